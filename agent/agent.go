@@ -1,0 +1,110 @@
+// Package agent is the node's side: it enrols, keeps a link to a server, checks
+// each call against its fence, and runs tasks under a journal. It trusts its own
+// disk over the server: a call that is older than one it has seen is refused.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// DefaultStopTimeout is how long a stopping agent lets a task finish.
+const DefaultStopTimeout = time.Minute
+
+// lastWordTime is how long a stopping agent tries to report what has just ended.
+const lastWordTime = 2 * time.Second
+
+// Config describes an enrolled node.
+type Config struct {
+	// StateDir holds the node's key, fence, journals and apps.
+	StateDir string
+	// Server overrides the address that the node enrolled with.
+	Server string
+	// StopTimeout defaults to DefaultStopTimeout.
+	StopTimeout time.Duration
+	// SharedEngine adds the node's name to Compose project names, for nodes that share one Docker engine.
+	SharedEngine bool
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+type agent struct {
+	cfg    Config
+	log    *slog.Logger
+	dir    stateDir
+	self   identity
+	server deployv1.NodeServiceClient
+	// heard is raised by every message on the link: a good moment to try a failed call again.
+	heard wake.Signal
+	// stopping ends when the agent is told to stop, and reporting a little after its last task has.
+	stopping, reporting context.Context
+	working, alive      sync.WaitGroup
+
+	mu     sync.Mutex
+	fences fences
+	runs   map[id.Run]*run
+	// holders has the run that is changing each project.
+	holders map[projectKey]*run
+}
+
+// Run serves the node until ctx ends. It then starts no further task, and
+// waits for those in hand. Unfinished runs go on when it is next started.
+func Run(ctx context.Context, cfg Config) error {
+	dir, unlock, err := openStateDir(cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopReporting()
+	a := &agent{
+		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, stopping: ctx, reporting: reporting,
+		runs: map[id.Run]*run{}, holders: map[projectKey]*run{},
+	}
+	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
+		return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
+			WithHint("Enrol it with: node-agent enrol --state-dir %s --token-file FILE", dir)
+	} else if err != nil {
+		return err
+	}
+	if a.fences, err = dir.loadFences(); err != nil {
+		return err
+	}
+	address := cmp.Or(cfg.Server, a.self.Server)
+	conn, err := a.self.dial(address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	a.server = deployv1.NewNodeServiceClient(conn)
+	if err := a.recover(ctx); err != nil {
+		return err
+	}
+
+	a.keepLinked(ctx, address)
+
+	overdue := time.AfterFunc(cmp.Or(cfg.StopTimeout, DefaultStopTimeout), a.abandonRuns)
+	defer overdue.Stop()
+	a.working.Wait()
+	lastWord := time.AfterFunc(lastWordTime, stopReporting)
+	defer lastWord.Stop()
+	a.alive.Wait()
+	return nil
+}
+
+func (a *agent) abandonRuns() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.runs {
+		r.interruptThenKill(errAgentStopping, 2*time.Second)
+	}
+}

@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// order is a call that has been checked against its digest and found to be for this node.
+type order struct {
+	run        id.Run
+	project    projectKey
+	generation int64
+	revision   revision.Revision
+	target     revision.Target
+}
+
+func fenceOf(call *deployv1.Call) ledger.Fence {
+	return ledger.Fence{Term: call.GetFence().GetTerm(), Generation: call.GetFence().GetGeneration()}
+}
+
+func (self identity) verify(call *deployv1.Call) (order, error) {
+	rev, err := revision.Decode(call.GetRevision(), digest.Digest(call.GetDigest()))
+	if err != nil {
+		return order{}, err
+	}
+	target, err := rev.Verify(revision.Proof{Leaf: call.GetTarget(), Index: call.GetTargetIndex(), Hashes: call.GetTargetProof()})
+	switch {
+	case err != nil:
+		return order{}, err
+	case rev.Installation != self.Installation:
+		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", rev.Installation, self.Installation)
+	case target.ID != self.id:
+		return order{}, fmt.Errorf("the call is for node %s, not this one", target.Name)
+	}
+	o := order{
+		run: id.Run(call.GetRunId()), project: projectKey(rev.Org + "/" + rev.Project),
+		generation: call.GetFence().GetGeneration(), revision: rev, target: target,
+	}
+	// These become paths.
+	return o, cmp.Or(id.RunID.Check(call.GetRunId()), id.OrgName.Check(rev.Org), id.ProjectName.Check(rev.Project))
+}
+
+// take handles one call from the link. It does not wait for the server or for a task.
+func (a *agent) take(call *deployv1.Call) {
+	err := a.accept(call)
+	if err == nil {
+		return
+	}
+	a.log.Warn("refused a call", "run", call.GetRunId(), "error", err)
+	refusal := &deployv1.RefuseRunRequest{
+		RunId: call.GetRunId(), Fence: call.GetFence(), Reason: fault.From(err).Reason(), Detail: text.Storable(err.Error(), maxDetail),
+	}
+	a.alive.Go(func() {
+		_ = a.ask(a.reporting, func(ctx context.Context) error {
+			_, err := a.server.RefuseRun(ctx, refusal)
+			return err
+		})
+	})
+}
+
+func (a *agent) accept(call *deployv1.Call) error {
+	o, err := a.self.verify(call)
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	raised, err := a.fences.admit(o.project, o.run, fenceOf(call))
+	if err != nil {
+		return err
+	}
+	if r := a.runs[o.run]; r != nil {
+		if err := a.raiseFences(raised); err != nil {
+			return err
+		}
+		r.hear(call)
+		return nil
+	}
+	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
+	if call.GetStarted() {
+		a.alive.Go(func() {
+			_ = a.report(o.run, outcome{deployv1.RunState_RUN_STATE_LOST, "the node has no journal of this run"})
+		})
+		return nil
+	}
+	if a.fences.Projects[o.project].Run == o.run {
+		return fault.New(fault.StaleFence, "this node has already been through run %s", o.run)
+	}
+
+	// The journal comes first: a fence that names a run with no journal means that the run is over.
+	j, err := createJournal(a.dir.run(o.run), call)
+	if err == nil {
+		err = a.raiseFences(raised)
+	}
+	if err != nil {
+		j.close()
+		_ = os.RemoveAll(a.dir.run(o.run))
+		return fmt.Errorf("cannot write to its state folder: %w", err)
+	}
+	a.launch(o, j)
+	return nil
+}

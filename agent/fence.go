@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+)
+
+// fences is the highest that the node has accepted: one term, and one generation for each project.
+type fences struct {
+	Term     int64                   `json:"term"`
+	Projects map[projectKey]accepted `json:"projects"`
+}
+
+type accepted struct {
+	Generation int64  `json:"generation"`
+	Run        id.Run `json:"run"`
+}
+
+// admit returns the fences after accepting a call, or refuses it with the reason stale_fence.
+func (f fences) admit(project projectKey, run id.Run, call ledger.Fence) (fences, error) {
+	last := f.Projects[project]
+	switch {
+	case call.Term < f.Term:
+		return f, fault.New(fault.StaleFence, "the call has term %d, and this node has accepted term %d", call.Term, f.Term)
+	case call.Generation < last.Generation || (call.Generation == last.Generation && run != last.Run):
+		return f, fault.New(fault.StaleFence, "the call has generation %d, and this node has accepted generation %d", call.Generation, last.Generation)
+	}
+	next := fences{Term: call.Term, Projects: map[projectKey]accepted{}}
+	maps.Copy(next.Projects, f.Projects)
+	next.Projects[project] = accepted{Generation: call.Generation, Run: run}
+	return next, nil
+}
+
+// loadFences takes a missing or damaged file as fatal. To read it as empty would let every old call back in.
+func (d stateDir) loadFences() (fences, error) {
+	f, err := readJSON[fences](d.fenceFile())
+	if err == nil && f.Projects == nil {
+		err = errors.New(d.fenceFile() + " is damaged")
+	}
+	if err != nil {
+		return f, fault.New(fault.Internal, "cannot tell which calls are stale: %v", err).
+			WithHint("Restore the file, or delete identity.json and node.key and enrol this host as a new node.")
+	}
+	return f, nil
+}
+
+// raiseFences makes the fences durable before anything acts on them. The caller holds a.mu.
+func (a *agent) raiseFences(next fences) error {
+	if next.Term == a.fences.Term && maps.Equal(next.Projects, a.fences.Projects) {
+		return nil
+	}
+	if err := writeJSON(a.dir.fenceFile(), next); err != nil {
+		return err
+	}
+	a.fences = next
+	return nil
+}

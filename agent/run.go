@@ -1,0 +1,170 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	maxDetail = 2000
+	// gracePeriod is how long an interrupted task has before it is killed, when no person is there to decide.
+	gracePeriod = 10 * time.Second
+)
+
+// Why a run is interrupted.
+var (
+	errCanceled      = errors.New("canceled on request")
+	errSuperseded    = errors.New("a newer rollout took over")
+	errNotGranted    = errors.New("the server no longer wants this run")
+	errAgentStopping = errors.New("the agent is stopping")
+)
+
+// run is one accepted call, from then until the server has acknowledged its outcome.
+type run struct {
+	*agent
+	order
+	journal *journal
+	output  *output
+	// fence is that of the latest call: a new leader stamps the run again.
+	fence atomic.Pointer[deployv1.Fence]
+
+	interrupt context.CancelCauseFunc
+	killed    chan struct{}
+	kill      func()
+	// idle closes once the run has stopped touching the host.
+	idle chan struct{}
+}
+
+// launch starts a run's goroutine. The caller holds a.mu.
+func (a *agent) launch(o order, j *journal) {
+	r := &run{agent: a, order: o, journal: j, killed: make(chan struct{}), idle: make(chan struct{})}
+	r.output = openOutput(a.dir.run(o.run))
+	r.kill = sync.OnceFunc(func() { close(r.killed) })
+	var ctx context.Context
+	ctx, r.interrupt = context.WithCancelCause(context.WithoutCancel(a.stopping))
+	r.hear(j.call)
+	a.runs[o.run] = r
+	a.working.Add(1)
+	a.alive.Go(func() { r.live(ctx) })
+}
+
+// hear takes in a call for this run.
+func (r *run) hear(call *deployv1.Call) {
+	r.fence.Store(call.GetFence())
+	if call.GetStop() != deployv1.Stop_STOP_UNSPECIFIED {
+		r.interrupt(errCanceled)
+	}
+	if call.GetStop() == deployv1.Stop_STOP_KILL {
+		r.kill()
+	}
+}
+
+func (r *run) interruptThenKill(cause error, grace time.Duration) {
+	r.interrupt(cause)
+	time.AfterFunc(grace, r.kill)
+}
+
+func (r *run) live(ctx context.Context) {
+	defer r.journal.close()
+	defer r.output.close()
+	uploaded := make(chan struct{})
+	go func() {
+		defer close(uploaded)
+		r.upload(r.reporting)
+	}()
+	result := r.conclude(ctx)
+	r.interrupt(nil)
+	close(r.idle)
+	r.working.Done()
+	<-uploaded
+	if result == nil || r.report(r.run, *result) != nil {
+		return // the journal stays, for the next start
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.runs, r.run)
+	if err := os.RemoveAll(r.dir.run(r.run)); err != nil {
+		r.log.WarnContext(ctx, "cannot delete a finished run's journal", "error", err)
+	}
+}
+
+// conclude returns the run's outcome, once it is in the journal, or nil if the agent stops first.
+func (r *run) conclude(ctx context.Context) *outcome {
+	if r.journal.outcome != nil {
+		return r.journal.outcome
+	}
+	result := r.execute(ctx)
+	if result == nil {
+		return nil
+	}
+	state := enum.Word(result.state)
+	r.log.InfoContext(ctx, "run "+state, "run", r.run, "project", r.project, "detail", result.detail)
+	// If the disk is full, the server should still learn what happened.
+	if err := r.journal.write(event{Outcome: state, Detail: text.Storable(result.detail, maxDetail)}); err != nil {
+		r.log.ErrorContext(ctx, "cannot journal an outcome", "run", r.run, "error", err)
+	}
+	return result
+}
+
+// report returns once the server has committed the outcome.
+func (a *agent) report(run id.Run, result outcome) error {
+	return a.ask(a.reporting, func(ctx context.Context) error {
+		_, err := a.server.EndRun(ctx, &deployv1.EndRunRequest{RunId: string(run), State: result.state, Detail: text.Storable(result.detail, maxDetail)})
+		return err
+	})
+}
+
+// awaitStart returns once the server has committed that the run is running.
+func (r *run) awaitStart(ctx context.Context) error {
+	var granted bool
+	err := r.ask(ctx, func(ctx context.Context) error {
+		res, err := r.server.StartRun(ctx, &deployv1.StartRunRequest{RunId: string(r.run), Fence: r.fence.Load()})
+		granted = res.GetGranted()
+		return err
+	})
+	if err == nil && !granted {
+		return errNotGranted
+	}
+	return err
+}
+
+// takeOver makes this the one run that changes its project, after interrupting an older one.
+func (r *run) takeOver(ctx context.Context) error {
+	for {
+		r.mu.Lock()
+		holder, superseded := r.holders[r.project], r.fences.Projects[r.project].Generation > r.generation
+		if holder == nil && !superseded {
+			r.holders[r.project] = r
+		}
+		r.mu.Unlock()
+		switch {
+		case superseded:
+			return errSuperseded
+		case holder == nil:
+			return nil
+		}
+		holder.interruptThenKill(errSuperseded, gracePeriod)
+		select {
+		case <-holder.idle:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (r *run) letGo() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.holders[r.project] == r {
+		delete(r.holders, r.project)
+	}
+}

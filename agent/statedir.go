@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/countersign-deploy/countersign/internal/canon"
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+)
+
+// stateDir is the node's folder. docs/nodes.md lists what is in it.
+type stateDir string
+
+// projectKey is "org/project".
+type projectKey string
+
+func (d stateDir) join(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
+
+func (d stateDir) keyFile() string              { return d.join("node.key") }
+func (d stateDir) identityFile() string         { return d.join("identity.json") }
+func (d stateDir) fenceFile() string            { return d.join("fence.json") }
+func (d stateDir) runs() string                 { return d.join("runs") }
+func (d stateDir) run(run id.Run) string        { return d.join("runs", string(run)) }
+func (d stateDir) checkout(p projectKey) string { return d.join("apps", string(p)) }
+func (d stateDir) work(p projectKey) string     { return d.join("work", string(p)) }
+
+// openStateDir makes the folder if need be, and locks it against a second agent.
+func openStateDir(path string) (dir stateDir, unlock func(), err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return "", nil, err
+	}
+	dir = stateDir(path)
+	// Apps may run as other users, so the top folder is open. All that is private is below it.
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return "", nil, fault.New(fault.InvalidArgument, "%v", err).WithHint("Run as root, or choose another folder with --state-dir.")
+	}
+	if err := os.MkdirAll(dir.runs(), 0o700); err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(dir.join("lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return "", nil, err
+	} else if !locked {
+		return "", nil, fmt.Errorf("another node-agent is using %s", dir)
+	}
+	return dir, func() { _ = lock.Unlock() }, nil
+}
+
+func writeJSON[T any](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(path, append(data, '\n'), 0o600)
+}
+
+func readJSON[T any](path string) (value T, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	if err := canon.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return value, nil
+}

@@ -1,0 +1,89 @@
+// Package fleet is a server's view of the other servers and of the nodes: who
+// leads, whether there is quorum and who is connected, all through etcd. It
+// also enrols nodes, and holds the links over which they are called.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// DefaultNodeTimeout is how long a node may be without a link before it counts as unreachable.
+const DefaultNodeTimeout = time.Minute
+
+// Config describes one server's place in the fleet.
+type Config struct {
+	Store *store.Store
+	// EtcdEndpoints are the URLs of an etcd cluster. If there are none, this
+	// server is the only one, and embeds etcd with its data in EtcdDir.
+	EtcdEndpoints []string
+	EtcdDir       string
+	// Name tells this server from the others in status and receipts.
+	Name string
+	// OwnNode names the node on this server's host, for placement on the leader.
+	OwnNode     string
+	NodeTimeout time.Duration
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Fleet is one server's part in the fleet.
+type Fleet struct {
+	cfg       Config
+	store     *store.Store
+	log       *slog.Logger
+	etcd      *clientv3.Client
+	closeEtcd func()
+	// prefix keeps installations that share an etcd cluster apart.
+	prefix  string
+	leading atomic.Pointer[leadership]
+	links   links
+}
+
+// Open connects to etcd, or starts it. It does not wait for quorum.
+func Open(ctx context.Context, cfg Config) (*Fleet, error) {
+	cfg.NodeTimeout = cmp.Or(cfg.NodeTimeout, DefaultNodeTimeout)
+	f := &Fleet{
+		cfg: cfg, store: cfg.Store, log: cmp.Or(cfg.Logger, slog.Default()),
+		prefix: "/countersign/" + cfg.Store.Installation() + "/",
+		links:  links{byNode: map[id.Node]*link{}},
+	}
+	var err error
+	if len(cfg.EtcdEndpoints) > 0 {
+		f.etcd, f.closeEtcd, err = dialEtcd(cfg.EtcdEndpoints)
+	} else {
+		f.etcd, f.closeEtcd, err = embedEtcd(ctx, cfg.EtcdDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close releases etcd. Call it after Run has returned.
+func (f *Fleet) Close() { f.closeEtcd() }
+
+// NodeTimeout returns how long a node may be without a link before it counts as unreachable.
+func (f *Fleet) NodeTimeout() time.Duration { return f.cfg.NodeTimeout }
+
+// Run takes part in the fleet until ctx ends. Whenever this server is leader it
+// runs each of the duties, under a context that ends with the term.
+func (f *Fleet) Run(ctx context.Context, duties ...func(context.Context)) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() { f.deliver(ctx) })
+	duties = append(duties, f.sweep)
+	wake.Every(ctx, 250*time.Millisecond,
+		func(ctx context.Context) error { return f.holdLease(ctx, duties) },
+		func(err error) { f.log.Warn("joining the election again", "error", err) })
+}

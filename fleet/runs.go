@@ -1,0 +1,159 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const maxDetail = 2000
+
+// start is a node's request to start, and then the answer to it.
+type start struct {
+	node  id.Node
+	run   id.Run
+	fence *deployv1.Fence
+
+	granted bool
+	// stale means that a newer leader has yet to offer the run again.
+	stale bool
+}
+
+func (s *nodeService) StartRun(ctx context.Context, req *deployv1.StartRunRequest) (*deployv1.StartRunResponse, error) {
+	if err := id.RunID.Check(req.GetRunId()); err != nil {
+		return nil, err
+	}
+	request := &start{node: caller(ctx), run: id.Run(req.GetRunId()), fence: req.GetFence()}
+	if err := s.starts.do(ctx, request); err != nil {
+		return nil, err
+	}
+	if request.stale {
+		return nil, fault.New(fault.NotLeader, "term %d is over: wait for the call of the new leader", req.GetFence().GetTerm())
+	}
+	return &deployv1.StartRunResponse{Granted: request.granted}, nil
+}
+
+// commitStarts may run on any server. It proves quorum, and commits under the leader's term.
+func (s *nodeService) commitStarts(ctx context.Context, starts []*start) error {
+	leader, err := s.Leader(ctx)
+	if err != nil {
+		return err
+	}
+	ids := make([]id.Run, len(starts))
+	for i, st := range starts {
+		ids[i] = st.run
+	}
+	return s.store.WriteInTerm(ctx, leader.Term, func(tx *store.Tx) error {
+		runs, err := tx.HoldRuns(ctx, ids...)
+		if err != nil {
+			return err
+		}
+		var granted []id.Run
+		for _, st := range starts {
+			r := runs[st.run]
+			offered := r != nil && r.Run.NodeID == st.node && r.Generation == st.fence.GetGeneration() &&
+				r.RolloutState == db.RolloutStateRunning && (r.Run.State == db.RunStateAllocated || r.Run.State == db.RunStateRunning)
+			st.stale = offered && (r.Run.Term != leader.Term || st.fence.GetTerm() != leader.Term)
+			if st.granted = offered && !st.stale; st.granted {
+				granted = append(granted, st.run)
+			}
+		}
+		return tx.StartRuns(ctx, id.Strings(granted))
+	})
+}
+
+func (s *nodeService) RefuseRun(ctx context.Context, req *deployv1.RefuseRunRequest) (*deployv1.RefuseRunResponse, error) {
+	if err := id.RunID.Check(req.GetRunId()); err != nil {
+		return nil, err
+	}
+	reason := fault.BadCall
+	if req.GetReason() == string(fault.StaleFence) {
+		reason = fault.StaleFence
+	}
+	run := id.Run(req.GetRunId())
+	err := s.store.WriteInTerm(ctx, req.GetFence().GetTerm(), func(tx *store.Tx) error {
+		runs, err := tx.HoldRuns(ctx, run)
+		r := runs[run]
+		if err != nil || r == nil || r.Run.NodeID != caller(ctx) || r.Run.State != db.RunStateAllocated {
+			return err
+		}
+		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, db.RunStateSkipped, reason, "the node refused: "+text.Storable(req.GetDetail(), maxDetail))
+	})
+	// Refusing an earlier leader's call ends nothing: the new leader offers the run again.
+	if fault.Is(err, fault.NotLeader) {
+		err = nil
+	}
+	return &deployv1.RefuseRunResponse{}, err
+}
+
+// outcome is a node's report of how a run ended.
+type outcome struct {
+	node   id.Node
+	run    id.Run
+	state  db.RunState
+	detail string
+}
+
+func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (*deployv1.EndRunResponse, error) {
+	// Checked here, since one bad outcome would fail its whole batch.
+	if err := id.RunID.Check(req.GetRunId()); err != nil {
+		return nil, err
+	}
+	switch state := db.RunState(enum.Word(req.GetState())); state {
+	case db.RunStateSucceeded, db.RunStateFailed, db.RunStateCanceled, db.RunStateLost:
+		return &deployv1.EndRunResponse{}, s.outcomes.do(ctx, outcome{caller(ctx), id.Run(req.GetRunId()), state, text.Storable(req.GetDetail(), maxDetail)})
+	default:
+		return nil, fault.New(fault.InvalidArgument, "%q is not an outcome", state)
+	}
+}
+
+// commitOutcomes needs neither quorum nor the current term: what happened, happened.
+func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) error {
+	ids := make([]id.Run, len(outcomes))
+	for i, o := range outcomes {
+		ids[i] = o.run
+	}
+	return s.store.Write(ctx, func(tx *store.Tx) error {
+		runs, err := tx.HoldRuns(ctx, ids...)
+		if err != nil {
+			return err
+		}
+		for _, o := range outcomes {
+			// A repeat, or a run that never started, is acknowledged and changes nothing.
+			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
+				if err := recordOutcome(ctx, tx, r, o); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
+	r.Run.Reported = &o.state
+	if err := tx.NoteReported(ctx, o.state, o.run); err != nil {
+		return err
+	}
+	if r.Run.State == db.RunStateRunning {
+		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, o.state, "", o.detail)
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.RunLateOutcome, Actor: ledger.NodeActor(r.Node), Subject: r.Subject(),
+		Summary: fmt.Sprintf("%s reported, after its run was recorded as lost, that it %s: %s", r.Node, pastTense(o.state), o.detail)})
+	return nil
+}
+
+func pastTense(state db.RunState) string {
+	if state == db.RunStateCanceled || state == db.RunStateLost {
+		return "was " + string(state)
+	}
+	return string(state)
+}

@@ -1,0 +1,92 @@
+package fleet
+
+import (
+	"context"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// maxOutput is twice what an agent keeps of a run. It bounds only a node that misbehaves.
+const maxOutput = 16 << 20
+
+// listing returns the release of a run that the caller has in progress.
+func (s *nodeService) listing(ctx context.Context, run string) ([]byte, error) {
+	if err := id.RunID.Check(run); err != nil {
+		return nil, err
+	}
+	row, err := s.store.Read().RunRevision(ctx, id.Run(run), caller(ctx))
+	if err != nil {
+		return nil, notYours(err)
+	}
+	rev, err := revision.Decode(row.Body, row.Digest)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.Read().GetRelease(ctx, rev.Release)
+}
+
+func (s *nodeService) GetRelease(ctx context.Context, req *deployv1.GetReleaseRequest) (*deployv1.GetReleaseResponse, error) {
+	listing, err := s.listing(ctx, req.GetRunId())
+	return &deployv1.GetReleaseResponse{Listing: listing}, err
+}
+
+func (s *nodeService) FetchFiles(ctx context.Context, req *deployv1.FetchFilesRequest, stream *connect.ServerStream[deployv1.FetchFilesResponse]) error {
+	listing, err := s.listing(ctx, req.GetRunId())
+	if err != nil {
+		return err
+	}
+	files, err := release.Decode(listing, digest.Of(listing))
+	if err != nil {
+		return err
+	}
+	allowed := map[digest.Digest]bool{}
+	for _, f := range files.Files {
+		allowed[f.Digest] = true
+	}
+	for _, wanted := range req.GetDigests() {
+		if !allowed[digest.Digest(wanted)] {
+			return fault.New(fault.NotFound, "the run's release has no file %.80q", wanted)
+		}
+		err := s.store.ReadFile(ctx, digest.Digest(wanted), func(data []byte, last bool) error {
+			return stream.Send(&deployv1.FetchFilesResponse{Data: data, Last: last})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *nodeService) AppendOutput(ctx context.Context, req *deployv1.AppendOutputRequest) (*deployv1.AppendOutputResponse, error) {
+	if err := id.RunID.Check(req.GetRunId()); err != nil {
+		return nil, err
+	}
+	run, data := id.Run(req.GetRunId()), req.GetData()
+	var size int64
+	err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if size, err = tx.LockOutput(ctx, run, caller(ctx)); err != nil {
+			return notYours(err)
+		}
+		if size+int64(len(data)) > maxOutput {
+			return fault.New(fault.InvalidArgument, "a run's output may not exceed %d MiB", maxOutput>>20)
+		}
+		// At any other offset this is a repeat, and the reply tells the node where to go on.
+		if req.GetOffset() == size && len(data) > 0 {
+			if err := tx.PutOutput(ctx, run, size, data); err != nil {
+				return err
+			}
+			size += int64(len(data))
+		}
+		return tx.NoteProgress(ctx, size, text.Storable(req.GetStep(), 200), run)
+	})
+	return &deployv1.AppendOutputResponse{Size: size}, err
+}

@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+)
+
+// Leader is the server that runs rollouts.
+type Leader struct {
+	Name string `json:"name"`
+	// Node is the node on its host, if it names one.
+	Node string `json:"node"`
+	Term int64  `json:"term"`
+}
+
+// View is the fleet at one instant, as a quorum of etcd has it.
+type View struct {
+	// Quorum is false if etcd did not answer. Nothing else is known then.
+	Quorum bool
+	// Leader is zero while there is none.
+	Leader    Leader
+	connected map[id.Node]bool
+}
+
+// Connected reports whether some server holds a link to the node with this ID.
+func (v View) Connected(node string) bool { return v.connected[id.Node(node)] }
+
+// Err says why nothing may be dispatched under this view, with the reason no_quorum.
+func (v View) Err() error {
+	const hint = "Running apps are left alone, and approved changes go ahead by themselves once it is back."
+	switch {
+	case !v.Quorum:
+		return fault.New(fault.NoQuorum, "etcd does not answer, or has no quorum").WithHint(hint)
+	case v.Leader.Term == 0:
+		return fault.New(fault.NoQuorum, "no server is leader").WithHint(hint)
+	}
+	return nil
+}
+
+func (f *Fleet) leaderKey() string { return f.prefix + "leader" }
+
+func (f *Fleet) presencePrefix() string { return f.prefix + "nodes/" }
+
+// View reads the leader and the connected nodes.
+func (f *Fleet) View(ctx context.Context) View {
+	return f.read(ctx, clientv3.OpGet(f.presencePrefix(), clientv3.WithPrefix(), clientv3.WithKeysOnly()))
+}
+
+// Leader proves quorum and returns the leader, without reading the nodes.
+func (f *Fleet) Leader(ctx context.Context) (Leader, error) {
+	view := f.read(ctx)
+	return view.Leader, view.Err()
+}
+
+// read is linearizable, so an answer is itself the proof of quorum.
+func (f *Fleet) read(ctx context.Context, more ...clientv3.Op) View {
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	res, err := f.etcd.Txn(ctx).Then(append(more, clientv3.OpGet(f.leaderKey()))...).Commit()
+	if err != nil {
+		return View{}
+	}
+	view := View{Quorum: true, connected: map[id.Node]bool{}}
+	for _, response := range res.Responses {
+		for _, kv := range response.GetResponseRange().GetKvs() {
+			if rest, isNode := strings.CutPrefix(string(kv.Key), f.presencePrefix()); isNode {
+				node, _, _ := strings.Cut(rest, "/")
+				view.connected[id.Node(node)] = true
+			} else if json.Unmarshal(kv.Value, &view.Leader) != nil {
+				view.Leader = Leader{}
+			}
+		}
+	}
+	return view
+}

@@ -1,0 +1,78 @@
+// Package checkout keeps a project's files on a node: a cache of content by
+// hash, and the app's one stable folder, into which releases are synced in place.
+package checkout
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/release"
+)
+
+// Checkout is one project's folders.
+type Checkout struct {
+	// Dir mirrors the repository's root.
+	Dir string
+	// WorkDir is private to the agent.
+	WorkDir string
+}
+
+func (c Checkout) cacheDir() string { return filepath.Join(c.WorkDir, "files") }
+
+func (c Checkout) cached(f release.File) string { return filepath.Join(c.cacheDir(), f.Digest.Hex()) }
+
+// Lacking returns the files whose content is not in the cache, or is damaged there.
+func (c Checkout) Lacking(r release.Release) ([]release.File, error) {
+	var lacking []release.File
+	seen := map[digest.Digest]bool{}
+	for _, f := range r.Files {
+		if f.Mode == release.Symlink || seen[f.Digest] {
+			continue
+		}
+		seen[f.Digest] = true
+		if sum, err := digest.CopyFile(io.Discard, c.cached(f)); err != nil || sum != f.Digest {
+			lacking = append(lacking, f)
+		}
+	}
+	return lacking, os.MkdirAll(c.cacheDir(), 0o700)
+}
+
+// Keep puts content in the cache, if it is the file's. It needs no fsync, since Lacking checks every file again.
+func (c Checkout) Keep(f release.File, content io.Reader) error {
+	out, err := os.OpenFile(c.cached(f), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	sum, err := digest.Copy(out, io.LimitReader(content, f.Size+1))
+	if closeErr := out.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && sum != f.Digest {
+		err = fmt.Errorf("what arrived for %s does not match its digest", f.Path)
+	}
+	if err != nil {
+		_ = os.Remove(c.cached(f))
+	}
+	return err
+}
+
+// prune deletes cached content that none of the releases has.
+func (c Checkout) prune(keep ...release.Release) error {
+	wanted := map[string]bool{}
+	for _, r := range keep {
+		for _, f := range r.Files {
+			wanted[f.Digest.Hex()] = true
+		}
+	}
+	entries, err := os.ReadDir(c.cacheDir())
+	for _, entry := range entries {
+		if !wanted[entry.Name()] {
+			err = errors.Join(err, os.Remove(filepath.Join(c.cacheDir(), entry.Name())))
+		}
+	}
+	return err
+}

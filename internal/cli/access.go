@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) orgCommand() *cobra.Command {
+	return group("org", "Create orgs", &cobra.Command{
+		Use:     "create NAME",
+		Short:   "Create an org, with you as its admin",
+		Example: "  deployctl org create payments",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			res, err := a.api.Access.CreateOrg(ctx, &deployv1.CreateOrgRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() { a.out.linef("Created org %[1]s. Work in it with --org %[1]s.", res.GetName()) })
+		}),
+	})
+}
+
+func (a *app) userCommand() *cobra.Command {
+	return group("user", "Create and list users", &cobra.Command{
+		Use:     "create NAME",
+		Short:   "Create a user, with no roles",
+		Example: "  deployctl user create reviewer",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			res, err := a.api.Access.CreateUser(ctx, &deployv1.CreateUserRequest{Name: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.result(res.GetUser(), func() {
+				a.out.linef("Created user %s. Next:", args[0])
+				a.out.linef("  deployctl grant add %s ROLE", args[0])
+				a.out.linef("  deployctl token create %s", args[0])
+			})
+		}),
+	}, &cobra.Command{
+		Use:     "list",
+		Short:   "List users",
+		Example: "  deployctl user list",
+		Args:    cobra.NoArgs,
+		RunE: a.online(func(ctx context.Context, _ []string) error {
+			users, _, err := gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
+				return a.api.Access.ListUsers(ctx, &deployv1.ListUsersRequest{PageSize: pageSize, PageToken: token})
+			})
+			if err != nil {
+				return err
+			}
+			return results(a, users, func() {
+				t := newTable("NAME", "CREATED")
+				for _, u := range users {
+					t.add(normal.of(u.GetName()), normal.of(clock(u.GetCreatedAt())))
+				}
+				a.out.table("", t)
+			})
+		}),
+	})
+}
+
+func (a *app) grantCommand() *cobra.Command {
+	var project string
+	withGrant := func(verb, short string, act func(context.Context, *deployv1.Grant) (string, error)) *cobra.Command {
+		return &cobra.Command{
+			Use:     verb + " USER ROLE",
+			Short:   short,
+			Long:    short + ". The roles are viewer, requester, approver and admin. An admin does not approve without the approver role.",
+			Example: "  deployctl grant " + verb + " reviewer approver --project shop",
+			Args:    cobra.ExactArgs(2),
+			RunE: a.online(func(ctx context.Context, args []string) error {
+				g := &deployv1.Grant{User: args[0], Role: enum.Of[deployv1.Role](args[1]), Org: cmp.Or(a.org, id.Default), Project: project}
+				if g.GetRole() == 0 {
+					return fault.New(fault.InvalidArgument, "%q is not a role: use viewer, requester, approver or admin", args[1])
+				}
+				done, err := act(ctx, g)
+				if err != nil {
+					return err
+				}
+				return a.result(g, func() {
+					a.out.linef("%s %s the %s role on %s.", g.GetUser(), done, enum.Word(g.GetRole()), grantScope(g))
+				})
+			}),
+		}
+	}
+	cmd := group("grant", "Give, take and list roles",
+		withGrant("add", "Give a user a role", func(ctx context.Context, g *deployv1.Grant) (string, error) {
+			res, err := a.api.Access.AddGrant(ctx, &deployv1.AddGrantRequest{Grant: g})
+			if !res.GetAdded() {
+				return "already has", err
+			}
+			return "now has", err
+		}),
+		withGrant("remove", "Take a role away", func(ctx context.Context, g *deployv1.Grant) (string, error) {
+			_, err := a.api.Access.RemoveGrant(ctx, &deployv1.RemoveGrantRequest{Grant: g})
+			return "no longer has", err
+		}),
+		&cobra.Command{
+			Use:     "list",
+			Short:   "List grants",
+			Example: "  deployctl grant list --project shop",
+			Args:    cobra.NoArgs,
+			RunE: a.online(func(ctx context.Context, _ []string) error {
+				grants, _, err := gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
+					return a.api.Access.ListGrants(ctx, &deployv1.ListGrantsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
+				})
+				if err != nil {
+					return err
+				}
+				return results(a, grants, func() { a.out.grants(grants) })
+			}),
+		})
+	cmd.PersistentFlags().StringVar(&project, "project", "", "one project, instead of the whole org")
+	return cmd
+}
+
+func grantScope(g *deployv1.Grant) string {
+	return policy.Scope{Org: g.GetOrg(), Project: g.GetProject()}.String()
+}
+
+func (p *printer) grants(grants []*deployv1.Grant) {
+	t := newTable("USER", "ROLE", "ON")
+	for _, g := range grants {
+		t.add(normal.of(g.GetUser()), normal.of(enum.Word(g.GetRole())), normal.of(grantScope(g)))
+	}
+	p.list(t, "No roles. An admin gives one with: deployctl grant add USER ROLE")
+}

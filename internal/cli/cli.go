@@ -1,0 +1,151 @@
+// Package cli is deployctl.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/client"
+	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// app is what every command has at hand.
+type app struct {
+	contextName    string
+	override       contexts.Context
+	format         format
+	idempotencyKey string
+
+	out, progress *printer
+	// These are set once a command has connected.
+	api *client.Client
+	org string
+}
+
+// Main runs deployctl with the process's arguments, and returns its exit code.
+func Main() int {
+	a := &app{format: formatText, out: newPrinter(os.Stdout), progress: newPrinter(os.Stderr)}
+	root := &cobra.Command{
+		Use:   "deployctl",
+		Short: "Prepare, approve and follow deployments",
+		Long: `Prepare, approve and follow deployments.
+
+Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing changed;
+4 not signed in, or lacking the role; 5 still waiting when the time ran out.`,
+	}
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.contextName, "context", "", "which context of the config to use (DEPLOY_CONTEXT)")
+	flags.StringVar(&a.override.Server, "server", "", "the server's `URL`, instead of the context's (DEPLOY_SERVER)")
+	flags.StringVar(&a.override.CAFile, "ca-file", "", "PEM `file` of the authority that signed the server's certificate")
+	flags.StringVar(&a.override.Org, "org", "", "the org, if not the context's or \"default\"")
+	flags.StringVar(&a.idempotencyKey, "idempotency-key", "", "makes a repeat of this command, within a day, take effect once")
+	flags.VarP(&a.format, "output", "o", "text or json")
+
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Changes:", []*cobra.Command{
+			a.prepareCommand(), a.approveCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(), a.cancelCommand(),
+		}},
+		{"Looking:", []*cobra.Command{
+			a.statusCommand(), a.proposalsCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(), a.validateCommand(),
+		}},
+		{"Administration:", []*cobra.Command{
+			a.projectCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.tokenCommand(), a.orgCommand(),
+		}},
+		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.contextCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return program.Main(root, a.report)
+}
+
+func (a *app) report(f *fault.Error) {
+	if a.format == formatJSON {
+		_ = a.progress.json(map[string]*fault.Error{"error": f}, false)
+		return
+	}
+	program.Stderr(f)
+}
+
+// online returns a command's RunE, which connects first.
+func (a *app) online(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := a.chosenContext()
+		if err != nil {
+			return err
+		}
+		if a.api, err = client.New(c, a.idempotencyKey); err != nil {
+			return err
+		}
+		a.org = c.Org
+		return a.api.Explain(run(cmd.Context(), args))
+	}
+}
+
+// chosenContext lays flags over the environment, and that over the config.
+func (a *app) chosenContext() (contexts.Context, error) {
+	config, err := contexts.Load(contexts.Path())
+	if err != nil {
+		return contexts.Context{}, err
+	}
+	name := cmp.Or(a.contextName, os.Getenv("DEPLOY_CONTEXT"), config.Current)
+	c, found := config.Contexts[name]
+	if name != "" && !found {
+		return c, unknownContext(name, config)
+	}
+	c.Server = cmp.Or(a.override.Server, os.Getenv("DEPLOY_SERVER"), c.Server)
+	c.CAFile, c.Org = cmp.Or(a.override.CAFile, c.CAFile), cmp.Or(a.override.Org, c.Org)
+	// Naming a context means acting as that person, whatever the environment holds.
+	if a.contextName == "" {
+		c.Token = cmp.Or(os.Getenv("DEPLOY_TOKEN"), c.Token)
+	}
+	if c.Server == "" || c.Token == "" {
+		return c, fault.New(fault.Unauthenticated, "you are not signed in").
+			WithHint("Run deployctl login --server URL, or set DEPLOY_SERVER and DEPLOY_TOKEN.")
+	}
+	return c, nil
+}
+
+func unknownContext(name string, config contexts.File) error {
+	return fault.New(fault.InvalidArgument, "%s has no context %q%s", contexts.Path(), name, text.Suggest(name, text.Keys(config.Contexts)))
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+type pagedResponse interface{ GetNextPageToken() string }
+
+// gather walks a list's pages, and stops once it has more than limit items. Zero means no limit.
+func gather[R pagedResponse, T any](limit int, items func(R) []T, fetch func(pageToken string) (R, error)) (all []T, more bool, err error) {
+	for token := ""; ; {
+		res, err := fetch(token)
+		if err != nil {
+			return nil, false, err
+		}
+		all, token = append(all, items(res)...), res.GetNextPageToken()
+		if limit > 0 && len(all) >= limit {
+			return all[:limit], len(all) > limit || token != "", nil
+		}
+		if token == "" {
+			return all, false, nil
+		}
+	}
+}
+
+const pageSize = 1000

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) approveCommand() *cobra.Command {
+	req := new(deployv1.ApproveRequest)
+	var wait waiting
+	cmd := &cobra.Command{
+		Use:   "approve ID",
+		Short: "Approve a proposal's digest",
+		Long:  "Approve a proposal's digest. On a terminal this shows the change and asks. Elsewhere it needs --digest.",
+		Example: `  deployctl approve p-4k7mzq2xwd --wait
+  deployctl approve p-4k7mzq2xwd --digest "$DIGEST"`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) (err error) {
+			if req.Id = args[0]; req.GetDigest() == "" {
+				if req.Digest, err = a.confirm(ctx, req.GetId()); err != nil {
+					return err
+				}
+			}
+			res, err := a.api.Proposals.Approve(ctx, req)
+			if err != nil {
+				return err
+			}
+			p := res.GetProposal()
+			return a.conclude(ctx, p, wait, func() {
+				a.out.linef("Approved %s: %s.", p.GetId(), approvals(p))
+				if !wait.wanted {
+					a.out.nextStep(p)
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&req.Digest, "digest", "", "the digest that you reviewed")
+	messageFlag(cmd, &req.Message, "a comment for the receipt")
+	wait.flags(cmd)
+	return cmd
+}
+
+// confirm shows a proposal and asks. It returns the digest of what it showed.
+func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return "", fault.New(fault.InvalidArgument, "there is no terminal to ask on, so --digest must say what you reviewed").
+			WithHint("Read the change, and its digest, with: deployctl show %s", proposal)
+	}
+	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: proposal})
+	if err != nil {
+		return "", err
+	}
+	me, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
+	if err != nil {
+		return "", err
+	}
+	p := res.GetProposal()
+	shown := string(digest.Of(p.GetRevision()))
+	// Nobody should read a whole diff only to be refused. The server says why, and records it.
+	if hopeless := me.GetUser() == p.GetRequester() || p.GetReason() != "" && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED; hopeless {
+		return shown, nil
+	}
+	a.progress.proposal(p, false)
+	fmt.Fprintf(a.progress.w, "\n%s", a.progress.render(strong.f("Approve %s as %s? [y/N] ", digest.Digest(shown).Short(), me.GetUser())))
+	answered := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answered <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case answer := <-answered:
+		if slices.Contains([]string{"y", "yes"}, answer) {
+			return shown, nil
+		}
+	case <-ctx.Done():
+		a.progress.line()
+	}
+	return "", fault.New(fault.Declined, "you did not approve, and %s is as it was", proposal).WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", proposal)
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	req := new(deployv1.RejectRequest)
+	cmd := &cobra.Command{
+		Use:     "reject ID -m WHY",
+		Short:   "Turn a proposal down; one rejection ends it",
+		Example: `  deployctl reject p-4k7mzq2xwd -m "the migration locks the orders table"`,
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Id = args[0]
+			res, err := a.api.Proposals.Reject(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res.GetProposal(), func() { a.out.linef("Rejected %s.", req.GetId()) })
+		}),
+	}
+	messageFlag(cmd, &req.Message, "why (required)")
+	return cmd
+}
+
+func (a *app) withdrawCommand() *cobra.Command {
+	req := new(deployv1.WithdrawRequest)
+	cmd := &cobra.Command{
+		Use:     "withdraw ID",
+		Short:   "Take back your proposal",
+		Example: "  deployctl withdraw p-4k7mzq2xwd",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Id = args[0]
+			res, err := a.api.Proposals.Withdraw(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res.GetProposal(), func() { a.out.linef("Withdrew %s.", req.GetId()) })
+		}),
+	}
+	messageFlag(cmd, &req.Message, "why")
+	return cmd
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	req := new(deployv1.CancelRequest)
+	cmd := &cobra.Command{
+		Use:     "cancel ID",
+		Short:   "Stop a rollout",
+		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped. Nothing is undone.",
+		Example: "  deployctl cancel p-4k7mzq2xwd",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Id = args[0]
+			res, err := a.api.Proposals.Cancel(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res.GetProposal(), func() {
+				a.out.linef("Asked the rollout of %[1]s to stop. See it end with: deployctl wait %[1]s", req.GetId())
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&req.Force, "force", false, "kill running tasks with SIGKILL")
+	return cmd
+}

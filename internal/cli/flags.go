@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// pairs is a repeatable KEY=VALUE flag. Unlike pflag's, it leaves commas and quotes in a value alone.
+type pairs map[string]string
+
+func (p *pairs) String() string { return text.Pairs(*p) }
+
+func (p *pairs) Type() string { return "KEY=VALUE" }
+
+func (p *pairs) Set(pair string) error {
+	key, value, ok := strings.Cut(pair, "=")
+	if !ok {
+		return errors.New("write it as KEY=VALUE")
+	}
+	if earlier, twice := (*p)[key]; twice && earlier != value {
+		return fmt.Errorf("%s is given twice", key)
+	}
+	if *p == nil {
+		*p = pairs{}
+	}
+	(*p)[key] = value
+	return nil
+}
+
+// lifetime is a duration flag that also takes days.
+type lifetime struct{ *durationpb.Duration }
+
+func (l *lifetime) String() string { return "" }
+
+func (l *lifetime) Type() string { return "duration" }
+
+func (l *lifetime) Set(value string) error {
+	d, err := parseDuration(value)
+	l.Duration = durationpb.New(d)
+	return err
+}
+
+func parseDuration(value string) (time.Duration, error) {
+	if number, isDays := strings.CutSuffix(value, "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 15); err == nil {
+			return time.Duration(days) * 24 * time.Hour, nil
+		}
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil {
+		return 0, errors.New("write a duration such as 30m, 12h or 90d")
+	}
+	return d, nil
+}
+
+// replicas is a count that cannot be zero, which the API would read as "all".
+type replicas int32
+
+func (r *replicas) String() string { return "" }
+
+func (r *replicas) Type() string { return "N" }
+
+func (r *replicas) Set(value string) error {
+	n, err := strconv.ParseInt(value, 10, 32)
+	if err != nil || n < 1 {
+		return errors.New("give 1 or more; to run on no node, use deployctl stop")
+	}
+	*r = replicas(n)
+	return nil
+}
+
+// placementFlags adds the placement flags. The function that it returns gives nil if none was used.
+func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement {
+	p := new(deployv1.Placement)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&p.Nodes, "node", nil, "place on this node; repeatable")
+	flags.BoolVar(&p.Leader, "leader", false, "place on the node that the leading server names as its own")
+	flags.Var((*pairs)(&p.Labels), "label", "place on nodes with this label; repeatable")
+	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
+	flags.Var((*replicas)(&p.Replicas), "replicas", "place on only this many of the matching nodes")
+	flags.BoolVar(unset, "unset-placement", false, "forget the placement that was given earlier")
+	cmd.MarkFlagsMutuallyExclusive("all", "replicas")
+	return func() *deployv1.Placement {
+		if len(p.GetNodes()) == 0 && !p.GetLeader() && len(p.GetLabels()) == 0 && !p.GetAll() && p.GetReplicas() == 0 {
+			return nil
+		}
+		return p
+	}
+}
+
+// waiting holds the flags of a command that can follow a proposal to its end.
+type waiting struct {
+	wanted  bool
+	timeout time.Duration
+}
+
+func (w *waiting) flags(cmd *cobra.Command) {
+	if cmd.Name() != "wait" {
+		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal until its rollout ends")
+	}
+	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this long, with exit code 5")
+}
+
+func messageFlag(cmd *cobra.Command, message *string, usage string) {
+	cmd.Flags().StringVarP(message, "message", "m", "", usage)
+}

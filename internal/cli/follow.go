@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	// progressPoll picks up what leaves no receipt, such as the task in hand.
+	progressPoll = 500 * time.Millisecond
+	// outagePatience lets a wait outlast a restart of the server.
+	outagePatience = 2 * time.Minute
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	var wait waiting
+	cmd := &cobra.Command{
+		Use:     "wait ID",
+		Short:   "Follow a proposal until its rollout ends",
+		Long:    "Follow a proposal until its rollout ends. Exits 0 if it succeeded, 1 if it failed, 3 if it never passed the gate.",
+		Example: "  deployctl wait p-4k7mzq2xwd --timeout 10m",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: args[0], Brief: a.format == formatText})
+			if err != nil {
+				return err
+			}
+			return a.follow(ctx, res.GetProposal(), wait.timeout)
+		}),
+	}
+	wait.flags(cmd)
+	return cmd
+}
+
+func ended(p *deployv1.Proposal) bool {
+	return !isOpen(p) && (p.GetRollout() == nil || p.GetRollout().GetEndedAt() != nil)
+}
+
+// follow shows a proposal's progress until it ends, and returns an error unless it succeeded.
+func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout time.Duration) error {
+	ctx, cancel := context.WithCancel(parent)
+	defer cancel()
+	if timeout > 0 {
+		defer time.AfterFunc(timeout, cancel).Stop()
+	}
+	view := &progress{printer: a.out, printed: map[string]string{}}
+	if a.format == formatJSON {
+		view.printer = a.progress
+	}
+	p, err := a.track(ctx, first, view)
+	p.Review, p.Revision = first.GetReview(), first.GetRevision()
+	switch {
+	case err == nil:
+		err = verdict(p)
+	case parent.Err() != nil:
+		err = fault.New(fault.Interrupted, "stopped waiting; %s goes on", p.GetId()).WithHint("Follow it again with: deployctl wait %s", p.GetId())
+	case errors.Is(err, context.Canceled):
+		err = fault.New(fault.StillWaiting, "after %s, %s is still %s", text.Duration(timeout), p.GetId(), status(p)).
+			WithHint("It goes on. Follow it again with: deployctl wait %s", p.GetId())
+	}
+	return errors.Join(err, a.result(p, func() {
+		if err == nil {
+			a.out.line(good.f("Done: %s %s, %s.", enum.Word(p.GetKind()), p.GetProject(), p.GetRollout().GetDetail()))
+		}
+	}))
+}
+
+// track returns the proposal as it last saw it, even with an error.
+func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (*deployv1.Proposal, error) {
+	var recorded wake.Signal
+	go a.watchProposal(ctx, p.GetId(), &recorded)
+	woken, lastAnswer := recorded.Next(), time.Now()
+	for view.show(p); !ended(p); view.show(p) {
+		if !wake.Wait(ctx, woken, progressPoll) {
+			return p, context.Canceled
+		}
+		woken = recorded.Next()
+		res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: p.GetId(), Brief: true})
+		switch {
+		case err == nil:
+			p, lastAnswer, view.outage = res.GetProposal(), time.Now(), false
+		case ctx.Err() != nil:
+			return p, context.Canceled
+		case fault.From(err).Cause.ExitCode() != 1 || time.Since(lastAnswer) > outagePatience:
+			return p, err
+		default:
+			view.outage = true
+		}
+	}
+	return p, nil
+}
+
+// watchProposal raises the signal for each of a proposal's receipts.
+func (a *app) watchProposal(ctx context.Context, proposal string, recorded *wake.Signal) {
+	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: proposal}}
+	wake.Every(ctx, time.Second, func(ctx context.Context) error {
+		stream, err := a.api.Audit.Watch(ctx, req)
+		if err != nil {
+			return err
+		}
+		for stream.Receive() {
+			req.After = stream.Msg().GetReceipt().GetNumber()
+			recorded.Raise()
+		}
+		return stream.Close()
+	}, func(error) {}) // polling covers for a stream that is down
+}
+
+// status words where an unfinished proposal stands.
+func status(p *deployv1.Proposal) string {
+	switch {
+	case p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING:
+		return "pending, with approvals " + approvals(p)
+	case isOpen(p) && p.GetDetail() != "":
+		return "approved, and waiting because " + p.GetDetail()
+	}
+	return stage(p)
+}
+
+// verdict turns the end of a proposal into an error, unless it succeeded.
+func verdict(p *deployv1.Proposal) error {
+	switch rollout := p.GetRollout(); rollout.GetState() {
+	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
+		return nil
+	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
+		return fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), stage(p), p.GetDetail()).
+			WithHint("No node was changed. To try again, prepare a new proposal.")
+	case deployv1.RolloutState_ROLLOUT_STATE_CANCELED:
+		return fault.New(fault.RolloutCanceled, "the rollout of %s was canceled: %s", p.GetId(), rollout.GetDetail()).
+			WithHint("See what each node now has with: deployctl status %s", p.GetProject())
+	default:
+		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), rollout.GetDetail()).
+			WithHint("See what the tasks printed with: deployctl logs %s", p.GetId())
+	}
+}

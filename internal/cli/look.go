@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show ID",
+		Short:   "Show a proposal: its diff, digest, votes and rollout",
+		Example: "  deployctl show p-4k7mzq2xwd\n  deployctl show p-4k7mzq2xwd -o json | jq -j .revision | sha256sum",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: args[0]})
+			if err != nil {
+				return err
+			}
+			return a.result(res.GetProposal(), func() { a.out.proposal(res.GetProposal(), true) })
+		}),
+	}
+}
+
+func (a *app) proposalsCommand() *cobra.Command {
+	req := &deployv1.ListProposalsRequest{PageSize: pageSize}
+	var states []string
+	var limit int
+	cmd := &cobra.Command{
+		Use:     "proposals",
+		Short:   "List proposals, newest first",
+		Example: "  deployctl proposals --state pending",
+		Args:    cobra.NoArgs,
+		RunE: a.online(func(ctx context.Context, _ []string) error {
+			for _, word := range states {
+				known := enum.Of[deployv1.ProposalState](word)
+				if known == 0 {
+					return fault.New(fault.InvalidArgument, "%q is not a proposal's state: use pending, approved, dispatched, rejected, withdrawn, expired or stale", word)
+				}
+				req.States = append(req.States, known)
+			}
+			proposals, more, err := gather(limit, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
+				req.Org, req.PageToken = a.org, token
+				return a.api.Proposals.ListProposals(ctx, req)
+			})
+			if err != nil {
+				return err
+			}
+			defer a.noteMore(more, "proposals")
+			return results(a, proposals, func() { a.out.list(proposalTable(proposals), "No proposals. Make one with: deployctl prepare PROJECT") })
+		}),
+	}
+	cmd.Flags().StringVar(&req.Project, "project", "", "only this project's")
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state; repeatable")
+	cmd.Flags().IntVar(&limit, "limit", 100, "show at most this many; 0 shows all")
+	return cmd
+}
+
+func (a *app) noteMore(more bool, what string) {
+	if more {
+		a.progress.line(faint.f("Older %s are left out. Show all with --limit 0.", what))
+	}
+}
+
+func proposalTable(proposals []*deployv1.Proposal) table {
+	t := newTable("ID", "PROJECT", "KIND", "COMMIT", "STATE", "APPROVALS", "REQUESTER", "MADE", "WHY")
+	for _, p := range proposals {
+		why, _, _ := strings.Cut(p.GetMessage(), "\n")
+		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(enum.Word(p.GetKind())), normal.of(text.ShortCommit(p.GetCommit())),
+			state(stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
+			normal.of(p.GetRequester()), normal.of(distance(p.GetCreatedAt())), normal.of(text.Storable(why, 50)))
+	}
+	return t
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+var origins = map[deployv1.Origin]string{
+	deployv1.Origin_ORIGIN_APP:     "from deploy.yaml",
+	deployv1.Origin_ORIGIN_PROJECT: "from the project",
+	deployv1.Origin_ORIGIN_CARRIED: "carried from an earlier deploy",
+	deployv1.Origin_ORIGIN_INTENT:  "given in this proposal",
+	deployv1.Origin_ORIGIN_POOL:    "the pool's only node",
+}
+
+var editMarks = map[deployv1.Edit]span{
+	deployv1.Edit_EDIT_ADDED:     good.of("+"),
+	deployv1.Edit_EDIT_CHANGED:   caution.of("~"),
+	deployv1.Edit_EDIT_REMOVED:   bad.of("-"),
+	deployv1.Edit_EDIT_UNCHANGED: faint.of("="),
+}
+
+func (p *printer) review(r *deployv1.Review) {
+	p.commits(r)
+	p.files(r)
+	p.vars(r.GetVars())
+	p.nodes(r)
+	if r.GetNothingToDo() {
+		p.heading("Nothing to do")
+		p.linef("  Every node is already as this revision asks, so no task will run.")
+	} else if len(r.GetTasks()) > 0 {
+		p.heading("Tasks")
+		p.tasks(r.GetTasks())
+	}
+	p.warnings(r.GetWarnings())
+}
+
+func (p *printer) commits(r *deployv1.Review) {
+	if len(r.GetCommits()) == 0 {
+		return
+	}
+	if since := r.GetSinceCommit(); since != "" {
+		p.heading("Commits since %s", text.ShortCommit(since))
+	} else {
+		p.heading("Latest commits")
+	}
+	for _, c := range r.GetCommits() {
+		p.line(accent.of("  "+text.ShortCommit(c.GetId())), normal.of(" "+c.GetSubject()), faint.of("  "+c.GetAuthor()))
+	}
+	if r.GetMoreCommits() {
+		p.line(faint.of("  and earlier ones"))
+	}
+}
+
+func (p *printer) files(r *deployv1.Review) {
+	switch {
+	case r.GetSinceCommit() != "":
+		p.heading("Files, against what runs now")
+		if len(r.GetFiles()) == 0 {
+			p.line(faint.of("  no change"))
+		}
+	case len(r.GetFiles()) > 0:
+		p.heading("Files (nothing runs now)")
+	}
+	tones := map[byte]tone{'+': good, '-': bad, '@': accent, '\\': faint}
+	for _, f := range r.GetFiles() {
+		title := []span{normal.of("  "), editMarks[f.GetEdit()], strong.of(" " + f.GetPath())}
+		if f.GetNote() != "" {
+			title = append(title, caution.of(" ("+f.GetNote()+")"))
+		}
+		p.line(title...)
+		for line := range strings.Lines(f.GetDiff()) {
+			p.line(normal.of("      "), tones[line[0]].of(strings.TrimSuffix(line, "\n")))
+		}
+	}
+}
+
+func (p *printer) vars(vars []*deployv1.VarChange) {
+	if len(vars) == 0 {
+		return
+	}
+	p.heading("Vars")
+	for _, v := range vars {
+		value, origin := v.GetAfter(), " ("+origins[v.GetOrigin()]+")"
+		switch v.GetEdit() {
+		case deployv1.Edit_EDIT_CHANGED:
+			value = v.GetBefore() + " -> " + value
+		case deployv1.Edit_EDIT_REMOVED:
+			value, origin = v.GetBefore(), ""
+		default:
+		}
+		p.line(normal.of("  "), editMarks[v.GetEdit()], normal.f(" %s = %s", v.GetName(), value), faint.of(origin))
+	}
+}
+
+// nodes names every node that is added or removed. Only those that stay are abridged.
+func (p *printer) nodes(r *deployv1.Review) {
+	if len(r.GetNodesAdded())+len(r.GetNodesKept())+len(r.GetNodesRemoved()) > 0 {
+		p.heading("Nodes")
+	}
+	for _, group := range []struct {
+		edit        deployv1.Edit
+		names, note string
+	}{
+		{deployv1.Edit_EDIT_ADDED, strings.Join(r.GetNodesAdded(), ", "), "added"},
+		{deployv1.Edit_EDIT_UNCHANGED, text.List(r.GetNodesKept()), "kept"},
+		{deployv1.Edit_EDIT_REMOVED, strings.Join(r.GetNodesRemoved(), ", "), "removed: the app is stopped there"},
+	} {
+		if group.names != "" {
+			p.line(normal.of("  "), editMarks[group.edit], normal.of(" "+group.names), faint.of(" ("+group.note+")"))
+		}
+	}
+}
+
+func (p *printer) tasks(tasks []*deployv1.PlannedTask) {
+	var t table
+	for _, task := range tasks {
+		t.add(normal.of(task.GetId()), faint.of(task.GetKind()))
+	}
+	p.table("  ", t)
+}
+
+func (p *printer) warnings(warnings []string) {
+	if len(warnings) > 0 {
+		p.heading("Warnings")
+	}
+	for _, warning := range warnings {
+		p.line(caution.of("  ! " + warning))
+	}
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status [PROJECT]",
+		Short:   "Show the leader and the projects, or one project on each of its nodes",
+		Example: "  deployctl status\n  deployctl status shop",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			if len(args) == 1 {
+				return a.projectStatus(ctx, args[0])
+			}
+			return a.overview(ctx)
+		}),
+	}
+}
+
+func (a *app) overview(ctx context.Context) error {
+	status, err := a.api.Fleet.GetStatus(ctx, new(deployv1.GetStatusRequest))
+	if err != nil {
+		return err
+	}
+	projects, err := a.listProjects(ctx, false)
+	if err != nil {
+		return err
+	}
+	return a.resultValue(func() any {
+		object, _ := plain(status.ProtoReflect()).(map[string]any)
+		object["projects"] = plainList(projects)
+		return object
+	}, func() {
+		if status.GetBlocked() != "" {
+			a.out.line(bad.f("Changes are blocked: %s.", status.GetBlocked()), normal.of(" Running apps are left alone."))
+		} else {
+			a.out.linef("Leader %s, term %d, with quorum.", status.GetLeader(), status.GetTerm())
+		}
+		a.out.line()
+		a.out.projects(projects)
+	})
+}
+
+func (a *app) listProjects(ctx context.Context, archived bool) ([]*deployv1.Project, error) {
+	projects, _, err := gather(0, (*deployv1.ListProjectsResponse).GetProjects, func(token string) (*deployv1.ListProjectsResponse, error) {
+		return a.api.Projects.ListProjects(ctx, &deployv1.ListProjectsRequest{Org: a.org, IncludeArchived: archived, PageSize: pageSize, PageToken: token})
+	})
+	return projects, err
+}
+
+func (p *printer) projects(projects []*deployv1.Project) {
+	t := newTable("PROJECT", "STATE", "COMMIT", "NODES", "PROPOSAL", "SINCE")
+	for _, project := range projects {
+		row := []span{normal.of(project.GetName()), projectState(project)}
+		if last := project.GetLastDispatched(); last != nil {
+			row = append(row, normal.of(text.ShortCommit(last.GetCommit())), normal.f("%d", len(last.GetNodes())),
+				normal.of(last.GetId()), normal.of(distance(last.GetRollout().GetStartedAt())))
+		}
+		t.add(row...)
+	}
+	p.list(t, "No projects. An admin makes one with: deployctl project set NAME --repo URL")
+}
+
+func projectState(project *deployv1.Project) span {
+	last := project.GetLastDispatched()
+	switch word := stage(last); {
+	case project.GetArchivedAt() != nil:
+		return faint.of("archived")
+	case last == nil:
+		return faint.of("never deployed")
+	case word != "succeeded":
+		return stateTones[word].f("%s %s", enum.Word(last.GetKind()), word)
+	case last.GetKind() == deployv1.Kind_KIND_STOP:
+		return faint.of("stopped")
+	}
+	return good.of("deployed")
+}
+
+func (a *app) projectStatus(ctx context.Context, name string) error {
+	res, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: name})
+	if err != nil {
+		return err
+	}
+	return a.result(res, func() {
+		project := res.GetProject()
+		a.out.line(strong.f("Project %s: ", name), projectState(project))
+		a.out.settings(project)
+		if last := project.GetLastDispatched(); last != nil {
+			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), enum.Word(last.GetKind()), last.GetCommit(), distance(last.GetRollout().GetStartedAt())))
+		}
+		if len(res.GetInstances()) == 0 {
+			return
+		}
+		t := newTable("NODE", "DESIRED", "COMMIT", "PROPOSAL", "RUN")
+		for _, i := range res.GetInstances() {
+			run := state(enum.Word(i.GetRunState()))
+			if i.GetReached() && i.GetRunState() == deployv1.RunState_RUN_STATE_LOST {
+				run = caution.of("lost, and later reported as succeeded")
+			}
+			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), run)
+		}
+		a.out.line()
+		a.out.table("", t)
+	})
+}
+
+func (p *printer) settings(project *deployv1.Project) {
+	p.field("Source", normal.of(project.GetRepository()), faint.of(folderNote(project.GetPath())))
+	ref := cmp.Or(project.GetRef(), "the default branch")
+	if project.GetPin() {
+		ref += ", pinned at each prepare"
+	}
+	p.field("Ref", normal.of(ref))
+	placement, _ := wire.ReadPlacement(project.GetPlacement())
+	p.field("Placement", normal.of(cmp.Or(placement.String(), "not set")), faint.f(" (pool %s; stateful: %s)", project.GetPool(), enum.Word(project.GetStateful())))
+	gate := normal.of(fmt.Sprintf("%d, within %s", project.GetApprovals(), text.Duration(project.GetProposalTtl().AsDuration())))
+	if project.GetApprovals() == 0 {
+		gate = caution.of("none: prepare deploys at once")
+	}
+	p.field("Approvals", gate)
+	label := "Vars"
+	for _, name := range text.Keys(project.GetVars()) {
+		p.field(label, normal.f("%s=%s", name, project.GetVars()[name]))
+		label = ""
+	}
+}

@@ -1,0 +1,149 @@
+// Package client is deployctl's connection to a server.
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
+)
+
+const (
+	attempts = 3
+	// A Prepare may wait for a long fetch. No other call has cause to be slow.
+	callTimeout    = 30 * time.Second
+	prepareTimeout = 15 * time.Minute
+)
+
+// Client has a stub for each service. The errors of its unary calls are *fault.Error.
+type Client struct {
+	Access    deployv1connect.AccessServiceClient
+	Audit     deployv1connect.AuditServiceClient
+	Fleet     deployv1connect.FleetServiceClient
+	Projects  deployv1connect.ProjectServiceClient
+	Proposals deployv1connect.ProposalServiceClient
+
+	server string
+}
+
+// IsLoopback reports whether a host name or address stays on this machine.
+func IsLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return host == "localhost" || (err == nil && addr.IsLoopback())
+}
+
+// New returns a client. Mutating calls carry idempotencyKey or, if that is empty, a random key each.
+func New(c contexts.Context, idempotencyKey string) (*Client, error) {
+	u, err := url.Parse(c.Server)
+	switch {
+	case err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http"):
+		return nil, fault.New(fault.InvalidArgument, "%q is not a server's URL, such as https://deploy.example.com:7400", c.Server)
+	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
+		return nil, fault.New(fault.InvalidArgument, "plain http to %s would expose your token", u.Host).WithHint("Use https. Plain http works only on loopback.")
+	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return nil, fault.New(fault.Unauthenticated, "the token has spaces or characters that no token has").WithHint("Copy it again, then run: deployctl login")
+	}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
+	}
+	if c.CAFile != "" {
+		pem, _ := os.ReadFile(c.CAFile)
+		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fault.New(fault.InvalidArgument, "cannot read a PEM certificate from %s", c.CAFile)
+		}
+	}
+	base := strings.TrimSuffix(c.Server, "/")
+	out, doer := &Client{server: base}, bearer{transport, c.Token}
+	option := connect.WithInterceptors(out.retrying(idempotencyKey))
+	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
+	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
+	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
+	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)
+	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
+	return out, nil
+}
+
+// bearer adds the token. It follows no redirect, which could take the token elsewhere.
+type bearer struct {
+	transport http.RoundTripper
+	token     string
+}
+
+func (b bearer) Do(req *http.Request) (*http.Response, error) {
+	req.Header.Set("Authorization", "Bearer "+b.token)
+	return b.transport.RoundTrip(req)
+}
+
+// retrying repeats a call that may not have arrived. The idempotency key makes that safe.
+func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
+	return func(next connect.UnaryFunc) connect.UnaryFunc {
+		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+			if m, ok := req.Any().(proto.Message); ok {
+				setKey(m.ProtoReflect(), key)
+			}
+			timeout := callTimeout
+			if p := req.Spec().Procedure; p == deployv1connect.ProposalServicePrepareProcedure || p == deployv1connect.ProposalServiceRollbackProcedure {
+				timeout = prepareTimeout
+			}
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			for attempt := 1; ; attempt++ {
+				res, err := next(ctx, req)
+				err = c.Explain(err)
+				if !fault.Is(err, fault.ServerUnreachable) || attempt == attempts || !wake.Wait(ctx, nil, time.Duration(attempt)*200*time.Millisecond) {
+					return res, err
+				}
+			}
+		}
+	}
+}
+
+func setKey(m protoreflect.Message, key string) {
+	if key == "" {
+		key = rand.Text()
+	}
+	if field := m.Descriptor().Fields().ByName("idempotency_key"); field != nil {
+		m.Set(field, protoreflect.ValueOfString(key))
+	}
+}
+
+// Explain turns the error of a call or a stream into a *fault.Error.
+func (c *Client) Explain(err error) error {
+	failure, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		return err
+	}
+	for _, detail := range failure.Details() {
+		value, _ := detail.Value()
+		if info, ok := value.(*deployv1.ErrorInfo); ok {
+			return &fault.Error{Cause: fault.Reason(info.GetReason()), Message: failure.Message(), Hint: info.GetHint()}
+		}
+	}
+	if code := failure.Code(); code == connect.CodeResourceExhausted || (code == connect.CodeInternal && strings.Contains(failure.Message(), "UTF-8")) {
+		return fault.New(fault.InvalidArgument, "the request cannot be sent: %s", failure.Message())
+	}
+	hint := "Check that deployd is running, and that --server, DEPLOY_SERVER or the context names it."
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		hint = "Name the authority that signed its certificate with --ca-file."
+	}
+	return fault.New(fault.ServerUnreachable, "cannot reach the server at %s: %.300s", c.server, failure.Message()).WithHint("%s", hint)
+}

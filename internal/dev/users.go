@@ -1,0 +1,86 @@
+package dev
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	admin     = "admin"
+	tokenLife = 365 * 24 * time.Hour
+)
+
+var users = []id.User{admin, "author", "reviewer", "reviewer2"}
+
+func (cfg Config) configFile() string { return filepath.Join(cfg.Dir, "config.yaml") }
+
+// signIn makes sure that each user exists and has a working token, and writes
+// deployctl's config. Contexts that were added to it by hand are kept.
+func (cfg Config) signIn(ctx context.Context, st *store.Store, url string) (contexts.File, error) {
+	config, err := contexts.Load(cfg.configFile())
+	if err != nil {
+		return config, err
+	}
+	oldURL := config.Contexts[admin].Server
+	for name, c := range config.Contexts {
+		if c.Server == oldURL {
+			c.Server = url
+			config.Contexts[name] = c
+		}
+	}
+	for _, user := range users {
+		token, err := workingToken(ctx, st, user, filepath.Join(cfg.Dir, "tokens", string(user)))
+		if err != nil {
+			return config, err
+		}
+		config.Contexts[string(user)] = contexts.Context{Server: url, Token: token}
+	}
+	config.Current = admin
+	return config, config.Save(cfg.configFile())
+}
+
+func workingToken(ctx context.Context, st *store.Store, user id.User, file string) (string, error) {
+	saved, _ := os.ReadFile(file)
+	token := strings.TrimSpace(string(saved))
+	if row, err := st.Read().TokenByHash(ctx, id.HashSecret(token)); err == nil && !row.Expired && row.Token.RevokedAt == nil {
+		return token, nil
+	}
+	err := st.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.GetUser(ctx, user)
+		if store.IsMissing(err) {
+			err = addUser(ctx, tx, user)
+		}
+		if err == nil {
+			_, token, err = tx.IssueToken(ctx, ledger.MasterKey, user, "deployd dev", time.Now().Add(tokenLife))
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return "", err
+	}
+	return token, disk.WriteFile(file, []byte(token+"\n"), 0o600)
+}
+
+func addUser(ctx context.Context, tx *store.Tx, user id.User) error {
+	_, err := tx.AddUser(ctx, ledger.MasterKey, user)
+	for _, role := range []policy.Role{policy.Requester, policy.Approver} {
+		if err == nil {
+			_, err = tx.Grant(ctx, ledger.MasterKey, db.AddGrantParams{UserName: user, Role: role, Org: id.Default})
+		}
+	}
+	return err
+}

@@ -1,0 +1,41 @@
+// Package enum converts between the API's enum values and the plain words that
+// SQL, receipts and deployctl use: RUN_STATE_LOST is "lost".
+package enum
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// Word returns the plain word for e, or "" if it is unspecified.
+func Word(e protoreflect.Enum) string { return WordOf(e.Descriptor(), e.Number()) }
+
+// WordOf is Word for a value known only by reflection.
+func WordOf(d protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
+	value := d.Values().ByNumber(n)
+	switch {
+	case n == 0:
+		return ""
+	case value == nil:
+		return "unknown"
+	}
+	return strings.ToLower(strings.TrimPrefix(string(value.Name()), prefix(d)))
+}
+
+// Of returns the value for a plain word, or zero if there is none.
+func Of[E interface {
+	~int32
+	protoreflect.Enum
+}, W ~string](word W) E {
+	var zero E
+	d := zero.Descriptor()
+	if value := d.Values().ByName(protoreflect.Name(prefix(d) + strings.ToUpper(string(word)))); value != nil {
+		return E(value.Number())
+	}
+	return zero
+}
+
+func prefix(d protoreflect.EnumDescriptor) string {
+	return strings.TrimSuffix(string(d.Values().ByNumber(0).Name()), "UNSPECIFIED")
+}

@@ -1,0 +1,120 @@
+package fault
+
+import (
+	"maps"
+	"slices"
+)
+
+// Reason is a stable word for why something was refused or failed.
+// docs/cli.md explains each.
+type Reason string
+
+// The reasons.
+const (
+	InvalidArgument    Reason = "invalid_argument"
+	InvalidApp         Reason = "invalid_app"
+	NoPlacement        Reason = "no_placement"
+	IdempotencyReuse   Reason = "idempotency_key_reused"
+	AmbiguousRef       Reason = "ambiguous_ref"
+	NotFound           Reason = "not_found"
+	RepositoryNotFound Reason = "repository_not_found"
+	UnknownRef         Reason = "unknown_ref"
+	NoMatchingNode     Reason = "no_matching_node"
+	AlreadyExists      Reason = "already_exists"
+
+	SelfApproval    Reason = "self_approval"
+	DigestMismatch  Reason = "digest_mismatch"
+	StaleRevision   Reason = "stale_revision"
+	NotApproved     Reason = "not_approved"
+	Declined        Reason = "declined"
+	Rejected        Reason = "rejected"
+	Withdrawn       Reason = "withdrawn"
+	Expired         Reason = "expired"
+	Dispatched      Reason = "already_dispatched"
+	NotRunning      Reason = "not_running"
+	ProjectArchived Reason = "project_archived"
+	ProjectRunning  Reason = "project_running"
+	LastAdmin       Reason = "last_admin"
+	StaleFence      Reason = "stale_fence"
+	BadCall         Reason = "bad_call"
+
+	NoQuorum          Reason = "no_quorum"
+	NotLeader         Reason = "not_leader"
+	RolloutInProgress Reason = "rollout_in_progress"
+	SettingsChanged   Reason = "settings_changed"
+
+	Unauthenticated  Reason = "unauthenticated"
+	PermissionDenied Reason = "permission_denied"
+
+	GitUnreachable    Reason = "git_unreachable"
+	ServerUnreachable Reason = "server_unreachable"
+	RolloutFailed     Reason = "rollout_failed"
+	RolloutCanceled   Reason = "rollout_canceled"
+	LogTampered       Reason = "log_tampered"
+	Interrupted       Reason = "interrupted"
+	Internal          Reason = "internal"
+
+	StillWaiting Reason = "still_waiting"
+)
+
+// Class groups reasons by what the caller should do next.
+type Class int
+
+// The classes.
+const (
+	ClassFailed      Class = iota // something broke; find out what
+	ClassInvalid                  // fix the input
+	ClassMissing                  // fix the name
+	ClassDuplicate                // choose another name
+	ClassRefused                  // the gate said no; asking again will not help
+	ClassHeld                     // nothing changed; it may work later
+	ClassUnreachable              // something else is down; try again
+	ClassSignedOut                // get a token
+	ClassForbidden                // get a role
+	ClassWaiting                  // wait longer
+)
+
+var classes = map[Reason]Class{
+	InvalidArgument: ClassInvalid, InvalidApp: ClassInvalid, NoPlacement: ClassInvalid,
+	IdempotencyReuse: ClassInvalid, AmbiguousRef: ClassInvalid,
+
+	NotFound: ClassMissing, RepositoryNotFound: ClassMissing, UnknownRef: ClassMissing, NoMatchingNode: ClassMissing,
+	AlreadyExists: ClassDuplicate,
+
+	SelfApproval: ClassRefused, DigestMismatch: ClassRefused, StaleRevision: ClassRefused, NotApproved: ClassRefused,
+	Declined: ClassRefused, Rejected: ClassRefused, Withdrawn: ClassRefused, Expired: ClassRefused,
+	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
+	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused,
+
+	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld,
+
+	Unauthenticated: ClassSignedOut, PermissionDenied: ClassForbidden,
+
+	GitUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable,
+	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed,
+	Interrupted: ClassFailed, Internal: ClassFailed,
+
+	StillWaiting: ClassWaiting,
+}
+
+// Class returns the reason's class. A reason from a newer server counts as failed.
+func (r Reason) Class() Class { return classes[r] }
+
+// ExitCode returns the exit code of a command that ends for this reason.
+func (r Reason) ExitCode() int {
+	switch r.Class() {
+	case ClassInvalid, ClassMissing, ClassDuplicate:
+		return 2
+	case ClassRefused, ClassHeld:
+		return 3
+	case ClassSignedOut, ClassForbidden:
+		return 4
+	case ClassWaiting:
+		return 5
+	default:
+		return 1
+	}
+}
+
+// Reasons lists every reason, in order.
+func Reasons() []Reason { return slices.Sorted(maps.Keys(classes)) }

@@ -1,0 +1,55 @@
+package id
+
+import (
+	"regexp"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+)
+
+// Default names the org that always exists, and the pool that every org has.
+const Default = "default"
+
+// A Rule says which names one kind of thing may have.
+type Rule struct {
+	what, allowed string
+	pattern       *regexp.Regexp
+}
+
+// Org and project names leave out the underscore, which joins them in a Compose project name.
+var plain = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
+
+const plainText = "up to 63 lower-case letters, digits and inner hyphens"
+
+// The rules. A user's name has no colon, so it cannot pass for a "system:" or "node:" actor.
+var (
+	OrgName     = Rule{"org name", plainText, plain}
+	ProjectName = Rule{"project name", plainText, plain}
+	NodeName    = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)}
+	UserName    = Rule{"user name", "up to 128 lower-case letters, digits and . _ - + @", regexp.MustCompile(`^[a-z0-9][a-z0-9._+@-]{0,127}$`)}
+	VarName     = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}
+	LabelKey    = Rule{"label key", "up to 63 letters, digits and . _ - /", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$`)}
+	LabelValue  = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", regexp.MustCompile(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
+	TaskName    = Rule{"task id or tag", "up to 63 letters, digits and . _ -", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
+	RunID       = Rule{"run ID", "r- and 20 letters or digits", regexp.MustCompile(`^r-[a-z0-9]{20}$`)}
+)
+
+// Check refuses a name that breaks the rule.
+func (r Rule) Check(name string) error {
+	if r.pattern.MatchString(name) {
+		return nil
+	}
+	return fault.New(fault.InvalidArgument, "%.140q is not a valid %s: use %s", name, r.what, r.allowed)
+}
+
+// CheckLabels refuses labels with a bad key or value.
+func CheckLabels(labels map[string]string) error {
+	for key, value := range labels {
+		if err := LabelKey.Check(key); err != nil {
+			return err
+		}
+		if err := LabelValue.Check(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

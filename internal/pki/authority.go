@@ -1,0 +1,111 @@
+// Package pki holds the certificate authority that links nodes to servers, and the pool token's format.
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/id"
+)
+
+// ServerName is in every server's certificate. Nodes check it instead of the
+// address that they dial, so any TCP balancer can stand between.
+const ServerName = "deployd.countersign.invalid"
+
+const (
+	authorityLife = 20 * 365 * 24 * time.Hour
+	// backdate lets a node whose clock is behind accept a fresh certificate.
+	backdate = 24 * time.Hour
+)
+
+// Authority signs the certificates of nodes and servers. Both fields are DER.
+type Authority struct {
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
+}
+
+// NewKey makes a private key of the type that all parties use.
+func NewKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+
+// NewAuthority makes an installation's authority.
+func NewAuthority(installation string) (Authority, error) {
+	key, err := NewKey()
+	if err != nil {
+		return Authority{}, err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "Countersign " + installation},
+		NotBefore: time.Now().Add(-backdate), NotAfter: time.Now().Add(authorityLife),
+		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	cert, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	der, keyErr := x509.MarshalECPrivateKey(key)
+	return Authority{Certificate: cert, Key: der}, errors.Join(certErr, keyErr)
+}
+
+// Fingerprint identifies the authority in a pool token.
+func (a Authority) Fingerprint() digest.Digest { return digest.Of(a.Certificate) }
+
+func (a Authority) sign(template *x509.Certificate, public crypto.PublicKey) ([]byte, error) {
+	parent, certErr := x509.ParseCertificate(a.Certificate)
+	key, keyErr := x509.ParseECPrivateKey(a.Key)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return nil, fmt.Errorf("read the certificate authority: %w", err)
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-backdate), parent.NotAfter
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	return x509.CreateCertificate(rand.Reader, template, parent, public, key)
+}
+
+// SignNode returns a client certificate that names the node.
+func (a Authority) SignNode(node id.Node, public crypto.PublicKey) ([]byte, error) {
+	return a.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: string(node)}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}, public)
+}
+
+// NodeOf returns the node that a certificate names.
+func NodeOf(cert *x509.Certificate) id.Node { return id.Node(cert.Subject.CommonName) }
+
+// ServerConfig returns the TLS settings of a server's node port, with a key that lives only in memory.
+func (a Authority) ServerConfig() (*tls.Config, error) {
+	key, err := NewKey()
+	if err != nil {
+		return nil, err
+	}
+	leaf, err := a.sign(&x509.Certificate{
+		DNSNames: []string{ServerName}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}, key.Public())
+	if err != nil {
+		return nil, err
+	}
+	roots, err := Roots(a.Certificate)
+	return &tls.Config{
+		// The authority's certificate goes along, for nodes that know only its fingerprint.
+		Certificates: []tls.Certificate{{Certificate: [][]byte{leaf, a.Certificate}, PrivateKey: key}},
+		ClientAuth:   tls.VerifyClientCertIfGiven,
+		ClientCAs:    roots,
+		MinVersion:   tls.VersionTLS13,
+		NextProtos:   []string{"h2"},
+	}, err
+}
+
+// Roots returns a pool that trusts one certificate.
+func Roots(der []byte) (*x509.CertPool, error) {
+	cert, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	pool.AddCert(cert)
+	return pool, nil
+}

@@ -1,0 +1,106 @@
+// Package program is what the binaries share: signals, flags from the
+// environment, and how an error becomes a message and an exit code.
+package program
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/version"
+)
+
+// Main runs a command tree until it returns or a signal asks it to stop, and returns the exit code.
+func Main(root *cobra.Command, report func(*fault.Error)) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	root.Version = version.Version
+	root.SilenceErrors, root.SilenceUsage = true, true
+	ran := false
+	eachCommand(root, func(cmd *cobra.Command) {
+		if run := cmd.RunE; run != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				ran = true
+				return run(cmd, args)
+			}
+		} else if cmd.HasParent() {
+			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseUnknownSubcommand
+		}
+	})
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	f := fault.From(err)
+	switch {
+	case !ran && f.Cause == fault.Internal:
+		f = fault.New(fault.InvalidArgument, "%s", strings.Join(strings.Fields(f.Message), " ")).
+			WithHint("Usage: %s. For more, run: %s --help", strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.CommandPath())
+	case ctx.Err() != nil && f.Cause != fault.Interrupted:
+		f = fault.New(fault.Interrupted, "interrupted")
+	}
+	report(f)
+	return f.Cause.ExitCode()
+}
+
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, child := range cmd.Commands() {
+		eachCommand(child, visit)
+	}
+}
+
+// refuseUnknownSubcommand is needed because cobra would print help and exit 0.
+func refuseUnknownSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, child := range cmd.Commands() {
+		names = append(names, child.Name())
+	}
+	return fault.New(fault.InvalidArgument, "unknown command %q for %q%s", args[0], cmd.CommandPath(), text.Suggest(args[0], names))
+}
+
+// PrintError writes an error for a person: what happened, its stable reason, and what to do next.
+func PrintError(w io.Writer, f *fault.Error) {
+	reason := " [" + text.Line(f.Reason()) + "]"
+	if f.Cause == fault.Internal {
+		reason = ""
+	}
+	fmt.Fprintf(w, "error: %s%s\n", text.Line(f.Message), reason)
+	if f.Hint != "" {
+		fmt.Fprintf(w, "  %s\n", text.Line(f.Hint))
+	}
+}
+
+// Stderr reports an error on standard error.
+func Stderr(f *fault.Error) { PrintError(os.Stderr, f) }
+
+// Logger returns the log of a daemon.
+func Logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
+
+// FlagsFromEnv lets PREFIX_FLAG_NAME stand in for each flag that is not given.
+func FlagsFromEnv(prefix string) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) (err error) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			name := prefix + "_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			if value := os.Getenv(name); value != "" && !flag.Changed && cmd.Flags().Set(flag.Name, value) != nil {
+				err = fault.New(fault.InvalidArgument, "%s is not a valid value for --%s", name, flag.Name)
+			}
+		})
+		return err
+	}
+}

@@ -1,0 +1,75 @@
+package revision
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Placement is the rule that chooses nodes. The zero value is no rule.
+type Placement struct {
+	Nodes  []string          `json:"nodes,omitempty"`
+	Leader bool              `json:"leader,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	All    bool              `json:"all,omitempty"`
+	// Replicas limits Labels or All to this many nodes.
+	Replicas int `json:"replicas,omitempty"`
+}
+
+// IsZero reports whether there is no rule.
+func (p Placement) IsZero() bool {
+	return len(p.Nodes) == 0 && !p.Leader && len(p.Labels) == 0 && !p.All && p.Replicas == 0
+}
+
+// Normal checks the rule, and returns it in the one form that goes into a revision.
+func (p Placement) Normal() (Placement, error) {
+	byMatch := len(p.Labels) > 0 || p.All || p.Replicas != 0
+	switch {
+	case p.Replicas < 0:
+		return p, fault.New(fault.InvalidArgument, "replicas must be 1 or more")
+	case (len(p.Nodes) > 0 && p.Leader) || (byMatch && (len(p.Nodes) > 0 || p.Leader)):
+		return p, fault.New(fault.InvalidArgument, "give one kind of placement: nodes by name, the leader, or labels and replicas")
+	}
+	for _, name := range p.Nodes {
+		if err := id.NodeName.Check(name); err != nil {
+			return p, err
+		}
+	}
+	p.Nodes = slices.Compact(slices.Sorted(slices.Values(p.Nodes)))
+	p.All = byMatch && len(p.Labels) == 0
+	return p, id.CheckLabels(p.Labels)
+}
+
+// Matches reports whether labels include all of the rule's.
+func (p Placement) Matches(labels map[string]string) bool {
+	for key, value := range p.Labels {
+		if labels[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+// String words the rule.
+func (p Placement) String() string {
+	switch {
+	case p.IsZero():
+		return ""
+	case p.Leader:
+		return "the leader's node"
+	case len(p.Nodes) > 0:
+		return "exactly " + strings.Join(p.Nodes, ", ")
+	}
+	count := "all nodes"
+	if p.Replicas > 0 {
+		count = text.Count(p.Replicas, "node")
+	}
+	if p.All {
+		return count + " of the pool"
+	}
+	return fmt.Sprintf("%s with %s", count, text.Pairs(p.Labels))
+}

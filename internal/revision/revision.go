@@ -1,0 +1,152 @@
+// Package revision defines what people approve: everything that decides what
+// will happen, in canonical bytes. docs/formats.md describes the format.
+package revision
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/countersign-deploy/countersign/internal/canon"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/task"
+)
+
+// Format is the version of the encoding.
+const Format = 1
+
+// Kind is what a revision does.
+type Kind string
+
+// The kinds.
+const (
+	Apply Kind = "apply"
+	Stop  Kind = "stop"
+)
+
+// Revision holds no time, requester or random id, so that equal inputs give equal bytes.
+type Revision struct {
+	Format       int           `json:"format"`
+	Kind         Kind          `json:"kind"`
+	Installation string        `json:"installation"`
+	Org          string        `json:"org"`
+	Project      string        `json:"project"`
+	Source       Source        `json:"source"`
+	Release      digest.Digest `json:"release"`
+	Plan         task.Plan     `json:"plan"`
+	Images       []Image       `json:"images,omitempty"`
+	Vars         Vars          `json:"vars"`
+	Tags         Tags          `json:"tags"`
+	Pool         string        `json:"pool"`
+	Placement    Placement     `json:"placement"`
+	Stateful     bool          `json:"stateful"`
+	Targets      TargetRoot    `json:"targets"`
+	Base         Base          `json:"base"`
+	// Rerun runs the tasks even where nothing has changed.
+	Rerun bool `json:"rerun,omitempty"`
+}
+
+// Source is where the release came from.
+type Source struct {
+	Repository string `json:"repository"`
+	Commit     string `json:"commit"`
+	Path       string `json:"path"`
+}
+
+// Image is the container image of one Compose service.
+type Image struct {
+	Service   string `json:"service"`
+	Reference string `json:"reference"`
+	// Digest is empty if the image is not pinned.
+	Digest digest.Digest `json:"digest,omitempty"`
+}
+
+// Vars holds each layer, lowest first.
+type Vars struct {
+	App     expr.Vars `json:"app,omitempty"`
+	Project expr.Vars `json:"project,omitempty"`
+	Intent  expr.Vars `json:"intent,omitempty"`
+}
+
+// Merged returns the values that expressions see.
+func (v Vars) Merged() expr.Vars {
+	merged := expr.Vars{}
+	for _, layer := range []expr.Vars{v.App, v.Project, v.Intent} {
+		maps.Copy(merged, layer)
+	}
+	return merged
+}
+
+// Tags are the filters that chose the plan's tasks.
+type Tags struct {
+	Only []string `json:"only,omitempty"`
+	Skip []string `json:"skip,omitempty"`
+}
+
+// Base is the project's last dispatched apply or stop. It makes rival proposals exclusive.
+type Base struct {
+	Digest   digest.Digest `json:"digest,omitempty"`
+	Sequence int64         `json:"sequence"`
+}
+
+// Encode returns the canonical bytes, whose hash is the digest.
+func (r Revision) Encode() ([]byte, error) { return canon.Marshal(r) }
+
+// Decode reads a revision. It refuses bytes that have another digest, and anything that it does not understand.
+func Decode(body []byte, want digest.Digest) (Revision, error) {
+	var r Revision
+	if got := digest.Of(body); got != want {
+		return r, fmt.Errorf("the revision has digest %s, not %s", got.Short(), want.Short())
+	}
+	if err := canon.Unmarshal(body, &r); err != nil {
+		return r, fmt.Errorf("this version cannot read the revision: %w", err)
+	}
+	if r.Format != Format || (r.Kind != Apply && r.Kind != Stop) {
+		return r, fmt.Errorf("this version cannot read a revision of format %d and kind %q", r.Format, r.Kind)
+	}
+	return r, nil
+}
+
+// TasksFor returns what a node does for an action.
+func (r Revision) TasksFor(action Action) []task.Task {
+	if action == ActionStop {
+		return r.Plan.Stop
+	}
+	return r.Plan.Tasks
+}
+
+// Effects returns a function that hashes all that the revision means for one
+// target. A node that has reached an equal effect has nothing to do.
+func (r Revision) Effects() (func(Target) digest.Digest, error) {
+	commit := ""
+	if r.Plan.UsesCommit {
+		commit = r.Source.Commit
+	}
+	shared, err := canon.Marshal([]any{r.Release, r.Source.Path, commit, r.Plan.Tasks, r.Images, r.Vars.Merged()})
+	sum := digest.Of(shared)
+	return func(t Target) digest.Digest { return digest.Of(append([]byte(sum), t.Encode()...)) }, err
+}
+
+// Limits on the vars of one layer.
+const (
+	maxVars    = 500
+	maxVarSize = 64 << 10
+)
+
+// CheckVars refuses vars, given as text, that are misnamed or too large.
+func CheckVars(vars map[string]string) error {
+	if len(vars) > maxVars {
+		return fault.New(fault.InvalidArgument, "there may be at most %d vars", maxVars)
+	}
+	for name, value := range vars {
+		if err := id.VarName.Check(name); err != nil {
+			return err
+		}
+		if len(value) > maxVarSize {
+			return fault.New(fault.InvalidArgument, "var %s is larger than %d KiB: put it in a file of the app", name, maxVarSize>>10)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+// Package server describes one running server, and opens its ports.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// Config is all that a server runs with.
+type Config struct {
+	Store    *store.Store
+	StateDir string
+	// API serves people and bots, with TLS if that is set. Nodes serves agents.
+	API, Nodes  net.Listener
+	TLS         *tls.Config
+	NodeAddress string
+
+	Etcd                   []string
+	Name, OwnNode          string
+	NodeTimeout            time.Duration
+	AllowLocalRepositories bool
+	Logger                 *slog.Logger
+}
+
+// Listen opens a server's two ports. It refuses to serve plain HTTP anywhere but on loopback.
+func Listen(ctx context.Context, apiAddress, nodeAddress string, withTLS bool) (api, nodes net.Listener, err error) {
+	resolved, err := net.ResolveTCPAddr("tcp", apiAddress)
+	if err != nil {
+		return nil, nil, fault.New(fault.InvalidArgument, "--listen: %v", err)
+	}
+	if !withTLS && !resolved.IP.IsLoopback() {
+		return nil, nil, fault.New(fault.InvalidArgument, "plain HTTP on %s would expose tokens to the network", apiAddress).
+			WithHint("Listen on 127.0.0.1, or give deployd serve --tls-cert and --tls-key.")
+	}
+	var config net.ListenConfig
+	if api, err = config.Listen(ctx, "tcp", resolved.String()); err != nil {
+		return nil, nil, fault.New(fault.Internal, "%v", err).WithHint("Choose another address with --listen.")
+	}
+	if nodes, err = config.Listen(ctx, "tcp", nodeAddress); err != nil {
+		_ = api.Close()
+		return nil, nil, fault.New(fault.Internal, "%v", err).WithHint("Choose another address with --node-listen.")
+	}
+	return api, nodes, nil
+}

@@ -1,0 +1,146 @@
+// Package source reads an app's files from git. The work is done by go-git in a
+// child process, so that a hung remote or a huge object can be killed.
+package source
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// DefaultTimeout bounds one fetch.
+const DefaultTimeout = 5 * time.Minute
+
+// Git fetches from repositories.
+type Git struct {
+	// Dir holds the clones, and files on their way to the database. It may be deleted.
+	Dir string
+	// AllowLocal lets a repository be a folder on this machine.
+	AllowLocal bool
+	// Timeout defaults to DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Request names an app at a commit.
+type Request struct {
+	Repository string
+	// Ref is any name for a commit. Empty means the default branch.
+	Ref string
+	// Dir is the app's folder.
+	Dir string
+	// History asks for the commits since Since, or for the latest few if that is empty.
+	History bool
+	Since   string
+}
+
+// Snapshot is what a request resolved to. Its files can be read until it is closed.
+type Snapshot struct {
+	release.Tree
+	Commit  string
+	History History
+	spool   string
+}
+
+// Close deletes the snapshot's files.
+func (s *Snapshot) Close() { _ = os.RemoveAll(s.spool) }
+
+// job is what the child reads, and answer what it writes.
+type (
+	job struct {
+		Request
+		CacheDir, Spool string
+	}
+	answer struct {
+		Commit  string
+		Files   []release.File
+		History History
+		Error   *fault.Error
+	}
+)
+
+// Fetch resolves the request. If the repository cannot be reached, the error has the reason git_unreachable.
+func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
+	if err := g.CheckRepository(req.Repository); err != nil {
+		return nil, err
+	}
+	spools := filepath.Join(g.Dir, "spool")
+	if err := os.MkdirAll(spools, 0o700); err != nil {
+		return nil, err
+	}
+	spool, err := os.MkdirTemp(spools, "")
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{spool: spool}
+	a, err := g.runChild(ctx, job{Request: req, CacheDir: filepath.Join(g.Dir, "clones"), Spool: spool})
+	if err == nil {
+		if s.Release, err = release.New(a.Files); err != nil {
+			err = fault.New(fault.InvalidApp, "%v", err)
+		}
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.Commit, s.History = a.Commit, a.History
+	s.Copy = func(w io.Writer, f release.File) error {
+		_, err := digest.CopyFile(w, filepath.Join(spool, f.Digest.Hex()))
+		return err
+	}
+	return s, nil
+}
+
+// Sweep deletes the files that a killed server left on their way. Call it before the first Fetch.
+func (g Git) Sweep() error { return os.RemoveAll(filepath.Join(g.Dir, "spool")) }
+
+func (g Git) runChild(ctx context.Context, j job) (answer, error) {
+	var a answer
+	timeout := g.Timeout
+	if timeout == 0 {
+		timeout = DefaultTimeout
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	// Unlike the binary's path, this still names the same program after an upgrade.
+	cmd := exec.CommandContext(limited, "/proc/self/exe")
+	cmd.Args = []string{childName}
+	cmd.Env = childEnv()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// The child ends when this pipe closes, so it does not outlive a killed server.
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return a, err
+	}
+	if err := cmd.Start(); err != nil {
+		return a, fmt.Errorf("start the git process: %w", err)
+	}
+	_ = json.NewEncoder(stdin).Encode(j) // if the child is gone, Wait says why
+	err = cmd.Wait()
+	switch {
+	case ctx.Err() != nil:
+		return a, ctx.Err()
+	case limited.Err() != nil:
+		return a, fault.New(fault.GitUnreachable, "reading %s took more than %s", j.Repository, timeout).WithHint("Check the git server, then try again.")
+	case err != nil:
+		return a, fmt.Errorf("the git process for %s: %w: %s", j.Repository, err, text.Storable(stderr.String(), 1000))
+	}
+	if err := json.Unmarshal(stdout.Bytes(), &a); err != nil {
+		return a, fmt.Errorf("read the git process's answer: %w", err)
+	}
+	if a.Error != nil {
+		return a, a.Error
+	}
+	return a, nil
+}

@@ -1,0 +1,91 @@
+package task
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd) error {
+	// The kernel sends Pdeathsig when the parent thread ends, so hold on to it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	group := -cmd.Process.Pid
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	select {
+	case err := <-exited:
+		return err
+	case <-ctx.Done():
+	}
+	_ = syscall.Kill(group, syscall.SIGINT)
+	select {
+	case <-exited:
+		// What sh put in the background ignores SIGINT.
+		_ = syscall.Kill(group, syscall.SIGKILL)
+	case <-kill:
+		_ = syscall.Kill(group, syscall.SIGKILL)
+		<-exited
+	}
+	// Even an exit status of 0 does not show that an interrupted command did its work.
+	return context.Cause(ctx)
+}
+
+// KillMarked kills what a task left running when the agent died: every process
+// that has the mark in its environment, and its group. Unlike a saved process
+// id, a mark cannot have passed to another program.
+func KillMarked(ctx context.Context, mark string) error {
+	entry := []byte(markVariable + "=" + mark)
+	for {
+		procs, err := os.ReadDir("/proc")
+		if err != nil {
+			return err
+		}
+		found := 0
+		for _, proc := range procs {
+			pid, err := strconv.Atoi(proc.Name())
+			if err != nil {
+				continue
+			}
+			environ, _ := os.ReadFile("/proc/" + proc.Name() + "/environ")
+			if !slices.ContainsFunc(bytes.Split(environ, []byte{0}), func(e []byte) bool { return bytes.Equal(e, entry) }) {
+				continue
+			}
+			found = pid
+			if group, err := syscall.Getpgid(pid); err == nil && group > 1 && group != syscall.Getpgrp() {
+				_ = syscall.Kill(-group, syscall.SIGKILL)
+			}
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		if found == 0 {
+			return nil
+		}
+		// They are not our children, so there is no event to wait for.
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("process %d is still there after SIGKILL", found)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// copyOwner gives f the owner and group of the file that it replaces.
+func copyOwner(f *os.File, old fs.FileInfo) error {
+	stat, ok := old.Sys().(*syscall.Stat_t)
+	if !ok || (int(stat.Uid) == os.Geteuid() && int(stat.Gid) == os.Getegid()) {
+		return nil
+	}
+	return f.Chown(int(stat.Uid), int(stat.Gid))
+}

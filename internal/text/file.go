@@ -1,0 +1,20 @@
+package text
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// FromFile reads text as editors save it: with or without a byte-order mark,
+// as UTF-8 or UTF-16, with LF or CRLF. It reports false for anything else.
+func FromFile(raw []byte) (string, bool) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", false
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), true
+}

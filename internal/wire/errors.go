@@ -1,0 +1,76 @@
+// Package wire converts between the API's messages and the values used inside.
+package wire
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const maxMessage = 4096
+
+var codes = map[fault.Class]connect.Code{
+	fault.ClassFailed:      connect.CodeInternal,
+	fault.ClassInvalid:     connect.CodeInvalidArgument,
+	fault.ClassMissing:     connect.CodeNotFound,
+	fault.ClassDuplicate:   connect.CodeAlreadyExists,
+	fault.ClassRefused:     connect.CodeFailedPrecondition,
+	fault.ClassHeld:        connect.CodeUnavailable,
+	fault.ClassUnreachable: connect.CodeUnavailable,
+	fault.ClassSignedOut:   connect.CodeUnauthenticated,
+	fault.ClassForbidden:   connect.CodePermissionDenied,
+	fault.ClassWaiting:     connect.CodeDeadlineExceeded,
+}
+
+// Error returns err as the API gives it. An internal error's text goes to the log, not to the caller.
+func Error(ctx context.Context, log *slog.Logger, procedure string, err error) error {
+	if err == nil {
+		return nil
+	}
+	f := fault.From(err)
+	if _, fromConnect := errors.AsType[*connect.Error](err); fromConnect && f.Cause == fault.Internal {
+		return err
+	}
+	switch {
+	case f.Cause == fault.Internal && ctx.Err() != nil:
+		f = fault.New(fault.ServerUnreachable, "the call was cut short, or the server is stopping").WithHint("Try again.")
+	case f.Cause == fault.Internal:
+		log.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
+		f = fault.New(fault.Internal, "the server failed to carry out the call").WithHint("The server's log has the cause.")
+	}
+	out := connect.NewError(codes[f.Cause.Class()], errors.New(text.Storable(f.Message, maxMessage)))
+	info := &deployv1.ErrorInfo{Reason: string(f.Cause), Hint: text.Storable(f.Hint, maxMessage)}
+	if detail, err := connect.NewErrorDetail(info); err == nil {
+		out.AddDetail(detail)
+	}
+	return out
+}
+
+// Errors is an interceptor that passes every handler's error through Error.
+type Errors struct{ Log *slog.Logger }
+
+// WrapUnary implements connect.Interceptor.
+func (e Errors) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+		res, err := next(ctx, req)
+		return res, Error(ctx, e.Log, req.Spec().Procedure, err)
+	}
+}
+
+// WrapStreamingHandler implements connect.Interceptor.
+func (e Errors) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
+	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
+		return Error(ctx, e.Log, conn.Spec().Procedure, next(ctx, conn))
+	}
+}
+
+// WrapStreamingClient implements connect.Interceptor.
+func (Errors) WrapStreamingClient(next connect.StreamingClientFunc) connect.StreamingClientFunc {
+	return next
+}

@@ -1,0 +1,33 @@
+package wire
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/revision"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// Time converts a time that may be unset.
+func Time(t *time.Time) *timestamppb.Timestamp {
+	if t == nil {
+		return nil
+	}
+	return timestamppb.New(*t)
+}
+
+// ReadPlacement checks a placement from a request.
+func ReadPlacement(p *deployv1.Placement) (revision.Placement, error) {
+	return revision.Placement{
+		Nodes: p.GetNodes(), Leader: p.GetLeader(), Labels: p.GetLabels(), All: p.GetAll(), Replicas: int(p.GetReplicas()),
+	}.Normal()
+}
+
+// Placement converts a rule, or returns nil if there is none.
+func Placement(p revision.Placement) *deployv1.Placement {
+	if p.IsZero() {
+		return nil
+	}
+	return &deployv1.Placement{Nodes: p.Nodes, Leader: p.Leader, Labels: p.Labels, All: p.All, Replicas: int32(p.Replicas)}
+}

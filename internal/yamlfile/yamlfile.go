@@ -1,0 +1,226 @@
+// Package yamlfile reads a YAML file into a tree that keeps each value's line
+// and its exact spelling, so that 0644 and 1.10 are never misread.
+package yamlfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Limits on one file.
+const (
+	MaxSize  = 1 << 20
+	maxNodes = 200_000 // with aliases expanded
+)
+
+// Shape is what a node holds.
+type Shape string
+
+// The shapes, worded for messages.
+const (
+	Null    Shape = "nothing"
+	Scalar  Shape = "a single value"
+	List    Shape = "a list"
+	Mapping Shape = "a mapping"
+)
+
+// Node is one value.
+type Node struct {
+	Shape Shape
+	// Text is a scalar's value. Bare says that it had no quotes, and may be a number or a truth value.
+	Text  string
+	Bare  bool
+	Items []*Node
+	Pairs []Pair
+
+	file string
+	line int
+	size int
+}
+
+// Pair is one entry of a mapping.
+type Pair struct{ Key, Value *Node }
+
+// Get returns a mapping's value for the key, or nil. It may be called on nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, p := range n.Pairs {
+		if p.Key.Text == key {
+			return p.Value
+		}
+	}
+	return nil
+}
+
+// Errorf returns an error that names the node's file and line.
+func (n *Node) Errorf(format string, args ...any) *fault.Error {
+	return fault.New(fault.InvalidApp, "%s:%d: %s", n.file, n.line, fmt.Sprintf(format, args...))
+}
+
+// Parse reads a file with one document. Anchors, aliases and merge keys are resolved.
+func Parse(name string, data []byte) (*Node, error) {
+	top := &Node{Shape: Null, file: name, line: 1}
+	if len(data) > MaxSize {
+		return nil, top.Errorf("the file is larger than 1 MiB")
+	}
+	content, ok := text.FromFile(data)
+	if !ok {
+		return nil, top.Errorf("the file is not UTF-8 text")
+	}
+	parsed, err := parser.ParseBytes([]byte(content), 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		if syntax.GetToken() != nil {
+			top.line = syntax.GetToken().Position.Line
+		}
+		return nil, top.Errorf("not valid YAML: %s", syntax.GetMessage())
+	} else if err != nil {
+		return nil, top.Errorf("not valid YAML: %v", err)
+	}
+	r := reader{file: name, anchors: map[string]*Node{}}
+	for _, doc := range parsed.Docs {
+		if _, isDirective := doc.Body.(*ast.DirectiveNode); doc.Body == nil || isDirective {
+			continue
+		}
+		n, err := r.read(doc.Body)
+		if err != nil {
+			return nil, err
+		}
+		if top.Shape != Null {
+			return nil, n.Errorf("a second YAML document starts here, and the file may hold only one")
+		}
+		top = n
+	}
+	return top, nil
+}
+
+type reader struct {
+	file    string
+	anchors map[string]*Node
+}
+
+func (r reader) read(from ast.Node) (*Node, error) {
+	n := &Node{Shape: Scalar, file: r.file, line: from.GetToken().Position.Line, size: 1}
+	switch v := from.(type) {
+	case *ast.NullNode:
+		n.Shape = Null
+	case *ast.StringNode:
+		n.Text = v.Value
+	case *ast.LiteralNode:
+		n.Text = v.Value.Value
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode, *ast.MergeKeyNode:
+		n.Text, n.Bare = v.GetToken().Value, true
+	case *ast.MappingKeyNode:
+		return r.read(v.Value)
+	case *ast.TagNode:
+		return r.tagged(n, v)
+	case *ast.AnchorNode:
+		value, err := r.read(v.Value)
+		r.anchors[v.Name.GetToken().Value] = value
+		return value, err
+	case *ast.AliasNode:
+		if value := r.anchors[v.Value.GetToken().Value]; value != nil {
+			return value, nil
+		}
+		return nil, n.Errorf("no anchor &%s comes before this alias", v.Value.GetToken().Value)
+	case *ast.SequenceNode:
+		return n, r.list(n, v.Values)
+	case *ast.MappingNode:
+		return n, r.mapping(n, v.Values)
+	case *ast.MappingValueNode:
+		return n, r.mapping(n, []*ast.MappingValueNode{v})
+	default:
+		return nil, n.Errorf("unexpected %s", strings.ToLower(from.Type().String()))
+	}
+	return n, nil
+}
+
+func (r reader) tagged(n *Node, v *ast.TagNode) (*Node, error) {
+	tag := v.Start.Value
+	if !strings.HasPrefix(tag, "!!") && tag != "!reset" && tag != "!override" {
+		return nil, n.Errorf("%s reads as a YAML tag: put the value in quotes", tag)
+	}
+	if v.Value == nil {
+		n.Shape = Null
+		return n, nil
+	}
+	value, err := r.read(v.Value)
+	if err == nil && tag == "!!str" {
+		value.Bare = false
+	}
+	return value, err
+}
+
+// child reads a value inside parent, and counts it toward the limit.
+func (r reader) child(parent *Node, from ast.Node) (*Node, error) {
+	n, err := r.read(from)
+	if err != nil {
+		return nil, err
+	}
+	if parent.size += n.size; parent.size > maxNodes {
+		return nil, parent.Errorf("this expands to more than %d values", maxNodes)
+	}
+	return n, nil
+}
+
+func (r reader) list(n *Node, values []ast.Node) error {
+	n.Shape = List
+	for _, value := range values {
+		item, err := r.child(n, value)
+		if err != nil {
+			return err
+		}
+		n.Items = append(n.Items, item)
+	}
+	return nil
+}
+
+func (r reader) mapping(n *Node, entries []*ast.MappingValueNode) error {
+	n.Shape = Mapping
+	var merged []*Node
+	seen := map[string]bool{}
+	for _, entry := range entries {
+		key, err := r.child(n, entry.Key)
+		if err != nil {
+			return err
+		}
+		value, err := r.child(n, entry.Value)
+		switch {
+		case err != nil:
+			return err
+		case key.Shape != Scalar:
+			return key.Errorf("a key must be text; a value that starts with { needs quotes")
+		case key.Bare && key.Text == "<<" && value.Shape == List:
+			merged = append(merged, value.Items...)
+		case key.Bare && key.Text == "<<":
+			merged = append(merged, value)
+		case seen[key.Text]:
+			return key.Errorf("the key %q is given twice", key.Text)
+		default:
+			seen[key.Text] = true
+			n.Pairs = append(n.Pairs, Pair{key, value})
+		}
+	}
+	if slices.ContainsFunc(merged, func(m *Node) bool { return m.Shape != Mapping }) {
+		return n.Errorf("<< merges only mappings")
+	}
+	for _, m := range merged {
+		for _, p := range m.Pairs {
+			if !seen[p.Key.Text] {
+				seen[p.Key.Text] = true
+				n.Pairs = append(n.Pairs, p)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+-- +goose Up
+
+CREATE DOMAIN digest AS text CHECK (VALUE ~ '^sha256:[0-9a-f]{64}$');
+CREATE DOMAIN user_name AS text;
+CREATE DOMAIN token_id AS text;
+CREATE DOMAIN node_id AS text;
+CREATE DOMAIN proposal_id AS text;
+CREATE DOMAIN run_id AS text;
+CREATE DOMAIN role_name AS text CHECK (VALUE IN ('viewer', 'requester', 'approver', 'admin'));
+CREATE DOMAIN string_map AS jsonb CHECK (jsonb_typeof(VALUE) = 'object');
+
+CREATE TABLE installation (
+    singleton  boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+    id         text NOT NULL,
+    -- The private keys, encrypted to the master key.
+    sealed_keys bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- Kept here and not in etcd, so that terms rise even if etcd is wiped.
+CREATE TABLE leadership (
+    singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+    term      bigint NOT NULL
+);
+INSERT INTO leadership (term) VALUES (0);
+
+CREATE TABLE orgs (
+    name text PRIMARY KEY,
+    -- Rises with every change to the org's projects, grants or node labels.
+    -- A dispatch commits only under the version that the gate checked.
+    settings_version bigint NOT NULL DEFAULT 1
+);
+
+CREATE TABLE users (
+    name       user_name PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE grants (
+    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    user_name user_name NOT NULL REFERENCES users,
+    role      role_name NOT NULL,
+    org       text NOT NULL REFERENCES orgs,
+    -- Empty for the whole org.
+    project   text NOT NULL,
+    UNIQUE (user_name, org, project, role)
+);
+CREATE INDEX grants_by_scope ON grants (org, project, role);
+
+CREATE TABLE tokens (
+    id          token_id PRIMARY KEY,
+    user_name   user_name NOT NULL REFERENCES users,
+    hash        bytea NOT NULL UNIQUE,
+    description text NOT NULL,
+    created_by  text NOT NULL,
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    expires_at  timestamptz NOT NULL,
+    revoked_at  timestamptz
+);
+CREATE INDEX tokens_by_user ON tokens (user_name, id);
+
+CREATE TABLE idempotency_keys (
+    user_name  user_name NOT NULL REFERENCES users,
+    key        text NOT NULL,
+    -- Both are encrypted to the master key: they may hold a secret.
+    request    bytea NOT NULL,
+    response   bytea,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (user_name, key)
+);
+CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);

@@ -1,0 +1,37 @@
+-- +goose Up
+
+CREATE TABLE pools (
+    org  text NOT NULL REFERENCES orgs,
+    name text NOT NULL,
+    PRIMARY KEY (org, name)
+);
+
+CREATE TABLE pool_tokens (
+    id          token_id PRIMARY KEY,
+    org         text NOT NULL,
+    pool        text NOT NULL,
+    hash        bytea NOT NULL UNIQUE,
+    description text NOT NULL,
+    labels      string_map NOT NULL,
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    expires_at  timestamptz NOT NULL,
+    FOREIGN KEY (org, pool) REFERENCES pools
+);
+
+CREATE TABLE nodes (
+    id          node_id PRIMARY KEY,
+    org         text NOT NULL,
+    pool        text NOT NULL,
+    name        text COLLATE "C" NOT NULL,
+    public_key  bytea NOT NULL,
+    labels      string_map NOT NULL,
+    facts       string_map NOT NULL DEFAULT '{}',
+    version     text NOT NULL DEFAULT '',
+    enrolled_at timestamptz NOT NULL DEFAULT now(),
+    -- When its latest link came up.
+    linked_at   timestamptz NOT NULL DEFAULT now(),
+    -- The leader has seen it without a link for longer than the node timeout.
+    unreachable boolean NOT NULL DEFAULT false,
+    UNIQUE (org, name),
+    FOREIGN KEY (org, pool) REFERENCES pools
+);

@@ -1,0 +1,174 @@
+-- +goose Up
+
+CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop'));
+CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop'));
+CREATE TYPE stateful AS ENUM ('auto', 'yes', 'no');
+CREATE TYPE proposal_state AS ENUM
+    ('pending', 'approved', 'dispatched', 'rejected', 'withdrawn', 'expired', 'stale');
+CREATE TYPE rollout_state AS ENUM ('running', 'canceling', 'succeeded', 'failed', 'canceled');
+CREATE TYPE run_state AS ENUM
+    ('queued', 'allocated', 'running', 'succeeded', 'failed', 'canceled', 'lost', 'skipped');
+
+CREATE TABLE projects (
+    id                   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    org                  text NOT NULL REFERENCES orgs,
+    name                 text COLLATE "C" NOT NULL,
+    pool                 text NOT NULL,
+    repository           text NOT NULL,
+    path                 text NOT NULL,
+    ref                  text NOT NULL,
+    pin                  boolean NOT NULL,
+    stateful             stateful NOT NULL,
+    placement            jsonb NOT NULL,
+    vars                 string_map NOT NULL,
+    approvals            integer NOT NULL CHECK (approvals >= 0),
+    proposal_ttl_seconds bigint NOT NULL CHECK (proposal_ttl_seconds > 0),
+    created_at           timestamptz NOT NULL DEFAULT clock_timestamp(),
+    archived_at          timestamptz,
+    generation           bigint NOT NULL DEFAULT 0,
+    -- The base: the last dispatched apply or stop, and how many there have been.
+    base_proposal_id     proposal_id,
+    base_sequence        bigint NOT NULL DEFAULT 0,
+    -- What deployed intents hand on to the next one.
+    carried_vars         string_map NOT NULL DEFAULT '{}',
+    carried_placement    jsonb NOT NULL DEFAULT '{}',
+    UNIQUE (org, name),
+    FOREIGN KEY (org, pool) REFERENCES pools,
+    CHECK ((base_proposal_id IS NULL) = (base_sequence = 0))
+);
+
+-- File content by its hash, in pieces so that nobody holds a large file in memory.
+CREATE TABLE file_chunks (
+    digest digest NOT NULL,
+    index  integer NOT NULL,
+    last   boolean NOT NULL,
+    data   bytea NOT NULL,
+    PRIMARY KEY (digest, index)
+);
+
+CREATE TABLE releases (
+    digest  digest PRIMARY KEY,
+    listing bytea NOT NULL CHECK (digest = 'sha256:' || encode(sha256(listing), 'hex'))
+);
+
+CREATE TABLE revisions (
+    digest  digest PRIMARY KEY,
+    body    bytea NOT NULL CHECK (digest = 'sha256:' || encode(sha256(body), 'hex')),
+    -- The list whose Merkle root is in the body.
+    targets bytea NOT NULL
+);
+
+-- Lets a pinned intent resolve without git.
+CREATE TABLE snapshots (
+    project_id bigint NOT NULL REFERENCES projects,
+    repository text NOT NULL,
+    path       text NOT NULL,
+    commit     text NOT NULL,
+    release    digest NOT NULL REFERENCES releases,
+    PRIMARY KEY (project_id, repository, path, commit)
+);
+
+CREATE TABLE proposals (
+    id         proposal_id PRIMARY KEY,
+    position   bigint NOT NULL GENERATED ALWAYS AS IDENTITY UNIQUE,
+    project_id bigint NOT NULL REFERENCES projects,
+    kind       revision_kind NOT NULL,
+    state      proposal_state NOT NULL,
+    digest     digest NOT NULL REFERENCES revisions,
+    commit     text NOT NULL,
+    nodes      text[] NOT NULL,
+    -- A deploy.v1.ReconcileIntent.
+    intent     bytea NOT NULL,
+    requester  user_name NOT NULL,
+    message    text NOT NULL,
+    -- Never falls, even if the project's policy is loosened.
+    approvals_required integer NOT NULL,
+    approvers  text[] NOT NULL DEFAULT '{}',
+    -- The project's previous dispatch, or its creation. Policy changes after it are shown.
+    since      timestamptz NOT NULL,
+    reason     text NOT NULL DEFAULT '',
+    detail     text NOT NULL DEFAULT '',
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    expires_at timestamptz NOT NULL,
+    closed_at  timestamptz,
+    CONSTRAINT open_until_closed CHECK ((closed_at IS NULL) = (state IN ('pending', 'approved'))),
+    CONSTRAINT approved_by_enough CHECK (
+        state NOT IN ('approved', 'dispatched') OR cardinality(approvers) >= approvals_required),
+    CONSTRAINT requester_is_no_approver CHECK (NOT requester = ANY (approvers))
+);
+CREATE INDEX proposals_by_project ON proposals (project_id, position);
+CREATE INDEX open_proposals ON proposals (project_id) WHERE closed_at IS NULL;
+ALTER TABLE projects ADD FOREIGN KEY (base_proposal_id) REFERENCES proposals;
+
+CREATE TABLE reviews (
+    proposal_id proposal_id PRIMARY KEY REFERENCES proposals,
+    -- A deploy.v1.Review.
+    body        bytea NOT NULL
+);
+
+CREATE TABLE votes (
+    proposal_id proposal_id NOT NULL REFERENCES proposals,
+    approver    user_name NOT NULL REFERENCES users,
+    digest      digest NOT NULL,
+    message     text NOT NULL,
+    cast_at     timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (proposal_id, approver)
+);
+
+CREATE TABLE rollouts (
+    id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    proposal_id     proposal_id NOT NULL UNIQUE REFERENCES proposals,
+    project_id      bigint NOT NULL REFERENCES projects,
+    term            bigint NOT NULL,
+    generation      bigint NOT NULL,
+    state           rollout_state NOT NULL,
+    -- Canceling was asked for with force.
+    kill            boolean NOT NULL DEFAULT false,
+    timeout_seconds bigint NOT NULL,
+    detail          text NOT NULL DEFAULT '',
+    started_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
+    ended_at        timestamptz,
+    UNIQUE (project_id, generation),
+    CONSTRAINT active_until_ended CHECK ((ended_at IS NULL) = (state IN ('running', 'canceling')))
+);
+CREATE UNIQUE INDEX one_active_rollout_per_project ON rollouts (project_id) WHERE ended_at IS NULL;
+
+CREATE TABLE runs (
+    id           run_id PRIMARY KEY,
+    rollout_id   bigint NOT NULL REFERENCES rollouts,
+    node_id      node_id NOT NULL REFERENCES nodes,
+    action       node_action NOT NULL,
+    wave         integer NOT NULL,
+    -- A hash of all that the revision means for this node.
+    effect       digest NOT NULL,
+    state        run_state NOT NULL DEFAULT 'queued',
+    -- The term of the leader that last offered it.
+    term         bigint NOT NULL DEFAULT 0,
+    detail       text NOT NULL DEFAULT '',
+    output_size  bigint NOT NULL DEFAULT 0,
+    -- What the node reported, which for a lost run comes late or never.
+    reported     run_state,
+    offered_at   timestamptz,
+    started_at   timestamptz,
+    ended_at     timestamptz,
+    UNIQUE (rollout_id, node_id),
+    CONSTRAINT active_until_ended CHECK ((ended_at IS NULL) = (state IN ('queued', 'allocated', 'running'))),
+    CONSTRAINT only_started_runs_have_outcomes CHECK (
+        (started_at IS NULL) = (state IN ('queued', 'allocated', 'skipped')))
+);
+CREATE INDEX offered_runs ON runs (node_id) WHERE state IN ('allocated', 'running');
+
+CREATE TABLE run_output (
+    run_id   run_id NOT NULL REFERENCES runs,
+    position bigint NOT NULL,
+    data     bytea NOT NULL,
+    PRIMARY KEY (run_id, position)
+);
+
+-- What each node should run: the latest run that was offered to it.
+CREATE TABLE desired_state (
+    project_id bigint NOT NULL REFERENCES projects,
+    node_id    node_id NOT NULL REFERENCES nodes,
+    run_id     run_id NOT NULL REFERENCES runs,
+    PRIMARY KEY (project_id, node_id)
+);

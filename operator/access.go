@@ -1,0 +1,130 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func (a api) WhoAmI(ctx context.Context, _ *deployv1.WhoAmIRequest) (*deployv1.WhoAmIResponse, error) {
+	c := callerOf(ctx)
+	res := &deployv1.WhoAmIResponse{User: string(c.user), Token: describeToken(c.token)}
+	for _, g := range c.grants {
+		res.Grants = append(res.Grants, describeGrant(db.Grant{UserName: c.user, Role: g.Role, Org: g.Org, Project: g.Project}))
+	}
+	return res, nil
+}
+
+func (a api) CreateOrg(ctx context.Context, req *deployv1.CreateOrgRequest) (*deployv1.CreateOrgResponse, error) {
+	c, res := callerOf(ctx), &deployv1.CreateOrgResponse{Name: req.GetName()}
+	if err := c.require(policy.Admin, policy.Installation); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error { return tx.AddOrg(ctx, c.actor(), req.GetName(), c.user) })
+}
+
+func (a api) CreateUser(ctx context.Context, req *deployv1.CreateUserRequest) (*deployv1.CreateUserResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.CreateUserResponse)
+	if err := c.require(policy.Admin, policy.Installation); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()))
+		res.User = describeUser(user)
+		return err
+	})
+}
+
+func (a api) ListUsers(ctx context.Context, req *deployv1.ListUsersRequest) (*deployv1.ListUsersResponse, error) {
+	page, err := readPage(req)
+	if err := cmp.Or(callerOf(ctx).require(policy.Admin, policy.Installation), err); err != nil {
+		return nil, err
+	}
+	rows, err := a.store.Read().ListUsers(ctx, page.after, page.limit())
+	res := new(deployv1.ListUsersResponse)
+	rows, res.NextPageToken = cut(page, rows, func(u db.User) string { return string(u.Name) })
+	for _, row := range rows {
+		res.Users = append(res.Users, describeUser(row))
+	}
+	return res, err
+}
+
+func describeUser(u db.User) *deployv1.User {
+	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt)}
+}
+
+func describeGrant(g db.Grant) *deployv1.Grant {
+	return &deployv1.Grant{User: string(g.UserName), Role: enum.Of[deployv1.Role](g.Role), Org: g.Org, Project: g.Project}
+}
+
+// readGrant checks a grant from a request, and that the caller may add or remove it.
+func (a api) readGrant(ctx context.Context, g *deployv1.Grant) (db.AddGrantParams, policy.Scope, error) {
+	c, at := callerOf(ctx), scope(g.GetOrg(), g.GetProject())
+	grant := db.AddGrantParams{UserName: id.User(g.GetUser()), Role: policy.Role(enum.Word(g.GetRole())), Org: at.Org, Project: at.Project}
+	err := c.require(policy.Admin, at)
+	if err == nil && at.Project != "" {
+		_, err = store.FindProject(ctx, a.store.Read(), at.Org, at.Project)
+	}
+	if err == nil && enum.Of[deployv1.Role](grant.Role) == 0 {
+		err = fault.New(fault.InvalidArgument, "the role must be viewer, requester, approver or admin")
+	}
+	return grant, at, err
+}
+
+func (a api) AddGrant(ctx context.Context, req *deployv1.AddGrantRequest) (*deployv1.AddGrantResponse, error) {
+	grant, at, err := a.readGrant(ctx, req.GetGrant())
+	if err != nil {
+		return nil, err
+	}
+	res := new(deployv1.AddGrantResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, at, func() (err error) {
+			res.Added, err = tx.Grant(ctx, callerOf(ctx).actor(), grant)
+			return err
+		})
+	})
+}
+
+func (a api) RemoveGrant(ctx context.Context, req *deployv1.RemoveGrantRequest) (*deployv1.RemoveGrantResponse, error) {
+	grant, at, err := a.readGrant(ctx, req.GetGrant())
+	if err != nil {
+		return nil, err
+	}
+	res := new(deployv1.RemoveGrantResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, at, func() error {
+			if err := tx.Revoke(ctx, callerOf(ctx).actor(), grant); err != nil {
+				return err
+			}
+			admins, err := tx.RoleHolders(ctx, at.Org, "", policy.Admin)
+			if err == nil && len(admins) == 0 {
+				return fault.New(fault.LastAdmin, "%s is the last admin of org %s", grant.UserName, at.Org).WithHint("Make someone else an admin first.")
+			}
+			return err
+		})
+	})
+}
+
+func (a api) ListGrants(ctx context.Context, req *deployv1.ListGrantsRequest) (*deployv1.ListGrantsResponse, error) {
+	at := scope(req.GetOrg(), req.GetProject())
+	page, after, err := readNumberedPage(req)
+	if err := cmp.Or(callerOf(ctx).require(policy.Viewer, at), err); err != nil {
+		return nil, err
+	}
+	rows, err := a.store.Read().ListGrants(ctx, db.ListGrantsParams{Org: at.Org, Project: at.Project, After: after, PageSize: page.limit()})
+	res := new(deployv1.ListGrantsResponse)
+	rows, res.NextPageToken = cut(page, rows, func(g db.Grant) string { return numberKey(g.ID) })
+	for _, row := range rows {
+		res.Grants = append(res.Grants, describeGrant(row))
+	}
+	return res, err
+}

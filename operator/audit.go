@@ -1,0 +1,168 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+	"golang.org/x/mod/sumdb/tlog"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// maxLogMessage keeps a message of ReadLog well within what gRPC clients accept.
+const maxLogMessage = 1 << 20
+
+// receiptQuery selects what matches the filter, of what the caller may see.
+func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (db.FindReceiptsParams, error) {
+	query := db.FindReceiptsParams{
+		Before: math.MaxInt64, Everything: c.grants.Allow(policy.Admin, policy.Installation),
+		Org: f.GetOrg(), Project: f.GetProject(), Actor: f.GetActor(), Node: f.GetNode(),
+		Kind: f.GetKind(), ProposalID: f.GetProposalId(), Since: f.GetSince().AsTime(),
+	}
+	for _, g := range c.grants {
+		query.Scopes = append(query.Scopes, strings.TrimSuffix(g.Org+"/"+g.Project, "/"))
+	}
+	return query, c.requireAnyRole()
+}
+
+func (c caller) requireAnyRole() error {
+	if len(c.grants) == 0 {
+		return c.require(policy.Viewer, policy.Installation)
+	}
+	return nil
+}
+
+func (a api) ListReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest) (*deployv1.ListReceiptsResponse, error) {
+	query, denied := callerOf(ctx).receiptQuery(req.GetFilter())
+	page, last, err := readNumberedPage(req)
+	if err := cmp.Or(denied, err); err != nil {
+		return nil, err
+	}
+	query.NewestFirst, query.PageSize = req.GetNewestFirst(), page.limit()
+	if query.NewestFirst {
+		query.Before = cmp.Or(last, query.Before)
+	} else {
+		query.After = last
+	}
+	rows, err := a.store.Read().FindReceipts(ctx, query)
+	res := new(deployv1.ListReceiptsResponse)
+	rows, res.NextPageToken = cut(page, rows, func(row db.FindReceiptsRow) string { return numberKey(row.Number) })
+	for _, row := range rows {
+		res.Receipts = append(res.Receipts, receipt(row.Number, row.Body))
+	}
+	return res, err
+}
+
+func (a api) Watch(ctx context.Context, req *deployv1.WatchRequest, stream *connect.ServerStream[deployv1.WatchResponse]) error {
+	for after := req.GetAfter(); ; {
+		changed := a.store.Changed()
+		// Read first: the caller is then checked after every receipt that this round sends was written.
+		size, err := a.store.Read().ReceiptCount(ctx)
+		if err != nil {
+			return err
+		}
+		c, err := a.refreshed(ctx)
+		query, denied := c.receiptQuery(req.GetFilter())
+		if err := cmp.Or(err, denied); err != nil {
+			return err
+		}
+		query.After, query.Before, query.PageSize = after, size+1, maxPageSize
+		rows, err := a.store.Read().FindReceipts(ctx, query)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if err := stream.Send(&deployv1.WatchResponse{Receipt: receipt(row.Number, row.Body)}); err != nil {
+				return err
+			}
+			after = row.Number
+		}
+		if len(rows) == maxPageSize {
+			continue
+		}
+		if after = max(after, size); !wake.Wait(ctx, changed, 2*time.Second) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (a api) ReadLog(ctx context.Context, _ *deployv1.ReadLogRequest, stream *connect.ServerStream[deployv1.ReadLogResponse]) error {
+	c := callerOf(ctx)
+	if err := c.requireAnyRole(); err != nil {
+		return err
+	}
+	head, err := a.store.Read().LatestCheckpoint(ctx)
+	if err != nil && !store.IsMissing(err) {
+		return err
+	}
+	message, size := &deployv1.ReadLogResponse{Key: a.store.LogKey(), Checkpoint: head.Note}, 0
+	for after := int64(0); after < head.LastReceipt; {
+		entries, err := a.store.ReadLog(ctx, after, maxPageSize)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if after = e.Number; after > head.LastReceipt {
+				break
+			}
+			message.Entries = append(message.Entries, c.logEntry(e))
+			if size += len(e.Body) + len(e.Checkpoint); size > maxLogMessage {
+				if err := stream.Send(message); err != nil {
+					return err
+				}
+				message, size = new(deployv1.ReadLogResponse), 0
+			}
+		}
+		if len(entries) == 0 {
+			break
+		}
+	}
+	return stream.Send(message)
+}
+
+// logEntry withholds a body that the caller may not read. Its hash is enough to verify the log.
+func (c caller) logEntry(e store.LogEntry) *deployv1.LogEntry {
+	out := &deployv1.LogEntry{Number: e.Number, StoredHash: e.StoredHash, Checkpoint: e.Checkpoint, AlteredColumn: e.AlteredColumn}
+	if c.grants.Allow(policy.Admin, policy.Installation) || c.grants.Allow(policy.Viewer, policy.Scope{Org: e.Org, Project: e.Project}) {
+		out.Body = e.Body
+	} else {
+		hash := tlog.RecordHash(e.Body)
+		out.WithheldHash = hash[:]
+	}
+	return out
+}
+
+// receipt describes a stored receipt from its hashed body, never from its columns.
+func receipt(number int64, body []byte) *deployv1.Receipt {
+	r, err := ledger.Decode(body)
+	if err != nil {
+		return &deployv1.Receipt{Number: number, Summary: "this receipt cannot be read; run deployctl audit verify"}
+	}
+	out := &deployv1.Receipt{
+		Number: number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
+		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
+		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
+	}
+	if r.Fence != (ledger.Fence{}) {
+		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}
+	}
+	return out
+}
+
+func describeChanges(changes []ledger.Change) []*deployv1.Change {
+	var out []*deployv1.Change
+	for _, c := range changes {
+		out = append(out, &deployv1.Change{Field: c.Field, Before: c.Before, After: c.After})
+	}
+	return out
+}

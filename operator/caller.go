@@ -1,0 +1,121 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// caller is who made a call, and what they held when it began.
+type caller struct {
+	user   id.User
+	token  db.Token
+	grants policy.Grants
+}
+
+type callerKey struct{}
+
+// callerOf returns the caller that signIn found. The zero caller is allowed nothing.
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
+
+// signIn runs before a call's first message is read, for streams too.
+func (s *Service) signIn(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+	scheme, secret, _ := strings.Cut(header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, wire.Error(ctx, s.log, spec.Procedure, fault.New(fault.Unauthenticated, "the call has no token").
+			WithHint("Send the header Authorization: Bearer TOKEN, or sign in with: deployctl login"))
+	}
+	c, err := s.identify(ctx, id.HashSecret(strings.TrimSpace(secret)))
+	return context.WithValue(ctx, callerKey{}, c), wire.Error(ctx, s.log, spec.Procedure, err)
+}
+
+func (s *Service) identify(ctx context.Context, tokenHash []byte) (caller, error) {
+	const hint = "Ask an admin for a new token, then run: deployctl login"
+	row, err := s.store.Read().TokenByHash(ctx, tokenHash)
+	switch {
+	case store.IsMissing(err):
+		return caller{}, fault.New(fault.Unauthenticated, "this server does not know the token").WithHint(hint)
+	case err != nil:
+		return caller{}, err
+	case row.Token.RevokedAt != nil:
+		return caller{}, fault.New(fault.Unauthenticated, "the token was revoked").WithHint(hint)
+	case row.Expired:
+		return caller{}, fault.New(fault.Unauthenticated, "the token expired at %s", row.Token.ExpiresAt.UTC().Format(time.RFC3339)).WithHint(hint)
+	}
+	c := caller{user: row.Token.UserName, token: row.Token}
+	grants, err := s.store.Read().UserGrants(ctx, c.user)
+	for _, g := range grants {
+		c.grants = append(c.grants, policy.Grant{Role: g.Role, Scope: policy.Scope{Org: g.Org, Project: g.Project}})
+	}
+	return c, err
+}
+
+// refreshed looks the caller up again. Streams call it as they go, so that none outlives its token or its role.
+func (s *Service) refreshed(ctx context.Context) (caller, error) {
+	return s.identify(ctx, callerOf(ctx).token.Hash)
+}
+
+func (c caller) actor() ledger.Actor { return ledger.Actor{Name: string(c.user), Token: c.token.ID} }
+
+func (c caller) require(role policy.Role, scope policy.Scope) error {
+	if c.grants.Allow(role, scope) {
+		return nil
+	}
+	command := "deployctl grant add " + string(c.user) + " " + string(role)
+	if scope.Org != id.Default {
+		command += " --org " + scope.Org
+	}
+	if scope.Project != "" {
+		command += " --project " + scope.Project
+	}
+	return fault.New(fault.PermissionDenied, "%s lacks the %s role on %s", c.user, role, scope).WithHint("An admin gives it with: %s", command)
+}
+
+// visible returns what the caller may see of an org, and refuses if that is nothing.
+func (c caller) visible(org string) (whole bool, projects []string, err error) {
+	if whole, projects = c.grants.Visible(org); !whole && len(projects) == 0 {
+		err = c.require(policy.Viewer, policy.Scope{Org: org})
+	}
+	return whole, projects, err
+}
+
+// scope reads an org and a project from a request.
+func scope(org, project string) policy.Scope {
+	return policy.Scope{Org: cmp.Or(org, id.Default), Project: project}
+}
+
+func scopeOf(project db.Project) policy.Scope {
+	return policy.Scope{Org: project.Org, Project: project.Name}
+}
+
+// findProject checks the role first, so that a stranger cannot learn which projects exist.
+func (c caller) findProject(ctx context.Context, q *db.Queries, role policy.Role, org, name string) (db.Project, error) {
+	at := scope(org, name)
+	if err := cmp.Or(id.ProjectName.Check(name), c.require(role, at)); err != nil {
+		return db.Project{}, err
+	}
+	return store.FindProject(ctx, q, at.Org, name)
+}
+
+func (c caller) findProposal(ctx context.Context, q *db.Queries, proposal string) (store.Proposal, error) {
+	p, err := store.FindProposal(ctx, q, id.Proposal(proposal))
+	if err != nil {
+		return p, err
+	}
+	return p, c.require(policy.Viewer, scopeOf(p.Project))
+}

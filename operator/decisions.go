@@ -1,0 +1,167 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+type decisionRequest interface {
+	mutation
+	GetId() string
+}
+
+// decide carries out a person's decision on a locked proposal, records a
+// refusal if there is one, and returns the proposal as it is afterwards.
+func (a api) decide(ctx context.Context, req decisionRequest, attempt string, act func(*store.Tx, caller, store.Proposal) error) (*deployv1.Proposal, error) {
+	c := callerOf(ctx)
+	p, err := c.findProposal(ctx, a.store.Read(), req.GetId())
+	if err == nil {
+		err = a.once(ctx, req, new(emptypb.Empty), func(tx *store.Tx) error {
+			held, _, err := hold(ctx, tx, p)
+			if err != nil {
+				return err
+			}
+			return act(tx, c, held)
+		})
+	}
+	if err != nil {
+		return nil, a.recordRefusal(ctx, p.Subject(), attempt, err)
+	}
+	return a.loadProposal(ctx, p.Proposal.ID, whole)
+}
+
+func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deployv1.ApproveResponse, error) {
+	reviewed, err := digest.Parse(req.GetDigest())
+	if err != nil {
+		return nil, fault.New(fault.InvalidArgument, "an approval must name the whole digest that you reviewed: %v", err).
+			WithHint("See it with: deployctl show %.40s", req.GetId())
+	}
+	if err := checkMessage(req.GetMessage()); err != nil {
+		return nil, err
+	}
+	proposal, err := a.decide(ctx, req, "approve", func(tx *store.Tx, c caller, p store.Proposal) error {
+		if err := mayApprove(c, p, reviewed); err != nil {
+			return err
+		}
+		return vote(ctx, tx, c, p, req.GetMessage())
+	})
+	return &deployv1.ApproveResponse{Proposal: proposal}, err
+}
+
+func mayApprove(c caller, p store.Proposal, reviewed digest.Digest) error {
+	if c.user == p.Proposal.Requester {
+		return fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve it", c.user, p.Proposal.ID).
+			WithHint("Ask someone else. To see who can approve it, run: deployctl show %s", p.Proposal.ID)
+	}
+	if err := c.require(policy.Approver, scopeOf(p.Project)); err != nil {
+		return err
+	}
+	if reviewed != p.Proposal.Digest {
+		return fault.New(fault.DigestMismatch, "the digest of %s is not %s", p.Proposal.ID, reviewed).
+			WithHint("What you reviewed is not this proposal. Read it with: deployctl show %s", p.Proposal.ID)
+	}
+	return nil
+}
+
+func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message string) error {
+	closed := refuseUnlessOpen(ctx, tx, p.Proposal)
+	votes, err := tx.ListVotes(ctx, p.Proposal.ID)
+	if err != nil {
+		return err
+	}
+	// Saying yes again changes nothing, and is no mistake.
+	if again := slices.ContainsFunc(votes, func(v db.Vote) bool { return v.Approver == c.user }); again && (closed == nil || fault.Is(closed, fault.Dispatched)) {
+		return nil
+	}
+	if closed != nil {
+		return closed
+	}
+	if err := tx.CastVote(ctx, db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message}); err != nil {
+		return err
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(),
+		Summary: withMessage("approved "+p.Proposal.Digest.Short(), message)})
+	return settle(ctx, tx, &p)
+}
+
+func withMessage(sentence, message string) string {
+	if message == "" {
+		return sentence
+	}
+	return sentence + ": " + message
+}
+
+func (a api) Reject(ctx context.Context, req *deployv1.RejectRequest) (*deployv1.RejectResponse, error) {
+	if strings.TrimSpace(req.GetMessage()) == "" {
+		return nil, fault.New(fault.InvalidArgument, "a rejection must say why").WithHint("Add -m WHY.")
+	}
+	proposal, err := a.decide(ctx, req, "reject", func(tx *store.Tx, c caller, p store.Proposal) error {
+		if err := c.require(policy.Approver, scopeOf(p.Project)); err != nil {
+			return err
+		}
+		return end(ctx, tx, c, p, fault.Rejected, req.GetMessage())
+	})
+	return &deployv1.RejectResponse{Proposal: proposal}, err
+}
+
+func (a api) Withdraw(ctx context.Context, req *deployv1.WithdrawRequest) (*deployv1.WithdrawResponse, error) {
+	proposal, err := a.decide(ctx, req, "withdraw", func(tx *store.Tx, c caller, p store.Proposal) error {
+		if c.user != p.Proposal.Requester && !c.grants.Allow(policy.Admin, scopeOf(p.Project)) {
+			return fault.New(fault.PermissionDenied, "only its requester, %s, or an admin can withdraw %s", p.Proposal.Requester, p.Proposal.ID).
+				WithHint("An approver can end it with: deployctl reject %s -m WHY", p.Proposal.ID)
+		}
+		return end(ctx, tx, c, p, fault.Withdrawn, req.GetMessage())
+	})
+	return &deployv1.WithdrawResponse{Proposal: proposal}, err
+}
+
+func end(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, reason fault.Reason, message string) error {
+	if err := checkMessage(message); err != nil {
+		return err
+	}
+	if err := refuseUnlessOpen(ctx, tx, p.Proposal); err != nil {
+		return err
+	}
+	return tx.EndProposal(ctx, c.actor(), p, reason, withMessage(fmt.Sprintf("%s by %s", reason, c.user), message))
+}
+
+func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1.CancelResponse, error) {
+	proposal, err := a.decide(ctx, req, "cancel", func(tx *store.Tx, c caller, p store.Proposal) error {
+		at, proposal := scopeOf(p.Project), p.Proposal.ID
+		if c.user != p.Proposal.Requester && !c.grants.Allow(policy.Approver, at) && !c.grants.Allow(policy.Admin, at) {
+			return fault.New(fault.PermissionDenied, "only its requester, an approver or an admin can cancel %s", proposal)
+		}
+		if p.Proposal.ClosedAt == nil {
+			return fault.New(fault.NotRunning, "%s has not been dispatched, so there is no rollout to cancel", proposal).
+				WithHint("End it with: deployctl withdraw %s", proposal)
+		}
+		if stored, err := tx.RequestCancel(ctx, req.GetForce(), proposal); err != nil {
+			return err
+		} else if stored > 0 {
+			summary := "asked the rollout to stop"
+			if req.GetForce() {
+				summary += ", by force"
+			}
+			tx.Record(ledger.Receipt{Kind: ledger.RolloutCanceling, Actor: c.actor(), Subject: p.Subject(), Summary: summary})
+			return nil
+		}
+		active, err := tx.ActiveRollout(ctx, p.Project.ID)
+		if store.IsMissing(err) || (err == nil && active.ProposalID != proposal) {
+			return fault.New(fault.NotRunning, "%s has already ended", proposal).WithHint("See how with: deployctl show %s", proposal)
+		}
+		return err
+	})
+	return &deployv1.CancelResponse{Proposal: proposal}, err
+}

@@ -1,0 +1,131 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// judge gathers a proposal's case, and returns the policy's verdict on it.
+func judge(ctx context.Context, q *db.Queries, p store.Proposal) (policy.Verdict, error) {
+	votes, err := q.ListVotes(ctx, p.Proposal.ID)
+	if err != nil {
+		return policy.Verdict{}, err
+	}
+	c := policy.Case{
+		Requester: p.Proposal.Requester, Digest: p.Proposal.Digest,
+		Required: int(p.Proposal.ApprovalsRequired), Policy: int(p.Project.Approvals),
+	}
+	for _, vote := range votes {
+		c.Votes = append(c.Votes, policy.Vote{Approver: vote.Approver, Digest: vote.Digest})
+	}
+	c.Approvers, err = q.RoleHolders(ctx, p.Project.Org, p.Project.Name, policy.Approver)
+	return policy.Judge(c), err
+}
+
+// settle moves an open proposal to pending or approved, as its votes and the
+// policy now have it. The transaction must hold the org's settings and the proposal.
+func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) error {
+	verdict, err := judge(ctx, tx.Queries, *p)
+	if err != nil {
+		return err
+	}
+	was, now := p.Proposal, &p.Proposal
+	now.State, now.ApprovalsRequired, now.Approvers = db.ProposalStatePending, int32(verdict.Required), id.Strings(verdict.Counted)
+	if verdict.Approved() {
+		now.State = db.ProposalStateApproved
+	}
+	receipt := ledger.Receipt{Actor: ledger.Gate, Subject: p.Subject(), Approvers: now.Approvers}
+	switch {
+	case now.State == was.State && now.ApprovalsRequired == was.ApprovalsRequired && slices.Equal(now.Approvers, was.Approvers):
+		return nil
+	case now.State == was.State:
+	case !verdict.Approved():
+		receipt.Kind = ledger.ProposalReopened
+		receipt.Summary = fmt.Sprintf("pending again: it now has %d of %s", len(now.Approvers), text.Count(verdict.Required, "approval"))
+	case verdict.Required == 0:
+		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate with no one approving: the project requires no approval"
+	default:
+		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate, approved by "+text.List(now.Approvers)
+	}
+	if receipt.Kind != "" {
+		tx.Record(receipt)
+	}
+	return tx.SetVerdict(ctx, db.SetVerdictParams{ID: now.ID, State: now.State, ApprovalsRequired: now.ApprovalsRequired, Approvers: now.Approvers})
+}
+
+// hold locks a proposal, after its org's settings, and returns it as it then is, with the settings' version.
+func hold(ctx context.Context, tx *store.Tx, p store.Proposal) (store.Proposal, int64, error) {
+	version, err := tx.HoldSettings(ctx, p.Project.Org)
+	if err != nil {
+		return p, 0, err
+	}
+	if p.Project, err = tx.GetProject(ctx, p.Project.Org, p.Project.Name); err != nil {
+		return p, 0, err
+	}
+	p.Proposal, err = tx.LockProposal(ctx, p.Proposal.ID)
+	return p, version, err
+}
+
+// changeSettings wraps every change to what the gate weighs. It raises the org's
+// version, which stops any dispatch that was cleared before, and judges the open proposals again.
+func changeSettings(ctx context.Context, tx *store.Tx, at policy.Scope, change func() error) error {
+	if _, err := tx.BumpSettings(ctx, at.Org); err != nil {
+		return err
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	open, err := tx.LockOpenProposals(ctx, at.Org, at.Project)
+	for i := 0; i < len(open) && err == nil; i++ {
+		err = settle(ctx, tx, (*store.Proposal)(&open[i]))
+	}
+	return err
+}
+
+// refuseUnlessOpen says why nobody can vote on a proposal any more, or withdraw it.
+func refuseUnlessOpen(ctx context.Context, tx *store.Tx, p db.Proposal) error {
+	const again = "Prepare the change again."
+	now, err := tx.Now(ctx)
+	switch {
+	case err != nil:
+		return err
+	case p.State == db.ProposalStateDispatched:
+		return fault.New(fault.Dispatched, "proposal %s has already been dispatched", p.ID).
+			WithHint("Follow it with deployctl wait %[1]s, or stop it with: deployctl cancel %[1]s", p.ID)
+	case p.ClosedAt != nil:
+		return fault.New(fault.Reason(p.Reason), "proposal %s is %s: %s", p.ID, p.State, p.Detail).WithHint(again)
+	case !now.Before(p.ExpiresAt):
+		return fault.New(fault.Expired, "proposal %s has expired", p.ID).WithHint(again)
+	}
+	return nil
+}
+
+// recordRefusal gives a refusal at the gate its receipt. The refused transaction
+// has rolled back, so this takes one of its own. It returns the refusal.
+func (s *Service) recordRefusal(ctx context.Context, about ledger.Subject, attempt string, refusal error) error {
+	if refusal == nil {
+		return nil
+	}
+	f := fault.From(refusal)
+	if class := f.Cause.Class(); class != fault.ClassRefused && class != fault.ClassForbidden {
+		return refusal
+	}
+	err := s.store.Write(ctx, func(tx *store.Tx) error {
+		tx.Record(ledger.Receipt{Kind: ledger.GateRefused, Actor: callerOf(ctx).actor(), Subject: about, Reason: f.Cause,
+			Summary: fmt.Sprintf("refused to %s: %s", attempt, f.Message)})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return refusal
+}

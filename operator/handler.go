@@ -1,0 +1,104 @@
+package operator
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"connectrpc.com/connect"
+	"connectrpc.com/grpchealth"
+	"connectrpc.com/grpcreflect"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
+)
+
+const maxRequest = 4 << 20
+
+var serviceNames = []string{
+	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.FleetServiceName,
+	deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
+}
+
+// Handler serves the API as gRPC, gRPC-Web and JSON. Every call needs a bearer
+// token, except the health check, which balancers make and which reveals nothing.
+func (s *Service) Handler() http.Handler {
+	limit := connect.WithReadMaxBytes(maxRequest)
+	guarded := connect.WithHandlerOptions(limit,
+		connect.WithRequestGate(s.signIn),
+		connect.WithInterceptors(wire.Errors{Log: s.log}),
+		connect.WithCodec(checkedCodec{"proto", proto.Marshal, proto.Unmarshal}),
+		connect.WithCodec(checkedCodec{"json", protojson.Marshal, unmarshalJSON}),
+		connect.WithCodec(checkedCodec{"json; charset=utf-8", protojson.Marshal, unmarshalJSON}),
+	)
+	a := api{s}
+	mux := http.NewServeMux()
+	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewAuditServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewFleetServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
+	reflector := grpcreflect.NewStaticReflector(serviceNames...)
+	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))
+	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, guarded))
+	mux.Handle(grpchealth.NewHandler(health{s, grpchealth.NewStaticChecker(serviceNames...)}, limit))
+	return mux
+}
+
+// health is serving while the database answers. Quorum does not count, since reads go on without it.
+type health struct {
+	*Service
+	known grpchealth.Checker
+}
+
+func (h health) Check(ctx context.Context, req *grpchealth.CheckRequest) (*grpchealth.CheckResponse, error) {
+	if _, err := h.store.Read().Now(ctx); err != nil {
+		return &grpchealth.CheckResponse{Status: grpchealth.StatusNotServing}, nil //nolint:nilerr // the status is the answer
+	}
+	return h.known.Check(ctx, req)
+}
+
+// unmarshalJSON refuses unknown fields, which Connect's own codec drops: a
+// misspelt "placement" must not deploy somewhere else.
+func unmarshalJSON(data []byte, m proto.Message) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return protojson.Unmarshal(data, m)
+}
+
+// checkedCodec refuses, in one place, text that PostgreSQL cannot hold.
+type checkedCodec struct {
+	name      string
+	marshal   func(proto.Message) ([]byte, error)
+	unmarshal func([]byte, proto.Message) error
+}
+
+func (c checkedCodec) Name() string { return c.name }
+
+func (c checkedCodec) Marshal(message any) ([]byte, error) {
+	return c.marshal(message.(proto.Message)) //nolint:forcetypeassert // every handler is generated from proto
+}
+
+func (c checkedCodec) Unmarshal(data []byte, message any) error {
+	m := message.(proto.Message) //nolint:forcetypeassert // as above
+	if err := c.unmarshal(data, m); err != nil {
+		return fault.New(fault.InvalidArgument, "%v", err)
+	}
+	return protorange.Range(m.ProtoReflect(), func(at protopath.Values) error {
+		last := at.Index(-1)
+		value, _ := last.Value.Interface().(string)
+		if last.Step.Kind() == protopath.MapIndexStep {
+			value += last.Step.MapIndex().String()
+		}
+		if strings.ContainsRune(value, 0) {
+			return fault.New(fault.InvalidArgument, "%s holds a NUL character", at.Path[1:])
+		}
+		return nil
+	})
+}

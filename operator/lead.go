@@ -1,0 +1,163 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const maxRetryDelay = 30 * time.Second
+
+// Lead dispatches approved proposals and expires old ones, until ctx ends. It is
+// a duty of the leader. An approval is a row, so it outlives whichever server took it.
+func (s *Service) Lead(ctx context.Context) {
+	d := dispatcher{Service: s, attempts: map[id.Proposal]*attempt{}}
+	defer d.running.Wait()
+	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
+	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Read().ForgetOldIdempotencyKeys, report) })
+	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
+}
+
+// dispatcher tries each proposal on its own, so that one slow repository holds up no other.
+type dispatcher struct {
+	*Service
+	running  sync.WaitGroup
+	attempts map[id.Proposal]*attempt
+}
+
+// attempt paces the tries of one proposal. Whoever holds the lock is trying.
+type attempt struct {
+	sync.Mutex
+	delay     time.Duration
+	notBefore time.Time
+}
+
+func (d *dispatcher) pass(ctx context.Context) error {
+	due, err := d.store.Read().DueProposals(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	approved := map[id.Proposal]bool{}
+	for _, p := range due {
+		if p.Expired {
+			failures = append(failures, d.expire(ctx, p.ID))
+			continue
+		}
+		approved[p.ID] = true
+		if d.attempts[p.ID] == nil {
+			d.attempts[p.ID] = new(attempt)
+		}
+		if a := d.attempts[p.ID]; a.TryLock() {
+			d.running.Go(func() {
+				defer a.Unlock()
+				d.try(ctx, p.ID, a)
+			})
+		}
+	}
+	maps.DeleteFunc(d.attempts, func(p id.Proposal, _ *attempt) bool { return !approved[p] })
+	return errors.Join(failures...)
+}
+
+func (d *dispatcher) try(ctx context.Context, proposal id.Proposal, a *attempt) {
+	if time.Now().Before(a.notBefore) {
+		return
+	}
+	err := d.dispatch(ctx, proposal)
+	for fault.Is(err, fault.SettingsChanged) {
+		err = d.dispatch(ctx, proposal)
+	}
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	f := fault.From(err)
+	switch f.Cause {
+	case fault.StaleRevision, fault.NotApproved, fault.Expired, fault.NoQuorum, fault.NotLeader:
+		return // it has ended, or the next pass or leader sees to it
+	case fault.RolloutInProgress:
+	default:
+		a.delay = min(max(2*a.delay, time.Second), maxRetryDelay)
+		a.notBefore = time.Now().Add(a.delay)
+		d.log.WarnContext(ctx, "cannot dispatch; will try again", "proposal", proposal, "in", a.delay, "error", err)
+	}
+	if f.Cause == fault.Internal {
+		f = fault.New(fault.Internal, "the server failed to dispatch it; its log has the cause")
+	}
+	if err := d.noteHeld(ctx, proposal, f); err != nil {
+		d.log.WarnContext(ctx, "cannot note why a proposal waits", "proposal", proposal, "error", err)
+	}
+}
+
+// withProposal runs change as leader, on the locked proposal.
+func (s *Service) withProposal(ctx context.Context, proposal id.Proposal, change func(tx *store.Tx, p store.Proposal, version int64) error) error {
+	return s.fleet.AsLeader(ctx, func(tx *store.Tx, _ int64) error {
+		p, err := store.FindProposal(ctx, tx.Queries, proposal)
+		if err != nil {
+			return err
+		}
+		p, version, err := hold(ctx, tx, p)
+		if err != nil || p.Proposal.ClosedAt != nil {
+			return err
+		}
+		return change(tx, p, version)
+	})
+}
+
+// dispatch judges the proposal once more, under today's policy and grants, and hands it to the reconciler.
+func (s *Service) dispatch(ctx context.Context, proposal id.Proposal) error {
+	var cleared *deployv1.ReconcileIntent
+	var row db.Proposal
+	err := s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, version int64) (err error) {
+		if err := settle(ctx, tx, &p); err != nil || p.Proposal.State != db.ProposalStateApproved {
+			return err
+		}
+		row = p.Proposal
+		cleared, err = p.Intent()
+		cleared.Clearance = &deployv1.Clearance{ProposalId: string(proposal), SettingsVersion: version, Approvers: row.Approvers}
+		return err
+	})
+	if err != nil || cleared == nil {
+		return err
+	}
+	if row.ApprovalsRequired == 0 {
+		_, err = s.reconciler.Reconcile(ctx, cleared)
+		return err
+	}
+	approved, err := s.store.Read().GetRevision(ctx, row.Digest)
+	if err == nil {
+		_, err = s.reconciler.ReconcileApproved(ctx, cleared, &deployv1.ReconcileRevision{Digest: string(row.Digest), Canonical: approved.Body})
+	}
+	return err
+}
+
+func (s *Service) noteHeld(ctx context.Context, proposal id.Proposal, why *fault.Error) error {
+	return s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, _ int64) error {
+		detail := text.Storable(why.Message, 2000)
+		noted, err := tx.HoldProposal(ctx, proposal, string(why.Cause), detail)
+		if noted > 0 && p.Proposal.Reason != string(why.Cause) {
+			tx.Record(ledger.Receipt{Kind: ledger.ProposalHeld, Actor: ledger.Gate, Subject: p.Subject(), Reason: why.Cause, Summary: "waiting: " + detail})
+		}
+		return err
+	})
+}
+
+func (s *Service) expire(ctx context.Context, proposal id.Proposal) error {
+	return s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, _ int64) error {
+		detail := "it was not approved in time"
+		if p.Proposal.State == db.ProposalStateApproved {
+			detail = withMessage("it was approved, and could not be dispatched in time", p.Proposal.Detail)
+		}
+		return tx.EndProposal(ctx, ledger.Gate, p, fault.Expired, detail)
+	})
+}

@@ -1,0 +1,74 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// Output raises no notification, since those make all commits queue. Followers poll.
+const outputPoll = 200 * time.Millisecond
+
+func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, stream *connect.ServerStream[deployv1.StreamLogsResponse]) error {
+	sent := map[id.Run]int64{}
+	for {
+		changed := a.store.Changed()
+		runs, ended, err := a.runsToLog(ctx, req)
+		if err != nil {
+			return err
+		}
+		for _, r := range runs {
+			for sent[r.Run.ID] < r.Run.OutputSize {
+				pieces, err := a.store.Read().ReadOutput(ctx, r.Run.ID, sent[r.Run.ID])
+				if err != nil {
+					return err
+				}
+				if len(pieces) == 0 {
+					break
+				}
+				for _, piece := range pieces {
+					if err := stream.Send(&deployv1.StreamLogsResponse{Node: r.Node, Data: piece.Data, Offset: piece.Position}); err != nil {
+						return err
+					}
+					sent[r.Run.ID] = piece.Position + int64(len(piece.Data))
+				}
+			}
+		}
+		if ended || !req.GetFollow() || !wake.Wait(ctx, changed, outputPoll) {
+			return ctx.Err()
+		}
+	}
+}
+
+// runsToLog reads the end before the runs, so that output which came just before it is not missed.
+func (a api) runsToLog(ctx context.Context, req *deployv1.StreamLogsRequest) (runs []db.ListRunsRow, ended bool, err error) {
+	c, err := a.refreshed(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	p, err := c.findProposal(ctx, a.store.Read(), req.GetId())
+	if err != nil {
+		return nil, false, err
+	}
+	rollouts, err := a.store.Read().ProposalRollouts(ctx, []string{req.GetId()})
+	if err != nil || len(rollouts) == 0 {
+		return nil, p.Proposal.ClosedAt != nil, err
+	}
+	if runs, err = a.store.Read().ListRuns(ctx, rollouts[0].ID); err != nil || req.GetNode() == "" {
+		return runs, rollouts[0].EndedAt != nil, err
+	}
+	i := slices.IndexFunc(runs, func(r db.ListRunsRow) bool { return r.Node == req.GetNode() })
+	if i < 0 {
+		return nil, false, fault.New(fault.NotFound, "%s has no run on node %.140q%s", req.GetId(), req.GetNode(), text.Suggest(req.GetNode(), p.Proposal.Nodes))
+	}
+	return runs[i : i+1], runs[i].Run.EndedAt != nil, nil
+}

@@ -1,0 +1,56 @@
+// Package operator is the core of the server: it serves the API, decides who
+// may do what, and keeps the gate through which every change must pass.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// Reconciler is what the operator needs of package reconcile.
+type Reconciler interface {
+	// CheckRepository refuses an address that Prepare would not fetch from.
+	CheckRepository(address string) error
+	// Prepare resolves an intent, and changes nothing.
+	Prepare(context.Context, *deployv1.ReconcileIntent) (*deployv1.ReconcileRevision, error)
+	// ReconcileApproved dispatches an intent if it still resolves to the approved revision.
+	ReconcileApproved(context.Context, *deployv1.ReconcileIntent, *deployv1.ReconcileRevision) (*deployv1.ReconcileEvidence, error)
+	// Reconcile dispatches an intent that needs no approval.
+	Reconcile(context.Context, *deployv1.ReconcileIntent) (*deployv1.ReconcileEvidence, error)
+}
+
+// Config is what a Service needs.
+type Config struct {
+	Store      *store.Store
+	Fleet      *fleet.Fleet
+	Reconciler Reconciler
+	// NodeAddress is the host and port at which nodes reach the servers. It goes into pool tokens.
+	NodeAddress string
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Service is the operator.
+type Service struct {
+	store       *store.Store
+	fleet       *fleet.Fleet
+	reconciler  Reconciler
+	nodeAddress string
+	log         *slog.Logger
+}
+
+// New returns a Service. Serve its Handler, and pass its Lead to fleet.Fleet.Run.
+func New(cfg Config) *Service {
+	return &Service{
+		store: cfg.Store, fleet: cfg.Fleet, reconciler: cfg.Reconciler,
+		nodeAddress: cfg.NodeAddress, log: cmp.Or(cfg.Logger, slog.Default()),
+	}
+}
+
+// api has the handlers of every service, which outsiders reach only through Handler.
+type api struct{ *Service }

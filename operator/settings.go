@@ -1,0 +1,172 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	defaultProposalTTL = 24 * time.Hour
+	maxApprovals       = 100
+)
+
+func (a api) SetProject(ctx context.Context, req *deployv1.SetProjectRequest) (*deployv1.SetProjectResponse, error) {
+	c, at, res := callerOf(ctx), scope(req.GetOrg(), req.GetName()), new(deployv1.SetProjectResponse)
+	if err := cmp.Or(id.ProjectName.Check(at.Project), c.require(policy.Admin, at)); err != nil {
+		return nil, err
+	}
+	if req.Repository != nil {
+		if err := a.reconciler.CheckRepository(req.GetRepository()); err != nil {
+			return nil, err
+		}
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, at, func() error { return setProject(ctx, tx, c, at, req, res) })
+	})
+}
+
+func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, req *deployv1.SetProjectRequest, res *deployv1.SetProjectResponse) error {
+	before, err := store.FindActiveProject(ctx, tx.Queries, at.Org, at.Project)
+	if res.Created = fault.Is(err, fault.NotFound); res.GetCreated() {
+		before = db.Project{
+			Org: at.Org, Name: at.Project, Pool: id.Default, Path: ".", Stateful: db.StatefulAuto,
+			Approvals: 1, ProposalTTLSeconds: int64(defaultProposalTTL.Seconds()),
+		}
+	} else if err != nil {
+		return err
+	}
+	p, err := applySettings(before, req)
+	if err != nil {
+		return err
+	}
+	if p.Pool != before.Pool {
+		if err := c.requirePool(ctx, tx.Queries, at.Org, p.Pool); err != nil {
+			return err
+		}
+	}
+	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
+		Org: p.Org, Name: p.Name, Pool: p.Pool, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pin: p.Pin, Stateful: p.Stateful,
+		Placement: p.Placement, Vars: p.Vars, Approvals: p.Approvals, ProposalTTLSeconds: p.ProposalTTLSeconds,
+	})
+	if err != nil {
+		return err
+	}
+
+	res.Changes = nil
+	record := func(kind ledger.Kind, summary string, changes []ledger.Change) {
+		if len(changes) > 0 {
+			tx.Record(ledger.Receipt{Kind: kind, Actor: c.actor(), Subject: ledger.Subject{Org: p.Org, Project: p.Name}, Summary: summary, Changes: changes})
+			res.Changes = append(res.Changes, describeChanges(changes)...)
+		}
+	}
+	if res.GetCreated() {
+		record(ledger.ProjectCreated, "created project "+p.Name, append(ledger.Changes(nil, settingsOf(p)), ledger.Changes(nil, policyOf(p))...))
+	} else {
+		settings, gate := ledger.Changes(settingsOf(before), settingsOf(p)), ledger.Changes(policyOf(before), policyOf(p))
+		record(ledger.ProjectChanged, wordChanges(settings), settings)
+		record(ledger.PolicyChanged, wordChanges(gate), gate)
+	}
+	res.Project, err = describeProject(ctx, tx.Queries, saved)
+	return err
+}
+
+// requirePool asks for an admin of the whole org, since pools are the boundary between its teams.
+func (c caller) requirePool(ctx context.Context, q *db.Queries, org, pool string) error {
+	if err := c.require(policy.Admin, policy.Scope{Org: org}); err != nil {
+		return err
+	}
+	_, err := q.GetPool(ctx, org, pool)
+	if store.IsMissing(err) {
+		return fault.New(fault.NotFound, "org %s has no pool %.80q", org, pool)
+	}
+	return err
+}
+
+// applySettings returns the project with what the request names changed.
+func applySettings(p db.Project, req *deployv1.SetProjectRequest) (db.Project, error) {
+	setIfGiven(&p.Repository, req.Repository)
+	setIfGiven(&p.Path, req.Path)
+	setIfGiven(&p.Ref, req.Ref)
+	setIfGiven(&p.Pool, req.Pool)
+	setIfGiven(&p.Pin, req.Pin)
+	setIfGiven(&p.Approvals, req.Approvals)
+	p.Stateful = cmp.Or(db.Stateful(enum.Word(req.GetStateful())), p.Stateful)
+	switch {
+	case p.Repository == "":
+		return p, fault.New(fault.InvalidArgument, "there is no project %s yet, and a new one needs a repository", p.Name).WithHint("Add --repo URL.")
+	case p.Approvals < 0 || p.Approvals > maxApprovals:
+		return p, fault.New(fault.InvalidArgument, "approvals must be from 0 to %d", maxApprovals)
+	case enum.Of[deployv1.Stateful](p.Stateful) == 0:
+		return p, fault.New(fault.InvalidArgument, "stateful must be auto, yes or no")
+	}
+	var pathErr, varsErr, placementErr error
+	p.Path, pathErr = source.CleanDir(p.Path)
+	p.Vars, varsErr = edited("var", p.Vars, req.GetVars(), req.GetUnsetVars())
+	if req.GetPlacement() != nil || req.GetUnsetPlacement() {
+		p.Placement, placementErr = wire.ReadPlacement(req.GetPlacement())
+	}
+	ttl, ttlErr := readLifetime(req.GetProposalTtl(), time.Duration(p.ProposalTTLSeconds)*time.Second)
+	p.ProposalTTLSeconds = int64(ttl.Seconds())
+	return p, cmp.Or(pathErr, varsErr, placementErr, ttlErr, source.CheckRef(p.Ref), revision.CheckVars(p.Vars))
+}
+
+func setIfGiven[T any](field, given *T) {
+	if given != nil {
+		*field = *given
+	}
+}
+
+// edited returns a copy of current with some keys set and others removed.
+func edited(what string, current, set map[string]string, unset []string) (map[string]string, error) {
+	out := map[string]string{}
+	maps.Copy(out, current)
+	for _, key := range unset {
+		if _, ok := current[key]; !ok {
+			return nil, fault.New(fault.InvalidArgument, "there is no %s %.140q to unset%s", what, key, text.Suggest(key, text.Keys(current)))
+		}
+		delete(out, key)
+	}
+	maps.Copy(out, set)
+	return out, nil
+}
+
+// settingsOf and policyOf spell a project for receipts.
+func settingsOf(p db.Project) map[string]string {
+	fields := map[string]string{
+		"repository": p.Repository, "path": p.Path, "ref": p.Ref, "pool": p.Pool,
+		"placement": p.Placement.String(), "pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful),
+	}
+	for name, value := range p.Vars {
+		fields["vars."+name] = fmt.Sprintf("%q", value)
+	}
+	return fields
+}
+
+func policyOf(p db.Project) map[string]string {
+	return map[string]string{"approvals": fmt.Sprint(p.Approvals), "proposal_ttl": text.Duration(time.Duration(p.ProposalTTLSeconds) * time.Second)}
+}
+
+func wordChanges(changes []ledger.Change) string {
+	var parts []string
+	for _, c := range changes {
+		parts = append(parts, fmt.Sprintf("%s from %.100s to %.100s", c.Field, cmp.Or(c.Before, "unset"), cmp.Or(c.After, "unset")))
+	}
+	return text.Storable("changed "+strings.Join(parts, ", "), 1000)
+}

@@ -1,0 +1,96 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const defaultTokenTTL = 90 * 24 * time.Hour
+
+// tokenOwner returns whose tokens a request is about, and refuses another's to all but installation admins.
+func (c caller) tokenOwner(named string) (id.User, error) {
+	if user := id.User(named); user != "" && user != c.user {
+		return user, c.require(policy.Admin, policy.Installation)
+	}
+	return c.user, nil
+}
+
+func (a api) CreateToken(ctx context.Context, req *deployv1.CreateTokenRequest) (*deployv1.CreateTokenResponse, error) {
+	c := callerOf(ctx)
+	user, denied := c.tokenOwner(req.GetUser())
+	ttl, err := readLifetime(req.GetTtl(), defaultTokenTTL)
+	if err := cmp.Or(denied, err, checkMessage(req.GetDescription())); err != nil {
+		return nil, err
+	}
+	expires := time.Now().Add(ttl)
+	// Otherwise a stolen token could renew itself for ever.
+	if expires.After(c.token.ExpiresAt) && !c.grants.Allow(policy.Admin, policy.Installation) {
+		expires = c.token.ExpiresAt
+	}
+	res := new(deployv1.CreateTokenResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		token, secret, err := tx.IssueToken(ctx, c.actor(), user, req.GetDescription(), expires)
+		res.Token, res.Secret = describeToken(token), secret
+		return err
+	})
+}
+
+func (a api) ListTokens(ctx context.Context, req *deployv1.ListTokensRequest) (*deployv1.ListTokensResponse, error) {
+	user, denied := callerOf(ctx).tokenOwner(req.GetUser())
+	page, err := readPage(req)
+	if err := cmp.Or(denied, err); err != nil {
+		return nil, err
+	}
+	rows, err := a.store.Read().ListTokens(ctx, user, page.after, page.limit())
+	res := new(deployv1.ListTokensResponse)
+	rows, res.NextPageToken = cut(page, rows, func(t db.Token) string { return string(t.ID) })
+	for _, row := range rows {
+		res.Tokens = append(res.Tokens, describeToken(row))
+	}
+	return res, err
+}
+
+func (a api) RevokeToken(ctx context.Context, req *deployv1.RevokeTokenRequest) (*deployv1.RevokeTokenResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.RevokeTokenResponse)
+	token, err := a.store.Read().GetToken(ctx, id.Token(req.GetId()))
+	if store.IsMissing(err) {
+		// The argument is not repeated: it may be the secret, given by mistake.
+		return nil, fault.New(fault.NotFound, "no token has that ID").WithHint("An ID starts with t-. List them with: deployctl token list [USER]")
+	} else if err != nil {
+		return nil, err
+	}
+	if _, err := c.tokenOwner(string(token.UserName)); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		revoked, err := tx.RevokeToken(ctx, token.ID)
+		if store.IsMissing(err) {
+			revoked, err = tx.GetToken(ctx, token.ID)
+		} else {
+			tx.Record(ledger.Receipt{Kind: ledger.TokenRevoked, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default},
+				Summary: fmt.Sprintf("revoked token %s of %s", token.ID, token.UserName)})
+		}
+		res.Token = describeToken(revoked)
+		return err
+	})
+}
+
+func describeToken(t db.Token) *deployv1.Token {
+	return &deployv1.Token{
+		Id: string(t.ID), User: string(t.UserName), Description: t.Description, CreatedBy: t.CreatedBy,
+		CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), RevokedAt: wire.Time(t.RevokedAt),
+	}
+}

@@ -1,0 +1,62 @@
+package reconcile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// normalIntent checks an intent, and returns a copy with its defaults filled in and without its clearance.
+func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, error) {
+	intent := new(deployv1.ReconcileIntent)
+	proto.Merge(intent, given)
+	intent.Clearance = nil
+	intent.Org = cmp.Or(intent.GetOrg(), id.Default)
+	intent.Kind = cmp.Or(intent.GetKind(), deployv1.Kind_KIND_APPLY)
+	intent.Tags = slices.Compact(slices.Sorted(slices.Values(intent.GetTags())))
+	intent.SkipTags = slices.Compact(slices.Sorted(slices.Values(intent.GetSkipTags())))
+	placement, err := wire.ReadPlacement(intent.GetPlacement())
+	intent.Placement = wire.Placement(placement)
+
+	bare := &deployv1.ReconcileIntent{Org: intent.GetOrg(), Project: intent.GetProject(), Kind: deployv1.Kind_KIND_STOP}
+	if intent.GetKind() != deployv1.Kind_KIND_APPLY && !proto.Equal(intent, bare) {
+		return nil, fault.New(fault.InvalidArgument, "an intent is an apply, or a stop that names only its project")
+	}
+	return intent, cmp.Or(err, source.CheckRef(intent.GetRef()), revision.CheckVars(intent.GetVars()))
+}
+
+// carried is what an intent overrides in the project's settings, and hands on to the next intent once deployed.
+type carried struct {
+	vars      map[string]string
+	placement revision.Placement
+}
+
+// carry lays an intent over what earlier ones handed on.
+func carry(project db.Project, intent *deployv1.ReconcileIntent) (carried, error) {
+	c := carried{vars: map[string]string{}, placement: project.CarriedPlacement}
+	maps.Copy(c.vars, project.CarriedVars)
+	for _, name := range intent.GetUnsetVars() {
+		if _, ok := project.CarriedVars[name]; !ok {
+			return c, fault.New(fault.InvalidArgument, "no earlier --var set %.140q, so it cannot be unset%s", name, text.Suggest(name, text.Keys(project.CarriedVars))).
+				WithHint("An admin removes a project's own var with: deployctl project set %s --unset NAME", project.Name)
+		}
+		delete(c.vars, name)
+	}
+	maps.Copy(c.vars, intent.GetVars())
+	var err error
+	if intent.GetPlacement() != nil || intent.GetUnsetPlacement() {
+		c.placement, err = wire.ReadPlacement(intent.GetPlacement())
+	}
+	return c, err
+}

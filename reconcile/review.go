@@ -1,0 +1,156 @@
+package reconcile
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// review draws up what an approver needs: how the result differs from what runs now.
+func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
+	rev := r.result
+	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path}
+	r.reviewNodes(out)
+	action := revision.ActionStop
+	if rev.Kind == revision.Apply {
+		action = revision.ActionApply
+		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin
+		out.Vars = r.reviewVars()
+		if err := r.reviewSource(ctx, out); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range rev.TasksFor(action) {
+		out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: string(t.Kind)})
+	}
+	instances, err := r.store.Read().ListInstances(ctx, r.project.ID)
+	if err != nil {
+		return nil, err
+	}
+	out.NothingToDo, err = nothingToDo(&rev, instances)
+	for _, warning := range r.warnings {
+		out.Warnings = append(out.Warnings, text.Storable(warning, 2000))
+	}
+	return out, err
+}
+
+func (r *resolution) reviewNodes(out *deployv1.Review) {
+	byID := map[id.Node]candidate{}
+	for _, c := range r.nodes {
+		byID[c.id] = c
+	}
+	var absent []string
+	for _, target := range r.result.Chosen.List {
+		switch {
+		case target.Action == revision.ActionStop:
+			out.NodesRemoved = append(out.NodesRemoved, target.Name)
+		case byID[target.ID].mayRun:
+			out.NodesKept = append(out.NodesKept, target.Name)
+		default:
+			out.NodesAdded = append(out.NodesAdded, target.Name)
+		}
+		if !byID[target.ID].connected {
+			absent = append(absent, target.Name)
+		}
+	}
+	if err := r.view.Err(); err != nil {
+		r.warn("Nothing can be dispatched now: %v.", err)
+	} else if len(absent) > 0 {
+		r.warn("Not connected now: %s. A node that does not connect in time is left behind, and the rollout fails.", text.List(absent))
+	}
+	if removed := out.GetNodesRemoved(); len(removed) > 0 && len(r.result.Plan.Stop) == 0 {
+		r.warn("The app has no stop tasks, so whatever it started on %s keeps running.", text.List(removed))
+	} else if len(removed) > 0 && r.result.Stateful && r.result.Kind == revision.Apply {
+		r.warn("The project is stateful, and its data on %s is not moved.", text.List(removed))
+	}
+}
+
+func (r *resolution) reviewVars() []*deployv1.VarChange {
+	layers := r.result.Vars
+	before, after := expr.Vars{}, layers.Merged()
+	if r.running != nil {
+		before = r.running.Vars.Merged()
+	}
+	var changes []*deployv1.VarChange
+	for _, name := range text.Keys(before, after) {
+		c := &deployv1.VarChange{
+			Name: name, Before: string(before[name]), After: string(after[name]),
+			Edit: edit(before[name] != nil, after[name] != nil, bytes.Equal(before[name], after[name])),
+		}
+		_, given := r.intent.GetVars()[name]
+		switch {
+		case given:
+			c.Origin = deployv1.Origin_ORIGIN_INTENT
+		case layers.Intent[name] != nil:
+			c.Origin = deployv1.Origin_ORIGIN_CARRIED
+		case layers.Project[name] != nil:
+			c.Origin = deployv1.Origin_ORIGIN_PROJECT
+		case layers.App[name] != nil:
+			c.Origin = deployv1.Origin_ORIGIN_APP
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+func edit(was, is, same bool) deployv1.Edit {
+	switch {
+	case !was:
+		return deployv1.Edit_EDIT_ADDED
+	case !is:
+		return deployv1.Edit_EDIT_REMOVED
+	case same:
+		return deployv1.Edit_EDIT_UNCHANGED
+	}
+	return deployv1.Edit_EDIT_CHANGED
+}
+
+func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (err error) {
+	for _, c := range r.history.Commits {
+		out.Commits = append(out.Commits, &deployv1.Commit{Id: c.ID, Author: c.Author, Subject: c.Subject, Time: timestamppb.New(c.Time)})
+	}
+	out.MoreCommits = r.history.More
+	if tags := r.result.Tags; len(slices.Concat(tags.Only, tags.Skip)) > 0 {
+		r.warn("Tags leave some of the app's tasks out. Only those listed will run.")
+	}
+	var before release.Tree
+	if r.running != nil {
+		was, is := r.running.Source, r.result.Source
+		out.SinceCommit = was.Commit
+		r.warnOfSource(was, is)
+		if before, err = r.store.Release(ctx, r.running.Release); err != nil {
+			return err
+		}
+	}
+	out.Files, err = diffFiles(before, r.files, r.result.Source.Path)
+	return err
+}
+
+func (r *resolution) warnOfSource(was, is revision.Source) {
+	if was.Repository != is.Repository {
+		r.warn("The repository has changed. What runs now came from %s.", was.Repository)
+	}
+	if was.Path != is.Path {
+		r.warn("The app's folder was %s. Files that the app made there stay there.", was.Path)
+	}
+	running := text.ShortCommit(was.Commit)
+	switch r.history.Relation {
+	case source.Behind:
+		r.warn("This goes back in history: %s, which runs now, is a later commit.", running)
+	case source.Diverged:
+		r.warn("This commit does not descend from %s, which runs now.", running)
+	case source.Rewritten:
+		r.warn("History was rewritten: %s, which runs now, is no longer on any branch or tag.", running)
+	case source.Ahead:
+	}
+}

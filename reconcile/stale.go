@@ -1,0 +1,77 @@
+package reconcile
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/canon"
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// differences words how a revision that was resolved again departs from the approved one.
+// It only explains: the verdict comes from comparing bytes.
+func differences(approved, now *store.Revision) string {
+	var found []string
+	note := func(what, was, is string) {
+		if was != is {
+			found = append(found, fmt.Sprintf("%s was %s and is now %s", what, was, is))
+		}
+	}
+	note("the repository", approved.Source.Repository, now.Source.Repository)
+	note("the app's folder", approved.Source.Path, now.Source.Path)
+	note("the pool", approved.Pool, now.Pool)
+	note("the placement", approved.Placement.String(), now.Placement.String())
+	note("stateful", fmt.Sprint(approved.Stateful), fmt.Sprint(now.Stateful))
+	for _, name := range text.Keys(approved.Vars.Project, now.Vars.Project) {
+		note("the project's var "+name, value(approved.Vars.Project, name), value(now.Vars.Project, name))
+	}
+	if approved.Base != now.Base {
+		found = append(found, "another proposal was dispatched after this one was prepared")
+	}
+	found = append(found, targetDifferences(approved.Chosen.List, now.Chosen.List)...)
+	if len(found) == 0 && !sameJSON(approved.Plan, now.Plan) {
+		found = append(found, "this server makes another plan from the same files")
+	}
+	if len(found) == 0 {
+		return fmt.Sprintf("the intent now resolves to %s", now.Digest.Short())
+	}
+	if len(found) > 10 {
+		found = append(found[:10], fmt.Sprintf("and %d more", len(found)-10))
+	}
+	return strings.Join(found, "; ")
+}
+
+func targetDifferences(approved, now []revision.Target) []string {
+	current := map[string]revision.Target{}
+	for _, t := range now {
+		current[t.Name] = t
+	}
+	var found []string
+	for _, was := range approved {
+		switch is := current[was.Name]; {
+		case is.ID != was.ID:
+			found = append(found, fmt.Sprintf("node %s has left the pool", was.Name))
+		case !maps.Equal(is.Labels, was.Labels):
+			found = append(found, fmt.Sprintf("node %s was relabelled from {%s} to {%s}", was.Name, text.Pairs(was.Labels), text.Pairs(is.Labels)))
+		}
+	}
+	return found
+}
+
+func value(vars expr.Vars, name string) string {
+	if vars[name] == nil {
+		return "unset"
+	}
+	return text.Storable(string(vars[name]), 100)
+}
+
+func sameJSON[T any](a, b T) bool {
+	first, _ := canon.Marshal(a)
+	second, _ := canon.Marshal(b)
+	return bytes.Equal(first, second)
+}

@@ -1,0 +1,162 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// waves splits the targets: a canary, then batches, and last the stops, once
+// the nodes that replace them are done. Nodes that are not connected go late.
+func waves(targets []revision.Target, settings task.Rollout, connected func(revision.Target) bool) [][]revision.Target {
+	var present, absent, stops []revision.Target
+	for _, t := range targets {
+		switch {
+		case t.Action == revision.ActionStop:
+			stops = append(stops, t)
+		case connected(t):
+			present = append(present, t)
+		default:
+			absent = append(absent, t)
+		}
+	}
+	applies := slices.Concat(present, absent)
+	canary := min(settings.Canary, len(applies))
+	out := [][]revision.Target{applies[:canary]}
+	out = slices.AppendSeq(out, slices.Chunk(applies[canary:], settings.Batch.Of(len(applies))))
+	return slices.DeleteFunc(append(out, stops), func(wave []revision.Target) bool { return len(wave) == 0 })
+}
+
+// progress is a rollout as it stands.
+type progress struct {
+	rollout db.Rollout
+	// runs are in the order of their waves.
+	runs []db.ListRunsRow
+	term int64
+	now  time.Time
+	// patience is how long a node may keep the leader waiting.
+	patience time.Duration
+}
+
+// ending ends one run.
+type ending struct {
+	run    id.Run
+	state  db.RunState
+	detail string
+}
+
+// steps is what the leader does next to a rollout.
+type steps struct {
+	end []ending
+	// restamp are runs that an earlier leader offered.
+	restamp []id.Run
+	// wave are the runs of the next wave.
+	wave []db.ListRunsRow
+	// verdict, if set, ends the rollout.
+	verdict db.RolloutState
+	detail  string
+}
+
+func (s steps) empty() bool {
+	return len(s.end) == 0 && len(s.restamp) == 0 && len(s.wave) == 0 && s.verdict == ""
+}
+
+// next decides what to do now.
+func (p progress) next() steps {
+	var s steps
+	nodesIn := map[db.RunState][]string{}
+	settle := func(r db.ListRunsRow, state db.RunState, detail string) {
+		if nodesIn[state] = append(nodesIn[state], r.Node); state != r.Run.State {
+			s.end = append(s.end, ending{r.Run.ID, state, detail})
+		}
+	}
+	var queued []db.ListRunsRow
+	for _, r := range p.runs {
+		if r.Run.State == db.RunStateQueued {
+			queued = append(queued, r)
+			continue
+		}
+		state, detail := p.judge(r)
+		settle(r, state, detail)
+		if (state == db.RunStateAllocated || state == db.RunStateRunning) && r.Run.Term != p.term {
+			s.restamp = append(s.restamp, r.Run.ID)
+		}
+	}
+
+	inFlight := len(nodesIn[db.RunStateAllocated])+len(nodesIn[db.RunStateRunning]) > 0
+	if halt := p.halt(nodesIn, queued, inFlight); halt != "" {
+		for _, r := range queued {
+			settle(r, db.RunStateSkipped, halt)
+		}
+		queued = nil
+	}
+	switch {
+	case inFlight:
+	case len(queued) > 0:
+		s.wave = slices.DeleteFunc(slices.Clone(queued), func(r db.ListRunsRow) bool { return r.Run.Wave != queued[0].Run.Wave })
+	default:
+		s.verdict, s.detail = p.verdict(nodesIn)
+	}
+	return s
+}
+
+// judge returns the state that a run should have, which is its own unless the leader must give up on it.
+func (p progress) judge(r db.ListRunsRow) (db.RunState, string) {
+	allocated, running := r.Run.State == db.RunStateAllocated, r.Run.State == db.RunStateRunning
+	// A new leader gives every node its full time again: it cannot know who kept whom waiting.
+	overdue := func(since *time.Time, limit time.Duration) bool {
+		return r.Run.Term == p.term && p.now.After(since.Add(limit)) && p.now.After(r.Run.OfferedAt.Add(2*p.patience))
+	}
+	switch {
+	case allocated && p.rollout.State == db.RolloutStateCanceling:
+		return db.RunStateSkipped, "the rollout was canceled"
+	case allocated && r.Unreachable:
+		return db.RunStateSkipped, "the node is unreachable"
+	case allocated && overdue(r.Run.OfferedAt, 0):
+		return db.RunStateSkipped, fmt.Sprintf("the node did not start within %s", 2*p.patience)
+	case running && r.Unreachable:
+		return db.RunStateLost, "the node became unreachable while it ran"
+	case running && overdue(r.Run.StartedAt, time.Duration(p.rollout.TimeoutSeconds)*time.Second+2*p.patience):
+		return db.RunStateLost, "the node reported no outcome by the run's deadline"
+	}
+	return r.Run.State, ""
+}
+
+// halt says why the queued runs will never start, if they will not.
+func (p progress) halt(nodesIn map[db.RunState][]string, queued []db.ListRunsRow, inFlight bool) string {
+	broken := slices.Concat(nodesIn[db.RunStateFailed], nodesIn[db.RunStateLost], nodesIn[db.RunStateCanceled])
+	switch {
+	case p.rollout.State == db.RolloutStateCanceling:
+		return "the rollout was canceled"
+	case len(broken) > 0:
+		return "the rollout stopped at " + text.List(broken)
+	case !inFlight && len(queued) > 0 && queued[0].Run.Action == revision.ActionStop && len(nodesIn[db.RunStateSkipped]) > 0:
+		return "kept running, because not every chosen node was reached"
+	}
+	return ""
+}
+
+func (p progress) verdict(nodesIn map[db.RunState][]string) (db.RolloutState, string) {
+	var parts []string
+	for _, state := range []db.RunState{db.RunStateFailed, db.RunStateLost, db.RunStateCanceled, db.RunStateSkipped} {
+		if nodes := nodesIn[state]; len(nodes) > 0 {
+			parts = append(parts, fmt.Sprintf("%s on %s", state, text.List(nodes)))
+		}
+	}
+	succeeded := len(nodesIn[db.RunStateSucceeded])
+	if len(parts) == 0 {
+		return db.RolloutStateSucceeded, "succeeded on " + text.Count(succeeded, "node")
+	}
+	detail := fmt.Sprintf("%s; succeeded on %d of %s", strings.Join(parts, "; "), succeeded, text.Count(len(p.runs), "node"))
+	if p.rollout.State == db.RolloutStateCanceling {
+		return db.RolloutStateCanceled, detail
+	}
+	return db.RolloutStateFailed, detail
+}

@@ -1,0 +1,46 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: migrations
+    queries: store/queries
+    gen:
+      go:
+        package: db
+        out: internal/db
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        omit_sqlc_version: true
+        query_parameter_limit: 3
+        initialisms: [id, ttl]
+        overrides:
+          - db_type: timestamptz
+            go_type: {import: time, type: Time}
+          - db_type: timestamptz
+            nullable: true
+            go_type: {import: time, type: Time, pointer: true}
+          - db_type: digest
+            go_type: {import: github.com/countersign-deploy/countersign/internal/digest, type: Digest}
+          - db_type: user_name
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: User}
+          - db_type: token_id
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Token}
+          - db_type: node_id
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Node}
+          - db_type: proposal_id
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Proposal}
+          - db_type: run_id
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Run}
+          - db_type: proposal_id
+            nullable: true
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Proposal, pointer: true}
+          - db_type: role_name
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Role}
+          - column: projects.*placement
+            go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Placement}
+          - db_type: revision_kind
+            go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Kind}
+          - db_type: node_action
+            go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Action}
+          - db_type: string_map
+            go_type: {type: StringMap}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/revision"
+)
+
+const chunkSize = 1 << 20
+
+// PutRelease stores a release's listing, and those of its files that are not stored yet.
+func (s *Store) PutRelease(ctx context.Context, tree release.Tree) (digest.Digest, error) {
+	wanted := make([]string, len(tree.Files))
+	for i, f := range tree.Files {
+		wanted[i] = string(f.Digest)
+	}
+	have, err := s.Read().StoredFiles(ctx, wanted)
+	if err != nil {
+		return "", err
+	}
+	stored := map[digest.Digest]bool{}
+	for _, d := range have {
+		stored[d] = true
+	}
+	w := chunkWriter{ctx: ctx, q: s.Read()}
+	for _, f := range tree.Files {
+		if stored[f.Digest] || f.Mode == release.Symlink {
+			continue
+		}
+		stored[f.Digest] = true
+		w.chunk = db.PutFileChunkParams{Digest: f.Digest, Data: []byte{}}
+		if err := tree.Copy(&w, f); err != nil {
+			return "", err
+		}
+		if err := w.flush(true); err != nil {
+			return "", err
+		}
+	}
+	listing, err := tree.Encode()
+	if err != nil {
+		return "", err
+	}
+	return digest.Of(listing), s.Read().PutRelease(ctx, digest.Of(listing), listing)
+}
+
+// chunkWriter stores a file in pieces. A file counts as stored only once its
+// last piece is there, so an upload that was cut short is simply done again.
+type chunkWriter struct {
+	ctx   context.Context
+	q     *db.Queries
+	chunk db.PutFileChunkParams
+}
+
+func (w *chunkWriter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		if len(w.chunk.Data) == chunkSize {
+			if err := w.flush(false); err != nil {
+				return 0, err
+			}
+		}
+		n := min(len(rest), chunkSize-len(w.chunk.Data))
+		w.chunk.Data, rest = append(w.chunk.Data, rest[:n]...), rest[n:]
+	}
+	return len(p), nil
+}
+
+func (w *chunkWriter) flush(last bool) error {
+	w.chunk.Last = last
+	err := w.q.PutFileChunk(w.ctx, w.chunk)
+	w.chunk.Index++
+	w.chunk.Data = w.chunk.Data[:0]
+	return err
+}
+
+// ReadFile passes a stored file to yield, piece by piece.
+func (s *Store) ReadFile(ctx context.Context, file digest.Digest, yield func(data []byte, last bool) error) error {
+	for index := int32(0); ; index++ {
+		chunk, err := s.Read().GetFileChunk(ctx, file, index)
+		if err != nil {
+			return fmt.Errorf("read stored file %s: %w", file.Short(), err)
+		}
+		if err := yield(chunk.Data, chunk.Last); err != nil || chunk.Last {
+			return err
+		}
+	}
+}
+
+// Release returns a stored release, whose files are read under ctx and checked against their digests.
+func (s *Store) Release(ctx context.Context, want digest.Digest) (release.Tree, error) {
+	listing, err := s.Read().GetRelease(ctx, want)
+	if err != nil {
+		return release.Tree{}, fmt.Errorf("read stored release %s: %w", want.Short(), err)
+	}
+	r, err := release.Decode(listing, want)
+	return release.Tree{Release: r, Copy: func(w io.Writer, f release.File) error {
+		sum := digest.NewWriter()
+		err := s.ReadFile(ctx, f.Digest, func(data []byte, _ bool) error {
+			_, err := io.MultiWriter(w, sum).Write(data)
+			return err
+		})
+		if err == nil && sum.Digest() != f.Digest {
+			err = errors.New("the stored content of " + f.Path + " does not match its digest")
+		}
+		return err
+	}}, err
+}
+
+// Revision is a stored revision, checked against its digest.
+type Revision struct {
+	revision.Revision
+	Digest digest.Digest
+	Body   []byte
+	// Chosen are the targets behind the revision's root.
+	Chosen revision.Targets
+}
+
+// Revision returns a stored revision.
+func (s *Store) Revision(ctx context.Context, want digest.Digest) (*Revision, error) {
+	row, err := s.Read().GetRevision(ctx, want)
+	if err != nil {
+		return nil, fmt.Errorf("read stored revision %s: %w", want.Short(), err)
+	}
+	r := &Revision{Digest: want, Body: row.Body}
+	if r.Revision, err = revision.Decode(row.Body, want); err != nil {
+		return nil, err
+	}
+	r.Chosen, err = r.DecodeTargets(row.Targets)
+	return r, err
+}

@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/masterkey"
+	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/policy"
+)
+
+const keysPurpose = "installation's keys"
+
+// firstTokenLife gives the first admin time to make lasting tokens.
+const firstTokenLife = 90 * 24 * time.Hour
+
+// keys are stored only encrypted to the master key.
+type keys struct {
+	Installation string        `json:"installation"`
+	Authority    pki.Authority `json:"authority"`
+	LogPrivate   string        `json:"log_private"`
+	LogPublic    string        `json:"log_public"`
+
+	signer   note.Signer
+	verifier note.Verifier
+}
+
+func (k *keys) parse() error {
+	var signerErr, verifierErr error
+	k.signer, signerErr = note.NewSigner(k.LogPrivate)
+	k.verifier, verifierErr = note.NewVerifier(k.LogPublic)
+	return errors.Join(signerErr, verifierErr)
+}
+
+// Init makes an installation in an empty database, with its first admin, and
+// returns that admin's token. It makes the master key if its file is missing.
+func Init(ctx context.Context, cfg Config, admin string) (token string, err error) {
+	if err := id.UserName.Check(admin); err != nil {
+		return "", err
+	}
+	s, err := connect(ctx, cfg)
+	if err != nil {
+		return "", err
+	}
+	defer s.pool.Close()
+	errExists := fault.New(fault.AlreadyExists, "this database already holds an installation").
+		WithHint("Start it with deployd serve. For a new admin token, run: deployd token USER")
+	if _, err := s.Read().GetInstallation(ctx); err == nil {
+		return "", errExists
+	} else if !IsMissing(err) {
+		return "", err
+	}
+	sealed, err := s.makeKeys(cfg.MasterKeyFile)
+	if err != nil {
+		return "", err
+	}
+	err = s.Write(ctx, func(tx *Tx) error {
+		if created, err := tx.CreateInstallation(ctx, s.keys.Installation, sealed); err != nil {
+			return err
+		} else if created == 0 {
+			return errExists
+		}
+		tx.Record(ledger.Receipt{Kind: ledger.InstallationCreated, Actor: ledger.MasterKey,
+			Subject: ledger.Subject{Org: id.Default}, Summary: "created installation " + s.keys.Installation})
+		if _, err := tx.AddUser(ctx, ledger.MasterKey, id.User(admin)); err != nil {
+			return err
+		}
+		if err := tx.AddOrg(ctx, ledger.MasterKey, id.Default, id.User(admin)); err != nil {
+			return err
+		}
+		_, token, err = tx.IssueToken(ctx, ledger.MasterKey, id.User(admin), "first admin", time.Now().Add(firstTokenLife))
+		return err
+	})
+	return token, err
+}
+
+func (s *Store) makeKeys(masterKeyFile string) (sealed []byte, err error) {
+	if s.master, err = masterkey.LoadOrCreate(masterKeyFile); err != nil {
+		return nil, err
+	}
+	k := &s.keys
+	k.Installation = id.NewInstallation()
+	if k.Authority, err = pki.NewAuthority(k.Installation); err != nil {
+		return nil, err
+	}
+	if k.LogPrivate, k.LogPublic, err = ledger.NewKey(k.Installation); err != nil {
+		return nil, err
+	}
+	plain, err := json.Marshal(k)
+	if err := errors.Join(err, k.parse()); err != nil {
+		return nil, err
+	}
+	return s.master.Seal(keysPurpose, plain)
+}
+
+func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
+	row, err := s.Read().GetInstallation(ctx)
+	if IsMissing(err) {
+		return fault.New(fault.NotFound, "this database holds no installation").WithHint("Make one with: deployd init")
+	} else if err != nil {
+		return err
+	}
+	hint := "Every server needs the file that deployd init made for this database. Name it with --master-key."
+	if s.master, err = masterkey.Load(masterKeyFile); err != nil {
+		return fault.New(fault.InvalidArgument, "%v", err).WithHint("%s", hint)
+	}
+	plain, err := s.master.Open(keysPurpose, row.SealedKeys)
+	if err != nil {
+		return fault.New(fault.InvalidArgument, "%s: %v", masterKeyFile, err).WithHint("%s", hint)
+	}
+	if err := json.Unmarshal(plain, &s.keys); err != nil {
+		return err
+	}
+	return s.keys.parse()
+}
+
+// Installation returns the installation's ID.
+func (s *Store) Installation() string { return s.keys.Installation }
+
+// Authority returns the certificate authority.
+func (s *Store) Authority() pki.Authority { return s.keys.Authority }
+
+// MasterKey returns the key that secrets in the database are encrypted to.
+func (s *Store) MasterKey() masterkey.Key { return s.master }
+
+// LogKey returns the public key that signs checkpoints.
+func (s *Store) LogKey() string { return s.keys.LogPublic }
+
+// AddOrg makes an org with its default pool and its first admin.
+func (tx *Tx) AddOrg(ctx context.Context, by ledger.Actor, name string, admin id.User) error {
+	if err := id.OrgName.Check(name); err != nil {
+		return err
+	}
+	if created, err := tx.CreateOrg(ctx, name); err != nil {
+		return err
+	} else if created == 0 {
+		return fault.New(fault.AlreadyExists, "there is already an org named %s", name)
+	}
+	if err := tx.CreatePool(ctx, name, id.Default); err != nil {
+		return err
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.OrgCreated, Actor: by, Subject: ledger.Subject{Org: name}, Summary: "created org " + name})
+	_, err := tx.Grant(ctx, by, db.AddGrantParams{UserName: admin, Role: policy.Admin, Org: name})
+	return err
+}

@@ -1,0 +1,51 @@
+-- name: CreateOrg :execrows
+INSERT INTO orgs (name) VALUES ($1) ON CONFLICT DO NOTHING;
+
+-- name: HoldSettings :one
+SELECT settings_version FROM orgs WHERE name = $1 FOR SHARE;
+
+-- name: BumpSettings :one
+UPDATE orgs SET settings_version = settings_version + 1 WHERE name = $1 RETURNING settings_version;
+
+-- name: CreateUser :one
+INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING *;
+
+-- name: GetUser :one
+SELECT * FROM users WHERE name = $1;
+
+-- name: ListUsers :many
+SELECT * FROM users WHERE name > @after::text ORDER BY name LIMIT @page_size;
+
+-- name: AddGrant :execrows
+INSERT INTO grants (user_name, role, org, project) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+
+-- name: RemoveGrant :execrows
+DELETE FROM grants WHERE user_name = $1 AND role = $2 AND org = $3 AND project = $4;
+
+-- name: UserGrants :many
+SELECT * FROM grants WHERE user_name = $1 ORDER BY id;
+
+-- name: ListGrants :many
+SELECT * FROM grants
+WHERE org = @org AND (@project::text = '' OR project IN ('', @project)) AND id > @after
+ORDER BY id LIMIT @page_size;
+
+-- name: RoleHolders :many
+SELECT DISTINCT user_name FROM grants
+WHERE org = @org AND project IN ('', @project::text) AND role = @role ORDER BY user_name;
+
+-- name: CreateToken :one
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at)
+VALUES ($1, $2, $3, $4, $5, $6) RETURNING *;
+
+-- name: TokenByHash :one
+SELECT sqlc.embed(tokens), expires_at <= now() AS expired FROM tokens WHERE hash = $1;
+
+-- name: GetToken :one
+SELECT * FROM tokens WHERE id = $1;
+
+-- name: ListTokens :many
+SELECT * FROM tokens WHERE user_name = @user_name AND id > @after::text ORDER BY id LIMIT @page_size;
+
+-- name: RevokeToken :one
+UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING *;

@@ -1,0 +1,47 @@
+-- name: GetProject :one
+SELECT * FROM projects WHERE org = $1 AND name = $2;
+
+-- name: LockProject :one
+SELECT * FROM projects WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: ListProjects :many
+SELECT * FROM projects
+WHERE org = @org AND name > @after
+  AND (@whole_org::boolean OR name = ANY (@visible::text[]))
+  AND (@include_archived::boolean OR archived_at IS NULL)
+ORDER BY name LIMIT @page_size;
+
+-- name: SaveProject :one
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+ON CONFLICT (org, name) DO UPDATE SET
+    pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
+    approvals = $11, proposal_ttl_seconds = $12
+RETURNING *;
+
+-- name: SetArchived :one
+UPDATE projects SET archived_at = CASE WHEN @archived::boolean THEN now() END WHERE id = @id RETURNING *;
+
+-- name: AdvanceProject :one
+UPDATE projects SET generation = generation + 1, base_sequence = base_sequence + 1,
+    base_proposal_id = $2, carried_vars = $3, carried_placement = $4
+WHERE id = $1 RETURNING generation;
+
+-- name: ListInstances :many
+SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS reached,
+       proposals.id AS proposal_id, proposals.digest, proposals.commit
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
+JOIN nodes ON nodes.id = runs.node_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN proposals ON proposals.id = rollouts.proposal_id
+WHERE desired_state.project_id = $1 ORDER BY nodes.name;
+
+-- name: NodesThatMayRun :many
+-- Every node that has begun, or may yet begin, an apply with no successful stop after it.
+SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND runs.state <> 'skipped'
+GROUP BY runs.node_id
+HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
+     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0);

@@ -1,0 +1,61 @@
+-- name: LockReceiptCounter :one
+SELECT size FROM receipt_counter FOR UPDATE;
+
+-- name: SetReceiptCounter :exec
+UPDATE receipt_counter SET size = $1;
+
+-- name: ReceiptCount :one
+SELECT size FROM receipt_counter;
+
+-- name: GetCheckpoint :one
+SELECT note FROM checkpoints WHERE size = $1;
+
+-- name: PutCheckpoint :exec
+INSERT INTO checkpoints (size, note) VALUES ($1, $2);
+
+-- name: CheckpointsBetween :many
+SELECT * FROM checkpoints WHERE size BETWEEN @first AND @last;
+
+-- name: ReceiptHashes :many
+SELECT * FROM receipt_hashes WHERE index = ANY (@indexes::bigint[]);
+
+-- name: PutReceiptHashes :exec
+INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[]);
+
+-- name: PutReceipts :exec
+INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id)
+SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
+       unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
+       unnest(@proposal_ids::text[]);
+
+-- name: ReadReceipts :many
+SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;
+
+-- name: FindReceipts :many
+-- A scope is an org, or "org/project". Exactly one of the two halves returns rows.
+WITH found AS NOT MATERIALIZED (
+    SELECT number, body FROM receipts
+    WHERE number > @after AND number < @before
+      AND (@everything::boolean OR org = ANY (@scopes::text[]) OR org || '/' || project = ANY (@scopes::text[]))
+      AND (@org::text = '' OR org = @org)
+      AND (@project::text = '' OR project = @project)
+      AND (@actor::text = '' OR actor = @actor)
+      AND (@node::text = '' OR node = @node)
+      AND (@proposal_id::text = '' OR proposal_id = @proposal_id)
+      AND (@kind::text = '' OR kind = @kind OR starts_with(kind, @kind || '.'))
+      AND time >= @since
+)
+(SELECT * FROM found WHERE NOT @newest_first::boolean ORDER BY number LIMIT @page_size)
+UNION ALL
+(SELECT * FROM found WHERE @newest_first::boolean ORDER BY number DESC LIMIT @page_size);
+
+-- name: PolicyChanges :many
+SELECT number, body FROM receipts
+WHERE kind = ANY (@kinds::text[]) AND org = @org AND project IN ('', @project::text)
+  AND time > @since AND time <= coalesce(sqlc.narg(until)::timestamptz, 'infinity')
+ORDER BY number;
+
+-- name: LatestCheckpoint :one
+-- With the highest receipt of the same instant, so that a row slipped in after the checkpoint is seen.
+SELECT note, coalesce((SELECT max(number) FROM receipts), 0)::bigint AS last_receipt
+FROM checkpoints ORDER BY size DESC LIMIT 1;

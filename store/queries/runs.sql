@@ -1,0 +1,71 @@
+-- name: CreateRuns :copyfrom
+INSERT INTO runs (id, rollout_id, node_id, action, wave, effect) VALUES ($1, $2, $3, $4, $5, $6);
+
+-- name: ListRuns :many
+SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable
+FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, nodes.name;
+
+-- name: LockActiveRuns :exec
+SELECT FROM runs WHERE rollout_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;
+
+-- name: OfferRuns :exec
+-- Allocates queued runs, and stamps those of an earlier leader again.
+UPDATE runs SET term = @term, offered_at = clock_timestamp(),
+    state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
+WHERE id = ANY (@ids::text[]) AND ended_at IS NULL;
+
+-- name: SetDesiredState :exec
+INSERT INTO desired_state (project_id, node_id, run_id)
+SELECT @project_id, node_id, id FROM runs WHERE id = ANY (@ids::text[])
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
+
+-- name: OfferedRuns :many
+SELECT runs.id, runs.node_id, runs.term, runs.state, rollouts.generation,
+       rollouts.state AS rollout_state, rollouts.kill, proposals.digest
+FROM runs
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN proposals ON proposals.id = rollouts.proposal_id
+WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership);
+
+-- name: LockRuns :many
+SELECT sqlc.embed(runs), rollouts.generation, rollouts.state AS rollout_state,
+       proposals.id AS proposal_id, proposals.digest, proposals.commit,
+       projects.org, projects.name AS project, nodes.name AS node
+FROM runs
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN projects ON projects.id = rollouts.project_id
+JOIN nodes ON nodes.id = runs.node_id
+WHERE runs.id = ANY (@ids::text[]) ORDER BY runs.id FOR NO KEY UPDATE OF runs;
+
+-- name: StartRuns :exec
+UPDATE runs SET state = 'running', started_at = clock_timestamp()
+WHERE id = ANY (@ids::text[]) AND state = 'allocated';
+
+-- name: EndRun :exec
+UPDATE runs SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL;
+
+-- name: NoteReported :exec
+UPDATE runs SET reported = @reported::run_state WHERE id = @id AND reported IS NULL;
+
+-- name: RunRevision :one
+-- The revision of a run that this node has started and not yet reported on.
+SELECT revisions.digest, revisions.body FROM runs
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN revisions ON revisions.digest = proposals.digest
+WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
+
+-- name: LockOutput :one
+SELECT output_size FROM runs
+WHERE id = $1 AND node_id = $2 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE;
+
+-- name: PutOutput :exec
+INSERT INTO run_output (run_id, position, data) VALUES ($1, $2, $3);
+
+-- name: NoteProgress :exec
+UPDATE runs SET output_size = @output_size, detail = CASE WHEN state = 'running' THEN @step ELSE detail END
+WHERE id = @id;
+
+-- name: ReadOutput :many
+SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64;

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/merkle"
+)
+
+// append numbers the transaction's receipts, adds them to the tree, and signs
+// the result. No receipt is ever committed without a checkpoint over it.
+func (s *Store) append(ctx context.Context, tx *Tx) error {
+	size, err := tx.LockReceiptCounter(ctx)
+	if err != nil {
+		return err
+	}
+	tree, err := s.signedFrontier(ctx, tx, size)
+	if err != nil {
+		return err
+	}
+	// Read under the lock, so that times follow numbers whichever replica appends.
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return err
+	}
+	rows := db.PutReceiptsParams{Time: now.UTC()}
+	var indexes []int64
+	var hashes [][]byte
+	for _, r := range tx.receipts {
+		r.Number, r.Time = tree.Size()+1, rows.Time
+		body, err := json.Marshal(r)
+		if err != nil {
+			return err
+		}
+		first := tlog.StoredHashIndex(0, tree.Size())
+		for i, hash := range tree.Append(tlog.RecordHash(body)) {
+			indexes, hashes = append(indexes, first+int64(i)), append(hashes, hash[:])
+		}
+		rows.Numbers = append(rows.Numbers, r.Number)
+		rows.Bodies = append(rows.Bodies, body)
+		rows.Kinds = append(rows.Kinds, string(r.Kind))
+		rows.Actors = append(rows.Actors, r.Name)
+		rows.Orgs = append(rows.Orgs, r.Org)
+		rows.Projects = append(rows.Projects, r.Project)
+		rows.Nodes = append(rows.Nodes, r.Node)
+		rows.ProposalIds = append(rows.ProposalIds, string(r.Proposal))
+	}
+	checkpoint, err := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}.Sign(s.keys.signer)
+	if err != nil {
+		return err
+	}
+	if err := tx.PutReceipts(ctx, rows); err != nil {
+		return err
+	}
+	if err := tx.PutReceiptHashes(ctx, indexes, hashes); err != nil {
+		return err
+	}
+	if err := tx.PutCheckpoint(ctx, tree.Size(), checkpoint); err != nil {
+		return err
+	}
+	return tx.SetReceiptCounter(ctx, tree.Size())
+}
+
+// signedFrontier loads the tree, and checks it against the last checkpoint.
+// Without that, the next append would put our signature on a rewritten history.
+func (s *Store) signedFrontier(ctx context.Context, tx *Tx, size int64) (*merkle.Frontier, error) {
+	rows, err := tx.ReceiptHashes(ctx, merkle.PeakIndexes(size))
+	if err != nil {
+		return nil, err
+	}
+	signed, err := tx.GetCheckpoint(ctx, size)
+	if err != nil && !IsMissing(err) {
+		return nil, err
+	}
+	if size == 0 && tx.receipts[0].Kind == ledger.InstallationCreated {
+		return new(merkle.Frontier), nil
+	}
+	stored := map[int64][]byte{}
+	for _, row := range rows {
+		stored[row.Index] = row.Hash
+	}
+	tree, treeErr := merkle.NewFrontier(size, stored)
+	last, lastErr := ledger.OpenCheckpoint(signed, s.keys.verifier)
+	if errors.Join(treeErr, lastErr) != nil || last != (ledger.Checkpoint{Size: size, Root: tree.Root()}) {
+		return nil, fault.New(fault.LogTampered, "the receipt log does not match its last signed checkpoint, so nothing can be changed").
+			WithHint("Find what was altered with: deployctl audit verify")
+	}
+	return tree, nil
+}
+
+// ReadLog returns up to limit receipts after a number, as a verifier needs them.
+func (s *Store) ReadLog(ctx context.Context, after int64, limit int32) ([]LogEntry, error) {
+	q := s.Read()
+	rows, err := q.ReadReceipts(ctx, after, limit)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	indexes := make([]int64, len(rows))
+	for i, row := range rows {
+		indexes[i] = tlog.StoredHashIndex(0, row.Number-1)
+	}
+	hashRows, hashErr := q.ReceiptHashes(ctx, indexes)
+	checkpointRows, checkpointErr := q.CheckpointsBetween(ctx, rows[0].Number, rows[len(rows)-1].Number)
+	hashes, checkpoints := map[int64][]byte{}, map[int64]string{}
+	for _, row := range hashRows {
+		hashes[row.Index] = row.Hash
+	}
+	for _, row := range checkpointRows {
+		checkpoints[row.Size] = row.Note
+	}
+	entries := make([]LogEntry, len(rows))
+	for i, row := range rows {
+		entries[i] = LogEntry{Org: row.Org, Project: row.Project, Entry: ledger.Entry{
+			Number: row.Number, Body: row.Body, StoredHash: hashes[indexes[i]],
+			Checkpoint: checkpoints[row.Number], AlteredColumn: alteredColumn(row),
+		}}
+	}
+	return entries, errors.Join(hashErr, checkpointErr)
+}
+
+// LogEntry is a stored receipt, and the scope that decides who may read it.
+type LogEntry struct {
+	ledger.Entry
+	Org, Project string
+}
+
+// alteredColumn names a searchable column that disagrees with the body. An edit there would hide a receipt from searches.
+func alteredColumn(row db.Receipt) string {
+	r, err := ledger.Decode(row.Body)
+	for _, column := range []struct {
+		name   string
+		agrees bool
+	}{
+		{"body", err == nil}, {"number", row.Number == r.Number}, {"time", row.Time.Equal(r.Time)},
+		{"kind", row.Kind == string(r.Kind)}, {"actor", row.Actor == r.Name}, {"org", row.Org == r.Org},
+		{"project", row.Project == r.Project}, {"node", row.Node == r.Node}, {"proposal_id", row.ProposalID == string(r.Proposal)},
+	} {
+		if !column.agrees {
+			return column.name
+		}
+	}
+	return ""
+}

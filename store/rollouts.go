@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// DescribeRollout converts a rollout, without its runs.
+func DescribeRollout(r db.Rollout) *deployv1.Rollout {
+	return &deployv1.Rollout{
+		State:     enum.Of[deployv1.RolloutState](r.State),
+		Fence:     &deployv1.Fence{Term: r.Term, Generation: r.Generation},
+		Detail:    r.Detail,
+		StartedAt: timestamppb.New(r.StartedAt),
+		EndedAt:   wire.Time(r.EndedAt),
+	}
+}
+
+// LoadRollout returns a proposal's rollout with its runs, or nil if it has none.
+func LoadRollout(ctx context.Context, q *db.Queries, proposal db.Proposal) (*deployv1.Rollout, error) {
+	rollouts, err := q.ProposalRollouts(ctx, []string{string(proposal.ID)})
+	if err != nil || len(rollouts) == 0 {
+		return nil, err
+	}
+	out := DescribeRollout(rollouts[0])
+	runs, err := q.ListRuns(ctx, rollouts[0].ID)
+	for _, row := range runs {
+		out.Runs = append(out.Runs, &deployv1.Run{
+			Id: string(row.Run.ID), Node: row.Node, Wave: row.Run.Wave, Detail: row.Run.Detail,
+			Action:    enum.Of[deployv1.Action](row.Run.Action),
+			State:     enum.Of[deployv1.RunState](row.Run.State),
+			StartedAt: wire.Time(row.Run.StartedAt), EndedAt: wire.Time(row.Run.EndedAt),
+		})
+	}
+	return out, err
+}

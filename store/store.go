@@ -1,0 +1,146 @@
+// Package store keeps an installation's state in PostgreSQL, and appends to its
+// receipt log. The SQL is in the folder queries.
+//
+// Programs outside this module need Init, Open and Close. The other methods
+// serve the sibling packages, use internal types, and may change.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/masterkey"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/migrations"
+)
+
+// Config says where the state is.
+type Config struct {
+	DatabaseURL string
+	// MasterKeyFile holds the key that the installation's private keys are encrypted to.
+	MasterKeyFile string
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Store is an open installation.
+type Store struct {
+	pool    *pgxpool.Pool
+	log     *slog.Logger
+	master  masterkey.Key
+	keys    keys
+	changed wake.Signal
+
+	stopListening context.CancelFunc
+	listener      sync.WaitGroup
+}
+
+// Open connects to an installation that Init has made, and brings its schema up to date.
+func Open(ctx context.Context, cfg Config) (*Store, error) {
+	s, err := connect(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.loadKeys(ctx, cfg.MasterKeyFile); err != nil {
+		s.pool.Close()
+		return nil, err
+	}
+	ctx, s.stopListening = context.WithCancel(context.WithoutCancel(ctx))
+	s.listener.Go(func() { s.listen(ctx) })
+	return s, nil
+}
+
+// Close ends the store's connections.
+func (s *Store) Close() {
+	s.stopListening()
+	s.listener.Wait()
+	s.pool.Close()
+}
+
+// Read returns the queries, outside any transaction.
+func (s *Store) Read() *db.Queries { return db.New(s.pool) }
+
+// Changed returns a channel that closes when any replica next commits a change.
+// It is a nudge and can be missed, so those who wait on it also poll.
+func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
+
+// IsMissing reports whether a query found no row.
+func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+func connect(ctx context.Context, cfg Config) (*Store, error) {
+	poolConfig, err := pgxpool.ParseConfig(cfg.DatabaseURL)
+	if err != nil {
+		return nil, fault.New(fault.InvalidArgument, "the database URL is not valid: %v", err)
+	}
+	if !strings.Contains(cfg.DatabaseURL, "pool_max_conns") {
+		poolConfig.MaxConns = 16
+	}
+	if poolConfig.ConnConfig.ConnectTimeout == 0 {
+		poolConfig.ConnConfig.ConnectTimeout = 10 * time.Second
+	}
+	s := &Store{log: cfg.Logger}
+	if s.log == nil {
+		s.log = slog.Default()
+	}
+	if s.pool, err = pgxpool.NewWithConfig(ctx, poolConfig); err != nil {
+		return nil, err
+	}
+	if err = s.pool.Ping(ctx); err != nil {
+		err = fmt.Errorf("cannot reach PostgreSQL: %w", err)
+	} else if err = s.migrate(ctx); err != nil {
+		err = fmt.Errorf("migrate the database: %w", err)
+	}
+	if err != nil {
+		s.pool.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(s.pool), migrations.FS, goose.WithSessionLocker(locker))
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	have, known, err := provider.GetVersions(ctx)
+	if err == nil && have > known {
+		err = fmt.Errorf("its schema has version %d, and this program knows only %d: run a newer one", have, known)
+	}
+	return err
+}
+
+// listen turns notifications into nudges. It has a connection of its own, which is never in a transaction.
+func (s *Store) listen(ctx context.Context) {
+	wake.Every(ctx, time.Second, func(ctx context.Context) error {
+		conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+		if err != nil {
+			return err
+		}
+		defer conn.Close(ctx)
+		for _, err = conn.Exec(ctx, "LISTEN countersign"); err == nil; _, err = conn.WaitForNotification(ctx) {
+			s.changed.Raise()
+		}
+		return err
+	}, func(err error) { s.log.Warn("not hearing of other replicas' changes; polling instead", "error", err) })
+}

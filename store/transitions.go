@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// Proposal is a proposal's row together with its project's.
+type Proposal db.GetProposalRow
+
+// Subject returns what the proposal's receipts are about.
+func (p Proposal) Subject() ledger.Subject {
+	return ledger.Subject{
+		Org: p.Project.Org, Project: p.Project.Name,
+		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit,
+	}
+}
+
+// Intent returns the intent that the proposal was prepared from.
+func (p Proposal) Intent() (*deployv1.ReconcileIntent, error) {
+	intent := new(deployv1.ReconcileIntent)
+	return intent, proto.Unmarshal(p.Proposal.Intent, intent)
+}
+
+// FindProposal returns a proposal, or an error with the reason not_found.
+func FindProposal(ctx context.Context, q *db.Queries, proposal id.Proposal) (Proposal, error) {
+	row, err := q.GetProposal(ctx, proposal)
+	if IsMissing(err) {
+		err = fault.New(fault.NotFound, "there is no proposal %.40q", proposal).WithHint("List them with: deployctl proposals")
+	}
+	return Proposal(row), err
+}
+
+// FindProject returns a project, or an error with the reason not_found.
+func FindProject(ctx context.Context, q *db.Queries, org, name string) (db.Project, error) {
+	project, err := q.GetProject(ctx, org, name)
+	if IsMissing(err) {
+		err = fault.New(fault.NotFound, "there is no project %.80q", name).
+			WithHint("List them with deployctl status, or make one with: deployctl project set NAME --repo URL")
+	}
+	return project, err
+}
+
+// FindActiveProject is FindProject, and also refuses a project that is archived.
+func FindActiveProject(ctx context.Context, q *db.Queries, org, name string) (db.Project, error) {
+	project, err := FindProject(ctx, q, org, name)
+	if err == nil && project.ArchivedAt != nil {
+		err = fault.New(fault.ProjectArchived, "project %s is archived", name).
+			WithHint("An admin brings it back with: deployctl project restore %s", name)
+	}
+	return project, err
+}
+
+// OpenProposal puts a prepared revision before the gate.
+func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Project, rev *deployv1.ReconcileRevision, message string) (Proposal, error) {
+	p := Proposal{Project: project}
+	intent, err := proto.Marshal(rev.GetIntent())
+	if err != nil {
+		return p, err
+	}
+	review, err := proto.Marshal(rev.GetReview())
+	if err != nil {
+		return p, err
+	}
+	p.Proposal, err = tx.CreateProposal(ctx, db.CreateProposalParams{
+		ID: id.NewProposal(), ProjectID: project.ID, Kind: revision.Kind(enum.Word(rev.GetIntent().GetKind())),
+		Digest: digest.Digest(rev.GetDigest()), Commit: rev.GetCommit(), Nodes: append([]string{}, rev.GetNodes()...),
+		Intent: intent, Requester: id.User(by.Name), Message: message, ApprovalsRequired: project.Approvals,
+	})
+	if err != nil {
+		return p, err
+	}
+	summary := fmt.Sprintf("proposed to %s commit %s on %s", p.Proposal.Kind, text.ShortCommit(rev.GetCommit()), text.Count(len(rev.GetNodes()), "node"))
+	if message != "" {
+		summary += ": " + message
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Summary: summary})
+	return p, tx.PutReview(ctx, p.Proposal.ID, review)
+}
+
+var proposalEndings = map[fault.Reason]struct {
+	state db.ProposalState
+	kind  ledger.Kind
+}{
+	fault.Rejected:      {db.ProposalStateRejected, ledger.ProposalRejected},
+	fault.Withdrawn:     {db.ProposalStateWithdrawn, ledger.ProposalWithdrawn},
+	fault.Expired:       {db.ProposalStateExpired, ledger.ProposalExpired},
+	fault.StaleRevision: {db.ProposalStateStale, ledger.ProposalStale},
+}
+
+// EndProposal ends an open proposal short of dispatch. It leaves a closed one as it is.
+func (tx *Tx) EndProposal(ctx context.Context, by ledger.Actor, p Proposal, reason fault.Reason, detail string) error {
+	ending := proposalEndings[reason]
+	ended, err := tx.CloseProposal(ctx, db.CloseProposalParams{ID: p.Proposal.ID, State: ending.state, Reason: string(reason), Detail: detail})
+	if ended > 0 {
+		tx.Record(ledger.Receipt{Kind: ending.kind, Actor: by, Subject: p.Subject(), Reason: reason, Summary: detail})
+	}
+	return err
+}
+
+// Run is a run's row, with all that its receipts name.
+type Run db.LockRunsRow
+
+// Subject returns what the run's receipts are about.
+func (r Run) Subject() ledger.Subject {
+	return ledger.Subject{
+		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit,
+		Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
+	}
+}
+
+// HoldRuns locks runs until the transaction ends, and returns those that exist.
+func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, error) {
+	rows, err := tx.LockRuns(ctx, id.Strings(runs))
+	held := make(map[id.Run]*Run, len(rows))
+	for i := range rows {
+		held[rows[i].Run.ID] = (*Run)(&rows[i])
+	}
+	return held, err
+}
+
+var runEndings = map[db.RunState]ledger.Kind{
+	db.RunStateSucceeded: ledger.RunSucceeded,
+	db.RunStateFailed:    ledger.RunFailed,
+	db.RunStateCanceled:  ledger.RunCanceled,
+	db.RunStateLost:      ledger.RunLost,
+	db.RunStateSkipped:   ledger.RunSkipped,
+}
+
+// FinishRun ends a run that the transaction holds and that has not ended.
+func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
+	r.Run.State = state
+	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason,
+		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, r.Node, state, detail)})
+	return tx.EndRun(ctx, r.Run.ID, state, detail)
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+)
+
+// The timeout keeps a paused replica from holding the term or the receipt counter.
+const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'"
+
+const deadlockDetected = "40P01"
+
+// Tx is a transaction. Take locks in this order: idempotency key, term, org,
+// project, proposal, rollout, runs. The receipt counter comes last by itself.
+type Tx struct {
+	*db.Queries
+	receipts []ledger.Receipt
+	nudge    bool
+}
+
+// Record appends a receipt, if and when the transaction commits.
+func (tx *Tx) Record(r ledger.Receipt) { tx.receipts = append(tx.receipts, r) }
+
+// Nudge wakes every replica's loops on commit. Recording a receipt does so too.
+func (tx *Tx) Nudge() { tx.nudge = true }
+
+// Write runs change in a transaction. After a deadlock it runs change again.
+func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
+	for attempt := 1; ; attempt++ {
+		err := s.writeOnce(ctx, change)
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Code != deadlockDetected || attempt == 3 {
+			return err
+		}
+	}
+}
+
+func (s *Store) writeOnce(ctx context.Context, change func(*Tx) error) error {
+	var tx Tx
+	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, func(open pgx.Tx) error {
+		tx.Queries = db.New(open)
+		if err := change(&tx); err != nil {
+			return err
+		}
+		if len(tx.receipts) > 0 {
+			tx.nudge = true
+			if err := s.append(ctx, &tx); err != nil {
+				return err
+			}
+		}
+		if tx.nudge {
+			return tx.Notify(ctx)
+		}
+		return nil
+	})
+	if err == nil && tx.nudge {
+		s.changed.Raise()
+	}
+	return err
+}
+
+// WriteInTerm is Write for a leader. If a later term has been taken, it refuses
+// with the reason not_leader; until it commits, no later term can be taken.
+func (s *Store) WriteInTerm(ctx context.Context, term int64, change func(*Tx) error) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		current, err := tx.HoldTerm(ctx)
+		if err != nil {
+			return err
+		}
+		if current != term {
+			return fault.New(fault.NotLeader, "term %d is over: the database is in term %d", term, current)
+		}
+		return change(tx)
+	})
+}
+
+// Snapshot runs read against one consistent view of the database.
+func (s *Store) Snapshot(ctx context.Context, read func(*db.Queries) error) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	return pgx.BeginTxFunc(ctx, s.pool, options, func(tx pgx.Tx) error { return read(db.New(tx)) })
+}
