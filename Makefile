@@ -1,0 +1,46 @@
+TOOLS   ?= $(or $(COUNTERSIGN_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/countersign-tools)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+STAMP   := -X github.com/countersign-deploy/countersign/internal/version.Version=$(VERSION)
+WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH:/usr/sbin:/sbin"
+
+export COUNTERSIGN_TOOLS := $(TOOLS)
+
+.PHONY: build demo test test-system lint generate check-generated clean
+
+build: ## bin/deployd, bin/deployctl, bin/node-agent
+	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+demo: build ## start everything, then prepare, approve, deploy and verify
+	@scripts/get postgres git
+	@scripts/demo
+
+test: ## all tests that need no root, with the race detector
+	@scripts/get postgres git curl cc
+	go test -race -count=1 -timeout 20m ./...
+
+test-system: ## tests that need root: Docker engines in network namespaces
+	@scripts/get postgres git curl cc docker
+	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
+
+lint:
+	@scripts/get buf golangci-lint
+	go build ./...
+	go vet -tags system ./...
+	$(WITH_TOOLS) golangci-lint run
+	$(WITH_TOOLS) buf lint
+	$(WITH_TOOLS) buf format --diff --exit-code
+
+generate: ## Go from proto/ and store/queries/
+	@scripts/get buf generators
+	$(WITH_TOOLS) buf generate
+	$(WITH_TOOLS) sqlc generate
+
+check-generated:
+	@scripts/get buf generators
+	$(WITH_TOOLS) sqlc diff
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && $(WITH_TOOLS) buf generate --output "$$fresh" && \
+		diff -r -x '*.proto' "$$fresh/proto" proto || { echo 'Generated code is out of date. Run: make generate'; exit 1; }
+	go mod tidy -diff
+
+clean:
+	rm -rf bin

@@ -1,0 +1,10 @@
+// Command deployctl prepares, approves and follows deployments.
+package main
+
+import (
+	"os"
+
+	"github.com/countersign-deploy/countersign/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func serveCommand() *cobra.Command {
+	var where storage
+	var cfg server.Config
+	var listen, nodeListen, certFile, keyFile string
+	hostname, _ := os.Hostname()
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a server",
+		Long:  "Run a server. Without --etcd it embeds etcd, and must be the only server on its database.",
+		Example: `  deployd serve
+  deployd serve --listen :7400 --tls-cert api.crt --tls-key api.key --node-listen :7401 --node-address deploy.example.com:7401`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			storeConfig, err := where.config()
+			if err != nil {
+				return err
+			}
+			if cfg.TLS, err = loadTLS(certFile, keyFile); err != nil {
+				return err
+			}
+			if cfg.API, cfg.Nodes, err = server.Listen(ctx, listen, nodeListen, cfg.TLS != nil); err != nil {
+				return err
+			}
+			cfg.NodeAddress = cmp.Or(cfg.NodeAddress, reachableAt(cfg.Nodes, hostname))
+			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || cfg.NodeTimeout < time.Second {
+				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout a second or more")
+			}
+			if cfg.Store, err = store.Open(ctx, storeConfig); err != nil {
+				return err
+			}
+			defer cfg.Store.Close()
+			cfg.StateDir, cfg.Logger = where.stateDir, storeConfig.Logger
+			return serve(ctx, cfg)
+		},
+	}
+	where.flags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&listen, "listen", "127.0.0.1:7400", "`address` of the API; anything but loopback needs --tls-cert")
+	flags.StringVar(&certFile, "tls-cert", "", "PEM `file` of the API's certificate chain")
+	flags.StringVar(&keyFile, "tls-key", "", "PEM `file` of its key")
+	flags.StringVar(&nodeListen, "node-listen", "127.0.0.1:7401", "`address` that nodes connect to, always with mutual TLS")
+	flags.StringVar(&cfg.NodeAddress, "node-address", "", "`host:port` at which nodes reach that, for pool tokens (default: from --node-listen)")
+	flags.StringSliceVar(&cfg.Etcd, "etcd", nil, "`URLs` of an etcd cluster")
+	flags.StringVar(&cfg.Name, "name", hostname, "this server's name, in status and receipts")
+	flags.StringVar(&cfg.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
+	flags.DurationVar(&cfg.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
+	flags.BoolVar(&cfg.AllowLocalRepositories, "allow-local-repos", false, "let projects use repositories on this machine's disk")
+	return cmd
+}
+
+func loadTLS(certFile, keyFile string) (*tls.Config, error) {
+	if certFile == "" && keyFile == "" {
+		return nil, nil
+	}
+	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fault.New(fault.InvalidArgument, "--tls-cert and --tls-key must name a certificate and its key: %v", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
+}
+
+// reachableAt guesses the address at which others reach a listener.
+func reachableAt(listener net.Listener, hostname string) string {
+	if addr, ok := listener.Addr().(*net.TCPAddr); ok && addr.IP.IsUnspecified() {
+		return net.JoinHostPort(hostname, fmt.Sprint(addr.Port))
+	}
+	return listener.Addr().String()
+}

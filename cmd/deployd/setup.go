@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// storage is where an installation's state is.
+type storage struct{ databaseURL, stateDir, masterKey string }
+
+func (s *storage) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.databaseURL, "database-url", "", "PostgreSQL `URL`; prefer DEPLOY_DATABASE_URL, which other users cannot see")
+	cmd.Flags().StringVar(&s.stateDir, "state-dir", "/var/lib/deployd", "folder for the git cache and embedded etcd")
+	cmd.Flags().StringVar(&s.masterKey, "master-key", "", "`file` of the master key (default: master.key in the state folder)")
+}
+
+func (s *storage) config() (store.Config, error) {
+	cfg := store.Config{DatabaseURL: s.databaseURL, MasterKeyFile: cmp.Or(s.masterKey, filepath.Join(s.stateDir, "master.key")), Logger: program.Logger()}
+	if s.databaseURL == "" {
+		return cfg, fault.New(fault.InvalidArgument, "no database is named").WithHint("Set DEPLOY_DATABASE_URL or --database-url. To try things out, run: deployd dev")
+	}
+	return cfg, nil
+}
+
+func initCommand() *cobra.Command {
+	var where storage
+	var admin string
+	cmd := &cobra.Command{
+		Use:     "init",
+		Short:   "Set up an empty database, the master key and the first admin",
+		Example: "  deployd init --admin ops > admin.token",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := where.config()
+			if err != nil {
+				return err
+			}
+			token, err := store.Init(cmd.Context(), cfg, admin)
+			if err != nil {
+				return err
+			}
+			fmt.Println(token)
+			fmt.Fprintf(os.Stderr, `That is the token of %s, the first admin. It is shown once.
+The master key is in %s. Back it up: the database is of no use without it.
+Next, start the server with deployd serve, and give the token to: deployctl login --server URL
+`, admin, cfg.MasterKeyFile)
+			return nil
+		},
+	}
+	where.flags(cmd)
+	cmd.Flags().StringVar(&admin, "admin", "admin", "the first admin's user name")
+	return cmd
+}
+
+func tokenCommand() *cobra.Command {
+	var where storage
+	cmd := &cobra.Command{
+		Use:     "token USER",
+		Short:   "Make a one-day token with the master key, for when no admin can sign in",
+		Example: "  deployd token admin",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			cfg, err := where.config()
+			if err != nil {
+				return err
+			}
+			st, err := store.Open(ctx, cfg)
+			if err != nil {
+				return err
+			}
+			defer st.Close()
+			var token string
+			err = st.Write(ctx, func(tx *store.Tx) (err error) {
+				_, token, err = tx.IssueToken(ctx, ledger.MasterKey, id.User(args[0]), "made with the master key", time.Now().Add(24*time.Hour))
+				return err
+			})
+			if err == nil {
+				fmt.Println(token)
+			}
+			return err
+		},
+	}
+	where.flags(cmd)
+	return cmd
+}

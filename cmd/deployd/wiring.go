@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/httpserve"
+	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/operator"
+	"github.com/countersign-deploy/countersign/reconcile"
+)
+
+// serve joins the parts of a server, and runs them until ctx ends.
+func serve(ctx context.Context, cfg server.Config) error {
+	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(cfg.StateDir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return err
+	} else if !locked {
+		return fmt.Errorf("another deployd is using %s: give each its own --state-dir", cfg.StateDir)
+	}
+	defer lock.Close()
+
+	fl, err := fleet.Open(ctx, fleet.Config{
+		Store: cfg.Store, EtcdEndpoints: cfg.Etcd, EtcdDir: filepath.Join(cfg.StateDir, "etcd"),
+		Name: cfg.Name, OwnNode: cfg.OwnNode, NodeTimeout: cfg.NodeTimeout, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	defer fl.Close()
+	reconciler, err := reconcile.New(reconcile.Config{
+		Store: cfg.Store, Fleet: fl, CacheDir: filepath.Join(cfg.StateDir, "git"),
+		AllowLocalRepositories: cfg.AllowLocalRepositories, Logger: cfg.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	op := operator.New(operator.Config{Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, Logger: cfg.Logger})
+
+	api := &http.Server{Handler: op.Handler(), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
+	api.Protocols.SetHTTP1(true)
+	api.Protocols.SetHTTP2(true)
+	api.Protocols.SetUnencryptedHTTP2(true)
+
+	cfg.Logger.InfoContext(ctx, "serving", "api", cfg.API.Addr(), "tls", cfg.TLS != nil, "nodes", cfg.Nodes.Addr(), "installation", cfg.Store.Installation())
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return httpserve.Serve(ctx, api, cfg.API, cfg.Logger) })
+	parts.Go(func() error { return fl.ServeNodes(ctx, cfg.Nodes) })
+	parts.Go(func() error {
+		fl.Run(ctx, op.Lead, reconciler.Lead)
+		return nil
+	})
+	return parts.Wait()
+}

@@ -1,0 +1,69 @@
+// Command node-agent runs on each host, and carries out what the gate has let through.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/agent"
+	"github.com/countersign-deploy/countersign/internal/program"
+)
+
+func main() {
+	var stateDir, server string
+	root := &cobra.Command{
+		Use:               "node-agent",
+		Short:             "Carry out approved changes on this host",
+		Long:              "Carry out approved changes on this host.\n\nEvery flag can also be set in the environment: --state-dir is NODE_AGENT_STATE_DIR.",
+		PersistentPreRunE: program.FlagsFromEnv("NODE_AGENT"),
+	}
+	root.PersistentFlags().StringVar(&stateDir, "state-dir", "/var/lib/node-agent", "folder for the node's key, journals and apps")
+	root.PersistentFlags().StringVar(&server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
+	root.AddCommand(enrolCommand(&stateDir, &server), runCommand(&stateDir, &server))
+	os.Exit(program.Main(root, program.Stderr))
+}
+
+func enrolCommand(stateDir, server *string) *cobra.Command {
+	hostname, _ := os.Hostname()
+	var name, tokenFile string
+	cmd := &cobra.Command{
+		Use:     "enrol",
+		Short:   "Join a pool, once, with a pool token",
+		Example: "  node-agent enrol --token-file pool.token",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			token, err := program.ReadSecret(tokenFile, "Pool token")
+			if err != nil {
+				return err
+			}
+			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: *stateDir, Name: name, PoolToken: token, Server: *server}); err != nil {
+				return err
+			}
+			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", name, *stateDir)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&name, "name", strings.ToLower(hostname), "the node's name")
+	cmd.Flags().StringVar(&tokenFile, "token-file", "-", "`file` that holds the pool token; - is standard input")
+	return cmd
+}
+
+func runCommand(stateDir, server *string) *cobra.Command {
+	cfg := agent.Config{Logger: program.Logger()}
+	cmd := &cobra.Command{
+		Use:     "run",
+		Short:   "Connect to the servers and carry out their calls",
+		Example: "  node-agent run",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg.StateDir, cfg.Server = *stateDir, *server
+			return agent.Run(cmd.Context(), cfg)
+		},
+	}
+	cmd.Flags().DurationVar(&cfg.StopTimeout, "stop-timeout", agent.DefaultStopTimeout, "how long a task may go on after SIGTERM")
+	cmd.Flags().BoolVar(&cfg.SharedEngine, "shared-engine", false, "add the node's name to Compose project names, for nodes that share a Docker engine")
+	return cmd
+}
