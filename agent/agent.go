@@ -92,6 +92,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 	a.keepLinked(ctx, address)
 
+	a.log.InfoContext(ctx, "stopping, once the tasks in hand have ended")
 	overdue := time.AfterFunc(cmp.Or(cfg.StopTimeout, DefaultStopTimeout), a.abandonRuns)
 	defer overdue.Stop()
 	a.working.Wait()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -41,6 +42,8 @@ func (self identity) verify(call *deployv1.Call) (order, error) {
 		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", rev.Installation, self.Installation)
 	case target.ID != self.id:
 		return order{}, fmt.Errorf("the call is for node %s, not this one", target.Name)
+	case !fs.ValidPath(rev.Source.Path):
+		return order{}, fmt.Errorf("the app's folder %q is outside the repository", rev.Source.Path)
 	}
 	o := order{
 		run: id.Run(call.GetRunId()), project: projectKey(rev.Org + "/" + rev.Project),

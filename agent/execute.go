@@ -67,8 +67,10 @@ func (r *run) perform(ctx context.Context, tasks []task.Task) error {
 	}
 	host := r.host()
 	for _, t := range tasks {
-		if err := context.Cause(droppable); err != nil {
+		if err := context.Cause(ctx); err != nil {
 			return err
+		} else if r.stopping.Err() != nil {
+			return errAgentStopping
 		}
 		if err := r.runTask(ctx, host, t); err != nil {
 			return fmt.Errorf("task %s: %w", t.ID, err)

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/grpc/status"
+
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -125,10 +127,13 @@ func (a *agent) report(run id.Run, result outcome) error {
 
 // awaitStart returns once the server has committed that the run is running.
 func (r *run) awaitStart(ctx context.Context) error {
-	var granted bool
+	var granted, complained bool
 	err := r.ask(ctx, func(ctx context.Context) error {
 		res, err := r.server.StartRun(ctx, &deployv1.StartRunRequest{RunId: string(r.run), Fence: r.fence.Load()})
-		granted = res.GetGranted()
+		if granted = res.GetGranted(); err != nil && !complained && ctx.Err() == nil {
+			complained = true
+			r.log.WarnContext(ctx, "waiting for leave to start", "run", r.run, "error", status.Convert(err).Message())
+		}
 		return err
 	})
 	if err == nil && !granted {

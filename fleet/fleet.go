@@ -44,6 +44,7 @@ type Fleet struct {
 	log       *slog.Logger
 	etcd      *clientv3.Client
 	closeEtcd func()
+	leave     func()
 	// prefix keeps installations that share an etcd cluster apart.
 	prefix  string
 	leading atomic.Pointer[leadership]
@@ -58,20 +59,29 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 		prefix: "/countersign/" + cfg.Store.Installation() + "/",
 		links:  links{byNode: map[id.Node]*link{}},
 	}
+	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
+	alone := len(cfg.EtcdEndpoints) == 0
 	var err error
-	if len(cfg.EtcdEndpoints) > 0 {
-		f.etcd, f.closeEtcd, err = dialEtcd(cfg.EtcdEndpoints)
-	} else {
+	if f.leave, err = f.store.Join(ctx, alone); err != nil {
+		return nil, err
+	}
+	if alone {
 		f.etcd, f.closeEtcd, err = embedEtcd(ctx, cfg.EtcdDir)
+	} else {
+		f.etcd, f.closeEtcd, err = dialEtcd(cfg.EtcdEndpoints)
 	}
 	if err != nil {
+		f.leave()
 		return nil, err
 	}
 	return f, nil
 }
 
 // Close releases etcd. Call it after Run has returned.
-func (f *Fleet) Close() { f.closeEtcd() }
+func (f *Fleet) Close() {
+	f.closeEtcd()
+	f.leave()
+}
 
 // NodeTimeout returns how long a node may be without a link before it counts as unreachable.
 func (f *Fleet) NodeTimeout() time.Duration { return f.cfg.NodeTimeout }

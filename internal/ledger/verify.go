@@ -56,12 +56,12 @@ func NewVerifier(key note.Verifier, head, kept string) (*Verifier, error) {
 func (v *Verifier) Add(e Entry) error {
 	number := v.tree.Size() + 1
 	switch {
+	case number > v.head.Size:
+		return tampered("receipt %d was added without a signed checkpoint", e.Number)
 	case e.Number > number:
 		return tampered("%s deleted", span(number, e.Number-1))
 	case e.Number < number:
 		return tampered("receipt %d is out of order", e.Number)
-	case number > v.head.Size:
-		return tampered("receipt %d was added without a signed checkpoint", number)
 	}
 	leaf := tlog.RecordHash(e.Body)
 	if len(e.Body) == 0 && len(e.WithheldHash) == tlog.HashSize {

@@ -1,0 +1,37 @@
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
+	t.Parallel()
+	for _, reason := range fault.Reasons() {
+		testkit.Contains(t, testkit.Read("../docs/cli.md"), "`"+string(reason)+"`")
+	}
+	kinds := regexp.MustCompile(`Kind = "(.+)"`).FindAllStringSubmatch(testkit.Read("../internal/ledger/receipt.go"), -1)
+	testkit.Equal(t, "found the receipt kinds", len(kinds) > 0, true)
+	for _, kind := range kinds {
+		testkit.Contains(t, testkit.Read("../docs/audit.md"), "`"+kind[1]+"`")
+	}
+	for _, kind := range task.Kinds() {
+		testkit.Contains(t, testkit.Read("../docs/deploy-yaml.md"), "### `"+string(kind)+"`")
+	}
+}
+
+func TestTheAgentAndTheCLILinkNoServerCode(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"node-agent", "deployctl"} {
+		modules := rig.Run(t, nil, "", "go", "version", "-m", rig.Bin(t, program)).OK("spf13/cobra")
+		for _, banned := range []string{"jackc/pgx", "go.etcd.io", "go-git"} {
+			testkit.Equal(t, program+" links "+banned, strings.Contains(modules, banned), false)
+		}
+	}
+}

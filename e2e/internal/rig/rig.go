@@ -1,0 +1,195 @@
+// Package rig runs an installation for one test: real deployd, node-agent and
+// etcd processes, on a real PostgreSQL database, driven through deployctl.
+package rig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/client"
+	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// Options says what a rig has.
+type Options struct {
+	Nodes int
+	// ExternalEtcd runs etcd as a process of its own.
+	ExternalEtcd bool
+	// ServerFlags are added to deployd serve. The environments are added to its, and to the agents'.
+	ServerFlags         []string
+	ServerEnv, AgentEnv []string
+}
+
+// Rig is a running installation, with the users admin, author, reviewer and reviewer2.
+type Rig struct {
+	T        testing.TB
+	Dir      string
+	Database string
+	Repo     *testkit.Repo
+	Etcd     *Daemon
+	Server   *Server
+	Nodes    []*Node
+	Tokens   map[string]string
+
+	options Options
+	// host is a loopback address of this rig's own, so that a restarted program finds its port free.
+	host    string
+	servers int
+}
+
+// Server is a deployd.
+type Server struct {
+	*Daemon
+	URL, NodeAddress, StateDir string
+}
+
+// Node is a node-agent.
+type Node struct {
+	*Daemon
+	Name, StateDir string
+}
+
+// AppDir returns a project's folder on the node.
+func (n *Node) AppDir(project string) string {
+	return filepath.Join(n.StateDir, "apps", "default", project)
+}
+
+var hosts atomic.Int32
+
+// NewHost returns a loopback address that no other test uses.
+func NewHost() string {
+	return fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()/250%250, os.Getpid()%250, 1+hosts.Add(1))
+}
+
+// New starts an installation, which ends with the test.
+func New(t testing.TB, options Options) *Rig {
+	t.Helper()
+	r := &Rig{
+		T: t, Dir: t.TempDir(), Database: testkit.Database(t), Repo: testkit.NewRepo(t),
+		options: options, host: NewHost(), Tokens: map[string]string{},
+	}
+	if options.ExternalEtcd {
+		peer := "http://" + r.host + ":2380"
+		r.Etcd = NewDaemon(t, "etcd", nil, Bin(t, "etcd"), "--data-dir", filepath.Join(r.Dir, "etcd"), "--log-level", "error",
+			"--listen-client-urls", r.etcdURL(), "--advertise-client-urls", r.etcdURL(),
+			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
+		r.Etcd.Start()
+	}
+	r.Tokens["admin"] = strings.TrimSpace(r.Run("", Bin(t, "deployd"), "init", "--database-url", r.Database, "--master-key", r.MasterKey()).OK())
+	r.Server = r.AddServer()
+	for _, user := range []string{"author", "reviewer", "reviewer2"} {
+		r.AddUser(user, &deployv1.Grant{Role: deployv1.Role_ROLE_REQUESTER}, &deployv1.Grant{Role: deployv1.Role_ROLE_APPROVER})
+	}
+	for range options.Nodes {
+		r.AddNode()
+	}
+	return r
+}
+
+func (r *Rig) etcdURL() string { return "http://" + r.host + ":2379" }
+
+// MasterKey returns the path of the master key.
+func (r *Rig) MasterKey() string { return filepath.Join(r.Dir, "master.key") }
+
+// ConfigFile returns the path of deployctl's config.
+func (r *Rig) ConfigFile() string { return filepath.Join(r.Dir, "config.yaml") }
+
+// AddServer starts a replica, and waits until it sees a leader.
+func (r *Rig) AddServer() *Server {
+	r.T.Helper()
+	r.servers++
+	name, listen := fmt.Sprintf("server-%d", r.servers), fmt.Sprintf("%s:%d", r.host, 7400+10*r.servers)
+	s := &Server{URL: "http://" + listen, NodeAddress: fmt.Sprintf("%s:%d", r.host, 7401+10*r.servers), StateDir: filepath.Join(r.Dir, name)}
+	argv := slices.Concat([]string{
+		Bin(r.T, "deployd"), "serve", "--name", name, "--listen", listen, "--node-listen", s.NodeAddress,
+		"--state-dir", s.StateDir, "--master-key", r.MasterKey(), "--allow-local-repos",
+	}, r.options.ServerFlags)
+	if r.options.ExternalEtcd {
+		argv = append(argv, "--etcd", r.etcdURL())
+	}
+	s.Daemon = NewDaemon(r.T, name, append([]string{"DEPLOY_DATABASE_URL=" + r.Database}, r.options.ServerEnv...), argv...)
+	s.ready = func() {
+		s.Await(name+" sees a leader", func() bool {
+			status, _ := r.Client(s, "admin").Fleet.GetStatus(r.T.Context(), new(deployv1.GetStatusRequest))
+			return status.GetLeader() != ""
+		})
+	}
+	s.Start()
+	return s
+}
+
+// Client returns a user's connection to a server.
+func (r *Rig) Client(s *Server, user string) *client.Client {
+	c, err := client.New(contexts.Context{Server: s.URL, Token: r.Tokens[user]}, "")
+	testkit.Must(r.T, err)
+	return c
+}
+
+// API returns a user's connection to r.Server.
+func (r *Rig) API(user string) *client.Client { return r.Client(r.Server, user) }
+
+// AddUser makes a user with the grants, a token, and a context of the same name.
+func (r *Rig) AddUser(name string, grants ...*deployv1.Grant) {
+	r.T.Helper()
+	ctx, access := r.T.Context(), r.API("admin").Access
+	_, err := access.CreateUser(ctx, &deployv1.CreateUserRequest{Name: name})
+	testkit.Must(r.T, err)
+	for _, g := range grants {
+		g.User = name
+		_, err = access.AddGrant(ctx, &deployv1.AddGrantRequest{Grant: g})
+		testkit.Must(r.T, err)
+	}
+	token, err := access.CreateToken(ctx, &deployv1.CreateTokenRequest{User: name})
+	testkit.Must(r.T, err)
+	r.Tokens[name] = token.GetSecret()
+	config := contexts.File{Current: "admin", Contexts: map[string]contexts.Context{}}
+	for user, token := range r.Tokens {
+		config.Contexts[user] = contexts.Context{Server: r.Server.URL, Token: token}
+	}
+	testkit.Must(r.T, config.Save(r.ConfigFile()))
+}
+
+// AddNode enrols and starts a node on r.Server, and waits until it is connected.
+func (r *Rig) AddNode(env ...string) *Node {
+	r.T.Helper()
+	n := &Node{Name: fmt.Sprintf("node-%d", len(r.Nodes)+1)}
+	n.StateDir = filepath.Join(r.Dir, n.Name)
+	token, err := r.API("admin").Fleet.CreatePoolToken(r.T.Context(), new(deployv1.CreatePoolTokenRequest))
+	testkit.Must(r.T, err)
+	r.Run(token.GetSecret(), Bin(r.T, "node-agent"), "enrol", "--state-dir", n.StateDir, "--name", n.Name).OK()
+	n.Daemon = NewDaemon(r.T, n.Name, slices.Concat(r.options.AgentEnv, env), Bin(r.T, "node-agent"), "run", "--state-dir", n.StateDir)
+	n.ready = func() { r.AwaitConnected(n, true) }
+	r.Nodes = append(r.Nodes, n)
+	n.Start()
+	return n
+}
+
+// AwaitConnected waits until the fleet view has the node as connected, or as not.
+func (r *Rig) AwaitConnected(n *Node, want bool) {
+	r.T.Helper()
+	testkit.Eventually(r.T, fmt.Sprintf("%s connected = %t", n.Name, want), func() bool {
+		listed, err := r.API("admin").Fleet.ListNodes(r.T.Context(), new(deployv1.ListNodesRequest))
+		return err == nil && want == slices.ContainsFunc(listed.GetNodes(), func(node *deployv1.Node) bool {
+			return node.GetName() == n.Name && node.GetState() != deployv1.NodeState_NODE_STATE_UNKNOWN
+		})
+	})
+}
+
+// Exec runs SQL as the database's owner.
+func (r *Rig) Exec(sql string) {
+	r.T.Helper()
+	testkit.Must(r.T, testkit.Exec(r.T, r.Database, sql))
+}
+
+// Query returns the one value that the SQL selects.
+func (r *Rig) Query(sql string) string {
+	r.T.Helper()
+	return testkit.Query(r.T, r.Database, sql)
+}

@@ -1,0 +1,50 @@
+//go:build system
+
+package system
+
+import (
+	"testing"
+
+	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func TestAComposeAppIsDeployedUpdatedAndStopped(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t)
+	r := rig.New(t, rig.Options{Nodes: 1, AgentEnv: e.env()})
+	compose := func(version string) testkit.Files {
+		return testkit.Files{"shop/compose.yaml": `
+services:
+  web:
+    image: app:local
+    ports: ["8080:8080"]
+    environment: {VERSION: ` + version + `, MOTTO: "${motto}"}
+    volumes: ["data:/data"]
+volumes:
+  data:
+`}
+	}
+	const motto = `it's "5$" ${HOME} \n # ok` + "\nsecond line\\"
+	r.Repo.Commit("Add the shop", compose("v1"))
+	r.Project("shop", "--path", "shop", "--var", "motto="+motto)
+
+	p := r.Prepare("shop")
+	testkit.Equal(t, "containers before approval", e.docker("ps", "--all", "--quiet"), "")
+	r.Finish(p)
+	testkit.Equal(t, "the page", e.get(8080, "/env/VERSION"), "v1")
+	testkit.Equal(t, "a var", e.get(8080, "/env/MOTTO"), motto)
+	e.curl(8080, "/file/data/order", "--data", "precious").OK()
+
+	r.Repo.Commit("Release v2", compose("v2"))
+	r.Deploy("shop")
+	testkit.Equal(t, "the page", e.get(8080, "/env/VERSION"), "v2")
+
+	r.Finish(r.Proposal("author", "stop", "shop"))
+	testkit.Equal(t, "containers after a stop", e.docker("ps", "--all", "--quiet"), "")
+	e.curl(8080, "/config").Exits(7)
+
+	r.Deploy("shop")
+	testkit.Equal(t, "the volume's data", e.get(8080, "/file/data/order"), "precious")
+	r.Ctl("admin", "audit", "verify").OK()
+}

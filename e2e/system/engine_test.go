@@ -1,0 +1,98 @@
+//go:build system
+
+// Package system holds the tests that need root. Each Docker engine has a
+// network namespace of its own, so the machine's firewall and ports are left alone.
+package system
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// engine is a Docker engine that has the image app:local.
+type engine struct {
+	t              *testing.T
+	dir, namespace string
+}
+
+var engines atomic.Int32
+
+func newEngine(t *testing.T) *engine {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		testkit.Missing(t, "root")
+	}
+	testkit.Need(t, "dockerd", "docker", "ip", "nsenter", "curl")
+	// Not t.TempDir: the paths of sockets must be short.
+	dir, err := os.MkdirTemp("", "cs")
+	testkit.Must(t, err)
+	e := &engine{t: t, dir: dir, namespace: fmt.Sprintf("countersign-%d-%d", os.Getpid(), engines.Add(1))}
+	e.run("ip", "netns", "add", e.namespace).OK()
+	t.Cleanup(func() {
+		e.run("ip", "netns", "delete", e.namespace).OK()
+		e.run("umount", filepath.Join(dir, "exec/netns/default"))
+		testkit.Must(t, os.RemoveAll(dir))
+	})
+	e.run("ip", "-n", e.namespace, "link", "set", "lo", "up").OK()
+	testkit.Files{"daemon.json": "{}"}.WriteTo(t, dir)
+	dockerd := rig.NewDaemon(t, "dockerd", nil, e.inside("dockerd", "--config-file", dir+"/daemon.json",
+		"--data-root", dir+"/data", "--exec-root", dir+"/exec", "--pidfile", dir+"/pid", "-H", e.host())...)
+	dockerd.Start()
+	t.Cleanup(func() { dockerd.Stop() })
+	dockerd.Await("the engine answers", func() bool { return e.run("docker", "info").Code == 0 })
+	e.makeImage("app:local", nil)
+	return e
+}
+
+func (e *engine) host() string { return "unix://" + e.dir + "/docker.sock" }
+
+// env points an agent at the engine.
+func (e *engine) env() []string {
+	return []string{"DOCKER_HOST=" + e.host(), "DOCKER_CONFIG=" + e.dir + "/config"}
+}
+
+func (e *engine) run(argv ...string) rig.Result { return rig.Run(e.t, e.env(), "", argv...) }
+
+func (e *engine) inside(argv ...string) []string {
+	return append([]string{"nsenter", "--net=/run/netns/" + e.namespace}, argv...)
+}
+
+func (e *engine) docker(args ...string) string {
+	e.t.Helper()
+	return strings.TrimSpace(e.run(append([]string{"docker"}, args...)...).OK())
+}
+
+// makeImage imports an image that holds the test app and some files.
+func (e *engine) makeImage(name string, files testkit.Files) {
+	e.t.Helper()
+	root := e.t.TempDir()
+	files.WriteTo(e.t, root)
+	build := exec.CommandContext(e.t.Context(), "go", "build", "-ldflags", "-s -w", "-o", root+"/app", "./testdata/app")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		e.t.Fatalf("build the test app: %v\n%s", err, out)
+	}
+	e.run("sh", "-c", `tar -C "$0" -c . | docker import --change 'ENTRYPOINT ["/app"]' --change 'CMD ["serve"]' - "$1"`, root, name).OK()
+}
+
+// curl asks a published port once.
+func (e *engine) curl(port int, path string, flags ...string) rig.Result {
+	return e.run(e.inside(append([]string{"curl", "--silent", "--show-error", "--fail", fmt.Sprintf("http://127.0.0.1:%d%s", port, path)}, flags...)...)...)
+}
+
+// get returns a page. A container with no health check may count as started before it listens.
+func (e *engine) get(port int, path string) string {
+	e.t.Helper()
+	testkit.Eventually(e.t, "the app listens", func() bool { return e.curl(port, "/config").Code == 0 })
+	return e.curl(port, path).OK()
+}

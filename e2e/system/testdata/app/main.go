@@ -1,0 +1,47 @@
+// Command app is the only program in the tests' container images.
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+)
+
+func main() {
+	switch os.Args[1] {
+	case "exit":
+		code, _ := strconv.Atoi(os.Args[2])
+		fmt.Println("exiting with", code)
+		os.Exit(code)
+	case "serve":
+		serve()
+	}
+}
+
+func serve() {
+	// Read once, as most servers read their configuration.
+	atStart, _ := os.ReadFile(os.Getenv("CONFIG"))
+	http.HandleFunc("GET /config", func(w http.ResponseWriter, _ *http.Request) { w.Write(atStart) })
+	http.HandleFunc("GET /env/{name}", func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, os.Getenv(r.PathValue("name"))) })
+	http.HandleFunc("/file/", func(w http.ResponseWriter, r *http.Request) {
+		path := strings.TrimPrefix(r.URL.Path, "/file")
+		var content []byte
+		var err error
+		if r.Method == http.MethodPost {
+			content, _ = io.ReadAll(r.Body)
+			err = os.WriteFile(path, content, 0o644)
+		} else {
+			content, err = os.ReadFile(path)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+			return
+		}
+		w.Write(content)
+	})
+	fmt.Println(http.ListenAndServe(":8080", nil))
+	os.Exit(1)
+}

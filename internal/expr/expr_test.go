@@ -1,0 +1,91 @@
+package expr
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+var scope = Scope{
+	Vars: Vars{
+		"port": []byte(`8080`), "big": []byte(`9007199254740993`), "ratio": []byte(`0.5`), "debug": []byte(`false`),
+		"hosts": []byte(`["a","b"]`), "db": []byte(`{"pool":5,"name":"<shop>"}`), "sly": []byte(`"${{ vars.port }}"`),
+	},
+	NodeName: "web-1", Labels: map[string]string{"tier": "edge"}, Facts: map[string]string{"arch": "arm64"}, AppDir: "/app", Commit: "abc",
+}
+
+func TestRender(t *testing.T) {
+	for template, want := range map[Template]string{
+		"plain $HOME ${x} {{ y }}":                    "plain $HOME ${x} {{ y }}",
+		"${{ vars.port }}:${{vars.port + 1}}":         "8080:8081",
+		"${{ vars.big }} ${{ vars.ratio }}":           "9007199254740993 0.5",
+		"${{ vars.debug }}":                           "false",
+		"${{ vars.hosts }} ${{ vars.db }}":            `["a","b"] {"name":"<shop>","pool":5}`,
+		"${{ vars.hosts.join(',') }}":                 "a,b",
+		"${{ node.name }} ${{ node.labels.tier }}":    "web-1 edge",
+		"${{ facts.arch }} ${{ app.dir }}":            "arm64 /app",
+		"${{ node.labels.?zone.orValue('none') }}":    "none",
+		"${{ '}}' }} ${{ {'a': {'b': 1}}.a.b }}":      "}} 1",
+		"${{ '${{' }} literal }}":                     "${{ literal }}",
+		"a value is not expanded: ${{ vars.sly }} ok": "a value is not expanded: ${{ vars.port }} ok",
+	} {
+		got, err := template.Render(scope)
+		testkit.Must(t, err)
+		testkit.Equal(t, string(template), got, want)
+	}
+}
+
+func TestRenderRefuses(t *testing.T) {
+	const ten = "[0,1,2,3,4,5,6,7,8,9]"
+	for template, want := range map[Template]string{
+		"${{ vars.port":           "no closing }}",
+		"${{ }}":                  "is empty",
+		"${{ node.labels.zone }}": "no such key: zone",
+		"${{ null }}":             "cannot be written as text",
+		"${{ " + ten + ".map(a, " + ten + ".map(b, " + ten + ".map(c, " + ten + ".map(d, " + ten + ".map(e, " + ten + ".map(f, 1)))))) }}": "cost limit",
+	} {
+		_, err := template.Render(scope)
+		testkit.Fails(t, err, want)
+	}
+}
+
+func TestCheckerNamesMistakes(t *testing.T) {
+	for template, want := range map[Template]string{
+		"${{ vars.prot }}":     `vars.prot is not defined; did you mean "port"?`,
+		"${{ facts.distr }}":   `did you mean "distro"?`,
+		"${{ node.ip }}":       "known: labels, name",
+		"${{ env.HOME }}":      "undeclared reference to 'env'",
+		"${{ vars.port + }}":   "Syntax error",
+		"${{ 'a' + 1 }} later": "no matching overload",
+	} {
+		testkit.Fails(t, (&Checker{Vars: scope.Vars}).Template(template), want)
+	}
+	c := &Checker{Vars: scope.Vars}
+	testkit.Must(t, c.Template("${{ has(vars.extra) ? vars.extra : '' }} ${{ vars.?other.orValue('') }} ${{ app.dir }}"))
+	testkit.Equal(t, "uses the commit", c.UsesCommit, false)
+	testkit.Must(t, c.Template("${{ app['commit'] }}"))
+	testkit.Equal(t, "uses the commit", c.UsesCommit, true)
+	testkit.Fails(t, c.Condition("'yes'"), "not true or false")
+	testkit.Fails(t, c.Condition("${{ vars.debug }}"), "without ${{ }}")
+}
+
+func TestConditionIsTrueOrFalseAndNothingElse(t *testing.T) {
+	holds, err := Condition(`node.labels.tier == "edge" && vars.port > 1024.5`).Holds(scope)
+	testkit.Must(t, err)
+	testkit.Equal(t, "holds", holds, true)
+	_, err = Condition("vars.port").Holds(scope)
+	testkit.Fails(t, err, "not true or false")
+}
+
+func TestCoerceFollowsTheDefaultsType(t *testing.T) {
+	for _, c := range []struct{ given, like, want string }{
+		{"9090", "8080", `9090`}, {"9090", `"x"`, `"9090"`}, {"9090", "", `"9090"`},
+		{"true", "false", `true`}, {`["c"]`, `[]`, `["c"]`}, {"", "", `""`},
+		{"high", "8080", ""}, {"", "8080", ""}, {"null", "8080", ""}, {"no", "true", ""}, {"1 2", "1", ""},
+	} {
+		got, err := Coerce(c.given, json.RawMessage(c.like))
+		testkit.Equal(t, c.given+" like "+c.like, string(got), c.want)
+		testkit.Equal(t, "refused", err != nil, c.want == "")
+	}
+}

@@ -1,0 +1,89 @@
+package revision
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func example(t *testing.T) Revision {
+	t.Helper()
+	targets, err := NewTargets([]Target{
+		{Name: "web-2", ID: "n-2", Action: ActionStop},
+		{Name: "web-1", ID: "n-1", Action: ActionApply, Labels: map[string]string{"zone": "a", "tier": "web"}, Vars: expr.Vars{"weight": []byte("2")}},
+	})
+	testkit.Must(t, err)
+	mode, content := task.Mode(0o640), expr.Template("<é> & ${{ vars.port }}\n")
+	return Revision{
+		Format: Format, Kind: Apply, Installation: "i-example", Org: "default", Project: "shop",
+		Source:  Source{Repository: "https://git.example.com/apps.git", Commit: strings.Repeat("a", 40), Path: "shop"},
+		Release: digest.Of([]byte("release")),
+		Plan: task.Plan{
+			Tasks: []task.Task{
+				{ID: "conf", Kind: "file", Spec: &task.File{Path: "/etc/shop", Content: &content, Mode: &mode}},
+				{ID: "start", When: "vars.port > 0", Kind: "command", Spec: &task.Command{Run: task.Run{Argv: []expr.Template{"bin/start"}}}},
+			},
+			Stop: []task.Task{}, Rollout: task.DefaultRollout,
+		},
+		Images: []Image{{Service: "web", Reference: "shop:1", Digest: digest.Of([]byte("image"))}},
+		Vars:   Vars{App: expr.Vars{"port": []byte("8080"), "db": []byte(`{"z": 1, "a": [true]}`)}, Intent: expr.Vars{"port": []byte("9090")}},
+		Tags:   Tags{Skip: []string{"slow"}},
+		Pool:   "default", Placement: Placement{Labels: map[string]string{"tier": "web"}, Replicas: 1},
+		Targets: targets.Root, Base: Base{Digest: digest.Of([]byte("base")), Sequence: 7},
+	}
+}
+
+// Approvals name a hash of these bytes. If this test fails, stored revisions no longer resolve to themselves.
+func TestTheEncodingIsGolden(t *testing.T) {
+	golden := []byte(strings.TrimSpace(testkit.Read("testdata/format1.json")))
+	encoded, err := example(t).Encode()
+	testkit.Must(t, err)
+	testkit.Equal(t, "the encoding", string(encoded), string(golden))
+
+	decoded, err := Decode(golden, digest.Of(golden))
+	testkit.Must(t, err)
+	again, err := decoded.Encode()
+	testkit.Must(t, err)
+	testkit.Equal(t, "the encoding of what was decoded", string(again), string(golden))
+}
+
+func TestDecodeRefusesWhatItCannotVouchFor(t *testing.T) {
+	encoded, err := example(t).Encode()
+	testkit.Must(t, err)
+	_, err = Decode(append(encoded, ' '), digest.Of(encoded))
+	testkit.Fails(t, err, "has digest")
+	for from, to := range map[string]string{`"format":1`: `"format":2`, `"kind":"apply"`: `"kind":"job"`, `"org":`: `"sudo":true,"org":`, `"mode":`: `"owner":"x","mode":`} {
+		changed := bytes.Replace(encoded, []byte(from), []byte(to), 1)
+		_, err = Decode(changed, digest.Of(changed))
+		testkit.Fails(t, err, "cannot read")
+	}
+}
+
+func TestEachTargetProvesItselfAndNoOther(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		list := make([]Target, rapid.IntRange(1, 70).Draw(t, "targets"))
+		for i := range list {
+			list[i] = Target{Name: fmt.Sprint("node-", i), ID: id.Node(fmt.Sprint("n-", i)), Action: ActionApply}
+		}
+		targets, _ := NewTargets(rapid.Permutation(list).Draw(t, "order"))
+		sorted, _ := NewTargets(list)
+		rev, index := Revision{Targets: sorted.Root}, rapid.IntRange(0, len(list)-1).Draw(t, "index")
+		proof, _ := targets.Prove(index)
+		if got, err := rev.Verify(proof); err != nil || got.ID != targets.List[index].ID || len(proof.Hashes) > 7 {
+			t.Fatalf("got %v, %v, from %d hashes", got, err, len(proof.Hashes))
+		}
+		proof.Leaf = bytes.Replace(proof.Leaf, []byte("apply"), []byte("stop"), 1)
+		if _, err := rev.Verify(proof); err == nil {
+			t.Fatal("an altered target passed")
+		}
+	})
+}

@@ -1,0 +1,117 @@
+// Package testkit gives tests real git repositories and real PostgreSQL databases.
+package testkit
+
+import (
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// Patience is how long a test waits for something that must happen. It measures nothing: it turns a hang into a failure.
+const Patience = 2 * time.Minute
+
+// Missing skips a test that lacks a dependency. In CI it fails instead.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("missing dependency: %s", what)
+	}
+	t.Skipf("missing dependency: %s", what)
+}
+
+// Need calls Missing unless the programs are on the PATH.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Missing(t, program)
+		}
+	}
+}
+
+// Must fails the test on an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal fails the test unless got is want.
+func Equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+// Contains fails the test unless the text has each of the parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+// Fails fails the test unless there is an error, and it has each of the parts.
+func Fails(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error; want one with %q", parts)
+	}
+	Contains(t, err.Error(), parts...)
+}
+
+// Eventually polls for a state that raises no event.
+func Eventually(t testing.TB, what string, reached func() bool) {
+	t.Helper()
+	poll := time.NewTicker(20 * time.Millisecond)
+	defer poll.Stop()
+	for deadline := time.Now().Add(Patience); !reached(); <-poll.C {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Files maps paths to content. Content that starts with "#!" is executable, and "-> TARGET" is a link.
+type Files map[string]string
+
+// WriteTo writes the files under dir.
+func (files Files) WriteTo(t testing.TB, dir string) {
+	t.Helper()
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		_ = os.Remove(path)
+		switch target, isLink := strings.CutPrefix(content, "-> "); {
+		case isLink:
+			Must(t, os.Symlink(target, path))
+		case strings.HasPrefix(content, "#!"):
+			Must(t, os.WriteFile(path, []byte(content), 0o755))
+		default:
+			Must(t, os.WriteFile(path, []byte(content), 0o644))
+		}
+	}
+}
+
+// Read returns a file's content, or "" if there is no such file.
+func Read(path ...string) string {
+	content, _ := os.ReadFile(filepath.Join(path...))
+	return string(content)
+}
+
+// Property tests take the same cases on every run. Pass -rapid.seed=0 for fresh ones.
+func init() {
+	_ = rapid.Check // linking rapid defines its flags
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+}

@@ -1,0 +1,140 @@
+package reconcile
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// bench is a leading reconciler with no operator before it, and the project "shop" on one node.
+type bench struct {
+	*Service
+	t        *testing.T
+	database string
+}
+
+func newBench(t *testing.T) bench {
+	t.Helper()
+	t.Parallel()
+	dir, repo, quiet := t.TempDir(), testkit.NewRepo(t), slog.New(slog.DiscardHandler)
+	repo.Commit("Add the shop", testkit.Files{"deploy.yaml": "tasks: [{command: {run: 'true'}}]"})
+	cfg := store.Config{DatabaseURL: testkit.Database(t), MasterKeyFile: filepath.Join(dir, "key"), Logger: quiet}
+	_, err := store.Init(t.Context(), cfg, "admin")
+	testkit.Must(t, err)
+	st, err := store.Open(t.Context(), cfg)
+	testkit.Must(t, err)
+	t.Cleanup(st.Close)
+	fl, err := fleet.Open(t.Context(), fleet.Config{Store: st, EtcdDir: filepath.Join(dir, "etcd"), Name: "test", Logger: quiet})
+	testkit.Must(t, err)
+	t.Cleanup(fl.Close)
+	s, err := New(Config{Store: st, Fleet: fl, CacheDir: filepath.Join(dir, "git"), AllowLocalRepositories: true, Logger: quiet})
+	testkit.Must(t, err)
+
+	elected := make(chan struct{})
+	once := sync.OnceFunc(func() { close(elected) })
+	var running sync.WaitGroup
+	running.Go(func() { fl.Run(t.Context(), func(context.Context) { once() }) })
+	t.Cleanup(running.Wait)
+	<-elected
+
+	b := bench{s, t, cfg.DatabaseURL}
+	b.exec(`INSERT INTO nodes (id, org, pool, name, public_key, labels) VALUES ('n-1', 'default', 'default', 'web', '', '{}');
+		INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds)
+		VALUES ('default', 'shop', 'default', '` + repo.Dir + `', '.', '', false, 'auto', '{}', '{}', 1, 3600)`)
+	return b
+}
+
+func (b bench) exec(sql string) { testkit.Must(b.t, testkit.Exec(b.t, b.database, sql)) }
+
+func (b bench) rollouts() string {
+	return testkit.Query(b.t, b.database, "SELECT count(*) FROM rollouts")
+}
+
+// approved returns a revision whose proposal is approved, with its intent cleared.
+func (b bench) approved() (*deployv1.ReconcileIntent, *deployv1.ReconcileRevision) {
+	ctx := b.t.Context()
+	rev, err := b.Prepare(ctx, &deployv1.ReconcileIntent{Project: "shop"})
+	testkit.Must(b.t, err)
+	intent := proto.CloneOf(rev.GetIntent())
+	testkit.Must(b.t, b.store.Write(ctx, func(tx *store.Tx) error {
+		project, _ := tx.GetProject(ctx, "default", "shop")
+		p, err := tx.OpenProposal(ctx, ledger.Actor{Name: "author"}, project, rev, "")
+		testkit.Must(b.t, err)
+		intent.Clearance = &deployv1.Clearance{ProposalId: string(p.Proposal.ID), SettingsVersion: 1, Approvers: []string{"reviewer"}}
+		return tx.SetVerdict(ctx, db.SetVerdictParams{ID: p.Proposal.ID, State: db.ProposalStateApproved, ApprovalsRequired: 1, Approvers: []string{"reviewer"}})
+	}))
+	return intent, rev
+}
+
+func TestRepeatedCallsJoinOneRollout(t *testing.T) {
+	b := newBench(t)
+	intent, rev := b.approved()
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			evidence, err := b.ReconcileApproved(t.Context(), intent, rev)
+			if runs := evidence.GetRollout().GetRuns(); err != nil || len(runs) != 1 || evidence.GetRollout().GetFence().GetGeneration() != 1 {
+				t.Errorf("got %v, %v", evidence, err)
+			}
+		})
+	}
+	wg.Wait()
+	testkit.Equal(t, "rollouts", b.rollouts(), "1")
+}
+
+func TestDispatchChecksItsClearance(t *testing.T) {
+	b := newBench(t)
+	refusal := func(_ *deployv1.ReconcileEvidence, err error) fault.Reason {
+		t.Helper()
+		testkit.Fails(t, err)
+		return fault.From(err).Cause
+	}
+	ctx := t.Context()
+	intent, rev := b.approved()
+	testkit.Equal(t, "no clearance", refusal(b.ReconcileApproved(ctx, rev.GetIntent(), rev)), fault.NotApproved)
+	testkit.Equal(t, "skipping a required approval", refusal(b.Reconcile(ctx, intent)), fault.NotApproved)
+
+	other, err := b.Prepare(ctx, &deployv1.ReconcileIntent{Project: "shop", Vars: map[string]string{"a": "b"}})
+	testkit.Must(t, err)
+	testkit.Equal(t, "another revision", refusal(b.ReconcileApproved(ctx, intent, other)), fault.DigestMismatch)
+
+	for _, c := range []struct {
+		do, undo string
+		want     fault.Reason
+	}{
+		{"UPDATE orgs SET settings_version = 2", "UPDATE orgs SET settings_version = 1", fault.SettingsChanged},
+		{"UPDATE proposals SET expires_at = now()", "UPDATE proposals SET expires_at = now() + '1h'", fault.Expired},
+		{"UPDATE proposals SET state = 'pending'", "UPDATE proposals SET state = 'approved'", fault.NotApproved},
+	} {
+		b.exec(c.do)
+		testkit.Equal(t, c.do, refusal(b.ReconcileApproved(ctx, intent, rev)), c.want)
+		b.exec(c.undo)
+	}
+
+	intent.Vars = other.GetIntent().GetVars()
+	testkit.Equal(t, "another intent", refusal(b.ReconcileApproved(ctx, intent, rev)), fault.StaleRevision)
+	testkit.Equal(t, "rollouts", b.rollouts(), "0")
+}
+
+func TestReconcileWithoutAProposalSaysThatNoOneApproved(t *testing.T) {
+	b := newBench(t)
+	evidence, err := b.Reconcile(t.Context(), &deployv1.ReconcileIntent{Project: "shop"})
+	testkit.Must(t, err)
+	testkit.Equal(t, "the run", evidence.GetRollout().GetRuns()[0].GetState(), deployv1.RunState_RUN_STATE_ALLOCATED)
+	testkit.Contains(t, testkit.Query(t, b.database, "SELECT convert_from(body, 'UTF8') FROM receipts WHERE kind = 'proposal.dispatched'"),
+		"no one approved", evidence.GetDigest())
+}
