@@ -28,8 +28,11 @@ linters:
     errcheck:
       # Closing what was only read, and printing to the terminal.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    misspell:
+      ignore-rules: [deployd]
     gosec:
       excludes:
+        - G101 # takes any name with "token" in it for a credential
         - G115 # counts and sizes are bounded where they enter
         - G204 # running the user's programs is the product
         - G301 # apps must be able to read their own folders and files

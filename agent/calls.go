@@ -29,7 +29,7 @@ func fenceOf(call *deployv1.Call) ledger.Fence {
 	return ledger.Fence{Term: call.GetFence().GetTerm(), Generation: call.GetFence().GetGeneration()}
 }
 
-func (self identity) verify(call *deployv1.Call) (order, error) {
+func (i identity) verify(call *deployv1.Call) (order, error) {
 	rev, err := revision.Decode(call.GetRevision(), digest.Digest(call.GetDigest()))
 	if err != nil {
 		return order{}, err
@@ -38,9 +38,9 @@ func (self identity) verify(call *deployv1.Call) (order, error) {
 	switch {
 	case err != nil:
 		return order{}, err
-	case rev.Installation != self.Installation:
-		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", rev.Installation, self.Installation)
-	case target.ID != self.id:
+	case rev.Installation != i.Installation:
+		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", rev.Installation, i.Installation)
+	case target.ID != i.id:
 		return order{}, fmt.Errorf("the call is for node %s, not this one", target.Name)
 	case !fs.ValidPath(rev.Source.Path):
 		return order{}, fmt.Errorf("the app's folder %q is outside the repository", rev.Source.Path)

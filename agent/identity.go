@@ -87,13 +87,13 @@ func (d stateDir) loadOrCreateKey() (*ecdsa.PrivateKey, error) {
 	return key, disk.WriteFile(d.keyFile(), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600)
 }
 
-func (self identity) dial(address string) (*grpc.ClientConn, error) {
-	roots, err := pki.Roots(self.Authority)
+func (i identity) dial(address string) (*grpc.ClientConn, error) {
+	roots, err := pki.Roots(i.Authority)
 	if err != nil {
 		return nil, err
 	}
 	return dial(address, &tls.Config{
-		RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{self.Certificate}, PrivateKey: self.key}},
+		RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{i.Certificate}, PrivateKey: i.key}},
 	})
 }
 

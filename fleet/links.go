@@ -25,8 +25,8 @@ type link struct {
 }
 
 // add registers a link. It replaces an older one, which the node has given up.
-func (ls *links) add(node id.Node, close context.CancelFunc) *link {
-	l := &link{close: close, calls: make(chan []*deployv1.Call, 1)}
+func (ls *links) add(node id.Node, closeLink context.CancelFunc) *link {
+	l := &link{close: closeLink, calls: make(chan []*deployv1.Call, 1)}
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if old := ls.byNode[node]; old != nil {

@@ -32,19 +32,19 @@ volumes:
 	p := r.Prepare("shop")
 	testkit.Equal(t, "containers before approval", e.docker("ps", "--all", "--quiet"), "")
 	r.Finish(p)
-	testkit.Equal(t, "the page", e.get(8080, "/env/VERSION"), "v1")
-	testkit.Equal(t, "a var", e.get(8080, "/env/MOTTO"), motto)
-	e.curl(8080, "/file/data/order", "--data", "precious").OK()
+	testkit.Equal(t, "the page", e.get("/env/VERSION"), "v1")
+	testkit.Equal(t, "a var", e.get("/env/MOTTO"), motto)
+	e.curl("/file/data/order", "--data", "precious").OK()
 
 	r.Repo.Commit("Release v2", compose("v2"))
 	r.Deploy("shop")
-	testkit.Equal(t, "the page", e.get(8080, "/env/VERSION"), "v2")
+	testkit.Equal(t, "the page", e.get("/env/VERSION"), "v2")
 
 	r.Finish(r.Proposal("author", "stop", "shop"))
 	testkit.Equal(t, "containers after a stop", e.docker("ps", "--all", "--quiet"), "")
-	e.curl(8080, "/config").Exits(7)
+	e.curl("/config").Exits(7)
 
 	r.Deploy("shop")
-	testkit.Equal(t, "the volume's data", e.get(8080, "/file/data/order"), "precious")
+	testkit.Equal(t, "the volume's data", e.get("/file/data/order"), "precious")
 	r.Ctl("admin", "audit", "verify").OK()
 }

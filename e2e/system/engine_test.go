@@ -85,14 +85,14 @@ func (e *engine) makeImage(name string, files testkit.Files) {
 	e.run("sh", "-c", `tar -C "$0" -c . | docker import --change 'ENTRYPOINT ["/app"]' --change 'CMD ["serve"]' - "$1"`, root, name).OK()
 }
 
-// curl asks a published port once.
-func (e *engine) curl(port int, path string, flags ...string) rig.Result {
-	return e.run(e.inside(append([]string{"curl", "--silent", "--show-error", "--fail", fmt.Sprintf("http://127.0.0.1:%d%s", port, path)}, flags...)...)...)
+// curl asks the port that the tests publish, once.
+func (e *engine) curl(path string, flags ...string) rig.Result {
+	return e.run(e.inside(append([]string{"curl", "--silent", "--show-error", "--fail", "http://127.0.0.1:8080" + path}, flags...)...)...)
 }
 
 // get returns a page. A container with no health check may count as started before it listens.
-func (e *engine) get(port int, path string) string {
+func (e *engine) get(path string) string {
 	e.t.Helper()
-	testkit.Eventually(e.t, "the app listens", func() bool { return e.curl(port, "/config").Code == 0 })
-	return e.curl(port, path).OK()
+	testkit.Eventually(e.t, "the app listens", func() bool { return e.curl("/config").Code == 0 })
+	return e.curl(path).OK()
 }

@@ -176,12 +176,15 @@ func (s syncer) remove(name string) error {
 	if err := s.root.Remove(name); err != nil {
 		return err
 	}
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := s.root.Lstat(dir); err != nil || !info.IsDir() || s.root.Remove(dir) != nil {
-			break
-		}
+	for dir := path.Dir(name); dir != "." && s.removeIfEmpty(dir); {
+		dir = path.Dir(dir)
 	}
 	return nil
+}
+
+func (s syncer) removeIfEmpty(dir string) bool {
+	info, err := s.root.Lstat(dir)
+	return err == nil && info.IsDir() && s.root.Remove(dir) == nil
 }
 
 func (s syncer) write(f release.File, cached string) error {

@@ -66,7 +66,7 @@ func (j job) run(ctx context.Context) (answer, error) {
 		return a, err
 	}
 	if j.History {
-		a.History, err = repo.history(commit, j.Since, j.Dir)
+		a.History = repo.history(commit, j.Since, j.Dir)
 	}
-	return a, err
+	return a, nil
 }

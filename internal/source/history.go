@@ -47,7 +47,7 @@ func subject(c *object.Commit) string {
 	return text.Storable(strings.TrimSpace(line), 200)
 }
 
-func (r *repository) history(head *object.Commit, since, dir string) (History, error) {
+func (r *repository) history(head *object.Commit, since, dir string) History {
 	var h History
 	most, running := maxFirstListed, map[plumbing.Hash]bool{}
 	if since != "" {
@@ -68,7 +68,7 @@ func (r *repository) history(head *object.Commit, since, dir string) (History, e
 		}
 		commit = parent
 	}
-	return h, nil
+	return h
 }
 
 // relate also returns commits that are already running, where a walk back from head can stop.
