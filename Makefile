@@ -18,8 +18,8 @@ test: ## all tests that need no root, with the race detector
 	@scripts/get postgres git curl cc
 	go test -race -count=1 -timeout 20m ./...
 
-test-system: ## tests that need root: Docker engines in network namespaces
-	@scripts/get postgres git curl cc docker
+test-system: ## tests that need root: Docker engines in network namespaces, sshd and a registry
+	@scripts/get postgres git curl cc docker servers
 	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
 
 lint:

@@ -1,15 +1,19 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -20,19 +24,27 @@ func mark(run id.Run, taskID string) string { return string(run) + "/" + taskID 
 // execute carries the run on from wherever its journal ends. It returns nil if the agent stops first.
 func (r *run) execute(ctx context.Context) *outcome {
 	defer r.letGo()
-	tasks := r.revision.TasksFor(r.target.Action)
-	done := len(r.journal.results)
-	if r.journal.inHand != "" && (done >= len(tasks) || !tasks[done].Repeatable()) {
+	var err error
+	if r.acting = r.order; r.target.Action == revision.ActionStop {
+		r.acting, err = r.installed()
+	}
+	tasks := r.acting.revision.Plan.Tasks
+	if r.target.Action == revision.ActionStop {
+		tasks = r.acting.revision.Plan.Stop
+	}
+	done := min(len(r.journal.results), len(tasks))
+	if r.journal.inHand != "" && (done == len(tasks) || !tasks[done].Repeatable()) {
 		return &outcome{deployv1.RunState_RUN_STATE_LOST,
 			fmt.Sprintf("the agent stopped during task %s, and cannot tell how far the command got", r.journal.inHand)}
 	}
-	var err error
-	if done == 0 || done < len(tasks) {
+	if err != nil {
+		err = cmp.Or(r.awaitStart(ctx), err) // only a run that has started can fail
+	} else if done == 0 || done < len(tasks) {
 		err = r.perform(ctx, tasks[done:])
 	}
 	switch {
 	case err == nil:
-		return &outcome{deployv1.RunState_RUN_STATE_SUCCEEDED, tally(r.journal.results)}
+		return &outcome{deployv1.RunState_RUN_STATE_SUCCEEDED, strings.Join(append([]string{tally(r.journal.results)}, r.notes...), "; ")}
 	case errors.Is(err, errAgentStopping):
 		return nil
 	case errors.Is(err, errCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
@@ -41,7 +53,7 @@ func (r *run) execute(ctx context.Context) *outcome {
 	return &outcome{deployv1.RunState_RUN_STATE_FAILED, err.Error()}
 }
 
-func (r *run) perform(ctx context.Context, tasks []task.Task) error {
+func (r *run) perform(ctx context.Context, tasks []task.Task) (err error) {
 	// A stopping agent lets a task finish, and drops all else at once.
 	droppable, drop := context.WithCancelCause(ctx)
 	defer drop(nil)
@@ -60,12 +72,13 @@ func (r *run) perform(ctx context.Context, tasks []task.Task) error {
 	}
 	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.target.Action, "commit", r.revision.Source.Commit)
 
-	if len(r.journal.results) == 0 && r.journal.inHand == "" {
-		if err := r.placeRelease(droppable); err != nil {
+	host := r.host()
+	if r.target.Action == revision.ActionApply {
+		defer func() { r.tidy(droppable, host, err == nil) }()
+		if err := r.placeRelease(droppable, &host, tasks); err != nil {
 			return err
 		}
 	}
-	host := r.host()
 	for _, t := range tasks {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -80,21 +93,27 @@ func (r *run) perform(ctx context.Context, tasks []task.Task) error {
 }
 
 func (r *run) host() task.Host {
-	rev := r.revision
-	stack := rev.Project
-	if rev.Org != id.Default {
-		stack = rev.Org + "_" + stack
+	rev, target := r.acting.revision, r.acting.target
+	node := stack.Node{
+		Project: string(r.project), Root: r.dir.checkout(r.project), AppPath: rev.Source.Path, WorkDir: r.dir.work(r.project),
+		Note: r.note, Logins: r.logins,
 	}
 	if r.cfg.SharedEngine {
-		stack += "_" + strings.ReplaceAll(r.self.Name, ".", "_")
+		node.Shared = r.self.Name
 	}
 	return task.Host{
 		Scope: expr.Scope{
-			Vars: rev.VarsFor(r.target), NodeName: r.target.Name, Labels: r.target.Labels, Facts: gatherFacts(),
-			AppDir: filepath.Join(r.dir.checkout(r.project), rev.Source.Path), Commit: rev.Source.Commit,
+			Vars: rev.VarsFor(target), NodeName: target.Name, Labels: target.Labels, Facts: gatherFacts(),
+			AppDir: filepath.Join(node.Root, node.AppPath), Commit: rev.Source.Commit,
 		},
-		Output: r.output, WorkDir: r.dir.work(r.project), StackName: stack, Kill: r.killed,
+		Output: r.output, Node: node, Images: rev.Images, Mark: mark(r.run, releaseStep), Kill: r.killed,
 	}
+}
+
+// note tells something in the run's log and in its outcome, and so in its receipt.
+func (r *run) note(what string) {
+	fmt.Fprintln(r.output, what)
+	r.notes = append(r.notes, what)
 }
 
 func (r *run) runTask(ctx context.Context, host task.Host, t task.Task) error {
@@ -105,13 +124,18 @@ func (r *run) runTask(ctx context.Context, host task.Host, t task.Task) error {
 	host.Mark = mark(r.run, t.ID)
 	result, err := t.Run(ctx, &host)
 	if err != nil {
-		if last := r.output.end("failed: " + err.Error()); last != "" && ctx.Err() == nil {
-			return fmt.Errorf("%w: %s", err, last)
-		}
-		return err
+		return r.failStep(err)
 	}
 	r.output.end(string(result))
 	return r.journal.write(event{Ended: t.ID, Result: result})
+}
+
+// failStep ends the step in hand. If a program failed, the last line that it printed mostly says why.
+func (r *run) failStep(err error) error {
+	if last := r.output.end("failed: " + err.Error()); last != "" && errors.As(err, new(*exec.ExitError)) {
+		return fmt.Errorf("%w: %s", err, last)
+	}
+	return err
 }
 
 // tally words the results: "2 changed, 1 unchanged".

@@ -10,27 +10,78 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const filesPerFetch = 1000
 
-// placeRelease fetches and checks all of the release before it changes one file of the app.
-func (r *run) placeRelease(ctx context.Context) error {
+// releaseStep names the work before the first task. No task's id can start with a parenthesis.
+const releaseStep = "(release)"
+
+func (r *run) checkout() checkout.Checkout {
+	return checkout.Checkout{Dir: r.dir.checkout(r.project), WorkDir: r.dir.work(r.project)}
+}
+
+// placeRelease fetches and checks the release, and lets tasks pull and build, before it changes one file of the app.
+func (r *run) placeRelease(ctx context.Context, host *task.Host, tasks []task.Task) error {
 	r.output.begin("release")
-	c := checkout.Checkout{Dir: r.dir.checkout(r.project), WorkDir: r.dir.work(r.project)}
+	c := r.checkout()
 	files, err := r.fetchRelease(ctx, c)
 	if err != nil {
-		r.output.end("failed: " + err.Error())
-		return fmt.Errorf("fetch the release: %w", err)
+		return r.failStep(fmt.Errorf("fetch the release: %w", err))
 	}
-	changes, err := c.Install(files)
+	host.Node.Export = func(dir string) error { return c.Export(files, dir) }
+	host.Node.InRelease = func(name string) bool {
+		_, found := release.Tree{Release: files}.Stat(name)
+		return found
+	}
+	if len(r.journal.results) > 0 || r.journal.inHand != "" {
+		r.output.end("in place")
+		return nil
+	}
+	for _, t := range tasks {
+		if err := t.Stage(ctx, host); err != nil {
+			return r.failStep(fmt.Errorf("nothing was changed: task %s: %w", t.ID, err))
+		}
+	}
+	changes, err := c.Install(files, claimsOf(r.revision.Plan.Stack()))
+	if err == nil {
+		err = r.noteInstalled()
+	}
 	if err != nil {
-		r.output.end("failed: " + err.Error())
-		return fmt.Errorf("install the release: %w", err)
+		return r.failStep(fmt.Errorf("install the release: %w", err))
+	}
+	for _, note := range changes.Notes {
+		r.note(note)
 	}
 	r.output.end(changes.String())
 	return nil
+}
+
+// claimsOf leaves to the app the files that its containers can write to, unless the node would run or obey them.
+func claimsOf(s *stack.Stack) func(release.File) checkout.Claim {
+	return func(f release.File) checkout.Claim {
+		switch {
+		case !s.MayWrite(f.Path):
+			return checkout.Restore
+		case f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path):
+			return checkout.SaveAndRestore
+		}
+		return checkout.Leave
+	}
+}
+
+func (r *run) logins(ctx context.Context) (logins []stack.Login, err error) {
+	err = r.ask(ctx, func(ctx context.Context) error {
+		res, err := r.server.GetRegistryLogins(ctx, &deployv1.GetRegistryLoginsRequest{RunId: string(r.run)})
+		for _, l := range res.GetLogins() {
+			logins = append(logins, stack.Login{Host: l.GetHost(), User: l.GetUser(), Password: l.GetPassword()})
+		}
+		return err
+	})
+	return logins, err
 }
 
 func (r *run) fetchRelease(ctx context.Context, c checkout.Checkout) (release.Release, error) {

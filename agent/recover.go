@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,13 +69,14 @@ func (a *agent) recover(ctx context.Context) error {
 }
 
 func killLeftovers(ctx context.Context, run id.Run, j *journal) error {
-	if j.inHand == "" || j.outcome != nil {
+	if j.outcome != nil {
 		return nil
 	}
+	step := cmp.Or(j.inHand, releaseStep)
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	if err := task.KillMarked(ctx, mark(run, j.inHand)); err != nil {
-		return fmt.Errorf("kill what task %s of run %s left running: %w", j.inHand, run, err)
+	if err := task.KillMarked(ctx, mark(run, step)); err != nil {
+		return fmt.Errorf("kill what task %s of run %s left running: %w", step, run, err)
 	}
 	return nil
 }

@@ -34,8 +34,11 @@ var (
 type run struct {
 	*agent
 	order
+	// acting is the order whose tasks are run: this one or, for a stop, the one that is installed.
+	acting  order
 	journal *journal
 	output  *output
+	notes   []string
 	// fence is that of the latest call: a new leader stamps the run again.
 	fence atomic.Pointer[deployv1.Fence]
 

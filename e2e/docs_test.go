@@ -1,12 +1,12 @@
 package e2e
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
@@ -16,10 +16,9 @@ func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
 	for _, reason := range fault.Reasons() {
 		testkit.Contains(t, testkit.Read("../docs/cli.md"), "`"+string(reason)+"`")
 	}
-	kinds := regexp.MustCompile(`Kind = "(.+)"`).FindAllStringSubmatch(testkit.Read("../internal/ledger/receipt.go"), -1)
-	testkit.Equal(t, "found the receipt kinds", len(kinds) > 0, true)
-	for _, kind := range kinds {
-		testkit.Contains(t, testkit.Read("../docs/audit.md"), "`"+kind[1]+"`")
+	testkit.Equal(t, "there are receipt kinds", len(ledger.Kinds) > 0, true)
+	for _, kind := range ledger.Kinds {
+		testkit.Contains(t, testkit.Read("../docs/audit.md"), "`"+string(kind)+"`")
 	}
 	for _, kind := range task.Kinds() {
 		testkit.Contains(t, testkit.Read("../docs/deploy-yaml.md"), "### `"+string(kind)+"`")

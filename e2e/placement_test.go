@@ -86,3 +86,39 @@ func TestNothingToDoLeavesAReceiptAndCallsNoNode(t *testing.T) {
 	r.Ctl("admin", "project", "restore", "shop").OK()
 	testkit.Equal(t, "generations do not restart", r.Deploy("shop").Rollout.Fence.Generation, 6)
 }
+
+func TestAFailedMoveLeavesAStatefulProjectAtHome(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	r.Repo.Commit("Be able to fail", testkit.Files{"shop/deploy.yaml": "stateful: true\nvars: {ok: 'true'}\ntasks: [{command: {run: ['${{ vars.ok }}']}}]"})
+	home := r.Deploy("shop", "--replicas", "1").Nodes[0]
+	away := map[string]string{"node-1": "node-2", "node-2": "node-1"}[home]
+	r.Approve("reviewer", r.Prepare("shop", "--node", away, "--var", "ok=false"), "--wait").Exits(1)
+	r.Ctl("admin", "status", "shop").OK("Override   placement is exactly "+away, "Override   ok=false")
+	testkit.Equal(t, "going back", r.Finish(r.Proposal("author", "rollback", "shop")).Runs(), home+" apply succeeded, "+away+" stop succeeded")
+}
+
+func TestAStopRunsWhatEachNodeHasAndInstallsNothing(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	r.Deploy("shop")
+	r.Repo.Commit("A bad release", testkit.Files{
+		"shop/version": "bad", "shop/deploy.yaml": "tasks: [{command: {run: 'false'}}]\nstop: [{command: {run: 'echo stopped the bad one >> ran'}}]",
+	})
+	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "failed on node-1")
+	r.Ctl("author", "prepare", "shop", "--var", "word=two").OK("-v1", "+bad", "has not succeeded")
+
+	r.Finish(r.Proposal("author", "stop", "shop"))
+	testkit.Equal(t, "on the canary", ran(r.Nodes[0]), "v1 one\nstopped the bad one\n")
+	testkit.Equal(t, "on the other", ran(r.Nodes[1])+testkit.Read(r.Nodes[1].AppDir("shop"), "shop/version"), "v1 one\nstopped\nv1")
+}
+
+func TestRollbackPassesOverARerunAndAChangeOfFolder(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Deploy("shop")
+	r.Repo.Git("mv", "shop", "store")
+	r.Repo.Commit("Move it", testkit.Files{"store/version": "v2"})
+	r.Project("shop", "--path", "store")
+	r.Deploy("shop")
+	r.Deploy("shop", "--rerun")
+	r.Finish(r.Proposal("author", "rollback", "shop"))
+	testkit.Equal(t, "what ran in the first folder", ran(r.Nodes[0]), "v1 one\nv1 one\n")
+}

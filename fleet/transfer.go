@@ -2,14 +2,17 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"connectrpc.com/connect"
 
+	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -18,20 +21,41 @@ import (
 // maxOutput is twice what an agent keeps of a run. It bounds only a node that misbehaves.
 const maxOutput = 16 << 20
 
-// listing returns the release of a run that the caller has in progress.
-func (s *nodeService) listing(ctx context.Context, run string) ([]byte, error) {
+// inProgress returns the revision and the project of a run that the caller has in progress.
+func (s *nodeService) inProgress(ctx context.Context, run string) (rev revision.Revision, project int64, err error) {
 	if err := id.RunID.Check(run); err != nil {
-		return nil, err
+		return rev, 0, err
 	}
 	row, err := s.store.Read().RunRevision(ctx, id.Run(run), caller(ctx))
 	if err != nil {
-		return nil, notYours(err)
+		return rev, 0, notYours(err)
 	}
-	rev, err := revision.Decode(row.Body, row.Digest)
+	rev, err = revision.Decode(row.Body, row.Digest)
+	return rev, row.ProjectID, err
+}
+
+func (s *nodeService) listing(ctx context.Context, run string) ([]byte, error) {
+	rev, _, err := s.inProgress(ctx, run)
 	if err != nil {
 		return nil, err
 	}
 	return s.store.Read().GetRelease(ctx, rev.Release)
+}
+
+func (s *nodeService) GetRegistryLogins(ctx context.Context, req *deployv1.GetRegistryLoginsRequest) (*deployv1.GetRegistryLoginsResponse, error) {
+	rev, project, err := s.inProgress(ctx, req.GetRunId())
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := s.store.Credentials(ctx, project)
+	res := new(deployv1.GetRegistryLoginsResponse)
+	for _, c := range credentials {
+		used := slices.ContainsFunc(rev.Images, func(image stack.Image) bool { return stack.RegistryOf(image.Reference) == c.Host })
+		if c.Kind == credential.Registry && c.Secret != "" && used {
+			res.Logins = append(res.Logins, &deployv1.RegistryLogin{Host: c.Host, User: c.User, Password: c.Secret})
+		}
+	}
+	return res, err
 }
 
 func (s *nodeService) GetRelease(ctx context.Context, req *deployv1.GetReleaseRequest) (*deployv1.GetReleaseResponse, error) {

@@ -52,6 +52,7 @@ CREATE TABLE tokens (
     user_name   user_name NOT NULL REFERENCES users,
     hash        bytea NOT NULL UNIQUE,
     description text NOT NULL,
+    -- Who issued it or, if its user made it with another token, who issued that one.
     created_by  text NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
     expires_at  timestamptz NOT NULL,

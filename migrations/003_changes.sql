@@ -21,6 +21,10 @@ CREATE TABLE projects (
     stateful             stateful NOT NULL,
     placement            jsonb NOT NULL,
     vars                 string_map NOT NULL,
+    compose_name         text NOT NULL DEFAULT '',
+    local_images         text[] NOT NULL DEFAULT '{}',
+    allowed_refs         text[] NOT NULL DEFAULT '{}',
+    commit_signers       text NOT NULL DEFAULT '',
     approvals            integer NOT NULL CHECK (approvals >= 0),
     proposal_ttl_seconds bigint NOT NULL CHECK (proposal_ttl_seconds > 0),
     created_at           timestamptz NOT NULL DEFAULT clock_timestamp(),
@@ -37,6 +41,16 @@ CREATE TABLE projects (
     CHECK ((base_proposal_id IS NULL) = (base_sequence = 0))
 );
 
+CREATE TABLE credentials (
+    project_id  bigint NOT NULL REFERENCES projects,
+    kind        text NOT NULL CHECK (kind IN ('https', 'ssh', 'registry')),
+    host        text NOT NULL,
+    description text NOT NULL,
+    -- Encrypted to the master key.
+    sealed      bytea NOT NULL,
+    PRIMARY KEY (project_id, kind, host)
+);
+
 -- File content by its hash, in pieces so that nobody holds a large file in memory.
 CREATE TABLE file_chunks (
     digest digest NOT NULL,
@@ -48,12 +62,16 @@ CREATE TABLE file_chunks (
 
 CREATE TABLE releases (
     digest  digest PRIMARY KEY,
-    listing bytea NOT NULL CHECK (digest = 'sha256:' || encode(sha256(listing), 'hex'))
+    listing bytea NOT NULL CHECK (digest = 'sha256:' || encode(sha256(listing), 'hex')),
+    -- The content that it holds on to. Pruning sets this to NULL, and the listing stays.
+    files   text[],
+    used_at timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TABLE revisions (
     digest  digest PRIMARY KEY,
     body    bytea NOT NULL CHECK (digest = 'sha256:' || encode(sha256(body), 'hex')),
+    release digest NOT NULL REFERENCES releases,
     -- The list whose Merkle root is in the body.
     targets bytea NOT NULL
 );
@@ -65,7 +83,12 @@ CREATE TABLE snapshots (
     path       text NOT NULL,
     commit     text NOT NULL,
     release    digest NOT NULL REFERENCES releases,
-    PRIMARY KEY (project_id, repository, path, commit)
+    -- The paths that the release covers, present or not.
+    roots      text[] NOT NULL,
+    -- A hash of the rules on refs and signatures that the commit passed.
+    policy     digest NOT NULL,
+    roots_hash digest NOT NULL,
+    PRIMARY KEY (project_id, commit, repository, path, roots_hash, policy)
 );
 
 CREATE TABLE proposals (
@@ -111,6 +134,7 @@ CREATE TABLE votes (
     approver    user_name NOT NULL REFERENCES users,
     digest      digest NOT NULL,
     message     text NOT NULL,
+    token_by    text NOT NULL,
     cast_at     timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (proposal_id, approver)
 );

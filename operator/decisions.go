@@ -88,7 +88,7 @@ func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message
 	if closed != nil {
 		return closed
 	}
-	if err := tx.CastVote(ctx, db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message}); err != nil {
+	if err := tx.CastVote(ctx, db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.token.CreatedBy}); err != nil {
 		return err
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(),

@@ -70,9 +70,15 @@ func describeProject(ctx context.Context, q *db.Queries, p db.Project) (*deployv
 		Placement: wire.Placement(p.Placement), Vars: p.Vars, Approvals: p.Approvals, Pin: p.Pin,
 		ProposalTtl: durationpb.New(time.Duration(p.ProposalTTLSeconds) * time.Second),
 		Stateful:    enum.Of[deployv1.Stateful](p.Stateful), ArchivedAt: wire.Time(p.ArchivedAt),
+		CarriedVars: p.CarriedVars, CarriedPlacement: wire.Placement(p.CarriedPlacement),
+		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: signersOf(p),
 	}
-	if p.BaseProposalID == nil {
-		return out, nil
+	credentials, err := q.ListCredentials(ctx, p.ID)
+	for _, c := range credentials {
+		out.Credentials = append(out.Credentials, &deployv1.Credential{Kind: enum.Of[deployv1.CredentialKind](c.Kind), Host: c.Host, Description: c.Description})
+	}
+	if err != nil || p.BaseProposalID == nil {
+		return out, err
 	}
 	base, err := store.FindProposal(ctx, q, *p.BaseProposalID)
 	if err != nil {

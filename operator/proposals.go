@@ -135,7 +135,7 @@ func addVotes(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv
 	for _, v := range votes {
 		out.Votes = append(out.Votes, &deployv1.Vote{
 			Approver: string(v.Approver), Digest: string(v.Digest), Message: v.Message, Time: timestamppb.New(v.CastAt),
-			Counts: slices.Contains(p.Proposal.Approvers, string(v.Approver)),
+			Counts: slices.Contains(p.Proposal.Approvers, string(v.Approver)), TokenFromRequester: v.TokenBy == string(p.Proposal.Requester),
 		})
 	}
 	if err != nil || p.Proposal.State != db.ProposalStatePending {

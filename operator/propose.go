@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/countersign-deploy/countersign/internal/db"
-	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -24,8 +23,8 @@ type proposalRequest interface {
 
 func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deployv1.PrepareResponse, error) {
 	intent := req.GetIntent()
-	if intent.GetClearance() != nil {
-		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance")
+	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 {
+		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance, reuse and images")
 	}
 	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), func(db.Project) (*deployv1.ReconcileIntent, error) { return intent, nil })
 	return &deployv1.PrepareResponse{Proposal: proposal}, err
@@ -66,7 +65,7 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 	}
 	prepared, err := a.reconciler.Prepare(ctx, intent)
 	if err != nil {
-		return nil, err
+		return nil, a.recordRefusal(ctx, ledger.Subject{Org: project.Org, Project: project.Name}, "prepare", err)
 	}
 	err = a.once(ctx, req, opened, func(tx *store.Tx) error {
 		if _, err := tx.HoldSettings(ctx, project.Org); err != nil {
@@ -89,7 +88,7 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 	return a.loadProposal(ctx, id.Proposal(opened.GetId()), whole)
 }
 
-// rollbackIntent asks again for an earlier commit, and for the vars and placement
+// rollbackIntent asks again for an earlier release and its images, and for the vars and placement
 // that intents had set at the time. The project's own settings stay as they are now.
 func (a api) rollbackIntent(ctx context.Context, project db.Project) (*deployv1.ReconcileIntent, error) {
 	earlier, err := a.store.Read().RollbackTarget(ctx, project.ID)
@@ -105,13 +104,10 @@ func (a api) rollbackIntent(ctx context.Context, project db.Project) (*deployv1.
 	}
 	review, err := loadReview(ctx, a.store.Read(), earlier.ID)
 	intent := &deployv1.ReconcileIntent{
-		Org: project.Org, Project: project.Name, Ref: rev.Source.Commit, Pin: true, Vars: map[string]string{}, UnsetPlacement: true,
+		Org: project.Org, Project: project.Name, Reuse: string(rev.Digest), Vars: rev.Vars.Intent.Plain(), UnsetPlacement: true,
 	}
 	if origin := review.GetPlacementOrigin(); origin == deployv1.Origin_ORIGIN_INTENT || origin == deployv1.Origin_ORIGIN_CARRIED {
 		intent.Placement, intent.UnsetPlacement = wire.Placement(rev.Placement), false
-	}
-	for name, value := range rev.Vars.Intent {
-		intent.Vars[name] = expr.Plain(value)
 	}
 	for _, name := range text.Keys(project.CarriedVars) {
 		if rev.Vars.Intent[name] == nil {

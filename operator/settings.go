@@ -64,6 +64,7 @@ func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, re
 	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
 		Org: p.Org, Name: p.Name, Pool: p.Pool, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pin: p.Pin, Stateful: p.Stateful,
 		Placement: p.Placement, Vars: p.Vars, Approvals: p.Approvals, ProposalTTLSeconds: p.ProposalTTLSeconds,
+		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: p.CommitSigners,
 	})
 	if err != nil {
 		return err
@@ -124,7 +125,31 @@ func applySettings(p db.Project, req *deployv1.SetProjectRequest) (db.Project, e
 	}
 	ttl, ttlErr := readLifetime(req.GetProposalTtl(), time.Duration(p.ProposalTTLSeconds)*time.Second)
 	p.ProposalTTLSeconds = int64(ttl.Seconds())
-	return p, cmp.Or(pathErr, varsErr, placementErr, ttlErr, source.CheckRef(p.Ref), revision.CheckVars(p.Vars))
+	sourceErr := applySourceSettings(&p, req)
+	return p, cmp.Or(pathErr, varsErr, placementErr, ttlErr, sourceErr, source.CheckRef(p.Ref), revision.CheckVars(p.Vars))
+}
+
+// applySourceSettings changes which commits and images a project takes, and its Compose name.
+func applySourceSettings(p *db.Project, req *deployv1.SetProjectRequest) (err error) {
+	setIfGiven(&p.ComposeName, req.ComposeName)
+	setIfGiven(&p.CommitSigners, req.CommitSigners)
+	if given := req.GetLocalImages(); given != nil {
+		p.LocalImages = given.GetValues()
+	}
+	if given := req.GetAllowedRefs(); given != nil {
+		p.AllowedRefs = given.GetValues()
+	}
+	p.LocalImages = append([]string{}, p.LocalImages...)
+	if p.AllowedRefs, err = source.CleanRefPatterns(p.AllowedRefs); err == nil && p.ComposeName != "" {
+		err = id.ComposeName.Check(p.ComposeName)
+	}
+	_, signersErr := source.SignerFingerprints(p.CommitSigners)
+	return cmp.Or(err, signersErr)
+}
+
+func signersOf(p db.Project) []string {
+	fingerprints, _ := source.SignerFingerprints(p.CommitSigners) // checked when they were set
+	return fingerprints
 }
 
 func setIfGiven[T any](field, given *T) {
@@ -151,7 +176,7 @@ func edited(what string, current, set map[string]string, unset []string) (map[st
 func settingsOf(p db.Project) map[string]string {
 	fields := map[string]string{
 		"repository": p.Repository, "path": p.Path, "ref": p.Ref, "pool": p.Pool,
-		"placement": p.Placement.String(), "pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful),
+		"placement": p.Placement.String(), "pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful), "compose_name": p.ComposeName,
 	}
 	for name, value := range p.Vars {
 		fields["vars."+name] = fmt.Sprintf("%q", value)
@@ -160,7 +185,10 @@ func settingsOf(p db.Project) map[string]string {
 }
 
 func policyOf(p db.Project) map[string]string {
-	return map[string]string{"approvals": fmt.Sprint(p.Approvals), "proposal_ttl": text.Duration(time.Duration(p.ProposalTTLSeconds) * time.Second)}
+	return map[string]string{
+		"approvals": fmt.Sprint(p.Approvals), "proposal_ttl": text.Duration(time.Duration(p.ProposalTTLSeconds) * time.Second),
+		"allowed_refs": strings.Join(p.AllowedRefs, ","), "commit_signers": strings.Join(signersOf(p), ","), "local_images": strings.Join(p.LocalImages, ","),
+	}
 }
 
 func wordChanges(changes []ledger.Change) string {

@@ -33,6 +33,9 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	if intent.GetKind() != deployv1.Kind_KIND_APPLY && !proto.Equal(intent, bare) {
 		return nil, fault.New(fault.InvalidArgument, "an intent is an apply, or a stop that names only its project")
 	}
+	if intent.GetCurrent() && intent.GetRef() != "" {
+		return nil, fault.New(fault.InvalidArgument, "give a ref, or ask for the current release, not both")
+	}
 	return intent, cmp.Or(err, source.CheckRef(intent.GetRef()), revision.CheckVars(intent.GetVars()))
 }
 

@@ -21,7 +21,7 @@ type candidate struct {
 	connected bool
 	// mayRun is set if the project may be running there.
 	mayRun bool
-	// home is set if the last apply chose it. A stateful project's data is there.
+	// home is set if the project last ran well there. A stateful project's data is there.
 	home bool
 }
 

@@ -2,8 +2,13 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -18,24 +23,31 @@ func (s *Service) Prepare(ctx context.Context, intent *deployv1.ReconcileIntent)
 }
 
 func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, error) {
-	inEffect, err := r.revisionOf(ctx, r.store.Read().LastInEffect)
+	succeeded, err := r.revisionOf(ctx, r.store.Read().LastSucceeded)
 	if err != nil {
 		return nil, err
 	}
-	if inEffect != nil && inEffect.Kind == revision.Apply {
-		r.running = inEffect
+	if succeeded != nil && succeeded.Kind == revision.Apply {
+		r.running = succeeded
 	}
 	applying := r.intent.GetKind() == deployv1.Kind_KIND_APPLY
-	r.intent.Pin = applying && (r.intent.GetPin() || r.project.Pin)
+	if applying {
+		if err := r.holdWhatIsReused(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := r.resolve(ctx); err != nil {
 		return nil, err
 	}
 	rev := r.result
 	if r.intent.GetPin() {
-		r.intent.Ref = rev.Source.Commit
+		r.intent.Ref, r.intent.Current, r.intent.Images = rev.Source.Commit, false, digestsOf(rev.Images)
 	}
-	if rev.Base.Digest != "" && (inEffect == nil || inEffect.Digest != rev.Base.Digest) {
-		r.warn("The last rollout did not succeed, so some nodes may not run what this is compared with.")
+	if err := r.refuseToOrphanStack(); err != nil {
+		return nil, err
+	}
+	if rev.Base.Digest != "" && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
+		r.warn("The rollout of %s has not succeeded, or not yet. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
 	}
 	review, err := r.review(ctx)
 	if err != nil {
@@ -51,5 +63,44 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	}
 	return &deployv1.ReconcileRevision{
 		Digest: string(rev.Digest), Canonical: rev.Body, Commit: rev.Source.Commit, Nodes: nodes, Intent: r.intent, Review: review,
-	}, r.store.Read().PutRevision(ctx, rev.Digest, rev.Body, targets)
+	}, r.store.Read().PutRevision(ctx, db.PutRevisionParams{Digest: rev.Digest, Body: rev.Body, Targets: targets, Release: rev.Release})
+}
+
+// holdWhatIsReused writes into the intent what it takes from an earlier revision, so that dispatch takes the same.
+func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
+	intent, from := r.intent, r.running
+	switch {
+	case intent.GetReuse() != "":
+		from, err = r.store.Revision(ctx, digest.Digest(intent.GetReuse()))
+	case from == nil && intent.GetCurrent():
+		if from, err = r.revisionOf(ctx, r.store.Read().LastApply); err == nil && from == nil {
+			err = fault.New(fault.NotRunning, "project %s has never been deployed, so there is no current release", r.project.Name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if intent.GetCurrent() {
+		intent.Reuse = string(from.Digest)
+	}
+	if from != nil && (intent.GetReuse() != "" || intent.GetKeepImages()) {
+		intent.Images = digestsOf(from.Images)
+	}
+	intent.Pin = intent.GetPin() || r.project.Pin || intent.GetReuse() != ""
+	return nil
+}
+
+// refuseToOrphanStack refuses a change after which nothing would stop the containers that run now.
+func (r *resolution) refuseToOrphanStack() error {
+	if r.running == nil || r.running.Plan.Stack() == nil {
+		return nil
+	}
+	was, plan := r.running.Plan.Stack().Name, r.result.Plan
+	for _, t := range slices.Concat(plan.Tasks, plan.Stop) {
+		if c, ok := t.Spec.(*task.Compose); ok && c.Stack.Name == was {
+			return nil
+		}
+	}
+	return fault.New(fault.ProjectRunning, "the Compose stack %s is running, and this would leave it behind: the app has no stack now, or one of another name", was).
+		WithHint("Stop it first, with: deployctl stop %s", r.project.Name)
 }

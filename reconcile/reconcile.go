@@ -102,12 +102,10 @@ func (r *resolution) resolveAgain(ctx context.Context) error {
 		}
 		return fault.New(fault.StaleRevision, "%s", differences(r.approved, &r.result))
 	}
-	// A repository that seems to be gone may be a server in trouble, unless it is not the approved one at all.
-	if approved := r.approved.Source.Repository; r.project.Repository != approved && r.intent.GetKind() == deployv1.Kind_KIND_APPLY {
-		return fault.New(fault.StaleRevision, "the repository was %s and is now %s", approved, r.project.Repository)
-	}
-	f := fault.From(err)
-	if class := f.Cause.Class(); f.Cause != fault.RepositoryNotFound && (class == fault.ClassInvalid || class == fault.ClassMissing) {
+	switch f := fault.From(err); {
+	case f.Cause == fault.RepositoryNotFound || f.Cause == fault.NoAccess:
+		// A server in trouble looks like this too, and so does a credential that is being replaced.
+	case f.Cause == fault.RefNotAllowed || f.Cause == fault.UnsignedCommit || f.Cause.Class() == fault.ClassInvalid || f.Cause.Class() == fault.ClassMissing:
 		return fault.New(fault.StaleRevision, "the intent no longer resolves: %s", f.Message)
 	}
 	return err

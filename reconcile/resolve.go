@@ -7,15 +7,14 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/manifest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
-	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -34,8 +33,9 @@ type resolution struct {
 	approved *store.Revision
 
 	nodes []candidate
-	// running is the revision that a review compares with, if the app runs.
-	running *store.Revision
+	// running is the last revision that succeeded, unless that was a stop. A review compares with it.
+	running     *store.Revision
+	credentials credential.Set
 
 	result          store.Revision
 	files           release.Tree
@@ -54,7 +54,8 @@ func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*
 	if err != nil {
 		return nil, err
 	}
-	return &resolution{Service: s, intent: intent, project: project, view: s.fleet.View(ctx)}, nil
+	credentials, err := s.store.Credentials(ctx, project.ID)
+	return &resolution{Service: s, intent: intent, project: project, view: s.fleet.View(ctx), credentials: credentials}, err
 }
 
 func (r *resolution) warn(format string, args ...any) {
@@ -66,16 +67,12 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 	if r.carried, err = carry(r.project, r.intent); err != nil {
 		return err
 	}
-	lastApply, err := r.revisionOf(ctx, r.store.Read().LastApply)
-	if err != nil {
-		return err
-	}
-	if err := r.loadNodes(ctx, lastApply); err != nil {
+	if err := r.loadNodes(ctx); err != nil {
 		return err
 	}
 	rev := &r.result.Revision
 	if r.intent.GetKind() == deployv1.Kind_KIND_STOP {
-		*rev, err = r.stopping(lastApply)
+		*rev, err = r.stopping(ctx)
 	} else {
 		*rev, err = r.applying(ctx)
 	}
@@ -120,20 +117,19 @@ func (r *resolution) base(ctx context.Context) (revision.Base, error) {
 	return revision.Base{Digest: row.Proposal.Digest, Sequence: r.project.BaseSequence}, err
 }
 
-func (r *resolution) loadNodes(ctx context.Context, lastApply *store.Revision) error {
+func (r *resolution) loadNodes(ctx context.Context) error {
 	rows, err := r.store.Read().OrgNodes(ctx, r.project.Org)
 	if err != nil {
 		return err
 	}
 	occupied, err := r.store.Read().NodesThatMayRun(ctx, r.project.ID)
+	homes, homesErr := r.store.Read().HomeNodes(ctx, r.project.ID)
 	mayRun, home := map[id.Node]bool{}, map[id.Node]bool{}
 	for _, node := range occupied {
 		mayRun[node] = true
 	}
-	if lastApply != nil {
-		for _, target := range lastApply.Chosen.List {
-			home[target.ID] = target.Action == revision.ActionApply
-		}
+	for _, node := range homes {
+		home[node] = true
 	}
 	for _, row := range rows {
 		r.nodes = append(r.nodes, candidate{
@@ -141,12 +137,15 @@ func (r *resolution) loadNodes(ctx context.Context, lastApply *store.Revision) e
 			connected: r.view.Connected(string(row.ID)), mayRun: mayRun[row.ID], home: home[row.ID],
 		})
 	}
-	return err
+	return cmp.Or(err, homesErr)
 }
 
-// stopping stops the app as the last apply said to, from stored content alone.
-func (r *resolution) stopping(lastApply *store.Revision) (revision.Revision, error) {
-	if lastApply == nil {
+// stopping needs no source. It names the last apply, and each node runs the stop tasks of what it has installed.
+func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
+	lastApply, err := r.revisionOf(ctx, r.store.Read().LastApply)
+	if err != nil {
+		return revision.Revision{}, err
+	} else if lastApply == nil {
 		return revision.Revision{}, fault.New(fault.NotRunning, "project %s has never been deployed, so there is nothing to stop", r.project.Name)
 	}
 	rev := lastApply.Revision
@@ -163,13 +162,12 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if rev.Placement, err = r.rule(); err != nil {
 		return rev, err
 	}
-	if rev.Source, rev.Release, err = r.fetch(ctx); err != nil {
+	app, err := r.readApp(ctx, &rev)
+	if err != nil {
 		return rev, err
 	}
-	app, err := manifest.Load(ctx, manifest.Input{
-		Tree: r.files, Dir: rev.Source.Path, ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Tags: rev.Tags,
-	})
-	rev.Plan, rev.Vars, rev.Images = app.Plan, app.Vars, app.Images
+	rev.Plan, rev.Vars = app.Plan, app.Vars
+	rev.Images, err = r.pinImages(ctx, app.Images)
 	rev.Stateful = r.project.Stateful == db.StatefulYes || (r.project.Stateful == db.StatefulAuto && app.Stateful)
 	r.warnings = append(r.warnings, app.Warnings...)
 	return rev, err
@@ -232,62 +230,4 @@ func (r *resolution) approvedTargetsNow() []revision.Target {
 		}
 	}
 	return targets
-}
-
-// fetch sets r.files to the app's files, and returns where they came from.
-func (r *resolution) fetch(ctx context.Context) (revision.Source, digest.Digest, error) {
-	ref := cmp.Or(r.intent.GetRef(), r.project.Ref)
-	src := revision.Source{Repository: r.project.Repository, Path: r.project.Path, Commit: ref}
-	key := db.GetSnapshotParams{ProjectID: r.project.ID, Repository: src.Repository, Path: src.Path, Commit: ref}
-	if r.intent.GetPin() && source.IsCommitID(ref) {
-		stored, err := r.store.Read().GetSnapshot(ctx, key)
-		if err == nil {
-			r.files, err = r.store.Release(ctx, stored)
-		}
-		if !store.IsMissing(err) {
-			return src, stored, err
-		}
-	}
-
-	req := source.Request{Repository: src.Repository, Ref: ref, Dir: src.Path, History: r.approved == nil}
-	if r.running != nil && r.running.Source.Repository == src.Repository {
-		req.Since = r.running.Source.Commit
-	}
-	snapshot, err := r.git.Fetch(ctx, req)
-	if err != nil {
-		return src, "", err
-	}
-	defer snapshot.Close()
-	src.Commit, r.history = snapshot.Commit, snapshot.History
-	stored, err := r.store.PutRelease(ctx, snapshot.Tree)
-	if err != nil {
-		return src, "", err
-	}
-	if r.files, err = r.store.Release(ctx, stored); err != nil {
-		return src, "", err
-	}
-	if r.approved != nil {
-		return r.keepApprovedCommit(ctx, src, stored)
-	}
-	return src, stored, r.store.Read().PutSnapshot(ctx, db.PutSnapshotParams{
-		ProjectID: key.ProjectID, Repository: key.Repository, Path: key.Path, Commit: src.Commit, Release: stored,
-	})
-}
-
-// keepApprovedCommit lets the approved commit stand if the ref has moved and the app's files have not.
-func (r *resolution) keepApprovedCommit(ctx context.Context, src revision.Source, now digest.Digest) (revision.Source, digest.Digest, error) {
-	if now == r.approved.Release {
-		src.Commit = r.approved.Source.Commit
-		return src, now, nil
-	}
-	approved, err := r.store.Release(ctx, r.approved.Release)
-	if err != nil {
-		return src, now, err
-	}
-	var paths []string
-	for _, change := range release.Diff(approved.Release, r.files.Release) {
-		paths = append(paths, change.Path)
-	}
-	return src, now, fault.New(fault.StaleRevision, "%s is now at commit %s, where the app's files differ: %s",
-		cmp.Or(r.intent.GetRef(), r.project.Ref, "the default branch"), text.ShortCommit(src.Commit), text.List(paths))
 }

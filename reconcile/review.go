@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,16 +22,18 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	rev := r.result
 	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path}
 	r.reviewNodes(out)
-	action := revision.ActionStop
 	if rev.Kind == revision.Apply {
-		action = revision.ActionApply
 		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin
-		out.Vars = r.reviewVars()
+		out.Vars, out.Services = r.reviewVars(), r.reviewServices()
 		if err := r.reviewSource(ctx, out); err != nil {
 			return nil, err
 		}
 	}
-	for _, t := range rev.TasksFor(action) {
+	tasks := rev.Plan.Tasks
+	if rev.Kind == revision.Stop {
+		tasks = cmp.Or(r.running, &rev).Plan.Stop
+	}
+	for _, t := range tasks {
 		out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: string(t.Kind)})
 	}
 	instances, err := r.store.Read().ListInstances(ctx, r.project.ID)
@@ -68,7 +71,7 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 	} else if len(absent) > 0 {
 		r.warn("Not connected now: %s. A node that does not connect in time is left behind, and the rollout fails.", text.List(absent))
 	}
-	if removed := out.GetNodesRemoved(); len(removed) > 0 && len(r.result.Plan.Stop) == 0 {
+	if removed := out.GetNodesRemoved(); len(removed) > 0 && len(cmp.Or(r.running, &r.result).Plan.Stop) == 0 {
 		r.warn("The app has no stop tasks, so whatever it started on %s keeps running.", text.List(removed))
 	} else if len(removed) > 0 && r.result.Stateful && r.result.Kind == revision.Apply {
 		r.warn("The project is stateful, and its data on %s is not moved.", text.List(removed))
@@ -141,7 +144,7 @@ func (r *resolution) warnOfSource(was, is revision.Source) {
 		r.warn("The repository has changed. What runs now came from %s.", was.Repository)
 	}
 	if was.Path != is.Path {
-		r.warn("The app's folder was %s. Files that the app made there stay there.", was.Path)
+		r.warn("The app's folder was %q. Files that the app made there stay there.", was.Path)
 	}
 	running := text.ShortCommit(was.Commit)
 	switch r.history.Relation {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -14,11 +15,27 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// Lead advances rollouts until ctx ends. It is a duty of the leader. It keeps
+const (
+	// keptReleases is how many of a project's successful releases keep their content.
+	keptReleases  = 10
+	pruneInterval = time.Hour
+)
+
+// Lead advances rollouts and prunes old releases until ctx ends. It is a duty of the leader. It keeps
 // nothing in memory, so a new leader carries on wherever the last one stopped.
 func (s *Service) Lead(ctx context.Context) {
+	var pruning sync.WaitGroup
+	defer pruning.Wait()
+	pruning.Go(func() {
+		wake.Every(ctx, pruneInterval, s.prune, func(err error) { s.log.Warn("cannot prune old releases", "error", err) })
+	})
 	wake.Loop(ctx, s.store.Changed, time.Second, s.advanceAll,
 		func(err error) { s.log.Warn("cannot advance rollouts", "error", err) })
+}
+
+// prune does not hold the term. Any server may do it, and a long one must not keep a new leader waiting.
+func (s *Service) prune(ctx context.Context) error {
+	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.Prune(ctx, keptReleases) })
 }
 
 func (s *Service) advanceAll(ctx context.Context) error {

@@ -20,6 +20,8 @@ type Config struct {
 	Fleet *fleet.Fleet
 	// CacheDir holds clones of repositories. It may be deleted while the server is stopped.
 	CacheDir string
+	// CacheSize bounds the clones together, and GitMemory one git process, in bytes. Zero means 10 GiB and 4 GiB.
+	CacheSize, GitMemory int64
 	// AllowLocalRepositories lets a project's repository be a folder on this machine.
 	AllowLocalRepositories bool
 	// Logger defaults to slog.Default().
@@ -38,7 +40,7 @@ type Service struct {
 func New(cfg Config) (*Service, error) {
 	s := &Service{
 		store: cfg.Store, fleet: cfg.Fleet, log: cmp.Or(cfg.Logger, slog.Default()),
-		git: source.Git{Dir: cfg.CacheDir, AllowLocal: cfg.AllowLocalRepositories},
+		git: source.Git{Dir: cfg.CacheDir, AllowLocal: cfg.AllowLocalRepositories, CacheSize: cfg.CacheSize, Memory: cfg.GitMemory},
 	}
 	return s, s.git.Sweep()
 }

@@ -2,8 +2,10 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/canon"
@@ -22,8 +24,14 @@ func differences(approved, now *store.Revision) string {
 			found = append(found, fmt.Sprintf("%s was %s and is now %s", what, was, is))
 		}
 	}
-	note("the repository", approved.Source.Repository, now.Source.Repository)
-	note("the app's folder", approved.Source.Path, now.Source.Path)
+	for _, was := range approved.Images {
+		if is := imageOf(now.Images, was.Service); is.Reference == was.Reference {
+			note("the image "+was.Reference, cmp.Or(was.Digest.Short(), "not pinned"), cmp.Or(is.Digest.Short(), "not pinned"))
+		}
+	}
+	if was, is := approved.Plan.Stack(), now.Plan.Stack(); was != nil && is != nil {
+		note("the Compose name", was.Name, is.Name)
+	}
 	note("the pool", approved.Pool, now.Pool)
 	note("the placement", approved.Placement.String(), now.Placement.String())
 	note("stateful", fmt.Sprint(approved.Stateful), fmt.Sprint(now.Stateful))
@@ -40,7 +48,7 @@ func differences(approved, now *store.Revision) string {
 	if len(found) == 0 {
 		return fmt.Sprintf("the intent now resolves to %s", now.Digest.Short())
 	}
-	if len(found) > 10 {
+	if found = slices.Compact(found); len(found) > 10 {
 		found = append(found[:10], fmt.Sprintf("and %d more", len(found)-10))
 	}
 	return strings.Join(found, "; ")

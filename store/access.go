@@ -71,9 +71,18 @@ func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, des
 	if err := tx.needUser(ctx, user); err != nil {
 		return db.Token{}, "", err
 	}
+	// Making oneself a new token does not hide who issued the old one.
+	issuer := by.Name
+	if by.Name == string(user) {
+		parent, err := tx.GetToken(ctx, by.Token)
+		if err != nil {
+			return db.Token{}, "", err
+		}
+		issuer = parent.CreatedBy
+	}
 	secret := tokenPrefix + id.NewSecret()
 	token, err := tx.CreateToken(ctx, db.CreateTokenParams{
-		ID: id.NewToken(), UserName: user, Hash: id.HashSecret(secret), Description: description, CreatedBy: by.Name, ExpiresAt: expires,
+		ID: id.NewToken(), UserName: user, Hash: id.HashSecret(secret), Description: description, CreatedBy: issuer, ExpiresAt: expires,
 	})
 	tx.Record(ledger.Receipt{Kind: ledger.TokenCreated, Actor: by, Subject: ledger.Subject{Org: id.Default},
 		Summary: fmt.Sprintf("created token %s for %s, until %s", token.ID, user, expires.UTC().Format(time.RFC3339))})

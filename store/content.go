@@ -20,6 +20,20 @@ func (s *Store) PutRelease(ctx context.Context, tree release.Tree) (digest.Diges
 	for i, f := range tree.Files {
 		wanted[i] = string(f.Digest)
 	}
+	listing, err := tree.Encode()
+	if err != nil {
+		return "", err
+	}
+	// The release holds on to its content first, so that what is found stored is not then pruned.
+	err = s.Write(ctx, func(tx *Tx) error {
+		if err := tx.KeepOutPruning(ctx); err != nil {
+			return err
+		}
+		return tx.PutRelease(ctx, digest.Of(listing), listing, wanted)
+	})
+	if err != nil {
+		return "", err
+	}
 	have, err := s.Read().StoredFiles(ctx, wanted)
 	if err != nil {
 		return "", err
@@ -42,11 +56,23 @@ func (s *Store) PutRelease(ctx context.Context, tree release.Tree) (digest.Diges
 			return "", err
 		}
 	}
-	listing, err := tree.Encode()
-	if err != nil {
-		return "", err
+	return digest.Of(listing), nil
+}
+
+// Prune deletes the content of releases that nothing needs: it keeps the given number of each
+// project's latest successful ones, and those of open proposals, of desired state and of the last hour.
+// Listings, revisions and reviews are never deleted.
+func (tx *Tx) Prune(ctx context.Context, kept int64) error {
+	if err := tx.LockForPruning(ctx); err != nil {
+		return err
 	}
-	return digest.Of(listing), s.Read().PutRelease(ctx, digest.Of(listing), listing)
+	if pruned, err := tx.PruneReleases(ctx, kept); err != nil || pruned == 0 {
+		return err
+	}
+	if err := tx.PruneSnapshots(ctx); err != nil {
+		return err
+	}
+	return tx.PruneFiles(ctx)
 }
 
 // chunkWriter stores a file in pieces. A file counts as stored only once its

@@ -122,14 +122,14 @@ func TestFilesOfAnySizeComeBackWhole(t *testing.T) {
 		files[fmt.Sprint(size)] = strings.Repeat("abc", size)[:size]
 	}
 	files.WriteTo(t, dir)
-	tree, _, err := worktree.Read(t.Context(), dir)
+	draft, err := worktree.Read(t.Context(), dir)
 	testkit.Must(t, err)
-	stored, err := s.PutRelease(t.Context(), tree)
+	stored, err := s.PutRelease(t.Context(), draft.Tree)
 	testkit.Must(t, err)
 
 	// As if an upload had been cut short.
 	testkit.Must(t, testkit.Exec(t, cfg.DatabaseURL, "DELETE FROM file_chunks WHERE index = 1"))
-	_, err = s.PutRelease(t.Context(), tree)
+	_, err = s.PutRelease(t.Context(), draft.Tree)
 	testkit.Must(t, err)
 
 	back, err := s.Release(t.Context(), stored)

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -64,6 +65,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&cfg.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
 	flags.DurationVar(&cfg.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
 	flags.BoolVar(&cfg.AllowLocalRepositories, "allow-local-repos", false, "let projects use repositories on this machine's disk")
+	flags.Uint32Var(&cfg.GitCacheMiB, "git-cache-mib", source.DefaultCacheSize>>20, "how much disk all clones of repositories may take")
+	flags.Uint32Var(&cfg.GitMemoryMiB, "git-memory-mib", source.DefaultMemory>>20, "how much memory reading one repository may take")
 	return cmd
 }
 

@@ -40,7 +40,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 	defer fl.Close()
 	reconciler, err := reconcile.New(reconcile.Config{
 		Store: cfg.Store, Fleet: fl, CacheDir: filepath.Join(cfg.StateDir, "git"),
-		AllowLocalRepositories: cfg.AllowLocalRepositories, Logger: cfg.Logger,
+		AllowLocalRepositories: cfg.AllowLocalRepositories, CacheSize: int64(cfg.GitCacheMiB) << 20, GitMemory: int64(cfg.GitMemoryMiB) << 20, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return err

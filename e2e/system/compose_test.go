@@ -27,7 +27,7 @@ volumes:
 	}
 	const motto = `it's "5$" ${HOME} \n # ok` + "\nsecond line\\"
 	r.Repo.Commit("Add the shop", compose("v1"))
-	r.Project("shop", "--path", "shop", "--var", "motto="+motto)
+	r.Project("shop", "--path", "shop", "--local-image", "app", "--var", "motto="+motto)
 
 	p := r.Prepare("shop")
 	testkit.Equal(t, "containers before approval", e.docker("ps", "--all", "--quiet"), "")

@@ -60,18 +60,35 @@ func (c Checkout) Keep(f release.File, content io.Reader) error {
 	return err
 }
 
-// prune deletes cached content that none of the releases has.
-func (c Checkout) prune(keep ...release.Release) error {
+func (c Checkout) listingDir() string { return filepath.Join(c.WorkDir, "releases") }
+
+func (c Checkout) saveListing(r release.Release) error {
+	listing, err := r.Encode()
+	if err := errors.Join(err, os.MkdirAll(c.listingDir(), 0o700)); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(c.listingDir(), digest.Of(listing).Hex()), listing, 0o600)
+}
+
+// Prune deletes all that is cached but for these releases. It never touches the app's folder.
+func (c Checkout) Prune(keep []digest.Digest) error {
 	wanted := map[string]bool{}
-	for _, r := range keep {
+	for _, d := range keep {
+		// If a listing is damaged its files go, and are fetched again when they are needed.
+		listing, _ := os.ReadFile(filepath.Join(c.listingDir(), d.Hex()))
+		r, _ := release.Decode(listing, d)
+		wanted[d.Hex()] = true
 		for _, f := range r.Files {
 			wanted[f.Digest.Hex()] = true
 		}
 	}
-	entries, err := os.ReadDir(c.cacheDir())
-	for _, entry := range entries {
-		if !wanted[entry.Name()] {
-			err = errors.Join(err, os.Remove(filepath.Join(c.cacheDir(), entry.Name())))
+	var err error
+	for _, dir := range []string{c.cacheDir(), c.listingDir()} {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if !wanted[entry.Name()] {
+				err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+			}
 		}
 	}
 	return err

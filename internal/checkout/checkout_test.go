@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/worktree"
@@ -24,7 +25,7 @@ func fetch(t *testing.T, c Checkout, files testkit.Files) (release.Release, int)
 	t.Helper()
 	source := t.TempDir()
 	files.WriteTo(t, source)
-	tree, _, err := worktree.Read(t.Context(), source)
+	tree, err := worktree.Read(t.Context(), source)
 	testkit.Must(t, err)
 	lacking, err := c.Lacking(tree.Release)
 	testkit.Must(t, err)
@@ -39,7 +40,9 @@ func fetch(t *testing.T, c Checkout, files testkit.Files) (release.Release, int)
 func install(t *testing.T, c Checkout, files testkit.Files) error {
 	t.Helper()
 	r, _ := fetch(t, c, files)
-	_, err := c.Install(r)
+	_, err := c.Install(r, func(f release.File) Claim {
+		return map[string]Claim{"state": Leave, "obeyed": SaveAndRestore}[strings.Split(f.Path, "/")[0]]
+	})
 	return err
 }
 
@@ -100,4 +103,22 @@ func TestTheCacheHoldsOnlyWhatMatchesItsDigest(t *testing.T) {
 	testkit.Must(t, os.WriteFile(c.cached(r.Files[0]), []byte("rotten"), 0o600))
 	_, fetched := fetch(t, c, testkit.Files{"a": "right"})
 	testkit.Equal(t, "files fetched again", fetched, 1)
+}
+
+func TestWhatTheAppWroteOverAReleasesFileIsNeverLost(t *testing.T) {
+	c := newCheckout(t)
+	files := testkit.Files{"state/db": "seed", "state/conf": "v1", "state/old": "seed", "obeyed/compose": "v1", "drifted": "v1"}
+	testkit.Must(t, install(t, c, files))
+	for name := range files {
+		testkit.Files{name: "edited"}.WriteTo(t, c.Dir)
+	}
+	delete(files, "state/old")
+	files["state/conf"] = "v2"
+
+	saved := ".saved-" + digest.Of([]byte("edited")).Hex()[:8]
+	for range 2 {
+		testkit.Must(t, install(t, c, files))
+		testkit.Equal(t, "the folder", strings.ReplaceAll(contents(t, c.Dir), ",644", ""),
+			"drifted=v1 obeyed/compose=v1 obeyed/compose"+saved+"=edited state/conf=v2 state/conf"+saved+"=edited state/db=edited state/old=edited")
+	}
 }

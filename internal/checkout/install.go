@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,38 +23,58 @@ import (
 const partialName = ".countersign-partial"
 
 // Changes counts what an install did.
-type Changes struct{ Written, Removed int }
+type Changes struct {
+	Written, Removed int
+	// Notes are about files of the release that the app has changed.
+	Notes []string
+}
 
 func (c Changes) String() string {
-	if c == (Changes{}) {
+	if c.Written+c.Removed == 0 {
 		return "unchanged"
 	}
 	return fmt.Sprintf("%s written, %d removed", text.Count(c.Written, "file"), c.Removed)
 }
 
-// owned is the paths that releases put in the folder. All else there is the app's, and is never touched.
-type owned map[string]bool
+// Claim is how far a file of the release is also the app's.
+type Claim int
 
-func (c Checkout) ownedFile() string { return filepath.Join(c.WorkDir, "installed.json") }
+// The claims. They matter only for a file that differs on disk from what a release put there.
+const (
+	// Restore overwrites it: the app is not meant to write there.
+	Restore Claim = iota
+	// SaveAndRestore keeps a copy beside it. The app may write there, but the file must be as it was approved.
+	SaveAndRestore
+	// Leave leaves it for as long as git has not changed it too.
+	Leave
+)
+
+// owned has the paths that releases put in the folder, and the content that they put
+// there: more than one while an install is under way. All else is the app's, and is never touched.
+type owned map[string][]digest.Digest
+
+func (c Checkout) ownedFile() string { return filepath.Join(c.WorkDir, "owned.json") }
 
 func (c Checkout) loadOwned() (owned, error) {
+	o := owned{}
 	data, err := os.ReadFile(c.ownedFile())
 	if errors.Is(err, fs.ErrNotExist) {
-		return owned{}, nil
+		return o, nil
 	}
-	var paths []string
-	if err := errors.Join(err, json.Unmarshal(data, &paths)); err != nil {
+	if err := errors.Join(err, json.Unmarshal(data, &o)); err != nil {
 		return nil, fmt.Errorf("cannot tell the release's files from the app's: %s: %w", c.ownedFile(), err)
-	}
-	o := owned{}
-	for _, name := range paths {
-		o[name] = true
 	}
 	return o, nil
 }
 
-func (c Checkout) saveOwned(sets ...map[string]bool) error {
-	data, err := json.Marshal(text.Keys(sets...))
+func (c Checkout) saveOwned(sets ...owned) error {
+	all := owned{}
+	for _, set := range sets {
+		for name, digests := range set {
+			all[name] = slices.Compact(slices.Sorted(slices.Values(append(all[name], digests...))))
+		}
+	}
+	data, err := json.Marshal(all)
 	if err != nil {
 		return err
 	}
@@ -62,7 +83,7 @@ func (c Checkout) saveOwned(sets ...map[string]bool) error {
 
 // Install syncs a cached release into the folder. It finds every conflict
 // before it changes anything, and can be run again after a crash.
-func (c Checkout) Install(r release.Release) (Changes, error) {
+func (c Checkout) Install(r release.Release, claim func(release.File) Claim) (Changes, error) {
 	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
 		return Changes{}, err
 	}
@@ -72,15 +93,14 @@ func (c Checkout) Install(r release.Release) (Changes, error) {
 		return Changes{}, err
 	}
 	defer root.Close()
-	before, err := c.loadOwned()
-	if err != nil {
+	s := &syncer{root: root, after: owned{}, claim: claim}
+	if s.before, err = c.loadOwned(); err != nil {
 		return Changes{}, err
 	}
-	s := syncer{root: root, before: before, after: owned{}}
 	for _, f := range r.Files {
-		s.after[f.Path] = true
+		s.after[f.Path] = []digest.Digest{f.Digest}
 	}
-	stale := slices.DeleteFunc(text.Keys(before), func(name string) bool { return s.after[name] })
+	stale := slices.DeleteFunc(text.Keys(s.before), func(name string) bool { return s.after[name] != nil })
 	var changed []release.File
 	for _, f := range r.Files {
 		if needed, err := s.needsWriting(f); err != nil {
@@ -90,7 +110,7 @@ func (c Checkout) Install(r release.Release) (Changes, error) {
 		}
 	}
 
-	if err := c.saveOwned(s.before, s.after); err != nil {
+	if err := cmp.Or(c.saveListing(r), s.saveAside(), c.saveOwned(s.before, s.after)); err != nil {
 		return Changes{}, err
 	}
 	for _, name := range stale {
@@ -103,25 +123,63 @@ func (c Checkout) Install(r release.Release) (Changes, error) {
 			return Changes{}, fmt.Errorf("write %s: %w", f.Path, err)
 		}
 	}
-	return Changes{Written: len(changed), Removed: len(stale)}, errors.Join(s.syncDirs(changed), c.saveOwned(s.after), c.prune(r))
+	// Last, so that a folder whose files were all replaced stays the one that containers have mounted.
+	for _, name := range stale {
+		for dir := path.Dir(name); dir != "." && !s.holdsData(dir) && s.removeIfEmpty(dir); {
+			dir = path.Dir(dir)
+		}
+	}
+	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.saveOwned(s.after))
+}
+
+// Export copies a cached release into a new folder.
+func (c Checkout) Export(r release.Release, dir string) error {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for i := 0; i < len(r.Files) && err == nil; i++ {
+		err = (&syncer{root: root}).write(r.Files[i], c.cached(r.Files[i]))
+	}
+	return err
 }
 
 type syncer struct {
 	root          *os.Root
 	before, after owned
+	claim         func(release.File) Claim
+	// aside has files that the app changed, each with the name that it is saved under.
+	aside [][2]string
+	notes []string
+}
+
+func (s *syncer) holdsData(dir string) bool { return s.claim(release.File{Path: dir}) != Restore }
+
+func (s *syncer) saveAside() error {
+	for _, names := range s.aside {
+		if err := s.root.Rename(names[0], names[1]); err != nil {
+			return err
+		}
+		s.notes = append(s.notes, fmt.Sprintf("%s had been changed on the node, and that version is now %s", names[0], names[1]))
+	}
+	return nil
 }
 
 // belowStale reports whether one of name's folders is, for now, a file or link that is about to go.
-func (s syncer) belowStale(name string) bool {
+func (s *syncer) belowStale(name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if s.before[dir] && !s.after[dir] {
+		if s.before[dir] != nil && s.after[dir] == nil && !s.changedByApp(dir) {
 			return true
 		}
 	}
 	return false
 }
 
-func (s syncer) needsWriting(f release.File) (bool, error) {
+func (s *syncer) needsWriting(f release.File) (bool, error) {
 	if s.belowStale(f.Path) {
 		return true, nil
 	}
@@ -137,57 +195,83 @@ func (s syncer) needsWriting(f release.File) (bool, error) {
 		return false, err
 	case info.IsDir():
 		return true, fs.WalkDir(s.root.FS(), f.Path, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && !s.before[name] {
+			if err == nil && !entry.IsDir() && (s.before[name] == nil || s.changedByApp(name)) {
 				return inTheWay
 			}
 			return err
 		})
 	}
-	same, err := s.holds(f, info)
-	if err == nil && !same && !s.before[f.Path] {
+	onDisk, err := s.digestAt(f.Path, info)
+	switch claim, put := s.claim(f), s.before[f.Path]; {
+	case err != nil:
+		return false, err
+	case onDisk == f.Digest:
+		return (info.Mode()&fs.ModeSymlink != 0) != (f.Mode == release.Symlink) || (info.Mode().IsRegular() && !modeFits(f, info, claim)), nil
+	case len(s.before) == 0 && claim == Leave:
+		// It was brought here with the app's data, before the first deploy.
+		s.notes = append(s.notes, f.Path+" differs from git, and is left as the app has it")
+		return false, nil
+	case put == nil:
 		return false, inTheWay
+	case slices.Contains(put, onDisk) || claim == Restore:
+	case claim == Leave && slices.Contains(put, f.Digest):
+		s.notes = append(s.notes, f.Path+" differs from git, and is left as the app has it")
+		return false, nil
+	default:
+		s.aside = append(s.aside, [2]string{f.Path, fmt.Sprintf("%s.saved-%.8s", f.Path, onDisk.Hex())})
 	}
-	return !same || (f.Mode != release.Symlink && info.Mode().Perm() != f.Mode.Perm()), err
+	return true, nil
 }
 
-// holds reports whether the file on disk has f's content.
-func (s syncer) holds(f release.File, info fs.FileInfo) (bool, error) {
-	if f.Mode == release.Symlink {
-		target, _ := s.root.Readlink(f.Path)
-		return target == f.Target, nil
+// modeFits lets the app keep the permissions that it gave its data.
+func modeFits(f release.File, info fs.FileInfo, claim Claim) bool {
+	return info.Mode().Perm() == f.Mode.Perm() || (claim == Leave && info.Mode().Perm() != release.Executable.Perm())
+}
+
+// digestAt digests a file's content or a link's target. Anything else has no digest.
+func (s *syncer) digestAt(name string, info fs.FileInfo) (digest.Digest, error) {
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := s.root.Readlink(name)
+		return digest.Of([]byte(target)), err
 	}
-	if !info.Mode().IsRegular() || info.Size() != f.Size {
-		return false, nil
+	if !info.Mode().IsRegular() {
+		return "", nil
 	}
-	file, err := s.root.Open(f.Path)
+	file, err := s.root.Open(name)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	defer file.Close()
-	sum, err := digest.Copy(io.Discard, file)
-	return sum == f.Digest, err
+	return digest.Copy(io.Discard, file)
 }
 
-// remove deletes a file of an earlier release, and then the folders that this leaves empty.
-func (s syncer) remove(name string) error {
-	if info, err := s.root.Lstat(name); err != nil || info.IsDir() {
-		return nil //nolint:nilerr // it is gone, or is no longer the file that we put there
+// changedByApp reports whether something is at a path other than what a release put there.
+func (s *syncer) changedByApp(name string) bool {
+	info, err := s.root.Lstat(name)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
 	}
-	if err := s.root.Remove(name); err != nil {
+	onDisk, _ := s.digestAt(name, info)
+	return !slices.Contains(s.before[name], onDisk)
+}
+
+// remove deletes a file of an earlier release. One that has been changed since is the app's from now on.
+func (s *syncer) remove(name string) error {
+	if s.changedByApp(name) {
+		return nil
+	}
+	if err := s.root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
 		return err
-	}
-	for dir := path.Dir(name); dir != "." && s.removeIfEmpty(dir); {
-		dir = path.Dir(dir)
 	}
 	return nil
 }
 
-func (s syncer) removeIfEmpty(dir string) bool {
+func (s *syncer) removeIfEmpty(dir string) bool {
 	info, err := s.root.Lstat(dir)
 	return err == nil && info.IsDir() && s.root.Remove(dir) == nil
 }
 
-func (s syncer) write(f release.File, cached string) error {
+func (s *syncer) write(f release.File, cached string) error {
 	if err := s.root.MkdirAll(path.Dir(f.Path), 0o755); err != nil {
 		return err
 	}
@@ -209,7 +293,7 @@ func (s syncer) write(f release.File, cached string) error {
 	return s.root.Rename(partial, f.Path)
 }
 
-func (s syncer) copyIn(name string, f release.File, cached string) error {
+func (s *syncer) copyIn(name string, f release.File, cached string) error {
 	out, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -221,7 +305,7 @@ func (s syncer) copyIn(name string, f release.File, cached string) error {
 	return errors.Join(err, out.Chmod(f.Mode.Perm()), out.Sync(), out.Close())
 }
 
-func (s syncer) syncDirs(written []release.File) error {
+func (s *syncer) syncDirs(written []release.File) error {
 	dirs := map[string]bool{}
 	for _, f := range written {
 		for dir := f.Path; dir != "."; {

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -31,11 +35,20 @@ func (a *app) auditListCommand() *cobra.Command {
 				return err
 			}
 			filter.Org = a.org
+			if err := checkKind(filter.GetKind()); err != nil {
+				return err
+			}
 			receipts, more, err := gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
 				return a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: filter, NewestFirst: true, PageSize: pageSize, PageToken: token})
 			})
 			if err != nil {
 				return err
+			}
+			// An auditor's typo must not read as a clean result.
+			if len(receipts) == 0 && filter.GetProject() != "" {
+				if _, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: filter.GetProject()}); err != nil {
+					return err
+				}
 			}
 			slices.Reverse(receipts)
 			defer a.noteMore(more, "receipts")
@@ -51,6 +64,14 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.StringVar(&since, "since", "", "only from this time on: 24h, 7d, 2026-01-31 (local time) or RFC 3339")
 	flags.IntVar(&limit, "limit", 1000, "show only the latest this many; 0 shows all")
 	return cmd
+}
+
+func checkKind(kind string) error {
+	known := id.Strings(ledger.Kinds)
+	if kind == "" || slices.ContainsFunc(known, func(k string) bool { return k == kind || strings.HasPrefix(k, kind+".") }) {
+		return nil
+	}
+	return fault.New(fault.InvalidArgument, "there is no kind of receipt %q%s", kind, text.Suggest(kind, known))
 }
 
 func parseSince(value string, now time.Time) (*timestamppb.Timestamp, error) {

@@ -58,7 +58,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			a.statusCommand(), a.proposalsCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(), a.validateCommand(),
 		}},
 		{"Administration:", []*cobra.Command{
-			a.projectCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.tokenCommand(), a.orgCommand(),
+			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.tokenCommand(), a.orgCommand(),
 		}},
 		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.contextCommand()}},
 	} {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +34,20 @@ func (p *pairs) Set(pair string) error {
 		*p = pairs{}
 	}
 	(*p)[key] = value
+	return nil
+}
+
+// names is a repeatable flag that refuses an empty name, which is mostly a shell variable that was not set.
+type names []string
+
+func (n *names) String() string { return strings.Join(*n, ",") }
+
+func (n *names) Type() string { return "NAME" }
+
+func (n *names) Set(list string) error {
+	if *n = append(*n, strings.Split(list, ",")...); slices.Contains(*n, "") {
+		return errors.New("a name is empty")
+	}
 	return nil
 }
 
@@ -82,7 +97,7 @@ func (r *replicas) Set(value string) error {
 func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement {
 	p := new(deployv1.Placement)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&p.Nodes, "node", nil, "place on this node; repeatable")
+	flags.Var((*names)(&p.Nodes), "node", "place on this node; repeatable")
 	flags.BoolVar(&p.Leader, "leader", false, "place on the node that the leading server names as its own")
 	flags.Var((*pairs)(&p.Labels), "label", "place on nodes with this label; repeatable")
 	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
@@ -107,7 +122,13 @@ func (w *waiting) flags(cmd *cobra.Command) {
 	if cmd.Name() != "wait" {
 		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal until its rollout ends")
 	}
-	cmd.Flags().DurationVar(&w.timeout, "timeout", 0, "stop waiting after this long, with exit code 5")
+	cmd.Flags().Func("timeout", "wait, for at most this `duration`; then exit with code 5", func(value string) (err error) {
+		if w.timeout, err = parseDuration(value); err == nil && w.timeout < 0 {
+			err = errors.New("it cannot be negative")
+		}
+		w.wanted = true
+		return err
+	})
 }
 
 func messageFlag(cmd *cobra.Command, message *string, usage string) {

@@ -88,6 +88,14 @@ func (p *printer) field(label string, value ...span) {
 	p.line(append([]span{faint.f("%-11s", label)}, value...)...)
 }
 
+// fields prints a line for each value, under one label.
+func (p *printer) fields(label string, values []string) {
+	for _, value := range values {
+		p.field(label, normal.of(value))
+		label = ""
+	}
+}
+
 // table is rows of cells.
 type table [][]span
 

@@ -25,6 +25,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set PROJECT",
 		Short: "Create a project, or change the settings that are named",
+		Long:  "Create a project, or change the settings that are named. An empty value clears --ref, --compose-name,\n--local-image, --allow-ref and --commit-signers.",
 		Example: `  deployctl project set shop --repo https://git.example.com/acme/apps.git --path apps/shop --label tier=web
   deployctl project set shop --approvals 2 --var workers=8`,
 		Args: cobra.ExactArgs(1),
@@ -43,12 +44,24 @@ func (a *app) projectSetCommand() *cobra.Command {
 	flags.Var((*pairs)(&req.Vars), "var", "set a var; repeatable")
 	flags.StringSliceVar(&req.UnsetVars, "unset", nil, "remove a var; repeatable")
 	placement := placementFlags(cmd, &req.UnsetPlacement)
+	composeName := flags.String("compose-name", "", "the Compose project `name` on the nodes, to take over a stack of another name")
+	localImages := flags.StringSlice("local-image", nil, "images that only the nodes have, such as 'legacy/*'; these are not pinned. Replaces the list")
+	allowedRefs := flags.StringSlice("allow-ref", nil, "deploy only commits on these refs, such as main or 'refs/tags/v*'. Replaces the list")
+	signersFile := flags.String("commit-signers", "", "deploy only commits signed by the SSH or GPG public keys in this `file`")
 
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
 		*repo = absoluteIfLocal(*repo)
 		req.Org, req.Name, req.Placement, req.ProposalTtl = a.org, args[0], placement(), ttl.Duration
 		req.Repository, req.Path, req.Ref = ifGiven(cmd, "repo", repo), ifGiven(cmd, "path", path), ifGiven(cmd, "ref", ref)
 		req.Pool, req.Approvals, req.Pin = ifGiven(cmd, "pool", pool), ifGiven(cmd, "approvals", approvals), ifGiven(cmd, "pin", pin)
+		req.ComposeName = ifGiven(cmd, "compose-name", composeName)
+		req.LocalImages = ifGiven(cmd, "local-image", &deployv1.StringList{Values: *localImages})
+		req.AllowedRefs = ifGiven(cmd, "allow-ref", &deployv1.StringList{Values: *allowedRefs})
+		signers, err := readIfNamed(*signersFile, "List of signers")
+		if err != nil {
+			return err
+		}
+		req.CommitSigners = ifGiven(cmd, "commit-signers", &signers)
 		if flags.Changed("stateful") {
 			word := strings.NewReplacer("true", "yes", "false", "no").Replace(*stateful)
 			if req.Stateful = enum.Of[deployv1.Stateful](word); req.GetStateful() == 0 {
@@ -62,6 +75,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 		return a.result(res.GetProject(), func() {
 			if !res.GetCreated() {
 				a.out.changes("project "+req.GetName(), res.GetChanges())
+				a.out.overrides(res.GetProject())
 				return
 			}
 			a.out.linef("Created project %s.", req.GetName())

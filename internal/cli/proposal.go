@@ -15,11 +15,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	review := prop.GetReview()
 	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), enum.Word(prop.GetKind()), prop.GetProject()))
 	p.field("Requested", normal.f("by %s, %s", prop.GetRequester(), clock(prop.GetCreatedAt())))
-	label := "Why"
-	for line := range strings.Lines(prop.GetMessage()) {
-		p.field(label, normal.of(strings.TrimSuffix(line, "\n")))
-		label = ""
-	}
+	p.fields("Why", strings.FieldsFunc(prop.GetMessage(), func(r rune) bool { return r == '\n' }))
 	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
 	p.field("Commit", normal.of(prop.GetCommit()), faint.of(refNote(prop)))
 	if review.GetPlacement() != "" {
@@ -67,6 +63,9 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 		line := []span{normal.f("%s approved at %s", vote.GetApprover(), clock(vote.GetTime()))}
 		if !vote.GetCounts() {
 			line = append(line, caution.of(", and has since lost the approver role"))
+		}
+		if vote.GetTokenFromRequester() {
+			line = append(line, caution.of(", with a token that the requester issued"))
 		}
 		if vote.GetMessage() != "" {
 			line = append(line, normal.of(": "+vote.GetMessage()))

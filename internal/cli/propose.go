@@ -39,8 +39,9 @@ func (a *app) conclude(ctx context.Context, p *deployv1.Proposal, wait waiting, 
 func (a *app) prepareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prepare PROJECT",
-		Short: "Resolve an exact revision and propose it; changes nothing",
-		Long: `Resolve an exact revision and propose it. No node is contacted.
+		Short: "Resolve an exact revision and propose it",
+		Long: `Resolve an exact revision and propose it. No node is contacted until the proposal
+has its approvals. In a project that requires none, that is at once.
 
 Vars and placement given here carry forward to later proposals once this one is
 deployed, until --unset or --unset-placement.`,
@@ -50,11 +51,13 @@ deployed, until --unset or --unset-placement.`,
 	intent := new(deployv1.ReconcileIntent)
 	flags := cmd.Flags()
 	flags.StringVar(&intent.Ref, "ref", "", "branch, tag or commit (default: the project's)")
-	flags.BoolVar(&intent.Pin, "pin", false, "hold this commit even if the ref moves before dispatch")
+	flags.BoolVar(&intent.Pin, "pin", false, "hold this commit and these images, even if the ref or a tag moves before dispatch")
+	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")
+	flags.BoolVar(&intent.KeepImages, "keep-images", false, "hold the running images, even if their tags have moved")
 	flags.Var((*pairs)(&intent.Vars), "var", "set a var; repeatable")
 	flags.StringSliceVar(&intent.UnsetVars, "unset", nil, "forget a var that an earlier --var set; repeatable")
-	flags.StringSliceVar(&intent.Tags, "tags", nil, "run only the tasks with one of these tags")
-	flags.StringSliceVar(&intent.SkipTags, "skip-tags", nil, "leave out the tasks with one of these tags")
+	flags.Var((*names)(&intent.Tags), "tags", "run only the tasks with one of these tags")
+	flags.Var((*names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
 	flags.BoolVar(&intent.Rerun, "rerun", false, "run the tasks even if the nodes already run this revision")
 	placement := placementFlags(cmd, &intent.UnsetPlacement)
 	return a.proposing(cmd, func(ctx context.Context, project, message string) (*deployv1.Proposal, error) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -26,6 +28,7 @@ func (p *printer) review(r *deployv1.Review) {
 	p.commits(r)
 	p.files(r)
 	p.vars(r.GetVars())
+	p.services(r.GetServices())
 	p.nodes(r)
 	if r.GetNothingToDo() {
 		p.heading("Nothing to do")
@@ -93,6 +96,41 @@ func (p *printer) vars(vars []*deployv1.VarChange) {
 		}
 		p.line(normal.of("  "), editMarks[v.GetEdit()], normal.f(" %s = %s", v.GetName(), value), faint.of(origin))
 	}
+}
+
+var serviceVerbs = map[deployv1.Edit]string{
+	deployv1.Edit_EDIT_ADDED: "create", deployv1.Edit_EDIT_CHANGED: "recreate", deployv1.Edit_EDIT_REMOVED: "remove", deployv1.Edit_EDIT_UNCHANGED: "keep",
+}
+
+func (p *printer) services(services []*deployv1.ServiceChange) {
+	if len(services) == 0 {
+		return
+	}
+	p.heading("Services")
+	var t table
+	for _, s := range services {
+		verb := serviceVerbs[s.GetEdit()]
+		if slices.Equal(s.GetCauses(), []string{"replicas"}) {
+			verb = "scale"
+		} else if len(s.GetCauses()) > 0 {
+			verb += " (" + strings.Join(s.GetCauses(), ", ") + ")"
+		}
+		if s.GetOneShot() {
+			verb += ", one-shot"
+		}
+		pin := faint.of(digest.Digest(s.GetDigest()).Short())
+		switch {
+		case s.GetEdit() == deployv1.Edit_EDIT_REMOVED:
+		case s.GetMovedFrom() != "":
+			pin = bad.f("MOVED from %s to %s", digest.Digest(s.GetMovedFrom()).Short(), pin.text)
+		case s.GetBuilt():
+			pin = caution.of("unpinned: built on each node")
+		case s.GetDigest() == "":
+			pin = caution.of("unpinned: whatever each node has")
+		}
+		t.add(editMarks[s.GetEdit()], normal.of(s.GetName()), normal.of(verb), normal.of(s.GetImage()), pin)
+	}
+	p.table("  ", t)
 }
 
 // nodes names every node that is added or removed. Only those that stay are abridged.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -129,9 +130,28 @@ func (p *printer) settings(project *deployv1.Project) {
 		gate = caution.of("none: prepare deploys at once")
 	}
 	p.field("Approvals", gate)
-	label := "Vars"
+	var vars, credentials []string
 	for _, name := range text.Keys(project.GetVars()) {
-		p.field(label, normal.f("%s=%s", name, project.GetVars()[name]))
-		label = ""
+		vars = append(vars, name+"="+project.GetVars()[name])
+	}
+	for _, c := range project.GetCredentials() {
+		credentials = append(credentials, fmt.Sprintf("%s %s (%s)", enum.Word(c.GetKind()), c.GetHost(), c.GetDescription()))
+	}
+	p.fields("Vars", vars)
+	p.fields("Refs", project.GetAllowedRefs())
+	p.fields("Signers", project.GetCommitSigners())
+	p.fields("Stack", strings.Fields(project.GetComposeName()))
+	p.fields("Unpinned", project.GetLocalImages())
+	p.fields("Access", credentials)
+	p.overrides(project)
+}
+
+// overrides says where earlier proposals overrule the project's own settings.
+func (p *printer) overrides(project *deployv1.Project) {
+	if placement, _ := wire.ReadPlacement(project.GetCarriedPlacement()); !placement.IsZero() {
+		p.field("Override", caution.f("placement is %s", placement), faint.of(" (until prepare --unset-placement)"))
+	}
+	for _, name := range text.Keys(project.GetCarriedVars()) {
+		p.field("Override", caution.f("%s=%s", name, project.GetCarriedVars()[name]), faint.f(" (until prepare --unset %s)", name))
 	}
 }

@@ -22,11 +22,11 @@ func (a *app) validateCommand() *cobra.Command {
 			if err := revision.CheckVars(vars); err != nil {
 				return err
 			}
-			tree, appDir, err := worktree.Read(cmd.Context(), dir)
+			draft, err := worktree.Read(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}
-			app, err := manifest.Load(cmd.Context(), manifest.Input{Tree: tree, Dir: appDir, ProjectVars: vars})
+			app, err := manifest.Load(cmd.Context(), manifest.Input{Draft: draft, ProjectVars: vars})
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func (a *app) validateCommand() *cobra.Command {
 			return a.resultValue(func() any {
 				return map[string]any{"valid": true, "tasks": plainList(tasks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}
 			}, func() {
-				a.out.line(good.f("%s is valid: %s, %s.", dir, text.Count(len(tree.Files), "file"), text.Count(len(tasks), "task")))
+				a.out.line(good.f("%s is valid: %s, %s.", dir, text.Count(len(draft.Files), "file"), text.Count(len(tasks), "task")))
 				a.out.tasks(tasks)
 				a.out.warnings(app.Warnings)
 			})

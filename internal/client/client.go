@@ -9,7 +9,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -44,19 +44,13 @@ type Client struct {
 	server string
 }
 
-// IsLoopback reports whether a host name or address stays on this machine.
-func IsLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && addr.IsLoopback())
-}
-
 // New returns a client. Mutating calls carry idempotencyKey or, if that is empty, a random key each.
 func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 	u, err := url.Parse(c.Server)
 	switch {
 	case err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http"):
 		return nil, fault.New(fault.InvalidArgument, "%q is not a server's URL, such as https://deploy.example.com:7400", c.Server)
-	case u.Scheme == "http" && !IsLoopback(u.Hostname()):
+	case u.Scheme == "http" && !credential.IsLoopback(u.Host):
 		return nil, fault.New(fault.InvalidArgument, "plain http to %s would expose your token", u.Host).WithHint("Use https. Plain http works only on loopback.")
 	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return nil, fault.New(fault.Unauthenticated, "the token has spaces or characters that no token has").WithHint("Copy it again, then run: deployctl login")

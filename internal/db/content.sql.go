@@ -37,37 +37,128 @@ func (q *Queries) GetRelease(ctx context.Context, argDigest digest.Digest) ([]by
 }
 
 const getRevision = `-- name: GetRevision :one
-SELECT digest, body, targets FROM revisions WHERE digest = $1
+SELECT digest, body, release, targets FROM revisions WHERE digest = $1
 `
 
 func (q *Queries) GetRevision(ctx context.Context, argDigest digest.Digest) (Revision, error) {
 	row := q.db.QueryRow(ctx, getRevision, argDigest)
 	var i Revision
-	err := row.Scan(&i.Digest, &i.Body, &i.Targets)
+	err := row.Scan(
+		&i.Digest,
+		&i.Body,
+		&i.Release,
+		&i.Targets,
+	)
 	return i, err
 }
 
-const getSnapshot = `-- name: GetSnapshot :one
-SELECT release FROM snapshots WHERE project_id = $1 AND repository = $2 AND path = $3 AND commit = $4
+const keepOutPruning = `-- name: KeepOutPruning :exec
+SELECT pg_advisory_xact_lock_shared(hashtext('countersign content'))
 `
 
-type GetSnapshotParams struct {
+func (q *Queries) KeepOutPruning(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, keepOutPruning)
+	return err
+}
+
+const listSnapshots = `-- name: ListSnapshots :many
+SELECT release, roots, policy FROM snapshots WHERE project_id = $1 AND repository = $2 AND path = $3 AND commit = $4
+`
+
+type ListSnapshotsParams struct {
 	ProjectID  int64
 	Repository string
 	Path       string
 	Commit     string
 }
 
-func (q *Queries) GetSnapshot(ctx context.Context, arg GetSnapshotParams) (digest.Digest, error) {
-	row := q.db.QueryRow(ctx, getSnapshot,
+type ListSnapshotsRow struct {
+	Release digest.Digest
+	Roots   []string
+	Policy  digest.Digest
+}
+
+func (q *Queries) ListSnapshots(ctx context.Context, arg ListSnapshotsParams) ([]ListSnapshotsRow, error) {
+	rows, err := q.db.Query(ctx, listSnapshots,
 		arg.ProjectID,
 		arg.Repository,
 		arg.Path,
 		arg.Commit,
 	)
-	var release digest.Digest
-	err := row.Scan(&release)
-	return release, err
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListSnapshotsRow
+	for rows.Next() {
+		var i ListSnapshotsRow
+		if err := rows.Scan(&i.Release, &i.Roots, &i.Policy); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockForPruning = `-- name: LockForPruning :exec
+SELECT pg_advisory_xact_lock(hashtext('countersign content'))
+`
+
+func (q *Queries) LockForPruning(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, lockForPruning)
+	return err
+}
+
+const pruneFiles = `-- name: PruneFiles :exec
+DELETE FROM file_chunks WHERE digest IN (SELECT digest::text FROM file_chunks EXCEPT SELECT unnest(files) FROM releases)
+`
+
+func (q *Queries) PruneFiles(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, pruneFiles)
+	return err
+}
+
+const pruneReleases = `-- name: PruneReleases :execrows
+WITH deployed AS (
+    SELECT revisions.release,
+           row_number() OVER (PARTITION BY rollouts.project_id ORDER BY max(rollouts.generation) DESC) AS age
+    FROM rollouts
+    JOIN proposals ON proposals.id = rollouts.proposal_id
+    JOIN revisions ON revisions.digest = proposals.digest
+    WHERE rollouts.state = 'succeeded' AND proposals.kind = 'apply'
+    GROUP BY rollouts.project_id, revisions.release
+), in_use AS (
+    SELECT id FROM proposals WHERE closed_at IS NULL
+    UNION SELECT base_proposal_id FROM projects
+    UNION SELECT rollouts.proposal_id FROM desired_state
+          JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
+          WHERE runs.action = 'apply'
+)
+UPDATE releases SET files = NULL
+WHERE files IS NOT NULL AND used_at < now() - interval '1 hour'
+  AND digest NOT IN (SELECT release FROM deployed WHERE age <= $1::bigint)
+  AND digest NOT IN (SELECT revisions.release FROM in_use
+                     JOIN proposals ON proposals.id = in_use.id JOIN revisions ON revisions.digest = proposals.digest)
+`
+
+func (q *Queries) PruneReleases(ctx context.Context, kept int64) (int64, error) {
+	result, err := q.db.Exec(ctx, pruneReleases, kept)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const pruneSnapshots = `-- name: PruneSnapshots :exec
+DELETE FROM snapshots USING releases WHERE releases.digest = snapshots.release AND releases.files IS NULL
+`
+
+func (q *Queries) PruneSnapshots(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, pruneSnapshots)
+	return err
 }
 
 const putFileChunk = `-- name: PutFileChunk :exec
@@ -92,26 +183,39 @@ func (q *Queries) PutFileChunk(ctx context.Context, arg PutFileChunkParams) erro
 }
 
 const putRelease = `-- name: PutRelease :exec
-INSERT INTO releases (digest, listing) VALUES ($1, $2) ON CONFLICT DO NOTHING
+INSERT INTO releases (digest, listing, files) VALUES ($1, $2, $3)
+ON CONFLICT (digest) DO UPDATE SET files = $3, used_at = now()
 `
 
-func (q *Queries) PutRelease(ctx context.Context, digest digest.Digest, listing []byte) error {
-	_, err := q.db.Exec(ctx, putRelease, digest, listing)
+func (q *Queries) PutRelease(ctx context.Context, digest digest.Digest, listing []byte, files []string) error {
+	_, err := q.db.Exec(ctx, putRelease, digest, listing, files)
 	return err
 }
 
 const putRevision = `-- name: PutRevision :exec
-INSERT INTO revisions (digest, body, targets) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
+INSERT INTO revisions (digest, body, targets, release) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
 `
 
-func (q *Queries) PutRevision(ctx context.Context, digest digest.Digest, body []byte, targets []byte) error {
-	_, err := q.db.Exec(ctx, putRevision, digest, body, targets)
+type PutRevisionParams struct {
+	Digest  digest.Digest
+	Body    []byte
+	Targets []byte
+	Release digest.Digest
+}
+
+func (q *Queries) PutRevision(ctx context.Context, arg PutRevisionParams) error {
+	_, err := q.db.Exec(ctx, putRevision,
+		arg.Digest,
+		arg.Body,
+		arg.Targets,
+		arg.Release,
+	)
 	return err
 }
 
 const putSnapshot = `-- name: PutSnapshot :exec
-INSERT INTO snapshots (project_id, repository, path, commit, release)
-VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING
+INSERT INTO snapshots (project_id, repository, path, commit, release, roots, policy, roots_hash)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING
 `
 
 type PutSnapshotParams struct {
@@ -120,6 +224,9 @@ type PutSnapshotParams struct {
 	Path       string
 	Commit     string
 	Release    digest.Digest
+	Roots      []string
+	Policy     digest.Digest
+	RootsHash  digest.Digest
 }
 
 func (q *Queries) PutSnapshot(ctx context.Context, arg PutSnapshotParams) error {
@@ -129,6 +236,9 @@ func (q *Queries) PutSnapshot(ctx context.Context, arg PutSnapshotParams) error 
 		arg.Path,
 		arg.Commit,
 		arg.Release,
+		arg.Roots,
+		arg.Policy,
+		arg.RootsHash,
 	)
 	return err
 }

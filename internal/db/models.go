@@ -201,6 +201,14 @@ type Checkpoint struct {
 	Note string
 }
 
+type Credential struct {
+	ProjectID   int64
+	Kind        string
+	Host        string
+	Description string
+	Sealed      []byte
+}
+
 type Grant struct {
 	ID       int64
 	UserName id.User
@@ -266,6 +274,10 @@ type Project struct {
 	Stateful           Stateful
 	Placement          revision.Placement
 	Vars               StringMap
+	ComposeName        string
+	LocalImages        []string
+	AllowedRefs        []string
+	CommitSigners      string
 	Approvals          int32
 	ProposalTTLSeconds int64
 	CreatedAt          time.Time
@@ -319,6 +331,7 @@ type ReceiptHash struct {
 type Revision struct {
 	Digest  digest.Digest
 	Body    []byte
+	Release digest.Digest
 	Targets []byte
 }
 
@@ -374,5 +387,6 @@ type Vote struct {
 	Approver   id.User
 	Digest     digest.Digest
 	Message    string
+	TokenBy    string
 	CastAt     time.Time
 }

@@ -36,8 +36,20 @@ func (q *Queries) AdvanceProject(ctx context.Context, arg AdvanceProjectParams) 
 	return generation, err
 }
 
+const deleteCredential = `-- name: DeleteCredential :execrows
+DELETE FROM credentials WHERE project_id = $1 AND kind = $2 AND host = $3
+`
+
+func (q *Queries) DeleteCredential(ctx context.Context, projectID int64, kind string, host string) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteCredential, projectID, kind, host)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
@@ -55,6 +67,10 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.Stateful,
 		&i.Placement,
 		&i.Vars,
+		&i.ComposeName,
+		&i.LocalImages,
+		&i.AllowedRefs,
+		&i.CommitSigners,
 		&i.Approvals,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
@@ -66,6 +82,66 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.CarriedPlacement,
 	)
 	return i, err
+}
+
+const homeNodes = `-- name: HomeNodes :many
+SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded'
+  AND rollouts.generation >= coalesce((
+      SELECT max(good.generation) FROM rollouts good
+      WHERE good.project_id = $1 AND good.state = 'succeeded'
+        AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0)
+`
+
+// Where the app has run well, from the last rollout that succeeded on. A failed move leaves its home as it was.
+func (q *Queries) HomeNodes(ctx context.Context, projectID int64) ([]id.Node, error) {
+	rows, err := q.db.Query(ctx, homeNodes, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.Node
+	for rows.Next() {
+		var node_id id.Node
+		if err := rows.Scan(&node_id); err != nil {
+			return nil, err
+		}
+		items = append(items, node_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listCredentials = `-- name: ListCredentials :many
+SELECT project_id, kind, host, description, sealed FROM credentials WHERE project_id = $1 ORDER BY kind, host
+`
+
+func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Credential, error) {
+	rows, err := q.db.Query(ctx, listCredentials, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Credential
+	for rows.Next() {
+		var i Credential
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Kind,
+			&i.Host,
+			&i.Description,
+			&i.Sealed,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listInstances = `-- name: ListInstances :many
@@ -123,7 +199,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -167,6 +243,10 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.Stateful,
 			&i.Placement,
 			&i.Vars,
+			&i.ComposeName,
+			&i.LocalImages,
+			&i.AllowedRefs,
+			&i.CommitSigners,
 			&i.Approvals,
 			&i.ProposalTTLSeconds,
 			&i.CreatedAt,
@@ -188,7 +268,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -206,6 +286,10 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.Stateful,
 		&i.Placement,
 		&i.Vars,
+		&i.ComposeName,
+		&i.LocalImages,
+		&i.AllowedRefs,
+		&i.CommitSigners,
 		&i.Approvals,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
@@ -248,13 +332,38 @@ func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.No
 	return items, nil
 }
 
+const putCredential = `-- name: PutCredential :exec
+INSERT INTO credentials (project_id, kind, host, description, sealed) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (project_id, kind, host) DO UPDATE SET description = $4, sealed = $5
+`
+
+type PutCredentialParams struct {
+	ProjectID   int64
+	Kind        string
+	Host        string
+	Description string
+	Sealed      []byte
+}
+
+func (q *Queries) PutCredential(ctx context.Context, arg PutCredentialParams) error {
+	_, err := q.db.Exec(ctx, putCredential,
+		arg.ProjectID,
+		arg.Kind,
+		arg.Host,
+		arg.Description,
+		arg.Sealed,
+	)
+	return err
+}
+
 const saveProject = `-- name: SaveProject :one
-INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds,
+                      compose_name, local_images, allowed_refs, commit_signers)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
-    approvals = $11, proposal_ttl_seconds = $12
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+    approvals = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 type SaveProjectParams struct {
@@ -270,6 +379,10 @@ type SaveProjectParams struct {
 	Vars               StringMap
 	Approvals          int32
 	ProposalTTLSeconds int64
+	ComposeName        string
+	LocalImages        []string
+	AllowedRefs        []string
+	CommitSigners      string
 }
 
 func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Project, error) {
@@ -286,6 +399,10 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		arg.Vars,
 		arg.Approvals,
 		arg.ProposalTTLSeconds,
+		arg.ComposeName,
+		arg.LocalImages,
+		arg.AllowedRefs,
+		arg.CommitSigners,
 	)
 	var i Project
 	err := row.Scan(
@@ -300,6 +417,10 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.Stateful,
 		&i.Placement,
 		&i.Vars,
+		&i.ComposeName,
+		&i.LocalImages,
+		&i.AllowedRefs,
+		&i.CommitSigners,
 		&i.Approvals,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
@@ -314,7 +435,7 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -332,6 +453,10 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.Stateful,
 		&i.Placement,
 		&i.Vars,
+		&i.ComposeName,
+		&i.LocalImages,
+		&i.AllowedRefs,
+		&i.CommitSigners,
 		&i.Approvals,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,

@@ -12,7 +12,7 @@ import (
 )
 
 const castVote = `-- name: CastVote :exec
-INSERT INTO votes (proposal_id, approver, digest, message) VALUES ($1, $2, $3, $4)
+INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1, $2, $3, $4, $5)
 `
 
 type CastVoteParams struct {
@@ -20,6 +20,7 @@ type CastVoteParams struct {
 	Approver   id.User
 	Digest     digest.Digest
 	Message    string
+	TokenBy    string
 }
 
 func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) error {
@@ -28,6 +29,7 @@ func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) error {
 		arg.Approver,
 		arg.Digest,
 		arg.Message,
+		arg.TokenBy,
 	)
 	return err
 }
@@ -152,7 +154,7 @@ func (q *Queries) DueProposals(ctx context.Context) ([]DueProposalsRow, error) {
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -195,6 +197,10 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Project.Stateful,
 		&i.Project.Placement,
 		&i.Project.Vars,
+		&i.Project.ComposeName,
+		&i.Project.LocalImages,
+		&i.Project.AllowedRefs,
+		&i.Project.CommitSigners,
 		&i.Project.Approvals,
 		&i.Project.ProposalTTLSeconds,
 		&i.Project.CreatedAt,
@@ -265,15 +271,14 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 	return i, err
 }
 
-const lastInEffect = `-- name: LastInEffect :one
+const lastSucceeded = `-- name: LastSucceeded :one
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state IN ('succeeded', 'running')
+WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded'
 ORDER BY rollouts.generation DESC LIMIT 1
 `
 
-// The latest proposal whose rollout succeeded or still may.
-func (q *Queries) LastInEffect(ctx context.Context, projectID int64) (Proposal, error) {
-	row := q.db.QueryRow(ctx, lastInEffect, projectID)
+func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
+	row := q.db.QueryRow(ctx, lastSucceeded, projectID)
 	var i Proposal
 	err := row.Scan(
 		&i.ID,
@@ -300,7 +305,7 @@ func (q *Queries) LastInEffect(ctx context.Context, projectID int64) (Proposal, 
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -372,6 +377,10 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Project.Stateful,
 			&i.Project.Placement,
 			&i.Project.Vars,
+			&i.Project.ComposeName,
+			&i.Project.LocalImages,
+			&i.Project.AllowedRefs,
+			&i.Project.CommitSigners,
 			&i.Project.Approvals,
 			&i.Project.ProposalTTLSeconds,
 			&i.Project.CreatedAt,
@@ -393,7 +402,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 }
 
 const listVotes = `-- name: ListVotes :many
-SELECT proposal_id, approver, digest, message, cast_at FROM votes WHERE proposal_id = $1 ORDER BY cast_at
+SELECT proposal_id, approver, digest, message, token_by, cast_at FROM votes WHERE proposal_id = $1 ORDER BY cast_at
 `
 
 func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote, error) {
@@ -410,6 +419,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 			&i.Approver,
 			&i.Digest,
 			&i.Message,
+			&i.TokenBy,
 			&i.CastAt,
 		); err != nil {
 			return nil, err
@@ -423,7 +433,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -474,6 +484,10 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Project.Stateful,
 			&i.Project.Placement,
 			&i.Project.Vars,
+			&i.Project.ComposeName,
+			&i.Project.LocalImages,
+			&i.Project.AllowedRefs,
+			&i.Project.CommitSigners,
 			&i.Project.Approvals,
 			&i.Project.ProposalTTLSeconds,
 			&i.Project.CreatedAt,
@@ -535,15 +549,19 @@ func (q *Queries) PutReview(ctx context.Context, proposalID id.Proposal, body []
 }
 
 const rollbackTarget = `-- name: RollbackTarget :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND proposals.kind = 'apply'
-  AND rollouts.generation < (
-      SELECT max(later.generation) FROM rollouts later
-      WHERE later.project_id = $1 AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = later.id))
-ORDER BY rollouts.generation DESC LIMIT 1
+WITH effects AS (
+    SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
+           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
+    FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+    WHERE rollouts.project_id = $1 GROUP BY rollouts.id
+)
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'
+  AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
+ORDER BY effects.generation DESC LIMIT 1
 `
 
-// The latest successful apply that nodes have since been moved away from.
+// The latest successful apply that meant something else for the nodes than the latest rollout did.
 func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal, error) {
 	row := q.db.QueryRow(ctx, rollbackTarget, projectID)
 	var i Proposal

@@ -284,7 +284,7 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 }
 
 const runRevision = `-- name: RunRevision :one
-SELECT revisions.digest, revisions.body FROM runs
+SELECT revisions.digest, revisions.body, rollouts.project_id FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN proposals ON proposals.id = rollouts.proposal_id
 JOIN revisions ON revisions.digest = proposals.digest
@@ -292,15 +292,16 @@ WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND run
 `
 
 type RunRevisionRow struct {
-	Digest digest.Digest
-	Body   []byte
+	Digest    digest.Digest
+	Body      []byte
+	ProjectID int64
 }
 
 // The revision of a run that this node has started and not yet reported on.
 func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (RunRevisionRow, error) {
 	row := q.db.QueryRow(ctx, runRevision, iD, nodeID)
 	var i RunRevisionRow
-	err := row.Scan(&i.Digest, &i.Body)
+	err := row.Scan(&i.Digest, &i.Body, &i.ProjectID)
 	return i, err
 }
 

@@ -168,13 +168,15 @@ func toNative(value ref.Val) (any, error) {
 	return nil, fmt.Errorf("a %s cannot be written as text", value.Type().TypeName())
 }
 
-// Plain returns a var as a program's environment takes it: a string unquoted, anything else as JSON.
-func Plain(raw json.RawMessage) string {
-	var s string
-	if json.Unmarshal(raw, &s) == nil {
-		return s
+// Plain returns the vars as a program's environment takes them: a string unquoted, anything else as JSON.
+func (v Vars) Plain() map[string]string {
+	plain := map[string]string{}
+	for name, raw := range v {
+		s := string(raw)
+		_ = json.Unmarshal(raw, &s)
+		plain[name] = s
 	}
-	return string(raw)
+	return plain
 }
 
 // Coerce reads a value given as text. It takes the type of the app's default

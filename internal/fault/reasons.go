@@ -21,6 +21,8 @@ const (
 	UnknownRef         Reason = "unknown_ref"
 	NoMatchingNode     Reason = "no_matching_node"
 	AlreadyExists      Reason = "already_exists"
+	NoAccess           Reason = "no_access"
+	ImageNotFound      Reason = "image_not_found"
 
 	SelfApproval    Reason = "self_approval"
 	DigestMismatch  Reason = "digest_mismatch"
@@ -37,6 +39,8 @@ const (
 	LastAdmin       Reason = "last_admin"
 	StaleFence      Reason = "stale_fence"
 	BadCall         Reason = "bad_call"
+	RefNotAllowed   Reason = "ref_not_allowed"
+	UnsignedCommit  Reason = "unsigned_commit"
 
 	NoQuorum          Reason = "no_quorum"
 	NotLeader         Reason = "not_leader"
@@ -46,13 +50,14 @@ const (
 	Unauthenticated  Reason = "unauthenticated"
 	PermissionDenied Reason = "permission_denied"
 
-	GitUnreachable    Reason = "git_unreachable"
-	ServerUnreachable Reason = "server_unreachable"
-	RolloutFailed     Reason = "rollout_failed"
-	RolloutCanceled   Reason = "rollout_canceled"
-	LogTampered       Reason = "log_tampered"
-	Interrupted       Reason = "interrupted"
-	Internal          Reason = "internal"
+	GitUnreachable      Reason = "git_unreachable"
+	RegistryUnreachable Reason = "registry_unreachable"
+	ServerUnreachable   Reason = "server_unreachable"
+	RolloutFailed       Reason = "rollout_failed"
+	RolloutCanceled     Reason = "rollout_canceled"
+	LogTampered         Reason = "log_tampered"
+	Interrupted         Reason = "interrupted"
+	Internal            Reason = "internal"
 
 	StillWaiting Reason = "still_waiting"
 )
@@ -79,18 +84,18 @@ var classes = map[Reason]Class{
 	IdempotencyReuse: ClassInvalid, AmbiguousRef: ClassInvalid,
 
 	NotFound: ClassMissing, RepositoryNotFound: ClassMissing, UnknownRef: ClassMissing, NoMatchingNode: ClassMissing,
-	AlreadyExists: ClassDuplicate,
+	NoAccess: ClassMissing, ImageNotFound: ClassMissing, AlreadyExists: ClassDuplicate,
 
 	SelfApproval: ClassRefused, DigestMismatch: ClassRefused, StaleRevision: ClassRefused, NotApproved: ClassRefused,
 	Declined: ClassRefused, Rejected: ClassRefused, Withdrawn: ClassRefused, Expired: ClassRefused,
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
-	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused,
+	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld,
 
 	Unauthenticated: ClassSignedOut, PermissionDenied: ClassForbidden,
 
-	GitUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable,
+	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable,
 	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed,
 	Interrupted: ClassFailed, Internal: ClassFailed,
 

@@ -15,7 +15,7 @@ type Rule struct {
 	pattern       *regexp.Regexp
 }
 
-// Org and project names leave out the underscore, which joins them in a Compose project name.
+// A project's name must be one that Compose takes.
 var plain = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 const plainText = "up to 63 lower-case letters, digits and inner hyphens"
@@ -30,6 +30,7 @@ var (
 	LabelKey    = Rule{"label key", "up to 63 letters, digits and . _ - /", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$`)}
 	LabelValue  = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", regexp.MustCompile(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
 	TaskName    = Rule{"task id or tag", "up to 63 letters, digits and . _ -", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
+	ComposeName = Rule{"Compose project name", "up to 63 lower-case letters, digits, - and _, starting with a letter or digit", regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)}
 	RunID       = Rule{"run ID", "r- and 20 letters or digits", regexp.MustCompile(`^r-[a-z0-9]{20}$`)}
 )
 

@@ -14,54 +14,64 @@ import (
 // Kind says what a receipt records.
 type Kind string
 
+// Kinds lists every kind.
+var Kinds []Kind
+
+func define(kind Kind) Kind {
+	Kinds = append(Kinds, kind)
+	return kind
+}
+
 // The kinds. docs/audit.md explains each.
-const (
-	InstallationCreated Kind = "installation.created"
-	LeaderElected       Kind = "leader.elected"
-	OrgCreated          Kind = "org.created"
-	UserCreated         Kind = "user.created"
-	TokenCreated        Kind = "token.created"
-	TokenRevoked        Kind = "token.revoked"
-	GrantAdded          Kind = "grant.added"
-	GrantRemoved        Kind = "grant.removed"
+var (
+	InstallationCreated = define("installation.created")
+	LeaderElected       = define("leader.elected")
+	OrgCreated          = define("org.created")
+	UserCreated         = define("user.created")
+	TokenCreated        = define("token.created")
+	TokenRevoked        = define("token.revoked")
+	GrantAdded          = define("grant.added")
+	GrantRemoved        = define("grant.removed")
 
-	ProjectCreated  Kind = "project.created"
-	ProjectChanged  Kind = "project.changed"
-	ProjectArchived Kind = "project.archived"
-	ProjectRestored Kind = "project.restored"
-	PolicyChanged   Kind = "policy.changed"
+	ProjectCreated    = define("project.created")
+	ProjectChanged    = define("project.changed")
+	ProjectArchived   = define("project.archived")
+	ProjectRestored   = define("project.restored")
+	CredentialSet     = define("credential.set")
+	CredentialRemoved = define("credential.removed")
+	PolicyChanged     = define("policy.changed")
 
-	PoolTokenCreated Kind = "pool.token_created"
-	NodeEnrolled     Kind = "node.enrolled"
-	NodeLabelled     Kind = "node.labelled"
-	NodeUnreachable  Kind = "node.unreachable"
-	NodeReturned     Kind = "node.returned"
+	PoolTokenCreated = define("pool.token_created")
+	NodeEnrolled     = define("node.enrolled")
+	NodeLabelled     = define("node.labelled")
+	NodeUnreachable  = define("node.unreachable")
+	NodeReturned     = define("node.returned")
 
-	ProposalPrepared   Kind = "proposal.prepared"
-	ProposalVoted      Kind = "proposal.voted"
-	ProposalApproved   Kind = "proposal.approved"
-	ProposalReopened   Kind = "proposal.reopened"
-	ProposalHeld       Kind = "proposal.held"
-	ProposalRejected   Kind = "proposal.rejected"
-	ProposalWithdrawn  Kind = "proposal.withdrawn"
-	ProposalExpired    Kind = "proposal.expired"
-	ProposalStale      Kind = "proposal.stale"
-	ProposalDispatched Kind = "proposal.dispatched"
-	GateRefused        Kind = "gate.refused"
+	ProposalPrepared   = define("proposal.prepared")
+	ProposalVoted      = define("proposal.voted")
+	ProposalApproved   = define("proposal.approved")
+	ProposalReopened   = define("proposal.reopened")
+	ProposalHeld       = define("proposal.held")
+	ProposalRejected   = define("proposal.rejected")
+	ProposalWithdrawn  = define("proposal.withdrawn")
+	ProposalExpired    = define("proposal.expired")
+	ProposalStale      = define("proposal.stale")
+	ProposalDispatched = define("proposal.dispatched")
+	GateRefused        = define("gate.refused")
 
-	RolloutWave      Kind = "rollout.wave"
-	RolloutNoop      Kind = "rollout.noop"
-	RolloutCanceling Kind = "rollout.canceling"
-	RolloutSucceeded Kind = "rollout.succeeded"
-	RolloutFailed    Kind = "rollout.failed"
-	RolloutCanceled  Kind = "rollout.canceled"
+	RolloutWave      = define("rollout.wave")
+	RolloutNoop      = define("rollout.noop")
+	RolloutCanceling = define("rollout.canceling")
+	RolloutSucceeded = define("rollout.succeeded")
+	RolloutFailed    = define("rollout.failed")
+	RolloutCanceled  = define("rollout.canceled")
 
-	RunSucceeded   Kind = "run.succeeded"
-	RunFailed      Kind = "run.failed"
-	RunCanceled    Kind = "run.canceled"
-	RunLost        Kind = "run.lost"
-	RunSkipped     Kind = "run.skipped"
-	RunLateOutcome Kind = "run.late_outcome"
+	RunSucceeded   = define("run.succeeded")
+	RunFailed      = define("run.failed")
+	RunCanceled    = define("run.canceled")
+	RunLost        = define("run.lost")
+	RunSkipped     = define("run.skipped")
+	RunLateOutcome = define("run.late_outcome")
 )
 
 // Actor is who did something: a user, a node, or a part of the system.

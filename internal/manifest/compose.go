@@ -2,86 +2,58 @@ package manifest
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/compose"
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/task"
-	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
-// In the order that Docker Compose prefers them.
-var (
-	composeNames  = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
-	overrideNames = []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
-)
-
-// composeFiles returns the files that Docker Compose would pick in the app's folder.
-func (l *loader) composeFiles() []string {
-	main, overrides := l.present(composeNames), l.present(overrideNames)
-	if len(main) == 0 {
-		return nil
+// compose completes the app's compose tasks. An app with no tasks gets one if it has a Compose
+// file, and stopping an app that has a stack takes the stack down.
+func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, allStop []entry, err error) {
+	implied := len(tasks) == 0
+	if implied {
+		tasks = []entry{{Task: task.Task{ID: "compose", Kind: "compose", Spec: &task.Compose{}}}}
 	}
-	return append(main[:1], overrides[:min(1, len(overrides))]...)
-}
-
-// compose completes the app's compose task, if it has one, and returns the stop tasks with its counterpart.
-func (l *loader) compose(_ context.Context, tasks, stop []entry) ([]entry, error) {
-	var up *task.Compose
-	for _, e := range slices.Concat(tasks, stop) {
+	var up *entry
+	for i, e := range slices.Concat(tasks, stop) {
 		spec, ok := e.Spec.(*task.Compose)
-		if !ok || spec.Stopped {
-			continue
+		switch {
+		case !ok:
+		case spec.Stopped:
+			spec.Stack.Name = l.StackName
+		case i >= len(tasks):
+			return nil, nil, e.node.Errorf("a compose task under stop needs stopped: true")
+		case up != nil:
+			return nil, nil, e.node.Errorf("an app has one Compose stack: list all its files in one compose task")
+		default:
+			up = &e
 		}
-		if up != nil {
-			return nil, e.node.Errorf("an app has one Compose stack: list all its files in one compose task")
-		}
-		up = spec
 	}
 	if up == nil {
-		return stop, nil
+		return tasks, stop, nil
 	}
-	if len(up.Files) == 0 {
-		if up.Files = l.composeFiles(); len(up.Files) == 0 {
-			return nil, fault.New(fault.InvalidApp, "%s has a compose task, and %s has no Compose file", l.manifest, l.folder())
-		}
-	}
-	for _, name := range up.Files {
-		top, err := l.parse(path.Join(l.Dir, name))
-		if err != nil {
-			return nil, err
-		}
-		if err := l.survey(top); err != nil {
-			return nil, err
-		}
-	}
-	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {
-		stop = append(stop, entry{Task: task.Task{ID: "compose-down", Kind: "compose", Spec: &task.Compose{Stopped: true}}})
-	}
-	return stop, nil
-}
 
-// survey notes a Compose file's images, and whether it has writable volumes.
-func (l *loader) survey(top *yamlfile.Node) error {
-	if include := top.Get("include"); include != nil {
-		return include.Errorf("include is refused, because the approval would not cover what it brings in")
+	spec, _ := up.Spec.(*task.Compose)
+	loaded, err := compose.Load(ctx, compose.Input{
+		Draft: l.Draft, Name: l.StackName, Vars: l.checker.Vars.Plain(), Files: spec.Files, Profiles: spec.Profiles, OneShot: spec.OneShot,
+	})
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case loaded == nil && implied:
+		return nil, nil, l.nothingToDeploy()
+	case loaded == nil:
+		return nil, nil, fault.New(fault.InvalidApp, "%s has a compose task, and %s has no Compose file", l.manifest, l.folder())
 	}
-	services := top.Get("services")
-	if services == nil {
-		return top.Errorf("the Compose file has no services")
+	spec.Files, spec.Profiles, spec.Stack = loaded.Files, loaded.Profiles, loaded.Stack
+	l.app.Images, l.app.Stateful, l.app.Warnings = loaded.Images, loaded.Stateful, loaded.Warnings
+
+	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {
+		down := &task.Compose{Stopped: true}
+		down.Stack.Name = l.StackName
+		stop = append(stop, entry{Task: task.Task{ID: "compose#stop", When: up.When, Kind: "compose", Spec: down}})
 	}
-	for _, p := range services.Pairs {
-		if image := p.Value.Get("image"); image != nil {
-			l.app.Images = append(l.app.Images, revision.Image{Service: p.Key.Text, Reference: image.Text})
-		}
-		if volumes := p.Value.Get("volumes"); volumes != nil {
-			for _, v := range volumes.Items {
-				readOnly := v.Get("read_only")
-				l.app.Stateful = l.app.Stateful || (!strings.HasSuffix(v.Text, ":ro") && (readOnly == nil || readOnly.Text != "true"))
-			}
-		}
-	}
-	return services.Want(yamlfile.Mapping)
+	return tasks, stop, nil
 }

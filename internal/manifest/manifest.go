@@ -7,12 +7,15 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/compose"
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/yamlfile"
@@ -22,9 +25,10 @@ var manifestNames = []string{"deploy.yaml", "deploy.yml"}
 
 // Input is all that decides an app's plan.
 type Input struct {
-	Tree release.Tree
-	// Dir is the app's folder in the tree.
-	Dir string
+	// Draft covers the app's folder, and grows to cover what else the app uses.
+	Draft *release.Draft
+	// StackName is the app's Compose project name, if that is known.
+	StackName string
 	// ProjectVars and IntentVars override the app's vars, in that order.
 	ProjectVars, IntentVars map[string]string
 	Tags                    revision.Tags
@@ -34,7 +38,7 @@ type Input struct {
 type App struct {
 	Plan     task.Plan
 	Vars     revision.Vars
-	Images   []revision.Image
+	Images   []stack.Image
 	Stateful bool
 	Warnings []string
 }
@@ -49,7 +53,7 @@ type document struct {
 
 // Load reads the app. Mistakes in it have the reason invalid_app, and name their file and line.
 func Load(ctx context.Context, in Input) (App, error) {
-	l := &loader{Input: in}
+	l := &loader{Input: in, dir: in.Draft.Roots[0]}
 	doc, err := l.document()
 	if err != nil {
 		return App{}, err
@@ -65,13 +69,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err != nil {
 		return App{}, err
 	}
-	if len(tasks) == 0 {
-		if len(l.composeFiles()) == 0 {
-			return App{}, l.nothingToDeploy()
-		}
-		tasks = []entry{{Task: task.Task{ID: "compose", Kind: "compose", Spec: &task.Compose{}}}}
-	}
-	if stop, err = l.compose(ctx, tasks, stop); err != nil {
+	if tasks, stop, err = l.compose(ctx, tasks, stop); err != nil {
 		return App{}, err
 	}
 	if tasks, err = selectTagged(tasks, in.Tags); err != nil {
@@ -87,26 +85,26 @@ func Load(ctx context.Context, in Input) (App, error) {
 // loader holds what is known of the app so far.
 type loader struct {
 	Input
+	dir     string
 	app     App
 	checker expr.Checker
 	// manifest is the path of deploy.yaml, if there is one.
 	manifest string
+	// failure is why more of the repository could not be read. It is no mistake in the app.
+	failure error
 }
 
 // present returns those of the names that are files in the app's folder.
 func (l *loader) present(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, ok := l.Tree.Stat(path.Join(l.Dir, name))
+		_, ok := l.Draft.Stat(path.Join(l.dir, name))
 		return !ok
 	})
 }
 
 func (l *loader) parse(name string) (*yamlfile.Node, error) {
-	file, _ := l.Tree.Stat(name)
-	if file.Size > yamlfile.MaxSize {
-		return nil, fault.New(fault.InvalidApp, "%s is larger than 1 MiB", name)
-	}
-	data, err := l.Tree.Read(file, yamlfile.MaxSize)
+	file, _ := l.Draft.Stat(name)
+	data, err := l.Draft.Read(file, yamlfile.MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -122,13 +120,13 @@ func (l *loader) document() (document, error) {
 	case 2:
 		return doc, fault.New(fault.InvalidApp, "%s has both deploy.yaml and deploy.yml", l.folder()).WithHint("Delete one of them.")
 	}
-	l.manifest = path.Join(l.Dir, names[0])
+	l.manifest = path.Join(l.dir, names[0])
 	top, err := l.parse(l.manifest)
 	if err != nil {
 		return doc, err
 	}
 	// Keys that start with x- hold anchors, as they do in Compose files.
-	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return len(p.Key.Text) > 2 && p.Key.Text[:2] == "x-" })
+	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return strings.HasPrefix(p.Key.Text, "x-") })
 	if err := (yamlfile.Decoder{}).Decode(top, &doc); err != nil {
 		return doc, err
 	}
@@ -164,10 +162,10 @@ func (l *loader) layerVars(defaults expr.Vars) (err error) {
 }
 
 func (l *loader) folder() string {
-	if l.Dir == "." {
+	if l.dir == "." {
 		return "the top folder"
 	}
-	return l.Dir
+	return l.dir
 }
 
 func (l *loader) nothingToDeploy() error {
@@ -175,8 +173,8 @@ func (l *loader) nothingToDeploy() error {
 		return fault.New(fault.InvalidApp, "%s has no tasks, and there is no Compose file beside it", l.manifest)
 	}
 	var apps []string
-	for _, f := range l.Tree.Under(l.Dir) {
-		if name := path.Base(f.Path); slices.Contains(manifestNames, name) || slices.Contains(composeNames, name) {
+	for _, f := range l.Draft.Under(l.dir) {
+		if name := path.Base(f.Path); slices.Contains(manifestNames, name) || slices.Contains(compose.FileNames, name) {
 			apps = append(apps, path.Dir(f.Path))
 		}
 	}

@@ -16,7 +16,7 @@ func load(t *testing.T, files testkit.Files, in Input) (App, error) {
 	dir := t.TempDir()
 	files.WriteTo(t, dir)
 	var err error
-	in.Tree, in.Dir, err = worktree.Read(t.Context(), dir)
+	in.Draft, err = worktree.Read(t.Context(), dir)
 	testkit.Must(t, err)
 	return Load(t.Context(), in)
 }
@@ -140,7 +140,6 @@ tasks:
 }
 
 func TestAComposeAppIsStatefulIfItWritesToAVolume(t *testing.T) {
-	const web = "services:\n  web:\n    image: web:1\n"
 	for _, c := range []struct {
 		files    testkit.Files
 		stateful bool
@@ -153,6 +152,6 @@ func TestAComposeAppIsStatefulIfItWritesToAVolume(t *testing.T) {
 		app, err := load(t, c.files, Input{})
 		testkit.Must(t, err)
 		testkit.Equal(t, asJSON(t, c.files), app.Stateful, c.stateful)
-		testkit.Equal(t, "the plan", ids(app)+" "+app.Plan.Stop[0].ID, "compose compose-down")
+		testkit.Equal(t, "the plan", ids(app)+" "+app.Plan.Stop[0].ID, "compose compose#stop")
 	}
 }

@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -90,7 +91,9 @@ func (l *loader) task(n *yamlfile.Node) (entry, error) {
 	if err := decoder.Decode(params.Value, e.Spec); err != nil {
 		return e, err
 	}
-	if err := e.Spec.Validate(l); err != nil {
+	if err := e.Spec.Validate(l); l.failure != nil {
+		return e, l.failure
+	} else if err != nil {
 		return e, params.Key.Errorf("%s: %v", e.Kind, err)
 	}
 	return e, nil
@@ -126,12 +129,19 @@ func (l *loader) HasFile(name string) error {
 	if path.IsAbs(name) || !expr.Template(name).Literal() {
 		return fmt.Errorf("%s must be a plain path, relative to the app's folder", name)
 	}
-	if _, ok := l.Tree.Stat(l.Dir + "/" + name); ok {
+	joined := path.Join(l.dir, name)
+	if !fs.ValidPath(joined) {
+		return fmt.Errorf("%s is outside the repository", name)
+	}
+	if l.failure = l.Draft.Need(joined); l.failure != nil {
+		return l.failure
+	}
+	if _, ok := l.Draft.Stat(joined); ok {
 		return nil
 	}
 	var names []string
-	for _, f := range l.Tree.Under(l.Dir) {
-		names = append(names, strings.TrimPrefix(f.Path, l.Dir+"/"))
+	for _, f := range l.Draft.Under(l.dir) {
+		names = append(names, strings.TrimPrefix(f.Path, l.dir+"/"))
 	}
 	return fmt.Errorf("the app has no file %s%s", name, text.Suggest(name, names))
 }
@@ -141,8 +151,8 @@ func (l *loader) CheckTemplateFile(name string) error {
 	if err := l.HasFile(name); err != nil {
 		return err
 	}
-	file, _ := l.Tree.Stat(l.Dir + "/" + name)
-	content, err := l.Tree.Read(file, maxTemplateSize)
+	file, _ := l.Draft.Stat(path.Join(l.dir, name))
+	content, err := l.Draft.Read(file, maxTemplateSize)
 	if err != nil {
 		return err
 	}

@@ -107,14 +107,14 @@ func (r Release) search(name string) (int, bool) {
 
 // Resolve follows the release's links as the kernel would, and returns the path that name ends at.
 func (r Release) Resolve(name string) (string, error) {
-	return Follow(name, func(name string) string {
+	return follow(name, func(name string) string {
 		f, _ := r.Lookup(name)
 		return f.Target
 	})
 }
 
-// Follow resolves name through links. target returns a link's target, or "" for any other path.
-func Follow(name string, target func(name string) string) (string, error) {
+// follow resolves name through links. target returns a link's target, or "" for any other path.
+func follow(name string, target func(name string) string) (string, error) {
 	const maxLinks = 40
 	at, rest, links := ".", strings.Split(name, "/"), 0
 	for len(rest) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 )
 
@@ -36,7 +37,7 @@ type Revision struct {
 	Source       Source        `json:"source"`
 	Release      digest.Digest `json:"release"`
 	Plan         task.Plan     `json:"plan"`
-	Images       []Image       `json:"images,omitempty"`
+	Images       []stack.Image `json:"images,omitempty"`
 	Vars         Vars          `json:"vars"`
 	Tags         Tags          `json:"tags"`
 	Pool         string        `json:"pool"`
@@ -53,14 +54,6 @@ type Source struct {
 	Repository string `json:"repository"`
 	Commit     string `json:"commit"`
 	Path       string `json:"path"`
-}
-
-// Image is the container image of one Compose service.
-type Image struct {
-	Service   string `json:"service"`
-	Reference string `json:"reference"`
-	// Digest is empty if the image is not pinned.
-	Digest digest.Digest `json:"digest,omitempty"`
 }
 
 // Vars holds each layer, lowest first.
@@ -107,14 +100,6 @@ func Decode(body []byte, want digest.Digest) (Revision, error) {
 		return r, fmt.Errorf("this version cannot read a revision of format %d and kind %q", r.Format, r.Kind)
 	}
 	return r, nil
-}
-
-// TasksFor returns what a node does for an action.
-func (r Revision) TasksFor(action Action) []task.Task {
-	if action == ActionStop {
-		return r.Plan.Stop
-	}
-	return r.Plan.Tasks
 }
 
 // Effects returns a function that hashes all that the revision means for one

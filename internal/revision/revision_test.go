@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
@@ -34,7 +35,7 @@ func example(t *testing.T) Revision {
 			},
 			Stop: []task.Task{}, Rollout: task.DefaultRollout,
 		},
-		Images: []Image{{Service: "web", Reference: "shop:1", Digest: digest.Of([]byte("image"))}},
+		Images: []stack.Image{{Service: "web", Reference: "shop:1", Digest: digest.Of([]byte("image"))}},
 		Vars:   Vars{App: expr.Vars{"port": []byte("8080"), "db": []byte(`{"z": 1, "a": [true]}`)}, Intent: expr.Vars{"port": []byte("9090")}},
 		Tags:   Tags{Skip: []string{"slow"}},
 		Pool:   "default", Placement: Placement{Labels: map[string]string{"tier": "web"}, Replicas: 1},

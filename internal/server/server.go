@@ -21,11 +21,12 @@ type Config struct {
 	TLS         *tls.Config
 	NodeAddress string
 
-	Etcd                   []string
-	Name, OwnNode          string
-	NodeTimeout            time.Duration
-	AllowLocalRepositories bool
-	Logger                 *slog.Logger
+	Etcd                      []string
+	Name, OwnNode             string
+	NodeTimeout               time.Duration
+	AllowLocalRepositories    bool
+	GitCacheMiB, GitMemoryMiB uint32
+	Logger                    *slog.Logger
 }
 
 // Listen opens a server's two ports. It refuses to serve plain HTTP anywhere but on loopback.

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 )
@@ -33,40 +36,73 @@ func childEnv() []string {
 }
 
 func childMain() int {
-	var j job
-	if json.NewDecoder(os.Stdin).Decode(&j) != nil {
+	w := worker{opened: map[string]*repository{}}
+	if json.NewDecoder(os.Stdin).Decode(&w.job) != nil {
 		return 1
 	}
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		os.Exit(1)
 	}()
-	a, err := j.run(context.Background())
-	if err != nil {
-		a = answer{Error: fault.From(err)}
-	}
-	if json.NewEncoder(os.Stdout).Encode(a) != nil {
+	answers := make(chan answer, 2)
+	go func() {
+		a, err := w.run(context.Background())
+		if err != nil {
+			a = answer{Error: fault.From(err)}
+		}
+		for _, r := range w.opened {
+			a.Fetched = a.Fetched || (r.clone != nil && r.clone.changed)
+		}
+		answers <- a
+	}()
+	go func() {
+		awaitMemoryAbove(w.Memory)
+		answers <- answer{Fetched: true, Error: fault.New(fault.InvalidApp, "reading %s takes more than %d MiB of memory: it holds a huge object", w.Repository, w.Memory>>20).
+			WithHint("Take the object out of its history, or raise deployd serve --git-memory-mib.")}
+	}()
+	if json.NewEncoder(os.Stdout).Encode(<-answers) != nil {
 		return 1
 	}
 	return 0
 }
 
-func (j job) run(ctx context.Context) (answer, error) {
+// awaitMemoryAbove is needed because go-git inflates whole objects as it receives them.
+func awaitMemoryAbove(limit int64) {
+	debug.SetMemoryLimit(limit / 2)
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for range time.Tick(5 * time.Millisecond) {
+		if metrics.Read(heap); heap[0].Value.Uint64() > uint64(limit) {
+			return
+		}
+	}
+}
+
+// worker is the child at its one job.
+type worker struct {
+	job
+	opened map[string]*repository
+}
+
+func (w *worker) run(ctx context.Context) (answer, error) {
 	var a answer
-	repo, err := openRepository(ctx, j.Repository, j.CacheDir)
+	where, err := parseAddress(w.Repository)
 	if err != nil {
 		return a, err
 	}
-	commit, err := repo.resolve(ctx, j.Ref)
+	repo, err := w.open(ctx, where)
 	if err != nil {
+		return a, err
+	}
+	commit, err := repo.resolve(ctx, w.Ref)
+	if err != nil {
+		return a, err
+	}
+	if err := w.Policy.check(ctx, repo, commit); err != nil {
 		return a, err
 	}
 	a.Commit = commit.Hash.String()
-	if a.Files, err = collect(repo, commit, j.Dir, j.Spool); err != nil {
-		return a, err
+	if a.Files, err = w.collect(ctx, repo, commit); err == nil && w.History {
+		a.History, err = repo.history(ctx, commit, w.Since, w.Roots)
 	}
-	if j.History {
-		a.History = repo.history(commit, j.Since, j.Dir)
-	}
-	return a, nil
+	return a, err
 }

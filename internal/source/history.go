@@ -1,10 +1,14 @@
 package source
 
 import (
+	"context"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -47,12 +51,13 @@ func subject(c *object.Commit) string {
 	return text.Storable(strings.TrimSpace(line), 200)
 }
 
-func (r *repository) history(head *object.Commit, since, dir string) History {
-	var h History
+func (r *repository) history(ctx context.Context, head *object.Commit, since string, roots []string) (h History, err error) {
 	most, running := maxFirstListed, map[plumbing.Hash]bool{}
 	if since != "" {
 		most = maxListed
-		h.Relation, running = r.relate(head, plumbing.NewHash(since))
+		if h.Relation, running, err = r.relate(ctx, head, plumbing.NewHash(since)); err != nil {
+			return h, err
+		}
 	}
 	for commit, walked := head, 0; commit != nil && !running[commit.Hash]; walked++ {
 		if len(h.Commits) == most || walked == maxWalked {
@@ -60,7 +65,7 @@ func (r *repository) history(head *object.Commit, since, dir string) History {
 			break
 		}
 		parent, _ := commit.Parent(0) // none at the root, or at the edge of a shallow repository
-		if treeAt(commit, dir) != treeAt(parent, dir) {
+		if slices.ContainsFunc(roots, func(root string) bool { return treeAt(commit, root) != treeAt(parent, root) }) {
 			h.Commits = append(h.Commits, Commit{
 				ID: commit.Hash.String(), Subject: subject(commit), Time: commit.Committer.When.UTC(),
 				Author: text.Storable(commit.Author.Name+" <"+commit.Author.Email+">", 200),
@@ -68,34 +73,37 @@ func (r *repository) history(head *object.Commit, since, dir string) History {
 		}
 		commit = parent
 	}
-	return h
+	return h, nil
 }
 
 // relate also returns commits that are already running, where a walk back from head can stop.
-func (r *repository) relate(head *object.Commit, since plumbing.Hash) (Relation, map[plumbing.Hash]bool) {
+func (r *repository) relate(ctx context.Context, head *object.Commit, since plumbing.Hash) (Relation, map[plumbing.Hash]bool, error) {
 	for commit, walked := head, 0; commit != nil && walked < maxWalked; walked++ {
 		if commit.Hash == since {
-			return Ahead, map[plumbing.Hash]bool{since: true}
+			return Ahead, map[plumbing.Hash]bool{since: true}, nil
 		}
 		commit, _ = commit.Parent(0)
 	}
-	running, _ := r.ancestors(since)
-	reached, whole := r.ancestors(head.Hash)
-	switch {
+	kept, err := r.reachable(ctx, since, func(name plumbing.ReferenceName) bool { return name.IsBranch() || name.IsTag() })
+	enough := func(seen map[plumbing.Hash]bool) bool { return len(seen) == maxWalked }
+	running, _ := r.ancestors(enough, since)
+	switch reached, whole := r.ancestors(enough, head.Hash); {
 	case reached[since]:
-		return Ahead, running
+		return Ahead, running, err
+	case !kept:
+		return Rewritten, running, err
 	case running[head.Hash]:
-		return Behind, running
+		return Behind, running, err
 	case !whole:
-		return "", running
+		return "", running, err
 	}
-	return Diverged, running
+	return Diverged, running, err
 }
 
-// ancestors returns the commits and their nearest ancestors, and whether those are all of them.
-func (r *repository) ancestors(queue ...plumbing.Hash) (map[plumbing.Hash]bool, bool) {
+// ancestors returns the commits and their ancestors, nearest first until there are enough, and whether those are all.
+func (r *repository) ancestors(enough func(map[plumbing.Hash]bool) bool, queue ...plumbing.Hash) (map[plumbing.Hash]bool, bool) {
 	seen := map[plumbing.Hash]bool{}
-	for ; len(queue) > 0 && len(seen) < maxWalked; queue = queue[1:] {
+	for ; len(queue) > 0 && !enough(seen); queue = queue[1:] {
 		if seen[queue[0]] {
 			continue
 		}
@@ -107,16 +115,17 @@ func (r *repository) ancestors(queue ...plumbing.Hash) (map[plumbing.Hash]bool, 
 	return seen, len(queue) == 0
 }
 
-// treeAt returns the id of what is at a path in a commit, or zero.
-func treeAt(commit *object.Commit, path string) plumbing.Hash {
+// treeAt returns the id of what is at a path in a commit, or of the submodule that holds it, or zero.
+func treeAt(commit *object.Commit, name string) plumbing.Hash {
 	if commit == nil {
 		return plumbing.ZeroHash
 	}
-	if path == "." {
+	if name == "." {
 		return commit.TreeHash
 	}
-	if tree, err := commit.Tree(); err == nil {
-		if entry, err := tree.FindEntry(path); err == nil {
+	tree, err := commit.Tree()
+	for at := name; err == nil && at != "."; at = path.Dir(at) {
+		if entry, err := tree.FindEntry(at); err == nil && (at == name || entry.Mode == filemode.Submodule) {
 			return entry.Hash
 		}
 	}

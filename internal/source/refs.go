@@ -51,7 +51,7 @@ func (r *repository) resolve(ctx context.Context, ref string) (*object.Commit, e
 		return nil, r.unknown(name)
 	}
 	if commit, err = walk(commit, steps); err != nil {
-		return nil, fault.New(fault.UnknownRef, "%q names no commit in %s: %v", ref, r.address, err)
+		return nil, fault.New(fault.UnknownRef, "%q names no commit in %s: %v", ref, r.address.text, err)
 	}
 	return commit, nil
 }
@@ -61,7 +61,7 @@ func (r *repository) meanings(ctx context.Context, name string) (map[string]*obj
 	hashes := map[string]plumbing.Hash{}
 	for _, ref := range r.refsNamed(name) {
 		hashes[ref.Name().String()] = ref.Hash()
-		if r.objects.HasEncodedObject(ref.Hash()) != nil {
+		if !r.has(ref.Hash()) {
 			if err := r.fetch(ctx, ref.Name().String()); err != nil {
 				return nil, err
 			}
@@ -115,11 +115,15 @@ func (r *repository) refsNamed(name string) []*plumbing.Reference {
 }
 
 func (r *repository) withPrefix(ctx context.Context, prefix string) ([]plumbing.Hash, error) {
-	if whole := plumbing.NewHash(prefix); IsCommitID(prefix) && r.objects.HasEncodedObject(whole) == nil {
+	if whole := plumbing.NewHash(prefix); IsCommitID(prefix) && r.has(whole) {
 		return []plumbing.Hash{whole}, nil
 	}
-	if err := r.fetch(ctx, "refs/heads/*", "refs/tags/*"); err != nil {
+	if err := r.fetchAll(ctx); err != nil {
 		return nil, err
+	}
+	// A whole id may be on another sort of ref, such as a pull request's. Not every server hands those out.
+	if IsCommitID(prefix) && !r.has(plumbing.NewHash(prefix)) {
+		_ = r.fetch(ctx, prefix)
 	}
 	bytes, _ := hex.DecodeString(prefix[:len(prefix)&^1])
 	hashes, err := r.objects.HashesWithPrefix(bytes)
@@ -187,8 +191,8 @@ func (r *repository) unknown(name string) error {
 	case len(known) == 0:
 		return r.empty()
 	case name == "":
-		return fault.New(fault.UnknownRef, "the default branch of %s does not exist", r.address).WithHint("Give --ref one of: %s.", text.List(known))
+		return fault.New(fault.UnknownRef, "the default branch of %s does not exist", r.address.text).WithHint("Give --ref one of: %s.", text.List(known))
 	}
-	return fault.New(fault.UnknownRef, "%s has no branch, tag or commit %q%s", r.address, name, text.Suggest(name, known)).
+	return fault.New(fault.UnknownRef, "%s has no branch, tag or commit %q%s", r.address.text, name, text.Suggest(name, known)).
 		WithHint("Check the name, and that it has been pushed.")
 }

@@ -2,12 +2,15 @@ package source
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
+	"net"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
@@ -15,7 +18,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage/filesystem"
-	"github.com/gofrs/flock"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -30,29 +32,53 @@ const (
 
 // repository is a local repository, or the clone of a remote one.
 type repository struct {
-	address string
+	address address
 	objects *filesystem.Storage
 	// refs are the repository's as of now, whatever the clone holds.
-	refs   map[plumbing.ReferenceName]*plumbing.Reference
-	remote *git.Remote
-	// lock is held until the process ends: go-git is not safe for two users of one clone.
-	lock *flock.Flock
+	refs map[plumbing.ReferenceName]*plumbing.Reference
+
+	// The rest is for a remote one.
+	remote     *git.Remote
+	access     access
+	clone      *clone
+	fetchedAll bool
 }
 
-func openRepository(ctx context.Context, address, cacheDir string) (*repository, error) {
-	r := &repository{address: address, refs: map[plumbing.ReferenceName]*plumbing.Reference{}}
-	if folder, local := localPath(address); local {
-		return r, r.openLocal(folder)
+func storageOn(files billy.Filesystem) *filesystem.Storage {
+	return filesystem.NewStorageWithOptions(files, cache.NewObjectLRUDefault(), filesystem.Options{LargeObjectThreshold: largeObject, MaxOpenDescriptors: 64})
+}
+
+func (w *worker) open(ctx context.Context, a address) (*repository, error) {
+	if r := w.opened[a.text]; r != nil {
+		return r, nil
 	}
-	return r, r.openRemote(ctx, filepath.Join(cacheDir, digest.Of([]byte(address)).Hex()))
+	r := &repository{address: a, refs: map[plumbing.ReferenceName]*plumbing.Reference{}}
+	w.opened[a.text] = r
+	if a.scheme == "file" {
+		return r, r.openLocal()
+	}
+	var err error
+	if r.access, err = accessTo(a, w.Credentials); err != nil {
+		return nil, err
+	}
+	// The server is asked first, every time: a clone must not stand in for access to it.
+	if err := r.list(ctx); err != nil {
+		return nil, err
+	}
+	if r.clone, err = w.Cache.open(a.text, w.Afresh); err != nil {
+		return nil, err
+	}
+	r.objects = storageOn(osfs.New(r.clone.dir))
+	r.remote = git.NewRemote(r.objects, r.remoteConfig())
+	return r, r.objects.Init()
 }
 
-func storageOptions() filesystem.Options {
-	return filesystem.Options{LargeObjectThreshold: largeObject}
+func (r *repository) remoteConfig() *config.RemoteConfig {
+	return &config.RemoteConfig{Name: "origin", URLs: []string{r.address.text}}
 }
 
-func (r *repository) openLocal(folder string) error {
-	repo, err := git.PlainOpenWithOptions(folder, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
+func (r *repository) openLocal() error {
+	repo, err := git.PlainOpenWithOptions(r.address.path, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
 	if err != nil {
 		return r.explain(err)
 	}
@@ -60,7 +86,7 @@ func (r *repository) openLocal(folder string) error {
 	if !ok {
 		return r.explain(git.ErrRepositoryNotExists)
 	}
-	r.objects = filesystem.NewStorageWithOptions(opened.Filesystem(), cache.NewObjectLRUDefault(), storageOptions())
+	r.objects = storageOn(opened.Filesystem())
 	refs, err := r.objects.IterReferences()
 	if err != nil {
 		return r.explain(err)
@@ -71,63 +97,102 @@ func (r *repository) openLocal(folder string) error {
 	})
 }
 
-func (r *repository) openRemote(ctx context.Context, clone string) error {
-	r.objects = filesystem.NewStorageWithOptions(osfs.New(clone), cache.NewObjectLRUDefault(), storageOptions())
-	r.remote = git.NewRemote(r.objects, &config.RemoteConfig{Name: "origin", URLs: []string{r.address}})
-	listing, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	refs, err := r.remote.ListContext(listing, &git.ListOptions{})
-	if err != nil {
-		return r.explain(err)
+func (r *repository) list(ctx context.Context) error {
+	var refs []*plumbing.Reference
+	// go-git's SSH handshake ignores the context, so the wait is ours.
+	listed := make(chan error, 1)
+	go func() {
+		var err error
+		refs, err = git.NewRemote(nil, r.remoteConfig()).ListContext(ctx, &git.ListOptions{Auth: r.access.auth, CABundle: r.access.authority})
+		listed <- err
+	}()
+	select {
+	case <-time.After(listTimeout):
+		return r.explain(fmt.Errorf("no answer in %s", listTimeout))
+	case err := <-listed:
+		if err != nil {
+			return r.explain(err)
+		}
 	}
 	for _, ref := range refs {
 		r.refs[ref.Name()] = ref
 	}
-	if err := os.MkdirAll(filepath.Dir(clone), 0o700); err != nil {
-		return err
-	}
-	r.lock = flock.New(clone + ".lock")
-	if err := r.lock.Lock(); err != nil {
-		return err
-	}
-	return r.objects.Init()
+	return nil
 }
 
-// fetch brings the refs that match the patterns into the clone.
-func (r *repository) fetch(ctx context.Context, patterns ...string) error {
-	if r.remote == nil {
+// fetchAll brings in every branch and tag.
+func (r *repository) fetchAll(ctx context.Context) error {
+	if r.fetchedAll {
+		return nil
+	}
+	r.fetchedAll = true
+	var names []string
+	for name, ref := range r.refs {
+		if (name.IsBranch() || name.IsTag()) && !r.has(ref.Hash()) {
+			names = append(names, name.String())
+		}
+	}
+	return r.fetch(ctx, names...)
+}
+
+func (r *repository) has(hash plumbing.Hash) bool { return r.objects.HasEncodedObject(hash) == nil }
+
+// fetch brings refs, or commits by their id, into the clone.
+func (r *repository) fetch(ctx context.Context, names ...string) error {
+	if r.remote == nil || len(names) == 0 {
 		return nil
 	}
 	var specs []config.RefSpec
-	for _, pattern := range patterns {
+	for _, name := range names {
 		// Flat names, so that a branch a/b can follow a deleted branch a.
-		local := "refs/fetched/" + digest.Of([]byte(pattern)).Hex()[:16]
-		if strings.HasSuffix(pattern, "*") {
-			local += "/*"
-		}
-		specs = append(specs, config.RefSpec("+"+pattern+":"+local))
+		specs = append(specs, config.RefSpec("+"+name+":refs/fetched/"+digest.Of([]byte(name)).Hex()[:16]))
 	}
-	err := r.remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: specs, Tags: git.NoTags, Force: true, Prune: true})
-	if err == nil || errors.Is(err, git.NoErrAlreadyUpToDate) {
+	err := r.clone.change(func() error {
+		r.objects.Reindex() // another process may have fetched meanwhile
+		return r.remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: specs, Tags: git.NoTags, Force: true, Auth: r.access.auth, CABundle: r.access.authority})
+	})
+	_, overNetwork := errors.AsType[*net.OpError](err)
+	_, badStatus := errors.AsType[*plumbing.UnexpectedError](err)
+	switch {
+	case err == nil || errors.Is(err, git.NoErrAlreadyUpToDate):
 		return nil
+	case errors.Is(err, syscall.EFBIG):
+		return fault.New(fault.InvalidApp, "%s is larger than the server's whole git cache", r.address.text).WithHint("Raise it with deployd serve --git-cache-mib.")
+	case overNetwork || badStatus:
+		return r.explain(err)
 	}
-	return r.explain(err)
+	// The clone may be at fault. An error with no reason gets a second try, from nothing.
+	return fmt.Errorf("fetch: %w", err)
 }
 
 // explain words a failure to reach or read the repository.
 func (r *repository) explain(err error) error {
-	fixAddress := "Check the address. An admin changes it with: deployctl project set PROJECT --repo URL"
+	if f, ours := errors.AsType[*fault.Error](err); ours {
+		return f
+	}
+	a, message := r.address, err.Error()
+	store := fmt.Sprintf("deployctl credential set PROJECT %s %s", a.credentialKind(), a.host)
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {
 	case errors.Is(err, transport.ErrRepositoryNotFound), errors.Is(err, git.ErrRepositoryNotExists):
-		return fault.New(fault.RepositoryNotFound, "there is no git repository at %s", r.address).WithHint("%s", fixAddress)
-	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
-		return fault.New(fault.RepositoryNotFound, "%s does not exist, or is private", r.address).WithHint("%s", fixAddress)
+		return fault.New(fault.RepositoryNotFound, "there is no git repository at %s", a.text).
+			WithHint("Check the address. An admin changes it with: deployctl project set PROJECT --repo URL")
+	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed), strings.Contains(message, "unable to authenticate"):
+		if r.access.auth == nil {
+			return fault.New(fault.NoAccess, "%s is private, or does not exist", a.text).WithHint("An admin stores a token with: %s --secret-file FILE", store)
+		}
+		return fault.New(fault.NoAccess, "%s refused the project's credential for %s", a.host, a.text).WithHint("An admin replaces it with: %s", store)
+	case untrusted:
+		return fault.New(fault.NoAccess, "the certificate of %s is signed by an unknown authority", a.host).WithHint("An admin names it with: %s --trust-file FILE", store)
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return r.empty()
+	case strings.Contains(message, "pkt-line") || strings.Contains(message, "objectformat"):
+		return fault.New(fault.RepositoryNotFound, "%s does not answer as a git repository with SHA-1 ids does", a.text).
+			WithHint("Check the address. SHA-256 repositories and the dumb HTTP protocol cannot be read.")
 	}
-	return fault.New(fault.GitUnreachable, "cannot read %s: %.300s", r.address, err.Error()).WithHint("Check the git server, then try again.")
+	return fault.New(fault.GitUnreachable, "cannot read %s: %.300s", a.text, message).WithHint("Check the git server, then try again.")
 }
 
 func (r *repository) empty() error {
-	return fault.New(fault.UnknownRef, "%s has no commits", r.address).WithHint("Commit the app, and push it.")
+	return fault.New(fault.UnknownRef, "%s has no commits", r.address.text).WithHint("Commit the app, and push it.")
 }

@@ -4,6 +4,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,14 +14,19 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// DefaultTimeout bounds one fetch.
-const DefaultTimeout = 5 * time.Minute
+// The defaults of Git's limits.
+const (
+	DefaultTimeout   = 5 * time.Minute
+	DefaultCacheSize = 10 << 30
+	DefaultMemory    = 4 << 30
+)
 
 // Git fetches from repositories.
 type Git struct {
@@ -28,17 +34,20 @@ type Git struct {
 	Dir string
 	// AllowLocal lets a repository be a folder on this machine.
 	AllowLocal bool
-	// Timeout defaults to DefaultTimeout.
-	Timeout time.Duration
+	// Timeout and Memory bound one git process, and CacheSize all clones together. Sizes are in bytes.
+	Timeout           time.Duration
+	Memory, CacheSize int64
 }
 
 // Request names an app at a commit.
 type Request struct {
-	Repository string
+	Repository  string
+	Credentials credential.Set
 	// Ref is any name for a commit. Empty means the default branch.
-	Ref string
-	// Dir is the app's folder.
-	Dir string
+	Ref    string
+	Policy Policy
+	// Roots are the paths to read. The first is the app's folder, and the others may be missing.
+	Roots []string
 	// History asks for the commits since Since, or for the latest few if that is empty.
 	History bool
 	Since   string
@@ -59,13 +68,19 @@ func (s *Snapshot) Close() { _ = os.RemoveAll(s.spool) }
 type (
 	job struct {
 		Request
-		CacheDir, Spool string
+		Cache cloneCache
+		// Afresh deletes each clone before it is used.
+		Afresh bool
+		Spool  string
+		Memory int64
 	}
 	answer struct {
 		Commit  string
 		Files   []release.File
 		History History
 		Error   *fault.Error
+
+		Fetched bool
 	}
 )
 
@@ -83,7 +98,10 @@ func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{spool: spool}
-	a, err := g.runChild(ctx, job{Request: req, CacheDir: filepath.Join(g.Dir, "clones"), Spool: spool})
+	a, err := g.runHealing(ctx, job{
+		Request: req, Spool: spool, Memory: cmp.Or(g.Memory, DefaultMemory),
+		Cache: cloneCache{Dir: filepath.Join(g.Dir, "clones"), Size: cmp.Or(g.CacheSize, DefaultCacheSize)},
+	})
 	if err == nil {
 		if s.Release, err = release.New(a.Files); err != nil {
 			err = fault.New(fault.InvalidApp, "%v", err)
@@ -104,12 +122,24 @@ func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
 // Sweep deletes the files that a killed server left on their way. Call it before the first Fetch.
 func (g Git) Sweep() error { return os.RemoveAll(filepath.Join(g.Dir, "spool")) }
 
+// runHealing takes a failure with no known cause for a damaged clone, and tries once more from nothing.
+func (g Git) runHealing(ctx context.Context, j job) (answer, error) {
+	a, err := g.runChild(ctx, j)
+	if fault.Is(err, fault.Internal) && ctx.Err() == nil {
+		j.Afresh = true
+		if a, err = g.runChild(ctx, j); a.Error != nil && a.Error.Cause == fault.Internal {
+			err = fault.New(fault.GitUnreachable, "cannot read %s: %.300s", j.Repository, a.Error.Message).WithHint("Check the git server, then try again.")
+		}
+	}
+	if a.Fetched || err != nil {
+		_ = j.Cache.trim() // what is too much now goes after the next fetch
+	}
+	return a, err
+}
+
 func (g Git) runChild(ctx context.Context, j job) (answer, error) {
 	var a answer
-	timeout := g.Timeout
-	if timeout == 0 {
-		timeout = DefaultTimeout
-	}
+	timeout := cmp.Or(g.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	// Unlike the binary's path, this still names the same program after an upgrade.

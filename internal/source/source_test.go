@@ -25,8 +25,8 @@ func eachWay(t *testing.T, test func(t *testing.T, repo *testkit.Repo, fetch fun
 			}
 			test(t, repo, func(req Request) (*Snapshot, error) {
 				req.Repository = address + req.Repository
-				if req.Dir == "" {
-					req.Dir = "."
+				if req.Roots == nil {
+					req.Roots = []string{"."}
 				}
 				return git.Fetch(t.Context(), req)
 			})
@@ -99,9 +99,9 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		_, err = fetch(Request{Repository: "-missing"})
 		testkit.Equal(t, "reason", fault.From(err).Cause, fault.RepositoryNotFound)
 		repo.Commit("First", testkit.Files{"app/a": "1"})
-		_, err = fetch(Request{Dir: "apps"})
+		_, err = fetch(Request{Roots: []string{"apps"}})
 		testkit.Fails(t, err, "has no folder apps")
-		_, err = fetch(Request{Dir: "app/a"})
+		_, err = fetch(Request{Roots: []string{"app/a"}})
 		testkit.Fails(t, err, "has no folder app/a")
 	})
 }
@@ -121,7 +121,7 @@ func TestHistoryListsWhatTouchesTheApp(t *testing.T) {
 			{running, latest, "behind: "},
 			{"hotfix", latest, "diverged: Hotfix"},
 		} {
-			snapshot, err := fetch(Request{Ref: c.ref, Dir: "app", History: true, Since: c.since})
+			snapshot, err := fetch(Request{Ref: c.ref, Roots: []string{"app"}, History: true, Since: c.since})
 			testkit.Must(t, err)
 			var subjects []string
 			for _, commit := range snapshot.History.Commits {

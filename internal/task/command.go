@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -28,7 +29,7 @@ type Run struct {
 
 // Validate implements Spec.
 func (c *Command) Validate(App) error {
-	if c.Run.Script == "" && len(c.Run.Argv) == 0 {
+	if c.Run.Script == "" && (len(c.Run.Argv) == 0 || c.Run.Argv[0] == "") {
 		return errors.New("run is required: a string for sh, or a list of a program and its arguments")
 	}
 	for name := range c.Env {
@@ -88,5 +89,7 @@ func (s commandStep) Check(context.Context) (bool, error) {
 }
 
 func (s commandStep) Apply(ctx context.Context) error {
-	return s.host.run(ctx, process{argv: s.argv, env: s.env})
+	return s.host.run(ctx, stack.Process{
+		Argv: s.argv, Dir: s.host.Scope.AppDir, Env: append(inherit("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ"), s.env...),
+	})
 }

@@ -1,32 +1,31 @@
 package task
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/disk"
-	"github.com/countersign-deploy/countersign/internal/expr"
-	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
-const defaultComposeWait = Duration(5 * time.Minute)
+const (
+	defaultComposeWait   = Duration(5 * time.Minute)
+	defaultComposeSettle = Duration(3 * time.Second)
+)
 
 // Compose brings the app's Docker Compose stack up, or down.
 type Compose struct {
-	// Files are relative to the app's folder. Prepare fills them in if none are given.
-	Files []string `json:"files,omitempty"`
-	// Wait is how long the services get to become healthy.
-	Wait Duration `json:"wait,omitempty"`
+	// Files are relative to the app's folder. Prepare fills in these and the profiles if none are given.
+	Files    []string `json:"files,omitempty"`
+	Profiles []string `json:"profiles,omitempty"`
+	// OneShot names the services that run to their end, where the Compose file does not show it.
+	OneShot *[]string `json:"one_shot,omitempty"`
+	Wait    Duration  `json:"wait,omitempty"`
+	Settle  Duration  `json:"settle,omitempty"`
 	// Stopped removes the stack's containers and networks, and keeps its volumes.
 	Stopped bool `json:"stopped,omitempty"`
+	// Stack is what Prepare made of the files.
+	Stack stack.Stack `json:"stack" yaml:"-"`
 }
 
 // Validate implements Spec.
@@ -40,66 +39,33 @@ func (c *Compose) Validate(app App) error {
 }
 
 // Bind implements Spec.
-func (c *Compose) Bind(h *Host) (Step, error) { return &composeStep{spec: c, host: h}, nil }
-
-type composeStep struct {
-	spec *Compose
-	host *Host
+func (c *Compose) Bind(h *Host) (Step, error) {
+	d := stack.Deployment{
+		Node: h.StackNode(), Stack: c.Stack, Images: h.Images, Files: c.Files, Profiles: c.Profiles, Vars: h.Scope.Vars.Plain(),
+		Wait: time.Duration(cmp.Or(c.Wait, defaultComposeWait)), Settle: time.Duration(cmp.Or(c.Settle, defaultComposeSettle)),
+	}
+	if c.Stopped {
+		return composeDown{d}, nil
+	}
+	return composeUp{d}, nil
 }
 
-func (s *composeStep) Check(ctx context.Context) (bool, error) {
-	var listed bytes.Buffer
-	err := s.run(ctx, &listed, "docker", "ps", "--all", "--quiet", "--filter", "label=com.docker.compose.project="+s.host.StackName)
-	return !s.spec.Stopped || listed.Len() > 0, err
-}
+type composeUp struct{ stack.Deployment }
 
-func (s *composeStep) Apply(ctx context.Context) error {
-	argv := []string{"docker", "compose"}
-	quiet := *s.host
-	quiet.Output = io.Discard
-	if quiet.run(ctx, process{argv: []string{"docker", "compose", "version"}, env: dockerEnv()}) != nil {
-		argv = []string{"docker-compose"}
-	}
-	argv = append(argv, "--ansi", "never", "--project-name", s.host.StackName)
-	if s.spec.Stopped {
-		return s.run(ctx, nil, append(argv, "down", "--remove-orphans")...)
-	}
-	envFile, err := s.writeEnvFile()
-	if err != nil {
-		return err
-	}
-	argv = append(argv, "--project-directory", s.host.Scope.AppDir, "--env-file", envFile)
-	for _, name := range s.spec.Files {
-		argv = append(argv, "--file", name)
-	}
-	wait := s.spec.Wait
-	if wait == 0 {
-		wait = defaultComposeWait
-	}
-	return s.run(ctx, nil, append(argv, "up", "--detach", "--build", "--remove-orphans",
-		"--wait", "--wait-timeout", fmt.Sprint(int(time.Duration(wait).Seconds())))...)
-}
+func (s composeUp) Check(ctx context.Context) (bool, error) { return s.NeedsUp(ctx) }
+func (s composeUp) Apply(ctx context.Context) error         { return s.Up(ctx) }
 
-func (s *composeStep) writeEnvFile() (string, error) {
-	content, err := os.ReadFile(filepath.Join(s.host.Scope.AppDir, ".env"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "\n", `\n`, "\r", `\r`)
-	for _, name := range text.Keys(s.host.Scope.Vars) {
-		content = fmt.Appendf(content, "\n%s=\"%s\"", name, quote.Replace(expr.Plain(s.host.Scope.Vars[name])))
-	}
-	path := filepath.Join(s.host.WorkDir, "compose.env")
-	return path, disk.WriteFile(path, content, 0o600)
-}
+type composeDown struct{ deployment stack.Deployment }
 
-func dockerEnv() []string {
-	return inherit("DOCKER_HOST", "DOCKER_CONFIG", "DOCKER_CONTEXT", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "DOCKER_API_VERSION")
-}
+func (s composeDown) Check(ctx context.Context) (bool, error) { return s.deployment.NeedsDown(ctx) }
+func (s composeDown) Apply(ctx context.Context) error         { return s.deployment.Down(ctx) }
 
-func (s *composeStep) run(ctx context.Context, stdout io.Writer, argv ...string) error {
-	if err := s.host.run(ctx, process{argv: argv, env: dockerEnv(), stdout: stdout}); err != nil {
-		return fmt.Errorf("%s: %w", argv[0], err)
+// Stack returns the Compose stack that the plan brings up, or nil.
+func (p Plan) Stack() *stack.Stack {
+	for _, t := range p.Tasks {
+		if c, ok := t.Spec.(*Compose); ok && !c.Stopped {
+			return &c.Stack
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
 // Host is where a task runs, and what it can reach there.
@@ -16,14 +17,20 @@ type Host struct {
 	Scope expr.Scope
 	// Output receives what the task's processes print.
 	Output io.Writer
-	// WorkDir is a folder for this project's own files, outside the app's.
-	WorkDir string
-	// StackName is the project's name in Docker Compose.
-	StackName string
+	// Node and Images are for Compose. The task fills in Node.Run.
+	Node   stack.Node
+	Images []stack.Image
 	// Mark goes into the environment of every process, so that KillMarked can find it.
 	Mark string
 	// Kill is closed to kill the processes that the task's context has interrupted.
 	Kill <-chan struct{}
+}
+
+// StackNode returns the node, running its programs as this host does.
+func (h *Host) StackNode() stack.Node {
+	node := h.Node
+	node.Run = h.run
+	return node
 }
 
 // path renders a path. A relative one starts at the app's folder.

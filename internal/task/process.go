@@ -1,12 +1,15 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"os/exec"
 	"sync"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
 const (
@@ -14,13 +17,6 @@ const (
 	// lingerTime is how long output is awaited from a process that a command left in the background.
 	lingerTime = 250 * time.Millisecond
 )
-
-// process is a program to run in the app's folder.
-type process struct {
-	argv, env []string
-	// stdout, if set, takes standard output instead of the run's log.
-	stdout io.Writer
-}
 
 // inherit picks variables from the agent's environment. The rest of it may hold the agent's own secrets.
 func inherit(names ...string) []string {
@@ -35,7 +31,7 @@ func inherit(names ...string) []string {
 
 // run runs p in its own process group. When ctx ends the group is interrupted,
 // and when h.Kill closes it is killed.
-func (h *Host) run(ctx context.Context, p process) error {
+func (h *Host) run(ctx context.Context, p stack.Process) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -43,17 +39,19 @@ func (h *Host) run(ctx context.Context, p process) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(p.argv[0], p.argv[1:]...) //nolint:noctx // the group is signalled by waitGroup
-	cmd.Dir = h.Scope.AppDir
-	cmd.Env = append(append(inherit("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ"), p.env...), markVariable+"="+h.Mark)
+	cmd := exec.Command(p.Argv[0], p.Argv[1:]...) //nolint:noctx // the group is signalled by waitGroup
+	cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), append(p.Env, markVariable+"="+h.Mark)
 	cmd.Stdout, cmd.Stderr = writer, writer
-	if p.stdout != nil {
-		cmd.Stdout = p.stdout
+	if p.Stdout != nil {
+		cmd.Stdout = p.Stdout
 	}
 
 	// The pipe is drained for as long as anything holds it, or a daemon that
 	// the command started would die of SIGPIPE.
 	output := &detachable{w: h.Output}
+	if p.Quiet {
+		output.detach()
+	}
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)

@@ -56,6 +56,11 @@ type Step interface {
 	Apply(ctx context.Context) error
 }
 
+// stager is a Step with work that can fail before anything on the host is changed, such as pulling an image.
+type stager interface {
+	Stage(ctx context.Context) error
+}
+
 // Task is one entry of a plan.
 type Task struct {
 	ID   string         `json:"id"`
@@ -99,6 +104,17 @@ const (
 	Unchanged Result = "unchanged"
 	Skipped   Result = "skipped"
 )
+
+// Stage does the task's part that comes before the release is installed, if it has one.
+func (t Task) Stage(ctx context.Context, h *Host) error {
+	// What is wrong with a task is reported in its turn: its files are not there yet.
+	holds, _ := t.When.Holds(h.Scope)
+	step, _ := t.Spec.Bind(h)
+	if s, stages := step.(stager); holds && stages {
+		return s.Stage(ctx)
+	}
+	return nil
+}
 
 // Run checks the task, and applies it if that is needed.
 func (t Task) Run(ctx context.Context, h *Host) (Result, error) {

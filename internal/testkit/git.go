@@ -25,8 +25,14 @@ type Repo struct {
 // NewRepo makes an empty repository.
 func NewRepo(t testing.TB) *Repo {
 	t.Helper()
+	return NewRepoAt(t, filepath.Join(t.TempDir(), "repo"))
+}
+
+// NewRepoAt makes an empty repository in a new folder.
+func NewRepoAt(t testing.TB, dir string) *Repo {
+	t.Helper()
 	Need(t, "git")
-	r := &Repo{t: t, Dir: filepath.Join(t.TempDir(), "repo")}
+	r := &Repo{t: t, Dir: dir}
 	Must(t, os.Mkdir(r.Dir, 0o755))
 	r.Git("init", "--quiet", "--initial-branch", "main")
 	return r
@@ -53,7 +59,7 @@ func (r *Repo) Commit(message string, files Files) string {
 	return r.Git("rev-parse", "HEAD")
 }
 
-// Backend serves the repository at /repo through git's own HTTP backend.
+// Backend serves the repository at /repo, and those beside it, through git's own HTTP backend.
 func (r *Repo) Backend() http.Handler {
 	git, err := exec.LookPath("git")
 	Must(r.t, err)

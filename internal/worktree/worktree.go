@@ -3,87 +3,108 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/release"
 )
 
-// Read returns the files of the app in dir, and that folder's path from the
-// root of its repository. Outside a repository, dir itself is the root.
-func Read(ctx context.Context, dir string) (tree release.Tree, appDir string, err error) {
+// Read returns the draft of the app in dir. Outside a git repository, dir itself is the root.
+func Read(ctx context.Context, dir string) (*release.Draft, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return tree, "", fault.New(fault.InvalidArgument, "%s is not a folder", dir).WithHint("Name the folder that holds deploy.yaml or the Compose file.")
+		return nil, fault.New(fault.InvalidArgument, "%s is not a folder", dir).WithHint("Name the folder that holds deploy.yaml or the Compose file.")
 	}
-	root, appDir, names := tracked(ctx, dir)
-	if len(names) == 0 {
-		root, appDir = dir, "."
-		if names, err = everything(dir); err != nil {
-			return tree, "", err
-		}
-	}
-	var files []release.File
-	for _, name := range names {
-		if f, ok, err := describe(root, name); err != nil {
-			return tree, "", err
-		} else if ok {
-			files = append(files, f)
-		}
-	}
-	if tree.Release, err = release.New(files); err != nil {
-		return tree, "", fault.New(fault.InvalidApp, "%v", err)
-	}
-	tree.Copy = func(w io.Writer, f release.File) error {
-		_, err := digest.CopyFile(w, filepath.Join(root, f.Path))
-		return err
-	}
-	return tree, appDir, nil
-}
-
-// tracked asks git for the files that it does not ignore. It returns none if git cannot tell.
-func tracked(ctx context.Context, dir string) (root, appDir string, names []string) {
-	git := func(args ...string) string {
+	git := func(dir string, args ...string) string {
 		out, _ := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
 		return strings.TrimSuffix(string(out), "\n")
 	}
-	listed := git("ls-files", "-z", "--full-name", "--cached", "--others", "--exclude-standard", "--deduplicate")
-	return git("rev-parse", "--show-toplevel"), filepath.ToSlash(filepath.Clean(git("rev-parse", "--show-prefix"))),
-		strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
-}
-
-func everything(dir string) (names []string, err error) {
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
+	d, appDir := disk{root: dir, ignored: map[string]bool{}}, "."
+	if root := git(dir, "rev-parse", "--show-toplevel"); root != "" {
+		d.root, appDir = root, path.Clean(git(dir, "rev-parse", "--show-prefix"))
+		for name := range strings.SplitSeq(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"), "\x00") {
+			d.ignored[strings.TrimSuffix(name, "/")] = true
 		}
-		names = append(names, name)
-		return err
-	})
-	return names, err
-}
-
-func describe(root, name string) (f release.File, ok bool, err error) {
-	onDisk := filepath.Join(root, name)
-	info, statErr := os.Lstat(onDisk)
-	switch {
-	case statErr != nil:
-		return f, false, nil //nolint:nilerr // deleted, and not yet committed
-	case info.Mode()&fs.ModeSymlink != 0:
-		f = release.File{Path: name, Mode: release.Symlink}
-		f.Target, err = os.Readlink(onDisk)
-		f.Size, f.Digest = int64(len(f.Target)), digest.Of([]byte(f.Target))
-	case info.Mode().IsRegular():
-		f = release.File{Path: name, Mode: release.Regular, Size: info.Size()}
-		if info.Mode()&0o100 != 0 {
-			f.Mode = release.Executable
-		}
-		f.Digest, err = digest.CopyFile(io.Discard, onDisk)
 	}
-	return f, f.Path != "", err
+	draft := &release.Draft{Gather: d.gather}
+	return draft, draft.Need(appDir)
+}
+
+// disk is a work tree, less what git ignores.
+type disk struct {
+	root    string
+	ignored map[string]bool
+}
+
+func (d disk) gather(roots []string) (tree release.Tree, err error) {
+	files, err := release.Gather(d, roots)
+	for i := 0; i < len(files) && err == nil; i++ {
+		if f := &files[i]; f.Mode != release.Symlink {
+			f.Digest, err = d.checksum(*f)
+		}
+	}
+	if err != nil {
+		return tree, err
+	}
+	if tree.Release, err = release.New(files); err != nil {
+		return tree, fault.New(fault.InvalidApp, "%v", err)
+	}
+	tree.Copy = func(w io.Writer, f release.File) error {
+		_, err := digest.CopyFile(w, filepath.Join(d.root, f.Path))
+		return err
+	}
+	return tree, nil
+}
+
+func (d disk) checksum(f release.File) (digest.Digest, error) {
+	content, err := os.Open(filepath.Join(d.root, f.Path))
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	return release.CopyContent(io.Discard, f, content)
+}
+
+func (d disk) Lstat(name string) (release.File, error) {
+	for above := name; above != "."; above = path.Dir(above) {
+		if d.ignored[above] {
+			return release.File{}, nil
+		}
+	}
+	onDisk := filepath.Join(d.root, name)
+	info, err := os.Lstat(onDisk)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		return release.File{}, nil
+	case err != nil:
+		return release.File{}, err
+	case info.IsDir() || name == ".":
+		return release.File{Path: name, Mode: release.Folder}, nil
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(onDisk)
+		return release.Link(name, target), err
+	case !info.Mode().IsRegular():
+		return release.File{}, nil
+	case info.Mode()&0o100 != 0:
+		return release.File{Path: name, Mode: release.Executable, Size: info.Size()}, nil
+	}
+	return release.File{Path: name, Mode: release.Regular, Size: info.Size()}, nil
+}
+
+func (d disk) List(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(filepath.Join(d.root, dir))
+	for _, entry := range entries {
+		if entry.Name() != ".git" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -32,7 +33,7 @@ func (d Decoder) Decode(n *Node, target any) error {
 	case *json.RawMessage:
 		value, err := n.plain()
 		if err == nil {
-			*t, err = json.Marshal(value)
+			*t, err = canon.Marshal(value)
 		}
 		return err
 	case encoding.TextUnmarshaler:

@@ -147,7 +147,7 @@ func (r reader) read(from ast.Node) (*Node, error) {
 
 func (r reader) tagged(n *Node, v *ast.TagNode) (*Node, error) {
 	tag := v.Start.Value
-	if !strings.HasPrefix(tag, "!!") && tag != "!reset" && tag != "!override" {
+	if !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!reset", "!override"}, tag) {
 		return nil, n.Errorf("%s reads as a YAML tag: put the value in quotes", tag)
 	}
 	if v.Value == nil {

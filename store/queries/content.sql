@@ -8,20 +8,55 @@ INSERT INTO file_chunks (digest, index, last, data) VALUES ($1, $2, $3, $4) ON C
 SELECT data, last FROM file_chunks WHERE digest = $1 AND index = $2;
 
 -- name: PutRelease :exec
-INSERT INTO releases (digest, listing) VALUES ($1, $2) ON CONFLICT DO NOTHING;
+INSERT INTO releases (digest, listing, files) VALUES ($1, $2, $3)
+ON CONFLICT (digest) DO UPDATE SET files = $3, used_at = now();
 
 -- name: GetRelease :one
 SELECT listing FROM releases WHERE digest = $1;
 
 -- name: PutRevision :exec
-INSERT INTO revisions (digest, body, targets) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;
+INSERT INTO revisions (digest, body, targets, release) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
 
 -- name: GetRevision :one
 SELECT * FROM revisions WHERE digest = $1;
 
 -- name: PutSnapshot :exec
-INSERT INTO snapshots (project_id, repository, path, commit, release)
-VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING;
+INSERT INTO snapshots (project_id, repository, path, commit, release, roots, policy, roots_hash)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING;
 
--- name: GetSnapshot :one
-SELECT release FROM snapshots WHERE project_id = $1 AND repository = $2 AND path = $3 AND commit = $4;
+-- name: ListSnapshots :many
+SELECT release, roots, policy FROM snapshots WHERE project_id = $1 AND repository = $2 AND path = $3 AND commit = $4;
+
+-- name: KeepOutPruning :exec
+SELECT pg_advisory_xact_lock_shared(hashtext('countersign content'));
+
+-- name: LockForPruning :exec
+SELECT pg_advisory_xact_lock(hashtext('countersign content'));
+
+-- name: PruneReleases :execrows
+WITH deployed AS (
+    SELECT revisions.release,
+           row_number() OVER (PARTITION BY rollouts.project_id ORDER BY max(rollouts.generation) DESC) AS age
+    FROM rollouts
+    JOIN proposals ON proposals.id = rollouts.proposal_id
+    JOIN revisions ON revisions.digest = proposals.digest
+    WHERE rollouts.state = 'succeeded' AND proposals.kind = 'apply'
+    GROUP BY rollouts.project_id, revisions.release
+), in_use AS (
+    SELECT id FROM proposals WHERE closed_at IS NULL
+    UNION SELECT base_proposal_id FROM projects
+    UNION SELECT rollouts.proposal_id FROM desired_state
+          JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
+          WHERE runs.action = 'apply'
+)
+UPDATE releases SET files = NULL
+WHERE files IS NOT NULL AND used_at < now() - interval '1 hour'
+  AND digest NOT IN (SELECT release FROM deployed WHERE age <= @kept::bigint)
+  AND digest NOT IN (SELECT revisions.release FROM in_use
+                     JOIN proposals ON proposals.id = in_use.id JOIN revisions ON revisions.digest = proposals.digest);
+
+-- name: PruneSnapshots :exec
+DELETE FROM snapshots USING releases WHERE releases.digest = snapshots.release AND releases.files IS NULL;
+
+-- name: PruneFiles :exec
+DELETE FROM file_chunks WHERE digest IN (SELECT digest::text FROM file_chunks EXCEPT SELECT unnest(files) FROM releases);

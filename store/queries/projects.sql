@@ -12,11 +12,12 @@ WHERE org = @org AND name > @after
 ORDER BY name LIMIT @page_size;
 
 -- name: SaveProject :one
-INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds,
+                      compose_name, local_images, allowed_refs, commit_signers)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
-    approvals = $11, proposal_ttl_seconds = $12
+    approvals = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16
 RETURNING *;
 
 -- name: SetArchived :one
@@ -45,3 +46,22 @@ WHERE rollouts.project_id = $1 AND runs.state <> 'skipped'
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0);
+
+-- name: HomeNodes :many
+-- Where the app has run well, from the last rollout that succeeded on. A failed move leaves its home as it was.
+SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded'
+  AND rollouts.generation >= coalesce((
+      SELECT max(good.generation) FROM rollouts good
+      WHERE good.project_id = $1 AND good.state = 'succeeded'
+        AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0);
+
+-- name: ListCredentials :many
+SELECT * FROM credentials WHERE project_id = $1 ORDER BY kind, host;
+
+-- name: PutCredential :exec
+INSERT INTO credentials (project_id, kind, host, description, sealed) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (project_id, kind, host) DO UPDATE SET description = $4, sealed = $5;
+
+-- name: DeleteCredential :execrows
+DELETE FROM credentials WHERE project_id = $1 AND kind = $2 AND host = $3;

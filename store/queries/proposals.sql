@@ -55,7 +55,7 @@ UPDATE proposals SET state = $2, reason = $3, detail = $4, closed_at = clock_tim
 WHERE id = $1 AND closed_at IS NULL;
 
 -- name: CastVote :exec
-INSERT INTO votes (proposal_id, approver, digest, message) VALUES ($1, $2, $3, $4);
+INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1, $2, $3, $4, $5);
 
 -- name: ListVotes :many
 SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;
@@ -65,17 +65,20 @@ SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.propo
 WHERE rollouts.project_id = $1 AND proposals.kind = 'apply'
 ORDER BY rollouts.generation DESC LIMIT 1;
 
--- name: LastInEffect :one
--- The latest proposal whose rollout succeeded or still may.
+-- name: LastSucceeded :one
 SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state IN ('succeeded', 'running')
+WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded'
 ORDER BY rollouts.generation DESC LIMIT 1;
 
 -- name: RollbackTarget :one
--- The latest successful apply that nodes have since been moved away from.
-SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND proposals.kind = 'apply'
-  AND rollouts.generation < (
-      SELECT max(later.generation) FROM rollouts later
-      WHERE later.project_id = $1 AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = later.id))
-ORDER BY rollouts.generation DESC LIMIT 1;
+-- The latest successful apply that meant something else for the nodes than the latest rollout did.
+WITH effects AS (
+    SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
+           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
+    FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+    WHERE rollouts.project_id = $1 GROUP BY rollouts.id
+)
+SELECT proposals.* FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'
+  AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
+ORDER BY effects.generation DESC LIMIT 1;

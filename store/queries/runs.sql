@@ -50,7 +50,7 @@ UPDATE runs SET reported = @reported::run_state WHERE id = @id AND reported IS N
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.
-SELECT revisions.digest, revisions.body FROM runs
+SELECT revisions.digest, revisions.body, rollouts.project_id FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN proposals ON proposals.id = rollouts.proposal_id
 JOIN revisions ON revisions.digest = proposals.digest

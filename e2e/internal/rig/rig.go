@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/postgres"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -192,4 +193,12 @@ func (r *Rig) Exec(sql string) {
 func (r *Rig) Query(sql string) string {
 	r.T.Helper()
 	return testkit.Query(r.T, r.Database, sql)
+}
+
+// Dump returns the whole database, as pg_dump writes it.
+func (r *Rig) Dump() string {
+	r.T.Helper()
+	programs, err := postgres.FindPrograms()
+	testkit.Must(r.T, err)
+	return r.Run("", filepath.Join(programs, "pg_dump"), r.Database).OK("COPY public.receipts")
 }

@@ -800,6 +800,157 @@ func (x *FetchFilesResponse) GetLast() bool {
 	return false
 }
 
+// GetRegistryLoginsRequest names a run.
+type GetRegistryLoginsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRegistryLoginsRequest) Reset() {
+	*x = GetRegistryLoginsRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRegistryLoginsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRegistryLoginsRequest) ProtoMessage() {}
+
+func (x *GetRegistryLoginsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRegistryLoginsRequest.ProtoReflect.Descriptor instead.
+func (*GetRegistryLoginsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *GetRegistryLoginsRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+// GetRegistryLoginsResponse holds logins that the node must not keep.
+type GetRegistryLoginsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Logins        []*RegistryLogin       `protobuf:"bytes,1,rep,name=logins,proto3" json:"logins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRegistryLoginsResponse) Reset() {
+	*x = GetRegistryLoginsResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRegistryLoginsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRegistryLoginsResponse) ProtoMessage() {}
+
+func (x *GetRegistryLoginsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRegistryLoginsResponse.ProtoReflect.Descriptor instead.
+func (*GetRegistryLoginsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *GetRegistryLoginsResponse) GetLogins() []*RegistryLogin {
+	if x != nil {
+		return x.Logins
+	}
+	return nil
+}
+
+// RegistryLogin is a user and password for one registry.
+type RegistryLogin struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	User          string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
+	Password      string                 `protobuf:"bytes,3,opt,name=password,proto3" json:"password,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegistryLogin) Reset() {
+	*x = RegistryLogin{}
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegistryLogin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegistryLogin) ProtoMessage() {}
+
+func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
+func (*RegistryLogin) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RegistryLogin) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *RegistryLogin) GetPassword() string {
+	if x != nil {
+		return x.Password
+	}
+	return ""
+}
+
 // AppendOutputRequest holds output from an offset on.
 type AppendOutputRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -814,7 +965,7 @@ type AppendOutputRequest struct {
 
 func (x *AppendOutputRequest) Reset() {
 	*x = AppendOutputRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +977,7 @@ func (x *AppendOutputRequest) String() string {
 func (*AppendOutputRequest) ProtoMessage() {}
 
 func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,7 +990,7 @@ func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputRequest.ProtoReflect.Descriptor instead.
 func (*AppendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AppendOutputRequest) GetRunId() string {
@@ -881,7 +1032,7 @@ type AppendOutputResponse struct {
 
 func (x *AppendOutputResponse) Reset() {
 	*x = AppendOutputResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +1044,7 @@ func (x *AppendOutputResponse) String() string {
 func (*AppendOutputResponse) ProtoMessage() {}
 
 func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1057,7 @@ func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputResponse.ProtoReflect.Descriptor instead.
 func (*AppendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AppendOutputResponse) GetSize() int64 {
@@ -929,7 +1080,7 @@ type EndRunRequest struct {
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -941,7 +1092,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -954,7 +1105,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -987,7 +1138,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1150,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1163,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -1066,7 +1217,15 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\adigests\x18\x02 \x03(\tR\adigests\"<\n" +
 	"\x12FetchFilesResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"l\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\"1\n" +
+	"\x18GetRegistryLoginsRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\"M\n" +
+	"\x19GetRegistryLoginsResponse\x120\n" +
+	"\x06logins\x18\x01 \x03(\v2\x18.deploy.v1.RegistryLoginR\x06logins\"S\n" +
+	"\rRegistryLogin\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +
+	"\bpassword\x18\x03 \x01(\tR\bpassword\"l\n" +
 	"\x13AppendOutputRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -1082,7 +1241,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xb9\x04\n" +
+	"\tSTOP_KILL\x10\x022\x99\x05\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12C\n" +
@@ -1091,7 +1250,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"GetRelease\x12\x1c.deploy.v1.GetReleaseRequest\x1a\x1d.deploy.v1.GetReleaseResponse\x12K\n" +
 	"\n" +
-	"FetchFiles\x12\x1c.deploy.v1.FetchFilesRequest\x1a\x1d.deploy.v1.FetchFilesResponse0\x01\x12O\n" +
+	"FetchFiles\x12\x1c.deploy.v1.FetchFilesRequest\x1a\x1d.deploy.v1.FetchFilesResponse0\x01\x12^\n" +
+	"\x11GetRegistryLogins\x12#.deploy.v1.GetRegistryLoginsRequest\x1a$.deploy.v1.GetRegistryLoginsResponse\x12O\n" +
 	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12=\n" +
 	"\x06EndRun\x12\x18.deploy.v1.EndRunRequest\x1a\x19.deploy.v1.EndRunResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
@@ -1108,59 +1268,65 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_deploy_v1_node_proto_goTypes = []any{
-	(Stop)(0),                    // 0: deploy.v1.Stop
-	(*EnrolRequest)(nil),         // 1: deploy.v1.EnrolRequest
-	(*EnrolResponse)(nil),        // 2: deploy.v1.EnrolResponse
-	(*LinkRequest)(nil),          // 3: deploy.v1.LinkRequest
-	(*LinkResponse)(nil),         // 4: deploy.v1.LinkResponse
-	(*Call)(nil),                 // 5: deploy.v1.Call
-	(*StartRunRequest)(nil),      // 6: deploy.v1.StartRunRequest
-	(*StartRunResponse)(nil),     // 7: deploy.v1.StartRunResponse
-	(*RefuseRunRequest)(nil),     // 8: deploy.v1.RefuseRunRequest
-	(*RefuseRunResponse)(nil),    // 9: deploy.v1.RefuseRunResponse
-	(*GetReleaseRequest)(nil),    // 10: deploy.v1.GetReleaseRequest
-	(*GetReleaseResponse)(nil),   // 11: deploy.v1.GetReleaseResponse
-	(*FetchFilesRequest)(nil),    // 12: deploy.v1.FetchFilesRequest
-	(*FetchFilesResponse)(nil),   // 13: deploy.v1.FetchFilesResponse
-	(*AppendOutputRequest)(nil),  // 14: deploy.v1.AppendOutputRequest
-	(*AppendOutputResponse)(nil), // 15: deploy.v1.AppendOutputResponse
-	(*EndRunRequest)(nil),        // 16: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),       // 17: deploy.v1.EndRunResponse
-	nil,                          // 18: deploy.v1.LinkRequest.FactsEntry
-	(*Fence)(nil),                // 19: deploy.v1.Fence
-	(RunState)(0),                // 20: deploy.v1.RunState
+	(Stop)(0),                         // 0: deploy.v1.Stop
+	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
+	(*EnrolResponse)(nil),             // 2: deploy.v1.EnrolResponse
+	(*LinkRequest)(nil),               // 3: deploy.v1.LinkRequest
+	(*LinkResponse)(nil),              // 4: deploy.v1.LinkResponse
+	(*Call)(nil),                      // 5: deploy.v1.Call
+	(*StartRunRequest)(nil),           // 6: deploy.v1.StartRunRequest
+	(*StartRunResponse)(nil),          // 7: deploy.v1.StartRunResponse
+	(*RefuseRunRequest)(nil),          // 8: deploy.v1.RefuseRunRequest
+	(*RefuseRunResponse)(nil),         // 9: deploy.v1.RefuseRunResponse
+	(*GetReleaseRequest)(nil),         // 10: deploy.v1.GetReleaseRequest
+	(*GetReleaseResponse)(nil),        // 11: deploy.v1.GetReleaseResponse
+	(*FetchFilesRequest)(nil),         // 12: deploy.v1.FetchFilesRequest
+	(*FetchFilesResponse)(nil),        // 13: deploy.v1.FetchFilesResponse
+	(*GetRegistryLoginsRequest)(nil),  // 14: deploy.v1.GetRegistryLoginsRequest
+	(*GetRegistryLoginsResponse)(nil), // 15: deploy.v1.GetRegistryLoginsResponse
+	(*RegistryLogin)(nil),             // 16: deploy.v1.RegistryLogin
+	(*AppendOutputRequest)(nil),       // 17: deploy.v1.AppendOutputRequest
+	(*AppendOutputResponse)(nil),      // 18: deploy.v1.AppendOutputResponse
+	(*EndRunRequest)(nil),             // 19: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 20: deploy.v1.EndRunResponse
+	nil,                               // 21: deploy.v1.LinkRequest.FactsEntry
+	(*Fence)(nil),                     // 22: deploy.v1.Fence
+	(RunState)(0),                     // 23: deploy.v1.RunState
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	18, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	21, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
 	5,  // 1: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
-	19, // 2: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	22, // 2: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 3: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	19, // 4: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	19, // 5: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	20, // 6: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	1,  // 7: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 8: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 9: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	8,  // 10: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	10, // 11: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	12, // 12: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	14, // 13: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	16, // 14: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 15: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 16: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 17: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	9,  // 18: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	11, // 19: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	13, // 20: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	15, // 21: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	17, // 22: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	15, // [15:23] is the sub-list for method output_type
-	7,  // [7:15] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	22, // 4: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	22, // 5: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	16, // 6: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	23, // 7: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	1,  // 8: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 9: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 10: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	8,  // 11: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	10, // 12: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	12, // 13: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	14, // 14: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	17, // 15: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	19, // 16: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 17: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 18: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 19: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	9,  // 20: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	11, // 21: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	13, // 22: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	15, // 23: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	18, // 24: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	20, // 25: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	17, // [17:26] is the sub-list for method output_type
+	8,  // [8:17] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -1176,7 +1342,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,14 +19,15 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	NodeService_Enrol_FullMethodName        = "/deploy.v1.NodeService/Enrol"
-	NodeService_Link_FullMethodName         = "/deploy.v1.NodeService/Link"
-	NodeService_StartRun_FullMethodName     = "/deploy.v1.NodeService/StartRun"
-	NodeService_RefuseRun_FullMethodName    = "/deploy.v1.NodeService/RefuseRun"
-	NodeService_GetRelease_FullMethodName   = "/deploy.v1.NodeService/GetRelease"
-	NodeService_FetchFiles_FullMethodName   = "/deploy.v1.NodeService/FetchFiles"
-	NodeService_AppendOutput_FullMethodName = "/deploy.v1.NodeService/AppendOutput"
-	NodeService_EndRun_FullMethodName       = "/deploy.v1.NodeService/EndRun"
+	NodeService_Enrol_FullMethodName             = "/deploy.v1.NodeService/Enrol"
+	NodeService_Link_FullMethodName              = "/deploy.v1.NodeService/Link"
+	NodeService_StartRun_FullMethodName          = "/deploy.v1.NodeService/StartRun"
+	NodeService_RefuseRun_FullMethodName         = "/deploy.v1.NodeService/RefuseRun"
+	NodeService_GetRelease_FullMethodName        = "/deploy.v1.NodeService/GetRelease"
+	NodeService_FetchFiles_FullMethodName        = "/deploy.v1.NodeService/FetchFiles"
+	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
+	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
+	NodeService_EndRun_FullMethodName            = "/deploy.v1.NodeService/EndRun"
 )
 
 // NodeServiceClient is the client API for NodeService service.
@@ -50,6 +51,8 @@ type NodeServiceClient interface {
 	GetRelease(ctx context.Context, in *GetReleaseRequest, opts ...grpc.CallOption) (*GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
 	FetchFiles(ctx context.Context, in *FetchFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchFilesResponse], error)
+	// GetRegistryLogins returns the project's logins for the registries of a run's images.
+	GetRegistryLogins(ctx context.Context, in *GetRegistryLoginsRequest, opts ...grpc.CallOption) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -142,6 +145,16 @@ func (c *nodeServiceClient) FetchFiles(ctx context.Context, in *FetchFilesReques
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_FetchFilesClient = grpc.ServerStreamingClient[FetchFilesResponse]
 
+func (c *nodeServiceClient) GetRegistryLogins(ctx context.Context, in *GetRegistryLoginsRequest, opts ...grpc.CallOption) (*GetRegistryLoginsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRegistryLoginsResponse)
+	err := c.cc.Invoke(ctx, NodeService_GetRegistryLogins_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AppendOutputResponse)
@@ -183,6 +196,8 @@ type NodeServiceServer interface {
 	GetRelease(context.Context, *GetReleaseRequest) (*GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
 	FetchFiles(*FetchFilesRequest, grpc.ServerStreamingServer[FetchFilesResponse]) error
+	// GetRegistryLogins returns the project's logins for the registries of a run's images.
+	GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -214,6 +229,9 @@ func (UnimplementedNodeServiceServer) GetRelease(context.Context, *GetReleaseReq
 }
 func (UnimplementedNodeServiceServer) FetchFiles(*FetchFilesRequest, grpc.ServerStreamingServer[FetchFilesResponse]) error {
 	return status.Error(codes.Unimplemented, "method FetchFiles not implemented")
+}
+func (UnimplementedNodeServiceServer) GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRegistryLogins not implemented")
 }
 func (UnimplementedNodeServiceServer) AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendOutput not implemented")
@@ -336,6 +354,24 @@ func _NodeService_FetchFiles_Handler(srv interface{}, stream grpc.ServerStream) 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_FetchFilesServer = grpc.ServerStreamingServer[FetchFilesResponse]
 
+func _NodeService_GetRegistryLogins_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRegistryLoginsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).GetRegistryLogins(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_GetRegistryLogins_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).GetRegistryLogins(ctx, req.(*GetRegistryLoginsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_AppendOutput_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AppendOutputRequest)
 	if err := dec(in); err != nil {
@@ -394,6 +430,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetRelease",
 			Handler:    _NodeService_GetRelease_Handler,
+		},
+		{
+			MethodName: "GetRegistryLogins",
+			Handler:    _NodeService_GetRegistryLogins_Handler,
 		},
 		{
 			MethodName: "AppendOutput",

@@ -23,6 +23,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// CredentialKind is how a host is spoken to.
+type CredentialKind int32
+
+const (
+	CredentialKind_CREDENTIAL_KIND_UNSPECIFIED CredentialKind = 0
+	// Git over HTTPS.
+	CredentialKind_CREDENTIAL_KIND_HTTPS CredentialKind = 1
+	// Git over SSH.
+	CredentialKind_CREDENTIAL_KIND_SSH CredentialKind = 2
+	// A container registry.
+	CredentialKind_CREDENTIAL_KIND_REGISTRY CredentialKind = 3
+)
+
+// Enum value maps for CredentialKind.
+var (
+	CredentialKind_name = map[int32]string{
+		0: "CREDENTIAL_KIND_UNSPECIFIED",
+		1: "CREDENTIAL_KIND_HTTPS",
+		2: "CREDENTIAL_KIND_SSH",
+		3: "CREDENTIAL_KIND_REGISTRY",
+	}
+	CredentialKind_value = map[string]int32{
+		"CREDENTIAL_KIND_UNSPECIFIED": 0,
+		"CREDENTIAL_KIND_HTTPS":       1,
+		"CREDENTIAL_KIND_SSH":         2,
+		"CREDENTIAL_KIND_REGISTRY":    3,
+	}
+)
+
+func (x CredentialKind) Enum() *CredentialKind {
+	p := new(CredentialKind)
+	*p = x
+	return p
+}
+
+func (x CredentialKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CredentialKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+}
+
+func (CredentialKind) Type() protoreflect.EnumType {
+	return &file_deploy_v1_project_proto_enumTypes[0]
+}
+
+func (x CredentialKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CredentialKind.Descriptor instead.
+func (CredentialKind) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+}
+
 // Stateful says whether a project keeps its nodes until a proposal names others.
 type Stateful int32
 
@@ -61,11 +117,11 @@ func (x Stateful) String() string {
 }
 
 func (Stateful) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[1].Descriptor()
 }
 
 func (Stateful) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[0]
+	return &file_deploy_v1_project_proto_enumTypes[1]
 }
 
 func (x Stateful) Number() protoreflect.EnumNumber {
@@ -74,7 +130,7 @@ func (x Stateful) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stateful.Descriptor instead.
 func (Stateful) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
 }
 
 // Project is one app in one environment.
@@ -100,8 +156,20 @@ type Project struct {
 	ArchivedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=archived_at,json=archivedAt,proto3" json:"archived_at,omitempty"`
 	// The proposal that was dispatched last, as lists give it.
 	LastDispatched *Proposal `protobuf:"bytes,14,opt,name=last_dispatched,json=lastDispatched,proto3" json:"last_dispatched,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// What deployed intents have set. These override vars and placement.
+	CarriedVars      map[string]string `protobuf:"bytes,15,rep,name=carried_vars,json=carriedVars,proto3" json:"carried_vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	CarriedPlacement *Placement        `protobuf:"bytes,16,opt,name=carried_placement,json=carriedPlacement,proto3" json:"carried_placement,omitempty"`
+	// The Compose project name on the nodes. Empty means the project's name.
+	ComposeName string `protobuf:"bytes,17,opt,name=compose_name,json=composeName,proto3" json:"compose_name,omitempty"`
+	// Patterns of images that are not resolved at a registry, and so not pinned.
+	LocalImages []string `protobuf:"bytes,18,rep,name=local_images,json=localImages,proto3" json:"local_images,omitempty"`
+	// If any, a commit must be reachable from a ref that matches one of these.
+	AllowedRefs []string `protobuf:"bytes,19,rep,name=allowed_refs,json=allowedRefs,proto3" json:"allowed_refs,omitempty"`
+	// If any, the fingerprints of the keys of which one must have signed the commit.
+	CommitSigners []string      `protobuf:"bytes,20,rep,name=commit_signers,json=commitSigners,proto3" json:"commit_signers,omitempty"`
+	Credentials   []*Credential `protobuf:"bytes,21,rep,name=credentials,proto3" json:"credentials,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -232,6 +300,319 @@ func (x *Project) GetLastDispatched() *Proposal {
 	return nil
 }
 
+func (x *Project) GetCarriedVars() map[string]string {
+	if x != nil {
+		return x.CarriedVars
+	}
+	return nil
+}
+
+func (x *Project) GetCarriedPlacement() *Placement {
+	if x != nil {
+		return x.CarriedPlacement
+	}
+	return nil
+}
+
+func (x *Project) GetComposeName() string {
+	if x != nil {
+		return x.ComposeName
+	}
+	return ""
+}
+
+func (x *Project) GetLocalImages() []string {
+	if x != nil {
+		return x.LocalImages
+	}
+	return nil
+}
+
+func (x *Project) GetAllowedRefs() []string {
+	if x != nil {
+		return x.AllowedRefs
+	}
+	return nil
+}
+
+func (x *Project) GetCommitSigners() []string {
+	if x != nil {
+		return x.CommitSigners
+	}
+	return nil
+}
+
+func (x *Project) GetCredentials() []*Credential {
+	if x != nil {
+		return x.Credentials
+	}
+	return nil
+}
+
+// Credential describes a stored credential, without its secret.
+type Credential struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          CredentialKind         `protobuf:"varint,1,opt,name=kind,proto3,enum=deploy.v1.CredentialKind" json:"kind,omitempty"`
+	Host          string                 `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Description   string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Credential) Reset() {
+	*x = Credential{}
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Credential) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Credential) ProtoMessage() {}
+
+func (x *Credential) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Credential.ProtoReflect.Descriptor instead.
+func (*Credential) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Credential) GetKind() CredentialKind {
+	if x != nil {
+		return x.Kind
+	}
+	return CredentialKind_CREDENTIAL_KIND_UNSPECIFIED
+}
+
+func (x *Credential) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Credential) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+// SetCredentialRequest holds a credential for one host. It is never sent to another.
+type SetCredentialRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Kind    CredentialKind         `protobuf:"varint,3,opt,name=kind,proto3,enum=deploy.v1.CredentialKind" json:"kind,omitempty"`
+	// For git, empty means the host of the project's repository.
+	Host string `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	User string `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
+	// A token, a password or a private SSH key.
+	Secret string `protobuf:"bytes,6,opt,name=secret,proto3" json:"secret,omitempty"`
+	// For SSH, the host's public keys. Otherwise, optionally, the PEM certificates of a private authority.
+	Trust string `protobuf:"bytes,7,opt,name=trust,proto3" json:"trust,omitempty"`
+	// Remove the credential instead.
+	Remove         bool   `protobuf:"varint,8,opt,name=remove,proto3" json:"remove,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,9,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetCredentialRequest) Reset() {
+	*x = SetCredentialRequest{}
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetCredentialRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetCredentialRequest) ProtoMessage() {}
+
+func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
+func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SetCredentialRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetKind() CredentialKind {
+	if x != nil {
+		return x.Kind
+	}
+	return CredentialKind_CREDENTIAL_KIND_UNSPECIFIED
+}
+
+func (x *SetCredentialRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetTrust() string {
+	if x != nil {
+		return x.Trust
+	}
+	return ""
+}
+
+func (x *SetCredentialRequest) GetRemove() bool {
+	if x != nil {
+		return x.Remove
+	}
+	return false
+}
+
+func (x *SetCredentialRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetCredentialResponse describes what was stored or removed.
+type SetCredentialResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Credential    *Credential            `protobuf:"bytes,1,opt,name=credential,proto3" json:"credential,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetCredentialResponse) Reset() {
+	*x = SetCredentialResponse{}
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetCredentialResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetCredentialResponse) ProtoMessage() {}
+
+func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
+func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *SetCredentialResponse) GetCredential() *Credential {
+	if x != nil {
+		return x.Credential
+	}
+	return nil
+}
+
+// StringList tells an empty list from one that is not given.
+type StringList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        []string               `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StringList) Reset() {
+	*x = StringList{}
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StringList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StringList) ProtoMessage() {}
+
+func (x *StringList) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StringList.ProtoReflect.Descriptor instead.
+func (*StringList) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *StringList) GetValues() []string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // Instance is a project on one node: what it was told, and what it reported.
 type Instance struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -251,7 +632,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -263,7 +644,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -276,7 +657,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Instance) GetNode() string {
@@ -346,13 +727,18 @@ type SetProjectRequest struct {
 	Pin            *bool                  `protobuf:"varint,13,opt,name=pin,proto3,oneof" json:"pin,omitempty"`
 	Stateful       Stateful               `protobuf:"varint,14,opt,name=stateful,proto3,enum=deploy.v1.Stateful" json:"stateful,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,15,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	ComposeName    *string                `protobuf:"bytes,16,opt,name=compose_name,json=composeName,proto3,oneof" json:"compose_name,omitempty"`
+	LocalImages    *StringList            `protobuf:"bytes,17,opt,name=local_images,json=localImages,proto3" json:"local_images,omitempty"`
+	AllowedRefs    *StringList            `protobuf:"bytes,18,opt,name=allowed_refs,json=allowedRefs,proto3" json:"allowed_refs,omitempty"`
+	// SSH public keys, one to a line, and armored GPG public keys. Empty asks for no signature.
+	CommitSigners *string `protobuf:"bytes,19,opt,name=commit_signers,json=commitSigners,proto3,oneof" json:"commit_signers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -364,7 +750,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -377,7 +763,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -485,6 +871,34 @@ func (x *SetProjectRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *SetProjectRequest) GetComposeName() string {
+	if x != nil && x.ComposeName != nil {
+		return *x.ComposeName
+	}
+	return ""
+}
+
+func (x *SetProjectRequest) GetLocalImages() *StringList {
+	if x != nil {
+		return x.LocalImages
+	}
+	return nil
+}
+
+func (x *SetProjectRequest) GetAllowedRefs() *StringList {
+	if x != nil {
+		return x.AllowedRefs
+	}
+	return nil
+}
+
+func (x *SetProjectRequest) GetCommitSigners() string {
+	if x != nil && x.CommitSigners != nil {
+		return *x.CommitSigners
+	}
+	return ""
+}
+
 // SetProjectResponse holds the project as it now is.
 type SetProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -497,7 +911,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +923,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +936,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -560,7 +974,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +986,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +999,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -626,7 +1040,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +1052,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +1065,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -672,7 +1086,7 @@ type GetProjectRequest struct {
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -684,7 +1098,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -697,7 +1111,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -725,7 +1139,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +1151,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +1164,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -780,7 +1194,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +1206,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +1219,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -847,7 +1261,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +1273,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +1286,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -893,7 +1307,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x04\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd6\a\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -912,10 +1326,42 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\bstateful\x18\f \x01(\x0e2\x13.deploy.v1.StatefulR\bstateful\x12;\n" +
 	"\varchived_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"archivedAt\x12<\n" +
-	"\x0flast_dispatched\x18\x0e \x01(\v2\x13.deploy.v1.ProposalR\x0elastDispatched\x1a7\n" +
+	"\x0flast_dispatched\x18\x0e \x01(\v2\x13.deploy.v1.ProposalR\x0elastDispatched\x12F\n" +
+	"\fcarried_vars\x18\x0f \x03(\v2#.deploy.v1.Project.CarriedVarsEntryR\vcarriedVars\x12A\n" +
+	"\x11carried_placement\x18\x10 \x01(\v2\x14.deploy.v1.PlacementR\x10carriedPlacement\x12!\n" +
+	"\fcompose_name\x18\x11 \x01(\tR\vcomposeName\x12!\n" +
+	"\flocal_images\x18\x12 \x03(\tR\vlocalImages\x12!\n" +
+	"\fallowed_refs\x18\x13 \x03(\tR\vallowedRefs\x12%\n" +
+	"\x0ecommit_signers\x18\x14 \x03(\tR\rcommitSigners\x127\n" +
+	"\vcredentials\x18\x15 \x03(\v2\x15.deploy.v1.CredentialR\vcredentials\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
+	"\x10CarriedVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"q\n" +
+	"\n" +
+	"Credential\x12-\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x19.deploy.v1.CredentialKindR\x04kind\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\"\x88\x02\n" +
+	"\x14SetCredentialRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12-\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x19.deploy.v1.CredentialKindR\x04kind\x12\x12\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\x12\x12\n" +
+	"\x04user\x18\x05 \x01(\tR\x04user\x12\x16\n" +
+	"\x06secret\x18\x06 \x01(\tR\x06secret\x12\x14\n" +
+	"\x05trust\x18\a \x01(\tR\x05trust\x12\x16\n" +
+	"\x06remove\x18\b \x01(\bR\x06remove\x12'\n" +
+	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\"N\n" +
+	"\x15SetCredentialResponse\x125\n" +
+	"\n" +
+	"credential\x18\x01 \x01(\v2\x15.deploy.v1.CredentialR\n" +
+	"credential\"$\n" +
+	"\n" +
+	"StringList\x12\x16\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xe6\x01\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -924,7 +1370,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06digest\x18\x04 \x01(\tR\x06digest\x12\x16\n" +
 	"\x06commit\x18\x05 \x01(\tR\x06commit\x120\n" +
 	"\trun_state\x18\x06 \x01(\x0e2\x13.deploy.v1.RunStateR\brunState\x12\x18\n" +
-	"\areached\x18\a \x01(\bR\areached\"\xa9\x05\n" +
+	"\areached\x18\a \x01(\bR\areached\"\x95\a\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -944,7 +1390,11 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\fproposal_ttl\x18\f \x01(\v2\x19.google.protobuf.DurationR\vproposalTtl\x12\x15\n" +
 	"\x03pin\x18\r \x01(\bH\x05R\x03pin\x88\x01\x01\x12/\n" +
 	"\bstateful\x18\x0e \x01(\x0e2\x13.deploy.v1.StatefulR\bstateful\x12'\n" +
-	"\x0fidempotency_key\x18\x0f \x01(\tR\x0eidempotencyKey\x1a7\n" +
+	"\x0fidempotency_key\x18\x0f \x01(\tR\x0eidempotencyKey\x12&\n" +
+	"\fcompose_name\x18\x10 \x01(\tH\x06R\vcomposeName\x88\x01\x01\x128\n" +
+	"\flocal_images\x18\x11 \x01(\v2\x15.deploy.v1.StringListR\vlocalImages\x128\n" +
+	"\fallowed_refs\x18\x12 \x01(\v2\x15.deploy.v1.StringListR\vallowedRefs\x12*\n" +
+	"\x0ecommit_signers\x18\x13 \x01(\tH\aR\rcommitSigners\x88\x01\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -954,7 +1404,9 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x05_poolB\f\n" +
 	"\n" +
 	"_approvalsB\x06\n" +
-	"\x04_pin\"\x89\x01\n" +
+	"\x04_pinB\x0f\n" +
+	"\r_compose_nameB\x11\n" +
+	"\x0f_commit_signers\"\x89\x01\n" +
 	"\x12SetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12+\n" +
@@ -980,16 +1432,22 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListProjectsResponse\x12.\n" +
 	"\bprojects\x18\x01 \x03(\v2\x12.deploy.v1.ProjectR\bprojects\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*Z\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\x83\x01\n" +
+	"\x0eCredentialKind\x12\x1f\n" +
+	"\x1bCREDENTIAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15CREDENTIAL_KIND_HTTPS\x10\x01\x12\x17\n" +
+	"\x13CREDENTIAL_KIND_SSH\x10\x02\x12\x1c\n" +
+	"\x18CREDENTIAL_KIND_REGISTRY\x10\x03*Z\n" +
 	"\bStateful\x12\x18\n" +
 	"\x14STATEFUL_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATEFUL_AUTO\x10\x01\x12\x10\n" +
 	"\fSTATEFUL_YES\x10\x02\x12\x0f\n" +
-	"\vSTATEFUL_NO\x10\x032\xd8\x02\n" +
+	"\vSTATEFUL_NO\x10\x032\xac\x03\n" +
 	"\x0eProjectService\x12I\n" +
 	"\n" +
 	"SetProject\x12\x1c.deploy.v1.SetProjectRequest\x1a\x1d.deploy.v1.SetProjectResponse\x12U\n" +
-	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12N\n" +
+	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12R\n" +
+	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12N\n" +
 	"\n" +
 	"GetProject\x12\x1c.deploy.v1.GetProjectRequest\x1a\x1d.deploy.v1.GetProjectResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\fListProjects\x12\x1e.deploy.v1.ListProjectsRequest\x1a\x1f.deploy.v1.ListProjectsResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
@@ -1006,62 +1464,78 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_project_proto_rawDescData
 }
 
-var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_deploy_v1_project_proto_goTypes = []any{
-	(Stateful)(0),                  // 0: deploy.v1.Stateful
-	(*Project)(nil),                // 1: deploy.v1.Project
-	(*Instance)(nil),               // 2: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 3: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 4: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 5: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 6: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 7: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 8: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 9: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 10: deploy.v1.ListProjectsResponse
-	nil,                            // 11: deploy.v1.Project.VarsEntry
-	nil,                            // 12: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 13: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 14: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 15: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 16: deploy.v1.Proposal
-	(Action)(0),                    // 17: deploy.v1.Action
-	(RunState)(0),                  // 18: deploy.v1.RunState
-	(*Change)(nil),                 // 19: deploy.v1.Change
+	(CredentialKind)(0),            // 0: deploy.v1.CredentialKind
+	(Stateful)(0),                  // 1: deploy.v1.Stateful
+	(*Project)(nil),                // 2: deploy.v1.Project
+	(*Credential)(nil),             // 3: deploy.v1.Credential
+	(*SetCredentialRequest)(nil),   // 4: deploy.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),  // 5: deploy.v1.SetCredentialResponse
+	(*StringList)(nil),             // 6: deploy.v1.StringList
+	(*Instance)(nil),               // 7: deploy.v1.Instance
+	(*SetProjectRequest)(nil),      // 8: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 9: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 10: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 11: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 12: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 13: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 14: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 15: deploy.v1.ListProjectsResponse
+	nil,                            // 16: deploy.v1.Project.VarsEntry
+	nil,                            // 17: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 18: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 19: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 22: deploy.v1.Proposal
+	(Action)(0),                    // 23: deploy.v1.Action
+	(RunState)(0),                  // 24: deploy.v1.RunState
+	(*Change)(nil),                 // 25: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	13, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	11, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	14, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
-	0,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	15, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	16, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	17, // 6: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	18, // 7: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	13, // 8: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	12, // 9: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	14, // 10: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	0,  // 11: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	1,  // 12: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	19, // 13: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	1,  // 14: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	1,  // 15: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	2,  // 16: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	1,  // 17: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	3,  // 18: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	5,  // 19: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	7,  // 20: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	9,  // 21: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	4,  // 22: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	6,  // 23: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	8,  // 24: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	10, // 25: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	22, // [22:26] is the sub-list for method output_type
-	18, // [18:22] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	19, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	16, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	20, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	1,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
+	21, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	22, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	17, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	19, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	3,  // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
+	0,  // 9: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	0,  // 10: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	3,  // 11: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	23, // 12: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	24, // 13: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	19, // 14: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	18, // 15: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	20, // 16: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	1,  // 17: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	6,  // 18: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	6,  // 19: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	2,  // 20: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	25, // 21: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	2,  // 22: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	2,  // 23: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	7,  // 24: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	2,  // 25: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	8,  // 26: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	10, // 27: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	4,  // 28: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	12, // 29: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	14, // 30: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	9,  // 31: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	11, // 32: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	5,  // 33: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	13, // 34: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	15, // 35: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	31, // [31:36] is the sub-list for method output_type
+	26, // [26:31] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -1072,14 +1546,14 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_rollout_proto_init()
-	file_deploy_v1_project_proto_msgTypes[2].OneofWrappers = []any{}
+	file_deploy_v1_project_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   12,
+			NumEnums:      2,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

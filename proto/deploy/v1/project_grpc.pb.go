@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ProjectService_SetProject_FullMethodName     = "/deploy.v1.ProjectService/SetProject"
 	ProjectService_ArchiveProject_FullMethodName = "/deploy.v1.ProjectService/ArchiveProject"
+	ProjectService_SetCredential_FullMethodName  = "/deploy.v1.ProjectService/SetCredential"
 	ProjectService_GetProject_FullMethodName     = "/deploy.v1.ProjectService/GetProject"
 	ProjectService_ListProjects_FullMethodName   = "/deploy.v1.ProjectService/ListProjects"
 )
@@ -37,6 +38,9 @@ type ProjectServiceClient interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(ctx context.Context, in *ArchiveProjectRequest, opts ...grpc.CallOption) (*ArchiveProjectResponse, error)
+	// SetCredential stores, replaces or removes the project's credential for one
+	// host. No call returns a secret. Needs the admin role.
+	SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(ctx context.Context, in *GetProjectRequest, opts ...grpc.CallOption) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -65,6 +69,16 @@ func (c *projectServiceClient) ArchiveProject(ctx context.Context, in *ArchivePr
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ArchiveProjectResponse)
 	err := c.cc.Invoke(ctx, ProjectService_ArchiveProject_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *projectServiceClient) SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetCredentialResponse)
+	err := c.cc.Invoke(ctx, ProjectService_SetCredential_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +117,9 @@ type ProjectServiceServer interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *ArchiveProjectRequest) (*ArchiveProjectResponse, error)
+	// SetCredential stores, replaces or removes the project's credential for one
+	// host. No call returns a secret. Needs the admin role.
+	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -122,6 +139,9 @@ func (UnimplementedProjectServiceServer) SetProject(context.Context, *SetProject
 }
 func (UnimplementedProjectServiceServer) ArchiveProject(context.Context, *ArchiveProjectRequest) (*ArchiveProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ArchiveProject not implemented")
+}
+func (UnimplementedProjectServiceServer) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetCredential not implemented")
 }
 func (UnimplementedProjectServiceServer) GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProject not implemented")
@@ -186,6 +206,24 @@ func _ProjectService_ArchiveProject_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProjectService_SetCredential_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetCredentialRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).SetCredential(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_SetCredential_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).SetCredential(ctx, req.(*SetCredentialRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProjectService_GetProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetProjectRequest)
 	if err := dec(in); err != nil {
@@ -236,6 +274,10 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ArchiveProject",
 			Handler:    _ProjectService_ArchiveProject_Handler,
+		},
+		{
+			MethodName: "SetCredential",
+			Handler:    _ProjectService_SetCredential_Handler,
 		},
 		{
 			MethodName: "GetProject",

@@ -327,9 +327,11 @@ type Vote struct {
 	Message  string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	Time     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
 	// False if the person has lost the approver role.
-	Counts        bool `protobuf:"varint,5,opt,name=counts,proto3" json:"counts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Counts bool `protobuf:"varint,5,opt,name=counts,proto3" json:"counts,omitempty"`
+	// The token that cast it was issued by the proposal's requester, who may have kept a copy.
+	TokenFromRequester bool `protobuf:"varint,6,opt,name=token_from_requester,json=tokenFromRequester,proto3" json:"token_from_requester,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Vote) Reset() {
@@ -393,6 +395,13 @@ func (x *Vote) GetTime() *timestamppb.Timestamp {
 func (x *Vote) GetCounts() bool {
 	if x != nil {
 		return x.Counts
+	}
+	return false
+}
+
+func (x *Vote) GetTokenFromRequester() bool {
+	if x != nil {
+		return x.TokenFromRequester
 	}
 	return false
 }
@@ -1444,13 +1453,14 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
 	"\x0epolicy_changes\x18\x15 \x03(\v2\x12.deploy.v1.ReceiptR\rpolicyChanges\x12)\n" +
 	"\x06review\x18\x16 \x01(\v2\x11.deploy.v1.ReviewR\x06review\x12\x1a\n" +
-	"\brevision\x18\x17 \x01(\fR\brevision\"\x9c\x01\n" +
+	"\brevision\x18\x17 \x01(\fR\brevision\"\xce\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12.\n" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
-	"\x06counts\x18\x05 \x01(\bR\x06counts\"\x87\x01\n" +
+	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
+	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\x87\x01\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +

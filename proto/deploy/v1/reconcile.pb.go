@@ -83,7 +83,7 @@ type ReconcileIntent struct {
 	Kind Kind `protobuf:"varint,3,opt,name=kind,proto3,enum=deploy.v1.Kind" json:"kind,omitempty"`
 	// A branch, tag or commit. Empty means the project's ref.
 	Ref string `protobuf:"bytes,4,opt,name=ref,proto3" json:"ref,omitempty"`
-	// Hold the commit that the ref names now, even if the ref moves before dispatch.
+	// Hold the commit and the image digests of now, even if the ref or a tag moves before dispatch.
 	Pin bool `protobuf:"varint,5,opt,name=pin,proto3" json:"pin,omitempty"`
 	// Overrides the project's placement, here and in later intents.
 	Placement *Placement `protobuf:"bytes,6,opt,name=placement,proto3" json:"placement,omitempty"`
@@ -100,7 +100,15 @@ type ReconcileIntent struct {
 	// Run the tasks even if every node already runs this revision.
 	Rerun bool `protobuf:"varint,12,opt,name=rerun,proto3" json:"rerun,omitempty"`
 	// Set by the gate at dispatch, and outside the digest. API callers leave it out.
-	Clearance     *Clearance `protobuf:"bytes,13,opt,name=clearance,proto3" json:"clearance,omitempty"`
+	Clearance *Clearance `protobuf:"bytes,13,opt,name=clearance,proto3" json:"clearance,omitempty"`
+	// Instead of a ref, take the deployed release and images from stored content.
+	Current bool `protobuf:"varint,14,opt,name=current,proto3" json:"current,omitempty"`
+	// Hold each running image whose tag is unchanged, wherever that tag points now.
+	KeepImages bool `protobuf:"varint,15,opt,name=keep_images,json=keepImages,proto3" json:"keep_images,omitempty"`
+	// Set by the server: the digest of an earlier revision whose source and images are taken again.
+	Reuse string `protobuf:"bytes,16,opt,name=reuse,proto3" json:"reuse,omitempty"`
+	// Set by the server: the digest that is held for each image reference.
+	Images        map[string]string `protobuf:"bytes,17,rep,name=images,proto3" json:"images,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +230,34 @@ func (x *ReconcileIntent) GetRerun() bool {
 func (x *ReconcileIntent) GetClearance() *Clearance {
 	if x != nil {
 		return x.Clearance
+	}
+	return nil
+}
+
+func (x *ReconcileIntent) GetCurrent() bool {
+	if x != nil {
+		return x.Current
+	}
+	return false
+}
+
+func (x *ReconcileIntent) GetKeepImages() bool {
+	if x != nil {
+		return x.KeepImages
+	}
+	return false
+}
+
+func (x *ReconcileIntent) GetReuse() string {
+	if x != nil {
+		return x.Reuse
+	}
+	return ""
+}
+
+func (x *ReconcileIntent) GetImages() map[string]string {
+	if x != nil {
+		return x.Images
 	}
 	return nil
 }
@@ -445,7 +481,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\"\xf0\x03\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\"\xbc\x05\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -461,8 +497,16 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	" \x03(\tR\x04tags\x12\x1b\n" +
 	"\tskip_tags\x18\v \x03(\tR\bskipTags\x12\x14\n" +
 	"\x05rerun\x18\f \x01(\bR\x05rerun\x122\n" +
-	"\tclearance\x18\r \x01(\v2\x14.deploy.v1.ClearanceR\tclearance\x1a7\n" +
+	"\tclearance\x18\r \x01(\v2\x14.deploy.v1.ClearanceR\tclearance\x12\x18\n" +
+	"\acurrent\x18\x0e \x01(\bR\acurrent\x12\x1f\n" +
+	"\vkeep_images\x18\x0f \x01(\bR\n" +
+	"keepImages\x12\x14\n" +
+	"\x05reuse\x18\x10 \x01(\tR\x05reuse\x12>\n" +
+	"\x06images\x18\x11 \x03(\v2&.deploy.v1.ReconcileIntent.ImagesEntryR\x06images\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
+	"\vImagesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"u\n" +
 	"\tClearance\x12\x1f\n" +
@@ -501,7 +545,7 @@ func file_deploy_v1_reconcile_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_reconcile_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(Kind)(0),                 // 0: deploy.v1.Kind
 	(*ReconcileIntent)(nil),   // 1: deploy.v1.ReconcileIntent
@@ -509,23 +553,25 @@ var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(*ReconcileRevision)(nil), // 3: deploy.v1.ReconcileRevision
 	(*ReconcileEvidence)(nil), // 4: deploy.v1.ReconcileEvidence
 	nil,                       // 5: deploy.v1.ReconcileIntent.VarsEntry
-	(*Placement)(nil),         // 6: deploy.v1.Placement
-	(*Review)(nil),            // 7: deploy.v1.Review
-	(*Rollout)(nil),           // 8: deploy.v1.Rollout
+	nil,                       // 6: deploy.v1.ReconcileIntent.ImagesEntry
+	(*Placement)(nil),         // 7: deploy.v1.Placement
+	(*Review)(nil),            // 8: deploy.v1.Review
+	(*Rollout)(nil),           // 9: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	0, // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
-	6, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
+	7, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
 	5, // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
 	2, // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
-	1, // 4: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
-	7, // 5: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
-	8, // 6: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	6, // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
+	1, // 5: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
+	8, // 6: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
+	9, // 7: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }
@@ -542,7 +588,7 @@ func file_deploy_v1_reconcile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_reconcile_proto_rawDesc), len(file_deploy_v1_reconcile_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -168,7 +168,9 @@ type Review struct {
 	Tasks    []*PlannedTask `protobuf:"bytes,13,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	Warnings []string       `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Every node already runs this.
-	NothingToDo   bool `protobuf:"varint,15,opt,name=nothing_to_do,json=nothingToDo,proto3" json:"nothing_to_do,omitempty"`
+	NothingToDo bool `protobuf:"varint,15,opt,name=nothing_to_do,json=nothingToDo,proto3" json:"nothing_to_do,omitempty"`
+	// The services of a Compose app, changed or not.
+	Services      []*ServiceChange `protobuf:"bytes,16,rep,name=services,proto3" json:"services,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,6 +310,121 @@ func (x *Review) GetNothingToDo() bool {
 	return false
 }
 
+func (x *Review) GetServices() []*ServiceChange {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
+// ServiceChange is what happens to one Compose service.
+type ServiceChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Added is created, and changed is recreated.
+	Edit Edit `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	// What has changed: "definition", "mounted files", "image" or "replicas".
+	Causes []string `protobuf:"bytes,3,rep,name=causes,proto3" json:"causes,omitempty"`
+	// The image as the Compose file names it.
+	Image string `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
+	// Empty if the image is not pinned.
+	Digest string `protobuf:"bytes,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Set if the image has moved under an unchanged name: the digest that runs now.
+	MovedFrom string `protobuf:"bytes,6,opt,name=moved_from,json=movedFrom,proto3" json:"moved_from,omitempty"`
+	// Each node builds the image.
+	Built bool `protobuf:"varint,7,opt,name=built,proto3" json:"built,omitempty"`
+	// It runs to its end, and is judged by its exit code.
+	OneShot       bool `protobuf:"varint,8,opt,name=one_shot,json=oneShot,proto3" json:"one_shot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ServiceChange) Reset() {
+	*x = ServiceChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ServiceChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ServiceChange) ProtoMessage() {}
+
+func (x *ServiceChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
+func (*ServiceChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ServiceChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ServiceChange) GetEdit() Edit {
+	if x != nil {
+		return x.Edit
+	}
+	return Edit_EDIT_UNSPECIFIED
+}
+
+func (x *ServiceChange) GetCauses() []string {
+	if x != nil {
+		return x.Causes
+	}
+	return nil
+}
+
+func (x *ServiceChange) GetImage() string {
+	if x != nil {
+		return x.Image
+	}
+	return ""
+}
+
+func (x *ServiceChange) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *ServiceChange) GetMovedFrom() string {
+	if x != nil {
+		return x.MovedFrom
+	}
+	return ""
+}
+
+func (x *ServiceChange) GetBuilt() bool {
+	if x != nil {
+		return x.Built
+	}
+	return false
+}
+
+func (x *ServiceChange) GetOneShot() bool {
+	if x != nil {
+		return x.OneShot
+	}
+	return false
+}
+
 // Commit is a git commit. Git does not verify its author.
 type Commit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -321,7 +438,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +450,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +463,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Commit) GetId() string {
@@ -393,7 +510,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +522,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +535,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FileChange) GetPath() string {
@@ -463,7 +580,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -475,7 +592,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -488,7 +605,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *VarChange) GetName() string {
@@ -537,7 +654,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -549,7 +666,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,7 +679,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PlannedTask) GetId() string {
@@ -583,7 +700,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb5\x04\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x04\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -604,7 +721,18 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\rnodes_removed\x18\f \x03(\tR\fnodesRemoved\x12,\n" +
 	"\x05tasks\x18\r \x03(\v2\x16.deploy.v1.PlannedTaskR\x05tasks\x12\x1a\n" +
 	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\"\n" +
-	"\rnothing_to_do\x18\x0f \x01(\bR\vnothingToDo\"z\n" +
+	"\rnothing_to_do\x18\x0f \x01(\bR\vnothingToDo\x124\n" +
+	"\bservices\x18\x10 \x03(\v2\x18.deploy.v1.ServiceChangeR\bservices\"\xde\x01\n" +
+	"\rServiceChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
+	"\x06causes\x18\x03 \x03(\tR\x06causes\x12\x14\n" +
+	"\x05image\x18\x04 \x01(\tR\x05image\x12\x16\n" +
+	"\x06digest\x18\x05 \x01(\tR\x06digest\x12\x1d\n" +
+	"\n" +
+	"moved_from\x18\x06 \x01(\tR\tmovedFrom\x12\x14\n" +
+	"\x05built\x18\a \x01(\bR\x05built\x12\x19\n" +
+	"\bone_shot\x18\b \x01(\bR\aoneShot\"z\n" +
 	"\x06Commit\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06author\x18\x02 \x01(\tR\x06author\x12\x18\n" +
@@ -654,32 +782,35 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(Edit)(0),                     // 0: deploy.v1.Edit
 	(Origin)(0),                   // 1: deploy.v1.Origin
 	(*Review)(nil),                // 2: deploy.v1.Review
-	(*Commit)(nil),                // 3: deploy.v1.Commit
-	(*FileChange)(nil),            // 4: deploy.v1.FileChange
-	(*VarChange)(nil),             // 5: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 6: deploy.v1.PlannedTask
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*ServiceChange)(nil),         // 3: deploy.v1.ServiceChange
+	(*Commit)(nil),                // 4: deploy.v1.Commit
+	(*FileChange)(nil),            // 5: deploy.v1.FileChange
+	(*VarChange)(nil),             // 6: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 7: deploy.v1.PlannedTask
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	3, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	4, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	5, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
-	1, // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	6, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	7, // 5: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	0, // 6: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	0, // 7: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	1, // 8: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	5,  // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	6,  // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	1,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
+	7,  // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	3,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	0,  // 6: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	8,  // 7: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	0,  // 8: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	0,  // 9: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	1,  // 10: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -693,7 +824,7 @@ func file_deploy_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

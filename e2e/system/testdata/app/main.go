@@ -8,12 +8,17 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 )
 
 func main() {
 	switch os.Args[1] {
 	case "exit":
 		code, _ := strconv.Atoi(os.Args[2])
+		if len(os.Args) > 3 {
+			work, _ := time.ParseDuration(os.Args[3])
+			time.Sleep(work)
+		}
 		fmt.Println("exiting with", code)
 		os.Exit(code)
 	case "serve":

@@ -45,6 +45,9 @@ const (
 	NodeServiceGetReleaseProcedure = "/deploy.v1.NodeService/GetRelease"
 	// NodeServiceFetchFilesProcedure is the fully-qualified name of the NodeService's FetchFiles RPC.
 	NodeServiceFetchFilesProcedure = "/deploy.v1.NodeService/FetchFiles"
+	// NodeServiceGetRegistryLoginsProcedure is the fully-qualified name of the NodeService's
+	// GetRegistryLogins RPC.
+	NodeServiceGetRegistryLoginsProcedure = "/deploy.v1.NodeService/GetRegistryLogins"
 	// NodeServiceAppendOutputProcedure is the fully-qualified name of the NodeService's AppendOutput
 	// RPC.
 	NodeServiceAppendOutputProcedure = "/deploy.v1.NodeService/AppendOutput"
@@ -68,6 +71,8 @@ type NodeServiceClient interface {
 	GetRelease(context.Context, *v1.GetReleaseRequest) (*v1.GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
 	FetchFiles(context.Context, *v1.FetchFilesRequest) (*connect.ServerStreamForClient[v1.FetchFilesResponse], error)
+	// GetRegistryLogins returns the project's logins for the registries of a run's images.
+	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -121,6 +126,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("FetchFiles")),
 			connect.WithClientOptions(opts...),
 		),
+		getRegistryLogins: connect.NewClient[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse](
+			httpClient,
+			baseURL+NodeServiceGetRegistryLoginsProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("GetRegistryLogins")),
+			connect.WithClientOptions(opts...),
+		),
 		appendOutput: connect.NewClient[v1.AppendOutputRequest, v1.AppendOutputResponse](
 			httpClient,
 			baseURL+NodeServiceAppendOutputProcedure,
@@ -138,14 +149,15 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 
 // nodeServiceClient implements NodeServiceClient.
 type nodeServiceClient struct {
-	enrol        *connect.Client[v1.EnrolRequest, v1.EnrolResponse]
-	link         *connect.Client[v1.LinkRequest, v1.LinkResponse]
-	startRun     *connect.Client[v1.StartRunRequest, v1.StartRunResponse]
-	refuseRun    *connect.Client[v1.RefuseRunRequest, v1.RefuseRunResponse]
-	getRelease   *connect.Client[v1.GetReleaseRequest, v1.GetReleaseResponse]
-	fetchFiles   *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
-	appendOutput *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
-	endRun       *connect.Client[v1.EndRunRequest, v1.EndRunResponse]
+	enrol             *connect.Client[v1.EnrolRequest, v1.EnrolResponse]
+	link              *connect.Client[v1.LinkRequest, v1.LinkResponse]
+	startRun          *connect.Client[v1.StartRunRequest, v1.StartRunResponse]
+	refuseRun         *connect.Client[v1.RefuseRunRequest, v1.RefuseRunResponse]
+	getRelease        *connect.Client[v1.GetReleaseRequest, v1.GetReleaseResponse]
+	fetchFiles        *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
+	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
+	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
+	endRun            *connect.Client[v1.EndRunRequest, v1.EndRunResponse]
 }
 
 // Enrol calls deploy.v1.NodeService.Enrol.
@@ -194,6 +206,15 @@ func (c *nodeServiceClient) FetchFiles(ctx context.Context, req *v1.FetchFilesRe
 	return c.fetchFiles.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// GetRegistryLogins calls deploy.v1.NodeService.GetRegistryLogins.
+func (c *nodeServiceClient) GetRegistryLogins(ctx context.Context, req *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error) {
+	response, err := c.getRegistryLogins.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AppendOutput calls deploy.v1.NodeService.AppendOutput.
 func (c *nodeServiceClient) AppendOutput(ctx context.Context, req *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {
 	response, err := c.appendOutput.CallUnary(ctx, connect.NewRequest(req))
@@ -228,6 +249,8 @@ type NodeServiceHandler interface {
 	GetRelease(context.Context, *v1.GetReleaseRequest) (*v1.GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
 	FetchFiles(context.Context, *v1.FetchFilesRequest, *connect.ServerStream[v1.FetchFilesResponse]) error
+	// GetRegistryLogins returns the project's logins for the registries of a run's images.
+	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -277,6 +300,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("FetchFiles")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceGetRegistryLoginsHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceGetRegistryLoginsProcedure,
+		svc.GetRegistryLogins,
+		connect.WithSchema(nodeServiceMethods.ByName("GetRegistryLogins")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceAppendOutputHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceAppendOutputProcedure,
 		svc.AppendOutput,
@@ -303,6 +332,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceGetReleaseHandler.ServeHTTP(w, r)
 		case NodeServiceFetchFilesProcedure:
 			nodeServiceFetchFilesHandler.ServeHTTP(w, r)
+		case NodeServiceGetRegistryLoginsProcedure:
+			nodeServiceGetRegistryLoginsHandler.ServeHTTP(w, r)
 		case NodeServiceAppendOutputProcedure:
 			nodeServiceAppendOutputHandler.ServeHTTP(w, r)
 		case NodeServiceEndRunProcedure:
@@ -338,6 +369,10 @@ func (UnimplementedNodeServiceHandler) GetRelease(context.Context, *v1.GetReleas
 
 func (UnimplementedNodeServiceHandler) FetchFiles(context.Context, *v1.FetchFilesRequest, *connect.ServerStream[v1.FetchFilesResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.FetchFiles is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.GetRegistryLogins is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {

@@ -39,6 +39,9 @@ const (
 	// ProjectServiceArchiveProjectProcedure is the fully-qualified name of the ProjectService's
 	// ArchiveProject RPC.
 	ProjectServiceArchiveProjectProcedure = "/deploy.v1.ProjectService/ArchiveProject"
+	// ProjectServiceSetCredentialProcedure is the fully-qualified name of the ProjectService's
+	// SetCredential RPC.
+	ProjectServiceSetCredentialProcedure = "/deploy.v1.ProjectService/SetCredential"
 	// ProjectServiceGetProjectProcedure is the fully-qualified name of the ProjectService's GetProject
 	// RPC.
 	ProjectServiceGetProjectProcedure = "/deploy.v1.ProjectService/GetProject"
@@ -55,6 +58,9 @@ type ProjectServiceClient interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error)
+	// SetCredential stores, replaces or removes the project's credential for one
+	// host. No call returns a secret. Needs the admin role.
+	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -84,6 +90,12 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(projectServiceMethods.ByName("ArchiveProject")),
 			connect.WithClientOptions(opts...),
 		),
+		setCredential: connect.NewClient[v1.SetCredentialRequest, v1.SetCredentialResponse](
+			httpClient,
+			baseURL+ProjectServiceSetCredentialProcedure,
+			connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
+			connect.WithClientOptions(opts...),
+		),
 		getProject: connect.NewClient[v1.GetProjectRequest, v1.GetProjectResponse](
 			httpClient,
 			baseURL+ProjectServiceGetProjectProcedure,
@@ -105,6 +117,7 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 type projectServiceClient struct {
 	setProject     *connect.Client[v1.SetProjectRequest, v1.SetProjectResponse]
 	archiveProject *connect.Client[v1.ArchiveProjectRequest, v1.ArchiveProjectResponse]
+	setCredential  *connect.Client[v1.SetCredentialRequest, v1.SetCredentialResponse]
 	getProject     *connect.Client[v1.GetProjectRequest, v1.GetProjectResponse]
 	listProjects   *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
 }
@@ -121,6 +134,15 @@ func (c *projectServiceClient) SetProject(ctx context.Context, req *v1.SetProjec
 // ArchiveProject calls deploy.v1.ProjectService.ArchiveProject.
 func (c *projectServiceClient) ArchiveProject(ctx context.Context, req *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error) {
 	response, err := c.archiveProject.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetCredential calls deploy.v1.ProjectService.SetCredential.
+func (c *projectServiceClient) SetCredential(ctx context.Context, req *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
+	response, err := c.setCredential.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -153,6 +175,9 @@ type ProjectServiceHandler interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error)
+	// SetCredential stores, replaces or removes the project's credential for one
+	// host. No call returns a secret. Needs the admin role.
+	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -178,6 +203,12 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 		connect.WithSchema(projectServiceMethods.ByName("ArchiveProject")),
 		connect.WithHandlerOptions(opts...),
 	)
+	projectServiceSetCredentialHandler := connect.NewUnaryHandlerSimple(
+		ProjectServiceSetCredentialProcedure,
+		svc.SetCredential,
+		connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
+		connect.WithHandlerOptions(opts...),
+	)
 	projectServiceGetProjectHandler := connect.NewUnaryHandlerSimple(
 		ProjectServiceGetProjectProcedure,
 		svc.GetProject,
@@ -198,6 +229,8 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 			projectServiceSetProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceArchiveProjectProcedure:
 			projectServiceArchiveProjectHandler.ServeHTTP(w, r)
+		case ProjectServiceSetCredentialProcedure:
+			projectServiceSetCredentialHandler.ServeHTTP(w, r)
 		case ProjectServiceGetProjectProcedure:
 			projectServiceGetProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceListProjectsProcedure:
@@ -217,6 +250,10 @@ func (UnimplementedProjectServiceHandler) SetProject(context.Context, *v1.SetPro
 
 func (UnimplementedProjectServiceHandler) ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.ArchiveProject is not implemented"))
+}
+
+func (UnimplementedProjectServiceHandler) SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.SetCredential is not implemented"))
 }
 
 func (UnimplementedProjectServiceHandler) GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error) {

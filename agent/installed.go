@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/task"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// keptReleases is how many successful releases keep their files and images, besides the one that is installed.
+const keptReleases = 3
+
+func (r *run) installedFile() string { return filepath.Join(r.dir.work(r.project), "installed") }
+
+// noteInstalled keeps the call whose release is in the app's folder. Only its stop tasks fit those files.
+func (r *run) noteInstalled() error {
+	encoded, err := proto.Marshal(r.journal.call)
+	if err != nil {
+		return err
+	}
+	return disk.WriteFile(r.installedFile(), encoded, 0o600)
+}
+
+// installed returns the zero order, which has no tasks, if the project was never installed here.
+func (r *run) installed() (order, error) {
+	encoded, err := os.ReadFile(r.installedFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return order{}, nil
+	}
+	var call deployv1.Call
+	if err := errors.Join(err, proto.Unmarshal(encoded, &call)); err != nil {
+		return order{}, fmt.Errorf("cannot tell what is installed: %w", err)
+	}
+	return r.self.verify(&call)
+}
+
+// kept is a release that a rollback may need.
+type kept struct {
+	Release digest.Digest `json:"release"`
+	Images  []string      `json:"images"`
+}
+
+func keptOf(o order, host task.Host) kept {
+	k := kept{Release: o.revision.Release}
+	if s := o.revision.Plan.Stack(); s != nil {
+		for _, image := range o.revision.Images {
+			k.Images = append(k.Images, image.NameIn(host.Node.NameOf(*s)))
+		}
+	}
+	return k
+}
+
+// tidy prunes old files and images, after a failed run too. Its own failure does not fail the run.
+func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
+	if ctx.Err() != nil {
+		return
+	}
+	if err := r.prune(ctx, host, succeeded); err != nil {
+		r.log.WarnContext(ctx, "cannot prune old releases", "project", r.project, "error", err)
+	}
+}
+
+func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
+	const name = "kept.json"
+	file := filepath.Join(r.dir.work(r.project), name)
+	keep, _ := readJSON[[]kept](file) // at worst, a rollback fetches and pulls again
+	if ours := keptOf(r.order, host); succeeded {
+		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
+		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
+		if err := writeJSON(file, keep); err != nil {
+			return err
+		}
+	}
+	installed, err := r.installed()
+	if err != nil {
+		return err
+	}
+	var releases []digest.Digest
+	var images []string
+	for _, k := range append(keep, keptOf(installed, host)) {
+		releases, images = append(releases, k.Release), append(images, k.Images...)
+	}
+	// Another project may go back to an image that this one pulled.
+	others, _ := filepath.Glob(filepath.Join(r.dir.work("*/*"), name))
+	for _, other := range others {
+		theirs, _ := readJSON[[]kept](other)
+		for _, k := range theirs {
+			images = append(images, k.Images...)
+		}
+	}
+	return errors.Join(r.checkout().Prune(releases), host.StackNode().PruneImages(ctx, images))
+}

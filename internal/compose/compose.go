@@ -1,0 +1,172 @@
+// Package compose reads an app's Compose files at Prepare, with compose-go, and
+// finds all that they take from the repository and from the node.
+package compose
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/types"
+	"github.com/sirupsen/logrus"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
+)
+
+// In the order that Docker Compose prefers them.
+var (
+	FileNames     = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
+	overrideNames = []string{"compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"}
+)
+
+// Input is an app's Compose settings.
+type Input struct {
+	// Draft grows to cover the files that the stack uses.
+	Draft *release.Draft
+	Name  string
+	Vars  map[string]string
+	// These override what the files and variables say.
+	Files, Profiles []string
+	OneShot         *[]string
+}
+
+// Result is the stack that the files describe. Its images are not yet resolved.
+type Result struct {
+	Files, Profiles []string
+	Stack           stack.Stack
+	Images          []stack.Image
+	Stateful        bool
+	Warnings        []string
+}
+
+// reading is one Load.
+type reading struct {
+	Input
+	Result Result
+	dir    string
+	// root is where compose-go finds copies of the files that it reads. It is deep
+	// inside scratch, so that a path which climbs out of the repository shows as one.
+	scratch, root string
+	variables     map[string]string
+	// parsed are the files that have been checked and copied, and order their paths as they were met.
+	parsed map[string]*yamlfile.Node
+	order  []string
+	walked map[string]bool
+	unset  []unsetVariable
+}
+
+// compose-go logs through logrus what we report ourselves.
+var silence = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
+
+// Load reads the stack. It returns nil if the app has no Compose file.
+func Load(ctx context.Context, in Input) (*Result, error) {
+	silence()
+	scratch, err := os.MkdirTemp("", "countersign-compose")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	r := &reading{
+		Input: in, dir: in.Draft.Roots[0], scratch: scratch, root: scratch + strings.Repeat("/_", 32),
+		parsed: map[string]*yamlfile.Node{}, walked: map[string]bool{},
+	}
+	if err := r.readVariables(); err != nil {
+		return nil, err
+	}
+	if r.Result.Files = r.chooseFiles(); len(r.Result.Files) == 0 {
+		return nil, nil
+	}
+	r.Result.Profiles = in.Profiles
+	if len(in.Profiles) == 0 {
+		r.Result.Profiles = strings.FieldsFunc(r.variables["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
+	}
+	details := types.ConfigDetails{WorkingDir: r.onDisk(r.dir), Environment: r.variables}
+	for _, name := range r.Result.Files {
+		file, err := inRepository(nil, r.dir, name)
+		if err == nil {
+			err = r.walkFile(nil, file, scope{dir: r.dir, variables: r.variables})
+		}
+		if err != nil {
+			return nil, err
+		}
+		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: r.onDisk(file)})
+	}
+	r.noteName()
+	project, err := r.load(ctx, details)
+	if unset := r.refuseUnset(project); unset != nil {
+		return nil, unset
+	} else if err != nil {
+		return nil, r.locate(err)
+	}
+	return &r.Result, r.describe(project)
+}
+
+func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name) }
+
+func (r *reading) warn(format string, args ...any) {
+	r.Result.Warnings = append(r.Result.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *reading) chooseFiles() []string {
+	if len(r.Files) > 0 {
+		return r.Files
+	}
+	if named := r.variables["COMPOSE_FILE"]; named != "" {
+		return strings.Split(named, cmp.Or(r.variables["COMPOSE_PATH_SEPARATOR"], ":"))
+	}
+	var files []string
+	for _, names := range [][]string{FileNames, overrideNames} {
+		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, ok := r.Draft.Stat(path.Join(r.dir, name))
+			return !ok
+		})
+		if len(present) == 0 {
+			break
+		}
+		if files = append(files, present[0]); len(present) > 1 {
+			r.warn("%s is used, as Docker Compose would, and %s is not.", present[0], text.List(present[1:]))
+		}
+	}
+	return files
+}
+
+// noteName warns of a name that Compose alone would have used: under another, the stack's volumes start empty.
+func (r *reading) noteName() {
+	own := r.variables["COMPOSE_PROJECT_NAME"]
+	for _, name := range r.Result.Files {
+		if named := r.parsed[path.Join(r.dir, name)].Get("name"); named != nil && r.variables["COMPOSE_PROJECT_NAME"] == "" {
+			own = named.Text
+		}
+	}
+	if own != "" && r.Name != "" && own != r.Name {
+		r.warn("The app calls its stack %[1]s, and it is deployed as %[2]s. To take over a running %[1]s and its volumes, set the project's --compose-name.", own, r.Name)
+	}
+	r.Name = cmp.Or(r.Name, "app")
+}
+
+func (r *reading) load(ctx context.Context, details types.ConfigDetails) (project *types.Project, err error) {
+	// compose-go asserts the types of some values before it validates them.
+	defer func() {
+		if p := recover(); p != nil {
+			project, err = nil, fault.New(fault.InvalidApp, "a value has the wrong type: %v", p)
+		}
+	}()
+	return loader.LoadWithContext(ctx, details, func(o *loader.Options) {
+		o.SetProjectName(r.Name, true)
+		o.Profiles = r.Result.Profiles
+		// These would read files by any path. describe reads those of the repository.
+		o.SkipResolveEnvironment, o.SkipResolveLabels = true, true
+	})
+}

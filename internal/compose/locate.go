@@ -1,0 +1,64 @@
+package compose
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
+)
+
+var (
+	validating  = regexp.MustCompile(`^validating ([^:]+): `)
+	dottedPath  = regexp.MustCompile(`\b(?:services|volumes|networks|configs|secrets|include)(?:[.\[][\w.\[\]-]+)`)
+	namedInText = regexp.MustCompile(`service "?([\w.-]+)"?`)
+	extraKey    = regexp.MustCompile(`additional properties '([^']+)'`)
+	pathPart    = regexp.MustCompile(`[\w-]+`)
+)
+
+// locate gives an error of compose-go, which has at most a path of keys, its file and line.
+func (r *reading) locate(err error) error {
+	message := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), r.root+"/", "")), " ")
+	files := r.order
+	if m := validating.FindStringSubmatch(message); m != nil {
+		message, files = message[len(m[0]):], append([]string{m[1]}, files...)
+	}
+	message = strings.Replace(message, " false schema", " is not a key that Compose knows", 1)
+	keys := pathPart.FindAllString(dottedPath.FindString(message), -1)
+	if m := namedInText.FindStringSubmatch(message); keys == nil && m != nil {
+		keys = []string{"services", m[1]}
+	}
+	if m := extraKey.FindStringSubmatch(message); m != nil {
+		keys = append(keys, m[1])
+	}
+	return r.errorAt(files, keys, "%s", message)
+}
+
+// serviceError is about one key of a service, wherever that was given.
+func (r *reading) serviceError(service, key, format string, args ...any) *fault.Error {
+	return r.errorAt(r.order, []string{"services", service, key}, "service "+service+": "+format, args...)
+}
+
+// errorAt points to the file that has the most of the keys, and to the last of them that it has.
+func (r *reading) errorAt(files, keys []string, format string, args ...any) *fault.Error {
+	var best *yamlfile.Node
+	bestDepth := -1
+	for _, file := range files {
+		at, value, depth := r.parsed[file], r.parsed[file], 0
+		for ; value != nil && depth < len(keys); depth++ {
+			if i := slices.IndexFunc(value.Pairs, func(p yamlfile.Pair) bool { return p.Key.Text == keys[depth] }); i >= 0 {
+				at, value = value.Pairs[i].Key, value.Pairs[i].Value
+			} else if i, err := strconv.Atoi(keys[depth]); err == nil && i >= 0 && i < len(value.Items) {
+				at, value = value.Items[i], value.Items[i]
+			} else {
+				break
+			}
+		}
+		if at != nil && depth > bestDepth {
+			best, bestDepth = at, depth
+		}
+	}
+	return refusal(best, format, args...)
+}

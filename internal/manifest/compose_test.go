@@ -1,0 +1,161 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/worktree"
+)
+
+const web = "services:\n  web:\n    image: web:1\n"
+
+// loadInRepo loads the folder "app" of a repository, and also returns the paths of its release.
+func loadInRepo(t *testing.T, files testkit.Files, vars map[string]string) (App, string, error) {
+	t.Helper()
+	repo := testkit.NewRepo(t)
+	files.WriteTo(t, repo.Dir)
+	draft, err := worktree.Read(t.Context(), repo.Dir+"/app")
+	testkit.Must(t, err)
+	app, err := Load(t.Context(), Input{Draft: draft, StackName: "shop", ProjectVars: vars})
+	var paths []string
+	for _, f := range draft.Files {
+		paths = append(paths, f.Path)
+	}
+	return app, strings.Join(paths, " "), err
+}
+
+func images(app App) string {
+	var all []string
+	for _, image := range app.Images {
+		all = append(all, image.Service+"="+image.Reference)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestComposeAsPeopleWriteIt(t *testing.T) {
+	t.Setenv("TAG", "from-the-environment")
+	const debug = web + "  debug:\n    image: ${TOOLS}\n    profiles: [debug]\n"
+	for _, c := range []struct {
+		files testkit.Files
+		vars  map[string]string
+		want  string
+	}{
+		{testkit.Files{"app/compose.yaml": web}, nil, "web=web:1"},
+		{testkit.Files{"app/compose.yml": "version: '3.8'\n" + web}, nil, "web=web:1"},
+		{testkit.Files{"app/docker-compose.yml": strings.ReplaceAll("\ufeff"+web, "\n", "\r\n")}, nil, "web=web:1"},
+		{testkit.Files{"app/docker-compose.yaml": web, "app/docker-compose.override.yml": "services: {web: {image: 'web:2', ports: !reset []}}"}, nil, "web=web:2"},
+		{testkit.Files{"app/a.yml": web, "app/b.yml": "services: {db: {image: db}}", "app/.env": "COMPOSE_FILE=a.yml:b.yml"}, nil, "db=db web=web:1"},
+		{testkit.Files{"app/compose.yaml": "x-base: &base {image: 'web:1'}\nservices: {a: *base, b: {<<: *base, init: true}}"}, nil, "a=web:1 b=web:1"},
+		{testkit.Files{"app/compose.yaml": debug}, nil, "web=web:1"},
+		{testkit.Files{"app/compose.yaml": debug}, map[string]string{"COMPOSE_PROFILES": "debug", "TOOLS": "t"}, "debug=t web=web:1"},
+		{testkit.Files{"app/compose.yaml": debug, "app/.env": "TOOLS=t", "app/deploy.yaml": "tasks: [{compose: {profiles: debug}}]"}, nil, "debug=t web=web:1"},
+		{testkit.Files{"app/compose.yaml": "services: {web: {image: 'web:${TAG:-default}', command: 'echo $$HOME ${A:+$A} ${B-}'}}"}, nil, "web=web:default"},
+		{testkit.Files{"app/compose.yaml": "services: {web: {image: 'web:${TAG:-$NONE}'}}", "app/.env": "\ufeffTAG=env\r\n"}, nil, "web=web:env"},
+		{testkit.Files{"app/compose.yaml": "services: {web: {image: 'web:$TAG'}}", "app/.env": "TAG=${N}-env"}, map[string]string{"N": "7"}, "web=web:7-env"},
+		{testkit.Files{"app/compose.yaml": "services: {web: {image: 'web:$TAG'}}", "app/.env": "TAG=env"}, map[string]string{"TAG": "var"}, "web=web:var"},
+	} {
+		app, _, err := loadInRepo(t, c.files, c.vars)
+		if err != nil || images(app) != c.want {
+			t.Errorf("%s\ngot %s, %v\nwant %s", asJSON(t, c.files), images(app), err, c.want)
+		}
+	}
+}
+
+func TestComposeMistakesNameTheirFileLineAndCause(t *testing.T) {
+	for compose, want := range map[string]string{
+		web + "    ports: [\n":                                       "app/compose.yaml:4: not valid YAML",
+		web + "    imge: x\n":                                        "app/compose.yaml:4: services.web.imge is not a key that Compose knows",
+		web + "    ports: 80\n":                                      "app/compose.yaml:4: services.web.ports must be a array",
+		web + "    depends_on: [db]\n":                               `app/compose.yaml:2: service "web" depends on undefined service "db"`,
+		web + "    user: ${WHO}\n    hostname: $WHERE\n":             "app/compose.yaml:4: the variable WHO is not set, and has no default; nor is WHERE",
+		web + "    ports: ['${PORT}:80']\n":                          "app/compose.yaml:4: the variable PORT is not set",
+		web + "    user: ${WHO:?say who}\n":                          "app/compose.yaml:4: required variable WHO is missing a value: say who",
+		web + "    environment: ['PATH=/x:${PATH:-/bin}']\n":         "app/compose.yaml:4: $PATH would be the agent's own",
+		web + "    volumes: ['~/data:/data']\n":                      "app/compose.yaml:4: ~ would be the agent's home",
+		web + "    volumes: ['../../data:/data']\n":                  "app/compose.yaml:4: service web: a relative path leads out of the repository",
+		web + "    env_file: .env\n":                                 "app/compose.yaml:4: service web: the repository has no app/.env",
+		web + "    build: https://example.com/x.git\n":               "app/compose.yaml:4: service web: it builds from https://example.com/x.git",
+		web + "    build: .\n":                                       "app/compose.yaml:4: service web: the repository has no app/Dockerfile",
+		web + "    extends: {file: ../../x.yaml, service: a}\n":      "app/compose.yaml:4: ../../x.yaml is outside the repository",
+		web + "    extends: {file: /etc/passwd, service: a}\n":       "app/compose.yaml:4: /etc/passwd is outside the repository",
+		web + "    extends: {file: !!binary L2V0Yw==, service: a}\n": "app/compose.yaml:4: !!binary",
+		web + "    extends: {file: [x], service: a}\n":               "app/compose.yaml:4: expected a single value",
+		web + "    extends: {file: none.yaml, service: a}\n":         "app/compose.yaml:4: the repository has no file app/none.yaml",
+		web + "  db: {provider: {type: x}}\n":                        "app/compose.yaml:4: provider is refused",
+		web + "include: [oci://example.com/x]\n":                     "app/compose.yaml:4: oci://example.com/x is remote",
+		web + "include: ['git@example.com:x.git']\n":                 "is remote",
+		web + "include: [{path: compose.yaml, env_file: /x}]\n":      "app/compose.yaml:4: /x is outside the repository",
+		web + "include: [compose.yaml]\n":                            "include cycle",
+		"services:\n  web:\n    image: Web\n":                        `app/compose.yaml:3: service web: "Web" is not an image's name`,
+	} {
+		_, _, err := loadInRepo(t, testkit.Files{"app/compose.yaml": compose}, nil)
+		if err == nil || !strings.Contains(err.Error(), want) || !fault.Is(err, fault.InvalidApp) {
+			t.Errorf("%s\ngot %v\nwant %s", compose, err, want)
+		}
+	}
+}
+
+func TestTheReleaseTakesWhatTheStackUsesElsewhereAndNoMore(t *testing.T) {
+	files := testkit.Files{
+		"app/compose.yaml": `
+include: [{path: ../db/compose.yaml}]
+services:
+  web:
+    extends: {file: ../base/web.yaml, service: web}
+    env_file: [../env/$STAGE.env, {path: ../env/absent, required: false}]
+    volumes: ["${PWD}/../static:/static:ro", "./data:/data"]
+    configs: [site]
+  worker:
+    build: {context: ../src, dockerfile: ../docker/Dockerfile}
+configs:
+  site: {file: ../conf/site}
+`,
+		"base/web.yaml":       "services: {web: {extends: {file: deep/root.yaml, service: root}}, unused: {extends: {file: none.yaml, service: x}, user: $UNSET}}",
+		"base/deep/root.yaml": "services: {root: {image: 'web:1', volumes: ['./certs:/certs:ro']}}", "base/deep/certs/a": "1",
+		"db/compose.yaml": "services: {db: {image: 'db:$V', volumes: ['./init:/init:ro']}}", "db/.env": "V=9", "db/init/a": "1", "db/README": "",
+		"env/prod.env": "A=1", "env/test.env": "", "static/a": "1", "conf/site": "1", "conf/other": "", "src/main": "1", "docker/Dockerfile": "FROM x",
+	}
+	vars := map[string]string{"STAGE": "prod"}
+	app, paths, err := loadInRepo(t, files, vars)
+	testkit.Must(t, err)
+	testkit.Equal(t, "images", images(app), "db=db:9 web=web:1 worker=")
+	testkit.Equal(t, "the release", paths, "app/compose.yaml base/deep/certs/a base/deep/root.yaml base/web.yaml conf/site "+
+		"db/.env db/compose.yaml db/init/a docker/Dockerfile env/prod.env src/main static/a")
+
+	// Each file belongs to exactly the services that must be recreated for it.
+	for name, want := range map[string]string{
+		"base/deep/certs/a": "web", "conf/site": "web", "env/prod.env": "web", "db/init/a": "db", "db/.env": "db", "src/main": "worker", "db/README": "",
+	} {
+		before := files[name]
+		files[name] += "0"
+		changed, _, err := loadInRepo(t, files, vars)
+		testkit.Must(t, err)
+		files[name] = before
+		var differ []string
+		for i, service := range changed.Plan.Stack().Services {
+			if asJSON(t, service) != asJSON(t, app.Plan.Stack().Services[i]) || changed.Images[i] != app.Images[i] {
+				differ = append(differ, service.Name)
+			}
+		}
+		testkit.Equal(t, "a change to "+name, strings.Join(differ, " "), want)
+	}
+}
+
+func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
+	app, _, err := loadInRepo(t, testkit.Files{"app/.env": "PASSWORD=ab$cd\nQUOTED='ab$cd'", "app/compose.yaml": "name: legacy\n" + web + `
+  proxy:
+    image: proxy
+    privileged: true
+    network_mode: host
+    env_file: /etc/proxy.env
+    volumes: ["/var/run/docker.sock:/s:ro", "/srv:/srv", "/etc/ssl:/ssl:ro", "./nginx.conf:/nginx.conf"]
+`}, nil)
+	testkit.Must(t, err)
+	testkit.Equal(t, "warnings", len(app.Warnings), 4)
+	testkit.Contains(t, strings.Join(app.Warnings, "\n"),
+		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
+		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
+		"app/.env:1: $cd is not set", "calls its stack legacy", "mounts app/nginx.conf, which is not in the repository")
+}

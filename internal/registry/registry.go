@@ -1,0 +1,88 @@
+// Package registry resolves an image's tag to its digest.
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/countersign-deploy/countersign/internal/credential"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+)
+
+const timeout = 30 * time.Second
+
+// Resolve returns the digest that a reference has now: that of its index, for an image with several platforms.
+func Resolve(ctx context.Context, reference string, credentials credential.Set) (digest.Digest, error) {
+	ref, err := name.ParseReference(reference)
+	if err != nil {
+		return "", fault.New(fault.InvalidApp, "%q is not an image's name: %v", reference, err)
+	}
+	host := credential.NormalHost(credential.Registry, ref.Context().RegistryStr())
+	c, auth := credentials.For(credential.Registry, host), authn.Anonymous
+	if c.Secret != "" {
+		auth = &authn.Basic{Username: c.User, Password: c.Secret}
+	}
+	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
+	defer base.CloseIdleConnections()
+	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM([]byte(c.Trust)) {
+		base.TLSClientConfig.RootCAs = roots
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	options := []remote.Option{
+		remote.WithContext(ctx), remote.WithAuth(auth), remote.WithTransport(secureOnly{base}),
+		remote.WithRetryBackoff(remote.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 2}),
+	}
+	// HEAD does not count against Docker Hub's rate limit, but not every registry answers it in full.
+	if found, err := remote.Head(ref, options...); err == nil {
+		return digest.Parse(found.Digest.String())
+	} else if refusal := explain(err, reference, host, c); !fault.Is(refusal, fault.RegistryUnreachable) || ctx.Err() != nil {
+		return "", refusal
+	}
+	found, err := remote.Get(ref, options...)
+	if err != nil {
+		return "", explain(err, reference, host, c)
+	}
+	return digest.Parse(found.Digest.String())
+}
+
+// secureOnly is needed because the library falls back to plain HTTP on private addresses.
+type secureOnly struct{ http.RoundTripper }
+
+func (s secureOnly) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != "https" && !credential.IsLoopback(req.URL.Host) {
+		return nil, fmt.Errorf("plain http to %s is refused", req.URL.Host)
+	}
+	return s.RoundTripper.RoundTrip(req)
+}
+
+func explain(err error, reference, host string, c credential.Credential) error {
+	const ifLocal = "If only the nodes have it, an admin says so with: deployctl project set PROJECT --local-image %s"
+	var status int
+	if failure, ok := errors.AsType[*transport.Error](err); ok {
+		status = failure.StatusCode
+	}
+	switch denied := status == http.StatusUnauthorized || status == http.StatusForbidden; {
+	case status == http.StatusNotFound:
+		return fault.New(fault.ImageNotFound, "%s has no image %s", host, reference).WithHint("Push it. "+ifLocal, reference)
+	case denied && c.Secret != "":
+		return fault.New(fault.NoAccess, "%s refused the project's credential for %s", host, reference).
+			WithHint("An admin replaces it with: deployctl credential set PROJECT registry %s --user USER", host)
+	case denied:
+		return fault.New(fault.NoAccess, "the image %s is private, or does not exist", reference).
+			WithHint("An admin stores a login with: deployctl credential set PROJECT registry %s --user USER. "+ifLocal, host, reference)
+	}
+	return fault.New(fault.RegistryUnreachable, "cannot resolve the image %s: %.300s", reference, err.Error()).
+		WithHint("Try again, or hold the running images with --keep-images. "+ifLocal, reference)
+}

@@ -1,0 +1,144 @@
+package stack
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Process is a program to run with exactly this environment.
+type Process struct {
+	Argv, Env []string
+	Dir       string
+	// Stdout, if set, takes standard output. Quiet drops all else that it prints.
+	Stdout io.Writer
+	Quiet  bool
+}
+
+// Login is a user and password for a registry.
+type Login struct{ Host, User, Password string }
+
+// Node is what a stack needs of the node that it is on.
+type Node struct {
+	Run func(context.Context, Process) error
+	// Note adds a line to the run's log and to its outcome.
+	Note   func(string)
+	Logins func(context.Context) ([]Login, error)
+	// InRelease reports whether the release has a file, and Export copies the whole release to a folder.
+	InRelease func(name string) bool
+	Export    func(dir string) error
+
+	Project string
+	// Root mirrors the repository, and AppPath is the app's folder in it.
+	Root, AppPath, WorkDir string
+	// Shared is the node's name if other nodes use its engine.
+	Shared string
+}
+
+// NameOf returns the Compose project name that a stack has on the node.
+func (n Node) NameOf(s Stack) string { return n.own(s.Name) }
+
+func (n Node) own(name string) string {
+	if n.Shared == "" {
+		return name
+	}
+	return name + "_" + strings.ReplaceAll(n.Shared, ".", "_")
+}
+
+// environment leaves out HOME, TZ and the like, which Compose would otherwise prefer to the app's own values.
+func environment() []string {
+	home, _ := os.UserHomeDir()
+	env := []string{"DOCKER_CONFIG=" + filepath.Join(home, ".docker")}
+	for _, name := range Inherited {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// do runs a program whose output belongs in the run's log.
+func (n Node) do(ctx context.Context, argv ...string) error {
+	return n.Run(ctx, Process{Argv: argv, Env: environment()})
+}
+
+// ask returns what docker prints.
+func (n Node) ask(ctx context.Context, args ...string) (string, error) {
+	var out bytes.Buffer
+	if err := n.Run(ctx, Process{Argv: append([]string{"docker"}, args...), Env: environment(), Stdout: &out}); err != nil {
+		return out.String(), fmt.Errorf("docker %s: %w", args[0], err)
+	}
+	return out.String(), nil
+}
+
+// probe is ask for a question whose failure is an answer.
+func (n Node) probe(ctx context.Context, argv ...string) (string, bool) {
+	var out bytes.Buffer
+	err := n.Run(ctx, Process{Argv: argv, Env: environment(), Stdout: &out, Quiet: true})
+	return strings.TrimSpace(out.String()), err == nil
+}
+
+// composeProgram returns the plugin if docker has it, and otherwise the program of its own.
+func (n Node) composeProgram(ctx context.Context) ([]string, error) {
+	for _, program := range [][]string{{"docker", "compose"}, {"docker-compose"}} {
+		if version, ok := n.probe(ctx, append(program, "version", "--short")...); ok && !strings.HasPrefix(version, "1.") {
+			return append(program, "--ansi", "never"), nil
+		}
+	}
+	return nil, cmp.Or(context.Cause(ctx), errors.New("this node has no Docker Compose of version 2 or later"))
+}
+
+// The labels that Compose sets, and ours.
+const (
+	projectLabel    = "com.docker.compose.project"
+	serviceLabel    = "com.docker.compose.service"
+	oneOffLabel     = "com.docker.compose.oneoff"
+	workingDirLabel = "com.docker.compose.project.working_dir"
+	ownerLabel      = "countersign.project"
+	versionLabel    = "countersign.version"
+)
+
+// container is the part of docker inspect that we read.
+type container struct {
+	ID, Name, Image string
+	RestartCount    int
+	Config          struct{ Labels map[string]string }
+	State           struct {
+		Status    string
+		ExitCode  int
+		StartedAt time.Time
+		Health    struct{ Status string }
+	}
+	Mounts []struct{ Type, Source, Destination string }
+}
+
+func (c container) service() string { return c.Config.Labels[serviceLabel] }
+
+// containers returns the stack's containers, stopped ones too. It refuses a stack that belongs to another project.
+func (n Node) containers(ctx context.Context, s Stack) ([]container, error) {
+	ids, err := n.ask(ctx, "ps", "--all", "--quiet", "--filter", "label="+projectLabel+"="+n.NameOf(s))
+	if err != nil || ids == "" {
+		return nil, err
+	}
+	// One that was removed meanwhile makes inspect fail, and it still prints the rest.
+	described, err := n.ask(ctx, append([]string{"inspect"}, strings.Fields(ids)...)...)
+	var all []container
+	if jsonErr := json.Unmarshal([]byte(described), &all); jsonErr != nil {
+		return nil, cmp.Or(err, jsonErr)
+	}
+	for _, c := range all {
+		if owner := c.Config.Labels[ownerLabel]; owner != "" && owner != n.Project {
+			return nil, fmt.Errorf("the stack %s on this node belongs to project %s: give this one another --compose-name", n.NameOf(s), owner)
+		}
+	}
+	return slices.DeleteFunc(all, func(c container) bool { return c.Config.Labels[oneOffLabel] == "True" }), nil
+}

@@ -1,0 +1,99 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// composeIn writes our two files for Compose, and returns the command for the app as it stands under root.
+func (d Deployment) composeIn(ctx context.Context, root string) ([]string, error) {
+	argv, err := d.composeProgram(ctx)
+	if err != nil {
+		return nil, err
+	}
+	appDir := filepath.Join(root, d.AppPath)
+	env, err := d.envFile(appDir)
+	if err != nil {
+		return nil, err
+	}
+	envPath, overridePath := filepath.Join(d.WorkDir, "compose.env"), filepath.Join(d.WorkDir, "compose.override.yaml")
+	argv = append(argv, "--project-name", d.NameOf(d.Stack), "--project-directory", appDir, "--env-file", envPath)
+	for _, name := range d.Files {
+		argv = append(argv, "--file", filepath.Join(appDir, name))
+	}
+	for _, profile := range d.Profiles {
+		argv = append(argv, "--profile", profile)
+	}
+	return append(argv, "--file", overridePath), errors.Join(os.WriteFile(envPath, env, 0o600), os.WriteFile(overridePath, d.override(), 0o600))
+}
+
+var quoteEnv = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "\n", `\n`, "\r", `\r`)
+
+// envFile holds the values that Prepare saw. It leaves out COMPOSE_*, with which a repository could configure Compose itself.
+func (d Deployment) envFile(appDir string) ([]byte, error) {
+	var given []byte
+	var err error
+	// One that was put on the node by hand was never approved.
+	if d.InRelease(filepath.Join(d.AppPath, ".env")) {
+		if given, err = os.ReadFile(filepath.Join(appDir, ".env")); err != nil {
+			return nil, err
+		}
+	}
+	variables, err := Variables(given, d.Vars, appDir)
+	var out []byte
+	for _, name := range text.Keys(variables) {
+		if !strings.HasPrefix(name, "COMPOSE_") {
+			out = fmt.Appendf(out, "%s=\"%s\"\n", name, quoteEnv.Replace(variables[name]))
+		}
+	}
+	return out, err
+}
+
+// override is laid over the app's Compose files. It pins the images and labels the services.
+func (d Deployment) override() []byte {
+	quote := func(s string) string {
+		quoted, _ := json.Marshal(s)
+		return strings.ReplaceAll(string(quoted), "$", "$$")
+	}
+	out := []byte("services:\n")
+	for _, s := range d.Stack.Services {
+		out = fmt.Appendf(out, "  %s:\n    image: %s\n    labels: {%s: %s, %s: %s}\n",
+			quote(s.Name), quote(d.imageOf(s.Name)), ownerLabel, quote(d.Project), versionLabel, quote(d.version(s)))
+		if d.Shared != "" && s.ContainerName != "" {
+			out = fmt.Appendf(out, "    container_name: %s\n", quote(d.own(s.ContainerName)))
+		}
+		// One host has each port once, so a node that shares it takes free ones.
+		if d.Shared != "" && len(s.Ports) > 0 {
+			out = append(out, "    ports: !override\n"...)
+			for _, port := range s.Ports {
+				out = fmt.Appendf(out, "      - %s\n", quote("127.0.0.1::"+port))
+			}
+		}
+	}
+	for section, resources := range map[string][]Resource{"volumes": d.Stack.Volumes, "networks": d.Stack.Networks} {
+		heading := section + ":\n"
+		for _, r := range resources {
+			if d.Shared != "" && r.Name != "" && !r.External {
+				out, heading = fmt.Appendf(out, "%s  %s: {name: %s}\n", heading, quote(r.Key), quote(d.nameOfResource(r))), ""
+			}
+		}
+	}
+	return out
+}
+
+func (d Deployment) nameOfResource(r Resource) string {
+	switch {
+	case r.External:
+		return r.Name
+	case r.Name != "":
+		return d.own(r.Name)
+	}
+	return d.NameOf(d.Stack) + "_" + r.Key
+}

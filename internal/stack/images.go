@@ -1,0 +1,172 @@
+package stack
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Stage does all that can fail before a file or a container is touched: it checks what is running, pulls and builds.
+func (d Deployment) Stage(ctx context.Context) error {
+	running, err := d.containers(ctx, d.Stack)
+	if err != nil {
+		return err
+	}
+	if _, err := d.composeProgram(ctx); err != nil {
+		return err
+	}
+	if err := d.refuseToStrandData(running); err != nil {
+		return err
+	}
+	var toBuild []string
+	for _, image := range d.Images {
+		name := image.NameIn(d.NameOf(d.Stack))
+		switch _, have := d.imageID(ctx, name); {
+		case have:
+		case image.Build == "":
+			if err := d.pull(ctx, image); err != nil {
+				return fmt.Errorf("service %s: the node lacks %s, and cannot pull it: %w", image.Service, image.Reference, err)
+			}
+		case image.BuiltBy == image.Service:
+			toBuild = append(toBuild, image.Service)
+		}
+	}
+	if err := d.build(ctx, toBuild); err != nil {
+		return err
+	}
+	return d.reportAdoption(ctx, running)
+}
+
+func (n Node) imageID(ctx context.Context, name string) (string, bool) {
+	return n.probe(ctx, "docker", "image", "inspect", "--format", "{{.Id}}", "--", name)
+}
+
+func (d Deployment) pull(ctx context.Context, image Image) error {
+	name := image.NameIn(d.NameOf(d.Stack))
+	p := Process{Argv: []string{"docker", "pull", "--quiet"}, Env: environment()}
+	if i := slices.IndexFunc(d.Stack.Services, func(s Service) bool { return s.Name == image.Service }); i >= 0 && d.Stack.Services[i].Platform != "" {
+		p.Argv = append(p.Argv, "--platform", d.Stack.Services[i].Platform)
+	}
+	p.Argv = append(p.Argv, "--", name)
+
+	logins, err := d.Logins(ctx)
+	if err != nil {
+		return err
+	}
+	// A login is on disk only for as long as the pull. Without one, the node's own applies.
+	if i := slices.IndexFunc(logins, func(l Login) bool { return l.Host == RegistryOf(name) }); i >= 0 {
+		dir := filepath.Join(d.WorkDir, "login")
+		defer os.RemoveAll(dir)
+		if err := logins[i].writeConfig(dir); err != nil {
+			return err
+		}
+		p.Env = append(p.Env, "DOCKER_CONFIG="+dir)
+	}
+	// What is not pinned may be the only copy by the time that we would prune it.
+	if image.Digest != "" {
+		if err := d.noteBrought(name); err != nil {
+			return err
+		}
+	}
+	return d.Run(ctx, p)
+}
+
+// RegistryOf returns the host that an image's name points to.
+func RegistryOf(image string) string {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(reference.Domain(named)), ":443")
+}
+
+func (l Login) writeConfig(dir string) error {
+	entry := map[string]string{"auth": base64.StdEncoding.EncodeToString([]byte(l.User + ":" + l.Password))}
+	auths := map[string]map[string]string{l.Host: entry, l.Host + ":443": entry}
+	if l.Host == "docker.io" {
+		auths["https://index.docker.io/v1/"] = entry
+	}
+	config, err := json.Marshal(map[string]any{"auths": auths})
+	return errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "config.json"), config, 0o600))
+}
+
+// build works on a copy of the release, so that a failure leaves the running
+// app its files, and so that no data of the app gets into an image.
+func (d Deployment) build(ctx context.Context, services []string) error {
+	if len(services) == 0 {
+		return nil
+	}
+	root := filepath.Join(d.WorkDir, "build")
+	defer os.RemoveAll(root)
+	if err := d.Export(root); err != nil {
+		return err
+	}
+	compose, err := d.composeIn(ctx, root)
+	for i := 0; i < len(services) && err == nil; i++ {
+		if _, have := d.imageID(ctx, d.imageOf(services[i])); have {
+			continue // another service has the same build
+		}
+		if err = d.noteBrought(d.imageOf(services[i])); err == nil {
+			if err = d.do(ctx, append(compose, "build", "--", services[i])...); err != nil {
+				err = fmt.Errorf("build service %s: %w", services[i], err)
+			}
+		}
+	}
+	return err
+}
+
+// brought lists the images that this project pulled or built. No other is ever removed.
+func (n Node) brought() map[string]bool {
+	content, _ := os.ReadFile(filepath.Join(n.WorkDir, "images"))
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(string(content)) {
+		names[name] = true
+	}
+	return names
+}
+
+func (n Node) saveBrought(names map[string]bool) error {
+	return disk.WriteFile(filepath.Join(n.WorkDir, "images"), []byte(strings.Join(text.Keys(names), "\n")), 0o600)
+}
+
+func (n Node) noteBrought(name string) error {
+	names := n.brought()
+	names[name] = true
+	return n.saveBrought(names)
+}
+
+// PruneImages removes the images that the project brought and that are not to be kept. One that a container uses stays.
+func (n Node) PruneImages(ctx context.Context, keep []string) error {
+	names := n.brought()
+	before := len(names)
+	for name := range names {
+		if slices.ContainsFunc(keep, func(kept string) bool { return identity(kept) == identity(name) }) {
+			continue
+		}
+		if users, ok := n.probe(ctx, "docker", "ps", "--all", "--quiet", "--filter", "ancestor="+name); !ok || users != "" {
+			continue
+		}
+		n.probe(ctx, "docker", "image", "rm", "--", name)
+		if _, still := n.imageID(ctx, name); !still && ctx.Err() == nil {
+			delete(names, name)
+		}
+	}
+	if len(names) == before {
+		return nil
+	}
+	return n.saveBrought(names)
+}
+
+// identity is a pinned image's digest, which it may have under several tags, or else its name.
+func identity(name string) string { return name[strings.Index(name, "@")+1:] }

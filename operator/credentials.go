@@ -1,0 +1,55 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/countersign-deploy/countersign/internal/credential"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/source"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func (a api) SetCredential(ctx context.Context, req *deployv1.SetCredentialRequest) (*deployv1.SetCredentialResponse, error) {
+	by := callerOf(ctx)
+	project, err := by.findProject(ctx, a.store.Read(), policy.Admin, req.GetOrg(), req.GetProject())
+	if err != nil {
+		return nil, err
+	}
+	c := credential.Credential{Kind: credential.Kind(enum.Word(req.GetKind())), User: req.GetUser(), Secret: req.GetSecret(), Trust: req.GetTrust()}
+	if c.Host = credential.NormalHost(c.Kind, cmp.Or(req.GetHost(), source.HostOf(project.Repository, c.Kind))); c.Host == "" {
+		return nil, fault.New(fault.InvalidArgument, "name the host that the credential is for")
+	}
+	described := &deployv1.Credential{Kind: req.GetKind(), Host: c.Host}
+	res := &deployv1.SetCredentialResponse{Credential: described}
+	receipt := ledger.Receipt{Actor: by.actor(), Subject: ledger.Subject{Org: project.Org, Project: project.Name}}
+
+	if req.GetRemove() {
+		receipt.Kind, receipt.Summary = ledger.CredentialRemoved, fmt.Sprintf("removed the %s credential for %s", c.Kind, c.Host)
+		return res, a.once(ctx, req, new(deployv1.SetCredentialResponse), func(tx *store.Tx) error {
+			removed, err := tx.DeleteCredential(ctx, project.ID, string(c.Kind), c.Host)
+			if tx.Record(receipt); err == nil && removed == 0 {
+				return fault.New(fault.NotFound, "project %s has no such credential", project.Name).WithHint("See those it has with: deployctl status %s", project.Name)
+			}
+			return err
+		})
+	}
+	if described.Description, err = c.Describe(); err != nil {
+		return nil, err
+	}
+	sealed, err := a.store.SealCredential(project.ID, c)
+	if err != nil {
+		return nil, err
+	}
+	receipt.Kind, receipt.Summary = ledger.CredentialSet, fmt.Sprintf("stored the %s credential for %s: %s", c.Kind, c.Host, described.GetDescription())
+	return res, a.once(ctx, req, new(deployv1.SetCredentialResponse), func(tx *store.Tx) error {
+		tx.Record(receipt)
+		return tx.PutCredential(ctx, db.PutCredentialParams{ProjectID: project.ID, Kind: string(c.Kind), Host: c.Host, Description: described.GetDescription(), Sealed: sealed})
+	})
+}

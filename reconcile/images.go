@@ -1,0 +1,117 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/registry"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// pinImages gives each image its digest: the one that the intent holds, or else the registry's.
+func (r *resolution) pinImages(ctx context.Context, images []stack.Image) ([]stack.Image, error) {
+	type answer struct {
+		digest digest.Digest
+		err    error
+	}
+	// One answer for each reference, so that services which share a tag share an image.
+	answers := map[string]*answer{}
+	needsPin := func(image stack.Image) bool {
+		return image.Digest == "" && image.Build == "" && !isLocal(image.Reference, r.project.LocalImages)
+	}
+	var asking sync.WaitGroup
+	for _, image := range images {
+		if !needsPin(image) || answers[image.Reference] != nil {
+			continue
+		}
+		a := &answer{digest: digest.Digest(r.intent.GetImages()[image.Reference])}
+		if answers[image.Reference] = a; a.digest == "" {
+			asking.Go(func() { a.digest, a.err = registry.Resolve(ctx, image.Reference, r.credentials) })
+		}
+	}
+	asking.Wait()
+	var err error
+	for i, image := range images {
+		if needsPin(image) {
+			images[i].Digest, err = answers[image.Reference].digest, cmp.Or(err, answers[image.Reference].err)
+		}
+	}
+	return images, err
+}
+
+// isLocal matches a reference against patterns in which * stands for anything. A pattern with no tag takes every tag.
+func isLocal(reference string, patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+`(:[\w.-]+)?$`, reference)
+		return matched
+	})
+}
+
+func digestsOf(images []stack.Image) map[string]string {
+	digests := map[string]string{}
+	for _, image := range images {
+		if image.Digest != "" {
+			digests[image.Reference] = string(image.Digest)
+		}
+	}
+	return digests
+}
+
+func imageOf(images []stack.Image, service string) stack.Image {
+	if i := slices.IndexFunc(images, func(image stack.Image) bool { return image.Service == service }); i >= 0 {
+		return images[i]
+	}
+	return stack.Image{}
+}
+
+func servicesOf(s *stack.Stack) map[string]stack.Service {
+	byName := map[string]stack.Service{}
+	if s != nil {
+		for _, service := range s.Services {
+			byName[service.Name] = service
+		}
+	}
+	return byName
+}
+
+// reviewServices says what Compose will do to each service. It compares the same hashes that the node puts in its labels.
+func (r *resolution) reviewServices() []*deployv1.ServiceChange {
+	if r.result.Plan.Stack() == nil {
+		return nil
+	}
+	before, after := servicesOf(nil), servicesOf(r.result.Plan.Stack())
+	var running []stack.Image
+	if r.running != nil {
+		before, running = servicesOf(r.running.Plan.Stack()), r.running.Images
+	}
+	var changes []*deployv1.ServiceChange
+	for _, name := range text.Keys(before, after) {
+		was, is, oldImage, image := before[name], after[name], imageOf(running, name), imageOf(r.result.Images, name)
+		c := &deployv1.ServiceChange{Name: name, Image: image.Reference, Digest: string(image.Digest), Built: image.Build != "", OneShot: is.OneShot}
+		for _, cause := range []struct {
+			name    string
+			applies bool
+		}{
+			{"definition", was.Definition != is.Definition}, {"mounted files", was.Files != is.Files},
+			{"image", oldImage.NameIn("") != image.NameIn("")}, {"replicas", was.Replicas != is.Replicas},
+		} {
+			if cause.applies && was.Name == is.Name {
+				c.Causes = append(c.Causes, cause.name)
+			}
+		}
+		c.Edit = edit(was.Name != "", is.Name != "", len(c.GetCauses()) == 0)
+		if oldImage.Reference == image.Reference && oldImage.Digest != "" && image.Digest != "" && oldImage.Digest != image.Digest {
+			c.MovedFrom = string(oldImage.Digest)
+			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To hold what runs now, prepare with --keep-images.", name, image.Reference)
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}

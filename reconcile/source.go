@@ -1,0 +1,151 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/manifest"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// sourcing gets one resolution its files: from stored content where it may, and otherwise from git.
+type sourcing struct {
+	*resolution
+	// The commit is empty until the ref has been resolved.
+	source revision.Source
+	ref    string
+	policy source.Policy
+	// stored are the snapshots of the commit, if the intent is bound to it.
+	stored  []db.ListSnapshotsRow
+	fetched []*source.Snapshot
+}
+
+// readApp loads the app, stores its release, and fills in the revision's source and release.
+func (r *resolution) readApp(ctx context.Context, rev *revision.Revision) (app manifest.App, err error) {
+	s := &sourcing{resolution: r, policy: source.Policy{Refs: r.project.AllowedRefs, Signers: r.project.CommitSigners}}
+	defer func() {
+		for _, snapshot := range s.fetched {
+			snapshot.Close()
+		}
+	}()
+	if err := s.bind(ctx); err != nil {
+		return app, err
+	}
+	draft := &release.Draft{Gather: func(roots []string) (release.Tree, error) { return s.gather(ctx, roots) }}
+	if err := draft.Need(s.source.Path); err != nil {
+		return app, err
+	}
+	app, err = manifest.Load(ctx, manifest.Input{
+		Draft: draft, StackName: cmp.Or(r.project.ComposeName, r.project.Name), ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Tags: rev.Tags,
+	})
+	if err != nil {
+		return app, err
+	}
+	rev.Source = s.source
+	if rev.Release, err = r.store.PutRelease(ctx, draft.Tree); err != nil {
+		return app, err
+	}
+	if r.files, err = r.store.Release(ctx, rev.Release); err != nil {
+		return app, err
+	}
+	return app, r.store.Read().PutSnapshot(ctx, db.PutSnapshotParams{
+		ProjectID: r.project.ID, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit, Release: rev.Release,
+		Roots: draft.Roots, RootsHash: digest.Of([]byte(strings.Join(draft.Roots, "\x00"))), Policy: s.policy.Digest(),
+	})
+}
+
+// bind finds where the app comes from, and its commit if that is already fixed.
+func (s *sourcing) bind(ctx context.Context) (err error) {
+	s.ref = cmp.Or(s.intent.GetRef(), s.project.Ref)
+	s.source = revision.Source{Repository: s.project.Repository, Path: s.project.Path}
+	if reuse := s.intent.GetReuse(); reuse != "" {
+		earlier, err := s.store.Revision(ctx, digest.Digest(reuse))
+		if err != nil {
+			return err
+		}
+		s.source = earlier.Source
+	} else if s.intent.GetPin() && source.IsCommitID(s.ref) {
+		s.source.Commit = s.ref
+	}
+	followsRef := s.source.Commit == ""
+	if s.approved != nil {
+		switch was := s.approved.Source; {
+		case was.Repository != s.source.Repository:
+			return fault.New(fault.StaleRevision, "the repository was %s and is now %s", was.Repository, s.source.Repository)
+		case was.Path != s.source.Path:
+			return fault.New(fault.StaleRevision, "the app's folder was %q and is now %q", was.Path, s.source.Path)
+		case followsRef:
+			s.source.Commit = was.Commit
+		}
+	}
+	s.stored, err = s.store.Read().ListSnapshots(ctx, db.ListSnapshotsParams{
+		ProjectID: s.project.ID, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
+	})
+	if err == nil && s.approved != nil && followsRef {
+		return s.refuseIfAppMoved(ctx)
+	}
+	return err
+}
+
+func (s *sourcing) fetch(ctx context.Context, req source.Request) (*source.Snapshot, error) {
+	req.Repository, req.Credentials = s.source.Repository, s.credentials
+	snapshot, err := s.git.Fetch(ctx, req)
+	if err == nil {
+		s.fetched = append(s.fetched, snapshot)
+	}
+	return snapshot, err
+}
+
+// refuseIfAppMoved lets the approved commit stand if the ref has moved and the app's files have not.
+func (s *sourcing) refuseIfAppMoved(ctx context.Context) error {
+	roots := []string{s.source.Path}
+	if i := slices.IndexFunc(s.stored, func(row db.ListSnapshotsRow) bool { return row.Release == s.approved.Release }); i >= 0 {
+		roots = s.stored[i].Roots
+	}
+	now, err := s.fetch(ctx, source.Request{Ref: s.ref, Roots: roots})
+	if err != nil {
+		return err
+	}
+	approved, err := s.store.Release(ctx, s.approved.Release)
+	var paths []string
+	for _, change := range release.Diff(approved.Release, now.Release) {
+		paths = append(paths, change.Path)
+	}
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	return fault.New(fault.StaleRevision, "%s is now at commit %s, where the app's files differ: %s",
+		cmp.Or(s.ref, "the default branch"), text.ShortCommit(now.Commit), text.List(paths))
+}
+
+// gather gives the same tree either way. A snapshot serves if it covers the roots, and its commit passed today's policy.
+func (s *sourcing) gather(ctx context.Context, roots []string) (release.Tree, error) {
+	for _, row := range s.stored {
+		passed := row.Policy == s.policy.Digest() || s.policy.Digest() == (source.Policy{}).Digest()
+		if passed && !slices.ContainsFunc(roots, func(root string) bool { return !release.Within(root, row.Roots) }) {
+			tree, err := s.store.Release(ctx, row.Release)
+			if err == nil {
+				tree.Release, err = tree.Narrow(roots...)
+			}
+			return tree, err
+		}
+	}
+	req := source.Request{Ref: cmp.Or(s.source.Commit, s.ref), Roots: roots, Policy: s.policy, History: s.approved == nil}
+	if s.running != nil && s.running.Source.Repository == s.source.Repository {
+		req.Since = s.running.Source.Commit
+	}
+	snapshot, err := s.fetch(ctx, req)
+	if err != nil {
+		return release.Tree{}, err
+	}
+	s.source.Commit, s.history = snapshot.Commit, snapshot.History
+	return snapshot.Tree, nil
+}

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/countersign-deploy/countersign/internal/credential"
+)
+
+// A sealed credential opens only for its own project, even if its row is moved.
+func credentialPurpose(project int64) string { return fmt.Sprintf("credential of project %d", project) }
+
+// SealCredential encrypts a credential for storing.
+func (s *Store) SealCredential(project int64, c credential.Credential) ([]byte, error) {
+	plain, err := json.Marshal(c)
+	if err != nil {
+		return nil, err
+	}
+	return s.master.Seal(credentialPurpose(project), plain)
+}
+
+// Credentials returns a project's credentials, decrypted.
+func (s *Store) Credentials(ctx context.Context, project int64) (credential.Set, error) {
+	rows, err := s.Read().ListCredentials(ctx, project)
+	set := make(credential.Set, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var plain []byte
+		if plain, err = s.master.Open(credentialPurpose(project), rows[i].Sealed); err == nil {
+			err = json.Unmarshal(plain, &set[i])
+		}
+	}
+	return set, err
+}
