@@ -109,6 +109,8 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 		c.Edit = edit(was.Name != "", is.Name != "", len(c.GetCauses()) == 0)
 		if oldImage.Reference == image.Reference && oldImage.Digest != "" && image.Digest != "" && oldImage.Digest != image.Digest {
 			c.MovedFrom = string(oldImage.Digest)
+		}
+		if c.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
 			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To hold what runs now, prepare with --keep-images.", name, image.Reference)
 		}
 		changes = append(changes, c)

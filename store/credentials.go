@@ -13,7 +13,7 @@ func credentialPurpose(project int64) string { return fmt.Sprintf("credential of
 
 // SealCredential encrypts a credential for storing.
 func (s *Store) SealCredential(project int64, c credential.Credential) ([]byte, error) {
-	plain, err := json.Marshal(c)
+	plain, err := json.Marshal(c) //nolint:gosec // it is sealed before it goes anywhere
 	if err != nil {
 		return nil, err
 	}

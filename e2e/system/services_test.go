@@ -53,11 +53,11 @@ func (s shop) container(service string) string {
 }
 
 // deployShowing deploys, after checking that the review has each line, white space aside.
-func (s shop) deployShowing(flags []string, lines ...string) rig.Proposal {
+func (s shop) deployShowing(flags []string, lines ...string) {
 	s.T.Helper()
 	p := s.Prepare("shop", flags...)
 	testkit.Contains(s.T, strings.Join(strings.Fields(s.Ctl("reviewer", "show", p.ID).OK()), " "), lines...)
-	return s.Finish(p)
+	s.Finish(p)
 }
 
 func TestOnlyTheServiceWhoseMountedFileChangedIsRecreated(t *testing.T) {

@@ -114,7 +114,7 @@ func TestAFileGivesOnePlanHoweverItWasSaved(t *testing.T) {
 	}
 	want := asJSON(t, mustLoad(t, clean, Input{}).Plan)
 	for _, variant := range []string{
-		strings.ReplaceAll(clean, "\n", "\r\n"), "\ufeff" + clean, string(utf16), clean + "\n\n", "---\n" + clean, "%YAML 1.2\n---\n" + clean,
+		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), "\ufeff" + clean, string(utf16), clean + "\n\n", "---\n" + clean, "%YAML 1.2\n---\n" + clean,
 		strings.Replace(clean, `"0640"`, "0640", 1), strings.Replace(clean, `"0640"`, "640", 1), strings.Replace(clean, `"0640"`, "0o640", 1),
 		"x-base: &base {mode: 0640, path: y}\n" + strings.Replace(clean, `mode: "0640"`, "<<: *base", 1),
 	} {

@@ -162,7 +162,7 @@ func unprivileged(dir string) (syscall.SysProcAttr, error) {
 	gid, gidErr := strconv.ParseUint(account.Gid, 10, 31)
 	attributes.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	// Root's folders, such as /root or one from mktemp, are closed to that user.
-	// Letting the server search them is better than opening them to everyone.
+	// Giving this one server a capability is better than opening them to everyone.
 	for above := filepath.Dir(dir); above != "/"; above = filepath.Dir(above) {
 		if info, err := os.Stat(above); err == nil && info.Mode()&0o001 == 0 {
 			attributes.AmbientCaps = []uintptr{searchCapability()}

@@ -107,7 +107,7 @@ func (c commitFS) folder(name string) (*folder, error) {
 	var f *folder
 	switch entry.Mode {
 	case filemode.Dir:
-		f, err = parent.module.folder(entry.Hash)
+		f, err = parent.folder(entry.Hash)
 	case filemode.Submodule:
 		var sub *module
 		if sub, err = c.worker.submodule(c.ctx, parent.module, name, entry.Hash); err == nil {

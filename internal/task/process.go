@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,7 +41,7 @@ func (h *Host) run(ctx context.Context, p stack.Process) error {
 		return err
 	}
 	cmd := exec.Command(p.Argv[0], p.Argv[1:]...) //nolint:noctx // the group is signalled by waitGroup
-	cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), append(p.Env, markVariable+"="+h.Mark)
+	cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), slices.Concat(p.Env, []string{markVariable + "=" + h.Mark})
 	cmd.Stdout, cmd.Stderr = writer, writer
 	if p.Stdout != nil {
 		cmd.Stdout = p.Stdout

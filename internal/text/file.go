@@ -10,11 +10,11 @@ import (
 )
 
 // FromFile reads text as editors save it: with or without a byte-order mark,
-// as UTF-8 or UTF-16, with LF or CRLF. It reports false for anything else.
+// as UTF-8 or UTF-16, with LF, CRLF or CR. It reports false for anything else.
 func FromFile(raw []byte) (string, bool) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", false
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), true
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), true
 }
