@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
@@ -33,9 +34,9 @@ func (r *run) placeRelease(ctx context.Context, host *task.Host, tasks []task.Ta
 		return r.failStep(fmt.Errorf("fetch the release: %w", err))
 	}
 	host.Node.Export = func(dir string) error { return c.Export(files, dir) }
-	host.Node.InRelease = func(name string) bool {
-		_, found := release.Tree{Release: files}.Stat(name)
-		return found
+	host.Node.InRelease = func(name string) digest.Digest {
+		f, _ := release.Tree{Release: files}.Stat(name)
+		return f.Digest
 	}
 	if len(r.journal.results) > 0 || r.journal.inHand != "" {
 		r.output.end("in place")
@@ -46,7 +47,11 @@ func (r *run) placeRelease(ctx context.Context, host *task.Host, tasks []task.Ta
 			return r.failStep(fmt.Errorf("nothing was changed: task %s: %w", t.ID, err))
 		}
 	}
-	changes, err := c.Install(files, claimsOf(r.revision.Plan.Stack()))
+	claims, err := r.claims()
+	if err != nil {
+		return r.failStep(err)
+	}
+	changes, err := c.Install(files, claims)
 	if err == nil {
 		err = r.noteInstalled()
 	}
@@ -58,19 +63,6 @@ func (r *run) placeRelease(ctx context.Context, host *task.Host, tasks []task.Ta
 	}
 	r.output.end(changes.String())
 	return nil
-}
-
-// claimsOf leaves to the app the files that its containers can write to, unless the node would run or obey them.
-func claimsOf(s *stack.Stack) func(release.File) checkout.Claim {
-	return func(f release.File) checkout.Claim {
-		switch {
-		case !s.MayWrite(f.Path):
-			return checkout.Restore
-		case f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path):
-			return checkout.SaveAndRestore
-		}
-		return checkout.Leave
-	}
 }
 
 func (r *run) logins(ctx context.Context) (logins []stack.Login, err error) {

@@ -11,8 +11,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -42,6 +44,31 @@ func (r *run) installed() (order, error) {
 		return order{}, fmt.Errorf("cannot tell what is installed: %w", err)
 	}
 	return r.self.verify(&call)
+}
+
+// claims leaves to the app the files that its containers could write to, unless the node would run or obey
+// them. It remembers every mount that was ever writable: the data is still there while its service is off.
+func (r *run) claims() (func(release.File) checkout.Claim, error) {
+	s, file := r.revision.Plan.Stack(), filepath.Join(r.dir.work(r.project), "writable.json")
+	before, err := readJSON[[]string](file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	writable, readOnly := s.Mounted(true), s.Mounted(false)
+	ever := slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, writable))))
+	if err == nil && len(ever) > len(before) {
+		err = writeJSON(file, ever)
+	}
+	return func(f release.File) checkout.Claim {
+		switch {
+		case !release.Within(f.Path, ever):
+			return checkout.Restore
+		case s == nil || f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path),
+			release.Within(f.Path, readOnly) && !release.Within(f.Path, writable):
+			return checkout.SaveAndRestore
+		}
+		return checkout.Leave
+	}, err
 }
 
 // kept is a release that a rollback may need.

@@ -92,6 +92,7 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 		before, running = servicesOf(r.running.Plan.Stack()), r.running.Images
 	}
 	var changes []*deployv1.ServiceChange
+	var changed []string
 	for _, name := range text.Keys(before, after) {
 		was, is, oldImage, image := before[name], after[name], imageOf(running, name), imageOf(r.result.Images, name)
 		c := &deployv1.ServiceChange{Name: name, Image: image.Reference, Digest: string(image.Digest), Built: image.Build != "", OneShot: is.OneShot}
@@ -113,7 +114,18 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 		if c.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
 			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To hold what runs now, prepare with --keep-images.", name, image.Reference)
 		}
-		changes = append(changes, c)
+		if changes = append(changes, c); c.GetEdit() == deployv1.Edit_EDIT_CHANGED {
+			changed = append(changed, name)
+		}
+	}
+	following := r.result.Plan.Stack().WithFollowers(changed)
+	for _, c := range changes {
+		if c.GetEdit() == deployv1.Edit_EDIT_UNCHANGED && slices.Contains(following, c.GetName()) {
+			c.Edit, c.Causes = deployv1.Edit_EDIT_CHANGED, []string{"dependency"}
+		}
+	}
+	if len(before) == 0 {
+		r.warn("If a node already has a stack named %s, it is taken over, and its services that are not listed here are removed.", r.result.Plan.Stack().Name)
 	}
 	return changes
 }

@@ -105,7 +105,7 @@ func TestAFailedFetchLeavesTheRunningAppWhole(t *testing.T) {
 func TestABuildComesFirstAndOnlyWhenItsContextChanges(t *testing.T) {
 	s := newShop(t)
 	s.commit(testkit.Files{
-		"compose.yaml": "services:\n  web: {build: ../src, image: mine, ports: ['8080:8080'], volumes: ['./html:/html:ro']}\n  twin: {image: mine}\n",
+		"compose.yaml": "services:\n  web: {build: ../src, image: mine, ports: ['8080:8080'], volumes: ['./html:/html:ro']}\n  twin: {image: 'mine:latest'}\n",
 		"html/index":   "1", "../src/Dockerfile": "FROM app:local\nCOPY version /version\n", "../src/version": "built-1",
 	})
 	p := s.Prepare("shop")

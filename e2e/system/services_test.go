@@ -81,7 +81,7 @@ func TestDataAndMountedFoldersOutliveEveryCleanUp(t *testing.T) {
 	compose := func(n int) string {
 		return webOn("app:local") + fmt.Sprintf("    volumes: ['./data:/data', './conf:/conf:ro']\n  other: {image: 'app:local', environment: {N: %d}}\n", n)
 	}
-	s.commit(testkit.Files{"compose.yaml": compose(0), "conf/site": "readable", "data/seeded": "seed"})
+	s.commit(testkit.Files{"compose.yaml": compose(0), "conf/site": "readable", "data": "-> real", "real/seeded": "seed"})
 	s.Deploy("shop")
 	web := s.container("web")
 	s.get("/config")
@@ -110,6 +110,11 @@ func TestDataAndMountedFoldersOutliveEveryCleanUp(t *testing.T) {
 	s.Finish(s.Proposal("author", "stop", "shop"))
 	s.Deploy("shop")
 	intact("after a stop")
+
+	s.commit(testkit.Files{"compose.yaml": "services: {other: {image: 'app:local'}}"})
+	s.Deploy("shop")
+	s.Finish(s.Proposal("author", "rollback", "shop"))
+	intact("after a release without the service")
 }
 
 func TestRemovedAndRenamedServicesGoAndVolumesStay(t *testing.T) {
@@ -210,10 +215,32 @@ func TestServicesAreJudgedByExitCodeHealthAndRestarts(t *testing.T) {
 	s.Approve("reviewer", with("", "  loop: {image: 'app:local', restart: always, command: [exit, '1']}\n"), "--wait").Exits(1, "service loop is in a crash loop")
 }
 
+func TestDependenciesFollowAndAFinishedMigrationRests(t *testing.T) {
+	s := newShop(t)
+	release := func(n int) {
+		s.commit(testkit.Files{".env": "COMPOSE_FILE=docker/stack.yml", "docker/conf/site": "beside the file", "docker/stack.yml": webOn("app:local") + fmt.Sprintf(`
+    volumes: ["./conf:/conf:ro"]
+    depends_on: {migrate: {condition: service_completed_successfully}}
+  migrate: {image: "app:local", command: [exit, "0"]}
+  other: {image: "app:local", environment: {N: %d}, command: [exit, "0", 1h]}
+  side: {image: "app:local", network_mode: "service:other"}
+`, n)})
+	}
+	release(1)
+	s.Deploy("shop")
+	testkit.Equal(t, "a relative mount", s.get("/file/conf/site"), "beside the file")
+	resting, side := s.container("web")+s.container("migrate"), s.container("side")
+
+	release(2)
+	s.deployShowing(nil, "= migrate keep", "~ other recreate", "~ side restart, with a service that it depends on", "= web keep")
+	testkit.Equal(t, "what the change does not touch", s.container("web")+s.container("migrate"), resting)
+	testkit.Equal(t, "the service that shares a network was started anew", s.container("side") != side, true)
+}
+
 func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	s := newShop(t)
 	files := testkit.Files{
-		"compose.yaml": webOn("app:local") + "    volumes: ['db:/db', './data:/data', './conf:/conf']\nvolumes: {db: {}}\n", "conf/site": "in git",
+		"compose.yaml": webOn("app:local") + "    volumes: ['db:/db', './data:/data', './conf:/conf', './state:/state']\nvolumes: {db: {}}\n", "conf/site": "in git", "state/db": "seed",
 	}
 	byHand := filepath.Join(t.TempDir(), "legacy")
 	files.WriteTo(t, byHand)
@@ -224,18 +251,23 @@ func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	s.get("/config")
 	s.curl("/file/db/rows", "--data", "in the volume").OK()
 	s.curl("/file/data/upload", "--data", "in the folder").OK()
+	s.curl("/file/state/db", "--data", "over the seed").OK()
 
-	files["compose.yaml"] = strings.NewReplacer("'db:/db'", "'db:/db', 'cache:/cache'", "db: {}", "db: {}, cache: {}").Replace(files["compose.yaml"])
+	files["compose.yaml"] = strings.NewReplacer("'db:/db'", "'db:/db', 'cache:/cache'", "db: {}", "db: {}, cache: {}", "web:", "renamed:").Replace(files["compose.yaml"])
 	s.commit(files)
 	s.Project("shop", "--compose-name", "legacy")
 	ours := filepath.Join(s.Nodes[0].AppDir("shop"), "shop")
-	s.Approve("reviewer", s.Prepare("shop"), "--wait").Exits(1, "nothing was changed", "now mounts "+byHand+"/data", "would get "+ours+"/data")
+	for _, c := range []struct{ lacking, copied string }{{"/data", "/state"}, {"/state", "/data"}} {
+		testkit.Must(t, os.RemoveAll(ours))
+		testkit.Must(t, os.CopyFS(ours+c.copied, os.DirFS(byHand+c.copied)))
+		s.Approve("reviewer", s.Prepare("shop"), "--wait").Exits(1, "nothing was changed", "now mounts "+byHand+c.lacking, "would get "+ours+c.lacking)
+	}
 	testkit.Equal(t, "the running stack", s.get("/file/data/upload"), "in the folder")
 
 	compose("stop")
-	testkit.Must(t, os.CopyFS(ours+"/data", os.DirFS(byHand+"/data")))
+	testkit.Must(t, os.CopyFS(ours+"/state", os.DirFS(byHand+"/state")))
 	testkit.Contains(t, s.Deploy("shop").Rollout.Runs[0].Detail, "adopts the running stack legacy", "adopts volume legacy_db", "creates volume legacy_cache")
-	testkit.Equal(t, "the data", s.get("/file/db/rows")+", "+s.get("/file/data/upload"), "in the volume, in the folder")
+	testkit.Equal(t, "the data", s.get("/file/db/rows")+", "+s.get("/file/data/upload")+", "+s.get("/file/state/db"), "in the volume, in the folder, over the seed")
 	testkit.Equal(t, "containers", len(strings.Fields(s.docker("ps", "--all", "--quiet"))), 1)
 }
 

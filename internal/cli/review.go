@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -110,10 +109,14 @@ func (p *printer) services(services []*deployv1.ServiceChange) {
 	var t table
 	for _, s := range services {
 		verb := serviceVerbs[s.GetEdit()]
-		if slices.Equal(s.GetCauses(), []string{"replicas"}) {
+		switch causes := strings.Join(s.GetCauses(), ", "); causes {
+		case "":
+		case "replicas":
 			verb = "scale"
-		} else if len(s.GetCauses()) > 0 {
-			verb += " (" + strings.Join(s.GetCauses(), ", ") + ")"
+		case "dependency":
+			verb = "restart, with a service that it depends on"
+		default:
+			verb += " (" + causes + ")"
 		}
 		if s.GetOneShot() {
 			verb += ", one-shot"

@@ -55,7 +55,8 @@ type Result struct {
 type reading struct {
 	Input
 	Result Result
-	dir    string
+	// dir is the app's folder, and projectDir that of its first Compose file.
+	dir, projectDir string
 	// root is where compose-go finds copies of the files that it reads. It is deep
 	// inside scratch, so that a path which climbs out of the repository shows as one.
 	scratch, root string
@@ -64,7 +65,8 @@ type reading struct {
 	parsed map[string]*yamlfile.Node
 	order  []string
 	walked map[string]bool
-	unset  []unsetVariable
+	// problems count only if their service turns out to be enabled.
+	problems []problem
 }
 
 // compose-go logs through logrus what we report ourselves.
@@ -92,11 +94,12 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 	if len(in.Profiles) == 0 {
 		r.Result.Profiles = strings.FieldsFunc(r.variables["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
 	}
-	details := types.ConfigDetails{WorkingDir: r.onDisk(r.dir), Environment: r.variables}
+	r.projectDir = path.Dir(path.Join(r.dir, r.Result.Files[0]))
+	details := types.ConfigDetails{WorkingDir: r.onDisk(r.projectDir), Environment: r.variables}
 	for _, name := range r.Result.Files {
 		file, err := inRepository(nil, r.dir, name)
 		if err == nil {
-			err = r.walkFile(nil, file, scope{dir: r.dir, variables: r.variables})
+			err = r.walkFile(nil, file, scope{dir: r.projectDir, variables: r.variables})
 		}
 		if err != nil {
 			return nil, err
@@ -105,8 +108,8 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 	}
 	r.noteName()
 	project, err := r.load(ctx, details)
-	if unset := r.refuseUnset(project); unset != nil {
-		return nil, unset
+	if refused := r.firstProblem(project); refused != nil {
+		return nil, refused
 	} else if err != nil {
 		return nil, r.locate(err)
 	}

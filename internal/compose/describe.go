@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,13 +74,13 @@ func (r *reading) describe(project *types.Project) error {
 	return r.images(project)
 }
 
-// checkNames refuses a profile or a one-shot service that is misspelt.
+// checkNames finds a profile or a one-shot service that is misspelt.
 func (r *reading) checkNames(project *types.Project) error {
 	all := project.AllServices()
 	profiles := slices.Sorted(slices.Values(all.GetProfiles()))
 	for _, profile := range r.Result.Profiles {
 		if profile != "*" && !slices.Contains(profiles, profile) {
-			return fault.New(fault.InvalidApp, "no Compose service has the profile %q%s", profile, text.Suggest(profile, profiles))
+			r.warn("No service has the profile %q%s", profile, cmp.Or(text.Suggest(profile, profiles), "."))
 		}
 	}
 	if r.OneShot != nil {
@@ -108,6 +110,16 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (s
 	}
 	s.Ports = slices.Compact(slices.Sorted(slices.Values(s.Ports)))
 
+	for _, name := range text.Keys(config.DependsOn) {
+		sharesVolumes := slices.ContainsFunc(config.VolumesFrom, func(from string) bool { return strings.HasPrefix(from+":", name+":") })
+		if config.DependsOn[name].Restart || sharesVolumes {
+			s.Follows = append(s.Follows, name)
+		}
+	}
+	if err := r.checkPassedOn(config); err != nil {
+		return s, err
+	}
+
 	var mounted []string
 	var settings []map[string]string
 	for _, u := range usesOf(project, config) {
@@ -118,7 +130,7 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (s
 			s.HostFiles = append(s.HostFiles, u.path)
 		case !inside:
 		case u.isSettings():
-			values, err := r.settingsFile(config.Name, u, source)
+			values, err := r.settingsFile(config, u, source, settings)
 			if err != nil {
 				return s, err
 			}
@@ -128,7 +140,9 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (s
 		default:
 			mounted = append(mounted, source)
 			if u.key == "volumes" {
-				s.Mounts = append(s.Mounts, stack.Mount{Source: source, Target: u.target, Writable: u.writable})
+				resolved, _ := r.Draft.Resolve(source)
+				named, _ := filepath.Rel(r.onDisk(r.projectDir), u.path)
+				s.Mounts = append(s.Mounts, stack.Mount{Source: resolved, Named: named, Target: u.target, Writable: u.writable})
 				r.warnIfMissingFile(config.Name, u, source)
 			}
 		}
@@ -170,22 +184,34 @@ func (r *reading) warnIfMissingFile(service string, u use, source string) {
 }
 
 // settingsFile reads an env file or a label file. Its values, not its bytes, are part of the service's definition.
-func (r *reading) settingsFile(service string, u use, source string) (map[string]string, error) {
+func (r *reading) settingsFile(s types.ServiceConfig, u use, source string, earlier []map[string]string) (map[string]string, error) {
 	content, found, err := r.fetch(source)
 	switch {
 	case err != nil || (!found && u.optional):
 		return nil, err
 	case !found:
-		return nil, r.missing(service, u, source)
+		return nil, r.missing(s.Name, u, source)
 	case u.raw:
 		return map[string]string{"": string(content)}, nil
 	}
-	values, err := dotenv.ParseWithLookup(strings.NewReader(string(content)), scope{variables: r.variables}.lookup)
+	// It can read the earlier files, the service's environment and, above all, the variables.
+	known := map[string]string{}
+	for _, layer := range slices.Concat(earlier, []map[string]string{s.Environment.ToMapping(), r.variables}) {
+		maps.Copy(known, layer)
+	}
+	var inherited error
+	values, err := dotenv.ParseWithLookup(strings.NewReader(string(content)), func(name string) (string, bool) {
+		if slices.Contains(stack.Inherited, name) {
+			inherited = fmt.Errorf(agentsOwn, name)
+		}
+		return scope{variables: known}.lookup(name)
+	})
+	err = cmp.Or(err, inherited)
 	if err != nil {
 		return nil, fault.New(fault.InvalidApp, "%s: %v", source, err)
 	}
 	if source != path.Join(r.dir, ".env") {
-		r.warnOfDollars(source, content, values, r.variables)
+		r.warnOfDollars(source, content, values, known)
 	}
 	return values, nil
 }

@@ -1,15 +1,22 @@
 package compose
 
 import (
+	"bytes"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/distribution/reference"
+	"github.com/moby/patternmatcher"
+	"github.com/moby/patternmatcher/ignorefile"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
 func (r *reading) images(project *types.Project) error {
@@ -34,7 +41,7 @@ func (r *reading) image(project *types.Project, s types.ServiceConfig) (image st
 	image = stack.Image{Service: s.Name, Reference: s.Image}
 	// A service may run what another one builds.
 	for _, name := range append([]string{s.Name}, project.ServiceNames()...) {
-		if builder := project.Services[name]; builder.Build != nil && (name == s.Name || builder.Image == s.Image) {
+		if builder := project.Services[name]; builder.Build != nil && (name == s.Name || sameImage(builder.Image, s.Image)) {
 			image.BuiltBy = name
 			image.Build, err = r.hashBuild(project, builder, 0)
 			return image, err
@@ -62,7 +69,10 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 			}
 		}
 	}
-	files, err := r.hashFiles(roots...)
+	if err := r.refuseSiblingBase(project, s, roots); err != nil {
+		return "", err
+	}
+	files, err := r.buildFiles(s.Build, roots)
 	parts := []any{s.Build, s.Platform, files}
 	for _, name := range text.Keys(s.Build.AdditionalContexts) {
 		other, isService := strings.CutPrefix(s.Build.AdditionalContexts[name], "service:")
@@ -76,4 +86,64 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 		return "", err
 	}
 	return r.hash(parts)
+}
+
+// sameImage takes "app" for "docker.io/library/app:latest".
+func sameImage(a, b string) bool {
+	first, firstErr := reference.ParseDockerRef(a)
+	second, secondErr := reference.ParseDockerRef(b)
+	return firstErr == nil && secondErr == nil && first.String() == second.String()
+}
+
+// peek returns a file of the release, or nothing.
+func (r *reading) peek(name string) ([]byte, error) {
+	file, found := r.Draft.Stat(name)
+	if !found {
+		return nil, nil
+	}
+	return r.Draft.Read(file, yamlfile.MaxSize)
+}
+
+var fromLine = regexp.MustCompile(`(?im)^\s*FROM\s+(?:--\S+\s+)*(\S+)`)
+
+// refuseSiblingBase is needed because built images get names of ours: FROM would find a stale image, or a stranger's.
+// roots are the build's context, and then its Dockerfile unless that is inline.
+func (r *reading) refuseSiblingBase(project *types.Project, s types.ServiceConfig, roots []string) (err error) {
+	dockerfile := []byte(s.Build.DockerfileInline)
+	if len(dockerfile) == 0 && len(roots) > 1 {
+		dockerfile, err = r.peek(roots[1])
+	}
+	for _, from := range fromLine.FindAllSubmatch(dockerfile, -1) {
+		for _, name := range project.ServiceNames() {
+			base, other := string(from[1]), project.Services[name]
+			if name != s.Name && other.Build != nil && sameImage(other.Image, base) && s.Build.AdditionalContexts[base] == "" {
+				return r.serviceError(s.Name, "build", "it is built FROM %s, which is the build of service %s", base, name).
+					WithHint("Tell Compose so, under build: additional_contexts: {%q: \"service:%s\"}", base, name)
+			}
+		}
+	}
+	return err
+}
+
+// buildFiles lists what a build can see: not what its .dockerignore leaves out of the context.
+func (r *reading) buildFiles(build *types.BuildConfig, roots []string) ([]release.File, error) {
+	all, err := r.Draft.Narrow(roots...)
+	if err != nil {
+		return nil, err
+	}
+	context := roots[0]
+	rules, err := r.peek(path.Join(context, ".dockerignore"))
+	patterns, _ := ignorefile.ReadAll(bytes.NewReader(rules))
+	matcher, matcherErr := patternmatcher.New(patterns)
+	// BuildKit prefers a file named after the Dockerfile, and the classic builder does not.
+	if _, own := r.Draft.Stat(path.Join(context, build.Dockerfile+".dockerignore")); own || matcherErr != nil {
+		return all.Files, err
+	}
+	return slices.DeleteFunc(all.Files, func(f release.File) bool {
+		if !release.Within(f.Path, roots[:1]) || release.Within(f.Path, roots[1:]) {
+			return false
+		}
+		ignored, _ := matcher.MatchesOrParentMatches(strings.TrimPrefix(f.Path, context+"/"))
+		return ignored
+	}), err
 }

@@ -12,7 +12,7 @@ import (
 
 var (
 	validating  = regexp.MustCompile(`^validating ([^:]+): `)
-	dottedPath  = regexp.MustCompile(`\b(?:services|volumes|networks|configs|secrets|include)(?:[.\[][\w.\[\]-]+)`)
+	dottedPath  = regexp.MustCompile(`\b(?:services|volumes|networks|configs|secrets|include)(?:[.\[][\w.\[\]-]+|$| must)`)
 	namedInText = regexp.MustCompile(`service "?([\w.-]+)"?`)
 	extraKey    = regexp.MustCompile(`additional properties '([^']+)'`)
 	pathPart    = regexp.MustCompile(`[\w-]+`)
@@ -26,14 +26,38 @@ func (r *reading) locate(err error) error {
 		message, files = message[len(m[0]):], append([]string{m[1]}, files...)
 	}
 	message = strings.Replace(message, " false schema", " is not a key that Compose knows", 1)
-	keys := pathPart.FindAllString(dottedPath.FindString(message), -1)
+	keys := pathPart.FindAllString(strings.TrimSuffix(dottedPath.FindString(message), " must"), -1)
 	if m := namedInText.FindStringSubmatch(message); keys == nil && m != nil {
 		keys = []string{"services", m[1]}
 	}
 	if m := extraKey.FindStringSubmatch(message); m != nil {
 		keys = append(keys, m[1])
 	}
+	// Some errors give only the value that is wrong, at their end.
+	if _, value, found := strings.Cut(message, ": "); keys == nil && found {
+		for _, file := range files {
+			if at := findText(r.parsed[file].Get("services"), strings.Trim(value, `"'`)); at != nil {
+				return at.Errorf("%s", message)
+			}
+		}
+	}
 	return r.errorAt(files, keys, "%s", message)
+}
+
+func findText(n *yamlfile.Node, part string) *yamlfile.Node {
+	if n == nil || strings.Contains(n.Text, part) {
+		return n
+	}
+	children := slices.Clone(n.Items)
+	for _, p := range n.Pairs {
+		children = append(children, p.Value)
+	}
+	for _, child := range children {
+		if found := findText(child, part); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 // serviceError is about one key of a service, wherever that was given.

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -19,19 +20,25 @@ var (
 	// An escaped dollar, or a variable with no default.
 	plainVariable = regexp.MustCompile(`\$\$|\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)`)
 	anyVariable   = regexp.MustCompile(`\$\$|\$\{?([A-Za-z_]\w*)`)
-	marked        = regexp.MustCompile("\x00(\\w+)\x00")
+	// The keys whose values are paths: in a service, and in the sections that have sources of their own.
+	pathKey = regexp.MustCompile(`^(volumes( source)?|env_file( path)?|label_file|build( context| additional_contexts .*)?|(configs|secrets) \S+ file|volumes \S+ driver_opts device)$`)
+	marked  = regexp.MustCompile("\x00(\\w+)\x00")
 )
 
-// unsetVariable is a use of a variable that Compose would silently take as empty.
-type unsetVariable struct {
-	name, service string
-	at            *yamlfile.Node
+// problem is a value that Compose would take from whoever runs it, or silently as empty.
+type problem struct {
+	service string
+	refusal *fault.Error
+	// unset is the variable, if that is the trouble.
+	unset string
 }
 
-func (u unsetVariable) refusal() *fault.Error {
-	return u.at.Errorf("the variable %s is not set, and has no default", u.name).
-		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", u.name)
+func refuseUnset(at *yamlfile.Node, name string) *fault.Error {
+	return at.Errorf("the variable %s is not set, and has no default", name).
+		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", name)
 }
+
+const agentsOwn = "$%s would be the agent's own, and nobody approves that"
 
 func (r *reading) readVariables() error {
 	name := path.Join(r.dir, ".env")
@@ -42,6 +49,7 @@ func (r *reading) readVariables() error {
 	if r.variables, err = stack.Variables(content, r.Vars, r.onDisk(r.dir)); err != nil {
 		return fault.New(fault.InvalidApp, "%s: %v", name, err)
 	}
+	maps.DeleteFunc(r.variables, func(name, _ string) bool { return slices.Contains(stack.Inherited, name) })
 	r.warnOfDollars(name, content, r.variables)
 	return nil
 }
@@ -78,59 +86,66 @@ func unsetIn(value string, s scope) (names []string) {
 	return names
 }
 
-// checkValues looks at every value below n, for what would be read from the environment of whoever runs Compose.
-func (r *reading) checkValues(service string, n *yamlfile.Node, s scope) error {
+// checkValues looks at every value below n. keys is the way to n from its service or its section.
+func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ...string) {
+	note := func(refusal *fault.Error, unset string) {
+		r.problems = append(r.problems, problem{service, refusal, unset})
+	}
 	for _, m := range anyVariable.FindAllStringSubmatch(n.Text, -1) {
-		if name := m[1]; slices.Contains(stack.Inherited, name) || (strings.HasPrefix(name, "COMPOSE_") && name != "COMPOSE_PROJECT_NAME") {
-			return n.Errorf("$%s would be the agent's own, and nobody approves that", name).
-				WithHint("Use a variable of another name, or write $$%s for the container's.", name)
+		if name := m[1]; slices.Contains(stack.Inherited, name) {
+			note(n.Errorf(agentsOwn, name).WithHint("Use a variable of another name, or write $$%s for the container's.", name), "")
+		} else if stack.ConfiguresCompose(name) && name != "COMPOSE_PROJECT_NAME" {
+			note(n.Errorf("$%s is a setting of Compose itself, and is not passed to it", name).WithHint("Use a variable of another name."), "")
 		}
 	}
-	if _, err := template.Substitute(n.Text, s.lookup); err != nil {
-		return n.Errorf("%v", err)
+	value, err := template.Substitute(n.Text, s.lookup)
+	if err != nil {
+		note(n.Errorf("%v", err), "")
+	}
+	if strings.HasPrefix(value, "~") && pathKey.MatchString(strings.Join(keys, " ")) {
+		note(n.Errorf("~ would be the agent's home folder: write the whole path"), "")
 	}
 	for _, name := range unsetIn(n.Text, s) {
-		r.unset = append(r.unset, unsetVariable{name, service, n})
+		note(refuseUnset(n, name), name)
 	}
-	children := slices.Clone(n.Items)
+	for _, item := range n.Items {
+		r.checkValues(service, item, s, keys...)
+	}
 	for _, p := range n.Pairs {
-		if slices.Contains([]string{"volumes", "source", "env_file", "label_file", "path", "file", "context", "build", "device"}, p.Key.Text) {
-			for _, item := range listOf(p.Value) {
-				if value, _ := template.Substitute(item.Text, s.lookup); strings.HasPrefix(value, "~") {
-					return item.Errorf("~ would be the agent's home folder: write the whole path")
-				}
-			}
-		}
-		children = append(children, p.Value)
+		r.checkValues(service, p.Value, s, append(slices.Clip(keys), p.Key.Text)...)
 	}
-	for _, child := range children {
-		if err := r.checkValues(service, child, s); err != nil {
-			return err
+}
+
+// firstProblem passes over the services that the profiles leave out. project is nil if the files did not load.
+func (r *reading) firstProblem(project *types.Project) error {
+	problems := slices.DeleteFunc(r.problems, func(p problem) bool {
+		return project != nil && slices.Contains(project.DisabledServiceNames(), p.service)
+	})
+	if len(problems) == 0 {
+		return nil
+	}
+	first, others := problems[0], map[string]bool{}
+	for _, p := range problems {
+		if first.unset != "" && p.unset != "" && p.unset != first.unset {
+			others[p.unset] = true
+		}
+	}
+	if len(others) > 0 {
+		first.refusal.Message += "; nor is " + text.List(text.Keys(others))
+	}
+	return first.refusal
+}
+
+// checkPassedOn looks at the names that a service lists with no value, which Compose fills from its own environment.
+func (r *reading) checkPassedOn(s types.ServiceConfig) error {
+	for _, name := range text.Keys(s.Environment) {
+		switch {
+		case s.Environment[name] != nil:
+		case slices.Contains(stack.Inherited, name):
+			return r.serviceError(s.Name, "environment", agentsOwn, name).WithHint("Give it a value.")
+		case len(s.EnvFiles) == 0:
+			r.warn("Service %s passes on %s, which is not set, so its containers do not get it.", s.Name, name)
 		}
 	}
 	return nil
-}
-
-// refuseUnset passes over the services that the profiles leave out. project is nil if the files did not load.
-func (r *reading) refuseUnset(project *types.Project) error {
-	var first *unsetVariable
-	var others []string
-	for _, u := range r.unset {
-		if project != nil && slices.Contains(project.DisabledServiceNames(), u.service) {
-			continue
-		}
-		if first == nil {
-			first = &u
-		} else if u.name != first.name && !slices.Contains(others, u.name) {
-			others = append(others, u.name)
-		}
-	}
-	if first == nil {
-		return nil
-	}
-	f := first.refusal()
-	if len(others) > 0 {
-		f.Message += "; nor is " + text.List(others)
-	}
-	return f
 }

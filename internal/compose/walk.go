@@ -65,7 +65,7 @@ func (r *reading) pathAt(n *yamlfile.Node, s scope) (string, error) {
 		return "", err
 	}
 	if unset := unsetIn(n.Text, s); len(unset) > 0 {
-		return "", unsetVariable{name: unset[0], at: n}.refusal()
+		return "", refuseUnset(n, unset[0])
 	}
 	name, err := template.Substitute(n.Text, s.lookup)
 	if err != nil {
@@ -147,7 +147,7 @@ func (r *reading) walkFile(at *yamlfile.Node, name string, s scope) error {
 		case key == "jobs" || key == "models":
 			err = section.Key.Errorf("%s is refused, because what it fetches cannot be pinned for the approval", key)
 		case key != "name" && !strings.HasPrefix(key, "x-"):
-			err = r.checkValues("", section.Value, s)
+			r.checkValues("", section.Value, s, key)
 		}
 		if err != nil {
 			return err
@@ -163,9 +163,7 @@ func (r *reading) walkService(service string, definition *yamlfile.Node, s scope
 			return p.Key.Errorf("provider is refused: it runs a program from the node's PATH, which the approval would not cover")
 		}
 	}
-	if err := r.checkValues(service, definition, s); err != nil {
-		return err
-	}
+	r.checkValues(service, definition, s)
 	return r.walkExtends(service, definition.Get("extends"), nil, s)
 }
 
@@ -196,9 +194,7 @@ func (r *reading) walkExtends(service string, extends, top *yamlfile.Node, s sco
 	if first, err := r.firstVisit(base, fmt.Sprintf("%s %p %v", service, definition, s)); !first {
 		return err
 	}
-	if err := r.checkValues(service, definition, s); err != nil {
-		return err
-	}
+	r.checkValues(service, definition, s)
 	return r.walkExtends(service, definition.Get("extends"), top, s)
 }
 

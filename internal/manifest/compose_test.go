@@ -48,7 +48,10 @@ func TestComposeAsPeopleWriteIt(t *testing.T) {
 		{testkit.Files{"app/docker-compose.yaml": web, "app/docker-compose.override.yml": "services: {web: {image: 'web:2', ports: !reset []}}"}, nil, "web=web:2"},
 		{testkit.Files{"app/a.yml": web, "app/b.yml": "services: {db: {image: db}}", "app/.env": "COMPOSE_FILE=a.yml:b.yml"}, nil, "db=db web=web:1"},
 		{testkit.Files{"app/compose.yaml": "x-base: &base {image: 'web:1'}\nservices: {a: *base, b: {<<: *base, init: true}}"}, nil, "a=web:1 b=web:1"},
-		{testkit.Files{"app/compose.yaml": debug}, nil, "web=web:1"},
+		{testkit.Files{"app/compose.yaml": debug + "    volumes: ['~/.ssh:/s']\n"}, nil, "web=web:1"},
+		{testkit.Files{"app/compose.yaml": web + "    environment: {path: '~/x', A: $COMPOSE_PORT}\n", "app/.env": "# \xe9\nCOMPOSE_PORT=1\nCOMPOSE_PROFILES=prod"}, nil, "web=web:1"},
+		{testkit.Files{"app/compose.yaml": web + "    env_file: [a.env, b.env]\n", "app/a.env": "U=1", "app/b.env": "V=${U:?}"}, nil, "web=web:1"},
+		{testkit.Files{"app/docker/c.yml": web + "    env_file: beside.env\n", "app/docker/beside.env": "A=1", "app/.env": "COMPOSE_FILE=docker/c.yml"}, nil, "web=web:1"},
 		{testkit.Files{"app/compose.yaml": debug}, map[string]string{"COMPOSE_PROFILES": "debug", "TOOLS": "t"}, "debug=t web=web:1"},
 		{testkit.Files{"app/compose.yaml": debug, "app/.env": "TOOLS=t", "app/deploy.yaml": "tasks: [{compose: {profiles: debug}}]"}, nil, "debug=t web=web:1"},
 		{testkit.Files{"app/compose.yaml": "services: {web: {image: 'web:${TAG:-default}', command: 'echo $$HOME ${A:+$A} ${B-}'}}"}, nil, "web=web:default"},
@@ -65,18 +68,22 @@ func TestComposeAsPeopleWriteIt(t *testing.T) {
 
 func TestComposeMistakesNameTheirFileLineAndCause(t *testing.T) {
 	for compose, want := range map[string]string{
-		web + "    ports: [\n":                                       "app/compose.yaml:4: not valid YAML",
-		web + "    imge: x\n":                                        "app/compose.yaml:4: services.web.imge is not a key that Compose knows",
-		web + "    ports: 80\n":                                      "app/compose.yaml:4: services.web.ports must be a array",
-		web + "    depends_on: [db]\n":                               `app/compose.yaml:2: service "web" depends on undefined service "db"`,
-		web + "    user: ${WHO}\n    hostname: $WHERE\n":             "app/compose.yaml:4: the variable WHO is not set, and has no default; nor is WHERE",
-		web + "    ports: ['${PORT}:80']\n":                          "app/compose.yaml:4: the variable PORT is not set",
-		web + "    user: ${WHO:?say who}\n":                          "app/compose.yaml:4: required variable WHO is missing a value: say who",
-		web + "    environment: ['PATH=/x:${PATH:-/bin}']\n":         "app/compose.yaml:4: $PATH would be the agent's own",
-		web + "    volumes: ['~/data:/data']\n":                      "app/compose.yaml:4: ~ would be the agent's home",
-		web + "    volumes: ['../../data:/data']\n":                  "app/compose.yaml:4: service web: a relative path leads out of the repository",
-		web + "    env_file: .env\n":                                 "app/compose.yaml:4: service web: the repository has no app/.env",
-		web + "    build: https://example.com/x.git\n":               "app/compose.yaml:4: service web: it builds from https://example.com/x.git",
+		web + "    ports: [\n":                               "app/compose.yaml:4: not valid YAML",
+		web + "    imge: x\n":                                "app/compose.yaml:4: services.web.imge is not a key that Compose knows",
+		web + "    ports: 80\n":                              "app/compose.yaml:4: services.web.ports must be a array",
+		web + "    depends_on: [db]\n":                       `app/compose.yaml:2: service "web" depends on undefined service "db"`,
+		web + "    user: ${WHO}\n    hostname: $WHERE\n":     "app/compose.yaml:4: the variable WHO is not set, and has no default; nor is WHERE",
+		web + "    ports: ['${PORT}:80']\n":                  "app/compose.yaml:4: the variable PORT is not set",
+		web + "    user: ${WHO:?say who}\n":                  "app/compose.yaml:4: required variable WHO is missing a value: say who",
+		web + "    environment: ['PATH=/x:${PATH:-/bin}']\n": "app/compose.yaml:4: $PATH would be the agent's own",
+		web + "    volumes: ['~/data:/data']\n":              "app/compose.yaml:4: ~ would be the agent's home",
+		web + "    volumes: ['../../data:/data']\n":          "app/compose.yaml:4: service web: a relative path leads out of the repository",
+		web + "    env_file: .env\n":                         "app/compose.yaml:4: service web: the repository has no app/.env",
+		web + "    build: https://example.com/x.git\n":       "app/compose.yaml:4: service web: it builds from https://example.com/x.git",
+		web + "    ports: ['80:abc']\n":                      "app/compose.yaml:4: invalid containerPort: abc",
+		web + "volumes:\n":                                   "app/compose.yaml:4: volumes must be a mapping",
+		web + "    environment: [DOCKER_HOST]\n":             "app/compose.yaml:4: service web: $DOCKER_HOST would be the agent's own",
+		web + "    build: {dockerfile_inline: FROM scratch}\n  b: {build: {dockerfile_inline: 'FROM web:1'}}\n": "app/compose.yaml:5: service b: it is built FROM web:1",
 		web + "    build: .\n":                                       "app/compose.yaml:4: service web: the repository has no app/Dockerfile",
 		web + "    extends: {file: ../../x.yaml, service: a}\n":      "app/compose.yaml:4: ../../x.yaml is outside the repository",
 		web + "    extends: {file: /etc/passwd, service: a}\n":       "app/compose.yaml:4: /etc/passwd is outside the repository",
@@ -115,18 +122,18 @@ configs:
 		"base/web.yaml":       "services: {web: {extends: {file: deep/root.yaml, service: root}}, unused: {extends: {file: none.yaml, service: x}, user: $UNSET}}",
 		"base/deep/root.yaml": "services: {root: {image: 'web:1', volumes: ['./certs:/certs:ro']}}", "base/deep/certs/a": "1",
 		"db/compose.yaml": "services: {db: {image: 'db:$V', volumes: ['./init:/init:ro']}}", "db/.env": "V=9", "db/init/a": "1", "db/README": "",
-		"env/prod.env": "A=1", "env/test.env": "", "static/a": "1", "conf/site": "1", "conf/other": "", "src/main": "1", "docker/Dockerfile": "FROM x",
+		"env/prod.env": "A=1", "env/test.env": "", "static/a": "1", "conf/site": "1", "conf/other": "", "src/main": "1", "src/notes": "", "src/.dockerignore": "notes", "docker/Dockerfile": "FROM x",
 	}
 	vars := map[string]string{"STAGE": "prod"}
 	app, paths, err := loadInRepo(t, files, vars)
 	testkit.Must(t, err)
 	testkit.Equal(t, "images", images(app), "db=db:9 web=web:1 worker=")
 	testkit.Equal(t, "the release", paths, "app/compose.yaml base/deep/certs/a base/deep/root.yaml base/web.yaml conf/site "+
-		"db/.env db/compose.yaml db/init/a docker/Dockerfile env/prod.env src/main static/a")
+		"db/.env db/compose.yaml db/init/a docker/Dockerfile env/prod.env src/.dockerignore src/main src/notes static/a")
 
 	// Each file belongs to exactly the services that must be recreated for it.
 	for name, want := range map[string]string{
-		"base/deep/certs/a": "web", "conf/site": "web", "env/prod.env": "web", "db/init/a": "db", "db/.env": "db", "src/main": "worker", "db/README": "",
+		"base/deep/certs/a": "web", "conf/site": "web", "env/prod.env": "web", "db/init/a": "db", "db/.env": "db", "src/main": "worker", "db/README": "", "src/notes": "",
 	} {
 		before := files[name]
 		files[name] += "0"
@@ -145,6 +152,7 @@ configs:
 
 func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
 	app, _, err := loadInRepo(t, testkit.Files{"app/.env": "PASSWORD=ab$cd\nQUOTED='ab$cd'", "app/compose.yaml": "name: legacy\n" + web + `
+    environment: [DB_PASSWORD]
   proxy:
     image: proxy
     privileged: true
@@ -153,9 +161,9 @@ func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
     volumes: ["/var/run/docker.sock:/s:ro", "/srv:/srv", "/etc/ssl:/ssl:ro", "./nginx.conf:/nginx.conf"]
 `}, nil)
 	testkit.Must(t, err)
-	testkit.Equal(t, "warnings", len(app.Warnings), 4)
+	testkit.Equal(t, "warnings", len(app.Warnings), 5)
 	testkit.Contains(t, strings.Join(app.Warnings, "\n"),
 		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
 		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
-		"app/.env:1: $cd is not set", "calls its stack legacy", "mounts app/nginx.conf, which is not in the repository")
+		"app/.env:1: $cd is not set", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
 }

@@ -102,15 +102,8 @@ func (d Deployment) Up(ctx context.Context) error {
 	defer cancel()
 	var upErr error
 	if len(before.pending) > 0 {
-		// Every service that keeps running is named, so that Compose can follow a recreated one that it shares a network stack with.
-		var names []string
-		for _, s := range d.Stack.Services {
-			finished := !slices.ContainsFunc(ofService(before.all, s.Name), func(c container) bool { return c.State.Status != "exited" })
-			if !finished || slices.Contains(before.pending, s.Name) {
-				names = append(names, s.Name)
-			}
-		}
-		upErr = d.do(ctx, slices.Concat(compose, []string{"up", "--detach", "--no-build", "--pull", "never", "--"}, names)...)
+		// Only these are named, since Compose runs a finished job again for any service that waits for it.
+		upErr = d.do(ctx, slices.Concat(compose, []string{"up", "--detach", "--no-build", "--pull", "never", "--"}, d.Stack.WithFollowers(before.pending))...)
 	}
 	switch {
 	case errors.Is(upErr, errTimeUp):

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
 )
 
 // Process is a program to run with exactly this environment.
@@ -33,8 +35,8 @@ type Node struct {
 	// Note adds a line to the run's log and to its outcome.
 	Note   func(string)
 	Logins func(context.Context) ([]Login, error)
-	// InRelease reports whether the release has a file, and Export copies the whole release to a folder.
-	InRelease func(name string) bool
+	// InRelease returns the digest of a file of the release, or "". Export copies the whole release to a folder.
+	InRelease func(name string) digest.Digest
 	Export    func(dir string) error
 
 	Project string

@@ -24,7 +24,7 @@ func (d Deployment) composeIn(ctx context.Context, root string) ([]string, error
 		return nil, err
 	}
 	envPath, overridePath := filepath.Join(d.WorkDir, "compose.env"), filepath.Join(d.WorkDir, "compose.override.yaml")
-	argv = append(argv, "--project-name", d.NameOf(d.Stack), "--project-directory", appDir, "--env-file", envPath)
+	argv = append(argv, "--project-name", d.NameOf(d.Stack), "--project-directory", d.projectDir(root), "--env-file", envPath)
 	for _, name := range d.Files {
 		argv = append(argv, "--file", filepath.Join(appDir, name))
 	}
@@ -34,14 +34,19 @@ func (d Deployment) composeIn(ctx context.Context, root string) ([]string, error
 	return append(argv, "--file", overridePath), errors.Join(os.WriteFile(envPath, env, 0o600), os.WriteFile(overridePath, d.override(), 0o600))
 }
 
+// projectDir is where relative paths start: beside the first file, as Compose has it.
+func (d Deployment) projectDir(root string) string {
+	return filepath.Dir(filepath.Join(root, d.AppPath, d.Files[0]))
+}
+
 var quoteEnv = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "\n", `\n`, "\r", `\r`)
 
-// envFile holds the values that Prepare saw. It leaves out COMPOSE_*, with which a repository could configure Compose itself.
+// envFile holds the values that Prepare saw. It leaves out those with which a repository could configure Compose itself.
 func (d Deployment) envFile(appDir string) ([]byte, error) {
 	var given []byte
 	var err error
 	// One that was put on the node by hand was never approved.
-	if d.InRelease(filepath.Join(d.AppPath, ".env")) {
+	if d.InRelease(filepath.Join(d.AppPath, ".env")) != "" {
 		if given, err = os.ReadFile(filepath.Join(appDir, ".env")); err != nil {
 			return nil, err
 		}
@@ -49,7 +54,7 @@ func (d Deployment) envFile(appDir string) ([]byte, error) {
 	variables, err := Variables(given, d.Vars, appDir)
 	var out []byte
 	for _, name := range text.Keys(variables) {
-		if !strings.HasPrefix(name, "COMPOSE_") {
+		if !ConfiguresCompose(name) {
 			out = fmt.Appendf(out, "%s=\"%s\"\n", name, quoteEnv.Replace(variables[name]))
 		}
 	}

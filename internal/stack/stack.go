@@ -3,16 +3,15 @@
 package stack
 
 import (
-	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
-	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -28,11 +27,32 @@ type Stack struct {
 	Inputs []string `json:"inputs,omitempty"`
 }
 
-// MayWrite reports whether a service can write to a path in the repository's layout.
-func (s *Stack) MayWrite(name string) bool {
-	return s != nil && slices.ContainsFunc(s.Services, func(service Service) bool {
-		return slices.ContainsFunc(service.Mounts, func(m Mount) bool { return m.Writable && release.Within(name, []string{m.Source}) })
-	})
+// Mounted returns the paths of the repository that services mount, writable or not.
+func (s *Stack) Mounted(writable bool) (sources []string) {
+	if s == nil {
+		return nil
+	}
+	for _, service := range s.Services {
+		for _, m := range service.Mounts {
+			if m.Writable == writable {
+				sources = append(sources, m.Source)
+			}
+		}
+	}
+	return sources
+}
+
+// WithFollowers adds to the services all those that go down with them.
+func (s Stack) WithFollowers(names []string) []string {
+	names = slices.Clone(names)
+	for i := 0; i < len(names); i++ {
+		for _, service := range s.Services {
+			if slices.Contains(service.Follows, names[i]) && !slices.Contains(names, service.Name) {
+				names = append(names, service.Name)
+			}
+		}
+	}
+	return names
 }
 
 // Service is one service of a stack.
@@ -45,6 +65,8 @@ type Service struct {
 	// OneShot says that it runs to its end, and is judged by its exit code.
 	OneShot bool    `json:"one_shot,omitempty"`
 	Mounts  []Mount `json:"mounts,omitempty"`
+	// Follows are the services that Compose restarts or recreates it with.
+	Follows []string `json:"follows,omitempty"`
 	// HostFiles are the env files that it takes from the node.
 	HostFiles     []string `json:"host_files,omitempty"`
 	Platform      string   `json:"platform,omitempty"`
@@ -55,8 +77,9 @@ type Service struct {
 
 // Mount is a bind mount of a path in the repository.
 type Mount struct {
-	// Source is from the repository's root.
+	// Source is from the repository's root, with links followed. Named is the path as Compose has it, from its project directory.
 	Source   string `json:"source"`
+	Named    string `json:"named"`
 	Target   string `json:"target"`
 	Writable bool   `json:"writable,omitempty"`
 }
@@ -96,11 +119,17 @@ func (i Image) NameIn(stack string) string {
 // Inherited are the variables that Compose gets from the agent. A Compose file may not read them.
 var Inherited = []string{"PATH", "DOCKER_HOST", "DOCKER_CONFIG", "DOCKER_CONTEXT", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "DOCKER_API_VERSION"}
 
+// ConfiguresCompose reports whether Compose reads a variable as a setting of its own.
+func ConfiguresCompose(name string) bool { return composeSetting.MatchString(name) }
+
+var composeSetting = regexp.MustCompile(`^COMPOSE_(PROJECT_NAME|FILE|PROFILES|PATH_SEPARATOR|CONVERT_WINDOWS_PATHS|(IGNORE|REMOVE)_ORPHANS|` +
+	`PARALLEL_LIMIT|ANSI|STATUS_STDOUT|PROGRESS|MENU|ENV_FILES|DISABLE_ENV_FILE|COMPATIBILITY|BAKE|EXPERIMENTAL\w*)$`)
+
 // Variables returns what ${NAME} can read: the app's .env file, and over it the vars.
 func Variables(envFile []byte, vars map[string]string, appDir string) (map[string]string, error) {
 	content, ok := text.FromFile(envFile)
 	if !ok {
-		return nil, errors.New("the file is not UTF-8 text")
+		content = string(envFile) // Compose takes other encodings byte for byte
 	}
 	above := map[string]string{"PWD": appDir}
 	maps.Copy(above, vars)

@@ -324,6 +324,7 @@ type ServiceChange struct {
 	// Added is created, and changed is recreated.
 	Edit Edit `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
 	// What has changed: "definition", "mounted files", "image" or "replicas".
+	// Or only a "dependency", with which Compose restarts or recreates it.
 	Causes []string `protobuf:"bytes,3,rep,name=causes,proto3" json:"causes,omitempty"`
 	// The image as the Compose file names it.
 	Image string `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
