@@ -64,6 +64,14 @@ func TestAPrivateRepositoryOverHTTPS(t *testing.T) {
 	defer elsewhere.Close()
 	ctl("project", "set", "shop", "--repo", elsewhere.URL+"/repo").OK()
 	ctl("prepare", "shop").OK()
+	moved := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		http.Redirect(w, req, strings.Replace(elsewhere.URL, "127.0.0.1", "localhost", 1)+req.URL.RequestURI(), http.StatusFound)
+	}))
+	defer moved.Close()
+	ctl("project", "set", "other", "--repo", moved.URL+"/repo").OK()
+	ctl("credential", "set", "other", "https", "--secret-file", filepath.Join(r.Dir, "token")).OK()
+	ctl("prepare", "other").OK()
+	ctl("credential", "remove", "other", "https").OK()
 	testkit.Equal(t, "another host got the token", leaked.Load(), false)
 
 	ctl("status", "shop", "-o", "json").OK("private authority")
