@@ -25,11 +25,10 @@ func mark(run id.Run, taskID string) string { return string(run) + "/" + taskID 
 func (r *run) execute(ctx context.Context) *outcome {
 	defer r.letGo()
 	var err error
-	if r.acting = r.order; r.target.Action == revision.ActionStop {
-		r.acting, err = r.installed()
-	}
-	tasks := r.acting.revision.Plan.Tasks
+	r.acting = r.order
+	tasks := r.revision.Plan.Tasks
 	if r.target.Action == revision.ActionStop {
+		r.acting, err = r.installed()
 		tasks = r.acting.revision.Plan.Stop
 	}
 	done := min(len(r.journal.results), len(tasks))

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
 	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -45,13 +43,8 @@ func openStateDir(path string) (dir stateDir, unlock func(), err error) {
 	if err := os.MkdirAll(dir.runs(), 0o700); err != nil {
 		return "", nil, err
 	}
-	lock := flock.New(dir.join("lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return "", nil, err
-	} else if !locked {
-		return "", nil, fmt.Errorf("another node-agent is using %s", dir)
-	}
-	return dir, func() { _ = lock.Unlock() }, nil
+	unlock, err = disk.Lock(path, "node-agent")
+	return dir, unlock, err
 }
 
 func writeJSON[T any](path string, value T) error {

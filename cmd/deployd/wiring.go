@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/server"
 	"github.com/countersign-deploy/countersign/operator"
@@ -22,13 +21,11 @@ func serve(ctx context.Context, cfg server.Config) error {
 	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(cfg.StateDir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	unlock, err := disk.Lock(cfg.StateDir, "deployd")
+	if err != nil {
 		return err
-	} else if !locked {
-		return fmt.Errorf("another deployd is using %s: give each its own --state-dir", cfg.StateDir)
 	}
-	defer lock.Close()
+	defer unlock()
 
 	fl, err := fleet.Open(ctx, fleet.Config{
 		Store: cfg.Store, EtcdEndpoints: cfg.Etcd, EtcdDir: filepath.Join(cfg.StateDir, "etcd"),

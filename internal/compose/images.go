@@ -24,7 +24,7 @@ func (r *reading) images(project *types.Project) error {
 		s := project.Services[name]
 		switch {
 		case s.Provider != nil:
-			return r.serviceError(name, "provider", "provider is refused: it runs a program from the node's PATH, which the approval would not cover")
+			return r.serviceError(name, "provider", providerRefused)
 		case len(s.PreStart) > 0 || slices.ContainsFunc(s.Volumes, func(v types.ServiceVolumeConfig) bool { return v.Type == types.VolumeTypeImage }):
 			return r.serviceError(name, "pre_start", "pre_start and image mounts are refused, because their images cannot be pinned for the approval")
 		}

@@ -22,6 +22,8 @@ import (
 
 const maxFiles = 500
 
+const providerRefused = "provider is refused: it runs a program from the node's PATH, which the approval would not cover"
+
 // scope is what a file is read under.
 type scope struct {
 	// dir is where its relative paths start.
@@ -160,7 +162,7 @@ func (r *reading) walkFile(at *yamlfile.Node, name string, s scope) error {
 func (r *reading) walkService(service string, definition *yamlfile.Node, s scope) error {
 	for _, p := range definition.Pairs {
 		if p.Key.Text == "provider" {
-			return p.Key.Errorf("provider is refused: it runs a program from the node's PATH, which the approval would not cover")
+			return p.Key.Errorf(providerRefused)
 		}
 	}
 	r.checkValues(service, definition, s)

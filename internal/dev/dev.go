@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/disk"
@@ -43,13 +41,11 @@ func Run(ctx context.Context, cfg Config) (err error) {
 	if err := os.MkdirAll(cfg.Dir, 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(cfg.Dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
+	unlock, err := disk.Lock(cfg.Dir, "deployd dev")
+	if err != nil {
 		return err
-	} else if !locked {
-		return fmt.Errorf("another deployd dev is using %s", cfg.Dir)
 	}
-	defer lock.Close()
+	defer unlock()
 	// Scripts wait for this file, so it exists only while what it describes is up.
 	envFile := filepath.Join(cfg.Dir, "env")
 	if err := os.Remove(envFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
