@@ -4,6 +4,8 @@ STAMP   := -X github.com/countersign-deploy/countersign/internal/version.Version
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH:/usr/sbin:/sbin"
 
 export COUNTERSIGN_TOOLS := $(TOOLS)
+# The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 .PHONY: build demo test test-system lint generate check-generated clean
 
