@@ -17,11 +17,11 @@ demo: build ## start everything, then prepare, approve, deploy and verify
 	@scripts/demo
 
 test: ## all tests that need no root, with the race detector
-	@scripts/get postgres git curl cc
+	@scripts/get postgres git curl cc files
 	go test -race -count=1 -timeout 20m ./...
 
-test-system: ## tests that need root: Docker engines in network namespaces, sshd and a registry
-	@scripts/get postgres git curl cc docker servers
+test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
+	@scripts/get postgres git curl cc docker servers systemd-host
 	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
 
 lint:

@@ -42,5 +42,9 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Kind}
           - db_type: node_action
             go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Action}
+          - column: nodes.facts
+            go_type: {import: github.com/countersign-deploy/countersign/internal/facts, type: Facts}
+          - column: "*.tasks"
+            go_type: {import: github.com/countersign-deploy/countersign/internal/task, type: State}
           - db_type: string_map
             go_type: {type: StringMap}

@@ -9,10 +9,16 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"filippo.io/age"
+
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/secret"
+	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -33,18 +39,24 @@ type Config struct {
 	StopTimeout time.Duration
 	// SharedEngine adds the node's name to Compose project names, for nodes that share one Docker engine.
 	SharedEngine bool
+	// DryRun makes every run only check, and run none of the app's code.
+	DryRun bool
+	// IdentityFiles hold age identities that open secrets, besides the pool's.
+	IdentityFiles []string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
 
 type agent struct {
-	cfg    Config
-	log    *slog.Logger
-	dir    stateDir
-	self   identity
-	server deployv1.NodeServiceClient
+	cfg        Config
+	log        *slog.Logger
+	dir        stateDir
+	self       identity
+	identities []age.Identity
+	server     deployv1.NodeServiceClient
 	// heard is raised by every message on the link: a good moment to try a failed call again.
-	heard wake.Signal
+	heard         wake.Signal
+	reportedFacts atomic.Pointer[facts.Facts]
 	// stopping ends when the agent is told to stop, and reporting a little after its last task has.
 	stopping, reporting context.Context
 	working, alive      sync.WaitGroup
@@ -74,6 +86,9 @@ func Run(ctx context.Context, cfg Config) error {
 		return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
 			WithHint("Enrol it with: node-agent enrol --state-dir %s --token-file FILE", dir)
 	} else if err != nil {
+		return err
+	}
+	if a.identities, err = secret.ReadIdentities(append([]string{dir.poolKeyFile()}, cfg.IdentityFiles...)...); err != nil {
 		return err
 	}
 	if a.fences, err = dir.loadFences(); err != nil {
@@ -106,6 +121,6 @@ func (a *agent) abandonRuns() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, r := range a.runs {
-		r.interruptThenKill(errAgentStopping, 2*time.Second)
+		r.interruptThenKill(task.ErrStopping, 2*time.Second)
 	}
 }

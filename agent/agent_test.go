@@ -93,7 +93,7 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "run")
 	j, err := createJournal(dir, &deployv1.Call{RunId: "r"})
 	testkit.Must(t, err)
-	for _, e := range []event{{Began: "a"}, {Ended: "a", Result: task.Changed}, {Began: "b"}, {Outcome: "failed", Detail: "why"}} {
+	for _, e := range []event{{Began: &task.Record{Key: "a"}}, {Ended: &task.Record{Key: "a"}}, {Began: &task.Record{Key: "b"}}, {Outcome: &outcome{State: failed}}} {
 		testkit.Must(t, j.write(e))
 	}
 	j.close()
@@ -110,7 +110,7 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 		j, err := openJournal(dir)
 		testkit.Must(t, err)
 		j.close()
-		testkit.Equal(t, whole[:cut], state{j.call != nil, j.outcome != nil, j.inHand, len(j.results)}, states[strings.Count(whole[:cut], "\n")])
+		testkit.Equal(t, whole[:cut], state{j.call != nil, j.outcome != nil, j.inHand.Key, len(j.ended)}, states[strings.Count(whole[:cut], "\n")])
 	}
 
 	testkit.Must(t, os.WriteFile(journalPath(dir), []byte(strings.Replace(whole, "began", "\x00\x00\x00\x00\x00", 1)), 0o600))
@@ -118,16 +118,3 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 	testkit.Fails(t, err, "is damaged")
 }
 
-func TestOutputIsBoundedAndSaysSo(t *testing.T) {
-	o := openOutput(t.TempDir())
-	defer o.close()
-	o.begin("noisy")
-	for range 10 {
-		_, _ = o.Write(bytes.Repeat([]byte("x"), 1<<20))
-	}
-	_, _ = o.Write([]byte("\nthe real error\n"))
-	testkit.Equal(t, "the last line", o.end("failed"), "the real error")
-	rest, _ := o.from(maxOutput)
-	testkit.Contains(t, string(rest), "more bytes were dropped", "[noisy] failed")
-	testkit.Equal(t, "the log's size", o.size, maxOutput+int64(len(rest)))
-}

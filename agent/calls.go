@@ -92,7 +92,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
 	if call.GetStarted() {
 		a.alive.Go(func() {
-			_ = a.report(o.run, outcome{deployv1.RunState_RUN_STATE_LOST, "the node has no journal of this run"})
+			_ = a.report(o.run, outcome{State: lost, Detail: "the node has no journal of this run"})
 		})
 		return nil
 	}

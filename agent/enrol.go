@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/pki"
@@ -55,14 +56,17 @@ func Enrol(ctx context.Context, e Enrolment) error {
 		return err
 	}
 	token.Server = cmp.Or(e.Server, token.Server)
-	self, err := askToEnrol(ctx, token, &deployv1.EnrolRequest{Secret: token.Secret, Name: e.Name, CertificateRequest: request})
+	self, poolKey, err := askToEnrol(ctx, token, &deployv1.EnrolRequest{Secret: token.Secret, Name: e.Name, CertificateRequest: request})
 	if err != nil {
 		return err
 	}
-	return writeJSON(dir.identityFile(), self)
+	if err := disk.WriteFile(dir.poolKeyFile(), []byte(poolKey+"\n"), 0o600); err != nil {
+		return err
+	}
+	return disk.WriteJSON(dir.identityFile(), self)
 }
 
-func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolRequest) (identity, error) {
+func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolRequest) (self identity, poolKey string, err error) {
 	var authority atomic.Pointer[[]byte]
 	conn, err := dial(token.Server, &tls.Config{
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the chain against the token
@@ -75,19 +79,19 @@ func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolReq
 		},
 	})
 	if err != nil {
-		return identity{}, err
+		return self, "", err
 	}
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, enrolTimeout)
 	defer cancel()
 	res, err := deployv1.NewNodeServiceClient(conn).Enrol(ctx, req)
 	if err != nil {
-		return identity{}, explain(err, token.Server)
+		return self, "", explain(err, token.Server)
 	}
 	return identity{
 		Name: req.GetName(), Installation: res.GetInstallation(), Server: token.Server,
 		Certificate: res.GetCertificate(), Authority: *authority.Load(),
-	}, nil
+	}, res.GetPoolIdentity(), nil
 }
 
 // explain returns the server's own words for a failed call, or says that it was not reached.

@@ -1,17 +1,18 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
-	"github.com/countersign-deploy/countersign/internal/id"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/countersign-deploy/countersign/internal/checkout"
+	"github.com/countersign-deploy/countersign/internal/engine"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
@@ -19,44 +20,44 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-func mark(run id.Run, taskID string) string { return string(run) + "/" + taskID }
+func (r *run) dryRun() bool { return r.cfg.DryRun || r.target.Action == revision.ActionCheck }
 
 // execute carries the run on from wherever its journal ends. It returns nil if the agent stops first.
 func (r *run) execute(ctx context.Context) *outcome {
 	defer r.letGo()
-	var err error
-	r.acting = r.order
-	tasks := r.revision.Plan.Tasks
-	if r.target.Action == revision.ActionStop {
-		r.acting, err = r.installed()
-		tasks = r.acting.revision.Plan.Stop
+	j := r.journal
+	if j.inHand.Key != "" && !j.inHand.Kind.Repeatable() {
+		j.inHand.Status, j.inHand.Detail = task.Failed, "the agent stopped during it"
+		return &outcome{State: lost, Tasks: append(j.ended, j.inHand),
+			Detail: fmt.Sprintf("the agent stopped during task %s, and cannot tell how far the command got", j.inHand.Key)}
 	}
-	done := min(len(r.journal.results), len(tasks))
-	if r.journal.inHand != "" && (done == len(tasks) || !tasks[done].Repeatable()) {
-		return &outcome{deployv1.RunState_RUN_STATE_LOST,
-			fmt.Sprintf("the agent stopped during task %s, and cannot tell how far the command got", r.journal.inHand)}
+	if r.dryRun() && j.begun() {
+		return &outcome{State: failed, Tasks: j.ended, Detail: "the agent was started again with --dry-run, after this run had begun to change the host"}
 	}
-	if err != nil {
-		err = cmp.Or(r.awaitStart(ctx), err) // only a run that has started can fail
-	} else if done == 0 || done < len(tasks) {
-		err = r.perform(ctx, tasks[done:])
-	}
+	work := new(engine.Run)
+	err := r.perform(ctx, work)
+	result := &outcome{State: failed, Tasks: work.Results(), DryRun: r.dryRun(), Unsupported: fault.Is(err, fault.Unsupported)}
 	switch {
 	case err == nil:
-		return &outcome{deployv1.RunState_RUN_STATE_SUCCEEDED, strings.Join(append([]string{tally(r.journal.results)}, r.notes...), "; ")}
-	case errors.Is(err, errAgentStopping):
+		result.State, result.Detail = succeeded, work.Summary()
+	case errors.Is(err, task.ErrStopping):
 		return nil
 	case errors.Is(err, errCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
-		return &outcome{deployv1.RunState_RUN_STATE_CANCELED, err.Error()}
+		result.State, result.Detail = canceled, err.Error()
+	default:
+		result.Detail = err.Error()
 	}
-	return &outcome{deployv1.RunState_RUN_STATE_FAILED, err.Error()}
+	if result.DryRun {
+		result.Detail = "dry run: " + result.Detail
+	}
+	return result
 }
 
-func (r *run) perform(ctx context.Context, tasks []task.Task) (err error) {
+func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	// A stopping agent lets a task finish, and drops all else at once.
 	droppable, drop := context.WithCancelCause(ctx)
 	defer drop(nil)
-	defer context.AfterFunc(r.stopping, func() { drop(errAgentStopping) })()
+	defer context.AfterFunc(r.stopping, func() { drop(task.ErrStopping) })()
 
 	if err := r.awaitStart(droppable); err != nil {
 		return err
@@ -71,86 +72,60 @@ func (r *run) perform(ctx context.Context, tasks []task.Task) (err error) {
 	}
 	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.target.Action, "commit", r.revision.Source.Commit)
 
-	host := r.host()
-	if r.target.Action == revision.ActionApply {
-		defer func() { r.tidy(droppable, host, err == nil) }()
-		if err := r.placeRelease(droppable, &host, tasks); err != nil {
-			return err
-		}
+	*work = engine.Run{Host: r.host(r.order), DryRun: r.dryRun(), Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r}}
+	if r.dryRun() {
+		work.Journal = engine.NoJournal{}
+	} else if j := r.journal; j.boot != "" && j.boot != task.Boot() {
+		work.RebootedFor = j.inHand.Key
 	}
-	for _, t := range tasks {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		} else if r.stopping.Err() != nil {
-			return errAgentStopping
-		}
-		if err := r.runTask(ctx, host, t); err != nil {
-			return fmt.Errorf("task %s: %w", t.ID, err)
-		}
+	if r.target.Action != revision.ActionStop {
+		defer func() { r.tidy(droppable, work.Host, err == nil) }()
+		return work.Do(ctx)
 	}
-	return nil
-}
-
-func (r *run) host() task.Host {
-	rev, target := r.acting.revision, r.acting.target
-	node := stack.Node{
-		Project: string(r.project), Root: r.dir.checkout(r.project), AppPath: rev.Source.Path, WorkDir: r.dir.work(r.project),
-		Note: r.note, Logins: r.logins,
+	// Only the stop tasks of what is installed fit the files that are there.
+	installed, err := r.installed()
+	work.Stop, work.Host = true, r.host(installed)
+	work.Fetch = func(_ context.Context, c checkout.Checkout) (release.Release, error) {
+		return c.Kept(installed.revision.Release), nil
 	}
-	if r.cfg.SharedEngine {
-		node.Shared = r.self.Name
-	}
-	return task.Host{
-		Scope: expr.Scope{
-			Vars: rev.VarsFor(target), NodeName: target.Name, Labels: target.Labels, Facts: gatherFacts(),
-			AppDir: filepath.Join(node.Root, node.AppPath), Commit: rev.Source.Commit,
-		},
-		Output: r.output, Node: node, Images: rev.Images, Mark: mark(r.run, releaseStep), Kill: r.killed,
-	}
-}
-
-// note tells something in the run's log and in its outcome, and so in its receipt.
-func (r *run) note(what string) {
-	fmt.Fprintln(r.output, what)
-	r.notes = append(r.notes, what)
-}
-
-func (r *run) runTask(ctx context.Context, host task.Host, t task.Task) error {
-	if err := r.journal.write(event{Began: t.ID}); err != nil {
+	if err != nil {
 		return err
 	}
-	r.output.begin(t.ID)
-	host.Mark = mark(r.run, t.ID)
-	result, err := t.Run(ctx, &host)
+	return work.Do(ctx)
+}
+
+func (r *run) host(o order) task.Host {
+	site := stack.Node{
+		Project: string(r.project), Root: r.dir.checkout(r.project), AppPath: o.revision.Source.Path, WorkDir: r.dir.work(r.project), Logins: r.logins,
+	}
+	if r.cfg.SharedEngine {
+		site.Shared = r.self.Name
+	}
+	return task.Host{
+		App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, facts.Gather(r.cfg.DryRun)), Site: site,
+		Mark: string(r.run), Kill: r.killed, Stopping: r.stopping.Done(), BeforeReboot: r.beforeReboot,
+	}
+}
+
+// beforeReboot has the server wait for the node, and notes the boot that is about to end.
+func (r *run) beforeReboot(ctx context.Context, limit time.Duration) error {
+	err := r.ask(ctx, func(ctx context.Context) error {
+		_, err := r.server.AnnounceReboot(ctx, &deployv1.AnnounceRebootRequest{RunId: string(r.run), Limit: durationpb.New(limit)})
+		return err
+	})
 	if err != nil {
-		return r.failStep(err)
+		return err
 	}
-	r.output.end(string(result))
-	return r.journal.write(event{Ended: t.ID, Result: result})
+	return r.journal.write(event{Boot: task.Boot()})
 }
 
-// failStep ends the step in hand. If a program failed, the last line that it printed mostly says why.
-func (r *run) failStep(err error) error {
-	if last := r.output.end("failed: " + err.Error()); last != "" && errors.As(err, new(*exec.ExitError)) {
-		return fmt.Errorf("%w: %s", err, last)
-	}
-	return err
-}
+// journalled is a run as the engine's Journal.
+type journalled struct{ *run }
 
-// tally words the results: "2 changed, 1 unchanged".
-func tally(results []task.Result) string {
-	counts := map[task.Result]int{}
-	for _, result := range results {
-		counts[result]++
-	}
-	var parts []string
-	for _, result := range []task.Result{task.Changed, task.Unchanged, task.Skipped} {
-		if counts[result] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[result], result))
-		}
-	}
-	if len(parts) == 0 {
-		return "no tasks"
-	}
-	return strings.Join(parts, ", ")
-}
+func (r journalled) Progress() ([]task.Record, string) { return r.journal.ended, r.journal.inHand.Key }
+
+func (r journalled) Began(step task.Record) error { return r.journal.write(event{Began: &step}) }
+
+func (r journalled) Ended(step task.Record) error { return r.journal.write(event{Ended: &step}) }
+
+func (r journalled) Installed() error { return r.noteInstalled() }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -37,7 +38,7 @@ func (f fences) admit(project projectKey, run id.Run, call ledger.Fence) (fences
 
 // loadFences takes a missing or damaged file as fatal. To read it as empty would let every old call back in.
 func (d stateDir) loadFences() (fences, error) {
-	f, err := readJSON[fences](d.fenceFile())
+	f, err := disk.ReadJSON[fences](d.fenceFile())
 	if err == nil && f.Projects == nil {
 		err = errors.New(d.fenceFile() + " is damaged")
 	}
@@ -53,7 +54,7 @@ func (a *agent) raiseFences(next fences) error {
 	if next.Term == a.fences.Term && maps.Equal(next.Projects, a.fences.Projects) {
 		return nil
 	}
-	if err := writeJSON(a.dir.fenceFile(), next); err != nil {
+	if err := disk.WriteJSON(a.dir.fenceFile(), next); err != nil {
 		return err
 	}
 	a.fences = next

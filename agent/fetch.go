@@ -2,68 +2,18 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 
 	"google.golang.org/grpc"
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
-	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
-	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const filesPerFetch = 1000
-
-// releaseStep names the work before the first task. No task's id can start with a parenthesis.
-const releaseStep = "(release)"
-
-func (r *run) checkout() checkout.Checkout {
-	return checkout.Checkout{Dir: r.dir.checkout(r.project), WorkDir: r.dir.work(r.project)}
-}
-
-// placeRelease fetches and checks the release, and lets tasks pull and build, before it changes one file of the app.
-func (r *run) placeRelease(ctx context.Context, host *task.Host, tasks []task.Task) error {
-	r.output.begin("release")
-	c := r.checkout()
-	files, err := r.fetchRelease(ctx, c)
-	if err != nil {
-		return r.failStep(fmt.Errorf("fetch the release: %w", err))
-	}
-	host.Node.Export = func(dir string) error { return c.Export(files, dir) }
-	host.Node.InRelease = func(name string) digest.Digest {
-		f, _ := release.Tree{Release: files}.Stat(name)
-		return f.Digest
-	}
-	if len(r.journal.results) > 0 || r.journal.inHand != "" {
-		r.output.end("in place")
-		return nil
-	}
-	for _, t := range tasks {
-		if err := t.Stage(ctx, host); err != nil {
-			return r.failStep(fmt.Errorf("nothing was changed: task %s: %w", t.ID, err))
-		}
-	}
-	claims, err := r.claims()
-	if err != nil {
-		return r.failStep(err)
-	}
-	changes, err := c.Install(files, claims)
-	if err == nil {
-		err = r.noteInstalled()
-	}
-	if err != nil {
-		return r.failStep(fmt.Errorf("install the release: %w", err))
-	}
-	for _, note := range changes.Notes {
-		r.note(note)
-	}
-	r.output.end(changes.String())
-	return nil
-}
 
 func (r *run) logins(ctx context.Context) (logins []stack.Login, err error) {
 	err = r.ask(ctx, func(ctx context.Context) error {

@@ -40,7 +40,7 @@ type identity struct {
 }
 
 func (d stateDir) loadIdentity() (identity, error) {
-	self, err := readJSON[identity](d.identityFile())
+	self, err := disk.ReadJSON[identity](d.identityFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return self, errNotEnrolled
 	} else if err != nil {
@@ -81,7 +81,7 @@ func (d stateDir) loadOrCreateKey() (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := writeJSON(d.fenceFile(), fences{Projects: map[projectKey]accepted{}}); err != nil {
+	if err := disk.WriteJSON(d.fenceFile(), fences{Projects: map[projectKey]accepted{}}); err != nil {
 		return nil, err
 	}
 	return key, disk.WriteFile(d.keyFile(), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600)

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
-	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -24,7 +24,7 @@ const keptReleases = 3
 
 func (r *run) installedFile() string { return filepath.Join(r.dir.work(r.project), "installed") }
 
-// noteInstalled keeps the call whose release is in the app's folder. Only its stop tasks fit those files.
+// noteInstalled keeps the call whose release is in the app's folder.
 func (r *run) noteInstalled() error {
 	encoded, err := proto.Marshal(r.journal.call)
 	if err != nil {
@@ -46,31 +46,6 @@ func (r *run) installed() (order, error) {
 	return r.self.verify(&call)
 }
 
-// claims leaves to the app the files that its containers could write to, unless the node would run or obey
-// them. It remembers every mount that was ever writable: the data is still there while its service is off.
-func (r *run) claims() (func(release.File) checkout.Claim, error) {
-	s, file := r.revision.Plan.Stack(), filepath.Join(r.dir.work(r.project), "writable.json")
-	before, err := readJSON[[]string](file)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	writable, readOnly := s.Mounted(true), s.Mounted(false)
-	ever := slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, writable))))
-	if err == nil && len(ever) > len(before) {
-		err = writeJSON(file, ever)
-	}
-	return func(f release.File) checkout.Claim {
-		switch {
-		case !release.Within(f.Path, ever):
-			return checkout.Restore
-		case s == nil || f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path),
-			release.Within(f.Path, readOnly) && !release.Within(f.Path, writable):
-			return checkout.SaveAndRestore
-		}
-		return checkout.Leave
-	}, err
-}
-
 // kept is a release that a rollback may need.
 type kept struct {
 	Release digest.Digest `json:"release"`
@@ -79,9 +54,9 @@ type kept struct {
 
 func keptOf(o order, host task.Host) kept {
 	k := kept{Release: o.revision.Release}
-	if s := o.revision.Plan.Stack(); s != nil {
+	if s := o.revision.Plan.Runs(); s != nil {
 		for _, image := range o.revision.Images {
-			k.Images = append(k.Images, image.NameIn(host.Node.NameOf(*s)))
+			k.Images = append(k.Images, image.NameIn(host.Site.NameOf(*s)))
 		}
 	}
 	return k
@@ -92,7 +67,7 @@ func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	if err := r.prune(ctx, host, succeeded); err != nil {
+	if err := r.prune(ctx, host, succeeded && !r.dryRun()); err != nil {
 		r.log.WarnContext(ctx, "cannot prune old releases", "project", r.project, "error", err)
 	}
 }
@@ -100,11 +75,11 @@ func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
 func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	const name = "kept.json"
 	file := filepath.Join(r.dir.work(r.project), name)
-	keep, _ := readJSON[[]kept](file) // at worst, a rollback fetches and pulls again
+	keep, _ := disk.ReadJSON[[]kept](file) // at worst, a rollback fetches and pulls again
 	if ours := keptOf(r.order, host); succeeded {
 		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
-		if err := writeJSON(file, keep); err != nil {
+		if err := disk.WriteJSON(file, keep); err != nil {
 			return err
 		}
 	}
@@ -120,10 +95,14 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	// Another project may go back to an image that this one pulled.
 	others, _ := filepath.Glob(filepath.Join(r.dir.work("*/*"), name))
 	for _, other := range others {
-		theirs, _ := readJSON[[]kept](other)
+		theirs, _ := disk.ReadJSON[[]kept](other)
 		for _, k := range theirs {
 			images = append(images, k.Images...)
 		}
 	}
-	return errors.Join(r.checkout().Prune(releases), host.StackNode().PruneImages(ctx, images))
+	if err := (checkout.Checkout{WorkDir: host.Site.WorkDir}).Prune(releases); err != nil || r.dryRun() {
+		return err
+	}
+	host.Mark = engine.Mark(host.Mark, engine.ReleaseStep)
+	return host.StackNode().PruneImages(ctx, images)
 }

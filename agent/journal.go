@@ -17,21 +17,34 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// event is one line of a journal. Exactly one of Call, Began, Ended and Outcome is set.
+// event is one line of a journal. Exactly one field is set.
 type event struct {
 	// Call is a deploy.v1.Call, and always the first line.
-	Call    []byte      `json:"call,omitempty"`
-	Began   string      `json:"began,omitempty"`
-	Ended   string      `json:"ended,omitempty"`
-	Result  task.Result `json:"result,omitempty"`
-	Outcome string      `json:"outcome,omitempty"`
-	Detail  string      `json:"detail,omitempty"`
+	Call  []byte       `json:"call,omitempty"`
+	Began *task.Record `json:"began,omitempty"`
+	// Boot names the boot that the step in hand is about to end.
+	Boot    string       `json:"boot,omitempty"`
+	Ended   *task.Record `json:"ended,omitempty"`
+	Outcome *outcome     `json:"outcome,omitempty"`
 }
+
+// ending is the word for a state in which a run ends.
+type ending string
+
+const (
+	succeeded ending = "succeeded"
+	failed    ending = "failed"
+	canceled  ending = "canceled"
+	lost      ending = "lost"
+)
 
 // outcome is how a run ended.
 type outcome struct {
-	state  deployv1.RunState
-	detail string
+	State       ending        `json:"state"`
+	Detail      string        `json:"detail"`
+	Tasks       []task.Record `json:"tasks,omitempty"`
+	DryRun      bool          `json:"dry_run,omitempty"`
+	Unsupported bool          `json:"unsupported,omitempty"`
 }
 
 // journal is the durable record of one run. Each line is on disk before what it announces happens.
@@ -39,12 +52,15 @@ type journal struct {
 	file *os.File
 
 	call *deployv1.Call
-	// results has an entry for each task that ended well, in order.
-	results []task.Result
-	// inHand is the task that began and did not end.
-	inHand  string
+	// ended are the steps after which the run went on.
+	ended []task.Record
+	// inHand is the step that began and did not end, and boot is set if it asked for a reboot.
+	inHand  task.Record
+	boot    string
 	outcome *outcome
 }
+
+func (j *journal) begun() bool { return len(j.ended) > 0 || j.inHand.Key != "" }
 
 func journalPath(runDir string) string { return filepath.Join(runDir, "journal") }
 
@@ -88,12 +104,17 @@ func (j *journal) apply(e event) error {
 		return proto.Unmarshal(e.Call, j.call)
 	case j.call == nil:
 		return errors.New("it does not start with a call")
-	case e.Began != "":
-		j.inHand = e.Began
-	case e.Ended != "" && e.Ended == j.inHand:
-		j.inHand, j.results = "", append(j.results, e.Result)
-	case enum.Of[deployv1.RunState](e.Outcome) != 0:
-		j.outcome = &outcome{enum.Of[deployv1.RunState](e.Outcome), e.Detail}
+	case e.Began != nil:
+		if e.Began.Key != j.inHand.Key {
+			j.boot = ""
+		}
+		j.inHand = *e.Began
+	case e.Boot != "" && j.inHand.Key != "":
+		j.boot = e.Boot
+	case e.Ended != nil && e.Ended.Key == j.inHand.Key:
+		j.inHand, j.boot, j.ended = task.Record{}, "", append(j.ended, *e.Ended)
+	case e.Outcome != nil && enum.Of[deployv1.RunState](e.Outcome.State) != 0:
+		j.outcome = e.Outcome
 	default:
 		return errors.New("a line makes no sense where it stands")
 	}

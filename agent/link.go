@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/version"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -43,7 +44,8 @@ func (a *agent) keepLinked(ctx context.Context, address string) {
 func (a *agent) link(ctx context.Context, address string) (linked bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := a.server.Link(ctx, &deployv1.LinkRequest{Version: version.Version, Facts: gatherFacts()})
+	now := facts.Gather(a.cfg.DryRun)
+	stream, err := a.server.Link(ctx, &deployv1.LinkRequest{Version: version.Version, Facts: now})
 	if err != nil {
 		return false, err
 	}
@@ -54,6 +56,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 		}
 		if !linked {
 			linked = true
+			a.reportedFacts.Store(&now)
 			a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name)
 		}
 		if call := message.GetCall(); call != nil {

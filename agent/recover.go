@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/task"
-	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // recover picks up the runs that an earlier process left, after killing whatever their tasks left running.
@@ -72,10 +72,10 @@ func killLeftovers(ctx context.Context, run id.Run, j *journal) error {
 	if j.outcome != nil {
 		return nil
 	}
-	step := cmp.Or(j.inHand, releaseStep)
+	step := cmp.Or(j.inHand.Key, engine.ReleaseStep)
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	if err := task.KillMarked(ctx, mark(run, step)); err != nil {
+	if err := task.KillMarked(ctx, engine.Mark(string(run), step)); err != nil {
 		return fmt.Errorf("kill what task %s of run %s left running: %w", step, run, err)
 	}
 	return nil
@@ -85,7 +85,7 @@ func killLeftovers(ctx context.Context, run id.Run, j *journal) error {
 func (a *agent) giveUpOn(run id.Run, cause error) {
 	a.log.Error("cannot tell what a run did", "run", run, "error", cause)
 	a.alive.Go(func() {
-		if a.report(run, outcome{deployv1.RunState_RUN_STATE_LOST, cause.Error()}) == nil {
+		if a.report(run, outcome{State: lost, Detail: cause.Error()}) == nil {
 			_ = os.RemoveAll(a.dir.run(run))
 		}
 	})

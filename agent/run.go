@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -11,8 +12,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -24,21 +27,17 @@ const (
 
 // Why a run is interrupted.
 var (
-	errCanceled      = errors.New("canceled on request")
-	errSuperseded    = errors.New("a newer rollout took over")
-	errNotGranted    = errors.New("the server no longer wants this run")
-	errAgentStopping = errors.New("the agent is stopping")
+	errCanceled   = errors.New("canceled on request")
+	errSuperseded = errors.New("a newer rollout took over")
+	errNotGranted = errors.New("the server no longer wants this run")
 )
 
 // run is one accepted call, from then until the server has acknowledged its outcome.
 type run struct {
 	*agent
 	order
-	// acting is the order whose tasks are run: this one or, for a stop, the one that is installed.
-	acting  order
 	journal *journal
-	output  *output
-	notes   []string
+	output  output
 	// fence is that of the latest call: a new leader stamps the run again.
 	fence atomic.Pointer[deployv1.Fence]
 
@@ -111,10 +110,10 @@ func (r *run) conclude(ctx context.Context) *outcome {
 	if result == nil {
 		return nil
 	}
-	state := enum.Word(result.state)
-	r.log.InfoContext(ctx, "run "+state, "run", r.run, "project", r.project, "detail", result.detail)
+	result.Detail = text.Storable(result.Detail, maxDetail)
+	r.log.InfoContext(ctx, "run "+string(result.State), "run", r.run, "project", r.project, "detail", result.Detail)
 	// If the disk is full, the server should still learn what happened.
-	if err := r.journal.write(event{Outcome: state, Detail: text.Storable(result.detail, maxDetail)}); err != nil {
+	if err := r.journal.write(event{Outcome: result}); err != nil {
 		r.log.ErrorContext(ctx, "cannot journal an outcome", "run", r.run, "error", err)
 	}
 	return result
@@ -122,8 +121,19 @@ func (r *run) conclude(ctx context.Context) *outcome {
 
 // report returns once the server has committed the outcome.
 func (a *agent) report(run id.Run, result outcome) error {
+	req := &deployv1.EndRunRequest{
+		RunId: string(run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
+		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported,
+	}
+	now := facts.Gather(a.cfg.DryRun)
+	if last := a.reportedFacts.Load(); last == nil || !maps.Equal(*last, now) {
+		req.Facts = now
+	}
 	return a.ask(a.reporting, func(ctx context.Context) error {
-		_, err := a.server.EndRun(ctx, &deployv1.EndRunRequest{RunId: string(run), State: result.state, Detail: text.Storable(result.detail, maxDetail)})
+		_, err := a.server.EndRun(ctx, req)
+		if err == nil {
+			a.reportedFacts.Store(&now)
+		}
 		return err
 	})
 }
@@ -145,7 +155,7 @@ func (r *run) awaitStart(ctx context.Context) error {
 	return err
 }
 
-// takeOver makes this the one run that changes its project, after interrupting an older one.
+// takeOver makes this the one run that changes its project, after interrupting an older one. A dry run waits for it instead.
 func (r *run) takeOver(ctx context.Context) error {
 	for {
 		r.mu.Lock()
@@ -160,7 +170,9 @@ func (r *run) takeOver(ctx context.Context) error {
 		case holder == nil:
 			return nil
 		}
-		holder.interruptThenKill(errSuperseded, gracePeriod)
+		if !r.dryRun() {
+			holder.interruptThenKill(errSuperseded, gracePeriod)
+		}
 		select {
 		case <-holder.idle:
 		case <-ctx.Done():

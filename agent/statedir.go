@@ -1,12 +1,9 @@
 package agent
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -23,6 +20,7 @@ func (d stateDir) join(parts ...string) string {
 }
 
 func (d stateDir) keyFile() string              { return d.join("node.key") }
+func (d stateDir) poolKeyFile() string          { return d.join("pool.key") }
 func (d stateDir) identityFile() string         { return d.join("identity.json") }
 func (d stateDir) fenceFile() string            { return d.join("fence.json") }
 func (d stateDir) runs() string                 { return d.join("runs") }
@@ -45,23 +43,4 @@ func openStateDir(path string) (dir stateDir, unlock func(), err error) {
 	}
 	unlock, err = disk.Lock(path, "node-agent")
 	return dir, unlock, err
-}
-
-func writeJSON[T any](path string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(path, append(data, '\n'), 0o600)
-}
-
-func readJSON[T any](path string) (value T, err error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return value, err
-	}
-	if err := canon.Unmarshal(data, &value); err != nil {
-		return value, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return value, nil
 }

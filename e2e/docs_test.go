@@ -21,7 +21,7 @@ func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
 		testkit.Contains(t, testkit.Read("../docs/audit.md"), "`"+string(kind)+"`")
 	}
 	for _, kind := range task.Kinds() {
-		testkit.Contains(t, testkit.Read("../docs/deploy-yaml.md"), "### `"+string(kind)+"`")
+		testkit.Contains(t, testkit.Read("../docs/tasks.md"), "### `"+string(kind)+"`")
 	}
 }
 

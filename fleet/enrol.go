@@ -37,8 +37,12 @@ func (s *nodeService) Enrol(ctx context.Context, req *deployv1.EnrolRequest) (*d
 	if err != nil {
 		return nil, err
 	}
+	identity, err := s.store.PoolIdentity(ctx, token.Org, token.Pool)
+	if err != nil {
+		return nil, err
+	}
 	cert, err := s.store.Authority().SignNode(node, request.PublicKey)
-	return &deployv1.EnrolResponse{Certificate: cert, Installation: s.store.Installation()}, err
+	return &deployv1.EnrolResponse{Certificate: cert, Installation: s.store.Installation(), PoolIdentity: identity.String()}, err
 }
 
 func admit(ctx context.Context, tx *store.Tx, token db.PoolToken, name string, publicKey []byte) (id.Node, error) {

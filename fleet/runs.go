@@ -2,10 +2,9 @@ package fleet
 
 import (
 	"context"
-	"fmt"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
-	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -94,66 +93,14 @@ func (s *nodeService) RefuseRun(ctx context.Context, req *deployv1.RefuseRunRequ
 	return &deployv1.RefuseRunResponse{}, err
 }
 
-// outcome is a node's report of how a run ended.
-type outcome struct {
-	node   id.Node
-	run    id.Run
-	state  db.RunState
-	detail string
-}
-
-func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (*deployv1.EndRunResponse, error) {
-	// Checked here, since one bad outcome would fail its whole batch.
+// AnnounceReboot needs no term, as it changes nothing but how long a leader waits.
+func (s *nodeService) AnnounceReboot(ctx context.Context, req *deployv1.AnnounceRebootRequest) (*deployv1.AnnounceRebootResponse, error) {
 	if err := id.RunID.Check(req.GetRunId()); err != nil {
 		return nil, err
 	}
-	switch state := db.RunState(enum.Word(req.GetState())); state {
-	case db.RunStateSucceeded, db.RunStateFailed, db.RunStateCanceled, db.RunStateLost:
-		return &deployv1.EndRunResponse{}, s.outcomes.do(ctx, outcome{caller(ctx), id.Run(req.GetRunId()), state, text.Storable(req.GetDetail(), maxDetail)})
-	default:
-		return nil, fault.New(fault.InvalidArgument, "%q is not an outcome", state)
+	noted, err := s.store.Read().NoteAway(ctx, min(req.GetLimit().AsDuration(), 24*time.Hour).Seconds(), id.Run(req.GetRunId()), caller(ctx))
+	if err == nil && noted == 0 {
+		err = errNotYours
 	}
-}
-
-// commitOutcomes needs neither quorum nor the current term: what happened, happened.
-func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) error {
-	ids := make([]id.Run, len(outcomes))
-	for i, o := range outcomes {
-		ids[i] = o.run
-	}
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		runs, err := tx.HoldRuns(ctx, ids...)
-		if err != nil {
-			return err
-		}
-		for _, o := range outcomes {
-			// A repeat, or a run that never started, is acknowledged and changes nothing.
-			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
-				if err := recordOutcome(ctx, tx, r, o); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
-	r.Run.Reported = &o.state
-	if err := tx.NoteReported(ctx, o.state, o.run); err != nil {
-		return err
-	}
-	if r.Run.State == db.RunStateRunning {
-		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, o.state, "", o.detail)
-	}
-	tx.Record(ledger.Receipt{Kind: ledger.RunLateOutcome, Actor: ledger.NodeActor(r.Node), Subject: r.Subject(),
-		Summary: fmt.Sprintf("%s reported, after its run was recorded as lost, that it %s: %s", r.Node, pastTense(o.state), o.detail)})
-	return nil
-}
-
-func pastTense(state db.RunState) string {
-	if state == db.RunStateCanceled || state == db.RunStateLost {
-		return "was " + string(state)
-	}
-	return string(state)
+	return &deployv1.AnnounceRebootResponse{}, err
 }

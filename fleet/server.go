@@ -5,12 +5,11 @@ import (
 	"crypto/x509"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
 	"connectrpc.com/connect"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -93,14 +92,8 @@ func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, strea
 }
 
 func (s *nodeService) noteLink(ctx context.Context, node id.Node, req *deployv1.LinkRequest) error {
-	facts := map[string]string{}
-	for name, value := range req.GetFacts() {
-		if slices.Contains(expr.FactNames, name) {
-			facts[name] = text.Storable(value, 200)
-		}
-	}
 	return s.store.Write(ctx, func(tx *store.Tx) error {
-		row, err := tx.NoteLink(ctx, node, text.Storable(req.GetVersion(), 100), facts)
+		row, err := tx.NoteLink(ctx, node, text.Storable(req.GetVersion(), 100), facts.Clean(req.GetFacts()))
 		if store.IsMissing(err) {
 			return fault.New(fault.Unauthenticated, "node %s is not enrolled here", node)
 		}
@@ -113,10 +106,12 @@ func (s *nodeService) noteLink(ctx context.Context, node id.Node, req *deployv1.
 	})
 }
 
-// notYours is the one answer for a run that is missing, over, or another node's.
+// errNotYours is the one answer for a run that is missing, over, or another node's.
+var errNotYours = fault.New(fault.NotFound, "this node has no such run in progress")
+
 func notYours(err error) error {
 	if store.IsMissing(err) {
-		return fault.New(fault.NotFound, "this node has no such run in progress")
+		return errNotYours
 	}
 	return err
 }

@@ -2,14 +2,18 @@
 
 CREATE TABLE pools (
     org  text NOT NULL REFERENCES orgs,
-    name text NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    vars string_map NOT NULL DEFAULT '{}',
+    -- The age key pair for the secrets of its nodes. The private half is encrypted to the master key.
+    recipient       text NOT NULL,
+    sealed_identity bytea NOT NULL,
     PRIMARY KEY (org, name)
 );
 
 CREATE TABLE pool_tokens (
     id          token_id PRIMARY KEY,
     org         text NOT NULL,
-    pool        text NOT NULL,
+    pool        text COLLATE "C" NOT NULL,
     hash        bytea NOT NULL UNIQUE,
     description text NOT NULL,
     labels      string_map NOT NULL,
@@ -21,11 +25,12 @@ CREATE TABLE pool_tokens (
 CREATE TABLE nodes (
     id          node_id PRIMARY KEY,
     org         text NOT NULL,
-    pool        text NOT NULL,
+    pool        text COLLATE "C" NOT NULL,
     name        text COLLATE "C" NOT NULL,
     public_key  bytea NOT NULL,
     labels      string_map NOT NULL,
-    facts       string_map NOT NULL DEFAULT '{}',
+    vars        string_map NOT NULL DEFAULT '{}',
+    facts       jsonb NOT NULL DEFAULT '{}',
     version     text NOT NULL DEFAULT '',
     enrolled_at timestamptz NOT NULL DEFAULT now(),
     -- When its latest link came up.

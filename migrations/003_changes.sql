@@ -1,7 +1,7 @@
 -- +goose Up
 
-CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop'));
-CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop'));
+CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop', 'check'));
+CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop', 'check'));
 CREATE TYPE stateful AS ENUM ('auto', 'yes', 'no');
 CREATE TYPE proposal_state AS ENUM
     ('pending', 'approved', 'dispatched', 'rejected', 'withdrawn', 'expired', 'stale');
@@ -13,7 +13,7 @@ CREATE TABLE projects (
     id                   bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     org                  text NOT NULL REFERENCES orgs,
     name                 text COLLATE "C" NOT NULL,
-    pool                 text NOT NULL,
+    pool                 text COLLATE "C" NOT NULL,
     repository           text NOT NULL,
     path                 text NOT NULL,
     ref                  text NOT NULL,
@@ -149,6 +149,8 @@ CREATE TABLE rollouts (
     -- Canceling was asked for with force.
     kill            boolean NOT NULL DEFAULT false,
     timeout_seconds bigint NOT NULL,
+    -- It has ended, and every run only checked.
+    dry_run         boolean NOT NULL DEFAULT false,
     detail          text NOT NULL DEFAULT '',
     started_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
     ended_at        timestamptz,
@@ -172,6 +174,10 @@ CREATE TABLE runs (
     output_size  bigint NOT NULL DEFAULT 0,
     -- What the node reported, which for a lost run comes late or never.
     reported     run_state,
+    -- The node only checked, whatever its action was.
+    dry_run      boolean NOT NULL DEFAULT false,
+    -- The node is rebooting, and is awaited until then.
+    away_until   timestamptz,
     offered_at   timestamptz,
     started_at   timestamptz,
     ended_at     timestamptz,
@@ -187,6 +193,21 @@ CREATE TABLE run_output (
     position bigint NOT NULL,
     data     bytea NOT NULL,
     PRIMARY KEY (run_id, position)
+);
+
+-- What a run's tasks did. Apart from runs, which the rollout loop reads again and again.
+CREATE TABLE run_results (
+    run_id run_id PRIMARY KEY REFERENCES runs,
+    tasks  jsonb NOT NULL
+);
+
+-- The latest record of each task on each node, as of the rollout with this generation.
+CREATE TABLE task_states (
+    project_id bigint NOT NULL REFERENCES projects,
+    node_id    node_id NOT NULL REFERENCES nodes,
+    generation bigint NOT NULL,
+    tasks      jsonb NOT NULL,
+    PRIMARY KEY (project_id, node_id)
 );
 
 -- What each node should run: the latest run that was offered to it.

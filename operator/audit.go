@@ -152,6 +152,7 @@ func receipt(number int64, body []byte) *deployv1.Receipt {
 		Number: number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
+		DryRun: r.DryRun,
 	}
 	if r.Fence != (ledger.Fence{}) {
 		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}

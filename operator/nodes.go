@@ -3,8 +3,6 @@ package operator
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -12,17 +10,13 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
-	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/version"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-const (
-	defaultPoolTokenTTL = 24 * time.Hour
-	maxLabels           = 100
-)
+const maxLabels = 100
 
 func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*deployv1.GetStatusResponse, error) {
 	view := a.fleet.View(ctx)
@@ -53,7 +47,7 @@ func (a api) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*de
 			state = deployv1.NodeState_NODE_STATE_BUSY
 		}
 		res.Nodes = append(res.Nodes, &deployv1.Node{
-			Id: string(n.ID), Name: n.Name, Pool: n.Pool, State: state, Labels: n.Labels, Facts: n.Facts,
+			Id: string(n.ID), Name: n.Name, Pool: n.Pool, State: state, Labels: n.Labels, Facts: n.Facts, Vars: n.Vars,
 			Version: n.Version, EnrolledAt: timestamppb.New(n.EnrolledAt),
 		})
 	}
@@ -67,6 +61,34 @@ func checkLabels(labels map[string]string) error {
 	return id.CheckLabels(labels)
 }
 
+func findNode(ctx context.Context, q *db.Queries, org, name string) (db.Node, error) {
+	node, err := q.NodeByName(ctx, org, name)
+	if store.IsMissing(err) {
+		err = fault.New(fault.NotFound, "there is no node %.140q", name).WithHint("List them with: deployctl nodes")
+	}
+	return node, err
+}
+
+func (a api) SetNode(ctx context.Context, req *deployv1.SetNodeRequest) (*deployv1.SetNodeResponse, error) {
+	c, at, res := callerOf(ctx), scope(req.GetOrg(), ""), new(deployv1.SetNodeResponse)
+	if err := c.require(policy.Admin, at); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, at, func() error {
+			node, err := findNode(ctx, tx.Queries, at.Org, req.GetName())
+			if err != nil {
+				return err
+			}
+			receipt := ledger.Receipt{Kind: ledger.NodeChanged, Actor: c.actor(), Subject: ledger.Subject{Org: at.Org, Node: node.Name}, Summary: node.Name}
+			if node.Vars, res.Changes, err = changeVars(tx, node.Vars, req, receipt); err != nil {
+				return err
+			}
+			return tx.SetNodeVars(ctx, node.ID, node.Vars)
+		})
+	})
+}
+
 func (a api) LabelNode(ctx context.Context, req *deployv1.LabelNodeRequest) (*deployv1.LabelNodeResponse, error) {
 	c, at, res := callerOf(ctx), scope(req.GetOrg(), ""), new(deployv1.LabelNodeResponse)
 	if err := c.require(policy.Admin, at); err != nil {
@@ -74,10 +96,8 @@ func (a api) LabelNode(ctx context.Context, req *deployv1.LabelNodeRequest) (*de
 	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
 		return changeSettings(ctx, tx, at, func() error {
-			node, err := tx.NodeByName(ctx, at.Org, req.GetName())
-			if store.IsMissing(err) {
-				return fault.New(fault.NotFound, "there is no node %.140q", req.GetName()).WithHint("List them with: deployctl nodes")
-			} else if err != nil {
+			node, err := findNode(ctx, tx.Queries, at.Org, req.GetName())
+			if err != nil {
 				return err
 			}
 			res.Labels, err = edited("label", node.Labels, req.GetLabels(), req.GetUnset())
@@ -91,26 +111,5 @@ func (a api) LabelNode(ctx context.Context, req *deployv1.LabelNodeRequest) (*de
 			}
 			return tx.SetNodeLabels(ctx, node.ID, res.GetLabels())
 		})
-	})
-}
-
-func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenRequest) (*deployv1.CreatePoolTokenResponse, error) {
-	c, secret := callerOf(ctx), id.NewSecret()
-	ttl, err := readLifetime(req.GetTtl(), defaultPoolTokenTTL)
-	token := db.CreatePoolTokenParams{
-		ID: id.NewToken(), Org: scope(req.GetOrg(), "").Org, Pool: cmp.Or(req.GetPool(), id.Default), Hash: id.HashSecret(secret),
-		Description: req.GetDescription(), Labels: req.GetLabels(), ExpiresAt: time.Now().Add(ttl),
-	}
-	if err := cmp.Or(c.requirePool(ctx, a.store.Read(), token.Org, token.Pool), err, checkLabels(token.Labels), checkMessage(token.Description)); err != nil {
-		return nil, err
-	}
-	res := new(deployv1.CreatePoolTokenResponse)
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		res.Id, res.ExpiresAt = string(token.ID), timestamppb.New(token.ExpiresAt)
-		res.Secret = pki.PoolToken{Server: a.nodeAddress, Authority: a.store.Authority().Fingerprint(), Secret: secret}.Encode()
-		summary := fmt.Sprintf("created token %s for pool %s, until %s", token.ID, token.Pool, token.ExpiresAt.UTC().Format(time.RFC3339))
-		tx.Record(ledger.Receipt{Kind: ledger.PoolTokenCreated, Actor: c.actor(), Subject: ledger.Subject{Org: token.Org},
-			Summary: withMessage(summary, token.Description), Changes: ledger.Changes(nil, token.Labels)})
-		return tx.CreatePoolToken(ctx, token)
 	})
 }

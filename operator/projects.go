@@ -32,7 +32,7 @@ func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*
 		for _, i := range instances {
 			res.Instances = append(res.Instances, &deployv1.Instance{
 				Node: i.Node, Action: enum.Of[deployv1.Action](i.Action), ProposalId: string(i.ProposalID), Digest: string(i.Digest),
-				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached,
+				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached, DryRun: i.DryRun,
 			})
 		}
 		return err

@@ -117,6 +117,11 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much e
 		if out.Review, err = loadReview(ctx, q, proposal); err != nil {
 			return err
 		}
+		if out.GetRollout() != nil {
+			if out.Rollout.Reports, err = store.LoadReports(ctx, q, proposal); err != nil {
+				return err
+			}
+		}
 		rev, err := q.GetRevision(ctx, p.Proposal.Digest)
 		out.Revision = rev.Body
 		return err

@@ -178,7 +178,14 @@ func settingsOf(p db.Project) map[string]string {
 		"repository": p.Repository, "path": p.Path, "ref": p.Ref, "pool": p.Pool,
 		"placement": p.Placement.String(), "pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful), "compose_name": p.ComposeName,
 	}
-	for name, value := range p.Vars {
+	maps.Copy(fields, varFields(p.Vars))
+	return fields
+}
+
+// varFields quotes the values, so that an empty one differs from none.
+func varFields(vars map[string]string) map[string]string {
+	fields := map[string]string{}
+	for name, value := range vars {
 		fields["vars."+name] = fmt.Sprintf("%q", value)
 	}
 	return fields

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -54,9 +55,7 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 	if _, err := tx.CloseProposal(ctx, db.CloseProposalParams{ID: proposal, State: db.ProposalStateDispatched}); err != nil {
 		return err
 	}
-	generation, err := tx.AdvanceProject(ctx, db.AdvanceProjectParams{
-		ID: p.Project.ID, BaseProposalID: &proposal, CarriedVars: r.carried.vars, CarriedPlacement: r.carried.placement,
-	})
+	generation, err := r.advanceProject(ctx, tx, proposal)
 	if err != nil {
 		return err
 	}
@@ -67,10 +66,22 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 		summary = "dispatched, and no one approved: no approval was required"
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Approvers: p.Proposal.Approvers, Summary: summary})
-	if err := endRivals(ctx, tx, p); err != nil {
-		return err
+	if r.result.Kind != revision.Check {
+		if err := endRivals(ctx, tx, p); err != nil {
+			return err
+		}
 	}
 	return r.createRollout(ctx, tx, p, subject)
+}
+
+// advanceProject takes the next generation. A dry run moves no base and hands nothing on, so it makes no proposal stale.
+func (r *resolution) advanceProject(ctx context.Context, tx *store.Tx, proposal id.Proposal) (int64, error) {
+	if r.result.Kind == revision.Check {
+		return tx.NextGeneration(ctx, r.project.ID)
+	}
+	return tx.AdvanceProject(ctx, db.AdvanceProjectParams{
+		ID: r.project.ID, BaseProposalID: &proposal, CarriedVars: r.carried.vars, CarriedPlacement: r.carried.placement,
+	})
 }
 
 func refuseUnlessApproved(p db.Proposal) error {
@@ -130,8 +141,11 @@ func (r *resolution) createRollout(ctx context.Context, tx *store.Tx, p store.Pr
 		return err
 	}
 	var runs []db.CreateRunsParams
-	connected := func(t revision.Target) bool { return r.view.Connected(string(t.ID)) }
-	for i, wave := range waves(r.result.Chosen.List, r.result.Plan.Rollout, connected) {
+	telling := func(t revision.Target) bool {
+		c, _ := r.node(t.Name)
+		return c.connected && !c.facts.Has(facts.DryRun)
+	}
+	for i, wave := range waves(r.result.Chosen.List, r.result.Plan.Rollout, telling) {
 		for _, t := range wave {
 			runs = append(runs, db.CreateRunsParams{
 				ID: id.NewRun(), RolloutID: rollout.ID, NodeID: t.ID, Action: t.Action, Wave: int32(i + 1), Effect: effect(t),
@@ -155,6 +169,6 @@ func nothingToDo(rev *store.Revision, instances []db.ListInstancesRow) (bool, er
 		}
 	}
 	return !rev.Rerun && !slices.ContainsFunc(rev.Chosen.List, func(t revision.Target) bool {
-		return t.Action == revision.ActionStop || reached[t.ID] != effect(t)
+		return t.Action != revision.ActionApply || reached[t.ID] != effect(t)
 	}), err
 }

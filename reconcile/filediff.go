@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/secret"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -52,7 +53,9 @@ func diffFiles(before, after release.Tree, dir string) ([]*deployv1.FileChange, 
 			if err := cmp.Or(wasErr, isErr); err != nil {
 				return nil, err
 			}
-			if isText(was) && isText(is) {
+			if secret.Header(is) != nil || (is == nil && secret.Header(was) != nil) {
+				notes = append(notes, "encrypted")
+			} else if isText(was) && isText(is) {
 				change.Diff = hunks(string(was), string(is))
 			} else {
 				notes = append(notes, "binary; "+sizes(c))

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/registry"
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -83,13 +84,13 @@ func servicesOf(s *stack.Stack) map[string]stack.Service {
 
 // reviewServices says what Compose will do to each service. It compares the same hashes that the node puts in its labels.
 func (r *resolution) reviewServices() []*deployv1.ServiceChange {
-	if r.result.Plan.Stack() == nil {
+	if r.result.Plan.Runs() == nil || slices.ContainsFunc(r.result.Plan.Tasks, func(t task.Task) bool { return t.Kind == "compose" && t.LeftOut }) {
 		return nil
 	}
-	before, after := servicesOf(nil), servicesOf(r.result.Plan.Stack())
+	before, after := servicesOf(nil), servicesOf(r.result.Plan.Runs())
 	var running []stack.Image
 	if r.running != nil {
-		before, running = servicesOf(r.running.Plan.Stack()), r.running.Images
+		before, running = servicesOf(r.running.Plan.Runs()), r.running.Images
 	}
 	var changes []*deployv1.ServiceChange
 	var changed []string
@@ -118,14 +119,14 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 			changed = append(changed, name)
 		}
 	}
-	following := r.result.Plan.Stack().WithFollowers(changed)
+	following := r.result.Plan.Runs().WithFollowers(changed)
 	for _, c := range changes {
 		if c.GetEdit() == deployv1.Edit_EDIT_UNCHANGED && slices.Contains(following, c.GetName()) {
 			c.Edit, c.Causes = deployv1.Edit_EDIT_CHANGED, []string{"dependency"}
 		}
 	}
 	if len(before) == 0 {
-		r.warn("If a node already has a stack named %s, it is taken over, and its services that are not listed here are removed.", r.result.Plan.Stack().Name)
+		r.warn("If a node already has a stack named %s, it is taken over, and its services that are not listed here are removed.", r.result.Plan.Runs().Name)
 	}
 	return changes
 }

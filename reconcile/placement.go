@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"
@@ -14,11 +15,12 @@ import (
 
 // candidate is a node of the org, as placement sees it.
 type candidate struct {
-	id        id.Node
-	name      string
-	pool      string
-	labels    map[string]string
-	connected bool
+	id           id.Node
+	name         string
+	pool         string
+	labels, vars map[string]string
+	facts        facts.Facts
+	connected    bool
 	// mayRun is set if the project may be running there.
 	mayRun bool
 	// home is set if the project last ran well there. A stateful project's data is there.

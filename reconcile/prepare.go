@@ -2,13 +2,11 @@ package reconcile
 
 import (
 	"context"
-	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
-	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -30,8 +28,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if succeeded != nil && succeeded.Kind == revision.Apply {
 		r.running = succeeded
 	}
-	applying := r.intent.GetKind() == deployv1.Kind_KIND_APPLY
-	if applying {
+	if r.intent.GetKind() != deployv1.Kind_KIND_STOP {
 		if err := r.holdWhatIsReused(ctx); err != nil {
 			return nil, err
 		}
@@ -57,10 +54,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err != nil {
 		return nil, err
 	}
-	nodes := rev.Chosen.Names(revision.ActionStop)
-	if applying {
-		nodes = rev.Chosen.Names(revision.ActionApply)
-	}
+	nodes := rev.Chosen.Names(rev.Kind.Action())
 	return &deployv1.ReconcileRevision{
 		Digest: string(rev.Digest), Canonical: rev.Body, Commit: rev.Source.Commit, Nodes: nodes, Intent: r.intent, Review: review,
 	}, r.store.Read().PutRevision(ctx, db.PutRevisionParams{Digest: rev.Digest, Body: rev.Body, Targets: targets, Release: rev.Release})
@@ -69,6 +63,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 // holdWhatIsReused writes into the intent what it takes from an earlier revision, so that dispatch takes the same.
 func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
 	intent, from := r.intent, r.running
+	r.rollback = intent.GetReuse() != ""
 	switch {
 	case intent.GetReuse() != "":
 		from, err = r.store.Revision(ctx, digest.Digest(intent.GetReuse()))
@@ -92,14 +87,12 @@ func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
 
 // refuseToOrphanStack refuses a change after which nothing would stop the containers that run now.
 func (r *resolution) refuseToOrphanStack() error {
-	if r.running == nil || r.running.Plan.Stack() == nil {
+	if r.running == nil || r.running.Plan.Runs() == nil {
 		return nil
 	}
-	was, plan := r.running.Plan.Stack().Name, r.result.Plan
-	for _, t := range slices.Concat(plan.Tasks, plan.Stop) {
-		if c, ok := t.Spec.(*task.Compose); ok && c.Stack.Name == was {
-			return nil
-		}
+	was := r.running.Plan.Stack.Name
+	if is := r.result.Plan.Stack; is != nil && is.Name == was {
+		return nil
 	}
 	return fault.New(fault.ProjectRunning, "the Compose stack %s is running, and this would leave it behind: the app has no stack now, or one of another name", was).
 		WithHint("Stop it first, with: deployctl stop %s", r.project.Name)

@@ -10,8 +10,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/manifest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
@@ -36,9 +39,12 @@ type resolution struct {
 	// running is the last revision that succeeded, unless that was a stop. A review compares with it.
 	running     *store.Revision
 	credentials credential.Set
+	// rollback is set if the intent takes an earlier revision's release again.
+	rollback bool
 
 	result          store.Revision
 	files           release.Tree
+	nodeVars        map[string]expr.Vars
 	history         source.History
 	carried         carried
 	placementOrigin deployv1.Origin
@@ -83,9 +89,15 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 	if rev.Base, err = r.base(ctx); err != nil {
 		return err
 	}
-	targets, err := r.targets()
+	targets, warnings, err := r.targets(*rev)
 	if err != nil {
 		return err
+	}
+	r.warnings = append(r.warnings, warnings...)
+	for i, t := range targets {
+		if t.Action != revision.ActionStop {
+			targets[i].Vars = r.nodeVars[t.Name]
+		}
 	}
 	if r.result.Chosen, err = revision.NewTargets(targets); err != nil {
 		return err
@@ -133,7 +145,7 @@ func (r *resolution) loadNodes(ctx context.Context) error {
 	}
 	for _, row := range rows {
 		r.nodes = append(r.nodes, candidate{
-			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels,
+			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels, vars: row.Vars, facts: row.Facts,
 			connected: r.view.Connected(string(row.ID)), mayRun: mayRun[row.ID], home: home[row.ID],
 		})
 	}
@@ -155,79 +167,40 @@ func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
 
 func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	rev := revision.Revision{
-		Kind: revision.Apply, Pool: r.project.Pool, Rerun: r.intent.GetRerun(),
+		Kind: revision.Kind(enum.Word(r.intent.GetKind())), Pool: r.project.Pool, Rerun: r.intent.GetRerun(),
 		Tags: revision.Tags{Only: r.intent.GetTags(), Skip: r.intent.GetSkipTags()},
 	}
 	var err error
 	if rev.Placement, err = r.rule(); err != nil {
 		return rev, err
 	}
-	app, err := r.readApp(ctx, &rev)
+	// The app is read with its nodes' vars, and which nodes those are depends on whether it turns out stateful.
+	rev.Stateful = r.isStateful(r.running != nil && r.running.Stateful)
+	guess, guessErr := r.chosenNodes(rev)
+	if guessErr != nil {
+		rev.Stateful = r.isStateful(!rev.Stateful)
+		if guess, err = r.chosenNodes(rev); err != nil {
+			return rev, guessErr
+		}
+	}
+	app, err := r.readApp(ctx, &rev, guess)
 	if err != nil {
 		return rev, err
 	}
-	rev.Plan, rev.Vars = app.Plan, app.Vars
+	rev.Stateful = r.isStateful(app.Stateful)
+	nodes, err := r.chosenNodes(rev)
+	if err == nil && !slices.EqualFunc(nodes, guess, func(a, b manifest.Node) bool { return a.Name == b.Name }) {
+		app, err = r.readApp(ctx, &rev, nodes)
+	}
+	if err != nil {
+		return rev, err
+	}
+	rev.Plan, rev.Vars, r.nodeVars = app.Plan, app.Vars, app.NodeVars
 	rev.Images, err = r.pinImages(ctx, app.Images)
-	rev.Stateful = r.project.Stateful == db.StatefulYes || (r.project.Stateful == db.StatefulAuto && app.Stateful)
 	r.warnings = append(r.warnings, app.Warnings...)
 	return rev, err
 }
 
-// rule returns the placement that applies, and notes where it came from.
-func (r *resolution) rule() (revision.Placement, error) {
-	pool := placing{pool: r.project.Pool, nodes: r.nodes}.inPool()
-	switch {
-	case r.intent.GetPlacement() != nil:
-		r.placementOrigin = deployv1.Origin_ORIGIN_INTENT
-		return r.carried.placement, nil
-	case !r.carried.placement.IsZero():
-		r.placementOrigin = deployv1.Origin_ORIGIN_CARRIED
-		return r.carried.placement, nil
-	case !r.project.Placement.IsZero():
-		r.placementOrigin = deployv1.Origin_ORIGIN_PROJECT
-		return r.project.Placement, nil
-	case r.approved != nil && len(r.approved.Chosen.Names(revision.ActionApply)) == 1:
-		// The pool had one node. One that has joined since voids nothing.
-		return revision.Placement{Nodes: r.approved.Chosen.Names(revision.ActionApply)}, nil
-	case len(pool) <= 1:
-		r.placementOrigin = deployv1.Origin_ORIGIN_POOL
-		return revision.Placement{Nodes: names(pool)}, nil
-	}
-	return revision.Placement{}, fault.New(fault.NoPlacement, "project %s has no placement, and pool %s has %d nodes", r.project.Name, r.project.Pool, len(pool)).
-		WithHint("Say where it goes with --all, --node NAME, --label KEY=VALUE or --leader.")
-}
-
-func (r *resolution) targets() ([]revision.Target, error) {
-	rev := r.result.Revision
-	var targets []revision.Target
-	switch {
-	case r.approved != nil:
-		return r.approvedTargetsNow(), nil
-	case rev.Kind == revision.Stop:
-		for _, c := range r.nodes {
-			if c.mayRun {
-				targets = append(targets, c.target(revision.ActionStop))
-			}
-		}
-		return targets, nil
-	case rev.Placement.Leader && r.view.Err() != nil:
-		return nil, r.view.Err()
-	}
-	targets, warnings, err := placing{
-		project: r.project.Name, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful, leaderNode: r.view.Leader.Node, nodes: r.nodes,
-	}.place()
-	r.warnings = append(r.warnings, warnings...)
-	return targets, err
-}
-
-// approvedTargetsNow returns the approved targets with today's labels, less any that have left the pool.
-func (r *resolution) approvedTargetsNow() []revision.Target {
-	var targets []revision.Target
-	for _, old := range r.approved.Chosen.List {
-		i, found := slices.BinarySearchFunc(r.nodes, old.Name, func(c candidate, name string) int { return cmp.Compare(c.name, name) })
-		if found && (old.Action == revision.ActionStop || r.nodes[i].pool == r.project.Pool) {
-			targets = append(targets, r.nodes[i].target(old.Action))
-		}
-	}
-	return targets
+func (r *resolution) isStateful(appIs bool) bool {
+	return r.project.Stateful == db.StatefulYes || (r.project.Stateful == db.StatefulAuto && appIs)
 }

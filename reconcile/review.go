@@ -1,15 +1,13 @@
 package reconcile
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
-	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
@@ -22,19 +20,18 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	rev := r.result
 	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path}
 	r.reviewNodes(out)
-	if rev.Kind == revision.Apply {
-		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin
-		out.Vars, out.Services = r.reviewVars(), r.reviewServices()
-		if err := r.reviewSource(ctx, out); err != nil {
-			return nil, err
-		}
-	}
-	tasks := rev.Plan.Tasks
 	if rev.Kind == revision.Stop {
-		tasks = cmp.Or(r.running, &rev).Plan.Stop
-	}
-	for _, t := range tasks {
-		out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: string(t.Kind)})
+		for _, t := range cmp.Or(r.running, &rev).Plan.Stop {
+			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
+		}
+	} else {
+		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin
+		out.Vars, out.Services = append(r.reviewVars(), r.reviewNodeVars()...), r.reviewServices()
+		for _, part := range []func(context.Context, *deployv1.Review) error{r.reviewTasks, r.reviewSecrets, r.reviewSource} {
+			if err := part(ctx, out); err != nil {
+				return nil, err
+			}
+		}
 	}
 	instances, err := r.store.Read().ListInstances(ctx, r.project.ID)
 	if err != nil {
@@ -48,23 +45,26 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 }
 
 func (r *resolution) reviewNodes(out *deployv1.Review) {
-	byID := map[id.Node]candidate{}
-	for _, c := range r.nodes {
-		byID[c.id] = c
-	}
-	var absent []string
+	var absent, dry []string
 	for _, target := range r.result.Chosen.List {
+		c, _ := r.node(target.Name)
 		switch {
 		case target.Action == revision.ActionStop:
 			out.NodesRemoved = append(out.NodesRemoved, target.Name)
-		case byID[target.ID].mayRun:
+		case c.mayRun:
 			out.NodesKept = append(out.NodesKept, target.Name)
 		default:
 			out.NodesAdded = append(out.NodesAdded, target.Name)
 		}
-		if !byID[target.ID].connected {
+		if !c.connected {
 			absent = append(absent, target.Name)
 		}
+		if c.facts.Has(facts.DryRun) && target.Action != revision.ActionCheck {
+			dry = append(dry, target.Name)
+		}
+	}
+	if dry != nil {
+		r.warn("The agent has --dry-run on %s, so nothing will change there.", text.List(dry))
 	}
 	if err := r.view.Err(); err != nil {
 		r.warn("Nothing can be dispatched now: %v.", err)
@@ -76,34 +76,6 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 	} else if len(removed) > 0 && r.result.Stateful && r.result.Kind == revision.Apply {
 		r.warn("The project is stateful, and its data on %s is not moved.", text.List(removed))
 	}
-}
-
-func (r *resolution) reviewVars() []*deployv1.VarChange {
-	layers := r.result.Vars
-	before, after := expr.Vars{}, layers.Merged()
-	if r.running != nil {
-		before = r.running.Vars.Merged()
-	}
-	var changes []*deployv1.VarChange
-	for _, name := range text.Keys(before, after) {
-		c := &deployv1.VarChange{
-			Name: name, Before: string(before[name]), After: string(after[name]),
-			Edit: edit(before[name] != nil, after[name] != nil, bytes.Equal(before[name], after[name])),
-		}
-		_, given := r.intent.GetVars()[name]
-		switch {
-		case given:
-			c.Origin = deployv1.Origin_ORIGIN_INTENT
-		case layers.Intent[name] != nil:
-			c.Origin = deployv1.Origin_ORIGIN_CARRIED
-		case layers.Project[name] != nil:
-			c.Origin = deployv1.Origin_ORIGIN_PROJECT
-		case layers.App[name] != nil:
-			c.Origin = deployv1.Origin_ORIGIN_APP
-		}
-		changes = append(changes, c)
-	}
-	return changes
 }
 
 func edit(was, is, same bool) deployv1.Edit {

@@ -3,9 +3,11 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/action"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -29,7 +31,7 @@ type sourcing struct {
 }
 
 // readApp loads the app, stores its release, and fills in the revision's source and release.
-func (r *resolution) readApp(ctx context.Context, rev *revision.Revision) (app manifest.App, err error) {
+func (r *resolution) readApp(ctx context.Context, rev *revision.Revision, nodes []manifest.Node) (app manifest.App, err error) {
 	s := &sourcing{resolution: r, policy: source.Policy{Refs: r.project.AllowedRefs, Signers: r.project.CommitSigners}}
 	defer func() {
 		for _, snapshot := range s.fetched {
@@ -43,8 +45,13 @@ func (r *resolution) readApp(ctx context.Context, rev *revision.Revision) (app m
 	if err := draft.Need(s.source.Path); err != nil {
 		return app, err
 	}
+	pool, err := r.store.Read().GetPool(ctx, r.project.Org, r.project.Pool)
+	if err != nil {
+		return app, err
+	}
 	app, err = manifest.Load(ctx, manifest.Input{
-		Draft: draft, StackName: cmp.Or(r.project.ComposeName, r.project.Name), ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Tags: rev.Tags,
+		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.Name), Tags: rev.Tags,
+		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Nodes: nodes,
 	})
 	if err != nil {
 		return app, err
@@ -96,7 +103,7 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 }
 
 func (s *sourcing) fetch(ctx context.Context, req source.Request) (*source.Snapshot, error) {
-	req.Repository, req.Credentials = s.source.Repository, s.credentials
+	req.Repository, req.Credentials = cmp.Or(req.Repository, s.source.Repository), s.credentials
 	snapshot, err := s.git.Fetch(ctx, req)
 	if err == nil {
 		s.fetched = append(s.fetched, snapshot)
@@ -108,7 +115,7 @@ func (s *sourcing) fetch(ctx context.Context, req source.Request) (*source.Snaps
 func (s *sourcing) refuseIfAppMoved(ctx context.Context) error {
 	roots := []string{s.source.Path}
 	if i := slices.IndexFunc(s.stored, func(row db.ListSnapshotsRow) bool { return row.Release == s.approved.Release }); i >= 0 {
-		roots = s.stored[i].Roots
+		roots = slices.DeleteFunc(slices.Clone(s.stored[i].Roots), func(root string) bool { return !release.IsOwn(root) })
 	}
 	now, err := s.fetch(ctx, source.Request{Ref: s.ref, Roots: roots})
 	if err != nil {
@@ -117,7 +124,10 @@ func (s *sourcing) refuseIfAppMoved(ctx context.Context) error {
 	approved, err := s.store.Release(ctx, s.approved.Release)
 	var paths []string
 	for _, change := range release.Diff(approved.Release, now.Release) {
-		paths = append(paths, change.Path)
+		// An action's files follow from the lockfile, which is among the app's own.
+		if release.IsOwn(change.Path) {
+			paths = append(paths, change.Path)
+		}
 	}
 	if err != nil || len(paths) == 0 {
 		return err
@@ -130,7 +140,7 @@ func (s *sourcing) refuseIfAppMoved(ctx context.Context) error {
 func (s *sourcing) gather(ctx context.Context, roots []string) (release.Tree, error) {
 	for _, row := range s.stored {
 		passed := row.Policy == s.policy.Digest() || s.policy.Digest() == (source.Policy{}).Digest()
-		if passed && !slices.ContainsFunc(roots, func(root string) bool { return !release.Within(root, row.Roots) }) {
+		if passed && covers(row, roots) {
 			tree, err := s.store.Release(ctx, row.Release)
 			if err == nil {
 				tree.Release, err = tree.Narrow(roots...)
@@ -147,5 +157,36 @@ func (s *sourcing) gather(ctx context.Context, roots []string) (release.Tree, er
 		return release.Tree{}, err
 	}
 	s.source.Commit, s.history = snapshot.Commit, snapshot.History
+	return snapshot.Tree, nil
+}
+
+func covers(row db.ListSnapshotsRow, roots []string) bool {
+	return !slices.ContainsFunc(roots, func(root string) bool { return !release.Within(root, row.Roots) })
+}
+
+// gatherAction reads another repository at its pinned commit, unless a snapshot of the app has those files.
+func (s *sourcing) gatherAction(ctx context.Context, pin action.Pin, roots []string) (release.Tree, error) {
+	at := release.ActionRoot(pin.Commit)
+	inRelease := make([]string, len(roots))
+	for i, root := range roots {
+		inRelease[i] = path.Join(at, root)
+	}
+	for _, row := range s.stored {
+		if covers(row, inRelease) {
+			tree, err := s.store.Release(ctx, row.Release)
+			if tree = tree.Sub(at); err == nil {
+				tree.Release, err = tree.Narrow(roots...)
+			}
+			return tree, err
+		}
+	}
+	if source.IsLocal(pin.Git) && !source.IsLocal(s.source.Repository) {
+		return release.Tree{}, fault.New(fault.InvalidApp, "the action's repository %s is a folder on this server, which a remote repository may not name", pin.Git)
+	}
+	snapshot, err := s.fetch(ctx, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots})
+	if err != nil {
+		f := fault.From(err)
+		return release.Tree{}, &fault.Error{Cause: f.Cause, Message: "the action from " + pin.Git + ": " + f.Message, Hint: f.Hint}
+	}
 	return snapshot.Tree, nil
 }

@@ -29,15 +29,13 @@ func differences(approved, now *store.Revision) string {
 			note("the image "+was.Reference, cmp.Or(was.Digest.Short(), "not pinned"), cmp.Or(is.Digest.Short(), "not pinned"))
 		}
 	}
-	if was, is := approved.Plan.Stack(), now.Plan.Stack(); was != nil && is != nil {
+	if was, is := approved.Plan.Runs(), now.Plan.Runs(); was != nil && is != nil {
 		note("the Compose name", was.Name, is.Name)
 	}
 	note("the pool", approved.Pool, now.Pool)
 	note("the placement", approved.Placement.String(), now.Placement.String())
 	note("stateful", fmt.Sprint(approved.Stateful), fmt.Sprint(now.Stateful))
-	for _, name := range text.Keys(approved.Vars.Project, now.Vars.Project) {
-		note("the project's var "+name, value(approved.Vars.Project, name), value(now.Vars.Project, name))
-	}
+	found = slices.Concat(found, varDifferences("the pool's", approved.Vars.Pool, now.Vars.Pool), varDifferences("the project's", approved.Vars.Project, now.Vars.Project))
 	if approved.Base != now.Base {
 		found = append(found, "another proposal was dispatched after this one was prepared")
 	}
@@ -66,6 +64,17 @@ func targetDifferences(approved, now []revision.Target) []string {
 			found = append(found, fmt.Sprintf("node %s has left the pool", was.Name))
 		case !maps.Equal(is.Labels, was.Labels):
 			found = append(found, fmt.Sprintf("node %s was relabelled from {%s} to {%s}", was.Name, text.Pairs(was.Labels), text.Pairs(is.Labels)))
+		default:
+			found = append(found, varDifferences("node "+was.Name+"'s", was.Vars, is.Vars)...)
+		}
+	}
+	return found
+}
+
+func varDifferences(whose string, approved, now expr.Vars) (found []string) {
+	for _, name := range text.Keys(approved, now) {
+		if !bytes.Equal(approved[name], now[name]) {
+			found = append(found, fmt.Sprintf("%s var %s was %s and is now %s", whose, name, value(approved, name), value(now, name)))
 		}
 	}
 	return found

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,14 +15,18 @@ import (
 )
 
 // waves splits the targets: a canary, then batches, and last the stops, once
-// the nodes that replace them are done. Nodes that are not connected go late.
-func waves(targets []revision.Target, settings task.Rollout, connected func(revision.Target) bool) [][]revision.Target {
+// the nodes that replace them are done. Nodes whose run would tell nothing, as they are
+// not connected or only check, go late. A dry run changes nothing, so it is one wave.
+func waves(targets []revision.Target, settings task.Rollout, telling func(revision.Target) bool) [][]revision.Target {
+	if len(targets) > 0 && targets[0].Action == revision.ActionCheck {
+		return [][]revision.Target{targets}
+	}
 	var present, absent, stops []revision.Target
 	for _, t := range targets {
 		switch {
 		case t.Action == revision.ActionStop:
 			stops = append(stops, t)
-		case connected(t):
+		case telling(t):
 			present = append(present, t)
 		default:
 			absent = append(absent, t)
@@ -121,9 +126,10 @@ func (p progress) judge(r db.ListRunsRow) (db.RunState, string) {
 		return db.RunStateSkipped, "the node is unreachable"
 	case allocated && overdue(r.Run.OfferedAt, 0):
 		return db.RunStateSkipped, fmt.Sprintf("the node did not start within %s", 2*p.patience)
+	case running && r.Run.AwayUntil != nil && p.now.Before(*r.Run.AwayUntil):
 	case running && r.Unreachable:
 		return db.RunStateLost, "the node became unreachable while it ran"
-	case running && overdue(r.Run.StartedAt, time.Duration(p.rollout.TimeoutSeconds)*time.Second+2*p.patience):
+	case running && overdue(cmp.Or(r.Run.AwayUntil, r.Run.StartedAt), time.Duration(p.rollout.TimeoutSeconds)*time.Second+2*p.patience):
 		return db.RunStateLost, "the node reported no outcome by the run's deadline"
 	}
 	return r.Run.State, ""
@@ -137,10 +143,20 @@ func (p progress) halt(nodesIn map[db.RunState][]string, queued []db.ListRunsRow
 		return "the rollout was canceled"
 	case len(broken) > 0:
 		return "the rollout stopped at " + text.List(broken)
-	case !inFlight && len(queued) > 0 && queued[0].Run.Action == revision.ActionStop && len(nodesIn[db.RunStateSkipped]) > 0:
+	case !inFlight && len(queued) > 0 && queued[0].Run.Action == revision.ActionStop && len(nodesIn[db.RunStateSkipped])+len(p.onlyChecked()) > 0:
 		return "kept running, because not every chosen node was reached"
 	}
 	return ""
+}
+
+// onlyChecked returns the nodes that were asked for a change, and whose agents have --dry-run.
+func (p progress) onlyChecked() (nodes []string) {
+	for _, r := range p.runs {
+		if r.Run.DryRun && r.Run.Action != revision.ActionCheck && r.Run.State == db.RunStateSucceeded {
+			nodes = append(nodes, r.Node)
+		}
+	}
+	return nodes
 }
 
 func (p progress) verdict(nodesIn map[db.RunState][]string) (db.RolloutState, string) {
@@ -151,10 +167,14 @@ func (p progress) verdict(nodesIn map[db.RunState][]string) (db.RolloutState, st
 		}
 	}
 	succeeded := len(nodesIn[db.RunStateSucceeded])
-	if len(parts) == 0 {
-		return db.RolloutStateSucceeded, "succeeded on " + text.Count(succeeded, "node")
+	var dry string
+	if nodes := p.onlyChecked(); nodes != nil {
+		dry = "; only as a dry run on " + text.List(nodes) + ", where nothing was changed"
 	}
-	detail := fmt.Sprintf("%s; succeeded on %d of %s", strings.Join(parts, "; "), succeeded, text.Count(len(p.runs), "node"))
+	if len(parts) == 0 {
+		return db.RolloutStateSucceeded, "succeeded on " + text.Count(succeeded, "node") + dry
+	}
+	detail := fmt.Sprintf("%s; succeeded on %d of %s%s", strings.Join(parts, "; "), succeeded, text.Count(len(p.runs), "node"), dry)
 	if p.rollout.State == db.RolloutStateCanceling {
 		return db.RolloutStateCanceled, detail
 	}

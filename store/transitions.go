@@ -142,7 +142,7 @@ var runEndings = map[db.RunState]ledger.Kind{
 // FinishRun ends a run that the transaction holds and that has not ended.
 func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
 	r.Run.State = state
-	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason,
+	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason, DryRun: r.Run.DryRun,
 		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, r.Node, state, detail)})
 	return tx.EndRun(ctx, r.Run.ID, state, detail)
 }

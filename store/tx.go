@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/masterkey"
 )
 
 // The timeout keeps a paused replica from holding the term or the receipt counter.
@@ -21,6 +22,7 @@ const deadlockDetected = "40P01"
 // project, proposal, rollout, runs. The receipt counter comes last by itself.
 type Tx struct {
 	*db.Queries
+	master   masterkey.Key
 	receipts []ledger.Receipt
 	nudge    bool
 }
@@ -42,7 +44,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 }
 
 func (s *Store) writeOnce(ctx context.Context, change func(*Tx) error) error {
-	var tx Tx
+	tx := Tx{master: s.master}
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, func(open pgx.Tx) error {
 		tx.Queries = db.New(open)
 		if err := change(&tx); err != nil {

@@ -13,20 +13,22 @@ import (
 )
 
 func main() {
-	var stateDir, server string
+	var cfg agent.Config
 	root := &cobra.Command{
 		Use:               "node-agent",
 		Short:             "Carry out approved changes on this host",
 		Long:              "Carry out approved changes on this host.\n\nEvery flag can also be set in the environment: --state-dir is NODE_AGENT_STATE_DIR.",
 		PersistentPreRunE: program.FlagsFromEnv("NODE_AGENT"),
 	}
-	root.PersistentFlags().StringVar(&stateDir, "state-dir", "/var/lib/node-agent", "folder for the node's key, journals and apps")
-	root.PersistentFlags().StringVar(&server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
-	root.AddCommand(enrolCommand(&stateDir, &server), runCommand(&stateDir, &server))
+	root.PersistentFlags().StringVar(&cfg.StateDir, "state-dir", "/var/lib/node-agent", "folder for the node's key, journals and apps")
+	root.PersistentFlags().StringVar(&cfg.Server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
+	root.PersistentFlags().BoolVar(&cfg.DryRun, "dry-run", false, "never change this host: only check, and run none of an app's code")
+	root.PersistentFlags().StringArrayVarP(&cfg.IdentityFiles, "identity", "i", nil, "`file` with an age private key that opens secrets; repeatable")
+	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), applyCommand(&cfg))
 	os.Exit(program.Main(root, program.Stderr))
 }
 
-func enrolCommand(stateDir, server *string) *cobra.Command {
+func enrolCommand(cfg *agent.Config) *cobra.Command {
 	hostname, _ := os.Hostname()
 	var name, tokenFile string
 	cmd := &cobra.Command{
@@ -39,10 +41,10 @@ func enrolCommand(stateDir, server *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: *stateDir, Name: name, PoolToken: token, Server: *server}); err != nil {
+			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: cfg.StateDir, Name: name, PoolToken: token, Server: cfg.Server}); err != nil {
 				return err
 			}
-			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", name, *stateDir)
+			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", name, cfg.StateDir)
 			return nil
 		},
 	}
@@ -51,16 +53,15 @@ func enrolCommand(stateDir, server *string) *cobra.Command {
 	return cmd
 }
 
-func runCommand(stateDir, server *string) *cobra.Command {
-	cfg := agent.Config{Logger: program.Logger()}
+func runCommand(cfg *agent.Config) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "run",
 		Short:   "Connect to the servers and carry out their calls",
 		Example: "  node-agent run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg.StateDir, cfg.Server = *stateDir, *server
-			return agent.Run(cmd.Context(), cfg)
+			cfg.Logger = program.Logger()
+			return agent.Run(cmd.Context(), *cfg)
 		},
 	}
 	cmd.Flags().DurationVar(&cfg.StopTimeout, "stop-timeout", agent.DefaultStopTimeout, "how long a task may go on after SIGTERM")

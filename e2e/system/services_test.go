@@ -56,7 +56,7 @@ func (s shop) container(service string) string {
 func (s shop) deployShowing(flags []string, lines ...string) {
 	s.T.Helper()
 	p := s.Prepare("shop", flags...)
-	testkit.Contains(s.T, strings.Join(strings.Fields(s.Ctl("reviewer", "show", p.ID).OK()), " "), lines...)
+	testkit.Contains(s.T, s.Reads(p), lines...)
 	s.Finish(p)
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/release"
 )
 
@@ -60,6 +61,24 @@ func (c Checkout) Keep(f release.File, content io.Reader) error {
 	return err
 }
 
+// Tree reads a release from the cache, where the app cannot have changed it.
+func (c Checkout) Tree(r release.Release) release.Tree {
+	return release.Tree{Release: r, Copy: func(w io.Writer, f release.File) error {
+		sum, err := digest.CopyFile(w, c.cached(f))
+		if err == nil && sum != f.Digest {
+			err = fmt.Errorf("the cached copy of %s is damaged", f.Path)
+		}
+		return err
+	}}
+}
+
+// Kept returns a release that was installed before. It is empty if its listing is gone or damaged.
+func (c Checkout) Kept(d digest.Digest) release.Release {
+	listing, _ := os.ReadFile(filepath.Join(c.listingDir(), d.Hex()))
+	r, _ := release.Decode(listing, d)
+	return r
+}
+
 func (c Checkout) listingDir() string { return filepath.Join(c.WorkDir, "releases") }
 
 func (c Checkout) saveListing(r release.Release) error {
@@ -67,7 +86,7 @@ func (c Checkout) saveListing(r release.Release) error {
 	if err := errors.Join(err, os.MkdirAll(c.listingDir(), 0o700)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(c.listingDir(), digest.Of(listing).Hex()), listing, 0o600)
+	return disk.WriteFile(filepath.Join(c.listingDir(), digest.Of(listing).Hex()), listing, 0o600)
 }
 
 // Prune deletes all that is cached but for these releases. It never touches the app's folder.
@@ -75,10 +94,8 @@ func (c Checkout) Prune(keep []digest.Digest) error {
 	wanted := map[string]bool{}
 	for _, d := range keep {
 		// If a listing is damaged its files go, and are fetched again when they are needed.
-		listing, _ := os.ReadFile(filepath.Join(c.listingDir(), d.Hex()))
-		r, _ := release.Decode(listing, d)
 		wanted[d.Hex()] = true
-		for _, f := range r.Files {
+		for _, f := range c.Kept(d).Files {
 			wanted[f.Digest.Hex()] = true
 		}
 	}

@@ -55,8 +55,9 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			a.prepareCommand(), a.approveCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(), a.cancelCommand(),
 		}},
 		{"Looking:", []*cobra.Command{
-			a.statusCommand(), a.proposalsCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(), a.validateCommand(),
+			a.statusCommand(), a.proposalsCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(),
 		}},
+		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{
 			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.tokenCommand(), a.orgCommand(),
 		}},

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,44 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/program"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// pairs is a repeatable KEY=VALUE flag. Unlike pflag's, it leaves commas and quotes in a value alone.
-type pairs map[string]string
-
-func (p *pairs) String() string { return text.Pairs(*p) }
-
-func (p *pairs) Type() string { return "KEY=VALUE" }
-
-func (p *pairs) Set(pair string) error {
-	key, value, ok := strings.Cut(pair, "=")
-	if !ok {
-		return errors.New("write it as KEY=VALUE")
-	}
-	if earlier, twice := (*p)[key]; twice && earlier != value {
-		return fmt.Errorf("%s is given twice", key)
-	}
-	if *p == nil {
-		*p = pairs{}
-	}
-	(*p)[key] = value
-	return nil
-}
-
-// names is a repeatable flag that refuses an empty name, which is mostly a shell variable that was not set.
-type names []string
-
-func (n *names) String() string { return strings.Join(*n, ",") }
-
-func (n *names) Type() string { return "NAME" }
-
-func (n *names) Set(list string) error {
-	if *n = append(*n, strings.Split(list, ",")...); slices.Contains(*n, "") {
-		return errors.New("a name is empty")
-	}
-	return nil
+func varFlags(cmd *cobra.Command, vars *map[string]string, unset *[]string) {
+	cmd.Flags().Var((*program.Pairs)(vars), "var", "set a var; repeatable")
+	cmd.Flags().StringSliceVar(unset, "unset", nil, "remove a var; repeatable")
+	cmd.MarkFlagsOneRequired("var", "unset")
 }
 
 // lifetime is a duration flag that also takes days.
@@ -97,9 +65,9 @@ func (r *replicas) Set(value string) error {
 func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement {
 	p := new(deployv1.Placement)
 	flags := cmd.Flags()
-	flags.Var((*names)(&p.Nodes), "node", "place on this node; repeatable")
+	flags.Var((*program.Names)(&p.Nodes), "node", "place on this node; repeatable")
 	flags.BoolVar(&p.Leader, "leader", false, "place on the node that the leading server names as its own")
-	flags.Var((*pairs)(&p.Labels), "label", "place on nodes with this label; repeatable")
+	flags.Var((*program.Pairs)(&p.Labels), "label", "place on nodes with this label; repeatable")
 	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
 	flags.Var((*replicas)(&p.Replicas), "replicas", "place on only this many of the matching nodes")
 	flags.BoolVar(unset, "unset-placement", false, "forget the placement that was given earlier")

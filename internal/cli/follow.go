@@ -58,6 +58,9 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 	}
 	p, err := a.track(ctx, first, view)
 	p.Review, p.Revision = first.GetReview(), first.GetRevision()
+	if err == nil && p.GetRollout() != nil {
+		p.Rollout.Reports = a.reportsOf(ctx, p, view)
+	}
 	switch {
 	case err == nil:
 		err = verdict(p)
@@ -72,6 +75,22 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 			a.out.line(good.f("Done: %s %s, %s.", enum.Word(p.GetKind()), p.GetProject(), p.GetRollout().GetDetail()))
 		}
 	}))
+}
+
+// reportsOf fetches what the tasks did, if it is wanted: in JSON, and as the whole point of a dry run.
+func (a *app) reportsOf(ctx context.Context, p *deployv1.Proposal, view *progress) []*deployv1.TaskReport {
+	if a.format == formatText && !p.GetRollout().GetDryRun() {
+		return nil
+	}
+	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: p.GetId()})
+	reports := res.GetProposal().GetRollout().GetReports()
+	if err != nil {
+		view.linef("The results could not be fetched. See them with: deployctl show %s", p.GetId())
+	} else if a.format == formatText && reports != nil {
+		a.out.reports(reports)
+		a.out.line()
+	}
+	return reports
 }
 
 // track returns the proposal as it last saw it, even with an error.

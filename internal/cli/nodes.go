@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -26,11 +27,15 @@ func (a *app) nodesCommand() *cobra.Command {
 				return err
 			}
 			return results(a, nodes, func() {
-				t := newTable("NAME", "POOL", "STATE", "SYSTEM", "AGENT", "LABELS")
+				t := newTable("NAME", "POOL", "STATE", "SYSTEM", "AGENT", "LABELS", "VARS")
 				for _, n := range nodes {
-					facts := n.GetFacts()
+					facts, agent := n.GetFacts(), n.GetVersion()
+					if facts["dry_run"] == "true" {
+						agent += " (dry run)"
+					}
 					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(enum.Word(n.GetState())),
-						normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]), normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())))
+						normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]), normal.of(agent),
+						normal.of(text.Pairs(n.GetLabels())), normal.of(text.Pairs(n.GetVars())))
 				}
 				a.out.list(t, "No nodes. An admin lets one in with: deployctl pool token create")
 			})
@@ -48,7 +53,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Org, req.Name = a.org, args[0]
 			for _, pair := range args[1:] {
-				if err := (*pairs)(&req.Labels).Set(pair); err != nil {
+				if err := (*program.Pairs)(&req.Labels).Set(pair); err != nil {
 					return fault.New(fault.InvalidArgument, "label %q: %v", pair, err).WithHint("To remove one, use --unset %s", strings.TrimSuffix(pair, "-"))
 				}
 			}
@@ -60,32 +65,25 @@ func (a *app) nodeCommand() *cobra.Command {
 		}),
 	}
 	label.Flags().StringSliceVar(&req.Unset, "unset", nil, "remove this label; repeatable")
-	return group("node", "Label nodes", label)
+	return group("node", "Set a node's labels and vars", label, a.nodeSetCommand())
 }
 
-func (a *app) poolCommand() *cobra.Command {
-	req := new(deployv1.CreatePoolTokenRequest)
-	var ttl lifetime
-	create := &cobra.Command{
-		Use:     "create",
-		Short:   "Make a token that enrols nodes; it is shown once",
-		Example: "  deployctl pool token create --label tier=web > pool.token",
-		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			req.Org, req.Ttl = a.org, ttl.Duration
-			res, err := a.api.Fleet.CreatePoolToken(ctx, req)
+func (a *app) nodeSetCommand() *cobra.Command {
+	req := new(deployv1.SetNodeRequest)
+	cmd := &cobra.Command{
+		Use:     "set NAME",
+		Short:   "Set or remove vars for every project on a node",
+		Example: "  deployctl node set web-1 --var bind=10.0.0.7",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Org, req.Name = a.org, args[0]
+			res, err := a.api.Fleet.SetNode(ctx, req)
 			if err != nil {
 				return err
 			}
-			return a.result(res, func() {
-				a.out.linef("%s", res.GetSecret())
-				a.progress.linef("It enrols nodes until %s. On each host, give it to: node-agent enrol", clock(res.GetExpiresAt()))
-			})
+			return a.result(res, func() { a.out.changes("node "+req.GetName(), res.GetChanges()) })
 		}),
 	}
-	create.Flags().StringVar(&req.Pool, "pool", "default", "the pool that nodes join")
-	create.Flags().StringVar(&req.Description, "description", "", "what it is for")
-	create.Flags().Var((*pairs)(&req.Labels), "label", "give this label to the nodes that enrol with it; repeatable")
-	create.Flags().Var(&ttl, "ttl", "how long it works (default 24h)")
-	return group("pool", "Let nodes into a pool", group("token", "Make pool tokens", create))
+	varFlags(cmd, &req.Vars, &req.UnsetVars)
+	return cmd
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -41,7 +42,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 	flags.Lookup("stateful").NoOptDefVal = "yes"
 	var ttl lifetime
 	flags.Var(&ttl, "proposal-ttl", "how long a proposal stays open (default 24h)")
-	flags.Var((*pairs)(&req.Vars), "var", "set a var; repeatable")
+	flags.Var((*program.Pairs)(&req.Vars), "var", "set a var; repeatable")
 	flags.StringSliceVar(&req.UnsetVars, "unset", nil, "remove a var; repeatable")
 	placement := placementFlags(cmd, &req.UnsetPlacement)
 	composeName := flags.String("compose-name", "", "the Compose project `name` on the nodes, to take over a stack of another name")

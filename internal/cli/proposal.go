@@ -14,12 +14,19 @@ import (
 func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	review := prop.GetReview()
 	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), enum.Word(prop.GetKind()), prop.GetProject()))
+	if prop.GetKind() == deployv1.Kind_KIND_CHECK {
+		p.field("Dry run", normal.of("applies nothing, and does run the app's unless and secret commands"))
+	}
 	p.field("Requested", normal.f("by %s, %s", prop.GetRequester(), clock(prop.GetCreatedAt())))
 	p.fields("Why", strings.FieldsFunc(prop.GetMessage(), func(r rune) bool { return r == '\n' }))
 	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
 	p.field("Commit", normal.of(prop.GetCommit()), faint.of(refNote(prop)))
 	if review.GetPlacement() != "" {
-		p.field("Placement", normal.of(review.GetPlacement()), faint.f(" (%s)", origins[review.GetPlacementOrigin()]))
+		origin := origins[review.GetPlacementOrigin()]
+		if review.GetPlacementOrigin() == deployv1.Origin_ORIGIN_POOL {
+			origin = "the pool's only node"
+		}
+		p.field("Placement", normal.of(review.GetPlacement()), faint.f(" (%s)", origin))
 	}
 	p.review(review)
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
@@ -31,6 +38,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	if runs := prop.GetRollout().GetRuns(); len(runs) > 0 {
 		p.heading("Runs")
 		p.table("  ", runTable(runs))
+		p.reports(prop.GetRollout().GetReports())
 	}
 	p.line()
 	p.standing(prop)

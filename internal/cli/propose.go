@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/program"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -54,14 +55,18 @@ deployed, until --unset or --unset-placement.`,
 	flags.BoolVar(&intent.Pin, "pin", false, "hold this commit and these images, even if the ref or a tag moves before dispatch")
 	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")
 	flags.BoolVar(&intent.KeepImages, "keep-images", false, "hold the running images, even if their tags have moved")
-	flags.Var((*pairs)(&intent.Vars), "var", "set a var; repeatable")
+	flags.Var((*program.Pairs)(&intent.Vars), "var", "set a var; repeatable")
 	flags.StringSliceVar(&intent.UnsetVars, "unset", nil, "forget a var that an earlier --var set; repeatable")
-	flags.Var((*names)(&intent.Tags), "tags", "run only the tasks with one of these tags")
-	flags.Var((*names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
+	flags.Var((*program.Names)(&intent.Tags), "tags", "run only the tasks with one of these tags")
+	flags.Var((*program.Names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
 	flags.BoolVar(&intent.Rerun, "rerun", false, "run the tasks even if the nodes already run this revision")
+	check := flags.Bool("check", false, "propose a dry run, in which each node reports what it would change")
 	placement := placementFlags(cmd, &intent.UnsetPlacement)
 	return a.proposing(cmd, func(ctx context.Context, project, message string) (*deployv1.Proposal, error) {
 		intent.Org, intent.Project, intent.Placement = a.org, project, placement()
+		if *check {
+			intent.Kind = deployv1.Kind_KIND_CHECK
+		}
 		res, err := a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent, Message: message})
 		return res.GetProposal(), err
 	})

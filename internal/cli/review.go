@@ -8,12 +8,14 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+const maxNodeVars = 30
+
 var origins = map[deployv1.Origin]string{
 	deployv1.Origin_ORIGIN_APP:     "from deploy.yaml",
 	deployv1.Origin_ORIGIN_PROJECT: "from the project",
 	deployv1.Origin_ORIGIN_CARRIED: "carried from an earlier deploy",
 	deployv1.Origin_ORIGIN_INTENT:  "given in this proposal",
-	deployv1.Origin_ORIGIN_POOL:    "the pool's only node",
+	deployv1.Origin_ORIGIN_POOL:    "from the pool",
 }
 
 var editMarks = map[deployv1.Edit]span{
@@ -27,6 +29,7 @@ func (p *printer) review(r *deployv1.Review) {
 	p.commits(r)
 	p.files(r)
 	p.vars(r.GetVars())
+	p.secrets(r.GetSecrets())
 	p.services(r.GetServices())
 	p.nodes(r)
 	if r.GetNothingToDo() {
@@ -35,7 +38,10 @@ func (p *printer) review(r *deployv1.Review) {
 	} else if len(r.GetTasks()) > 0 {
 		p.heading("Tasks")
 		p.tasks(r.GetTasks())
+	} else {
+		p.taskDiffs(r.GetTaskDiffs())
 	}
+	p.unsupported(r.GetUnsupported())
 	p.warnings(r.GetWarnings())
 }
 
@@ -84,7 +90,8 @@ func (p *printer) vars(vars []*deployv1.VarChange) {
 		return
 	}
 	p.heading("Vars")
-	for _, v := range vars {
+	perNode := 0
+	for i, v := range vars {
 		value, origin := v.GetAfter(), " ("+origins[v.GetOrigin()]+")"
 		switch v.GetEdit() {
 		case deployv1.Edit_EDIT_CHANGED:
@@ -93,7 +100,22 @@ func (p *printer) vars(vars []*deployv1.VarChange) {
 			value, origin = v.GetBefore(), ""
 		default:
 		}
+		if v.GetNodes() != nil {
+			if origin, perNode = " (on "+nodeGroup(v.GetNodes())+")", perNode+1; perNode > maxNodeVars {
+				p.line(caution.f("  and %d more changes to the vars of single nodes, which -o json lists", len(vars)-i))
+				return
+			}
+		}
 		p.line(normal.of("  "), editMarks[v.GetEdit()], normal.f(" %s = %s", v.GetName(), value), faint.of(origin))
+	}
+}
+
+func (p *printer) secrets(secrets []*deployv1.SecretChange) {
+	if len(secrets) > 0 {
+		p.heading("Secrets")
+	}
+	for _, s := range secrets {
+		p.line(normal.of("  "), editMarks[s.GetEdit()], normal.of(" "+s.GetName()), faint.of(" (from "+s.GetSource()+")"))
 	}
 }
 
@@ -153,14 +175,6 @@ func (p *printer) nodes(r *deployv1.Review) {
 			p.line(normal.of("  "), editMarks[group.edit], normal.of(" "+group.names), faint.of(" ("+group.note+")"))
 		}
 	}
-}
-
-func (p *printer) tasks(tasks []*deployv1.PlannedTask) {
-	var t table
-	for _, task := range tasks {
-		t.add(normal.of(task.GetId()), faint.of(task.GetKind()))
-	}
-	p.table("  ", t)
 }
 
 func (p *printer) warnings(warnings []string) {

@@ -82,6 +82,8 @@ func projectState(project *deployv1.Project) span {
 		return faint.of("never deployed")
 	case word != "succeeded":
 		return stateTones[word].f("%s %s", enum.Word(last.GetKind()), word)
+	case last.GetRollout().GetDryRun():
+		return caution.of("only checked, by agents with --dry-run")
 	case last.GetKind() == deployv1.Kind_KIND_STOP:
 		return faint.of("stopped")
 	}
@@ -108,6 +110,8 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 			run := state(enum.Word(i.GetRunState()))
 			if i.GetReached() && i.GetRunState() == deployv1.RunState_RUN_STATE_LOST {
 				run = caution.of("lost, and later reported as succeeded")
+			} else if i.GetDryRun() {
+				run = caution.of(run.text + " as a dry run")
 			}
 			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), run)
 		}

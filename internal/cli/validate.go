@@ -1,17 +1,23 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/action"
 	"github.com/countersign-deploy/countersign/internal/manifest"
+	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/worktree"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	var vars pairs
+	var vars program.Pairs
 	cmd := &cobra.Command{
 		Use:     "validate [DIR]",
 		Short:   "Check an app's folder as prepare would, with no server",
@@ -26,13 +32,19 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			app, err := manifest.Load(cmd.Context(), manifest.Input{Draft: draft, ProjectVars: vars})
+			app, err := manifest.Load(cmd.Context(), manifest.Input{Draft: draft, Action: action.FromCache, IntentVars: vars})
 			if err != nil {
 				return err
 			}
+			planned, anyNode := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0]}, task.Node{Vars: app.Vars.Merged(nil)}
+			steps, err := planned.Expand(app.Plan.Tasks, anyNode)
+			_, stopErr := planned.Expand(app.Plan.Stop, anyNode)
+			if err := cmp.Or(err, stopErr); err != nil {
+				return err
+			}
 			var tasks []*deployv1.PlannedTask
-			for _, t := range app.Plan.Tasks {
-				tasks = append(tasks, &deployv1.PlannedTask{Id: t.ID, Kind: string(t.Kind)})
+			for _, s := range steps {
+				tasks = append(tasks, &deployv1.PlannedTask{Id: s.Key, Kind: string(s.Kind)})
 			}
 			return a.resultValue(func() any {
 				return map[string]any{"valid": true, "tasks": plainList(tasks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}
@@ -43,6 +55,28 @@ func (a *app) validateCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Var(&vars, "var", "a var that the project would set; repeatable")
+	cmd.Flags().Var(&vars, "var", "a var that the pool, the project or the nodes would set; repeatable")
+	return cmd
+}
+
+func (a *app) schemaCommand() *cobra.Command {
+	var ofAction bool
+	cmd := &cobra.Command{
+		Use:   "schema",
+		Short: "Print a JSON Schema of deploy.yaml, for editors",
+		Long: `Print a JSON Schema of deploy.yaml, for editors. Save it, and start deploy.yaml with:
+
+  # yaml-language-server: $schema=deploy.schema.json`,
+		Example: "  deployctl schema > deploy.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			schema, err := manifest.Schema(ofAction)
+			if err == nil {
+				_, err = fmt.Fprintf(a.out.w, "%s\n", schema)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&ofAction, "action", false, "print that of action.yaml instead")
 	return cmd
 }

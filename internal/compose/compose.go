@@ -37,6 +37,8 @@ type Input struct {
 	Draft *release.Draft
 	Name  string
 	Vars  map[string]string
+	// Varying has another value for each variable that is not the same on all nodes, or that only nodes know.
+	Varying map[string]string
 	// These override what the files and variables say.
 	Files, Profiles []string
 	OneShot         *[]string
@@ -44,11 +46,10 @@ type Input struct {
 
 // Result is the stack that the files describe. Its images are not yet resolved.
 type Result struct {
-	Files, Profiles []string
-	Stack           stack.Stack
-	Images          []stack.Image
-	Stateful        bool
-	Warnings        []string
+	Stack    stack.Stack
+	Images   []stack.Image
+	Stateful bool
+	Warnings []string
 }
 
 // reading is one Load.
@@ -72,8 +73,7 @@ type reading struct {
 // compose-go logs through logrus what we report ourselves.
 var silence = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
 
-// Load reads the stack. It returns nil if the app has no Compose file.
-func Load(ctx context.Context, in Input) (*Result, error) {
+func read(ctx context.Context, in Input) (*Result, error) {
 	silence()
 	scratch, err := os.MkdirTemp("", "countersign-compose")
 	if err != nil {
@@ -87,16 +87,16 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 	if err := r.readVariables(); err != nil {
 		return nil, err
 	}
-	if r.Result.Files = r.chooseFiles(); len(r.Result.Files) == 0 {
+	if r.Result.Stack.Files = r.chooseFiles(); len(r.Result.Stack.Files) == 0 {
 		return nil, nil
 	}
-	r.Result.Profiles = in.Profiles
+	r.Result.Stack.Profiles = in.Profiles
 	if len(in.Profiles) == 0 {
-		r.Result.Profiles = strings.FieldsFunc(r.variables["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
+		r.Result.Stack.Profiles = strings.FieldsFunc(r.variables["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
 	}
-	r.projectDir = path.Dir(path.Join(r.dir, r.Result.Files[0]))
+	r.projectDir = path.Dir(path.Join(r.dir, r.Result.Stack.Files[0]))
 	details := types.ConfigDetails{WorkingDir: r.onDisk(r.projectDir), Environment: r.variables}
-	for _, name := range r.Result.Files {
+	for _, name := range r.Result.Stack.Files {
 		file, err := inRepository(nil, r.dir, name)
 		if err == nil {
 			err = r.walkFile(nil, file, scope{dir: r.projectDir, variables: r.variables})
@@ -148,7 +148,7 @@ func (r *reading) chooseFiles() []string {
 // noteName warns of a name that Compose alone would have used: under another, the stack's volumes start empty.
 func (r *reading) noteName() {
 	own := r.variables["COMPOSE_PROJECT_NAME"]
-	for _, name := range r.Result.Files {
+	for _, name := range r.Result.Stack.Files {
 		if named := r.parsed[path.Join(r.dir, name)].Get("name"); named != nil && r.variables["COMPOSE_PROJECT_NAME"] == "" {
 			own = named.Text
 		}
@@ -168,7 +168,7 @@ func (r *reading) load(ctx context.Context, details types.ConfigDetails) (projec
 	}()
 	return loader.LoadWithContext(ctx, details, func(o *loader.Options) {
 		o.SetProjectName(r.Name, true)
-		o.Profiles = r.Result.Profiles
+		o.Profiles = r.Result.Stack.Profiles
 		// These would read files by any path. describe reads those of the repository.
 		o.SkipResolveEnvironment, o.SkipResolveLabels = true, true
 	})

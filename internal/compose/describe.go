@@ -78,7 +78,7 @@ func (r *reading) describe(project *types.Project) error {
 func (r *reading) checkNames(project *types.Project) error {
 	all := project.AllServices()
 	profiles := slices.Sorted(slices.Values(all.GetProfiles()))
-	for _, profile := range r.Result.Profiles {
+	for _, profile := range r.Result.Stack.Profiles {
 		if profile != "*" && !slices.Contains(profiles, profile) {
 			r.warn("No service has the profile %q%s", profile, cmp.Or(text.Suggest(profile, profiles), "."))
 		}

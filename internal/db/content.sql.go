@@ -128,11 +128,12 @@ WITH deployed AS (
     FROM rollouts
     JOIN proposals ON proposals.id = rollouts.proposal_id
     JOIN revisions ON revisions.digest = proposals.digest
-    WHERE rollouts.state = 'succeeded' AND proposals.kind = 'apply'
+    WHERE rollouts.state = 'succeeded' AND proposals.kind = 'apply' AND NOT rollouts.dry_run
     GROUP BY rollouts.project_id, revisions.release
 ), in_use AS (
     SELECT id FROM proposals WHERE closed_at IS NULL
     UNION SELECT base_proposal_id FROM projects
+    UNION SELECT proposal_id FROM rollouts WHERE ended_at IS NULL
     UNION SELECT rollouts.proposal_id FROM desired_state
           JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
           WHERE runs.action = 'apply'

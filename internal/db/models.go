@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
@@ -239,7 +240,8 @@ type Node struct {
 	Name        string
 	PublicKey   []byte
 	Labels      StringMap
-	Facts       StringMap
+	Vars        StringMap
+	Facts       facts.Facts
 	Version     string
 	EnrolledAt  time.Time
 	LinkedAt    time.Time
@@ -247,8 +249,11 @@ type Node struct {
 }
 
 type Pool struct {
-	Org  string
-	Name string
+	Org            string
+	Name           string
+	Vars           StringMap
+	Recipient      string
+	SealedIdentity []byte
 }
 
 type PoolToken struct {
@@ -344,6 +349,7 @@ type Rollout struct {
 	State          RolloutState
 	Kill           bool
 	TimeoutSeconds int64
+	DryRun         bool
 	Detail         string
 	StartedAt      time.Time
 	EndedAt        *time.Time
@@ -361,6 +367,8 @@ type Run struct {
 	Detail     string
 	OutputSize int64
 	Reported   *RunState
+	DryRun     bool
+	AwayUntil  *time.Time
 	OfferedAt  *time.Time
 	StartedAt  *time.Time
 	EndedAt    *time.Time

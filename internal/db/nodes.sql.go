@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/id"
 )
 
@@ -40,11 +41,23 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const createPool = `-- name: CreatePool :exec
-INSERT INTO pools (org, name) VALUES ($1, $2)
+INSERT INTO pools (org, name, recipient, sealed_identity) VALUES ($1, $2, $3, $4)
 `
 
-func (q *Queries) CreatePool(ctx context.Context, org string, name string) error {
-	_, err := q.db.Exec(ctx, createPool, org, name)
+type CreatePoolParams struct {
+	Org            string
+	Name           string
+	Recipient      string
+	SealedIdentity []byte
+}
+
+func (q *Queries) CreatePool(ctx context.Context, arg CreatePoolParams) error {
+	_, err := q.db.Exec(ctx, createPool,
+		arg.Org,
+		arg.Name,
+		arg.Recipient,
+		arg.SealedIdentity,
+	)
 	return err
 }
 
@@ -77,7 +90,7 @@ func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams
 }
 
 const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, public_key, labels, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE id = $1
+SELECT id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE id = $1
 `
 
 func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -90,6 +103,7 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Name,
 		&i.PublicKey,
 		&i.Labels,
+		&i.Vars,
 		&i.Facts,
 		&i.Version,
 		&i.EnrolledAt,
@@ -100,18 +114,24 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const getPool = `-- name: GetPool :one
-SELECT org, name FROM pools WHERE org = $1 AND name = $2
+SELECT org, name, vars, recipient, sealed_identity FROM pools WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, error) {
 	row := q.db.QueryRow(ctx, getPool, org, name)
 	var i Pool
-	err := row.Scan(&i.Org, &i.Name)
+	err := row.Scan(
+		&i.Org,
+		&i.Name,
+		&i.Vars,
+		&i.Recipient,
+		&i.SealedIdentity,
+	)
 	return i, err
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.public_key, nodes.labels, nodes.facts, nodes.version, nodes.enrolled_at, nodes.linked_at, nodes.unreachable,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.public_key, nodes.labels, nodes.vars, nodes.facts, nodes.version, nodes.enrolled_at, nodes.linked_at, nodes.unreachable,
        EXISTS (SELECT FROM runs WHERE node_id = nodes.id AND state = 'running') AS busy
 FROM nodes WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
 `
@@ -137,12 +157,43 @@ func (q *Queries) ListNodes(ctx context.Context, org string, after string, pageS
 			&i.Node.Name,
 			&i.Node.PublicKey,
 			&i.Node.Labels,
+			&i.Node.Vars,
 			&i.Node.Facts,
 			&i.Node.Version,
 			&i.Node.EnrolledAt,
 			&i.Node.LinkedAt,
 			&i.Node.Unreachable,
 			&i.Busy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listPools = `-- name: ListPools :many
+SELECT org, name, vars, recipient, sealed_identity FROM pools WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
+`
+
+func (q *Queries) ListPools(ctx context.Context, org string, after string, pageSize int32) ([]Pool, error) {
+	rows, err := q.db.Query(ctx, listPools, org, after, pageSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Pool
+	for rows.Next() {
+		var i Pool
+		if err := rows.Scan(
+			&i.Org,
+			&i.Name,
+			&i.Vars,
+			&i.Recipient,
+			&i.SealedIdentity,
 		); err != nil {
 			return nil, err
 		}
@@ -197,7 +248,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, public_key, labels, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE org = $1 AND name = $2
+SELECT id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -210,6 +261,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Name,
 		&i.PublicKey,
 		&i.Labels,
+		&i.Vars,
 		&i.Facts,
 		&i.Version,
 		&i.EnrolledAt,
@@ -219,11 +271,20 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 	return i, err
 }
 
-const noteLink = `-- name: NoteLink :one
-UPDATE nodes SET version = $2, facts = $3, linked_at = now() WHERE id = $1 RETURNING id, org, pool, name, public_key, labels, facts, version, enrolled_at, linked_at, unreachable
+const noteFacts = `-- name: NoteFacts :exec
+UPDATE nodes SET facts = $2 WHERE id = $1
 `
 
-func (q *Queries) NoteLink(ctx context.Context, iD id.Node, version string, facts StringMap) (Node, error) {
+func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) error {
+	_, err := q.db.Exec(ctx, noteFacts, iD, facts)
+	return err
+}
+
+const noteLink = `-- name: NoteLink :one
+UPDATE nodes SET version = $2, facts = $3, linked_at = now() WHERE id = $1 RETURNING id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable
+`
+
+func (q *Queries) NoteLink(ctx context.Context, iD id.Node, version string, facts facts.Facts) (Node, error) {
 	row := q.db.QueryRow(ctx, noteLink, iD, version, facts)
 	var i Node
 	err := row.Scan(
@@ -233,6 +294,7 @@ func (q *Queries) NoteLink(ctx context.Context, iD id.Node, version string, fact
 		&i.Name,
 		&i.PublicKey,
 		&i.Labels,
+		&i.Vars,
 		&i.Facts,
 		&i.Version,
 		&i.EnrolledAt,
@@ -243,7 +305,7 @@ func (q *Queries) NoteLink(ctx context.Context, iD id.Node, version string, fact
 }
 
 const orgNodes = `-- name: OrgNodes :many
-SELECT id, name, pool, labels, facts FROM nodes WHERE org = $1 ORDER BY name
+SELECT id, name, pool, labels, vars, facts FROM nodes WHERE org = $1 ORDER BY name
 `
 
 type OrgNodesRow struct {
@@ -251,7 +313,8 @@ type OrgNodesRow struct {
 	Name   string
 	Pool   string
 	Labels StringMap
-	Facts  StringMap
+	Vars   StringMap
+	Facts  facts.Facts
 }
 
 func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, error) {
@@ -268,6 +331,7 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 			&i.Name,
 			&i.Pool,
 			&i.Labels,
+			&i.Vars,
 			&i.Facts,
 		); err != nil {
 			return nil, err
@@ -330,5 +394,23 @@ UPDATE nodes SET labels = $2 WHERE id = $1
 
 func (q *Queries) SetNodeLabels(ctx context.Context, iD id.Node, labels StringMap) error {
 	_, err := q.db.Exec(ctx, setNodeLabels, iD, labels)
+	return err
+}
+
+const setNodeVars = `-- name: SetNodeVars :exec
+UPDATE nodes SET vars = $2 WHERE id = $1
+`
+
+func (q *Queries) SetNodeVars(ctx context.Context, iD id.Node, vars StringMap) error {
+	_, err := q.db.Exec(ctx, setNodeVars, iD, vars)
+	return err
+}
+
+const setPoolVars = `-- name: SetPoolVars :exec
+UPDATE pools SET vars = $3 WHERE org = $1 AND name = $2
+`
+
+func (q *Queries) SetPoolVars(ctx context.Context, org string, name string, vars StringMap) error {
+	_, err := q.db.Exec(ctx, setPoolVars, org, name, vars)
 	return err
 }

@@ -86,10 +86,10 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 
 const homeNodes = `-- name: HomeNodes :many
 SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded'
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND rollouts.generation >= coalesce((
       SELECT max(good.generation) FROM rollouts good
-      WHERE good.project_id = $1 AND good.state = 'succeeded'
+      WHERE good.project_id = $1 AND good.state = 'succeeded' AND NOT good.dry_run
         AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0)
 `
 
@@ -145,8 +145,8 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state,
-       (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS reached,
+SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM desired_state
 JOIN runs ON runs.id = desired_state.run_id
@@ -162,6 +162,7 @@ type ListInstancesRow struct {
 	Action     revision.Action
 	Effect     digest.Digest
 	State      RunState
+	DryRun     bool
 	Reached    bool
 	ProposalID id.Proposal
 	Digest     digest.Digest
@@ -183,6 +184,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.Action,
 			&i.Effect,
 			&i.State,
+			&i.DryRun,
 			&i.Reached,
 			&i.ProposalID,
 			&i.Digest,
@@ -303,9 +305,20 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 	return i, err
 }
 
+const nextGeneration = `-- name: NextGeneration :one
+UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generation
+`
+
+func (q *Queries) NextGeneration(ctx context.Context, argID int64) (int64, error) {
+	row := q.db.QueryRow(ctx, nextGeneration, argID)
+	var generation int64
+	err := row.Scan(&generation)
+	return generation, err
+}
+
 const nodesThatMayRun = `-- name: NodesThatMayRun :many
 SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.state <> 'skipped'
+WHERE rollouts.project_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)

@@ -10,7 +10,7 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND ended_at IS NULL
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND ended_at IS NULL
 `
 
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
@@ -25,6 +25,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.State,
 		&i.Kill,
 		&i.TimeoutSeconds,
+		&i.DryRun,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -33,7 +34,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 }
 
 const activeRollouts = `-- name: ActiveRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
 `
 
 func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
@@ -54,6 +55,7 @@ func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
 			&i.State,
 			&i.Kill,
 			&i.TimeoutSeconds,
+			&i.DryRun,
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,
@@ -70,7 +72,7 @@ func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
 
 const createRollout = `-- name: CreateRollout :one
 INSERT INTO rollouts (proposal_id, project_id, term, generation, timeout_seconds, state)
-VALUES ($1, $2, $3, $4, $5, 'running') RETURNING id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, detail, started_at, ended_at
+VALUES ($1, $2, $3, $4, $5, 'running') RETURNING id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at
 `
 
 type CreateRolloutParams struct {
@@ -99,6 +101,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.State,
 		&i.Kill,
 		&i.TimeoutSeconds,
+		&i.DryRun,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -107,16 +110,18 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 }
 
 const endRollout = `-- name: EndRollout :exec
-UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL
+UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
+    dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL
 `
 
-func (q *Queries) EndRollout(ctx context.Context, iD int64, state RolloutState, detail string) error {
-	_, err := q.db.Exec(ctx, endRollout, iD, state, detail)
+func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state RolloutState, detail string) error {
+	_, err := q.db.Exec(ctx, endRollout, rolloutID, state, detail)
 	return err
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -131,6 +136,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.State,
 		&i.Kill,
 		&i.TimeoutSeconds,
+		&i.DryRun,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -139,7 +145,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, detail, started_at, ended_at FROM rollouts WHERE proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE proposal_id = ANY ($1::text[])
 `
 
 func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([]Rollout, error) {
@@ -160,6 +166,7 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([
 			&i.State,
 			&i.Kill,
 			&i.TimeoutSeconds,
+			&i.DryRun,
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,

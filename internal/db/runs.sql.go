@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
 )
 
 type CreateRunsParams struct {
@@ -29,8 +30,41 @@ func (q *Queries) EndRun(ctx context.Context, iD id.Run, state RunState, detail 
 	return err
 }
 
+const listResults = `-- name: ListResults :many
+SELECT nodes.name AS node, run_results.tasks FROM run_results
+JOIN runs ON runs.id = run_results.run_id
+JOIN nodes ON nodes.id = runs.node_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 ORDER BY nodes.name
+`
+
+type ListResultsRow struct {
+	Node  string
+	Tasks task.State
+}
+
+func (q *Queries) ListResults(ctx context.Context, proposalID id.Proposal) ([]ListResultsRow, error) {
+	rows, err := q.db.Query(ctx, listResults, proposalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListResultsRow
+	for rows.Next() {
+		var i ListResultsRow
+		if err := rows.Scan(&i.Node, &i.Tasks); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listRuns = `-- name: ListRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, nodes.name
 `
 
@@ -61,12 +95,43 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.Detail,
 			&i.Run.OutputSize,
 			&i.Run.Reported,
+			&i.Run.DryRun,
+			&i.Run.AwayUntil,
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
 			&i.Node,
 			&i.Unreachable,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listTaskStates = `-- name: ListTaskStates :many
+SELECT node_id, tasks FROM task_states WHERE project_id = $1
+`
+
+type ListTaskStatesRow struct {
+	NodeID id.Node
+	Tasks  task.State
+}
+
+func (q *Queries) ListTaskStates(ctx context.Context, projectID int64) ([]ListTaskStatesRow, error) {
+	rows, err := q.db.Query(ctx, listTaskStates, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListTaskStatesRow
+	for rows.Next() {
+		var i ListTaskStatesRow
+		if err := rows.Scan(&i.NodeID, &i.Tasks); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -99,7 +164,7 @@ func (q *Queries) LockOutput(ctx context.Context, iD id.Run, nodeID id.Node) (in
 }
 
 const lockRuns = `-- name: LockRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.offered_at, runs.started_at, runs.ended_at, rollouts.generation, rollouts.state AS rollout_state,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        proposals.id AS proposal_id, proposals.digest, proposals.commit,
        projects.org, projects.name AS project, nodes.name AS node
 FROM runs
@@ -112,6 +177,7 @@ WHERE runs.id = ANY ($1::text[]) ORDER BY runs.id FOR NO KEY UPDATE OF runs
 
 type LockRunsRow struct {
 	Run          Run
+	ProjectID    int64
 	Generation   int64
 	RolloutState RolloutState
 	ProposalID   id.Proposal
@@ -143,9 +209,12 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.Detail,
 			&i.Run.OutputSize,
 			&i.Run.Reported,
+			&i.Run.DryRun,
+			&i.Run.AwayUntil,
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
+			&i.ProjectID,
 			&i.Generation,
 			&i.RolloutState,
 			&i.ProposalID,
@@ -165,6 +234,30 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 	return items, nil
 }
 
+const lockTaskState = `-- name: LockTaskState :one
+SELECT tasks FROM task_states WHERE project_id = $1 AND node_id = $2 FOR UPDATE
+`
+
+func (q *Queries) LockTaskState(ctx context.Context, projectID int64, nodeID id.Node) (task.State, error) {
+	row := q.db.QueryRow(ctx, lockTaskState, projectID, nodeID)
+	var tasks task.State
+	err := row.Scan(&tasks)
+	return tasks, err
+}
+
+const noteAway = `-- name: NoteAway :execrows
+UPDATE runs SET away_until = clock_timestamp() + make_interval(secs => $1::float8)
+WHERE id = $2 AND node_id = $3 AND state = 'running'
+`
+
+func (q *Queries) NoteAway(ctx context.Context, seconds float64, iD id.Run, nodeID id.Node) (int64, error) {
+	result, err := q.db.Exec(ctx, noteAway, seconds, iD, nodeID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const noteProgress = `-- name: NoteProgress :exec
 UPDATE runs SET output_size = $1, detail = CASE WHEN state = 'running' THEN $2 ELSE detail END
 WHERE id = $3
@@ -176,11 +269,11 @@ func (q *Queries) NoteProgress(ctx context.Context, outputSize int64, step strin
 }
 
 const noteReported = `-- name: NoteReported :exec
-UPDATE runs SET reported = $1::run_state WHERE id = $2 AND reported IS NULL
+UPDATE runs SET reported = $1::run_state, dry_run = $2 WHERE id = $3 AND reported IS NULL
 `
 
-func (q *Queries) NoteReported(ctx context.Context, reported RunState, iD id.Run) error {
-	_, err := q.db.Exec(ctx, noteReported, reported, iD)
+func (q *Queries) NoteReported(ctx context.Context, reported RunState, dryRun bool, iD id.Run) error {
+	_, err := q.db.Exec(ctx, noteReported, reported, dryRun, iD)
 	return err
 }
 
@@ -254,6 +347,38 @@ func (q *Queries) PutOutput(ctx context.Context, runID id.Run, position int64, d
 	return err
 }
 
+const putResults = `-- name: PutResults :exec
+INSERT INTO run_results (run_id, tasks) VALUES ($1, $2)
+`
+
+func (q *Queries) PutResults(ctx context.Context, runID id.Run, tasks task.State) error {
+	_, err := q.db.Exec(ctx, putResults, runID, tasks)
+	return err
+}
+
+const putTaskState = `-- name: PutTaskState :exec
+INSERT INTO task_states (project_id, node_id, generation, tasks) VALUES ($1, $2, $3, $4)
+ON CONFLICT (project_id, node_id) DO UPDATE SET generation = $3, tasks = $4 WHERE task_states.generation < $3
+`
+
+type PutTaskStateParams struct {
+	ProjectID  int64
+	NodeID     id.Node
+	Generation int64
+	Tasks      task.State
+}
+
+// A late outcome does not overwrite a later rollout's.
+func (q *Queries) PutTaskState(ctx context.Context, arg PutTaskStateParams) error {
+	_, err := q.db.Exec(ctx, putTaskState,
+		arg.ProjectID,
+		arg.NodeID,
+		arg.Generation,
+		arg.Tasks,
+	)
+	return err
+}
+
 const readOutput = `-- name: ReadOutput :many
 SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64
 `
@@ -307,7 +432,7 @@ func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (R
 
 const setDesiredState = `-- name: SetDesiredState :exec
 INSERT INTO desired_state (project_id, node_id, run_id)
-SELECT $1, node_id, id FROM runs WHERE id = ANY ($2::text[])
+SELECT $1, node_id, id FROM runs WHERE id = ANY ($2::text[]) AND action <> 'check'
 ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
 `
 

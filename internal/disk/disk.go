@@ -19,7 +19,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 
 // Replace has fill write a new file, then puts it at path, durably.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".countersign-*")
+	f, err := os.CreateTemp(filepath.Dir(path), ".countersign-*"+filepath.Ext(path)) // some validators go by the extension
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		pathErr.Op, pathErr.Path = "write", path // the temporary name means nothing to the reader
 	}

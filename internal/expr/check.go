@@ -7,37 +7,33 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
-	"cel.dev/cel-go/common/ast"
 
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// FactNames are the facts that every node reports.
-var FactNames = []string{"arch", "cpus", "distro", "distro_version", "hostname", "kernel", "os"}
-
 // Checker finds mistakes in expressions without evaluating them.
 type Checker struct {
-	Vars Vars
+	// Vars and Secrets are what the app's own tasks can read. An action's read Inputs instead.
+	Vars, Secrets, Inputs []string
+	InAction, HasItem     bool
 	// UsesCommit is set once an expression may read app.commit.
 	UsesCommit bool
-	// tested are the vars that some has() asks about, and that may therefore be unset.
+	// tested are the names that some has() asks about, and that may therefore be unset.
 	tested []string
 }
 
-// Template checks every expression in t.
+// Template checks every expression in t. A mistake is a *LineError.
 func (c *Checker) Template(t Template) error {
 	parts, err := t.parts()
-	if err != nil {
-		return err
-	}
 	for _, p := range parts {
 		if p.source != "" {
 			if _, err := c.check(p.source); err != nil {
-				return err
+				return &LineError{err, p.line}
 			}
 		}
 	}
-	return nil
+	return err
 }
 
 // Condition checks a `when`.
@@ -45,37 +41,44 @@ func (c *Checker) Condition(when Condition) error {
 	if strings.HasPrefix(strings.TrimSpace(string(when)), "${{") {
 		return errors.New("write the expression without ${{ }}")
 	}
-	result, err := c.check(string(when))
-	if err == nil && result != cel.BoolType && result != cel.DynType {
-		return fmt.Errorf("%q gives a %s, not true or false", when, result)
+	e, err := c.check(string(when))
+	if err == nil && e.result != cel.BoolType && e.result != cel.DynType {
+		return fmt.Errorf("%q gives a %s, not true or false", when, e.result)
 	}
 	return err
 }
 
-func (c *Checker) check(source string) (*cel.Type, error) {
-	_, compiled, err := compile(source)
+func (c *Checker) check(source string) (*expression, error) {
+	e, err := compile(source)
 	if err != nil {
 		return nil, err
 	}
 	known := map[string][]string{
-		"vars": text.Keys(c.Vars), "facts": FactNames, "node": {"labels", "name"}, "app": {"commit", "dir"},
+		"vars": c.Vars, "secrets": c.Secrets, "inputs": c.Inputs,
+		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir"}, "action": {"dir"},
 	}
-	for _, e := range ast.MatchDescendants(ast.NavigateAST(compiled.NativeRep()), ast.KindMatcher(ast.IdentKind)) {
-		object := e.AsIdent()
-		parent, ok := e.Parent()
-		if !ok || parent.Kind() != ast.SelectKind {
-			c.UsesCommit = c.UsesCommit || object == "app"
+	for _, r := range e.reads {
+		object := r.path[0]
+		switch {
+		case object == "item" && !c.HasItem:
+			return nil, errors.New("item is defined only in a task with for_each")
+		case c.InAction && (object == "vars" || object == "secrets"):
+			return nil, fmt.Errorf("an action cannot read %s: give it an input", r)
+		case !c.InAction && (object == "inputs" || object == "action"):
+			return nil, fmt.Errorf("%s is defined only in an action", r)
+		}
+		c.UsesCommit = c.UsesCommit || r.String() == "app" || r.String() == "app.commit"
+		fields, ours := known[object]
+		if !ours || len(r.path) == 1 {
 			continue
 		}
-		field := parent.AsSelect().FieldName()
-		name := object + "." + field
-		c.UsesCommit = c.UsesCommit || name == "app.commit"
-		if parent.AsSelect().IsTestOnly() {
+		name := read{path: r.path[:2]}.String()
+		if r.tested && len(r.path) == 2 {
 			c.tested = append(c.tested, name)
 		}
-		if fields, ours := known[object]; ours && !slices.Contains(fields, field) && !slices.Contains(c.tested, name) {
-			return nil, fmt.Errorf("%s is not defined%s", name, text.Suggest(field, fields))
+		if !slices.Contains(fields, r.path[1]) && !slices.Contains(c.tested, name) {
+			return nil, fmt.Errorf("%s is not defined%s", name, text.Suggest(r.path[1], fields))
 		}
 	}
-	return compiled.OutputType(), nil
+	return e, nil
 }

@@ -2,207 +2,209 @@
 package expr
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
-	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/ext"
 
-	"github.com/countersign-deploy/countersign/internal/canon"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// maxCost bounds the work of one expression, in CEL's units.
-const maxCost = 1_000_000
-
-// Vars maps names to JSON values.
-type Vars map[string]json.RawMessage
-
-// Scope is all that an expression can see.
-type Scope struct {
-	Vars     Vars
-	NodeName string
-	Labels   map[string]string
-	Facts    map[string]string
-	AppDir   string
-	Commit   string
-}
+const (
+	// maxCost bounds the work of one expression, in CEL's units.
+	maxCost = 1_000_000
+	// maxCompiled bounds the cache, which spares Prepare compiling each expression once for every node.
+	maxCompiled = 4096
+)
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	object := cel.MapType(cel.StringType, cel.DynType)
-	return cel.NewEnv(
-		cel.Variable("vars", object), cel.Variable("node", object),
-		cel.Variable("facts", object), cel.Variable("app", object),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(),
-	)
+	options := []cel.EnvOption{cel.Variable("item", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings()}
+	for _, name := range []string{"vars", "secrets", "node", "facts", "app", "inputs", "action"} {
+		options = append(options, cel.Variable(name, cel.MapType(cel.StringType, cel.DynType)))
+	}
+	return cel.NewEnv(options...)
 })
 
-func compile(source string) (*cel.Env, *cel.Ast, error) {
-	env, err := environment()
-	if err != nil {
-		return nil, nil, err
-	}
-	ast, issues := env.Compile(source)
-	if issues.Err() != nil {
-		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
-		return nil, nil, fmt.Errorf("in %q: %s", source, message)
-	}
-	return env, ast, nil
+// expression is compiled CEL.
+type expression struct {
+	source  string
+	program cel.Program
+	result  *cel.Type
+	reads   []read
 }
 
-func (s Scope) eval(source string) (ref.Val, error) {
-	env, ast, err := compile(source)
+// read is one use of a name, with the fields that follow it: vars.db.port.
+type read struct {
+	path []string
+	// tested is set in has(), and emptiness in a comparison with "". Neither reveals a value.
+	tested, emptiness bool
+	// whole is set if the expression is nothing but this.
+	whole bool
+}
+
+func (r read) String() string { return strings.Join(r.path, ".") }
+
+var compiled = struct {
+	sync.Mutex
+	bySource map[string]*expression
+}{bySource: map[string]*expression{}}
+
+func compile(source string) (*expression, error) {
+	compiled.Lock()
+	e := compiled.bySource[source]
+	compiled.Unlock()
+	if e != nil {
+		return e, nil
+	}
+	env, err := environment()
 	if err != nil {
 		return nil, err
 	}
-	program, err := env.Program(ast, cel.CostLimit(maxCost))
-	if err != nil {
-		return nil, err
-	}
-	vars := make(map[string]any, len(s.Vars))
-	for name, raw := range s.Vars {
-		var value any
-		if err := canon.Unmarshal(raw, &value); err != nil {
-			return nil, fmt.Errorf("var %s: %w", name, err)
+	tree, issues := env.Compile(source)
+	if issues.Err() != nil {
+		message, name, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
+		if _, name, _ = strings.Cut(message, "undeclared reference to "); name != "" {
+			message += text.Suggest(strings.Trim(name, "'"), []string{"app", "facts", "inputs", "item", "node", "secrets", "vars"})
 		}
-		vars[name] = withNumbers(value)
+		return nil, fmt.Errorf("in %q: %s", source, message)
 	}
-	value, _, err := program.Eval(map[string]any{
-		"vars":  vars,
-		"facts": s.Facts,
-		"node":  map[string]any{"name": s.NodeName, "labels": s.Labels},
-		"app":   map[string]string{"dir": s.AppDir, "commit": s.Commit},
-	})
+	e = &expression{source: source, result: tree.OutputType(), reads: readsOf(tree.NativeRep())}
+	if e.program, err = env.Program(tree, cel.CostLimit(maxCost)); err != nil {
+		return nil, err
+	}
+	compiled.Lock()
+	defer compiled.Unlock()
+	if len(compiled.bySource) >= maxCompiled {
+		clear(compiled.bySource)
+	}
+	compiled.bySource[source] = e
+	return e, nil
+}
+
+func readsOf(tree *ast.AST) (reads []read) {
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
+		if isLoopVariable(e) {
+			continue
+		}
+		r := read{path: []string{e.AsIdent()}}
+		parent, hasParent := e.Parent()
+		for ; hasParent && parent.Kind() == ast.SelectKind; parent, hasParent = parent.Parent() {
+			r.path, r.tested = append(r.path, parent.AsSelect().FieldName()), parent.AsSelect().IsTestOnly()
+		}
+		r.whole, r.emptiness = !hasParent && !r.tested, hasParent && comparesWithEmpty(parent)
+		reads = append(reads, r)
+	}
+	return reads
+}
+
+func isLoopVariable(ident ast.NavigableExpr) bool {
+	name, inner := ident.AsIdent(), ident
+	for outer, ok := ident.Parent(); ok; outer, ok = outer.Parent() {
+		if outer.Kind() == ast.ComprehensionKind {
+			if loop := outer.AsComprehension(); loop.IterRange().ID() != inner.ID() && (loop.IterVar() == name || loop.AccuVar() == name) {
+				return true
+			}
+		}
+		inner = outer
+	}
+	return false
+}
+
+func comparesWithEmpty(e ast.Expr) bool {
+	call := e.AsCall()
+	if call.FunctionName() != operators.Equals && call.FunctionName() != operators.NotEquals {
+		return false
+	}
+	return call.Args()[0].AsLiteral() == types.String("") || call.Args()[1].AsLiteral() == types.String("")
+}
+
+func (s Scope) eval(source string) (Value, error) {
+	e, err := compile(source)
+	if err != nil {
+		return nil, err
+	}
+	if s.names == nil {
+		return hide(source, source), nil
+	}
+	var hides []string
+	for _, r := range e.reads {
+		value, found := s.follow(r.path)
+		if r.whole && found == len(r.path) {
+			return value, nil
+		}
+		if h, isHidden := value.(hidden); (isHidden && !h.isSecret()) || (found == len(r.path) && !r.tested && !r.emptiness) {
+			hides = append(hides, Hides(value)...)
+		}
+	}
+	if len(hides) > 0 {
+		return hide(source, hides...), nil
+	}
+	result, _, err := e.program.Eval(s.names)
+	if err != nil {
+		return nil, s.explain(e, err)
+	}
+	value, err := toValue(result)
 	if err != nil {
 		return nil, fmt.Errorf("in %q: %w", source, err)
 	}
 	return value, nil
 }
 
-// withNumbers makes whole numbers CEL ints, so that `vars.port + 1` works.
-func withNumbers(value any) any {
-	switch v := value.(type) {
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
-			return n
+// follow goes along a path for as long as it exists, and returns the last value and how many steps it took.
+func (s Scope) follow(path []string) (value Value, steps int) {
+	value = s.names
+	for i, name := range path {
+		object, _ := value.(map[string]Value)
+		next, ok := object[name]
+		if !ok {
+			return value, i
 		}
-		f, _ := v.Float64()
-		return f
-	case []any:
-		for i := range v {
-			v[i] = withNumbers(v[i])
-		}
-	case map[string]any:
-		for key := range v {
-			v[key] = withNumbers(v[key])
+		value = next
+	}
+	return value, len(path)
+}
+
+// explain adds what CEL leaves out: which name is missing, or which types do not fit.
+func (s Scope) explain(e *expression, err error) error {
+	var kinds []string
+	for _, r := range e.reads {
+		value, found := s.follow(r.path)
+		if found == len(r.path) {
+			kinds = append(kinds, fmt.Sprintf("%s is %s", r, TypeOf(value).Noun()))
+		} else if object, _ := value.(map[string]Value); strings.HasSuffix(err.Error(), ": "+r.path[found]) {
+			return fmt.Errorf("%s is not defined%s", read{path: r.path[:found+1]}, text.Suggest(r.path[found], text.Keys(object)))
 		}
 	}
-	return value
+	if strings.Contains(err.Error(), "no such overload") && len(kinds) > 0 {
+		return fmt.Errorf("in %q: the types do not fit: %s", e.source, strings.Join(kinds, ", and "))
+	}
+	return fmt.Errorf("in %q: %w", e.source, err)
 }
 
 // Condition is an expression that is true or false. The empty one is true.
 type Condition string
 
-// Holds evaluates the condition.
+// Holds evaluates the condition. One that depends on a node of which nothing is known yet holds.
 func (c Condition) Holds(s Scope) (bool, error) {
 	if c == "" {
 		return true, nil
 	}
 	value, err := s.eval(string(c))
-	if err != nil {
+	switch v := value.(type) {
+	case bool:
+		return v, nil
+	case hidden:
+		if v.isSecret() {
+			return false, fmt.Errorf("%q depends on a secret, and whether a task runs is no secret", c)
+		}
+		return true, nil
+	case nil:
 		return false, err
 	}
-	holds, ok := value.(types.Bool)
-	if !ok {
-		return false, fmt.Errorf("%q gives a %s, not true or false", c, value.Type().TypeName())
-	}
-	return bool(holds), nil
-}
-
-// spell writes a string as it is, and anything else as JSON.
-func spell(value ref.Val) (string, error) {
-	if s, ok := value.(types.String); ok {
-		return string(s), nil
-	}
-	native, err := toNative(value)
-	if err != nil {
-		return "", err
-	}
-	out, err := canon.Marshal(native)
-	return string(out), err
-}
-
-func toNative(value ref.Val) (any, error) {
-	switch v := value.(type) {
-	case types.String, types.Int, types.Uint, types.Double, types.Bool:
-		return v.Value(), nil
-	case traits.Mapper:
-		object := map[string]any{}
-		for it := v.Iterator(); it.HasNext() == types.True; {
-			key := it.Next()
-			item, err := toNative(v.Get(key))
-			if err != nil {
-				return nil, err
-			}
-			object[fmt.Sprint(key.Value())] = item
-		}
-		return object, nil
-	case traits.Lister:
-		list := []any{}
-		for it := v.Iterator(); it.HasNext() == types.True; {
-			item, err := toNative(it.Next())
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, item)
-		}
-		return list, nil
-	}
-	return nil, fmt.Errorf("a %s cannot be written as text", value.Type().TypeName())
-}
-
-// Plain returns the vars as a program's environment takes them: a string unquoted, anything else as JSON.
-func (v Vars) Plain() map[string]string {
-	plain := map[string]string{}
-	for name, raw := range v {
-		s := string(raw)
-		_ = json.Unmarshal(raw, &s)
-		plain[name] = s
-	}
-	return plain
-}
-
-// Coerce reads a value given as text. It takes the type of the app's default
-// for that var, so that --var port=9090 is a number where the default is one.
-func Coerce(given string, like json.RawMessage) (json.RawMessage, error) {
-	if len(like) == 0 || like[0] == '"' {
-		return canon.Marshal(given)
-	}
-	var value any
-	want := jsonType(like)
-	if canon.Unmarshal([]byte(given), &value) != nil || jsonType([]byte(given)) != want {
-		return nil, errors.New("the app's default is " + want + ", and " + strconv.Quote(given) + " is not")
-	}
-	return canon.Marshal(value)
-}
-
-func jsonType(raw []byte) string {
-	switch bytes.TrimSpace(raw)[0] {
-	case 't', 'f':
-		return "true or false"
-	case '[':
-		return "a JSON list"
-	case '{':
-		return "a JSON object"
-	case '"', 'n':
-		return "text"
-	}
-	return "a number"
+	return false, fmt.Errorf("%q gives %s, not true or false", c, TypeOf(value).Noun())
 }

@@ -1,34 +1,48 @@
 package expr
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"cel.dev/cel-go/common/types"
 )
+
+const maxRendered = 16 << 20
 
 // Template is text with ${{ }} expressions in it. Their values are never expanded again.
 type Template string
 
+// LineError is a mistake at a line of a template, counted from 1.
+type LineError struct {
+	error
+	Line int
+}
+
 // A part is literal text, then the expression that follows it, if any.
-type part struct{ literal, source string }
+type part struct {
+	literal, source string
+	line            int
+}
 
 func (t Template) parts() ([]part, error) {
 	var parts []part
-	for rest := string(t); ; {
+	for rest, line := string(t), 1; ; {
 		literal, after, found := strings.Cut(rest, "${{")
-		if !found {
+		if line += strings.Count(literal, "\n"); !found {
 			return append(parts, part{literal: literal}), nil
 		}
 		end := closing(after)
 		if end < 0 {
-			return nil, fmt.Errorf("%.40q has no closing }}", "${{"+after)
+			return nil, &LineError{fmt.Errorf("%.40q has no closing }}", "${{"+after), line}
 		}
 		source := strings.TrimSpace(after[:end])
 		if source == "" {
-			return nil, errors.New("${{ }} is empty")
+			return nil, &LineError{errors.New("${{ }} is empty"), line}
 		}
-		parts = append(parts, part{literal, source})
-		rest = after[end+len("}}"):]
+		parts = append(parts, part{literal, source, line})
+		rest, line = after[end+len("}}"):], line+strings.Count(after[:end], "\n")
 	}
 }
 
@@ -60,16 +74,22 @@ func closing(s string) int {
 // Literal reports whether the template has no expression.
 func (t Template) Literal() bool { return !strings.Contains(string(t), "${{") }
 
-// Render replaces each expression with its value.
-func (t Template) Render(s Scope) (string, error) {
+// Prefix returns the text before the first expression.
+func (t Template) Prefix() string {
+	prefix, _, _ := strings.Cut(string(t), "${{")
+	return prefix
+}
+
+// Render replaces each expression with its value. It also returns the names of what is hidden in the text.
+func (t Template) Render(s Scope) (text string, hides []string, err error) {
 	return t.RenderWith(s, func(value string) string { return value })
 }
 
 // RenderWith passes each value through place, for text that must be quoted.
-func (t Template) RenderWith(s Scope, place func(value string) string) (string, error) {
+func (t Template) RenderWith(s Scope, place func(value string) string) (text string, hides []string, err error) {
 	parts, err := t.parts()
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	var out strings.Builder
 	for _, p := range parts {
@@ -77,15 +97,35 @@ func (t Template) RenderWith(s Scope, place func(value string) string) (string, 
 		if p.source == "" {
 			continue
 		}
+		var spelt string
 		value, err := s.eval(p.source)
-		if err != nil {
-			return "", err
+		if err == nil {
+			spelt, err = Spell(value)
 		}
-		text, err := spell(value)
 		if err != nil {
-			return "", fmt.Errorf("in %q: %w", p.source, err)
+			return "", nil, &LineError{err, p.line}
 		}
-		out.WriteString(place(text))
+		if out.WriteString(place(spelt)); out.Len() > maxRendered {
+			return "", nil, fmt.Errorf("the text grows past %d MiB", maxRendered>>20)
+		}
+		hides = append(hides, Hides(value)...)
 	}
-	return out.String(), nil
+	return out.String(), hides, nil
+}
+
+// Eval is Render, except that a template of one expression and nothing else keeps that value's type.
+func (t Template) Eval(s Scope) (Value, error) {
+	if parts, err := t.parts(); err == nil && len(parts) == 2 && parts[0].literal+parts[1].literal == "" && parts[1].source == "" {
+		return s.eval(parts[0].source)
+	}
+	text, hides, err := t.Render(s)
+	if len(hides) > 0 {
+		return hidden{types.String(text), hides}, nil
+	}
+	return text, err
+}
+
+// EvalJSON evaluates each string in a JSON value as a template.
+func EvalJSON(raw json.RawMessage, s Scope) (Value, error) {
+	return parse(raw, func(text string) (Value, error) { return Template(text).Eval(s) })
 }

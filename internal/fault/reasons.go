@@ -41,6 +41,7 @@ const (
 	BadCall         Reason = "bad_call"
 	RefNotAllowed   Reason = "ref_not_allowed"
 	UnsignedCommit  Reason = "unsigned_commit"
+	Unsupported     Reason = "unsupported"
 
 	NoQuorum          Reason = "no_quorum"
 	NotLeader         Reason = "not_leader"
@@ -90,6 +91,7 @@ var classes = map[Reason]Class{
 	Declined: ClassRefused, Rejected: ClassRefused, Withdrawn: ClassRefused, Expired: ClassRefused,
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
+	Unsupported: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld,
 

@@ -41,9 +41,11 @@ var (
 	CredentialRemoved = define("credential.removed")
 	PolicyChanged     = define("policy.changed")
 
+	PoolChanged      = define("pool.changed")
 	PoolTokenCreated = define("pool.token_created")
 	NodeEnrolled     = define("node.enrolled")
 	NodeLabelled     = define("node.labelled")
+	NodeChanged      = define("node.changed")
 	NodeUnreachable  = define("node.unreachable")
 	NodeReturned     = define("node.returned")
 
@@ -141,6 +143,8 @@ type Receipt struct {
 	Approvers []string     `json:"approvers,omitempty"`
 	Nodes     []string     `json:"nodes,omitempty"`
 	Changes   []Change     `json:"changes,omitempty"`
+	// DryRun says that a run only checked.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // Decode reads a stored receipt. It skips unknown fields, which a later version may have written.

@@ -141,8 +141,8 @@ configs:
 		testkit.Must(t, err)
 		files[name] = before
 		var differ []string
-		for i, service := range changed.Plan.Stack().Services {
-			if asJSON(t, service) != asJSON(t, app.Plan.Stack().Services[i]) || changed.Images[i] != app.Images[i] {
+		for i, service := range changed.Plan.Runs().Services {
+			if asJSON(t, service) != asJSON(t, app.Plan.Runs().Services[i]) || changed.Images[i] != app.Images[i] {
 				differ = append(differ, service.Name)
 			}
 		}
@@ -161,9 +161,9 @@ func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
     volumes: ["/var/run/docker.sock:/s:ro", "/srv:/srv", "/etc/ssl:/ssl:ro", "./nginx.conf:/nginx.conf"]
 `}, nil)
 	testkit.Must(t, err)
-	testkit.Equal(t, "warnings", len(app.Warnings), 5)
+	testkit.Equal(t, "warnings", len(app.Warnings), 6)
 	testkit.Contains(t, strings.Join(app.Warnings, "\n"),
 		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
 		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
-		"app/.env:1: $cd is not set", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
+		"app/.env:1: $cd is not set", "the value of PASSWORD looks like a secret", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
 }

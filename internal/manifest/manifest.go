@@ -3,12 +3,13 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/action"
 	"github.com/countersign-deploy/countersign/internal/compose"
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -27,77 +28,113 @@ var manifestNames = []string{"deploy.yaml", "deploy.yml"}
 type Input struct {
 	// Draft covers the app's folder, and grows to cover what else the app uses.
 	Draft *release.Draft
+	// Action reads paths of another repository, at a pinned commit.
+	Action func(ctx context.Context, pin action.Pin, roots []string) (release.Tree, error)
 	// StackName is the app's Compose project name, if that is known.
 	StackName string
-	// ProjectVars and IntentVars override the app's vars, in that order.
-	ProjectVars, IntentVars map[string]string
-	Tags                    revision.Tags
+	// Over the app's vars go the pool's, the project's, each node's and the intent's, in that order.
+	PoolVars, ProjectVars, IntentVars map[string]string
+	// Nodes are those that the app is for, if they are known.
+	Nodes []Node
+	Tags  revision.Tags
+}
+
+// Node is a target, with its vars as they were given.
+type Node struct {
+	Name         string
+	Labels, Vars map[string]string
 }
 
 // App is an app, read and checked.
 type App struct {
-	Plan     task.Plan
-	Vars     revision.Vars
+	Plan task.Plan
+	Vars revision.Vars
+	// NodeVars are the vars of each of Input.Nodes, by its name.
+	NodeVars map[string]expr.Vars
 	Images   []stack.Image
 	Stateful bool
 	Warnings []string
 }
 
 type document struct {
-	Vars     expr.Vars        `json:"vars"`
-	Stateful *bool            `json:"stateful"`
-	Rollout  task.Rollout     `json:"rollout"`
-	Tasks    []*yamlfile.Node `json:"tasks"`
-	Stop     []*yamlfile.Node `json:"stop"`
+	Vars     expr.Vars               `json:"vars" doc:"Defaults. The pool, the project, the node and --var override them."`
+	Secrets  map[string]secretSource `json:"secrets" doc:"Where each secret comes from."`
+	Stateful *bool                   `json:"stateful" doc:"Whether the app keeps its nodes."`
+	Rollout  task.Rollout            `json:"rollout" doc:"How a change is paced."`
+	Tasks    taskList                `json:"tasks" doc:"What a node does to run the app."`
+	Stop     taskList                `json:"stop" doc:"What a node does to stop it."`
 }
 
 // Load reads the app. Mistakes in it have the reason invalid_app, and name their file and line.
+// What depends on a node's own values shows only when the plan is expanded for that node.
 func Load(ctx context.Context, in Input) (App, error) {
-	l := &loader{Input: in, dir: in.Draft.Roots[0]}
+	l := newLoader(ctx, in)
 	doc, err := l.document()
 	if err != nil {
 		return App{}, err
 	}
-	if err := l.layerVars(doc.Vars); err != nil {
+	if err := cmp.Or(l.readLock(), l.layerVars(doc.Vars)); err != nil {
 		return App{}, err
 	}
-	tasks, err := l.tasks(doc.Tasks)
+	own := &folder{loader: l, dir: l.dir, checker: expr.Checker{Vars: l.varNames(), Secrets: text.Keys(doc.Secrets)}}
+	if err := own.secrets(doc.Secrets); err != nil {
+		return App{}, err
+	}
+	tasks, err := own.tasks(doc.Tasks)
 	if err != nil {
 		return App{}, err
 	}
-	stop, err := l.tasks(doc.Stop)
+	stop, err := own.tasks(doc.Stop)
 	if err != nil {
 		return App{}, err
 	}
 	if tasks, stop, err = l.compose(ctx, tasks, stop); err != nil {
 		return App{}, err
 	}
-	if tasks, err = selectTagged(tasks, in.Tags); err != nil {
+	if err := refuseUnusedTags(tasks, in.Tags); err != nil {
 		return App{}, err
 	}
-	l.app.Plan = task.Plan{Tasks: planned(tasks), Stop: planned(stop), Rollout: doc.Rollout, UsesCommit: l.checker.UsesCommit}
+	plan := &l.app.Plan
+	plan.Tasks, plan.Stop = planned(tasks, in.Tags, nil), planned(stop, revision.Tags{}, nil)
+	plan.Rollout, plan.UsesCommit = doc.Rollout, own.checker.UsesCommit
 	if doc.Stateful != nil {
 		l.app.Stateful = *doc.Stateful
 	}
+	l.warnOfLiterals()
 	return l.app, nil
 }
 
 // loader holds what is known of the app so far.
 type loader struct {
 	Input
-	dir     string
-	app     App
-	checker expr.Checker
+	dir string
+	app App
 	// manifest is the path of deploy.yaml, if there is one.
 	manifest string
-	// failure is why more of the repository could not be read. It is no mistake in the app.
-	failure error
+	// pin finds the commit of another repository's ref, and pins holds those in use.
+	pin  func(at *yamlfile.Node, git, ref string) (action.Pin, error)
+	pins action.Lock
+	// read are the files that drive the deploy, and tasksRead counts the tasks in them.
+	read      []string
+	tasksRead int
 }
 
-// present returns those of the names that are files in the app's folder.
-func (l *loader) present(names []string) []string {
+func newLoader(ctx context.Context, in Input) *loader {
+	l := &loader{Input: in, dir: in.Draft.Roots[0]}
+	in.Draft.GatherAction = func(commit string, roots []string) (release.Tree, error) {
+		i := slices.IndexFunc(l.pins, func(p action.Pin) bool { return p.Commit == commit })
+		if i < 0 {
+			return release.Tree{}, fault.New(fault.InvalidApp, "%s belongs to no action that the app uses", release.ActionRoot(commit))
+		}
+		return in.Action(ctx, l.pins[i], roots)
+	}
+	return l
+}
+
+// present returns those of the names that are files in a folder.
+func (l *loader) present(dir string, names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, ok := l.Draft.Stat(path.Join(l.dir, name))
+		_, ok := l.Draft.Stat(path.Join(dir, name))
 		return !ok
 	})
 }
@@ -108,60 +145,47 @@ func (l *loader) parse(name string) (*yamlfile.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return yamlfile.Parse(name, data)
+	top, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	// Keys that start with x- hold anchors, as they do in Compose files.
+	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return strings.HasPrefix(p.Key.Text, "x-") })
+	l.read = append(l.read, name)
+	return top, nil
 }
 
 func (l *loader) document() (document, error) {
 	doc := document{Rollout: task.DefaultRollout}
-	names := l.present(manifestNames)
+	names := l.present(l.dir, manifestNames...)
 	switch len(names) {
 	case 0:
 		return doc, nil
 	case 2:
-		return doc, fault.New(fault.InvalidApp, "%s has both deploy.yaml and deploy.yml", l.folder()).WithHint("Delete one of them.")
+		return doc, fault.New(fault.InvalidApp, "%s has both deploy.yaml and deploy.yml", l.folderName()).WithHint("Delete one of them.")
 	}
 	l.manifest = path.Join(l.dir, names[0])
 	top, err := l.parse(l.manifest)
 	if err != nil {
 		return doc, err
 	}
-	// Keys that start with x- hold anchors, as they do in Compose files.
-	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return strings.HasPrefix(p.Key.Text, "x-") })
-	if err := (yamlfile.Decoder{}).Decode(top, &doc); err != nil {
+	if err := (yamlfile.Decoder{Special: keepPlaces}).Decode(top, &doc); err != nil {
 		return doc, err
 	}
-	if vars := top.Get("vars"); vars != nil {
-		for _, p := range vars.Pairs {
-			if err := id.VarName.Check(p.Key.Text); err != nil {
-				return doc, p.Key.Errorf("%v", err)
-			}
-		}
-	}
-	return doc, nil
+	return doc, cmp.Or(checkNames(top.Get("vars")), checkNames(top.Get("secrets")))
 }
 
-func (l *loader) layerVars(defaults expr.Vars) (err error) {
-	coerce := func(given map[string]string) (expr.Vars, error) {
-		vars := expr.Vars{}
-		for _, name := range text.Keys(given) {
-			if vars[name], err = expr.Coerce(given[name], defaults[name]); err != nil {
-				return nil, fault.New(fault.InvalidArgument, "var %s: %v", name, err)
-			}
+// checkNames refuses keys that an expression could not name.
+func checkNames(mapping *yamlfile.Node) error {
+	for i := 0; mapping != nil && i < len(mapping.Pairs); i++ {
+		if key := mapping.Pairs[i].Key; id.VarName.Check(key.Text) != nil {
+			return key.Errorf("%v", id.VarName.Check(key.Text))
 		}
-		return vars, nil
 	}
-	l.app.Vars.App = maps.Clone(defaults)
-	if l.app.Vars.Project, err = coerce(l.ProjectVars); err != nil {
-		return err
-	}
-	if l.app.Vars.Intent, err = coerce(l.IntentVars); err != nil {
-		return err
-	}
-	l.checker.Vars = l.app.Vars.Merged()
 	return nil
 }
 
-func (l *loader) folder() string {
+func (l *loader) folderName() string {
 	if l.dir == "." {
 		return "the top folder"
 	}
@@ -178,7 +202,7 @@ func (l *loader) nothingToDeploy() error {
 			apps = append(apps, path.Dir(f.Path))
 		}
 	}
-	err := fault.New(fault.InvalidApp, "%s has no deploy.yaml and no Compose file", l.folder())
+	err := fault.New(fault.InvalidApp, "%s has no deploy.yaml and no Compose file", l.folderName())
 	if len(apps) > 0 {
 		return err.WithHint("These folders have one: %s.", text.List(slices.Compact(apps)))
 	}

@@ -1,15 +1,17 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// order keeps file order, except that a task's dependencies are moved ahead of it.
+// order keeps file order, except that what a task depends on, or restarts on, is moved ahead of it.
 func order(entries []entry) ([]entry, error) {
 	byID := map[string]entry{}
 	for _, e := range entries {
@@ -23,12 +25,15 @@ func order(entries []entry) ([]entry, error) {
 			return nil
 		}
 		if i := slices.Index(waiting, e.ID); i >= 0 {
-			return e.node.Get("depends_on").Errorf("depends_on goes in a circle: %s -> %s", strings.Join(waiting[i:], " -> "), e.ID)
+			return cmp.Or(e.At.Get("depends_on"), e.At).Errorf("the dependencies go in a circle: %s -> %s", strings.Join(waiting[i:], " -> "), e.ID)
 		}
-		for _, name := range e.dependsOn {
+		for i, name := range slices.Concat(e.dependsOn, e.RestartOn) {
 			dependency, ok := byID[name]
-			if !ok {
-				return e.node.Get("depends_on").Errorf("no task has the id %q%s", name, text.Suggest(name, text.Keys(byID)))
+			if key := "depends_on"; !ok {
+				if i >= len(e.dependsOn) {
+					key = "restart_on"
+				}
+				return e.At.Get(key).Errorf("no task has the id %q%s", name, text.Suggest(name, text.Keys(byID)))
 			}
 			if err := place(dependency, append(waiting, e.ID)); err != nil {
 				return err
@@ -46,24 +51,36 @@ func order(entries []entry) ([]entry, error) {
 	return ordered, nil
 }
 
-// selectTagged drops the tasks that the tags leave out. A tag that no task has
-// is refused, since a misspelt --skip-tags would run what it meant to skip.
-func selectTagged(entries []entry, tags revision.Tags) ([]entry, error) {
+// refuseUnusedTags is needed because a misspelt --skip-tags would run what it meant to skip.
+func refuseUnusedTags(entries []entry, tags revision.Tags) error {
 	used := map[string]bool{}
-	for _, e := range entries {
-		for _, tag := range e.tags {
+	for rest := slices.Clone(entries); len(rest) > 0; rest = append(rest[1:], rest[0].children...) {
+		for _, tag := range rest[0].tags {
 			used[tag] = true
 		}
 	}
 	for _, tag := range slices.Concat(tags.Only, tags.Skip) {
 		if !used[tag] {
-			return nil, fault.New(fault.InvalidArgument, "no task has the tag %q%s", tag, text.Suggest(tag, text.Keys(used)))
+			return fault.New(fault.InvalidArgument, "no task has the tag %q%s", tag, text.Suggest(tag, text.Keys(used)))
 		}
 	}
-	return slices.DeleteFunc(entries, func(e entry) bool {
-		hasOneOf := func(tags []string) bool {
-			return slices.ContainsFunc(e.tags, func(tag string) bool { return slices.Contains(tags, tag) })
+	return nil
+}
+
+// planned marks the tasks that the filter leaves out. Each has the tags of the `uses` above it, besides its own.
+func planned(entries []entry, filter revision.Tags, inherited []string) []task.Task {
+	tasks := make([]task.Task, len(entries))
+	for i, e := range entries {
+		tags := slices.Concat(inherited, e.tags)
+		hasOneOf := func(wanted []string) bool {
+			return slices.ContainsFunc(tags, func(tag string) bool { return slices.Contains(wanted, tag) })
 		}
-		return hasOneOf(tags.Skip) || (len(tags.Only) > 0 && !hasOneOf(tags.Only))
-	}), nil
+		if tasks[i] = e.Task; e.Action != nil {
+			e.Action.Tasks = planned(e.children, filter, tags)
+			tasks[i].LeftOut = !slices.ContainsFunc(e.Action.Tasks, func(t task.Task) bool { return !t.LeftOut })
+		} else {
+			tasks[i].LeftOut = hasOneOf(filter.Skip) || (len(filter.Only) > 0 && !hasOneOf(filter.Only))
+		}
+	}
+	return tasks
 }

@@ -1,166 +1,227 @@
 package manifest
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
+	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
-const maxTemplateSize = 4 << 20
+// maxTasks also bounds actions that each use the next several times.
+const maxTasks = 2000
 
-// entry is a task as deploy.yaml gives it.
-type entry struct {
-	task.Task
-	node      *yamlfile.Node
-	dependsOn []string
-	tags      []string
+type taskList []*yamlfile.Node
+
+// taskKeys are what a task may have besides its kind.
+type taskKeys struct {
+	ID           string                    `json:"id" doc:"Its name in logs, diffs, depends_on and restart_on."`
+	Uses         *usesValue                `json:"uses" doc:"An action: a folder of the repository, or git, ref and path."`
+	With         map[string]*yamlfile.Node `json:"with" doc:"The action's inputs."`
+	When         *scalar                   `json:"when" doc:"An expression. If it is false, the task is skipped."`
+	DependsOn    []string                  `json:"depends_on" doc:"Tasks that are moved ahead of this one."`
+	RestartOn    []string                  `json:"restart_on" doc:"Tasks whose change restarts this one."`
+	Tags         []string                  `json:"tags" doc:"For --tags and --skip-tags."`
+	ForEach      *yamlfile.Node            `json:"for_each" doc:"A list or a map, or an expression that gives one. The task runs for each item."`
+	Become       *scalar                   `json:"become" doc:"The user that it runs as."`
+	IgnoreErrors bool                      `json:"ignore_errors" doc:"Lets the run go on if the task fails."`
 }
 
-func planned(entries []entry) []task.Task {
-	tasks := make([]task.Task, len(entries))
-	for i, e := range entries {
-		tasks[i] = e.Task
-	}
-	return tasks
+// fromAnsible has our word for each that a playbook's author will try first.
+var fromAnsible = map[string]string{
+	"name": "id", "notify": "restart_on", "loop": "for_each", "with_items": "for_each", "become_user": "become", "role": "uses",
+	"shell": "command", "copy": "file", "template": "file", "apt": "package", "dnf": "package", "yum": "package",
+	"systemd": "service", "get_url": "download", "unarchive": "download", "wait_for": "wait",
+}
+
+// entry is a task as a file gives it.
+type entry struct {
+	task.Task
+	dependsOn, tags []string
+	children        []entry
+}
+
+// folder is the app or one of its actions, while its tasks are read.
+type folder struct {
+	*loader
+	dir     string
+	checker expr.Checker
+	// above are the actions that this one is used from.
+	above []string
 }
 
 // tasks reads a list of tasks, and returns them in the order that they run.
-func (l *loader) tasks(nodes []*yamlfile.Node) ([]entry, error) {
+func (f *folder) tasks(nodes taskList) ([]entry, error) {
 	var entries []entry
-	ofKind := map[task.Kind]int{}
+	seen := map[string]int{}
 	for _, n := range nodes {
-		e, err := l.task(n)
+		if f.tasksRead++; f.tasksRead > maxTasks {
+			return nil, n.Errorf("with its actions, the app has more than %d tasks", maxTasks)
+		}
+		e, err := f.task(n)
 		if err != nil {
 			return nil, err
 		}
-		if ofKind[e.Kind]++; e.ID == "" {
-			e.ID = fmt.Sprintf("%s#%d", e.Kind, ofKind[e.Kind])
-		}
-		if slices.ContainsFunc(entries, func(other entry) bool { return other.ID == e.ID }) {
+		name := cmp.Or(e.ID, e.defaultID())
+		if seen[name]++; seen[name] > 1 && e.ID != "" {
 			return nil, n.Errorf("two tasks have the id %q", e.ID)
+		} else if e.ID = name; seen[name] > 1 {
+			e.ID = fmt.Sprintf("%s#%d", name, seen[name])
 		}
 		entries = append(entries, e)
 	}
 	return order(entries)
 }
 
-func (l *loader) task(n *yamlfile.Node) (entry, error) {
-	e := entry{node: n}
-	if err := n.Want(yamlfile.Mapping); err != nil {
+// defaultID names a task after what it is about, so that adding another task does not rename it.
+func (e entry) defaultID() string {
+	about := ""
+	for _, key := range []string{"path", "name", "run", "tcp", "http", "service"} {
+		if n := e.Params.Get(key); n != nil && about == "" {
+			for value := range n.Scalars {
+				about = cmp.Or(about, strings.TrimSpace(value.Text))
+			}
+			if key == "run" {
+				about, _, _ = strings.Cut(strings.Join(strings.Fields(expr.Template(about).Prefix()), " "), " ")
+			}
+		}
+	}
+	if e.Action != nil {
+		uses := e.At.Get("uses")
+		about = cmp.Or(uses.Get("path"), uses.Get("git"), uses).Text
+	}
+	return strings.TrimSuffix(cmp.Or(string(e.Kind), "uses")+":"+text.Storable(text.Line(about), 80), ":")
+}
+
+func (f *folder) task(n *yamlfile.Node) (entry, error) {
+	e := entry{Task: task.Task{At: n}}
+	keys, err := e.split()
+	if err != nil {
 		return e, err
 	}
-	decoder := yamlfile.Decoder{Special: l.special}
-	common := map[string]any{"id": &e.ID, "when": &e.When, "depends_on": &e.dependsOn, "tags": &e.tags}
-	var params yamlfile.Pair
-	for _, p := range n.Pairs {
-		if target, ok := common[p.Key.Text]; ok {
-			if err := decoder.Decode(p.Value, target); err != nil {
-				return e, err
-			}
-			continue
-		}
-		spec, ok := task.NewSpec(task.Kind(p.Key.Text))
-		if !ok {
-			known := append(id.Strings(task.Kinds()), text.Keys(common)...)
-			return e, p.Key.Errorf("unknown key %q in a task%s", p.Key.Text, text.Suggest(p.Key.Text, known))
-		}
-		if e.Spec != nil {
-			return e, p.Key.Errorf("a task has one kind, and this one has both %s and %s", e.Kind, p.Key.Text)
-		}
-		e.Kind, e.Spec, params = task.Kind(p.Key.Text), spec, p
-	}
-	if e.Spec == nil {
-		return e, n.Errorf("the task has no kind: give one of %s", text.List(task.Kinds()))
-	}
+	e.ID, e.RestartOn, e.IgnoreErrors, e.dependsOn, e.tags = keys.ID, keys.RestartOn, keys.IgnoreErrors, keys.DependsOn, keys.Tags
 	for _, name := range append([]string{e.ID}, e.tags...) {
 		if err := id.TaskName.Check(name); name != "" && err != nil {
 			return e, n.Errorf("%v", err)
 		}
 	}
-	// The parameters come after `when`, whose has() may allow a var to be unset.
-	if err := decoder.Decode(params.Value, e.Spec); err != nil {
+	if err := f.controls(&e, keys); err != nil {
 		return e, err
 	}
-	if err := e.Spec.Validate(l); l.failure != nil {
-		return e, l.failure
-	} else if err != nil {
-		return e, params.Key.Errorf("%s: %v", e.Kind, err)
+	if keys.Uses != nil {
+		return e, f.uses(&e, keys)
 	}
-	return e, nil
+	if err := f.checkAll(e.Params); err != nil {
+		return e, err
+	}
+	return e, task.Inspect(e.Task, f.dir, f)
 }
 
-// special decodes the values that hold expressions, and checks them on the way.
-func (l *loader) special(n *yamlfile.Node, target any) (bool, error) {
-	var mistake error
-	switch t := target.(type) {
-	case *task.Run:
-		decoder := yamlfile.Decoder{Special: l.special}
-		if n.Shape == yamlfile.List {
-			return true, decoder.Decode(n, &t.Argv)
+// split finds the task's kind and parameters, and decodes the rest.
+func (e *entry) split() (keys taskKeys, err error) {
+	rest, known := *e.At, yamlfile.Fields(reflect.TypeFor[taskKeys]())
+	rest.Pairs = nil
+	for _, p := range e.At.Pairs {
+		kind := task.Kind(p.Key.Text)
+		switch _, isKey := known[p.Key.Text]; {
+		case isKey:
+			rest.Pairs = append(rest.Pairs, p)
+		case kind.New() == nil && fromAnsible[p.Key.Text] != "":
+			return keys, p.Key.Errorf("unknown key %q in a task; did you mean %q?", kind, fromAnsible[p.Key.Text])
+		case kind.New() == nil:
+			return keys, p.Key.Errorf("unknown key %q in a task%s", kind, text.Suggest(p.Key.Text, append(id.Strings(task.Kinds()), text.Keys(known)...)))
+		case e.Kind != "" || e.At.Get("uses") != nil:
+			return keys, p.Key.Errorf("a task has one kind, and this one has both %s and %s", cmp.Or(e.Kind, "uses"), kind)
+		default:
+			e.Kind, e.Params = kind, p.Value
 		}
-		return true, decoder.Decode(n, &t.Script)
-	case *expr.Template:
-		*t = expr.Template(n.Text)
-		mistake = l.checker.Template(*t)
-	case *expr.Condition:
-		*t = expr.Condition(n.Text)
-		mistake = l.checker.Condition(*t)
-	default:
-		return false, nil
 	}
-	if err := n.Want(yamlfile.Scalar); err != nil || mistake == nil {
-		return true, err
+	switch err := (yamlfile.Decoder{Special: keepPlaces}).Decode(&rest, &keys); {
+	case err != nil || keys.Uses != nil:
+		return keys, err
+	case e.Kind == "":
+		return keys, e.At.Errorf("the task has no kind: give uses, or one of %s", strings.Join(id.Strings(task.Kinds()), ", "))
+	case keys.With != nil:
+		return keys, e.At.Get("with").Errorf("with is for the inputs of a uses")
+	case keys.Become != nil && !e.Kind.Has(task.Becomes):
+		return keys, keys.Become.Errorf("a %s task cannot have become: it runs as the agent's own user", e.Kind)
+	case keys.RestartOn != nil && !e.Kind.Has(task.Restarts):
+		return keys, e.At.Get("restart_on").Errorf("a %s task has nothing to restart", e.Kind).WithHint("Put restart_on on the task that is restarted, and name this one there.")
 	}
-	return true, n.Errorf("%v", mistake)
+	return keys, nil
 }
 
-// HasFile implements task.App.
-func (l *loader) HasFile(name string) error {
-	if path.IsAbs(name) || !expr.Template(name).Literal() {
-		return fmt.Errorf("%s must be a plain path, relative to the app's folder", name)
+// controls reads for_each, when and become. The parameters come after `when`, whose has() may allow a var to be unset.
+func (f *folder) controls(e *entry, keys taskKeys) error {
+	list := keys.ForEach
+	if list != nil && list.Shape == yamlfile.Scalar && expr.Template(list.Text).Literal() {
+		list = list.Holding("${{ " + list.Text + " }}")
 	}
-	joined := path.Join(l.dir, name)
-	if !fs.ValidPath(joined) {
-		return fmt.Errorf("%s is outside the repository", name)
+	f.checker.HasItem = list != nil
+	if keys.When != nil {
+		e.When = expr.Condition(keys.When.Text)
+		if err := f.checker.Condition(e.When); err != nil {
+			return keys.When.Errorf("%v", err)
+		}
 	}
-	if l.failure = l.Draft.Need(joined); l.failure != nil {
-		return l.failure
+	if list != nil {
+		var err error
+		f.checker.HasItem = false
+		if e.ForEach, err = f.value(list); err != nil {
+			return err
+		}
+		f.checker.HasItem = true
 	}
-	if _, ok := l.Draft.Stat(joined); ok {
+	if keys.Become == nil {
 		return nil
 	}
-	var names []string
-	for _, f := range l.Draft.Under(l.dir) {
-		names = append(names, strings.TrimPrefix(f.Path, l.dir+"/"))
+	e.Become = expr.Template(keys.Become.Text)
+	if root := false; (yamlfile.Decoder{}).Decode(keys.Become.Node, &root) == nil {
+		if e.Become = "root"; !root {
+			return keys.Become.Errorf("become names a user: leave it out to run as the agent's own")
+		}
 	}
-	return fmt.Errorf("the app has no file %s%s", name, text.Suggest(name, names))
+	return f.checkAll(keys.Become.Node)
 }
 
-// CheckTemplateFile implements task.App.
-func (l *loader) CheckTemplateFile(name string) error {
-	if err := l.HasFile(name); err != nil {
-		return err
+// value reads a value of any type, whose strings are templates.
+func (f *folder) value(n *yamlfile.Node) (raw json.RawMessage, err error) {
+	err = cmp.Or(yamlfile.Decoder{}.Decode(n, &raw), f.checkAll(n))
+	return raw, err
+}
+
+// checkAll checks the expressions in every value below n.
+func (f *folder) checkAll(n *yamlfile.Node) error {
+	for value := range n.Scalars {
+		if mistake, ok := errors.AsType[*expr.LineError](f.checker.Template(expr.Template(value.Text))); ok {
+			return value.Line(mistake.Line).Errorf("%v", mistake)
+		}
 	}
-	file, _ := l.Draft.Stat(path.Join(l.dir, name))
-	content, err := l.Draft.Read(file, maxTemplateSize)
-	if err != nil {
-		return err
+	return nil
+}
+
+// Need implements task.Inspector.
+func (f *folder) Need(path string) (release.Tree, error) {
+	if !slices.Contains(f.read, path) {
+		f.read = append(f.read, path)
 	}
-	if !utf8.Valid(content) {
-		return errors.New(name + " is not UTF-8 text: copy it with source instead")
-	}
-	if err := l.checker.Template(expr.Template(content)); err != nil {
-		return fmt.Errorf("in %s: %w", name, err)
+	err := f.Draft.Need(path)
+	return f.Draft.Tree, err
+}
+
+// Template implements task.Inspector.
+func (f *folder) Template(path string, content expr.Template) error {
+	if mistake, ok := errors.AsType[*expr.LineError](f.checker.Template(content)); ok {
+		return yamlfile.At(path, mistake.Line).Errorf("%v", mistake)
 	}
 	return nil
 }

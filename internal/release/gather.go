@@ -139,7 +139,9 @@ func (r Release) Narrow(roots ...string) (Release, error) {
 	return New(files)
 }
 
-// Within reports whether a path is at or below one of the roots.
+// Within reports whether a path is at or below one of the roots. An action's files are not below the repository's own root.
 func Within(name string, roots []string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return root == "." || name == root || strings.HasPrefix(name, root+"/") })
+	return slices.ContainsFunc(roots, func(root string) bool {
+		return (name == root || root == "." || strings.HasPrefix(name, root+"/")) && commitOf(name) == commitOf(root)
+	})
 }

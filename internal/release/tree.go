@@ -3,7 +3,7 @@ package release
 import (
 	"bytes"
 	"io"
-	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 )
@@ -34,29 +34,18 @@ func (t Tree) Read(f File, limit int64) ([]byte, error) {
 	return content.Bytes(), err
 }
 
-// Draft is a release that grows as the app turns out to use more of its repository.
-type Draft struct {
-	Tree
-	// Roots are the paths that it covers, from the repository's root. The first is the app's folder.
-	Roots []string
-	// Gather returns the tree for a longer list of roots, at the same commit.
-	Gather func(roots []string) (Tree, error)
+// Sub returns the part of the tree that is in a folder, with paths that start there.
+func (t Tree) Sub(dir string) Tree {
+	return t.renamed(t.Under(dir), func(name string) string { return strings.TrimPrefix(name, dir+"/") })
 }
 
-// Need makes the draft cover the paths, which may or may not exist.
-func (d *Draft) Need(paths ...string) error {
-	roots := slices.Clone(d.Roots)
-	for _, name := range paths {
-		if !Within(name, roots) {
-			roots = append(roots, name)
-		}
+func (t Tree) renamed(files []File, rename func(string) string) Tree {
+	out, was := Tree{Release: Release{Format: format}}, map[string]File{}
+	for _, f := range files {
+		moved := f
+		moved.Path = rename(f.Path)
+		out.Files, was[moved.Path] = append(out.Files, moved), f
 	}
-	if len(roots) == len(d.Roots) {
-		return nil
-	}
-	tree, err := d.Gather(roots)
-	if err == nil {
-		d.Tree, d.Roots = tree, roots
-	}
-	return err
+	out.Copy = func(w io.Writer, f File) error { return t.Copy(w, was[f.Path]) }
+	return out
 }

@@ -4,13 +4,14 @@ package revision
 
 import (
 	"fmt"
-	"maps"
 
 	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 )
@@ -25,6 +26,8 @@ type Kind string
 const (
 	Apply Kind = "apply"
 	Stop  Kind = "stop"
+	// Check is a dry run.
+	Check Kind = "check"
 )
 
 // Revision holds no time, requester or random id, so that equal inputs give equal bytes.
@@ -56,20 +59,17 @@ type Source struct {
 	Path       string `json:"path"`
 }
 
-// Vars holds each layer, lowest first.
+// Vars holds each layer that all targets share, lowest first.
 type Vars struct {
 	App     expr.Vars `json:"app,omitempty"`
+	Pool    expr.Vars `json:"pool,omitempty"`
 	Project expr.Vars `json:"project,omitempty"`
 	Intent  expr.Vars `json:"intent,omitempty"`
 }
 
-// Merged returns the values that expressions see.
-func (v Vars) Merged() expr.Vars {
-	merged := expr.Vars{}
-	for _, layer := range []expr.Vars{v.App, v.Project, v.Intent} {
-		maps.Copy(merged, layer)
-	}
-	return merged
+// Merged returns the values that expressions see on a node that has these vars of its own.
+func (v Vars) Merged(node expr.Vars) expr.Vars {
+	return expr.Merge(v.App, v.Pool, v.Project, node, v.Intent)
 }
 
 // Tags are the filters that chose the plan's tasks.
@@ -96,7 +96,7 @@ func Decode(body []byte, want digest.Digest) (Revision, error) {
 	if err := canon.Unmarshal(body, &r); err != nil {
 		return r, fmt.Errorf("this version cannot read the revision: %w", err)
 	}
-	if r.Format != Format || (r.Kind != Apply && r.Kind != Stop) {
+	if r.Format != Format || (r.Kind != Apply && r.Kind != Stop && r.Kind != Check) {
 		return r, fmt.Errorf("this version cannot read a revision of format %d and kind %q", r.Format, r.Kind)
 	}
 	return r, nil
@@ -109,9 +109,24 @@ func (r Revision) Effects() (func(Target) digest.Digest, error) {
 	if r.Plan.UsesCommit {
 		commit = r.Source.Commit
 	}
-	shared, err := canon.Marshal([]any{r.Release, r.Source.Path, commit, r.Plan.Tasks, r.Images, r.Vars.Merged()})
+	shared, err := canon.Marshal([]any{r.Release, r.Source.Path, commit, r.Plan.Tasks, r.Plan.Secrets, r.Plan.Stack, r.Images, r.Vars.Merged(nil)})
 	sum := digest.Of(shared)
-	return func(t Target) digest.Digest { return digest.Of(append([]byte(sum), t.Encode()...)) }, err
+	return func(t Target) digest.Digest {
+		if len(t.Vars) > 0 {
+			t.Vars = r.Vars.Merged(t.Vars)
+		}
+		return digest.Of(append([]byte(sum), t.Encode()...))
+	}, err
+}
+
+// App returns the plan with all that it draws on. files are those of the revision's release.
+func (r Revision) App(files release.Tree) *task.App {
+	return &task.App{Plan: r.Plan, Files: files, Images: r.Images, Path: r.Source.Path, Commit: r.Source.Commit}
+}
+
+// Node returns a target as the plan's expressions see it.
+func (r Revision) Node(t Target, f facts.Facts) task.Node {
+	return task.Node{Name: t.Name, Labels: t.Labels, Vars: r.Vars.Merged(t.Vars), Facts: f}
 }
 
 // Limits on the vars of one layer.

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
 func example(t *testing.T) Revision {
@@ -23,20 +24,25 @@ func example(t *testing.T) Revision {
 		{Name: "web-1", ID: "n-1", Action: ActionApply, Labels: map[string]string{"zone": "a", "tier": "web"}, Vars: expr.Vars{"weight": []byte("2")}},
 	})
 	testkit.Must(t, err)
-	mode, content := task.Mode(0o640), expr.Template("<é> & ${{ vars.port }}\n")
+	params := new(yamlfile.Node).Holding
 	return Revision{
 		Format: Format, Kind: Apply, Installation: "i-example", Org: "default", Project: "shop",
 		Source:  Source{Repository: "https://git.example.com/apps.git", Commit: strings.Repeat("a", 40), Path: "shop"},
 		Release: digest.Of([]byte("release")),
 		Plan: task.Plan{
 			Tasks: []task.Task{
-				{ID: "conf", Kind: "file", Spec: &task.File{Path: "/etc/shop", Content: &content, Mode: &mode}},
-				{ID: "start", When: "vars.port > 0", Kind: "command", Spec: &task.Command{Run: task.Run{Argv: []expr.Template{"bin/start"}}}},
+				{ID: "conf", Kind: "file", Params: params(map[string]any{"path": "/etc/shop", "content": "<é> & ${{ vars.port }}\n", "mode": "0640"})},
+				{ID: "site", ForEach: []byte(`["a"]`), LeftOut: true, Action: &task.Action{
+					Dir: "shop/site", Inputs: map[string]task.Input{"name": {Type: expr.String, Value: []byte(`"${{ item }}"`)}}, Tasks: []task.Task{},
+				}},
+				{ID: "start", When: "vars.port > 0", Kind: "command", Params: params(map[string]any{"run": []any{"bin/start"}}),
+					Become: "shop", IgnoreErrors: true, RestartOn: []string{"conf"}},
 			},
 			Stop: []task.Task{}, Rollout: task.DefaultRollout,
+			Secrets: map[string]task.Secret{"db": {Age: "shop/db.age", Digest: digest.Of([]byte("age"))}},
 		},
 		Images: []stack.Image{{Service: "web", Reference: "shop:1", Digest: digest.Of([]byte("image"))}},
-		Vars:   Vars{App: expr.Vars{"port": []byte("8080"), "db": []byte(`{"z": 1, "a": [true]}`)}, Intent: expr.Vars{"port": []byte("9090")}},
+		Vars:   Vars{App: expr.Vars{"port": []byte("8080"), "db": []byte(`{"z": 1, "a": [true]}`)}, Pool: expr.Vars{"region": []byte(`"eu"`)}, Intent: expr.Vars{"port": []byte("9090")}},
 		Tags:   Tags{Skip: []string{"slow"}},
 		Pool:   "default", Placement: Placement{Labels: map[string]string{"tier": "web"}, Replicas: 1},
 		Targets: targets.Root, Base: Base{Digest: digest.Of([]byte("base")), Sequence: 7},
@@ -62,7 +68,7 @@ func TestDecodeRefusesWhatItCannotVouchFor(t *testing.T) {
 	testkit.Must(t, err)
 	_, err = Decode(append(encoded, ' '), digest.Of(encoded))
 	testkit.Fails(t, err, "has digest")
-	for from, to := range map[string]string{`"format":1`: `"format":2`, `"kind":"apply"`: `"kind":"job"`, `"org":`: `"sudo":true,"org":`, `"mode":`: `"owner":"x","mode":`} {
+	for from, to := range map[string]string{`"format":1`: `"format":2`, `"kind":"apply"`: `"kind":"job"`, `"org":`: `"sudo":true,"org":`, `"when":`: `"until":"x","when":`} {
 		changed := bytes.Replace(encoded, []byte(from), []byte(to), 1)
 		_, err = Decode(changed, digest.Of(changed))
 		testkit.Fails(t, err, "cannot read")

@@ -22,7 +22,11 @@ type Action string
 const (
 	ActionApply Action = "apply"
 	ActionStop  Action = "stop"
+	ActionCheck Action = "check"
 )
+
+// Action returns what a revision of the kind has its chosen nodes do.
+func (k Kind) Action() Action { return Action(k) }
 
 // Target is a node as the approvers saw it. Expressions read this, not live values.
 type Target struct {
@@ -41,12 +45,6 @@ func (t Target) Encode() []byte {
 		panic(err) // vars are valid JSON wherever they are made
 	}
 	return leaf
-}
-
-// VarsFor returns the values that expressions see on a target.
-func (r Revision) VarsFor(t Target) expr.Vars {
-	below := Vars{App: r.Vars.App, Project: r.Vars.Project}.Merged()
-	return Vars{App: below, Project: t.Vars, Intent: r.Vars.Intent}.Merged()
 }
 
 // TargetRoot stands for the targets in a revision, so that its size does not grow with the fleet.
@@ -138,7 +136,7 @@ func (r Revision) Verify(p Proof) (Target, error) {
 	if err := canon.Unmarshal(p.Leaf, &target); err != nil {
 		return target, fmt.Errorf("this version cannot read the target: %w", err)
 	}
-	if target.Action != ActionApply && target.Action != ActionStop {
+	if target.Action != ActionApply && target.Action != ActionStop && target.Action != ActionCheck {
 		return target, fmt.Errorf("this version does not know the action %q", target.Action)
 	}
 	return target, nil

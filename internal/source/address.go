@@ -111,6 +111,12 @@ func (g Git) CheckRepository(given string) error {
 	return err
 }
 
+// IsLocal reports whether a repository is a folder on this machine.
+func IsLocal(repository string) bool {
+	a, _ := parseAddress(repository)
+	return a.scheme == "file"
+}
+
 // HostOf returns the host of a repository that is reached with this kind of credential, or "".
 func HostOf(repository string, kind credential.Kind) string {
 	if a, err := parseAddress(repository); err == nil && a.credentialKind() == kind {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -18,9 +19,10 @@ type Deployment struct {
 	Node
 	Stack  Stack
 	Images []Image
-	// Files are relative to the app's folder.
-	Files, Profiles []string
-	Vars            map[string]string
+	// Env overrides Vars. It may hold secrets, so it is written to no file.
+	Vars, Env map[string]string
+	// Restart has Up also restart the services that it would leave alone.
+	Restart bool
 	// Wait bounds the time to become healthy. Settle is how long a container with no health check must stay up.
 	Wait, Settle time.Duration
 }
@@ -38,6 +40,9 @@ func (d Deployment) imageOf(service string) string {
 func (d Deployment) version(s Service) string {
 	sum := digest.NewWriter()
 	fmt.Fprintln(sum, s.Definition, s.Files, d.imageOf(s.Name))
+	for _, name := range s.Reads {
+		fmt.Fprintf(sum, "%q %q\n", d.Vars[name], d.Env[name])
+	}
 	for _, name := range s.HostFiles {
 		_, _ = digest.CopyFile(sum, name) // Compose reports a missing one
 	}
@@ -51,6 +56,8 @@ type survey struct {
 	surplus []container
 	// pending are the services that are not yet as they should be.
 	pending []string
+	// restarting are the others, if they are to be restarted.
+	restarting []string
 }
 
 func (d Deployment) survey(ctx context.Context) (s survey, err error) {
@@ -69,6 +76,8 @@ func (d Deployment) survey(ctx context.Context) (s survey, err error) {
 			return c.Config.Labels[versionLabel] != version || c.Image != image || waiting != "" || err != nil
 		}) {
 			s.pending = append(s.pending, service.Name)
+		} else if d.Restart && slices.ContainsFunc(own, func(c container) bool { return c.State.Status == "running" }) {
+			s.restarting = append(s.restarting, service.Name)
 		}
 	}
 	return s, nil
@@ -78,10 +87,25 @@ func ofService(all []container, service string) []container {
 	return slices.DeleteFunc(slices.Clone(all), func(c container) bool { return c.service() != service })
 }
 
-// NeedsUp reports whether any container is missing, outdated, unwell or surplus. A job that has finished well is none of these.
-func (d Deployment) NeedsUp(ctx context.Context) (bool, error) {
+// NeedsUp words what is to be done about containers that are missing, outdated, unwell or surplus. A job that has finished well is none of these.
+func (d Deployment) NeedsUp(ctx context.Context) (string, error) {
 	s, err := d.survey(ctx)
-	return len(s.pending)+len(s.surplus) > 0, err
+	return strings.Join(slices.Concat(word("up", s.pending), word("restart", s.restarting), word("remove", servicesOf(s.surplus))), "; "), err
+}
+
+func word(verb string, services []string) []string {
+	if len(services) == 0 {
+		return nil
+	}
+	return []string{verb + " " + text.List(services)}
+}
+
+func servicesOf(containers []container) (names []string) {
+	for _, c := range containers {
+		names = append(names, c.service())
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Up changes the services that need it, and waits until all are well. Stage has fetched the images.
@@ -103,7 +127,10 @@ func (d Deployment) Up(ctx context.Context) error {
 	var upErr error
 	if len(before.pending) > 0 {
 		// Only these are named, since Compose runs a finished job again for any service that waits for it.
-		upErr = d.do(ctx, slices.Concat(compose, []string{"up", "--detach", "--no-build", "--pull", "never", "--"}, d.Stack.WithFollowers(before.pending))...)
+		upErr = compose(ctx, append([]string{"up", "--detach", "--no-build", "--pull", "never", "--"}, d.Stack.WithFollowers(before.pending)...)...)
+	}
+	if len(before.restarting) > 0 && upErr == nil {
+		upErr = compose(ctx, append([]string{"restart", "--no-deps", "--"}, before.restarting...)...)
 	}
 	switch {
 	case errors.Is(upErr, errTimeUp):
@@ -127,10 +154,10 @@ func (n Node) remove(ctx context.Context, containers []container) error {
 	return nil
 }
 
-// NeedsDown reports whether the stack has a container.
-func (d Deployment) NeedsDown(ctx context.Context) (bool, error) {
+// NeedsDown words the removal of the stack's containers, if it has any.
+func (d Deployment) NeedsDown(ctx context.Context) (string, error) {
 	all, err := d.containers(ctx, d.Stack)
-	return len(all) > 0, err
+	return strings.Join(word("remove", servicesOf(all)), ""), err
 }
 
 // Down removes the stack's containers and networks. It goes by their labels, and reads no Compose file.

@@ -21,6 +21,7 @@ import (
 type Process struct {
 	Argv, Env []string
 	Dir       string
+	Stdin     io.Reader
 	// Stdout, if set, takes standard output. Quiet drops all else that it prints.
 	Stdout io.Writer
 	Quiet  bool

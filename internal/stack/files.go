@@ -5,60 +5,74 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// composeIn writes our two files for Compose, and returns the command for the app as it stands under root.
-func (d Deployment) composeIn(ctx context.Context, root string) ([]string, error) {
+// composeIn writes our two files for Compose, and returns a way to run it on the app as it stands under root.
+func (d Deployment) composeIn(ctx context.Context, root string) (func(ctx context.Context, args ...string) error, error) {
 	argv, err := d.composeProgram(ctx)
 	if err != nil {
 		return nil, err
 	}
 	appDir := filepath.Join(root, d.AppPath)
-	env, err := d.envFile(appDir)
+	envFile, private, err := d.variables(appDir)
 	if err != nil {
 		return nil, err
 	}
 	envPath, overridePath := filepath.Join(d.WorkDir, "compose.env"), filepath.Join(d.WorkDir, "compose.override.yaml")
 	argv = append(argv, "--project-name", d.NameOf(d.Stack), "--project-directory", d.projectDir(root), "--env-file", envPath)
-	for _, name := range d.Files {
+	for _, name := range d.Stack.Files {
 		argv = append(argv, "--file", filepath.Join(appDir, name))
 	}
-	for _, profile := range d.Profiles {
+	for _, profile := range d.Stack.Profiles {
 		argv = append(argv, "--profile", profile)
 	}
-	return append(argv, "--file", overridePath), errors.Join(os.WriteFile(envPath, env, 0o600), os.WriteFile(overridePath, d.override(), 0o600))
+	return func(ctx context.Context, args ...string) error {
+		return d.Run(ctx, Process{Argv: slices.Concat(argv, []string{"--file", overridePath}, args), Env: append(private, environment()...)})
+	}, errors.Join(os.WriteFile(envPath, envFile, 0o600), os.WriteFile(overridePath, d.override(), 0o600))
 }
 
 // projectDir is where relative paths start: beside the first file, as Compose has it.
 func (d Deployment) projectDir(root string) string {
-	return filepath.Dir(filepath.Join(root, d.AppPath, d.Files[0]))
+	return filepath.Dir(filepath.Join(root, d.AppPath, d.Stack.Files[0]))
 }
 
 var quoteEnv = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "\n", `\n`, "\r", `\r`)
 
-// envFile holds the values that Prepare saw. It leaves out those with which a repository could configure Compose itself.
-func (d Deployment) envFile(appDir string) ([]byte, error) {
+// variables returns the values that Prepare saw, less those with which a repository could configure Compose itself.
+// Env, and what .env makes of it, is for the environment. The rest is for a file, where it cannot affect the program.
+func (d Deployment) variables(appDir string) (file []byte, private []string, err error) {
 	var given []byte
-	var err error
 	// One that was put on the node by hand was never approved.
 	if d.InRelease(filepath.Join(d.AppPath, ".env")) != "" {
 		if given, err = os.ReadFile(filepath.Join(appDir, ".env")); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	variables, err := Variables(given, d.Vars, appDir)
-	var out []byte
+	withEnv, withStandIns := map[string]string{}, map[string]string{}
+	maps.Copy(withEnv, d.Vars)
+	maps.Copy(withStandIns, d.Vars)
+	for name, value := range d.Env {
+		withEnv[name], withStandIns[name] = value, value+"?"
+	}
+	variables, err := Variables(given, withEnv, appDir)
+	unaffected, _ := Variables(given, withStandIns, appDir)
 	for _, name := range text.Keys(variables) {
-		if !ConfiguresCompose(name) {
-			out = fmt.Appendf(out, "%s=\"%s\"\n", name, quoteEnv.Replace(variables[name]))
+		switch value := variables[name]; {
+		case ConfiguresCompose(name):
+		case value == unaffected[name]:
+			file = fmt.Appendf(file, "%s=\"%s\"\n", name, quoteEnv.Replace(value))
+		case !slices.Contains(Inherited, name):
+			private = append(private, name+"="+value)
 		}
 	}
-	return out, err
+	return file, private, err
 }
 
 // override is laid over the app's Compose files. It pins the images and labels the services.

@@ -118,7 +118,7 @@ func (d Deployment) build(ctx context.Context, services []string) error {
 			continue // another service has the same build
 		}
 		if err = d.noteBrought(d.imageOf(services[i])); err == nil {
-			if err = d.do(ctx, append(compose, "build", "--", services[i])...); err != nil {
+			if err = compose(ctx, "build", "--", services[i]); err != nil {
 				err = fmt.Errorf("build service %s: %w", services[i], err)
 			}
 		}

@@ -19,6 +19,9 @@ import (
 type Stack struct {
 	// Name is the Compose project name.
 	Name string `json:"name"`
+	// Files are relative to the app's folder.
+	Files    []string `json:"files,omitempty"`
+	Profiles []string `json:"profiles,omitempty"`
 	// Services are those that the profiles enable.
 	Services []Service  `json:"services,omitempty"`
 	Volumes  []Resource `json:"volumes,omitempty"`
@@ -67,6 +70,8 @@ type Service struct {
 	Mounts  []Mount `json:"mounts,omitempty"`
 	// Follows are the services that Compose restarts or recreates it with.
 	Follows []string `json:"follows,omitempty"`
+	// Reads names the variables that it uses and whose values only the node has: secrets, and what differs by node.
+	Reads []string `json:"reads,omitempty"`
 	// HostFiles are the env files that it takes from the node.
 	HostFiles     []string `json:"host_files,omitempty"`
 	Platform      string   `json:"platform,omitempty"`

@@ -1,95 +1,150 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
+	"os/exec"
+	"strings"
+	"time"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
 )
 
-// Command runs a program in the app's folder.
-type Command struct {
-	Run Run                      `json:"run"`
-	Env map[string]expr.Template `json:"env,omitempty"`
-	// Creates names a path. If it exists, the command is not needed.
-	Creates expr.Template `json:"creates,omitempty"`
-}
+const (
+	defaultRetryDelay = 5 * time.Second
+	// gracePeriod is how long a command that has timed out has to end, before it is killed.
+	gracePeriod = 5 * time.Second
+)
 
-// Run is a script for sh, or an argv.
-type Run struct {
-	Script expr.Template   `json:"script,omitempty"`
-	Argv   []expr.Template `json:"argv,omitempty"`
+// Command runs a program.
+type Command struct {
+	Run     Run               `json:"run" required:"true" doc:"A string for sh -e, or a list of a program and its arguments."`
+	Env     map[string]string `json:"env,omitempty" doc:"Environment variables."`
+	Dir     string            `json:"dir,omitempty" doc:"Where it starts. The default is the app's folder."`
+	Stdin   string            `json:"stdin,omitempty" doc:"Its standard input."`
+	Creates *string           `json:"creates,omitempty" doc:"A path. If it exists, the command is not run."`
+	Unless  *Run              `json:"unless,omitempty" doc:"A command that changes nothing. If it succeeds, the command is not run."`
+	Timeout Duration          `json:"timeout,omitempty" doc:"How long each try may take."`
+	Retries int               `json:"retries,omitempty" doc:"How many more tries follow a failure."`
+	Delay   Duration          `json:"delay,omitempty" doc:"The time between tries. The default is 5s."`
 }
 
 // Validate implements Spec.
-func (c *Command) Validate(App) error {
-	if c.Run.Script == "" && (len(c.Run.Argv) == 0 || c.Run.Argv[0] == "") {
-		return errors.New("run is required: a string for sh, or a list of a program and its arguments")
+func (c *Command) Validate() error {
+	if c.Creates != nil && *c.Creates == "" {
+		return errors.New("creates is empty")
 	}
-	for name := range c.Env {
+	if c.Unless != nil {
+		if err := c.Unless.validate("unless"); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(c.Run.validate("run"), validateEnv(c.Env))
+}
+
+func validateEnv(env map[string]string) error {
+	for _, name := range text.Keys(env) {
 		if id.VarName.Check(name) != nil {
 			return fmt.Errorf("%q is not a valid name for an environment variable", name)
+		}
+		if strings.ContainsRune(env[name], 0) {
+			return fmt.Errorf("the value of %s holds a NUL byte, which no environment can", name)
 		}
 	}
 	return nil
 }
 
-// Bind implements Spec.
-func (c *Command) Bind(h *Host) (Step, error) {
-	step := commandStep{host: h}
-	if c.Run.Script != "" {
-		script, env, err := renderScript(c.Run.Script, h.Scope)
-		if err != nil {
-			return nil, err
-		}
-		step.argv, step.env = []string{"/bin/sh", "-e", "-c", script}, env
+// Summary implements Spec.
+func (c *Command) Summary() string {
+	first, _, more := strings.Cut(strings.TrimSpace(c.Run.String()), "\n")
+	if more {
+		return first + " …"
 	}
-	for _, t := range c.Run.Argv {
-		arg, err := t.Render(h.Scope)
-		if err != nil {
-			return nil, err
+	return first
+}
+
+// Check implements Spec. Under restart_on, a command with no guard of its own runs only when it is owed a restart.
+func (c *Command) Check(ctx context.Context, h *Host) (string, error) {
+	if len(h.Restart) > 0 {
+		return "run, after " + text.List(h.Restart), nil
+	}
+	if c.Creates != nil {
+		if info, err := lstat(h.path(*c.Creates)); info != nil || err != nil {
+			return "", err
 		}
-		step.argv = append(step.argv, arg)
+	}
+	switch {
+	case c.Unless == nil && c.Creates == nil && h.handler:
+		return "", nil
+	case c.Unless == nil:
+		return "run", nil
+	case h.runsNoCode():
+		return "run, unless its guard says no", nil
+	}
+	quiet := *h
+	quiet.Output = io.Discard
+	code, err := exitCode(c.try(ctx, &quiet, *c.Unless, ""))
+	// What is asked about may be just what the command installs.
+	if code != 0 || errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+		return "run", nil
+	} else if err != nil {
+		return "", fmt.Errorf("unless: %w", err)
+	}
+	return "", nil
+}
+
+// Apply implements Spec.
+func (c *Command) Apply(ctx context.Context, h *Host) error {
+	for try := 1; ; try++ {
+		err := c.try(ctx, h, c.Run, c.Stdin)
+		if err == nil || ctx.Err() != nil || c.Retries == 0 {
+			return err
+		} else if try > c.Retries {
+			return fmt.Errorf("after %d tries: %w", try, err)
+		}
+		delay := c.Delay.or(defaultRetryDelay)
+		fmt.Fprintf(h.Output, "try %d of %d failed (%v); the next is in %s\n", try, c.Retries+1, err, text.Duration(delay))
+		if !wake.Wait(ctx, nil, delay) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Command) try(ctx context.Context, h *Host, run Run, stdin string) error {
+	argv, env, err := run.process(h.Mask)
+	if err != nil {
+		return err
+	}
+	p := stack.Process{Argv: argv, Dir: h.path(c.Dir), Env: append(h.environment(), env...)}
+	if _, err := os.Stat(p.Dir); err != nil {
+		return fmt.Errorf("cannot start in its folder: %w", err)
 	}
 	for _, name := range text.Keys(c.Env) {
-		value, err := c.Env[name].Render(h.Scope)
-		if err != nil {
-			return nil, err
-		}
-		step.env = append(step.env, name+"="+value)
+		p.Env = append(p.Env, name+"="+c.Env[name])
 	}
-	var err error
-	if c.Creates != "" {
-		step.creates, err = h.path(c.Creates)
+	if stdin != "" {
+		p.Stdin = strings.NewReader(stdin)
 	}
-	return step, err
-}
-
-type commandStep struct {
-	host      *Host
-	argv, env []string
-	creates   string
-}
-
-func (s commandStep) Check(context.Context) (bool, error) {
-	if s.creates == "" {
-		return true, nil
+	if c.Timeout == 0 {
+		return h.run(ctx, p)
 	}
-	_, err := os.Lstat(s.creates)
-	if errors.Is(err, fs.ErrNotExist) {
-		return true, nil
-	}
-	return false, err
-}
-
-func (s commandStep) Apply(ctx context.Context) error {
-	return s.host.run(ctx, stack.Process{
-		Argv: s.argv, Dir: s.host.Scope.AppDir, Env: append(inherit("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ"), s.env...),
-	})
+	limit := time.Duration(c.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("timed out after "+text.Duration(limit)))
+	defer cancel()
+	killing, kill := context.WithTimeout(context.WithoutCancel(ctx), limit+gracePeriod)
+	defer kill()
+	go func() {
+		wake.Wait(killing, h.Kill, limit+gracePeriod)
+		kill()
+	}()
+	limited := *h
+	limited.Kill = killing.Done()
+	return limited.run(ctx, p)
 }

@@ -1,71 +1,102 @@
 package task
 
 import (
-	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 const (
-	defaultComposeWait   = Duration(5 * time.Minute)
-	defaultComposeSettle = Duration(3 * time.Second)
+	defaultComposeWait   = 5 * time.Minute
+	defaultComposeSettle = 3 * time.Second
 )
 
-// Compose brings the app's Docker Compose stack up, or down.
+// Compose brings the app's Docker Compose stack up, or down. Prepare reads Files, Profiles and OneShot into the plan's stack.
 type Compose struct {
-	// Files are relative to the app's folder. Prepare fills in these and the profiles if none are given.
-	Files    []string `json:"files,omitempty"`
-	Profiles []string `json:"profiles,omitempty"`
-	// OneShot names the services that run to their end, where the Compose file does not show it.
-	OneShot *[]string `json:"one_shot,omitempty"`
-	Wait    Duration  `json:"wait,omitempty"`
-	Settle  Duration  `json:"settle,omitempty"`
-	// Stopped removes the stack's containers and networks, and keeps its volumes.
-	Stopped bool `json:"stopped,omitempty"`
-	// Stack is what Prepare made of the files.
-	Stack stack.Stack `json:"stack" yaml:"-"`
+	Files    []string          `json:"files,omitempty" doc:"The Compose files, in place of those that Compose would pick."`
+	Profiles []string          `json:"profiles,omitempty" doc:"The profiles to enable."`
+	OneShot  *[]string         `json:"one_shot,omitempty" doc:"The services that run to their end."`
+	Env      map[string]string `json:"env,omitempty" doc:"More variables for the Compose files, such as secrets."`
+	Wait     Duration          `json:"wait,omitempty" doc:"How long the services get to become well. The default is 5m."`
+	Settle   Duration          `json:"settle,omitempty" doc:"How long a service with no health check must stay up. The default is 3s."`
+	Stopped  bool              `json:"stopped,omitempty" doc:"Removes the containers and networks instead. Volumes stay."`
 }
 
 // Validate implements Spec.
-func (c *Compose) Validate(app App) error {
-	for _, name := range c.Files {
-		if err := app.HasFile(name); err != nil {
-			return err
+func (c *Compose) Validate() error {
+	for _, name := range text.Keys(c.Env) {
+		if slices.Contains(stack.Inherited, name) || stack.ConfiguresCompose(name) {
+			return fmt.Errorf("env cannot set %s, which would configure Compose itself", name)
 		}
 	}
-	return nil
+	return validateEnv(c.Env)
 }
 
-// Bind implements Spec.
-func (c *Compose) Bind(h *Host) (Step, error) {
-	d := stack.Deployment{
-		Node: h.StackNode(), Stack: c.Stack, Images: h.Images, Files: c.Files, Profiles: c.Profiles, Vars: h.Scope.Vars.Plain(),
-		Wait: time.Duration(cmp.Or(c.Wait, defaultComposeWait)), Settle: time.Duration(cmp.Or(c.Settle, defaultComposeSettle)),
-	}
+// Summary implements Spec.
+func (c *Compose) Summary() string {
 	if c.Stopped {
-		return composeDown{d}, nil
+		return "down"
 	}
-	return composeUp{d}, nil
+	return "up"
 }
 
-type composeUp struct{ stack.Deployment }
-
-func (s composeUp) Check(ctx context.Context) (bool, error) { return s.NeedsUp(ctx) }
-func (s composeUp) Apply(ctx context.Context) error         { return s.Up(ctx) }
-
-type composeDown struct{ deployment stack.Deployment }
-
-func (s composeDown) Check(ctx context.Context) (bool, error) { return s.deployment.NeedsDown(ctx) }
-func (s composeDown) Apply(ctx context.Context) error         { return s.deployment.Down(ctx) }
-
-// Stack returns the Compose stack that the plan brings up, or nil.
-func (p Plan) Stack() *stack.Stack {
-	for _, t := range p.Tasks {
-		if c, ok := t.Spec.(*Compose); ok && !c.Stopped {
-			return &c.Stack
+// covers returns what decides the containers, besides the parameters.
+func (c *Compose) covers(app *App, n Node) []any {
+	if c.Stopped || app.Plan.Stack == nil {
+		return nil
+	}
+	covered := []any{app.Plan.Stack, app.Images}
+	for _, s := range app.Plan.Stack.Services {
+		for _, name := range s.Reads {
+			covered = append(covered, n.Vars[name])
 		}
 	}
-	return nil
+	return covered
+}
+
+func (c *Compose) deployment(h *Host) (stack.Deployment, error) {
+	if h.App.Plan.Stack == nil {
+		return stack.Deployment{}, errors.New("the plan has no stack")
+	}
+	return stack.Deployment{
+		Node: h.StackNode(), Stack: *h.App.Plan.Stack, Images: h.App.Images, Vars: h.Node.Vars.Plain(), Env: c.Env, Restart: len(h.Restart) > 0,
+		Wait: c.Wait.or(defaultComposeWait), Settle: c.Settle.or(defaultComposeSettle),
+	}, nil
+}
+
+func (c *Compose) stage(ctx context.Context, h *Host) error {
+	d, err := c.deployment(h)
+	if err != nil || c.Stopped {
+		return err
+	}
+	return d.Stage(ctx)
+}
+
+// Check implements Spec.
+func (c *Compose) Check(ctx context.Context, h *Host) (string, error) {
+	switch d, err := c.deployment(h); {
+	case err != nil:
+		return "", err
+	case c.Stopped:
+		return d.NeedsDown(ctx)
+	default:
+		return d.NeedsUp(ctx)
+	}
+}
+
+// Apply implements Spec.
+func (c *Compose) Apply(ctx context.Context, h *Host) error {
+	switch d, err := c.deployment(h); {
+	case err != nil:
+		return err
+	case c.Stopped:
+		return d.Down(ctx)
+	default:
+		return d.Up(ctx)
+	}
 }

@@ -4,61 +4,83 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/release"
 )
 
-// Directory makes a folder, and its parents.
+// Directory makes a folder and its parents, fills it from the release, or removes it.
 type Directory struct {
-	Path expr.Template `json:"path"`
-	Mode *Mode         `json:"mode,omitempty"`
+	Path   string     `json:"path" required:"true" doc:"The folder."`
+	Source *AppFolder `json:"source,omitempty" doc:"A folder of the repository, whose files are copied into it."`
+	Prune  bool       `json:"prune,omitempty" doc:"Deletes all in the folder that the source lacks."`
+	Absent bool       `json:"absent,omitempty" doc:"Removes the folder and all in it instead."`
+	Attributes
 }
 
 // Validate implements Spec.
-func (d *Directory) Validate(App) error {
-	if d.Path == "" {
-		return errNoPath
-	}
-	return nil
-}
-
-// Bind implements Spec.
-func (d *Directory) Bind(h *Host) (Step, error) {
-	path, err := h.path(d.Path)
-	return directoryStep{path, d.Mode}, err
-}
-
-type directoryStep struct {
-	path string
-	mode *Mode
-}
-
-func (s directoryStep) Check(context.Context) (bool, error) {
-	info, err := os.Stat(s.path)
+func (d *Directory) Validate() error {
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return true, nil
-	case err != nil:
-		return false, err
-	case !info.IsDir():
-		return false, fmt.Errorf("%s exists and is not a folder", s.path)
+	case d.Prune && d.Source == nil:
+		return errors.New("prune needs a source")
+	case d.Prune || d.Absent:
+		return validateErasable(d.Path)
 	}
-	return s.mode.differs(info), nil
+	return validatePath(d.Path)
 }
 
-func (s directoryStep) Apply(context.Context) error {
-	if s.mode == nil {
-		return os.MkdirAll(s.path, 0o755)
+// Summary implements Spec.
+func (d *Directory) Summary() string {
+	switch {
+	case d.Absent:
+		return "no " + d.Path
+	case d.Source != nil:
+		return d.Path + " from " + d.Source.Name
 	}
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o755); err != nil {
+	return d.Path
+}
+
+func (d *Directory) tree(h *Host) tree {
+	t := tree{dir: h.path(d.Path), attributes: d.Attributes, prune: d.Prune}
+	if d.Source == nil {
+		return t
+	}
+	t.walk = func(visit func(entry) error) (err error) {
+		for i := 0; i < len(d.Source.Files) && err == nil; i++ {
+			f := d.Source.Files[i]
+			e := entry{name: f.Path, mode: f.Mode.Perm(), digest: f.Digest, copyTo: func(w io.Writer) error { return h.copyFile(w, f) }}
+			if f.Mode == release.Symlink {
+				e.mode, e.target = fs.ModeSymlink, f.Target
+			}
+			err = visit(e)
+		}
 		return err
 	}
-	// Never wider than asked, not even for an instant.
-	if err := os.MkdirAll(s.path, s.mode.fileMode().Perm()); err != nil {
-		return err
+	return t
+}
+
+// Check implements Spec.
+func (d *Directory) Check(ctx context.Context, h *Host) (string, error) {
+	if !d.Absent {
+		return d.tree(h).check(ctx, h)
 	}
-	return os.Chmod(s.path, s.mode.fileMode())
+	path := h.path(d.Path)
+	info, err := lstat(path)
+	if info == nil {
+		return "", err
+	} else if !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", path)
+	}
+	return "remove", h.refusePlantedLinks(filepath.Dir(path))
+}
+
+// Apply implements Spec.
+func (d *Directory) Apply(ctx context.Context, h *Host) error {
+	if d.Absent {
+		return os.RemoveAll(h.path(d.Path))
+	}
+	return d.tree(h).write(ctx, h)
 }

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,119 +13,191 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
-	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
 // File writes a file atomically, or removes one.
 type File struct {
-	Path    expr.Template  `json:"path"`
-	Content *expr.Template `json:"content,omitempty"`
-	// Source is a file of the app to copy, and Template one to render.
-	Source   string `json:"source,omitempty"`
-	Template string `json:"template,omitempty"`
-	Absent   bool   `json:"absent,omitempty"`
-	Mode     *Mode  `json:"mode,omitempty"`
+	Path     string       `json:"path" required:"true" doc:"The file."`
+	Content  *string      `json:"content,omitempty" doc:"Its text."`
+	Source   *AppFile     `json:"source,omitempty" doc:"A file of the repository, copied byte for byte."`
+	Template *AppTemplate `json:"template,omitempty" doc:"A file of the repository, with its expressions evaluated."`
+	Absent   bool         `json:"absent,omitempty" doc:"Removes the file instead."`
+	Attributes
+	Validator *Run `json:"validate,omitempty" doc:"A command that must accept the new file, named $FILE, before it takes the old one's place."`
 }
 
 // Validate implements Spec.
-func (f *File) Validate(app App) error {
-	given := 0
-	for _, is := range []bool{f.Content != nil, f.Source != "", f.Template != "", f.Absent} {
-		if is {
-			given++
-		}
-	}
-	switch {
-	case f.Path == "":
-		return errNoPath
-	case given != 1:
+func (f *File) Validate() error {
+	switch sources := count(f.Content != nil, f.Source != nil, f.Template != nil); {
+	case sources > 1 || (sources == 0 && !f.Absent):
 		return errors.New("give exactly one of content, source, template and absent")
-	case f.Source != "":
-		return app.HasFile(f.Source)
-	case f.Template != "":
-		return app.CheckTemplateFile(f.Template)
+	case strings.HasSuffix(f.Path, "/"):
+		return fmt.Errorf("the path %q must end in the file's name", f.Path)
+	case f.Validator != nil && !strings.Contains(f.Validator.String(), "$FILE") && !strings.Contains(f.Validator.String(), "${FILE}"):
+		return errors.New("validate must name the new file as $FILE")
 	}
-	return nil
+	return validatePath(f.Path)
 }
 
-// Bind implements Spec.
-func (f *File) Bind(h *Host) (Step, error) {
-	path, err := h.path(f.Path)
-	if err != nil {
-		return nil, err
-	}
-	step := fileStep{path: path, mode: f.Mode, absent: f.Absent}
-	switch {
-	case f.Source != "":
-		step.source = filepath.Join(h.Scope.AppDir, f.Source)
-	case f.Content != nil:
-		step.content, err = f.Content.Render(h.Scope)
-	case f.Template != "":
-		var template []byte
-		if template, err = os.ReadFile(filepath.Join(h.Scope.AppDir, f.Template)); err == nil {
-			step.content, err = expr.Template(template).Render(h.Scope)
+func count(given ...bool) (n int) {
+	for _, is := range given {
+		if is {
+			n++
 		}
 	}
-	return step, err
+	return n
 }
 
-type fileStep struct {
-	path            string
-	source, content string
-	mode            *Mode
-	absent          bool
-}
-
-// copyTo writes the wanted content to w.
-func (s fileStep) copyTo(w io.Writer) (digest.Digest, error) {
-	if s.source == "" {
-		return digest.Copy(w, strings.NewReader(s.content))
-	}
-	return digest.CopyFile(w, s.source)
-}
-
-func (s fileStep) Check(context.Context) (bool, error) {
-	info, err := os.Lstat(s.path)
+// Summary implements Spec.
+func (f *File) Summary() string {
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return !s.absent, nil
-	case err != nil:
-		return false, err
-	case info.IsDir():
-		return false, fmt.Errorf("%s is a folder", s.path)
-	case s.absent || !info.Mode().IsRegular() || s.mode.differs(info):
-		return true, nil
+	case f.Absent:
+		return "no " + f.Path
+	case f.Source != nil:
+		return f.Path + " from " + f.Source.Name
+	case f.Template != nil:
+		return f.Path + " from " + f.Template.Name
 	}
-	have, err := digest.CopyFile(io.Discard, s.path)
-	if err != nil {
-		return false, err
-	}
-	want, err := s.copyTo(io.Discard)
-	return have != want, err
+	return f.Path
 }
 
-func (s fileStep) Apply(context.Context) error {
-	if s.absent {
-		return os.Remove(s.path)
+func (f *File) wanted(h *Host) wantedFile {
+	var w wantedFile
+	switch {
+	case f.Source != nil:
+		w = wantedFile{digest: f.Source.File.Digest, newMode: f.Source.File.Mode.Perm()}
+		w.copyTo = func(to io.Writer) error { return h.copyFile(to, f.Source.File) }
+	case f.Template != nil:
+		w = wantedText(h, f.Template.Text)
+	case f.Content != nil:
+		w = wantedText(h, *f.Content)
 	}
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o755); err != nil {
+	w.path, w.attributes, w.validator = h.path(f.Path), f.Attributes, f.Validator
+	return w
+}
+
+// Check implements Spec.
+func (f *File) Check(ctx context.Context, h *Host) (string, error) {
+	if !f.Absent {
+		return f.wanted(h).check(ctx, h)
+	}
+	if info, err := existingFile(h, h.path(f.Path)); info == nil {
+		return "", err
+	}
+	return "remove", nil
+}
+
+// Apply implements Spec.
+func (f *File) Apply(ctx context.Context, h *Host) error {
+	if f.Absent {
+		return os.Remove(h.path(f.Path))
+	}
+	return f.wanted(h).write(ctx, h)
+}
+
+// wantedFile is one file as it should be.
+type wantedFile struct {
+	path       string
+	attributes Attributes
+	digest     digest.Digest
+	copyTo     func(io.Writer) error
+	// newMode is for a new file that is given no mode.
+	newMode   fs.FileMode
+	validator *Run
+}
+
+func wantedText(h *Host, content string) wantedFile {
+	w := wantedFile{digest: digest.Of([]byte(content)), newMode: 0o644, copyTo: func(to io.Writer) error {
+		_, err := io.WriteString(to, content)
+		return err
+	}}
+	if h.holdsSecret {
+		w.newMode = 0o600
+	}
+	return w
+}
+
+// existingFile returns nil if there is none, and refuses a folder.
+func existingFile(h *Host, path string) (fs.FileInfo, error) {
+	info, err := lstat(path)
+	if err := cmp.Or(h.refusePlantedLinks(filepath.Dir(path)), err); err != nil {
+		return nil, err
+	} else if info != nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder", path)
+	}
+	return info, nil
+}
+
+func (w wantedFile) check(ctx context.Context, h *Host) (string, error) {
+	switch info, err := existingFile(h, w.path); {
+	case err != nil:
+		return "", err
+	case info == nil:
+		return "create", nil
+	case !info.Mode().IsRegular():
+		return "replace what is not a regular file", nil
+	default:
+		attrs, attrsErr := w.attributes.resolve(ctx, h)
+		have, err := digest.CopyFile(io.Discard, w.path)
+		differences := attrs.differences(info)
+		if have != w.digest {
+			differences = append([]string{"content"}, differences...)
+		}
+		return strings.Join(differences, ", "), cmp.Or(attrsErr, err)
+	}
+}
+
+func (w wantedFile) write(ctx context.Context, h *Host) error {
+	attrs, err := w.attributes.resolve(ctx, h)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(w.path), 0o755)
+	}
+	if err != nil {
+		return untouched{err}
+	}
+	mode := w.newMode
+	if old, _ := lstat(w.path); old != nil && old.Mode().IsRegular() {
+		uid, gid := ownerOf(old)
+		mode, attrs.uid, attrs.gid = old.Mode()&modeBits, given(attrs.uid, uid), given(attrs.gid, gid)
+	}
+	if attrs.mode != nil {
+		mode = attrs.mode.fileMode()
+	}
+	return disk.Replace(w.path, mode, func(f *os.File) error {
+		if err := w.fill(ctx, h, f, attrs, mode); err != nil {
+			return untouched{err}
+		}
+		return nil
+	})
+}
+
+func given(id, otherwise int) int {
+	if id < 0 {
+		return otherwise
+	}
+	return id
+}
+
+func (w wantedFile) fill(ctx context.Context, h *Host, f *os.File, attrs attributes, mode fs.FileMode) error {
+	if err := w.copyTo(f); err != nil {
 		return err
 	}
-	// Without a mode, a file keeps the one it has, and a new one takes its source's.
-	mode := fs.FileMode(0o644)
-	old, err := os.Lstat(s.path)
-	replaces := err == nil && old.Mode().IsRegular()
-	if s.mode != nil {
-		mode = s.mode.fileMode()
-	} else if replaces {
-		mode = old.Mode() & modeBits
-	} else if source, err := os.Stat(s.source); err == nil {
-		mode = source.Mode().Perm()
+	if err := f.Chown(attrs.uid, attrs.gid); err != nil {
+		return fmt.Errorf("cannot give %s its owner and group: %w", w.path, errors.Unwrap(err))
 	}
-	return disk.Replace(s.path, mode, func(f *os.File) error {
-		if _, err := s.copyTo(f); err != nil || !replaces {
-			return err
-		}
-		return copyOwner(f, old)
-	})
+	if err := f.Chmod(mode); err != nil || w.validator == nil {
+		return err
+	}
+	argv, env, err := w.validator.process(h.Mask)
+	if err != nil {
+		return err
+	}
+	for i := 0; i < len(argv) && w.validator.Script == ""; i++ {
+		argv[i] = strings.NewReplacer("$FILE", f.Name(), "${FILE}", f.Name()).Replace(argv[i])
+	}
+	if err := h.run(ctx, stack.Process{Argv: argv, Dir: h.appDir(), Env: append(append(h.environment(), env...), "FILE="+f.Name())}); err != nil {
+		return fmt.Errorf("validate refused the new %s: %w", w.path, err)
+	}
+	return nil
 }

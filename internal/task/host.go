@@ -1,87 +1,122 @@
 package task
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
-	"strconv"
+	"strings"
+	"time"
 
-	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
-// Host is where a task runs, and what it can reach there.
+// ErrStopping ends a step that only waits, when the agent stops. The step begins again at the agent's next start.
+var ErrStopping = errors.New("the agent is stopping")
+
+// Host is where steps run, and what they can reach there.
 type Host struct {
-	Scope expr.Scope
-	// Output receives what the task's processes print.
+	App  *App
+	Node Node
+	// Site is where the node keeps the project. The task fills in Site.Run.
+	Site stack.Node
+	// Output receives what processes print, and Mask knows the run's secrets.
 	Output io.Writer
-	// Node and Images are for Compose. The task fills in Node.Run.
-	Node   stack.Node
-	Images []stack.Image
+	Mask   *secret.Mask
 	// Mark goes into the environment of every process, so that KillMarked can find it.
 	Mark string
-	// Kill is closed to kill the processes that the task's context has interrupted.
-	Kill <-chan struct{}
+	// Kill is closed to kill the processes that the step's context has interrupted, and Stopping when the agent is told to stop.
+	Kill, Stopping <-chan struct{}
+
+	// Restart names the changes for which the step in hand is owed a restart. OweRestart adds one, durably.
+	Restart    []string
+	OweRestart func(cause string) error
+	// BeforeReboot arranges for the run to go on after a boot. It is nil if nothing would go on.
+	BeforeReboot func(ctx context.Context, limit time.Duration) error
+	// Rebooted is set if the step in hand asked for a reboot, and the host has booted since.
+	Rebooted bool
+
+	account *account
+	// handler is set if the step has restart_on, and holdsSecret if a secret is among its parameters.
+	handler, holdsSecret bool
 }
 
-// StackNode returns the node, running its programs as this host does.
+// StackNode returns the site, running its programs as this host does.
 func (h *Host) StackNode() stack.Node {
-	node := h.Node
-	node.Run = h.run
-	return node
+	site := h.Site
+	site.Run = h.run
+	return site
 }
 
-// path renders a path. A relative one starts at the app's folder.
-func (h *Host) path(t expr.Template) (string, error) {
-	name, err := t.Render(h.Scope)
-	switch {
-	case err != nil:
-		return "", err
-	case name == "":
-		return "", fmt.Errorf("the path %q is empty on this node", t)
-	case filepath.IsAbs(name):
-		return filepath.Clean(name), nil
+func (h *Host) appDir() string { return filepath.Join(h.Site.Root, h.Site.AppPath) }
+
+// runsNoCode is set on an agent that promises never to change its host. The app's own programs could.
+func (h *Host) runsNoCode() bool { return h.Node.Facts.Has(facts.DryRun) }
+
+// path makes a path absolute. A relative one starts at the app's folder.
+func (h *Host) path(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
 	}
-	return filepath.Join(h.Scope.AppDir, name), nil
+	return filepath.Join(h.appDir(), name)
 }
 
-var errNoPath = errors.New("path is required")
+func (h *Host) copyFile(w io.Writer, f release.File) error {
+	return h.asAgent(func() error { return h.App.Files.Copy(w, f) })
+}
 
-// Mode is a file's permissions, written in octal.
-type Mode uint16
-
-// MarshalText implements encoding.TextMarshaler.
-func (m Mode) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%04o", uint16(m)), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (m *Mode) UnmarshalText(text []byte) error {
-	digits := string(text)
-	if len(digits) > 2 && digits[:2] == "0o" {
-		digits = digits[2:]
+// lstat returns nil for a path that does not exist.
+func lstat(path string) (fs.FileInfo, error) {
+	info, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	n, err := strconv.ParseUint(digits, 8, 12)
-	if err != nil || len(digits) < 3 {
-		return fmt.Errorf("%q is not an octal mode, such as 0644", text)
+	return info, err
+}
+
+// refusePlantedLinks keeps root from following a user's link to something that is not that user's.
+// Otherwise an app that owns a folder could aim the next deploy at /etc.
+func (h *Host) refusePlantedLinks(dir string) error {
+	for at := dir; at != "/" && h.account == nil && os.Geteuid() == 0; at = filepath.Dir(at) {
+		link, _ := lstat(at)
+		target, err := os.Stat(at)
+		if link == nil || link.Mode()&fs.ModeSymlink == 0 || err != nil {
+			continue
+		}
+		maker, _ := ownerOf(link)
+		if owner, _ := ownerOf(target); maker != 0 && maker != owner {
+			return fmt.Errorf("%s is a link that user %d made to a folder of user %d, and root does not follow it", at, maker, owner)
+		}
 	}
-	*m = Mode(n)
 	return nil
 }
 
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
-func (m Mode) fileMode() fs.FileMode {
-	mode := fs.FileMode(m) & fs.ModePerm
-	for bit, flag := range map[Mode]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
-		if m&bit != 0 {
-			mode |= flag
-		}
+func validatePath(path string) error {
+	if path == "" {
+		return errors.New("path is empty")
 	}
-	return mode
+	return nil
 }
 
-// differs reports whether a mode is asked for, and the file has another.
-func (m *Mode) differs(info fs.FileInfo) bool {
-	return m != nil && info.Mode()&modeBits != m.fileMode()
+// validateErasable guards a folder whose content is to be deleted. A part that is missing is mostly a var that is empty.
+func validateErasable(path string) error {
+	clean := filepath.ToSlash(filepath.Clean(path))
+	if clean != strings.TrimPrefix(path, "./") || clean == "." || strings.HasPrefix(clean, "..") || strings.LastIndex(clean, "/") == 0 {
+		return fmt.Errorf("files would be deleted in %q: it must be a whole path with no empty part or final slash, and not a top folder", path)
+	}
+	return nil
 }
+
+// untouched is the failure of an Apply that changed nothing.
+type untouched struct{ error }
+
+func (u untouched) Unwrap() error { return u.error }
+
+// Untouched reports whether an Apply that failed is known to have changed nothing.
+func Untouched(err error) bool { return errors.As(err, new(untouched)) }

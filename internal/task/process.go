@@ -3,10 +3,13 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,9 +33,72 @@ func inherit(names ...string) []string {
 	return env
 }
 
+// environment is what a task's own programs start with.
+func (h *Host) environment() []string {
+	env := inherit("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ")
+	if a := h.account; a != nil {
+		env = append(env, "HOME="+a.home, "USER="+a.name, "LOGNAME="+a.name)
+	}
+	return env
+}
+
+// systemEnvironment is for the system's own tools, whose output we read.
+func systemEnvironment() []string {
+	return append(inherit("PATH", "HOME", "http_proxy", "https_proxy", "no_proxy"), "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive")
+}
+
+// do runs a tool of the system, whose output belongs in the run's log.
+func (h *Host) do(ctx context.Context, argv ...string) error {
+	if err := h.run(ctx, stack.Process{Argv: argv, Env: systemEnvironment()}); err != nil {
+		return fmt.Errorf("%s: %w", argv[0], err)
+	}
+	return nil
+}
+
+// ask returns what a tool of the system prints, and its exit code.
+func (h *Host) ask(ctx context.Context, argv ...string) (out string, code int, err error) {
+	var stdout strings.Builder
+	code, err = exitCode(h.run(ctx, stack.Process{Argv: argv, Env: systemEnvironment(), Stdout: &stdout, Quiet: true}))
+	return strings.TrimSpace(stdout.String()), code, err
+}
+
+// exitCode tells a program that ran and said no from one that could not run, or was killed.
+func exitCode(err error) (int, error) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return exit.ExitCode(), nil
+	}
+	return 0, err
+}
+
+// Capture returns what a program of the node prints on standard output, up to a limit. All else that it prints is dropped.
+func (h *Host) Capture(ctx context.Context, argv []string, limit int) ([]byte, error) {
+	out := &bounded{room: limit}
+	err := h.run(ctx, stack.Process{Argv: argv, Env: h.environment(), Stdout: out, Quiet: true})
+	return out.data, cmp.Or(out.err, err)
+}
+
+type bounded struct {
+	data []byte
+	room int
+	err  error
+}
+
+func (b *bounded) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > b.room {
+		b.err = fmt.Errorf("it prints more than %d bytes", b.room)
+		return 0, b.err
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
 // run runs p in its own process group. When ctx ends the group is interrupted,
 // and when h.Kill closes it is killed.
 func (h *Host) run(ctx context.Context, p stack.Process) error {
+	return h.asAgent(func() error { return h.runAsAccount(ctx, p) })
+}
+
+func (h *Host) runAsAccount(ctx context.Context, p stack.Process) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -40,9 +106,12 @@ func (h *Host) run(ctx context.Context, p stack.Process) error {
 	if err != nil {
 		return err
 	}
+	if a := h.account; a != nil {
+		_ = writer.Chown(a.uid, a.gid) // or the process could not open /dev/stderr
+	}
 	cmd := exec.Command(p.Argv[0], p.Argv[1:]...) //nolint:noctx // the group is signalled by waitGroup
 	cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), slices.Concat(p.Env, []string{markVariable + "=" + h.Mark})
-	cmd.Stdout, cmd.Stderr = writer, writer
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Stdin, writer, writer, lingerTime
 	if p.Stdout != nil {
 		cmd.Stdout = p.Stdout
 	}
@@ -59,7 +128,9 @@ func (h *Host) run(ctx context.Context, p stack.Process) error {
 		defer reader.Close()
 		_, _ = io.Copy(output, reader)
 	}()
-	err = runGroup(ctx, h.Kill, cmd)
+	if err = runGroup(ctx, h.Kill, cmd, h.account); errors.Is(err, exec.ErrWaitDelay) {
+		err = nil // it succeeded, and left a process that holds its input or output
+	}
 	_ = writer.Close()
 	select {
 	case <-drained:

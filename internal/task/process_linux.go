@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"runtime"
@@ -14,11 +13,17 @@ import (
 	"time"
 )
 
-func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd) error {
+func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd, as *account) error {
 	// The kernel sends Pdeathsig when the parent thread ends, so hold on to it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	if as != nil {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(as.uid), Gid: uint32(as.gid)}
+		for _, group := range as.groups {
+			cmd.SysProcAttr.Credential.Groups = append(cmd.SysProcAttr.Credential.Groups, uint32(group))
+		}
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -79,13 +84,4 @@ func KillMarked(ctx context.Context, mark string) error {
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-}
-
-// copyOwner gives f the owner and group of the file that it replaces.
-func copyOwner(f *os.File, old fs.FileInfo) error {
-	stat, ok := old.Sys().(*syscall.Stat_t)
-	if !ok || (int(stat.Uid) == os.Geteuid() && int(stat.Gid) == os.Getegid()) {
-		return nil
-	}
-	return f.Chown(int(stat.Uid), int(stat.Gid))
 }

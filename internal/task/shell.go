@@ -4,43 +4,100 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/secret"
 )
+
+// Run is a script for sh, or an argv.
+type Run struct {
+	// Script has a placeholder wherever one of Values stands.
+	Script string   `json:",omitempty"`
+	Values []string `json:",omitempty"`
+	Argv   []string `json:",omitempty"`
+	// Program is the digest of the file of the app that is run, if it is one.
+	Program digest.Digest `json:",omitempty"`
+}
+
+var placeholders = regexp.MustCompile(`COUNTERSIGN_VALUE_(\d+)_`)
+
+func placeholder(i int) string { return fmt.Sprintf("COUNTERSIGN_VALUE_%d_", i) }
+
+func splitScript(t expr.Template, scope expr.Scope) (script string, values, hides []string, err error) {
+	script, hides, err = t.RenderWith(scope, func(value string) string {
+		values = append(values, value)
+		return placeholder(len(values) - 1)
+	})
+	return script, values, hides, err
+}
+
+// fill puts into the script those of its values that are wanted there.
+func (r Run) fill(wanted func(value string) bool) string {
+	return placeholders.ReplaceAllStringFunc(r.Script, func(name string) string {
+		if i, _ := strconv.Atoi(placeholders.FindStringSubmatch(name)[1]); i < len(r.Values) && wanted(r.Values[i]) {
+			return r.Values[i]
+		}
+		return name
+	})
+}
+
+// String is for people to read, and not for a shell.
+func (r Run) String() string {
+	return r.fill(func(string) bool { return true }) + strings.Join(r.Argv, " ")
+}
+
+func (r Run) validate(key string) error {
+	if strings.TrimSpace(r.Script) == "" && (len(r.Argv) == 0 || r.Argv[0] == "") {
+		return errors.New(key + " is empty: give a string for sh, or a list of a program and its arguments")
+	}
+	return nil
+}
 
 // inert values mean the same in every part of a script.
 var inert = regexp.MustCompile(`^[A-Za-z0-9_./:@%+,-]+$`)
 
-// renderScript renders a script so that values stay text. A value that sh could
-// read as code goes into the environment, and the script refers to it there.
-func renderScript(t expr.Template, scope expr.Scope) (script string, env []string, err error) {
+// process keeps values text. One that sh could read as code goes into the environment, and
+// the script refers to it there. So does a secret, since every user can read a script in ps.
+func (r Run) process(mask *secret.Mask) (argv, env []string, err error) {
+	if r.Script == "" {
+		return slices.Clone(r.Argv), nil, nil
+	}
+	inline := func(value string) bool {
+		return inert.MatchString(value) && !mask.Finds(value) && !placeholders.MatchString(value)
+	}
 	var names []string
-	script, err = t.RenderWith(scope, func(value string) string {
-		if inert.MatchString(value) {
-			return value
+	for i, value := range r.Values {
+		if !inline(value) {
+			names, env = append(names, placeholder(i)), append(env, placeholder(i)+"="+value)
 		}
-		name := fmt.Sprintf("COUNTERSIGN_VALUE_%d_", len(names)+1)
-		names, env = append(names, name), append(env, name+"="+value)
-		return name
-	})
-	if err != nil || len(names) == 0 {
-		return script, nil, err
+	}
+	script, err := refer(r.fill(inline), names)
+	return []string{"/bin/sh", "-e", "-c", script}, env, err
+}
+
+// refer turns each name in the script into a reference to that variable.
+func refer(script string, names []string) (string, error) {
+	if len(names) == 0 {
+		return script, nil
 	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "run")
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	for _, name := range names {
 		reference, err := referenceTo(name, parsed)
 		if err != nil {
-			return "", nil, err
+			return "", err
 		}
 		script = strings.Replace(script, name, reference, 1)
 	}
-	return script, env, nil
+	return script, nil
 }
 
 // referenceTo spells the variable so that it expands to one word where its name stands.
@@ -62,7 +119,7 @@ func referenceTo(name string, script *syntax.File) (string, error) {
 				break
 			}
 			if delimiter := n.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
-				return "", errors.New("a ${{ }} value with special characters cannot stand in a quoted here-document: use a file task")
+				return "", errors.New("a ${{ }} value that is secret or has special characters cannot stand in a quoted here-document: use a file task")
 			}
 			return bare, nil
 		}

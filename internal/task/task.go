@@ -1,132 +1,122 @@
-// Package task defines plans and the kinds of task, and carries tasks out on a host.
+// Package task defines plans and the kinds of task, expands a plan into the steps of one node, and carries steps out.
 package task
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
-	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
 // Kind names a kind of task.
 type Kind string
 
 // kinds has one line for each kind of task.
-var kinds = map[Kind]func() Spec{
-	"command":   func() Spec { return new(Command) },
-	"compose":   func() Spec { return new(Compose) },
-	"directory": func() Spec { return new(Directory) },
-	"file":      func() Spec { return new(File) },
+var kinds = map[Kind]definition{
+	"command":   define[Command](Becomes | Restarts | runsOnce),
+	"compose":   define[Compose](Restarts | keepsRunning | needsDocker),
+	"directory": define[Directory](Becomes),
+	"download":  define[Download](Becomes),
+	"file":      define[File](Becomes),
+	"link":      define[Link](Becomes),
+	"package":   define[Package](needsRoot | needsPackageManager),
+	"reboot":    define[Reboot](Restarts | needsRoot | needsSystemd),
+	"service":   define[Service](Restarts | keepsRunning | needsRoot | needsSystemd),
+	"user":      define[User](needsRoot),
+	"wait":      define[Wait](Becomes),
+}
+
+// Spec is a task's parameters, with their expressions evaluated.
+type Spec interface {
+	// Validate finds what is wrong with the parameters themselves.
+	Validate() error
+	// Summary says in a few words what the task is about.
+	Summary() string
+	// Check words the change that is needed, or returns "" if none is. It changes nothing.
+	Check(ctx context.Context, h *Host) (change string, err error)
+	// Apply makes the change.
+	Apply(ctx context.Context, h *Host) error
+}
+
+// Trait is something that holds for all tasks of a kind.
+type Trait uint
+
+// The traits.
+const (
+	// Becomes allows `become`, and Restarts allows `restart_on`.
+	Becomes Trait = 1 << iota
+	Restarts
+	// keepsRunning is for what the restart_on of a `uses` reaches.
+	keepsRunning
+	// runsOnce is for what must not begin again after a crash: nobody can tell how far a command got.
+	runsOnce
+	needsRoot
+	needsSystemd
+	needsDocker
+	needsPackageManager
+)
+
+type definition struct {
+	create func() Spec
+	traits Trait
+}
+
+func define[T any, P interface {
+	*T
+	Spec
+}](traits Trait) definition {
+	return definition{func() Spec { return P(new(T)) }, traits}
 }
 
 // Kinds lists the kinds, in order.
 func Kinds() []Kind { return text.Keys(kinds) }
 
-// NewSpec returns an empty Spec of the kind, or false if there is no such kind.
-func NewSpec(kind Kind) (Spec, bool) {
-	create, ok := kinds[kind]
-	if !ok {
-		return nil, false
-	}
-	return create(), true
-}
+// Has reports whether the kind has a trait.
+func (k Kind) Has(trait Trait) bool { return kinds[k].traits&trait != 0 }
 
-// Spec is a task's parameters, as they are approved.
-type Spec interface {
-	// Validate finds what is wrong before there is a host.
-	Validate(app App) error
-	// Bind evaluates the expressions for one host.
-	Bind(h *Host) (Step, error)
-}
-
-// App is what Validate may ask of the app's files. Names are relative to the app's folder.
-type App interface {
-	HasFile(name string) error
-	CheckTemplateFile(name string) error
-}
-
-// Step is a task bound to a host.
-type Step interface {
-	// Check reports whether a change is needed, and changes nothing.
-	Check(ctx context.Context) (needed bool, err error)
-	// Apply makes the change.
-	Apply(ctx context.Context) error
-}
-
-// stager is a Step with work that can fail before anything on the host is changed, such as pulling an image.
-type stager interface {
-	Stage(ctx context.Context) error
-}
-
-// Task is one entry of a plan.
-type Task struct {
-	ID   string         `json:"id"`
-	When expr.Condition `json:"when,omitempty"`
-	Kind Kind           `json:"kind"`
-	Spec Spec           `json:"spec"`
-}
-
-// Repeatable reports whether the task may safely begin again after a crash
-// cut it short. Nobody can tell how far a command got.
-func (t Task) Repeatable() bool {
-	_, isCommand := t.Spec.(*Command)
-	return !isCommand
-}
-
-// UnmarshalJSON refuses a kind or a parameter that this program does not know.
-func (t *Task) UnmarshalJSON(data []byte) error {
-	var loose struct {
-		ID   string          `json:"id"`
-		When expr.Condition  `json:"when"`
-		Kind Kind            `json:"kind"`
-		Spec json.RawMessage `json:"spec"`
-	}
-	if err := canon.Unmarshal(data, &loose); err != nil {
-		return err
-	}
-	spec, ok := NewSpec(loose.Kind)
-	if !ok {
-		return fmt.Errorf("task %s has the unknown kind %q", loose.ID, loose.Kind)
-	}
-	*t = Task{ID: loose.ID, When: loose.When, Kind: loose.Kind, Spec: spec}
-	return canon.Unmarshal(loose.Spec, spec)
-}
-
-// Result is how a task went, when it did not fail.
-type Result string
-
-// The results.
-const (
-	Changed   Result = "changed"
-	Unchanged Result = "unchanged"
-	Skipped   Result = "skipped"
-)
-
-// Stage does the task's part that comes before the release is installed, if it has one.
-func (t Task) Stage(ctx context.Context, h *Host) error {
-	// What is wrong with a task is reported in its turn: its files are not there yet.
-	holds, _ := t.When.Holds(h.Scope)
-	step, _ := t.Spec.Bind(h)
-	if s, stages := step.(stager); holds && stages {
-		return s.Stage(ctx)
+// New returns an empty Spec of the kind, or nil if there is no such kind.
+func (k Kind) New() Spec {
+	if d, ok := kinds[k]; ok {
+		return d.create()
 	}
 	return nil
 }
 
-// Run checks the task, and applies it if that is needed.
-func (t Task) Run(ctx context.Context, h *Host) (Result, error) {
-	if holds, err := t.When.Holds(h.Scope); err != nil || !holds {
-		return Skipped, err
-	}
-	step, err := t.Spec.Bind(h)
-	if err != nil {
-		return "", err
-	}
-	if needed, err := step.Check(ctx); err != nil || !needed {
-		return Unchanged, err
-	}
-	return Changed, step.Apply(ctx)
+// Task is one entry of a plan, with its expressions unevaluated. It has a kind and its parameters, or an action.
+type Task struct {
+	ID     string         `json:"id"`
+	Kind   Kind           `json:"kind,omitempty"`
+	Params *yamlfile.Node `json:"params,omitempty"`
+	Action *Action        `json:"action,omitempty"`
+
+	When expr.Condition `json:"when,omitempty"`
+	// ForEach is a JSON value whose strings are templates.
+	ForEach      json.RawMessage `json:"for_each,omitempty"`
+	Become       expr.Template   `json:"become,omitempty"`
+	IgnoreErrors bool            `json:"ignore_errors,omitempty"`
+	// RestartOn names earlier tasks of the same list.
+	RestartOn []string `json:"restart_on,omitempty"`
+	// LeftOut is set if the tags leave the task out. It stays in the plan, so that it can be owed a restart.
+	LeftOut bool `json:"left_out,omitempty"`
+
+	// At is where the task is written. Only Prepare knows that.
+	At *yamlfile.Node `json:"-"`
+}
+
+// Action is a `uses`, expanded.
+type Action struct {
+	// Dir is the action's folder in the release.
+	Dir    string           `json:"dir"`
+	Inputs map[string]Input `json:"inputs,omitempty"`
+	Tasks  []Task           `json:"tasks"`
+}
+
+// Input is what one input of an action is given.
+type Input struct {
+	Type expr.Type `json:"type"`
+	// Value is a JSON value whose strings are templates. A default's are plain text.
+	Value   json.RawMessage `json:"value"`
+	Default bool            `json:"default,omitempty"`
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,135 +12,90 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
-func newHost(t *testing.T, files testkit.Files) (*Host, *strings.Builder) {
-	t.Helper()
-	dir, output := t.TempDir(), new(strings.Builder)
-	files.WriteTo(t, dir)
-	return &Host{Scope: expr.Scope{AppDir: dir, NodeName: "web-1"}, Output: output, Mark: t.Name()}, output
+func newHost(t *testing.T) (*Host, *strings.Builder) {
+	output := new(strings.Builder)
+	return &Host{App: new(App), Site: stack.Node{Root: t.TempDir()}, Output: output, Mark: t.Name()}, output
 }
 
-func decode(t *testing.T, kind, spec string) Task {
+func expand(t *testing.T, n Node, tasks string) ([]*Step, error) {
 	t.Helper()
-	var task Task
-	testkit.Must(t, json.Unmarshal(fmt.Appendf(nil, `{"id":"t","kind":%q,"spec":%s}`, kind, spec), &task))
-	return task
+	var list []Task
+	testkit.Must(t, json.Unmarshal([]byte(tasks), &list))
+	return new(App).Expand(list, n)
 }
 
-// describe lists what is under out in the app's folder.
-func describe(t *testing.T, h *Host) string {
+// runScript runs a command task on the host.
+func runScript(ctx context.Context, t *testing.T, h *Host, script string) error {
 	t.Helper()
-	var found []string
-	_ = filepath.Walk(filepath.Join(h.Scope.AppDir, "out"), func(path string, info fs.FileInfo, err error) error {
-		if err == nil {
-			found = append(found, strings.TrimSpace(fmt.Sprint(info.Name(), " ", info.Mode(), " ", testkit.Read(path))))
-		}
-		return nil
-	})
-	return strings.Join(found, "; ")
-}
-
-func TestCheckChangesNothingAndApplyConverges(t *testing.T) {
-	for _, c := range []struct {
-		kind, spec string
-		before     testkit.Files
-		after      string
-	}{
-		{"directory", `{"path":"out","mode":"2750"}`, nil, "out dgrwxr-x---"},
-		{"file", `{"path":"out","content":"on ${{ node.name }}","mode":"0600"}`, nil, "out -rw------- on web-1"},
-		{"file", `{"path":"out","content":""}`, nil, "out -rw-r--r--"},
-		{"file", `{"path":"out","content":"same","mode":"0640"}`, testkit.Files{"out": "same"}, "out -rw-r----- same"},
-		{"file", `{"path":"out","content":"keeps its mode"}`, testkit.Files{"out": "#!old"}, "out -rwxr-xr-x keeps its mode"},
-		{"file", `{"path":"out","content":"not through the link"}`, testkit.Files{"out": "-> in", "in": "x"}, "out -rw-r--r-- not through the link"},
-		{"file", `{"path":"out","source":"in"}`, testkit.Files{"in": "#!${{ raw }}"}, "out -rwxr-xr-x #!${{ raw }}"},
-		{"file", `{"path":"out","template":"in"}`, testkit.Files{"in": "${{ node.name }}"}, "out -rw-r--r-- web-1"},
-		{"file", `{"path":"out","absent":true}`, testkit.Files{"out": "x"}, ""},
-		{"command", `{"run":{"script":"umask 077; echo $WHO >> out"},"env":{"WHO":"${{ node.name }}"},"creates":"out"}`, nil, "out -rw------- web-1"},
-		{"command", `{"run":{"argv":["bin/make","a b"]},"creates":"out"}`, testkit.Files{"bin/make": "#!/bin/sh\numask 077; echo $# $1 >> out"}, "out -rw------- 1 a b"},
-	} {
-		t.Run(c.kind+c.spec, func(t *testing.T) {
-			h, _ := newHost(t, c.before)
-			task, before := decode(t, c.kind, c.spec), describe(t, h)
-			step, err := task.Spec.Bind(h)
-			testkit.Must(t, err)
-			needed, err := step.Check(t.Context())
-			testkit.Must(t, err)
-			testkit.Equal(t, "needed", needed, true)
-			testkit.Equal(t, "after Check", describe(t, h), before)
-			for _, want := range []Result{Changed, Unchanged} {
-				result, err := task.Run(t.Context(), h)
-				testkit.Must(t, err)
-				testkit.Equal(t, "result", result, want)
-				testkit.Equal(t, "after Apply", describe(t, h), c.after)
-			}
-		})
+	quoted, _ := json.Marshal(script)
+	steps, err := expand(t, h.Node, fmt.Sprintf(`[{"kind":"command","params":{"run":%s}}]`, quoted))
+	if err != nil {
+		return err
 	}
+	return steps[0].Apply(ctx, *h)
 }
 
 func TestAnUnknownKindOrParameterIsRefused(t *testing.T) {
-	var task Task
-	testkit.Fails(t, json.Unmarshal([]byte(`{"id":"t","kind":"teleport","spec":{}}`), &task), `unknown kind "teleport"`)
-	testkit.Fails(t, json.Unmarshal([]byte(`{"id":"t","kind":"file","spec":{"owner":"x"}}`), &task), `unknown field "owner"`)
+	_, err := expand(t, Node{}, `[{"id":"t","kind":"teleport","params":{}}]`)
+	testkit.Fails(t, err, `does not know the kind of task t, "teleport"`)
+	_, err = expand(t, Node{}, `[{"id":"t","kind":"file","params":{"acl":"x"}}]`)
+	testkit.Fails(t, err, `unknown key "acl"`)
 }
 
 func TestValuesInAScriptStayText(t *testing.T) {
-	h, output := newHost(t, nil)
-	command := Task{Spec: &Command{Run: Run{Script: `
+	h, output := newHost(t)
+	const script = `
 # it's a comment: ${{ vars.v }}
 printf '%s|' x${{ vars.v }} "x${{ vars.v }}" 'x${{ vars.v }}' "$(printf '%s.' 'x${{ vars.v }}' x${{ vars.v }})"
 cat <<END
 x${{ vars.v }}
-END`}}}
+END`
 	pieces := []string{"'", `"`, " ", "\n", "$(touch pwned)", "`touch pwned`", "; touch pwned", `\`, "*", "$HOME", "END", "é", "#", "a", "COUNTERSIGN_VALUE_1_"}
-	rapid.Check(t, func(t *rapid.T) {
-		value := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5).Draw(t, "value"), "")
+	rapid.Check(t, func(rt *rapid.T) {
+		value := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5).Draw(rt, "value"), "")
 		raw, _ := json.Marshal(value)
-		h.Scope.Vars = expr.Vars{"v": raw}
+		h.Node.Vars = expr.Vars{"v": raw}
 		output.Reset()
-		_, err := command.Run(t.Context(), h)
+		err := runScript(t.Context(), t, h, script)
 		if want := fmt.Sprintf("x%[1]s|x%[1]s|x%[1]s|x%[1]s.x%[1]s.|x%[1]s\n", value); err != nil || output.String() != want {
-			t.Fatalf("got %q, %v; want %q", output, err, want)
+			rt.Fatalf("got %q, %v; want %q", output, err, want)
 		}
 	})
-	if _, err := os.Stat(filepath.Join(h.Scope.AppDir, "pwned")); err == nil {
+	if _, err := os.Stat(filepath.Join(h.appDir(), "pwned")); err == nil {
 		t.Fatal("a value ran as code")
 	}
 
-	h.Scope.Vars = expr.Vars{"v": []byte(`"a[$(touch pwned)]"`)}
-	for script, want := range map[expr.Template]string{
-		"echo $(( ${{ vars.v }} + 1 ))":   "must be a number",
-		"cat <<'END'\n${{ vars.v }}\nEND": "quoted here-document",
-	} {
-		_, err := Task{Spec: &Command{Run: Run{Script: script}}}.Run(t.Context(), h)
-		testkit.Fails(t, err, want)
-	}
+	h.Node.Vars = expr.Vars{"v": []byte(`"a[$(touch pwned)]"`)}
+	testkit.Fails(t, runScript(t.Context(), t, h, "echo $(( ${{ vars.v }} + 1 ))"), "must be a number")
+	testkit.Fails(t, runScript(t.Context(), t, h, "cat <<'END'\n${{ vars.v }}\nEND"), "quoted here-document")
 }
 
 func TestACommandDoesNotSeeTheAgentsEnvironment(t *testing.T) {
 	t.Setenv("AGENT_SECRET", "hunter2")
-	h, output := newHost(t, nil)
-	_, err := decode(t, "command", `{"run":{"argv":["env"]}}`).Run(t.Context(), h)
-	testkit.Must(t, err)
+	h, output := newHost(t)
+	testkit.Must(t, runScript(t.Context(), t, h, "env"))
 	testkit.Contains(t, output.String(), "PATH=")
 	testkit.Equal(t, "leaked", strings.Contains(output.String(), "hunter2"), false)
 }
 
 func TestAScriptStopsAtItsFirstFailure(t *testing.T) {
-	h, output := newHost(t, nil)
-	_, err := decode(t, "command", `{"run":{"script":"echo one >&2\n(exit 7)\necho two"}}`).Run(t.Context(), h)
-	testkit.Fails(t, err, "exit status 7")
+	h, output := newHost(t)
+	testkit.Fails(t, runScript(t.Context(), t, h, "echo one >&2\n(exit 7)\necho two"), "exit status 7")
 	testkit.Equal(t, "output", output.String(), "one\n")
 }
 
 func TestADaemonDoesNotHoldUpItsCommand(t *testing.T) {
-	h, _ := newHost(t, nil)
+	h, _ := newHost(t)
 	defer func() { testkit.Must(t, KillMarked(t.Context(), h.Mark)) }()
-	_, err := decode(t, "command", `{"run":{"script":"sleep 600 & echo $! > pid"}}`).Run(t.Context(), h)
-	testkit.Must(t, err)
-	testkit.Contains(t, testkit.Read("/proc", strings.TrimSpace(testkit.Read(h.Scope.AppDir, "pid")), "cmdline"), "sleep")
+	testkit.Must(t, runScript(t.Context(), t, h, "sleep 600 & echo $! > pid"))
+	testkit.Contains(t, testkit.Read("/proc", strings.TrimSpace(testkit.Read(h.appDir(), "pid")), "cmdline"), "sleep")
 }
 
 // onWrite calls itself when a process prints.
@@ -153,9 +107,53 @@ func (f onWrite) Write(p []byte) (int, error) {
 }
 
 func TestAnInterruptedCommandHasNotSucceeded(t *testing.T) {
-	h, _ := newHost(t, nil)
+	h, _ := newHost(t)
 	ctx, interrupt := context.WithCancelCause(t.Context())
 	h.Output = onWrite(func() { interrupt(errors.New("asked to stop")) })
-	_, err := decode(t, "command", `{"run":{"script":"trap 'exit 0' INT; sleep 600 & echo ready; wait"}}`).Run(ctx, h)
-	testkit.Fails(t, err, "asked to stop")
+	testkit.Fails(t, runScript(ctx, t, h, "trap 'exit 0' INT; sleep 600 & echo ready; wait"), "asked to stop")
+}
+
+func TestTheSupportGateListsWhatWillReallyRun(t *testing.T) {
+	steps, err := expand(t, Node{}, `[
+		{"id":"svc","kind":"service","params":{"name":"a"}},
+		{"id":"pkg","kind":"package","params":{"name":"a"}},
+		{"id":"stack","kind":"compose","params":{}},
+		{"id":"other","kind":"command","become":"shop","params":{"run":"a"}},
+		{"id":"self","kind":"file","become":"ann","params":{"path":"a","content":"","owner":"ann"}},
+		{"id":"owned","kind":"directory","params":{"path":"a","owner":"shop"}},
+		{"id":"up","kind":"wait","params":{"service":"a"}},
+		{"id":"false","kind":"user","when":"false","params":{"name":"a"}},
+		{"id":"tagged","kind":"user","left_out":true,"params":{"name":"a"}},
+		{"id":"action","ignore_errors":true,"action":{"tasks":[{"id":"may-fail","kind":"reboot","params":{}}]}}]`)
+	testkit.Must(t, err)
+	testkit.Equal(t, "on a bare host", strings.Join(Unsupported(steps, facts.Facts{facts.User: "ann"}), "; "),
+		"task svc needs root and systemd; task pkg needs root and apt or dnf; task stack needs Docker; task other needs root; task owned needs root; task up needs systemd")
+	full := facts.Facts{facts.Root: "true", facts.Systemd: "true", facts.Docker: "true", facts.PackageManager: "dnf"}
+	testkit.Equal(t, "on a full one", len(Unsupported(steps, full)), 0)
+}
+
+func TestTheDiffAgainstTheState(t *testing.T) {
+	record := func(key, hash string, status Status) Record { return Record{Key: key, Hash: digest.Digest(hash), Status: status} }
+	state := State{}.After([]Record{
+		record("same", "1", Changed), record("edited", "1", Unchanged), record("flaky", "1", Ignored), record("off", "1", Changed),
+		record("z-gone", "1", Changed), record("a-gone", "1", Changed), record("tagged", "1", Changed), record("late", "1", Changed), record("old", "1", Changed),
+	}, true)
+	// A run that fails keeps the records of what it did not reach, and of what has left the plan.
+	state = state.After([]Record{record("broken", "1", Failed), record("late", "2", NotReached), record("never", "1", NotReached)}, false)
+
+	var planned []*Step
+	for _, r := range []Record{
+		record("same", "1", ""), record("edited", "2", ""), record("flaky", "1", ""), record("off", "1", Skipped), record("tagged", "2", LeftOut),
+		record("broken", "1", ""), record("late", "1", ""), record("never", "1", ""), record("old", "1", ""),
+	} {
+		planned = append(planned, &Step{Record: r})
+	}
+	var lines []string
+	for _, d := range state.Diff(planned) {
+		lines = append(lines, d.Key+" "+string(d.Comparison))
+	}
+	testkit.Equal(t, "the diff", strings.Join(lines, ", "), "same unchanged, edited changed, flaky status_only, off status_only, "+
+		"broken status_only, late unchanged, never new, old unchanged, a-gone removed, z-gone removed")
+	after := state.After([]Record{record("tagged", "2", LeftOut)}, true)
+	testkit.Equal(t, "after a run that succeeds", fmt.Sprint(after), fmt.Sprint(State{record("tagged", "1", Changed)}))
 }

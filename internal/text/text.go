@@ -85,7 +85,7 @@ func Pairs(m map[string]string) string {
 }
 
 // Keys returns the keys of all the maps, in order and once each.
-func Keys[K ~string, V any](ms ...map[K]V) []K {
+func Keys[M ~map[K]V, K ~string, V any](ms ...M) []K {
 	var keys []K
 	for _, m := range ms {
 		keys = slices.AppendSeq(keys, maps.Keys(m))

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,14 @@ import (
 )
 
 // Decoder fills Go values from nodes, by their json tags. It refuses unknown
-// keys, and keys whose field is tagged `yaml:"-"`.
+// keys, and the lack of one whose field is tagged `required:"true"`.
 type Decoder struct {
 	// Special may decode a target itself. It is given a pointer, and reports whether it did.
 	Special func(n *Node, target any) (bool, error)
 }
+
+// Choice is a type whose values are a few words.
+type Choice interface{ Choices() []string }
 
 // Decode fills the value that target points to.
 func (d Decoder) Decode(n *Node, target any) error {
@@ -36,6 +40,10 @@ func (d Decoder) Decode(n *Node, target any) error {
 			*t, err = canon.Marshal(value)
 		}
 		return err
+	case Choice:
+		if words := t.Choices(); n.Shape == Scalar && !slices.Contains(words, n.Text) {
+			return n.Errorf("%q is not one of the choices%s", n.Text, text.Suggest(n.Text, words))
+		}
 	case encoding.TextUnmarshaler:
 		if err := n.Want(Scalar); err != nil {
 			return err
@@ -68,23 +76,37 @@ func (n *Node) Want(shape Shape) error {
 	return n.Errorf("expected %s, found %s", shape, n.Shape)
 }
 
-func (d Decoder) decodeStruct(n *Node, v reflect.Value) error {
-	fields := map[string]reflect.Value{}
-	for field, value := range v.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && field.Tag.Get("yaml") != "-" {
-			fields[name] = value
+// Fields returns the fields that a file may set in a struct, by their keys.
+func Fields(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			fields[name] = field
 		}
 	}
+	return fields
+}
+
+func (d Decoder) decodeStruct(n *Node, v reflect.Value) error {
+	if err := n.Want(Mapping); err != nil {
+		return err
+	}
+	fields := Fields(v.Type())
 	for _, p := range n.Pairs {
 		field, ok := fields[p.Key.Text]
 		if !ok {
 			return p.Key.Errorf("unknown key %q%s", p.Key.Text, text.Suggest(p.Key.Text, text.Keys(fields)))
 		}
-		if err := d.Decode(p.Value, field.Addr().Interface()); err != nil {
+		if err := d.Decode(p.Value, v.FieldByIndex(field.Index).Addr().Interface()); err != nil {
 			return err
 		}
 	}
-	return n.Want(Mapping)
+	for _, name := range text.Keys(fields) {
+		if fields[name].Tag.Get("required") != "" && n.Get(name) == nil {
+			return n.Errorf("%s is required", name)
+		}
+	}
+	return nil
 }
 
 func (d Decoder) decodeMap(n *Node, v reflect.Value) error {

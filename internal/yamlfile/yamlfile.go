@@ -42,9 +42,10 @@ type Node struct {
 	Items []*Node
 	Pairs []Pair
 
-	file string
-	line int
-	size int
+	file  string
+	line  int
+	size  int
+	block bool
 }
 
 // Pair is one entry of a mapping.
@@ -63,9 +64,34 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// Errorf returns an error that names the node's file and line.
+// Errorf returns an error that names the node's file and line, if it has them. It may be called on nil.
 func (n *Node) Errorf(format string, args ...any) *fault.Error {
+	if n == nil || n.file == "" {
+		return fault.New(fault.InvalidApp, format, args...)
+	}
 	return fault.New(fault.InvalidApp, "%s:%d: %s", n.file, n.line, fmt.Sprintf(format, args...))
+}
+
+// At returns an empty node, for errors at a line of a file that is not YAML.
+func At(file string, line int) *Node { return &Node{Shape: Null, file: file, line: line} }
+
+// Line returns the place of a line of the node's text, counted from 1. Only a literal block keeps its lines as they were written.
+func (n *Node) Line(line int) *Node {
+	if !n.block {
+		return n
+	}
+	return At(n.file, n.line+line)
+}
+
+// Scalars yields every single value at or below the node, keys aside.
+func (n *Node) Scalars(yield func(*Node) bool) { n.walk(yield) }
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	if n.Shape == Scalar {
+		return yield(n)
+	}
+	return !slices.ContainsFunc(n.Items, func(item *Node) bool { return !item.walk(yield) }) &&
+		!slices.ContainsFunc(n.Pairs, func(p Pair) bool { return !p.Value.walk(yield) })
 }
 
 // Parse reads a file with one document. Anchors, aliases and merge keys are resolved.
@@ -117,7 +143,7 @@ func (r reader) read(from ast.Node) (*Node, error) {
 	case *ast.StringNode:
 		n.Text = v.Value
 	case *ast.LiteralNode:
-		n.Text = v.Value.Value
+		n.Text, n.block = v.Value.Value, strings.HasPrefix(v.Start.Value, "|")
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode, *ast.MergeKeyNode:
 		n.Text, n.Bare = v.GetToken().Value, true
 	case *ast.MappingKeyNode:

@@ -1,5 +1,11 @@
 -- name: CreatePool :exec
-INSERT INTO pools (org, name) VALUES ($1, $2);
+INSERT INTO pools (org, name, recipient, sealed_identity) VALUES ($1, $2, $3, $4);
+
+-- name: ListPools :many
+SELECT * FROM pools WHERE org = @org AND name > @after ORDER BY name LIMIT @page_size;
+
+-- name: SetPoolVars :exec
+UPDATE pools SET vars = $3 WHERE org = $1 AND name = $2;
 
 -- name: GetPool :one
 SELECT * FROM pools WHERE org = $1 AND name = $2;
@@ -22,7 +28,7 @@ SELECT * FROM nodes WHERE id = $1;
 SELECT * FROM nodes WHERE org = $1 AND name = $2;
 
 -- name: OrgNodes :many
-SELECT id, name, pool, labels, facts FROM nodes WHERE org = $1 ORDER BY name;
+SELECT id, name, pool, labels, vars, facts FROM nodes WHERE org = $1 ORDER BY name;
 
 -- name: ListNodes :many
 SELECT sqlc.embed(nodes),
@@ -31,6 +37,12 @@ FROM nodes WHERE org = @org AND name > @after ORDER BY name LIMIT @page_size;
 
 -- name: SetNodeLabels :exec
 UPDATE nodes SET labels = $2 WHERE id = $1;
+
+-- name: SetNodeVars :exec
+UPDATE nodes SET vars = $2 WHERE id = $1;
+
+-- name: NoteFacts :exec
+UPDATE nodes SET facts = $2 WHERE id = $1;
 
 -- name: NoteLink :one
 UPDATE nodes SET version = $2, facts = $3, linked_at = now() WHERE id = $1 RETURNING *;

@@ -28,9 +28,12 @@ UPDATE projects SET generation = generation + 1, base_sequence = base_sequence +
     base_proposal_id = $2, carried_vars = $3, carried_placement = $4
 WHERE id = $1 RETURNING generation;
 
+-- name: NextGeneration :one
+UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generation;
+
 -- name: ListInstances :many
-SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state,
-       (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS reached,
+SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM desired_state
 JOIN runs ON runs.id = desired_state.run_id
@@ -42,7 +45,7 @@ WHERE desired_state.project_id = $1 ORDER BY nodes.name;
 -- name: NodesThatMayRun :many
 -- Every node that has begun, or may yet begin, an apply with no successful stop after it.
 SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.state <> 'skipped'
+WHERE rollouts.project_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0);
@@ -50,10 +53,10 @@ HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
 -- name: HomeNodes :many
 -- Where the app has run well, from the last rollout that succeeded on. A failed move leaves its home as it was.
 SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded'
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND rollouts.generation >= coalesce((
       SELECT max(good.generation) FROM rollouts good
-      WHERE good.project_id = $1 AND good.state = 'succeeded'
+      WHERE good.project_id = $1 AND good.state = 'succeeded' AND NOT good.dry_run
         AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0);
 
 -- name: ListCredentials :many

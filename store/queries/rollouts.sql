@@ -19,4 +19,6 @@ UPDATE rollouts SET state = 'canceling', kill = @kill
 WHERE proposal_id = @proposal_id AND (state = 'running' OR (state = 'canceling' AND @kill AND NOT kill));
 
 -- name: EndRollout :exec
-UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL;
+UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
+    dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL;

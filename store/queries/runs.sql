@@ -16,7 +16,7 @@ WHERE id = ANY (@ids::text[]) AND ended_at IS NULL;
 
 -- name: SetDesiredState :exec
 INSERT INTO desired_state (project_id, node_id, run_id)
-SELECT @project_id, node_id, id FROM runs WHERE id = ANY (@ids::text[])
+SELECT @project_id, node_id, id FROM runs WHERE id = ANY (@ids::text[]) AND action <> 'check'
 ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
 
 -- name: OfferedRuns :many
@@ -28,7 +28,7 @@ JOIN proposals ON proposals.id = rollouts.proposal_id
 WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership);
 
 -- name: LockRuns :many
-SELECT sqlc.embed(runs), rollouts.generation, rollouts.state AS rollout_state,
+SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        proposals.id AS proposal_id, proposals.digest, proposals.commit,
        projects.org, projects.name AS project, nodes.name AS node
 FROM runs
@@ -46,7 +46,32 @@ WHERE id = ANY (@ids::text[]) AND state = 'allocated';
 UPDATE runs SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL;
 
 -- name: NoteReported :exec
-UPDATE runs SET reported = @reported::run_state WHERE id = @id AND reported IS NULL;
+UPDATE runs SET reported = @reported::run_state, dry_run = @dry_run WHERE id = @id AND reported IS NULL;
+
+-- name: NoteAway :execrows
+UPDATE runs SET away_until = clock_timestamp() + make_interval(secs => @seconds::float8)
+WHERE id = @id AND node_id = @node_id AND state = 'running';
+
+-- name: PutResults :exec
+INSERT INTO run_results (run_id, tasks) VALUES ($1, $2);
+
+-- name: ListResults :many
+SELECT nodes.name AS node, run_results.tasks FROM run_results
+JOIN runs ON runs.id = run_results.run_id
+JOIN nodes ON nodes.id = runs.node_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 ORDER BY nodes.name;
+
+-- name: LockTaskState :one
+SELECT tasks FROM task_states WHERE project_id = $1 AND node_id = $2 FOR UPDATE;
+
+-- name: PutTaskState :exec
+-- A late outcome does not overwrite a later rollout's.
+INSERT INTO task_states (project_id, node_id, generation, tasks) VALUES ($1, $2, $3, $4)
+ON CONFLICT (project_id, node_id) DO UPDATE SET generation = $3, tasks = $4 WHERE task_states.generation < $3;
+
+-- name: ListTaskStates :many
+SELECT node_id, tasks FROM task_states WHERE project_id = $1;
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,6 +106,18 @@ func (r *Rig) Prepare(project string, flags ...string) Proposal {
 func (r *Rig) Show(p Proposal) Proposal {
 	r.T.Helper()
 	return r.Proposal("admin", "show", p.ID)
+}
+
+// Reads returns a proposal as its approver sees it, with each run of white space as one space.
+func (r *Rig) Reads(p Proposal) string {
+	r.T.Helper()
+	return strings.Join(strings.Fields(r.Ctl("reviewer", "show", p.ID).OK()), " ")
+}
+
+// Encrypt writes a secret for the default pool into the repository's work tree.
+func (r *Rig) Encrypt(file, value string) {
+	r.T.Helper()
+	r.Run(value, Bin(r.T, "deployctl"), "secret", "encrypt", filepath.Join(r.Repo.Dir, file), "--pool", "default").OK()
 }
 
 // Approve votes as a user.

@@ -160,15 +160,22 @@ func (r *Rig) AddUser(name string, grants ...*deployv1.Grant) {
 // AddNode enrols and starts a node on r.Server, and waits until it is connected.
 func (r *Rig) AddNode(env ...string) *Node {
 	r.T.Helper()
+	n := r.Enrol()
+	n.Daemon = NewDaemon(r.T, n.Name, slices.Concat(r.options.AgentEnv, env), Bin(r.T, "node-agent"), "run", "--state-dir", n.StateDir)
+	n.ready = func() { r.AwaitConnected(n, true) }
+	n.Start()
+	return n
+}
+
+// Enrol makes a node's state folder, and starts no agent.
+func (r *Rig) Enrol() *Node {
+	r.T.Helper()
 	n := &Node{Name: fmt.Sprintf("node-%d", len(r.Nodes)+1)}
 	n.StateDir = filepath.Join(r.Dir, n.Name)
 	token, err := r.API("admin").Fleet.CreatePoolToken(r.T.Context(), new(deployv1.CreatePoolTokenRequest))
 	testkit.Must(r.T, err)
 	r.Run(token.GetSecret(), Bin(r.T, "node-agent"), "enrol", "--state-dir", n.StateDir, "--name", n.Name).OK()
-	n.Daemon = NewDaemon(r.T, n.Name, slices.Concat(r.options.AgentEnv, env), Bin(r.T, "node-agent"), "run", "--state-dir", n.StateDir)
-	n.ready = func() { r.AwaitConnected(n, true) }
 	r.Nodes = append(r.Nodes, n)
-	n.Start()
 	return n
 }
 

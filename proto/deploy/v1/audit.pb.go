@@ -50,7 +50,9 @@ type Receipt struct {
 	// The token that the actor called with.
 	TokenId string `protobuf:"bytes,17,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
 	// On a wave, the nodes in it.
-	Nodes         []string `protobuf:"bytes,18,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []string `protobuf:"bytes,18,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// On a run's outcome: the node only checked.
+	DryRun        bool `protobuf:"varint,19,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -209,6 +211,13 @@ func (x *Receipt) GetNodes() []string {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *Receipt) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
 }
 
 // ReceiptFilter selects receipts. Empty fields match everything.
@@ -720,7 +729,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\x03\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x04\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -741,7 +750,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x12+\n" +
 	"\achanges\x18\x10 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x12\x19\n" +
 	"\btoken_id\x18\x11 \x01(\tR\atokenId\x12\x14\n" +
-	"\x05nodes\x18\x12 \x03(\tR\x05nodes\"\xcc\x01\n" +
+	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12\x17\n" +
+	"\adry_run\x18\x13 \x01(\bR\x06dryRun\"\xcc\x01\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +

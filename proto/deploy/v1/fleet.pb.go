@@ -89,9 +89,11 @@ type Node struct {
 	State  NodeState         `protobuf:"varint,4,opt,name=state,proto3,enum=deploy.v1.NodeState" json:"state,omitempty"`
 	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What the node says of itself. Nobody approves facts.
-	Facts         map[string]string      `protobuf:"bytes,6,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Version       string                 `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
-	EnrolledAt    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=enrolled_at,json=enrolledAt,proto3" json:"enrolled_at,omitempty"`
+	Facts      map[string]string      `protobuf:"bytes,6,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Version    string                 `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
+	EnrolledAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=enrolled_at,json=enrolledAt,proto3" json:"enrolled_at,omitempty"`
+	// For every project on the node. They rank above a project's own.
+	Vars          map[string]string `protobuf:"bytes,9,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -182,6 +184,76 @@ func (x *Node) GetEnrolledAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Node) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+// Pool is a set of nodes, and the trust boundary between teams.
+type Pool struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// For every project in the pool. They rank below a project's own.
+	Vars map[string]string `protobuf:"bytes,2,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The age public key to which the secrets for its nodes are encrypted.
+	Recipient     string `protobuf:"bytes,3,opt,name=recipient,proto3" json:"recipient,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pool) Reset() {
+	*x = Pool{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pool) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pool) ProtoMessage() {}
+
+func (x *Pool) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pool.ProtoReflect.Descriptor instead.
+func (*Pool) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Pool) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Pool) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *Pool) GetRecipient() string {
+	if x != nil {
+		return x.Recipient
+	}
+	return ""
+}
+
 // GetStatusRequest is empty.
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -191,7 +263,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -203,7 +275,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -216,7 +288,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{2}
 }
 
 // GetStatusResponse is the server's view of the fleet.
@@ -237,7 +309,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +321,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +334,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *GetStatusResponse) GetInstallation() string {
@@ -319,7 +391,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -331,7 +403,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -344,7 +416,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListNodesRequest) GetOrg() string {
@@ -379,7 +451,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +463,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +476,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -435,7 +507,7 @@ type LabelNodeRequest struct {
 
 func (x *LabelNodeRequest) Reset() {
 	*x = LabelNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +519,7 @@ func (x *LabelNodeRequest) String() string {
 func (*LabelNodeRequest) ProtoMessage() {}
 
 func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +532,7 @@ func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeRequest.ProtoReflect.Descriptor instead.
 func (*LabelNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LabelNodeRequest) GetOrg() string {
@@ -509,7 +581,7 @@ type LabelNodeResponse struct {
 
 func (x *LabelNodeResponse) Reset() {
 	*x = LabelNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +593,7 @@ func (x *LabelNodeResponse) String() string {
 func (*LabelNodeResponse) ProtoMessage() {}
 
 func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +606,7 @@ func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeResponse.ProtoReflect.Descriptor instead.
 func (*LabelNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *LabelNodeResponse) GetLabels() map[string]string {
@@ -545,6 +617,364 @@ func (x *LabelNodeResponse) GetLabels() map[string]string {
 }
 
 func (x *LabelNodeResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// SetNodeRequest names the vars to change.
+type SetNodeRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name           string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Vars           map[string]string      `protobuf:"bytes,3,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnsetVars      []string               `protobuf:"bytes,4,rep,name=unset_vars,json=unsetVars,proto3" json:"unset_vars,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetNodeRequest) Reset() {
+	*x = SetNodeRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetNodeRequest) ProtoMessage() {}
+
+func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
+func (*SetNodeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SetNodeRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetNodeRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetNodeRequest) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *SetNodeRequest) GetUnsetVars() []string {
+	if x != nil {
+		return x.UnsetVars
+	}
+	return nil
+}
+
+func (x *SetNodeRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetNodeResponse says what changed.
+type SetNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetNodeResponse) Reset() {
+	*x = SetNodeResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetNodeResponse) ProtoMessage() {}
+
+func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
+func (*SetNodeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SetNodeResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// ListPoolsRequest names an org.
+type ListPoolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	PageSize      int32                  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoolsRequest) Reset() {
+	*x = ListPoolsRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoolsRequest) ProtoMessage() {}
+
+func (x *ListPoolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoolsRequest.ProtoReflect.Descriptor instead.
+func (*ListPoolsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListPoolsRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *ListPoolsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListPoolsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListPoolsResponse is one page.
+type ListPoolsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pools         []*Pool                `protobuf:"bytes,1,rep,name=pools,proto3" json:"pools,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPoolsResponse) Reset() {
+	*x = ListPoolsResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPoolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPoolsResponse) ProtoMessage() {}
+
+func (x *ListPoolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPoolsResponse.ProtoReflect.Descriptor instead.
+func (*ListPoolsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListPoolsResponse) GetPools() []*Pool {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+func (x *ListPoolsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// SetPoolRequest names the vars to change.
+type SetPoolRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name           string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Vars           map[string]string      `protobuf:"bytes,3,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	UnsetVars      []string               `protobuf:"bytes,4,rep,name=unset_vars,json=unsetVars,proto3" json:"unset_vars,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetPoolRequest) Reset() {
+	*x = SetPoolRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPoolRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPoolRequest) ProtoMessage() {}
+
+func (x *SetPoolRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPoolRequest.ProtoReflect.Descriptor instead.
+func (*SetPoolRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SetPoolRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetPoolRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetPoolRequest) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *SetPoolRequest) GetUnsetVars() []string {
+	if x != nil {
+		return x.UnsetVars
+	}
+	return nil
+}
+
+func (x *SetPoolRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetPoolResponse says what changed.
+type SetPoolResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPoolResponse) Reset() {
+	*x = SetPoolResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPoolResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPoolResponse) ProtoMessage() {}
+
+func (x *SetPoolResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPoolResponse.ProtoReflect.Descriptor instead.
+func (*SetPoolResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SetPoolResponse) GetChanges() []*Change {
 	if x != nil {
 		return x.Changes
 	}
@@ -569,7 +999,7 @@ type CreatePoolTokenRequest struct {
 
 func (x *CreatePoolTokenRequest) Reset() {
 	*x = CreatePoolTokenRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -581,7 +1011,7 @@ func (x *CreatePoolTokenRequest) String() string {
 func (*CreatePoolTokenRequest) ProtoMessage() {}
 
 func (x *CreatePoolTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -594,7 +1024,7 @@ func (x *CreatePoolTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePoolTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreatePoolTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CreatePoolTokenRequest) GetOrg() string {
@@ -651,7 +1081,7 @@ type CreatePoolTokenResponse struct {
 
 func (x *CreatePoolTokenResponse) Reset() {
 	*x = CreatePoolTokenResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -663,7 +1093,7 @@ func (x *CreatePoolTokenResponse) String() string {
 func (*CreatePoolTokenResponse) ProtoMessage() {}
 
 func (x *CreatePoolTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -676,7 +1106,7 @@ func (x *CreatePoolTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePoolTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreatePoolTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CreatePoolTokenResponse) GetId() string {
@@ -704,7 +1134,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9d\x03\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x04\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -714,12 +1144,23 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x05facts\x18\x06 \x03(\v2\x1a.deploy.v1.Node.FactsEntryR\x05facts\x12\x18\n" +
 	"\aversion\x18\a \x01(\tR\aversion\x12;\n" +
 	"\venrolled_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"enrolledAt\x1a9\n" +
+	"enrolledAt\x12-\n" +
+	"\x04vars\x18\t \x03(\v2\x19.deploy.v1.Node.VarsEntryR\x04vars\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
+	"\x04Pool\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
+	"\x04vars\x18\x02 \x03(\v2\x19.deploy.v1.Pool.VarsEntryR\x04vars\x12\x1c\n" +
+	"\trecipient\x18\x03 \x01(\tR\trecipient\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x12\n" +
 	"\x10GetStatusRequest\"\xaf\x01\n" +
@@ -752,7 +1193,39 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\achanges\x18\x02 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb8\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
+	"\x0eSetNodeRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
+	"\x04vars\x18\x03 \x03(\v2#.deploy.v1.SetNodeRequest.VarsEntryR\x04vars\x12\x1d\n" +
+	"\n" +
+	"unset_vars\x18\x04 \x03(\tR\tunsetVars\x12'\n" +
+	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
+	"\x0fSetNodeResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"`\n" +
+	"\x10ListPoolsRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"b\n" +
+	"\x11ListPoolsResponse\x12%\n" +
+	"\x05pools\x18\x01 \x03(\v2\x0f.deploy.v1.PoolR\x05pools\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf0\x01\n" +
+	"\x0eSetPoolRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
+	"\x04vars\x18\x03 \x03(\v2#.deploy.v1.SetPoolRequest.VarsEntryR\x04vars\x12\x1d\n" +
+	"\n" +
+	"unset_vars\x18\x04 \x03(\tR\tunsetVars\x12'\n" +
+	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
+	"\x0fSetPoolResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"\xb8\x02\n" +
 	"\x16CreatePoolTokenRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12 \n" +
@@ -772,11 +1245,14 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fNODE_STATE_IDLE\x10\x01\x12\x13\n" +
 	"\x0fNODE_STATE_BUSY\x10\x02\x12\x16\n" +
-	"\x12NODE_STATE_UNKNOWN\x10\x032\xca\x02\n" +
+	"\x12NODE_STATE_UNKNOWN\x10\x032\x9b\x04\n" +
 	"\fFleetService\x12K\n" +
 	"\tGetStatus\x12\x1b.deploy.v1.GetStatusRequest\x1a\x1c.deploy.v1.GetStatusResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListNodes\x12\x1b.deploy.v1.ListNodesRequest\x1a\x1c.deploy.v1.ListNodesResponse\"\x03\x90\x02\x01\x12F\n" +
-	"\tLabelNode\x12\x1b.deploy.v1.LabelNodeRequest\x1a\x1c.deploy.v1.LabelNodeResponse\x12X\n" +
+	"\tLabelNode\x12\x1b.deploy.v1.LabelNodeRequest\x1a\x1c.deploy.v1.LabelNodeResponse\x12@\n" +
+	"\aSetNode\x12\x19.deploy.v1.SetNodeRequest\x1a\x1a.deploy.v1.SetNodeResponse\x12K\n" +
+	"\tListPools\x12\x1b.deploy.v1.ListPoolsRequest\x1a\x1c.deploy.v1.ListPoolsResponse\"\x03\x90\x02\x01\x12@\n" +
+	"\aSetPool\x12\x19.deploy.v1.SetPoolRequest\x1a\x1a.deploy.v1.SetPoolResponse\x12X\n" +
 	"\x0fCreatePoolToken\x12!.deploy.v1.CreatePoolTokenRequest\x1a\".deploy.v1.CreatePoolTokenResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
@@ -792,52 +1268,76 @@ func file_deploy_v1_fleet_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_deploy_v1_fleet_proto_goTypes = []any{
 	(NodeState)(0),                  // 0: deploy.v1.NodeState
 	(*Node)(nil),                    // 1: deploy.v1.Node
-	(*GetStatusRequest)(nil),        // 2: deploy.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),       // 3: deploy.v1.GetStatusResponse
-	(*ListNodesRequest)(nil),        // 4: deploy.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),       // 5: deploy.v1.ListNodesResponse
-	(*LabelNodeRequest)(nil),        // 6: deploy.v1.LabelNodeRequest
-	(*LabelNodeResponse)(nil),       // 7: deploy.v1.LabelNodeResponse
-	(*CreatePoolTokenRequest)(nil),  // 8: deploy.v1.CreatePoolTokenRequest
-	(*CreatePoolTokenResponse)(nil), // 9: deploy.v1.CreatePoolTokenResponse
-	nil,                             // 10: deploy.v1.Node.LabelsEntry
-	nil,                             // 11: deploy.v1.Node.FactsEntry
-	nil,                             // 12: deploy.v1.LabelNodeRequest.LabelsEntry
-	nil,                             // 13: deploy.v1.LabelNodeResponse.LabelsEntry
-	nil,                             // 14: deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),   // 15: google.protobuf.Timestamp
-	(*Change)(nil),                  // 16: deploy.v1.Change
-	(*durationpb.Duration)(nil),     // 17: google.protobuf.Duration
+	(*Pool)(nil),                    // 2: deploy.v1.Pool
+	(*GetStatusRequest)(nil),        // 3: deploy.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),       // 4: deploy.v1.GetStatusResponse
+	(*ListNodesRequest)(nil),        // 5: deploy.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),       // 6: deploy.v1.ListNodesResponse
+	(*LabelNodeRequest)(nil),        // 7: deploy.v1.LabelNodeRequest
+	(*LabelNodeResponse)(nil),       // 8: deploy.v1.LabelNodeResponse
+	(*SetNodeRequest)(nil),          // 9: deploy.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),         // 10: deploy.v1.SetNodeResponse
+	(*ListPoolsRequest)(nil),        // 11: deploy.v1.ListPoolsRequest
+	(*ListPoolsResponse)(nil),       // 12: deploy.v1.ListPoolsResponse
+	(*SetPoolRequest)(nil),          // 13: deploy.v1.SetPoolRequest
+	(*SetPoolResponse)(nil),         // 14: deploy.v1.SetPoolResponse
+	(*CreatePoolTokenRequest)(nil),  // 15: deploy.v1.CreatePoolTokenRequest
+	(*CreatePoolTokenResponse)(nil), // 16: deploy.v1.CreatePoolTokenResponse
+	nil,                             // 17: deploy.v1.Node.LabelsEntry
+	nil,                             // 18: deploy.v1.Node.FactsEntry
+	nil,                             // 19: deploy.v1.Node.VarsEntry
+	nil,                             // 20: deploy.v1.Pool.VarsEntry
+	nil,                             // 21: deploy.v1.LabelNodeRequest.LabelsEntry
+	nil,                             // 22: deploy.v1.LabelNodeResponse.LabelsEntry
+	nil,                             // 23: deploy.v1.SetNodeRequest.VarsEntry
+	nil,                             // 24: deploy.v1.SetPoolRequest.VarsEntry
+	nil,                             // 25: deploy.v1.CreatePoolTokenRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
+	(*Change)(nil),                  // 27: deploy.v1.Change
+	(*durationpb.Duration)(nil),     // 28: google.protobuf.Duration
 }
 var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Node.state:type_name -> deploy.v1.NodeState
-	10, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
-	11, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
-	15, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
-	1,  // 4: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
-	12, // 5: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
-	13, // 6: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
-	16, // 7: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
-	14, // 8: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	17, // 9: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
-	15, // 10: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 11: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
-	4,  // 12: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
-	6,  // 13: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
-	8,  // 14: deploy.v1.FleetService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
-	3,  // 15: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
-	5,  // 16: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
-	7,  // 17: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
-	9,  // 18: deploy.v1.FleetService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	17, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
+	18, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
+	26, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
+	19, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
+	20, // 5: deploy.v1.Pool.vars:type_name -> deploy.v1.Pool.VarsEntry
+	1,  // 6: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
+	21, // 7: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
+	22, // 8: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
+	27, // 9: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
+	23, // 10: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
+	27, // 11: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
+	2,  // 12: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
+	24, // 13: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
+	27, // 14: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
+	25, // 15: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
+	28, // 16: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 17: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 18: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
+	5,  // 19: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
+	7,  // 20: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
+	9,  // 21: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
+	11, // 22: deploy.v1.FleetService.ListPools:input_type -> deploy.v1.ListPoolsRequest
+	13, // 23: deploy.v1.FleetService.SetPool:input_type -> deploy.v1.SetPoolRequest
+	15, // 24: deploy.v1.FleetService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
+	4,  // 25: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
+	6,  // 26: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
+	8,  // 27: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
+	10, // 28: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
+	12, // 29: deploy.v1.FleetService.ListPools:output_type -> deploy.v1.ListPoolsResponse
+	14, // 30: deploy.v1.FleetService.SetPool:output_type -> deploy.v1.SetPoolResponse
+	16, // 31: deploy.v1.FleetService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
+	25, // [25:32] is the sub-list for method output_type
+	18, // [18:25] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_fleet_proto_init() }
@@ -852,7 +1352,7 @@ func file_deploy_v1_fleet_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_fleet_proto_rawDesc), len(file_deploy_v1_fleet_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,9 @@ const (
 	FleetService_GetStatus_FullMethodName       = "/deploy.v1.FleetService/GetStatus"
 	FleetService_ListNodes_FullMethodName       = "/deploy.v1.FleetService/ListNodes"
 	FleetService_LabelNode_FullMethodName       = "/deploy.v1.FleetService/LabelNode"
+	FleetService_SetNode_FullMethodName         = "/deploy.v1.FleetService/SetNode"
+	FleetService_ListPools_FullMethodName       = "/deploy.v1.FleetService/ListPools"
+	FleetService_SetPool_FullMethodName         = "/deploy.v1.FleetService/SetPool"
 	FleetService_CreatePoolToken_FullMethodName = "/deploy.v1.FleetService/CreatePoolToken"
 )
 
@@ -37,6 +40,12 @@ type FleetServiceClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(ctx context.Context, in *LabelNodeRequest, opts ...grpc.CallOption) (*LabelNodeResponse, error)
+	// SetNode changes a node's vars. Needs the admin role on the org.
+	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
+	// ListPools lists an org's pools by name. Needs any role in the org.
+	ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error)
+	// SetPool changes a pool's vars. Needs the admin role on the org.
+	SetPool(ctx context.Context, in *SetPoolRequest, opts ...grpc.CallOption) (*SetPoolResponse, error)
 	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
 	CreatePoolToken(ctx context.Context, in *CreatePoolTokenRequest, opts ...grpc.CallOption) (*CreatePoolTokenResponse, error)
 }
@@ -79,6 +88,36 @@ func (c *fleetServiceClient) LabelNode(ctx context.Context, in *LabelNodeRequest
 	return out, nil
 }
 
+func (c *fleetServiceClient) SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetNodeResponse)
+	err := c.cc.Invoke(ctx, FleetService_SetNode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fleetServiceClient) ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPoolsResponse)
+	err := c.cc.Invoke(ctx, FleetService_ListPools_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fleetServiceClient) SetPool(ctx context.Context, in *SetPoolRequest, opts ...grpc.CallOption) (*SetPoolResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetPoolResponse)
+	err := c.cc.Invoke(ctx, FleetService_SetPool_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *fleetServiceClient) CreatePoolToken(ctx context.Context, in *CreatePoolTokenRequest, opts ...grpc.CallOption) (*CreatePoolTokenResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreatePoolTokenResponse)
@@ -101,6 +140,12 @@ type FleetServiceServer interface {
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *LabelNodeRequest) (*LabelNodeResponse, error)
+	// SetNode changes a node's vars. Needs the admin role on the org.
+	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
+	// ListPools lists an org's pools by name. Needs any role in the org.
+	ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error)
+	// SetPool changes a pool's vars. Needs the admin role on the org.
+	SetPool(context.Context, *SetPoolRequest) (*SetPoolResponse, error)
 	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
 	CreatePoolToken(context.Context, *CreatePoolTokenRequest) (*CreatePoolTokenResponse, error)
 	mustEmbedUnimplementedFleetServiceServer()
@@ -121,6 +166,15 @@ func (UnimplementedFleetServiceServer) ListNodes(context.Context, *ListNodesRequ
 }
 func (UnimplementedFleetServiceServer) LabelNode(context.Context, *LabelNodeRequest) (*LabelNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method LabelNode not implemented")
+}
+func (UnimplementedFleetServiceServer) SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetNode not implemented")
+}
+func (UnimplementedFleetServiceServer) ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPools not implemented")
+}
+func (UnimplementedFleetServiceServer) SetPool(context.Context, *SetPoolRequest) (*SetPoolResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetPool not implemented")
 }
 func (UnimplementedFleetServiceServer) CreatePoolToken(context.Context, *CreatePoolTokenRequest) (*CreatePoolTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreatePoolToken not implemented")
@@ -200,6 +254,60 @@ func _FleetService_LabelNode_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _FleetService_SetNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetNodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).SetNode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_SetNode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).SetNode(ctx, req.(*SetNodeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FleetService_ListPools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPoolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).ListPools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_ListPools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).ListPools(ctx, req.(*ListPoolsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FleetService_SetPool_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetPoolRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).SetPool(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_SetPool_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).SetPool(ctx, req.(*SetPoolRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _FleetService_CreatePoolToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreatePoolTokenRequest)
 	if err := dec(in); err != nil {
@@ -236,6 +344,18 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "LabelNode",
 			Handler:    _FleetService_LabelNode_Handler,
+		},
+		{
+			MethodName: "SetNode",
+			Handler:    _FleetService_SetNode_Handler,
+		},
+		{
+			MethodName: "ListPools",
+			Handler:    _FleetService_ListPools_Handler,
+		},
+		{
+			MethodName: "SetPool",
+			Handler:    _FleetService_SetPool_Handler,
 		},
 		{
 			MethodName: "CreatePoolToken",

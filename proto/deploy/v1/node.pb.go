@@ -9,6 +9,7 @@ package deployv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -138,8 +139,10 @@ func (x *EnrolRequest) GetCertificateRequest() []byte {
 type EnrolResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In DER.
-	Certificate   []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
-	Installation  string `protobuf:"bytes,2,opt,name=installation,proto3" json:"installation,omitempty"`
+	Certificate  []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Installation string `protobuf:"bytes,2,opt,name=installation,proto3" json:"installation,omitempty"`
+	// The age identity that opens the pool's secrets.
+	PoolIdentity  string `protobuf:"bytes,3,opt,name=pool_identity,json=poolIdentity,proto3" json:"pool_identity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -184,6 +187,13 @@ func (x *EnrolResponse) GetCertificate() []byte {
 func (x *EnrolResponse) GetInstallation() string {
 	if x != nil {
 		return x.Installation
+	}
+	return ""
+}
+
+func (x *EnrolResponse) GetPoolIdentity() string {
+	if x != nil {
+		return x.PoolIdentity
 	}
 	return ""
 }
@@ -1067,20 +1077,117 @@ func (x *AppendOutputResponse) GetSize() int64 {
 	return 0
 }
 
+// AnnounceRebootRequest says for how long the node may be away.
+type AnnounceRebootRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Limit         *durationpb.Duration   `protobuf:"bytes,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceRebootRequest) Reset() {
+	*x = AnnounceRebootRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceRebootRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceRebootRequest) ProtoMessage() {}
+
+func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
+func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *AnnounceRebootRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *AnnounceRebootRequest) GetLimit() *durationpb.Duration {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
+// AnnounceRebootResponse says that the server will wait.
+type AnnounceRebootResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnnounceRebootResponse) Reset() {
+	*x = AnnounceRebootResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnnounceRebootResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnnounceRebootResponse) ProtoMessage() {}
+
+func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
+func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
+}
+
 // EndRunRequest is a run's outcome.
 type EndRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// Succeeded, failed, canceled or lost.
-	State         RunState `protobuf:"varint,2,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
-	Detail        string   `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	State  RunState      `protobuf:"varint,2,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
+	Detail string        `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	Tasks  []*TaskResult `protobuf:"bytes,4,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// The run only checked.
+	DryRun bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The node lacks something that its tasks need, and changed nothing.
+	Unsupported bool `protobuf:"varint,6,opt,name=unsupported,proto3" json:"unsupported,omitempty"`
+	// Set if they differ from those last reported.
+	Facts         map[string]string `protobuf:"bytes,7,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1199,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1212,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -1129,6 +1236,34 @@ func (x *EndRunRequest) GetDetail() string {
 	return ""
 }
 
+func (x *EndRunRequest) GetTasks() []*TaskResult {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+func (x *EndRunRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *EndRunRequest) GetUnsupported() bool {
+	if x != nil {
+		return x.Unsupported
+	}
+	return false
+}
+
+func (x *EndRunRequest) GetFacts() map[string]string {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
 // EndRunResponse says that the outcome is committed.
 type EndRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1138,7 +1273,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1285,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,21 +1298,22 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\"k\n" +
+	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\"k\n" +
 	"\fEnrolRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
-	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"U\n" +
+	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"z\n" +
 	"\rEnrolResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\"\n" +
-	"\finstallation\x18\x02 \x01(\tR\finstallation\"\x9a\x01\n" +
+	"\finstallation\x18\x02 \x01(\tR\finstallation\x12#\n" +
+	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\x9a\x01\n" +
 	"\vLinkRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x127\n" +
 	"\x05facts\x18\x02 \x03(\v2!.deploy.v1.LinkRequest.FactsEntryR\x05facts\x1a8\n" +
@@ -1232,16 +1368,28 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\tR\x04step\"*\n" +
 	"\x14AppendOutputResponse\x12\x12\n" +
-	"\x04size\x18\x01 \x01(\x03R\x04size\"i\n" +
+	"\x04size\x18\x01 \x01(\x03R\x04size\"_\n" +
+	"\x15AnnounceRebootRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
+	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
+	"\x16AnnounceRebootResponse\"\xc6\x02\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail\"\x10\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\x12+\n" +
+	"\x05tasks\x18\x04 \x03(\v2\x15.deploy.v1.TaskResultR\x05tasks\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12 \n" +
+	"\vunsupported\x18\x06 \x01(\bR\vunsupported\x129\n" +
+	"\x05facts\x18\a \x03(\v2#.deploy.v1.EndRunRequest.FactsEntryR\x05facts\x1a8\n" +
+	"\n" +
+	"FactsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x10\n" +
 	"\x0eEndRunResponse*?\n" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\x99\x05\n" +
+	"\tSTOP_KILL\x10\x022\xf0\x05\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12C\n" +
@@ -1252,7 +1400,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"FetchFiles\x12\x1c.deploy.v1.FetchFilesRequest\x1a\x1d.deploy.v1.FetchFilesResponse0\x01\x12^\n" +
 	"\x11GetRegistryLogins\x12#.deploy.v1.GetRegistryLoginsRequest\x1a$.deploy.v1.GetRegistryLoginsResponse\x12O\n" +
-	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12=\n" +
+	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12U\n" +
+	"\x0eAnnounceReboot\x12 .deploy.v1.AnnounceRebootRequest\x1a!.deploy.v1.AnnounceRebootResponse\x12=\n" +
 	"\x06EndRun\x12\x18.deploy.v1.EndRunRequest\x1a\x19.deploy.v1.EndRunResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
@@ -1268,7 +1417,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -1289,44 +1438,54 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*RegistryLogin)(nil),             // 16: deploy.v1.RegistryLogin
 	(*AppendOutputRequest)(nil),       // 17: deploy.v1.AppendOutputRequest
 	(*AppendOutputResponse)(nil),      // 18: deploy.v1.AppendOutputResponse
-	(*EndRunRequest)(nil),             // 19: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 20: deploy.v1.EndRunResponse
-	nil,                               // 21: deploy.v1.LinkRequest.FactsEntry
-	(*Fence)(nil),                     // 22: deploy.v1.Fence
-	(RunState)(0),                     // 23: deploy.v1.RunState
+	(*AnnounceRebootRequest)(nil),     // 19: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 20: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 21: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 22: deploy.v1.EndRunResponse
+	nil,                               // 23: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 24: deploy.v1.EndRunRequest.FactsEntry
+	(*Fence)(nil),                     // 25: deploy.v1.Fence
+	(*durationpb.Duration)(nil),       // 26: google.protobuf.Duration
+	(RunState)(0),                     // 27: deploy.v1.RunState
+	(*TaskResult)(nil),                // 28: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	21, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	23, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
 	5,  // 1: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
-	22, // 2: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	25, // 2: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 3: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	22, // 4: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	22, // 5: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	25, // 4: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	25, // 5: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
 	16, // 6: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	23, // 7: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	1,  // 8: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 9: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 10: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	8,  // 11: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	10, // 12: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	12, // 13: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	14, // 14: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	17, // 15: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	19, // 16: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 17: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 18: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 19: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	9,  // 20: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	11, // 21: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	13, // 22: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	15, // 23: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	18, // 24: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	20, // 25: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	17, // [17:26] is the sub-list for method output_type
-	8,  // [8:17] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	26, // 7: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	27, // 8: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	28, // 9: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	24, // 10: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	1,  // 11: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 12: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 13: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	8,  // 14: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	10, // 15: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	12, // 16: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	14, // 17: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	17, // 18: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	19, // 19: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	21, // 20: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 21: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 22: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 23: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	9,  // 24: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	11, // 25: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	13, // 26: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	15, // 27: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	18, // 28: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	20, // 29: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	22, // 30: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	21, // [21:31] is the sub-list for method output_type
+	11, // [11:21] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -1336,13 +1495,14 @@ func file_deploy_v1_node_proto_init() {
 	}
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_rollout_proto_init()
+	file_deploy_v1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

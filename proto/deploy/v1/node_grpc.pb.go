@@ -27,6 +27,7 @@ const (
 	NodeService_FetchFiles_FullMethodName        = "/deploy.v1.NodeService/FetchFiles"
 	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
 	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
+	NodeService_AnnounceReboot_FullMethodName    = "/deploy.v1.NodeService/AnnounceReboot"
 	NodeService_EndRun_FullMethodName            = "/deploy.v1.NodeService/EndRun"
 )
 
@@ -55,6 +56,8 @@ type NodeServiceClient interface {
 	GetRegistryLogins(ctx context.Context, in *GetRegistryLoginsRequest, opts ...grpc.CallOption) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error)
+	// AnnounceReboot keeps a run from being lost while its node is away.
+	AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
 	EndRun(ctx context.Context, in *EndRunRequest, opts ...grpc.CallOption) (*EndRunResponse, error)
 }
@@ -165,6 +168,16 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, in *AppendOutputRe
 	return out, nil
 }
 
+func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AnnounceRebootResponse)
+	err := c.cc.Invoke(ctx, NodeService_AnnounceReboot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) EndRun(ctx context.Context, in *EndRunRequest, opts ...grpc.CallOption) (*EndRunResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(EndRunResponse)
@@ -200,6 +213,8 @@ type NodeServiceServer interface {
 	GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error)
+	// AnnounceReboot keeps a run from being lost while its node is away.
+	AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
 	EndRun(context.Context, *EndRunRequest) (*EndRunResponse, error)
 	mustEmbedUnimplementedNodeServiceServer()
@@ -235,6 +250,9 @@ func (UnimplementedNodeServiceServer) GetRegistryLogins(context.Context, *GetReg
 }
 func (UnimplementedNodeServiceServer) AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendOutput not implemented")
+}
+func (UnimplementedNodeServiceServer) AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AnnounceReboot not implemented")
 }
 func (UnimplementedNodeServiceServer) EndRun(context.Context, *EndRunRequest) (*EndRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method EndRun not implemented")
@@ -390,6 +408,24 @@ func _NodeService_AppendOutput_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_AnnounceReboot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AnnounceRebootRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).AnnounceReboot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_AnnounceReboot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).AnnounceReboot(ctx, req.(*AnnounceRebootRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_EndRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(EndRunRequest)
 	if err := dec(in); err != nil {
@@ -438,6 +474,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AppendOutput",
 			Handler:    _NodeService_AppendOutput_Handler,
+		},
+		{
+			MethodName: "AnnounceReboot",
+			Handler:    _NodeService_AnnounceReboot_Handler,
 		},
 		{
 			MethodName: "EndRun",

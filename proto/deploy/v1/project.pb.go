@@ -625,7 +625,9 @@ type Instance struct {
 	// The state of the run that carries the desired state.
 	RunState RunState `protobuf:"varint,6,opt,name=run_state,json=runState,proto3,enum=deploy.v1.RunState" json:"run_state,omitempty"`
 	// The node reported that it reached the desired state.
-	Reached       bool `protobuf:"varint,7,opt,name=reached,proto3" json:"reached,omitempty"`
+	Reached bool `protobuf:"varint,7,opt,name=reached,proto3" json:"reached,omitempty"`
+	// Its agent has --dry-run, and only checked.
+	DryRun        bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -705,6 +707,13 @@ func (x *Instance) GetRunState() RunState {
 func (x *Instance) GetReached() bool {
 	if x != nil {
 		return x.Reached
+	}
+	return false
+}
+
+func (x *Instance) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
 	}
 	return false
 }
@@ -1361,7 +1370,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xe6\x01\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xff\x01\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -1370,7 +1379,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06digest\x18\x04 \x01(\tR\x06digest\x12\x16\n" +
 	"\x06commit\x18\x05 \x01(\tR\x06commit\x120\n" +
 	"\trun_state\x18\x06 \x01(\x0e2\x13.deploy.v1.RunStateR\brunState\x12\x18\n" +
-	"\areached\x18\a \x01(\bR\areached\"\x95\a\n" +
+	"\areached\x18\a \x01(\bR\areached\x12\x17\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\"\x95\a\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +

@@ -30,6 +30,8 @@ const (
 	Kind_KIND_APPLY Kind = 1
 	// Stop the app wherever it may run.
 	Kind_KIND_STOP Kind = 2
+	// A dry run: each node reports what an apply would change.
+	Kind_KIND_CHECK Kind = 3
 )
 
 // Enum value maps for Kind.
@@ -38,11 +40,13 @@ var (
 		0: "KIND_UNSPECIFIED",
 		1: "KIND_APPLY",
 		2: "KIND_STOP",
+		3: "KIND_CHECK",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
 		"KIND_APPLY":       1,
 		"KIND_STOP":        2,
+		"KIND_CHECK":       3,
 	}
 )
 
@@ -525,12 +529,14 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12,\n" +
-	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*;\n" +
+	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*K\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"KIND_APPLY\x10\x01\x12\r\n" +
-	"\tKIND_STOP\x10\x02BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\tKIND_STOP\x10\x02\x12\x0e\n" +
+	"\n" +
+	"KIND_CHECK\x10\x03BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_reconcile_proto_rawDescOnce sync.Once

@@ -91,8 +91,10 @@ const (
 	Origin_ORIGIN_CARRIED Origin = 3
 	// This intent.
 	Origin_ORIGIN_INTENT Origin = 4
-	// The pool, which has a single node.
+	// The pool: its vars or, for a placement, its only node.
 	Origin_ORIGIN_POOL Origin = 5
+	// A node's own vars.
+	Origin_ORIGIN_NODE Origin = 6
 )
 
 // Enum value maps for Origin.
@@ -104,6 +106,7 @@ var (
 		3: "ORIGIN_CARRIED",
 		4: "ORIGIN_INTENT",
 		5: "ORIGIN_POOL",
+		6: "ORIGIN_NODE",
 	}
 	Origin_value = map[string]int32{
 		"ORIGIN_UNSPECIFIED": 0,
@@ -112,6 +115,7 @@ var (
 		"ORIGIN_CARRIED":     3,
 		"ORIGIN_INTENT":      4,
 		"ORIGIN_POOL":        5,
+		"ORIGIN_NODE":        6,
 	}
 )
 
@@ -155,7 +159,7 @@ type Review struct {
 	// There are more commits than are listed.
 	MoreCommits bool          `protobuf:"varint,5,opt,name=more_commits,json=moreCommits,proto3" json:"more_commits,omitempty"`
 	Files       []*FileChange `protobuf:"bytes,6,rep,name=files,proto3" json:"files,omitempty"`
-	// Every var, changed or not.
+	// Every shared var, changed or not, and then those that change on only some nodes.
 	Vars []*VarChange `protobuf:"bytes,7,rep,name=vars,proto3" json:"vars,omitempty"`
 	// The placement rule, in words.
 	Placement       string   `protobuf:"bytes,8,opt,name=placement,proto3" json:"placement,omitempty"`
@@ -164,13 +168,19 @@ type Review struct {
 	NodesKept       []string `protobuf:"bytes,11,rep,name=nodes_kept,json=nodesKept,proto3" json:"nodes_kept,omitempty"`
 	// Nodes that get a stop run.
 	NodesRemoved []string `protobuf:"bytes,12,rep,name=nodes_removed,json=nodesRemoved,proto3" json:"nodes_removed,omitempty"`
-	// The tasks that will run, in order.
+	// For a stop, the tasks that will run, in order.
 	Tasks    []*PlannedTask `protobuf:"bytes,13,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	Warnings []string       `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Every node already runs this.
 	NothingToDo bool `protobuf:"varint,15,opt,name=nothing_to_do,json=nothingToDo,proto3" json:"nothing_to_do,omitempty"`
 	// The services of a Compose app, changed or not.
-	Services      []*ServiceChange `protobuf:"bytes,16,rep,name=services,proto3" json:"services,omitempty"`
+	Services []*ServiceChange `protobuf:"bytes,16,rep,name=services,proto3" json:"services,omitempty"`
+	// Each task against what the nodes last recorded, most common first.
+	TaskDiffs []*TaskDiff `protobuf:"bytes,17,rep,name=task_diffs,json=taskDiffs,proto3" json:"task_diffs,omitempty"`
+	// These nodes will refuse the run, unless they have changed since they last reported.
+	Unsupported []*Unsupported `protobuf:"bytes,18,rep,name=unsupported,proto3" json:"unsupported,omitempty"`
+	// Every secret, changed or not.
+	Secrets       []*SecretChange `protobuf:"bytes,19,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +327,89 @@ func (x *Review) GetServices() []*ServiceChange {
 	return nil
 }
 
+func (x *Review) GetTaskDiffs() []*TaskDiff {
+	if x != nil {
+		return x.TaskDiffs
+	}
+	return nil
+}
+
+func (x *Review) GetUnsupported() []*Unsupported {
+	if x != nil {
+		return x.Unsupported
+	}
+	return nil
+}
+
+func (x *Review) GetSecrets() []*SecretChange {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+// SecretChange is one secret, by its source. Its value is never known here.
+type SecretChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Edit  Edit                   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	// Where it comes from, in words.
+	Source        string `protobuf:"bytes,3,opt,name=source,proto3" json:"source,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretChange) Reset() {
+	*x = SecretChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretChange) ProtoMessage() {}
+
+func (x *SecretChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretChange.ProtoReflect.Descriptor instead.
+func (*SecretChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SecretChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SecretChange) GetEdit() Edit {
+	if x != nil {
+		return x.Edit
+	}
+	return Edit_EDIT_UNSPECIFIED
+}
+
+func (x *SecretChange) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
 // ServiceChange is what happens to one Compose service.
 type ServiceChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -342,7 +435,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +447,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +460,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -439,7 +532,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +544,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +557,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Commit) GetId() string {
@@ -511,7 +604,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -523,7 +616,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -536,7 +629,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FileChange) GetPath() string {
@@ -569,19 +662,21 @@ func (x *FileChange) GetNote() string {
 
 // VarChange is one var before and after. Values are JSON.
 type VarChange struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Edit          Edit                   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
-	Before        string                 `protobuf:"bytes,3,opt,name=before,proto3" json:"before,omitempty"`
-	After         string                 `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
-	Origin        Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=deploy.v1.Origin" json:"origin,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Edit   Edit                   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	Before string                 `protobuf:"bytes,3,opt,name=before,proto3" json:"before,omitempty"`
+	After  string                 `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	Origin Origin                 `protobuf:"varint,5,opt,name=origin,proto3,enum=deploy.v1.Origin" json:"origin,omitempty"`
+	// Set if this is the value on only these nodes.
+	Nodes         []string `protobuf:"bytes,6,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -593,7 +688,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -606,7 +701,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *VarChange) GetName() string {
@@ -644,6 +739,13 @@ func (x *VarChange) GetOrigin() Origin {
 	return Origin_ORIGIN_UNSPECIFIED
 }
 
+func (x *VarChange) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 // PlannedTask names a task of the plan.
 type PlannedTask struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -655,7 +757,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +769,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +782,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PlannedTask) GetId() string {
@@ -701,7 +803,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x04\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x06\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -723,7 +825,15 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x05tasks\x18\r \x03(\v2\x16.deploy.v1.PlannedTaskR\x05tasks\x12\x1a\n" +
 	"\bwarnings\x18\x0e \x03(\tR\bwarnings\x12\"\n" +
 	"\rnothing_to_do\x18\x0f \x01(\bR\vnothingToDo\x124\n" +
-	"\bservices\x18\x10 \x03(\v2\x18.deploy.v1.ServiceChangeR\bservices\"\xde\x01\n" +
+	"\bservices\x18\x10 \x03(\v2\x18.deploy.v1.ServiceChangeR\bservices\x122\n" +
+	"\n" +
+	"task_diffs\x18\x11 \x03(\v2\x13.deploy.v1.TaskDiffR\ttaskDiffs\x128\n" +
+	"\vunsupported\x18\x12 \x03(\v2\x16.deploy.v1.UnsupportedR\vunsupported\x121\n" +
+	"\asecrets\x18\x13 \x03(\v2\x17.deploy.v1.SecretChangeR\asecrets\"_\n" +
+	"\fSecretChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"\xde\x01\n" +
 	"\rServiceChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -744,13 +854,14 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x12\n" +
 	"\x04diff\x18\x03 \x01(\tR\x04diff\x12\x12\n" +
-	"\x04note\x18\x04 \x01(\tR\x04note\"\x9d\x01\n" +
+	"\x04note\x18\x04 \x01(\tR\x04note\"\xb3\x01\n" +
 	"\tVarChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
 	"\x06before\x18\x03 \x01(\tR\x06before\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x12)\n" +
-	"\x06origin\x18\x05 \x01(\x0e2\x11.deploy.v1.OriginR\x06origin\"1\n" +
+	"\x06origin\x18\x05 \x01(\x0e2\x11.deploy.v1.OriginR\x06origin\x12\x14\n" +
+	"\x05nodes\x18\x06 \x03(\tR\x05nodes\"1\n" +
 	"\vPlannedTask\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind*d\n" +
@@ -760,7 +871,7 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"EDIT_ADDED\x10\x01\x12\x10\n" +
 	"\fEDIT_CHANGED\x10\x02\x12\x10\n" +
 	"\fEDIT_REMOVED\x10\x03\x12\x12\n" +
-	"\x0eEDIT_UNCHANGED\x10\x04*|\n" +
+	"\x0eEDIT_UNCHANGED\x10\x04*\x8d\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -768,7 +879,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x0eORIGIN_PROJECT\x10\x02\x12\x12\n" +
 	"\x0eORIGIN_CARRIED\x10\x03\x12\x11\n" +
 	"\rORIGIN_INTENT\x10\x04\x12\x0f\n" +
-	"\vORIGIN_POOL\x10\x05BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\vORIGIN_POOL\x10\x05\x12\x0f\n" +
+	"\vORIGIN_NODE\x10\x06BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_review_proto_rawDescOnce sync.Once
@@ -783,35 +895,42 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(Edit)(0),                     // 0: deploy.v1.Edit
 	(Origin)(0),                   // 1: deploy.v1.Origin
 	(*Review)(nil),                // 2: deploy.v1.Review
-	(*ServiceChange)(nil),         // 3: deploy.v1.ServiceChange
-	(*Commit)(nil),                // 4: deploy.v1.Commit
-	(*FileChange)(nil),            // 5: deploy.v1.FileChange
-	(*VarChange)(nil),             // 6: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 7: deploy.v1.PlannedTask
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*SecretChange)(nil),          // 3: deploy.v1.SecretChange
+	(*ServiceChange)(nil),         // 4: deploy.v1.ServiceChange
+	(*Commit)(nil),                // 5: deploy.v1.Commit
+	(*FileChange)(nil),            // 6: deploy.v1.FileChange
+	(*VarChange)(nil),             // 7: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 8: deploy.v1.PlannedTask
+	(*TaskDiff)(nil),              // 9: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 10: deploy.v1.Unsupported
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	4,  // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	5,  // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	6,  // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	5,  // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	6,  // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	7,  // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
 	1,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	7,  // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	3,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	0,  // 6: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	8,  // 7: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	0,  // 8: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	0,  // 9: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	1,  // 10: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	4,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	9,  // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	10, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	3,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	0,  // 9: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	0,  // 10: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	11, // 11: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	0,  // 12: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	0,  // 13: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	1,  // 14: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -819,13 +938,14 @@ func file_deploy_v1_review_proto_init() {
 	if File_deploy_v1_review_proto != nil {
 		return
 	}
+	file_deploy_v1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -161,6 +161,7 @@ const (
 	Action_ACTION_UNSPECIFIED Action = 0
 	Action_ACTION_APPLY       Action = 1
 	Action_ACTION_STOP        Action = 2
+	Action_ACTION_CHECK       Action = 3
 )
 
 // Enum value maps for Action.
@@ -169,11 +170,13 @@ var (
 		0: "ACTION_UNSPECIFIED",
 		1: "ACTION_APPLY",
 		2: "ACTION_STOP",
+		3: "ACTION_CHECK",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
 		"ACTION_APPLY":       1,
 		"ACTION_STOP":        2,
+		"ACTION_CHECK":       3,
 	}
 )
 
@@ -215,7 +218,11 @@ type Rollout struct {
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	// Empty if there was nothing to do, and in lists.
-	Runs          []*Run `protobuf:"bytes,6,rep,name=runs,proto3" json:"runs,omitempty"`
+	Runs []*Run `protobuf:"bytes,6,rep,name=runs,proto3" json:"runs,omitempty"`
+	// It has ended, and every run was a dry run.
+	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The results of the tasks, most common first. Empty in lists and in a brief proposal.
+	Reports       []*TaskReport `protobuf:"bytes,8,rep,name=reports,proto3" json:"reports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +299,20 @@ func (x *Rollout) GetRuns() []*Run {
 	return nil
 }
 
+func (x *Rollout) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *Rollout) GetReports() []*TaskReport {
+	if x != nil {
+		return x.Reports
+	}
+	return nil
+}
+
 // Run is one node's share of a rollout.
 type Run struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -302,9 +323,11 @@ type Run struct {
 	Wave  int32    `protobuf:"varint,4,opt,name=wave,proto3" json:"wave,omitempty"`
 	State RunState `protobuf:"varint,5,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
 	// While it runs, the task in hand. After that, how it ended.
-	Detail        string                 `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	Detail    string                 `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// The node reports that it only checked: the action is check, or its agent has --dry-run.
+	DryRun        bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,11 +418,18 @@ func (x *Run) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x02\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x02\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -407,7 +437,9 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\"\n" +
-	"\x04runs\x18\x06 \x03(\v2\x0e.deploy.v1.RunR\x04runs\"\x9d\x02\n" +
+	"\x04runs\x18\x06 \x03(\v2\x0e.deploy.v1.RunR\x04runs\x12\x17\n" +
+	"\adry_run\x18\a \x01(\bR\x06dryRun\x12/\n" +
+	"\areports\x18\b \x03(\v2\x15.deploy.v1.TaskReportR\areports\"\xb6\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -417,7 +449,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x06detail\x18\x06 \x01(\tR\x06detail\x129\n" +
 	"\n" +
 	"started_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
-	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt*\xb8\x01\n" +
+	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x17\n" +
+	"\adry_run\x18\t \x01(\bR\x06dryRun*\xb8\x01\n" +
 	"\fRolloutState\x12\x1d\n" +
 	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1b\n" +
@@ -434,11 +467,12 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x05\x12\x16\n" +
 	"\x12RUN_STATE_CANCELED\x10\x06\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\a\x12\x15\n" +
-	"\x11RUN_STATE_SKIPPED\x10\b*C\n" +
+	"\x11RUN_STATE_SKIPPED\x10\b*U\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fACTION_APPLY\x10\x01\x12\x0f\n" +
-	"\vACTION_STOP\x10\x02BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\vACTION_STOP\x10\x02\x12\x10\n" +
+	"\fACTION_CHECK\x10\x03BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_rollout_proto_rawDescOnce sync.Once
@@ -462,22 +496,24 @@ var file_deploy_v1_rollout_proto_goTypes = []any{
 	(*Run)(nil),                   // 4: deploy.v1.Run
 	(*Fence)(nil),                 // 5: deploy.v1.Fence
 	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*TaskReport)(nil),            // 7: deploy.v1.TaskReport
 }
 var file_deploy_v1_rollout_proto_depIdxs = []int32{
-	0, // 0: deploy.v1.Rollout.state:type_name -> deploy.v1.RolloutState
-	5, // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
-	6, // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
-	6, // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
-	4, // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
-	2, // 5: deploy.v1.Run.action:type_name -> deploy.v1.Action
-	1, // 6: deploy.v1.Run.state:type_name -> deploy.v1.RunState
-	6, // 7: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	6, // 8: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	0,  // 0: deploy.v1.Rollout.state:type_name -> deploy.v1.RolloutState
+	5,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
+	6,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
+	6,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
+	4,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
+	7,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
+	2,  // 6: deploy.v1.Run.action:type_name -> deploy.v1.Action
+	1,  // 7: deploy.v1.Run.state:type_name -> deploy.v1.RunState
+	6,  // 8: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	6,  // 9: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_rollout_proto_init() }
@@ -486,6 +522,7 @@ func file_deploy_v1_rollout_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

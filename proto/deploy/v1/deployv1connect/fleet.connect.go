@@ -39,6 +39,12 @@ const (
 	FleetServiceListNodesProcedure = "/deploy.v1.FleetService/ListNodes"
 	// FleetServiceLabelNodeProcedure is the fully-qualified name of the FleetService's LabelNode RPC.
 	FleetServiceLabelNodeProcedure = "/deploy.v1.FleetService/LabelNode"
+	// FleetServiceSetNodeProcedure is the fully-qualified name of the FleetService's SetNode RPC.
+	FleetServiceSetNodeProcedure = "/deploy.v1.FleetService/SetNode"
+	// FleetServiceListPoolsProcedure is the fully-qualified name of the FleetService's ListPools RPC.
+	FleetServiceListPoolsProcedure = "/deploy.v1.FleetService/ListPools"
+	// FleetServiceSetPoolProcedure is the fully-qualified name of the FleetService's SetPool RPC.
+	FleetServiceSetPoolProcedure = "/deploy.v1.FleetService/SetPool"
 	// FleetServiceCreatePoolTokenProcedure is the fully-qualified name of the FleetService's
 	// CreatePoolToken RPC.
 	FleetServiceCreatePoolTokenProcedure = "/deploy.v1.FleetService/CreatePoolToken"
@@ -52,6 +58,12 @@ type FleetServiceClient interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
+	// SetNode changes a node's vars. Needs the admin role on the org.
+	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
+	// ListPools lists an org's pools by name. Needs any role in the org.
+	ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error)
+	// SetPool changes a pool's vars. Needs the admin role on the org.
+	SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error)
 	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
 	CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error)
 }
@@ -87,6 +99,25 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("LabelNode")),
 			connect.WithClientOptions(opts...),
 		),
+		setNode: connect.NewClient[v1.SetNodeRequest, v1.SetNodeResponse](
+			httpClient,
+			baseURL+FleetServiceSetNodeProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("SetNode")),
+			connect.WithClientOptions(opts...),
+		),
+		listPools: connect.NewClient[v1.ListPoolsRequest, v1.ListPoolsResponse](
+			httpClient,
+			baseURL+FleetServiceListPoolsProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("ListPools")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		setPool: connect.NewClient[v1.SetPoolRequest, v1.SetPoolResponse](
+			httpClient,
+			baseURL+FleetServiceSetPoolProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("SetPool")),
+			connect.WithClientOptions(opts...),
+		),
 		createPoolToken: connect.NewClient[v1.CreatePoolTokenRequest, v1.CreatePoolTokenResponse](
 			httpClient,
 			baseURL+FleetServiceCreatePoolTokenProcedure,
@@ -101,6 +132,9 @@ type fleetServiceClient struct {
 	getStatus       *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
 	listNodes       *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
 	labelNode       *connect.Client[v1.LabelNodeRequest, v1.LabelNodeResponse]
+	setNode         *connect.Client[v1.SetNodeRequest, v1.SetNodeResponse]
+	listPools       *connect.Client[v1.ListPoolsRequest, v1.ListPoolsResponse]
+	setPool         *connect.Client[v1.SetPoolRequest, v1.SetPoolResponse]
 	createPoolToken *connect.Client[v1.CreatePoolTokenRequest, v1.CreatePoolTokenResponse]
 }
 
@@ -131,6 +165,33 @@ func (c *fleetServiceClient) LabelNode(ctx context.Context, req *v1.LabelNodeReq
 	return nil, err
 }
 
+// SetNode calls deploy.v1.FleetService.SetNode.
+func (c *fleetServiceClient) SetNode(ctx context.Context, req *v1.SetNodeRequest) (*v1.SetNodeResponse, error) {
+	response, err := c.setNode.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListPools calls deploy.v1.FleetService.ListPools.
+func (c *fleetServiceClient) ListPools(ctx context.Context, req *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error) {
+	response, err := c.listPools.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetPool calls deploy.v1.FleetService.SetPool.
+func (c *fleetServiceClient) SetPool(ctx context.Context, req *v1.SetPoolRequest) (*v1.SetPoolResponse, error) {
+	response, err := c.setPool.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // CreatePoolToken calls deploy.v1.FleetService.CreatePoolToken.
 func (c *fleetServiceClient) CreatePoolToken(ctx context.Context, req *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error) {
 	response, err := c.createPoolToken.CallUnary(ctx, connect.NewRequest(req))
@@ -148,6 +209,12 @@ type FleetServiceHandler interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
+	// SetNode changes a node's vars. Needs the admin role on the org.
+	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
+	// ListPools lists an org's pools by name. Needs any role in the org.
+	ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error)
+	// SetPool changes a pool's vars. Needs the admin role on the org.
+	SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error)
 	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
 	CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error)
 }
@@ -179,6 +246,25 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("LabelNode")),
 		connect.WithHandlerOptions(opts...),
 	)
+	fleetServiceSetNodeHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceSetNodeProcedure,
+		svc.SetNode,
+		connect.WithSchema(fleetServiceMethods.ByName("SetNode")),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceListPoolsHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceListPoolsProcedure,
+		svc.ListPools,
+		connect.WithSchema(fleetServiceMethods.ByName("ListPools")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceSetPoolHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceSetPoolProcedure,
+		svc.SetPool,
+		connect.WithSchema(fleetServiceMethods.ByName("SetPool")),
+		connect.WithHandlerOptions(opts...),
+	)
 	fleetServiceCreatePoolTokenHandler := connect.NewUnaryHandlerSimple(
 		FleetServiceCreatePoolTokenProcedure,
 		svc.CreatePoolToken,
@@ -193,6 +279,12 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceListNodesHandler.ServeHTTP(w, r)
 		case FleetServiceLabelNodeProcedure:
 			fleetServiceLabelNodeHandler.ServeHTTP(w, r)
+		case FleetServiceSetNodeProcedure:
+			fleetServiceSetNodeHandler.ServeHTTP(w, r)
+		case FleetServiceListPoolsProcedure:
+			fleetServiceListPoolsHandler.ServeHTTP(w, r)
+		case FleetServiceSetPoolProcedure:
+			fleetServiceSetPoolHandler.ServeHTTP(w, r)
 		case FleetServiceCreatePoolTokenProcedure:
 			fleetServiceCreatePoolTokenHandler.ServeHTTP(w, r)
 		default:
@@ -214,6 +306,18 @@ func (UnimplementedFleetServiceHandler) ListNodes(context.Context, *v1.ListNodes
 
 func (UnimplementedFleetServiceHandler) LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.LabelNode is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.SetNode is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.ListPools is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.SetPool is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error) {

@@ -51,6 +51,9 @@ const (
 	// NodeServiceAppendOutputProcedure is the fully-qualified name of the NodeService's AppendOutput
 	// RPC.
 	NodeServiceAppendOutputProcedure = "/deploy.v1.NodeService/AppendOutput"
+	// NodeServiceAnnounceRebootProcedure is the fully-qualified name of the NodeService's
+	// AnnounceReboot RPC.
+	NodeServiceAnnounceRebootProcedure = "/deploy.v1.NodeService/AnnounceReboot"
 	// NodeServiceEndRunProcedure is the fully-qualified name of the NodeService's EndRun RPC.
 	NodeServiceEndRunProcedure = "/deploy.v1.NodeService/EndRun"
 )
@@ -75,6 +78,8 @@ type NodeServiceClient interface {
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// AnnounceReboot keeps a run from being lost while its node is away.
+	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
 	EndRun(context.Context, *v1.EndRunRequest) (*v1.EndRunResponse, error)
 }
@@ -138,6 +143,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 			connect.WithClientOptions(opts...),
 		),
+		announceReboot: connect.NewClient[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse](
+			httpClient,
+			baseURL+NodeServiceAnnounceRebootProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("AnnounceReboot")),
+			connect.WithClientOptions(opts...),
+		),
 		endRun: connect.NewClient[v1.EndRunRequest, v1.EndRunResponse](
 			httpClient,
 			baseURL+NodeServiceEndRunProcedure,
@@ -157,6 +168,7 @@ type nodeServiceClient struct {
 	fetchFiles        *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
 	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
 	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
+	announceReboot    *connect.Client[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse]
 	endRun            *connect.Client[v1.EndRunRequest, v1.EndRunResponse]
 }
 
@@ -224,6 +236,15 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, req *v1.AppendOutp
 	return nil, err
 }
 
+// AnnounceReboot calls deploy.v1.NodeService.AnnounceReboot.
+func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, req *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {
+	response, err := c.announceReboot.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // EndRun calls deploy.v1.NodeService.EndRun.
 func (c *nodeServiceClient) EndRun(ctx context.Context, req *v1.EndRunRequest) (*v1.EndRunResponse, error) {
 	response, err := c.endRun.CallUnary(ctx, connect.NewRequest(req))
@@ -253,6 +274,8 @@ type NodeServiceHandler interface {
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// AnnounceReboot keeps a run from being lost while its node is away.
+	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
 	EndRun(context.Context, *v1.EndRunRequest) (*v1.EndRunResponse, error)
 }
@@ -312,6 +335,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceAnnounceRebootHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceAnnounceRebootProcedure,
+		svc.AnnounceReboot,
+		connect.WithSchema(nodeServiceMethods.ByName("AnnounceReboot")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceEndRunHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceEndRunProcedure,
 		svc.EndRun,
@@ -336,6 +365,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceGetRegistryLoginsHandler.ServeHTTP(w, r)
 		case NodeServiceAppendOutputProcedure:
 			nodeServiceAppendOutputHandler.ServeHTTP(w, r)
+		case NodeServiceAnnounceRebootProcedure:
+			nodeServiceAnnounceRebootHandler.ServeHTTP(w, r)
 		case NodeServiceEndRunProcedure:
 			nodeServiceEndRunHandler.ServeHTTP(w, r)
 		default:
@@ -377,6 +408,10 @@ func (UnimplementedNodeServiceHandler) GetRegistryLogins(context.Context, *v1.Ge
 
 func (UnimplementedNodeServiceHandler) AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.AppendOutput is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.AnnounceReboot is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) EndRun(context.Context, *v1.EndRunRequest) (*v1.EndRunResponse, error) {

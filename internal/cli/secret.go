@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/secret"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// sealing holds the flags that say who can read secrets, and who is reading them now.
+type sealing struct {
+	*app
+	pools, recipients, identityFiles []string
+	// lists are those of the folders that have been looked at.
+	lists map[string]*secret.Recipients
+}
+
+func (a *app) secretCommand() *cobra.Command {
+	s := &sealing{app: a, lists: map[string]*secret.Recipients{}}
+	encrypt, edit, rekey := s.encryptCommand(), s.editCommand(), s.rekeyCommand()
+	for _, cmd := range []*cobra.Command{encrypt, rekey} {
+		cmd.Flags().Var((*program.Names)(&s.pools), "pool", "add this pool's key, from the server, to the recipients; repeatable")
+		cmd.Flags().StringArrayVarP(&s.recipients, "recipient", "r", nil, "add this age public `key` to the recipients; repeatable")
+	}
+	for _, cmd := range []*cobra.Command{edit, rekey} {
+		cmd.Flags().StringArrayVarP(&s.identityFiles, "identity", "i", nil, "`file` with your age private key (DEPLOY_AGE_IDENTITY)")
+	}
+	cmd := group("secret", "Encrypt, edit and rekey the age files of an app's secrets", encrypt, edit, rekey)
+	cmd.Long = cmd.Short + ".\n\nThe file " + secret.RecipientsFile + " in a secret's folder lists who can read it. Commit that too."
+	return cmd
+}
+
+// withPools returns a command's RunE, which first asks the server for the keys of the pools that are named.
+func (s *sealing) withPools(run func(args []string, poolKeys map[string]string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(s.pools) == 0 {
+			return run(args, nil)
+		}
+		return s.online(func(ctx context.Context, args []string) error {
+			pools, err := s.listPools(ctx)
+			if err != nil {
+				return err
+			}
+			all, wanted := map[string]string{}, map[string]string{}
+			for _, p := range pools {
+				all[p.GetName()] = p.GetRecipient()
+			}
+			for _, name := range s.pools {
+				if wanted[name] = all[name]; all[name] == "" {
+					return fault.New(fault.NotFound, "there is no pool %q%s", name, text.Suggest(name, text.Keys(all)))
+				}
+			}
+			return run(args, wanted)
+		})(cmd, args)
+	}
+}
+
+// listFor returns the recipients of a file, with those of the flags added.
+func (s *sealing) listFor(file string, poolKeys map[string]string) (*secret.Recipients, error) {
+	dir := filepath.Dir(file)
+	if list := s.lists[dir]; list != nil {
+		return list, nil
+	}
+	list, err := secret.ReadRecipients(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range text.Keys(poolKeys) {
+		err = cmp.Or(err, list.Add(poolKeys[name], "pool "+name))
+	}
+	for _, key := range s.recipients {
+		err = cmp.Or(err, list.Add(key, ""))
+	}
+	if err == nil && len(list.Keys) == 0 {
+		err = fault.New(fault.InvalidArgument, "nobody could read %s: %s lists no recipient", file, list.Path).
+			WithHint("With encrypt or rekey, add the nodes with --pool NAME, and yourself with --recipient KEY.")
+	}
+	s.lists[dir] = list
+	return list, err
+}
+
+func seal(file string, value []byte, list *secret.Recipients) error {
+	if len(bytes.TrimSpace(value)) == 0 || len(value) > secret.MaxSize {
+		return fault.New(fault.InvalidArgument, "the secret is empty, or larger than %d MiB, so %s was not written", secret.MaxSize>>20, file)
+	}
+	sealed, err := secret.Encrypt(value, list.Keys)
+	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(file), 0o755), list.Save()); err != nil {
+		return err
+	}
+	return disk.WriteFile(file, sealed, 0o644)
+}
+
+func (s *sealing) open(file string) ([]byte, error) {
+	if env := os.Getenv("DEPLOY_AGE_IDENTITY"); s.identityFiles == nil && env != "" {
+		s.identityFiles = []string{env}
+	}
+	identities, err := secret.ReadIdentities(s.identityFiles...)
+	sealed, readErr := os.ReadFile(file)
+	if err := cmp.Or(readErr, err); err != nil {
+		return nil, fault.New(fault.InvalidArgument, "%v", err)
+	}
+	value, err := secret.Decrypt(sealed, identities)
+	if errors.Is(err, secret.ErrNoIdentity) {
+		return nil, fault.New(fault.InvalidArgument, "cannot read %s: %v", file, err).
+			WithHint("Name your private key with --identity. Without one that fits, you can still replace the value: deployctl secret encrypt %s", file)
+	} else if err != nil {
+		return nil, fault.New(fault.InvalidArgument, "cannot read %s: %v", file, err)
+	}
+	return value, nil
+}
+
+func (s *sealing) written(files ...string) error {
+	return s.resultValue(func() any { return map[string][]string{"written": append([]string{}, files...)} }, func() {
+		for _, file := range files {
+			list := s.lists[filepath.Dir(file)]
+			s.out.linef("Encrypted %s to the %s in %s.", file, text.Count(len(list.Keys), "key"), list.Path)
+		}
+		if files == nil {
+			s.out.linef("Nothing was changed.")
+		}
+	})
+}
+
+func (s *sealing) encryptCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "encrypt FILE",
+		Short: "Write a secret, from standard input or a prompt, to an age file",
+		Example: `  deployctl secret encrypt secrets/db.age --pool default --recipient age1...
+  deployctl secret encrypt secrets/tls.age < tls.key`,
+		Args: cobra.ExactArgs(1),
+		RunE: s.withPools(func(args []string, poolKeys map[string]string) error {
+			file := args[0]
+			if old, err := os.ReadFile(file); err == nil && len(old) > 0 && secret.Header(old) == nil {
+				return fault.New(fault.InvalidArgument, "%s is there, and is not an age file", file).
+					WithHint("Name the file to write, and give the secret on standard input: deployctl secret encrypt %[1]s.age < %[1]s", file)
+			}
+			list, err := s.listFor(file, poolKeys)
+			if err != nil {
+				return err
+			}
+			value, err := s.readValue()
+			if err == nil {
+				err = seal(file, value, list)
+			}
+			if err != nil {
+				return err
+			}
+			return s.written(file)
+		}),
+	}
+}
+
+func (s *sealing) readValue() ([]byte, error) {
+	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
+		fmt.Fprint(os.Stderr, "Secret: ")
+		defer fmt.Fprintln(os.Stderr)
+		return term.ReadPassword(stdin)
+	}
+	value, err := io.ReadAll(io.LimitReader(os.Stdin, secret.MaxSize+1))
+	if line, cut := bytes.CutSuffix(value, []byte("\n")); cut && len(line) > 0 && !bytes.Contains(line, []byte("\n")) {
+		s.progress.line(caution.of("The secret ends in a line break, and keeps it. For a password, use printf %s instead of echo."))
+	}
+	return value, err
+}
+
+func (s *sealing) rekeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rekey PATH...",
+		Short: "Encrypt secrets again, to the recipients that their folders now list",
+		Long: `Encrypt secrets again, to the recipients that their folders now list. A folder stands for all .age files below it.
+
+A recipient that was removed can still read the old files in git's history, so change those values too.`,
+		Example: "  deployctl secret rekey secrets --identity ~/.age/key.txt --pool default",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: s.withPools(func(args []string, poolKeys map[string]string) error {
+			files, err := ageFiles(args)
+			// All are read first, so that one which cannot be leaves all as they were.
+			values := make([][]byte, len(files))
+			for i := 0; i < len(files) && err == nil; i++ {
+				if values[i], err = s.open(files[i]); err == nil {
+					_, err = s.listFor(files[i], poolKeys)
+				}
+			}
+			for i := 0; i < len(files) && err == nil; i++ {
+				err = seal(files[i], values[i], s.lists[filepath.Dir(files[i])])
+			}
+			if err != nil {
+				return err
+			}
+			return s.written(files...)
+		}),
+	}
+}
+
+func ageFiles(paths []string) (files []string, err error) {
+	for _, root := range paths {
+		err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+			if err == nil && d.Type().IsRegular() && (path == root || filepath.Ext(path) == ".age") {
+				files = append(files, filepath.Clean(path))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fault.New(fault.InvalidArgument, "%v", err)
+		}
+	}
+	if files == nil {
+		return nil, fault.New(fault.InvalidArgument, "there is no .age file in %s", text.List(paths))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(files))), nil
+}

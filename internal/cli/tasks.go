@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// maxGroups is how many groups of nodes are printed. JSON has them all.
+const maxGroups = 10
+
+var comparisonTones = map[deployv1.Comparison]tone{
+	deployv1.Comparison_COMPARISON_NEW: good, deployv1.Comparison_COMPARISON_CHANGED: caution, deployv1.Comparison_COMPARISON_REMOVED: bad,
+	deployv1.Comparison_COMPARISON_UNCHANGED: faint, deployv1.Comparison_COMPARISON_STATUS_ONLY: accent,
+}
+
+var statusTones = map[deployv1.TaskStatus]tone{
+	deployv1.TaskStatus_TASK_STATUS_CHANGED: caution, deployv1.TaskStatus_TASK_STATUS_WOULD_CHANGE: caution,
+	deployv1.TaskStatus_TASK_STATUS_FAILED: bad, deployv1.TaskStatus_TASK_STATUS_IGNORED: bad,
+}
+
+func nodeGroup(nodes []string) string {
+	if len(nodes) == 1 {
+		return nodes[0]
+	}
+	return text.Count(len(nodes), "node") + ": " + text.List(nodes)
+}
+
+// groups prints a table for each of the largest groups of nodes.
+func groups[G interface{ GetNodes() []string }](p *printer, title string, all []G, rows func(G) table) {
+	for _, g := range all[:min(len(all), maxGroups)] {
+		p.heading("%s on %s", title, nodeGroup(g.GetNodes()))
+		p.table("  ", rows(g))
+	}
+	var rest []string
+	for _, g := range all[min(len(all), maxGroups):] {
+		rest = append(rest, g.GetNodes()...)
+	}
+	if slices.Sort(rest); rest != nil {
+		p.heading("%s differ again on %s", title, nodeGroup(rest))
+		p.line(faint.of("  -o json lists them"))
+	}
+}
+
+func (p *printer) taskDiffs(diffs []*deployv1.TaskDiff) {
+	groups(p, "Tasks", diffs, func(diff *deployv1.TaskDiff) (t table) {
+		for _, c := range diff.GetTasks() {
+			word := strings.ToUpper(strings.ReplaceAll(enum.Word(c.GetComparison()), "_", "-"))
+			about := c.GetSummary()
+			if c.GetNote() != "" {
+				about = strings.TrimSpace(about + " (" + c.GetNote() + ")")
+			}
+			t.add(comparisonTones[c.GetComparison()].of(word), normal.of(c.GetKey()), faint.of(c.GetKind()), normal.of(about))
+		}
+		return t
+	})
+}
+
+func (p *printer) unsupported(all []*deployv1.Unsupported) {
+	groups(p, "The run will be refused", all, func(u *deployv1.Unsupported) (t table) {
+		for _, violation := range u.GetViolations() {
+			t.add(bad.of("! " + violation))
+		}
+		return t
+	})
+}
+
+func (p *printer) reports(reports []*deployv1.TaskReport) {
+	groups(p, "Results", reports, func(report *deployv1.TaskReport) (t table) {
+		for _, r := range report.GetTasks() {
+			shade, stands := statusTones[r.GetStatus()]
+			if !stands {
+				shade = faint
+			}
+			t.add(shade.of(strings.ReplaceAll(enum.Word(r.GetStatus()), "_", " ")), normal.of(r.GetKey()), normal.of(r.GetDetail()))
+		}
+		return t
+	})
+}
+
+func (p *printer) tasks(tasks []*deployv1.PlannedTask) {
+	var t table
+	for _, task := range tasks {
+		t.add(normal.of(task.GetId()), faint.of(task.GetKind()))
+	}
+	p.table("  ", t)
+}

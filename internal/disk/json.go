@@ -1,0 +1,30 @@
+package disk
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/countersign-deploy/countersign/internal/canon"
+)
+
+// WriteJSON replaces a file of private state, durably.
+func WriteJSON[T any](path string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(path, append(data, '\n'), 0o600)
+}
+
+// ReadJSON refuses a file that it does not understand in full.
+func ReadJSON[T any](path string) (value T, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return value, err
+	}
+	if err := canon.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return value, nil
+}

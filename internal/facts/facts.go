@@ -1,0 +1,109 @@
+// Package facts is what a node says of itself. Nobody approves facts.
+package facts
+
+import (
+	"os"
+	"os/exec"
+	"os/user"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Facts has a value for each of Names. One that cannot be found is empty.
+type Facts map[string]string
+
+// The facts that decide what a node can do.
+const (
+	Docker         = "docker"
+	DryRun         = "dry_run"
+	PackageManager = "package_manager"
+	Root           = "root"
+	Systemd        = "systemd"
+	User           = "user"
+)
+
+// Names are the facts that every node reports.
+var Names = []string{"arch", "cpus", "distro", "distro_version", Docker, DryRun, "hostname", "kernel", "os", PackageManager, Root, Systemd, User}
+
+// Gather looks at this host. It runs no program.
+func Gather(dryRun bool) Facts {
+	hostname, _ := os.Hostname()
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	release := osRelease()
+	_, noSystemd := os.Stat("/run/systemd/system")
+	f := Facts{
+		"os": runtime.GOOS, "arch": runtime.GOARCH, "cpus": strconv.Itoa(runtime.NumCPU()),
+		"hostname": hostname, "kernel": string(kernel), "distro": release["ID"], "distro_version": release["VERSION_ID"],
+		Docker: strconv.FormatBool(have("docker")), Systemd: strconv.FormatBool(noSystemd == nil && have("systemctl")),
+		PackageManager: packageManager(release["ID"] + " " + release["ID_LIKE"]),
+		Root:           strconv.FormatBool(os.Geteuid() == 0), User: strconv.Itoa(os.Geteuid()), DryRun: strconv.FormatBool(dryRun),
+	}
+	if u, err := user.LookupId(f[User]); err == nil {
+		f[User] = u.Username
+	}
+	return Clean(f)
+}
+
+// Clean keeps the facts that are known, in a form that can be stored.
+func Clean(reported map[string]string) Facts {
+	f := Facts{}
+	for name, value := range reported {
+		if slices.Contains(Names, name) {
+			f[name] = text.Storable(strings.TrimSpace(value), 200)
+		}
+	}
+	return f
+}
+
+// Has reports whether a fact is true.
+func (f Facts) Has(name string) bool { return f[name] == "true" }
+
+// Typed returns the facts as expressions see them.
+func (f Facts) Typed() map[string]any {
+	typed := map[string]any{}
+	for _, name := range Names {
+		switch name {
+		case Docker, DryRun, Root, Systemd:
+			typed[name] = f.Has(name)
+		case "cpus":
+			typed[name], _ = strconv.ParseInt(f[name], 10, 64)
+		default:
+			typed[name] = f[name]
+		}
+	}
+	return typed
+}
+
+func have(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
+}
+
+// packageManager prefers the distribution's own, since each can be installed on the other's.
+func packageManager(family string) string {
+	apt, dnf := have("apt-get") && have("dpkg-query"), have("dnf") && have("rpm")
+	switch {
+	case apt && (!dnf || strings.Contains(family, "debian")):
+		return "apt"
+	case dnf:
+		return "dnf"
+	}
+	return ""
+}
+
+func osRelease() map[string]string {
+	content, err := os.ReadFile("/etc/os-release")
+	if err != nil {
+		content, _ = os.ReadFile("/usr/lib/os-release")
+	}
+	fields := map[string]string{}
+	for line := range strings.Lines(string(content)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		fields[key] = strings.Trim(value, `"'`)
+	}
+	return fields
+}

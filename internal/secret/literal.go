@@ -1,0 +1,65 @@
+package secret
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|requirepass|secret|token|(private|api|access)[_-]?key|credential`)
+	// aboutName is the name of a setting that is about a secret, and does not hold one.
+	aboutName = regexp.MustCompile(`(?i)(^secrets|tokens|[_.-]?(file|path|dir|url|uri|name|ttl|type|length|lifetime|header|endpoint|authentication|encryption))$`)
+	setting   = regexp.MustCompile(`([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',;{}\[\]]*)`)
+	// harmless values refer to something else, or are too plain to be secret.
+	harmless = regexp.MustCompile(`(?i)^([$/~|>*&<%(#].*|\.\.?/.*|.{0,3}|true|false|null|none|required|optional|[0-9]{1,5}[a-z]?)$`)
+
+	shapes = []struct {
+		what    string
+		pattern *regexp.Regexp
+	}{
+		{"a private key", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----|AGE-SECRET-KEY-1[A-Z0-9]{20}`)},
+		{"an access token", regexp.MustCompile(`\b(AKIA[A-Z0-9]{16}|gh[pousr]_\w{30}|github_pat_\w{30}|glpat-[\w-]{20}|xox[abpr]-[\w-]{20}|sk_live_\w{20})`)},
+		{"an address with a password", regexp.MustCompile(`\w://[^\s/:@]*:[^\s/@$<%{][^\s/@]*@`)},
+	}
+)
+
+// Literal is something in plain text that looks like a secret. It never holds the value.
+type Literal struct {
+	Line int
+	What string
+}
+
+// FindLiterals looks through a file's text, and returns at most one finding for each line.
+func FindLiterals(content string) (found []Literal) {
+	for i, line := range strings.Split(content, "\n") {
+		if what := literalIn(line); what != "" {
+			found = append(found, Literal{i + 1, what})
+		}
+	}
+	return found
+}
+
+func literalIn(line string) string {
+	for _, shape := range shapes {
+		if shape.pattern.MatchString(line) {
+			return shape.what
+		}
+	}
+	if strings.HasPrefix(strings.TrimSpace(line), "#") {
+		return ""
+	}
+	// Each search starts at the last value, which may itself be a setting: content: "password=x".
+	for m := setting.FindStringSubmatchIndex(line); m != nil; m = setting.FindStringSubmatchIndex(line) {
+		name, value, inVariable := line[m[2]:m[3]], line[m[4]:m[5]], strings.HasSuffix(line[:m[2]], "${")
+		if NamesOne(name) && !harmless.MatchString(value) && !inVariable {
+			return "the value of " + name
+		}
+		line = line[m[4]:]
+	}
+	return ""
+}
+
+// NamesOne reports whether a setting of this name would hold a secret.
+func NamesOne(name string) bool {
+	return secretName.MatchString(name) && !aboutName.MatchString(name) && !strings.HasPrefix(name, "secrets.")
+}

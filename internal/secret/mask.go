@@ -1,0 +1,139 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Masked stands in output wherever a secret stood.
+const Masked = "***"
+
+const (
+	// minPart is the length from which a line of a secret, or a piece of its encoding, is masked by itself.
+	minPart = 6
+	// maxHeld bounds the output that waits to be told from a secret, past the length of the longest.
+	maxHeld = 64 << 10
+)
+
+// Mask hides secrets in text: as they are, line by line, in base64 and hex, and
+// under the escapes of JSON, URLs, shells and Compose. The zero Mask hides nothing.
+type Mask struct {
+	patterns [][]byte
+	longest  int
+}
+
+// Add makes the mask hide a value.
+func (m *Mask) Add(value string) {
+	trimmed := strings.TrimSpace(value)
+	forms := []string{trimmed, strings.ReplaceAll(trimmed, "'", `'\''`), strings.ReplaceAll(trimmed, "'", `'"'"'`)}
+	parts := slices.Collect(strings.Lines(trimmed))
+	for _, whole := range []string{value, trimmed} {
+		parts = append(parts, hex.EncodeToString([]byte(whole)), strings.ToUpper(hex.EncodeToString([]byte(whole))))
+		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+			parts = append(parts, base64Forms(encoding, whole)...)
+		}
+	}
+	for _, part := range parts {
+		if part = strings.TrimSpace(part); len(part) >= minPart {
+			forms = append(forms, part)
+		}
+	}
+	for _, form := range forms {
+		pattern := readAs(plainByte, []byte(form)).text
+		if len(pattern) > 0 && !slices.ContainsFunc(m.patterns, func(p []byte) bool { return bytes.Equal(p, pattern) }) {
+			m.patterns, m.longest = append(m.patterns, pattern), max(m.longest, len(pattern))
+		}
+	}
+}
+
+// base64Forms returns the value's encoding by itself, and the part that is its own at each offset within other data.
+func base64Forms(encoding *base64.Encoding, value string) []string {
+	forms := []string{encoding.EncodeToString([]byte(value))}
+	for offset := range 3 {
+		encoded := encoding.EncodeToString(append(make([]byte, offset), value...))
+		if first, end := (offset*8+5)/6, (offset+len(value))*8/6; first < end {
+			forms = append(forms, encoded[first:end])
+		}
+	}
+	return forms
+}
+
+// Hide returns the text with its secrets masked.
+func (m *Mask) Hide(text string) string {
+	out, _ := m.scan([]byte(text), true)
+	return string(out)
+}
+
+// Finds reports whether the text holds a secret.
+func (m *Mask) Finds(text string) bool { return m.Hide(text) != text }
+
+// scan masks as much of raw as can be told now. The rest may be the start of a secret, unless nothing more follows.
+func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
+	if m == nil || len(m.patterns) == 0 {
+		return raw, nil
+	}
+	covered, hold := make([]bool, len(raw)), len(raw)
+	var readings []reading
+	for _, spelling := range spellings {
+		r := readAs(spelling, raw)
+		readings, hold = append(readings, r), min(hold, r.undecided)
+		for _, pattern := range m.patterns {
+			r.cover(pattern, covered)
+			hold = min(hold, r.startOfPartial(pattern))
+		}
+	}
+	if last {
+		hold = len(raw)
+	}
+	// What is held is read again, so it must not begin inside a secret or an escape.
+	for before := -1; hold < len(raw) && hold != before; {
+		for before = hold; hold > 0 && covered[hold] && covered[hold-1]; {
+			hold--
+		}
+		for _, r := range readings {
+			hold = r.startOfEscapeAt(hold)
+		}
+	}
+	if len(raw)-hold > maxHeld+12*m.longest {
+		return append(replace(raw[:hold], covered), Masked...), nil
+	}
+	return replace(raw[:hold], covered), raw[hold:]
+}
+
+func replace(raw []byte, covered []bool) (out []byte) {
+	for i, b := range raw {
+		if !covered[i] {
+			out = append(out, b)
+		} else if i == 0 || !covered[i-1] {
+			out = append(out, Masked...)
+		}
+	}
+	return out
+}
+
+// Writer masks a stream, wherever its writes happen to be cut.
+type Writer struct {
+	mask *Mask
+	to   io.Writer
+	held []byte
+}
+
+// Writer returns a writer that passes text on to w, masked.
+func (m *Mask) Writer(w io.Writer) *Writer { return &Writer{mask: m, to: w} }
+
+func (w *Writer) Write(p []byte) (int, error) { return len(p), w.pass(p, false) }
+
+// Flush writes what was held back as the possible start of a secret.
+func (w *Writer) Flush() error { return w.pass(nil, true) }
+
+func (w *Writer) pass(p []byte, last bool) (err error) {
+	var out []byte
+	if out, w.held = w.mask.scan(slices.Concat(w.held, p), last); len(out) > 0 {
+		_, err = w.to.Write(out)
+	}
+	return err
+}

@@ -1,0 +1,103 @@
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"pgregory.net/rapid"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+// encoders are the ways in which programs print a value.
+var encoders = map[string]func(string) string{
+	"raw":     func(s string) string { return s },
+	"compose": func(s string) string { return strings.ReplaceAll(s, "$", "$$") },
+	"crlf":    func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+	"go":      strconv.Quote,
+	"shell":   func(s string) string { return strings.ReplaceAll(s, "'", `'\''`) },
+	"query":   url.QueryEscape,
+	"path":    url.PathEscape,
+	"hex":     func(s string) string { return hex.EncodeToString([]byte(s)) },
+	"base64":  func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
+	"base64, of a login": func(s string) string { return base64.URLEncoding.EncodeToString([]byte("user:" + s + "@")) },
+	"base64, in a URL": func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte("k" + s))) },
+	"base64, wrapped": func(s string) string {
+		encoded := base64.StdEncoding.EncodeToString([]byte(s))
+		return encoded[:7] + "\n" + encoded[7:]
+	},
+	"json": func(s string) string {
+		encoded, _ := json.Marshal(s)
+		return strings.ReplaceAll(string(encoded), "/", `\/`)
+	},
+	"json, in ASCII": func(s string) (out string) {
+		for _, unit := range utf16.Encode([]rune(s)) {
+			out += fmt.Sprintf(`\u%04X`, unit)
+		}
+		return out
+	},
+}
+
+func TestASecretIsMaskedInEveryEncodingWhereverWritesAreCut(t *testing.T) {
+	pieces := []string{"a", "Z9", "$", "$$", `\`, `\n`, `"`, "'", "%", "%41", "+", " ", "/", "<&>", "é", "😀", "\n", "\t", "aa"}
+	for name, encode := range encoders {
+		rapid.Check(t, func(t *rapid.T) {
+			value := "s" + strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 6, 12).Draw(t, "secret"), "") + "t"
+			var mask Mask
+			mask.Add(value)
+			var out strings.Builder
+			w := mask.Writer(&out)
+			for rest := "before| " + encode(value) + " |after"; rest != ""; {
+				n := rapid.IntRange(1, len(rest)).Draw(t, "write")
+				_, _ = w.Write([]byte(rest[:n]))
+				rest = rest[n:]
+			}
+			_ = w.Flush()
+			// What base64 has beside the secret's own part may stay: it encodes the rest.
+			left, right, masked := strings.Cut(out.String(), Masked)
+			if !masked || !strings.HasPrefix(left, "before| ") || !strings.HasSuffix(right, " |after") || len(left)+len(right) > len("before|  |after")+19 {
+				t.Fatalf("%s: %q is printed as %q", name, value, &out)
+			}
+		})
+	}
+}
+
+func TestOutputWithNoSecretPassesWhole(t *testing.T) {
+	var mask Mask
+	mask.Add("hunter2")
+	var out strings.Builder
+	w := mask.Writer(&out)
+	const text = "100% of $HOME in C:\\ud83d\\ hunter3 \xff\r\nready\n"
+	_, _ = w.Write([]byte(text))
+	testkit.Equal(t, "before any flush", out.String(), text)
+	_, _ = w.Write([]byte("hunt"))
+	testkit.Equal(t, "what may be a secret waits", out.String(), text)
+	testkit.Must(t, w.Flush())
+	testkit.Equal(t, "in the end", out.String(), text+"hunt")
+}
+
+func TestEachLineOfASecretAndEachValueOfAnEnvFileIsMasked(t *testing.T) {
+	var mask Mask
+	mask.Add("-----BEGIN-----\nMIIEvQIBADAN\n")
+	mask.AddEnvFile("LEVEL=info\n# a comment here\nDB_PASSWORD=pa$word\nURL='amqp://u:p@mq'\nstray-line-of-text\n")
+	testkit.Equal(t, "masked", mask.Hide("MIIEvQIBADAN|info|a comment here|pa$word|word|amqp://u:p@mq|stray-line-of-text"), "***|info|a comment here|***|***|***|***")
+}
+
+func TestFindLiterals(t *testing.T) {
+	for line, flagged := range map[string]bool{
+		"password: hunter22": true, `{"apiKey": "abcd1234"}`: true, "  - DB_PASSWORD=hunter22": true, `content: "secret=hunter22"`: true,
+		"-----BEGIN OPENSSH PRIVATE KEY-----": true, "url: amqp://u:pw@mq": true,
+		"password: ${{ secrets.db }}": false, "PASSWORD=${DB_PASSWORD:?required}": false, "password_file: x.txt": false, "token: /run/token": false,
+		"secrets: [db]": false, "db_password: {age: db.age}": false, "PasswordAuthentication: no": false, "max_tokens: 100000": false, "password: ''": false,
+		"url: amqp://u:${PW}@mq": false, "# password: example": false, "url: http://a:80/b@c": false,
+	} {
+		testkit.Equal(t, line, FindLiterals(line) != nil, flagged)
+	}
+}

@@ -1,0 +1,152 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/hex"
+	"sort"
+	"strings"
+	"unicode/utf16"
+)
+
+// A spelling reads the next piece of raw text, and returns what it stands for and its length.
+// A length of zero means that the text ends within an escape.
+//
+// Output is decoded, instead of secrets being encoded, because every program escapes another set of characters.
+type spelling func(raw []byte) (meant []byte, size int)
+
+var spellings = []spelling{plainByte, backslashEscape, percentEscape, doubledDollar}
+
+func plainByte(raw []byte) ([]byte, int) { return raw[:1], 1 }
+
+func doubledDollar(raw []byte) ([]byte, int) {
+	switch {
+	case string(raw) == "$":
+		return nil, 0
+	case bytes.HasPrefix(raw, []byte("$$")):
+		return raw[:1], 2
+	}
+	return plainByte(raw)
+}
+
+func percentEscape(raw []byte) ([]byte, int) {
+	if raw[0] != '%' {
+		return plainByte(raw)
+	}
+	return hexEscape(raw, 1, 1)
+}
+
+// hexEscape reads count bytes, written in hex after a prefix.
+func hexEscape(raw []byte, prefix, count int) ([]byte, int) {
+	size := prefix + 2*count
+	digits := string(raw[prefix:min(size, len(raw))])
+	switch meant, _ := hex.DecodeString(digits); {
+	case len(meant) == count:
+		return meant, size
+	case strings.Trim(digits, "0123456789abcdefABCDEF") == "":
+		return nil, 0
+	}
+	return plainByte(raw)
+}
+
+func backslashEscape(raw []byte) ([]byte, int) {
+	switch {
+	case raw[0] != '\\':
+		return plainByte(raw)
+	case len(raw) == 1:
+		return nil, 0
+	case raw[1] == 'x':
+		return hexEscape(raw, 2, 1)
+	case raw[1] == 'u':
+		return unicodeEscape(raw)
+	}
+	if i := strings.IndexByte("abfnrtv", raw[1]); i >= 0 {
+		return []byte{"\a\b\f\n\r\t\v"[i]}, 2
+	}
+	return raw[1:2], 2
+}
+
+func unicodeEscape(raw []byte) ([]byte, int) {
+	unit := func(pair []byte) rune { return rune(pair[0])<<8 | rune(pair[1]) }
+	first, size := hexEscape(raw, 2, 2)
+	switch {
+	case len(first) != 2:
+		return first, size
+	case !utf16.IsSurrogate(unit(first)):
+		return []byte(string(unit(first))), size
+	case bytes.HasPrefix([]byte(`\u`), raw[size:]):
+		return nil, 0
+	case !bytes.HasPrefix(raw[size:], []byte(`\u`)):
+		return plainByte(raw)
+	}
+	switch second, more := hexEscape(raw[size:], 2, 2); {
+	case more == 0:
+		return nil, 0
+	case len(second) == 2:
+		return []byte(string(utf16.DecodeRune(unit(first), unit(second)))), size + more
+	}
+	return plainByte(raw)
+}
+
+// reading is raw text under one spelling. Line breaks are dropped, since base64 and terminals
+// add their own, and + is a space, as in a URL's query.
+type reading struct {
+	text []byte
+	// Each byte of text came from raw[from[i]:to[i]].
+	from, to []int
+	// undecided is where an unfinished escape starts, or the end.
+	undecided int
+}
+
+func readAs(next spelling, raw []byte) reading {
+	r := reading{text: make([]byte, 0, len(raw)), from: make([]int, 0, len(raw)), to: make([]int, 0, len(raw)), undecided: len(raw)}
+	for at := 0; at < len(raw); {
+		meant, size := next(raw[at:])
+		if size == 0 {
+			r.undecided = min(r.undecided, at)
+			meant, size = plainByte(raw[at:])
+		}
+		for _, b := range meant {
+			if b == '+' {
+				b = ' '
+			}
+			if b != '\n' && b != '\r' {
+				r.text, r.from, r.to = append(r.text, b), append(r.from, at), append(r.to, at+size)
+			}
+		}
+		at += size
+	}
+	return r
+}
+
+// cover marks the raw bytes of each place where the pattern stands.
+func (r reading) cover(pattern []byte, covered []bool) {
+	for at, marked := 0, 0; ; at++ {
+		next := bytes.Index(r.text[at:], pattern)
+		if next < 0 {
+			return
+		}
+		at += next
+		for marked = max(marked, r.from[at]); marked < r.to[at+len(pattern)-1]; marked++ {
+			covered[marked] = true
+		}
+	}
+}
+
+// startOfPartial returns where, in the raw text, the decided part begins to end in the start of the pattern.
+func (r reading) startOfPartial(pattern []byte) int {
+	end := sort.SearchInts(r.from, r.undecided)
+	for at := max(0, end-len(pattern)+1); at < end; at++ {
+		if bytes.HasPrefix(pattern, r.text[at:end]) {
+			return r.from[at]
+		}
+	}
+	return r.undecided
+}
+
+// startOfEscapeAt moves a place in the raw text back to the start of the escape that it is in.
+func (r reading) startOfEscapeAt(at int) int {
+	if i := sort.SearchInts(r.to, at+1); i < len(r.to) {
+		return min(at, r.from[i])
+	}
+	return at
+}

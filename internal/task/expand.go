@@ -1,0 +1,245 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// maxSteps keeps a node's report within one message.
+const maxSteps = 2000
+
+// App is a plan with all that it draws on.
+type App struct {
+	Plan   Plan
+	Files  release.Tree
+	Images []stack.Image
+	// Path is the app's folder in the release.
+	Path, Commit string
+
+	templates map[digest.Digest]expr.Template
+}
+
+// Node is what a plan is expanded for. One with no name stands for any node.
+type Node struct {
+	Name   string
+	Labels map[string]string
+	// Vars has all layers merged.
+	Vars  expr.Vars
+	Facts facts.Facts
+}
+
+// hiddenScope is what expressions see at Prepare: no secret, and not where the node keeps its files.
+func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, "…", nil) }
+
+func (a *App) scope(n Node, root string, secrets map[string]string) (expr.Scope, error) {
+	return expr.NewScope(expr.Given{
+		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts,
+		Root: root, AppPath: a.Path, Commit: a.Commit, Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets,
+	})
+}
+
+// Expand returns the steps that tasks come to on a node, with secrets hidden. It touches no host.
+func (a *App) Expand(tasks []Task, n Node) ([]*Step, error) {
+	scope, err := a.hiddenScope(n)
+	if err != nil {
+		return nil, err
+	}
+	return (&expansion{App: a, node: n}).list(tasks, place{dir: a.Path, scopes: []expr.Scope{scope}})
+}
+
+// Bind is Expand for steps that are to run. Their records are the same, and their parameters hold the secrets.
+func (a *App) Bind(tasks []Task, n Node, root string, secrets map[string]string) ([]*Step, error) {
+	hidden, hiddenErr := a.hiddenScope(n)
+	revealed, err := a.scope(n, root, secrets)
+	if err := cmp.Or(hiddenErr, err); err != nil {
+		return nil, err
+	}
+	return (&expansion{App: a, node: n}).list(tasks, place{dir: a.Path, scopes: []expr.Scope{hidden, revealed}})
+}
+
+type expansion struct {
+	*App
+	node  Node
+	count int
+}
+
+// place is where in the plan a task stands, and what it inherits there.
+type place struct {
+	// scopes[0] hides secrets, and alone decides keys, conditions and records. The last gives the parameters.
+	scopes       []expr.Scope
+	prefix, dir  string
+	become       string
+	ignoreErrors bool
+	skip         Status
+}
+
+// item is one round of a task, and the steps that it came to.
+type item struct {
+	key    string
+	scopes []expr.Scope
+	steps  []*Step
+}
+
+func (e *expansion) list(tasks []Task, at place) (steps []*Step, err error) {
+	rounds := map[string][]item{}
+	for _, t := range tasks {
+		if rounds[t.ID], err = e.task(t, at); err != nil {
+			return nil, err
+		}
+		for _, round := range rounds[t.ID] {
+			steps = append(steps, round.steps...)
+		}
+		for _, trigger := range tasks {
+			if slices.Contains(t.RestartOn, trigger.ID) {
+				connect(rounds[trigger.ID], rounds[t.ID], t, bytes.Equal(trigger.ForEach, t.ForEach))
+			}
+		}
+	}
+	return steps, nil
+}
+
+// connect makes a change in any of the triggers restart the task. Under the same for_each, each item restarts only its own.
+func connect(triggers, rounds []item, t Task, paired bool) {
+	for _, round := range rounds {
+		for _, restarted := range round.steps {
+			if t.Action != nil && !restarted.Kind.Has(keepsRunning) && !restarted.handler {
+				continue
+			}
+			for _, trigger := range triggers {
+				for i := 0; i < len(trigger.steps) && (!paired || trigger.key == round.key); i++ {
+					trigger.steps[i].Restarts = append(trigger.steps[i].Restarts, restarted.Key)
+				}
+			}
+		}
+	}
+}
+
+func (e *expansion) task(t Task, at place) ([]item, error) {
+	if t.LeftOut {
+		at.skip = LeftOut
+	}
+	at.ignoreErrors = at.ignoreErrors || t.IgnoreErrors
+	rounds, err := itemsOf(t, at.scopes)
+	// The list may be undefined just where the task is skipped.
+	if holds, whenErr := t.When.Holds(at.scopes[0]); err != nil && (at.skip != "" || (whenErr == nil && !holds)) {
+		return []item{{steps: []*Step{{Record: Record{Key: at.prefix + t.ID, Kind: t.Kind, Status: cmp.Or(at.skip, Skipped)}}}}}, nil
+	} else if err != nil {
+		return nil, t.At.Errorf("for_each: %v", err)
+	}
+	for i := range rounds {
+		if e.count++; e.count > maxSteps {
+			return nil, t.At.Errorf("with for_each and actions expanded, there are more than %d tasks", maxSteps)
+		}
+		here := at
+		here.scopes = rounds[i].scopes
+		if rounds[i].steps, err = e.round(t, at.prefix+t.ID+rounds[i].key, here); err != nil {
+			return nil, err
+		}
+	}
+	return rounds, nil
+}
+
+func (e *expansion) round(t Task, key string, at place) ([]*Step, error) {
+	if at.skip == "" {
+		if holds, err := t.When.Holds(at.scopes[0]); err != nil {
+			return nil, t.At.Errorf("when: %v", err)
+		} else if !holds {
+			at.skip = Skipped
+		}
+	}
+	become, hides, err := t.Become.Render(at.scopes[0])
+	if at.become = cmp.Or(become, at.become); at.skip == "" && err != nil {
+		return nil, t.At.Errorf("become: %v", err)
+	} else if at.skip == "" && t.Become != "" && (become == "" || expr.SecretsAmong(hides) != nil) {
+		return nil, t.At.Errorf("become must name a user, and cannot be empty or a secret")
+	}
+	if t.Action == nil {
+		step, err := e.step(t, key, at)
+		return []*Step{step}, err
+	}
+	outer := at.scopes
+	at.prefix, at.dir, at.scopes = key+"/", t.Action.Dir, nil
+	for _, scope := range outer {
+		inputs, err := t.Action.inputsIn(scope)
+		if err != nil && at.skip == "" {
+			return nil, t.At.Errorf("%v", err)
+		}
+		at.scopes = append(at.scopes, scope.ForAction(inputs, at.dir))
+	}
+	return e.list(t.Action.Tasks, at)
+}
+
+func (a *Action) inputsIn(scope expr.Scope) (map[string]expr.Value, error) {
+	inputs := map[string]expr.Value{}
+	for _, name := range text.Keys(a.Inputs) {
+		var err error
+		if inputs[name], err = a.Inputs[name].In(scope); err != nil {
+			return nil, fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	return inputs, nil
+}
+
+// In evaluates an input, and checks its type. A number or a truth value passes for text.
+func (in Input) In(scope expr.Scope) (value expr.Value, err error) {
+	if in.Default {
+		value, err = expr.FromJSON(in.Value)
+	} else {
+		value, err = expr.EvalJSON(in.Value, scope)
+	}
+	switch is := expr.TypeOf(value); {
+	case err != nil || is == in.Type || expr.IsHidden(value):
+		return value, err
+	case in.Type == expr.String && (is == expr.Number || is == expr.Bool):
+		return expr.Spell(value)
+	default:
+		return nil, fmt.Errorf("expected %s, found %s", in.Type.Noun(), is.Noun())
+	}
+}
+
+// step binds one task. One that is skipped needs no valid parameters.
+func (e *expansion) step(t Task, key string, at place) (*Step, error) {
+	s := &Step{Record: Record{Key: key, Kind: t.Kind, Status: at.skip}, IgnoreErrors: at.ignoreErrors, handler: len(t.RestartOn) > 0}
+	if t.Kind.Has(Becomes) {
+		s.become = at.become
+	}
+	for i, scope := range at.scopes {
+		b := binder{app: e.App, dir: at.dir, scope: scope}
+		spec, err := b.bind(t)
+		if err != nil && at.skip != "" {
+			return s, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if s.spec, s.Hides = spec, b.hides; i == 0 {
+			s.Summary, s.holdsSecret = text.Storable(spec.Summary(), maxSummary), expr.SecretsAmong(b.hides) != nil
+			if s.Hash, err = e.hash(s); err != nil || at.skip != "" {
+				return s, err
+			}
+		}
+	}
+	return s, nil
+}
+
+// hash covers the parameters, the files that they name and the sources of their secrets, and no secret's value.
+func (e *expansion) hash(s *Step) (digest.Digest, error) {
+	covered := []any{s.Kind, s.spec, s.become}
+	for _, name := range expr.SecretsAmong(s.Hides) {
+		covered = append(covered, e.Plan.Secrets[name].Fingerprint())
+	}
+	if c, ok := s.spec.(*Compose); ok {
+		covered = append(covered, c.covers(e.App, e.node))
+	}
+	encoded, err := json.Marshal(covered)
+	return digest.Of(encoded), err
+}

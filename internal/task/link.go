@@ -1,0 +1,77 @@
+package task
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+)
+
+// Link makes a symbolic link, or removes one.
+type Link struct {
+	Path    string `json:"path" required:"true" doc:"The link."`
+	Target  string `json:"target,omitempty" doc:"What it points to, just as it is written."`
+	Replace bool   `json:"replace,omitempty" doc:"Lets it take the place of a regular file."`
+	Absent  bool   `json:"absent,omitempty" doc:"Removes the link instead."`
+}
+
+// Validate implements Spec.
+func (l *Link) Validate() error {
+	if l.Target == "" && !l.Absent {
+		return errors.New("give target or absent")
+	}
+	return validatePath(l.Path)
+}
+
+// Summary implements Spec.
+func (l *Link) Summary() string {
+	if l.Absent {
+		return "no " + l.Path
+	}
+	return l.Path + " -> " + l.Target
+}
+
+// Check implements Spec.
+func (l *Link) Check(_ context.Context, h *Host) (string, error) {
+	path := h.path(l.Path)
+	switch info, err := existingFile(h, path); {
+	case err != nil || (info == nil && l.Absent):
+		return "", err
+	case info == nil:
+		return "create", nil
+	case info.Mode()&fs.ModeSymlink == 0 && !l.Replace:
+		return "", fmt.Errorf("%s is not a link, and would be lost: to allow that, set replace", path)
+	case l.Absent:
+		return "remove", nil
+	}
+	if target, _ := os.Readlink(path); target != l.Target {
+		return "target", nil
+	}
+	return "", nil
+}
+
+// Apply implements Spec.
+func (l *Link) Apply(_ context.Context, h *Host) error {
+	path := h.path(l.Path)
+	if l.Absent {
+		return os.Remove(path)
+	}
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	temp := filepath.Join(dir, ".countersign-"+rand.Text())
+	defer os.Remove(temp)
+	if err := os.Symlink(l.Target, temp); err != nil {
+		return untouched{fmt.Errorf("make the link %s: %w", path, errors.Unwrap(err))}
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return disk.SyncDir(dir)
+}

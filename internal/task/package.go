@@ -1,0 +1,143 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/facts"
+)
+
+// A name cannot pass for an option, a file or a pattern, nor end in the - with which apt removes.
+var packageName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._+:-]*[A-Za-z0-9+])?(=[0-9][A-Za-z0-9._+:~^-]*)?$`)
+
+// Package installs or removes packages, with apt or dnf. It upgrades nothing that is not given a version.
+type Package struct {
+	Name   []string `json:"name" required:"true" doc:"One package or a list. NAME=VERSION asks for exactly that version."`
+	Absent bool     `json:"absent,omitempty" doc:"Removes the packages instead."`
+}
+
+// Validate implements Spec.
+func (p *Package) Validate() error {
+	for _, name := range p.Name {
+		if !packageName.MatchString(name) {
+			return fmt.Errorf("%q is not a package's name, or NAME=VERSION", name)
+		}
+		if p.Absent && strings.Contains(name, "=") {
+			return errors.New("a package that is absent has no version")
+		}
+	}
+	return nil
+}
+
+// Summary implements Spec.
+func (p *Package) Summary() string {
+	if p.Absent {
+		return "no " + strings.Join(p.Name, ", ")
+	}
+	return strings.Join(p.Name, ", ")
+}
+
+// packageManager is how one family of distributions does it.
+type packageManager struct {
+	// query prints a line for each match of a name: "installed", and each way to write its version.
+	query           []string
+	install, remove func(ctx context.Context, h *Host, names []string) error
+}
+
+var packageManagers = map[string]packageManager{
+	"apt": {
+		query: []string{"dpkg-query", "--show", "--showformat", "${db:Status-Status} ${Version}\n", "--"},
+		install: func(ctx context.Context, h *Host, names []string) error {
+			// One repository that is down must not block a package from another.
+			_ = apt(ctx, h, "update")
+			return apt(ctx, h, "install", append([]string{"--allow-downgrades", "--"}, names...)...)
+		},
+		remove: func(ctx context.Context, h *Host, names []string) error {
+			return apt(ctx, h, "remove", append([]string{"--"}, names...)...)
+		},
+	},
+	"dnf": {
+		query: []string{"rpm", "--query", "--whatprovides", "--queryformat", "installed %{VERSION} %{VERSION}-%{RELEASE} %{EPOCHNUM}:%{VERSION}-%{RELEASE}\n", "--"},
+		install: func(ctx context.Context, h *Host, names []string) error {
+			argv := []string{"dnf", "--assumeyes", "--quiet", "install"}
+			for _, name := range names {
+				argv = append(argv, strings.Replace(name, "=", "-", 1))
+			}
+			return h.do(ctx, argv...)
+		},
+		remove: func(ctx context.Context, h *Host, names []string) error {
+			return h.do(ctx, append([]string{"dnf", "--assumeyes", "--quiet", "remove"}, names...)...)
+		},
+	},
+}
+
+// apt waits for another's lock, finishes what a crash left half done, and keeps config files that were edited.
+func apt(ctx context.Context, h *Host, verb string, args ...string) error {
+	if interrupted, _ := os.ReadDir("/var/lib/dpkg/updates"); len(interrupted) > 0 {
+		_ = h.do(ctx, "dpkg", "--force-confold", "--configure", "--pending") // if another holds the lock, apt waits for it
+	}
+	return h.do(ctx, append([]string{
+		"apt-get", "--yes", "--quiet", "-o", "DPkg::Lock::Timeout=300", "-o", "DPkg::Options::=--force-confold",
+		"-o", "APT::Cmd::Pattern-Only=true", "-o", "Dpkg::Use-Pty=0", verb,
+	}, args...)...)
+}
+
+// pending returns the packages that are not as they should be.
+func (p *Package) pending(ctx context.Context, h *Host) (m packageManager, names []string, err error) {
+	m, ok := packageManagers[h.Node.Facts[facts.PackageManager]]
+	if !ok {
+		return m, nil, errors.New("this node has neither apt nor dnf")
+	}
+	for _, wanted := range p.Name {
+		name, version, _ := strings.Cut(wanted, "=")
+		out, code, err := h.ask(ctx, append(slices.Clip(m.query), name)...)
+		if err != nil {
+			return m, nil, err
+		} else if code > 1 {
+			return m, nil, fmt.Errorf("%s cannot read the list of packages", m.query[0])
+		}
+		installed := slices.ContainsFunc(strings.Split(out, "\n"), func(line string) bool {
+			return strings.HasPrefix(line, "installed ") && (version == "" || slices.Contains(strings.Fields(line), version))
+		})
+		if installed == p.Absent {
+			names = append(names, wanted)
+		}
+	}
+	return m, names, nil
+}
+
+// Check implements Spec.
+func (p *Package) Check(ctx context.Context, h *Host) (string, error) {
+	switch _, names, err := p.pending(ctx, h); {
+	case len(names) == 0:
+		return "", err
+	case p.Absent:
+		return "remove " + strings.Join(names, ", "), nil
+	default:
+		return "install " + strings.Join(names, ", "), nil
+	}
+}
+
+// Apply implements Spec.
+func (p *Package) Apply(ctx context.Context, h *Host) error {
+	m, names, err := p.pending(ctx, h)
+	if err != nil {
+		return err
+	}
+	change := m.install
+	if p.Absent {
+		change = m.remove
+	}
+	if err := change(ctx, h, names); err != nil {
+		return err
+	}
+	if _, names, err = p.pending(ctx, h); len(names) > 0 {
+		return fmt.Errorf("the package manager is done, and %s is still not as asked: if that is a virtual package, name a real one", strings.Join(names, ", "))
+	}
+	return err
+}

@@ -1,0 +1,243 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
+)
+
+const maxTemplateSize = 4 << 20
+
+// These parameters are written as a path, relative to the folder of the app or the action.
+type (
+	// AppFile is a file of the release.
+	AppFile struct {
+		Name string
+		File release.File
+	}
+	// AppTemplate is a file of the release, rendered.
+	AppTemplate struct{ Name, Text string }
+	// AppFolder is a folder of the release. The paths of its files start there.
+	AppFolder struct {
+		Name  string
+		Files []release.File
+	}
+)
+
+// Inspector is told what a task takes from the repository.
+type Inspector interface {
+	// Need returns a release that covers the path.
+	Need(path string) (release.Tree, error)
+	// Template is given each template that is named by a plain path.
+	Template(path string, content expr.Template) error
+}
+
+// Inspect finds what is wrong with a task's parameters whatever its expressions come to. dir is where its paths start.
+func Inspect(t Task, dir string, inspector Inspector) error {
+	_, err := (&binder{app: new(App), dir: dir, inspector: inspector}).bind(t)
+	return err
+}
+
+// binder gives one task's parameters their values, and then their types. So any parameter may be an expression.
+type binder struct {
+	app       *App
+	dir       string
+	scope     expr.Scope
+	inspector Inspector
+	// hides names what the parameters use and the scope hides.
+	hides []string
+}
+
+func (b *binder) bind(t Task) (Spec, error) {
+	spec := t.Kind.New()
+	if spec == nil || t.Params == nil {
+		return nil, fmt.Errorf("this version does not know the kind of task %s, %q", t.ID, t.Kind)
+	}
+	if err := (yamlfile.Decoder{Special: b.decode}).Decode(t.Params, spec); err != nil {
+		return nil, err
+	}
+	// What is hidden cannot be judged. The node validates again, with all values known.
+	if err := spec.Validate(); err != nil && b.hides == nil {
+		return nil, t.Params.Errorf("%s: %v", t.Kind, err)
+	}
+	return spec, nil
+}
+
+// decode is a yamlfile.Decoder's Special.
+func (b *binder) decode(n *yamlfile.Node, target any) (done bool, err error) {
+	switch t := target.(type) {
+	case *Run:
+		return true, b.run(n, t)
+	case *AppFile, *AppTemplate, *AppFolder:
+		return true, b.fromRelease(n, t)
+	}
+	into := reflect.TypeOf(target).Elem()
+	if n.Shape != yamlfile.Scalar || expr.Template(n.Text).Literal() || into.Kind() == reflect.Pointer {
+		return false, nil
+	}
+	value, err := expr.Template(n.Text).Eval(b.scope)
+	b.hides = append(b.hides, expr.Hides(value)...)
+	if into.Kind() == reflect.String && err == nil {
+		if _, isChoice := target.(yamlfile.Choice); isChoice && expr.IsHidden(value) {
+			return true, nil
+		}
+		value, err = expr.Spell(value)
+	}
+	switch {
+	case err != nil:
+		return true, n.Errorf("%v", err)
+	case expr.IsHidden(value):
+		return true, nil
+	}
+	// With no Special, so that a value is never expanded twice.
+	return true, yamlfile.Decoder{}.Decode(n.Holding(value), target)
+}
+
+func (b *binder) run(n *yamlfile.Node, run *Run) (err error) {
+	if n.Shape != yamlfile.Scalar {
+		err = yamlfile.Decoder{Special: b.decode}.Decode(n, &run.Argv)
+	} else {
+		var hides []string
+		if run.Script, run.Values, hides, err = splitScript(expr.Template(n.Text), b.scope); err != nil {
+			return n.Errorf("%v", err)
+		}
+		b.hides = append(b.hides, hides...)
+	}
+	if words := strings.Fields(run.String()); len(words) > 0 {
+		f, _ := b.app.Files.Stat(path.Join(b.app.Path, words[0]))
+		run.Program = f.Digest
+	}
+	return err
+}
+
+// fromRelease fills an AppFile, an AppTemplate or an AppFolder.
+func (b *binder) fromRelease(n *yamlfile.Node, target any) error {
+	if err := n.Want(yamlfile.Scalar); err != nil {
+		return err
+	}
+	name, hides, err := expr.Template(n.Text).Render(b.scope)
+	if b.hides = append(b.hides, hides...); err != nil {
+		return n.Errorf("%v", err)
+	} else if expr.SecretsAmong(hides) != nil {
+		return n.Errorf("a secret cannot name a file of the app")
+	}
+	if b.inspector != nil {
+		root, err := Reach(b.dir, expr.Template(n.Text))
+		if err != nil {
+			return n.Errorf("%v", err)
+		}
+		if b.app.Files, err = b.inspector.Need(root); err != nil {
+			return err
+		}
+	}
+	if hides != nil {
+		return nil
+	}
+	dir := b.dir
+	if fromRoot, ok := b.scope.InRepository(name); ok {
+		dir, name = ".", fromRoot
+	}
+	switch t := target.(type) {
+	case *AppFolder:
+		t.Name = name
+		t.Files, err = findFolder(b.app.Files, dir, name)
+	case *AppFile:
+		t.Name = name
+		t.File, err = FindFile(b.app.Files, dir, name)
+	case *AppTemplate:
+		t.Name = name
+		return b.template(n, dir, t)
+	}
+	if err != nil {
+		return n.Errorf("%v", err)
+	}
+	return nil
+}
+
+// Reach returns the part of the repository that a path can lead to from dir, whatever its expressions come to.
+// The release takes all of it, so that projects with other vars share one release.
+func Reach(dir string, name expr.Template) (string, error) {
+	root := path.Join(dir, string(name))
+	if !name.Literal() {
+		root = path.Join(dir, path.Dir(name.Prefix()))
+	}
+	switch {
+	case name == "" || path.IsAbs(string(name)):
+		return "", fmt.Errorf("%q must be a path in the repository, relative to the app's folder", name)
+	case !fs.ValidPath(root):
+		return "", fmt.Errorf("%s is outside the repository", name)
+	}
+	return root, nil
+}
+
+// FindFile returns the regular file that name leads to from dir.
+func FindFile(files release.Tree, dir, name string) (release.File, error) {
+	if f, ok := files.Stat(path.Join(dir, name)); ok && !path.IsAbs(name) {
+		return f, nil
+	}
+	var names []string
+	for _, f := range files.Under(dir) {
+		names = append(names, strings.TrimPrefix(f.Path, dir+"/"))
+	}
+	return release.File{}, fmt.Errorf("the app has no file %s%s", name, text.Suggest(name, names))
+}
+
+func findFolder(all release.Tree, from, name string) (files []release.File, err error) {
+	dir, err := all.Resolve(path.Join(from, name))
+	for _, f := range all.Under(dir) {
+		f.Path = strings.TrimPrefix(f.Path, dir+"/")
+		files = append(files, f)
+	}
+	if err == nil && (len(files) == 0 || name == "" || path.IsAbs(name)) {
+		err = fmt.Errorf("the app has no folder %q", name)
+	}
+	return files, err
+}
+
+func (b *binder) template(n *yamlfile.Node, dir string, t *AppTemplate) error {
+	f, err := FindFile(b.app.Files, dir, t.Name)
+	var content expr.Template
+	if err == nil {
+		content, err = b.app.template(f)
+	}
+	if err != nil {
+		return n.Errorf("%v", err)
+	}
+	if b.inspector != nil {
+		return b.inspector.Template(f.Path, content)
+	}
+	rendered, hides, err := content.Render(b.scope)
+	if failure, ok := errors.AsType[*expr.LineError](err); ok {
+		return yamlfile.At(f.Path, failure.Line).Errorf("%v", err)
+	}
+	t.Text, b.hides = rendered, append(b.hides, hides...)
+	return err
+}
+
+// template reads each file once, however many nodes render it.
+func (a *App) template(f release.File) (expr.Template, error) {
+	if content, ok := a.templates[f.Digest]; ok {
+		return content, nil
+	}
+	content, err := a.Files.Read(f, maxTemplateSize)
+	if err != nil {
+		return "", err
+	} else if !utf8.Valid(content) {
+		return "", errors.New(f.Path + " is not UTF-8 text: copy it with source instead")
+	}
+	if a.templates == nil {
+		a.templates = map[digest.Digest]expr.Template{}
+	}
+	a.templates[f.Digest] = expr.Template(content)
+	return expr.Template(content), nil
+}

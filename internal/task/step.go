@@ -1,0 +1,95 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/facts"
+)
+
+// Step is one task on one node, for one item.
+type Step struct {
+	// Record has no status unless the step is skipped or left out.
+	Record
+	IgnoreErrors bool
+	// Restarts has the keys of the steps that a change in this one restarts.
+	Restarts []string
+	// Hides names what the parameters need and do not have. Such a step cannot run.
+	Hides []string
+
+	spec                 Spec
+	become               string
+	handler, holdsSecret bool
+}
+
+// Runs reports whether the step is neither skipped nor left out.
+func (s *Step) Runs() bool { return s.Status == "" }
+
+// Spec returns the step's parameters, or nil for a skipped step that has no valid ones.
+func (s *Step) Spec() Spec { return s.spec }
+
+// Repeatable reports whether a step of the kind may safely begin again after a crash cut it short.
+func (k Kind) Repeatable() bool { return !k.Has(runsOnce) }
+
+func (s *Step) on(ctx context.Context, h Host, work func(*Host) error) error {
+	h.handler, h.holdsSecret = s.handler, s.holdsSecret
+	return h.as(ctx, s.become, work)
+}
+
+// Stage does what can fail before anything on the host is changed, such as a download. Few kinds have any of that.
+func (s *Step) Stage(ctx context.Context, h Host) error {
+	if stager, ok := s.spec.(interface {
+		stage(context.Context, *Host) error
+	}); ok {
+		return stager.stage(ctx, &h)
+	}
+	return nil
+}
+
+// Check words the change that is needed, or returns "" if none is. It changes nothing.
+func (s *Step) Check(ctx context.Context, h Host) (change string, err error) {
+	err = s.on(ctx, h, func(h *Host) error {
+		change, err = s.spec.Check(ctx, h)
+		return err
+	})
+	return change, err
+}
+
+// Apply makes the change.
+func (s *Step) Apply(ctx context.Context, h Host) error {
+	return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) })
+}
+
+// Unsupported lists, for each step that will run, what it needs and the node lacks. A step that may fail is exempt.
+func Unsupported(steps []*Step, f facts.Facts) (violations []string) {
+	for _, s := range steps {
+		if !s.Runs() || s.IgnoreErrors {
+			continue
+		}
+		needs := kinds[s.Kind].traits
+		if spec, ok := s.spec.(interface{ needs(facts.Facts) Trait }); ok {
+			needs |= spec.needs(f)
+		}
+		if s.become != "" && s.become != f[facts.User] {
+			needs |= needsRoot
+		}
+		var lacks []string
+		for _, need := range []struct {
+			trait Trait
+			name  string
+			met   bool
+		}{
+			{needsRoot, "root", f.Has(facts.Root)}, {needsSystemd, "systemd", f.Has(facts.Systemd)},
+			{needsDocker, "Docker", f.Has(facts.Docker)}, {needsPackageManager, "apt or dnf", f[facts.PackageManager] != ""},
+		} {
+			if needs&need.trait != 0 && !need.met {
+				lacks = append(lacks, need.name)
+			}
+		}
+		if len(lacks) > 0 {
+			violations = append(violations, fmt.Sprintf("task %s needs %s", s.Key, strings.Join(lacks, " and ")))
+		}
+	}
+	return violations
+}

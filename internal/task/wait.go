@@ -1,0 +1,146 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+const (
+	defaultWaitTimeout = 5 * time.Minute
+	waitPoll           = 200 * time.Millisecond
+	probeTimeout       = 5 * time.Second
+)
+
+// Wait holds the run until something is ready.
+type Wait struct {
+	TCP     string   `json:"tcp,omitempty" doc:"HOST:PORT, or a port of this node, that must take a connection."`
+	HTTP    string   `json:"http,omitempty" doc:"An address that must answer with a status below 400."`
+	Path    string   `json:"path,omitempty" doc:"A path that must exist."`
+	Service string   `json:"service,omitempty" doc:"A systemd unit that must be active."`
+	Timeout Duration `json:"timeout,omitempty" doc:"How long to wait. The default is 5m."`
+}
+
+func (w *Wait) address() string {
+	if !strings.Contains(w.TCP, ":") {
+		return "localhost:" + w.TCP
+	}
+	return w.TCP
+}
+
+// Validate implements Spec.
+func (w *Wait) Validate() error {
+	_, port, _ := net.SplitHostPort(w.address())
+	u, urlErr := url.Parse(w.HTTP)
+	switch number, _ := strconv.Atoi(port); {
+	case count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "") != 1:
+		return errors.New("give exactly one of tcp, http, path and service")
+	case w.TCP != "" && (number < 1 || number > 65535):
+		return fmt.Errorf("%q is not a port, or HOST:PORT", w.TCP)
+	case w.HTTP != "" && (urlErr != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")):
+		return errors.New("http must be an http or https address")
+	case w.Service != "" && !unitName.MatchString(w.Service):
+		return fmt.Errorf("%q is not the name of a systemd unit", w.Service)
+	}
+	return nil
+}
+
+// Summary implements Spec.
+func (w *Wait) Summary() string { return "for " + cmp.Or(w.HTTP, w.Path, w.Service, w.address()) }
+
+func (w *Wait) needs(facts.Facts) Trait {
+	if w.Service != "" {
+		return needsSystemd
+	}
+	return 0
+}
+
+// probe says why the thing is not ready.
+func (w *Wait) probe(ctx context.Context, h *Host) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	switch {
+	case w.Path != "":
+		_, err := os.Stat(h.path(w.Path))
+		return err
+	case w.Service != "":
+		u, err := h.unit(ctx, w.Service)
+		if err == nil && !u.active() {
+			err = fmt.Errorf("%s is %s", w.Service, u["ActiveState"])
+		}
+		return err
+	case w.TCP != "":
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", w.address())
+		if err == nil {
+			_ = conn.Close()
+		}
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, w.HTTP, nil)
+	if err != nil {
+		return err
+	}
+	// A bare transport uses no proxy and follows no redirect: the answer is this server's own.
+	res, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(withLogin(req))
+	if err != nil {
+		return err
+	}
+	if _ = res.Body.Close(); res.StatusCode >= http.StatusBadRequest {
+		return errors.New("the answer is " + res.Status)
+	}
+	return nil
+}
+
+func withLogin(req *http.Request) *http.Request {
+	if password, has := req.URL.User.Password(); has {
+		req.SetBasicAuth(req.URL.User.Username(), password)
+	}
+	return req
+}
+
+// Check implements Spec.
+func (w *Wait) Check(ctx context.Context, h *Host) (string, error) {
+	if w.probe(ctx, h) != nil {
+		return "wait", context.Cause(ctx)
+	}
+	return "", nil
+}
+
+// Apply implements Spec.
+func (w *Wait) Apply(ctx context.Context, h *Host) error {
+	limit := w.Timeout.or(defaultWaitTimeout)
+	for deadline := time.Now().Add(limit); ; {
+		err := w.probe(ctx, h)
+		if err == nil {
+			return nil
+		} else if time.Now().After(deadline) {
+			return untouched{fmt.Errorf("not ready after %s: %w", text.Duration(limit), err)}
+		}
+		if err := h.pause(ctx, waitPoll); err != nil {
+			return err
+		}
+	}
+}
+
+// pause waits, unless the step is interrupted or the agent stops first.
+func (h *Host) pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-h.Stopping:
+		return ErrStopping
+	case <-time.After(d):
+		return nil
+	}
+}

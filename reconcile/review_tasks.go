@@ -1,0 +1,134 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/alike"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/manifest"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/secret"
+	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// maxDiffLines bounds a review whose nodes all differ.
+const maxDiffLines = 20_000
+
+// reviewTasks expands the plan for each node, just as the node will, with the facts that it last reported.
+// So it also finds the mistakes that show only with a node's own values.
+func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) error {
+	rows, err := r.store.Read().ListTaskStates(ctx, r.project.ID)
+	if err != nil {
+		return err
+	}
+	states := map[id.Node]task.State{}
+	for _, row := range rows {
+		states[row.NodeID] = row.Tasks
+	}
+	app := r.result.App(r.files)
+	var diffs alike.Groups[[]task.Difference]
+	var unsupported alike.Groups[[]string]
+	for _, t := range r.result.Chosen.List {
+		if t.Action == revision.ActionStop {
+			continue
+		}
+		c, _ := r.node(t.Name)
+		node := r.result.Node(t, c.facts)
+		steps, err := app.Expand(app.Plan.Tasks, node)
+		if err == nil {
+			_, err = app.Expand(app.Plan.Stop, node)
+		}
+		if err != nil {
+			return manifest.OnNode(t.Name, err)
+		}
+		diff := states[t.ID].Diff(steps)
+		diffs.Add(t.Name, signature(diff), diff)
+		if violations := task.Unsupported(steps, c.facts); violations != nil && len(c.facts) > 0 {
+			unsupported.Add(t.Name, strings.Join(violations, "\n"), violations)
+		}
+	}
+	for _, g := range unsupported.Sorted() {
+		out.Unsupported = append(out.Unsupported, &deployv1.Unsupported{Nodes: g.Nodes, Violations: g.Value})
+	}
+	lines, unlisted := 0, 0
+	for _, g := range diffs.Sorted() {
+		if lines += len(g.Value); lines > maxDiffLines {
+			unlisted += len(g.Nodes)
+		} else {
+			out.TaskDiffs = append(out.TaskDiffs, describeDiff(g))
+		}
+	}
+	if unlisted > 0 {
+		r.warn("The tasks of %s are not listed: there are too many that differ.", text.Count(unlisted, "node"))
+	}
+	return nil
+}
+
+// signature leaves out the summaries, which may hold a node's name.
+func signature(diff []task.Difference) string {
+	var s strings.Builder
+	for _, d := range diff {
+		fmt.Fprintf(&s, "%q %s %s\n", d.Key, d.Comparison, d.Note)
+	}
+	return s.String()
+}
+
+func describeDiff(g *alike.Group[[]task.Difference]) *deployv1.TaskDiff {
+	out := &deployv1.TaskDiff{Nodes: g.Nodes}
+	for _, d := range g.Value {
+		out.Tasks = append(out.Tasks, &deployv1.TaskChange{
+			Key: d.Key, Kind: string(d.Kind), Comparison: enum.Of[deployv1.Comparison](d.Comparison), Summary: d.Summary, Note: d.Note,
+		})
+	}
+	return out
+}
+
+// reviewSecrets goes by sources. It opens no secret, though it tries the pool's key on each file's header.
+func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) error {
+	var before map[string]task.Secret
+	if r.running != nil {
+		before = r.running.Plan.Secrets
+	}
+	after := r.result.Plan.Secrets
+	var reverted []string
+	for _, name := range text.Keys(before, after) {
+		was, wasThere := before[name]
+		is, isThere := after[name]
+		c := &deployv1.SecretChange{Name: name, Edit: edit(wasThere, isThere, was.Fingerprint() == is.Fingerprint()), Source: is.String()}
+		if !isThere {
+			c.Source = was.String()
+		}
+		if out.Secrets = append(out.Secrets, c); c.GetEdit() == deployv1.Edit_EDIT_CHANGED {
+			reverted = append(reverted, name)
+		}
+		if err := r.warnUnlessForPool(ctx, name, is); err != nil {
+			return err
+		}
+	}
+	if reverted != nil && (r.rollback || r.history.Relation == source.Behind) {
+		r.warn("This also reverts the secret %s to its earlier value. If that value was revoked or has leaked, go forward instead.", text.List(reverted))
+	}
+	return nil
+}
+
+func (r *resolution) warnUnlessForPool(ctx context.Context, name string, s task.Secret) error {
+	f, isAge := r.files.Lookup(s.Age)
+	if !isAge {
+		return nil
+	}
+	identity, err := r.store.PoolIdentity(ctx, r.project.Org, r.project.Pool)
+	if err != nil {
+		return err
+	}
+	file, err := r.files.Read(f, secret.MaxFileSize)
+	if err == nil && !secret.IsFor(file, identity) {
+		r.warn("The secret %s is not encrypted to pool %s. Only a node with an --identity of its own can read it.", name, r.project.Pool)
+	}
+	return err
+}
