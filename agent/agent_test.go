@@ -117,4 +117,3 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 	_, err = openJournal(dir)
 	testkit.Fails(t, err, "is damaged")
 }
-

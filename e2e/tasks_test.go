@@ -55,8 +55,8 @@ tasks:
 	testkit.Equal(t, "what the nodes saw", ran(r.Nodes[0])+ran(r.Nodes[1]), `["app","pool","project",4,"intent","x"]["app","pool","project",3,"intent","y"]`)
 
 	for want, change := range map[string][]string{
-		`the pool's var c was "pool" and is now "hidden"`:   {"pool", "set", "default", "--var", "c=hidden"},
-		`node node-2's var shard was "y" and is now "z"`: {"node", "set", "node-2", "--var", "shard=z"},
+		`the pool's var c was "pool" and is now "hidden"`: {"pool", "set", "default", "--var", "c=hidden"},
+		`node node-2's var shard was "y" and is now "z"`:  {"node", "set", "node-2", "--var", "shard=z"},
 	} {
 		p := r.Prepare("shop", "--rerun")
 		r.Ctl("admin", change...).OK()

@@ -53,11 +53,12 @@ func diffFiles(before, after release.Tree, dir string) ([]*deployv1.FileChange, 
 			if err := cmp.Or(wasErr, isErr); err != nil {
 				return nil, err
 			}
-			if secret.Header(is) != nil || (is == nil && secret.Header(was) != nil) {
+			switch {
+			case secret.Header(is) != nil || (is == nil && secret.Header(was) != nil):
 				notes = append(notes, "encrypted")
-			} else if isText(was) && isText(is) {
+			case isText(was) && isText(is):
 				change.Diff = hunks(string(was), string(is))
-			} else {
+			default:
 				notes = append(notes, "binary; "+sizes(c))
 			}
 		}

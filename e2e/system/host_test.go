@@ -135,9 +135,13 @@ func TestTheExampleDeploysToASystemdHost(t *testing.T) {
 	redis := func(password string, args ...string) string {
 		return h.docker(append([]string{"exec", "--env", "REDISCLI_AUTH=" + password, "host", "redis-cli", "-p", "6390"}, args...)...)
 	}
-	page := func(port string) rig.Result { return h.run(h.inside("curl", "--silent", "http://127.0.0.1:"+port+"/healthz")...) }
+	page := func(port string) rig.Result {
+		return h.run(h.inside("curl", "--silent", "http://127.0.0.1:"+port+"/healthz")...)
+	}
 
-	h.unchangedBy("a dry run", func() { testkit.Contains(t, h.Deploy("cache", "--check").Rollout.Runs[0].Detail, "dry run: 11 would change") })
+	h.unchangedBy("a dry run", func() {
+		testkit.Contains(t, h.Deploy("cache", "--check").Rollout.Runs[0].Detail, "dry run: 11 would change")
+	})
 	h.Deploy("cache")
 	testkit.Equal(t, "Redis", redis(password, "ping"), "PONG")
 	testkit.Contains(t, redis("wrong", "ping"), "NOAUTH")
@@ -145,7 +149,9 @@ func TestTheExampleDeploysToASystemdHost(t *testing.T) {
 	firstRedis, firstPage := pids()
 	testkit.Equal(t, "who runs Redis, and who can read its password", h.sh("stat -c %U /proc/"+firstRedis+"; stat -c '%U %a' /etc/cache/redis.conf"), "cache\ncache 600")
 
-	h.unchangedBy("a second run", func() { testkit.Equal(t, "its results", h.Deploy("cache", "--rerun").Rollout.Runs[0].Detail, "11 unchanged") })
+	h.unchangedBy("a second run", func() {
+		testkit.Equal(t, "its results", h.Deploy("cache", "--rerun").Rollout.Runs[0].Detail, "11 unchanged")
+	})
 
 	testkit.Equal(t, "the results of a config change", h.Deploy("cache", "--var", "max_memory=1mb").Rollout.Runs[0].Detail, "2 changed, 9 unchanged")
 	secondRedis, secondPage := pids()

@@ -91,7 +91,9 @@ func TestEveryKindChecksConvergesAndThenRests(t *testing.T) {
 		t.Log(c.task)
 		h.Repo.Commit("Try a task", testkit.Files{"deploy.yaml": "tasks:\n  - " + c.task})
 		h.sh(c.before)
-		h.unchangedBy("Check", func() { testkit.Equal(t, "Check", h.Deploy("demo", "--check").Rollout.Runs[0].Detail, "dry run: 1 would change") })
+		h.unchangedBy("Check", func() {
+			testkit.Equal(t, "Check", h.Deploy("demo", "--check").Rollout.Runs[0].Detail, "dry run: 1 would change")
+		})
 
 		p := h.Prepare("demo")
 		if h.Approve("reviewer", p).OK(); c.during != nil {
@@ -100,7 +102,9 @@ func TestEveryKindChecksConvergesAndThenRests(t *testing.T) {
 		h.Wait(p).OK("succeeded: 1 changed")
 		testkit.Equal(t, "after Apply", h.sh(c.probe), c.want)
 
-		h.unchangedBy("a second Apply", func() { testkit.Equal(t, "a second Apply", h.Deploy("demo", "--rerun").Rollout.Runs[0].Detail, "1 unchanged") })
+		h.unchangedBy("a second Apply", func() {
+			testkit.Equal(t, "a second Apply", h.Deploy("demo", "--rerun").Rollout.Runs[0].Detail, "1 unchanged")
+		})
 	}
 }
 
@@ -109,13 +113,13 @@ func TestRootDoesNoMoreForAUserThanTheUserCould(t *testing.T) {
 	h.sh("useradd --create-home demo; su demo -c 'ln -s /etc ~/conf'")
 	h.Project("demo")
 	for task, want := range map[string]string{
-		"{become: demo, file: {path: /etc/taken, content: x}}":   "permission denied",
-		"{become: demo, command: {run: 'touch /etc/taken'}}":     "Permission denied",
-		"{become: nobody-at-all, command: {run: 'true'}}":        `there is no user "nobody-at-all" to become`,
-		"{directory: {path: /home/demo/conf, owner: demo}}":      "root does not follow it",
-		"{file: {path: /home/demo/conf/taken, content: x}}":      "root does not follow it",
-		"{package: {name: no-such-package}}":                     "Unable to locate package no-such-package",
-		"{service: {name: no-such-unit}}":                        "Unit no-such-unit.service not found",
+		"{become: demo, file: {path: /etc/taken, content: x}}": "permission denied",
+		"{become: demo, command: {run: 'touch /etc/taken'}}":   "Permission denied",
+		"{become: nobody-at-all, command: {run: 'true'}}":      `there is no user "nobody-at-all" to become`,
+		"{directory: {path: /home/demo/conf, owner: demo}}":    "root does not follow it",
+		"{file: {path: /home/demo/conf/taken, content: x}}":    "root does not follow it",
+		"{package: {name: no-such-package}}":                   "Unable to locate package no-such-package",
+		"{service: {name: no-such-unit}}":                      "Unit no-such-unit.service not found",
 	} {
 		h.Repo.Commit("Try a task", testkit.Files{"deploy.yaml": "tasks: [" + task + "]"})
 		h.Approve("reviewer", h.Prepare("demo"), "--wait").Exits(1, want)

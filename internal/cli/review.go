@@ -32,13 +32,14 @@ func (p *printer) review(r *deployv1.Review) {
 	p.secrets(r.GetSecrets())
 	p.services(r.GetServices())
 	p.nodes(r)
-	if r.GetNothingToDo() {
+	switch {
+	case r.GetNothingToDo():
 		p.heading("Nothing to do")
 		p.linef("  Every node is already as this revision asks, so no task will run.")
-	} else if len(r.GetTasks()) > 0 {
+	case len(r.GetTasks()) > 0:
 		p.heading("Tasks")
 		p.tasks(r.GetTasks())
-	} else {
+	default:
 		p.taskDiffs(r.GetTaskDiffs())
 	}
 	p.unsupported(r.GetUnsupported())

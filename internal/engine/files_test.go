@@ -64,11 +64,11 @@ func TestFilesFoldersAndLinks(t *testing.T) {
 
 func TestWhatIsInTheWayIsNotLost(t *testing.T) {
 	for task, want := range map[string]string{
-		"link: {path: out/file, target: x}":                      "is not a link, and would be lost",
-		"file: {path: out, content: x}":                          "is a folder",
-		"directory: {path: out/file, absent: true}":              "is not a folder",
-		"directory: {path: out, source: tree}":                   "is in the way, and only prune deletes it",
-		"directory: {path: 'out/${{ vars.v }}', absent: true}":   "no empty part or final slash",
+		"link: {path: out/file, target: x}":                    "is not a link, and would be lost",
+		"file: {path: out, content: x}":                        "is a folder",
+		"directory: {path: out/file, absent: true}":            "is not a folder",
+		"directory: {path: out, source: tree}":                 "is in the way, and only prune deletes it",
+		"directory: {path: 'out/${{ vars.v }}', absent: true}": "no empty part or final slash",
 	} {
 		t.Run(task, func(t *testing.T) {
 			h := newHost(t, testkit.Files{"tree/file/a": "", "deploy.yaml": "vars: {v: ''}\ntasks:\n  - " + task})
@@ -119,11 +119,11 @@ func TestADownloadIsUnpackedOnceAndMended(t *testing.T) {
 
 func TestABadDownloadFailsBeforeAnythingChanges(t *testing.T) {
 	for script, want := range map[string]string{
-		"echo not an archive; head -c 2000 /dev/zero":                       "not a tar or zip archive",
-		"tar -cP v1/../v1/bin/tool":                                         "outside its folder",
+		"echo not an archive; head -c 2000 /dev/zero":                    "not a tar or zip archive",
+		"tar -cP v1/../v1/bin/tool":                                      "outside its folder",
 		"ln -s /tmp v1/l; tar -c v1/l v1/bin/tool --transform s,bin,l,S": "through its own link v1/l",
-		"mkfifo v1/p; tar -c v1":                                            "a device or a pipe",
-		"tar -c v1":                                                         "what arrived has the SHA-256",
+		"mkfifo v1/p; tar -c v1":                                         "a device or a pipe",
+		"tar -c v1":                                                      "what arrived has the SHA-256",
 	} {
 		t.Run(script, func(t *testing.T) {
 			h, _ := downloading(t, script, "unpack: true")

@@ -67,8 +67,8 @@ func compile(source string) (*expression, error) {
 	}
 	tree, issues := env.Compile(source)
 	if issues.Err() != nil {
-		message, name, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
-		if _, name, _ = strings.Cut(message, "undeclared reference to "); name != "" {
+		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
+		if _, name, _ := strings.Cut(message, "undeclared reference to "); name != "" {
 			message += text.Suggest(strings.Trim(name, "'"), []string{"app", "facts", "inputs", "item", "node", "secrets", "vars"})
 		}
 		return nil, fmt.Errorf("in %q: %s", source, message)

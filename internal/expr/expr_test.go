@@ -23,20 +23,20 @@ var scope, _ = NewScope(given)
 
 func TestRender(t *testing.T) {
 	for template, want := range map[Template]string{
-		"plain $HOME ${x} {{ y }}":                    "plain $HOME ${x} {{ y }}",
-		"${{ vars.port }}:${{vars.port + 1}}":         "8080:8081",
-		"${{ vars.big }} ${{ vars.ratio }}":           "9007199254740993 0.5",
-		"${{ vars.debug }}":                           "false",
-		"${{ vars.hosts }} ${{ vars.db }}":            `["a","b"] {"name":"<shop>","pool":5}`,
-		"${{ vars.hosts.join(',') }}":                 "a,b",
-		"${{ node.name }} ${{ node.labels.tier }}":    "web-1 edge",
-		"${{ facts.arch }} ${{ app.dir }}":            "arm64 /app",
-		"${{ node.labels.?zone.orValue('none') }}":    "none",
-		"${{ facts.cpus * 2 }} ${{ !facts.root }}": "8 false",
+		"plain $HOME ${x} {{ y }}":                      "plain $HOME ${x} {{ y }}",
+		"${{ vars.port }}:${{vars.port + 1}}":           "8080:8081",
+		"${{ vars.big }} ${{ vars.ratio }}":             "9007199254740993 0.5",
+		"${{ vars.debug }}":                             "false",
+		"${{ vars.hosts }} ${{ vars.db }}":              `["a","b"] {"name":"<shop>","pool":5}`,
+		"${{ vars.hosts.join(',') }}":                   "a,b",
+		"${{ node.name }} ${{ node.labels.tier }}":      "web-1 edge",
+		"${{ facts.arch }} ${{ app.dir }}":              "arm64 /app",
+		"${{ node.labels.?zone.orValue('none') }}":      "none",
+		"${{ facts.cpus * 2 }} ${{ !facts.root }}":      "8 false",
 		"${{ secrets.open }} ${{ secrets.open + '!' }}": "a\xff$b a\xff$b!",
-		"${{ '}}' }} ${{ {'a': {'b': 1}}.a.b }}":      "}} 1",
-		"${{ '${{' }} literal }}":                     "${{ literal }}",
-		"a value is not expanded: ${{ vars.sly }} ok": "a value is not expanded: ${{ vars.port }} ok",
+		"${{ '}}' }} ${{ {'a': {'b': 1}}.a.b }}":        "}} 1",
+		"${{ '${{' }} literal }}":                       "${{ literal }}",
+		"a value is not expanded: ${{ vars.sly }} ok":   "a value is not expanded: ${{ vars.port }} ok",
 	} {
 		got, _, err := template.Render(scope)
 		testkit.Must(t, err)
@@ -47,12 +47,12 @@ func TestRender(t *testing.T) {
 func TestRenderRefuses(t *testing.T) {
 	const ten = "[0,1,2,3,4,5,6,7,8,9]"
 	for template, want := range map[Template]string{
-		"${{ vars.port":           "no closing }}",
-		"${{ }}":                  "is empty",
-		"${{ node.labels.zone }}": "node.labels.zone is not defined; known: tier",
-		"${{ vars.db.nmae }}": `vars.db.nmae is not defined; did you mean "name"?`,
+		"${{ vars.port":                "no closing }}",
+		"${{ }}":                       "is empty",
+		"${{ node.labels.zone }}":      "node.labels.zone is not defined; known: tier",
+		"${{ vars.db.nmae }}":          `vars.db.nmae is not defined; did you mean "name"?`,
 		"${{ vars.port + node.name }}": "the types do not fit: vars.port is a number, and node.name is text",
-		"${{ null }}":             "cannot be written as text",
+		"${{ null }}":                  "cannot be written as text",
 		"${{ " + ten + ".map(a, " + ten + ".map(b, " + ten + ".map(c, " + ten + ".map(d, " + ten + ".map(e, " + ten + ".map(f, 1)))))) }}": "cost limit",
 	} {
 		_, _, err := template.Render(scope)
@@ -64,9 +64,9 @@ func TestCheckerNamesMistakes(t *testing.T) {
 	for template, want := range map[Template]string{
 		"${{ vars.prot }}":     `vars.prot is not defined; did you mean "port"?`,
 		"${{ facts.distr }}":   `did you mean "distro"?`,
-		"${{ secrets.db }}": "secrets.db is not defined",
-		"${{ item }}": "only in a task with for_each",
-		"${{ inputs.a }}": "only in an action",
+		"${{ secrets.db }}":    "secrets.db is not defined",
+		"${{ item }}":          "only in a task with for_each",
+		"${{ inputs.a }}":      "only in an action",
 		"${{ node.ip }}":       "known: labels, name",
 		"${{ env.HOME }}":      "undeclared reference to 'env'",
 		"${{ vars.port + }}":   "Syntax error",

@@ -18,17 +18,17 @@ import (
 
 // encoders are the ways in which programs print a value.
 var encoders = map[string]func(string) string{
-	"raw":     func(s string) string { return s },
-	"compose": func(s string) string { return strings.ReplaceAll(s, "$", "$$") },
-	"crlf":    func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
-	"go":      strconv.Quote,
-	"shell":   func(s string) string { return strings.ReplaceAll(s, "'", `'\''`) },
-	"query":   url.QueryEscape,
-	"path":    url.PathEscape,
-	"hex":     func(s string) string { return hex.EncodeToString([]byte(s)) },
-	"base64":  func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
+	"raw":                func(s string) string { return s },
+	"compose":            func(s string) string { return strings.ReplaceAll(s, "$", "$$") },
+	"crlf":               func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+	"go":                 strconv.Quote,
+	"shell":              func(s string) string { return strings.ReplaceAll(s, "'", `'\''`) },
+	"query":              url.QueryEscape,
+	"path":               url.PathEscape,
+	"hex":                func(s string) string { return hex.EncodeToString([]byte(s)) },
+	"base64":             func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
 	"base64, of a login": func(s string) string { return base64.URLEncoding.EncodeToString([]byte("user:" + s + "@")) },
-	"base64, in a URL": func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte("k" + s))) },
+	"base64, in a URL":   func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte("k" + s))) },
 	"base64, wrapped": func(s string) string {
 		encoded := base64.StdEncoding.EncodeToString([]byte(s))
 		return encoded[:7] + "\n" + encoded[7:]

@@ -73,7 +73,7 @@ func unicodeEscape(raw []byte) ([]byte, int) {
 		return first, size
 	case !utf16.IsSurrogate(unit(first)):
 		return []byte(string(unit(first))), size
-	case bytes.HasPrefix([]byte(`\u`), raw[size:]):
+	case len(raw) == size || string(raw[size:]) == `\`:
 		return nil, 0
 	case !bytes.HasPrefix(raw[size:], []byte(`\u`)):
 		return plainByte(raw)

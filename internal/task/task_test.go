@@ -133,7 +133,9 @@ func TestTheSupportGateListsWhatWillReallyRun(t *testing.T) {
 }
 
 func TestTheDiffAgainstTheState(t *testing.T) {
-	record := func(key, hash string, status Status) Record { return Record{Key: key, Hash: digest.Digest(hash), Status: status} }
+	record := func(key, hash string, status Status) Record {
+		return Record{Key: key, Hash: digest.Digest(hash), Status: status}
+	}
 	state := State{}.After([]Record{
 		record("same", "1", Changed), record("edited", "1", Unchanged), record("flaky", "1", Ignored), record("off", "1", Changed),
 		record("z-gone", "1", Changed), record("a-gone", "1", Changed), record("tagged", "1", Changed), record("late", "1", Changed), record("old", "1", Changed),
