@@ -23,13 +23,13 @@ tasks:
 `
 	r.Repo.Commit("Add tasks", testkit.Files{"shop/word.tmpl": "${{ vars.word }}", "shop/deploy.yaml": app + "  - link: {path: old, target: word}"})
 	first := r.Prepare("shop")
-	testkit.Contains(t, r.Reads(first), "Tasks on 3 nodes: node-1, node-2, node-3 NEW name file node-1 NEW word file word from word.tmpl NEW flaky")
+	testkit.Contains(t, r.Reads(first), "Tasks on 3 nodes: node-1, node-2, node-3 NEW name file ${{ node.name }} NEW word file word from word.tmpl NEW flaky")
 	r.Finish(first)
 
 	r.Repo.Commit("Change tasks", testkit.Files{"shop/word.tmpl": "${{ vars.word }}!", "shop/deploy.yaml": app + "  - directory: {path: new}"})
 	const rest = " NEW directory:new directory new REMOVED link:old link old -> word (what it did is not undone)"
 	testkit.Contains(t, r.Reads(r.Prepare("shop")),
-		"Tasks on 2 nodes: node-1, node-2 UNCHANGED name file node-1 CHANGED word file word from word.tmpl UNCHANGED flaky command test node-1 != node-3"+rest,
+		"Tasks on 2 nodes: node-1, node-2 UNCHANGED name file ${{ node.name }} CHANGED word file word from word.tmpl UNCHANGED flaky command test ${{ node.name }} != node-3"+rest,
 		"Tasks on node-3 UNCHANGED name file node-3 CHANGED word file word from word.tmpl STATUS-ONLY flaky command test node-3 != node-3 (failed last time)"+rest)
 
 	r.Finish(r.Proposal("author", "stop", "shop"))
@@ -41,6 +41,7 @@ func TestVarsLayerAndEachLayerIsInTheDigest(t *testing.T) {
 	r.Repo.Commit("Show the vars", testkit.Files{"shop/deploy.yaml": `
 vars: {a: app, b: app, c: app, d: 1, e: app}
 tasks:
+  - command: {run: "echo ${{ vars.shard }}"}
   - file: {path: ran, content: "${{ [vars.a, vars.b, vars.c, vars.d + 1, vars.e, vars.shard] }}"}`})
 	r.Ctl("admin", "pool", "set", "default", "--var", "b=pool", "--var", "c=pool").OK(`vars.b: unset -> "pool"`)
 	r.Project("shop", "--var", "c=project", "--var", "d=2")
@@ -50,7 +51,7 @@ tasks:
 	r.Ctl("admin", "node", "set", "node-2", "--var", "shard=y").OK()
 
 	p := r.Prepare("shop", "--var", "e=intent")
-	testkit.Contains(t, r.Reads(p), `b = "pool" (from the pool)`, "+ d = 3 (on node-1)")
+	testkit.Contains(t, r.Reads(p), `b = "pool" (from the pool)`, "+ d = 3 (on node-1)", "command echo x echo y (on node-2)")
 	r.Finish(p)
 	testkit.Equal(t, "what the nodes saw", ran(r.Nodes[0])+ran(r.Nodes[1]), `["app","pool","project",4,"intent","x"]["app","pool","project",3,"intent","y"]`)
 
@@ -160,7 +161,7 @@ func TestADryRunAgentNeverChangesItsHostAndSaysSo(t *testing.T) {
 	r.Approve("reviewer", p, "--wait").OK("only as a dry run on node-2, where nothing was changed")
 	receipt := r.Receipts(&deployv1.ReceiptFilter{ProposalId: p.ID, Node: dry.Name, Kind: "run.succeeded"})[0]
 	testkit.Equal(t, "its receipt says dry run", receipt.GetDryRun(), true)
-	r.Ctl("admin", "status", "shop").OK("succeeded as a dry run")
+	r.Ctl("admin", "status", "shop").OK("succeeded as a dry run", "apply, only as a dry run on 1 node")
 	_, err := os.Stat(dry.AppDir("shop"))
 	testkit.Fails(t, err, "no such file")
 	testkit.Contains(t, r.Reads(r.Prepare("shop")), "Tasks on node-2 NEW")
@@ -174,7 +175,9 @@ func TestStagingAndProductionShareAReleaseAndARevertedSecretIsNamed(t *testing.T
 secrets: {db: {age: "../secrets/${{ vars.env }}/db.age"}}
 tasks:
   - {id: conf, file: {path: ran, content: "${{ secrets.db }}"}}
-  - {id: other, file: {path: other, content: x}}`})
+  - {id: other, file: {path: other, content: "${{ vars.env }}"}}
+  - {id: url, when: has(vars.host), file: {path: url, content: "${{ secrets.db + vars.host }}"}}
+  - {id: fail, when: has(vars.fail), command: {run: "false"}}`})
 	r.Project("shop", "--var", "env=production")
 	r.Project("staging", "--path", "shop", "--var", "env=staging")
 	r.Deploy("shop")
@@ -193,6 +196,12 @@ tasks:
 	testkit.Contains(t, r.Reads(back), "This also reverts the secret db")
 	r.Finish(back)
 	testkit.Equal(t, "the secret", ran(r.Nodes[0]), "the first")
+
+	r.Approve("reviewer", r.Prepare("shop", "--var", "fail=yes"), "--wait").Exits(1)
+	testkit.Contains(t, r.Reads(r.Proposal("author", "rollback", "shop")), "This also reverts the secret db")
+
+	r.Deploy("staging", "--var", "host=a")
+	testkit.Contains(t, r.Reads(r.Prepare("staging", "--var", "host=b")), "UNCHANGED conf", " CHANGED url")
 }
 
 func TestAnActionFromAnotherRepositoryStaysAtItsPin(t *testing.T) {

@@ -149,8 +149,9 @@ CREATE TABLE rollouts (
     -- Canceling was asked for with force.
     kill            boolean NOT NULL DEFAULT false,
     timeout_seconds bigint NOT NULL,
-    -- It has ended, and every run only checked.
+    -- Once it has ended: whether every run only checked, and how many did.
     dry_run         boolean NOT NULL DEFAULT false,
+    dry_runs        integer NOT NULL DEFAULT 0,
     detail          text NOT NULL DEFAULT '',
     started_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
     ended_at        timestamptz,

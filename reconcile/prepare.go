@@ -44,7 +44,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 		return nil, err
 	}
 	if rev.Base.Digest != "" && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
-		r.warn("The rollout of %s has not succeeded, or not yet. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
+		r.warn("The rollout of %s has not succeeded, or not yet, or only as a dry run. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
 	}
 	review, err := r.review(ctx)
 	if err != nil {

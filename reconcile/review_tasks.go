@@ -17,8 +17,11 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// maxDiffLines bounds a review whose nodes all differ.
-const maxDiffLines = 20_000
+// These bound a review whose nodes all differ.
+const (
+	maxDiffLines  = 20_000
+	maxExceptions = 5
+)
 
 // reviewTasks expands the plan for each node, just as the node will, with the facts that it last reported.
 // So it also finds the mistakes that show only with a node's own values.
@@ -33,6 +36,7 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 	}
 	app := r.result.App(r.files)
 	var diffs alike.Groups[[]task.Difference]
+	byNode := map[string][]task.Difference{}
 	var unsupported alike.Groups[[]string]
 	for _, t := range r.result.Chosen.List {
 		if t.Action == revision.ActionStop {
@@ -48,6 +52,7 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 			return manifest.OnNode(t.Name, err)
 		}
 		diff := states[t.ID].Diff(steps)
+		byNode[t.Name] = diff
 		diffs.Add(t.Name, signature(diff), diff)
 		if violations := task.Unsupported(steps, c.facts); violations != nil && len(c.facts) > 0 {
 			unsupported.Add(t.Name, strings.Join(violations, "\n"), violations)
@@ -61,7 +66,7 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		if lines += len(g.Value); lines > maxDiffLines {
 			unlisted += len(g.Nodes)
 		} else {
-			out.TaskDiffs = append(out.TaskDiffs, describeDiff(g))
+			out.TaskDiffs = append(out.TaskDiffs, describeDiff(g.Nodes, byNode))
 		}
 	}
 	if unlisted > 0 {
@@ -79,12 +84,28 @@ func signature(diff []task.Difference) string {
 	return s.String()
 }
 
-func describeDiff(g *alike.Group[[]task.Difference]) *deployv1.TaskDiff {
-	out := &deployv1.TaskDiff{Nodes: g.Nodes}
-	for _, d := range g.Value {
-		out.Tasks = append(out.Tasks, &deployv1.TaskChange{
-			Key: d.Key, Kind: string(d.Kind), Comparison: enum.Of[deployv1.Comparison](d.Comparison), Summary: d.Summary, Note: d.Note,
-		})
+func describeDiff(nodes []string, byNode map[string][]task.Difference) *deployv1.TaskDiff {
+	out := &deployv1.TaskDiff{Nodes: nodes}
+	for i, d := range byNode[nodes[0]] {
+		var exact, forms alike.Groups[string]
+		for _, node := range nodes {
+			summary := byNode[node][i].Summary
+			form := strings.ReplaceAll(summary, node, "${{ node.name }}")
+			exact.Add(node, summary, summary)
+			forms.Add(node, form, form)
+		}
+		summaries := exact.Sorted()
+		if len(forms.Sorted()) < len(summaries) {
+			summaries = forms.Sorted()
+		}
+		c := &deployv1.TaskChange{
+			Key: d.Key, Kind: string(d.Kind), Comparison: enum.Of[deployv1.Comparison](d.Comparison), Summary: summaries[0].Value, Note: d.Note,
+			MoreExceptions: int32(max(0, len(summaries)-1-maxExceptions)),
+		}
+		for _, g := range summaries[1:min(len(summaries), 1+maxExceptions)] {
+			c.Exceptions = append(c.Exceptions, &deployv1.TaskException{Nodes: g.Nodes, Summary: g.Value})
+		}
+		out.Tasks = append(out.Tasks, c)
 	}
 	return out
 }
@@ -95,7 +116,13 @@ func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) er
 	if r.running != nil {
 		before = r.running.Plan.Secrets
 	}
-	after := r.result.Plan.Secrets
+	after, attempted := r.result.Plan.Secrets, before
+	// A rollout that failed may have got as far as a new secret.
+	if last, err := r.revisionOf(ctx, r.store.Read().LastApply); err != nil {
+		return err
+	} else if last != nil {
+		attempted = last.Plan.Secrets
+	}
 	var reverted []string
 	for _, name := range text.Keys(before, after) {
 		was, wasThere := before[name]
@@ -103,6 +130,9 @@ func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) er
 		c := &deployv1.SecretChange{Name: name, Edit: edit(wasThere, isThere, was.Fingerprint() == is.Fingerprint()), Source: is.String()}
 		if !isThere {
 			c.Source = was.String()
+		}
+		if tried, wasTried := attempted[name]; wasTried && wasThere && isThere && tried.Fingerprint() != is.Fingerprint() {
+			c.Edit = deployv1.Edit_EDIT_CHANGED
 		}
 		if out.Secrets = append(out.Secrets, c); c.GetEdit() == deployv1.Edit_EDIT_CHANGED {
 			reverted = append(reverted, name)

@@ -23,6 +23,7 @@ func DescribeRollout(r db.Rollout) *deployv1.Rollout {
 		Fence:     &deployv1.Fence{Term: r.Term, Generation: r.Generation},
 		Detail:    r.Detail,
 		DryRun:    r.DryRun,
+		DryRuns:   r.DryRuns,
 		StartedAt: timestamppb.New(r.StartedAt),
 		EndedAt:   wire.Time(r.EndedAt),
 	}
@@ -55,9 +56,7 @@ func LoadReports(ctx context.Context, q *db.Queries, proposal id.Proposal) (repo
 		var signature strings.Builder
 		for i, r := range row.Tasks {
 			row.Tasks[i].Hash = ""
-			if fmt.Fprintf(&signature, "%q %s ", r.Key, r.Status); r.Status == task.Changed || r.Status == task.WouldChange {
-				fmt.Fprintf(&signature, "%q", r.Detail)
-			}
+			fmt.Fprintf(&signature, "%q %s %q", r.Key, r.Status, strings.ReplaceAll(r.Detail, row.Node, ""))
 		}
 		groups.Add(row.Node, signature.String(), row.Tasks)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -51,7 +52,8 @@ func Resolve(ctx context.Context, repository, ref string) (Pin, error) {
 	}
 	switch len(found) {
 	case 0:
-		return pin, fault.New(fault.UnknownRef, "%s has no branch or tag %q%s", repository, ref, text.Suggest(ref, names))
+		return pin, fault.New(fault.UnknownRef, "%s has no branch or tag %q%s", repository, ref, text.Suggest(ref, slices.Compact(names))).
+			WithHint("To name a commit, write all 40 digits of its id.")
 	case 1:
 		return pin, nil
 	}

@@ -43,7 +43,7 @@ func Walk(file io.ReaderAt, size int64, strip int, visit func(Entry) error) erro
 	stream := bufio.NewReader(io.NewSectionReader(file, 0, size))
 	magic, _ := stream.Peek(6)
 	var err error
-	if bytes.HasPrefix(magic, []byte("PK")) {
+	if bytes.HasPrefix(magic, []byte("PK\x03\x04")) {
 		err = w.zip(file, size)
 	} else {
 		err = w.tar(stream, magic)
@@ -146,11 +146,14 @@ func (w *walker) take(e Entry, size uint64) (err error) {
 	return w.visit(e)
 }
 
-// inside returns a name with its first folders stripped, or "" if nothing is left of it.
+// inside returns a name with its first folders stripped, or "" if nothing is left of it. As for tar, a leading ./ is one.
 func (w *walker) inside(name string) (string, error) {
 	if path.IsAbs(name) || slices.Contains(strings.Split(name, "/"), "..") {
 		return "", fmt.Errorf("the archive has %q, which is outside its folder", name)
 	}
-	parts := slices.DeleteFunc(strings.Split(name, "/"), func(part string) bool { return part == "" || part == "." })
-	return path.Join(parts[min(w.strip, len(parts)):]...), nil
+	parts := slices.DeleteFunc(strings.Split(name, "/"), func(part string) bool { return part == "" })
+	if rest := path.Join(parts[min(w.strip, len(parts)):]...); rest != "." {
+		return rest, nil
+	}
+	return "", nil
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/action"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/manifest"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/worktree"
@@ -30,6 +32,11 @@ The pinned commits are also fetched, for validate and node-agent apply.`,
 			if err != nil {
 				return err
 			}
+			file := filepath.Join(dir, action.LockFile)
+			_, missing := os.Stat(file)
+			if _, seen := draft.Stat(path.Join(draft.Roots[0], action.LockFile)); missing == nil && !seen {
+				return fault.New(fault.InvalidApp, "git ignores %s, so no server would see it", file).WithHint("Add it with: git add --force %s", file)
+			}
 			var t table
 			lock, err := manifest.Lock(ctx, manifest.Input{Draft: draft, Action: action.FromCache}, func(git, ref string, old action.Pin) (pin action.Pin, err error) {
 				if pin = old; update || old.Commit == "" {
@@ -43,8 +50,7 @@ The pinned commits are also fetched, for validate and node-agent apply.`,
 			if err != nil {
 				return err
 			}
-			file := filepath.Join(dir, action.LockFile)
-			if _, missing := os.Stat(file); len(lock) > 0 || missing == nil {
+			if len(lock) > 0 || missing == nil {
 				encoded, _ := lock.Encode()
 				if err := disk.WriteFile(file, encoded, 0o644); err != nil {
 					return err

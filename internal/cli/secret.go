@@ -70,6 +70,14 @@ func (s *sealing) withPools(run func(args []string, poolKeys map[string]string) 
 	}
 }
 
+// throughLinks returns the file that a name leads to, or the name if there is none yet.
+func throughLinks(name string) string {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	return name
+}
+
 // listFor returns the recipients of a file, with those of the flags added.
 func (s *sealing) listFor(file string, poolKeys map[string]string) (*secret.Recipients, error) {
 	dir := filepath.Dir(file)
@@ -105,6 +113,17 @@ func seal(file string, value []byte, list *secret.Recipients) error {
 	return disk.WriteFile(file, sealed, 0o644)
 }
 
+// refuseLockOut keeps someone from encrypting a value, perhaps its only copy, away from themselves.
+func (s *sealing) refuseLockOut(list *secret.Recipients) error {
+	identities, _ := secret.ReadIdentities(s.identityFiles...)
+	probe, err := secret.Encrypt([]byte("probe"), list.Keys)
+	if _, unreadable := secret.Decrypt(probe, identities); err == nil && unreadable != nil {
+		return fault.New(fault.InvalidArgument, "you could no longer read the secret: %s does not list your key", list.Path).
+			WithHint("Add the line that age-keygen -y %s prints.", s.identityFiles[0])
+	}
+	return err
+}
+
 func (s *sealing) open(file string) ([]byte, error) {
 	if env := os.Getenv("DEPLOY_AGE_IDENTITY"); s.identityFiles == nil && env != "" {
 		s.identityFiles = []string{env}
@@ -122,6 +141,19 @@ func (s *sealing) open(file string) ([]byte, error) {
 		return nil, fault.New(fault.InvalidArgument, "cannot read %s: %v", file, err)
 	}
 	return value, nil
+}
+
+// reopen returns the value of a secret that is to be encrypted again, and its recipients.
+func (s *sealing) reopen(file string, poolKeys map[string]string) ([]byte, *secret.Recipients, error) {
+	value, err := s.open(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := s.listFor(file, poolKeys)
+	if err != nil {
+		return nil, nil, err
+	}
+	return value, list, s.refuseLockOut(list)
 }
 
 func (s *sealing) written(files ...string) error {
@@ -144,7 +176,7 @@ func (s *sealing) encryptCommand() *cobra.Command {
   deployctl secret encrypt secrets/tls.age < tls.key`,
 		Args: cobra.ExactArgs(1),
 		RunE: s.withPools(func(args []string, poolKeys map[string]string) error {
-			file := args[0]
+			file := throughLinks(args[0])
 			if old, err := os.ReadFile(file); err == nil && len(old) > 0 && secret.Header(old) == nil {
 				return fault.New(fault.InvalidArgument, "%s is there, and is not an age file", file).
 					WithHint("Name the file to write, and give the secret on standard input: deployctl secret encrypt %[1]s.age < %[1]s", file)
@@ -192,9 +224,7 @@ A recipient that was removed can still read the old files in git's history, so c
 			// All are read first, so that one which cannot be leaves all as they were.
 			values := make([][]byte, len(files))
 			for i := 0; i < len(files) && err == nil; i++ {
-				if values[i], err = s.open(files[i]); err == nil {
-					_, err = s.listFor(files[i], poolKeys)
-				}
+				values[i], _, err = s.reopen(files[i], poolKeys)
 			}
 			for i := 0; i < len(files) && err == nil; i++ {
 				err = seal(files[i], values[i], s.lists[filepath.Dir(files[i])])
@@ -209,6 +239,7 @@ A recipient that was removed can still read the old files in git's history, so c
 
 func ageFiles(paths []string) (files []string, err error) {
 	for _, root := range paths {
+		root = throughLinks(root)
 		err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 			if err == nil && d.Type().IsRegular() && (path == root || filepath.Ext(path) == ".age") {
 				files = append(files, filepath.Clean(path))

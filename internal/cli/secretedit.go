@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,12 +23,8 @@ func (s *sealing) editCommand() *cobra.Command {
 		Example: "  deployctl secret edit secrets/db.age --identity ~/.age/key.txt",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			file := args[0]
-			before, err := s.open(file)
-			if err != nil {
-				return err
-			}
-			list, err := s.listFor(file, nil)
+			file := throughLinks(args[0])
+			before, list, err := s.reopen(file, nil)
 			if err != nil {
 				return err
 			}
@@ -60,6 +58,10 @@ func inEditor(name string, content []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
+	// If the terminal goes, the editor ends, and this must live to delete the text.
+	hangUp := make(chan os.Signal, 1)
+	signal.Notify(hangUp, syscall.SIGHUP)
+	defer signal.Stop(hangUp)
 	file := filepath.Join(dir, name)
 	if err := os.WriteFile(file, content, 0o600); err != nil {
 		return nil, err

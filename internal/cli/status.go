@@ -82,8 +82,8 @@ func projectState(project *deployv1.Project) span {
 		return faint.of("never deployed")
 	case word != "succeeded":
 		return stateTones[word].f("%s %s", enum.Word(last.GetKind()), word)
-	case last.GetRollout().GetDryRun():
-		return caution.of("only checked, by agents with --dry-run")
+	case last.GetRollout().GetDryRuns() > 0:
+		return caution.f("%s, only as a dry run on %s", enum.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))
 	case last.GetKind() == deployv1.Kind_KIND_STOP:
 		return faint.of("stopped")
 	}

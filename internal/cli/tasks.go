@@ -54,6 +54,12 @@ func (p *printer) taskDiffs(diffs []*deployv1.TaskDiff) {
 				about = strings.TrimSpace(about + " (" + c.GetNote() + ")")
 			}
 			t.add(comparisonTones[c.GetComparison()].of(word), normal.of(c.GetKey()), faint.of(c.GetKind()), normal.of(about))
+			for _, e := range c.GetExceptions() {
+				t.add(span{}, span{}, span{}, caution.f("%s (on %s)", e.GetSummary(), nodeGroup(e.GetNodes())))
+			}
+			if more := c.GetMoreExceptions(); more > 0 {
+				t.add(span{}, span{}, span{}, caution.f("and %s on other nodes", text.Count(more, "more form")))
+			}
 		}
 		return t
 	})

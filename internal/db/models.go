@@ -350,6 +350,7 @@ type Rollout struct {
 	Kill           bool
 	TimeoutSeconds int64
 	DryRun         bool
+	DryRuns        int32
 	Detail         string
 	StartedAt      time.Time
 	EndedAt        *time.Time

@@ -10,7 +10,7 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND ended_at IS NULL
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND ended_at IS NULL
 `
 
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
@@ -26,6 +26,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.Kill,
 		&i.TimeoutSeconds,
 		&i.DryRun,
+		&i.DryRuns,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -34,7 +35,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 }
 
 const activeRollouts = `-- name: ActiveRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
 `
 
 func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
@@ -56,6 +57,7 @@ func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
 			&i.Kill,
 			&i.TimeoutSeconds,
 			&i.DryRun,
+			&i.DryRuns,
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,
@@ -72,7 +74,7 @@ func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
 
 const createRollout = `-- name: CreateRollout :one
 INSERT INTO rollouts (proposal_id, project_id, term, generation, timeout_seconds, state)
-VALUES ($1, $2, $3, $4, $5, 'running') RETURNING id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at
+VALUES ($1, $2, $3, $4, $5, 'running') RETURNING id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at
 `
 
 type CreateRolloutParams struct {
@@ -102,6 +104,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.Kill,
 		&i.TimeoutSeconds,
 		&i.DryRun,
+		&i.DryRuns,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -111,6 +114,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 
 const endRollout = `-- name: EndRollout :exec
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
+    dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
 WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL
 `
@@ -121,7 +125,7 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state Rollout
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -137,6 +141,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.Kill,
 		&i.TimeoutSeconds,
 		&i.DryRun,
+		&i.DryRuns,
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
@@ -145,7 +150,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, detail, started_at, ended_at FROM rollouts WHERE proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = ANY ($1::text[])
 `
 
 func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([]Rollout, error) {
@@ -167,6 +172,7 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([
 			&i.Kill,
 			&i.TimeoutSeconds,
 			&i.DryRun,
+			&i.DryRuns,
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,

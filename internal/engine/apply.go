@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
@@ -88,8 +89,8 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (task.Status, string, 
 	if err := r.pending.add(s.Restarts, s.Key); err != nil || r.DryRun {
 		return task.WouldChange, change, err
 	}
-	if err := s.Apply(ctx, r.hostFor(s.Key)); task.Untouched(err) {
-		return "", "", errors.Join(err, r.pending.save(before))
+	if err := s.Apply(ctx, r.hostFor(s.Key)); task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil) {
+		return "", "", errors.Join(err, r.pending.withdraw(s, before))
 	} else if err != nil {
 		return "", "", err
 	}
@@ -102,7 +103,7 @@ func (r *Run) check(ctx context.Context, s *task.Step) (string, error) {
 		return "cannot tell without running the command of secret " + text.List(expr.SecretsAmong(s.Hides)), nil
 	}
 	change, err := s.Check(ctx, r.hostFor(s.Key))
-	if err != nil && r.DryRun && ctx.Err() == nil && slices.ContainsFunc(r.records, func(record task.Record) bool { return record.Status == task.WouldChange }) {
+	if errors.Is(err, fs.ErrNotExist) && r.DryRun && slices.ContainsFunc(r.records, func(record task.Record) bool { return record.Status == task.WouldChange }) {
 		return "cannot tell before the changes above are made: " + err.Error(), nil
 	}
 	return change, err

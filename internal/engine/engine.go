@@ -104,7 +104,7 @@ func (r *Run) Do(ctx context.Context) error {
 		}
 	}
 	_ = task.PruneDownloads(&r.Host, r.steps) // the next run tries again
-	return r.pending.keepOnly(r.steps)
+	return nil
 }
 
 // prepare does all up to the first step. A stopping agent lets a step finish, and drops this at once.
@@ -158,8 +158,11 @@ func (r *Run) plan(ctx context.Context) (err error) {
 		}
 		return fault.New(fault.Unsupported, "the node lacks what its tasks need, and nothing was changed: %s", strings.Join(violations, "; "))
 	}
-	if r.pending, err = loadPending(r.Host.Site.WorkDir, r.DryRun); err != nil {
-		return err
+	// What is owed to the app's tasks is nothing to its stop tasks, whatever their keys.
+	if !r.Stop {
+		if r.pending, err = loadPending(r.Host.Site.WorkDir, r.steps, r.DryRun); err != nil {
+			return err
+		}
 	}
 	return r.bind(ctx, tasks)
 }
@@ -210,6 +213,16 @@ type masked struct {
 func (m masked) Error() string { return m.text }
 
 func (m masked) Unwrap() error { return m.error }
+
+// As keeps fault.From from digging out the message as it was.
+func (m masked) As(target any) bool {
+	f, wanted := target.(**fault.Error)
+	if wanted {
+		inner := fault.From(m.error)
+		*f = &fault.Error{Cause: inner.Cause, Message: m.text, Hint: inner.Hint}
+	}
+	return wanted
+}
 
 // end closes the step in hand, and returns the last line that it printed.
 func (r *Run) end(how string) string {

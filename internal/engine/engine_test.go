@@ -9,6 +9,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -91,6 +92,23 @@ func TestARestartFollowsOnlyItsOwnChangeAndSurvivesAFailure(t *testing.T) {
 	testkit.Equal(t, "restarts", h.read("restarts"), "one.two.")
 }
 
+func TestAnOwedRestartGoesToNoOtherTaskThatTakesItsKey(t *testing.T) {
+	const app = `
+stop: [{command: {run: [touch, wrong], unless: 'true'}}]
+tasks:
+  - {id: conf, file: {path: conf, content: x}}
+  - command: {run: 'test -e ready'}
+  - {restart_on: conf, command: {run: [touch, reloaded]}}`
+	h := newHost(t, testkit.Files{"deploy.yaml": app})
+	_, err := h.try()
+	testkit.Fails(t, err, "exit status 1")
+	h.Stop = true
+	testkit.Contains(t, h.apply(), "[command:touch] unchanged")
+	h.Stop = false
+	h.write(testkit.Files{"deploy.yaml": strings.Replace(app, "  - command", "  - command: {run: [touch, ready], creates: ready}\n  - command", 1)})
+	testkit.Contains(t, h.apply(), "[command:touch] changed: run\n", "[command:touch#2] changed: run, after conf")
+}
+
 func TestARestartThatTagsLeaveOutStaysOwed(t *testing.T) {
 	h := newHost(t, testkit.Files{"deploy.yaml": restarting})
 	h.Tags.Skip = []string{"app"}
@@ -169,8 +187,9 @@ func TestIgnoreErrorsLetsTheRunGoOnAndSaysSo(t *testing.T) {
 	h := newHost(t, testkit.Files{"deploy.yaml": `
 tasks:
   - {id: flaky, ignore_errors: true, command: {run: 'echo why; false'}}
+  - {restart_on: flaky, command: {run: 'false'}}
   - {depends_on: flaky, file: {path: after, content: x}}`})
-	testkit.Contains(t, h.apply(), "[flaky] failed: exit status 1", "1 changed, 1 ignored; task flaky failed, and has ignore_errors")
+	testkit.Contains(t, h.apply(), "[flaky] failed: exit status 1", "1 changed, 1 unchanged, 1 ignored; task flaky failed, and has ignore_errors")
 }
 
 func TestACommandsGuardsTimeoutAndRetries(t *testing.T) {
@@ -202,6 +221,15 @@ tasks:
 	testkit.Contains(t, h.apply(), "cannot tell without running the command of secret token", "run, unless its guard says no")
 	left, _ := os.ReadDir(h.path("."))
 	testkit.Equal(t, "files made by an agent that runs no code", len(left), 0)
+
+	h.write(testkit.Files{"deploy.yaml": `
+tasks:
+  - command: {run: 'true'}
+  - {id: a, ignore_errors: true, directory: {path: ., owner: to-be-made}}
+  - {id: b, file: {path: /tmp, content: x}}`})
+	log, err := h.try()
+	testkit.Contains(t, log, "[a] would change: cannot tell before the changes above are made")
+	testkit.Fails(t, err, "task b: /tmp is a folder")
 }
 
 func TestSecretsArriveByteForByteAndAreNeverPrinted(t *testing.T) {
@@ -240,6 +268,10 @@ tasks:
 	h.IdentityFiles = nil
 	_, err = h.try()
 	testkit.Fails(t, err, "nothing was changed: cannot read the secret a from a.age: it is not encrypted to any identity")
+
+	h.write(testkit.Files{"use/action.yaml": "inputs: {password: {type: string}}\ntasks: [{wait: {tcp: '${{ inputs.password }}'}}]"})
+	_, err = h.try()
+	testkit.Contains(t, fault.From(err).Message, "***", "is not a port")
 }
 
 func TestOutputIsBoundedAndSaysSo(t *testing.T) {

@@ -39,6 +39,7 @@ func TestFilesFoldersAndLinks(t *testing.T) {
 		{`directory: {path: out, mode: 2750}`, nil, "out dgrwxr-x---"},
 		{`directory: {path: out, source: tree}`, testkit.Files{"out/a": "old", "out/mine": "M"}, tree + "; mine -rw-r--r-- M"},
 		{`directory: {path: out, source: tree, prune: true}`, testkit.Files{"out/a/deep": "x", "out/bin": "-> ..", "out/z/z": ""}, tree},
+		{`directory: {path: out, source: tree}`, testkit.Files{"out/a": "#!old", "out/bin/b": "old"}, tree},
 		{`directory: {path: out, absent: true}`, testkit.Files{"out/a": "x"}, ""},
 		{`file: {path: out, content: ""}`, nil, "out -rw-r--r--"},
 		{`file: {path: out, content: same, mode: 0640}`, testkit.Files{"out": "same"}, "out -rw-r----- same"},
@@ -60,6 +61,18 @@ func TestFilesFoldersAndLinks(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATreeLeavesAModeThatAnotherTaskGives(t *testing.T) {
+	h := newHost(t, testkit.Files{"tree/key": "one", "deploy.yaml": `
+tasks:
+  - directory: {path: out, source: tree}
+  - file: {path: out/key, source: tree/key, mode: 0600}`})
+	h.apply()
+	testkit.Contains(t, h.apply(), "2 unchanged")
+	h.write(testkit.Files{"tree/key": "two"})
+	testkit.Contains(t, h.apply(), "1 changed, 1 unchanged")
+	testkit.Contains(t, h.describe(), "key -rw------- two")
 }
 
 func TestWhatIsInTheWayIsNotLost(t *testing.T) {
@@ -102,7 +115,7 @@ func downloading(t *testing.T, script, params string) (*host, *atomic.Int32) {
 
 func TestADownloadIsUnpackedOnceAndMended(t *testing.T) {
 	testkit.Need(t, "xz", "zstd", "bzip2", "zip")
-	for _, script := range []string{"tar -c ./v1", "tar -cz v1", "tar -cj v1", "tar -cJ v1", "tar -c --zstd v1", "zip -qry a.zip v1; cat a.zip"} {
+	for _, script := range []string{"tar -c -C v1 .", "tar -cz v1", "tar -cj v1", "tar -cJ v1", "tar -c --zstd v1", "zip -qry a.zip v1; cat a.zip"} {
 		t.Run(script, func(t *testing.T) {
 			const want = "out drwxr-xr-x; bin drwxr-xr-x; tool -rwxr-xr-x #!T; doc Lrwxrwxrwx #!T"
 			h, requests := downloading(t, script, "unpack: true, strip: 1")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // pending is the restarts that are owed. It outlives runs, since the run that made a change may fail before the restart.
@@ -20,7 +21,7 @@ type pending struct {
 	causes map[string][]string
 }
 
-func loadPending(workDir string, dryRun bool) (pending, error) {
+func loadPending(workDir string, steps []*task.Step, dryRun bool) (pending, error) {
 	file := filepath.Join(workDir, "restarts.json")
 	causes, err := disk.ReadJSON[map[string][]string](file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -29,7 +30,33 @@ func loadPending(workDir string, dryRun bool) (pending, error) {
 	if dryRun {
 		file = ""
 	}
-	return pending{file, causes}, nil
+	p := pending{file, causes}
+	return p, p.save(reassign(causes, steps))
+}
+
+// reassign fits what is owed to a plan that may have changed since. A restart whose step has
+// gone, or whose key has passed to a step that is not restarted, goes to what its cause now restarts.
+func reassign(owed map[string][]string, steps []*task.Step) map[string][]string {
+	byKey, now := map[string]*task.Step{}, map[string][]string{}
+	for _, s := range steps {
+		byKey[s.Key] = s
+	}
+	for _, key := range text.Keys(owed) {
+		for _, cause := range owed[key] {
+			var heirs []string
+			if trigger := byKey[cause]; trigger != nil && !slices.Contains(trigger.Restarts, key) {
+				heirs = trigger.Restarts
+			} else if s := byKey[key]; s != nil && s.TakesRestart() {
+				heirs = []string{key}
+			}
+			for _, heir := range heirs {
+				if !slices.Contains(now[heir], cause) {
+					now[heir] = append(now[heir], cause)
+				}
+			}
+		}
+	}
+	return now
 }
 
 func (p *pending) snapshot() map[string][]string {
@@ -64,11 +91,10 @@ func (p *pending) settle(key string) error {
 	return p.save(causes)
 }
 
-// keepOnly forgets what is owed to steps that have left the plan.
-func (p *pending) keepOnly(steps []*task.Step) error {
-	causes := p.snapshot()
-	maps.DeleteFunc(causes, func(key string, _ []string) bool {
-		return !slices.ContainsFunc(steps, func(s *task.Step) bool { return s.Key == key })
-	})
-	return p.save(causes)
+// withdraw takes back the restarts that a step called for, since it has not made its change.
+func (p *pending) withdraw(s *task.Step, before map[string][]string) error {
+	if own := p.causes[s.Key]; own != nil {
+		before[s.Key] = own
+	}
+	return p.save(before)
 }

@@ -19,6 +19,8 @@ type Checker struct {
 	InAction, HasItem     bool
 	// UsesCommit is set once an expression may read app.commit.
 	UsesCommit bool
+	// Read has what expressions read, such as "vars.port", or "vars" for all of them.
+	Read []string
 	// tested are the names that some has() asks about, and that may therefore be unset.
 	tested []string
 }
@@ -44,6 +46,8 @@ func (c *Checker) Condition(when Condition) error {
 	e, err := c.check(string(when))
 	if err == nil && e.result != cel.BoolType && e.result != cel.DynType {
 		return fmt.Errorf("%q gives a %s, not true or false", when, e.result)
+	} else if err == nil && slices.ContainsFunc(e.reads, func(r read) bool { return r.path[0] == "secrets" }) {
+		return errors.New("whether a task runs cannot depend on a secret")
 	}
 	return err
 }
@@ -69,10 +73,10 @@ func (c *Checker) check(source string) (*expression, error) {
 		}
 		c.UsesCommit = c.UsesCommit || r.String() == "app" || r.String() == "app.commit"
 		fields, ours := known[object]
-		if !ours || len(r.path) == 1 {
+		name := read{path: r.path[:min(2, len(r.path))]}.String()
+		if c.Read = append(c.Read, name); !ours || len(r.path) == 1 || r.optional {
 			continue
 		}
-		name := read{path: r.path[:2]}.String()
 		if r.tested && len(r.path) == 2 {
 			c.tested = append(c.tested, name)
 		}

@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -43,6 +44,8 @@ type read struct {
 	path []string
 	// tested is set in has(), and emptiness in a comparison with "". Neither reveals a value.
 	tested, emptiness bool
+	// optional is set if a field is asked for with ?.
+	optional bool
 	// whole is set if the expression is nothing but this.
 	whole bool
 }
@@ -93,13 +96,31 @@ func readsOf(tree *ast.AST) (reads []read) {
 		}
 		r := read{path: []string{e.AsIdent()}}
 		parent, hasParent := e.Parent()
-		for ; hasParent && parent.Kind() == ast.SelectKind; parent, hasParent = parent.Parent() {
-			r.path, r.tested = append(r.path, parent.AsSelect().FieldName()), parent.AsSelect().IsTestOnly()
+		for inner := e; hasParent && r.extend(parent, inner); parent, hasParent = parent.Parent() {
+			inner = parent
 		}
-		r.whole, r.emptiness = !hasParent && !r.tested, hasParent && comparesWithEmpty(parent)
+		r.whole, r.emptiness = !hasParent && !r.tested && !r.optional, hasParent && comparesWithEmpty(parent)
 		reads = append(reads, r)
 	}
 	return reads
+}
+
+// extend adds a field to the path, if outer takes one from inner: a.b, a.?b or a["b"].
+func (r *read) extend(outer, inner ast.Expr) bool {
+	if outer.Kind() == ast.SelectKind {
+		r.path, r.tested = append(r.path, outer.AsSelect().FieldName()), outer.AsSelect().IsTestOnly()
+		return true
+	}
+	call := outer.AsCall()
+	optional := call.FunctionName() == operators.OptSelect || call.FunctionName() == operators.OptIndex
+	if !optional && call.FunctionName() != operators.Index {
+		return false
+	}
+	field, isText := call.Args()[1].AsLiteral().(types.String)
+	if isText && call.Args()[0].ID() == inner.ID() {
+		r.path, r.optional = append(r.path, string(field)), r.optional || optional
+	}
+	return isText
 }
 
 func isLoopVariable(ident ast.NavigableExpr) bool {
@@ -142,7 +163,7 @@ func (s Scope) eval(source string) (Value, error) {
 		}
 	}
 	if len(hides) > 0 {
-		return hide(source, hides...), nil
+		return hide(source, append(hides, s.trace(e))...), nil
 	}
 	result, _, err := e.program.Eval(s.names)
 	if err != nil {
@@ -153,6 +174,18 @@ func (s Scope) eval(source string) (Value, error) {
 		return nil, fmt.Errorf("in %q: %w", source, err)
 	}
 	return value, nil
+}
+
+// trace hashes all that an expression reads and that is not hidden, so that a hidden result still differs when that does.
+func (s Scope) trace(e *expression) string {
+	sum := digest.NewWriter()
+	for _, r := range e.reads {
+		if value, found := s.follow(r.path); found == len(r.path) {
+			spelt, _ := Spell(value)
+			fmt.Fprintf(sum, "%s=%q", r, spelt)
+		}
+	}
+	return string(sum.Digest())
 }
 
 // follow goes along a path for as long as it exists, and returns the last value and how many steps it took.
@@ -188,6 +221,15 @@ func (s Scope) explain(e *expression, err error) error {
 
 // Condition is an expression that is true or false. The empty one is true.
 type Condition string
+
+// InDoubt reports whether the condition depends on what the scope hides.
+func (c Condition) InDoubt(s Scope) bool {
+	if c == "" {
+		return false
+	}
+	value, _ := s.eval(string(c))
+	return IsHidden(value)
+}
 
 // Holds evaluates the condition. One that depends on a node of which nothing is known yet holds.
 func (c Condition) Holds(s Scope) (bool, error) {

@@ -108,7 +108,7 @@ func TestWhatIsComputedFromAHiddenValueIsHidden(t *testing.T) {
 	testkit.Must(t, err)
 	inner := scope.WithItem(login)
 	for template, want := range map[Template]string{
-		"${{ secrets.db }}": "db", "${{ int(secrets.db) + size(secrets.key) }}": "db key", "${{ secrets['db'] }}": "db key",
+		"${{ secrets.db }}": "db", "${{ int(secrets.db) + size(secrets.key) }}": "db key", "${{ secrets['db'] }}": "db", "${{ secrets.?db.orValue('') }}": "db", "${{ secrets[vars.sly] }}": "db key",
 		"${{ item }}": "key", "${{ item.password.split(':')[1] }}": "key", "${{ item.name.upperAscii() }}": "", "${{ item.password != '' }}": "",
 	} {
 		_, hides, err := template.Render(inner)

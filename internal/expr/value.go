@@ -21,6 +21,7 @@ type Value = any
 type hidden struct {
 	// String is what is shown in its place.
 	types.String
+	// names are what it is computed from: each thing that is hidden, and a hash of the rest.
 	names []string
 }
 

@@ -24,10 +24,13 @@ const (
 	Root           = "root"
 	Systemd        = "systemd"
 	User           = "user"
+	UID            = "uid"
+	// Groups has the number and the name of each of the user's groups.
+	Groups = "groups"
 )
 
 // Names are the facts that every node reports.
-var Names = []string{"arch", "cpus", "distro", "distro_version", Docker, DryRun, "hostname", "kernel", "os", PackageManager, Root, Systemd, User}
+var Names = []string{"arch", "cpus", "distro", "distro_version", Docker, DryRun, Groups, "hostname", "kernel", "os", PackageManager, Root, Systemd, UID, User}
 
 // Gather looks at this host. It runs no program.
 func Gather(dryRun bool) Facts {
@@ -45,6 +48,14 @@ func Gather(dryRun bool) Facts {
 	if u, err := user.LookupId(f[User]); err == nil {
 		f[User] = u.Username
 	}
+	f[UID] = strconv.Itoa(os.Geteuid())
+	gids, _ := os.Getgroups()
+	for _, gid := range slices.Compact(slices.Sorted(slices.Values(append(gids, os.Getegid())))) {
+		f[Groups] += " " + strconv.Itoa(gid)
+		if g, err := user.LookupGroupId(strconv.Itoa(gid)); err == nil {
+			f[Groups] += " " + g.Name
+		}
+	}
 	return Clean(f)
 }
 
@@ -53,7 +64,7 @@ func Clean(reported map[string]string) Facts {
 	f := Facts{}
 	for name, value := range reported {
 		if slices.Contains(Names, name) {
-			f[name] = text.Storable(strings.TrimSpace(value), 200)
+			f[name] = text.Storable(strings.TrimSpace(value), 1000)
 		}
 	}
 	return f
@@ -69,7 +80,7 @@ func (f Facts) Typed() map[string]any {
 		switch name {
 		case Docker, DryRun, Root, Systemd:
 			typed[name] = f.Has(name)
-		case "cpus":
+		case "cpus", UID:
 			typed[name], _ = strconv.ParseInt(f[name], 10, 64)
 		default:
 			typed[name] = f[name]

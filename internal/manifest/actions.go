@@ -21,7 +21,7 @@ import (
 
 var (
 	actionNames     = []string{"action.yaml", "action.yml"}
-	looksRemote     = regexp.MustCompile(`://|^[\w.-]+@[\w.-]+:`)
+	looksRemote     = regexp.MustCompile(`^([\w.-]+@)?[\w.-]{2,}:`)
 	withCredentials = regexp.MustCompile(`^https?://[^/]*@|://[^/@]*:[^/@]*@`)
 )
 
@@ -89,6 +89,8 @@ func (f *folder) locate(uses *yamlfile.Node) (string, error) {
 		return "", err
 	case !fs.ValidPath(path.Clean(remote.Path)):
 		return "", uses.Errorf("the path %q must be a folder inside that repository", remote.Path)
+	case !looksRemote.MatchString(remote.Git) && !path.IsAbs(remote.Git):
+		return "", uses.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
 	case withCredentials.MatchString(remote.Git):
 		return "", uses.Errorf("the repository's address must hold no credentials").WithHint("Store them with: deployctl credential set PROJECT")
 	}

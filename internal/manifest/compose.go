@@ -152,6 +152,7 @@ func (l *loader) standIn(shown string, hides []string) string {
 	if !strings.Contains(shown, "secrets") {
 		return "1" // a fact, which may stand where Compose wants a number
 	}
+	shown += strings.Join(slices.Sorted(slices.Values(hides)), " ")
 	for _, name := range named {
 		shown += string(l.app.Plan.Secrets[name].Fingerprint())
 	}

@@ -100,6 +100,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if doc.Stateful != nil {
 		l.app.Stateful = *doc.Stateful
 	}
+	l.warnOfVars(own.checker.Read)
 	l.warnOfLiterals()
 	return l.app, nil
 }

@@ -81,7 +81,7 @@ func TestMistakesNameTheirFileLineAndCause(t *testing.T) {
 		ok + "  - {restart_on: b, link: {path: x, target: y}}\n":                                              "deploy.yaml:3: a link task has nothing to restart",
 		ok + "  - {become: x, package: {name: y}}\n":                                                          "a package task cannot have become",
 		ok + "  - package: {name: [--force]}\n":                                                               "is not a package's name",
-		ok + "  - service: {name: x, state: runnin}\n":                                                        `did you mean "running"?`,
+		ok + "  - service: {name: x, state: started}\n":                                                       `"started" is not one of running, stopped`,
 		ok + "  - command: {run: x, retries: many}\n":                                                         `deploy.yaml:3: expected a whole number, found "many"`,
 		ok + "  - download: {url: 'https://a/b', path: x}\n":                                                  "deploy.yaml:3: sha256 is required",
 		ok + "  - download: {url: 'https://a/b', path: x, sha256: abc}\n":                                     "64 hex digits",
@@ -99,6 +99,10 @@ func TestMistakesNameTheirFileLineAndCause(t *testing.T) {
 		ok + "  - uses: https://example.com/a.git\n":                                                          "is written uses: {git:",
 		ok + "  - uses: {git: 'https://example.com/a.git', ref: v1}\n":                                        "deploy.yaml:3: https://example.com/a.git at v1 is not pinned in deploy.lock",
 		ok + "  - uses: {git: 'https://u:p@example.com/a.git', ref: v1}\n":                                    "must hold no credentials",
+		ok + "  - download: {url: 'https://a/${{ facts.arch }}', path: x, sha256: abc}\n":                     "64 hex digits",
+		ok + "  - file: {path: '${{ node.name }}'}\n":                                                         "exactly one of content",
+		ok + "  - link: {path: ~/x, target: y}\n":                                                             "no shell expands the ~",
+		ok + "  - {when: secrets.a != '', command: {run: x}}\nsecrets: {a: {file: /a}}\n":                     "cannot depend on a secret",
 		ok + "  - compose: {}\n":                                                                              "has no Compose file",
 		"x-a: &a [1,1,1,1,1,1,1,1,1,1]\n" + aliasBomb("a", 'b'):                                               "expands to more than",
 	} {
@@ -195,7 +199,7 @@ func TestMistakesAroundActions(t *testing.T) {
 		{"{name: a, prot: 1}", site, `deploy.yaml:3: the action has no input "prot"; did you mean "port"?`},
 		{"{name: a, port: [1]}", site, "deploy.yaml:3: input port: expected a number, found a list"},
 		{"{name: a}", strings.Replace(site, "80", "eighty", 1), "site/action.yaml:3: expected a number, found text"},
-		{"{name: a}", strings.Replace(site, "number", "numbr", 1), `site/action.yaml:3: "numbr" is not one of the choices; did you mean "number"?`},
+		{"{name: a}", strings.Replace(site, "number", "numbr", 1), `site/action.yaml:3: "numbr" is not one of string, number`},
 		{"{name: a}", strings.Replace(site, "inputs.name", "inputs.nam", 1), `site/action.yaml:5: inputs.nam is not defined; did you mean "name"?`},
 		{"{name: a}", strings.Replace(site, "inputs.name", "secrets.db", 1), "an action cannot read secrets.db: give it an input"},
 		{"{name: a}", site + "  - file: {path: x, template: conf}\n", "site/conf:2: inputs.x is not defined"},
@@ -218,6 +222,14 @@ func TestLiteralsThatLookSecretAreFlaggedWithoutTheirValues(t *testing.T) {
 	testkit.Contains(t, warnings, "deploy.yaml:1: the value of db_password", "conf:2: an address with a password", ".env:1: the value of API_KEY", "The var slack_token")
 	testkit.Equal(t, "warnings", len(app.Warnings), 4)
 	testkit.Equal(t, "a value is shown", strings.Contains(warnings, "hunter22"), false)
+}
+
+func TestVarsThatWillNotDoWhatWasMeant(t *testing.T) {
+	const app = "vars: {port: 80, nested: '${{ vars.port }}', env: a}\nsecrets: {s: {file: '/${{ vars.env }}'}}\ntasks: [{command: {run: x}}]"
+	loaded := mustLoad(t, app, Input{PoolVars: map[string]string{"port": "auto"}, IntentVars: map[string]string{"port": "1", "prot": "2"}})
+	testkit.Contains(t, strings.Join(loaded.Warnings, "\n"), "The var nested holds ${{", `does not declare the var prot; did you mean "port"?`)
+	_, err := load(t, testkit.Files{"deploy.yaml": app}, Input{Nodes: []Node{{Name: "n", Vars: map[string]string{"env": "b"}}}})
+	testkit.Fails(t, err, "deploy.yaml:2: a secret has one source for all nodes, and node n's own vars")
 }
 
 func TestAComposeVariableMayDifferByNodeUnlessItDecidesWhatIsApproved(t *testing.T) {

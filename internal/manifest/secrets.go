@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	maxScanned  = 256 << 10
-	maxLiterals = 10
+	maxScanned      = 256 << 10
+	maxScannedFiles = 500
+	maxLiterals     = 10
 )
 
 type secretSource struct {
@@ -66,6 +67,12 @@ func (f *folder) secret(from secretSource, scope expr.Scope) (s task.Secret, fai
 		value, hides, err := expr.Template(n.Text).Render(scope)
 		if err == nil && hides != nil {
 			err = errors.New("where a secret comes from may depend only on vars")
+		}
+		for _, node := range text.Keys(f.app.NodeVars) {
+			own, _ := expr.VarsOnly(f.app.Vars.Merged(f.app.NodeVars[node]))
+			if other, _, _ := expr.Template(n.Text).Render(own); err == nil && other != value {
+				err = fmt.Errorf("a secret has one source for all nodes, and node %s's own vars would give it another", node)
+			}
 		}
 		if err != nil && failure == nil {
 			failure = n.Errorf("%v", err)
@@ -118,7 +125,13 @@ func (l *loader) warnOfLiterals() {
 	if s := l.app.Plan.Stack; s != nil {
 		l.read = append(l.read, s.Inputs...)
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(l.read))) {
+	names := slices.Compact(slices.Sorted(slices.Values(l.read)))
+	for _, name := range slices.Clone(names) {
+		for _, f := range l.Draft.Under(name) {
+			names = append(names, f.Path)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names[:min(len(names), maxScannedFiles)]))) {
 		file, isFile := l.Draft.Stat(name)
 		if !isFile || file.Size > maxScanned {
 			continue

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
@@ -210,18 +210,23 @@ func (f *folder) checkAll(n *yamlfile.Node) error {
 }
 
 // Need implements task.Inspector.
-func (f *folder) Need(path string) (release.Tree, error) {
-	if !slices.Contains(f.read, path) {
-		f.read = append(f.read, path)
-	}
-	err := f.Draft.Need(path)
+func (f *folder) Need(name string) (release.Tree, error) {
+	f.read = append(f.read, name)
+	err := f.Draft.Need(name)
 	return f.Draft.Tree, err
 }
 
+// Runs implements task.Inspector.
+func (f *folder) Runs(program string) {
+	if file, ok := f.Draft.Stat(path.Join(f.loader.dir, program)); ok {
+		f.read = append(f.read, file.Path)
+	}
+}
+
 // Template implements task.Inspector.
-func (f *folder) Template(path string, content expr.Template) error {
+func (f *folder) Template(file string, content expr.Template) error {
 	if mistake, ok := errors.AsType[*expr.LineError](f.checker.Template(content)); ok {
-		return yamlfile.At(path, mistake.Line).Errorf("%v", mistake)
+		return yamlfile.At(file, mistake.Line).Errorf("%v", mistake)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package manifest
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -10,27 +11,49 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// layerVars gives each var that came as text the type of the app's default.
+// layerVars gives each var that came as text the type of the app's default. One that is overridden may be of any.
 func (l *loader) layerVars(defaults expr.Vars) (failure error) {
-	coerce := func(whose string, given map[string]string) expr.Vars {
+	coerce := func(whose string, given map[string]string, above ...map[string]string) expr.Vars {
 		vars := expr.Vars{}
 		for _, name := range text.Keys(given) {
 			var err error
-			if vars[name], err = expr.Coerce(given[name], defaults[name]); err != nil && failure == nil {
+			if vars[name], err = expr.Coerce(given[name], defaults[name]); err == nil {
+				continue
+			}
+			vars[name], _ = expr.Coerce(given[name], nil)
+			if failure == nil && !slices.Contains(text.Keys(above...), name) {
 				failure = fault.New(fault.InvalidArgument, "%svar %s: %v", whose, name, err)
 			}
 		}
 		return vars
 	}
 	v := &l.app.Vars
-	v.App, v.Pool, v.Project, v.Intent = maps.Clone(defaults), coerce("the pool's ", l.PoolVars), coerce("the project's ", l.ProjectVars), coerce("", l.IntentVars)
+	v.App, v.Pool = maps.Clone(defaults), coerce("the pool's ", l.PoolVars, l.ProjectVars, l.IntentVars)
+	v.Project, v.Intent = coerce("the project's ", l.ProjectVars, l.IntentVars), coerce("", l.IntentVars)
 	l.app.NodeVars = map[string]expr.Vars{}
 	for _, n := range l.Nodes {
 		if len(n.Vars) > 0 {
-			l.app.NodeVars[n.Name] = coerce("node "+n.Name+"'s ", n.Vars)
+			l.app.NodeVars[n.Name] = coerce("node "+n.Name+"'s ", n.Vars, l.IntentVars)
 		}
 	}
 	return failure
+}
+
+// warnOfVars finds a var that will not do what its author thinks. read is what the app's expressions read.
+func (l *loader) warnOfVars(read []string) {
+	defaults := l.app.Vars.App
+	for _, name := range text.Keys(defaults) {
+		if strings.Contains(string(defaults[name]), "${{") {
+			l.warn("The var %s holds ${{, which stays as it is: a value is never expanded.", name)
+		}
+	}
+	for _, name := range text.Keys(l.ProjectVars, l.IntentVars) {
+		suggestion := text.Suggest(name, text.Keys(defaults))
+		// Compose and computed templates read vars too, so only a near miss is worth a warning.
+		if defaults[name] == nil && !slices.Contains(read, "vars."+name) && strings.Contains(suggestion, "did you mean") {
+			l.warn("The app does not declare the var %s%s", name, suggestion)
+		}
+	}
 }
 
 // varNames has every var that at least one node gets.

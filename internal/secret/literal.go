@@ -6,10 +6,12 @@ import (
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|requirepass|secret|token|(private|api|access)[_-]?key|credential`)
+	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|(require|db_|user_|admin_)pass$|secret|token|(private|api|access)[_-]?key|credential`)
 	// aboutName is the name of a setting that is about a secret, and does not hold one.
 	aboutName = regexp.MustCompile(`(?i)(^secrets|tokens|[_.-]?(file|path|dir|url|uri|name|ttl|type|length|lifetime|header|endpoint|authentication|encryption))$`)
 	setting   = regexp.MustCompile(`([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',;{}\[\]]*)`)
+	// directive is a whole line of a name and a value, as in redis.conf.
+	directive = regexp.MustCompile(`^\s*([\w.-]+)[ \t]+["']?([^\s"':=;]+)["']?;?\s*$`)
 	// harmless values refer to something else, or are too plain to be secret.
 	harmless = regexp.MustCompile(`(?i)^([$/~|>*&<%(#].*|\.\.?/.*|.{0,3}|true|false|null|none|required|optional|[0-9]{1,5}[a-z]?)$`)
 
@@ -47,6 +49,9 @@ func literalIn(line string) string {
 	}
 	if strings.HasPrefix(strings.TrimSpace(line), "#") {
 		return ""
+	}
+	if m := directive.FindStringSubmatch(line); m != nil && NamesOne(m[1]) && !harmless.MatchString(m[2]) {
+		return "the value of " + m[1]
 	}
 	// Each search starts at the last value, which may itself be a setting: content: "password=x".
 	for m := setting.FindStringSubmatchIndex(line); m != nil; m = setting.FindStringSubmatchIndex(line) {

@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"io"
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/canon"
 )
 
 // Masked stands in output wherever a secret stood.
@@ -14,13 +18,13 @@ const Masked = "***"
 
 const (
 	// minPart is the length from which a line of a secret, or a piece of its encoding, is masked by itself.
-	minPart = 6
+	minPart = 5
 	// maxHeld bounds the output that waits to be told from a secret, past the length of the longest.
 	maxHeld = 64 << 10
 )
 
 // Mask hides secrets in text: as they are, line by line, in base64 and hex, and
-// under the escapes of JSON, URLs, shells and Compose. The zero Mask hides nothing.
+// under up to two layers of the escapes of JSON, URLs, shells and Compose. The zero Mask hides nothing.
 type Mask struct {
 	patterns [][]byte
 	longest  int
@@ -29,9 +33,14 @@ type Mask struct {
 // Add makes the mask hide a value.
 func (m *Mask) Add(value string) {
 	trimmed := strings.TrimSpace(value)
-	forms := []string{trimmed, strings.ReplaceAll(trimmed, "'", `'\''`), strings.ReplaceAll(trimmed, "'", `'"'"'`)}
+	if trimmed == "" {
+		return
+	}
+	forms := []string{trimmed, strings.ReplaceAll(trimmed, "'", `'\''`), strings.ReplaceAll(trimmed, "'", `'"'"'`), path.Clean(trimmed), string([]rune(trimmed))}
+	inJSON, _ := json.Marshal(trimmed)
+	inPlainJSON, _ := canon.Marshal(trimmed)
 	parts := slices.Collect(strings.Lines(trimmed))
-	for _, whole := range []string{value, trimmed} {
+	for _, whole := range []string{value, trimmed, string(inJSON[1 : len(inJSON)-1]), string(inPlainJSON[1 : len(inPlainJSON)-1])} {
 		parts = append(parts, hex.EncodeToString([]byte(whole)), strings.ToUpper(hex.EncodeToString([]byte(whole))))
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			parts = append(parts, base64Forms(encoding, whole)...)
@@ -77,10 +86,9 @@ func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
 		return raw, nil
 	}
 	covered, hold := make([]bool, len(raw)), len(raw)
-	var readings []reading
-	for _, spelling := range spellings {
-		r := readAs(spelling, raw)
-		readings, hold = append(readings, r), min(hold, r.undecided)
+	readings := readingsOf(raw)
+	for _, r := range readings {
+		hold = min(hold, r.undecided)
 		for _, pattern := range m.patterns {
 			r.cover(pattern, covered)
 			hold = min(hold, r.startOfPartial(pattern))
@@ -98,7 +106,7 @@ func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
 			hold = r.startOfEscapeAt(hold)
 		}
 	}
-	if len(raw)-hold > maxHeld+12*m.longest {
+	if len(raw)-hold > maxHeld+50*m.longest {
 		return append(replace(raw[:hold], covered), Masked...), nil
 	}
 	return replace(raw[:hold], covered), raw[hold:]

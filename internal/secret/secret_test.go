@@ -16,6 +16,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
+func asJSON(s string) string {
+	encoded, _ := json.Marshal(s)
+	return string(encoded)
+}
+
 // encoders are the ways in which programs print a value.
 var encoders = map[string]func(string) string{
 	"raw":                func(s string) string { return s },
@@ -33,10 +38,13 @@ var encoders = map[string]func(string) string{
 		encoded := base64.StdEncoding.EncodeToString([]byte(s))
 		return encoded[:7] + "\n" + encoded[7:]
 	},
-	"json": func(s string) string {
-		encoded, _ := json.Marshal(s)
-		return strings.ReplaceAll(string(encoded), "/", `\/`)
-	},
+	"json":             func(s string) string { return strings.ReplaceAll(asJSON(s), "/", `\/`) },
+	"words":            func(s string) string { return strings.Join(strings.Fields(s), " ") },
+	"compose, as JSON": func(s string) string { return asJSON(strings.ReplaceAll(s, "$", "$$")) },
+	"json, twice":      func(s string) string { return asJSON(asJSON(s)) },
+	"json, in a URL":   func(s string) string { return url.QueryEscape(asJSON(s)) },
+	"query, twice":     func(s string) string { return url.QueryEscape(url.QueryEscape(s)) },
+	"json, in base64":  func(s string) string { return base64.StdEncoding.EncodeToString([]byte(asJSON(s))) },
 	"json, in ASCII": func(s string) (out string) {
 		for _, unit := range utf16.Encode([]rune(s)) {
 			out += fmt.Sprintf(`\u%04X`, unit)
@@ -93,7 +101,7 @@ func TestEachLineOfASecretAndEachValueOfAnEnvFileIsMasked(t *testing.T) {
 func TestFindLiterals(t *testing.T) {
 	for line, flagged := range map[string]bool{
 		"password: hunter22": true, `{"apiKey": "abcd1234"}`: true, "  - DB_PASSWORD=hunter22": true, `content: "secret=hunter22"`: true,
-		"-----BEGIN OPENSSH PRIVATE KEY-----": true, "url: amqp://u:pw@mq": true,
+		"-----BEGIN OPENSSH PRIVATE KEY-----": true, "url: amqp://u:pw@mq": true, "requirepass hunter22": true, "DB_PASS=hunter22": true, "proxy_pass backend/x y": false,
 		"password: ${{ secrets.db }}": false, "PASSWORD=${DB_PASSWORD:?required}": false, "password_file: x.txt": false, "token: /run/token": false,
 		"secrets: [db]": false, "db_password: {age: db.age}": false, "PasswordAuthentication: no": false, "max_tokens: 100000": false, "password: ''": false,
 		"url: amqp://u:${PW}@mq": false, "# password: example": false, "url: http://a:80/b@c": false,

@@ -14,7 +14,8 @@ import (
 // Output is decoded, instead of secrets being encoded, because every program escapes another set of characters.
 type spelling func(raw []byte) (meant []byte, size int)
 
-var spellings = []spelling{plainByte, backslashEscape, percentEscape, doubledDollar}
+// spellings are by the byte that starts their escapes.
+var spellings = map[byte]spelling{'\\': backslashEscape, '%': percentEscape, '$': doubledDollar}
 
 func plainByte(raw []byte) ([]byte, int) { return raw[:1], 1 }
 
@@ -87,8 +88,8 @@ func unicodeEscape(raw []byte) ([]byte, int) {
 	return plainByte(raw)
 }
 
-// reading is raw text under one spelling. Line breaks are dropped, since base64 and terminals
-// add their own, and + is a space, as in a URL's query.
+// reading is raw text under one spelling. White space is dropped, since base64,
+// terminals and shells make their own, and so is +, which is a space in a URL's query.
 type reading struct {
 	text []byte
 	// Each byte of text came from raw[from[i]:to[i]].
@@ -106,16 +107,46 @@ func readAs(next spelling, raw []byte) reading {
 			meant, size = plainByte(raw[at:])
 		}
 		for _, b := range meant {
-			if b == '+' {
-				b = ' '
-			}
-			if b != '\n' && b != '\r' {
+			if strings.IndexByte(" \t\r\n+", b) < 0 {
 				r.text, r.from, r.to = append(r.text, b), append(r.from, at), append(r.to, at+size)
 			}
 		}
 		at += size
 	}
 	return r
+}
+
+// readingsOf reads the text as it is, and under each one or two spellings that it has any use for.
+func readingsOf(raw []byte) []reading {
+	readings := []reading{readAs(plainByte, raw)}
+	for start, outer := range spellings {
+		if bytes.IndexByte(raw, start) < 0 {
+			continue
+		}
+		r := readAs(outer, raw)
+		readings = append(readings, r)
+		for start, inner := range spellings {
+			if bytes.IndexByte(r.text, start) >= 0 {
+				readings = append(readings, r.again(inner))
+			}
+		}
+	}
+	return readings
+}
+
+// again reads the decided part of a reading under a second spelling.
+func (r reading) again(next spelling) reading {
+	decided := r.text[:sort.SearchInts(r.from, r.undecided)]
+	inner := readAs(next, decided)
+	for i := range inner.text {
+		inner.from[i], inner.to[i] = r.from[inner.from[i]], r.to[inner.to[i]-1]
+	}
+	if inner.undecided < len(decided) {
+		inner.undecided = r.from[inner.undecided]
+	} else {
+		inner.undecided = r.undecided
+	}
+	return inner
 }
 
 // cover marks the raw bytes of each place where the pattern stands.

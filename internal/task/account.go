@@ -15,6 +15,11 @@ type account struct {
 	groups                     []int
 }
 
+// missing is the lack of a user or a group.
+type missing struct{ error }
+
+func (missing) Is(target error) bool { return target == os.ErrNotExist }
+
 // entryOf asks getent, which also knows the users and groups of LDAP. It returns nil for a name that it does not know.
 func (h *Host) entryOf(ctx context.Context, database, name string) ([]string, error) {
 	const notFound = 2
@@ -60,7 +65,7 @@ func (h *Host) idOf(ctx context.Context, database, name string) (int, error) {
 	if err != nil {
 		return 0, err
 	} else if fields == nil {
-		return 0, fmt.Errorf("there is no %s %q", strings.Replace(database, "passwd", "user", 1), name)
+		return 0, missing{fmt.Errorf("there is no %s %q", strings.Replace(database, "passwd", "user", 1), name)}
 	}
 	return strconv.Atoi(fields[2])
 }
@@ -75,7 +80,7 @@ func (h Host) as(ctx context.Context, name string, work func(*Host) error) error
 	case err != nil:
 		return err
 	case a == nil:
-		return fmt.Errorf("there is no user %q to become", name)
+		return missing{fmt.Errorf("there is no user %q to become", name)}
 	case a.uid == os.Geteuid():
 		return work(&h)
 	case os.Geteuid() != 0:

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/facts"
 )
@@ -50,7 +52,7 @@ type Attributes struct {
 }
 
 func (a Attributes) needs(f facts.Facts) Trait {
-	if _, err := strconv.Atoi(a.Owner); err != nil && a.Owner != "" && a.Owner != f[facts.User] {
+	if !slices.Contains([]string{"", f[facts.User], f[facts.UID]}, a.Owner) || !slices.Contains(append(strings.Fields(f[facts.Groups]), ""), a.Group) {
 		return needsRoot
 	}
 	return 0

@@ -1,17 +1,16 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
@@ -37,28 +36,18 @@ type Command struct {
 }
 
 // Validate implements Spec.
-func (c *Command) Validate() error {
-	if c.Creates != nil && *c.Creates == "" {
-		return errors.New("creates is empty")
+func (c *Command) Validate(v *Validator) {
+	v.run("run", c.Run)
+	v.env(c.Env)
+	if c.Creates != nil {
+		v.path("creates", *c.Creates)
+	}
+	if c.Dir != "" {
+		v.path("dir", c.Dir)
 	}
 	if c.Unless != nil {
-		if err := c.Unless.validate("unless"); err != nil {
-			return err
-		}
+		v.run("unless", *c.Unless)
 	}
-	return cmp.Or(c.Run.validate("run"), validateEnv(c.Env))
-}
-
-func validateEnv(env map[string]string) error {
-	for _, name := range text.Keys(env) {
-		if id.VarName.Check(name) != nil {
-			return fmt.Errorf("%q is not a valid name for an environment variable", name)
-		}
-		if strings.ContainsRune(env[name], 0) {
-			return fmt.Errorf("the value of %s holds a NUL byte, which no environment can", name)
-		}
-	}
-	return nil
 }
 
 // Summary implements Spec.
@@ -128,6 +117,12 @@ func (c *Command) try(ctx context.Context, h *Host, run Run, stdin string) error
 	}
 	for _, name := range text.Keys(c.Env) {
 		p.Env = append(p.Env, name+"="+c.Env[name])
+	}
+	// exec would look in the agent's own PATH.
+	for _, dir := range filepath.SplitList(c.Env["PATH"]) {
+		if found, err := exec.LookPath(filepath.Join(h.path(dir), p.Argv[0])); err == nil && !strings.Contains(p.Argv[0], "/") {
+			p.Argv[0] = found
+		}
 	}
 	if stdin != "" {
 		p.Stdin = strings.NewReader(stdin)

@@ -3,7 +3,6 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -28,13 +27,11 @@ type Compose struct {
 }
 
 // Validate implements Spec.
-func (c *Compose) Validate() error {
+func (c *Compose) Validate(v *Validator) {
+	v.env(c.Env)
 	for _, name := range text.Keys(c.Env) {
-		if slices.Contains(stack.Inherited, name) || stack.ConfiguresCompose(name) {
-			return fmt.Errorf("env cannot set %s, which would configure Compose itself", name)
-		}
+		v.refuse("", slices.Contains(stack.Inherited, name) || stack.ConfiguresCompose(name), "env cannot set %s, which would configure Compose itself", name)
 	}
-	return validateEnv(c.Env)
 }
 
 // Summary implements Spec.

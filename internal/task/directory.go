@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,14 +21,12 @@ type Directory struct {
 }
 
 // Validate implements Spec.
-func (d *Directory) Validate() error {
-	switch {
-	case d.Prune && d.Source == nil:
-		return errors.New("prune needs a source")
-	case d.Prune || d.Absent:
-		return validateErasable(d.Path)
+func (d *Directory) Validate(v *Validator) {
+	v.path("path", d.Path)
+	v.refuse("", d.Prune && d.Source == nil, "prune needs a source")
+	if d.Prune || d.Absent {
+		v.erasable(d.Path)
 	}
-	return validatePath(d.Path)
 }
 
 // Summary implements Spec.

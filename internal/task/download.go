@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,19 +42,15 @@ func (d *Download) digest() (digest.Digest, error) {
 }
 
 // Validate implements Spec.
-func (d *Download) Validate() error {
-	u, urlErr := url.Parse(d.URL)
-	switch _, err := d.digest(); {
-	case err != nil:
-		return errors.New("sha256 must be 64 hex digits, as sha256sum prints them")
-	case urlErr != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https"):
-		return errors.New("url must be an http or https address")
-	case !d.Unpack && (d.Strip > 0 || d.Prune):
-		return errors.New("strip and prune need unpack")
-	case d.Prune:
-		return validateErasable(d.Path)
+func (d *Download) Validate(v *Validator) {
+	_, err := d.digest()
+	v.refuse("sha256", err != nil, "sha256 must be 64 hex digits, as sha256sum prints them")
+	v.address("url", d.URL)
+	v.path("path", d.Path)
+	v.refuse("unpack", !d.Unpack && (d.Strip > 0 || d.Prune), "strip and prune need unpack")
+	if d.Prune {
+		v.erasable(d.Path)
 	}
-	return validatePath(d.Path)
 }
 
 // Summary implements Spec.

@@ -39,7 +39,7 @@ type Node struct {
 }
 
 // hiddenScope is what expressions see at Prepare: no secret, and not where the node keeps its files.
-func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, "…", nil) }
+func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, "/…", nil) }
 
 func (a *App) scope(n Node, root string, secrets map[string]string) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
@@ -81,7 +81,12 @@ type place struct {
 	become       string
 	ignoreErrors bool
 	skip         Status
+	// doubtful is set under a condition that depends on what is not known of the node.
+	doubtful bool
 }
+
+// mayNotRun excuses a task from having valid values.
+func (p place) mayNotRun() bool { return p.skip != "" || p.doubtful }
 
 // item is one round of a task, and the steps that it came to.
 type item struct {
@@ -112,7 +117,7 @@ func (e *expansion) list(tasks []Task, at place) (steps []*Step, err error) {
 func connect(triggers, rounds []item, t Task, paired bool) {
 	for _, round := range rounds {
 		for _, restarted := range round.steps {
-			if t.Action != nil && !restarted.Kind.Has(keepsRunning) && !restarted.handler {
+			if t.Action != nil && !restarted.TakesRestart() {
 				continue
 			}
 			for _, trigger := range triggers {
@@ -131,7 +136,7 @@ func (e *expansion) task(t Task, at place) ([]item, error) {
 	at.ignoreErrors = at.ignoreErrors || t.IgnoreErrors
 	rounds, err := itemsOf(t, at.scopes)
 	// The list may be undefined just where the task is skipped.
-	if holds, whenErr := t.When.Holds(at.scopes[0]); err != nil && (at.skip != "" || (whenErr == nil && !holds)) {
+	if holds, whenErr := t.When.Holds(at.scopes[0]); err != nil && (at.mayNotRun() || t.When.InDoubt(at.scopes[0]) || (whenErr == nil && !holds)) {
 		return []item{{steps: []*Step{{Record: Record{Key: at.prefix + t.ID, Kind: t.Kind, Status: cmp.Or(at.skip, Skipped)}}}}}, nil
 	} else if err != nil {
 		return nil, t.At.Errorf("for_each: %v", err)
@@ -156,11 +161,12 @@ func (e *expansion) round(t Task, key string, at place) ([]*Step, error) {
 		} else if !holds {
 			at.skip = Skipped
 		}
+		at.doubtful = at.doubtful || t.When.InDoubt(at.scopes[0])
 	}
 	become, hides, err := t.Become.Render(at.scopes[0])
-	if at.become = cmp.Or(become, at.become); at.skip == "" && err != nil {
+	if at.become = cmp.Or(become, at.become); !at.mayNotRun() && err != nil {
 		return nil, t.At.Errorf("become: %v", err)
-	} else if at.skip == "" && t.Become != "" && (become == "" || expr.SecretsAmong(hides) != nil) {
+	} else if !at.mayNotRun() && t.Become != "" && (become == "" || expr.SecretsAmong(hides) != nil) {
 		return nil, t.At.Errorf("become must name a user, and cannot be empty or a secret")
 	}
 	if t.Action == nil {
@@ -171,7 +177,7 @@ func (e *expansion) round(t Task, key string, at place) ([]*Step, error) {
 	at.prefix, at.dir, at.scopes = key+"/", t.Action.Dir, nil
 	for _, scope := range outer {
 		inputs, err := t.Action.inputsIn(scope)
-		if err != nil && at.skip == "" {
+		if err != nil && !at.mayNotRun() {
 			return nil, t.At.Errorf("%v", err)
 		}
 		at.scopes = append(at.scopes, scope.ForAction(inputs, at.dir))
@@ -216,7 +222,7 @@ func (e *expansion) step(t Task, key string, at place) (*Step, error) {
 	for i, scope := range at.scopes {
 		b := binder{app: e.App, dir: at.dir, scope: scope}
 		spec, err := b.bind(t)
-		if err != nil && at.skip != "" {
+		if err != nil && at.mayNotRun() {
 			return s, nil
 		} else if err != nil {
 			return nil, err
@@ -233,7 +239,7 @@ func (e *expansion) step(t Task, key string, at place) (*Step, error) {
 
 // hash covers the parameters, the files that they name and the sources of their secrets, and no secret's value.
 func (e *expansion) hash(s *Step) (digest.Digest, error) {
-	covered := []any{s.Kind, s.spec, s.become}
+	covered := []any{s.Kind, s.spec, s.become, slices.Sorted(slices.Values(s.Hides))}
 	for _, name := range expr.SecretsAmong(s.Hides) {
 		covered = append(covered, e.Plan.Secrets[name].Fingerprint())
 	}

@@ -28,25 +28,15 @@ type File struct {
 }
 
 // Validate implements Spec.
-func (f *File) Validate() error {
-	switch sources := count(f.Content != nil, f.Source != nil, f.Template != nil); {
-	case sources > 1 || (sources == 0 && !f.Absent):
-		return errors.New("give exactly one of content, source, template and absent")
-	case strings.HasSuffix(f.Path, "/"):
-		return fmt.Errorf("the path %q must end in the file's name", f.Path)
-	case f.Validator != nil && !strings.Contains(f.Validator.String(), "$FILE") && !strings.Contains(f.Validator.String(), "${FILE}"):
-		return errors.New("validate must name the new file as $FILE")
+func (f *File) Validate(v *Validator) {
+	sources := count(f.Content != nil, f.Source != nil, f.Template != nil)
+	v.refuse("absent", sources > 1 || (sources == 0 && !f.Absent), "give exactly one of content, source, template and absent")
+	v.path("path", f.Path)
+	v.refuse("", strings.HasSuffix(f.Path, "/"), "the path %q must end in the file's name", f.Path)
+	if f.Validator != nil {
+		v.run("validate", *f.Validator)
+		v.refuse("validate", !strings.Contains(f.Validator.String(), "$FILE") && !strings.Contains(f.Validator.String(), "${FILE}"), "validate must name the new file as $FILE")
 	}
-	return validatePath(f.Path)
-}
-
-func count(given ...bool) (n int) {
-	for _, is := range given {
-		if is {
-			n++
-		}
-	}
-	return n
 }
 
 // Summary implements Spec.

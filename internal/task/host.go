@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/facts"
@@ -93,22 +92,6 @@ func (h *Host) refusePlantedLinks(dir string) error {
 		if owner, _ := ownerOf(target); maker != 0 && maker != owner {
 			return fmt.Errorf("%s is a link that user %d made to a folder of user %d, and root does not follow it", at, maker, owner)
 		}
-	}
-	return nil
-}
-
-func validatePath(path string) error {
-	if path == "" {
-		return errors.New("path is empty")
-	}
-	return nil
-}
-
-// validateErasable guards a folder whose content is to be deleted. A part that is missing is mostly a var that is empty.
-func validateErasable(path string) error {
-	clean := filepath.ToSlash(filepath.Clean(path))
-	if clean != strings.TrimPrefix(path, "./") || clean == "." || strings.HasPrefix(clean, "..") || strings.LastIndex(clean, "/") == 0 {
-		return fmt.Errorf("files would be deleted in %q: it must be a whole path with no empty part or final slash, and not a top folder", path)
 	}
 	return nil
 }

@@ -21,11 +21,9 @@ type Link struct {
 }
 
 // Validate implements Spec.
-func (l *Link) Validate() error {
-	if l.Target == "" && !l.Absent {
-		return errors.New("give target or absent")
-	}
-	return validatePath(l.Path)
+func (l *Link) Validate(v *Validator) {
+	v.path("path", l.Path)
+	v.refuse("absent", l.Target == "" && !l.Absent, "give target or absent")
 }
 
 // Summary implements Spec.

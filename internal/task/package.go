@@ -22,16 +22,11 @@ type Package struct {
 }
 
 // Validate implements Spec.
-func (p *Package) Validate() error {
+func (p *Package) Validate(v *Validator) {
 	for _, name := range p.Name {
-		if !packageName.MatchString(name) {
-			return fmt.Errorf("%q is not a package's name, or NAME=VERSION", name)
-		}
-		if p.Absent && strings.Contains(name, "=") {
-			return errors.New("a package that is absent has no version")
-		}
+		v.refuse("name", !packageName.MatchString(name), "%q is not a package's name, or NAME=VERSION", name)
+		v.refuse("name", p.Absent && strings.Contains(name, "="), "a package that is absent has no version")
 	}
-	return nil
 }
 
 // Summary implements Spec.

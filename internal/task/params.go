@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -38,6 +39,8 @@ type (
 type Inspector interface {
 	// Need returns a release that covers the path.
 	Need(path string) (release.Tree, error)
+	// Runs is given the first word of each command.
+	Runs(program string)
 	// Template is given each template that is named by a plain path.
 	Template(path string, content expr.Template) error
 }
@@ -54,8 +57,9 @@ type binder struct {
 	dir       string
 	scope     expr.Scope
 	inspector Inspector
-	// hides names what the parameters use and the scope hides.
-	hides []string
+	// hides names what the parameters use and the scope hides, and hiding has the values that use it.
+	hides  []string
+	hiding []*yamlfile.Node
 }
 
 func (b *binder) bind(t Task) (Spec, error) {
@@ -66,11 +70,22 @@ func (b *binder) bind(t Task) (Spec, error) {
 	if err := (yamlfile.Decoder{Special: b.decode}).Decode(t.Params, spec); err != nil {
 		return nil, err
 	}
-	// What is hidden cannot be judged. The node validates again, with all values known.
-	if err := spec.Validate(); err != nil && b.hides == nil {
-		return nil, t.Params.Errorf("%s: %v", t.Kind, err)
+	v := &Validator{task: t}
+	for _, p := range t.Params.Pairs {
+		for value := range p.Value.Scalars {
+			if slices.Contains(b.hiding, value) {
+				v.hidden = append(v.hidden, p.Key.Text)
+			}
+		}
 	}
-	return spec, nil
+	spec.Validate(v)
+	return spec, v.err
+}
+
+func (b *binder) noteHidden(n *yamlfile.Node, hides []string) {
+	if hides != nil {
+		b.hides, b.hiding = append(b.hides, hides...), append(b.hiding, n)
+	}
 }
 
 // decode is a yamlfile.Decoder's Special.
@@ -86,7 +101,7 @@ func (b *binder) decode(n *yamlfile.Node, target any) (done bool, err error) {
 		return false, nil
 	}
 	value, err := expr.Template(n.Text).Eval(b.scope)
-	b.hides = append(b.hides, expr.Hides(value)...)
+	b.noteHidden(n, expr.Hides(value))
 	if into.Kind() == reflect.String && err == nil {
 		if _, isChoice := target.(yamlfile.Choice); isChoice && expr.IsHidden(value) {
 			return true, nil
@@ -106,16 +121,21 @@ func (b *binder) decode(n *yamlfile.Node, target any) (done bool, err error) {
 func (b *binder) run(n *yamlfile.Node, run *Run) (err error) {
 	if n.Shape != yamlfile.Scalar {
 		err = yamlfile.Decoder{Special: b.decode}.Decode(n, &run.Argv)
+	} else if value, _ := expr.Template(n.Text).Eval(b.scope); expr.TypeOf(value) == expr.List {
+		_, err = b.decode(n, &run.Argv)
 	} else {
 		var hides []string
 		if run.Script, run.Values, hides, err = splitScript(expr.Template(n.Text), b.scope); err != nil {
 			return n.Errorf("%v", err)
 		}
-		b.hides = append(b.hides, hides...)
+		b.noteHidden(n, hides)
 	}
 	if words := strings.Fields(run.String()); len(words) > 0 {
 		f, _ := b.app.Files.Stat(path.Join(b.app.Path, words[0]))
 		run.Program = f.Digest
+		if b.inspector != nil {
+			b.inspector.Runs(words[0])
+		}
 	}
 	return err
 }
@@ -126,7 +146,7 @@ func (b *binder) fromRelease(n *yamlfile.Node, target any) error {
 		return err
 	}
 	name, hides, err := expr.Template(n.Text).Render(b.scope)
-	if b.hides = append(b.hides, hides...); err != nil {
+	if b.noteHidden(n, hides); err != nil {
 		return n.Errorf("%v", err)
 	} else if expr.SecretsAmong(hides) != nil {
 		return n.Errorf("a secret cannot name a file of the app")
@@ -220,7 +240,8 @@ func (b *binder) template(n *yamlfile.Node, dir string, t *AppTemplate) error {
 	if failure, ok := errors.AsType[*expr.LineError](err); ok {
 		return yamlfile.At(f.Path, failure.Line).Errorf("%v", err)
 	}
-	t.Text, b.hides = rendered, append(b.hides, hides...)
+	t.Text = rendered
+	b.noteHidden(n, hides)
 	return err
 }
 

@@ -21,7 +21,7 @@ type Reboot struct {
 }
 
 // Validate implements Spec.
-func (*Reboot) Validate() error { return nil }
+func (*Reboot) Validate(*Validator) {}
 
 // Summary implements Spec.
 func (r *Reboot) Summary() string {

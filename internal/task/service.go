@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -44,16 +43,10 @@ type Service struct {
 }
 
 // Validate implements Spec.
-func (s *Service) Validate() error {
-	switch {
-	case !unitName.MatchString(s.Name):
-		return fmt.Errorf("%q is not the name of a systemd unit", s.Name)
-	case s.Unit != nil && s.Template != nil:
-		return errors.New("give one of unit and template")
-	case s.State == "masked" && (s.Unit != nil || s.Template != nil || s.Enabled != nil):
-		return errors.New("a masked unit has no unit file, and is neither enabled nor disabled")
-	}
-	return nil
+func (s *Service) Validate(v *Validator) {
+	v.unit("name", s.Name)
+	v.refuse("", s.Unit != nil && s.Template != nil, "give one of unit and template")
+	v.refuse("", s.State == "masked" && (s.Unit != nil || s.Template != nil || s.Enabled != nil), "a masked unit has no unit file, and is neither enabled nor disabled")
 }
 
 // Summary implements Spec.

@@ -37,94 +37,96 @@ func splitScript(t expr.Template, scope expr.Scope) (script string, values, hide
 	return script, values, hides, err
 }
 
-// fill puts into the script those of its values that are wanted there.
-func (r Run) fill(wanted func(value string) bool) string {
+// String is for people to read, and not for a shell.
+func (r Run) String() string {
+	return r.replace(func(i int) string { return r.Values[i] }) + strings.Join(r.Argv, " ")
+}
+
+func (r Run) replace(with func(i int) string) string {
 	return placeholders.ReplaceAllStringFunc(r.Script, func(name string) string {
-		if i, _ := strconv.Atoi(placeholders.FindStringSubmatch(name)[1]); i < len(r.Values) && wanted(r.Values[i]) {
-			return r.Values[i]
+		if i, err := strconv.Atoi(placeholders.FindStringSubmatch(name)[1]); err == nil && i < len(r.Values) {
+			return with(i)
 		}
 		return name
 	})
 }
 
-// String is for people to read, and not for a shell.
-func (r Run) String() string {
-	return r.fill(func(string) bool { return true }) + strings.Join(r.Argv, " ")
-}
-
-func (r Run) validate(key string) error {
-	if strings.TrimSpace(r.Script) == "" && (len(r.Argv) == 0 || r.Argv[0] == "") {
-		return errors.New(key + " is empty: give a string for sh, or a list of a program and its arguments")
-	}
-	return nil
-}
-
-// inert values mean the same in every part of a script.
-var inert = regexp.MustCompile(`^[A-Za-z0-9_./:@%+,-]+$`)
-
-// process keeps values text. One that sh could read as code goes into the environment, and
-// the script refers to it there. So does a secret, since every user can read a script in ps.
+// process keeps values text, and out of sight of ps: they go into the environment, and the script refers to them there.
 func (r Run) process(mask *secret.Mask) (argv, env []string, err error) {
 	if r.Script == "" {
 		return slices.Clone(r.Argv), nil, nil
 	}
-	inline := func(value string) bool {
-		return inert.MatchString(value) && !mask.Finds(value) && !placeholders.MatchString(value)
+	script := r.Script
+	var parsed *syntax.File
+	if len(r.Values) > 0 {
+		if parsed, err = syntax.NewParser().Parse(strings.NewReader(script), "run"); err != nil {
+			return nil, nil, err
+		}
 	}
-	var names []string
 	for i, value := range r.Values {
-		if !inline(value) {
-			names, env = append(names, placeholder(i)), append(env, placeholder(i)+"="+value)
+		before, after, _ := strings.Cut(script, placeholder(i))
+		if before, err = refer(before, placeholder(i), value, mask, parsed); err != nil {
+			return nil, nil, err
 		}
+		script, env = before+after, append(env, placeholder(i)+"="+value)
 	}
-	script, err := refer(r.fill(inline), names)
-	return []string{"/bin/sh", "-e", "-c", script}, env, err
+	return []string{"/bin/sh", "-e", "-c", script}, env, nil
 }
 
-// refer turns each name in the script into a reference to that variable.
-func refer(script string, names []string) (string, error) {
-	if len(names) == 0 {
-		return script, nil
-	}
-	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "run")
-	if err != nil {
-		return "", err
-	}
-	for _, name := range names {
-		reference, err := referenceTo(name, parsed)
-		if err != nil {
-			return "", err
-		}
-		script = strings.Replace(script, name, reference, 1)
-	}
-	return script, nil
-}
+var (
+	wholeNumber = regexp.MustCompile(`^-?[0-9]+$`)
+	// unfinished is a backslash or a dollar sign that would take in what follows it.
+	unfinished = regexp.MustCompile(`(^|[^\\])(\\\\)*[\\$]$`)
+)
 
-// referenceTo spells the variable so that it expands to one word where its name stands.
-func referenceTo(name string, script *syntax.File) (string, error) {
-	bare := "${" + name + "}"
+// refer adds to the script, up to a value, what gives that value as one word where it stands.
+func refer(before, name, value string, mask *secret.Mask, script *syntax.File) (string, error) {
+	closed, bare := before, "${"+name+"}"
+	if end := len(before) - 1; unfinished.MatchString(before) {
+		closed = before[:end] + `\` + before[end:]
+	}
 	around := enclosing(name, script)
 	for i := len(around) - 1; i >= 0; i-- {
 		switch n := around[i].(type) {
 		case *syntax.SglQuoted:
-			return `'"` + bare + `"'`, nil
+			return before + `'"` + bare + `"'`, nil
 		case *syntax.DblQuoted:
-			return bare, nil
+			return closed + bare, nil
 		case *syntax.CmdSubst:
-			return `"` + bare + `"`, nil
+			return closed + `"` + bare + `"`, nil
+		case *syntax.ParamExp:
+			if n.Param == nil || !strings.Contains(n.Param.Value, name) {
+				return closed + `"` + bare + `"`, nil
+			}
 		case *syntax.ArithmExp, *syntax.ArithmCmd:
-			return "", errors.New("a ${{ }} value in shell arithmetic must be a number")
+			if !wholeNumber.MatchString(value) {
+				return "", errors.New("a ${{ }} value in shell arithmetic must be a number")
+			}
+			return before + bare, nil
 		case *syntax.Redirect:
-			if n.Hdoc == nil || around[i+1] != syntax.Node(n.Hdoc) {
-				break
+			delimiter := n.Word.Lit()
+			switch {
+			case n.Hdoc == nil || around[i+1] != syntax.Node(n.Hdoc):
+			case delimiter != "" && !strings.Contains(delimiter, `\`):
+				return closed + bare, nil
+			default:
+				return quotedHereDocument(before, value, n.Word, mask)
 			}
-			if delimiter := n.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
-				return "", errors.New("a ${{ }} value that is secret or has special characters cannot stand in a quoted here-document: use a file task")
-			}
-			return bare, nil
 		}
 	}
-	return `"` + bare + `"`, nil
+	return closed + `"` + bare + `"`, nil
+}
+
+// quotedHereDocument expands nothing, so the value itself must stand there.
+func quotedHereDocument(before, value string, delimiter *syntax.Word, mask *secret.Mask) (string, error) {
+	var end strings.Builder
+	_ = syntax.NewPrinter().Print(&end, delimiter)
+	line := before[strings.LastIndexByte(before, '\n')+1:] + value
+	if mask.Finds(value) || strings.Contains(value, "\n") || placeholders.MatchString(value) ||
+		strings.HasPrefix(strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(end.String()), strings.TrimLeft(line, "\t")) {
+		return "", errors.New("a ${{ }} value in a quoted here-document cannot be a secret, have several lines, or end the document: use a file task")
+	}
+	return before + value, nil
 }
 
 // enclosing returns the nodes around the text that holds name, outermost first.

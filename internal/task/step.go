@@ -26,6 +26,9 @@ type Step struct {
 // Runs reports whether the step is neither skipped nor left out.
 func (s *Step) Runs() bool { return s.Status == "" }
 
+// TakesRestart reports whether the step can be owed a restart.
+func (s *Step) TakesRestart() bool { return s.handler || s.Kind.Has(keepsRunning) }
+
 // Spec returns the step's parameters, or nil for a skipped step that has no valid ones.
 func (s *Step) Spec() Spec { return s.spec }
 

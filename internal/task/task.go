@@ -31,7 +31,7 @@ var kinds = map[Kind]definition{
 // Spec is a task's parameters, with their expressions evaluated.
 type Spec interface {
 	// Validate finds what is wrong with the parameters themselves.
-	Validate() error
+	Validate(v *Validator)
 	// Summary says in a few words what the task is about.
 	Summary() string
 	// Check words the change that is needed, or returns "" if none is. It changes nothing.

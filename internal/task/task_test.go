@@ -74,7 +74,15 @@ END`
 
 	h.Node.Vars = expr.Vars{"v": []byte(`"a[$(touch pwned)]"`)}
 	testkit.Fails(t, runScript(t.Context(), t, h, "echo $(( ${{ vars.v }} + 1 ))"), "must be a number")
-	testkit.Fails(t, runScript(t.Context(), t, h, "cat <<'END'\n${{ vars.v }}\nEND"), "quoted here-document")
+	testkit.Fails(t, runScript(t.Context(), t, h, "cat <<'END'\n${{ 'END' }}\nEND"), "quoted here-document")
+	for script, want := range map[string]string{
+		"echo ${{ 1 }}>out; cat out": "1", `/bin/echo "DOMAIN\${{ 'a b' }}" \\${{ 'c' }}`: `DOMAIN\a b \c`, `echo $${{ 'HOME' }} "$${{ 5 }}"`: "$HOME $5",
+		`X=abc; echo "${X##${{ '*' }}}"`: "abc", "echo $(( ${{ 2 }} + 1 ))": "3", "cat <<'END'\n$a ${{ '$b c' }}\nEND": "$a $b c", "${{ ['echo', 'a  b'] }}": "a  b",
+	} {
+		output.Reset()
+		testkit.Must(t, runScript(t.Context(), t, h, script))
+		testkit.Equal(t, script, output.String(), want+"\n")
+	}
 }
 
 func TestACommandDoesNotSeeTheAgentsEnvironment(t *testing.T) {
@@ -120,13 +128,14 @@ func TestTheSupportGateListsWhatWillReallyRun(t *testing.T) {
 		{"id":"stack","kind":"compose","params":{}},
 		{"id":"other","kind":"command","become":"shop","params":{"run":"a"}},
 		{"id":"self","kind":"file","become":"ann","params":{"path":"a","content":"","owner":"ann"}},
-		{"id":"owned","kind":"directory","params":{"path":"a","owner":"shop"}},
+		{"id":"owned","kind":"directory","params":{"path":"a","owner":"0"}},
+		{"id":"grouped","kind":"directory","params":{"path":"a","owner":"7","group":"staff"}},
 		{"id":"up","kind":"wait","params":{"service":"a"}},
 		{"id":"false","kind":"user","when":"false","params":{"name":"a"}},
 		{"id":"tagged","kind":"user","left_out":true,"params":{"name":"a"}},
 		{"id":"action","ignore_errors":true,"action":{"tasks":[{"id":"may-fail","kind":"reboot","params":{}}]}}]`)
 	testkit.Must(t, err)
-	testkit.Equal(t, "on a bare host", strings.Join(Unsupported(steps, facts.Facts{facts.User: "ann"}), "; "),
+	testkit.Equal(t, "on a bare host", strings.Join(Unsupported(steps, facts.Facts{facts.User: "ann", facts.UID: "7", facts.Groups: "7 ann 50 staff"}), "; "),
 		"task svc needs root and systemd; task pkg needs root and apt or dnf; task stack needs Docker; task other needs root; task owned needs root; task up needs systemd")
 	full := facts.Facts{facts.Root: "true", facts.Systemd: "true", facts.Docker: "true", facts.PackageManager: "dnf"}
 	testkit.Equal(t, "on a full one", len(Unsupported(steps, full)), 0)

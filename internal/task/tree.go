@@ -137,7 +137,7 @@ func (e entry) isAt(root *os.Root, info fs.FileInfo, stale map[string]bool) bool
 		return err == nil && os.SameFile(info, other) && !stale[e.target]
 	}
 	f, err := root.Open(e.name)
-	if err != nil || info.Mode()&modeBits != e.mode {
+	if err != nil || info.Mode()&modeBits != e.modeOver(info) {
 		return false
 	}
 	defer f.Close()
@@ -148,6 +148,19 @@ func (e entry) isAt(root *os.Root, info fs.FileInfo, stale map[string]bool) bool
 		e.digest = sum.Digest()
 	}
 	return err == nil && have == e.digest
+}
+
+// modeOver returns the mode that a file gets. One that is already there keeps its own, but for whether it is executable.
+func (e entry) modeOver(old fs.FileInfo) fs.FileMode {
+	switch {
+	case old == nil || !old.Mode().IsRegular():
+		return e.mode
+	case old.Mode()&0o100 == e.mode&0o100:
+		return old.Mode() & modeBits
+	case e.mode&0o100 == 0:
+		return old.Mode() & modeBits &^ 0o111
+	}
+	return old.Mode()&modeBits | old.Mode()&0o444>>2 | 0o100
 }
 
 func (t tree) write(ctx context.Context, h *Host) error {
@@ -213,6 +226,10 @@ func (e entry) put(root *os.Root, attrs attributes, overFolder bool) error {
 	if e.mode.IsDir() {
 		return cmp.Or(root.MkdirAll(e.name, e.mode.Perm()|0o700), root.Lchown(e.name, attrs.uid, attrs.gid))
 	}
+	if old != nil && !old.IsDir() && os.Geteuid() == 0 {
+		uid, gid := ownerOf(old)
+		attrs.uid, attrs.gid = given(attrs.uid, uid), given(attrs.gid, gid)
+	}
 	temp := path.Join(path.Dir(e.name), ".countersign-"+rand.Text())
 	defer root.Remove(temp)
 	var err error
@@ -224,7 +241,7 @@ func (e entry) put(root *os.Root, attrs attributes, overFolder bool) error {
 	default:
 		var f *os.File
 		if f, err = root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			err = errors.Join(e.copyTo(f), f.Chmod(e.mode), f.Close())
+			err = errors.Join(e.copyTo(f), f.Chmod(e.modeOver(old)), f.Close())
 		}
 	}
 	if err == nil {

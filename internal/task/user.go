@@ -2,8 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -34,21 +32,20 @@ func (u *User) allGroups() []string {
 }
 
 // Validate implements Spec.
-func (u *User) Validate() error {
-	for _, name := range append(u.allGroups(), u.Name) {
-		if !accountName.MatchString(name) {
-			return fmt.Errorf("%q is not a valid name for a user or a group", name)
-		}
+func (u *User) Validate(v *Validator) {
+	const invalid = "%q is not a valid name for a user or a group"
+	hash := strings.TrimSpace(u.PasswordHash)
+	v.refuse("name", !accountName.MatchString(u.Name), invalid, u.Name)
+	v.refuse("group", u.Group != "" && !accountName.MatchString(u.Group), invalid, u.Group)
+	for _, name := range u.Groups {
+		v.refuse("groups", !accountName.MatchString(name), invalid, name)
 	}
-	switch hash := strings.TrimSpace(u.PasswordHash); {
-	case strings.ContainsAny(u.Home+u.Shell+u.Comment+hash, ":\n"):
-		return errors.New("home, shell, comment and password_hash cannot hold a colon or a line break")
-	case (u.Home != "" && !path.IsAbs(u.Home)) || (u.Shell != "" && !path.IsAbs(u.Shell)):
-		return errors.New("home and shell must be absolute paths")
-	case hash != "" && !strings.ContainsAny(hash[:1], "$!*"):
-		return errors.New("password_hash must be a hash, such as openssl passwd -6 prints, and not the password")
+	for _, field := range [][2]string{{"home", u.Home}, {"shell", u.Shell}, {"comment", u.Comment}, {"password_hash", hash}} {
+		v.refuse(field[0], strings.ContainsAny(field[1], ":\n"), "%s cannot hold a colon or a line break", field[0])
 	}
-	return nil
+	v.refuse("home", u.Home != "" && !path.IsAbs(u.Home), "home must be an absolute path")
+	v.refuse("shell", u.Shell != "" && !path.IsAbs(u.Shell), "shell must be an absolute path")
+	v.refuse("password_hash", hash != "" && !strings.ContainsAny(hash[:1], "$!*"), "password_hash must be a hash, such as openssl passwd -6 prints, and not the password")
 }
 
 // Summary implements Spec.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -40,20 +39,19 @@ func (w *Wait) address() string {
 }
 
 // Validate implements Spec.
-func (w *Wait) Validate() error {
+func (w *Wait) Validate(v *Validator) {
 	_, port, _ := net.SplitHostPort(w.address())
-	u, urlErr := url.Parse(w.HTTP)
-	switch number, _ := strconv.Atoi(port); {
-	case count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "") != 1:
-		return errors.New("give exactly one of tcp, http, path and service")
-	case w.TCP != "" && (number < 1 || number > 65535):
-		return fmt.Errorf("%q is not a port, or HOST:PORT", w.TCP)
-	case w.HTTP != "" && (urlErr != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")):
-		return errors.New("http must be an http or https address")
-	case w.Service != "" && !unitName.MatchString(w.Service):
-		return fmt.Errorf("%q is not the name of a systemd unit", w.Service)
+	number, _ := strconv.Atoi(port)
+	v.refuse("", count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "") != 1, "give exactly one of tcp, http, path and service")
+	v.refuse("tcp", w.TCP != "" && (number < 1 || number > 65535), "%q is not a port, or HOST:PORT", w.TCP)
+	switch {
+	case w.HTTP != "":
+		v.address("http", w.HTTP)
+	case w.Path != "":
+		v.path("path", w.Path)
+	case w.Service != "":
+		v.unit("service", w.Service)
 	}
-	return nil
 }
 
 // Summary implements Spec.

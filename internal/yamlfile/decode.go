@@ -42,7 +42,7 @@ func (d Decoder) Decode(n *Node, target any) error {
 		return err
 	case Choice:
 		if words := t.Choices(); n.Shape == Scalar && !slices.Contains(words, n.Text) {
-			return n.Errorf("%q is not one of the choices%s", n.Text, text.Suggest(n.Text, words))
+			return n.Errorf("%q is not one of %s", n.Text, text.List(words)) // the nearest word may be the opposite
 		}
 	case encoding.TextUnmarshaler:
 		if err := n.Want(Scalar); err != nil {

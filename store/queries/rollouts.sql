@@ -20,5 +20,6 @@ WHERE proposal_id = @proposal_id AND (state = 'running' OR (state = 'canceling' 
 
 -- name: EndRollout :exec
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
+    dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
 WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL;

@@ -222,7 +222,9 @@ type Rollout struct {
 	// It has ended, and every run was a dry run.
 	DryRun bool `protobuf:"varint,7,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// The results of the tasks, most common first. Empty in lists and in a brief proposal.
-	Reports       []*TaskReport `protobuf:"bytes,8,rep,name=reports,proto3" json:"reports,omitempty"`
+	Reports []*TaskReport `protobuf:"bytes,8,rep,name=reports,proto3" json:"reports,omitempty"`
+	// Once it has ended, how many of its runs were dry runs.
+	DryRuns       int32 `protobuf:"varint,9,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +313,13 @@ func (x *Rollout) GetReports() []*TaskReport {
 		return x.Reports
 	}
 	return nil
+}
+
+func (x *Rollout) GetDryRuns() int32 {
+	if x != nil {
+		return x.DryRuns
+	}
+	return 0
 }
 
 // Run is one node's share of a rollout.
@@ -429,7 +438,7 @@ var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x02\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x02\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -439,7 +448,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\bended_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\"\n" +
 	"\x04runs\x18\x06 \x03(\v2\x0e.deploy.v1.RunR\x04runs\x12\x17\n" +
 	"\adry_run\x18\a \x01(\bR\x06dryRun\x12/\n" +
-	"\areports\x18\b \x03(\v2\x15.deploy.v1.TaskReportR\areports\"\xb6\x02\n" +
+	"\areports\x18\b \x03(\v2\x15.deploy.v1.TaskReportR\areports\x12\x19\n" +
+	"\bdry_runs\x18\t \x01(\x05R\adryRuns\"\xb6\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +

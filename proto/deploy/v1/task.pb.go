@@ -246,7 +246,7 @@ func (x *TaskResult) GetDetail() string {
 type TaskReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Nodes []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	// Summaries and details are those of the first node.
+	// As on the first node. On the others, details differ at most in the node's name.
 	Tasks         []*TaskResult `protobuf:"bytes,2,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -302,11 +302,14 @@ type TaskChange struct {
 	Key        string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Kind       string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Comparison Comparison             `protobuf:"varint,3,opt,name=comparison,proto3,enum=deploy.v1.Comparison" json:"comparison,omitempty"`
-	// That of the first node.
-	Summary       string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
-	Note          string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The most common one among the nodes.
+	Summary string `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
+	Note    string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	// The next most common, and how many more there are.
+	Exceptions     []*TaskException `protobuf:"bytes,6,rep,name=exceptions,proto3" json:"exceptions,omitempty"`
+	MoreExceptions int32            `protobuf:"varint,7,opt,name=more_exceptions,json=moreExceptions,proto3" json:"more_exceptions,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *TaskChange) Reset() {
@@ -374,6 +377,73 @@ func (x *TaskChange) GetNote() string {
 	return ""
 }
 
+func (x *TaskChange) GetExceptions() []*TaskException {
+	if x != nil {
+		return x.Exceptions
+	}
+	return nil
+}
+
+func (x *TaskChange) GetMoreExceptions() int32 {
+	if x != nil {
+		return x.MoreExceptions
+	}
+	return 0
+}
+
+// TaskException is a task's summary on nodes where it is not the most common one.
+type TaskException struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Summary       string                 `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskException) Reset() {
+	*x = TaskException{}
+	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskException) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskException) ProtoMessage() {}
+
+func (x *TaskException) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskException.ProtoReflect.Descriptor instead.
+func (*TaskException) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *TaskException) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *TaskException) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
 // TaskDiff compares the plan with the recorded state of nodes that have the same differences.
 type TaskDiff struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -385,7 +455,7 @@ type TaskDiff struct {
 
 func (x *TaskDiff) Reset() {
 	*x = TaskDiff{}
-	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	mi := &file_deploy_v1_task_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -397,7 +467,7 @@ func (x *TaskDiff) String() string {
 func (*TaskDiff) ProtoMessage() {}
 
 func (x *TaskDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	mi := &file_deploy_v1_task_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -410,7 +480,7 @@ func (x *TaskDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskDiff.ProtoReflect.Descriptor instead.
 func (*TaskDiff) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TaskDiff) GetNodes() []string {
@@ -438,7 +508,7 @@ type Unsupported struct {
 
 func (x *Unsupported) Reset() {
 	*x = Unsupported{}
-	mi := &file_deploy_v1_task_proto_msgTypes[4]
+	mi := &file_deploy_v1_task_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +520,7 @@ func (x *Unsupported) String() string {
 func (*Unsupported) ProtoMessage() {}
 
 func (x *Unsupported) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[4]
+	mi := &file_deploy_v1_task_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +533,7 @@ func (x *Unsupported) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unsupported.ProtoReflect.Descriptor instead.
 func (*Unsupported) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Unsupported) GetNodes() []string {
@@ -496,7 +566,7 @@ const file_deploy_v1_task_proto_rawDesc = "" +
 	"\n" +
 	"TaskReport\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12+\n" +
-	"\x05tasks\x18\x02 \x03(\v2\x15.deploy.v1.TaskResultR\x05tasks\"\x97\x01\n" +
+	"\x05tasks\x18\x02 \x03(\v2\x15.deploy.v1.TaskResultR\x05tasks\"\xfa\x01\n" +
 	"\n" +
 	"TaskChange\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
@@ -505,7 +575,14 @@ const file_deploy_v1_task_proto_rawDesc = "" +
 	"comparison\x18\x03 \x01(\x0e2\x15.deploy.v1.ComparisonR\n" +
 	"comparison\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12\x12\n" +
-	"\x04note\x18\x05 \x01(\tR\x04note\"M\n" +
+	"\x04note\x18\x05 \x01(\tR\x04note\x128\n" +
+	"\n" +
+	"exceptions\x18\x06 \x03(\v2\x18.deploy.v1.TaskExceptionR\n" +
+	"exceptions\x12'\n" +
+	"\x0fmore_exceptions\x18\a \x01(\x05R\x0emoreExceptions\"?\n" +
+	"\rTaskException\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"M\n" +
 	"\bTaskDiff\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12+\n" +
 	"\x05tasks\x18\x02 \x03(\v2\x15.deploy.v1.TaskChangeR\x05tasks\"C\n" +
@@ -547,26 +624,28 @@ func file_deploy_v1_task_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_task_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_deploy_v1_task_proto_goTypes = []any{
-	(TaskStatus)(0),     // 0: deploy.v1.TaskStatus
-	(Comparison)(0),     // 1: deploy.v1.Comparison
-	(*TaskResult)(nil),  // 2: deploy.v1.TaskResult
-	(*TaskReport)(nil),  // 3: deploy.v1.TaskReport
-	(*TaskChange)(nil),  // 4: deploy.v1.TaskChange
-	(*TaskDiff)(nil),    // 5: deploy.v1.TaskDiff
-	(*Unsupported)(nil), // 6: deploy.v1.Unsupported
+	(TaskStatus)(0),       // 0: deploy.v1.TaskStatus
+	(Comparison)(0),       // 1: deploy.v1.Comparison
+	(*TaskResult)(nil),    // 2: deploy.v1.TaskResult
+	(*TaskReport)(nil),    // 3: deploy.v1.TaskReport
+	(*TaskChange)(nil),    // 4: deploy.v1.TaskChange
+	(*TaskException)(nil), // 5: deploy.v1.TaskException
+	(*TaskDiff)(nil),      // 6: deploy.v1.TaskDiff
+	(*Unsupported)(nil),   // 7: deploy.v1.Unsupported
 }
 var file_deploy_v1_task_proto_depIdxs = []int32{
 	0, // 0: deploy.v1.TaskResult.status:type_name -> deploy.v1.TaskStatus
 	2, // 1: deploy.v1.TaskReport.tasks:type_name -> deploy.v1.TaskResult
 	1, // 2: deploy.v1.TaskChange.comparison:type_name -> deploy.v1.Comparison
-	4, // 3: deploy.v1.TaskDiff.tasks:type_name -> deploy.v1.TaskChange
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 3: deploy.v1.TaskChange.exceptions:type_name -> deploy.v1.TaskException
+	4, // 4: deploy.v1.TaskDiff.tasks:type_name -> deploy.v1.TaskChange
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_task_proto_init() }
@@ -580,7 +659,7 @@ func file_deploy_v1_task_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_task_proto_rawDesc), len(file_deploy_v1_task_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
