@@ -50,7 +50,7 @@ linters:
             - pkg: github.com/jackc/pgx
             - pkg: database/sql
         only-fleet-speaks-to-etcd:
-          files: ["!**/fleet/**", "!**/e2e/etcd/**"]
+          files: ["!**/fleet/**", "!**/e2e/etcd/**", "!**/e2e/chaos/**"]
           deny:
             - pkg: go.etcd.io
         only-cmd-joins-operator-and-reconcile:

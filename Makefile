@@ -7,7 +7,7 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 # The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
-.PHONY: build demo test test-system lint generate check-generated clean
+.PHONY: build demo test test-system chaos failover lint generate check-generated clean
 
 build: ## bin/deployd, bin/deployctl, bin/node-agent
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -23,6 +23,16 @@ test: ## all tests that need no root, with the race detector
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
 	@scripts/get postgres git curl cc docker servers systemd-host
 	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
+
+SEED   ?= 1
+FAULTS ?= 54
+CHAOS  := scripts/get postgres git balancer && go mod download && $(WITH_TOOLS) go test -count=1 -timeout 0 -tags system ./e2e/chaos/ -v
+
+chaos: ## the fault harness, and the proof that its checker works; needs root
+	$(CHAOS) -seed $(SEED) -faults $(FAULTS)
+
+failover: ## measure the time from a leader's end to the next dispatch; needs root
+	$(CHAOS) -run '^$$' -bench Failover -benchtime 20x
 
 lint:
 	@scripts/get buf golangci-lint

@@ -6,6 +6,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"sync"
@@ -43,6 +44,8 @@ type Config struct {
 	DryRun bool
 	// IdentityFiles hold age identities that open secrets, besides the pool's.
 	IdentityFiles []string
+	// Now is the clock by which certificates are judged. It defaults to time.Now.
+	Now func() time.Time
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -53,7 +56,12 @@ type agent struct {
 	dir        stateDir
 	self       identity
 	identities []age.Identity
+	process    processHeader
+	line       line
 	server     deployv1.NodeServiceClient
+	// These belong to the goroutine that keeps the link. credential is self, with its latest key.
+	credential identity
+	spread     time.Duration
 	// heard is raised by every message on the link: a good moment to try a failed call again.
 	heard         wake.Signal
 	reportedFacts atomic.Pointer[facts.Facts]
@@ -70,12 +78,18 @@ type agent struct {
 
 // Run serves the node until ctx ends. It then starts no further task, and
 // waits for those in hand. Unfinished runs go on when it is next started.
+// It returns an error if the node has been removed, or this host is a copy of it.
 func Run(ctx context.Context, cfg Config) error {
 	dir, unlock, err := openStateDir(cfg.StateDir)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopReporting()
 	a := &agent{
@@ -94,18 +108,17 @@ func Run(ctx context.Context, cfg Config) error {
 	if a.fences, err = dir.loadFences(); err != nil {
 		return err
 	}
-	address := cmp.Or(cfg.Server, a.self.Server)
-	conn, err := a.self.dial(address)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	a.server = deployv1.NewNodeServiceClient(conn)
+	a.credential, a.process, a.server = a.self, processHeader(rand.Text()), deployv1.NewNodeServiceClient(&a.line)
+	defer a.line.hangUp()
 	if err := a.recover(ctx); err != nil {
 		return err
 	}
 
-	a.keepLinked(ctx, address)
+	refusal := a.keepLinked(ctx, cmp.Or(cfg.Server, a.self.Server))
+	if stop(); refusal != nil {
+		a.abandonRuns()
+		stopReporting()
+	}
 
 	a.log.InfoContext(ctx, "stopping, once the tasks in hand have ended")
 	overdue := time.AfterFunc(cmp.Or(cfg.StopTimeout, DefaultStopTimeout), a.abandonRuns)
@@ -114,7 +127,8 @@ func Run(ctx context.Context, cfg Config) error {
 	lastWord := time.AfterFunc(lastWordTime, stopReporting)
 	defer lastWord.Stop()
 	a.alive.Wait()
-	return nil
+	_, _ = a.server.Exit(reporting, new(deployv1.ExitRequest)) // if no server hears it, the node is only unknown
+	return refusal
 }
 
 func (a *agent) abandonRuns() {

@@ -3,10 +3,10 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
+	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +28,8 @@ type Enrolment struct {
 	PoolToken string
 	// Server overrides the address in the token.
 	Server string
+	// Again gives up the identity that the host has, once it has a new one.
+	Again bool
 }
 
 // Enrol makes the node's key, and trades the pool token for a certificate. The
@@ -42,16 +44,14 @@ func Enrol(ctx context.Context, e Enrolment) error {
 		return err
 	}
 	defer unlock()
-	if self, err := dir.loadIdentity(); err == nil {
-		return fault.New(fault.AlreadyExists, "this host is already enrolled, as %s", self.Name).WithHint("Start it with: node-agent run --state-dir %s", dir)
-	} else if !errors.Is(err, errNotEnrolled) {
+	old, err := dir.loadIdentity()
+	if err == nil && !e.Again {
+		return fault.New(fault.AlreadyExists, "this host is already enrolled, as %s", old.Name).
+			WithHint("Start it with node-agent run --state-dir %s, or make it a new node with --again.", dir)
+	} else if !errors.Is(err, errNotEnrolled) && !e.Again {
 		return err
 	}
-	key, err := dir.loadOrCreateKey()
-	if err != nil {
-		return err
-	}
-	request, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
+	request, err := requestFor(dir.nextKeyFile())
 	if err != nil {
 		return err
 	}
@@ -60,10 +60,18 @@ func Enrol(ctx context.Context, e Enrolment) error {
 	if err != nil {
 		return err
 	}
-	if err := disk.WriteFile(dir.poolKeyFile(), []byte(poolKey+"\n"), 0o600); err != nil {
+	// The old node's runs are not this one's. Its fence stays, if it is of the same installation.
+	if _, lost := dir.loadFences(); lost != nil || old.Installation != self.Installation {
+		err = disk.WriteJSON(dir.fenceFile(), fences{Projects: map[projectKey]accepted{}})
+	}
+	if err := errors.Join(err, os.RemoveAll(dir.runs()), disk.WriteFile(dir.poolKeyFile(), []byte(poolKey+"\n"), 0o600)); err != nil {
 		return err
 	}
-	return disk.WriteJSON(dir.identityFile(), self)
+	if err := disk.WriteJSON(dir.identityFile(), self); err != nil {
+		return err
+	}
+	_, err = dir.loadIdentity()
+	return err
 }
 
 func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolRequest) (self identity, poolKey string, err error) {
@@ -101,6 +109,11 @@ func explain(err error, address string) *fault.Error {
 		if info, ok := detail.(*deployv1.ErrorInfo); ok {
 			return &fault.Error{Cause: fault.Reason(info.GetReason()), Message: s.Message(), Hint: info.GetHint()}
 		}
+	}
+	// A server's certificate lasts for decades, so it is the clock that is wrong.
+	if strings.Contains(s.Message(), "has expired or is not yet valid") {
+		return fault.New(fault.ServerUnreachable, "clock skew: by this host's clock, the certificate of the server at %s is not valid", address).
+			WithHint("Set the clock. Nothing else needs doing.")
 	}
 	return fault.New(fault.ServerUnreachable, "cannot reach the server at %s: %s", address, s.Message()).
 		WithHint("Check that deployd runs, and that this is its node port. --server overrides the address.")

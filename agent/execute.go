@@ -22,6 +22,14 @@ import (
 
 func (r *run) dryRun() bool { return r.cfg.DryRun || r.target.Action == revision.ActionCheck }
 
+// folder keeps a job's files apart from those of the app, which may be running. No project's name has a dot.
+func (r *run) folder() projectKey {
+	if r.target.Action == revision.ActionJob {
+		return r.project + ".job"
+	}
+	return r.project
+}
+
 // execute carries the run on from wherever its journal ends. It returns nil if the agent stops first.
 func (r *run) execute(ctx context.Context) *outcome {
 	defer r.letGo()
@@ -73,6 +81,7 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.target.Action, "commit", r.revision.Source.Commit)
 
 	*work = engine.Run{Host: r.host(r.order), DryRun: r.dryRun(), Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r}}
+	work.Admit = func() error { return r.admitStep(droppable) }
 	if r.dryRun() {
 		work.Journal = engine.NoJournal{}
 	} else if j := r.journal; j.boot != "" && j.boot != task.Boot() {
@@ -96,14 +105,21 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 
 func (r *run) host(o order) task.Host {
 	site := stack.Node{
-		Project: string(r.project), Root: r.dir.checkout(r.project), AppPath: o.revision.Source.Path, WorkDir: r.dir.work(r.project), Logins: r.logins,
+		Project: string(r.project), Root: r.dir.checkout(r.folder()), AppPath: o.revision.Source.Path, WorkDir: r.dir.work(r.folder()), Logins: r.logins,
 	}
 	if r.cfg.SharedEngine {
 		site.Shared = r.self.Name
 	}
 	return task.Host{
 		App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, facts.Gather(r.cfg.DryRun)), Site: site,
-		Mark: string(r.run), Kill: r.killed, Stopping: r.stopping.Done(), BeforeReboot: r.beforeReboot,
+		Mark: string(r.run), Kill: r.killed, Stopping: r.stopping.Done(), BeforeReboot: r.beforeReboot, Env: r.environment,
+	}
+}
+
+// environment tells a task's programs the fence, so that they can pass it on to whatever they change.
+func (r *run) environment() []string {
+	return []string{
+		"COUNTERSIGN_RUN=" + string(r.run), fmt.Sprint("COUNTERSIGN_TERM=", r.acting.GetTerm()), fmt.Sprint("COUNTERSIGN_GENERATION=", r.generation),
 	}
 }
 

@@ -44,7 +44,7 @@ func (d stateDir) loadFences() (fences, error) {
 	}
 	if err != nil {
 		return f, fault.New(fault.Internal, "cannot tell which calls are stale: %v", err).
-			WithHint("Restore the file, or delete identity.json and node.key and enrol this host as a new node.")
+			WithHint("Restore the file, or make this host a new node with: node-agent enrol --again")
 	}
 	return f, nil
 }

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"context"
 	"crypto/ecdsa"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -12,13 +14,13 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/pki"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // maxReply leaves room for the file list of the largest release.
@@ -50,13 +52,19 @@ func (d stateDir) loadIdentity() (identity, error) {
 	if err != nil {
 		return self, fmt.Errorf("%s is damaged: %w", d.identityFile(), err)
 	}
+	// A renewal saves the certificate before it moves the key.
+	if next, err := loadKey(d.nextKeyFile()); err == nil && next.PublicKey.Equal(cert.PublicKey) {
+		if err := errors.Join(os.Rename(d.nextKeyFile(), d.keyFile()), disk.SyncDir(string(d))); err != nil {
+			return self, err
+		}
+	}
 	self.id = pki.NodeOf(cert)
-	self.key, err = d.loadKey()
+	self.key, err = loadKey(d.keyFile())
 	return self, err
 }
 
-func (d stateDir) loadKey() (*ecdsa.PrivateKey, error) {
-	data, err := os.ReadFile(d.keyFile())
+func loadKey(file string) (*ecdsa.PrivateKey, error) {
+	data, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -65,14 +73,23 @@ func (d stateDir) loadKey() (*ecdsa.PrivateKey, error) {
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s is damaged", d.keyFile())
+	return nil, fmt.Errorf("%s is damaged", file)
 }
 
-// loadOrCreateKey keeps the key from before enrolment, so that an attempt whose reply was lost can be repeated.
-func (d stateDir) loadOrCreateKey() (*ecdsa.PrivateKey, error) {
-	if key, err := d.loadKey(); !errors.Is(err, fs.ErrNotExist) {
-		return key, err
+// requestFor returns a certificate request for the key in a file. It makes the key if there is none,
+// and keeps it, so that an attempt whose reply was lost can be repeated.
+func requestFor(file string) ([]byte, error) {
+	key, err := loadKey(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		key, err = createKey(file)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{}, key)
+}
+
+func createKey(file string) (*ecdsa.PrivateKey, error) {
 	key, err := pki.NewKey()
 	if err != nil {
 		return nil, err
@@ -81,29 +98,55 @@ func (d stateDir) loadOrCreateKey() (*ecdsa.PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := disk.WriteJSON(d.fenceFile(), fences{Projects: map[projectKey]accepted{}}); err != nil {
-		return nil, err
-	}
-	return key, disk.WriteFile(d.keyFile(), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600)
+	return key, disk.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600)
 }
 
-func (i identity) dial(address string) (*grpc.ClientConn, error) {
+// renew changes the node's key. At every instant, the key and certificate on disk are a pair that the server takes.
+func (a *agent) renew(ctx context.Context) error {
+	request, err := requestFor(a.dir.nextKeyFile())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	res, err := a.server.Renew(ctx, &deployv1.RenewRequest{CertificateRequest: request})
+	if err != nil {
+		return err
+	}
+	renewed := a.credential
+	renewed.Certificate = res.GetCertificate()
+	if err := disk.WriteJSON(a.dir.identityFile(), renewed); err != nil {
+		return err
+	}
+	if renewed, err = a.dir.loadIdentity(); err == nil {
+		a.credential = renewed
+	}
+	return err
+}
+
+// processHeader goes with every call.
+type processHeader string
+
+func (p processHeader) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{pki.ProcessHeader: string(p)}, nil
+}
+
+func (processHeader) RequireTransportSecurity() bool { return true }
+
+func (i identity) dial(address string, process processHeader, now func() time.Time) (*grpc.ClientConn, error) {
 	roots, err := pki.Roots(i.Authority)
 	if err != nil {
 		return nil, err
 	}
 	return dial(address, &tls.Config{
-		RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{i.Certificate}, PrivateKey: i.key}},
-	})
+		RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{i.Certificate}, PrivateKey: i.key}}, Time: now,
+	}, grpc.WithPerRPCCredentials(process))
 }
 
-func dial(address string, config *tls.Config) (*grpc.ClientConn, error) {
+func dial(address string, config *tls.Config, more ...grpc.DialOption) (*grpc.ClientConn, error) {
 	config.ServerName, config.MinVersion = pki.ServerName, tls.VersionTLS13
-	// gRPC's own back-off grows to two minutes, long after a server is back.
-	retry := backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 1.5, Jitter: 0.5, MaxDelay: 5 * time.Second}
-	return grpc.NewClient("passthrough:///"+address,
+	return grpc.NewClient("passthrough:///"+address, append(more,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 20 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))...)
 }

@@ -22,7 +22,7 @@ import (
 // keptReleases is how many successful releases keep their files and images, besides the one that is installed.
 const keptReleases = 3
 
-func (r *run) installedFile() string { return filepath.Join(r.dir.work(r.project), "installed") }
+func (r *run) installedFile() string { return filepath.Join(r.dir.work(r.folder()), "installed") }
 
 // noteInstalled keeps the call whose release is in the app's folder.
 func (r *run) noteInstalled() error {
@@ -74,7 +74,7 @@ func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
 
 func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	const name = "kept.json"
-	file := filepath.Join(r.dir.work(r.project), name)
+	file := filepath.Join(r.dir.work(r.folder()), name)
 	keep, _ := disk.ReadJSON[[]kept](file) // at worst, a rollback fetches and pulls again
 	if ours := keptOf(r.order, host); succeeded {
 		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })

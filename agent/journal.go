@@ -126,8 +126,13 @@ func (j *journal) write(e event) error {
 	if err != nil {
 		return err
 	}
-	if _, err := j.file.Write(append(line, '\n')); err != nil {
+	before, err := j.file.Stat()
+	if err != nil {
 		return err
+	}
+	if _, err := j.file.Write(append(line, '\n')); err != nil {
+		// On a full disk part of the line is written, and the next would run on from it.
+		return errors.Join(err, j.file.Truncate(before.Size()))
 	}
 	return errors.Join(j.file.Sync(), j.apply(e))
 }

@@ -2,41 +2,57 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/version"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const (
-	callTimeout   = 30 * time.Second
-	maxRetryDelay = 2 * time.Second
+	// welcomeTimeout gives up on a server that takes the connection and says nothing.
+	welcomeTimeout = 10 * time.Second
+	// The wait before the next link is drawn from a window that grows between these, unless the server asks for more.
+	firstWindow, lastWindow = 500 * time.Millisecond, 5 * time.Second
+	maxSkew                 = time.Minute
 )
 
-// keepLinked holds a stream to a server, and takes its calls, until ctx ends.
-func (a *agent) keepLinked(ctx context.Context, address string) {
+var errRenewed = errors.New("renewed")
+
+// keepLinked holds a stream to a server, and takes its calls, until ctx ends or this host is no longer the node.
+// Each attempt has a new connection, so that a balancer can give it another server.
+func (a *agent) keepLinked(ctx context.Context, address string) error {
 	var lastComplaint string
-	for {
+	for window := firstWindow; ; window = min(window*3/2, lastWindow) {
 		linked, err := a.link(ctx, address)
 		if ctx.Err() != nil {
-			return
+			return nil
 		}
-		if complaint := explain(err, address).Message; linked {
-			a.log.WarnContext(ctx, "lost the link; trying again", "server", address)
-			lastComplaint = ""
-		} else if complaint != lastComplaint {
-			a.log.WarnContext(ctx, "no link; trying again", "error", complaint)
-			lastComplaint = complaint
+		if a.line.hangUp(); linked {
+			lastComplaint, window = "", firstWindow
 		}
-		// The jitter spreads a fleet that lost its server at one instant.
-		if !wake.Wait(ctx, nil, 100*time.Millisecond+rand.N(500*time.Millisecond)) { //nolint:gosec // not a secret
-			return
+		wait := 100*time.Millisecond + rand.N(max(window, a.spread)) //nolint:gosec // not a secret
+		switch complaint := explain(err, address); {
+		case errors.Is(err, errRenewed):
+			continue
+		case complaint.Cause == fault.NodeRemoved || complaint.Cause == fault.NodeCopied:
+			return complaint
+		case linked:
+			a.log.WarnContext(ctx, "lost the link; trying again", "server", address, "in", wait.Round(time.Millisecond))
+		case complaint.Message != lastComplaint:
+			a.log.WarnContext(ctx, "no link; trying again", "error", complaint.Message)
+			lastComplaint = complaint.Message
+		}
+		if !wake.Wait(ctx, nil, wait) {
+			return nil
 		}
 	}
 }
@@ -44,50 +60,47 @@ func (a *agent) keepLinked(ctx context.Context, address string) {
 func (a *agent) link(ctx context.Context, address string) (linked bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	now := facts.Gather(a.cfg.DryRun)
-	stream, err := a.server.Link(ctx, &deployv1.LinkRequest{Version: version.Version, Facts: now})
+	conn, err := a.credential.dial(address, a.process, a.cfg.Now)
 	if err != nil {
 		return false, err
 	}
-	for {
-		message, err := stream.Recv()
-		if err != nil {
-			return linked, err
+	unwelcome := time.AfterFunc(welcomeTimeout, cancel)
+	defer func() {
+		if unwelcome.Stop(); !linked {
+			_ = conn.Close()
 		}
-		if !linked {
+	}()
+	now := facts.Gather(a.cfg.DryRun)
+	stream, err := deployv1.NewNodeServiceClient(conn).Link(ctx, &deployv1.LinkRequest{Version: version.Version, Facts: now, Time: timestamppb.New(a.cfg.Now())})
+	for err == nil {
+		var message *deployv1.LinkResponse
+		switch message, err = stream.Recv(); {
+		case message.GetWelcome() != nil:
+			unwelcome.Stop()
 			linked = true
+			a.line.pickUp(conn, cancel)
 			a.reportedFacts.Store(&now)
-			a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name)
-		}
-		if call := message.GetCall(); call != nil {
-			a.take(call)
+			a.welcomed(ctx, address, message.GetWelcome())
+		case message.GetCall() != nil:
+			a.take(message.GetCall())
+		case message.GetRenew():
+			// A node that cannot renew goes on working. It is asked again on its next link.
+			if err := a.renew(ctx); err == nil {
+				return linked, errRenewed
+			} else if ctx.Err() == nil {
+				a.log.WarnContext(ctx, "cannot renew the certificate; will try again", "error", status.Convert(err).Message())
+				time.AfterFunc(time.Minute, cancel)
+			}
 		}
 		a.heard.Raise()
 	}
+	return linked, err
 }
 
-// persist repeats a call to the server until it gets an answer, or ctx ends.
-func (a *agent) persist(ctx context.Context, call func(context.Context) error) error {
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, maxRetryDelay) {
-		heard := a.heard.Next()
-		err := call(ctx)
-		if ctx.Err() != nil && err != nil {
-			return context.Cause(ctx)
-		}
-		if s, fromServer := status.FromError(err); err == nil || !fromServer || s.Code() == codes.NotFound || s.Code() == codes.InvalidArgument {
-			return err
-		}
-		if !wake.Wait(ctx, heard, delay) {
-			return context.Cause(ctx)
-		}
+func (a *agent) welcomed(ctx context.Context, address string, welcome *deployv1.Welcome) {
+	a.spread = welcome.GetSpread().AsDuration()
+	a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name)
+	if skew := a.cfg.Now().Sub(welcome.GetTime().AsTime()); skew.Abs() > maxSkew {
+		a.log.WarnContext(ctx, "clock skew: this host's clock is "+text.Skew(skew)+" the server's; runs go by the server's")
 	}
-}
-
-// ask is persist for a unary call, each try of which has a deadline.
-func (a *agent) ask(ctx context.Context, call func(context.Context) error) error {
-	return a.persist(ctx, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		return call(ctx)
-	})
 }

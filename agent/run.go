@@ -13,8 +13,10 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -40,6 +42,8 @@ type run struct {
 	output  output
 	// fence is that of the latest call: a new leader stamps the run again.
 	fence atomic.Pointer[deployv1.Fence]
+	// acting is the fence under which the step in hand was let begin.
+	acting *deployv1.Fence
 
 	interrupt context.CancelCauseFunc
 	killed    chan struct{}
@@ -143,7 +147,7 @@ func (r *run) awaitStart(ctx context.Context) error {
 	var granted, complained bool
 	err := r.ask(ctx, func(ctx context.Context) error {
 		res, err := r.server.StartRun(ctx, &deployv1.StartRunRequest{RunId: string(r.run), Fence: r.fence.Load()})
-		if granted = res.GetGranted(); err != nil && !complained && ctx.Err() == nil {
+		if granted = res.GetGranted(); err != nil && !complained && explain(err, "").Cause != fault.ServerUnreachable {
 			complained = true
 			r.log.WarnContext(ctx, "waiting for leave to start", "run", r.run, "error", status.Convert(err).Message())
 		}
@@ -153,6 +157,29 @@ func (r *run) awaitStart(ctx context.Context) error {
 		return errNotGranted
 	}
 	return err
+}
+
+// admitStep lets a step begin only under the highest fence that the node has accepted. If the node
+// has heard from a newer leader, the run waits until that leader has stamped it again, or given it up.
+func (r *run) admitStep(ctx context.Context) error {
+	for {
+		heard := r.heard.Next()
+		r.mu.Lock()
+		r.acting = r.fence.Load()
+		term, generation := r.fences.Term, r.fences.Projects[r.project].Generation
+		r.mu.Unlock()
+		if generation > r.generation {
+			return errSuperseded
+		} else if r.acting.GetTerm() >= term {
+			return nil
+		}
+		if err := r.awaitStart(ctx); err != nil {
+			return err
+		}
+		if !wake.Wait(ctx, heard, time.Second) {
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // takeOver makes this the one run that changes its project, after interrupting an older one. A dry run waits for it instead.

@@ -20,6 +20,7 @@ func (d stateDir) join(parts ...string) string {
 }
 
 func (d stateDir) keyFile() string              { return d.join("node.key") }
+func (d stateDir) nextKeyFile() string          { return d.join("next.key") }
 func (d stateDir) poolKeyFile() string          { return d.join("pool.key") }
 func (d stateDir) identityFile() string         { return d.join("identity.json") }
 func (d stateDir) fenceFile() string            { return d.join("fence.json") }

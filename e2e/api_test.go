@@ -205,7 +205,7 @@ func TestARepeatedCallTakesEffectOnce(t *testing.T) {
 func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	r.Project("second")
-	r.Exec("INSERT INTO pools (org, name, recipient, sealed_identity) VALUES ('default', 'second', '', '')")
+	r.Ctl("admin", "pool", "create", "second").OK()
 	r.Prepare("shop")
 	r.Prepare("shop")
 	r.Ctl("admin", "token", "create").OK()

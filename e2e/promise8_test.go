@@ -42,7 +42,7 @@ func TestPromise8ReceiptsCannotBeRewrittenUnnoticed(t *testing.T) {
 		{forge + rehash, fmt.Sprintf("one of receipts %d to %d was altered", vote, vote+1)},
 		{fmt.Sprintf("UPDATE receipts SET actor = 'nobody' WHERE number = %d", vote), fmt.Sprintf(`receipt %d was altered: its column "actor"`, vote)},
 		{fmt.Sprintf("DELETE FROM receipts WHERE number = %d", vote), fmt.Sprintf("receipt %d was deleted", vote)},
-		{fmt.Sprintf("INSERT INTO receipts SELECT 999, body, time, kind, actor, org, project, node, proposal_id FROM receipts WHERE number = %d", vote), "receipt 999 was added"},
+		{fmt.Sprintf("INSERT INTO receipts SELECT 999, body, time, kind, actor, org, project, node, proposal_id, run_id, pool FROM receipts WHERE number = %d", vote), "receipt 999 was added"},
 		{"DELETE FROM checkpoints", "checkpoint is not valid"},
 		// A clean cut leaves a log that is sound in itself. Only the checkpoint kept outside shows it.
 		{fmt.Sprintf("DELETE FROM receipts WHERE number > %[1]d; DELETE FROM checkpoints WHERE size > %[1]d; UPDATE receipt_counter SET size = %[1]d", last), "cut off"},

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -10,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/pki"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -22,18 +26,27 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+type asProcess string
+
+func (p asProcess) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{pki.ProcessHeader: string(p)}, nil
+}
+
+func (asProcess) RequireTransportSecurity() bool { return true }
+
 // dialAs connects to a rig's node port with a node's certificate, or with none.
 func dialAs(t *testing.T, r *rig.Rig, node *rig.Node) *grpc.ClientConn {
 	t.Helper()
-	config := &tls.Config{InsecureSkipVerify: true}
+	config, process := &tls.Config{InsecureSkipVerify: true}, "none"
 	if node != nil {
+		process = cmp.Or(r.Query("SELECT process FROM nodes WHERE name = '"+node.Name+"'"), process)
 		var identity struct{ Certificate []byte }
 		testkit.Must(t, json.Unmarshal([]byte(testkit.Read(node.StateDir, "identity.json")), &identity))
 		cert, err := tls.X509KeyPair(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: identity.Certificate}), []byte(testkit.Read(node.StateDir, "node.key")))
 		testkit.Must(t, err)
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &cert, nil }
 	}
-	conn, err := grpc.NewClient(r.Server.NodeAddress, grpc.WithTransportCredentials(credentials.NewTLS(config)))
+	conn, err := grpc.NewClient(r.Server.NodeAddress, grpc.WithTransportCredentials(credentials.NewTLS(config)), grpc.WithPerRPCCredentials(asProcess(process)))
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -75,7 +88,7 @@ func TestEnrolment(t *testing.T) {
 	}
 	r.Run("", rig.Bin(t, "node-agent"), "run", "--state-dir", dir).Exits(2, "not enrolled")
 	enrol(token[:30]).Exits(2, "not a whole pool token")
-	enrol(strings.TrimSpace(token)+"x").Exits(4, "unknown, or has expired")
+	enrol(strings.TrimSpace(token)+"x").Exits(4, "unknown, has expired")
 	enrol(token, "--server", other.Server.NodeAddress).Exits(1, "not of the installation that made this pool token")
 	enrol(token, "--name", "node-1").Exits(2, "already enrolled as node-1")
 	enrol("\ufeff" + strings.TrimSpace(token) + "\r\n").OK("Enrolled as web-1")

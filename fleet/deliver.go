@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ func (f *Fleet) deliver(ctx context.Context) {
 	defer poll.Stop()
 	for {
 		committed, linked := f.store.Changed(), f.links.changed.Next()
-		if err := d.pass(ctx); err != nil && ctx.Err() == nil {
+		if err := cmp.Or(d.alert(ctx), d.pass(ctx)); err != nil && ctx.Err() == nil {
 			f.log.WarnContext(ctx, "cannot deliver runs", "error", err)
 		}
 		select {
@@ -44,6 +45,19 @@ type deliverer struct {
 type provable struct {
 	*store.Revision
 	index map[id.Node]int
+}
+
+// alert cuts off the nodes that were removed, transfers and all, and has those whose identity is contested change their key.
+func (d *deliverer) alert(ctx context.Context) error {
+	nodes, err := d.store.Read().NodesToAlert(ctx)
+	for _, n := range nodes {
+		if l := d.links.get(n.ID); l != nil && n.Removed {
+			_ = l.conn.Close()
+		} else if l != nil {
+			l.askToRenew()
+		}
+	}
+	return err
 }
 
 func (d *deliverer) pass(ctx context.Context) error {

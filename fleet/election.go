@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
 
@@ -19,8 +20,8 @@ import (
 
 const (
 	leaseSeconds = 3
-	// etcdTimeout bounds a call to etcd, to which a lack of quorum looks like a hang.
-	etcdTimeout = 2 * time.Second
+	// termTimeout outlasts the transaction of a paused leader, which the database ends after four seconds.
+	termTimeout = 6 * time.Second
 )
 
 // leadership is this server's term as leader.
@@ -32,24 +33,34 @@ type leadership struct {
 // holdLease takes a lease, lists this server's nodes under it, and stands for
 // election. It returns when the lease or the term is lost.
 func (f *Fleet) holdLease(parent context.Context, duties []func(context.Context)) error {
-	granting, cancel := context.WithTimeout(parent, etcdTimeout)
-	defer cancel()
-	lease, err := f.etcd.Grant(granting, leaseSeconds)
+	client, err := f.etcd.reconnect(parent)
 	if err != nil {
-		return errors.New("etcd does not answer, or has no quorum")
+		return err
 	}
+	lease, err := ask(parent, f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.LeaseGrantResponse, error) {
+		return c.Grant(ctx, leaseSeconds)
+	})
+	if err != nil {
+		return err
+	}
+	f.leased.Store(true)
 	defer func() {
 		// Revoking hands over at once, where expiry would take the lease's whole time.
-		revoking, cancel := context.WithTimeout(context.WithoutCancel(parent), etcdTimeout)
-		defer cancel()
-		_, _ = f.etcd.Revoke(revoking, lease.ID)
+		f.leased.Store(false)
+		_, _ = ask(context.WithoutCancel(parent), f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.LeaseRevokeResponse, error) {
+			res, err := c.Revoke(ctx, lease.ID)
+			if errors.Is(err, rpctypes.ErrLeaseNotFound) {
+				err = nil
+			}
+			return res, err
+		})
 	}()
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	ctx, end := context.WithCancelCause(parent)
+	ctx, end := context.WithCancelCause(clientv3.WithRequireLeader(parent))
 	defer end(nil)
-	session, err := concurrency.NewSession(f.etcd, concurrency.WithLease(lease.ID), concurrency.WithContext(ctx))
+	session, err := concurrency.NewSession(client, concurrency.WithLease(lease.ID), concurrency.WithContext(ctx))
 	if err != nil {
 		return err
 	}
@@ -90,10 +101,10 @@ func (f *Fleet) campaign(ctx context.Context, session *concurrency.Session) (ter
 
 	// Campaign can succeed after our lease has died, so each step checks our key again.
 	ifStillElected := func(then ...clientv3.Op) error {
-		ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
-		defer cancel()
 		ours := clientv3.Compare(clientv3.CreateRevision(election.Key()), "=", election.Rev())
-		res, err := f.etcd.Txn(ctx).If(ours).Then(then...).Commit()
+		res, err := ask(ctx, f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.TxnResponse, error) {
+			return c.Txn(ctx).If(ours).Then(then...).Commit()
+		})
 		if err == nil && !res.Succeeded {
 			err = errors.New("the election was won with a lease that has run out")
 		}
@@ -102,8 +113,10 @@ func (f *Fleet) campaign(ctx context.Context, session *concurrency.Session) (ter
 	if err := ifStillElected(); err != nil {
 		return 0, err
 	}
-	err = f.store.Write(ctx, func(tx *store.Tx) (err error) {
-		term, err = tx.NextTerm(ctx)
+	taking, cancel := context.WithTimeout(ctx, termTimeout)
+	defer cancel()
+	err = f.store.Write(taking, func(tx *store.Tx) (err error) {
+		term, err = tx.NextTerm(taking)
 		tx.Record(ledger.Receipt{Kind: ledger.LeaderElected, Actor: ledger.Fleet,
 			Subject: ledger.Subject{Org: id.Default, Fence: ledger.Fence{Term: term}},
 			Summary: fmt.Sprintf("%s became leader for term %d", f.cfg.Name, term)})

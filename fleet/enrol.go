@@ -2,36 +2,31 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
+const newToken = "An admin makes a new one with: deployctl pool token create"
+
 func (s *nodeService) Enrol(ctx context.Context, req *deployv1.EnrolRequest) (*deployv1.EnrolResponse, error) {
-	token, err := s.store.Read().PoolTokenByHash(ctx, id.HashSecret(req.GetSecret()))
-	if store.IsMissing(err) {
-		return nil, fault.New(fault.Unauthenticated, "the pool token is unknown, or has expired").
-			WithHint("An admin makes a new one with: deployctl pool token create")
-	} else if err != nil {
-		return nil, err
-	}
-	if err := id.NodeName.Check(req.GetName()); err != nil {
-		return nil, err
-	}
-	request, err := x509.ParseCertificateRequest(req.GetCertificateRequest())
-	if err != nil || request.CheckSignature() != nil {
-		return nil, fault.New(fault.InvalidArgument, "the certificate request is not valid")
-	}
+	request, requestErr := readRequest(req.GetCertificateRequest())
 	var node id.Node
-	err = s.store.Write(ctx, func(tx *store.Tx) (err error) {
-		node, err = admit(ctx, tx, token, req.GetName(), request.RawSubjectPublicKeyInfo)
+	var token db.PoolToken
+	err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
+		if token, err = tx.LockPoolToken(ctx, id.HashSecret(req.GetSecret())); store.IsMissing(err) {
+			return fault.New(fault.Unauthenticated, "the pool token is unknown, has expired or was revoked").WithHint(newToken)
+		} else if err = cmp.Or(err, id.NodeName.Check(req.GetName()), requestErr); err == nil {
+			node, err = enrol(ctx, tx, token, req.GetName(), request.RawSubjectPublicKeyInfo)
+		}
 		return err
 	})
 	if err != nil {
@@ -41,27 +36,28 @@ func (s *nodeService) Enrol(ctx context.Context, req *deployv1.EnrolRequest) (*d
 	if err != nil {
 		return nil, err
 	}
-	cert, err := s.store.Authority().SignNode(node, request.PublicKey)
+	cert, err := s.store.Authority().SignNode(node, request.PublicKey, s.cfg.CertificateLife)
 	return &deployv1.EnrolResponse{Certificate: cert, Installation: s.store.Installation(), PoolIdentity: identity.String()}, err
 }
 
-func admit(ctx context.Context, tx *store.Tx, token db.PoolToken, name string, publicKey []byte) (id.Node, error) {
-	node := db.CreateNodeParams{ID: id.NewNode(), Org: token.Org, Pool: token.Pool, Name: name, PublicKey: publicKey, Labels: token.Labels}
-	created, err := tx.CreateNode(ctx, node)
-	if err != nil {
-		return "", err
-	}
-	if created > 0 {
-		actor := ledger.NodeActor(name)
-		actor.Token = token.ID
-		tx.Record(ledger.Receipt{Kind: ledger.NodeEnrolled, Actor: actor, Subject: ledger.Subject{Org: token.Org, Node: name},
-			Summary: fmt.Sprintf("%s joined pool %s as %s", name, token.Pool, node.ID), Changes: ledger.Changes(nil, token.Labels)})
-		return node.ID, nil
-	}
+func enrol(ctx context.Context, tx *store.Tx, token db.PoolToken, name string, publicKey []byte) (id.Node, error) {
 	// The same key means the same node, whose first reply was lost.
-	existing, err := tx.NodeByName(ctx, token.Org, name)
-	if err == nil && (existing.Pool != token.Pool || !bytes.Equal(existing.PublicKey, publicKey)) {
-		err = fault.New(fault.AlreadyExists, "another node is already enrolled as %s", name).WithHint("Give this one another name with --name.")
+	if existing, err := tx.NodeByName(ctx, token.Org, name); err == nil && existing.Pool == token.Pool && bytes.Equal(existing.PublicKey, publicKey) {
+		return existing.ID, nil
 	}
-	return existing.ID, err
+	if token.MaxUses > 0 && token.Uses >= token.MaxUses {
+		return "", fault.New(fault.Unauthenticated, "the pool token is used up: it has enrolled %s", text.Count(token.Uses, "node")).WithHint(newToken)
+	}
+	node := db.CreateNodeParams{ID: id.NewNode(), Org: token.Org, Pool: token.Pool, Name: name, PublicKey: publicKey, Labels: token.Labels}
+	if created, err := tx.CreateNode(ctx, node); err != nil {
+		return "", err
+	} else if created == 0 {
+		return "", fault.New(fault.AlreadyExists, "another node is already enrolled as %s", name).
+			WithHint("Give this one another name with --name. If it replaces that node, an admin first runs: deployctl node remove %s", name)
+	}
+	actor := ledger.NodeActor(name)
+	actor.Token = token.ID
+	tx.Record(ledger.Receipt{Kind: ledger.NodeEnrolled, Actor: actor, Subject: ledger.Subject{Org: token.Org, Pool: token.Pool, Node: name},
+		Summary: fmt.Sprintf("%s joined pool %s as %s", name, token.Pool, node.ID), Changes: ledger.Changes(nil, token.Labels)})
+	return node.ID, tx.UsePoolToken(ctx, token.ID)
 }

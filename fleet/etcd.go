@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -13,31 +15,114 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/status"
 )
 
-func dialEtcd(endpoints []string) (*clientv3.Client, func(), error) {
+const (
+	// etcdTimeout bounds a call to etcd, to which a lack of quorum looks like a hang.
+	etcdTimeout = 2 * time.Second
+	// hedgeDelay is how long one member has to answer before the next is asked as well.
+	hedgeDelay = 250 * time.Millisecond
+)
+
+// etcd is a client that may not be there yet: with a password, making one takes a cluster that answers.
+type etcd struct {
+	dial   func(context.Context) (*clientv3.Client, error)
+	client atomic.Pointer[clientv3.Client]
+	// refusal is etcd's last word on our certificate or password, which the client itself reports as a timeout.
+	refusal atomic.Value
+	stop    func()
+}
+
+var aboutAccess = regexp.MustCompile(`(tls|x509): [^"]*|authentication failed, .*|permission denied|user name is empty`)
+
+func externalEtcd(cfg Config) *etcd {
+	e := &etcd{stop: func() {}}
+	noteRefusal := func(ctx context.Context, method string, req, reply any, conn *grpc.ClientConn, call grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		err := call(ctx, method, req, reply, conn, opts...)
+		if refusal := aboutAccess.FindString(status.Convert(err).Message()); err == nil || refusal != "" {
+			e.refusal.Store(refusal)
+		}
+		return err
+	}
 	// gRPC would otherwise wait up to two minutes before it tries an etcd that has come back.
 	retry := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
-	client, err := clientv3.New(clientv3.Config{
-		Endpoints: endpoints, Logger: zap.NewNop(),
-		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 5 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 5 * time.Second})},
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("etcd: %w", err)
+	e.dial = func(ctx context.Context) (*clientv3.Client, error) {
+		return clientv3.New(clientv3.Config{
+			Context: context.WithoutCancel(ctx), Endpoints: cfg.EtcdEndpoints, Logger: zap.NewNop(),
+			TLS: cfg.EtcdTLS, Username: cfg.EtcdUser, Password: cfg.EtcdPassword,
+			DialTimeout: etcdTimeout, DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
+			DialOptions: []grpc.DialOption{
+				grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 3 * time.Second}), grpc.WithChainUnaryInterceptor(noteRefusal),
+			},
+		})
 	}
-	return client, func() { _ = client.Close() }, nil
+	return e
+}
+
+// reconnect replaces the client, and has one caller. One that has outlived a lease may hold
+// a token or a watch of a cluster that has since been rebuilt, and never recovers from that.
+func (e *etcd) reconnect(ctx context.Context) (*clientv3.Client, error) {
+	if e.dial == nil {
+		return e.client.Load(), nil
+	}
+	client, err := e.dial(ctx)
+	if err != nil {
+		return nil, errors.New(e.trouble())
+	}
+	if old := e.client.Swap(client); old != nil {
+		_ = old.Close()
+	}
+	return client, nil
+}
+
+func (e *etcd) close() {
+	if client := e.client.Load(); client != nil {
+		_ = client.Close()
+	}
+	e.stop()
+}
+
+// trouble words why a call failed.
+func (e *etcd) trouble() string {
+	if refusal, _ := e.refusal.Load().(string); refusal != "" {
+		return "etcd cannot be used (" + refusal + "), so there is no quorum"
+	}
+	return "etcd does not answer, or has no quorum"
+}
+
+// ask makes a call that is safe to repeat. Calls go to each member in turn, and one that
+// is paused or cut off says nothing, so the call is made again while the first is still out.
+func ask[T any](ctx context.Context, e *etcd, call func(context.Context, *clientv3.Client) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), etcdTimeout)
+	defer cancel()
+	answers := make(chan T, etcdTimeout/hedgeDelay+1)
+	for e.client.Load() != nil && ctx.Err() == nil {
+		go func() {
+			if answer, err := call(ctx, e.client.Load()); err == nil {
+				answers <- answer
+			}
+		}()
+		select {
+		case answer := <-answers:
+			return answer, nil
+		case <-ctx.Done():
+		case <-time.After(hedgeDelay):
+		}
+	}
+	var none T
+	return none, errors.New(e.trouble())
 }
 
 // embedEtcd starts a one-member etcd that opens no port.
-func embedEtcd(ctx context.Context, dir string) (*clientv3.Client, func(), error) {
+func embedEtcd(ctx context.Context, dir string) (*etcd, error) {
 	if dir == "" {
-		return nil, nil, errors.New("embedded etcd needs a folder")
+		return nil, errors.New("embedded etcd needs a folder")
 	}
 	// All that we keep in etcd is under the lease of a process that is gone. Starting
 	// afresh saves waiting for that lease, and can never meet a damaged log.
 	if err := os.RemoveAll(dir + "/member"); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	cfg := embed.NewConfig()
 	cfg.Dir = dir
@@ -48,20 +133,18 @@ func embedEtcd(ctx context.Context, dir string) (*clientv3.Client, func(), error
 	cfg.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	server, err := embed.StartEtcd(cfg)
 	if err != nil {
-		return nil, nil, fmt.Errorf("start embedded etcd: %w", err)
+		return nil, fmt.Errorf("start embedded etcd: %w", err)
 	}
 	select {
 	case <-server.Server.ReadyNotify():
 	case <-ctx.Done():
 		server.Close()
-		return nil, nil, ctx.Err()
+		return nil, ctx.Err()
 	case <-time.After(time.Minute):
 		server.Close()
-		return nil, nil, errors.New("embedded etcd did not become ready in a minute")
+		return nil, errors.New("embedded etcd did not become ready in a minute")
 	}
-	client := v3client.New(server.Server)
-	return client, func() {
-		_ = client.Close()
-		server.Close()
-	}, nil
+	e := &etcd{stop: server.Close}
+	e.client.Store(v3client.New(server.Server))
+	return e, nil
 }

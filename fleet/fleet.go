@@ -6,20 +6,23 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// DefaultNodeTimeout is how long a node may be without a link before it counts as unreachable.
-const DefaultNodeTimeout = time.Minute
+const (
+	// DefaultNodeTimeout is how long a node may be without a link before it counts as unreachable.
+	DefaultNodeTimeout = time.Minute
+	// DefaultCertificateLife is how long a node's certificate lasts. It is renewed half way.
+	DefaultCertificateLife = 90 * 24 * time.Hour
+)
 
 // Config describes one server's place in the fleet.
 type Config struct {
@@ -28,36 +31,44 @@ type Config struct {
 	// server is the only one, and embeds etcd with its data in EtcdDir.
 	EtcdEndpoints []string
 	EtcdDir       string
+	// EtcdTLS, EtcdUser and EtcdPassword are for EtcdEndpoints, where those ask for them.
+	EtcdTLS                *tls.Config
+	EtcdUser, EtcdPassword string
 	// Name tells this server from the others in status and receipts.
 	Name string
 	// OwnNode names the node on this server's host, for placement on the leader.
-	OwnNode     string
-	NodeTimeout time.Duration
+	OwnNode         string
+	NodeTimeout     time.Duration
+	CertificateLife time.Duration
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
 
 // Fleet is one server's part in the fleet.
 type Fleet struct {
-	cfg       Config
-	store     *store.Store
-	log       *slog.Logger
-	etcd      *clientv3.Client
-	closeEtcd func()
-	leave     func()
+	cfg   Config
+	store *store.Store
+	log   *slog.Logger
+	etcd  *etcd
+	leave func()
 	// prefix keeps installations that share an etcd cluster apart.
 	prefix  string
 	leading atomic.Pointer[leadership]
-	links   links
+	// leased is set while this server holds a lease, and so its nodes are listed.
+	leased atomic.Bool
+	// nodeCount is how many nodes there were at the last count.
+	nodeCount atomic.Int64
+	links     links
 }
 
 // Open connects to etcd, or starts it. It does not wait for quorum.
 func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 	cfg.NodeTimeout = cmp.Or(cfg.NodeTimeout, DefaultNodeTimeout)
+	cfg.CertificateLife = cmp.Or(cfg.CertificateLife, DefaultCertificateLife)
 	f := &Fleet{
 		cfg: cfg, store: cfg.Store, log: cmp.Or(cfg.Logger, slog.Default()),
 		prefix: "/countersign/" + cfg.Store.Installation() + "/",
-		links:  links{byNode: map[id.Node]*link{}},
+		links:  links{byNode: map[id.Node]*link{}, departed: map[id.Node]*link{}},
 	}
 	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
 	alone := len(cfg.EtcdEndpoints) == 0
@@ -66,9 +77,9 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 		return nil, err
 	}
 	if alone {
-		f.etcd, f.closeEtcd, err = embedEtcd(ctx, cfg.EtcdDir)
+		f.etcd, err = embedEtcd(ctx, cfg.EtcdDir)
 	} else {
-		f.etcd, f.closeEtcd, err = dialEtcd(cfg.EtcdEndpoints)
+		f.etcd = externalEtcd(cfg)
 	}
 	if err != nil {
 		f.leave()
@@ -79,7 +90,7 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 
 // Close releases etcd. Call it after Run has returned.
 func (f *Fleet) Close() {
-	f.closeEtcd()
+	f.etcd.close()
 	f.leave()
 }
 
@@ -92,6 +103,7 @@ func (f *Fleet) Run(ctx context.Context, duties ...func(context.Context)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { f.deliver(ctx) })
+	wg.Go(func() { f.beat(ctx) })
 	duties = append(duties, f.sweep)
 	wake.Every(ctx, 250*time.Millisecond,
 		func(ctx context.Context) error { return f.holdLease(ctx, duties) },

@@ -9,9 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/wake"
-	"github.com/countersign-deploy/countersign/store"
 )
 
 // maxTxnOps is etcd's default limit.
@@ -25,9 +23,9 @@ func (f *Fleet) publishPresence(ctx context.Context, lease clientv3.LeaseID) {
 	wake.Loop(ctx, f.links.changed.Next, time.Minute, func(ctx context.Context) error {
 		linked := f.links.all()
 		var ops []clientv3.Op
-		for node := range linked {
-			if published[node] == nil {
-				ops = append(ops, clientv3.OpPut(key(node), "", clientv3.WithLease(lease)))
+		for node, l := range linked {
+			if published[node] == nil || published[node].process != l.process {
+				ops = append(ops, clientv3.OpPut(key(node), l.process, clientv3.WithLease(lease)))
 			}
 		}
 		for node := range published {
@@ -49,53 +47,25 @@ func (f *Fleet) publishPresence(ctx context.Context, lease clientv3.LeaseID) {
 }
 
 func (f *Fleet) commit(ctx context.Context, ops []clientv3.Op) error {
+	// Not through ask: a repeat that arrived late could undo a later write.
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	_, err := f.etcd.Txn(ctx).Then(ops...).Commit()
+	_, err := f.etcd.client.Load().Txn(ctx).Then(ops...).Commit()
 	return err
 }
 
-// sweep is the leader's duty of marking nodes unreachable. It counts only absence
-// that it saw itself, under quorum, so an outage of the servers is not blamed on nodes.
-func (f *Fleet) sweep(ctx context.Context) {
-	absentSince := map[id.Node]time.Time{}
-	wake.Every(ctx, min(f.cfg.NodeTimeout/4, 5*time.Second), func(ctx context.Context) error {
-		view := f.View(ctx)
-		nodes, err := f.store.Read().ReachableNodes(ctx)
-		if !view.Quorum || err != nil {
-			clear(absentSince)
-			return err
-		}
-		var overdue []id.Node
-		before := absentSince
-		absentSince = map[id.Node]time.Time{}
-		for _, node := range nodes {
-			if view.connected[node] {
-				continue
-			}
-			since, seen := before[node]
-			if !seen {
-				since = time.Now()
-			}
-			if absentSince[node] = since; time.Since(since) >= f.cfg.NodeTimeout {
-				overdue = append(overdue, node)
-			}
-		}
-		if len(overdue) == 0 {
-			return nil
-		}
-		return f.markUnreachable(ctx, overdue)
-	}, func(err error) { f.log.Warn("cannot sweep nodes", "error", err) })
-}
-
-func (f *Fleet) markUnreachable(ctx context.Context, nodes []id.Node) error {
-	return f.AsLeader(ctx, func(tx *store.Tx, term int64) error {
-		marked, err := tx.MarkUnreachable(ctx, id.Strings(nodes), f.cfg.NodeTimeout.Seconds())
-		for _, node := range marked {
-			tx.Record(ledger.Receipt{Kind: ledger.NodeUnreachable, Actor: ledger.Fleet,
-				Subject: ledger.Subject{Org: node.Org, Node: node.Name, Fence: ledger.Fence{Term: term}},
-				Summary: fmt.Sprintf("%s has had no link for %s", node.Name, f.cfg.NodeTimeout)})
-		}
-		return err
+// isLinked reports whether an agent process has a link to some server. Without quorum, only this server's links are known.
+func (f *Fleet) isLinked(ctx context.Context, node id.Node, process string) bool {
+	if l := f.links.get(node); l != nil && l.process == process {
+		return true
+	}
+	listed, err := ask(ctx, f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.GetResponse, error) {
+		return c.Get(ctx, f.presencePrefix()+string(node)+"/", clientv3.WithPrefix())
 	})
+	for i := 0; err == nil && i < len(listed.Kvs); i++ {
+		if string(listed.Kvs[i].Value) == process {
+			return true
+		}
+	}
+	return false
 }

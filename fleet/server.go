@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"crypto/x509"
 	"net"
@@ -8,16 +9,13 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/pki"
-	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
-	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -27,11 +25,33 @@ const maxNodeMessage = 4 << 20
 // nodeService implements the API that nodes call.
 type nodeService struct {
 	*Fleet
+	errors   wire.Errors
 	starts   batcher[*start]
 	outcomes batcher[outcome]
+	// admitting keeps a fleet that links all at once from taking every connection to the database.
+	admitting *semaphore.Weighted
 }
 
-type certificateKey struct{}
+// peer is who a call comes from.
+type peer struct {
+	conn    *heardConn
+	cert    *x509.Certificate
+	process string
+}
+
+type peerKey struct{}
+
+func peerOf(ctx context.Context) peer {
+	p, _ := ctx.Value(peerKey{}).(peer)
+	return p
+}
+
+// caller returns the node whose certificate the call came with.
+func caller(ctx context.Context) id.Node { return pki.NodeOf(peerOf(ctx).cert) }
+
+func (p peer) hasKey(key []byte) bool { return bytes.Equal(p.cert.RawSubjectPublicKeyInfo, key) }
+
+func (p peer) expired() bool { return time.Now().After(p.cert.NotAfter) }
 
 // ServeNodes serves the node port until ctx ends.
 func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
@@ -39,71 +59,57 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	s := &nodeService{Fleet: f}
+	s := &nodeService{Fleet: f, errors: wire.Errors{Log: f.log, IsOutage: store.IsOutage}, admitting: semaphore.NewWeighted(4)}
 	s.starts.flush, s.outcomes.flush = s.commitStarts, s.commitOutcomes
 	_, handler := deployv1connect.NewNodeServiceHandler(s,
-		connect.WithRequestGate(s.requireCertificate),
+		connect.WithRequestGate(s.gate),
 		connect.WithReadMaxBytes(maxNodeMessage),
-		connect.WithInterceptors(wire.Errors{Log: f.log}))
+		connect.WithInterceptors(s.errors))
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
 	ping := min(f.cfg.NodeTimeout/2, 15*time.Second)
 	return httpserve.Serve(ctx, &http.Server{ //nolint:gosec // Serve sets the timeouts
 		TLSConfig: tlsConfig,
 		HTTP2:     &http.HTTP2Config{SendPingTimeout: ping, PingTimeout: ping},
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			return context.WithValue(ctx, peerKey{}, peer{conn: heardConnOf(c)})
+		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if chains := r.TLS.VerifiedChains; len(chains) > 0 {
-				r = r.WithContext(context.WithValue(r.Context(), certificateKey{}, chains[0][0]))
+			p := peerOf(r.Context())
+			if p.process = r.Header.Get(pki.ProcessHeader); len(r.TLS.PeerCertificates) > 0 {
+				p.cert = r.TLS.PeerCertificates[0]
 			}
-			handler.ServeHTTP(w, r)
+			handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, p)))
 		}),
-	}, listener, f.log)
+	}, heardListener{listener}, f.log)
 }
 
-func (s *nodeService) requireCertificate(ctx context.Context, spec connect.Spec, _ connect.Peer, _ http.Header) (context.Context, error) {
-	if caller(ctx) != "" || spec.Procedure == deployv1connect.NodeServiceEnrolProcedure {
-		return ctx, nil
+func (s *nodeService) gate(ctx context.Context, spec connect.Spec, _ connect.Peer, _ http.Header) (context.Context, error) {
+	return ctx, s.errors.Error(ctx, spec.Procedure, s.authorize(ctx, spec.Procedure))
+}
+
+// authorize asks the database at every call, so a node that is removed is refused at once, by every server.
+func (s *nodeService) authorize(ctx context.Context, procedure string) error {
+	p := peerOf(ctx)
+	switch {
+	case procedure == deployv1connect.NodeServiceEnrolProcedure:
+		return nil
+	case p.cert == nil || id.ProcessWord.Check(p.process) != nil:
+		return fault.New(fault.Unauthenticated, "this call needs a node's client certificate, and the header %s", pki.ProcessHeader)
+	case procedure == deployv1connect.NodeServiceLinkProcedure:
+		return nil // it decides under the node's lock
+	case p.expired() && procedure != deployv1connect.NodeServiceRenewProcedure:
+		return fault.New(fault.Unauthenticated, "the node's certificate has expired, and serves only to renew it")
 	}
-	return nil, wire.Error(ctx, s.log, spec.Procedure, fault.New(fault.Unauthenticated, "this call needs a node's client certificate"))
-}
-
-// caller returns the node whose certificate the call came with.
-func caller(ctx context.Context) id.Node {
-	if cert, ok := ctx.Value(certificateKey{}).(*x509.Certificate); ok {
-		return pki.NodeOf(cert)
-	}
-	return ""
-}
-
-func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
-	node := caller(ctx)
-	if err := s.noteLink(ctx, node, req); err != nil {
+	switch n, err := s.store.Read().GetNodeAccess(ctx, caller(ctx)); {
+	case store.IsMissing(err) || n.RemovedAt != nil:
+		return errRemoved
+	case err != nil:
 		return err
+	case !p.hasKey(n.PublicKey) || p.process != n.Process:
+		return errInUse
 	}
-	ctx, closeLink := context.WithCancel(ctx)
-	defer closeLink()
-	l := s.links.add(node, closeLink)
-	defer s.links.remove(node, l)
-	send := func(call *deployv1.Call) error { return stream.Send(&deployv1.LinkResponse{Call: call}) }
-	if err := send(nil); err != nil {
-		return err
-	}
-	return l.serve(ctx, send)
-}
-
-func (s *nodeService) noteLink(ctx context.Context, node id.Node, req *deployv1.LinkRequest) error {
-	return s.store.Write(ctx, func(tx *store.Tx) error {
-		row, err := tx.NoteLink(ctx, node, text.Storable(req.GetVersion(), 100), facts.Clean(req.GetFacts()))
-		if store.IsMissing(err) {
-			return fault.New(fault.Unauthenticated, "node %s is not enrolled here", node)
-		}
-		if err != nil || !row.Unreachable {
-			return err
-		}
-		tx.Record(ledger.Receipt{Kind: ledger.NodeReturned, Actor: ledger.NodeActor(row.Name),
-			Subject: ledger.Subject{Org: row.Org, Node: row.Name}, Summary: row.Name + " has a link again"})
-		return tx.MarkReachable(ctx, node)
-	})
+	return nil
 }
 
 // errNotYours is the one answer for a run that is missing, over, or another node's.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -26,6 +27,7 @@ type View struct {
 	// Leader is zero while there is none.
 	Leader    Leader
 	connected map[id.Node]bool
+	trouble   string
 }
 
 // Connected reports whether some server holds a link to the node with this ID.
@@ -36,7 +38,7 @@ func (v View) Err() error {
 	const hint = "Running apps are left alone, and approved changes go ahead by themselves once it is back."
 	switch {
 	case !v.Quorum:
-		return fault.New(fault.NoQuorum, "etcd does not answer, or has no quorum").WithHint(hint)
+		return fault.New(fault.NoQuorum, "%s", cmp.Or(v.trouble, "there is no quorum")).WithHint(hint)
 	case v.Leader.Term == 0:
 		return fault.New(fault.NoQuorum, "no server is leader").WithHint(hint)
 	}
@@ -60,11 +62,12 @@ func (f *Fleet) Leader(ctx context.Context) (Leader, error) {
 
 // read is linearizable, so an answer is itself the proof of quorum.
 func (f *Fleet) read(ctx context.Context, more ...clientv3.Op) View {
-	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
-	defer cancel()
-	res, err := f.etcd.Txn(ctx).Then(append(more, clientv3.OpGet(f.leaderKey()))...).Commit()
+	ops := append(more, clientv3.OpGet(f.leaderKey()))
+	res, err := ask(ctx, f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.TxnResponse, error) {
+		return c.Txn(ctx).Then(ops...).Commit()
+	})
 	if err != nil {
-		return View{}
+		return View{trouble: err.Error()}
 	}
 	view := View{Quorum: true, connected: map[id.Node]bool{}}
 	for _, response := range res.Responses {

@@ -1,7 +1,7 @@
 -- +goose Up
 
-CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop', 'check'));
-CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop', 'check'));
+CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop', 'check', 'job'));
+CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop', 'check', 'job'));
 CREATE TYPE stateful AS ENUM ('auto', 'yes', 'no');
 CREATE TYPE proposal_state AS ENUM
     ('pending', 'approved', 'dispatched', 'rejected', 'withdrawn', 'expired', 'stale');
@@ -37,7 +37,6 @@ CREATE TABLE projects (
     carried_vars         string_map NOT NULL DEFAULT '{}',
     carried_placement    jsonb NOT NULL DEFAULT '{}',
     UNIQUE (org, name),
-    FOREIGN KEY (org, pool) REFERENCES pools,
     CHECK ((base_proposal_id IS NULL) = (base_sequence = 0))
 );
 
@@ -179,6 +178,10 @@ CREATE TABLE runs (
     dry_run      boolean NOT NULL DEFAULT false,
     -- The node is rebooting, and is awaited until then.
     away_until   timestamptz,
+    -- For a job on any node, those that it may still go to. Its node_id means nothing until it is allocated.
+    candidates   text[],
+    -- Its wave has opened, and from then on it waits only for a slot.
+    due_at       timestamptz,
     offered_at   timestamptz,
     started_at   timestamptz,
     ended_at     timestamptz,
@@ -187,6 +190,8 @@ CREATE TABLE runs (
     CONSTRAINT only_started_runs_have_outcomes CHECK (
         (started_at IS NULL) = (state IN ('queued', 'allocated', 'skipped')))
 );
+CREATE INDEX waiting_runs ON runs (due_at) WHERE state = 'queued' AND due_at IS NOT NULL;
+CREATE INDEX runs_by_node ON runs (node_id);
 CREATE INDEX offered_runs ON runs (node_id) WHERE state IN ('allocated', 'running');
 
 CREATE TABLE run_output (

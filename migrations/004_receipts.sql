@@ -17,10 +17,14 @@ CREATE TABLE receipts (
     org         text NOT NULL,
     project     text NOT NULL,
     node        text NOT NULL,
-    proposal_id text NOT NULL
+    proposal_id text NOT NULL,
+    run_id      text NOT NULL,
+    pool        text NOT NULL
 );
 CREATE INDEX receipts_by_project ON receipts (org, project, number);
 CREATE INDEX receipts_by_proposal ON receipts (proposal_id, number) WHERE proposal_id <> '';
+CREATE INDEX receipts_by_run ON receipts (run_id) WHERE run_id <> '';
+CREATE INDEX receipts_by_pool ON receipts (pool, number) WHERE pool <> '';
 CREATE INDEX receipts_by_actor ON receipts (actor, number);
 CREATE INDEX receipts_by_node ON receipts (node, number) WHERE node <> '';
 CREATE INDEX receipts_by_kind ON receipts (kind, time);

@@ -27,12 +27,14 @@ func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (db.FindReceiptsParams, 
 	query := db.FindReceiptsParams{
 		Before: math.MaxInt64, Everything: c.grants.Allow(policy.Admin, policy.Installation),
 		Org: f.GetOrg(), Project: f.GetProject(), Actor: f.GetActor(), Node: f.GetNode(),
-		Kind: f.GetKind(), ProposalID: f.GetProposalId(), Since: f.GetSince().AsTime(),
+		ProposalID: f.GetProposalId(), RunID: f.GetRunId(), Pool: f.GetPool(), Since: f.GetSince().AsTime(),
 	}
 	for _, g := range c.grants {
 		query.Scopes = append(query.Scopes, strings.TrimSuffix(g.Org+"/"+g.Project, "/"))
 	}
-	return query, c.requireAnyRole()
+	var err error
+	query.Kinds, err = ledger.Matching(strings.FieldsFunc(f.GetKind(), func(r rune) bool { return r == ',' }))
+	return query, cmp.Or(c.requireAnyRole(), err)
 }
 
 func (c caller) requireAnyRole() error {
@@ -152,7 +154,7 @@ func receipt(number int64, body []byte) *deployv1.Receipt {
 		Number: number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
-		DryRun: r.DryRun,
+		DryRun: r.DryRun, Pool: r.Pool,
 	}
 	if r.Fence != (ledger.Fence{}) {
 		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}

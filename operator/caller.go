@@ -14,7 +14,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
-	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -37,11 +36,11 @@ func callerOf(ctx context.Context) caller {
 func (s *Service) signIn(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
 	scheme, secret, _ := strings.Cut(header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, wire.Error(ctx, s.log, spec.Procedure, fault.New(fault.Unauthenticated, "the call has no token").
+		return nil, s.errors().Error(ctx, spec.Procedure, fault.New(fault.Unauthenticated, "the call has no token").
 			WithHint("Send the header Authorization: Bearer TOKEN, or sign in with: deployctl login"))
 	}
 	c, err := s.identify(ctx, id.HashSecret(strings.TrimSpace(secret)))
-	return context.WithValue(ctx, callerKey{}, c), wire.Error(ctx, s.log, spec.Procedure, err)
+	return context.WithValue(ctx, callerKey{}, c), s.errors().Error(ctx, spec.Procedure, err)
 }
 
 func (s *Service) identify(ctx context.Context, tokenHash []byte) (caller, error) {

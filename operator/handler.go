@@ -16,13 +16,14 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 const maxRequest = 4 << 20
 
 var serviceNames = []string{
 	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.FleetServiceName,
-	deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
+	deployv1connect.PoolServiceName, deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
 }
 
 // Handler serves the API as gRPC, gRPC-Web and JSON. Every call needs a bearer
@@ -31,7 +32,7 @@ func (s *Service) Handler() http.Handler {
 	limit := connect.WithReadMaxBytes(maxRequest)
 	guarded := connect.WithHandlerOptions(limit,
 		connect.WithRequestGate(s.signIn),
-		connect.WithInterceptors(wire.Errors{Log: s.log}),
+		connect.WithInterceptors(s.errors()),
 		connect.WithCodec(checkedCodec{"proto", proto.Marshal, proto.Unmarshal}),
 		connect.WithCodec(checkedCodec{"json", protojson.Marshal, unmarshalJSON}),
 		connect.WithCodec(checkedCodec{"json; charset=utf-8", protojson.Marshal, unmarshalJSON}),
@@ -41,6 +42,7 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewAuditServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewFleetServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewPoolServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
 	reflector := grpcreflect.NewStaticReflector(serviceNames...)
@@ -49,6 +51,8 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(grpchealth.NewHandler(health{s, grpchealth.NewStaticChecker(serviceNames...)}, limit))
 	return mux
 }
+
+func (s *Service) errors() wire.Errors { return wire.Errors{Log: s.log, IsOutage: store.IsOutage} }
 
 // health is serving while the database answers. Quorum does not count, since reads go on without it.
 type health struct {

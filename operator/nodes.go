@@ -3,20 +3,30 @@ package operator
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"time"
 
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
-	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/version"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-const maxLabels = 100
+const (
+	maxLabels  = 100
+	maxMaxJobs = 1000
+)
 
 func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*deployv1.GetStatusResponse, error) {
 	view := a.fleet.View(ctx)
@@ -26,32 +36,64 @@ func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*depl
 	if err := view.Err(); err != nil {
 		res.Blocked = err.Error()
 	}
-	return res, nil
+	servers, err := a.store.Read().ListServers(ctx)
+	for _, row := range servers {
+		s := row.Server
+		res.Servers = append(res.Servers, &deployv1.Server{Name: s.Name, Version: s.Version, Up: row.Up, Quorum: s.Quorum, Links: s.Links, SeenAt: timestamppb.New(s.SeenAt)})
+	}
+	return res, err
 }
 
 func (a api) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*deployv1.ListNodesResponse, error) {
-	org := scope(req.GetOrg(), "").Org
-	_, _, denied := callerOf(ctx).visible(org)
+	query := db.ListNodesParams{Org: scope(req.GetOrg(), "").Org, Pool: req.GetPool(), HideServerNodes: req.GetHideServerNodes(), BesideServers: []string{}}
+	_, _, denied := callerOf(ctx).visible(query.Org)
 	page, err := readPage(req)
 	if err := cmp.Or(denied, err); err != nil {
 		return nil, err
 	}
-	rows, err := a.store.Read().ListNodes(ctx, org, page.after, page.limit())
+	servers, err := a.store.Read().ListServers(ctx)
+	if err := cmp.Or(err, a.checkPoolFilter(ctx, query.Org, query.Pool)); err != nil {
+		return nil, err
+	}
+	for _, row := range servers {
+		query.BesideServers = append(query.BesideServers, row.Server.OwnNode)
+	}
+	query.After, query.PageSize = page.after, page.limit()
+	rows, err := a.store.Read().ListNodes(ctx, query)
 	view, res := a.fleet.View(ctx), new(deployv1.ListNodesResponse)
 	rows, res.NextPageToken = cut(page, rows, func(row db.ListNodesRow) string { return row.Node.Name })
 	for _, row := range rows {
-		n, state := row.Node, deployv1.NodeState_NODE_STATE_IDLE
-		if !view.Connected(string(n.ID)) {
-			state = deployv1.NodeState_NODE_STATE_UNKNOWN
-		} else if row.Busy {
-			state = deployv1.NodeState_NODE_STATE_BUSY
-		}
-		res.Nodes = append(res.Nodes, &deployv1.Node{
-			Id: string(n.ID), Name: n.Name, Pool: n.Pool, State: state, Labels: n.Labels, Facts: n.Facts, Vars: n.Vars,
-			Version: n.Version, EnrolledAt: timestamppb.New(n.EnrolledAt),
-		})
+		res.Nodes = append(res.Nodes, describeNode(row, view.Connected(string(row.Node.ID))))
 	}
 	return res, err
+}
+
+func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
+	n := row.Node
+	out := &deployv1.Node{
+		Id: string(n.ID), Name: n.Name, Pool: n.Pool, Labels: n.Labels, Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address,
+		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer,
+		EnrolledAt: timestamppb.New(n.EnrolledAt), LastPing: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
+	}
+	if n.Process != "" && (row.HeardAt == nil || row.HeardAt.Before(n.LinkedAt)) {
+		out.LastPing = timestamppb.New(n.LinkedAt)
+	}
+	if n.SkewSeconds != 0 {
+		out.ClockSkew = durationpb.New(time.Duration(n.SkewSeconds) * time.Second)
+	}
+	switch {
+	case connected && len(row.Runs) > 0:
+		out.State = deployv1.NodeState_NODE_STATE_BUSY
+	case connected:
+		out.State = deployv1.NodeState_NODE_STATE_IDLE
+	case n.Exited:
+		out.State = deployv1.NodeState_NODE_STATE_EXITED
+	case n.Unreachable:
+		out.State = deployv1.NodeState_NODE_STATE_ERRORED
+	default:
+		out.State = deployv1.NodeState_NODE_STATE_UNKNOWN
+	}
+	return out
 }
 
 func checkLabels(labels map[string]string) error {
@@ -61,55 +103,79 @@ func checkLabels(labels map[string]string) error {
 	return id.CheckLabels(labels)
 }
 
-func findNode(ctx context.Context, q *db.Queries, org, name string) (db.Node, error) {
-	node, err := q.NodeByName(ctx, org, name)
-	if store.IsMissing(err) {
-		err = fault.New(fault.NotFound, "there is no node %.140q", name).WithHint("List them with: deployctl nodes")
-	}
-	return node, err
+type nodeRequest interface {
+	orgRequest
+	GetName() string
+}
+
+func (a api) administerNode(ctx context.Context, req nodeRequest, res proto.Message, change func(tx *store.Tx, n db.Node, receipt ledger.Receipt) error) error {
+	return a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		n, err := tx.NodeByName(ctx, org, req.GetName())
+		if store.IsMissing(err) {
+			return fault.New(fault.NotFound, "there is no node %.140q", req.GetName()).WithHint("List them with: deployctl nodes")
+		} else if err != nil {
+			return err
+		}
+		return change(tx, n, ledger.Receipt{Actor: by, Subject: store.NodeSubject(n), Summary: n.Name})
+	})
+}
+
+func saveNode(ctx context.Context, tx *store.Tx, n db.Node) error {
+	return tx.SaveNode(ctx, db.SaveNodeParams{ID: n.ID, Labels: n.Labels, Vars: n.Vars, MaxJobs: n.MaxJobs, Cordoned: n.Cordoned})
+}
+
+// nodeFields spells a node's settings for receipts.
+func nodeFields(n db.Node) map[string]string {
+	fields := map[string]string{"max_jobs": fmt.Sprint(n.MaxJobs), "cordoned": fmt.Sprint(n.Cordoned)}
+	maps.Copy(fields, varFields(n.Vars))
+	return fields
 }
 
 func (a api) SetNode(ctx context.Context, req *deployv1.SetNodeRequest) (*deployv1.SetNodeResponse, error) {
-	c, at, res := callerOf(ctx), scope(req.GetOrg(), ""), new(deployv1.SetNodeResponse)
-	if err := c.require(policy.Admin, at); err != nil {
-		return nil, err
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		return changeSettings(ctx, tx, at, func() error {
-			node, err := findNode(ctx, tx.Queries, at.Org, req.GetName())
-			if err != nil {
-				return err
-			}
-			receipt := ledger.Receipt{Kind: ledger.NodeChanged, Actor: c.actor(), Subject: ledger.Subject{Org: at.Org, Node: node.Name}, Summary: node.Name}
-			if node.Vars, res.Changes, err = changeVars(tx, node.Vars, req, receipt); err != nil {
-				return err
-			}
-			return tx.SetNodeVars(ctx, node.ID, node.Vars)
-		})
+	res := new(deployv1.SetNodeResponse)
+	return res, a.administerNode(ctx, req, res, func(tx *store.Tx, n db.Node, receipt ledger.Receipt) (err error) {
+		before := nodeFields(n)
+		setIfGiven(&n.MaxJobs, req.MaxJobs)
+		setIfGiven(&n.Cordoned, req.Cordoned)
+		n.Vars, err = edited("var", n.Vars, req.GetVars(), req.GetUnsetVars())
+		if err := cmp.Or(err, revision.CheckVars(n.Vars)); err != nil {
+			return err
+		} else if n.MaxJobs < 1 || n.MaxJobs > maxMaxJobs {
+			return fault.New(fault.InvalidArgument, "max jobs must be from 1 to %d", maxMaxJobs).WithHint("To give it no runs, use: deployctl node cordon %s", n.Name)
+		}
+		receipt.Kind = ledger.NodeChanged
+		res.Changes = recordChanges(tx, before, nodeFields(n), receipt)
+		return saveNode(ctx, tx, n)
 	})
 }
 
 func (a api) LabelNode(ctx context.Context, req *deployv1.LabelNodeRequest) (*deployv1.LabelNodeResponse, error) {
-	c, at, res := callerOf(ctx), scope(req.GetOrg(), ""), new(deployv1.LabelNodeResponse)
-	if err := c.require(policy.Admin, at); err != nil {
-		return nil, err
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		return changeSettings(ctx, tx, at, func() error {
-			node, err := findNode(ctx, tx.Queries, at.Org, req.GetName())
-			if err != nil {
-				return err
-			}
-			res.Labels, err = edited("label", node.Labels, req.GetLabels(), req.GetUnset())
-			if err := cmp.Or(err, checkLabels(res.GetLabels())); err != nil {
-				return err
-			}
-			changes := ledger.Changes(node.Labels, res.GetLabels())
-			if res.Changes = describeChanges(changes); len(changes) > 0 {
-				tx.Record(ledger.Receipt{Kind: ledger.NodeLabelled, Actor: c.actor(), Subject: ledger.Subject{Org: at.Org, Node: node.Name},
-					Summary: node.Name + ": " + wordChanges(changes), Changes: changes})
-			}
-			return tx.SetNodeLabels(ctx, node.ID, res.GetLabels())
-		})
+	res := new(deployv1.LabelNodeResponse)
+	return res, a.administerNode(ctx, req, res, func(tx *store.Tx, n db.Node, receipt ledger.Receipt) (err error) {
+		res.Labels, err = edited("label", n.Labels, req.GetLabels(), req.GetUnset())
+		if err := cmp.Or(err, checkLabels(res.GetLabels())); err != nil {
+			return err
+		}
+		receipt.Kind = ledger.NodeLabelled
+		res.Changes, n.Labels = recordChanges(tx, n.Labels, res.GetLabels(), receipt), res.GetLabels()
+		return saveNode(ctx, tx, n)
+	})
+}
+
+func (a api) RemoveNode(ctx context.Context, req *deployv1.RemoveNodeRequest) (*deployv1.RemoveNodeResponse, error) {
+	res := new(deployv1.RemoveNodeResponse)
+	return res, a.administerNode(ctx, req, res, func(tx *store.Tx, n db.Node, receipt ledger.Receipt) (err error) {
+		if res.Projects, err = tx.ProjectsThatMayRunOn(ctx, n.ID); err != nil {
+			return err
+		}
+		receipt.Kind, receipt.Summary = ledger.NodeRemoved, fmt.Sprintf("removed %s (%s), and revoked its certificate", n.Name, n.ID)
+		if running := text.List(res.GetProjects()); running != "" && !req.GetForce() {
+			return fault.New(fault.NodeInUse, "%s may still run %s, and nothing could stop that once it is removed", n.Name, running).
+				WithHint("Move or stop each first. If the host is gone or not to be trusted, add --force.")
+		} else if running != "" {
+			receipt.Summary += "; it may still run " + running
+		}
+		tx.Record(receipt)
+		return tx.RemoveNode(ctx, n.ID)
 	})
 }

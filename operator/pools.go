@@ -4,92 +4,205 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
+	"maps"
+	"slices"
+	"strings"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
-	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-const defaultPoolTokenTTL = 24 * time.Hour
+func findPool(ctx context.Context, q *db.Queries, org, name string) (db.Pool, error) {
+	pool, err := q.GetPool(ctx, org, name)
+	if store.IsMissing(err) {
+		err = fault.New(fault.NotFound, "org %s has no pool %.80q", org, name).WithHint("List them with: deployctl pool list")
+	}
+	return pool, err
+}
+
+func allows(pool db.Pool, project string) bool {
+	return pool.AllowedProjects == nil || slices.Contains(pool.AllowedProjects, project)
+}
+
+// refuseUnlessAllowed guards every way by which a project comes to be in a pool. The transaction holds the org's settings.
+func refuseUnlessAllowed(ctx context.Context, q *db.Queries, p db.Project) error {
+	pool, err := findPool(ctx, q, p.Org, p.Pool)
+	if err == nil && !allows(pool, p.Name) {
+		return fault.New(fault.PoolNotAllowed, "project %s is not allowed to use pool %s", p.Name, p.Pool).
+			WithHint("Choose another with --pool, or have an admin of the org run: deployctl pool set %s --allow %s", p.Pool, p.Name)
+	}
+	return err
+}
+
+// administer runs a change to an org's pools or nodes. It asks for an admin of the whole org, since pools are the boundary between its teams.
+func (a api) administer(ctx context.Context, req orgRequest, res proto.Message, change func(tx *store.Tx, by ledger.Actor, org string) error) error {
+	c, at := callerOf(ctx), scope(req.GetOrg(), "")
+	if err := c.require(policy.Admin, at); err != nil {
+		return err
+	}
+	return a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, at, func() error { return change(tx, c.actor(), at.Org) })
+	})
+}
+
+type orgRequest interface {
+	mutation
+	GetOrg() string
+}
+
+func describePool(p db.Pool) *deployv1.Pool {
+	return &deployv1.Pool{
+		Name: p.Name, Description: p.Description, Vars: p.Vars, Recipient: p.Recipient, Restricted: p.AllowedProjects != nil, AllowedProjects: p.AllowedProjects,
+	}
+}
+
+// poolFields spells a pool for receipts.
+func poolFields(p db.Pool) map[string]string {
+	fields := map[string]string{"description": p.Description, "allowed": "the whole org"}
+	if p.AllowedProjects != nil {
+		fields["allowed"] = cmp.Or(strings.Join(p.AllowedProjects, ","), "no project")
+	}
+	maps.Copy(fields, varFields(p.Vars))
+	return fields
+}
 
 func (a api) ListPools(ctx context.Context, req *deployv1.ListPoolsRequest) (*deployv1.ListPoolsResponse, error) {
 	org := scope(req.GetOrg(), "").Org
-	_, _, denied := callerOf(ctx).visible(org)
+	whole, visible, denied := callerOf(ctx).visible(org)
 	page, err := readPage(req)
 	if err := cmp.Or(denied, err); err != nil {
 		return nil, err
 	}
-	pools, err := a.store.Read().ListPools(ctx, org, page.after, page.limit())
+	rows, err := a.store.Read().ListPools(ctx, db.ListPoolsParams{Org: org, After: page.after, Name: req.GetName(), Project: req.GetProject(), PageSize: page.limit()})
 	res := new(deployv1.ListPoolsResponse)
-	pools, res.NextPageToken = cut(page, pools, func(p db.Pool) string { return p.Name })
-	for _, p := range pools {
-		res.Pools = append(res.Pools, &deployv1.Pool{Name: p.Name, Vars: p.Vars, Recipient: p.Recipient})
+	rows, res.NextPageToken = cut(page, rows, func(row db.ListPoolsRow) string { return row.Pool.Name })
+	unseen := func(project string) bool { return !whole && !slices.Contains(visible, project) }
+	for _, row := range rows {
+		p := describePool(row.Pool)
+		p.Nodes, p.AssignedProjects, p.AllowedProjects = row.Nodes, slices.DeleteFunc(row.Assigned, unseen), slices.DeleteFunc(p.GetAllowedProjects(), unseen)
+		res.Pools = append(res.Pools, p)
 	}
 	return res, err
 }
 
-func (a api) SetPool(ctx context.Context, req *deployv1.SetPoolRequest) (*deployv1.SetPoolResponse, error) {
-	c, at, res := callerOf(ctx), scope(req.GetOrg(), ""), new(deployv1.SetPoolResponse)
-	if err := c.requirePool(ctx, a.store.Read(), at.Org, req.GetName()); err != nil {
-		return nil, err
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		return changeSettings(ctx, tx, at, func() error {
-			pool, err := tx.GetPool(ctx, at.Org, req.GetName())
-			if err != nil {
-				return err
-			}
-			receipt := ledger.Receipt{Kind: ledger.PoolChanged, Actor: c.actor(), Subject: ledger.Subject{Org: at.Org}, Summary: "pool " + pool.Name}
-			if pool.Vars, res.Changes, err = changeVars(tx, pool.Vars, req, receipt); err != nil {
-				return err
-			}
-			return tx.SetPoolVars(ctx, at.Org, pool.Name, pool.Vars)
+func (a api) CreatePool(ctx context.Context, req *deployv1.CreatePoolRequest) (*deployv1.CreatePoolResponse, error) {
+	res := new(deployv1.CreatePoolResponse)
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		if err := id.PoolName.Check(req.GetName()); err != nil {
+			return err
+		}
+		if err := tx.AddPool(ctx, org, req.GetName()); err != nil {
+			return err
+		}
+		_, pool, err := savePool(ctx, tx, org, &deployv1.SetPoolRequest{
+			Name: req.GetName(), Description: &req.Description, Vars: req.GetVars(), Allow: req.GetAllowedProjects(),
 		})
+		res.Pool = describePool(pool)
+		tx.Record(ledger.Receipt{Kind: ledger.PoolCreated, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name},
+			Summary: "created pool " + pool.Name, Changes: ledger.Changes(nil, poolFields(pool))})
+		return err
 	})
 }
 
-type varsRequest interface {
-	GetVars() map[string]string
-	GetUnsetVars() []string
+func (a api) SetPool(ctx context.Context, req *deployv1.SetPoolRequest) (*deployv1.SetPoolResponse, error) {
+	res := new(deployv1.SetPoolResponse)
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		before, after, err := savePool(ctx, tx, org, req)
+		res.Changes = recordChanges(tx, poolFields(before), poolFields(after),
+			ledger.Receipt{Kind: ledger.PoolChanged, Actor: by, Subject: ledger.Subject{Org: org, Pool: after.Name}, Summary: "pool " + after.Name})
+		return err
+	})
 }
 
-// changeVars edits a pool's or a node's vars. If that changes any, it completes the receipt and records it.
-func changeVars(tx *store.Tx, before map[string]string, req varsRequest, receipt ledger.Receipt) (map[string]string, []*deployv1.Change, error) {
-	after, err := edited("var", before, req.GetVars(), req.GetUnsetVars())
-	if err := cmp.Or(err, revision.CheckVars(after)); err != nil {
-		return nil, nil, err
-	}
-	if receipt.Changes = ledger.Changes(varFields(before), varFields(after)); len(receipt.Changes) > 0 {
+// recordChanges completes the receipt and records it, if anything has changed.
+func recordChanges(tx *store.Tx, before, after map[string]string, receipt ledger.Receipt) []*deployv1.Change {
+	if receipt.Changes = ledger.Changes(before, after); len(receipt.Changes) > 0 {
 		receipt.Summary += ": " + wordChanges(receipt.Changes)
 		tx.Record(receipt)
 	}
-	return after, describeChanges(receipt.Changes), nil
+	return describeChanges(receipt.Changes)
 }
 
-func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenRequest) (*deployv1.CreatePoolTokenResponse, error) {
-	c, secret := callerOf(ctx), id.NewSecret()
-	ttl, err := readLifetime(req.GetTtl(), defaultPoolTokenTTL)
-	token := db.CreatePoolTokenParams{
-		ID: id.NewToken(), Org: scope(req.GetOrg(), "").Org, Pool: cmp.Or(req.GetPool(), id.Default), Hash: id.HashSecret(secret),
-		Description: req.GetDescription(), Labels: req.GetLabels(), ExpiresAt: time.Now().Add(ttl),
+func savePool(ctx context.Context, tx *store.Tx, org string, req *deployv1.SetPoolRequest) (before, after db.Pool, err error) {
+	if before, err = findPool(ctx, tx.Queries, org, req.GetName()); err != nil {
+		return before, after, err
 	}
-	if err := cmp.Or(c.requirePool(ctx, a.store.Read(), token.Org, token.Pool), err, checkLabels(token.Labels), checkMessage(token.Description)); err != nil {
-		return nil, err
+	after = before
+	setIfGiven(&after.Description, req.Description)
+	var varsErr error
+	after.Vars, varsErr = edited("var", before.Vars, req.GetVars(), req.GetUnsetVars())
+	after.AllowedProjects, err = editAllowed(before, req)
+	if err := cmp.Or(err, varsErr, revision.CheckVars(after.Vars), checkMessage(after.Description)); err != nil {
+		return before, after, err
 	}
-	res := new(deployv1.CreatePoolTokenResponse)
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		res.Id, res.ExpiresAt = string(token.ID), timestamppb.New(token.ExpiresAt)
-		res.Secret = pki.PoolToken{Server: a.nodeAddress, Authority: a.store.Authority().Fingerprint(), Secret: secret}.Encode()
-		summary := fmt.Sprintf("created token %s for pool %s, until %s", token.ID, token.Pool, token.ExpiresAt.UTC().Format(time.RFC3339))
-		tx.Record(ledger.Receipt{Kind: ledger.PoolTokenCreated, Actor: c.actor(), Subject: ledger.Subject{Org: token.Org},
-			Summary: withMessage(summary, token.Description), Changes: ledger.Changes(nil, token.Labels)})
-		return tx.CreatePoolToken(ctx, token)
+	assigned, err := tx.PoolProjects(ctx, org, after.Name)
+	if shutOut := slices.DeleteFunc(assigned, func(project string) bool { return allows(after, project) }); len(shutOut) > 0 {
+		err = fault.New(fault.PoolAssigned, "that would shut out %s, which pool %s is assigned to", text.List(shutOut), after.Name).
+			WithHint("Allow each too, or first move it with: deployctl project set PROJECT --pool OTHER")
+	}
+	if err != nil {
+		return before, after, err
+	}
+	return before, after, tx.SavePool(ctx, db.SavePoolParams{Org: org, Name: after.Name, Description: after.Description, AllowedProjects: after.AllowedProjects, Vars: after.Vars})
+}
+
+func editAllowed(pool db.Pool, req *deployv1.SetPoolRequest) ([]string, error) {
+	named := slices.Concat(req.GetAllow(), req.GetDisallow())
+	switch {
+	case req.GetWholeOrg() && len(named) > 0:
+		return nil, fault.New(fault.InvalidArgument, "open the pool to the whole org, or name projects, not both")
+	case req.GetWholeOrg():
+		return nil, nil
+	case len(named) == 0:
+		return pool.AllowedProjects, nil
+	}
+	allowed := append([]string{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(pool.AllowedProjects, req.GetAllow()))))...)
+	for _, project := range named {
+		if err := id.ProjectName.Check(project); err != nil {
+			return nil, err
+		} else if !slices.Contains(allowed, project) {
+			return nil, fault.New(fault.InvalidArgument, "pool %s does not list the project %q%s", pool.Name, project, text.Suggest(project, allowed)).
+				WithHint("An open pool is restricted by naming those that may use it, with --allow.")
+		}
+	}
+	return slices.DeleteFunc(allowed, func(project string) bool { return slices.Contains(req.GetDisallow(), project) }), nil
+}
+
+func (a api) DeletePool(ctx context.Context, req *deployv1.DeletePoolRequest) (*deployv1.DeletePoolResponse, error) {
+	res := new(deployv1.DeletePoolResponse)
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		pool, err := findPool(ctx, tx.Queries, org, req.GetName())
+		if err != nil {
+			return err
+		} else if pool.Name == id.Default {
+			return fault.New(fault.InvalidArgument, "every org has the pool %s", id.Default)
+		}
+		// First, since that waits for any enrolment with one of its tokens.
+		if err := tx.DeletePool(ctx, org, pool.Name); err != nil {
+			return err
+		}
+		projects, projectsErr := tx.PoolProjects(ctx, org, pool.Name)
+		nodes, nodesErr := tx.PoolNodes(ctx, org, pool.Name)
+		var uses []string
+		for noun, names := range map[string][]string{"node": nodes, "project": projects} {
+			if len(names) > 0 {
+				uses = append(uses, fmt.Sprintf("%s (%s)", text.Count(len(names), noun), text.List(names)))
+			}
+		}
+		if slices.Sort(uses); uses != nil {
+			return fault.New(fault.PoolInUse, "pool %s has %s", pool.Name, strings.Join(uses, " and ")).WithHint("Move or archive its projects, and remove its nodes, first.")
+		}
+		tx.Record(ledger.Receipt{Kind: ledger.PoolDeleted, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name},
+			Summary: "deleted pool " + pool.Name + ", with its tokens and its key", Changes: ledger.Changes(poolFields(pool), nil)})
+		return cmp.Or(projectsErr, nodesErr)
 	})
 }

@@ -117,6 +117,8 @@ func setArchived(ctx context.Context, tx *store.Tx, c caller, project db.Project
 		if err := windUp(ctx, tx, c, project); err != nil {
 			return project, err
 		}
+	} else if err := refuseUnlessAllowed(ctx, tx.Queries, project); err != nil {
+		return project, fault.From(err).WithHint("It was in pool %s. Make that pool again, or let the project use it; once it is restored it can move.", project.Pool)
 	}
 	tx.Record(ledger.Receipt{Kind: kind, Actor: c.actor(), Subject: ledger.Subject{Org: project.Org, Project: project.Name},
 		Summary: fmt.Sprintf("%s project %s", verb, project.Name)})

@@ -56,10 +56,12 @@ func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, re
 	if err != nil {
 		return err
 	}
+	// Pools are the boundary between an org's teams, so a project's own admin cannot cross it.
 	if p.Pool != before.Pool {
-		if err := c.requirePool(ctx, tx.Queries, at.Org, p.Pool); err != nil {
-			return err
-		}
+		err = c.require(policy.Admin, policy.Scope{Org: at.Org})
+	}
+	if err := cmp.Or(err, refuseUnlessAllowed(ctx, tx.Queries, p)); err != nil {
+		return err
 	}
 	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
 		Org: p.Org, Name: p.Name, Pool: p.Pool, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pin: p.Pin, Stateful: p.Stateful,
@@ -85,18 +87,6 @@ func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, re
 		record(ledger.PolicyChanged, wordChanges(gate), gate)
 	}
 	res.Project, err = describeProject(ctx, tx.Queries, saved)
-	return err
-}
-
-// requirePool asks for an admin of the whole org, since pools are the boundary between its teams.
-func (c caller) requirePool(ctx context.Context, q *db.Queries, org, pool string) error {
-	if err := c.require(policy.Admin, policy.Scope{Org: org}); err != nil {
-		return err
-	}
-	_, err := q.GetPool(ctx, org, pool)
-	if store.IsMissing(err) {
-		return fault.New(fault.NotFound, "org %s has no pool %.80q", org, pool)
-	}
 	return err
 }
 

@@ -66,7 +66,7 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 		summary = "dispatched, and no one approved: no approval was required"
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Approvers: p.Proposal.Approvers, Summary: summary})
-	if r.result.Kind != revision.Check {
+	if r.result.Kind.ChangesDesiredState() {
 		if err := endRivals(ctx, tx, p); err != nil {
 			return err
 		}
@@ -74,9 +74,9 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 	return r.createRollout(ctx, tx, p, subject)
 }
 
-// advanceProject takes the next generation. A dry run moves no base and hands nothing on, so it makes no proposal stale.
+// advanceProject takes the next generation. A dry run or a job moves no base and hands nothing on, so it makes no proposal stale.
 func (r *resolution) advanceProject(ctx context.Context, tx *store.Tx, proposal id.Proposal) (int64, error) {
-	if r.result.Kind == revision.Check {
+	if !r.result.Kind.ChangesDesiredState() {
 		return tx.NextGeneration(ctx, r.project.ID)
 	}
 	return tx.AdvanceProject(ctx, db.AdvanceProjectParams{
@@ -143,7 +143,7 @@ func (r *resolution) createRollout(ctx context.Context, tx *store.Tx, p store.Pr
 	var runs []db.CreateRunsParams
 	telling := func(t revision.Target) bool {
 		c, _ := r.node(t.Name)
-		return c.connected && !c.facts.Has(facts.DryRun)
+		return c.connected && !c.cordoned && !c.facts.Has(facts.DryRun)
 	}
 	for i, wave := range waves(r.result.Chosen.List, r.result.Plan.Rollout, telling) {
 		for _, t := range wave {
@@ -152,11 +152,17 @@ func (r *resolution) createRollout(ctx context.Context, tx *store.Tx, p store.Pr
 			})
 		}
 	}
+	if r.result.Placement.Any && r.result.Kind == revision.Job {
+		for _, t := range r.result.Chosen.List {
+			runs[0].Candidates = append(runs[0].Candidates, string(t.ID))
+		}
+		runs = runs[:1]
+	}
 	if _, err := tx.CreateRuns(ctx, runs); err != nil {
 		return err
 	}
 	// The first wave goes out with the dispatch, which saves it a commit.
-	return r.advance(ctx, tx, subject.Fence.Term, rollout.ID)
+	return r.advance(ctx, tx, subject.Fence.Term, rollout.ID, r.view)
 }
 
 // nothingToDo reports whether every target has already reached what the revision means for it.

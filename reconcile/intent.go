@@ -30,8 +30,8 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	intent.Placement = wire.Placement(placement)
 
 	bare := &deployv1.ReconcileIntent{Org: intent.GetOrg(), Project: intent.GetProject(), Kind: deployv1.Kind_KIND_STOP}
-	if kind := intent.GetKind(); kind != deployv1.Kind_KIND_APPLY && kind != deployv1.Kind_KIND_CHECK && !proto.Equal(intent, bare) {
-		return nil, fault.New(fault.InvalidArgument, "an intent is an apply, a check, or a stop that names only its project")
+	if kinds := []deployv1.Kind{deployv1.Kind_KIND_APPLY, deployv1.Kind_KIND_CHECK, deployv1.Kind_KIND_JOB}; !slices.Contains(kinds, intent.GetKind()) && !proto.Equal(intent, bare) {
+		return nil, fault.New(fault.InvalidArgument, "an intent is an apply, a check, a job, or a stop that names only its project")
 	}
 	if intent.GetCurrent() && intent.GetRef() != "" {
 		return nil, fault.New(fault.InvalidArgument, "give a ref, or ask for the current release, not both")

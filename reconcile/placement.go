@@ -15,12 +15,12 @@ import (
 
 // candidate is a node of the org, as placement sees it.
 type candidate struct {
-	id           id.Node
-	name         string
-	pool         string
-	labels, vars map[string]string
-	facts        facts.Facts
-	connected    bool
+	id                  id.Node
+	name                string
+	pool                string
+	labels, vars        map[string]string
+	facts               facts.Facts
+	connected, cordoned bool
 	// mayRun is set if the project may be running there.
 	mayRun bool
 	// home is set if the project last ran well there. A stateful project's data is there.
@@ -111,12 +111,12 @@ func (p placing) byName(wanted []string) ([]candidate, error) {
 	return chosen, nil
 }
 
-// ranked puts first the nodes that already run the project, then those that
-// are connected. A hash breaks ties, so that projects spread over the pool.
+// ranked puts first the nodes that already run the project, then those that are
+// not cordoned, then those that are connected. A hash breaks ties, so that projects spread over the pool.
 func (p placing) ranked(nodes []candidate) []candidate {
 	keys := map[id.Node]string{}
 	for _, c := range nodes {
-		keys[c.id] = fmt.Sprint(!c.home, !c.mayRun, !c.connected, digest.Of([]byte(p.project+"/"+c.name))) // "false" sorts first
+		keys[c.id] = fmt.Sprint(!c.home, !c.mayRun, c.cordoned, !c.connected, digest.Of([]byte(p.project+"/"+c.name))) // "false" sorts first
 	}
 	return slices.SortedFunc(slices.Values(nodes), func(a, b candidate) int { return cmp.Compare(keys[a.id], keys[b.id]) })
 }

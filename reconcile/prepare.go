@@ -87,7 +87,7 @@ func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
 
 // refuseToOrphanStack refuses a change after which nothing would stop the containers that run now.
 func (r *resolution) refuseToOrphanStack() error {
-	if r.running == nil || r.running.Plan.Runs() == nil {
+	if r.running == nil || r.running.Plan.Runs() == nil || r.result.Kind == revision.Job {
 		return nil
 	}
 	was := r.running.Plan.Stack.Name

@@ -145,7 +145,7 @@ func (r *resolution) loadNodes(ctx context.Context) error {
 	}
 	for _, row := range rows {
 		r.nodes = append(r.nodes, candidate{
-			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels, vars: row.Vars, facts: row.Facts,
+			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels, vars: row.Vars, facts: row.Facts, cordoned: row.Cordoned,
 			connected: r.view.Connected(string(row.ID)), mayRun: mayRun[row.ID], home: home[row.ID],
 		})
 	}
@@ -174,6 +174,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if rev.Placement, err = r.rule(); err != nil {
 		return rev, err
 	}
+	if rev.Placement.Any && rev.Kind == revision.Apply {
+		rev.Kind, r.intent.Kind = revision.Job, deployv1.Kind_KIND_JOB
+	}
 	// The app is read with its nodes' vars, and which nodes those are depends on whether it turns out stateful.
 	rev.Stateful = r.isStateful(r.running != nil && r.running.Stateful)
 	guess, guessErr := r.chosenNodes(rev)
@@ -194,6 +197,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	}
 	if err != nil {
 		return rev, err
+	}
+	if rev.Kind == revision.Job && app.Plan.Stack != nil {
+		return rev, fault.New(fault.InvalidApp, "a job cannot have a Compose stack: nothing would ever stop it")
 	}
 	rev.Plan, rev.Vars, r.nodeVars = app.Plan, app.Vars, app.NodeVars
 	rev.Images, err = r.pinImages(ctx, app.Images)

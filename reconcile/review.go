@@ -45,7 +45,8 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 }
 
 func (r *resolution) reviewNodes(out *deployv1.Review) {
-	var absent, dry []string
+	var absent, dry, cordoned []string
+	oneOfThem := r.result.Placement.Any && r.result.Kind == revision.Job
 	for _, target := range r.result.Chosen.List {
 		c, _ := r.node(target.Name)
 		switch {
@@ -56,12 +57,18 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 		default:
 			out.NodesAdded = append(out.NodesAdded, target.Name)
 		}
-		if !c.connected {
+		if c.cordoned && target.Action != revision.ActionStop && !oneOfThem {
+			cordoned = append(cordoned, target.Name)
+		}
+		if !c.connected && !oneOfThem {
 			absent = append(absent, target.Name)
 		}
-		if c.facts.Has(facts.DryRun) && target.Action != revision.ActionCheck {
+		if c.facts.Has(facts.DryRun) && target.Action != revision.ActionCheck && !oneOfThem {
 			dry = append(dry, target.Name)
 		}
+	}
+	if cordoned != nil {
+		r.warn("Cordoned now: %s. A node that is still cordoned at its turn is left behind, and the rollout fails.", text.List(cordoned))
 	}
 	if dry != nil {
 		r.warn("The agent has --dry-run on %s, so nothing will change there.", text.List(dry))

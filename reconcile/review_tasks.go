@@ -51,6 +51,9 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		if err != nil {
 			return manifest.OnNode(t.Name, err)
 		}
+		if t.Action == revision.ActionJob {
+			delete(states, t.ID) // those are the records of the app, which a job leaves alone
+		}
 		diff := states[t.ID].Diff(steps)
 		byNode[t.Name] = diff
 		diffs.Add(t.Name, signature(diff), diff)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -47,12 +48,14 @@ func (s *Service) advanceAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var failures []error
+	// Slots that have come free go first to those that have waited longest.
+	view, err := s.allocateIfNeeded(ctx)
+	failures := []error{err}
 	for _, rollout := range active {
 		// A look without locks, since most passes find nothing to do.
 		p, err := s.progress(ctx, s.store.Read(), rollout, leader.Term)
 		if err == nil && !p.next().empty() {
-			err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error { return s.advance(ctx, tx, term, rollout.ID) })
+			err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error { return s.advance(ctx, tx, term, rollout.ID, view) })
 		}
 		failures = append(failures, err)
 	}
@@ -69,7 +72,10 @@ func (s *Service) progress(ctx context.Context, q *db.Queries, rollout db.Rollou
 }
 
 // advance decides a rollout's next steps under lock, and records them.
-func (s *Service) advance(ctx context.Context, tx *store.Tx, term, rolloutID int64) error {
+func (s *Service) advance(ctx context.Context, tx *store.Tx, term, rolloutID int64, view fleet.View) error {
+	if err := tx.LockAllocation(ctx); err != nil {
+		return err
+	}
 	rollout, err := tx.LockRollout(ctx, rolloutID)
 	if err != nil || rollout.EndedAt != nil {
 		return err
@@ -99,7 +105,10 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term, rolloutID int
 		}
 	}
 	if len(next.wave) > 0 {
-		return openWave(ctx, tx, p, next.wave, subject)
+		if err := openWave(ctx, tx, p, next.wave, subject); err != nil {
+			return err
+		}
+		return allocateRuns(ctx, tx, term, view)
 	}
 	if next.verdict == "" {
 		return nil
@@ -138,7 +147,7 @@ func endRuns(ctx context.Context, tx *store.Tx, endings []ending) error {
 func openWave(ctx context.Context, tx *store.Tx, p progress, wave []db.ListRunsRow, subject ledger.Subject) error {
 	var runs, nodes []string
 	for _, r := range wave {
-		runs, nodes = append(runs, string(r.Run.ID)), append(nodes, r.Node)
+		runs, nodes = append(runs, string(r.Run.ID)), append(nodes, nodeOf(r))
 	}
 	first, last := wave[0].Run, p.runs[len(p.runs)-1].Run
 	tx.Record(ledger.Receipt{Kind: ledger.RolloutWave, Actor: ledger.Reconciler, Subject: subject, Nodes: nodes,
@@ -146,5 +155,5 @@ func openWave(ctx context.Context, tx *store.Tx, p progress, wave []db.ListRunsR
 	if err := tx.SetDesiredState(ctx, p.rollout.ProjectID, runs); err != nil {
 		return err
 	}
-	return tx.OfferRuns(ctx, p.term, runs)
+	return tx.MakeRunsDue(ctx, runs)
 }

@@ -50,25 +50,22 @@ func (r *resolution) targets(rev revision.Revision) (targets []revision.Target, 
 		return nil, nil, r.view.Err()
 	}
 	targets, warnings, err = placing{
-		project: r.project.Name, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful, leaderNode: r.view.Leader.Node, nodes: r.nodes,
+		project: r.project.Name, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful && rev.Kind != revision.Job, leaderNode: r.view.Leader.Node, nodes: r.nodes,
 	}.place()
-	if rev.Kind != revision.Check {
-		return targets, warnings, err
-	}
-	var checks []revision.Target
+	var kept []revision.Target
 	var leaving []string
 	for _, t := range targets {
-		if t.Action == revision.ActionStop {
-			leaving = append(leaving, t.Name)
-		} else {
-			t.Action = revision.ActionCheck
-			checks = append(checks, t)
+		if t.Action != revision.ActionStop {
+			t.Action = rev.Kind.Action()
+		} else if leaving = append(leaving, t.Name); rev.Kind != revision.Apply {
+			continue
 		}
+		kept = append(kept, t)
 	}
-	if leaving != nil {
+	if leaving != nil && rev.Kind == revision.Check {
 		warnings = append(warnings, "An apply would also stop the app on "+text.List(leaving)+". This dry run leaves that out.")
 	}
-	return checks, warnings, err
+	return kept, warnings, err
 }
 
 // chosenNodes returns the targets that get the app's tasks.

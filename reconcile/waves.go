@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // waves splits the targets: a canary, then batches, and last the stops, once
@@ -78,17 +79,22 @@ func (p progress) next() steps {
 	var s steps
 	nodesIn := map[db.RunState][]string{}
 	settle := func(r db.ListRunsRow, state db.RunState, detail string) {
-		if nodesIn[state] = append(nodesIn[state], r.Node); state != r.Run.State {
+		if nodesIn[state] = append(nodesIn[state], nodeOf(r)); state != r.Run.State {
 			s.end = append(s.end, ending{r.Run.ID, state, detail})
 		}
 	}
-	var queued []db.ListRunsRow
+	// Those that are queued wait for their wave, and those that are waiting for a slot.
+	var queued, waiting []db.ListRunsRow
 	for _, r := range p.runs {
-		if r.Run.State == db.RunStateQueued {
+		if r.Run.State == db.RunStateQueued && r.Run.DueAt == nil {
 			queued = append(queued, r)
 			continue
 		}
 		state, detail := p.judge(r)
+		if state == db.RunStateQueued {
+			waiting = append(waiting, r)
+			continue
+		}
 		settle(r, state, detail)
 		if (state == db.RunStateAllocated || state == db.RunStateRunning) && r.Run.Term != p.term {
 			s.restamp = append(s.restamp, r.Run.ID)
@@ -96,20 +102,27 @@ func (p progress) next() steps {
 	}
 
 	inFlight := len(nodesIn[db.RunStateAllocated])+len(nodesIn[db.RunStateRunning]) > 0
-	if halt := p.halt(nodesIn, queued, inFlight); halt != "" {
-		for _, r := range queued {
+	if halt := p.halt(nodesIn, queued, inFlight || waiting != nil); halt != "" {
+		for _, r := range slices.Concat(waiting, queued) {
 			settle(r, db.RunStateSkipped, halt)
 		}
-		queued = nil
+		queued, waiting = nil, nil
 	}
 	switch {
-	case inFlight:
+	case inFlight || waiting != nil:
 	case len(queued) > 0:
 		s.wave = slices.DeleteFunc(slices.Clone(queued), func(r db.ListRunsRow) bool { return r.Run.Wave != queued[0].Run.Wave })
 	default:
 		s.verdict, s.detail = p.verdict(nodesIn)
 	}
 	return s
+}
+
+func nodeOf(r db.ListRunsRow) string {
+	if store.HasNoNode(r.Run) {
+		return "any node"
+	}
+	return r.Node
 }
 
 // judge returns the state that a run should have, which is its own unless the leader must give up on it.
@@ -119,17 +132,28 @@ func (p progress) judge(r db.ListRunsRow) (db.RunState, string) {
 	overdue := func(since *time.Time, limit time.Duration) bool {
 		return r.Run.Term == p.term && p.now.After(since.Add(limit)) && p.now.After(r.Run.OfferedAt.Add(2*p.patience))
 	}
+	waiting, limit := r.Run.State == db.RunStateQueued, time.Duration(p.rollout.TimeoutSeconds)*time.Second
+	unstarted, movable := waiting || allocated, len(r.Run.Candidates) > 0
 	switch {
-	case allocated && p.rollout.State == db.RolloutStateCanceling:
+	case unstarted && p.rollout.State == db.RolloutStateCanceling:
 		return db.RunStateSkipped, "the rollout was canceled"
-	case allocated && r.Unreachable:
+	case (waiting || (allocated && movable)) && p.now.After(r.Run.DueAt.Add(limit)):
+		return db.RunStateSkipped, "no free slot came within " + text.Duration(limit)
+	case unstarted && movable:
+	case unstarted && r.Removed:
+		return db.RunStateSkipped, "the node was removed"
+	case unstarted && r.Unreachable:
 		return db.RunStateSkipped, "the node is unreachable"
+	case waiting && r.Cordoned && r.Run.Action != revision.ActionStop:
+		return db.RunStateSkipped, "the node is cordoned"
+	case running && r.Removed:
+		return db.RunStateLost, "the node was removed while it ran"
 	case allocated && overdue(r.Run.OfferedAt, 0):
 		return db.RunStateSkipped, fmt.Sprintf("the node did not start within %s", 2*p.patience)
 	case running && r.Run.AwayUntil != nil && p.now.Before(*r.Run.AwayUntil):
 	case running && r.Unreachable:
 		return db.RunStateLost, "the node became unreachable while it ran"
-	case running && overdue(cmp.Or(r.Run.AwayUntil, r.Run.StartedAt), time.Duration(p.rollout.TimeoutSeconds)*time.Second+2*p.patience):
+	case running && overdue(cmp.Or(r.Run.AwayUntil, r.Run.StartedAt), limit+2*p.patience):
 		return db.RunStateLost, "the node reported no outcome by the run's deadline"
 	}
 	return r.Run.State, ""
@@ -141,7 +165,7 @@ func (p progress) halt(nodesIn map[db.RunState][]string, queued []db.ListRunsRow
 	switch {
 	case p.rollout.State == db.RolloutStateCanceling:
 		return "the rollout was canceled"
-	case len(broken) > 0:
+	case len(broken) > 0 && p.runs[0].Run.Action != revision.ActionCheck:
 		return "the rollout stopped at " + text.List(broken)
 	case !inFlight && len(queued) > 0 && queued[0].Run.Action == revision.ActionStop && len(nodesIn[db.RunStateSkipped])+len(p.onlyChecked()) > 0:
 		return "kept running, because not every chosen node was reached"

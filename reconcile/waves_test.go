@@ -94,7 +94,7 @@ func take(t *rapid.T, p *progress, s steps) {
 				t.Fatalf("wave %d opened, with %+v", opened.Run.Wave, p.runs)
 			}
 			if run := &p.runs[i].Run; run.ID == opened.Run.ID {
-				run.State, run.Term, run.OfferedAt = db.RunStateAllocated, p.term, &now
+				run.DueAt = &now
 			}
 		}
 	}
@@ -102,7 +102,11 @@ func take(t *rapid.T, p *progress, s steps) {
 
 func happen(t *rapid.T, p *progress) {
 	now, r := p.now, &p.runs[rapid.IntRange(0, len(p.runs)-1).Draw(t, "node")]
-	switch event := rapid.SampledFrom([]string{"work", "work", "work", "work", "work", "work", "fail", "vanish", "elect", "cancel", "time"}).Draw(t, "event"); {
+	switch event := rapid.SampledFrom([]string{"work", "work", "work", "work", "work", "work", "fail", "vanish", "cordon", "elect", "cancel", "time"}).Draw(t, "event"); {
+	case event == "work" && r.Run.State == db.RunStateQueued && r.Run.DueAt != nil:
+		r.Run.State, r.Run.Term, r.Run.OfferedAt = db.RunStateAllocated, p.term, &now
+	case event == "cordon":
+		r.Cordoned = true
 	case event == "work" && r.Run.State == db.RunStateAllocated:
 		r.Run.State, r.Run.StartedAt = db.RunStateRunning, &now
 	case event == "work" && r.Run.State == db.RunStateRunning:

@@ -144,7 +144,7 @@ func (tx *Tx) AddOrg(ctx context.Context, by ledger.Actor, name string, admin id
 	} else if created == 0 {
 		return fault.New(fault.AlreadyExists, "there is already an org named %s", name)
 	}
-	if err := tx.addPool(ctx, name, id.Default); err != nil {
+	if err := tx.AddPool(ctx, name, id.Default); err != nil {
 		return err
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.OrgCreated, Actor: by, Subject: ledger.Subject{Org: name}, Summary: "created org " + name})

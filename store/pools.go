@@ -6,12 +6,15 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 )
 
 // A sealed identity opens only for its own pool, even if its row is moved.
 func identityPurpose(org, pool string) string { return "identity of pool " + org + "/" + pool }
 
-func (tx *Tx) addPool(ctx context.Context, org, name string) error {
+// AddPool makes an open pool, with a key for its secrets.
+func (tx *Tx) AddPool(ctx context.Context, org, name string) error {
 	identity, err := age.GenerateX25519Identity()
 	if err != nil {
 		return err
@@ -20,7 +23,11 @@ func (tx *Tx) addPool(ctx context.Context, org, name string) error {
 	if err != nil {
 		return err
 	}
-	return tx.CreatePool(ctx, db.CreatePoolParams{Org: org, Name: name, Recipient: identity.Recipient().String(), SealedIdentity: sealed})
+	created, err := tx.CreatePool(ctx, db.CreatePoolParams{Org: org, Name: name, Recipient: identity.Recipient().String(), SealedIdentity: sealed})
+	if err == nil && created == 0 {
+		return fault.New(fault.AlreadyExists, "there is already a pool named %s", name).WithHint("Change it with: deployctl pool set %s", name)
+	}
+	return err
 }
 
 // PoolIdentity returns the key that opens the secrets of a pool's nodes.
@@ -34,4 +41,9 @@ func (s *Store) PoolIdentity(ctx context.Context, org, name string) (*age.X25519
 		return nil, err
 	}
 	return age.ParseX25519Identity(string(plain))
+}
+
+// NodeSubject returns what a node's receipts are about.
+func NodeSubject(n db.Node) ledger.Subject {
+	return ledger.Subject{Org: n.Org, Pool: n.Pool, Node: n.Name}
 }

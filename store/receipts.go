@@ -50,6 +50,8 @@ func (s *Store) append(ctx context.Context, tx *Tx) error {
 		rows.Projects = append(rows.Projects, r.Project)
 		rows.Nodes = append(rows.Nodes, r.Node)
 		rows.ProposalIds = append(rows.ProposalIds, string(r.Proposal))
+		rows.RunIds = append(rows.RunIds, string(r.Run))
+		rows.Pools = append(rows.Pools, r.Pool)
 	}
 	checkpoint, err := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}.Sign(s.keys.signer)
 	if err != nil {
@@ -140,6 +142,7 @@ func alteredColumn(row db.Receipt) string {
 		{"body", err == nil}, {"number", row.Number == r.Number}, {"time", row.Time.Equal(r.Time)},
 		{"kind", row.Kind == string(r.Kind)}, {"actor", row.Actor == r.Name}, {"org", row.Org == r.Org},
 		{"project", row.Project == r.Project}, {"node", row.Node == r.Node}, {"proposal_id", row.ProposalID == string(r.Proposal)},
+		{"run_id", row.RunID == string(r.Run)}, {"pool", row.Pool == r.Pool},
 	} {
 		if !column.agrees {
 			return column.name

@@ -29,6 +29,9 @@ func DescribeRollout(r db.Rollout) *deployv1.Rollout {
 	}
 }
 
+// HasNoNode reports whether a run is for any node, and has not been given to one.
+func HasNoNode(r db.Run) bool { return r.Candidates != nil && r.OfferedAt == nil }
+
 // LoadRollout returns a proposal's rollout with its runs, or nil if it has none.
 func LoadRollout(ctx context.Context, q *db.Queries, proposal db.Proposal) (*deployv1.Rollout, error) {
 	rollouts, err := q.ProposalRollouts(ctx, []string{string(proposal.ID)})
@@ -38,6 +41,12 @@ func LoadRollout(ctx context.Context, q *db.Queries, proposal db.Proposal) (*dep
 	out := DescribeRollout(rollouts[0])
 	runs, err := q.ListRuns(ctx, rollouts[0].ID)
 	for _, row := range runs {
+		if HasNoNode(row.Run) {
+			row.Node = ""
+		}
+		if row.Run.State == db.RunStateQueued && row.Run.DueAt != nil {
+			row.Run.Detail = "waiting for a free slot"
+		}
 		out.Runs = append(out.Runs, &deployv1.Run{
 			Id: string(row.Run.ID), Node: row.Node, Wave: row.Run.Wave, Detail: row.Run.Detail, DryRun: row.Run.DryRun,
 			Action:    enum.Of[deployv1.Action](row.Run.Action),

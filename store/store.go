@@ -39,6 +39,7 @@ type Config struct {
 // Store is an open installation.
 type Store struct {
 	pool    *pgxpool.Pool
+	pulse   *pgxpool.Pool
 	log     *slog.Logger
 	master  masterkey.Key
 	keys    keys
@@ -58,6 +59,12 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		s.pool.Close()
 		return nil, err
 	}
+	single := s.pool.Config()
+	single.MinConns, single.MaxConns = 0, 1
+	if s.pulse, err = pgxpool.NewWithConfig(ctx, single); err != nil {
+		s.pool.Close()
+		return nil, err
+	}
 	ctx, s.stopListening = context.WithCancel(context.WithoutCancel(ctx))
 	s.listener.Go(func() { s.listen(ctx) })
 	return s, nil
@@ -67,11 +74,15 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 func (s *Store) Close() {
 	s.stopListening()
 	s.listener.Wait()
+	s.pulse.Close()
 	s.pool.Close()
 }
 
 // Read returns the queries, outside any transaction.
 func (s *Store) Read() *db.Queries { return db.New(s.pool) }
+
+// Pulse is Read on a connection of its own, so that a busy pool is not taken for a lost database.
+func (s *Store) Pulse() *db.Queries { return db.New(s.pulse) }
 
 // Changed returns a channel that closes when any replica next commits a change.
 // It is a nudge and can be missed, so those who wait on it also poll.
@@ -91,6 +102,7 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 	if poolConfig.ConnConfig.ConnectTimeout == 0 {
 		poolConfig.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
+	poolConfig.ConnConfig.DialFunc = dialer(poolConfig.ConnConfig.ConnectTimeout).DialContext
 	s := &Store{log: cfg.Logger}
 	if s.log == nil {
 		s.log = slog.Default()

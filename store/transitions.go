@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -82,7 +84,8 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 	if err != nil {
 		return p, err
 	}
-	summary := fmt.Sprintf("proposed to %s commit %s on %s", p.Proposal.Kind, text.ShortCommit(rev.GetCommit()), text.Count(len(rev.GetNodes()), "node"))
+	verb := strings.Replace(string(p.Proposal.Kind), string(revision.Job), "run a job from", 1)
+	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), text.Count(len(rev.GetNodes()), "node"))
 	if message != "" {
 		summary += ": " + message
 	}
@@ -126,6 +129,9 @@ func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, er
 	rows, err := tx.LockRuns(ctx, id.Strings(runs))
 	held := make(map[id.Run]*Run, len(rows))
 	for i := range rows {
+		if HasNoNode(rows[i].Run) {
+			rows[i].Node = ""
+		}
 		held[rows[i].Run.ID] = (*Run)(&rows[i])
 	}
 	return held, err
@@ -143,6 +149,6 @@ var runEndings = map[db.RunState]ledger.Kind{
 func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
 	r.Run.State = state
 	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason, DryRun: r.Run.DryRun,
-		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, r.Node, state, detail)})
+		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail)})
 	return tx.EndRun(ctx, r.Run.ID, state, detail)
 }

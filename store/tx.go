@@ -19,7 +19,7 @@ const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transacti
 const deadlockDetected = "40P01"
 
 // Tx is a transaction. Take locks in this order: idempotency key, term, org,
-// project, proposal, rollout, runs. The receipt counter comes last by itself.
+// project, proposal, allocation, rollout, runs. The receipt counter comes last by itself.
 type Tx struct {
 	*db.Queries
 	master   masterkey.Key

@@ -20,6 +20,7 @@ import (
 func serveCommand() *cobra.Command {
 	var where storage
 	var cfg server.Config
+	var etcd etcdAccess
 	var listen, nodeListen, certFile, keyFile string
 	hostname, _ := os.Hostname()
 	cmd := &cobra.Command{
@@ -35,15 +36,18 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if cfg.TLS, err = loadTLS(certFile, keyFile); err != nil {
+			if cfg.TLS, err = loadTLS("tls", certFile, keyFile); err != nil {
+				return err
+			}
+			if err := etcd.load(&cfg.Fleet); err != nil {
 				return err
 			}
 			if cfg.API, cfg.Nodes, err = server.Listen(ctx, listen, nodeListen, cfg.TLS != nil); err != nil {
 				return err
 			}
 			cfg.NodeAddress = cmp.Or(cfg.NodeAddress, reachableAt(cfg.Nodes, hostname))
-			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || cfg.NodeTimeout < time.Second {
-				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout a second or more")
+			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || min(cfg.Fleet.NodeTimeout, cfg.Fleet.CertificateLife) < time.Second {
+				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout and --node-cert-life a second or more")
 			}
 			if cfg.Store, err = store.Open(ctx, storeConfig); err != nil {
 				return err
@@ -60,23 +64,24 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&keyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&nodeListen, "node-listen", "127.0.0.1:7401", "`address` that nodes connect to, always with mutual TLS")
 	flags.StringVar(&cfg.NodeAddress, "node-address", "", "`host:port` at which nodes reach that, for pool tokens (default: from --node-listen)")
-	flags.StringSliceVar(&cfg.Etcd, "etcd", nil, "`URLs` of an etcd cluster")
-	flags.StringVar(&cfg.Name, "name", hostname, "this server's name, in status and receipts")
-	flags.StringVar(&cfg.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
-	flags.DurationVar(&cfg.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
+	etcd.flags(flags, &cfg.Fleet)
+	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own")
+	flags.StringVar(&cfg.Fleet.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
+	flags.DurationVar(&cfg.Fleet.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
+	flags.DurationVar(&cfg.Fleet.CertificateLife, "node-cert-life", fleet.DefaultCertificateLife, "how long a node's certificate lasts; it renews half way")
 	flags.BoolVar(&cfg.AllowLocalRepositories, "allow-local-repos", false, "let projects use repositories on this machine's disk")
 	flags.Uint32Var(&cfg.GitCacheMiB, "git-cache-mib", source.DefaultCacheSize>>20, "how much disk all clones of repositories may take")
 	flags.Uint32Var(&cfg.GitMemoryMiB, "git-memory-mib", source.DefaultMemory>>20, "how much memory reading one repository may take")
 	return cmd
 }
 
-func loadTLS(certFile, keyFile string) (*tls.Config, error) {
+func loadTLS(flagPrefix, certFile, keyFile string) (*tls.Config, error) {
 	if certFile == "" && keyFile == "" {
 		return nil, nil
 	}
 	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if err != nil {
-		return nil, fault.New(fault.InvalidArgument, "--tls-cert and --tls-key must name a certificate and its key: %v", err)
+		return nil, fault.New(fault.InvalidArgument, "--%[1]s-cert and --%[1]s-key must name a certificate and its key: %[2]v", flagPrefix, err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
 }

@@ -27,10 +27,8 @@ func serve(ctx context.Context, cfg server.Config) error {
 	}
 	defer unlock()
 
-	fl, err := fleet.Open(ctx, fleet.Config{
-		Store: cfg.Store, EtcdEndpoints: cfg.Etcd, EtcdDir: filepath.Join(cfg.StateDir, "etcd"),
-		Name: cfg.Name, OwnNode: cfg.OwnNode, NodeTimeout: cfg.NodeTimeout, Logger: cfg.Logger,
-	})
+	cfg.Fleet.Store, cfg.Fleet.EtcdDir, cfg.Fleet.Logger = cfg.Store, filepath.Join(cfg.StateDir, "etcd"), cfg.Logger
+	fl, err := fleet.Open(ctx, cfg.Fleet)
 	if err != nil {
 		return err
 	}

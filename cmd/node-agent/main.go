@@ -31,6 +31,7 @@ func main() {
 func enrolCommand(cfg *agent.Config) *cobra.Command {
 	hostname, _ := os.Hostname()
 	var name, tokenFile string
+	var again bool
 	cmd := &cobra.Command{
 		Use:     "enrol",
 		Short:   "Join a pool, once, with a pool token",
@@ -41,7 +42,7 @@ func enrolCommand(cfg *agent.Config) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: cfg.StateDir, Name: name, PoolToken: token, Server: cfg.Server}); err != nil {
+			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: cfg.StateDir, Name: name, PoolToken: token, Server: cfg.Server, Again: again}); err != nil {
 				return err
 			}
 			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", name, cfg.StateDir)
@@ -49,6 +50,7 @@ func enrolCommand(cfg *agent.Config) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&name, "name", strings.ToLower(hostname), "the node's name")
+	cmd.Flags().BoolVar(&again, "again", false, "become a new node, if this host was removed or is a copy of another; its apps' files stay")
 	cmd.Flags().StringVar(&tokenFile, "token-file", "-", "`file` that holds the pool token; - is standard input")
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
@@ -26,7 +27,7 @@ func (c Checkout) cacheDir() string { return filepath.Join(c.WorkDir, "files") }
 
 func (c Checkout) cached(f release.File) string { return filepath.Join(c.cacheDir(), f.Digest.Hex()) }
 
-// Lacking returns the files whose content is not in the cache, or is damaged there.
+// Lacking returns the files whose content is not in the cache, or is damaged there. It refuses if they would not fit.
 func (c Checkout) Lacking(r release.Release) ([]release.File, error) {
 	var lacking []release.File
 	seen := map[digest.Digest]bool{}
@@ -39,7 +40,11 @@ func (c Checkout) Lacking(r release.Release) ([]release.File, error) {
 			lacking = append(lacking, f)
 		}
 	}
-	return lacking, os.MkdirAll(c.cacheDir(), 0o700)
+	if err := os.MkdirAll(c.cacheDir(), 0o700); err != nil {
+		return nil, err
+	}
+	// Once for the cache, and once for the app's folder.
+	return lacking, needRoom(c.cacheDir(), slices.Concat(lacking, lacking))
 }
 
 // Keep puts content in the cache, if it is the file's. It needs no fsync, since Lacking checks every file again.

@@ -69,6 +69,9 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim) (Ch
 		}
 	}
 
+	if err := needRoom(c.Dir, changed); err != nil {
+		return Changes{}, err
+	}
 	if err := cmp.Or(c.saveListing(r), s.saveAside(), c.saveOwned(s.before, s.after)); err != nil {
 		return Changes{}, err
 	}

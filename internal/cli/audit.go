@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/ledger"
-	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -25,6 +22,7 @@ func (a *app) auditListCommand() *cobra.Command {
 	filter := new(deployv1.ReceiptFilter)
 	var since string
 	var limit int
+	var follow bool
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List receipts, oldest first",
@@ -35,9 +33,6 @@ func (a *app) auditListCommand() *cobra.Command {
 				return err
 			}
 			filter.Org = a.org
-			if err := checkKind(filter.GetKind()); err != nil {
-				return err
-			}
 			receipts, more, err := gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
 				return a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: filter, NewestFirst: true, PageSize: pageSize, PageToken: token})
 			})
@@ -51,6 +46,9 @@ func (a *app) auditListCommand() *cobra.Command {
 				}
 			}
 			slices.Reverse(receipts)
+			if follow {
+				return a.followReceipts(ctx, filter, receipts)
+			}
 			defer a.noteMore(more, "receipts")
 			return results(a, receipts, func() { a.out.list(receiptTable(receipts), "No receipts match.") })
 		}),
@@ -60,18 +58,42 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.StringVar(&filter.ProposalId, "proposal", "", "only this proposal's")
 	flags.StringVar(&filter.Actor, "actor", "", "only what this user did")
 	flags.StringVar(&filter.Node, "node", "", "only this node's")
-	flags.StringVar(&filter.Kind, "kind", "", "only this kind, such as run.failed, or all of one sort, such as run")
+	flags.StringVar(&filter.Kind, "kind", "", "only these kinds, such as run.failed, or all of a sort, such as proposal,node")
+	flags.StringVar(&filter.RunId, "run", "", "only this run's")
+	flags.StringVar(&filter.Pool, "pool", "", "only those of this pool, its tokens and its nodes")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on printing them as they come; in JSON, one on each line")
 	flags.StringVar(&since, "since", "", "only from this time on: 24h, 7d, 2026-01-31 (local time) or RFC 3339")
 	flags.IntVar(&limit, "limit", 1000, "show only the latest this many; 0 shows all")
 	return cmd
 }
 
-func checkKind(kind string) error {
-	known := id.Strings(ledger.Kinds)
-	if kind == "" || slices.ContainsFunc(known, func(k string) bool { return k == kind || strings.HasPrefix(k, kind+".") }) {
-		return nil
+// followReceipts prints receipts as they come. It goes on from the last one after a break, so it skips and repeats none.
+func (a *app) followReceipts(ctx context.Context, filter *deployv1.ReceiptFilter, earlier []*deployv1.Receipt) error {
+	req := &deployv1.WatchRequest{Filter: filter}
+	show := func(r *deployv1.Receipt) {
+		if req.After = r.GetNumber(); a.format == formatJSON {
+			_ = a.out.json(plain(r.ProtoReflect()), false)
+		} else {
+			a.out.table("", receiptTable([]*deployv1.Receipt{r})[1:])
+		}
 	}
-	return fault.New(fault.InvalidArgument, "there is no kind of receipt %q%s", kind, text.Suggest(kind, known))
+	for _, r := range earlier {
+		show(r)
+	}
+	for lastAnswer := time.Now(); ; {
+		stream, err := a.api.Audit.Watch(ctx, req)
+		if err == nil {
+			for stream.Receive() {
+				show(stream.Msg().GetReceipt())
+			}
+			err, lastAnswer = stream.Err(), time.Now()
+		}
+		if err = a.api.Explain(err); !wake.Wait(ctx, nil, time.Second) {
+			return nil
+		} else if err != nil && (fault.From(err).Cause.ExitCode() != 1 || time.Since(lastAnswer) > outagePatience) {
+			return err
+		}
+	}
 }
 
 func parseSince(value string, now time.Time) (*timestamppb.Timestamp, error) {

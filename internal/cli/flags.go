@@ -16,7 +16,6 @@ import (
 func varFlags(cmd *cobra.Command, vars *map[string]string, unset *[]string) {
 	cmd.Flags().Var((*program.Pairs)(vars), "var", "set a var; repeatable")
 	cmd.Flags().StringSliceVar(unset, "unset", nil, "remove a var; repeatable")
-	cmd.MarkFlagsOneRequired("var", "unset")
 }
 
 // lifetime is a duration flag that also takes days.
@@ -69,11 +68,12 @@ func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement 
 	flags.BoolVar(&p.Leader, "leader", false, "place on the node that the leading server names as its own")
 	flags.Var((*program.Pairs)(&p.Labels), "label", "place on nodes with this label; repeatable")
 	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
+	flags.BoolVar(&p.Any, "any", false, "run as a job, once, on the least loaded node of the pool or of those with the labels")
 	flags.Var((*replicas)(&p.Replicas), "replicas", "place on only this many of the matching nodes")
 	flags.BoolVar(unset, "unset-placement", false, "forget the placement that was given earlier")
 	cmd.MarkFlagsMutuallyExclusive("all", "replicas")
 	return func() *deployv1.Placement {
-		if len(p.GetNodes()) == 0 && !p.GetLeader() && len(p.GetLabels()) == 0 && !p.GetAll() && p.GetReplicas() == 0 {
+		if len(p.GetNodes()) == 0 && !p.GetLeader() && len(p.GetLabels()) == 0 && !p.GetAll() && p.GetReplicas() == 0 && !p.GetAny() {
 			return nil
 		}
 		return p

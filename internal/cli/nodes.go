@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,33 +15,55 @@ import (
 )
 
 func (a *app) nodesCommand() *cobra.Command {
-	return &cobra.Command{
+	req := &deployv1.ListNodesRequest{PageSize: pageSize}
+	cmd := &cobra.Command{
 		Use:     "nodes",
 		Short:   "List nodes",
-		Example: "  deployctl nodes",
+		Long:    "List nodes. With -o json, each also has its facts, its vars and the IDs of its runs.",
+		Example: "  deployctl nodes --pool payments",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			nodes, _, err := gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
-				return a.api.Fleet.ListNodes(ctx, &deployv1.ListNodesRequest{Org: a.org, PageSize: pageSize, PageToken: token})
+				req.Org, req.PageToken = a.org, token
+				return a.api.Fleet.ListNodes(ctx, req)
 			})
 			if err != nil {
 				return err
 			}
 			return results(a, nodes, func() {
-				t := newTable("NAME", "POOL", "STATE", "SYSTEM", "AGENT", "LABELS", "VARS")
+				t := newTable("NAME", "POOL", "STATE", "RUNS", "LAST PING", "ADDRESS", "SYSTEM", "AGENT", "LABELS")
 				for _, n := range nodes {
-					facts, agent := n.GetFacts(), n.GetVersion()
-					if facts["dry_run"] == "true" {
-						agent += " (dry run)"
-					}
-					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(enum.Word(n.GetState())),
-						normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]), normal.of(agent),
-						normal.of(text.Pairs(n.GetLabels())), normal.of(text.Pairs(n.GetVars())))
+					facts := n.GetFacts()
+					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(enum.Word(n.GetState())), normal.f("%d/%d", len(n.GetRuns()), n.GetMaxJobs()),
+						normal.of(ago(n.GetLastPing())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
+						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())), caution.of(strings.Join(nodeNotes(n), "; ")))
 				}
 				a.out.list(t, "No nodes. An admin lets one in with: deployctl pool token create")
 			})
 		}),
 	}
+	cmd.Flags().StringVar(&req.Pool, "pool", "", "only this pool's")
+	cmd.Flags().BoolVar(&req.HideServerNodes, "hide-server-nodes", false, "leave out those that a server names with --own-node")
+	return cmd
+}
+
+// copyNoticeTime is how long a copy that has not come back stays in the list.
+const copyNoticeTime = 7 * 24 * time.Hour
+
+func nodeNotes(n *deployv1.Node) (notes []string) {
+	if n.GetCordoned() {
+		notes = append(notes, "cordoned")
+	}
+	if n.GetFacts()["dry_run"] == "true" {
+		notes = append(notes, "dry run")
+	}
+	if skew := n.GetClockSkew(); skew != nil {
+		notes = append(notes, "clock skew: "+text.Skew(skew.AsDuration())+" the server")
+	}
+	if time.Since(n.GetCopySeenAt().AsTime()) < copyNoticeTime {
+		notes = append(notes, "a copy was refused "+distance(n.GetCopySeenAt()))
+	}
+	return notes
 }
 
 func (a *app) nodeCommand() *cobra.Command {
@@ -65,25 +88,67 @@ func (a *app) nodeCommand() *cobra.Command {
 		}),
 	}
 	label.Flags().StringSliceVar(&req.Unset, "unset", nil, "remove this label; repeatable")
-	return group("node", "Set a node's labels and vars", label, a.nodeSetCommand())
+	return group("node", "Label, configure, cordon and remove nodes", label, a.nodeSetCommand(),
+		a.nodeCordonCommand("cordon", "Give a node no more runs, but for stops; its apps go on", true),
+		a.nodeCordonCommand("uncordon", "Give a node runs again", false), a.nodeRemoveCommand())
+}
+
+func (a *app) setNode(ctx context.Context, name string, req *deployv1.SetNodeRequest) error {
+	req.Org, req.Name = a.org, name
+	res, err := a.api.Fleet.SetNode(ctx, req)
+	if err != nil {
+		return err
+	}
+	return a.result(res, func() { a.out.changes("node "+name, res.GetChanges()) })
 }
 
 func (a *app) nodeSetCommand() *cobra.Command {
 	req := new(deployv1.SetNodeRequest)
 	cmd := &cobra.Command{
 		Use:     "set NAME",
-		Short:   "Set or remove vars for every project on a node",
-		Example: "  deployctl node set web-1 --var bind=10.0.0.7",
+		Short:   "Change a node's vars, or how many runs it may have at once",
+		Example: "  deployctl node set web-1 --var bind=10.0.0.7 --max-jobs 2",
+		Args:    cobra.ExactArgs(1),
+	}
+	maxJobs := cmd.Flags().Int32("max-jobs", 5, "how many runs it may have at once")
+	varFlags(cmd, &req.Vars, &req.UnsetVars)
+	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
+		req.MaxJobs = ifGiven(cmd, "max-jobs", maxJobs)
+		return a.setNode(ctx, args[0], req)
+	})
+	return cmd
+}
+
+func (a *app) nodeCordonCommand(verb, short string, cordoned bool) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " NAME", Short: short, Example: "  deployctl node " + verb + " web-1", Args: cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			return a.setNode(ctx, args[0], &deployv1.SetNodeRequest{Cordoned: &cordoned})
+		}),
+	}
+}
+
+func (a *app) nodeRemoveCommand() *cobra.Command {
+	req := new(deployv1.RemoveNodeRequest)
+	cmd := &cobra.Command{
+		Use:     "remove NAME",
+		Short:   "Revoke a node's certificate and close its link, for good",
+		Example: "  deployctl node remove web-1",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			req.Org, req.Name = a.org, args[0]
-			res, err := a.api.Fleet.SetNode(ctx, req)
+			res, err := a.api.Fleet.RemoveNode(ctx, req)
 			if err != nil {
 				return err
 			}
-			return a.result(res, func() { a.out.changes("node "+req.GetName(), res.GetChanges()) })
+			return a.result(res, func() {
+				a.out.linef("Removed %s. Its name is free again. The host still has its pool's key, and any secret that it has read.", args[0])
+				if running := text.List(res.GetProjects()); running != "" {
+					a.out.line(caution.f("It may still run %s.", running))
+				}
+			})
 		}),
 	}
-	varFlags(cmd, &req.Vars, &req.UnsetVars)
+	cmd.Flags().BoolVar(&req.Force, "force", false, "remove it even if projects may still run there")
 	return cmd
 }

@@ -149,6 +149,14 @@ func clock(t *timestamppb.Timestamp) string {
 	return t.AsTime().Local().Format("2006-01-02 15:04:05 MST")
 }
 
+// ago is distance for what may never have happened.
+func ago(t *timestamppb.Timestamp) string {
+	if t == nil {
+		return "never"
+	}
+	return distance(t)
+}
+
 // distance words how far a time is from now: "3m ago", "in 24h".
 func distance(t *timestamppb.Timestamp) string {
 	d := time.Since(t.AsTime())
@@ -175,8 +183,8 @@ var stateTones = map[string]tone{
 	"succeeded": good, "idle": good, "approved": good,
 	"pending": caution, "canceling": caution, "skipped": caution, "unknown": caution,
 	"running": accent, "allocated": accent, "busy": accent,
-	"failed": bad, "lost": bad, "canceled": bad, "rejected": bad, "stale": bad,
-	"queued": faint, "withdrawn": faint, "expired": faint,
+	"errored": bad, "failed": bad, "lost": bad, "canceled": bad, "rejected": bad, "stale": bad,
+	"exited": faint, "queued": faint, "withdrawn": faint, "expired": faint,
 }
 
 // state shows the word for a state, in that state's tone.

@@ -45,7 +45,7 @@ func (v *progress) show(p *deployv1.Proposal) {
 			continue
 		}
 		v.printed[r.GetId()] = now
-		line := fmt.Sprintf("%s: %s %s", r.GetNode(), enum.Word(r.GetAction()), now)
+		line := fmt.Sprintf("%s: %s %s", nodeOf(r), enum.Word(r.GetAction()), now)
 		if r.GetEndedAt() != nil {
 			line += ": " + r.GetDetail()
 		}

@@ -28,7 +28,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 		}
 		p.field("Placement", normal.of(review.GetPlacement()), faint.f(" (%s)", origin))
 	}
-	p.review(review)
+	p.review(review, prop.GetKind())
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
 		p.heading("Policy changes since the last deploy")
 		for _, r := range changes {
@@ -147,9 +147,11 @@ func runTable(runs []*deployv1.Run) table {
 	return t
 }
 
+func nodeOf(r *deployv1.Run) string { return cmp.Or(r.GetNode(), "any node") }
+
 func runRow(r *deployv1.Run) []span {
 	return []span{
-		faint.f("wave %d", r.GetWave()), normal.of(r.GetNode()), normal.of(enum.Word(r.GetAction())),
+		faint.f("wave %d", r.GetWave()), normal.of(nodeOf(r)), normal.of(enum.Word(r.GetAction())),
 		state(enum.Word(r.GetState())), normal.of(r.GetDetail()),
 	}
 }

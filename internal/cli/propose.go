@@ -61,11 +61,15 @@ deployed, until --unset or --unset-placement.`,
 	flags.Var((*program.Names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
 	flags.BoolVar(&intent.Rerun, "rerun", false, "run the tasks even if the nodes already run this revision")
 	check := flags.Bool("check", false, "propose a dry run, in which each node reports what it would change")
+	job := flags.Bool("job", false, "run the tasks once, in a folder of their own, and leave the app as it is")
+	cmd.MarkFlagsMutuallyExclusive("check", "job")
 	placement := placementFlags(cmd, &intent.UnsetPlacement)
 	return a.proposing(cmd, func(ctx context.Context, project, message string) (*deployv1.Proposal, error) {
 		intent.Org, intent.Project, intent.Placement = a.org, project, placement()
 		if *check {
 			intent.Kind = deployv1.Kind_KIND_CHECK
+		} else if *job {
+			intent.Kind = deployv1.Kind_KIND_JOB
 		}
 		res, err := a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent, Message: message})
 		return res.GetProposal(), err

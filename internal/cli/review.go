@@ -25,13 +25,15 @@ var editMarks = map[deployv1.Edit]span{
 	deployv1.Edit_EDIT_UNCHANGED: faint.of("="),
 }
 
-func (p *printer) review(r *deployv1.Review) {
+func (p *printer) review(r *deployv1.Review, kind deployv1.Kind) {
 	p.commits(r)
 	p.files(r)
 	p.vars(r.GetVars())
 	p.secrets(r.GetSecrets())
 	p.services(r.GetServices())
-	p.nodes(r)
+	if kind != deployv1.Kind_KIND_JOB {
+		p.nodes(r)
+	}
 	switch {
 	case r.GetNothingToDo():
 		p.heading("Nothing to do")

@@ -20,6 +20,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // sealing holds the flags that say who can read secrets, and who is reading them now.
@@ -52,7 +53,7 @@ func (s *sealing) withPools(run func(args []string, poolKeys map[string]string) 
 			return run(args, nil)
 		}
 		return s.online(func(ctx context.Context, args []string) error {
-			pools, err := s.listPools(ctx)
+			pools, err := s.listPools(ctx, new(deployv1.ListPoolsRequest))
 			if err != nil {
 				return err
 			}

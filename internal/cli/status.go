@@ -49,8 +49,30 @@ func (a *app) overview(ctx context.Context) error {
 			a.out.linef("Leader %s, term %d, with quorum.", status.GetLeader(), status.GetTerm())
 		}
 		a.out.line()
+		a.out.servers(status)
 		a.out.projects(projects)
 	})
+}
+
+func (p *printer) servers(status *deployv1.GetStatusResponse) {
+	if len(status.GetServers()) < 2 {
+		return
+	}
+	t := newTable("SERVER", "STATE", "NODES", "VERSION")
+	for _, s := range status.GetServers() {
+		role, links := normal.of("follower"), fmt.Sprint(s.GetLinks())
+		switch {
+		case !s.GetUp():
+			role, links = bad.of("last seen "+distance(s.GetSeenAt())), "-"
+		case s.GetName() == status.GetLeader():
+			role = good.of("leader")
+		case !s.GetQuorum():
+			role = bad.of("no quorum")
+		}
+		t.add(normal.of(s.GetName()), role, normal.of(links), normal.of(s.GetVersion()))
+	}
+	p.table("", t)
+	p.line()
 }
 
 func (a *app) listProjects(ctx context.Context, archived bool) ([]*deployv1.Project, error) {

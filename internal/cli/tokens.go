@@ -67,11 +67,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 			return results(a, tokens, func() {
 				t := newTable("ID", "USER", "CREATED BY", "EXPIRES", "DESCRIPTION")
 				for _, token := range tokens {
-					expires := normal.of(distance(token.GetExpiresAt()))
-					if token.GetRevokedAt() != nil {
-						expires = faint.of("revoked")
-					}
-					t.add(normal.of(token.GetId()), normal.of(token.GetUser()), normal.of(token.GetCreatedBy()), expires, normal.of(token.GetDescription()))
+					t.add(normal.of(token.GetId()), normal.of(token.GetUser()), normal.of(token.GetCreatedBy()), expiry(token), normal.of(token.GetDescription()))
 				}
 				a.out.list(t, "No tokens.")
 			})

@@ -38,10 +38,12 @@ type Client struct {
 	Access    deployv1connect.AccessServiceClient
 	Audit     deployv1connect.AuditServiceClient
 	Fleet     deployv1connect.FleetServiceClient
+	Pools     deployv1connect.PoolServiceClient
 	Projects  deployv1connect.ProjectServiceClient
 	Proposals deployv1connect.ProposalServiceClient
 
-	server string
+	server    string
+	transport *http.Transport
 }
 
 // New returns a client. Mutating calls carry idempotencyKey or, if that is empty, a random key each.
@@ -58,6 +60,8 @@ func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
+		// Or a stream from a server that was cut off would wait for good.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
 	}
 	if c.CAFile != "" {
 		pem, _ := os.ReadFile(c.CAFile)
@@ -66,11 +70,12 @@ func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 		}
 	}
 	base := strings.TrimSuffix(c.Server, "/")
-	out, doer := &Client{server: base}, bearer{transport, c.Token}
+	out, doer := &Client{server: base, transport: transport}, bearer{transport, c.Token}
 	option := connect.WithInterceptors(out.retrying(idempotencyKey))
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
 	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
+	out.Pools = deployv1connect.NewPoolServiceClient(doer, base, option)
 	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)
 	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
 	return out, nil
@@ -103,7 +108,12 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 			for attempt := 1; ; attempt++ {
 				res, err := next(ctx, req)
 				err = c.Explain(err)
-				if !fault.Is(err, fault.ServerUnreachable) || attempt == attempts || !wake.Wait(ctx, nil, time.Duration(attempt)*200*time.Millisecond) {
+				// Over a new connection, a balancer may give it a server that is well.
+				unwell := fault.Is(err, fault.ServerUnreachable) || fault.Is(err, fault.DatabaseUnreachable)
+				if unwell {
+					c.transport.CloseIdleConnections()
+				}
+				if !unwell || attempt == attempts || !wake.Wait(ctx, nil, time.Duration(attempt)*200*time.Millisecond) {
 					return res, err
 				}
 			}

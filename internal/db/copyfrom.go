@@ -33,6 +33,7 @@ func (r iteratorForCreateRuns) Values() ([]interface{}, error) {
 		r.rows[0].Action,
 		r.rows[0].Wave,
 		r.rows[0].Effect,
+		r.rows[0].Candidates,
 	}, nil
 }
 
@@ -41,5 +42,5 @@ func (r iteratorForCreateRuns) Err() error {
 }
 
 func (q *Queries) CreateRuns(ctx context.Context, arg []CreateRunsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "action", "wave", "effect"}, &iteratorForCreateRuns{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "action", "wave", "effect", "candidates"}, &iteratorForCreateRuns{rows: arg})
 }

@@ -238,22 +238,34 @@ type Node struct {
 	Org         string
 	Pool        string
 	Name        string
-	PublicKey   []byte
 	Labels      StringMap
 	Vars        StringMap
-	Facts       facts.Facts
-	Version     string
+	MaxJobs     int32
+	Cordoned    bool
 	EnrolledAt  time.Time
+	RemovedAt   *time.Time
+	PublicKey   []byte
+	NextKey     []byte
+	Process     string
+	Contested   bool
+	CopySeenAt  *time.Time
 	LinkedAt    time.Time
+	Address     string
+	Version     string
+	Facts       facts.Facts
+	SkewSeconds int64
+	Exited      bool
 	Unreachable bool
 }
 
 type Pool struct {
-	Org            string
-	Name           string
-	Vars           StringMap
-	Recipient      string
-	SealedIdentity []byte
+	Org             string
+	Name            string
+	Description     string
+	AllowedProjects []string
+	Vars            StringMap
+	Recipient       string
+	SealedIdentity  []byte
 }
 
 type PoolToken struct {
@@ -265,6 +277,10 @@ type PoolToken struct {
 	Labels      StringMap
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
+	MaxUses     int32
+	Uses        int32
+	LastUsedAt  *time.Time
+	RevokedAt   *time.Time
 }
 
 type Project struct {
@@ -326,6 +342,8 @@ type Receipt struct {
 	Project    string
 	Node       string
 	ProposalID string
+	RunID      string
+	Pool       string
 }
 
 type ReceiptHash struct {
@@ -370,9 +388,20 @@ type Run struct {
 	Reported   *RunState
 	DryRun     bool
 	AwayUntil  *time.Time
+	Candidates []string
+	DueAt      *time.Time
 	OfferedAt  *time.Time
 	StartedAt  *time.Time
 	EndedAt    *time.Time
+}
+
+type Server struct {
+	Name    string
+	Version string
+	OwnNode string
+	Quorum  bool
+	Links   int32
+	SeenAt  time.Time
 }
 
 type Token struct {

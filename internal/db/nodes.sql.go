@@ -11,6 +11,17 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 )
 
+const countNodes = `-- name: CountNodes :one
+SELECT count(*) FROM nodes WHERE removed_at IS NULL AND NOT unreachable
+`
+
+func (q *Queries) CountNodes(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, countNodes)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const createNode = `-- name: CreateNode :execrows
 INSERT INTO nodes (id, org, pool, name, public_key, labels)
 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING
@@ -40,109 +51,41 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 	return result.RowsAffected(), nil
 }
 
-const createPool = `-- name: CreatePool :exec
-INSERT INTO pools (org, name, recipient, sealed_identity) VALUES ($1, $2, $3, $4)
-`
-
-type CreatePoolParams struct {
-	Org            string
-	Name           string
-	Recipient      string
-	SealedIdentity []byte
-}
-
-func (q *Queries) CreatePool(ctx context.Context, arg CreatePoolParams) error {
-	_, err := q.db.Exec(ctx, createPool,
-		arg.Org,
-		arg.Name,
-		arg.Recipient,
-		arg.SealedIdentity,
-	)
-	return err
-}
-
-const createPoolToken = `-- name: CreatePoolToken :exec
-INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
-`
-
-type CreatePoolTokenParams struct {
-	ID          id.Token
-	Org         string
-	Pool        string
-	Hash        []byte
-	Description string
-	Labels      StringMap
-	ExpiresAt   time.Time
-}
-
-func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams) error {
-	_, err := q.db.Exec(ctx, createPoolToken,
-		arg.ID,
-		arg.Org,
-		arg.Pool,
-		arg.Hash,
-		arg.Description,
-		arg.Labels,
-		arg.ExpiresAt,
-	)
-	return err
-}
-
-const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE id = $1
-`
-
-func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
-	row := q.db.QueryRow(ctx, getNode, argID)
-	var i Node
-	err := row.Scan(
-		&i.ID,
-		&i.Org,
-		&i.Pool,
-		&i.Name,
-		&i.PublicKey,
-		&i.Labels,
-		&i.Vars,
-		&i.Facts,
-		&i.Version,
-		&i.EnrolledAt,
-		&i.LinkedAt,
-		&i.Unreachable,
-	)
-	return i, err
-}
-
-const getPool = `-- name: GetPool :one
-SELECT org, name, vars, recipient, sealed_identity FROM pools WHERE org = $1 AND name = $2
-`
-
-func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, error) {
-	row := q.db.QueryRow(ctx, getPool, org, name)
-	var i Pool
-	err := row.Scan(
-		&i.Org,
-		&i.Name,
-		&i.Vars,
-		&i.Recipient,
-		&i.SealedIdentity,
-	)
-	return i, err
-}
-
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.public_key, nodes.labels, nodes.vars, nodes.facts, nodes.version, nodes.enrolled_at, nodes.linked_at, nodes.unreachable,
-       EXISTS (SELECT FROM runs WHERE node_id = nodes.id AND state = 'running') AS busy
-FROM nodes WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+       array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
+       (nodes.name = ANY ($1::text[]))::boolean AS beside_server
+FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
+WHERE org = $2 AND nodes.name > $3 AND removed_at IS NULL AND ($4::text = '' OR pool = $4)
+  AND NOT ($5::boolean AND nodes.name = ANY ($1::text[]))
+ORDER BY nodes.name LIMIT $6
 `
+
+type ListNodesParams struct {
+	BesideServers   []string
+	Org             string
+	After           string
+	Pool            string
+	HideServerNodes bool
+	PageSize        int32
+}
 
 type ListNodesRow struct {
-	Node Node
-	Busy bool
+	Node         Node
+	HeardAt      *time.Time
+	Runs         []string
+	BesideServer bool
 }
 
-func (q *Queries) ListNodes(ctx context.Context, org string, after string, pageSize int32) ([]ListNodesRow, error) {
-	rows, err := q.db.Query(ctx, listNodes, org, after, pageSize)
+func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNodesRow, error) {
+	rows, err := q.db.Query(ctx, listNodes,
+		arg.BesideServers,
+		arg.Org,
+		arg.After,
+		arg.Pool,
+		arg.HideServerNodes,
+		arg.PageSize,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -155,88 +98,28 @@ func (q *Queries) ListNodes(ctx context.Context, org string, after string, pageS
 			&i.Node.Org,
 			&i.Node.Pool,
 			&i.Node.Name,
-			&i.Node.PublicKey,
 			&i.Node.Labels,
 			&i.Node.Vars,
-			&i.Node.Facts,
-			&i.Node.Version,
+			&i.Node.MaxJobs,
+			&i.Node.Cordoned,
 			&i.Node.EnrolledAt,
+			&i.Node.RemovedAt,
+			&i.Node.PublicKey,
+			&i.Node.NextKey,
+			&i.Node.Process,
+			&i.Node.Contested,
+			&i.Node.CopySeenAt,
 			&i.Node.LinkedAt,
+			&i.Node.Address,
+			&i.Node.Version,
+			&i.Node.Facts,
+			&i.Node.SkewSeconds,
+			&i.Node.Exited,
 			&i.Node.Unreachable,
-			&i.Busy,
+			&i.HeardAt,
+			&i.Runs,
+			&i.BesideServer,
 		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const listPools = `-- name: ListPools :many
-SELECT org, name, vars, recipient, sealed_identity FROM pools WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
-`
-
-func (q *Queries) ListPools(ctx context.Context, org string, after string, pageSize int32) ([]Pool, error) {
-	rows, err := q.db.Query(ctx, listPools, org, after, pageSize)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []Pool
-	for rows.Next() {
-		var i Pool
-		if err := rows.Scan(
-			&i.Org,
-			&i.Name,
-			&i.Vars,
-			&i.Recipient,
-			&i.SealedIdentity,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const markReachable = `-- name: MarkReachable :exec
-UPDATE nodes SET unreachable = false WHERE id = $1
-`
-
-func (q *Queries) MarkReachable(ctx context.Context, argID id.Node) error {
-	_, err := q.db.Exec(ctx, markReachable, argID)
-	return err
-}
-
-const markUnreachable = `-- name: MarkUnreachable :many
-UPDATE nodes SET unreachable = true
-WHERE id = ANY ($1::text[]) AND NOT unreachable
-  AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING org, name
-`
-
-type MarkUnreachableRow struct {
-	Org  string
-	Name string
-}
-
-// A node that has linked since the leader looked is left alone.
-func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeconds float64) ([]MarkUnreachableRow, error) {
-	rows, err := q.db.Query(ctx, markUnreachable, ids, timeoutSeconds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []MarkUnreachableRow
-	for rows.Next() {
-		var i MarkUnreachableRow
-		if err := rows.Scan(&i.Org, &i.Name); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -248,7 +131,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable FROM nodes WHERE org = $1 AND name = $2
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -259,62 +142,40 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Org,
 		&i.Pool,
 		&i.Name,
-		&i.PublicKey,
 		&i.Labels,
 		&i.Vars,
-		&i.Facts,
-		&i.Version,
+		&i.MaxJobs,
+		&i.Cordoned,
 		&i.EnrolledAt,
-		&i.LinkedAt,
-		&i.Unreachable,
-	)
-	return i, err
-}
-
-const noteFacts = `-- name: NoteFacts :exec
-UPDATE nodes SET facts = $2 WHERE id = $1
-`
-
-func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) error {
-	_, err := q.db.Exec(ctx, noteFacts, iD, facts)
-	return err
-}
-
-const noteLink = `-- name: NoteLink :one
-UPDATE nodes SET version = $2, facts = $3, linked_at = now() WHERE id = $1 RETURNING id, org, pool, name, public_key, labels, vars, facts, version, enrolled_at, linked_at, unreachable
-`
-
-func (q *Queries) NoteLink(ctx context.Context, iD id.Node, version string, facts facts.Facts) (Node, error) {
-	row := q.db.QueryRow(ctx, noteLink, iD, version, facts)
-	var i Node
-	err := row.Scan(
-		&i.ID,
-		&i.Org,
-		&i.Pool,
-		&i.Name,
+		&i.RemovedAt,
 		&i.PublicKey,
-		&i.Labels,
-		&i.Vars,
-		&i.Facts,
-		&i.Version,
-		&i.EnrolledAt,
+		&i.NextKey,
+		&i.Process,
+		&i.Contested,
+		&i.CopySeenAt,
 		&i.LinkedAt,
+		&i.Address,
+		&i.Version,
+		&i.Facts,
+		&i.SkewSeconds,
+		&i.Exited,
 		&i.Unreachable,
 	)
 	return i, err
 }
 
 const orgNodes = `-- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts FROM nodes WHERE org = $1 ORDER BY name
+SELECT id, name, pool, labels, vars, facts, cordoned FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name
 `
 
 type OrgNodesRow struct {
-	ID     id.Node
-	Name   string
-	Pool   string
-	Labels StringMap
-	Vars   StringMap
-	Facts  facts.Facts
+	ID       id.Node
+	Name     string
+	Pool     string
+	Labels   StringMap
+	Vars     StringMap
+	Facts    facts.Facts
+	Cordoned bool
 }
 
 func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, error) {
@@ -333,6 +194,7 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 			&i.Labels,
 			&i.Vars,
 			&i.Facts,
+			&i.Cordoned,
 		); err != nil {
 			return nil, err
 		}
@@ -344,43 +206,30 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 	return items, nil
 }
 
-const poolTokenByHash = `-- name: PoolTokenByHash :one
-SELECT id, org, pool, hash, description, labels, created_at, expires_at FROM pool_tokens WHERE hash = $1 AND expires_at > now()
+const projectsThatMayRunOn = `-- name: ProjectsThatMayRunOn :many
+SELECT projects.name FROM runs
+JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
+WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
+GROUP BY projects.name
+HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
+     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+ORDER BY projects.name
 `
 
-func (q *Queries) PoolTokenByHash(ctx context.Context, hash []byte) (PoolToken, error) {
-	row := q.db.QueryRow(ctx, poolTokenByHash, hash)
-	var i PoolToken
-	err := row.Scan(
-		&i.ID,
-		&i.Org,
-		&i.Pool,
-		&i.Hash,
-		&i.Description,
-		&i.Labels,
-		&i.CreatedAt,
-		&i.ExpiresAt,
-	)
-	return i, err
-}
-
-const reachableNodes = `-- name: ReachableNodes :many
-SELECT id FROM nodes WHERE NOT unreachable
-`
-
-func (q *Queries) ReachableNodes(ctx context.Context) ([]id.Node, error) {
-	rows, err := q.db.Query(ctx, reachableNodes)
+// The counterpart of NodesThatMayRun, with the jobs and dry runs that have not ended.
+func (q *Queries) ProjectsThatMayRunOn(ctx context.Context, nodeID id.Node) ([]string, error) {
+	rows, err := q.db.Query(ctx, projectsThatMayRunOn, nodeID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []id.Node
+	var items []string
 	for rows.Next() {
-		var id id.Node
-		if err := rows.Scan(&id); err != nil {
+		var name string
+		if err := rows.Scan(&name); err != nil {
 			return nil, err
 		}
-		items = append(items, id)
+		items = append(items, name)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -388,29 +237,34 @@ func (q *Queries) ReachableNodes(ctx context.Context) ([]id.Node, error) {
 	return items, nil
 }
 
-const setNodeLabels = `-- name: SetNodeLabels :exec
-UPDATE nodes SET labels = $2 WHERE id = $1
+const removeNode = `-- name: RemoveNode :exec
+UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE id = $1
 `
 
-func (q *Queries) SetNodeLabels(ctx context.Context, iD id.Node, labels StringMap) error {
-	_, err := q.db.Exec(ctx, setNodeLabels, iD, labels)
+func (q *Queries) RemoveNode(ctx context.Context, argID id.Node) error {
+	_, err := q.db.Exec(ctx, removeNode, argID)
 	return err
 }
 
-const setNodeVars = `-- name: SetNodeVars :exec
-UPDATE nodes SET vars = $2 WHERE id = $1
+const saveNode = `-- name: SaveNode :exec
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5 WHERE id = $1
 `
 
-func (q *Queries) SetNodeVars(ctx context.Context, iD id.Node, vars StringMap) error {
-	_, err := q.db.Exec(ctx, setNodeVars, iD, vars)
-	return err
+type SaveNodeParams struct {
+	ID       id.Node
+	Labels   StringMap
+	Vars     StringMap
+	MaxJobs  int32
+	Cordoned bool
 }
 
-const setPoolVars = `-- name: SetPoolVars :exec
-UPDATE pools SET vars = $3 WHERE org = $1 AND name = $2
-`
-
-func (q *Queries) SetPoolVars(ctx context.Context, org string, name string, vars StringMap) error {
-	_, err := q.db.Exec(ctx, setPoolVars, org, name, vars)
+func (q *Queries) SaveNode(ctx context.Context, arg SaveNodeParams) error {
+	_, err := q.db.Exec(ctx, saveNode,
+		arg.ID,
+		arg.Labels,
+		arg.Vars,
+		arg.MaxJobs,
+		arg.Cordoned,
+	)
 	return err
 }

@@ -273,7 +273,7 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 
 const lastSucceeded = `-- name: LastSucceeded :one
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run
+WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run AND proposals.kind IN ('apply', 'stop')
 ORDER BY rollouts.generation DESC LIMIT 1
 `
 
@@ -553,7 +553,7 @@ WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action <> 'check' GROUP BY rollouts.id
+    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop') GROUP BY rollouts.id
 )
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'

@@ -42,12 +42,14 @@ WITH found AS NOT MATERIALIZED (
       AND ($7::text = '' OR actor = $7)
       AND ($8::text = '' OR node = $8)
       AND ($9::text = '' OR proposal_id = $9)
-      AND ($10::text = '' OR kind = $10 OR starts_with(kind, $10 || '.'))
-      AND time >= $11
+      AND ($10::text = '' OR run_id = $10)
+      AND ($11::text = '' OR pool = $11)
+      AND (coalesce(cardinality($12::text[]), 0) = 0 OR kind = ANY ($12::text[]))
+      AND time >= $13
 )
-(SELECT number, body FROM found WHERE NOT $12::boolean ORDER BY number LIMIT $13)
+(SELECT number, body FROM found WHERE NOT $14::boolean ORDER BY number LIMIT $15)
 UNION ALL
-(SELECT number, body FROM found WHERE $12::boolean ORDER BY number DESC LIMIT $13)
+(SELECT number, body FROM found WHERE $14::boolean ORDER BY number DESC LIMIT $15)
 `
 
 type FindReceiptsParams struct {
@@ -60,7 +62,9 @@ type FindReceiptsParams struct {
 	Actor       string
 	Node        string
 	ProposalID  string
-	Kind        string
+	RunID       string
+	Pool        string
+	Kinds       []string
 	Since       time.Time
 	NewestFirst bool
 	PageSize    int32
@@ -83,7 +87,9 @@ func (q *Queries) FindReceipts(ctx context.Context, arg FindReceiptsParams) ([]F
 		arg.Actor,
 		arg.Node,
 		arg.ProposalID,
-		arg.Kind,
+		arg.RunID,
+		arg.Pool,
+		arg.Kinds,
 		arg.Since,
 		arg.NewestFirst,
 		arg.PageSize,
@@ -211,10 +217,10 @@ func (q *Queries) PutReceiptHashes(ctx context.Context, indexes []int64, hashes 
 }
 
 const putReceipts = `-- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id)
+INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool)
 SELECT unnest($1::bigint[]), unnest($2::bytea[]), $3::timestamptz, unnest($4::text[]),
        unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
-       unnest($9::text[])
+       unnest($9::text[]), unnest($10::text[]), unnest($11::text[])
 `
 
 type PutReceiptsParams struct {
@@ -227,6 +233,8 @@ type PutReceiptsParams struct {
 	Projects    []string
 	Nodes       []string
 	ProposalIds []string
+	RunIds      []string
+	Pools       []string
 }
 
 func (q *Queries) PutReceipts(ctx context.Context, arg PutReceiptsParams) error {
@@ -240,12 +248,14 @@ func (q *Queries) PutReceipts(ctx context.Context, arg PutReceiptsParams) error 
 		arg.Projects,
 		arg.Nodes,
 		arg.ProposalIds,
+		arg.RunIds,
+		arg.Pools,
 	)
 	return err
 }
 
 const readReceipts = `-- name: ReadReceipts :many
-SELECT number, body, time, kind, actor, org, project, node, proposal_id FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
+SELECT number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
 `
 
 func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32) ([]Receipt, error) {
@@ -267,6 +277,8 @@ func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32)
 			&i.Project,
 			&i.Node,
 			&i.ProposalID,
+			&i.RunID,
+			&i.Pool,
 		); err != nil {
 			return nil, err
 		}

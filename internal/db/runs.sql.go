@@ -13,12 +13,13 @@ import (
 )
 
 type CreateRunsParams struct {
-	ID        id.Run
-	RolloutID int64
-	NodeID    id.Node
-	Action    revision.Action
-	Wave      int32
-	Effect    digest.Digest
+	ID         id.Run
+	RolloutID  int64
+	NodeID     id.Node
+	Action     revision.Action
+	Wave       int32
+	Effect     digest.Digest
+	Candidates []string
 }
 
 const endRun = `-- name: EndRun :exec
@@ -64,7 +65,7 @@ func (q *Queries) ListResults(ctx context.Context, proposalID id.Proposal) ([]Li
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable, nodes.cordoned, (nodes.removed_at IS NOT NULL)::boolean AS removed
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, nodes.name
 `
 
@@ -72,6 +73,8 @@ type ListRunsRow struct {
 	Run         Run
 	Node        string
 	Unreachable bool
+	Cordoned    bool
+	Removed     bool
 }
 
 func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow, error) {
@@ -97,11 +100,15 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.Reported,
 			&i.Run.DryRun,
 			&i.Run.AwayUntil,
+			&i.Run.Candidates,
+			&i.Run.DueAt,
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
 			&i.Node,
 			&i.Unreachable,
+			&i.Cordoned,
+			&i.Removed,
 		); err != nil {
 			return nil, err
 		}
@@ -151,6 +158,15 @@ func (q *Queries) LockActiveRuns(ctx context.Context, rolloutID int64) error {
 	return err
 }
 
+const lockAllocation = `-- name: LockAllocation :exec
+SELECT pg_advisory_xact_lock(hashtext('countersign allocation'))
+`
+
+func (q *Queries) LockAllocation(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, lockAllocation)
+	return err
+}
+
 const lockOutput = `-- name: LockOutput :one
 SELECT output_size FROM runs
 WHERE id = $1 AND node_id = $2 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
@@ -164,7 +180,7 @@ func (q *Queries) LockOutput(ctx context.Context, iD id.Run, nodeID id.Node) (in
 }
 
 const lockRuns = `-- name: LockRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        proposals.id AS proposal_id, proposals.digest, proposals.commit,
        projects.org, projects.name AS project, nodes.name AS node
 FROM runs
@@ -211,6 +227,8 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.Reported,
 			&i.Run.DryRun,
 			&i.Run.AwayUntil,
+			&i.Run.Candidates,
+			&i.Run.DueAt,
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
@@ -243,6 +261,60 @@ func (q *Queries) LockTaskState(ctx context.Context, projectID int64, nodeID id.
 	var tasks task.State
 	err := row.Scan(&tasks)
 	return tasks, err
+}
+
+const makeRunsDue = `-- name: MakeRunsDue :exec
+UPDATE runs SET due_at = clock_timestamp() WHERE id = ANY ($1::text[])
+`
+
+func (q *Queries) MakeRunsDue(ctx context.Context, ids []string) error {
+	_, err := q.db.Exec(ctx, makeRunsDue, ids)
+	return err
+}
+
+const nodeLoads = `-- name: NodeLoads :many
+SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
+       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running'))::bigint[] AS projects
+FROM nodes WHERE nodes.id = ANY ($1::text[])
+`
+
+type NodeLoadsRow struct {
+	ID          id.Node
+	Name        string
+	MaxJobs     int32
+	Cordoned    bool
+	Unreachable bool
+	DryRun      bool
+	Projects    []int64
+}
+
+func (q *Queries) NodeLoads(ctx context.Context, ids []string) ([]NodeLoadsRow, error) {
+	rows, err := q.db.Query(ctx, nodeLoads, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodeLoadsRow
+	for rows.Next() {
+		var i NodeLoadsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.MaxJobs,
+			&i.Cordoned,
+			&i.Unreachable,
+			&i.DryRun,
+			&i.Projects,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const noteAway = `-- name: NoteAway :execrows
@@ -338,6 +410,20 @@ func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
 	return items, nil
 }
 
+const placeRun = `-- name: PlaceRun :execrows
+UPDATE runs SET node_id = $1::text, candidates = array_remove(candidates, $1::text)
+WHERE id = $2 AND state IN ('queued', 'allocated')
+`
+
+// A run that has started never moves, and none goes back to a node that it has left.
+func (q *Queries) PlaceRun(ctx context.Context, node string, iD id.Run) (int64, error) {
+	result, err := q.db.Exec(ctx, placeRun, node, iD)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const putOutput = `-- name: PutOutput :exec
 INSERT INTO run_output (run_id, position, data) VALUES ($1, $2, $3)
 `
@@ -430,9 +516,54 @@ func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (R
 	return i, err
 }
 
+const runsToAllocate = `-- name: RunsToAllocate :many
+SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, rollouts.project_id
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.ended_at IS NULL AND rollouts.state = 'running'
+  AND ((runs.state = 'queued' AND runs.due_at IS NOT NULL) OR (runs.state = 'allocated' AND runs.candidates IS NOT NULL))
+ORDER BY runs.due_at, runs.id
+`
+
+type RunsToAllocateRow struct {
+	ID         id.Run
+	NodeID     id.Node
+	State      RunState
+	Action     revision.Action
+	Candidates []string
+	ProjectID  int64
+}
+
+// Those that wait for a slot, and jobs that can still move. Oldest first.
+func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, error) {
+	rows, err := q.db.Query(ctx, runsToAllocate)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RunsToAllocateRow
+	for rows.Next() {
+		var i RunsToAllocateRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.NodeID,
+			&i.State,
+			&i.Action,
+			&i.Candidates,
+			&i.ProjectID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const setDesiredState = `-- name: SetDesiredState :exec
 INSERT INTO desired_state (project_id, node_id, run_id)
-SELECT $1, node_id, id FROM runs WHERE id = ANY ($2::text[]) AND action <> 'check'
+SELECT $1, node_id, id FROM runs WHERE id = ANY ($2::text[]) AND action IN ('apply', 'stop')
 ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
 `
 

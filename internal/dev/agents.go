@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -86,7 +87,7 @@ func (a *agents) launch(ctx context.Context, name string) error {
 
 func (a *agents) enrol(ctx context.Context, name, stateDir string) error {
 	if a.poolToken == "" {
-		res, err := a.api.Fleet.CreatePoolToken(ctx, &deployv1.CreatePoolTokenRequest{Description: "deployd dev", Ttl: durationpb.New(time.Hour)})
+		res, err := a.api.Pools.CreatePoolToken(ctx, &deployv1.CreatePoolTokenRequest{Description: "deployd dev", Ttl: durationpb.New(time.Hour)})
 		if err != nil {
 			return err
 		}
@@ -110,7 +111,7 @@ func (a *agents) ready(ctx context.Context) (bool, error) {
 	listed, listErr := a.api.Fleet.ListNodes(ctx, &deployv1.ListNodesRequest{PageSize: 1000})
 	connected := 0
 	for _, node := range listed.GetNodes() {
-		if a.running[node.GetName()] != nil && node.GetState() != deployv1.NodeState_NODE_STATE_UNKNOWN {
+		if a.running[node.GetName()] != nil && wire.IsConnected(node) {
 			connected++
 		}
 	}

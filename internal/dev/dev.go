@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/fleet"
+
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/disk"
@@ -62,7 +64,7 @@ func Run(ctx context.Context, cfg Config) (err error) {
 func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 	stateDir := filepath.Join(cfg.Dir, "server")
 	srv := server.Config{
-		StateDir: stateDir, Name: "dev", OwnNode: nodeName(1), AllowLocalRepositories: true,
+		StateDir: stateDir, Fleet: fleet.Config{Name: "dev", OwnNode: nodeName(1)}, AllowLocalRepositories: true,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}
 	if srv.API, srv.Nodes, err = server.Listen(ctx, cfg.Listen, "127.0.0.1:0", false); err != nil {

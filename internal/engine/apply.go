@@ -44,6 +44,9 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 		r.records = append(r.records, record)
 		return nil
 	}
+	if err := r.Admit(); err != nil {
+		return err
+	}
 	if err := r.Journal.Began(record); err != nil {
 		return err
 	}

@@ -41,6 +41,8 @@ type Run struct {
 	Identities []age.Identity
 	Log        *Log
 	Journal    Journal
+	// Admit is asked before the secrets are read, before the release is installed, and before each step.
+	Admit func() error
 	// RebootedFor is the key of a step that asked for a reboot, if the host has booted since.
 	RebootedFor string
 
@@ -129,6 +131,9 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 		f, _ := r.Host.App.Files.Stat(name)
 		return f.Digest
 	}
+	if err := r.Admit(); err != nil {
+		return "", err
+	}
 	if err := r.plan(ctx); err != nil {
 		return "", err
 	}
@@ -138,6 +143,9 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 		return "in place", nil
 	}
 	if err := r.stage(ctx); err != nil {
+		return "", err
+	}
+	if err := r.Admit(); err != nil {
 		return "", err
 	}
 	return r.install(files)

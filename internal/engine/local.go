@@ -79,6 +79,7 @@ func (l Local) Do(ctx context.Context) (string, error) {
 	r := Run{
 		Host: task.Host{App: app, Node: node, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
 		Stop: l.Stop, DryRun: l.Check || l.NoCode, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
+		Admit: ctx.Err,
 		Fetch: func(_ context.Context, c checkout.Checkout) (release.Release, error) {
 			return files.Release, fill(c, files)
 		},

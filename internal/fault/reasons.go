@@ -41,6 +41,12 @@ const (
 	BadCall         Reason = "bad_call"
 	RefNotAllowed   Reason = "ref_not_allowed"
 	UnsignedCommit  Reason = "unsigned_commit"
+	PoolNotAllowed  Reason = "pool_not_allowed"
+	PoolAssigned    Reason = "pool_assigned"
+	PoolInUse       Reason = "pool_in_use"
+	NodeInUse       Reason = "node_in_use"
+	NodeRemoved     Reason = "node_removed"
+	NodeCopied      Reason = "node_copied"
 	Unsupported     Reason = "unsupported"
 
 	NoQuorum          Reason = "no_quorum"
@@ -54,6 +60,7 @@ const (
 	GitUnreachable      Reason = "git_unreachable"
 	RegistryUnreachable Reason = "registry_unreachable"
 	ServerUnreachable   Reason = "server_unreachable"
+	DatabaseUnreachable Reason = "database_unreachable"
 	RolloutFailed       Reason = "rollout_failed"
 	RolloutCanceled     Reason = "rollout_canceled"
 	LogTampered         Reason = "log_tampered"
@@ -91,13 +98,13 @@ var classes = map[Reason]Class{
 	Declined: ClassRefused, Rejected: ClassRefused, Withdrawn: ClassRefused, Expired: ClassRefused,
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
-	Unsupported: ClassRefused,
+	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld,
 
-	Unauthenticated: ClassSignedOut, PermissionDenied: ClassForbidden,
+	Unauthenticated: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden,
 
-	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable,
+	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable, DatabaseUnreachable: ClassUnreachable,
 	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed,
 	Interrupted: ClassFailed, Internal: ClassFailed,
 

@@ -3,6 +3,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -20,6 +21,22 @@ var Kinds []Kind
 func define(kind Kind) Kind {
 	Kinds = append(Kinds, kind)
 	return kind
+}
+
+// Matching returns the kinds that names stand for: each is a kind, or the part before its dot.
+func Matching(names []string) (kinds []string, err error) {
+	for _, name := range names {
+		before := len(kinds)
+		for _, kind := range id.Strings(Kinds) {
+			if kind == name || strings.HasPrefix(kind, name+".") {
+				kinds = append(kinds, kind)
+			}
+		}
+		if len(kinds) == before {
+			return nil, fault.New(fault.InvalidArgument, "there is no kind of receipt %.80q%s", name, text.Suggest(name, id.Strings(Kinds)))
+		}
+	}
+	return kinds, nil
 }
 
 // The kinds. docs/audit.md explains each.
@@ -41,11 +58,17 @@ var (
 	CredentialRemoved = define("credential.removed")
 	PolicyChanged     = define("policy.changed")
 
+	PoolCreated      = define("pool.created")
+	PoolDeleted      = define("pool.deleted")
 	PoolChanged      = define("pool.changed")
 	PoolTokenCreated = define("pool.token_created")
+	PoolTokenRevoked = define("pool.token_revoked")
 	NodeEnrolled     = define("node.enrolled")
 	NodeLabelled     = define("node.labelled")
 	NodeChanged      = define("node.changed")
+	NodeRenewed      = define("node.renewed")
+	NodeRemoved      = define("node.removed")
+	NodeCopyRefused  = define("node.copy_refused")
 	NodeUnreachable  = define("node.unreachable")
 	NodeReturned     = define("node.returned")
 
@@ -68,6 +91,7 @@ var (
 	RolloutFailed    = define("rollout.failed")
 	RolloutCanceled  = define("rollout.canceled")
 
+	RunMoved       = define("run.moved")
 	RunSucceeded   = define("run.succeeded")
 	RunFailed      = define("run.failed")
 	RunCanceled    = define("run.canceled")
@@ -102,6 +126,7 @@ type Subject struct {
 	Proposal id.Proposal   `json:"proposal,omitempty"`
 	Digest   digest.Digest `json:"digest,omitempty"`
 	Commit   string        `json:"commit,omitempty"`
+	Pool     string        `json:"pool,omitempty"`
 	Node     string        `json:"node,omitempty"`
 	Run      id.Run        `json:"run,omitempty"`
 	Fence    Fence         `json:"fence,omitzero"`

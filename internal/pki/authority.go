@@ -21,6 +21,9 @@ import (
 // address that they dial, so any TCP balancer can stand between.
 const ServerName = "deployd.countersign.invalid"
 
+// ProcessHeader holds the random word by which servers tell two agents with one certificate apart.
+const ProcessHeader = "countersign-process"
+
 const (
 	authorityLife = 20 * 365 * 24 * time.Hour
 	// backdate lets a node whose clock is behind accept a fresh certificate.
@@ -55,22 +58,22 @@ func NewAuthority(installation string) (Authority, error) {
 // Fingerprint identifies the authority in a pool token.
 func (a Authority) Fingerprint() digest.Digest { return digest.Of(a.Certificate) }
 
-func (a Authority) sign(template *x509.Certificate, public crypto.PublicKey) ([]byte, error) {
+func (a Authority) sign(template *x509.Certificate, public crypto.PublicKey, life time.Duration) ([]byte, error) {
 	parent, certErr := x509.ParseCertificate(a.Certificate)
 	key, keyErr := x509.ParseECPrivateKey(a.Key)
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, fmt.Errorf("read the certificate authority: %w", err)
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-backdate), parent.NotAfter
+	template.NotBefore, template.NotAfter = time.Now().Add(-backdate), time.Now().Add(life)
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	return x509.CreateCertificate(rand.Reader, template, parent, public, key)
 }
 
 // SignNode returns a client certificate that names the node.
-func (a Authority) SignNode(node id.Node, public crypto.PublicKey) ([]byte, error) {
+func (a Authority) SignNode(node id.Node, public crypto.PublicKey, life time.Duration) ([]byte, error) {
 	return a.sign(&x509.Certificate{
 		Subject: pkix.Name{CommonName: string(node)}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-	}, public)
+	}, public, life)
 }
 
 // NodeOf returns the node that a certificate names.
@@ -84,7 +87,7 @@ func (a Authority) ServerConfig() (*tls.Config, error) {
 	}
 	leaf, err := a.sign(&x509.Certificate{
 		DNSNames: []string{ServerName}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, key.Public())
+	}, key.Public(), authorityLife)
 	if err != nil {
 		return nil, err
 	}
@@ -92,10 +95,18 @@ func (a Authority) ServerConfig() (*tls.Config, error) {
 	return &tls.Config{
 		// The authority's certificate goes along, for nodes that know only its fingerprint.
 		Certificates: []tls.Certificate{{Certificate: [][]byte{leaf, a.Certificate}, PrivateKey: key}},
-		ClientAuth:   tls.VerifyClientCertIfGiven,
-		ClientCAs:    roots,
-		MinVersion:   tls.VersionTLS13,
-		NextProtos:   []string{"h2"},
+		ClientAuth:   tls.RequestClientCert,
+		// Expiry is left to each call, so that a node which was off for months can still renew.
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 {
+				return nil
+			}
+			cert := state.PeerCertificates[0]
+			_, err := cert.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: cert.NotBefore.Add(backdate), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+			return err
+		},
+		MinVersion: tls.VersionTLS13,
+		NextProtos: []string{"h2"},
 	}, err
 }
 

@@ -18,17 +18,21 @@ type Placement struct {
 	All    bool              `json:"all,omitempty"`
 	// Replicas limits Labels or All to this many nodes.
 	Replicas int `json:"replicas,omitempty"`
+	// Any makes the nodes that match candidates, of which one gets the run.
+	Any bool `json:"any,omitempty"`
 }
 
 // IsZero reports whether there is no rule.
 func (p Placement) IsZero() bool {
-	return len(p.Nodes) == 0 && !p.Leader && len(p.Labels) == 0 && !p.All && p.Replicas == 0
+	return len(p.Nodes) == 0 && !p.Leader && len(p.Labels) == 0 && !p.All && p.Replicas == 0 && !p.Any
 }
 
 // Normal checks the rule, and returns it in the one form that goes into a revision.
 func (p Placement) Normal() (Placement, error) {
-	byMatch := len(p.Labels) > 0 || p.All || p.Replicas != 0
+	byMatch := len(p.Labels) > 0 || p.All || p.Replicas != 0 || p.Any
 	switch {
+	case p.Any && (p.All || p.Replicas != 0):
+		return p, fault.New(fault.InvalidArgument, "a job for any node runs on one: it goes only with labels")
 	case p.Replicas < 0:
 		return p, fault.New(fault.InvalidArgument, "replicas must be 1 or more")
 	case (len(p.Nodes) > 0 && p.Leader) || (byMatch && (len(p.Nodes) > 0 || p.Leader)):
@@ -40,7 +44,7 @@ func (p Placement) Normal() (Placement, error) {
 		}
 	}
 	p.Nodes = slices.Compact(slices.Sorted(slices.Values(p.Nodes)))
-	p.All = byMatch && len(p.Labels) == 0
+	p.All = byMatch && len(p.Labels) == 0 && !p.Any
 	return p, id.CheckLabels(p.Labels)
 }
 
@@ -68,7 +72,10 @@ func (p Placement) String() string {
 	if p.Replicas > 0 {
 		count = text.Count(p.Replicas, "node")
 	}
-	if p.All {
+	if p.Any {
+		count = "any node"
+	}
+	if len(p.Labels) == 0 {
 		return count + " of the pool"
 	}
 	return fmt.Sprintf("%s with %s", count, text.Pairs(p.Labels))

@@ -28,7 +28,14 @@ const (
 	Stop  Kind = "stop"
 	// Check is a dry run.
 	Check Kind = "check"
+	// Job runs once.
+	Job Kind = "job"
 )
+
+func (k Kind) known() bool { return k == Apply || k == Stop || k == Check || k == Job }
+
+// ChangesDesiredState reports whether the kind moves the project's base, and what its nodes should run.
+func (k Kind) ChangesDesiredState() bool { return k == Apply || k == Stop }
 
 // Revision holds no time, requester or random id, so that equal inputs give equal bytes.
 type Revision struct {
@@ -96,7 +103,7 @@ func Decode(body []byte, want digest.Digest) (Revision, error) {
 	if err := canon.Unmarshal(body, &r); err != nil {
 		return r, fmt.Errorf("this version cannot read the revision: %w", err)
 	}
-	if r.Format != Format || (r.Kind != Apply && r.Kind != Stop && r.Kind != Check) {
+	if r.Format != Format || !r.Kind.known() {
 		return r, fmt.Errorf("this version cannot read a revision of format %d and kind %q", r.Format, r.Kind)
 	}
 	return r, nil

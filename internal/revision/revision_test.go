@@ -68,7 +68,7 @@ func TestDecodeRefusesWhatItCannotVouchFor(t *testing.T) {
 	testkit.Must(t, err)
 	_, err = Decode(append(encoded, ' '), digest.Of(encoded))
 	testkit.Fails(t, err, "has digest")
-	for from, to := range map[string]string{`"format":1`: `"format":2`, `"kind":"apply"`: `"kind":"job"`, `"org":`: `"sudo":true,"org":`, `"when":`: `"until":"x","when":`} {
+	for from, to := range map[string]string{`"format":1`: `"format":2`, `"kind":"apply"`: `"kind":"wipe"`, `"org":`: `"sudo":true,"org":`, `"when":`: `"until":"x","when":`} {
 		changed := bytes.Replace(encoded, []byte(from), []byte(to), 1)
 		_, err = Decode(changed, digest.Of(changed))
 		testkit.Fails(t, err, "cannot read")

@@ -23,6 +23,7 @@ const (
 	ActionApply Action = "apply"
 	ActionStop  Action = "stop"
 	ActionCheck Action = "check"
+	ActionJob   Action = "job"
 )
 
 // Action returns what a revision of the kind has its chosen nodes do.
@@ -136,7 +137,7 @@ func (r Revision) Verify(p Proof) (Target, error) {
 	if err := canon.Unmarshal(p.Leaf, &target); err != nil {
 		return target, fmt.Errorf("this version cannot read the target: %w", err)
 	}
-	if target.Action != ActionApply && target.Action != ActionStop && target.Action != ActionCheck {
+	if !Kind(target.Action).known() {
 		return target, fmt.Errorf("this version does not know the action %q", target.Action)
 	}
 	return target, nil

@@ -6,8 +6,8 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
-	"time"
 
+	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -21,9 +21,8 @@ type Config struct {
 	TLS         *tls.Config
 	NodeAddress string
 
-	Etcd                      []string
-	Name, OwnNode             string
-	NodeTimeout               time.Duration
+	// Fleet needs no store, folder or logger: those are the ones here.
+	Fleet                     fleet.Config
 	AllowLocalRepositories    bool
 	GitCacheMiB, GitMemoryMiB uint32
 	Logger                    *slog.Logger

@@ -30,6 +30,8 @@ type Host struct {
 	Mask   *secret.Mask
 	// Mark goes into the environment of every process, so that KillMarked can find it.
 	Mark string
+	// Env, if set, returns more variables for the app's own programs.
+	Env func() []string
 	// Kill is closed to kill the processes that the step's context has interrupted, and Stopping when the agent is told to stop.
 	Kill, Stopping <-chan struct{}
 

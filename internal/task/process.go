@@ -36,6 +36,9 @@ func inherit(names ...string) []string {
 // environment is what a task's own programs start with.
 func (h *Host) environment() []string {
 	env := inherit("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ")
+	if h.Env != nil {
+		env = append(env, h.Env()...)
+	}
 	if a := h.account; a != nil {
 		env = append(env, "HOME="+a.home, "USER="+a.name, "LOGNAME="+a.name)
 	}

@@ -115,6 +115,14 @@ func Suggest(word string, known []string) string {
 	return ""
 }
 
+// Skew words how far one clock is ahead of another: "3h behind".
+func Skew(ahead time.Duration) string {
+	if ahead < 0 {
+		return Duration(-ahead.Round(time.Minute)) + " behind"
+	}
+	return Duration(ahead.Round(time.Minute)) + " ahead of"
+}
+
 // Duration words a length of time without its trailing zeros: "24h", "1h30m", "45s".
 func Duration(d time.Duration) string {
 	s := d.String()

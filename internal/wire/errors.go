@@ -28,8 +28,15 @@ var codes = map[fault.Class]connect.Code{
 	fault.ClassWaiting:     connect.CodeDeadlineExceeded,
 }
 
+// Errors gives errors the form that the API promises. It is an interceptor, which passes every handler's through Error.
+type Errors struct {
+	Log *slog.Logger
+	// IsOutage tells a database that is away from a call that has gone wrong.
+	IsOutage func(error) bool
+}
+
 // Error returns err as the API gives it. An internal error's text goes to the log, not to the caller.
-func Error(ctx context.Context, log *slog.Logger, procedure string, err error) error {
+func (e Errors) Error(ctx context.Context, procedure string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -40,8 +47,12 @@ func Error(ctx context.Context, log *slog.Logger, procedure string, err error) e
 	switch {
 	case f.Cause == fault.Internal && ctx.Err() != nil:
 		f = fault.New(fault.ServerUnreachable, "the call was cut short, or the server is stopping").WithHint("Try again.")
+	case f.Cause == fault.Internal && e.IsOutage(err):
+		// Not logged for every call: the server's own loops say so, once.
+		f = fault.New(fault.DatabaseUnreachable, "the server cannot reach PostgreSQL, so it can neither read nor change anything").
+			WithHint("Running apps are left alone. The server's log has the cause.")
 	case f.Cause == fault.Internal:
-		log.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
+		e.Log.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
 		f = fault.New(fault.Internal, "the server failed to carry out the call").WithHint("The server's log has the cause.")
 	}
 	out := connect.NewError(codes[f.Cause.Class()], errors.New(text.Storable(f.Message, maxMessage)))
@@ -52,21 +63,18 @@ func Error(ctx context.Context, log *slog.Logger, procedure string, err error) e
 	return out
 }
 
-// Errors is an interceptor that passes every handler's error through Error.
-type Errors struct{ Log *slog.Logger }
-
 // WrapUnary implements connect.Interceptor.
 func (e Errors) WrapUnary(next connect.UnaryFunc) connect.UnaryFunc {
 	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 		res, err := next(ctx, req)
-		return res, Error(ctx, e.Log, req.Spec().Procedure, err)
+		return res, e.Error(ctx, req.Spec().Procedure, err)
 	}
 }
 
 // WrapStreamingHandler implements connect.Interceptor.
 func (e Errors) WrapStreamingHandler(next connect.StreamingHandlerFunc) connect.StreamingHandlerFunc {
 	return func(ctx context.Context, conn connect.StreamingHandlerConn) error {
-		return Error(ctx, e.Log, conn.Spec().Procedure, next(ctx, conn))
+		return e.Error(ctx, conn.Spec().Procedure, next(ctx, conn))
 	}
 }
 

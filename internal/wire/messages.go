@@ -20,7 +20,7 @@ func Time(t *time.Time) *timestamppb.Timestamp {
 // ReadPlacement checks a placement from a request.
 func ReadPlacement(p *deployv1.Placement) (revision.Placement, error) {
 	return revision.Placement{
-		Nodes: p.GetNodes(), Leader: p.GetLeader(), Labels: p.GetLabels(), All: p.GetAll(), Replicas: int(p.GetReplicas()),
+		Nodes: p.GetNodes(), Leader: p.GetLeader(), Labels: p.GetLabels(), All: p.GetAll(), Replicas: int(p.GetReplicas()), Any: p.GetAny(),
 	}.Normal()
 }
 
@@ -29,5 +29,10 @@ func Placement(p revision.Placement) *deployv1.Placement {
 	if p.IsZero() {
 		return nil
 	}
-	return &deployv1.Placement{Nodes: p.Nodes, Leader: p.Leader, Labels: p.Labels, All: p.All, Replicas: int32(p.Replicas)}
+	return &deployv1.Placement{Nodes: p.Nodes, Leader: p.Leader, Labels: p.Labels, All: p.All, Replicas: int32(p.Replicas), Any: p.Any}
+}
+
+// IsConnected reports whether a listed node has a link.
+func IsConnected(n *deployv1.Node) bool {
+	return n.GetState() == deployv1.NodeState_NODE_STATE_IDLE || n.GetState() == deployv1.NodeState_NODE_STATE_BUSY
 }

@@ -48,7 +48,8 @@ WITH deployed AS (
     UNION SELECT proposal_id FROM rollouts WHERE ended_at IS NULL
     UNION SELECT rollouts.proposal_id FROM desired_state
           JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
-          WHERE runs.action = 'apply'
+          JOIN nodes ON nodes.id = runs.node_id
+          WHERE runs.action = 'apply' AND nodes.removed_at IS NULL
 )
 UPDATE releases SET files = NULL
 WHERE files IS NOT NULL AND used_at < now() - interval '1 hour'

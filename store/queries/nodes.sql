@@ -1,61 +1,37 @@
--- name: CreatePool :exec
-INSERT INTO pools (org, name, recipient, sealed_identity) VALUES ($1, $2, $3, $4);
-
--- name: ListPools :many
-SELECT * FROM pools WHERE org = @org AND name > @after ORDER BY name LIMIT @page_size;
-
--- name: SetPoolVars :exec
-UPDATE pools SET vars = $3 WHERE org = $1 AND name = $2;
-
--- name: GetPool :one
-SELECT * FROM pools WHERE org = $1 AND name = $2;
-
--- name: CreatePoolToken :exec
-INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7);
-
--- name: PoolTokenByHash :one
-SELECT * FROM pool_tokens WHERE hash = $1 AND expires_at > now();
-
 -- name: CreateNode :execrows
 INSERT INTO nodes (id, org, pool, name, public_key, labels)
 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING;
 
--- name: GetNode :one
-SELECT * FROM nodes WHERE id = $1;
-
 -- name: NodeByName :one
-SELECT * FROM nodes WHERE org = $1 AND name = $2;
+SELECT * FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL;
 
 -- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts FROM nodes WHERE org = $1 ORDER BY name;
+SELECT id, name, pool, labels, vars, facts, cordoned FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name;
 
 -- name: ListNodes :many
-SELECT sqlc.embed(nodes),
-       EXISTS (SELECT FROM runs WHERE node_id = nodes.id AND state = 'running') AS busy
-FROM nodes WHERE org = @org AND name > @after ORDER BY name LIMIT @page_size;
+SELECT sqlc.embed(nodes), node_pings.heard_at,
+       array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
+       (nodes.name = ANY (@beside_servers::text[]))::boolean AS beside_server
+FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
+WHERE org = @org AND nodes.name > @after AND removed_at IS NULL AND (@pool::text = '' OR pool = @pool)
+  AND NOT (@hide_server_nodes::boolean AND nodes.name = ANY (@beside_servers::text[]))
+ORDER BY nodes.name LIMIT @page_size;
 
--- name: SetNodeLabels :exec
-UPDATE nodes SET labels = $2 WHERE id = $1;
+-- name: CountNodes :one
+SELECT count(*) FROM nodes WHERE removed_at IS NULL AND NOT unreachable;
 
--- name: SetNodeVars :exec
-UPDATE nodes SET vars = $2 WHERE id = $1;
+-- name: SaveNode :exec
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5 WHERE id = $1;
 
--- name: NoteFacts :exec
-UPDATE nodes SET facts = $2 WHERE id = $1;
+-- name: RemoveNode :exec
+UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE id = $1;
 
--- name: NoteLink :one
-UPDATE nodes SET version = $2, facts = $3, linked_at = now() WHERE id = $1 RETURNING *;
-
--- name: MarkReachable :exec
-UPDATE nodes SET unreachable = false WHERE id = $1;
-
--- name: ReachableNodes :many
-SELECT id FROM nodes WHERE NOT unreachable;
-
--- name: MarkUnreachable :many
--- A node that has linked since the leader looked is left alone.
-UPDATE nodes SET unreachable = true
-WHERE id = ANY (@ids::text[]) AND NOT unreachable
-  AND linked_at < now() - make_interval(secs => @timeout_seconds::float8)
-RETURNING org, name;
+-- name: ProjectsThatMayRunOn :many
+-- The counterpart of NodesThatMayRun, with the jobs and dry runs that have not ended.
+SELECT projects.name FROM runs
+JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
+WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
+GROUP BY projects.name
+HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
+     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+ORDER BY projects.name;

@@ -40,12 +40,12 @@ JOIN runs ON runs.id = desired_state.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE desired_state.project_id = $1 ORDER BY nodes.name;
+WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
 
 -- name: NodesThatMayRun :many
 -- Every node that has begun, or may yet begin, an apply with no successful stop after it.
-SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
+SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
+WHERE rollouts.project_id = $1 AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0);

@@ -67,7 +67,7 @@ ORDER BY rollouts.generation DESC LIMIT 1;
 
 -- name: LastSucceeded :one
 SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run
+WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run AND proposals.kind IN ('apply', 'stop')
 ORDER BY rollouts.generation DESC LIMIT 1;
 
 -- name: RollbackTarget :one
@@ -76,7 +76,7 @@ WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action <> 'check' GROUP BY rollouts.id
+    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop') GROUP BY rollouts.id
 )
 SELECT proposals.* FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'

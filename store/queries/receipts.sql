@@ -23,10 +23,10 @@ SELECT * FROM receipt_hashes WHERE index = ANY (@indexes::bigint[]);
 INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[]);
 
 -- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id)
+INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool)
 SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
        unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
-       unnest(@proposal_ids::text[]);
+       unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]);
 
 -- name: ReadReceipts :many
 SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;
@@ -42,7 +42,9 @@ WITH found AS NOT MATERIALIZED (
       AND (@actor::text = '' OR actor = @actor)
       AND (@node::text = '' OR node = @node)
       AND (@proposal_id::text = '' OR proposal_id = @proposal_id)
-      AND (@kind::text = '' OR kind = @kind OR starts_with(kind, @kind || '.'))
+      AND (@run_id::text = '' OR run_id = @run_id)
+      AND (@pool::text = '' OR pool = @pool)
+      AND (coalesce(cardinality(@kinds::text[]), 0) = 0 OR kind = ANY (@kinds::text[]))
       AND time >= @since
 )
 (SELECT * FROM found WHERE NOT @newest_first::boolean ORDER BY number LIMIT @page_size)

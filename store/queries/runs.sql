@@ -1,8 +1,8 @@
 -- name: CreateRuns :copyfrom
-INSERT INTO runs (id, rollout_id, node_id, action, wave, effect) VALUES ($1, $2, $3, $4, $5, $6);
+INSERT INTO runs (id, rollout_id, node_id, action, wave, effect, candidates) VALUES ($1, $2, $3, $4, $5, $6, $7);
 
 -- name: ListRuns :many
-SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable
+SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable, nodes.cordoned, (nodes.removed_at IS NOT NULL)::boolean AS removed
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, nodes.name;
 
 -- name: LockActiveRuns :exec
@@ -14,9 +14,34 @@ UPDATE runs SET term = @term, offered_at = clock_timestamp(),
     state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
 WHERE id = ANY (@ids::text[]) AND ended_at IS NULL;
 
+-- name: MakeRunsDue :exec
+UPDATE runs SET due_at = clock_timestamp() WHERE id = ANY (@ids::text[]);
+
+-- name: LockAllocation :exec
+SELECT pg_advisory_xact_lock(hashtext('countersign allocation'));
+
+-- name: RunsToAllocate :many
+-- Those that wait for a slot, and jobs that can still move. Oldest first.
+SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, rollouts.project_id
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.ended_at IS NULL AND rollouts.state = 'running'
+  AND ((runs.state = 'queued' AND runs.due_at IS NOT NULL) OR (runs.state = 'allocated' AND runs.candidates IS NOT NULL))
+ORDER BY runs.due_at, runs.id;
+
+-- name: NodeLoads :many
+SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
+       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running'))::bigint[] AS projects
+FROM nodes WHERE nodes.id = ANY (@ids::text[]);
+
+-- name: PlaceRun :execrows
+-- A run that has started never moves, and none goes back to a node that it has left.
+UPDATE runs SET node_id = @node::text, candidates = array_remove(candidates, @node::text)
+WHERE id = @id AND state IN ('queued', 'allocated');
+
 -- name: SetDesiredState :exec
 INSERT INTO desired_state (project_id, node_id, run_id)
-SELECT @project_id, node_id, id FROM runs WHERE id = ANY (@ids::text[]) AND action <> 'check'
+SELECT @project_id, node_id, id FROM runs WHERE id = ANY (@ids::text[]) AND action IN ('apply', 'stop')
 ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
 
 -- name: OfferedRuns :many

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -27,23 +28,28 @@ func Main(m *testing.M) {
 	_ = os.RemoveAll(binaries.dir)
 }
 
-// Bin returns the path of a program of this module, built as the tests were: with the race detector or without.
+// Bin returns the path of a program of this module.
 func Bin(t testing.TB, name string) string {
 	t.Helper()
 	binaries.once.Do(func() {
-		if binaries.dir, binaries.err = os.MkdirTemp("", "countersign-bin"); binaries.err != nil {
-			return
-		}
-		args := []string{"build", "-o", binaries.dir + "/", "-ldflags", "-w"}
-		if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-			args = append(args, "-race")
-		}
-		if out, err := exec.CommandContext(t.Context(), "go", append(args, module+"/cmd/...", module+"/e2e/etcd")...).CombinedOutput(); err != nil {
-			binaries.err = fmt.Errorf("go build: %w\n%s", err, out)
+		if binaries.dir, binaries.err = os.MkdirTemp("", "countersign-bin"); binaries.err == nil {
+			binaries.err = Build(t.Context(), binaries.dir, module+"/cmd/...", module+"/e2e/etcd")
 		}
 	})
 	testkit.Must(t, binaries.err)
 	return filepath.Join(binaries.dir, name)
+}
+
+// Build builds programs into a folder as the tests were built: with the race detector or without.
+func Build(ctx context.Context, dir string, args ...string) error {
+	build := []string{"build", "-o", dir + "/", "-ldflags", "-w"}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build = append(build, "-race")
+	}
+	if out, err := exec.CommandContext(ctx, "go", append(build, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // Env is the environment of the programs under test. A data race ends one with exit code 66.

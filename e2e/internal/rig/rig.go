@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/postgres"
 	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -161,10 +162,16 @@ func (r *Rig) AddUser(name string, grants ...*deployv1.Grant) {
 func (r *Rig) AddNode(env ...string) *Node {
 	r.T.Helper()
 	n := r.Enrol()
-	n.Daemon = NewDaemon(r.T, n.Name, slices.Concat(r.options.AgentEnv, env), Bin(r.T, "node-agent"), "run", "--state-dir", n.StateDir)
+	n.Daemon = r.Agent(n.StateDir, env...)
 	n.ready = func() { r.AwaitConnected(n, true) }
 	n.Start()
 	return n
+}
+
+// Agent describes a node-agent on a state folder, and does not start it.
+func (r *Rig) Agent(stateDir string, env ...string) *Daemon {
+	r.T.Helper()
+	return NewDaemon(r.T, filepath.Base(stateDir), slices.Concat(r.options.AgentEnv, env), Bin(r.T, "node-agent"), "run", "--state-dir", stateDir)
 }
 
 // Enrol makes a node's state folder, and starts no agent.
@@ -172,7 +179,7 @@ func (r *Rig) Enrol() *Node {
 	r.T.Helper()
 	n := &Node{Name: fmt.Sprintf("node-%d", len(r.Nodes)+1)}
 	n.StateDir = filepath.Join(r.Dir, n.Name)
-	token, err := r.API("admin").Fleet.CreatePoolToken(r.T.Context(), new(deployv1.CreatePoolTokenRequest))
+	token, err := r.API("admin").Pools.CreatePoolToken(r.T.Context(), new(deployv1.CreatePoolTokenRequest))
 	testkit.Must(r.T, err)
 	r.Run(token.GetSecret(), Bin(r.T, "node-agent"), "enrol", "--state-dir", n.StateDir, "--name", n.Name).OK()
 	r.Nodes = append(r.Nodes, n)
@@ -182,12 +189,21 @@ func (r *Rig) Enrol() *Node {
 // AwaitConnected waits until the fleet view has the node as connected, or as not.
 func (r *Rig) AwaitConnected(n *Node, want bool) {
 	r.T.Helper()
-	testkit.Eventually(r.T, fmt.Sprintf("%s connected = %t", n.Name, want), func() bool {
-		listed, err := r.API("admin").Fleet.ListNodes(r.T.Context(), new(deployv1.ListNodesRequest))
-		return err == nil && want == slices.ContainsFunc(listed.GetNodes(), func(node *deployv1.Node) bool {
-			return node.GetName() == n.Name && node.GetState() != deployv1.NodeState_NODE_STATE_UNKNOWN
+	r.AwaitNode(n, fmt.Sprint("connected = ", want), func(node *deployv1.Node) bool { return wire.IsConnected(node) == want })
+}
+
+// AwaitNode returns the node as it is listed, once that is as wanted.
+func (r *Rig) AwaitNode(n *Node, what string, wanted func(*deployv1.Node) bool) (found *deployv1.Node) {
+	r.T.Helper()
+	api := r.API("admin")
+	testkit.Eventually(r.T, n.Name+" is "+what, func() bool {
+		listed, _ := api.Fleet.ListNodes(r.T.Context(), new(deployv1.ListNodesRequest))
+		return slices.ContainsFunc(listed.GetNodes(), func(node *deployv1.Node) bool {
+			found = node
+			return node.GetName() == n.Name && wanted(node)
 		})
 	})
+	return found
 }
 
 // Exec runs SQL as the database's owner.

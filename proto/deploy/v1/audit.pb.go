@@ -52,7 +52,9 @@ type Receipt struct {
 	// On a wave, the nodes in it.
 	Nodes []string `protobuf:"bytes,18,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// On a run's outcome: the node only checked.
-	DryRun        bool `protobuf:"varint,19,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,19,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// On the receipts of a pool, its tokens and its nodes.
+	Pool          string `protobuf:"bytes,20,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +222,13 @@ func (x *Receipt) GetDryRun() bool {
 	return false
 }
 
+func (x *Receipt) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
 // ReceiptFilter selects receipts. Empty fields match everything.
 type ReceiptFilter struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -227,10 +236,12 @@ type ReceiptFilter struct {
 	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	Actor   string                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	Node    string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
-	// A kind, or the part before its dot: "run" matches "run.failed".
+	// A kind, or the part before its dot: "run" matches "run.failed". Several may be joined by commas.
 	Kind          string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
 	ProposalId    string                 `protobuf:"bytes,6,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	Since         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
+	RunId         string                 `protobuf:"bytes,8,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Pool          string                 `protobuf:"bytes,9,opt,name=pool,proto3" json:"pool,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -312,6 +323,20 @@ func (x *ReceiptFilter) GetSince() *timestamppb.Timestamp {
 		return x.Since
 	}
 	return nil
+}
+
+func (x *ReceiptFilter) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ReceiptFilter) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
 }
 
 // ListReceiptsRequest filters receipts.
@@ -729,7 +754,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x92\x04\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x04\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -751,7 +776,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\achanges\x18\x10 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x12\x19\n" +
 	"\btoken_id\x18\x11 \x01(\tR\atokenId\x12\x14\n" +
 	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12\x17\n" +
-	"\adry_run\x18\x13 \x01(\bR\x06dryRun\"\xcc\x01\n" +
+	"\adry_run\x18\x13 \x01(\bR\x06dryRun\x12\x12\n" +
+	"\x04pool\x18\x14 \x01(\tR\x04pool\"\xf7\x01\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -760,7 +786,9 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x04kind\x18\x05 \x01(\tR\x04kind\x12\x1f\n" +
 	"\vproposal_id\x18\x06 \x01(\tR\n" +
 	"proposalId\x120\n" +
-	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\xa6\x01\n" +
+	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x15\n" +
+	"\x06run_id\x18\b \x01(\tR\x05runId\x12\x12\n" +
+	"\x04pool\x18\t \x01(\tR\x04pool\"\xa6\x01\n" +
 	"\x13ListReceiptsRequest\x120\n" +
 	"\x06filter\x18\x01 \x01(\v2\x18.deploy.v1.ReceiptFilterR\x06filter\x12!\n" +
 	"\fnewest_first\x18\x02 \x01(\bR\vnewestFirst\x12\x1b\n" +

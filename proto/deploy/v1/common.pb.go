@@ -133,7 +133,7 @@ func (x *Fence) GetGeneration() int64 {
 }
 
 // Placement is the rule that chooses nodes. Set exactly one of nodes, leader,
-// labels and all.
+// labels and all; or any, with or without labels.
 type Placement struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// These nodes, by name.
@@ -142,10 +142,12 @@ type Placement struct {
 	Leader bool `protobuf:"varint,2,opt,name=leader,proto3" json:"leader,omitempty"`
 	// Nodes that have all of these labels.
 	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Any node of the pool.
+	// Every node of the pool.
 	All bool `protobuf:"varint,4,opt,name=all,proto3" json:"all,omitempty"`
 	// With labels or all: how many nodes to choose. Zero chooses every match.
-	Replicas      int32 `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Replicas int32 `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	// Whichever node is least loaded when the run gets its turn. It makes the intent a job.
+	Any           bool `protobuf:"varint,6,opt,name=any,proto3" json:"any,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +215,13 @@ func (x *Placement) GetReplicas() int32 {
 		return x.Replicas
 	}
 	return 0
+}
+
+func (x *Placement) GetAny() bool {
+	if x != nil {
+		return x.Any
+	}
+	return false
 }
 
 // Change is one setting before and after. An empty side means unset.
@@ -288,13 +297,14 @@ const file_deploy_v1_common_proto_rawDesc = "" +
 	"\x04term\x18\x01 \x01(\x03R\x04term\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
-	"generation\"\xdc\x01\n" +
+	"generation\"\xee\x01\n" +
 	"\tPlacement\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\bR\x06leader\x128\n" +
 	"\x06labels\x18\x03 \x03(\v2 .deploy.v1.Placement.LabelsEntryR\x06labels\x12\x10\n" +
 	"\x03all\x18\x04 \x01(\bR\x03all\x12\x1a\n" +
-	"\breplicas\x18\x05 \x01(\x05R\breplicas\x1a9\n" +
+	"\breplicas\x18\x05 \x01(\x05R\breplicas\x12\x10\n" +
+	"\x03any\x18\x06 \x01(\bR\x03any\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"L\n" +

@@ -34,6 +34,10 @@ const (
 	NodeState_NODE_STATE_BUSY NodeState = 2
 	// Not connected, or there is no quorum to tell.
 	NodeState_NODE_STATE_UNKNOWN NodeState = 3
+	// The leader has seen it without a link for longer than the node timeout.
+	NodeState_NODE_STATE_ERRORED NodeState = 4
+	// Its agent said that it was stopping.
+	NodeState_NODE_STATE_EXITED NodeState = 5
 )
 
 // Enum value maps for NodeState.
@@ -43,12 +47,16 @@ var (
 		1: "NODE_STATE_IDLE",
 		2: "NODE_STATE_BUSY",
 		3: "NODE_STATE_UNKNOWN",
+		4: "NODE_STATE_ERRORED",
+		5: "NODE_STATE_EXITED",
 	}
 	NodeState_value = map[string]int32{
 		"NODE_STATE_UNSPECIFIED": 0,
 		"NODE_STATE_IDLE":        1,
 		"NODE_STATE_BUSY":        2,
 		"NODE_STATE_UNKNOWN":     3,
+		"NODE_STATE_ERRORED":     4,
+		"NODE_STATE_EXITED":      5,
 	}
 )
 
@@ -93,7 +101,23 @@ type Node struct {
 	Version    string                 `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
 	EnrolledAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=enrolled_at,json=enrolledAt,proto3" json:"enrolled_at,omitempty"`
 	// For every project on the node. They rank above a project's own.
-	Vars          map[string]string `protobuf:"bytes,9,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Vars map[string]string `protobuf:"bytes,9,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Where its latest link came from. Behind a balancer, that is the balancer.
+	Address string `protobuf:"bytes,10,opt,name=address,proto3" json:"address,omitempty"`
+	// How many runs it may have at once.
+	MaxJobs int32 `protobuf:"varint,11,opt,name=max_jobs,json=maxJobs,proto3" json:"max_jobs,omitempty"`
+	// The runs that it has been offered and that have not ended.
+	Runs []string `protobuf:"bytes,12,rep,name=runs,proto3" json:"runs,omitempty"`
+	// When a server last heard from it. It is noted every few seconds.
+	LastPing *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=last_ping,json=lastPing,proto3" json:"last_ping,omitempty"`
+	// It gets no run but a stop.
+	Cordoned bool `protobuf:"varint,14,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
+	// A server names it as the node on its own host.
+	BesideServer bool `protobuf:"varint,15,opt,name=beside_server,json=besideServer,proto3" json:"beside_server,omitempty"`
+	// How far its clock was ahead of the server's when it linked. Unset if they agreed.
+	ClockSkew *durationpb.Duration `protobuf:"bytes,16,opt,name=clock_skew,json=clockSkew,proto3" json:"clock_skew,omitempty"`
+	// When an agent with a copy of its identity was last refused.
+	CopySeenAt    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=copy_seen_at,json=copySeenAt,proto3" json:"copy_seen_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -191,32 +215,92 @@ func (x *Node) GetVars() map[string]string {
 	return nil
 }
 
-// Pool is a set of nodes, and the trust boundary between teams.
-type Pool struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// For every project in the pool. They rank below a project's own.
-	Vars map[string]string `protobuf:"bytes,2,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// The age public key to which the secrets for its nodes are encrypted.
-	Recipient     string `protobuf:"bytes,3,opt,name=recipient,proto3" json:"recipient,omitempty"`
+func (x *Node) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Node) GetMaxJobs() int32 {
+	if x != nil {
+		return x.MaxJobs
+	}
+	return 0
+}
+
+func (x *Node) GetRuns() []string {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *Node) GetLastPing() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastPing
+	}
+	return nil
+}
+
+func (x *Node) GetCordoned() bool {
+	if x != nil {
+		return x.Cordoned
+	}
+	return false
+}
+
+func (x *Node) GetBesideServer() bool {
+	if x != nil {
+		return x.BesideServer
+	}
+	return false
+}
+
+func (x *Node) GetClockSkew() *durationpb.Duration {
+	if x != nil {
+		return x.ClockSkew
+	}
+	return nil
+}
+
+func (x *Node) GetCopySeenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CopySeenAt
+	}
+	return nil
+}
+
+// Server is a deployd that has been seen in the last day.
+type Server struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// It has written to the database in the last few seconds.
+	Up bool `protobuf:"varint,3,opt,name=up,proto3" json:"up,omitempty"`
+	// It then held a lease in etcd.
+	Quorum bool `protobuf:"varint,4,opt,name=quorum,proto3" json:"quorum,omitempty"`
+	// How many nodes were linked to it.
+	Links         int32                  `protobuf:"varint,5,opt,name=links,proto3" json:"links,omitempty"`
+	SeenAt        *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Pool) Reset() {
-	*x = Pool{}
+func (x *Server) Reset() {
+	*x = Server{}
 	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Pool) String() string {
+func (x *Server) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Pool) ProtoMessage() {}
+func (*Server) ProtoMessage() {}
 
-func (x *Pool) ProtoReflect() protoreflect.Message {
+func (x *Server) ProtoReflect() protoreflect.Message {
 	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -228,30 +312,51 @@ func (x *Pool) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Pool.ProtoReflect.Descriptor instead.
-func (*Pool) Descriptor() ([]byte, []int) {
+// Deprecated: Use Server.ProtoReflect.Descriptor instead.
+func (*Server) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
 }
 
-func (x *Pool) GetName() string {
+func (x *Server) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *Pool) GetVars() map[string]string {
+func (x *Server) GetVersion() string {
 	if x != nil {
-		return x.Vars
-	}
-	return nil
-}
-
-func (x *Pool) GetRecipient() string {
-	if x != nil {
-		return x.Recipient
+		return x.Version
 	}
 	return ""
+}
+
+func (x *Server) GetUp() bool {
+	if x != nil {
+		return x.Up
+	}
+	return false
+}
+
+func (x *Server) GetQuorum() bool {
+	if x != nil {
+		return x.Quorum
+	}
+	return false
+}
+
+func (x *Server) GetLinks() int32 {
+	if x != nil {
+		return x.Links
+	}
+	return 0
+}
+
+func (x *Server) GetSeenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.SeenAt
+	}
+	return nil
 }
 
 // GetStatusRequest is empty.
@@ -302,7 +407,8 @@ type GetStatusResponse struct {
 	Leader string `protobuf:"bytes,4,opt,name=leader,proto3" json:"leader,omitempty"`
 	Term   int64  `protobuf:"varint,5,opt,name=term,proto3" json:"term,omitempty"`
 	// Why nothing can be dispatched. Empty if changes can go ahead.
-	Blocked       string `protobuf:"bytes,6,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	Blocked       string    `protobuf:"bytes,6,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	Servers       []*Server `protobuf:"bytes,7,rep,name=servers,proto3" json:"servers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -379,14 +485,24 @@ func (x *GetStatusResponse) GetBlocked() string {
 	return ""
 }
 
-// ListNodesRequest names an org.
+func (x *GetStatusResponse) GetServers() []*Server {
+	if x != nil {
+		return x.Servers
+	}
+	return nil
+}
+
+// ListNodesRequest filters an org's nodes.
 type ListNodesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	PageSize      int32                  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Org       string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	PageSize  int32                  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Pool      string                 `protobuf:"bytes,4,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Leave out the nodes that sit beside a server.
+	HideServerNodes bool `protobuf:"varint,5,opt,name=hide_server_nodes,json=hideServerNodes,proto3" json:"hide_server_nodes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ListNodesRequest) Reset() {
@@ -438,6 +554,20 @@ func (x *ListNodesRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListNodesRequest) GetPool() string {
+	if x != nil {
+		return x.Pool
+	}
+	return ""
+}
+
+func (x *ListNodesRequest) GetHideServerNodes() bool {
+	if x != nil {
+		return x.HideServerNodes
+	}
+	return false
 }
 
 // ListNodesResponse is one page.
@@ -623,7 +753,7 @@ func (x *LabelNodeResponse) GetChanges() []*Change {
 	return nil
 }
 
-// SetNodeRequest names the vars to change.
+// SetNodeRequest names the settings to change. What is left out stays.
 type SetNodeRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
@@ -631,6 +761,8 @@ type SetNodeRequest struct {
 	Vars           map[string]string      `protobuf:"bytes,3,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	UnsetVars      []string               `protobuf:"bytes,4,rep,name=unset_vars,json=unsetVars,proto3" json:"unset_vars,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	MaxJobs        *int32                 `protobuf:"varint,6,opt,name=max_jobs,json=maxJobs,proto3,oneof" json:"max_jobs,omitempty"`
+	Cordoned       *bool                  `protobuf:"varint,7,opt,name=cordoned,proto3,oneof" json:"cordoned,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -700,6 +832,20 @@ func (x *SetNodeRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *SetNodeRequest) GetMaxJobs() int32 {
+	if x != nil && x.MaxJobs != nil {
+		return *x.MaxJobs
+	}
+	return 0
+}
+
+func (x *SetNodeRequest) GetCordoned() bool {
+	if x != nil && x.Cordoned != nil {
+		return *x.Cordoned
+	}
+	return false
+}
+
 // SetNodeResponse says what changed.
 type SetNodeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -745,147 +891,33 @@ func (x *SetNodeResponse) GetChanges() []*Change {
 	return nil
 }
 
-// ListPoolsRequest names an org.
-type ListPoolsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	PageSize      int32                  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListPoolsRequest) Reset() {
-	*x = ListPoolsRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListPoolsRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListPoolsRequest) ProtoMessage() {}
-
-func (x *ListPoolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListPoolsRequest.ProtoReflect.Descriptor instead.
-func (*ListPoolsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
-}
-
-func (x *ListPoolsRequest) GetOrg() string {
-	if x != nil {
-		return x.Org
-	}
-	return ""
-}
-
-func (x *ListPoolsRequest) GetPageSize() int32 {
-	if x != nil {
-		return x.PageSize
-	}
-	return 0
-}
-
-func (x *ListPoolsRequest) GetPageToken() string {
-	if x != nil {
-		return x.PageToken
-	}
-	return ""
-}
-
-// ListPoolsResponse is one page.
-type ListPoolsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Pools         []*Pool                `protobuf:"bytes,1,rep,name=pools,proto3" json:"pools,omitempty"`
-	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *ListPoolsResponse) Reset() {
-	*x = ListPoolsResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *ListPoolsResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*ListPoolsResponse) ProtoMessage() {}
-
-func (x *ListPoolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use ListPoolsResponse.ProtoReflect.Descriptor instead.
-func (*ListPoolsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *ListPoolsResponse) GetPools() []*Pool {
-	if x != nil {
-		return x.Pools
-	}
-	return nil
-}
-
-func (x *ListPoolsResponse) GetNextPageToken() string {
-	if x != nil {
-		return x.NextPageToken
-	}
-	return ""
-}
-
-// SetPoolRequest names the vars to change.
-type SetPoolRequest struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	Name           string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Vars           map[string]string      `protobuf:"bytes,3,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	UnsetVars      []string               `protobuf:"bytes,4,rep,name=unset_vars,json=unsetVars,proto3" json:"unset_vars,omitempty"`
-	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+// RemoveNodeRequest names a node.
+type RemoveNodeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Remove it even though projects may run there. Nothing will stop them.
+	Force          bool   `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
 
-func (x *SetPoolRequest) Reset() {
-	*x = SetPoolRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+func (x *RemoveNodeRequest) Reset() {
+	*x = RemoveNodeRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *SetPoolRequest) String() string {
+func (x *RemoveNodeRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*SetPoolRequest) ProtoMessage() {}
+func (*RemoveNodeRequest) ProtoMessage() {}
 
-func (x *SetPoolRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,204 +928,63 @@ func (x *SetPoolRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use SetPoolRequest.ProtoReflect.Descriptor instead.
-func (*SetPoolRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
+// Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
+func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *SetPoolRequest) GetOrg() string {
+func (x *RemoveNodeRequest) GetOrg() string {
 	if x != nil {
 		return x.Org
 	}
 	return ""
 }
 
-func (x *SetPoolRequest) GetName() string {
+func (x *RemoveNodeRequest) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
 }
 
-func (x *SetPoolRequest) GetVars() map[string]string {
+func (x *RemoveNodeRequest) GetForce() bool {
 	if x != nil {
-		return x.Vars
+		return x.Force
 	}
-	return nil
+	return false
 }
 
-func (x *SetPoolRequest) GetUnsetVars() []string {
-	if x != nil {
-		return x.UnsetVars
-	}
-	return nil
-}
-
-func (x *SetPoolRequest) GetIdempotencyKey() string {
+func (x *RemoveNodeRequest) GetIdempotencyKey() string {
 	if x != nil {
 		return x.IdempotencyKey
 	}
 	return ""
 }
 
-// SetPoolResponse says what changed.
-type SetPoolResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SetPoolResponse) Reset() {
-	*x = SetPoolResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SetPoolResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SetPoolResponse) ProtoMessage() {}
-
-func (x *SetPoolResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SetPoolResponse.ProtoReflect.Descriptor instead.
-func (*SetPoolResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *SetPoolResponse) GetChanges() []*Change {
-	if x != nil {
-		return x.Changes
-	}
-	return nil
-}
-
-// CreatePoolTokenRequest describes the token.
-type CreatePoolTokenRequest struct {
+// RemoveNodeResponse says what was left behind.
+type RemoveNodeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	// Empty means "default".
-	Pool        string `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
-	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
-	// Given to every node that enrols with the token.
-	Labels map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// One day by default.
-	Ttl            *durationpb.Duration `protobuf:"bytes,5,opt,name=ttl,proto3" json:"ttl,omitempty"`
-	IdempotencyKey string               `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *CreatePoolTokenRequest) Reset() {
-	*x = CreatePoolTokenRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CreatePoolTokenRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CreatePoolTokenRequest) ProtoMessage() {}
-
-func (x *CreatePoolTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CreatePoolTokenRequest.ProtoReflect.Descriptor instead.
-func (*CreatePoolTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *CreatePoolTokenRequest) GetOrg() string {
-	if x != nil {
-		return x.Org
-	}
-	return ""
-}
-
-func (x *CreatePoolTokenRequest) GetPool() string {
-	if x != nil {
-		return x.Pool
-	}
-	return ""
-}
-
-func (x *CreatePoolTokenRequest) GetDescription() string {
-	if x != nil {
-		return x.Description
-	}
-	return ""
-}
-
-func (x *CreatePoolTokenRequest) GetLabels() map[string]string {
-	if x != nil {
-		return x.Labels
-	}
-	return nil
-}
-
-func (x *CreatePoolTokenRequest) GetTtl() *durationpb.Duration {
-	if x != nil {
-		return x.Ttl
-	}
-	return nil
-}
-
-func (x *CreatePoolTokenRequest) GetIdempotencyKey() string {
-	if x != nil {
-		return x.IdempotencyKey
-	}
-	return ""
-}
-
-// CreatePoolTokenResponse holds the token, which cannot be read again.
-type CreatePoolTokenResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Secret        string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// The projects that may still run on the host.
+	Projects      []string `protobuf:"bytes,1,rep,name=projects,proto3" json:"projects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *CreatePoolTokenResponse) Reset() {
-	*x = CreatePoolTokenResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+func (x *RemoveNodeResponse) Reset() {
+	*x = RemoveNodeResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *CreatePoolTokenResponse) String() string {
+func (x *RemoveNodeResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*CreatePoolTokenResponse) ProtoMessage() {}
+func (*RemoveNodeResponse) ProtoMessage() {}
 
-func (x *CreatePoolTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,28 +995,14 @@ func (x *CreatePoolTokenResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use CreatePoolTokenResponse.ProtoReflect.Descriptor instead.
-func (*CreatePoolTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
+// Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
+func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *CreatePoolTokenResponse) GetId() string {
+func (x *RemoveNodeResponse) GetProjects() []string {
 	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *CreatePoolTokenResponse) GetSecret() string {
-	if x != nil {
-		return x.Secret
-	}
-	return ""
-}
-
-func (x *CreatePoolTokenResponse) GetExpiresAt() *timestamppb.Timestamp {
-	if x != nil {
-		return x.ExpiresAt
+		return x.Projects
 	}
 	return nil
 }
@@ -1134,7 +1011,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x04\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1145,7 +1022,18 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\aversion\x18\a \x01(\tR\aversion\x12;\n" +
 	"\venrolled_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"enrolledAt\x12-\n" +
-	"\x04vars\x18\t \x03(\v2\x19.deploy.v1.Node.VarsEntryR\x04vars\x1a9\n" +
+	"\x04vars\x18\t \x03(\v2\x19.deploy.v1.Node.VarsEntryR\x04vars\x12\x18\n" +
+	"\aaddress\x18\n" +
+	" \x01(\tR\aaddress\x12\x19\n" +
+	"\bmax_jobs\x18\v \x01(\x05R\amaxJobs\x12\x12\n" +
+	"\x04runs\x18\f \x03(\tR\x04runs\x127\n" +
+	"\tlast_ping\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\blastPing\x12\x1a\n" +
+	"\bcordoned\x18\x0e \x01(\bR\bcordoned\x12#\n" +
+	"\rbeside_server\x18\x0f \x01(\bR\fbesideServer\x128\n" +
+	"\n" +
+	"clock_skew\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\tclockSkew\x12<\n" +
+	"\fcopy_seen_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"copySeenAt\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
@@ -1155,27 +1043,30 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
-	"\x04Pool\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
-	"\x04vars\x18\x02 \x03(\v2\x19.deploy.v1.Pool.VarsEntryR\x04vars\x12\x1c\n" +
-	"\trecipient\x18\x03 \x01(\tR\trecipient\x1a7\n" +
-	"\tVarsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x12\n" +
-	"\x10GetStatusRequest\"\xaf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa9\x01\n" +
+	"\x06Server\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x0e\n" +
+	"\x02up\x18\x03 \x01(\bR\x02up\x12\x16\n" +
+	"\x06quorum\x18\x04 \x01(\bR\x06quorum\x12\x14\n" +
+	"\x05links\x18\x05 \x01(\x05R\x05links\x123\n" +
+	"\aseen_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\"\x12\n" +
+	"\x10GetStatusRequest\"\xdc\x01\n" +
 	"\x11GetStatusResponse\x12\"\n" +
 	"\finstallation\x18\x01 \x01(\tR\finstallation\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
 	"\x06quorum\x18\x03 \x01(\bR\x06quorum\x12\x16\n" +
 	"\x06leader\x18\x04 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x05 \x01(\x03R\x04term\x12\x18\n" +
-	"\ablocked\x18\x06 \x01(\tR\ablocked\"`\n" +
+	"\ablocked\x18\x06 \x01(\tR\ablocked\x12+\n" +
+	"\aservers\x18\a \x03(\v2\x11.deploy.v1.ServerR\aservers\"\xa0\x01\n" +
 	"\x10ListNodesRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"b\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x12\n" +
+	"\x04pool\x18\x04 \x01(\tR\x04pool\x12*\n" +
+	"\x11hide_server_nodes\x18\x05 \x01(\bR\x0fhideServerNodes\"b\n" +
 	"\x11ListNodesResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.deploy.v1.NodeR\x05nodes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf3\x01\n" +
@@ -1193,67 +1084,44 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\achanges\x18\x02 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcb\x02\n" +
 	"\x0eSetNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
 	"\x04vars\x18\x03 \x03(\v2#.deploy.v1.SetNodeRequest.VarsEntryR\x04vars\x12\x1d\n" +
 	"\n" +
 	"unset_vars\x18\x04 \x03(\tR\tunsetVars\x12'\n" +
-	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x1a7\n" +
+	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x12\x1e\n" +
+	"\bmax_jobs\x18\x06 \x01(\x05H\x00R\amaxJobs\x88\x01\x01\x12\x1f\n" +
+	"\bcordoned\x18\a \x01(\bH\x01R\bcordoned\x88\x01\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
+	"\t_max_jobsB\v\n" +
+	"\t_cordoned\">\n" +
 	"\x0fSetNodeResponse\x12+\n" +
-	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"`\n" +
-	"\x10ListPoolsRequest\x12\x10\n" +
-	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
-	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
-	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"b\n" +
-	"\x11ListPoolsResponse\x12%\n" +
-	"\x05pools\x18\x01 \x03(\v2\x0f.deploy.v1.PoolR\x05pools\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf0\x01\n" +
-	"\x0eSetPoolRequest\x12\x10\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"x\n" +
+	"\x11RemoveNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
-	"\x04vars\x18\x03 \x03(\v2#.deploy.v1.SetPoolRequest.VarsEntryR\x04vars\x12\x1d\n" +
-	"\n" +
-	"unset_vars\x18\x04 \x03(\tR\tunsetVars\x12'\n" +
-	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\x1a7\n" +
-	"\tVarsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
-	"\x0fSetPoolResponse\x12+\n" +
-	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"\xb8\x02\n" +
-	"\x16CreatePoolTokenRequest\x12\x10\n" +
-	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04pool\x18\x02 \x01(\tR\x04pool\x12 \n" +
-	"\vdescription\x18\x03 \x01(\tR\vdescription\x12E\n" +
-	"\x06labels\x18\x04 \x03(\v2-.deploy.v1.CreatePoolTokenRequest.LabelsEntryR\x06labels\x12+\n" +
-	"\x03ttl\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12'\n" +
-	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x1a9\n" +
-	"\vLabelsEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
-	"\x17CreatePoolTokenResponse\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret\x129\n" +
-	"\n" +
-	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*i\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"0\n" +
+	"\x12RemoveNodeResponse\x12\x1a\n" +
+	"\bprojects\x18\x01 \x03(\tR\bprojects*\x98\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fNODE_STATE_IDLE\x10\x01\x12\x13\n" +
 	"\x0fNODE_STATE_BUSY\x10\x02\x12\x16\n" +
-	"\x12NODE_STATE_UNKNOWN\x10\x032\x9b\x04\n" +
+	"\x12NODE_STATE_UNKNOWN\x10\x03\x12\x16\n" +
+	"\x12NODE_STATE_ERRORED\x10\x04\x12\x15\n" +
+	"\x11NODE_STATE_EXITED\x10\x052\xfd\x02\n" +
 	"\fFleetService\x12K\n" +
 	"\tGetStatus\x12\x1b.deploy.v1.GetStatusRequest\x1a\x1c.deploy.v1.GetStatusResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListNodes\x12\x1b.deploy.v1.ListNodesRequest\x1a\x1c.deploy.v1.ListNodesResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tLabelNode\x12\x1b.deploy.v1.LabelNodeRequest\x1a\x1c.deploy.v1.LabelNodeResponse\x12@\n" +
-	"\aSetNode\x12\x19.deploy.v1.SetNodeRequest\x1a\x1a.deploy.v1.SetNodeResponse\x12K\n" +
-	"\tListPools\x12\x1b.deploy.v1.ListPoolsRequest\x1a\x1c.deploy.v1.ListPoolsResponse\"\x03\x90\x02\x01\x12@\n" +
-	"\aSetPool\x12\x19.deploy.v1.SetPoolRequest\x1a\x1a.deploy.v1.SetPoolResponse\x12X\n" +
-	"\x0fCreatePoolToken\x12!.deploy.v1.CreatePoolTokenRequest\x1a\".deploy.v1.CreatePoolTokenResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\aSetNode\x12\x19.deploy.v1.SetNodeRequest\x1a\x1a.deploy.v1.SetNodeResponse\x12I\n" +
+	"\n" +
+	"RemoveNode\x12\x1c.deploy.v1.RemoveNodeRequest\x1a\x1d.deploy.v1.RemoveNodeResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_fleet_proto_rawDescOnce sync.Once
@@ -1268,76 +1136,63 @@ func file_deploy_v1_fleet_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_deploy_v1_fleet_proto_goTypes = []any{
-	(NodeState)(0),                  // 0: deploy.v1.NodeState
-	(*Node)(nil),                    // 1: deploy.v1.Node
-	(*Pool)(nil),                    // 2: deploy.v1.Pool
-	(*GetStatusRequest)(nil),        // 3: deploy.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),       // 4: deploy.v1.GetStatusResponse
-	(*ListNodesRequest)(nil),        // 5: deploy.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),       // 6: deploy.v1.ListNodesResponse
-	(*LabelNodeRequest)(nil),        // 7: deploy.v1.LabelNodeRequest
-	(*LabelNodeResponse)(nil),       // 8: deploy.v1.LabelNodeResponse
-	(*SetNodeRequest)(nil),          // 9: deploy.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),         // 10: deploy.v1.SetNodeResponse
-	(*ListPoolsRequest)(nil),        // 11: deploy.v1.ListPoolsRequest
-	(*ListPoolsResponse)(nil),       // 12: deploy.v1.ListPoolsResponse
-	(*SetPoolRequest)(nil),          // 13: deploy.v1.SetPoolRequest
-	(*SetPoolResponse)(nil),         // 14: deploy.v1.SetPoolResponse
-	(*CreatePoolTokenRequest)(nil),  // 15: deploy.v1.CreatePoolTokenRequest
-	(*CreatePoolTokenResponse)(nil), // 16: deploy.v1.CreatePoolTokenResponse
-	nil,                             // 17: deploy.v1.Node.LabelsEntry
-	nil,                             // 18: deploy.v1.Node.FactsEntry
-	nil,                             // 19: deploy.v1.Node.VarsEntry
-	nil,                             // 20: deploy.v1.Pool.VarsEntry
-	nil,                             // 21: deploy.v1.LabelNodeRequest.LabelsEntry
-	nil,                             // 22: deploy.v1.LabelNodeResponse.LabelsEntry
-	nil,                             // 23: deploy.v1.SetNodeRequest.VarsEntry
-	nil,                             // 24: deploy.v1.SetPoolRequest.VarsEntry
-	nil,                             // 25: deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
-	(*Change)(nil),                  // 27: deploy.v1.Change
-	(*durationpb.Duration)(nil),     // 28: google.protobuf.Duration
+	(NodeState)(0),                // 0: deploy.v1.NodeState
+	(*Node)(nil),                  // 1: deploy.v1.Node
+	(*Server)(nil),                // 2: deploy.v1.Server
+	(*GetStatusRequest)(nil),      // 3: deploy.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),     // 4: deploy.v1.GetStatusResponse
+	(*ListNodesRequest)(nil),      // 5: deploy.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),     // 6: deploy.v1.ListNodesResponse
+	(*LabelNodeRequest)(nil),      // 7: deploy.v1.LabelNodeRequest
+	(*LabelNodeResponse)(nil),     // 8: deploy.v1.LabelNodeResponse
+	(*SetNodeRequest)(nil),        // 9: deploy.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),       // 10: deploy.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),     // 11: deploy.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),    // 12: deploy.v1.RemoveNodeResponse
+	nil,                           // 13: deploy.v1.Node.LabelsEntry
+	nil,                           // 14: deploy.v1.Node.FactsEntry
+	nil,                           // 15: deploy.v1.Node.VarsEntry
+	nil,                           // 16: deploy.v1.LabelNodeRequest.LabelsEntry
+	nil,                           // 17: deploy.v1.LabelNodeResponse.LabelsEntry
+	nil,                           // 18: deploy.v1.SetNodeRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
+	(*Change)(nil),                // 21: deploy.v1.Change
 }
 var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Node.state:type_name -> deploy.v1.NodeState
-	17, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
-	18, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
-	26, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
-	19, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
-	20, // 5: deploy.v1.Pool.vars:type_name -> deploy.v1.Pool.VarsEntry
-	1,  // 6: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
-	21, // 7: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
-	22, // 8: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
-	27, // 9: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
-	23, // 10: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
-	27, // 11: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
-	2,  // 12: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
-	24, // 13: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
-	27, // 14: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
-	25, // 15: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	28, // 16: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
-	26, // 17: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 18: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
-	5,  // 19: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
-	7,  // 20: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
-	9,  // 21: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
-	11, // 22: deploy.v1.FleetService.ListPools:input_type -> deploy.v1.ListPoolsRequest
-	13, // 23: deploy.v1.FleetService.SetPool:input_type -> deploy.v1.SetPoolRequest
-	15, // 24: deploy.v1.FleetService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
-	4,  // 25: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
-	6,  // 26: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
-	8,  // 27: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
-	10, // 28: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
-	12, // 29: deploy.v1.FleetService.ListPools:output_type -> deploy.v1.ListPoolsResponse
-	14, // 30: deploy.v1.FleetService.SetPool:output_type -> deploy.v1.SetPoolResponse
-	16, // 31: deploy.v1.FleetService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
-	25, // [25:32] is the sub-list for method output_type
-	18, // [18:25] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	13, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
+	14, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
+	19, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
+	15, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
+	19, // 5: deploy.v1.Node.last_ping:type_name -> google.protobuf.Timestamp
+	20, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
+	19, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
+	19, // 8: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
+	2,  // 9: deploy.v1.GetStatusResponse.servers:type_name -> deploy.v1.Server
+	1,  // 10: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
+	16, // 11: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
+	17, // 12: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
+	21, // 13: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
+	18, // 14: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
+	21, // 15: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
+	3,  // 16: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
+	5,  // 17: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
+	7,  // 18: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
+	9,  // 19: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
+	11, // 20: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
+	4,  // 21: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
+	6,  // 22: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
+	8,  // 23: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
+	10, // 24: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
+	12, // 25: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
+	21, // [21:26] is the sub-list for method output_type
+	16, // [16:21] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_fleet_proto_init() }
@@ -1346,13 +1201,14 @@ func file_deploy_v1_fleet_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_fleet_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_fleet_proto_rawDesc), len(file_deploy_v1_fleet_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   25,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

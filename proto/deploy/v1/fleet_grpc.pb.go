@@ -19,20 +19,18 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	FleetService_GetStatus_FullMethodName       = "/deploy.v1.FleetService/GetStatus"
-	FleetService_ListNodes_FullMethodName       = "/deploy.v1.FleetService/ListNodes"
-	FleetService_LabelNode_FullMethodName       = "/deploy.v1.FleetService/LabelNode"
-	FleetService_SetNode_FullMethodName         = "/deploy.v1.FleetService/SetNode"
-	FleetService_ListPools_FullMethodName       = "/deploy.v1.FleetService/ListPools"
-	FleetService_SetPool_FullMethodName         = "/deploy.v1.FleetService/SetPool"
-	FleetService_CreatePoolToken_FullMethodName = "/deploy.v1.FleetService/CreatePoolToken"
+	FleetService_GetStatus_FullMethodName  = "/deploy.v1.FleetService/GetStatus"
+	FleetService_ListNodes_FullMethodName  = "/deploy.v1.FleetService/ListNodes"
+	FleetService_LabelNode_FullMethodName  = "/deploy.v1.FleetService/LabelNode"
+	FleetService_SetNode_FullMethodName    = "/deploy.v1.FleetService/SetNode"
+	FleetService_RemoveNode_FullMethodName = "/deploy.v1.FleetService/RemoveNode"
 )
 
 // FleetServiceClient is the client API for FleetService service.
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// FleetService shows the servers and nodes, and lets nodes in.
+// FleetService shows the servers, and shows and manages nodes.
 type FleetServiceClient interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
@@ -40,14 +38,10 @@ type FleetServiceClient interface {
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(ctx context.Context, in *LabelNodeRequest, opts ...grpc.CallOption) (*LabelNodeResponse, error)
-	// SetNode changes a node's vars. Needs the admin role on the org.
+	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
 	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
-	// ListPools lists an org's pools by name. Needs any role in the org.
-	ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error)
-	// SetPool changes a pool's vars. Needs the admin role on the org.
-	SetPool(ctx context.Context, in *SetPoolRequest, opts ...grpc.CallOption) (*SetPoolResponse, error)
-	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
-	CreatePoolToken(ctx context.Context, in *CreatePoolTokenRequest, opts ...grpc.CallOption) (*CreatePoolTokenResponse, error)
+	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
+	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*RemoveNodeResponse, error)
 }
 
 type fleetServiceClient struct {
@@ -98,30 +92,10 @@ func (c *fleetServiceClient) SetNode(ctx context.Context, in *SetNodeRequest, op
 	return out, nil
 }
 
-func (c *fleetServiceClient) ListPools(ctx context.Context, in *ListPoolsRequest, opts ...grpc.CallOption) (*ListPoolsResponse, error) {
+func (c *fleetServiceClient) RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*RemoveNodeResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ListPoolsResponse)
-	err := c.cc.Invoke(ctx, FleetService_ListPools_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *fleetServiceClient) SetPool(ctx context.Context, in *SetPoolRequest, opts ...grpc.CallOption) (*SetPoolResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(SetPoolResponse)
-	err := c.cc.Invoke(ctx, FleetService_SetPool_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *fleetServiceClient) CreatePoolToken(ctx context.Context, in *CreatePoolTokenRequest, opts ...grpc.CallOption) (*CreatePoolTokenResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(CreatePoolTokenResponse)
-	err := c.cc.Invoke(ctx, FleetService_CreatePoolToken_FullMethodName, in, out, cOpts...)
+	out := new(RemoveNodeResponse)
+	err := c.cc.Invoke(ctx, FleetService_RemoveNode_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +106,7 @@ func (c *fleetServiceClient) CreatePoolToken(ctx context.Context, in *CreatePool
 // All implementations must embed UnimplementedFleetServiceServer
 // for forward compatibility.
 //
-// FleetService shows the servers and nodes, and lets nodes in.
+// FleetService shows the servers, and shows and manages nodes.
 type FleetServiceServer interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
@@ -140,14 +114,10 @@ type FleetServiceServer interface {
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *LabelNodeRequest) (*LabelNodeResponse, error)
-	// SetNode changes a node's vars. Needs the admin role on the org.
+	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
-	// ListPools lists an org's pools by name. Needs any role in the org.
-	ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error)
-	// SetPool changes a pool's vars. Needs the admin role on the org.
-	SetPool(context.Context, *SetPoolRequest) (*SetPoolResponse, error)
-	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
-	CreatePoolToken(context.Context, *CreatePoolTokenRequest) (*CreatePoolTokenResponse, error)
+	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
+	RemoveNode(context.Context, *RemoveNodeRequest) (*RemoveNodeResponse, error)
 	mustEmbedUnimplementedFleetServiceServer()
 }
 
@@ -170,14 +140,8 @@ func (UnimplementedFleetServiceServer) LabelNode(context.Context, *LabelNodeRequ
 func (UnimplementedFleetServiceServer) SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetNode not implemented")
 }
-func (UnimplementedFleetServiceServer) ListPools(context.Context, *ListPoolsRequest) (*ListPoolsResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method ListPools not implemented")
-}
-func (UnimplementedFleetServiceServer) SetPool(context.Context, *SetPoolRequest) (*SetPoolResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method SetPool not implemented")
-}
-func (UnimplementedFleetServiceServer) CreatePoolToken(context.Context, *CreatePoolTokenRequest) (*CreatePoolTokenResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method CreatePoolToken not implemented")
+func (UnimplementedFleetServiceServer) RemoveNode(context.Context, *RemoveNodeRequest) (*RemoveNodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveNode not implemented")
 }
 func (UnimplementedFleetServiceServer) mustEmbedUnimplementedFleetServiceServer() {}
 func (UnimplementedFleetServiceServer) testEmbeddedByValue()                      {}
@@ -272,56 +236,20 @@ func _FleetService_SetNode_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
-func _FleetService_ListPools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ListPoolsRequest)
+func _FleetService_RemoveNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveNodeRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(FleetServiceServer).ListPools(ctx, in)
+		return srv.(FleetServiceServer).RemoveNode(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: FleetService_ListPools_FullMethodName,
+		FullMethod: FleetService_RemoveNode_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(FleetServiceServer).ListPools(ctx, req.(*ListPoolsRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _FleetService_SetPool_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(SetPoolRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(FleetServiceServer).SetPool(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: FleetService_SetPool_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(FleetServiceServer).SetPool(ctx, req.(*SetPoolRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _FleetService_CreatePoolToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(CreatePoolTokenRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(FleetServiceServer).CreatePoolToken(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: FleetService_CreatePoolToken_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(FleetServiceServer).CreatePoolToken(ctx, req.(*CreatePoolTokenRequest))
+		return srv.(FleetServiceServer).RemoveNode(ctx, req.(*RemoveNodeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -350,16 +278,8 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _FleetService_SetNode_Handler,
 		},
 		{
-			MethodName: "ListPools",
-			Handler:    _FleetService_ListPools_Handler,
-		},
-		{
-			MethodName: "SetPool",
-			Handler:    _FleetService_SetPool_Handler,
-		},
-		{
-			MethodName: "CreatePoolToken",
-			Handler:    _FleetService_CreatePoolToken_Handler,
+			MethodName: "RemoveNode",
+			Handler:    _FleetService_RemoveNode_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -200,9 +201,11 @@ func (x *EnrolResponse) GetPoolIdentity() string {
 
 // LinkRequest introduces the node.
 type LinkRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	Facts         map[string]string      `protobuf:"bytes,2,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Facts   map[string]string      `protobuf:"bytes,2,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// By the node's clock.
+	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -251,10 +254,20 @@ func (x *LinkRequest) GetFacts() map[string]string {
 	return nil
 }
 
-// LinkResponse holds a call. The first message has none, and says that the link is up.
+func (x *LinkRequest) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+// LinkResponse has one of its fields set. The first message is the welcome.
 type LinkResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Call          *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Call    *Call                  `protobuf:"bytes,1,opt,name=call,proto3" json:"call,omitempty"`
+	Welcome *Welcome               `protobuf:"bytes,2,opt,name=welcome,proto3" json:"welcome,omitempty"`
+	// Asks the node to call Renew.
+	Renew         bool `protobuf:"varint,3,opt,name=renew,proto3" json:"renew,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +309,239 @@ func (x *LinkResponse) GetCall() *Call {
 	return nil
 }
 
+func (x *LinkResponse) GetWelcome() *Welcome {
+	if x != nil {
+		return x.Welcome
+	}
+	return nil
+}
+
+func (x *LinkResponse) GetRenew() bool {
+	if x != nil {
+		return x.Renew
+	}
+	return false
+}
+
+// Welcome says that the link is up.
+type Welcome struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By the server's clock.
+	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Over how long the fleet should spread its return, if it loses its links.
+	Spread        *durationpb.Duration `protobuf:"bytes,2,opt,name=spread,proto3" json:"spread,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Welcome) Reset() {
+	*x = Welcome{}
+	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Welcome) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Welcome) ProtoMessage() {}
+
+func (x *Welcome) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
+func (*Welcome) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Welcome) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Welcome) GetSpread() *durationpb.Duration {
+	if x != nil {
+		return x.Spread
+	}
+	return nil
+}
+
+// RenewRequest holds a PKCS #10 request for the new key, in DER.
+type RenewRequest struct {
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	CertificateRequest []byte                 `protobuf:"bytes,1,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *RenewRequest) Reset() {
+	*x = RenewRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewRequest) ProtoMessage() {}
+
+func (x *RenewRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
+func (*RenewRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *RenewRequest) GetCertificateRequest() []byte {
+	if x != nil {
+		return x.CertificateRequest
+	}
+	return nil
+}
+
+// RenewResponse holds the new certificate, in DER.
+type RenewResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Certificate   []byte                 `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewResponse) Reset() {
+	*x = RenewResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewResponse) ProtoMessage() {}
+
+func (x *RenewResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
+func (*RenewResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RenewResponse) GetCertificate() []byte {
+	if x != nil {
+		return x.Certificate
+	}
+	return nil
+}
+
+// ExitRequest is empty.
+type ExitRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExitRequest) Reset() {
+	*x = ExitRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExitRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExitRequest) ProtoMessage() {}
+
+func (x *ExitRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExitRequest.ProtoReflect.Descriptor instead.
+func (*ExitRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{7}
+}
+
+// ExitResponse is empty.
+type ExitResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExitResponse) Reset() {
+	*x = ExitResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExitResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExitResponse) ProtoMessage() {}
+
+func (x *ExitResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExitResponse.ProtoReflect.Descriptor instead.
+func (*ExitResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{8}
+}
+
 // Call offers a run to a node.
 type Call struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -317,7 +563,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	mi := &file_deploy_v1_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -329,7 +575,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	mi := &file_deploy_v1_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -342,7 +588,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Call) GetRunId() string {
@@ -419,7 +665,7 @@ type StartRunRequest struct {
 
 func (x *StartRunRequest) Reset() {
 	*x = StartRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	mi := &file_deploy_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +677,7 @@ func (x *StartRunRequest) String() string {
 func (*StartRunRequest) ProtoMessage() {}
 
 func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	mi := &file_deploy_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +690,7 @@ func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunRequest.ProtoReflect.Descriptor instead.
 func (*StartRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StartRunRequest) GetRunId() string {
@@ -472,7 +718,7 @@ type StartRunResponse struct {
 
 func (x *StartRunResponse) Reset() {
 	*x = StartRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	mi := &file_deploy_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -484,7 +730,7 @@ func (x *StartRunResponse) String() string {
 func (*StartRunResponse) ProtoMessage() {}
 
 func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	mi := &file_deploy_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -497,7 +743,7 @@ func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunResponse.ProtoReflect.Descriptor instead.
 func (*StartRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StartRunResponse) GetGranted() bool {
@@ -520,7 +766,7 @@ type RefuseRunRequest struct {
 
 func (x *RefuseRunRequest) Reset() {
 	*x = RefuseRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	mi := &file_deploy_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +778,7 @@ func (x *RefuseRunRequest) String() string {
 func (*RefuseRunRequest) ProtoMessage() {}
 
 func (x *RefuseRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	mi := &file_deploy_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -545,7 +791,7 @@ func (x *RefuseRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefuseRunRequest.ProtoReflect.Descriptor instead.
 func (*RefuseRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RefuseRunRequest) GetRunId() string {
@@ -585,7 +831,7 @@ type RefuseRunResponse struct {
 
 func (x *RefuseRunResponse) Reset() {
 	*x = RefuseRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +843,7 @@ func (x *RefuseRunResponse) String() string {
 func (*RefuseRunResponse) ProtoMessage() {}
 
 func (x *RefuseRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +856,7 @@ func (x *RefuseRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefuseRunResponse.ProtoReflect.Descriptor instead.
 func (*RefuseRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 // GetReleaseRequest names a run.
@@ -623,7 +869,7 @@ type GetReleaseRequest struct {
 
 func (x *GetReleaseRequest) Reset() {
 	*x = GetReleaseRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +881,7 @@ func (x *GetReleaseRequest) String() string {
 func (*GetReleaseRequest) ProtoMessage() {}
 
 func (x *GetReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +894,7 @@ func (x *GetReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReleaseRequest.ProtoReflect.Descriptor instead.
 func (*GetReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetReleaseRequest) GetRunId() string {
@@ -668,7 +914,7 @@ type GetReleaseResponse struct {
 
 func (x *GetReleaseResponse) Reset() {
 	*x = GetReleaseResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[10]
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -680,7 +926,7 @@ func (x *GetReleaseResponse) String() string {
 func (*GetReleaseResponse) ProtoMessage() {}
 
 func (x *GetReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[10]
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -693,7 +939,7 @@ func (x *GetReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReleaseResponse.ProtoReflect.Descriptor instead.
 func (*GetReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetReleaseResponse) GetListing() []byte {
@@ -714,7 +960,7 @@ type FetchFilesRequest struct {
 
 func (x *FetchFilesRequest) Reset() {
 	*x = FetchFilesRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[11]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +972,7 @@ func (x *FetchFilesRequest) String() string {
 func (*FetchFilesRequest) ProtoMessage() {}
 
 func (x *FetchFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[11]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +985,7 @@ func (x *FetchFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFilesRequest.ProtoReflect.Descriptor instead.
 func (*FetchFilesRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FetchFilesRequest) GetRunId() string {
@@ -768,7 +1014,7 @@ type FetchFilesResponse struct {
 
 func (x *FetchFilesResponse) Reset() {
 	*x = FetchFilesResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[12]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +1026,7 @@ func (x *FetchFilesResponse) String() string {
 func (*FetchFilesResponse) ProtoMessage() {}
 
 func (x *FetchFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[12]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +1039,7 @@ func (x *FetchFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFilesResponse.ProtoReflect.Descriptor instead.
 func (*FetchFilesResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FetchFilesResponse) GetData() []byte {
@@ -820,7 +1066,7 @@ type GetRegistryLoginsRequest struct {
 
 func (x *GetRegistryLoginsRequest) Reset() {
 	*x = GetRegistryLoginsRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1078,7 @@ func (x *GetRegistryLoginsRequest) String() string {
 func (*GetRegistryLoginsRequest) ProtoMessage() {}
 
 func (x *GetRegistryLoginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1091,7 @@ func (x *GetRegistryLoginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegistryLoginsRequest.ProtoReflect.Descriptor instead.
 func (*GetRegistryLoginsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetRegistryLoginsRequest) GetRunId() string {
@@ -865,7 +1111,7 @@ type GetRegistryLoginsResponse struct {
 
 func (x *GetRegistryLoginsResponse) Reset() {
 	*x = GetRegistryLoginsResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +1123,7 @@ func (x *GetRegistryLoginsResponse) String() string {
 func (*GetRegistryLoginsResponse) ProtoMessage() {}
 
 func (x *GetRegistryLoginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1136,7 @@ func (x *GetRegistryLoginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegistryLoginsResponse.ProtoReflect.Descriptor instead.
 func (*GetRegistryLoginsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetRegistryLoginsResponse) GetLogins() []*RegistryLogin {
@@ -912,7 +1158,7 @@ type RegistryLogin struct {
 
 func (x *RegistryLogin) Reset() {
 	*x = RegistryLogin{}
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1170,7 @@ func (x *RegistryLogin) String() string {
 func (*RegistryLogin) ProtoMessage() {}
 
 func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1183,7 @@ func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
 func (*RegistryLogin) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RegistryLogin) GetHost() string {
@@ -975,7 +1221,7 @@ type AppendOutputRequest struct {
 
 func (x *AppendOutputRequest) Reset() {
 	*x = AppendOutputRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1233,7 @@ func (x *AppendOutputRequest) String() string {
 func (*AppendOutputRequest) ProtoMessage() {}
 
 func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1246,7 @@ func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputRequest.ProtoReflect.Descriptor instead.
 func (*AppendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AppendOutputRequest) GetRunId() string {
@@ -1042,7 +1288,7 @@ type AppendOutputResponse struct {
 
 func (x *AppendOutputResponse) Reset() {
 	*x = AppendOutputResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[17]
+	mi := &file_deploy_v1_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1300,7 @@ func (x *AppendOutputResponse) String() string {
 func (*AppendOutputResponse) ProtoMessage() {}
 
 func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[17]
+	mi := &file_deploy_v1_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1313,7 @@ func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputResponse.ProtoReflect.Descriptor instead.
 func (*AppendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AppendOutputResponse) GetSize() int64 {
@@ -1088,7 +1334,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1346,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1359,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -1139,7 +1385,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1397,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1410,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
 }
 
 // EndRunRequest is a run's outcome.
@@ -1187,7 +1433,7 @@ type EndRunRequest struct {
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[20]
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1445,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[20]
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1458,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -1273,7 +1519,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[21]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1531,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[21]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,14 +1544,14 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\"k\n" +
+	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"k\n" +
 	"\fEnrolRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
@@ -1313,16 +1559,28 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\rEnrolResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\"\n" +
 	"\finstallation\x18\x02 \x01(\tR\finstallation\x12#\n" +
-	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\x9a\x01\n" +
+	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\xca\x01\n" +
 	"\vLinkRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x127\n" +
-	"\x05facts\x18\x02 \x03(\v2!.deploy.v1.LinkRequest.FactsEntryR\x05facts\x1a8\n" +
+	"\x05facts\x18\x02 \x03(\v2!.deploy.v1.LinkRequest.FactsEntryR\x05facts\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"3\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
 	"\fLinkResponse\x12#\n" +
-	"\x04call\x18\x01 \x01(\v2\x0f.deploy.v1.CallR\x04call\"\x96\x02\n" +
+	"\x04call\x18\x01 \x01(\v2\x0f.deploy.v1.CallR\x04call\x12,\n" +
+	"\awelcome\x18\x02 \x01(\v2\x12.deploy.v1.WelcomeR\awelcome\x12\x14\n" +
+	"\x05renew\x18\x03 \x01(\bR\x05renew\"l\n" +
+	"\aWelcome\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x121\n" +
+	"\x06spread\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06spread\"?\n" +
+	"\fRenewRequest\x12/\n" +
+	"\x13certificate_request\x18\x01 \x01(\fR\x12certificateRequest\"1\n" +
+	"\rRenewResponse\x12 \n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\r\n" +
+	"\vExitRequest\"\x0e\n" +
+	"\fExitResponse\"\x96\x02\n" +
 	"\x04Call\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -1389,10 +1647,12 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xf0\x05\n" +
+	"\tSTOP_KILL\x10\x022\xe5\x06\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
-	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12C\n" +
+	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
+	"\x05Renew\x12\x17.deploy.v1.RenewRequest\x1a\x18.deploy.v1.RenewResponse\x127\n" +
+	"\x04Exit\x12\x16.deploy.v1.ExitRequest\x1a\x17.deploy.v1.ExitResponse\x12C\n" +
 	"\bStartRun\x12\x1a.deploy.v1.StartRunRequest\x1a\x1b.deploy.v1.StartRunResponse\x12F\n" +
 	"\tRefuseRun\x12\x1b.deploy.v1.RefuseRunRequest\x1a\x1c.deploy.v1.RefuseRunResponse\x12I\n" +
 	"\n" +
@@ -1417,75 +1677,89 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
 	(*EnrolResponse)(nil),             // 2: deploy.v1.EnrolResponse
 	(*LinkRequest)(nil),               // 3: deploy.v1.LinkRequest
 	(*LinkResponse)(nil),              // 4: deploy.v1.LinkResponse
-	(*Call)(nil),                      // 5: deploy.v1.Call
-	(*StartRunRequest)(nil),           // 6: deploy.v1.StartRunRequest
-	(*StartRunResponse)(nil),          // 7: deploy.v1.StartRunResponse
-	(*RefuseRunRequest)(nil),          // 8: deploy.v1.RefuseRunRequest
-	(*RefuseRunResponse)(nil),         // 9: deploy.v1.RefuseRunResponse
-	(*GetReleaseRequest)(nil),         // 10: deploy.v1.GetReleaseRequest
-	(*GetReleaseResponse)(nil),        // 11: deploy.v1.GetReleaseResponse
-	(*FetchFilesRequest)(nil),         // 12: deploy.v1.FetchFilesRequest
-	(*FetchFilesResponse)(nil),        // 13: deploy.v1.FetchFilesResponse
-	(*GetRegistryLoginsRequest)(nil),  // 14: deploy.v1.GetRegistryLoginsRequest
-	(*GetRegistryLoginsResponse)(nil), // 15: deploy.v1.GetRegistryLoginsResponse
-	(*RegistryLogin)(nil),             // 16: deploy.v1.RegistryLogin
-	(*AppendOutputRequest)(nil),       // 17: deploy.v1.AppendOutputRequest
-	(*AppendOutputResponse)(nil),      // 18: deploy.v1.AppendOutputResponse
-	(*AnnounceRebootRequest)(nil),     // 19: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 20: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 21: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 22: deploy.v1.EndRunResponse
-	nil,                               // 23: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 24: deploy.v1.EndRunRequest.FactsEntry
-	(*Fence)(nil),                     // 25: deploy.v1.Fence
-	(*durationpb.Duration)(nil),       // 26: google.protobuf.Duration
-	(RunState)(0),                     // 27: deploy.v1.RunState
-	(*TaskResult)(nil),                // 28: deploy.v1.TaskResult
+	(*Welcome)(nil),                   // 5: deploy.v1.Welcome
+	(*RenewRequest)(nil),              // 6: deploy.v1.RenewRequest
+	(*RenewResponse)(nil),             // 7: deploy.v1.RenewResponse
+	(*ExitRequest)(nil),               // 8: deploy.v1.ExitRequest
+	(*ExitResponse)(nil),              // 9: deploy.v1.ExitResponse
+	(*Call)(nil),                      // 10: deploy.v1.Call
+	(*StartRunRequest)(nil),           // 11: deploy.v1.StartRunRequest
+	(*StartRunResponse)(nil),          // 12: deploy.v1.StartRunResponse
+	(*RefuseRunRequest)(nil),          // 13: deploy.v1.RefuseRunRequest
+	(*RefuseRunResponse)(nil),         // 14: deploy.v1.RefuseRunResponse
+	(*GetReleaseRequest)(nil),         // 15: deploy.v1.GetReleaseRequest
+	(*GetReleaseResponse)(nil),        // 16: deploy.v1.GetReleaseResponse
+	(*FetchFilesRequest)(nil),         // 17: deploy.v1.FetchFilesRequest
+	(*FetchFilesResponse)(nil),        // 18: deploy.v1.FetchFilesResponse
+	(*GetRegistryLoginsRequest)(nil),  // 19: deploy.v1.GetRegistryLoginsRequest
+	(*GetRegistryLoginsResponse)(nil), // 20: deploy.v1.GetRegistryLoginsResponse
+	(*RegistryLogin)(nil),             // 21: deploy.v1.RegistryLogin
+	(*AppendOutputRequest)(nil),       // 22: deploy.v1.AppendOutputRequest
+	(*AppendOutputResponse)(nil),      // 23: deploy.v1.AppendOutputResponse
+	(*AnnounceRebootRequest)(nil),     // 24: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 25: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 26: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 27: deploy.v1.EndRunResponse
+	nil,                               // 28: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 29: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 30: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 31: google.protobuf.Duration
+	(*Fence)(nil),                     // 32: deploy.v1.Fence
+	(RunState)(0),                     // 33: deploy.v1.RunState
+	(*TaskResult)(nil),                // 34: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	23, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	5,  // 1: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
-	25, // 2: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
-	0,  // 3: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	25, // 4: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	25, // 5: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	16, // 6: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	26, // 7: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	27, // 8: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	28, // 9: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	24, // 10: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	1,  // 11: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 12: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 13: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	8,  // 14: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	10, // 15: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	12, // 16: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	14, // 17: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	17, // 18: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	19, // 19: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	21, // 20: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 21: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 22: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 23: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	9,  // 24: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	11, // 25: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	13, // 26: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	15, // 27: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	18, // 28: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	20, // 29: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	22, // 30: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	21, // [21:31] is the sub-list for method output_type
-	11, // [11:21] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	28, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	30, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	10, // 2: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
+	5,  // 3: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
+	30, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	31, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	32, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	0,  // 7: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
+	32, // 8: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	32, // 9: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	21, // 10: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	31, // 11: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	33, // 12: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	34, // 13: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	29, // 14: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	1,  // 15: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 16: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 17: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	8,  // 18: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	11, // 19: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	13, // 20: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	15, // 21: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	17, // 22: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	19, // 23: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	22, // 24: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	24, // 25: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	26, // 26: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 27: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 28: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 29: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	9,  // 30: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	12, // 31: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	14, // 32: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	16, // 33: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	18, // 34: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	20, // 35: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	23, // 36: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	25, // 37: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	27, // 38: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	27, // [27:39] is the sub-list for method output_type
+	15, // [15:27] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -1502,7 +1776,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

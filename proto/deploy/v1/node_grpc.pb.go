@@ -21,6 +21,8 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	NodeService_Enrol_FullMethodName             = "/deploy.v1.NodeService/Enrol"
 	NodeService_Link_FullMethodName              = "/deploy.v1.NodeService/Link"
+	NodeService_Renew_FullMethodName             = "/deploy.v1.NodeService/Renew"
+	NodeService_Exit_FullMethodName              = "/deploy.v1.NodeService/Exit"
 	NodeService_StartRun_FullMethodName          = "/deploy.v1.NodeService/StartRun"
 	NodeService_RefuseRun_FullMethodName         = "/deploy.v1.NodeService/RefuseRun"
 	NodeService_GetRelease_FullMethodName        = "/deploy.v1.NodeService/GetRelease"
@@ -37,12 +39,18 @@ const (
 //
 // NodeService is what node-agent calls, on the server's node port. Every call
 // but Enrol needs the node's client certificate, and reaches only its own runs.
+// It also needs the header countersign-process: a random word that the agent
+// picks when it starts. Only the process that last linked is served.
 type NodeServiceClient interface {
 	// Enrol trades a pool token for a client certificate.
 	Enrol(ctx context.Context, in *EnrolRequest, opts ...grpc.CallOption) (*EnrolResponse, error)
 	// Link stays open, and carries the server's calls. A call is sent again on
 	// every new link, and whenever it changes, until its run ends.
 	Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LinkResponse], error)
+	// Renew certifies a new key. The old one is good until the node links with the new.
+	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
+	// Exit says that the agent is stopping.
+	Exit(ctx context.Context, in *ExitRequest, opts ...grpc.CallOption) (*ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
 	// A node changes nothing until it succeeds. It may be repeated.
 	StartRun(ctx context.Context, in *StartRunRequest, opts ...grpc.CallOption) (*StartRunResponse, error)
@@ -98,6 +106,26 @@ func (c *nodeServiceClient) Link(ctx context.Context, in *LinkRequest, opts ...g
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_LinkClient = grpc.ServerStreamingClient[LinkResponse]
+
+func (c *nodeServiceClient) Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenewResponse)
+	err := c.cc.Invoke(ctx, NodeService_Renew_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *nodeServiceClient) Exit(ctx context.Context, in *ExitRequest, opts ...grpc.CallOption) (*ExitResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExitResponse)
+	err := c.cc.Invoke(ctx, NodeService_Exit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *nodeServiceClient) StartRun(ctx context.Context, in *StartRunRequest, opts ...grpc.CallOption) (*StartRunResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -194,12 +222,18 @@ func (c *nodeServiceClient) EndRun(ctx context.Context, in *EndRunRequest, opts 
 //
 // NodeService is what node-agent calls, on the server's node port. Every call
 // but Enrol needs the node's client certificate, and reaches only its own runs.
+// It also needs the header countersign-process: a random word that the agent
+// picks when it starts. Only the process that last linked is served.
 type NodeServiceServer interface {
 	// Enrol trades a pool token for a client certificate.
 	Enrol(context.Context, *EnrolRequest) (*EnrolResponse, error)
 	// Link stays open, and carries the server's calls. A call is sent again on
 	// every new link, and whenever it changes, until its run ends.
 	Link(*LinkRequest, grpc.ServerStreamingServer[LinkResponse]) error
+	// Renew certifies a new key. The old one is good until the node links with the new.
+	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// Exit says that the agent is stopping.
+	Exit(context.Context, *ExitRequest) (*ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
 	// A node changes nothing until it succeeds. It may be repeated.
 	StartRun(context.Context, *StartRunRequest) (*StartRunResponse, error)
@@ -232,6 +266,12 @@ func (UnimplementedNodeServiceServer) Enrol(context.Context, *EnrolRequest) (*En
 }
 func (UnimplementedNodeServiceServer) Link(*LinkRequest, grpc.ServerStreamingServer[LinkResponse]) error {
 	return status.Error(codes.Unimplemented, "method Link not implemented")
+}
+func (UnimplementedNodeServiceServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
+}
+func (UnimplementedNodeServiceServer) Exit(context.Context, *ExitRequest) (*ExitResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Exit not implemented")
 }
 func (UnimplementedNodeServiceServer) StartRun(context.Context, *StartRunRequest) (*StartRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method StartRun not implemented")
@@ -306,6 +346,42 @@ func _NodeService_Link_Handler(srv interface{}, stream grpc.ServerStream) error 
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type NodeService_LinkServer = grpc.ServerStreamingServer[LinkResponse]
+
+func _NodeService_Renew_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Renew(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Renew_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Renew(ctx, req.(*RenewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _NodeService_Exit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Exit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Exit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Exit(ctx, req.(*ExitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _NodeService_StartRun_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(StartRunRequest)
@@ -454,6 +530,14 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Enrol",
 			Handler:    _NodeService_Enrol_Handler,
+		},
+		{
+			MethodName: "Renew",
+			Handler:    _NodeService_Renew_Handler,
+		},
+		{
+			MethodName: "Exit",
+			Handler:    _NodeService_Exit_Handler,
 		},
 		{
 			MethodName: "StartRun",

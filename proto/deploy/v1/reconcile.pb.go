@@ -32,6 +32,8 @@ const (
 	Kind_KIND_STOP Kind = 2
 	// A dry run: each node reports what an apply would change.
 	Kind_KIND_CHECK Kind = 3
+	// Run the tasks once, and change no desired state.
+	Kind_KIND_JOB Kind = 4
 )
 
 // Enum value maps for Kind.
@@ -41,12 +43,14 @@ var (
 		1: "KIND_APPLY",
 		2: "KIND_STOP",
 		3: "KIND_CHECK",
+		4: "KIND_JOB",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
 		"KIND_APPLY":       1,
 		"KIND_STOP":        2,
 		"KIND_CHECK":       3,
+		"KIND_JOB":         4,
 	}
 )
 
@@ -338,7 +342,7 @@ type ReconcileRevision struct {
 	Canonical []byte `protobuf:"bytes,2,opt,name=canonical,proto3" json:"canonical,omitempty"`
 	// The full commit id.
 	Commit string `protobuf:"bytes,3,opt,name=commit,proto3" json:"commit,omitempty"`
-	// Names of the nodes that will run the app or, for a stop, stop it.
+	// Names of the nodes that will run the app or, for a stop, stop it. Under the placement any, one of them will.
 	Nodes []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// The intent to dispatch with. If it is pinned, its ref is the commit.
 	Intent *ReconcileIntent `protobuf:"bytes,5,opt,name=intent,proto3" json:"intent,omitempty"`
@@ -529,14 +533,15 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12,\n" +
-	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*K\n" +
+	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*Y\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"KIND_APPLY\x10\x01\x12\r\n" +
 	"\tKIND_STOP\x10\x02\x12\x0e\n" +
 	"\n" +
-	"KIND_CHECK\x10\x03BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"KIND_CHECK\x10\x03\x12\f\n" +
+	"\bKIND_JOB\x10\x04BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_reconcile_proto_rawDescOnce sync.Once

@@ -87,7 +87,7 @@ type RunState int32
 
 const (
 	RunState_RUN_STATE_UNSPECIFIED RunState = 0
-	// Waiting for its wave.
+	// Waiting for its wave, or for a free slot on its node.
 	RunState_RUN_STATE_QUEUED RunState = 1
 	// Offered to the node, which has not started it.
 	RunState_RUN_STATE_ALLOCATED RunState = 2
@@ -162,6 +162,7 @@ const (
 	Action_ACTION_APPLY       Action = 1
 	Action_ACTION_STOP        Action = 2
 	Action_ACTION_CHECK       Action = 3
+	Action_ACTION_JOB         Action = 4
 )
 
 // Enum value maps for Action.
@@ -171,12 +172,14 @@ var (
 		1: "ACTION_APPLY",
 		2: "ACTION_STOP",
 		3: "ACTION_CHECK",
+		4: "ACTION_JOB",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
 		"ACTION_APPLY":       1,
 		"ACTION_STOP":        2,
 		"ACTION_CHECK":       3,
+		"ACTION_JOB":         4,
 	}
 )
 
@@ -324,10 +327,11 @@ func (x *Rollout) GetDryRuns() int32 {
 
 // Run is one node's share of a rollout.
 type Run struct {
-	state  protoimpl.MessageState `protogen:"open.v1"`
-	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Node   string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
-	Action Action                 `protobuf:"varint,3,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty while a job for any node has none.
+	Node   string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Action Action `protobuf:"varint,3,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
 	// Counted from 1.
 	Wave  int32    `protobuf:"varint,4,opt,name=wave,proto3" json:"wave,omitempty"`
 	State RunState `protobuf:"varint,5,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
@@ -477,12 +481,14 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x05\x12\x16\n" +
 	"\x12RUN_STATE_CANCELED\x10\x06\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\a\x12\x15\n" +
-	"\x11RUN_STATE_SKIPPED\x10\b*U\n" +
+	"\x11RUN_STATE_SKIPPED\x10\b*e\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fACTION_APPLY\x10\x01\x12\x0f\n" +
 	"\vACTION_STOP\x10\x02\x12\x10\n" +
-	"\fACTION_CHECK\x10\x03BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\fACTION_CHECK\x10\x03\x12\x0e\n" +
+	"\n" +
+	"ACTION_JOB\x10\x04BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_rollout_proto_rawDescOnce sync.Once

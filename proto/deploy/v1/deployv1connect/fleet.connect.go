@@ -41,13 +41,8 @@ const (
 	FleetServiceLabelNodeProcedure = "/deploy.v1.FleetService/LabelNode"
 	// FleetServiceSetNodeProcedure is the fully-qualified name of the FleetService's SetNode RPC.
 	FleetServiceSetNodeProcedure = "/deploy.v1.FleetService/SetNode"
-	// FleetServiceListPoolsProcedure is the fully-qualified name of the FleetService's ListPools RPC.
-	FleetServiceListPoolsProcedure = "/deploy.v1.FleetService/ListPools"
-	// FleetServiceSetPoolProcedure is the fully-qualified name of the FleetService's SetPool RPC.
-	FleetServiceSetPoolProcedure = "/deploy.v1.FleetService/SetPool"
-	// FleetServiceCreatePoolTokenProcedure is the fully-qualified name of the FleetService's
-	// CreatePoolToken RPC.
-	FleetServiceCreatePoolTokenProcedure = "/deploy.v1.FleetService/CreatePoolToken"
+	// FleetServiceRemoveNodeProcedure is the fully-qualified name of the FleetService's RemoveNode RPC.
+	FleetServiceRemoveNodeProcedure = "/deploy.v1.FleetService/RemoveNode"
 )
 
 // FleetServiceClient is a client for the deploy.v1.FleetService service.
@@ -58,14 +53,10 @@ type FleetServiceClient interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
-	// SetNode changes a node's vars. Needs the admin role on the org.
+	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
-	// ListPools lists an org's pools by name. Needs any role in the org.
-	ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error)
-	// SetPool changes a pool's vars. Needs the admin role on the org.
-	SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error)
-	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
-	CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error)
+	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
+	RemoveNode(context.Context, *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error)
 }
 
 // NewFleetServiceClient constructs a client for the deploy.v1.FleetService service. By default, it
@@ -105,23 +96,10 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(fleetServiceMethods.ByName("SetNode")),
 			connect.WithClientOptions(opts...),
 		),
-		listPools: connect.NewClient[v1.ListPoolsRequest, v1.ListPoolsResponse](
+		removeNode: connect.NewClient[v1.RemoveNodeRequest, v1.RemoveNodeResponse](
 			httpClient,
-			baseURL+FleetServiceListPoolsProcedure,
-			connect.WithSchema(fleetServiceMethods.ByName("ListPools")),
-			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
-			connect.WithClientOptions(opts...),
-		),
-		setPool: connect.NewClient[v1.SetPoolRequest, v1.SetPoolResponse](
-			httpClient,
-			baseURL+FleetServiceSetPoolProcedure,
-			connect.WithSchema(fleetServiceMethods.ByName("SetPool")),
-			connect.WithClientOptions(opts...),
-		),
-		createPoolToken: connect.NewClient[v1.CreatePoolTokenRequest, v1.CreatePoolTokenResponse](
-			httpClient,
-			baseURL+FleetServiceCreatePoolTokenProcedure,
-			connect.WithSchema(fleetServiceMethods.ByName("CreatePoolToken")),
+			baseURL+FleetServiceRemoveNodeProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("RemoveNode")),
 			connect.WithClientOptions(opts...),
 		),
 	}
@@ -129,13 +107,11 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
-	getStatus       *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
-	listNodes       *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
-	labelNode       *connect.Client[v1.LabelNodeRequest, v1.LabelNodeResponse]
-	setNode         *connect.Client[v1.SetNodeRequest, v1.SetNodeResponse]
-	listPools       *connect.Client[v1.ListPoolsRequest, v1.ListPoolsResponse]
-	setPool         *connect.Client[v1.SetPoolRequest, v1.SetPoolResponse]
-	createPoolToken *connect.Client[v1.CreatePoolTokenRequest, v1.CreatePoolTokenResponse]
+	getStatus  *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
+	listNodes  *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
+	labelNode  *connect.Client[v1.LabelNodeRequest, v1.LabelNodeResponse]
+	setNode    *connect.Client[v1.SetNodeRequest, v1.SetNodeResponse]
+	removeNode *connect.Client[v1.RemoveNodeRequest, v1.RemoveNodeResponse]
 }
 
 // GetStatus calls deploy.v1.FleetService.GetStatus.
@@ -174,27 +150,9 @@ func (c *fleetServiceClient) SetNode(ctx context.Context, req *v1.SetNodeRequest
 	return nil, err
 }
 
-// ListPools calls deploy.v1.FleetService.ListPools.
-func (c *fleetServiceClient) ListPools(ctx context.Context, req *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error) {
-	response, err := c.listPools.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// SetPool calls deploy.v1.FleetService.SetPool.
-func (c *fleetServiceClient) SetPool(ctx context.Context, req *v1.SetPoolRequest) (*v1.SetPoolResponse, error) {
-	response, err := c.setPool.CallUnary(ctx, connect.NewRequest(req))
-	if response != nil {
-		return response.Msg, err
-	}
-	return nil, err
-}
-
-// CreatePoolToken calls deploy.v1.FleetService.CreatePoolToken.
-func (c *fleetServiceClient) CreatePoolToken(ctx context.Context, req *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error) {
-	response, err := c.createPoolToken.CallUnary(ctx, connect.NewRequest(req))
+// RemoveNode calls deploy.v1.FleetService.RemoveNode.
+func (c *fleetServiceClient) RemoveNode(ctx context.Context, req *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error) {
+	response, err := c.removeNode.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -209,14 +167,10 @@ type FleetServiceHandler interface {
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
-	// SetNode changes a node's vars. Needs the admin role on the org.
+	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
-	// ListPools lists an org's pools by name. Needs any role in the org.
-	ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error)
-	// SetPool changes a pool's vars. Needs the admin role on the org.
-	SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error)
-	// CreatePoolToken makes a token that enrols nodes. Needs the admin role on the org.
-	CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error)
+	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
+	RemoveNode(context.Context, *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error)
 }
 
 // NewFleetServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -252,23 +206,10 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(fleetServiceMethods.ByName("SetNode")),
 		connect.WithHandlerOptions(opts...),
 	)
-	fleetServiceListPoolsHandler := connect.NewUnaryHandlerSimple(
-		FleetServiceListPoolsProcedure,
-		svc.ListPools,
-		connect.WithSchema(fleetServiceMethods.ByName("ListPools")),
-		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
-		connect.WithHandlerOptions(opts...),
-	)
-	fleetServiceSetPoolHandler := connect.NewUnaryHandlerSimple(
-		FleetServiceSetPoolProcedure,
-		svc.SetPool,
-		connect.WithSchema(fleetServiceMethods.ByName("SetPool")),
-		connect.WithHandlerOptions(opts...),
-	)
-	fleetServiceCreatePoolTokenHandler := connect.NewUnaryHandlerSimple(
-		FleetServiceCreatePoolTokenProcedure,
-		svc.CreatePoolToken,
-		connect.WithSchema(fleetServiceMethods.ByName("CreatePoolToken")),
+	fleetServiceRemoveNodeHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceRemoveNodeProcedure,
+		svc.RemoveNode,
+		connect.WithSchema(fleetServiceMethods.ByName("RemoveNode")),
 		connect.WithHandlerOptions(opts...),
 	)
 	return "/deploy.v1.FleetService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -281,12 +222,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 			fleetServiceLabelNodeHandler.ServeHTTP(w, r)
 		case FleetServiceSetNodeProcedure:
 			fleetServiceSetNodeHandler.ServeHTTP(w, r)
-		case FleetServiceListPoolsProcedure:
-			fleetServiceListPoolsHandler.ServeHTTP(w, r)
-		case FleetServiceSetPoolProcedure:
-			fleetServiceSetPoolHandler.ServeHTTP(w, r)
-		case FleetServiceCreatePoolTokenProcedure:
-			fleetServiceCreatePoolTokenHandler.ServeHTTP(w, r)
+		case FleetServiceRemoveNodeProcedure:
+			fleetServiceRemoveNodeHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -312,14 +249,6 @@ func (UnimplementedFleetServiceHandler) SetNode(context.Context, *v1.SetNodeRequ
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.SetNode is not implemented"))
 }
 
-func (UnimplementedFleetServiceHandler) ListPools(context.Context, *v1.ListPoolsRequest) (*v1.ListPoolsResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.ListPools is not implemented"))
-}
-
-func (UnimplementedFleetServiceHandler) SetPool(context.Context, *v1.SetPoolRequest) (*v1.SetPoolResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.SetPool is not implemented"))
-}
-
-func (UnimplementedFleetServiceHandler) CreatePoolToken(context.Context, *v1.CreatePoolTokenRequest) (*v1.CreatePoolTokenResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.CreatePoolToken is not implemented"))
+func (UnimplementedFleetServiceHandler) RemoveNode(context.Context, *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.RemoveNode is not implemented"))
 }

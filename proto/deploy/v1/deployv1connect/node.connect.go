@@ -37,6 +37,10 @@ const (
 	NodeServiceEnrolProcedure = "/deploy.v1.NodeService/Enrol"
 	// NodeServiceLinkProcedure is the fully-qualified name of the NodeService's Link RPC.
 	NodeServiceLinkProcedure = "/deploy.v1.NodeService/Link"
+	// NodeServiceRenewProcedure is the fully-qualified name of the NodeService's Renew RPC.
+	NodeServiceRenewProcedure = "/deploy.v1.NodeService/Renew"
+	// NodeServiceExitProcedure is the fully-qualified name of the NodeService's Exit RPC.
+	NodeServiceExitProcedure = "/deploy.v1.NodeService/Exit"
 	// NodeServiceStartRunProcedure is the fully-qualified name of the NodeService's StartRun RPC.
 	NodeServiceStartRunProcedure = "/deploy.v1.NodeService/StartRun"
 	// NodeServiceRefuseRunProcedure is the fully-qualified name of the NodeService's RefuseRun RPC.
@@ -65,6 +69,10 @@ type NodeServiceClient interface {
 	// Link stays open, and carries the server's calls. A call is sent again on
 	// every new link, and whenever it changes, until its run ends.
 	Link(context.Context, *v1.LinkRequest) (*connect.ServerStreamForClient[v1.LinkResponse], error)
+	// Renew certifies a new key. The old one is good until the node links with the new.
+	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
+	// Exit says that the agent is stopping.
+	Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
 	// A node changes nothing until it succeeds. It may be repeated.
 	StartRun(context.Context, *v1.StartRunRequest) (*v1.StartRunResponse, error)
@@ -105,6 +113,18 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			httpClient,
 			baseURL+NodeServiceLinkProcedure,
 			connect.WithSchema(nodeServiceMethods.ByName("Link")),
+			connect.WithClientOptions(opts...),
+		),
+		renew: connect.NewClient[v1.RenewRequest, v1.RenewResponse](
+			httpClient,
+			baseURL+NodeServiceRenewProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("Renew")),
+			connect.WithClientOptions(opts...),
+		),
+		exit: connect.NewClient[v1.ExitRequest, v1.ExitResponse](
+			httpClient,
+			baseURL+NodeServiceExitProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("Exit")),
 			connect.WithClientOptions(opts...),
 		),
 		startRun: connect.NewClient[v1.StartRunRequest, v1.StartRunResponse](
@@ -162,6 +182,8 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 type nodeServiceClient struct {
 	enrol             *connect.Client[v1.EnrolRequest, v1.EnrolResponse]
 	link              *connect.Client[v1.LinkRequest, v1.LinkResponse]
+	renew             *connect.Client[v1.RenewRequest, v1.RenewResponse]
+	exit              *connect.Client[v1.ExitRequest, v1.ExitResponse]
 	startRun          *connect.Client[v1.StartRunRequest, v1.StartRunResponse]
 	refuseRun         *connect.Client[v1.RefuseRunRequest, v1.RefuseRunResponse]
 	getRelease        *connect.Client[v1.GetReleaseRequest, v1.GetReleaseResponse]
@@ -184,6 +206,24 @@ func (c *nodeServiceClient) Enrol(ctx context.Context, req *v1.EnrolRequest) (*v
 // Link calls deploy.v1.NodeService.Link.
 func (c *nodeServiceClient) Link(ctx context.Context, req *v1.LinkRequest) (*connect.ServerStreamForClient[v1.LinkResponse], error) {
 	return c.link.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Renew calls deploy.v1.NodeService.Renew.
+func (c *nodeServiceClient) Renew(ctx context.Context, req *v1.RenewRequest) (*v1.RenewResponse, error) {
+	response, err := c.renew.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Exit calls deploy.v1.NodeService.Exit.
+func (c *nodeServiceClient) Exit(ctx context.Context, req *v1.ExitRequest) (*v1.ExitResponse, error) {
+	response, err := c.exit.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
 }
 
 // StartRun calls deploy.v1.NodeService.StartRun.
@@ -261,6 +301,10 @@ type NodeServiceHandler interface {
 	// Link stays open, and carries the server's calls. A call is sent again on
 	// every new link, and whenever it changes, until its run ends.
 	Link(context.Context, *v1.LinkRequest, *connect.ServerStream[v1.LinkResponse]) error
+	// Renew certifies a new key. The old one is good until the node links with the new.
+	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
+	// Exit says that the agent is stopping.
+	Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
 	// A node changes nothing until it succeeds. It may be repeated.
 	StartRun(context.Context, *v1.StartRunRequest) (*v1.StartRunResponse, error)
@@ -297,6 +341,18 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		NodeServiceLinkProcedure,
 		svc.Link,
 		connect.WithSchema(nodeServiceMethods.ByName("Link")),
+		connect.WithHandlerOptions(opts...),
+	)
+	nodeServiceRenewHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceRenewProcedure,
+		svc.Renew,
+		connect.WithSchema(nodeServiceMethods.ByName("Renew")),
+		connect.WithHandlerOptions(opts...),
+	)
+	nodeServiceExitHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceExitProcedure,
+		svc.Exit,
+		connect.WithSchema(nodeServiceMethods.ByName("Exit")),
 		connect.WithHandlerOptions(opts...),
 	)
 	nodeServiceStartRunHandler := connect.NewUnaryHandlerSimple(
@@ -353,6 +409,10 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceEnrolHandler.ServeHTTP(w, r)
 		case NodeServiceLinkProcedure:
 			nodeServiceLinkHandler.ServeHTTP(w, r)
+		case NodeServiceRenewProcedure:
+			nodeServiceRenewHandler.ServeHTTP(w, r)
+		case NodeServiceExitProcedure:
+			nodeServiceExitHandler.ServeHTTP(w, r)
 		case NodeServiceStartRunProcedure:
 			nodeServiceStartRunHandler.ServeHTTP(w, r)
 		case NodeServiceRefuseRunProcedure:
@@ -384,6 +444,14 @@ func (UnimplementedNodeServiceHandler) Enrol(context.Context, *v1.EnrolRequest) 
 
 func (UnimplementedNodeServiceHandler) Link(context.Context, *v1.LinkRequest, *connect.ServerStream[v1.LinkResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Link is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Renew is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Exit is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) StartRun(context.Context, *v1.StartRunRequest) (*v1.StartRunResponse, error) {

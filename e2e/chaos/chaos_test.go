@@ -1,0 +1,141 @@
+//go:build system
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func TestChaos(t *testing.T) {
+	c := newCluster(t, full, nil)
+	cs, faults, began := c.newClients(), schedule(*seed, *faultCount, full), time.Now()
+
+	ctx, stop := context.WithCancel(t.Context())
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer stop()
+	// Two on the last project, whose jobs do not make each other stale.
+	for i, p := range slices.Concat(projects, projects[len(projects)-1:]) {
+		working.Go(func() { cs.work(ctx, p, rand.New(rand.NewPCG(*seed, uint64(i+1)))) })
+	}
+	var watched []*deployv1.Receipt
+	working.Go(func() { watched = cs.watch(ctx) })
+	// An auditor keeps checkpoints, which the log must go on extending.
+	working.Go(func() {
+		for wake.Wait(ctx, nil, 15*time.Second) {
+			if result := c.ctl("audit", "verify"); strings.Contains(result.Stderr, "log_tampered") {
+				t.Error(result.Stderr)
+			}
+		}
+	})
+
+	c.inflictAll(faults, cs.diary)
+	underFaults := len(history{diary: cs.diary.read()}.effects())
+	cs.diary.remark("etcd is wiped")
+	c.rebuildEtcd()
+	c.awaitServers()
+	stop()
+	working.Wait()
+
+	cs.settle()
+	last := cs.deploy(everywhere)
+	h := cs.history(watched)
+	for r, breaches := range h.check() {
+		t.Errorf("%s:\n%s", r, strings.Join(breaches[:min(len(breaches), 20)], "\n"))
+	}
+	reached := groupBy(h.diary, func(e entry) string { return e.what + " " + e.change })[lastStep+" "+last.name]
+	testkit.Equal(t, "the nodes that the last rollout reached", len(reached), full[node])
+	c.ctl("audit", "verify").OK()
+	testkit.Equal(t, "there was work under the faults", underFaults > len(faults), true)
+
+	t.Logf("seed %d, %s\nfaults: %s\nreceipts: %s\neffects: %d", *seed, time.Since(began).Round(time.Second),
+		tally(faults, func(f fault) string { return string(f.harm) }), tally(h.receipts, (*deployv1.Receipt).GetKind), len(h.effects()))
+}
+
+func tally[T any](items []T, key func(T) string) string {
+	groups := groupBy(items, key)
+	words := fmt.Sprint(len(items))
+	for _, k := range slices.Sorted(maps.Keys(groups)) {
+		words += fmt.Sprintf(", %s %d", k, len(groups[k]))
+	}
+	return words
+}
+
+// settle waits until the installation has finished, by itself, all that it had begun.
+func (cs *clients) settle() {
+	cs.t.Helper()
+	cs.awaitNodes()
+	testkit.Eventually(cs.t, "every proposal has settled", func() bool {
+		proposals, err := cs.proposals()
+		return err == nil && !slices.ContainsFunc(proposals, func(p *deployv1.Proposal) bool { return !isSettled(p) })
+	})
+	for _, h := range cs.shape.hosts(node) {
+		testkit.Eventually(cs.t, h.String()+" has reported every run", func() bool {
+			journals, err := os.ReadDir(filepath.Join(cs.members[h].dir, "runs"))
+			return err == nil && len(journals) == 0
+		})
+	}
+}
+
+// launch prepares and approves a change, while nothing is harmed.
+func (cs *clients) launch(p project) session {
+	cs.t.Helper()
+	ctx, cancel := context.WithTimeout(cs.t.Context(), testkit.Patience)
+	cs.t.Cleanup(cancel)
+	s := cs.prepare(ctx, p)
+	s.approve(p.approvers)
+	testkit.Equal(cs.t, "the calls for "+s.name+" that were answered", len(s.acknowledged), 1+len(p.approvers))
+	return s
+}
+
+func (cs *clients) deploy(p project) session {
+	cs.t.Helper()
+	s := cs.launch(p)
+	if end := s.follow(isSettled); end.GetRollout().GetState() != deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
+		cs.t.Errorf("%s did not succeed: %v", s.name, end)
+	}
+	return s
+}
+
+func (cs *clients) proposals() (all []*deployv1.Proposal, err error) {
+	for req := (&deployv1.ListProposalsRequest{PageSize: 1000}); ; {
+		res, err := cs.apis["admin"].Proposals.ListProposals(cs.t.Context(), req)
+		if all, req.PageToken = append(all, res.GetProposals()...), res.GetNextPageToken(); req.GetPageToken() == "" {
+			return all, err
+		}
+	}
+}
+
+func (cs *clients) history(watched []*deployv1.Receipt) history {
+	cs.t.Helper()
+	h := history{diary: cs.diary.read(), changes: cs.changes, watched: watched, proposals: map[string]*deployv1.Proposal{}}
+	api, ctx := cs.apis["admin"], cs.t.Context()
+	listed, err := cs.proposals()
+	testkit.Must(cs.t, err)
+	for _, p := range listed {
+		res, err := api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: p.GetId(), Brief: true})
+		testkit.Must(cs.t, err)
+		h.proposals[p.GetId()] = res.GetProposal()
+	}
+	for req := (&deployv1.ListReceiptsRequest{PageSize: 1000}); ; {
+		res, err := api.Audit.ListReceipts(ctx, req)
+		testkit.Must(cs.t, err)
+		if h.receipts, req.PageToken = append(h.receipts, res.GetReceipts()...), res.GetNextPageToken(); req.GetPageToken() == "" {
+			return h
+		}
+	}
+}

@@ -1,0 +1,178 @@
+//go:build system
+
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/client"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// project is one of those that clients work on.
+type project struct {
+	name      string
+	approvers []string
+	// placement is for deployctl project set. A project with none runs jobs on any node.
+	placement []string
+}
+
+var (
+	everywhere = project{"everywhere", []string{"reviewer"}, []string{"--all"}}
+	projects   = []project{
+		everywhere,
+		{"guarded", []string{"reviewer", "reviewer2"}, []string{"--label", "half=0"}},
+		{"roaming", []string{"reviewer2"}, []string{"--replicas", "3"}},
+		{"jobs", []string{"reviewer"}, nil},
+	}
+)
+
+// change is what a client asked for, and all that it was told.
+type change struct {
+	project project
+	// prepared is nil if no answer came.
+	prepared *deployv1.Proposal
+	// acknowledged are the receipts that the answers promise, each as "KIND ACTOR".
+	acknowledged []string
+	// seen are later answers about the proposal.
+	seen []*deployv1.Proposal
+}
+
+// clients act through the balancer, and remember the answers.
+type clients struct {
+	*cluster
+	diary *diary
+	apis  map[string]*client.Client
+
+	mu      sync.Mutex
+	changes map[string]*change
+}
+
+func (c *cluster) newClients() *clients {
+	c.repo.Commit("Add the app", appLoggingTo(c.dir))
+	for _, p := range projects {
+		c.ctl(append([]string{"project", "set", p.name, "--repo", c.repo.Dir, "--approvals", fmt.Sprint(len(p.approvers))}, p.placement...)...).OK()
+	}
+	cs := &clients{cluster: c, diary: c.openDiary(), apis: map[string]*client.Client{}, changes: map[string]*change{}}
+	for user := range c.tokens {
+		cs.apis[user] = c.api(user)
+	}
+	return cs
+}
+
+// session follows one change. Each call is made once, as deployctl would make it, and may well get no answer.
+type session struct {
+	*clients
+	*change
+	ctx  context.Context
+	name string
+}
+
+func (cs *clients) prepare(ctx context.Context, p project) session {
+	cs.mu.Lock()
+	s := session{cs, &change{project: p}, ctx, fmt.Sprintf("%s-%d", p.name, len(cs.changes)+1)}
+	cs.changes[s.name] = s.change
+	cs.mu.Unlock()
+	intent := &deployv1.ReconcileIntent{Project: p.name, Vars: map[string]string{"change": s.name}}
+	if p.placement == nil {
+		intent.Kind, intent.Placement = deployv1.Kind_KIND_JOB, &deployv1.Placement{Any: true}
+	}
+	res, err := cs.apis["author"].Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent})
+	s.prepared = res.GetProposal()
+	s.note("proposal.prepared", "author", res.GetProposal(), err)
+	return s
+}
+
+func (s session) note(kind, user string, answer *deployv1.Proposal, err error) {
+	s.diary.remark("%s (%s): %s by %s: %v", s.name, s.prepared.GetId(), kind, user, err)
+	if err == nil {
+		s.acknowledged, s.seen = append(s.acknowledged, kind+" "+user), append(s.seen, answer)
+	}
+}
+
+func (s session) vote(user, digest string) {
+	if user != "author" && digest == s.prepared.GetDigest() {
+		s.diary.vote(s.name, user)
+	}
+	res, err := s.apis[user].Proposals.Approve(s.ctx, &deployv1.ApproveRequest{Id: s.prepared.GetId(), Digest: digest})
+	s.note("proposal.voted", user, res.GetProposal(), err)
+}
+
+func (s session) approve(approvers []string) {
+	for _, user := range approvers {
+		s.vote(user, s.prepared.GetDigest())
+	}
+}
+
+func (s session) withdraw() {
+	res, err := s.apis["author"].Proposals.Withdraw(s.ctx, &deployv1.WithdrawRequest{Id: s.prepared.GetId()})
+	s.note("proposal.withdrawn", "author", res.GetProposal(), err)
+}
+
+func (s session) cancel(force bool) {
+	res, err := s.apis["author"].Proposals.Cancel(s.ctx, &deployv1.CancelRequest{Id: s.prepared.GetId(), Force: force})
+	s.note("rollout.canceling", "author", res.GetProposal(), err)
+}
+
+// isSettled reports whether nothing more will happen to a proposal unless someone acts.
+func isSettled(p *deployv1.Proposal) bool {
+	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED {
+		return p.GetRollout().GetEndedAt() != nil
+	}
+	return p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED
+}
+
+// follow returns the proposal once it is as wanted, or nil if the context ends first.
+func (s session) follow(wanted func(*deployv1.Proposal) bool) *deployv1.Proposal {
+	for wake.Wait(s.ctx, nil, 200*time.Millisecond) {
+		if res, err := s.apis["author"].Proposals.GetProposal(s.ctx, &deployv1.GetProposalRequest{Id: s.prepared.GetId(), Brief: true}); err == nil {
+			if s.seen = append(s.seen, res.GetProposal()); wanted(res.GetProposal()) {
+				return res.GetProposal()
+			}
+		}
+	}
+	return nil
+}
+
+// work makes one change after another, until ctx ends.
+func (cs *clients) work(ctx context.Context, p project, dice *rand.Rand) {
+	for wake.Wait(ctx, nil, 200*time.Millisecond) {
+		s := cs.prepare(ctx, p)
+		if s.prepared == nil {
+			continue
+		}
+		switch delay := time.Duration(dice.IntN(2000)) * time.Millisecond; dice.IntN(10) {
+		case 0: // every way of falling one vote short
+			s.approve(p.approvers[1:])
+			s.vote("author", s.prepared.GetDigest())
+			s.vote(p.approvers[0], fmt.Sprintf("sha256:%064d", 0))
+		case 1: // a race with the dispatch
+			s.approve(p.approvers)
+			s.withdraw()
+		case 2, 3:
+			s.approve(p.approvers)
+			wake.Wait(ctx, nil, delay)
+			s.cancel(dice.IntN(2) == 0)
+		default:
+			s.approve(p.approvers)
+		}
+		s.follow(isSettled)
+	}
+}
+
+// watch follows the log from its start, through every break, until ctx ends.
+func (cs *clients) watch(ctx context.Context) (receipts []*deployv1.Receipt) {
+	for req := new(deployv1.WatchRequest); wake.Wait(ctx, nil, 200*time.Millisecond); {
+		// A client of its own, so that each attempt has a new connection.
+		stream, err := cs.api("admin").Audit.Watch(ctx, req)
+		for err == nil && stream.Receive() {
+			receipts, req.After = append(receipts, stream.Msg().GetReceipt()), stream.Msg().GetReceipt().GetNumber()
+		}
+	}
+	return receipts
+}

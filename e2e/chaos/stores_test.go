@@ -1,0 +1,108 @@
+//go:build system
+
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	pg "github.com/countersign-deploy/countersign/internal/postgres"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+// startPostgres takes nothing but TLS with a password.
+func (c *cluster) startPostgres() {
+	m := c.newMember(host{postgres, 0})
+	programs, err := pg.FindPrograms()
+	testkit.Must(c.t, err)
+	account, err := user.Lookup("nobody")
+	testkit.Must(c.t, err)
+	asOwner := []string{"--setuid", account.Uid, "--setgid", account.Gid}
+	shell(c.t, "chown %s %s", account.Uid, m.dir)
+	rig.Run(c.t, nil, "", m.inside(append(asOwner, programs+"/initdb", "--pgdata", m.dir, "--username", "countersign", "--pwfile", c.file("password"),
+		"--encoding", "UTF8", "--locale", "C", "--no-sync")...)...).OK()
+	testkit.Files{"pg_hba.conf": "hostssl all all all scram-sha-256\n"}.WriteTo(c.t, m.dir)
+	shell(c.t, "cd %s; install -o %s -m 600 ../tls.key server.key; cp ../tls.crt server.crt", m.dir, account.Uid)
+	m.run(append(asOwner, programs+"/postgres", "-D", m.dir, "-h", m.ip(), "-k", "", "-c", "ssl=on", "-c", "max_connections=200")...)
+	c.database = fmt.Sprintf("postgres://countersign:%s@%s/postgres?sslmode=verify-full&sslrootcert=%s", testkit.Read(c.file("password")), m.ip(), c.file("tls.crt"))
+}
+
+func etcdURLs(members []*member) (urls []string) {
+	for _, m := range members {
+		urls = append(urls, "https://"+m.ip()+":2379")
+	}
+	return urls
+}
+
+// startEtcd makes one cluster of the hosts. It asks for a client certificate and a password.
+func (c *cluster) startEtcd(hosts ...host) (members []*member) {
+	var peers []string
+	for _, h := range hosts {
+		peers = append(peers, fmt.Sprintf("%s=http://%s:2380", h, h.ip()))
+	}
+	for _, h := range hosts {
+		m := c.newMember(h)
+		client, peer := "https://"+h.ip()+":2379", "http://"+h.ip()+":2380"
+		m.run(rig.Bin(c.t, "etcd"), "--name", h.String(), "--data-dir", m.dir, "--log-level", "error", "--bcrypt-cost", "4", "--enable-grpc-gateway=false",
+			"--listen-client-urls", client, "--advertise-client-urls", client, "--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer,
+			"--initial-cluster", strings.Join(peers, ","),
+			"--cert-file", c.file("tls.crt"), "--key-file", c.file("tls.key"), "--trusted-ca-file", c.file("tls.crt"), "--client-cert-auth")
+		members = append(members, m)
+	}
+	c.lockEtcd(members)
+	return members
+}
+
+// lockEtcd makes the user that docs/replicas.md describes, and turns authentication on.
+func (c *cluster) lockEtcd(members []*member) {
+	client, err := clientv3.New(clientv3.Config{Endpoints: etcdURLs(members), TLS: c.tls, Logger: zap.NewNop()})
+	testkit.Must(c.t, err)
+	defer client.Close()
+	const name, prefix = "countersign", "/countersign/"
+	password := testkit.Read(c.file("password"))
+	var ctx context.Context
+	for i, step := range []func() error{
+		func() error { return errOf(client.RoleAdd(ctx, name)) },
+		func() error {
+			return errOf(client.RoleGrantPermission(ctx, name, prefix, clientv3.GetPrefixRangeEnd(prefix), clientv3.PermissionType(clientv3.PermReadWrite)))
+		},
+		func() error { return errOf(client.UserAdd(ctx, name, password)) },
+		func() error { return errOf(client.UserGrantRole(ctx, name, name)) },
+		func() error { return errOf(client.UserAdd(ctx, "root", "not "+password)) },
+		func() error { return errOf(client.UserGrantRole(ctx, "root", "root")) },
+		func() error { return errOf(client.AuthEnable(ctx)) },
+	} {
+		testkit.Eventually(c.t, fmt.Sprint("etcd has taken step ", i+1), func() bool {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(c.t.Context(), 5*time.Second)
+			defer cancel()
+			err := step()
+			return err == nil || errors.Is(err, rpctypes.ErrRoleAlreadyExist) || errors.Is(err, rpctypes.ErrUserAlreadyExist)
+		})
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+// rebuildEtcd throws all of etcd's data away, and sets it up again. It touches no server.
+func (c *cluster) rebuildEtcd() {
+	for _, m := range c.etcd {
+		m.stop(syscall.SIGKILL)
+		testkit.Must(c.t, os.RemoveAll(m.dir))
+	}
+	for _, m := range c.etcd {
+		m.start()
+	}
+	c.lockEtcd(c.etcd)
+}

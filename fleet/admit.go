@@ -1,0 +1,171 @@
+package fleet
+
+import (
+	"context"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	// spreadPerNode has a fleet that lost its links come back at about 300 nodes a second.
+	spreadPerNode = 3 * time.Millisecond
+	minSkew       = time.Minute
+)
+
+const enrolAgain = "To make this host a node of its own, run: node-agent enrol --again --name NAME --token-file FILE"
+
+var (
+	errRemoved = fault.New(fault.NodeRemoved, "this node has been removed").WithHint(enrolAgain)
+	errCopied  = fault.New(fault.NodeCopied, "this state folder is a copy, or an old backup: the node has since changed its key elsewhere").WithHint(enrolAgain)
+	errInUse   = fault.New(fault.NodeInUse, "another agent is linked as this node")
+)
+
+func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
+	node, p := caller(ctx), peerOf(ctx)
+	if err := s.admit(ctx, req); err != nil {
+		return err
+	}
+	spread := min(time.Duration(s.nodeCount.Load())*spreadPerNode, s.cfg.NodeTimeout/2)
+	welcome := &deployv1.LinkResponse{Welcome: &deployv1.Welcome{Time: timestamppb.Now(), Spread: durationpb.New(spread)}}
+	ctx, closeLink := context.WithCancel(ctx)
+	defer closeLink()
+	l := &link{renew: make(chan struct{}, 1)}
+	if !p.expired() {
+		l = s.links.add(node, p, closeLink)
+		defer s.links.remove(node, l)
+		defer time.AfterFunc(time.Until(p.cert.NotAfter), closeLink).Stop()
+	}
+	// By the server's clock, since the node's may be wrong.
+	defer time.AfterFunc(time.Until(p.cert.NotAfter)-s.cfg.CertificateLife/2, l.askToRenew).Stop()
+	if err := stream.Send(welcome); err != nil {
+		return err
+	}
+	return l.serve(ctx, stream.Send)
+}
+
+// admit makes the caller the one process that is served as its node.
+//
+// A second process with the same key is a restart, unless the first still has its link. Then the second is turned
+// away, and the first is asked to change its key. If it does, it was alive, and the second is a copy for good.
+func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) error {
+	p := peerOf(ctx)
+	skew := time.Until(req.GetTime().AsTime())
+	if req.GetTime() == nil || skew.Abs() < minSkew {
+		skew = 0
+	}
+	if err := s.admitting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	before, err := s.store.Read().GetNodeAccess(ctx, caller(ctx))
+	s.admitting.Release(1)
+	if store.IsMissing(err) {
+		return errRemoved
+	} else if err != nil {
+		return err
+	}
+	rivalLinked := before.Process != "" && before.Process != p.process && s.isLinked(ctx, caller(ctx), before.Process)
+
+	if err := s.admitting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.admitting.Release(1)
+	var refusal *fault.Error
+	err = s.store.Write(ctx, func(tx *store.Tx) error {
+		n, err := tx.LockNode(ctx, caller(ctx))
+		if refusal = judgeLink(p, n, rivalLinked || (n.Process != before.Process && n.Process != p.process)); err != nil {
+			return err
+		} else if refusal != nil {
+			return noteRefusal(ctx, tx, n, refusal)
+		}
+		if n.Unreachable {
+			recordReturn(tx, n)
+		}
+		if p.hasKey(n.NextKey) {
+			tx.Record(ledger.Receipt{Kind: ledger.NodeRenewed, Actor: ledger.NodeActor(n.Name), Subject: store.NodeSubject(n),
+				Summary: fmt.Sprintf("%s has a new key, certified until %s", n.Name, p.cert.NotAfter.UTC().Format(time.RFC3339))})
+		}
+		return tx.NoteLink(ctx, db.NoteLinkParams{
+			ID: n.ID, Process: p.process, PublicKey: p.cert.RawSubjectPublicKeyInfo, Address: p.address(),
+			Version: text.Storable(req.GetVersion(), 100), Facts: facts.Clean(req.GetFacts()), SkewSeconds: int64(skew.Seconds()),
+		})
+	})
+	if err == nil && refusal != nil {
+		return refusal
+	}
+	return err
+}
+
+func (p peer) address() string {
+	host, _, _ := net.SplitHostPort(p.conn.RemoteAddr().String())
+	return host
+}
+
+func judgeLink(p peer, n db.Node, rivalLinked bool) *fault.Error {
+	switch {
+	case n.RemovedAt != nil:
+		return errRemoved
+	case p.hasKey(n.NextKey):
+		return nil
+	case !p.hasKey(n.PublicKey) && p.process != n.Process:
+		return errCopied
+	case !p.hasKey(n.PublicKey) || rivalLinked:
+		return errInUse
+	}
+	return nil
+}
+
+func noteRefusal(ctx context.Context, tx *store.Tx, n db.Node, refusal *fault.Error) error {
+	switch {
+	case refusal.Cause == fault.NodeCopied:
+		noted, err := tx.NoteCopy(ctx, n.ID)
+		if noted > 0 {
+			tx.Record(ledger.Receipt{Kind: ledger.NodeCopyRefused, Actor: ledger.Fleet, Subject: store.NodeSubject(n), Reason: refusal.Cause,
+				Summary: fmt.Sprintf("refused an agent at %s that has a copy of %s's identity", peerOf(ctx).address(), n.Name)})
+		}
+		return err
+	case refusal.Cause == fault.NodeInUse && peerOf(ctx).process != n.Process:
+		tx.Nudge()
+		return tx.Contest(ctx, n.ID)
+	}
+	return nil
+}
+
+func readRequest(der []byte) (*x509.CertificateRequest, error) {
+	request, err := x509.ParseCertificateRequest(der)
+	if err != nil || request.CheckSignature() != nil {
+		return nil, fault.New(fault.InvalidArgument, "the certificate request is not valid")
+	}
+	return request, nil
+}
+
+func (s *nodeService) Renew(ctx context.Context, req *deployv1.RenewRequest) (*deployv1.RenewResponse, error) {
+	request, err := readRequest(req.GetCertificateRequest())
+	if err != nil {
+		return nil, err
+	}
+	if set, err := s.store.Read().SetNextKey(ctx, caller(ctx), peerOf(ctx).cert.RawSubjectPublicKeyInfo, request.RawSubjectPublicKeyInfo); err != nil {
+		return nil, err
+	} else if set == 0 {
+		return nil, errInUse
+	}
+	cert, err := s.store.Authority().SignNode(caller(ctx), request.PublicKey, s.cfg.CertificateLife)
+	return &deployv1.RenewResponse{Certificate: cert}, err
+}
+
+func (s *nodeService) Exit(ctx context.Context, _ *deployv1.ExitRequest) (*deployv1.ExitResponse, error) {
+	return &deployv1.ExitResponse{}, s.store.Read().NoteExit(ctx, caller(ctx), peerOf(ctx).process)
+}

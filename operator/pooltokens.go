@@ -1,0 +1,96 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const defaultPoolTokenTTL = 24 * time.Hour
+
+func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenRequest) (*deployv1.CreatePoolTokenResponse, error) {
+	res, secret := new(deployv1.CreatePoolTokenResponse), id.NewSecret()
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		pool, poolErr := findPool(ctx, tx.Queries, org, cmp.Or(req.GetPool(), id.Default))
+		ttl, err := readLifetime(req.GetTtl(), defaultPoolTokenTTL)
+		token := db.CreatePoolTokenParams{
+			ID: id.NewToken(), Org: org, Pool: pool.Name, Hash: id.HashSecret(secret),
+			Description: req.GetDescription(), Labels: req.GetLabels(), ExpiresAt: time.Now().Add(ttl), MaxUses: req.GetMaxUses(),
+		}
+		if err := cmp.Or(poolErr, err, checkLabels(token.Labels), checkMessage(token.Description)); err != nil {
+			return err
+		} else if token.MaxUses < 0 {
+			return fault.New(fault.InvalidArgument, "a token's uses cannot be negative")
+		}
+		res.Id, res.ExpiresAt = string(token.ID), timestamppb.New(token.ExpiresAt)
+		res.Secret = pki.PoolToken{Server: a.nodeAddress, Authority: a.store.Authority().Fingerprint(), Secret: secret}.Encode()
+		summary := fmt.Sprintf("created token %s for pool %s, until %s", token.ID, token.Pool, token.ExpiresAt.UTC().Format(time.RFC3339))
+		if token.MaxUses > 0 {
+			summary += ", for " + text.Count(token.MaxUses, "node")
+		}
+		tx.Record(ledger.Receipt{Kind: ledger.PoolTokenCreated, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name},
+			Summary: withMessage(summary, token.Description), Changes: ledger.Changes(nil, token.Labels)})
+		return tx.CreatePoolToken(ctx, token)
+	})
+}
+
+func (a api) ListPoolTokens(ctx context.Context, req *deployv1.ListPoolTokensRequest) (*deployv1.ListPoolTokensResponse, error) {
+	at := scope(req.GetOrg(), "")
+	page, err := readPage(req)
+	if err := cmp.Or(callerOf(ctx).require(policy.Admin, at), err); err != nil {
+		return nil, err
+	}
+	if err := a.checkPoolFilter(ctx, at.Org, req.GetPool()); err != nil {
+		return nil, err
+	}
+	rows, err := a.store.Read().ListPoolTokens(ctx, db.ListPoolTokensParams{Org: at.Org, Pool: req.GetPool(), After: page.after, PageSize: page.limit()})
+	res := new(deployv1.ListPoolTokensResponse)
+	rows, res.NextPageToken = cut(page, rows, func(t db.PoolToken) string { return string(t.ID) })
+	for _, t := range rows {
+		res.Tokens = append(res.Tokens, &deployv1.PoolToken{
+			Id: string(t.ID), Pool: t.Pool, Description: t.Description, Labels: t.Labels, Uses: t.Uses, MaxUses: t.MaxUses,
+			CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), LastUsedAt: wire.Time(t.LastUsedAt), RevokedAt: wire.Time(t.RevokedAt),
+		})
+	}
+	return res, err
+}
+
+// checkPoolFilter keeps a misspelt pool from reading as an empty one.
+func (a api) checkPoolFilter(ctx context.Context, org, pool string) (err error) {
+	if pool != "" {
+		_, err = findPool(ctx, a.store.Read(), org, pool)
+	}
+	return err
+}
+
+func (a api) RevokePoolToken(ctx context.Context, req *deployv1.RevokePoolTokenRequest) (*deployv1.RevokePoolTokenResponse, error) {
+	res := new(deployv1.RevokePoolTokenResponse)
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
+		token, err := tx.GetPoolToken(ctx, org, id.Token(req.GetId()))
+		if store.IsMissing(err) {
+			return fault.New(fault.NotFound, "there is no pool token of that ID").WithHint("List them with: deployctl pool token list")
+		} else if err != nil {
+			return err
+		}
+		revoked, err := tx.RevokePoolToken(ctx, token.ID)
+		if revoked > 0 {
+			tx.Record(ledger.Receipt{Kind: ledger.PoolTokenRevoked, Actor: by, Subject: ledger.Subject{Org: org, Pool: token.Pool},
+				Summary: fmt.Sprintf("revoked token %s of pool %s, which had enrolled %s", token.ID, token.Pool, text.Count(token.Uses, "node"))})
+		}
+		return err
+	})
+}

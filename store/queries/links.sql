@@ -1,0 +1,59 @@
+-- name: GetNodeAccess :one
+SELECT public_key, next_key, process, removed_at FROM nodes WHERE id = $1;
+
+-- name: LockNode :one
+SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: NoteLink :exec
+-- A link with the next key retires the one before it. That, or a new process, also ends a contest.
+UPDATE nodes SET version = @version, facts = @facts, address = @address, skew_seconds = @skew_seconds,
+    linked_at = now(), exited = false, unreachable = false,
+    contested = contested AND process = @process AND public_key = @public_key, process = @process,
+    next_key = nullif(next_key, @public_key), public_key = @public_key
+WHERE id = @id;
+
+-- name: NoteFacts :exec
+UPDATE nodes SET facts = $2 WHERE id = $1;
+
+-- name: NoteExit :exec
+UPDATE nodes SET exited = true WHERE id = $1 AND process = $2;
+
+-- name: SetNextKey :execrows
+UPDATE nodes SET next_key = $3 WHERE id = $1 AND public_key = $2;
+
+-- name: Contest :exec
+UPDATE nodes SET contested = true WHERE id = $1 AND NOT contested;
+
+-- name: NoteCopy :execrows
+-- A copy that keeps coming back is noted once an hour.
+UPDATE nodes SET copy_seen_at = now() WHERE id = $1 AND (copy_seen_at IS NULL OR copy_seen_at < now() - interval '1 hour');
+
+-- name: NodesToAlert :many
+-- A server that was away for longer than this has lost its links anyway.
+SELECT id, (removed_at IS NOT NULL)::boolean AS removed FROM nodes WHERE contested OR removed_at > now() - interval '1 hour';
+
+-- name: NotePings :exec
+INSERT INTO node_pings (node_id, heard_at)
+SELECT id, now() - make_interval(secs => age) FROM (SELECT unnest(@ids::text[]) AS id, unnest(@ages::float8[]) AS age) pings ORDER BY id
+ON CONFLICT (node_id) DO UPDATE SET heard_at = excluded.heard_at WHERE node_pings.heard_at < excluded.heard_at;
+
+-- name: SweptNodes :many
+SELECT id, unreachable FROM nodes WHERE removed_at IS NULL;
+
+-- name: MarkUnreachable :many
+-- A node that has linked since the leader looked is left alone.
+UPDATE nodes SET unreachable = true
+WHERE id = ANY (@ids::text[]) AND NOT unreachable
+  AND linked_at < now() - make_interval(secs => @timeout_seconds::float8)
+RETURNING *;
+
+-- name: MarkReachable :many
+UPDATE nodes SET unreachable = false WHERE id = ANY (@ids::text[]) AND unreachable AND removed_at IS NULL RETURNING *;
+
+-- name: NoteServer :exec
+INSERT INTO servers (name, version, own_node, quorum, links, seen_at) VALUES ($1, $2, $3, $4, $5, now())
+ON CONFLICT (name) DO UPDATE SET version = $2, own_node = $3, quorum = $4, links = $5, seen_at = now();
+
+-- name: ListServers :many
+SELECT sqlc.embed(servers), (seen_at > now() - interval '6 seconds')::boolean AS up
+FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;
