@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,7 +73,7 @@ func newCluster(t testing.TB, s shape, programs map[string]string) *cluster {
 		}
 	})
 	c := &cluster{t: t, shape: s, dir: dir, programs: programs, repo: testkit.NewRepo(t), members: map[host]*member{}, tokens: map[string]string{}}
-	c.tls = writeCertificate(t, dir, append(full.hosts(etcd), append(full.hosts(server), host{postgres, 0}, host{balancer, 0})...))
+	c.tls = writeCertificate(t, dir, slices.Concat(full.hosts(etcd), full.hosts(server), full.hosts(postgres), []host{{balancer, 0}}))
 	testkit.Files{"password": rand.Text()}.WriteTo(t, dir)
 
 	c.startPostgres()
@@ -110,9 +111,9 @@ func (c *cluster) serverFlags(etcd []*member) []string {
 	}
 }
 
-func (c *cluster) startServer(h host, etcd []*member) *member {
+func (c *cluster) startServer(h host, etcd []*member, flags ...string) *member {
 	m := c.newMember(h)
-	m.run(append([]string{c.program("deployd"), "serve", "--name", h.String(), "--state-dir", m.dir}, c.serverFlags(etcd)...)...)
+	m.run(slices.Concat([]string{c.program("deployd"), "serve", "--name", h.String(), "--state-dir", m.dir}, c.serverFlags(etcd), flags)...)
 	return m
 }
 
