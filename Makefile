@@ -21,7 +21,7 @@ test: ## all tests that need no root, with the race detector
 	go test -race -count=1 -timeout 20m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
-	@scripts/get postgres git curl cc docker servers systemd-host
+	@scripts/get postgres git curl cc docker servers systemd-host balancer
 	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
 
 SEED   ?= 1

@@ -36,7 +36,7 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Proposal, pointer: true}
           - db_type: role_name
             go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Role}
-          - column: projects.*placement
+          - column: "*.*placement"
             go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Placement}
           - db_type: revision_kind
             go_type: {import: github.com/countersign-deploy/countersign/internal/revision, type: Kind}
@@ -46,5 +46,22 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/facts, type: Facts}
           - column: "*.tasks"
             go_type: {import: github.com/countersign-deploy/countersign/internal/task, type: State}
+          - column: pools.policy
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Policy}
+          - column: projects.policy
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Policy}
+          - db_type: gate_exception
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Exception}
+          - db_type: rollout_cause
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Cause}
+          - column: proposals.change
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Change}
+          - column: proposals.requirement
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Requirement}
+          - column: rollouts.pace
+            go_type: {import: github.com/countersign-deploy/countersign/internal/task, type: Pace}
+          - db_type: run_id
+            nullable: true
+            go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Run, pointer: true}
           - db_type: string_map
             go_type: {type: StringMap}

@@ -42,6 +42,8 @@ type Config struct {
 	SharedEngine bool
 	// DryRun makes every run only check, and run none of the app's code.
 	DryRun bool
+	// DriftInterval is the mean time between two checks for drift. Zero makes none.
+	DriftInterval time.Duration
 	// IdentityFiles hold age identities that open secrets, besides the pool's.
 	IdentityFiles []string
 	// Now is the clock by which certificates are judged. It defaults to time.Now.
@@ -74,6 +76,8 @@ type agent struct {
 	runs   map[id.Run]*run
 	// holders has the run that is changing each project.
 	holders map[projectKey]*run
+	// checks has the check for drift that is under way, which gives way to any run.
+	checks map[projectKey]*check
 }
 
 // Run serves the node until ctx ends. It then starts no further task, and
@@ -94,7 +98,7 @@ func Run(ctx context.Context, cfg Config) error {
 	defer stopReporting()
 	a := &agent{
 		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, stopping: ctx, reporting: reporting,
-		runs: map[id.Run]*run{}, holders: map[projectKey]*run{},
+		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
 	}
 	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
 		return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
@@ -114,6 +118,8 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 
+	a.alive.Go(func() { a.watchDrift(ctx) })
+	a.alive.Go(func() { a.watchHold(ctx) })
 	refusal := a.keepLinked(ctx, cmp.Or(cfg.Server, a.self.Server))
 	if stop(); refusal != nil {
 		a.abandonRuns()

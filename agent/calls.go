@@ -8,9 +8,11 @@ import (
 	"os"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -23,6 +25,8 @@ type order struct {
 	generation int64
 	revision   revision.Revision
 	target     revision.Target
+	action     revision.Action
+	cause      policy.Cause
 }
 
 func fenceOf(call *deployv1.Call) ledger.Fence {
@@ -30,24 +34,40 @@ func fenceOf(call *deployv1.Call) ledger.Fence {
 }
 
 func (i identity) verify(call *deployv1.Call) (order, error) {
+	o, err := readOrder(call)
+	switch {
+	case err != nil:
+		return order{}, err
+	case o.revision.Installation != i.Installation:
+		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", o.revision.Installation, i.Installation)
+	case o.target.ID != i.id:
+		return order{}, fmt.Errorf("the call is for node %s, not this one", o.target.Name)
+	}
+	return o, nil
+}
+
+// readOrder checks a call in itself, whichever node it is for.
+func readOrder(call *deployv1.Call) (order, error) {
 	rev, err := revision.Decode(call.GetRevision(), digest.Digest(call.GetDigest()))
 	if err != nil {
 		return order{}, err
 	}
-	target, err := rev.Verify(revision.Proof{Leaf: call.GetTarget(), Index: call.GetTargetIndex(), Hashes: call.GetTargetProof()})
-	switch {
+	o := order{
+		run: id.Run(call.GetRunId()), project: projectKey(rev.Org + "/" + rev.Project), generation: call.GetFence().GetGeneration(),
+		revision: rev, cause: policy.Cause(enum.Word(call.GetCause())),
+	}
+	if call.GetFollower() {
+		o.target, err = rev.Follower(call.GetTarget())
+	} else {
+		o.target, err = rev.Verify(revision.Proof{Leaf: call.GetTarget(), Index: call.GetTargetIndex(), Hashes: call.GetTargetProof()})
+	}
+	switch o.action = cmp.Or(revision.Action(enum.Word(call.GetAction())), o.target.Action); {
 	case err != nil:
 		return order{}, err
-	case rev.Installation != i.Installation:
-		return order{}, fmt.Errorf("the revision is for installation %s, and this node belongs to %s", rev.Installation, i.Installation)
-	case target.ID != i.id:
-		return order{}, fmt.Errorf("the call is for node %s, not this one", target.Name)
+	case !o.target.Allows(o.action):
+		return order{}, fmt.Errorf("the call asks for %s, and the revision for %s", o.action, o.target.Action)
 	case !fs.ValidPath(rev.Source.Path):
 		return order{}, fmt.Errorf("the app's folder %q is outside the repository", rev.Source.Path)
-	}
-	o := order{
-		run: id.Run(call.GetRunId()), project: projectKey(rev.Org + "/" + rev.Project),
-		generation: call.GetFence().GetGeneration(), revision: rev, target: target,
 	}
 	// These become paths.
 	return o, cmp.Or(id.RunID.Check(call.GetRunId()), id.OrgName.Check(rev.Org), id.ProjectName.Check(rev.Project))
@@ -78,7 +98,10 @@ func (a *agent) accept(call *deployv1.Call) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	raised, err := a.fences.admit(o.project, o.run, fenceOf(call))
+	if h := a.dir.loadHold(a.cfg.Now()); o.cause == policy.Repair && h != "" && a.runs[o.run] == nil && !call.GetStarted() {
+		return fmt.Errorf("repairs are held: %s", h)
+	}
+	raised, err := a.fences.admit(o.project, o.run, o.action, fenceOf(call))
 	if err != nil {
 		return err
 	}

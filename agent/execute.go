@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
@@ -20,14 +21,14 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-func (r *run) dryRun() bool { return r.cfg.DryRun || r.target.Action == revision.ActionCheck }
+func (r *run) dryRun() bool { return r.cfg.DryRun || r.action == revision.ActionCheck }
 
-// folder keeps a job's files apart from those of the app, which may be running. No project's name has a dot.
-func (r *run) folder() projectKey {
-	if r.target.Action == revision.ActionJob {
-		return r.project + ".job"
+// folder keeps the files of a job or a before run apart from those of the app, which may be running. No project's name has a dot.
+func (o order) folder() projectKey {
+	if o.action == revision.ActionJob || o.action == revision.ActionBefore {
+		return o.project + ".job"
 	}
-	return r.project
+	return o.project
 }
 
 // execute carries the run on from wherever its journal ends. It returns nil if the agent stops first.
@@ -44,10 +45,11 @@ func (r *run) execute(ctx context.Context) *outcome {
 	}
 	work := new(engine.Run)
 	err := r.perform(ctx, work)
-	result := &outcome{State: failed, Tasks: work.Results(), DryRun: r.dryRun(), Unsupported: fault.Is(err, fault.Unsupported)}
+	result := &outcome{State: failed, Tasks: work.Results(), DryRun: r.dryRun(), Unsupported: fault.Is(err, fault.Unsupported), Untouched: !j.touched}
 	switch {
 	case err == nil:
 		result.State, result.Detail = succeeded, work.Summary()
+		r.settle()
 	case errors.Is(err, task.ErrStopping):
 		return nil
 	case errors.Is(err, errCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
@@ -70,7 +72,8 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	if err := r.awaitStart(droppable); err != nil {
 		return err
 	}
-	limit := time.Duration(r.revision.Plan.Rollout.Timeout)
+	pace := r.revision.Plan.Rollout
+	limit := pace.Limit()
 	deadline := time.AfterFunc(limit, func() {
 		r.interruptThenKill(errors.New("the run timed out after "+text.Duration(limit)), gracePeriod)
 	})
@@ -78,48 +81,59 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	if err := r.takeOver(droppable); err != nil {
 		return err
 	}
-	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.target.Action, "commit", r.revision.Source.Commit)
+	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.action, "commit", r.revision.Source.Commit)
 
-	*work = engine.Run{Host: r.host(r.order), DryRun: r.dryRun(), Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r}}
+	*work = engine.Run{
+		Host: r.host(r.order), Action: r.action, DryRun: r.dryRun(), Upkeep: r.cause == policy.Repair,
+		Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r},
+	}
+	if r.cause.IsTry() && r.action == revision.ActionApply {
+		work.Soak = time.Duration(pace.Soak)
+	}
 	work.Admit = func() error { return r.admitStep(droppable) }
 	if r.dryRun() {
 		work.Journal = engine.NoJournal{}
 	} else if j := r.journal; j.boot != "" && j.boot != task.Boot() {
 		work.RebootedFor = j.inHand.Key
 	}
-	if r.target.Action != revision.ActionStop {
+	if r.action != revision.ActionStop {
 		defer func() { r.tidy(droppable, work.Host, err == nil) }()
 		return work.Do(ctx)
 	}
 	// Only the stop tasks of what is installed fit the files that are there.
 	installed, err := r.installed()
-	work.Stop, work.Host = true, r.host(installed)
-	work.Fetch = func(_ context.Context, c checkout.Checkout) (release.Release, error) {
-		return c.Kept(installed.revision.Release), nil
-	}
+	work.Host, work.Fetch = r.host(installed), installed.kept
 	if err != nil {
 		return err
 	}
 	return work.Do(ctx)
 }
 
+// kept is an engine's Fetch for a release that is already on the node.
+func (o order) kept(_ context.Context, c checkout.Checkout) (release.Release, error) {
+	return c.Kept(o.revision.Release), nil
+}
+
+// hostIn returns the host for an order's plan, in one of the node's folders.
+func (a *agent) hostIn(project, folder projectKey, o order) task.Host {
+	site := stack.Node{Project: string(project), Root: a.dir.checkout(folder), AppPath: o.revision.Source.Path, WorkDir: a.dir.work(folder)}
+	if a.cfg.SharedEngine {
+		site.Shared = a.self.Name
+	}
+	return task.Host{App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, facts.Gather(a.cfg.DryRun)), Site: site, Stopping: a.stopping.Done()}
+}
+
 func (r *run) host(o order) task.Host {
-	site := stack.Node{
-		Project: string(r.project), Root: r.dir.checkout(r.folder()), AppPath: o.revision.Source.Path, WorkDir: r.dir.work(r.folder()), Logins: r.logins,
-	}
-	if r.cfg.SharedEngine {
-		site.Shared = r.self.Name
-	}
-	return task.Host{
-		App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, facts.Gather(r.cfg.DryRun)), Site: site,
-		Mark: string(r.run), Kill: r.killed, Stopping: r.stopping.Done(), BeforeReboot: r.beforeReboot, Env: r.environment,
-	}
+	h := r.hostIn(r.project, r.folder(), o)
+	h.Site.Logins, h.Mark, h.Kill, h.BeforeReboot, h.Env = r.logins, string(r.run), r.killed, r.beforeReboot, r.environment
+	return h
 }
 
 // environment tells a task's programs the fence, so that they can pass it on to whatever they change.
 func (r *run) environment() []string {
 	return []string{
 		"COUNTERSIGN_RUN=" + string(r.run), fmt.Sprint("COUNTERSIGN_TERM=", r.acting.GetTerm()), fmt.Sprint("COUNTERSIGN_GENERATION=", r.generation),
+		"COUNTERSIGN_CAUSE=" + string(r.cause),
 	}
 }
 
@@ -143,5 +157,14 @@ func (r journalled) Progress() ([]task.Record, string) { return r.journal.ended,
 func (r journalled) Began(step task.Record) error { return r.journal.write(event{Began: &step}) }
 
 func (r journalled) Ended(step task.Record) error { return r.journal.write(event{Ended: &step}) }
+
+func (r journalled) Touching() error {
+	if err := r.unsettle(); err != nil {
+		return err
+	}
+	return r.journal.write(event{Touched: true})
+}
+
+func (r journalled) Touched() bool { return r.journal.touched }
 
 func (r journalled) Installed() error { return r.noteInstalled() }

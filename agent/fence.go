@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
 )
 
 // fences is the highest that the node has accepted: one term, and one generation for each project.
@@ -19,20 +20,22 @@ type fences struct {
 type accepted struct {
 	Generation int64  `json:"generation"`
 	Run        id.Run `json:"run"`
+	// Before is set for a before run, which the node's own run follows in the same generation.
+	Before bool `json:"before,omitempty"`
 }
 
 // admit returns the fences after accepting a call, or refuses it with the reason stale_fence.
-func (f fences) admit(project projectKey, run id.Run, call ledger.Fence) (fences, error) {
-	last := f.Projects[project]
+func (f fences) admit(project projectKey, run id.Run, action revision.Action, call ledger.Fence) (fences, error) {
+	last, before := f.Projects[project], action == revision.ActionBefore
 	switch {
 	case call.Term < f.Term:
 		return f, fault.New(fault.StaleFence, "the call has term %d, and this node has accepted term %d", call.Term, f.Term)
-	case call.Generation < last.Generation || (call.Generation == last.Generation && run != last.Run):
+	case call.Generation < last.Generation || (call.Generation == last.Generation && run != last.Run && (before || !last.Before)):
 		return f, fault.New(fault.StaleFence, "the call has generation %d, and this node has accepted generation %d", call.Generation, last.Generation)
 	}
 	next := fences{Term: call.Term, Projects: map[projectKey]accepted{}}
 	maps.Copy(next.Projects, f.Projects)
-	next.Projects[project] = accepted{Generation: call.Generation, Run: run}
+	next.Projects[project] = accepted{Generation: call.Generation, Run: run, Before: before}
 	return next, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/engine"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -22,20 +23,17 @@ import (
 // keptReleases is how many successful releases keep their files and images, besides the one that is installed.
 const keptReleases = 3
 
-func (r *run) installedFile() string { return filepath.Join(r.dir.work(r.folder()), "installed") }
-
-// noteInstalled keeps the call whose release is in the app's folder.
-func (r *run) noteInstalled() error {
-	encoded, err := proto.Marshal(r.journal.call)
+func saveCall(file string, call *deployv1.Call) error {
+	encoded, err := proto.Marshal(call)
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(r.installedFile(), encoded, 0o600)
+	return disk.WriteFile(file, encoded, 0o600)
 }
 
-// installed returns the zero order, which has no tasks, if the project was never installed here.
-func (r *run) installed() (order, error) {
-	encoded, err := os.ReadFile(r.installedFile())
+// loadOrder returns the zero order, which has no tasks, if there is no such file. The host may have been another node then.
+func loadOrder(file string) (order, error) {
+	encoded, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return order{}, nil
 	}
@@ -43,8 +41,28 @@ func (r *run) installed() (order, error) {
 	if err := errors.Join(err, proto.Unmarshal(encoded, &call)); err != nil {
 		return order{}, fmt.Errorf("cannot tell what is installed: %w", err)
 	}
-	return r.self.verify(&call)
+	return readOrder(&call)
 }
+
+// noteInstalled keeps the call whose release is in the app's folder.
+func (r *run) noteInstalled() error { return saveCall(r.dir.installedFile(r.folder()), r.journal.call) }
+
+func (r *run) installed() (order, error) { return loadOrder(r.dir.installedFile(r.folder())) }
+
+// settle makes a successful apply what the host is checked against for drift.
+func (r *run) settle() {
+	var err error
+	if r.action == revision.ActionApply && !r.dryRun() {
+		err = saveCall(r.dir.settledFile(r.project), r.journal.call)
+	} else if r.action == revision.ActionStop && !r.dryRun() {
+		err = r.unsettle()
+	}
+	if err != nil {
+		r.log.Warn("cannot note what to check for drift", "project", r.project, "error", err)
+	}
+}
+
+func (r *run) unsettle() error { return os.RemoveAll(r.dir.settledFile(r.folder())) }
 
 // kept is a release that a rollback may need.
 type kept struct {

@@ -23,9 +23,11 @@ type event struct {
 	Call  []byte       `json:"call,omitempty"`
 	Began *task.Record `json:"began,omitempty"`
 	// Boot names the boot that the step in hand is about to end.
-	Boot    string       `json:"boot,omitempty"`
-	Ended   *task.Record `json:"ended,omitempty"`
-	Outcome *outcome     `json:"outcome,omitempty"`
+	Boot  string       `json:"boot,omitempty"`
+	Ended *task.Record `json:"ended,omitempty"`
+	// Touched comes before the first change to the host.
+	Touched bool     `json:"touched,omitempty"`
+	Outcome *outcome `json:"outcome,omitempty"`
 }
 
 // ending is the word for a state in which a run ends.
@@ -45,6 +47,7 @@ type outcome struct {
 	Tasks       []task.Record `json:"tasks,omitempty"`
 	DryRun      bool          `json:"dry_run,omitempty"`
 	Unsupported bool          `json:"unsupported,omitempty"`
+	Untouched   bool          `json:"untouched,omitempty"`
 }
 
 // journal is the durable record of one run. Each line is on disk before what it announces happens.
@@ -57,10 +60,11 @@ type journal struct {
 	// inHand is the step that began and did not end, and boot is set if it asked for a reboot.
 	inHand  task.Record
 	boot    string
+	touched bool
 	outcome *outcome
 }
 
-func (j *journal) begun() bool { return len(j.ended) > 0 || j.inHand.Key != "" }
+func (j *journal) begun() bool { return j.touched || len(j.ended) > 0 || j.inHand.Key != "" }
 
 func journalPath(runDir string) string { return filepath.Join(runDir, "journal") }
 
@@ -104,6 +108,8 @@ func (j *journal) apply(e event) error {
 		return proto.Unmarshal(e.Call, j.call)
 	case j.call == nil:
 		return errors.New("it does not start with a call")
+	case e.Touched:
+		j.touched = true
 	case e.Began != nil:
 		if e.Began.Key != j.inHand.Key {
 			j.boot = ""

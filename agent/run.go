@@ -127,7 +127,7 @@ func (r *run) conclude(ctx context.Context) *outcome {
 func (a *agent) report(run id.Run, result outcome) error {
 	req := &deployv1.EndRunRequest{
 		RunId: string(run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
-		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported,
+		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
 	}
 	now := facts.Gather(a.cfg.DryRun)
 	if last := a.reportedFacts.Load(); last == nil || !maps.Equal(*last, now) {
@@ -190,10 +190,14 @@ func (r *run) takeOver(ctx context.Context) error {
 		if holder == nil && !superseded {
 			r.holders[r.project] = r
 		}
+		check := r.checks[r.project]
 		r.mu.Unlock()
 		switch {
 		case superseded:
 			return errSuperseded
+		case holder == nil && check != nil:
+			check.stop()
+			return nil
 		case holder == nil:
 			return nil
 		}

@@ -19,15 +19,18 @@ func (d stateDir) join(parts ...string) string {
 	return filepath.Join(append([]string{string(d)}, parts...)...)
 }
 
-func (d stateDir) keyFile() string              { return d.join("node.key") }
-func (d stateDir) nextKeyFile() string          { return d.join("next.key") }
-func (d stateDir) poolKeyFile() string          { return d.join("pool.key") }
-func (d stateDir) identityFile() string         { return d.join("identity.json") }
-func (d stateDir) fenceFile() string            { return d.join("fence.json") }
-func (d stateDir) runs() string                 { return d.join("runs") }
-func (d stateDir) run(run id.Run) string        { return d.join("runs", string(run)) }
-func (d stateDir) checkout(p projectKey) string { return d.join("apps", string(p)) }
-func (d stateDir) work(p projectKey) string     { return d.join("work", string(p)) }
+func (d stateDir) keyFile() string                   { return d.join("node.key") }
+func (d stateDir) nextKeyFile() string               { return d.join("next.key") }
+func (d stateDir) poolKeyFile() string               { return d.join("pool.key") }
+func (d stateDir) identityFile() string              { return d.join("identity.json") }
+func (d stateDir) fenceFile() string                 { return d.join("fence.json") }
+func (d stateDir) runs() string                      { return d.join("runs") }
+func (d stateDir) run(run id.Run) string             { return d.join("runs", string(run)) }
+func (d stateDir) checkout(p projectKey) string      { return d.join("apps", string(p)) }
+func (d stateDir) work(p projectKey) string          { return d.join("work", string(p)) }
+func (d stateDir) installedFile(p projectKey) string { return d.join("work", string(p), "installed") }
+func (d stateDir) settledFile(p projectKey) string   { return d.join("work", string(p), "settled") }
+func (d stateDir) holdFile() string                  { return d.join("hold.json") }
 
 // openStateDir makes the folder if need be, and locks it against a second agent.
 func openStateDir(path string) (dir stateDir, unlock func(), err error) {

@@ -8,15 +8,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
-// launch returns once a project's proposal has been dispatched, and its first wave is open.
-func launch(r *rig.Rig, project string, flags ...string) rig.Proposal {
-	r.T.Helper()
-	p := r.Prepare(project, flags...)
-	r.Approve("reviewer", p).OK()
-	r.AwaitReceipt(p, "rollout.wave")
-	return p
-}
-
 func TestRunsWaitOldestFirstForASlot(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Ctl("admin", "node", "set", "node-1", "--max-jobs", "1").OK()
@@ -25,7 +16,7 @@ func TestRunsWaitOldestFirstForASlot(t *testing.T) {
 	var waiting []rig.Proposal
 	for _, name := range []string{"c", "a", "d", "b"} {
 		r.Project(name, "--path", "queue", "--var", "name="+name)
-		waiting = append(waiting, launch(r, name))
+		waiting = append(waiting, r.Launch(name))
 	}
 	r.Ctl("admin", "show", waiting[0].ID).OK("queued", "free slot")
 	r.Ctl("author", "cancel", waiting[2].ID).OK()
@@ -44,7 +35,7 @@ func TestARunThatGetsNoSlotHasADeadline(t *testing.T) {
 	inMidRun(t, r, "")
 	r.Repo.Commit("Add a hasty app", testkit.Files{"hasty/deploy.yaml": "rollout: {timeout: 1s}\ntasks: [{command: {run: [date]}}]"})
 	r.Project("hasty", "--path", "hasty")
-	r.Wait(launch(r, "hasty")).Exits(1, "no free slot came within 1s")
+	r.Wait(r.Launch("hasty")).Exits(1, "no free slot came within 1s")
 }
 
 // report adds a project whose one task notes that it ran.
@@ -69,7 +60,7 @@ func TestAJobMovesIfItsNodeGoesBeforeStartingIt(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	ranOn, gone := report(r), r.Nodes[0]
 	gone.Pause()
-	p := launch(r, "report", "--any")
+	p := r.Launch("report", "--any")
 	testkit.Equal(t, "runs", r.Show(p).Runs(), "node-1 job allocated")
 	gone.Kill()
 	r.Wait(p).OK()
@@ -80,10 +71,29 @@ func TestAJobMovesIfItsNodeGoesBeforeStartingIt(t *testing.T) {
 	testkit.Equal(t, "where it ran", ranOn(), "node-2")
 }
 
+func TestAJobThatWaitsIsSeenAndStaysWithinItsProjectsPool(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	ranOn := report(r)
+	r.Ctl("admin", "node", "cordon", "node-1").OK()
+	p := r.Launch("report", "--any")
+	testkit.Contains(t, r.Reads(p), "Cordoned now: node-1. The job waits for one.")
+	r.Ctl("admin", "status").OK("the job " + p.ID + " is running")
+	r.Ctl("admin", "project", "archive", "report").Exits(3, "has not ended")
+	r.Ctl("admin", "pool", "create", "other").OK()
+	r.Project("report", "--pool", "other")
+	r.Wait(p).Exits(1, "the project has moved to another pool")
+
+	r.Project("report", "--pool", "default")
+	p = r.Launch("report", "--any")
+	r.Ctl("admin", "node", "remove", "node-1").OK()
+	r.Wait(p).Exits(1, "the node was removed")
+	testkit.Equal(t, "where it ran", ranOn(), "")
+}
+
 func TestAStartedJobNeverMoves(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2, ServerFlags: impatient})
 	holdingShop(t, r, "")
-	p := launch(r, "shop", "--any")
+	p := r.Launch("shop", "--any")
 	r.AwaitOutput(p, "holding")
 	r.Nodes[0].Kill()
 	r.Wait(p).Exits(1)
@@ -100,7 +110,7 @@ func TestACancelReachesTheWholeGroupOnANodeThatWasOffline(t *testing.T) {
 		"shop/deploy.yaml": "tasks: [{command: {run: './child; echo went on >> ran'}}]",
 		"shop/child":       "#!/bin/sh\ntrap 'echo the child was interrupted >> ran; exit 1' INT\necho holding\nwhile :; do sleep 1; done\n",
 	})
-	p := launch(r, "shop")
+	p := r.Launch("shop")
 	r.AwaitOutput(p, "holding")
 	r.Server = r.AddServer()
 	first.Kill()

@@ -206,8 +206,10 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	r.Project("second")
 	r.Ctl("admin", "pool", "create", "second").OK()
-	r.Prepare("shop")
-	r.Prepare("shop")
+	r.Deploy("shop")
+	r.Deploy("shop")
+	r.Ctl("admin", "group", "add", "first", "reviewer").OK()
+	r.Ctl("admin", "group", "add", "second", "reviewer").OK()
 	r.Ctl("admin", "token", "create").OK()
 	page := func(path, request string) (items []json.RawMessage, next string) {
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.Server.URL+path, strings.NewReader(request))

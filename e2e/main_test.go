@@ -51,6 +51,7 @@ func holdingShop(t *testing.T, r *rig.Rig, prelude string) latch {
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = pipe.Close() })
 	r.Repo.Commit("Hold in mid-run", testkit.Files{"shop/deploy.yaml": `
+rollout: {on_failure: stop}
 tasks:
   - id: hold
     command:

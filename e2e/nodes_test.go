@@ -56,7 +56,7 @@ func TestACordonedNodeGetsNothingButAStop(t *testing.T) {
 
 	p := r.Prepare("shop", "--var", "word=two")
 	testkit.Contains(t, r.Reads(p), "ordoned", "node-1")
-	r.Approve("reviewer", p, "--wait").Exits(1, "the node is cordoned")
+	r.Approve("reviewer", p, "--wait").OK("the node is cordoned", "left behind")
 	testkit.Equal(t, "runs", r.Show(p).Runs(), "node-2 apply succeeded, node-1 apply skipped")
 
 	testkit.Equal(t, "with one replica", r.Deploy("shop", "--replicas", "1").Runs(), "node-2 apply succeeded, node-1 stop succeeded")
@@ -87,6 +87,9 @@ func TestARemovedNodeIsCutOffAtOnceByEveryServer(t *testing.T) {
 	r.Server = holder
 	r.Run(r.Ctl("admin", "pool", "token", "create").OK(), rig.Bin(t, "node-agent"), "enrol", "--again", "--state-dir", node.StateDir, "--name", "node-1").OK()
 	node.Start()
+	r.Repo.Commit("Fail early", testkit.Files{"shop/deploy.yaml": "secrets: {s: {file: /none}}\ntasks: [{command: {run: ['${{ secrets.s }}']}}]"})
+	r.Wait(r.Launch("shop")).Exits(1, "nothing to roll back")
+	testkit.Equal(t, "the old node's files are a mystery", strings.Contains(node.Log(), "not this one"), false)
 	r.Repo.Commit("Try again", testkit.Files{"shop/deploy.yaml": journalling})
 	testkit.Equal(t, "runs", r.Deploy("shop").Runs(), "node-1 apply succeeded")
 }

@@ -23,7 +23,7 @@ func TestPlacementMovesTheAppAndStopsWhatItLeaves(t *testing.T) {
 	testkit.Equal(t, "what ran on node-1", ran(r.Nodes[0]), "v1 one\nstopped\n")
 
 	// Where the new node fails, the old one keeps the app.
-	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "tasks: [{command: {run: 'echo no such table; exit 3'}}]"})
+	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "rollout: {on_failure: stop}\ntasks: [{command: {run: 'echo no such table; exit 3'}}]"})
 	p = r.Prepare("shop", "--node", "node-1")
 	r.Approve("reviewer", p, "--wait").Exits(1, "exit status 3: no such table", "[rollout_failed]")
 	testkit.Equal(t, "after a failure", r.Show(p).Runs(), "node-1 apply failed, node-2 stop skipped")
@@ -89,7 +89,7 @@ func TestNothingToDoLeavesAReceiptAndCallsNoNode(t *testing.T) {
 
 func TestAFailedMoveLeavesAStatefulProjectAtHome(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
-	r.Repo.Commit("Be able to fail", testkit.Files{"shop/deploy.yaml": "stateful: true\nvars: {ok: 'true'}\ntasks: [{command: {run: ['${{ vars.ok }}']}}]"})
+	r.Repo.Commit("Be able to fail", testkit.Files{"shop/deploy.yaml": "rollout: {on_failure: stop}\nstateful: true\nvars: {ok: 'true'}\ntasks: [{command: {run: ['${{ vars.ok }}']}}]"})
 	home := r.Deploy("shop", "--replicas", "1").Nodes[0]
 	away := map[string]string{"node-1": "node-2", "node-2": "node-1"}[home]
 	r.Approve("reviewer", r.Prepare("shop", "--node", away, "--var", "ok=false"), "--wait").Exits(1)
@@ -101,7 +101,7 @@ func TestAStopRunsWhatEachNodeHasAndInstallsNothing(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	r.Deploy("shop")
 	r.Repo.Commit("A bad release", testkit.Files{
-		"shop/version": "bad", "shop/deploy.yaml": "tasks: [{command: {run: 'false'}}]\nstop: [{command: {run: 'echo stopped the bad one >> ran'}}]",
+		"shop/version": "bad", "shop/deploy.yaml": "rollout: {on_failure: stop}\ntasks: [{command: {run: 'false'}}]\nstop: [{command: {run: 'echo stopped the bad one >> ran'}}]",
 	})
 	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "failed on node-1")
 	r.Ctl("author", "prepare", "shop", "--var", "word=two").OK("-v1", "+bad", "has not succeeded")

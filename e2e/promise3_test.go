@@ -112,7 +112,7 @@ func TestPolicyAndRolesAreCheckedAgainAtDispatch(t *testing.T) {
 	testkit.Equal(t, "state under a stricter policy", r.Show(p).State, "pending")
 	r.Approve("reviewer2", p).OK("2 of 2")
 	r.Ctl("admin", "grant", "remove", "reviewer", "approver").OK()
-	r.Ctl("admin", "show", p.ID).OK("1 of 2", "has since lost the approver role", "State      pending")
+	r.Ctl("admin", "show", p.ID).OK("1 of 2", "and may no longer approve it", "State      pending")
 	r.Ctl("admin", "grant", "add", "reviewer", "approver").OK()
 	testkit.Equal(t, "state with the role back", r.Show(p).State, "approved")
 

@@ -155,12 +155,13 @@ func TestARunThatNeverStartsIsSkipped(t *testing.T) {
 	gone := r.Nodes[0]
 	gone.Stop()
 	r.AwaitConnected(gone, false)
+	r.Repo.Commit("Leave no node behind", testkit.Files{"shop/deploy.yaml": "rollout: {max_offline: 0, on_failure: stop}" + journalling})
 	p := r.Prepare("shop")
 	r.Ctl("reviewer", "show", p.ID).OK("Not connected now: node-1")
 	r.Approve("reviewer", p, "--wait").Exits(1, "skipped on node-1")
-	testkit.Equal(t, "runs", r.Show(p).Runs(), "node-2 apply succeeded, node-1 apply skipped")
+	testkit.Contains(t, r.Show(p).Runs(), "node-1 apply skipped")
 
-	// The node that was left behind does not pick the old run up. A later one shows that it has had its chance.
+	// The rollout failed, so the node does not pick the old run up. A later one shows that it has had its chance.
 	gone.Start()
 	r.Deploy("shop", "--var", "word=two")
 	testkit.Equal(t, "what ran", ran(gone), "v1 two\n")

@@ -148,7 +148,7 @@ func TestOldReleasesArePrunedAndWhatWasReviewedIsKept(t *testing.T) {
 		r.Repo.Commit("Release", testkit.Files{"shop/version": fmt.Sprint("v", n)})
 		r.Ctl("author", "prepare", "shop", "--wait").OK()
 	}
-	r.Repo.Commit("Fail", testkit.Files{"shop/version": "failed", "shop/deploy.yaml": "tasks: [{command: {run: 'false'}}]"})
+	r.Repo.Commit("Fail", testkit.Files{"shop/version": "failed", "shop/deploy.yaml": "rollout: {on_failure: stop}\ntasks: [{command: {run: 'false'}}]"})
 	r.Ctl("author", "prepare", "shop", "--wait").Exits(1)
 	r.Project("shop", "--approvals", "1")
 	r.Repo.Commit("Wait", testkit.Files{"shop/version": "open"})

@@ -38,6 +38,9 @@ func (f *Fleet) beat(ctx context.Context) {
 			f.stepAside(trouble)
 		}
 		if !wake.Wait(ctx, nil, beatInterval) {
+			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
+			_ = f.store.Pulse().NoteServerGone(last, f.cfg.Name) // or it is missed a little later
+			cancel()
 			return
 		}
 	}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -45,6 +47,15 @@ type deliverer struct {
 type provable struct {
 	*store.Revision
 	index map[id.Node]int
+}
+
+func (p *provable) prove(run db.OfferedRunsRow) (revision.Proof, error) {
+	if run.Follower != nil {
+		return revision.Proof{Leaf: run.Follower}, nil
+	} else if index, ok := p.index[run.NodeID]; ok {
+		return p.Chosen.Prove(index)
+	}
+	return revision.Proof{}, fmt.Errorf("run %s is for a node that is not a target of its revision", run.ID)
 }
 
 // alert cuts off the nodes that were removed, transfers and all, and has those whose identity is contested change their key.
@@ -105,16 +116,13 @@ func (d *deliverer) call(ctx context.Context, run db.OfferedRunsRow, needed map[
 	}
 	needed[run.Digest] = rev
 
-	index, ok := rev.index[run.NodeID]
-	if !ok {
-		return nil, fmt.Errorf("run %s is for a node that is not a target of its revision", run.ID)
-	}
-	proof, err := rev.Chosen.Prove(index)
+	proof, err := rev.prove(run)
 	call := &deployv1.Call{
 		RunId: string(run.ID), Fence: &deployv1.Fence{Term: run.Term, Generation: run.Generation},
 		Digest: string(run.Digest), Revision: rev.Body,
 		Target: proof.Leaf, TargetIndex: proof.Index, TargetProof: proof.Hashes,
-		Started: run.State == db.RunStateRunning,
+		Started: run.State == db.RunStateRunning, Follower: run.Follower != nil,
+		Action: enum.Of[deployv1.Action](run.Action), Cause: enum.Of[deployv1.Cause](run.Cause),
 	}
 	switch {
 	case run.Kill:

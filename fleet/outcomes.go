@@ -20,13 +20,13 @@ import (
 
 // outcome is a node's report of how a run ended.
 type outcome struct {
-	node   id.Node
-	run    id.Run
-	state  db.RunState
-	detail string
-	reason fault.Reason
-	dryRun bool
-	tasks  []task.Record
+	node              id.Node
+	run               id.Run
+	state             db.RunState
+	detail            string
+	reason            fault.Reason
+	dryRun, untouched bool
+	tasks             []task.Record
 }
 
 func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (*deployv1.EndRunResponse, error) {
@@ -38,7 +38,7 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 	case db.RunStateSucceeded, db.RunStateFailed, db.RunStateCanceled, db.RunStateLost:
 		o := outcome{
 			node: caller(ctx), run: id.Run(req.GetRunId()), state: state, detail: text.Storable(req.GetDetail(), maxDetail),
-			dryRun: req.GetDryRun(), tasks: wire.ReadResults(req.GetTasks()),
+			dryRun: req.GetDryRun(), untouched: req.GetUntouched(), tasks: wire.ReadResults(req.GetTasks()),
 		}
 		if req.GetUnsupported() {
 			o.reason = fault.Unsupported
@@ -85,7 +85,7 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 
 func recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
 	r.Run.Reported, r.Run.DryRun = &o.state, o.dryRun
-	if err := tx.NoteReported(ctx, o.state, o.dryRun, o.run); err != nil {
+	if err := tx.NoteReported(ctx, db.NoteReportedParams{ID: o.run, Reported: o.state, DryRun: o.dryRun, Untouched: o.untouched}); err != nil {
 		return err
 	}
 	if err := recordTasks(ctx, tx, r, o); err != nil {
@@ -108,7 +108,7 @@ func recordTasks(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) err
 	}
 	succeeded, state := o.state == db.RunStateSucceeded, task.State{}
 	switch {
-	case o.dryRun || r.Run.Action == revision.ActionCheck || (r.Run.Action == revision.ActionStop && !succeeded):
+	case o.dryRun || (r.Run.Action != revision.ActionApply && (r.Run.Action != revision.ActionStop || !succeeded)):
 		return nil
 	case r.Run.Action == revision.ActionApply:
 		before, err := tx.LockTaskState(ctx, r.ProjectID, o.node)

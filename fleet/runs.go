@@ -59,7 +59,7 @@ func (s *nodeService) commitStarts(ctx context.Context, starts []*start) error {
 		for _, st := range starts {
 			r := runs[st.run]
 			offered := r != nil && r.Run.NodeID == st.node && r.Generation == st.fence.GetGeneration() &&
-				r.RolloutState == db.RolloutStateRunning && (r.Run.State == db.RunStateAllocated || r.Run.State == db.RunStateRunning)
+				(r.RolloutState == db.RolloutStateRunning || r.RolloutState == db.RolloutStatePaused) && (r.Run.State == db.RunStateAllocated || r.Run.State == db.RunStateRunning)
 			st.stale = offered && (r.Run.Term != leader.Term || st.fence.GetTerm() != leader.Term)
 			if st.granted = offered && !st.stale; st.granted {
 				granted = append(granted, st.run)

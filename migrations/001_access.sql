@@ -6,7 +6,7 @@ CREATE DOMAIN token_id AS text;
 CREATE DOMAIN node_id AS text;
 CREATE DOMAIN proposal_id AS text;
 CREATE DOMAIN run_id AS text;
-CREATE DOMAIN role_name AS text CHECK (VALUE IN ('viewer', 'requester', 'approver', 'admin'));
+CREATE DOMAIN role_name AS text CHECK (VALUE IN ('viewer', 'requester', 'approver', 'admin', 'on_call', 'break_glass'));
 CREATE DOMAIN string_map AS jsonb CHECK (jsonb_typeof(VALUE) = 'object');
 
 CREATE TABLE installation (
@@ -28,11 +28,13 @@ CREATE TABLE orgs (
     name text PRIMARY KEY,
     -- Rises with every change to the org's projects, grants or node labels.
     -- A dispatch commits only under the version that the gate checked.
-    settings_version bigint NOT NULL DEFAULT 1
+    settings_version bigint NOT NULL DEFAULT 1,
+    second_admin boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE users (
     name       user_name PRIMARY KEY,
+    emails     text[] NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
@@ -46,6 +48,22 @@ CREATE TABLE grants (
     UNIQUE (user_name, org, project, role)
 );
 CREATE INDEX grants_by_scope ON grants (org, project, role);
+
+CREATE TABLE groups (
+    org     text NOT NULL REFERENCES orgs,
+    name    text COLLATE "C" NOT NULL,
+    members text[] NOT NULL,
+    PRIMARY KEY (org, name)
+);
+
+-- Changes that loosen the gate, and wait for a second admin to make them too.
+CREATE TABLE loosenings (
+    org      text NOT NULL REFERENCES orgs,
+    digest   digest NOT NULL,
+    asked_by user_name NOT NULL REFERENCES users,
+    asked_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (org, digest)
+);
 
 CREATE TABLE tokens (
     id          token_id PRIMARY KEY,

@@ -8,6 +8,7 @@ CREATE TABLE pools (
     -- NULL opens it to the whole org.
     allowed_projects text[],
     vars             string_map NOT NULL DEFAULT '{}',
+    policy           jsonb NOT NULL DEFAULT '{}',
     -- The age key pair for the secrets of its nodes. The private half is encrypted to the master key.
     recipient        text NOT NULL,
     sealed_identity  bytea NOT NULL,
@@ -40,6 +41,8 @@ CREATE TABLE nodes (
     vars         string_map NOT NULL DEFAULT '{}',
     max_jobs     integer NOT NULL DEFAULT 5 CHECK (max_jobs > 0),
     cordoned     boolean NOT NULL DEFAULT false,
+    -- Why repairs are suspended there, as the node last said.
+    hold         text NOT NULL DEFAULT '',
     enrolled_at  timestamptz NOT NULL DEFAULT now(),
     removed_at   timestamptz,
 
@@ -78,5 +81,6 @@ CREATE TABLE servers (
     own_node text NOT NULL,
     quorum   boolean NOT NULL,
     links    integer NOT NULL,
-    seen_at  timestamptz NOT NULL
+    seen_at  timestamptz NOT NULL,
+    gone     boolean NOT NULL DEFAULT false
 );

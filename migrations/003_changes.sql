@@ -1,11 +1,14 @@
 -- +goose Up
 
 CREATE DOMAIN revision_kind AS text CHECK (VALUE IN ('apply', 'stop', 'check', 'job'));
-CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop', 'check', 'job'));
+CREATE DOMAIN node_action AS text CHECK (VALUE IN ('apply', 'stop', 'check', 'job', 'before'));
+CREATE DOMAIN rollout_cause AS text CHECK (VALUE IN ('dispatch', 'retry', 'rollback', 'repair', 'catch_up'));
+CREATE DOMAIN gate_exception AS text CHECK (VALUE IN ('', 'break_glass', 'on_call'));
+CREATE TYPE drift AS ENUM ('report', 'repair');
 CREATE TYPE stateful AS ENUM ('auto', 'yes', 'no');
 CREATE TYPE proposal_state AS ENUM
     ('pending', 'approved', 'dispatched', 'rejected', 'withdrawn', 'expired', 'stale');
-CREATE TYPE rollout_state AS ENUM ('running', 'canceling', 'succeeded', 'failed', 'canceled');
+CREATE TYPE rollout_state AS ENUM ('running', 'paused', 'canceling', 'succeeded', 'failed', 'canceled');
 CREATE TYPE run_state AS ENUM
     ('queued', 'allocated', 'running', 'succeeded', 'failed', 'canceled', 'lost', 'skipped');
 
@@ -25,7 +28,15 @@ CREATE TABLE projects (
     local_images         text[] NOT NULL DEFAULT '{}',
     allowed_refs         text[] NOT NULL DEFAULT '{}',
     commit_signers       text NOT NULL DEFAULT '',
-    approvals            integer NOT NULL CHECK (approvals >= 0),
+    policy               jsonb NOT NULL,
+    drift                drift NOT NULL,
+    poll_seconds         bigint NOT NULL,
+    -- Encrypted to the master key.
+    webhook_secret       bytea,
+    -- When git is next asked for changes, and what it last gave: the app's release, or an error.
+    look_at              timestamptz,
+    seen_release         text NOT NULL DEFAULT '',
+    look_error           text NOT NULL DEFAULT '',
     proposal_ttl_seconds bigint NOT NULL CHECK (proposal_ttl_seconds > 0),
     created_at           timestamptz NOT NULL DEFAULT clock_timestamp(),
     archived_at          timestamptz,
@@ -103,8 +114,15 @@ CREATE TABLE proposals (
     intent     bytea NOT NULL,
     requester  user_name NOT NULL,
     message    text NOT NULL,
+    -- What the policy's conditions see of it.
+    change     jsonb NOT NULL,
     -- Never falls, even if the project's policy is loosened.
-    approvals_required integer NOT NULL,
+    requirement jsonb NOT NULL DEFAULT '{}',
+    -- How many people that comes to, or none while an exception holds.
+    approvals_required integer NOT NULL DEFAULT 0,
+    exception  gate_exception NOT NULL,
+    reviewed_by text NOT NULL DEFAULT '' CHECK (reviewed_by <> requester),
+    not_before timestamptz,
     approvers  text[] NOT NULL DEFAULT '{}',
     -- The project's previous dispatch, or its creation. Policy changes after it are shown.
     since      timestamptz NOT NULL,
@@ -113,6 +131,12 @@ CREATE TABLE proposals (
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     expires_at timestamptz NOT NULL,
     closed_at  timestamptz,
+    -- From its dispatch: what it hands on, and whether its placement follows.
+    carried_vars      string_map NOT NULL DEFAULT '{}',
+    carried_placement jsonb NOT NULL DEFAULT '{}',
+    follows    boolean NOT NULL DEFAULT false,
+    -- When a rollout of this apply or stop first succeeded, other than as a dry run.
+    succeeded_at timestamptz,
     CONSTRAINT open_until_closed CHECK ((closed_at IS NULL) = (state IN ('pending', 'approved'))),
     CONSTRAINT approved_by_enough CHECK (
         state NOT IN ('approved', 'dispatched') OR cardinality(approvers) >= approvals_required),
@@ -120,6 +144,8 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_project ON proposals (project_id, position);
 CREATE INDEX open_proposals ON proposals (project_id) WHERE closed_at IS NULL;
+CREATE INDEX unreviewed_proposals ON proposals (project_id) WHERE exception <> '' AND reviewed_by = '';
+CREATE INDEX succeeded_proposals ON proposals (project_id, closed_at) WHERE succeeded_at IS NOT NULL;
 ALTER TABLE projects ADD FOREIGN KEY (base_proposal_id) REFERENCES proposals;
 
 CREATE TABLE reviews (
@@ -140,14 +166,19 @@ CREATE TABLE votes (
 
 CREATE TABLE rollouts (
     id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    proposal_id     proposal_id NOT NULL UNIQUE REFERENCES proposals,
+    proposal_id     proposal_id NOT NULL REFERENCES proposals,
     project_id      bigint NOT NULL REFERENCES projects,
+    cause           rollout_cause NOT NULL,
     term            bigint NOT NULL,
     generation      bigint NOT NULL,
     state           rollout_state NOT NULL,
     -- Canceling was asked for with force.
     kill            boolean NOT NULL DEFAULT false,
-    timeout_seconds bigint NOT NULL,
+    pace            jsonb NOT NULL,
+    canary_passed   boolean NOT NULL DEFAULT false,
+    -- How many nodes were broken, and how many left behind, when it last paused over that. Resuming accepts them.
+    accepted_broken integer NOT NULL DEFAULT 0,
+    accepted_behind integer NOT NULL DEFAULT 0,
     -- Once it has ended: whether every run only checked, and how many did.
     dry_run         boolean NOT NULL DEFAULT false,
     dry_runs        integer NOT NULL DEFAULT 0,
@@ -155,15 +186,26 @@ CREATE TABLE rollouts (
     started_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
     ended_at        timestamptz,
     UNIQUE (project_id, generation),
-    CONSTRAINT active_until_ended CHECK ((ended_at IS NULL) = (state IN ('running', 'canceling')))
+    CONSTRAINT active_until_ended CHECK ((ended_at IS NULL) = (state IN ('running', 'paused', 'canceling')))
 );
-CREATE UNIQUE INDEX one_active_rollout_per_project ON rollouts (project_id) WHERE ended_at IS NULL;
+-- One that is canceling starts nothing more, and its runs give way on their nodes, so it keeps no other out.
+CREATE UNIQUE INDEX one_active_rollout_per_project ON rollouts (project_id) WHERE state IN ('running', 'paused');
+CREATE UNIQUE INDEX one_dispatch_per_proposal ON rollouts (proposal_id) WHERE cause = 'dispatch';
+CREATE INDEX rollouts_by_proposal ON rollouts (proposal_id);
+CREATE INDEX unended_rollouts ON rollouts (id) WHERE ended_at IS NULL;
 
 CREATE TABLE runs (
     id           run_id PRIMARY KEY,
     rollout_id   bigint NOT NULL REFERENCES rollouts,
     node_id      node_id NOT NULL REFERENCES nodes,
+    -- Whose revision it carries. In a rollback, that is not the rollout's own proposal.
+    proposal_id  proposal_id NOT NULL REFERENCES proposals,
+    -- The target of a node that is not among the revision's, and follows it.
+    follower     bytea,
     action       node_action NOT NULL,
+    -- As the rollout began, its node had no link; or, in a rollback, had been left broken.
+    offline      boolean NOT NULL,
+    broken       boolean NOT NULL,
     wave         integer NOT NULL,
     -- A hash of all that the revision means for this node.
     effect       digest NOT NULL,
@@ -176,6 +218,12 @@ CREATE TABLE runs (
     reported     run_state,
     -- The node only checked, whatever its action was.
     dry_run      boolean NOT NULL DEFAULT false,
+    -- The node reported that it had changed nothing.
+    untouched    boolean NOT NULL DEFAULT false,
+    -- The desired state that it took the place of.
+    replaced_id  run_id REFERENCES runs,
+    -- The tasks that would change something, as the node last reported after this run.
+    drift        text[] NOT NULL DEFAULT '{}',
     -- The node is rebooting, and is awaited until then.
     away_until   timestamptz,
     -- For a job on any node, those that it may still go to. Its node_id means nothing until it is allocated.
@@ -185,7 +233,7 @@ CREATE TABLE runs (
     offered_at   timestamptz,
     started_at   timestamptz,
     ended_at     timestamptz,
-    UNIQUE (rollout_id, node_id),
+    UNIQUE (rollout_id, node_id, action),
     CONSTRAINT active_until_ended CHECK ((ended_at IS NULL) = (state IN ('queued', 'allocated', 'running'))),
     CONSTRAINT only_started_runs_have_outcomes CHECK (
         (started_at IS NULL) = (state IN ('queued', 'allocated', 'skipped')))
@@ -216,10 +264,12 @@ CREATE TABLE task_states (
     PRIMARY KEY (project_id, node_id)
 );
 
--- What each node should run: the latest run that was offered to it.
+-- What each node should run: the run of the latest wave that it was in.
 CREATE TABLE desired_state (
     project_id bigint NOT NULL REFERENCES projects,
     node_id    node_id NOT NULL REFERENCES nodes,
     run_id     run_id NOT NULL REFERENCES runs,
     PRIMARY KEY (project_id, node_id)
 );
+CREATE INDEX desired_runs ON desired_state (run_id);
+CREATE INDEX unsettled_runs ON runs (id) WHERE state = 'skipped' OR drift <> '{}';

@@ -59,7 +59,7 @@ func (a api) ListUsers(ctx context.Context, req *deployv1.ListUsersRequest) (*de
 }
 
 func describeUser(u db.User) *deployv1.User {
-	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt)}
+	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt), Emails: u.Emails}
 }
 
 func describeGrant(g db.Grant) *deployv1.Grant {
@@ -67,21 +67,25 @@ func describeGrant(g db.Grant) *deployv1.Grant {
 }
 
 // readGrant checks a grant from a request, and that the caller may add or remove it.
-func (a api) readGrant(ctx context.Context, g *deployv1.Grant) (db.AddGrantParams, policy.Scope, error) {
-	c, at := callerOf(ctx), scope(g.GetOrg(), g.GetProject())
+func (c caller) readGrant(ctx context.Context, q *db.Queries, at policy.Scope, g *deployv1.Grant) (db.AddGrantParams, error) {
 	grant := db.AddGrantParams{UserName: id.User(g.GetUser()), Role: policy.Role(enum.Word(g.GetRole())), Org: at.Org, Project: at.Project}
 	err := c.require(policy.Admin, at)
+	// A project's own admin could otherwise get past the policy of its pool.
+	if err == nil && (grant.Role == policy.BreakGlassRole || grant.Role == policy.OnCallRole) {
+		err = c.require(policy.Admin, policy.Scope{Org: at.Org})
+	}
 	if err == nil && at.Project != "" {
-		_, err = store.FindProject(ctx, a.store.Read(), at.Org, at.Project)
+		_, err = store.FindProject(ctx, q, at.Org, at.Project)
 	}
 	if err == nil && enum.Of[deployv1.Role](grant.Role) == 0 {
-		err = fault.New(fault.InvalidArgument, "the role must be viewer, requester, approver or admin")
+		err = fault.New(fault.InvalidArgument, "the role must be viewer, requester, approver, admin, on_call or break_glass")
 	}
-	return grant, at, err
+	return grant, err
 }
 
 func (a api) AddGrant(ctx context.Context, req *deployv1.AddGrantRequest) (*deployv1.AddGrantResponse, error) {
-	grant, at, err := a.readGrant(ctx, req.GetGrant())
+	at := scope(req.GetGrant().GetOrg(), req.GetGrant().GetProject())
+	grant, err := callerOf(ctx).readGrant(ctx, a.store.Read(), at, req.GetGrant())
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +99,8 @@ func (a api) AddGrant(ctx context.Context, req *deployv1.AddGrantRequest) (*depl
 }
 
 func (a api) RemoveGrant(ctx context.Context, req *deployv1.RemoveGrantRequest) (*deployv1.RemoveGrantResponse, error) {
-	grant, at, err := a.readGrant(ctx, req.GetGrant())
+	at := scope(req.GetGrant().GetOrg(), req.GetGrant().GetProject())
+	grant, err := callerOf(ctx).readGrant(ctx, a.store.Read(), at, req.GetGrant())
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/wake"
@@ -150,11 +151,19 @@ func receipt(number int64, body []byte) *deployv1.Receipt {
 	if err != nil {
 		return &deployv1.Receipt{Number: number, Summary: "this receipt cannot be read; run deployctl audit verify"}
 	}
+	r.Number = number
+	return describeReceipt(r)
+}
+
+func describeReceipt(r ledger.Receipt) *deployv1.Receipt {
 	out := &deployv1.Receipt{
-		Number: number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
+		Number: r.Number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
-		DryRun: r.DryRun, Pool: r.Pool,
+		DryRun: r.DryRun, Pool: r.Pool, Cause: enum.Of[deployv1.Cause](r.Cause),
+	}
+	if r.Time.IsZero() {
+		out.Time = nil
 	}
 	if r.Fence != (ledger.Fence{}) {
 		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}

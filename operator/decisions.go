@@ -55,6 +55,12 @@ func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deploy
 		if err := mayApprove(c, p, reviewed); err != nil {
 			return err
 		}
+		if authors, err := authorsOf(ctx, tx.Queries, p.Proposal); err != nil {
+			return err
+		} else if p.Proposal.Requirement.ExcludeAuthors && slices.Contains(authors, c.user) {
+			return fault.New(fault.AuthorApproval, "%s wrote some of the commits in %s, and the policy lets no author approve", c.user, p.Proposal.ID).
+				WithHint("To see who can approve it, run: deployctl show %s", p.Proposal.ID)
+		}
 		return vote(ctx, tx, c, p, req.GetMessage())
 	})
 	return &deployv1.ApproveResponse{Proposal: proposal}, err
@@ -93,7 +99,7 @@ func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(),
 		Summary: withMessage("approved "+p.Proposal.Digest.Short(), message)})
-	return settle(ctx, tx, &p)
+	return errOf(settle(ctx, tx, &p))
 }
 
 func withMessage(sentence, message string) string {
@@ -135,33 +141,4 @@ func end(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, reason f
 		return err
 	}
 	return tx.EndProposal(ctx, c.actor(), p, reason, withMessage(fmt.Sprintf("%s by %s", reason, c.user), message))
-}
-
-func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1.CancelResponse, error) {
-	proposal, err := a.decide(ctx, req, "cancel", func(tx *store.Tx, c caller, p store.Proposal) error {
-		at, proposal := scopeOf(p.Project), p.Proposal.ID
-		if c.user != p.Proposal.Requester && !c.grants.Allow(policy.Approver, at) && !c.grants.Allow(policy.Admin, at) {
-			return fault.New(fault.PermissionDenied, "only its requester, an approver or an admin can cancel %s", proposal)
-		}
-		if p.Proposal.ClosedAt == nil {
-			return fault.New(fault.NotRunning, "%s has not been dispatched, so there is no rollout to cancel", proposal).
-				WithHint("End it with: deployctl withdraw %s", proposal)
-		}
-		if stored, err := tx.RequestCancel(ctx, req.GetForce(), proposal); err != nil {
-			return err
-		} else if stored > 0 {
-			summary := "asked the rollout to stop"
-			if req.GetForce() {
-				summary += ", by force"
-			}
-			tx.Record(ledger.Receipt{Kind: ledger.RolloutCanceling, Actor: c.actor(), Subject: p.Subject(), Summary: summary})
-			return nil
-		}
-		active, err := tx.ActiveRollout(ctx, p.Project.ID)
-		if store.IsMissing(err) || (err == nil && active.ProposalID != proposal) {
-			return fault.New(fault.NotRunning, "%s has already ended", proposal).WithHint("See how with: deployctl show %s", proposal)
-		}
-		return err
-	})
-	return &deployv1.CancelResponse{Proposal: proposal}, err
 }

@@ -1,8 +1,10 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -16,59 +18,83 @@ import (
 
 // judge gathers a proposal's case, and returns the policy's verdict on it.
 func judge(ctx context.Context, q *db.Queries, p store.Proposal) (policy.Verdict, error) {
-	votes, err := q.ListVotes(ctx, p.Proposal.ID)
-	if err != nil {
-		return policy.Verdict{}, err
-	}
-	c := policy.Case{
-		Requester: p.Proposal.Requester, Digest: p.Proposal.Digest,
-		Required: int(p.Proposal.ApprovalsRequired), Policy: int(p.Project.Approvals),
-	}
+	row, org := p.Proposal, p.Project.Org
+	c := policy.Case{Requester: row.Requester, Digest: row.Digest, Change: row.Change, Required: row.Requirement}
+	votes, votesErr := q.ListVotes(ctx, row.ID)
 	for _, vote := range votes {
 		c.Votes = append(c.Votes, policy.Vote{Approver: vote.Approver, Digest: vote.Digest})
 	}
-	c.Approvers, err = q.RoleHolders(ctx, p.Project.Org, p.Project.Name, policy.Approver)
+	var policyErr, approversErr, authorsErr, groupsErr error
+	c.Policy, policyErr = store.PolicyOf(ctx, q, p.Project)
+	c.Approvers, approversErr = q.RoleHolders(ctx, org, p.Project.Name, policy.Approver)
+	c.Authors, authorsErr = authorsOf(ctx, q, row)
+	c.Groups, groupsErr = groupsOf(ctx, q, org, append(c.Policy.GroupNames(), text.Keys(c.Required.Groups)...))
+	err := cmp.Or(votesErr, policyErr, approversErr, authorsErr, groupsErr)
+	if row.Exception != "" && err == nil {
+		var holders []id.User
+		if holders, err = q.RoleHolders(ctx, org, p.Project.Name, policy.Role(row.Exception)); slices.Contains(holders, row.Requester) {
+			c.Exception = row.Exception
+		}
+	}
 	return policy.Judge(c), err
 }
 
-// settle moves an open proposal to pending or approved, as its votes and the
-// policy now have it. The transaction must hold the org's settings and the proposal.
-func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) error {
+func authorsOf(ctx context.Context, q *db.Queries, p db.Proposal) ([]id.User, error) {
+	if len(p.Change.Authors) == 0 {
+		return nil, nil
+	}
+	return q.UsersByEmail(ctx, p.Change.Authors)
+}
+
+// settle moves an open proposal to pending or approved, as its votes and the policy
+// now have it. The transaction must hold the org's settings and the proposal.
+func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdict, error) {
 	verdict, err := judge(ctx, tx.Queries, *p)
 	if err != nil {
-		return err
+		return verdict, err
 	}
 	was, now := p.Proposal, &p.Proposal
-	now.State, now.ApprovalsRequired, now.Approvers = db.ProposalStatePending, int32(verdict.Required), id.Strings(verdict.Counted)
-	if verdict.Approved() {
+	now.State, now.ApprovalsRequired, now.Approvers = db.ProposalStatePending, int32(verdict.People()), id.Strings(verdict.Counted)
+	if now.Requirement = verdict.Required; verdict.Approved() {
 		now.State = db.ProposalStateApproved
 	}
 	receipt := ledger.Receipt{Actor: ledger.Gate, Subject: p.Subject(), Approvers: now.Approvers}
 	switch {
-	case now.State == was.State && now.ApprovalsRequired == was.ApprovalsRequired && slices.Equal(now.Approvers, was.Approvers):
-		return nil
+	case now.State == was.State && now.ApprovalsRequired == was.ApprovalsRequired && slices.Equal(now.Approvers, was.Approvers) &&
+		reflect.DeepEqual(now.Requirement, was.Requirement):
+		return verdict, nil
 	case now.State == was.State:
 	case !verdict.Approved():
 		receipt.Kind = ledger.ProposalReopened
-		receipt.Summary = fmt.Sprintf("pending again: it now has %d of %s", len(now.Approvers), text.Count(verdict.Required, "approval"))
-	case verdict.Required == 0:
+		receipt.Summary = fmt.Sprintf("pending again: it now has %d of %s", len(now.Approvers), text.Count(verdict.People(), "approval"))
+		if len(verdict.Missing) > 0 {
+			receipt.Summary += ", and lacks " + text.List(text.Keys(verdict.Missing))
+		}
+	case verdict.Exempt:
+		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate with no one approving, by the exception "+string(now.Exception)
+	case verdict.People() == 0:
 		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate with no one approving: the project requires no approval"
 	default:
 		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate, approved by "+text.List(now.Approvers)
 	}
+	saved := db.SetVerdictParams{ID: now.ID, State: now.State, ApprovalsRequired: now.ApprovalsRequired, Approvers: now.Approvers, Requirement: now.Requirement}
+	if verdict.Barred != nil {
+		saved.Reason, saved.Detail = string(verdict.Barred.Cause), verdict.Barred.Message
+		receipt.Summary = "pending again: " + saved.Detail
+	}
 	if receipt.Kind != "" {
 		tx.Record(receipt)
 	}
-	return tx.SetVerdict(ctx, db.SetVerdictParams{ID: now.ID, State: now.State, ApprovalsRequired: now.ApprovalsRequired, Approvers: now.Approvers})
+	return verdict, tx.SetVerdict(ctx, saved)
 }
 
-// hold locks a proposal, after its org's settings, and returns it as it then is, with the settings' version.
+// hold locks a proposal, after its org's settings and its project, and returns it as it then is, with the settings' version.
 func hold(ctx context.Context, tx *store.Tx, p store.Proposal) (store.Proposal, int64, error) {
 	version, err := tx.HoldSettings(ctx, p.Project.Org)
 	if err != nil {
 		return p, 0, err
 	}
-	if p.Project, err = tx.GetProject(ctx, p.Project.Org, p.Project.Name); err != nil {
+	if p.Project, err = tx.LockProject(ctx, p.Project.ID); err != nil {
 		return p, 0, err
 	}
 	p.Proposal, err = tx.LockProposal(ctx, p.Proposal.ID)
@@ -81,12 +107,22 @@ func changeSettings(ctx context.Context, tx *store.Tx, at policy.Scope, change f
 	if _, err := tx.BumpSettings(ctx, at.Org); err != nil {
 		return err
 	}
+	org, err := tx.GetOrg(ctx, at.Org)
+	if err != nil {
+		return err
+	}
 	if err := change(); err != nil {
+		return err
+	}
+	if org.SecondAdmin && len(tx.Loosened()) > 0 {
+		err = second(ctx, tx, at)
+	}
+	if err := cmp.Or(err, refuseLockOut(ctx, tx, at.Org)); err != nil {
 		return err
 	}
 	open, err := tx.LockOpenProposals(ctx, at.Org, at.Project)
 	for i := 0; i < len(open) && err == nil; i++ {
-		err = settle(ctx, tx, (*store.Proposal)(&open[i]))
+		_, err = settle(ctx, tx, (*store.Proposal)(&open[i]))
 	}
 	return err
 }

@@ -22,12 +22,13 @@ import (
 const maxRequest = 4 << 20
 
 var serviceNames = []string{
-	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.FleetServiceName,
+	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName, deployv1connect.FleetServiceName,
 	deployv1connect.PoolServiceName, deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
 }
 
 // Handler serves the API as gRPC, gRPC-Web and JSON. Every call needs a bearer
-// token, except the health check, which balancers make and which reveals nothing.
+// token, except the health check, which balancers make and which reveals nothing, and
+// push webhooks, which have secrets of their own.
 func (s *Service) Handler() http.Handler {
 	limit := connect.WithReadMaxBytes(maxRequest)
 	guarded := connect.WithHandlerOptions(limit,
@@ -45,6 +46,8 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewPoolServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewConfigServiceHandler(a, guarded))
+	mux.HandleFunc(webhookPattern, s.receivePush)
 	reflector := grpcreflect.NewStaticReflector(serviceNames...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, guarded))

@@ -26,6 +26,10 @@ type mutation interface {
 // already made this call under the same key, it fills in res as it did then.
 // The key commits with the change, so a call that failed can be tried again.
 func (s *Service) once(ctx context.Context, req mutation, res proto.Message, change func(*store.Tx) error) error {
+	return s.awaitSecond(ctx, s.writeOnce(ctx, req, res, change))
+}
+
+func (s *Service) writeOnce(ctx context.Context, req mutation, res proto.Message, change func(*store.Tx) error) error {
 	user, key := callerOf(ctx).user, req.GetIdempotencyKey()
 	if key == "" {
 		return s.store.Write(ctx, change)

@@ -19,13 +19,14 @@ import (
 
 const maxRetryDelay = 30 * time.Second
 
-// Lead dispatches approved proposals and expires old ones, until ctx ends. It is
-// a duty of the leader. An approval is a row, so it outlives whichever server took it.
+// Lead dispatches approved proposals, expires old ones and opens those that git calls for, until ctx
+// ends. It is a duty of the leader. An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
 	d := dispatcher{Service: s, attempts: map[id.Proposal]*attempt{}}
 	defer d.running.Wait()
 	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Read().ForgetOldIdempotencyKeys, report) })
+	d.running.Go(func() { s.watchGit(ctx) })
 	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
 }
 
@@ -86,6 +87,8 @@ func (d *dispatcher) try(ctx context.Context, proposal id.Proposal, a *attempt) 
 	case fault.StaleRevision, fault.NotApproved, fault.Expired, fault.NoQuorum, fault.NotLeader:
 		return // it has ended, or the next pass or leader sees to it
 	case fault.RolloutInProgress:
+	case fault.Frozen, fault.Scheduled:
+		a.notBefore = time.Now().Add(time.Second / 2) // only the clock or an admin ends these
 	default:
 		a.delay = min(max(2*a.delay, time.Second), maxRetryDelay)
 		a.notBefore = time.Now().Add(a.delay)
@@ -119,12 +122,13 @@ func (s *Service) dispatch(ctx context.Context, proposal id.Proposal) error {
 	var cleared *deployv1.ReconcileIntent
 	var row db.Proposal
 	err := s.withProposal(ctx, proposal, func(tx *store.Tx, p store.Proposal, version int64) (err error) {
-		if err := settle(ctx, tx, &p); err != nil || p.Proposal.State != db.ProposalStateApproved {
+		verdict, err := settle(ctx, tx, &p)
+		if err != nil || p.Proposal.State != db.ProposalStateApproved {
 			return err
 		}
 		row = p.Proposal
 		cleared, err = p.Intent()
-		cleared.Clearance = &deployv1.Clearance{ProposalId: string(proposal), SettingsVersion: version, Approvers: row.Approvers}
+		cleared.Clearance = &deployv1.Clearance{ProposalId: string(proposal), SettingsVersion: version, Approvers: row.Approvers, Exempt: verdict.Exempt}
 		return err
 	})
 	if err != nil || cleared == nil {

@@ -2,17 +2,19 @@ package operator
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"connectrpc.com/connect"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // Output raises no notification, since those make all commits queue. Followers poll.
@@ -36,7 +38,10 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 					break
 				}
 				for _, piece := range pieces {
-					if err := stream.Send(&deployv1.StreamLogsResponse{Node: r.Node, Data: piece.Data, Offset: piece.Position}); err != nil {
+					if err := stream.Send(&deployv1.StreamLogsResponse{
+						Node: r.Node, Data: piece.Data, Offset: piece.Position,
+						RunId: string(r.Run.ID), Action: enum.Of[deployv1.Action](r.Run.Action), Cause: enum.Of[deployv1.Cause](r.cause),
+					}); err != nil {
 						return err
 					}
 					sent[r.Run.ID] = piece.Position + int64(len(piece.Data))
@@ -49,8 +54,13 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 	}
 }
 
+type loggedRun struct {
+	db.ListRunsRow
+	cause policy.Cause
+}
+
 // runsToLog reads the end before the runs, so that output which came just before it is not missed.
-func (a api) runsToLog(ctx context.Context, req *deployv1.StreamLogsRequest) (runs []db.ListRunsRow, ended bool, err error) {
+func (a api) runsToLog(ctx context.Context, req *deployv1.StreamLogsRequest) (runs []loggedRun, ended bool, err error) {
 	c, err := a.refreshed(ctx)
 	if err != nil {
 		return nil, false, err
@@ -59,16 +69,24 @@ func (a api) runsToLog(ctx context.Context, req *deployv1.StreamLogsRequest) (ru
 	if err != nil {
 		return nil, false, err
 	}
-	rollouts, err := a.store.Read().ProposalRollouts(ctx, []string{req.GetId()})
+	rollouts, err := a.store.Read().ProposalRollouts(ctx, []string{req.GetId()}, store.MaxOthers)
 	if err != nil || len(rollouts) == 0 {
 		return nil, p.Proposal.ClosedAt != nil, err
 	}
-	if runs, err = a.store.Read().ListRuns(ctx, rollouts[0].ID); err != nil || req.GetNode() == "" {
-		return runs, rollouts[0].EndedAt != nil, err
+	ended = true
+	for _, rollout := range rollouts {
+		rows, err := a.store.Read().ListRuns(ctx, rollout.ID)
+		if ended = ended && rollout.EndedAt != nil; err != nil {
+			return nil, false, err
+		}
+		for _, row := range rows {
+			if req.GetNode() == "" || row.Node == req.GetNode() {
+				runs = append(runs, loggedRun{row, rollout.Cause})
+			}
+		}
 	}
-	i := slices.IndexFunc(runs, func(r db.ListRunsRow) bool { return r.Node == req.GetNode() })
-	if i < 0 {
+	if runs == nil && req.GetNode() != "" {
 		return nil, false, fault.New(fault.NotFound, "%s has no run on node %.140q%s", req.GetId(), req.GetNode(), text.Suggest(req.GetNode(), p.Proposal.Nodes))
 	}
-	return runs[i : i+1], runs[i].Run.EndedAt != nil, nil
+	return runs, ended, nil
 }

@@ -72,7 +72,7 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 	n := row.Node
 	out := &deployv1.Node{
 		Id: string(n.ID), Name: n.Name, Pool: n.Pool, Labels: n.Labels, Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address,
-		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer,
+		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
 		EnrolledAt: timestamppb.New(n.EnrolledAt), LastPing: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
 	}
 	if n.Process != "" && (row.HeardAt == nil || row.HeardAt.Before(n.LinkedAt)) {

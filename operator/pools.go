@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -62,6 +63,7 @@ type orgRequest interface {
 func describePool(p db.Pool) *deployv1.Pool {
 	return &deployv1.Pool{
 		Name: p.Name, Description: p.Description, Vars: p.Vars, Recipient: p.Recipient, Restricted: p.AllowedProjects != nil, AllowedProjects: p.AllowedProjects,
+		Policy: wire.Policy(p.Policy),
 	}
 }
 
@@ -96,31 +98,47 @@ func (a api) ListPools(ctx context.Context, req *deployv1.ListPoolsRequest) (*de
 
 func (a api) CreatePool(ctx context.Context, req *deployv1.CreatePoolRequest) (*deployv1.CreatePoolResponse, error) {
 	res := new(deployv1.CreatePoolResponse)
-	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
-		if err := id.PoolName.Check(req.GetName()); err != nil {
-			return err
-		}
-		if err := tx.AddPool(ctx, org, req.GetName()); err != nil {
-			return err
-		}
-		_, pool, err := savePool(ctx, tx, org, &deployv1.SetPoolRequest{
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) (err error) {
+		res.Pool, err = createPool(ctx, tx, by, org, &deployv1.SetPoolRequest{
 			Name: req.GetName(), Description: &req.Description, Vars: req.GetVars(), Allow: req.GetAllowedProjects(),
 		})
-		res.Pool = describePool(pool)
-		tx.Record(ledger.Receipt{Kind: ledger.PoolCreated, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name},
-			Summary: "created pool " + pool.Name, Changes: ledger.Changes(nil, poolFields(pool))})
 		return err
 	})
 }
 
+func createPool(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req *deployv1.SetPoolRequest) (*deployv1.Pool, error) {
+	if err := id.PoolName.Check(req.GetName()); err != nil {
+		return nil, err
+	}
+	if err := tx.AddPool(ctx, org, req.GetName()); err != nil {
+		return nil, err
+	}
+	_, pool, err := savePool(ctx, tx, org, req)
+	tx.Record(ledger.Receipt{Kind: ledger.PoolCreated, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name}, Summary: "created pool " + pool.Name,
+		Changes: append(ledger.Changes(nil, poolFields(pool)), ledger.Changes(policy.Policy{}.Fields(), pool.Policy.Fields())...)})
+	return describePool(pool), err
+}
+
 func (a api) SetPool(ctx context.Context, req *deployv1.SetPoolRequest) (*deployv1.SetPoolResponse, error) {
 	res := new(deployv1.SetPoolResponse)
-	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
-		before, after, err := savePool(ctx, tx, org, req)
-		res.Changes = recordChanges(tx, poolFields(before), poolFields(after),
-			ledger.Receipt{Kind: ledger.PoolChanged, Actor: by, Subject: ledger.Subject{Org: org, Pool: after.Name}, Summary: "pool " + after.Name})
+	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) (err error) {
+		res.Changes, err = setPool(ctx, tx, by, org, req)
 		return err
 	})
+}
+
+func setPool(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req *deployv1.SetPoolRequest) ([]*deployv1.Change, error) {
+	before, after, err := savePool(ctx, tx, org, req)
+	receipt := ledger.Receipt{Kind: ledger.PoolChanged, Actor: by, Subject: ledger.Subject{Org: org, Pool: after.Name}, Summary: "pool " + after.Name}
+	changes := recordChanges(tx, poolFields(before), poolFields(after), receipt)
+	receipt.Kind = ledger.PolicyChanged
+	if !before.Policy.IsZero() {
+		loosenPolicy(tx, "pool "+after.Name, before.Policy, after.Policy)
+	}
+	if !before.Policy.IsZero() && after.Policy.IsZero() {
+		tx.Loosen("take the policy off pool %s", after.Name) // which frees its projects' on_call
+	}
+	return append(changes, recordChanges(tx, before.Policy.Fields(), after.Policy.Fields(), receipt)...), err
 }
 
 // recordChanges completes the receipt and records it, if anything has changed.
@@ -138,10 +156,12 @@ func savePool(ctx context.Context, tx *store.Tx, org string, req *deployv1.SetPo
 	}
 	after = before
 	setIfGiven(&after.Description, req.Description)
-	var varsErr error
+	var varsErr, policyErr error
+	after.Policy, policyErr = wire.EditPolicy(before.Policy, req.GetPolicy())
 	after.Vars, varsErr = edited("var", before.Vars, req.GetVars(), req.GetUnsetVars())
 	after.AllowedProjects, err = editAllowed(before, req)
-	if err := cmp.Or(err, varsErr, revision.CheckVars(after.Vars), checkMessage(after.Description)); err != nil {
+	if err := cmp.Or(err, varsErr, policyErr, revision.CheckVars(after.Vars), checkMessage(after.Description),
+		checkNames(ctx, tx.Queries, policy.Scope{Org: org}, before.Policy, after.Policy)); err != nil {
 		return before, after, err
 	}
 	assigned, err := tx.PoolProjects(ctx, org, after.Name)
@@ -152,7 +172,7 @@ func savePool(ctx context.Context, tx *store.Tx, org string, req *deployv1.SetPo
 	if err != nil {
 		return before, after, err
 	}
-	return before, after, tx.SavePool(ctx, db.SavePoolParams{Org: org, Name: after.Name, Description: after.Description, AllowedProjects: after.AllowedProjects, Vars: after.Vars})
+	return before, after, tx.SavePool(ctx, db.SavePoolParams{Org: org, Name: after.Name, Description: after.Description, AllowedProjects: after.AllowedProjects, Vars: after.Vars, Policy: after.Policy})
 }
 
 func editAllowed(pool db.Pool, req *deployv1.SetPoolRequest) ([]string, error) {

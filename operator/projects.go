@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -19,7 +21,7 @@ import (
 )
 
 func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*deployv1.GetProjectResponse, error) {
-	res := new(deployv1.GetProjectResponse)
+	res, view := new(deployv1.GetProjectResponse), a.fleet.View(ctx)
 	return res, a.store.Snapshot(ctx, func(q *db.Queries) error {
 		project, err := callerOf(ctx).findProject(ctx, q, policy.Viewer, req.GetOrg(), req.GetName())
 		if err != nil {
@@ -33,10 +35,23 @@ func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*
 			res.Instances = append(res.Instances, &deployv1.Instance{
 				Node: i.Node, Action: enum.Of[deployv1.Action](i.Action), ProposalId: string(i.ProposalID), Digest: string(i.Digest),
 				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached, DryRun: i.DryRun,
+				Sync: syncOf(i, !view.Quorum || view.Connected(string(i.NodeID))), DriftedTasks: i.Drift, Hold: i.Hold,
 			})
 		}
 		return err
 	})
+}
+
+func syncOf(i db.ListInstancesRow, connected bool) deployv1.Sync {
+	switch {
+	case !connected:
+		return deployv1.Sync_SYNC_UNREACHABLE
+	case !i.Reached || i.Outdated:
+		return deployv1.Sync_SYNC_BEHIND
+	case len(i.Drift) > 0:
+		return deployv1.Sync_SYNC_DRIFTED
+	}
+	return deployv1.Sync_SYNC_IN_SYNC
 }
 
 func (a api) ListProjects(ctx context.Context, req *deployv1.ListProjectsRequest) (*deployv1.ListProjectsResponse, error) {
@@ -67,25 +82,52 @@ func (a api) ListProjects(ctx context.Context, req *deployv1.ListProjectsRequest
 func describeProject(ctx context.Context, q *db.Queries, p db.Project) (*deployv1.Project, error) {
 	out := &deployv1.Project{
 		Org: p.Org, Name: p.Name, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pool: p.Pool,
-		Placement: wire.Placement(p.Placement), Vars: p.Vars, Approvals: p.Approvals, Pin: p.Pin,
+		Placement: wire.Placement(p.Placement), Vars: p.Vars, Pin: p.Pin,
 		ProposalTtl: durationpb.New(time.Duration(p.ProposalTTLSeconds) * time.Second),
 		Stateful:    enum.Of[deployv1.Stateful](p.Stateful), ArchivedAt: wire.Time(p.ArchivedAt),
 		CarriedVars: p.CarriedVars, CarriedPlacement: wire.Placement(p.CarriedPlacement),
-		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: signersOf(p),
+		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: signersOf(p), CommitSignerKeys: p.CommitSigners,
+		Policy: wire.Policy(p.Policy), Drift: enum.Of[deployv1.Drift](p.Drift), Webhook: p.WebhookSecret != nil, GitError: p.LookError,
+	}
+	if p.PollSeconds > 0 {
+		out.Poll = durationpb.New(time.Duration(p.PollSeconds) * time.Second)
 	}
 	credentials, err := q.ListCredentials(ctx, p.ID)
 	for _, c := range credentials {
 		out.Credentials = append(out.Credentials, &deployv1.Credential{Kind: enum.Of[deployv1.CredentialKind](c.Kind), Host: c.Host, Description: c.Description})
 	}
-	if err != nil || p.BaseProposalID == nil {
-		return out, err
+	return out, cmp.Or(err, describeGate(ctx, q, p, out), describeDeploys(ctx, q, p, out))
+}
+
+func describeGate(ctx context.Context, q *db.Queries, p db.Project, out *deployv1.Project) error {
+	pool, err := q.GetPool(ctx, p.Org, p.Pool)
+	if store.IsMissing(err) {
+		err = nil
 	}
-	base, err := store.FindProposal(ctx, q, *p.BaseProposalID)
-	if err != nil {
-		return nil, err
+	now, nowErr := q.Now(ctx)
+	unreviewed, unreviewedErr := q.Unreviewed(ctx, p.ID)
+	applies := p.Policy.AtLeast(pool.Policy)
+	out.Approvals = int32(policy.Requirement{Approvals: applies.Approvals, Groups: applies.Groups}.People())
+	out.PoolPolicy, out.Frozen, out.Unreviewed = wire.Policy(pool.Policy), applies.Frozen(now), id.Strings(unreviewed)
+	return cmp.Or(err, nowErr, unreviewedErr)
+}
+
+func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *deployv1.Project) error {
+	if oneOff, err := q.LastOneOff(ctx, p.ID); err == nil {
+		out.LastOneOff = listed(store.Proposal{Proposal: oneOff, Project: p})
+	} else if !store.IsMissing(err) {
+		return err
 	}
-	out.LastDispatched = listed(base)
-	return out, addRollouts(ctx, q, out.GetLastDispatched())
+	if p.BaseProposalID != nil {
+		base, err := store.FindProposal(ctx, q, *p.BaseProposalID)
+		unsettled, unsettledErr := q.CountUnsettled(ctx, p.ID)
+		abandoned, abandonedErr := q.AbandonedNodes(ctx, p.ID)
+		if err := cmp.Or(err, unsettledErr, abandonedErr); err != nil {
+			return err
+		}
+		out.LastDispatched, out.Drifted, out.Behind, out.AbandonedNodes = listed(base), unsettled.Drifted, unsettled.Behind, abandoned
+	}
+	return store.AddRollouts(ctx, q, store.Bare, out.GetLastDispatched(), out.GetLastOneOff())
 }
 
 func (a api) ArchiveProject(ctx context.Context, req *deployv1.ArchiveProjectRequest) (*deployv1.ArchiveProjectResponse, error) {
@@ -121,7 +163,8 @@ func setArchived(ctx context.Context, tx *store.Tx, c caller, project db.Project
 		return project, fault.From(err).WithHint("It was in pool %s. Make that pool again, or let the project use it; once it is restored it can move.", project.Pool)
 	}
 	tx.Record(ledger.Receipt{Kind: kind, Actor: c.actor(), Subject: ledger.Subject{Org: project.Org, Project: project.Name},
-		Summary: fmt.Sprintf("%s project %s", verb, project.Name)})
+		Summary: fmt.Sprintf("%s project %s", verb, project.Name),
+		Changes: []ledger.Change{{Field: "archived", Before: fmt.Sprint(!archive), After: fmt.Sprint(archive)}}})
 	return tx.SetArchived(ctx, archive, project.ID)
 }
 
@@ -132,6 +175,11 @@ func windUp(ctx context.Context, tx *store.Tx, c caller, project db.Project) err
 	} else if len(nodes) > 0 {
 		return fault.New(fault.ProjectRunning, "project %s may still run on %s", project.Name, text.Count(len(nodes), "node")).
 			WithHint("Stop it first, with: deployctl stop %s", project.Name)
+	}
+	if busy, err := tx.HasUnendedRollout(ctx, project.ID); err != nil {
+		return err
+	} else if busy {
+		return fault.New(fault.ProjectRunning, "project %s has a rollout that has not ended", project.Name).WithHint("See it with: deployctl history %s", project.Name)
 	}
 	open, err := tx.LockOpenProposals(ctx, project.Org, project.Name)
 	for i := 0; i < len(open) && err == nil; i++ {

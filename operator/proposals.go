@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -12,16 +13,15 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// extent is how much of a proposal to load.
-type extent bool
-
+// How much of a proposal to load.
 const (
-	brief extent = false
-	whole extent = true
+	brief = store.WithRuns
+	whole = store.WithReports
 )
 
 func (a api) GetProposal(ctx context.Context, req *deployv1.GetProposalRequest) (*deployv1.GetProposalResponse, error) {
@@ -37,21 +37,32 @@ func (a api) GetProposal(ctx context.Context, req *deployv1.GetProposalRequest) 
 	return &deployv1.GetProposalResponse{Proposal: proposal}, err
 }
 
-func (a api) ListProposals(ctx context.Context, req *deployv1.ListProposalsRequest) (*deployv1.ListProposalsResponse, error) {
-	c, q := callerOf(ctx), a.store.Read()
+type projectListRequest interface {
+	pagedRequest
+	GetOrg() string
+	GetProject() string
+}
+
+// readProjectPage reads a request for a list, newest first, of what belongs to the projects that the caller may see.
+func (a api) readProjectPage(ctx context.Context, req projectListRequest) (page, db.ListRolloutsParams, error) {
+	c := callerOf(ctx)
 	page, before, err := readNumberedPage(req)
+	filter := db.ListRolloutsParams{Org: scope(req.GetOrg(), "").Org, Project: req.GetProject(), Before: before, PageSize: page.limit()}
+	if err == nil {
+		filter.WholeOrg, filter.Visible, err = c.visible(filter.Org)
+	}
+	if err == nil && filter.Project != "" {
+		_, err = c.findProject(ctx, a.store.Read(), policy.Viewer, filter.Org, filter.Project)
+	}
+	return page, filter, err
+}
+
+func (a api) ListProposals(ctx context.Context, req *deployv1.ListProposalsRequest) (*deployv1.ListProposalsResponse, error) {
+	page, f, err := a.readProjectPage(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	query := db.ListProposalsParams{Org: scope(req.GetOrg(), "").Org, Project: req.GetProject(), Before: before, PageSize: page.limit()}
-	if query.WholeOrg, query.Visible, err = c.visible(query.Org); err != nil {
-		return nil, err
-	}
-	if query.Project != "" {
-		if _, err := c.findProject(ctx, q, policy.Viewer, query.Org, query.Project); err != nil {
-			return nil, err
-		}
-	}
+	q, query := a.store.Read(), db.ListProposalsParams{Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg, Visible: f.Visible, Before: f.Before, PageSize: f.PageSize}
 	for _, state := range req.GetStates() {
 		query.States = append(query.States, enum.Word(state))
 	}
@@ -64,7 +75,7 @@ func (a api) ListProposals(ctx context.Context, req *deployv1.ListProposalsReque
 	for _, row := range rows {
 		res.Proposals = append(res.Proposals, listed(store.Proposal(row)))
 	}
-	return res, addRollouts(ctx, q, res.GetProposals()...)
+	return res, store.AddRollouts(ctx, q, store.Bare, res.GetProposals()...)
 }
 
 // listed returns the fields of a proposal that lists have, but for its rollout.
@@ -76,26 +87,13 @@ func listed(p store.Proposal) *deployv1.Proposal {
 		Digest: string(row.Digest), Commit: row.Commit, Nodes: row.Nodes,
 		Requester: string(row.Requester), Message: row.Message, Reason: row.Reason, Detail: row.Detail,
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
-		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers,
+		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers, GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
+		At: wire.Time(row.NotBefore), Exception: enum.Of[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
 	}
-}
-
-// addRollouts gives listed proposals their rollouts, without runs.
-func addRollouts(ctx context.Context, q *db.Queries, proposals ...*deployv1.Proposal) error {
-	byID := map[string]*deployv1.Proposal{}
-	var ids []string
-	for _, p := range proposals {
-		byID[p.GetId()], ids = p, append(ids, p.GetId())
-	}
-	rollouts, err := q.ProposalRollouts(ctx, ids)
-	for _, rollout := range rollouts {
-		byID[string(rollout.ProposalID)].Rollout = store.DescribeRollout(rollout)
-	}
-	return err
 }
 
 // loadProposal returns a proposal as it was at one instant.
-func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much extent) (out *deployv1.Proposal, err error) {
+func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much store.Extent) (out *deployv1.Proposal, err error) {
 	err = s.store.Snapshot(ctx, func(q *db.Queries) error {
 		p, err := store.FindProposal(ctx, q, proposal)
 		if err != nil {
@@ -105,7 +103,7 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much e
 		if out.Intent, err = p.Intent(); err != nil {
 			return err
 		}
-		if out.Rollout, err = store.LoadRollout(ctx, q, p.Proposal); err != nil {
+		if err := store.AddRollouts(ctx, q, much, out); err != nil {
 			return err
 		}
 		if err := addVotes(ctx, q, p, out); err != nil {
@@ -116,11 +114,6 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much e
 		}
 		if out.Review, err = loadReview(ctx, q, proposal); err != nil {
 			return err
-		}
-		if out.GetRollout() != nil {
-			if out.Rollout.Reports, err = store.LoadReports(ctx, q, proposal); err != nil {
-				return err
-			}
 		}
 		rev, err := q.GetRevision(ctx, p.Proposal.Digest)
 		out.Revision = rev.Body
@@ -147,21 +140,25 @@ func addVotes(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv
 		return err
 	}
 	verdict, err := judge(ctx, q, p)
-	out.EligibleApprovers = id.Strings(verdict.Eligible)
+	out.EligibleApprovers, out.GroupsMissing = id.Strings(verdict.Eligible), wire.Counts(verdict.Missing)
 	return err
 }
 
 // policyChanges returns what admins did to the gate between the project's previous dispatch and this proposal's end.
 func policyChanges(ctx context.Context, q *db.Queries, p store.Proposal) ([]*deployv1.Receipt, error) {
 	rows, err := q.PolicyChanges(ctx, db.PolicyChangesParams{
-		Kinds: id.Strings([]ledger.Kind{ledger.PolicyChanged, ledger.GrantAdded, ledger.GrantRemoved}),
+		Kinds: id.Strings([]ledger.Kind{ledger.PolicyChanged, ledger.GrantAdded, ledger.GrantRemoved, ledger.GroupChanged}),
 		Org:   p.Project.Org, Project: p.Project.Name, Since: p.Proposal.Since, Until: p.Proposal.ClosedAt,
 	})
 	var changes []*deployv1.Receipt
 	for _, row := range rows {
 		r := receipt(row.Number, row.Body)
-		aboutApprovers := slices.ContainsFunc(r.GetChanges(), func(c *deployv1.Change) bool { return c.GetField() == string(policy.Approver) })
-		if aboutApprovers || r.GetKind() == string(ledger.PolicyChanged) {
+		aboutApprovers := slices.ContainsFunc(r.GetChanges(), func(c *deployv1.Change) bool {
+			return c.GetField() == string(policy.Approver) || c.GetField() == string(p.Proposal.Exception)
+		})
+		group, _, _ := strings.Cut(strings.TrimPrefix(r.GetSummary(), "group "), ":")
+		ownPolicy := r.GetKind() == string(ledger.PolicyChanged) && (r.GetPool() == "" || r.GetPool() == p.Project.Pool)
+		if aboutApprovers || ownPolicy || (r.GetKind() == string(ledger.GroupChanged) && p.Proposal.Requirement.Groups[group] > 0) {
 			changes = append(changes, r)
 		}
 	}

@@ -1,44 +1,109 @@
 package operator
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
-	"github.com/countersign-deploy/countersign/internal/text"
-	"github.com/countersign-deploy/countersign/internal/wire"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
+// maxSchedule bounds how long an approval can be kept for later.
+const maxSchedule = 90 * 24 * time.Hour
+
 type proposalRequest interface {
 	mutation
 	GetMessage() string
+	GetAt() *timestamppb.Timestamp
+	GetException() deployv1.Exception
 }
 
+// preparer resolves what a request asks of a project, and adds to it what the policy needs to know.
+type preparer func(db.Project, *store.Request) (*deployv1.ReconcileRevision, error)
+
 func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deployv1.PrepareResponse, error) {
-	intent := req.GetIntent()
-	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 {
-		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance, reuse and images")
+	intent := proto.CloneOf(req.GetIntent())
+	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 || intent.GetRollback() {
+		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance, reuse, images and rollback")
 	}
-	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), func(db.Project) (*deployv1.ReconcileIntent, error) { return intent, nil })
+	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), func(project db.Project, request *store.Request) (_ *deployv1.ReconcileRevision, err error) {
+		if intent.GetFrom() != "" {
+			if request.Promoted, err = a.promote(ctx, project, intent); err != nil {
+				return nil, err
+			}
+		}
+		return a.reconciler.Prepare(ctx, intent)
+	})
 	return &deployv1.PrepareResponse{Proposal: proposal}, err
 }
 
-func (a api) Rollback(ctx context.Context, req *deployv1.RollbackRequest) (*deployv1.RollbackResponse, error) {
-	proposal, err := a.propose(ctx, req, req.GetOrg(), req.GetProject(), func(project db.Project) (*deployv1.ReconcileIntent, error) {
-		return a.rollbackIntent(ctx, project)
-	})
-	return &deployv1.RollbackResponse{Proposal: proposal}, err
+// promote binds an intent to what runs in the project that it is from.
+func (a api) promote(ctx context.Context, to db.Project, intent *deployv1.ReconcileIntent) (policy.Promotion, error) {
+	q := a.store.Read()
+	if intent.GetRef() != "" || intent.GetCurrent() || intent.GetKeepImages() || intent.GetFrom() == to.Name {
+		return policy.Promotion{}, fault.New(fault.InvalidArgument, "a promotion takes its release and images from another project, and from nowhere else")
+	}
+	from, err := callerOf(ctx).findProject(ctx, q, policy.Viewer, to.Org, intent.GetFrom())
+	if err != nil {
+		return policy.Promotion{}, err
+	}
+	there, err := q.LastSucceeded(ctx, from.ID)
+	if store.IsMissing(err) || (err == nil && there.Kind != revision.Apply) {
+		return policy.Promotion{}, fault.New(fault.NotPromoted, "no successful deploy runs in %s", from.Name).WithHint("See it with: deployctl history %s", from.Name)
+	} else if err != nil {
+		return policy.Promotion{}, err
+	}
+	now, err := q.Now(ctx)
+	intent.Reuse = string(there.Digest)
+	return policy.Promotion{From: from.Name, Soak: policy.Duration(now.Sub(*there.SucceededAt).Truncate(time.Second))}, err
 }
 
-// propose is the one way in which a proposal comes before the gate.
-func (a api) propose(ctx context.Context, req proposalRequest, org, name string, intend func(db.Project) (*deployv1.ReconcileIntent, error)) (*deployv1.Proposal, error) {
+func readRequest(c caller, req proposalRequest, at policy.Scope) (request store.Request, err error) {
+	request.Message = req.GetMessage()
+	if req.GetAt() != nil {
+		if request.NotBefore = new(req.GetAt().AsTime()); time.Until(*request.NotBefore) < 0 || time.Until(*request.NotBefore) > maxSchedule {
+			return request, fault.New(fault.InvalidArgument, "%s is not within the next 90 days", request.NotBefore.Format(time.RFC3339))
+		}
+	}
+	request.Exception, err = c.readException(req, at)
+	return request, cmp.Or(checkMessage(request.Message), err)
+}
+
+// open is the one way in which a proposal comes before the gate. The transaction holds the org's settings.
+func open(ctx context.Context, tx *store.Tx, by ledger.Actor, project db.Project, prepared *deployv1.ReconcileRevision, request store.Request) (store.Proposal, error) {
+	gate, err := store.PolicyOf(ctx, tx.Queries, project)
+	if refusal := request.Exception.Refusal(gate, request.Change(prepared)); err == nil && refusal != nil {
+		err = refusal
+	}
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	p, err := tx.OpenProposal(ctx, by, project, prepared, request)
+	if err != nil {
+		return p, err
+	}
+	if request.Exception != "" {
+		recordException(tx, by, p)
+	}
+	verdict, err := settle(ctx, tx, &p)
+	if err == nil && verdict.Barred != nil {
+		err = verdict.Barred
+	}
+	return p, err
+}
+
+// propose opens a proposal for a person.
+func (a api) propose(ctx context.Context, req proposalRequest, org, name string, prepare preparer) (*deployv1.Proposal, error) {
 	c := callerOf(ctx)
 	project, err := c.findProject(ctx, a.store.Read(), policy.Requester, org, name)
 	if err != nil {
@@ -48,9 +113,6 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 		}
 		return nil, a.recordRefusal(ctx, ledger.Subject{Org: at.Org, Project: at.Project}, "prepare", err)
 	}
-	if err := checkMessage(req.GetMessage()); err != nil {
-		return nil, err
-	}
 	// A repeat is answered before git is asked, which may since have changed or gone down.
 	opened := new(deployv1.Proposal)
 	if err := a.replay(ctx, a.store.Read(), req, opened); err == nil {
@@ -59,13 +121,16 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 		return nil, err
 	}
 
-	intent, err := intend(project)
-	if err != nil {
-		return nil, err
+	refused := func(err error) error {
+		return a.recordRefusal(ctx, ledger.Subject{Org: project.Org, Project: project.Name}, "prepare", err)
 	}
-	prepared, err := a.reconciler.Prepare(ctx, intent)
+	request, err := readRequest(c, req, scopeOf(project))
 	if err != nil {
-		return nil, a.recordRefusal(ctx, ledger.Subject{Org: project.Org, Project: project.Name}, "prepare", err)
+		return nil, refused(err)
+	}
+	prepared, err := prepare(project, &request)
+	if err != nil {
+		return nil, refused(err)
 	}
 	err = a.once(ctx, req, opened, func(tx *store.Tx) error {
 		if _, err := tx.HoldSettings(ctx, project.Org); err != nil {
@@ -75,46 +140,14 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 		if err != nil {
 			return err
 		}
-		p, err := tx.OpenProposal(ctx, c.actor(), current, prepared, req.GetMessage())
-		if err != nil {
-			return err
-		}
+		p, err := open(ctx, tx, c.actor(), current, prepared, request)
 		opened.Id = string(p.Proposal.ID)
-		return settle(ctx, tx, &p)
+		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, refused(err)
 	}
 	return a.loadProposal(ctx, id.Proposal(opened.GetId()), whole)
-}
-
-// rollbackIntent asks again for an earlier release and its images, and for the vars and placement
-// that intents had set at the time. The project's own settings stay as they are now.
-func (a api) rollbackIntent(ctx context.Context, project db.Project) (*deployv1.ReconcileIntent, error) {
-	earlier, err := a.store.Read().RollbackTarget(ctx, project.ID)
-	if store.IsMissing(err) {
-		return nil, fault.New(fault.NotFound, "project %s has no earlier successful deploy to go back to", project.Name).
-			WithHint("To take it off its nodes, run: deployctl stop %s", project.Name)
-	} else if err != nil {
-		return nil, err
-	}
-	rev, err := a.store.Revision(ctx, earlier.Digest)
-	if err != nil {
-		return nil, err
-	}
-	review, err := loadReview(ctx, a.store.Read(), earlier.ID)
-	intent := &deployv1.ReconcileIntent{
-		Org: project.Org, Project: project.Name, Reuse: string(rev.Digest), Vars: rev.Vars.Intent.Plain(), UnsetPlacement: true,
-	}
-	if origin := review.GetPlacementOrigin(); origin == deployv1.Origin_ORIGIN_INTENT || origin == deployv1.Origin_ORIGIN_CARRIED {
-		intent.Placement, intent.UnsetPlacement = wire.Placement(rev.Placement), false
-	}
-	for _, name := range text.Keys(project.CarriedVars) {
-		if rev.Vars.Intent[name] == nil {
-			intent.UnsetVars = append(intent.UnsetVars, name)
-		}
-	}
-	return intent, err
 }
 
 func loadReview(ctx context.Context, q *db.Queries, proposal id.Proposal) (*deployv1.Review, error) {

@@ -24,7 +24,6 @@ import (
 
 const (
 	defaultProposalTTL = 24 * time.Hour
-	maxApprovals       = 100
 )
 
 func (a api) SetProject(ctx context.Context, req *deployv1.SetProjectRequest) (*deployv1.SetProjectResponse, error) {
@@ -32,22 +31,25 @@ func (a api) SetProject(ctx context.Context, req *deployv1.SetProjectRequest) (*
 	if err := cmp.Or(id.ProjectName.Check(at.Project), c.require(policy.Admin, at)); err != nil {
 		return nil, err
 	}
-	if req.Repository != nil {
-		if err := a.reconciler.CheckRepository(req.GetRepository()); err != nil {
-			return nil, err
-		}
-	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		return changeSettings(ctx, tx, at, func() error { return setProject(ctx, tx, c, at, req, res) })
+		return changeSettings(ctx, tx, at, func() error { return a.setProject(ctx, tx, c, at, req, res) })
 	})
 }
 
-func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, req *deployv1.SetProjectRequest, res *deployv1.SetProjectResponse) error {
+func (a api) setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, req *deployv1.SetProjectRequest, res *deployv1.SetProjectResponse) error {
+	if err := cmp.Or(id.ProjectName.Check(at.Project), c.require(policy.Admin, at)); err != nil {
+		return err
+	}
+	if req.Repository != nil {
+		if err := a.reconciler.CheckRepository(req.GetRepository()); err != nil {
+			return err
+		}
+	}
 	before, err := store.FindActiveProject(ctx, tx.Queries, at.Org, at.Project)
 	if res.Created = fault.Is(err, fault.NotFound); res.GetCreated() {
 		before = db.Project{
 			Org: at.Org, Name: at.Project, Pool: id.Default, Path: ".", Stateful: db.StatefulAuto,
-			Approvals: 1, ProposalTTLSeconds: int64(defaultProposalTTL.Seconds()),
+			Policy: policy.Policy{Approvals: 1}, Drift: db.DriftReport, ProposalTTLSeconds: int64(defaultProposalTTL.Seconds()),
 		}
 	} else if err != nil {
 		return err
@@ -60,12 +62,15 @@ func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, re
 	if p.Pool != before.Pool {
 		err = c.require(policy.Admin, policy.Scope{Org: at.Org})
 	}
-	if err := cmp.Or(err, refuseUnlessAllowed(ctx, tx.Queries, p)); err != nil {
+	if err := cmp.Or(err, refuseUnlessAllowed(ctx, tx.Queries, p), checkNames(ctx, tx.Queries, at, before.Policy, p.Policy)); err != nil {
+		return err
+	}
+	if err := cmp.Or(refuseBelowPool(ctx, tx.Queries, before.Policy, p), loosenProject(ctx, tx, before, p)); err != nil {
 		return err
 	}
 	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
 		Org: p.Org, Name: p.Name, Pool: p.Pool, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pin: p.Pin, Stateful: p.Stateful,
-		Placement: p.Placement, Vars: p.Vars, Approvals: p.Approvals, ProposalTTLSeconds: p.ProposalTTLSeconds,
+		Placement: p.Placement, Vars: p.Vars, Policy: p.Policy, Drift: p.Drift, PollSeconds: p.PollSeconds, ProposalTTLSeconds: p.ProposalTTLSeconds,
 		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: p.CommitSigners,
 	})
 	if err != nil {
@@ -90,6 +95,18 @@ func setProject(ctx context.Context, tx *store.Tx, c caller, at policy.Scope, re
 	return err
 }
 
+// refuseBelowPool keeps a setting from being taken that would have no effect. The pool's policy applies either way.
+func refuseBelowPool(ctx context.Context, q *db.Queries, before policy.Policy, p db.Project) error {
+	applies, err := store.PolicyOf(ctx, q, p)
+	switch own := p.Policy; {
+	case own.Approvals != before.Approvals && own.Approvals < applies.Approvals:
+		return fault.New(fault.BelowPoolPolicy, "pool %s asks its projects for %s or more", p.Pool, text.Count(applies.Approvals, "approval"))
+	case own.OnCall != before.OnCall && own.OnCall > applies.OnCall:
+		return fault.New(fault.BelowPoolPolicy, "pool %s allows an on_call of at most %s", p.Pool, applies.OnCall)
+	}
+	return err
+}
+
 // applySettings returns the project with what the request names changed.
 func applySettings(p db.Project, req *deployv1.SetProjectRequest) (db.Project, error) {
 	setIfGiven(&p.Repository, req.Repository)
@@ -97,26 +114,36 @@ func applySettings(p db.Project, req *deployv1.SetProjectRequest) (db.Project, e
 	setIfGiven(&p.Ref, req.Ref)
 	setIfGiven(&p.Pool, req.Pool)
 	setIfGiven(&p.Pin, req.Pin)
-	setIfGiven(&p.Approvals, req.Approvals)
+	p.Drift = cmp.Or(db.Drift(enum.Word(req.GetDrift())), p.Drift)
+	if poll := req.GetPoll(); poll != nil {
+		p.PollSeconds = int64(poll.AsDuration().Seconds())
+	}
 	p.Stateful = cmp.Or(db.Stateful(enum.Word(req.GetStateful())), p.Stateful)
 	switch {
 	case p.Repository == "":
 		return p, fault.New(fault.InvalidArgument, "there is no project %s yet, and a new one needs a repository", p.Name).WithHint("Add --repo URL.")
-	case p.Approvals < 0 || p.Approvals > maxApprovals:
-		return p, fault.New(fault.InvalidArgument, "approvals must be from 0 to %d", maxApprovals)
+	case enum.Of[deployv1.Drift](p.Drift) == 0:
+		return p, fault.New(fault.InvalidArgument, "drift must be report or repair")
+	case p.PollSeconds < 0 || p.PollSeconds > int64(maxLifetime.Seconds()) || (p.PollSeconds == 0 && req.GetPoll().AsDuration() != 0):
+		return p, fault.New(fault.InvalidArgument, "poll must be a second or more, or 0 for none")
 	case enum.Of[deployv1.Stateful](p.Stateful) == 0:
 		return p, fault.New(fault.InvalidArgument, "stateful must be auto, yes or no")
 	}
-	var pathErr, varsErr, placementErr error
+	var pathErr, varsErr, placementErr, policyErr error
+	if p.Policy, policyErr = wire.EditPolicy(p.Policy, req.GetPolicy()); req.Approvals != nil {
+		p.Policy.Approvals = int(req.GetApprovals())
+	}
 	p.Path, pathErr = source.CleanDir(p.Path)
 	p.Vars, varsErr = edited("var", p.Vars, req.GetVars(), req.GetUnsetVars())
 	if req.GetPlacement() != nil || req.GetUnsetPlacement() {
-		p.Placement, placementErr = wire.ReadPlacement(req.GetPlacement())
+		given, err := wire.ReadPlacement(req.GetPlacement())
+		p.Placement, placementErr = given.Over(p.Placement)
+		placementErr = cmp.Or(err, placementErr)
 	}
 	ttl, ttlErr := readLifetime(req.GetProposalTtl(), time.Duration(p.ProposalTTLSeconds)*time.Second)
 	p.ProposalTTLSeconds = int64(ttl.Seconds())
 	sourceErr := applySourceSettings(&p, req)
-	return p, cmp.Or(pathErr, varsErr, placementErr, ttlErr, sourceErr, source.CheckRef(p.Ref), revision.CheckVars(p.Vars))
+	return p, cmp.Or(pathErr, policyErr, p.Policy.Check(), varsErr, placementErr, ttlErr, sourceErr, source.CheckRef(p.Ref), revision.CheckVars(p.Vars))
 }
 
 // applySourceSettings changes which commits and images a project takes, and its Compose name.
@@ -167,6 +194,10 @@ func settingsOf(p db.Project) map[string]string {
 	fields := map[string]string{
 		"repository": p.Repository, "path": p.Path, "ref": p.Ref, "pool": p.Pool,
 		"placement": p.Placement.String(), "pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful), "compose_name": p.ComposeName,
+		"drift": string(p.Drift),
+	}
+	if p.PollSeconds > 0 {
+		fields["poll"] = text.Duration(time.Duration(p.PollSeconds) * time.Second)
 	}
 	maps.Copy(fields, varFields(p.Vars))
 	return fields
@@ -182,16 +213,20 @@ func varFields(vars map[string]string) map[string]string {
 }
 
 func policyOf(p db.Project) map[string]string {
-	return map[string]string{
-		"approvals": fmt.Sprint(p.Approvals), "proposal_ttl": text.Duration(time.Duration(p.ProposalTTLSeconds) * time.Second),
+	fields := map[string]string{
+		"proposal_ttl": text.Duration(time.Duration(p.ProposalTTLSeconds) * time.Second),
 		"allowed_refs": strings.Join(p.AllowedRefs, ","), "commit_signers": strings.Join(signersOf(p), ","), "local_images": strings.Join(p.LocalImages, ","),
 	}
+	maps.Copy(fields, p.Policy.Fields())
+	return fields
 }
+
+func orUnset(value string) string { return cmp.Or(value, "unset") }
 
 func wordChanges(changes []ledger.Change) string {
 	var parts []string
 	for _, c := range changes {
-		parts = append(parts, fmt.Sprintf("%s from %.100s to %.100s", c.Field, cmp.Or(c.Before, "unset"), cmp.Or(c.After, "unset")))
+		parts = append(parts, fmt.Sprintf("%s from %.100s to %.100s", c.Field, orUnset(c.Before), orUnset(c.After)))
 	}
 	return text.Storable("changed "+strings.Join(parts, ", "), 1000)
 }

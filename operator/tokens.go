@@ -81,7 +81,7 @@ func (a api) RevokeToken(ctx context.Context, req *deployv1.RevokeTokenRequest) 
 			revoked, err = tx.GetToken(ctx, token.ID)
 		} else {
 			tx.Record(ledger.Receipt{Kind: ledger.TokenRevoked, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default},
-				Summary: fmt.Sprintf("revoked token %s of %s", token.ID, token.UserName)})
+				Summary: fmt.Sprintf("revoked token %s of %s", token.ID, token.UserName), Changes: store.TokenChange(token, false)})
 		}
 		res.Token = describeToken(revoked)
 		return err

@@ -32,7 +32,9 @@ func (s slots) allocate() (out []allocation) {
 	for _, r := range s.runs {
 		a := allocation{run: r.ID}
 		hasRoom := func(n db.NodeLoadsRow) bool {
-			return len(n.Projects) < int(n.MaxJobs) && !slices.Contains(n.Projects, r.ProjectID)
+			// The project's own run that is being canceled gives way on the node.
+			others := slices.DeleteFunc(slices.Clone(n.Canceling), func(project int64) bool { return project == r.ProjectID })
+			return len(n.Projects)+len(others) < int(n.MaxJobs) && !slices.Contains(n.Projects, r.ProjectID)
 		}
 		switch own := s.nodes[r.NodeID]; {
 		case r.Candidates == nil:

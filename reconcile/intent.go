@@ -35,6 +35,8 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	}
 	if intent.GetCurrent() && intent.GetRef() != "" {
 		return nil, fault.New(fault.InvalidArgument, "give a ref, or ask for the current release, not both")
+	} else if intent.GetFrom() != "" && intent.GetReuse() == "" {
+		return nil, fault.New(fault.InvalidArgument, "an intent from another project must name that project's revision, as its reuse")
 	}
 	return intent, cmp.Or(err, source.CheckRef(intent.GetRef()), revision.CheckVars(intent.GetVars()))
 }
@@ -59,7 +61,13 @@ func carry(project db.Project, intent *deployv1.ReconcileIntent) (carried, error
 	maps.Copy(c.vars, intent.GetVars())
 	var err error
 	if intent.GetPlacement() != nil || intent.GetUnsetPlacement() {
-		c.placement, err = wire.ReadPlacement(intent.GetPlacement())
+		inForce := c.placement
+		if inForce.IsZero() || intent.GetUnsetPlacement() {
+			inForce = project.Placement
+		}
+		if c.placement, err = wire.ReadPlacement(intent.GetPlacement()); err == nil {
+			c.placement, err = c.placement.Over(inForce)
+		}
 	}
 	return c, err
 }

@@ -15,12 +15,12 @@ import (
 
 // candidate is a node of the org, as placement sees it.
 type candidate struct {
-	id                  id.Node
-	name                string
-	pool                string
-	labels, vars        map[string]string
-	facts               facts.Facts
-	connected, cordoned bool
+	id                               id.Node
+	name                             string
+	pool                             string
+	labels, vars                     map[string]string
+	facts                            facts.Facts
+	connected, unreachable, cordoned bool
 	// mayRun is set if the project may be running there.
 	mayRun bool
 	// home is set if the project last ran well there. A stateful project's data is there.
@@ -37,6 +37,7 @@ type placing struct {
 	rule          revision.Placement
 	stateful      bool
 	leaderNode    string
+	lostHomes     int
 	// nodes are in the order of their names.
 	nodes []candidate
 }
@@ -50,6 +51,13 @@ func (p placing) place() (targets []revision.Target, warnings []string, err erro
 	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if p.stateful && p.lostHomes > 0 && len(p.rule.Nodes) == 0 && slices.ContainsFunc(chosen, func(c candidate) bool { return !c.home }) {
+		if p.rule.Replicas > 0 || p.rule.Leader {
+			return nil, nil, fault.New(fault.NoMatchingNode, "the project is stateful, and %s with its data has been removed", text.Count(p.lostHomes, "node")).
+				WithHint("Restore its data, then name the nodes with --node.")
+		}
+		warnings = append(warnings, "The project is stateful, and a node with its data has been removed. The nodes that are added start with none.")
 	}
 	isChosen := map[id.Node]bool{}
 	for _, c := range chosen {

@@ -2,11 +2,14 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -43,6 +46,11 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err := r.refuseToOrphanStack(); err != nil {
 		return nil, err
 	}
+	if abandoned, err := r.store.Read().AbandonedNodes(ctx, r.project.ID); err != nil {
+		return nil, err
+	} else if abandoned != nil && rev.Kind == revision.Stop {
+		r.warn("It may still run on %s, which was removed. Stop it there by hand.", text.List(abandoned))
+	}
 	if rev.Base.Digest != "" && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
 		r.warn("The rollout of %s has not succeeded, or not yet, or only as a dry run. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
 	}
@@ -63,7 +71,6 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 // holdWhatIsReused writes into the intent what it takes from an earlier revision, so that dispatch takes the same.
 func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
 	intent, from := r.intent, r.running
-	r.rollback = intent.GetReuse() != ""
 	switch {
 	case intent.GetReuse() != "":
 		from, err = r.store.Revision(ctx, digest.Digest(intent.GetReuse()))
@@ -82,6 +89,29 @@ func (r *resolution) holdWhatIsReused(ctx context.Context) (err error) {
 		intent.Images = digestsOf(from.Images)
 	}
 	intent.Pin = intent.GetPin() || r.project.Pin || intent.GetReuse() != ""
+	return nil
+}
+
+// refuseInexactPromotion holds a promotion to the files and images that ran in the other project. Vars could choose others.
+func (r *resolution) refuseInexactPromotion(ctx context.Context, rev revision.Revision, images []stack.Image) error {
+	from := r.intent.GetFrom()
+	if from == "" {
+		return nil
+	}
+	there, err := r.store.Revision(ctx, digest.Digest(r.intent.GetReuse()))
+	switch {
+	case err != nil:
+		return err
+	case there.Source.Repository != r.project.Repository || there.Source.Path != r.project.Path:
+		return fault.New(fault.InvalidArgument, "%s deploys another app: the folder %q of %s", from, there.Source.Path, there.Source.Repository)
+	case there.Release != rev.Release:
+		return fault.New(fault.InvalidArgument, "with this project's vars, the app uses other files than it did in %s", from)
+	}
+	for _, image := range images {
+		if image.Build == "" && !slices.ContainsFunc(there.Images, func(ran stack.Image) bool { return ran.Reference == image.Reference }) {
+			return fault.New(fault.InvalidArgument, "the image %s has not run in %s", image.Reference, from).WithHint("Give the vars that name it the values that they had there.")
+		}
+	}
 	return nil
 }
 

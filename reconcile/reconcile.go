@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -70,7 +71,10 @@ func (s *Service) reconcileProposal(ctx context.Context, intent *deployv1.Reconc
 	if err := errors.Join(r.view.Err(), refuseUnlessApproved(p.Proposal)); err != nil {
 		return nil, fault.From(err)
 	}
-	if err := refuseIfBusy(ctx, s.store.Read(), r.project); err != nil {
+	if !intent.GetClearance().GetExempt() {
+		p.Proposal.Exception = ""
+	}
+	if err := store.Admit(ctx, s.store.Read(), p, policy.Dispatch); err != nil {
 		return nil, err
 	}
 	if r.approved, err = s.store.Revision(ctx, p.Proposal.Digest); err != nil {
@@ -130,15 +134,13 @@ func (s *Service) reconcileUnproposed(ctx context.Context, intent *deployv1.Reco
 	if err != nil {
 		return nil, err
 	}
-	waived := r.project
-	waived.Approvals = 0
 	var p store.Proposal
 	err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error {
-		version, err := tx.HoldSettings(ctx, waived.Org)
+		version, err := tx.HoldSettings(ctx, r.project.Org)
 		if err != nil {
 			return err
 		}
-		if p, err = tx.OpenProposal(ctx, ledger.Reconciler, waived, prepared, ""); err != nil {
+		if p, err = tx.OpenProposal(ctx, ledger.Reconciler, r.project, prepared, store.Request{}); err != nil {
 			return err
 		}
 		if err := tx.SetVerdict(ctx, db.SetVerdictParams{ID: p.Proposal.ID, State: db.ProposalStateApproved, Approvers: []string{}}); err != nil {
@@ -153,9 +155,7 @@ func (s *Service) reconcileUnproposed(ctx context.Context, intent *deployv1.Reco
 }
 
 func (s *Service) evidence(ctx context.Context, p db.Proposal) (*deployv1.ReconcileEvidence, error) {
-	out := &deployv1.ReconcileEvidence{ProposalId: string(p.ID), Digest: string(p.Digest)}
-	return out, s.store.Snapshot(ctx, func(q *db.Queries) (err error) {
-		out.Rollout, err = store.LoadRollout(ctx, q, p)
-		return err
-	})
+	loaded := &deployv1.Proposal{Id: string(p.ID)}
+	err := s.store.Snapshot(ctx, func(q *db.Queries) error { return store.AddRollouts(ctx, q, store.WithRuns, loaded) })
+	return &deployv1.ReconcileEvidence{ProposalId: string(p.ID), Digest: string(p.Digest), Rollout: loaded.GetRollout()}, err
 }

@@ -53,8 +53,8 @@ func newBench(t *testing.T) bench {
 
 	b := bench{s, t, cfg.DatabaseURL}
 	b.exec(`INSERT INTO nodes (id, org, pool, name, public_key, labels) VALUES ('n-1', 'default', 'default', 'web', '', '{}');
-		INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds)
-		VALUES ('default', 'shop', 'default', '` + repo.Dir + `', '.', '', false, 'auto', '{}', '{}', 1, 3600)`)
+		INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds, drift, poll_seconds)
+		VALUES ('default', 'shop', 'default', '` + repo.Dir + `', '.', '', false, 'auto', '{}', '{}', '{"approvals": 1}', 3600, 'report', 0)`)
 	return b
 }
 
@@ -72,7 +72,7 @@ func (b bench) approved() (*deployv1.ReconcileIntent, *deployv1.ReconcileRevisio
 	intent := proto.CloneOf(rev.GetIntent())
 	testkit.Must(b.t, b.store.Write(ctx, func(tx *store.Tx) error {
 		project, _ := tx.GetProject(ctx, "default", "shop")
-		p, err := tx.OpenProposal(ctx, ledger.Actor{Name: "author"}, project, rev, "")
+		p, err := tx.OpenProposal(ctx, ledger.Actor{Name: "author"}, project, rev, store.Request{})
 		testkit.Must(b.t, err)
 		intent.Clearance = &deployv1.Clearance{ProposalId: string(p.Proposal.ID), SettingsVersion: 1, Approvers: []string{"reviewer"}}
 		return tx.SetVerdict(ctx, db.SetVerdictParams{ID: p.Proposal.ID, State: db.ProposalStateApproved, ApprovalsRequired: 1, Approvers: []string{"reviewer"}})

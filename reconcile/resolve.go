@@ -39,8 +39,8 @@ type resolution struct {
 	// running is the last revision that succeeded, unless that was a stop. A review compares with it.
 	running     *store.Revision
 	credentials credential.Set
-	// rollback is set if the intent takes an earlier revision's release again.
-	rollback bool
+	// lostHomes counts the nodes that hold a stateful project's data, and have been removed.
+	lostHomes int
 
 	result          store.Revision
 	files           release.Tree
@@ -49,6 +49,7 @@ type resolution struct {
 	carried         carried
 	placementOrigin deployv1.Origin
 	warnings        []string
+	composeWarnings []string
 }
 
 func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*resolution, error) {
@@ -129,27 +130,32 @@ func (r *resolution) base(ctx context.Context) (revision.Base, error) {
 	return revision.Base{Digest: row.Proposal.Digest, Sequence: r.project.BaseSequence}, err
 }
 
-func (r *resolution) loadNodes(ctx context.Context) error {
-	rows, err := r.store.Read().OrgNodes(ctx, r.project.Org)
-	if err != nil {
-		return err
-	}
-	occupied, err := r.store.Read().NodesThatMayRun(ctx, r.project.ID)
-	homes, homesErr := r.store.Read().HomeNodes(ctx, r.project.ID)
-	mayRun, home := map[id.Node]bool{}, map[id.Node]bool{}
-	for _, node := range occupied {
-		mayRun[node] = true
-	}
-	for _, node := range homes {
-		home[node] = true
-	}
+func (r *resolution) loadNodes(ctx context.Context) (err error) {
+	r.nodes, r.lostHomes, err = loadNodes(ctx, r.store.Read(), r.project, r.view)
+	return err
+}
+
+func loadNodes(ctx context.Context, q *db.Queries, project db.Project, view fleet.View) (nodes []candidate, lostHomes int, err error) {
+	rows, err := q.OrgNodes(ctx, project.Org)
+	occupied, occupiedErr := q.NodesThatMayRun(ctx, project.ID)
+	homes, homesErr := q.HomeNodes(ctx, project.ID)
+	mayRun, home := setOf(occupied), setOf(homes)
 	for _, row := range rows {
-		r.nodes = append(r.nodes, candidate{
+		nodes = append(nodes, candidate{
 			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels, vars: row.Vars, facts: row.Facts, cordoned: row.Cordoned,
-			connected: r.view.Connected(string(row.ID)), mayRun: mayRun[row.ID], home: home[row.ID],
+			connected: view.Connected(string(row.ID)), unreachable: row.Unreachable, mayRun: mayRun[row.ID], home: home[row.ID],
 		})
+		delete(home, row.ID)
 	}
-	return cmp.Or(err, homesErr)
+	return nodes, len(home), cmp.Or(err, occupiedErr, homesErr)
+}
+
+func setOf(nodes []id.Node) map[id.Node]bool {
+	set := make(map[id.Node]bool, len(nodes))
+	for _, node := range nodes {
+		set[node] = true
+	}
+	return set
 }
 
 // stopping needs no source. It names the last apply, and each node runs the stop tasks of what it has installed.
@@ -174,7 +180,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if rev.Placement, err = r.rule(); err != nil {
 		return rev, err
 	}
-	if rev.Placement.Any && rev.Kind == revision.Apply {
+	if rev.Placement.Any && rev.Kind == revision.Check {
+		return rev, fault.New(fault.InvalidArgument, "a dry run needs a placement other than any node")
+	} else if rev.Placement.Any && rev.Kind == revision.Apply {
 		rev.Kind, r.intent.Kind = revision.Job, deployv1.Kind_KIND_JOB
 	}
 	// The app is read with its nodes' vars, and which nodes those are depends on whether it turns out stateful.
@@ -202,8 +210,14 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 		return rev, fault.New(fault.InvalidApp, "a job cannot have a Compose stack: nothing would ever stop it")
 	}
 	rev.Plan, rev.Vars, r.nodeVars = app.Plan, app.Vars, app.NodeVars
+	if r.intent.GetRollback() {
+		rev.Plan.Before = nil
+	}
+	r.warnings, r.composeWarnings = append(r.warnings, app.Warnings...), app.ComposeWarnings
+	if err := r.refuseInexactPromotion(ctx, rev, app.Images); err != nil {
+		return rev, err
+	}
 	rev.Images, err = r.pinImages(ctx, app.Images)
-	r.warnings = append(r.warnings, app.Warnings...)
 	return rev, err
 }
 

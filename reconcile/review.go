@@ -3,11 +3,13 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
@@ -20,6 +22,11 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	rev := r.result
 	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path}
 	r.reviewNodes(out)
+	if applies := len(rev.Chosen.Names(revision.ActionApply)); applies > 0 {
+		out.Rollout = rev.Plan.Rollout.Words(applies)
+		r.warnOfSpread()
+	}
+	out.ComposeWarnings, out.Authors = r.composeWarnings, r.history.Authors
 	if rev.Kind == revision.Stop {
 		for _, t := range cmp.Or(r.running, &rev).Plan.Stop {
 			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
@@ -46,7 +53,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 
 func (r *resolution) reviewNodes(out *deployv1.Review) {
 	var absent, dry, cordoned []string
-	oneOfThem := r.result.Placement.Any && r.result.Kind == revision.Job
+	usable := 0
 	for _, target := range r.result.Chosen.List {
 		c, _ := r.node(target.Name)
 		switch {
@@ -57,18 +64,25 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 		default:
 			out.NodesAdded = append(out.NodesAdded, target.Name)
 		}
-		if c.cordoned && target.Action != revision.ActionStop && !oneOfThem {
-			cordoned = append(cordoned, target.Name)
-		}
-		if !c.connected && !oneOfThem {
+		switch {
+		case !c.connected:
 			absent = append(absent, target.Name)
-		}
-		if c.facts.Has(facts.DryRun) && target.Action != revision.ActionCheck && !oneOfThem {
+		case c.cordoned && target.Action != revision.ActionStop:
+			cordoned = append(cordoned, target.Name)
+		case c.facts.Has(facts.DryRun) && target.Action != revision.ActionCheck:
 			dry = append(dry, target.Name)
+		default:
+			usable++
+		}
+	}
+	fate := r.fateOfAbsent(len(absent) + len(cordoned))
+	if r.result.Placement.Any && r.result.Kind == revision.Job {
+		if fate = "The job waits for one."; usable > 0 {
+			absent, dry, cordoned = nil, nil, nil
 		}
 	}
 	if cordoned != nil {
-		r.warn("Cordoned now: %s. A node that is still cordoned at its turn is left behind, and the rollout fails.", text.List(cordoned))
+		r.warn("Cordoned now: %s. %s", text.List(cordoned), fate)
 	}
 	if dry != nil {
 		r.warn("The agent has --dry-run on %s, so nothing will change there.", text.List(dry))
@@ -76,13 +90,23 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 	if err := r.view.Err(); err != nil {
 		r.warn("Nothing can be dispatched now: %v.", err)
 	} else if len(absent) > 0 {
-		r.warn("Not connected now: %s. A node that does not connect in time is left behind, and the rollout fails.", text.List(absent))
+		r.warn("Not connected now: %s. %s", text.List(absent), fate)
 	}
 	if removed := out.GetNodesRemoved(); len(removed) > 0 && len(cmp.Or(r.running, &r.result).Plan.Stop) == 0 {
 		r.warn("The app has no stop tasks, so whatever it started on %s keeps running.", text.List(removed))
 	} else if len(removed) > 0 && r.result.Stateful && r.result.Kind == revision.Apply {
 		r.warn("The project is stateful, and its data on %s is not moved.", text.List(removed))
 	}
+}
+
+func (r *resolution) fateOfAbsent(count int) string {
+	switch most := paceOf(&r.result, policy.Dispatch).MaxOffline; {
+	case !r.result.Kind.ChangesDesiredState() || count == len(r.result.Chosen.List):
+		return "Unless that changes, the rollout fails."
+	case count > most:
+		return fmt.Sprintf("Unless that changes, the rollout fails: max_offline lets it leave %s behind.", text.Count(most, "node"))
+	}
+	return "The rollout does not wait, and a node that is left behind catches up later."
 }
 
 func edit(was, is, same bool) deployv1.Edit {
@@ -116,6 +140,13 @@ func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (er
 	}
 	out.Files, err = diffFiles(before, r.files, r.result.Source.Path)
 	return err
+}
+
+func (r *resolution) warnOfSpread() {
+	label := r.result.Plan.Rollout.Spread
+	if label != "" && !slices.ContainsFunc(r.result.Chosen.List, func(t revision.Target) bool { return t.Labels[label] != "" }) {
+		r.warn("The rollout is to be spread over the label %s, which none of its nodes has.", label)
+	}
 }
 
 func (r *resolution) warnOfSource(was, is revision.Source) {

@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/alike"
@@ -48,6 +50,15 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		if err == nil {
 			_, err = app.Expand(app.Plan.Stop, node)
 		}
+		var phases []*task.Step
+		if err == nil && t.Action == revision.ActionApply {
+			phases, err = app.Expand(app.Plan.Phases(), node)
+		}
+		if out.Phases == nil {
+			for _, s := range phases {
+				out.Phases = append(out.Phases, &deployv1.PlannedTask{Id: s.Key, Kind: string(s.Kind), Summary: cmp.Or(s.Status.Words(), s.Summary)})
+			}
+		}
 		if err != nil {
 			return manifest.OnNode(t.Name, err)
 		}
@@ -57,7 +68,7 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		diff := states[t.ID].Diff(steps)
 		byNode[t.Name] = diff
 		diffs.Add(t.Name, signature(diff), diff)
-		if violations := task.Unsupported(steps, c.facts); violations != nil && len(c.facts) > 0 {
+		if violations := task.Unsupported(slices.Concat(steps, phases), c.facts); violations != nil && len(c.facts) > 0 {
 			unsupported.Add(t.Name, strings.Join(violations, "\n"), violations)
 		}
 	}
@@ -144,7 +155,7 @@ func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) er
 			return err
 		}
 	}
-	if reverted != nil && (r.rollback || r.history.Relation == source.Behind) {
+	if reverted != nil && (r.intent.GetRollback() || r.history.Relation == source.Behind) {
 		r.warn("This also reverts the secret %s to its earlier value. If that value was revoked or has leaked, go forward instead.", text.List(reverted))
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // sourcing gets one resolution its files: from stored content where it may, and otherwise from git.
@@ -26,8 +27,9 @@ type sourcing struct {
 	ref    string
 	policy source.Policy
 	// stored are the snapshots of the commit, if the intent is bound to it.
-	stored  []db.ListSnapshotsRow
-	fetched []*source.Snapshot
+	stored       []db.ListSnapshotsRow
+	fetched      []*source.Snapshot
+	needsHistory bool
 }
 
 // readApp loads the app, stores its release, and fills in the revision's source and release.
@@ -73,12 +75,19 @@ func (r *resolution) readApp(ctx context.Context, rev *revision.Revision, nodes 
 func (s *sourcing) bind(ctx context.Context) (err error) {
 	s.ref = cmp.Or(s.intent.GetRef(), s.project.Ref)
 	s.source = revision.Source{Repository: s.project.Repository, Path: s.project.Path}
+	projects := []int64{s.project.ID}
 	if reuse := s.intent.GetReuse(); reuse != "" {
 		earlier, err := s.store.Revision(ctx, digest.Digest(reuse))
 		if err != nil {
 			return err
 		}
-		s.source = earlier.Source
+		if s.source = earlier.Source; earlier.Project != s.project.Name {
+			other, err := s.store.Read().GetProject(ctx, s.project.Org, earlier.Project)
+			if err != nil {
+				return err
+			}
+			projects = append(projects, other.ID)
+		}
 	} else if s.intent.GetPin() && source.IsCommitID(s.ref) {
 		s.source.Commit = s.ref
 	}
@@ -93,8 +102,14 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 			s.source.Commit = was.Commit
 		}
 	}
+	// Only git can tell who wrote a release that is new here.
+	gate, err := store.PolicyOf(ctx, s.store.Read(), s.project)
+	if err != nil {
+		return err
+	}
+	s.needsHistory = gate.ExcludeAuthors && s.approved == nil && (s.intent.GetReuse() == "" || s.intent.GetFrom() != "")
 	s.stored, err = s.store.Read().ListSnapshots(ctx, db.ListSnapshotsParams{
-		ProjectID: s.project.ID, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
+		Projects: projects, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
 	})
 	if err == nil && s.approved != nil && followsRef {
 		return s.refuseIfAppMoved(ctx)
@@ -140,7 +155,7 @@ func (s *sourcing) refuseIfAppMoved(ctx context.Context) error {
 func (s *sourcing) gather(ctx context.Context, roots []string) (release.Tree, error) {
 	for _, row := range s.stored {
 		passed := row.Policy == s.policy.Digest() || s.policy.Digest() == (source.Policy{}).Digest()
-		if passed && covers(row, roots) {
+		if passed && !s.needsHistory && covers(row, roots) {
 			tree, err := s.store.Release(ctx, row.Release)
 			if err == nil {
 				tree.Release, err = tree.Narrow(roots...)

@@ -28,7 +28,8 @@ func (tx *Tx) AddUser(ctx context.Context, by ledger.Actor, name id.User) (db.Us
 	return user, err
 }
 
-func (tx *Tx) needUser(ctx context.Context, name id.User) error {
+// NeedUser refuses a name that no user has.
+func (tx *Tx) NeedUser(ctx context.Context, name id.User) error {
 	_, err := tx.GetUser(ctx, name)
 	if IsMissing(err) {
 		return fault.New(fault.NotFound, "there is no user named %.140q", name).WithHint("Add one with: deployctl user create NAME")
@@ -38,10 +39,13 @@ func (tx *Tx) needUser(ctx context.Context, name id.User) error {
 
 // Grant gives a role, and reports whether the user lacked that grant.
 func (tx *Tx) Grant(ctx context.Context, by ledger.Actor, g db.AddGrantParams) (bool, error) {
-	if err := tx.needUser(ctx, g.UserName); err != nil {
+	if err := tx.NeedUser(ctx, g.UserName); err != nil {
 		return false, err
 	}
 	added, err := tx.AddGrant(ctx, g)
+	if added > 0 && g.Role != policy.Viewer && g.Role != policy.Requester {
+		tx.Loosen("give %s the %s role on %s", g.UserName, g.Role, policy.Scope{Org: g.Org, Project: g.Project})
+	}
 	if added > 0 {
 		tx.recordGrant(ledger.GrantAdded, by, g, "gave %s the %s role on %s", ledger.Change{Field: string(g.Role), After: string(g.UserName)})
 	}
@@ -66,9 +70,18 @@ func (tx *Tx) recordGrant(kind ledger.Kind, by ledger.Actor, g db.AddGrantParams
 	})
 }
 
+// TokenChange spells a token's coming or going for a receipt.
+func TokenChange(t db.Token, comes bool) []ledger.Change {
+	live := map[string]string{"tokens." + string(t.ID): fmt.Sprintf("%s, until %s", t.UserName, t.ExpiresAt.UTC().Format(time.RFC3339))}
+	if comes {
+		return ledger.Changes(nil, live)
+	}
+	return ledger.Changes(live, nil)
+}
+
 // IssueToken makes a bearer token, and returns the secret whose hash it stored.
 func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, description string, expires time.Time) (db.Token, string, error) {
-	if err := tx.needUser(ctx, user); err != nil {
+	if err := tx.NeedUser(ctx, user); err != nil {
 		return db.Token{}, "", err
 	}
 	// Making oneself a new token does not hide who issued the old one.
@@ -85,6 +98,6 @@ func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, des
 		ID: id.NewToken(), UserName: user, Hash: id.HashSecret(secret), Description: description, CreatedBy: issuer, ExpiresAt: expires,
 	})
 	tx.Record(ledger.Receipt{Kind: ledger.TokenCreated, Actor: by, Subject: ledger.Subject{Org: id.Default},
-		Summary: fmt.Sprintf("created token %s for %s, until %s", token.ID, user, expires.UTC().Format(time.RFC3339))})
+		Summary: fmt.Sprintf("created token %s for %s, until %s", token.ID, user, expires.UTC().Format(time.RFC3339)), Changes: TokenChange(token, true)})
 	return token, secret, err
 }

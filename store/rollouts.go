@@ -10,8 +10,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/alike"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
-	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -22,6 +23,7 @@ func DescribeRollout(r db.Rollout) *deployv1.Rollout {
 		State:     enum.Of[deployv1.RolloutState](r.State),
 		Fence:     &deployv1.Fence{Term: r.Term, Generation: r.Generation},
 		Detail:    r.Detail,
+		Cause:     enum.Of[deployv1.Cause](r.Cause),
 		DryRun:    r.DryRun,
 		DryRuns:   r.DryRuns,
 		StartedAt: timestamppb.New(r.StartedAt),
@@ -32,34 +34,90 @@ func DescribeRollout(r db.Rollout) *deployv1.Rollout {
 // HasNoNode reports whether a run is for any node, and has not been given to one.
 func HasNoNode(r db.Run) bool { return r.Candidates != nil && r.OfferedAt == nil }
 
-// LoadRollout returns a proposal's rollout with its runs, or nil if it has none.
-func LoadRollout(ctx context.Context, q *db.Queries, proposal db.Proposal) (*deployv1.Rollout, error) {
-	rollouts, err := q.ProposalRollouts(ctx, []string{string(proposal.ID)})
-	if err != nil || len(rollouts) == 0 {
-		return nil, err
+// Extent is how much of a rollout to load.
+type Extent int
+
+// The extents.
+const (
+	Bare Extent = iota
+	WithRuns
+	WithReports
+)
+
+// MaxOthers is how many repairs and catch-ups are shown with a proposal.
+const MaxOthers = 10
+
+// AddRollouts gives each proposal the rollout of its latest try, with the rollback if there was one. Unless they are bare, it adds the others too.
+func AddRollouts(ctx context.Context, q *db.Queries, much Extent, proposals ...*deployv1.Proposal) error {
+	byID, others := map[string]*deployv1.Proposal{}, int32(0)
+	for _, p := range proposals {
+		if p != nil {
+			byID[p.GetId()] = p
+		}
 	}
-	out := DescribeRollout(rollouts[0])
-	runs, err := q.ListRuns(ctx, rollouts[0].ID)
+	if much > Bare {
+		others = MaxOthers
+	}
+	rollouts, err := q.ProposalRollouts(ctx, text.Keys(byID), others)
+	for i := 0; i < len(rollouts) && err == nil; i++ {
+		r, out := rollouts[i], DescribeRollout(rollouts[i])
+		p := byID[string(r.ProposalID)]
+		switch last := undone(p, r); {
+		case last != nil:
+			last.Rollback = out
+		case r.Cause.IsTry():
+			if p.GetRollout() != nil && much > Bare {
+				p.OtherRollouts = append(p.OtherRollouts, p.GetRollout())
+			}
+			p.Rollout = out
+		case much > Bare:
+			p.OtherRollouts = append(p.OtherRollouts, out)
+		}
+		if much > Bare {
+			err = addRuns(ctx, q, r.ID, out)
+		}
+		if much == WithReports && r.Cause.IsTry() && err == nil {
+			out.Reports, err = loadReports(ctx, q, r.ID)
+		}
+	}
+	return err
+}
+
+// undone finds what a rollback undoes: the rollout of the generation before its own.
+func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
+	for _, other := range append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...) {
+		if r.Cause == policy.Rollback && other.GetFence().GetGeneration() == r.Generation-1 {
+			return other
+		}
+	}
+	return nil
+}
+
+func addRuns(ctx context.Context, q *db.Queries, rollout int64, out *deployv1.Rollout) error {
+	runs, err := q.ListRuns(ctx, rollout)
 	for _, row := range runs {
 		if HasNoNode(row.Run) {
 			row.Node = ""
 		}
 		if row.Run.State == db.RunStateQueued && row.Run.DueAt != nil {
 			row.Run.Detail = "waiting for a free slot"
+			if row.Run.Candidates != nil {
+				row.Run.Detail += " on a node that is connected and not cordoned"
+			}
 		}
 		out.Runs = append(out.Runs, &deployv1.Run{
-			Id: string(row.Run.ID), Node: row.Node, Wave: row.Run.Wave, Detail: row.Run.Detail, DryRun: row.Run.DryRun,
+			Id: string(row.Run.ID), Node: row.Node, Wave: row.Run.Wave, Detail: row.Run.Detail, DryRun: row.Run.DryRun, ProposalId: string(row.Run.ProposalID),
 			Action:    enum.Of[deployv1.Action](row.Run.Action),
 			State:     enum.Of[deployv1.RunState](row.Run.State),
 			StartedAt: wire.Time(row.Run.StartedAt), EndedAt: wire.Time(row.Run.EndedAt),
 		})
 	}
-	return out, err
+	return err
 }
 
-// LoadReports returns what a proposal's tasks did, with the nodes grouped whose tasks went the same way.
-func LoadReports(ctx context.Context, q *db.Queries, proposal id.Proposal) (reports []*deployv1.TaskReport, err error) {
-	rows, err := q.ListResults(ctx, proposal)
+// loadReports returns what a rollout's tasks did, with the nodes grouped whose tasks went the same way.
+func loadReports(ctx context.Context, q *db.Queries, rollout int64) (reports []*deployv1.TaskReport, err error) {
+	rows, err := q.ListResults(ctx, rollout)
 	var groups alike.Groups[task.State]
 	for _, row := range rows {
 		var signature strings.Builder

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -65,9 +67,34 @@ func FindActiveProject(ctx context.Context, q *db.Queries, org, name string) (db
 	return project, err
 }
 
+// Request is what goes before the gate with a revision.
+type Request struct {
+	Message   string
+	NotBefore *time.Time
+	Exception policy.Exception
+	// Promoted and Idle are as in policy.Change.
+	Promoted policy.Promotion
+	Idle     *policy.Duration
+}
+
+// Change returns what the policy sees of a prepared revision.
+func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
+	intent, review := rev.GetIntent(), rev.GetReview()
+	c := policy.Change{
+		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
+		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle,
+	}
+	for _, f := range review.GetFiles() {
+		c.Paths = append(c.Paths, f.GetPath())
+	}
+	kind := revision.Kind(c.Kind)
+	c.NewRelease = (kind == revision.Apply || kind == revision.Job) && (intent.GetReuse() == "" || intent.GetFrom() != "")
+	return c
+}
+
 // OpenProposal puts a prepared revision before the gate.
-func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Project, rev *deployv1.ReconcileRevision, message string) (Proposal, error) {
-	p := Proposal{Project: project}
+func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Project, rev *deployv1.ReconcileRevision, req Request) (Proposal, error) {
+	p, message := Proposal{Project: project}, req.Message
 	intent, err := proto.Marshal(rev.GetIntent())
 	if err != nil {
 		return p, err
@@ -79,13 +106,23 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 	p.Proposal, err = tx.CreateProposal(ctx, db.CreateProposalParams{
 		ID: id.NewProposal(), ProjectID: project.ID, Kind: revision.Kind(enum.Word(rev.GetIntent().GetKind())),
 		Digest: digest.Digest(rev.GetDigest()), Commit: rev.GetCommit(), Nodes: append([]string{}, rev.GetNodes()...),
-		Intent: intent, Requester: id.User(by.Name), Message: message, ApprovalsRequired: project.Approvals,
+		Intent: intent, Requester: id.User(by.Name), Message: message, Change: req.Change(rev), Exception: req.Exception, NotBefore: req.NotBefore,
 	})
 	if err != nil {
 		return p, err
 	}
 	verb := strings.Replace(string(p.Proposal.Kind), string(revision.Job), "run a job from", 1)
-	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), text.Count(len(rev.GetNodes()), "node"))
+	nodes := text.Count(len(rev.GetNodes()), "node")
+	if strings.HasPrefix(rev.GetReview().GetPlacement(), revision.AnyNode) {
+		nodes = "one of " + nodes
+	}
+	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), nodes)
+	if from := rev.GetIntent().GetFrom(); from != "" {
+		summary += ", promoted from " + from
+	}
+	if req.NotBefore != nil {
+		summary += ", at " + req.NotBefore.UTC().Format(time.RFC3339)
+	}
 	if message != "" {
 		summary += ": " + message
 	}
@@ -120,7 +157,7 @@ type Run db.LockRunsRow
 func (r Run) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit,
-		Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
+		Pool: r.Pool, Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
 	}
 }
 
@@ -148,7 +185,7 @@ var runEndings = map[db.RunState]ledger.Kind{
 // FinishRun ends a run that the transaction holds and that has not ended.
 func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
 	r.Run.State = state
-	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason, DryRun: r.Run.DryRun,
+	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason, DryRun: r.Run.DryRun, Cause: ReceiptCause(r.Cause),
 		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail)})
 	return tx.EndRun(ctx, r.Run.ID, state, detail)
 }

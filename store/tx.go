@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -25,10 +26,22 @@ type Tx struct {
 	master   masterkey.Key
 	receipts []ledger.Receipt
 	nudge    bool
+	loosened []string
 }
 
 // Record appends a receipt, if and when the transaction commits.
 func (tx *Tx) Record(r ledger.Receipt) { tx.receipts = append(tx.receipts, r) }
+
+// Receipts returns those that have been recorded so far.
+func (tx *Tx) Receipts() []ledger.Receipt { return tx.receipts }
+
+// Loosen notes a change after which the gate may let through what it did not, in words that tell it from any other.
+func (tx *Tx) Loosen(format string, args ...any) {
+	tx.loosened = append(tx.loosened, fmt.Sprintf(format, args...))
+}
+
+// Loosened returns what Loosen has noted.
+func (tx *Tx) Loosened() []string { return tx.loosened }
 
 // Nudge wakes every replica's loops on commit. Recording a receipt does so too.
 func (tx *Tx) Nudge() { tx.nudge = true }

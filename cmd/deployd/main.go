@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // for freezes, on a host that has no zone files
 
 	"github.com/spf13/cobra"
 

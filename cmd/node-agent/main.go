@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,7 @@ func main() {
 	root.PersistentFlags().StringVar(&cfg.Server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
 	root.PersistentFlags().BoolVar(&cfg.DryRun, "dry-run", false, "never change this host: only check, and run none of an app's code")
 	root.PersistentFlags().StringArrayVarP(&cfg.IdentityFiles, "identity", "i", nil, "`file` with an age private key that opens secrets; repeatable")
-	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), applyCommand(&cfg))
+	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), holdCommand(&cfg), applyCommand(&cfg))
 	os.Exit(program.Main(root, program.Stderr))
 }
 
@@ -67,6 +68,7 @@ func runCommand(cfg *agent.Config) *cobra.Command {
 		},
 	}
 	cmd.Flags().DurationVar(&cfg.StopTimeout, "stop-timeout", agent.DefaultStopTimeout, "how long a task may go on after SIGTERM")
+	cmd.Flags().DurationVar(&cfg.DriftInterval, "drift-interval", 15*time.Minute, "the mean time between checks for drift; 0 makes none")
 	cmd.Flags().BoolVar(&cfg.SharedEngine, "shared-engine", false, "add the node's name to Compose project names, for nodes that share a Docker engine")
 	return cmd
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -32,8 +34,6 @@ func TestChaos(t *testing.T) {
 	for i, p := range slices.Concat(projects, projects[len(projects)-1:]) {
 		working.Go(func() { cs.work(ctx, p, rand.New(rand.NewPCG(*seed, uint64(i+1)))) })
 	}
-	var watched []*deployv1.Receipt
-	working.Go(func() { watched = cs.watch(ctx) })
 	// An auditor keeps checkpoints, which the log must go on extending.
 	working.Go(func() {
 		for wake.Wait(ctx, nil, 15*time.Second) {
@@ -52,8 +52,10 @@ func TestChaos(t *testing.T) {
 	working.Wait()
 
 	cs.settle()
+	cs.deploy(everywhere)
+	cs.launch(everywhere, "-bad").follow(isSettled)
 	last := cs.deploy(everywhere)
-	h := cs.history(watched)
+	h := cs.finalHistory()
 	for r, breaches := range h.check() {
 		t.Errorf("%s:\n%s", r, strings.Join(breaches[:min(len(breaches), 20)], "\n"))
 	}
@@ -61,9 +63,10 @@ func TestChaos(t *testing.T) {
 	testkit.Equal(t, "the nodes that the last rollout reached", len(reached), full[node])
 	c.ctl("audit", "verify").OK()
 	testkit.Equal(t, "there was work under the faults", underFaults > len(faults), true)
+	testkit.Equal(t, "there were rollbacks", slices.ContainsFunc(h.diary, func(e entry) bool { return e.cause == "rollback" }), true)
 
-	t.Logf("seed %d, %s\nfaults: %s\nreceipts: %s\neffects: %d", *seed, time.Since(began).Round(time.Second),
-		tally(faults, func(f fault) string { return string(f.harm) }), tally(h.receipts, (*deployv1.Receipt).GetKind), len(h.effects()))
+	t.Logf("seed %d, %s\nfaults: %s\nreceipts: %s\neffects: %s", *seed, time.Since(began).Round(time.Second),
+		tally(faults, func(f fault) string { return string(f.harm) }), tally(h.receipts, (*deployv1.Receipt).GetKind), tally(h.effects(), func(e entry) string { return e.cause }))
 }
 
 func tally[T any](items []T, key func(T) string) string {
@@ -92,11 +95,11 @@ func (cs *clients) settle() {
 }
 
 // launch prepares and approves a change, while nothing is harmed.
-func (cs *clients) launch(p project) session {
+func (cs *clients) launch(p project, suffix string) session {
 	cs.t.Helper()
 	ctx, cancel := context.WithTimeout(cs.t.Context(), testkit.Patience)
 	cs.t.Cleanup(cancel)
-	s := cs.prepare(ctx, p)
+	s := cs.prepare(ctx, p, suffix)
 	s.approve(p.approvers)
 	testkit.Equal(cs.t, "the calls for "+s.name+" that were answered", len(s.acknowledged), 1+len(p.approvers))
 	return s
@@ -104,7 +107,7 @@ func (cs *clients) launch(p project) session {
 
 func (cs *clients) deploy(p project) session {
 	cs.t.Helper()
-	s := cs.launch(p)
+	s := cs.launch(p, "")
 	if end := s.follow(isSettled); end.GetRollout().GetState() != deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
 		cs.t.Errorf("%s did not succeed: %v", s.name, end)
 	}
@@ -120,9 +123,29 @@ func (cs *clients) proposals() (all []*deployv1.Proposal, err error) {
 	}
 }
 
-func (cs *clients) history(watched []*deployv1.Receipt) history {
+// finalHistory is taken while no rollout begins. A catch-up can, at any time.
+func (cs *clients) finalHistory() (h history) {
 	cs.t.Helper()
-	h := history{diary: cs.diary.read(), changes: cs.changes, watched: watched, proposals: map[string]*deployv1.Proposal{}}
+	testkit.Eventually(cs.t, "the installation is at rest", func() bool {
+		cs.settle()
+		before := cs.rollouts()
+		h = cs.history()
+		return !slices.ContainsFunc(before, isUnended) && slices.EqualFunc(before, cs.rollouts(), func(a, b *deployv1.HistoryEntry) bool { return proto.Equal(a, b) })
+	})
+	return h
+}
+
+func isUnended(e *deployv1.HistoryEntry) bool { return e.GetRollout().GetEndedAt() == nil }
+
+func (cs *clients) rollouts() []*deployv1.HistoryEntry {
+	res, err := cs.apis["admin"].Proposals.ListRollouts(cs.t.Context(), &deployv1.ListRolloutsRequest{PageSize: 1000})
+	testkit.Must(cs.t, err)
+	return res.GetRollouts()
+}
+
+func (cs *clients) history() history {
+	cs.t.Helper()
+	h := history{diary: cs.diary.read(), changes: cs.changes, proposals: map[string]*deployv1.Proposal{}}
 	api, ctx := cs.apis["admin"], cs.t.Context()
 	listed, err := cs.proposals()
 	testkit.Must(cs.t, err)
@@ -135,7 +158,14 @@ func (cs *clients) history(watched []*deployv1.Receipt) history {
 		res, err := api.Audit.ListReceipts(ctx, req)
 		testkit.Must(cs.t, err)
 		if h.receipts, req.PageToken = append(h.receipts, res.GetReceipts()...), res.GetNextPageToken(); req.GetPageToken() == "" {
-			return h
+			break
 		}
 	}
+	testkit.Eventually(cs.t, "the watcher has caught up", func() bool {
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		h.watched = cs.watched
+		return len(h.watched) > 0 && h.watched[len(h.watched)-1].GetNumber() >= int64(len(h.receipts))
+	})
+	return h
 }

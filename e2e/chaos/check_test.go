@@ -33,6 +33,8 @@ const (
 	onceRule     rule = "no run is executed twice"
 	keptRule     rule = "no acknowledged approval or outcome is lost"
 	endRule      rule = "every run ends, as it really went"
+	waveRule     rule = "a bad change stops at the canary, and no more than a batch is out of service"
+	rollbackRule rule = "a failure is rolled back, to what each node ran before"
 	watchRule    rule = "a watch has no gap or repeat"
 )
 
@@ -43,7 +45,7 @@ func (h history) check() map[rule][]string {
 	broken := map[rule][]string{}
 	for r, check := range map[rule]func(reporter){
 		approvalRule: h.checkApprovals, fenceRule: h.checkFences, termRule: h.checkTerms, onceRule: h.checkOnce,
-		keptRule: h.checkKept, endRule: h.checkEndings, watchRule: h.checkWatch,
+		keptRule: h.checkKept, endRule: h.checkEndings, waveRule: h.checkWaves, rollbackRule: h.checkRollbacks, watchRule: h.checkWatch,
 	} {
 		check(func(format string, args ...any) { broken[r] = append(broken[r], fmt.Sprintf(format, args...)) })
 	}
@@ -98,13 +100,13 @@ func (h history) checkFences(report reporter) {
 			notBefore[e.change] = e.line
 			continue
 		}
-		project, _, _ := strings.Cut(e.change, "-")
+		project := e.project()
 		if before := last[lineage{e.who, project}]; e.generation < before.generation || e.term < before.term {
 			report("line %d: %s acted under fence %d.%d, after %d.%d on line %d", e.line, e.who, e.term, e.generation, before.term, before.generation, before.line)
 		}
 		rises := risesOn[e.who]
 		for _, rise := range rises {
-			if strings.HasSuffix(e.what, "-began") && rise.term > e.term && rise.line < max(notBefore[e.change], notBefore[e.run]) {
+			if !strings.HasSuffix(e.what, "-ended") && rise.term > e.term && rise.line < max(notBefore[e.change], notBefore[e.run]) {
 				report("line %d: %s began a step under term %d, after term %d on line %d", e.line, e.who, e.term, rise.term, rise.line)
 			}
 		}
@@ -132,12 +134,15 @@ func (h history) checkTerms(report reporter) {
 
 func (h history) checkOnce(report reporter) {
 	for step, times := range groupBy(h.effects(), func(e entry) string {
-		if strings.HasPrefix(e.change, "jobs-") {
+		if e.cause != "dispatch" {
+			return e.what + " of run " + e.run
+		} else if e.project() == "jobs" || e.what == "before" {
 			return e.what + " of " + e.change
 		}
 		return e.what + " of " + e.change + " on " + e.who
 	}) {
-		if len(times) > 1 {
+		// A node is drained again if its undrain fails.
+		if len(times) > 1 && (times[0].what != "drain" || times[0].run != times[1].run) {
 			report("%s is on lines %d and %d", step, times[0].line, times[1].line)
 		}
 	}
@@ -145,6 +150,7 @@ func (h history) checkOnce(report reporter) {
 
 func (h history) checkKept(report reporter) {
 	recorded := groupBy(h.receipts, func(r *deployv1.Receipt) string { return r.GetProposalId() + " " + r.GetKind() + " " + r.GetActor() })
+	endings := h.endings()
 	for name, c := range h.changes {
 		for _, promised := range c.acknowledged {
 			if recorded[c.prepared.GetId()+" "+promised] == nil {
@@ -156,13 +162,18 @@ func (h history) checkKept(report reporter) {
 			if then.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING && now.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 				report("%s was %s, and is pending", name, then.GetState())
 			}
-			if r := then.GetRollout(); r.GetEndedAt() != nil && r.GetState() != now.GetRollout().GetState() {
-				report("the rollout of %s was %s, and is %s", name, r.GetState(), now.GetRollout().GetState())
+			for _, run := range runsOf(then) {
+				if run.GetEndedAt() != nil && !slices.Contains(endings[run.GetId()], run.GetState().String()) {
+					report("run %s of %s was %s, and its receipts say %v", run.GetId(), name, run.GetState(), endings[run.GetId()])
+				}
 			}
-			for _, run := range then.GetRollout().GetRuns() {
-				same := func(r *deployv1.Run) bool { return r.GetId() == run.GetId() && r.GetState() == run.GetState() }
-				if run.GetEndedAt() != nil && !slices.ContainsFunc(now.GetRollout().GetRuns(), same) {
-					report("run %s of %s was %s, and no longer is", run.GetId(), name, run.GetState())
+			for _, r := range rolloutsOf(then) {
+				ending := "rollout." + strings.ToLower(strings.TrimPrefix(r.GetState().String(), "ROLLOUT_STATE_"))
+				same := func(receipt *deployv1.Receipt) bool {
+					return receipt.GetFence().GetGeneration() == r.GetFence().GetGeneration()
+				}
+				if r.GetEndedAt() != nil && len(r.GetRuns()) > 0 && !slices.ContainsFunc(recorded[then.GetId()+" "+ending+" system:reconciler"], same) {
+					report("a rollout of %s was %s, and has no such receipt", name, r.GetState())
 				}
 			}
 		}
@@ -176,26 +187,48 @@ func (h history) checkKept(report reporter) {
 	}
 }
 
+// endings returns the states in which the receipts say that each run ended.
+func (h history) endings() map[string][]string {
+	endings := map[string][]string{}
+	for _, r := range h.receipts {
+		if state, isRun := strings.CutPrefix(r.GetKind(), "run."); isRun && state != "moved" && state != "late_outcome" {
+			endings[r.GetRunId()] = append(endings[r.GetRunId()], "RUN_STATE_"+strings.ToUpper(state))
+		}
+	}
+	return endings
+}
+
+func rolloutsOf(p *deployv1.Proposal) (all []*deployv1.Rollout) {
+	for _, r := range append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...) {
+		for ; r != nil; r = r.GetRollback() {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+func runsOf(p *deployv1.Proposal) (all []*deployv1.Run) {
+	for _, r := range rolloutsOf(p) {
+		all = append(all, r.GetRuns()...)
+	}
+	return all
+}
+
 func (h history) checkEndings(report reporter) {
 	effects := groupBy(h.effects(), func(e entry) string { return e.run })
-	receipts := groupBy(h.receipts, (*deployv1.Receipt).GetRunId)
+	all := h.endings()
 	for id, p := range h.proposals {
 		if !isSettled(p) {
 			report("%s has not ended: %v", id, p)
 		}
-		for _, run := range p.GetRollout().GetRuns() {
-			var endings []string
-			for _, r := range receipts[run.GetId()] {
-				if r.GetKind() != "run.moved" && r.GetKind() != "run.late_outcome" {
-					endings = append(endings, "RUN_STATE_"+strings.ToUpper(strings.TrimPrefix(r.GetKind(), "run.")))
-				}
-			}
-			switch did := effects[run.GetId()]; {
+		for _, run := range runsOf(p) {
+			mustDo := map[deployv1.Action]string{deployv1.Action_ACTION_APPLY: lastStep, deployv1.Action_ACTION_JOB: lastStep, deployv1.Action_ACTION_BEFORE: "before"}[run.GetAction()]
+			switch did, endings := effects[run.GetId()], all[run.GetId()]; {
 			case !slices.Equal(endings, []string{run.GetState().String()}):
 				report("run %s is %s, and its receipts say %v", run.GetId(), run.GetState(), endings)
 			case did != nil && (run.GetState() == deployv1.RunState_RUN_STATE_SKIPPED || did[0].who != run.GetNode()):
 				report("line %d: run %s acted on %s, and is %s on %s", did[0].line, run.GetId(), did[0].who, run.GetState(), run.GetNode())
-			case run.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED && run.GetAction() != deployv1.Action_ACTION_STOP && (len(did) < 4 || did[len(did)-1].what != lastStep):
+			case run.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED && mustDo != "" && !slices.ContainsFunc(did, func(e entry) bool { return e.what == mustDo }):
 				report("run %s succeeded, and did only %v", run.GetId(), did)
 			}
 		}
@@ -203,9 +236,9 @@ func (h history) checkEndings(report reporter) {
 }
 
 func (h history) checkWatch(report reporter) {
-	for i, r := range h.watched {
-		if i >= len(h.receipts) || r.GetNumber() != int64(i+1) || !proto.Equal(r, h.receipts[i]) {
-			report("the watcher's receipt %d is not the log's: %v", i+1, r)
+	for i, r := range h.receipts {
+		if i >= len(h.watched) || r.GetNumber() != int64(i+1) || !proto.Equal(r, h.watched[i]) {
+			report("of %d receipts, the watcher has %d, and number %d is not the log's", len(h.receipts), len(h.watched), i+1)
 			return
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -51,6 +52,7 @@ type clients struct {
 
 	mu      sync.Mutex
 	changes map[string]*change
+	watched []*deployv1.Receipt
 }
 
 func (c *cluster) newClients() *clients {
@@ -62,6 +64,9 @@ func (c *cluster) newClients() *clients {
 	for user := range c.tokens {
 		cs.apis[user] = c.api(user)
 	}
+	var watching sync.WaitGroup
+	watching.Go(func() { cs.watch(c.t.Context()) })
+	c.t.Cleanup(watching.Wait)
 	return cs
 }
 
@@ -73,9 +78,9 @@ type session struct {
 	name string
 }
 
-func (cs *clients) prepare(ctx context.Context, p project) session {
+func (cs *clients) prepare(ctx context.Context, p project, suffix string) session {
 	cs.mu.Lock()
-	s := session{cs, &change{project: p}, ctx, fmt.Sprintf("%s-%d", p.name, len(cs.changes)+1)}
+	s := session{cs, &change{project: p}, ctx, fmt.Sprintf("%s-%d%s", p.name, len(cs.changes)+1, suffix)}
 	cs.changes[s.name] = s.change
 	cs.mu.Unlock()
 	intent := &deployv1.ReconcileIntent{Project: p.name, Vars: map[string]string{"change": s.name}}
@@ -119,10 +124,15 @@ func (s session) cancel(force bool) {
 	s.note("rollout.canceling", "author", res.GetProposal(), err)
 }
 
+func (s session) retry() {
+	res, err := s.apis["author"].Proposals.Retry(s.ctx, &deployv1.RetryRequest{Id: s.prepared.GetId()})
+	s.note("rollout.started", "author", res.GetProposal(), err)
+}
+
 // isSettled reports whether nothing more will happen to a proposal unless someone acts.
 func isSettled(p *deployv1.Proposal) bool {
 	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED {
-		return p.GetRollout().GetEndedAt() != nil
+		return !slices.ContainsFunc(rolloutsOf(p), func(r *deployv1.Rollout) bool { return r.GetEndedAt() == nil })
 	}
 	return p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED
 }
@@ -142,7 +152,11 @@ func (s session) follow(wanted func(*deployv1.Proposal) bool) *deployv1.Proposal
 // work makes one change after another, until ctx ends.
 func (cs *clients) work(ctx context.Context, p project, dice *rand.Rand) {
 	for wake.Wait(ctx, nil, 200*time.Millisecond) {
-		s := cs.prepare(ctx, p)
+		suffix := ""
+		if dice.IntN(6) == 0 && p.placement != nil {
+			suffix = "-bad"
+		}
+		s := cs.prepare(ctx, p, suffix)
 		if s.prepared == nil {
 			continue
 		}
@@ -161,18 +175,22 @@ func (cs *clients) work(ctx context.Context, p project, dice *rand.Rand) {
 		default:
 			s.approve(p.approvers)
 		}
-		s.follow(isSettled)
+		if end := s.follow(isSettled); end.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED && dice.IntN(3) == 0 {
+			s.retry()
+			s.follow(isSettled)
+		}
 	}
 }
 
 // watch follows the log from its start, through every break, until ctx ends.
-func (cs *clients) watch(ctx context.Context) (receipts []*deployv1.Receipt) {
+func (cs *clients) watch(ctx context.Context) {
 	for req := new(deployv1.WatchRequest); wake.Wait(ctx, nil, 200*time.Millisecond); {
 		// A client of its own, so that each attempt has a new connection.
 		stream, err := cs.api("admin").Audit.Watch(ctx, req)
 		for err == nil && stream.Receive() {
-			receipts, req.After = append(receipts, stream.Msg().GetReceipt()), stream.Msg().GetReceipt().GetNumber()
+			cs.mu.Lock()
+			cs.watched, req.After = append(cs.watched, stream.Msg().GetReceipt()), stream.Msg().GetReceipt().GetNumber()
+			cs.mu.Unlock()
 		}
 	}
-	return receipts
 }

@@ -22,13 +22,13 @@ type diary struct {
 // entry is a line of the diary.
 type entry struct {
 	line int
-	// what is "vote", or the start or end of a step.
+	// what is "vote", a phase, or the start or end of a step.
 	what string
 	// change is the var that makes each proposal unlike any other.
 	change string
 	// who is the approver or the node.
 	who              string
-	run              string
+	run, cause       string
 	term, generation int64
 }
 
@@ -37,22 +37,36 @@ const (
 	lastStep = "second-ended"
 )
 
-// appLoggingTo is the app that every project deploys. Its step "first" waits for as long as there is a file "hold".
+// appLoggingTo is the app that every project deploys. Its steps wait for as long as there is a file "hold".
+// A change whose name ends in "-bad" is never healthy.
 func appLoggingTo(dir string) testkit.Files {
-	const task = `  - {id: %[1]s, command: {run: [./step, %[1]s, "${{ vars.change }}", "${{ node.name }}"]}}` + "\n"
 	return testkit.Files{
-		"deploy.yaml": "rollout: {batch: 50%, timeout: 30s}\nvars: {change: none}\ntasks:\n" + fmt.Sprintf(task, "first") +
-			"  - file: {path: change, content: \"${{ vars.change }}\"}\n" + fmt.Sprintf(task, "second"),
+		"deploy.yaml": strings.ReplaceAll(`
+rollout: {batch: 50%, max_offline: 50%, timeout: 30s}
+vars: {change: none}
+before:  [{command: {run: [./note, before, WHAT]}}]
+drain:   [{when: "!app.stopping", command: {run: [./note, drain, WHAT]}}]
+undrain: [{when: "!app.stopping", command: {run: [./note, undrain, WHAT]}}]
+tasks:
+  - {id: first, command: {run: [./step, first, WHAT]}}
+  - file: {path: change, content: "${{ vars.change }}"}
+  - {id: second, command: {run: [./step, second, WHAT]}}
+health: [{command: "! grep -q bad change", timeout: 1s}]
+`, "WHAT", `"${{ vars.change }} ${{ node.name }}"`),
+		"note": "#!/bin/sh\necho \"$* $COUNTERSIGN_RUN $COUNTERSIGN_CAUSE $COUNTERSIGN_TERM $COUNTERSIGN_GENERATION\" >> " + dir + "/diary\n",
 		"step": `#!/bin/sh
-note() { echo "$1 $2 $3 $COUNTERSIGN_RUN $COUNTERSIGN_TERM $COUNTERSIGN_GENERATION" >> ` + dir + `/diary; }
-note "$1-began" "$2" "$3"
+./note "$1-began" "$2"
 echo "working on $2"
 sleep 0.3
 while [ -e ` + dir + `/hold ]; do sleep 0.1; done
-note "$1-ended" "$2" "$3"
+./note "$1-ended" "$2"
 `,
 	}
 }
+
+func (e entry) project() string { return strings.Split(e.change, "-")[0] }
+
+func (e entry) isTry() bool { return e.cause == "dispatch" || e.cause == "retry" }
 
 func (c *cluster) openDiary() *diary {
 	file, err := os.OpenFile(c.file("diary"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -68,7 +82,7 @@ func (d *diary) write(line string) {
 }
 
 func (d *diary) vote(change, approver string) {
-	d.write(fmt.Sprint(vote, " ", change, " ", approver, " - 0 0"))
+	d.write(fmt.Sprint(vote, " ", change, " ", approver, " - - 0 0"))
 }
 
 // remark is for whoever reads the diary after a failure.
@@ -82,7 +96,7 @@ func (d *diary) read() (entries []entry) {
 			continue
 		}
 		e := entry{line: i + 1}
-		if _, err := fmt.Sscan(line, &e.what, &e.change, &e.who, &e.run, &e.term, &e.generation); err != nil {
+		if _, err := fmt.Sscan(line, &e.what, &e.change, &e.who, &e.run, &e.cause, &e.term, &e.generation); err != nil {
 			d.t.Errorf("line %d of the diary: %v", e.line, err)
 		}
 		entries = append(entries, e)

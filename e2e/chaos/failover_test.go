@@ -44,7 +44,7 @@ func (cs *clients) failOver(b *testing.B, signal syscall.Signal) time.Duration {
 	cs.settle()
 	at := slices.IndexFunc(servers, func(h host) bool { return h.String() == status.GetLeader() })
 	leader, other := cs.members[servers[at]], cs.apiAt(servers[(at+1)%len(servers)], "reviewer")
-	s := cs.prepare(b.Context(), everywhere)
+	s := cs.prepare(b.Context(), everywhere, "")
 	wake.Wait(b.Context(), nil, rand.N(time.Second)) // anywhere between two renewals of the lease
 
 	began := time.Now()

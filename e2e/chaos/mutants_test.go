@@ -67,13 +67,12 @@ func TestTheCheckerNoticesAMissingSafeguard(t *testing.T) {
 		t.Run("with "+m.name, func(t *testing.T) {
 			cs := newCluster(t, minimal, nil).newClients()
 			m.fault(cs)
-			cs.settle()
-			testkit.Equal(t, "what is broken", fmt.Sprint(cs.history(nil).check()), "map[]")
+			testkit.Equal(t, "what is broken", fmt.Sprint(cs.finalHistory().check()), "map[]")
 		})
 		t.Run("without "+m.name, func(t *testing.T) {
 			cs := newCluster(t, minimal, map[string]string{m.program: m.build(t)}).newClients()
 			m.fault(cs)
-			broken := cs.history(nil).check()
+			broken := cs.history().check()
 			if broken[m.breaks] == nil {
 				t.Fatalf("the checker finds nothing against %q: %v", m.breaks, broken)
 			}
@@ -87,7 +86,7 @@ func windTheFenceBack(cs *clients) {
 	testkit.Must(cs.t, testkit.Exec(cs.t, cs.database, "UPDATE projects SET generation = 100"))
 	cs.deploy(everywhere)
 	testkit.Must(cs.t, testkit.Exec(cs.t, cs.database, "UPDATE projects SET generation = 10"))
-	cs.launch(everywhere).follow(isSettled)
+	cs.launch(everywhere, "").follow(isSettled)
 }
 
 // A server with an etcd of its own takes a term, while the first etcd still has the old leader.
@@ -95,13 +94,15 @@ func electARival(cs *clients) {
 	rival := cs.startServer(host{server, 1}, cs.startEtcd(host{etcd, 1}))
 	cs.awaitStatus(rival.host, "the rival leads", func(s *deployv1.GetStatusResponse) bool { return s.GetLeader() == rival.String() })
 	rival.stop(syscall.SIGKILL)
-	cs.launch(everywhere).follow(func(p *deployv1.Proposal) bool { return p.GetRollout() != nil })
+	cs.launch(everywhere, "").follow(func(p *deployv1.Proposal) bool { return p.GetRollout() != nil })
 }
 
 func killInMidCommand(cs *clients) {
 	testkit.Files{"hold": ""}.WriteTo(cs.t, cs.dir)
-	s, agent := cs.launch(everywhere), cs.members[host{node, 0}]
-	testkit.Eventually(cs.t, "the command has begun", func() bool { return len(history{diary: cs.diary.read()}.effects()) > 0 })
+	s, agent := cs.launch(everywhere, ""), cs.members[host{node, 0}]
+	testkit.Eventually(cs.t, "the command has begun", func() bool {
+		return slices.ContainsFunc(cs.diary.read(), func(e entry) bool { return e.what == "first-began" })
+	})
 	agent.stop(syscall.SIGKILL)
 	agent.signalHost(syscall.SIGKILL)
 	testkit.Must(cs.t, os.Remove(cs.file("hold")))

@@ -42,7 +42,7 @@ func install(t *testing.T, c Checkout, files testkit.Files) error {
 	r, _ := fetch(t, c, files)
 	_, err := c.Install(r, func(f release.File) Claim {
 		return map[string]Claim{"state": Leave, "obeyed": SaveAndRestore}[strings.Split(f.Path, "/")[0]]
-	})
+	}, Hooks{Begin: func() error { return nil }, Added: func() error { return nil }})
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -40,39 +41,75 @@ const (
 	Leave
 )
 
-// Install syncs a cached release into the folder. It finds every conflict
-// before it changes anything, and can be run again after a crash.
-func (c Checkout) Install(r release.Release, claim func(release.File) Claim) (Changes, error) {
+// survey is what an install has to do.
+type survey struct {
+	*syncer
+	stale   []string
+	changed []release.File
+}
+
+// survey finds every conflict, and changes nothing. The caller closes its root.
+func (c Checkout) survey(r release.Release, claim func(release.File) Claim) (s survey, err error) {
+	s.syncer = &syncer{after: owned{}, claim: claim}
+	if s.before, err = c.loadOwned(); err != nil {
+		return s, err
+	}
 	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
-		return Changes{}, err
+		return s, err
 	}
 	// Through a Root, no path or link can lead a write out of the folder.
-	root, err := os.OpenRoot(c.Dir)
-	if err != nil {
-		return Changes{}, err
-	}
-	defer root.Close()
-	s := &syncer{root: root, after: owned{}, claim: claim}
-	if s.before, err = c.loadOwned(); err != nil {
-		return Changes{}, err
+	if s.root, err = os.OpenRoot(c.Dir); err != nil {
+		return s, err
 	}
 	for _, f := range r.Files {
 		s.after[f.Path] = []digest.Digest{f.Digest}
 	}
-	stale := slices.DeleteFunc(text.Keys(s.before), func(name string) bool { return s.after[name] != nil })
-	var changed []release.File
+	s.stale = slices.DeleteFunc(text.Keys(s.before), func(name string) bool { return s.after[name] != nil })
 	for _, f := range r.Files {
 		if needed, err := s.needsWriting(f); err != nil {
-			return Changes{}, err
+			return s, errors.Join(err, s.root.Close())
 		} else if needed {
-			changed = append(changed, f)
+			s.changed = append(s.changed, f)
 		}
 	}
+	return s, nil
+}
 
+// Differs reports whether an install would change anything.
+func (c Checkout) Differs(r release.Release, claim func(release.File) Claim) (bool, error) {
+	s, err := c.survey(r, claim)
+	if err != nil {
+		return false, err
+	}
+	return len(s.stale)+len(s.changed) > 0, s.root.Close()
+}
+
+// Hooks are called only if an install changes something.
+type Hooks struct {
+	// Begin comes before any change, and Added once the new files are there and before any that was there changes.
+	Begin, Added func() error
+}
+
+// Install syncs a cached release into the folder. It finds every conflict
+// before it changes anything, and can be run again after a crash.
+func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hooks Hooks) (Changes, error) {
+	s, err := c.survey(r, claim)
+	if err != nil {
+		return Changes{}, err
+	}
+	defer s.root.Close()
+	stale, changed := s.stale, s.changed
 	if err := needRoom(c.Dir, changed); err != nil {
 		return Changes{}, err
 	}
-	if err := cmp.Or(c.saveListing(r), s.saveAside(), c.saveOwned(s.before, s.after)); err != nil {
+	if err := cmp.Or(c.saveListing(r), c.saveOwned(s.before, s.after)); err != nil {
+		return Changes{}, err
+	}
+	replacing, err := c.addNew(s, hooks)
+	if err != nil {
+		return Changes{}, err
+	}
+	if err := s.saveAside(); err != nil {
 		return Changes{}, err
 	}
 	for _, name := range stale {
@@ -80,7 +117,7 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim) (Ch
 			return Changes{}, err
 		}
 	}
-	for _, f := range changed {
+	for _, f := range replacing {
 		if err := s.write(f, c.cached(f)); err != nil {
 			return Changes{}, fmt.Errorf("write %s: %w", f.Path, err)
 		}
@@ -92,6 +129,24 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim) (Ch
 		}
 	}
 	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.saveOwned(s.after))
+}
+
+// addNew writes the files that take the place of nothing, and returns the rest.
+func (c Checkout) addNew(s survey, hooks Hooks) (replacing []release.File, err error) {
+	if hooks.Begin == nil || len(s.stale)+len(s.changed) == 0 {
+		return s.changed, nil
+	}
+	if err := hooks.Begin(); err != nil {
+		return nil, err
+	}
+	for _, f := range s.changed {
+		if _, err := s.root.Lstat(f.Path); !errors.Is(err, fs.ErrNotExist) || s.belowStale(f.Path) {
+			replacing = append(replacing, f)
+		} else if err := s.write(f, c.cached(f)); err != nil {
+			return nil, fmt.Errorf("write %s: %w", f.Path, err)
+		}
+	}
+	return replacing, hooks.Added()
 }
 
 // Export copies a cached release into a new folder.

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func (a *app) orgCommand() *cobra.Command {
-	return group("org", "Create orgs", &cobra.Command{
+	return group("org", "Create orgs, and change their settings", a.orgSetCommand(), &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create an org, with you as its admin",
 		Example: "  deployctl org create payments",
@@ -30,7 +31,7 @@ func (a *app) orgCommand() *cobra.Command {
 }
 
 func (a *app) userCommand() *cobra.Command {
-	return group("user", "Create and list users", &cobra.Command{
+	return group("user", "Create, change and list users", a.userSetCommand(), &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create a user, with no roles",
 		Example: "  deployctl user create reviewer",
@@ -52,16 +53,14 @@ func (a *app) userCommand() *cobra.Command {
 		Example: "  deployctl user list",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			users, _, err := gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
-				return a.api.Access.ListUsers(ctx, &deployv1.ListUsersRequest{PageSize: pageSize, PageToken: token})
-			})
+			users, err := a.listUsers(ctx)
 			if err != nil {
 				return err
 			}
 			return results(a, users, func() {
-				t := newTable("NAME", "CREATED")
+				t := newTable("NAME", "CREATED", "EMAILS")
 				for _, u := range users {
-					t.add(normal.of(u.GetName()), normal.of(clock(u.GetCreatedAt())))
+					t.add(normal.of(u.GetName()), normal.of(clock(u.GetCreatedAt())), normal.of(strings.Join(u.GetEmails(), ", ")))
 				}
 				a.out.table("", t)
 			})
@@ -75,13 +74,13 @@ func (a *app) grantCommand() *cobra.Command {
 		return &cobra.Command{
 			Use:     verb + " USER ROLE",
 			Short:   short,
-			Long:    short + ". The roles are viewer, requester, approver and admin. An admin does not approve without the approver role.",
+			Long:    short + ". The roles are viewer, requester, approver, admin, on_call and break_glass.\nAn admin does not approve without the approver role.",
 			Example: "  deployctl grant " + verb + " reviewer approver --project shop",
 			Args:    cobra.ExactArgs(2),
 			RunE: a.online(func(ctx context.Context, args []string) error {
-				g := &deployv1.Grant{User: args[0], Role: enum.Of[deployv1.Role](args[1]), Org: cmp.Or(a.org, id.Default), Project: project}
+				g := &deployv1.Grant{User: args[0], Role: enum.Of[deployv1.Role](strings.ReplaceAll(args[1], "-", "_")), Org: cmp.Or(a.org, id.Default), Project: project}
 				if g.GetRole() == 0 {
-					return fault.New(fault.InvalidArgument, "%q is not a role: use viewer, requester, approver or admin", args[1])
+					return fault.New(fault.InvalidArgument, "%q is not a role: use viewer, requester, approver, admin, on_call or break_glass", args[1])
 				}
 				done, err := act(ctx, g)
 				if err != nil {
@@ -111,9 +110,7 @@ func (a *app) grantCommand() *cobra.Command {
 			Example: "  deployctl grant list --project shop",
 			Args:    cobra.NoArgs,
 			RunE: a.online(func(ctx context.Context, _ []string) error {
-				grants, _, err := gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
-					return a.api.Access.ListGrants(ctx, &deployv1.ListGrantsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
-				})
+				grants, err := a.listGrants(ctx, project)
 				if err != nil {
 					return err
 				}
@@ -122,6 +119,20 @@ func (a *app) grantCommand() *cobra.Command {
 		})
 	cmd.PersistentFlags().StringVar(&project, "project", "", "one project, instead of the whole org")
 	return cmd
+}
+
+func (a *app) listUsers(ctx context.Context) ([]*deployv1.User, error) {
+	users, _, err := gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
+		return a.api.Access.ListUsers(ctx, &deployv1.ListUsersRequest{PageSize: pageSize, PageToken: token})
+	})
+	return users, err
+}
+
+func (a *app) listGrants(ctx context.Context, project string) ([]*deployv1.Grant, error) {
+	grants, _, err := gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
+		return a.api.Access.ListGrants(ctx, &deployv1.ListGrantsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
+	})
+	return grants, err
 }
 
 func grantScope(g *deployv1.Grant) string {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -60,7 +62,7 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.StringVar(&filter.Node, "node", "", "only this node's")
 	flags.StringVar(&filter.Kind, "kind", "", "only these kinds, such as run.failed, or all of a sort, such as proposal,node")
 	flags.StringVar(&filter.RunId, "run", "", "only this run's")
-	flags.StringVar(&filter.Pool, "pool", "", "only those of this pool, its tokens and its nodes")
+	flags.StringVar(&filter.Pool, "pool", "", "only those of this pool, its tokens, its nodes and their runs")
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing them as they come; in JSON, one on each line")
 	flags.StringVar(&since, "since", "", "only from this time on: 24h, 7d, 2026-01-31 (local time) or RFC 3339")
 	flags.IntVar(&limit, "limit", 1000, "show only the latest this many; 0 shows all")
@@ -74,21 +76,26 @@ func (a *app) followReceipts(ctx context.Context, filter *deployv1.ReceiptFilter
 		if req.After = r.GetNumber(); a.format == formatJSON {
 			_ = a.out.json(plain(r.ProtoReflect()), false)
 		} else {
-			a.out.table("", receiptTable([]*deployv1.Receipt{r})[1:])
+			a.out.table("", aligned(receiptTable([]*deployv1.Receipt{r})[1]))
 		}
+	}
+	if a.format == formatText {
+		a.out.table("", aligned(receiptTable(nil)[0]))
 	}
 	for _, r := range earlier {
 		show(r)
 	}
-	for lastAnswer := time.Now(); ; {
-		stream, err := a.api.Audit.Watch(ctx, req)
+	for lastAnswer, away := time.Now(), false; ; {
+		// A stream says nothing until there is a receipt, so it cannot tell whether the server is there.
+		_, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
 		if err == nil {
-			for stream.Receive() {
-				show(stream.Msg().GetReceipt())
-			}
-			err, lastAnswer = stream.Err(), time.Now()
+			err = a.api.Explain(a.watch(ctx, req, show))
+			lastAnswer, away = time.Now(), false
+		} else if !away && ctx.Err() == nil {
+			away = true
+			a.progress.linef("The server does not answer; trying again")
 		}
-		if err = a.api.Explain(err); !wake.Wait(ctx, nil, time.Second) {
+		if !wake.Wait(ctx, nil, time.Second) {
 			return nil
 		} else if err != nil && (fault.From(err).Cause.ExitCode() != 1 || time.Since(lastAnswer) > outagePatience) {
 			return err
@@ -96,19 +103,47 @@ func (a *app) followReceipts(ctx context.Context, filter *deployv1.ReceiptFilter
 	}
 }
 
+func (a *app) watch(ctx context.Context, req *deployv1.WatchRequest, each func(*deployv1.Receipt)) error {
+	stream, err := a.api.Audit.Watch(ctx, req)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for stream.Receive() {
+		req.After = stream.Msg().GetReceipt().GetNumber()
+		each(stream.Msg().GetReceipt())
+	}
+	return stream.Err()
+}
+
+// aligned pads a row of receipts to widths that most fit, since those to come are not known.
+func aligned(row []span) table {
+	for i, width := range []int{6, 23, 20, 17, 12, 12} {
+		row[i].text = fmt.Sprintf("%-*s", width, row[i].text)
+	}
+	return table{row}
+}
+
 func parseSince(value string, now time.Time) (*timestamppb.Timestamp, error) {
 	if value == "" {
 		return nil, nil
 	}
-	if d, err := parseDuration(value); err == nil && d >= 0 {
+	if d, err := text.ParseDuration(value); err == nil && d >= 0 {
 		return timestamppb.New(now.Add(-d)), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
-		if t, err := time.ParseInLocation(layout, value, now.Location()); err == nil {
-			return timestamppb.New(t), nil
-		}
+	if t, ok := parseTime(value, now.Location()); ok {
+		return timestamppb.New(t), nil
 	}
 	return nil, fault.New(fault.InvalidArgument, "--since %q is not a time: write 24h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z", value)
+}
+
+func parseTime(value string, zone *time.Location) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
+		if t, err := time.ParseInLocation(layout, value, zone); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
 }
 
 func receiptTable(receipts []*deployv1.Receipt) table {

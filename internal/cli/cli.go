@@ -52,14 +52,16 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 		commands []*cobra.Command
 	}{
 		{"Changes:", []*cobra.Command{
-			a.prepareCommand(), a.approveCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(), a.cancelCommand(),
+			a.prepareCommand(), a.approveCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
+			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.reviewCommand(),
 		}},
 		{"Looking:", []*cobra.Command{
-			a.statusCommand(), a.proposalsCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(),
+			a.statusCommand(), a.proposalsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(),
 		}},
 		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{
-			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.tokenCommand(), a.orgCommand(),
+			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.groupCommand(),
+			a.tokenCommand(), a.orgCommand(), a.configCommand(),
 		}},
 		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.contextCommand()}},
 	} {

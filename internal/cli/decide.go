@@ -72,7 +72,14 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 		return shown, nil
 	}
 	a.progress.proposal(p, false)
-	fmt.Fprintf(a.progress.w, "\n%s", a.progress.render(strong.f("Approve %s as %s? [y/N] ", digest.Digest(shown).Short(), me.GetUser())))
+	if a.agrees(ctx, fmt.Sprintf("Approve %s as %s?", digest.Digest(shown).Short(), me.GetUser())) {
+		return shown, nil
+	}
+	return "", fault.New(fault.Declined, "you did not approve, and %s is as it was", proposal).WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", proposal)
+}
+
+func (a *app) agrees(ctx context.Context, question string) bool {
+	fmt.Fprintf(a.progress.w, "\n%s", a.progress.render(strong.of(question+" [y/N] ")))
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
@@ -80,13 +87,11 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 	}()
 	select {
 	case answer := <-answered:
-		if slices.Contains([]string{"y", "yes"}, answer) {
-			return shown, nil
-		}
+		return slices.Contains([]string{"y", "yes"}, answer)
 	case <-ctx.Done():
 		a.progress.line()
+		return false
 	}
-	return "", fault.New(fault.Declined, "you did not approve, and %s is as it was", proposal).WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", proposal)
 }
 
 func (a *app) rejectCommand() *cobra.Command {
@@ -134,7 +139,7 @@ func (a *app) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cancel ID",
 		Short:   "Stop a rollout",
-		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped. Nothing is undone.",
+		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped.\nNothing is undone, and the project is free for another proposal at once.",
 		Example: "  deployctl cancel p-4k7mzq2xwd",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {

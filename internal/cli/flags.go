@@ -3,13 +3,13 @@ package cli
 import (
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -26,22 +26,9 @@ func (l *lifetime) String() string { return "" }
 func (l *lifetime) Type() string { return "duration" }
 
 func (l *lifetime) Set(value string) error {
-	d, err := parseDuration(value)
+	d, err := text.ParseDuration(value)
 	l.Duration = durationpb.New(d)
 	return err
-}
-
-func parseDuration(value string) (time.Duration, error) {
-	if number, isDays := strings.CutSuffix(value, "d"); isDays {
-		if days, err := strconv.ParseUint(number, 10, 15); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	}
-	d, err := time.ParseDuration(value)
-	if err != nil {
-		return 0, errors.New("write a duration such as 30m, 12h or 90d")
-	}
-	return d, nil
 }
 
 // replicas is a count that cannot be zero, which the API would read as "all".
@@ -70,10 +57,11 @@ func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement 
 	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
 	flags.BoolVar(&p.Any, "any", false, "run as a job, once, on the least loaded node of the pool or of those with the labels")
 	flags.Var((*replicas)(&p.Replicas), "replicas", "place on only this many of the matching nodes")
+	flags.BoolVar(&p.Follow, "follow", false, "also deploy to nodes that match later, and replace a dead replica of a stateless app")
 	flags.BoolVar(unset, "unset-placement", false, "forget the placement that was given earlier")
 	cmd.MarkFlagsMutuallyExclusive("all", "replicas")
 	return func() *deployv1.Placement {
-		if len(p.GetNodes()) == 0 && !p.GetLeader() && len(p.GetLabels()) == 0 && !p.GetAll() && p.GetReplicas() == 0 && !p.GetAny() {
+		if len(p.GetNodes()) == 0 && !p.GetLeader() && len(p.GetLabels()) == 0 && !p.GetAll() && p.GetReplicas() == 0 && !p.GetAny() && !p.GetFollow() {
 			return nil
 		}
 		return p
@@ -91,7 +79,7 @@ func (w *waiting) flags(cmd *cobra.Command) {
 		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal until its rollout ends")
 	}
 	cmd.Flags().Func("timeout", "wait, for at most this `duration`; then exit with code 5", func(value string) (err error) {
-		if w.timeout, err = parseDuration(value); err == nil && w.timeout < 0 {
+		if w.timeout, err = text.ParseDuration(value); err == nil && w.timeout < 0 {
 			err = errors.New("it cannot be negative")
 		}
 		w.wanted = true

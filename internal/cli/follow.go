@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,7 +44,12 @@ func (a *app) waitCommand() *cobra.Command {
 }
 
 func ended(p *deployv1.Proposal) bool {
-	return !isOpen(p) && (p.GetRollout() == nil || p.GetRollout().GetEndedAt() != nil)
+	return !isOpen(p) && (p.GetRollout() == nil || current(p).GetEndedAt() != nil)
+}
+
+// current is the proposal's rollout, or the rollback of that.
+func current(p *deployv1.Proposal) *deployv1.Rollout {
+	return cmp.Or(p.GetRollout().GetRollback(), p.GetRollout())
 }
 
 // follow shows a proposal's progress until it ends, and returns an error unless it succeeded.
@@ -122,15 +129,7 @@ func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (
 func (a *app) watchProposal(ctx context.Context, proposal string, recorded *wake.Signal) {
 	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: proposal}}
 	wake.Every(ctx, time.Second, func(ctx context.Context) error {
-		stream, err := a.api.Audit.Watch(ctx, req)
-		if err != nil {
-			return err
-		}
-		for stream.Receive() {
-			req.After = stream.Msg().GetReceipt().GetNumber()
-			recorded.Raise()
-		}
-		return stream.Close()
+		return a.watch(ctx, req, func(*deployv1.Receipt) { recorded.Raise() })
 	}, func(error) {}) // polling covers for a stream that is down
 }
 
@@ -141,8 +140,22 @@ func status(p *deployv1.Proposal) string {
 		return "pending, with approvals " + approvals(p)
 	case isOpen(p) && p.GetDetail() != "":
 		return "approved, and waiting because " + p.GetDetail()
+	case current(p).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
+		return fmt.Sprintf("paused (%s); go on with: deployctl resume %s", current(p).GetDetail(), p.GetId())
 	}
 	return stage(p)
+}
+
+// outcome words how a rollout ended, and how its rollback did.
+func outcome(r *deployv1.Rollout) string {
+	switch back := r.GetRollback(); back.GetState() {
+	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED, deployv1.RolloutState_ROLLOUT_STATE_FAILED:
+		return r.GetDetail() + ". Then: " + back.GetDetail()
+	case deployv1.RolloutState_ROLLOUT_STATE_CANCELED:
+		return r.GetDetail() + ". The rollback was canceled: " + back.GetDetail()
+	default:
+		return r.GetDetail()
+	}
 }
 
 // verdict turns the end of a proposal into an error, unless it succeeded.
@@ -157,7 +170,7 @@ func verdict(p *deployv1.Proposal) error {
 		return fault.New(fault.RolloutCanceled, "the rollout of %s was canceled: %s", p.GetId(), rollout.GetDetail()).
 			WithHint("See what each node now has with: deployctl status %s", p.GetProject())
 	default:
-		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), rollout.GetDetail()).
+		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), outcome(rollout)).
 			WithHint("See what the tasks printed with: deployctl logs %s", p.GetId())
 	}
 }

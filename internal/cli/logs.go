@@ -39,7 +39,7 @@ func (a *app) logs(ctx context.Context, req *deployv1.StreamLogsRequest) error {
 	// Lines are put together first, so that nodes do not interleave within one.
 	unfinished := map[string]string{}
 	for stream.Receive() {
-		node := stream.Msg().GetNode()
+		node := labelOf(stream.Msg())
 		buffered := unfinished[node] + string(stream.Msg().GetData())
 		unfinished[node] = ""
 		for line := range strings.Lines(buffered) {
@@ -61,10 +61,22 @@ func (a *app) logs(ctx context.Context, req *deployv1.StreamLogsRequest) error {
 	return stream.Err()
 }
 
+// labelOf is the node's name, with what sets the run apart from the dispatch's own.
+func labelOf(piece *deployv1.StreamLogsResponse) string {
+	switch {
+	case piece.GetAction() == deployv1.Action_ACTION_BEFORE:
+		return piece.GetNode() + " (before)"
+	case piece.GetCause() != deployv1.Cause_CAUSE_DISPATCH:
+		return piece.GetNode() + " (" + causeWord(piece.GetCause()) + ")"
+	}
+	return piece.GetNode()
+}
+
 func (a *app) logLine(node, line string) {
 	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 	if a.format == formatJSON {
-		_ = a.out.json(map[string]string{"node": node, "line": line}, false)
+		node, run, _ := strings.Cut(node, " ")
+		_ = a.out.json(map[string]string{"node": node, "during": strings.Trim(run, "()"), "line": line}, false)
 		return
 	}
 	a.out.line(accent.of(node+" | "), normal.of(line))

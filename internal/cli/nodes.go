@@ -38,7 +38,11 @@ func (a *app) nodesCommand() *cobra.Command {
 						normal.of(ago(n.GetLastPing())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
 						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())), caution.of(strings.Join(nodeNotes(n), "; ")))
 				}
-				a.out.list(t, "No nodes. An admin lets one in with: deployctl pool token create")
+				if req.GetHideServerNodes() {
+					a.out.list(t, "No nodes, besides any that servers name as their own.")
+				} else {
+					a.out.list(t, "No nodes. An admin lets one in with: deployctl pool token create")
+				}
 			})
 		}),
 	}
@@ -56,6 +60,9 @@ func nodeNotes(n *deployv1.Node) (notes []string) {
 	}
 	if n.GetFacts()["dry_run"] == "true" {
 		notes = append(notes, "dry run")
+	}
+	if n.GetHold() != "" {
+		notes = append(notes, "repairs held: "+n.GetHold())
 	}
 	if skew := n.GetClockSkew(); skew != nil {
 		notes = append(notes, "clock skew: "+text.Skew(skew.AsDuration())+" the server")

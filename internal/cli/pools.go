@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/config"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -87,7 +88,7 @@ func (a *app) poolSetCommand() *cobra.Command {
 	req := new(deployv1.SetPoolRequest)
 	cmd := &cobra.Command{
 		Use:     "set NAME",
-		Short:   "Change who may use a pool, its vars or its description",
+		Short:   "Change who may use a pool, its policy, its vars or its description",
 		Example: "  deployctl pool set payments --allow refunds\n  deployctl pool set default --var region=eu",
 		Args:    cobra.ExactArgs(1),
 	}
@@ -95,8 +96,12 @@ func (a *app) poolSetCommand() *cobra.Command {
 	cmd.Flags().Var((*program.Names)(&req.Allow), "allow", "add to the projects that may use it; an open pool is then open to no others")
 	cmd.Flags().Var((*program.Names)(&req.Disallow), "disallow", "take from the projects that may use it")
 	cmd.Flags().BoolVar(&req.WholeOrg, "whole-org", false, "let every project of the org use it")
+	policyFile := cmd.Flags().String("policy", "", "set the keys, in this YAML `file`, of the least policy that its projects have")
 	varFlags(cmd, &req.Vars, &req.UnsetVars)
-	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
+	cmd.RunE = a.online(func(ctx context.Context, args []string) (err error) {
+		if req.Policy, err = config.ReadPolicy(*policyFile); err != nil {
+			return err
+		}
 		req.Org, req.Name, req.Description = a.org, args[0], ifGiven(cmd, "description", description)
 		res, err := a.api.Pools.SetPool(ctx, req)
 		if err != nil {

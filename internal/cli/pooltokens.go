@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -76,13 +77,14 @@ func (a *app) poolTokenListCommand() *cobra.Command {
 				return err
 			}
 			return results(a, tokens, func() {
-				t := newTable("ID", "POOL", "EXPIRES", "USES", "LAST USED", "DESCRIPTION")
+				t := newTable("ID", "POOL", "EXPIRES", "USES", "LAST USED", "LABELS", "DESCRIPTION")
 				for _, token := range tokens {
 					uses := fmt.Sprint(token.GetUses())
 					if token.GetMaxUses() > 0 {
 						uses += fmt.Sprint(" of ", token.GetMaxUses())
 					}
-					t.add(normal.of(token.GetId()), normal.of(token.GetPool()), expiry(token), normal.of(uses), normal.of(ago(token.GetLastUsedAt())), normal.of(token.GetDescription()))
+					t.add(normal.of(token.GetId()), normal.of(token.GetPool()), expiry(token), normal.of(uses), normal.of(ago(token.GetLastUsedAt())),
+						normal.of(cmp.Or(text.Pairs(token.GetLabels()), "-")), normal.of(token.GetDescription()))
 				}
 				a.out.list(t, "No pool tokens. Make one with: deployctl pool token create")
 			})

@@ -32,20 +32,20 @@ func (v *progress) show(p *deployv1.Proposal) {
 		headline = ""
 	}
 	if v.isTerminal() {
-		v.redraw(headline, p.GetRollout().GetRuns())
+		v.redraw(headline, runsOf(p.GetRollout()))
 		return
 	}
 	if headline != "" && headline != v.printed[p.GetId()] {
 		v.printed[p.GetId()] = headline
 		v.linef("%s", headline)
 	}
-	for _, r := range p.GetRollout().GetRuns() {
+	for _, r := range runsOf(p.GetRollout()) {
 		now := enum.Word(r.GetState())
 		if r.GetStartedAt() == nil && r.GetEndedAt() == nil || v.printed[r.GetId()] == now {
 			continue
 		}
 		v.printed[r.GetId()] = now
-		line := fmt.Sprintf("%s: %s %s", nodeOf(r), enum.Word(r.GetAction()), now)
+		line := fmt.Sprintf("%s: %s %s", nodeOf(r), r.doing(), now)
 		if r.GetEndedAt() != nil {
 			line += ": " + r.GetDetail()
 		}
@@ -54,7 +54,7 @@ func (v *progress) show(p *deployv1.Proposal) {
 }
 
 // redraw keeps within the screen, since the cursor cannot go back over lines that wrapped or scrolled off.
-func (v *progress) redraw(headline string, runs []*deployv1.Run) {
+func (v *progress) redraw(headline string, runs []run) {
 	width, height, err := term.GetSize(v.fd)
 	if err != nil || width == 0 {
 		width, height = 80, 24
@@ -82,13 +82,13 @@ func (v *progress) redraw(headline string, runs []*deployv1.Run) {
 }
 
 // pickRuns returns the runs that most need to be seen, if not all fit, and a count of the rest.
-func pickRuns(runs []*deployv1.Run, room int) (shown []*deployv1.Run, rest string) {
+func pickRuns(runs []run, room int) (shown []run, rest string) {
 	if len(runs) <= room {
 		return runs, ""
 	}
 	urgency := []string{"failed", "lost", "running", "canceled", "allocated", "skipped", "queued", "succeeded"}
-	rank := func(r *deployv1.Run) int { return slices.Index(urgency, enum.Word(r.GetState())) }
-	sorted := slices.SortedStableFunc(slices.Values(runs), func(a, b *deployv1.Run) int { return cmp.Compare(rank(a), rank(b)) })
+	rank := func(r run) int { return slices.Index(urgency, enum.Word(r.GetState())) }
+	sorted := slices.SortedStableFunc(slices.Values(runs), func(a, b run) int { return cmp.Compare(rank(a), rank(b)) })
 	counts := map[string]int{}
 	for _, r := range sorted[room:] {
 		counts[enum.Word(r.GetState())]++

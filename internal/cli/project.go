@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/config"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/program"
@@ -17,7 +18,7 @@ import (
 
 func (a *app) projectCommand() *cobra.Command {
 	return group("project", "Create, change and archive projects",
-		a.projectSetCommand(), a.projectListCommand(),
+		a.projectSetCommand(), a.projectListCommand(), a.projectWebhookCommand(),
 		a.projectArchiveCommand("archive", "Retire a stopped project; its receipts stay", "Archived %s. Its receipts stay."),
 		a.projectArchiveCommand("restore", "Bring an archived project back", "Restored %s."))
 }
@@ -37,6 +38,10 @@ func (a *app) projectSetCommand() *cobra.Command {
 	ref := flags.String("ref", "", "the branch or tag to deploy (default: the repository's default branch)")
 	pool := flags.String("pool", "default", "the pool whose nodes it may use")
 	approvals := flags.Int32("approvals", 1, "how many people other than the requester must approve")
+	policyFile := flags.String("policy", "", "set the keys of the policy that this YAML `file` has: groups, rules, freezes and more")
+	drift := flags.String("drift", "report", "what to do when a node has drifted: report or repair")
+	var poll lifetime
+	flags.Var(&poll, "poll", "ask git this often, and propose what has changed; 0 stops that")
 	pin := flags.Bool("pin", false, "pin every proposal")
 	stateful := flags.String("stateful", "auto", "whether it keeps its nodes until others are named: auto, yes or no")
 	flags.Lookup("stateful").NoOptDefVal = "yes"
@@ -62,6 +67,14 @@ func (a *app) projectSetCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if req.Policy, err = config.ReadPolicy(*policyFile); err != nil {
+			return err
+		}
+		if req.Poll = poll.Duration; flags.Changed("drift") {
+			if req.Drift = enum.Of[deployv1.Drift](*drift); req.GetDrift() == 0 {
+				return fault.New(fault.InvalidArgument, "--drift takes report or repair")
+			}
+		}
 		req.CommitSigners = ifGiven(cmd, "commit-signers", &signers)
 		if flags.Changed("stateful") {
 			word := strings.NewReplacer("true", "yes", "false", "no").Replace(*stateful)
@@ -83,6 +96,34 @@ func (a *app) projectSetCommand() *cobra.Command {
 			a.out.settings(res.GetProject())
 		})
 	})
+	return cmd
+}
+
+func (a *app) projectWebhookCommand() *cobra.Command {
+	req := new(deployv1.SetWebhookRequest)
+	cmd := &cobra.Command{
+		Use:     "webhook PROJECT",
+		Short:   "Make a new secret for push webhooks from GitHub, GitLab or Gitea; it is shown once",
+		Example: "  deployctl project webhook shop",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Org, req.Project = a.org, args[0]
+			res, err := a.api.Projects.SetWebhook(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() {
+				if req.GetRemove() {
+					a.out.linef("Project %s takes no webhook.", args[0])
+					return
+				}
+				a.out.field("URL", normal.of(a.api.Server()+res.GetPath()))
+				a.out.field("Secret", normal.of(res.GetSecret()))
+				a.progress.linef("Add these to the repository as a webhook for pushes. Any earlier secret no longer works.")
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&req.Remove, "remove", false, "turn the webhook off")
 	return cmd
 }
 

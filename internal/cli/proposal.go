@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -28,6 +29,9 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 		}
 		p.field("Placement", normal.of(review.GetPlacement()), faint.f(" (%s)", origin))
 	}
+	if review.GetRollout() != "" {
+		p.field("Rollout", normal.of(review.GetRollout()))
+	}
 	p.review(review, prop.GetKind())
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
 		p.heading("Policy changes since the last deploy")
@@ -35,11 +39,12 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 			p.line(caution.f("  ! %s %s", r.GetActor(), r.GetSummary()), faint.f(" (receipt %d, %s)", r.GetNumber(), clock(r.GetTime())))
 		}
 	}
-	if runs := prop.GetRollout().GetRuns(); len(runs) > 0 {
+	if runs := runsOf(prop.GetRollout()); len(runs) > 0 {
 		p.heading("Runs")
 		p.table("  ", runTable(runs))
 		p.reports(prop.GetRollout().GetReports())
 	}
+	p.otherRollouts(prop.GetOtherRollouts())
 	p.line()
 	p.standing(prop)
 	if withNextStep {
@@ -56,6 +61,10 @@ func folderNote(path string) string {
 
 func refNote(p *deployv1.Proposal) string {
 	switch intent := p.GetIntent(); {
+	case intent.GetFrom() != "":
+		return " (promoted from " + intent.GetFrom() + ")"
+	case intent.GetRollback():
+		return " (a rollback)"
 	case intent.GetPin():
 		return " (pinned)"
 	case intent.GetRef() != "" && intent.GetRef() != p.GetCommit():
@@ -66,11 +75,22 @@ func refNote(p *deployv1.Proposal) string {
 
 func (p *printer) standing(prop *deployv1.Proposal) {
 	p.field("Digest", strong.of(prop.GetDigest()))
+	if prop.GetAt() != nil {
+		p.field("Scheduled", caution.of(clock(prop.GetAt())), faint.f(" (%s)", distance(prop.GetAt())))
+	}
+	if prop.GetException() != 0 && prop.GetReviewedBy() == "" {
+		p.field("Exception", bad.f("%s, not yet reviewed", strings.ToUpper(exceptionWord(prop))))
+	} else if prop.GetException() != 0 {
+		p.field("Exception", normal.f("%s, reviewed by %s", exceptionWord(prop), prop.GetReviewedBy()))
+	}
+	if len(prop.GetRules()) > 0 {
+		p.field("Rules", caution.of(strings.Join(prop.GetRules(), ", ")))
+	}
 	p.field("Approvals", normal.of(approvals(prop)))
 	for _, vote := range prop.GetVotes() {
 		line := []span{normal.f("%s approved at %s", vote.GetApprover(), clock(vote.GetTime()))}
 		if !vote.GetCounts() {
-			line = append(line, caution.of(", and has since lost the approver role"))
+			line = append(line, caution.of(", and may no longer approve it"))
 		}
 		if vote.GetTokenFromRequester() {
 			line = append(line, caution.of(", with a token that the requester issued"))
@@ -81,7 +101,7 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 		p.field("", line...)
 	}
 	now := []span{state(stage(prop))}
-	if detail := cmp.Or(prop.GetRollout().GetDetail(), prop.GetDetail()); detail != "" {
+	if detail := cmp.Or(outcome(prop.GetRollout()), prop.GetDetail()); detail != "" {
 		now = append(now, normal.of(": "+detail))
 	}
 	if isOpen(prop) {
@@ -96,7 +116,16 @@ func isOpen(p *deployv1.Proposal) bool {
 
 // stage is the proposal's state until it is dispatched, and its rollout's after that.
 func stage(p *deployv1.Proposal) string {
-	return cmp.Or(enum.Word(p.GetRollout().GetState()), enum.Word(p.GetState()))
+	switch back := p.GetRollout().GetRollback(); back.GetState() {
+	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
+		return cmp.Or(enum.Word(p.GetRollout().GetState()), enum.Word(p.GetState()))
+	case deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
+		return "rolling back"
+	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
+		return "failed and rolled back"
+	default:
+		return "failed, and its rollback " + enum.Word(back.GetState())
+	}
 }
 
 // approvals says how many a proposal has, and whose are missing.
@@ -105,12 +134,20 @@ func approvals(p *deployv1.Proposal) string {
 	if need == 0 && have == 0 {
 		return "none required"
 	}
-	count := fmt.Sprintf("%d of %d", have, need)
-	switch missing, eligible := need-have, p.GetEligibleApprovers(); {
-	case p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING:
+	count, open := fmt.Sprintf("%d of %d", have, need), 0
+	var places []string
+	for _, group := range text.Keys(p.GetGroupsMissing()) {
+		open += int(p.GetGroupsMissing()[group])
+		places = append(places, fmt.Sprintf("%d from %s", p.GetGroupsMissing()[group], group))
+	}
+	if places != nil {
+		count += " (lacking " + strings.Join(places, " and ") + ")"
+	}
+	switch missing, eligible := max(need-have, open), p.GetEligibleApprovers(); {
+	case p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING || p.GetReason() != "":
 		return count
 	case len(eligible) == 0:
-		return fmt.Sprintf("%s; needs %d more, and nobody else has the approver role", count, missing)
+		return fmt.Sprintf("%s; needs %d more, and nobody else may approve it", count, missing)
 	case len(eligible) < missing:
 		return fmt.Sprintf("%s; needs %d more, and only %s can still approve", count, missing, text.List(eligible))
 	default:
@@ -122,16 +159,22 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 	pending := prop.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING
 	var who, command string
 	switch {
+	case pending && prop.GetReason() != "":
+		who, command = "No vote can let it through. End it with", "withdraw "+prop.GetId()
 	case pending && len(prop.GetEligibleApprovers()) == 0:
 		who, command = "An admin adds an approver with", "grant add USER approver --project "+prop.GetProject()
 	case pending:
 		who, command = "An approver runs", "approve "+prop.GetId()
 	case isOpen(prop) && prop.GetDetail() != "":
 		who, command = "It waits, because "+prop.GetDetail()+". Follow it with", "wait "+prop.GetId()
+	case current(prop).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
+		who, command = "It waits for resume, retry or cancel. Go on with", "resume "+prop.GetId()
 	case !ended(prop):
 		who, command = "Follow it with", "wait "+prop.GetId()
 	case prop.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:
 		who, command = "See what the tasks printed with", "logs "+prop.GetId()
+	case prop.GetException() != 0 && prop.GetReviewedBy() == "" && prop.GetRollout() != nil:
+		who, command = "Someone else takes its flag down with", "review "+prop.GetId()+" -m TEXT"
 	default:
 		return
 	}
@@ -139,19 +182,52 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 	p.line(normal.of(who+": "), accent.of("deployctl "+command))
 }
 
-func runTable(runs []*deployv1.Run) table {
-	var t table
+// run is one with the cause of its rollout.
+type run struct {
+	*deployv1.Run
+	cause deployv1.Cause
+}
+
+// runsOf returns a rollout's runs, and those of its rollback.
+func runsOf(rollout *deployv1.Rollout) (runs []run) {
+	for ; rollout != nil; rollout = rollout.GetRollback() {
+		for _, r := range rollout.GetRuns() {
+			runs = append(runs, run{r, rollout.GetCause()})
+		}
+	}
+	return runs
+}
+
+func (r run) doing() string {
+	switch {
+	case r.cause != deployv1.Cause_CAUSE_ROLLBACK:
+		return enum.Word(r.GetAction())
+	case r.GetAction() == deployv1.Action_ACTION_STOP:
+		return "rollback (stop)"
+	}
+	return "rollback to " + r.GetProposalId()
+}
+
+func nodeOf(r run) string { return cmp.Or(r.GetNode(), revision.AnyNode) }
+
+func runTable(runs []run) (t table) {
 	for _, r := range runs {
-		t.add(runRow(r)...)
+		wave := faint.f("wave %d", r.GetWave())
+		if r.GetWave() == 0 {
+			wave = faint.of("first")
+		}
+		t.add(wave, normal.of(nodeOf(r)), normal.of(r.doing()), state(enum.Word(r.GetState())), normal.of(r.GetDetail()))
 	}
 	return t
 }
 
-func nodeOf(r *deployv1.Run) string { return cmp.Or(r.GetNode(), "any node") }
-
-func runRow(r *deployv1.Run) []span {
-	return []span{
-		faint.f("wave %d", r.GetWave()), normal.of(nodeOf(r)), normal.of(enum.Word(r.GetAction())),
-		state(enum.Word(r.GetState())), normal.of(r.GetDetail()),
+func (p *printer) otherRollouts(rollouts []*deployv1.Rollout) {
+	var t table
+	for _, r := range rollouts {
+		t.add(faint.of(clock(r.GetStartedAt())), normal.of(causeWord(r.GetCause())), state(enum.Word(r.GetState())), normal.of(outcome(r)))
+	}
+	if t != nil {
+		p.heading("Other rollouts")
+		p.table("  ", t)
 	}
 }

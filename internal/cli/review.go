@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -42,7 +43,11 @@ func (p *printer) review(r *deployv1.Review, kind deployv1.Kind) {
 		p.heading("Tasks")
 		p.tasks(r.GetTasks())
 	default:
-		p.taskDiffs(r.GetTaskDiffs())
+		p.taskDiffs(r.GetTaskDiffs(), strings.HasPrefix(r.GetPlacement(), revision.AnyNode))
+	}
+	if len(r.GetPhases()) > 0 && !r.GetNothingToDo() {
+		p.heading("Around them")
+		p.tasks(r.GetPhases())
 	}
 	p.unsupported(r.GetUnsupported())
 	p.warnings(r.GetWarnings())

@@ -68,6 +68,8 @@ func (p *printer) servers(status *deployv1.GetStatusResponse) {
 			role = good.of("leader")
 		case !s.GetQuorum():
 			role = bad.of("no quorum")
+		case !status.GetQuorum():
+			role = normal.of("has quorum") // who leads cannot be seen from here
 		}
 		t.add(normal.of(s.GetName()), role, normal.of(links), normal.of(s.GetVersion()))
 	}
@@ -93,6 +95,36 @@ func (p *printer) projects(projects []*deployv1.Project) {
 		t.add(row...)
 	}
 	p.list(t, "No projects. An admin makes one with: deployctl project set NAME --repo URL")
+	first := true
+	for _, project := range projects {
+		for _, flag := range flagsOf(project) {
+			if first {
+				p.line()
+			}
+			first = false
+			p.line(caution.f("! %s: %s", project.GetName(), flag))
+		}
+	}
+}
+
+// flagsOf returns what needs a person's eye.
+func flagsOf(project *deployv1.Project) (flags []string) {
+	add := func(holds bool, format string, args ...any) {
+		if holds {
+			flags = append(flags, fmt.Sprintf(format, args...))
+		}
+	}
+	for _, proposal := range project.GetUnreviewed() {
+		add(true, "%[1]s went past the gate by an exception, and waits for: deployctl review %[1]s", proposal)
+	}
+	oneOff := project.GetLastOneOff()
+	add(oneOff != nil && !ended(oneOff), "the %s %s is %s", enum.Word(oneOff.GetKind()), oneOff.GetId(), stage(oneOff))
+	add(project.GetFrozen() != "", "%s", project.GetFrozen())
+	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
+	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
+	add(len(project.GetAbandonedNodes()) > 0, "it may still run on %s, which was removed", text.List(project.GetAbandonedNodes()))
+	add(project.GetGitError() != "", "no proposal could be made from git: %s", project.GetGitError())
+	return flags
 }
 
 func projectState(project *deployv1.Project) span {
@@ -100,6 +132,8 @@ func projectState(project *deployv1.Project) span {
 	switch word := stage(last); {
 	case project.GetArchivedAt() != nil:
 		return faint.of("archived")
+	case last == nil && project.GetLastOneOff().GetKind() == deployv1.Kind_KIND_JOB:
+		return faint.of("runs jobs")
 	case last == nil:
 		return faint.of("never deployed")
 	case word != "succeeded":
@@ -124,10 +158,16 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		if last := project.GetLastDispatched(); last != nil {
 			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), enum.Word(last.GetKind()), last.GetCommit(), distance(last.GetRollout().GetStartedAt())))
 		}
+		if last := project.GetLastOneOff(); last != nil {
+			a.out.field("Last "+enum.Word(last.GetKind()), normal.f("%s, %s, ", last.GetId(), distance(last.GetRollout().GetStartedAt())), state(stage(last)))
+		}
+		for _, flag := range flagsOf(project) {
+			a.out.line(caution.of("! " + flag))
+		}
 		if len(res.GetInstances()) == 0 {
 			return
 		}
-		t := newTable("NODE", "DESIRED", "COMMIT", "PROPOSAL", "RUN")
+		t := newTable("NODE", "DESIRED", "COMMIT", "PROPOSAL", "RUN", "STATE")
 		for _, i := range res.GetInstances() {
 			run := state(enum.Word(i.GetRunState()))
 			if i.GetReached() && i.GetRunState() == deployv1.RunState_RUN_STATE_LOST {
@@ -135,11 +175,34 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 			} else if i.GetDryRun() {
 				run = caution.of(run.text + " as a dry run")
 			}
-			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), run)
+			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), run, syncOf(i))
 		}
 		a.out.line()
 		a.out.table("", t)
 	})
+}
+
+func syncOf(i *deployv1.Instance) span {
+	s := state(strings.ReplaceAll(enum.Word(i.GetSync()), "_", " "))
+	if i.GetSync() == deployv1.Sync_SYNC_DRIFTED {
+		s.text += ": " + text.List(i.GetDriftedTasks())
+	}
+	if i.GetHold() != "" {
+		s = caution.f("%s; repairs held: %s", s.text, i.GetHold())
+	}
+	return s
+}
+
+// policy prints a policy's keys, but for the count of approvals.
+func (p *printer) policy(label string, m *deployv1.Policy) {
+	read, _ := wire.ReadPolicy(m)
+	var lines []string
+	for fields, i := read.Fields(), 0; i < len(fields); i++ {
+		if key := text.Keys(fields)[i]; key != "approvals" {
+			lines = append(lines, key+": "+fields[key])
+		}
+	}
+	p.fields(label, lines)
 }
 
 func (p *printer) settings(project *deployv1.Project) {
@@ -156,6 +219,21 @@ func (p *printer) settings(project *deployv1.Project) {
 		gate = caution.of("none: prepare deploys at once")
 	}
 	p.field("Approvals", gate)
+	p.policy("Policy", project.GetPolicy())
+	p.policy("From pool", project.GetPoolPolicy())
+	if project.GetDrift() == deployv1.Drift_DRIFT_REPAIR {
+		p.field("Drift", normal.of("repaired"))
+	}
+	var triggers []string
+	if project.GetPoll() != nil {
+		triggers = append(triggers, "every "+text.Duration(project.GetPoll().AsDuration()))
+	}
+	if project.GetWebhook() {
+		triggers = append(triggers, "on a webhook")
+	}
+	if triggers != nil {
+		p.field("Proposes", normal.of("what has changed in git, "+strings.Join(triggers, " and ")))
+	}
 	var vars, credentials []string
 	for _, name := range text.Keys(project.GetVars()) {
 		vars = append(vars, name+"="+project.GetVars()[name])

@@ -45,8 +45,12 @@ func groups[G interface{ GetNodes() []string }](p *printer, title string, all []
 	}
 }
 
-func (p *printer) taskDiffs(diffs []*deployv1.TaskDiff) {
-	groups(p, "Tasks", diffs, func(diff *deployv1.TaskDiff) (t table) {
+func (p *printer) taskDiffs(diffs []*deployv1.TaskDiff, oneOfThem bool) {
+	title := "Tasks"
+	if oneOfThem {
+		title = "Tasks, for one node in all,"
+	}
+	groups(p, title, diffs, func(diff *deployv1.TaskDiff) (t table) {
 		for _, c := range diff.GetTasks() {
 			word := strings.ToUpper(strings.ReplaceAll(enum.Word(c.GetComparison()), "_", "-"))
 			about := c.GetSummary()
@@ -90,7 +94,7 @@ func (p *printer) reports(reports []*deployv1.TaskReport) {
 func (p *printer) tasks(tasks []*deployv1.PlannedTask) {
 	var t table
 	for _, task := range tasks {
-		t.add(normal.of(task.GetId()), faint.of(task.GetKind()))
+		t.add(normal.of(task.GetId()), faint.of(task.GetKind()), normal.of(task.GetSummary()))
 	}
 	p.table("  ", t)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,7 @@ func (a *app) validateCommand() *cobra.Command {
 				return err
 			}
 			planned, anyNode := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0]}, task.Node{Vars: app.Vars.Merged(nil)}
-			steps, err := planned.Expand(app.Plan.Tasks, anyNode)
+			steps, err := planned.Expand(slices.Concat(app.Plan.Before, app.Plan.Drain, app.Plan.Tasks, app.Plan.Health, app.Plan.Undrain), anyNode)
 			_, stopErr := planned.Expand(app.Plan.Stop, anyNode)
 			if err := cmp.Or(err, stopErr); err != nil {
 				return err

@@ -37,6 +37,7 @@ const (
 type Client struct {
 	Access    deployv1connect.AccessServiceClient
 	Audit     deployv1connect.AuditServiceClient
+	Config    deployv1connect.ConfigServiceClient
 	Fleet     deployv1connect.FleetServiceClient
 	Pools     deployv1connect.PoolServiceClient
 	Projects  deployv1connect.ProjectServiceClient
@@ -74,12 +75,16 @@ func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 	option := connect.WithInterceptors(out.retrying(idempotencyKey))
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
+	out.Config = deployv1connect.NewConfigServiceClient(doer, base, option)
 	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
 	out.Pools = deployv1connect.NewPoolServiceClient(doer, base, option)
 	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)
 	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
 	return out, nil
 }
+
+// Server returns the server's URL.
+func (c *Client) Server() string { return c.server }
 
 // bearer adds the token. It follows no redirect, which could take the token elsewhere.
 type bearer struct {
@@ -121,11 +126,17 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 	}
 }
 
+// isDryRun is for a call that the real one follows, under the same key.
+func isDryRun(m protoreflect.Message) bool {
+	req, ok := m.Interface().(*deployv1.ApplyConfigRequest)
+	return ok && req.GetDryRun()
+}
+
 func setKey(m protoreflect.Message, key string) {
 	if key == "" {
 		key = rand.Text()
 	}
-	if field := m.Descriptor().Fields().ByName("idempotency_key"); field != nil {
+	if field := m.Descriptor().Fields().ByName("idempotency_key"); field != nil && !isDryRun(m) {
 		m.Set(field, protoreflect.ValueOfString(key))
 	}
 }

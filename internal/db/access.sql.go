@@ -7,6 +7,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
 )
@@ -29,6 +30,20 @@ func (q *Queries) AddGrant(ctx context.Context, arg AddGrantParams) (int64, erro
 		arg.Org,
 		arg.Project,
 	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const askToLoosen = `-- name: AskToLoosen :execrows
+INSERT INTO loosenings (org, digest, asked_by) VALUES ($1, $2, $3)
+ON CONFLICT (org, digest) DO UPDATE SET asked_by = $3, asked_at = now()
+WHERE loosenings.asked_by <> $3 OR loosenings.asked_at < now() - interval '1 day'
+`
+
+func (q *Queries) AskToLoosen(ctx context.Context, org string, digest digest.Digest, askedBy id.User) (int64, error) {
+	result, err := q.db.Exec(ctx, askToLoosen, org, digest, askedBy)
 	if err != nil {
 		return 0, err
 	}
@@ -96,13 +111,48 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 }
 
 const createUser = `-- name: CreateUser :one
-INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING name, created_at
+INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING name, emails, created_at
 `
 
 func (q *Queries) CreateUser(ctx context.Context, name id.User) (User, error) {
 	row := q.db.QueryRow(ctx, createUser, name)
 	var i User
-	err := row.Scan(&i.Name, &i.CreatedAt)
+	err := row.Scan(&i.Name, &i.Emails, &i.CreatedAt)
+	return i, err
+}
+
+const getGroups = `-- name: GetGroups :many
+SELECT org, name, members FROM groups WHERE org = $1 AND name = ANY ($2::text[])
+`
+
+func (q *Queries) GetGroups(ctx context.Context, org string, names []string) ([]Group, error) {
+	rows, err := q.db.Query(ctx, getGroups, org, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Group
+	for rows.Next() {
+		var i Group
+		if err := rows.Scan(&i.Org, &i.Name, &i.Members); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const getOrg = `-- name: GetOrg :one
+SELECT name, settings_version, second_admin FROM orgs WHERE name = $1
+`
+
+func (q *Queries) GetOrg(ctx context.Context, name string) (Org, error) {
+	row := q.db.QueryRow(ctx, getOrg, name)
+	var i Org
+	err := row.Scan(&i.Name, &i.SettingsVersion, &i.SecondAdmin)
 	return i, err
 }
 
@@ -127,13 +177,13 @@ func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
 }
 
 const getUser = `-- name: GetUser :one
-SELECT name, created_at FROM users WHERE name = $1
+SELECT name, emails, created_at FROM users WHERE name = $1
 `
 
 func (q *Queries) GetUser(ctx context.Context, name id.User) (User, error) {
 	row := q.db.QueryRow(ctx, getUser, name)
 	var i User
-	err := row.Scan(&i.Name, &i.CreatedAt)
+	err := row.Scan(&i.Name, &i.Emails, &i.CreatedAt)
 	return i, err
 }
 
@@ -192,6 +242,30 @@ func (q *Queries) ListGrants(ctx context.Context, arg ListGrantsParams) ([]Grant
 	return items, nil
 }
 
+const listGroups = `-- name: ListGroups :many
+SELECT org, name, members FROM groups WHERE org = $1 AND name > $2 AND members <> '{}' ORDER BY name LIMIT $3
+`
+
+func (q *Queries) ListGroups(ctx context.Context, org string, after string, pageSize int32) ([]Group, error) {
+	rows, err := q.db.Query(ctx, listGroups, org, after, pageSize)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Group
+	for rows.Next() {
+		var i Group
+		if err := rows.Scan(&i.Org, &i.Name, &i.Members); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listTokens = `-- name: ListTokens :many
 SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
 `
@@ -226,7 +300,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT name, created_at FROM users WHERE name > $1::text ORDER BY name LIMIT $2
+SELECT name, emails, created_at FROM users WHERE name > $1::text ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) ([]User, error) {
@@ -238,7 +312,7 @@ func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) (
 	var items []User
 	for rows.Next() {
 		var i User
-		if err := rows.Scan(&i.Name, &i.CreatedAt); err != nil {
+		if err := rows.Scan(&i.Name, &i.Emails, &i.CreatedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -318,6 +392,44 @@ func (q *Queries) RoleHolders(ctx context.Context, org string, project string, r
 	return items, nil
 }
 
+const saveGroup = `-- name: SaveGroup :exec
+INSERT INTO groups (org, name, members) VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET members = $3
+`
+
+func (q *Queries) SaveGroup(ctx context.Context, org string, name string, members []string) error {
+	_, err := q.db.Exec(ctx, saveGroup, org, name, members)
+	return err
+}
+
+const setEmails = `-- name: SetEmails :exec
+UPDATE users SET emails = $2 WHERE name = $1
+`
+
+func (q *Queries) SetEmails(ctx context.Context, name id.User, emails []string) error {
+	_, err := q.db.Exec(ctx, setEmails, name, emails)
+	return err
+}
+
+const setSecondAdmin = `-- name: SetSecondAdmin :exec
+UPDATE orgs SET second_admin = $2 WHERE name = $1
+`
+
+func (q *Queries) SetSecondAdmin(ctx context.Context, name string, secondAdmin bool) error {
+	_, err := q.db.Exec(ctx, setSecondAdmin, name, secondAdmin)
+	return err
+}
+
+const takeLoosening = `-- name: TakeLoosening :one
+DELETE FROM loosenings WHERE org = $1 AND digest = $2 AND asked_by <> $3 AND asked_at > now() - interval '1 day' RETURNING asked_by
+`
+
+func (q *Queries) TakeLoosening(ctx context.Context, org string, digest digest.Digest, askedBy id.User) (id.User, error) {
+	row := q.db.QueryRow(ctx, takeLoosening, org, digest, askedBy)
+	var asked_by id.User
+	err := row.Scan(&asked_by)
+	return asked_by, err
+}
+
 const tokenByHash = `-- name: TokenByHash :one
 SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, expires_at <= now() AS expired FROM tokens WHERE hash = $1
 `
@@ -367,6 +479,30 @@ func (q *Queries) UserGrants(ctx context.Context, userName id.User) ([]Grant, er
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const usersByEmail = `-- name: UsersByEmail :many
+SELECT name FROM users WHERE name = ANY ($1::text[]) OR emails && $1::text[]
+`
+
+func (q *Queries) UsersByEmail(ctx context.Context, emails []string) ([]id.User, error) {
+	rows, err := q.db.Query(ctx, usersByEmail, emails)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.User
+	for rows.Next() {
+		var name id.User
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

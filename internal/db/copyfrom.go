@@ -30,7 +30,11 @@ func (r iteratorForCreateRuns) Values() ([]interface{}, error) {
 		r.rows[0].ID,
 		r.rows[0].RolloutID,
 		r.rows[0].NodeID,
+		r.rows[0].ProposalID,
+		r.rows[0].Follower,
 		r.rows[0].Action,
+		r.rows[0].Offline,
+		r.rows[0].Broken,
 		r.rows[0].Wave,
 		r.rows[0].Effect,
 		r.rows[0].Candidates,
@@ -42,5 +46,5 @@ func (r iteratorForCreateRuns) Err() error {
 }
 
 func (q *Queries) CreateRuns(ctx context.Context, arg []CreateRunsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "action", "wave", "effect", "candidates"}, &iteratorForCreateRuns{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "proposal_id", "follower", "action", "offline", "broken", "wave", "effect", "candidates"}, &iteratorForCreateRuns{rows: arg})
 }

@@ -44,7 +44,7 @@ func (q *Queries) GetNodeAccess(ctx context.Context, argID id.Node) (GetNodeAcce
 }
 
 const listServers = `-- name: ListServers :many
-SELECT servers.name, servers.version, servers.own_node, servers.quorum, servers.links, servers.seen_at, (seen_at > now() - interval '6 seconds')::boolean AS up
+SELECT servers.name, servers.version, servers.own_node, servers.quorum, servers.links, servers.seen_at, servers.gone, (NOT gone AND seen_at > now() - interval '6 seconds')::boolean AS up
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name
 `
 
@@ -69,6 +69,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 			&i.Server.Quorum,
 			&i.Server.Links,
 			&i.Server.SeenAt,
+			&i.Server.Gone,
 			&i.Up,
 		); err != nil {
 			return nil, err
@@ -82,7 +83,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -97,6 +98,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Vars,
 		&i.MaxJobs,
 		&i.Cordoned,
+		&i.Hold,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
@@ -116,7 +118,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -137,6 +139,7 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.Vars,
 			&i.MaxJobs,
 			&i.Cordoned,
+			&i.Hold,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -166,7 +169,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -188,6 +191,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.Vars,
 			&i.MaxJobs,
 			&i.Cordoned,
+			&i.Hold,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -274,6 +278,41 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 	return err
 }
 
+const noteHold = `-- name: NoteHold :one
+UPDATE nodes SET hold = $2 WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+`
+
+func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
+	row := q.db.QueryRow(ctx, noteHold, iD, hold)
+	var i Node
+	err := row.Scan(
+		&i.ID,
+		&i.Org,
+		&i.Pool,
+		&i.Name,
+		&i.Labels,
+		&i.Vars,
+		&i.MaxJobs,
+		&i.Cordoned,
+		&i.Hold,
+		&i.EnrolledAt,
+		&i.RemovedAt,
+		&i.PublicKey,
+		&i.NextKey,
+		&i.Process,
+		&i.Contested,
+		&i.CopySeenAt,
+		&i.LinkedAt,
+		&i.Address,
+		&i.Version,
+		&i.Facts,
+		&i.SkewSeconds,
+		&i.Exited,
+		&i.Unreachable,
+	)
+	return i, err
+}
+
 const noteLink = `-- name: NoteLink :exec
 UPDATE nodes SET version = $1, facts = $2, address = $3, skew_seconds = $4,
     linked_at = now(), exited = false, unreachable = false,
@@ -319,7 +358,7 @@ func (q *Queries) NotePings(ctx context.Context, ids []string, ages []float64) e
 
 const noteServer = `-- name: NoteServer :exec
 INSERT INTO servers (name, version, own_node, quorum, links, seen_at) VALUES ($1, $2, $3, $4, $5, now())
-ON CONFLICT (name) DO UPDATE SET version = $2, own_node = $3, quorum = $4, links = $5, seen_at = now()
+ON CONFLICT (name) DO UPDATE SET version = $2, own_node = $3, quorum = $4, links = $5, seen_at = now(), gone = false
 `
 
 type NoteServerParams struct {
@@ -338,6 +377,15 @@ func (q *Queries) NoteServer(ctx context.Context, arg NoteServerParams) error {
 		arg.Quorum,
 		arg.Links,
 	)
+	return err
+}
+
+const noteServerGone = `-- name: NoteServerGone :exec
+UPDATE servers SET gone = true WHERE name = $1
+`
+
+func (q *Queries) NoteServerGone(ctx context.Context, name string) error {
+	_, err := q.db.Exec(ctx, noteServerGone, name)
 	return err
 }
 

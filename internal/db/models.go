@@ -12,7 +12,50 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
 )
+
+type Drift string
+
+const (
+	DriftReport Drift = "report"
+	DriftRepair Drift = "repair"
+)
+
+func (e *Drift) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = Drift(s)
+	case string:
+		*e = Drift(s)
+	default:
+		return fmt.Errorf("unsupported scan type for Drift: %T", src)
+	}
+	return nil
+}
+
+type NullDrift struct {
+	Drift Drift
+	Valid bool // Valid is true if Drift is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullDrift) Scan(value interface{}) error {
+	if value == nil {
+		ns.Drift, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.Drift.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullDrift) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.Drift), nil
+}
 
 type ProposalState string
 
@@ -65,6 +108,7 @@ type RolloutState string
 
 const (
 	RolloutStateRunning   RolloutState = "running"
+	RolloutStatePaused    RolloutState = "paused"
 	RolloutStateCanceling RolloutState = "canceling"
 	RolloutStateSucceeded RolloutState = "succeeded"
 	RolloutStateFailed    RolloutState = "failed"
@@ -218,6 +262,12 @@ type Grant struct {
 	Project  string
 }
 
+type Group struct {
+	Org     string
+	Name    string
+	Members []string
+}
+
 type IdempotencyKey struct {
 	UserName  id.User
 	Key       string
@@ -242,6 +292,7 @@ type Node struct {
 	Vars        StringMap
 	MaxJobs     int32
 	Cordoned    bool
+	Hold        string
 	EnrolledAt  time.Time
 	RemovedAt   *time.Time
 	PublicKey   []byte
@@ -258,12 +309,19 @@ type Node struct {
 	Unreachable bool
 }
 
+type Org struct {
+	Name            string
+	SettingsVersion int64
+	SecondAdmin     bool
+}
+
 type Pool struct {
 	Org             string
 	Name            string
 	Description     string
 	AllowedProjects []string
 	Vars            StringMap
+	Policy          policy.Policy
 	Recipient       string
 	SealedIdentity  []byte
 }
@@ -299,7 +357,13 @@ type Project struct {
 	LocalImages        []string
 	AllowedRefs        []string
 	CommitSigners      string
-	Approvals          int32
+	Policy             policy.Policy
+	Drift              Drift
+	PollSeconds        int64
+	WebhookSecret      []byte
+	LookAt             *time.Time
+	SeenRelease        string
+	LookError          string
 	ProposalTTLSeconds int64
 	CreatedAt          time.Time
 	ArchivedAt         *time.Time
@@ -322,7 +386,12 @@ type Proposal struct {
 	Intent            []byte
 	Requester         id.User
 	Message           string
+	Change            policy.Change
+	Requirement       policy.Requirement
 	ApprovalsRequired int32
+	Exception         policy.Exception
+	ReviewedBy        string
+	NotBefore         *time.Time
 	Approvers         []string
 	Since             time.Time
 	Reason            string
@@ -330,6 +399,10 @@ type Proposal struct {
 	CreatedAt         time.Time
 	ExpiresAt         time.Time
 	ClosedAt          *time.Time
+	CarriedVars       StringMap
+	CarriedPlacement  revision.Placement
+	Follows           bool
+	SucceededAt       *time.Time
 }
 
 type Receipt struct {
@@ -362,11 +435,15 @@ type Rollout struct {
 	ID             int64
 	ProposalID     id.Proposal
 	ProjectID      int64
+	Cause          policy.Cause
 	Term           int64
 	Generation     int64
 	State          RolloutState
 	Kill           bool
-	TimeoutSeconds int64
+	Pace           task.Pace
+	CanaryPassed   bool
+	AcceptedBroken int32
+	AcceptedBehind int32
 	DryRun         bool
 	DryRuns        int32
 	Detail         string
@@ -378,7 +455,11 @@ type Run struct {
 	ID         id.Run
 	RolloutID  int64
 	NodeID     id.Node
+	ProposalID id.Proposal
+	Follower   []byte
 	Action     revision.Action
+	Offline    bool
+	Broken     bool
 	Wave       int32
 	Effect     digest.Digest
 	State      RunState
@@ -387,6 +468,9 @@ type Run struct {
 	OutputSize int64
 	Reported   *RunState
 	DryRun     bool
+	Untouched  bool
+	ReplacedID *id.Run
+	Drift      []string
 	AwayUntil  *time.Time
 	Candidates []string
 	DueAt      *time.Time
@@ -402,6 +486,7 @@ type Server struct {
 	Quorum  bool
 	Links   int32
 	SeenAt  time.Time
+	Gone    bool
 }
 
 type Token struct {
@@ -417,6 +502,7 @@ type Token struct {
 
 type User struct {
 	Name      id.User
+	Emails    []string
 	CreatedAt time.Time
 }
 

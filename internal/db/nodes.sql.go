@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
@@ -102,6 +102,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Vars,
 			&i.Node.MaxJobs,
 			&i.Node.Cordoned,
+			&i.Node.Hold,
 			&i.Node.EnrolledAt,
 			&i.Node.RemovedAt,
 			&i.Node.PublicKey,
@@ -131,7 +132,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -146,6 +147,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Vars,
 		&i.MaxJobs,
 		&i.Cordoned,
+		&i.Hold,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
@@ -165,17 +167,18 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 }
 
 const orgNodes = `-- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts, cordoned FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name
+SELECT id, name, pool, labels, vars, facts, cordoned, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name
 `
 
 type OrgNodesRow struct {
-	ID       id.Node
-	Name     string
-	Pool     string
-	Labels   StringMap
-	Vars     StringMap
-	Facts    facts.Facts
-	Cordoned bool
+	ID          id.Node
+	Name        string
+	Pool        string
+	Labels      StringMap
+	Vars        StringMap
+	Facts       facts.Facts
+	Cordoned    bool
+	Unreachable bool
 }
 
 func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, error) {
@@ -195,6 +198,7 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 			&i.Vars,
 			&i.Facts,
 			&i.Cordoned,
+			&i.Unreachable,
 		); err != nil {
 			return nil, err
 		}
@@ -209,7 +213,7 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 const projectsThatMayRunOn = `-- name: ProjectsThatMayRunOn :many
 SELECT projects.name FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
-WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
+WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
 GROUP BY projects.name
 HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 )
 
 const createPool = `-- name: CreatePool :execrows
@@ -74,7 +75,7 @@ func (q *Queries) DeletePool(ctx context.Context, org string, name string) error
 }
 
 const getPool = `-- name: GetPool :one
-SELECT org, name, description, allowed_projects, vars, recipient, sealed_identity FROM pools WHERE org = $1 AND name = $2
+SELECT org, name, description, allowed_projects, vars, policy, recipient, sealed_identity FROM pools WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, error) {
@@ -86,6 +87,7 @@ func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, e
 		&i.Description,
 		&i.AllowedProjects,
 		&i.Vars,
+		&i.Policy,
 		&i.Recipient,
 		&i.SealedIdentity,
 	)
@@ -166,7 +168,7 @@ func (q *Queries) ListPoolTokens(ctx context.Context, arg ListPoolTokensParams) 
 }
 
 const listPools = `-- name: ListPools :many
-SELECT pools.org, pools.name, pools.description, pools.allowed_projects, pools.vars, pools.recipient, pools.sealed_identity,
+SELECT pools.org, pools.name, pools.description, pools.allowed_projects, pools.vars, pools.policy, pools.recipient, pools.sealed_identity,
        array(SELECT projects.name FROM projects
              WHERE projects.org = pools.org AND projects.pool = pools.name AND archived_at IS NULL ORDER BY 1)::text[] AS assigned,
        (SELECT count(*) FROM nodes WHERE nodes.org = pools.org AND nodes.pool = pools.name AND removed_at IS NULL)::integer AS nodes
@@ -211,6 +213,7 @@ func (q *Queries) ListPools(ctx context.Context, arg ListPoolsParams) ([]ListPoo
 			&i.Pool.Description,
 			&i.Pool.AllowedProjects,
 			&i.Pool.Vars,
+			&i.Pool.Policy,
 			&i.Pool.Recipient,
 			&i.Pool.SealedIdentity,
 			&i.Assigned,
@@ -311,7 +314,7 @@ func (q *Queries) RevokePoolToken(ctx context.Context, argID id.Token) (int64, e
 }
 
 const savePool = `-- name: SavePool :exec
-UPDATE pools SET description = $3, allowed_projects = $4, vars = $5 WHERE org = $1 AND name = $2
+UPDATE pools SET description = $3, allowed_projects = $4, vars = $5, policy = $6 WHERE org = $1 AND name = $2
 `
 
 type SavePoolParams struct {
@@ -320,6 +323,7 @@ type SavePoolParams struct {
 	Description     string
 	AllowedProjects []string
 	Vars            StringMap
+	Policy          policy.Policy
 }
 
 func (q *Queries) SavePool(ctx context.Context, arg SavePoolParams) error {
@@ -329,6 +333,7 @@ func (q *Queries) SavePool(ctx context.Context, arg SavePoolParams) error {
 		arg.Description,
 		arg.AllowedProjects,
 		arg.Vars,
+		arg.Policy,
 	)
 	return err
 }

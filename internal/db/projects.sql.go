@@ -8,32 +8,73 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 )
 
-const advanceProject = `-- name: AdvanceProject :one
-UPDATE projects SET generation = generation + 1, base_sequence = base_sequence + 1,
-    base_proposal_id = $2, carried_vars = $3, carried_placement = $4
-WHERE id = $1 RETURNING generation
+const abandonedNodes = `-- name: AbandonedNodes :many
+SELECT nodes.name FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND nodes.removed_at > now() - interval '30 days'
+  AND (runs.action = 'apply' OR runs.reported IS DISTINCT FROM 'succeeded') ORDER BY nodes.name
 `
 
-type AdvanceProjectParams struct {
-	ID               int64
-	BaseProposalID   *id.Proposal
-	CarriedVars      StringMap
-	CarriedPlacement revision.Placement
+// Those that were lately removed while they were to run the project.
+func (q *Queries) AbandonedNodes(ctx context.Context, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, abandonedNodes, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
-func (q *Queries) AdvanceProject(ctx context.Context, arg AdvanceProjectParams) (int64, error) {
-	row := q.db.QueryRow(ctx, advanceProject,
-		arg.ID,
-		arg.BaseProposalID,
-		arg.CarriedVars,
-		arg.CarriedPlacement,
-	)
-	var generation int64
-	err := row.Scan(&generation)
-	return generation, err
+const beginLook = `-- name: BeginLook :exec
+UPDATE projects SET look_at = now() + interval '5 minutes' WHERE id = $1
+`
+
+// A look that is cut short is made again, and a push that comes during one makes the next due at once.
+func (q *Queries) BeginLook(ctx context.Context, argID int64) error {
+	_, err := q.db.Exec(ctx, beginLook, argID)
+	return err
+}
+
+const carry = `-- name: Carry :exec
+UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1
+`
+
+func (q *Queries) Carry(ctx context.Context, iD int64, carriedVars StringMap, carriedPlacement revision.Placement) error {
+	_, err := q.db.Exec(ctx, carry, iD, carriedVars, carriedPlacement)
+	return err
+}
+
+const countUnsettled = `-- name: CountUnsettled :one
+SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
+       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND runs.reported IS DISTINCT FROM 'succeeded')::integer AS behind
+FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL
+`
+
+type CountUnsettledRow struct {
+	Drifted int32
+	Behind  int32
+}
+
+func (q *Queries) CountUnsettled(ctx context.Context, projectID int64) (CountUnsettledRow, error) {
+	row := q.db.QueryRow(ctx, countUnsettled, projectID)
+	var i CountUnsettledRow
+	err := row.Scan(&i.Drifted, &i.Behind)
+	return i, err
 }
 
 const deleteCredential = `-- name: DeleteCredential :execrows
@@ -48,8 +89,76 @@ func (q *Queries) DeleteCredential(ctx context.Context, projectID int64, kind st
 	return result.RowsAffected(), nil
 }
 
+const dueLooks = `-- name: DueLooks :many
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+`
+
+func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
+	rows, err := q.db.Query(ctx, dueLooks)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Project
+	for rows.Next() {
+		var i Project
+		if err := rows.Scan(
+			&i.ID,
+			&i.Org,
+			&i.Name,
+			&i.Pool,
+			&i.Repository,
+			&i.Path,
+			&i.Ref,
+			&i.Pin,
+			&i.Stateful,
+			&i.Placement,
+			&i.Vars,
+			&i.ComposeName,
+			&i.LocalImages,
+			&i.AllowedRefs,
+			&i.CommitSigners,
+			&i.Policy,
+			&i.Drift,
+			&i.PollSeconds,
+			&i.WebhookSecret,
+			&i.LookAt,
+			&i.SeenRelease,
+			&i.LookError,
+			&i.ProposalTTLSeconds,
+			&i.CreatedAt,
+			&i.ArchivedAt,
+			&i.Generation,
+			&i.BaseProposalID,
+			&i.BaseSequence,
+			&i.CarriedVars,
+			&i.CarriedPlacement,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const endLook = `-- name: EndLook :exec
+UPDATE projects SET look_error = $1, look_at = CASE
+    WHEN look_at <= now() THEN look_at
+    WHEN poll_seconds > 0 THEN now() + make_interval(secs => poll_seconds)
+    WHEN $2::boolean THEN now() + interval '1 minute' END
+WHERE id = $3
+`
+
+func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD int64) error {
+	_, err := q.db.Exec(ctx, endLook, lookError, again, iD)
+	return err
+}
+
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
@@ -71,7 +180,13 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.LocalImages,
 		&i.AllowedRefs,
 		&i.CommitSigners,
-		&i.Approvals,
+		&i.Policy,
+		&i.Drift,
+		&i.PollSeconds,
+		&i.WebhookSecret,
+		&i.LookAt,
+		&i.SeenRelease,
+		&i.LookError,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
 		&i.ArchivedAt,
@@ -85,15 +200,18 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 }
 
 const homeNodes = `-- name: HomeNodes :many
-SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
-  AND rollouts.generation >= coalesce((
-      SELECT max(good.generation) FROM rollouts good
-      WHERE good.project_id = $1 AND good.state = 'succeeded' AND NOT good.dry_run
-        AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0)
+WITH good AS (
+    SELECT proposals.id, proposals.closed_at FROM proposals
+    WHERE proposals.project_id = $1 AND kind = 'apply' AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+)
+SELECT DISTINCT runs.node_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+WHERE proposals.project_id = $1 AND runs.action = 'apply' AND NOT runs.dry_run
+  AND (proposals.id IN (SELECT id FROM good)
+       OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
+           AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause = 'rollback')))
 `
 
-// Where the app has run well, from the last rollout that succeeded on. A failed move leaves its home as it was.
+// The nodes of the last apply that succeeded, and those where a later one ran well and was not rolled back.
 func (q *Queries) HomeNodes(ctx context.Context, projectID int64) ([]id.Node, error) {
 	rows, err := q.db.Query(ctx, homeNodes, projectID)
 	if err != nil {
@@ -145,25 +263,31 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
+       -- It went back alone, from a revision that the others run.
+       (rollouts.cause = 'rollback' AND undone.succeeded_at IS NOT NULL)::boolean AS outdated,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM desired_state
 JOIN runs ON runs.id = desired_state.run_id
-JOIN nodes ON nodes.id = runs.node_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN proposals undone ON undone.id = rollouts.proposal_id
+JOIN nodes ON nodes.id = runs.node_id
+JOIN proposals ON proposals.id = runs.proposal_id
 WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name
 `
 
 type ListInstancesRow struct {
 	Node       string
+	Hold       string
 	NodeID     id.Node
 	Action     revision.Action
 	Effect     digest.Digest
 	State      RunState
 	DryRun     bool
+	Drift      []string
 	Reached    bool
+	Outdated   bool
 	ProposalID id.Proposal
 	Digest     digest.Digest
 	Commit     string
@@ -180,12 +304,15 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 		var i ListInstancesRow
 		if err := rows.Scan(
 			&i.Node,
+			&i.Hold,
 			&i.NodeID,
 			&i.Action,
 			&i.Effect,
 			&i.State,
 			&i.DryRun,
+			&i.Drift,
 			&i.Reached,
+			&i.Outdated,
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,
@@ -201,7 +328,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -249,7 +376,13 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.LocalImages,
 			&i.AllowedRefs,
 			&i.CommitSigners,
-			&i.Approvals,
+			&i.Policy,
+			&i.Drift,
+			&i.PollSeconds,
+			&i.WebhookSecret,
+			&i.LookAt,
+			&i.SeenRelease,
+			&i.LookError,
 			&i.ProposalTTLSeconds,
 			&i.CreatedAt,
 			&i.ArchivedAt,
@@ -270,7 +403,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -292,7 +425,13 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.LocalImages,
 		&i.AllowedRefs,
 		&i.CommitSigners,
-		&i.Approvals,
+		&i.Policy,
+		&i.Drift,
+		&i.PollSeconds,
+		&i.WebhookSecret,
+		&i.LookAt,
+		&i.SeenRelease,
+		&i.LookError,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
 		&i.ArchivedAt,
@@ -303,6 +442,24 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.CarriedPlacement,
 	)
 	return i, err
+}
+
+const lookSoon = `-- name: LookSoon :exec
+UPDATE projects SET look_at = now() WHERE id = $1
+`
+
+func (q *Queries) LookSoon(ctx context.Context, argID int64) error {
+	_, err := q.db.Exec(ctx, lookSoon, argID)
+	return err
+}
+
+const moveBase = `-- name: MoveBase :exec
+UPDATE projects SET base_sequence = base_sequence + 1, base_proposal_id = $2 WHERE id = $1
+`
+
+func (q *Queries) MoveBase(ctx context.Context, iD int64, baseProposalID *id.Proposal) error {
+	_, err := q.db.Exec(ctx, moveBase, iD, baseProposalID)
+	return err
 }
 
 const nextGeneration = `-- name: NextGeneration :one
@@ -319,9 +476,15 @@ func (q *Queries) NextGeneration(ctx context.Context, argID int64) (int64, error
 const nodesThatMayRun = `-- name: NodesThatMayRun :many
 SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
 WHERE rollouts.project_id = $1 AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
+  AND (runs.state = 'succeeded' OR NOT runs.untouched)
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+UNION
+SELECT desired_state.node_id FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+JOIN proposals ON proposals.id = runs.proposal_id
+WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL AND runs.action = 'apply' AND runs.state = 'skipped'
+  AND proposals.succeeded_at IS NOT NULL
 `
 
 // Every node that has begun, or may yet begin, an apply with no successful stop after it.
@@ -343,6 +506,15 @@ func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.No
 		return nil, err
 	}
 	return items, nil
+}
+
+const noteSeenRelease = `-- name: NoteSeenRelease :exec
+UPDATE projects SET seen_release = $2 WHERE id = $1
+`
+
+func (q *Queries) NoteSeenRelease(ctx context.Context, iD int64, seenRelease string) error {
+	_, err := q.db.Exec(ctx, noteSeenRelease, iD, seenRelease)
+	return err
 }
 
 const putCredential = `-- name: PutCredential :exec
@@ -370,13 +542,14 @@ func (q *Queries) PutCredential(ctx context.Context, arg PutCredentialParams) er
 }
 
 const saveProject = `-- name: SaveProject :one
-INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds,
-                      compose_name, local_images, allowed_refs, commit_signers)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds,
+                      compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, CASE WHEN $18::bigint > 0 THEN now() END)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
-    approvals = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+    policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
+    drift = $17, poll_seconds = $18, look_at = excluded.look_at, look_error = ''
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 type SaveProjectParams struct {
@@ -390,12 +563,14 @@ type SaveProjectParams struct {
 	Stateful           Stateful
 	Placement          revision.Placement
 	Vars               StringMap
-	Approvals          int32
+	Policy             policy.Policy
 	ProposalTTLSeconds int64
 	ComposeName        string
 	LocalImages        []string
 	AllowedRefs        []string
 	CommitSigners      string
+	Drift              Drift
+	PollSeconds        int64
 }
 
 func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Project, error) {
@@ -410,12 +585,14 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		arg.Stateful,
 		arg.Placement,
 		arg.Vars,
-		arg.Approvals,
+		arg.Policy,
 		arg.ProposalTTLSeconds,
 		arg.ComposeName,
 		arg.LocalImages,
 		arg.AllowedRefs,
 		arg.CommitSigners,
+		arg.Drift,
+		arg.PollSeconds,
 	)
 	var i Project
 	err := row.Scan(
@@ -434,7 +611,13 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.LocalImages,
 		&i.AllowedRefs,
 		&i.CommitSigners,
-		&i.Approvals,
+		&i.Policy,
+		&i.Drift,
+		&i.PollSeconds,
+		&i.WebhookSecret,
+		&i.LookAt,
+		&i.SeenRelease,
+		&i.LookError,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
 		&i.ArchivedAt,
@@ -448,7 +631,7 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, approvals, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -470,7 +653,13 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.LocalImages,
 		&i.AllowedRefs,
 		&i.CommitSigners,
-		&i.Approvals,
+		&i.Policy,
+		&i.Drift,
+		&i.PollSeconds,
+		&i.WebhookSecret,
+		&i.LookAt,
+		&i.SeenRelease,
+		&i.LookError,
 		&i.ProposalTTLSeconds,
 		&i.CreatedAt,
 		&i.ArchivedAt,
@@ -481,4 +670,13 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.CarriedPlacement,
 	)
 	return i, err
+}
+
+const setWebhookSecret = `-- name: SetWebhookSecret :exec
+UPDATE projects SET webhook_secret = $2 WHERE id = $1
+`
+
+func (q *Queries) SetWebhookSecret(ctx context.Context, iD int64, webhookSecret []byte) error {
+	_, err := q.db.Exec(ctx, setWebhookSecret, iD, webhookSecret)
+	return err
 }

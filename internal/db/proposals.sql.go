@@ -5,9 +5,11 @@ package db
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 )
 
@@ -61,26 +63,28 @@ func (q *Queries) CloseProposal(ctx context.Context, arg CloseProposalParams) (i
 
 const createProposal = `-- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
-                       approvals_required, since, expires_at)
+                       change, exception, not_before, since, expires_at)
 SELECT $1, projects.id, $2, 'pending', $3, $4, $5::text[], $6, $7, $8,
-       $9, coalesce(base.closed_at, projects.created_at),
-       clock_timestamp() + make_interval(secs => projects.proposal_ttl_seconds)
+       $9, $10, $11::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), $11::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
-WHERE projects.id = $10
-RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, approvals_required, approvers, since, reason, detail, created_at, expires_at, closed_at
+WHERE projects.id = $12
+RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at
 `
 
 type CreateProposalParams struct {
-	ID                id.Proposal
-	Kind              revision.Kind
-	Digest            digest.Digest
-	Commit            string
-	Nodes             []string
-	Intent            []byte
-	Requester         id.User
-	Message           string
-	ApprovalsRequired int32
-	ProjectID         int64
+	ID        id.Proposal
+	Kind      revision.Kind
+	Digest    digest.Digest
+	Commit    string
+	Nodes     []string
+	Intent    []byte
+	Requester id.User
+	Message   string
+	Change    policy.Change
+	Exception policy.Exception
+	NotBefore *time.Time
+	ProjectID int64
 }
 
 func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) (Proposal, error) {
@@ -93,7 +97,9 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		arg.Intent,
 		arg.Requester,
 		arg.Message,
-		arg.ApprovalsRequired,
+		arg.Change,
+		arg.Exception,
+		arg.NotBefore,
 		arg.ProjectID,
 	)
 	var i Proposal
@@ -109,7 +115,12 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.Intent,
 		&i.Requester,
 		&i.Message,
+		&i.Change,
+		&i.Requirement,
 		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
 		&i.Approvers,
 		&i.Since,
 		&i.Reason,
@@ -117,6 +128,10 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
 	)
 	return i, err
 }
@@ -154,7 +169,7 @@ func (q *Queries) DueProposals(ctx context.Context) ([]DueProposalsRow, error) {
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -178,7 +193,12 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.Intent,
 		&i.Proposal.Requester,
 		&i.Proposal.Message,
+		&i.Proposal.Change,
+		&i.Proposal.Requirement,
 		&i.Proposal.ApprovalsRequired,
+		&i.Proposal.Exception,
+		&i.Proposal.ReviewedBy,
+		&i.Proposal.NotBefore,
 		&i.Proposal.Approvers,
 		&i.Proposal.Since,
 		&i.Proposal.Reason,
@@ -186,6 +206,10 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.CreatedAt,
 		&i.Proposal.ExpiresAt,
 		&i.Proposal.ClosedAt,
+		&i.Proposal.CarriedVars,
+		&i.Proposal.CarriedPlacement,
+		&i.Proposal.Follows,
+		&i.Proposal.SucceededAt,
 		&i.Project.ID,
 		&i.Project.Org,
 		&i.Project.Name,
@@ -201,7 +225,13 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Project.LocalImages,
 		&i.Project.AllowedRefs,
 		&i.Project.CommitSigners,
-		&i.Project.Approvals,
+		&i.Project.Policy,
+		&i.Project.Drift,
+		&i.Project.PollSeconds,
+		&i.Project.WebhookSecret,
+		&i.Project.LookAt,
+		&i.Project.SeenRelease,
+		&i.Project.LookError,
 		&i.Project.ProposalTTLSeconds,
 		&i.Project.CreatedAt,
 		&i.Project.ArchivedAt,
@@ -239,9 +269,7 @@ func (q *Queries) HoldProposal(ctx context.Context, iD id.Proposal, reason strin
 }
 
 const lastApply = `-- name: LastApply :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND proposals.kind = 'apply'
-ORDER BY rollouts.generation DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -259,7 +287,12 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.Intent,
 		&i.Requester,
 		&i.Message,
+		&i.Change,
+		&i.Requirement,
 		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
 		&i.Approvers,
 		&i.Since,
 		&i.Reason,
@@ -267,14 +300,96 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
+	)
+	return i, err
+}
+
+const lastOneOff = `-- name: LastOneOff :one
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind IN ('job', 'check') ORDER BY closed_at DESC LIMIT 1
+`
+
+func (q *Queries) LastOneOff(ctx context.Context, projectID int64) (Proposal, error) {
+	row := q.db.QueryRow(ctx, lastOneOff, projectID)
+	var i Proposal
+	err := row.Scan(
+		&i.ID,
+		&i.Position,
+		&i.ProjectID,
+		&i.Kind,
+		&i.State,
+		&i.Digest,
+		&i.Commit,
+		&i.Nodes,
+		&i.Intent,
+		&i.Requester,
+		&i.Message,
+		&i.Change,
+		&i.Requirement,
+		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
+		&i.Approvers,
+		&i.Since,
+		&i.Reason,
+		&i.Detail,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
+	)
+	return i, err
+}
+
+const lastProposalBy = `-- name: LastProposalBy :one
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+`
+
+func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {
+	row := q.db.QueryRow(ctx, lastProposalBy, projectID, requester)
+	var i Proposal
+	err := row.Scan(
+		&i.ID,
+		&i.Position,
+		&i.ProjectID,
+		&i.Kind,
+		&i.State,
+		&i.Digest,
+		&i.Commit,
+		&i.Nodes,
+		&i.Intent,
+		&i.Requester,
+		&i.Message,
+		&i.Change,
+		&i.Requirement,
+		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
+		&i.Approvers,
+		&i.Since,
+		&i.Reason,
+		&i.Detail,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const lastSucceeded = `-- name: LastSucceeded :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run AND proposals.kind IN ('apply', 'stop')
-ORDER BY rollouts.generation DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
@@ -292,7 +407,12 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.Intent,
 		&i.Requester,
 		&i.Message,
+		&i.Change,
+		&i.Requirement,
 		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
 		&i.Approvers,
 		&i.Since,
 		&i.Reason,
@@ -300,12 +420,16 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -358,7 +482,12 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.Intent,
 			&i.Proposal.Requester,
 			&i.Proposal.Message,
+			&i.Proposal.Change,
+			&i.Proposal.Requirement,
 			&i.Proposal.ApprovalsRequired,
+			&i.Proposal.Exception,
+			&i.Proposal.ReviewedBy,
+			&i.Proposal.NotBefore,
 			&i.Proposal.Approvers,
 			&i.Proposal.Since,
 			&i.Proposal.Reason,
@@ -366,6 +495,10 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.CreatedAt,
 			&i.Proposal.ExpiresAt,
 			&i.Proposal.ClosedAt,
+			&i.Proposal.CarriedVars,
+			&i.Proposal.CarriedPlacement,
+			&i.Proposal.Follows,
+			&i.Proposal.SucceededAt,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -381,7 +514,13 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Project.LocalImages,
 			&i.Project.AllowedRefs,
 			&i.Project.CommitSigners,
-			&i.Project.Approvals,
+			&i.Project.Policy,
+			&i.Project.Drift,
+			&i.Project.PollSeconds,
+			&i.Project.WebhookSecret,
+			&i.Project.LookAt,
+			&i.Project.SeenRelease,
+			&i.Project.LookError,
 			&i.Project.ProposalTTLSeconds,
 			&i.Project.CreatedAt,
 			&i.Project.ArchivedAt,
@@ -433,7 +572,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.approvals, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -465,7 +604,12 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.Intent,
 			&i.Proposal.Requester,
 			&i.Proposal.Message,
+			&i.Proposal.Change,
+			&i.Proposal.Requirement,
 			&i.Proposal.ApprovalsRequired,
+			&i.Proposal.Exception,
+			&i.Proposal.ReviewedBy,
+			&i.Proposal.NotBefore,
 			&i.Proposal.Approvers,
 			&i.Proposal.Since,
 			&i.Proposal.Reason,
@@ -473,6 +617,10 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.CreatedAt,
 			&i.Proposal.ExpiresAt,
 			&i.Proposal.ClosedAt,
+			&i.Proposal.CarriedVars,
+			&i.Proposal.CarriedPlacement,
+			&i.Proposal.Follows,
+			&i.Proposal.SucceededAt,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -488,7 +636,13 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Project.LocalImages,
 			&i.Project.AllowedRefs,
 			&i.Project.CommitSigners,
-			&i.Project.Approvals,
+			&i.Project.Policy,
+			&i.Project.Drift,
+			&i.Project.PollSeconds,
+			&i.Project.WebhookSecret,
+			&i.Project.LookAt,
+			&i.Project.SeenRelease,
+			&i.Project.LookError,
 			&i.Project.ProposalTTLSeconds,
 			&i.Project.CreatedAt,
 			&i.Project.ArchivedAt,
@@ -509,7 +663,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 }
 
 const lockProposal = `-- name: LockProposal :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, approvals_required, approvers, since, reason, detail, created_at, expires_at, closed_at FROM proposals WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal, error) {
@@ -527,7 +681,12 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.Intent,
 		&i.Requester,
 		&i.Message,
+		&i.Change,
+		&i.Requirement,
 		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
 		&i.Approvers,
 		&i.Since,
 		&i.Reason,
@@ -535,8 +694,53 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
 	)
 	return i, err
+}
+
+const noteDispatch = `-- name: NoteDispatch :exec
+UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, exception = $5 WHERE id = $1
+`
+
+type NoteDispatchParams struct {
+	ID               id.Proposal
+	CarriedVars      StringMap
+	CarriedPlacement revision.Placement
+	Follows          bool
+	Exception        policy.Exception
+}
+
+func (q *Queries) NoteDispatch(ctx context.Context, arg NoteDispatchParams) error {
+	_, err := q.db.Exec(ctx, noteDispatch,
+		arg.ID,
+		arg.CarriedVars,
+		arg.CarriedPlacement,
+		arg.Follows,
+		arg.Exception,
+	)
+	return err
+}
+
+const noteReviewed = `-- name: NoteReviewed :exec
+UPDATE proposals SET reviewed_by = $2 WHERE id = $1
+`
+
+func (q *Queries) NoteReviewed(ctx context.Context, iD id.Proposal, reviewedBy string) error {
+	_, err := q.db.Exec(ctx, noteReviewed, iD, reviewedBy)
+	return err
+}
+
+const noteSuccess = `-- name: NoteSuccess :exec
+UPDATE proposals SET succeeded_at = clock_timestamp() WHERE id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop')
+`
+
+func (q *Queries) NoteSuccess(ctx context.Context, argID id.Proposal) error {
+	_, err := q.db.Exec(ctx, noteSuccess, argID)
+	return err
 }
 
 const putReview = `-- name: PutReview :exec
@@ -548,20 +752,35 @@ func (q *Queries) PutReview(ctx context.Context, proposalID id.Proposal, body []
 	return err
 }
 
+const ranUntil = `-- name: RanUntil :one
+SELECT coalesce(min(later.closed_at), clock_timestamp())::timestamptz FROM proposals
+JOIN proposals later ON later.project_id = proposals.project_id AND later.closed_at > proposals.closed_at AND later.succeeded_at IS NOT NULL
+WHERE proposals.id = $1
+`
+
+// When the next proposal that succeeded was dispatched, or now if there is none.
+func (q *Queries) RanUntil(ctx context.Context, argID id.Proposal) (time.Time, error) {
+	row := q.db.QueryRow(ctx, ranUntil, argID)
+	var column_1 time.Time
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const rollbackTarget = `-- name: RollbackTarget :one
 WITH effects AS (
-    SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
+    SELECT rollouts.proposal_id, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop') GROUP BY rollouts.id
+    WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
+    GROUP BY rollouts.id
 )
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.approvals_required, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
-WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1
 `
 
-// The latest successful apply that meant something else for the nodes than the latest rollout did.
+// The latest successful apply that meant something else for the nodes than the latest dispatch did.
 func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal, error) {
 	row := q.db.QueryRow(ctx, rollbackTarget, projectID)
 	var i Proposal
@@ -577,7 +796,12 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.Intent,
 		&i.Requester,
 		&i.Message,
+		&i.Change,
+		&i.Requirement,
 		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
 		&i.Approvers,
 		&i.Since,
 		&i.Reason,
@@ -585,12 +809,16 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const setVerdict = `-- name: SetVerdict :exec
-UPDATE proposals SET state = $2, approvals_required = $3, approvers = $4, reason = '', detail = ''
+UPDATE proposals SET state = $2, approvals_required = $3, approvers = $4, requirement = $5, reason = $6, detail = $7
 WHERE id = $1 AND closed_at IS NULL
 `
 
@@ -599,6 +827,9 @@ type SetVerdictParams struct {
 	State             ProposalState
 	ApprovalsRequired int32
 	Approvers         []string
+	Requirement       policy.Requirement
+	Reason            string
+	Detail            string
 }
 
 func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
@@ -607,6 +838,33 @@ func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 		arg.State,
 		arg.ApprovalsRequired,
 		arg.Approvers,
+		arg.Requirement,
+		arg.Reason,
+		arg.Detail,
 	)
 	return err
+}
+
+const unreviewed = `-- name: Unreviewed :many
+SELECT id FROM proposals WHERE project_id = $1 AND exception <> '' AND reviewed_by = '' AND state = 'dispatched' ORDER BY position
+`
+
+func (q *Queries) Unreviewed(ctx context.Context, projectID int64) ([]id.Proposal, error) {
+	rows, err := q.db.Query(ctx, unreviewed, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.Proposal
+	for rows.Next() {
+		var id id.Proposal
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

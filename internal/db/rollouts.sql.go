@@ -7,10 +7,12 @@ import (
 	"context"
 
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/task"
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND ended_at IS NULL
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
 `
 
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
@@ -20,11 +22,15 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.ID,
 		&i.ProposalID,
 		&i.ProjectID,
+		&i.Cause,
 		&i.Term,
 		&i.Generation,
 		&i.State,
 		&i.Kill,
-		&i.TimeoutSeconds,
+		&i.Pace,
+		&i.CanaryPassed,
+		&i.AcceptedBroken,
+		&i.AcceptedBehind,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -34,33 +40,211 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 	return i, err
 }
 
-const activeRollouts = `-- name: ActiveRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
+const createRollout = `-- name: CreateRollout :one
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
+VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at
 `
 
-func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
-	rows, err := q.db.Query(ctx, activeRollouts)
+type CreateRolloutParams struct {
+	ProposalID id.Proposal
+	ProjectID  int64
+	Cause      policy.Cause
+	Term       int64
+	Generation int64
+	Pace       task.Pace
+}
+
+func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (Rollout, error) {
+	row := q.db.QueryRow(ctx, createRollout,
+		arg.ProposalID,
+		arg.ProjectID,
+		arg.Cause,
+		arg.Term,
+		arg.Generation,
+		arg.Pace,
+	)
+	var i Rollout
+	err := row.Scan(
+		&i.ID,
+		&i.ProposalID,
+		&i.ProjectID,
+		&i.Cause,
+		&i.Term,
+		&i.Generation,
+		&i.State,
+		&i.Kill,
+		&i.Pace,
+		&i.CanaryPassed,
+		&i.AcceptedBroken,
+		&i.AcceptedBehind,
+		&i.DryRun,
+		&i.DryRuns,
+		&i.Detail,
+		&i.StartedAt,
+		&i.EndedAt,
+	)
+	return i, err
+}
+
+const endRollout = `-- name: EndRollout :one
+UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
+    dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
+    dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at
+`
+
+func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state RolloutState, detail string) (Rollout, error) {
+	row := q.db.QueryRow(ctx, endRollout, rolloutID, state, detail)
+	var i Rollout
+	err := row.Scan(
+		&i.ID,
+		&i.ProposalID,
+		&i.ProjectID,
+		&i.Cause,
+		&i.Term,
+		&i.Generation,
+		&i.State,
+		&i.Kill,
+		&i.Pace,
+		&i.CanaryPassed,
+		&i.AcceptedBroken,
+		&i.AcceptedBehind,
+		&i.DryRun,
+		&i.DryRuns,
+		&i.Detail,
+		&i.StartedAt,
+		&i.EndedAt,
+	)
+	return i, err
+}
+
+const hasUnendedRollout = `-- name: HasUnendedRollout :one
+SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL)
+`
+
+func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasUnendedRollout, projectID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const listRollouts = `-- name: ListRollouts :many
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
+WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
+  AND ($3::boolean OR projects.name = ANY ($4::text[]))
+  AND ($5::bigint = 0 OR rollouts.id < $5)
+ORDER BY rollouts.id DESC LIMIT $6
+`
+
+type ListRolloutsParams struct {
+	Org      string
+	Project  string
+	WholeOrg bool
+	Visible  []string
+	Before   int64
+	PageSize int32
+}
+
+type ListRolloutsRow struct {
+	Rollout  Rollout
+	Proposal Proposal
+	Project  Project
+}
+
+func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]ListRolloutsRow, error) {
+	rows, err := q.db.Query(ctx, listRollouts,
+		arg.Org,
+		arg.Project,
+		arg.WholeOrg,
+		arg.Visible,
+		arg.Before,
+		arg.PageSize,
+	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Rollout
+	var items []ListRolloutsRow
 	for rows.Next() {
-		var i Rollout
+		var i ListRolloutsRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.ProposalID,
-			&i.ProjectID,
-			&i.Term,
-			&i.Generation,
-			&i.State,
-			&i.Kill,
-			&i.TimeoutSeconds,
-			&i.DryRun,
-			&i.DryRuns,
-			&i.Detail,
-			&i.StartedAt,
-			&i.EndedAt,
+			&i.Rollout.ID,
+			&i.Rollout.ProposalID,
+			&i.Rollout.ProjectID,
+			&i.Rollout.Cause,
+			&i.Rollout.Term,
+			&i.Rollout.Generation,
+			&i.Rollout.State,
+			&i.Rollout.Kill,
+			&i.Rollout.Pace,
+			&i.Rollout.CanaryPassed,
+			&i.Rollout.AcceptedBroken,
+			&i.Rollout.AcceptedBehind,
+			&i.Rollout.DryRun,
+			&i.Rollout.DryRuns,
+			&i.Rollout.Detail,
+			&i.Rollout.StartedAt,
+			&i.Rollout.EndedAt,
+			&i.Proposal.ID,
+			&i.Proposal.Position,
+			&i.Proposal.ProjectID,
+			&i.Proposal.Kind,
+			&i.Proposal.State,
+			&i.Proposal.Digest,
+			&i.Proposal.Commit,
+			&i.Proposal.Nodes,
+			&i.Proposal.Intent,
+			&i.Proposal.Requester,
+			&i.Proposal.Message,
+			&i.Proposal.Change,
+			&i.Proposal.Requirement,
+			&i.Proposal.ApprovalsRequired,
+			&i.Proposal.Exception,
+			&i.Proposal.ReviewedBy,
+			&i.Proposal.NotBefore,
+			&i.Proposal.Approvers,
+			&i.Proposal.Since,
+			&i.Proposal.Reason,
+			&i.Proposal.Detail,
+			&i.Proposal.CreatedAt,
+			&i.Proposal.ExpiresAt,
+			&i.Proposal.ClosedAt,
+			&i.Proposal.CarriedVars,
+			&i.Proposal.CarriedPlacement,
+			&i.Proposal.Follows,
+			&i.Proposal.SucceededAt,
+			&i.Project.ID,
+			&i.Project.Org,
+			&i.Project.Name,
+			&i.Project.Pool,
+			&i.Project.Repository,
+			&i.Project.Path,
+			&i.Project.Ref,
+			&i.Project.Pin,
+			&i.Project.Stateful,
+			&i.Project.Placement,
+			&i.Project.Vars,
+			&i.Project.ComposeName,
+			&i.Project.LocalImages,
+			&i.Project.AllowedRefs,
+			&i.Project.CommitSigners,
+			&i.Project.Policy,
+			&i.Project.Drift,
+			&i.Project.PollSeconds,
+			&i.Project.WebhookSecret,
+			&i.Project.LookAt,
+			&i.Project.SeenRelease,
+			&i.Project.LookError,
+			&i.Project.ProposalTTLSeconds,
+			&i.Project.CreatedAt,
+			&i.Project.ArchivedAt,
+			&i.Project.Generation,
+			&i.Project.BaseProposalID,
+			&i.Project.BaseSequence,
+			&i.Project.CarriedVars,
+			&i.Project.CarriedPlacement,
 		); err != nil {
 			return nil, err
 		}
@@ -72,60 +256,8 @@ func (q *Queries) ActiveRollouts(ctx context.Context) ([]Rollout, error) {
 	return items, nil
 }
 
-const createRollout = `-- name: CreateRollout :one
-INSERT INTO rollouts (proposal_id, project_id, term, generation, timeout_seconds, state)
-VALUES ($1, $2, $3, $4, $5, 'running') RETURNING id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at
-`
-
-type CreateRolloutParams struct {
-	ProposalID     id.Proposal
-	ProjectID      int64
-	Term           int64
-	Generation     int64
-	TimeoutSeconds int64
-}
-
-func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (Rollout, error) {
-	row := q.db.QueryRow(ctx, createRollout,
-		arg.ProposalID,
-		arg.ProjectID,
-		arg.Term,
-		arg.Generation,
-		arg.TimeoutSeconds,
-	)
-	var i Rollout
-	err := row.Scan(
-		&i.ID,
-		&i.ProposalID,
-		&i.ProjectID,
-		&i.Term,
-		&i.Generation,
-		&i.State,
-		&i.Kill,
-		&i.TimeoutSeconds,
-		&i.DryRun,
-		&i.DryRuns,
-		&i.Detail,
-		&i.StartedAt,
-		&i.EndedAt,
-	)
-	return i, err
-}
-
-const endRollout = `-- name: EndRollout :exec
-UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
-    dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
-    dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL
-`
-
-func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state RolloutState, detail string) error {
-	_, err := q.db.Exec(ctx, endRollout, rolloutID, state, detail)
-	return err
-}
-
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -135,11 +267,15 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.ID,
 		&i.ProposalID,
 		&i.ProjectID,
+		&i.Cause,
 		&i.Term,
 		&i.Generation,
 		&i.State,
 		&i.Kill,
-		&i.TimeoutSeconds,
+		&i.Pace,
+		&i.CanaryPassed,
+		&i.AcceptedBroken,
+		&i.AcceptedBehind,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -149,12 +285,12 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 	return i, err
 }
 
-const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, term, generation, state, kill, timeout_seconds, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = ANY ($1::text[])
+const lockUnendedRollouts = `-- name: LockUnendedRollouts :many
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
 `
 
-func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([]Rollout, error) {
-	rows, err := q.db.Query(ctx, proposalRollouts, proposalIds)
+func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
+	rows, err := q.db.Query(ctx, lockUnendedRollouts, proposalID)
 	if err != nil {
 		return nil, err
 	}
@@ -166,11 +302,15 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([
 			&i.ID,
 			&i.ProposalID,
 			&i.ProjectID,
+			&i.Cause,
 			&i.Term,
 			&i.Generation,
 			&i.State,
 			&i.Kill,
-			&i.TimeoutSeconds,
+			&i.Pace,
+			&i.CanaryPassed,
+			&i.AcceptedBroken,
+			&i.AcceptedBehind,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -187,15 +327,121 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string) ([
 	return items, nil
 }
 
-const requestCancel = `-- name: RequestCancel :execrows
-UPDATE rollouts SET state = 'canceling', kill = $1
-WHERE proposal_id = $2 AND (state = 'running' OR (state = 'canceling' AND $1 AND NOT kill))
+const proposalRollouts = `-- name: ProposalRollouts :many
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
+  AND (cause NOT IN ('repair', 'catch_up') OR id IN (
+      SELECT others.id FROM rollouts others
+      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer))
+ORDER BY id
 `
 
-func (q *Queries) RequestCancel(ctx context.Context, kill bool, proposalID id.Proposal) (int64, error) {
-	result, err := q.db.Exec(ctx, requestCancel, kill, proposalID)
+// Oldest first: every try and rollback, and the latest few of the rest.
+func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, others int32) ([]Rollout, error) {
+	rows, err := q.db.Query(ctx, proposalRollouts, proposalIds, others)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []Rollout
+	for rows.Next() {
+		var i Rollout
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProposalID,
+			&i.ProjectID,
+			&i.Cause,
+			&i.Term,
+			&i.Generation,
+			&i.State,
+			&i.Kill,
+			&i.Pace,
+			&i.CanaryPassed,
+			&i.AcceptedBroken,
+			&i.AcceptedBehind,
+			&i.DryRun,
+			&i.DryRuns,
+			&i.Detail,
+			&i.StartedAt,
+			&i.EndedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const saveRollout = `-- name: SaveRollout :exec
+UPDATE rollouts SET state = $2, detail = $3, kill = $4, term = $5, canary_passed = $6, accepted_broken = $7, accepted_behind = $8
+WHERE id = $1 AND ended_at IS NULL
+`
+
+type SaveRolloutParams struct {
+	ID             int64
+	State          RolloutState
+	Detail         string
+	Kill           bool
+	Term           int64
+	CanaryPassed   bool
+	AcceptedBroken int32
+	AcceptedBehind int32
+}
+
+func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error {
+	_, err := q.db.Exec(ctx, saveRollout,
+		arg.ID,
+		arg.State,
+		arg.Detail,
+		arg.Kill,
+		arg.Term,
+		arg.CanaryPassed,
+		arg.AcceptedBroken,
+		arg.AcceptedBehind,
+	)
+	return err
+}
+
+const unendedRollouts = `-- name: UnendedRollouts :many
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
+`
+
+func (q *Queries) UnendedRollouts(ctx context.Context) ([]Rollout, error) {
+	rows, err := q.db.Query(ctx, unendedRollouts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Rollout
+	for rows.Next() {
+		var i Rollout
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProposalID,
+			&i.ProjectID,
+			&i.Cause,
+			&i.Term,
+			&i.Generation,
+			&i.State,
+			&i.Kill,
+			&i.Pace,
+			&i.CanaryPassed,
+			&i.AcceptedBroken,
+			&i.AcceptedBehind,
+			&i.DryRun,
+			&i.DryRuns,
+			&i.Detail,
+			&i.StartedAt,
+			&i.EndedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

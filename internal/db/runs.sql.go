@@ -5,9 +5,11 @@ package db
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/task"
 )
@@ -16,7 +18,11 @@ type CreateRunsParams struct {
 	ID         id.Run
 	RolloutID  int64
 	NodeID     id.Node
+	ProposalID id.Proposal
+	Follower   []byte
 	Action     revision.Action
+	Offline    bool
+	Broken     bool
 	Wave       int32
 	Effect     digest.Digest
 	Candidates []string
@@ -35,8 +41,7 @@ const listResults = `-- name: ListResults :many
 SELECT nodes.name AS node, run_results.tasks FROM run_results
 JOIN runs ON runs.id = run_results.run_id
 JOIN nodes ON nodes.id = runs.node_id
-JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.proposal_id = $1 ORDER BY nodes.name
+WHERE runs.rollout_id = $1 ORDER BY nodes.name
 `
 
 type ListResultsRow struct {
@@ -44,8 +49,8 @@ type ListResultsRow struct {
 	Tasks task.State
 }
 
-func (q *Queries) ListResults(ctx context.Context, proposalID id.Proposal) ([]ListResultsRow, error) {
-	rows, err := q.db.Query(ctx, listResults, proposalID)
+func (q *Queries) ListResults(ctx context.Context, rolloutID int64) ([]ListResultsRow, error) {
+	rows, err := q.db.Query(ctx, listResults, rolloutID)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +70,12 @@ func (q *Queries) ListResults(ctx context.Context, proposalID id.Proposal) ([]Li
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable, nodes.cordoned, (nodes.removed_at IS NOT NULL)::boolean AS removed
-FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, nodes.name
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
+       -- A job for any node counts as that once none of its candidates is left.
+       (nodes.removed_at IS NOT NULL AND NOT EXISTS (
+           SELECT FROM nodes candidate WHERE candidate.id = ANY (runs.candidates) AND candidate.removed_at IS NULL))::boolean AS removed
+FROM runs JOIN nodes ON nodes.id = runs.node_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
+WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
 `
 
 type ListRunsRow struct {
@@ -74,6 +83,8 @@ type ListRunsRow struct {
 	Node        string
 	Unreachable bool
 	Cordoned    bool
+	LinkedAt    time.Time
+	OtherPool   bool
 	Removed     bool
 }
 
@@ -90,7 +101,11 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.ID,
 			&i.Run.RolloutID,
 			&i.Run.NodeID,
+			&i.Run.ProposalID,
+			&i.Run.Follower,
 			&i.Run.Action,
+			&i.Run.Offline,
+			&i.Run.Broken,
 			&i.Run.Wave,
 			&i.Run.Effect,
 			&i.Run.State,
@@ -99,6 +114,9 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.OutputSize,
 			&i.Run.Reported,
 			&i.Run.DryRun,
+			&i.Run.Untouched,
+			&i.Run.ReplacedID,
+			&i.Run.Drift,
 			&i.Run.AwayUntil,
 			&i.Run.Candidates,
 			&i.Run.DueAt,
@@ -108,6 +126,8 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Node,
 			&i.Unreachable,
 			&i.Cordoned,
+			&i.LinkedAt,
+			&i.OtherPool,
 			&i.Removed,
 		); err != nil {
 			return nil, err
@@ -180,12 +200,12 @@ func (q *Queries) LockOutput(ctx context.Context, iD id.Run, nodeID id.Node) (in
 }
 
 const lockRuns = `-- name: LockRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.action, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit,
-       projects.org, projects.name AS project, nodes.name AS node
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
+       rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit,
+       projects.org, projects.name AS project, nodes.name AS node, nodes.pool
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN proposals ON proposals.id = runs.proposal_id
 JOIN projects ON projects.id = rollouts.project_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE runs.id = ANY ($1::text[]) ORDER BY runs.id FOR NO KEY UPDATE OF runs
@@ -197,11 +217,13 @@ type LockRunsRow struct {
 	Generation   int64
 	RolloutState RolloutState
 	ProposalID   id.Proposal
+	Cause        policy.Cause
 	Digest       digest.Digest
 	Commit       string
 	Org          string
 	Project      string
 	Node         string
+	Pool         string
 }
 
 func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, error) {
@@ -217,7 +239,11 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.ID,
 			&i.Run.RolloutID,
 			&i.Run.NodeID,
+			&i.Run.ProposalID,
+			&i.Run.Follower,
 			&i.Run.Action,
+			&i.Run.Offline,
+			&i.Run.Broken,
 			&i.Run.Wave,
 			&i.Run.Effect,
 			&i.Run.State,
@@ -226,6 +252,9 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.OutputSize,
 			&i.Run.Reported,
 			&i.Run.DryRun,
+			&i.Run.Untouched,
+			&i.Run.ReplacedID,
+			&i.Run.Drift,
 			&i.Run.AwayUntil,
 			&i.Run.Candidates,
 			&i.Run.DueAt,
@@ -236,11 +265,13 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Generation,
 			&i.RolloutState,
 			&i.ProposalID,
+			&i.Cause,
 			&i.Digest,
 			&i.Commit,
 			&i.Org,
 			&i.Project,
 			&i.Node,
+			&i.Pool,
 		); err != nil {
 			return nil, err
 		}
@@ -275,7 +306,9 @@ func (q *Queries) MakeRunsDue(ctx context.Context, ids []string) error {
 const nodeLoads = `-- name: NodeLoads :many
 SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
        array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running'))::bigint[] AS projects
+             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running') AND rollouts.state <> 'canceling')::bigint[] AS projects,
+       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+             WHERE runs.node_id = nodes.id AND runs.state = 'running' AND rollouts.state = 'canceling')::bigint[] AS canceling
 FROM nodes WHERE nodes.id = ANY ($1::text[])
 `
 
@@ -287,6 +320,7 @@ type NodeLoadsRow struct {
 	Unreachable bool
 	DryRun      bool
 	Projects    []int64
+	Canceling   []int64
 }
 
 func (q *Queries) NodeLoads(ctx context.Context, ids []string) ([]NodeLoadsRow, error) {
@@ -306,6 +340,7 @@ func (q *Queries) NodeLoads(ctx context.Context, ids []string) ([]NodeLoadsRow, 
 			&i.Unreachable,
 			&i.DryRun,
 			&i.Projects,
+			&i.Canceling,
 		); err != nil {
 			return nil, err
 		}
@@ -341,11 +376,23 @@ func (q *Queries) NoteProgress(ctx context.Context, outputSize int64, step strin
 }
 
 const noteReported = `-- name: NoteReported :exec
-UPDATE runs SET reported = $1::run_state, dry_run = $2 WHERE id = $3 AND reported IS NULL
+UPDATE runs SET reported = $1::run_state, dry_run = $2, untouched = $3 WHERE id = $4 AND reported IS NULL
 `
 
-func (q *Queries) NoteReported(ctx context.Context, reported RunState, dryRun bool, iD id.Run) error {
-	_, err := q.db.Exec(ctx, noteReported, reported, dryRun, iD)
+type NoteReportedParams struct {
+	Reported  RunState
+	DryRun    bool
+	Untouched bool
+	ID        id.Run
+}
+
+func (q *Queries) NoteReported(ctx context.Context, arg NoteReportedParams) error {
+	_, err := q.db.Exec(ctx, noteReported,
+		arg.Reported,
+		arg.DryRun,
+		arg.Untouched,
+		arg.ID,
+	)
 	return err
 }
 
@@ -362,12 +409,12 @@ func (q *Queries) OfferRuns(ctx context.Context, term int64, ids []string) error
 }
 
 const offeredRuns = `-- name: OfferedRuns :many
-SELECT runs.id, runs.node_id, runs.term, runs.state, rollouts.generation,
+SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, proposals.digest
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership)
+JOIN proposals ON proposals.id = runs.proposal_id
+WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation
 `
 
 type OfferedRunsRow struct {
@@ -375,7 +422,10 @@ type OfferedRunsRow struct {
 	NodeID       id.Node
 	Term         int64
 	State        RunState
+	Action       revision.Action
+	Follower     []byte
 	Generation   int64
+	Cause        policy.Cause
 	RolloutState RolloutState
 	Kill         bool
 	Digest       digest.Digest
@@ -395,7 +445,10 @@ func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
 			&i.NodeID,
 			&i.Term,
 			&i.State,
+			&i.Action,
+			&i.Follower,
 			&i.Generation,
+			&i.Cause,
 			&i.RolloutState,
 			&i.Kill,
 			&i.Digest,
@@ -497,7 +550,7 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 const runRevision = `-- name: RunRevision :one
 SELECT revisions.digest, revisions.body, rollouts.project_id FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN proposals ON proposals.id = runs.proposal_id
 JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL
 `
@@ -519,7 +572,8 @@ func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (R
 const runsToAllocate = `-- name: RunsToAllocate :many
 SELECT runs.id, runs.node_id, runs.state, runs.action, runs.candidates, rollouts.project_id
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.ended_at IS NULL AND rollouts.state = 'running'
+JOIN projects ON projects.id = rollouts.project_id JOIN nodes ON nodes.id = runs.node_id
+WHERE rollouts.state IN ('running', 'paused') AND (nodes.pool = projects.pool OR runs.action = 'stop')
   AND ((runs.state = 'queued' AND runs.due_at IS NOT NULL) OR (runs.state = 'allocated' AND runs.candidates IS NOT NULL))
 ORDER BY runs.due_at, runs.id
 `
@@ -559,17 +613,6 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 		return nil, err
 	}
 	return items, nil
-}
-
-const setDesiredState = `-- name: SetDesiredState :exec
-INSERT INTO desired_state (project_id, node_id, run_id)
-SELECT $1, node_id, id FROM runs WHERE id = ANY ($2::text[]) AND action IN ('apply', 'stop')
-ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
-`
-
-func (q *Queries) SetDesiredState(ctx context.Context, projectID int64, ids []string) error {
-	_, err := q.db.Exec(ctx, setDesiredState, projectID, ids)
-	return err
 }
 
 const startRuns = `-- name: StartRuns :exec

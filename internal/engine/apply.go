@@ -14,12 +14,18 @@ import (
 
 const maxDetail = 300
 
-// apply gives each step its turn, but for those that an earlier process saw to their end.
+// apply runs all but the drain, which comes ahead of the first change wherever that is.
 func (r *Run) apply(ctx context.Context) error {
-	earlier, _ := r.Journal.Progress()
+	if err := r.take(ctx, "", task.Before, task.Health); err != nil || r.DryRun {
+		return err
+	}
+	return r.returnToService(ctx)
+}
+
+// take gives each step of the phases its turn, but for those that an earlier process saw to their end.
+func (r *Run) take(ctx context.Context, phases ...task.Phase) error {
 	for _, s := range r.steps {
-		if i := slices.IndexFunc(earlier, func(record task.Record) bool { return record.Key == s.Key }); i >= 0 {
-			r.records = append(r.records, earlier[i])
+		if _, ended := r.records[s.Key]; ended || !slices.Contains(phases, s.Phase()) {
 			continue
 		}
 		select {
@@ -29,7 +35,10 @@ func (r *Run) apply(ctx context.Context) error {
 			return task.ErrStopping
 		default:
 		}
-		if err := r.turn(ctx, s); err != nil {
+		err := r.turn(ctx, s)
+		if drainErr, inDrain := errors.AsType[drainError](err); inDrain {
+			return drainErr.error
+		} else if err != nil {
 			return fmt.Errorf("task %s: %w", s.Key, err)
 		}
 	}
@@ -38,19 +47,25 @@ func (r *Run) apply(ctx context.Context) error {
 
 func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 	record := s.Record
+	if s.Runs() && r.upkeepLeavesOut(s) {
+		record.Status = task.LeftOut
+	}
 	r.Log.begin(s.Key)
-	if !s.Runs() {
+	if record.Status != "" {
 		r.end(record.Status.Words())
-		r.records = append(r.records, record)
+		r.records[s.Key] = record
 		return nil
 	}
 	if err := r.Admit(); err != nil {
 		return err
 	}
+	r.maskHostFiles()
+	if err := r.drainIfNeeded(ctx, s); err != nil {
+		return err
+	}
 	if err := r.Journal.Began(record); err != nil {
 		return err
 	}
-	r.maskHostFiles()
 	if record.Status, record.Detail, err = r.converge(ctx, s); err != nil {
 		err = r.fail(err)
 		record.Status, record.Detail = task.Failed, err.Error()
@@ -64,7 +79,7 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 		record.Status, err = task.Ignored, nil
 		r.notes = append(r.notes, "task "+s.Key+" failed, and has ignore_errors")
 	}
-	if r.records = append(r.records, record); err != nil {
+	if r.records[s.Key] = record; err != nil {
 		return err
 	}
 	return r.Journal.Ended(record)
@@ -88,9 +103,17 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (task.Status, string, 
 	case change == "":
 		return task.Unchanged, "", r.pending.settle(s.Key)
 	}
+	if r.DryRun && r.Upkeep {
+		return task.WouldChange, change, nil // what it would restart has not drifted
+	}
 	before := r.pending.snapshot()
 	if err := r.pending.add(s.Restarts, s.Key); err != nil || r.DryRun {
 		return task.WouldChange, change, err
+	}
+	if changesHost(s) {
+		if err := r.touch(); err != nil {
+			return "", "", err
+		}
 	}
 	if err := s.Apply(ctx, r.hostFor(s.Key)); task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil) {
 		return "", "", errors.Join(err, r.pending.withdraw(s, before))
@@ -106,7 +129,7 @@ func (r *Run) check(ctx context.Context, s *task.Step) (string, error) {
 		return "cannot tell without running the command of secret " + text.List(expr.SecretsAmong(s.Hides)), nil
 	}
 	change, err := s.Check(ctx, r.hostFor(s.Key))
-	if errors.Is(err, fs.ErrNotExist) && r.DryRun && slices.ContainsFunc(r.records, func(record task.Record) bool { return record.Status == task.WouldChange }) {
+	if errors.Is(err, fs.ErrNotExist) && r.DryRun && slices.ContainsFunc(r.Results(), func(record task.Record) bool { return record.Status == task.WouldChange }) {
 		return "cannot tell before the changes above are made: " + err.Error(), nil
 	}
 	return change, err

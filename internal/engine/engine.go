@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"filippo.io/age"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/task"
 )
@@ -34,8 +36,12 @@ const ReleaseStep = "(release)"
 type Run struct {
 	// Host is complete but for the release's files, the output and what belongs to one step. Its Mark is the run's own.
 	Host task.Host
-	// Stop runs the plan's stop tasks, on the files that are in place. DryRun only checks.
-	Stop, DryRun bool
+	// Action says which of the plan's tasks run. A stop runs on the files that are in place.
+	Action revision.Action
+	// DryRun only checks. Upkeep leaves out the tasks that describe no state.
+	DryRun, Upkeep bool
+	// Soak is how long the app must stay well afterwards.
+	Soak time.Duration
 	// Fetch brings the release into the cache.
 	Fetch      func(context.Context, checkout.Checkout) (release.Release, error)
 	Identities []age.Identity
@@ -47,10 +53,13 @@ type Run struct {
 	RebootedFor string
 
 	steps   []*task.Step
-	records []task.Record
-	notes   []string
-	pending pending
-	output  *secret.Writer
+	records map[string]task.Record
+	// touched is set once the host may have been changed, and drained once this run has seen to the drain.
+	touched, drained bool
+	filesDiffer      bool
+	notes            []string
+	pending          pending
+	output           *secret.Writer
 }
 
 // Journal lets a run go on where an earlier process left it.
@@ -59,6 +68,9 @@ type Journal interface {
 	Progress() (ended []task.Record, inHand string)
 	Began(task.Record) error
 	Ended(task.Record) error
+	// Touching is told before the first change, and Touched reports whether it was.
+	Touching() error
+	Touched() bool
 	// Installed is told once the release is in the app's folder.
 	Installed() error
 }
@@ -75,11 +87,22 @@ func (NoJournal) Began(task.Record) error { return nil }
 // Ended implements Journal.
 func (NoJournal) Ended(task.Record) error { return nil }
 
+// Touching implements Journal.
+func (NoJournal) Touching() error { return nil }
+
+// Touched implements Journal.
+func (NoJournal) Touched() bool { return false }
+
 // Installed implements Journal.
 func (NoJournal) Installed() error { return nil }
 
 // Mark returns what the processes of one step have in their environment.
 func Mark(run, key string) string { return run + "/" + key }
+
+func (r *Run) stops() bool { return r.Action == revision.ActionStop }
+
+// Touched reports whether the run may have changed the host.
+func (r *Run) Touched() bool { return r.touched }
 
 func (r *Run) checkout() checkout.Checkout {
 	return checkout.Checkout{Dir: r.Host.Site.Root, WorkDir: r.Host.Site.WorkDir}
@@ -91,13 +114,21 @@ func (r *Run) Do(ctx context.Context) error {
 	r.output = r.Host.Mask.Writer(r.Log)
 	r.Host.Output, r.Host.Site.Note = r.output, r.note
 
+	r.Host.App.Stopping, r.records, r.touched = r.stops(), map[string]task.Record{}, r.Journal.Touched()
+	earlier, _ := r.Journal.Progress()
+	for _, record := range earlier {
+		r.records[record.Key] = record
+	}
+
 	r.Log.begin("release")
 	how, err := r.prepare(ctx)
-	if err != nil {
+	if drainErr, inDrain := errors.AsType[drainError](err); inDrain {
+		return drainErr.error
+	} else if err != nil {
 		return r.fail(err)
 	}
 	r.end(how)
-	if err := r.apply(ctx); err != nil || r.DryRun || r.Stop {
+	if err := r.apply(ctx); err != nil || r.DryRun || r.stops() {
 		return err
 	}
 	for _, s := range r.steps {
@@ -138,8 +169,8 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 		return "", err
 	}
 	if r.DryRun {
-		return "not installed in a dry run", nil
-	} else if ended, inHand := r.Journal.Progress(); r.Stop || len(ended) > 0 || inHand != "" {
+		return "not installed in a dry run", r.compareFiles(files)
+	} else if r.stops() || r.isPastInstall() {
 		return "in place", nil
 	}
 	if err := r.stage(ctx); err != nil {
@@ -148,15 +179,32 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 	if err := r.Admit(); err != nil {
 		return "", err
 	}
-	return r.install(files)
+	return r.install(parent, files)
+}
+
+func (r *Run) isPastInstall() bool {
+	ended, inHand := r.Journal.Progress()
+	return slices.ContainsFunc(append(slices.Clip(ended), task.Record{Key: inHand}), func(s task.Record) bool { return s.Key != "" && s.Phase() != task.Drain })
+}
+
+func (r *Run) tasks() []task.Task {
+	switch plan := r.Host.App.Plan; {
+	case r.Action == revision.ActionBefore:
+		return plan.Before
+	case r.stops() && r.DryRun:
+		return plan.Stop
+	case r.stops():
+		return slices.Concat(plan.Drain, plan.Stop, plan.Undrain)
+	case r.Action == revision.ActionApply && !r.DryRun:
+		return slices.Concat(plan.Drain, plan.Tasks, plan.Health, plan.Undrain)
+	default:
+		return plan.Tasks
+	}
 }
 
 // plan refuses the whole run, with every violation, before any of the app's code has run.
 func (r *Run) plan(ctx context.Context) (err error) {
-	app, tasks := r.Host.App, r.Host.App.Plan.Tasks
-	if r.Stop {
-		tasks = app.Plan.Stop
-	}
+	app, tasks := r.Host.App, r.tasks()
 	if r.steps, err = app.Expand(tasks, r.Host.Node); err != nil {
 		return err
 	}
@@ -167,7 +215,7 @@ func (r *Run) plan(ctx context.Context) (err error) {
 		return fault.New(fault.Unsupported, "the node lacks what its tasks need, and nothing was changed: %s", strings.Join(violations, "; "))
 	}
 	// What is owed to the app's tasks is nothing to its stop tasks, whatever their keys.
-	if !r.Stop {
+	if !r.stops() {
 		if r.pending, err = loadPending(r.Host.Site.WorkDir, r.steps, r.DryRun); err != nil {
 			return err
 		}
@@ -188,12 +236,12 @@ func (r *Run) stage(ctx context.Context) error {
 	return nil
 }
 
-func (r *Run) install(files release.Release) (string, error) {
+func (r *Run) install(ctx context.Context, files release.Release) (string, error) {
 	claims, err := claims(r.Host.App.Plan.Runs(), r.Host.Site.WorkDir)
 	if err != nil {
 		return "", err
 	}
-	changes, err := r.checkout().Install(files, claims)
+	changes, err := r.checkout().Install(files, claims, checkout.Hooks{Begin: r.touch, Added: func() error { return r.drainBefore(ctx, "release") }})
 	if err == nil {
 		err = r.Journal.Installed()
 	}
@@ -252,12 +300,17 @@ func (r *Run) fail(err error) error {
 }
 
 // Results returns a record for each step, or none if the run did not get as far as knowing its steps.
-func (r *Run) Results() []task.Record {
-	results := slices.Clone(r.records)
-	for _, s := range r.steps[len(results):] {
-		record := s.Record
-		record.Status = task.NotReached
-		results = append(results, record)
+// A drain or undrain that was not called for has none.
+func (r *Run) Results() (results []task.Record) {
+	for _, s := range r.steps {
+		record, had := r.records[s.Key]
+		if !had {
+			record = s.Record
+			record.Status = task.NotReached
+		}
+		if had || (s.Phase() != task.Drain && s.Phase() != task.Undrain) {
+			results = append(results, record)
+		}
 	}
 	return results
 }
@@ -266,7 +319,9 @@ func (r *Run) Results() []task.Record {
 func (r *Run) Summary() string {
 	counts := map[task.Status]int{}
 	for _, record := range r.records {
-		counts[record.Status]++
+		if phase := record.Phase(); phase == "" || phase == task.Before {
+			counts[record.Status]++
+		}
 	}
 	var parts []string
 	for _, status := range []task.Status{task.Changed, task.WouldChange, task.Unchanged, task.Ignored, task.Skipped, task.LeftOut} {

@@ -75,10 +75,13 @@ func (l Local) Do(ctx context.Context) (string, error) {
 
 	kill := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(killDelay, func() { close(kill) }) })()
-	files := app.Files
+	files, does := app.Files, revision.ActionApply
+	if l.Stop {
+		does = revision.ActionStop
+	}
 	r := Run{
-		Host: task.Host{App: app, Node: node, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
-		Stop: l.Stop, DryRun: l.Check || l.NoCode, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
+		Host:   task.Host{App: app, Node: node, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
+		Action: does, DryRun: l.Check || l.NoCode, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
 		Admit: ctx.Err,
 		Fetch: func(_ context.Context, c checkout.Checkout) (release.Release, error) {
 			return files.Release, fill(c, files)

@@ -59,7 +59,7 @@ func (c *Checker) check(source string) (*expression, error) {
 	}
 	known := map[string][]string{
 		"vars": c.Vars, "secrets": c.Secrets, "inputs": c.Inputs,
-		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir"}, "action": {"dir"},
+		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir", "stopping"}, "action": {"dir"},
 	}
 	for _, r := range e.reads {
 		object := r.path[0]

@@ -24,6 +24,7 @@ type Given struct {
 	Facts    facts.Facts
 	// Root is where the node keeps the repository's files, and AppPath is the app's folder in it.
 	Root, AppPath, Commit string
+	Stopping              bool
 	// Secrets names the app's secrets. Those that are not in Revealed are hidden.
 	Secrets  []string
 	Revealed map[string]string
@@ -49,7 +50,7 @@ func NewScope(g Given) (Scope, error) {
 	}
 	names := map[string]Value{
 		"vars": vars, "secrets": secrets, "node": hide("node", "node"), "facts": hide("facts", "facts"),
-		"app": map[string]Value{"dir": path.Join(g.Root, g.AppPath), "commit": g.Commit},
+		"app": map[string]Value{"dir": path.Join(g.Root, g.AppPath), "commit": g.Commit, "stopping": g.Stopping},
 	}
 	if g.NodeName != "" {
 		names["node"] = map[string]Value{"name": g.NodeName, "labels": labels}

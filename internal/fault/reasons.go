@@ -48,11 +48,20 @@ const (
 	NodeRemoved     Reason = "node_removed"
 	NodeCopied      Reason = "node_copied"
 	Unsupported     Reason = "unsupported"
+	AuthorApproval  Reason = "author_approval"
+	NotPromoted     Reason = "not_promoted"
+	NoException     Reason = "exception_not_allowed"
+	BelowPoolPolicy Reason = "below_pool_policy"
+	SecondAdmin     Reason = "needs_second_admin"
+	NothingToRetry  Reason = "nothing_to_retry"
+	Superseded      Reason = "superseded"
 
 	NoQuorum          Reason = "no_quorum"
 	NotLeader         Reason = "not_leader"
 	RolloutInProgress Reason = "rollout_in_progress"
 	SettingsChanged   Reason = "settings_changed"
+	Frozen            Reason = "frozen"
+	Scheduled         Reason = "scheduled"
 
 	Unauthenticated  Reason = "unauthenticated"
 	PermissionDenied Reason = "permission_denied"
@@ -99,8 +108,10 @@ var classes = map[Reason]Class{
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
+	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
+	NothingToRetry: ClassRefused, Superseded: ClassRefused,
 
-	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld,
+	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,
 
 	Unauthenticated: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden,
 

@@ -25,6 +25,7 @@ var (
 	OrgName     = Rule{"org name", plainText, plain}
 	ProjectName = Rule{"project name", plainText, plain}
 	PoolName    = Rule{"pool name", plainText, plain}
+	GroupName   = Rule{"group name", plainText, plain}
 	NodeName    = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)}
 	UserName    = Rule{"user name", "up to 128 lower-case letters, digits and . _ - + @", regexp.MustCompile(`^[a-z0-9][a-z0-9._+@-]{0,127}$`)}
 	VarName     = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}

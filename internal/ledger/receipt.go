@@ -3,12 +3,14 @@ package ledger
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -33,7 +35,11 @@ func Matching(names []string) (kinds []string, err error) {
 			}
 		}
 		if len(kinds) == before {
-			return nil, fault.New(fault.InvalidArgument, "there is no kind of receipt %.80q%s", name, text.Suggest(name, id.Strings(Kinds)))
+			known := id.Strings(Kinds)
+			for i := 0; i < len(known) && !strings.Contains(name, "."); i++ {
+				known[i], _, _ = strings.Cut(known[i], ".")
+			}
+			return nil, fault.New(fault.InvalidArgument, "there is no kind of receipt %.80q%s", name, text.Suggest(name, slices.Compact(slices.Sorted(slices.Values(known)))))
 		}
 	}
 	return kinds, nil
@@ -44,6 +50,9 @@ var (
 	InstallationCreated = define("installation.created")
 	LeaderElected       = define("leader.elected")
 	OrgCreated          = define("org.created")
+	OrgChanged          = define("org.changed")
+	GroupChanged        = define("group.changed")
+	UserChanged         = define("user.changed")
 	UserCreated         = define("user.created")
 	TokenCreated        = define("token.created")
 	TokenRevoked        = define("token.revoked")
@@ -57,6 +66,8 @@ var (
 	CredentialSet     = define("credential.set")
 	CredentialRemoved = define("credential.removed")
 	PolicyChanged     = define("policy.changed")
+	PolicyRequested   = define("policy.requested")
+	PolicySeconded    = define("policy.seconded")
 
 	PoolCreated      = define("pool.created")
 	PoolDeleted      = define("pool.deleted")
@@ -71,6 +82,10 @@ var (
 	NodeCopyRefused  = define("node.copy_refused")
 	NodeUnreachable  = define("node.unreachable")
 	NodeReturned     = define("node.returned")
+	NodeHeld         = define("node.held")
+	NodeReleased     = define("node.released")
+	DriftFound       = define("drift.found")
+	DriftCleared     = define("drift.cleared")
 
 	ProposalPrepared   = define("proposal.prepared")
 	ProposalVoted      = define("proposal.voted")
@@ -82,8 +97,14 @@ var (
 	ProposalExpired    = define("proposal.expired")
 	ProposalStale      = define("proposal.stale")
 	ProposalDispatched = define("proposal.dispatched")
+	ProposalBreakGlass = define("proposal.break_glass")
+	ProposalOnCall     = define("proposal.on_call")
+	ProposalReviewed   = define("proposal.reviewed")
 	GateRefused        = define("gate.refused")
 
+	RolloutStarted   = define("rollout.started")
+	RolloutPaused    = define("rollout.paused")
+	RolloutResumed   = define("rollout.resumed")
 	RolloutWave      = define("rollout.wave")
 	RolloutNoop      = define("rollout.noop")
 	RolloutCanceling = define("rollout.canceling")
@@ -112,6 +133,8 @@ var (
 	Gate       = Actor{Name: "system:gate"}
 	Reconciler = Actor{Name: "system:reconciler"}
 	Fleet      = Actor{Name: "system:fleet"}
+	// Git opens the proposals that polling and webhooks call for.
+	Git = Actor{Name: "system:git"}
 	// MasterKey is whoever runs deployd with the master key and the database at hand.
 	MasterKey = Actor{Name: "system:master-key"}
 )
@@ -168,6 +191,8 @@ type Receipt struct {
 	Approvers []string     `json:"approvers,omitempty"`
 	Nodes     []string     `json:"nodes,omitempty"`
 	Changes   []Change     `json:"changes,omitempty"`
+	// Cause is set on the receipts of a rollout other than the dispatch's own, and of its runs.
+	Cause policy.Cause `json:"cause,omitempty"`
 	// DryRun says that a run only checked.
 	DryRun bool `json:"dry_run,omitempty"`
 }

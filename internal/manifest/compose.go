@@ -64,6 +64,7 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 		return nil, nil, fault.New(fault.InvalidApp, "%s has a compose task, and %s has no Compose file", l.manifest, l.folderName())
 	}
 	l.app.Plan.Stack, l.app.Images, l.app.Stateful, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Stateful, loaded.Warnings
+	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
 
 	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {
 		down := composeEntry("compose#stop", map[string]any{"stopped": true})

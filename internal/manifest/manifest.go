@@ -53,7 +53,8 @@ type App struct {
 	NodeVars map[string]expr.Vars
 	Images   []stack.Image
 	Stateful bool
-	Warnings []string
+	// Warnings include the ComposeWarnings.
+	Warnings, ComposeWarnings []string
 }
 
 type document struct {
@@ -62,6 +63,10 @@ type document struct {
 	Stateful *bool                   `json:"stateful" doc:"Whether the app keeps its nodes."`
 	Rollout  task.Rollout            `json:"rollout" doc:"How a change is paced."`
 	Tasks    taskList                `json:"tasks" doc:"What a node does to run the app."`
+	Before   taskList                `json:"before" doc:"Run once, on one node, ahead of the first wave."`
+	Drain    taskList                `json:"drain" doc:"Run on a node before it is changed."`
+	Health   healthList              `json:"health" doc:"What must be well before a node counts as done."`
+	Undrain  taskList                `json:"undrain" doc:"Run on a node once it is changed and healthy."`
 	Stop     taskList                `json:"stop" doc:"What a node does to stop it."`
 }
 
@@ -91,7 +96,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if tasks, stop, err = l.compose(ctx, tasks, stop); err != nil {
 		return App{}, err
 	}
-	if err := refuseUnusedTags(tasks, in.Tags); err != nil {
+	if err := cmp.Or(own.phases(doc), refuseUnusedTags(slices.Concat(tasks, l.before), in.Tags)); err != nil {
 		return App{}, err
 	}
 	plan := &l.app.Plan
@@ -118,6 +123,7 @@ type loader struct {
 	// read are the files that drive the deploy, and tasksRead counts the tasks in them.
 	read      []string
 	tasksRead int
+	before    []entry
 }
 
 func newLoader(ctx context.Context, in Input) *loader {

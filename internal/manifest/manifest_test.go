@@ -88,7 +88,7 @@ func TestMistakesNameTheirFileLineAndCause(t *testing.T) {
 		ok + "  - directory: {path: /etc, absent: true}\n":                                                    "not a top folder",
 		ok + "  - file: {path: x, content: y, validate: 'visudo -cf %s'}\n":                                   "must name the new file as $FILE",
 		ok + "  - user: {name: x, password_hash: hunter2}\n":                                                  "must be a hash",
-		ok + "  - wait: {tcp: 80, path: x}\n":                                                                 "exactly one of tcp",
+		ok + "  - wait: {tcp: 80, path: x}\n":                                                                 "exactly one of http",
 		ok + "  - command: {run: 'x ${{ item }}'}\n":                                                          "item is defined only in a task with for_each",
 		ok + "  - file:\n      path: x\n      content: |\n        one\n        ${{ secrets.a }}\n":            "deploy.yaml:7: secrets.a is not defined",
 		ok + "secrets: {a: hunter2}\n":                                                                        "deploy.yaml:3: a secret is never written here",

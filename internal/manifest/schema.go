@@ -72,6 +72,8 @@ func schemaOf(t reflect.Type, isParam bool) *schema {
 		return &schema{}
 	case *taskList:
 		return &schema{Type: []string{"array", "null"}, Items: &schema{Ref: "#/definitions/task"}}
+	case *healthList:
+		return &schema{Type: []string{"array", "null"}, Items: schemaOf(reflect.TypeFor[task.Wait](), true)}
 	case *usesValue:
 		return either(anyScalar(), schemaOf(reflect.TypeFor[remoteAction](), false))
 	case *task.Run:

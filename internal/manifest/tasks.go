@@ -85,12 +85,12 @@ func (f *folder) tasks(nodes taskList) ([]entry, error) {
 // defaultID names a task after what it is about, so that adding another task does not rename it.
 func (e entry) defaultID() string {
 	about := ""
-	for _, key := range []string{"path", "name", "run", "tcp", "http", "service"} {
+	for _, key := range []string{"path", "name", "run", "tcp", "http", "service", "command"} {
 		if n := e.Params.Get(key); n != nil && about == "" {
 			for value := range n.Scalars {
 				about = cmp.Or(about, strings.TrimSpace(value.Text))
 			}
-			if key == "run" {
+			if key == "run" || key == "command" {
 				about, _, _ = strings.Cut(strings.Join(strings.Fields(expr.Template(about).Prefix()), " "), " ")
 			}
 		}

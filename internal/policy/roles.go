@@ -17,12 +17,15 @@ const (
 	Requester Role = "requester"
 	Approver  Role = "approver"
 	Admin     Role = "admin"
+	// These two may each make the exception of its name.
+	OnCallRole     Role = "on_call"
+	BreakGlassRole Role = "break_glass"
 )
 
 // includes reports whether r allows all that other does. Admin does not
 // include approver, so that the approver grants alone say who can approve.
 func (r Role) includes(other Role) bool {
-	return r == other || other == Viewer || (r == Admin && other == Requester)
+	return r == other || other == Viewer || (other == Requester && r != Viewer && r != Approver)
 }
 
 // Scope is an org, or one project in it.

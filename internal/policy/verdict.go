@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // Vote is one person's approval of a digest.
@@ -13,45 +15,135 @@ type Vote struct {
 	Digest   digest.Digest
 }
 
+// Exception is a way past approvals and freezes. Each needs the role of its name.
+type Exception string
+
+// The exceptions.
+const (
+	BreakGlass = Exception(BreakGlassRole)
+	OnCall     = Exception(OnCallRole)
+)
+
 // Case is all that the gate weighs about a proposal.
 type Case struct {
 	Requester id.User
 	Digest    digest.Digest
+	Change    Change
 	Votes     []Vote
-	// Approvers hold the approver role on the project now.
-	Approvers []id.User
-	// Required is the most approvals that the proposal has needed so far, and Policy what the project asks now.
-	Required, Policy int
+	// Required is the most that the proposal has needed so far, and Policy what applies to the project now.
+	Required Requirement
+	Policy   Policy
+	// Approvers hold the approver role on the project now, and Authors wrote its commits.
+	Approvers, Authors []id.User
+	Groups             map[string][]id.User
+	// Exception is the one that was asked for, if the requester holds its role now.
+	Exception Exception
 }
 
 // Verdict is where a proposal stands.
 type Verdict struct {
-	Required int
+	Required Requirement
 	// Counted are the people whose votes count, in the order that they voted.
 	Counted []id.User
-	// Eligible are the people whose votes would count, and who have not voted.
+	// Missing are the places of groups that no vote fills.
+	Missing map[string]int
+	// Eligible are the people who have not voted, and whose vote would help.
 	Eligible []id.User
+	// Barred is set if no vote can let it through.
+	Barred *fault.Error
+	Exempt bool
+}
+
+// People returns how many must approve.
+func (v Verdict) People() int {
+	if v.Exempt {
+		return 0
+	}
+	return v.Required.People()
 }
 
 // Approved reports whether the proposal may be dispatched.
-func (v Verdict) Approved() bool { return len(v.Counted) >= v.Required }
+func (v Verdict) Approved() bool {
+	return v.Exempt || (v.Barred == nil && len(v.Missing) == 0 && len(v.Counted) >= v.People())
+}
 
 // Judge counts the votes. A stricter policy applies at once. A looser one
 // applies only to later proposals, so that loosening it never deploys anything.
 func Judge(c Case) Verdict {
-	v := Verdict{Required: max(c.Required, c.Policy)}
+	v := Verdict{Required: c.Required.raised(c.Policy, c.Change), Exempt: c.Exception != "" && c.Exception.Refusal(c.Policy, c.Change) == nil}
 	mayStillVote := func(user id.User) bool {
-		return user != c.Requester && slices.Contains(c.Approvers, user) && !slices.Contains(v.Counted, user)
+		return user != c.Requester && slices.Contains(c.Approvers, user) && !slices.Contains(v.Counted, user) &&
+			(!v.Required.ExcludeAuthors || !slices.Contains(c.Authors, user))
 	}
 	for _, vote := range c.Votes {
 		if vote.Digest == c.Digest && mayStillVote(vote.Approver) {
 			v.Counted = append(v.Counted, vote.Approver)
 		}
 	}
+	if v.Exempt {
+		return v
+	}
+	var open int
+	v.Barred = v.Required.Promote.refusal(c.Change)
+	v.Missing, open = c.seat(v.Required.Groups, v.Counted)
+	anyoneHelps := v.People()-len(v.Counted) > open
 	for _, user := range c.Approvers {
-		if mayStillVote(user) {
+		if !mayStillVote(user) || v.Barred != nil {
+			continue
+		}
+		if _, then := c.seat(v.Required.Groups, append(slices.Clip(v.Counted), user)); anyoneHelps || then < open {
 			v.Eligible = append(v.Eligible, user)
 		}
 	}
 	return v
+}
+
+// seat fills as many places as can be filled, one for each person. Someone who is in two
+// groups moves over if that makes room, so the order of the votes does not matter.
+func (c Case) seat(groups map[string]int, people []id.User) (missing map[string]int, open int) {
+	var places []string
+	for _, group := range text.Keys(groups) {
+		places = append(places, slices.Repeat([]string{group}, groups[group])...)
+	}
+	seated := make([]id.User, len(places))
+	var place func(user id.User, tried []bool) bool
+	place = func(user id.User, tried []bool) bool {
+		for i, group := range places {
+			if tried[i] || !slices.Contains(c.Groups[group], user) {
+				continue
+			}
+			if tried[i] = true; seated[i] == "" || place(seated[i], tried) {
+				seated[i] = user
+				return true
+			}
+		}
+		return false
+	}
+	for _, user := range people {
+		place(user, make([]bool, len(places)))
+	}
+	missing = map[string]int{}
+	for i, group := range places {
+		if seated[i] == "" {
+			missing[group]++
+			open++
+		}
+	}
+	return missing, open
+}
+
+// Refusal says why the exception does not cover a change, if it does not.
+func (e Exception) Refusal(p Policy, c Change) *fault.Error {
+	const hint = "Ask for approval as usual, or use --break-glass."
+	switch {
+	case e != OnCall:
+		return nil
+	case p.OnCall == 0:
+		return fault.New(fault.NoException, "the policy of the project, or of its pool, lets nobody roll back alone").WithHint(hint)
+	case c.Idle == nil:
+		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, labels or nodes").WithHint(hint)
+	case *c.Idle > p.OnCall:
+		return fault.New(fault.NoException, "that revision last ran %s ago, and the policy allows %s", c.Idle, p.OnCall).WithHint(hint)
+	}
+	return nil
 }

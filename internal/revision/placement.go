@@ -20,7 +20,12 @@ type Placement struct {
 	Replicas int `json:"replicas,omitempty"`
 	// Any makes the nodes that match candidates, of which one gets the run.
 	Any bool `json:"any,omitempty"`
+	// Follow extends the revision to nodes that match later.
+	Follow bool `json:"follow,omitempty"`
 }
+
+// AnyNode starts the words of a rule with Any.
+const AnyNode = "any node"
 
 // IsZero reports whether there is no rule.
 func (p Placement) IsZero() bool {
@@ -33,6 +38,8 @@ func (p Placement) Normal() (Placement, error) {
 	switch {
 	case p.Any && (p.All || p.Replicas != 0):
 		return p, fault.New(fault.InvalidArgument, "a job for any node runs on one: it goes only with labels")
+	case p.Follow && (p.Any || p.Leader || len(p.Nodes) > 0):
+		return p, fault.New(fault.InvalidArgument, "only a placement by labels, on all nodes or with replicas can follow")
 	case p.Replicas < 0:
 		return p, fault.New(fault.InvalidArgument, "replicas must be 1 or more")
 	case (len(p.Nodes) > 0 && p.Leader) || (byMatch && (len(p.Nodes) > 0 || p.Leader)):
@@ -46,6 +53,17 @@ func (p Placement) Normal() (Placement, error) {
 	p.Nodes = slices.Compact(slices.Sorted(slices.Values(p.Nodes)))
 	p.All = byMatch && len(p.Labels) == 0 && !p.Any
 	return p, id.CheckLabels(p.Labels)
+}
+
+// Over returns the rule, or the one in force with Follow added if Follow is all that the rule says.
+func (p Placement) Over(inForce Placement) (Placement, error) {
+	if !p.IsZero() || !p.Follow {
+		return p, nil
+	} else if inForce.IsZero() {
+		return p, fault.New(fault.InvalidArgument, "there is no placement to follow").WithHint("Add --all, --label KEY=VALUE or --replicas N.")
+	}
+	inForce.Follow = true
+	return inForce.Normal()
 }
 
 // Matches reports whether labels include all of the rule's.
@@ -73,10 +91,17 @@ func (p Placement) String() string {
 		count = text.Count(p.Replicas, "node")
 	}
 	if p.Any {
-		count = "any node"
+		count = AnyNode
 	}
-	if len(p.Labels) == 0 {
-		return count + " of the pool"
+	words := count + " of the pool"
+	if len(p.Labels) > 0 {
+		words = fmt.Sprintf("%s with %s", count, text.Pairs(p.Labels))
 	}
-	return fmt.Sprintf("%s with %s", count, text.Pairs(p.Labels))
+	switch {
+	case p.Follow && p.Replicas > 0:
+		words += ", FOLLOWING: another that matches replaces one that dies"
+	case p.Follow:
+		words += ", FOLLOWING: also those that match later"
+	}
+	return words
 }

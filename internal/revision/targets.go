@@ -24,6 +24,8 @@ const (
 	ActionStop  Action = "stop"
 	ActionCheck Action = "check"
 	ActionJob   Action = "job"
+	// ActionBefore is no target's own. One of those that apply gets it first.
+	ActionBefore Action = "before"
 )
 
 // Action returns what a revision of the kind has its chosen nodes do.
@@ -46,6 +48,22 @@ func (t Target) Encode() []byte {
 		panic(err) // vars are valid JSON wherever they are made
 	}
 	return leaf
+}
+
+// Allows reports whether a call may ask this action of the target. Whoever approves an apply also approves its before tasks, and undoing it.
+func (t Target) Allows(action Action) bool {
+	return action == t.Action || (t.Action == ActionApply && (action == ActionBefore || action == ActionStop))
+}
+
+// Follower reads a target that is not among the revision's. It must have come to match a placement that follows, and has no vars.
+func (r Revision) Follower(leaf []byte) (t Target, err error) {
+	if err := canon.Unmarshal(leaf, &t); err != nil {
+		return t, fmt.Errorf("this version cannot read the target: %w", err)
+	}
+	if r.Kind != Apply || !r.Placement.Follow || !r.Placement.Matches(t.Labels) || t.Action != ActionApply || t.Vars != nil {
+		return t, errors.New("the target is not among those of the revision, and does not follow it")
+	}
+	return t, nil
 }
 
 // TargetRoot stands for the targets in a revision, so that its size does not grow with the fleet.

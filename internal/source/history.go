@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,7 @@ const (
 	maxListed = 50
 	// maxFirstListed is for a first deploy, when all of history is new.
 	maxFirstListed = 5
+	maxAuthored    = 100_000
 	maxWalked      = 10_000
 )
 
@@ -38,6 +40,8 @@ type History struct {
 	Commits  []Commit
 	More     bool
 	Relation Relation
+	// Authors are the addresses of all who wrote what is new in the app, on whichever branch.
+	Authors []string
 }
 
 // Commit is what a review shows of one.
@@ -65,7 +69,7 @@ func (r *repository) history(ctx context.Context, head *object.Commit, since str
 			break
 		}
 		parent, _ := commit.Parent(0) // none at the root, or at the edge of a shallow repository
-		if slices.ContainsFunc(roots, func(root string) bool { return treeAt(commit, root) != treeAt(parent, root) }) {
+		if touches(commit, parent, roots) {
 			h.Commits = append(h.Commits, Commit{
 				ID: commit.Hash.String(), Subject: subject(commit), Time: commit.Committer.When.UTC(),
 				Author: text.Storable(commit.Author.Name+" <"+commit.Author.Email+">", 200),
@@ -73,7 +77,67 @@ func (r *repository) history(ctx context.Context, head *object.Commit, since str
 		}
 		commit = parent
 	}
+	if since == "" {
+		for _, c := range h.Commits {
+			commit, _ := r.peel(plumbing.NewHash(c.ID))
+			h.Authors = append(h.Authors, authorsOf(commit)...)
+		}
+	} else {
+		h.Authors = r.authorsSince(head.Hash, plumbing.NewHash(since), roots)
+	}
+	h.Authors = slices.Compact(slices.Sorted(slices.Values(h.Authors)))
 	return h, nil
+}
+
+var coAuthor = regexp.MustCompile(`(?im)^co-authored-by:.*<([^<>\s]+)>\s*$`)
+
+func authorsOf(c *object.Commit) (addresses []string) {
+	addresses = append(addresses, strings.ToLower(text.Storable(c.Author.Email, 200)))
+	for _, match := range coAuthor.FindAllStringSubmatch(c.Message, 100) {
+		addresses = append(addresses, strings.ToLower(text.Storable(match[1], 200)))
+	}
+	return addresses
+}
+
+// authorsSince walks back from both commits, newest first as git does, until all that is left is shared.
+// A merge has an author only if it makes the app differ from each of its parents.
+func (r *repository) authorsSince(head, since plumbing.Hash, roots []string) (addresses []string) {
+	old := map[plumbing.Hash]bool{}
+	var queue, found []*object.Commit
+	reach := func(hash plumbing.Hash, isOld bool) {
+		if was, seen := old[hash]; seen && (was || !isOld) {
+			return
+		}
+		old[hash] = isOld
+		if commit, err := r.peel(hash); err == nil {
+			at, _ := slices.BinarySearchFunc(queue, commit, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })
+			queue = slices.Insert(queue, at, commit)
+		}
+	}
+	reach(since, true)
+	reach(head, false)
+	for len(found) < maxAuthored && slices.ContainsFunc(queue, func(c *object.Commit) bool { return !old[c.Hash] }) {
+		commit := queue[len(queue)-1]
+		queue, found = queue[:len(queue)-1], append(found, commit)
+		for _, parent := range commit.ParentHashes {
+			reach(parent, old[commit.Hash])
+		}
+	}
+	for _, commit := range found {
+		wrote := !old[commit.Hash]
+		for i := 0; wrote && i < max(1, commit.NumParents()); i++ {
+			parent, _ := commit.Parent(i)
+			wrote = touches(commit, parent, roots)
+		}
+		if wrote {
+			addresses = append(addresses, authorsOf(commit)...)
+		}
+	}
+	return addresses
+}
+
+func touches(commit, parent *object.Commit, roots []string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return treeAt(commit, root) != treeAt(parent, root) })
 }
 
 // relate also returns commits that are already running, where a walk back from head can stop.

@@ -25,6 +25,8 @@ type App struct {
 	Images []stack.Image
 	// Path is the app's folder in the release.
 	Path, Commit string
+	// Stopping is what app.stopping is.
+	Stopping bool
 
 	templates map[digest.Digest]expr.Template
 }
@@ -44,7 +46,7 @@ func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, "/…"
 func (a *App) scope(n Node, root string, secrets map[string]string) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
 		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts,
-		Root: root, AppPath: a.Path, Commit: a.Commit, Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets,
+		Root: root, AppPath: a.Path, Commit: a.Commit, Stopping: a.Stopping, Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets,
 	})
 }
 

@@ -3,7 +3,7 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +13,14 @@ import (
 
 // Plan is what nodes do, in order, and how a rollout paces them.
 type Plan struct {
-	Tasks   []Task            `json:"tasks"`
-	Stop    []Task            `json:"stop"`
+	Tasks []Task `json:"tasks"`
+	Stop  []Task `json:"stop"`
+	// Each of these has its Phase at the start of its tasks' ids.
+	Before  []Task `json:"before,omitempty"`
+	Drain   []Task `json:"drain,omitempty"`
+	Health  []Task `json:"health,omitempty"`
+	Undrain []Task `json:"undrain,omitempty"`
+
 	Rollout Rollout           `json:"rollout"`
 	Secrets map[string]Secret `json:"secrets,omitempty"`
 	// Stack is what Prepare made of the Compose files. It has only a name if the plan does nothing but take it down.
@@ -23,6 +29,32 @@ type Plan struct {
 	// commit is a change even if the app's files are the same.
 	UsesCommit bool `json:"uses_commit"`
 }
+
+// Phase is a list of tasks that goes with the app's own. Those have the empty one.
+type Phase string
+
+// The phases.
+const (
+	Before  Phase = "before"
+	Drain   Phase = "drain"
+	Health  Phase = "health"
+	Undrain Phase = "undrain"
+)
+
+// Prefix starts the key of each of the phase's steps. No other key can start with a parenthesis.
+func (p Phase) Prefix() string { return "(" + string(p) + ") " }
+
+// Phase returns the phase that a step is in.
+func (r Record) Phase() Phase {
+	if rest, marked := strings.CutPrefix(r.Key, "("); marked {
+		name, _, _ := strings.Cut(rest, ")")
+		return Phase(name)
+	}
+	return ""
+}
+
+// Phases returns the tasks of all phases, in the order that they run.
+func (p Plan) Phases() []Task { return slices.Concat(p.Before, p.Drain, p.Health, p.Undrain) }
 
 // Runs returns the Compose stack that the plan keeps running, or nil.
 func (p Plan) Runs() *stack.Stack {
@@ -56,49 +88,6 @@ func (s Secret) String() string {
 		return "the node's file " + s.File
 	}
 	return "the node's command " + strings.Join(s.Command, " ")
-}
-
-// Rollout holds the settings under `rollout:`.
-type Rollout struct {
-	Canary  int      `json:"canary" doc:"Nodes in the first wave, or 0 for no special first wave."`
-	Batch   Batch    `json:"batch" doc:"Nodes in each later wave: a count or a percentage."`
-	Timeout Duration `json:"timeout" doc:"How long one node's run may take."`
-}
-
-// DefaultRollout is one node first, then the rest in quarters.
-var DefaultRollout = Rollout{Canary: 1, Batch: Batch{n: 25, percent: true}, Timeout: Duration(time.Hour)}
-
-// Batch is a wave's size: a number of nodes, or a percentage of them.
-type Batch struct {
-	n       int
-	percent bool
-}
-
-// Of returns the size of a wave for this many nodes. It is at least 1.
-func (b Batch) Of(nodes int) int {
-	if b.percent {
-		return max(1, (nodes*b.n+99)/100)
-	}
-	return max(1, b.n)
-}
-
-// MarshalText writes "3" or "25%".
-func (b Batch) MarshalText() ([]byte, error) {
-	if b.percent {
-		return fmt.Appendf(nil, "%d%%", b.n), nil
-	}
-	return fmt.Appendf(nil, "%d", b.n), nil
-}
-
-// UnmarshalText reads "3" or "25%".
-func (b *Batch) UnmarshalText(text []byte) error {
-	number, percent := strings.CutSuffix(string(text), "%")
-	n, err := strconv.Atoi(number)
-	if err != nil || n < 1 || (percent && n > 100) {
-		return fmt.Errorf("%q is not a number of nodes, or a percentage from 1%% to 100%%", text)
-	}
-	*b = Batch{n: n, percent: percent}
-	return nil
 }
 
 // Duration is written as Go writes one, such as "1m30s".

@@ -59,7 +59,9 @@ func (s State) byKey() map[string]Record {
 func (s State) After(results []Record, succeeded bool) State {
 	before, after := s.byKey(), State{}
 	for _, r := range results {
-		if r.Status != LeftOut && r.Status != NotReached {
+		if r.Phase() != "" {
+			continue
+		} else if r.Status != LeftOut && r.Status != NotReached {
 			after = append(after, r)
 		} else if old, ok := before[r.Key]; ok {
 			after = append(after, old)

@@ -29,6 +29,17 @@ func (s *Step) Runs() bool { return s.Status == "" }
 // TakesRestart reports whether the step can be owed a restart.
 func (s *Step) TakesRestart() bool { return s.handler || s.Kind.Has(keepsRunning) }
 
+// IsDeed reports whether the step does something each time, and describes no state that a host could drift from.
+func (s *Step) IsDeed() bool {
+	switch spec := s.spec.(type) {
+	case *Command:
+		return spec.Creates == nil && spec.Unless == nil
+	case *Reboot:
+		return true
+	}
+	return false
+}
+
 // Spec returns the step's parameters, or nil for a skipped step that has no valid ones.
 func (s *Step) Spec() Spec { return s.spec }
 

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	defaultWaitTimeout = 5 * time.Minute
-	waitPoll           = 200 * time.Millisecond
-	probeTimeout       = 5 * time.Second
+	defaultWaitTimeout  = 5 * time.Minute
+	waitPoll            = 200 * time.Millisecond
+	commandProbeTimeout = 10 * time.Second
+	probeTimeout        = 5 * time.Second
 )
 
 // Wait holds the run until something is ready.
@@ -28,7 +29,8 @@ type Wait struct {
 	HTTP    string   `json:"http,omitempty" doc:"An address that must answer with a status below 400."`
 	Path    string   `json:"path,omitempty" doc:"A path that must exist."`
 	Service string   `json:"service,omitempty" doc:"A systemd unit that must be active."`
-	Timeout Duration `json:"timeout,omitempty" doc:"How long to wait. The default is 5m."`
+	Command *Run     `json:"command,omitempty" doc:"A command that changes nothing, and must succeed."`
+	Timeout Duration `json:"timeout,omitempty" doc:"How long to wait. The default is 5m, and 1m under health."`
 }
 
 func (w *Wait) address() string {
@@ -42,7 +44,7 @@ func (w *Wait) address() string {
 func (w *Wait) Validate(v *Validator) {
 	_, port, _ := net.SplitHostPort(w.address())
 	number, _ := strconv.Atoi(port)
-	v.refuse("", count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "") != 1, "give exactly one of tcp, http, path and service")
+	v.refuse("", count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "", w.Command != nil) != 1, "give exactly one of http, tcp, command, path and service")
 	v.refuse("tcp", w.TCP != "" && (number < 1 || number > 65535), "%q is not a port, or HOST:PORT", w.TCP)
 	switch {
 	case w.HTTP != "":
@@ -51,11 +53,18 @@ func (w *Wait) Validate(v *Validator) {
 		v.path("path", w.Path)
 	case w.Service != "":
 		v.unit("service", w.Service)
+	case w.Command != nil:
+		v.run("command", *w.Command)
 	}
 }
 
 // Summary implements Spec.
-func (w *Wait) Summary() string { return "for " + cmp.Or(w.HTTP, w.Path, w.Service, w.address()) }
+func (w *Wait) Summary() string {
+	if w.Command != nil {
+		return "for " + (&Command{Run: *w.Command}).Summary()
+	}
+	return "for " + cmp.Or(w.HTTP, w.Path, w.Service, w.address())
+}
 
 func (w *Wait) needs(facts.Facts) Trait {
 	if w.Service != "" {
@@ -66,6 +75,9 @@ func (w *Wait) needs(facts.Facts) Trait {
 
 // probe says why the thing is not ready.
 func (w *Wait) probe(ctx context.Context, h *Host) error {
+	if w.Command != nil {
+		return w.ask(ctx, h)
+	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	switch {
@@ -96,6 +108,44 @@ func (w *Wait) probe(ctx context.Context, h *Host) error {
 	}
 	if _ = res.Body.Close(); res.StatusCode >= http.StatusBadRequest {
 		return errors.New("the answer is " + res.Status)
+	}
+	return nil
+}
+
+// ask keeps the command's output, which would come with every try, for the error.
+func (w *Wait) ask(ctx context.Context, h *Host) error {
+	if h.runsNoCode() {
+		return errors.New("a dry-run agent runs no command")
+	}
+	quiet, said := *h, new(tail)
+	quiet.Output = said
+	err := (&Command{Timeout: Duration(commandProbeTimeout)}).try(ctx, &quiet, *w.Command, "")
+	if last := strings.TrimSpace(string(*said)); err != nil && last != "" {
+		return fmt.Errorf("%v: %s", err, last[strings.LastIndexByte(last, '\n')+1:]) //nolint:errorlint // the run's own output has nothing to add
+	}
+	return err
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-(64<<10)):]
+	return len(p), nil
+}
+
+// Unwell says why what the step waits for, or keeps running, is not well now. Any other step is well.
+func (s *Step) Unwell(ctx context.Context, h Host) error {
+	switch spec := s.spec.(type) {
+	case *Wait:
+		return s.on(ctx, h, func(h *Host) error { return spec.probe(ctx, h) })
+	case *Compose:
+		change, err := s.Check(ctx, h)
+		if change != "" {
+			err = errors.New("not every service is well: " + strings.TrimPrefix(change, "up "))
+		}
+		return err
 	}
 	return nil
 }

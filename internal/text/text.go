@@ -2,9 +2,11 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -132,4 +134,18 @@ func Duration(d time.Duration) string {
 		}
 	}
 	return s
+}
+
+// ParseDuration reads a duration as Go writes one, or a number of days.
+func ParseDuration(value string) (time.Duration, error) {
+	if number, isDays := strings.CutSuffix(value, "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 15); err == nil {
+			return time.Duration(days) * 24 * time.Hour, nil
+		}
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil {
+		return 0, errors.New("write a duration such as 30m, 12h or 90d")
+	}
+	return d, nil
 }

@@ -20,16 +20,16 @@ func Time(t *time.Time) *timestamppb.Timestamp {
 // ReadPlacement checks a placement from a request.
 func ReadPlacement(p *deployv1.Placement) (revision.Placement, error) {
 	return revision.Placement{
-		Nodes: p.GetNodes(), Leader: p.GetLeader(), Labels: p.GetLabels(), All: p.GetAll(), Replicas: int(p.GetReplicas()), Any: p.GetAny(),
+		Nodes: p.GetNodes(), Leader: p.GetLeader(), Labels: p.GetLabels(), All: p.GetAll(), Replicas: int(p.GetReplicas()), Any: p.GetAny(), Follow: p.GetFollow(),
 	}.Normal()
 }
 
 // Placement converts a rule, or returns nil if there is none.
 func Placement(p revision.Placement) *deployv1.Placement {
-	if p.IsZero() {
+	if p.IsZero() && !p.Follow {
 		return nil
 	}
-	return &deployv1.Placement{Nodes: p.Nodes, Leader: p.Leader, Labels: p.Labels, All: p.All, Replicas: int32(p.Replicas), Any: p.Any}
+	return &deployv1.Placement{Nodes: p.Nodes, Leader: p.Leader, Labels: p.Labels, All: p.All, Replicas: int32(p.Replicas), Any: p.Any, Follow: p.Follow}
 }
 
 // IsConnected reports whether a listed node has a link.

@@ -7,6 +7,35 @@ SELECT settings_version FROM orgs WHERE name = $1 FOR SHARE;
 -- name: BumpSettings :one
 UPDATE orgs SET settings_version = settings_version + 1 WHERE name = $1 RETURNING settings_version;
 
+-- name: GetOrg :one
+SELECT * FROM orgs WHERE name = $1;
+
+-- name: SetSecondAdmin :exec
+UPDATE orgs SET second_admin = $2 WHERE name = $1;
+
+-- name: AskToLoosen :execrows
+INSERT INTO loosenings (org, digest, asked_by) VALUES ($1, $2, $3)
+ON CONFLICT (org, digest) DO UPDATE SET asked_by = $3, asked_at = now()
+WHERE loosenings.asked_by <> $3 OR loosenings.asked_at < now() - interval '1 day';
+
+-- name: TakeLoosening :one
+DELETE FROM loosenings WHERE org = $1 AND digest = $2 AND asked_by <> $3 AND asked_at > now() - interval '1 day' RETURNING asked_by;
+
+-- name: GetGroups :many
+SELECT * FROM groups WHERE org = @org AND name = ANY (@names::text[]);
+
+-- name: ListGroups :many
+SELECT * FROM groups WHERE org = @org AND name > @after AND members <> '{}' ORDER BY name LIMIT @page_size;
+
+-- name: SaveGroup :exec
+INSERT INTO groups (org, name, members) VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET members = $3;
+
+-- name: SetEmails :exec
+UPDATE users SET emails = $2 WHERE name = $1;
+
+-- name: UsersByEmail :many
+SELECT name FROM users WHERE name = ANY (@emails::text[]) OR emails && @emails::text[];
+
 -- name: CreateUser :one
 INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING *;
 

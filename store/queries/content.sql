@@ -25,7 +25,8 @@ INSERT INTO snapshots (project_id, repository, path, commit, release, roots, pol
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING;
 
 -- name: ListSnapshots :many
-SELECT release, roots, policy FROM snapshots WHERE project_id = $1 AND repository = $2 AND path = $3 AND commit = $4;
+SELECT release, roots, policy FROM snapshots 
+WHERE project_id = ANY (@projects::bigint[]) AND repository = @repository AND path = @path AND commit = @commit;
 
 -- name: KeepOutPruning :exec
 SELECT pg_advisory_xact_lock_shared(hashtext('countersign content'));
@@ -36,20 +37,22 @@ SELECT pg_advisory_xact_lock(hashtext('countersign content'));
 -- name: PruneReleases :execrows
 WITH deployed AS (
     SELECT revisions.release,
-           row_number() OVER (PARTITION BY rollouts.project_id ORDER BY max(rollouts.generation) DESC) AS age
-    FROM rollouts
-    JOIN proposals ON proposals.id = rollouts.proposal_id
-    JOIN revisions ON revisions.digest = proposals.digest
-    WHERE rollouts.state = 'succeeded' AND proposals.kind = 'apply' AND NOT rollouts.dry_run
-    GROUP BY rollouts.project_id, revisions.release
+           row_number() OVER (PARTITION BY proposals.project_id ORDER BY max(proposals.closed_at) DESC) AS age
+    FROM proposals JOIN revisions ON revisions.digest = proposals.digest
+    WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
+    GROUP BY proposals.project_id, revisions.release
 ), in_use AS (
     SELECT id FROM proposals WHERE closed_at IS NULL
     UNION SELECT base_proposal_id FROM projects
     UNION SELECT proposal_id FROM rollouts WHERE ended_at IS NULL
-    UNION SELECT rollouts.proposal_id FROM desired_state
-          JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
-          JOIN nodes ON nodes.id = runs.node_id
+    UNION SELECT runs.proposal_id FROM desired_state
+          JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
           WHERE runs.action = 'apply' AND nodes.removed_at IS NULL
+    -- What each node last ran well, which a rollback would return it to.
+    UNION (SELECT DISTINCT ON (rollouts.project_id, runs.node_id) runs.proposal_id FROM runs
+           JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
+           WHERE runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop') AND nodes.removed_at IS NULL
+           ORDER BY rollouts.project_id, runs.node_id, rollouts.generation DESC)
 )
 UPDATE releases SET files = NULL
 WHERE files IS NOT NULL AND used_at < now() - interval '1 hour'

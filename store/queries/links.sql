@@ -18,6 +18,9 @@ UPDATE nodes SET facts = $2 WHERE id = $1;
 -- name: NoteExit :exec
 UPDATE nodes SET exited = true WHERE id = $1 AND process = $2;
 
+-- name: NoteHold :one
+UPDATE nodes SET hold = $2 WHERE id = $1 AND hold <> $2 RETURNING *;
+
 -- name: SetNextKey :execrows
 UPDATE nodes SET next_key = $3 WHERE id = $1 AND public_key = $2;
 
@@ -52,8 +55,11 @@ UPDATE nodes SET unreachable = false WHERE id = ANY (@ids::text[]) AND unreachab
 
 -- name: NoteServer :exec
 INSERT INTO servers (name, version, own_node, quorum, links, seen_at) VALUES ($1, $2, $3, $4, $5, now())
-ON CONFLICT (name) DO UPDATE SET version = $2, own_node = $3, quorum = $4, links = $5, seen_at = now();
+ON CONFLICT (name) DO UPDATE SET version = $2, own_node = $3, quorum = $4, links = $5, seen_at = now(), gone = false;
+
+-- name: NoteServerGone :exec
+UPDATE servers SET gone = true WHERE name = $1;
 
 -- name: ListServers :many
-SELECT sqlc.embed(servers), (seen_at > now() - interval '6 seconds')::boolean AS up
+SELECT sqlc.embed(servers), (NOT gone AND seen_at > now() - interval '6 seconds')::boolean AS up
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;

@@ -6,7 +6,7 @@ VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING;
 SELECT * FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL;
 
 -- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts, cordoned FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name;
+SELECT id, name, pool, labels, vars, facts, cordoned, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name;
 
 -- name: ListNodes :many
 SELECT sqlc.embed(nodes), node_pings.heard_at,
@@ -30,7 +30,7 @@ UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE
 -- The counterpart of NodesThatMayRun, with the jobs and dry runs that have not ended.
 SELECT projects.name FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
-WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run
+WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
 GROUP BY projects.name
 HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)

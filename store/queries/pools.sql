@@ -15,7 +15,7 @@ WHERE pools.org = @org AND pools.name > @after AND strpos(pools.name, @name::tex
 ORDER BY pools.name LIMIT @page_size;
 
 -- name: SavePool :exec
-UPDATE pools SET description = $3, allowed_projects = $4, vars = $5 WHERE org = $1 AND name = $2;
+UPDATE pools SET description = $3, allowed_projects = $4, vars = $5, policy = $6 WHERE org = $1 AND name = $2;
 
 -- name: DeletePool :exec
 DELETE FROM pools WHERE org = $1 AND name = $2;

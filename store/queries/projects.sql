@@ -12,52 +12,101 @@ WHERE org = @org AND name > @after
 ORDER BY name LIMIT @page_size;
 
 -- name: SaveProject :one
-INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, approvals, proposal_ttl_seconds,
-                      compose_name, local_images, allowed_refs, commit_signers)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds,
+                      compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, CASE WHEN $18::bigint > 0 THEN now() END)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
-    approvals = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16
+    policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
+    drift = $17, poll_seconds = $18, look_at = excluded.look_at, look_error = ''
 RETURNING *;
+
+-- name: SetWebhookSecret :exec
+UPDATE projects SET webhook_secret = $2 WHERE id = $1;
+
+-- name: LookSoon :exec
+UPDATE projects SET look_at = now() WHERE id = $1;
+
+-- name: DueLooks :many
+SELECT * FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at;
+
+-- name: BeginLook :exec
+-- A look that is cut short is made again, and a push that comes during one makes the next due at once.
+UPDATE projects SET look_at = now() + interval '5 minutes' WHERE id = $1;
+
+-- name: EndLook :exec
+UPDATE projects SET look_error = @look_error, look_at = CASE
+    WHEN look_at <= now() THEN look_at
+    WHEN poll_seconds > 0 THEN now() + make_interval(secs => poll_seconds)
+    WHEN @again::boolean THEN now() + interval '1 minute' END
+WHERE id = @id;
+
+-- name: NoteSeenRelease :exec
+UPDATE projects SET seen_release = $2 WHERE id = $1;
 
 -- name: SetArchived :one
 UPDATE projects SET archived_at = CASE WHEN @archived::boolean THEN now() END WHERE id = @id RETURNING *;
 
--- name: AdvanceProject :one
-UPDATE projects SET generation = generation + 1, base_sequence = base_sequence + 1,
-    base_proposal_id = $2, carried_vars = $3, carried_placement = $4
-WHERE id = $1 RETURNING generation;
+-- name: MoveBase :exec
+UPDATE projects SET base_sequence = base_sequence + 1, base_proposal_id = $2 WHERE id = $1;
+
+-- name: Carry :exec
+UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 
 -- name: NextGeneration :one
 UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
-SELECT nodes.name AS node, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
+       -- It went back alone, from a revision that the others run.
+       (rollouts.cause = 'rollback' AND undone.succeeded_at IS NOT NULL)::boolean AS outdated,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM desired_state
 JOIN runs ON runs.id = desired_state.run_id
-JOIN nodes ON nodes.id = runs.node_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = rollouts.proposal_id
+JOIN proposals undone ON undone.id = rollouts.proposal_id
+JOIN nodes ON nodes.id = runs.node_id
+JOIN proposals ON proposals.id = runs.proposal_id
 WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
+
+-- name: AbandonedNodes :many
+-- Those that were lately removed while they were to run the project.
+SELECT nodes.name FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND nodes.removed_at > now() - interval '30 days'
+  AND (runs.action = 'apply' OR runs.reported IS DISTINCT FROM 'succeeded') ORDER BY nodes.name;
+
+-- name: CountUnsettled :one
+SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
+       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND runs.reported IS DISTINCT FROM 'succeeded')::integer AS behind
+FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL;
 
 -- name: NodesThatMayRun :many
 -- Every node that has begun, or may yet begin, an apply with no successful stop after it.
 SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
-WHERE rollouts.project_id = $1 AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
+WHERE rollouts.project_id = @project_id AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
+  AND (runs.state = 'succeeded' OR NOT runs.untouched)
 GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
-     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0);
+     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+UNION
+SELECT desired_state.node_id FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+JOIN proposals ON proposals.id = runs.proposal_id
+WHERE desired_state.project_id = @project_id AND nodes.removed_at IS NULL AND runs.action = 'apply' AND runs.state = 'skipped'
+  AND proposals.succeeded_at IS NOT NULL;
 
 -- name: HomeNodes :many
--- Where the app has run well, from the last rollout that succeeded on. A failed move leaves its home as it was.
-SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
-  AND rollouts.generation >= coalesce((
-      SELECT max(good.generation) FROM rollouts good
-      WHERE good.project_id = $1 AND good.state = 'succeeded' AND NOT good.dry_run
-        AND EXISTS (SELECT FROM runs WHERE runs.rollout_id = good.id AND runs.action = 'apply')), 0);
+-- The nodes of the last apply that succeeded, and those where a later one ran well and was not rolled back.
+WITH good AS (
+    SELECT proposals.id, proposals.closed_at FROM proposals
+    WHERE proposals.project_id = @project_id AND kind = 'apply' AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+)
+SELECT DISTINCT runs.node_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+WHERE proposals.project_id = @project_id AND runs.action = 'apply' AND NOT runs.dry_run
+  AND (proposals.id IN (SELECT id FROM good)
+       OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
+           AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause = 'rollback')));
 
 -- name: ListCredentials :many
 SELECT * FROM credentials WHERE project_id = $1 ORDER BY kind, host;

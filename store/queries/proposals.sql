@@ -1,9 +1,9 @@
 -- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
-                       approvals_required, since, expires_at)
+                       change, exception, not_before, since, expires_at)
 SELECT @id, projects.id, @kind, 'pending', @digest, @commit, @nodes::text[], @intent, @requester, @message,
-       @approvals_required, coalesce(base.closed_at, projects.created_at),
-       clock_timestamp() + make_interval(secs => projects.proposal_ttl_seconds)
+       @change, @exception, sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), sqlc.narg(not_before)::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
 WHERE projects.id = @project_id
 RETURNING *;
@@ -43,7 +43,7 @@ WHERE closed_at IS NULL AND (state = 'approved' OR expires_at <= clock_timestamp
 ORDER BY position;
 
 -- name: SetVerdict :exec
-UPDATE proposals SET state = $2, approvals_required = $3, approvers = $4, reason = '', detail = ''
+UPDATE proposals SET state = $2, approvals_required = $3, approvers = $4, requirement = $5, reason = $6, detail = $7
 WHERE id = $1 AND closed_at IS NULL;
 
 -- name: HoldProposal :execrows
@@ -60,25 +60,46 @@ INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1,
 -- name: ListVotes :many
 SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;
 
+-- name: NoteDispatch :exec
+UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, exception = $5 WHERE id = $1;
+
+-- name: NoteSuccess :exec
+UPDATE proposals SET succeeded_at = clock_timestamp() WHERE id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop');
+
+-- name: NoteReviewed :exec
+UPDATE proposals SET reviewed_by = $2 WHERE id = $1;
+
+-- name: Unreviewed :many
+SELECT id FROM proposals WHERE project_id = $1 AND exception <> '' AND reviewed_by = '' AND state = 'dispatched' ORDER BY position;
+
+-- name: LastProposalBy :one
+SELECT * FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1;
+
+-- name: LastOneOff :one
+SELECT * FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind IN ('job', 'check') ORDER BY closed_at DESC LIMIT 1;
+
 -- name: LastApply :one
-SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND proposals.kind = 'apply'
-ORDER BY rollouts.generation DESC LIMIT 1;
+SELECT * FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1;
 
 -- name: LastSucceeded :one
-SELECT proposals.* FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run AND proposals.kind IN ('apply', 'stop')
-ORDER BY rollouts.generation DESC LIMIT 1;
+SELECT * FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1;
+
+-- name: RanUntil :one
+-- When the next proposal that succeeded was dispatched, or now if there is none.
+SELECT coalesce(min(later.closed_at), clock_timestamp())::timestamptz FROM proposals
+JOIN proposals later ON later.project_id = proposals.project_id AND later.closed_at > proposals.closed_at AND later.succeeded_at IS NOT NULL
+WHERE proposals.id = $1;
 
 -- name: RollbackTarget :one
--- The latest successful apply that meant something else for the nodes than the latest rollout did.
+-- The latest successful apply that meant something else for the nodes than the latest dispatch did.
 WITH effects AS (
-    SELECT rollouts.proposal_id, rollouts.state, rollouts.generation,
+    SELECT rollouts.proposal_id, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop') GROUP BY rollouts.id
+    WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
+    GROUP BY rollouts.id
 )
 SELECT proposals.* FROM effects JOIN proposals ON proposals.id = effects.proposal_id
-WHERE effects.state = 'succeeded' AND proposals.kind = 'apply'
+WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1;

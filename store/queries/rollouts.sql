@@ -1,25 +1,44 @@
 -- name: CreateRollout :one
-INSERT INTO rollouts (proposal_id, project_id, term, generation, timeout_seconds, state)
-VALUES ($1, $2, $3, $4, $5, 'running') RETURNING *;
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
+VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING *;
 
 -- name: ProposalRollouts :many
-SELECT * FROM rollouts WHERE proposal_id = ANY (@proposal_ids::text[]);
+-- Oldest first: every try and rollback, and the latest few of the rest.
+SELECT * FROM rollouts WHERE rollouts.proposal_id = ANY (@proposal_ids::text[])
+  AND (cause NOT IN ('repair', 'catch_up') OR id IN (
+      SELECT others.id FROM rollouts others
+      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT @others::integer))
+ORDER BY id;
+
+-- name: ListRollouts :many
+SELECT sqlc.embed(rollouts), sqlc.embed(proposals), sqlc.embed(projects)
+FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
+WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
+  AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
+  AND (@before::bigint = 0 OR rollouts.id < @before)
+ORDER BY rollouts.id DESC LIMIT @page_size;
 
 -- name: ActiveRollout :one
-SELECT * FROM rollouts WHERE project_id = $1 AND ended_at IS NULL;
+SELECT * FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused');
 
--- name: ActiveRollouts :many
+-- name: HasUnendedRollout :one
+SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL);
+
+-- name: UnendedRollouts :many
 SELECT * FROM rollouts WHERE ended_at IS NULL ORDER BY id;
 
 -- name: LockRollout :one
 SELECT * FROM rollouts WHERE id = $1 FOR NO KEY UPDATE;
 
--- name: RequestCancel :execrows
-UPDATE rollouts SET state = 'canceling', kill = @kill
-WHERE proposal_id = @proposal_id AND (state = 'running' OR (state = 'canceling' AND @kill AND NOT kill));
+-- name: LockUnendedRollouts :many
+SELECT * FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;
 
--- name: EndRollout :exec
+-- name: SaveRollout :exec
+UPDATE rollouts SET state = $2, detail = $3, kill = $4, term = $5, canary_passed = $6, accepted_broken = $7, accepted_behind = $8
+WHERE id = $1 AND ended_at IS NULL;
+
+-- name: EndRollout :one
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL;
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING *;

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,17 +67,23 @@ func (r *Rig) Ctl(user string, args ...string) Result {
 type Proposal struct {
 	ID, Digest, Commit, State, Reason string
 	Nodes, Approvers                  []string
-	Rollout                           struct {
-		State string
-		Fence struct{ Term, Generation int64 }
-		Runs  []struct{ ID, Node, Action, State, Detail string }
-	}
+	Rollout                           Rollout
+}
+
+// Rollout is a proposal's.
+type Rollout struct {
+	State, Detail string
+	Fence         struct{ Term, Generation int64 }
+	Runs          []struct{ ID, Node, Action, State, Detail string }
+	Rollback      *Rollout
 }
 
 // Runs words the proposal's runs: "node-1 apply succeeded, node-2 stop skipped".
-func (p Proposal) Runs() string {
+func (p Proposal) Runs() string { return p.Rollout.String() }
+
+func (r Rollout) String() string {
 	var runs []string
-	for _, run := range p.Rollout.Runs {
+	for _, run := range r.Runs {
 		runs = append(runs, run.Node+" "+run.Action+" "+run.State)
 	}
 	return strings.Join(runs, ", ")
@@ -124,6 +131,30 @@ func (r *Rig) Encrypt(file, value string) {
 func (r *Rig) Approve(user string, p Proposal, flags ...string) Result {
 	r.T.Helper()
 	return r.Ctl(user, append([]string{"approve", p.ID, "--digest", p.Digest}, flags...)...)
+}
+
+// Launch returns once a proposal has been approved and dispatched, and its first wave is open.
+func (r *Rig) Launch(project string, flags ...string) Proposal {
+	r.T.Helper()
+	p := r.Prepare(project, flags...)
+	r.Approve("reviewer", p).OK()
+	r.AwaitReceipt(p, "rollout.wave")
+	return p
+}
+
+// AwaitStatus waits until a project's status has all the parts, with each run of white space as one space.
+func (r *Rig) AwaitStatus(project string, parts ...string) {
+	r.T.Helper()
+	var status string
+	defer func() {
+		if r.T.Failed() {
+			r.T.Log(status)
+		}
+	}()
+	testkit.Eventually(r.T, "the status says "+strings.Join(parts, " and "), func() bool {
+		status = strings.Join(strings.Fields(r.Ctl("admin", "status", project).OK()), " ")
+		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(status, part) })
+	})
 }
 
 // Wait waits for a proposal to end.

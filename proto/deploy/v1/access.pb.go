@@ -35,6 +35,10 @@ const (
 	Role_ROLE_APPROVER Role = 3
 	// Changes settings and grants, and opens proposals. It does not approve.
 	Role_ROLE_ADMIN Role = 4
+	// Opens proposals, and may roll back alone where the policy says so.
+	Role_ROLE_ON_CALL Role = 5
+	// Opens proposals, and may take one past approvals and freezes.
+	Role_ROLE_BREAK_GLASS Role = 6
 )
 
 // Enum value maps for Role.
@@ -45,6 +49,8 @@ var (
 		2: "ROLE_REQUESTER",
 		3: "ROLE_APPROVER",
 		4: "ROLE_ADMIN",
+		5: "ROLE_ON_CALL",
+		6: "ROLE_BREAK_GLASS",
 	}
 	Role_value = map[string]int32{
 		"ROLE_UNSPECIFIED": 0,
@@ -52,6 +58,8 @@ var (
 		"ROLE_REQUESTER":   2,
 		"ROLE_APPROVER":    3,
 		"ROLE_ADMIN":       4,
+		"ROLE_ON_CALL":     5,
+		"ROLE_BREAK_GLASS": 6,
 	}
 )
 
@@ -84,9 +92,11 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 
 // User is someone who can hold roles.
 type User struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// The addresses that the user commits with.
+	Emails        []string `protobuf:"bytes,3,rep,name=emails,proto3" json:"emails,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +145,613 @@ func (x *User) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *User) GetEmails() []string {
+	if x != nil {
+		return x.Emails
+	}
+	return nil
+}
+
+// SetUserRequest adds and removes addresses.
+type SetUserRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	AddEmails      []string               `protobuf:"bytes,2,rep,name=add_emails,json=addEmails,proto3" json:"add_emails,omitempty"`
+	RemoveEmails   []string               `protobuf:"bytes,3,rep,name=remove_emails,json=removeEmails,proto3" json:"remove_emails,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetUserRequest) Reset() {
+	*x = SetUserRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetUserRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetUserRequest) ProtoMessage() {}
+
+func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetUserRequest.ProtoReflect.Descriptor instead.
+func (*SetUserRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SetUserRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetUserRequest) GetAddEmails() []string {
+	if x != nil {
+		return x.AddEmails
+	}
+	return nil
+}
+
+func (x *SetUserRequest) GetRemoveEmails() []string {
+	if x != nil {
+		return x.RemoveEmails
+	}
+	return nil
+}
+
+func (x *SetUserRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetUserResponse says what changed.
+type SetUserResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetUserResponse) Reset() {
+	*x = SetUserResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetUserResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetUserResponse) ProtoMessage() {}
+
+func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetUserResponse.ProtoReflect.Descriptor instead.
+func (*SetUserResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SetUserResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// GetOrgRequest names an org.
+type GetOrgRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOrgRequest) Reset() {
+	*x = GetOrgRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOrgRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOrgRequest) ProtoMessage() {}
+
+func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOrgRequest.ProtoReflect.Descriptor instead.
+func (*GetOrgRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *GetOrgRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+// GetOrgResponse holds its settings.
+type GetOrgResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A change that loosens the gate takes effect only once a second admin has made it too.
+	SecondAdmin   bool `protobuf:"varint,1,opt,name=second_admin,json=secondAdmin,proto3" json:"second_admin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetOrgResponse) Reset() {
+	*x = GetOrgResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetOrgResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetOrgResponse) ProtoMessage() {}
+
+func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetOrgResponse.ProtoReflect.Descriptor instead.
+func (*GetOrgResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *GetOrgResponse) GetSecondAdmin() bool {
+	if x != nil {
+		return x.SecondAdmin
+	}
+	return false
+}
+
+// SetOrgRequest names the settings to change.
+type SetOrgRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	SecondAdmin    *bool                  `protobuf:"varint,2,opt,name=second_admin,json=secondAdmin,proto3,oneof" json:"second_admin,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetOrgRequest) Reset() {
+	*x = SetOrgRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetOrgRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetOrgRequest) ProtoMessage() {}
+
+func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetOrgRequest.ProtoReflect.Descriptor instead.
+func (*SetOrgRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SetOrgRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetOrgRequest) GetSecondAdmin() bool {
+	if x != nil && x.SecondAdmin != nil {
+		return *x.SecondAdmin
+	}
+	return false
+}
+
+func (x *SetOrgRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetOrgResponse says what changed.
+type SetOrgResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetOrgResponse) Reset() {
+	*x = SetOrgResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetOrgResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetOrgResponse) ProtoMessage() {}
+
+func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetOrgResponse.ProtoReflect.Descriptor instead.
+func (*SetOrgResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SetOrgResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// Group is people whom a policy can ask for by one name. Each also needs the approver role.
+type Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Members       []string               `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Group) Reset() {
+	*x = Group{}
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Group) ProtoMessage() {}
+
+func (x *Group) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Group.ProtoReflect.Descriptor instead.
+func (*Group) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Group) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Group) GetMembers() []string {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// SetGroupRequest adds and removes members. A group exists while it has any.
+type SetGroupRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name           string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Add            []string               `protobuf:"bytes,3,rep,name=add,proto3" json:"add,omitempty"`
+	Remove         []string               `protobuf:"bytes,4,rep,name=remove,proto3" json:"remove,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetGroupRequest) Reset() {
+	*x = SetGroupRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetGroupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetGroupRequest) ProtoMessage() {}
+
+func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetGroupRequest.ProtoReflect.Descriptor instead.
+func (*SetGroupRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SetGroupRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetGroupRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SetGroupRequest) GetAdd() []string {
+	if x != nil {
+		return x.Add
+	}
+	return nil
+}
+
+func (x *SetGroupRequest) GetRemove() []string {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+func (x *SetGroupRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetGroupResponse says what changed.
+type SetGroupResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetGroupResponse) Reset() {
+	*x = SetGroupResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetGroupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetGroupResponse) ProtoMessage() {}
+
+func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetGroupResponse.ProtoReflect.Descriptor instead.
+func (*SetGroupResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SetGroupResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// ListGroupsRequest names an org.
+type ListGroupsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	PageSize      int32                  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsRequest) Reset() {
+	*x = ListGroupsRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsRequest) ProtoMessage() {}
+
+func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
+func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListGroupsRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *ListGroupsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListGroupsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListGroupsResponse is one page.
+type ListGroupsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Groups        []*Group               `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGroupsResponse) Reset() {
+	*x = ListGroupsResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGroupsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGroupsResponse) ProtoMessage() {}
+
+func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
+func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListGroupsResponse) GetGroups() []*Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *ListGroupsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 // Grant gives a user a role on an org, or on one of its projects.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -149,7 +766,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -161,7 +778,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -174,7 +791,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Grant) GetUser() string {
@@ -221,7 +838,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -233,7 +850,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -246,7 +863,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Token) GetId() string {
@@ -307,7 +924,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -319,7 +936,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -332,7 +949,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 // WhoAmIResponse describes the caller.
@@ -347,7 +964,7 @@ type WhoAmIResponse struct {
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +976,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +989,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WhoAmIResponse) GetUser() string {
@@ -407,7 +1024,7 @@ type CreateOrgRequest struct {
 
 func (x *CreateOrgRequest) Reset() {
 	*x = CreateOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +1036,7 @@ func (x *CreateOrgRequest) String() string {
 func (*CreateOrgRequest) ProtoMessage() {}
 
 func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +1049,7 @@ func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgRequest.ProtoReflect.Descriptor instead.
 func (*CreateOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CreateOrgRequest) GetName() string {
@@ -459,7 +1076,7 @@ type CreateOrgResponse struct {
 
 func (x *CreateOrgResponse) Reset() {
 	*x = CreateOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -471,7 +1088,7 @@ func (x *CreateOrgResponse) String() string {
 func (*CreateOrgResponse) ProtoMessage() {}
 
 func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -484,7 +1101,7 @@ func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgResponse.ProtoReflect.Descriptor instead.
 func (*CreateOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateOrgResponse) GetName() string {
@@ -505,7 +1122,7 @@ type CreateUserRequest struct {
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +1134,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +1147,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CreateUserRequest) GetName() string {
@@ -557,7 +1174,7 @@ type CreateUserResponse struct {
 
 func (x *CreateUserResponse) Reset() {
 	*x = CreateUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +1186,7 @@ func (x *CreateUserResponse) String() string {
 func (*CreateUserResponse) ProtoMessage() {}
 
 func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +1199,7 @@ func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserResponse.ProtoReflect.Descriptor instead.
 func (*CreateUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CreateUserResponse) GetUser() *User {
@@ -603,7 +1220,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +1232,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +1245,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -656,7 +1273,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +1285,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +1298,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListUsersResponse) GetUsers() []*User {
@@ -709,7 +1326,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +1338,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +1351,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddGrantRequest) GetGrant() *Grant {
@@ -761,7 +1378,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +1390,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +1403,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AddGrantResponse) GetAdded() bool {
@@ -807,7 +1424,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +1436,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +1449,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveGrantRequest) GetGrant() *Grant {
@@ -858,7 +1475,7 @@ type RemoveGrantResponse struct {
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1487,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1500,7 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 // ListGrantsRequest filters grants.
@@ -900,7 +1517,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1529,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1542,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListGrantsRequest) GetOrg() string {
@@ -967,7 +1584,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1596,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1609,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -1024,7 +1641,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1653,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1666,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -1091,7 +1708,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +1720,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +1733,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -1146,7 +1763,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1158,7 +1775,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1171,7 +1788,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListTokensRequest) GetUser() string {
@@ -1206,7 +1823,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1835,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1848,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -1259,7 +1876,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1888,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1901,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -1311,7 +1928,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1940,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1953,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -1350,11 +1967,50 @@ var File_deploy_v1_access_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"U\n" +
+	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"m\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\n" +
-	"created_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"l\n" +
+	"created_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
+	"\x06emails\x18\x03 \x03(\tR\x06emails\"\x91\x01\n" +
+	"\x0eSetUserRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"add_emails\x18\x02 \x03(\tR\taddEmails\x12#\n" +
+	"\rremove_emails\x18\x03 \x03(\tR\fremoveEmails\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\">\n" +
+	"\x0fSetUserResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"!\n" +
+	"\rGetOrgRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\"3\n" +
+	"\x0eGetOrgResponse\x12!\n" +
+	"\fsecond_admin\x18\x01 \x01(\bR\vsecondAdmin\"\x83\x01\n" +
+	"\rSetOrgRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12&\n" +
+	"\fsecond_admin\x18\x02 \x01(\bH\x00R\vsecondAdmin\x88\x01\x01\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKeyB\x0f\n" +
+	"\r_second_admin\"=\n" +
+	"\x0eSetOrgResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"5\n" +
+	"\x05Group\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\amembers\x18\x02 \x03(\tR\amembers\"\x8a\x01\n" +
+	"\x0fSetGroupRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03add\x18\x03 \x03(\tR\x03add\x12\x16\n" +
+	"\x06remove\x18\x04 \x03(\tR\x06remove\x12'\n" +
+	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\"?\n" +
+	"\x10SetGroupResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"a\n" +
+	"\x11ListGroupsRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"f\n" +
+	"\x12ListGroupsResponse\x12(\n" +
+	"\x06groups\x18\x01 \x03(\v2\x10.deploy.v1.GroupR\x06groups\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"l\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12#\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x0f.deploy.v1.RoleR\x04role\x12\x10\n" +
@@ -1432,17 +2088,25 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"=\n" +
 	"\x13RevokeTokenResponse\x12&\n" +
-	"\x05token\x18\x01 \x01(\v2\x10.deploy.v1.TokenR\x05token*d\n" +
+	"\x05token\x18\x01 \x01(\v2\x10.deploy.v1.TokenR\x05token*\x8c\x01\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vROLE_VIEWER\x10\x01\x12\x12\n" +
 	"\x0eROLE_REQUESTER\x10\x02\x12\x11\n" +
 	"\rROLE_APPROVER\x10\x03\x12\x0e\n" +
 	"\n" +
-	"ROLE_ADMIN\x10\x042\x82\x06\n" +
+	"ROLE_ADMIN\x10\x04\x12\x10\n" +
+	"\fROLE_ON_CALL\x10\x05\x12\x14\n" +
+	"\x10ROLE_BREAK_GLASS\x10\x062\xdc\b\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.deploy.v1.WhoAmIRequest\x1a\x19.deploy.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12F\n" +
-	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12I\n" +
+	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12B\n" +
+	"\x06GetOrg\x12\x18.deploy.v1.GetOrgRequest\x1a\x19.deploy.v1.GetOrgResponse\"\x03\x90\x02\x01\x12=\n" +
+	"\x06SetOrg\x12\x18.deploy.v1.SetOrgRequest\x1a\x19.deploy.v1.SetOrgResponse\x12C\n" +
+	"\bSetGroup\x12\x1a.deploy.v1.SetGroupRequest\x1a\x1b.deploy.v1.SetGroupResponse\x12N\n" +
+	"\n" +
+	"ListGroups\x12\x1c.deploy.v1.ListGroupsRequest\x1a\x1d.deploy.v1.ListGroupsResponse\"\x03\x90\x02\x01\x12@\n" +
+	"\aSetUser\x12\x19.deploy.v1.SetUserRequest\x1a\x1a.deploy.v1.SetUserResponse\x12I\n" +
 	"\n" +
 	"CreateUser\x12\x1c.deploy.v1.CreateUserRequest\x1a\x1d.deploy.v1.CreateUserResponse\x12K\n" +
 	"\tListUsers\x12\x1b.deploy.v1.ListUsersRequest\x1a\x1c.deploy.v1.ListUsersResponse\"\x03\x90\x02\x01\x12C\n" +
@@ -1468,77 +2132,103 @@ func file_deploy_v1_access_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_deploy_v1_access_proto_goTypes = []any{
 	(Role)(0),                     // 0: deploy.v1.Role
 	(*User)(nil),                  // 1: deploy.v1.User
-	(*Grant)(nil),                 // 2: deploy.v1.Grant
-	(*Token)(nil),                 // 3: deploy.v1.Token
-	(*WhoAmIRequest)(nil),         // 4: deploy.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),        // 5: deploy.v1.WhoAmIResponse
-	(*CreateOrgRequest)(nil),      // 6: deploy.v1.CreateOrgRequest
-	(*CreateOrgResponse)(nil),     // 7: deploy.v1.CreateOrgResponse
-	(*CreateUserRequest)(nil),     // 8: deploy.v1.CreateUserRequest
-	(*CreateUserResponse)(nil),    // 9: deploy.v1.CreateUserResponse
-	(*ListUsersRequest)(nil),      // 10: deploy.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),     // 11: deploy.v1.ListUsersResponse
-	(*AddGrantRequest)(nil),       // 12: deploy.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),      // 13: deploy.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),    // 14: deploy.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),   // 15: deploy.v1.RemoveGrantResponse
-	(*ListGrantsRequest)(nil),     // 16: deploy.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),    // 17: deploy.v1.ListGrantsResponse
-	(*CreateTokenRequest)(nil),    // 18: deploy.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 19: deploy.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 20: deploy.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 21: deploy.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 22: deploy.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 23: deploy.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*SetUserRequest)(nil),        // 2: deploy.v1.SetUserRequest
+	(*SetUserResponse)(nil),       // 3: deploy.v1.SetUserResponse
+	(*GetOrgRequest)(nil),         // 4: deploy.v1.GetOrgRequest
+	(*GetOrgResponse)(nil),        // 5: deploy.v1.GetOrgResponse
+	(*SetOrgRequest)(nil),         // 6: deploy.v1.SetOrgRequest
+	(*SetOrgResponse)(nil),        // 7: deploy.v1.SetOrgResponse
+	(*Group)(nil),                 // 8: deploy.v1.Group
+	(*SetGroupRequest)(nil),       // 9: deploy.v1.SetGroupRequest
+	(*SetGroupResponse)(nil),      // 10: deploy.v1.SetGroupResponse
+	(*ListGroupsRequest)(nil),     // 11: deploy.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),    // 12: deploy.v1.ListGroupsResponse
+	(*Grant)(nil),                 // 13: deploy.v1.Grant
+	(*Token)(nil),                 // 14: deploy.v1.Token
+	(*WhoAmIRequest)(nil),         // 15: deploy.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),        // 16: deploy.v1.WhoAmIResponse
+	(*CreateOrgRequest)(nil),      // 17: deploy.v1.CreateOrgRequest
+	(*CreateOrgResponse)(nil),     // 18: deploy.v1.CreateOrgResponse
+	(*CreateUserRequest)(nil),     // 19: deploy.v1.CreateUserRequest
+	(*CreateUserResponse)(nil),    // 20: deploy.v1.CreateUserResponse
+	(*ListUsersRequest)(nil),      // 21: deploy.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),     // 22: deploy.v1.ListUsersResponse
+	(*AddGrantRequest)(nil),       // 23: deploy.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),      // 24: deploy.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),    // 25: deploy.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),   // 26: deploy.v1.RemoveGrantResponse
+	(*ListGrantsRequest)(nil),     // 27: deploy.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),    // 28: deploy.v1.ListGrantsResponse
+	(*CreateTokenRequest)(nil),    // 29: deploy.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),   // 30: deploy.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),     // 31: deploy.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 32: deploy.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 33: deploy.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),   // 34: deploy.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
+	(*Change)(nil),                // 36: deploy.v1.Change
+	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
 }
 var file_deploy_v1_access_proto_depIdxs = []int32{
-	24, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	0,  // 1: deploy.v1.Grant.role:type_name -> deploy.v1.Role
-	24, // 2: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	24, // 3: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	24, // 4: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	2,  // 5: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
-	3,  // 6: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
-	1,  // 7: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
-	1,  // 8: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
-	2,  // 9: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
-	2,  // 10: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
-	2,  // 11: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
-	25, // 12: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	3,  // 13: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
-	3,  // 14: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
-	3,  // 15: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
-	4,  // 16: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
-	6,  // 17: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
-	8,  // 18: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
-	10, // 19: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
-	12, // 20: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
-	14, // 21: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
-	16, // 22: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
-	18, // 23: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
-	20, // 24: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
-	22, // 25: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
-	5,  // 26: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
-	7,  // 27: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
-	9,  // 28: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
-	11, // 29: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
-	13, // 30: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
-	15, // 31: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
-	17, // 32: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
-	19, // 33: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
-	21, // 34: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
-	23, // 35: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
-	26, // [26:36] is the sub-list for method output_type
-	16, // [16:26] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	35, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	36, // 1: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
+	36, // 2: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
+	36, // 3: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
+	8,  // 4: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
+	0,  // 5: deploy.v1.Grant.role:type_name -> deploy.v1.Role
+	35, // 6: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	35, // 7: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	35, // 8: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	13, // 9: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
+	14, // 10: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
+	1,  // 11: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
+	1,  // 12: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
+	13, // 13: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
+	13, // 14: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
+	13, // 15: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
+	37, // 16: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	14, // 17: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
+	14, // 18: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
+	14, // 19: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
+	15, // 20: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
+	17, // 21: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
+	4,  // 22: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
+	6,  // 23: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
+	9,  // 24: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
+	11, // 25: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
+	2,  // 26: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
+	19, // 27: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
+	21, // 28: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
+	23, // 29: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
+	25, // 30: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
+	27, // 31: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
+	29, // 32: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
+	31, // 33: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
+	33, // 34: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
+	16, // 35: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
+	18, // 36: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
+	5,  // 37: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
+	7,  // 38: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
+	10, // 39: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
+	12, // 40: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
+	3,  // 41: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
+	20, // 42: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
+	22, // 43: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
+	24, // 44: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
+	26, // 45: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
+	28, // 46: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
+	30, // 47: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
+	32, // 48: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
+	34, // 49: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
+	35, // [35:50] is the sub-list for method output_type
+	20, // [20:35] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_access_proto_init() }
@@ -1546,13 +2236,15 @@ func file_deploy_v1_access_proto_init() {
 	if File_deploy_v1_access_proto != nil {
 		return
 	}
+	file_deploy_v1_common_proto_init()
+	file_deploy_v1_access_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_access_proto_rawDesc), len(file_deploy_v1_access_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

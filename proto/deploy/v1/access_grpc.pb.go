@@ -21,6 +21,11 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	AccessService_WhoAmI_FullMethodName      = "/deploy.v1.AccessService/WhoAmI"
 	AccessService_CreateOrg_FullMethodName   = "/deploy.v1.AccessService/CreateOrg"
+	AccessService_GetOrg_FullMethodName      = "/deploy.v1.AccessService/GetOrg"
+	AccessService_SetOrg_FullMethodName      = "/deploy.v1.AccessService/SetOrg"
+	AccessService_SetGroup_FullMethodName    = "/deploy.v1.AccessService/SetGroup"
+	AccessService_ListGroups_FullMethodName  = "/deploy.v1.AccessService/ListGroups"
+	AccessService_SetUser_FullMethodName     = "/deploy.v1.AccessService/SetUser"
 	AccessService_CreateUser_FullMethodName  = "/deploy.v1.AccessService/CreateUser"
 	AccessService_ListUsers_FullMethodName   = "/deploy.v1.AccessService/ListUsers"
 	AccessService_AddGrant_FullMethodName    = "/deploy.v1.AccessService/AddGrant"
@@ -43,6 +48,16 @@ type AccessServiceClient interface {
 	// CreateOrg makes an org with a pool "default", and the caller its admin.
 	// For installation admins.
 	CreateOrg(ctx context.Context, in *CreateOrgRequest, opts ...grpc.CallOption) (*CreateOrgResponse, error)
+	// GetOrg returns an org's settings.
+	GetOrg(ctx context.Context, in *GetOrgRequest, opts ...grpc.CallOption) (*GetOrgResponse, error)
+	// SetOrg changes them. For admins of the org.
+	SetOrg(ctx context.Context, in *SetOrgRequest, opts ...grpc.CallOption) (*SetOrgResponse, error)
+	// SetGroup adds people to a group of approvers, or takes them out. For admins of the org.
+	SetGroup(ctx context.Context, in *SetGroupRequest, opts ...grpc.CallOption) (*SetGroupResponse, error)
+	// ListGroups lists the org's groups by name.
+	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
+	// SetUser changes a user's addresses. For installation admins.
+	SetUser(ctx context.Context, in *SetUserRequest, opts ...grpc.CallOption) (*SetUserResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(ctx context.Context, in *CreateUserRequest, opts ...grpc.CallOption) (*CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -84,6 +99,56 @@ func (c *accessServiceClient) CreateOrg(ctx context.Context, in *CreateOrgReques
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateOrgResponse)
 	err := c.cc.Invoke(ctx, AccessService_CreateOrg_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) GetOrg(ctx context.Context, in *GetOrgRequest, opts ...grpc.CallOption) (*GetOrgResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetOrgResponse)
+	err := c.cc.Invoke(ctx, AccessService_GetOrg_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) SetOrg(ctx context.Context, in *SetOrgRequest, opts ...grpc.CallOption) (*SetOrgResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetOrgResponse)
+	err := c.cc.Invoke(ctx, AccessService_SetOrg_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) SetGroup(ctx context.Context, in *SetGroupRequest, opts ...grpc.CallOption) (*SetGroupResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetGroupResponse)
+	err := c.cc.Invoke(ctx, AccessService_SetGroup_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListGroupsResponse)
+	err := c.cc.Invoke(ctx, AccessService_ListGroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) SetUser(ctx context.Context, in *SetUserRequest, opts ...grpc.CallOption) (*SetUserResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetUserResponse)
+	err := c.cc.Invoke(ctx, AccessService_SetUser_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -182,6 +247,16 @@ type AccessServiceServer interface {
 	// CreateOrg makes an org with a pool "default", and the caller its admin.
 	// For installation admins.
 	CreateOrg(context.Context, *CreateOrgRequest) (*CreateOrgResponse, error)
+	// GetOrg returns an org's settings.
+	GetOrg(context.Context, *GetOrgRequest) (*GetOrgResponse, error)
+	// SetOrg changes them. For admins of the org.
+	SetOrg(context.Context, *SetOrgRequest) (*SetOrgResponse, error)
+	// SetGroup adds people to a group of approvers, or takes them out. For admins of the org.
+	SetGroup(context.Context, *SetGroupRequest) (*SetGroupResponse, error)
+	// ListGroups lists the org's groups by name.
+	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
+	// SetUser changes a user's addresses. For installation admins.
+	SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *CreateUserRequest) (*CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -214,6 +289,21 @@ func (UnimplementedAccessServiceServer) WhoAmI(context.Context, *WhoAmIRequest) 
 }
 func (UnimplementedAccessServiceServer) CreateOrg(context.Context, *CreateOrgRequest) (*CreateOrgResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateOrg not implemented")
+}
+func (UnimplementedAccessServiceServer) GetOrg(context.Context, *GetOrgRequest) (*GetOrgResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetOrg not implemented")
+}
+func (UnimplementedAccessServiceServer) SetOrg(context.Context, *SetOrgRequest) (*SetOrgResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetOrg not implemented")
+}
+func (UnimplementedAccessServiceServer) SetGroup(context.Context, *SetGroupRequest) (*SetGroupResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetGroup not implemented")
+}
+func (UnimplementedAccessServiceServer) ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListGroups not implemented")
+}
+func (UnimplementedAccessServiceServer) SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetUser not implemented")
 }
 func (UnimplementedAccessServiceServer) CreateUser(context.Context, *CreateUserRequest) (*CreateUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateUser not implemented")
@@ -292,6 +382,96 @@ func _AccessService_CreateOrg_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AccessServiceServer).CreateOrg(ctx, req.(*CreateOrgRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_GetOrg_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetOrgRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).GetOrg(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_GetOrg_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).GetOrg(ctx, req.(*GetOrgRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_SetOrg_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetOrgRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).SetOrg(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_SetOrg_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).SetOrg(ctx, req.(*SetOrgRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_SetGroup_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetGroupRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).SetGroup(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_SetGroup_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).SetGroup(ctx, req.(*SetGroupRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_ListGroups_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListGroupsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).ListGroups(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_ListGroups_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).ListGroups(ctx, req.(*ListGroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_SetUser_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).SetUser(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_SetUser_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).SetUser(ctx, req.(*SetUserRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -454,6 +634,26 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CreateOrg",
 			Handler:    _AccessService_CreateOrg_Handler,
+		},
+		{
+			MethodName: "GetOrg",
+			Handler:    _AccessService_GetOrg_Handler,
+		},
+		{
+			MethodName: "SetOrg",
+			Handler:    _AccessService_SetOrg_Handler,
+		},
+		{
+			MethodName: "SetGroup",
+			Handler:    _AccessService_SetGroup_Handler,
+		},
+		{
+			MethodName: "ListGroups",
+			Handler:    _AccessService_ListGroups_Handler,
+		},
+		{
+			MethodName: "SetUser",
+			Handler:    _AccessService_SetUser_Handler,
 		},
 		{
 			MethodName: "CreateUser",

@@ -54,7 +54,9 @@ type Receipt struct {
 	// On a run's outcome: the node only checked.
 	DryRun bool `protobuf:"varint,19,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// On the receipts of a pool, its tokens and its nodes.
-	Pool          string `protobuf:"bytes,20,opt,name=pool,proto3" json:"pool,omitempty"`
+	Pool string `protobuf:"bytes,20,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Set for a rollout other than the dispatch's own, and for its runs.
+	Cause         Cause `protobuf:"varint,21,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -227,6 +229,13 @@ func (x *Receipt) GetPool() string {
 		return x.Pool
 	}
 	return ""
+}
+
+func (x *Receipt) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
 }
 
 // ReceiptFilter selects receipts. Empty fields match everything.
@@ -754,7 +763,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x04\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x04\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -777,7 +786,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\btoken_id\x18\x11 \x01(\tR\atokenId\x12\x14\n" +
 	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12\x17\n" +
 	"\adry_run\x18\x13 \x01(\bR\x06dryRun\x12\x12\n" +
-	"\x04pool\x18\x14 \x01(\tR\x04pool\"\xf7\x01\n" +
+	"\x04pool\x18\x14 \x01(\tR\x04pool\x12&\n" +
+	"\x05cause\x18\x15 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\"\xf7\x01\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -851,28 +861,30 @@ var file_deploy_v1_audit_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 	(*Fence)(nil),                 // 10: deploy.v1.Fence
 	(*Change)(nil),                // 11: deploy.v1.Change
+	(Cause)(0),                    // 12: deploy.v1.Cause
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
 	9,  // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
 	10, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
 	11, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
-	9,  // 3: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	1,  // 4: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 5: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	1,  // 6: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 7: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	8,  // 8: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	2,  // 9: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	4,  // 10: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	6,  // 11: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	3,  // 12: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	5,  // 13: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	7,  // 14: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	12, // [12:15] is the sub-list for method output_type
-	9,  // [9:12] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	12, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
+	9,  // 4: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	1,  // 5: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 6: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	1,  // 7: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 8: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	8,  // 9: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	2,  // 10: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	4,  // 11: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	6,  // 12: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	3,  // 13: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	5,  // 14: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	7,  // 15: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	13, // [13:16] is the sub-list for method output_type
+	10, // [10:13] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -881,6 +893,7 @@ func file_deploy_v1_audit_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_rollout_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -147,7 +147,10 @@ type Placement struct {
 	// With labels or all: how many nodes to choose. Zero chooses every match.
 	Replicas int32 `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	// Whichever node is least loaded when the run gets its turn. It makes the intent a job.
-	Any           bool `protobuf:"varint,6,opt,name=any,proto3" json:"any,omitempty"`
+	Any bool `protobuf:"varint,6,opt,name=any,proto3" json:"any,omitempty"`
+	// Nodes that match later get the revision too, and a dead replica of a stateless app is replaced.
+	// Given alone, it adds to the rule that is in force.
+	Follow        bool `protobuf:"varint,7,opt,name=follow,proto3" json:"follow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +223,13 @@ func (x *Placement) GetReplicas() int32 {
 func (x *Placement) GetAny() bool {
 	if x != nil {
 		return x.Any
+	}
+	return false
+}
+
+func (x *Placement) GetFollow() bool {
+	if x != nil {
+		return x.Follow
 	}
 	return false
 }
@@ -297,14 +307,15 @@ const file_deploy_v1_common_proto_rawDesc = "" +
 	"\x04term\x18\x01 \x01(\x03R\x04term\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
-	"generation\"\xee\x01\n" +
+	"generation\"\x86\x02\n" +
 	"\tPlacement\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\bR\x06leader\x128\n" +
 	"\x06labels\x18\x03 \x03(\v2 .deploy.v1.Placement.LabelsEntryR\x06labels\x12\x10\n" +
 	"\x03all\x18\x04 \x01(\bR\x03all\x12\x1a\n" +
 	"\breplicas\x18\x05 \x01(\x05R\breplicas\x12\x10\n" +
-	"\x03any\x18\x06 \x01(\bR\x03any\x1a9\n" +
+	"\x03any\x18\x06 \x01(\bR\x03any\x12\x16\n" +
+	"\x06follow\x18\a \x01(\bR\x06follow\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"L\n" +

@@ -117,7 +117,9 @@ type Node struct {
 	// How far its clock was ahead of the server's when it linked. Unset if they agreed.
 	ClockSkew *durationpb.Duration `protobuf:"bytes,16,opt,name=clock_skew,json=clockSkew,proto3" json:"clock_skew,omitempty"`
 	// When an agent with a copy of its identity was last refused.
-	CopySeenAt    *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=copy_seen_at,json=copySeenAt,proto3" json:"copy_seen_at,omitempty"`
+	CopySeenAt *timestamppb.Timestamp `protobuf:"bytes,17,opt,name=copy_seen_at,json=copySeenAt,proto3" json:"copy_seen_at,omitempty"`
+	// Why repairs are suspended there, if they are.
+	Hold          string `protobuf:"bytes,18,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +271,13 @@ func (x *Node) GetCopySeenAt() *timestamppb.Timestamp {
 		return x.CopySeenAt
 	}
 	return nil
+}
+
+func (x *Node) GetHold() string {
+	if x != nil {
+		return x.Hold
+	}
+	return ""
 }
 
 // Server is a deployd that has been seen in the last day.
@@ -1011,7 +1020,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x06\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1033,7 +1042,8 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
 	"clock_skew\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\tclockSkew\x12<\n" +
 	"\fcopy_seen_at\x18\x11 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"copySeenAt\x1a9\n" +
+	"copySeenAt\x12\x12\n" +
+	"\x04hold\x18\x12 \x01(\tR\x04hold\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +

@@ -555,8 +555,13 @@ type Call struct {
 	TargetIndex int64    `protobuf:"varint,6,opt,name=target_index,json=targetIndex,proto3" json:"target_index,omitempty"`
 	TargetProof [][]byte `protobuf:"bytes,7,rep,name=target_proof,json=targetProof,proto3" json:"target_proof,omitempty"`
 	// The server has this run as started.
-	Started       bool `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
-	Stop          Stop `protobuf:"varint,9,opt,name=stop,proto3,enum=deploy.v1.Stop" json:"stop,omitempty"`
+	Started bool `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
+	Stop    Stop `protobuf:"varint,9,opt,name=stop,proto3,enum=deploy.v1.Stop" json:"stop,omitempty"`
+	// The target's own action or, where that is apply, before or stop.
+	Action Action `protobuf:"varint,10,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
+	Cause  Cause  `protobuf:"varint,11,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
+	// The target has no proof: it has come to match a revision whose placement follows.
+	Follower      bool `protobuf:"varint,12,opt,name=follower,proto3" json:"follower,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -652,6 +657,27 @@ func (x *Call) GetStop() Stop {
 		return x.Stop
 	}
 	return Stop_STOP_UNSPECIFIED
+}
+
+func (x *Call) GetAction() Action {
+	if x != nil {
+		return x.Action
+	}
+	return Action_ACTION_UNSPECIFIED
+}
+
+func (x *Call) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
+}
+
+func (x *Call) GetFollower() bool {
+	if x != nil {
+		return x.Follower
+	}
+	return false
 }
 
 // StartRunRequest asks for leave to start.
@@ -1323,6 +1349,179 @@ func (x *AppendOutputResponse) GetSize() int64 {
 	return 0
 }
 
+// ReportDriftRequest names the run that last succeeded for a project.
+type ReportDriftRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	RunId string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// The keys of the tasks that would change something. Empty if the host is in sync.
+	Tasks         []string `protobuf:"bytes,2,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportDriftRequest) Reset() {
+	*x = ReportDriftRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportDriftRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportDriftRequest) ProtoMessage() {}
+
+func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportDriftRequest.ProtoReflect.Descriptor instead.
+func (*ReportDriftRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ReportDriftRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ReportDriftRequest) GetTasks() []string {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+// ReportDriftResponse is empty.
+type ReportDriftResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportDriftResponse) Reset() {
+	*x = ReportDriftResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportDriftResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportDriftResponse) ProtoMessage() {}
+
+func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportDriftResponse.ProtoReflect.Descriptor instead.
+func (*ReportDriftResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
+}
+
+// ReportHoldRequest holds the reason, which is empty if there is no hold.
+type ReportHoldRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportHoldRequest) Reset() {
+	*x = ReportHoldRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportHoldRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportHoldRequest) ProtoMessage() {}
+
+func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportHoldRequest.ProtoReflect.Descriptor instead.
+func (*ReportHoldRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ReportHoldRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// ReportHoldResponse is empty.
+type ReportHoldResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportHoldResponse) Reset() {
+	*x = ReportHoldResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportHoldResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportHoldResponse) ProtoMessage() {}
+
+func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportHoldResponse.ProtoReflect.Descriptor instead.
+func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
+}
+
 // AnnounceRebootRequest says for how long the node may be away.
 type AnnounceRebootRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1334,7 +1533,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1545,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1558,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -1385,7 +1584,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1596,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1609,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
 }
 
 // EndRunRequest is a run's outcome.
@@ -1426,14 +1625,16 @@ type EndRunRequest struct {
 	// The node lacks something that its tasks need, and changed nothing.
 	Unsupported bool `protobuf:"varint,6,opt,name=unsupported,proto3" json:"unsupported,omitempty"`
 	// Set if they differ from those last reported.
-	Facts         map[string]string `protobuf:"bytes,7,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Facts map[string]string `protobuf:"bytes,7,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The run ended before it had changed anything, so there is nothing to roll back.
+	Untouched     bool `protobuf:"varint,8,opt,name=untouched,proto3" json:"untouched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1646,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +1659,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -1510,6 +1711,13 @@ func (x *EndRunRequest) GetFacts() map[string]string {
 	return nil
 }
 
+func (x *EndRunRequest) GetUntouched() bool {
+	if x != nil {
+		return x.Untouched
+	}
+	return false
+}
+
 // EndRunResponse says that the outcome is committed.
 type EndRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1519,7 +1727,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1739,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1752,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -1580,7 +1788,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\rRenewResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\r\n" +
 	"\vExitRequest\"\x0e\n" +
-	"\fExitResponse\"\x96\x02\n" +
+	"\fExitResponse\"\x85\x03\n" +
 	"\x04Call\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -1590,7 +1798,11 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\ftarget_index\x18\x06 \x01(\x03R\vtargetIndex\x12!\n" +
 	"\ftarget_proof\x18\a \x03(\fR\vtargetProof\x12\x18\n" +
 	"\astarted\x18\b \x01(\bR\astarted\x12#\n" +
-	"\x04stop\x18\t \x01(\x0e2\x0f.deploy.v1.StopR\x04stop\"P\n" +
+	"\x04stop\x18\t \x01(\x0e2\x0f.deploy.v1.StopR\x04stop\x12)\n" +
+	"\x06action\x18\n" +
+	" \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12&\n" +
+	"\x05cause\x18\v \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12\x1a\n" +
+	"\bfollower\x18\f \x01(\bR\bfollower\"P\n" +
 	"\x0fStartRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\",\n" +
@@ -1626,11 +1838,18 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\tR\x04step\"*\n" +
 	"\x14AppendOutputResponse\x12\x12\n" +
-	"\x04size\x18\x01 \x01(\x03R\x04size\"_\n" +
+	"\x04size\x18\x01 \x01(\x03R\x04size\"A\n" +
+	"\x12ReportDriftRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
+	"\x05tasks\x18\x02 \x03(\tR\x05tasks\"\x15\n" +
+	"\x13ReportDriftResponse\"+\n" +
+	"\x11ReportHoldRequest\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x14\n" +
+	"\x12ReportHoldResponse\"_\n" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\xc6\x02\n" +
+	"\x16AnnounceRebootResponse\"\xe4\x02\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -1638,7 +1857,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x05tasks\x18\x04 \x03(\v2\x15.deploy.v1.TaskResultR\x05tasks\x12\x17\n" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12 \n" +
 	"\vunsupported\x18\x06 \x01(\bR\vunsupported\x129\n" +
-	"\x05facts\x18\a \x03(\v2#.deploy.v1.EndRunRequest.FactsEntryR\x05facts\x1a8\n" +
+	"\x05facts\x18\a \x03(\v2#.deploy.v1.EndRunRequest.FactsEntryR\x05facts\x12\x1c\n" +
+	"\tuntouched\x18\b \x01(\bR\tuntouched\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1647,7 +1867,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xe5\x06\n" +
+	"\tSTOP_KILL\x10\x022\xfe\a\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
@@ -1660,7 +1880,10 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"FetchFiles\x12\x1c.deploy.v1.FetchFilesRequest\x1a\x1d.deploy.v1.FetchFilesResponse0\x01\x12^\n" +
 	"\x11GetRegistryLogins\x12#.deploy.v1.GetRegistryLoginsRequest\x1a$.deploy.v1.GetRegistryLoginsResponse\x12O\n" +
-	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12U\n" +
+	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12L\n" +
+	"\vReportDrift\x12\x1d.deploy.v1.ReportDriftRequest\x1a\x1e.deploy.v1.ReportDriftResponse\x12I\n" +
+	"\n" +
+	"ReportHold\x12\x1c.deploy.v1.ReportHoldRequest\x1a\x1d.deploy.v1.ReportHoldResponse\x12U\n" +
 	"\x0eAnnounceReboot\x12 .deploy.v1.AnnounceRebootRequest\x1a!.deploy.v1.AnnounceRebootResponse\x12=\n" +
 	"\x06EndRun\x12\x18.deploy.v1.EndRunRequest\x1a\x19.deploy.v1.EndRunResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
@@ -1677,7 +1900,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -1703,63 +1926,75 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*RegistryLogin)(nil),             // 21: deploy.v1.RegistryLogin
 	(*AppendOutputRequest)(nil),       // 22: deploy.v1.AppendOutputRequest
 	(*AppendOutputResponse)(nil),      // 23: deploy.v1.AppendOutputResponse
-	(*AnnounceRebootRequest)(nil),     // 24: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 25: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 26: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 27: deploy.v1.EndRunResponse
-	nil,                               // 28: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 29: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 30: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 31: google.protobuf.Duration
-	(*Fence)(nil),                     // 32: deploy.v1.Fence
-	(RunState)(0),                     // 33: deploy.v1.RunState
-	(*TaskResult)(nil),                // 34: deploy.v1.TaskResult
+	(*ReportDriftRequest)(nil),        // 24: deploy.v1.ReportDriftRequest
+	(*ReportDriftResponse)(nil),       // 25: deploy.v1.ReportDriftResponse
+	(*ReportHoldRequest)(nil),         // 26: deploy.v1.ReportHoldRequest
+	(*ReportHoldResponse)(nil),        // 27: deploy.v1.ReportHoldResponse
+	(*AnnounceRebootRequest)(nil),     // 28: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 29: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 30: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 31: deploy.v1.EndRunResponse
+	nil,                               // 32: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 33: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 34: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 35: google.protobuf.Duration
+	(*Fence)(nil),                     // 36: deploy.v1.Fence
+	(Action)(0),                       // 37: deploy.v1.Action
+	(Cause)(0),                        // 38: deploy.v1.Cause
+	(RunState)(0),                     // 39: deploy.v1.RunState
+	(*TaskResult)(nil),                // 40: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	28, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	30, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	32, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	34, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	10, // 2: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	5,  // 3: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	30, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	31, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
-	32, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	34, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	35, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	36, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 7: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	32, // 8: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	32, // 9: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	21, // 10: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	31, // 11: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	33, // 12: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	34, // 13: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	29, // 14: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	1,  // 15: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 16: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 17: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	8,  // 18: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	11, // 19: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	13, // 20: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	15, // 21: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	17, // 22: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	19, // 23: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	22, // 24: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	24, // 25: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	26, // 26: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 27: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 28: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 29: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	9,  // 30: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	12, // 31: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	14, // 32: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	16, // 33: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	18, // 34: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	20, // 35: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	23, // 36: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	25, // 37: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	27, // 38: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	27, // [27:39] is the sub-list for method output_type
-	15, // [15:27] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	37, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	38, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	36, // 10: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	36, // 11: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	21, // 12: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	35, // 13: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	39, // 14: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	40, // 15: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	33, // 16: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	1,  // 17: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 18: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 19: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	8,  // 20: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	11, // 21: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	13, // 22: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	15, // 23: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	17, // 24: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	19, // 25: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	22, // 26: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	24, // 27: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	26, // 28: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	28, // 29: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	30, // 30: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 31: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 32: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 33: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	9,  // 34: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	12, // 35: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	14, // 36: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	16, // 37: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	18, // 38: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	20, // 39: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	23, // 40: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	25, // 41: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	27, // 42: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	29, // 43: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	31, // 44: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	31, // [31:45] is the sub-list for method output_type
+	17, // [17:31] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -1776,7 +2011,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

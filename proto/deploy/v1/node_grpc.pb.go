@@ -29,6 +29,8 @@ const (
 	NodeService_FetchFiles_FullMethodName        = "/deploy.v1.NodeService/FetchFiles"
 	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
 	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
+	NodeService_ReportDrift_FullMethodName       = "/deploy.v1.NodeService/ReportDrift"
+	NodeService_ReportHold_FullMethodName        = "/deploy.v1.NodeService/ReportHold"
 	NodeService_AnnounceReboot_FullMethodName    = "/deploy.v1.NodeService/AnnounceReboot"
 	NodeService_EndRun_FullMethodName            = "/deploy.v1.NodeService/EndRun"
 )
@@ -64,6 +66,10 @@ type NodeServiceClient interface {
 	GetRegistryLogins(ctx context.Context, in *GetRegistryLoginsRequest, opts ...grpc.CallOption) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error)
+	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
+	ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error)
+	// ReportHold says that repairs are suspended on this host, or no longer are.
+	ReportHold(ctx context.Context, in *ReportHoldRequest, opts ...grpc.CallOption) (*ReportHoldResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -196,6 +202,26 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, in *AppendOutputRe
 	return out, nil
 }
 
+func (c *nodeServiceClient) ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportDriftResponse)
+	err := c.cc.Invoke(ctx, NodeService_ReportDrift_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *nodeServiceClient) ReportHold(ctx context.Context, in *ReportHoldRequest, opts ...grpc.CallOption) (*ReportHoldResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportHoldResponse)
+	err := c.cc.Invoke(ctx, NodeService_ReportHold_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AnnounceRebootResponse)
@@ -247,6 +273,10 @@ type NodeServiceServer interface {
 	GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error)
+	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
+	ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error)
+	// ReportHold says that repairs are suspended on this host, or no longer are.
+	ReportHold(context.Context, *ReportHoldRequest) (*ReportHoldResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -290,6 +320,12 @@ func (UnimplementedNodeServiceServer) GetRegistryLogins(context.Context, *GetReg
 }
 func (UnimplementedNodeServiceServer) AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendOutput not implemented")
+}
+func (UnimplementedNodeServiceServer) ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportDrift not implemented")
+}
+func (UnimplementedNodeServiceServer) ReportHold(context.Context, *ReportHoldRequest) (*ReportHoldResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportHold not implemented")
 }
 func (UnimplementedNodeServiceServer) AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnnounceReboot not implemented")
@@ -484,6 +520,42 @@ func _NodeService_AppendOutput_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_ReportDrift_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportDriftRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).ReportDrift(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_ReportDrift_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).ReportDrift(ctx, req.(*ReportDriftRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _NodeService_ReportHold_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportHoldRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).ReportHold(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_ReportHold_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).ReportHold(ctx, req.(*ReportHoldRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_AnnounceReboot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AnnounceRebootRequest)
 	if err := dec(in); err != nil {
@@ -558,6 +630,14 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AppendOutput",
 			Handler:    _NodeService_AppendOutput_Handler,
+		},
+		{
+			MethodName: "ReportDrift",
+			Handler:    _NodeService_ReportDrift_Handler,
+		},
+		{
+			MethodName: "ReportHold",
+			Handler:    _NodeService_ReportHold_Handler,
 		},
 		{
 			MethodName: "AnnounceReboot",

@@ -38,8 +38,10 @@ type Pool struct {
 	// The projects that do use it, of those that the caller may see.
 	AssignedProjects []string `protobuf:"bytes,7,rep,name=assigned_projects,json=assignedProjects,proto3" json:"assigned_projects,omitempty"`
 	Nodes            int32    `protobuf:"varint,8,opt,name=nodes,proto3" json:"nodes,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The least policy that its projects have.
+	Policy        *Policy `protobuf:"bytes,9,opt,name=policy,proto3" json:"policy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pool) Reset() {
@@ -126,6 +128,13 @@ func (x *Pool) GetNodes() int32 {
 		return x.Nodes
 	}
 	return 0
+}
+
+func (x *Pool) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
 }
 
 // CreatePoolRequest describes the pool.
@@ -272,7 +281,8 @@ type SetPoolRequest struct {
 	Allow    []string `protobuf:"bytes,7,rep,name=allow,proto3" json:"allow,omitempty"`
 	Disallow []string `protobuf:"bytes,8,rep,name=disallow,proto3" json:"disallow,omitempty"`
 	// Opens the pool to the whole org.
-	WholeOrg      bool `protobuf:"varint,9,opt,name=whole_org,json=wholeOrg,proto3" json:"whole_org,omitempty"`
+	WholeOrg      bool        `protobuf:"varint,9,opt,name=whole_org,json=wholeOrg,proto3" json:"whole_org,omitempty"`
+	Policy        *PolicyEdit `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -368,6 +378,13 @@ func (x *SetPoolRequest) GetWholeOrg() bool {
 		return x.WholeOrg
 	}
 	return false
+}
+
+func (x *SetPoolRequest) GetPolicy() *PolicyEdit {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
 }
 
 // SetPoolResponse says what changed.
@@ -1145,7 +1162,7 @@ var File_deploy_v1_pool_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/pool.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x02\n" +
+	"\x14deploy/v1/pool.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x04vars\x18\x02 \x03(\v2\x19.deploy.v1.Pool.VarsEntryR\x04vars\x12\x1c\n" +
@@ -1156,7 +1173,8 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"restricted\x12)\n" +
 	"\x10allowed_projects\x18\x06 \x03(\tR\x0fallowedProjects\x12+\n" +
 	"\x11assigned_projects\x18\a \x03(\tR\x10assignedProjects\x12\x14\n" +
-	"\x05nodes\x18\b \x01(\x05R\x05nodes\x1a7\n" +
+	"\x05nodes\x18\b \x01(\x05R\x05nodes\x12)\n" +
+	"\x06policy\x18\t \x01(\v2\x11.deploy.v1.PolicyR\x06policy\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +
@@ -1171,7 +1189,7 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"9\n" +
 	"\x12CreatePoolResponse\x12#\n" +
-	"\x04pool\x18\x01 \x01(\v2\x0f.deploy.v1.PoolR\x04pool\"\xf6\x02\n" +
+	"\x04pool\x18\x01 \x01(\v2\x0f.deploy.v1.PoolR\x04pool\"\xa5\x03\n" +
 	"\x0eSetPoolRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
@@ -1182,7 +1200,9 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\vdescription\x18\x06 \x01(\tH\x00R\vdescription\x88\x01\x01\x12\x14\n" +
 	"\x05allow\x18\a \x03(\tR\x05allow\x12\x1a\n" +
 	"\bdisallow\x18\b \x03(\tR\bdisallow\x12\x1b\n" +
-	"\twhole_org\x18\t \x01(\bR\bwholeOrg\x1a7\n" +
+	"\twhole_org\x18\t \x01(\bR\bwholeOrg\x12-\n" +
+	"\x06policy\x18\n" +
+	" \x01(\v2\x15.deploy.v1.PolicyEditR\x06policy\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
@@ -1299,45 +1319,49 @@ var file_deploy_v1_pool_proto_goTypes = []any{
 	nil,                             // 18: deploy.v1.SetPoolRequest.VarsEntry
 	nil,                             // 19: deploy.v1.PoolToken.LabelsEntry
 	nil,                             // 20: deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	(*Change)(nil),                  // 21: deploy.v1.Change
-	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),     // 23: google.protobuf.Duration
+	(*Policy)(nil),                  // 21: deploy.v1.Policy
+	(*PolicyEdit)(nil),              // 22: deploy.v1.PolicyEdit
+	(*Change)(nil),                  // 23: deploy.v1.Change
+	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),     // 25: google.protobuf.Duration
 }
 var file_deploy_v1_pool_proto_depIdxs = []int32{
 	16, // 0: deploy.v1.Pool.vars:type_name -> deploy.v1.Pool.VarsEntry
-	17, // 1: deploy.v1.CreatePoolRequest.vars:type_name -> deploy.v1.CreatePoolRequest.VarsEntry
-	0,  // 2: deploy.v1.CreatePoolResponse.pool:type_name -> deploy.v1.Pool
-	18, // 3: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
-	21, // 4: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
-	0,  // 5: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
-	19, // 6: deploy.v1.PoolToken.labels:type_name -> deploy.v1.PoolToken.LabelsEntry
-	22, // 7: deploy.v1.PoolToken.created_at:type_name -> google.protobuf.Timestamp
-	22, // 8: deploy.v1.PoolToken.expires_at:type_name -> google.protobuf.Timestamp
-	22, // 9: deploy.v1.PoolToken.last_used_at:type_name -> google.protobuf.Timestamp
-	22, // 10: deploy.v1.PoolToken.revoked_at:type_name -> google.protobuf.Timestamp
-	20, // 11: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	23, // 12: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
-	22, // 13: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	9,  // 14: deploy.v1.ListPoolTokensResponse.tokens:type_name -> deploy.v1.PoolToken
-	1,  // 15: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
-	3,  // 16: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
-	5,  // 17: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
-	7,  // 18: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
-	10, // 19: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
-	12, // 20: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
-	14, // 21: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
-	2,  // 22: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
-	4,  // 23: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
-	6,  // 24: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
-	8,  // 25: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
-	11, // 26: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
-	13, // 27: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
-	15, // 28: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
-	22, // [22:29] is the sub-list for method output_type
-	15, // [15:22] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	21, // 1: deploy.v1.Pool.policy:type_name -> deploy.v1.Policy
+	17, // 2: deploy.v1.CreatePoolRequest.vars:type_name -> deploy.v1.CreatePoolRequest.VarsEntry
+	0,  // 3: deploy.v1.CreatePoolResponse.pool:type_name -> deploy.v1.Pool
+	18, // 4: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
+	22, // 5: deploy.v1.SetPoolRequest.policy:type_name -> deploy.v1.PolicyEdit
+	23, // 6: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
+	0,  // 7: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
+	19, // 8: deploy.v1.PoolToken.labels:type_name -> deploy.v1.PoolToken.LabelsEntry
+	24, // 9: deploy.v1.PoolToken.created_at:type_name -> google.protobuf.Timestamp
+	24, // 10: deploy.v1.PoolToken.expires_at:type_name -> google.protobuf.Timestamp
+	24, // 11: deploy.v1.PoolToken.last_used_at:type_name -> google.protobuf.Timestamp
+	24, // 12: deploy.v1.PoolToken.revoked_at:type_name -> google.protobuf.Timestamp
+	20, // 13: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
+	25, // 14: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
+	24, // 15: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	9,  // 16: deploy.v1.ListPoolTokensResponse.tokens:type_name -> deploy.v1.PoolToken
+	1,  // 17: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
+	3,  // 18: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
+	5,  // 19: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
+	7,  // 20: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
+	10, // 21: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
+	12, // 22: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
+	14, // 23: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
+	2,  // 24: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
+	4,  // 25: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
+	6,  // 26: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
+	8,  // 27: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
+	11, // 28: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
+	13, // 29: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
+	15, // 30: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
+	24, // [24:31] is the sub-list for method output_type
+	17, // [17:24] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_pool_proto_init() }
@@ -1346,6 +1370,7 @@ func file_deploy_v1_pool_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_pool_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

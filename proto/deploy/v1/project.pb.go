@@ -23,6 +23,112 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Drift is what happens when a node no longer is as its last run left it.
+type Drift int32
+
+const (
+	Drift_DRIFT_UNSPECIFIED Drift = 0
+	Drift_DRIFT_REPORT      Drift = 1
+	Drift_DRIFT_REPAIR      Drift = 2
+)
+
+// Enum value maps for Drift.
+var (
+	Drift_name = map[int32]string{
+		0: "DRIFT_UNSPECIFIED",
+		1: "DRIFT_REPORT",
+		2: "DRIFT_REPAIR",
+	}
+	Drift_value = map[string]int32{
+		"DRIFT_UNSPECIFIED": 0,
+		"DRIFT_REPORT":      1,
+		"DRIFT_REPAIR":      2,
+	}
+)
+
+func (x Drift) Enum() *Drift {
+	p := new(Drift)
+	*p = x
+	return p
+}
+
+func (x Drift) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Drift) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+}
+
+func (Drift) Type() protoreflect.EnumType {
+	return &file_deploy_v1_project_proto_enumTypes[0]
+}
+
+func (x Drift) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Drift.Descriptor instead.
+func (Drift) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+}
+
+// Sync is how a node stands to its desired state.
+type Sync int32
+
+const (
+	Sync_SYNC_UNSPECIFIED Sync = 0
+	Sync_SYNC_IN_SYNC     Sync = 1
+	Sync_SYNC_DRIFTED     Sync = 2
+	Sync_SYNC_BEHIND      Sync = 3
+	Sync_SYNC_UNREACHABLE Sync = 4
+)
+
+// Enum value maps for Sync.
+var (
+	Sync_name = map[int32]string{
+		0: "SYNC_UNSPECIFIED",
+		1: "SYNC_IN_SYNC",
+		2: "SYNC_DRIFTED",
+		3: "SYNC_BEHIND",
+		4: "SYNC_UNREACHABLE",
+	}
+	Sync_value = map[string]int32{
+		"SYNC_UNSPECIFIED": 0,
+		"SYNC_IN_SYNC":     1,
+		"SYNC_DRIFTED":     2,
+		"SYNC_BEHIND":      3,
+		"SYNC_UNREACHABLE": 4,
+	}
+)
+
+func (x Sync) Enum() *Sync {
+	p := new(Sync)
+	*p = x
+	return p
+}
+
+func (x Sync) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Sync) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_project_proto_enumTypes[1].Descriptor()
+}
+
+func (Sync) Type() protoreflect.EnumType {
+	return &file_deploy_v1_project_proto_enumTypes[1]
+}
+
+func (x Sync) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Sync.Descriptor instead.
+func (Sync) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
 // CredentialKind is how a host is spoken to.
 type CredentialKind int32
 
@@ -63,11 +169,11 @@ func (x CredentialKind) String() string {
 }
 
 func (CredentialKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[2].Descriptor()
 }
 
 func (CredentialKind) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[0]
+	return &file_deploy_v1_project_proto_enumTypes[2]
 }
 
 func (x CredentialKind) Number() protoreflect.EnumNumber {
@@ -76,7 +182,7 @@ func (x CredentialKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CredentialKind.Descriptor instead.
 func (CredentialKind) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
 }
 
 // Stateful says whether a project keeps its nodes until a proposal names others.
@@ -117,11 +223,11 @@ func (x Stateful) String() string {
 }
 
 func (Stateful) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[3].Descriptor()
 }
 
 func (Stateful) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[1]
+	return &file_deploy_v1_project_proto_enumTypes[3]
 }
 
 func (x Stateful) Number() protoreflect.EnumNumber {
@@ -130,7 +236,7 @@ func (x Stateful) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stateful.Descriptor instead.
 func (Stateful) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
 }
 
 // Project is one app in one environment.
@@ -146,7 +252,7 @@ type Project struct {
 	Pool      string            `protobuf:"bytes,6,opt,name=pool,proto3" json:"pool,omitempty"`
 	Placement *Placement        `protobuf:"bytes,7,opt,name=placement,proto3" json:"placement,omitempty"`
 	Vars      map[string]string `protobuf:"bytes,8,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// How many distinct people, other than the requester, must approve.
+	// How many distinct people must approve at least, with its pool's policy and its groups counted in.
 	Approvals int32 `protobuf:"varint,9,opt,name=approvals,proto3" json:"approvals,omitempty"`
 	// How long a proposal stays open.
 	ProposalTtl *durationpb.Duration `protobuf:"bytes,10,opt,name=proposal_ttl,json=proposalTtl,proto3" json:"proposal_ttl,omitempty"`
@@ -168,8 +274,30 @@ type Project struct {
 	// If any, the fingerprints of the keys of which one must have signed the commit.
 	CommitSigners []string      `protobuf:"bytes,20,rep,name=commit_signers,json=commitSigners,proto3" json:"commit_signers,omitempty"`
 	Credentials   []*Credential `protobuf:"bytes,21,rep,name=credentials,proto3" json:"credentials,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Its own policy. That of its pool applies as well.
+	Policy     *Policy `protobuf:"bytes,22,opt,name=policy,proto3" json:"policy,omitempty"`
+	PoolPolicy *Policy `protobuf:"bytes,23,opt,name=pool_policy,json=poolPolicy,proto3" json:"pool_policy,omitempty"`
+	Drift      Drift   `protobuf:"varint,24,opt,name=drift,proto3,enum=deploy.v1.Drift" json:"drift,omitempty"`
+	// How often git is asked for changes. Unset if it is not.
+	Poll    *durationpb.Duration `protobuf:"bytes,25,opt,name=poll,proto3" json:"poll,omitempty"`
+	Webhook bool                 `protobuf:"varint,26,opt,name=webhook,proto3" json:"webhook,omitempty"`
+	// Why the last look at git made no proposal, if it failed.
+	GitError string `protobuf:"bytes,27,opt,name=git_error,json=gitError,proto3" json:"git_error,omitempty"`
+	// The freeze that is on now, in words.
+	Frozen string `protobuf:"bytes,28,opt,name=frozen,proto3" json:"frozen,omitempty"`
+	// Break-glass and on-call proposals that nobody has reviewed.
+	Unreviewed []string `protobuf:"bytes,29,rep,name=unreviewed,proto3" json:"unreviewed,omitempty"`
+	// The keys behind commit_signers, as they were given.
+	CommitSignerKeys string `protobuf:"bytes,30,opt,name=commit_signer_keys,json=commitSignerKeys,proto3" json:"commit_signer_keys,omitempty"`
+	// How many nodes have drifted, and how many have not reached their desired state.
+	Drifted int32 `protobuf:"varint,31,opt,name=drifted,proto3" json:"drifted,omitempty"`
+	Behind  int32 `protobuf:"varint,32,opt,name=behind,proto3" json:"behind,omitempty"`
+	// The job or dry run that was dispatched last, as lists give it.
+	LastOneOff *Proposal `protobuf:"bytes,33,opt,name=last_one_off,json=lastOneOff,proto3" json:"last_one_off,omitempty"`
+	// Nodes that were removed in the last 30 days, and may still run it.
+	AbandonedNodes []string `protobuf:"bytes,34,rep,name=abandoned_nodes,json=abandonedNodes,proto3" json:"abandoned_nodes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -349,6 +477,220 @@ func (x *Project) GetCredentials() []*Credential {
 	return nil
 }
 
+func (x *Project) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *Project) GetPoolPolicy() *Policy {
+	if x != nil {
+		return x.PoolPolicy
+	}
+	return nil
+}
+
+func (x *Project) GetDrift() Drift {
+	if x != nil {
+		return x.Drift
+	}
+	return Drift_DRIFT_UNSPECIFIED
+}
+
+func (x *Project) GetPoll() *durationpb.Duration {
+	if x != nil {
+		return x.Poll
+	}
+	return nil
+}
+
+func (x *Project) GetWebhook() bool {
+	if x != nil {
+		return x.Webhook
+	}
+	return false
+}
+
+func (x *Project) GetGitError() string {
+	if x != nil {
+		return x.GitError
+	}
+	return ""
+}
+
+func (x *Project) GetFrozen() string {
+	if x != nil {
+		return x.Frozen
+	}
+	return ""
+}
+
+func (x *Project) GetUnreviewed() []string {
+	if x != nil {
+		return x.Unreviewed
+	}
+	return nil
+}
+
+func (x *Project) GetCommitSignerKeys() string {
+	if x != nil {
+		return x.CommitSignerKeys
+	}
+	return ""
+}
+
+func (x *Project) GetDrifted() int32 {
+	if x != nil {
+		return x.Drifted
+	}
+	return 0
+}
+
+func (x *Project) GetBehind() int32 {
+	if x != nil {
+		return x.Behind
+	}
+	return 0
+}
+
+func (x *Project) GetLastOneOff() *Proposal {
+	if x != nil {
+		return x.LastOneOff
+	}
+	return nil
+}
+
+func (x *Project) GetAbandonedNodes() []string {
+	if x != nil {
+		return x.AbandonedNodes
+	}
+	return nil
+}
+
+// SetWebhookRequest names a project.
+type SetWebhookRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project        string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Remove         bool                   `protobuf:"varint,3,opt,name=remove,proto3" json:"remove,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetWebhookRequest) Reset() {
+	*x = SetWebhookRequest{}
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetWebhookRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetWebhookRequest) ProtoMessage() {}
+
+func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
+func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SetWebhookRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *SetWebhookRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *SetWebhookRequest) GetRemove() bool {
+	if x != nil {
+		return x.Remove
+	}
+	return false
+}
+
+func (x *SetWebhookRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetWebhookResponse holds the secret, which is shown only once.
+type SetWebhookResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// On the API's address.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Secret        string `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetWebhookResponse) Reset() {
+	*x = SetWebhookResponse{}
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetWebhookResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetWebhookResponse) ProtoMessage() {}
+
+func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
+func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SetWebhookResponse) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *SetWebhookResponse) GetSecret() string {
+	if x != nil {
+		return x.Secret
+	}
+	return ""
+}
+
 // Credential describes a stored credential, without its secret.
 type Credential struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -361,7 +703,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -373,7 +715,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -386,7 +728,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Credential) GetKind() CredentialKind {
@@ -432,7 +774,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +786,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +799,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SetCredentialRequest) GetOrg() string {
@@ -533,7 +875,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -545,7 +887,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -558,7 +900,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SetCredentialResponse) GetCredential() *Credential {
@@ -578,7 +920,7 @@ type StringList struct {
 
 func (x *StringList) Reset() {
 	*x = StringList{}
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +932,7 @@ func (x *StringList) String() string {
 func (*StringList) ProtoMessage() {}
 
 func (x *StringList) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +945,7 @@ func (x *StringList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringList.ProtoReflect.Descriptor instead.
 func (*StringList) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StringList) GetValues() []string {
@@ -627,14 +969,19 @@ type Instance struct {
 	// The node reported that it reached the desired state.
 	Reached bool `protobuf:"varint,7,opt,name=reached,proto3" json:"reached,omitempty"`
 	// Its agent has --dry-run, and only checked.
-	DryRun        bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	Sync   Sync `protobuf:"varint,9,opt,name=sync,proto3,enum=deploy.v1.Sync" json:"sync,omitempty"`
+	// The tasks that would change something.
+	DriftedTasks []string `protobuf:"bytes,10,rep,name=drifted_tasks,json=driftedTasks,proto3" json:"drifted_tasks,omitempty"`
+	// Why repairs are suspended on the node, if they are.
+	Hold          string `protobuf:"bytes,11,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +993,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +1006,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Instance) GetNode() string {
@@ -718,6 +1065,27 @@ func (x *Instance) GetDryRun() bool {
 	return false
 }
 
+func (x *Instance) GetSync() Sync {
+	if x != nil {
+		return x.Sync
+	}
+	return Sync_SYNC_UNSPECIFIED
+}
+
+func (x *Instance) GetDriftedTasks() []string {
+	if x != nil {
+		return x.DriftedTasks
+	}
+	return nil
+}
+
+func (x *Instance) GetHold() string {
+	if x != nil {
+		return x.Hold
+	}
+	return ""
+}
+
 // SetProjectRequest names the settings to change. What is left out stays.
 type SetProjectRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -740,14 +1108,18 @@ type SetProjectRequest struct {
 	LocalImages    *StringList            `protobuf:"bytes,17,opt,name=local_images,json=localImages,proto3" json:"local_images,omitempty"`
 	AllowedRefs    *StringList            `protobuf:"bytes,18,opt,name=allowed_refs,json=allowedRefs,proto3" json:"allowed_refs,omitempty"`
 	// SSH public keys, one to a line, and armored GPG public keys. Empty asks for no signature.
-	CommitSigners *string `protobuf:"bytes,19,opt,name=commit_signers,json=commitSigners,proto3,oneof" json:"commit_signers,omitempty"`
+	CommitSigners *string     `protobuf:"bytes,19,opt,name=commit_signers,json=commitSigners,proto3,oneof" json:"commit_signers,omitempty"`
+	Policy        *PolicyEdit `protobuf:"bytes,20,opt,name=policy,proto3" json:"policy,omitempty"`
+	Drift         Drift       `protobuf:"varint,21,opt,name=drift,proto3,enum=deploy.v1.Drift" json:"drift,omitempty"`
+	// Zero turns polling off.
+	Poll          *durationpb.Duration `protobuf:"bytes,22,opt,name=poll,proto3" json:"poll,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +1131,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +1144,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -908,6 +1280,27 @@ func (x *SetProjectRequest) GetCommitSigners() string {
 	return ""
 }
 
+func (x *SetProjectRequest) GetPolicy() *PolicyEdit {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *SetProjectRequest) GetDrift() Drift {
+	if x != nil {
+		return x.Drift
+	}
+	return Drift_DRIFT_UNSPECIFIED
+}
+
+func (x *SetProjectRequest) GetPoll() *durationpb.Duration {
+	if x != nil {
+		return x.Poll
+	}
+	return nil
+}
+
 // SetProjectResponse holds the project as it now is.
 type SetProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -920,7 +1313,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1325,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1338,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -983,7 +1376,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1388,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1401,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -1049,7 +1442,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1454,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1467,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -1095,7 +1488,7 @@ type GetProjectRequest struct {
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1500,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1513,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -1148,7 +1541,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1553,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1566,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -1203,7 +1596,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1215,7 +1608,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1228,7 +1621,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -1270,7 +1663,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1675,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1688,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -1316,7 +1709,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd6\a\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbb\v\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1342,13 +1735,38 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\flocal_images\x18\x12 \x03(\tR\vlocalImages\x12!\n" +
 	"\fallowed_refs\x18\x13 \x03(\tR\vallowedRefs\x12%\n" +
 	"\x0ecommit_signers\x18\x14 \x03(\tR\rcommitSigners\x127\n" +
-	"\vcredentials\x18\x15 \x03(\v2\x15.deploy.v1.CredentialR\vcredentials\x1a7\n" +
+	"\vcredentials\x18\x15 \x03(\v2\x15.deploy.v1.CredentialR\vcredentials\x12)\n" +
+	"\x06policy\x18\x16 \x01(\v2\x11.deploy.v1.PolicyR\x06policy\x122\n" +
+	"\vpool_policy\x18\x17 \x01(\v2\x11.deploy.v1.PolicyR\n" +
+	"poolPolicy\x12&\n" +
+	"\x05drift\x18\x18 \x01(\x0e2\x10.deploy.v1.DriftR\x05drift\x12-\n" +
+	"\x04poll\x18\x19 \x01(\v2\x19.google.protobuf.DurationR\x04poll\x12\x18\n" +
+	"\awebhook\x18\x1a \x01(\bR\awebhook\x12\x1b\n" +
+	"\tgit_error\x18\x1b \x01(\tR\bgitError\x12\x16\n" +
+	"\x06frozen\x18\x1c \x01(\tR\x06frozen\x12\x1e\n" +
+	"\n" +
+	"unreviewed\x18\x1d \x03(\tR\n" +
+	"unreviewed\x12,\n" +
+	"\x12commit_signer_keys\x18\x1e \x01(\tR\x10commitSignerKeys\x12\x18\n" +
+	"\adrifted\x18\x1f \x01(\x05R\adrifted\x12\x16\n" +
+	"\x06behind\x18  \x01(\x05R\x06behind\x125\n" +
+	"\flast_one_off\x18! \x01(\v2\x13.deploy.v1.ProposalR\n" +
+	"lastOneOff\x12'\n" +
+	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10CarriedVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"q\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x80\x01\n" +
+	"\x11SetWebhookRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
+	"\x06remove\x18\x03 \x01(\bR\x06remove\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\x12SetWebhookResponse\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret\"q\n" +
 	"\n" +
 	"Credential\x12-\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x19.deploy.v1.CredentialKindR\x04kind\x12\x12\n" +
@@ -1370,7 +1788,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xff\x01\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xdd\x02\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -1380,7 +1798,11 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06commit\x18\x05 \x01(\tR\x06commit\x120\n" +
 	"\trun_state\x18\x06 \x01(\x0e2\x13.deploy.v1.RunStateR\brunState\x12\x18\n" +
 	"\areached\x18\a \x01(\bR\areached\x12\x17\n" +
-	"\adry_run\x18\b \x01(\bR\x06dryRun\"\x95\a\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRun\x12#\n" +
+	"\x04sync\x18\t \x01(\x0e2\x0f.deploy.v1.SyncR\x04sync\x12#\n" +
+	"\rdrifted_tasks\x18\n" +
+	" \x03(\tR\fdriftedTasks\x12\x12\n" +
+	"\x04hold\x18\v \x01(\tR\x04hold\"\x9b\b\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -1404,7 +1826,10 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\fcompose_name\x18\x10 \x01(\tH\x06R\vcomposeName\x88\x01\x01\x128\n" +
 	"\flocal_images\x18\x11 \x01(\v2\x15.deploy.v1.StringListR\vlocalImages\x128\n" +
 	"\fallowed_refs\x18\x12 \x01(\v2\x15.deploy.v1.StringListR\vallowedRefs\x12*\n" +
-	"\x0ecommit_signers\x18\x13 \x01(\tH\aR\rcommitSigners\x88\x01\x01\x1a7\n" +
+	"\x0ecommit_signers\x18\x13 \x01(\tH\aR\rcommitSigners\x88\x01\x01\x12-\n" +
+	"\x06policy\x18\x14 \x01(\v2\x15.deploy.v1.PolicyEditR\x06policy\x12&\n" +
+	"\x05drift\x18\x15 \x01(\x0e2\x10.deploy.v1.DriftR\x05drift\x12-\n" +
+	"\x04poll\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\x04poll\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -1442,7 +1867,17 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
 	"\x14ListProjectsResponse\x12.\n" +
 	"\bprojects\x18\x01 \x03(\v2\x12.deploy.v1.ProjectR\bprojects\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\x83\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*B\n" +
+	"\x05Drift\x12\x15\n" +
+	"\x11DRIFT_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fDRIFT_REPORT\x10\x01\x12\x10\n" +
+	"\fDRIFT_REPAIR\x10\x02*g\n" +
+	"\x04Sync\x12\x14\n" +
+	"\x10SYNC_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fSYNC_IN_SYNC\x10\x01\x12\x10\n" +
+	"\fSYNC_DRIFTED\x10\x02\x12\x0f\n" +
+	"\vSYNC_BEHIND\x10\x03\x12\x14\n" +
+	"\x10SYNC_UNREACHABLE\x10\x04*\x83\x01\n" +
 	"\x0eCredentialKind\x12\x1f\n" +
 	"\x1bCREDENTIAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CREDENTIAL_KIND_HTTPS\x10\x01\x12\x17\n" +
@@ -1452,12 +1887,14 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x14STATEFUL_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATEFUL_AUTO\x10\x01\x12\x10\n" +
 	"\fSTATEFUL_YES\x10\x02\x12\x0f\n" +
-	"\vSTATEFUL_NO\x10\x032\xac\x03\n" +
+	"\vSTATEFUL_NO\x10\x032\xf7\x03\n" +
 	"\x0eProjectService\x12I\n" +
 	"\n" +
 	"SetProject\x12\x1c.deploy.v1.SetProjectRequest\x1a\x1d.deploy.v1.SetProjectResponse\x12U\n" +
 	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12R\n" +
-	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12N\n" +
+	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12I\n" +
+	"\n" +
+	"SetWebhook\x12\x1c.deploy.v1.SetWebhookRequest\x1a\x1d.deploy.v1.SetWebhookResponse\x12N\n" +
 	"\n" +
 	"GetProject\x12\x1c.deploy.v1.GetProjectRequest\x1a\x1d.deploy.v1.GetProjectResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\fListProjects\x12\x1e.deploy.v1.ListProjectsRequest\x1a\x1f.deploy.v1.ListProjectsResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
@@ -1474,78 +1911,95 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_project_proto_rawDescData
 }
 
-var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_deploy_v1_project_proto_goTypes = []any{
-	(CredentialKind)(0),            // 0: deploy.v1.CredentialKind
-	(Stateful)(0),                  // 1: deploy.v1.Stateful
-	(*Project)(nil),                // 2: deploy.v1.Project
-	(*Credential)(nil),             // 3: deploy.v1.Credential
-	(*SetCredentialRequest)(nil),   // 4: deploy.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),  // 5: deploy.v1.SetCredentialResponse
-	(*StringList)(nil),             // 6: deploy.v1.StringList
-	(*Instance)(nil),               // 7: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 8: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 9: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 10: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 11: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 12: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 13: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 14: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 15: deploy.v1.ListProjectsResponse
-	nil,                            // 16: deploy.v1.Project.VarsEntry
-	nil,                            // 17: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 18: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 19: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 20: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 22: deploy.v1.Proposal
-	(Action)(0),                    // 23: deploy.v1.Action
-	(RunState)(0),                  // 24: deploy.v1.RunState
-	(*Change)(nil),                 // 25: deploy.v1.Change
+	(Drift)(0),                     // 0: deploy.v1.Drift
+	(Sync)(0),                      // 1: deploy.v1.Sync
+	(CredentialKind)(0),            // 2: deploy.v1.CredentialKind
+	(Stateful)(0),                  // 3: deploy.v1.Stateful
+	(*Project)(nil),                // 4: deploy.v1.Project
+	(*SetWebhookRequest)(nil),      // 5: deploy.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),     // 6: deploy.v1.SetWebhookResponse
+	(*Credential)(nil),             // 7: deploy.v1.Credential
+	(*SetCredentialRequest)(nil),   // 8: deploy.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),  // 9: deploy.v1.SetCredentialResponse
+	(*StringList)(nil),             // 10: deploy.v1.StringList
+	(*Instance)(nil),               // 11: deploy.v1.Instance
+	(*SetProjectRequest)(nil),      // 12: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 13: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 14: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 15: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 16: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 17: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 18: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 19: deploy.v1.ListProjectsResponse
+	nil,                            // 20: deploy.v1.Project.VarsEntry
+	nil,                            // 21: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 22: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 23: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 26: deploy.v1.Proposal
+	(*Policy)(nil),                 // 27: deploy.v1.Policy
+	(Action)(0),                    // 28: deploy.v1.Action
+	(RunState)(0),                  // 29: deploy.v1.RunState
+	(*PolicyEdit)(nil),             // 30: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 31: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	19, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	16, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	20, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
-	1,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	21, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	22, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	17, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	19, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
-	3,  // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	0,  // 9: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
-	0,  // 10: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
-	3,  // 11: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	23, // 12: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	24, // 13: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	19, // 14: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	18, // 15: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	20, // 16: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	1,  // 17: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	6,  // 18: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	6,  // 19: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	2,  // 20: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	25, // 21: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	2,  // 22: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	2,  // 23: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	7,  // 24: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	2,  // 25: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	8,  // 26: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	10, // 27: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	4,  // 28: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	12, // 29: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	14, // 30: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	9,  // 31: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	11, // 32: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	5,  // 33: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	13, // 34: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	15, // 35: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	31, // [31:36] is the sub-list for method output_type
-	26, // [26:31] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	23, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	20, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	24, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	3,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
+	25, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	26, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	21, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	23, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	7,  // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
+	27, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	27, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	0,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
+	24, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	26, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	2,  // 14: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	2,  // 15: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	7,  // 16: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	28, // 17: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	29, // 18: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	1,  // 19: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
+	23, // 20: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	22, // 21: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	24, // 22: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	3,  // 23: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	10, // 24: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	10, // 25: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	30, // 26: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	0,  // 27: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	24, // 28: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	4,  // 29: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	31, // 30: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	4,  // 31: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	4,  // 32: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	11, // 33: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	4,  // 34: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	12, // 35: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	14, // 36: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	8,  // 37: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	5,  // 38: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	16, // 39: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	18, // 40: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	13, // 41: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	15, // 42: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	9,  // 43: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	6,  // 44: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	17, // 45: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	19, // 46: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	41, // [41:47] is the sub-list for method output_type
+	35, // [35:41] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -1554,16 +2008,17 @@ func file_deploy_v1_project_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_rollout_proto_init()
-	file_deploy_v1_project_proto_msgTypes[6].OneofWrappers = []any{}
+	file_deploy_v1_project_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   17,
+			NumEnums:      4,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

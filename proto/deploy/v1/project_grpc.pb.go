@@ -22,6 +22,7 @@ const (
 	ProjectService_SetProject_FullMethodName     = "/deploy.v1.ProjectService/SetProject"
 	ProjectService_ArchiveProject_FullMethodName = "/deploy.v1.ProjectService/ArchiveProject"
 	ProjectService_SetCredential_FullMethodName  = "/deploy.v1.ProjectService/SetCredential"
+	ProjectService_SetWebhook_FullMethodName     = "/deploy.v1.ProjectService/SetWebhook"
 	ProjectService_GetProject_FullMethodName     = "/deploy.v1.ProjectService/GetProject"
 	ProjectService_ListProjects_FullMethodName   = "/deploy.v1.ProjectService/ListProjects"
 )
@@ -41,6 +42,8 @@ type ProjectServiceClient interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error)
+	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
+	SetWebhook(ctx context.Context, in *SetWebhookRequest, opts ...grpc.CallOption) (*SetWebhookResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(ctx context.Context, in *GetProjectRequest, opts ...grpc.CallOption) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -85,6 +88,16 @@ func (c *projectServiceClient) SetCredential(ctx context.Context, in *SetCredent
 	return out, nil
 }
 
+func (c *projectServiceClient) SetWebhook(ctx context.Context, in *SetWebhookRequest, opts ...grpc.CallOption) (*SetWebhookResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetWebhookResponse)
+	err := c.cc.Invoke(ctx, ProjectService_SetWebhook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *projectServiceClient) GetProject(ctx context.Context, in *GetProjectRequest, opts ...grpc.CallOption) (*GetProjectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetProjectResponse)
@@ -120,6 +133,8 @@ type ProjectServiceServer interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
+	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
+	SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -142,6 +157,9 @@ func (UnimplementedProjectServiceServer) ArchiveProject(context.Context, *Archiv
 }
 func (UnimplementedProjectServiceServer) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetCredential not implemented")
+}
+func (UnimplementedProjectServiceServer) SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetWebhook not implemented")
 }
 func (UnimplementedProjectServiceServer) GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProject not implemented")
@@ -224,6 +242,24 @@ func _ProjectService_SetCredential_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProjectService_SetWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetWebhookRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).SetWebhook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_SetWebhook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).SetWebhook(ctx, req.(*SetWebhookRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProjectService_GetProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetProjectRequest)
 	if err := dec(in); err != nil {
@@ -278,6 +314,10 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetCredential",
 			Handler:    _ProjectService_SetCredential_Handler,
+		},
+		{
+			MethodName: "SetWebhook",
+			Handler:    _ProjectService_SetWebhook_Handler,
 		},
 		{
 			MethodName: "GetProject",

@@ -113,17 +113,30 @@ type Proposal struct {
 	ApprovalsRequired int32                  `protobuf:"varint,15,opt,name=approvals_required,json=approvalsRequired,proto3" json:"approvals_required,omitempty"`
 	// The people whose votes count.
 	Approvers []string `protobuf:"bytes,16,rep,name=approvers,proto3" json:"approvers,omitempty"`
-	// Set once dispatched.
-	Rollout *Rollout         `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
-	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	// Set once dispatched: the rollout of the dispatch, or of the latest retry.
+	Rollout *Rollout `protobuf:"bytes,17,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// It is not dispatched before this time.
+	At        *timestamppb.Timestamp `protobuf:"bytes,24,opt,name=at,proto3" json:"at,omitempty"`
+	Exception Exception              `protobuf:"varint,25,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	// Who has reviewed the exception. Until someone has, it is flagged.
+	ReviewedBy string `protobuf:"bytes,26,opt,name=reviewed_by,json=reviewedBy,proto3" json:"reviewed_by,omitempty"`
+	// How many of the approvers must be from each group.
+	GroupsRequired map[string]int32 `protobuf:"bytes,27,rep,name=groups_required,json=groupsRequired,proto3" json:"groups_required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The policy's rules whose conditions it meets.
+	Rules  []string         `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
+	Intent *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes  []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
 	PolicyChanges []*Receipt `protobuf:"bytes,21,rep,name=policy_changes,json=policyChanges,proto3" json:"policy_changes,omitempty"`
 	Review        *Review    `protobuf:"bytes,22,opt,name=review,proto3" json:"review,omitempty"`
 	// The canonical JSON whose SHA-256 is the digest.
-	Revision      []byte `protobuf:"bytes,23,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision []byte `protobuf:"bytes,23,opt,name=revision,proto3" json:"revision,omitempty"`
+	// While it is pending, the places that no vote fills yet.
+	GroupsMissing map[string]int32 `protobuf:"bytes,29,rep,name=groups_missing,json=groupsMissing,proto3" json:"groups_missing,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The latest of its other rollouts, oldest first: earlier tries, repairs and catch-ups.
+	OtherRollouts []*Rollout `protobuf:"bytes,30,rep,name=other_rollouts,json=otherRollouts,proto3" json:"other_rollouts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -277,6 +290,41 @@ func (x *Proposal) GetRollout() *Rollout {
 	return nil
 }
 
+func (x *Proposal) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *Proposal) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
+}
+
+func (x *Proposal) GetReviewedBy() string {
+	if x != nil {
+		return x.ReviewedBy
+	}
+	return ""
+}
+
+func (x *Proposal) GetGroupsRequired() map[string]int32 {
+	if x != nil {
+		return x.GroupsRequired
+	}
+	return nil
+}
+
+func (x *Proposal) GetRules() []string {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
 func (x *Proposal) GetIntent() *ReconcileIntent {
 	if x != nil {
 		return x.Intent
@@ -319,6 +367,20 @@ func (x *Proposal) GetRevision() []byte {
 	return nil
 }
 
+func (x *Proposal) GetGroupsMissing() map[string]int32 {
+	if x != nil {
+		return x.GroupsMissing
+	}
+	return nil
+}
+
+func (x *Proposal) GetOtherRollouts() []*Rollout {
+	if x != nil {
+		return x.OtherRollouts
+	}
+	return nil
+}
+
 // Vote is one person's approval of a digest.
 type Vote struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -326,7 +388,7 @@ type Vote struct {
 	Digest   string                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	Message  string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	Time     *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=time,proto3" json:"time,omitempty"`
-	// False if the person has lost the approver role.
+	// False if the person may no longer approve it.
 	Counts bool `protobuf:"varint,5,opt,name=counts,proto3" json:"counts,omitempty"`
 	// The token that cast it was issued by the proposal's requester, who may have kept a copy.
 	TokenFromRequester bool `protobuf:"varint,6,opt,name=token_from_requester,json=tokenFromRequester,proto3" json:"token_from_requester,omitempty"`
@@ -414,8 +476,12 @@ type PrepareRequest struct {
 	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	// Optional. A repeat with the same key, within a day, takes effect once.
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. Once approved, it waits until this time.
+	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
+	// Needs the role of that name, and a message.
+	Exception     Exception `protobuf:"varint,5,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PrepareRequest) Reset() {
@@ -467,6 +533,20 @@ func (x *PrepareRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *PrepareRequest) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *PrepareRequest) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
 }
 
 // PrepareResponse holds the new proposal.
@@ -521,8 +601,13 @@ type RollbackRequest struct {
 	Project        string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	Message        string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The proposal to go back to. Empty means the previous one that succeeded.
+	To string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
+	// As in PrepareRequest.
+	At            *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
+	Exception     Exception              `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackRequest) Reset() {
@@ -581,6 +666,27 @@ func (x *RollbackRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *RollbackRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *RollbackRequest) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *RollbackRequest) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
 }
 
 // RollbackResponse holds the new proposal.
@@ -1063,6 +1169,609 @@ func (x *CancelResponse) GetProposal() *Proposal {
 	return nil
 }
 
+// PauseRequest names a proposal.
+type PauseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for the receipt.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PauseRequest) Reset() {
+	*x = PauseRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseRequest) ProtoMessage() {}
+
+func (x *PauseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
+func (*PauseRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PauseRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PauseRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *PauseRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// PauseResponse holds the proposal once the request is stored.
+type PauseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PauseResponse) Reset() {
+	*x = PauseResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PauseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PauseResponse) ProtoMessage() {}
+
+func (x *PauseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PauseResponse.ProtoReflect.Descriptor instead.
+func (*PauseResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *PauseResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// ResumeRequest names a proposal.
+type ResumeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for the receipt.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ResumeRequest) Reset() {
+	*x = ResumeRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeRequest) ProtoMessage() {}
+
+func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
+func (*ResumeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ResumeRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ResumeRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *ResumeRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// ResumeResponse holds the proposal once the request is stored.
+type ResumeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ResumeResponse) Reset() {
+	*x = ResumeResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResumeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResumeResponse) ProtoMessage() {}
+
+func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
+func (*ResumeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ResumeResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// RetryRequest names a proposal.
+type RetryRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for the receipt.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RetryRequest) Reset() {
+	*x = RetryRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryRequest) ProtoMessage() {}
+
+func (x *RetryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
+func (*RetryRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RetryRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RetryRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RetryRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RetryResponse holds the proposal once the request is stored.
+type RetryResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetryResponse) Reset() {
+	*x = RetryResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryResponse) ProtoMessage() {}
+
+func (x *RetryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
+func (*RetryResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RetryResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// ReviewExceptionRequest names a proposal.
+type ReviewExceptionRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Required: what the reviewer found.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ReviewExceptionRequest) Reset() {
+	*x = ReviewExceptionRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewExceptionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewExceptionRequest) ProtoMessage() {}
+
+func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
+func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ReviewExceptionRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReviewExceptionRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *ReviewExceptionRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// ReviewExceptionResponse holds the proposal once the request is stored.
+type ReviewExceptionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReviewExceptionResponse) Reset() {
+	*x = ReviewExceptionResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReviewExceptionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReviewExceptionResponse) ProtoMessage() {}
+
+func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
+func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ReviewExceptionResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// ListRolloutsRequest filters rollouts.
+type ListRolloutsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	PageSize      int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRolloutsRequest) Reset() {
+	*x = ListRolloutsRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRolloutsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRolloutsRequest) ProtoMessage() {}
+
+func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
+func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListRolloutsRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *ListRolloutsRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *ListRolloutsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListRolloutsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListRolloutsResponse is one page.
+type ListRolloutsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rollouts      []*HistoryEntry        `protobuf:"bytes,1,rep,name=rollouts,proto3" json:"rollouts,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRolloutsResponse) Reset() {
+	*x = ListRolloutsResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRolloutsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRolloutsResponse) ProtoMessage() {}
+
+func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
+func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
+	if x != nil {
+		return x.Rollouts
+	}
+	return nil
+}
+
+func (x *ListRolloutsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// HistoryEntry is a rollout without its runs, and the proposal that it belongs to.
+type HistoryEntry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rollout       *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Proposal      *Proposal              `protobuf:"bytes,2,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryEntry) Reset() {
+	*x = HistoryEntry{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryEntry) ProtoMessage() {}
+
+func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
+func (*HistoryEntry) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *HistoryEntry) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *HistoryEntry) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
 // GetProposalRequest names a proposal.
 type GetProposalRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1075,7 +1784,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1796,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1809,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -1127,7 +1836,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1848,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1861,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -1179,7 +1888,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1900,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1913,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -1254,7 +1963,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1975,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1988,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -1310,7 +2019,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +2031,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +2044,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -1365,15 +2074,18 @@ type StreamLogsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
-	// Where data starts in that node's output.
-	Offset        int64 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Where data starts in the run's output.
+	Offset        int64  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	RunId         string `protobuf:"bytes,4,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Action        Action `protobuf:"varint,5,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
+	Cause         Cause  `protobuf:"varint,6,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +2097,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +2110,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -1422,11 +2134,33 @@ func (x *StreamLogsResponse) GetOffset() int64 {
 	return 0
 }
 
+func (x *StreamLogsResponse) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *StreamLogsResponse) GetAction() Action {
+	if x != nil {
+		return x.Action
+	}
+	return Action_ACTION_UNSPECIFIED
+}
+
+func (x *StreamLogsResponse) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
+}
+
 var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\x06\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\n" +
+	"\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -1447,31 +2181,50 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"expires_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12-\n" +
 	"\x12approvals_required\x18\x0f \x01(\x05R\x11approvalsRequired\x12\x1c\n" +
 	"\tapprovers\x18\x10 \x03(\tR\tapprovers\x12,\n" +
-	"\arollout\x18\x11 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x122\n" +
+	"\arollout\x18\x11 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x12*\n" +
+	"\x02at\x18\x18 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
+	"\texception\x18\x19 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x1f\n" +
+	"\vreviewed_by\x18\x1a \x01(\tR\n" +
+	"reviewedBy\x12P\n" +
+	"\x0fgroups_required\x18\x1b \x03(\v2'.deploy.v1.Proposal.GroupsRequiredEntryR\x0egroupsRequired\x12\x14\n" +
+	"\x05rules\x18\x1c \x03(\tR\x05rules\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
 	"\x0epolicy_changes\x18\x15 \x03(\v2\x12.deploy.v1.ReceiptR\rpolicyChanges\x12)\n" +
 	"\x06review\x18\x16 \x01(\v2\x11.deploy.v1.ReviewR\x06review\x12\x1a\n" +
-	"\brevision\x18\x17 \x01(\fR\brevision\"\xce\x01\n" +
+	"\brevision\x18\x17 \x01(\fR\brevision\x12M\n" +
+	"\x0egroups_missing\x18\x1d \x03(\v2&.deploy.v1.Proposal.GroupsMissingEntryR\rgroupsMissing\x129\n" +
+	"\x0eother_rollouts\x18\x1e \x03(\v2\x12.deploy.v1.RolloutR\rotherRollouts\x1aA\n" +
+	"\x13GroupsRequiredEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a@\n" +
+	"\x12GroupsMissingEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xce\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12.\n" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
-	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\x87\x01\n" +
+	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\xe7\x01\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"B\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
+	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\"B\n" +
 	"\x0fPrepareResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x80\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xf0\x01\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"C\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x0e\n" +
+	"\x02to\x18\x05 \x01(\tR\x02to\x12*\n" +
+	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
+	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"{\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
@@ -1498,7 +2251,43 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"A\n" +
 	"\x0eCancelResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\":\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"a\n" +
+	"\fPauseRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\rPauseResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"b\n" +
+	"\rResumeRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"A\n" +
+	"\x0eResumeResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"a\n" +
+	"\fRetryRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\rRetryResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"k\n" +
+	"\x16ReviewExceptionRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"J\n" +
+	"\x17ReviewExceptionResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"}\n" +
+	"\x13ListRolloutsRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"s\n" +
+	"\x14ListRolloutsResponse\x123\n" +
+	"\brollouts\x18\x01 \x03(\v2\x17.deploy.v1.HistoryEntryR\brollouts\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"m\n" +
+	"\fHistoryEntry\x12,\n" +
+	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x12/\n" +
+	"\bproposal\x18\x02 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\":\n" +
 	"\x12GetProposalRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
@@ -1517,11 +2306,14 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x11StreamLogsRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
-	"\x06follow\x18\x03 \x01(\bR\x06follow\"T\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\"\xbe\x01\n" +
 	"\x12StreamLogsResponse\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
-	"\x06offset\x18\x03 \x01(\x03R\x06offset*\xf8\x01\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x15\n" +
+	"\x06run_id\x18\x04 \x01(\tR\x05runId\x12)\n" +
+	"\x06action\x18\x05 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12&\n" +
+	"\x05cause\x18\x06 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause*\xf8\x01\n" +
 	"\rProposalState\x12\x1e\n" +
 	"\x1aPROPOSAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_PENDING\x10\x01\x12\x1b\n" +
@@ -1530,14 +2322,19 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x17PROPOSAL_STATE_REJECTED\x10\x04\x12\x1c\n" +
 	"\x18PROPOSAL_STATE_WITHDRAWN\x10\x05\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_EXPIRED\x10\x06\x12\x18\n" +
-	"\x14PROPOSAL_STATE_STALE\x10\a2\x9b\x05\n" +
+	"\x14PROPOSAL_STATE_STALE\x10\a2\x82\b\n" +
 	"\x0fProposalService\x12@\n" +
 	"\aPrepare\x12\x19.deploy.v1.PrepareRequest\x1a\x1a.deploy.v1.PrepareResponse\x12C\n" +
 	"\bRollback\x12\x1a.deploy.v1.RollbackRequest\x1a\x1b.deploy.v1.RollbackResponse\x12@\n" +
 	"\aApprove\x12\x19.deploy.v1.ApproveRequest\x1a\x1a.deploy.v1.ApproveResponse\x12=\n" +
 	"\x06Reject\x12\x18.deploy.v1.RejectRequest\x1a\x19.deploy.v1.RejectResponse\x12C\n" +
 	"\bWithdraw\x12\x1a.deploy.v1.WithdrawRequest\x1a\x1b.deploy.v1.WithdrawResponse\x12=\n" +
-	"\x06Cancel\x12\x18.deploy.v1.CancelRequest\x1a\x19.deploy.v1.CancelResponse\x12Q\n" +
+	"\x06Cancel\x12\x18.deploy.v1.CancelRequest\x1a\x19.deploy.v1.CancelResponse\x12:\n" +
+	"\x05Pause\x12\x17.deploy.v1.PauseRequest\x1a\x18.deploy.v1.PauseResponse\x12=\n" +
+	"\x06Resume\x12\x18.deploy.v1.ResumeRequest\x1a\x19.deploy.v1.ResumeResponse\x12:\n" +
+	"\x05Retry\x12\x17.deploy.v1.RetryRequest\x1a\x18.deploy.v1.RetryResponse\x12X\n" +
+	"\x0fReviewException\x12!.deploy.v1.ReviewExceptionRequest\x1a\".deploy.v1.ReviewExceptionResponse\x12T\n" +
+	"\fListRollouts\x12\x1e.deploy.v1.ListRolloutsRequest\x1a\x1f.deploy.v1.ListRolloutsResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\vGetProposal\x12\x1d.deploy.v1.GetProposalRequest\x1a\x1e.deploy.v1.GetProposalResponse\"\x03\x90\x02\x01\x12W\n" +
 	"\rListProposals\x12\x1f.deploy.v1.ListProposalsRequest\x1a .deploy.v1.ListProposalsResponse\"\x03\x90\x02\x01\x12P\n" +
 	"\n" +
@@ -1556,80 +2353,124 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_deploy_v1_proposal_proto_goTypes = []any{
-	(ProposalState)(0),            // 0: deploy.v1.ProposalState
-	(*Proposal)(nil),              // 1: deploy.v1.Proposal
-	(*Vote)(nil),                  // 2: deploy.v1.Vote
-	(*PrepareRequest)(nil),        // 3: deploy.v1.PrepareRequest
-	(*PrepareResponse)(nil),       // 4: deploy.v1.PrepareResponse
-	(*RollbackRequest)(nil),       // 5: deploy.v1.RollbackRequest
-	(*RollbackResponse)(nil),      // 6: deploy.v1.RollbackResponse
-	(*ApproveRequest)(nil),        // 7: deploy.v1.ApproveRequest
-	(*ApproveResponse)(nil),       // 8: deploy.v1.ApproveResponse
-	(*RejectRequest)(nil),         // 9: deploy.v1.RejectRequest
-	(*RejectResponse)(nil),        // 10: deploy.v1.RejectResponse
-	(*WithdrawRequest)(nil),       // 11: deploy.v1.WithdrawRequest
-	(*WithdrawResponse)(nil),      // 12: deploy.v1.WithdrawResponse
-	(*CancelRequest)(nil),         // 13: deploy.v1.CancelRequest
-	(*CancelResponse)(nil),        // 14: deploy.v1.CancelResponse
-	(*GetProposalRequest)(nil),    // 15: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),   // 16: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),  // 17: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil), // 18: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),     // 19: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),    // 20: deploy.v1.StreamLogsResponse
-	(Kind)(0),                     // 21: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(*Rollout)(nil),               // 23: deploy.v1.Rollout
-	(*ReconcileIntent)(nil),       // 24: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),               // 25: deploy.v1.Receipt
-	(*Review)(nil),                // 26: deploy.v1.Review
+	(ProposalState)(0),              // 0: deploy.v1.ProposalState
+	(*Proposal)(nil),                // 1: deploy.v1.Proposal
+	(*Vote)(nil),                    // 2: deploy.v1.Vote
+	(*PrepareRequest)(nil),          // 3: deploy.v1.PrepareRequest
+	(*PrepareResponse)(nil),         // 4: deploy.v1.PrepareResponse
+	(*RollbackRequest)(nil),         // 5: deploy.v1.RollbackRequest
+	(*RollbackResponse)(nil),        // 6: deploy.v1.RollbackResponse
+	(*ApproveRequest)(nil),          // 7: deploy.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 8: deploy.v1.ApproveResponse
+	(*RejectRequest)(nil),           // 9: deploy.v1.RejectRequest
+	(*RejectResponse)(nil),          // 10: deploy.v1.RejectResponse
+	(*WithdrawRequest)(nil),         // 11: deploy.v1.WithdrawRequest
+	(*WithdrawResponse)(nil),        // 12: deploy.v1.WithdrawResponse
+	(*CancelRequest)(nil),           // 13: deploy.v1.CancelRequest
+	(*CancelResponse)(nil),          // 14: deploy.v1.CancelResponse
+	(*PauseRequest)(nil),            // 15: deploy.v1.PauseRequest
+	(*PauseResponse)(nil),           // 16: deploy.v1.PauseResponse
+	(*ResumeRequest)(nil),           // 17: deploy.v1.ResumeRequest
+	(*ResumeResponse)(nil),          // 18: deploy.v1.ResumeResponse
+	(*RetryRequest)(nil),            // 19: deploy.v1.RetryRequest
+	(*RetryResponse)(nil),           // 20: deploy.v1.RetryResponse
+	(*ReviewExceptionRequest)(nil),  // 21: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 22: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 23: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 24: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 25: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 26: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 27: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 28: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 29: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 30: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 31: deploy.v1.StreamLogsResponse
+	nil,                             // 32: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 33: deploy.v1.Proposal.GroupsMissingEntry
+	(Kind)(0),                       // 34: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 35: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 36: deploy.v1.Rollout
+	(Exception)(0),                  // 37: deploy.v1.Exception
+	(*ReconcileIntent)(nil),         // 38: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 39: deploy.v1.Receipt
+	(*Review)(nil),                  // 40: deploy.v1.Review
+	(Action)(0),                     // 41: deploy.v1.Action
+	(Cause)(0),                      // 42: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	21, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	34, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	22, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	22, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	23, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	24, // 5: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
-	2,  // 6: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	25, // 7: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	26, // 8: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	22, // 9: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	24, // 10: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	1,  // 11: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 12: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 13: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 14: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 15: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 16: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 17: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 18: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 19: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	3,  // 20: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	5,  // 21: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	7,  // 22: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	9,  // 23: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	11, // 24: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	13, // 25: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	15, // 26: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	17, // 27: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	19, // 28: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	4,  // 29: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	6,  // 30: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	8,  // 31: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	10, // 32: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	12, // 33: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	14, // 34: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	16, // 35: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	18, // 36: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	20, // 37: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	29, // [29:38] is the sub-list for method output_type
-	20, // [20:29] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	35, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	35, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	35, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	37, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	32, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	38, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	2,  // 9: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
+	39, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	40, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	33, // 12: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	36, // 13: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	35, // 14: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	38, // 15: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	35, // 16: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	37, // 17: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 18: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	35, // 19: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	37, // 20: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 21: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 22: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 23: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 24: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 25: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 26: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 27: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 28: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 29: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	25, // 30: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	36, // 31: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 32: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 33: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 34: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 35: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	41, // 36: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	42, // 37: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	3,  // 38: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	5,  // 39: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	7,  // 40: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	9,  // 41: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	11, // 42: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	13, // 43: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	15, // 44: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	17, // 45: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	19, // 46: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	21, // 47: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	23, // 48: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	26, // 49: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	28, // 50: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	30, // 51: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	4,  // 52: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	6,  // 53: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	8,  // 54: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	10, // 55: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	12, // 56: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	14, // 57: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	16, // 58: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	18, // 59: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	20, // 60: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	22, // 61: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	24, // 62: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	27, // 63: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	29, // 64: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	31, // 65: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	52, // [52:66] is the sub-list for method output_type
+	38, // [38:52] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -1638,6 +2479,7 @@ func file_deploy_v1_proposal_proto_init() {
 		return
 	}
 	file_deploy_v1_audit_proto_init()
+	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
@@ -1647,7 +2489,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

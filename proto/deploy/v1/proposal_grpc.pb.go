@@ -19,15 +19,20 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	ProposalService_Prepare_FullMethodName       = "/deploy.v1.ProposalService/Prepare"
-	ProposalService_Rollback_FullMethodName      = "/deploy.v1.ProposalService/Rollback"
-	ProposalService_Approve_FullMethodName       = "/deploy.v1.ProposalService/Approve"
-	ProposalService_Reject_FullMethodName        = "/deploy.v1.ProposalService/Reject"
-	ProposalService_Withdraw_FullMethodName      = "/deploy.v1.ProposalService/Withdraw"
-	ProposalService_Cancel_FullMethodName        = "/deploy.v1.ProposalService/Cancel"
-	ProposalService_GetProposal_FullMethodName   = "/deploy.v1.ProposalService/GetProposal"
-	ProposalService_ListProposals_FullMethodName = "/deploy.v1.ProposalService/ListProposals"
-	ProposalService_StreamLogs_FullMethodName    = "/deploy.v1.ProposalService/StreamLogs"
+	ProposalService_Prepare_FullMethodName         = "/deploy.v1.ProposalService/Prepare"
+	ProposalService_Rollback_FullMethodName        = "/deploy.v1.ProposalService/Rollback"
+	ProposalService_Approve_FullMethodName         = "/deploy.v1.ProposalService/Approve"
+	ProposalService_Reject_FullMethodName          = "/deploy.v1.ProposalService/Reject"
+	ProposalService_Withdraw_FullMethodName        = "/deploy.v1.ProposalService/Withdraw"
+	ProposalService_Cancel_FullMethodName          = "/deploy.v1.ProposalService/Cancel"
+	ProposalService_Pause_FullMethodName           = "/deploy.v1.ProposalService/Pause"
+	ProposalService_Resume_FullMethodName          = "/deploy.v1.ProposalService/Resume"
+	ProposalService_Retry_FullMethodName           = "/deploy.v1.ProposalService/Retry"
+	ProposalService_ReviewException_FullMethodName = "/deploy.v1.ProposalService/ReviewException"
+	ProposalService_ListRollouts_FullMethodName    = "/deploy.v1.ProposalService/ListRollouts"
+	ProposalService_GetProposal_FullMethodName     = "/deploy.v1.ProposalService/GetProposal"
+	ProposalService_ListProposals_FullMethodName   = "/deploy.v1.ProposalService/ListProposals"
+	ProposalService_StreamLogs_FullMethodName      = "/deploy.v1.ProposalService/StreamLogs"
 )
 
 // ProposalServiceClient is the client API for ProposalService service.
@@ -39,8 +44,8 @@ type ProposalServiceClient interface {
 	// Prepare resolves an intent and opens a proposal. It contacts no node.
 	// Needs the requester role.
 	Prepare(ctx context.Context, in *PrepareRequest, opts ...grpc.CallOption) (*PrepareResponse, error)
-	// Rollback opens a proposal for the revision that ran before the last one,
-	// from stored content. Needs the requester role.
+	// Rollback opens a proposal for the revision that ran before the last one, or
+	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (*RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(ctx context.Context, in *ApproveRequest, opts ...grpc.CallOption) (*ApproveResponse, error)
@@ -50,6 +55,16 @@ type ProposalServiceClient interface {
 	Withdraw(ctx context.Context, in *WithdrawRequest, opts ...grpc.CallOption) (*WithdrawResponse, error)
 	// Cancel stops a rollout. For its requester, an approver or an admin.
 	Cancel(ctx context.Context, in *CancelRequest, opts ...grpc.CallOption) (*CancelResponse, error)
+	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
+	Pause(ctx context.Context, in *PauseRequest, opts ...grpc.CallOption) (*PauseResponse, error)
+	// Resume lets a paused rollout go on. For those who may cancel.
+	Resume(ctx context.Context, in *ResumeRequest, opts ...grpc.CallOption) (*ResumeResponse, error)
+	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
+	Retry(ctx context.Context, in *RetryRequest, opts ...grpc.CallOption) (*RetryResponse, error)
+	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
+	ReviewException(ctx context.Context, in *ReviewExceptionRequest, opts ...grpc.CallOption) (*ReviewExceptionResponse, error)
+	// ListRollouts lists the rollouts that the caller may see, newest first.
+	ListRollouts(ctx context.Context, in *ListRolloutsRequest, opts ...grpc.CallOption) (*ListRolloutsResponse, error)
 	// GetProposal returns a proposal in full.
 	GetProposal(ctx context.Context, in *GetProposalRequest, opts ...grpc.CallOption) (*GetProposalResponse, error)
 	// ListProposals lists the proposals that the caller may see, newest first.
@@ -126,6 +141,56 @@ func (c *proposalServiceClient) Cancel(ctx context.Context, in *CancelRequest, o
 	return out, nil
 }
 
+func (c *proposalServiceClient) Pause(ctx context.Context, in *PauseRequest, opts ...grpc.CallOption) (*PauseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PauseResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Pause_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) Resume(ctx context.Context, in *ResumeRequest, opts ...grpc.CallOption) (*ResumeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResumeResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Resume_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) Retry(ctx context.Context, in *RetryRequest, opts ...grpc.CallOption) (*RetryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetryResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Retry_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) ReviewException(ctx context.Context, in *ReviewExceptionRequest, opts ...grpc.CallOption) (*ReviewExceptionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReviewExceptionResponse)
+	err := c.cc.Invoke(ctx, ProposalService_ReviewException_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) ListRollouts(ctx context.Context, in *ListRolloutsRequest, opts ...grpc.CallOption) (*ListRolloutsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRolloutsResponse)
+	err := c.cc.Invoke(ctx, ProposalService_ListRollouts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *proposalServiceClient) GetProposal(ctx context.Context, in *GetProposalRequest, opts ...grpc.CallOption) (*GetProposalResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetProposalResponse)
@@ -174,8 +239,8 @@ type ProposalServiceServer interface {
 	// Prepare resolves an intent and opens a proposal. It contacts no node.
 	// Needs the requester role.
 	Prepare(context.Context, *PrepareRequest) (*PrepareResponse, error)
-	// Rollback opens a proposal for the revision that ran before the last one,
-	// from stored content. Needs the requester role.
+	// Rollback opens a proposal for the revision that ran before the last one, or
+	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *RollbackRequest) (*RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
@@ -185,6 +250,16 @@ type ProposalServiceServer interface {
 	Withdraw(context.Context, *WithdrawRequest) (*WithdrawResponse, error)
 	// Cancel stops a rollout. For its requester, an approver or an admin.
 	Cancel(context.Context, *CancelRequest) (*CancelResponse, error)
+	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
+	Pause(context.Context, *PauseRequest) (*PauseResponse, error)
+	// Resume lets a paused rollout go on. For those who may cancel.
+	Resume(context.Context, *ResumeRequest) (*ResumeResponse, error)
+	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
+	Retry(context.Context, *RetryRequest) (*RetryResponse, error)
+	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
+	ReviewException(context.Context, *ReviewExceptionRequest) (*ReviewExceptionResponse, error)
+	// ListRollouts lists the rollouts that the caller may see, newest first.
+	ListRollouts(context.Context, *ListRolloutsRequest) (*ListRolloutsResponse, error)
 	// GetProposal returns a proposal in full.
 	GetProposal(context.Context, *GetProposalRequest) (*GetProposalResponse, error)
 	// ListProposals lists the proposals that the caller may see, newest first.
@@ -218,6 +293,21 @@ func (UnimplementedProposalServiceServer) Withdraw(context.Context, *WithdrawReq
 }
 func (UnimplementedProposalServiceServer) Cancel(context.Context, *CancelRequest) (*CancelResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Cancel not implemented")
+}
+func (UnimplementedProposalServiceServer) Pause(context.Context, *PauseRequest) (*PauseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Pause not implemented")
+}
+func (UnimplementedProposalServiceServer) Resume(context.Context, *ResumeRequest) (*ResumeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Resume not implemented")
+}
+func (UnimplementedProposalServiceServer) Retry(context.Context, *RetryRequest) (*RetryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Retry not implemented")
+}
+func (UnimplementedProposalServiceServer) ReviewException(context.Context, *ReviewExceptionRequest) (*ReviewExceptionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReviewException not implemented")
+}
+func (UnimplementedProposalServiceServer) ListRollouts(context.Context, *ListRolloutsRequest) (*ListRolloutsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRollouts not implemented")
 }
 func (UnimplementedProposalServiceServer) GetProposal(context.Context, *GetProposalRequest) (*GetProposalResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProposal not implemented")
@@ -357,6 +447,96 @@ func _ProposalService_Cancel_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProposalService_Pause_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PauseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Pause(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Pause_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Pause(ctx, req.(*PauseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_Resume_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResumeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Resume(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Resume_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Resume(ctx, req.(*ResumeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_Retry_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Retry(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Retry_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Retry(ctx, req.(*RetryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_ReviewException_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReviewExceptionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).ReviewException(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_ReviewException_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).ReviewException(ctx, req.(*ReviewExceptionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_ListRollouts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRolloutsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).ListRollouts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_ListRollouts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).ListRollouts(ctx, req.(*ListRolloutsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProposalService_GetProposal_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetProposalRequest)
 	if err := dec(in); err != nil {
@@ -434,6 +614,26 @@ var ProposalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Cancel",
 			Handler:    _ProposalService_Cancel_Handler,
+		},
+		{
+			MethodName: "Pause",
+			Handler:    _ProposalService_Pause_Handler,
+		},
+		{
+			MethodName: "Resume",
+			Handler:    _ProposalService_Resume_Handler,
+		},
+		{
+			MethodName: "Retry",
+			Handler:    _ProposalService_Retry_Handler,
+		},
+		{
+			MethodName: "ReviewException",
+			Handler:    _ProposalService_ReviewException_Handler,
+		},
+		{
+			MethodName: "ListRollouts",
+			Handler:    _ProposalService_ListRollouts_Handler,
 		},
 		{
 			MethodName: "GetProposal",

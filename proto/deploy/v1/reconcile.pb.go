@@ -116,7 +116,11 @@ type ReconcileIntent struct {
 	// Set by the server: the digest of an earlier revision whose source and images are taken again.
 	Reuse string `protobuf:"bytes,16,opt,name=reuse,proto3" json:"reuse,omitempty"`
 	// Set by the server: the digest that is held for each image reference.
-	Images        map[string]string `protobuf:"bytes,17,rep,name=images,proto3" json:"images,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Images map[string]string `protobuf:"bytes,17,rep,name=images,proto3" json:"images,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Instead of a ref, take exactly the release and images that run in this other project of the org.
+	From string `protobuf:"bytes,18,opt,name=from,proto3" json:"from,omitempty"`
+	// Set by the server: this goes back to an earlier revision, so its before tasks do not run.
+	Rollback      bool `protobuf:"varint,19,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +274,20 @@ func (x *ReconcileIntent) GetImages() map[string]string {
 	return nil
 }
 
+func (x *ReconcileIntent) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *ReconcileIntent) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
+}
+
 // Clearance is the gate's word that a proposal may be dispatched.
 type Clearance struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -277,7 +295,9 @@ type Clearance struct {
 	// The version of the org's policy, grants and settings that was checked.
 	SettingsVersion int64 `protobuf:"varint,2,opt,name=settings_version,json=settingsVersion,proto3" json:"settings_version,omitempty"`
 	// The people whose votes counted.
-	Approvers     []string `protobuf:"bytes,3,rep,name=approvers,proto3" json:"approvers,omitempty"`
+	Approvers []string `protobuf:"bytes,3,rep,name=approvers,proto3" json:"approvers,omitempty"`
+	// It passes by its exception, and so past a freeze too.
+	Exempt        bool `protobuf:"varint,4,opt,name=exempt,proto3" json:"exempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +351,13 @@ func (x *Clearance) GetApprovers() []string {
 		return x.Approvers
 	}
 	return nil
+}
+
+func (x *Clearance) GetExempt() bool {
+	if x != nil {
+		return x.Exempt
+	}
+	return false
 }
 
 // ReconcileRevision is everything that decides what will happen.
@@ -489,7 +516,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\"\xbc\x05\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\"\xec\x05\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -510,18 +537,21 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\vkeep_images\x18\x0f \x01(\bR\n" +
 	"keepImages\x12\x14\n" +
 	"\x05reuse\x18\x10 \x01(\tR\x05reuse\x12>\n" +
-	"\x06images\x18\x11 \x03(\v2&.deploy.v1.ReconcileIntent.ImagesEntryR\x06images\x1a7\n" +
+	"\x06images\x18\x11 \x03(\v2&.deploy.v1.ReconcileIntent.ImagesEntryR\x06images\x12\x12\n" +
+	"\x04from\x18\x12 \x01(\tR\x04from\x12\x1a\n" +
+	"\brollback\x18\x13 \x01(\bR\brollback\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vImagesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"u\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
 	"\tClearance\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12)\n" +
 	"\x10settings_version\x18\x02 \x01(\x03R\x0fsettingsVersion\x12\x1c\n" +
-	"\tapprovers\x18\x03 \x03(\tR\tapprovers\"\xd6\x01\n" +
+	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x16\n" +
+	"\x06exempt\x18\x04 \x01(\bR\x06exempt\"\xd6\x01\n" +
 	"\x11ReconcileRevision\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x1c\n" +
 	"\tcanonical\x18\x02 \x01(\fR\tcanonical\x12\x16\n" +

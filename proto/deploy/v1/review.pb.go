@@ -180,7 +180,15 @@ type Review struct {
 	// These nodes will refuse the run, unless they have changed since they last reported.
 	Unsupported []*Unsupported `protobuf:"bytes,18,rep,name=unsupported,proto3" json:"unsupported,omitempty"`
 	// Every secret, changed or not.
-	Secrets       []*SecretChange `protobuf:"bytes,19,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Secrets []*SecretChange `protobuf:"bytes,19,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// How the rollout is paced, and what follows a failure, in words.
+	Rollout string `protobuf:"bytes,20,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// The tasks under before, drain, health and undrain.
+	Phases []*PlannedTask `protobuf:"bytes,21,rep,name=phases,proto3" json:"phases,omitempty"`
+	// Those of the warnings that are about Compose files.
+	ComposeWarnings []string `protobuf:"bytes,22,rep,name=compose_warnings,json=composeWarnings,proto3" json:"compose_warnings,omitempty"`
+	// The addresses of all authors and co-authors of the commits, on every branch that they merge.
+	Authors       []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +352,34 @@ func (x *Review) GetUnsupported() []*Unsupported {
 func (x *Review) GetSecrets() []*SecretChange {
 	if x != nil {
 		return x.Secrets
+	}
+	return nil
+}
+
+func (x *Review) GetRollout() string {
+	if x != nil {
+		return x.Rollout
+	}
+	return ""
+}
+
+func (x *Review) GetPhases() []*PlannedTask {
+	if x != nil {
+		return x.Phases
+	}
+	return nil
+}
+
+func (x *Review) GetComposeWarnings() []string {
+	if x != nil {
+		return x.ComposeWarnings
+	}
+	return nil
+}
+
+func (x *Review) GetAuthors() []string {
+	if x != nil {
+		return x.Authors
 	}
 	return nil
 }
@@ -751,6 +787,7 @@ type PlannedTask struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Summary       string                 `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -799,11 +836,18 @@ func (x *PlannedTask) GetKind() string {
 	return ""
 }
 
+func (x *PlannedTask) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
 var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x06\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\a\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -829,7 +873,11 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"task_diffs\x18\x11 \x03(\v2\x13.deploy.v1.TaskDiffR\ttaskDiffs\x128\n" +
 	"\vunsupported\x18\x12 \x03(\v2\x16.deploy.v1.UnsupportedR\vunsupported\x121\n" +
-	"\asecrets\x18\x13 \x03(\v2\x17.deploy.v1.SecretChangeR\asecrets\"_\n" +
+	"\asecrets\x18\x13 \x03(\v2\x17.deploy.v1.SecretChangeR\asecrets\x12\x18\n" +
+	"\arollout\x18\x14 \x01(\tR\arollout\x12.\n" +
+	"\x06phases\x18\x15 \x03(\v2\x16.deploy.v1.PlannedTaskR\x06phases\x12)\n" +
+	"\x10compose_warnings\x18\x16 \x03(\tR\x0fcomposeWarnings\x12\x18\n" +
+	"\aauthors\x18\x17 \x03(\tR\aauthors\"_\n" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -861,10 +909,11 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x06before\x18\x03 \x01(\tR\x06before\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x12)\n" +
 	"\x06origin\x18\x05 \x01(\x0e2\x11.deploy.v1.OriginR\x06origin\x12\x14\n" +
-	"\x05nodes\x18\x06 \x03(\tR\x05nodes\"1\n" +
+	"\x05nodes\x18\x06 \x03(\tR\x05nodes\"K\n" +
 	"\vPlannedTask\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
-	"\x04kind\x18\x02 \x01(\tR\x04kind*d\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary*d\n" +
 	"\x04Edit\x12\x14\n" +
 	"\x10EDIT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -920,17 +969,18 @@ var file_deploy_v1_review_proto_depIdxs = []int32{
 	9,  // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
 	10, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
 	3,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	0,  // 9: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	0,  // 10: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	11, // 11: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	0,  // 12: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	0,  // 13: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	1,  // 14: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	8,  // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	0,  // 10: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	0,  // 11: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	11, // 12: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	0,  // 13: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	0,  // 14: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	1,  // 15: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }

@@ -33,6 +33,8 @@ const (
 	RolloutState_ROLLOUT_STATE_SUCCEEDED RolloutState = 3
 	RolloutState_ROLLOUT_STATE_FAILED    RolloutState = 4
 	RolloutState_ROLLOUT_STATE_CANCELED  RolloutState = 5
+	// No further wave starts until a person resumes it.
+	RolloutState_ROLLOUT_STATE_PAUSED RolloutState = 6
 )
 
 // Enum value maps for RolloutState.
@@ -44,6 +46,7 @@ var (
 		3: "ROLLOUT_STATE_SUCCEEDED",
 		4: "ROLLOUT_STATE_FAILED",
 		5: "ROLLOUT_STATE_CANCELED",
+		6: "ROLLOUT_STATE_PAUSED",
 	}
 	RolloutState_value = map[string]int32{
 		"ROLLOUT_STATE_UNSPECIFIED": 0,
@@ -52,6 +55,7 @@ var (
 		"ROLLOUT_STATE_SUCCEEDED":   3,
 		"ROLLOUT_STATE_FAILED":      4,
 		"ROLLOUT_STATE_CANCELED":    5,
+		"ROLLOUT_STATE_PAUSED":      6,
 	}
 )
 
@@ -80,6 +84,70 @@ func (x RolloutState) Number() protoreflect.EnumNumber {
 // Deprecated: Use RolloutState.Descriptor instead.
 func (RolloutState) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{0}
+}
+
+// Cause is why a rollout was started.
+type Cause int32
+
+const (
+	Cause_CAUSE_UNSPECIFIED Cause = 0
+	// The proposal passed the gate.
+	Cause_CAUSE_DISPATCH Cause = 1
+	// A person asked for another try on the nodes that it had not reached.
+	Cause_CAUSE_RETRY Cause = 2
+	// A rollout failed, and the nodes that it touched go back.
+	Cause_CAUSE_ROLLBACK Cause = 3
+	// Nodes had drifted.
+	Cause_CAUSE_REPAIR Cause = 4
+	// Nodes were left behind, or have come to match.
+	Cause_CAUSE_CATCH_UP Cause = 5
+)
+
+// Enum value maps for Cause.
+var (
+	Cause_name = map[int32]string{
+		0: "CAUSE_UNSPECIFIED",
+		1: "CAUSE_DISPATCH",
+		2: "CAUSE_RETRY",
+		3: "CAUSE_ROLLBACK",
+		4: "CAUSE_REPAIR",
+		5: "CAUSE_CATCH_UP",
+	}
+	Cause_value = map[string]int32{
+		"CAUSE_UNSPECIFIED": 0,
+		"CAUSE_DISPATCH":    1,
+		"CAUSE_RETRY":       2,
+		"CAUSE_ROLLBACK":    3,
+		"CAUSE_REPAIR":      4,
+		"CAUSE_CATCH_UP":    5,
+	}
+)
+
+func (x Cause) Enum() *Cause {
+	p := new(Cause)
+	*p = x
+	return p
+}
+
+func (x Cause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Cause) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_rollout_proto_enumTypes[1].Descriptor()
+}
+
+func (Cause) Type() protoreflect.EnumType {
+	return &file_deploy_v1_rollout_proto_enumTypes[1]
+}
+
+func (x Cause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Cause.Descriptor instead.
+func (Cause) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{1}
 }
 
 // RunState is how far a run has come.
@@ -138,11 +206,11 @@ func (x RunState) String() string {
 }
 
 func (RunState) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_rollout_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_rollout_proto_enumTypes[2].Descriptor()
 }
 
 func (RunState) Type() protoreflect.EnumType {
-	return &file_deploy_v1_rollout_proto_enumTypes[1]
+	return &file_deploy_v1_rollout_proto_enumTypes[2]
 }
 
 func (x RunState) Number() protoreflect.EnumNumber {
@@ -151,7 +219,7 @@ func (x RunState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RunState.Descriptor instead.
 func (RunState) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
 }
 
 // Action is what a node is told to do with the app.
@@ -163,6 +231,8 @@ const (
 	Action_ACTION_STOP        Action = 2
 	Action_ACTION_CHECK       Action = 3
 	Action_ACTION_JOB         Action = 4
+	// The app's `before` tasks, ahead of the first wave.
+	Action_ACTION_BEFORE Action = 5
 )
 
 // Enum value maps for Action.
@@ -173,6 +243,7 @@ var (
 		2: "ACTION_STOP",
 		3: "ACTION_CHECK",
 		4: "ACTION_JOB",
+		5: "ACTION_BEFORE",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
@@ -180,6 +251,7 @@ var (
 		"ACTION_STOP":        2,
 		"ACTION_CHECK":       3,
 		"ACTION_JOB":         4,
+		"ACTION_BEFORE":      5,
 	}
 )
 
@@ -194,11 +266,11 @@ func (x Action) String() string {
 }
 
 func (Action) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_rollout_proto_enumTypes[2].Descriptor()
+	return file_deploy_v1_rollout_proto_enumTypes[3].Descriptor()
 }
 
 func (Action) Type() protoreflect.EnumType {
-	return &file_deploy_v1_rollout_proto_enumTypes[2]
+	return &file_deploy_v1_rollout_proto_enumTypes[3]
 }
 
 func (x Action) Number() protoreflect.EnumNumber {
@@ -207,7 +279,7 @@ func (x Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Action.Descriptor instead.
 func (Action) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{3}
 }
 
 // Rollout is one carrying out of an approved proposal, in waves.
@@ -216,7 +288,7 @@ type Rollout struct {
 	State RolloutState           `protobuf:"varint,1,opt,name=state,proto3,enum=deploy.v1.RolloutState" json:"state,omitempty"`
 	// The fence that it was dispatched under.
 	Fence *Fence `protobuf:"bytes,2,opt,name=fence,proto3" json:"fence,omitempty"`
-	// How it ended, in words.
+	// How it ended, or why it is paused, in words.
 	Detail    string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
@@ -227,7 +299,10 @@ type Rollout struct {
 	// The results of the tasks, most common first. Empty in lists and in a brief proposal.
 	Reports []*TaskReport `protobuf:"bytes,8,rep,name=reports,proto3" json:"reports,omitempty"`
 	// Once it has ended, how many of its runs were dry runs.
-	DryRuns       int32 `protobuf:"varint,9,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
+	DryRuns int32 `protobuf:"varint,9,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
+	Cause   Cause `protobuf:"varint,10,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
+	// The rollout that undoes this one, if it failed and was rolled back.
+	Rollback      *Rollout `protobuf:"bytes,11,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +400,20 @@ func (x *Rollout) GetDryRuns() int32 {
 	return 0
 }
 
+func (x *Rollout) GetCause() Cause {
+	if x != nil {
+		return x.Cause
+	}
+	return Cause_CAUSE_UNSPECIFIED
+}
+
+func (x *Rollout) GetRollback() *Rollout {
+	if x != nil {
+		return x.Rollback
+	}
+	return nil
+}
+
 // Run is one node's share of a rollout.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -332,7 +421,7 @@ type Run struct {
 	// Empty while a job for any node has none.
 	Node   string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	Action Action `protobuf:"varint,3,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
-	// Counted from 1.
+	// Counted from 1. The before run has 0.
 	Wave  int32    `protobuf:"varint,4,opt,name=wave,proto3" json:"wave,omitempty"`
 	State RunState `protobuf:"varint,5,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
 	// While it runs, the task in hand. After that, how it ended.
@@ -340,7 +429,9 @@ type Run struct {
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt   *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	// The node reports that it only checked: the action is check, or its agent has --dry-run.
-	DryRun        bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// The proposal whose revision it carries. In a rollback, that is an earlier one.
+	ProposalId    string `protobuf:"bytes,10,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -438,11 +529,18 @@ func (x *Run) GetDryRun() bool {
 	return false
 }
 
+func (x *Run) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
 var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x02\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x03\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -453,7 +551,10 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x04runs\x18\x06 \x03(\v2\x0e.deploy.v1.RunR\x04runs\x12\x17\n" +
 	"\adry_run\x18\a \x01(\bR\x06dryRun\x12/\n" +
 	"\areports\x18\b \x03(\v2\x15.deploy.v1.TaskReportR\areports\x12\x19\n" +
-	"\bdry_runs\x18\t \x01(\x05R\adryRuns\"\xb6\x02\n" +
+	"\bdry_runs\x18\t \x01(\x05R\adryRuns\x12&\n" +
+	"\x05cause\x18\n" +
+	" \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12.\n" +
+	"\brollback\x18\v \x01(\v2\x12.deploy.v1.RolloutR\brollback\"\xd7\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -464,14 +565,25 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
 	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x17\n" +
-	"\adry_run\x18\t \x01(\bR\x06dryRun*\xb8\x01\n" +
+	"\adry_run\x18\t \x01(\bR\x06dryRun\x12\x1f\n" +
+	"\vproposal_id\x18\n" +
+	" \x01(\tR\n" +
+	"proposalId*\xd2\x01\n" +
 	"\fRolloutState\x12\x1d\n" +
 	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1b\n" +
 	"\x17ROLLOUT_STATE_CANCELING\x10\x02\x12\x1b\n" +
 	"\x17ROLLOUT_STATE_SUCCEEDED\x10\x03\x12\x18\n" +
 	"\x14ROLLOUT_STATE_FAILED\x10\x04\x12\x1a\n" +
-	"\x16ROLLOUT_STATE_CANCELED\x10\x05*\xdd\x01\n" +
+	"\x16ROLLOUT_STATE_CANCELED\x10\x05\x12\x18\n" +
+	"\x14ROLLOUT_STATE_PAUSED\x10\x06*}\n" +
+	"\x05Cause\x12\x15\n" +
+	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eCAUSE_DISPATCH\x10\x01\x12\x0f\n" +
+	"\vCAUSE_RETRY\x10\x02\x12\x12\n" +
+	"\x0eCAUSE_ROLLBACK\x10\x03\x12\x10\n" +
+	"\fCAUSE_REPAIR\x10\x04\x12\x12\n" +
+	"\x0eCAUSE_CATCH_UP\x10\x05*\xdd\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RUN_STATE_QUEUED\x10\x01\x12\x17\n" +
@@ -481,14 +593,15 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x05\x12\x16\n" +
 	"\x12RUN_STATE_CANCELED\x10\x06\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\a\x12\x15\n" +
-	"\x11RUN_STATE_SKIPPED\x10\b*e\n" +
+	"\x11RUN_STATE_SKIPPED\x10\b*x\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fACTION_APPLY\x10\x01\x12\x0f\n" +
 	"\vACTION_STOP\x10\x02\x12\x10\n" +
 	"\fACTION_CHECK\x10\x03\x12\x0e\n" +
 	"\n" +
-	"ACTION_JOB\x10\x04BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"ACTION_JOB\x10\x04\x12\x11\n" +
+	"\rACTION_BEFORE\x10\x05BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_rollout_proto_rawDescOnce sync.Once
@@ -502,34 +615,37 @@ func file_deploy_v1_rollout_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_rollout_proto_rawDescData
 }
 
-var file_deploy_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_deploy_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
 var file_deploy_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_deploy_v1_rollout_proto_goTypes = []any{
 	(RolloutState)(0),             // 0: deploy.v1.RolloutState
-	(RunState)(0),                 // 1: deploy.v1.RunState
-	(Action)(0),                   // 2: deploy.v1.Action
-	(*Rollout)(nil),               // 3: deploy.v1.Rollout
-	(*Run)(nil),                   // 4: deploy.v1.Run
-	(*Fence)(nil),                 // 5: deploy.v1.Fence
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*TaskReport)(nil),            // 7: deploy.v1.TaskReport
+	(Cause)(0),                    // 1: deploy.v1.Cause
+	(RunState)(0),                 // 2: deploy.v1.RunState
+	(Action)(0),                   // 3: deploy.v1.Action
+	(*Rollout)(nil),               // 4: deploy.v1.Rollout
+	(*Run)(nil),                   // 5: deploy.v1.Run
+	(*Fence)(nil),                 // 6: deploy.v1.Fence
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*TaskReport)(nil),            // 8: deploy.v1.TaskReport
 }
 var file_deploy_v1_rollout_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Rollout.state:type_name -> deploy.v1.RolloutState
-	5,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
-	6,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
-	6,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
-	4,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
-	7,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
-	2,  // 6: deploy.v1.Run.action:type_name -> deploy.v1.Action
-	1,  // 7: deploy.v1.Run.state:type_name -> deploy.v1.RunState
-	6,  // 8: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	6,  // 9: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
+	7,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
+	7,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
+	5,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
+	8,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
+	1,  // 6: deploy.v1.Rollout.cause:type_name -> deploy.v1.Cause
+	4,  // 7: deploy.v1.Rollout.rollback:type_name -> deploy.v1.Rollout
+	3,  // 8: deploy.v1.Run.action:type_name -> deploy.v1.Action
+	2,  // 9: deploy.v1.Run.state:type_name -> deploy.v1.RunState
+	7,  // 10: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	7,  // 11: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_rollout_proto_init() }
@@ -544,7 +660,7 @@ func file_deploy_v1_rollout_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_rollout_proto_rawDesc), len(file_deploy_v1_rollout_proto_rawDesc)),
-			NumEnums:      3,
+			NumEnums:      4,
 			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,

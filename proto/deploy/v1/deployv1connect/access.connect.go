@@ -37,6 +37,17 @@ const (
 	AccessServiceWhoAmIProcedure = "/deploy.v1.AccessService/WhoAmI"
 	// AccessServiceCreateOrgProcedure is the fully-qualified name of the AccessService's CreateOrg RPC.
 	AccessServiceCreateOrgProcedure = "/deploy.v1.AccessService/CreateOrg"
+	// AccessServiceGetOrgProcedure is the fully-qualified name of the AccessService's GetOrg RPC.
+	AccessServiceGetOrgProcedure = "/deploy.v1.AccessService/GetOrg"
+	// AccessServiceSetOrgProcedure is the fully-qualified name of the AccessService's SetOrg RPC.
+	AccessServiceSetOrgProcedure = "/deploy.v1.AccessService/SetOrg"
+	// AccessServiceSetGroupProcedure is the fully-qualified name of the AccessService's SetGroup RPC.
+	AccessServiceSetGroupProcedure = "/deploy.v1.AccessService/SetGroup"
+	// AccessServiceListGroupsProcedure is the fully-qualified name of the AccessService's ListGroups
+	// RPC.
+	AccessServiceListGroupsProcedure = "/deploy.v1.AccessService/ListGroups"
+	// AccessServiceSetUserProcedure is the fully-qualified name of the AccessService's SetUser RPC.
+	AccessServiceSetUserProcedure = "/deploy.v1.AccessService/SetUser"
 	// AccessServiceCreateUserProcedure is the fully-qualified name of the AccessService's CreateUser
 	// RPC.
 	AccessServiceCreateUserProcedure = "/deploy.v1.AccessService/CreateUser"
@@ -68,6 +79,16 @@ type AccessServiceClient interface {
 	// CreateOrg makes an org with a pool "default", and the caller its admin.
 	// For installation admins.
 	CreateOrg(context.Context, *v1.CreateOrgRequest) (*v1.CreateOrgResponse, error)
+	// GetOrg returns an org's settings.
+	GetOrg(context.Context, *v1.GetOrgRequest) (*v1.GetOrgResponse, error)
+	// SetOrg changes them. For admins of the org.
+	SetOrg(context.Context, *v1.SetOrgRequest) (*v1.SetOrgResponse, error)
+	// SetGroup adds people to a group of approvers, or takes them out. For admins of the org.
+	SetGroup(context.Context, *v1.SetGroupRequest) (*v1.SetGroupResponse, error)
+	// ListGroups lists the org's groups by name.
+	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
+	// SetUser changes a user's addresses. For installation admins.
+	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -109,6 +130,38 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			httpClient,
 			baseURL+AccessServiceCreateOrgProcedure,
 			connect.WithSchema(accessServiceMethods.ByName("CreateOrg")),
+			connect.WithClientOptions(opts...),
+		),
+		getOrg: connect.NewClient[v1.GetOrgRequest, v1.GetOrgResponse](
+			httpClient,
+			baseURL+AccessServiceGetOrgProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("GetOrg")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		setOrg: connect.NewClient[v1.SetOrgRequest, v1.SetOrgResponse](
+			httpClient,
+			baseURL+AccessServiceSetOrgProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("SetOrg")),
+			connect.WithClientOptions(opts...),
+		),
+		setGroup: connect.NewClient[v1.SetGroupRequest, v1.SetGroupResponse](
+			httpClient,
+			baseURL+AccessServiceSetGroupProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("SetGroup")),
+			connect.WithClientOptions(opts...),
+		),
+		listGroups: connect.NewClient[v1.ListGroupsRequest, v1.ListGroupsResponse](
+			httpClient,
+			baseURL+AccessServiceListGroupsProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("ListGroups")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		setUser: connect.NewClient[v1.SetUserRequest, v1.SetUserResponse](
+			httpClient,
+			baseURL+AccessServiceSetUserProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("SetUser")),
 			connect.WithClientOptions(opts...),
 		),
 		createUser: connect.NewClient[v1.CreateUserRequest, v1.CreateUserResponse](
@@ -169,6 +222,11 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 type accessServiceClient struct {
 	whoAmI      *connect.Client[v1.WhoAmIRequest, v1.WhoAmIResponse]
 	createOrg   *connect.Client[v1.CreateOrgRequest, v1.CreateOrgResponse]
+	getOrg      *connect.Client[v1.GetOrgRequest, v1.GetOrgResponse]
+	setOrg      *connect.Client[v1.SetOrgRequest, v1.SetOrgResponse]
+	setGroup    *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
+	listGroups  *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
+	setUser     *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
 	createUser  *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
 	listUsers   *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
 	addGrant    *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
@@ -191,6 +249,51 @@ func (c *accessServiceClient) WhoAmI(ctx context.Context, req *v1.WhoAmIRequest)
 // CreateOrg calls deploy.v1.AccessService.CreateOrg.
 func (c *accessServiceClient) CreateOrg(ctx context.Context, req *v1.CreateOrgRequest) (*v1.CreateOrgResponse, error) {
 	response, err := c.createOrg.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetOrg calls deploy.v1.AccessService.GetOrg.
+func (c *accessServiceClient) GetOrg(ctx context.Context, req *v1.GetOrgRequest) (*v1.GetOrgResponse, error) {
+	response, err := c.getOrg.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetOrg calls deploy.v1.AccessService.SetOrg.
+func (c *accessServiceClient) SetOrg(ctx context.Context, req *v1.SetOrgRequest) (*v1.SetOrgResponse, error) {
+	response, err := c.setOrg.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetGroup calls deploy.v1.AccessService.SetGroup.
+func (c *accessServiceClient) SetGroup(ctx context.Context, req *v1.SetGroupRequest) (*v1.SetGroupResponse, error) {
+	response, err := c.setGroup.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListGroups calls deploy.v1.AccessService.ListGroups.
+func (c *accessServiceClient) ListGroups(ctx context.Context, req *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error) {
+	response, err := c.listGroups.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetUser calls deploy.v1.AccessService.SetUser.
+func (c *accessServiceClient) SetUser(ctx context.Context, req *v1.SetUserRequest) (*v1.SetUserResponse, error) {
+	response, err := c.setUser.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -276,6 +379,16 @@ type AccessServiceHandler interface {
 	// CreateOrg makes an org with a pool "default", and the caller its admin.
 	// For installation admins.
 	CreateOrg(context.Context, *v1.CreateOrgRequest) (*v1.CreateOrgResponse, error)
+	// GetOrg returns an org's settings.
+	GetOrg(context.Context, *v1.GetOrgRequest) (*v1.GetOrgResponse, error)
+	// SetOrg changes them. For admins of the org.
+	SetOrg(context.Context, *v1.SetOrgRequest) (*v1.SetOrgResponse, error)
+	// SetGroup adds people to a group of approvers, or takes them out. For admins of the org.
+	SetGroup(context.Context, *v1.SetGroupRequest) (*v1.SetGroupResponse, error)
+	// ListGroups lists the org's groups by name.
+	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
+	// SetUser changes a user's addresses. For installation admins.
+	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -313,6 +426,38 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		AccessServiceCreateOrgProcedure,
 		svc.CreateOrg,
 		connect.WithSchema(accessServiceMethods.ByName("CreateOrg")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceGetOrgHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceGetOrgProcedure,
+		svc.GetOrg,
+		connect.WithSchema(accessServiceMethods.ByName("GetOrg")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceSetOrgHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceSetOrgProcedure,
+		svc.SetOrg,
+		connect.WithSchema(accessServiceMethods.ByName("SetOrg")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceSetGroupHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceSetGroupProcedure,
+		svc.SetGroup,
+		connect.WithSchema(accessServiceMethods.ByName("SetGroup")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceListGroupsHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceListGroupsProcedure,
+		svc.ListGroups,
+		connect.WithSchema(accessServiceMethods.ByName("ListGroups")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceSetUserHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceSetUserProcedure,
+		svc.SetUser,
+		connect.WithSchema(accessServiceMethods.ByName("SetUser")),
 		connect.WithHandlerOptions(opts...),
 	)
 	accessServiceCreateUserHandler := connect.NewUnaryHandlerSimple(
@@ -372,6 +517,16 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceWhoAmIHandler.ServeHTTP(w, r)
 		case AccessServiceCreateOrgProcedure:
 			accessServiceCreateOrgHandler.ServeHTTP(w, r)
+		case AccessServiceGetOrgProcedure:
+			accessServiceGetOrgHandler.ServeHTTP(w, r)
+		case AccessServiceSetOrgProcedure:
+			accessServiceSetOrgHandler.ServeHTTP(w, r)
+		case AccessServiceSetGroupProcedure:
+			accessServiceSetGroupHandler.ServeHTTP(w, r)
+		case AccessServiceListGroupsProcedure:
+			accessServiceListGroupsHandler.ServeHTTP(w, r)
+		case AccessServiceSetUserProcedure:
+			accessServiceSetUserHandler.ServeHTTP(w, r)
 		case AccessServiceCreateUserProcedure:
 			accessServiceCreateUserHandler.ServeHTTP(w, r)
 		case AccessServiceListUsersProcedure:
@@ -403,6 +558,26 @@ func (UnimplementedAccessServiceHandler) WhoAmI(context.Context, *v1.WhoAmIReque
 
 func (UnimplementedAccessServiceHandler) CreateOrg(context.Context, *v1.CreateOrgRequest) (*v1.CreateOrgResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.CreateOrg is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) GetOrg(context.Context, *v1.GetOrgRequest) (*v1.GetOrgResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.GetOrg is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) SetOrg(context.Context, *v1.SetOrgRequest) (*v1.SetOrgResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.SetOrg is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) SetGroup(context.Context, *v1.SetGroupRequest) (*v1.SetGroupResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.SetGroup is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.ListGroups is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.SetUser is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error) {

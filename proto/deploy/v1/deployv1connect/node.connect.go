@@ -55,6 +55,10 @@ const (
 	// NodeServiceAppendOutputProcedure is the fully-qualified name of the NodeService's AppendOutput
 	// RPC.
 	NodeServiceAppendOutputProcedure = "/deploy.v1.NodeService/AppendOutput"
+	// NodeServiceReportDriftProcedure is the fully-qualified name of the NodeService's ReportDrift RPC.
+	NodeServiceReportDriftProcedure = "/deploy.v1.NodeService/ReportDrift"
+	// NodeServiceReportHoldProcedure is the fully-qualified name of the NodeService's ReportHold RPC.
+	NodeServiceReportHoldProcedure = "/deploy.v1.NodeService/ReportHold"
 	// NodeServiceAnnounceRebootProcedure is the fully-qualified name of the NodeService's
 	// AnnounceReboot RPC.
 	NodeServiceAnnounceRebootProcedure = "/deploy.v1.NodeService/AnnounceReboot"
@@ -86,6 +90,10 @@ type NodeServiceClient interface {
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
+	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
+	// ReportHold says that repairs are suspended on this host, or no longer are.
+	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -163,6 +171,18 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 			connect.WithClientOptions(opts...),
 		),
+		reportDrift: connect.NewClient[v1.ReportDriftRequest, v1.ReportDriftResponse](
+			httpClient,
+			baseURL+NodeServiceReportDriftProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("ReportDrift")),
+			connect.WithClientOptions(opts...),
+		),
+		reportHold: connect.NewClient[v1.ReportHoldRequest, v1.ReportHoldResponse](
+			httpClient,
+			baseURL+NodeServiceReportHoldProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("ReportHold")),
+			connect.WithClientOptions(opts...),
+		),
 		announceReboot: connect.NewClient[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse](
 			httpClient,
 			baseURL+NodeServiceAnnounceRebootProcedure,
@@ -190,6 +210,8 @@ type nodeServiceClient struct {
 	fetchFiles        *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
 	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
 	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
+	reportDrift       *connect.Client[v1.ReportDriftRequest, v1.ReportDriftResponse]
+	reportHold        *connect.Client[v1.ReportHoldRequest, v1.ReportHoldResponse]
 	announceReboot    *connect.Client[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse]
 	endRun            *connect.Client[v1.EndRunRequest, v1.EndRunResponse]
 }
@@ -276,6 +298,24 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, req *v1.AppendOutp
 	return nil, err
 }
 
+// ReportDrift calls deploy.v1.NodeService.ReportDrift.
+func (c *nodeServiceClient) ReportDrift(ctx context.Context, req *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error) {
+	response, err := c.reportDrift.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReportHold calls deploy.v1.NodeService.ReportHold.
+func (c *nodeServiceClient) ReportHold(ctx context.Context, req *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error) {
+	response, err := c.reportHold.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AnnounceReboot calls deploy.v1.NodeService.AnnounceReboot.
 func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, req *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {
 	response, err := c.announceReboot.CallUnary(ctx, connect.NewRequest(req))
@@ -318,6 +358,10 @@ type NodeServiceHandler interface {
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
+	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
+	// ReportHold says that repairs are suspended on this host, or no longer are.
+	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -391,6 +435,18 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceReportDriftHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceReportDriftProcedure,
+		svc.ReportDrift,
+		connect.WithSchema(nodeServiceMethods.ByName("ReportDrift")),
+		connect.WithHandlerOptions(opts...),
+	)
+	nodeServiceReportHoldHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceReportHoldProcedure,
+		svc.ReportHold,
+		connect.WithSchema(nodeServiceMethods.ByName("ReportHold")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceAnnounceRebootHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceAnnounceRebootProcedure,
 		svc.AnnounceReboot,
@@ -425,6 +481,10 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceGetRegistryLoginsHandler.ServeHTTP(w, r)
 		case NodeServiceAppendOutputProcedure:
 			nodeServiceAppendOutputHandler.ServeHTTP(w, r)
+		case NodeServiceReportDriftProcedure:
+			nodeServiceReportDriftHandler.ServeHTTP(w, r)
+		case NodeServiceReportHoldProcedure:
+			nodeServiceReportHoldHandler.ServeHTTP(w, r)
 		case NodeServiceAnnounceRebootProcedure:
 			nodeServiceAnnounceRebootHandler.ServeHTTP(w, r)
 		case NodeServiceEndRunProcedure:
@@ -476,6 +536,14 @@ func (UnimplementedNodeServiceHandler) GetRegistryLogins(context.Context, *v1.Ge
 
 func (UnimplementedNodeServiceHandler) AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.AppendOutput is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.ReportDrift is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.ReportHold is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {

@@ -42,6 +42,9 @@ const (
 	// ProjectServiceSetCredentialProcedure is the fully-qualified name of the ProjectService's
 	// SetCredential RPC.
 	ProjectServiceSetCredentialProcedure = "/deploy.v1.ProjectService/SetCredential"
+	// ProjectServiceSetWebhookProcedure is the fully-qualified name of the ProjectService's SetWebhook
+	// RPC.
+	ProjectServiceSetWebhookProcedure = "/deploy.v1.ProjectService/SetWebhook"
 	// ProjectServiceGetProjectProcedure is the fully-qualified name of the ProjectService's GetProject
 	// RPC.
 	ProjectServiceGetProjectProcedure = "/deploy.v1.ProjectService/GetProject"
@@ -61,6 +64,8 @@ type ProjectServiceClient interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
+	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
+	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -96,6 +101,12 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
 			connect.WithClientOptions(opts...),
 		),
+		setWebhook: connect.NewClient[v1.SetWebhookRequest, v1.SetWebhookResponse](
+			httpClient,
+			baseURL+ProjectServiceSetWebhookProcedure,
+			connect.WithSchema(projectServiceMethods.ByName("SetWebhook")),
+			connect.WithClientOptions(opts...),
+		),
 		getProject: connect.NewClient[v1.GetProjectRequest, v1.GetProjectResponse](
 			httpClient,
 			baseURL+ProjectServiceGetProjectProcedure,
@@ -118,6 +129,7 @@ type projectServiceClient struct {
 	setProject     *connect.Client[v1.SetProjectRequest, v1.SetProjectResponse]
 	archiveProject *connect.Client[v1.ArchiveProjectRequest, v1.ArchiveProjectResponse]
 	setCredential  *connect.Client[v1.SetCredentialRequest, v1.SetCredentialResponse]
+	setWebhook     *connect.Client[v1.SetWebhookRequest, v1.SetWebhookResponse]
 	getProject     *connect.Client[v1.GetProjectRequest, v1.GetProjectResponse]
 	listProjects   *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
 }
@@ -143,6 +155,15 @@ func (c *projectServiceClient) ArchiveProject(ctx context.Context, req *v1.Archi
 // SetCredential calls deploy.v1.ProjectService.SetCredential.
 func (c *projectServiceClient) SetCredential(ctx context.Context, req *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
 	response, err := c.setCredential.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetWebhook calls deploy.v1.ProjectService.SetWebhook.
+func (c *projectServiceClient) SetWebhook(ctx context.Context, req *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error) {
+	response, err := c.setWebhook.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -178,6 +199,8 @@ type ProjectServiceHandler interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
+	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
+	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -209,6 +232,12 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 		connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
 		connect.WithHandlerOptions(opts...),
 	)
+	projectServiceSetWebhookHandler := connect.NewUnaryHandlerSimple(
+		ProjectServiceSetWebhookProcedure,
+		svc.SetWebhook,
+		connect.WithSchema(projectServiceMethods.ByName("SetWebhook")),
+		connect.WithHandlerOptions(opts...),
+	)
 	projectServiceGetProjectHandler := connect.NewUnaryHandlerSimple(
 		ProjectServiceGetProjectProcedure,
 		svc.GetProject,
@@ -231,6 +260,8 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 			projectServiceArchiveProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceSetCredentialProcedure:
 			projectServiceSetCredentialHandler.ServeHTTP(w, r)
+		case ProjectServiceSetWebhookProcedure:
+			projectServiceSetWebhookHandler.ServeHTTP(w, r)
 		case ProjectServiceGetProjectProcedure:
 			projectServiceGetProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceListProjectsProcedure:
@@ -254,6 +285,10 @@ func (UnimplementedProjectServiceHandler) ArchiveProject(context.Context, *v1.Ar
 
 func (UnimplementedProjectServiceHandler) SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.SetCredential is not implemented"))
+}
+
+func (UnimplementedProjectServiceHandler) SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.SetWebhook is not implemented"))
 }
 
 func (UnimplementedProjectServiceHandler) GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error) {

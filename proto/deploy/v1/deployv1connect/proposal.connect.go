@@ -47,6 +47,18 @@ const (
 	ProposalServiceWithdrawProcedure = "/deploy.v1.ProposalService/Withdraw"
 	// ProposalServiceCancelProcedure is the fully-qualified name of the ProposalService's Cancel RPC.
 	ProposalServiceCancelProcedure = "/deploy.v1.ProposalService/Cancel"
+	// ProposalServicePauseProcedure is the fully-qualified name of the ProposalService's Pause RPC.
+	ProposalServicePauseProcedure = "/deploy.v1.ProposalService/Pause"
+	// ProposalServiceResumeProcedure is the fully-qualified name of the ProposalService's Resume RPC.
+	ProposalServiceResumeProcedure = "/deploy.v1.ProposalService/Resume"
+	// ProposalServiceRetryProcedure is the fully-qualified name of the ProposalService's Retry RPC.
+	ProposalServiceRetryProcedure = "/deploy.v1.ProposalService/Retry"
+	// ProposalServiceReviewExceptionProcedure is the fully-qualified name of the ProposalService's
+	// ReviewException RPC.
+	ProposalServiceReviewExceptionProcedure = "/deploy.v1.ProposalService/ReviewException"
+	// ProposalServiceListRolloutsProcedure is the fully-qualified name of the ProposalService's
+	// ListRollouts RPC.
+	ProposalServiceListRolloutsProcedure = "/deploy.v1.ProposalService/ListRollouts"
 	// ProposalServiceGetProposalProcedure is the fully-qualified name of the ProposalService's
 	// GetProposal RPC.
 	ProposalServiceGetProposalProcedure = "/deploy.v1.ProposalService/GetProposal"
@@ -63,8 +75,8 @@ type ProposalServiceClient interface {
 	// Prepare resolves an intent and opens a proposal. It contacts no node.
 	// Needs the requester role.
 	Prepare(context.Context, *v1.PrepareRequest) (*v1.PrepareResponse, error)
-	// Rollback opens a proposal for the revision that ran before the last one,
-	// from stored content. Needs the requester role.
+	// Rollback opens a proposal for the revision that ran before the last one, or
+	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
@@ -74,6 +86,16 @@ type ProposalServiceClient interface {
 	Withdraw(context.Context, *v1.WithdrawRequest) (*v1.WithdrawResponse, error)
 	// Cancel stops a rollout. For its requester, an approver or an admin.
 	Cancel(context.Context, *v1.CancelRequest) (*v1.CancelResponse, error)
+	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
+	Pause(context.Context, *v1.PauseRequest) (*v1.PauseResponse, error)
+	// Resume lets a paused rollout go on. For those who may cancel.
+	Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error)
+	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
+	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
+	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
+	ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error)
+	// ListRollouts lists the rollouts that the caller may see, newest first.
+	ListRollouts(context.Context, *v1.ListRolloutsRequest) (*v1.ListRolloutsResponse, error)
 	// GetProposal returns a proposal in full.
 	GetProposal(context.Context, *v1.GetProposalRequest) (*v1.GetProposalResponse, error)
 	// ListProposals lists the proposals that the caller may see, newest first.
@@ -129,6 +151,37 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 			connect.WithSchema(proposalServiceMethods.ByName("Cancel")),
 			connect.WithClientOptions(opts...),
 		),
+		pause: connect.NewClient[v1.PauseRequest, v1.PauseResponse](
+			httpClient,
+			baseURL+ProposalServicePauseProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Pause")),
+			connect.WithClientOptions(opts...),
+		),
+		resume: connect.NewClient[v1.ResumeRequest, v1.ResumeResponse](
+			httpClient,
+			baseURL+ProposalServiceResumeProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Resume")),
+			connect.WithClientOptions(opts...),
+		),
+		retry: connect.NewClient[v1.RetryRequest, v1.RetryResponse](
+			httpClient,
+			baseURL+ProposalServiceRetryProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Retry")),
+			connect.WithClientOptions(opts...),
+		),
+		reviewException: connect.NewClient[v1.ReviewExceptionRequest, v1.ReviewExceptionResponse](
+			httpClient,
+			baseURL+ProposalServiceReviewExceptionProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("ReviewException")),
+			connect.WithClientOptions(opts...),
+		),
+		listRollouts: connect.NewClient[v1.ListRolloutsRequest, v1.ListRolloutsResponse](
+			httpClient,
+			baseURL+ProposalServiceListRolloutsProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("ListRollouts")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		getProposal: connect.NewClient[v1.GetProposalRequest, v1.GetProposalResponse](
 			httpClient,
 			baseURL+ProposalServiceGetProposalProcedure,
@@ -155,15 +208,20 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 
 // proposalServiceClient implements ProposalServiceClient.
 type proposalServiceClient struct {
-	prepare       *connect.Client[v1.PrepareRequest, v1.PrepareResponse]
-	rollback      *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
-	approve       *connect.Client[v1.ApproveRequest, v1.ApproveResponse]
-	reject        *connect.Client[v1.RejectRequest, v1.RejectResponse]
-	withdraw      *connect.Client[v1.WithdrawRequest, v1.WithdrawResponse]
-	cancel        *connect.Client[v1.CancelRequest, v1.CancelResponse]
-	getProposal   *connect.Client[v1.GetProposalRequest, v1.GetProposalResponse]
-	listProposals *connect.Client[v1.ListProposalsRequest, v1.ListProposalsResponse]
-	streamLogs    *connect.Client[v1.StreamLogsRequest, v1.StreamLogsResponse]
+	prepare         *connect.Client[v1.PrepareRequest, v1.PrepareResponse]
+	rollback        *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
+	approve         *connect.Client[v1.ApproveRequest, v1.ApproveResponse]
+	reject          *connect.Client[v1.RejectRequest, v1.RejectResponse]
+	withdraw        *connect.Client[v1.WithdrawRequest, v1.WithdrawResponse]
+	cancel          *connect.Client[v1.CancelRequest, v1.CancelResponse]
+	pause           *connect.Client[v1.PauseRequest, v1.PauseResponse]
+	resume          *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
+	retry           *connect.Client[v1.RetryRequest, v1.RetryResponse]
+	reviewException *connect.Client[v1.ReviewExceptionRequest, v1.ReviewExceptionResponse]
+	listRollouts    *connect.Client[v1.ListRolloutsRequest, v1.ListRolloutsResponse]
+	getProposal     *connect.Client[v1.GetProposalRequest, v1.GetProposalResponse]
+	listProposals   *connect.Client[v1.ListProposalsRequest, v1.ListProposalsResponse]
+	streamLogs      *connect.Client[v1.StreamLogsRequest, v1.StreamLogsResponse]
 }
 
 // Prepare calls deploy.v1.ProposalService.Prepare.
@@ -220,6 +278,51 @@ func (c *proposalServiceClient) Cancel(ctx context.Context, req *v1.CancelReques
 	return nil, err
 }
 
+// Pause calls deploy.v1.ProposalService.Pause.
+func (c *proposalServiceClient) Pause(ctx context.Context, req *v1.PauseRequest) (*v1.PauseResponse, error) {
+	response, err := c.pause.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Resume calls deploy.v1.ProposalService.Resume.
+func (c *proposalServiceClient) Resume(ctx context.Context, req *v1.ResumeRequest) (*v1.ResumeResponse, error) {
+	response, err := c.resume.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Retry calls deploy.v1.ProposalService.Retry.
+func (c *proposalServiceClient) Retry(ctx context.Context, req *v1.RetryRequest) (*v1.RetryResponse, error) {
+	response, err := c.retry.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReviewException calls deploy.v1.ProposalService.ReviewException.
+func (c *proposalServiceClient) ReviewException(ctx context.Context, req *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error) {
+	response, err := c.reviewException.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListRollouts calls deploy.v1.ProposalService.ListRollouts.
+func (c *proposalServiceClient) ListRollouts(ctx context.Context, req *v1.ListRolloutsRequest) (*v1.ListRolloutsResponse, error) {
+	response, err := c.listRollouts.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetProposal calls deploy.v1.ProposalService.GetProposal.
 func (c *proposalServiceClient) GetProposal(ctx context.Context, req *v1.GetProposalRequest) (*v1.GetProposalResponse, error) {
 	response, err := c.getProposal.CallUnary(ctx, connect.NewRequest(req))
@@ -248,8 +351,8 @@ type ProposalServiceHandler interface {
 	// Prepare resolves an intent and opens a proposal. It contacts no node.
 	// Needs the requester role.
 	Prepare(context.Context, *v1.PrepareRequest) (*v1.PrepareResponse, error)
-	// Rollback opens a proposal for the revision that ran before the last one,
-	// from stored content. Needs the requester role.
+	// Rollback opens a proposal for the revision that ran before the last one, or
+	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
@@ -259,6 +362,16 @@ type ProposalServiceHandler interface {
 	Withdraw(context.Context, *v1.WithdrawRequest) (*v1.WithdrawResponse, error)
 	// Cancel stops a rollout. For its requester, an approver or an admin.
 	Cancel(context.Context, *v1.CancelRequest) (*v1.CancelResponse, error)
+	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
+	Pause(context.Context, *v1.PauseRequest) (*v1.PauseResponse, error)
+	// Resume lets a paused rollout go on. For those who may cancel.
+	Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error)
+	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
+	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
+	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
+	ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error)
+	// ListRollouts lists the rollouts that the caller may see, newest first.
+	ListRollouts(context.Context, *v1.ListRolloutsRequest) (*v1.ListRolloutsResponse, error)
 	// GetProposal returns a proposal in full.
 	GetProposal(context.Context, *v1.GetProposalRequest) (*v1.GetProposalResponse, error)
 	// ListProposals lists the proposals that the caller may see, newest first.
@@ -310,6 +423,37 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 		connect.WithSchema(proposalServiceMethods.ByName("Cancel")),
 		connect.WithHandlerOptions(opts...),
 	)
+	proposalServicePauseHandler := connect.NewUnaryHandlerSimple(
+		ProposalServicePauseProcedure,
+		svc.Pause,
+		connect.WithSchema(proposalServiceMethods.ByName("Pause")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceResumeHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceResumeProcedure,
+		svc.Resume,
+		connect.WithSchema(proposalServiceMethods.ByName("Resume")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceRetryHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceRetryProcedure,
+		svc.Retry,
+		connect.WithSchema(proposalServiceMethods.ByName("Retry")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceReviewExceptionHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceReviewExceptionProcedure,
+		svc.ReviewException,
+		connect.WithSchema(proposalServiceMethods.ByName("ReviewException")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceListRolloutsHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceListRolloutsProcedure,
+		svc.ListRollouts,
+		connect.WithSchema(proposalServiceMethods.ByName("ListRollouts")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	proposalServiceGetProposalHandler := connect.NewUnaryHandlerSimple(
 		ProposalServiceGetProposalProcedure,
 		svc.GetProposal,
@@ -345,6 +489,16 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 			proposalServiceWithdrawHandler.ServeHTTP(w, r)
 		case ProposalServiceCancelProcedure:
 			proposalServiceCancelHandler.ServeHTTP(w, r)
+		case ProposalServicePauseProcedure:
+			proposalServicePauseHandler.ServeHTTP(w, r)
+		case ProposalServiceResumeProcedure:
+			proposalServiceResumeHandler.ServeHTTP(w, r)
+		case ProposalServiceRetryProcedure:
+			proposalServiceRetryHandler.ServeHTTP(w, r)
+		case ProposalServiceReviewExceptionProcedure:
+			proposalServiceReviewExceptionHandler.ServeHTTP(w, r)
+		case ProposalServiceListRolloutsProcedure:
+			proposalServiceListRolloutsHandler.ServeHTTP(w, r)
 		case ProposalServiceGetProposalProcedure:
 			proposalServiceGetProposalHandler.ServeHTTP(w, r)
 		case ProposalServiceListProposalsProcedure:
@@ -382,6 +536,26 @@ func (UnimplementedProposalServiceHandler) Withdraw(context.Context, *v1.Withdra
 
 func (UnimplementedProposalServiceHandler) Cancel(context.Context, *v1.CancelRequest) (*v1.CancelResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Cancel is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Pause(context.Context, *v1.PauseRequest) (*v1.PauseResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Pause is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Resume(context.Context, *v1.ResumeRequest) (*v1.ResumeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Resume is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Retry is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.ReviewException is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) ListRollouts(context.Context, *v1.ListRolloutsRequest) (*v1.ListRolloutsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.ListRollouts is not implemented"))
 }
 
 func (UnimplementedProposalServiceHandler) GetProposal(context.Context, *v1.GetProposalRequest) (*v1.GetProposalResponse, error) {

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const holdPoll = time.Second
+
+type hold struct {
+	Reason string    `json:"reason"`
+	Until  time.Time `json:"until,omitzero"`
+}
+
+// Hold suspends repairs on this host, whether or not its agent runs. A zero time means until it is held again with one that has passed.
+func Hold(stateDirectory, reason string, until time.Time) error {
+	dir := stateDir(stateDirectory)
+	if _, err := os.Stat(dir.identityFile()); err != nil {
+		return fault.New(fault.InvalidArgument, "%s is not the state folder of a node: %v", dir, err).WithHint("Name that with --state-dir, and run as the agent's user.")
+	}
+	return disk.WriteJSON(dir.holdFile(), hold{Reason: cmp.Or(reason, "no reason was given"), Until: until})
+}
+
+// loadHold words the hold that is on, or returns "". A file that cannot be read holds.
+func (d stateDir) loadHold(now time.Time) string {
+	switch h, err := disk.ReadJSON[hold](d.holdFile()); {
+	case errors.Is(err, fs.ErrNotExist):
+		return ""
+	case err != nil:
+		return err.Error()
+	case h.Until.IsZero():
+		return h.Reason
+	case now.Before(h.Until):
+		return h.Reason + ", until " + h.Until.UTC().Format(time.RFC3339)
+	}
+	return ""
+}
+
+// watchHold keeps the server told. The file of a hold that is over stays, so that its end is told after a restart too.
+func (a *agent) watchHold(ctx context.Context) {
+	var told *string
+	if _, err := os.Stat(a.dir.holdFile()); err != nil {
+		told = new("")
+	}
+	wake.Every(ctx, holdPoll, func(ctx context.Context) error {
+		reason := a.dir.loadHold(a.cfg.Now())
+		if told != nil && *told == reason {
+			return nil
+		}
+		return a.ask(ctx, func(ctx context.Context) error {
+			_, err := a.server.ReportHold(ctx, &deployv1.ReportHoldRequest{Reason: reason})
+			if err == nil {
+				told = &reason
+			}
+			return err
+		})
+	}, func(err error) { a.log.Warn("cannot report the hold", "error", err) })
+}

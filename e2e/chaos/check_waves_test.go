@@ -1,0 +1,71 @@
+//go:build system
+
+package chaos
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (h history) checkWaves(report reporter) {
+	for _, effects := range groupBy(h.effects(), func(e entry) string { return fmt.Sprint(e.project(), " ", e.generation) }) {
+		first := effects[0]
+		if c := h.changes[first.change]; c == nil || !first.isTry() || c.project.placement == nil {
+			continue
+		}
+		most := (len(h.changes[first.change].prepared.GetNodes()) + 1) / 2
+		if strings.HasSuffix(first.change, "-bad") {
+			most = 1
+		}
+		out, passed := map[string]bool{}, false
+		for _, e := range effects {
+			switch e.what {
+			case "drain":
+				out[e.who] = true
+			case "undrain":
+				delete(out, e.who)
+				passed = true
+			}
+			if len(out) > most || (len(out) > 1 && !passed) {
+				report("line %d: %s has %d nodes out of service", e.line, e.change, len(out))
+			}
+		}
+	}
+	migrated := map[string]bool{}
+	for _, e := range h.effects() {
+		if e.what == "before" && !e.isTry() {
+			report("line %d: a %s ran the before tasks", e.line, e.cause)
+		}
+		if migrated[e.change] = migrated[e.change] || e.what == "before"; !migrated[e.change] && e.project() != "jobs" {
+			report("line %d: %s reached %s ahead of its before tasks", e.line, e.change, e.who)
+		}
+	}
+}
+
+func (h history) checkRollbacks(report reporter) {
+	completed, drained := map[string]bool{}, map[string]bool{}
+	for _, e := range h.effects() {
+		if !e.isTry() && strings.HasSuffix(e.change, "-bad") {
+			report("line %d: a %s brought %s to %s", e.line, e.cause, e.change, e.who)
+		} else if e.cause == "rollback" && !completed[e.change+" "+e.who] {
+			report("line %d: %s went back to %s, which it had never run", e.line, e.who, e.change)
+		}
+		completed[e.change+" "+e.who] = completed[e.change+" "+e.who] || e.what == "undrain"
+		drained[e.run] = drained[e.run] || e.what == "drain"
+	}
+	for id, p := range h.proposals {
+		for _, r := range rolloutsOf(p) {
+			if r.GetState() != deployv1.RolloutState_ROLLOUT_STATE_FAILED || (r.GetCause() != deployv1.Cause_CAUSE_DISPATCH && r.GetCause() != deployv1.Cause_CAUSE_RETRY) {
+				continue
+			}
+			for _, run := range r.GetRuns() {
+				if drained[run.GetId()] && !slices.ContainsFunc(r.GetRollback().GetRuns(), func(back *deployv1.Run) bool { return back.GetNode() == run.GetNode() }) {
+					report("%s failed, and its rollback leaves out %s", id, run.GetNode())
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func awaitProposalOf(r *rig.Rig, commit string) rig.Proposal {
+	r.T.Helper()
+	var found string
+	testkit.Eventually(r.T, "git's proposal of "+commit, func() bool {
+		found = r.Query("SELECT id FROM proposals WHERE state = 'pending' AND requester = 'system:git' AND commit = '" + commit + "'")
+		return found != ""
+	})
+	return r.Show(rig.Proposal{ID: found})
+}
+
+func TestPollingProposesWhatHasChangedOnce(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("shop", "--poll", "1s")
+	anotherLook := func() {
+		for range 3 {
+			last := r.Query("SELECT look_at FROM projects")
+			testkit.Eventually(t, "git is asked again", func() bool { return r.Query("SELECT look_at FROM projects") != last })
+		}
+	}
+	first := awaitProposalOf(r, r.Repo.Git("rev-parse", "HEAD"))
+	second := awaitProposalOf(r, r.Repo.Commit("Release v2", testkit.Files{"shop/version": "v2"}))
+	testkit.Equal(t, "the older one", standing(r, first), "withdrawn withdrawn")
+	testkit.Contains(t, r.Reads(second), "(pinned)")
+	r.Repo.Commit("Change another app", testkit.Files{"blog/post": "hello"})
+	anotherLook()
+	r.Finish(second)
+
+	third := awaitProposalOf(r, r.Repo.Commit("Release v3", testkit.Files{"shop/version": "v3"}))
+	r.Ctl("reviewer", "reject", third.ID, "-m", "no").OK()
+	anotherLook()
+	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "["})
+	r.AwaitStatus("shop", "no proposal could be made from git: shop/deploy.yaml")
+	testkit.Equal(t, "proposals", r.Query("SELECT count(*) FROM proposals"), "3")
+}
+
+// The headers are as GitHub, GitLab and Gitea document them. None of the three is called.
+func TestAPushWebhookNeedsItsSecret(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	var hook struct{ Path, Secret string }
+	testkit.Must(t, json.Unmarshal([]byte(r.Ctl("admin", "project", "webhook", "shop", "-o", "json").OK()), &hook))
+	const payload = `{"ref": "refs/heads/main"}`
+	sign := func(secret string) string {
+		mac := hmac.New(sha256.New, []byte(secret))
+		mac.Write([]byte(payload))
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	push := func(path, header, value string) int {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.Server.URL+path, strings.NewReader(payload))
+		testkit.Must(t, err)
+		req.Header.Set(header, value)
+		res, err := http.DefaultClient.Do(req)
+		testkit.Must(t, err)
+		defer res.Body.Close()
+		return res.StatusCode
+	}
+	for header, value := range map[string]func(string) string{
+		"X-Hub-Signature-256": func(secret string) string { return "sha256=" + sign(secret) },
+		"X-Gitea-Signature":   sign,
+		"X-Gitlab-Token":      func(secret string) string { return secret },
+	} {
+		commit := r.Repo.Commit("Release", testkit.Files{"shop/version": header})
+		testkit.Equal(t, header+" with a guess", push(hook.Path, header, value("guess")), http.StatusUnauthorized)
+		testkit.Equal(t, header+" for no project", push("/hooks/default/none", header, value("")), http.StatusUnauthorized)
+		testkit.Equal(t, header, push(hook.Path, header, value(hook.Secret)), http.StatusAccepted)
+		awaitProposalOf(r, commit)
+	}
+	r.FindsNowhere(hook.Secret)
+	r.Ctl("admin", "project", "webhook", "shop", "--remove").OK()
+	testkit.Equal(t, "once it is off", push(hook.Path, "X-Gitlab-Token", hook.Secret), http.StatusUnauthorized)
+}

@@ -1,0 +1,63 @@
+package manifest
+
+import (
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
+)
+
+const defaultHealthTimeout = "1m"
+
+// healthList has the parameters of a wait task in each item.
+type healthList []*yamlfile.Node
+
+func (checks healthList) asTasks() (tasks taskList, err error) {
+	for _, check := range checks {
+		if err := check.Want(yamlfile.Mapping); err != nil {
+			return nil, err
+		}
+		params, wait := *check, *check
+		if check.Get("timeout") == nil {
+			params.Pairs = append(slices.Clip(params.Pairs), yamlfile.Pair{Key: check.Holding("timeout"), Value: check.Holding(defaultHealthTimeout)})
+		}
+		wait.Pairs = []yamlfile.Pair{{Key: check.Holding("wait"), Value: &params}}
+		tasks = append(tasks, &wait)
+	}
+	return tasks, nil
+}
+
+// phases reads the lists that go with the app's tasks into the plan. Tags choose only among the before tasks.
+func (f *folder) phases(doc document) error {
+	health, err := doc.Health.asTasks()
+	if err != nil {
+		return err
+	}
+	plan := &f.app.Plan
+	for _, phase := range []struct {
+		task.Phase
+		from taskList
+		into *[]task.Task
+	}{{task.Before, doc.Before, &plan.Before}, {task.Drain, doc.Drain, &plan.Drain}, {task.Health, health, &plan.Health}, {task.Undrain, doc.Undrain, &plan.Undrain}} {
+		entries, err := f.tasks(phase.from)
+		if err != nil {
+			return err
+		}
+		for i, e := range entries {
+			if e.Kind == "compose" {
+				return e.At.Errorf("a compose task cannot be under %s", phase.Phase)
+			}
+			entries[i].ID = phase.Prefix() + e.ID
+			for j := range e.RestartOn {
+				e.RestartOn[j] = phase.Prefix() + e.RestartOn[j]
+			}
+		}
+		var tags revision.Tags
+		if phase.Phase == task.Before {
+			tags, f.before = f.Tags, entries
+		}
+		*phase.into = planned(entries, tags, nil)
+	}
+	return nil
+}

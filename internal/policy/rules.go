@@ -1,0 +1,129 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/ext"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+)
+
+// maxCost lets a condition look at each path of the largest release a few times.
+const maxCost = 20_000_000
+
+// Rule asks more of the proposals that meet a condition.
+type Rule struct {
+	Name      string         `json:"name" required:"true"`
+	When      string         `json:"when" required:"true"`
+	Approvals int            `json:"approvals,omitempty"`
+	Groups    map[string]int `json:"groups,omitempty"`
+}
+
+// Change is what the policy sees of a proposal. It is fixed at Prepare.
+type Change struct {
+	Kind string `json:"kind"`
+	// Paths differ from what runs now.
+	Paths           []string `json:"paths,omitempty"`
+	Nodes           int      `json:"nodes"`
+	ComposeWarnings []string `json:"compose_warnings,omitempty"`
+	// Authors are addresses.
+	Authors []string `json:"authors,omitempty"`
+	// NewRelease is unset if it brings no release that the project has not run.
+	NewRelease bool `json:"new_release,omitempty"`
+	// Promoted is the project that the release was taken from, and how long it had run there.
+	Promoted Promotion `json:"promoted,omitzero"`
+	// Idle is how long ago the revision that a rollback repeats, unaltered, last ran. It is nil for any other change.
+	Idle *Duration `json:"idle,omitempty"`
+}
+
+var conditions = sync.OnceValues(func() (*cel.Env, error) {
+	texts := cel.ListType(cel.StringType)
+	return cel.NewEnv(ext.Strings(), cel.Variable("kind", cel.StringType), cel.Variable("paths", texts),
+		cel.Variable("nodes", cel.IntType), cel.Variable("compose_warnings", texts))
+})
+
+func (r Rule) compile() (cel.Program, error) {
+	env, err := conditions()
+	if err != nil {
+		return nil, err
+	}
+	tree, issues := env.Compile(r.When)
+	if issues.Err() != nil {
+		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
+		return nil, fmt.Errorf("when: %s; a condition sees kind, paths, nodes and compose_warnings", message)
+	} else if tree.OutputType() != cel.BoolType {
+		return nil, errors.New("when must be true or false")
+	}
+	return env.Program(tree, cel.CostLimit(maxCost))
+}
+
+func (r Rule) check() error {
+	if _, err := r.compile(); err != nil {
+		return err
+	} else if r.Name == "" || (r.Approvals == 0 && len(r.Groups) == 0) {
+		return errors.New("give it a name, and approvals or groups")
+	}
+	return checkPlaces(r.Approvals, r.Groups)
+}
+
+// applies is true if it cannot tell.
+func (r Rule) applies(c Change) bool {
+	program, err := r.compile()
+	if err != nil {
+		return true
+	}
+	result, _, err := program.Eval(map[string]any{"kind": c.Kind, "paths": c.Paths, "nodes": c.Nodes, "compose_warnings": c.ComposeWarnings})
+	return err != nil || result.Value() != false
+}
+
+// Requirement is whose votes a proposal needs.
+type Requirement struct {
+	Approvals int            `json:"approvals,omitempty"`
+	Groups    map[string]int `json:"groups,omitempty"`
+	// Rules are the names of those that added to it.
+	Rules          []string  `json:"rules,omitempty"`
+	ExcludeAuthors bool      `json:"exclude_authors,omitempty"`
+	Promote        Promotion `json:"promote,omitzero"`
+}
+
+// People returns how many distinct people it takes.
+func (r Requirement) People() int {
+	places := 0
+	for _, count := range r.Groups {
+		places += count
+	}
+	return max(r.Approvals, places)
+}
+
+// raised returns the requirement with all that the policy asks of the change.
+func (r Requirement) raised(p Policy, c Change) Requirement {
+	r.Approvals, r.Groups, r.ExcludeAuthors = max(r.Approvals, p.Approvals), most(r.Groups, p.Groups), r.ExcludeAuthors || p.ExcludeAuthors
+	for _, rule := range p.Rules {
+		if rule.applies(c) {
+			r.Approvals, r.Groups = max(r.Approvals, rule.Approvals), most(r.Groups, rule.Groups)
+			r.Rules = slices.Compact(slices.Sorted(slices.Values(append(slices.Clip(r.Rules), rule.Name))))
+		}
+	}
+	if r.Promote.refusal(c) == nil {
+		r.Promote = p.Promote
+	}
+	return r
+}
+
+func (p Promotion) refusal(c Change) *fault.Error {
+	switch {
+	case p.From == "" || !c.NewRelease:
+		return nil
+	case c.Promoted.From != p.From:
+		return fault.New(fault.NotPromoted, "the policy takes only releases that have run in %s", p.From).WithHint("Deploy it there, then prepare with: --from %s", p.From)
+	case c.Promoted.Soak < p.Soak:
+		return fault.New(fault.NotPromoted, "the release has run in %s for %s, and the policy asks for %s", p.From, c.Promoted.Soak, p.Soak).
+			WithHint("Prepare it again in %s.", p.Soak-c.Promoted.Soak)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+var exceptionKinds = map[policy.Exception]ledger.Kind{policy.BreakGlass: ledger.ProposalBreakGlass, policy.OnCall: ledger.ProposalOnCall}
+
+// readException checks that the caller may ask for the exception that a request names.
+func (c caller) readException(req proposalRequest, at policy.Scope) (policy.Exception, error) {
+	e := policy.Exception(enum.Word(req.GetException()))
+	_, isRollback := req.(*deployv1.RollbackRequest)
+	switch {
+	case e == "":
+		return "", nil
+	case exceptionKinds[e] == "" || (e == policy.OnCall && !isRollback):
+		return "", fault.New(fault.InvalidArgument, "the exceptions are break_glass and, for a rollback, on_call")
+	case e == policy.BreakGlass && strings.TrimSpace(req.GetMessage()) == "":
+		return "", fault.New(fault.InvalidArgument, "breaking the glass needs a reason").WithHint("Add -m WHY.")
+	case req.GetAt() != nil:
+		return "", fault.New(fault.InvalidArgument, "what can be scheduled can be approved: give a time or an exception, not both")
+	}
+	return e, c.require(policy.Role(e), at)
+}
+
+func recordException(tx *store.Tx, by ledger.Actor, p store.Proposal) {
+	summary := "rolled back alone, on call; flagged until someone else reviews it"
+	if p.Proposal.Exception == policy.BreakGlass {
+		summary = "BROKE THE GLASS; flagged until someone else reviews it"
+	}
+	tx.Record(ledger.Receipt{Kind: exceptionKinds[p.Proposal.Exception], Actor: by, Subject: p.Subject(), Summary: withMessage(summary, p.Proposal.Message)})
+}
+
+// idleTime returns how long ago an earlier proposal last ran, or nil unless the prepared rollback would give its nodes just that again.
+func (s *Service) idleTime(ctx context.Context, earlier db.Proposal, prepared *deployv1.ReconcileRevision) (*policy.Duration, error) {
+	was, err := s.store.Revision(ctx, earlier.Digest)
+	if err != nil {
+		return nil, err
+	}
+	is, err := s.store.Revision(ctx, digest.Digest(prepared.GetDigest()))
+	if err != nil {
+		return nil, err
+	}
+	wasEffect, wasErr := was.Effects()
+	isEffect, isErr := is.Effects()
+	until, untilErr := s.store.Read().RanUntil(ctx, earlier.ID)
+	now, err := s.store.Read().Now(ctx)
+	if err := cmp.Or(wasErr, isErr, untilErr, err); err != nil {
+		return nil, err
+	}
+	ran := map[id.Node]revision.Target{}
+	for _, t := range was.Chosen.List {
+		if t.Action == revision.ActionApply {
+			ran[t.ID] = t
+		}
+	}
+	for _, t := range is.Chosen.List {
+		then, hadIt := ran[t.ID]
+		if !hadIt {
+			// It has joined since, and runs what is being undone.
+			then = t
+		}
+		if t.Action == revision.ActionApply && (isEffect(t) != wasEffect(then) || (!hadIt && slices.Contains(prepared.GetReview().GetNodesAdded(), t.Name))) {
+			return nil, nil
+		}
+	}
+	return new(policy.Duration(now.Sub(until).Round(time.Second))), nil
+}
+
+func (a api) ReviewException(ctx context.Context, req *deployv1.ReviewExceptionRequest) (*deployv1.ReviewExceptionResponse, error) {
+	if strings.TrimSpace(req.GetMessage()) == "" {
+		return nil, fault.New(fault.InvalidArgument, "a review must say what it found").WithHint("Add -m TEXT.")
+	}
+	proposal, err := a.decide(ctx, req, "review", func(tx *store.Tx, c caller, p store.Proposal) error {
+		at := scopeOf(p.Project)
+		switch {
+		case p.Proposal.Exception == "" || p.Proposal.State != db.ProposalStateDispatched:
+			return fault.New(fault.InvalidArgument, "%s was not dispatched by an exception, so there is nothing to review", p.Proposal.ID)
+		case c.user == p.Proposal.Requester:
+			return fault.New(fault.SelfApproval, "%s made the exception, and so cannot review it", c.user).WithHint("Ask an approver or an admin.")
+		case !c.grants.Allow(policy.Admin, at) && !c.grants.Allow(policy.Approver, at):
+			return c.require(policy.Approver, at)
+		}
+		tx.Record(ledger.Receipt{Kind: ledger.ProposalReviewed, Actor: c.actor(), Subject: p.Subject(),
+			Summary: withMessage(fmt.Sprintf("reviewed the %s of %s", p.Proposal.Exception, p.Proposal.Requester), req.GetMessage())})
+		return cmp.Or(checkMessage(req.GetMessage()), tx.NoteReviewed(ctx, p.Proposal.ID, cmp.Or(p.Proposal.ReviewedBy, string(c.user))))
+	})
+	return &deployv1.ReviewExceptionResponse{Proposal: proposal}, err
+}

@@ -1,0 +1,87 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	webhookPattern = "POST /hooks/{org}/{project}"
+	// maxPush is the most that GitHub sends.
+	maxPush     = 25 << 20
+	pushTimeout = 30 * time.Second
+)
+
+func webhookPurpose(project int64) string { return fmt.Sprint("webhook of project ", project) }
+
+func (a api) SetWebhook(ctx context.Context, req *deployv1.SetWebhookRequest) (*deployv1.SetWebhookResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.SetWebhookResponse)
+	project, err := c.findProject(ctx, a.store.Read(), policy.Admin, req.GetOrg(), req.GetProject())
+	if err != nil {
+		return nil, err
+	}
+	var sealed []byte
+	change := ledger.Change{Field: "webhook"}
+	if project.WebhookSecret != nil {
+		change.Before = "on"
+	}
+	if !req.GetRemove() {
+		res.Path, res.Secret, change.After = "/hooks/"+project.Org+"/"+project.Name, id.NewSecret(), "on, with a new secret"
+		sealed, err = a.store.MasterKey().Seal(webhookPurpose(project.ID), []byte(res.GetSecret()))
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		if changes := []ledger.Change{change}; change.Before != change.After {
+			tx.Record(ledger.Receipt{Kind: ledger.ProjectChanged, Actor: c.actor(), Subject: ledger.Subject{Org: project.Org, Project: project.Name},
+				Summary: wordChanges(changes), Changes: changes})
+		}
+		return cmp.Or(err, tx.SetWebhookSecret(ctx, project.ID, sealed))
+	})
+}
+
+// receivePush takes nothing from the payload. It only has the leader ask git, so a replayed or forged push can propose nothing that is not there.
+func (s *Service) receivePush(w http.ResponseWriter, r *http.Request) {
+	ctx, org, name := r.Context(), r.PathValue("org"), r.PathValue("project")
+	const refusal = "there is no such webhook, or the secret is not its own"
+	if id.OrgName.Check(org) != nil || id.ProjectName.Check(name) != nil {
+		http.Error(w, refusal, http.StatusUnauthorized)
+		return
+	}
+	project, err := s.store.Read().GetProject(ctx, org, name)
+	secret, _ := s.store.MasterKey().Open(webhookPurpose(project.ID), project.WebhookSecret)
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(pushTimeout))
+	switch {
+	case err != nil && !store.IsMissing(err):
+		http.Error(w, "the server cannot reach its database", http.StatusServiceUnavailable)
+	case len(secret) == 0 || !isSigned(r.Header, http.MaxBytesReader(w, r.Body, maxPush), secret):
+		http.Error(w, refusal, http.StatusUnauthorized)
+	case s.store.Read().LookSoon(ctx, project.ID) != nil:
+		http.Error(w, "the server cannot reach its database", http.StatusServiceUnavailable)
+	default:
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+// isSigned checks GitLab's token, or the HMAC of the body that GitHub and Gitea send.
+func isSigned(header http.Header, body io.Reader, secret []byte) bool {
+	if token := header.Get("X-Gitlab-Token"); token != "" {
+		return hmac.Equal([]byte(token), secret)
+	}
+	signature, _ := hex.DecodeString(cmp.Or(strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256="), header.Get("X-Gitea-Signature")))
+	mac := hmac.New(sha256.New, secret)
+	_, err := io.Copy(mac, body)
+	return err == nil && hmac.Equal(signature, mac.Sum(nil))
+}

@@ -1,0 +1,73 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/facts"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// follow returns the nodes that a placement which follows now adds, and the dead ones that they replace.
+// running are those that are to run the project, and spurned those on which it has failed.
+func (p placing) follow(running, spurned map[id.Node]bool) (added, replaced []candidate) {
+	added = p.where(func(c candidate) bool {
+		usable := c.connected && !c.cordoned && !c.facts.Has(facts.DryRun)
+		return c.pool == p.pool && p.rule.Matches(c.labels) && usable && !running[c.id] && !spurned[c.id]
+	})
+	if p.rule.Replicas == 0 {
+		return added, nil
+	} else if p.stateful {
+		return nil, nil
+	}
+	dead := p.where(func(c candidate) bool { return running[c.id] && c.unreachable })
+	added = p.ranked(added)[:min(len(added), max(0, p.rule.Replicas-len(running)+len(dead)))]
+	// A replica whose node was removed has no place to give up.
+	return added, dead[:min(len(dead), max(0, len(running)+len(added)-p.rule.Replicas))]
+}
+
+// followers returns the shares that bring a proposal's placement up to date.
+func (s *Service) followers(ctx context.Context, q *db.Queries, proposal id.Proposal, view fleet.View) (shares []share, err error) {
+	p, err := store.FindProposal(ctx, q, proposal)
+	if err != nil {
+		return nil, err
+	}
+	rev, err := s.store.Revision(ctx, p.Proposal.Digest)
+	if err != nil || rev.Pool != p.Project.Pool {
+		return nil, err
+	}
+	nodes, _, nodesErr := loadNodes(ctx, q, p.Project, view)
+	instances, instancesErr := q.ListInstances(ctx, p.Project.ID)
+	spurned, spurnedErr := q.FailedOn(ctx, proposal)
+	effect, err := rev.Effects()
+	if err := cmp.Or(nodesErr, instancesErr, spurnedErr, err); err != nil {
+		return nil, err
+	}
+	running := map[id.Node]bool{}
+	for _, i := range instances {
+		if i.Action == revision.ActionApply {
+			running[i.NodeID] = true
+		}
+	}
+	added, replaced := placing{project: rev.Project, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful, nodes: nodes}.follow(running, setOf(spurned))
+	for i, c := range slices.Concat(added, replaced) {
+		target := c.target(revision.ActionApply)
+		run := db.Run{NodeID: c.id, ProposalID: proposal, Action: revision.ActionApply, Follower: target.Encode()}
+		if at := slices.IndexFunc(rev.Chosen.List, func(t revision.Target) bool { return t.ID == c.id && t.Action == revision.ActionApply }); at >= 0 {
+			target, run.Follower = rev.Chosen.List[at], nil
+		} else if i >= len(added) {
+			// Its labels may no longer match, and a stop does not read them.
+			run.Follower = revision.Target{Name: c.name, ID: c.id, Action: revision.ActionApply, Labels: rev.Placement.Labels}.Encode()
+		}
+		if run.Effect = effect(target); i >= len(added) {
+			run.Action = revision.ActionStop
+		}
+		shares = append(shares, again(run))
+	}
+	return shares, nil
+}

@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// undo returns the shares that take the touched nodes back: each to the run that it last did well, or else to a stop.
+func undo(touched, ranBefore []db.Run) (shares []share) {
+	earlier := make(map[id.Node]db.Run, len(ranBefore))
+	for _, r := range ranBefore {
+		earlier[r.NodeID] = r
+	}
+	for _, r := range touched {
+		back, ran := earlier[r.NodeID]
+		if !ran || back.Action == revision.ActionStop {
+			back = r
+			back.Action = revision.ActionStop
+		}
+		s := again(back)
+		s.Broken = r.State != db.RunStateSucceeded
+		shares = append(shares, s)
+	}
+	return shares
+}
+
+// planRollback returns what undoes a failed rollout, and takes back what it had not yet done.
+func planRollback(ctx context.Context, tx *store.Tx, p store.Proposal, failed db.Rollout) ([]share, error) {
+	since := failed.Generation
+	if failed.Cause.IsTry() {
+		if err := tx.RestoreUntouched(ctx, failed.ID); err != nil {
+			return nil, err
+		}
+		// What a change that is undone has set is not handed on.
+		good, err := tx.LastSucceeded(ctx, p.Project.ID)
+		if store.IsMissing(err) {
+			good.CarriedVars, err = db.StringMap{}, nil
+		}
+		tries, triesErr := tx.ProposalRollouts(ctx, []string{string(p.Proposal.ID)}, 0)
+		if err := cmp.Or(err, triesErr, tx.Carry(ctx, p.Project.ID, good.CarriedVars, good.CarriedPlacement)); err != nil {
+			return nil, err
+		}
+		if p.Proposal.SucceededAt == nil {
+			since = tries[0].Generation
+		}
+	}
+	touched, err := tx.RunsToUndo(ctx, p.Project.ID, since)
+	if failed.Cause == policy.CatchUp {
+		touched = slices.DeleteFunc(touched, func(r db.Run) bool { return r.State == db.RunStateSucceeded })
+	}
+	ranBefore, beforeErr := tx.RanBefore(ctx, p.Project.ID, since)
+	return undo(touched, ranBefore), cmp.Or(err, beforeErr)
+}
+
+func wordRollback(shares []share, failed db.Rollout, p store.Proposal) string {
+	stops := len(slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return s.Action != revision.ActionStop }))
+	switch {
+	case len(shares) == 0:
+		return "no node was changed, so there is nothing to roll back"
+	case stops < len(shares):
+		return "rolling back " + text.Count(len(shares), "node")
+	case failed.Cause.IsTry() && p.Project.BaseSequence == 1:
+		return "this first deploy has nothing to go back to, so it is being stopped on " + text.Count(stops, "node")
+	}
+	return "it is being stopped on " + text.Count(stops, "node") + ", where it did not run before"
+}
+
+// rollBack ends a failed rollout and starts what undoes it, in one transaction, so that nothing can come between them.
+func (s *Service) rollBack(ctx context.Context, tx *store.Tx, term int64, p store.Proposal, failed db.Rollout) error {
+	shares, err := planRollback(ctx, tx, p, failed)
+	if err != nil {
+		return err
+	}
+	words := wordRollback(shares, failed, p)
+	failed.Detail += "; " + words
+	if err := finish(ctx, tx, term, p, failed); err != nil || len(shares) == 0 {
+		return err
+	}
+	pace := task.Pace{Batch: failed.Pace.Batch, MaxOffline: unlimited, OnFailure: task.Halt, Limit: failed.Pace.Limit}
+	return s.start(ctx, tx, term, p, policy.Rollback, pace, shares, words)
+}
+
+// start begins a rollout that the leader has decided on by itself. The transaction holds the project.
+func (s *Service) start(ctx context.Context, tx *store.Tx, term int64, p store.Proposal, cause policy.Cause, pace task.Pace, shares []share, why string) error {
+	if err := store.Admit(ctx, tx.Queries, p, cause); err != nil {
+		return err
+	}
+	rollout, err := tx.StartRollout(ctx, p, cause, term, pace)
+	if err != nil {
+		return err
+	}
+	tx.RecordRollout(p, rollout, term, ledger.Receipt{Kind: ledger.RolloutStarted, Actor: ledger.Reconciler, Summary: why})
+	if err := createRuns(ctx, tx, rollout, shares, false); err != nil {
+		return err
+	}
+	return s.advance(ctx, tx, term, rollout, fleet.View{})
+}

@@ -1,0 +1,110 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// chore is a rollout that keeps a project's nodes as they were approved to be.
+type chore struct {
+	project  int64
+	proposal id.Proposal
+	cause    policy.Cause
+	shares   []share
+}
+
+// keepUp starts the catch-ups and repairs that are due.
+func (s *Service) keepUp(ctx context.Context) error {
+	view := sync.OnceValue(func() fleet.View { return s.fleet.View(ctx) })
+	chores, err := s.chores(ctx, s.store.Read(), 0, view)
+	failures := []error{err}
+	for _, c := range chores {
+		p, err := store.FindProposal(ctx, s.store.Read(), c.proposal)
+		if err == nil {
+			err = store.Admit(ctx, s.store.Read(), p, c.cause)
+		}
+		if err == nil {
+			err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error { return s.do(ctx, tx, term, c.project, view) })
+		}
+		if err != nil && fault.From(err).Cause.Class() != fault.ClassHeld {
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// do looks again under the project's lock, and starts what it finds.
+func (s *Service) do(ctx context.Context, tx *store.Tx, term, project int64, view func() fleet.View) error {
+	if _, err := tx.LockProject(ctx, project); err != nil {
+		return err
+	}
+	chores, err := s.chores(ctx, tx.Queries, project, view)
+	if err != nil || len(chores) == 0 {
+		return err
+	}
+	c := chores[0]
+	p, err := store.FindProposal(ctx, tx.Queries, c.proposal)
+	if err != nil {
+		return err
+	}
+	rev, err := s.store.Revision(ctx, p.Proposal.Digest)
+	if err != nil {
+		return err
+	}
+	pace, why := paceOf(rev, c.cause), "%s to catch up"
+	if c.cause == policy.Repair {
+		why = "%s to repair"
+	}
+	// A node that is still to go back has nowhere else to go if that fails.
+	if p.Proposal.SucceededAt == nil {
+		pace.OnFailure = task.Halt
+	}
+	return s.start(ctx, tx, term, p, c.cause, pace, c.shares, fmt.Sprintf(why, text.Count(len(c.shares), "node")))
+}
+
+// chores returns at most one for each project, or for the one that is named.
+func (s *Service) chores(ctx context.Context, q *db.Queries, project int64, view func() fleet.View) (chores []chore, err error) {
+	rows, err := q.Unsettled(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		c := chore{project: row.ProjectID, proposal: row.ProposalID, cause: policy.CatchUp}
+		if row.Run.State != db.RunStateSkipped {
+			c.proposal, c.cause = row.Run.ProposalID, policy.Repair
+		}
+		if !view().Connected(string(row.Run.NodeID)) {
+			continue
+		} else if len(chores) == 0 || chores[len(chores)-1].project != c.project {
+			chores = append(chores, c)
+		}
+		// The rest have their turn once this has ended.
+		if first := &chores[len(chores)-1]; first.proposal == c.proposal && first.cause == c.cause {
+			first.shares = append(first.shares, again(row.Run))
+		}
+	}
+	followed, err := q.Followed(ctx, project)
+	for i := 0; i < len(followed) && err == nil; i++ {
+		p := followed[i]
+		if slices.ContainsFunc(chores, func(c chore) bool { return c.project == p.ProjectID }) {
+			continue
+		}
+		c := chore{project: p.ProjectID, proposal: p.ID, cause: policy.CatchUp}
+		if c.shares, err = s.followers(ctx, q, p.ID, view()); len(c.shares) > 0 {
+			chores = append(chores, c)
+		}
+	}
+	return chores, err
+}

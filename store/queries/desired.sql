@@ -1,0 +1,80 @@
+-- name: SetDesiredState :exec
+WITH advanced AS (
+    UPDATE runs SET replaced_id = (SELECT run_id FROM desired_state WHERE project_id = @project_id AND desired_state.node_id = runs.node_id)
+    WHERE id = ANY (@ids::text[]) AND action IN ('apply', 'stop') RETURNING node_id, id
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT @project_id, node_id, id FROM advanced
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
+
+-- name: RestoreUntouched :exec
+-- Takes desired state back on the nodes that the rollout did not get to change.
+WITH spared AS (
+    SELECT id, replaced_id FROM runs WHERE rollout_id = $1 AND (state = 'skipped' OR dry_run OR (untouched AND state <> 'succeeded'))
+), restored AS (
+    UPDATE desired_state SET run_id = spared.replaced_id FROM spared WHERE run_id = spared.id AND spared.replaced_id IS NOT NULL
+)
+DELETE FROM desired_state USING spared WHERE run_id = spared.id AND spared.replaced_id IS NULL;
+
+-- name: RunsToUndo :many
+-- The desired runs from a generation on.
+SELECT runs.* FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback' 
+  AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched);
+
+-- name: RanBefore :many
+-- What each node last ran well, before a generation.
+SELECT DISTINCT ON (runs.node_id) runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
+ORDER BY runs.node_id, rollouts.generation DESC;
+
+-- name: ProposalRuns :many
+SELECT runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'catch_up') ORDER BY rollouts.generation;
+
+-- name: Unsettled :many
+-- The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits, or links anew.
+SELECT sqlc.embed(runs), desired_state.project_id, rollouts.proposal_id
+FROM runs
+JOIN desired_state ON desired_state.run_id = runs.id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN projects ON projects.id = desired_state.project_id
+JOIN nodes ON nodes.id = runs.node_id
+WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND (@project_id::bigint = 0 OR projects.id = @project_id)
+  AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
+  AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
+  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
+  AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
+                  WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
+                    AND tried.state <> 'succeeded' AND tried.due_at IS NOT NULL
+                    AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
+  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = ''
+           WHEN rollouts.state NOT IN ('succeeded', 'failed') THEN false
+           WHEN rollouts.cause IN ('dispatch', 'retry') AND rollouts.state = 'failed' THEN false
+           -- A stop that was held back waits until the nodes that replace this one have the app.
+           WHEN runs.due_at IS NULL AND runs.action = 'stop' THEN NOT EXISTS (
+               SELECT FROM desired_state other JOIN runs theirs ON theirs.id = other.run_id JOIN nodes them ON them.id = other.node_id
+               WHERE other.project_id = projects.id AND theirs.action = 'apply' AND them.removed_at IS NULL
+                 AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
+           ELSE true END
+ORDER BY desired_state.project_id, nodes.name;
+
+-- name: Followed :many
+-- The proposals that follow their placement, and are what their projects last deployed or went back to.
+SELECT proposals.* FROM projects
+JOIN proposals ON proposals.id = (
+    SELECT good.id FROM proposals good WHERE good.project_id = projects.id AND good.succeeded_at IS NOT NULL ORDER BY good.closed_at DESC LIMIT 1)
+WHERE proposals.follows AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
+  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
+  AND (projects.base_proposal_id = proposals.id OR NOT EXISTS (
+      SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals later ON later.id = runs.proposal_id
+      WHERE desired_state.project_id = projects.id AND later.closed_at > proposals.closed_at
+        AND (runs.action = 'apply' OR later.kind = 'stop')));
+
+-- name: FailedOn :many
+-- The nodes that are not asked to follow the proposal again.
+SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 AND (runs.state IN ('failed', 'lost', 'canceled') OR rollouts.state = 'canceled'
+    OR (runs.state = 'skipped' AND runs.due_at IS NOT NULL AND runs.ended_at > now() - interval '5 minutes' AND rollouts.cause = 'catch_up' AND runs.action = 'apply'));
+
+-- name: NoteDrift :execrows
+UPDATE runs SET drift = @drift WHERE id = @id AND node_id = @node_id AND reported = 'succeeded' AND drift <> @drift;
