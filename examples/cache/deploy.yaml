@@ -40,11 +40,9 @@ tasks:
     service: {name: cache-page, template: cache-page.service, enabled: true, reload: true}
     restart_on: [page-conf]
 
-  - id: redis-health
-    wait: {tcp: "127.0.0.1:${{ vars.port }}", timeout: 30s}
-
-  - id: page-health
-    wait: {http: "http://127.0.0.1:${{ vars.page_port }}/healthz", timeout: 30s}
+health:
+  - tcp: "127.0.0.1:${{ vars.port }}"
+  - http: "http://127.0.0.1:${{ vars.page_port }}/healthz"
 
 stop:
   - for_each: [cache-page, cache]
