@@ -34,7 +34,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 	for window := firstWindow; ; window = min(window*3/2, lastWindow) {
 		linked, err := a.link(ctx, address)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		}
 		if a.line.hangUp(); linked {
 			lastComplaint, window = "", firstWindow

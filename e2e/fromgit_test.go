@@ -38,6 +38,8 @@ func TestPollingProposesWhatHasChangedOnce(t *testing.T) {
 	testkit.Contains(t, r.Reads(second), "(pinned)")
 	r.Repo.Commit("Change another app", testkit.Files{"blog/post": "hello"})
 	anotherLook()
+	r.Ctl("admin", "user", "set", "reviewer2", "--email", "author@example.com").OK()
+	r.Approve("reviewer2", second).Exits(3, "[author_approval]")
 	r.Finish(second)
 
 	third := awaitProposalOf(r, r.Repo.Commit("Release v3", testkit.Files{"shop/version": "v3"}))

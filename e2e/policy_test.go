@@ -159,12 +159,17 @@ func TestLooseningTakesASecondAdmin(t *testing.T) {
 	freeze(r, "shop")
 	r.Project("shop", "--approvals", "2", "--allow-ref", "main", "--var", "word=stricter")
 
+	// It must be the same change, and not only the same loosening.
+	r.Ctl("admin", "project", "set", "sandbox", "--repo", r.Repo.Dir, "--approvals", "0", "--node", "none").Exits(3)
+	r.Ctl("admin2", "project", "set", "sandbox", "--repo", r.Repo.Dir, "--approvals", "0", "--all").Exits(3)
+
 	for _, command := range [][]string{
 		{"project", "set", "shop", "--approvals", "1"},
 		{"project", "set", "shop", "--policy", policyFile(r, "freezes: []")},
 		{"project", "set", "shop", "--allow-ref", ""},
 		{"project", "set", "open", "--repo", r.Repo.Dir, "--approvals", "0"},
 		{"project", "set", "vault", "--pool", "default"},
+		{"project", "set", "shop", "--path", "elsewhere"},
 		{"grant", "add", "admin", "approver"},
 		{"grant", "add", "author", "admin"},
 		{"group", "add", "sre", "author"},
@@ -177,8 +182,8 @@ func TestLooseningTakesASecondAdmin(t *testing.T) {
 		r.Ctl("admin2", command...).OK()
 		testkit.Equal(t, "nothing changed", r.Ctl("admin", "config", "export").OK() == before, false)
 	}
-	for _, kind := range []string{"policy.requested", "policy.seconded"} {
-		testkit.Equal(t, kind, len(r.Receipts(&deployv1.ReceiptFilter{Kind: kind})), 9)
+	for kind, want := range map[string]int{"policy.requested": 12, "policy.seconded": 10} {
+		testkit.Equal(t, kind, len(r.Receipts(&deployv1.ReceiptFilter{Kind: kind})), want)
 	}
 }
 
@@ -221,6 +226,27 @@ func TestBreakGlassNeedsItsRoleAndAReasonAndStaysFlagged(t *testing.T) {
 	r.Ctl("admin", "show", p.ID).OK("break-glass, reviewed by reviewer2")
 }
 
+func TestARetryIsNoWayAroundTheGate(t *testing.T) {
+	s := newStage(t, rig.Options{Nodes: 1})
+	s.release("v1", "")
+	heal := s.mark("sick-v1-node-1")
+	p := s.Launch("shop")
+	s.Wait(p).Exits(1)
+	s.Project("shop", "--approvals", "2")
+	s.Ctl("author", "retry", p.ID).Exits(3, "would not pass the gate now")
+
+	freeze(s.Rig, "shop")
+	testkit.Contains(t, s.Reads(s.Prepare("shop")), "the proposal EXPIRES FIRST")
+	s.Ctl("admin", "grant", "add", "author", "break_glass").OK()
+	p = s.Prepare("shop", "--break-glass", "-m", "fire")
+	s.Wait(p).Exits(1)
+	s.Ctl("reviewer", "review", p.ID, "-m", "justified").OK()
+	heal()
+	s.Ctl("reviewer", "retry", p.ID).Exits(4, "only author can repeat")
+	s.Ctl("author", "retry", p.ID, "--wait").OK()
+	s.Ctl("admin", "status").OK("deployctl review " + p.ID)
+}
+
 func TestAnExceptionEndsWithItsRole(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	busy, latch := inMidRun(t, r, "")
@@ -243,6 +269,7 @@ func TestPromotionTakesExactlyWhatRanElsewhere(t *testing.T) {
 	staged := r.Deploy("shop")
 	r.Repo.Commit("Not yet staged", testkit.Files{"shop/version": "v2", "blog/deploy.yaml": journalling})
 	r.Ctl("author", "prepare", "prod").Exits(3, "[not_promoted]", "--from shop")
+	r.Ctl("author", "prepare", "prod", "--check").Exits(3, "[not_promoted]")
 	r.Ctl("author", "prepare", "prod", "--from", "shop").Exits(3, "the policy asks for 1h")
 	r.Project("blog", "--path", "blog")
 	r.Ctl("author", "prepare", "blog", "--from", "shop").Exits(2, "shop deploys another app")

@@ -133,13 +133,13 @@ func TestLooseningPolicyIsSeenAndDeploysNothing(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	waiting := r.Prepare("shop", "--var", "word=unapproved")
 	r.Project("shop", "--approvals", "0")
-	r.Ctl("reviewer", "show", waiting.ID).OK("admin changed approvals from 1 to 0", "State      pending")
+	r.Ctl("reviewer", "show", waiting.ID).OK("admin: changed approvals from 1 to 0", "State      pending")
 
 	p := r.Proposal("admin", "prepare", "shop", "--wait")
 	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\n")
 	testkit.Contains(t, r.AwaitReceipt(p, "proposal.dispatched").GetSummary(), "no one approved")
 	r.Project("shop", "--approvals", "1")
-	r.Ctl("reviewer", "show", p.ID).OK("admin changed approvals from 1 to 0", "none required")
+	r.Ctl("reviewer", "show", p.ID).OK("admin: changed approvals from 1 to 0", "none required")
 
 	change := r.Receipts(&deployv1.ReceiptFilter{Kind: "policy.changed"})[0].GetChanges()[0]
 	testkit.Equal(t, "the receipt", change.GetField()+" "+change.GetBefore()+" "+change.GetAfter(), "approvals 1 0")

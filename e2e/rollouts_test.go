@@ -61,11 +61,11 @@ func (s *stage) happened(want string) {
 	}
 }
 
-func (s *stage) deployed(version, more string, flags ...string) rig.Proposal {
+func (s *stage) deployed(version, more string) rig.Proposal {
 	s.T.Helper()
 	s.release(version, more)
 	defer s.happened("*")
-	return s.Deploy("shop", flags...)
+	return s.Deploy("shop")
 }
 
 func (s *stage) versions() string {

@@ -62,7 +62,7 @@ func (f *Fleet) Leader(ctx context.Context) (Leader, error) {
 
 // read is linearizable, so an answer is itself the proof of quorum.
 func (f *Fleet) read(ctx context.Context, more ...clientv3.Op) View {
-	ops := append(more, clientv3.OpGet(f.leaderKey()))
+	ops := append([]clientv3.Op{clientv3.OpGet(f.leaderKey())}, more...)
 	res, err := ask(ctx, f.etcd, func(ctx context.Context, c *clientv3.Client) (*clientv3.TxnResponse, error) {
 		return c.Txn(ctx).Then(ops...).Commit()
 	})

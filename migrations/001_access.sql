@@ -34,6 +34,8 @@ CREATE TABLE orgs (
 
 CREATE TABLE users (
     name       user_name PRIMARY KEY,
+    -- It acts for the people who have linked to it, and never approves as itself.
+    bot        boolean NOT NULL,
     emails     text[] NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now()
 );
@@ -48,6 +50,17 @@ CREATE TABLE grants (
     UNIQUE (user_name, org, project, role)
 );
 CREATE INDEX grants_by_scope ON grants (org, project, role);
+
+-- Whom a bot may act for. Until a person has taken it up, a link is only a code.
+CREATE TABLE bot_links (
+    bot       user_name NOT NULL REFERENCES users,
+    -- What the bot knows the person as.
+    handle    text NOT NULL,
+    user_name text REFERENCES users,
+    code_hash bytea UNIQUE,
+    asked_at  timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (bot, handle)
+);
 
 CREATE TABLE groups (
     org     text NOT NULL REFERENCES orgs,

@@ -38,7 +38,7 @@ func (a api) CreateUser(ctx context.Context, req *deployv1.CreateUserRequest) (*
 		return nil, err
 	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()))
+		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()), req.GetBot())
 		res.User = describeUser(user)
 		return err
 	})
@@ -59,7 +59,7 @@ func (a api) ListUsers(ctx context.Context, req *deployv1.ListUsersRequest) (*de
 }
 
 func describeUser(u db.User) *deployv1.User {
-	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt), Emails: u.Emails}
+	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt), Emails: u.Emails, Bot: u.Bot}
 }
 
 func describeGrant(g db.Grant) *deployv1.Grant {

@@ -157,7 +157,7 @@ func receipt(number int64, body []byte) *deployv1.Receipt {
 
 func describeReceipt(r ledger.Receipt) *deployv1.Receipt {
 	out := &deployv1.Receipt{
-		Number: r.Number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, TokenId: string(r.Token), Summary: r.Summary,
+		Number: r.Number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, Via: string(r.Via), TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
 		DryRun: r.DryRun, Pool: r.Pool, Cause: enum.Of[deployv1.Cause](r.Cause),

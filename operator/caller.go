@@ -22,6 +22,8 @@ type caller struct {
 	user   id.User
 	token  db.Token
 	grants policy.Grants
+	// handle is set if the token is a bot's, and the user is whom it knows by that.
+	handle string
 }
 
 type callerKey struct{}
@@ -39,11 +41,14 @@ func (s *Service) signIn(ctx context.Context, spec connect.Spec, _ connect.Peer,
 		return nil, s.errors().Error(ctx, spec.Procedure, fault.New(fault.Unauthenticated, "the call has no token").
 			WithHint("Send the header Authorization: Bearer TOKEN, or sign in with: deployctl login"))
 	}
-	c, err := s.identify(ctx, id.HashSecret(strings.TrimSpace(secret)))
+	c, err := s.identify(ctx, id.HashSecret(strings.TrimSpace(secret)), header.Get(onBehalfHeader))
+	if err == nil && c.handle != "" && !mayDelegate(spec) {
+		err = fault.New(fault.PermissionDenied, "for a person, a bot may only read, and act on proposals")
+	}
 	return context.WithValue(ctx, callerKey{}, c), s.errors().Error(ctx, spec.Procedure, err)
 }
 
-func (s *Service) identify(ctx context.Context, tokenHash []byte) (caller, error) {
+func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string) (caller, error) {
 	const hint = "Ask an admin for a new token, then run: deployctl login"
 	row, err := s.store.Read().TokenByHash(ctx, tokenHash)
 	switch {
@@ -56,7 +61,12 @@ func (s *Service) identify(ctx context.Context, tokenHash []byte) (caller, error
 	case row.Expired:
 		return caller{}, fault.New(fault.Unauthenticated, "the token expired at %s", row.Token.ExpiresAt.UTC().Format(time.RFC3339)).WithHint(hint)
 	}
-	c := caller{user: row.Token.UserName, token: row.Token}
+	c := caller{user: row.Token.UserName, token: row.Token, handle: handle}
+	if handle != "" {
+		if c.user, err = s.linkedUser(ctx, c.user, handle); err != nil {
+			return caller{}, err
+		}
+	}
 	grants, err := s.store.Read().UserGrants(ctx, c.user)
 	for _, g := range grants {
 		c.grants = append(c.grants, policy.Grant{Role: g.Role, Scope: policy.Scope{Org: g.Org, Project: g.Project}})
@@ -66,10 +76,16 @@ func (s *Service) identify(ctx context.Context, tokenHash []byte) (caller, error
 
 // refreshed looks the caller up again. Streams call it as they go, so that none outlives its token or its role.
 func (s *Service) refreshed(ctx context.Context) (caller, error) {
-	return s.identify(ctx, callerOf(ctx).token.Hash)
+	return s.identify(ctx, callerOf(ctx).token.Hash, callerOf(ctx).handle)
 }
 
-func (c caller) actor() ledger.Actor { return ledger.Actor{Name: string(c.user), Token: c.token.ID} }
+func (c caller) actor() ledger.Actor {
+	actor := ledger.Actor{Name: string(c.user), Token: c.token.ID}
+	if c.handle != "" {
+		actor.Via = c.token.UserName
+	}
+	return actor
+}
 
 func (c caller) require(role policy.Role, scope policy.Scope) error {
 	if c.grants.Allow(role, scope) {

@@ -3,14 +3,11 @@ package operator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -26,23 +23,21 @@ func (a api) ApplyConfig(ctx context.Context, req *deployv1.ApplyConfigRequest) 
 	}
 	err := a.once(ctx, req, res, func(tx *store.Tx) error {
 		return changeSettings(ctx, tx, at, func() error {
-			if err := cmp.Or(a.applyConfig(ctx, tx, c, at, req), refuseLockOut(ctx, tx, at.Org)); err != nil {
+			before, err := tx.GetOrg(ctx, at.Org)
+			if err := cmp.Or(err, a.applyConfig(ctx, tx, c, at, req), refuseLockOut(ctx, tx, at.Org)); err != nil {
 				return err
 			}
-			res.Changes = nil
-			receipts := slices.Clone(tx.Receipts())
-			for i, r := range receipts {
-				receipts[i].Actor = ledger.Actor{} // so that two admins get the same digest
+			res.Changes, res.Digest, res.NeedsSecondAdmin = nil, string(digestOfChanges(tx)), len(tx.Loosened()) > 0 && before.SecondAdmin
+			for _, r := range tx.Receipts() {
 				res.Changes = append(res.Changes, describeReceipt(r))
 			}
-			encoded, err := json.Marshal(receipts)
-			switch res.Digest = string(digest.Of(encoded)); {
+			switch {
 			case req.GetDryRun():
-				return cmp.Or(err, errDryRun)
+				return errDryRun
 			case req.GetDigest() != "" && req.GetDigest() != res.GetDigest():
 				return fault.New(fault.SettingsChanged, "the settings have changed since the diff was drawn up, and nothing was applied").WithHint("Run it again.")
 			}
-			return err
+			return nil
 		})
 	})
 	if errors.Is(err, errDryRun) {
@@ -103,7 +98,7 @@ func applyUser(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUse
 	_, err := tx.GetUser(ctx, id.User(req.GetName()))
 	if store.IsMissing(err) {
 		if err = c.require(policy.Admin, policy.Installation); err == nil {
-			_, err = tx.AddUser(ctx, c.actor(), id.User(req.GetName()))
+			_, err = tx.AddUser(ctx, c.actor(), id.User(req.GetName()), req.GetBot())
 		}
 	}
 	if err != nil {

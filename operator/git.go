@@ -85,8 +85,9 @@ func (s *Service) proposeFromGit(ctx context.Context, project db.Project) error 
 			return err
 		}
 		own, ownRelease, err := releaseOf(ctx, tx, func() (db.Proposal, error) { return tx.LastProposalBy(ctx, project.ID, id.User(ledger.Git.Name)) })
-		// Content is proposed once, so what people have rejected or rolled back does not come again. Going stale is no answer.
-		if err != nil || (project.SeenRelease == string(rev.Release) && (ownRelease != rev.Release || own.State != db.ProposalStateStale)) {
+		// What people have rejected or rolled back does not come again at the next look. Going stale or expiring is no answer.
+		unanswered := ownRelease == rev.Release && (own.State == db.ProposalStateStale || own.State == db.ProposalStateExpired)
+		if err != nil || (project.SeenRelease == string(rev.Release) && !unanswered) {
 			return err
 		}
 		_, deployed, err := releaseOf(ctx, tx, func() (db.Proposal, error) { return tx.LastApply(ctx, project.ID) })

@@ -81,6 +81,8 @@ func checkNames(ctx context.Context, q *db.Queries, at policy.Scope, before, aft
 	for _, name := range after.GroupNames() {
 		if err == nil && groups[name] == nil && !slices.Contains(before.GroupNames(), name) {
 			return fault.New(fault.NotFound, "the policy asks for group %s, which has no members", name).WithHint("Add one with: deployctl group add %s USER", name)
+		} else if wanted := after.Groups[name]; err == nil && wanted > before.Groups[name] && wanted > len(groups[name]) {
+			return fault.New(fault.InvalidArgument, "the policy asks for %d from group %s, which has %s", wanted, name, text.Count(len(groups[name]), "member"))
 		}
 	}
 	switch from := after.Promote.From; {

@@ -132,6 +132,9 @@ func setPool(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req
 	receipt := ledger.Receipt{Kind: ledger.PoolChanged, Actor: by, Subject: ledger.Subject{Org: org, Pool: after.Name}, Summary: "pool " + after.Name}
 	changes := recordChanges(tx, poolFields(before), poolFields(after), receipt)
 	receipt.Kind = ledger.PolicyChanged
+	if before.AllowedProjects != nil && (after.AllowedProjects == nil || slices.ContainsFunc(after.AllowedProjects, func(project string) bool { return !allows(before, project) })) {
+		tx.Loosen("open pool %s to %s", after.Name, poolFields(after)["allowed"])
+	}
 	if !before.Policy.IsZero() {
 		loosenPolicy(tx, "pool "+after.Name, before.Policy, after.Policy)
 	}

@@ -108,7 +108,8 @@ func describeGate(ctx context.Context, q *db.Queries, p db.Project, out *deployv
 	unreviewed, unreviewedErr := q.Unreviewed(ctx, p.ID)
 	applies := p.Policy.AtLeast(pool.Policy)
 	out.Approvals = int32(policy.Requirement{Approvals: applies.Approvals, Groups: applies.Groups}.People())
-	out.PoolPolicy, out.Frozen, out.Unreviewed = wire.Policy(pool.Policy), applies.Frozen(now), id.Strings(unreviewed)
+	out.Frozen, _ = applies.Frozen(now)
+	out.PoolPolicy, out.Unreviewed = wire.Policy(pool.Policy), id.Strings(unreviewed)
 	return cmp.Or(err, nowErr, unreviewedErr)
 }
 

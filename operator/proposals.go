@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -109,6 +110,9 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much s
 		if err := addVotes(ctx, q, p, out); err != nil {
 			return err
 		}
+		if err := warnOfFreeze(ctx, q, p, out); err != nil {
+			return err
+		}
 		if out.PolicyChanges, err = policyChanges(ctx, q, p); err != nil || much == brief {
 			return err
 		}
@@ -126,6 +130,22 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much s
 		}
 	}
 	return out, err
+}
+
+// warnOfFreeze says what an open proposal will meet, before the leader has had to hold it.
+func warnOfFreeze(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv1.Proposal) error {
+	if p.Proposal.ClosedAt != nil || p.Proposal.Exception != "" || (out.GetDetail() != "" && out.GetReason() != string(fault.Scheduled)) {
+		return nil
+	}
+	gate, err := store.PolicyOf(ctx, q, p.Project)
+	start := policy.Start{Cause: policy.Dispatch, Policy: gate, Now: time.Now(), ExpiresAt: p.Proposal.ExpiresAt}
+	if at := p.Proposal.NotBefore; at != nil && at.After(start.Now) {
+		start.Now = *at
+	}
+	if refusal := policy.Admit(start); fault.Is(refusal, fault.Frozen) {
+		out.Detail = refusal.Error()
+	}
+	return err
 }
 
 func addVotes(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv1.Proposal) error {

@@ -92,6 +92,8 @@ func open(ctx context.Context, tx *store.Tx, by ledger.Actor, project db.Project
 	if err != nil {
 		return p, err
 	}
+	// Whoever pushed is the true requester of what git proposes.
+	p.Proposal.Requirement.ExcludeAuthors = by == ledger.Git
 	if request.Exception != "" {
 		recordException(tx, by, p)
 	}

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,16 +22,26 @@ import (
 type unseconded struct {
 	at   policy.Scope
 	what string
+	// digest covers all that the change does, and not only what it loosens.
+	digest digest.Digest
 }
 
-func (u unseconded) digest() digest.Digest { return digest.Of([]byte(u.what)) }
+// digestOfChanges is the same whoever makes them.
+func digestOfChanges(tx *store.Tx) digest.Digest {
+	receipts := slices.Clone(tx.Receipts())
+	for i := range receipts {
+		receipts[i].Actor = ledger.Actor{}
+	}
+	encoded, _ := json.Marshal(receipts)
+	return digest.Of(encoded)
+}
 
 func (u unseconded) Error() string { return u.what }
 
 // second lets a loosening through if another admin has asked for just the same within a day.
 func second(ctx context.Context, tx *store.Tx, at policy.Scope) error {
-	c, u := callerOf(ctx), unseconded{at, strings.Join(slices.Sorted(slices.Values(tx.Loosened())), "; ")}
-	first, err := tx.TakeLoosening(ctx, at.Org, u.digest(), c.user)
+	c, u := callerOf(ctx), unseconded{at, strings.Join(slices.Sorted(slices.Values(tx.Loosened())), "; "), digestOfChanges(tx)}
+	first, err := tx.TakeLoosening(ctx, at.Org, u.digest, c.user)
 	if store.IsMissing(err) {
 		return u
 	}
@@ -51,7 +62,7 @@ func (s *Service) awaitSecond(ctx context.Context, refusal error) error {
 	}
 	c := callerOf(ctx)
 	err := s.store.Write(ctx, func(tx *store.Tx) error {
-		asked, err := tx.AskToLoosen(ctx, u.at.Org, u.digest(), c.user)
+		asked, err := tx.AskToLoosen(ctx, u.at.Org, u.digest, c.user)
 		if asked > 0 {
 			tx.Record(ledger.Receipt{Kind: ledger.PolicyRequested, Actor: c.actor(), Subject: ledger.Subject{Org: u.at.Org, Project: u.at.Project},
 				Summary: text.Storable("asked for a second admin to "+u.what, 2000)})
@@ -90,6 +101,10 @@ func loosenProject(ctx context.Context, tx *store.Tx, before, after db.Project) 
 		if looser {
 			tx.Loosen("change %s of project %s from %s to %s", key, after.Name, orUnset(policyOf(before)[key]), orUnset(policyOf(after)[key]))
 		}
+	}
+	// Allowed refs, and rules on paths, mean something else in another repository or folder.
+	if before.Repository != "" && (after.Repository != before.Repository || after.Path != before.Path) {
+		tx.Loosen("take project %s from the folder %q of %s", after.Name, after.Path, after.Repository)
 	}
 	return errors.Join(wasErr, isErr)
 }

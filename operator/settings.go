@@ -65,7 +65,10 @@ func (a api) setProject(ctx context.Context, tx *store.Tx, c caller, at policy.S
 	if err := cmp.Or(err, refuseUnlessAllowed(ctx, tx.Queries, p), checkNames(ctx, tx.Queries, at, before.Policy, p.Policy)); err != nil {
 		return err
 	}
-	if err := cmp.Or(refuseBelowPool(ctx, tx.Queries, before.Policy, p), loosenProject(ctx, tx, before, p)); err != nil {
+	if !res.GetCreated() {
+		err = refuseBelowPool(ctx, tx.Queries, before.Policy, p)
+	}
+	if err := cmp.Or(err, loosenProject(ctx, tx, before, p)); err != nil {
 		return err
 	}
 	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
@@ -101,6 +104,8 @@ func refuseBelowPool(ctx context.Context, q *db.Queries, before policy.Policy, p
 	switch own := p.Policy; {
 	case own.Approvals != before.Approvals && own.Approvals < applies.Approvals:
 		return fault.New(fault.BelowPoolPolicy, "pool %s asks its projects for %s or more", p.Pool, text.Count(applies.Approvals, "approval"))
+	case own.OnCall != before.OnCall && own.OnCall > 0 && applies.OnCall == 0:
+		return fault.New(fault.BelowPoolPolicy, "the policy of pool %s has no on_call, so its projects can have none", p.Pool)
 	case own.OnCall != before.OnCall && own.OnCall > applies.OnCall:
 		return fault.New(fault.BelowPoolPolicy, "pool %s allows an on_call of at most %s", p.Pool, applies.OnCall)
 	}

@@ -56,9 +56,10 @@ func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1
 
 // turn moves the rollout between running and paused. One that is already as asked stays so.
 func turn(ctx context.Context, tx *store.Tx, p store.Proposal, r db.Rollout, to db.RolloutState, receipt ledger.Receipt) error {
-	if r.State == db.RolloutStateCanceling {
+	switch r.State {
+	case db.RolloutStateCanceling:
 		return fault.New(fault.NotRunning, "the rollout of %s is being canceled", p.Proposal.ID)
-	} else if r.State == to {
+	case to:
 		return nil
 	}
 	if r.State, r.Detail = to, ""; to == db.RolloutStatePaused {
@@ -104,6 +105,9 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 		if err := store.Admit(ctx, tx.Queries, p, policy.Retry); err != nil {
 			return err
 		}
+		if err := judgeAgain(ctx, tx, c, p); err != nil {
+			return err
+		}
 		owed, _, err := store.Owed(ctx, tx.Queries, p.Proposal)
 		if err != nil {
 			return err
@@ -119,6 +123,23 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 		return tx.Carry(ctx, p.Project.ID, p.Proposal.CarriedVars, p.Proposal.CarriedPlacement)
 	})
 	return &deployv1.RetryResponse{Proposal: proposal}, err
+}
+
+// judgeAgain asks for no new vote, but the old ones must still be enough. To repeat an exception is to make one.
+func judgeAgain(ctx context.Context, tx *store.Tx, c caller, p store.Proposal) error {
+	verdict, err := judge(ctx, tx.Queries, p)
+	switch e := p.Proposal.Exception; {
+	case err != nil:
+		return err
+	case !verdict.Approved() || (e != "" && !verdict.Exempt):
+		return fault.New(fault.NotApproved, "%s would not pass the gate now: the policy, or someone's role, has changed", p.Proposal.ID).WithHint("Prepare the change again.")
+	case e == "":
+		return nil
+	case c.user != p.Proposal.Requester:
+		return fault.New(fault.PermissionDenied, "only %s can repeat that exception", p.Proposal.Requester)
+	}
+	recordException(tx, c.actor(), p)
+	return tx.NoteReviewed(ctx, p.Proposal.ID, "")
 }
 
 // giveUp ends a try that is paused over a failure, to make way for the next. A cancel is final.

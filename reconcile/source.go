@@ -107,7 +107,7 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.needsHistory = gate.ExcludeAuthors && s.approved == nil && (s.intent.GetReuse() == "" || s.intent.GetFrom() != "")
+	s.needsHistory = gate.ExcludeAuthors && s.approved == nil && !s.intent.GetRollback() && (!s.intent.GetCurrent() || s.running == nil)
 	s.stored, err = s.store.Read().ListSnapshots(ctx, db.ListSnapshotsParams{
 		Projects: projects, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
 	})

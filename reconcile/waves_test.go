@@ -76,8 +76,10 @@ func drawRollout(t *rapid.T) *progress {
 	return p
 }
 
-func (p progress) count(action revision.Action, states ...db.RunState) int {
-	return len(where(p.runs, func(r db.ListRunsRow) bool { return r.Run.Action == action && slices.Contains(states, r.Run.State) }))
+func (p progress) applies(states ...db.RunState) int {
+	return len(where(p.runs, func(r db.ListRunsRow) bool {
+		return r.Run.Action == revision.ActionApply && slices.Contains(states, r.Run.State)
+	}))
 }
 
 var (
@@ -106,7 +108,7 @@ func TestARolloutEndsAndNeverTakesTooManyOutOfService(t *testing.T) {
 			}
 		}
 		verdicts[p.rollout.State]++
-		well, broken, missed := p.count(revision.ActionApply, db.RunStateSucceeded), p.count(revision.ActionApply, unwell...), p.count(revision.ActionApply, db.RunStateSkipped)
+		well, broken, missed := p.applies(db.RunStateSucceeded), p.applies(unwell...), p.applies(db.RunStateSkipped)
 		bearable := well > 0 && broken <= pace.MaxFailures && missed <= pace.MaxOffline
 		allWell := !slices.ContainsFunc(p.runs, func(r db.ListRunsRow) bool { return r.Run.State != db.RunStateSucceeded })
 		if succeeded := p.rollout.State == db.RolloutStateSucceeded; (succeeded && !bearable) || (allWell && !succeeded) ||
@@ -122,7 +124,7 @@ func checkWave(t *rapid.T, p *progress, wave []db.ListRunsRow) {
 		return
 	}
 	pace, apply := p.rollout.Pace, wave[0].Run.Action == revision.ActionApply
-	well, broken := p.count(revision.ActionApply, db.RunStateSucceeded), p.count(revision.ActionApply, unwell...)
+	well, broken := p.applies(db.RunStateSucceeded), p.applies(unwell...)
 	accepted := int(p.rollout.AcceptedBroken)
 	// A node that has failed stays out of service. Only as many may as max_failures, or a person, has allowed.
 	allowed := max(pace.Batch, broken+1)
@@ -137,7 +139,7 @@ func checkWave(t *rapid.T, p *progress, wave []db.ListRunsRow) {
 		"after too many failures":            broken > max(pace.MaxFailures, accepted),
 		"after a failure in the canary":      well < pace.Canary && broken > accepted,
 		"ahead of the before tasks":          wave[0].Run.Wave > 0 && p.runs[0].Run.Wave == 0 && p.runs[0].Run.State != db.RunStateSucceeded,
-		"to stop what is not fully replaced": wave[0].Run.Action == revision.ActionStop && p.count(revision.ActionApply, append(unwell, db.RunStateSkipped)...) > 0,
+		"to stop what is not fully replaced": wave[0].Run.Action == revision.ActionStop && p.applies(append(unwell, db.RunStateSkipped)...) > 0,
 	} {
 		if wrong {
 			t.Fatalf("a wave of %d opened %s: %+v", len(wave), why, p)

@@ -16,15 +16,16 @@ import (
 const tokenPrefix = "cstoken_"
 
 // AddUser makes a user with no roles.
-func (tx *Tx) AddUser(ctx context.Context, by ledger.Actor, name id.User) (db.User, error) {
+func (tx *Tx) AddUser(ctx context.Context, by ledger.Actor, name id.User, bot bool) (db.User, error) {
 	if err := id.UserName.Check(string(name)); err != nil {
 		return db.User{}, err
 	}
-	user, err := tx.CreateUser(ctx, name)
+	user, err := tx.CreateUser(ctx, name, bot)
 	if IsMissing(err) {
 		return user, fault.New(fault.AlreadyExists, "there is already a user named %s", name)
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.UserCreated, Actor: by, Subject: ledger.Subject{Org: id.Default}, Summary: "created user " + string(name)})
+	noun := map[bool]string{false: "user", true: "bot"}[bot]
+	tx.Record(ledger.Receipt{Kind: ledger.UserCreated, Actor: by, Subject: ledger.Subject{Org: id.Default}, Summary: "created " + noun + " " + string(name)})
 	return user, err
 }
 
@@ -41,6 +42,9 @@ func (tx *Tx) NeedUser(ctx context.Context, name id.User) error {
 func (tx *Tx) Grant(ctx context.Context, by ledger.Actor, g db.AddGrantParams) (bool, error) {
 	if err := tx.NeedUser(ctx, g.UserName); err != nil {
 		return false, err
+	}
+	if user, _ := tx.GetUser(ctx, g.UserName); user.Bot && g.Role != policy.Viewer && g.Role != policy.Requester {
+		return false, fault.New(fault.InvalidArgument, "%s is a bot, which can only be a viewer or a requester in its own right", g.UserName)
 	}
 	added, err := tx.AddGrant(ctx, g)
 	if added > 0 && g.Role != policy.Viewer && g.Role != policy.Requester {

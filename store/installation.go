@@ -70,7 +70,7 @@ func Init(ctx context.Context, cfg Config, admin string) (token string, err erro
 		}
 		tx.Record(ledger.Receipt{Kind: ledger.InstallationCreated, Actor: ledger.MasterKey,
 			Subject: ledger.Subject{Org: id.Default}, Summary: "created installation " + s.keys.Installation})
-		if _, err := tx.AddUser(ctx, ledger.MasterKey, id.User(admin)); err != nil {
+		if _, err := tx.AddUser(ctx, ledger.MasterKey, id.User(admin), false); err != nil {
 			return err
 		}
 		if err := tx.AddOrg(ctx, ledger.MasterKey, id.Default, id.User(admin)); err != nil {

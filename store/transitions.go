@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,8 +88,11 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 	for _, f := range review.GetFiles() {
 		c.Paths = append(c.Paths, f.GetPath())
 	}
-	kind := revision.Kind(c.Kind)
-	c.NewRelease = (kind == revision.Apply || kind == revision.Job) && (intent.GetReuse() == "" || intent.GetFrom() != "")
+	// A var can name another image, and what is current may never have succeeded.
+	same := intent.GetReuse() != "" && review.GetSinceCommit() != "" && len(c.Paths) == 0 && !slices.ContainsFunc(review.GetServices(), func(s *deployv1.ServiceChange) bool {
+		return s.GetEdit() == deployv1.Edit_EDIT_ADDED || slices.Contains(s.GetCauses(), "image")
+	})
+	c.NewRelease = revision.Kind(c.Kind) != revision.Stop && !intent.GetRollback() && !same
 	return c
 }
 

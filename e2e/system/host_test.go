@@ -140,7 +140,7 @@ func TestTheExampleDeploysToASystemdHost(t *testing.T) {
 	}
 
 	h.unchangedBy("a dry run", func() {
-		testkit.Contains(t, h.Deploy("cache", "--check").Rollout.Runs[0].Detail, "dry run: 11 would change")
+		testkit.Contains(t, h.Deploy("cache", "--check").Rollout.Runs[0].Detail, "dry run: 9 would change")
 	})
 	h.Deploy("cache")
 	testkit.Equal(t, "Redis", redis(password, "ping"), "PONG")

@@ -31,13 +31,14 @@ func (a *app) orgCommand() *cobra.Command {
 }
 
 func (a *app) userCommand() *cobra.Command {
-	return group("user", "Create, change and list users", a.userSetCommand(), &cobra.Command{
+	var bot bool
+	create := &cobra.Command{
 		Use:     "create NAME",
 		Short:   "Create a user, with no roles",
 		Example: "  deployctl user create reviewer",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			res, err := a.api.Access.CreateUser(ctx, &deployv1.CreateUserRequest{Name: args[0]})
+			res, err := a.api.Access.CreateUser(ctx, &deployv1.CreateUserRequest{Name: args[0], Bot: bot})
 			if err != nil {
 				return err
 			}
@@ -47,7 +48,9 @@ func (a *app) userCommand() *cobra.Command {
 				a.out.linef("  deployctl token create %s", args[0])
 			})
 		}),
-	}, &cobra.Command{
+	}
+	create.Flags().BoolVar(&bot, "bot", false, "it acts for the people who link to it, and never approves as itself")
+	return group("user", "Create, change and list users", create, a.userSetCommand(), &cobra.Command{
 		Use:     "list",
 		Short:   "List users",
 		Example: "  deployctl user list",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -149,7 +150,7 @@ func parseTime(value string, zone *time.Location) (time.Time, bool) {
 func receiptTable(receipts []*deployv1.Receipt) table {
 	t := newTable("NO.", "TIME", "KIND", "ACTOR", "PROJECT", "PROPOSAL", "WHAT")
 	for _, r := range receipts {
-		t.add(normal.f("%d", r.GetNumber()), normal.of(clock(r.GetTime())), normal.of(r.GetKind()), normal.of(r.GetActor()),
+		t.add(normal.f("%d", r.GetNumber()), normal.of(clock(r.GetTime())), normal.of(r.GetKind()), normal.of(strings.TrimSuffix(r.GetActor()+" via "+r.GetVia(), " via ")),
 			normal.of(cmp.Or(r.GetProject(), "-")), normal.of(cmp.Or(r.GetProposalId(), "-")), normal.of(r.GetSummary()))
 	}
 	return t

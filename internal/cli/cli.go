@@ -63,7 +63,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.groupCommand(),
 			a.tokenCommand(), a.orgCommand(), a.configCommand(),
 		}},
-		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.contextCommand()}},
+		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.linkCommand(), a.contextCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -80,7 +80,10 @@ Nothing that the file leaves out is changed or deleted. On a terminal it asks. E
 			if a.format == formatJSON {
 				diff = a.progress
 			}
-			if diff.diff(res.GetChanges()); count == 0 || dryRun {
+			if diff.diff(res.GetChanges()); res.GetNeedsSecondAdmin() {
+				diff.line(caution.of("This loosens the gate, so two admins must each apply it."))
+			}
+			if count == 0 || dryRun {
 				return a.result(res, func() {
 					a.out.linef("%s.", map[bool]string{true: "Nothing to change", false: "Nothing was applied"}[count == 0])
 				})
@@ -97,7 +100,7 @@ Nothing that the file leaves out is changed or deleted. On a terminal it asks. E
 			return a.result(res, func() { a.out.linef("Applied %s.", text.Count(count, "change")) })
 		}),
 	}
-	cmd.Flags().StringVarP(&path, "file", "f", "", "the YAML `file`")
+	cmd.Flags().StringVarP(&path, "file", "f", "", "the YAML `file`; - is standard input")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only show the diff")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	_ = cmd.MarkFlagRequired("file")

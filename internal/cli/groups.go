@@ -86,3 +86,24 @@ func (a *app) userSetCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&req.RemoveEmails, "unset-email", nil, "remove an address; repeatable")
 	return cmd
 }
+
+func (a *app) linkCommand() *cobra.Command {
+	req := new(deployv1.SetLinkRequest)
+	cmd := &cobra.Command{
+		Use:     "link CODE",
+		Short:   "Let a bot act for you, with your roles",
+		Long:    "Let a bot act for you, with your roles. Use only a code that the bot gave to you:\nwhoever asked for it can then prepare and approve in your name.",
+		Example: "  deployctl link CODE\n  deployctl link --remove chat",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			req.Code = append(args, "")[0]
+			res, err := a.api.Access.SetLink(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() { a.out.changes("your links", res.GetChanges()) })
+		}),
+	}
+	cmd.Flags().StringVar(&req.RemoveBot, "remove", "", "end your links to this `bot`")
+	return cmd
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/config"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -32,6 +33,14 @@ func openTo(p *deployv1.Pool) string {
 	return cmp.Or(text.List(p.GetAllowedProjects()), "no project")
 }
 
+func policyKeys(p *deployv1.Pool) string {
+	read, _ := wire.ReadPolicy(p.GetPolicy())
+	if read.IsZero() {
+		return "-"
+	}
+	return text.List(text.Keys(read.Fields()))
+}
+
 func (a *app) poolListCommand() *cobra.Command {
 	req := new(deployv1.ListPoolsRequest)
 	cmd := &cobra.Command{
@@ -46,10 +55,10 @@ func (a *app) poolListCommand() *cobra.Command {
 				return err
 			}
 			return results(a, pools, func() {
-				t := newTable("NAME", "NODES", "OPEN TO", "USED BY", "VARS", "DESCRIPTION")
+				t := newTable("NAME", "NODES", "OPEN TO", "USED BY", "VARS", "POLICY", "DESCRIPTION")
 				for _, p := range pools {
 					t.add(normal.of(p.GetName()), normal.f("%d", p.GetNodes()), normal.of(openTo(p)), normal.of(cmp.Or(text.List(p.GetAssignedProjects()), "-")),
-						normal.of(cmp.Or(text.Pairs(p.GetVars()), "-")), normal.of(p.GetDescription()))
+						normal.of(cmp.Or(text.Pairs(p.GetVars()), "-")), normal.of(policyKeys(p)), normal.of(p.GetDescription()))
 				}
 				a.out.list(t, "No pool matches.")
 			})

@@ -36,7 +36,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
 		p.heading("Policy changes since the last deploy")
 		for _, r := range changes {
-			p.line(caution.f("  ! %s %s", r.GetActor(), r.GetSummary()), faint.f(" (receipt %d, %s)", r.GetNumber(), clock(r.GetTime())))
+			p.line(caution.f("  ! %s: %s", r.GetActor(), r.GetSummary()), faint.f(" (receipt %d, %s)", r.GetNumber(), clock(r.GetTime())))
 		}
 	}
 	if runs := runsOf(prop.GetRollout()); len(runs) > 0 {
@@ -161,6 +161,8 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 	switch {
 	case pending && prop.GetReason() != "":
 		who, command = "No vote can let it through. End it with", "withdraw "+prop.GetId()
+	case pending && len(prop.GetEligibleApprovers()) == 0 && len(prop.GetGroupsMissing()) > 0:
+		who, command = "An admin adds someone with the approver role with", "group add "+text.Keys(prop.GetGroupsMissing())[0]+" USER"
 	case pending && len(prop.GetEligibleApprovers()) == 0:
 		who, command = "An admin adds an approver with", "grant add USER approver --project "+prop.GetProject()
 	case pending:

@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -34,6 +35,7 @@ type file[P any] struct {
 
 type user struct {
 	Emails []string `json:"emails,omitempty"`
+	Bot    bool     `json:"bot,omitempty"`
 }
 
 type pool[P any] struct {
@@ -82,6 +84,9 @@ func (*role) Choices() []string {
 
 func parse(path string) (*yamlfile.Node, error) {
 	data, err := os.ReadFile(path)
+	if path == "-" {
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, yamlfile.MaxSize+1))
+	}
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument, "%v", err)
 	}
@@ -126,7 +131,9 @@ func policyEdit(nodes ...*yamlfile.Node) (*deployv1.PolicyEdit, error) {
 			return nil, err
 		}
 		for _, pair := range n.Pairs {
-			if !slices.Contains(fields, pair.Key.Text) {
+			if pair.Value.Shape == yamlfile.Null {
+				return nil, pair.Key.Errorf("%s has no value; to clear a list write [], and a mapping {}", pair.Key.Text)
+			} else if !slices.Contains(fields, pair.Key.Text) {
 				fields, merged.Pairs = append(fields, pair.Key.Text), append(merged.Pairs, pair)
 			}
 		}
@@ -155,7 +162,7 @@ func request(top *yamlfile.Node) (*deployv1.ApplyConfigRequest, error) {
 	}
 	req := &deployv1.ApplyConfigRequest{SecondAdmin: f.SecondAdmin}
 	for _, name := range text.Keys(f.Users) {
-		req.Users = append(req.Users, &deployv1.SetUserRequest{Name: name, AddEmails: f.Users[name].Emails})
+		req.Users = append(req.Users, &deployv1.SetUserRequest{Name: name, AddEmails: f.Users[name].Emails, Bot: f.Users[name].Bot})
 	}
 	for _, name := range text.Keys(f.Groups) {
 		req.Groups = append(req.Groups, &deployv1.SetGroupRequest{Name: name, Add: f.Groups[name]})

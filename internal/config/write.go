@@ -127,7 +127,7 @@ func Write(org Org) ([]byte, error) {
 	}
 	for _, u := range org.Users {
 		if named[u.GetName()] {
-			f.Users[u.GetName()] = user{u.GetEmails()}
+			f.Users[u.GetName()] = user{u.GetEmails(), u.GetBot()}
 		}
 	}
 	f.Defaults = shared(f.Projects)

@@ -111,14 +111,43 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 }
 
 const createUser = `-- name: CreateUser :one
-INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING name, emails, created_at
+INSERT INTO users (name, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING name, bot, emails, created_at
 `
 
-func (q *Queries) CreateUser(ctx context.Context, name id.User) (User, error) {
-	row := q.db.QueryRow(ctx, createUser, name)
+func (q *Queries) CreateUser(ctx context.Context, name id.User, bot bool) (User, error) {
+	row := q.db.QueryRow(ctx, createUser, name, bot)
 	var i User
-	err := row.Scan(&i.Name, &i.Emails, &i.CreatedAt)
+	err := row.Scan(
+		&i.Name,
+		&i.Bot,
+		&i.Emails,
+		&i.CreatedAt,
+	)
 	return i, err
+}
+
+const dropLinks = `-- name: DropLinks :many
+DELETE FROM bot_links WHERE bot = $1 AND user_name = $2::text RETURNING handle
+`
+
+func (q *Queries) DropLinks(ctx context.Context, bot id.User, userName string) ([]string, error) {
+	rows, err := q.db.Query(ctx, dropLinks, bot, userName)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var handle string
+		if err := rows.Scan(&handle); err != nil {
+			return nil, err
+		}
+		items = append(items, handle)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const getGroups = `-- name: GetGroups :many
@@ -177,13 +206,18 @@ func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
 }
 
 const getUser = `-- name: GetUser :one
-SELECT name, emails, created_at FROM users WHERE name = $1
+SELECT name, bot, emails, created_at FROM users WHERE name = $1
 `
 
 func (q *Queries) GetUser(ctx context.Context, name id.User) (User, error) {
 	row := q.db.QueryRow(ctx, getUser, name)
 	var i User
-	err := row.Scan(&i.Name, &i.Emails, &i.CreatedAt)
+	err := row.Scan(
+		&i.Name,
+		&i.Bot,
+		&i.Emails,
+		&i.CreatedAt,
+	)
 	return i, err
 }
 
@@ -196,6 +230,17 @@ func (q *Queries) HoldSettings(ctx context.Context, name string) (int64, error) 
 	var settings_version int64
 	err := row.Scan(&settings_version)
 	return settings_version, err
+}
+
+const linkedUser = `-- name: LinkedUser :one
+SELECT user_name::text FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL
+`
+
+func (q *Queries) LinkedUser(ctx context.Context, bot id.User, handle string) (string, error) {
+	row := q.db.QueryRow(ctx, linkedUser, bot, handle)
+	var user_name string
+	err := row.Scan(&user_name)
+	return user_name, err
 }
 
 const listGrants = `-- name: ListGrants :many
@@ -300,7 +345,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT name, emails, created_at FROM users WHERE name > $1::text ORDER BY name LIMIT $2
+SELECT name, bot, emails, created_at FROM users WHERE name > $1::text ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) ([]User, error) {
@@ -312,7 +357,12 @@ func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) (
 	var items []User
 	for rows.Next() {
 		var i User
-		if err := rows.Scan(&i.Name, &i.Emails, &i.CreatedAt); err != nil {
+		if err := rows.Scan(
+			&i.Name,
+			&i.Bot,
+			&i.Emails,
+			&i.CreatedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -321,6 +371,15 @@ func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) (
 		return nil, err
 	}
 	return items, nil
+}
+
+const offerLink = `-- name: OfferLink :exec
+INSERT INTO bot_links (bot, handle, code_hash) VALUES ($1, $2, $3) ON CONFLICT (bot, handle) DO UPDATE SET code_hash = $3, asked_at = now()
+`
+
+func (q *Queries) OfferLink(ctx context.Context, bot id.User, handle string, codeHash []byte) error {
+	_, err := q.db.Exec(ctx, offerLink, bot, handle, codeHash)
+	return err
 }
 
 const removeGrant = `-- name: RemoveGrant :execrows
@@ -417,6 +476,23 @@ UPDATE orgs SET second_admin = $2 WHERE name = $1
 func (q *Queries) SetSecondAdmin(ctx context.Context, name string, secondAdmin bool) error {
 	_, err := q.db.Exec(ctx, setSecondAdmin, name, secondAdmin)
 	return err
+}
+
+const takeLink = `-- name: TakeLink :one
+UPDATE bot_links SET user_name = $1::text, code_hash = NULL
+WHERE code_hash = $2 AND asked_at > now() - interval '10 minutes' RETURNING bot, handle
+`
+
+type TakeLinkRow struct {
+	Bot    id.User
+	Handle string
+}
+
+func (q *Queries) TakeLink(ctx context.Context, userName string, codeHash []byte) (TakeLinkRow, error) {
+	row := q.db.QueryRow(ctx, takeLink, userName, codeHash)
+	var i TakeLinkRow
+	err := row.Scan(&i.Bot, &i.Handle)
+	return i, err
 }
 
 const takeLoosening = `-- name: TakeLoosening :one

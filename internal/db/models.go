@@ -502,6 +502,7 @@ type Token struct {
 
 type User struct {
 	Name      id.User
+	Bot       bool
 	Emails    []string
 	CreatedAt time.Time
 }

@@ -76,7 +76,7 @@ func workingToken(ctx context.Context, st *store.Store, user id.User, file strin
 }
 
 func addUser(ctx context.Context, tx *store.Tx, user id.User) error {
-	_, err := tx.AddUser(ctx, ledger.MasterKey, user)
+	_, err := tx.AddUser(ctx, ledger.MasterKey, user, false)
 	for _, role := range []policy.Role{policy.Requester, policy.Approver} {
 		if err == nil {
 			_, err = tx.Grant(ctx, ledger.MasterKey, db.AddGrantParams{UserName: user, Role: role, Org: id.Default})

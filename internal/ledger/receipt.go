@@ -126,6 +126,8 @@ type Actor struct {
 	Name string `json:"actor"`
 	// Token is the one that a user called with, or that a node enrolled with.
 	Token id.Token `json:"token,omitempty"`
+	// Via is the bot that acted for the user. The token is then the bot's.
+	Via id.User `json:"via,omitempty"`
 }
 
 // The parts of the system that act by themselves.

@@ -74,13 +74,13 @@ func TestVerify(t *testing.T) {
 // Auditors parse these names.
 func TestAReceiptsFieldsAreStable(t *testing.T) {
 	body, err := json.Marshal(Receipt{
-		Number: 7, Time: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), Kind: ProposalDispatched, Actor: Actor{"a", "t-1"},
+		Number: 7, Time: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), Kind: ProposalDispatched, Actor: Actor{"a", "t-1", "bot"},
 		Subject: Subject{"o", "p", "p-1", "sha256:d", "c", "w", "n", "r-1", Fence{1, 2}},
 		Summary: "s", Reason: "r", Approvers: []string{"b"}, Nodes: []string{"n"}, Changes: []Change{{"f", "x", "y"}},
 	})
 	testkit.Must(t, err)
 	testkit.Equal(t, "body", string(body), fmt.Sprint(
-		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token":"t-1",`,
+		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token":"t-1","via":"bot",`,
 		`"org":"o","project":"p","proposal":"p-1","digest":"sha256:d","commit":"c","pool":"w","node":"n","run":"r-1","fence":{"term":1,"generation":2},`,
 		`"summary":"s","reason":"r","approvers":["b"],"nodes":["n"],"changes":[{"field":"f","before":"x","after":"y"}]}`))
 }

@@ -50,8 +50,11 @@ func Admit(s Start) error {
 	case s.Exempt && fresh:
 		return nil
 	}
-	if frozen := s.Policy.Frozen(s.Now); frozen != "" {
-		return fault.New(fault.Frozen, "%s", frozen)
+	frozen, thaw := s.Policy.Frozen(s.Now)
+	if frozen == "" {
+		return nil
+	} else if s.Cause == Dispatch && !thaw.Before(s.ExpiresAt) {
+		frozen += ", and the proposal EXPIRES FIRST; one prepared with --at lasts until its time"
 	}
-	return nil
+	return fault.New(fault.Frozen, "%s", frozen)
 }

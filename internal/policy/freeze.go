@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -73,7 +74,7 @@ func (f Freeze) parse() (from, until moment, zone *time.Location, err error) {
 	if zone, err = time.LoadLocation(f.Zone); err != nil || f.Zone == "" || f.Zone == "Local" {
 		err = fmt.Errorf("%q is not a time zone such as Europe/Berlin or UTC", f.Zone)
 	}
-	return from, until, zone, errors.Join(fromErr, untilErr, err)
+	return from, until, zone, cmp.Or(fromErr, untilErr, err)
 }
 
 func (f Freeze) check() error {
@@ -101,8 +102,8 @@ func (f Freeze) endAfter(now time.Time) (end time.Time, on bool) {
 	return end, began.After(ended)
 }
 
-// Frozen words the freeze that is on, with the time at which none is. It returns "" if there is none.
-func (p Policy) Frozen(now time.Time) string {
+// Frozen words the freeze that is on, or returns "" if none is. thaw is when none is.
+func (p Policy) Frozen(now time.Time) (words string, thaw time.Time) {
 	name, thaw := "", now
 	// Freezes may follow one another for ever.
 	for moved := true; moved && thaw.Sub(now) < 400*24*time.Hour; {
@@ -115,11 +116,11 @@ func (p Policy) Frozen(now time.Time) string {
 			}
 		}
 		if !moved && name != "" {
-			return fmt.Sprintf("the freeze %q is on until %s", name, thaw.Format("Mon 2006-01-02 15:04 MST (-07:00)"))
+			return fmt.Sprintf("the freeze %q is on until %s", name, thaw.Format("Mon 2006-01-02 15:04 MST (-07:00)")), thaw
 		}
 	}
 	if name != "" {
-		return fmt.Sprintf("the freeze %q is on, with no end in sight", name)
+		return fmt.Sprintf("the freeze %q is on, with no end in sight", name), thaw
 	}
-	return ""
+	return "", now
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -92,7 +93,9 @@ func spell(value any) string {
 // Check refuses a policy that cannot be applied.
 func (p Policy) Check() error {
 	err := cmp.Or(checkPlaces(p.Approvals, p.Groups), checkAll(p.Rules, "rule", Rule.check), checkAll(p.Freezes, "freeze", Freeze.check))
-	if p.Promote != (Promotion{}) {
+	if p.Promote.From == "" && p.Promote.Soak > 0 {
+		err = cmp.Or(err, errors.New("promote needs from"))
+	} else if p.Promote.From != "" {
 		err = cmp.Or(err, id.ProjectName.Check(p.Promote.From))
 	}
 	if err != nil {

@@ -111,8 +111,9 @@ func TestFreezesGoByTheClockOfTheirZone(t *testing.T) {
 		now, err := time.Parse(time.RFC3339, c.now)
 		p := Policy{Freezes: c.freezes}
 		testkit.Must(t, errors.Join(err, p.Check()))
-		testkit.Contains(t, p.Frozen(now), c.want)
-		testkit.Equal(t, "frozen at "+c.now, p.Frozen(now) != "", c.want != "")
+		frozen, _ := p.Frozen(now)
+		testkit.Contains(t, frozen, c.want)
+		testkit.Equal(t, "frozen at "+c.now, frozen != "", c.want != "")
 	}
 }
 

@@ -86,9 +86,10 @@ func Judge(c Case) Verdict {
 	var open int
 	v.Barred = v.Required.Promote.refusal(c.Change)
 	v.Missing, open = c.seat(v.Required.Groups, v.Counted)
+	_, unfillable := c.seat(v.Required.Groups, slices.Concat(v.Counted, slices.DeleteFunc(slices.Clone(c.Approvers), func(u id.User) bool { return !mayStillVote(u) })))
 	anyoneHelps := v.People()-len(v.Counted) > open
 	for _, user := range c.Approvers {
-		if !mayStillVote(user) || v.Barred != nil {
+		if !mayStillVote(user) || v.Barred != nil || unfillable > 0 {
 			continue
 		}
 		if _, then := c.seat(v.Required.Groups, append(slices.Clip(v.Counted), user)); anyoneHelps || then < open {
@@ -141,7 +142,7 @@ func (e Exception) Refusal(p Policy, c Change) *fault.Error {
 	case p.OnCall == 0:
 		return fault.New(fault.NoException, "the policy of the project, or of its pool, lets nobody roll back alone").WithHint(hint)
 	case c.Idle == nil:
-		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, labels or nodes").WithHint(hint)
+		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, tags, labels or nodes").WithHint(hint)
 	case *c.Idle > p.OnCall:
 		return fault.New(fault.NoException, "that revision last ran %s ago, and the policy allows %s", c.Idle, p.OnCall).WithHint(hint)
 	}

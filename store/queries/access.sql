@@ -30,6 +30,19 @@ SELECT * FROM groups WHERE org = @org AND name > @after AND members <> '{}' ORDE
 -- name: SaveGroup :exec
 INSERT INTO groups (org, name, members) VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET members = $3;
 
+-- name: OfferLink :exec
+INSERT INTO bot_links (bot, handle, code_hash) VALUES ($1, $2, $3) ON CONFLICT (bot, handle) DO UPDATE SET code_hash = $3, asked_at = now();
+
+-- name: TakeLink :one
+UPDATE bot_links SET user_name = @user_name::text, code_hash = NULL
+WHERE code_hash = @code_hash AND asked_at > now() - interval '10 minutes' RETURNING bot, handle;
+
+-- name: DropLinks :many
+DELETE FROM bot_links WHERE bot = @bot AND user_name = @user_name::text RETURNING handle;
+
+-- name: LinkedUser :one
+SELECT user_name::text FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL;
+
 -- name: SetEmails :exec
 UPDATE users SET emails = $2 WHERE name = $1;
 
@@ -37,7 +50,7 @@ UPDATE users SET emails = $2 WHERE name = $1;
 SELECT name FROM users WHERE name = ANY (@emails::text[]) OR emails && @emails::text[];
 
 -- name: CreateUser :one
-INSERT INTO users (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING *;
+INSERT INTO users (name, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: GetUser :one
 SELECT * FROM users WHERE name = $1;

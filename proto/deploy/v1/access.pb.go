@@ -97,6 +97,7 @@ type User struct {
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The addresses that the user commits with.
 	Emails        []string `protobuf:"bytes,3,rep,name=emails,proto3" json:"emails,omitempty"`
+	Bot           bool     `protobuf:"varint,4,opt,name=bot,proto3" json:"bot,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,6 +153,13 @@ func (x *User) GetEmails() []string {
 	return nil
 }
 
+func (x *User) GetBot() bool {
+	if x != nil {
+		return x.Bot
+	}
+	return false
+}
+
 // SetUserRequest adds and removes addresses.
 type SetUserRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -159,8 +167,10 @@ type SetUserRequest struct {
 	AddEmails      []string               `protobuf:"bytes,2,rep,name=add_emails,json=addEmails,proto3" json:"add_emails,omitempty"`
 	RemoveEmails   []string               `protobuf:"bytes,3,rep,name=remove_emails,json=removeEmails,proto3" json:"remove_emails,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Only for ApplyConfig, where the user is new.
+	Bot           bool `protobuf:"varint,5,opt,name=bot,proto3" json:"bot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetUserRequest) Reset() {
@@ -221,6 +231,13 @@ func (x *SetUserRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *SetUserRequest) GetBot() bool {
+	if x != nil {
+		return x.Bot
+	}
+	return false
+}
+
 // SetUserResponse says what changed.
 type SetUserResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -266,6 +283,210 @@ func (x *SetUserResponse) GetChanges() []*Change {
 	return nil
 }
 
+// OfferLinkRequest holds what the bot knows the person as, such as an ID in a chat.
+type OfferLinkRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Handle         string                 `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *OfferLinkRequest) Reset() {
+	*x = OfferLinkRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OfferLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OfferLinkRequest) ProtoMessage() {}
+
+func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OfferLinkRequest.ProtoReflect.Descriptor instead.
+func (*OfferLinkRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *OfferLinkRequest) GetHandle() string {
+	if x != nil {
+		return x.Handle
+	}
+	return ""
+}
+
+func (x *OfferLinkRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// OfferLinkResponse holds the code.
+type OfferLinkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OfferLinkResponse) Reset() {
+	*x = OfferLinkResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OfferLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OfferLinkResponse) ProtoMessage() {}
+
+func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OfferLinkResponse.ProtoReflect.Descriptor instead.
+func (*OfferLinkResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *OfferLinkResponse) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+// SetLinkRequest has a code, or the name of a bot to unlink.
+type SetLinkRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Code           string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	RemoveBot      string                 `protobuf:"bytes,2,opt,name=remove_bot,json=removeBot,proto3" json:"remove_bot,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SetLinkRequest) Reset() {
+	*x = SetLinkRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetLinkRequest) ProtoMessage() {}
+
+func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetLinkRequest.ProtoReflect.Descriptor instead.
+func (*SetLinkRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *SetLinkRequest) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *SetLinkRequest) GetRemoveBot() string {
+	if x != nil {
+		return x.RemoveBot
+	}
+	return ""
+}
+
+func (x *SetLinkRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SetLinkResponse says what changed.
+type SetLinkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetLinkResponse) Reset() {
+	*x = SetLinkResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetLinkResponse) ProtoMessage() {}
+
+func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetLinkResponse.ProtoReflect.Descriptor instead.
+func (*SetLinkResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SetLinkResponse) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 // GetOrgRequest names an org.
 type GetOrgRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -276,7 +497,7 @@ type GetOrgRequest struct {
 
 func (x *GetOrgRequest) Reset() {
 	*x = GetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +509,7 @@ func (x *GetOrgRequest) String() string {
 func (*GetOrgRequest) ProtoMessage() {}
 
 func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +522,7 @@ func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgRequest.ProtoReflect.Descriptor instead.
 func (*GetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetOrgRequest) GetOrg() string {
@@ -322,7 +543,7 @@ type GetOrgResponse struct {
 
 func (x *GetOrgResponse) Reset() {
 	*x = GetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -334,7 +555,7 @@ func (x *GetOrgResponse) String() string {
 func (*GetOrgResponse) ProtoMessage() {}
 
 func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -347,7 +568,7 @@ func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgResponse.ProtoReflect.Descriptor instead.
 func (*GetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetOrgResponse) GetSecondAdmin() bool {
@@ -369,7 +590,7 @@ type SetOrgRequest struct {
 
 func (x *SetOrgRequest) Reset() {
 	*x = SetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +602,7 @@ func (x *SetOrgRequest) String() string {
 func (*SetOrgRequest) ProtoMessage() {}
 
 func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +615,7 @@ func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgRequest.ProtoReflect.Descriptor instead.
 func (*SetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetOrgRequest) GetOrg() string {
@@ -428,7 +649,7 @@ type SetOrgResponse struct {
 
 func (x *SetOrgResponse) Reset() {
 	*x = SetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +661,7 @@ func (x *SetOrgResponse) String() string {
 func (*SetOrgResponse) ProtoMessage() {}
 
 func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +674,7 @@ func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgResponse.ProtoReflect.Descriptor instead.
 func (*SetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetOrgResponse) GetChanges() []*Change {
@@ -474,7 +695,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +707,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +720,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Group) GetName() string {
@@ -530,7 +751,7 @@ type SetGroupRequest struct {
 
 func (x *SetGroupRequest) Reset() {
 	*x = SetGroupRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +763,7 @@ func (x *SetGroupRequest) String() string {
 func (*SetGroupRequest) ProtoMessage() {}
 
 func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +776,7 @@ func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupRequest.ProtoReflect.Descriptor instead.
 func (*SetGroupRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SetGroupRequest) GetOrg() string {
@@ -603,7 +824,7 @@ type SetGroupResponse struct {
 
 func (x *SetGroupResponse) Reset() {
 	*x = SetGroupResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +836,7 @@ func (x *SetGroupResponse) String() string {
 func (*SetGroupResponse) ProtoMessage() {}
 
 func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +849,7 @@ func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupResponse.ProtoReflect.Descriptor instead.
 func (*SetGroupResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetGroupResponse) GetChanges() []*Change {
@@ -650,7 +871,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +883,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +896,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListGroupsRequest) GetOrg() string {
@@ -710,7 +931,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +943,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +956,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -766,7 +987,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +999,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +1012,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Grant) GetUser() string {
@@ -838,7 +1059,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +1071,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +1084,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Token) GetId() string {
@@ -924,7 +1145,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -936,7 +1157,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -949,7 +1170,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 // WhoAmIResponse describes the caller.
@@ -964,7 +1185,7 @@ type WhoAmIResponse struct {
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1197,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1210,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WhoAmIResponse) GetUser() string {
@@ -1024,7 +1245,7 @@ type CreateOrgRequest struct {
 
 func (x *CreateOrgRequest) Reset() {
 	*x = CreateOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1257,7 @@ func (x *CreateOrgRequest) String() string {
 func (*CreateOrgRequest) ProtoMessage() {}
 
 func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1270,7 @@ func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgRequest.ProtoReflect.Descriptor instead.
 func (*CreateOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CreateOrgRequest) GetName() string {
@@ -1076,7 +1297,7 @@ type CreateOrgResponse struct {
 
 func (x *CreateOrgResponse) Reset() {
 	*x = CreateOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1309,7 @@ func (x *CreateOrgResponse) String() string {
 func (*CreateOrgResponse) ProtoMessage() {}
 
 func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1322,7 @@ func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgResponse.ProtoReflect.Descriptor instead.
 func (*CreateOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CreateOrgResponse) GetName() string {
@@ -1116,13 +1337,15 @@ type CreateUserRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A bot acts for the people who link to it, and never approves as itself.
+	Bot           bool `protobuf:"varint,3,opt,name=bot,proto3" json:"bot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1134,7 +1357,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1147,7 +1370,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CreateUserRequest) GetName() string {
@@ -1164,6 +1387,13 @@ func (x *CreateUserRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *CreateUserRequest) GetBot() bool {
+	if x != nil {
+		return x.Bot
+	}
+	return false
+}
+
 // CreateUserResponse holds the new user.
 type CreateUserResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1174,7 +1404,7 @@ type CreateUserResponse struct {
 
 func (x *CreateUserResponse) Reset() {
 	*x = CreateUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1416,7 @@ func (x *CreateUserResponse) String() string {
 func (*CreateUserResponse) ProtoMessage() {}
 
 func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1429,7 @@ func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserResponse.ProtoReflect.Descriptor instead.
 func (*CreateUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CreateUserResponse) GetUser() *User {
@@ -1220,7 +1450,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1462,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1475,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -1273,7 +1503,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1515,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1528,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListUsersResponse) GetUsers() []*User {
@@ -1326,7 +1556,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1568,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1581,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AddGrantRequest) GetGrant() *Grant {
@@ -1378,7 +1608,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +1620,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +1633,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AddGrantResponse) GetAdded() bool {
@@ -1424,7 +1654,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1666,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1679,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RemoveGrantRequest) GetGrant() *Grant {
@@ -1475,7 +1705,7 @@ type RemoveGrantResponse struct {
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1717,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1730,7 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 // ListGrantsRequest filters grants.
@@ -1517,7 +1747,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1529,7 +1759,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1542,7 +1772,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListGrantsRequest) GetOrg() string {
@@ -1584,7 +1814,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +1826,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +1839,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -1641,7 +1871,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1653,7 +1883,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1666,7 +1896,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -1708,7 +1938,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1720,7 +1950,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1733,7 +1963,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -1763,7 +1993,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1775,7 +2005,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1788,7 +2018,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListTokensRequest) GetUser() string {
@@ -1823,7 +2053,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1835,7 +2065,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1848,7 +2078,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -1876,7 +2106,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1888,7 +2118,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1901,7 +2131,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -1928,7 +2158,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2170,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2183,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -1967,19 +2197,33 @@ var File_deploy_v1_access_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"m\n" +
+	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x7f\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\n" +
 	"created_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
-	"\x06emails\x18\x03 \x03(\tR\x06emails\"\x91\x01\n" +
+	"\x06emails\x18\x03 \x03(\tR\x06emails\x12\x10\n" +
+	"\x03bot\x18\x04 \x01(\bR\x03bot\"\xa3\x01\n" +
 	"\x0eSetUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"add_emails\x18\x02 \x03(\tR\taddEmails\x12#\n" +
 	"\rremove_emails\x18\x03 \x03(\tR\fremoveEmails\x12'\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\">\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x10\n" +
+	"\x03bot\x18\x05 \x01(\bR\x03bot\">\n" +
 	"\x0fSetUserResponse\x12+\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"S\n" +
+	"\x10OfferLinkRequest\x12\x16\n" +
+	"\x06handle\x18\x01 \x01(\tR\x06handle\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"'\n" +
+	"\x11OfferLinkResponse\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\"l\n" +
+	"\x0eSetLinkRequest\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\x12\x1d\n" +
+	"\n" +
+	"remove_bot\x18\x02 \x01(\tR\tremoveBot\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\">\n" +
+	"\x0fSetLinkResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"!\n" +
 	"\rGetOrgRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\"3\n" +
@@ -2037,10 +2281,11 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"'\n" +
 	"\x11CreateOrgResponse\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"P\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"b\n" +
 	"\x11CreateUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"9\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x10\n" +
+	"\x03bot\x18\x03 \x01(\bR\x03bot\"9\n" +
 	"\x12CreateUserResponse\x12#\n" +
 	"\x04user\x18\x01 \x01(\v2\x0f.deploy.v1.UserR\x04user\"N\n" +
 	"\x10ListUsersRequest\x12\x1b\n" +
@@ -2097,7 +2342,7 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"ROLE_ADMIN\x10\x04\x12\x10\n" +
 	"\fROLE_ON_CALL\x10\x05\x12\x14\n" +
-	"\x10ROLE_BREAK_GLASS\x10\x062\xdc\b\n" +
+	"\x10ROLE_BREAK_GLASS\x10\x062\xe6\t\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.deploy.v1.WhoAmIRequest\x1a\x19.deploy.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12B\n" +
@@ -2106,7 +2351,9 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\bSetGroup\x12\x1a.deploy.v1.SetGroupRequest\x1a\x1b.deploy.v1.SetGroupResponse\x12N\n" +
 	"\n" +
 	"ListGroups\x12\x1c.deploy.v1.ListGroupsRequest\x1a\x1d.deploy.v1.ListGroupsResponse\"\x03\x90\x02\x01\x12@\n" +
-	"\aSetUser\x12\x19.deploy.v1.SetUserRequest\x1a\x1a.deploy.v1.SetUserResponse\x12I\n" +
+	"\aSetUser\x12\x19.deploy.v1.SetUserRequest\x1a\x1a.deploy.v1.SetUserResponse\x12F\n" +
+	"\tOfferLink\x12\x1b.deploy.v1.OfferLinkRequest\x1a\x1c.deploy.v1.OfferLinkResponse\x12@\n" +
+	"\aSetLink\x12\x19.deploy.v1.SetLinkRequest\x1a\x1a.deploy.v1.SetLinkResponse\x12I\n" +
 	"\n" +
 	"CreateUser\x12\x1c.deploy.v1.CreateUserRequest\x1a\x1d.deploy.v1.CreateUserResponse\x12K\n" +
 	"\tListUsers\x12\x1b.deploy.v1.ListUsersRequest\x1a\x1c.deploy.v1.ListUsersResponse\"\x03\x90\x02\x01\x12C\n" +
@@ -2132,103 +2379,112 @@ func file_deploy_v1_access_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_deploy_v1_access_proto_goTypes = []any{
 	(Role)(0),                     // 0: deploy.v1.Role
 	(*User)(nil),                  // 1: deploy.v1.User
 	(*SetUserRequest)(nil),        // 2: deploy.v1.SetUserRequest
 	(*SetUserResponse)(nil),       // 3: deploy.v1.SetUserResponse
-	(*GetOrgRequest)(nil),         // 4: deploy.v1.GetOrgRequest
-	(*GetOrgResponse)(nil),        // 5: deploy.v1.GetOrgResponse
-	(*SetOrgRequest)(nil),         // 6: deploy.v1.SetOrgRequest
-	(*SetOrgResponse)(nil),        // 7: deploy.v1.SetOrgResponse
-	(*Group)(nil),                 // 8: deploy.v1.Group
-	(*SetGroupRequest)(nil),       // 9: deploy.v1.SetGroupRequest
-	(*SetGroupResponse)(nil),      // 10: deploy.v1.SetGroupResponse
-	(*ListGroupsRequest)(nil),     // 11: deploy.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),    // 12: deploy.v1.ListGroupsResponse
-	(*Grant)(nil),                 // 13: deploy.v1.Grant
-	(*Token)(nil),                 // 14: deploy.v1.Token
-	(*WhoAmIRequest)(nil),         // 15: deploy.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),        // 16: deploy.v1.WhoAmIResponse
-	(*CreateOrgRequest)(nil),      // 17: deploy.v1.CreateOrgRequest
-	(*CreateOrgResponse)(nil),     // 18: deploy.v1.CreateOrgResponse
-	(*CreateUserRequest)(nil),     // 19: deploy.v1.CreateUserRequest
-	(*CreateUserResponse)(nil),    // 20: deploy.v1.CreateUserResponse
-	(*ListUsersRequest)(nil),      // 21: deploy.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),     // 22: deploy.v1.ListUsersResponse
-	(*AddGrantRequest)(nil),       // 23: deploy.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),      // 24: deploy.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),    // 25: deploy.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),   // 26: deploy.v1.RemoveGrantResponse
-	(*ListGrantsRequest)(nil),     // 27: deploy.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),    // 28: deploy.v1.ListGrantsResponse
-	(*CreateTokenRequest)(nil),    // 29: deploy.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 30: deploy.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 31: deploy.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 32: deploy.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 33: deploy.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 34: deploy.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
-	(*Change)(nil),                // 36: deploy.v1.Change
-	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
+	(*OfferLinkRequest)(nil),      // 4: deploy.v1.OfferLinkRequest
+	(*OfferLinkResponse)(nil),     // 5: deploy.v1.OfferLinkResponse
+	(*SetLinkRequest)(nil),        // 6: deploy.v1.SetLinkRequest
+	(*SetLinkResponse)(nil),       // 7: deploy.v1.SetLinkResponse
+	(*GetOrgRequest)(nil),         // 8: deploy.v1.GetOrgRequest
+	(*GetOrgResponse)(nil),        // 9: deploy.v1.GetOrgResponse
+	(*SetOrgRequest)(nil),         // 10: deploy.v1.SetOrgRequest
+	(*SetOrgResponse)(nil),        // 11: deploy.v1.SetOrgResponse
+	(*Group)(nil),                 // 12: deploy.v1.Group
+	(*SetGroupRequest)(nil),       // 13: deploy.v1.SetGroupRequest
+	(*SetGroupResponse)(nil),      // 14: deploy.v1.SetGroupResponse
+	(*ListGroupsRequest)(nil),     // 15: deploy.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),    // 16: deploy.v1.ListGroupsResponse
+	(*Grant)(nil),                 // 17: deploy.v1.Grant
+	(*Token)(nil),                 // 18: deploy.v1.Token
+	(*WhoAmIRequest)(nil),         // 19: deploy.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),        // 20: deploy.v1.WhoAmIResponse
+	(*CreateOrgRequest)(nil),      // 21: deploy.v1.CreateOrgRequest
+	(*CreateOrgResponse)(nil),     // 22: deploy.v1.CreateOrgResponse
+	(*CreateUserRequest)(nil),     // 23: deploy.v1.CreateUserRequest
+	(*CreateUserResponse)(nil),    // 24: deploy.v1.CreateUserResponse
+	(*ListUsersRequest)(nil),      // 25: deploy.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),     // 26: deploy.v1.ListUsersResponse
+	(*AddGrantRequest)(nil),       // 27: deploy.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),      // 28: deploy.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),    // 29: deploy.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),   // 30: deploy.v1.RemoveGrantResponse
+	(*ListGrantsRequest)(nil),     // 31: deploy.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),    // 32: deploy.v1.ListGrantsResponse
+	(*CreateTokenRequest)(nil),    // 33: deploy.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),   // 34: deploy.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),     // 35: deploy.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),    // 36: deploy.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),    // 37: deploy.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),   // 38: deploy.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
+	(*Change)(nil),                // 40: deploy.v1.Change
+	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
 }
 var file_deploy_v1_access_proto_depIdxs = []int32{
-	35, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	36, // 1: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
-	36, // 2: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
-	36, // 3: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
-	8,  // 4: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
-	0,  // 5: deploy.v1.Grant.role:type_name -> deploy.v1.Role
-	35, // 6: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	35, // 7: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	35, // 8: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	13, // 9: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
-	14, // 10: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
-	1,  // 11: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
-	1,  // 12: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
-	13, // 13: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
-	13, // 14: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
-	13, // 15: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
-	37, // 16: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	14, // 17: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
-	14, // 18: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
-	14, // 19: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
-	15, // 20: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
-	17, // 21: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
-	4,  // 22: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
-	6,  // 23: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
-	9,  // 24: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
-	11, // 25: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
-	2,  // 26: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
-	19, // 27: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
-	21, // 28: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
-	23, // 29: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
-	25, // 30: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
-	27, // 31: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
-	29, // 32: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
-	31, // 33: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
-	33, // 34: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
-	16, // 35: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
-	18, // 36: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
-	5,  // 37: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
-	7,  // 38: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
-	10, // 39: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
-	12, // 40: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
-	3,  // 41: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
-	20, // 42: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
-	22, // 43: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
-	24, // 44: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
-	26, // 45: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
-	28, // 46: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
-	30, // 47: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
-	32, // 48: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
-	34, // 49: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
-	35, // [35:50] is the sub-list for method output_type
-	20, // [20:35] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	39, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	40, // 1: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
+	40, // 2: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
+	40, // 3: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
+	40, // 4: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
+	12, // 5: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
+	0,  // 6: deploy.v1.Grant.role:type_name -> deploy.v1.Role
+	39, // 7: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	39, // 8: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 9: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	17, // 10: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
+	18, // 11: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
+	1,  // 12: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
+	1,  // 13: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
+	17, // 14: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
+	17, // 15: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
+	17, // 16: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
+	41, // 17: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	18, // 18: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
+	18, // 19: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
+	18, // 20: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
+	19, // 21: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
+	21, // 22: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
+	8,  // 23: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
+	10, // 24: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
+	13, // 25: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
+	15, // 26: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
+	2,  // 27: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
+	4,  // 28: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
+	6,  // 29: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
+	23, // 30: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
+	25, // 31: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
+	27, // 32: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
+	29, // 33: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
+	31, // 34: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
+	33, // 35: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
+	35, // 36: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
+	37, // 37: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
+	20, // 38: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
+	22, // 39: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
+	9,  // 40: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
+	11, // 41: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
+	14, // 42: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
+	16, // 43: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
+	3,  // 44: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
+	5,  // 45: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
+	7,  // 46: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
+	24, // 47: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
+	26, // 48: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
+	28, // 49: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
+	30, // 50: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
+	32, // 51: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
+	34, // 52: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
+	36, // 53: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
+	38, // 54: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
+	38, // [38:55] is the sub-list for method output_type
+	21, // [21:38] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_access_proto_init() }
@@ -2237,14 +2493,14 @@ func file_deploy_v1_access_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
-	file_deploy_v1_access_proto_msgTypes[5].OneofWrappers = []any{}
+	file_deploy_v1_access_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_access_proto_rawDesc), len(file_deploy_v1_access_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

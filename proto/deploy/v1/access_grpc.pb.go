@@ -26,6 +26,8 @@ const (
 	AccessService_SetGroup_FullMethodName    = "/deploy.v1.AccessService/SetGroup"
 	AccessService_ListGroups_FullMethodName  = "/deploy.v1.AccessService/ListGroups"
 	AccessService_SetUser_FullMethodName     = "/deploy.v1.AccessService/SetUser"
+	AccessService_OfferLink_FullMethodName   = "/deploy.v1.AccessService/OfferLink"
+	AccessService_SetLink_FullMethodName     = "/deploy.v1.AccessService/SetLink"
 	AccessService_CreateUser_FullMethodName  = "/deploy.v1.AccessService/CreateUser"
 	AccessService_ListUsers_FullMethodName   = "/deploy.v1.AccessService/ListUsers"
 	AccessService_AddGrant_FullMethodName    = "/deploy.v1.AccessService/AddGrant"
@@ -58,6 +60,11 @@ type AccessServiceClient interface {
 	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
 	// SetUser changes a user's addresses. For installation admins.
 	SetUser(ctx context.Context, in *SetUserRequest, opts ...grpc.CallOption) (*SetUserResponse, error)
+	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
+	OfferLink(ctx context.Context, in *OfferLinkRequest, opts ...grpc.CallOption) (*OfferLinkResponse, error)
+	// SetLink takes such a code up, or ends the caller's links to a bot. A bot that sends the header
+	// Countersign-On-Behalf-Of with a linked handle may read, and call ProposalService, as that person.
+	SetLink(ctx context.Context, in *SetLinkRequest, opts ...grpc.CallOption) (*SetLinkResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(ctx context.Context, in *CreateUserRequest, opts ...grpc.CallOption) (*CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -149,6 +156,26 @@ func (c *accessServiceClient) SetUser(ctx context.Context, in *SetUserRequest, o
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetUserResponse)
 	err := c.cc.Invoke(ctx, AccessService_SetUser_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) OfferLink(ctx context.Context, in *OfferLinkRequest, opts ...grpc.CallOption) (*OfferLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(OfferLinkResponse)
+	err := c.cc.Invoke(ctx, AccessService_OfferLink_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) SetLink(ctx context.Context, in *SetLinkRequest, opts ...grpc.CallOption) (*SetLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetLinkResponse)
+	err := c.cc.Invoke(ctx, AccessService_SetLink_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -257,6 +284,11 @@ type AccessServiceServer interface {
 	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
 	// SetUser changes a user's addresses. For installation admins.
 	SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error)
+	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
+	OfferLink(context.Context, *OfferLinkRequest) (*OfferLinkResponse, error)
+	// SetLink takes such a code up, or ends the caller's links to a bot. A bot that sends the header
+	// Countersign-On-Behalf-Of with a linked handle may read, and call ProposalService, as that person.
+	SetLink(context.Context, *SetLinkRequest) (*SetLinkResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *CreateUserRequest) (*CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -304,6 +336,12 @@ func (UnimplementedAccessServiceServer) ListGroups(context.Context, *ListGroupsR
 }
 func (UnimplementedAccessServiceServer) SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetUser not implemented")
+}
+func (UnimplementedAccessServiceServer) OfferLink(context.Context, *OfferLinkRequest) (*OfferLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method OfferLink not implemented")
+}
+func (UnimplementedAccessServiceServer) SetLink(context.Context, *SetLinkRequest) (*SetLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetLink not implemented")
 }
 func (UnimplementedAccessServiceServer) CreateUser(context.Context, *CreateUserRequest) (*CreateUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateUser not implemented")
@@ -472,6 +510,42 @@ func _AccessService_SetUser_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AccessServiceServer).SetUser(ctx, req.(*SetUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_OfferLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(OfferLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).OfferLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_OfferLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).OfferLink(ctx, req.(*OfferLinkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_SetLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).SetLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_SetLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).SetLink(ctx, req.(*SetLinkRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -654,6 +728,14 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetUser",
 			Handler:    _AccessService_SetUser_Handler,
+		},
+		{
+			MethodName: "OfferLink",
+			Handler:    _AccessService_OfferLink_Handler,
+		},
+		{
+			MethodName: "SetLink",
+			Handler:    _AccessService_SetLink_Handler,
 		},
 		{
 			MethodName: "CreateUser",

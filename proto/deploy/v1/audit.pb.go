@@ -56,7 +56,9 @@ type Receipt struct {
 	// On the receipts of a pool, its tokens and its nodes.
 	Pool string `protobuf:"bytes,20,opt,name=pool,proto3" json:"pool,omitempty"`
 	// Set for a rollout other than the dispatch's own, and for its runs.
-	Cause         Cause `protobuf:"varint,21,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
+	Cause Cause `protobuf:"varint,21,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
+	// The bot that acted for the actor.
+	Via           string `protobuf:"bytes,22,opt,name=via,proto3" json:"via,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,6 +238,13 @@ func (x *Receipt) GetCause() Cause {
 		return x.Cause
 	}
 	return Cause_CAUSE_UNSPECIFIED
+}
+
+func (x *Receipt) GetVia() string {
+	if x != nil {
+		return x.Via
+	}
+	return ""
 }
 
 // ReceiptFilter selects receipts. Empty fields match everything.
@@ -763,7 +772,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xce\x04\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x04\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -787,7 +796,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12\x17\n" +
 	"\adry_run\x18\x13 \x01(\bR\x06dryRun\x12\x12\n" +
 	"\x04pool\x18\x14 \x01(\tR\x04pool\x12&\n" +
-	"\x05cause\x18\x15 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\"\xf7\x01\n" +
+	"\x05cause\x18\x15 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12\x10\n" +
+	"\x03via\x18\x16 \x01(\tR\x03via\"\xf7\x01\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +

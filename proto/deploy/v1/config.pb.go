@@ -145,10 +145,12 @@ func (x *ApplyConfigRequest) GetIdempotencyKey() string {
 type ApplyConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The receipts that it left, or would leave, without their numbers and times.
-	Changes       []*Receipt `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
-	Digest        string     `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Changes []*Receipt `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
+	Digest  string     `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The changes loosen the gate, and take effect only once two admins have applied them.
+	NeedsSecondAdmin bool `protobuf:"varint,3,opt,name=needs_second_admin,json=needsSecondAdmin,proto3" json:"needs_second_admin,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *ApplyConfigResponse) Reset() {
@@ -195,6 +197,13 @@ func (x *ApplyConfigResponse) GetDigest() string {
 	return ""
 }
 
+func (x *ApplyConfigResponse) GetNeedsSecondAdmin() bool {
+	if x != nil {
+		return x.NeedsSecondAdmin
+	}
+	return false
+}
+
 var File_deploy_v1_config_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_config_proto_rawDesc = "" +
@@ -212,10 +221,11 @@ const file_deploy_v1_config_proto_rawDesc = "" +
 	"\x06digest\x18\t \x01(\tR\x06digest\x12'\n" +
 	"\x0fidempotency_key\x18\n" +
 	" \x01(\tR\x0eidempotencyKeyB\x0f\n" +
-	"\r_second_admin\"[\n" +
+	"\r_second_admin\"\x89\x01\n" +
 	"\x13ApplyConfigResponse\x12,\n" +
 	"\achanges\x18\x01 \x03(\v2\x12.deploy.v1.ReceiptR\achanges\x12\x16\n" +
-	"\x06digest\x18\x02 \x01(\tR\x06digest2]\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12,\n" +
+	"\x12needs_second_admin\x18\x03 \x01(\bR\x10needsSecondAdmin2]\n" +
 	"\rConfigService\x12L\n" +
 	"\vApplyConfig\x12\x1d.deploy.v1.ApplyConfigRequest\x1a\x1e.deploy.v1.ApplyConfigResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 

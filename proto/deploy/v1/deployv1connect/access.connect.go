@@ -48,6 +48,10 @@ const (
 	AccessServiceListGroupsProcedure = "/deploy.v1.AccessService/ListGroups"
 	// AccessServiceSetUserProcedure is the fully-qualified name of the AccessService's SetUser RPC.
 	AccessServiceSetUserProcedure = "/deploy.v1.AccessService/SetUser"
+	// AccessServiceOfferLinkProcedure is the fully-qualified name of the AccessService's OfferLink RPC.
+	AccessServiceOfferLinkProcedure = "/deploy.v1.AccessService/OfferLink"
+	// AccessServiceSetLinkProcedure is the fully-qualified name of the AccessService's SetLink RPC.
+	AccessServiceSetLinkProcedure = "/deploy.v1.AccessService/SetLink"
 	// AccessServiceCreateUserProcedure is the fully-qualified name of the AccessService's CreateUser
 	// RPC.
 	AccessServiceCreateUserProcedure = "/deploy.v1.AccessService/CreateUser"
@@ -89,6 +93,11 @@ type AccessServiceClient interface {
 	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
 	// SetUser changes a user's addresses. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
+	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
+	OfferLink(context.Context, *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error)
+	// SetLink takes such a code up, or ends the caller's links to a bot. A bot that sends the header
+	// Countersign-On-Behalf-Of with a linked handle may read, and call ProposalService, as that person.
+	SetLink(context.Context, *v1.SetLinkRequest) (*v1.SetLinkResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -164,6 +173,18 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(accessServiceMethods.ByName("SetUser")),
 			connect.WithClientOptions(opts...),
 		),
+		offerLink: connect.NewClient[v1.OfferLinkRequest, v1.OfferLinkResponse](
+			httpClient,
+			baseURL+AccessServiceOfferLinkProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("OfferLink")),
+			connect.WithClientOptions(opts...),
+		),
+		setLink: connect.NewClient[v1.SetLinkRequest, v1.SetLinkResponse](
+			httpClient,
+			baseURL+AccessServiceSetLinkProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("SetLink")),
+			connect.WithClientOptions(opts...),
+		),
 		createUser: connect.NewClient[v1.CreateUserRequest, v1.CreateUserResponse](
 			httpClient,
 			baseURL+AccessServiceCreateUserProcedure,
@@ -227,6 +248,8 @@ type accessServiceClient struct {
 	setGroup    *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
 	listGroups  *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
 	setUser     *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
+	offerLink   *connect.Client[v1.OfferLinkRequest, v1.OfferLinkResponse]
+	setLink     *connect.Client[v1.SetLinkRequest, v1.SetLinkResponse]
 	createUser  *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
 	listUsers   *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
 	addGrant    *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
@@ -294,6 +317,24 @@ func (c *accessServiceClient) ListGroups(ctx context.Context, req *v1.ListGroups
 // SetUser calls deploy.v1.AccessService.SetUser.
 func (c *accessServiceClient) SetUser(ctx context.Context, req *v1.SetUserRequest) (*v1.SetUserResponse, error) {
 	response, err := c.setUser.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// OfferLink calls deploy.v1.AccessService.OfferLink.
+func (c *accessServiceClient) OfferLink(ctx context.Context, req *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error) {
+	response, err := c.offerLink.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetLink calls deploy.v1.AccessService.SetLink.
+func (c *accessServiceClient) SetLink(ctx context.Context, req *v1.SetLinkRequest) (*v1.SetLinkResponse, error) {
+	response, err := c.setLink.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -389,6 +430,11 @@ type AccessServiceHandler interface {
 	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
 	// SetUser changes a user's addresses. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
+	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
+	OfferLink(context.Context, *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error)
+	// SetLink takes such a code up, or ends the caller's links to a bot. A bot that sends the header
+	// Countersign-On-Behalf-Of with a linked handle may read, and call ProposalService, as that person.
+	SetLink(context.Context, *v1.SetLinkRequest) (*v1.SetLinkResponse, error)
 	// CreateUser adds a user with no roles. For installation admins.
 	CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error)
 	// ListUsers lists users by name. For installation admins.
@@ -460,6 +506,18 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(accessServiceMethods.ByName("SetUser")),
 		connect.WithHandlerOptions(opts...),
 	)
+	accessServiceOfferLinkHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceOfferLinkProcedure,
+		svc.OfferLink,
+		connect.WithSchema(accessServiceMethods.ByName("OfferLink")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceSetLinkHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceSetLinkProcedure,
+		svc.SetLink,
+		connect.WithSchema(accessServiceMethods.ByName("SetLink")),
+		connect.WithHandlerOptions(opts...),
+	)
 	accessServiceCreateUserHandler := connect.NewUnaryHandlerSimple(
 		AccessServiceCreateUserProcedure,
 		svc.CreateUser,
@@ -527,6 +585,10 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceListGroupsHandler.ServeHTTP(w, r)
 		case AccessServiceSetUserProcedure:
 			accessServiceSetUserHandler.ServeHTTP(w, r)
+		case AccessServiceOfferLinkProcedure:
+			accessServiceOfferLinkHandler.ServeHTTP(w, r)
+		case AccessServiceSetLinkProcedure:
+			accessServiceSetLinkHandler.ServeHTTP(w, r)
 		case AccessServiceCreateUserProcedure:
 			accessServiceCreateUserHandler.ServeHTTP(w, r)
 		case AccessServiceListUsersProcedure:
@@ -578,6 +640,14 @@ func (UnimplementedAccessServiceHandler) ListGroups(context.Context, *v1.ListGro
 
 func (UnimplementedAccessServiceHandler) SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.SetUser is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) OfferLink(context.Context, *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.OfferLink is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) SetLink(context.Context, *v1.SetLinkRequest) (*v1.SetLinkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.SetLink is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) CreateUser(context.Context, *v1.CreateUserRequest) (*v1.CreateUserResponse, error) {

@@ -1,0 +1,79 @@
+package operator
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const onBehalfHeader = "Countersign-On-Behalf-Of"
+
+var handlePattern = regexp.MustCompile(`^[!-~]{1,200}$`)
+
+// mayDelegate keeps a bot from making itself a token, a link or a setting in a person's name.
+func mayDelegate(spec connect.Spec) bool {
+	return spec.IdempotencyLevel == connect.IdempotencyNoSideEffects || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
+}
+
+func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (id.User, error) {
+	unlinked := fault.New(fault.PermissionDenied, "nobody has linked %.80q to %s", handle, bot).WithHint("The bot offers a code, which the person gives to: deployctl link")
+	if !handlePattern.MatchString(handle) {
+		return "", unlinked
+	}
+	user, err := s.store.Read().LinkedUser(ctx, bot, handle)
+	if store.IsMissing(err) {
+		err = unlinked
+	}
+	return id.User(user), err
+}
+
+func (a api) OfferLink(ctx context.Context, req *deployv1.OfferLinkRequest) (*deployv1.OfferLinkResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.OfferLinkResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		switch user, err := tx.GetUser(ctx, c.user); {
+		case err != nil:
+			return err
+		case !user.Bot:
+			return fault.New(fault.PermissionDenied, "only a bot can act for others, and %s is none", c.user)
+		case !handlePattern.MatchString(req.GetHandle()):
+			return fault.New(fault.InvalidArgument, "a handle is 1 to 200 printable ASCII characters, with no space")
+		}
+		res.Code = id.NewSecret()
+		return tx.OfferLink(ctx, c.user, req.GetHandle(), id.HashSecret(res.GetCode()))
+	})
+}
+
+func (a api) SetLink(ctx context.Context, req *deployv1.SetLinkRequest) (*deployv1.SetLinkResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.SetLinkResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+		var before, after map[string]string
+		switch bot := req.GetRemoveBot(); {
+		case (bot == "") == (req.GetCode() == ""):
+			return fault.New(fault.InvalidArgument, "give a code, or a bot to remove")
+		case bot != "":
+			var handles []string
+			handles, err = tx.DropLinks(ctx, id.User(bot), string(c.user))
+			before = listField("links."+bot, handles)
+		default:
+			link, err := tx.TakeLink(ctx, string(c.user), id.HashSecret(req.GetCode()))
+			if store.IsMissing(err) {
+				return fault.New(fault.NotFound, "the code is unknown, used, or more than ten minutes old").WithHint("Ask the bot for another.")
+			} else if err != nil {
+				return err
+			}
+			after = listField("links."+string(link.Bot), []string{link.Handle})
+		}
+		res.Changes = recordChanges(tx, before, after,
+			ledger.Receipt{Kind: ledger.UserChanged, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default}, Summary: "user " + string(c.user)})
+		return err
+	})
+}
