@@ -84,7 +84,7 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.action, "commit", r.revision.Source.Commit)
 
 	*work = engine.Run{
-		Host: r.host(r.order), Action: r.action, DryRun: r.dryRun(), Upkeep: r.cause == policy.Repair,
+		Host: r.host(r.order), Action: r.action, DryRun: r.dryRun(), Upkeep: r.cause == policy.Repair, Undoes: r.cause == policy.Rollback,
 		Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r},
 	}
 	if r.cause.IsTry() && r.action == revision.ActionApply {

@@ -131,10 +131,11 @@ CREATE TABLE proposals (
     created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     expires_at timestamptz NOT NULL,
     closed_at  timestamptz,
-    -- From its dispatch: what it hands on, and whether its placement follows.
+    -- From its dispatch: what it hands on, whether its placement follows, and whether tags leave tasks out.
     carried_vars      string_map NOT NULL DEFAULT '{}',
     carried_placement jsonb NOT NULL DEFAULT '{}',
     follows    boolean NOT NULL DEFAULT false,
+    partial    boolean NOT NULL DEFAULT false,
     -- When a rollout of this apply or stop first succeeded, other than as a dry run.
     succeeded_at timestamptz,
     CONSTRAINT open_until_closed CHECK ((closed_at IS NULL) = (state IN ('pending', 'approved'))),
@@ -273,3 +274,63 @@ CREATE TABLE desired_state (
 );
 CREATE INDEX desired_runs ON desired_state (run_id);
 CREATE INDEX unsettled_runs ON runs (id) WHERE state = 'skipped' OR drift <> '{}';
+CREATE INDEX recent_repairs ON rollouts (project_id, started_at) WHERE cause = 'repair';
+
+-- The last proposal of each project that succeeded, unless a later one is still on some node.
+CREATE VIEW standing AS
+SELECT projects.id AS project_id, proposals.id AS proposal_id FROM projects
+JOIN proposals ON proposals.id = (
+    SELECT good.id FROM proposals good WHERE good.project_id = projects.id AND good.succeeded_at IS NOT NULL ORDER BY good.closed_at DESC LIMIT 1)
+WHERE projects.base_proposal_id = proposals.id OR NOT EXISTS (
+    SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals later ON later.id = runs.proposal_id
+    WHERE desired_state.project_id = projects.id AND later.closed_at > proposals.closed_at AND (runs.action = 'apply' OR later.kind = 'stop'));
+
+-- Each turn that a node was given at a proposal that succeeded, whether or not the node did.
+CREATE VIEW turns AS
+SELECT runs.id AS run_id, runs.node_id, runs.action, runs.state, rollouts.project_id, rollouts.generation, proposals.closed_at
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN proposals ON proposals.id = runs.proposal_id
+WHERE proposals.succeeded_at IS NOT NULL AND rollouts.proposal_id = proposals.id AND rollouts.cause IN ('dispatch', 'retry', 'catch_up')
+  AND runs.action IN ('apply', 'stop') AND runs.due_at IS NOT NULL;
+
+-- Desired state, with what the desired run alone does not tell.
+CREATE VIEW instances AS
+SELECT desired_state.project_id, desired_state.node_id, desired_state.run_id,
+    -- Though its run succeeded, the node is not as the project should be.
+    (CASE
+        -- A rollback of what it runs did not reach it.
+        WHEN runs.action = 'apply' AND proposals.succeeded_at IS NULL AND EXISTS (
+            SELECT FROM rollouts undo WHERE undo.proposal_id = proposals.id AND undo.cause = 'rollback' AND undo.generation > rollouts.generation) THEN true
+        -- It went back, to less than it was last given.
+        WHEN rollouts.cause NOT IN ('dispatch', 'retry') AND (
+            SELECT runs.action <> turns.action OR (turns.action = 'apply' AND turns.closed_at > proposals.closed_at) FROM turns
+            WHERE turns.project_id = desired_state.project_id AND turns.node_id = runs.node_id AND turns.generation < rollouts.generation
+              AND (rollouts.cause <> 'catch_up' OR rollouts.proposal_id <> proposals.id)
+            ORDER BY turns.closed_at DESC, turns.generation DESC LIMIT 1) THEN true
+        -- Tags left tasks out, and the last deploy of them all missed it, or was undone on it.
+        WHEN proposals.partial AND runs.action = 'apply' THEN NOT coalesce((
+            SELECT its.action = 'apply' AND its.reported IS NOT DISTINCT FROM 'succeeded' AND NOT EXISTS (
+                SELECT FROM rollouts undo JOIN runs back ON back.rollout_id = undo.id
+                WHERE undo.proposal_id = whole.id AND undo.cause = 'rollback' AND undo.generation > try.generation AND back.node_id = runs.node_id)
+            FROM runs its JOIN rollouts try ON try.id = its.rollout_id JOIN proposals whole ON whole.id = its.proposal_id
+            WHERE its.node_id = runs.node_id AND try.project_id = desired_state.project_id AND its.action IN ('apply', 'stop')
+              AND NOT whole.partial AND try.cause <> 'repair' AND (whole.succeeded_at IS NOT NULL OR (its.started_at IS NOT NULL AND NOT its.untouched))
+            ORDER BY try.generation DESC LIMIT 1
+        ), NOT EXISTS (SELECT FROM proposals whole WHERE whole.project_id = desired_state.project_id AND whole.succeeded_at IS NOT NULL AND NOT whole.partial))
+        ELSE false END)::boolean AS outdated,
+    -- The leader changed it by itself, and left it broken.
+    (rollouts.cause NOT IN ('dispatch', 'retry') AND runs.action = 'apply' AND runs.ended_at IS NOT NULL AND runs.started_at IS NOT NULL
+        AND NOT runs.untouched AND NOT runs.dry_run AND runs.reported IS DISTINCT FROM 'succeeded')::boolean AS stranded,
+    -- Its repairs do not last.
+    (runs.drift <> '{}' AND 3 <= (
+        SELECT count(*) FROM rollouts repair JOIN runs mended ON mended.rollout_id = repair.id
+        WHERE repair.project_id = desired_state.project_id AND repair.cause = 'repair' AND repair.started_at > now() - interval '1 day'
+          AND mended.node_id = runs.node_id AND mended.proposal_id = runs.proposal_id AND mended.state = 'succeeded'))::boolean AS worn
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN proposals ON proposals.id = runs.proposal_id;
+
+-- Projects in which the leader starts no catch-up or repair, since the next node may fare no better.
+CREATE VIEW halted AS
+SELECT project_id FROM instances JOIN nodes ON nodes.id = instances.node_id
+WHERE stranded AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.cordoned;

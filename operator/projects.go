@@ -32,6 +32,9 @@ func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*
 		}
 		instances, err := q.ListInstances(ctx, project.ID)
 		for _, i := range instances {
+			if i.Worn && i.Hold == "" {
+				i.Hold = "it has drifted again after 3 repairs in a day"
+			}
 			res.Instances = append(res.Instances, &deployv1.Instance{
 				Node: i.Node, Action: enum.Of[deployv1.Action](i.Action), ProposalId: string(i.ProposalID), Digest: string(i.Digest),
 				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached, DryRun: i.DryRun,
@@ -127,6 +130,7 @@ func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *depl
 			return err
 		}
 		out.LastDispatched, out.Drifted, out.Behind, out.AbandonedNodes = listed(base), unsettled.Drifted, unsettled.Behind, abandoned
+		out.UpkeepHalted = unsettled.Halted
 	}
 	return store.AddRollouts(ctx, q, store.Bare, out.GetLastDispatched(), out.GetLastOneOff())
 }

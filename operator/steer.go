@@ -176,9 +176,12 @@ func (a api) ListRollouts(ctx context.Context, req *deployv1.ListRolloutsRequest
 	res := new(deployv1.ListRolloutsResponse)
 	rows, res.NextPageToken = cut(page, rows, func(row db.ListRolloutsRow) string { return numberKey(row.Rollout.ID) })
 	for _, row := range rows {
-		res.Rollouts = append(res.Rollouts, &deployv1.HistoryEntry{
-			Rollout: store.DescribeRollout(row.Rollout), Proposal: listed(store.Proposal{Proposal: row.Proposal, Project: row.Project}),
-		})
+		p := store.Proposal{Proposal: row.Proposal, Project: row.Project}
+		entry := &deployv1.HistoryEntry{Rollout: store.DescribeRollout(row.Rollout), Proposal: listed(p), Undoes: row.Undoes}
+		if entry.Proposal.Intent, err = p.Intent(); err != nil {
+			return nil, err
+		}
+		res.Rollouts = append(res.Rollouts, entry)
 	}
 	return res, err
 }

@@ -80,7 +80,7 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 func (r *resolution) advanceProject(ctx context.Context, tx *store.Tx, p store.Proposal) error {
 	err := tx.NoteDispatch(ctx, db.NoteDispatchParams{
 		ID: p.Proposal.ID, CarriedVars: r.carried.vars, CarriedPlacement: r.carried.placement,
-		Follows: r.result.Kind == revision.Apply && r.result.Placement.Follow, Exception: p.Proposal.Exception,
+		Follows: r.result.Kind == revision.Apply && r.result.Placement.Follow, Partial: r.result.Tags.LeaveOut(), Exception: p.Proposal.Exception,
 	})
 	if err != nil || !r.result.Kind.ChangesDesiredState() {
 		return err

@@ -104,7 +104,7 @@ func (r *resolution) refuseInexactPromotion(ctx context.Context, rev revision.Re
 		return err
 	case there.Source.Repository != r.project.Repository || there.Source.Path != r.project.Path:
 		return fault.New(fault.InvalidArgument, "%s deploys another app: the folder %q of %s", from, there.Source.Path, there.Source.Repository)
-	case len(there.Tags.Only)+len(there.Tags.Skip) > 0 && !sameJSON(there.Tags, rev.Tags):
+	case there.Tags.LeaveOut() && !sameJSON(there.Tags, rev.Tags):
 		return fault.New(fault.NotPromoted, "tags left some of the tasks out in %s", from).WithHint("Deploy it there in full, or give the same tags here.")
 	case there.Release != rev.Release:
 		return fault.New(fault.InvalidArgument, "with this project's vars, the app uses other files than it did in %s", from)

@@ -126,8 +126,8 @@ func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (er
 		out.Commits = append(out.Commits, &deployv1.Commit{Id: c.ID, Author: c.Author, Subject: c.Subject, Time: timestamppb.New(c.Time)})
 	}
 	out.MoreCommits = r.history.More
-	if tags := r.result.Tags; len(slices.Concat(tags.Only, tags.Skip)) > 0 {
-		r.warn("Tags leave some of the app's tasks out. Only those listed will run.")
+	if r.result.Tags.LeaveOut() {
+		r.warn("Tags leave some of the app's tasks out. Only those listed will run, also in a catch-up or a rollback to this.")
 	}
 	var before release.Tree
 	if r.running != nil {

@@ -164,6 +164,8 @@ func endRollout(ctx context.Context, tx *store.Tx, r db.Rollout, state db.Rollou
 		return err
 	case r.Cause == policy.Repair:
 		return tx.RestoreUntouched(ctx, r.ID) // those have drifted still
+	case r.Cause == policy.Rollback:
+		return tx.RestoreOwed(ctx, r.ID)
 	case state == db.RolloutStateSucceeded && r.Cause.IsTry() && !ended.DryRun:
 		return tx.NoteSuccess(ctx, r.ProposalID)
 	}

@@ -54,6 +54,7 @@ func (p progress) success(t *tally) string {
 	}{
 		{"; failed on %s, as max_failures allows", t.broken()},
 		{"; left behind, to catch up later: %s", t.behind()},
+		{"; ONLY IN PART on %s, as that deploy had tags: deploy all tasks to be sure", where(t.done(), isPartial)},
 		{"; kept running on %s, until every chosen node has it", t.queued},
 	} {
 		if len(part.runs) > 0 {
@@ -62,6 +63,8 @@ func (p progress) success(t *tally) string {
 	}
 	return words + p.onlyChecked(t)
 }
+
+func isPartial(r db.ListRunsRow) bool { return r.Partial && r.Run.Action == revision.ActionApply }
 
 func (p progress) shortfall(t *tally, trouble string) string {
 	var parts []string

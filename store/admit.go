@@ -25,9 +25,17 @@ func PolicyOf(ctx context.Context, q *db.Queries, project db.Project) (policy.Po
 // Admit says why a rollout of the proposal may not start now. Only under the project's lock is a yes final.
 func Admit(ctx context.Context, q *db.Queries, p Proposal, cause policy.Cause) (err error) {
 	changes := p.Proposal.Kind.ChangesDesiredState()
+	superseded := changes && cause == policy.Retry && *p.Project.BaseProposalID != p.Proposal.ID
+	if superseded {
+		// What was rolled back has superseded nothing.
+		stands, err := q.IsStanding(ctx, p.Project.ID, p.Proposal.ID)
+		if superseded = !stands; err != nil {
+			return err
+		}
+	}
 	start := policy.Start{
 		Cause: cause, NotBefore: p.Proposal.NotBefore, ExpiresAt: p.Proposal.ExpiresAt, Exempt: p.Proposal.Exception != "",
-		Superseded: changes && p.Project.BaseProposalID != nil && *p.Project.BaseProposalID != p.Proposal.ID, Once: !changes,
+		Superseded: superseded, Once: !changes,
 	}
 	if start.Policy, err = PolicyOf(ctx, q, p.Project); err != nil {
 		return err
@@ -35,7 +43,9 @@ func Admit(ctx context.Context, q *db.Queries, p Proposal, cause policy.Cause) (
 	if start.Now, err = q.Now(ctx); err != nil {
 		return err
 	}
-	if err := policy.Admit(start); err != nil {
+	if err := policy.Admit(start); fault.Is(err, fault.Superseded) {
+		return fault.From(err).WithHint("To go back to this one, run: deployctl rollback %s --to %s", p.Project.Name, p.Proposal.ID)
+	} else if err != nil {
 		return err
 	}
 	active, err := q.ActiveRollout(ctx, p.Project.ID)

@@ -141,7 +141,7 @@ func status(p *deployv1.Proposal) string {
 	case isOpen(p) && p.GetDetail() != "":
 		return "approved, and waiting because " + p.GetDetail()
 	case current(p).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
-		return fmt.Sprintf("paused (%s); go on with: deployctl resume %s", current(p).GetDetail(), p.GetId())
+		return fmt.Sprintf("paused (%s); it waits for: deployctl resume|retry|cancel %s", current(p).GetDetail(), p.GetId())
 	}
 	return stage(p)
 }

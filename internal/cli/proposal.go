@@ -170,7 +170,7 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 	case isOpen(prop) && prop.GetDetail() != "":
 		who, command = "It waits, because "+prop.GetDetail()+". Follow it with", "wait "+prop.GetId()
 	case current(prop).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
-		who, command = "It waits for resume, retry or cancel. Go on with", "resume "+prop.GetId()
+		who, command = "It is paused. A retry runs again on the nodes that failed, and a resume goes on without them:", "retry|resume|cancel "+prop.GetId()
 	case !ended(prop):
 		who, command = "Follow it with", "wait "+prop.GetId()
 	case prop.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:

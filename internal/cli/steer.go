@@ -97,7 +97,12 @@ func historyTable(entries []*deployv1.HistoryEntry) table {
 	for _, e := range entries {
 		p, r := e.GetProposal(), e.GetRollout()
 		what, by := causeWord(r.GetCause()), normal.of(text.List(p.GetApprovers()))
-		if r.GetCause() == deployv1.Cause_CAUSE_DISPATCH {
+		switch dispatch := r.GetCause() == deployv1.Cause_CAUSE_DISPATCH; {
+		case e.GetUndoes():
+			what = "rollback from"
+		case dispatch && p.GetIntent().GetRollback():
+			what = "rollback to"
+		case dispatch:
 			what = enum.Word(p.GetKind())
 		}
 		if p.GetException() != 0 {

@@ -37,15 +37,10 @@ func (q *Queries) FailedOn(ctx context.Context, proposalID id.Proposal) ([]id.No
 }
 
 const followed = `-- name: Followed :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at FROM projects
-JOIN proposals ON proposals.id = (
-    SELECT good.id FROM proposals good WHERE good.project_id = projects.id AND good.succeeded_at IS NOT NULL ORDER BY good.closed_at DESC LIMIT 1)
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
 WHERE proposals.follows AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND (projects.base_proposal_id = proposals.id OR NOT EXISTS (
-      SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals later ON later.id = runs.proposal_id
-      WHERE desired_state.project_id = projects.id AND later.closed_at > proposals.closed_at
-        AND (runs.action = 'apply' OR later.kind = 'stop')))
+  AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id)
 `
 
 // The proposals that follow their placement, and are what their projects last deployed or went back to.
@@ -86,6 +81,7 @@ func (q *Queries) Followed(ctx context.Context, projectID int64) ([]Proposal, er
 			&i.CarriedVars,
 			&i.CarriedPlacement,
 			&i.Follows,
+			&i.Partial,
 			&i.SucceededAt,
 		); err != nil {
 			return nil, err
@@ -96,6 +92,17 @@ func (q *Queries) Followed(ctx context.Context, projectID int64) ([]Proposal, er
 		return nil, err
 	}
 	return items, nil
+}
+
+const isStanding = `-- name: IsStanding :one
+SELECT EXISTS (SELECT FROM standing WHERE project_id = $1 AND proposal_id = $2)
+`
+
+func (q *Queries) IsStanding(ctx context.Context, projectID int64, proposalID id.Proposal) (bool, error) {
+	row := q.db.QueryRow(ctx, isStanding, projectID, proposalID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const noteDrift = `-- name: NoteDrift :execrows
@@ -214,6 +221,21 @@ func (q *Queries) RanBefore(ctx context.Context, projectID int64, generation int
 	return items, nil
 }
 
+const restoreOwed = `-- name: RestoreOwed :exec
+UPDATE desired_state SET run_id = owed.run_id FROM (
+    SELECT DISTINCT ON (back.id) back.id AS back_id, turns.run_id, turns.state
+    FROM runs back JOIN rollouts ON rollouts.id = back.rollout_id
+    JOIN turns ON turns.node_id = back.node_id AND turns.project_id = rollouts.project_id
+    WHERE back.rollout_id = $1 AND back.state = 'succeeded' ORDER BY back.id, turns.closed_at DESC, turns.generation DESC
+) owed WHERE desired_state.run_id = owed.back_id AND owed.state = 'skipped'
+`
+
+// A node that has gone back is owed again the catch-up that it was owed before.
+func (q *Queries) RestoreOwed(ctx context.Context, rolloutID int64) error {
+	_, err := q.db.Exec(ctx, restoreOwed, rolloutID)
+	return err
+}
+
 const restoreUntouched = `-- name: RestoreUntouched :exec
 WITH spared AS (
     SELECT id, replaced_id FROM runs WHERE rollout_id = $1 AND (state = 'skipped' OR dry_run OR (untouched AND state <> 'succeeded'))
@@ -231,7 +253,7 @@ func (q *Queries) RestoreUntouched(ctx context.Context, rolloutID int64) error {
 
 const runsToUndo = `-- name: RunsToUndo :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback' 
+WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback'
   AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
 `
 
@@ -297,21 +319,22 @@ func (q *Queries) SetDesiredState(ctx context.Context, projectID int64, ids []st
 }
 
 const unsettled = `-- name: Unsettled :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, desired_state.project_id, rollouts.proposal_id
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, instances.project_id, rollouts.proposal_id
 FROM runs
-JOIN desired_state ON desired_state.run_id = runs.id
+JOIN instances ON instances.run_id = runs.id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN projects ON projects.id = desired_state.project_id
+JOIN projects ON projects.id = instances.project_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND ($1::bigint = 0 OR projects.id = $1)
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
+  AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
   AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
                   WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                     AND tried.state <> 'succeeded' AND tried.due_at IS NOT NULL
                     AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
-  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = ''
+  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = '' AND NOT instances.outdated AND NOT instances.worn
            WHEN rollouts.state NOT IN ('succeeded', 'failed') THEN false
            WHEN rollouts.cause IN ('dispatch', 'retry') AND rollouts.state = 'failed' THEN false
            -- A stop that was held back waits until the nodes that replace this one have the app.
@@ -320,7 +343,7 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND ($1::bigint = 0 OR proj
                WHERE other.project_id = projects.id AND theirs.action = 'apply' AND them.removed_at IS NULL
                  AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
            ELSE true END
-ORDER BY desired_state.project_id, nodes.name
+ORDER BY instances.project_id, nodes.name
 `
 
 type UnsettledRow struct {

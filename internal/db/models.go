@@ -402,6 +402,7 @@ type Proposal struct {
 	CarriedVars       StringMap
 	CarriedPlacement  revision.Placement
 	Follows           bool
+	Partial           bool
 	SucceededAt       *time.Time
 }
 

@@ -60,20 +60,22 @@ func (q *Queries) Carry(ctx context.Context, iD int64, carriedVars StringMap, ca
 
 const countUnsettled = `-- name: CountUnsettled :one
 SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
-       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND runs.reported IS DISTINCT FROM 'succeeded')::integer AS behind
-FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
-WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL
+       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND (runs.reported IS DISTINCT FROM 'succeeded' OR instances.outdated))::integer AS behind,
+       EXISTS (SELECT FROM halted WHERE halted.project_id = $1) AS halted
+FROM instances JOIN runs ON runs.id = instances.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE instances.project_id = $1 AND nodes.removed_at IS NULL
 `
 
 type CountUnsettledRow struct {
 	Drifted int32
 	Behind  int32
+	Halted  bool
 }
 
 func (q *Queries) CountUnsettled(ctx context.Context, projectID int64) (CountUnsettledRow, error) {
 	row := q.db.QueryRow(ctx, countUnsettled, projectID)
 	var i CountUnsettledRow
-	err := row.Scan(&i.Drifted, &i.Behind)
+	err := row.Scan(&i.Drifted, &i.Behind, &i.Halted)
 	return i, err
 }
 
@@ -264,17 +266,13 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 
 const listInstances = `-- name: ListInstances :many
 SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
-       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
-       -- It went back alone, from a revision that the others run.
-       (rollouts.cause = 'rollback' AND undone.succeeded_at IS NOT NULL)::boolean AS outdated,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
-FROM desired_state
-JOIN runs ON runs.id = desired_state.run_id
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals undone ON undone.id = rollouts.proposal_id
+FROM instances
+JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name
+WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name
 `
 
 type ListInstancesRow struct {
@@ -288,6 +286,7 @@ type ListInstancesRow struct {
 	Drift      []string
 	Reached    bool
 	Outdated   bool
+	Worn       bool
 	ProposalID id.Proposal
 	Digest     digest.Digest
 	Commit     string
@@ -313,6 +312,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.Drift,
 			&i.Reached,
 			&i.Outdated,
+			&i.Worn,
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,

@@ -69,7 +69,7 @@ SELECT $1, projects.id, $2, 'pending', $3, $4, $5::text[], $6, $7, $8,
        greatest(clock_timestamp(), $11::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
 WHERE projects.id = $12
-RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at
+RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at
 `
 
 type CreateProposalParams struct {
@@ -131,6 +131,7 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
@@ -169,7 +170,7 @@ func (q *Queries) DueProposals(ctx context.Context) ([]DueProposalsRow, error) {
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -209,6 +210,7 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.CarriedVars,
 		&i.Proposal.CarriedPlacement,
 		&i.Proposal.Follows,
+		&i.Proposal.Partial,
 		&i.Proposal.SucceededAt,
 		&i.Project.ID,
 		&i.Project.Org,
@@ -269,7 +271,7 @@ func (q *Queries) HoldProposal(ctx context.Context, iD id.Proposal, reason strin
 }
 
 const lastApply = `-- name: LastApply :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -303,13 +305,14 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const lastOneOff = `-- name: LastOneOff :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind IN ('job', 'check') ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind IN ('job', 'check') ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastOneOff(ctx context.Context, projectID int64) (Proposal, error) {
@@ -343,13 +346,14 @@ func (q *Queries) LastOneOff(ctx context.Context, projectID int64) (Proposal, er
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const lastProposalBy = `-- name: LastProposalBy :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
 `
 
 func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {
@@ -383,13 +387,14 @@ func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const lastSucceeded = `-- name: LastSucceeded :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
@@ -423,13 +428,14 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -498,6 +504,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.CarriedVars,
 			&i.Proposal.CarriedPlacement,
 			&i.Proposal.Follows,
+			&i.Proposal.Partial,
 			&i.Proposal.SucceededAt,
 			&i.Project.ID,
 			&i.Project.Org,
@@ -572,7 +579,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -620,6 +627,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.CarriedVars,
 			&i.Proposal.CarriedPlacement,
 			&i.Proposal.Follows,
+			&i.Proposal.Partial,
 			&i.Proposal.SucceededAt,
 			&i.Project.ID,
 			&i.Project.Org,
@@ -663,7 +671,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 }
 
 const lockProposal = `-- name: LockProposal :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, succeeded_at FROM proposals WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal, error) {
@@ -697,13 +705,14 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err
 }
 
 const noteDispatch = `-- name: NoteDispatch :exec
-UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, exception = $5 WHERE id = $1
+UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1
 `
 
 type NoteDispatchParams struct {
@@ -711,6 +720,7 @@ type NoteDispatchParams struct {
 	CarriedVars      StringMap
 	CarriedPlacement revision.Placement
 	Follows          bool
+	Partial          bool
 	Exception        policy.Exception
 }
 
@@ -720,6 +730,7 @@ func (q *Queries) NoteDispatch(ctx context.Context, arg NoteDispatchParams) erro
 		arg.CarriedVars,
 		arg.CarriedPlacement,
 		arg.Follows,
+		arg.Partial,
 		arg.Exception,
 	)
 	return err
@@ -774,7 +785,7 @@ WITH effects AS (
     WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
 )
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.succeeded_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1
@@ -812,6 +823,7 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.Follows,
+		&i.Partial,
 		&i.SucceededAt,
 	)
 	return i, err

@@ -71,6 +71,7 @@ func (q *Queries) ListResults(ctx context.Context, rolloutID int64) ([]ListResul
 
 const listRuns = `-- name: ListRuns :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
+       (rollouts.cause IN ('rollback', 'catch_up') AND (SELECT partial FROM proposals WHERE id = runs.proposal_id))::boolean AS partial,
        -- A job for any node counts as that once none of its candidates is left.
        (nodes.removed_at IS NOT NULL AND NOT EXISTS (
            SELECT FROM nodes candidate WHERE candidate.id = ANY (runs.candidates) AND candidate.removed_at IS NULL))::boolean AS removed
@@ -85,6 +86,7 @@ type ListRunsRow struct {
 	Cordoned    bool
 	LinkedAt    time.Time
 	OtherPool   bool
+	Partial     bool
 	Removed     bool
 }
 
@@ -128,6 +130,7 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Cordoned,
 			&i.LinkedAt,
 			&i.OtherPool,
+			&i.Partial,
 			&i.Removed,
 		); err != nil {
 			return nil, err

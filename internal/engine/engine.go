@@ -40,6 +40,8 @@ type Run struct {
 	Action revision.Action
 	// DryRun only checks. Upkeep leaves out the tasks that describe no state.
 	DryRun, Upkeep bool
+	// Undoes is set in a rollback, which has not succeeded while the node is drained.
+	Undoes bool
 	// Soak is how long the app must stay well afterwards.
 	Soak time.Duration
 	// Fetch brings the release into the cache.

@@ -79,6 +79,8 @@ func (r *Run) drain(ctx context.Context) error {
 func (r *Run) returnToService(ctx context.Context) error {
 	by, err := os.ReadFile(r.drainedFile())
 	switch drained := err == nil; {
+	case drained && !r.has(task.Drain, task.Undrain) && r.Undoes && !r.stops():
+		return errors.New("the app is back, but the node is STILL DRAINED: this revision has no undrain, so put it back in service by hand")
 	case drained && !r.has(task.Drain, task.Undrain) && !r.stops():
 		r.note("an earlier run drained this node, and this revision has no undrain")
 		err = os.Remove(r.drainedFile())

@@ -179,6 +179,9 @@ func (l *loader) document() (document, error) {
 	if err := (yamlfile.Decoder{Special: keepPlaces}).Decode(top, &doc); err != nil {
 		return doc, err
 	}
+	if doc.Rollout.PauseAfterCanary && doc.Rollout.Canary == 0 {
+		return doc, top.Get("rollout").Get("pause_after_canary").Errorf("pause_after_canary needs a canary, and canary is 0")
+	}
 	return doc, cmp.Or(checkNames(top.Get("vars")), checkNames(top.Get("secrets")))
 }
 

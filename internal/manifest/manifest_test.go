@@ -73,6 +73,7 @@ func TestMistakesNameTheirFileLineAndCause(t *testing.T) {
 		ok + "  - {id: a, depends_on: a, command: {run: x}}\n":  "go in a circle: a -> a",
 		ok + "  - &t {id: a, command: {run: x}}\n  - *t\n":      `two tasks have the id "a"`,
 		ok + "rollout: {batch: 0}\n":                            `deploy.yaml:3: "0" is not a number of nodes`,
+		ok + "rollout: {canary: 0, pause_after_canary: true}\n": "deploy.yaml:3: pause_after_canary needs a canary",
 		ok + "vars: {a-b: 1}\n":                                 `deploy.yaml:3: "a-b" is not a valid var name`,
 		ok + "vars:\n  a:\n":                                    "deploy.yaml:4: a value is missing",
 		ok + "  - when: !vars.x\n    command: {run: x}\n":       "deploy.yaml:3: ",

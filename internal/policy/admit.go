@@ -31,7 +31,7 @@ type Start struct {
 	ExpiresAt time.Time
 	// Exempt is set if it passed by an exception.
 	Exempt bool
-	// Superseded is set if it is an apply or a stop, and another has been dispatched since. Once is set if it is neither.
+	// Superseded is set if it is an apply or a stop, and a later one has taken its place. Once is set if it is neither.
 	Superseded, Once bool
 }
 
@@ -44,7 +44,7 @@ func Admit(s Start) error {
 	case !fresh && (s.Cause == Dispatch || s.Once):
 		return fault.New(fault.Expired, "the proposal has expired").WithHint("Prepare the change again.")
 	case s.Cause == Retry && s.Superseded:
-		return fault.New(fault.Superseded, "a later proposal has been dispatched").WithHint("To go back to this one, run: deployctl rollback PROJECT --to ID")
+		return fault.New(fault.Superseded, "a later proposal has been dispatched")
 	case s.NotBefore != nil && s.Now.Before(*s.NotBefore):
 		return fault.New(fault.Scheduled, "it is scheduled for %s", s.NotBefore.UTC().Format("Mon 2006-01-02 15:04:05 MST"))
 	case s.Exempt && fresh:

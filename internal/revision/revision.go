@@ -85,6 +85,9 @@ type Tags struct {
 	Skip []string `json:"skip,omitempty"`
 }
 
+// LeaveOut reports whether there is any filter.
+func (t Tags) LeaveOut() bool { return len(t.Only)+len(t.Skip) > 0 }
+
 // Base is the project's last dispatched apply or stop. It makes rival proposals exclusive.
 type Base struct {
 	Digest   digest.Digest `json:"digest,omitempty"`

@@ -72,6 +72,8 @@ func (r Rollout) Words(nodes int) string {
 	p := r.For(nodes)
 	parts := []string{text.Count(p.Batch, "node") + " at a time"}
 	switch {
+	case nodes <= p.Canary && p.PauseAfterCanary:
+		parts = []string{"one wave, with NO PAUSE, as the canary takes every node"}
 	case nodes <= max(1, p.Canary):
 		parts = []string{"one wave"}
 	case p.Canary > 0 && p.PauseAfterCanary:

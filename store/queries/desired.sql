@@ -15,10 +15,19 @@ WITH spared AS (
 )
 DELETE FROM desired_state USING spared WHERE run_id = spared.id AND spared.replaced_id IS NULL;
 
+-- name: RestoreOwed :exec
+-- A node that has gone back is owed again the catch-up that it was owed before.
+UPDATE desired_state SET run_id = owed.run_id FROM (
+    SELECT DISTINCT ON (back.id) back.id AS back_id, turns.run_id, turns.state
+    FROM runs back JOIN rollouts ON rollouts.id = back.rollout_id
+    JOIN turns ON turns.node_id = back.node_id AND turns.project_id = rollouts.project_id
+    WHERE back.rollout_id = $1 AND back.state = 'succeeded' ORDER BY back.id, turns.closed_at DESC, turns.generation DESC
+) owed WHERE desired_state.run_id = owed.back_id AND owed.state = 'skipped';
+
 -- name: RunsToUndo :many
 -- The desired runs from a generation on.
 SELECT runs.* FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback' 
+WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback'
   AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched);
 
 -- name: RanBefore :many
@@ -33,21 +42,22 @@ WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'cat
 
 -- name: Unsettled :many
 -- The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits, or links anew.
-SELECT sqlc.embed(runs), desired_state.project_id, rollouts.proposal_id
+SELECT sqlc.embed(runs), instances.project_id, rollouts.proposal_id
 FROM runs
-JOIN desired_state ON desired_state.run_id = runs.id
+JOIN instances ON instances.run_id = runs.id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN projects ON projects.id = desired_state.project_id
+JOIN projects ON projects.id = instances.project_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND (@project_id::bigint = 0 OR projects.id = @project_id)
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
+  AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
   AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
                   WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                     AND tried.state <> 'succeeded' AND tried.due_at IS NOT NULL
                     AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
-  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = ''
+  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = '' AND NOT instances.outdated AND NOT instances.worn
            WHEN rollouts.state NOT IN ('succeeded', 'failed') THEN false
            WHEN rollouts.cause IN ('dispatch', 'retry') AND rollouts.state = 'failed' THEN false
            -- A stop that was held back waits until the nodes that replace this one have the app.
@@ -56,19 +66,17 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND (@project_id::bigint = 
                WHERE other.project_id = projects.id AND theirs.action = 'apply' AND them.removed_at IS NULL
                  AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
            ELSE true END
-ORDER BY desired_state.project_id, nodes.name;
+ORDER BY instances.project_id, nodes.name;
 
 -- name: Followed :many
 -- The proposals that follow their placement, and are what their projects last deployed or went back to.
-SELECT proposals.* FROM projects
-JOIN proposals ON proposals.id = (
-    SELECT good.id FROM proposals good WHERE good.project_id = projects.id AND good.succeeded_at IS NOT NULL ORDER BY good.closed_at DESC LIMIT 1)
+SELECT proposals.* FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
 WHERE proposals.follows AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND (projects.base_proposal_id = proposals.id OR NOT EXISTS (
-      SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals later ON later.id = runs.proposal_id
-      WHERE desired_state.project_id = projects.id AND later.closed_at > proposals.closed_at
-        AND (runs.action = 'apply' OR later.kind = 'stop')));
+  AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id);
+
+-- name: IsStanding :one
+SELECT EXISTS (SELECT FROM standing WHERE project_id = $1 AND proposal_id = $2);
 
 -- name: FailedOn :many
 -- The nodes that are not asked to follow the proposal again.

@@ -58,17 +58,13 @@ UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generati
 
 -- name: ListInstances :many
 SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
-       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached,
-       -- It went back alone, from a revision that the others run.
-       (rollouts.cause = 'rollback' AND undone.succeeded_at IS NOT NULL)::boolean AS outdated,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
-FROM desired_state
-JOIN runs ON runs.id = desired_state.run_id
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals undone ON undone.id = rollouts.proposal_id
+FROM instances
+JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
+WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
 
 -- name: AbandonedNodes :many
 -- Those that were lately removed while they were to run the project.
@@ -78,9 +74,10 @@ WHERE desired_state.project_id = $1 AND nodes.removed_at > now() - interval '30 
 
 -- name: CountUnsettled :one
 SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
-       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND runs.reported IS DISTINCT FROM 'succeeded')::integer AS behind
-FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
-WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL;
+       count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND (runs.reported IS DISTINCT FROM 'succeeded' OR instances.outdated))::integer AS behind,
+       EXISTS (SELECT FROM halted WHERE halted.project_id = $1) AS halted
+FROM instances JOIN runs ON runs.id = instances.run_id JOIN nodes ON nodes.id = runs.node_id
+WHERE instances.project_id = $1 AND nodes.removed_at IS NULL;
 
 -- name: NodesThatMayRun :many
 -- Every node that has begun, or may yet begin, an apply with no successful stop after it.

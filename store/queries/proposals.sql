@@ -61,7 +61,7 @@ INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1,
 SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;
 
 -- name: NoteDispatch :exec
-UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, exception = $5 WHERE id = $1;
+UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1;
 
 -- name: NoteSuccess :exec
 UPDATE proposals SET succeeded_at = clock_timestamp() WHERE id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop');

@@ -4,6 +4,7 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: ListRuns :many
 SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
+       (rollouts.cause IN ('rollback', 'catch_up') AND (SELECT partial FROM proposals WHERE id = runs.proposal_id))::boolean AS partial,
        -- A job for any node counts as that once none of its candidates is left.
        (nodes.removed_at IS NOT NULL AND NOT EXISTS (
            SELECT FROM nodes candidate WHERE candidate.id = ANY (runs.candidates) AND candidate.removed_at IS NULL))::boolean AS removed

@@ -296,8 +296,10 @@ type Project struct {
 	LastOneOff *Proposal `protobuf:"bytes,33,opt,name=last_one_off,json=lastOneOff,proto3" json:"last_one_off,omitempty"`
 	// Nodes that were removed in the last 30 days, and may still run it.
 	AbandonedNodes []string `protobuf:"bytes,34,rep,name=abandoned_nodes,json=abandonedNodes,proto3" json:"abandoned_nodes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// No repair or catch-up starts, because one of them, or a rollback, left a node broken.
+	UpkeepHalted  bool `protobuf:"varint,35,opt,name=upkeep_halted,json=upkeepHalted,proto3" json:"upkeep_halted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -566,6 +568,13 @@ func (x *Project) GetAbandonedNodes() []string {
 		return x.AbandonedNodes
 	}
 	return nil
+}
+
+func (x *Project) GetUpkeepHalted() bool {
+	if x != nil {
+		return x.UpkeepHalted
+	}
+	return false
 }
 
 // SetWebhookRequest names a project.
@@ -1709,7 +1718,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbb\v\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\v\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1752,7 +1761,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06behind\x18  \x01(\x05R\x06behind\x125\n" +
 	"\flast_one_off\x18! \x01(\v2\x13.deploy.v1.ProposalR\n" +
 	"lastOneOff\x12'\n" +
-	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x1a7\n" +
+	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x12#\n" +
+	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +

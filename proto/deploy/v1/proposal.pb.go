@@ -1721,9 +1721,11 @@ func (x *ListRolloutsResponse) GetNextPageToken() string {
 
 // HistoryEntry is a rollout without its runs, and the proposal that it belongs to.
 type HistoryEntry struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Rollout       *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
-	Proposal      *Proposal              `protobuf:"bytes,2,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Rollout  *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Proposal *Proposal              `protobuf:"bytes,2,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// It takes the proposal off nodes: it is a rollback, or the catch-up of one.
+	Undoes        bool `protobuf:"varint,3,opt,name=undoes,proto3" json:"undoes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1770,6 +1772,13 @@ func (x *HistoryEntry) GetProposal() *Proposal {
 		return x.Proposal
 	}
 	return nil
+}
+
+func (x *HistoryEntry) GetUndoes() bool {
+	if x != nil {
+		return x.Undoes
+	}
+	return false
 }
 
 // GetProposalRequest names a proposal.
@@ -2284,10 +2293,11 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\"s\n" +
 	"\x14ListRolloutsResponse\x123\n" +
 	"\brollouts\x18\x01 \x03(\v2\x17.deploy.v1.HistoryEntryR\brollouts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"m\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
 	"\fHistoryEntry\x12,\n" +
 	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x12/\n" +
-	"\bproposal\x18\x02 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\":\n" +
+	"\bproposal\x18\x02 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x16\n" +
+	"\x06undoes\x18\x03 \x01(\bR\x06undoes\":\n" +
 	"\x12GetProposalRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
