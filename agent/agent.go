@@ -67,6 +67,8 @@ type agent struct {
 	// heard is raised by every message on the link: a good moment to try a failed call again.
 	heard         wake.Signal
 	reportedFacts atomic.Pointer[facts.Facts]
+	// refusedUnder is a hold that has refused a repair. The server is told of it, however short it was.
+	refusedUnder atomic.Pointer[string]
 	// stopping ends when the agent is told to stop, and reporting a little after its last task has.
 	stopping, reporting context.Context
 	working, alive      sync.WaitGroup

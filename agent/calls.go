@@ -99,6 +99,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if h := a.dir.loadHold(a.cfg.Now()); o.cause == policy.Repair && h != "" && a.runs[o.run] == nil && !call.GetStarted() {
+		a.refusedUnder.Store(&h)
 		return fmt.Errorf("repairs are held: %s", h)
 	}
 	raised, err := a.fences.admit(o.project, o.run, o.action, fenceOf(call))

@@ -53,6 +53,9 @@ func (a *agent) watchHold(ctx context.Context) {
 	}
 	wake.Every(ctx, holdPoll, func(ctx context.Context) error {
 		reason := a.dir.loadHold(a.cfg.Now())
+		if h := a.refusedUnder.Swap(nil); h != nil && reason == "" {
+			reason = *h
+		}
 		if told != nil && *told == reason {
 			return nil
 		}

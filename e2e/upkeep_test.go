@@ -75,6 +75,25 @@ func TestARepairIsAFencedRunAndAHoldSuspendsIt(t *testing.T) {
 	s.Ctl("admin", "audit", "list", "--node", "node-1").OK("node.held", "node.released")
 }
 
+func TestARepairThatAHoldRefusedComesAsSoonAsTheHoldEnds(t *testing.T) {
+	r := shop(t, watchful)
+	p, node := r.Deploy("shop"), r.Nodes[0]
+	testkit.Files{"shop/version": "by hand"}.WriteTo(t, node.AppDir("shop"))
+	r.AwaitStatus("shop", "drifted: (release)")
+
+	// The paused agent cannot tell the server of the hold before the repair is on its way.
+	hold := []string{rig.Bin(t, "node-agent"), "hold", "--state-dir", node.StateDir}
+	node.Pause()
+	r.Run("", hold...).OK()
+	r.Project("shop", "--drift", "repair")
+	r.AwaitReceipt(p, "rollout.started")
+	node.Resume()
+	r.AwaitReceipt(p, "run.skipped")
+
+	r.Run("", append(hold, "--end")...).OK()
+	r.AwaitStatus("shop", "in sync")
+}
+
 func TestOnlyAPlacementThatFollowsReachesNodesThatJoinLater(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Project("fixed", "--path", "shop", "--all")

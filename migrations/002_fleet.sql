@@ -43,6 +43,7 @@ CREATE TABLE nodes (
     cordoned     boolean NOT NULL DEFAULT false,
     -- Why repairs are suspended there, as the node last said.
     hold         text NOT NULL DEFAULT '',
+    hold_told_at timestamptz NOT NULL DEFAULT now(),
     enrolled_at  timestamptz NOT NULL DEFAULT now(),
     removed_at   timestamptz,
 

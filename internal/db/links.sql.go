@@ -83,7 +83,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -99,6 +99,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.MaxJobs,
 		&i.Cordoned,
 		&i.Hold,
+		&i.HoldToldAt,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
@@ -118,7 +119,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -140,6 +141,7 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.MaxJobs,
 			&i.Cordoned,
 			&i.Hold,
+			&i.HoldToldAt,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -169,7 +171,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -192,6 +194,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.MaxJobs,
 			&i.Cordoned,
 			&i.Hold,
+			&i.HoldToldAt,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -279,7 +282,7 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 }
 
 const noteHold = `-- name: NoteHold :one
-UPDATE nodes SET hold = $2 WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
@@ -295,6 +298,7 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 		&i.MaxJobs,
 		&i.Cordoned,
 		&i.Hold,
+		&i.HoldToldAt,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,

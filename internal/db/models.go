@@ -293,6 +293,7 @@ type Node struct {
 	MaxJobs     int32
 	Cordoned    bool
 	Hold        string
+	HoldToldAt  time.Time
 	EnrolledAt  time.Time
 	RemovedAt   *time.Time
 	PublicKey   []byte

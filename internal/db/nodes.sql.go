@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
@@ -103,6 +103,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.MaxJobs,
 			&i.Node.Cordoned,
 			&i.Node.Hold,
+			&i.Node.HoldToldAt,
 			&i.Node.EnrolledAt,
 			&i.Node.RemovedAt,
 			&i.Node.PublicKey,
@@ -132,7 +133,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -148,6 +149,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.MaxJobs,
 		&i.Cordoned,
 		&i.Hold,
+		&i.HoldToldAt,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,

@@ -41,7 +41,8 @@ SELECT runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'catch_up') ORDER BY rollouts.generation;
 
 -- name: Unsettled :many
--- The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits, or links anew.
+-- The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits,
+-- unless it links anew or ends a hold, under which it may have refused.
 SELECT sqlc.embed(runs), instances.project_id, rollouts.proposal_id
 FROM runs
 JOIN instances ON instances.run_id = runs.id
@@ -55,7 +56,7 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND (@project_id::bigint = 
   AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
   AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
                   WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
-                    AND tried.state <> 'succeeded' AND tried.due_at IS NOT NULL
+                    AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
                     AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
   AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = '' AND NOT instances.outdated AND NOT instances.worn
            WHEN rollouts.state NOT IN ('succeeded', 'failed') THEN false

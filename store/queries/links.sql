@@ -19,7 +19,7 @@ UPDATE nodes SET facts = $2 WHERE id = $1;
 UPDATE nodes SET exited = true WHERE id = $1 AND process = $2;
 
 -- name: NoteHold :one
-UPDATE nodes SET hold = $2 WHERE id = $1 AND hold <> $2 RETURNING *;
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING *;
 
 -- name: SetNextKey :execrows
 UPDATE nodes SET next_key = $3 WHERE id = $1 AND public_key = $2;
