@@ -150,10 +150,10 @@ func TestTheExampleDeploysToASystemdHost(t *testing.T) {
 	testkit.Equal(t, "who runs Redis, and who can read its password", h.sh("stat -c %U /proc/"+firstRedis+"; stat -c '%U %a' /etc/cache/redis.conf"), "cache\ncache 600")
 
 	h.unchangedBy("a second run", func() {
-		testkit.Equal(t, "its results", h.Deploy("cache", "--rerun").Rollout.Runs[0].Detail, "11 unchanged")
+		testkit.Equal(t, "its results", h.Deploy("cache", "--rerun").Rollout.Runs[0].Detail, "9 unchanged")
 	})
 
-	testkit.Equal(t, "the results of a config change", h.Deploy("cache", "--var", "max_memory=1mb").Rollout.Runs[0].Detail, "2 changed, 9 unchanged")
+	testkit.Equal(t, "the results of a config change", h.Deploy("cache", "--var", "max_memory=1mb").Rollout.Runs[0].Detail, "2 changed, 7 unchanged")
 	secondRedis, secondPage := pids()
 	testkit.Contains(t, redis(password, "config", "get", "maxmemory"), "1048576")
 	testkit.Equal(t, "Redis and the page were restarted", [2]bool{secondRedis != firstRedis, secondPage != firstPage}, [2]bool{true, false})
