@@ -13,15 +13,15 @@ build: ## bin/deployd, bin/deployctl, bin/node-agent
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 
 demo: build ## start everything, then prepare, approve, deploy and verify
-	@scripts/get postgres git
+	@scripts/get postgres git ssh
 	@scripts/demo
 
 test: ## all tests that need no root, with the race detector
-	@scripts/get postgres git curl cc files
+	@scripts/get postgres git ssh curl cc files
 	go test -race -count=1 -timeout 20m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
-	@scripts/get postgres git curl cc docker servers systemd-host balancer
+	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer
 	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
 
 SEED   ?= 1

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/secret"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -46,24 +48,34 @@ type Config struct {
 	DriftInterval time.Duration
 	// IdentityFiles hold age identities that open secrets, besides the pool's.
 	IdentityFiles []string
-	// Now is the clock by which certificates are judged. It defaults to time.Now.
+	// TrustFile must then exist. It defaults to trust.yaml in StateDir, which need not.
+	TrustFile string
+	// Now is the clock by which certificates and signatures are judged. It defaults to time.Now.
 	Now func() time.Time
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
 
 type agent struct {
-	cfg        Config
-	log        *slog.Logger
-	dir        stateDir
+	cfg Config
+	log *slog.Logger
+	dir stateDir
+	// staged is the proposal of the bundle, if one stands in for the server, and images has that bundle's.
+	staged id.Proposal
+	images stack.Archive
+	// journals has a folder for each run.
+	journals   string
 	self       identity
 	identities []age.Identity
 	process    processHeader
 	line       line
 	server     deployv1.NodeServiceClient
-	// These belong to the goroutine that keeps the link. credential is self, with its latest key.
-	credential identity
-	spread     time.Duration
+	// credential is self, with its latest key.
+	credential atomic.Pointer[identity]
+	// spread is the time over which the server wants its nodes to come to it, as a time.Duration.
+	spread atomic.Int64
+	// reported is raised by every outcome that the server has committed.
+	reported wake.Signal
 	// heard is raised by every message on the link: a good moment to try a failed call again.
 	heard         wake.Signal
 	reportedFacts atomic.Pointer[facts.Facts]
@@ -82,39 +94,55 @@ type agent struct {
 	checks map[projectKey]*check
 }
 
+// open locks the state folder, and reads who the node is.
+func open(cfg Config) (_ *agent, unlock func(), err error) {
+	dir, unlock, err := openStateDir(cfg.StateDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	a := &agent{
+		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, journals: dir.runs(),
+		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
+	}
+	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
+		err = fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
+			WithHint("Enrol it with: node-agent enrol --state-dir %s --token-file FILE", dir)
+	}
+	if err == nil {
+		a.identities, err = secret.ReadIdentities(append([]string{dir.poolKeyFile()}, cfg.IdentityFiles...)...)
+	}
+	if err == nil {
+		a.fences, err = dir.loadFences()
+	}
+	if err != nil {
+		unlock()
+		return nil, nil, err
+	}
+	a.credential.Store(&a.self)
+	return a, unlock, nil
+}
+
+func (a *agent) runDir(run id.Run) string { return filepath.Join(a.journals, string(run)) }
+
 // Run serves the node until ctx ends. It then starts no further task, and
 // waits for those in hand. Unfinished runs go on when it is next started.
 // It returns an error if the node has been removed, or this host is a copy of it.
 func Run(ctx context.Context, cfg Config) error {
-	dir, unlock, err := openStateDir(cfg.StateDir)
+	a, unlock, err := open(cfg)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	reporting, stopReporting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopReporting()
-	a := &agent{
-		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, stopping: ctx, reporting: reporting,
-		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
-	}
-	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
-		return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
-			WithHint("Enrol it with: node-agent enrol --state-dir %s --token-file FILE", dir)
-	} else if err != nil {
-		return err
-	}
-	if a.identities, err = secret.ReadIdentities(append([]string{dir.poolKeyFile()}, cfg.IdentityFiles...)...); err != nil {
-		return err
-	}
-	if a.fences, err = dir.loadFences(); err != nil {
-		return err
-	}
-	a.credential, a.process, a.server = a.self, processHeader(rand.Text()), deployv1.NewNodeServiceClient(&a.line)
+	a.stopping, a.reporting = ctx, reporting
+	a.process, a.server = processHeader(rand.Text()), deployv1.NewNodeServiceClient(&a.line)
+	a.logTrust(ctx)
 	defer a.line.hangUp()
 	if err := a.recover(ctx); err != nil {
 		return err
@@ -122,6 +150,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 	a.alive.Go(func() { a.watchDrift(ctx) })
 	a.alive.Go(func() { a.watchHold(ctx) })
+	a.alive.Go(func() { a.witness(ctx) })
 	refusal := a.keepLinked(ctx, cmp.Or(cfg.Server, a.self.Server))
 	if stop(); refusal != nil {
 		a.abandonRuns()

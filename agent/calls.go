@@ -23,6 +23,7 @@ type order struct {
 	run        id.Run
 	project    projectKey
 	generation int64
+	digest     digest.Digest
 	revision   revision.Revision
 	target     revision.Target
 	action     revision.Action
@@ -54,7 +55,7 @@ func readOrder(call *deployv1.Call) (order, error) {
 	}
 	o := order{
 		run: id.Run(call.GetRunId()), project: projectKey(rev.Org + "/" + rev.Project), generation: call.GetFence().GetGeneration(),
-		revision: rev, cause: policy.Cause(enum.Word(call.GetCause())),
+		digest: digest.Digest(call.GetDigest()), revision: rev, cause: policy.Cause(enum.Word(call.GetCause())),
 	}
 	if call.GetFollower() {
 		o.target, err = rev.Follower(call.GetTarget())
@@ -116,7 +117,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
 	if call.GetStarted() {
 		a.alive.Go(func() {
-			_ = a.report(o.run, outcome{State: lost, Detail: "the node has no journal of this run"})
+			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run"})
 		})
 		return nil
 	}
@@ -124,14 +125,23 @@ func (a *agent) accept(call *deployv1.Call) error {
 		return fault.New(fault.StaleFence, "this node has already been through run %s", o.run)
 	}
 
+	return a.begin(o, call, raised)
+}
+
+// begin is the one way in which a new run starts, from a link or from a bundle. The caller holds a.mu.
+func (a *agent) begin(o order, call *deployv1.Call, raised fences) error {
+	o, err := a.vet(o, call)
+	if err != nil {
+		return err
+	}
 	// The journal comes first: a fence that names a run with no journal means that the run is over.
-	j, err := createJournal(a.dir.run(o.run), call)
+	j, err := createJournal(a.runDir(o.run), call)
 	if err == nil {
 		err = a.raiseFences(raised)
 	}
 	if err != nil {
 		j.close()
-		_ = os.RemoveAll(a.dir.run(o.run))
+		_ = os.RemoveAll(a.runDir(o.run))
 		return fmt.Errorf("cannot write to its state folder: %w", err)
 	}
 	a.launch(o, j)

@@ -64,7 +64,10 @@ func Enrol(ctx context.Context, e Enrolment) error {
 	if _, lost := dir.loadFences(); lost != nil || old.Installation != self.Installation {
 		err = disk.WriteJSON(dir.fenceFile(), fences{Projects: map[projectKey]accepted{}})
 	}
-	if err := errors.Join(err, os.RemoveAll(dir.runs()), disk.WriteFile(dir.poolKeyFile(), []byte(poolKey+"\n"), 0o600)); err != nil {
+	if old.Installation != self.Installation {
+		err = errors.Join(err, os.RemoveAll(dir.checkpointFile()))
+	}
+	if err := errors.Join(err, os.RemoveAll(dir.runs()), os.RemoveAll(dir.bundleRuns()), disk.WriteFile(dir.poolKeyFile(), []byte(poolKey+"\n"), 0o600)); err != nil {
 		return err
 	}
 	if err := disk.WriteJSON(dir.identityFile(), self); err != nil {

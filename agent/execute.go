@@ -46,6 +46,9 @@ func (r *run) execute(ctx context.Context) *outcome {
 	work := new(engine.Run)
 	err := r.perform(ctx, work)
 	result := &outcome{State: failed, Tasks: work.Results(), DryRun: r.dryRun(), Unsupported: fault.Is(err, fault.Unsupported), Untouched: !j.touched}
+	if !errors.Is(err, task.ErrStopping) {
+		r.noteEnd(err == nil)
+	}
 	switch {
 	case err == nil:
 		result.State, result.Detail = succeeded, work.Summary()
@@ -80,6 +83,9 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	defer deadline.Stop()
 	if err := r.takeOver(droppable); err != nil {
 		return err
+	}
+	if err := r.commit(); err != nil {
+		return fmt.Errorf("the node refused: %w", err)
 	}
 	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.action, "commit", r.revision.Source.Commit)
 
@@ -125,6 +131,7 @@ func (a *agent) hostIn(project, folder projectKey, o order) task.Host {
 
 func (r *run) host(o order) task.Host {
 	h := r.hostIn(r.project, r.folder(), o)
+	h.Site.Archive = r.images
 	h.Site.Logins, h.Mark, h.Kill, h.BeforeReboot, h.Env = r.logins, string(r.run), r.killed, r.beforeReboot, r.environment
 	return h
 }

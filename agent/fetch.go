@@ -2,14 +2,12 @@ package agent
 
 import (
 	"context"
-	"io"
 	"slices"
-
-	"google.golang.org/grpc"
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -60,30 +58,7 @@ func (r *run) fetchFiles(ctx context.Context, c checkout.Checkout, files []relea
 	}
 	stream, err := r.server.FetchFiles(ctx, req)
 	for i := 0; i < len(files) && err == nil; i++ {
-		err = c.Keep(files[i], &pieces{stream: stream})
+		err = c.Keep(files[i], wire.Pieces(stream.Recv))
 	}
 	return err
-}
-
-// pieces reads one file from the stream.
-type pieces struct {
-	stream grpc.ServerStreamingClient[deployv1.FetchFilesResponse]
-	data   []byte
-	last   bool
-}
-
-func (p *pieces) Read(into []byte) (int, error) {
-	for len(p.data) == 0 {
-		if p.last {
-			return 0, io.EOF
-		}
-		piece, err := p.stream.Recv()
-		if err != nil {
-			return 0, err
-		}
-		p.data, p.last = piece.GetData(), piece.GetLast()
-	}
-	n := copy(into, p.data)
-	p.data = p.data[n:]
-	return n, nil
 }

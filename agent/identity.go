@@ -113,13 +113,13 @@ func (a *agent) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	renewed := a.credential
+	renewed := *a.credential.Load()
 	renewed.Certificate = res.GetCertificate()
 	if err := disk.WriteJSON(a.dir.identityFile(), renewed); err != nil {
 		return err
 	}
 	if renewed, err = a.dir.loadIdentity(); err == nil {
-		a.credential = renewed
+		a.credential.Store(&renewed)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -48,6 +49,7 @@ type outcome struct {
 	DryRun      bool          `json:"dry_run,omitempty"`
 	Unsupported bool          `json:"unsupported,omitempty"`
 	Untouched   bool          `json:"untouched,omitempty"`
+	Time        time.Time     `json:"time,omitzero"`
 }
 
 // journal is the durable record of one run. Each line is on disk before what it announces happens.

@@ -39,7 +39,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 		if a.line.hangUp(); linked {
 			lastComplaint, window = "", firstWindow
 		}
-		wait := 100*time.Millisecond + rand.N(max(window, a.spread)) //nolint:gosec // not a secret
+		wait := 100*time.Millisecond + rand.N(max(window, time.Duration(a.spread.Load()))) //nolint:gosec // not a secret
 		switch complaint := explain(err, address); {
 		case errors.Is(err, errRenewed):
 			continue
@@ -60,7 +60,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 func (a *agent) link(ctx context.Context, address string) (linked bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn, err := a.credential.dial(address, a.process, a.cfg.Now)
+	conn, err := a.credential.Load().dial(address, a.process, a.cfg.Now)
 	if err != nil {
 		return false, err
 	}
@@ -71,7 +71,9 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 		}
 	}()
 	now := facts.Gather(a.cfg.DryRun)
-	stream, err := deployv1.NewNodeServiceClient(conn).Link(ctx, &deployv1.LinkRequest{Version: version.Version, Facts: now, Time: timestamppb.New(a.cfg.Now())})
+	stream, err := deployv1.NewNodeServiceClient(conn).Link(ctx, &deployv1.LinkRequest{
+		Version: version.Version, Facts: now, Time: timestamppb.New(a.cfg.Now()), Checkpoint: a.keptCheckpoint().Checkpoint,
+	})
 	for err == nil {
 		var message *deployv1.LinkResponse
 		switch message, err = stream.Recv(); {
@@ -98,7 +100,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 }
 
 func (a *agent) welcomed(ctx context.Context, address string, welcome *deployv1.Welcome) {
-	a.spread = welcome.GetSpread().AsDuration()
+	a.spread.Store(int64(welcome.GetSpread().AsDuration()))
 	a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name)
 	if skew := a.cfg.Now().Sub(welcome.GetTime().AsTime()); skew.Abs() > maxSkew {
 		a.log.WarnContext(ctx, "clock skew: this host's clock is "+text.Skew(skew)+" the server's; runs go by the server's")

@@ -16,7 +16,7 @@ import (
 
 // recover picks up the runs that an earlier process left, after killing whatever their tasks left running.
 func (a *agent) recover(ctx context.Context) error {
-	entries, err := os.ReadDir(a.dir.runs())
+	entries, err := os.ReadDir(a.journals)
 	if err != nil {
 		return err
 	}
@@ -27,11 +27,11 @@ func (a *agent) recover(ctx context.Context) error {
 	var found []unfinished
 	for _, entry := range entries {
 		run := id.Run(entry.Name())
-		j, err := openJournal(a.dir.run(run))
+		j, err := openJournal(a.runDir(run))
 		if (err == nil && j.call == nil) || errors.Is(err, fs.ErrNotExist) {
 			// The crash came before the call was accepted.
 			j.close()
-			if err := os.RemoveAll(a.dir.run(run)); err != nil {
+			if err := os.RemoveAll(a.runDir(run)); err != nil {
 				return err
 			}
 			continue
@@ -85,8 +85,8 @@ func killLeftovers(ctx context.Context, run id.Run, j *journal) error {
 func (a *agent) giveUpOn(run id.Run, cause error) {
 	a.log.Error("cannot tell what a run did", "run", run, "error", cause)
 	a.alive.Go(func() {
-		if a.report(run, outcome{State: lost, Detail: cause.Error()}) == nil {
-			_ = os.RemoveAll(a.dir.run(run))
+		if a.report(order{run: run}, outcome{State: lost, Detail: cause.Error()}) == nil {
+			_ = os.RemoveAll(a.runDir(run))
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,7 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/internal/wire"
@@ -55,7 +56,7 @@ type run struct {
 // launch starts a run's goroutine. The caller holds a.mu.
 func (a *agent) launch(o order, j *journal) {
 	r := &run{agent: a, order: o, journal: j, killed: make(chan struct{}), idle: make(chan struct{})}
-	r.output = openOutput(a.dir.run(o.run))
+	r.output = openOutput(a.runDir(o.run))
 	r.kill = sync.OnceFunc(func() { close(r.killed) })
 	var ctx context.Context
 	ctx, r.interrupt = context.WithCancelCause(context.WithoutCancel(a.stopping))
@@ -94,13 +95,13 @@ func (r *run) live(ctx context.Context) {
 	close(r.idle)
 	r.working.Done()
 	<-uploaded
-	if result == nil || r.report(r.run, *result) != nil {
+	if result == nil || r.report(r.order, *result) != nil {
 		return // the journal stays, for the next start
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.runs, r.run)
-	if err := os.RemoveAll(r.dir.run(r.run)); err != nil {
+	if err := os.RemoveAll(r.runDir(r.run)); err != nil {
 		r.log.WarnContext(ctx, "cannot delete a finished run's journal", "error", err)
 	}
 }
@@ -114,7 +115,7 @@ func (r *run) conclude(ctx context.Context) *outcome {
 	if result == nil {
 		return nil
 	}
-	result.Detail = text.Storable(result.Detail, maxDetail)
+	result.Detail, result.Time = text.Storable(result.Detail, maxDetail), r.cfg.Now()
 	r.log.InfoContext(ctx, "run "+string(result.State), "run", r.run, "project", r.project, "detail", result.Detail)
 	// If the disk is full, the server should still learn what happened.
 	if err := r.journal.write(event{Outcome: result}); err != nil {
@@ -124,19 +125,28 @@ func (r *run) conclude(ctx context.Context) *outcome {
 }
 
 // report returns once the server has committed the outcome.
-func (a *agent) report(run id.Run, result outcome) error {
+func (a *agent) report(o order, result outcome) error {
 	req := &deployv1.EndRunRequest{
-		RunId: string(run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
+		RunId: string(o.run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
 	}
 	now := facts.Gather(a.cfg.DryRun)
 	if last := a.reportedFacts.Load(); last == nil || !maps.Equal(*last, now) {
 		req.Facts = now
 	}
+	said := signed.Outcome{
+		Installation: a.self.Installation, Node: a.self.id, Run: o.run, Digest: o.digest, Action: string(o.action), Proposal: a.staged,
+		State: string(result.State), Detail: req.GetDetail(), DryRun: result.DryRun, Untouched: result.Untouched, Time: cmp.Or(result.Time, a.cfg.Now()),
+	}
 	return a.ask(a.reporting, func(ctx context.Context) error {
-		_, err := a.server.EndRun(ctx, req)
+		// At each try, since the key may have been renewed.
+		statement, err := said.Sign(a.credential.Load().key)
+		if req.Signed = wire.Statement(statement); err == nil {
+			_, err = a.server.EndRun(ctx, req)
+		}
 		if err == nil {
 			a.reportedFacts.Store(&now)
+			a.reported.Raise()
 		}
 		return err
 	})

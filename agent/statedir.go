@@ -25,7 +25,10 @@ func (d stateDir) poolKeyFile() string               { return d.join("pool.key")
 func (d stateDir) identityFile() string              { return d.join("identity.json") }
 func (d stateDir) fenceFile() string                 { return d.join("fence.json") }
 func (d stateDir) runs() string                      { return d.join("runs") }
-func (d stateDir) run(run id.Run) string             { return d.join("runs", string(run)) }
+func (d stateDir) bundleRuns() string                { return d.join("bundle-runs") }
+func (d stateDir) outcomeFile(run id.Run) string     { return d.join("outcomes", string(run)+".json") }
+func (d stateDir) checkpointFile() string            { return d.join("checkpoint") }
+func (d stateDir) acceptedFile() string              { return d.join("accepted.json") }
 func (d stateDir) checkout(p projectKey) string      { return d.join("apps", string(p)) }
 func (d stateDir) work(p projectKey) string          { return d.join("work", string(p)) }
 func (d stateDir) installedFile(p projectKey) string { return d.join("work", string(p), "installed") }

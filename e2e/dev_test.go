@@ -63,9 +63,10 @@ func TestDevKeepsItsStateAndLeavesNothingRunning(t *testing.T) {
 func TestTheDemoDoesWhatItSays(t *testing.T) {
 	t.Parallel()
 	testkit.NeedPostgres(t)
-	testkit.Need(t, "git")
+	testkit.Need(t, "git", "ssh-keygen")
 	tmp := t.TempDir()
 	env := append([]string{"COUNTERSIGN_BIN=" + filepath.Dir(rig.Bin(t, "deployd")), "TMPDIR=" + tmp}, testkit.GitEnv...)
-	rig.Run(t, env, "", "../scripts/demo").OK("[self_approval]", "succeeded on 3 nodes", "Served by node-2", "[stale_revision]", "Verified", "Go on by hand")
+	rig.Run(t, env, "", "../scripts/demo").OK("[self_approval]", "succeeded on 3 nodes", "Served by node-2", "[stale_revision]",
+		"is not in the trust file", "signed by the node", "Verified", "Go on by hand")
 	testkit.Equal(t, "processes left", processesUnder(tmp), "")
 }

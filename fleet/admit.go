@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -37,6 +38,9 @@ var (
 func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
 	node, p := caller(ctx), peerOf(ctx)
 	if err := s.admit(ctx, req); err != nil {
+		return err
+	}
+	if err := s.witnessAtLink(ctx, req.GetCheckpoint()); err != nil {
 		return err
 	}
 	spread := min(time.Duration(s.nodeCount.Load())*spreadPerNode, s.cfg.NodeTimeout/2)
@@ -95,7 +99,7 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) erro
 			recordReturn(tx, n)
 		}
 		if p.hasKey(n.NextKey) {
-			tx.Record(ledger.Receipt{Kind: ledger.NodeRenewed, Actor: ledger.NodeActor(n.Name), Subject: store.NodeSubject(n),
+			tx.Record(ledger.Receipt{Kind: ledger.NodeRenewed, Actor: ledger.NodeActor(n.Name), Subject: store.NodeSubject(n), Key: signed.NodeKey(n.NextKey),
 				Summary: fmt.Sprintf("%s has a new key, certified until %s", n.Name, p.cert.NotAfter.UTC().Format(time.RFC3339))})
 		}
 		return tx.NoteLink(ctx, db.NoteLinkParams{

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -76,6 +77,10 @@ func (d *deliverer) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	signatures, err := d.signaturesFor(ctx, runs)
+	if err != nil {
+		return err
+	}
 	needed := map[digest.Digest]*provable{}
 	calls := map[*link][]*deployv1.Call{}
 	var failures []error
@@ -90,6 +95,7 @@ func (d *deliverer) pass(ctx context.Context) error {
 			failures = append(failures, err)
 			continue
 		}
+		call.Signatures = signatures[run.ProposalID]
 		calls[l] = append(calls[l], call)
 	}
 	for l, list := range calls {
@@ -97,6 +103,21 @@ func (d *deliverer) pass(ctx context.Context) error {
 	}
 	d.revisions = needed
 	return errors.Join(failures...)
+}
+
+func (d *deliverer) signaturesFor(ctx context.Context, runs []db.OfferedRunsRow) (map[id.Proposal][]*deployv1.SignedStatement, error) {
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	signatures := map[id.Proposal][]*deployv1.SignedStatement{}
+	for _, run := range runs {
+		signatures[run.ProposalID] = nil
+	}
+	rows, err := d.store.Read().ListSignatures(ctx, id.Strings(text.Keys(signatures)))
+	for _, row := range rows {
+		signatures[row.ProposalID] = append(signatures[row.ProposalID], &deployv1.SignedStatement{Statement: row.Statement, Signature: row.Signature})
+	}
+	return signatures, err
 }
 
 func (d *deliverer) call(ctx context.Context, run db.OfferedRunsRow, needed map[digest.Digest]*provable) (*deployv1.Call, error) {

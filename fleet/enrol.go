@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -58,6 +59,6 @@ func enrol(ctx context.Context, tx *store.Tx, token db.PoolToken, name string, p
 	actor := ledger.NodeActor(name)
 	actor.Token = token.ID
 	tx.Record(ledger.Receipt{Kind: ledger.NodeEnrolled, Actor: actor, Subject: ledger.Subject{Org: token.Org, Pool: token.Pool, Node: name},
-		Summary: fmt.Sprintf("%s joined pool %s as %s", name, token.Pool, node.ID), Changes: ledger.Changes(nil, token.Labels)})
+		Summary: fmt.Sprintf("%s joined pool %s as %s", name, token.Pool, node.ID), Changes: ledger.Changes(nil, token.Labels), Key: signed.NodeKey(publicKey)})
 	return node.ID, tx.UsePoolToken(ctx, token.ID)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
@@ -27,6 +28,9 @@ type outcome struct {
 	reason            fault.Reason
 	dryRun, untouched bool
 	tasks             []task.Record
+	// said is what the node put its key to, in statement.
+	said      signed.Outcome
+	statement signed.Statement
 }
 
 func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (*deployv1.EndRunResponse, error) {
@@ -43,6 +47,9 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		if req.GetUnsupported() {
 			o.reason = fault.Unsupported
 		}
+		if err := s.readSignature(ctx, req.GetSigned(), &o); err != nil {
+			return nil, err
+		}
 		// Apart from the batch, which must not hold many nodes' rows while the sweep locks them.
 		if err := s.noteFacts(ctx, req.GetFacts()); err != nil {
 			return nil, err
@@ -51,6 +58,18 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 	default:
 		return nil, fault.New(fault.InvalidArgument, "%q is not an outcome", state)
 	}
+}
+
+// readSignature refuses in a way that has the node sign again, as its key may have changed while the call was on its way.
+func (s *nodeService) readSignature(ctx context.Context, given *deployv1.SignedStatement, o *outcome) (err error) {
+	if given == nil {
+		return nil
+	}
+	o.statement = wire.ReadStatement(given)
+	if o.said, err = o.statement.Outcome(); err != nil || o.said.Key != signed.NodeKey(peerOf(ctx).cert.RawSubjectPublicKeyInfo) {
+		return fault.New(fault.Unauthenticated, "the outcome is not signed with the key of the node's certificate")
+	}
+	return nil
 }
 
 func (s *nodeService) noteFacts(ctx context.Context, reported map[string]string) error {
@@ -74,7 +93,7 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 		for _, o := range outcomes {
 			// A repeat, or a run that never started, is acknowledged and changes nothing.
 			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
-				if err := recordOutcome(ctx, tx, r, o); err != nil {
+				if err := s.recordOutcome(ctx, tx, r, o); err != nil {
 					return err
 				}
 			}
@@ -83,20 +102,25 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 	})
 }
 
-func recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
-	r.Run.Reported, r.Run.DryRun = &o.state, o.dryRun
+func (s *nodeService) recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
+	r.Run.Reported, r.Run.DryRun, r.Run.Untouched = &o.state, o.dryRun, o.untouched
 	if err := tx.NoteReported(ctx, db.NoteReportedParams{ID: o.run, Reported: o.state, DryRun: o.dryRun, Untouched: o.untouched}); err != nil {
 		return err
 	}
 	if err := recordTasks(ctx, tx, r, o); err != nil {
 		return err
 	}
-	if r.Run.State == db.RunStateRunning {
-		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, o.state, o.reason, o.detail)
+	receipt := r.Receipt(ledger.NodeActor(r.Node), o.state, o.detail)
+	// A node that signs one thing and reports another must not be able to make the log fail its check.
+	if receipt.Reason = o.reason; receipt.Echoes(o.said, s.store.Installation()) {
+		receipt.Signed = o.statement
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.RunLateOutcome, Actor: ledger.NodeActor(r.Node), Subject: r.Subject(), DryRun: o.dryRun,
-		Summary: fmt.Sprintf("%s reported, after its run was recorded as lost, that it %s: %s", r.Node, pastTense(o.state), o.detail)})
-	return nil
+	if r.Run.State != db.RunStateRunning {
+		receipt.Kind = ledger.RunLateOutcome
+		receipt.Summary = fmt.Sprintf("%s reported, after its run was recorded as lost, that it %s: %s", r.Node, pastTense(o.state), o.detail)
+	}
+	tx.Record(receipt)
+	return tx.EndRun(ctx, o.run, o.state, o.detail) // which leaves one that was lost as it is
 }
 
 // recordTasks saves the results and the node's state in the outcome's own transaction, so the two cannot disagree.

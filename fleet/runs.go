@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -52,7 +54,7 @@ func (s *nodeService) commitStarts(ctx context.Context, starts []*start) error {
 	}
 	return s.store.WriteInTerm(ctx, leader.Term, func(tx *store.Tx) error {
 		runs, err := tx.HoldRuns(ctx, ids...)
-		if err != nil {
+		if err := cmp.Or(err, store.RefuseIfDiverged(ctx, tx.Queries)); err != nil {
 			return err
 		}
 		var granted []id.Run
@@ -74,8 +76,8 @@ func (s *nodeService) RefuseRun(ctx context.Context, req *deployv1.RefuseRunRequ
 		return nil, err
 	}
 	reason := fault.BadCall
-	if req.GetReason() == string(fault.StaleFence) {
-		reason = fault.StaleFence
+	if given := fault.Reason(req.GetReason()); slices.Contains([]fault.Reason{fault.StaleFence, fault.Untrusted, fault.SignatureExpired, fault.Replayed}, given) {
+		reason = given
 	}
 	run := id.Run(req.GetRunId())
 	err := s.store.WriteInTerm(ctx, req.GetFence().GetTerm(), func(tx *store.Tx) error {
@@ -84,7 +86,7 @@ func (s *nodeService) RefuseRun(ctx context.Context, req *deployv1.RefuseRunRequ
 		if err != nil || r == nil || r.Run.NodeID != caller(ctx) || r.Run.State != db.RunStateAllocated {
 			return err
 		}
-		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, db.RunStateSkipped, reason, "the node refused: "+text.Storable(req.GetDetail(), maxDetail))
+		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, db.RunStateSkipped, reason, store.Refused+text.Storable(req.GetDetail(), maxDetail))
 	})
 	// Refusing an earlier leader's call ends nothing: the new leader offers the run again.
 	if fault.Is(err, fault.NotLeader) {

@@ -7,10 +7,8 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/countersign-deploy/countersign/internal/credential"
-	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -68,26 +66,9 @@ func (s *nodeService) FetchFiles(ctx context.Context, req *deployv1.FetchFilesRe
 	if err != nil {
 		return err
 	}
-	files, err := release.Decode(listing, digest.Of(listing))
-	if err != nil {
-		return err
-	}
-	allowed := map[digest.Digest]bool{}
-	for _, f := range files.Files {
-		allowed[f.Digest] = true
-	}
-	for _, wanted := range req.GetDigests() {
-		if !allowed[digest.Digest(wanted)] {
-			return fault.New(fault.NotFound, "the run's release has no file %.80q", wanted)
-		}
-		err := s.store.ReadFile(ctx, digest.Digest(wanted), func(data []byte, last bool) error {
-			return stream.Send(&deployv1.FetchFilesResponse{Data: data, Last: last})
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.store.ReadFiles(ctx, listing, req.GetDigests(), func(data []byte, last bool) error {
+		return stream.Send(&deployv1.FetchFilesResponse{Data: data, Last: last})
+	})
 }
 
 func (s *nodeService) AppendOutput(ctx context.Context, req *deployv1.AppendOutputRequest) (*deployv1.AppendOutputResponse, error) {

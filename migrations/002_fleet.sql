@@ -1,5 +1,9 @@
 -- +goose Up
 
+-- Changes are held while any node has shown a checkpoint that the log does not extend.
+-- Once an admin has accepted the log, each node is excused until it shows one that fits.
+CREATE TYPE witness AS ENUM ('agrees', 'diverged', 'excused');
+
 -- Archived projects and removed nodes keep the name of a pool that may since be gone, so they have no foreign key to it.
 CREATE TABLE pools (
     org              text NOT NULL REFERENCES orgs,
@@ -44,6 +48,7 @@ CREATE TABLE nodes (
     -- Why repairs are suspended there, as the node last said.
     hold         text NOT NULL DEFAULT '',
     hold_told_at timestamptz NOT NULL DEFAULT now(),
+    witness      witness NOT NULL DEFAULT 'agrees',
     enrolled_at  timestamptz NOT NULL DEFAULT now(),
     removed_at   timestamptz,
 
@@ -67,6 +72,7 @@ CREATE TABLE nodes (
 );
 CREATE UNIQUE INDEX node_names ON nodes (org, name) WHERE removed_at IS NULL;
 CREATE INDEX removed_nodes ON nodes (removed_at) WHERE removed_at IS NOT NULL;
+CREATE INDEX diverged_nodes ON nodes (name) WHERE witness = 'diverged';
 CREATE INDEX contested_nodes ON nodes (id) WHERE contested;
 
 -- Apart from nodes, since it is written all the time. The room on each page keeps those writes cheap.

@@ -144,6 +144,7 @@ CREATE TABLE proposals (
     CONSTRAINT requester_is_no_approver CHECK (NOT requester = ANY (approvers))
 );
 CREATE INDEX proposals_by_project ON proposals (project_id, position);
+CREATE INDEX proposals_by_digest ON proposals (digest);
 CREATE INDEX open_proposals ON proposals (project_id) WHERE closed_at IS NULL;
 CREATE INDEX unreviewed_proposals ON proposals (project_id) WHERE exception <> '' AND reviewed_by = '';
 CREATE INDEX succeeded_proposals ON proposals (project_id, closed_at) WHERE succeeded_at IS NOT NULL;
@@ -163,6 +164,18 @@ CREATE TABLE votes (
     token_by    text NOT NULL,
     cast_at     timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (proposal_id, approver)
+);
+
+-- Each person's latest. Nodes check them, and trust nothing else here.
+CREATE TABLE signatures (
+    proposal_id proposal_id NOT NULL REFERENCES proposals,
+    signer      user_name NOT NULL REFERENCES users,
+    key         text NOT NULL,
+    statement   text NOT NULL,
+    signature   text NOT NULL,
+    expires_at  timestamptz NOT NULL,
+    PRIMARY KEY (proposal_id, signer),
+    UNIQUE (proposal_id, key)
 );
 
 CREATE TABLE rollouts (

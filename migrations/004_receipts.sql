@@ -19,7 +19,9 @@ CREATE TABLE receipts (
     node        text NOT NULL,
     proposal_id text NOT NULL,
     run_id      text NOT NULL,
-    pool        text NOT NULL
+    pool        text NOT NULL,
+    digest      text COLLATE "C" NOT NULL,
+    commit      text COLLATE "C" NOT NULL
 );
 CREATE INDEX receipts_by_project ON receipts (org, project, number);
 CREATE INDEX receipts_by_proposal ON receipts (proposal_id, number) WHERE proposal_id <> '';
@@ -27,6 +29,8 @@ CREATE INDEX receipts_by_run ON receipts (run_id) WHERE run_id <> '';
 CREATE INDEX receipts_by_pool ON receipts (pool, number) WHERE pool <> '';
 CREATE INDEX receipts_by_actor ON receipts (actor, number);
 CREATE INDEX receipts_by_node ON receipts (node, number) WHERE node <> '';
+CREATE INDEX receipts_by_digest ON receipts (digest, number);
+CREATE INDEX receipts_by_commit ON receipts (commit, number);
 CREATE INDEX receipts_by_kind ON receipts (kind, time);
 
 -- The Merkle tree's nodes, indexed as golang.org/x/mod/sumdb/tlog does.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -13,9 +14,11 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -33,9 +36,27 @@ func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (db.FindReceiptsParams, 
 	for _, g := range c.grants {
 		query.Scopes = append(query.Scopes, strings.TrimSuffix(g.Org+"/"+g.Project, "/"))
 	}
-	var err error
+	if f.GetUntil() != nil {
+		query.Until = new(f.GetUntil().AsTime())
+	}
+	var digestErr, commitErr, err error
+	query.Digest, digestErr = readHex("digest", "sha256:", f.GetDigest())
+	query.Commit, commitErr = readHex("commit", "", f.GetCommit())
 	query.Kinds, err = ledger.Matching(strings.FieldsFunc(f.GetKind(), func(r rune) bool { return r == ',' }))
-	return query, cmp.Or(c.requireAnyRole(), err)
+	return query, cmp.Or(c.requireAnyRole(), err, digestErr, commitErr)
+}
+
+var hexDigits = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+
+// readHex returns the start of a digest or a commit id, as it is stored.
+func readHex(what, prefix, given string) (string, error) {
+	digits := strings.TrimPrefix(strings.ToLower(given), prefix)
+	if given == "" {
+		return "", nil
+	} else if !hexDigits.MatchString(digits) {
+		return "", fault.New(fault.InvalidArgument, "%.80q is not a %s: give 7 or more of its hex digits", given, what)
+	}
+	return prefix + digits, nil
 }
 
 func (c caller) requireAnyRole() error {
@@ -51,11 +72,11 @@ func (a api) ListReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest
 	if err := cmp.Or(denied, err); err != nil {
 		return nil, err
 	}
-	query.NewestFirst, query.PageSize = req.GetNewestFirst(), page.limit()
+	query.NewestFirst, query.PageSize, query.After = req.GetNewestFirst(), page.limit(), req.GetAfter()
 	if query.NewestFirst {
 		query.Before = cmp.Or(last, query.Before)
 	} else {
-		query.After = last
+		query.After = max(query.After, last)
 	}
 	rows, err := a.store.Read().FindReceipts(ctx, query)
 	res := new(deployv1.ListReceiptsResponse)
@@ -133,6 +154,19 @@ func (a api) ReadLog(ctx context.Context, _ *deployv1.ReadLogRequest, stream *co
 	return stream.Send(message)
 }
 
+func (a api) AcceptLog(ctx context.Context, req *deployv1.AcceptLogRequest) (*deployv1.AcceptLogResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.AcceptLogResponse)
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkMessage(req.GetMessage())); err != nil {
+		return nil, err
+	} else if strings.TrimSpace(req.GetMessage()) == "" {
+		return nil, fault.New(fault.InvalidArgument, "say why the log is not the one that nodes saw").WithHint("Add -m WHY.")
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+		res.Nodes, err = tx.AcceptLog(ctx, c.actor(), req.GetMessage())
+		return err
+	})
+}
+
 // logEntry withholds a body that the caller may not read. Its hash is enough to verify the log.
 func (c caller) logEntry(e store.LogEntry) *deployv1.LogEntry {
 	out := &deployv1.LogEntry{Number: e.Number, StoredHash: e.StoredHash, Checkpoint: e.Checkpoint, AlteredColumn: e.AlteredColumn}
@@ -157,18 +191,30 @@ func receipt(number int64, body []byte) *deployv1.Receipt {
 
 func describeReceipt(r ledger.Receipt) *deployv1.Receipt {
 	out := &deployv1.Receipt{
-		Number: r.Number, Time: timestamppb.New(r.Time), Kind: string(r.Kind), Actor: r.Name, Via: string(r.Via), TokenId: string(r.Token), Summary: r.Summary,
+		Number: r.Number, Time: timeUnlessZero(r.Time), Kind: string(r.Kind), Actor: r.Name, Via: string(r.Via), TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
 		DryRun: r.DryRun, Pool: r.Pool, Cause: enum.Of[deployv1.Cause](r.Cause),
+		Signed: wire.Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
+		Action: enum.Of[deployv1.Action](r.Action), Started: timeUnlessZero(r.Started), Untouched: r.Untouched, State: enum.Of[deployv1.RunState](r.State),
 	}
-	if r.Time.IsZero() {
-		out.Time = nil
+	if q := r.Request; q.Kind != "" {
+		out.Request = &deployv1.Request{
+			Kind: string(q.Kind), Requester: string(q.Requester), Message: q.Message, Ticket: q.Ticket, Exception: string(q.Exception),
+			Rollback: q.Rollback, Committed: timeUnlessZero(q.Committed), Rules: q.Rules,
+		}
 	}
 	if r.Fence != (ledger.Fence{}) {
 		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}
 	}
 	return out
+}
+
+func timeUnlessZero(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
 }
 
 func describeChanges(changes []ledger.Change) []*deployv1.Change {

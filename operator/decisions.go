@@ -13,6 +13,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/signed"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -52,21 +54,15 @@ func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deploy
 		return nil, err
 	}
 	proposal, err := a.decide(ctx, req, "approve", func(tx *store.Tx, c caller, p store.Proposal) error {
-		if err := mayApprove(c, p, reviewed); err != nil {
+		if err := mayApprove(ctx, tx, c, p, reviewed); err != nil {
 			return err
 		}
-		if authors, err := authorsOf(ctx, tx.Queries, p.Proposal); err != nil {
-			return err
-		} else if p.Proposal.Requirement.ExcludeAuthors && slices.Contains(authors, c.user) {
-			return fault.New(fault.AuthorApproval, "%s wrote some of the commits in %s, and the policy lets no author approve", c.user, p.Proposal.ID).
-				WithHint("To see who can approve it, run: deployctl show %s", p.Proposal.ID)
-		}
-		return vote(ctx, tx, c, p, req.GetMessage())
+		return a.vote(ctx, tx, c, p, req)
 	})
 	return &deployv1.ApproveResponse{Proposal: proposal}, err
 }
 
-func mayApprove(c caller, p store.Proposal, reviewed digest.Digest) error {
+func mayApprove(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, reviewed digest.Digest) error {
 	if c.user == p.Proposal.Requester {
 		return fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve it", c.user, p.Proposal.ID).
 			WithHint("Ask someone else. To see who can approve it, run: deployctl show %s", p.Proposal.ID)
@@ -78,10 +74,16 @@ func mayApprove(c caller, p store.Proposal, reviewed digest.Digest) error {
 		return fault.New(fault.DigestMismatch, "the digest of %s is not %s", p.Proposal.ID, reviewed).
 			WithHint("What you reviewed is not this proposal. Read it with: deployctl show %s", p.Proposal.ID)
 	}
-	return nil
+	authors, err := authorsOf(ctx, tx.Queries, p.Proposal)
+	if p.Proposal.Requirement.ExcludeAuthors && slices.Contains(authors, c.user) {
+		return fault.New(fault.AuthorApproval, "%s wrote some of the commits in %s, and the policy lets no author approve", c.user, p.Proposal.ID).
+			WithHint("To see who can approve it, run: deployctl show %s", p.Proposal.ID)
+	}
+	return err
 }
 
-func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message string) error {
+func (a api) vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, req *deployv1.ApproveRequest) error {
+	message := req.GetMessage()
 	closed := refuseUnlessOpen(ctx, tx, p.Proposal)
 	votes, err := tx.ListVotes(ctx, p.Proposal.ID)
 	if err != nil {
@@ -89,7 +91,10 @@ func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message
 	}
 	// Saying yes again changes nothing, and is no mistake.
 	if again := slices.ContainsFunc(votes, func(v db.Vote) bool { return v.Approver == c.user }); again && (closed == nil || fault.Is(closed, fault.Dispatched)) {
-		return nil
+		if req.GetSignature() == nil {
+			return nil
+		}
+		return a.sign(ctx, tx, c, p, req.GetSignature(), signed.ForApproval)
 	}
 	if closed != nil {
 		return closed
@@ -97,8 +102,16 @@ func vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, message
 	if err := tx.CastVote(ctx, db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.token.CreatedBy}); err != nil {
 		return err
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(),
-		Summary: withMessage("approved "+p.Proposal.Digest.Short(), message)})
+	receipt := ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(), Summary: "approved " + p.Proposal.Digest.Short()}
+	if req.GetSignature() != nil {
+		approval, err := a.keepSignature(ctx, tx, c, p, req.GetSignature(), signed.ForApproval)
+		if err != nil {
+			return err
+		}
+		receipt.Signed, receipt.Summary = wire.ReadStatement(req.GetSignature()), receipt.Summary+", and "+wordSignature(approval)
+	}
+	receipt.Summary = withMessage(receipt.Summary, message)
+	tx.Record(receipt)
 	return errOf(settle(ctx, tx, &p))
 }
 

@@ -24,12 +24,13 @@ func judge(ctx context.Context, q *db.Queries, p store.Proposal) (policy.Verdict
 	for _, vote := range votes {
 		c.Votes = append(c.Votes, policy.Vote{Approver: vote.Approver, Digest: vote.Digest})
 	}
-	var policyErr, approversErr, authorsErr, groupsErr error
+	var policyErr, approversErr, authorsErr, groupsErr, signersErr error
+	c.Signers, signersErr = q.FreshSigners(ctx, row.ID)
 	c.Policy, policyErr = store.PolicyOf(ctx, q, p.Project)
 	c.Approvers, approversErr = q.RoleHolders(ctx, org, p.Project.Name, policy.Approver)
 	c.Authors, authorsErr = authorsOf(ctx, q, row)
 	c.Groups, groupsErr = groupsOf(ctx, q, org, append(c.Policy.GroupNames(), text.Keys(c.Required.Groups)...))
-	err := cmp.Or(votesErr, policyErr, approversErr, authorsErr, groupsErr)
+	err := cmp.Or(votesErr, policyErr, approversErr, authorsErr, groupsErr, signersErr)
 	if row.Exception != "" && err == nil {
 		var holders []id.User
 		if holders, err = q.RoleHolders(ctx, org, p.Project.Name, policy.Role(row.Exception)); slices.Contains(holders, row.Requester) {
@@ -69,6 +70,8 @@ func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdic
 		receipt.Summary = fmt.Sprintf("pending again: it now has %d of %s", len(now.Approvers), text.Count(verdict.People(), "approval"))
 		if len(verdict.Missing) > 0 {
 			receipt.Summary += ", and lacks " + text.List(text.Keys(verdict.Missing))
+		} else if verdict.Unsigned > 0 {
+			receipt.Summary += ", and lacks " + text.Count(verdict.Unsigned, "signature")
 		}
 	case verdict.Exempt:
 		receipt.Kind, receipt.Summary = ledger.ProposalApproved, "passed the gate with no one approving, by the exception "+string(now.Exception)

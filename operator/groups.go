@@ -57,7 +57,7 @@ func setGroup(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, re
 		tx.Loosen("add %s to group %s", user, name)
 	}
 	changes := recordChanges(tx, listField("members", before), listField("members", after),
-		ledger.Receipt{Kind: ledger.GroupChanged, Actor: by, Subject: ledger.Subject{Org: org}, Summary: "group " + name})
+		ledger.Receipt{Kind: ledger.GroupChanged, Actor: by, Subject: ledger.Subject{Org: org}, Summary: "group " + name, Group: name})
 	return changes, tx.SaveGroup(ctx, org, name, after)
 }
 

@@ -22,7 +22,7 @@ import (
 const maxRequest = 4 << 20
 
 var serviceNames = []string{
-	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName, deployv1connect.FleetServiceName,
+	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName, deployv1connect.ContentServiceName, deployv1connect.FleetServiceName,
 	deployv1connect.PoolServiceName, deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
 }
 
@@ -47,6 +47,7 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewConfigServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewContentServiceHandler(a, guarded))
 	mux.HandleFunc(webhookPattern, s.receivePush)
 	reflector := grpcreflect.NewStaticReflector(serviceNames...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))

@@ -87,7 +87,7 @@ func (d *dispatcher) try(ctx context.Context, proposal id.Proposal, a *attempt) 
 	case fault.StaleRevision, fault.NotApproved, fault.Expired, fault.NoQuorum, fault.NotLeader:
 		return // it has ended, or the next pass or leader sees to it
 	case fault.RolloutInProgress:
-	case fault.Frozen, fault.Scheduled:
+	case fault.Frozen, fault.Scheduled, fault.LogDiverged:
 		a.notBefore = time.Now().Add(time.Second / 2) // only the clock or an admin ends these
 	default:
 		a.delay = min(max(2*a.delay, time.Second), maxRetryDelay)

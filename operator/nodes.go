@@ -33,7 +33,7 @@ func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*depl
 	res := &deployv1.GetStatusResponse{
 		Installation: a.store.Installation(), Version: version.Version, Quorum: view.Quorum, Leader: view.Leader.Name, Term: view.Leader.Term,
 	}
-	if err := view.Err(); err != nil {
+	if err := cmp.Or(view.Err(), store.RefuseIfDiverged(ctx, a.store.Read())); err != nil {
 		res.Blocked = err.Error()
 	}
 	servers, err := a.store.Read().ListServers(ctx)

@@ -135,12 +135,14 @@ func setPool(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req
 	if before.AllowedProjects != nil && (after.AllowedProjects == nil || slices.ContainsFunc(after.AllowedProjects, func(project string) bool { return !allows(before, project) })) {
 		tx.Loosen("open pool %s to %s", after.Name, poolFields(after)["allowed"])
 	}
-	if !before.Policy.IsZero() {
-		loosenPolicy(tx, "pool "+after.Name, before.Policy, after.Policy)
-	}
-	if !before.Policy.IsZero() && after.Policy.IsZero() {
-		tx.Loosen("take the policy off pool %s", after.Name) // which frees its projects' on_call
-	}
+	receipt.Loosened = tx.LoosenedBy(func() {
+		if !before.Policy.IsZero() {
+			loosenPolicy(tx, "pool "+after.Name, before.Policy, after.Policy)
+		}
+		if !before.Policy.IsZero() && after.Policy.IsZero() {
+			tx.Loosen("take the policy off pool %s", after.Name) // which frees its projects' on_call
+		}
+	})
 	return append(changes, recordChanges(tx, before.Policy.Fields(), after.Policy.Fields(), receipt)...), err
 }
 

@@ -110,10 +110,14 @@ func describeGate(ctx context.Context, q *db.Queries, p db.Project, out *deployv
 	now, nowErr := q.Now(ctx)
 	unreviewed, unreviewedErr := q.Unreviewed(ctx, p.ID)
 	applies := p.Policy.AtLeast(pool.Policy)
-	out.Approvals = int32(policy.Requirement{Approvals: applies.Approvals, Groups: applies.Groups}.People())
+	out.Approvals = int32(policy.Requirement{Approvals: applies.Approvals, Groups: applies.Groups, Signatures: applies.Signatures}.People())
 	out.Frozen, _ = applies.Frozen(now)
 	out.PoolPolicy, out.Unreviewed = wire.Policy(pool.Policy), id.Strings(unreviewed)
-	return cmp.Or(err, nowErr, unreviewedErr)
+	awaiting, awaitingErr := q.AwaitingSignatures(ctx, p.ID)
+	if out.AwaitingSignatures = string(awaiting); store.IsMissing(awaitingErr) {
+		awaitingErr = nil
+	}
+	return cmp.Or(err, nowErr, unreviewedErr, awaitingErr)
 }
 
 func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *deployv1.Project) error {

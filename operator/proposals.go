@@ -1,9 +1,9 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -90,6 +90,7 @@ func listed(p store.Proposal) *deployv1.Proposal {
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
 		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers, GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
 		At: wire.Time(row.NotBefore), Exception: enum.Of[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
+		Ticket: row.Change.Ticket, SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
 	}
 }
 
@@ -107,7 +108,7 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much s
 		if err := store.AddRollouts(ctx, q, much, out); err != nil {
 			return err
 		}
-		if err := addVotes(ctx, q, p, out); err != nil {
+		if err := cmp.Or(addVotes(ctx, q, p, out), addSignatures(ctx, q, p, out)); err != nil {
 			return err
 		}
 		if err := warnOfFreeze(ctx, q, p, out); err != nil {
@@ -176,9 +177,8 @@ func policyChanges(ctx context.Context, q *db.Queries, p store.Proposal) ([]*dep
 		aboutApprovers := slices.ContainsFunc(r.GetChanges(), func(c *deployv1.Change) bool {
 			return c.GetField() == string(policy.Approver) || c.GetField() == string(p.Proposal.Exception)
 		})
-		group, _, _ := strings.Cut(strings.TrimPrefix(r.GetSummary(), "group "), ":")
 		ownPolicy := r.GetKind() == string(ledger.PolicyChanged) && (r.GetPool() == "" || r.GetPool() == p.Project.Pool)
-		if aboutApprovers || ownPolicy || (r.GetKind() == string(ledger.GroupChanged) && p.Proposal.Requirement.Groups[group] > 0) {
+		if aboutApprovers || ownPolicy || p.Proposal.Requirement.Groups[r.GetGroup()] > 0 {
 			changes = append(changes, r)
 		}
 	}

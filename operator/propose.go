@@ -3,7 +3,9 @@ package operator
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
+	"unicode"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -14,16 +16,21 @@ import (
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// maxSchedule bounds how long an approval can be kept for later.
-const maxSchedule = 90 * 24 * time.Hour
+const (
+	// maxSchedule bounds how long an approval can be kept for later.
+	maxSchedule = 90 * 24 * time.Hour
+	maxTicket   = 500
+)
 
 type proposalRequest interface {
 	mutation
 	GetMessage() string
+	GetTicket() string
 	GetAt() *timestamppb.Timestamp
 	GetException() deployv1.Exception
 }
@@ -69,7 +76,10 @@ func (a api) promote(ctx context.Context, to db.Project, intent *deployv1.Reconc
 }
 
 func readRequest(c caller, req proposalRequest, at policy.Scope) (request store.Request, err error) {
-	request.Message = req.GetMessage()
+	request.Message, request.Ticket = req.GetMessage(), strings.TrimSpace(req.GetTicket())
+	if len(request.Ticket) > maxTicket || strings.ContainsFunc(request.Ticket, func(r rune) bool { return unicode.IsSpace(r) || text.Hidden(r) }) {
+		return request, fault.New(fault.InvalidArgument, "a ticket is a link or a number of up to %d bytes, with no spaces", maxTicket)
+	}
 	if req.GetAt() != nil {
 		if request.NotBefore = new(req.GetAt().AsTime()); time.Until(*request.NotBefore) < 0 || time.Until(*request.NotBefore) > maxSchedule {
 			return request, fault.New(fault.InvalidArgument, "%s is not within the next 90 days", request.NotBefore.Format(time.RFC3339))

@@ -131,11 +131,13 @@ func setSecondAdmin(ctx context.Context, tx *store.Tx, by ledger.Actor, name str
 	if err != nil || wanted == nil || *wanted == org.SecondAdmin {
 		return nil, err
 	}
-	if !*wanted {
-		tx.Loosen("do without a second admin")
-	}
+	loosened := tx.LoosenedBy(func() {
+		if !*wanted {
+			tx.Loosen("do without a second admin")
+		}
+	})
 	changes := recordChanges(tx, map[string]string{"second_admin": fmt.Sprint(org.SecondAdmin)}, map[string]string{"second_admin": fmt.Sprint(*wanted)},
-		ledger.Receipt{Kind: ledger.OrgChanged, Actor: by, Subject: ledger.Subject{Org: name}, Summary: "org " + name})
+		ledger.Receipt{Kind: ledger.OrgChanged, Actor: by, Subject: ledger.Subject{Org: name}, Summary: "org " + name, Loosened: loosened})
 	return changes, tx.SetSecondAdmin(ctx, name, *wanted)
 }
 

@@ -68,7 +68,8 @@ func (a api) setProject(ctx context.Context, tx *store.Tx, c caller, at policy.S
 	if !res.GetCreated() {
 		err = refuseBelowPool(ctx, tx.Queries, before.Policy, p)
 	}
-	if err := cmp.Or(err, loosenProject(ctx, tx, before, p)); err != nil {
+	loosened := tx.LoosenedBy(func() { err = cmp.Or(err, loosenProject(ctx, tx, before, p)) })
+	if err != nil {
 		return err
 	}
 	saved, err := tx.SaveProject(ctx, db.SaveProjectParams{
@@ -81,9 +82,9 @@ func (a api) setProject(ctx context.Context, tx *store.Tx, c caller, at policy.S
 	}
 
 	res.Changes = nil
-	record := func(kind ledger.Kind, summary string, changes []ledger.Change) {
+	record := func(kind ledger.Kind, summary string, changes []ledger.Change, loosened ...string) {
 		if len(changes) > 0 {
-			tx.Record(ledger.Receipt{Kind: kind, Actor: c.actor(), Subject: ledger.Subject{Org: p.Org, Project: p.Name}, Summary: summary, Changes: changes})
+			tx.Record(ledger.Receipt{Kind: kind, Actor: c.actor(), Subject: ledger.Subject{Org: p.Org, Project: p.Name}, Summary: summary, Changes: changes, Loosened: loosened})
 			res.Changes = append(res.Changes, describeChanges(changes)...)
 		}
 	}
@@ -91,8 +92,12 @@ func (a api) setProject(ctx context.Context, tx *store.Tx, c caller, at policy.S
 		record(ledger.ProjectCreated, "created project "+p.Name, append(ledger.Changes(nil, settingsOf(p)), ledger.Changes(nil, policyOf(p))...))
 	} else {
 		settings, gate := ledger.Changes(settingsOf(before), settingsOf(p)), ledger.Changes(policyOf(before), policyOf(p))
-		record(ledger.ProjectChanged, wordChanges(settings), settings)
-		record(ledger.PolicyChanged, wordChanges(gate), gate)
+		if len(gate) == 0 {
+			record(ledger.ProjectChanged, wordChanges(settings), settings, loosened...)
+		} else {
+			record(ledger.ProjectChanged, wordChanges(settings), settings)
+			record(ledger.PolicyChanged, wordChanges(gate), gate, loosened...)
+		}
 	}
 	res.Project, err = describeProject(ctx, tx.Queries, saved)
 	return err

@@ -17,10 +17,9 @@ import (
 // steer is decide for what a person does to a proposal after its dispatch. It is given the rollouts that have not ended, locked.
 func (a api) steer(ctx context.Context, req decisionRequest, verb string, act func(*store.Tx, caller, store.Proposal, []db.Rollout) error) (*deployv1.Proposal, error) {
 	return a.decide(ctx, req, verb, func(tx *store.Tx, c caller, p store.Proposal) error {
-		at, proposal := scopeOf(p.Project), p.Proposal.ID
-		isOwn := c.user == p.Proposal.Requester && (verb == "cancel" || c.grants.Allow(policy.Requester, at))
-		if !isOwn && !c.grants.Allow(policy.Approver, at) && !c.grants.Allow(policy.Admin, at) {
-			return fault.New(fault.PermissionDenied, "only its requester, an approver or an admin can %s %s", verb, proposal)
+		proposal := p.Proposal.ID
+		if err := c.maySteer(p, verb); err != nil {
+			return err
 		}
 		if p.Proposal.ClosedAt == nil {
 			return fault.New(fault.NotRunning, "%s has not been dispatched, so there is no rollout to %s", proposal, verb).
@@ -34,6 +33,15 @@ func (a api) steer(ctx context.Context, req decisionRequest, verb string, act fu
 		}
 		return act(tx, c, p, unended)
 	})
+}
+
+func (c caller) maySteer(p store.Proposal, verb string) error {
+	at := scopeOf(p.Project)
+	isOwn := c.user == p.Proposal.Requester && (verb == "cancel" || c.grants.Allow(policy.Requester, at))
+	if !isOwn && !c.grants.Allow(policy.Approver, at) && !c.grants.Allow(policy.Admin, at) {
+		return fault.New(fault.PermissionDenied, "only its requester, an approver or an admin can %s %s", verb, p.Proposal.ID)
+	}
+	return nil
 }
 
 func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1.CancelResponse, error) {
@@ -114,6 +122,11 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 		} else if len(owed) == 0 {
 			return fault.New(fault.NothingToRetry, "%s has reached every node", p.Proposal.ID).WithHint("To run its tasks again, prepare with --rerun.")
 		}
+		if slices.ContainsFunc(owed, func(r db.Run) bool { return r.StartedAt == nil }) || !p.Proposal.Kind.ChangesDesiredState() {
+			if err := store.NeedSignatures(ctx, tx.Queries, p.Proposal, p.Proposal.Requirement.Signatures); err != nil {
+				return err
+			}
+		}
 		retry, err := tx.StartRollout(ctx, p, policy.Retry, 0, last.Pace)
 		tx.RecordRollout(p, retry, 0, ledger.Receipt{Kind: ledger.RolloutStarted, Actor: c.actor(), Approvers: p.Proposal.Approvers,
 			Summary: withMessage("asked for another try", req.GetMessage())})
@@ -128,6 +141,7 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 // judgeAgain asks for no new vote, but the old ones must still be enough. To repeat an exception is to make one.
 func judgeAgain(ctx context.Context, tx *store.Tx, c caller, p store.Proposal) error {
 	verdict, err := judge(ctx, tx.Queries, p)
+	verdict.Unsigned = 0 // a node that has accepted the revision asks for none
 	switch e := p.Proposal.Exception; {
 	case err != nil:
 		return err

@@ -67,13 +67,34 @@ func (r *resolution) dispatch(ctx context.Context, tx *store.Tx, term int64, pro
 	} else if len(p.Proposal.Approvers) == 0 {
 		summary = "dispatched, and no one approved: no approval was required"
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Approvers: p.Proposal.Approvers, Summary: summary})
+	applied, policyErr := store.PolicyOf(ctx, tx.Queries, p.Project)
+	loosened, err := loosenedBefore(ctx, tx, p)
+	if err := cmp.Or(policyErr, err); err != nil {
+		return err
+	}
+	tx.Record(ledger.Receipt{
+		Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Summary: summary,
+		Approvers: p.Proposal.Approvers, Request: p.Request(), Policy: applied.Fields(), Loosened: loosened,
+	})
 	if r.result.Kind.ChangesDesiredState() {
 		if err := endRivals(ctx, tx, p); err != nil {
 			return err
 		}
 	}
 	return r.createRuns(ctx, tx, rollout, subject)
+}
+
+// loosenedBefore returns how the project's gate has been loosened since its previous dispatch.
+func loosenedBefore(ctx context.Context, tx *store.Tx, p store.Proposal) (loosened []string, err error) {
+	rows, err := tx.PolicyChanges(ctx, db.PolicyChangesParams{
+		Kinds: id.Strings([]ledger.Kind{ledger.PolicyChanged, ledger.ProjectChanged}), Org: p.Project.Org, Project: p.Project.Name, Since: p.Proposal.Since,
+	})
+	for _, row := range rows {
+		if r, _ := ledger.Decode(row.Body); r.Pool == "" || r.Pool == p.Project.Pool {
+			loosened = append(loosened, r.Loosened...)
+		}
+	}
+	return loosened, err
 }
 
 // advanceProject moves the base. A dry run or a job moves none and hands nothing on, so it makes no proposal stale.

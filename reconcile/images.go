@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/registry"
+	"github.com/countersign-deploy/countersign/internal/review"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -108,7 +109,7 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 				c.Causes = append(c.Causes, cause.name)
 			}
 		}
-		c.Edit = edit(was.Name != "", is.Name != "", len(c.GetCauses()) == 0)
+		c.Edit = review.Edit(was.Name != "", is.Name != "", len(c.GetCauses()) == 0)
 		if oldImage.Reference == image.Reference && oldImage.Digest != "" && image.Digest != "" && oldImage.Digest != image.Digest {
 			c.MovedFrom = string(oldImage.Digest)
 		}

@@ -230,7 +230,13 @@ func (p progress) trouble(t *tally) (why string, mayPause bool) {
 	case len(broken) > max(p.mayFail(), int(p.rollout.AcceptedBroken)):
 		why = "the rollout stopped at " + text.List(nodesOf(broken))
 	case len(away) > max(pace.MaxOffline, int(p.rollout.AcceptedBehind)):
-		why = fmt.Sprintf("%s cannot be reached (%s), and max_offline allows %d", text.Count(len(away), "node"), text.List(nodesOf(away)), pace.MaxOffline)
+		how := "cannot be reached"
+		if refused := len(where(away, hasRefused)); refused == len(away) {
+			how = "refused the call"
+		} else if refused > 0 {
+			how += " or refused the call"
+		}
+		why = fmt.Sprintf("%s %s (%s), and max_offline allows %d", text.Count(len(away), "node"), how, text.List(nodesOf(away)), pace.MaxOffline)
 	}
 	begun := slices.ContainsFunc(p.runs, func(r db.ListRunsRow) bool { return r.Run.StartedAt != nil })
 	return why, why != "" && begun && pace.OnFailure == task.Pause

@@ -50,6 +50,7 @@ type resolution struct {
 	placementOrigin deployv1.Origin
 	warnings        []string
 	composeWarnings []string
+	literals        []string
 }
 
 func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*resolution, error) {
@@ -213,7 +214,7 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if r.intent.GetRollback() {
 		rev.Plan.Before = nil
 	}
-	r.warnings, r.composeWarnings = append(r.warnings, app.Warnings...), app.ComposeWarnings
+	r.warnings, r.composeWarnings, r.literals = append(r.warnings, app.Warnings...), app.ComposeWarnings, app.Literals
 	if err := r.refuseInexactPromotion(ctx, rev, app.Images); err != nil {
 		return rev, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/review"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -26,7 +27,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 		out.Rollout = rev.Plan.Rollout.Words(applies)
 		r.warnOfSpread()
 	}
-	out.ComposeWarnings, out.Authors = r.composeWarnings, r.history.Authors
+	out.ComposeWarnings, out.Authors, out.Literals = r.composeWarnings, r.history.Authors, r.literals
 	if rev.Kind == revision.Stop {
 		for _, t := range cmp.Or(r.running, &rev).Plan.Stop {
 			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
@@ -109,18 +110,6 @@ func (r *resolution) fateOfAbsent(count int) string {
 	return "The rollout does not wait, and a node that is left behind catches up later."
 }
 
-func edit(was, is, same bool) deployv1.Edit {
-	switch {
-	case !was:
-		return deployv1.Edit_EDIT_ADDED
-	case !is:
-		return deployv1.Edit_EDIT_REMOVED
-	case same:
-		return deployv1.Edit_EDIT_UNCHANGED
-	}
-	return deployv1.Edit_EDIT_CHANGED
-}
-
 func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (err error) {
 	for _, c := range r.history.Commits {
 		out.Commits = append(out.Commits, &deployv1.Commit{Id: c.ID, Author: c.Author, Subject: c.Subject, Time: timestamppb.New(c.Time)})
@@ -138,7 +127,7 @@ func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (er
 			return err
 		}
 	}
-	out.Files, err = diffFiles(before, r.files, r.result.Source.Path)
+	out.Files, err = review.Files(before, r.files, r.result.Source.Path)
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/manifest"
+	"github.com/countersign-deploy/countersign/internal/review"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/source"
@@ -141,7 +142,7 @@ func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) er
 	for _, name := range text.Keys(before, after) {
 		was, wasThere := before[name]
 		is, isThere := after[name]
-		c := &deployv1.SecretChange{Name: name, Edit: edit(wasThere, isThere, was.Fingerprint() == is.Fingerprint()), Source: is.String()}
+		c := &deployv1.SecretChange{Name: name, Edit: review.Edit(wasThere, isThere, was.Fingerprint() == is.Fingerprint()), Source: is.String()}
 		if !isThere {
 			c.Source = was.String()
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/alike"
 	"github.com/countersign-deploy/countersign/internal/expr"
+	"github.com/countersign-deploy/countersign/internal/review"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -41,7 +42,7 @@ func (r *resolution) reviewVars() []*deployv1.VarChange {
 func varChange(name string, before, after expr.Vars) *deployv1.VarChange {
 	return &deployv1.VarChange{
 		Name: name, Before: string(before[name]), After: string(after[name]),
-		Edit: edit(before[name] != nil, after[name] != nil, bytes.Equal(before[name], after[name])),
+		Edit: review.Edit(before[name] != nil, after[name] != nil, bytes.Equal(before[name], after[name])),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -38,11 +39,30 @@ func (s *Service) keepUp(ctx context.Context) error {
 		if err == nil {
 			err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error { return s.do(ctx, tx, term, c.project, view) })
 		}
+		if fault.Is(err, fault.NeedsSignatures) && p.Proposal.Reason == "" {
+			err = s.askForSignatures(ctx, p, fault.From(err))
+		}
 		if err != nil && fault.From(err).Cause.Class() != fault.ClassHeld {
 			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func (s *Service) askForSignatures(ctx context.Context, p store.Proposal, why *fault.Error) error {
+	return s.fleet.AsLeader(ctx, func(tx *store.Tx, _ int64) error {
+		// Signing takes the same lock, so a signature that has just come is seen.
+		if _, err := tx.LockProposal(ctx, p.Proposal.ID); err != nil {
+			return err
+		} else if err := store.Admit(ctx, tx.Queries, p, policy.CatchUp); !fault.Is(err, fault.NeedsSignatures) {
+			return err
+		}
+		noted, err := tx.NoteAwaitingSignatures(ctx, p.Proposal.ID, string(why.Cause), why.Message)
+		if noted > 0 {
+			tx.Record(ledger.Receipt{Kind: ledger.ProposalHeld, Actor: ledger.Reconciler, Subject: p.Subject(), Reason: why.Cause, Summary: "a catch-up waits: " + why.Message})
+		}
+		return err
+	})
 }
 
 // do looks again under the project's lock, and starts what it finds.

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 func (p progress) undoes() bool { return p.rollout.Cause == policy.Rollback }
@@ -54,6 +55,7 @@ func (p progress) success(t *tally) string {
 	}{
 		{"; failed on %s, as max_failures allows", t.broken()},
 		{"; left behind, to catch up later: %s", t.behind()},
+		{"; REFUSED by %s", where(t.behind(), hasRefused)},
 		{"; ONLY IN PART on %s, as that deploy had tags: deploy all tasks to be sure", where(t.done(), isPartial)},
 		{"; kept running on %s, until every chosen node has it", t.queued},
 	} {
@@ -63,6 +65,8 @@ func (p progress) success(t *tally) string {
 	}
 	return words + p.onlyChecked(t)
 }
+
+func hasRefused(r db.ListRunsRow) bool { return strings.HasPrefix(r.Run.Detail, store.Refused) }
 
 func isPartial(r db.ListRunsRow) bool { return r.Partial && r.Run.Action == revision.ActionApply }
 

@@ -48,6 +48,15 @@ func Admit(ctx context.Context, q *db.Queries, p Proposal, cause policy.Cause) (
 	} else if err != nil {
 		return err
 	}
+	if err := RefuseIfDiverged(ctx, q); err != nil {
+		return err
+	}
+	// Before its success a catch-up only undoes, and nodes have accepted what they go back to.
+	if cause == policy.CatchUp && p.Proposal.SucceededAt != nil {
+		if err := NeedSignatures(ctx, q, p.Proposal, p.Proposal.Requirement.Signatures); err != nil {
+			return err
+		}
+	}
 	active, err := q.ActiveRollout(ctx, p.Project.ID)
 	switch {
 	case IsMissing(err):
@@ -58,6 +67,19 @@ func Admit(ctx context.Context, q *db.Queries, p Proposal, cause policy.Cause) (
 		return fault.New(fault.RolloutInProgress, "the rollout of %[1]s is paused; deployctl cancel %[1]s frees the project", active.ProposalID)
 	}
 	return fault.New(fault.RolloutInProgress, "the rollout of %s has not ended", active.ProposalID)
+}
+
+// NeedSignatures refuses unless a dispatched proposal has this many signatures that a node would still accept, or that of its exception.
+func NeedSignatures(ctx context.Context, q *db.Queries, p db.Proposal, count int) error {
+	if count == 0 {
+		return nil
+	}
+	fresh, err := q.FreshSigners(ctx, p.ID)
+	if err != nil || len(fresh) >= count || slices.Contains(fresh, p.Requester) {
+		return err
+	}
+	return fault.New(fault.NeedsSignatures, "a node that has not had %s takes it only with fresh signatures, and it has %d of %d", p.ID, len(fresh), count).
+		WithHint("An approver runs: deployctl sign %s --key FILE", p.ID)
 }
 
 // StartRollout makes a rollout with no runs, under the project's next generation.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/revision"
 )
@@ -104,8 +105,23 @@ func (w *chunkWriter) flush(last bool) error {
 	return err
 }
 
-// ReadFile passes a stored file to yield, piece by piece.
-func (s *Store) ReadFile(ctx context.Context, file digest.Digest, yield func(data []byte, last bool) error) error {
+// ReadFiles passes files to yield, piece by piece. It refuses one that is not in the release with this listing.
+func (s *Store) ReadFiles(ctx context.Context, listing []byte, wanted []string, yield func(data []byte, last bool) error) error {
+	files, err := release.Decode(listing, digest.Of(listing))
+	allowed := map[digest.Digest]bool{}
+	for _, f := range files.Files {
+		allowed[f.Digest] = true
+	}
+	for i := 0; i < len(wanted) && err == nil; i++ {
+		if !allowed[digest.Digest(wanted[i])] {
+			return fault.New(fault.NotFound, "the release has no file %.80q", wanted[i])
+		}
+		err = s.readFile(ctx, digest.Digest(wanted[i]), yield)
+	}
+	return err
+}
+
+func (s *Store) readFile(ctx context.Context, file digest.Digest, yield func(data []byte, last bool) error) error {
 	for index := int32(0); ; index++ {
 		chunk, err := s.Read().GetFileChunk(ctx, file, index)
 		if err != nil {
@@ -126,7 +142,7 @@ func (s *Store) Release(ctx context.Context, want digest.Digest) (release.Tree, 
 	r, err := release.Decode(listing, want)
 	return release.Tree{Release: r, Copy: func(w io.Writer, f release.File) error {
 		sum := digest.NewWriter()
-		err := s.ReadFile(ctx, f.Digest, func(data []byte, _ bool) error {
+		err := s.readFile(ctx, f.Digest, func(data []byte, _ bool) error {
 			_, err := io.MultiWriter(w, sum).Write(data)
 			return err
 		})

@@ -52,6 +52,8 @@ func (s *Store) append(ctx context.Context, tx *Tx) error {
 		rows.ProposalIds = append(rows.ProposalIds, string(r.Proposal))
 		rows.RunIds = append(rows.RunIds, string(r.Run))
 		rows.Pools = append(rows.Pools, r.Pool)
+		rows.Digests = append(rows.Digests, string(r.Digest))
+		rows.Commits = append(rows.Commits, r.Commit)
 	}
 	checkpoint, err := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}.Sign(s.keys.signer)
 	if err != nil {
@@ -143,6 +145,7 @@ func alteredColumn(row db.Receipt) string {
 		{"kind", row.Kind == string(r.Kind)}, {"actor", row.Actor == r.Name}, {"org", row.Org == r.Org},
 		{"project", row.Project == r.Project}, {"node", row.Node == r.Node}, {"proposal_id", row.ProposalID == string(r.Proposal)},
 		{"run_id", row.RunID == string(r.Run)}, {"pool", row.Pool == r.Pool},
+		{"digest", row.Digest == string(r.Digest)}, {"commit", row.Commit == r.Commit},
 	} {
 		if !column.agrees {
 			return column.name

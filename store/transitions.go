@@ -39,6 +39,16 @@ func (p Proposal) Intent() (*deployv1.ReconcileIntent, error) {
 	return intent, proto.Unmarshal(p.Proposal.Intent, intent)
 }
 
+// Request returns what the proposal asks for, as its receipts have it.
+func (p Proposal) Request() ledger.Request {
+	row := p.Proposal
+	intent, _ := p.Intent()
+	return ledger.Request{
+		Kind: row.Kind, Requester: row.Requester, Message: row.Message, Ticket: row.Change.Ticket, Exception: row.Exception,
+		Rollback: intent.GetRollback(), Committed: row.Change.Committed, Rules: row.Requirement.Rules,
+	}
+}
+
 // FindProposal returns a proposal, or an error with the reason not_found.
 func FindProposal(ctx context.Context, q *db.Queries, proposal id.Proposal) (Proposal, error) {
 	row, err := q.GetProposal(ctx, proposal)
@@ -70,9 +80,9 @@ func FindActiveProject(ctx context.Context, q *db.Queries, org, name string) (db
 
 // Request is what goes before the gate with a revision.
 type Request struct {
-	Message   string
-	NotBefore *time.Time
-	Exception policy.Exception
+	Message, Ticket string
+	NotBefore       *time.Time
+	Exception       policy.Exception
 	// Promoted and Idle are as in policy.Change.
 	Promoted policy.Promotion
 	Idle     *policy.Duration
@@ -83,7 +93,13 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 	intent, review := rev.GetIntent(), rev.GetReview()
 	c := policy.Change{
 		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
-		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle,
+		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket,
+	}
+	// A first deploy lists the latest commits, however old they are.
+	if commits := review.GetCommits(); len(commits) > 0 && review.GetSinceCommit() == "" {
+		c.Committed = commits[0].GetTime().AsTime()
+	} else if len(commits) > 0 {
+		c.Committed = commits[len(commits)-1].GetTime().AsTime()
 	}
 	for _, f := range review.GetFiles() {
 		c.Paths = append(c.Paths, f.GetPath())
@@ -130,7 +146,7 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 	if message != "" {
 		summary += ": " + message
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Summary: summary})
+	tx.Record(ledger.Receipt{Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Summary: summary, Request: p.Request()})
 	return p, tx.PutReview(ctx, p.Proposal.ID, review)
 }
 
@@ -178,6 +194,9 @@ func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, er
 	return held, err
 }
 
+// Refused starts the detail of a run whose node would not take the call.
+const Refused = "the node refused: "
+
 var runEndings = map[db.RunState]ledger.Kind{
 	db.RunStateSucceeded: ledger.RunSucceeded,
 	db.RunStateFailed:    ledger.RunFailed,
@@ -186,10 +205,24 @@ var runEndings = map[db.RunState]ledger.Kind{
 	db.RunStateSkipped:   ledger.RunSkipped,
 }
 
+// Receipt returns the receipt of the run's outcome.
+func (r Run) Receipt(by ledger.Actor, state db.RunState, detail string) ledger.Receipt {
+	receipt := ledger.Receipt{
+		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: ReceiptCause(r.Cause),
+		Conduct: ledger.Conduct{Action: r.Run.Action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
+		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail),
+	}
+	if r.Run.StartedAt != nil {
+		receipt.Started = r.Run.StartedAt.UTC()
+	}
+	return receipt
+}
+
 // FinishRun ends a run that the transaction holds and that has not ended.
 func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
 	r.Run.State = state
-	tx.Record(ledger.Receipt{Kind: runEndings[state], Actor: by, Subject: r.Subject(), Reason: reason, DryRun: r.Run.DryRun, Cause: ReceiptCause(r.Cause),
-		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail)})
+	receipt := r.Receipt(by, state, detail)
+	receipt.Reason = reason
+	tx.Record(receipt)
 	return tx.EndRun(ctx, r.Run.ID, state, detail)
 }

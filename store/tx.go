@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -34,6 +35,13 @@ func (tx *Tx) Record(r ledger.Receipt) { tx.receipts = append(tx.receipts, r) }
 
 // Receipts returns those that have been recorded so far.
 func (tx *Tx) Receipts() []ledger.Receipt { return tx.receipts }
+
+// LoosenedBy runs note, and returns what that added to Loosened.
+func (tx *Tx) LoosenedBy(note func()) []string {
+	before := len(tx.loosened)
+	note()
+	return slices.Sorted(slices.Values(tx.loosened[before:]))
+}
 
 // Loosen notes a change after which the gate may let through what it did not, in words that tell it from any other.
 func (tx *Tx) Loosen(format string, args ...any) {

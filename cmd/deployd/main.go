@@ -17,6 +17,6 @@ func main() {
 		Long:              "The Countersign server.\n\nEvery flag can also be set in the environment: --database-url is DEPLOY_DATABASE_URL.",
 		PersistentPreRunE: program.FlagsFromEnv("DEPLOY"),
 	}
-	root.AddCommand(initCommand(), serveCommand(), tokenCommand(), devCommand())
+	root.AddCommand(initCommand(), serveCommand(), tokenCommand(), auditRoleCommand(), devCommand())
 	os.Exit(program.Main(root, program.Stderr))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,14 @@ func (s *storage) config() (store.Config, error) {
 		return cfg, fault.New(fault.InvalidArgument, "no database is named").WithHint("Set DEPLOY_DATABASE_URL or --database-url. To try things out, run: deployd dev")
 	}
 	return cfg, nil
+}
+
+func (s *storage) open(ctx context.Context) (*store.Store, error) {
+	cfg, err := s.config()
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, cfg)
 }
 
 func initCommand() *cobra.Command {
@@ -72,11 +81,7 @@ func tokenCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			cfg, err := where.config()
-			if err != nil {
-				return err
-			}
-			st, err := store.Open(ctx, cfg)
+			st, err := where.open(ctx)
 			if err != nil {
 				return err
 			}
@@ -88,6 +93,34 @@ func tokenCommand() *cobra.Command {
 			})
 			if err == nil {
 				fmt.Println(token)
+			}
+			return err
+		},
+	}
+	where.flags(cmd)
+	return cmd
+}
+
+func auditRoleCommand() *cobra.Command {
+	var where storage
+	cmd := &cobra.Command{
+		Use:     "audit-role NAME",
+		Short:   "Let a PostgreSQL role read the audit views and nothing else; it is made if need be",
+		Example: "  deployd audit-role metabase > metabase.password",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			st, err := where.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer st.Close()
+			password, err := st.ShareAudit(cmd.Context(), args[0])
+			if password != "" {
+				fmt.Println(password)
+				fmt.Fprintf(os.Stderr, "That is the password of the new role %s. It is shown once.\n", args[0])
+			}
+			if err == nil {
+				fmt.Fprintf(os.Stderr, "%s can read the views in the schema audit, for every org.\n", args[0])
 			}
 			return err
 		},

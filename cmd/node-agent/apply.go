@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,24 +11,43 @@ import (
 
 	"github.com/countersign-deploy/countersign/agent"
 	"github.com/countersign-deploy/countersign/internal/engine"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 func applyCommand(cfg *agent.Config) *cobra.Command {
 	local := engine.Local{Output: os.Stdout}
+	bundle := agent.Bundle{Output: os.Stdout}
 	cmd := &cobra.Command{
-		Use:   "apply DIR",
-		Short: "Run an app on this host, with no server and no approval",
-		Long: `Run an app on this host, with no server and no approval. It is for the app's author, on a host of their own.
+		Use:   "apply {DIR | --bundle FILE}",
+		Short: "Run an app's folder, or a signed bundle, on this host with no server",
+		Long: `Run an app's folder, or a signed bundle, on this host with no server.
 
-The files that git does not ignore are copied to the state folder, and the tasks run there
-as on a node. Unless you are root, the default state folder is ~/.local/state/node-agent.`,
-		Example: "  node-agent apply apps/shop --check\n  sudo node-agent apply apps/shop --var port=9090 --identity key.txt",
-		Args:    cobra.ExactArgs(1),
+A folder needs no approval. It is for the app's author, on a host of their own, and a node with a
+trust file refuses it. The files that git does not ignore are copied to the state folder, and the tasks
+run there as on a node. Unless you are root, the default state folder is ~/.local/state/node-agent.
+
+A bundle comes from deployctl stage. The host must be enrolled and have a trust file, and its agent must not be running.`,
+		Example: "  node-agent apply apps/shop --check\n  sudo node-agent apply apps/shop --var port=9090 --identity key.txt\n  sudo node-agent apply --bundle shop.bundle",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case (bundle.File == "") == (len(args) == 0):
+				return fault.New(fault.InvalidArgument, "name either an app's folder or --bundle FILE")
+			case bundle.File != "":
+				return applyBundle(cmd.Context(), *cfg, bundle)
+			case bundle.Before || bundle.OutcomeFile != "":
+				return fault.New(fault.InvalidArgument, "--before and --outcome go only with --bundle")
+			}
 			local.Dir, local.StateDir, local.IdentityFiles, local.NoCode = args[0], cfg.StateDir, cfg.IdentityFiles, cfg.DryRun
 			if home, err := os.UserHomeDir(); err == nil && os.Geteuid() != 0 && !cmd.Flags().Changed("state-dir") {
 				local.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "node-agent")
+			}
+			if rules, err := agent.Trust(agent.Config{StateDir: local.StateDir, TrustFile: cfg.TrustFile}); err != nil {
+				return err
+			} else if rules != nil {
+				return fault.New(fault.Untrusted, "this node has a trust file, and nobody has signed a folder")
 			}
 			summary, err := local.Do(cmd.Context())
 			switch {
@@ -48,5 +68,27 @@ as on a node. Unless you are root, the default state folder is ~/.local/state/no
 	flags.Var((*program.Pairs)(&local.Labels), "label", "give this host a label; repeatable")
 	flags.Var((*program.Names)(&local.Tags.Only), "tags", "run only the tasks with one of these tags")
 	flags.Var((*program.Names)(&local.Tags.Skip), "skip-tags", "leave out the tasks with one of these tags")
+	flags.StringVar(&bundle.File, "bundle", "", "apply this `file` from deployctl stage")
+	flags.BoolVar(&bundle.Before, "before", false, "run the bundle's before tasks instead, as one node must")
+	flags.StringVar(&bundle.OutcomeFile, "outcome", "", "write the bundle's signed outcome to this `file` (default: in the state folder)")
+	for _, name := range []string{"check", "stop", "project", "var", "label", "tags", "skip-tags"} {
+		cmd.MarkFlagsMutuallyExclusive("bundle", name)
+	}
 	return cmd
+}
+
+func applyBundle(ctx context.Context, cfg agent.Config, bundle agent.Bundle) error {
+	applied, err := agent.ApplyBundle(ctx, cfg, bundle)
+	if err != nil {
+		return err
+	}
+	for _, note := range applied.Notes {
+		fmt.Println(note)
+	}
+	fmt.Printf("The signed outcome is in %s. Carry it back, and give it to: deployctl audit import\n", text.Line(applied.OutcomeFile))
+	if !applied.Succeeded {
+		return fault.New(fault.RolloutFailed, "%s", applied.Detail)
+	}
+	fmt.Printf("Done: %s.\n", text.Line(applied.Detail))
+	return nil
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/agent"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/trust"
 )
 
 func main() {
@@ -25,7 +28,8 @@ func main() {
 	root.PersistentFlags().StringVar(&cfg.Server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
 	root.PersistentFlags().BoolVar(&cfg.DryRun, "dry-run", false, "never change this host: only check, and run none of an app's code")
 	root.PersistentFlags().StringArrayVarP(&cfg.IdentityFiles, "identity", "i", nil, "`file` with an age private key that opens secrets; repeatable")
-	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), holdCommand(&cfg), applyCommand(&cfg))
+	root.PersistentFlags().StringVar(&cfg.TrustFile, "trust-file", "", "run only what the people in this `file` have signed (default: trust.yaml in the state folder, if it is there)")
+	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), holdCommand(&cfg), applyCommand(&cfg), trustCommand(&cfg))
 	os.Exit(program.Main(root, program.Stderr))
 }
 
@@ -71,4 +75,30 @@ func runCommand(cfg *agent.Config) *cobra.Command {
 	cmd.Flags().DurationVar(&cfg.DriftInterval, "drift-interval", 15*time.Minute, "the mean time between checks for drift; 0 makes none")
 	cmd.Flags().BoolVar(&cfg.SharedEngine, "shared-engine", false, "add the node's name to Compose project names, for nodes that share a Docker engine")
 	return cmd
+}
+
+func trustCommand(cfg *agent.Config) *cobra.Command {
+	return &cobra.Command{
+		Use:     "trust [FILE]",
+		Short:   "Check this node's trust file, or another, and say whose signatures it asks for",
+		Example: "  node-agent trust\n  node-agent trust new-trust.yaml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			var rules []string
+			if len(args) == 0 {
+				rules, err = agent.Trust(*cfg)
+			} else if file, readErr := trust.Read(args[0]); readErr != nil {
+				err = fault.New(fault.InvalidArgument, "%v", readErr)
+			} else {
+				rules = file.Rules()
+			}
+			if rules == nil && err == nil {
+				fmt.Println("This node has no trust file, and takes its server's word.")
+			}
+			for _, rule := range rules {
+				fmt.Println(text.Line(rule))
+			}
+			return err
+		},
+	}
 }

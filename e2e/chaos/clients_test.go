@@ -25,11 +25,12 @@ type project struct {
 
 var (
 	everywhere = project{"everywhere", []string{"reviewer"}, []string{"--all"}}
+	jobs       = project{"jobs", []string{"reviewer"}, nil}
 	projects   = []project{
 		everywhere,
 		{"guarded", []string{"reviewer", "reviewer2"}, []string{"--label", "half=0"}},
 		{"roaming", []string{"reviewer2"}, []string{"--replicas", "3"}},
-		{"jobs", []string{"reviewer"}, nil},
+		jobs,
 	}
 )
 

@@ -16,6 +16,7 @@ import (
 
 // BenchmarkFailover measures from the signal to the leader until a watcher has the receipt
 // of the next dispatch. The proposal is approved just after the signal, through another server.
+// It is a job, since a deploy could have to wait for the catch-up of the one before it.
 func BenchmarkFailover(b *testing.B) {
 	cs := newCluster(b, full, nil).newClients()
 	for _, end := range []struct {
@@ -44,7 +45,7 @@ func (cs *clients) failOver(b *testing.B, signal syscall.Signal) time.Duration {
 	cs.settle()
 	at := slices.IndexFunc(servers, func(h host) bool { return h.String() == status.GetLeader() })
 	leader, other := cs.members[servers[at]], cs.apiAt(servers[(at+1)%len(servers)], "reviewer")
-	s := cs.prepare(b.Context(), everywhere, "")
+	s := cs.prepare(b.Context(), jobs, "")
 	wake.Wait(b.Context(), nil, rand.N(time.Second)) // anywhere between two renewals of the lease
 
 	began := time.Now()

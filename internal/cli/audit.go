@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,80 +18,152 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+const timeForms = "now, 24h or 7d (ago), 2026-01-31 or \"2026-01-31 14:05\" (local), or RFC 3339"
+
 func (a *app) auditCommand() *cobra.Command {
-	return group("audit", "Read and verify the receipt log", a.auditListCommand(), a.auditVerifyCommand())
+	return group("audit", "Read and verify the receipt log",
+		a.auditListCommand(), a.auditExplainCommand(), a.auditAtCommand(), a.auditAccessCommand(), a.auditReportCommand(),
+		a.auditVerifyCommand(), a.auditExportCommand(), a.auditImportCommand(), a.auditAcceptCommand())
+}
+
+// period holds the flags that bound a search in time.
+type period struct{ since, until string }
+
+func (p *period) flags(cmd *cobra.Command, defaultSince string) {
+	cmd.Flags().StringVar(&p.since, "since", defaultSince, "from this `time` on: "+timeForms)
+	cmd.Flags().StringVar(&p.until, "until", "", "up to this `time`; a date alone includes that day")
+}
+
+// read returns nil for a bound that is not given.
+func (p period) read(now time.Time) (since, until *timestamppb.Timestamp, err error) {
+	var from, to time.Time
+	if p.since != "" {
+		from, err = parsePast("--since", p.since, now)
+		since = timestamppb.New(from)
+	}
+	if p.until == "" || err != nil {
+		return since, nil, err
+	}
+	if to, err = parsePast("--until", p.until, now); len(p.until) == len(time.DateOnly) && strings.Count(p.until, "-") == 2 {
+		to = to.AddDate(0, 0, 1)
+	}
+	if err == nil && !to.After(from) {
+		err = fault.New(fault.InvalidArgument, "--until is not after --since, which is %s", clock(since))
+	}
+	return since, timestamppb.New(to), err
 }
 
 func (a *app) auditListCommand() *cobra.Command {
-	filter := new(deployv1.ReceiptFilter)
-	var since string
+	req := &deployv1.ListReceiptsRequest{Filter: new(deployv1.ReceiptFilter), PageSize: pageSize}
+	var during period
 	var limit int
 	var follow bool
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List receipts, oldest first",
-		Example: "  deployctl audit list --project shop --since 24h\n  deployctl audit list --kind gate.refused",
-		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) (err error) {
-			if filter.Since, err = parseSince(since, time.Now()); err != nil {
-				return err
-			}
-			filter.Org = a.org
-			receipts, more, err := gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
-				return a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: filter, NewestFirst: true, PageSize: pageSize, PageToken: token})
-			})
-			if err != nil {
-				return err
-			}
-			// An auditor's typo must not read as a clean result.
-			if len(receipts) == 0 && filter.GetProject() != "" {
-				if _, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: filter.GetProject()}); err != nil {
-					return err
-				}
-			}
-			slices.Reverse(receipts)
-			if follow {
-				return a.followReceipts(ctx, filter, receipts)
-			}
-			defer a.noteMore(more, "receipts")
-			return results(a, receipts, func() { a.out.list(receiptTable(receipts), "No receipts match.") })
-		}),
+		Use:   "list",
+		Short: "List receipts, oldest first",
+		Example: `  deployctl audit list --project shop --since 24h
+  deployctl audit list --kind gate.refused -o csv --limit 0
+  deployctl audit list --after 5000 -o jsonl --follow`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{string(formatLines): "yes", string(formatCSV): "yes"},
 	}
-	flags := cmd.Flags()
+	filter, flags := req.GetFilter(), cmd.Flags()
+	cmd.RunE = a.online(func(ctx context.Context, _ []string) (err error) {
+		filter.Org = a.org
+		filter.Since, filter.Until, err = during.read(time.Now())
+		if err := cmp.Or(err, a.needProject(ctx, filter.GetProject())); err != nil {
+			return err
+		} else if limit < 0 || req.GetAfter() < 0 {
+			return fault.New(fault.InvalidArgument, "--limit and --after cannot be negative")
+		}
+		if flags.Changed("after") && follow {
+			limit = 0
+		}
+		req.NewestFirst = limit > 0 && !flags.Changed("after")
+		return a.listReceipts(ctx, req, limit, follow)
+	})
 	flags.StringVar(&filter.Project, "project", "", "only this project's")
 	flags.StringVar(&filter.ProposalId, "proposal", "", "only this proposal's")
 	flags.StringVar(&filter.Actor, "actor", "", "only what this user did")
 	flags.StringVar(&filter.Node, "node", "", "only this node's")
 	flags.StringVar(&filter.Kind, "kind", "", "only these kinds, such as run.failed, or all of a sort, such as proposal,node")
+	flags.StringVar(&filter.Digest, "digest", "", "only this revision's; 7 hex digits will do")
+	flags.StringVar(&filter.Commit, "commit", "", "only this commit's; 7 hex digits will do")
 	flags.StringVar(&filter.RunId, "run", "", "only this run's")
 	flags.StringVar(&filter.Pool, "pool", "", "only those of this pool, its tokens, its nodes and their runs")
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing them as they come; in JSON, one on each line")
-	flags.StringVar(&since, "since", "", "only from this time on: 24h, 7d, 2026-01-31 (local time) or RFC 3339")
-	flags.IntVar(&limit, "limit", 1000, "show only the latest this many; 0 shows all")
+	during.flags(cmd, "")
+	flags.Int64Var(&req.After, "after", 0, "page forward from this receipt `number`; 0 starts at the first")
+	flags.IntVar(&limit, "limit", 1000, "show only this many: the latest, or the first after --after; 0 shows all")
+	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	return cmd
 }
 
-// followReceipts prints receipts as they come. It goes on from the last one after a break, so it skips and repeats none.
-func (a *app) followReceipts(ctx context.Context, filter *deployv1.ReceiptFilter, earlier []*deployv1.Receipt) error {
-	req := &deployv1.WatchRequest{Filter: filter}
-	show := func(r *deployv1.Receipt) {
-		if req.After = r.GetNumber(); a.format == formatJSON {
-			_ = a.out.json(plain(r.ProtoReflect()), false)
-		} else {
-			a.out.table("", aligned(receiptTable([]*deployv1.Receipt{r})[1]))
+// listReceipts prints each page as it comes, where the format and the order let it.
+func (a *app) listReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest, limit int, follow bool) error {
+	streams, last := follow || a.format == formatLines || a.format == formatCSV, req.GetAfter()
+	begin := sync.OnceFunc(a.beginReceipts)
+	show := func(receipts ...*deployv1.Receipt) {
+		begin()
+		for _, r := range receipts {
+			a.showReceipt(r)
+			last = r.GetNumber()
 		}
 	}
-	if a.format == formatText {
+	receipts, more, err := gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
+		req.PageToken = token
+		res, err := a.api.Audit.ListReceipts(ctx, req)
+		if err == nil && streams && limit == 0 {
+			show(res.GetReceipts()...)
+			res.Receipts = nil
+		}
+		return res, err
+	})
+	if err != nil {
+		return err
+	}
+	if req.GetNewestFirst() {
+		slices.Reverse(receipts)
+		defer a.noteMore(more && !follow, "receipts")
+	} else if more {
+		defer a.progress.line(faint.f("There are more. Go on with --after %d.", receipts[len(receipts)-1].GetNumber()))
+	}
+	if !streams {
+		return results(a, receipts, func() { a.out.list(receiptTable(receipts), "No receipts match.") })
+	} else if show(receipts...); !follow {
+		return nil
+	}
+	return a.followReceipts(ctx, &deployv1.WatchRequest{Filter: req.GetFilter(), After: last})
+}
+
+func (a *app) beginReceipts() {
+	switch a.format {
+	case formatText:
 		a.out.table("", aligned(receiptTable(nil)[0]))
+	case formatCSV:
+		_ = a.out.csv("number", "time", "kind", "actor", "via", "org", "project", "proposal_id", "digest", "commit", "node", "run_id", "approvers", "reason", "summary")
 	}
-	for _, r := range earlier {
-		show(r)
+}
+
+func (a *app) showReceipt(r *deployv1.Receipt) {
+	switch a.format {
+	case formatText:
+		a.out.table("", aligned(receiptTable([]*deployv1.Receipt{r})[1]))
+	case formatCSV:
+		_ = a.out.csv(fmt.Sprint(r.GetNumber()), r.GetTime().AsTime().Format(time.RFC3339Nano), r.GetKind(), r.GetActor(), r.GetVia(), r.GetOrg(), r.GetProject(),
+			r.GetProposalId(), r.GetDigest(), r.GetCommit(), r.GetNode(), r.GetRunId(), strings.Join(r.GetApprovers(), " "), r.GetReason(), r.GetSummary())
+	default:
+		_ = a.out.json(plain(r.ProtoReflect()), false)
 	}
+}
+
+// followReceipts prints receipts as they come. It goes on from the last one after a break, so it skips and repeats none.
+func (a *app) followReceipts(ctx context.Context, req *deployv1.WatchRequest) error {
 	for lastAnswer, away := time.Now(), false; ; {
 		// A stream says nothing until there is a receipt, so it cannot tell whether the server is there.
 		_, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
 		if err == nil {
-			err = a.api.Explain(a.watch(ctx, req, show))
+			err = a.api.Explain(a.watch(ctx, req, a.showReceipt))
 			lastAnswer, away = time.Now(), false
 		} else if !away && ctx.Err() == nil {
 			away = true
@@ -125,17 +198,14 @@ func aligned(row []span) table {
 	return table{row}
 }
 
-func parseSince(value string, now time.Time) (*timestamppb.Timestamp, error) {
-	if value == "" {
-		return nil, nil
-	}
-	if d, err := text.ParseDuration(value); err == nil && d >= 0 {
-		return timestamppb.New(now.Add(-d)), nil
+func parsePast(what, value string, now time.Time) (time.Time, error) {
+	if d, err := text.ParseDuration(value); (err == nil && d >= 0) || value == "now" {
+		return now.Add(-d), nil
 	}
 	if t, ok := parseTime(value, now.Location()); ok {
-		return timestamppb.New(t), nil
+		return t, nil
 	}
-	return nil, fault.New(fault.InvalidArgument, "--since %q is not a time: write 24h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z", value)
+	return now, fault.New(fault.InvalidArgument, "%s %q is not a time", what, value).WithHint("Write %s.", timeForms)
 }
 
 func parseTime(value string, zone *time.Location) (time.Time, bool) {

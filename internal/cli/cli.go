@@ -45,15 +45,15 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 	flags.StringVar(&a.override.CAFile, "ca-file", "", "PEM `file` of the authority that signed the server's certificate")
 	flags.StringVar(&a.override.Org, "org", "", "the org, if not the context's or \"default\"")
 	flags.StringVar(&a.idempotencyKey, "idempotency-key", "", "makes a repeat of this command, within a day, take effect once")
-	flags.VarP(&a.format, "output", "o", "text or json")
+	flags.VarP(&a.format, "output", "o", "text or json; for audit list also jsonl or csv, and for audit report csv")
 
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
 		{"Changes:", []*cobra.Command{
-			a.prepareCommand(), a.approveCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
-			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.reviewCommand(),
+			a.prepareCommand(), a.approveCommand(), a.signCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
+			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.reviewCommand(), a.stageCommand(),
 		}},
 		{"Looking:", []*cobra.Command{
 			a.statusCommand(), a.proposalsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(),
@@ -71,11 +71,17 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			root.AddCommand(cmd)
 		}
 	}
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.format != formatText && a.format != formatJSON && cmd.Annotations[string(a.format)] == "" {
+			return fault.New(fault.InvalidArgument, "%s cannot print %s: use text or json", cmd.CommandPath(), a.format)
+		}
+		return nil
+	}
 	return program.Main(root, a.report)
 }
 
 func (a *app) report(f *fault.Error) {
-	if a.format == formatJSON {
+	if a.format == formatJSON || a.format == formatLines {
 		_ = a.progress.json(map[string]*fault.Error{"error": f}, false)
 		return
 	}

@@ -19,18 +19,23 @@ import (
 func (a *app) approveCommand() *cobra.Command {
 	req := new(deployv1.ApproveRequest)
 	var wait waiting
+	var sign signing
 	cmd := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Approve a proposal's digest",
-		Long:  "Approve a proposal's digest. On a terminal this shows the change and asks. Elsewhere it needs --digest.",
+		Long:  "Approve a proposal's digest. On a terminal this shows the change and asks. Elsewhere it needs --digest.\n\n" + signingHelp,
 		Example: `  deployctl approve p-4k7mzq2xwd --wait
-  deployctl approve p-4k7mzq2xwd --digest "$DIGEST"`,
+  deployctl approve p-4k7mzq2xwd --digest "$DIGEST"
+  deployctl approve p-4k7mzq2xwd --key ~/.ssh/id_ed25519`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) (err error) {
-			if req.Id = args[0]; req.GetDigest() == "" {
-				if req.Digest, err = a.confirm(ctx, req.GetId()); err != nil {
-					return err
-				}
+			if req.Id = args[0]; sign.keyFile != "" {
+				req.Digest, req.Signature, err = a.countersign(ctx, req.GetId(), req.GetDigest(), sign, "Approve and sign")
+			} else if req.GetDigest() == "" {
+				req.Digest, err = a.confirm(ctx, req.GetId())
+			}
+			if err != nil {
+				return err
 			}
 			res, err := a.api.Proposals.Approve(ctx, req)
 			if err != nil {
@@ -39,7 +44,7 @@ func (a *app) approveCommand() *cobra.Command {
 			p := res.GetProposal()
 			return a.conclude(ctx, p, wait, func() {
 				a.out.linef("Approved %s: %s.", p.GetId(), approvals(p))
-				if !wait.wanted {
+				if !wait.wanted || len(unsigned(p)) > 0 {
 					a.out.nextStep(p)
 				}
 			})
@@ -47,15 +52,15 @@ func (a *app) approveCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&req.Digest, "digest", "", "the digest that you reviewed")
 	messageFlag(cmd, &req.Message, "a comment for the receipt")
+	sign.flags(cmd)
 	wait.flags(cmd)
 	return cmd
 }
 
 // confirm shows a proposal and asks. It returns the digest of what it showed.
 func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return "", fault.New(fault.InvalidArgument, "there is no terminal to ask on, so --digest must say what you reviewed").
-			WithHint("Read the change, and its digest, with: deployctl show %s", proposal)
+	if err := needTerminal("show " + proposal); err != nil {
+		return "", err
 	}
 	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: proposal})
 	if err != nil {
@@ -76,6 +81,14 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 		return shown, nil
 	}
 	return "", fault.New(fault.Declined, "you did not approve, and %s is as it was", proposal).WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", proposal)
+}
+
+func needTerminal(toRead string) error {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil
+	}
+	return fault.New(fault.InvalidArgument, "there is no terminal to ask on, so --digest must say what you reviewed").
+		WithHint("Read the change, and its digest, with: deployctl %s", toRead)
 }
 
 func (a *app) agrees(ctx context.Context, question string) bool {

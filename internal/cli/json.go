@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -24,6 +25,9 @@ type format string
 const (
 	formatText format = "text"
 	formatJSON format = "json"
+	// A command that can print one of these has it among its annotations.
+	formatLines format = "jsonl"
+	formatCSV   format = "csv"
 )
 
 func (f *format) String() string { return string(*f) }
@@ -31,7 +35,7 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string { return "format" }
 
 func (f *format) Set(value string) error {
-	if *f = format(value); *f != formatText && *f != formatJSON {
+	if *f = format(value); !slices.Contains([]format{formatText, formatJSON, formatLines, formatCSV}, *f) {
 		*f = formatText
 		return errors.New("use text or json")
 	}

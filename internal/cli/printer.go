@@ -181,8 +181,9 @@ func distance(t *timestamppb.Timestamp) string {
 
 var stateTones = map[string]tone{
 	"succeeded": good, "idle": good, "approved": good,
-	"paused": caution, "rolling back": caution, "failed and rolled back": bad, "failed, and its rollback failed": bad,
-	"in sync": good, "drifted": caution, "behind": caution, "unreachable": bad,
+	"paused": caution, "rolling back": caution, "failed and rolled back": bad, "rolled back": bad, "broken": bad, "changing": caution,
+	"failed, and its rollback failed": bad,
+	"in sync":                         good, "drifted": caution, "behind": caution, "unreachable": bad,
 	"pending": caution, "canceling": caution, "skipped": caution, "unknown": caution,
 	"running": accent, "allocated": accent, "busy": accent,
 	"errored": bad, "failed": bad, "lost": bad, "canceled": bad, "rejected": bad, "stale": bad,

@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -20,6 +23,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	}
 	p.field("Requested", normal.f("by %s, %s", prop.GetRequester(), clock(prop.GetCreatedAt())))
 	p.fields("Why", strings.FieldsFunc(prop.GetMessage(), func(r rune) bool { return r == '\n' }))
+	p.fields("Ticket", strings.Fields(prop.GetTicket()))
 	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
 	p.field("Commit", normal.of(prop.GetCommit()), faint.of(refNote(prop)))
 	if review.GetPlacement() != "" {
@@ -100,6 +104,7 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 		}
 		p.field("", line...)
 	}
+	p.signatures(prop)
 	now := []span{state(stage(prop))}
 	if detail := cmp.Or(outcome(prop.GetRollout()), prop.GetDetail()); detail != "" {
 		now = append(now, normal.of(": "+detail))
@@ -108,6 +113,42 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 		now = append(now, faint.f(" (expires %s)", distance(prop.GetExpiresAt())))
 	}
 	p.field("State", now...)
+}
+
+func (p *printer) signatures(prop *deployv1.Proposal) {
+	label := "Signatures"
+	if prop.GetSignaturesRequired() > 0 {
+		p.field(label, normal.f("%d of %d", len(freshSigners(prop)), prop.GetSignaturesRequired()))
+		label = ""
+	}
+	for _, s := range prop.GetSignatures() {
+		lasts := faint.of(" (until " + clock(s.GetExpiresAt()) + ")")
+		if !slices.Contains(freshSigners(prop), s.GetSigner()) {
+			lasts = faint.of(" (expired)")
+		}
+		p.field(label, normal.f("%s signed with %s", s.GetSigner(), s.GetKey()), lasts)
+		label = ""
+	}
+}
+
+func freshSigners(p *deployv1.Proposal) (signers []string) {
+	for _, s := range p.GetSignatures() {
+		if s.GetExpiresAt().AsTime().After(time.Now()) {
+			signers = append(signers, s.GetSigner())
+		}
+	}
+	return signers
+}
+
+// unsigned returns those who have approved a pending proposal, or made its exception, and whose signatures it still needs.
+func unsigned(p *deployv1.Proposal) []string {
+	fresh, people := freshSigners(p), slices.Clone(p.GetApprovers())
+	if p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING || len(fresh) >= int(p.GetSignaturesRequired()) {
+		return nil
+	} else if p.GetException() != 0 {
+		people = []string{p.GetRequester()}
+	}
+	return slices.DeleteFunc(people, func(name string) bool { return slices.Contains(fresh, name) })
 }
 
 func isOpen(p *deployv1.Proposal) bool {
@@ -146,6 +187,8 @@ func approvals(p *deployv1.Proposal) string {
 	switch missing, eligible := max(need-have, open), p.GetEligibleApprovers(); {
 	case p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING || p.GetReason() != "":
 		return count
+	case missing <= 0 && len(unsigned(p)) > 0:
+		return count + "; needs the signature of " + text.List(unsigned(p))
 	case len(eligible) == 0:
 		return fmt.Sprintf("%s; needs %d more, and nobody else may approve it", count, missing)
 	case len(eligible) < missing:
@@ -161,16 +204,22 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 	switch {
 	case pending && prop.GetReason() != "":
 		who, command = "No vote can let it through. End it with", "withdraw "+prop.GetId()
+	case len(unsigned(prop)) > 0:
+		who, command = "It needs signatures. "+text.List(unsigned(prop))+" can sign with", "sign "+prop.GetId()+" --key FILE"
 	case pending && len(prop.GetEligibleApprovers()) == 0 && len(prop.GetGroupsMissing()) > 0:
 		who, command = "An admin adds someone with the approver role with", "group add "+text.Keys(prop.GetGroupsMissing())[0]+" USER"
 	case pending && len(prop.GetEligibleApprovers()) == 0:
 		who, command = "An admin adds an approver with", "grant add USER approver --project "+prop.GetProject()
+	case pending && len(freshSigners(prop)) < int(prop.GetSignaturesRequired()):
+		who, command = "An approver runs", "approve "+prop.GetId()+" --key FILE"
 	case pending:
 		who, command = "An approver runs", "approve "+prop.GetId()
 	case isOpen(prop) && prop.GetDetail() != "":
 		who, command = "It waits, because "+prop.GetDetail()+". Follow it with", "wait "+prop.GetId()
 	case current(prop).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
 		who, command = "It is paused. A retry runs again on the nodes that failed, and a resume goes on without them:", "retry|resume|cancel "+prop.GetId()
+	case prop.GetReason() == string(fault.NeedsSignatures):
+		who, command = "A catch-up waits for fresh signatures. An approver runs", "sign "+prop.GetId()+" --key FILE"
 	case !ended(prop):
 		who, command = "Follow it with", "wait "+prop.GetId()
 	case prop.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:

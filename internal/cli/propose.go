@@ -15,9 +15,9 @@ import (
 
 // asking is what any proposal may be asked for with.
 type asking struct {
-	project, message string
-	at               *timestamppb.Timestamp
-	exception        deployv1.Exception
+	project, message, ticket string
+	at                       *timestamppb.Timestamp
+	exception                deployv1.Exception
 }
 
 // proposing completes a command that opens a proposal for the project in its argument.
@@ -25,6 +25,7 @@ func (a *app) proposing(cmd *cobra.Command, open func(context.Context, asking) (
 	var ask asking
 	var wait waiting
 	messageFlag(cmd, &ask.message, "why, for approvers and auditors")
+	cmd.Flags().StringVar(&ask.ticket, "ticket", "", "the `link` to the change's ticket, or its number")
 	wait.flags(cmd)
 	cmd.Flags().Func("at", "once approved, wait until this `time`: 2h, 22:00 or \"2026-01-31 22:00\" (local), or RFC 3339", func(value string) error {
 		at, err := parseAt(value, time.Now())
@@ -48,7 +49,7 @@ func (a *app) proposing(cmd *cobra.Command, open func(context.Context, asking) (
 
 func (a *app) prepare(ctx context.Context, intent *deployv1.ReconcileIntent, ask asking) (withProposal, error) {
 	intent.Org, intent.Project = a.org, ask.project
-	return a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent, Message: ask.message, At: ask.at, Exception: ask.exception})
+	return a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{Intent: intent, Message: ask.message, Ticket: ask.ticket, At: ask.at, Exception: ask.exception})
 }
 
 func parseAt(value string, now time.Time) (time.Time, error) {
@@ -140,7 +141,9 @@ func (a *app) rollbackCommand() *cobra.Command {
 		if *onCall {
 			ask.exception = deployv1.Exception_EXCEPTION_ON_CALL
 		}
-		return a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{Org: a.org, Project: ask.project, Message: ask.message, To: *to, At: ask.at, Exception: ask.exception})
+		return a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{
+			Org: a.org, Project: ask.project, Message: ask.message, Ticket: ask.ticket, To: *to, At: ask.at, Exception: ask.exception,
+		})
 	})
 	cmd.MarkFlagsMutuallyExclusive("on-call", "break-glass")
 	return cmd

@@ -80,15 +80,20 @@ func (p *printer) files(r *deployv1.Review) {
 	case len(r.GetFiles()) > 0:
 		p.heading("Files (nothing runs now)")
 	}
-	tones := map[byte]tone{'+': good, '-': bad, '@': accent, '\\': faint}
-	for _, f := range r.GetFiles() {
+	p.fileChanges(r.GetFiles())
+}
+
+var diffTones = map[byte]tone{'+': good, '-': bad, '@': accent, '\\': faint}
+
+func (p *printer) fileChanges(files []*deployv1.FileChange) {
+	for _, f := range files {
 		title := []span{normal.of("  "), editMarks[f.GetEdit()], strong.of(" " + f.GetPath())}
 		if f.GetNote() != "" {
 			title = append(title, caution.of(" ("+f.GetNote()+")"))
 		}
 		p.line(title...)
 		for line := range strings.Lines(f.GetDiff()) {
-			p.line(normal.of("      "), tones[line[0]].of(strings.TrimSuffix(line, "\n")))
+			p.line(normal.of("      "), diffTones[line[0]].of(strings.TrimSuffix(line, "\n")))
 		}
 	}
 }

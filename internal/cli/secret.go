@@ -126,9 +126,7 @@ func (s *sealing) refuseLockOut(list *secret.Recipients) error {
 }
 
 func (s *sealing) open(file string) ([]byte, error) {
-	if env := os.Getenv("DEPLOY_AGE_IDENTITY"); s.identityFiles == nil && env != "" {
-		s.identityFiles = []string{env}
-	}
+	s.identityFiles = orEnvIdentity(s.identityFiles)
 	identities, err := secret.ReadIdentities(s.identityFiles...)
 	sealed, readErr := os.ReadFile(file)
 	if err := cmp.Or(readErr, err); err != nil {
@@ -255,4 +253,11 @@ func ageFiles(paths []string) (files []string, err error) {
 		return nil, fault.New(fault.InvalidArgument, "there is no .age file in %s", text.List(paths))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(files))), nil
+}
+
+func orEnvIdentity(files []string) []string {
+	if env := os.Getenv("DEPLOY_AGE_IDENTITY"); files == nil && env != "" {
+		return []string{env}
+	}
+	return files
 }

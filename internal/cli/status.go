@@ -117,6 +117,7 @@ func flagsOf(project *deployv1.Project) (flags []string) {
 	for _, proposal := range project.GetUnreviewed() {
 		add(true, "%[1]s went past the gate by an exception, and waits for: deployctl review %[1]s", proposal)
 	}
+	add(project.GetAwaitingSignatures() != "", "a catch-up waits for fresh signatures: deployctl sign %s --key FILE", project.GetAwaitingSignatures())
 	oneOff := project.GetLastOneOff()
 	add(oneOff != nil && !ended(oneOff), "the %s %s is %s", enum.Word(oneOff.GetKind()), oneOff.GetId(), stage(oneOff))
 	add(project.GetFrozen() != "", "%s", project.GetFrozen())

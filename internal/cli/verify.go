@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
+	"io"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"connectrpc.com/connect"
 	"github.com/spf13/cobra"
 	"golang.org/x/mod/sumdb/note"
 
@@ -28,12 +30,27 @@ type verified struct {
 	Key      string `json:"key"`
 	// Withheld receipts were checked by their hash, since the caller may not read them.
 	Withheld int64 `json:"withheld"`
+	// Signatures are those of approvers and nodes.
+	Signatures int64 `json:"signatures"`
 	// Extends is the size of the kept checkpoint, or zero if there was none.
 	Extends        int64  `json:"extends"`
 	CheckpointFile string `json:"checkpoint_file"`
+	File           string `json:"file"`
+}
+
+// verifying is what a log is held against.
+type verifying struct {
+	// key is a verifier key, or a file that starts with one.
+	key, checkpointFile string
+}
+
+func (v *verifying) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&v.checkpointFile, "checkpoint", "", "`file` in which to keep the checkpoint (default, for a server's log: beside the config)")
+	cmd.Flags().StringVar(&v.key, "key", "", "the log's public `key`, or a file that holds it")
 }
 
 func (a *app) auditVerifyCommand() *cobra.Command {
+	var against verifying
 	var file string
 	cmd := &cobra.Command{
 		Use:   "verify",
@@ -42,36 +59,86 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 
 The log's key and latest checkpoint are then kept in a file, and the next run proves that the log
 has only grown since. Keep that file where the database's owner cannot change it.`,
-		Example: "  deployctl audit verify\n  deployctl audit verify --checkpoint /srv/audit/countersign.checkpoint",
+		Example: "  deployctl audit verify\n  deployctl audit verify --file receipts.jsonl --key log.pub --checkpoint audit.checkpoint",
 		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			v, err := a.verifyLog(ctx, file)
-			if err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if file != "" {
+				return a.showVerified(against.export(file))
 			}
-			return a.resultValue(func() any { return v }, func() { a.out.verified(v) })
-		}),
+			return a.online(func(ctx context.Context, _ []string) error {
+				return a.showVerified(a.verifyServer(ctx, against, io.Discard))
+			})(cmd, args)
+		},
 	}
-	cmd.Flags().StringVar(&file, "checkpoint", "", "`file` in which to keep the checkpoint (default: beside the config)")
+	against.flags(cmd)
+	cmd.Flags().StringVar(&file, "file", "", "check this `export` instead, with no server; needs --key or --checkpoint")
 	return cmd
 }
 
-func (p *printer) verified(v verified) {
-	p.line(good.f("Verified %s against the signed checkpoint.", text.Count(v.Receipts, "receipt")))
-	if v.Withheld > 0 {
-		p.linef("%d of them, which you may not read, were checked by their hashes.", v.Withheld)
+func (a *app) auditExportCommand() *cobra.Command {
+	var against verifying
+	cmd := &cobra.Command{
+		Use:     "export FILE",
+		Short:   "Verify the log, and write it to a file that anyone with its public key can check",
+		Example: "  deployctl audit export receipts.jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			var v verified
+			err := writeNamed(args[0], func(f *os.File) (err error) {
+				w := bufio.NewWriter(f)
+				v, err = a.verifyServer(ctx, against, w)
+				return cmp.Or(err, w.Flush())
+			})
+			v.File = args[0]
+			return a.showVerified(v, err)
+		}),
 	}
-	if v.Extends > 0 {
-		p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
-	} else {
-		p.linef("This is the first check from here, so a log that was cut short earlier would not show.")
-	}
-	p.field("Root", normal.of(v.Root))
-	p.field("Key", normal.of(v.Key))
-	p.field("Kept in", normal.of(v.CheckpointFile))
+	against.flags(cmd)
+	return cmd
 }
 
-func (a *app) verifyLog(ctx context.Context, file string) (verified, error) {
+// writeNamed writes a file that the user has named, whole or not at all.
+func writeNamed(name string, fill func(*os.File) error) error {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return fault.New(fault.InvalidArgument, "%s is there, and is not a regular file", name)
+	}
+	filled := false
+	err := disk.Replace(name, 0o600, func(f *os.File) error {
+		filled = true
+		return fill(f)
+	})
+	if err != nil && !filled {
+		return fault.New(fault.InvalidArgument, "%v", err)
+	}
+	return err
+}
+
+func (a *app) showVerified(v verified, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.resultValue(func() any { return v }, func() {
+		p := a.out
+		p.line(good.f("Verified %s against the signed checkpoint, and %s of approvers and nodes.", text.Count(v.Receipts, "receipt"), text.Count(v.Signatures, "signature")))
+		if v.Withheld > 0 {
+			p.linef("%d of the receipts, which you may not read, were checked by their hashes.", v.Withheld)
+		}
+		if v.Extends > 0 {
+			p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
+		} else {
+			p.linef("This is the first check from here, so a log that was cut short earlier would not show.")
+		}
+		p.field("Root", normal.of(v.Root))
+		p.field("Key", normal.of(v.Key))
+		for _, f := range [][2]string{{"Kept in", v.CheckpointFile}, {"Export", v.File}} {
+			if f[1] != "" {
+				p.field(f[0], normal.of(f[1]))
+			}
+		}
+	})
+}
+
+func (a *app) verifyServer(ctx context.Context, against verifying, export io.Writer) (verified, error) {
 	stream, err := a.api.Audit.ReadLog(ctx, new(deployv1.ReadLogRequest))
 	if err != nil {
 		return verified{}, err
@@ -80,71 +147,102 @@ func (a *app) verifyLog(ctx context.Context, file string) (verified, error) {
 	if !stream.Receive() {
 		return verified{}, errors.Join(stream.Err(), errors.New("the server sent no log"))
 	}
-	v, head := verified{Key: stream.Msg().GetKey(), CheckpointFile: file}, stream.Msg().GetCheckpoint()
-	key, err := note.NewVerifier(v.Key)
-	if err != nil {
-		return v, fault.New(fault.LogTampered, "the server's log key is not valid: %v", err)
+	head := ledger.Kept{Key: stream.Msg().GetKey(), Checkpoint: stream.Msg().GetCheckpoint()}
+	if name, _, _ := strings.Cut(head.Key, "+"); against.checkpointFile == "" {
+		against.checkpointFile = filepath.Join(filepath.Dir(contexts.Path()), "checkpoints", digest.Of([]byte(name)).Hex()[:16])
 	}
-	if file == "" {
-		v.CheckpointFile = filepath.Join(filepath.Dir(contexts.Path()), "checkpoints", digest.Of([]byte(key.Name())).Hex()[:16])
+	if err := ledger.WriteHead(export, head); err != nil {
+		return verified{}, err
 	}
-	kept, err := keptCheckpoint(v.CheckpointFile, v.Key)
-	if err != nil {
-		return v, err
-	}
-	verifier, err := ledger.NewVerifier(key, head, kept)
-	if err != nil {
-		return v, err
-	}
-	if v.Withheld, err = feed(verifier, stream); err != nil {
-		return v, err
-	}
-	checkpoint, err := verifier.Finish()
-	if err != nil {
-		return v, err
-	}
-	v.Receipts, v.Root, v.Extends = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize()
-	if err := os.MkdirAll(filepath.Dir(v.CheckpointFile), 0o700); err != nil {
-		return v, err
-	}
-	return v, disk.WriteFile(v.CheckpointFile, []byte(v.Key+"\n"+head), 0o644)
-}
-
-// feed passes the verifier the message in hand and all that follow.
-func feed(verifier *ledger.Verifier, stream *connect.ServerStreamForClient[deployv1.ReadLogResponse]) (withheld int64, err error) {
-	for more := true; more; more = stream.Receive() {
-		for _, e := range stream.Msg().GetEntries() {
-			if len(e.GetWithheldHash()) > 0 {
-				withheld++
-			}
-			err := verifier.Add(ledger.Entry{
-				Number: e.GetNumber(), Body: e.GetBody(), WithheldHash: e.GetWithheldHash(),
-				StoredHash: e.GetStoredHash(), Checkpoint: e.GetCheckpoint(), AlteredColumn: e.GetAlteredColumn(),
-			})
-			if err != nil {
-				return 0, err
+	return against.check(head, func(yield func(ledger.Entry, error) bool) {
+		for more := true; more; more = stream.Receive() {
+			for _, m := range stream.Msg().GetEntries() {
+				e := ledger.Entry{
+					Number: m.GetNumber(), Body: m.GetBody(), WithheldHash: m.GetWithheldHash(),
+					StoredHash: m.GetStoredHash(), Checkpoint: m.GetCheckpoint(), AlteredColumn: m.GetAlteredColumn(),
+				}
+				if export != io.Discard {
+					err = ledger.WriteEntry(export, e)
+				}
+				if !yield(e, err) {
+					return
+				}
 			}
 		}
-	}
-	return withheld, stream.Err()
+		if stream.Err() != nil {
+			yield(ledger.Entry{}, stream.Err())
+		}
+	})
 }
 
-// keptCheckpoint reads the file, which holds the log's key and then a signed checkpoint.
-func keptCheckpoint(file, key string) (string, error) {
-	raw, err := os.ReadFile(file)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
+func (v verifying) export(file string) (verified, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return verified{}, fault.New(fault.InvalidArgument, "%v", err)
 	}
-	content, _ := text.FromFile(raw)
-	keptKey, checkpoint, _ := strings.Cut(content, "\n")
-	if _, err := note.NewVerifier(keptKey); err != nil {
-		return "", fault.New(fault.InvalidArgument, "%s is not a checkpoint file", file).WithHint("Restore it, or name a file that does not exist yet.")
+	defer f.Close()
+	head, entries, err := ledger.ReadExport(f)
+	if err != nil {
+		return verified{}, err
 	}
-	if keptKey != key {
-		return "", fault.New(fault.LogTampered, "the log is signed by %s, and %s was made under %s", key, file, keptKey).
+	if kept, err := v.kept(); err == nil && kept.Key == "" {
+		return verified{}, fault.New(fault.InvalidArgument, "anyone can sign a file, so say which key it must have: give --key, or a --checkpoint from an earlier check").
+			WithHint("deployctl audit verify prints the key. Get it from someone other than whoever gave you the file.")
+	}
+	found, err := v.check(head, entries)
+	found.File = file
+	return found, err
+}
+
+// kept returns the key and the checkpoint that are known from outside the log, if any.
+func (v verifying) kept() (kept ledger.Kept, err error) {
+	if kept, err = ledger.ReadKept(v.checkpointFile); err != nil || v.key == "" {
+		return kept, err
+	}
+	given := ledger.Kept{Key: v.key}
+	if _, notKey := note.NewVerifier(v.key); notKey != nil {
+		if given, _ = ledger.ReadKept(v.key); given.Key == "" {
+			return kept, fault.New(fault.InvalidArgument, "--key is neither a log's key, which starts with countersign/, nor a file that holds one")
+		}
+	}
+	if kept.Key != "" && kept.Key != given.Key {
+		return kept, fault.New(fault.InvalidArgument, "%s was made under another key than --key", v.checkpointFile)
+	}
+	kept.Key = given.Key
+	return kept, nil
+}
+
+func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error]) (verified, error) {
+	found := verified{Key: head.Key, CheckpointFile: v.checkpointFile}
+	kept, err := v.kept()
+	if err != nil {
+		return found, err
+	} else if kept.Key != "" && kept.Key != head.Key {
+		return found, fault.New(fault.LogTampered, "the log is signed by %.200s, and should be by %s", head.Key, kept.Key).
 			WithHint("This is another installation, or the log was made anew.")
 	}
-	return strings.TrimRight(checkpoint, "\n") + "\n", nil
+	key, err := note.NewVerifier(head.Key)
+	if err != nil {
+		return found, fault.New(fault.LogTampered, "the log's key is not valid: %v", err)
+	}
+	verifier, err := ledger.NewVerifier(key, head.Checkpoint, kept.Checkpoint)
+	if err != nil {
+		return found, err
+	}
+	for e, err := range entries {
+		if err == nil {
+			err = verifier.Add(e)
+		}
+		if err != nil {
+			return found, err
+		} else if len(e.WithheldHash) > 0 {
+			found.Withheld++
+		}
+	}
+	checkpoint, err := verifier.Finish()
+	found.Receipts, found.Root, found.Extends, found.Signatures = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize(), verifier.Signed
+	if err != nil || v.checkpointFile == "" {
+		return found, err
+	}
+	return found, cmp.Or(os.MkdirAll(filepath.Dir(v.checkpointFile), 0o700), head.Write(v.checkpointFile))
 }

@@ -38,6 +38,7 @@ type Client struct {
 	Access    deployv1connect.AccessServiceClient
 	Audit     deployv1connect.AuditServiceClient
 	Config    deployv1connect.ConfigServiceClient
+	Content   deployv1connect.ContentServiceClient
 	Fleet     deployv1connect.FleetServiceClient
 	Pools     deployv1connect.PoolServiceClient
 	Projects  deployv1connect.ProjectServiceClient
@@ -76,6 +77,7 @@ func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
 	out.Config = deployv1connect.NewConfigServiceClient(doer, base, option)
+	out.Content = deployv1connect.NewContentServiceClient(doer, base, option)
 	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
 	out.Pools = deployv1connect.NewPoolServiceClient(doer, base, option)
 	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)

@@ -20,6 +20,39 @@ func (q *Queries) Contest(ctx context.Context, argID id.Node) error {
 	return err
 }
 
+const divergedNodes = `-- name: DivergedNodes :many
+SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name
+`
+
+func (q *Queries) DivergedNodes(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, divergedNodes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const excuseNodes = `-- name: ExcuseNodes :exec
+UPDATE nodes SET witness = 'excused' WHERE id IN (SELECT id FROM nodes ORDER BY id FOR NO KEY UPDATE)
+`
+
+func (q *Queries) ExcuseNodes(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, excuseNodes)
+	return err
+}
+
 const getNodeAccess = `-- name: GetNodeAccess :one
 SELECT public_key, next_key, process, removed_at FROM nodes WHERE id = $1
 `
@@ -41,6 +74,17 @@ func (q *Queries) GetNodeAccess(ctx context.Context, argID id.Node) (GetNodeAcce
 		&i.RemovedAt,
 	)
 	return i, err
+}
+
+const getWitness = `-- name: GetWitness :one
+SELECT witness FROM nodes WHERE id = $1
+`
+
+func (q *Queries) GetWitness(ctx context.Context, argID id.Node) (Witness, error) {
+	row := q.db.QueryRow(ctx, getWitness, argID)
+	var witness Witness
+	err := row.Scan(&witness)
+	return witness, err
 }
 
 const listServers = `-- name: ListServers :many
@@ -83,7 +127,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -100,6 +144,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Cordoned,
 		&i.Hold,
 		&i.HoldToldAt,
+		&i.Witness,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
@@ -119,7 +164,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -142,6 +187,7 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.Cordoned,
 			&i.Hold,
 			&i.HoldToldAt,
+			&i.Witness,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -171,7 +217,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -195,6 +241,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.Cordoned,
 			&i.Hold,
 			&i.HoldToldAt,
+			&i.Witness,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
@@ -282,7 +329,7 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 }
 
 const noteHold = `-- name: NoteHold :one
-UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
@@ -299,6 +346,7 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 		&i.Cordoned,
 		&i.Hold,
 		&i.HoldToldAt,
+		&i.Witness,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
@@ -391,6 +439,43 @@ UPDATE servers SET gone = true WHERE name = $1
 func (q *Queries) NoteServerGone(ctx context.Context, name string) error {
 	_, err := q.db.Exec(ctx, noteServerGone, name)
 	return err
+}
+
+const noteWitness = `-- name: NoteWitness :one
+UPDATE nodes SET witness = $1 WHERE id = $2 AND witness = $3 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+`
+
+func (q *Queries) NoteWitness(ctx context.Context, newState Witness, iD id.Node, oldState Witness) (Node, error) {
+	row := q.db.QueryRow(ctx, noteWitness, newState, iD, oldState)
+	var i Node
+	err := row.Scan(
+		&i.ID,
+		&i.Org,
+		&i.Pool,
+		&i.Name,
+		&i.Labels,
+		&i.Vars,
+		&i.MaxJobs,
+		&i.Cordoned,
+		&i.Hold,
+		&i.HoldToldAt,
+		&i.Witness,
+		&i.EnrolledAt,
+		&i.RemovedAt,
+		&i.PublicKey,
+		&i.NextKey,
+		&i.Process,
+		&i.Contested,
+		&i.CopySeenAt,
+		&i.LinkedAt,
+		&i.Address,
+		&i.Version,
+		&i.Facts,
+		&i.SkewSeconds,
+		&i.Exited,
+		&i.Unreachable,
+	)
+	return i, err
 }
 
 const setNextKey = `-- name: SetNextKey :execrows

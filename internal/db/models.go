@@ -241,6 +241,49 @@ func (ns NullStateful) Value() (driver.Value, error) {
 	return string(ns.Stateful), nil
 }
 
+type Witness string
+
+const (
+	WitnessAgrees   Witness = "agrees"
+	WitnessDiverged Witness = "diverged"
+	WitnessExcused  Witness = "excused"
+)
+
+func (e *Witness) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = Witness(s)
+	case string:
+		*e = Witness(s)
+	default:
+		return fmt.Errorf("unsupported scan type for Witness: %T", src)
+	}
+	return nil
+}
+
+type NullWitness struct {
+	Witness Witness
+	Valid   bool // Valid is true if Witness is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullWitness) Scan(value interface{}) error {
+	if value == nil {
+		ns.Witness, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.Witness.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullWitness) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.Witness), nil
+}
+
 type Checkpoint struct {
 	Size int64
 	Note string
@@ -294,6 +337,7 @@ type Node struct {
 	Cordoned    bool
 	Hold        string
 	HoldToldAt  time.Time
+	Witness     Witness
 	EnrolledAt  time.Time
 	RemovedAt   *time.Time
 	PublicKey   []byte
@@ -419,6 +463,8 @@ type Receipt struct {
 	ProposalID string
 	RunID      string
 	Pool       string
+	Digest     string
+	Commit     string
 }
 
 type ReceiptHash struct {
@@ -489,6 +535,15 @@ type Server struct {
 	Links   int32
 	SeenAt  time.Time
 	Gone    bool
+}
+
+type Signature struct {
+	ProposalID id.Proposal
+	Signer     id.User
+	Key        string
+	Statement  string
+	Signature  string
+	ExpiresAt  time.Time
 }
 
 type Token struct {

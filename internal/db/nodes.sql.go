@@ -51,8 +51,45 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 	return result.RowsAffected(), nil
 }
 
+const getNode = `-- name: GetNode :one
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1
+`
+
+func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
+	row := q.db.QueryRow(ctx, getNode, argID)
+	var i Node
+	err := row.Scan(
+		&i.ID,
+		&i.Org,
+		&i.Pool,
+		&i.Name,
+		&i.Labels,
+		&i.Vars,
+		&i.MaxJobs,
+		&i.Cordoned,
+		&i.Hold,
+		&i.HoldToldAt,
+		&i.Witness,
+		&i.EnrolledAt,
+		&i.RemovedAt,
+		&i.PublicKey,
+		&i.NextKey,
+		&i.Process,
+		&i.Contested,
+		&i.CopySeenAt,
+		&i.LinkedAt,
+		&i.Address,
+		&i.Version,
+		&i.Facts,
+		&i.SkewSeconds,
+		&i.Exited,
+		&i.Unreachable,
+	)
+	return i, err
+}
+
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
@@ -104,6 +141,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Cordoned,
 			&i.Node.Hold,
 			&i.Node.HoldToldAt,
+			&i.Node.Witness,
 			&i.Node.EnrolledAt,
 			&i.Node.RemovedAt,
 			&i.Node.PublicKey,
@@ -133,7 +171,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -150,6 +188,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Cordoned,
 		&i.Hold,
 		&i.HoldToldAt,
+		&i.Witness,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,

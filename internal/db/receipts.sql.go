@@ -45,11 +45,13 @@ WITH found AS NOT MATERIALIZED (
       AND ($10::text = '' OR run_id = $10)
       AND ($11::text = '' OR pool = $11)
       AND (coalesce(cardinality($12::text[]), 0) = 0 OR kind = ANY ($12::text[]))
-      AND time >= $13
+      AND ($13::text = '' OR (digest >= $13 AND digest < $13 || 'g'))
+      AND ($14::text = '' OR (commit >= $14 AND commit < $14 || 'g'))
+      AND time >= $15 AND time < coalesce($16::timestamptz, 'infinity')
 )
-(SELECT number, body FROM found WHERE NOT $14::boolean ORDER BY number LIMIT $15)
+(SELECT number, body FROM found WHERE NOT $17::boolean ORDER BY number LIMIT $18)
 UNION ALL
-(SELECT number, body FROM found WHERE $14::boolean ORDER BY number DESC LIMIT $15)
+(SELECT number, body FROM found WHERE $17::boolean ORDER BY number DESC LIMIT $18)
 `
 
 type FindReceiptsParams struct {
@@ -65,7 +67,10 @@ type FindReceiptsParams struct {
 	RunID       string
 	Pool        string
 	Kinds       []string
+	Digest      string
+	Commit      string
 	Since       time.Time
+	Until       *time.Time
 	NewestFirst bool
 	PageSize    int32
 }
@@ -90,7 +95,10 @@ func (q *Queries) FindReceipts(ctx context.Context, arg FindReceiptsParams) ([]F
 		arg.RunID,
 		arg.Pool,
 		arg.Kinds,
+		arg.Digest,
+		arg.Commit,
 		arg.Since,
+		arg.Until,
 		arg.NewestFirst,
 		arg.PageSize,
 	)
@@ -217,10 +225,11 @@ func (q *Queries) PutReceiptHashes(ctx context.Context, indexes []int64, hashes 
 }
 
 const putReceipts = `-- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool)
+INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
 SELECT unnest($1::bigint[]), unnest($2::bytea[]), $3::timestamptz, unnest($4::text[]),
        unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
-       unnest($9::text[]), unnest($10::text[]), unnest($11::text[])
+       unnest($9::text[]), unnest($10::text[]), unnest($11::text[]),
+       unnest($12::text[]), unnest($13::text[])
 `
 
 type PutReceiptsParams struct {
@@ -235,6 +244,8 @@ type PutReceiptsParams struct {
 	ProposalIds []string
 	RunIds      []string
 	Pools       []string
+	Digests     []string
+	Commits     []string
 }
 
 func (q *Queries) PutReceipts(ctx context.Context, arg PutReceiptsParams) error {
@@ -250,12 +261,14 @@ func (q *Queries) PutReceipts(ctx context.Context, arg PutReceiptsParams) error 
 		arg.ProposalIds,
 		arg.RunIds,
 		arg.Pools,
+		arg.Digests,
+		arg.Commits,
 	)
 	return err
 }
 
 const readReceipts = `-- name: ReadReceipts :many
-SELECT number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
+SELECT number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
 `
 
 func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32) ([]Receipt, error) {
@@ -279,6 +292,8 @@ func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32)
 			&i.ProposalID,
 			&i.RunID,
 			&i.Pool,
+			&i.Digest,
+			&i.Commit,
 		); err != nil {
 			return nil, err
 		}

@@ -14,6 +14,34 @@ import (
 	"github.com/countersign-deploy/countersign/internal/task"
 )
 
+const createImportedRun = `-- name: CreateImportedRun :exec
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, 'succeeded', 'succeeded', now(), now(), now())
+`
+
+type CreateImportedRunParams struct {
+	ID         id.Run
+	RolloutID  int64
+	NodeID     id.Node
+	ProposalID id.Proposal
+	Action     revision.Action
+	Effect     digest.Digest
+	Detail     string
+}
+
+func (q *Queries) CreateImportedRun(ctx context.Context, arg CreateImportedRunParams) error {
+	_, err := q.db.Exec(ctx, createImportedRun,
+		arg.ID,
+		arg.RolloutID,
+		arg.NodeID,
+		arg.ProposalID,
+		arg.Action,
+		arg.Effect,
+		arg.Detail,
+	)
+	return err
+}
+
 type CreateRunsParams struct {
 	ID         id.Run
 	RolloutID  int64
@@ -412,7 +440,7 @@ func (q *Queries) OfferRuns(ctx context.Context, term int64, ids []string) error
 }
 
 const offeredRuns = `-- name: OfferedRuns :many
-SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, rollouts.generation, rollouts.cause,
+SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, proposals.digest
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
@@ -427,6 +455,7 @@ type OfferedRunsRow struct {
 	State        RunState
 	Action       revision.Action
 	Follower     []byte
+	ProposalID   id.Proposal
 	Generation   int64
 	Cause        policy.Cause
 	RolloutState RolloutState
@@ -450,6 +479,7 @@ func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
 			&i.State,
 			&i.Action,
 			&i.Follower,
+			&i.ProposalID,
 			&i.Generation,
 			&i.Cause,
 			&i.RolloutState,

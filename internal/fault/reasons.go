@@ -55,6 +55,12 @@ const (
 	SecondAdmin     Reason = "needs_second_admin"
 	NothingToRetry  Reason = "nothing_to_retry"
 	Superseded      Reason = "superseded"
+	NoTicket        Reason = "no_ticket"
+
+	BadSignature     Reason = "bad_signature"
+	Untrusted        Reason = "untrusted"
+	SignatureExpired Reason = "signature_expired"
+	Replayed         Reason = "replayed"
 
 	NoQuorum          Reason = "no_quorum"
 	NotLeader         Reason = "not_leader"
@@ -62,6 +68,8 @@ const (
 	SettingsChanged   Reason = "settings_changed"
 	Frozen            Reason = "frozen"
 	Scheduled         Reason = "scheduled"
+	NeedsSignatures   Reason = "needs_signatures"
+	LogDiverged       Reason = "log_diverged"
 
 	Unauthenticated  Reason = "unauthenticated"
 	PermissionDenied Reason = "permission_denied"
@@ -73,6 +81,7 @@ const (
 	RolloutFailed       Reason = "rollout_failed"
 	RolloutCanceled     Reason = "rollout_canceled"
 	LogTampered         Reason = "log_tampered"
+	ForgedContent       Reason = "forged_content"
 	Interrupted         Reason = "interrupted"
 	Internal            Reason = "internal"
 
@@ -109,14 +118,16 @@ var classes = map[Reason]Class{
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
-	NothingToRetry: ClassRefused, Superseded: ClassRefused,
+	NothingToRetry: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused,
+	BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,
+	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld,
 
 	Unauthenticated: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden,
 
 	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable, DatabaseUnreachable: ClassUnreachable,
-	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed,
+	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed, ForgedContent: ClassFailed,
 	Interrupted: ClassFailed, Internal: ClassFailed,
 
 	StillWaiting: ClassWaiting,

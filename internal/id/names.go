@@ -22,19 +22,20 @@ const plainText = "up to 63 lower-case letters, digits and inner hyphens"
 
 // The rules. A user's name has no colon, so it cannot pass for a "system:" or "node:" actor.
 var (
-	OrgName     = Rule{"org name", plainText, plain}
-	ProjectName = Rule{"project name", plainText, plain}
-	PoolName    = Rule{"pool name", plainText, plain}
-	GroupName   = Rule{"group name", plainText, plain}
-	NodeName    = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)}
-	UserName    = Rule{"user name", "up to 128 lower-case letters, digits and . _ - + @", regexp.MustCompile(`^[a-z0-9][a-z0-9._+@-]{0,127}$`)}
-	VarName     = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}
-	LabelKey    = Rule{"label key", "up to 63 letters, digits and . _ - /", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$`)}
-	LabelValue  = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", regexp.MustCompile(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
-	TaskName    = Rule{"task id or tag", "up to 63 letters, digits and . _ -", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
-	ComposeName = Rule{"Compose project name", "up to 63 lower-case letters, digits, - and _, starting with a letter or digit", regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)}
-	ProcessWord = Rule{"process word", "8 to 64 letters or digits", regexp.MustCompile(`^[A-Za-z0-9]{8,64}$`)}
-	RunID       = Rule{"run ID", "r- and 20 letters or digits", regexp.MustCompile(`^r-[a-z0-9]{20}$`)}
+	OrgName      = Rule{"org name", plainText, plain}
+	ProjectName  = Rule{"project name", plainText, plain}
+	PoolName     = Rule{"pool name", plainText, plain}
+	GroupName    = Rule{"group name", plainText, plain}
+	NodeName     = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)}
+	UserName     = Rule{"user name", "up to 128 lower-case letters, digits and . _ - + @", regexp.MustCompile(`^[a-z0-9][a-z0-9._+@-]{0,127}$`)}
+	VarName      = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}
+	LabelKey     = Rule{"label key", "up to 63 letters, digits and . _ - /", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$`)}
+	LabelValue   = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", regexp.MustCompile(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
+	TaskName     = Rule{"task id or tag", "up to 63 letters, digits and . _ -", regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
+	ComposeName  = Rule{"Compose project name", "up to 63 lower-case letters, digits, - and _, starting with a letter or digit", regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)}
+	ProcessWord  = Rule{"process word", "8 to 64 letters or digits", regexp.MustCompile(`^[A-Za-z0-9]{8,64}$`)}
+	DatabaseRole = Rule{"role name", "up to 63 lower-case letters, digits and underscores, starting with a letter", regexp.MustCompile(`^[a-z][a-z0-9_]{0,62}$`)}
+	RunID        = Rule{"run ID", "r- and 20 letters or digits", regexp.MustCompile(`^r-[a-z0-9]{20}$`)}
 )
 
 // Check refuses a name that breaks the rule.

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
+const keyPrefix = "countersign/"
+
 // Checkpoint fixes the log's first Size receipts. It is signed as a note, in
 // the C2SP tlog-checkpoint format, with the key's name as its origin line.
 type Checkpoint struct {
@@ -20,7 +22,7 @@ type Checkpoint struct {
 
 // NewKey makes the key pair that signs an installation's checkpoints.
 func NewKey(installation string) (private, public string, err error) {
-	return note.GenerateKey(rand.Reader, "countersign/"+installation)
+	return note.GenerateKey(rand.Reader, keyPrefix+installation)
 }
 
 // Sign returns the checkpoint as a signed note.
@@ -50,4 +52,9 @@ func parseCheckpoint(text string) (Checkpoint, error) {
 	size, sizeErr := strconv.ParseInt(lines[1], 10, 64)
 	root, rootErr := tlog.ParseHash(lines[2])
 	return Checkpoint{Size: size, Root: root}, errors.Join(sizeErr, rootErr)
+}
+
+// Extends reports whether the proof shows that the log has only grown since an earlier checkpoint.
+func (c Checkpoint) Extends(earlier Checkpoint, proof tlog.TreeProof) bool {
+	return tlog.CheckTree(proof, c.Size, c.Root, earlier.Size, earlier.Root) == nil
 }

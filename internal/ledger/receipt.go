@@ -11,6 +11,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -49,6 +51,9 @@ func Matching(names []string) (kinds []string, err error) {
 var (
 	InstallationCreated = define("installation.created")
 	LeaderElected       = define("leader.elected")
+	LogDiverged         = define("log.diverged")
+	LogAccepted         = define("log.accepted")
+	LogShared           = define("log.shared")
 	OrgCreated          = define("org.created")
 	OrgChanged          = define("org.changed")
 	GroupChanged        = define("group.changed")
@@ -89,6 +94,8 @@ var (
 
 	ProposalPrepared   = define("proposal.prepared")
 	ProposalVoted      = define("proposal.voted")
+	ProposalSigned     = define("proposal.signed")
+	ProposalStaged     = define("proposal.staged")
 	ProposalApproved   = define("proposal.approved")
 	ProposalReopened   = define("proposal.reopened")
 	ProposalHeld       = define("proposal.held")
@@ -119,6 +126,7 @@ var (
 	RunLost        = define("run.lost")
 	RunSkipped     = define("run.skipped")
 	RunLateOutcome = define("run.late_outcome")
+	RunImported    = define("run.imported")
 )
 
 // Actor is who did something: a user, a node, or a part of the system.
@@ -195,8 +203,37 @@ type Receipt struct {
 	Changes   []Change     `json:"changes,omitempty"`
 	// Cause is set on the receipts of a rollout other than the dispatch's own, and of its runs.
 	Cause policy.Cause `json:"cause,omitempty"`
-	// DryRun says that a run only checked.
-	DryRun bool `json:"dry_run,omitempty"`
+	Conduct
+	// Signed is an approver's word, or a node's. Key is the one that a node has from then on.
+	Signed  signed.Statement   `json:"signed,omitzero"`
+	Key     signed.Fingerprint `json:"key,omitempty"`
+	Request Request            `json:"request,omitzero"`
+	// Policy is what applied to a dispatch.
+	Policy map[string]string `json:"policy,omitempty"`
+	// Loosened says how a change of settings loosened the gate or, on a dispatch, how those since the previous one did.
+	Loosened []string `json:"loosened,omitempty"`
+	Group    string   `json:"group,omitempty"`
+}
+
+// Conduct is what a run was to do, how it ended, and whether it did anything to its host.
+type Conduct struct {
+	Action    revision.Action `json:"action,omitempty"`
+	State     string          `json:"state,omitempty"`
+	Started   time.Time       `json:"started,omitzero"`
+	DryRun    bool            `json:"dry_run,omitempty"`
+	Untouched bool            `json:"untouched,omitempty"`
+}
+
+// Request is what a proposal asked for. With it, an audit needs no table but the log.
+type Request struct {
+	Kind      revision.Kind    `json:"kind"`
+	Requester id.User          `json:"requester"`
+	Message   string           `json:"message,omitempty"`
+	Ticket    string           `json:"ticket,omitempty"`
+	Exception policy.Exception `json:"exception,omitempty"`
+	Rollback  bool             `json:"rollback,omitempty"`
+	Committed time.Time        `json:"committed,omitzero"`
+	Rules     []string         `json:"rules,omitempty"`
 }
 
 // Decode reads a stored receipt. It skips unknown fields, which a later version may have written.

@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"fmt"
+	"strings"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -23,18 +24,22 @@ type Entry struct {
 	AlteredColumn string
 }
 
-// Verifier checks a log, entry by entry, in constant memory.
+// Verifier checks a log, entry by entry. It keeps none of them, but for the nodes' keys.
 type Verifier struct {
-	head, kept Checkpoint
-	tree       merkle.Frontier
+	installation string
+	head, kept   Checkpoint
+	tree         merkle.Frontier
 	// sound is the size of the last stored checkpoint that matched.
 	sound int64
+	keys  nodeKeys
+	// Signed counts the statements whose signatures were checked.
+	Signed int64
 }
 
 // NewVerifier starts on a log that claims to end at the checkpoint head. If
 // kept is not empty, the log must also extend that earlier checkpoint.
 func NewVerifier(key note.Verifier, head, kept string) (*Verifier, error) {
-	var v Verifier
+	v := Verifier{installation: strings.TrimPrefix(key.Name(), keyPrefix), keys: nodeKeys{}}
 	var err error
 	if v.head, err = OpenCheckpoint(head, key); err != nil {
 		return nil, tampered("the latest checkpoint is not valid: %v", err)
@@ -83,6 +88,12 @@ func (v *Verifier) Add(e Entry) error {
 	}
 	if number == v.kept.Size && v.kept != v.checkpoint() {
 		return tampered("history was rewritten: receipts 1 to %d are not those of the kept checkpoint", number)
+	}
+	checked, err := v.keys.check(e.Body, v.installation)
+	if err != nil {
+		return tampered("receipt %d carries a signature that does not hold: %v", number, err)
+	} else if checked {
+		v.Signed++
 	}
 	return nil
 }

@@ -55,6 +55,8 @@ type App struct {
 	Stateful bool
 	// Warnings include the ComposeWarnings.
 	Warnings, ComposeWarnings []string
+	// Literals are the places that seem to hold a secret in plain text. Each has a warning.
+	Literals []string
 }
 
 type document struct {

@@ -155,7 +155,8 @@ func (l *loader) warnOfLiterals() {
 		}
 	}
 	found = append(text.Keys(flagged), found...)
-	for _, what := range found[:min(len(found), maxLiterals)] {
+	l.app.Literals = found[:min(len(found), maxLiterals)]
+	for _, what := range l.app.Literals {
 		l.warn("%s looks like a secret, and all who may view the project can read it. Move it to secrets.", what)
 	}
 	if more := len(found) - maxLiterals; more > 0 {

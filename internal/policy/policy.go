@@ -31,6 +31,8 @@ type Policy struct {
 	Freezes        []Freeze       `json:"freezes,omitempty"`
 	OnCall         Duration       `json:"on_call,omitempty"`
 	Promote        Promotion      `json:"promote,omitzero"`
+	Signatures     int            `json:"signatures,omitempty"`
+	RequireTicket  bool           `json:"require_ticket,omitempty"`
 }
 
 // Promotion asks that a release has run in another project first.
@@ -93,6 +95,9 @@ func spell(value any) string {
 // Check refuses a policy that cannot be applied.
 func (p Policy) Check() error {
 	err := cmp.Or(checkPlaces(p.Approvals, p.Groups), checkAll(p.Rules, "rule", Rule.check), checkAll(p.Freezes, "freeze", Freeze.check))
+	if p.Signatures < 0 || p.Signatures > maxApprovals {
+		err = cmp.Or(err, fmt.Errorf("signatures must be from 0 to %d", maxApprovals))
+	}
 	if p.Promote.From == "" && p.Promote.Soak > 0 {
 		err = cmp.Or(err, errors.New("promote needs from"))
 	} else if p.Promote.From != "" {
@@ -151,6 +156,7 @@ func (p Policy) AtLeast(floor Policy) Policy {
 		Approvals: max(p.Approvals, floor.Approvals), Groups: most(p.Groups, floor.Groups),
 		Rules: slices.Concat(floor.Rules, p.Rules), Freezes: slices.Concat(floor.Freezes, p.Freezes),
 		ExcludeAuthors: p.ExcludeAuthors || floor.ExcludeAuthors, OnCall: min(p.OnCall, floor.OnCall), Promote: p.Promote,
+		Signatures: max(p.Signatures, floor.Signatures), RequireTicket: p.RequireTicket || floor.RequireTicket,
 	}
 }
 
@@ -173,6 +179,8 @@ func (p Policy) Loosened(next Policy) (keys []string) {
 		"rules":           lacksOneOf(next.Rules, p.Rules),
 		"freezes":         lacksOneOf(next.Freezes, p.Freezes),
 		"exclude_authors": p.ExcludeAuthors && !next.ExcludeAuthors,
+		"signatures":      next.Signatures < p.Signatures,
+		"require_ticket":  p.RequireTicket && !next.RequireTicket,
 		"on_call":         next.OnCall > p.OnCall,
 		"promote":         p.Promote.From != "" && (next.Promote.From != p.Promote.From || next.Promote.Soak < p.Promote.Soak),
 	} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/ext"
@@ -38,7 +39,10 @@ type Change struct {
 	// Promoted is the project that the release was taken from, and how long it had run there.
 	Promoted Promotion `json:"promoted,omitzero"`
 	// Idle is how long ago the revision that a rollback repeats, unaltered, last ran. It is nil for any other change.
-	Idle *Duration `json:"idle,omitempty"`
+	Idle   *Duration `json:"idle,omitempty"`
+	Ticket string    `json:"ticket,omitempty"`
+	// Committed is when the oldest of its new commits was made.
+	Committed time.Time `json:"committed,omitzero"`
 }
 
 var conditions = sync.OnceValues(func() (*cel.Env, error) {
@@ -89,6 +93,8 @@ type Requirement struct {
 	Rules          []string  `json:"rules,omitempty"`
 	ExcludeAuthors bool      `json:"exclude_authors,omitempty"`
 	Promote        Promotion `json:"promote,omitzero"`
+	Signatures     int       `json:"signatures,omitempty"`
+	Ticket         bool      `json:"ticket,omitempty"`
 }
 
 // People returns how many distinct people it takes.
@@ -97,12 +103,28 @@ func (r Requirement) People() int {
 	for _, count := range r.Groups {
 		places += count
 	}
-	return max(r.Approvals, places)
+	return max(r.Approvals, places, r.Signatures)
+}
+
+// SignaturesUnder returns how many must sign. Under an exception that is its maker alone.
+func (r Requirement) SignaturesUnder(exempt bool) int {
+	if exempt {
+		return min(r.Signatures, 1)
+	}
+	return r.Signatures
+}
+
+func (r Requirement) refusal(c Change) *fault.Error {
+	if r.Ticket && c.Ticket == "" {
+		return fault.New(fault.NoTicket, "the policy asks for a ticket, and the proposal names none").WithHint("Prepare it with --ticket LINK.")
+	}
+	return r.Promote.refusal(c)
 }
 
 // raised returns the requirement with all that the policy asks of the change.
 func (r Requirement) raised(p Policy, c Change) Requirement {
 	r.Approvals, r.Groups, r.ExcludeAuthors = max(r.Approvals, p.Approvals), most(r.Groups, p.Groups), r.ExcludeAuthors || p.ExcludeAuthors
+	r.Signatures, r.Ticket = max(r.Signatures, p.Signatures), r.Ticket || p.RequireTicket
 	for _, rule := range p.Rules {
 		if rule.applies(c) {
 			r.Approvals, r.Groups = max(r.Approvals, rule.Approvals), most(r.Groups, rule.Groups)

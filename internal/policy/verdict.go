@@ -30,6 +30,8 @@ type Case struct {
 	Digest    digest.Digest
 	Change    Change
 	Votes     []Vote
+	// Signers are those whose signatures have not expired.
+	Signers []id.User
 	// Required is the most that the proposal has needed so far, and Policy what applies to the project now.
 	Required Requirement
 	Policy   Policy
@@ -47,6 +49,8 @@ type Verdict struct {
 	Counted []id.User
 	// Missing are the places of groups that no vote fills.
 	Missing map[string]int
+	// Unsigned is how many signatures it lacks.
+	Unsigned int
 	// Eligible are the people who have not voted, and whose vote would help.
 	Eligible []id.User
 	// Barred is set if no vote can let it through.
@@ -64,7 +68,7 @@ func (v Verdict) People() int {
 
 // Approved reports whether the proposal may be dispatched.
 func (v Verdict) Approved() bool {
-	return v.Exempt || (v.Barred == nil && len(v.Missing) == 0 && len(v.Counted) >= v.People())
+	return v.Unsigned == 0 && (v.Exempt || (v.Barred == nil && len(v.Missing) == 0 && len(v.Counted) >= v.People()))
 }
 
 // Judge counts the votes. A stricter policy applies at once. A looser one
@@ -80,14 +84,20 @@ func Judge(c Case) Verdict {
 			v.Counted = append(v.Counted, vote.Approver)
 		}
 	}
-	if v.Exempt {
+	signed := slices.DeleteFunc(slices.Clone(c.Signers), func(u id.User) bool {
+		if v.Exempt {
+			return u != c.Requester
+		}
+		return !slices.Contains(v.Counted, u)
+	})
+	if v.Unsigned = max(0, v.Required.SignaturesUnder(v.Exempt)-len(signed)); v.Exempt {
 		return v
 	}
 	var open int
-	v.Barred = v.Required.Promote.refusal(c.Change)
+	v.Barred = v.Required.refusal(c.Change)
 	v.Missing, open = c.seat(v.Required.Groups, v.Counted)
 	_, unfillable := c.seat(v.Required.Groups, slices.Concat(v.Counted, slices.DeleteFunc(slices.Clone(c.Approvers), func(u id.User) bool { return !mayStillVote(u) })))
-	anyoneHelps := v.People()-len(v.Counted) > open
+	anyoneHelps := v.People()-len(v.Counted) > open || v.Unsigned > 0
 	for _, user := range c.Approvers {
 		if !mayStillVote(user) || v.Barred != nil || unfillable > 0 {
 			continue

@@ -1,4 +1,4 @@
-// Package registry resolves an image's tag to its digest.
+// Package registry resolves an image's tag to its digest, and fetches images for bundles.
 package registry
 
 import (
@@ -33,7 +33,7 @@ func Resolve(ctx context.Context, reference string, credentials credential.Set) 
 	if c.Secret != "" {
 		auth = &authn.Basic{Username: c.User, Password: c.Secret}
 	}
-	base := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
+	base := newTransport()
 	defer base.CloseIdleConnections()
 	if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM([]byte(c.Trust)) {
 		base.TLSClientConfig.RootCAs = roots
@@ -55,6 +55,10 @@ func Resolve(ctx context.Context, reference string, credentials credential.Set) 
 		return "", explain(err, reference, host, c)
 	}
 	return digest.Parse(found.Digest.String())
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}
 }
 
 // secureOnly is needed because the library falls back to plain HTTP on private addresses.

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
 )
@@ -92,6 +93,11 @@ func (t Tags) LeaveOut() bool { return len(t.Only)+len(t.Skip) > 0 }
 type Base struct {
 	Digest   digest.Digest `json:"digest,omitempty"`
 	Sequence int64         `json:"sequence"`
+}
+
+// Subject returns what an approver signs of the revision, which has this digest.
+func (r Revision) Subject(d digest.Digest) signed.Subject {
+	return signed.Subject{Installation: r.Installation, Project: r.Org + "/" + r.Project, Digest: d}
 }
 
 // Encode returns the canonical bytes, whose hash is the digest.

@@ -32,6 +32,9 @@ func (d Deployment) imageOf(service string) string {
 	if i < 0 {
 		return ""
 	}
+	if loaded := d.Images[i].loadedName(); d.Images[i].Digest != "" && d.brought()[loaded] {
+		return loaded
+	}
 	return d.Images[i].NameIn(d.NameOf(d.Stack))
 }
 

@@ -36,6 +36,8 @@ type Node struct {
 	// Note adds a line to the run's log and to its outcome.
 	Note   func(string)
 	Logins func(context.Context) ([]Login, error)
+	// Archive is set if the run has images with it.
+	Archive Archive
 	// InRelease returns the digest of a file of the release, or "". Export copies the whole release to a folder.
 	InRelease func(name string) digest.Digest
 	Export    func(dir string) error

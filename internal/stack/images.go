@@ -31,9 +31,12 @@ func (d Deployment) Stage(ctx context.Context) error {
 	}
 	var toBuild []string
 	for _, image := range d.Images {
-		name := image.NameIn(d.NameOf(d.Stack))
-		switch _, have := d.imageID(ctx, name); {
+		switch _, have := d.imageID(ctx, d.imageOf(image.Service)); {
 		case have:
+		case image.Digest != "" && d.Archive != nil && d.Archive.HasImage(image.Digest):
+			if err := d.load(ctx, image); err != nil {
+				return fmt.Errorf("service %s: cannot load %s from the bundle: %w", image.Service, image.Reference, err)
+			}
 		case image.Build == "":
 			if err := d.pull(ctx, image); err != nil {
 				return fmt.Errorf("service %s: the node lacks %s, and cannot pull it: %w", image.Service, image.Reference, err)
@@ -55,8 +58,8 @@ func (n Node) imageID(ctx context.Context, name string) (string, bool) {
 func (d Deployment) pull(ctx context.Context, image Image) error {
 	name := image.NameIn(d.NameOf(d.Stack))
 	p := Process{Argv: []string{"docker", "pull", "--quiet"}, Env: environment()}
-	if i := slices.IndexFunc(d.Stack.Services, func(s Service) bool { return s.Name == image.Service }); i >= 0 && d.Stack.Services[i].Platform != "" {
-		p.Argv = append(p.Argv, "--platform", d.Stack.Services[i].Platform)
+	if platform := d.Stack.PlatformOf(image.Service); platform != "" {
+		p.Argv = append(p.Argv, "--platform", platform)
 	}
 	p.Argv = append(p.Argv, "--", name)
 
@@ -75,7 +78,10 @@ func (d Deployment) pull(ctx context.Context, image Image) error {
 	}
 	// What is not pinned may be the only copy by the time that we would prune it.
 	if image.Digest != "" {
-		if err := d.noteBrought(name); err != nil {
+		names := d.brought()
+		delete(names, image.loadedName())
+		names[name] = true
+		if err := d.saveBrought(names); err != nil {
 			return err
 		}
 	}
@@ -169,4 +175,9 @@ func (n Node) PruneImages(ctx context.Context, keep []string) error {
 }
 
 // identity is a pinned image's digest, which it may have under several tags, or else its name.
-func identity(name string) string { return name[strings.Index(name, "@")+1:] }
+func identity(name string) string {
+	if hex, loaded := strings.CutPrefix(name, loadedPrefix); loaded {
+		return "sha256:" + hex
+	}
+	return name[strings.Index(name, "@")+1:]
+}

@@ -45,6 +45,14 @@ func (s *Stack) Mounted(writable bool) (sources []string) {
 	return sources
 }
 
+// PlatformOf returns the platform that a service asks for, if any.
+func (s Stack) PlatformOf(service string) string {
+	if i := slices.IndexFunc(s.Services, func(one Service) bool { return one.Name == service }); i >= 0 {
+		return s.Services[i].Platform
+	}
+	return ""
+}
+
 // WithFollowers adds to the services all those that go down with them.
 func (s Stack) WithFollowers(names []string) []string {
 	names = slices.Clone(names)

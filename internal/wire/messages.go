@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -35,4 +36,25 @@ func Placement(p revision.Placement) *deployv1.Placement {
 // IsConnected reports whether a listed node has a link.
 func IsConnected(n *deployv1.Node) bool {
 	return n.GetState() == deployv1.NodeState_NODE_STATE_IDLE || n.GetState() == deployv1.NodeState_NODE_STATE_BUSY
+}
+
+// Statement converts a signed statement. The zero one is none.
+func Statement(s signed.Statement) *deployv1.SignedStatement {
+	if s == (signed.Statement{}) {
+		return nil
+	}
+	return &deployv1.SignedStatement{Statement: s.Text, Signature: s.Signature}
+}
+
+// ReadStatement converts a message, and does not check it.
+func ReadStatement(m *deployv1.SignedStatement) signed.Statement {
+	return signed.Statement{Text: m.GetStatement(), Signature: m.GetSignature()}
+}
+
+// ReadStatements is ReadStatement for a list.
+func ReadStatements(messages []*deployv1.SignedStatement) (statements []signed.Statement) {
+	for _, m := range messages {
+		statements = append(statements, ReadStatement(m))
+	}
+	return statements
 }

@@ -63,3 +63,15 @@ UPDATE servers SET gone = true WHERE name = $1;
 -- name: ListServers :many
 SELECT sqlc.embed(servers), (NOT gone AND seen_at > now() - interval '6 seconds')::boolean AS up
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;
+
+-- name: GetWitness :one
+SELECT witness FROM nodes WHERE id = $1;
+
+-- name: NoteWitness :one
+UPDATE nodes SET witness = @new_state WHERE id = @id AND witness = @old_state RETURNING *;
+
+-- name: DivergedNodes :many
+SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name;
+
+-- name: ExcuseNodes :exec
+UPDATE nodes SET witness = 'excused' WHERE id IN (SELECT id FROM nodes ORDER BY id FOR NO KEY UPDATE);

@@ -35,3 +35,6 @@ GROUP BY projects.name
 HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
 ORDER BY projects.name;
+
+-- name: GetNode :one
+SELECT * FROM nodes WHERE id = $1;

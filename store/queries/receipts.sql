@@ -23,10 +23,11 @@ SELECT * FROM receipt_hashes WHERE index = ANY (@indexes::bigint[]);
 INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[]);
 
 -- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool)
+INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
 SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
        unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
-       unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]);
+       unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]),
+       unnest(@digests::text[]), unnest(@commits::text[]);
 
 -- name: ReadReceipts :many
 SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;
@@ -45,7 +46,9 @@ WITH found AS NOT MATERIALIZED (
       AND (@run_id::text = '' OR run_id = @run_id)
       AND (@pool::text = '' OR pool = @pool)
       AND (coalesce(cardinality(@kinds::text[]), 0) = 0 OR kind = ANY (@kinds::text[]))
-      AND time >= @since
+      AND (@digest::text = '' OR (digest >= @digest AND digest < @digest || 'g'))
+      AND (@commit::text = '' OR (commit >= @commit AND commit < @commit || 'g'))
+      AND time >= @since AND time < coalesce(sqlc.narg(until)::timestamptz, 'infinity')
 )
 (SELECT * FROM found WHERE NOT @newest_first::boolean ORDER BY number LIMIT @page_size)
 UNION ALL

@@ -49,7 +49,7 @@ UPDATE runs SET node_id = @node::text, candidates = array_remove(candidates, @no
 WHERE id = @id AND state IN ('queued', 'allocated');
 
 -- name: OfferedRuns :many
-SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, rollouts.generation, rollouts.cause,
+SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, proposals.digest
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
@@ -122,3 +122,7 @@ WHERE id = @id;
 
 -- name: ReadOutput :many
 SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64;
+
+-- name: CreateImportedRun :exec
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, 'succeeded', 'succeeded', now(), now(), now());

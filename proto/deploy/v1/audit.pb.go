@@ -58,7 +58,25 @@ type Receipt struct {
 	// Set for a rollout other than the dispatch's own, and for its runs.
 	Cause Cause `protobuf:"varint,21,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	// The bot that acted for the actor.
-	Via           string `protobuf:"bytes,22,opt,name=via,proto3" json:"via,omitempty"`
+	Via string `protobuf:"bytes,22,opt,name=via,proto3" json:"via,omitempty"`
+	// On a vote, the approver's. On a run's outcome, the node's.
+	Signed *SignedStatement `protobuf:"bytes,23,opt,name=signed,proto3" json:"signed,omitempty"`
+	// On an enrolment or a renewal, the fingerprint of the node's key.
+	Key string `protobuf:"bytes,24,opt,name=key,proto3" json:"key,omitempty"`
+	// On a proposal's first receipt and on its dispatch.
+	Request *Request `protobuf:"bytes,25,opt,name=request,proto3" json:"request,omitempty"`
+	// On a dispatch, the policy that applied, by its keys.
+	Policy map[string]string `protobuf:"bytes,26,rep,name=policy,proto3" json:"policy,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// How a change of settings loosened the gate or, on a dispatch, how those since the previous one did.
+	Loosened []string `protobuf:"bytes,27,rep,name=loosened,proto3" json:"loosened,omitempty"`
+	// On a run's outcome: what it was to do, when it started, and whether it left the host alone.
+	Action    Action                 `protobuf:"varint,28,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
+	Started   *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=started,proto3" json:"started,omitempty"`
+	Untouched bool                   `protobuf:"varint,30,opt,name=untouched,proto3" json:"untouched,omitempty"`
+	// On a change of members.
+	Group string `protobuf:"bytes,31,opt,name=group,proto3" json:"group,omitempty"`
+	// On a run's outcome, late or imported too.
+	State         RunState `protobuf:"varint,32,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +265,182 @@ func (x *Receipt) GetVia() string {
 	return ""
 }
 
+func (x *Receipt) GetSigned() *SignedStatement {
+	if x != nil {
+		return x.Signed
+	}
+	return nil
+}
+
+func (x *Receipt) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Receipt) GetRequest() *Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Receipt) GetPolicy() map[string]string {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
+func (x *Receipt) GetLoosened() []string {
+	if x != nil {
+		return x.Loosened
+	}
+	return nil
+}
+
+func (x *Receipt) GetAction() Action {
+	if x != nil {
+		return x.Action
+	}
+	return Action_ACTION_UNSPECIFIED
+}
+
+func (x *Receipt) GetStarted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Started
+	}
+	return nil
+}
+
+func (x *Receipt) GetUntouched() bool {
+	if x != nil {
+		return x.Untouched
+	}
+	return false
+}
+
+func (x *Receipt) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Receipt) GetState() RunState {
+	if x != nil {
+		return x.State
+	}
+	return RunState_RUN_STATE_UNSPECIFIED
+}
+
+// Request is what a proposal asked for.
+type Request struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "apply", "stop", "check" or "job".
+	Kind      string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Requester string `protobuf:"bytes,2,opt,name=requester,proto3" json:"requester,omitempty"`
+	Message   string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	Ticket    string `protobuf:"bytes,4,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// "break_glass" or "on_call".
+	Exception string `protobuf:"bytes,5,opt,name=exception,proto3" json:"exception,omitempty"`
+	// It goes back to an earlier revision.
+	Rollback bool `protobuf:"varint,6,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	// When the oldest of its new commits was made.
+	Committed *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=committed,proto3" json:"committed,omitempty"`
+	// The policy's rules whose conditions it met.
+	Rules         []string `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Request) Reset() {
+	*x = Request{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Request) ProtoMessage() {}
+
+func (x *Request) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Request.ProtoReflect.Descriptor instead.
+func (*Request) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Request) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Request) GetRequester() string {
+	if x != nil {
+		return x.Requester
+	}
+	return ""
+}
+
+func (x *Request) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Request) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+func (x *Request) GetException() string {
+	if x != nil {
+		return x.Exception
+	}
+	return ""
+}
+
+func (x *Request) GetRollback() bool {
+	if x != nil {
+		return x.Rollback
+	}
+	return false
+}
+
+func (x *Request) GetCommitted() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Committed
+	}
+	return nil
+}
+
+func (x *Request) GetRules() []string {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
 // ReceiptFilter selects receipts. Empty fields match everything.
 type ReceiptFilter struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -255,18 +449,24 @@ type ReceiptFilter struct {
 	Actor   string                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	Node    string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
 	// A kind, or the part before its dot: "run" matches "run.failed". Several may be joined by commas.
-	Kind          string                 `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
-	ProposalId    string                 `protobuf:"bytes,6,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
-	RunId         string                 `protobuf:"bytes,8,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
-	Pool          string                 `protobuf:"bytes,9,opt,name=pool,proto3" json:"pool,omitempty"`
+	Kind       string `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	ProposalId string `protobuf:"bytes,6,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	// From this time on.
+	Since *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
+	RunId string                 `protobuf:"bytes,8,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Pool  string                 `protobuf:"bytes,9,opt,name=pool,proto3" json:"pool,omitempty"`
+	// Up to, and without, this time.
+	Until *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=until,proto3" json:"until,omitempty"`
+	// These two may be cut short, down to 7 hex digits.
+	Digest        string `protobuf:"bytes,11,opt,name=digest,proto3" json:"digest,omitempty"`
+	Commit        string `protobuf:"bytes,12,opt,name=commit,proto3" json:"commit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReceiptFilter) Reset() {
 	*x = ReceiptFilter{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	mi := &file_deploy_v1_audit_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +478,7 @@ func (x *ReceiptFilter) String() string {
 func (*ReceiptFilter) ProtoMessage() {}
 
 func (x *ReceiptFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	mi := &file_deploy_v1_audit_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +491,7 @@ func (x *ReceiptFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiptFilter.ProtoReflect.Descriptor instead.
 func (*ReceiptFilter) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ReceiptFilter) GetOrg() string {
@@ -357,20 +557,43 @@ func (x *ReceiptFilter) GetPool() string {
 	return ""
 }
 
+func (x *ReceiptFilter) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *ReceiptFilter) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *ReceiptFilter) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
 // ListReceiptsRequest filters receipts.
 type ListReceiptsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Filter        *ReceiptFilter         `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
-	NewestFirst   bool                   `protobuf:"varint,2,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
-	PageSize      int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Filter      *ReceiptFilter         `protobuf:"bytes,1,opt,name=filter,proto3" json:"filter,omitempty"`
+	NewestFirst bool                   `protobuf:"varint,2,opt,name=newest_first,json=newestFirst,proto3" json:"newest_first,omitempty"`
+	PageSize    int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken   string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those with a higher number.
+	After         int64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListReceiptsRequest) Reset() {
 	*x = ListReceiptsRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[2]
+	mi := &file_deploy_v1_audit_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +605,7 @@ func (x *ListReceiptsRequest) String() string {
 func (*ListReceiptsRequest) ProtoMessage() {}
 
 func (x *ListReceiptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[2]
+	mi := &file_deploy_v1_audit_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +618,7 @@ func (x *ListReceiptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReceiptsRequest.ProtoReflect.Descriptor instead.
 func (*ListReceiptsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListReceiptsRequest) GetFilter() *ReceiptFilter {
@@ -426,6 +649,13 @@ func (x *ListReceiptsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListReceiptsRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
 // ListReceiptsResponse is one page.
 type ListReceiptsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -437,7 +667,7 @@ type ListReceiptsResponse struct {
 
 func (x *ListReceiptsResponse) Reset() {
 	*x = ListReceiptsResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[3]
+	mi := &file_deploy_v1_audit_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +679,7 @@ func (x *ListReceiptsResponse) String() string {
 func (*ListReceiptsResponse) ProtoMessage() {}
 
 func (x *ListReceiptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[3]
+	mi := &file_deploy_v1_audit_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +692,7 @@ func (x *ListReceiptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReceiptsResponse.ProtoReflect.Descriptor instead.
 func (*ListReceiptsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListReceiptsResponse) GetReceipts() []*Receipt {
@@ -491,7 +721,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[4]
+	mi := &file_deploy_v1_audit_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +733,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[4]
+	mi := &file_deploy_v1_audit_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +746,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WatchRequest) GetFilter() *ReceiptFilter {
@@ -543,7 +773,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[5]
+	mi := &file_deploy_v1_audit_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +785,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[5]
+	mi := &file_deploy_v1_audit_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +798,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchResponse) GetReceipt() *Receipt {
@@ -587,7 +817,7 @@ type ReadLogRequest struct {
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[6]
+	mi := &file_deploy_v1_audit_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +829,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[6]
+	mi := &file_deploy_v1_audit_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +842,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{7}
 }
 
 // ReadLogResponse is the log's head, in the first message, then its entries.
@@ -629,7 +859,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[7]
+	mi := &file_deploy_v1_audit_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +871,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[7]
+	mi := &file_deploy_v1_audit_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +884,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReadLogResponse) GetKey() string {
@@ -698,7 +928,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[8]
+	mi := &file_deploy_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +940,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[8]
+	mi := &file_deploy_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +953,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogEntry) GetNumber() int64 {
@@ -768,11 +998,225 @@ func (x *LogEntry) GetAlteredColumn() string {
 	return ""
 }
 
+// ImportOutcomeRequest holds the file that node-agent apply --bundle wrote.
+type ImportOutcomeRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Outcome        *SignedStatement       `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ImportOutcomeRequest) Reset() {
+	*x = ImportOutcomeRequest{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportOutcomeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportOutcomeRequest) ProtoMessage() {}
+
+func (x *ImportOutcomeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportOutcomeRequest.ProtoReflect.Descriptor instead.
+func (*ImportOutcomeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ImportOutcomeRequest) GetOutcome() *SignedStatement {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *ImportOutcomeRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// ImportOutcomeResponse says what was recorded.
+type ImportOutcomeResponse struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ProposalId string                 `protobuf:"bytes,1,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	Summary    string                 `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	// It had been imported before.
+	Repeat        bool `protobuf:"varint,3,opt,name=repeat,proto3" json:"repeat,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportOutcomeResponse) Reset() {
+	*x = ImportOutcomeResponse{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportOutcomeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportOutcomeResponse) ProtoMessage() {}
+
+func (x *ImportOutcomeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportOutcomeResponse.ProtoReflect.Descriptor instead.
+func (*ImportOutcomeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ImportOutcomeResponse) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
+func (x *ImportOutcomeResponse) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *ImportOutcomeResponse) GetRepeat() bool {
+	if x != nil {
+		return x.Repeat
+	}
+	return false
+}
+
+// AcceptLogRequest says why the log differs from what nodes saw.
+type AcceptLogRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required.
+	Message        string `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *AcceptLogRequest) Reset() {
+	*x = AcceptLogRequest{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcceptLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcceptLogRequest) ProtoMessage() {}
+
+func (x *AcceptLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcceptLogRequest.ProtoReflect.Descriptor instead.
+func (*AcceptLogRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *AcceptLogRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *AcceptLogRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// AcceptLogResponse names the nodes that had shown another history.
+type AcceptLogResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AcceptLogResponse) Reset() {
+	*x = AcceptLogResponse{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AcceptLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AcceptLogResponse) ProtoMessage() {}
+
+func (x *AcceptLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AcceptLogResponse.ProtoReflect.Descriptor instead.
+func (*AcceptLogResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *AcceptLogResponse) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
 var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x04\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\b\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -797,7 +1241,29 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\adry_run\x18\x13 \x01(\bR\x06dryRun\x12\x12\n" +
 	"\x04pool\x18\x14 \x01(\tR\x04pool\x12&\n" +
 	"\x05cause\x18\x15 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12\x10\n" +
-	"\x03via\x18\x16 \x01(\tR\x03via\"\xf7\x01\n" +
+	"\x03via\x18\x16 \x01(\tR\x03via\x122\n" +
+	"\x06signed\x18\x17 \x01(\v2\x1a.deploy.v1.SignedStatementR\x06signed\x12\x10\n" +
+	"\x03key\x18\x18 \x01(\tR\x03key\x12,\n" +
+	"\arequest\x18\x19 \x01(\v2\x12.deploy.v1.RequestR\arequest\x126\n" +
+	"\x06policy\x18\x1a \x03(\v2\x1e.deploy.v1.Receipt.PolicyEntryR\x06policy\x12\x1a\n" +
+	"\bloosened\x18\x1b \x03(\tR\bloosened\x12)\n" +
+	"\x06action\x18\x1c \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x124\n" +
+	"\astarted\x18\x1d \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
+	"\tuntouched\x18\x1e \x01(\bR\tuntouched\x12\x14\n" +
+	"\x05group\x18\x1f \x01(\tR\x05group\x12)\n" +
+	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x1a9\n" +
+	"\vPolicyEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf7\x01\n" +
+	"\aRequest\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
+	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x16\n" +
+	"\x06ticket\x18\x04 \x01(\tR\x06ticket\x12\x1c\n" +
+	"\texception\x18\x05 \x01(\tR\texception\x12\x1a\n" +
+	"\brollback\x18\x06 \x01(\bR\brollback\x128\n" +
+	"\tcommitted\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcommitted\x12\x14\n" +
+	"\x05rules\x18\b \x03(\tR\x05rules\"\xd9\x02\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -808,13 +1274,18 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"proposalId\x120\n" +
 	"\x05since\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x15\n" +
 	"\x06run_id\x18\b \x01(\tR\x05runId\x12\x12\n" +
-	"\x04pool\x18\t \x01(\tR\x04pool\"\xa6\x01\n" +
+	"\x04pool\x18\t \x01(\tR\x04pool\x120\n" +
+	"\x05until\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x16\n" +
+	"\x06digest\x18\v \x01(\tR\x06digest\x12\x16\n" +
+	"\x06commit\x18\f \x01(\tR\x06commit\"\xbc\x01\n" +
 	"\x13ListReceiptsRequest\x120\n" +
 	"\x06filter\x18\x01 \x01(\v2\x18.deploy.v1.ReceiptFilterR\x06filter\x12!\n" +
 	"\fnewest_first\x18\x02 \x01(\bR\vnewestFirst\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"n\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x03R\x05after\"n\n" +
 	"\x14ListReceiptsResponse\x12.\n" +
 	"\breceipts\x18\x01 \x03(\v2\x12.deploy.v1.ReceiptR\breceipts\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"V\n" +
@@ -839,11 +1310,26 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"checkpoint\x18\x05 \x01(\tR\n" +
 	"checkpoint\x12%\n" +
-	"\x0ealtered_column\x18\x06 \x01(\tR\ralteredColumn2\xf0\x01\n" +
+	"\x0ealtered_column\x18\x06 \x01(\tR\ralteredColumn\"u\n" +
+	"\x14ImportOutcomeRequest\x124\n" +
+	"\aoutcome\x18\x01 \x01(\v2\x1a.deploy.v1.SignedStatementR\aoutcome\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"j\n" +
+	"\x15ImportOutcomeResponse\x12\x1f\n" +
+	"\vproposal_id\x18\x01 \x01(\tR\n" +
+	"proposalId\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12\x16\n" +
+	"\x06repeat\x18\x03 \x01(\bR\x06repeat\"U\n" +
+	"\x10AcceptLogRequest\x12\x18\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\")\n" +
+	"\x11AcceptLogResponse\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes2\x8c\x03\n" +
 	"\fAuditService\x12T\n" +
 	"\fListReceipts\x12\x1e.deploy.v1.ListReceiptsRequest\x1a\x1f.deploy.v1.ListReceiptsResponse\"\x03\x90\x02\x01\x12A\n" +
 	"\x05Watch\x12\x17.deploy.v1.WatchRequest\x1a\x18.deploy.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12G\n" +
-	"\aReadLog\x12\x19.deploy.v1.ReadLogRequest\x1a\x1a.deploy.v1.ReadLogResponse\"\x03\x90\x02\x010\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\aReadLog\x12\x19.deploy.v1.ReadLogRequest\x1a\x1a.deploy.v1.ReadLogResponse\"\x03\x90\x02\x010\x01\x12R\n" +
+	"\rImportOutcome\x12\x1f.deploy.v1.ImportOutcomeRequest\x1a .deploy.v1.ImportOutcomeResponse\x12F\n" +
+	"\tAcceptLog\x12\x1b.deploy.v1.AcceptLogRequest\x1a\x1c.deploy.v1.AcceptLogResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_audit_proto_rawDescOnce sync.Once
@@ -857,44 +1343,66 @@ func file_deploy_v1_audit_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_audit_proto_rawDescData
 }
 
-var file_deploy_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_deploy_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_deploy_v1_audit_proto_goTypes = []any{
 	(*Receipt)(nil),               // 0: deploy.v1.Receipt
-	(*ReceiptFilter)(nil),         // 1: deploy.v1.ReceiptFilter
-	(*ListReceiptsRequest)(nil),   // 2: deploy.v1.ListReceiptsRequest
-	(*ListReceiptsResponse)(nil),  // 3: deploy.v1.ListReceiptsResponse
-	(*WatchRequest)(nil),          // 4: deploy.v1.WatchRequest
-	(*WatchResponse)(nil),         // 5: deploy.v1.WatchResponse
-	(*ReadLogRequest)(nil),        // 6: deploy.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),       // 7: deploy.v1.ReadLogResponse
-	(*LogEntry)(nil),              // 8: deploy.v1.LogEntry
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Fence)(nil),                 // 10: deploy.v1.Fence
-	(*Change)(nil),                // 11: deploy.v1.Change
-	(Cause)(0),                    // 12: deploy.v1.Cause
+	(*Request)(nil),               // 1: deploy.v1.Request
+	(*ReceiptFilter)(nil),         // 2: deploy.v1.ReceiptFilter
+	(*ListReceiptsRequest)(nil),   // 3: deploy.v1.ListReceiptsRequest
+	(*ListReceiptsResponse)(nil),  // 4: deploy.v1.ListReceiptsResponse
+	(*WatchRequest)(nil),          // 5: deploy.v1.WatchRequest
+	(*WatchResponse)(nil),         // 6: deploy.v1.WatchResponse
+	(*ReadLogRequest)(nil),        // 7: deploy.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),       // 8: deploy.v1.ReadLogResponse
+	(*LogEntry)(nil),              // 9: deploy.v1.LogEntry
+	(*ImportOutcomeRequest)(nil),  // 10: deploy.v1.ImportOutcomeRequest
+	(*ImportOutcomeResponse)(nil), // 11: deploy.v1.ImportOutcomeResponse
+	(*AcceptLogRequest)(nil),      // 12: deploy.v1.AcceptLogRequest
+	(*AcceptLogResponse)(nil),     // 13: deploy.v1.AcceptLogResponse
+	nil,                           // 14: deploy.v1.Receipt.PolicyEntry
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*Fence)(nil),                 // 16: deploy.v1.Fence
+	(*Change)(nil),                // 17: deploy.v1.Change
+	(Cause)(0),                    // 18: deploy.v1.Cause
+	(*SignedStatement)(nil),       // 19: deploy.v1.SignedStatement
+	(Action)(0),                   // 20: deploy.v1.Action
+	(RunState)(0),                 // 21: deploy.v1.RunState
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
-	9,  // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
-	10, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
-	11, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
-	12, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
-	9,  // 4: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	1,  // 5: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 6: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	1,  // 7: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 8: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	8,  // 9: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	2,  // 10: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	4,  // 11: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	6,  // 12: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	3,  // 13: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	5,  // 14: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	7,  // 15: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	13, // [13:16] is the sub-list for method output_type
-	10, // [10:13] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	15, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
+	16, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
+	17, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
+	18, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
+	19, // 4: deploy.v1.Receipt.signed:type_name -> deploy.v1.SignedStatement
+	1,  // 5: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
+	14, // 6: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
+	20, // 7: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
+	15, // 8: deploy.v1.Receipt.started:type_name -> google.protobuf.Timestamp
+	21, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
+	15, // 10: deploy.v1.Request.committed:type_name -> google.protobuf.Timestamp
+	15, // 11: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	15, // 12: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
+	2,  // 13: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 14: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	2,  // 15: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 16: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	9,  // 17: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	19, // 18: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
+	3,  // 19: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	5,  // 20: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	7,  // 21: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	10, // 22: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
+	12, // 23: deploy.v1.AuditService.AcceptLog:input_type -> deploy.v1.AcceptLogRequest
+	4,  // 24: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	6,  // 25: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	8,  // 26: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	11, // 27: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
+	13, // 28: deploy.v1.AuditService.AcceptLog:output_type -> deploy.v1.AcceptLogResponse
+	24, // [24:29] is the sub-list for method output_type
+	19, // [19:24] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -910,7 +1418,7 @@ func file_deploy_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_audit_proto_rawDesc), len(file_deploy_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

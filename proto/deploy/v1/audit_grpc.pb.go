@@ -19,9 +19,11 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AuditService_ListReceipts_FullMethodName = "/deploy.v1.AuditService/ListReceipts"
-	AuditService_Watch_FullMethodName        = "/deploy.v1.AuditService/Watch"
-	AuditService_ReadLog_FullMethodName      = "/deploy.v1.AuditService/ReadLog"
+	AuditService_ListReceipts_FullMethodName  = "/deploy.v1.AuditService/ListReceipts"
+	AuditService_Watch_FullMethodName         = "/deploy.v1.AuditService/Watch"
+	AuditService_ReadLog_FullMethodName       = "/deploy.v1.AuditService/ReadLog"
+	AuditService_ImportOutcome_FullMethodName = "/deploy.v1.AuditService/ImportOutcome"
+	AuditService_AcceptLog_FullMethodName     = "/deploy.v1.AuditService/AcceptLog"
 )
 
 // AuditServiceClient is the client API for AuditService service.
@@ -37,6 +39,10 @@ type AuditServiceClient interface {
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	// ReadLog streams the whole log as it is stored, for the caller to verify.
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogResponse], error)
+	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
+	ImportOutcome(ctx context.Context, in *ImportOutcomeRequest, opts ...grpc.CallOption) (*ImportOutcomeResponse, error)
+	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
+	AcceptLog(ctx context.Context, in *AcceptLogRequest, opts ...grpc.CallOption) (*AcceptLogResponse, error)
 }
 
 type auditServiceClient struct {
@@ -95,6 +101,26 @@ func (c *auditServiceClient) ReadLog(ctx context.Context, in *ReadLogRequest, op
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_ReadLogClient = grpc.ServerStreamingClient[ReadLogResponse]
 
+func (c *auditServiceClient) ImportOutcome(ctx context.Context, in *ImportOutcomeRequest, opts ...grpc.CallOption) (*ImportOutcomeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportOutcomeResponse)
+	err := c.cc.Invoke(ctx, AuditService_ImportOutcome_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *auditServiceClient) AcceptLog(ctx context.Context, in *AcceptLogRequest, opts ...grpc.CallOption) (*AcceptLogResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AcceptLogResponse)
+	err := c.cc.Invoke(ctx, AuditService_AcceptLog_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AuditServiceServer is the server API for AuditService service.
 // All implementations must embed UnimplementedAuditServiceServer
 // for forward compatibility.
@@ -108,6 +134,10 @@ type AuditServiceServer interface {
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	// ReadLog streams the whole log as it is stored, for the caller to verify.
 	ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error
+	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
+	ImportOutcome(context.Context, *ImportOutcomeRequest) (*ImportOutcomeResponse, error)
+	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
+	AcceptLog(context.Context, *AcceptLogRequest) (*AcceptLogResponse, error)
 	mustEmbedUnimplementedAuditServiceServer()
 }
 
@@ -126,6 +156,12 @@ func (UnimplementedAuditServiceServer) Watch(*WatchRequest, grpc.ServerStreaming
 }
 func (UnimplementedAuditServiceServer) ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadLog not implemented")
+}
+func (UnimplementedAuditServiceServer) ImportOutcome(context.Context, *ImportOutcomeRequest) (*ImportOutcomeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ImportOutcome not implemented")
+}
+func (UnimplementedAuditServiceServer) AcceptLog(context.Context, *AcceptLogRequest) (*AcceptLogResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AcceptLog not implemented")
 }
 func (UnimplementedAuditServiceServer) mustEmbedUnimplementedAuditServiceServer() {}
 func (UnimplementedAuditServiceServer) testEmbeddedByValue()                      {}
@@ -188,6 +224,42 @@ func _AuditService_ReadLog_Handler(srv interface{}, stream grpc.ServerStream) er
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type AuditService_ReadLogServer = grpc.ServerStreamingServer[ReadLogResponse]
 
+func _AuditService_ImportOutcome_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportOutcomeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).ImportOutcome(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_ImportOutcome_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).ImportOutcome(ctx, req.(*ImportOutcomeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AuditService_AcceptLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AcceptLogRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AuditServiceServer).AcceptLog(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AuditService_AcceptLog_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AuditServiceServer).AcceptLog(ctx, req.(*AcceptLogRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // AuditService_ServiceDesc is the grpc.ServiceDesc for AuditService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -198,6 +270,14 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListReceipts",
 			Handler:    _AuditService_ListReceipts_Handler,
+		},
+		{
+			MethodName: "ImportOutcome",
+			Handler:    _AuditService_ImportOutcome_Handler,
+		},
+		{
+			MethodName: "AcceptLog",
+			Handler:    _AuditService_AcceptLog_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

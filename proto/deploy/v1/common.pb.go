@@ -295,6 +295,60 @@ func (x *Change) GetAfter() string {
 	return ""
 }
 
+// SignedStatement is a text, and an SSH signature over it.
+type SignedStatement struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Statement string                 `protobuf:"bytes,1,opt,name=statement,proto3" json:"statement,omitempty"`
+	// Armored, as ssh-keygen -Y sign writes it.
+	Signature     string `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignedStatement) Reset() {
+	*x = SignedStatement{}
+	mi := &file_deploy_v1_common_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignedStatement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignedStatement) ProtoMessage() {}
+
+func (x *SignedStatement) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_common_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignedStatement.ProtoReflect.Descriptor instead.
+func (*SignedStatement) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_common_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SignedStatement) GetStatement() string {
+	if x != nil {
+		return x.Statement
+	}
+	return ""
+}
+
+func (x *SignedStatement) GetSignature() string {
+	if x != nil {
+		return x.Signature
+	}
+	return ""
+}
+
 var File_deploy_v1_common_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_common_proto_rawDesc = "" +
@@ -322,7 +376,10 @@ const file_deploy_v1_common_proto_rawDesc = "" +
 	"\x06Change\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\tR\x06before\x12\x14\n" +
-	"\x05after\x18\x03 \x01(\tR\x05afterBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\x05after\x18\x03 \x01(\tR\x05after\"M\n" +
+	"\x0fSignedStatement\x12\x1c\n" +
+	"\tstatement\x18\x01 \x01(\tR\tstatement\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\tR\tsignatureBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_common_proto_rawDescOnce sync.Once
@@ -336,16 +393,17 @@ func file_deploy_v1_common_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_common_proto_rawDescData
 }
 
-var file_deploy_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_deploy_v1_common_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_deploy_v1_common_proto_goTypes = []any{
-	(*ErrorInfo)(nil), // 0: deploy.v1.ErrorInfo
-	(*Fence)(nil),     // 1: deploy.v1.Fence
-	(*Placement)(nil), // 2: deploy.v1.Placement
-	(*Change)(nil),    // 3: deploy.v1.Change
-	nil,               // 4: deploy.v1.Placement.LabelsEntry
+	(*ErrorInfo)(nil),       // 0: deploy.v1.ErrorInfo
+	(*Fence)(nil),           // 1: deploy.v1.Fence
+	(*Placement)(nil),       // 2: deploy.v1.Placement
+	(*Change)(nil),          // 3: deploy.v1.Change
+	(*SignedStatement)(nil), // 4: deploy.v1.SignedStatement
+	nil,                     // 5: deploy.v1.Placement.LabelsEntry
 }
 var file_deploy_v1_common_proto_depIdxs = []int32{
-	4, // 0: deploy.v1.Placement.labels:type_name -> deploy.v1.Placement.LabelsEntry
+	5, // 0: deploy.v1.Placement.labels:type_name -> deploy.v1.Placement.LabelsEntry
 	1, // [1:1] is the sub-list for method output_type
 	1, // [1:1] is the sub-list for method input_type
 	1, // [1:1] is the sub-list for extension type_name
@@ -364,7 +422,7 @@ func file_deploy_v1_common_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_common_proto_rawDesc), len(file_deploy_v1_common_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

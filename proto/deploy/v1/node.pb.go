@@ -205,7 +205,9 @@ type LinkRequest struct {
 	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
 	Facts   map[string]string      `protobuf:"bytes,2,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// By the node's clock.
-	Time          *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	Time *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	// As in WitnessRequest. It is checked before any call is made.
+	Checkpoint    string `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -259,6 +261,13 @@ func (x *LinkRequest) GetTime() *timestamppb.Timestamp {
 		return x.Time
 	}
 	return nil
+}
+
+func (x *LinkRequest) GetCheckpoint() string {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return ""
 }
 
 // LinkResponse has one of its fields set. The first message is the welcome.
@@ -561,7 +570,9 @@ type Call struct {
 	Action Action `protobuf:"varint,10,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
 	Cause  Cause  `protobuf:"varint,11,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	// The target has no proof: it has come to match a revision whose placement follows.
-	Follower      bool `protobuf:"varint,12,opt,name=follower,proto3" json:"follower,omitempty"`
+	Follower bool `protobuf:"varint,12,opt,name=follower,proto3" json:"follower,omitempty"`
+	// The approvers' signatures, for a node with a trust file.
+	Signatures    []*SignedStatement `protobuf:"bytes,13,rep,name=signatures,proto3" json:"signatures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -678,6 +689,13 @@ func (x *Call) GetFollower() bool {
 		return x.Follower
 	}
 	return false
+}
+
+func (x *Call) GetSignatures() []*SignedStatement {
+	if x != nil {
+		return x.Signatures
+	}
+	return nil
 }
 
 // StartRunRequest asks for leave to start.
@@ -1522,6 +1540,114 @@ func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
 }
 
+// WitnessRequest holds the last signed checkpoint that the node was given, if any.
+type WitnessRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checkpoint    string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WitnessRequest) Reset() {
+	*x = WitnessRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WitnessRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WitnessRequest) ProtoMessage() {}
+
+func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WitnessRequest.ProtoReflect.Descriptor instead.
+func (*WitnessRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *WitnessRequest) GetCheckpoint() string {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return ""
+}
+
+// WitnessResponse is empty while changes are held over the node's checkpoint.
+type WitnessResponse struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Checkpoint string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// The public key that signs checkpoints.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The RFC 6962 proof that it extends the node's.
+	Proof         [][]byte `protobuf:"bytes,3,rep,name=proof,proto3" json:"proof,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WitnessResponse) Reset() {
+	*x = WitnessResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WitnessResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WitnessResponse) ProtoMessage() {}
+
+func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
+func (*WitnessResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *WitnessResponse) GetCheckpoint() string {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return ""
+}
+
+func (x *WitnessResponse) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *WitnessResponse) GetProof() [][]byte {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
 // AnnounceRebootRequest says for how long the node may be away.
 type AnnounceRebootRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1533,7 +1659,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1671,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1684,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -1584,7 +1710,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +1722,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +1735,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
 }
 
 // EndRunRequest is a run's outcome.
@@ -1627,14 +1753,16 @@ type EndRunRequest struct {
 	// Set if they differ from those last reported.
 	Facts map[string]string `protobuf:"bytes,7,rep,name=facts,proto3" json:"facts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The run ended before it had changed anything, so there is nothing to roll back.
-	Untouched     bool `protobuf:"varint,8,opt,name=untouched,proto3" json:"untouched,omitempty"`
+	Untouched bool `protobuf:"varint,8,opt,name=untouched,proto3" json:"untouched,omitempty"`
+	// The outcome, signed with the key of the node's certificate.
+	Signed        *SignedStatement `protobuf:"bytes,9,opt,name=signed,proto3" json:"signed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +1774,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +1787,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -1718,6 +1846,13 @@ func (x *EndRunRequest) GetUntouched() bool {
 	return false
 }
 
+func (x *EndRunRequest) GetSigned() *SignedStatement {
+	if x != nil {
+		return x.Signed
+	}
+	return nil
+}
+
 // EndRunResponse says that the outcome is committed.
 type EndRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1727,7 +1862,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1874,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1887,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -1767,11 +1902,14 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\rEnrolResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\"\n" +
 	"\finstallation\x18\x02 \x01(\tR\finstallation\x12#\n" +
-	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\xca\x01\n" +
+	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\xea\x01\n" +
 	"\vLinkRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x127\n" +
 	"\x05facts\x18\x02 \x03(\v2!.deploy.v1.LinkRequest.FactsEntryR\x05facts\x12.\n" +
-	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x1a8\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x04 \x01(\tR\n" +
+	"checkpoint\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1788,7 +1926,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\rRenewResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\r\n" +
 	"\vExitRequest\"\x0e\n" +
-	"\fExitResponse\"\x85\x03\n" +
+	"\fExitResponse\"\xc1\x03\n" +
 	"\x04Call\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -1802,7 +1940,10 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x06action\x18\n" +
 	" \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12&\n" +
 	"\x05cause\x18\v \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12\x1a\n" +
-	"\bfollower\x18\f \x01(\bR\bfollower\"P\n" +
+	"\bfollower\x18\f \x01(\bR\bfollower\x12:\n" +
+	"\n" +
+	"signatures\x18\r \x03(\v2\x1a.deploy.v1.SignedStatementR\n" +
+	"signatures\"P\n" +
 	"\x0fStartRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\",\n" +
@@ -1845,11 +1986,21 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x13ReportDriftResponse\"+\n" +
 	"\x11ReportHoldRequest\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x14\n" +
-	"\x12ReportHoldResponse\"_\n" +
+	"\x12ReportHoldResponse\"0\n" +
+	"\x0eWitnessRequest\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x01 \x01(\tR\n" +
+	"checkpoint\"Y\n" +
+	"\x0fWitnessResponse\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\x01 \x01(\tR\n" +
+	"checkpoint\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x12\x14\n" +
+	"\x05proof\x18\x03 \x03(\fR\x05proof\"_\n" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\xe4\x02\n" +
+	"\x16AnnounceRebootResponse\"\x98\x03\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -1858,7 +2009,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\adry_run\x18\x05 \x01(\bR\x06dryRun\x12 \n" +
 	"\vunsupported\x18\x06 \x01(\bR\vunsupported\x129\n" +
 	"\x05facts\x18\a \x03(\v2#.deploy.v1.EndRunRequest.FactsEntryR\x05facts\x12\x1c\n" +
-	"\tuntouched\x18\b \x01(\bR\tuntouched\x1a8\n" +
+	"\tuntouched\x18\b \x01(\bR\tuntouched\x122\n" +
+	"\x06signed\x18\t \x01(\v2\x1a.deploy.v1.SignedStatementR\x06signed\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1867,7 +2019,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xfe\a\n" +
+	"\tSTOP_KILL\x10\x022\xc0\b\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
@@ -1883,7 +2035,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12L\n" +
 	"\vReportDrift\x12\x1d.deploy.v1.ReportDriftRequest\x1a\x1e.deploy.v1.ReportDriftResponse\x12I\n" +
 	"\n" +
-	"ReportHold\x12\x1c.deploy.v1.ReportHoldRequest\x1a\x1d.deploy.v1.ReportHoldResponse\x12U\n" +
+	"ReportHold\x12\x1c.deploy.v1.ReportHoldRequest\x1a\x1d.deploy.v1.ReportHoldResponse\x12@\n" +
+	"\aWitness\x12\x19.deploy.v1.WitnessRequest\x1a\x1a.deploy.v1.WitnessResponse\x12U\n" +
 	"\x0eAnnounceReboot\x12 .deploy.v1.AnnounceRebootRequest\x1a!.deploy.v1.AnnounceRebootResponse\x12=\n" +
 	"\x06EndRun\x12\x18.deploy.v1.EndRunRequest\x1a\x19.deploy.v1.EndRunResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
@@ -1900,7 +2053,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -1930,71 +2083,78 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*ReportDriftResponse)(nil),       // 25: deploy.v1.ReportDriftResponse
 	(*ReportHoldRequest)(nil),         // 26: deploy.v1.ReportHoldRequest
 	(*ReportHoldResponse)(nil),        // 27: deploy.v1.ReportHoldResponse
-	(*AnnounceRebootRequest)(nil),     // 28: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 29: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 30: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 31: deploy.v1.EndRunResponse
-	nil,                               // 32: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 33: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 34: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 35: google.protobuf.Duration
-	(*Fence)(nil),                     // 36: deploy.v1.Fence
-	(Action)(0),                       // 37: deploy.v1.Action
-	(Cause)(0),                        // 38: deploy.v1.Cause
-	(RunState)(0),                     // 39: deploy.v1.RunState
-	(*TaskResult)(nil),                // 40: deploy.v1.TaskResult
+	(*WitnessRequest)(nil),            // 28: deploy.v1.WitnessRequest
+	(*WitnessResponse)(nil),           // 29: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 30: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 31: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 32: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 33: deploy.v1.EndRunResponse
+	nil,                               // 34: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 35: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 36: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 37: google.protobuf.Duration
+	(*Fence)(nil),                     // 38: deploy.v1.Fence
+	(Action)(0),                       // 39: deploy.v1.Action
+	(Cause)(0),                        // 40: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 41: deploy.v1.SignedStatement
+	(RunState)(0),                     // 42: deploy.v1.RunState
+	(*TaskResult)(nil),                // 43: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	32, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	34, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	34, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	36, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	10, // 2: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	5,  // 3: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	34, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	35, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
-	36, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	36, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	37, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	38, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 7: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	37, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	38, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	36, // 10: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	36, // 11: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	21, // 12: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	35, // 13: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	39, // 14: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	40, // 15: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	33, // 16: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	1,  // 17: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 18: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 19: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	8,  // 20: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	11, // 21: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	13, // 22: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	15, // 23: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	17, // 24: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	19, // 25: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	22, // 26: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	24, // 27: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	26, // 28: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	28, // 29: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	30, // 30: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 31: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 32: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 33: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	9,  // 34: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	12, // 35: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	14, // 36: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	16, // 37: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	18, // 38: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	20, // 39: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	23, // 40: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	25, // 41: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	27, // 42: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	29, // 43: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	31, // 44: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	31, // [31:45] is the sub-list for method output_type
-	17, // [17:31] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	39, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	40, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	41, // 10: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	38, // 11: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	38, // 12: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	21, // 13: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	37, // 14: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	42, // 15: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	43, // 16: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	35, // 17: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	41, // 18: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	1,  // 19: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 20: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 21: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	8,  // 22: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	11, // 23: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	13, // 24: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	15, // 25: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	17, // 26: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	19, // 27: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	22, // 28: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	24, // 29: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	26, // 30: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	28, // 31: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	30, // 32: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	32, // 33: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 34: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 35: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 36: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	9,  // 37: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	12, // 38: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	14, // 39: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	16, // 40: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	18, // 41: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	20, // 42: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	23, // 43: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	25, // 44: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	27, // 45: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	29, // 46: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	31, // 47: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	33, // 48: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	34, // [34:49] is the sub-list for method output_type
+	19, // [19:34] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -2011,7 +2171,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -31,6 +31,7 @@ const (
 	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
 	NodeService_ReportDrift_FullMethodName       = "/deploy.v1.NodeService/ReportDrift"
 	NodeService_ReportHold_FullMethodName        = "/deploy.v1.NodeService/ReportHold"
+	NodeService_Witness_FullMethodName           = "/deploy.v1.NodeService/Witness"
 	NodeService_AnnounceReboot_FullMethodName    = "/deploy.v1.NodeService/AnnounceReboot"
 	NodeService_EndRun_FullMethodName            = "/deploy.v1.NodeService/EndRun"
 )
@@ -70,6 +71,8 @@ type NodeServiceClient interface {
 	ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(ctx context.Context, in *ReportHoldRequest, opts ...grpc.CallOption) (*ReportHoldResponse, error)
+	// Witness shows the checkpoint that the node holds, and gets the latest.
+	Witness(ctx context.Context, in *WitnessRequest, opts ...grpc.CallOption) (*WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -222,6 +225,16 @@ func (c *nodeServiceClient) ReportHold(ctx context.Context, in *ReportHoldReques
 	return out, nil
 }
 
+func (c *nodeServiceClient) Witness(ctx context.Context, in *WitnessRequest, opts ...grpc.CallOption) (*WitnessResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WitnessResponse)
+	err := c.cc.Invoke(ctx, NodeService_Witness_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AnnounceRebootResponse)
@@ -277,6 +290,8 @@ type NodeServiceServer interface {
 	ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *ReportHoldRequest) (*ReportHoldResponse, error)
+	// Witness shows the checkpoint that the node holds, and gets the latest.
+	Witness(context.Context, *WitnessRequest) (*WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -326,6 +341,9 @@ func (UnimplementedNodeServiceServer) ReportDrift(context.Context, *ReportDriftR
 }
 func (UnimplementedNodeServiceServer) ReportHold(context.Context, *ReportHoldRequest) (*ReportHoldResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportHold not implemented")
+}
+func (UnimplementedNodeServiceServer) Witness(context.Context, *WitnessRequest) (*WitnessResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Witness not implemented")
 }
 func (UnimplementedNodeServiceServer) AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AnnounceReboot not implemented")
@@ -556,6 +574,24 @@ func _NodeService_ReportHold_Handler(srv interface{}, ctx context.Context, dec f
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_Witness_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WitnessRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Witness(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Witness_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Witness(ctx, req.(*WitnessRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_AnnounceReboot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AnnounceRebootRequest)
 	if err := dec(in); err != nil {
@@ -638,6 +674,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReportHold",
 			Handler:    _NodeService_ReportHold_Handler,
+		},
+		{
+			MethodName: "Witness",
+			Handler:    _NodeService_Witness_Handler,
 		},
 		{
 			MethodName: "AnnounceReboot",

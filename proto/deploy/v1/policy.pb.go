@@ -85,8 +85,12 @@ type Policy struct {
 	ExcludeAuthors bool      `protobuf:"varint,4,opt,name=exclude_authors,json=excludeAuthors,proto3" json:"exclude_authors,omitempty"`
 	Freezes        []*Freeze `protobuf:"bytes,5,rep,name=freezes,proto3" json:"freezes,omitempty"`
 	// If set, the on-call role may roll back alone, to a revision that ran within this time.
-	OnCall        string     `protobuf:"bytes,6,opt,name=on_call,json=onCall,proto3" json:"on_call,omitempty"`
-	Promote       *Promotion `protobuf:"bytes,7,opt,name=promote,proto3" json:"promote,omitempty"`
+	OnCall  string     `protobuf:"bytes,6,opt,name=on_call,json=onCall,proto3" json:"on_call,omitempty"`
+	Promote *Promotion `protobuf:"bytes,7,opt,name=promote,proto3" json:"promote,omitempty"`
+	// How many of the approvers must sign, each with a key of their own.
+	Signatures int32 `protobuf:"varint,8,opt,name=signatures,proto3" json:"signatures,omitempty"`
+	// A proposal must name a ticket.
+	RequireTicket bool `protobuf:"varint,9,opt,name=require_ticket,json=requireTicket,proto3" json:"require_ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +172,20 @@ func (x *Policy) GetPromote() *Promotion {
 		return x.Promote
 	}
 	return nil
+}
+
+func (x *Policy) GetSignatures() int32 {
+	if x != nil {
+		return x.Signatures
+	}
+	return 0
+}
+
+func (x *Policy) GetRequireTicket() bool {
+	if x != nil {
+		return x.RequireTicket
+	}
+	return false
 }
 
 // Rule asks more of the proposals that meet a condition.
@@ -423,7 +441,7 @@ var File_deploy_v1_policy_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_policy_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/policy.proto\x12\tdeploy.v1\"\xde\x02\n" +
+	"\x16deploy/v1/policy.proto\x12\tdeploy.v1\"\xa5\x03\n" +
 	"\x06Policy\x12\x1c\n" +
 	"\tapprovals\x18\x01 \x01(\x05R\tapprovals\x125\n" +
 	"\x06groups\x18\x02 \x03(\v2\x1d.deploy.v1.Policy.GroupsEntryR\x06groups\x12%\n" +
@@ -431,7 +449,11 @@ const file_deploy_v1_policy_proto_rawDesc = "" +
 	"\x0fexclude_authors\x18\x04 \x01(\bR\x0eexcludeAuthors\x12+\n" +
 	"\afreezes\x18\x05 \x03(\v2\x11.deploy.v1.FreezeR\afreezes\x12\x17\n" +
 	"\aon_call\x18\x06 \x01(\tR\x06onCall\x12.\n" +
-	"\apromote\x18\a \x01(\v2\x14.deploy.v1.PromotionR\apromote\x1a9\n" +
+	"\apromote\x18\a \x01(\v2\x14.deploy.v1.PromotionR\apromote\x12\x1e\n" +
+	"\n" +
+	"signatures\x18\b \x01(\x05R\n" +
+	"signatures\x12%\n" +
+	"\x0erequire_ticket\x18\t \x01(\bR\rrequireTicket\x1a9\n" +
 	"\vGroupsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xbc\x01\n" +

@@ -297,9 +297,11 @@ type Project struct {
 	// Nodes that were removed in the last 30 days, and may still run it.
 	AbandonedNodes []string `protobuf:"bytes,34,rep,name=abandoned_nodes,json=abandonedNodes,proto3" json:"abandoned_nodes,omitempty"`
 	// No repair or catch-up starts, because one of them, or a rollback, left a node broken.
-	UpkeepHalted  bool `protobuf:"varint,35,opt,name=upkeep_halted,json=upkeepHalted,proto3" json:"upkeep_halted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UpkeepHalted bool `protobuf:"varint,35,opt,name=upkeep_halted,json=upkeepHalted,proto3" json:"upkeep_halted,omitempty"`
+	// The proposal with which nodes cannot catch up until it has fresh signatures.
+	AwaitingSignatures string `protobuf:"bytes,36,opt,name=awaiting_signatures,json=awaitingSignatures,proto3" json:"awaiting_signatures,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -575,6 +577,13 @@ func (x *Project) GetUpkeepHalted() bool {
 		return x.UpkeepHalted
 	}
 	return false
+}
+
+func (x *Project) GetAwaitingSignatures() string {
+	if x != nil {
+		return x.AwaitingSignatures
+	}
+	return ""
 }
 
 // SetWebhookRequest names a project.
@@ -1718,7 +1727,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\v\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1762,7 +1771,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\flast_one_off\x18! \x01(\v2\x13.deploy.v1.ProposalR\n" +
 	"lastOneOff\x12'\n" +
 	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x12#\n" +
-	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x1a7\n" +
+	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x12/\n" +
+	"\x13awaiting_signatures\x18$ \x01(\tR\x12awaitingSignatures\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +

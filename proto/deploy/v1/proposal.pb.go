@@ -123,9 +123,11 @@ type Proposal struct {
 	// How many of the approvers must be from each group.
 	GroupsRequired map[string]int32 `protobuf:"bytes,27,rep,name=groups_required,json=groupsRequired,proto3" json:"groups_required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The policy's rules whose conditions it meets.
-	Rules  []string         `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
-	Intent *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes  []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	Rules              []string         `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
+	Ticket             string           `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	SignaturesRequired int32            `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
+	Intent             *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes              []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
@@ -137,6 +139,8 @@ type Proposal struct {
 	GroupsMissing map[string]int32 `protobuf:"bytes,29,rep,name=groups_missing,json=groupsMissing,proto3" json:"groups_missing,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The latest of its other rollouts, oldest first: earlier tries, repairs and catch-ups.
 	OtherRollouts []*Rollout `protobuf:"bytes,30,rep,name=other_rollouts,json=otherRollouts,proto3" json:"other_rollouts,omitempty"`
+	// Each person's latest.
+	Signatures    []*Signature `protobuf:"bytes,33,rep,name=signatures,proto3" json:"signatures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +329,20 @@ func (x *Proposal) GetRules() []string {
 	return nil
 }
 
+func (x *Proposal) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+func (x *Proposal) GetSignaturesRequired() int32 {
+	if x != nil {
+		return x.SignaturesRequired
+	}
+	return 0
+}
+
 func (x *Proposal) GetIntent() *ReconcileIntent {
 	if x != nil {
 		return x.Intent
@@ -381,6 +399,93 @@ func (x *Proposal) GetOtherRollouts() []*Rollout {
 	return nil
 }
 
+func (x *Proposal) GetSignatures() []*Signature {
+	if x != nil {
+		return x.Signatures
+	}
+	return nil
+}
+
+// Signature is a person's signed approval, which nodes check for themselves.
+type Signature struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Signer string                 `protobuf:"bytes,1,opt,name=signer,proto3" json:"signer,omitempty"`
+	// The key's SHA-256 fingerprint.
+	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// After this, no node accepts the revision on it for the first time.
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// As in SignedStatement.
+	Statement     string `protobuf:"bytes,4,opt,name=statement,proto3" json:"statement,omitempty"`
+	Signature     string `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signature) Reset() {
+	*x = Signature{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signature) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signature) ProtoMessage() {}
+
+func (x *Signature) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signature.ProtoReflect.Descriptor instead.
+func (*Signature) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Signature) GetSigner() string {
+	if x != nil {
+		return x.Signer
+	}
+	return ""
+}
+
+func (x *Signature) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Signature) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+func (x *Signature) GetStatement() string {
+	if x != nil {
+		return x.Statement
+	}
+	return ""
+}
+
+func (x *Signature) GetSignature() string {
+	if x != nil {
+		return x.Signature
+	}
+	return ""
+}
+
 // Vote is one person's approval of a digest.
 type Vote struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -398,7 +503,7 @@ type Vote struct {
 
 func (x *Vote) Reset() {
 	*x = Vote{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +515,7 @@ func (x *Vote) String() string {
 func (*Vote) ProtoMessage() {}
 
 func (x *Vote) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +528,7 @@ func (x *Vote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vote.ProtoReflect.Descriptor instead.
 func (*Vote) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Vote) GetApprover() string {
@@ -479,14 +584,16 @@ type PrepareRequest struct {
 	// Optional. Once approved, it waits until this time.
 	At *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
 	// Needs the role of that name, and a message.
-	Exception     Exception `protobuf:"varint,5,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	Exception Exception `protobuf:"varint,5,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	// The link to, or the number of, the change's ticket.
+	Ticket        string `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +605,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +618,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *PrepareRequest) GetIntent() *ReconcileIntent {
@@ -549,6 +656,13 @@ func (x *PrepareRequest) GetException() Exception {
 	return Exception_EXCEPTION_UNSPECIFIED
 }
 
+func (x *PrepareRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
 // PrepareResponse holds the new proposal.
 type PrepareResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -559,7 +673,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +685,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,7 +698,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PrepareResponse) GetProposal() *Proposal {
@@ -606,13 +720,14 @@ type RollbackRequest struct {
 	// As in PrepareRequest.
 	At            *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
 	Exception     Exception              `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	Ticket        string                 `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +739,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +752,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RollbackRequest) GetOrg() string {
@@ -689,6 +804,13 @@ func (x *RollbackRequest) GetException() Exception {
 	return Exception_EXCEPTION_UNSPECIFIED
 }
 
+func (x *RollbackRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
 // RollbackResponse holds the new proposal.
 type RollbackResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -699,7 +821,7 @@ type RollbackResponse struct {
 
 func (x *RollbackResponse) Reset() {
 	*x = RollbackResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +833,7 @@ func (x *RollbackResponse) String() string {
 func (*RollbackResponse) ProtoMessage() {}
 
 func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +846,7 @@ func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackResponse.ProtoReflect.Descriptor instead.
 func (*RollbackResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RollbackResponse) GetProposal() *Proposal {
@@ -742,13 +864,15 @@ type ApproveRequest struct {
 	Digest         string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	Message        string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional, unless the policy asks for signatures.
+	Signature     *SignedStatement `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -760,7 +884,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -773,7 +897,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ApproveRequest) GetId() string {
@@ -804,6 +928,13 @@ func (x *ApproveRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *ApproveRequest) GetSignature() *SignedStatement {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 // ApproveResponse holds the proposal after the vote.
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -814,7 +945,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -826,7 +957,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -839,12 +970,234 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ApproveResponse) GetProposal() *Proposal {
 	if x != nil {
 		return x.Proposal
+	}
+	return nil
+}
+
+// SignRequest holds a signature.
+type SignRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Id             string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Signature      *SignedStatement       `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *SignRequest) Reset() {
+	*x = SignRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignRequest) ProtoMessage() {}
+
+func (x *SignRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
+func (*SignRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *SignRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SignRequest) GetSignature() *SignedStatement {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *SignRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// SignResponse holds the proposal after it.
+type SignResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SignResponse) Reset() {
+	*x = SignResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SignResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SignResponse) ProtoMessage() {}
+
+func (x *SignResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SignResponse.ProtoReflect.Descriptor instead.
+func (*SignResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *SignResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// StageRequest names a proposal.
+type StageRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// For the receipt: the bundle will hold secrets that anyone can read.
+	PlaintextSecrets bool   `protobuf:"varint,2,opt,name=plaintext_secrets,json=plaintextSecrets,proto3" json:"plaintext_secrets,omitempty"`
+	IdempotencyKey   string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *StageRequest) Reset() {
+	*x = StageRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageRequest) ProtoMessage() {}
+
+func (x *StageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageRequest.ProtoReflect.Descriptor instead.
+func (*StageRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StageRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *StageRequest) GetPlaintextSecrets() bool {
+	if x != nil {
+		return x.PlaintextSecrets
+	}
+	return false
+}
+
+func (x *StageRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// StageResponse holds what a bundle needs besides the content.
+type StageResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Proposal *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// Those of its nodes, as far as they are known: "linux/amd64".
+	Platforms     []string `protobuf:"bytes,2,rep,name=platforms,proto3" json:"platforms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageResponse) Reset() {
+	*x = StageResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageResponse) ProtoMessage() {}
+
+func (x *StageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageResponse.ProtoReflect.Descriptor instead.
+func (*StageResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *StageResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *StageResponse) GetPlatforms() []string {
+	if x != nil {
+		return x.Platforms
 	}
 	return nil
 }
@@ -862,7 +1215,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1227,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1240,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RejectRequest) GetId() string {
@@ -921,7 +1274,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1286,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1299,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RejectResponse) GetProposal() *Proposal {
@@ -968,7 +1321,7 @@ type WithdrawRequest struct {
 
 func (x *WithdrawRequest) Reset() {
 	*x = WithdrawRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -980,7 +1333,7 @@ func (x *WithdrawRequest) String() string {
 func (*WithdrawRequest) ProtoMessage() {}
 
 func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -993,7 +1346,7 @@ func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WithdrawRequest) GetId() string {
@@ -1027,7 +1380,7 @@ type WithdrawResponse struct {
 
 func (x *WithdrawResponse) Reset() {
 	*x = WithdrawResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1392,7 @@ func (x *WithdrawResponse) String() string {
 func (*WithdrawResponse) ProtoMessage() {}
 
 func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1405,7 @@ func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WithdrawResponse) GetProposal() *Proposal {
@@ -1075,7 +1428,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1440,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1453,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CancelRequest) GetId() string {
@@ -1134,7 +1487,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1499,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1512,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelResponse) GetProposal() *Proposal {
@@ -1182,7 +1535,7 @@ type PauseRequest struct {
 
 func (x *PauseRequest) Reset() {
 	*x = PauseRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1547,7 @@ func (x *PauseRequest) String() string {
 func (*PauseRequest) ProtoMessage() {}
 
 func (x *PauseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1560,7 @@ func (x *PauseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
 func (*PauseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PauseRequest) GetId() string {
@@ -1241,7 +1594,7 @@ type PauseResponse struct {
 
 func (x *PauseResponse) Reset() {
 	*x = PauseResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1606,7 @@ func (x *PauseResponse) String() string {
 func (*PauseResponse) ProtoMessage() {}
 
 func (x *PauseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1619,7 @@ func (x *PauseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseResponse.ProtoReflect.Descriptor instead.
 func (*PauseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PauseResponse) GetProposal() *Proposal {
@@ -1289,7 +1642,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1654,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1667,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ResumeRequest) GetId() string {
@@ -1348,7 +1701,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1713,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1726,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ResumeResponse) GetProposal() *Proposal {
@@ -1396,7 +1749,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1408,7 +1761,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1421,7 +1774,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RetryRequest) GetId() string {
@@ -1455,7 +1808,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1820,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1833,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RetryResponse) GetProposal() *Proposal {
@@ -1503,7 +1856,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1868,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1881,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -1562,7 +1915,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1574,7 +1927,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1587,7 +1940,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -1610,7 +1963,7 @@ type ListRolloutsRequest struct {
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1975,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1988,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -1677,7 +2030,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +2042,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +2055,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -1732,7 +2085,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1744,7 +2097,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1757,7 +2110,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -1793,7 +2146,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1805,7 +2158,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1818,7 +2171,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -1845,7 +2198,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +2210,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +2223,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -1897,7 +2250,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1909,7 +2262,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1922,7 +2275,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -1972,7 +2325,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1984,7 +2337,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1997,7 +2350,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -2028,7 +2381,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2040,7 +2393,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2053,7 +2406,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -2094,7 +2447,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2106,7 +2459,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2119,7 +2472,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -2168,8 +2521,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\n" +
-	"\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\v\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2196,7 +2548,9 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\vreviewed_by\x18\x1a \x01(\tR\n" +
 	"reviewedBy\x12P\n" +
 	"\x0fgroups_required\x18\x1b \x03(\v2'.deploy.v1.Proposal.GroupsRequiredEntryR\x0egroupsRequired\x12\x14\n" +
-	"\x05rules\x18\x1c \x03(\tR\x05rules\x122\n" +
+	"\x05rules\x18\x1c \x03(\tR\x05rules\x12\x16\n" +
+	"\x06ticket\x18\x1f \x01(\tR\x06ticket\x12/\n" +
+	"\x13signatures_required\x18  \x01(\x05R\x12signaturesRequired\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
@@ -2204,28 +2558,39 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x06review\x18\x16 \x01(\v2\x11.deploy.v1.ReviewR\x06review\x12\x1a\n" +
 	"\brevision\x18\x17 \x01(\fR\brevision\x12M\n" +
 	"\x0egroups_missing\x18\x1d \x03(\v2&.deploy.v1.Proposal.GroupsMissingEntryR\rgroupsMissing\x129\n" +
-	"\x0eother_rollouts\x18\x1e \x03(\v2\x12.deploy.v1.RolloutR\rotherRollouts\x1aA\n" +
+	"\x0eother_rollouts\x18\x1e \x03(\v2\x12.deploy.v1.RolloutR\rotherRollouts\x124\n" +
+	"\n" +
+	"signatures\x18! \x03(\v2\x14.deploy.v1.SignatureR\n" +
+	"signatures\x1aA\n" +
 	"\x13GroupsRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a@\n" +
 	"\x12GroupsMissingEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xce\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xac\x01\n" +
+	"\tSignature\x12\x16\n" +
+	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\x129\n" +
+	"\n" +
+	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1c\n" +
+	"\tstatement\x18\x04 \x01(\tR\tstatement\x12\x1c\n" +
+	"\tsignature\x18\x05 \x01(\tR\tsignature\"\xce\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12.\n" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
-	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\xe7\x01\n" +
+	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\xff\x01\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
 	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
-	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\"B\n" +
+	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
+	"\x06ticket\x18\x06 \x01(\tR\x06ticket\"B\n" +
 	"\x0fPrepareResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xf0\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x88\x02\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
@@ -2233,16 +2598,31 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x0e\n" +
 	"\x02to\x18\x05 \x01(\tR\x02to\x12*\n" +
 	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
-	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\"C\n" +
+	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
+	"\x06ticket\x18\b \x01(\tR\x06ticket\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"{\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"B\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x128\n" +
+	"\tsignature\x18\x05 \x01(\v2\x1a.deploy.v1.SignedStatementR\tsignature\"B\n" +
 	"\x0fApproveResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"b\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x80\x01\n" +
+	"\vSignRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x128\n" +
+	"\tsignature\x18\x02 \x01(\v2\x1a.deploy.v1.SignedStatementR\tsignature\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"?\n" +
+	"\fSignResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"t\n" +
+	"\fStageRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
+	"\x11plaintext_secrets\x18\x02 \x01(\bR\x10plaintextSecrets\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"^\n" +
+	"\rStageResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x1c\n" +
+	"\tplatforms\x18\x02 \x03(\tR\tplatforms\"b\n" +
 	"\rRejectRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
@@ -2332,11 +2712,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x17PROPOSAL_STATE_REJECTED\x10\x04\x12\x1c\n" +
 	"\x18PROPOSAL_STATE_WITHDRAWN\x10\x05\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_EXPIRED\x10\x06\x12\x18\n" +
-	"\x14PROPOSAL_STATE_STALE\x10\a2\x82\b\n" +
+	"\x14PROPOSAL_STATE_STALE\x10\a2\xf7\b\n" +
 	"\x0fProposalService\x12@\n" +
 	"\aPrepare\x12\x19.deploy.v1.PrepareRequest\x1a\x1a.deploy.v1.PrepareResponse\x12C\n" +
 	"\bRollback\x12\x1a.deploy.v1.RollbackRequest\x1a\x1b.deploy.v1.RollbackResponse\x12@\n" +
-	"\aApprove\x12\x19.deploy.v1.ApproveRequest\x1a\x1a.deploy.v1.ApproveResponse\x12=\n" +
+	"\aApprove\x12\x19.deploy.v1.ApproveRequest\x1a\x1a.deploy.v1.ApproveResponse\x127\n" +
+	"\x04Sign\x12\x16.deploy.v1.SignRequest\x1a\x17.deploy.v1.SignResponse\x12:\n" +
+	"\x05Stage\x12\x17.deploy.v1.StageRequest\x1a\x18.deploy.v1.StageResponse\x12=\n" +
 	"\x06Reject\x12\x18.deploy.v1.RejectRequest\x1a\x19.deploy.v1.RejectResponse\x12C\n" +
 	"\bWithdraw\x12\x1a.deploy.v1.WithdrawRequest\x1a\x1b.deploy.v1.WithdrawResponse\x12=\n" +
 	"\x06Cancel\x12\x18.deploy.v1.CancelRequest\x1a\x19.deploy.v1.CancelResponse\x12:\n" +
@@ -2363,124 +2745,140 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
-	(*Vote)(nil),                    // 2: deploy.v1.Vote
-	(*PrepareRequest)(nil),          // 3: deploy.v1.PrepareRequest
-	(*PrepareResponse)(nil),         // 4: deploy.v1.PrepareResponse
-	(*RollbackRequest)(nil),         // 5: deploy.v1.RollbackRequest
-	(*RollbackResponse)(nil),        // 6: deploy.v1.RollbackResponse
-	(*ApproveRequest)(nil),          // 7: deploy.v1.ApproveRequest
-	(*ApproveResponse)(nil),         // 8: deploy.v1.ApproveResponse
-	(*RejectRequest)(nil),           // 9: deploy.v1.RejectRequest
-	(*RejectResponse)(nil),          // 10: deploy.v1.RejectResponse
-	(*WithdrawRequest)(nil),         // 11: deploy.v1.WithdrawRequest
-	(*WithdrawResponse)(nil),        // 12: deploy.v1.WithdrawResponse
-	(*CancelRequest)(nil),           // 13: deploy.v1.CancelRequest
-	(*CancelResponse)(nil),          // 14: deploy.v1.CancelResponse
-	(*PauseRequest)(nil),            // 15: deploy.v1.PauseRequest
-	(*PauseResponse)(nil),           // 16: deploy.v1.PauseResponse
-	(*ResumeRequest)(nil),           // 17: deploy.v1.ResumeRequest
-	(*ResumeResponse)(nil),          // 18: deploy.v1.ResumeResponse
-	(*RetryRequest)(nil),            // 19: deploy.v1.RetryRequest
-	(*RetryResponse)(nil),           // 20: deploy.v1.RetryResponse
-	(*ReviewExceptionRequest)(nil),  // 21: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 22: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 23: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 24: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 25: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 26: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 27: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 28: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 29: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 30: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 31: deploy.v1.StreamLogsResponse
-	nil,                             // 32: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 33: deploy.v1.Proposal.GroupsMissingEntry
-	(Kind)(0),                       // 34: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 35: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 36: deploy.v1.Rollout
-	(Exception)(0),                  // 37: deploy.v1.Exception
-	(*ReconcileIntent)(nil),         // 38: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 39: deploy.v1.Receipt
-	(*Review)(nil),                  // 40: deploy.v1.Review
-	(Action)(0),                     // 41: deploy.v1.Action
-	(Cause)(0),                      // 42: deploy.v1.Cause
+	(*Signature)(nil),               // 2: deploy.v1.Signature
+	(*Vote)(nil),                    // 3: deploy.v1.Vote
+	(*PrepareRequest)(nil),          // 4: deploy.v1.PrepareRequest
+	(*PrepareResponse)(nil),         // 5: deploy.v1.PrepareResponse
+	(*RollbackRequest)(nil),         // 6: deploy.v1.RollbackRequest
+	(*RollbackResponse)(nil),        // 7: deploy.v1.RollbackResponse
+	(*ApproveRequest)(nil),          // 8: deploy.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 9: deploy.v1.ApproveResponse
+	(*SignRequest)(nil),             // 10: deploy.v1.SignRequest
+	(*SignResponse)(nil),            // 11: deploy.v1.SignResponse
+	(*StageRequest)(nil),            // 12: deploy.v1.StageRequest
+	(*StageResponse)(nil),           // 13: deploy.v1.StageResponse
+	(*RejectRequest)(nil),           // 14: deploy.v1.RejectRequest
+	(*RejectResponse)(nil),          // 15: deploy.v1.RejectResponse
+	(*WithdrawRequest)(nil),         // 16: deploy.v1.WithdrawRequest
+	(*WithdrawResponse)(nil),        // 17: deploy.v1.WithdrawResponse
+	(*CancelRequest)(nil),           // 18: deploy.v1.CancelRequest
+	(*CancelResponse)(nil),          // 19: deploy.v1.CancelResponse
+	(*PauseRequest)(nil),            // 20: deploy.v1.PauseRequest
+	(*PauseResponse)(nil),           // 21: deploy.v1.PauseResponse
+	(*ResumeRequest)(nil),           // 22: deploy.v1.ResumeRequest
+	(*ResumeResponse)(nil),          // 23: deploy.v1.ResumeResponse
+	(*RetryRequest)(nil),            // 24: deploy.v1.RetryRequest
+	(*RetryResponse)(nil),           // 25: deploy.v1.RetryResponse
+	(*ReviewExceptionRequest)(nil),  // 26: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 27: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 28: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 29: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 30: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 31: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 32: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 33: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 34: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 35: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 36: deploy.v1.StreamLogsResponse
+	nil,                             // 37: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 38: deploy.v1.Proposal.GroupsMissingEntry
+	(Kind)(0),                       // 39: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 40: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 41: deploy.v1.Rollout
+	(Exception)(0),                  // 42: deploy.v1.Exception
+	(*ReconcileIntent)(nil),         // 43: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 44: deploy.v1.Receipt
+	(*Review)(nil),                  // 45: deploy.v1.Review
+	(*SignedStatement)(nil),         // 46: deploy.v1.SignedStatement
+	(Action)(0),                     // 47: deploy.v1.Action
+	(Cause)(0),                      // 48: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	34, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	39, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	35, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	35, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	35, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	37, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	32, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	38, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
-	2,  // 9: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	39, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	40, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	33, // 12: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	36, // 13: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
-	35, // 14: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	38, // 15: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	35, // 16: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	37, // 17: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 18: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	35, // 19: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	37, // 20: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 21: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 22: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 23: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 24: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 25: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 26: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 27: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 28: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 29: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	25, // 30: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	36, // 31: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 32: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 33: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 34: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 35: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	41, // 36: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	42, // 37: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	3,  // 38: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	5,  // 39: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	7,  // 40: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	9,  // 41: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	11, // 42: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	13, // 43: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	15, // 44: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	17, // 45: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	19, // 46: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	21, // 47: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	23, // 48: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	26, // 49: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	28, // 50: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	30, // 51: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	4,  // 52: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	6,  // 53: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	8,  // 54: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	10, // 55: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	12, // 56: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	14, // 57: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	16, // 58: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	18, // 59: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	20, // 60: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	22, // 61: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	24, // 62: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	27, // 63: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	29, // 64: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	31, // 65: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	52, // [52:66] is the sub-list for method output_type
-	38, // [38:52] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	40, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	40, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	41, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	40, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	42, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	37, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	43, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	3,  // 9: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
+	44, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	45, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	38, // 12: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	41, // 13: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	2,  // 14: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
+	40, // 15: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	40, // 16: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	43, // 17: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	40, // 18: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	42, // 19: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 20: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	40, // 21: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	42, // 22: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 23: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	46, // 24: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 25: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	46, // 26: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 27: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 28: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 29: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 30: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 31: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 32: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 33: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 34: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 35: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	30, // 36: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	41, // 37: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 38: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 39: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 40: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 41: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	47, // 42: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	48, // 43: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 44: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 45: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 46: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	10, // 47: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	12, // 48: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	14, // 49: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	16, // 50: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	18, // 51: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	20, // 52: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	22, // 53: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	24, // 54: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	26, // 55: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	28, // 56: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	31, // 57: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	33, // 58: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	35, // 59: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 60: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 61: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 62: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	11, // 63: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	13, // 64: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	15, // 65: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	17, // 66: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	19, // 67: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	21, // 68: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	23, // 69: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	25, // 70: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	27, // 71: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	29, // 72: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	32, // 73: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	34, // 74: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	36, // 75: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	60, // [60:76] is the sub-list for method output_type
+	44, // [44:60] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -2489,6 +2887,7 @@ func file_deploy_v1_proposal_proto_init() {
 		return
 	}
 	file_deploy_v1_audit_proto_init()
+	file_deploy_v1_common_proto_init()
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
@@ -2499,7 +2898,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,8 @@ const (
 	ProposalService_Prepare_FullMethodName         = "/deploy.v1.ProposalService/Prepare"
 	ProposalService_Rollback_FullMethodName        = "/deploy.v1.ProposalService/Rollback"
 	ProposalService_Approve_FullMethodName         = "/deploy.v1.ProposalService/Approve"
+	ProposalService_Sign_FullMethodName            = "/deploy.v1.ProposalService/Sign"
+	ProposalService_Stage_FullMethodName           = "/deploy.v1.ProposalService/Stage"
 	ProposalService_Reject_FullMethodName          = "/deploy.v1.ProposalService/Reject"
 	ProposalService_Withdraw_FullMethodName        = "/deploy.v1.ProposalService/Withdraw"
 	ProposalService_Cancel_FullMethodName          = "/deploy.v1.ProposalService/Cancel"
@@ -49,6 +51,10 @@ type ProposalServiceClient interface {
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (*RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(ctx context.Context, in *ApproveRequest, opts ...grpc.CallOption) (*ApproveResponse, error)
+	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
+	Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*SignResponse, error)
+	// Stage records that a dispatched and signed revision is being written to a bundle. For those who may cancel.
+	Stage(ctx context.Context, in *StageRequest, opts ...grpc.CallOption) (*StageResponse, error)
 	// Reject ends a proposal. Needs the approver role.
 	Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
@@ -105,6 +111,26 @@ func (c *proposalServiceClient) Approve(ctx context.Context, in *ApproveRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ApproveResponse)
 	err := c.cc.Invoke(ctx, ProposalService_Approve_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*SignResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SignResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Sign_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) Stage(ctx context.Context, in *StageRequest, opts ...grpc.CallOption) (*StageResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StageResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Stage_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -244,6 +270,10 @@ type ProposalServiceServer interface {
 	Rollback(context.Context, *RollbackRequest) (*RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
+	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
+	Sign(context.Context, *SignRequest) (*SignResponse, error)
+	// Stage records that a dispatched and signed revision is being written to a bundle. For those who may cancel.
+	Stage(context.Context, *StageRequest) (*StageResponse, error)
 	// Reject ends a proposal. Needs the approver role.
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
@@ -284,6 +314,12 @@ func (UnimplementedProposalServiceServer) Rollback(context.Context, *RollbackReq
 }
 func (UnimplementedProposalServiceServer) Approve(context.Context, *ApproveRequest) (*ApproveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Approve not implemented")
+}
+func (UnimplementedProposalServiceServer) Sign(context.Context, *SignRequest) (*SignResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Sign not implemented")
+}
+func (UnimplementedProposalServiceServer) Stage(context.Context, *StageRequest) (*StageResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Stage not implemented")
 }
 func (UnimplementedProposalServiceServer) Reject(context.Context, *RejectRequest) (*RejectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reject not implemented")
@@ -389,6 +425,42 @@ func _ProposalService_Approve_Handler(srv interface{}, ctx context.Context, dec 
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ProposalServiceServer).Approve(ctx, req.(*ApproveRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_Sign_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SignRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Sign(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Sign_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Sign(ctx, req.(*SignRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_Stage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StageRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Stage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Stage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Stage(ctx, req.(*StageRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -602,6 +674,14 @@ var ProposalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Approve",
 			Handler:    _ProposalService_Approve_Handler,
+		},
+		{
+			MethodName: "Sign",
+			Handler:    _ProposalService_Sign_Handler,
+		},
+		{
+			MethodName: "Stage",
+			Handler:    _ProposalService_Stage_Handler,
 		},
 		{
 			MethodName: "Reject",

@@ -188,7 +188,9 @@ type Review struct {
 	// Those of the warnings that are about Compose files.
 	ComposeWarnings []string `protobuf:"bytes,22,rep,name=compose_warnings,json=composeWarnings,proto3" json:"compose_warnings,omitempty"`
 	// The addresses of all authors and co-authors of the commits, on every branch that they merge.
-	Authors       []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
+	Authors []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
+	// Where the app's files or vars seem to hold a secret in plain text.
+	Literals      []string `protobuf:"bytes,24,rep,name=literals,proto3" json:"literals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +382,13 @@ func (x *Review) GetComposeWarnings() []string {
 func (x *Review) GetAuthors() []string {
 	if x != nil {
 		return x.Authors
+	}
+	return nil
+}
+
+func (x *Review) GetLiterals() []string {
+	if x != nil {
+		return x.Literals
 	}
 	return nil
 }
@@ -847,7 +856,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\a\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\a\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -877,7 +886,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\arollout\x18\x14 \x01(\tR\arollout\x12.\n" +
 	"\x06phases\x18\x15 \x03(\v2\x16.deploy.v1.PlannedTaskR\x06phases\x12)\n" +
 	"\x10compose_warnings\x18\x16 \x03(\tR\x0fcomposeWarnings\x12\x18\n" +
-	"\aauthors\x18\x17 \x03(\tR\aauthors\"_\n" +
+	"\aauthors\x18\x17 \x03(\tR\aauthors\x12\x1a\n" +
+	"\bliterals\x18\x18 \x03(\tR\bliterals\"_\n" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +

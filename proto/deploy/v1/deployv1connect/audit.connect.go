@@ -40,6 +40,11 @@ const (
 	AuditServiceWatchProcedure = "/deploy.v1.AuditService/Watch"
 	// AuditServiceReadLogProcedure is the fully-qualified name of the AuditService's ReadLog RPC.
 	AuditServiceReadLogProcedure = "/deploy.v1.AuditService/ReadLog"
+	// AuditServiceImportOutcomeProcedure is the fully-qualified name of the AuditService's
+	// ImportOutcome RPC.
+	AuditServiceImportOutcomeProcedure = "/deploy.v1.AuditService/ImportOutcome"
+	// AuditServiceAcceptLogProcedure is the fully-qualified name of the AuditService's AcceptLog RPC.
+	AuditServiceAcceptLogProcedure = "/deploy.v1.AuditService/AcceptLog"
 )
 
 // AuditServiceClient is a client for the deploy.v1.AuditService service.
@@ -50,6 +55,10 @@ type AuditServiceClient interface {
 	Watch(context.Context, *v1.WatchRequest) (*connect.ServerStreamForClient[v1.WatchResponse], error)
 	// ReadLog streams the whole log as it is stored, for the caller to verify.
 	ReadLog(context.Context, *v1.ReadLogRequest) (*connect.ServerStreamForClient[v1.ReadLogResponse], error)
+	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
+	ImportOutcome(context.Context, *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error)
+	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
+	AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error)
 }
 
 // NewAuditServiceClient constructs a client for the deploy.v1.AuditService service. By default, it
@@ -84,14 +93,28 @@ func NewAuditServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		importOutcome: connect.NewClient[v1.ImportOutcomeRequest, v1.ImportOutcomeResponse](
+			httpClient,
+			baseURL+AuditServiceImportOutcomeProcedure,
+			connect.WithSchema(auditServiceMethods.ByName("ImportOutcome")),
+			connect.WithClientOptions(opts...),
+		),
+		acceptLog: connect.NewClient[v1.AcceptLogRequest, v1.AcceptLogResponse](
+			httpClient,
+			baseURL+AuditServiceAcceptLogProcedure,
+			connect.WithSchema(auditServiceMethods.ByName("AcceptLog")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // auditServiceClient implements AuditServiceClient.
 type auditServiceClient struct {
-	listReceipts *connect.Client[v1.ListReceiptsRequest, v1.ListReceiptsResponse]
-	watch        *connect.Client[v1.WatchRequest, v1.WatchResponse]
-	readLog      *connect.Client[v1.ReadLogRequest, v1.ReadLogResponse]
+	listReceipts  *connect.Client[v1.ListReceiptsRequest, v1.ListReceiptsResponse]
+	watch         *connect.Client[v1.WatchRequest, v1.WatchResponse]
+	readLog       *connect.Client[v1.ReadLogRequest, v1.ReadLogResponse]
+	importOutcome *connect.Client[v1.ImportOutcomeRequest, v1.ImportOutcomeResponse]
+	acceptLog     *connect.Client[v1.AcceptLogRequest, v1.AcceptLogResponse]
 }
 
 // ListReceipts calls deploy.v1.AuditService.ListReceipts.
@@ -113,6 +136,24 @@ func (c *auditServiceClient) ReadLog(ctx context.Context, req *v1.ReadLogRequest
 	return c.readLog.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// ImportOutcome calls deploy.v1.AuditService.ImportOutcome.
+func (c *auditServiceClient) ImportOutcome(ctx context.Context, req *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error) {
+	response, err := c.importOutcome.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// AcceptLog calls deploy.v1.AuditService.AcceptLog.
+func (c *auditServiceClient) AcceptLog(ctx context.Context, req *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error) {
+	response, err := c.acceptLog.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AuditServiceHandler is an implementation of the deploy.v1.AuditService service.
 type AuditServiceHandler interface {
 	// ListReceipts lists receipts, oldest first unless asked otherwise.
@@ -121,6 +162,10 @@ type AuditServiceHandler interface {
 	Watch(context.Context, *v1.WatchRequest, *connect.ServerStream[v1.WatchResponse]) error
 	// ReadLog streams the whole log as it is stored, for the caller to verify.
 	ReadLog(context.Context, *v1.ReadLogRequest, *connect.ServerStream[v1.ReadLogResponse]) error
+	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
+	ImportOutcome(context.Context, *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error)
+	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
+	AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error)
 }
 
 // NewAuditServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -151,6 +196,18 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	auditServiceImportOutcomeHandler := connect.NewUnaryHandlerSimple(
+		AuditServiceImportOutcomeProcedure,
+		svc.ImportOutcome,
+		connect.WithSchema(auditServiceMethods.ByName("ImportOutcome")),
+		connect.WithHandlerOptions(opts...),
+	)
+	auditServiceAcceptLogHandler := connect.NewUnaryHandlerSimple(
+		AuditServiceAcceptLogProcedure,
+		svc.AcceptLog,
+		connect.WithSchema(auditServiceMethods.ByName("AcceptLog")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/deploy.v1.AuditService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AuditServiceListReceiptsProcedure:
@@ -159,6 +216,10 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 			auditServiceWatchHandler.ServeHTTP(w, r)
 		case AuditServiceReadLogProcedure:
 			auditServiceReadLogHandler.ServeHTTP(w, r)
+		case AuditServiceImportOutcomeProcedure:
+			auditServiceImportOutcomeHandler.ServeHTTP(w, r)
+		case AuditServiceAcceptLogProcedure:
+			auditServiceAcceptLogHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -178,4 +239,12 @@ func (UnimplementedAuditServiceHandler) Watch(context.Context, *v1.WatchRequest,
 
 func (UnimplementedAuditServiceHandler) ReadLog(context.Context, *v1.ReadLogRequest, *connect.ServerStream[v1.ReadLogResponse]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.ReadLog is not implemented"))
+}
+
+func (UnimplementedAuditServiceHandler) ImportOutcome(context.Context, *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.ImportOutcome is not implemented"))
+}
+
+func (UnimplementedAuditServiceHandler) AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.AcceptLog is not implemented"))
 }

@@ -59,6 +59,8 @@ const (
 	NodeServiceReportDriftProcedure = "/deploy.v1.NodeService/ReportDrift"
 	// NodeServiceReportHoldProcedure is the fully-qualified name of the NodeService's ReportHold RPC.
 	NodeServiceReportHoldProcedure = "/deploy.v1.NodeService/ReportHold"
+	// NodeServiceWitnessProcedure is the fully-qualified name of the NodeService's Witness RPC.
+	NodeServiceWitnessProcedure = "/deploy.v1.NodeService/Witness"
 	// NodeServiceAnnounceRebootProcedure is the fully-qualified name of the NodeService's
 	// AnnounceReboot RPC.
 	NodeServiceAnnounceRebootProcedure = "/deploy.v1.NodeService/AnnounceReboot"
@@ -94,6 +96,8 @@ type NodeServiceClient interface {
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
+	// Witness shows the checkpoint that the node holds, and gets the latest.
+	Witness(context.Context, *v1.WitnessRequest) (*v1.WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -183,6 +187,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("ReportHold")),
 			connect.WithClientOptions(opts...),
 		),
+		witness: connect.NewClient[v1.WitnessRequest, v1.WitnessResponse](
+			httpClient,
+			baseURL+NodeServiceWitnessProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("Witness")),
+			connect.WithClientOptions(opts...),
+		),
 		announceReboot: connect.NewClient[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse](
 			httpClient,
 			baseURL+NodeServiceAnnounceRebootProcedure,
@@ -212,6 +222,7 @@ type nodeServiceClient struct {
 	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
 	reportDrift       *connect.Client[v1.ReportDriftRequest, v1.ReportDriftResponse]
 	reportHold        *connect.Client[v1.ReportHoldRequest, v1.ReportHoldResponse]
+	witness           *connect.Client[v1.WitnessRequest, v1.WitnessResponse]
 	announceReboot    *connect.Client[v1.AnnounceRebootRequest, v1.AnnounceRebootResponse]
 	endRun            *connect.Client[v1.EndRunRequest, v1.EndRunResponse]
 }
@@ -316,6 +327,15 @@ func (c *nodeServiceClient) ReportHold(ctx context.Context, req *v1.ReportHoldRe
 	return nil, err
 }
 
+// Witness calls deploy.v1.NodeService.Witness.
+func (c *nodeServiceClient) Witness(ctx context.Context, req *v1.WitnessRequest) (*v1.WitnessResponse, error) {
+	response, err := c.witness.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AnnounceReboot calls deploy.v1.NodeService.AnnounceReboot.
 func (c *nodeServiceClient) AnnounceReboot(ctx context.Context, req *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {
 	response, err := c.announceReboot.CallUnary(ctx, connect.NewRequest(req))
@@ -362,6 +382,8 @@ type NodeServiceHandler interface {
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
+	// Witness shows the checkpoint that the node holds, and gets the latest.
+	Witness(context.Context, *v1.WitnessRequest) (*v1.WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
 	// EndRun commits a run's outcome, under any term. It may be repeated.
@@ -447,6 +469,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("ReportHold")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceWitnessHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceWitnessProcedure,
+		svc.Witness,
+		connect.WithSchema(nodeServiceMethods.ByName("Witness")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceAnnounceRebootHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceAnnounceRebootProcedure,
 		svc.AnnounceReboot,
@@ -485,6 +513,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceReportDriftHandler.ServeHTTP(w, r)
 		case NodeServiceReportHoldProcedure:
 			nodeServiceReportHoldHandler.ServeHTTP(w, r)
+		case NodeServiceWitnessProcedure:
+			nodeServiceWitnessHandler.ServeHTTP(w, r)
 		case NodeServiceAnnounceRebootProcedure:
 			nodeServiceAnnounceRebootHandler.ServeHTTP(w, r)
 		case NodeServiceEndRunProcedure:
@@ -544,6 +574,10 @@ func (UnimplementedNodeServiceHandler) ReportDrift(context.Context, *v1.ReportDr
 
 func (UnimplementedNodeServiceHandler) ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.ReportHold is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) Witness(context.Context, *v1.WitnessRequest) (*v1.WitnessResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Witness is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error) {

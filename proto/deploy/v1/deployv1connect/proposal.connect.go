@@ -40,6 +40,10 @@ const (
 	ProposalServiceRollbackProcedure = "/deploy.v1.ProposalService/Rollback"
 	// ProposalServiceApproveProcedure is the fully-qualified name of the ProposalService's Approve RPC.
 	ProposalServiceApproveProcedure = "/deploy.v1.ProposalService/Approve"
+	// ProposalServiceSignProcedure is the fully-qualified name of the ProposalService's Sign RPC.
+	ProposalServiceSignProcedure = "/deploy.v1.ProposalService/Sign"
+	// ProposalServiceStageProcedure is the fully-qualified name of the ProposalService's Stage RPC.
+	ProposalServiceStageProcedure = "/deploy.v1.ProposalService/Stage"
 	// ProposalServiceRejectProcedure is the fully-qualified name of the ProposalService's Reject RPC.
 	ProposalServiceRejectProcedure = "/deploy.v1.ProposalService/Reject"
 	// ProposalServiceWithdrawProcedure is the fully-qualified name of the ProposalService's Withdraw
@@ -80,6 +84,10 @@ type ProposalServiceClient interface {
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
+	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
+	Sign(context.Context, *v1.SignRequest) (*v1.SignResponse, error)
+	// Stage records that a dispatched and signed revision is being written to a bundle. For those who may cancel.
+	Stage(context.Context, *v1.StageRequest) (*v1.StageResponse, error)
 	// Reject ends a proposal. Needs the approver role.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
@@ -131,6 +139,18 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 			httpClient,
 			baseURL+ProposalServiceApproveProcedure,
 			connect.WithSchema(proposalServiceMethods.ByName("Approve")),
+			connect.WithClientOptions(opts...),
+		),
+		sign: connect.NewClient[v1.SignRequest, v1.SignResponse](
+			httpClient,
+			baseURL+ProposalServiceSignProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Sign")),
+			connect.WithClientOptions(opts...),
+		),
+		stage: connect.NewClient[v1.StageRequest, v1.StageResponse](
+			httpClient,
+			baseURL+ProposalServiceStageProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Stage")),
 			connect.WithClientOptions(opts...),
 		),
 		reject: connect.NewClient[v1.RejectRequest, v1.RejectResponse](
@@ -211,6 +231,8 @@ type proposalServiceClient struct {
 	prepare         *connect.Client[v1.PrepareRequest, v1.PrepareResponse]
 	rollback        *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
 	approve         *connect.Client[v1.ApproveRequest, v1.ApproveResponse]
+	sign            *connect.Client[v1.SignRequest, v1.SignResponse]
+	stage           *connect.Client[v1.StageRequest, v1.StageResponse]
 	reject          *connect.Client[v1.RejectRequest, v1.RejectResponse]
 	withdraw        *connect.Client[v1.WithdrawRequest, v1.WithdrawResponse]
 	cancel          *connect.Client[v1.CancelRequest, v1.CancelResponse]
@@ -245,6 +267,24 @@ func (c *proposalServiceClient) Rollback(ctx context.Context, req *v1.RollbackRe
 // Approve calls deploy.v1.ProposalService.Approve.
 func (c *proposalServiceClient) Approve(ctx context.Context, req *v1.ApproveRequest) (*v1.ApproveResponse, error) {
 	response, err := c.approve.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Sign calls deploy.v1.ProposalService.Sign.
+func (c *proposalServiceClient) Sign(ctx context.Context, req *v1.SignRequest) (*v1.SignResponse, error) {
+	response, err := c.sign.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Stage calls deploy.v1.ProposalService.Stage.
+func (c *proposalServiceClient) Stage(ctx context.Context, req *v1.StageRequest) (*v1.StageResponse, error) {
+	response, err := c.stage.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -356,6 +396,10 @@ type ProposalServiceHandler interface {
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
+	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
+	Sign(context.Context, *v1.SignRequest) (*v1.SignResponse, error)
+	// Stage records that a dispatched and signed revision is being written to a bundle. For those who may cancel.
+	Stage(context.Context, *v1.StageRequest) (*v1.StageResponse, error)
 	// Reject ends a proposal. Needs the approver role.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
@@ -403,6 +447,18 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 		ProposalServiceApproveProcedure,
 		svc.Approve,
 		connect.WithSchema(proposalServiceMethods.ByName("Approve")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceSignHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceSignProcedure,
+		svc.Sign,
+		connect.WithSchema(proposalServiceMethods.ByName("Sign")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceStageHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceStageProcedure,
+		svc.Stage,
+		connect.WithSchema(proposalServiceMethods.ByName("Stage")),
 		connect.WithHandlerOptions(opts...),
 	)
 	proposalServiceRejectHandler := connect.NewUnaryHandlerSimple(
@@ -483,6 +539,10 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 			proposalServiceRollbackHandler.ServeHTTP(w, r)
 		case ProposalServiceApproveProcedure:
 			proposalServiceApproveHandler.ServeHTTP(w, r)
+		case ProposalServiceSignProcedure:
+			proposalServiceSignHandler.ServeHTTP(w, r)
+		case ProposalServiceStageProcedure:
+			proposalServiceStageHandler.ServeHTTP(w, r)
 		case ProposalServiceRejectProcedure:
 			proposalServiceRejectHandler.ServeHTTP(w, r)
 		case ProposalServiceWithdrawProcedure:
@@ -524,6 +584,14 @@ func (UnimplementedProposalServiceHandler) Rollback(context.Context, *v1.Rollbac
 
 func (UnimplementedProposalServiceHandler) Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Approve is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Sign(context.Context, *v1.SignRequest) (*v1.SignResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Sign is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Stage(context.Context, *v1.StageRequest) (*v1.StageResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Stage is not implemented"))
 }
 
 func (UnimplementedProposalServiceHandler) Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error) {

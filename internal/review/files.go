@@ -1,4 +1,5 @@
-package reconcile
+// Package review draws the diffs that approvers read. The server draws them at Prepare, and deployctl again before it signs.
+package review
 
 import (
 	"bytes"
@@ -23,8 +24,8 @@ const (
 	maxDiffed     = 1000
 )
 
-// diffFiles compares two releases. dir is the app's folder.
-func diffFiles(before, after release.Tree, dir string) ([]*deployv1.FileChange, error) {
+// Files compares two releases. dir is the app's folder.
+func Files(before, after release.Tree, dir string) ([]*deployv1.FileChange, error) {
 	changes := release.Diff(before.Release, after.Release)
 	// The files that drive the deploy come first, so that bulk cannot push them past the limit.
 	rank := func(c release.Change) int {
@@ -38,7 +39,7 @@ func diffFiles(before, after release.Tree, dir string) ([]*deployv1.FileChange, 
 	var out []*deployv1.FileChange
 	written := 0
 	for i, c := range changes {
-		change := &deployv1.FileChange{Path: c.Path, Edit: edit(c.Before.Path != "", c.After.Path != "", false)}
+		change := &deployv1.FileChange{Path: c.Path, Edit: Edit(c.Before.Path != "", c.After.Path != "", false)}
 		out = append(out, change)
 		notes := modeNotes(c)
 		switch {
@@ -66,6 +67,19 @@ func diffFiles(before, after release.Tree, dir string) ([]*deployv1.FileChange, 
 		written += len(change.GetDiff())
 	}
 	return out, nil
+}
+
+// Edit says how something differs, given whether it was there, whether it is, and whether the two are the same.
+func Edit(was, is, same bool) deployv1.Edit {
+	switch {
+	case !was:
+		return deployv1.Edit_EDIT_ADDED
+	case !is:
+		return deployv1.Edit_EDIT_REMOVED
+	case same:
+		return deployv1.Edit_EDIT_UNCHANGED
+	}
+	return deployv1.Edit_EDIT_CHANGED
 }
 
 func modeNotes(c release.Change) []string {

@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/trust"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// memory is what the node has accepted, by installation and project.
+type memory map[string]trust.Accepted
+
+func (o order) memoryKey() string { return o.revision.Installation + "/" + string(o.project) }
+
+func (cfg Config) trustFile() string {
+	return cmp.Or(cfg.TrustFile, stateDir(cfg.StateDir).join(trust.FileName))
+}
+
+// Trust words the rules of the node's trust file. It returns none if the node takes its server's word.
+func Trust(cfg Config) (rules []string, err error) {
+	file, _, err := loadTrust(cfg)
+	if file == nil {
+		return nil, err
+	}
+	return file.Rules(), err
+}
+
+// loadTrust reads the files at each use, so that a signed change can rotate the keys. It returns nil for a node that has never had a trust file.
+func loadTrust(cfg Config) (*trust.File, memory, error) {
+	acceptedFile := stateDir(cfg.StateDir).acceptedFile()
+	remembered, memoryErr := disk.ReadJSON[memory](acceptedFile)
+	file, err := trust.Read(cfg.trustFile())
+	_, linkErr := os.Lstat(cfg.trustFile())
+	switch isNew := errors.Is(memoryErr, fs.ErrNotExist); {
+	case isNew && errors.Is(linkErr, fs.ErrNotExist) && cfg.TrustFile == "":
+		return nil, nil, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil, fault.New(fault.Untrusted, "the trust file %s is missing", cfg.trustFile()).
+			WithHint("Put it back. To have this node take its server's word again, also delete %s.", acceptedFile)
+	case err != nil:
+		return nil, nil, fault.New(fault.Untrusted, "cannot read the trust file: %v", err)
+	case isNew:
+		return file, memory{}, nil
+	case memoryErr != nil || remembered == nil:
+		return nil, nil, fault.New(fault.Untrusted, "cannot tell which revisions are old: %s is damaged", acceptedFile).
+			WithHint("Restore it, or delete it once all earlier signatures have expired.")
+	}
+	return file, remembered, nil
+}
+
+// logTrust also notes that there is a trust file, so that its loss is never taken for permission.
+func (a *agent) logTrust(ctx context.Context) {
+	file, remembered, err := loadTrust(a.cfg)
+	if file != nil {
+		a.log.InfoContext(ctx, "running only signed revisions", "rules", strings.Join(file.Rules(), " | "))
+		err = disk.WriteJSON(a.dir.acceptedFile(), remembered)
+	}
+	if err != nil {
+		a.log.ErrorContext(ctx, "every call will be refused", "error", err)
+	}
+}
+
+func (o order) request(call *deployv1.Call) trust.Request {
+	return trust.Request{
+		Revision: o.revision, Digest: o.digest, Action: o.action, Target: o.target,
+		Follower: call.GetFollower(), Signatures: wire.ReadStatements(call.GetSignatures()),
+	}
+}
+
+// vet refuses a new call that the trust file does not let in. It remembers nothing yet.
+func (a *agent) vet(o order, call *deployv1.Call) (order, error) {
+	file, remembered, err := loadTrust(a.cfg)
+	if file == nil {
+		return o, err
+	}
+	if call.GetFollower() {
+		// Nobody signed a follower's name and labels, and expressions read them. So the journal gets the node's own.
+		o.target = a.asFollower(file)
+		call.Target = o.target.Encode()
+	} else if o.target.Name != a.self.Name {
+		return o, fault.New(fault.Untrusted, "the approvers saw this node as %q, and it is %s", o.target.Name, a.self.Name)
+	}
+	_, err = file.Admit(remembered[o.memoryKey()], o.request(call), a.cfg.Now())
+	return o, err
+}
+
+func (a *agent) asFollower(file *trust.File) revision.Target {
+	return revision.Target{Name: a.self.Name, ID: a.self.id, Action: revision.ActionApply, Labels: file.Labels}
+}
+
+// commit decides again as the run starts, which the server may have put off for any time, and makes that durable.
+func (r *run) commit() error {
+	return r.remember(func(file *trust.File, was trust.Accepted, req trust.Request) (trust.Accepted, error) {
+		return file.Admit(was, req, r.cfg.Now())
+	})
+}
+
+func (r *run) noteEnd(succeeded bool) {
+	err := r.remember(func(_ *trust.File, was trust.Accepted, req trust.Request) (trust.Accepted, error) {
+		return was.After(req, succeeded, r.journal.begun()), nil
+	})
+	if err != nil {
+		r.log.Error("cannot note how a run ended", "run", r.run, "error", err)
+	}
+}
+
+func (r *run) remember(next func(*trust.File, trust.Accepted, trust.Request) (trust.Accepted, error)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	file, remembered, err := loadTrust(r.cfg)
+	if file == nil {
+		return err
+	}
+	req, was := r.request(r.journal.call), remembered[r.memoryKey()]
+	req.Run = r.run
+	is, err := next(file, was, req)
+	if err != nil || r.dryRun() || reflect.DeepEqual(is, was) {
+		return err
+	}
+	remembered[r.memoryKey()] = is
+	return disk.WriteJSON(r.dir.acceptedFile(), remembered)
+}

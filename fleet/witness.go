@@ -1,0 +1,33 @@
+package fleet
+
+import (
+	"context"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (s *nodeService) Witness(ctx context.Context, req *deployv1.WitnessRequest) (*deployv1.WitnessResponse, error) {
+	if err := s.admitting.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.admitting.Release(1)
+	latest, proof, err := s.store.Witness(ctx, caller(ctx), req.GetCheckpoint())
+	res := &deployv1.WitnessResponse{Checkpoint: latest, Key: s.store.LogKey()}
+	for _, hash := range proof {
+		res.Proof = append(res.Proof, hash[:])
+	}
+	return res, err
+}
+
+// witnessAtLink puts a hold in place before the node can be called. A log that cannot be appended to already holds everything.
+func (s *nodeService) witnessAtLink(ctx context.Context, checkpoint string) error {
+	if checkpoint == "" {
+		return nil
+	}
+	_, err := s.Witness(ctx, &deployv1.WitnessRequest{Checkpoint: checkpoint})
+	if fault.Is(err, fault.LogTampered) {
+		return nil
+	}
+	return err
+}

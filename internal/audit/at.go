@@ -1,0 +1,84 @@
+package audit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// Standing is how a project stood on a node.
+type Standing string
+
+// The standings.
+const (
+	WasRunning Standing = "running"
+	WasStopped Standing = "stopped"
+	// WasBroken follows a run that had changed something, and did not succeed.
+	WasBroken Standing = "broken"
+	// WasChanging is in the middle of a run.
+	WasChanging Standing = "changing"
+)
+
+// Presence is one project on a node at some time.
+type Presence struct {
+	Project  string   `json:"project"`
+	Standing Standing `json:"state"`
+	// Run left it so, or was under way.
+	Run Run `json:"run"`
+	// Drift is set if the node had reported any since.
+	Drift string `json:"drift"`
+	// Change is for the caller to fill in: the one that was dispatched with the run's digest.
+	Change Change `json:"change"`
+}
+
+// At reads all of a node's receipts, oldest first, and returns what was on it at a time, by project. Jobs and dry runs leave nothing there.
+func At(receipts []*deployv1.Receipt, at time.Time) []Presence {
+	found := map[string]Presence{}
+	for _, r := range receipts {
+		kind, project, past := ledger.Kind(r.GetKind()), r.GetProject(), !r.GetTime().AsTime().After(at)
+		last, known := found[project]
+		switch {
+		case kind == ledger.NodeEnrolled && past:
+			clear(found) // the name is now another node's
+		case kind == ledger.DriftFound && past && known:
+			last.Drift = r.GetSummary()
+			found[project] = last
+		case kind == ledger.DriftCleared && past && known:
+			last.Drift = ""
+			found[project] = last
+		case changesHost(r):
+			// A bundle's outcome may be imported long after, and out of turn.
+			if p, counts := presenceAfter(r, at); counts && (kind != ledger.RunImported || !p.Run.EndedAt.Before(last.Run.EndedAt)) {
+				found[project] = p
+			}
+		}
+	}
+	presences := []Presence{}
+	for _, project := range text.Keys(found) {
+		presences = append(presences, found[project])
+	}
+	return presences
+}
+
+func changesHost(r *deployv1.Receipt) bool {
+	reached := r.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED || (r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED && !r.GetUntouched())
+	return reached && !r.GetDryRun() && slices.Contains([]deployv1.Action{deployv1.Action_ACTION_APPLY, deployv1.Action_ACTION_STOP}, r.GetAction())
+}
+
+func presenceAfter(r *deployv1.Receipt, at time.Time) (p Presence, counts bool) {
+	p = Presence{Project: r.GetProject(), Run: runOf(r), Standing: WasRunning}
+	switch {
+	case p.Run.EndedAt.After(at):
+		// A late outcome says nothing of the time before it came.
+		p.Standing = WasChanging
+		return p, r.GetStarted() != nil && !r.GetStarted().AsTime().After(at) && ledger.Kind(r.GetKind()) != ledger.RunLateOutcome
+	case r.GetState() != deployv1.RunState_RUN_STATE_SUCCEEDED:
+		p.Standing = WasBroken
+	case r.GetAction() == deployv1.Action_ACTION_STOP:
+		p.Standing = WasStopped
+	}
+	return p, true
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/signed"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) auditImportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "import FILE",
+		Short:   "Record the signed outcome of a bundle",
+		Example: "  deployctl audit import /media/usb/web-1.outcome",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			raw, err := os.ReadFile(args[0])
+			if err != nil {
+				return fault.New(fault.InvalidArgument, "%v", err)
+			}
+			var outcome signed.Statement
+			if content, _ := text.FromFile(raw); json.Unmarshal([]byte(content), &outcome) != nil || outcome.Text == "" {
+				return fault.New(fault.InvalidArgument, "%s is not an outcome that node-agent apply --bundle wrote", args[0])
+			}
+			res, err := a.api.Audit.ImportOutcome(ctx, &deployv1.ImportOutcomeRequest{Outcome: wire.Statement(outcome)})
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() {
+				verb := "Recorded"
+				if res.GetRepeat() {
+					verb = "Already recorded"
+				}
+				a.out.linef("%s for %s: %s.", verb, res.GetProposalId(), res.GetSummary())
+			})
+		}),
+	}
+}
+
+func (a *app) auditAcceptCommand() *cobra.Command {
+	req := new(deployv1.AcceptLogRequest)
+	cmd := &cobra.Command{
+		Use:     "accept -m WHY",
+		Short:   "Let changes go on, after nodes have shown that the log was cut or restored",
+		Example: `  deployctl audit accept -m "restored last night's backup"`,
+		Args:    cobra.NoArgs,
+		RunE: a.online(func(ctx context.Context, _ []string) error {
+			res, err := a.api.Audit.AcceptLog(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() {
+				a.out.linef("Accepted this log in place of the one that %s saw. Changes go on, and a receipt says why.", text.List(res.GetNodes()))
+			})
+		}),
+	}
+	messageFlag(cmd, &req.Message, "why the log differs (required)")
+	return cmd
+}

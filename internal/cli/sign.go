@@ -1,0 +1,283 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/review"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/signed"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/trust"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	signingHelp = `With --key, the change is drawn here, from bytes that were checked against the digest, and not by the server.
+It is compared with the last revision that you signed, or that the people in --trust-file did.`
+
+	// A signature lasts as long as its proposal, within these bounds. The server names that time, and must not choose any.
+	shortestDefault, longestDefault = 24 * time.Hour, 7 * 24 * time.Hour
+	// maxLookBack is how many revisions are searched for one that can be vouched for.
+	maxLookBack = 20
+)
+
+// signing holds the flags of a command that can sign.
+type signing struct {
+	keyFile, trustFile string
+	validFor           lifetime
+}
+
+func (s *signing) flags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.keyFile, "key", "", "sign with this SSH private key `file`, or with the key in ssh-agent whose .pub file this is")
+	cmd.Flags().StringVar(&s.trustFile, "trust-file", "", "your copy of the nodes' trust `file` (DEPLOY_TRUST_FILE)")
+	cmd.Flags().Var(&s.validFor, "valid-for", "how long nodes may first accept it (default: until the proposal expires, from one to seven days)")
+}
+
+func (a *app) signCommand() *cobra.Command {
+	var sign signing
+	var wait waiting
+	var reviewed string
+	var show bool
+	cmd := &cobra.Command{
+		Use:   "sign ID --key FILE",
+		Short: "Sign a proposal that you have approved, that needs fresh signatures, or whose glass you broke",
+		Long:  "Sign a proposal that you have approved, that needs fresh signatures, or whose glass you broke.\n\n" + signingHelp,
+		Example: `  deployctl sign p-4k7mzq2xwd --key ~/.ssh/id_ed25519.pub
+  deployctl sign p-4k7mzq2xwd --key ~/.ssh/id_ed25519.pub --show`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.online(func(ctx context.Context, args []string) error {
+			if show {
+				d, err := a.draft(ctx, args[0], "", sign)
+				if err != nil {
+					return err
+				}
+				return a.showDraft(ctx, d)
+			}
+			_, signature, err := a.countersign(ctx, args[0], reviewed, sign, "Sign")
+			if err != nil {
+				return err
+			}
+			res, err := a.api.Proposals.Sign(ctx, &deployv1.SignRequest{Id: args[0], Signature: signature})
+			if err != nil {
+				return err
+			}
+			return a.conclude(ctx, res.GetProposal(), wait, func() {
+				a.out.linef("Signed %s.", args[0])
+				if a.out.signatures(res.GetProposal()); !wait.wanted && isOpen(res.GetProposal()) {
+					a.out.nextStep(res.GetProposal())
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&reviewed, "digest", "", "the digest that you reviewed")
+	cmd.Flags().BoolVar(&show, "show", false, "only show what you would sign")
+	sign.flags(cmd)
+	wait.flags(cmd)
+	_ = cmd.MarkFlagRequired("key")
+	return cmd
+}
+
+// draft is an approval that is ready to be signed.
+type draft struct {
+	signed.Approval
+	proposal *deployv1.Proposal
+	revision checked
+	key      *sshKey
+	trusted  *trust.File
+}
+
+// countersign returns the digest that it computed, and a signature over that. Unless one was reviewed, it shows the change and asks.
+func (a *app) countersign(ctx context.Context, proposal, reviewed string, s signing, verb string) (string, *deployv1.SignedStatement, error) {
+	if reviewed == "" {
+		if err := needTerminal("sign " + proposal + " --show --key " + s.keyFile); err != nil {
+			return "", nil, err
+		}
+	}
+	d, err := a.draft(ctx, proposal, reviewed, s)
+	if err != nil {
+		return "", nil, err
+	}
+	if reviewed == "" {
+		change, err := a.drawChange(ctx, d)
+		if err != nil {
+			return "", nil, err
+		}
+		if a.progress.change(change); !a.agrees(ctx, fmt.Sprintf("%s %s?", verb, d.Digest.Short())) {
+			return "", nil, fault.New(fault.Declined, "you did not sign, and %s is as it was", proposal)
+		}
+	}
+	statement, err := d.key.sign(d.Approval, a.progress)
+	return string(d.Digest), wire.Statement(statement), err
+}
+
+func (a *app) draft(ctx context.Context, proposal, reviewed string, s signing) (d draft, err error) {
+	if d.key, err = readKey(ctx, s.keyFile); err != nil {
+		return d, err
+	}
+	if file := cmp.Or(s.trustFile, os.Getenv("DEPLOY_TRUST_FILE")); file != "" {
+		if d.trusted, err = trust.Read(file); err != nil {
+			return d, fault.New(fault.InvalidArgument, "%v", err)
+		}
+	}
+	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: proposal, Brief: true})
+	if err != nil {
+		return d, err
+	}
+	me, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
+	if err != nil {
+		return d, err
+	}
+	p := res.GetProposal()
+	// A signature counts on nodes whatever the server then says, so none is made that the gate would refuse.
+	d.proposal, d.Purpose, d.Key = p, signed.ForApproval, signed.FingerprintOf(d.key.public)
+	switch isOwn := me.GetUser() == p.GetRequester(); {
+	case reviewed != "" && reviewed != p.GetDigest():
+		return d, fault.New(fault.DigestMismatch, "the digest of %s is not %.80s", proposal, reviewed).WithHint("What you reviewed is not this proposal.")
+	case !isOpen(p) && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED:
+		return d, verdict(p)
+	case isOwn && p.GetException() == 0:
+		return d, fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve or sign it", me.GetUser(), proposal).WithHint("Ask someone else.")
+	case isOwn:
+		d.Purpose = signed.ForBreakGlass
+	}
+	if d.revision, err = a.fetchRevision(ctx, p.GetOrg(), p.GetProject(), digest.Digest(p.GetDigest())); err != nil {
+		return d, err
+	}
+	d.Subject = d.revision.subject()
+	d.Expires, err = s.expiry(p, time.Now())
+	return d, err
+}
+
+func (s signing) expiry(p *deployv1.Proposal, now time.Time) (time.Time, error) {
+	lasts := min(max(p.GetExpiresAt().AsTime().Sub(now), shortestDefault), longestDefault)
+	if s.validFor.Duration != nil {
+		lasts = s.validFor.AsDuration()
+	}
+	expires := now.Add(lasts + time.Second - 1).Truncate(time.Second)
+	if lasts <= 0 {
+		return expires, fault.New(fault.InvalidArgument, "--valid-for must be a second or more")
+	} else if p.GetAt() != nil && !expires.After(p.GetAt().AsTime()) {
+		return expires, fault.New(fault.InvalidArgument, "%s is scheduled for %s, and the signature would expire first", p.GetId(), clock(p.GetAt())).WithHint("Give a longer --valid-for.")
+	}
+	return expires, nil
+}
+
+// baseline returns the nearest earlier revision that the signer can vouch for, or the zero one. The
+// server chooses the base, so against any other it could hide a change by putting it on both sides.
+func (a *app) baseline(ctx context.Context, d draft) (earlier checked, signedBy string, err error) {
+	rev := d.revision.Revision
+	for base, i := rev.Base.Digest, 0; base != "" && i < maxLookBack; base, i = earlier.Revision.Base.Digest, i+1 {
+		if earlier, err = a.fetchRevision(ctx, rev.Org, rev.Project, base); err != nil {
+			return checked{}, "", err
+		}
+		subject := rev.Subject(base)
+		if slices.ContainsFunc(earlier.signatures, func(s signed.Statement) bool {
+			approval, err := s.Approval(subject)
+			return err == nil && approval.Key == d.Key
+		}) {
+			return earlier, "you", nil
+		} else if d.trusted != nil && d.trusted.EverSigned(subject, earlier.signatures, time.Now()) {
+			return earlier, "the people in your trust file", nil
+		}
+	}
+	return checked{}, "", nil
+}
+
+// change is what a signer reads. Only Unchecked is the server's word.
+type change struct {
+	Installation string         `json:"installation"`
+	Project      string         `json:"project"`
+	Digest       digest.Digest  `json:"digest"`
+	Sequence     int64          `json:"base_sequence"`
+	Purpose      signed.Purpose `json:"namespace"`
+	Key          string         `json:"key"`
+	Expires      time.Time      `json:"expires_at"`
+	Against      string         `json:"compared_with"`
+	Settings     []string       `json:"settings"`
+	Files        []any          `json:"files"`
+	Unchecked    string         `json:"unchecked"`
+
+	kind  string
+	files []*deployv1.FileChange
+}
+
+func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
+	earlier, signedBy, err := a.baseline(ctx, d)
+	if err != nil {
+		return c, err
+	}
+	rev, p := d.revision.Revision, d.proposal
+	c = change{
+		Installation: d.Installation, Project: d.Project, Digest: d.Digest, Sequence: rev.Base.Sequence, Purpose: d.Purpose, Key: string(d.Key), Expires: d.Expires,
+		Against: "nothing, as this is the project's first revision", Settings: review.Settings(earlier.Content, d.revision.Content), kind: string(rev.Kind),
+		Unchecked: strings.TrimSuffix(fmt.Sprintf("%s was requested by %s: %s", p.GetId(), p.GetRequester(), strings.TrimSpace(p.GetMessage()+" "+p.GetTicket())), ": "),
+	}
+	if signedBy != "" {
+		c.Against = fmt.Sprintf("%s of commit %s, which %s signed", earlier.Revision.Kind, text.ShortCommit(earlier.Revision.Source.Commit), signedBy)
+		if since := rev.Base.Sequence - earlier.Revision.Base.Sequence - 1; since != 0 {
+			c.Against += fmt.Sprintf("; %s came between", text.Count(since, "other revision"))
+		}
+	} else if rev.Base != (revision.Base{}) {
+		c.Against = "nothing, as you signed none of the recent revisions; with --trust-file, those that others signed count too"
+	}
+	before := a.tree(ctx, earlier)
+	read := before.Copy
+	before.Copy = func(w io.Writer, f release.File) error {
+		// If its content has been pruned, all of the new file is shown.
+		if err := read(w, f); !fault.Is(err, fault.NotFound) {
+			return err
+		}
+		return nil
+	}
+	c.files, err = review.Files(before, a.tree(ctx, d.revision), rev.Source.Path)
+	c.Files = plainList(c.files)
+	return c, err
+}
+
+func (a *app) showDraft(ctx context.Context, d draft) error {
+	c, err := a.drawChange(ctx, d)
+	if err != nil {
+		return err
+	}
+	return a.resultValue(func() any { return c }, func() { a.out.change(c) })
+}
+
+func (p *printer) change(c change) {
+	p.line(strong.f("To sign: %s %s", c.kind, c.Project))
+	p.field("Unchecked", normal.of(c.Unchecked))
+	p.line(faint.of("All that follows was drawn here, from bytes that hash to the digest."))
+	p.field("Against", normal.of(c.Against))
+	p.heading("Files")
+	if p.fileChanges(c.files); len(c.files) == 0 {
+		p.line(faint.of("  no change"))
+	}
+	p.heading("Plan, vars and nodes")
+	for _, line := range c.Settings {
+		p.line(normal.of("  "), diffTones[line[0]].of(line))
+	}
+	if len(c.Settings) == 0 {
+		p.line(faint.of("  no change"))
+	}
+	p.line()
+	p.field("Project", normal.f("%s, after %s", c.Project, text.Count(c.Sequence, "earlier revision")), faint.f(" (installation %s)", c.Installation))
+	p.field("Digest", strong.of(string(c.Digest)))
+	p.field("Key", normal.of(c.Key))
+	p.field("Valid", normal.of("until "+clock(timestamppb.New(c.Expires))))
+	if c.Purpose == signed.ForBreakGlass {
+		p.field("Exception", bad.of("BREAK-GLASS: nodes that list this key for it will ask for no other"))
+	}
+}

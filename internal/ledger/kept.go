@@ -1,0 +1,50 @@
+package ledger
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Kept is a checkpoint that is held outside the database, by an auditor or by a node, with the key that signed it.
+type Kept struct{ Key, Checkpoint string }
+
+// ReadKept returns the zero value if there is no such file. One may also hold the key alone.
+func ReadKept(file string) (Kept, error) {
+	raw, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Kept{}, nil
+	} else if err != nil {
+		return Kept{}, fault.New(fault.InvalidArgument, "%v", err)
+	}
+	content, _ := text.FromFile(raw)
+	key, checkpoint, _ := strings.Cut(strings.TrimSpace(content), "\n")
+	k := Kept{Key: strings.TrimSpace(key)}
+	if _, err := note.NewVerifier(k.Key); err != nil {
+		return Kept{}, fault.New(fault.InvalidArgument, "%s is not a checkpoint file", file).WithHint("Restore it, or name a file that does not exist yet.")
+	} else if checkpoint != "" {
+		k.Checkpoint = checkpoint + "\n"
+	}
+	return k, nil
+}
+
+// Write replaces the file.
+func (k Kept) Write(file string) error {
+	return disk.WriteFile(file, []byte(k.Key+"\n"+k.Checkpoint), 0o644)
+}
+
+// Open checks the checkpoint against the key.
+func (k Kept) Open() (Checkpoint, error) {
+	key, err := note.NewVerifier(k.Key)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	return OpenCheckpoint(k.Checkpoint, key)
+}

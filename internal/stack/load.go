@@ -1,0 +1,39 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"runtime"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+)
+
+// loadedPrefix names an image that came in an archive. An engine knows a registry's digest only for what it has pulled.
+const loadedPrefix = "countersign-bundle:"
+
+// Archive holds images by the digests that pin them.
+type Archive interface {
+	HasImage(pinned digest.Digest) bool
+	// WriteImage writes what `docker load` reads. It fails unless every byte is one that the digest covers.
+	WriteImage(w io.Writer, pinned digest.Digest, platform, name string) error
+}
+
+func (i Image) loadedName() string { return loadedPrefix + i.Digest.Hex() }
+
+func (d Deployment) load(ctx context.Context, image Image) error {
+	platform := cmp.Or(d.Stack.PlatformOf(image.Service), "linux/"+runtime.GOARCH)
+	if err := d.noteBrought(image.loadedName()); err != nil {
+		return err
+	}
+	r, w := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		written <- d.Archive.WriteImage(w, image.Digest, platform, image.loadedName())
+		_ = w.Close()
+	}()
+	err := d.Run(ctx, Process{Argv: []string{"docker", "load", "--quiet"}, Env: environment(), Stdin: r})
+	// If docker gave up first, its error is the cause.
+	_ = r.CloseWithError(err)
+	return cmp.Or(<-written, err)
+}

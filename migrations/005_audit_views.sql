@@ -1,0 +1,48 @@
+-- +goose Up
+
+-- For BI tools, and a promise to them: columns may be added, and none is removed or changed.
+-- All are read from the receipts' hashed bytes, so they hold what `deployctl audit verify` checks, and no secret.
+CREATE SCHEMA audit;
+
+CREATE VIEW audit.receipts AS
+SELECT number, time, kind, actor, org, nullif(project, '') AS project, nullif(proposal_id, '') AS proposal, nullif(digest, '') AS digest,
+       nullif(commit, '') AS commit, nullif(pool, '') AS pool, nullif(node, '') AS node, nullif(run_id, '') AS run,
+       convert_from(body, 'UTF8')::jsonb ->> 'summary' AS summary, convert_from(body, 'UTF8')::jsonb AS receipt
+FROM receipts;
+
+CREATE VIEW audit.changes AS
+SELECT d.proposal, d.org, d.project, d.time AS dispatched_at, d.digest, d.commit,
+       d.receipt -> 'request' ->> 'kind' AS kind, d.receipt -> 'request' ->> 'requester' AS requester,
+       array(SELECT jsonb_array_elements_text(d.receipt -> 'approvers')) AS approvers,
+       d.receipt -> 'request' ->> 'ticket' AS ticket, d.receipt -> 'request' ->> 'message' AS message,
+       d.receipt -> 'request' ->> 'exception' AS exception, d.receipt ? 'loosened' AS policy_loosened, d.receipt -> 'policy' AS policy,
+       CASE ended.kind WHEN 'rollout.noop' THEN 'succeeded' WHEN 'rollout.started' THEN NULL ELSE substr(ended.kind, 9) END AS outcome,
+       CASE WHEN ended.kind <> 'rollout.started' THEN ended.time END AS ended_at
+FROM audit.receipts d
+LEFT JOIN LATERAL (
+    SELECT e.kind, e.time FROM receipts e
+    WHERE e.proposal_id = d.proposal AND e.proposal_id <> ''
+      AND e.kind IN ('rollout.started', 'rollout.succeeded', 'rollout.failed', 'rollout.canceled', 'rollout.noop')
+      AND coalesce(convert_from(e.body, 'UTF8')::jsonb ->> 'cause', 'retry') = 'retry'
+    ORDER BY e.number DESC LIMIT 1
+) ended ON true
+WHERE d.kind = 'proposal.dispatched';
+
+CREATE VIEW audit.votes AS
+SELECT proposal, org, project, time, actor AS approver, receipt ->> 'via' AS via, digest, receipt ? 'signed' AS signed
+FROM audit.receipts WHERE kind = 'proposal.voted';
+
+CREATE VIEW audit.runs AS
+SELECT run, proposal, org, project, node, receipt ->> 'action' AS action, coalesce(receipt ->> 'cause', 'dispatch') AS cause, digest, commit,
+       receipt ->> 'state' AS outcome, receipt ? 'dry_run' AS dry_run,
+       (receipt ->> 'started')::timestamptz AS started_at, time AS recorded_at, receipt ? 'signed' AS signed, summary
+FROM audit.receipts WHERE kind LIKE 'run.%' AND kind <> 'run.moved';
+
+CREATE VIEW audit.grants AS
+SELECT g.receipt -> 'changes' -> 0 ->> 'after' AS user_name, g.receipt -> 'changes' -> 0 ->> 'field' AS role, g.org, g.project,
+       g.actor AS granted_by, g.time AS granted_at,
+       (SELECT min(r.time) FROM audit.receipts r
+        WHERE r.kind = 'grant.removed' AND r.number > g.number AND r.org = g.org AND r.project IS NOT DISTINCT FROM g.project
+          AND r.receipt -> 'changes' -> 0 ->> 'field' = g.receipt -> 'changes' -> 0 ->> 'field'
+          AND r.receipt -> 'changes' -> 0 ->> 'before' = g.receipt -> 'changes' -> 0 ->> 'after') AS removed_at
+FROM audit.receipts g WHERE g.kind = 'grant.added';

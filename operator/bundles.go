@@ -1,0 +1,131 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/signed"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// Stage admits a bundle as it would a retry, since a bundle is one more way to a node.
+func (a api) Stage(ctx context.Context, req *deployv1.StageRequest) (*deployv1.StageResponse, error) {
+	proposal, err := a.decide(ctx, req, "stage", func(tx *store.Tx, c caller, p store.Proposal) error {
+		if err := cmp.Or(c.maySteer(p, "stage"), refuseToStage(ctx, tx, p)); err != nil {
+			return err
+		}
+		if err := store.Admit(ctx, tx.Queries, p, policy.Retry); err != nil && !fault.Is(err, fault.RolloutInProgress) {
+			return err
+		}
+		if err := store.NeedSignatures(ctx, tx.Queries, p.Proposal, max(1, p.Proposal.Requirement.Signatures)); err != nil {
+			return err
+		}
+		summary := "took the revision for a bundle"
+		if req.GetPlaintextSecrets() {
+			summary += ", with secrets that anyone who has it can read"
+		}
+		tx.Record(ledger.Receipt{Kind: ledger.ProposalStaged, Actor: c.actor(), Subject: p.Subject(), Summary: summary})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	platforms, err := a.store.Read().NodePlatforms(ctx, proposal.GetOrg(), proposal.GetNodes())
+	return &deployv1.StageResponse{Proposal: proposal, Platforms: platforms}, err
+}
+
+func refuseToStage(ctx context.Context, tx *store.Tx, p store.Proposal) error {
+	if closed := refuseUnlessOpen(ctx, tx, p.Proposal); closed == nil {
+		return fault.New(fault.NotApproved, "%s", withMessage(fmt.Sprintf("%s is %s, and has yet to pass the gate", p.Proposal.ID, p.Proposal.State), p.Proposal.Detail)).
+			WithHint("See what it waits for with: deployctl show %s", p.Proposal.ID)
+	} else if !fault.Is(closed, fault.Dispatched) {
+		return closed
+	}
+	rollouts, err := tx.ProposalRollouts(ctx, []string{string(p.Proposal.ID)}, 0)
+	if slices.ContainsFunc(rollouts, func(r db.Rollout) bool {
+		return r.Cause.IsTry() && (r.State == db.RolloutStateCanceled || r.State == db.RolloutStateCanceling)
+	}) {
+		return fault.New(fault.NotApproved, "%s was canceled", p.Proposal.ID).WithHint("Prepare the change again.")
+	}
+	return err
+}
+
+func (a api) ImportOutcome(ctx context.Context, req *deployv1.ImportOutcomeRequest) (*deployv1.ImportOutcomeResponse, error) {
+	c, statement := callerOf(ctx), wire.ReadStatement(req.GetOutcome())
+	o, err := statement.Outcome()
+	switch {
+	case err != nil:
+		return nil, fault.New(fault.BadSignature, "the outcome does not count, as %v", err)
+	case o.Installation != a.store.Installation():
+		return nil, fault.New(fault.BadSignature, "the outcome is from installation %.40q, and this is %s", o.Installation, a.store.Installation())
+	case o.Proposal == "" || id.RunID.Check(string(o.Run)) != nil:
+		return nil, fault.New(fault.InvalidArgument, "this is not the outcome of a bundle")
+	}
+	o.Detail, o.Node = text.Storable(o.Detail, 2000), id.Node(text.Storable(string(o.Node), 40))
+	p, err := c.findProposal(ctx, a.store.Read(), text.Storable(string(o.Proposal), 40))
+	if err == nil {
+		err = c.maySteer(p, "import an outcome of")
+	}
+	if err != nil {
+		return nil, err
+	}
+	rev, err := a.store.Revision(ctx, p.Proposal.Digest)
+	if err != nil {
+		return nil, err
+	}
+	res := &deployv1.ImportOutcomeResponse{ProposalId: string(o.Proposal)}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		p, _, err := hold(ctx, tx, p)
+		if err != nil {
+			return err
+		}
+		node, err := signerOf(ctx, tx, p, o)
+		if err != nil {
+			return err
+		}
+		res.Summary = fmt.Sprintf("%s on %s %s, from a bundle: %s", o.Action, node.Name, o.State, o.Detail)
+		earlier, err := tx.FindReceipts(ctx, db.FindReceiptsParams{Everything: true, RunID: string(o.Run), Before: math.MaxInt64, PageSize: 1})
+		if res.Repeat = len(earlier) > 0; res.GetRepeat() || err != nil {
+			return err
+		}
+		receipt := ledger.Receipt{
+			Kind: ledger.RunImported, Actor: c.actor(), Subject: p.Subject(), Summary: res.GetSummary(), Signed: statement,
+			Conduct: ledger.Conduct{Action: revision.Action(o.Action), State: o.State, DryRun: o.DryRun, Untouched: o.Untouched},
+		}
+		receipt.Pool, receipt.Node, receipt.Run = node.Pool, node.Name, o.Run
+		tx.Record(receipt)
+		return tx.NoteImported(ctx, p, rev, node, o)
+	})
+}
+
+// signerOf returns the node whose key signed the outcome, if that can be an outcome of the proposal.
+func signerOf(ctx context.Context, tx *store.Tx, p store.Proposal, o signed.Outcome) (db.Node, error) {
+	node, err := tx.GetNode(ctx, o.Node)
+	state := db.RunState(o.State)
+	switch {
+	case store.IsMissing(err) || node.RemovedAt != nil || (err == nil && node.Org != p.Project.Org):
+		return node, fault.New(fault.BadSignature, "the outcome is from %.40q, which is not a node here, or was removed", o.Node)
+	case err != nil:
+		return node, err
+	case o.Key != signed.NodeKey(node.PublicKey):
+		return node, fault.New(fault.BadSignature, "the outcome is not signed with the key that %s has now", node.Name)
+	case o.Digest != p.Proposal.Digest || p.Proposal.State != db.ProposalStateDispatched:
+		return node, fault.New(fault.DigestMismatch, "%s ran revision %s, which was not dispatched as %s", node.Name, o.Digest.Short(), p.Proposal.ID)
+	case enum.Of[deployv1.Action](o.Action) == 0 || !slices.Contains([]db.RunState{db.RunStateSucceeded, db.RunStateFailed, db.RunStateCanceled, db.RunStateLost}, state):
+		return node, fault.New(fault.InvalidArgument, "this version does not know the action %.40q or the state %.40q", o.Action, o.State)
+	}
+	return node, nil
+}

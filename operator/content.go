@@ -1,0 +1,71 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+
+	"connectrpc.com/connect"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+type revisionRequest interface {
+	GetOrg() string
+	GetProject() string
+	GetDigest() string
+}
+
+// findRevision returns a revision that was proposed in a project which the caller may see, and its proposals.
+func (a api) findRevision(ctx context.Context, req revisionRequest) (rev db.Revision, proposals []id.Proposal, err error) {
+	q := a.store.Read()
+	project, err := callerOf(ctx).findProject(ctx, q, policy.Viewer, req.GetOrg(), req.GetProject())
+	if err != nil {
+		return rev, nil, err
+	}
+	wanted, err := digest.Parse(req.GetDigest())
+	if err != nil {
+		return rev, nil, fault.New(fault.InvalidArgument, "%v", err)
+	}
+	if proposals, err = q.ProposalsWithDigest(ctx, project.ID, wanted); err != nil || len(proposals) == 0 {
+		return rev, nil, cmp.Or[error](err, fault.New(fault.NotFound, "project %s has no revision %s", project.Name, wanted.Short()))
+	}
+	rev, err = q.GetRevision(ctx, wanted)
+	return rev, proposals, err
+}
+
+func (a api) GetRevision(ctx context.Context, req *deployv1.GetRevisionRequest) (*deployv1.GetRevisionResponse, error) {
+	rev, proposals, err := a.findRevision(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	listing, listingErr := a.store.Read().GetRelease(ctx, rev.Release)
+	signatures, err := a.store.Read().ListSignatures(ctx, id.Strings(proposals))
+	res := &deployv1.GetRevisionResponse{Revision: rev.Body, Targets: rev.Targets, Release: listing}
+	for _, s := range signatures {
+		res.Signatures = append(res.Signatures, &deployv1.SignedStatement{Statement: s.Statement, Signature: s.Signature})
+	}
+	return res, cmp.Or(listingErr, err)
+}
+
+func (a api) ReadFiles(ctx context.Context, req *deployv1.ReadFilesRequest, stream *connect.ServerStream[deployv1.ReadFilesResponse]) error {
+	rev, _, err := a.findRevision(ctx, req)
+	if err != nil {
+		return err
+	}
+	listing, err := a.store.Read().GetRelease(ctx, rev.Release)
+	if err == nil {
+		err = a.store.ReadFiles(ctx, listing, req.GetFiles(), func(data []byte, last bool) error {
+			return stream.Send(&deployv1.ReadFilesResponse{Data: data, Last: last})
+		})
+	}
+	if store.IsMissing(err) {
+		return fault.New(fault.NotFound, "the files of revision %s have been pruned", rev.Digest.Short())
+	}
+	return err
+}
