@@ -24,7 +24,7 @@ func TestTheAuditorsQuestions(t *testing.T) {
 	}
 	when := func(receipt *deployv1.Receipt) string { return receipt.GetTime().AsTime().Format(time.RFC3339Nano) }
 
-	setPolicy(r, "require_ticket: true")
+	setPolicy(r, "shop", "require_ticket: true")
 	r.Ctl("author", "prepare", "shop").Exits(3, "[no_ticket]")
 	good := r.Deploy("shop", "--ticket", ticket, "-m", `=HYPERLINK("x");@SUM(1)`)
 	r.Ctl("admin", "group", "add", "sre", "reviewer2").OK()
@@ -32,7 +32,7 @@ func TestTheAuditorsQuestions(t *testing.T) {
 	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "tasks: [{command: {run: exit 1}}]"})
 	bad := r.Prepare("shop", "--ticket", "OPS-2")
 	r.Approve("reviewer", bad, "--wait").Exits(1, "rolled back")
-	setPolicy(r, "{require_ticket: false, approvals: 0}")
+	setPolicy(r, "shop", "{require_ticket: false, approvals: 0}")
 	r.Repo.Commit("Mend it", testkit.Files{"shop/deploy.yaml": journalling, "shop/version": "v2"})
 	alone := r.Proposal("author", "prepare", "shop", "--wait")
 	r.AddUser("oncall", &deployv1.Grant{Role: deployv1.Role_ROLE_BREAK_GLASS})

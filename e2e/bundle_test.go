@@ -133,7 +133,7 @@ func TestABundleHoldsSecretsInTheClearOnlyIfAskedAndGoesOnAfterABreak(t *testing
 secrets: {s: {age: s.age}}
 tasks:
   - command: {run: 'echo "$S" | tee -a ran', env: {S: "${{ secrets.s }}"}}
-  - wait: {file: go}
+  - wait: {path: go}
 `})
 	p, dir := o.Prepare("shop"), filepath.Join(o.node.AppDir("shop"), "shop")
 	sealed := o.stage(p)

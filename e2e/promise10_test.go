@@ -3,11 +3,14 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -32,11 +35,11 @@ import (
 // rogue is a server in an intruder's hands. It has the installation's real authority and content, and lets every run start.
 type rogue struct {
 	deployv1connect.UnimplementedNodeServiceHandler
-	*rig.Rig
+	rig   *rig.Rig
 	store *store.Store
 	calls chan *deployv1.Call
-	// answers has the node's refusal of each call, or its outcome.
-	answers    chan string
+	// answers has, by run, the node's refusal or its outcome.
+	answers    sync.Map
 	generation int64
 	// listing and file are what it serves as the release, and in place of each of its files if that is set.
 	listing, file atomic.Pointer[[]byte]
@@ -44,7 +47,7 @@ type rogue struct {
 
 func newRogue(t *testing.T, r *rig.Rig) (s *rogue, address string) {
 	t.Helper()
-	s = &rogue{Rig: r, calls: make(chan *deployv1.Call), answers: make(chan string, 1)}
+	s = &rogue{rig: r, calls: make(chan *deployv1.Call, 1)}
 	var err error
 	s.store, err = store.Open(t.Context(), store.Config{DatabaseURL: r.Database, MasterKeyFile: r.MasterKey(), Logger: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
@@ -100,12 +103,12 @@ func (*rogue) AppendOutput(_ context.Context, req *deployv1.AppendOutputRequest)
 }
 
 func (s *rogue) RefuseRun(_ context.Context, req *deployv1.RefuseRunRequest) (*deployv1.RefuseRunResponse, error) {
-	s.answers <- "refused [" + req.GetReason() + "] " + req.GetDetail()
+	s.answers.Store(req.GetRunId(), "refused ["+req.GetReason()+"] "+req.GetDetail())
 	return new(deployv1.RefuseRunResponse), nil
 }
 
 func (s *rogue) EndRun(_ context.Context, req *deployv1.EndRunRequest) (*deployv1.EndRunResponse, error) {
-	s.answers <- req.GetState().String() + " " + req.GetDetail()
+	s.answers.Store(req.GetRunId(), req.GetState().String()+" "+req.GetDetail())
 	return new(deployv1.EndRunResponse), nil
 }
 
@@ -130,22 +133,22 @@ func (o offer) call() *deployv1.Call {
 
 // prepared returns what the real server makes of the shop, as if it came after so many other revisions.
 func (s *rogue) prepared(sequence int64, flags ...string) offer {
-	rev, err := s.store.Revision(s.T.Context(), digest.Digest(s.Prepare("shop", flags...).Digest))
-	testkit.Must(s.T, err)
+	rev, err := s.store.Revision(s.rig.T.Context(), digest.Digest(s.rig.Prepare("shop", flags...).Digest))
+	testkit.Must(s.rig.T, err)
 	rev.Base.Sequence = sequence
 	return offer{rev.Revision, rev.Chosen.List[0]}
 }
 
 // sign is a person's approval of an offer, for an hour unless it is altered.
 func (s *rogue) sign(person string, o offer, alter ...func(*signed.Approval)) signed.Statement {
-	key, err := ssh.ParsePrivateKey([]byte(testkit.Read(s.Key(person))))
-	testkit.Must(s.T, err)
+	key, err := ssh.ParsePrivateKey([]byte(testkit.Read(s.rig.Key(person))))
+	testkit.Must(s.rig.T, err)
 	approval := signed.Approval{Subject: o.Subject(digest.Digest(o.call().GetDigest())), Purpose: signed.ForApproval, Expires: time.Now().Add(time.Hour)}
 	for _, change := range alter {
 		change(&approval)
 	}
 	statement, err := approval.Sign(key)
-	testkit.Must(s.T, err)
+	testkit.Must(s.rig.T, err)
 	return statement
 }
 
@@ -155,9 +158,9 @@ func (s *rogue) signBoth(o offer, alter ...func(*signed.Approval)) []signed.Stat
 
 // send makes a call under a fence that the node cannot fault, and returns the answer.
 func (s *rogue) send(call *deployv1.Call, of offer, signatures ...signed.Statement) string {
-	s.T.Helper()
+	s.rig.T.Helper()
 	if s.listing.Load() == nil {
-		listing, _ := s.store.Read().GetRelease(s.T.Context(), of.Release)
+		listing, _ := s.store.Read().GetRelease(s.rig.T.Context(), of.Release)
 		s.listing.Store(&listing)
 	}
 	defer s.listing.Store(nil)
@@ -166,17 +169,17 @@ func (s *rogue) send(call *deployv1.Call, of offer, signatures ...signed.Stateme
 	for _, statement := range signatures {
 		call.Signatures = append(call.Signatures, wire.Statement(statement))
 	}
-	go func() { s.calls <- call }()
-	select {
-	case answer := <-s.answers:
-		return answer
-	case <-time.After(testkit.Patience):
-		return "no answer"
-	}
+	s.calls <- call
+	var answer any
+	testkit.Eventually(s.rig.T, "the node answers", func() (answered bool) {
+		answer, answered = s.answers.Load(call.GetRunId())
+		return answered
+	})
+	return fmt.Sprint(answer)
 }
 
 func (s *rogue) offer(o offer, signatures ...signed.Statement) string {
-	s.T.Helper()
+	s.rig.T.Helper()
 	return s.send(o.call(), o, signatures...)
 }
 
@@ -244,6 +247,7 @@ func TestPromise10ANodeCanDistrustTheServer(t *testing.T) {
 	}
 	agent.Kill()
 	agent.Start()
+	agent.Await("it has linked again", func() bool { return strings.Count(agent.Log(), "msg=linked") == 2 })
 	as := func(action deployv1.Action, o offer) *deployv1.Call {
 		return alter(o.call(), func(c *deployv1.Call) { c.Action = action })
 	}

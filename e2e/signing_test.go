@@ -21,19 +21,13 @@ import (
 
 const oneSigner = "projects: [{match: '*', threshold: 1}]"
 
-func setPolicy(r *rig.Rig, content string) {
-	r.T.Helper()
-	testkit.Files{"policy.yaml": content}.WriteTo(r.T, r.Dir)
-	r.Project("shop", "--policy", filepath.Join(r.Dir, "policy.yaml"))
-}
-
 func TestAProjectThatRequiresSignaturesWaitsForThem(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	testkit.Need(t, "ssh-agent", "ssh-add")
 	r.Key("reviewer2", "-t", "rsa", "-b", "2048")
 	r.Key("oncall", "-t", "ecdsa", "-N", "open sesame")
 	r.Trust(r.TrustFile("projects: [{match: shop, threshold: 2, break_glass: [oncall]}]", "reviewer", "reviewer2", "oncall"))
-	setPolicy(r, "signatures: 2")
+	setPolicy(r, "shop", "signatures: 2")
 	p := r.Prepare("shop")
 	sign := func(user, key string) rig.Result {
 		return r.Ctl(user, "sign", p.ID, "--digest", p.Digest, "--key", key)
@@ -79,7 +73,7 @@ func TestTrustingNodesRollBackRepairRotateKeysAndAskAgain(t *testing.T) {
 	node := r.Nodes[0]
 	r.Trust(r.TrustFile(oneSigner, "reviewer"))
 	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "the node refused: the trust file asks for 1 signature")
-	setPolicy(r, "signatures: 1")
+	setPolicy(r, "shop", "signatures: 1")
 	r.Project("shop", "--drift", "repair", "--follow")
 
 	p := r.Prepare("shop")
@@ -101,7 +95,7 @@ func TestTrustingNodesRollBackRepairRotateKeysAndAskAgain(t *testing.T) {
 	// Keys rotate by a change that the old key signs.
 	r.Repo.Commit("Rotate", testkit.Files{
 		"keys/trust.yaml":  r.TrustFile(oneSigner, "reviewer2"),
-		"keys/deploy.yaml": fmt.Sprintf("tasks: [{file: {path: '%s/${{ node.name }}/trust.yaml', source: trust.yaml, validate: [%s, trust, '%%s']}}]", r.Dir, rig.Bin(t, "node-agent")),
+		"keys/deploy.yaml": fmt.Sprintf("tasks: [{file: {path: '%s/${{ node.name }}/trust.yaml', source: trust.yaml, validate: [%s, trust, $FILE]}}]", r.Dir, rig.Bin(t, "node-agent")),
 		"shop/deploy.yaml": "tasks: [{command: {run: 'echo bad >> ran; exit 1'}}]",
 	})
 	r.Project("keys", "--path", "keys", "--all")

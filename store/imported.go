@@ -13,7 +13,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/signed"
-	"github.com/countersign-deploy/countersign/internal/task"
 )
 
 // NoteImported makes a bundle's success known as that of a rollout with one run, so that the next review, rollback and
@@ -36,7 +35,7 @@ func (tx *Tx) NoteImported(ctx context.Context, p Proposal, rev *Revision, node 
 	if completes {
 		cause = policy.Retry
 	}
-	rollout, err := tx.StartRollout(ctx, p, cause, 0, task.Pace{})
+	rollout, err := tx.StartRollout(ctx, p, cause, 0, rev.Plan.Rollout.For(1))
 	if err != nil {
 		return err
 	}
