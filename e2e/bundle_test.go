@@ -51,11 +51,11 @@ func newOffline(t *testing.T) offline {
 }
 
 // stage signs a proposal, and returns its bundle.
-func (o offline) stage(p rig.Proposal, flags ...string) string {
+func (o offline) stage(p rig.Proposal) string {
 	o.T.Helper()
 	file := filepath.Join(o.Dir, p.ID+".bundle")
 	o.Countersign("reviewer", p).OK()
-	o.Ctl("author", append([]string{"stage", p.ID, "--file", file}, flags...)...).OK("node-1", p.Digest)
+	o.Ctl("author", "stage", p.ID, "--file", file).OK("node-1", p.Digest)
 	return file
 }
 
