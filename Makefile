@@ -18,7 +18,7 @@ demo: build ## start everything, then prepare, approve, deploy and verify
 
 test: ## all tests that need no root, with the race detector
 	@scripts/get postgres git ssh curl cc files
-	go test -race -count=1 -timeout 20m ./...
+	go test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
 	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer
