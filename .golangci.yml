@@ -63,7 +63,7 @@ linters:
           deny:
             - pkg: github.com/countersign-deploy/countersign/fleet
         clients-link-no-server-code:
-          files: ["**/agent/**", "**/cmd/node-agent/**", "**/cmd/deployctl/**", "**/internal/cli/**", "**/internal/wire/**"]
+          files: ["**/agent/**", "**/cmd/node-agent/**", "**/cmd/deployctl/**", "**/cmd/deploybot/**", "**/internal/bot/**", "**/internal/console/**", "**/internal/cli/**", "**/internal/wire/**"]
           deny:
             - pkg: github.com/countersign-deploy/countersign/fleet
             - pkg: github.com/countersign-deploy/countersign/store

@@ -9,7 +9,7 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 .PHONY: build demo test test-system chaos failover lint generate check-generated clean
 
-build: ## bin/deployd, bin/deployctl, bin/node-agent
+build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 
 demo: build ## start everything, then prepare, approve, deploy and verify
@@ -17,8 +17,8 @@ demo: build ## start everything, then prepare, approve, deploy and verify
 	@scripts/demo
 
 test: ## all tests that need no root, with the race detector
-	@scripts/get postgres git ssh curl cc files
-	go test -race -count=1 -parallel 4 -timeout 20m ./...
+	@scripts/get postgres git ssh curl cc files chromium grpcurl
+	$(WITH_TOOLS) go test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
 	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer

@@ -12,7 +12,7 @@ sql:
         omit_unused_structs: true
         omit_sqlc_version: true
         query_parameter_limit: 3
-        initialisms: [id, ttl]
+        initialisms: [id, ttl, sso]
         overrides:
           - db_type: timestamptz
             go_type: {import: time, type: Time}
@@ -63,5 +63,13 @@ sql:
           - db_type: run_id
             nullable: true
             go_type: {import: github.com/countersign-deploy/countersign/internal/id, type: Run, pointer: true}
+          - column: tokens.job
+            go_type: {import: github.com/countersign-deploy/countersign/internal/sso, type: Job, pointer: true}
+          - column: job_rules.system
+            go_type: {import: github.com/countersign-deploy/countersign/internal/sso, type: System}
+          - column: mappings.role
+            go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Role}
+          - db_type: webhook_format
+            go_type: {import: github.com/countersign-deploy/countersign/internal/webhook, type: Format}
           - db_type: string_map
             go_type: {type: StringMap}

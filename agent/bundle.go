@@ -25,6 +25,8 @@ type Bundle struct {
 	File string
 	// Before runs the revision's before tasks instead of applying it.
 	Before bool
+	// BeforeDone says that another node has run them.
+	BeforeDone bool
 	// OutcomeFile defaults to one in the state folder.
 	OutcomeFile string
 	// Output takes what the tasks print.
@@ -55,7 +57,7 @@ func ApplyBundle(ctx context.Context, cfg Config, given Bundle) (Applied, error)
 		return Applied{}, err
 	}
 	defer unlock()
-	file, _, err := loadTrust(cfg)
+	file, remembered, err := loadTrust(cfg)
 	if err != nil {
 		return Applied{}, err
 	} else if file == nil {
@@ -66,6 +68,10 @@ func ApplyBundle(ctx context.Context, cfg Config, given Bundle) (Applied, error)
 	a.stopping, a.reporting, a.identities = ctx, context.WithoutCancel(ctx), append(a.identities, b.Identity())
 
 	call, err := a.callIn(b, file, given.Before)
+	if was := remembered[b.Revision.Installation+"/"+b.Revision.Org+"/"+b.Revision.Project]; err == nil && !given.Before && !given.BeforeDone && owesBefore(b, was) {
+		err = fault.New(fault.InvalidArgument, "the app has before tasks, which must run on one node first").
+			WithHint("Run them here with --before. If another node has, add --before-done.")
+	}
 	if err == nil {
 		err = a.takeBundle(ctx, call)
 	}
@@ -74,18 +80,22 @@ func ApplyBundle(ctx context.Context, cfg Config, given Bundle) (Applied, error)
 	}
 	defer context.AfterFunc(ctx, a.abandonRuns)()
 	a.alive.Wait()
-	if server.applied.Notes = notesOn(b, given); server.applied.OutcomeFile == "" && server.err == nil {
+	if server.applied.Notes = notesOn(b); server.applied.OutcomeFile == "" && server.err == nil {
 		return Applied{}, fault.New(fault.Interrupted, "the run has not ended").WithHint("Apply the same bundle again, and it goes on from where it was.")
 	}
 	return server.applied, server.err
 }
 
-func notesOn(b *bundle.Reader, given Bundle) (notes []string) {
+// owesBefore is false of a repeat and of the step back, which never run them.
+func owesBefore(b *bundle.Reader, was trust.Accepted) bool {
+	rev := b.Revision
+	isNew := b.Digest != was.Running && b.Digest != was.Back && rev.Base.Sequence+1 >= was.Sequence
+	return len(rev.Plan.Before) > 0 && rev.Kind == revision.Apply && isNew && (b.Digest != was.Latest || !was.BeforeDone)
+}
+
+func notesOn(b *bundle.Reader) (notes []string) {
 	if len(b.FileKeys) > 0 {
 		notes = append(notes, "Anyone who has this bundle can read its secrets. Delete it now.")
-	}
-	if len(b.Revision.Plan.Before) > 0 && b.Revision.Kind == revision.Apply && !given.Before {
-		notes = append(notes, "The app has before tasks, which this did not run. One node runs them, with --before.")
 	}
 	return notes
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -108,10 +109,8 @@ func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolReq
 // explain returns the server's own words for a failed call, or says that it was not reached.
 func explain(err error, address string) *fault.Error {
 	s := status.Convert(err)
-	for _, detail := range s.Details() {
-		if info, ok := detail.(*deployv1.ErrorInfo); ok {
-			return &fault.Error{Cause: fault.Reason(info.GetReason()), Message: s.Message(), Hint: info.GetHint()}
-		}
+	if said := wire.Refusal(s); said != nil {
+		return said
 	}
 	// A server's certificate lasts for decades, so it is the clock that is wrong.
 	if strings.Contains(s.Message(), "has expired or is not yet valid") {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -32,7 +33,7 @@ func Trust(cfg Config) (rules []string, err error) {
 	if file == nil {
 		return nil, err
 	}
-	return file.Rules(), err
+	return file.Rules(), file.Unmeetable(time.Now())
 }
 
 // loadTrust reads the files at each use, so that a signed change can rotate the keys. It returns nil for a node that has never had a trust file.
@@ -58,14 +59,21 @@ func loadTrust(cfg Config) (*trust.File, memory, error) {
 	return file, remembered, nil
 }
 
-// logTrust also notes that there is a trust file, so that its loss is never taken for permission.
+// noteTrust remembers that there is a trust file, even a damaged one, so that its loss is never taken for permission. No run may be writing.
+func (a *agent) noteTrust() error {
+	_, trustErr := os.Lstat(a.cfg.trustFile())
+	if _, err := os.Lstat(a.dir.acceptedFile()); trustErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return disk.WriteJSON(a.dir.acceptedFile(), memory{})
+	}
+	return nil
+}
+
 func (a *agent) logTrust(ctx context.Context) {
-	file, remembered, err := loadTrust(a.cfg)
+	file, _, err := loadTrust(a.cfg)
 	if file != nil {
 		a.log.InfoContext(ctx, "running only signed revisions", "rules", strings.Join(file.Rules(), " | "))
-		err = disk.WriteJSON(a.dir.acceptedFile(), remembered)
 	}
-	if err != nil {
+	if err := cmp.Or(err, a.noteTrust()); err != nil {
 		a.log.ErrorContext(ctx, "every call will be refused", "error", err)
 	}
 }
@@ -77,8 +85,11 @@ func (o order) request(call *deployv1.Call) trust.Request {
 	}
 }
 
-// vet refuses a new call that the trust file does not let in. It remembers nothing yet.
+// vet refuses a new call that the trust file does not let in. It remembers no revision yet.
 func (a *agent) vet(o order, call *deployv1.Call) (order, error) {
+	if err := a.noteTrust(); err != nil {
+		return o, err
+	}
 	file, remembered, err := loadTrust(a.cfg)
 	if file == nil {
 		return o, err

@@ -25,7 +25,7 @@ func (a *agent) keptCheckpoint() ledger.Kept {
 	return kept
 }
 
-// witness keeps the log's latest checkpoint: after each outcome, and otherwise now and then.
+// witness keeps the log's latest checkpoint, and tells whose keys the node trusts: after each outcome, and otherwise now and then.
 func (a *agent) witness(ctx context.Context) {
 	for ctx.Err() == nil {
 		reported, wait := a.reported.Next(), witnessInterval
@@ -45,9 +45,10 @@ func (a *agent) witness(ctx context.Context) {
 // exchangeCheckpoint reports whether the node and the server agreed on the log's past.
 func (a *agent) exchangeCheckpoint(ctx context.Context) (settled bool, err error) {
 	kept := a.keptCheckpoint()
+	file, _, _ := loadTrust(a.cfg) // one that cannot be read lets no key in
 	var res *deployv1.WitnessResponse
 	err = a.ask(ctx, func(ctx context.Context) (err error) {
-		res, err = a.server.Witness(ctx, &deployv1.WitnessRequest{Checkpoint: kept.Checkpoint})
+		res, err = a.server.Witness(ctx, &deployv1.WitnessRequest{Checkpoint: kept.Checkpoint, TrustedKeys: file.Keys()})
 		return err
 	})
 	next := ledger.Kept{Key: res.GetKey(), Checkpoint: res.GetCheckpoint()}

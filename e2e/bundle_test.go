@@ -105,10 +105,11 @@ func TestABundleIsCheckedLikeACallAndItsOutcomeComesBack(t *testing.T) {
 	p = o.Prepare("shop", "--var", "word=two")
 	testkit.Contains(t, o.Reads(p), "against what runs now", "node-1 (kept)")
 	v2 := o.stage(p)
+	o.apply(v2).Exits(2, "must run on one node first")
 	o.apply(v2, "--before").OK("migrating")
 	o.apply(v2, "--before").Exits(3, "have had their turn")
-	o.apply(v2).OK("which this did not run")
-	o.Wait(p).Exits(1)
+	o.apply(v2).OK()
+	o.Wait(p).Exits(1, "skipped on node-1")
 	o.apply(o.stage(o.Proposal("author", "stop", "shop"))).OK()
 	o.apply(v1).Exits(3, "[replayed]")
 	o.Ctl("author", "stage", p.ID, "--file", v2).Exits(3, "[superseded]")
@@ -118,6 +119,31 @@ func TestABundleIsCheckedLikeACallAndItsOutcomeComesBack(t *testing.T) {
 	o.Agent(o.node.StateDir).Start()
 	o.AwaitConnected(o.node, true)
 	o.Countersign("reviewer", o.Prepare("shop"), "--wait").OK()
+}
+
+func TestABundleThatBreaksANodeOrTakesItBackIsNotPassedOver(t *testing.T) {
+	o := newOffline(t)
+	o.Trust(o.TrustFile(oneSigner, "reviewer"))
+	outcome := filepath.Join(o.Dir, "outcome")
+	good := o.Prepare("shop")
+	v1 := o.stage(good)
+	o.Wait(good).Exits(1)
+	o.apply(v1, "--outcome", outcome).OK()
+	o.Ctl("author", "audit", "import", outcome).OK()
+
+	o.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "tasks: [{command: {run: exit 1}}]"})
+	bad := o.Prepare("shop")
+	v2 := o.stage(bad)
+	o.Wait(bad).Exits(1)
+	o.apply(v2, "--outcome", outcome).Exits(1)
+	o.Ctl("author", "audit", "import", outcome).OK("failed")
+	o.AwaitStatus("shop", bad.ID+" failed")
+	o.Ctl("admin", "audit", "explain", bad.ID).OK("failed on node-1, from a bundle")
+	o.Ctl("admin", "audit", "report").OK("1 of 2 deploys")
+	testkit.Equal(t, "the view", o.Query("SELECT string_agg(outcome, ' ' ORDER BY ended_at) FROM audit.runs WHERE cause = 'bundle'"), "succeeded failed")
+
+	o.apply(v1, "--outcome", outcome).OK()
+	o.Ctl("author", "audit", "import", outcome).OK("has moved on to "+bad.ID, "rollback shop --to "+good.ID)
 }
 
 func TestABundleHoldsSecretsInTheClearOnlyIfAskedAndGoesOnAfterABreak(t *testing.T) {

@@ -131,7 +131,8 @@ func TestAnExportIsCheckedWithOnlyThePublicKey(t *testing.T) {
 	whole, key, kept := testkit.Read(at("whole")), []string{"--key", found.Key}, []string{"--checkpoint", at("kept")}
 	verify(whole, key...).OK("and 1 signature of")
 	verify("\ufeff"+strings.ReplaceAll(whole, "\n", "\r\n")+"\r\n", kept...).OK("has only grown")
-	verify(testkit.Read(at("partial")), key...).OK("which you may not read")
+	verify(testkit.Read(at("partial")), key...).Exits(1, "lacks the text of", "[log_tampered]")
+	verify(testkit.Read(at("partial")), append(key, "--partial")...).OK("The export is partial")
 	verify(whole).Exits(2, "--key")
 	_, otherKey, err := ledger.NewKey("i-other")
 	testkit.Must(t, err)

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -152,4 +153,18 @@ func TestALyingServerCannotShowOneChangeAndGetAnotherSigned(t *testing.T) {
 		testkit.Equal(t, "exit code", code, 1)
 	}
 	testkit.Equal(t, "the story", r.Story(p), "proposal.prepared")
+}
+
+func TestANodeThatHasOnlyRefusedDoesNotForgetItsTrustFile(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Trust(r.TrustFile(oneSigner, "reviewer"))
+	const header = "age-encryption.org/v1\n-> X25519 AAAA\nAAAA\n--- AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n"
+	r.Repo.Commit("Hide a script", testkit.Files{"shop/setup.age": header + "echo unseen\n"})
+	p := r.Prepare("shop")
+	testkit.Contains(t, r.Reads(p), "+echo unseen")
+	r.Approve("reviewer", p, "--key", "").Exits(2, "--key must name a file")
+	r.Approve("reviewer", p, "--wait").Exits(1, "refused", "No task ran")
+	testkit.Must(t, os.Remove(filepath.Join(r.Nodes[0].StateDir, "trust.yaml")))
+	r.Ctl("author", "retry", p.ID, "--wait").Exits(1, "is missing")
+	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "")
 }

@@ -3,16 +3,36 @@ package fleet
 import (
 	"context"
 
+	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+const maxTrustedKeys = 2000
+
 func (s *nodeService) Witness(ctx context.Context, req *deployv1.WitnessRequest) (*deployv1.WitnessResponse, error) {
+	keys := db.StringMap{}
+	for key, principals := range req.GetTrustedKeys() {
+		if len(keys) < maxTrustedKeys {
+			keys[text.Storable(key, 100)] = text.Storable(principals, 500)
+		}
+	}
+	return s.witness(ctx, req.GetCheckpoint(), keys)
+}
+
+// witness notes the keys, unless they are nil.
+func (s *nodeService) witness(ctx context.Context, checkpoint string, keys db.StringMap) (*deployv1.WitnessResponse, error) {
 	if err := s.admitting.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer s.admitting.Release(1)
-	latest, proof, err := s.store.Witness(ctx, caller(ctx), req.GetCheckpoint())
+	if keys != nil {
+		if err := s.store.Read().NoteTrustedKeys(ctx, caller(ctx), keys); err != nil {
+			return nil, err
+		}
+	}
+	latest, proof, err := s.store.Witness(ctx, caller(ctx), checkpoint)
 	res := &deployv1.WitnessResponse{Checkpoint: latest, Key: s.store.LogKey()}
 	for _, hash := range proof {
 		res.Proof = append(res.Proof, hash[:])
@@ -25,7 +45,7 @@ func (s *nodeService) witnessAtLink(ctx context.Context, checkpoint string) erro
 	if checkpoint == "" {
 		return nil
 	}
-	_, err := s.Witness(ctx, &deployv1.WitnessRequest{Checkpoint: checkpoint})
+	_, err := s.witness(ctx, checkpoint, nil)
 	if fault.Is(err, fault.LogTampered) {
 		return nil
 	}

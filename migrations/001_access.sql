@@ -37,7 +37,50 @@ CREATE TABLE users (
     -- It acts for the people who have linked to it, and never approves as itself.
     bot        boolean NOT NULL,
     emails     text[] NOT NULL DEFAULT '{}',
-    created_at timestamptz NOT NULL DEFAULT now()
+    -- Who they are to CI systems: "github.com:login".
+    accounts   text[] NOT NULL DEFAULT '{}',
+    created_at timestamptz NOT NULL DEFAULT now(),
+    disabled_at timestamptz,
+    -- The keys that they had signed with by then.
+    former_keys text[] NOT NULL DEFAULT '{}'
+);
+
+-- A user as the OIDC provider knows them.
+CREATE TABLE identities (
+    user_name user_name PRIMARY KEY REFERENCES users,
+    issuer    text NOT NULL,
+    subject   text NOT NULL,
+    -- As the provider last confirmed them. None once the identity has lapsed.
+    groups    text[] NOT NULL DEFAULT '{}',
+    sealed_refresh bytea,
+    ask_at    timestamptz NOT NULL DEFAULT now(),
+    lapses_at timestamptz NOT NULL DEFAULT now(),
+    -- What it gave has been taken away.
+    lapsed    boolean NOT NULL DEFAULT false,
+    UNIQUE (issuer, subject)
+);
+CREATE INDEX identities_by_lapse ON identities (lapses_at) WHERE NOT lapsed;
+
+-- What a group of the provider gives: a role, or a place in one of ours.
+CREATE TABLE mappings (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    org        text NOT NULL REFERENCES orgs,
+    sso_group  text NOT NULL,
+    role       text NOT NULL,
+    project    text NOT NULL,
+    group_name text NOT NULL CHECK ((group_name = '') <> (role = '')),
+    UNIQUE (sso_group, org, role, project, group_name)
+);
+
+CREATE TABLE job_rules (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    org        text NOT NULL REFERENCES orgs,
+    project    text NOT NULL,
+    system     text NOT NULL CHECK (system IN ('github', 'gitlab')),
+    issuer     text NOT NULL,
+    repository text NOT NULL,
+    claims     string_map NOT NULL,
+    UNIQUE (issuer, org, project, system, repository, claims)
 );
 
 CREATE TABLE grants (
@@ -47,6 +90,8 @@ CREATE TABLE grants (
     org       text NOT NULL REFERENCES orgs,
     -- Empty for the whole org.
     project   text NOT NULL,
+    -- It comes and goes with a mapping and the provider's word.
+    from_sso  boolean NOT NULL,
     UNIQUE (user_name, org, project, role)
 );
 CREATE INDEX grants_by_scope ON grants (org, project, role);
@@ -66,6 +111,8 @@ CREATE TABLE groups (
     org     text NOT NULL REFERENCES orgs,
     name    text COLLATE "C" NOT NULL,
     members text[] NOT NULL,
+    -- Those of them who are there by a mapping.
+    sso_members text[] NOT NULL,
     PRIMARY KEY (org, name)
 );
 
@@ -80,19 +127,30 @@ CREATE TABLE loosenings (
 
 CREATE TABLE tokens (
     id          token_id PRIMARY KEY,
-    user_name   user_name NOT NULL REFERENCES users,
+    -- A user or, for a CI job whose account is nobody's, "ci:" and that account.
+    user_name   user_name NOT NULL,
     hash        bytea NOT NULL UNIQUE,
     description text NOT NULL,
     -- Who issued it or, if its user made it with another token, who issued that one.
     created_by  text NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
     expires_at  timestamptz NOT NULL,
-    revoked_at  timestamptz
+    revoked_at  timestamptz,
+    -- Set for a CI job: an sso.Job. Its rules are all that it may do.
+    job         jsonb
 );
 CREATE INDEX tokens_by_user ON tokens (user_name, id);
 
+-- Each buys one more token like the one that made it.
+CREATE TABLE sign_in_codes (
+    hash       bytea PRIMARY KEY,
+    token_id   token_id NOT NULL REFERENCES tokens,
+    challenge  text NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE idempotency_keys (
-    user_name  user_name NOT NULL REFERENCES users,
+    user_name  user_name NOT NULL,
     key        text NOT NULL,
     -- Both are encrypted to the master key: they may hold a secret.
     request    bytea NOT NULL,

@@ -65,6 +65,8 @@ CREATE TABLE nodes (
     address      text NOT NULL DEFAULT '',
     version      text NOT NULL DEFAULT '',
     facts        jsonb NOT NULL DEFAULT '{}',
+    -- The keys in its trust file, with their principals, as it last said.
+    trusted_keys string_map NOT NULL DEFAULT '{}',
     skew_seconds bigint NOT NULL DEFAULT 0,
     exited       boolean NOT NULL DEFAULT false,
     -- The leader has seen it without a link for longer than the node timeout.

@@ -162,6 +162,8 @@ CREATE TABLE votes (
     digest      digest NOT NULL,
     message     text NOT NULL,
     token_by    text NOT NULL,
+    -- The bot that cast it for them, if any.
+    via         user_name NOT NULL,
     cast_at     timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (proposal_id, approver)
 );

@@ -3,8 +3,7 @@ package operator
 import (
 	"cmp"
 	"context"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
@@ -18,11 +17,20 @@ import (
 func (a api) WhoAmI(ctx context.Context, _ *deployv1.WhoAmIRequest) (*deployv1.WhoAmIResponse, error) {
 	c := callerOf(ctx)
 	res := &deployv1.WhoAmIResponse{User: string(c.user), Token: describeToken(c.token)}
+	rows, grantsErr := a.store.Read().UserGrants(ctx, c.user)
 	for _, g := range c.grants {
-		res.Grants = append(res.Grants, describeGrant(db.Grant{UserName: c.user, Role: g.Role, Org: g.Org, Project: g.Project}))
+		grant := db.Grant{UserName: c.user, Role: g.Role, Org: g.Org, Project: g.Project}
+		grant.FromSSO = c.token.Job == nil && slices.ContainsFunc(rows, func(row db.Grant) bool { return row.FromSSO && row.Role == g.Role && grantScope(row) == g.Scope })
+		res.Grants = append(res.Grants, describeGrant(grant))
 	}
-	return res, nil
+	links, err := a.store.Read().ListLinks(ctx, string(c.user))
+	for _, link := range links {
+		res.Links = append(res.Links, string(link.Bot)+" as "+link.Handle)
+	}
+	return res, cmp.Or(grantsErr, err)
 }
+
+func grantScope(g db.Grant) policy.Scope { return policy.Scope{Org: g.Org, Project: g.Project} }
 
 func (a api) CreateOrg(ctx context.Context, req *deployv1.CreateOrgRequest) (*deployv1.CreateOrgResponse, error) {
 	c, res := callerOf(ctx), &deployv1.CreateOrgResponse{Name: req.GetName()}
@@ -32,38 +40,8 @@ func (a api) CreateOrg(ctx context.Context, req *deployv1.CreateOrgRequest) (*de
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error { return tx.AddOrg(ctx, c.actor(), req.GetName(), c.user) })
 }
 
-func (a api) CreateUser(ctx context.Context, req *deployv1.CreateUserRequest) (*deployv1.CreateUserResponse, error) {
-	c, res := callerOf(ctx), new(deployv1.CreateUserResponse)
-	if err := c.require(policy.Admin, policy.Installation); err != nil {
-		return nil, err
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()), req.GetBot())
-		res.User = describeUser(user)
-		return err
-	})
-}
-
-func (a api) ListUsers(ctx context.Context, req *deployv1.ListUsersRequest) (*deployv1.ListUsersResponse, error) {
-	page, err := readPage(req)
-	if err := cmp.Or(callerOf(ctx).require(policy.Admin, policy.Installation), err); err != nil {
-		return nil, err
-	}
-	rows, err := a.store.Read().ListUsers(ctx, page.after, page.limit())
-	res := new(deployv1.ListUsersResponse)
-	rows, res.NextPageToken = cut(page, rows, func(u db.User) string { return string(u.Name) })
-	for _, row := range rows {
-		res.Users = append(res.Users, describeUser(row))
-	}
-	return res, err
-}
-
-func describeUser(u db.User) *deployv1.User {
-	return &deployv1.User{Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt), Emails: u.Emails, Bot: u.Bot}
-}
-
 func describeGrant(g db.Grant) *deployv1.Grant {
-	return &deployv1.Grant{User: string(g.UserName), Role: enum.Of[deployv1.Role](g.Role), Org: g.Org, Project: g.Project}
+	return &deployv1.Grant{User: string(g.UserName), Role: enum.Of[deployv1.Role](g.Role), Org: g.Org, Project: g.Project, FromSso: g.FromSSO}
 }
 
 // readGrant checks a grant from a request, and that the caller may add or remove it.
@@ -107,8 +85,19 @@ func (a api) RemoveGrant(ctx context.Context, req *deployv1.RemoveGrantRequest) 
 	res := new(deployv1.RemoveGrantResponse)
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
 		return changeSettings(ctx, tx, at, func() error {
-			if err := tx.Revoke(ctx, callerOf(ctx).actor(), grant); err != nil {
+			removed, err := tx.Revoke(ctx, callerOf(ctx).actor(), grant)
+			if err := cmp.Or(err, followMappings(ctx, tx, at.Org, grant.UserName)); err != nil {
 				return err
+			}
+			left, err := tx.UserGrants(ctx, grant.UserName)
+			res.FromSso = slices.ContainsFunc(left, func(g db.Grant) bool { return g.Role == grant.Role && grantScope(g) == at })
+			switch {
+			case err != nil:
+				return err
+			case !removed && res.GetFromSso():
+				return fault.New(fault.InvalidArgument, "%s has that role from SSO", grant.UserName).WithHint(fromSSOHint)
+			case !removed:
+				return fault.New(fault.NotFound, "%.140s has no %s grant on %s", grant.UserName, grant.Role, at).WithHint("See the grants with: deployctl grant list")
 			}
 			admins, err := tx.RoleHolders(ctx, at.Org, "", policy.Admin)
 			if err == nil && len(admins) == 0 {

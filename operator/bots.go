@@ -19,13 +19,14 @@ const onBehalfHeader = "Countersign-On-Behalf-Of"
 
 var handlePattern = regexp.MustCompile(`^[!-~]{1,200}$`)
 
-// mayDelegate keeps a bot from making itself a token, a link or a setting in a person's name.
+// mayDelegate keeps a bot or a job from making itself a token, a link or a setting in a person's name.
 func mayDelegate(spec connect.Spec) bool {
-	return spec.IdempotencyLevel == connect.IdempotencyNoSideEffects || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
+	reads := spec.IdempotencyLevel == connect.IdempotencyNoSideEffects && spec.Procedure != deployv1connect.AccessServiceListTokensProcedure
+	return reads || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
 }
 
 func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (id.User, error) {
-	unlinked := fault.New(fault.PermissionDenied, "nobody has linked %.80q to %s", handle, bot).WithHint("The bot offers a code, which the person gives to: deployctl link")
+	unlinked := fault.New(fault.NotLinked, "nobody has linked %.80q to %s", handle, bot).WithHint("The bot offers a code, which the person gives to: deployctl link")
 	if !handlePattern.MatchString(handle) {
 		return "", unlinked
 	}
@@ -54,9 +55,14 @@ func (a api) OfferLink(ctx context.Context, req *deployv1.OfferLinkRequest) (*de
 
 func (a api) SetLink(ctx context.Context, req *deployv1.SetLinkRequest) (*deployv1.SetLinkResponse, error) {
 	c, res := callerOf(ctx), new(deployv1.SetLinkResponse)
-	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
 		var before, after map[string]string
+		user, err := tx.NeedUser(ctx, c.user)
 		switch bot := req.GetRemoveBot(); {
+		case err != nil:
+			return err
+		case user.Bot:
+			return fault.New(fault.PermissionDenied, "only a person can link to a bot, and %s is a bot itself", c.user)
 		case (bot == "") == (req.GetCode() == ""):
 			return fault.New(fault.InvalidArgument, "give a code, or a bot to remove")
 		case bot != "":

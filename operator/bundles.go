@@ -107,7 +107,8 @@ func (a api) ImportOutcome(ctx context.Context, req *deployv1.ImportOutcomeReque
 		}
 		receipt.Pool, receipt.Node, receipt.Run = node.Pool, node.Name, o.Run
 		tx.Record(receipt)
-		return tx.NoteImported(ctx, p, rev, node, o)
+		res.Warning, err = tx.NoteImported(ctx, p, rev, node, o)
+		return err
 	})
 }
 

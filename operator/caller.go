@@ -28,50 +28,81 @@ type caller struct {
 
 type callerKey struct{}
 
-// callerOf returns the caller that signIn found. The zero caller is allowed nothing.
+// callerOf returns the caller that authenticate found. The zero caller is allowed nothing.
 func callerOf(ctx context.Context) caller {
 	c, _ := ctx.Value(callerKey{}).(caller)
 	return c
 }
 
-// signIn runs before a call's first message is read, for streams too.
-func (s *Service) signIn(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
+// authenticate runs before a call's first message is read, for streams too.
+func (s *Service) authenticate(ctx context.Context, spec connect.Spec, _ connect.Peer, header http.Header) (context.Context, error) {
 	scheme, secret, _ := strings.Cut(header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, s.errors().Error(ctx, spec.Procedure, fault.New(fault.Unauthenticated, "the call has no token").
 			WithHint("Send the header Authorization: Bearer TOKEN, or sign in with: deployctl login"))
 	}
 	c, err := s.identify(ctx, id.HashSecret(strings.TrimSpace(secret)), header.Get(onBehalfHeader))
-	if err == nil && c.handle != "" && !mayDelegate(spec) {
-		err = fault.New(fault.PermissionDenied, "for a person, a bot may only read, and act on proposals")
+	if err == nil && c.actor().Via != "" && !mayDelegate(spec) {
+		err = fault.New(fault.PermissionDenied, "for a person, a bot or a CI job may only read, and act on proposals")
 	}
 	return context.WithValue(ctx, callerKey{}, c), s.errors().Error(ctx, spec.Procedure, err)
 }
 
-func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string) (caller, error) {
-	const hint = "Ask an admin for a new token, then run: deployctl login"
-	row, err := s.store.Read().TokenByHash(ctx, tokenHash)
-	switch {
-	case store.IsMissing(err):
-		return caller{}, fault.New(fault.Unauthenticated, "this server does not know the token").WithHint(hint)
-	case err != nil:
+func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string) (c caller, err error) {
+	q := s.store.Read()
+	if c.token, err = liveToken(ctx, q, tokenHash); err != nil {
 		return caller{}, err
-	case row.Token.RevokedAt != nil:
-		return caller{}, fault.New(fault.Unauthenticated, "the token was revoked").WithHint(hint)
-	case row.Expired:
-		return caller{}, fault.New(fault.Unauthenticated, "the token expired at %s", row.Token.ExpiresAt.UTC().Format(time.RFC3339)).WithHint(hint)
 	}
-	c := caller{user: row.Token.UserName, token: row.Token, handle: handle}
+	c.user, c.handle = c.token.UserName, handle
+	if job := c.token.Job; job != nil {
+		if handle != "" {
+			return caller{}, fault.New(fault.PermissionDenied, "a CI job acts only for whoever triggered it")
+		}
+		c.grants, err = jobGrants(ctx, q, *job)
+		return c, err
+	}
 	if handle != "" {
 		if c.user, err = s.linkedUser(ctx, c.user, handle); err != nil {
 			return caller{}, err
 		}
 	}
-	grants, err := s.store.Read().UserGrants(ctx, c.user)
-	for _, g := range grants {
-		c.grants = append(c.grants, policy.Grant{Role: g.Role, Scope: policy.Scope{Org: g.Org, Project: g.Project}})
+	standing, err := q.Standing(ctx, c.user)
+	// A token from the master key is the way in while the provider is down.
+	if standing.Disabled || (standing.Lapsed && (handle != "" || c.token.CreatedBy != ledger.MasterKey.Name)) {
+		return caller{}, s.refusalOf(c.user, standing)
 	}
-	return c, err
+	grants, grantsErr := q.UserGrants(ctx, c.user)
+	for _, g := range grants {
+		if !g.FromSSO || !standing.Lapsed {
+			c.grants = append(c.grants, policy.Grant{Role: g.Role, Scope: policy.Scope{Org: g.Org, Project: g.Project}})
+		}
+	}
+	return c, cmp.Or(err, grantsErr)
+}
+
+func liveToken(ctx context.Context, q *db.Queries, hash []byte) (db.Token, error) {
+	row, err := q.TokenByHash(ctx, hash)
+	hint := "Ask an admin for a new token, then run: deployctl login"
+	if row.Token.CreatedBy == ledger.SSO.Name {
+		hint = "Sign in again with: deployctl login --sso"
+	}
+	switch {
+	case store.IsMissing(err):
+		err = fault.New(fault.Unauthenticated, "this server does not know the token").WithHint("%s", hint)
+	case row.Token.RevokedAt != nil:
+		err = fault.New(fault.Unauthenticated, "the token was revoked").WithHint("%s", hint)
+	case row.Expired:
+		err = fault.New(fault.Unauthenticated, "the token expired at %s", row.Token.ExpiresAt.UTC().Format(time.RFC3339)).WithHint("%s", hint)
+	}
+	return row.Token, err
+}
+
+func (s *Service) refusalOf(user id.User, standing db.StandingRow) error {
+	if standing.Disabled {
+		return fault.New(fault.Unauthenticated, "%s is disabled", user)
+	}
+	return fault.New(fault.Lapsed, "the rights of %s have lapsed, since the provider has not confirmed them", user).
+		WithHint("Sign in again at %s, or with: deployctl login --sso", s.url)
 }
 
 // refreshed looks the caller up again. Streams call it as they go, so that none outlives its token or its role.
@@ -83,6 +114,8 @@ func (c caller) actor() ledger.Actor {
 	actor := ledger.Actor{Name: string(c.user), Token: c.token.ID}
 	if c.handle != "" {
 		actor.Via = c.token.UserName
+	} else if c.token.Job != nil {
+		actor.Via = c.token.Job.Via()
 	}
 	return actor
 }
@@ -90,6 +123,10 @@ func (c caller) actor() ledger.Actor {
 func (c caller) require(role policy.Role, scope policy.Scope) error {
 	if c.grants.Allow(role, scope) {
 		return nil
+	}
+	if c.token.Job != nil {
+		return fault.New(fault.PermissionDenied, "this CI job lacks the %s role on %s", role, scope).
+			WithHint("A job can request, and never approve, on the projects that name its repository: deployctl ci list")
 	}
 	command := "deployctl grant add " + string(c.user) + " " + string(role)
 	if scope.Org != id.Default {

@@ -61,7 +61,7 @@ func (a api) applyConfig(ctx context.Context, tx *store.Tx, c caller, at policy.
 		err = c.require(policy.Admin, at)
 	}
 	for _, user := range req.GetUsers() {
-		each("user", user.GetName(), func() error { return applyUser(ctx, tx, c, user) })
+		each("user", user.GetName(), func() error { return a.applyUser(ctx, tx, c, user) })
 	}
 	for _, group := range req.GetGroups() {
 		each("group", group.GetName(), func() error { return errOf(setGroup(ctx, tx, c.actor(), at.Org, group)) })
@@ -94,7 +94,7 @@ func (a api) applyConfig(ctx context.Context, tx *store.Tx, c caller, at policy.
 
 func errOf[T any](_ T, err error) error { return err }
 
-func applyUser(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUserRequest) error {
+func (a api) applyUser(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUserRequest) error {
 	_, err := tx.GetUser(ctx, id.User(req.GetName()))
 	if store.IsMissing(err) {
 		if err = c.require(policy.Admin, policy.Installation); err == nil {
@@ -104,7 +104,7 @@ func applyUser(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUse
 	if err != nil {
 		return err
 	}
-	return errOf(setEmails(ctx, tx, c, req))
+	return errOf(a.setAliases(ctx, tx, c, req))
 }
 
 // sourcesFirst puts each project after the one that it is promoted from.

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,16 +64,15 @@ func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deploy
 }
 
 func mayApprove(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, reviewed digest.Digest) error {
-	if c.user == p.Proposal.Requester {
+	requesters, err := requestersOf(ctx, tx.Queries, p.Proposal)
+	if err != nil {
+		return err
+	} else if slices.Contains(requesters, c.user) {
 		return fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve it", c.user, p.Proposal.ID).
 			WithHint("Ask someone else. To see who can approve it, run: deployctl show %s", p.Proposal.ID)
 	}
-	if err := c.require(policy.Approver, scopeOf(p.Project)); err != nil {
+	if err := cmp.Or(c.require(policy.Approver, scopeOf(p.Project)), refuseOtherDigest(p, reviewed)); err != nil {
 		return err
-	}
-	if reviewed != p.Proposal.Digest {
-		return fault.New(fault.DigestMismatch, "the digest of %s is not %s", p.Proposal.ID, reviewed).
-			WithHint("What you reviewed is not this proposal. Read it with: deployctl show %s", p.Proposal.ID)
 	}
 	authors, err := authorsOf(ctx, tx.Queries, p.Proposal)
 	if p.Proposal.Requirement.ExcludeAuthors && slices.Contains(authors, c.user) {
@@ -80,6 +80,14 @@ func mayApprove(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, r
 			WithHint("To see who can approve it, run: deployctl show %s", p.Proposal.ID)
 	}
 	return err
+}
+
+func refuseOtherDigest(p store.Proposal, reviewed digest.Digest) error {
+	if reviewed == p.Proposal.Digest {
+		return nil
+	}
+	return fault.New(fault.DigestMismatch, "the digest of %s is not %.80s", p.Proposal.ID, reviewed).
+		WithHint("What you reviewed is not this proposal. Read it with: deployctl show %s", p.Proposal.ID)
 }
 
 func (a api) vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, req *deployv1.ApproveRequest) error {
@@ -99,7 +107,12 @@ func (a api) vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal,
 	if closed != nil {
 		return closed
 	}
-	if err := tx.CastVote(ctx, db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.token.CreatedBy}); err != nil {
+	// The person or the bot may have been disabled since the call began.
+	if _, err := tx.NeedUser(ctx, c.token.UserName); err != nil {
+		return err
+	}
+	cast := db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.token.CreatedBy, Via: c.actor().Via}
+	if err := tx.CastVote(ctx, cast); err != nil {
 		return err
 	}
 	receipt := ledger.Receipt{Kind: ledger.ProposalVoted, Actor: c.actor(), Subject: p.Subject(), Summary: "approved " + p.Proposal.Digest.Short()}
@@ -127,7 +140,8 @@ func (a api) Reject(ctx context.Context, req *deployv1.RejectRequest) (*deployv1
 		return nil, fault.New(fault.InvalidArgument, "a rejection must say why").WithHint("Add -m WHY.")
 	}
 	proposal, err := a.decide(ctx, req, "reject", func(tx *store.Tx, c caller, p store.Proposal) error {
-		if err := c.require(policy.Approver, scopeOf(p.Project)); err != nil {
+		reviewed := cmp.Or(digest.Digest(req.GetDigest()), p.Proposal.Digest)
+		if err := cmp.Or(c.require(policy.Approver, scopeOf(p.Project)), refuseOtherDigest(p, reviewed)); err != nil {
 			return err
 		}
 		return end(ctx, tx, c, p, fault.Rejected, req.GetMessage())

@@ -30,7 +30,9 @@ func judge(ctx context.Context, q *db.Queries, p store.Proposal) (policy.Verdict
 	c.Approvers, approversErr = q.RoleHolders(ctx, org, p.Project.Name, policy.Approver)
 	c.Authors, authorsErr = authorsOf(ctx, q, row)
 	c.Groups, groupsErr = groupsOf(ctx, q, org, append(c.Policy.GroupNames(), text.Keys(c.Required.Groups)...))
-	err := cmp.Or(votesErr, policyErr, approversErr, authorsErr, groupsErr, signersErr)
+	requesters, err := requestersOf(ctx, q, row)
+	c.Approvers = slices.DeleteFunc(c.Approvers, func(u id.User) bool { return slices.Contains(requesters, u) })
+	err = cmp.Or(err, votesErr, policyErr, approversErr, authorsErr, groupsErr, signersErr)
 	if row.Exception != "" && err == nil {
 		var holders []id.User
 		if holders, err = q.RoleHolders(ctx, org, p.Project.Name, policy.Role(row.Exception)); slices.Contains(holders, row.Requester) {
@@ -38,6 +40,19 @@ func judge(ctx context.Context, q *db.Queries, p store.Proposal) (policy.Verdict
 		}
 	}
 	return policy.Judge(c), err
+}
+
+// requestersOf also has whoever has since been linked to the account that triggered the proposal's job.
+func requestersOf(ctx context.Context, q *db.Queries, p db.Proposal) ([]id.User, error) {
+	names := []id.User{p.Requester}
+	if len(p.Change.Accounts) == 0 {
+		return names, nil
+	}
+	users, err := q.UsersByAccount(ctx, p.Change.Accounts)
+	for _, user := range users {
+		names = append(names, user.Name)
+	}
+	return names, err
 }
 
 func authorsOf(ctx context.Context, q *db.Queries, p db.Proposal) ([]id.User, error) {
@@ -114,15 +129,36 @@ func changeSettings(ctx context.Context, tx *store.Tx, at policy.Scope, change f
 	if err != nil {
 		return err
 	}
+	// Disabling, and the provider, can leave an org with too few admins. Those that remain can still tighten.
+	wasLockedOut := fault.Is(refuseLockOut(ctx, tx, at.Org), fault.LastAdmin)
 	if err := change(); err != nil {
 		return err
 	}
 	if org.SecondAdmin && len(tx.Loosened()) > 0 {
 		err = second(ctx, tx, at)
 	}
-	if err := cmp.Or(err, refuseLockOut(ctx, tx, at.Org)); err != nil {
+	if err == nil && !wasLockedOut {
+		err = refuseLockOut(ctx, tx, at.Org)
+	}
+	if err != nil {
 		return err
 	}
+	return settleAll(ctx, tx, at)
+}
+
+// changeAccess is changeSettings for what a person holds in every org. It waits for no second admin.
+func changeAccess(ctx context.Context, tx *store.Tx, change func() error) error {
+	orgs, err := tx.BumpAllSettings(ctx)
+	if err == nil {
+		err = change()
+	}
+	for i := 0; i < len(orgs) && err == nil; i++ {
+		err = settleAll(ctx, tx, policy.Scope{Org: orgs[i]})
+	}
+	return err
+}
+
+func settleAll(ctx context.Context, tx *store.Tx, at policy.Scope) error {
 	open, err := tx.LockOpenProposals(ctx, at.Org, at.Project)
 	for i := 0; i < len(open) && err == nil; i++ {
 		_, err = settle(ctx, tx, (*store.Proposal)(&open[i]))

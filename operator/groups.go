@@ -3,7 +3,6 @@ package operator
 import (
 	"cmp"
 	"context"
-	"net/mail"
 	"slices"
 	"strings"
 
@@ -41,24 +40,48 @@ func (a api) SetGroup(ctx context.Context, req *deployv1.SetGroupRequest) (*depl
 }
 
 func setGroup(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req *deployv1.SetGroupRequest) ([]*deployv1.Change, error) {
-	name := req.GetName()
-	groups, err := groupsOf(ctx, tx.Queries, org, []string{name})
-	before := id.Strings(groups[name])
-	after, editErr := editedList("in group "+name, before, req.GetAdd(), req.GetRemove())
-	if err := cmp.Or(id.GroupName.Check(name), err, editErr); err != nil {
+	g, err := findGroup(ctx, tx.Queries, org, req.GetName())
+	members, editErr := editedList("in group "+g.Name, g.Members, req.GetAdd(), req.GetRemove())
+	if err := cmp.Or(id.GroupName.Check(g.Name), err, editErr); err != nil {
 		return nil, err
 	}
-	for _, user := range after {
-		if slices.Contains(before, user) {
+	for _, user := range req.GetRemove() {
+		if slices.Contains(g.SSOMembers, user) {
+			return nil, fault.New(fault.InvalidArgument, "%s is in group %s from SSO", user, g.Name).WithHint(fromSSOHint)
+		}
+	}
+	for _, user := range members {
+		if slices.Contains(g.Members, user) && !(slices.Contains(g.SSOMembers, user) && slices.Contains(req.GetAdd(), user)) {
 			continue
-		} else if err := tx.NeedUser(ctx, id.User(user)); err != nil {
+		} else if _, err := tx.NeedUser(ctx, id.User(user)); err != nil {
 			return nil, err
 		}
-		tx.Loosen("add %s to group %s", user, name)
+		tx.Loosen("add %s to group %s", user, g.Name)
 	}
-	changes := recordChanges(tx, listField("members", before), listField("members", after),
-		ledger.Receipt{Kind: ledger.GroupChanged, Actor: by, Subject: ledger.Subject{Org: org}, Summary: "group " + name, Group: name})
-	return changes, tx.SaveGroup(ctx, org, name, after)
+	changes, err := saveGroup(ctx, tx, by, g, members, without(g.SSOMembers, req.GetAdd()...))
+	for _, user := range req.GetRemove() {
+		err = cmp.Or(err, followMappings(ctx, tx, org, id.User(user)))
+	}
+	return changes, err
+}
+
+func without(list []string, items ...string) []string {
+	return slices.DeleteFunc(append([]string{}, list...), func(item string) bool { return slices.Contains(items, item) })
+}
+
+// findGroup returns an empty group if there is none.
+func findGroup(ctx context.Context, q *db.Queries, org, name string) (db.Group, error) {
+	rows, err := q.GetGroups(ctx, org, []string{name})
+	return append(rows, db.Group{Org: org, Name: name})[0], err
+}
+
+func saveGroup(ctx context.Context, tx *store.Tx, by ledger.Actor, g db.Group, members, fromSSO []string) ([]*deployv1.Change, error) {
+	fields := func(members, fromSSO []string) map[string]string {
+		return map[string]string{"members": strings.Join(members, ","), "sso_members": strings.Join(fromSSO, ",")}
+	}
+	changes := recordChanges(tx, fields(g.Members, g.SSOMembers), fields(members, fromSSO),
+		ledger.Receipt{Kind: ledger.GroupChanged, Actor: by, Subject: ledger.Subject{Org: g.Org}, Summary: "group " + g.Name, Group: g.Name})
+	return changes, tx.SaveGroup(ctx, db.SaveGroupParams{Org: g.Org, Name: g.Name, Members: members, SSOMembers: fromSSO})
 }
 
 func groupsOf(ctx context.Context, q *db.Queries, org string, names []string) (map[string][]id.User, error) {
@@ -79,7 +102,10 @@ func groupsOf(ctx context.Context, q *db.Queries, org string, names []string) (m
 func checkNames(ctx context.Context, q *db.Queries, at policy.Scope, before, after policy.Policy) error {
 	groups, err := groupsOf(ctx, q, at.Org, after.GroupNames())
 	for _, name := range after.GroupNames() {
-		if err == nil && groups[name] == nil && !slices.Contains(before.GroupNames(), name) {
+		// Its members come as they sign in.
+		if mapped, mappedErr := q.IsMappedGroup(ctx, at.Org, name); mapped || mappedErr != nil {
+			err = cmp.Or(err, mappedErr)
+		} else if err == nil && groups[name] == nil && !slices.Contains(before.GroupNames(), name) {
 			return fault.New(fault.NotFound, "the policy asks for group %s, which has no members", name).WithHint("Add one with: deployctl group add %s USER", name)
 		} else if wanted := after.Groups[name]; err == nil && wanted > before.Groups[name] && wanted > len(groups[name]) {
 			return fault.New(fault.InvalidArgument, "the policy asks for %d from group %s, which has %s", wanted, name, text.Count(len(groups[name]), "member"))
@@ -107,48 +133,7 @@ func (a api) ListGroups(ctx context.Context, req *deployv1.ListGroupsRequest) (*
 	res := new(deployv1.ListGroupsResponse)
 	rows, res.NextPageToken = cut(page, rows, func(g db.Group) string { return g.Name })
 	for _, g := range rows {
-		res.Groups = append(res.Groups, &deployv1.Group{Name: g.Name, Members: g.Members})
+		res.Groups = append(res.Groups, &deployv1.Group{Name: g.Name, Members: g.Members, SsoMembers: g.SSOMembers})
 	}
 	return res, err
-}
-
-func (a api) SetUser(ctx context.Context, req *deployv1.SetUserRequest) (*deployv1.SetUserResponse, error) {
-	c, res := callerOf(ctx), new(deployv1.SetUserResponse)
-	if err := c.require(policy.Admin, policy.Installation); err != nil {
-		return nil, err
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		return changeSettings(ctx, tx, policy.Installation, func() (err error) {
-			if err = tx.NeedUser(ctx, id.User(req.GetName())); err == nil {
-				res.Changes, err = setEmails(ctx, tx, c, req)
-			}
-			return err
-		})
-	})
-}
-
-func setEmails(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUserRequest) ([]*deployv1.Change, error) {
-	lower := func(addresses []string) (out []string) {
-		for _, address := range addresses {
-			out = append(out, strings.ToLower(address))
-		}
-		return out
-	}
-	user, err := tx.GetUser(ctx, id.User(req.GetName()))
-	after, editErr := editedList("an address of "+req.GetName(), user.Emails, lower(req.GetAddEmails()), lower(req.GetRemoveEmails()))
-	if err := cmp.Or(err, editErr); err != nil || slices.Equal(after, user.Emails) {
-		return nil, err
-	}
-	for _, address := range after {
-		// The name of a GitHub bot has brackets, which mail would not take.
-		if parsed, err := mail.ParseAddress(strings.NewReplacer("[", "", "]", "").Replace(address)); err != nil || parsed.Name != "" || strings.ContainsAny(address, "<,") {
-			return nil, fault.New(fault.InvalidArgument, "%.140q is not an e-mail address", address)
-		}
-	}
-	for _, address := range req.GetRemoveEmails() {
-		tx.Loosen("take the address %s from %s", address, user.Name)
-	}
-	changes := recordChanges(tx, listField("emails", user.Emails), listField("emails", after),
-		ledger.Receipt{Kind: ledger.UserChanged, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default}, Summary: "user " + req.GetName()})
-	return changes, cmp.Or(c.require(policy.Admin, policy.Installation), tx.SetEmails(ctx, user.Name, after))
 }

@@ -19,25 +19,29 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-const maxRequest = 4 << 20
+const (
+	maxRequest = 4 << 20
+	maxSignIn  = 64 << 10
+)
 
 var serviceNames = []string{
 	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName, deployv1connect.ContentServiceName, deployv1connect.FleetServiceName,
 	deployv1connect.PoolServiceName, deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName,
+	deployv1connect.IdentityServiceName, deployv1connect.SignInServiceName, deployv1connect.WebhookServiceName,
 }
 
 // Handler serves the API as gRPC, gRPC-Web and JSON. Every call needs a bearer
 // token, except the health check, which balancers make and which reveals nothing, and
-// push webhooks, which have secrets of their own.
+// push webhooks and sign-ins, which bring proofs of their own.
 func (s *Service) Handler() http.Handler {
 	limit := connect.WithReadMaxBytes(maxRequest)
-	guarded := connect.WithHandlerOptions(limit,
-		connect.WithRequestGate(s.signIn),
+	open := connect.WithHandlerOptions(limit,
 		connect.WithInterceptors(s.errors()),
 		connect.WithCodec(checkedCodec{"proto", proto.Marshal, proto.Unmarshal}),
 		connect.WithCodec(checkedCodec{"json", protojson.Marshal, unmarshalJSON}),
 		connect.WithCodec(checkedCodec{"json; charset=utf-8", protojson.Marshal, unmarshalJSON}),
 	)
+	guarded := connect.WithHandlerOptions(open, connect.WithRequestGate(s.authenticate))
 	a := api{s}
 	mux := http.NewServeMux()
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
@@ -48,6 +52,9 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewConfigServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewContentServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewIdentityServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewWebhookServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewSignInServiceHandler(a, open, connect.WithReadMaxBytes(maxSignIn)))
 	mux.HandleFunc(webhookPattern, s.receivePush)
 	reflector := grpcreflect.NewStaticReflector(serviceNames...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))

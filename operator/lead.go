@@ -19,14 +19,17 @@ import (
 
 const maxRetryDelay = 30 * time.Second
 
-// Lead dispatches approved proposals, expires old ones and opens those that git calls for, until ctx
-// ends. It is a duty of the leader. An approval is a row, so it outlives whichever server took it.
+// Lead dispatches approved proposals, expires old ones, opens those that git calls for, keeps rights from
+// SSO up to date and posts webhooks, until ctx ends. It is a duty of the leader.
+// An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
 	d := dispatcher{Service: s, attempts: map[id.Proposal]*attempt{}}
 	defer d.running.Wait()
 	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Read().ForgetOldIdempotencyKeys, report) })
 	d.running.Go(func() { s.watchGit(ctx) })
+	d.running.Go(func() { s.keepConfirming(ctx) })
+	d.running.Go(func() { s.postWebhooks(ctx) })
 	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
 }
 
@@ -45,6 +48,10 @@ type attempt struct {
 }
 
 func (d *dispatcher) pass(ctx context.Context) error {
+	// First, so that no vote counts on a right that has lapsed.
+	if err := d.lapseOverdue(ctx); err != nil {
+		return err
+	}
 	due, err := d.store.Read().DueProposals(ctx)
 	if err != nil {
 		return err

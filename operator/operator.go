@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/sso"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -31,8 +33,23 @@ type Config struct {
 	Reconciler Reconciler
 	// NodeAddress is the host and port at which nodes reach the servers. It goes into pool tokens.
 	NodeAddress string
+	// URL is where people and jobs reach the API and the console, with no slash at its end.
+	URL string
+	// SSO is optional.
+	SSO SSO
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
+}
+
+// SSO names the OIDC provider that people sign in through.
+type SSO struct {
+	Issuer, ClientID, ClientSecret string
+	// Scopes default to email, and those of profile, groups and offline_access that the provider offers.
+	Scopes []string
+	// GroupsClaim defaults to "groups".
+	GroupsClaim string
+	// Lapse is how long rights last unless the provider confirms them. It defaults to four hours.
+	Lapse time.Duration
 }
 
 // Service is the operator.
@@ -41,15 +58,26 @@ type Service struct {
 	fleet       *fleet.Fleet
 	reconciler  Reconciler
 	nodeAddress string
-	log         *slog.Logger
+	url         string
+	issuers     sso.Issuers
+	// provider is nil without SSO.
+	provider *sso.Provider
+	lapse    time.Duration
+	log      *slog.Logger
 }
 
 // New returns a Service. Serve its Handler, and pass its Lead to fleet.Fleet.Run.
 func New(cfg Config) *Service {
-	return &Service{
+	s := &Service{
 		store: cfg.Store, fleet: cfg.Fleet, reconciler: cfg.Reconciler,
-		nodeAddress: cfg.NodeAddress, log: cmp.Or(cfg.Logger, slog.Default()),
+		nodeAddress: cfg.NodeAddress, url: cfg.URL, lapse: cmp.Or(cfg.SSO.Lapse, sso.DefaultLapse), log: cmp.Or(cfg.Logger, slog.Default()),
 	}
+	if p := cfg.SSO; p.Issuer != "" {
+		s.provider = &sso.Provider{
+			Issuer: p.Issuer, ClientID: p.ClientID, ClientSecret: p.ClientSecret, Scopes: p.Scopes, GroupsClaim: p.GroupsClaim, ServerURL: cfg.URL, Issuers: &s.issuers,
+		}
+	}
+	return s
 }
 
 // api has the handlers of every service, which outsiders reach only through Handler.

@@ -67,6 +67,9 @@ func (a api) ListProposals(ctx context.Context, req *deployv1.ListProposalsReque
 	for _, state := range req.GetStates() {
 		query.States = append(query.States, enum.Word(state))
 	}
+	if req.GetForCaller() && query.States == nil {
+		query.States = []string{string(db.ProposalStatePending)}
+	}
 	rows, err := q.ListProposals(ctx, query)
 	if err != nil {
 		return nil, err
@@ -74,6 +77,14 @@ func (a api) ListProposals(ctx context.Context, req *deployv1.ListProposalsReque
 	res := new(deployv1.ListProposalsResponse)
 	rows, res.NextPageToken = cut(page, rows, func(row db.ListProposalsRow) string { return numberKey(row.Proposal.Position) })
 	for _, row := range rows {
+		if req.GetForCaller() {
+			verdict, err := judge(ctx, q, store.Proposal(row))
+			if err != nil {
+				return nil, err
+			} else if row.Proposal.State != db.ProposalStatePending || !slices.Contains(verdict.Eligible, callerOf(ctx).user) {
+				continue
+			}
+		}
 		res.Proposals = append(res.Proposals, listed(store.Proposal(row)))
 	}
 	return res, store.AddRollouts(ctx, q, store.Bare, res.GetProposals()...)
@@ -153,7 +164,7 @@ func addVotes(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv
 	votes, err := q.ListVotes(ctx, p.Proposal.ID)
 	for _, v := range votes {
 		out.Votes = append(out.Votes, &deployv1.Vote{
-			Approver: string(v.Approver), Digest: string(v.Digest), Message: v.Message, Time: timestamppb.New(v.CastAt),
+			Approver: string(v.Approver), Digest: string(v.Digest), Message: v.Message, Time: timestamppb.New(v.CastAt), Via: string(v.Via),
 			Counts: slices.Contains(p.Proposal.Approvers, string(v.Approver)), TokenFromRequester: v.TokenBy == string(p.Proposal.Requester),
 		})
 	}

@@ -85,6 +85,9 @@ func readRequest(c caller, req proposalRequest, at policy.Scope) (request store.
 			return request, fault.New(fault.InvalidArgument, "%s is not within the next 90 days", request.NotBefore.Format(time.RFC3339))
 		}
 	}
+	if job := c.token.Job; job != nil && c.user == job.Stranger() {
+		request.Accounts = job.Accounts
+	}
 	request.Exception, err = c.readException(req, at)
 	return request, cmp.Or(checkMessage(request.Message), err)
 }

@@ -3,7 +3,6 @@ package operator
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -11,7 +10,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -80,8 +78,7 @@ func (a api) RevokeToken(ctx context.Context, req *deployv1.RevokeTokenRequest) 
 		if store.IsMissing(err) {
 			revoked, err = tx.GetToken(ctx, token.ID)
 		} else {
-			tx.Record(ledger.Receipt{Kind: ledger.TokenRevoked, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default},
-				Summary: fmt.Sprintf("revoked token %s of %s", token.ID, token.UserName), Changes: store.TokenChange(token, false)})
+			tx.RecordRevoked(c.actor(), token)
 		}
 		res.Token = describeToken(revoked)
 		return err

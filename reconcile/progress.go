@@ -96,11 +96,16 @@ func where(runs []db.ListRunsRow, keep func(db.ListRunsRow) bool) []db.ListRunsR
 	return slices.DeleteFunc(slices.Clone(runs), func(r db.ListRunsRow) bool { return !keep(r) })
 }
 
+// nodesOf names once the node that also has the before tasks.
 func nodesOf(runs []db.ListRunsRow) []string {
-	names := make([]string, len(runs))
-	for i, r := range runs {
-		if names[i] = r.Node; store.HasNoNode(r.Run) {
-			names[i] = revision.AnyNode
+	names, seen := make([]string, 0, len(runs)), map[string]bool{}
+	for _, r := range runs {
+		name := r.Node
+		if store.HasNoNode(r.Run) {
+			name = revision.AnyNode
+		}
+		if !seen[name] {
+			names, seen[name] = append(names, name), true
 		}
 	}
 	return names
@@ -222,7 +227,8 @@ func (p progress) trouble(t *tally) (why string, mayPause bool) {
 	// A rollback goes on past a node that was broken anyway.
 	broken := where(t.broken(), func(r db.ListRunsRow) bool { return !r.Run.Broken || !p.undoes() })
 	before := where(slices.Concat(broken, t.behind()), func(r db.ListRunsRow) bool { return r.Run.Action == revision.ActionBefore })
-	switch away := slices.Concat(t.behind(), doomed(t)); {
+	// The node that has the before tasks has two runs.
+	switch away := where(slices.Concat(t.behind(), doomed(t)), func(r db.ListRunsRow) bool { return r.Run.Action != revision.ActionBefore }); {
 	case p.rollout.State == db.RolloutStateCanceling:
 		return "the rollout was canceled", false
 	case len(before) > 0:

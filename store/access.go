@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -11,9 +10,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 )
-
-// tokenPrefix lets secret scanners know a bearer token.
-const tokenPrefix = "cstoken_"
 
 // AddUser makes a user with no roles.
 func (tx *Tx) AddUser(ctx context.Context, by ledger.Actor, name id.User, bot bool) (db.User, error) {
@@ -29,22 +25,30 @@ func (tx *Tx) AddUser(ctx context.Context, by ledger.Actor, name id.User, bot bo
 	return user, err
 }
 
-// NeedUser refuses a name that no user has.
-func (tx *Tx) NeedUser(ctx context.Context, name id.User) error {
-	_, err := tx.GetUser(ctx, name)
+// NeedUser refuses a name that no user has, and a user who is disabled. Until the transaction ends, nobody can disable them.
+func (tx *Tx) NeedUser(ctx context.Context, name id.User) (db.User, error) {
+	user, err := tx.HoldUser(ctx, name)
 	if IsMissing(err) {
-		return fault.New(fault.NotFound, "there is no user named %.140q", name).WithHint("Add one with: deployctl user create NAME")
+		err = fault.New(fault.NotFound, "there is no user named %.140q", name).WithHint("Add one with: deployctl user create NAME")
+	} else if user.DisabledAt != nil {
+		err = fault.New(fault.UserDisabled, "%s is disabled", name).WithHint("An admin undoes that with: deployctl user enable %s", name)
 	}
-	return err
+	return user, err
 }
 
-// Grant gives a role, and reports whether the user lacked that grant.
+// Grant gives a role, and reports whether the user lacked that grant. An admin's grant replaces one from SSO.
 func (tx *Tx) Grant(ctx context.Context, by ledger.Actor, g db.AddGrantParams) (bool, error) {
-	if err := tx.NeedUser(ctx, g.UserName); err != nil {
+	user, err := tx.NeedUser(ctx, g.UserName)
+	if err != nil {
 		return false, err
-	}
-	if user, _ := tx.GetUser(ctx, g.UserName); user.Bot && g.Role != policy.Viewer && g.Role != policy.Requester {
+	} else if user.Bot && g.Role != policy.Viewer && g.Role != policy.Requester {
 		return false, fault.New(fault.InvalidArgument, "%s is a bot, which can only be a viewer or a requester in its own right", g.UserName)
+	}
+	if mapped := g; !g.FromSSO {
+		mapped.FromSSO = true
+		if _, err := tx.Revoke(ctx, by, mapped); err != nil {
+			return false, err
+		}
 	}
 	added, err := tx.AddGrant(ctx, g)
 	if added > 0 && g.Role != policy.Viewer && g.Role != policy.Requester {
@@ -56,52 +60,30 @@ func (tx *Tx) Grant(ctx context.Context, by ledger.Actor, g db.AddGrantParams) (
 	return added > 0, err
 }
 
-// Revoke takes a role away.
-func (tx *Tx) Revoke(ctx context.Context, by ledger.Actor, g db.AddGrantParams) error {
+// Revoke takes a role away, and reports whether the user had that grant.
+func (tx *Tx) Revoke(ctx context.Context, by ledger.Actor, g db.AddGrantParams) (bool, error) {
 	removed, err := tx.RemoveGrant(ctx, db.RemoveGrantParams(g))
-	if err == nil && removed == 0 {
-		return fault.New(fault.NotFound, "%.140s has no %s grant on %s", g.UserName, g.Role, policy.Scope{Org: g.Org, Project: g.Project}).
-			WithHint("See the grants with: deployctl grant list")
+	if removed > 0 {
+		tx.recordGrant(ledger.GrantRemoved, by, g, "took from %s the %s role on %s", ledger.Change{Field: string(g.Role), Before: string(g.UserName)})
 	}
-	tx.recordGrant(ledger.GrantRemoved, by, g, "took from %s the %s role on %s", ledger.Change{Field: string(g.Role), Before: string(g.UserName)})
-	return err
+	return removed > 0, err
 }
 
 func (tx *Tx) recordGrant(kind ledger.Kind, by ledger.Actor, g db.AddGrantParams, format string, change ledger.Change) {
-	tx.Record(ledger.Receipt{
-		Kind: kind, Actor: by, Subject: ledger.Subject{Org: g.Org, Project: g.Project}, Changes: []ledger.Change{change},
-		Summary: fmt.Sprintf(format, g.UserName, g.Role, policy.Scope{Org: g.Org, Project: g.Project}),
-	})
+	summary := fmt.Sprintf(format, g.UserName, g.Role, policy.Scope{Org: g.Org, Project: g.Project})
+	if g.FromSSO {
+		summary += " (from SSO)"
+	}
+	tx.Record(ledger.Receipt{Kind: kind, Actor: by, Subject: ledger.Subject{Org: g.Org, Project: g.Project}, Changes: []ledger.Change{change}, Summary: summary})
 }
 
-// TokenChange spells a token's coming or going for a receipt.
-func TokenChange(t db.Token, comes bool) []ledger.Change {
-	live := map[string]string{"tokens." + string(t.ID): fmt.Sprintf("%s, until %s", t.UserName, t.ExpiresAt.UTC().Format(time.RFC3339))}
-	if comes {
-		return ledger.Changes(nil, live)
+// Appoint makes an admin on the word of whoever holds the master key.
+func (tx *Tx) Appoint(ctx context.Context, user id.User, org string) error {
+	_, err := tx.BumpSettings(ctx, org)
+	if IsMissing(err) {
+		return fault.New(fault.NotFound, "there is no org %.140q", org)
+	} else if err == nil {
+		_, err = tx.Grant(ctx, ledger.MasterKey, db.AddGrantParams{UserName: user, Role: policy.Admin, Org: org})
 	}
-	return ledger.Changes(live, nil)
-}
-
-// IssueToken makes a bearer token, and returns the secret whose hash it stored.
-func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, description string, expires time.Time) (db.Token, string, error) {
-	if err := tx.NeedUser(ctx, user); err != nil {
-		return db.Token{}, "", err
-	}
-	// Making oneself a new token does not hide who issued the old one.
-	issuer := by.Name
-	if by.Name == string(user) {
-		parent, err := tx.GetToken(ctx, by.Token)
-		if err != nil {
-			return db.Token{}, "", err
-		}
-		issuer = parent.CreatedBy
-	}
-	secret := tokenPrefix + id.NewSecret()
-	token, err := tx.CreateToken(ctx, db.CreateTokenParams{
-		ID: id.NewToken(), UserName: user, Hash: id.HashSecret(secret), Description: description, CreatedBy: issuer, ExpiresAt: expires,
-	})
-	tx.Record(ledger.Receipt{Kind: ledger.TokenCreated, Actor: by, Subject: ledger.Subject{Org: id.Default},
-		Summary: fmt.Sprintf("created token %s for %s, until %s", token.ID, user, expires.UTC().Format(time.RFC3339)), Changes: TokenChange(token, true)})
-	return token, secret, err
+	return err
 }

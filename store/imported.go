@@ -15,42 +15,56 @@ import (
 	"github.com/countersign-deploy/countersign/internal/signed"
 )
 
-// NoteImported makes a bundle's success known as that of a rollout with one run, so that the next review, rollback and
-// stop start from it. It leaves alone a project that has moved on, whose state that would wind back.
-func (tx *Tx) NoteImported(ctx context.Context, p Proposal, rev *Revision, node db.Node, o signed.Outcome) error {
-	if o.State != string(db.RunStateSucceeded) || o.DryRun || !rev.Kind.ChangesDesiredState() || *p.Project.BaseProposalID != p.Proposal.ID {
-		return nil
-	}
+// NoteImported makes a bundle's outcome known as that of a rollout with one run, so that status, and the next review, rollback and
+// stop, start from it. It leaves alone a project that has moved on, whose state that would wind back, and then returns a warning.
+func (tx *Tx) NoteImported(ctx context.Context, p Proposal, rev *Revision, node db.Node, o signed.Outcome) (warning string, err error) {
+	succeeded := o.State == string(db.RunStateSucceeded)
 	at := slices.IndexFunc(rev.Chosen.List, func(t revision.Target) bool { return t.ID == node.ID && string(t.Action) == o.Action })
-	owed, _, owedErr := Owed(ctx, tx.Queries, p.Proposal)
-	effect, effectErr := rev.Effects()
-	busy, err := tx.HasUnendedRollout(ctx, p.Project.ID)
-	if err := cmp.Or(owedErr, effectErr, err); err != nil || at < 0 || !slices.ContainsFunc(owed, func(r db.Run) bool { return r.NodeID == node.ID }) {
-		return err
-	} else if busy {
-		return fault.New(fault.RolloutInProgress, "a rollout of %s has not ended", p.Project.Name).WithHint("Import the outcome once it has.")
+	if o.DryRun || (o.Untouched && !succeeded) || !rev.Kind.ChangesDesiredState() || at < 0 {
+		return "", nil
+	} else if latest := *p.Project.BaseProposalID; latest != p.Proposal.ID {
+		return fmt.Sprintf("%s has moved on to %s, so its status and its next review take no account of this. If %s has gone back, propose that with: deployctl rollback %[1]s --to %[4]s",
+			p.Project.Name, latest, node.Name, p.Proposal.ID), nil
 	}
-	// The last node that was owed it turns a proposal that failed into one that succeeded.
-	cause, completes := policy.CatchUp, len(owed) == 1 && p.Proposal.SucceededAt == nil
-	if completes {
+	owed, _, owedErr := Owed(ctx, tx.Queries, p.Proposal)
+	busy, err := tx.HasUnendedRollout(ctx, p.Project.ID)
+	switch isOwed := slices.ContainsFunc(owed, func(r db.Run) bool { return r.NodeID == node.ID }); {
+	case cmp.Or(owedErr, err) != nil || (!isOwed && succeeded):
+		return "", cmp.Or(owedErr, err)
+	case !isOwed:
+		return fmt.Sprintf("%s has also reported success with this, and its status stays so.", node.Name), nil
+	case busy:
+		return "", fault.New(fault.RolloutInProgress, "a rollout of %s has not ended", p.Project.Name).WithHint("Import the outcome once it has.")
+	}
+	// Until a proposal has succeeded, a failure is its outcome, and so is the success of the last node that was owed it.
+	return "", tx.importRun(ctx, p, rev, rev.Chosen.List[at], o, p.Proposal.SucceededAt == nil && (len(owed) == 1 || !succeeded))
+}
+
+func (tx *Tx) importRun(ctx context.Context, p Proposal, rev *Revision, target revision.Target, o signed.Outcome, decides bool) error {
+	cause, end, kind := policy.CatchUp, db.RolloutStateFailed, ledger.RolloutFailed
+	if decides {
 		cause = policy.Retry
 	}
+	if o.State == string(db.RunStateSucceeded) {
+		end, kind = db.RolloutStateSucceeded, ledger.RolloutSucceeded
+	}
+	effect, effectErr := rev.Effects()
 	rollout, err := tx.StartRollout(ctx, p, cause, 0, rev.Plan.Rollout.For(1))
-	if err != nil {
+	if err := cmp.Or(effectErr, err); err != nil {
 		return err
 	}
-	target, detail := rev.Chosen.List[at], fmt.Sprintf("succeeded on %s, from a bundle", node.Name)
+	detail := fmt.Sprintf("%s on %s, from a bundle", end, target.Name)
 	err = tx.CreateImportedRun(ctx, db.CreateImportedRunParams{
-		ID: o.Run, RolloutID: rollout.ID, NodeID: node.ID, ProposalID: p.Proposal.ID, Action: target.Action, Effect: effect(target), Detail: o.Detail,
+		ID: o.Run, RolloutID: rollout.ID, NodeID: target.ID, ProposalID: p.Proposal.ID, Action: target.Action, Effect: effect(target), Detail: o.Detail, State: db.RunState(end),
 	})
 	if err == nil {
 		err = tx.SetDesiredState(ctx, p.Project.ID, id.Strings([]id.Run{o.Run}))
 	}
 	if err == nil {
-		_, err = tx.EndRollout(ctx, rollout.ID, db.RolloutStateSucceeded, detail)
+		_, err = tx.EndRollout(ctx, rollout.ID, end, detail)
 	}
-	tx.RecordRollout(p, rollout, 0, ledger.Receipt{Kind: ledger.RolloutSucceeded, Actor: ledger.NodeActor(node.Name), Summary: detail})
-	if err != nil || !completes {
+	tx.RecordRollout(p, rollout, 0, ledger.Receipt{Kind: kind, Actor: ledger.NodeActor(target.Name), Summary: detail})
+	if err != nil || !decides || end != db.RolloutStateSucceeded {
 		return err
 	}
 	return cmp.Or(tx.NoteSuccess(ctx, p.Proposal.ID), tx.Carry(ctx, p.Project.ID, p.Proposal.CarriedVars, p.Proposal.CarriedPlacement))

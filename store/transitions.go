@@ -83,9 +83,10 @@ type Request struct {
 	Message, Ticket string
 	NotBefore       *time.Time
 	Exception       policy.Exception
-	// Promoted and Idle are as in policy.Change.
+	// Promoted, Idle and Accounts are as in policy.Change.
 	Promoted policy.Promotion
 	Idle     *policy.Duration
+	Accounts []string
 }
 
 // Change returns what the policy sees of a prepared revision.
@@ -93,7 +94,7 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 	intent, review := rev.GetIntent(), rev.GetReview()
 	c := policy.Change{
 		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
-		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket,
+		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket, Accounts: r.Accounts,
 	}
 	// A first deploy lists the latest commits, however old they are.
 	if commits := review.GetCommits(); len(commits) > 0 && review.GetSinceCommit() == "" {

@@ -21,6 +21,7 @@ func serveCommand() *cobra.Command {
 	var where storage
 	var cfg server.Config
 	var etcd etcdAccess
+	var signIn signInFlags
 	var listen, nodeListen, certFile, keyFile string
 	hostname, _ := os.Hostname()
 	cmd := &cobra.Command{
@@ -49,6 +50,9 @@ func serveCommand() *cobra.Command {
 			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || min(cfg.Fleet.NodeTimeout, cfg.Fleet.CertificateLife) < time.Second {
 				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout and --node-cert-life a second or more")
 			}
+			if err := signIn.load(&cfg, hostname); err != nil {
+				return err
+			}
 			if cfg.Store, err = store.Open(ctx, storeConfig); err != nil {
 				return err
 			}
@@ -64,6 +68,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&keyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&nodeListen, "node-listen", "127.0.0.1:7401", "`address` that nodes connect to, always with mutual TLS")
 	flags.StringVar(&cfg.NodeAddress, "node-address", "", "`host:port` at which nodes reach that, for pool tokens (default: from --node-listen)")
+	signIn.flags(flags, &cfg)
 	etcd.flags(flags, &cfg.Fleet)
 	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own")
 	flags.StringVar(&cfg.Fleet.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")

@@ -74,10 +74,11 @@ Next, start the server with deployd serve, and give the token to: deployctl logi
 
 func tokenCommand() *cobra.Command {
 	var where storage
+	var adminOf string
 	cmd := &cobra.Command{
 		Use:     "token USER",
 		Short:   "Make a one-day token with the master key, for when no admin can sign in",
-		Example: "  deployd token admin",
+		Example: "  deployd token admin\n  deployd token reviewer --admin-of default",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
@@ -88,6 +89,11 @@ func tokenCommand() *cobra.Command {
 			defer st.Close()
 			var token string
 			err = st.Write(ctx, func(tx *store.Tx) (err error) {
+				if adminOf != "" {
+					if err := tx.Appoint(ctx, id.User(args[0]), adminOf); err != nil {
+						return err
+					}
+				}
 				_, token, err = tx.IssueToken(ctx, ledger.MasterKey, id.User(args[0]), "made with the master key", time.Now().Add(24*time.Hour))
 				return err
 			})
@@ -98,6 +104,7 @@ func tokenCommand() *cobra.Command {
 		},
 	}
 	where.flags(cmd)
+	cmd.Flags().StringVar(&adminOf, "admin-of", "", "also make the user an admin of this `org`, if it has too few left")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/console"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/server"
@@ -40,14 +41,14 @@ func serve(ctx context.Context, cfg server.Config) error {
 	if err != nil {
 		return err
 	}
-	op := operator.New(operator.Config{Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, Logger: cfg.Logger})
+	op := operator.New(operator.Config{Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, URL: cfg.URL, SSO: operator.SSO(cfg.SSO), Logger: cfg.Logger})
 
-	api := &http.Server{Handler: op.Handler(), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
+	api := &http.Server{Handler: console.Beside(op.Handler(), cfg.URL, cfg.Logger), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
 	api.Protocols.SetHTTP1(true)
 	api.Protocols.SetHTTP2(true)
 	api.Protocols.SetUnencryptedHTTP2(true)
 
-	cfg.Logger.InfoContext(ctx, "serving", "api", cfg.API.Addr(), "tls", cfg.TLS != nil, "nodes", cfg.Nodes.Addr(), "installation", cfg.Store.Installation())
+	cfg.Logger.InfoContext(ctx, "serving", "api", cfg.API.Addr(), "tls", cfg.TLS != nil, "url", cfg.URL, "nodes", cfg.Nodes.Addr(), "installation", cfg.Store.Installation())
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return httpserve.Serve(ctx, api, cfg.API, cfg.Logger) })
 	parts.Go(func() error { return fl.ServeNodes(ctx, cfg.Nodes) })

@@ -37,8 +37,8 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 				return fault.New(fault.InvalidArgument, "name either an app's folder or --bundle FILE")
 			case bundle.File != "":
 				return applyBundle(cmd.Context(), *cfg, bundle)
-			case bundle.Before || bundle.OutcomeFile != "":
-				return fault.New(fault.InvalidArgument, "--before and --outcome go only with --bundle")
+			case bundle.Before || bundle.BeforeDone || bundle.OutcomeFile != "":
+				return fault.New(fault.InvalidArgument, "--before, --before-done and --outcome go only with --bundle")
 			}
 			local.Dir, local.StateDir, local.IdentityFiles, local.NoCode = args[0], cfg.StateDir, cfg.IdentityFiles, cfg.DryRun
 			if home, err := os.UserHomeDir(); err == nil && os.Geteuid() != 0 && !cmd.Flags().Changed("state-dir") {
@@ -70,6 +70,7 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 	flags.Var((*program.Names)(&local.Tags.Skip), "skip-tags", "leave out the tasks with one of these tags")
 	flags.StringVar(&bundle.File, "bundle", "", "apply this `file` from deployctl stage")
 	flags.BoolVar(&bundle.Before, "before", false, "run the bundle's before tasks instead, as one node must")
+	flags.BoolVar(&bundle.BeforeDone, "before-done", false, "another node has run the bundle's before tasks")
 	flags.StringVar(&bundle.OutcomeFile, "outcome", "", "write the bundle's signed outcome to this `file` (default: in the state folder)")
 	for _, name := range []string{"check", "stop", "project", "var", "label", "tags", "skip-tags"} {
 		cmd.MarkFlagsMutuallyExclusive("bundle", name)

@@ -90,7 +90,7 @@ func trustCommand(cfg *agent.Config) *cobra.Command {
 			} else if file, readErr := trust.Read(args[0]); readErr != nil {
 				err = fault.New(fault.InvalidArgument, "%v", readErr)
 			} else {
-				rules = file.Rules()
+				rules, err = file.Rules(), file.Unmeetable(time.Now())
 			}
 			if rules == nil && err == nil {
 				fmt.Println("This node has no trust file, and takes its server's word.")

@@ -34,7 +34,7 @@ func Access(receipts []*deployv1.Receipt, project string) []Holder {
 		for _, c := range r.GetChanges() {
 			role := policy.Role(c.GetField())
 			switch kind := ledger.Kind(r.GetKind()); {
-			case kind == ledger.GroupChanged:
+			case kind == ledger.GroupChanged && c.GetField() == "members":
 				groups[r.GetGroup()] = strings.Split(c.GetAfter(), ",")
 			case !slices.Contains(gateRoles, role) || (project != "" && r.GetProject() != "" && r.GetProject() != project):
 			case kind == ledger.GrantAdded:

@@ -30,45 +30,12 @@ func (a *app) orgCommand() *cobra.Command {
 	})
 }
 
-func (a *app) userCommand() *cobra.Command {
-	var bot bool
-	create := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Create a user, with no roles",
-		Example: "  deployctl user create reviewer",
-		Args:    cobra.ExactArgs(1),
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			res, err := a.api.Access.CreateUser(ctx, &deployv1.CreateUserRequest{Name: args[0], Bot: bot})
-			if err != nil {
-				return err
-			}
-			return a.result(res.GetUser(), func() {
-				a.out.linef("Created user %s. Next:", args[0])
-				a.out.linef("  deployctl grant add %s ROLE", args[0])
-				a.out.linef("  deployctl token create %s", args[0])
-			})
-		}),
+func parseRole(word string) (deployv1.Role, error) {
+	role := enum.Of[deployv1.Role](strings.ReplaceAll(word, "-", "_"))
+	if role == 0 {
+		return 0, fault.New(fault.InvalidArgument, "%q is not a role: use viewer, requester, approver, admin, on_call or break_glass", word)
 	}
-	create.Flags().BoolVar(&bot, "bot", false, "it acts for the people who link to it, and never approves as itself")
-	return group("user", "Create, change and list users", create, a.userSetCommand(), &cobra.Command{
-		Use:     "list",
-		Short:   "List users",
-		Example: "  deployctl user list",
-		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			users, err := a.listUsers(ctx)
-			if err != nil {
-				return err
-			}
-			return results(a, users, func() {
-				t := newTable("NAME", "CREATED", "EMAILS")
-				for _, u := range users {
-					t.add(normal.of(u.GetName()), normal.of(clock(u.GetCreatedAt())), normal.of(strings.Join(u.GetEmails(), ", ")))
-				}
-				a.out.table("", t)
-			})
-		}),
-	})
+	return role, nil
 }
 
 func (a *app) grantCommand() *cobra.Command {
@@ -81,10 +48,11 @@ func (a *app) grantCommand() *cobra.Command {
 			Example: "  deployctl grant " + verb + " reviewer approver --project shop",
 			Args:    cobra.ExactArgs(2),
 			RunE: a.online(func(ctx context.Context, args []string) error {
-				g := &deployv1.Grant{User: args[0], Role: enum.Of[deployv1.Role](strings.ReplaceAll(args[1], "-", "_")), Org: cmp.Or(a.org, id.Default), Project: project}
-				if g.GetRole() == 0 {
-					return fault.New(fault.InvalidArgument, "%q is not a role: use viewer, requester, approver, admin, on_call or break_glass", args[1])
+				role, err := parseRole(args[1])
+				if err != nil {
+					return err
 				}
+				g := &deployv1.Grant{User: args[0], Role: role, Org: cmp.Or(a.org, id.Default), Project: project}
 				done, err := act(ctx, g)
 				if err != nil {
 					return err
@@ -104,7 +72,10 @@ func (a *app) grantCommand() *cobra.Command {
 			return "now has", err
 		}),
 		withGrant("remove", "Take a role away", func(ctx context.Context, g *deployv1.Grant) (string, error) {
-			_, err := a.api.Access.RemoveGrant(ctx, &deployv1.RemoveGrantRequest{Grant: g})
+			res, err := a.api.Access.RemoveGrant(ctx, &deployv1.RemoveGrantRequest{Grant: g})
+			if res.GetFromSso() {
+				return "now has, only from SSO,", err
+			}
 			return "no longer has", err
 		}),
 		&cobra.Command{
@@ -124,13 +95,6 @@ func (a *app) grantCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) listUsers(ctx context.Context) ([]*deployv1.User, error) {
-	users, _, err := gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
-		return a.api.Access.ListUsers(ctx, &deployv1.ListUsersRequest{PageSize: pageSize, PageToken: token})
-	})
-	return users, err
-}
-
 func (a *app) listGrants(ctx context.Context, project string) ([]*deployv1.Grant, error) {
 	grants, _, err := gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
 		return a.api.Access.ListGrants(ctx, &deployv1.ListGrantsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
@@ -143,9 +107,9 @@ func grantScope(g *deployv1.Grant) string {
 }
 
 func (p *printer) grants(grants []*deployv1.Grant) {
-	t := newTable("USER", "ROLE", "ON")
+	t := newTable("USER", "ROLE", "ON", "")
 	for _, g := range grants {
-		t.add(normal.of(g.GetUser()), normal.of(enum.Word(g.GetRole())), normal.of(grantScope(g)))
+		t.add(normal.of(g.GetUser()), normal.of(enum.Word(g.GetRole())), normal.of(grantScope(g)), faint.of(map[bool]string{true: "from SSO"}[g.GetFromSso()]))
 	}
 	p.list(t, "No roles. An admin gives one with: deployctl grant add USER ROLE")
 }

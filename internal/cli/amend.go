@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +28,8 @@ func (a *app) auditImportCommand() *cobra.Command {
 				return fault.New(fault.InvalidArgument, "%v", err)
 			}
 			var outcome signed.Statement
-			if content, _ := text.FromFile(raw); json.Unmarshal([]byte(content), &outcome) != nil || outcome.Text == "" {
+			if content, _ := text.FromFile(raw); json.Unmarshal([]byte(content), &outcome) != nil || outcome.Text == "" ||
+				strings.ContainsRune(outcome.Text+outcome.Signature, 0) {
 				return fault.New(fault.InvalidArgument, "%s is not an outcome that node-agent apply --bundle wrote", args[0])
 			}
 			res, err := a.api.Audit.ImportOutcome(ctx, &deployv1.ImportOutcomeRequest{Outcome: wire.Statement(outcome)})
@@ -39,6 +42,7 @@ func (a *app) auditImportCommand() *cobra.Command {
 					verb = "Already recorded"
 				}
 				a.out.linef("%s for %s: %s.", verb, res.GetProposalId(), res.GetSummary())
+				a.out.warnings(slices.DeleteFunc([]string{res.GetWarning()}, func(w string) bool { return w == "" }))
 			})
 		}),
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,12 +12,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
-
-const timeForms = "now, 24h or 7d (ago), 2026-01-31 or \"2026-01-31 14:05\" (local), or RFC 3339"
 
 func (a *app) auditCommand() *cobra.Command {
 	return group("audit", "Read and verify the receipt log",
@@ -30,7 +27,7 @@ func (a *app) auditCommand() *cobra.Command {
 type period struct{ since, until string }
 
 func (p *period) flags(cmd *cobra.Command, defaultSince string) {
-	cmd.Flags().StringVar(&p.since, "since", defaultSince, "from this `time` on: "+timeForms)
+	cmd.Flags().StringVar(&p.since, "since", defaultSince, "from this `time` on: "+present.TimeForms)
 	cmd.Flags().StringVar(&p.until, "until", "", "up to this `time`; a date alone includes that day")
 }
 
@@ -38,15 +35,13 @@ func (p *period) flags(cmd *cobra.Command, defaultSince string) {
 func (p period) read(now time.Time) (since, until *timestamppb.Timestamp, err error) {
 	var from, to time.Time
 	if p.since != "" {
-		from, err = parsePast("--since", p.since, now)
+		from, err = present.ParsePast("--since", p.since, now)
 		since = timestamppb.New(from)
 	}
 	if p.until == "" || err != nil {
 		return since, nil, err
 	}
-	if to, err = parsePast("--until", p.until, now); len(p.until) == len(time.DateOnly) && strings.Count(p.until, "-") == 2 {
-		to = to.AddDate(0, 0, 1)
-	}
+	to, err = present.ParseUntil("--until", p.until, now)
 	if err == nil && !to.After(from) {
 		err = fault.New(fault.InvalidArgument, "--until is not after --since, which is %s", clock(since))
 	}
@@ -76,6 +71,7 @@ func (a *app) auditListCommand() *cobra.Command {
 		} else if limit < 0 || req.GetAfter() < 0 {
 			return fault.New(fault.InvalidArgument, "--limit and --after cannot be negative")
 		}
+		a.warnOfUnseen(ctx, filter)
 		if flags.Changed("after") && follow {
 			limit = 0
 		}
@@ -97,6 +93,19 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.IntVar(&limit, "limit", 1000, "show only this many: the latest, or the first after --after; 0 shows all")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	return cmd
+}
+
+// warnOfUnseen keeps a typo from reading as a clean result. It is no error: a user may just have done nothing.
+func (a *app) warnOfUnseen(ctx context.Context, f *deployv1.ReceiptFilter) {
+	for _, alone := range []*deployv1.ReceiptFilter{{Org: f.GetOrg()}, {Actor: f.GetActor()}, {Node: f.GetNode()}, {Pool: f.GetPool()}, {ProposalId: f.GetProposalId()}} {
+		name := alone.GetOrg() + alone.GetActor() + alone.GetNode() + alone.GetPool() + alone.GetProposalId()
+		if name == "" {
+			continue
+		}
+		if res, err := a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: alone, PageSize: 1}); err == nil && len(res.GetReceipts()) == 0 {
+			a.progress.line(caution.f("No receipt that you may read has ever had %q there. Check its spelling.", name))
+		}
+	}
 }
 
 // listReceipts prints each page as it comes, where the format and the order let it.
@@ -141,7 +150,7 @@ func (a *app) beginReceipts() {
 	case formatText:
 		a.out.table("", aligned(receiptTable(nil)[0]))
 	case formatCSV:
-		_ = a.out.csv("number", "time", "kind", "actor", "via", "org", "project", "proposal_id", "digest", "commit", "node", "run_id", "approvers", "reason", "summary")
+		_ = a.out.csv(present.ReceiptColumns...)
 	}
 }
 
@@ -150,10 +159,9 @@ func (a *app) showReceipt(r *deployv1.Receipt) {
 	case formatText:
 		a.out.table("", aligned(receiptTable([]*deployv1.Receipt{r})[1]))
 	case formatCSV:
-		_ = a.out.csv(fmt.Sprint(r.GetNumber()), r.GetTime().AsTime().Format(time.RFC3339Nano), r.GetKind(), r.GetActor(), r.GetVia(), r.GetOrg(), r.GetProject(),
-			r.GetProposalId(), r.GetDigest(), r.GetCommit(), r.GetNode(), r.GetRunId(), strings.Join(r.GetApprovers(), " "), r.GetReason(), r.GetSummary())
+		_ = a.out.csv(present.ReceiptCells(r)...)
 	default:
-		_ = a.out.json(plain(r.ProtoReflect()), false)
+		_ = a.out.json(present.Plain(r.ProtoReflect()), false)
 	}
 }
 
@@ -198,29 +206,10 @@ func aligned(row []span) table {
 	return table{row}
 }
 
-func parsePast(what, value string, now time.Time) (time.Time, error) {
-	if d, err := text.ParseDuration(value); (err == nil && d >= 0) || value == "now" {
-		return now.Add(-d), nil
-	}
-	if t, ok := parseTime(value, now.Location()); ok {
-		return t, nil
-	}
-	return now, fault.New(fault.InvalidArgument, "%s %q is not a time", what, value).WithHint("Write %s.", timeForms)
-}
-
-func parseTime(value string, zone *time.Location) (time.Time, bool) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04"} {
-		if t, err := time.ParseInLocation(layout, value, zone); err == nil {
-			return t, true
-		}
-	}
-	return time.Time{}, false
-}
-
 func receiptTable(receipts []*deployv1.Receipt) table {
 	t := newTable("NO.", "TIME", "KIND", "ACTOR", "PROJECT", "PROPOSAL", "WHAT")
 	for _, r := range receipts {
-		t.add(normal.f("%d", r.GetNumber()), normal.of(clock(r.GetTime())), normal.of(r.GetKind()), normal.of(strings.TrimSuffix(r.GetActor()+" via "+r.GetVia(), " via ")),
+		t.add(normal.f("%d", r.GetNumber()), normal.of(clock(r.GetTime())), normal.of(r.GetKind()), normal.of(present.Actor(r.GetActor(), r.GetVia())),
 			normal.of(cmp.Or(r.GetProject(), "-")), normal.of(cmp.Or(r.GetProposalId(), "-")), normal.of(r.GetSummary()))
 	}
 	return t

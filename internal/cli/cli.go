@@ -61,9 +61,9 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{
 			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.groupCommand(),
-			a.tokenCommand(), a.orgCommand(), a.configCommand(),
+			a.tokenCommand(), a.orgCommand(), a.configCommand(), a.ssoCommand(), a.ciCommand(), a.webhookCommand(),
 		}},
-		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.linkCommand(), a.contextCommand()}},
+		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.consoleCommand(), a.linkCommand(), a.contextCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -91,7 +91,7 @@ func (a *app) report(f *fault.Error) {
 // online returns a command's RunE, which connects first.
 func (a *app) online(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		c, err := a.chosenContext()
+		c, err := a.chosenContext(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (a *app) online(run func(ctx context.Context, args []string) error) func(*c
 }
 
 // chosenContext lays flags over the environment, and that over the config.
-func (a *app) chosenContext() (contexts.Context, error) {
+func (a *app) chosenContext(ctx context.Context) (contexts.Context, error) {
 	config, err := contexts.Load(contexts.Path())
 	if err != nil {
 		return contexts.Context{}, err
@@ -119,6 +119,11 @@ func (a *app) chosenContext() (contexts.Context, error) {
 	// Naming a context means acting as that person, whatever the environment holds.
 	if a.contextName == "" {
 		c.Token = cmp.Or(os.Getenv("DEPLOY_TOKEN"), c.Token)
+	}
+	if c.Server != "" && c.Token == "" {
+		if c.Token, err = signInAsJob(ctx, c); err != nil {
+			return c, err
+		}
 	}
 	if c.Server == "" || c.Token == "" {
 		return c, fault.New(fault.Unauthenticated, "you are not signed in").

@@ -13,6 +13,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -43,8 +44,8 @@ func (a *app) approveCommand() *cobra.Command {
 			}
 			p := res.GetProposal()
 			return a.conclude(ctx, p, wait, func() {
-				a.out.linef("Approved %s: %s.", p.GetId(), approvals(p))
-				if !wait.wanted || len(unsigned(p)) > 0 {
+				a.out.linef("Approved %s: %s.", p.GetId(), present.Approvals(p))
+				if !wait.wanted || len(present.Unsigned(p)) > 0 {
 					a.out.nextStep(p)
 				}
 			})
@@ -54,6 +55,12 @@ func (a *app) approveCommand() *cobra.Command {
 	messageFlag(cmd, &req.Message, "a comment for the receipt")
 	sign.flags(cmd)
 	wait.flags(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if sign.keyFile == "" && slices.ContainsFunc([]string{"key", "valid-for", "trust-file"}, cmd.Flags().Changed) {
+			return fault.New(fault.InvalidArgument, "to sign, --key must name a file")
+		}
+		return nil
+	}
 	return cmd
 }
 

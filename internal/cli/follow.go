@@ -1,16 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -41,15 +42,6 @@ func (a *app) waitCommand() *cobra.Command {
 	}
 	wait.flags(cmd)
 	return cmd
-}
-
-func ended(p *deployv1.Proposal) bool {
-	return !isOpen(p) && (p.GetRollout() == nil || current(p).GetEndedAt() != nil)
-}
-
-// current is the proposal's rollout, or the rollback of that.
-func current(p *deployv1.Proposal) *deployv1.Rollout {
-	return cmp.Or(p.GetRollout().GetRollback(), p.GetRollout())
 }
 
 // follow shows a proposal's progress until it ends, and returns an error unless it succeeded.
@@ -105,7 +97,7 @@ func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (
 	var recorded wake.Signal
 	go a.watchProposal(ctx, p.GetId(), &recorded)
 	woken, lastAnswer := recorded.Next(), time.Now()
-	for view.show(p); !ended(p); view.show(p) {
+	for view.show(p); !present.Ended(p); view.show(p) {
 		if !wake.Wait(ctx, woken, progressPoll) {
 			return p, context.Canceled
 		}
@@ -137,25 +129,13 @@ func (a *app) watchProposal(ctx context.Context, proposal string, recorded *wake
 func status(p *deployv1.Proposal) string {
 	switch {
 	case p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING:
-		return "pending, with approvals " + approvals(p)
-	case isOpen(p) && p.GetDetail() != "":
+		return "pending, with approvals " + present.Approvals(p)
+	case present.IsOpen(p) && p.GetDetail() != "":
 		return "approved, and waiting because " + p.GetDetail()
-	case current(p).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
-		return fmt.Sprintf("paused (%s); it waits for: deployctl resume|retry|cancel %s", current(p).GetDetail(), p.GetId())
+	case present.Current(p).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
+		return fmt.Sprintf("paused (%s); it waits for: deployctl resume|retry|cancel %s", present.Current(p).GetDetail(), p.GetId())
 	}
-	return stage(p)
-}
-
-// outcome words how a rollout ended, and how its rollback did.
-func outcome(r *deployv1.Rollout) string {
-	switch back := r.GetRollback(); back.GetState() {
-	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED, deployv1.RolloutState_ROLLOUT_STATE_FAILED:
-		return r.GetDetail() + ". Then: " + back.GetDetail()
-	case deployv1.RolloutState_ROLLOUT_STATE_CANCELED:
-		return r.GetDetail() + ". The rollback was canceled: " + back.GetDetail()
-	default:
-		return r.GetDetail()
-	}
+	return present.Stage(p)
 }
 
 // verdict turns the end of a proposal into an error, unless it succeeded.
@@ -164,13 +144,16 @@ func verdict(p *deployv1.Proposal) error {
 	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
 		return nil
 	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
-		return fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), stage(p), p.GetDetail()).
+		return fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), present.Stage(p), p.GetDetail()).
 			WithHint("No node was changed. To try again, prepare a new proposal.")
 	case deployv1.RolloutState_ROLLOUT_STATE_CANCELED:
 		return fault.New(fault.RolloutCanceled, "the rollout of %s was canceled: %s", p.GetId(), rollout.GetDetail()).
 			WithHint("See what each node now has with: deployctl status %s", p.GetProject())
 	default:
-		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), outcome(rollout)).
-			WithHint("See what the tasks printed with: deployctl logs %s", p.GetId())
+		hint := "See what the tasks printed with: deployctl logs %[1]s"
+		if runs := rollout.GetRuns(); len(runs) > 0 && !slices.ContainsFunc(runs, func(r *deployv1.Run) bool { return r.GetStartedAt() != nil }) {
+			hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, or signed, run: deployctl retry %[1]s"
+		}
+		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), present.Outcome(rollout)).WithHint(hint, p.GetId())
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,13 @@ func (a *app) groupCommand() *cobra.Command {
 				return results(a, groups, func() {
 					t := newTable("GROUP", "MEMBERS")
 					for _, g := range groups {
-						t.add(normal.of(g.GetName()), normal.of(strings.Join(g.GetMembers(), ", ")))
+						members := slices.Clone(g.GetMembers())
+						for i, name := range members {
+							if slices.Contains(g.GetSsoMembers(), name) {
+								members[i] += " (from SSO)"
+							}
+						}
+						t.add(normal.of(g.GetName()), normal.of(strings.Join(members, ", ")))
 					}
 					a.out.list(t, "No groups. An admin makes one with: deployctl group add GROUP USER")
 				})
@@ -63,47 +70,5 @@ func (a *app) orgSetCommand() *cobra.Command {
 		}
 		return a.result(res, func() { a.out.changes("the org", res.GetChanges()) })
 	})
-	return cmd
-}
-
-func (a *app) userSetCommand() *cobra.Command {
-	req := new(deployv1.SetUserRequest)
-	cmd := &cobra.Command{
-		Use:     "set NAME",
-		Short:   "Say which addresses a user commits with, for exclude_authors",
-		Example: "  deployctl user set reviewer --email reviewer@example.com",
-		Args:    cobra.ExactArgs(1),
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Name = args[0]
-			res, err := a.api.Access.SetUser(ctx, req)
-			if err != nil {
-				return err
-			}
-			return a.result(res, func() { a.out.changes("user "+args[0], res.GetChanges()) })
-		}),
-	}
-	cmd.Flags().StringSliceVar(&req.AddEmails, "email", nil, "add an address; repeatable")
-	cmd.Flags().StringSliceVar(&req.RemoveEmails, "unset-email", nil, "remove an address; repeatable")
-	return cmd
-}
-
-func (a *app) linkCommand() *cobra.Command {
-	req := new(deployv1.SetLinkRequest)
-	cmd := &cobra.Command{
-		Use:     "link CODE",
-		Short:   "Let a bot act for you, with your roles",
-		Long:    "Let a bot act for you, with your roles. Use only a code that the bot gave to you:\nwhoever asked for it can then prepare and approve in your name.",
-		Example: "  deployctl link CODE\n  deployctl link --remove chat",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Code = append(args, "")[0]
-			res, err := a.api.Access.SetLink(ctx, req)
-			if err != nil {
-				return err
-			}
-			return a.result(res, func() { a.out.changes("your links", res.GetChanges()) })
-		}),
-	}
-	cmd.Flags().StringVar(&req.RemoveBot, "remove", "", "end your links to this `bot`")
 	return cmd
 }

@@ -7,15 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf16"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -44,7 +40,7 @@ func (f *format) Set(value string) error {
 
 // result prints a message as JSON if that was asked for, and otherwise runs human.
 func (a *app) result(m proto.Message, human func()) error {
-	return a.resultValue(func() any { return plain(m.ProtoReflect()) }, human)
+	return a.resultValue(func() any { return present.Plain(m.ProtoReflect()) }, human)
 }
 
 // results is result for a list.
@@ -88,58 +84,7 @@ func (p *printer) json(value any, indent bool) error {
 func plainList[M proto.Message](messages []M) []any {
 	list := make([]any, len(messages))
 	for i, m := range messages {
-		list[i] = plain(m.ProtoReflect())
+		list[i] = present.Plain(m.ProtoReflect())
 	}
 	return list
-}
-
-// plain converts a message for scripts: every field is there under its proto
-// name, states are plain words, numbers are numbers and bytes are text.
-func plain(m protoreflect.Message) any {
-	if !m.IsValid() {
-		return nil
-	}
-	switch known := m.Interface().(type) {
-	case *timestamppb.Timestamp:
-		return known.AsTime().Format(time.RFC3339Nano)
-	case *durationpb.Duration:
-		return text.Duration(known.AsDuration())
-	}
-	object := map[string]any{}
-	fields := m.Descriptor().Fields()
-	for i := range fields.Len() {
-		object[string(fields.Get(i).Name())] = plainField(fields.Get(i), m.Get(fields.Get(i)))
-	}
-	return object
-}
-
-func plainField(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
-	switch {
-	case field.IsMap():
-		object := map[string]any{}
-		for key, item := range value.Map().Range {
-			object[key.String()] = plainValue(field.MapValue(), item)
-		}
-		return object
-	case field.IsList():
-		list := make([]any, value.List().Len())
-		for i := range list {
-			list[i] = plainValue(field, value.List().Get(i))
-		}
-		return list
-	}
-	return plainValue(field, value)
-}
-
-func plainValue(field protoreflect.FieldDescriptor, value protoreflect.Value) any {
-	switch field.Kind() {
-	case protoreflect.MessageKind:
-		return plain(value.Message())
-	case protoreflect.EnumKind:
-		return enum.WordOf(field.Enum(), value.Enum())
-	case protoreflect.BytesKind:
-		return string(value.Bytes())
-	default:
-		return value.Interface()
-	}
 }

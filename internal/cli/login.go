@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -18,19 +19,32 @@ import (
 
 func (a *app) loginCommand() *cobra.Command {
 	var tokenFile string
+	var sso, noBrowser bool
 	cmd := &cobra.Command{
-		Use:     "login",
-		Short:   "Check a token, and save it as the current context",
-		Long:    "Check a token, and save it as the current context. The context takes the user's name, unless --context gives another.",
-		Example: "  deployctl login --server https://deploy.example.com:7400",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.login(cmd.Context(), tokenFile) },
+		Use:   "login",
+		Short: "Sign in with a token or through your browser, and save that as the current context",
+		Long:  "Sign in with a token or through your browser, and save that as the current context.\nThe context takes the user's name, unless --context gives another.",
+		Example: `  deployctl login --server https://deploy.example.com:7400
+  deployctl login --server https://deploy.example.com:7400 --sso`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.login(cmd.Context(), func(c contexts.Context) (string, error) {
+				if sso || noBrowser {
+					return a.signInByBrowser(cmd.Context(), c, noBrowser)
+				}
+				return program.ReadSecret(tokenFile, "Token")
+			})
+		},
 	}
 	cmd.Flags().StringVar(&tokenFile, "token-file", "-", "`file` that holds the token; - is standard input")
+	cmd.Flags().BoolVar(&sso, "sso", false, "sign in through your browser")
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "sign in through a browser on another machine, and paste a code here")
+	cmd.MarkFlagsMutuallyExclusive("token-file", "sso")
+	cmd.MarkFlagsMutuallyExclusive("token-file", "no-browser")
 	return cmd
 }
 
-func (a *app) login(ctx context.Context, tokenFile string) error {
+func (a *app) login(ctx context.Context, getToken func(contexts.Context) (string, error)) error {
 	config, err := contexts.Load(contexts.Path())
 	if err != nil {
 		return err
@@ -44,7 +58,7 @@ func (a *app) login(ctx context.Context, tokenFile string) error {
 	} else if c.Server == known.Server {
 		c.CAFile = known.CAFile
 	}
-	if c.Token, err = program.ReadSecret(tokenFile, "Token"); err != nil {
+	if c.Token, err = getToken(c); err != nil {
 		return err
 	}
 	api, err := client.New(c, "")
@@ -80,7 +94,8 @@ func (a *app) whoamiCommand() *cobra.Command {
 				return err
 			}
 			return a.result(me, func() {
-				a.out.linef("You are %s, with token %s, which expires %s.", me.GetUser(), me.GetToken().GetId(), distance(me.GetToken().GetExpiresAt()))
+				a.out.linef("You are %s, with token %s, which expires %s.", me.GetUser(), me.GetToken().GetId(), present.Distance(me.GetToken().GetExpiresAt()))
+				a.out.fields("Linked to", me.GetLinks())
 				a.out.line()
 				a.out.grants(me.GetGrants())
 			})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -67,7 +68,7 @@ func labelOf(piece *deployv1.StreamLogsResponse) string {
 	case piece.GetAction() == deployv1.Action_ACTION_BEFORE:
 		return piece.GetNode() + " (before)"
 	case piece.GetCause() != deployv1.Cause_CAUSE_DISPATCH:
-		return piece.GetNode() + " (" + causeWord(piece.GetCause()) + ")"
+		return piece.GetNode() + " (" + present.Cause(piece.GetCause()) + ")"
 	}
 	return piece.GetNode()
 }

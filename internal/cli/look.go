@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -58,6 +59,7 @@ func (a *app) proposalsCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&req.Project, "project", "", "only this project's")
+	cmd.Flags().BoolVar(&req.ForCaller, "for-me", false, "only those that your vote would help")
 	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state; repeatable")
 	cmd.Flags().IntVar(&limit, "limit", 100, "show at most this many; 0 shows all")
 	return cmd
@@ -74,8 +76,8 @@ func proposalTable(proposals []*deployv1.Proposal) table {
 	for _, p := range proposals {
 		why, _, _ := strings.Cut(p.GetMessage(), "\n")
 		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(enum.Word(p.GetKind())), normal.of(text.ShortCommit(p.GetCommit())),
-			state(stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
-			normal.of(p.GetRequester()), normal.of(distance(p.GetCreatedAt())), normal.of(text.Storable(why, 50)))
+			state(present.Stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
+			normal.of(p.GetRequester()), normal.of(present.Distance(p.GetCreatedAt())), normal.of(text.Storable(why, 50)))
 	}
 	return t
 }

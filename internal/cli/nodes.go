@@ -3,12 +3,12 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -35,8 +35,8 @@ func (a *app) nodesCommand() *cobra.Command {
 				for _, n := range nodes {
 					facts := n.GetFacts()
 					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(enum.Word(n.GetState())), normal.f("%d/%d", len(n.GetRuns()), n.GetMaxJobs()),
-						normal.of(ago(n.GetLastPing())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
-						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())), caution.of(strings.Join(nodeNotes(n), "; ")))
+						normal.of(present.Ago(n.GetLastPing())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
+						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())), caution.of(strings.Join(present.NodeNotes(n), "; ")))
 				}
 				if req.GetHideServerNodes() {
 					a.out.list(t, "No nodes, besides any that servers name as their own.")
@@ -49,28 +49,6 @@ func (a *app) nodesCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.Pool, "pool", "", "only this pool's")
 	cmd.Flags().BoolVar(&req.HideServerNodes, "hide-server-nodes", false, "leave out those that a server names with --own-node")
 	return cmd
-}
-
-// copyNoticeTime is how long a copy that has not come back stays in the list.
-const copyNoticeTime = 7 * 24 * time.Hour
-
-func nodeNotes(n *deployv1.Node) (notes []string) {
-	if n.GetCordoned() {
-		notes = append(notes, "cordoned")
-	}
-	if n.GetFacts()["dry_run"] == "true" {
-		notes = append(notes, "dry run")
-	}
-	if n.GetHold() != "" {
-		notes = append(notes, "repairs held: "+n.GetHold())
-	}
-	if skew := n.GetClockSkew(); skew != nil {
-		notes = append(notes, "clock skew: "+text.Skew(skew.AsDuration())+" the server")
-	}
-	if time.Since(n.GetCopySeenAt().AsTime()) < copyNoticeTime {
-		notes = append(notes, "a copy was refused "+distance(n.GetCopySeenAt()))
-	}
-	return notes
 }
 
 func (a *app) nodeCommand() *cobra.Command {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -83,7 +84,7 @@ func (a *app) poolTokenListCommand() *cobra.Command {
 					if token.GetMaxUses() > 0 {
 						uses += fmt.Sprint(" of ", token.GetMaxUses())
 					}
-					t.add(normal.of(token.GetId()), normal.of(token.GetPool()), expiry(token), normal.of(uses), normal.of(ago(token.GetLastUsedAt())),
+					t.add(normal.of(token.GetId()), normal.of(token.GetPool()), expiry(token), normal.of(uses), normal.of(present.Ago(token.GetLastUsedAt())),
 						normal.of(cmp.Or(text.Pairs(token.GetLabels()), "-")), normal.of(token.GetDescription()))
 				}
 				a.out.list(t, "No pool tokens. Make one with: deployctl pool token create")
@@ -104,5 +105,5 @@ func expiry(token interface {
 	case token.GetExpiresAt().AsTime().Before(time.Now()):
 		return faint.of("expired")
 	}
-	return normal.of(distance(token.GetExpiresAt()))
+	return normal.of(present.Distance(token.GetExpiresAt()))
 }

@@ -5,12 +5,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/lipgloss"
 	"golang.org/x/term"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -149,46 +149,9 @@ func clock(t *timestamppb.Timestamp) string {
 	return t.AsTime().Local().Format("2006-01-02 15:04:05 MST")
 }
 
-// ago is distance for what may never have happened.
-func ago(t *timestamppb.Timestamp) string {
-	if t == nil {
-		return "never"
-	}
-	return distance(t)
-}
+var tones = map[present.Tone]tone{present.Good: good, present.Bad: bad, present.Caution: caution, present.Busy: accent, present.Faint: faint}
 
-// distance words how far a time is from now: "3m ago", "in 24h".
-func distance(t *timestamppb.Timestamp) string {
-	d := time.Since(t.AsTime())
-	var amount string
-	switch size := d.Abs(); {
-	case size < time.Second:
-		return "just now"
-	case size < time.Minute:
-		amount = fmt.Sprintf("%.0fs", size.Seconds())
-	case size < time.Hour:
-		amount = fmt.Sprintf("%.0fm", size.Minutes())
-	case size < 48*time.Hour:
-		amount = fmt.Sprintf("%.0fh", size.Hours())
-	default:
-		amount = fmt.Sprintf("%.0f days", size.Hours()/24)
-	}
-	if d < 0 {
-		return "in " + amount
-	}
-	return amount + " ago"
-}
-
-var stateTones = map[string]tone{
-	"succeeded": good, "idle": good, "approved": good,
-	"paused": caution, "rolling back": caution, "failed and rolled back": bad, "rolled back": bad, "broken": bad, "changing": caution,
-	"failed, and its rollback failed": bad,
-	"in sync":                         good, "drifted": caution, "behind": caution, "unreachable": bad,
-	"pending": caution, "canceling": caution, "skipped": caution, "unknown": caution,
-	"running": accent, "allocated": accent, "busy": accent,
-	"errored": bad, "failed": bad, "lost": bad, "canceled": bad, "rejected": bad, "stale": bad,
-	"exited": faint, "queued": faint, "withdrawn": faint, "expired": faint,
-}
+func said(s present.Said) span { return tones[s.Tone].of(s.Text) }
 
 // state shows the word for a state, in that state's tone.
-func state(word string) span { return stateTones[word].of(word) }
+func state(word string) span { return said(present.State(word)) }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -28,24 +28,24 @@ func (v *progress) show(p *deployv1.Proposal) {
 	if v.outage {
 		headline = "The server does not answer; trying again"
 	}
-	if ended(p) {
+	if present.Ended(p) {
 		headline = ""
 	}
 	if v.isTerminal() {
-		v.redraw(headline, runsOf(p.GetRollout()))
+		v.redraw(headline, present.Runs(p.GetRollout()))
 		return
 	}
 	if headline != "" && headline != v.printed[p.GetId()] {
 		v.printed[p.GetId()] = headline
 		v.linef("%s", headline)
 	}
-	for _, r := range runsOf(p.GetRollout()) {
+	for _, r := range present.Runs(p.GetRollout()) {
 		now := enum.Word(r.GetState())
 		if r.GetStartedAt() == nil && r.GetEndedAt() == nil || v.printed[r.GetId()] == now {
 			continue
 		}
 		v.printed[r.GetId()] = now
-		line := fmt.Sprintf("%s: %s %s", nodeOf(r), r.doing(), now)
+		line := fmt.Sprintf("%s: %s %s", r.Where(), r.Doing(), now)
 		if r.GetEndedAt() != nil {
 			line += ": " + r.GetDetail()
 		}
@@ -54,7 +54,7 @@ func (v *progress) show(p *deployv1.Proposal) {
 }
 
 // redraw keeps within the screen, since the cursor cannot go back over lines that wrapped or scrolled off.
-func (v *progress) redraw(headline string, runs []run) {
+func (v *progress) redraw(headline string, runs []present.Run) {
 	width, height, err := term.GetSize(v.fd)
 	if err != nil || width == 0 {
 		width, height = 80, 24
@@ -82,22 +82,10 @@ func (v *progress) redraw(headline string, runs []run) {
 }
 
 // pickRuns returns the runs that most need to be seen, if not all fit, and a count of the rest.
-func pickRuns(runs []run, room int) (shown []run, rest string) {
+func pickRuns(runs []present.Run, room int) (shown []present.Run, rest string) {
 	if len(runs) <= room {
 		return runs, ""
 	}
-	urgency := []string{"failed", "lost", "running", "canceled", "allocated", "skipped", "queued", "succeeded"}
-	rank := func(r run) int { return slices.Index(urgency, enum.Word(r.GetState())) }
-	sorted := slices.SortedStableFunc(slices.Values(runs), func(a, b run) int { return cmp.Compare(rank(a), rank(b)) })
-	counts := map[string]int{}
-	for _, r := range sorted[room:] {
-		counts[enum.Word(r.GetState())]++
-	}
-	var parts []string
-	for _, word := range urgency {
-		if counts[word] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[word], word))
-		}
-	}
-	return sorted[:room], "and " + strings.Join(parts, ", ")
+	sorted := present.ByUrgency(runs)
+	return sorted[:room], "and " + present.Join(present.Tally(sorted[room:]))
 }

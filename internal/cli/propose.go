@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -63,7 +64,7 @@ func parseAt(value string, now time.Time) (time.Time, error) {
 		}
 		return at, nil
 	}
-	if at, ok := parseTime(value, now.Location()); ok {
+	if at, ok := present.ParseTime(value, now.Location()); ok {
 		return at, nil
 	}
 	return now, errors.New("write 2h, 22:00, \"2026-01-31 22:00\" or 2026-01-31T22:00:00Z")

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -42,7 +43,7 @@ func (a *app) needProject(ctx context.Context, project string) (err error) {
 
 func moment(t time.Time) span { return normal.of(clock(timestamppb.New(t))) }
 
-func actorOf(s audit.Step) string { return strings.TrimSuffix(s.Actor+" via "+s.Via, " via ") }
+func actorOf(s audit.Step) string { return present.Actor(s.Actor, s.Via) }
 
 func spaced[S ~string](word S) string { return strings.ReplaceAll(string(word), "_", " ") }
 
@@ -127,11 +128,11 @@ func (a *app) auditAtCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "at NODE TIME",
 		Short:   "Say what ran on a node at a time, and on whose approval",
-		Long:    "Say what ran on a node at a time, and on whose approval. TIME is " + timeForms + ".",
+		Long:    "Say what ran on a node at a time, and on whose approval. TIME is " + present.TimeForms + ".",
 		Example: "  deployctl audit at web-1 \"2026-01-31 14:05\"\n  deployctl audit at web-1 now",
 		Args:    cobra.ExactArgs(2),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			at, err := parsePast("the time", args[1], time.Now())
+			at, err := present.ParsePast("the time", args[1], time.Now())
 			if err := cmp.Or(err, id.NodeName.Check(args[0]), a.needWholeOrg(ctx)); err != nil {
 				return err
 			}
@@ -183,7 +184,7 @@ func (a *app) auditAccessCommand() *cobra.Command {
 		Example: "  deployctl audit access --at 2026-01-31 --project shop",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			at, err := parsePast("--at", when, time.Now())
+			at, err := present.ParsePast("--at", when, time.Now())
 			if err := cmp.Or(err, a.needWholeOrg(ctx), a.needProject(ctx, project)); err != nil {
 				return err
 			}
@@ -204,7 +205,7 @@ func (a *app) auditAccessCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&when, "at", "now", "the `time`: "+timeForms)
+	cmd.Flags().StringVar(&when, "at", "now", "the `time`: "+present.TimeForms)
 	cmd.Flags().StringVar(&project, "project", "", "only the roles that bear on this project")
 	return cmd
 }

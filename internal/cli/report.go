@@ -12,14 +12,18 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/audit"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const (
-	reportKinds = "proposal,rollout.started,rollout.succeeded,rollout.failed,rollout.canceled,rollout.noop,run.failed,run.lost," +
-		"policy.changed,project.changed,org.changed,log"
+	reportKinds = "proposal,rollout.started,rollout.succeeded,rollout.failed,rollout.canceled,rollout.noop,run.failed,run.lost,run.imported," +
+		"project.changed," + widerKinds
+	// widerKinds can bear on a project without naming it.
+	widerKinds = "policy.changed,org.changed,log"
 	// longestWait is how long before its dispatch a change is looked for among the signatures.
 	longestWait = 100 * 24 * time.Hour
 )
@@ -45,14 +49,19 @@ func (a *app) auditReportCommand() *cobra.Command {
 			if until == nil || until.AsTime().After(now) {
 				until = timestamppb.New(now)
 			}
+			if since.AsTime().After(now) {
+				return fault.New(fault.InvalidArgument, "--since is in the future")
+			}
 			filter := &deployv1.ReceiptFilter{Org: cmp.Or(a.org, id.Default), Project: project, Kind: reportKinds, Since: since}
 			receipts, err := a.receipts(ctx, filter)
 			filter.Kind, filter.Since, filter.Until = "proposal.voted,proposal.signed", timestamppb.New(since.AsTime().Add(-longestWait)), timestamppb.New(since.AsTime())
 			votes, votesErr := a.receipts(ctx, filter)
-			if err := cmp.Or(err, votesErr); err != nil {
+			wider, widerErr := a.bearingOn(ctx, project, since)
+			if err := cmp.Or(err, votesErr, widerErr); err != nil {
 				return err
 			}
-			report := audit.NewReport(append(votes, receipts...), since.AsTime(), until.AsTime())
+			receipts = slices.SortedFunc(slices.Values(slices.Concat(votes, receipts, wider)), func(a, b *deployv1.Receipt) int { return cmp.Compare(a.GetNumber(), b.GetNumber()) })
+			report := audit.NewReport(receipts, since.AsTime(), until.AsTime())
 			if a.format == formatCSV {
 				return a.out.reportCSV(report)
 			}
@@ -62,6 +71,18 @@ func (a *app) auditReportCommand() *cobra.Command {
 	during.flags(cmd, "30d")
 	cmd.Flags().StringVar(&project, "project", "", "only this project's")
 	return cmd
+}
+
+// bearingOn returns the receipts of a project's pool, its org and the log, as far as the caller may read them.
+func (a *app) bearingOn(ctx context.Context, project string, since *timestamppb.Timestamp) ([]*deployv1.Receipt, error) {
+	if project == "" {
+		return nil, nil
+	}
+	res, projectErr := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: project})
+	receipts, err := a.receipts(ctx, &deployv1.ReceiptFilter{Org: cmp.Or(a.org, id.Default), Kind: widerKinds, Since: since})
+	return slices.DeleteFunc(receipts, func(r *deployv1.Receipt) bool {
+		return r.GetProject() != "" || (r.GetKind() == string(ledger.PolicyChanged) && r.GetPool() != res.GetProject().GetPool())
+	}), cmp.Or(projectErr, err)
 }
 
 func (p *printer) report(r audit.Report) {

@@ -3,21 +3,13 @@ package cli
 import (
 	"strings"
 
-	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const maxNodeVars = 30
-
-var origins = map[deployv1.Origin]string{
-	deployv1.Origin_ORIGIN_APP:     "from deploy.yaml",
-	deployv1.Origin_ORIGIN_PROJECT: "from the project",
-	deployv1.Origin_ORIGIN_CARRIED: "carried from an earlier deploy",
-	deployv1.Origin_ORIGIN_INTENT:  "given in this proposal",
-	deployv1.Origin_ORIGIN_POOL:    "from the pool",
-}
 
 var editMarks = map[deployv1.Edit]span{
 	deployv1.Edit_EDIT_ADDED:     good.of("+"),
@@ -105,16 +97,12 @@ func (p *printer) vars(vars []*deployv1.VarChange) {
 	p.heading("Vars")
 	perNode := 0
 	for i, v := range vars {
-		value, origin := v.GetAfter(), " ("+origins[v.GetOrigin()]+")"
-		switch v.GetEdit() {
-		case deployv1.Edit_EDIT_CHANGED:
-			value = v.GetBefore() + " -> " + value
-		case deployv1.Edit_EDIT_REMOVED:
-			value, origin = v.GetBefore(), ""
-		default:
+		value, origin := present.Var(v)
+		if origin != "" {
+			origin = " (" + origin + ")"
 		}
 		if v.GetNodes() != nil {
-			if origin, perNode = " (on "+nodeGroup(v.GetNodes())+")", perNode+1; perNode > maxNodeVars {
+			if perNode++; perNode > maxNodeVars {
 				p.line(caution.f("  and %d more changes to the vars of single nodes, which -o json lists", len(vars)-i))
 				return
 			}
@@ -132,10 +120,6 @@ func (p *printer) secrets(secrets []*deployv1.SecretChange) {
 	}
 }
 
-var serviceVerbs = map[deployv1.Edit]string{
-	deployv1.Edit_EDIT_ADDED: "create", deployv1.Edit_EDIT_CHANGED: "recreate", deployv1.Edit_EDIT_REMOVED: "remove", deployv1.Edit_EDIT_UNCHANGED: "keep",
-}
-
 func (p *printer) services(services []*deployv1.ServiceChange) {
 	if len(services) == 0 {
 		return
@@ -143,30 +127,7 @@ func (p *printer) services(services []*deployv1.ServiceChange) {
 	p.heading("Services")
 	var t table
 	for _, s := range services {
-		verb := serviceVerbs[s.GetEdit()]
-		switch causes := strings.Join(s.GetCauses(), ", "); causes {
-		case "":
-		case "replicas":
-			verb = "scale"
-		case "dependency":
-			verb = "restart, with a service that it depends on"
-		default:
-			verb += " (" + causes + ")"
-		}
-		if s.GetOneShot() {
-			verb += ", one-shot"
-		}
-		pin := faint.of(digest.Digest(s.GetDigest()).Short())
-		switch {
-		case s.GetEdit() == deployv1.Edit_EDIT_REMOVED:
-		case s.GetMovedFrom() != "":
-			pin = bad.f("MOVED from %s to %s", digest.Digest(s.GetMovedFrom()).Short(), pin.text)
-		case s.GetBuilt():
-			pin = caution.of("unpinned: built on each node")
-		case s.GetDigest() == "":
-			pin = caution.of("unpinned: whatever each node has")
-		}
-		t.add(editMarks[s.GetEdit()], normal.of(s.GetName()), normal.of(verb), normal.of(s.GetImage()), pin)
+		t.add(editMarks[s.GetEdit()], normal.of(s.GetName()), normal.of(present.Service(s)), normal.of(s.GetImage()), said(present.Pin(s)))
 	}
 	p.table("  ", t)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/review"
 	"github.com/countersign-deploy/countersign/internal/revision"
@@ -77,7 +78,7 @@ func (a *app) signCommand() *cobra.Command {
 			}
 			return a.conclude(ctx, res.GetProposal(), wait, func() {
 				a.out.linef("Signed %s.", args[0])
-				if a.out.signatures(res.GetProposal()); !wait.wanted && isOpen(res.GetProposal()) {
+				if a.out.signatures(res.GetProposal()); !wait.wanted && present.IsOpen(res.GetProposal()) {
 					a.out.nextStep(res.GetProposal())
 				}
 			})
@@ -145,9 +146,11 @@ func (a *app) draft(ctx context.Context, proposal, reviewed string, s signing) (
 	// A signature counts on nodes whatever the server then says, so none is made that the gate would refuse.
 	d.proposal, d.Purpose, d.Key = p, signed.ForApproval, signed.FingerprintOf(d.key.public)
 	switch isOwn := me.GetUser() == p.GetRequester(); {
+	case reviewed != "" && len(reviewed) < len(p.GetDigest()):
+		return d, fault.New(fault.InvalidArgument, "--digest must be the whole digest that you reviewed, from sha256: on")
 	case reviewed != "" && reviewed != p.GetDigest():
 		return d, fault.New(fault.DigestMismatch, "the digest of %s is not %.80s", proposal, reviewed).WithHint("What you reviewed is not this proposal.")
-	case !isOpen(p) && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED:
+	case !present.IsOpen(p) && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED:
 		return d, verdict(p)
 	case isOwn && p.GetException() == 0:
 		return d, fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve or sign it", me.GetUser(), proposal).WithHint("Ask someone else.")
@@ -273,6 +276,15 @@ func (p *printer) change(c change) {
 		p.line(faint.of("  no change"))
 	}
 	p.line()
+	var unshown []string
+	for _, f := range c.files {
+		if f.GetEdit() != deployv1.Edit_EDIT_REMOVED && (strings.Contains(f.GetNote(), " bytes") || strings.Contains(f.GetNote(), "encrypted")) {
+			unshown = append(unshown, f.GetPath())
+		}
+	}
+	if unshown != nil {
+		p.field("Not shown", caution.of("the content of "+text.List(unshown)))
+	}
 	p.field("Project", normal.f("%s, after %s", c.Project, text.Count(c.Sequence, "earlier revision")), faint.f(" (installation %s)", c.Installation))
 	p.field("Digest", strong.of(string(c.Digest)))
 	p.field("Key", normal.of(c.Key))

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/registry"
 	"github.com/countersign-deploy/countersign/internal/release"
@@ -51,7 +52,7 @@ func (a *app) stageCommand() *cobra.Command {
 				return err
 			}
 			return a.resultValue(func() any { return s }, func() {
-				a.out.linef("Wrote %s, for %s.", s.File, nodeGroup(s.Nodes))
+				a.out.linef("Wrote %s, for %s.", s.File, present.NodeGroup(s.Nodes))
 				a.out.field("Digest", normal.of(string(s.Digest)))
 				a.out.fields("Images", s.Images)
 				a.out.warnings(s.Warnings)
@@ -89,6 +90,9 @@ func (a *app) stage(ctx context.Context, s *staging) error {
 	c, err := a.fetchRevision(ctx, p.GetOrg(), p.GetProject(), s.Digest)
 	if err != nil {
 		return err
+	}
+	if len(c.Revision.Plan.Before) > 0 && c.Revision.Kind == revision.Apply {
+		s.Warnings = append(s.Warnings, "The app has before tasks. One node runs them first, with --before, and the others add --before-done.")
 	}
 	manifest := bundle.Manifest{Proposal: id.Proposal(p.GetId()), Signatures: c.signatures}
 	if manifest.FileKeys, err = s.openSecrets(p.GetReview().GetLiterals(), c, a.tree(ctx, c)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -39,7 +40,7 @@ func (a *app) overview(ctx context.Context) error {
 		return err
 	}
 	return a.resultValue(func() any {
-		object, _ := plain(status.ProtoReflect()).(map[string]any)
+		object, _ := present.Plain(status.ProtoReflect()).(map[string]any)
 		object["projects"] = plainList(projects)
 		return object
 	}, func() {
@@ -63,7 +64,7 @@ func (p *printer) servers(status *deployv1.GetStatusResponse) {
 		role, links := normal.of("follower"), fmt.Sprint(s.GetLinks())
 		switch {
 		case !s.GetUp():
-			role, links = bad.of("last seen "+distance(s.GetSeenAt())), "-"
+			role, links = bad.of("last seen "+present.Distance(s.GetSeenAt())), "-"
 		case s.GetName() == status.GetLeader():
 			role = good.of("leader")
 		case !s.GetQuorum():
@@ -87,17 +88,17 @@ func (a *app) listProjects(ctx context.Context, archived bool) ([]*deployv1.Proj
 func (p *printer) projects(projects []*deployv1.Project) {
 	t := newTable("PROJECT", "STATE", "COMMIT", "NODES", "PROPOSAL", "SINCE")
 	for _, project := range projects {
-		row := []span{normal.of(project.GetName()), projectState(project)}
+		row := []span{normal.of(project.GetName()), said(present.Project(project))}
 		if last := project.GetLastDispatched(); last != nil {
 			row = append(row, normal.of(text.ShortCommit(last.GetCommit())), normal.f("%d", len(last.GetNodes())),
-				normal.of(last.GetId()), normal.of(distance(last.GetRollout().GetStartedAt())))
+				normal.of(last.GetId()), normal.of(present.Distance(last.GetRollout().GetStartedAt())))
 		}
 		t.add(row...)
 	}
 	p.list(t, "No projects. An admin makes one with: deployctl project set NAME --repo URL")
 	first := true
 	for _, project := range projects {
-		for _, flag := range flagsOf(project) {
+		for _, flag := range present.Flags(project) {
 			if first {
 				p.line()
 			}
@@ -107,47 +108,6 @@ func (p *printer) projects(projects []*deployv1.Project) {
 	}
 }
 
-// flagsOf returns what needs a person's eye.
-func flagsOf(project *deployv1.Project) (flags []string) {
-	add := func(holds bool, format string, args ...any) {
-		if holds {
-			flags = append(flags, fmt.Sprintf(format, args...))
-		}
-	}
-	for _, proposal := range project.GetUnreviewed() {
-		add(true, "%[1]s went past the gate by an exception, and waits for: deployctl review %[1]s", proposal)
-	}
-	add(project.GetAwaitingSignatures() != "", "a catch-up waits for fresh signatures: deployctl sign %s --key FILE", project.GetAwaitingSignatures())
-	oneOff := project.GetLastOneOff()
-	add(oneOff != nil && !ended(oneOff), "the %s %s is %s", enum.Word(oneOff.GetKind()), oneOff.GetId(), stage(oneOff))
-	add(project.GetFrozen() != "", "%s", project.GetFrozen())
-	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
-	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
-	add(project.GetUpkeepHalted(), "repairs and catch-ups wait, since a node was left broken: retry the proposal that it has, cordon it, or deploy anew")
-	add(len(project.GetAbandonedNodes()) > 0, "it may still run on %s, which was removed", text.List(project.GetAbandonedNodes()))
-	add(project.GetGitError() != "", "no proposal could be made from git: %s", project.GetGitError())
-	return flags
-}
-
-func projectState(project *deployv1.Project) span {
-	last := project.GetLastDispatched()
-	switch word := stage(last); {
-	case project.GetArchivedAt() != nil:
-		return faint.of("archived")
-	case last == nil && project.GetLastOneOff().GetKind() == deployv1.Kind_KIND_JOB:
-		return faint.of("runs jobs")
-	case last == nil:
-		return faint.of("never deployed")
-	case word != "succeeded":
-		return stateTones[word].f("%s %s", enum.Word(last.GetKind()), word)
-	case last.GetRollout().GetDryRuns() > 0:
-		return caution.f("%s, only as a dry run on %s", enum.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))
-	case last.GetKind() == deployv1.Kind_KIND_STOP:
-		return faint.of("stopped")
-	}
-	return good.of("deployed")
-}
-
 func (a *app) projectStatus(ctx context.Context, name string) error {
 	res, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: name})
 	if err != nil {
@@ -155,15 +115,15 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 	}
 	return a.result(res, func() {
 		project := res.GetProject()
-		a.out.line(strong.f("Project %s: ", name), projectState(project))
+		a.out.line(strong.f("Project %s: ", name), said(present.Project(project)))
 		a.out.settings(project)
 		if last := project.GetLastDispatched(); last != nil {
-			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), enum.Word(last.GetKind()), last.GetCommit(), distance(last.GetRollout().GetStartedAt())))
+			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), enum.Word(last.GetKind()), last.GetCommit(), present.Distance(last.GetRollout().GetStartedAt())))
 		}
 		if last := project.GetLastOneOff(); last != nil {
-			a.out.field("Last "+enum.Word(last.GetKind()), normal.f("%s, %s, ", last.GetId(), distance(last.GetRollout().GetStartedAt())), state(stage(last)))
+			a.out.field("Last "+enum.Word(last.GetKind()), normal.f("%s, %s, ", last.GetId(), present.Distance(last.GetRollout().GetStartedAt())), state(present.Stage(last)))
 		}
-		for _, flag := range flagsOf(project) {
+		for _, flag := range present.Flags(project) {
 			a.out.line(caution.of("! " + flag))
 		}
 		if len(res.GetInstances()) == 0 {
@@ -171,28 +131,11 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		}
 		t := newTable("NODE", "DESIRED", "COMMIT", "PROPOSAL", "RUN", "STATE")
 		for _, i := range res.GetInstances() {
-			run := state(enum.Word(i.GetRunState()))
-			if i.GetReached() && i.GetRunState() == deployv1.RunState_RUN_STATE_LOST {
-				run = caution.of("lost, and later reported as succeeded")
-			} else if i.GetDryRun() {
-				run = caution.of(run.text + " as a dry run")
-			}
-			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), run, syncOf(i))
+			t.add(normal.of(i.GetNode()), normal.of(enum.Word(i.GetAction())), normal.of(text.ShortCommit(i.GetCommit())), normal.of(i.GetProposalId()), said(present.LastRun(i)), said(present.Sync(i)))
 		}
 		a.out.line()
 		a.out.table("", t)
 	})
-}
-
-func syncOf(i *deployv1.Instance) span {
-	s := state(strings.ReplaceAll(enum.Word(i.GetSync()), "_", " "))
-	if i.GetSync() == deployv1.Sync_SYNC_DRIFTED {
-		s.text += ": " + text.List(i.GetDriftedTasks())
-	}
-	if i.GetHold() != "" {
-		s = caution.f("%s; repairs held: %s", s.text, i.GetHold())
-	}
-	return s
 }
 
 // policy prints a policy's keys, but for the count of approvals.

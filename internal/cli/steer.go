@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -96,28 +96,8 @@ func historyTable(entries []*deployv1.HistoryEntry) table {
 	t := newTable("STARTED", "PROJECT", "PROPOSAL", "WHAT", "COMMIT", "REQUESTER", "APPROVED BY", "STATE", "DETAIL")
 	for _, e := range entries {
 		p, r := e.GetProposal(), e.GetRollout()
-		what, by := causeWord(r.GetCause()), normal.of(text.List(p.GetApprovers()))
-		switch dispatch := r.GetCause() == deployv1.Cause_CAUSE_DISPATCH; {
-		case e.GetUndoes():
-			what = "rollback from"
-		case dispatch && p.GetIntent().GetRollback():
-			what = "rollback to"
-		case dispatch:
-			what = enum.Word(p.GetKind())
-		}
-		if p.GetException() != 0 {
-			by = bad.of(exceptionWord(p))
-		} else if len(p.GetApprovers()) == 0 {
-			by = caution.of("no one")
-		}
-		t.add(normal.of(clock(r.GetStartedAt())), normal.of(p.GetProject()), normal.of(p.GetId()), normal.of(what), normal.of(text.ShortCommit(p.GetCommit())),
-			normal.of(p.GetRequester()), by, state(enum.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
+		t.add(normal.of(clock(r.GetStartedAt())), normal.of(p.GetProject()), normal.of(p.GetId()), normal.of(present.History(e)), normal.of(text.ShortCommit(p.GetCommit())),
+			normal.of(p.GetRequester()), said(present.Authority(p)), state(enum.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
 	}
 	return t
-}
-
-func causeWord(c deployv1.Cause) string { return strings.ReplaceAll(enum.Word(c), "_", "-") }
-
-func exceptionWord(p *deployv1.Proposal) string {
-	return strings.ReplaceAll(enum.Word(p.GetException()), "_", "-")
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -22,17 +23,10 @@ var statusTones = map[deployv1.TaskStatus]tone{
 	deployv1.TaskStatus_TASK_STATUS_FAILED: bad, deployv1.TaskStatus_TASK_STATUS_IGNORED: bad,
 }
 
-func nodeGroup(nodes []string) string {
-	if len(nodes) == 1 {
-		return nodes[0]
-	}
-	return text.Count(len(nodes), "node") + ": " + text.List(nodes)
-}
-
 // groups prints a table for each of the largest groups of nodes.
 func groups[G interface{ GetNodes() []string }](p *printer, title string, all []G, rows func(G) table) {
 	for _, g := range all[:min(len(all), maxGroups)] {
-		p.heading("%s on %s", title, nodeGroup(g.GetNodes()))
+		p.heading("%s on %s", title, present.NodeGroup(g.GetNodes()))
 		p.table("  ", rows(g))
 	}
 	var rest []string
@@ -40,7 +34,7 @@ func groups[G interface{ GetNodes() []string }](p *printer, title string, all []
 		rest = append(rest, g.GetNodes()...)
 	}
 	if slices.Sort(rest); rest != nil {
-		p.heading("%s differ again on %s", title, nodeGroup(rest))
+		p.heading("%s differ again on %s", title, present.NodeGroup(rest))
 		p.line(faint.of("  -o json lists them"))
 	}
 }
@@ -59,7 +53,7 @@ func (p *printer) taskDiffs(diffs []*deployv1.TaskDiff, oneOfThem bool) {
 			}
 			t.add(comparisonTones[c.GetComparison()].of(word), normal.of(c.GetKey()), faint.of(c.GetKind()), normal.of(about))
 			for _, e := range c.GetExceptions() {
-				t.add(span{}, span{}, span{}, caution.f("%s (on %s)", e.GetSummary(), nodeGroup(e.GetNodes())))
+				t.add(span{}, span{}, span{}, caution.f("%s (on %s)", e.GetSummary(), present.NodeGroup(e.GetNodes())))
 			}
 			if more := c.GetMoreExceptions(); more > 0 {
 				t.add(span{}, span{}, span{}, caution.f("and %s on other nodes", text.Count(more, "more form")))

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,6 +44,8 @@ type verified struct {
 type verifying struct {
 	// key is a verifier key, or a file that starts with one.
 	key, checkpointFile string
+	// whole refuses a log in which some receipts are only hashes.
+	whole bool
 }
 
 func (v *verifying) flags(cmd *cobra.Command) {
@@ -52,6 +56,7 @@ func (v *verifying) flags(cmd *cobra.Command) {
 func (a *app) auditVerifyCommand() *cobra.Command {
 	var against verifying
 	var file string
+	var partial bool
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check every receipt against the signed checkpoints",
@@ -62,7 +67,7 @@ has only grown since. Keep that file where the database's owner cannot change it
 		Example: "  deployctl audit verify\n  deployctl audit verify --file receipts.jsonl --key log.pub --checkpoint audit.checkpoint",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if file != "" {
+			if against.whole = file != "" && !partial; cmd.Flags().Changed("file") {
 				return a.showVerified(against.export(file))
 			}
 			return a.online(func(ctx context.Context, _ []string) error {
@@ -72,6 +77,7 @@ has only grown since. Keep that file where the database's owner cannot change it
 	}
 	against.flags(cmd)
 	cmd.Flags().StringVar(&file, "file", "", "check this `export` instead, with no server; needs --key or --checkpoint")
+	cmd.Flags().BoolVar(&partial, "partial", false, "take an export that has only the hashes of some receipts")
 	return cmd
 }
 
@@ -83,6 +89,12 @@ func (a *app) auditExportCommand() *cobra.Command {
 		Example: "  deployctl audit export receipts.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
+			if same, _ := filepath.Abs(args[0]); args[0] == "-" || slices.ContainsFunc([]string{against.checkpointFile, against.key}, func(name string) bool {
+				other, _ := filepath.Abs(name)
+				return other == same
+			}) {
+				return fault.New(fault.InvalidArgument, "the export needs a file of its own, and %s is none", args[0])
+			}
 			var v verified
 			err := writeNamed(args[0], func(f *os.File) (err error) {
 				w := bufio.NewWriter(f)
@@ -120,7 +132,9 @@ func (a *app) showVerified(v verified, err error) error {
 	return a.resultValue(func() any { return v }, func() {
 		p := a.out
 		p.line(good.f("Verified %s against the signed checkpoint, and %s of approvers and nodes.", text.Count(v.Receipts, "receipt"), text.Count(v.Signatures, "signature")))
-		if v.Withheld > 0 {
+		if v.Withheld > 0 && v.File != "" {
+			p.line(caution.f("The export is partial: of %s it has only the hashes. Verifying it takes --partial.", text.Count(v.Withheld, "receipt")))
+		} else if v.Withheld > 0 {
 			p.linef("%d of the receipts, which you may not read, were checked by their hashes.", v.Withheld)
 		}
 		if v.Extends > 0 {
@@ -208,7 +222,7 @@ func (v verifying) kept() (kept ledger.Kept, err error) {
 	if kept.Key != "" && kept.Key != given.Key {
 		return kept, fault.New(fault.InvalidArgument, "%s was made under another key than --key", v.checkpointFile)
 	}
-	kept.Key = given.Key
+	kept.Key, kept.Checkpoint = given.Key, cmp.Or(kept.Checkpoint, given.Checkpoint)
 	return kept, nil
 }
 
@@ -229,6 +243,7 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 	if err != nil {
 		return found, err
 	}
+	var withheld []string
 	for e, err := range entries {
 		if err == nil {
 			err = verifier.Add(e)
@@ -236,11 +251,15 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 		if err != nil {
 			return found, err
 		} else if len(e.WithheldHash) > 0 {
-			found.Withheld++
+			found.Withheld, withheld = found.Withheld+1, append(withheld, fmt.Sprint(e.Number))
 		}
 	}
 	checkpoint, err := verifier.Finish()
 	found.Receipts, found.Root, found.Extends, found.Signatures = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize(), verifier.Signed
+	if err == nil && v.whole && withheld != nil {
+		err = fault.New(fault.LogTampered, "the export lacks the text of %s: %s", text.Count(found.Withheld, "receipt"), text.List(withheld)).
+			WithHint("They were cut out, or whoever made it may not read them. Get one from an admin of the installation, or add --partial.")
+	}
 	if err != nil || v.checkpointFile == "" {
 		return found, err
 	}

@@ -1,16 +1,13 @@
-// Package client is deployctl's connection to a server.
+// Package client is the connection to a server that deployctl and the console have.
 package client
 
 import (
 	"context"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
-	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -19,7 +16,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/countersign-deploy/countersign/internal/contexts"
-	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -40,49 +36,47 @@ type Client struct {
 	Config    deployv1connect.ConfigServiceClient
 	Content   deployv1connect.ContentServiceClient
 	Fleet     deployv1connect.FleetServiceClient
+	Identity  deployv1connect.IdentityServiceClient
 	Pools     deployv1connect.PoolServiceClient
 	Projects  deployv1connect.ProjectServiceClient
 	Proposals deployv1connect.ProposalServiceClient
+	SignIn    deployv1connect.SignInServiceClient
+	Webhooks  deployv1connect.WebhookServiceClient
 
-	server    string
-	transport *http.Transport
+	server string
+	hangUp func()
 }
 
 // New returns a client. Mutating calls carry idempotencyKey or, if that is empty, a random key each.
 func New(c contexts.Context, idempotencyKey string) (*Client, error) {
-	u, err := url.Parse(c.Server)
-	switch {
-	case err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http"):
-		return nil, fault.New(fault.InvalidArgument, "%q is not a server's URL, such as https://deploy.example.com:7400", c.Server)
-	case u.Scheme == "http" && !credential.IsLoopback(u.Host):
-		return nil, fault.New(fault.InvalidArgument, "plain http to %s would expose your token", u.Host).WithHint("Use https. Plain http works only on loopback.")
-	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return nil, fault.New(fault.Unauthenticated, "the token has spaces or characters that no token has").WithHint("Copy it again, then run: deployctl login")
+	_, config, err := c.Endpoint()
+	if err != nil {
+		return nil, err
 	}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12},
+		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: config,
 		// Or a stream from a server that was cut off would wait for good.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
 	}
-	if c.CAFile != "" {
-		pem, _ := os.ReadFile(c.CAFile)
-		if transport.TLSClientConfig.RootCAs = x509.NewCertPool(); !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.New(fault.InvalidArgument, "cannot read a PEM certificate from %s", c.CAFile)
-		}
-	}
-	base := strings.TrimSuffix(c.Server, "/")
-	out, doer := &Client{server: base, transport: transport}, bearer{transport, c.Token}
-	option := connect.WithInterceptors(out.retrying(idempotencyKey))
+	return over(bearer{transport, c.Token}, strings.TrimSuffix(c.Server, "/"), transport.CloseIdleConnections, idempotencyKey), nil
+}
+
+func over(doer connect.HTTPClient, base string, hangUp func(), idempotencyKey string, options ...connect.ClientOption) *Client {
+	out := &Client{server: base, hangUp: hangUp}
+	option := connect.WithClientOptions(append(options, connect.WithInterceptors(out.retrying(idempotencyKey)))...)
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
 	out.Config = deployv1connect.NewConfigServiceClient(doer, base, option)
 	out.Content = deployv1connect.NewContentServiceClient(doer, base, option)
 	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
+	out.Identity = deployv1connect.NewIdentityServiceClient(doer, base, option)
 	out.Pools = deployv1connect.NewPoolServiceClient(doer, base, option)
 	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)
 	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
-	return out, nil
+	out.SignIn = deployv1connect.NewSignInServiceClient(doer, base, option)
+	out.Webhooks = deployv1connect.NewWebhookServiceClient(doer, base, option)
+	return out
 }
 
 // Server returns the server's URL.
@@ -118,7 +112,7 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 				// Over a new connection, a balancer may give it a server that is well.
 				unwell := fault.Is(err, fault.ServerUnreachable) || fault.Is(err, fault.DatabaseUnreachable)
 				if unwell {
-					c.transport.CloseIdleConnections()
+					c.hangUp()
 				}
 				if !unwell || attempt == attempts || !wake.Wait(ctx, nil, time.Duration(attempt)*200*time.Millisecond) {
 					return res, err

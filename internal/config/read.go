@@ -34,8 +34,9 @@ type file[P any] struct {
 }
 
 type user struct {
-	Emails []string `json:"emails,omitempty"`
-	Bot    bool     `json:"bot,omitempty"`
+	Emails   []string `json:"emails,omitempty"`
+	Accounts []string `json:"accounts,omitempty"`
+	Bot      bool     `json:"bot,omitempty"`
 }
 
 type pool[P any] struct {
@@ -162,7 +163,7 @@ func request(top *yamlfile.Node) (*deployv1.ApplyConfigRequest, error) {
 	}
 	req := &deployv1.ApplyConfigRequest{SecondAdmin: f.SecondAdmin}
 	for _, name := range text.Keys(f.Users) {
-		req.Users = append(req.Users, &deployv1.SetUserRequest{Name: name, AddEmails: f.Users[name].Emails, Bot: f.Users[name].Bot})
+		req.Users = append(req.Users, &deployv1.SetUserRequest{Name: name, AddEmails: f.Users[name].Emails, AddAccounts: f.Users[name].Accounts, Bot: f.Users[name].Bot})
 	}
 	for _, name := range text.Keys(f.Groups) {
 		req.Groups = append(req.Groups, &deployv1.SetGroupRequest{Name: name, Add: f.Groups[name]})

@@ -104,9 +104,11 @@ func Write(org Org) ([]byte, error) {
 	}
 	named := map[string]bool{}
 	for _, g := range org.Groups {
-		f.Groups[g.GetName()] = g.GetMembers()
+		// Applied, what came from SSO would no longer lapse.
 		for _, member := range g.GetMembers() {
-			named[member] = true
+			if !slices.Contains(g.GetSsoMembers(), member) {
+				f.Groups[g.GetName()], named[member] = append(f.Groups[g.GetName()], member), true
+			}
 		}
 	}
 	var failures []error
@@ -121,13 +123,13 @@ func Write(org Org) ([]byte, error) {
 	}
 	for _, g := range org.Grants {
 		// Those on an archived project would not apply anywhere else.
-		if g.GetProject() == "" || f.Projects[g.GetProject()] != nil {
+		if !g.GetFromSso() && (g.GetProject() == "" || f.Projects[g.GetProject()] != nil) {
 			f.Grants, named[g.GetUser()] = append(f.Grants, grant{g.GetUser(), role(enum.Word(g.GetRole())), g.GetProject()}), true
 		}
 	}
 	for _, u := range org.Users {
 		if named[u.GetName()] {
-			f.Users[u.GetName()] = user{u.GetEmails(), u.GetBot()}
+			f.Users[u.GetName()] = user{u.GetEmails(), u.GetAccounts(), u.GetBot()}
 		}
 	}
 	f.Defaults = shared(f.Projects)

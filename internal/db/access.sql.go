@@ -10,10 +10,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/sso"
 )
 
 const addGrant = `-- name: AddGrant :execrows
-INSERT INTO grants (user_name, role, org, project) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING
+INSERT INTO grants (user_name, role, org, project, from_sso) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING
 `
 
 type AddGrantParams struct {
@@ -21,6 +22,7 @@ type AddGrantParams struct {
 	Role     policy.Role
 	Org      string
 	Project  string
+	FromSSO  bool
 }
 
 func (q *Queries) AddGrant(ctx context.Context, arg AddGrantParams) (int64, error) {
@@ -29,6 +31,7 @@ func (q *Queries) AddGrant(ctx context.Context, arg AddGrantParams) (int64, erro
 		arg.Role,
 		arg.Org,
 		arg.Project,
+		arg.FromSSO,
 	)
 	if err != nil {
 		return 0, err
@@ -48,6 +51,30 @@ func (q *Queries) AskToLoosen(ctx context.Context, org string, digest digest.Dig
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const bumpAllSettings = `-- name: BumpAllSettings :many
+UPDATE orgs SET settings_version = settings_version + 1 WHERE name IN (SELECT name FROM orgs ORDER BY name FOR NO KEY UPDATE) RETURNING name
+`
+
+func (q *Queries) BumpAllSettings(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, bumpAllSettings)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const bumpSettings = `-- name: BumpSettings :one
@@ -74,8 +101,8 @@ func (q *Queries) CreateOrg(ctx context.Context, name string) (int64, error) {
 }
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job)
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
 `
 
 type CreateTokenParams struct {
@@ -85,6 +112,7 @@ type CreateTokenParams struct {
 	Description string
 	CreatedBy   string
 	ExpiresAt   time.Time
+	Job         *sso.Job
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -95,6 +123,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.Description,
 		arg.CreatedBy,
 		arg.ExpiresAt,
+		arg.Job,
 	)
 	var i Token
 	err := row.Scan(
@@ -106,12 +135,13 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.Job,
 	)
 	return i, err
 }
 
 const createUser = `-- name: CreateUser :one
-INSERT INTO users (name, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING name, bot, emails, created_at
+INSERT INTO users (name, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING name, bot, emails, accounts, created_at, disabled_at, former_keys
 `
 
 func (q *Queries) CreateUser(ctx context.Context, name id.User, bot bool) (User, error) {
@@ -121,9 +151,42 @@ func (q *Queries) CreateUser(ctx context.Context, name id.User, bot bool) (User,
 		&i.Name,
 		&i.Bot,
 		&i.Emails,
+		&i.Accounts,
 		&i.CreatedAt,
+		&i.DisabledAt,
+		&i.FormerKeys,
 	)
 	return i, err
+}
+
+const disableUser = `-- name: DisableUser :one
+UPDATE users SET disabled_at = coalesce(disabled_at, now()),
+    former_keys = array(SELECT unnest(former_keys) UNION SELECT key FROM signatures WHERE signer = $1 ORDER BY 1)
+WHERE name = $1 RETURNING name, bot, emails, accounts, created_at, disabled_at, former_keys
+`
+
+func (q *Queries) DisableUser(ctx context.Context, signer id.User) (User, error) {
+	row := q.db.QueryRow(ctx, disableUser, signer)
+	var i User
+	err := row.Scan(
+		&i.Name,
+		&i.Bot,
+		&i.Emails,
+		&i.Accounts,
+		&i.CreatedAt,
+		&i.DisabledAt,
+		&i.FormerKeys,
+	)
+	return i, err
+}
+
+const dropAllLinks = `-- name: DropAllLinks :exec
+DELETE FROM bot_links WHERE $1::text IN (bot, user_name)
+`
+
+func (q *Queries) DropAllLinks(ctx context.Context, name string) error {
+	_, err := q.db.Exec(ctx, dropAllLinks, name)
+	return err
 }
 
 const dropLinks = `-- name: DropLinks :many
@@ -150,8 +213,20 @@ func (q *Queries) DropLinks(ctx context.Context, bot id.User, userName string) (
 	return items, nil
 }
 
+const enableUser = `-- name: EnableUser :execrows
+UPDATE users SET disabled_at = NULL WHERE name = $1 AND disabled_at IS NOT NULL
+`
+
+func (q *Queries) EnableUser(ctx context.Context, name id.User) (int64, error) {
+	result, err := q.db.Exec(ctx, enableUser, name)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const getGroups = `-- name: GetGroups :many
-SELECT org, name, members FROM groups WHERE org = $1 AND name = ANY ($2::text[])
+SELECT org, name, members, sso_members FROM groups WHERE org = $1 AND name = ANY ($2::text[])
 `
 
 func (q *Queries) GetGroups(ctx context.Context, org string, names []string) ([]Group, error) {
@@ -163,7 +238,12 @@ func (q *Queries) GetGroups(ctx context.Context, org string, names []string) ([]
 	var items []Group
 	for rows.Next() {
 		var i Group
-		if err := rows.Scan(&i.Org, &i.Name, &i.Members); err != nil {
+		if err := rows.Scan(
+			&i.Org,
+			&i.Name,
+			&i.Members,
+			&i.SSOMembers,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -186,7 +266,7 @@ func (q *Queries) GetOrg(ctx context.Context, name string) (Org, error) {
 }
 
 const getToken = `-- name: GetToken :one
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at FROM tokens WHERE id = $1
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE id = $1
 `
 
 func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
@@ -201,12 +281,13 @@ func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.Job,
 	)
 	return i, err
 }
 
 const getUser = `-- name: GetUser :one
-SELECT name, bot, emails, created_at FROM users WHERE name = $1
+SELECT name, bot, emails, accounts, created_at, disabled_at, former_keys FROM users WHERE name = $1
 `
 
 func (q *Queries) GetUser(ctx context.Context, name id.User) (User, error) {
@@ -216,9 +297,41 @@ func (q *Queries) GetUser(ctx context.Context, name id.User) (User, error) {
 		&i.Name,
 		&i.Bot,
 		&i.Emails,
+		&i.Accounts,
 		&i.CreatedAt,
+		&i.DisabledAt,
+		&i.FormerKeys,
 	)
 	return i, err
+}
+
+const groupsWith = `-- name: GroupsWith :many
+SELECT org, name, members, sso_members FROM groups WHERE $1::text = ANY (members) ORDER BY org, name
+`
+
+func (q *Queries) GroupsWith(ctx context.Context, userName string) ([]Group, error) {
+	rows, err := q.db.Query(ctx, groupsWith, userName)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Group
+	for rows.Next() {
+		var i Group
+		if err := rows.Scan(
+			&i.Org,
+			&i.Name,
+			&i.Members,
+			&i.SSOMembers,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const holdSettings = `-- name: HoldSettings :one
@@ -230,6 +343,25 @@ func (q *Queries) HoldSettings(ctx context.Context, name string) (int64, error) 
 	var settings_version int64
 	err := row.Scan(&settings_version)
 	return settings_version, err
+}
+
+const holdUser = `-- name: HoldUser :one
+SELECT name, bot, emails, accounts, created_at, disabled_at, former_keys FROM users WHERE name = $1 FOR SHARE
+`
+
+func (q *Queries) HoldUser(ctx context.Context, name id.User) (User, error) {
+	row := q.db.QueryRow(ctx, holdUser, name)
+	var i User
+	err := row.Scan(
+		&i.Name,
+		&i.Bot,
+		&i.Emails,
+		&i.Accounts,
+		&i.CreatedAt,
+		&i.DisabledAt,
+		&i.FormerKeys,
+	)
+	return i, err
 }
 
 const linkedUser = `-- name: LinkedUser :one
@@ -244,7 +376,7 @@ func (q *Queries) LinkedUser(ctx context.Context, bot id.User, handle string) (s
 }
 
 const listGrants = `-- name: ListGrants :many
-SELECT id, user_name, role, org, project FROM grants
+SELECT id, user_name, role, org, project, from_sso FROM grants
 WHERE org = $1 AND ($2::text = '' OR project IN ('', $2)) AND id > $3
 ORDER BY id LIMIT $4
 `
@@ -276,6 +408,7 @@ func (q *Queries) ListGrants(ctx context.Context, arg ListGrantsParams) ([]Grant
 			&i.Role,
 			&i.Org,
 			&i.Project,
+			&i.FromSSO,
 		); err != nil {
 			return nil, err
 		}
@@ -288,7 +421,7 @@ func (q *Queries) ListGrants(ctx context.Context, arg ListGrantsParams) ([]Grant
 }
 
 const listGroups = `-- name: ListGroups :many
-SELECT org, name, members FROM groups WHERE org = $1 AND name > $2 AND members <> '{}' ORDER BY name LIMIT $3
+SELECT org, name, members, sso_members FROM groups WHERE org = $1 AND name > $2 AND members <> '{}' ORDER BY name LIMIT $3
 `
 
 func (q *Queries) ListGroups(ctx context.Context, org string, after string, pageSize int32) ([]Group, error) {
@@ -300,7 +433,41 @@ func (q *Queries) ListGroups(ctx context.Context, org string, after string, page
 	var items []Group
 	for rows.Next() {
 		var i Group
-		if err := rows.Scan(&i.Org, &i.Name, &i.Members); err != nil {
+		if err := rows.Scan(
+			&i.Org,
+			&i.Name,
+			&i.Members,
+			&i.SSOMembers,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listLinks = `-- name: ListLinks :many
+SELECT bot, handle FROM bot_links WHERE user_name = $1::text ORDER BY bot, handle
+`
+
+type ListLinksRow struct {
+	Bot    id.User
+	Handle string
+}
+
+func (q *Queries) ListLinks(ctx context.Context, userName string) ([]ListLinksRow, error) {
+	rows, err := q.db.Query(ctx, listLinks, userName)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListLinksRow
+	for rows.Next() {
+		var i ListLinksRow
+		if err := rows.Scan(&i.Bot, &i.Handle); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -312,7 +479,7 @@ func (q *Queries) ListGroups(ctx context.Context, org string, after string, page
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
 `
 
 func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string, pageSize int32) ([]Token, error) {
@@ -333,6 +500,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.Job,
 		); err != nil {
 			return nil, err
 		}
@@ -345,7 +513,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT name, bot, emails, created_at FROM users WHERE name > $1::text ORDER BY name LIMIT $2
+SELECT name, bot, emails, accounts, created_at, disabled_at, former_keys FROM users WHERE name > $1::text ORDER BY name LIMIT $2
 `
 
 func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) ([]User, error) {
@@ -361,7 +529,10 @@ func (q *Queries) ListUsers(ctx context.Context, after string, pageSize int32) (
 			&i.Name,
 			&i.Bot,
 			&i.Emails,
+			&i.Accounts,
 			&i.CreatedAt,
+			&i.DisabledAt,
+			&i.FormerKeys,
 		); err != nil {
 			return nil, err
 		}
@@ -383,7 +554,7 @@ func (q *Queries) OfferLink(ctx context.Context, bot id.User, handle string, cod
 }
 
 const removeGrant = `-- name: RemoveGrant :execrows
-DELETE FROM grants WHERE user_name = $1 AND role = $2 AND org = $3 AND project = $4
+DELETE FROM grants WHERE user_name = $1 AND role = $2 AND org = $3 AND project = $4 AND from_sso = $5
 `
 
 type RemoveGrantParams struct {
@@ -391,6 +562,7 @@ type RemoveGrantParams struct {
 	Role     policy.Role
 	Org      string
 	Project  string
+	FromSSO  bool
 }
 
 func (q *Queries) RemoveGrant(ctx context.Context, arg RemoveGrantParams) (int64, error) {
@@ -399,6 +571,7 @@ func (q *Queries) RemoveGrant(ctx context.Context, arg RemoveGrantParams) (int64
 		arg.Role,
 		arg.Org,
 		arg.Project,
+		arg.FromSSO,
 	)
 	if err != nil {
 		return 0, err
@@ -407,7 +580,7 @@ func (q *Queries) RemoveGrant(ctx context.Context, arg RemoveGrantParams) (int64
 }
 
 const revokeToken = `-- name: RevokeToken :one
-UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at
+UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
 `
 
 func (q *Queries) RevokeToken(ctx context.Context, argID id.Token) (Token, error) {
@@ -422,8 +595,44 @@ func (q *Queries) RevokeToken(ctx context.Context, argID id.Token) (Token, error
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.Job,
 	)
 	return i, err
+}
+
+const revokeTokensOf = `-- name: RevokeTokensOf :many
+UPDATE tokens SET revoked_at = now()
+WHERE user_name = $1 AND $2::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
+`
+
+func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdBy string) ([]Token, error) {
+	rows, err := q.db.Query(ctx, revokeTokensOf, userName, createdBy)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Token
+	for rows.Next() {
+		var i Token
+		if err := rows.Scan(
+			&i.ID,
+			&i.UserName,
+			&i.Hash,
+			&i.Description,
+			&i.CreatedBy,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.RevokedAt,
+			&i.Job,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const roleHolders = `-- name: RoleHolders :many
@@ -452,20 +661,32 @@ func (q *Queries) RoleHolders(ctx context.Context, org string, project string, r
 }
 
 const saveGroup = `-- name: SaveGroup :exec
-INSERT INTO groups (org, name, members) VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET members = $3
+INSERT INTO groups (org, name, members, sso_members) VALUES ($1, $2, $3, $4) ON CONFLICT (org, name) DO UPDATE SET members = $3, sso_members = $4
 `
 
-func (q *Queries) SaveGroup(ctx context.Context, org string, name string, members []string) error {
-	_, err := q.db.Exec(ctx, saveGroup, org, name, members)
+type SaveGroupParams struct {
+	Org        string
+	Name       string
+	Members    []string
+	SSOMembers []string
+}
+
+func (q *Queries) SaveGroup(ctx context.Context, arg SaveGroupParams) error {
+	_, err := q.db.Exec(ctx, saveGroup,
+		arg.Org,
+		arg.Name,
+		arg.Members,
+		arg.SSOMembers,
+	)
 	return err
 }
 
-const setEmails = `-- name: SetEmails :exec
-UPDATE users SET emails = $2 WHERE name = $1
+const setAliases = `-- name: SetAliases :exec
+UPDATE users SET emails = $2, accounts = $3 WHERE name = $1
 `
 
-func (q *Queries) SetEmails(ctx context.Context, name id.User, emails []string) error {
-	_, err := q.db.Exec(ctx, setEmails, name, emails)
+func (q *Queries) SetAliases(ctx context.Context, name id.User, emails []string, accounts []string) error {
+	_, err := q.db.Exec(ctx, setAliases, name, emails, accounts)
 	return err
 }
 
@@ -476,6 +697,24 @@ UPDATE orgs SET second_admin = $2 WHERE name = $1
 func (q *Queries) SetSecondAdmin(ctx context.Context, name string, secondAdmin bool) error {
 	_, err := q.db.Exec(ctx, setSecondAdmin, name, secondAdmin)
 	return err
+}
+
+const standing = `-- name: Standing :one
+SELECT EXISTS (SELECT FROM users WHERE name = $1 AND disabled_at IS NOT NULL) AS disabled,
+       EXISTS (SELECT FROM identities WHERE user_name = $1 AND lapses_at <= now()) AS lapsed
+`
+
+type StandingRow struct {
+	Disabled bool
+	Lapsed   bool
+}
+
+// Whether someone's tokens and links work now.
+func (q *Queries) Standing(ctx context.Context, name id.User) (StandingRow, error) {
+	row := q.db.QueryRow(ctx, standing, name)
+	var i StandingRow
+	err := row.Scan(&i.Disabled, &i.Lapsed)
+	return i, err
 }
 
 const takeLink = `-- name: TakeLink :one
@@ -507,7 +746,7 @@ func (q *Queries) TakeLoosening(ctx context.Context, org string, digest digest.D
 }
 
 const tokenByHash = `-- name: TokenByHash :one
-SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, expires_at <= now() AS expired FROM tokens WHERE hash = $1
+SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.job, expires_at <= now() AS expired FROM tokens WHERE hash = $1
 `
 
 type TokenByHashRow struct {
@@ -527,13 +766,48 @@ func (q *Queries) TokenByHash(ctx context.Context, hash []byte) (TokenByHashRow,
 		&i.Token.CreatedAt,
 		&i.Token.ExpiresAt,
 		&i.Token.RevokedAt,
+		&i.Token.Job,
 		&i.Expired,
 	)
 	return i, err
 }
 
+const tokensIssuedBy = `-- name: TokensIssuedBy :many
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id
+`
+
+func (q *Queries) TokensIssuedBy(ctx context.Context, createdBy string) ([]Token, error) {
+	rows, err := q.db.Query(ctx, tokensIssuedBy, createdBy)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Token
+	for rows.Next() {
+		var i Token
+		if err := rows.Scan(
+			&i.ID,
+			&i.UserName,
+			&i.Hash,
+			&i.Description,
+			&i.CreatedBy,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.RevokedAt,
+			&i.Job,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const userGrants = `-- name: UserGrants :many
-SELECT id, user_name, role, org, project FROM grants WHERE user_name = $1 ORDER BY id
+SELECT id, user_name, role, org, project, from_sso FROM grants WHERE user_name = $1 ORDER BY id
 `
 
 func (q *Queries) UserGrants(ctx context.Context, userName id.User) ([]Grant, error) {
@@ -551,6 +825,7 @@ func (q *Queries) UserGrants(ctx context.Context, userName id.User) ([]Grant, er
 			&i.Role,
 			&i.Org,
 			&i.Project,
+			&i.FromSSO,
 		); err != nil {
 			return nil, err
 		}

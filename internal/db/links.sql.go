@@ -127,7 +127,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -156,6 +156,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Address,
 		&i.Version,
 		&i.Facts,
+		&i.TrustedKeys,
 		&i.SkewSeconds,
 		&i.Exited,
 		&i.Unreachable,
@@ -164,7 +165,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -199,6 +200,7 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.Address,
 			&i.Version,
 			&i.Facts,
+			&i.TrustedKeys,
 			&i.SkewSeconds,
 			&i.Exited,
 			&i.Unreachable,
@@ -217,7 +219,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -253,6 +255,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.Address,
 			&i.Version,
 			&i.Facts,
+			&i.TrustedKeys,
 			&i.SkewSeconds,
 			&i.Exited,
 			&i.Unreachable,
@@ -329,7 +332,7 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 }
 
 const noteHold = `-- name: NoteHold :one
-UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
@@ -358,6 +361,7 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 		&i.Address,
 		&i.Version,
 		&i.Facts,
+		&i.TrustedKeys,
 		&i.SkewSeconds,
 		&i.Exited,
 		&i.Unreachable,
@@ -442,7 +446,7 @@ func (q *Queries) NoteServerGone(ctx context.Context, name string) error {
 }
 
 const noteWitness = `-- name: NoteWitness :one
-UPDATE nodes SET witness = $1 WHERE id = $2 AND witness = $3 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable
+UPDATE nodes SET witness = $1 WHERE id = $2 AND witness = $3 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) NoteWitness(ctx context.Context, newState Witness, iD id.Node, oldState Witness) (Node, error) {
@@ -471,6 +475,7 @@ func (q *Queries) NoteWitness(ctx context.Context, newState Witness, iD id.Node,
 		&i.Address,
 		&i.Version,
 		&i.Facts,
+		&i.TrustedKeys,
 		&i.SkewSeconds,
 		&i.Exited,
 		&i.Unreachable,

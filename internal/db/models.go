@@ -12,7 +12,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/sso"
 	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/webhook"
 )
 
 type Drift string
@@ -303,12 +305,14 @@ type Grant struct {
 	Role     policy.Role
 	Org      string
 	Project  string
+	FromSSO  bool
 }
 
 type Group struct {
-	Org     string
-	Name    string
-	Members []string
+	Org        string
+	Name       string
+	Members    []string
+	SSOMembers []string
 }
 
 type IdempotencyKey struct {
@@ -319,11 +323,41 @@ type IdempotencyKey struct {
 	CreatedAt time.Time
 }
 
+type Identity struct {
+	UserName      id.User
+	Issuer        string
+	Subject       string
+	Groups        []string
+	SealedRefresh []byte
+	AskAt         time.Time
+	LapsesAt      time.Time
+	Lapsed        bool
+}
+
 type Installation struct {
 	Singleton  bool
 	ID         string
 	SealedKeys []byte
 	CreatedAt  time.Time
+}
+
+type JobRule struct {
+	ID         int64
+	Org        string
+	Project    string
+	System     sso.System
+	Issuer     string
+	Repository string
+	Claims     StringMap
+}
+
+type Mapping struct {
+	ID        int64
+	Org       string
+	SSOGroup  string
+	Role      policy.Role
+	Project   string
+	GroupName string
 }
 
 type Node struct {
@@ -349,6 +383,7 @@ type Node struct {
 	Address     string
 	Version     string
 	Facts       facts.Facts
+	TrustedKeys StringMap
 	SkewSeconds int64
 	Exited      bool
 	Unreachable bool
@@ -555,13 +590,17 @@ type Token struct {
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
 	RevokedAt   *time.Time
+	Job         *sso.Job
 }
 
 type User struct {
-	Name      id.User
-	Bot       bool
-	Emails    []string
-	CreatedAt time.Time
+	Name       id.User
+	Bot        bool
+	Emails     []string
+	Accounts   []string
+	CreatedAt  time.Time
+	DisabledAt *time.Time
+	FormerKeys []string
 }
 
 type Vote struct {
@@ -570,5 +609,23 @@ type Vote struct {
 	Digest     digest.Digest
 	Message    string
 	TokenBy    string
+	Via        id.User
 	CastAt     time.Time
+}
+
+type Webhook struct {
+	ID           int64
+	Org          string
+	Name         string
+	Host         string
+	Sealed       []byte
+	Format       webhook.Format
+	Project      string
+	Kinds        []string
+	AllOrgs      bool
+	After        int64
+	Failures     int32
+	Error        string
+	FailingSince *time.Time
+	RetryAt      time.Time
 }

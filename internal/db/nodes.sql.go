@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE id = $1
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1
 `
 
 func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -81,6 +81,7 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Address,
 		&i.Version,
 		&i.Facts,
+		&i.TrustedKeys,
 		&i.SkewSeconds,
 		&i.Exited,
 		&i.Unreachable,
@@ -89,7 +90,7 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
@@ -153,6 +154,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Address,
 			&i.Node.Version,
 			&i.Node.Facts,
+			&i.Node.TrustedKeys,
 			&i.Node.SkewSeconds,
 			&i.Node.Exited,
 			&i.Node.Unreachable,
@@ -171,7 +173,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -200,11 +202,54 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Address,
 		&i.Version,
 		&i.Facts,
+		&i.TrustedKeys,
 		&i.SkewSeconds,
 		&i.Exited,
 		&i.Unreachable,
 	)
 	return i, err
+}
+
+const nodesTrusting = `-- name: NodesTrusting :many
+SELECT nodes.org, nodes.name, trusted.key::text AS key FROM nodes, jsonb_each_text(nodes.trusted_keys) AS trusted
+WHERE nodes.removed_at IS NULL
+  AND (trusted.key = ANY ($1::text[]) OR string_to_array(lower(trusted.value), ',') && $2::text[])
+ORDER BY 3, 1, 2
+`
+
+type NodesTrustingRow struct {
+	Org  string
+	Name string
+	Key  string
+}
+
+func (q *Queries) NodesTrusting(ctx context.Context, keys []string, principals []string) ([]NodesTrustingRow, error) {
+	rows, err := q.db.Query(ctx, nodesTrusting, keys, principals)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodesTrustingRow
+	for rows.Next() {
+		var i NodesTrustingRow
+		if err := rows.Scan(&i.Org, &i.Name, &i.Key); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const noteTrustedKeys = `-- name: NoteTrustedKeys :exec
+UPDATE nodes SET trusted_keys = $2 WHERE id = $1 AND trusted_keys <> $2
+`
+
+func (q *Queries) NoteTrustedKeys(ctx context.Context, iD id.Node, trustedKeys StringMap) error {
+	_, err := q.db.Exec(ctx, noteTrustedKeys, iD, trustedKeys)
+	return err
 }
 
 const orgNodes = `-- name: OrgNodes :many

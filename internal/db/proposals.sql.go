@@ -14,7 +14,7 @@ import (
 )
 
 const castVote = `-- name: CastVote :exec
-INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO votes (proposal_id, approver, digest, message, token_by, via) VALUES ($1, $2, $3, $4, $5, $6)
 `
 
 type CastVoteParams struct {
@@ -23,6 +23,7 @@ type CastVoteParams struct {
 	Digest     digest.Digest
 	Message    string
 	TokenBy    string
+	Via        id.User
 }
 
 func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) error {
@@ -32,6 +33,7 @@ func (q *Queries) CastVote(ctx context.Context, arg CastVoteParams) error {
 		arg.Digest,
 		arg.Message,
 		arg.TokenBy,
+		arg.Via,
 	)
 	return err
 }
@@ -548,7 +550,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 }
 
 const listVotes = `-- name: ListVotes :many
-SELECT proposal_id, approver, digest, message, token_by, cast_at FROM votes WHERE proposal_id = $1 ORDER BY cast_at
+SELECT proposal_id, approver, digest, message, token_by, via, cast_at FROM votes WHERE proposal_id = $1 ORDER BY cast_at
 `
 
 func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote, error) {
@@ -566,6 +568,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 			&i.Digest,
 			&i.Message,
 			&i.TokenBy,
+			&i.Via,
 			&i.CastAt,
 		); err != nil {
 			return nil, err
@@ -754,6 +757,30 @@ func (q *Queries) NoteSuccess(ctx context.Context, argID id.Proposal) error {
 	return err
 }
 
+const openProposalsOf = `-- name: OpenProposalsOf :many
+SELECT id FROM proposals WHERE requester = $1 AND closed_at IS NULL ORDER BY position
+`
+
+func (q *Queries) OpenProposalsOf(ctx context.Context, requester id.User) ([]id.Proposal, error) {
+	rows, err := q.db.Query(ctx, openProposalsOf, requester)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.Proposal
+	for rows.Next() {
+		var id id.Proposal
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putReview = `-- name: PutReview :exec
 INSERT INTO reviews (proposal_id, body) VALUES ($1, $2)
 `
@@ -874,6 +901,43 @@ func (q *Queries) Unreviewed(ctx context.Context, projectID int64) ([]id.Proposa
 			return nil, err
 		}
 		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const voidVotes = `-- name: VoidVotes :many
+WITH void AS (
+    DELETE FROM votes USING proposals
+    WHERE proposals.id = votes.proposal_id AND proposals.closed_at IS NULL AND $1::text IN (votes.approver, votes.via)
+    RETURNING votes.proposal_id, votes.approver
+), unsigned AS (
+    DELETE FROM signatures USING void WHERE signatures.proposal_id = void.proposal_id AND signatures.signer = void.approver
+)
+SELECT proposal_id, approver FROM void ORDER BY 1, 2
+`
+
+type VoidVotesRow struct {
+	ProposalID id.Proposal
+	Approver   id.User
+}
+
+// Those of a person, or cast through a bot, on proposals that are still open. Their signatures go with them.
+func (q *Queries) VoidVotes(ctx context.Context, name string) ([]VoidVotesRow, error) {
+	rows, err := q.db.Query(ctx, voidVotes, name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []VoidVotesRow
+	for rows.Next() {
+		var i VoidVotesRow
+		if err := rows.Scan(&i.ProposalID, &i.Approver); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

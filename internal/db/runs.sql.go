@@ -16,7 +16,7 @@ import (
 
 const createImportedRun = `-- name: CreateImportedRun :exec
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, 'succeeded', 'succeeded', now(), now(), now())
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now())
 `
 
 type CreateImportedRunParams struct {
@@ -27,6 +27,7 @@ type CreateImportedRunParams struct {
 	Action     revision.Action
 	Effect     digest.Digest
 	Detail     string
+	State      RunState
 }
 
 func (q *Queries) CreateImportedRun(ctx context.Context, arg CreateImportedRunParams) error {
@@ -38,6 +39,7 @@ func (q *Queries) CreateImportedRun(ctx context.Context, arg CreateImportedRunPa
 		arg.Action,
 		arg.Effect,
 		arg.Detail,
+		arg.State,
 	)
 	return err
 }

@@ -71,7 +71,7 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 		return err
 	}
 	srv.NodeAddress = srv.Nodes.Addr().String()
-	url := "http://" + srv.API.Addr().String()
+	srv.URL = "http://" + srv.API.Addr().String()
 
 	database, err := postgres.Start(ctx, filepath.Join(cfg.Dir, "postgres"))
 	if err != nil {
@@ -87,7 +87,7 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 		return err
 	}
 	defer srv.Store.Close()
-	config, err := cfg.signIn(ctx, srv.Store, url)
+	config, err := cfg.signIn(ctx, srv.Store, srv.URL)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,11 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 	if err := agents.start(ctx, cfg.Nodes); err != nil {
 		return errors.Join(context.Cause(ctx), err)
 	}
-	if err := cfg.announce(envFile, config, storeConfig.DatabaseURL); err != nil {
+	links, err := signInLinks(ctx, srv.Store, config)
+	if err != nil {
+		return err
+	}
+	if err := cfg.announce(envFile, config, storeConfig.DatabaseURL, links); err != nil {
 		return err
 	}
 	select {
@@ -125,7 +129,7 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 	}
 }
 
-func (cfg Config) announce(envFile string, config contexts.File, databaseURL string) error {
+func (cfg Config) announce(envFile string, config contexts.File, databaseURL, links string) error {
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	url := config.Contexts[admin].Server
 	env := fmt.Sprintf("export DEPLOY_CONFIG=%s\nexport DEPLOY_SERVER=%s\nexport DEPLOY_DATABASE_URL=%s\n", quote(cfg.configFile()), quote(url), quote(databaseURL))
@@ -139,6 +143,8 @@ In another terminal:
   deployctl nodes
 
 deployctl acts as admin. With --context it acts as author, reviewer or reviewer2.
-`, url, text.Count(cfg.Nodes, "node"), quote(envFile))
+
+Each of these signs in to the console once, within a day. For another, run: deployctl console
+%s`, url, text.Count(cfg.Nodes, "node"), quote(envFile), links)
 	return nil
 }

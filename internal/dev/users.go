@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,9 +11,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -41,7 +44,7 @@ func (cfg Config) signIn(ctx context.Context, st *store.Store, url string) (cont
 	}
 	for _, user := range users {
 		token, err := workingToken(ctx, st, user, filepath.Join(cfg.Dir, "tokens", string(user)))
-		if err != nil {
+		if err != nil && !fault.Is(err, fault.UserDisabled) {
 			return config, err
 		}
 		config.Contexts[string(user)] = contexts.Context{Server: url, Token: token}
@@ -73,6 +76,28 @@ func workingToken(ctx context.Context, st *store.Store, user id.User, file strin
 		return "", err
 	}
 	return token, disk.WriteFile(file, []byte(token+"\n"), 0o600)
+}
+
+// signInLinks returns a line for each user.
+func signInLinks(ctx context.Context, st *store.Store, config contexts.File) (lines string, err error) {
+	err = st.Write(ctx, func(tx *store.Tx) error {
+		for _, user := range users {
+			c := config.Contexts[string(user)]
+			row, err := tx.TokenByHash(ctx, id.HashSecret(c.Token))
+			if store.IsMissing(err) {
+				continue // disabled
+			} else if err != nil {
+				return err
+			}
+			code, err := tx.IssueSignInCode(ctx, row.Token.ID, "", 24*time.Hour)
+			if err != nil {
+				return err
+			}
+			lines += fmt.Sprintf("  %-10s %s\n", user, wire.SignInURL(c.Server, code))
+		}
+		return nil
+	})
+	return lines, err
 }
 
 func addUser(ctx context.Context, tx *store.Tx, user id.User) error {

@@ -56,6 +56,10 @@ const (
 	NothingToRetry  Reason = "nothing_to_retry"
 	Superseded      Reason = "superseded"
 	NoTicket        Reason = "no_ticket"
+	UserDisabled    Reason = "user_disabled"
+	NotLinked       Reason = "not_linked"
+
+	AddressNotAllowed Reason = "address_not_allowed"
 
 	BadSignature     Reason = "bad_signature"
 	Untrusted        Reason = "untrusted"
@@ -72,10 +76,12 @@ const (
 	LogDiverged       Reason = "log_diverged"
 
 	Unauthenticated  Reason = "unauthenticated"
+	Lapsed           Reason = "lapsed"
 	PermissionDenied Reason = "permission_denied"
 
 	GitUnreachable      Reason = "git_unreachable"
 	RegistryUnreachable Reason = "registry_unreachable"
+	ProviderUnreachable Reason = "provider_unreachable"
 	ServerUnreachable   Reason = "server_unreachable"
 	DatabaseUnreachable Reason = "database_unreachable"
 	RolloutFailed       Reason = "rollout_failed"
@@ -118,15 +124,17 @@ var classes = map[Reason]Class{
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
-	NothingToRetry: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused,
+	NothingToRetry: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
 	BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,
 	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld,
 
-	Unauthenticated: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden,
+	Unauthenticated: ClassSignedOut, Lapsed: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden, NotLinked: ClassForbidden,
 
 	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable, DatabaseUnreachable: ClassUnreachable,
+	ProviderUnreachable: ClassUnreachable,
+
 	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed, ForgedContent: ClassFailed,
 	Interrupted: ClassFailed, Internal: ClassFailed,
 

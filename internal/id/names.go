@@ -20,12 +20,14 @@ var plain = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 
 const plainText = "up to 63 lower-case letters, digits and inner hyphens"
 
-// The rules. A user's name has no colon, so it cannot pass for a "system:" or "node:" actor.
+// The rules. A user's name has no colon, so it cannot pass for a "system:", "node:" or "ci:" actor.
 var (
 	OrgName      = Rule{"org name", plainText, plain}
 	ProjectName  = Rule{"project name", plainText, plain}
 	PoolName     = Rule{"pool name", plainText, plain}
 	GroupName    = Rule{"group name", plainText, plain}
+	WebhookName  = Rule{"webhook name", plainText, plain}
+	Account      = Rule{"account", "HOST:LOGIN or HOST:id=NUMBER, such as github.com:octocat", regexp.MustCompile(`^[a-z0-9.-]{1,128}:([a-z0-9._\[\]-]{1,128}|id=[0-9]{1,20})$`)}
 	NodeName     = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,127}$`)}
 	UserName     = Rule{"user name", "up to 128 lower-case letters, digits and . _ - + @", regexp.MustCompile(`^[a-z0-9][a-z0-9._+@-]{0,127}$`)}
 	VarName      = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}

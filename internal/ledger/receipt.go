@@ -59,6 +59,12 @@ var (
 	GroupChanged        = define("group.changed")
 	UserChanged         = define("user.changed")
 	UserCreated         = define("user.created")
+	UserDisabled        = define("user.disabled")
+	UserEnabled         = define("user.enabled")
+	UserLapsed          = define("user.lapsed")
+	UserConfirmed       = define("user.confirmed")
+	MappingChanged      = define("mapping.changed")
+	WebhookChanged      = define("webhook.changed")
 	TokenCreated        = define("token.created")
 	TokenRevoked        = define("token.revoked")
 	GrantAdded          = define("grant.added")
@@ -94,6 +100,7 @@ var (
 
 	ProposalPrepared   = define("proposal.prepared")
 	ProposalVoted      = define("proposal.voted")
+	ProposalVoteVoided = define("proposal.vote_voided")
 	ProposalSigned     = define("proposal.signed")
 	ProposalStaged     = define("proposal.staged")
 	ProposalApproved   = define("proposal.approved")
@@ -134,7 +141,7 @@ type Actor struct {
 	Name string `json:"actor"`
 	// Token is the one that a user called with, or that a node enrolled with.
 	Token id.Token `json:"token,omitempty"`
-	// Via is the bot that acted for the user. The token is then the bot's.
+	// Via is the bot that acted for the user, whose token that then is, or "ci:" and the system that ran a job.
 	Via id.User `json:"via,omitempty"`
 }
 
@@ -145,6 +152,8 @@ var (
 	Fleet      = Actor{Name: "system:fleet"}
 	// Git opens the proposals that polling and webhooks call for.
 	Git = Actor{Name: "system:git"}
+	// SSO gives and takes what the provider's word calls for.
+	SSO = Actor{Name: "system:sso"}
 	// MasterKey is whoever runs deployd with the master key and the database at hand.
 	MasterKey = Actor{Name: "system:master-key"}
 )

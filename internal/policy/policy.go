@@ -24,15 +24,16 @@ const (
 
 // Policy is what the gate asks of a project's proposals. docs/policy.md explains each key.
 type Policy struct {
-	Approvals      int            `json:"approvals,omitempty"`
-	Groups         map[string]int `json:"groups,omitempty"`
-	Rules          []Rule         `json:"rules,omitempty"`
-	ExcludeAuthors bool           `json:"exclude_authors,omitempty"`
-	Freezes        []Freeze       `json:"freezes,omitempty"`
-	OnCall         Duration       `json:"on_call,omitempty"`
-	Promote        Promotion      `json:"promote,omitzero"`
-	Signatures     int            `json:"signatures,omitempty"`
-	RequireTicket  bool           `json:"require_ticket,omitempty"`
+	Approvals         int            `json:"approvals,omitempty"`
+	Groups            map[string]int `json:"groups,omitempty"`
+	Rules             []Rule         `json:"rules,omitempty"`
+	ExcludeAuthors    bool           `json:"exclude_authors,omitempty"`
+	Freezes           []Freeze       `json:"freezes,omitempty"`
+	OnCall            Duration       `json:"on_call,omitempty"`
+	Promote           Promotion      `json:"promote,omitzero"`
+	Signatures        int            `json:"signatures,omitempty"`
+	RequireTicket     bool           `json:"require_ticket,omitempty"`
+	RequireLinkedJobs bool           `json:"require_linked_jobs,omitempty"`
 }
 
 // Promotion asks that a release has run in another project first.
@@ -157,6 +158,7 @@ func (p Policy) AtLeast(floor Policy) Policy {
 		Rules: slices.Concat(floor.Rules, p.Rules), Freezes: slices.Concat(floor.Freezes, p.Freezes),
 		ExcludeAuthors: p.ExcludeAuthors || floor.ExcludeAuthors, OnCall: min(p.OnCall, floor.OnCall), Promote: p.Promote,
 		Signatures: max(p.Signatures, floor.Signatures), RequireTicket: p.RequireTicket || floor.RequireTicket,
+		RequireLinkedJobs: p.RequireLinkedJobs || floor.RequireLinkedJobs,
 	}
 }
 
@@ -174,15 +176,16 @@ func most(a, b map[string]int) map[string]int {
 // Loosened returns the keys under which next may let through what p does not.
 func (p Policy) Loosened(next Policy) (keys []string) {
 	for key, looser := range map[string]bool{
-		"approvals":       next.Approvals < p.Approvals,
-		"groups":          !maps.Equal(most(next.Groups, p.Groups), next.Groups),
-		"rules":           lacksOneOf(next.Rules, p.Rules),
-		"freezes":         lacksOneOf(next.Freezes, p.Freezes),
-		"exclude_authors": p.ExcludeAuthors && !next.ExcludeAuthors,
-		"signatures":      next.Signatures < p.Signatures,
-		"require_ticket":  p.RequireTicket && !next.RequireTicket,
-		"on_call":         next.OnCall > p.OnCall,
-		"promote":         p.Promote.From != "" && (next.Promote.From != p.Promote.From || next.Promote.Soak < p.Promote.Soak),
+		"approvals":           next.Approvals < p.Approvals,
+		"groups":              !maps.Equal(most(next.Groups, p.Groups), next.Groups),
+		"rules":               lacksOneOf(next.Rules, p.Rules),
+		"freezes":             lacksOneOf(next.Freezes, p.Freezes),
+		"exclude_authors":     p.ExcludeAuthors && !next.ExcludeAuthors,
+		"signatures":          next.Signatures < p.Signatures,
+		"require_ticket":      p.RequireTicket && !next.RequireTicket,
+		"require_linked_jobs": p.RequireLinkedJobs && !next.RequireLinkedJobs,
+		"on_call":             next.OnCall > p.OnCall,
+		"promote":             p.Promote.From != "" && (next.Promote.From != p.Promote.From || next.Promote.Soak < p.Promote.Soak),
 	} {
 		if looser {
 			keys = append(keys, key)

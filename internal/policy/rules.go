@@ -41,6 +41,8 @@ type Change struct {
 	// Idle is how long ago the revision that a rollback repeats, unaltered, last ran. It is nil for any other change.
 	Idle   *Duration `json:"idle,omitempty"`
 	Ticket string    `json:"ticket,omitempty"`
+	// Accounts are set if a CI job asked for it, and the account that triggered that was no user's.
+	Accounts []string `json:"accounts,omitempty"`
 	// Committed is when the oldest of its new commits was made.
 	Committed time.Time `json:"committed,omitzero"`
 }
@@ -95,6 +97,7 @@ type Requirement struct {
 	Promote        Promotion `json:"promote,omitzero"`
 	Signatures     int       `json:"signatures,omitempty"`
 	Ticket         bool      `json:"ticket,omitempty"`
+	Linked         bool      `json:"linked,omitempty"`
 }
 
 // People returns how many distinct people it takes.
@@ -118,13 +121,17 @@ func (r Requirement) refusal(c Change) *fault.Error {
 	if r.Ticket && c.Ticket == "" {
 		return fault.New(fault.NoTicket, "the policy asks for a ticket, and the proposal names none").WithHint("Prepare it with --ticket LINK.")
 	}
+	if r.Linked && len(c.Accounts) > 0 {
+		return fault.New(fault.NotLinked, "the policy takes only jobs that a known person triggered, and %s is no user's account", c.Accounts[0]).
+			WithHint("An admin links it with: deployctl user set NAME --account %s", c.Accounts[0])
+	}
 	return r.Promote.refusal(c)
 }
 
 // raised returns the requirement with all that the policy asks of the change.
 func (r Requirement) raised(p Policy, c Change) Requirement {
 	r.Approvals, r.Groups, r.ExcludeAuthors = max(r.Approvals, p.Approvals), most(r.Groups, p.Groups), r.ExcludeAuthors || p.ExcludeAuthors
-	r.Signatures, r.Ticket = max(r.Signatures, p.Signatures), r.Ticket || p.RequireTicket
+	r.Signatures, r.Ticket, r.Linked = max(r.Signatures, p.Signatures), r.Ticket || p.RequireTicket, r.Linked || p.RequireLinkedJobs
 	for _, rule := range p.Rules {
 		if rule.applies(c) {
 			r.Approvals, r.Groups = max(r.Approvals, rule.Approvals), most(r.Groups, rule.Groups)

@@ -55,7 +55,7 @@ func Files(before, after release.Tree, dir string) ([]*deployv1.FileChange, erro
 				return nil, err
 			}
 			switch {
-			case secret.Header(is) != nil || (is == nil && secret.Header(was) != nil):
+			case isEncrypted(c.Path, is) || (is == nil && isEncrypted(c.Path, was)):
 				notes = append(notes, "encrypted")
 			case isText(was) && isText(is):
 				change.Diff = hunks(string(was), string(is))
@@ -111,6 +111,11 @@ func regularContent(tree release.Tree, f release.File) ([]byte, error) {
 		return nil, nil
 	}
 	return tree.Read(f, maxDiffedFile)
+}
+
+// isEncrypted does not go by the header alone, under which a script could hide.
+func isEncrypted(name string, content []byte) bool {
+	return secret.Header(content) != nil && (secret.IsArmored(content) || (!isText(content) && path.Ext(name) == ".age"))
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }

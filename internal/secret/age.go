@@ -71,6 +71,13 @@ func Header(file []byte) []byte {
 	return header
 }
 
+// IsArmored reports whether a file is age's armor from its first line to its last.
+func IsArmored(file []byte) bool {
+	_, err := io.Copy(io.Discard, unarmor(file))
+	content, _ := text.FromFile(file)
+	return err == nil && strings.HasPrefix(strings.TrimSpace(content), armor.Header)
+}
+
 // IsFor reports whether the identity could read the file. It decrypts nothing of the value.
 func IsFor(file []byte, identity age.Identity) bool {
 	_, err := age.DecryptHeader(Header(file), identity)

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -20,12 +21,23 @@ type Config struct {
 	API, Nodes  net.Listener
 	TLS         *tls.Config
 	NodeAddress string
+	// URL is where people reach the API.
+	URL string
+	SSO SSO
 
 	// Fleet needs no store, folder or logger: those are the ones here.
 	Fleet                     fleet.Config
 	AllowLocalRepositories    bool
 	GitCacheMiB, GitMemoryMiB uint32
 	Logger                    *slog.Logger
+}
+
+// SSO has the fields of operator.SSO.
+type SSO struct {
+	Issuer, ClientID, ClientSecret string
+	Scopes                         []string
+	GroupsClaim                    string
+	Lapse                          time.Duration
 }
 
 // Listen opens a server's two ports. It refuses to serve plain HTTP anywhere but on loopback.

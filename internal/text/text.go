@@ -22,6 +22,9 @@ func Line(s string) string { return escape(s, "") }
 // Tabbed is Line for text that keeps its tabs.
 func Tabbed(s string) string { return escape(s, "\t") }
 
+// Lines is Tabbed for text that also keeps its line breaks.
+func Lines(s string) string { return escape(s, "\t\n") }
+
 func escape(s, keep string) string {
 	var out strings.Builder
 	for len(s) > 0 {

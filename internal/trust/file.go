@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
@@ -86,11 +89,13 @@ func Parse(name string, data []byte) (*File, error) {
 	return f, nil
 }
 
+var matchPattern = regexp.MustCompile(`^[a-z0-9*-]+/[a-z0-9*-]+$`)
+
 func (f *File) addRule(r rule) error {
 	if !strings.Contains(r.Match, "/") {
 		r.Match = id.Default + "/" + r.Match
 	}
-	if _, err := path.Match(r.Match, ""); err != nil || strings.Count(r.Match, "/") > 1 {
+	if !matchPattern.MatchString(r.Match) {
 		return fmt.Errorf("%q is not a pattern such as shop-* or payments/*", r.Match)
 	}
 	var known []string
@@ -130,6 +135,23 @@ func (r rule) takes(s signer) bool {
 	return s.isAmong(r.Signers) || (len(r.Signers) == 0 && !s.isAmong(r.BreakGlass))
 }
 
+// Unmeetable says if a rule has too few keys that may sign now. Such a file is still read, since its other rules hold.
+func (f *File) Unmeetable(now time.Time) error {
+	for _, r := range f.rules {
+		var people people
+		for _, s := range f.signers {
+			if r.takes(s) && s.maySign(signed.ForApproval, now) {
+				people.add(s)
+			}
+		}
+		if people.count < r.Threshold {
+			return fault.New(fault.InvalidArgument, "the threshold of %s is %d, and the keys of only %s may sign approvals now", r.Match, r.Threshold, text.Count(people.count, "signer")).
+				WithHint("Look at their options valid-after, valid-before and namespaces.")
+		}
+	}
+	return nil
+}
+
 // Rules words each rule, in order.
 func (f *File) Rules() (words []string) {
 	for _, r := range f.rules {
@@ -146,4 +168,14 @@ func (f *File) Rules() (words []string) {
 		words = append(words, line)
 	}
 	return words
+}
+
+// Keys returns each key's fingerprint, with its principals joined by commas. The file may be nil.
+func (f *File) Keys() map[string]string {
+	keys := map[string]string{}
+	for i := 0; f != nil && i < len(f.signers); i++ {
+		s := f.signers[i]
+		keys[string(s.key)] = strings.Trim(keys[string(s.key)]+","+strings.Join(s.principals, ","), ",")
+	}
+	return keys
 }

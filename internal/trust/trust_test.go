@@ -58,6 +58,7 @@ func TestAMistakeInATrustFileIsNamedWithItsLine(t *testing.T) {
 		"allowed_signers:\n  a <a>\n  b <b>\n" + one:                                 "two keys are on one line",
 		two + "projects: [{match: '*', threshold: 0}]":                               "1 or more",
 		two + "projects: [{match: '*', treshold: 1}]":                                "threshold",
+		two + "projects: [{match: 'Shop ', threshold: 1}]":                           "not a pattern",
 		two + "projects: [{match: '[', threshold: 1}]":                               "not a pattern",
 		two + "projects: [{match: '*', threshold: 1, signers: [x]}]":                 `"x" is not in allowed_signers`,
 		two + "projects: [{match: '*', threshold: 2, break_glass: [b]}]":             "the rule has 1 signer",
@@ -66,6 +67,14 @@ func TestAMistakeInATrustFileIsNamedWithItsLine(t *testing.T) {
 	} {
 		_, err := parse(content)
 		testkit.Fails(t, err, want)
+	}
+}
+
+func TestARuleThatItsKeysCannotMeetNowIsFound(t *testing.T) {
+	for options, met := range map[string]bool{"valid-before=20270130Z": false, `namespaces="git"`: false, "valid-before=20280101Z": true} {
+		f, err := parse("allowed_signers: |\n  a <a>\n  b " + options + " <b>\nprojects: [{match: '*', threshold: 2}]")
+		testkit.Must(t, err)
+		testkit.Equal(t, "it can be met with "+options, f.Unmeetable(now) == nil, met)
 	}
 }
 

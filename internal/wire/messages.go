@@ -58,3 +58,6 @@ func ReadStatements(messages []*deployv1.SignedStatement) (statements []signed.S
 	}
 	return statements
 }
+
+// SignInURL returns the page of the console that takes a sign-in code.
+func SignInURL(server, code string) string { return server + "/sign-in?code=" + code }

@@ -7,6 +7,9 @@ SELECT settings_version FROM orgs WHERE name = $1 FOR SHARE;
 -- name: BumpSettings :one
 UPDATE orgs SET settings_version = settings_version + 1 WHERE name = $1 RETURNING settings_version;
 
+-- name: BumpAllSettings :many
+UPDATE orgs SET settings_version = settings_version + 1 WHERE name IN (SELECT name FROM orgs ORDER BY name FOR NO KEY UPDATE) RETURNING name;
+
 -- name: GetOrg :one
 SELECT * FROM orgs WHERE name = $1;
 
@@ -28,7 +31,10 @@ SELECT * FROM groups WHERE org = @org AND name = ANY (@names::text[]);
 SELECT * FROM groups WHERE org = @org AND name > @after AND members <> '{}' ORDER BY name LIMIT @page_size;
 
 -- name: SaveGroup :exec
-INSERT INTO groups (org, name, members) VALUES ($1, $2, $3) ON CONFLICT (org, name) DO UPDATE SET members = $3;
+INSERT INTO groups (org, name, members, sso_members) VALUES ($1, $2, $3, $4) ON CONFLICT (org, name) DO UPDATE SET members = $3, sso_members = $4;
+
+-- name: GroupsWith :many
+SELECT * FROM groups WHERE @user_name::text = ANY (members) ORDER BY org, name;
 
 -- name: OfferLink :exec
 INSERT INTO bot_links (bot, handle, code_hash) VALUES ($1, $2, $3) ON CONFLICT (bot, handle) DO UPDATE SET code_hash = $3, asked_at = now();
@@ -40,11 +46,33 @@ WHERE code_hash = @code_hash AND asked_at > now() - interval '10 minutes' RETURN
 -- name: DropLinks :many
 DELETE FROM bot_links WHERE bot = @bot AND user_name = @user_name::text RETURNING handle;
 
+-- name: DropAllLinks :exec
+DELETE FROM bot_links WHERE @name::text IN (bot, user_name);
+
+-- name: ListLinks :many
+SELECT bot, handle FROM bot_links WHERE user_name = @user_name::text ORDER BY bot, handle;
+
 -- name: LinkedUser :one
 SELECT user_name::text FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL;
 
--- name: SetEmails :exec
-UPDATE users SET emails = $2 WHERE name = $1;
+-- name: SetAliases :exec
+UPDATE users SET emails = $2, accounts = $3 WHERE name = $1;
+
+-- name: DisableUser :one
+UPDATE users SET disabled_at = coalesce(disabled_at, now()),
+    former_keys = array(SELECT unnest(former_keys) UNION SELECT key FROM signatures WHERE signer = $1 ORDER BY 1)
+WHERE name = $1 RETURNING *;
+
+-- name: EnableUser :execrows
+UPDATE users SET disabled_at = NULL WHERE name = $1 AND disabled_at IS NOT NULL;
+
+-- name: HoldUser :one
+SELECT * FROM users WHERE name = $1 FOR SHARE;
+
+-- name: Standing :one
+-- Whether someone's tokens and links work now.
+SELECT EXISTS (SELECT FROM users WHERE name = @name AND disabled_at IS NOT NULL) AS disabled,
+       EXISTS (SELECT FROM identities WHERE user_name = @name AND lapses_at <= now()) AS lapsed;
 
 -- name: UsersByEmail :many
 SELECT name FROM users WHERE name = ANY (@emails::text[]) OR emails && @emails::text[];
@@ -59,10 +87,10 @@ SELECT * FROM users WHERE name = $1;
 SELECT * FROM users WHERE name > @after::text ORDER BY name LIMIT @page_size;
 
 -- name: AddGrant :execrows
-INSERT INTO grants (user_name, role, org, project) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+INSERT INTO grants (user_name, role, org, project, from_sso) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING;
 
 -- name: RemoveGrant :execrows
-DELETE FROM grants WHERE user_name = $1 AND role = $2 AND org = $3 AND project = $4;
+DELETE FROM grants WHERE user_name = $1 AND role = $2 AND org = $3 AND project = $4 AND from_sso = $5;
 
 -- name: UserGrants :many
 SELECT * FROM grants WHERE user_name = $1 ORDER BY id;
@@ -77,8 +105,8 @@ SELECT DISTINCT user_name FROM grants
 WHERE org = @org AND project IN ('', @project::text) AND role = @role ORDER BY user_name;
 
 -- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6) RETURNING *;
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job)
+VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
 
 -- name: TokenByHash :one
 SELECT sqlc.embed(tokens), expires_at <= now() AS expired FROM tokens WHERE hash = $1;
@@ -91,3 +119,10 @@ SELECT * FROM tokens WHERE user_name = @user_name AND id > @after::text ORDER BY
 
 -- name: RevokeToken :one
 UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING *;
+
+-- name: RevokeTokensOf :many
+UPDATE tokens SET revoked_at = now()
+WHERE user_name = @user_name AND @created_by::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING *;
+
+-- name: TokensIssuedBy :many
+SELECT * FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id;

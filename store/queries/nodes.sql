@@ -38,3 +38,12 @@ ORDER BY projects.name;
 
 -- name: GetNode :one
 SELECT * FROM nodes WHERE id = $1;
+
+-- name: NoteTrustedKeys :exec
+UPDATE nodes SET trusted_keys = $2 WHERE id = $1 AND trusted_keys <> $2;
+
+-- name: NodesTrusting :many
+SELECT nodes.org, nodes.name, trusted.key::text AS key FROM nodes, jsonb_each_text(nodes.trusted_keys) AS trusted
+WHERE nodes.removed_at IS NULL
+  AND (trusted.key = ANY (@keys::text[]) OR string_to_array(lower(trusted.value), ',') && @principals::text[])
+ORDER BY 3, 1, 2;

@@ -55,7 +55,21 @@ UPDATE proposals SET state = $2, reason = $3, detail = $4, closed_at = clock_tim
 WHERE id = $1 AND closed_at IS NULL;
 
 -- name: CastVote :exec
-INSERT INTO votes (proposal_id, approver, digest, message, token_by) VALUES ($1, $2, $3, $4, $5);
+INSERT INTO votes (proposal_id, approver, digest, message, token_by, via) VALUES ($1, $2, $3, $4, $5, $6);
+
+-- name: VoidVotes :many
+-- Those of a person, or cast through a bot, on proposals that are still open. Their signatures go with them.
+WITH void AS (
+    DELETE FROM votes USING proposals
+    WHERE proposals.id = votes.proposal_id AND proposals.closed_at IS NULL AND @name::text IN (votes.approver, votes.via)
+    RETURNING votes.proposal_id, votes.approver
+), unsigned AS (
+    DELETE FROM signatures USING void WHERE signatures.proposal_id = void.proposal_id AND signatures.signer = void.approver
+)
+SELECT proposal_id, approver FROM void ORDER BY 1, 2;
+
+-- name: OpenProposalsOf :many
+SELECT id FROM proposals WHERE requester = $1 AND closed_at IS NULL ORDER BY position;
 
 -- name: ListVotes :many
 SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;

@@ -125,4 +125,4 @@ SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER
 
 -- name: CreateImportedRun :exec
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, 'succeeded', 'succeeded', now(), now(), now());
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now());

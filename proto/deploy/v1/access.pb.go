@@ -96,8 +96,13 @@ type User struct {
 	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The addresses that the user commits with.
-	Emails        []string `protobuf:"bytes,3,rep,name=emails,proto3" json:"emails,omitempty"`
-	Bot           bool     `protobuf:"varint,4,opt,name=bot,proto3" json:"bot,omitempty"`
+	Emails []string `protobuf:"bytes,3,rep,name=emails,proto3" json:"emails,omitempty"`
+	Bot    bool     `protobuf:"varint,4,opt,name=bot,proto3" json:"bot,omitempty"`
+	// Who they are to CI systems: "github.com:LOGIN", or "github.com:id=NUMBER".
+	Accounts   []string               `protobuf:"bytes,5,rep,name=accounts,proto3" json:"accounts,omitempty"`
+	DisabledAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=disabled_at,json=disabledAt,proto3" json:"disabled_at,omitempty"`
+	// For someone who signs in through SSO: when their rights lapse, or did, unless the provider confirms them.
+	LapsesAt      *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=lapses_at,json=lapsesAt,proto3" json:"lapses_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,7 +165,447 @@ func (x *User) GetBot() bool {
 	return false
 }
 
-// SetUserRequest adds and removes addresses.
+func (x *User) GetAccounts() []string {
+	if x != nil {
+		return x.Accounts
+	}
+	return nil
+}
+
+func (x *User) GetDisabledAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DisabledAt
+	}
+	return nil
+}
+
+func (x *User) GetLapsesAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LapsesAt
+	}
+	return nil
+}
+
+// DisableUserRequest names a user.
+type DisableUserRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Why, for the receipt.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *DisableUserRequest) Reset() {
+	*x = DisableUserRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DisableUserRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DisableUserRequest) ProtoMessage() {}
+
+func (x *DisableUserRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DisableUserRequest.ProtoReflect.Descriptor instead.
+func (*DisableUserRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DisableUserRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DisableUserRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *DisableUserRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// DisableUserResponse says what was taken away, and what the server cannot take.
+type DisableUserResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TokensRevoked int32                  `protobuf:"varint,1,opt,name=tokens_revoked,json=tokensRevoked,proto3" json:"tokens_revoked,omitempty"`
+	GrantsRemoved int32                  `protobuf:"varint,2,opt,name=grants_removed,json=grantsRemoved,proto3" json:"grants_removed,omitempty"`
+	// The proposals that lost a vote.
+	VotesVoided []string `protobuf:"bytes,3,rep,name=votes_voided,json=votesVoided,proto3" json:"votes_voided,omitempty"`
+	// Theirs, which others can still approve.
+	OpenProposals []string `protobuf:"bytes,4,rep,name=open_proposals,json=openProposals,proto3" json:"open_proposals,omitempty"`
+	// Tokens that they made for others, and may have kept.
+	TokensIssued []*Token      `protobuf:"bytes,5,rep,name=tokens_issued,json=tokensIssued,proto3" json:"tokens_issued,omitempty"`
+	TrustedKeys  []*TrustedKey `protobuf:"bytes,6,rep,name=trusted_keys,json=trustedKeys,proto3" json:"trusted_keys,omitempty"`
+	// Orgs that now have too few admins to change their settings.
+	OrgsLackingAdmins []string `protobuf:"bytes,7,rep,name=orgs_lacking_admins,json=orgsLackingAdmins,proto3" json:"orgs_lacking_admins,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *DisableUserResponse) Reset() {
+	*x = DisableUserResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DisableUserResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DisableUserResponse) ProtoMessage() {}
+
+func (x *DisableUserResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DisableUserResponse.ProtoReflect.Descriptor instead.
+func (*DisableUserResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DisableUserResponse) GetTokensRevoked() int32 {
+	if x != nil {
+		return x.TokensRevoked
+	}
+	return 0
+}
+
+func (x *DisableUserResponse) GetGrantsRemoved() int32 {
+	if x != nil {
+		return x.GrantsRemoved
+	}
+	return 0
+}
+
+func (x *DisableUserResponse) GetVotesVoided() []string {
+	if x != nil {
+		return x.VotesVoided
+	}
+	return nil
+}
+
+func (x *DisableUserResponse) GetOpenProposals() []string {
+	if x != nil {
+		return x.OpenProposals
+	}
+	return nil
+}
+
+func (x *DisableUserResponse) GetTokensIssued() []*Token {
+	if x != nil {
+		return x.TokensIssued
+	}
+	return nil
+}
+
+func (x *DisableUserResponse) GetTrustedKeys() []*TrustedKey {
+	if x != nil {
+		return x.TrustedKeys
+	}
+	return nil
+}
+
+func (x *DisableUserResponse) GetOrgsLackingAdmins() []string {
+	if x != nil {
+		return x.OrgsLackingAdmins
+	}
+	return nil
+}
+
+// TrustedKey is a person's key that is still in the trust files of some nodes.
+type TrustedKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// As they last reported. Those of another org than "default" are "org/name".
+	Nodes         []string `protobuf:"bytes,2,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustedKey) Reset() {
+	*x = TrustedKey{}
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustedKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustedKey) ProtoMessage() {}
+
+func (x *TrustedKey) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustedKey.ProtoReflect.Descriptor instead.
+func (*TrustedKey) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *TrustedKey) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *TrustedKey) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+// EnableUserRequest names a user.
+type EnableUserRequest struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *EnableUserRequest) Reset() {
+	*x = EnableUserRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnableUserRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnableUserRequest) ProtoMessage() {}
+
+func (x *EnableUserRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnableUserRequest.ProtoReflect.Descriptor instead.
+func (*EnableUserRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *EnableUserRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EnableUserRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// EnableUserResponse says whether the user had been disabled.
+type EnableUserResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changed       bool                   `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EnableUserResponse) Reset() {
+	*x = EnableUserResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EnableUserResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EnableUserResponse) ProtoMessage() {}
+
+func (x *EnableUserResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EnableUserResponse.ProtoReflect.Descriptor instead.
+func (*EnableUserResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EnableUserResponse) GetChanged() bool {
+	if x != nil {
+		return x.Changed
+	}
+	return false
+}
+
+// CreateSignInCodeRequest asks for a code.
+type CreateSignInCodeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If set, the code works only with the verifier that this is the PKCE S256 challenge of.
+	Challenge      string `protobuf:"bytes,1,opt,name=challenge,proto3" json:"challenge,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *CreateSignInCodeRequest) Reset() {
+	*x = CreateSignInCodeRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInCodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInCodeRequest) ProtoMessage() {}
+
+func (x *CreateSignInCodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInCodeRequest.ProtoReflect.Descriptor instead.
+func (*CreateSignInCodeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CreateSignInCodeRequest) GetChallenge() string {
+	if x != nil {
+		return x.Challenge
+	}
+	return ""
+}
+
+func (x *CreateSignInCodeRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// CreateSignInCodeResponse holds the code.
+type CreateSignInCodeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	// Opens the console with it.
+	Url           string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSignInCodeResponse) Reset() {
+	*x = CreateSignInCodeResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSignInCodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSignInCodeResponse) ProtoMessage() {}
+
+func (x *CreateSignInCodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSignInCodeResponse.ProtoReflect.Descriptor instead.
+func (*CreateSignInCodeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CreateSignInCodeResponse) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *CreateSignInCodeResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+// SetUserRequest adds and removes addresses and accounts.
 type SetUserRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Name           string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -168,14 +613,16 @@ type SetUserRequest struct {
 	RemoveEmails   []string               `protobuf:"bytes,3,rep,name=remove_emails,json=removeEmails,proto3" json:"remove_emails,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Only for ApplyConfig, where the user is new.
-	Bot           bool `protobuf:"varint,5,opt,name=bot,proto3" json:"bot,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Bot            bool     `protobuf:"varint,5,opt,name=bot,proto3" json:"bot,omitempty"`
+	AddAccounts    []string `protobuf:"bytes,6,rep,name=add_accounts,json=addAccounts,proto3" json:"add_accounts,omitempty"`
+	RemoveAccounts []string `protobuf:"bytes,7,rep,name=remove_accounts,json=removeAccounts,proto3" json:"remove_accounts,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *SetUserRequest) Reset() {
 	*x = SetUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -187,7 +634,7 @@ func (x *SetUserRequest) String() string {
 func (*SetUserRequest) ProtoMessage() {}
 
 func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[1]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -200,7 +647,7 @@ func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserRequest.ProtoReflect.Descriptor instead.
 func (*SetUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetUserRequest) GetName() string {
@@ -238,6 +685,20 @@ func (x *SetUserRequest) GetBot() bool {
 	return false
 }
 
+func (x *SetUserRequest) GetAddAccounts() []string {
+	if x != nil {
+		return x.AddAccounts
+	}
+	return nil
+}
+
+func (x *SetUserRequest) GetRemoveAccounts() []string {
+	if x != nil {
+		return x.RemoveAccounts
+	}
+	return nil
+}
+
 // SetUserResponse says what changed.
 type SetUserResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -248,7 +709,7 @@ type SetUserResponse struct {
 
 func (x *SetUserResponse) Reset() {
 	*x = SetUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -260,7 +721,7 @@ func (x *SetUserResponse) String() string {
 func (*SetUserResponse) ProtoMessage() {}
 
 func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[2]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -273,7 +734,7 @@ func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserResponse.ProtoReflect.Descriptor instead.
 func (*SetUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetUserResponse) GetChanges() []*Change {
@@ -294,7 +755,7 @@ type OfferLinkRequest struct {
 
 func (x *OfferLinkRequest) Reset() {
 	*x = OfferLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -306,7 +767,7 @@ func (x *OfferLinkRequest) String() string {
 func (*OfferLinkRequest) ProtoMessage() {}
 
 func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -319,7 +780,7 @@ func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkRequest.ProtoReflect.Descriptor instead.
 func (*OfferLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *OfferLinkRequest) GetHandle() string {
@@ -346,7 +807,7 @@ type OfferLinkResponse struct {
 
 func (x *OfferLinkResponse) Reset() {
 	*x = OfferLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +819,7 @@ func (x *OfferLinkResponse) String() string {
 func (*OfferLinkResponse) ProtoMessage() {}
 
 func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +832,7 @@ func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkResponse.ProtoReflect.Descriptor instead.
 func (*OfferLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *OfferLinkResponse) GetCode() string {
@@ -393,7 +854,7 @@ type SetLinkRequest struct {
 
 func (x *SetLinkRequest) Reset() {
 	*x = SetLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +866,7 @@ func (x *SetLinkRequest) String() string {
 func (*SetLinkRequest) ProtoMessage() {}
 
 func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +879,7 @@ func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkRequest.ProtoReflect.Descriptor instead.
 func (*SetLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SetLinkRequest) GetCode() string {
@@ -452,7 +913,7 @@ type SetLinkResponse struct {
 
 func (x *SetLinkResponse) Reset() {
 	*x = SetLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +925,7 @@ func (x *SetLinkResponse) String() string {
 func (*SetLinkResponse) ProtoMessage() {}
 
 func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +938,7 @@ func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkResponse.ProtoReflect.Descriptor instead.
 func (*SetLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetLinkResponse) GetChanges() []*Change {
@@ -497,7 +958,7 @@ type GetOrgRequest struct {
 
 func (x *GetOrgRequest) Reset() {
 	*x = GetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +970,7 @@ func (x *GetOrgRequest) String() string {
 func (*GetOrgRequest) ProtoMessage() {}
 
 func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +983,7 @@ func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgRequest.ProtoReflect.Descriptor instead.
 func (*GetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetOrgRequest) GetOrg() string {
@@ -543,7 +1004,7 @@ type GetOrgResponse struct {
 
 func (x *GetOrgResponse) Reset() {
 	*x = GetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +1016,7 @@ func (x *GetOrgResponse) String() string {
 func (*GetOrgResponse) ProtoMessage() {}
 
 func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +1029,7 @@ func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgResponse.ProtoReflect.Descriptor instead.
 func (*GetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetOrgResponse) GetSecondAdmin() bool {
@@ -590,7 +1051,7 @@ type SetOrgRequest struct {
 
 func (x *SetOrgRequest) Reset() {
 	*x = SetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +1063,7 @@ func (x *SetOrgRequest) String() string {
 func (*SetOrgRequest) ProtoMessage() {}
 
 func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +1076,7 @@ func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgRequest.ProtoReflect.Descriptor instead.
 func (*SetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetOrgRequest) GetOrg() string {
@@ -649,7 +1110,7 @@ type SetOrgResponse struct {
 
 func (x *SetOrgResponse) Reset() {
 	*x = SetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +1122,7 @@ func (x *SetOrgResponse) String() string {
 func (*SetOrgResponse) ProtoMessage() {}
 
 func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +1135,7 @@ func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgResponse.ProtoReflect.Descriptor instead.
 func (*SetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetOrgResponse) GetChanges() []*Change {
@@ -686,16 +1147,18 @@ func (x *SetOrgResponse) GetChanges() []*Change {
 
 // Group is people whom a policy can ask for by one name. Each also needs the approver role.
 type Group struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Members       []string               `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Members []string               `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	// Those of the members who are there by a mapping.
+	SsoMembers    []string `protobuf:"bytes,3,rep,name=sso_members,json=ssoMembers,proto3" json:"sso_members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +1170,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +1183,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Group) GetName() string {
@@ -733,6 +1196,13 @@ func (x *Group) GetName() string {
 func (x *Group) GetMembers() []string {
 	if x != nil {
 		return x.Members
+	}
+	return nil
+}
+
+func (x *Group) GetSsoMembers() []string {
+	if x != nil {
+		return x.SsoMembers
 	}
 	return nil
 }
@@ -751,7 +1221,7 @@ type SetGroupRequest struct {
 
 func (x *SetGroupRequest) Reset() {
 	*x = SetGroupRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +1233,7 @@ func (x *SetGroupRequest) String() string {
 func (*SetGroupRequest) ProtoMessage() {}
 
 func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +1246,7 @@ func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupRequest.ProtoReflect.Descriptor instead.
 func (*SetGroupRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SetGroupRequest) GetOrg() string {
@@ -824,7 +1294,7 @@ type SetGroupResponse struct {
 
 func (x *SetGroupResponse) Reset() {
 	*x = SetGroupResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +1306,7 @@ func (x *SetGroupResponse) String() string {
 func (*SetGroupResponse) ProtoMessage() {}
 
 func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +1319,7 @@ func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupResponse.ProtoReflect.Descriptor instead.
 func (*SetGroupResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetGroupResponse) GetChanges() []*Change {
@@ -871,7 +1341,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -883,7 +1353,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -896,7 +1366,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListGroupsRequest) GetOrg() string {
@@ -931,7 +1401,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1413,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1426,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -980,14 +1450,16 @@ type Grant struct {
 	Role  Role                   `protobuf:"varint,2,opt,name=role,proto3,enum=deploy.v1.Role" json:"role,omitempty"`
 	Org   string                 `protobuf:"bytes,3,opt,name=org,proto3" json:"org,omitempty"`
 	// Empty means the whole org.
-	Project       string `protobuf:"bytes,4,opt,name=project,proto3" json:"project,omitempty"`
+	Project string `protobuf:"bytes,4,opt,name=project,proto3" json:"project,omitempty"`
+	// Set by the server: it comes from a mapping, and lapses unless the provider confirms it.
+	FromSso       bool `protobuf:"varint,5,opt,name=from_sso,json=fromSso,proto3" json:"from_sso,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1471,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1484,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Grant) GetUser() string {
@@ -1043,6 +1515,13 @@ func (x *Grant) GetProject() string {
 	return ""
 }
 
+func (x *Grant) GetFromSso() bool {
+	if x != nil {
+		return x.FromSso
+	}
+	return false
+}
+
 // Token describes a bearer token. The server keeps only its hash.
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1059,7 +1538,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1071,7 +1550,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1084,7 +1563,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Token) GetId() string {
@@ -1145,7 +1624,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1636,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,22 +1649,24 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 // WhoAmIResponse describes the caller.
 type WhoAmIResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
-	Grants        []*Grant               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"`
-	Token         *Token                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	User   string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Grants []*Grant               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"`
+	Token  *Token                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
+	// The bots that may act for the caller, each as "BOT as HANDLE".
+	Links         []string `protobuf:"bytes,4,rep,name=links,proto3" json:"links,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1678,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1691,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WhoAmIResponse) GetUser() string {
@@ -1234,6 +1715,13 @@ func (x *WhoAmIResponse) GetToken() *Token {
 	return nil
 }
 
+func (x *WhoAmIResponse) GetLinks() []string {
+	if x != nil {
+		return x.Links
+	}
+	return nil
+}
+
 // CreateOrgRequest names the org.
 type CreateOrgRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -1245,7 +1733,7 @@ type CreateOrgRequest struct {
 
 func (x *CreateOrgRequest) Reset() {
 	*x = CreateOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1257,7 +1745,7 @@ func (x *CreateOrgRequest) String() string {
 func (*CreateOrgRequest) ProtoMessage() {}
 
 func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1270,7 +1758,7 @@ func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgRequest.ProtoReflect.Descriptor instead.
 func (*CreateOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CreateOrgRequest) GetName() string {
@@ -1297,7 +1785,7 @@ type CreateOrgResponse struct {
 
 func (x *CreateOrgResponse) Reset() {
 	*x = CreateOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1309,7 +1797,7 @@ func (x *CreateOrgResponse) String() string {
 func (*CreateOrgResponse) ProtoMessage() {}
 
 func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1322,7 +1810,7 @@ func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgResponse.ProtoReflect.Descriptor instead.
 func (*CreateOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CreateOrgResponse) GetName() string {
@@ -1345,7 +1833,7 @@ type CreateUserRequest struct {
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1845,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1858,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateUserRequest) GetName() string {
@@ -1404,7 +1892,7 @@ type CreateUserResponse struct {
 
 func (x *CreateUserResponse) Reset() {
 	*x = CreateUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1416,7 +1904,7 @@ func (x *CreateUserResponse) String() string {
 func (*CreateUserResponse) ProtoMessage() {}
 
 func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1429,7 +1917,7 @@ func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserResponse.ProtoReflect.Descriptor instead.
 func (*CreateUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateUserResponse) GetUser() *User {
@@ -1450,7 +1938,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1950,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1963,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -1503,7 +1991,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +2003,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +2016,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListUsersResponse) GetUsers() []*User {
@@ -1556,7 +2044,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +2056,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +2069,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *AddGrantRequest) GetGrant() *Grant {
@@ -1608,7 +2096,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1620,7 +2108,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1633,7 +2121,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AddGrantResponse) GetAdded() bool {
@@ -1654,7 +2142,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1666,7 +2154,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1679,7 +2167,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RemoveGrantRequest) GetGrant() *Grant {
@@ -1696,16 +2184,18 @@ func (x *RemoveGrantRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RemoveGrantResponse is empty.
+// RemoveGrantResponse says what is left.
 type RemoveGrantResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The user still has the role, by a mapping.
+	FromSso       bool `protobuf:"varint,1,opt,name=from_sso,json=fromSso,proto3" json:"from_sso,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +2207,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +2220,14 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *RemoveGrantResponse) GetFromSso() bool {
+	if x != nil {
+		return x.FromSso
+	}
+	return false
 }
 
 // ListGrantsRequest filters grants.
@@ -1747,7 +2244,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +2256,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +2269,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListGrantsRequest) GetOrg() string {
@@ -1814,7 +2311,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1826,7 +2323,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1839,7 +2336,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -1871,7 +2368,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +2380,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +2393,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -1938,7 +2435,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2447,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2460,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -1993,7 +2490,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2005,7 +2502,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2018,7 +2515,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListTokensRequest) GetUser() string {
@@ -2053,7 +2550,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2065,7 +2562,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2078,7 +2575,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2106,7 +2603,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2118,7 +2615,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2131,7 +2628,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -2158,7 +2655,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2170,7 +2667,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2183,7 +2680,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -2197,20 +2694,53 @@ var File_deploy_v1_access_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x7f\n" +
+	"\x16deploy/v1/access.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x02\n" +
 	"\x04User\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x129\n" +
 	"\n" +
 	"created_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
 	"\x06emails\x18\x03 \x03(\tR\x06emails\x12\x10\n" +
-	"\x03bot\x18\x04 \x01(\bR\x03bot\"\xa3\x01\n" +
+	"\x03bot\x18\x04 \x01(\bR\x03bot\x12\x1a\n" +
+	"\baccounts\x18\x05 \x03(\tR\baccounts\x12;\n" +
+	"\vdisabled_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"disabledAt\x127\n" +
+	"\tlapses_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\blapsesAt\"k\n" +
+	"\x12DisableUserRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\xce\x02\n" +
+	"\x13DisableUserResponse\x12%\n" +
+	"\x0etokens_revoked\x18\x01 \x01(\x05R\rtokensRevoked\x12%\n" +
+	"\x0egrants_removed\x18\x02 \x01(\x05R\rgrantsRemoved\x12!\n" +
+	"\fvotes_voided\x18\x03 \x03(\tR\vvotesVoided\x12%\n" +
+	"\x0eopen_proposals\x18\x04 \x03(\tR\ropenProposals\x125\n" +
+	"\rtokens_issued\x18\x05 \x03(\v2\x10.deploy.v1.TokenR\ftokensIssued\x128\n" +
+	"\ftrusted_keys\x18\x06 \x03(\v2\x15.deploy.v1.TrustedKeyR\vtrustedKeys\x12.\n" +
+	"\x13orgs_lacking_admins\x18\a \x03(\tR\x11orgsLackingAdmins\"4\n" +
+	"\n" +
+	"TrustedKey\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"P\n" +
+	"\x11EnableUserRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\".\n" +
+	"\x12EnableUserResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\"`\n" +
+	"\x17CreateSignInCodeRequest\x12\x1c\n" +
+	"\tchallenge\x18\x01 \x01(\tR\tchallenge\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\x18CreateSignInCodeResponse\x12\x12\n" +
+	"\x04code\x18\x01 \x01(\tR\x04code\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\"\xef\x01\n" +
 	"\x0eSetUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"add_emails\x18\x02 \x03(\tR\taddEmails\x12#\n" +
 	"\rremove_emails\x18\x03 \x03(\tR\fremoveEmails\x12'\n" +
 	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12\x10\n" +
-	"\x03bot\x18\x05 \x01(\bR\x03bot\">\n" +
+	"\x03bot\x18\x05 \x01(\bR\x03bot\x12!\n" +
+	"\fadd_accounts\x18\x06 \x03(\tR\vaddAccounts\x12'\n" +
+	"\x0fremove_accounts\x18\a \x03(\tR\x0eremoveAccounts\">\n" +
 	"\x0fSetUserResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"S\n" +
 	"\x10OfferLinkRequest\x12\x16\n" +
@@ -2235,10 +2765,12 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKeyB\x0f\n" +
 	"\r_second_admin\"=\n" +
 	"\x0eSetOrgResponse\x12+\n" +
-	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"5\n" +
+	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"V\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
-	"\amembers\x18\x02 \x03(\tR\amembers\"\x8a\x01\n" +
+	"\amembers\x18\x02 \x03(\tR\amembers\x12\x1f\n" +
+	"\vsso_members\x18\x03 \x03(\tR\n" +
+	"ssoMembers\"\x8a\x01\n" +
 	"\x0fSetGroupRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -2254,12 +2786,13 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\"f\n" +
 	"\x12ListGroupsResponse\x12(\n" +
 	"\x06groups\x18\x01 \x03(\v2\x10.deploy.v1.GroupR\x06groups\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"l\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x87\x01\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12#\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x0f.deploy.v1.RoleR\x04role\x12\x10\n" +
 	"\x03org\x18\x03 \x01(\tR\x03org\x12\x18\n" +
-	"\aproject\x18\x04 \x01(\tR\aproject\"\x9d\x02\n" +
+	"\aproject\x18\x04 \x01(\tR\aproject\x12\x19\n" +
+	"\bfrom_sso\x18\x05 \x01(\bR\afromSso\"\x9d\x02\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12 \n" +
@@ -2272,11 +2805,12 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"expires_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x129\n" +
 	"\n" +
 	"revoked_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\"\x0f\n" +
-	"\rWhoAmIRequest\"v\n" +
+	"\rWhoAmIRequest\"\x8c\x01\n" +
 	"\x0eWhoAmIResponse\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12(\n" +
 	"\x06grants\x18\x02 \x03(\v2\x10.deploy.v1.GrantR\x06grants\x12&\n" +
-	"\x05token\x18\x03 \x01(\v2\x10.deploy.v1.TokenR\x05token\"O\n" +
+	"\x05token\x18\x03 \x01(\v2\x10.deploy.v1.TokenR\x05token\x12\x14\n" +
+	"\x05links\x18\x04 \x03(\tR\x05links\"O\n" +
 	"\x10CreateOrgRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"'\n" +
@@ -2302,8 +2836,9 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x05added\x18\x01 \x01(\bR\x05added\"e\n" +
 	"\x12RemoveGrantRequest\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.deploy.v1.GrantR\x05grant\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"\x15\n" +
-	"\x13RemoveGrantResponse\"{\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"0\n" +
+	"\x13RemoveGrantResponse\x12\x19\n" +
+	"\bfrom_sso\x18\x01 \x01(\bR\afromSso\"{\n" +
 	"\x11ListGrantsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1b\n" +
@@ -2342,7 +2877,7 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"ROLE_ADMIN\x10\x04\x12\x10\n" +
 	"\fROLE_ON_CALL\x10\x05\x12\x14\n" +
-	"\x10ROLE_BREAK_GLASS\x10\x062\xe6\t\n" +
+	"\x10ROLE_BREAK_GLASS\x10\x062\xdc\v\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.deploy.v1.WhoAmIRequest\x1a\x19.deploy.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12B\n" +
@@ -2350,7 +2885,11 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x06SetOrg\x12\x18.deploy.v1.SetOrgRequest\x1a\x19.deploy.v1.SetOrgResponse\x12C\n" +
 	"\bSetGroup\x12\x1a.deploy.v1.SetGroupRequest\x1a\x1b.deploy.v1.SetGroupResponse\x12N\n" +
 	"\n" +
-	"ListGroups\x12\x1c.deploy.v1.ListGroupsRequest\x1a\x1d.deploy.v1.ListGroupsResponse\"\x03\x90\x02\x01\x12@\n" +
+	"ListGroups\x12\x1c.deploy.v1.ListGroupsRequest\x1a\x1d.deploy.v1.ListGroupsResponse\"\x03\x90\x02\x01\x12L\n" +
+	"\vDisableUser\x12\x1d.deploy.v1.DisableUserRequest\x1a\x1e.deploy.v1.DisableUserResponse\x12I\n" +
+	"\n" +
+	"EnableUser\x12\x1c.deploy.v1.EnableUserRequest\x1a\x1d.deploy.v1.EnableUserResponse\x12[\n" +
+	"\x10CreateSignInCode\x12\".deploy.v1.CreateSignInCodeRequest\x1a#.deploy.v1.CreateSignInCodeResponse\x12@\n" +
 	"\aSetUser\x12\x19.deploy.v1.SetUserRequest\x1a\x1a.deploy.v1.SetUserResponse\x12F\n" +
 	"\tOfferLink\x12\x1b.deploy.v1.OfferLinkRequest\x1a\x1c.deploy.v1.OfferLinkResponse\x12@\n" +
 	"\aSetLink\x12\x19.deploy.v1.SetLinkRequest\x1a\x1a.deploy.v1.SetLinkResponse\x12I\n" +
@@ -2379,112 +2918,129 @@ func file_deploy_v1_access_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_deploy_v1_access_proto_goTypes = []any{
-	(Role)(0),                     // 0: deploy.v1.Role
-	(*User)(nil),                  // 1: deploy.v1.User
-	(*SetUserRequest)(nil),        // 2: deploy.v1.SetUserRequest
-	(*SetUserResponse)(nil),       // 3: deploy.v1.SetUserResponse
-	(*OfferLinkRequest)(nil),      // 4: deploy.v1.OfferLinkRequest
-	(*OfferLinkResponse)(nil),     // 5: deploy.v1.OfferLinkResponse
-	(*SetLinkRequest)(nil),        // 6: deploy.v1.SetLinkRequest
-	(*SetLinkResponse)(nil),       // 7: deploy.v1.SetLinkResponse
-	(*GetOrgRequest)(nil),         // 8: deploy.v1.GetOrgRequest
-	(*GetOrgResponse)(nil),        // 9: deploy.v1.GetOrgResponse
-	(*SetOrgRequest)(nil),         // 10: deploy.v1.SetOrgRequest
-	(*SetOrgResponse)(nil),        // 11: deploy.v1.SetOrgResponse
-	(*Group)(nil),                 // 12: deploy.v1.Group
-	(*SetGroupRequest)(nil),       // 13: deploy.v1.SetGroupRequest
-	(*SetGroupResponse)(nil),      // 14: deploy.v1.SetGroupResponse
-	(*ListGroupsRequest)(nil),     // 15: deploy.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),    // 16: deploy.v1.ListGroupsResponse
-	(*Grant)(nil),                 // 17: deploy.v1.Grant
-	(*Token)(nil),                 // 18: deploy.v1.Token
-	(*WhoAmIRequest)(nil),         // 19: deploy.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),        // 20: deploy.v1.WhoAmIResponse
-	(*CreateOrgRequest)(nil),      // 21: deploy.v1.CreateOrgRequest
-	(*CreateOrgResponse)(nil),     // 22: deploy.v1.CreateOrgResponse
-	(*CreateUserRequest)(nil),     // 23: deploy.v1.CreateUserRequest
-	(*CreateUserResponse)(nil),    // 24: deploy.v1.CreateUserResponse
-	(*ListUsersRequest)(nil),      // 25: deploy.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),     // 26: deploy.v1.ListUsersResponse
-	(*AddGrantRequest)(nil),       // 27: deploy.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),      // 28: deploy.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),    // 29: deploy.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),   // 30: deploy.v1.RemoveGrantResponse
-	(*ListGrantsRequest)(nil),     // 31: deploy.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),    // 32: deploy.v1.ListGrantsResponse
-	(*CreateTokenRequest)(nil),    // 33: deploy.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),   // 34: deploy.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),     // 35: deploy.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),    // 36: deploy.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),    // 37: deploy.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),   // 38: deploy.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
-	(*Change)(nil),                // 40: deploy.v1.Change
-	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
+	(Role)(0),                        // 0: deploy.v1.Role
+	(*User)(nil),                     // 1: deploy.v1.User
+	(*DisableUserRequest)(nil),       // 2: deploy.v1.DisableUserRequest
+	(*DisableUserResponse)(nil),      // 3: deploy.v1.DisableUserResponse
+	(*TrustedKey)(nil),               // 4: deploy.v1.TrustedKey
+	(*EnableUserRequest)(nil),        // 5: deploy.v1.EnableUserRequest
+	(*EnableUserResponse)(nil),       // 6: deploy.v1.EnableUserResponse
+	(*CreateSignInCodeRequest)(nil),  // 7: deploy.v1.CreateSignInCodeRequest
+	(*CreateSignInCodeResponse)(nil), // 8: deploy.v1.CreateSignInCodeResponse
+	(*SetUserRequest)(nil),           // 9: deploy.v1.SetUserRequest
+	(*SetUserResponse)(nil),          // 10: deploy.v1.SetUserResponse
+	(*OfferLinkRequest)(nil),         // 11: deploy.v1.OfferLinkRequest
+	(*OfferLinkResponse)(nil),        // 12: deploy.v1.OfferLinkResponse
+	(*SetLinkRequest)(nil),           // 13: deploy.v1.SetLinkRequest
+	(*SetLinkResponse)(nil),          // 14: deploy.v1.SetLinkResponse
+	(*GetOrgRequest)(nil),            // 15: deploy.v1.GetOrgRequest
+	(*GetOrgResponse)(nil),           // 16: deploy.v1.GetOrgResponse
+	(*SetOrgRequest)(nil),            // 17: deploy.v1.SetOrgRequest
+	(*SetOrgResponse)(nil),           // 18: deploy.v1.SetOrgResponse
+	(*Group)(nil),                    // 19: deploy.v1.Group
+	(*SetGroupRequest)(nil),          // 20: deploy.v1.SetGroupRequest
+	(*SetGroupResponse)(nil),         // 21: deploy.v1.SetGroupResponse
+	(*ListGroupsRequest)(nil),        // 22: deploy.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),       // 23: deploy.v1.ListGroupsResponse
+	(*Grant)(nil),                    // 24: deploy.v1.Grant
+	(*Token)(nil),                    // 25: deploy.v1.Token
+	(*WhoAmIRequest)(nil),            // 26: deploy.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),           // 27: deploy.v1.WhoAmIResponse
+	(*CreateOrgRequest)(nil),         // 28: deploy.v1.CreateOrgRequest
+	(*CreateOrgResponse)(nil),        // 29: deploy.v1.CreateOrgResponse
+	(*CreateUserRequest)(nil),        // 30: deploy.v1.CreateUserRequest
+	(*CreateUserResponse)(nil),       // 31: deploy.v1.CreateUserResponse
+	(*ListUsersRequest)(nil),         // 32: deploy.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),        // 33: deploy.v1.ListUsersResponse
+	(*AddGrantRequest)(nil),          // 34: deploy.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),         // 35: deploy.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),       // 36: deploy.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),      // 37: deploy.v1.RemoveGrantResponse
+	(*ListGrantsRequest)(nil),        // 38: deploy.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),       // 39: deploy.v1.ListGrantsResponse
+	(*CreateTokenRequest)(nil),       // 40: deploy.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),      // 41: deploy.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),        // 42: deploy.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),       // 43: deploy.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),       // 44: deploy.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),      // 45: deploy.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil),    // 46: google.protobuf.Timestamp
+	(*Change)(nil),                   // 47: deploy.v1.Change
+	(*durationpb.Duration)(nil),      // 48: google.protobuf.Duration
 }
 var file_deploy_v1_access_proto_depIdxs = []int32{
-	39, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	40, // 1: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
-	40, // 2: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
-	40, // 3: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
-	40, // 4: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
-	12, // 5: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
-	0,  // 6: deploy.v1.Grant.role:type_name -> deploy.v1.Role
-	39, // 7: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	39, // 8: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	39, // 9: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	17, // 10: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
-	18, // 11: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
-	1,  // 12: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
-	1,  // 13: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
-	17, // 14: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
-	17, // 15: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
-	17, // 16: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
-	41, // 17: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	18, // 18: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
-	18, // 19: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
-	18, // 20: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
-	19, // 21: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
-	21, // 22: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
-	8,  // 23: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
-	10, // 24: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
-	13, // 25: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
-	15, // 26: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
-	2,  // 27: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
-	4,  // 28: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
-	6,  // 29: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
-	23, // 30: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
-	25, // 31: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
-	27, // 32: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
-	29, // 33: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
-	31, // 34: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
-	33, // 35: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
-	35, // 36: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
-	37, // 37: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
-	20, // 38: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
-	22, // 39: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
-	9,  // 40: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
-	11, // 41: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
-	14, // 42: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
-	16, // 43: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
-	3,  // 44: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
-	5,  // 45: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
-	7,  // 46: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
-	24, // 47: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
-	26, // 48: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
-	28, // 49: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
-	30, // 50: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
-	32, // 51: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
-	34, // 52: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
-	36, // 53: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
-	38, // 54: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
-	38, // [38:55] is the sub-list for method output_type
-	21, // [21:38] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	46, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	46, // 1: deploy.v1.User.disabled_at:type_name -> google.protobuf.Timestamp
+	46, // 2: deploy.v1.User.lapses_at:type_name -> google.protobuf.Timestamp
+	25, // 3: deploy.v1.DisableUserResponse.tokens_issued:type_name -> deploy.v1.Token
+	4,  // 4: deploy.v1.DisableUserResponse.trusted_keys:type_name -> deploy.v1.TrustedKey
+	47, // 5: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
+	47, // 6: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
+	47, // 7: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
+	47, // 8: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
+	19, // 9: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
+	0,  // 10: deploy.v1.Grant.role:type_name -> deploy.v1.Role
+	46, // 11: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	46, // 12: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	46, // 13: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	24, // 14: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
+	25, // 15: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
+	1,  // 16: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
+	1,  // 17: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
+	24, // 18: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
+	24, // 19: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
+	24, // 20: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
+	48, // 21: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	25, // 22: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
+	25, // 23: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
+	25, // 24: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
+	26, // 25: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
+	28, // 26: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
+	15, // 27: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
+	17, // 28: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
+	20, // 29: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
+	22, // 30: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
+	2,  // 31: deploy.v1.AccessService.DisableUser:input_type -> deploy.v1.DisableUserRequest
+	5,  // 32: deploy.v1.AccessService.EnableUser:input_type -> deploy.v1.EnableUserRequest
+	7,  // 33: deploy.v1.AccessService.CreateSignInCode:input_type -> deploy.v1.CreateSignInCodeRequest
+	9,  // 34: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
+	11, // 35: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
+	13, // 36: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
+	30, // 37: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
+	32, // 38: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
+	34, // 39: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
+	36, // 40: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
+	38, // 41: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
+	40, // 42: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
+	42, // 43: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
+	44, // 44: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
+	27, // 45: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
+	29, // 46: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
+	16, // 47: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
+	18, // 48: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
+	21, // 49: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
+	23, // 50: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
+	3,  // 51: deploy.v1.AccessService.DisableUser:output_type -> deploy.v1.DisableUserResponse
+	6,  // 52: deploy.v1.AccessService.EnableUser:output_type -> deploy.v1.EnableUserResponse
+	8,  // 53: deploy.v1.AccessService.CreateSignInCode:output_type -> deploy.v1.CreateSignInCodeResponse
+	10, // 54: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
+	12, // 55: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
+	14, // 56: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
+	31, // 57: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
+	33, // 58: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
+	35, // 59: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
+	37, // 60: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
+	39, // 61: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
+	41, // 62: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
+	43, // 63: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
+	45, // 64: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
+	45, // [45:65] is the sub-list for method output_type
+	25, // [25:45] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_access_proto_init() }
@@ -2493,14 +3049,14 @@ func file_deploy_v1_access_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
-	file_deploy_v1_access_proto_msgTypes[9].OneofWrappers = []any{}
+	file_deploy_v1_access_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_access_proto_rawDesc), len(file_deploy_v1_access_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   38,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

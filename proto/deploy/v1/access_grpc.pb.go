@@ -19,23 +19,26 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AccessService_WhoAmI_FullMethodName      = "/deploy.v1.AccessService/WhoAmI"
-	AccessService_CreateOrg_FullMethodName   = "/deploy.v1.AccessService/CreateOrg"
-	AccessService_GetOrg_FullMethodName      = "/deploy.v1.AccessService/GetOrg"
-	AccessService_SetOrg_FullMethodName      = "/deploy.v1.AccessService/SetOrg"
-	AccessService_SetGroup_FullMethodName    = "/deploy.v1.AccessService/SetGroup"
-	AccessService_ListGroups_FullMethodName  = "/deploy.v1.AccessService/ListGroups"
-	AccessService_SetUser_FullMethodName     = "/deploy.v1.AccessService/SetUser"
-	AccessService_OfferLink_FullMethodName   = "/deploy.v1.AccessService/OfferLink"
-	AccessService_SetLink_FullMethodName     = "/deploy.v1.AccessService/SetLink"
-	AccessService_CreateUser_FullMethodName  = "/deploy.v1.AccessService/CreateUser"
-	AccessService_ListUsers_FullMethodName   = "/deploy.v1.AccessService/ListUsers"
-	AccessService_AddGrant_FullMethodName    = "/deploy.v1.AccessService/AddGrant"
-	AccessService_RemoveGrant_FullMethodName = "/deploy.v1.AccessService/RemoveGrant"
-	AccessService_ListGrants_FullMethodName  = "/deploy.v1.AccessService/ListGrants"
-	AccessService_CreateToken_FullMethodName = "/deploy.v1.AccessService/CreateToken"
-	AccessService_ListTokens_FullMethodName  = "/deploy.v1.AccessService/ListTokens"
-	AccessService_RevokeToken_FullMethodName = "/deploy.v1.AccessService/RevokeToken"
+	AccessService_WhoAmI_FullMethodName           = "/deploy.v1.AccessService/WhoAmI"
+	AccessService_CreateOrg_FullMethodName        = "/deploy.v1.AccessService/CreateOrg"
+	AccessService_GetOrg_FullMethodName           = "/deploy.v1.AccessService/GetOrg"
+	AccessService_SetOrg_FullMethodName           = "/deploy.v1.AccessService/SetOrg"
+	AccessService_SetGroup_FullMethodName         = "/deploy.v1.AccessService/SetGroup"
+	AccessService_ListGroups_FullMethodName       = "/deploy.v1.AccessService/ListGroups"
+	AccessService_DisableUser_FullMethodName      = "/deploy.v1.AccessService/DisableUser"
+	AccessService_EnableUser_FullMethodName       = "/deploy.v1.AccessService/EnableUser"
+	AccessService_CreateSignInCode_FullMethodName = "/deploy.v1.AccessService/CreateSignInCode"
+	AccessService_SetUser_FullMethodName          = "/deploy.v1.AccessService/SetUser"
+	AccessService_OfferLink_FullMethodName        = "/deploy.v1.AccessService/OfferLink"
+	AccessService_SetLink_FullMethodName          = "/deploy.v1.AccessService/SetLink"
+	AccessService_CreateUser_FullMethodName       = "/deploy.v1.AccessService/CreateUser"
+	AccessService_ListUsers_FullMethodName        = "/deploy.v1.AccessService/ListUsers"
+	AccessService_AddGrant_FullMethodName         = "/deploy.v1.AccessService/AddGrant"
+	AccessService_RemoveGrant_FullMethodName      = "/deploy.v1.AccessService/RemoveGrant"
+	AccessService_ListGrants_FullMethodName       = "/deploy.v1.AccessService/ListGrants"
+	AccessService_CreateToken_FullMethodName      = "/deploy.v1.AccessService/CreateToken"
+	AccessService_ListTokens_FullMethodName       = "/deploy.v1.AccessService/ListTokens"
+	AccessService_RevokeToken_FullMethodName      = "/deploy.v1.AccessService/RevokeToken"
 )
 
 // AccessServiceClient is the client API for AccessService service.
@@ -58,7 +61,14 @@ type AccessServiceClient interface {
 	SetGroup(ctx context.Context, in *SetGroupRequest, opts ...grpc.CallOption) (*SetGroupResponse, error)
 	// ListGroups lists the org's groups by name.
 	ListGroups(ctx context.Context, in *ListGroupsRequest, opts ...grpc.CallOption) (*ListGroupsResponse, error)
-	// SetUser changes a user's addresses. For installation admins.
+	// DisableUser takes away all of a user's tokens, links, roles and places in groups, and voids their votes on
+	// open proposals. Calling it again says what is still left to do. For installation admins.
+	DisableUser(ctx context.Context, in *DisableUserRequest, opts ...grpc.CallOption) (*DisableUserResponse, error)
+	// EnableUser lets a disabled user have tokens and roles again. It gives none back. For installation admins.
+	EnableUser(ctx context.Context, in *EnableUserRequest, opts ...grpc.CallOption) (*EnableUserResponse, error)
+	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
+	CreateSignInCode(ctx context.Context, in *CreateSignInCodeRequest, opts ...grpc.CallOption) (*CreateSignInCodeResponse, error)
+	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(ctx context.Context, in *SetUserRequest, opts ...grpc.CallOption) (*SetUserResponse, error)
 	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
 	OfferLink(ctx context.Context, in *OfferLinkRequest, opts ...grpc.CallOption) (*OfferLinkResponse, error)
@@ -146,6 +156,36 @@ func (c *accessServiceClient) ListGroups(ctx context.Context, in *ListGroupsRequ
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListGroupsResponse)
 	err := c.cc.Invoke(ctx, AccessService_ListGroups_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) DisableUser(ctx context.Context, in *DisableUserRequest, opts ...grpc.CallOption) (*DisableUserResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DisableUserResponse)
+	err := c.cc.Invoke(ctx, AccessService_DisableUser_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) EnableUser(ctx context.Context, in *EnableUserRequest, opts ...grpc.CallOption) (*EnableUserResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EnableUserResponse)
+	err := c.cc.Invoke(ctx, AccessService_EnableUser_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) CreateSignInCode(ctx context.Context, in *CreateSignInCodeRequest, opts ...grpc.CallOption) (*CreateSignInCodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateSignInCodeResponse)
+	err := c.cc.Invoke(ctx, AccessService_CreateSignInCode_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -282,7 +322,14 @@ type AccessServiceServer interface {
 	SetGroup(context.Context, *SetGroupRequest) (*SetGroupResponse, error)
 	// ListGroups lists the org's groups by name.
 	ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error)
-	// SetUser changes a user's addresses. For installation admins.
+	// DisableUser takes away all of a user's tokens, links, roles and places in groups, and voids their votes on
+	// open proposals. Calling it again says what is still left to do. For installation admins.
+	DisableUser(context.Context, *DisableUserRequest) (*DisableUserResponse, error)
+	// EnableUser lets a disabled user have tokens and roles again. It gives none back. For installation admins.
+	EnableUser(context.Context, *EnableUserRequest) (*EnableUserResponse, error)
+	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
+	CreateSignInCode(context.Context, *CreateSignInCodeRequest) (*CreateSignInCodeResponse, error)
+	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error)
 	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
 	OfferLink(context.Context, *OfferLinkRequest) (*OfferLinkResponse, error)
@@ -333,6 +380,15 @@ func (UnimplementedAccessServiceServer) SetGroup(context.Context, *SetGroupReque
 }
 func (UnimplementedAccessServiceServer) ListGroups(context.Context, *ListGroupsRequest) (*ListGroupsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListGroups not implemented")
+}
+func (UnimplementedAccessServiceServer) DisableUser(context.Context, *DisableUserRequest) (*DisableUserResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DisableUser not implemented")
+}
+func (UnimplementedAccessServiceServer) EnableUser(context.Context, *EnableUserRequest) (*EnableUserResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EnableUser not implemented")
+}
+func (UnimplementedAccessServiceServer) CreateSignInCode(context.Context, *CreateSignInCodeRequest) (*CreateSignInCodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSignInCode not implemented")
 }
 func (UnimplementedAccessServiceServer) SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetUser not implemented")
@@ -492,6 +548,60 @@ func _AccessService_ListGroups_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AccessServiceServer).ListGroups(ctx, req.(*ListGroupsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_DisableUser_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DisableUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).DisableUser(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_DisableUser_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).DisableUser(ctx, req.(*DisableUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_EnableUser_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EnableUserRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).EnableUser(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_EnableUser_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).EnableUser(ctx, req.(*EnableUserRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_CreateSignInCode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSignInCodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).CreateSignInCode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_CreateSignInCode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).CreateSignInCode(ctx, req.(*CreateSignInCodeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -724,6 +834,18 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListGroups",
 			Handler:    _AccessService_ListGroups_Handler,
+		},
+		{
+			MethodName: "DisableUser",
+			Handler:    _AccessService_DisableUser_Handler,
+		},
+		{
+			MethodName: "EnableUser",
+			Handler:    _AccessService_EnableUser_Handler,
+		},
+		{
+			MethodName: "CreateSignInCode",
+			Handler:    _AccessService_CreateSignInCode_Handler,
 		},
 		{
 			MethodName: "SetUser",

@@ -1057,7 +1057,9 @@ type ImportOutcomeResponse struct {
 	ProposalId string                 `protobuf:"bytes,1,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	Summary    string                 `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	// It had been imported before.
-	Repeat        bool `protobuf:"varint,3,opt,name=repeat,proto3" json:"repeat,omitempty"`
+	Repeat bool `protobuf:"varint,3,opt,name=repeat,proto3" json:"repeat,omitempty"`
+	// Set if the project's status does not reflect it.
+	Warning       string `protobuf:"bytes,4,opt,name=warning,proto3" json:"warning,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1111,6 +1113,13 @@ func (x *ImportOutcomeResponse) GetRepeat() bool {
 		return x.Repeat
 	}
 	return false
+}
+
+func (x *ImportOutcomeResponse) GetWarning() string {
+	if x != nil {
+		return x.Warning
+	}
+	return ""
 }
 
 // AcceptLogRequest says why the log differs from what nodes saw.
@@ -1313,12 +1322,13 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x0ealtered_column\x18\x06 \x01(\tR\ralteredColumn\"u\n" +
 	"\x14ImportOutcomeRequest\x124\n" +
 	"\aoutcome\x18\x01 \x01(\v2\x1a.deploy.v1.SignedStatementR\aoutcome\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"j\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"\x84\x01\n" +
 	"\x15ImportOutcomeResponse\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x16\n" +
-	"\x06repeat\x18\x03 \x01(\bR\x06repeat\"U\n" +
+	"\x06repeat\x18\x03 \x01(\bR\x06repeat\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"U\n" +
 	"\x10AcceptLogRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\")\n" +

@@ -1542,8 +1542,10 @@ func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
 
 // WitnessRequest holds the last signed checkpoint that the node was given, if any.
 type WitnessRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Checkpoint    string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Checkpoint string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	// The fingerprints in the node's trust file, each with its principals joined by commas.
+	TrustedKeys   map[string]string `protobuf:"bytes,2,rep,name=trusted_keys,json=trustedKeys,proto3" json:"trusted_keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1583,6 +1585,13 @@ func (x *WitnessRequest) GetCheckpoint() string {
 		return x.Checkpoint
 	}
 	return ""
+}
+
+func (x *WitnessRequest) GetTrustedKeys() map[string]string {
+	if x != nil {
+		return x.TrustedKeys
+	}
+	return nil
 }
 
 // WitnessResponse is empty while changes are held over the node's checkpoint.
@@ -1986,11 +1995,15 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x13ReportDriftResponse\"+\n" +
 	"\x11ReportHoldRequest\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x14\n" +
-	"\x12ReportHoldResponse\"0\n" +
+	"\x12ReportHoldResponse\"\xbf\x01\n" +
 	"\x0eWitnessRequest\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\tR\n" +
-	"checkpoint\"Y\n" +
+	"checkpoint\x12M\n" +
+	"\ftrusted_keys\x18\x02 \x03(\v2*.deploy.v1.WitnessRequest.TrustedKeysEntryR\vtrustedKeys\x1a>\n" +
+	"\x10TrustedKeysEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Y\n" +
 	"\x0fWitnessResponse\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\tR\n" +
@@ -2053,7 +2066,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -2090,71 +2103,73 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*EndRunRequest)(nil),             // 32: deploy.v1.EndRunRequest
 	(*EndRunResponse)(nil),            // 33: deploy.v1.EndRunResponse
 	nil,                               // 34: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 35: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 36: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 37: google.protobuf.Duration
-	(*Fence)(nil),                     // 38: deploy.v1.Fence
-	(Action)(0),                       // 39: deploy.v1.Action
-	(Cause)(0),                        // 40: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 41: deploy.v1.SignedStatement
-	(RunState)(0),                     // 42: deploy.v1.RunState
-	(*TaskResult)(nil),                // 43: deploy.v1.TaskResult
+	nil,                               // 35: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 36: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 37: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 38: google.protobuf.Duration
+	(*Fence)(nil),                     // 39: deploy.v1.Fence
+	(Action)(0),                       // 40: deploy.v1.Action
+	(Cause)(0),                        // 41: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 42: deploy.v1.SignedStatement
+	(RunState)(0),                     // 43: deploy.v1.RunState
+	(*TaskResult)(nil),                // 44: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
 	34, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	36, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	37, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	10, // 2: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	5,  // 3: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	36, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	37, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
-	38, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	37, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	38, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	39, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 7: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	39, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	40, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	41, // 10: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	38, // 11: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	38, // 12: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	40, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	41, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	42, // 10: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	39, // 11: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	39, // 12: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
 	21, // 13: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	37, // 14: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	42, // 15: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	43, // 16: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	35, // 17: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	41, // 18: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	1,  // 19: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 20: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 21: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	8,  // 22: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	11, // 23: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	13, // 24: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	15, // 25: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	17, // 26: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	19, // 27: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	22, // 28: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	24, // 29: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	26, // 30: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	28, // 31: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	30, // 32: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	32, // 33: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 34: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 35: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 36: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	9,  // 37: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	12, // 38: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	14, // 39: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	16, // 40: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	18, // 41: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	20, // 42: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	23, // 43: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	25, // 44: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	27, // 45: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	29, // 46: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	31, // 47: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	33, // 48: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	34, // [34:49] is the sub-list for method output_type
-	19, // [19:34] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	35, // 14: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	38, // 15: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	43, // 16: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	44, // 17: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	36, // 18: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	42, // 19: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	1,  // 20: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 21: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	6,  // 22: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	8,  // 23: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	11, // 24: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	13, // 25: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	15, // 26: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	17, // 27: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	19, // 28: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	22, // 29: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	24, // 30: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	26, // 31: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	28, // 32: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	30, // 33: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	32, // 34: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 35: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	4,  // 36: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	7,  // 37: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	9,  // 38: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	12, // 39: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	14, // 40: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	16, // 41: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	18, // 42: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	20, // 43: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	23, // 44: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	25, // 45: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	27, // 46: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	29, // 47: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	31, // 48: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	33, // 49: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	35, // [35:50] is the sub-list for method output_type
+	20, // [20:35] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -2171,7 +2186,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

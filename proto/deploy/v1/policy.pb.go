@@ -91,8 +91,10 @@ type Policy struct {
 	Signatures int32 `protobuf:"varint,8,opt,name=signatures,proto3" json:"signatures,omitempty"`
 	// A proposal must name a ticket.
 	RequireTicket bool `protobuf:"varint,9,opt,name=require_ticket,json=requireTicket,proto3" json:"require_ticket,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// A CI job may request only if the account that triggered it is a user's.
+	RequireLinkedJobs bool `protobuf:"varint,10,opt,name=require_linked_jobs,json=requireLinkedJobs,proto3" json:"require_linked_jobs,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Policy) Reset() {
@@ -184,6 +186,13 @@ func (x *Policy) GetSignatures() int32 {
 func (x *Policy) GetRequireTicket() bool {
 	if x != nil {
 		return x.RequireTicket
+	}
+	return false
+}
+
+func (x *Policy) GetRequireLinkedJobs() bool {
+	if x != nil {
+		return x.RequireLinkedJobs
 	}
 	return false
 }
@@ -441,7 +450,7 @@ var File_deploy_v1_policy_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_policy_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/policy.proto\x12\tdeploy.v1\"\xa5\x03\n" +
+	"\x16deploy/v1/policy.proto\x12\tdeploy.v1\"\xd5\x03\n" +
 	"\x06Policy\x12\x1c\n" +
 	"\tapprovals\x18\x01 \x01(\x05R\tapprovals\x125\n" +
 	"\x06groups\x18\x02 \x03(\v2\x1d.deploy.v1.Policy.GroupsEntryR\x06groups\x12%\n" +
@@ -453,7 +462,9 @@ const file_deploy_v1_policy_proto_rawDesc = "" +
 	"\n" +
 	"signatures\x18\b \x01(\x05R\n" +
 	"signatures\x12%\n" +
-	"\x0erequire_ticket\x18\t \x01(\bR\rrequireTicket\x1a9\n" +
+	"\x0erequire_ticket\x18\t \x01(\bR\rrequireTicket\x12.\n" +
+	"\x13require_linked_jobs\x18\n" +
+	" \x01(\bR\x11requireLinkedJobs\x1a9\n" +
 	"\vGroupsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xbc\x01\n" +

@@ -497,8 +497,10 @@ type Vote struct {
 	Counts bool `protobuf:"varint,5,opt,name=counts,proto3" json:"counts,omitempty"`
 	// The token that cast it was issued by the proposal's requester, who may have kept a copy.
 	TokenFromRequester bool `protobuf:"varint,6,opt,name=token_from_requester,json=tokenFromRequester,proto3" json:"token_from_requester,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// The bot that cast it for them.
+	Via           string `protobuf:"bytes,7,opt,name=via,proto3" json:"via,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Vote) Reset() {
@@ -571,6 +573,13 @@ func (x *Vote) GetTokenFromRequester() bool {
 		return x.TokenFromRequester
 	}
 	return false
+}
+
+func (x *Vote) GetVia() string {
+	if x != nil {
+		return x.Via
+	}
+	return ""
 }
 
 // PrepareRequest asks for a change.
@@ -1209,8 +1218,10 @@ type RejectRequest struct {
 	// Required: why.
 	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// If set, it must be the proposal's.
+	Digest        string `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RejectRequest) Reset() {
@@ -1260,6 +1271,13 @@ func (x *RejectRequest) GetMessage() string {
 func (x *RejectRequest) GetIdempotencyKey() string {
 	if x != nil {
 		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *RejectRequest) GetDigest() string {
+	if x != nil {
+		return x.Digest
 	}
 	return ""
 }
@@ -2243,7 +2261,9 @@ type ListProposalsRequest struct {
 	// 100 by default, 1000 at most.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's next_page_token.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those that the caller's vote would help. A page may then be short, or empty, and not the last.
+	ForCaller     bool `protobuf:"varint,6,opt,name=for_caller,json=forCaller,proto3" json:"for_caller,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2311,6 +2331,13 @@ func (x *ListProposalsRequest) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *ListProposalsRequest) GetForCaller() bool {
+	if x != nil {
+		return x.ForCaller
+	}
+	return false
 }
 
 // ListProposalsResponse is one page.
@@ -2574,14 +2601,15 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1c\n" +
 	"\tstatement\x18\x04 \x01(\tR\tstatement\x12\x1c\n" +
-	"\tsignature\x18\x05 \x01(\tR\tsignature\"\xce\x01\n" +
+	"\tsignature\x18\x05 \x01(\tR\tsignature\"\xe0\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12.\n" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
-	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\"\xff\x01\n" +
+	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\x12\x10\n" +
+	"\x03via\x18\a \x01(\tR\x03via\"\xff\x01\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
@@ -2622,11 +2650,12 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"^\n" +
 	"\rStageResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x1c\n" +
-	"\tplatforms\x18\x02 \x03(\tR\tplatforms\"b\n" +
+	"\tplatforms\x18\x02 \x03(\tR\tplatforms\"z\n" +
 	"\rRejectRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"A\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"A\n" +
 	"\x0eRejectResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"d\n" +
 	"\x0fWithdrawRequest\x12\x0e\n" +
@@ -2682,14 +2711,16 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
 	"\x13GetProposalResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xb0\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xcf\x01\n" +
 	"\x14ListProposalsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x120\n" +
 	"\x06states\x18\x03 \x03(\x0e2\x18.deploy.v1.ProposalStateR\x06states\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"r\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1d\n" +
+	"\n" +
+	"for_caller\x18\x06 \x01(\bR\tforCaller\"r\n" +
 	"\x15ListProposalsResponse\x121\n" +
 	"\tproposals\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\tproposals\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"O\n" +

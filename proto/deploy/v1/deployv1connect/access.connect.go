@@ -46,6 +46,15 @@ const (
 	// AccessServiceListGroupsProcedure is the fully-qualified name of the AccessService's ListGroups
 	// RPC.
 	AccessServiceListGroupsProcedure = "/deploy.v1.AccessService/ListGroups"
+	// AccessServiceDisableUserProcedure is the fully-qualified name of the AccessService's DisableUser
+	// RPC.
+	AccessServiceDisableUserProcedure = "/deploy.v1.AccessService/DisableUser"
+	// AccessServiceEnableUserProcedure is the fully-qualified name of the AccessService's EnableUser
+	// RPC.
+	AccessServiceEnableUserProcedure = "/deploy.v1.AccessService/EnableUser"
+	// AccessServiceCreateSignInCodeProcedure is the fully-qualified name of the AccessService's
+	// CreateSignInCode RPC.
+	AccessServiceCreateSignInCodeProcedure = "/deploy.v1.AccessService/CreateSignInCode"
 	// AccessServiceSetUserProcedure is the fully-qualified name of the AccessService's SetUser RPC.
 	AccessServiceSetUserProcedure = "/deploy.v1.AccessService/SetUser"
 	// AccessServiceOfferLinkProcedure is the fully-qualified name of the AccessService's OfferLink RPC.
@@ -91,7 +100,14 @@ type AccessServiceClient interface {
 	SetGroup(context.Context, *v1.SetGroupRequest) (*v1.SetGroupResponse, error)
 	// ListGroups lists the org's groups by name.
 	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
-	// SetUser changes a user's addresses. For installation admins.
+	// DisableUser takes away all of a user's tokens, links, roles and places in groups, and voids their votes on
+	// open proposals. Calling it again says what is still left to do. For installation admins.
+	DisableUser(context.Context, *v1.DisableUserRequest) (*v1.DisableUserResponse, error)
+	// EnableUser lets a disabled user have tokens and roles again. It gives none back. For installation admins.
+	EnableUser(context.Context, *v1.EnableUserRequest) (*v1.EnableUserResponse, error)
+	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
+	CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error)
+	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
 	OfferLink(context.Context, *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error)
@@ -165,6 +181,24 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			baseURL+AccessServiceListGroupsProcedure,
 			connect.WithSchema(accessServiceMethods.ByName("ListGroups")),
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		disableUser: connect.NewClient[v1.DisableUserRequest, v1.DisableUserResponse](
+			httpClient,
+			baseURL+AccessServiceDisableUserProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("DisableUser")),
+			connect.WithClientOptions(opts...),
+		),
+		enableUser: connect.NewClient[v1.EnableUserRequest, v1.EnableUserResponse](
+			httpClient,
+			baseURL+AccessServiceEnableUserProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("EnableUser")),
+			connect.WithClientOptions(opts...),
+		),
+		createSignInCode: connect.NewClient[v1.CreateSignInCodeRequest, v1.CreateSignInCodeResponse](
+			httpClient,
+			baseURL+AccessServiceCreateSignInCodeProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("CreateSignInCode")),
 			connect.WithClientOptions(opts...),
 		),
 		setUser: connect.NewClient[v1.SetUserRequest, v1.SetUserResponse](
@@ -241,23 +275,26 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 
 // accessServiceClient implements AccessServiceClient.
 type accessServiceClient struct {
-	whoAmI      *connect.Client[v1.WhoAmIRequest, v1.WhoAmIResponse]
-	createOrg   *connect.Client[v1.CreateOrgRequest, v1.CreateOrgResponse]
-	getOrg      *connect.Client[v1.GetOrgRequest, v1.GetOrgResponse]
-	setOrg      *connect.Client[v1.SetOrgRequest, v1.SetOrgResponse]
-	setGroup    *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
-	listGroups  *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
-	setUser     *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
-	offerLink   *connect.Client[v1.OfferLinkRequest, v1.OfferLinkResponse]
-	setLink     *connect.Client[v1.SetLinkRequest, v1.SetLinkResponse]
-	createUser  *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
-	listUsers   *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
-	addGrant    *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
-	removeGrant *connect.Client[v1.RemoveGrantRequest, v1.RemoveGrantResponse]
-	listGrants  *connect.Client[v1.ListGrantsRequest, v1.ListGrantsResponse]
-	createToken *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
-	listTokens  *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
-	revokeToken *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	whoAmI           *connect.Client[v1.WhoAmIRequest, v1.WhoAmIResponse]
+	createOrg        *connect.Client[v1.CreateOrgRequest, v1.CreateOrgResponse]
+	getOrg           *connect.Client[v1.GetOrgRequest, v1.GetOrgResponse]
+	setOrg           *connect.Client[v1.SetOrgRequest, v1.SetOrgResponse]
+	setGroup         *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
+	listGroups       *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
+	disableUser      *connect.Client[v1.DisableUserRequest, v1.DisableUserResponse]
+	enableUser       *connect.Client[v1.EnableUserRequest, v1.EnableUserResponse]
+	createSignInCode *connect.Client[v1.CreateSignInCodeRequest, v1.CreateSignInCodeResponse]
+	setUser          *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
+	offerLink        *connect.Client[v1.OfferLinkRequest, v1.OfferLinkResponse]
+	setLink          *connect.Client[v1.SetLinkRequest, v1.SetLinkResponse]
+	createUser       *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
+	listUsers        *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
+	addGrant         *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
+	removeGrant      *connect.Client[v1.RemoveGrantRequest, v1.RemoveGrantResponse]
+	listGrants       *connect.Client[v1.ListGrantsRequest, v1.ListGrantsResponse]
+	createToken      *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
+	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
+	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
 }
 
 // WhoAmI calls deploy.v1.AccessService.WhoAmI.
@@ -308,6 +345,33 @@ func (c *accessServiceClient) SetGroup(ctx context.Context, req *v1.SetGroupRequ
 // ListGroups calls deploy.v1.AccessService.ListGroups.
 func (c *accessServiceClient) ListGroups(ctx context.Context, req *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error) {
 	response, err := c.listGroups.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DisableUser calls deploy.v1.AccessService.DisableUser.
+func (c *accessServiceClient) DisableUser(ctx context.Context, req *v1.DisableUserRequest) (*v1.DisableUserResponse, error) {
+	response, err := c.disableUser.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// EnableUser calls deploy.v1.AccessService.EnableUser.
+func (c *accessServiceClient) EnableUser(ctx context.Context, req *v1.EnableUserRequest) (*v1.EnableUserResponse, error) {
+	response, err := c.enableUser.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CreateSignInCode calls deploy.v1.AccessService.CreateSignInCode.
+func (c *accessServiceClient) CreateSignInCode(ctx context.Context, req *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error) {
+	response, err := c.createSignInCode.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -428,7 +492,14 @@ type AccessServiceHandler interface {
 	SetGroup(context.Context, *v1.SetGroupRequest) (*v1.SetGroupResponse, error)
 	// ListGroups lists the org's groups by name.
 	ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error)
-	// SetUser changes a user's addresses. For installation admins.
+	// DisableUser takes away all of a user's tokens, links, roles and places in groups, and voids their votes on
+	// open proposals. Calling it again says what is still left to do. For installation admins.
+	DisableUser(context.Context, *v1.DisableUserRequest) (*v1.DisableUserResponse, error)
+	// EnableUser lets a disabled user have tokens and roles again. It gives none back. For installation admins.
+	EnableUser(context.Context, *v1.EnableUserRequest) (*v1.EnableUserResponse, error)
+	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
+	CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error)
+	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// OfferLink gives a bot a code, good for ten minutes, to pass to one person in private.
 	OfferLink(context.Context, *v1.OfferLinkRequest) (*v1.OfferLinkResponse, error)
@@ -498,6 +569,24 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		svc.ListGroups,
 		connect.WithSchema(accessServiceMethods.ByName("ListGroups")),
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceDisableUserHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceDisableUserProcedure,
+		svc.DisableUser,
+		connect.WithSchema(accessServiceMethods.ByName("DisableUser")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceEnableUserHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceEnableUserProcedure,
+		svc.EnableUser,
+		connect.WithSchema(accessServiceMethods.ByName("EnableUser")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceCreateSignInCodeHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceCreateSignInCodeProcedure,
+		svc.CreateSignInCode,
+		connect.WithSchema(accessServiceMethods.ByName("CreateSignInCode")),
 		connect.WithHandlerOptions(opts...),
 	)
 	accessServiceSetUserHandler := connect.NewUnaryHandlerSimple(
@@ -583,6 +672,12 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceSetGroupHandler.ServeHTTP(w, r)
 		case AccessServiceListGroupsProcedure:
 			accessServiceListGroupsHandler.ServeHTTP(w, r)
+		case AccessServiceDisableUserProcedure:
+			accessServiceDisableUserHandler.ServeHTTP(w, r)
+		case AccessServiceEnableUserProcedure:
+			accessServiceEnableUserHandler.ServeHTTP(w, r)
+		case AccessServiceCreateSignInCodeProcedure:
+			accessServiceCreateSignInCodeHandler.ServeHTTP(w, r)
 		case AccessServiceSetUserProcedure:
 			accessServiceSetUserHandler.ServeHTTP(w, r)
 		case AccessServiceOfferLinkProcedure:
@@ -636,6 +731,18 @@ func (UnimplementedAccessServiceHandler) SetGroup(context.Context, *v1.SetGroupR
 
 func (UnimplementedAccessServiceHandler) ListGroups(context.Context, *v1.ListGroupsRequest) (*v1.ListGroupsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.ListGroups is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) DisableUser(context.Context, *v1.DisableUserRequest) (*v1.DisableUserResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.DisableUser is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) EnableUser(context.Context, *v1.EnableUserRequest) (*v1.EnableUserResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.EnableUser is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.CreateSignInCode is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error) {

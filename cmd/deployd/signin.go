@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/countersign-deploy/countersign/internal/credential"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/internal/sso"
+)
+
+const maxLapse = 24 * time.Hour
+
+// signInFlags say where people reach the server, and how they sign in.
+type signInFlags struct{ secretFile string }
+
+func (s *signInFlags) flags(flags *pflag.FlagSet, cfg *server.Config) {
+	flags.StringVar(&cfg.URL, "url", "", "the `URL` at which people and CI jobs reach the API and the console (default: from --listen)")
+	flags.StringVar(&cfg.SSO.Issuer, "oidc-issuer", "", "`URL` of the OIDC provider that people sign in through")
+	flags.StringVar(&cfg.SSO.ClientID, "oidc-client-id", "", "this installation's client `ID` there")
+	flags.StringVar(&s.secretFile, "oidc-client-secret-file", "", "`file` that holds the client's secret, if it has one")
+	flags.StringSliceVar(&cfg.SSO.Scopes, "oidc-scopes", nil, "scopes to ask for (default: email, and those of profile, groups and offline_access that are offered)")
+	flags.StringVar(&cfg.SSO.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that lists a person's groups")
+	flags.DurationVar(&cfg.SSO.Lapse, "oidc-lapse", sso.DefaultLapse, "how long rights from SSO last unless the provider confirms them")
+}
+
+// load needs the API's listener.
+func (s *signInFlags) load(cfg *server.Config, hostname string) (err error) {
+	scheme := map[bool]string{true: "https://", false: "http://"}[cfg.TLS != nil]
+	cfg.URL = strings.TrimSuffix(cmp.Or(cfg.URL, scheme+reachableAt(cfg.API, hostname)), "/")
+	u, err := url.Parse(cfg.URL)
+	switch provider := cfg.SSO; {
+	case err != nil || u.Host == "" || cfg.URL != u.Scheme+"://"+u.Host || (u.Scheme != "https" && (u.Scheme != "http" || !credential.IsLoopback(u.Host))):
+		return fault.New(fault.InvalidArgument, "--url must be an https URL with no path, such as https://deploy.example.com")
+	case provider.Issuer == "" && provider.ClientID == "" && s.secretFile == "":
+		return nil
+	case provider.Issuer == "" || provider.ClientID == "":
+		return fault.New(fault.InvalidArgument, "single sign-on needs both --oidc-issuer and --oidc-client-id")
+	case provider.Lapse < time.Second || provider.Lapse > maxLapse:
+		return fault.New(fault.InvalidArgument, "--oidc-lapse must be from a second to 24h")
+	case s.secretFile != "":
+		cfg.SSO.ClientSecret, err = program.ReadSecret(s.secretFile, "Client secret")
+	}
+	return cmp.Or(err, sso.CheckIssuer(cfg.SSO.Issuer))
+}

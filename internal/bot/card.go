@@ -1,0 +1,145 @@
+package bot
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	approveAction = "approve"
+	rejectAction  = "reject"
+)
+
+var marks = map[present.Tone]string{present.Good: "✅", present.Bad: "❌", present.Caution: "⏳", present.Busy: "🔄"}
+
+func marked(s present.Said) string { return cmp.Or(marks[s.Tone], "⚪") + " " + s.Text }
+
+// utc is for a message that is read long after it was written.
+func utc(t *timestamppb.Timestamp) string { return t.AsTime().Format("2006-01-02 15:04 UTC") }
+
+func title(p *deployv1.Proposal) string {
+	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), enum.Word(p.GetKind()), text.ShortCommit(p.GetCommit()))
+}
+
+// notification is read as markup by Slack, so it holds only names that the server has checked.
+func notification(p *deployv1.Proposal) string {
+	return fmt.Sprintf("%s (%s): %s", title(p), p.GetId(), present.Stage(p))
+}
+
+// card is a proposal's message.
+func card(p *deployv1.Proposal, page string) []slack.Block {
+	blocks := []slack.Block{
+		slack.NewHeaderBlock(plain(title(p)+present.RefNote(p), maxHeader)),
+		section(standing(p)...),
+	}
+	var why []string
+	if p.GetMessage() != "" {
+		why = append(why, p.GetMessage())
+	}
+	if p.GetTicket() != "" {
+		why = append(why, "Ticket: "+p.GetTicket())
+	}
+	blocks = slices.Concat(blocks, list("Why", why, 2), list("⚠️ Mind", cautions(p), 8), summary(p.GetReview()), list("Nodes to look at", troubles(p), 5))
+	return append(blocks, small(p.GetId()+" · "+p.GetDigest()), slack.NewActionBlock("", buttons(p, page)...))
+}
+
+func standing(p *deployv1.Proposal) []string {
+	stage := marked(present.State(present.Stage(p)))
+	if detail := cmp.Or(present.Outcome(p.GetRollout()), p.GetDetail()); detail != "" {
+		stage += ": " + text.Storable(text.Line(detail), 600)
+	}
+	lines := []string{stage}
+	if runs := present.Runs(present.Current(p)); !present.Ended(p) && len(runs) > 0 {
+		lines = append(lines, "Runs: "+present.Join(present.Tally(runs)))
+	}
+	lines = append(lines, fmt.Sprintf("Requested by %s, on %s", p.GetRequester(), present.NodeGroup(p.GetNodes())))
+	approvals := "Approvals: " + present.Approvals(p)
+	if len(p.GetApprovers()) > 0 {
+		approvals += ". Approved by " + text.List(p.GetApprovers())
+	}
+	if lines = append(lines, approvals); !present.IsOpen(p) {
+		return lines
+	} else if p.GetAt() != nil {
+		lines = append(lines, "Scheduled for "+utc(p.GetAt()))
+	}
+	return append(lines, "Expires "+utc(p.GetExpiresAt()))
+}
+
+func cautions(p *deployv1.Proposal) (all []string) {
+	if p.GetException() != 0 {
+		all = append(all, "This is an exception: "+present.Exception(p))
+	}
+	for _, change := range p.GetPolicyChanges() {
+		all = append(all, fmt.Sprintf("Since the last deploy, %s: %s", change.GetActor(), change.GetSummary()))
+	}
+	for _, u := range p.GetReview().GetUnsupported() {
+		all = append(all, fmt.Sprintf("The run will be refused on %s: %s", present.NodeGroup(u.GetNodes()), strings.Join(u.GetViolations(), "; ")))
+	}
+	if removed := p.GetReview().GetNodesRemoved(); len(removed) > 0 {
+		all = append(all, "The app is stopped on "+present.NodeGroup(removed))
+	}
+	return append(all, p.GetReview().GetWarnings()...)
+}
+
+func summary(r *deployv1.Review) []slack.Block {
+	var commits, files, settings []string
+	for _, c := range r.GetCommits() {
+		commits = append(commits, fmt.Sprintf("%s %s (%s)", text.ShortCommit(c.GetId()), c.GetSubject(), c.GetAuthor()))
+	}
+	for _, f := range r.GetFiles() {
+		files = append(files, enum.Word(f.GetEdit())+" "+f.GetPath())
+	}
+	add := func(edit deployv1.Edit, what string) {
+		if edit != deployv1.Edit_EDIT_UNCHANGED {
+			settings = append(settings, enum.Word(edit)+" "+what)
+		}
+	}
+	for _, v := range r.GetVars() {
+		value, _ := present.Var(v)
+		add(v.GetEdit(), "var "+v.GetName()+" = "+value)
+	}
+	for _, s := range r.GetSecrets() {
+		add(s.GetEdit(), "secret "+s.GetName())
+	}
+	for _, s := range r.GetServices() {
+		add(s.GetEdit(), strings.TrimSpace("service "+s.GetName()+": "+s.GetImage()+" "+present.Pin(s).Text))
+	}
+	return slices.Concat(list("Commits", commits, 5), list("Files", files, 10), list("Settings", settings, 10))
+}
+
+func troubles(p *deployv1.Proposal) (all []string) {
+	for _, r := range present.ByUrgency(present.Runs(p.GetRollout())) {
+		if r.IsTrouble() {
+			all = append(all, fmt.Sprintf("%s %s: %s", r.Where(), enum.Word(r.GetState()), r.GetDetail()))
+		}
+	}
+	return all
+}
+
+// buttons carry the digest that the message shows, and a click sends that one.
+func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
+	value := p.GetId() + " " + p.GetDigest()
+	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
+		question := fmt.Sprintf("%s, with the digest %s, on %s.", title(p), digest.Digest(p.GetDigest()).Short(), text.Count(len(p.GetNodes()), "node"))
+		all = append(all, button(approveAction, "Approve", value).WithStyle(slack.StylePrimary).
+			WithConfirm(slack.NewConfirmationBlockObject(plain("Approve this?", 100), plain(question, maxConfirm), plain("Approve", 30), plain("Not yet", 30))))
+	}
+	switch {
+	case present.IsOpen(p):
+		return append(all, button(rejectAction, "Reject", value).WithStyle(slack.StyleDanger), linkButton("Read the diff", page))
+	case p.GetRollout() != nil:
+		return append(all, linkButton("See the rollout", page+"/rollout"))
+	}
+	return append(all, linkButton("See the proposal", page))
+}

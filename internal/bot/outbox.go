@@ -1,0 +1,95 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/present"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	// pace keeps to Slack's one message a second in a channel, and its fifty edits a minute.
+	pace       = 1200 * time.Millisecond
+	maxBackoff = 30 * time.Second
+)
+
+// gone are Slack's answers to an edit after which only a new message will do.
+var gone = []string{"message_not_found", "cant_update_message", "edit_window_closed"}
+
+// deliver sends a channel's due messages, each until Slack takes it. A message says how its
+// proposal stands when it is sent, so a thousand receipts in a second are one edit.
+func (b *bot) deliver(ctx, work context.Context, channel string) {
+	for failures, reported := 0, ""; ctx.Err() == nil; {
+		changed := b.state.changed.Next()
+		m, isDue := b.state.next(channel)
+		if !isDue {
+			wake.Wait(ctx, changed, time.Hour)
+			continue
+		}
+		called, err := b.send(work, &m)
+		if err == nil {
+			err = b.state.settle(m)
+		}
+		var wait time.Duration
+		if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
+			wait = max(pace, limited.RetryAfter)
+		} else if err != nil {
+			if err.Error() != reported {
+				b.log.Warn("cannot post; trying again", "channel", channel, "proposal", m.Proposal, "error", withAdvice(err))
+			}
+			wait, failures, reported = min(pace<<min(failures, 5), maxBackoff), failures+1, err.Error()
+		} else if failures, reported = 0, ""; called {
+			wait = pace
+		}
+		wake.Wait(ctx, nil, wait)
+	}
+}
+
+func withAdvice(err error) string {
+	if code := slackCode(err); code == "not_in_channel" || code == "channel_not_found" {
+		return code + ": check the channel's name, and invite the app there with /invite"
+	}
+	return err.Error()
+}
+
+// send brings a message up to date, and reports whether that took a call to Slack.
+func (b *bot) send(ctx context.Context, m *message) (called bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout+slackTimeout)
+	defer cancel()
+	res, err := b.api.proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: string(m.Proposal)})
+	if err != nil && explain(err).Cause == fault.NotFound {
+		m.EndedAt = time.Now() // it went with a restore of the database
+		return false, nil
+	} else if err != nil {
+		return false, explain(err)
+	}
+	p := res.GetProposal()
+	if m.EndedAt = (time.Time{}); present.Ended(p) {
+		m.EndedAt = time.Now()
+	}
+	blocks := card(p, b.page("/proposals/"+p.GetId()))
+	encoded, err := json.Marshal(blocks)
+	if err != nil || m.Content == digest.Of(encoded) {
+		return false, err
+	}
+	m.Content = digest.Of(encoded)
+	options := []slack.MsgOption{slack.MsgOptionText(notification(p), true), slack.MsgOptionBlocks(blocks...)}
+	if m.TS != "" {
+		if _, _, _, err = b.slack.UpdateMessageContext(ctx, m.ChannelID, m.TS, options...); !slices.Contains(gone, slackCode(err)) {
+			return true, err
+		}
+		m.TS, m.Content, m.Wanted = "", "", m.Shown // settled as still due, and posted at its next turn
+		return true, nil
+	}
+	m.ChannelID, m.TS, err = b.slack.PostMessageContext(ctx, m.Channel, options...)
+	return true, err
+}

@@ -1,0 +1,58 @@
+package bot
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+)
+
+// Routes say which channels get which projects' proposals.
+type Routes []route
+
+type route struct{ pattern, channel string }
+
+var routePattern = regexp.MustCompile(`^((?:[a-z0-9*-]+/)?[a-z0-9*-]+)=([CG][A-Z0-9]{2,}|#[^\s#=]+)$`)
+
+// ParseRoutes reads [ORG/]PROJECT=CHANNEL.
+func ParseRoutes(given []string) (routes Routes, err error) {
+	for _, one := range given {
+		parts := routePattern.FindStringSubmatch(strings.TrimSpace(one))
+		if parts == nil {
+			return nil, fault.New(fault.InvalidArgument, "%q is not [ORG/]PROJECT=CHANNEL", one).
+				WithHint("Name a channel by its ID or with #: shop=C0123456789, 'shop-*=#shop' or '*/*=#deploys'.")
+		}
+		org, project := splitProject(parts[1])
+		routes = append(routes, route{org + "/" + project, parts[2]})
+	}
+	return routes, nil
+}
+
+func splitProject(name string) (org, project string) {
+	if org, project, hasOrg := strings.Cut(name, "/"); hasOrg {
+		return org, project
+	}
+	return id.Default, name
+}
+
+func joinProject(org, project string) string {
+	return strings.TrimPrefix(org+"/"+project, id.Default+"/")
+}
+
+func (r Routes) channels() []string {
+	var channels []string
+	for _, route := range r {
+		channels = append(channels, route.channel)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(channels)))
+}
+
+func (r Routes) channelsOf(org, project string) []string {
+	return slices.DeleteFunc(slices.Clone(r), func(route route) bool {
+		matches, _ := path.Match(route.pattern, org+"/"+project)
+		return !matches
+	}).channels()
+}

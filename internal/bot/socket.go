@@ -1,0 +1,97 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/socketmode"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	// connections overlap, so that clicks arrive while Slack has one of them reconnect.
+	connections = 2
+	// requestTimeout lets a Prepare wait for a long fetch, and ends within the half hour of a response URL.
+	requestTimeout = 15 * time.Minute
+)
+
+// listen holds one Socket Mode connection. It acknowledges first, since Slack waits only three seconds.
+func (b *bot) listen(ctx, work context.Context) error {
+	socket, ended := socketmode.New(b.slack), make(chan error, 1)
+	go func() { ended <- socket.RunContext(ctx) }()
+	var handling sync.WaitGroup
+	defer handling.Wait()
+	for {
+		select {
+		case err := <-ended:
+			return fault.New(fault.Unauthenticated, "Slack refused the app-level token: %v", err)
+		case event := <-socket.Events:
+			if event.Request != nil && event.Request.EnvelopeID != "" {
+				_ = socket.AckCtx(ctx, event.Request.EnvelopeID, nil)
+			}
+			switch data := event.Data.(type) {
+			case *socketmode.ConnectedEvent:
+				b.log.Info("connected to Slack")
+			case *slack.ConnectionErrorEvent:
+				b.log.Warn("cannot connect to Slack; trying again", "error", data.ErrorObj)
+			case slack.SlashCommand:
+				handling.Go(func() { b.command(work, data) })
+			case slack.InteractionCallback:
+				handling.Go(func() { b.interaction(work, data) })
+			}
+		}
+	}
+}
+
+// request is a person's click or command.
+type request struct {
+	handle, responseURL string
+	// key is the same if Slack delivers it again.
+	key string
+}
+
+func newRequest(team, user, trigger, responseURL string) request {
+	return request{handle: "slack:" + team + ":" + user, key: trigger, responseURL: responseURL}
+}
+
+// answer does something on a person's behalf, and tells them alone what came of it: their roles may show more than the channel's.
+func (b *bot) answer(ctx context.Context, r request, do func(context.Context) ([]slack.Block, error)) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	blocks, err := do(onBehalfOf(ctx, r.handle))
+	if err != nil && explain(err).Cause == fault.NotLinked {
+		blocks, err = b.offerLink(ctx, r)
+	}
+	if err != nil {
+		f := explain(err)
+		blocks = []slack.Block{section(fmt.Sprintf("❌ %s [%s]", f.Message, f.Cause), f.Hint)}
+	}
+	reply := &slack.WebhookMessage{ResponseType: slack.ResponseTypeEphemeral, Text: "Countersign has answered.", Blocks: &slack.Blocks{BlockSet: blocks}}
+	if err := slack.PostWebhookCustomHTTPContext(ctx, r.responseURL, b.http, reply); err != nil {
+		b.log.Warn("cannot answer", "to", r.handle, "error", withoutURL(err))
+	}
+}
+
+func (b *bot) offerLink(ctx context.Context, r request) ([]slack.Block, error) {
+	offer, err := b.api.access.OfferLink(ctx, &deployv1.OfferLinkRequest{Handle: r.handle})
+	return []slack.Block{
+		section("Nothing was done, as your Slack account is not linked yet. Run this where you are signed in, within ten minutes, and then try again:"),
+		section("deployctl link " + offer.GetCode()),
+		small("Give the code to nobody. It links this Slack account to whoever runs that."),
+	}, err
+}
+
+// withoutURL keeps a response URL, with which anyone can post, out of the log.
+func withoutURL(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"sync"
+
+	"connectrpc.com/connect"
+)
+
+type tokenKey struct{}
+
+// Within returns a client that calls the API's handler in this process, as any other caller would over the network.
+// Each call has the token that WithToken put in its context.
+func Within(api http.Handler) *Client {
+	return over(direct{api}, "http://api", func() {}, "", connect.WithAcceptCompression("gzip", nil, nil))
+}
+
+// WithToken is for a client from Within.
+func WithToken(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, tokenKey{}, token)
+}
+
+type direct struct{ api http.Handler }
+
+func (d direct) Do(req *http.Request) (*http.Response, error) {
+	token, _ := req.Context().Value(tokenKey{}).(string)
+	req.Header.Set("Authorization", "Bearer "+token)
+	body, pipe := io.Pipe()
+	w := &pipedResponse{PipeWriter: pipe, header: http.Header{}, body: body, begun: make(chan *http.Response, 1)}
+	go func() {
+		// Or a handler that is writing would wait for a reader that has gone.
+		defer context.AfterFunc(req.Context(), func() { _ = pipe.CloseWithError(req.Context().Err()) })()
+		d.api.ServeHTTP(w, req)
+		w.Flush()
+		_ = pipe.Close()
+	}()
+	return <-w.begun, nil
+}
+
+// pipedResponse hands the response over at its first byte, so that streams flow.
+type pipedResponse struct {
+	*io.PipeWriter
+	header http.Header
+	body   io.ReadCloser
+	once   sync.Once
+	begun  chan *http.Response
+}
+
+func (w *pipedResponse) Header() http.Header { return w.header }
+
+func (w *pipedResponse) WriteHeader(status int) {
+	w.once.Do(func() { w.begun <- &http.Response{StatusCode: status, Header: w.header.Clone(), Body: w.body} })
+}
+
+func (w *pipedResponse) Flush() { w.WriteHeader(http.StatusOK) }
+
+func (w *pipedResponse) Write(data []byte) (int, error) {
+	w.Flush()
+	return w.PipeWriter.Write(data)
+}

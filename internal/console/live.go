@@ -1,0 +1,48 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	// What leaves no receipt, such as output or a node's link, is fetched at one of these paces.
+	busyPace, idlePace = time.Second, 20 * time.Second
+	longestWait        = 30 * time.Second
+)
+
+// live tells console.js when to fetch the page again: once Changes answers, or after Pace.
+type live struct {
+	Changes string
+	Pace    time.Duration
+}
+
+// follow makes the page live. Call it before reading what the page shows, or a change in between is missed.
+func (c *console) follow(v *visit, proposal, kinds string) {
+	res, err := c.api.Audit.ListReceipts(v.ctx, &deployv1.ListReceiptsRequest{NewestFirst: true, PageSize: 1})
+	if err == nil {
+		after := append(res.GetReceipts(), nil)[0].GetNumber()
+		v.Live = &live{link("/changes", nil, []string{"proposal", proposal, "kind", kinds, "after", fmt.Sprint(after)}), idlePace}
+	}
+}
+
+// changes answers at the next receipt that matches.
+func (c *console) changes(v *visit) error {
+	ctx, cancel := context.WithTimeout(v.ctx, longestWait)
+	defer cancel()
+	after, _ := strconv.ParseInt(v.Param("after"), 10, 64)
+	stream, err := c.api.Audit.Watch(ctx, &deployv1.WatchRequest{After: after, Filter: &deployv1.ReceiptFilter{ProposalId: v.Param("proposal"), Kind: v.Param("kind")}})
+	if err == nil {
+		defer stream.Close()
+		if !stream.Receive() && ctx.Err() == nil {
+			return stream.Err()
+		}
+	}
+	v.w.WriteHeader(http.StatusNoContent)
+	return nil
+}

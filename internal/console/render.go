@@ -1,0 +1,88 @@
+package console
+
+import (
+	"bytes"
+	"html/template"
+	"io"
+	"io/fs"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/present"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+func versionOf(content []byte) string { return digest.Of(content).Hex()[:12] }
+
+func word(e protoreflect.Enum) string { return strings.ReplaceAll(enum.Word(e), "_", " ") }
+
+var functions = template.FuncMap{
+	"word": word, "state": present.State, "stage": present.Stage, "approvals": present.Approvals, "outcome": present.Outcome, "exception": present.Exception,
+	"authority": present.Authority, "history": present.History, "cause": present.Cause, "actor": present.Actor, "refNote": present.RefNote, "isOpen": present.IsOpen,
+	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "sync": present.Sync, "nodeNotes": present.NodeNotes,
+	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": present.Distance,
+	"count": text.Count[int], "list": text.List[string], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
+	"diff": parseDiff,
+	"firstLine": func(s string) string {
+		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
+		return text.Storable(first, 120)
+	},
+	"sentence": func(s string) string {
+		if first, _, _ := strings.Cut(s, " "); s == "" || strings.ContainsAny(first, "@:-") {
+			return s // a name
+		}
+		return strings.ToUpper(s[:1]) + s[1:]
+	},
+	"utc": func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.DateTime) },
+	"iso": func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339) },
+	"took": func(from, to *timestamppb.Timestamp) string {
+		if from == nil || to == nil {
+			return ""
+		}
+		return text.Duration(to.AsTime().Sub(from.AsTime()).Round(100 * time.Millisecond))
+	},
+	"isWebLink": func(s string) bool {
+		u, err := url.Parse(s)
+		return err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
+	},
+	"static": func(name string) (string, error) {
+		content, err := fs.ReadFile(files, "static/"+name)
+		return "/static/" + name + "?v=" + versionOf(content), err
+	},
+}
+
+// pages has each template of templates/pages, with the layout and the shared parts.
+var pages = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "templates/*.html"))
+	names, _ := fs.Glob(files, "templates/pages/*.html")
+	all := map[string]*template.Template{}
+	for _, name := range names {
+		all[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return all
+})
+
+// render shows what would hide from a reader, such as a change of writing direction, as an escape. It does so to the whole page, so that no template can forget to.
+func (v *visit) render(page, title string, data any) error {
+	v.Title = title
+	var out bytes.Buffer
+	err := pages()[page].Execute(&out, struct {
+		*visit
+		Page any
+	}{v, data})
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(statusOf(v.Problem))
+	_, _ = io.WriteString(v.w, text.Lines(out.String()))
+	return nil
+}

@@ -1,0 +1,162 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/present"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+const (
+	// mostNamed is how many runs the map shows by name. Above that each is a square.
+	mostNamed = 48
+	mostNoted = 20
+	logTail   = 128 << 10
+)
+
+type rolloutPage struct {
+	*deployv1.Proposal
+	Parts []part
+	Dense bool
+	// Noted are the runs that most need to be seen.
+	Noted     []present.Run
+	MoreNoted int
+	// Actions are what the visitor may do now.
+	Actions []string
+
+	Node, Log  string
+	NodeRuns   []present.Run
+	LogIsCut   bool
+	LogProblem *fault.Error
+}
+
+// part is a rollout, or its rollback.
+type part struct {
+	*deployv1.Rollout
+	Tally []present.Said
+	Bar   []stripe
+	Waves []wave
+}
+
+// stripe is a part of a bar that is 100 wide.
+type stripe struct {
+	Tone     present.Tone
+	X, Width float64
+}
+
+type wave struct {
+	Name  string
+	Tally []present.Said
+	Runs  []present.Run
+}
+
+func partOf(r *deployv1.Rollout) part {
+	runs := present.Runs(r)[:len(r.GetRuns())]
+	p, x := part{Rollout: r, Tally: present.Tally(runs)}, 0.0
+	for _, run := range slices.Backward(present.ByUrgency(runs)) {
+		if tone := present.State(enum.Word(run.GetState())).Tone; tone != present.Faint {
+			if len(p.Bar) == 0 || p.Bar[len(p.Bar)-1].Tone != tone {
+				p.Bar = append(p.Bar, stripe{Tone: tone, X: x})
+			}
+			p.Bar[len(p.Bar)-1].Width += 100 / float64(len(runs))
+			x += 100 / float64(len(runs))
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b present.Run) int { return cmp.Compare(a.GetWave(), b.GetWave()) })
+	for len(runs) > 0 {
+		number := runs[0].GetWave()
+		end := slices.IndexFunc(runs, func(r present.Run) bool { return r.GetWave() != number })
+		if end < 0 {
+			end = len(runs)
+		}
+		w := wave{Name: fmt.Sprint("Wave ", number), Runs: runs[:end], Tally: present.Tally(runs[:end])}
+		if number == 0 {
+			w.Name = "Before"
+		}
+		p.Waves, runs = append(p.Waves, w), runs[end:]
+	}
+	return p
+}
+
+func actionsOn(p *deployv1.Proposal) []string {
+	switch now := present.Current(p); {
+	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
+		return []string{"pause", "cancel"}
+	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED && now == p.GetRollout() && slices.ContainsFunc(present.Runs(now), present.Run.IsTrouble):
+		return []string{"retry", "resume", "cancel"}
+	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
+		return []string{"resume", "cancel"}
+	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_CANCELING:
+		return []string{"kill"}
+	case p.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:
+		return []string{"retry"}
+	}
+	return nil
+}
+
+func (c *console) rollout(v *visit) error {
+	c.follow(v, v.r.PathValue("id"), "")
+	p, err := c.getProposal(v, v.r.PathValue("id"), true)
+	if err != nil {
+		return err
+	}
+	v.Org = p.GetOrg()
+	runs := present.Runs(p.GetRollout())
+	page := rolloutPage{Proposal: p, Dense: len(p.GetRollout().GetRuns()) > mostNamed, Node: v.Param("node")}
+	for r := p.GetRollout(); r != nil; r = r.GetRollback() {
+		page.Parts = append(page.Parts, partOf(r))
+	}
+	if v.Me.GetUser() == p.GetRequester() || v.holds(policy.Approver, p.GetOrg(), p.GetProject()) || v.holds(policy.Admin, p.GetOrg(), p.GetProject()) {
+		page.Actions = actionsOn(p)
+	}
+	if v.Live != nil && p.GetRollout() != nil && !present.Ended(p) {
+		v.Live.Pace = busyPace
+	}
+	urgent := present.ByUrgency(runs)
+	noted := slices.DeleteFunc(slices.Clone(urgent), func(r present.Run) bool {
+		return !r.IsTrouble() && r.GetState() != deployv1.RunState_RUN_STATE_RUNNING && r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED
+	})
+	page.Noted, page.MoreNoted = noted[:min(len(noted), mostNoted)], max(0, len(noted)-mostNoted)
+	if first := slices.IndexFunc(urgent, func(r present.Run) bool { return r.GetStartedAt() != nil }); page.Node == "" && first >= 0 {
+		page.Node = urgent[first].GetNode()
+	}
+	if page.Node != "" {
+		page.NodeRuns = slices.DeleteFunc(runs, func(r present.Run) bool { return r.GetNode() != page.Node })
+		if page.Log, page.LogIsCut, err = c.tail(v, p.GetId(), page.Node); err != nil {
+			page.LogProblem = fault.From(err)
+		}
+	}
+	return v.render("rollout", p.GetProject()+" "+p.GetId(), page)
+}
+
+// tail returns the end of a node's output, without the colours that were meant for a terminal.
+func (c *console) tail(v *visit, proposal, node string) (output string, isCut bool, err error) {
+	stream, err := c.api.Proposals.StreamLogs(v.ctx, &deployv1.StreamLogsRequest{Id: proposal, Node: node})
+	if err != nil {
+		return "", false, c.api.Explain(err)
+	}
+	defer stream.Close()
+	var kept []byte
+	for stream.Receive() {
+		if piece := stream.Msg(); piece.GetOffset() == 0 && kept != nil {
+			kept = fmt.Appendf(kept, "\n--- %s: %s\n", present.Cause(piece.GetCause()), enum.Word(piece.GetAction()))
+		}
+		if kept = append(kept, stream.Msg().GetData()...); len(kept) > logTail {
+			kept, isCut = kept[len(kept)-logTail:], true
+		}
+	}
+	if _, rest, hasLines := bytes.Cut(kept, []byte("\n")); isCut && hasLines {
+		kept = rest
+	}
+	return text.Lines(ansi.Strip(strings.ReplaceAll(string(kept), "\r\n", "\n"))), isCut, c.api.Explain(stream.Err())
+}

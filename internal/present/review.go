@@ -1,0 +1,87 @@
+package present
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+var origins = map[deployv1.Origin]string{
+	deployv1.Origin_ORIGIN_APP:     "from deploy.yaml",
+	deployv1.Origin_ORIGIN_PROJECT: "from the project",
+	deployv1.Origin_ORIGIN_CARRIED: "carried from an earlier deploy",
+	deployv1.Origin_ORIGIN_INTENT:  "given in this proposal",
+	deployv1.Origin_ORIGIN_POOL:    "from the pool",
+}
+
+var serviceVerbs = map[deployv1.Edit]string{
+	deployv1.Edit_EDIT_ADDED: "create", deployv1.Edit_EDIT_CHANGED: "recreate", deployv1.Edit_EDIT_REMOVED: "remove", deployv1.Edit_EDIT_UNCHANGED: "keep",
+}
+
+// NodeGroup names a few nodes, and counts many.
+func NodeGroup(nodes []string) string {
+	if len(nodes) == 1 {
+		return nodes[0]
+	}
+	return text.Count(len(nodes), "node") + ": " + text.List(nodes)
+}
+
+// Placement words the rule, and where it came from.
+func Placement(r *deployv1.Review) (rule, origin string) {
+	if r.GetPlacementOrigin() == deployv1.Origin_ORIGIN_POOL {
+		return r.GetPlacement(), "the pool's only node"
+	}
+	return r.GetPlacement(), origins[r.GetPlacementOrigin()]
+}
+
+// Var words a var's value, or its change, and where that comes from or applies.
+func Var(v *deployv1.VarChange) (value, origin string) {
+	value, origin = v.GetAfter(), origins[v.GetOrigin()]
+	switch v.GetEdit() {
+	case deployv1.Edit_EDIT_CHANGED:
+		value = v.GetBefore() + " -> " + value
+	case deployv1.Edit_EDIT_REMOVED:
+		value, origin = v.GetBefore(), ""
+	default:
+	}
+	if v.GetNodes() != nil {
+		origin = "on " + NodeGroup(v.GetNodes())
+	}
+	return value, origin
+}
+
+// Service words what happens to a Compose service.
+func Service(s *deployv1.ServiceChange) string {
+	verb := serviceVerbs[s.GetEdit()]
+	switch causes := strings.Join(s.GetCauses(), ", "); causes {
+	case "":
+	case "replicas":
+		verb = "scale"
+	case "dependency":
+		verb = "restart, with a service that it depends on"
+	default:
+		verb += " (" + causes + ")"
+	}
+	if s.GetOneShot() {
+		verb += ", one-shot"
+	}
+	return verb
+}
+
+// Pin words what fixes a service's image.
+func Pin(s *deployv1.ServiceChange) Said {
+	short := digest.Digest(s.GetDigest()).Short()
+	switch {
+	case s.GetEdit() == deployv1.Edit_EDIT_REMOVED:
+	case s.GetMovedFrom() != "":
+		return Said{Bad, fmt.Sprintf("MOVED from %s to %s", digest.Digest(s.GetMovedFrom()).Short(), short)}
+	case s.GetBuilt():
+		return Said{Caution, "unpinned: built on each node"}
+	case s.GetDigest() == "":
+		return Said{Caution, "unpinned: whatever each node has"}
+	}
+	return Said{Faint, short}
+}

@@ -1,0 +1,73 @@
+package webhook
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// Format is the body that a receiver expects.
+type Format string
+
+// The formats.
+const (
+	JSON       Format = "json"
+	Teams      Format = "teams"
+	Mattermost Format = "mattermost"
+	Discord    Format = "discord"
+)
+
+// maxText leaves room for the link, within Discord's 2000 characters.
+const maxText = 1500
+
+// UsualKinds returns what is posted where no kinds are named. None means all.
+func (f Format) UsualKinds() []string {
+	if f == JSON {
+		return []string{}
+	}
+	return id.Strings([]ledger.Kind{
+		ledger.ProposalPrepared, ledger.ProposalRejected, ledger.ProposalStale, ledger.ProposalExpired, ledger.ProposalBreakGlass, ledger.ProposalOnCall,
+		ledger.RolloutPaused, ledger.RolloutSucceeded, ledger.RolloutFailed, ledger.RolloutCanceled,
+	})
+}
+
+type object = map[string]any
+
+// Body words a stored receipt. In a chat, its text goes where no markup is read, so that it can neither mention nor link.
+func (f Format) Body(stored []byte, consoleURL string) ([]byte, error) {
+	if f == JSON {
+		return stored, nil
+	}
+	r, err := ledger.Decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	title := strings.Join(strings.Fields(r.Project+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
+	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
+	link := consoleURL + "/audit"
+	if r.Proposal != "" {
+		link = consoleURL + "/proposals/" + string(r.Proposal)
+	}
+	fenced := "```\n" + title + "\n" + strings.ReplaceAll(said, "`", "'") + "\n```\n"
+	switch f {
+	case Discord:
+		return json.Marshal(object{"content": fenced + "<" + link + ">", "allowed_mentions": object{"parse": []string{}}})
+	case Mattermost:
+		// It turns Slack's <!channel> and <URL|text> into its own markup before it looks for fences.
+		return json.Marshal(object{"text": strings.ReplaceAll(fenced, "<", "‹") + link})
+	default:
+		run := func(words, weight string) object {
+			return object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": words, "weight": weight}}}
+		}
+		return json.Marshal(object{"type": "message", "attachments": []object{{
+			"contentType": "application/vnd.microsoft.card.adaptive",
+			"content": object{
+				"type": "AdaptiveCard", "version": "1.4", "body": []object{run(title, "Bolder"), run(said, "Default")},
+				"actions": []object{{"type": "Action.OpenUrl", "title": "Open in Countersign", "url": link}},
+			},
+		}}})
+	}
+}

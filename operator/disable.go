@@ -1,0 +1,121 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func (a api) DisableUser(ctx context.Context, req *deployv1.DisableUserRequest) (*deployv1.DisableUserResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.DisableUserResponse)
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkMessage(req.GetMessage())); err != nil {
+		return nil, err
+	} else if req.GetName() == string(c.user) {
+		return nil, fault.New(fault.InvalidArgument, "you cannot disable yourself").WithHint("Ask another admin.")
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		res.Reset()
+		return changeAccess(ctx, tx, func() error {
+			before, err := findUser(ctx, tx, req.GetName())
+			if err != nil {
+				return err
+			} else if before.DisabledAt == nil {
+				tx.Record(userReceipt(ledger.UserDisabled, c.actor(), withMessage("disabled "+req.GetName(), req.GetMessage())))
+			}
+			user, err := tx.DisableUser(ctx, before.Name)
+			for _, step := range []func(context.Context, *store.Tx, db.User, *deployv1.DisableUserResponse) error{c.signOut, c.stripRoles, c.voidVotes, listLeftovers} {
+				if err == nil {
+					err = step(ctx, tx, user, res)
+				}
+			}
+			return err
+		})
+	})
+}
+
+func (c caller) signOut(ctx context.Context, tx *store.Tx, user db.User, res *deployv1.DisableUserResponse) error {
+	tokens, err := tx.RevokeTokensOf(ctx, user.Name, "")
+	tx.RecordRevoked(c.actor(), tokens...)
+	res.TokensRevoked = int32(len(tokens))
+	return cmp.Or(err, tx.DropAllLinks(ctx, string(user.Name)), tx.LapseIdentity(ctx, true, user.Name))
+}
+
+func (c caller) stripRoles(ctx context.Context, tx *store.Tx, user db.User, res *deployv1.DisableUserResponse) error {
+	name := string(user.Name)
+	groups, groupsErr := tx.GroupsWith(ctx, name)
+	grants, err := tx.UserGrants(ctx, user.Name)
+	for _, g := range groups {
+		err = cmp.Or(err, errOf(saveGroup(ctx, tx, c.actor(), g, without(g.Members, name), without(g.SSOMembers, name))))
+	}
+	res.GrantsRemoved = int32(len(grants))
+	for _, g := range grants {
+		if err = cmp.Or(err, errOf(tx.Revoke(ctx, c.actor(), asParams(g)))); g.Role != policy.Admin || g.Project != "" {
+			continue
+		}
+		admins, adminsErr := tx.RoleHolders(ctx, g.Org, "", policy.Admin)
+		if err = cmp.Or(err, adminsErr); len(admins) == 0 || fault.Is(refuseLockOut(ctx, tx, g.Org), fault.LastAdmin) {
+			res.OrgsLackingAdmins = append(res.OrgsLackingAdmins, g.Org)
+		}
+	}
+	return cmp.Or(groupsErr, err)
+}
+
+// voidVotes deletes them, so that they do not count again if the user is given the role back.
+func (c caller) voidVotes(ctx context.Context, tx *store.Tx, user db.User, res *deployv1.DisableUserResponse) error {
+	votes, err := tx.VoidVotes(ctx, string(user.Name))
+	for _, vote := range votes {
+		p, findErr := store.FindProposal(ctx, tx.Queries, vote.ProposalID)
+		tx.Record(ledger.Receipt{Kind: ledger.ProposalVoteVoided, Actor: c.actor(), Subject: p.Subject(),
+			Summary: fmt.Sprintf("voided the vote of %s, as %s was disabled", vote.Approver, user.Name)})
+		res.VotesVoided, err = slices.Compact(append(res.VotesVoided, string(vote.ProposalID))), cmp.Or(err, findErr)
+	}
+	return err
+}
+
+// listLeftovers finds what only people can settle. A key is the user's if they have signed with it, or a trust file gives it their name or address.
+func listLeftovers(ctx context.Context, tx *store.Tx, user db.User, res *deployv1.DisableUserResponse) error {
+	open, openErr := tx.OpenProposalsOf(ctx, user.Name)
+	res.OpenProposals = id.Strings(open)
+	tokens, tokensErr := tx.TokensIssuedBy(ctx, string(user.Name))
+	for _, token := range tokens {
+		res.TokensIssued = append(res.TokensIssued, describeToken(token))
+	}
+	nodes, err := tx.NodesTrusting(ctx, user.FormerKeys, append(user.Emails, string(user.Name)))
+	for i, n := range nodes {
+		if i == 0 || n.Key != nodes[i-1].Key {
+			res.TrustedKeys = append(res.TrustedKeys, &deployv1.TrustedKey{Key: n.Key})
+		}
+		last := res.TrustedKeys[len(res.TrustedKeys)-1]
+		last.Nodes = append(last.Nodes, strings.TrimPrefix(n.Org+"/"+n.Name, id.Default+"/"))
+	}
+	return cmp.Or(openErr, tokensErr, err)
+}
+
+func (a api) EnableUser(ctx context.Context, req *deployv1.EnableUserRequest) (*deployv1.EnableUserResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.EnableUserResponse)
+	if err := c.require(policy.Admin, policy.Installation); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, policy.Installation, func() error {
+			user, err := findUser(ctx, tx, req.GetName())
+			if res.Changed = user.DisabledAt != nil; err != nil || !res.GetChanged() {
+				return err
+			}
+			tx.Loosen("enable %s", user.Name)
+			tx.Record(userReceipt(ledger.UserEnabled, c.actor(), "enabled "+req.GetName()))
+			// The provider may by now know them as another subject.
+			return cmp.Or(tx.DropIdentity(ctx, user.Name), errOf(tx.EnableUser(ctx, user.Name)))
+		})
+	})
+}

@@ -1,0 +1,148 @@
+package operator
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/sso"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	sessionLife  = 7 * 24 * time.Hour
+	codeLife     = 10 * time.Minute
+	maxChallenge = 128
+)
+
+var errNoSSO = fault.New(fault.InvalidArgument, "this server has no single sign-on").WithHint("Sign in with a token, or start deployd with --oidc-issuer.")
+
+func (a api) GetSignIn(context.Context, *deployv1.GetSignInRequest) (*deployv1.GetSignInResponse, error) {
+	return &deployv1.GetSignInResponse{Url: a.url, Sso: a.provider != nil}, nil
+}
+
+func (a api) BeginSSO(ctx context.Context, req *deployv1.BeginSSORequest) (*deployv1.BeginSSOResponse, error) {
+	if a.provider == nil {
+		return nil, errNoSSO
+	}
+	url, err := a.provider.Begin(ctx, req.GetSecret())
+	return &deployv1.BeginSSOResponse{Url: url}, err
+}
+
+func (a api) FinishSSO(ctx context.Context, req *deployv1.FinishSSORequest) (*deployv1.FinishSSOResponse, error) {
+	if a.provider == nil {
+		return nil, errNoSSO
+	}
+	person, err := a.provider.Finish(ctx, req.GetSecret(), req.GetState(), req.GetCode())
+	if err != nil {
+		return nil, err
+	}
+	res := new(deployv1.FinishSSOResponse)
+	return res, a.store.Write(ctx, func(tx *store.Tx) error {
+		user, err := a.userFor(ctx, tx, person)
+		if err == nil {
+			err = a.confirm(ctx, tx, user, person)
+		}
+		if err != nil {
+			return err
+		}
+		token, secret, err := tx.IssueToken(ctx, ledger.SSO, user, "single sign-on", time.Now().Add(sessionLife))
+		res.Token, res.Secret = describeToken(token), secret
+		return err
+	})
+}
+
+// userFor goes by the provider's subject, and only at a first sign-in by the address. One person
+// must be one user, or they could approve by one route what they requested by the other.
+func (a api) userFor(ctx context.Context, tx *store.Tx, person sso.Person) (id.User, error) {
+	if known, err := tx.IdentityBySubject(ctx, a.provider.Issuer, person.Subject); !store.IsMissing(err) {
+		return known.UserName, err
+	}
+	if person.Email == "" || checkEmails([]string{person.Email}) != nil {
+		return "", fault.New(fault.PermissionDenied, "the provider gave no verified e-mail address for you").WithHint("Verify it there, or ask an admin to have the email claim sent.")
+	}
+	names, err := tx.UsersByEmail(ctx, []string{person.Email})
+	if err == nil && len(names) == 0 {
+		names, err = []id.User{id.User(person.Email)}, admitNewcomer(ctx, tx, person)
+	}
+	if err != nil {
+		return "", err
+	} else if len(names) > 1 {
+		return "", fault.New(fault.PermissionDenied, "%s is the address of more than one user: %s", person.Email, text.List(names)).
+			WithHint("An admin takes it from the others with: deployctl user set NAME --unset-email %s", person.Email)
+	}
+	user, err := tx.NeedUser(ctx, names[0])
+	if err != nil {
+		return "", err
+	}
+	if added, err := tx.AddIdentity(ctx, user.Name, a.provider.Issuer, person.Subject); err != nil {
+		return "", err
+	} else if added == 0 || user.Bot {
+		return "", fault.New(fault.PermissionDenied, "%s is the address of %s, who is someone else at the provider, or a bot", person.Email, user.Name).
+			WithHint("If that is you with a new account, an admin disables and enables %s.", user.Name)
+	}
+	return user.Name, nil
+}
+
+// admitNewcomer makes no user of someone who would have no role: a provider may know the whole world.
+func admitNewcomer(ctx context.Context, tx *store.Tx, person sso.Person) error {
+	mappings, err := tx.MappingsOf(ctx, person.Groups)
+	if err != nil {
+		return err
+	} else if len(mappings) == 0 {
+		groups := "no groups"
+		if len(person.Groups) > 0 {
+			groups = "the groups " + text.List(person.Groups)
+		}
+		return fault.New(fault.PermissionDenied, "%s has no role here, and the provider reports %s", person.Email, groups).
+			WithHint("An admin gives a group a role with: deployctl sso map GROUP --role viewer")
+	}
+	return errOf(tx.AddUser(ctx, ledger.SSO, id.User(person.Email), false))
+}
+
+func (a api) CreateSignInCode(ctx context.Context, req *deployv1.CreateSignInCodeRequest) (*deployv1.CreateSignInCodeResponse, error) {
+	if len(req.GetChallenge()) > maxChallenge {
+		return nil, fault.New(fault.InvalidArgument, "the challenge is longer than %d bytes", maxChallenge)
+	}
+	res := new(deployv1.CreateSignInCodeResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+		res.Code, err = tx.IssueSignInCode(ctx, callerOf(ctx).token.ID, req.GetChallenge(), codeLife)
+		res.Url = wire.SignInURL(a.url, res.GetCode())
+		return err
+	})
+}
+
+func (a api) RedeemCode(ctx context.Context, req *deployv1.RedeemCodeRequest) (*deployv1.RedeemCodeResponse, error) {
+	res, challenge, description := new(deployv1.RedeemCodeResponse), "", "console"
+	if req.GetVerifier() != "" {
+		challenge, description = oauth2.S256ChallengeFromVerifier(req.GetVerifier()), "deployctl login"
+	}
+	return res, a.store.Write(ctx, func(tx *store.Tx) error {
+		parentID, err := tx.TakeSignInCode(ctx, id.HashSecret(req.GetCode()), challenge)
+		if store.IsMissing(err) {
+			return fault.New(fault.Unauthenticated, "the sign-in code is unknown, used or too old").WithHint("Get a new one. For the console, run: deployctl console")
+		}
+		var parent db.Token
+		if err == nil {
+			parent, err = tx.GetToken(ctx, parentID)
+		}
+		if err == nil {
+			parent, err = liveToken(ctx, tx.Queries, parent.Hash)
+		}
+		if err != nil {
+			return err
+		}
+		expires := time.Now().Add(min(sessionLife, time.Until(parent.ExpiresAt)))
+		token, secret, err := tx.IssueToken(ctx, ledger.Actor{Name: string(parent.UserName), Token: parent.ID}, parent.UserName, description, expires)
+		res.Token, res.Secret = describeToken(token), secret
+		return err
+	})
+}

@@ -1,0 +1,143 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/mail"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func (a api) CreateUser(ctx context.Context, req *deployv1.CreateUserRequest) (*deployv1.CreateUserResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.CreateUserResponse)
+	if err := c.require(policy.Admin, policy.Installation); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()), req.GetBot())
+		res.User = describeUser(user)
+		return err
+	})
+}
+
+func (a api) ListUsers(ctx context.Context, req *deployv1.ListUsersRequest) (*deployv1.ListUsersResponse, error) {
+	page, err := readPage(req)
+	if err := cmp.Or(callerOf(ctx).require(policy.Admin, policy.Installation), err); err != nil {
+		return nil, err
+	}
+	rows, err := a.store.Read().ListUsers(ctx, page.after, page.limit())
+	res, byName := new(deployv1.ListUsersResponse), map[string]*deployv1.User{}
+	rows, res.NextPageToken = cut(page, rows, func(u db.User) string { return string(u.Name) })
+	for _, row := range rows {
+		user := describeUser(row)
+		res.Users, byName[user.GetName()] = append(res.Users, user), user
+	}
+	identities, identitiesErr := a.store.Read().ListIdentities(ctx, slices.Collect(maps.Keys(byName)))
+	for _, identity := range identities {
+		byName[string(identity.UserName)].LapsesAt = timestamppb.New(identity.LapsesAt)
+	}
+	return res, cmp.Or(err, identitiesErr)
+}
+
+func describeUser(u db.User) *deployv1.User {
+	return &deployv1.User{
+		Name: string(u.Name), CreatedAt: timestamppb.New(u.CreatedAt), Emails: u.Emails, Accounts: u.Accounts, Bot: u.Bot, DisabledAt: wire.Time(u.DisabledAt),
+	}
+}
+
+func userReceipt(kind ledger.Kind, by ledger.Actor, summary string) ledger.Receipt {
+	return ledger.Receipt{Kind: kind, Actor: by, Subject: ledger.Subject{Org: id.Default}, Summary: summary}
+}
+
+func (a api) SetUser(ctx context.Context, req *deployv1.SetUserRequest) (*deployv1.SetUserResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.SetUserResponse)
+	if err := c.require(policy.Admin, policy.Installation); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		return changeSettings(ctx, tx, policy.Installation, func() (err error) {
+			res.Changes, err = a.setAliases(ctx, tx, c, req)
+			return err
+		})
+	})
+}
+
+func lowered(words []string) (out []string) {
+	for _, word := range words {
+		out = append(out, strings.ToLower(word))
+	}
+	return out
+}
+
+// findUser finds a disabled user too.
+func findUser(ctx context.Context, tx *store.Tx, name string) (db.User, error) {
+	user, err := tx.NeedUser(ctx, id.User(name))
+	if fault.Is(err, fault.UserDisabled) {
+		err = nil
+	}
+	return user, err
+}
+
+// setAliases changes what git, the provider and CI systems know a user by.
+func (a api) setAliases(ctx context.Context, tx *store.Tx, c caller, req *deployv1.SetUserRequest) ([]*deployv1.Change, error) {
+	user, err := findUser(ctx, tx, req.GetName())
+	emails, emailsErr := editedList("an address of "+req.GetName(), user.Emails, lowered(req.GetAddEmails()), lowered(req.GetRemoveEmails()))
+	accounts, accountsErr := editedList("an account of "+req.GetName(), user.Accounts, lowered(req.GetAddAccounts()), lowered(req.GetRemoveAccounts()))
+	if err := cmp.Or(err, emailsErr, accountsErr); err != nil || (slices.Equal(emails, user.Emails) && slices.Equal(accounts, user.Accounts)) {
+		return nil, err
+	}
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkEmails(emails), checkAccounts(ctx, tx.Queries, user, accounts)); err != nil {
+		return nil, err
+	}
+	for _, alias := range slices.Concat(without(user.Emails, emails...), without(user.Accounts, accounts...)) {
+		tx.Loosen("take %s from %s", alias, user.Name)
+	}
+	// Whoever has the address at the provider can then sign in as the user, and the account's jobs are no longer a stranger's.
+	added := without(accounts, user.Accounts...)
+	if a.provider != nil {
+		added = append(added, without(emails, user.Emails...)...)
+	}
+	for _, alias := range added {
+		tx.Loosen("take %s for %s", alias, user.Name)
+	}
+	fields := func(emails, accounts []string) map[string]string {
+		return map[string]string{"emails": strings.Join(emails, ","), "accounts": strings.Join(accounts, ",")}
+	}
+	changes := recordChanges(tx, fields(user.Emails, user.Accounts), fields(emails, accounts), userReceipt(ledger.UserChanged, c.actor(), "user "+req.GetName()))
+	return changes, tx.SetAliases(ctx, user.Name, emails, accounts)
+}
+
+func checkEmails(emails []string) error {
+	for _, address := range emails {
+		// The name of a GitHub bot has brackets, which mail would not take.
+		if parsed, err := mail.ParseAddress(strings.NewReplacer("[", "", "]", "").Replace(address)); err != nil || parsed.Name != "" || strings.ContainsAny(address, "<,") {
+			return fault.New(fault.InvalidArgument, "%.140q is not an e-mail address", address)
+		}
+	}
+	return nil
+}
+
+func checkAccounts(ctx context.Context, q *db.Queries, user db.User, accounts []string) error {
+	holders, err := q.UsersByAccount(ctx, accounts)
+	for _, account := range accounts {
+		err = cmp.Or(err, id.Account.Check(account))
+		for _, other := range holders {
+			if other.Name != user.Name && slices.Contains(other.Accounts, account) {
+				return fault.New(fault.AlreadyExists, "%s is already an account of %s", account, other.Name)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,170 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/webhook"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const maxWebhookURL = 4000
+
+func targetPurpose(org, name string) string { return "target of webhook " + org + "/" + name }
+
+func describeWebhook(w db.Webhook) *deployv1.Webhook {
+	return &deployv1.Webhook{
+		Name: w.Name, Host: w.Host, Format: enum.Of[deployv1.WebhookFormat](w.Format), Project: w.Project, Kinds: w.Kinds, AllOrgs: w.AllOrgs,
+		After: w.After, Error: w.Error, FailingSince: wire.Time(w.FailingSince),
+	}
+}
+
+func webhookReceipt(by ledger.Actor, w db.Webhook, summary string) ledger.Receipt {
+	return ledger.Receipt{Kind: ledger.WebhookChanged, Actor: by, Subject: ledger.Subject{Org: w.Org}, Summary: summary}
+}
+
+func (a api) AllowAddresses(ctx context.Context, req *deployv1.AllowAddressesRequest) (*deployv1.AllowAddressesResponse, error) {
+	c, res, add := callerOf(ctx), new(deployv1.AllowAddressesResponse), lowered(req.GetAdd())
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), webhook.Allowed(add).Check()); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		before, err := tx.LockAllowedAddresses(ctx)
+		after, editErr := editedList("allowed", before, add, lowered(req.GetRemove()))
+		if err := cmp.Or(err, editErr); err != nil {
+			return err
+		}
+		res.Allowed = after
+		recordChanges(tx, listField("allowed", before), listField("allowed", after), webhookReceipt(c.actor(), db.Webhook{Org: id.Default}, "addresses of webhooks"))
+		return tx.SetAllowedAddresses(ctx, after)
+	})
+}
+
+// mayManage keeps the receipts of all orgs for the installation's admins.
+func (c caller) mayManage(w db.Webhook) error {
+	if w.AllOrgs {
+		return cmp.Or(c.require(policy.Admin, policy.Installation), c.require(policy.Admin, scope(w.Org, "")))
+	}
+	return c.require(policy.Admin, scope(w.Org, ""))
+}
+
+func (a api) CreateWebhook(ctx context.Context, req *deployv1.CreateWebhookRequest) (*deployv1.CreateWebhookResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.CreateWebhookResponse)
+	w := db.CreateWebhookParams{
+		Org: scope(req.GetOrg(), "").Org, Name: req.GetName(), Project: req.GetProject(), AllOrgs: req.GetAllOrgs(),
+		Format: cmp.Or(webhook.Format(enum.Word(req.GetFormat())), webhook.JSON), Kinds: req.GetKinds(),
+	}
+	if len(w.Kinds) == 0 {
+		w.Kinds = w.Format.UsualKinds()
+	}
+	err := cmp.Or(c.mayManage(db.Webhook{Org: w.Org, AllOrgs: w.AllOrgs}), id.WebhookName.Check(w.Name), errOf(ledger.Matching(w.Kinds)))
+	switch {
+	case err != nil:
+	case enum.Of[deployv1.WebhookFormat](w.Format) == 0:
+		err = fault.New(fault.InvalidArgument, "the format must be json, teams, mattermost or discord")
+	case len(req.GetUrl()) > maxWebhookURL:
+		err = fault.New(fault.InvalidArgument, "the URL is longer than %d bytes", maxWebhookURL)
+	case w.Project != "" && w.AllOrgs:
+		err = fault.New(fault.InvalidArgument, "a webhook is for one project or for all orgs, not both")
+	case w.Project != "":
+		_, err = store.FindProject(ctx, a.store.Read(), w.Org, w.Project)
+	}
+	if err != nil {
+		return nil, err
+	}
+	target := webhook.NewTarget(req.GetUrl())
+	plain, _ := json.Marshal(target)
+	if w.Sealed, err = a.store.MasterKey().Seal(targetPurpose(w.Org, w.Name), plain); err != nil {
+		return nil, err
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		allowed, err := tx.AllowedAddresses(ctx)
+		u, refusal := webhook.Allowed(allowed).Parse(target.URL)
+		if err := cmp.Or(err, refusal); err != nil {
+			return err
+		}
+		w.Host = u.Host
+		row, err := tx.CreateWebhook(ctx, w)
+		if store.IsMissing(err) {
+			return fault.New(fault.AlreadyExists, "there is already a webhook named %s", w.Name)
+		}
+		res.Webhook, res.Secret = describeWebhook(row), target.Secret()
+		from := scope(w.Org, w.Project).String()
+		if w.AllOrgs {
+			from = "all orgs"
+		}
+		tx.Record(webhookReceipt(c.actor(), row, fmt.Sprintf("created webhook %s, which posts to %s from %s: %s", w.Name, w.Host, from, cmp.Or(strings.Join(w.Kinds, ", "), "all receipts"))))
+		return err
+	})
+}
+
+func (c caller) holdWebhook(ctx context.Context, tx *store.Tx, org, name string) (db.Webhook, error) {
+	at := scope(org, "")
+	if err := c.require(policy.Admin, at); err != nil {
+		return db.Webhook{}, err
+	}
+	w, err := tx.LockWebhook(ctx, at.Org, name)
+	if store.IsMissing(err) {
+		return w, fault.New(fault.NotFound, "there is no webhook %.140q", name).WithHint("List them with: deployctl webhook list")
+	}
+	return w, cmp.Or(err, c.mayManage(w))
+}
+
+func (a api) SeekWebhook(ctx context.Context, req *deployv1.SeekWebhookRequest) (*deployv1.SeekWebhookResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.SeekWebhookResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		w, err := c.holdWebhook(ctx, tx, req.GetOrg(), req.GetName())
+		size, sizeErr := tx.ReceiptCount(ctx)
+		after := w.After
+		switch setIfGiven(&after, req.After); {
+		case cmp.Or(err, sizeErr) != nil:
+			return cmp.Or(err, sizeErr)
+		case after < 0 || after > size:
+			return fault.New(fault.InvalidArgument, "there is no receipt %d: the log ends at %d", after, size)
+		case after != w.After:
+			tx.Record(webhookReceipt(c.actor(), w, fmt.Sprintf("moved webhook %s from after receipt %d to after %d", w.Name, w.After, after)))
+		}
+		tx.Nudge()
+		w, err = tx.MoveWebhook(ctx, after, w.ID, w.After)
+		res.Webhook = describeWebhook(w)
+		return err
+	})
+}
+
+func (a api) DeleteWebhook(ctx context.Context, req *deployv1.DeleteWebhookRequest) (*deployv1.DeleteWebhookResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.DeleteWebhookResponse)
+	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
+		w, err := c.holdWebhook(ctx, tx, req.GetOrg(), req.GetName())
+		if err != nil {
+			return err
+		}
+		tx.Record(webhookReceipt(c.actor(), w, fmt.Sprintf("deleted webhook %s, which had posted to %s up to receipt %d", w.Name, w.Host, w.After)))
+		return tx.DeleteWebhook(ctx, w.ID)
+	})
+}
+
+func (a api) ListWebhooks(ctx context.Context, req *deployv1.ListWebhooksRequest) (*deployv1.ListWebhooksResponse, error) {
+	at, res := scope(req.GetOrg(), ""), new(deployv1.ListWebhooksResponse)
+	page, err := readPage(req)
+	if err := cmp.Or(callerOf(ctx).require(policy.Admin, at), err); err != nil {
+		return nil, err
+	}
+	rows, rowsErr := a.store.Read().ListWebhooks(ctx, at.Org, page.after, page.limit())
+	rows, res.NextPageToken = cut(page, rows, func(w db.Webhook) string { return w.Name })
+	for _, w := range rows {
+		res.Webhooks = append(res.Webhooks, describeWebhook(w))
+	}
+	res.Allowed, err = a.store.Read().AllowedAddresses(ctx)
+	return res, cmp.Or(rowsErr, err)
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/sso"
+)
+
+// tokenPrefix lets secret scanners know a bearer token.
+const tokenPrefix = "cstoken_"
+
+// IssueToken makes a bearer token, and returns the secret whose hash it stored.
+func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, description string, expires time.Time) (db.Token, string, error) {
+	if _, err := tx.NeedUser(ctx, user); err != nil {
+		return db.Token{}, "", err
+	}
+	// Making oneself a new token does not hide who issued the old one.
+	issuer := by.Name
+	if by.Name == string(user) {
+		parent, err := tx.GetToken(ctx, by.Token)
+		if err != nil {
+			return db.Token{}, "", err
+		}
+		issuer = parent.CreatedBy
+	}
+	return tx.mint(ctx, by, "", db.CreateTokenParams{UserName: user, Description: description, CreatedBy: issuer, ExpiresAt: expires})
+}
+
+// IssueJobToken is IssueToken for a CI job, whose requester may be no user.
+func (tx *Tx) IssueJobToken(ctx context.Context, requester id.User, job sso.Job, description string, expires time.Time) (db.Token, string, error) {
+	return tx.mint(ctx, ledger.Actor{Name: string(requester), Via: job.Via()}, ": "+description,
+		db.CreateTokenParams{UserName: requester, Description: description, CreatedBy: string(job.Via()), ExpiresAt: expires, Job: &job})
+}
+
+func (tx *Tx) mint(ctx context.Context, by ledger.Actor, note string, t db.CreateTokenParams) (db.Token, string, error) {
+	secret := tokenPrefix + id.NewSecret()
+	t.ID, t.Hash = id.NewToken(), id.HashSecret(secret)
+	token, err := tx.CreateToken(ctx, t)
+	tx.Record(ledger.Receipt{Kind: ledger.TokenCreated, Actor: by, Subject: ledger.Subject{Org: id.Default}, Changes: ledger.Changes(nil, tokenField(token)),
+		Summary: fmt.Sprintf("created token %s for %s, until %s%s", t.ID, t.UserName, t.ExpiresAt.UTC().Format(time.RFC3339), note)})
+	return token, secret, err
+}
+
+// RecordRevoked gives each token's end its receipt.
+func (tx *Tx) RecordRevoked(by ledger.Actor, tokens ...db.Token) {
+	for _, t := range tokens {
+		tx.Record(ledger.Receipt{Kind: ledger.TokenRevoked, Actor: by, Subject: ledger.Subject{Org: id.Default},
+			Summary: fmt.Sprintf("revoked token %s of %s", t.ID, t.UserName), Changes: ledger.Changes(tokenField(t), nil)})
+	}
+}
+
+func tokenField(t db.Token) map[string]string {
+	return map[string]string{"tokens." + string(t.ID): fmt.Sprintf("%s, until %s", t.UserName, t.ExpiresAt.UTC().Format(time.RFC3339))}
+}
+
+// IssueSignInCode makes a code that buys, once, another token like the given one.
+func (tx *Tx) IssueSignInCode(ctx context.Context, token id.Token, challenge string, life time.Duration) (string, error) {
+	code := id.NewSecret()
+	return code, tx.AddSignInCode(ctx, db.AddSignInCodeParams{Hash: id.HashSecret(code), TokenID: token, Challenge: challenge, Seconds: life.Seconds()})
+}
