@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,12 +86,7 @@ func TestAPlainGRPCClientPreparesAndApproves(t *testing.T) {
 func TestCurlPreparesAndApproves(t *testing.T) {
 	testkit.Need(t, "curl")
 	r := shop(t, rig.Options{Nodes: 1})
-	var commands []string
-	for i, block := range strings.Split(testkit.Read("../docs/api.md"), "```") {
-		if i%2 == 1 && strings.HasPrefix(block, "sh\ncurl") {
-			commands = append(commands, strings.TrimPrefix(block, "sh\n"))
-		}
-	}
+	commands := codeBlocks("api.md", "sh")
 	curl := func(command, user string, env ...string) (reply struct{ Proposal rig.Proposal }) {
 		out := rig.Run(t, append(env, "DEPLOY_SERVER="+r.Server.URL, "TOKEN="+r.Tokens[user]), "", "sh", "-c", command).OK()
 		testkit.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(out, `"rollout"`, `"ignored"`)), &reply))
@@ -132,6 +128,9 @@ func methods(forNodes bool) (all []protoreflect.MethodDescriptor) {
 	return all
 }
 
+// signsIn reports whether a call is how one gets a token, and so can need none.
+func signsIn(m protoreflect.MethodDescriptor) bool { return m.Parent().Name() == "SignInService" }
+
 func pathOf(m protoreflect.MethodDescriptor) string {
 	return fmt.Sprintf("/%s/%s", m.Parent().FullName(), m.Name())
 }
@@ -159,7 +158,9 @@ func TestEveryCallNeedsALiveToken(t *testing.T) {
 	r.Ctl("admin", "token", "revoke", r.Query("SELECT id FROM tokens WHERE user_name = 'reviewer'")).OK()
 	paths := []string{grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName}
 	for _, m := range methods(false) {
-		paths = append(paths, pathOf(m))
+		if !signsIn(m) {
+			paths = append(paths, pathOf(m))
+		}
 	}
 	for who, ctx := range map[string]context.Context{
 		"no one": t.Context(), "a guess": withToken(t, "cstoken_guess"),
@@ -181,7 +182,7 @@ func TestEveryMutationTakesAKeyAndEveryListPages(t *testing.T) {
 	for _, m := range methods(false) {
 		options, _ := m.Options().(*descriptorpb.MethodOptions)
 		mutates := options.GetIdempotencyLevel() != descriptorpb.MethodOptions_NO_SIDE_EFFECTS
-		testkit.Equal(t, pathOf(m)+" takes a key", m.Input().Fields().ByName("idempotency_key") != nil, mutates)
+		testkit.Equal(t, pathOf(m)+" takes a key", m.Input().Fields().ByName("idempotency_key") != nil, mutates && !signsIn(m))
 		testkit.Equal(t, pathOf(m)+" pages", m.Input().Fields().ByName("page_token") != nil, strings.HasPrefix(string(m.Name()), "List"))
 	}
 }
@@ -211,6 +212,12 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 	r.Ctl("admin", "group", "add", "first", "reviewer").OK()
 	r.Ctl("admin", "group", "add", "second", "reviewer").OK()
 	r.Ctl("admin", "token", "create").OK()
+	r.Ctl("admin", "webhook", "allow", "127.0.0.1").OK()
+	for _, name := range []string{"first", "second"} {
+		r.Ctl("admin", "sso", "map", name, "--role", "viewer").OK()
+		r.Ctl("admin", "ci", "allow", "shop", "--github", "acme/"+name).OK()
+		createWebhook(t, r, "http://127.0.0.1:1", name, "--kind", "log.diverged").OK()
+	}
 	page := func(path, request string) (items []json.RawMessage, next string) {
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.Server.URL+path, strings.NewReader(request))
 		testkit.Must(t, err)
@@ -224,8 +231,9 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 		for name, value := range fields {
 			if name == "nextPageToken" {
 				testkit.Must(t, json.Unmarshal(value, &next))
-			} else {
-				testkit.Must(t, json.Unmarshal(value, &items))
+			} else if name != "allowed" {
+				// A webhook's place in the log moves by itself.
+				testkit.Must(t, json.Unmarshal(regexp.MustCompile(`"after": ?"\d+"`).ReplaceAll(value, []byte(`"after":""`)), &items))
 			}
 		}
 		return items, next

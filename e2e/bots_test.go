@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,4 +61,32 @@ func TestNobodyApprovesTheirOwnChangeThroughABot(t *testing.T) {
 	testkit.Equal(t, "a token in their name", status.Code(err), codes.PermissionDenied)
 	r.Ctl("reviewer", "link", "--remove", "chat").OK()
 	testkit.Equal(t, "once they have unlinked", vote(onBehalf(bot, "reviewer")), codes.PermissionDenied)
+}
+
+func TestTheExamplesForBotAuthorsWork(t *testing.T) {
+	testkit.Need(t, "curl", "grpcurl")
+	r, commands := shop(t, rig.Options{Nodes: 1}), codeBlocks("bots.md", "sh")
+	env := []string{
+		"PATH=" + filepath.Dir(rig.Bin(t, "deployctl")) + ":" + os.Getenv("PATH"), "DEPLOY_CONFIG=" + r.ConfigFile(),
+		"DEPLOY_SERVER=" + r.Server.URL, "ADDRESS=" + strings.TrimPrefix(r.Server.URL, "http://"),
+	}
+	sh := func(command, handle string) rig.Result {
+		return rig.Run(t, append(env, "HANDLE="+handle), "", "sh", "-ec", command)
+	}
+	env = append(env, "TOKEN="+regexp.MustCompile(`cstoken_\w+`).FindString(sh(commands[0], "").OK()))
+	for _, user := range []string{"author", "reviewer"} {
+		var offer struct{ Code string }
+		testkit.Must(t, json.Unmarshal([]byte(sh(commands[1], "U-"+user).OK()), &offer))
+		r.Ctl(user, "link", offer.Code).OK()
+	}
+	var prepared struct{ Proposal rig.Proposal }
+	testkit.Must(t, json.Unmarshal([]byte(sh(commands[2], "U-author").OK()), &prepared))
+	p := prepared.Proposal
+	sh(commands[3], "U-reviewer").OK(p.ID)
+	testkit.Equal(t, "it waits for its requester", strings.Contains(sh(commands[3], "U-author").OK(), p.ID), false)
+
+	testkit.Files{"example.go": codeBlocks("bots.md", "go")[0]}.WriteTo(t, r.Dir)
+	testkit.Must(t, rig.Build(t.Context(), r.Dir, filepath.Join(r.Dir, "example.go")))
+	rig.Run(t, append(env, "HANDLE=U-reviewer", "ID="+p.ID, "DIGEST="+p.Digest), "", filepath.Join(r.Dir, "example")).OK("proposal.voted", "rollout.succeeded")
+	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\n")
 }

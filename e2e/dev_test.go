@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,6 +47,10 @@ func TestDevKeepsItsStateAndLeavesNothingRunning(t *testing.T) {
 	sh(`DEPLOY_TOKEN=$(cat "$DIR/tokens/author") deployctl whoami`).OK("You are author")
 	sh(`deployctl project set shop --repo "$REPO" --leader --approvals 0; deployctl prepare shop --wait`).OK("node-1: apply succeeded")
 	sh(`deployd dev --dir "$DIR"`).Exits(1, "another deployd dev")
+	link := regexp.MustCompile(`reviewer +(http\S+)/sign-in\?code=(\S+)`).FindStringSubmatch(dev.Log())
+	for _, status := range []int{http.StatusOK, http.StatusUnauthorized} {
+		newVisitor(t, link[1]).post("/sign-in", url.Values{"code": {link[2]}}).is(t, status, map[int]string{http.StatusOK: "<span>reviewer</span>"}[status])
+	}
 	token := testkit.Read(dir, "tokens/author")
 
 	testkit.Contains(t, dev.Stop(), "exit status 0")

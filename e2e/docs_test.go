@@ -11,6 +11,16 @@ import (
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
+// codeBlocks returns a page's examples in a language.
+func codeBlocks(page, language string) (blocks []string) {
+	for i, block := range strings.Split(testkit.Read("../docs", page), "```") {
+		if code, matches := strings.CutPrefix(block, language+"\n"); i%2 == 1 && matches {
+			blocks = append(blocks, code)
+		}
+	}
+	return blocks
+}
+
 func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
 	t.Parallel()
 	for _, reason := range fault.Reasons() {
@@ -25,9 +35,9 @@ func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
 	}
 }
 
-func TestTheAgentAndTheCLILinkNoServerCode(t *testing.T) {
+func TestTheClientsLinkNoServerCode(t *testing.T) {
 	t.Parallel()
-	for _, program := range []string{"node-agent", "deployctl"} {
+	for _, program := range []string{"node-agent", "deployctl", "deploybot"} {
 		modules := rig.Run(t, nil, "", "go", "version", "-m", rig.Bin(t, program)).OK("spf13/cobra")
 		for _, banned := range []string{"jackc/pgx", "go.etcd.io", "go-git"} {
 			testkit.Equal(t, program+" links "+banned, strings.Contains(modules, banned), false)

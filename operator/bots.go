@@ -22,7 +22,7 @@ var handlePattern = regexp.MustCompile(`^[!-~]{1,200}$`)
 // mayDelegate keeps a bot or a job from making itself a token, a link or a setting in a person's name.
 func mayDelegate(spec connect.Spec) bool {
 	reads := spec.IdempotencyLevel == connect.IdempotencyNoSideEffects && spec.Procedure != deployv1connect.AccessServiceListTokensProcedure
-	return reads || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
+	return reads || strings.HasPrefix(spec.Procedure, "/grpc.reflection.") || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
 }
 
 func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (id.User, error) {

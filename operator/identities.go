@@ -75,7 +75,7 @@ func (s *Service) keepConfirming(ctx context.Context) {
 	if s.provider == nil {
 		return
 	}
-	wake.Every(ctx, min(s.lapse/16, 10*time.Second), func(ctx context.Context) error {
+	wake.Every(ctx, min(s.lapse/16, 2*time.Second), func(ctx context.Context) error {
 		due, err := s.store.Read().TakeIdentitiesToAsk(ctx, (s.lapse / 16).Seconds())
 		for _, identity := range due {
 			err = cmp.Or(err, s.askAbout(ctx, identity))

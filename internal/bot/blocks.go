@@ -57,11 +57,11 @@ func list(title string, items []string, most int) []slack.Block {
 		return nil
 	}
 	lines := []string{title}
+	if len(items) > most {
+		lines[0] += fmt.Sprintf(" (the first %d of %d)", most, len(items))
+	}
 	for _, item := range items[:min(len(items), most)] {
 		lines = append(lines, "• "+text.Storable(text.Line(item), maxSection/most-20))
-	}
-	if len(items) > most {
-		lines = append(lines, fmt.Sprintf("and %d more", len(items)-most))
 	}
 	return []slack.Block{section(lines...)}
 }

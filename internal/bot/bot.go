@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -74,6 +75,9 @@ func Run(ctx context.Context, cfg Config) error {
 	b.slack = slack.New(cfg.SlackBotToken,
 		slack.OptionAppLevelToken(cfg.SlackAppToken), slack.OptionAPIURL(strings.TrimSuffix(cfg.SlackURL, "/")+"/"), slack.OptionHTTPClient(b.http))
 	b.consoleURL.Store(new(strings.TrimSuffix(cfg.Server.Server, "/")))
+	if err := os.MkdirAll(cfg.StateDir, 0o700); err != nil {
+		return err
+	}
 	unlock, err := disk.Lock(cfg.StateDir, "deploybot")
 	if err != nil {
 		return err

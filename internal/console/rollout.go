@@ -104,6 +104,25 @@ func actionsOn(p *deployv1.Proposal) []string {
 	return nil
 }
 
+// rolloutOf lays a proposal's rollout out. With no node named, it chooses the one that most needs a look.
+func rolloutOf(p *deployv1.Proposal, node string) rolloutPage {
+	runs := present.Runs(p.GetRollout())
+	page := rolloutPage{Proposal: p, Dense: len(p.GetRollout().GetRuns()) > mostNamed, Node: node}
+	for r := p.GetRollout(); r != nil; r = r.GetRollback() {
+		page.Parts = append(page.Parts, partOf(r))
+	}
+	urgent := present.ByUrgency(runs)
+	noted := slices.DeleteFunc(slices.Clone(urgent), func(r present.Run) bool {
+		return !r.IsTrouble() && r.GetState() != deployv1.RunState_RUN_STATE_RUNNING && r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED
+	})
+	page.Noted, page.MoreNoted = noted[:min(len(noted), mostNoted)], max(0, len(noted)-mostNoted)
+	if first := slices.IndexFunc(urgent, func(r present.Run) bool { return r.GetStartedAt() != nil }); node == "" && first >= 0 {
+		page.Node = urgent[first].GetNode()
+	}
+	page.NodeRuns = slices.DeleteFunc(runs, func(r present.Run) bool { return r.GetNode() != page.Node })
+	return page
+}
+
 func (c *console) rollout(v *visit) error {
 	c.follow(v, v.r.PathValue("id"), "")
 	p, err := c.getProposal(v, v.r.PathValue("id"), true)
@@ -111,27 +130,14 @@ func (c *console) rollout(v *visit) error {
 		return err
 	}
 	v.Org = p.GetOrg()
-	runs := present.Runs(p.GetRollout())
-	page := rolloutPage{Proposal: p, Dense: len(p.GetRollout().GetRuns()) > mostNamed, Node: v.Param("node")}
-	for r := p.GetRollout(); r != nil; r = r.GetRollback() {
-		page.Parts = append(page.Parts, partOf(r))
-	}
+	page := rolloutOf(p, v.Param("node"))
 	if v.Me.GetUser() == p.GetRequester() || v.holds(policy.Approver, p.GetOrg(), p.GetProject()) || v.holds(policy.Admin, p.GetOrg(), p.GetProject()) {
 		page.Actions = actionsOn(p)
 	}
 	if v.Live != nil && p.GetRollout() != nil && !present.Ended(p) {
 		v.Live.Pace = busyPace
 	}
-	urgent := present.ByUrgency(runs)
-	noted := slices.DeleteFunc(slices.Clone(urgent), func(r present.Run) bool {
-		return !r.IsTrouble() && r.GetState() != deployv1.RunState_RUN_STATE_RUNNING && r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED
-	})
-	page.Noted, page.MoreNoted = noted[:min(len(noted), mostNoted)], max(0, len(noted)-mostNoted)
-	if first := slices.IndexFunc(urgent, func(r present.Run) bool { return r.GetStartedAt() != nil }); page.Node == "" && first >= 0 {
-		page.Node = urgent[first].GetNode()
-	}
 	if page.Node != "" {
-		page.NodeRuns = slices.DeleteFunc(runs, func(r present.Run) bool { return r.GetNode() != page.Node })
 		if page.Log, page.LogIsCut, err = c.tail(v, p.GetId(), page.Node); err != nil {
 			page.LogProblem = fault.From(err)
 		}

@@ -108,15 +108,14 @@ func (q *Queries) AddSignInCode(ctx context.Context, arg AddSignInCodeParams) er
 
 const confirmIdentity = `-- name: ConfirmIdentity :exec
 UPDATE identities SET groups = $1, sealed_refresh = coalesce($2, sealed_refresh), lapsed = false,
-    lapses_at = now() + make_interval(secs => $3::float8), ask_at = now() + make_interval(secs => $48 / 8)
-WHERE user_name = $5
+    lapses_at = now() + make_interval(secs => $3::float8), ask_at = now() + make_interval(secs => $3::float8) / 8
+WHERE user_name = $4
 `
 
 type ConfirmIdentityParams struct {
 	Groups        []string
 	SealedRefresh []byte
 	Seconds       float64
-	Secondsfloat8 float64
 	UserName      id.User
 }
 
@@ -125,7 +124,6 @@ func (q *Queries) ConfirmIdentity(ctx context.Context, arg ConfirmIdentityParams
 		arg.Groups,
 		arg.SealedRefresh,
 		arg.Seconds,
-		arg.Secondsfloat8,
 		arg.UserName,
 	)
 	return err

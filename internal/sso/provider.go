@@ -60,12 +60,18 @@ func (p *Provider) client(ctx context.Context) (*oidc.Provider, *oauth2.Config, 
 	if err != nil {
 		return nil, nil, err
 	}
+	var offered struct {
+		Scopes  []string `json:"scopes_supported"`
+		Methods []string `json:"token_endpoint_auth_methods_supported"`
+	}
+	_ = found.Claims(&offered)
+	// Left to guess, oauth2 would repeat a refused call the other way, and report only that answer.
+	endpoint := found.Endpoint()
+	if endpoint.AuthStyle = oauth2.AuthStyleInHeader; p.ClientSecret == "" || (offered.Methods != nil && !slices.Contains(offered.Methods, "client_secret_basic")) {
+		endpoint.AuthStyle = oauth2.AuthStyleInParams
+	}
 	scopes := append([]string{oidc.ScopeOpenID}, p.Scopes...)
 	if len(p.Scopes) == 0 {
-		var offered struct {
-			Scopes []string `json:"scopes_supported"`
-		}
-		_ = found.Claims(&offered)
 		// A provider refuses the whole request over a scope that it does not know.
 		scopes = append(scopes, "email")
 		for _, scope := range []string{"profile", "groups", oidc.ScopeOfflineAccess} {
@@ -74,7 +80,7 @@ func (p *Provider) client(ctx context.Context) (*oidc.Provider, *oauth2.Config, 
 			}
 		}
 	}
-	return found, &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: found.Endpoint(), RedirectURL: p.ServerURL + CallbackPath, Scopes: scopes}, nil
+	return found, &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: endpoint, RedirectURL: p.ServerURL + CallbackPath, Scopes: scopes}, nil
 }
 
 // Begin returns where to send the browser that holds the secret.

@@ -151,6 +151,12 @@ func (r *Rig) AddUser(name string, grants ...*deployv1.Grant) {
 	token, err := access.CreateToken(ctx, &deployv1.CreateTokenRequest{User: name})
 	testkit.Must(r.T, err)
 	r.Tokens[name] = token.GetSecret()
+	r.SaveConfig()
+}
+
+// SaveConfig gives deployctl a context for each of r.Tokens.
+func (r *Rig) SaveConfig() {
+	r.T.Helper()
 	config := contexts.File{Current: "admin", Contexts: map[string]contexts.Context{}}
 	for user, token := range r.Tokens {
 		config.Contexts[user] = contexts.Context{Server: r.Server.URL, Token: token}
