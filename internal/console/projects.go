@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -44,10 +45,18 @@ func (c *console) project(v *visit) error {
 	pool, _ := wire.ReadPolicy(project.GetPoolPolicy())
 	gate := own.AtLeast(pool).Fields()
 	delete(gate, "approvals")
-	inSync := func(i *deployv1.Instance) int {
-		return map[bool]int{true: 1}[i.GetSync() == deployv1.Sync_SYNC_IN_SYNC]
-	}
-	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return inSync(a) - inSync(b) })
+	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
 	shown := min(len(instances), pageSize)
 	return v.render("project", name, projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history})
+}
+
+// calmOf ranks a node that is only in mid-run between those that need a look and those in sync.
+func calmOf(i *deployv1.Instance) int {
+	switch {
+	case i.GetSync() == deployv1.Sync_SYNC_IN_SYNC:
+		return 2
+	case present.LastRun(i).Tone == present.Busy:
+		return 1
+	}
+	return 0
 }

@@ -29,7 +29,7 @@ var functions = template.FuncMap{
 	"authority": present.Authority, "history": present.History, "cause": present.Cause, "actor": present.Actor, "refNote": present.RefNote, "isOpen": present.IsOpen,
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "sync": present.Sync, "nodeNotes": present.NodeNotes,
 	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": present.Distance,
-	"count": text.Count[int], "list": text.List[string], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
+	"count": text.Count[int], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
 	"diff": parseDiff,
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")

@@ -20,7 +20,7 @@ import (
 const (
 	// mostNamed is how many runs the map shows by name. Above that each is a square.
 	mostNamed = 48
-	mostNoted = 20
+	mostNoted = 10
 	logTail   = 128 << 10
 )
 

@@ -32,7 +32,7 @@ func TestAThousandNodesAreSquaresWithTheFailedOnesNamedFirst(t *testing.T) {
 	testkit.Must(t, v.render("rollout", "", page))
 
 	html := out.Body.String()
-	testkit.Contains(t, html, "Wave 4", "1 failed", "249 running", "500 queued", "250 succeeded", "the disk is full", "and 230 more", "Output of node-499")
+	testkit.Contains(t, html, "Wave 4", "1 failed", "249 running", "500 queued", "250 succeeded", "the disk is full", "and 240 more", "Output of node-499")
 	testkit.Equal(t, "squares", strings.Count(html, `tabindex="-1"`), 1000)
 	testkit.Equal(t, "the first that is named", page.Noted[0].GetNode(), "node-499")
 }
