@@ -51,7 +51,8 @@ func setGroup(ctx context.Context, tx *store.Tx, by ledger.Actor, org string, re
 		}
 	}
 	for _, user := range members {
-		if slices.Contains(g.Members, user) && !(slices.Contains(g.SSOMembers, user) && slices.Contains(req.GetAdd(), user)) {
+		madeLasting := slices.Contains(g.SSOMembers, user) && slices.Contains(req.GetAdd(), user)
+		if slices.Contains(g.Members, user) && !madeLasting {
 			continue
 		} else if _, err := tx.NeedUser(ctx, id.User(user)); err != nil {
 			return nil, err

@@ -84,7 +84,7 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	if content, err := fs.ReadFile(files, name); err == nil && r.FormValue("v") == versionOf(content) {
 		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
 	}
-	http.ServeFileFS(w, r, files, name) //nolint:gosec // only what is embedded
+	http.ServeFileFS(w, r, files, name)
 }
 
 var statuses = map[fault.Class]int{

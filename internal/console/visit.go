@@ -95,7 +95,7 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 }
 
 func (v *visit) redirect(to string) error {
-	http.Redirect(v.w, v.r, to, http.StatusSeeOther) //nolint:gosec // callers pass our own pages, the provider or loopback
+	http.Redirect(v.w, v.r, to, http.StatusSeeOther)
 	return nil
 }
 
