@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -121,7 +122,7 @@ func TestTheConsoleSteersRejectsAndShowsEveryPageOnAPhone(t *testing.T) {
 	b.Await("#map", "node-1 succeeded", "node-2 queued")
 	b.Press("#resume")
 	b.Await("#map", "node-2 running")
-	b.Press("#cancel")
+	b.Type("#cancel", kb.Enter)
 	b.Press("#really-cancel")
 	b.Await("#stage", "canceled")
 
@@ -255,7 +256,25 @@ func TestASignInLinkWorksOnceAndItsSessionCanBeEnded(t *testing.T) {
 	thief.get("/fleet").is(t, http.StatusOK, "No nodes yet")
 	v.post("/sign-out", url.Values{"form_token": {v.formToken()}}).is(t, http.StatusOK, "<h1>Sign in</h1>")
 	thief.get("/fleet").is(t, http.StatusUnauthorized, "was revoked")
-	r.Ctl("reviewer", "whoami").OK()
+
+	v = visitAs(t, r, "reviewer")
+	r.Ctl("reviewer", "token", "revoke", r.Query("SELECT id FROM tokens WHERE user_name = 'reviewer' AND session_of = ''")).OK()
+	v.get("/").is(t, http.StatusUnauthorized, "was revoked")
+}
+
+func TestPagesSayWhatAJobADryRunAndASignatureAmountTo(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	v := visitAs(t, r, "reviewer2")
+	v.get("/proposals/"+r.Prepare("shop", "--job", "--any").ID).is(t, http.StatusOK, "on one of 2 nodes", "for one node in all")
+	v.get("/proposals/"+r.Deploy("shop", "--check").ID+"/rollout").is(t, http.StatusOK, "Dry run", "Results", "on 2 nodes: node-1, node-2", "would change")
+
+	testkit.Files{"policy.yaml": "{approvals: 2, signatures: 2}"}.WriteTo(t, r.Dir)
+	r.Project("shop", "--policy", r.Dir+"/policy.yaml")
+	p := r.Prepare("shop")
+	r.Countersign("reviewer", p).OK()
+	v.get("/proposals/"+p.ID).is(t, http.StatusOK, "1 of 2 signatures", "SHA256:", "which a page cannot make")
+	r.Exec("UPDATE signatures SET expires_at = now()")
+	v.get("/proposals/"+p.ID).is(t, http.StatusOK, "0 of 2 signatures", "(expired)")
 }
 
 func TestBehindHTTPSTheSessionCookieIsSecure(t *testing.T) {

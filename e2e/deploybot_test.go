@@ -62,9 +62,9 @@ func TestTwoPeopleApproveOneFromTheBotAndOneFromTheCLI(t *testing.T) {
 	hold := holdingShop(t, r, "")
 	c := newChat(t, r)
 	c.link("author")
-	testkit.Contains(t, c.Command("author", "prepare shop —ticket OPS-7 -m open on Sundays &amp; holidays").Answer(), "Prepared p-", "0 of 2")
+	testkit.Contains(t, c.Command("author", "prepare shop —ticket OPS-7 -m open on Sundays &amp; holidays -1").Answer(), "Prepared p-", "0 of 2")
 	p := r.Show(rig.Proposal{ID: r.Query("SELECT id FROM proposals")})
-	m := c.AwaitMessage("CSHOP", p.ID, p.Digest, "pending", "Requested by author", "open on Sundays & holidays", "OPS-7", "Hold in mid-run", "added shop/version")
+	m := c.AwaitMessage("CSHOP", p.ID, p.Digest, "pending", "Requested by author", "open on Sundays & holidays -1", "OPS-7", "Hold in mid-run", "added shop/version")
 	testkit.Equal(t, "the link", m.Buttons["Read the diff"].URL, r.Server.URL+"/proposals/"+p.ID)
 	approve, reject := m.Buttons["Approve"], m.Buttons["Reject"]
 
@@ -217,4 +217,50 @@ func TestTheBotSaysWhyItCannotStart(t *testing.T) {
 	}
 	testkit.Must(t, yaml.Unmarshal([]byte(r.Run("", rig.Bin(t, "deploybot"), "manifest").OK("command: /deploy")), &manifest))
 	testkit.Equal(t, "the manifest", fmt.Sprint(manifest), "{{true} {{[chat:write commands]}}}")
+}
+
+func TestAMessageFollowsThePolicyAndTheBotsOwnRoles(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("shop", "--approvals", "2")
+	r.Project("web", "--path", "shop", "--all")
+	r.Ctl("admin", "org", "create", "payments").OK()
+	c := newChat(t, r, "--channel", "web=CWEB", "--channel", "payments/*=CPAY")
+	c.bot.AwaitLog("projects=payments/*")
+	c.link("author")
+	p := r.Prepare("shop")
+	r.Approve("reviewer", p).OK()
+	c.AwaitMessage("CSHOP", "1 of 2")
+	r.Ctl("admin", "grant", "remove", "reviewer", "approver").OK()
+	c.AwaitMessage("CSHOP", "0 of 2")
+	r.Project("shop", "--approvals", "1")
+	c.AwaitMessage("CSHOP", "Policy changes since the last deploy", "approvals from 2 to 1")
+
+	r.Ctl("admin", "grant", "add", "chat", "viewer", "--project", "shop").OK()
+	r.Ctl("admin", "grant", "remove", "chat", "viewer").OK()
+	c.bot.Stop()
+	c.bot.Start()
+	c.bot.AwaitLog("projects=default/web")
+	testkit.Contains(t, c.Command("author", "prepare web").Answer(), "cannot post it")
+	r.Ctl("admin", "grant", "add", "chat", "viewer", "--project", "web").OK()
+	c.AwaitMessage("CWEB", "web: apply")
+}
+
+func TestALinkRemembersWhoIssuedTheTokenThatMadeIt(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("shop", "--approvals", "2")
+	r.Ctl("admin", "grant", "add", "author", "admin").OK()
+	r.Tokens["borrowed"] = strings.TrimSpace(r.Ctl("author", "token", "create", "reviewer2").OK())
+	r.SaveConfig()
+	c := newChat(t, r)
+	c.link("borrowed")
+	p := r.Prepare("shop")
+	c.Click("borrowed", c.AwaitMessage("CSHOP", p.ID).Buttons["Approve"]).Answer()
+	testkit.Contains(t, r.Reads(p), "reviewer2 via chat approved", "with a token that the requester issued")
+
+	r.Ctl("author", "pool", "token", "create").OK()
+	r.Ctl("author", "ci", "allow", "shop", "--github", "acme/shop").OK()
+	r.Ctl("author", "webhook", "allow", "127.0.0.1").OK()
+	r.Run("http://127.0.0.1:1", rig.Bin(t, "deployctl"), "--context", "author", "webhook", "create", "mine", "--kind", "log.diverged").OK()
+	r.Ctl("admin", "user", "disable", "author").OK("a token for reviewer2", "pool token revoke t-", "ci remove 1", "webhook delete mine")
+	testkit.Contains(t, c.Command("borrowed", "status").Answer(), "not linked yet")
 }

@@ -72,7 +72,7 @@ func TestPolicyCanRefuseAGitLabJobOfSomeoneWhoIsNotLinked(t *testing.T) {
 	inJob(t, r, job(gitlab, mock.Claims{"exp": time.Now().Add(-time.Hour).Unix()}), "whoami").Exits(4, "expired")
 
 	p := preparedInJob(t, r, job(gitlab, nil))
-	testkit.Contains(t, r.Reads(p), "ci:127.0.0.1:tanuki")
+	testkit.Contains(t, r.Reads(p), "ci:127.0.0.1:tanuki", "could be one of its approvers", "let gitlab jobs of web/shop")
 	testkit.Files{"policy.yaml": "require_linked_jobs: true"}.WriteTo(t, r.Dir)
 	r.Project("shop", "--policy", filepath.Join(r.Dir, "policy.yaml"))
 	inJob(t, r, job(gitlab, nil), "prepare", "shop").Exits(4, "[not_linked]", "--account 127.0.0.1:tanuki")
@@ -81,4 +81,12 @@ func TestPolicyCanRefuseAGitLabJobOfSomeoneWhoIsNotLinked(t *testing.T) {
 	r.Ctl("admin", "user", "set", "reviewer", "--account", "127.0.0.1:id=42").OK()
 	r.Approve("reviewer", p).Exits(3, "[self_approval]")
 	r.Ctl("admin", "audit", "list", "--proposal", preparedInJob(t, r, job(gitlab, mock.Claims{"user_login": "renamed"})).ID).OK("reviewer via ci:")
+}
+
+func TestACIRuleTakesASecondAdmin(t *testing.T) {
+	r := shop(t, rig.Options{})
+	r.Ctl("admin", "grant", "add", "reviewer", "admin").OK()
+	r.Ctl("admin", "org", "set", "--second-admin").OK()
+	r.Ctl("admin", "ci", "allow", "shop", "--github", "acme/shop").Exits(3, "[needs_second_admin]")
+	r.Ctl("reviewer", "ci", "allow", "shop", "--github", "acme/shop").OK()
 }

@@ -48,7 +48,8 @@ func loginBySSO(t *testing.T, r *rig.Rig, login string) {
 func awaitReceiptOf(r *rig.Rig, kind, part string) {
 	r.T.Helper()
 	testkit.Eventually(r.T, "a receipt "+kind+" says "+part, func() bool {
-		return strings.Contains(fmt.Sprint(r.Receipts(&deployv1.ReceiptFilter{Kind: kind})), part)
+		res, _ := r.API("reviewer2").Audit.ListReceipts(r.T.Context(), &deployv1.ListReceiptsRequest{Filter: &deployv1.ReceiptFilter{Kind: kind}})
+		return strings.Contains(fmt.Sprint(res), part)
 	})
 }
 
@@ -85,6 +86,7 @@ func TestSignInSaysWhomItRefusesAndWhy(t *testing.T) {
 	provider.Add("stranger", "sales")
 	provider.Add("author", "web")
 	provider.Set("unverified", mock.Claims{"email": "author@example.com", "email_verified": false, "groups": "web"})
+	provider.Set("silent", mock.Claims{"email": "author@example.com", "groups": "web"})
 	provider.Set("twin", mock.Claims{"email": "Author@example.com", "email_verified": true, "groups": "web"})
 	provider.Set("misdirected", mock.Claims{"email": "other@example.com", "groups": "web", "aud": "another-client"})
 	provider.Set("replayed", mock.Claims{"email": "other@example.com", "groups": "web", "nonce": "another"})
@@ -96,7 +98,7 @@ func TestSignInSaysWhomItRefusesAndWhy(t *testing.T) {
 
 	for login, why := range map[string]string{
 		"stranger": "has no role here, and the provider reports the groups sales", "unverified": "no verified e-mail address", "twin": "who is someone else at the provider",
-		"misdirected": "cannot be trusted", "replayed": "made for another sign-in", "unknown": "no such login",
+		"misdirected": "cannot be trusted", "replayed": "made for another sign-in", "unknown": "no such login", "silent": "--oidc-trust-email",
 	} {
 		v := newVisitor(t, r.Server.URL)
 		testkit.Contains(t, v.signInAs(login).Body, why)
@@ -197,4 +199,42 @@ func TestDisablingAUserTakesEverythingAtOnce(t *testing.T) {
 	testkit.Equal(t, "with the role given back", fmt.Sprint(now.State, now.Approvers), "pending[]")
 	testkit.Contains(t, r.Story(scheduled), "proposal.vote_voided proposal.reopened")
 	r.Ctl("reviewer", "whoami").Exits(4)
+}
+
+func TestARefusedPersonHasNoWayBackButTheMasterKey(t *testing.T) {
+	r, provider := ssoShop(t, 1)
+	r.Ctl("admin", "grant", "add", "admin", "approver").OK()
+	r.Ctl("admin", "user", "set", "admin", "--email", "first@example.com", "--account", "127.0.0.1:first").OK()
+	r.Ctl("admin", "ci", "allow", "shop", "--github", "acme/shop", "--issuer", provider.URL).OK()
+	provider.Add("first")
+	newVisitor(t, r.Server.URL).signInAs("first").is(t, http.StatusOK)
+	p := r.Prepare("shop", "--at", "2h")
+	r.Approve("admin", p).OK()
+
+	provider.Set("first", nil)
+	r.Exec("UPDATE identities SET ask_at = now()")
+	awaitReceiptOf(r, "proposal.reopened", p.ID)
+	r.Ctl("admin", "whoami").Exits(4, "[lapsed]")
+	inJob(t, r, provider.GitHubJob(mock.Claims{"repository": "acme/shop", "actor": "first", "actor_id": "1"}), "prepare", "shop").Exits(4, "[lapsed]")
+
+	r.Tokens["admin"] = strings.TrimSpace(r.Run("", rig.Bin(t, "deployd"), "token", "admin", "--database-url", r.Database, "--master-key", r.MasterKey()).OK())
+	r.SaveConfig()
+	r.Tokens["heir"] = strings.TrimSpace(r.Ctl("admin", "token", "create").OK())
+	r.SaveConfig()
+	r.Ctl("heir", "whoami").Exits(4, "[lapsed]")
+	testkit.Equal(t, "the proposal", r.Show(p).State, "pending")
+}
+
+func TestSomeoneWhoBecameASecondUserIsMadeOneAgain(t *testing.T) {
+	r, provider := ssoShop(t, 0, "--oidc-trust-email")
+	r.Ctl("admin", "sso", "map", "web", "--role", "approver").OK()
+	provider.Set("author", mock.Claims{"email": "author@example.com", "groups": "web"})
+	signIn := func() visited { return newVisitor(t, r.Server.URL).signInAs("author") }
+	signIn().is(t, http.StatusOK, "<span>author@example.com</span>")
+	r.Ctl("admin", "user", "set", "author", "--email", "author@example.com").Exits(2, "user disable author@example.com")
+	r.Ctl("admin", "user", "disable", "author@example.com").OK()
+	signIn().is(t, http.StatusConflict, "user_disabled")
+	r.Ctl("admin", "user", "set", "author", "--email", "author@example.com").OK()
+	signIn().is(t, http.StatusOK, "<span>author</span>")
+	r.Ctl("admin", "user", "enable", "author@example.com").Exits(2, "already the address of the user author")
 }

@@ -57,6 +57,8 @@ CREATE TABLE identities (
     lapses_at timestamptz NOT NULL DEFAULT now(),
     -- What it gave has been taken away.
     lapsed    boolean NOT NULL DEFAULT false,
+    -- The provider has said no, and not merely nothing.
+    refused   boolean NOT NULL DEFAULT false,
     UNIQUE (issuer, subject)
 );
 CREATE INDEX identities_by_lapse ON identities (lapses_at) WHERE NOT lapsed;
@@ -80,6 +82,7 @@ CREATE TABLE job_rules (
     issuer     text NOT NULL,
     repository text NOT NULL,
     claims     string_map NOT NULL,
+    created_by text NOT NULL,
     UNIQUE (issuer, org, project, system, repository, claims)
 );
 
@@ -102,6 +105,8 @@ CREATE TABLE bot_links (
     -- What the bot knows the person as.
     handle    text NOT NULL,
     user_name text REFERENCES users,
+    -- Who issued the token that took it up.
+    token_by  text NOT NULL DEFAULT '',
     code_hash bytea UNIQUE,
     asked_at  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (bot, handle)
@@ -136,6 +141,8 @@ CREATE TABLE tokens (
     created_at  timestamptz NOT NULL DEFAULT now(),
     expires_at  timestamptz NOT NULL,
     revoked_at  timestamptz,
+    -- Set for a console session: the token that asked for its link, with which it is revoked.
+    session_of text NOT NULL,
     -- Set for a CI job: an sso.Job. Its rules are all that it may do.
     job         jsonb
 );

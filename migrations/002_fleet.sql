@@ -26,6 +26,7 @@ CREATE TABLE pool_tokens (
     hash         bytea NOT NULL UNIQUE,
     description  text NOT NULL,
     labels       string_map NOT NULL,
+    created_by   text NOT NULL,
     created_at   timestamptz NOT NULL DEFAULT now(),
     expires_at   timestamptz NOT NULL,
     -- Zero is no limit.

@@ -19,6 +19,7 @@ CREATE TABLE webhooks (
     project  text NOT NULL,
     kinds    text[] NOT NULL,
     all_orgs boolean NOT NULL,
+    created_by text NOT NULL,
     -- The log is the queue, and this is the place in it.
     after    bigint NOT NULL,
     failures integer NOT NULL DEFAULT 0,

@@ -25,16 +25,16 @@ func mayDelegate(spec connect.Spec) bool {
 	return reads || strings.HasPrefix(spec.Procedure, "/grpc.reflection.") || strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
 }
 
-func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (id.User, error) {
+func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (user id.User, tokenBy string, err error) {
 	unlinked := fault.New(fault.NotLinked, "nobody has linked %.80q to %s", handle, bot).WithHint("The bot offers a code, which the person gives to: deployctl link")
 	if !handlePattern.MatchString(handle) {
-		return "", unlinked
+		return "", "", unlinked
 	}
-	user, err := s.store.Read().LinkedUser(ctx, bot, handle)
+	link, err := s.store.Read().LinkedUser(ctx, bot, handle)
 	if store.IsMissing(err) {
 		err = unlinked
 	}
-	return id.User(user), err
+	return id.User(link.UserName), link.TokenBy, err
 }
 
 func (a api) OfferLink(ctx context.Context, req *deployv1.OfferLinkRequest) (*deployv1.OfferLinkResponse, error) {
@@ -70,7 +70,7 @@ func (a api) SetLink(ctx context.Context, req *deployv1.SetLinkRequest) (*deploy
 			handles, err = tx.DropLinks(ctx, id.User(bot), string(c.user))
 			before = listField("links."+bot, handles)
 		default:
-			link, err := tx.TakeLink(ctx, string(c.user), id.HashSecret(req.GetCode()))
+			link, err := tx.TakeLink(ctx, string(c.user), c.tokenBy, id.HashSecret(req.GetCode()))
 			if store.IsMissing(err) {
 				return fault.New(fault.NotFound, "the code is unknown, used, or more than ten minutes old").WithHint("Ask the bot for another.")
 			} else if err != nil {

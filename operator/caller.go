@@ -24,6 +24,8 @@ type caller struct {
 	grants policy.Grants
 	// handle is set if the token is a bot's, and the user is whom it knows by that.
 	handle string
+	// tokenBy is who issued the token or, through a bot, the one that the link was made with.
+	tokenBy string
 }
 
 type callerKey struct{}
@@ -53,23 +55,22 @@ func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string)
 	if c.token, err = liveToken(ctx, q, tokenHash); err != nil {
 		return caller{}, err
 	}
-	c.user, c.handle = c.token.UserName, handle
-	if job := c.token.Job; job != nil {
-		if handle != "" {
-			return caller{}, fault.New(fault.PermissionDenied, "a CI job acts only for whoever triggered it")
-		}
-		c.grants, err = jobGrants(ctx, q, *job)
-		return c, err
-	}
-	if handle != "" {
-		if c.user, err = s.linkedUser(ctx, c.user, handle); err != nil {
+	c.user, c.handle, c.tokenBy = c.token.UserName, handle, c.token.CreatedBy
+	if c.token.Job != nil && handle != "" {
+		return caller{}, fault.New(fault.PermissionDenied, "a CI job acts only for whoever triggered it")
+	} else if handle != "" {
+		if c.user, c.tokenBy, err = s.linkedUser(ctx, c.user, handle); err != nil {
 			return caller{}, err
 		}
 	}
-	standing, err := q.Standing(ctx, c.user)
-	// A token from the master key is the way in while the provider is down.
-	if standing.Disabled || (standing.Lapsed && (handle != "" || c.token.CreatedBy != ledger.MasterKey.Name)) {
+	standing, err := q.Standing(ctx, c.user, c.token.CreatedAt)
+	// A token that the master key has made since the lapse is the way in while the provider is down.
+	wayIn := handle == "" && c.token.CreatedBy == ledger.MasterKey.Name && standing.LapsedEarlier
+	if standing.Disabled || (standing.Lapsed && !wayIn) {
 		return caller{}, s.refusalOf(c.user, standing)
+	} else if job := c.token.Job; job != nil && err == nil {
+		c.grants, err = jobGrants(ctx, q, *job)
+		return c, err
 	}
 	grants, grantsErr := q.UserGrants(ctx, c.user)
 	for _, g := range grants {

@@ -111,7 +111,7 @@ func (a api) vote(ctx context.Context, tx *store.Tx, c caller, p store.Proposal,
 	if _, err := tx.NeedUser(ctx, c.token.UserName); err != nil {
 		return err
 	}
-	cast := db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.token.CreatedBy, Via: c.actor().Via}
+	cast := db.CastVoteParams{ProposalID: p.Proposal.ID, Approver: c.user, Digest: p.Proposal.Digest, Message: message, TokenBy: c.tokenBy, Via: c.actor().Via}
 	if err := tx.CastVote(ctx, cast); err != nil {
 		return err
 	}

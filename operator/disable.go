@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -90,6 +91,10 @@ func listLeftovers(ctx context.Context, tx *store.Tx, user db.User, res *deployv
 	for _, token := range tokens {
 		res.TokensIssued = append(res.TokensIssued, describeToken(token))
 	}
+	made, madeErr := tx.Leftovers(ctx, string(user.Name))
+	for _, thing := range made {
+		res.Leftovers = append(res.Leftovers, &deployv1.Leftover{Kind: enum.Of[deployv1.LeftoverKind](thing.Kind), Org: thing.Org, Name: thing.Name, About: thing.About})
+	}
 	nodes, err := tx.NodesTrusting(ctx, user.FormerKeys, append(user.Emails, string(user.Name)))
 	for i, n := range nodes {
 		if i == 0 || n.Key != nodes[i-1].Key {
@@ -98,7 +103,7 @@ func listLeftovers(ctx context.Context, tx *store.Tx, user db.User, res *deployv
 		last := res.TrustedKeys[len(res.TrustedKeys)-1]
 		last.Nodes = append(last.Nodes, strings.TrimPrefix(n.Org+"/"+n.Name, id.Default+"/"))
 	}
-	return cmp.Or(openErr, tokensErr, err)
+	return cmp.Or(openErr, tokensErr, madeErr, err)
 }
 
 func (a api) EnableUser(ctx context.Context, req *deployv1.EnableUserRequest) (*deployv1.EnableUserResponse, error) {
@@ -115,7 +120,7 @@ func (a api) EnableUser(ctx context.Context, req *deployv1.EnableUserRequest) (*
 			tx.Loosen("enable %s", user.Name)
 			tx.Record(userReceipt(ledger.UserEnabled, c.actor(), "enabled "+req.GetName()))
 			// The provider may by now know them as another subject.
-			return cmp.Or(tx.DropIdentity(ctx, user.Name), errOf(tx.EnableUser(ctx, user.Name)))
+			return cmp.Or(refuseTaken(ctx, tx, user.Name, append(user.Emails, req.GetName())...), tx.DropIdentity(ctx, user.Name), errOf(tx.EnableUser(ctx, user.Name)))
 		})
 	})
 }

@@ -97,11 +97,11 @@ func triggerer(ctx context.Context, tx *store.Tx, job sso.Job) (id.User, error) 
 }
 
 func jobRuleReceipt(by ledger.Actor, row db.JobRule, added bool) ledger.Receipt {
-	change, summary := ledger.Change{Field: fmt.Sprint("jobs.", row.ID)}, "let %s request"
+	change, summary := ledger.Change{Field: "jobs"}, "let %s request"
 	if change.After = ruleOf(row).String(); !added {
 		change.Before, change.After, summary = change.After, "", "no longer lets %s request"
 	}
-	return ledger.Receipt{Kind: ledger.ProjectChanged, Actor: by, Subject: ledger.Subject{Org: row.Org, Project: row.Project},
+	return ledger.Receipt{Kind: ledger.PolicyChanged, Actor: by, Subject: ledger.Subject{Org: row.Org, Project: row.Project},
 		Summary: fmt.Sprintf(summary, ruleOf(row)), Changes: []ledger.Change{change}}
 }
 
@@ -117,15 +117,22 @@ func (a api) AddJobRule(ctx context.Context, req *deployv1.AddJobRuleRequest) (*
 		return nil, err
 	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		row, err := tx.AddJobRule(ctx, db.AddJobRuleParams{
-			Org: project.Org, Project: project.Name, System: rule.System, Issuer: rule.Issuer, Repository: rule.Repository, Claims: rule.Claims,
+		return changeSettings(ctx, tx, scopeOf(project), func() error {
+			row, err := tx.AddJobRule(ctx, db.AddJobRuleParams{
+				Org: project.Org, Project: project.Name, System: rule.System, Issuer: rule.Issuer, Repository: rule.Repository, Claims: rule.Claims, CreatedBy: string(c.user),
+			})
+			if store.IsMissing(err) {
+				return fault.New(fault.AlreadyExists, "%s may already request on %s", rule, project.Name)
+			}
+			res.Rule = describeJobRule(row)
+			tx.Record(jobRuleReceipt(c.actor(), row, true))
+			// An approver could trigger a job from an account that nobody knows, or have an issuer of their own name someone else.
+			gate, gateErr := store.PolicyOf(ctx, tx.Queries, project)
+			if !gate.RequireLinkedJobs || rule.Issuer != rule.System.PublicIssuer() {
+				tx.Loosen("let %s request on %s", rule, project.Name)
+			}
+			return cmp.Or(err, gateErr)
 		})
-		if store.IsMissing(err) {
-			return fault.New(fault.AlreadyExists, "%s may already request on %s", rule, project.Name)
-		}
-		res.Rule = describeJobRule(row)
-		tx.Record(jobRuleReceipt(c.actor(), row, true))
-		return err
 	})
 }
 

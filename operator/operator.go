@@ -48,6 +48,8 @@ type SSO struct {
 	Scopes []string
 	// GroupsClaim defaults to "groups".
 	GroupsClaim string
+	// TrustEmail takes an address that comes with no email_verified claim.
+	TrustEmail bool
 	// Lapse is how long rights last unless the provider confirms them. It defaults to four hours.
 	Lapse time.Duration
 }
@@ -74,7 +76,8 @@ func New(cfg Config) *Service {
 	}
 	if p := cfg.SSO; p.Issuer != "" {
 		s.provider = &sso.Provider{
-			Issuer: p.Issuer, ClientID: p.ClientID, ClientSecret: p.ClientSecret, Scopes: p.Scopes, GroupsClaim: p.GroupsClaim, ServerURL: cfg.URL, Issuers: &s.issuers,
+			Issuer: p.Issuer, ClientID: p.ClientID, ClientSecret: p.ClientSecret, Scopes: p.Scopes, GroupsClaim: p.GroupsClaim, TrustEmail: p.TrustEmail,
+			ServerURL: cfg.URL, Issuers: &s.issuers,
 		}
 	}
 	return s

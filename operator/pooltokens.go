@@ -28,7 +28,7 @@ func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenR
 		pool, poolErr := findPool(ctx, tx.Queries, org, cmp.Or(req.GetPool(), id.Default))
 		ttl, err := readLifetime(req.GetTtl(), defaultPoolTokenTTL)
 		token := db.CreatePoolTokenParams{
-			ID: id.NewToken(), Org: org, Pool: pool.Name, Hash: id.HashSecret(secret),
+			ID: id.NewToken(), Org: org, Pool: pool.Name, Hash: id.HashSecret(secret), CreatedBy: by.Name,
 			Description: req.GetDescription(), Labels: req.GetLabels(), ExpiresAt: time.Now().Add(ttl), MaxUses: req.GetMaxUses(),
 		}
 		if err := cmp.Or(poolErr, err, checkLabels(token.Labels), checkMessage(token.Description)); err != nil {

@@ -101,7 +101,7 @@ func listed(p store.Proposal) *deployv1.Proposal {
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
 		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers, GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
 		At: wire.Time(row.NotBefore), Exception: enum.Of[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
-		Ticket: row.Change.Ticket, SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
+		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
 	}
 }
 
@@ -130,6 +130,9 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much s
 		}
 		if out.Review, err = loadReview(ctx, q, proposal); err != nil {
 			return err
+		}
+		if accounts := p.Proposal.Change.Accounts; len(accounts) > 0 {
+			out.Review.Warnings = append(out.Review.Warnings, "a CI job asked for this, and "+accounts[0]+", who triggered it, was no user's account: that person could be one of its approvers")
 		}
 		rev, err := q.GetRevision(ctx, p.Proposal.Digest)
 		out.Revision = rev.Body

@@ -63,23 +63,34 @@ func (a api) FinishSSO(ctx context.Context, req *deployv1.FinishSSORequest) (*de
 // userFor goes by the provider's subject, and only at a first sign-in by the address. One person
 // must be one user, or they could approve by one route what they requested by the other.
 func (a api) userFor(ctx context.Context, tx *store.Tx, person sso.Person) (id.User, error) {
-	if known, err := tx.IdentityBySubject(ctx, a.provider.Issuer, person.Subject); !store.IsMissing(err) {
+	holders, err := tx.EnabledUsersByEmail(ctx, text.Storable(person.Email, 500))
+	if err != nil {
+		return "", err
+	}
+	switch known, err := tx.IdentityBySubject(ctx, a.provider.Issuer, person.Subject); {
+	case store.IsMissing(err):
+	case err != nil || string(known.UserName) != person.Email || len(holders) == 0 || holders[0] == known.UserName:
 		return known.UserName, err
+	default:
+		// They were made a second user by mistake. An admin has disabled that one, and given the address to the first.
+		if err := tx.DropIdentity(ctx, known.UserName); err != nil {
+			return "", err
+		}
 	}
 	if person.Email == "" || checkEmails([]string{person.Email}) != nil {
-		return "", fault.New(fault.PermissionDenied, "the provider gave no verified e-mail address for you").WithHint("Verify it there, or ask an admin to have the email claim sent.")
+		return "", fault.New(fault.PermissionDenied, "the provider gave no verified e-mail address for you").
+			WithHint("Verify it there. If the provider never sends email_verified, an admin starts deployd with --oidc-trust-email.")
 	}
-	names, err := tx.UsersByEmail(ctx, []string{person.Email})
-	if err == nil && len(names) == 0 {
-		names, err = []id.User{id.User(person.Email)}, admitNewcomer(ctx, tx, person)
+	if len(holders) == 0 {
+		// A disabled user does not come back as a new one.
+		if holders, err = tx.UsersByEmail(ctx, []string{person.Email}); err == nil && len(holders) == 0 {
+			holders, err = []id.User{id.User(person.Email)}, admitNewcomer(ctx, tx, person)
+		}
 	}
 	if err != nil {
 		return "", err
-	} else if len(names) > 1 {
-		return "", fault.New(fault.PermissionDenied, "%s is the address of more than one user: %s", person.Email, text.List(names)).
-			WithHint("An admin takes it from the others with: deployctl user set NAME --unset-email %s", person.Email)
 	}
-	user, err := tx.NeedUser(ctx, names[0])
+	user, err := tx.NeedUser(ctx, holders[0])
 	if err != nil {
 		return "", err
 	}
@@ -121,9 +132,9 @@ func (a api) CreateSignInCode(ctx context.Context, req *deployv1.CreateSignInCod
 }
 
 func (a api) RedeemCode(ctx context.Context, req *deployv1.RedeemCodeRequest) (*deployv1.RedeemCodeResponse, error) {
-	res, challenge, description := new(deployv1.RedeemCodeResponse), "", "console"
+	res, challenge := new(deployv1.RedeemCodeResponse), ""
 	if req.GetVerifier() != "" {
-		challenge, description = oauth2.S256ChallengeFromVerifier(req.GetVerifier()), "deployctl login"
+		challenge = oauth2.S256ChallengeFromVerifier(req.GetVerifier())
 	}
 	return res, a.store.Write(ctx, func(tx *store.Tx) error {
 		parentID, err := tx.TakeSignInCode(ctx, id.HashSecret(req.GetCode()), challenge)
@@ -141,8 +152,13 @@ func (a api) RedeemCode(ctx context.Context, req *deployv1.RedeemCodeRequest) (*
 			return err
 		}
 		expires := time.Now().Add(min(sessionLife, time.Until(parent.ExpiresAt)))
-		token, secret, err := tx.IssueToken(ctx, ledger.Actor{Name: string(parent.UserName), Token: parent.ID}, parent.UserName, description, expires)
-		res.Token, res.Secret = describeToken(token), secret
+		var token db.Token
+		if challenge == "" {
+			token, res.Secret, err = tx.IssueSession(ctx, parent, expires)
+		} else {
+			token, res.Secret, err = tx.IssueToken(ctx, ledger.Actor{Name: string(parent.UserName), Token: parent.ID}, parent.UserName, "deployctl login", expires)
+		}
+		res.Token = describeToken(token)
 		return err
 	})
 }

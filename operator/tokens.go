@@ -74,14 +74,11 @@ func (a api) RevokeToken(ctx context.Context, req *deployv1.RevokeTokenRequest) 
 		return nil, err
 	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
-		revoked, err := tx.RevokeToken(ctx, token.ID)
-		if store.IsMissing(err) {
-			revoked, err = tx.GetToken(ctx, token.ID)
-		} else {
-			tx.RecordRevoked(c.actor(), token)
-		}
-		res.Token = describeToken(revoked)
-		return err
+		revoked, revokeErr := tx.RevokeToken(ctx, string(token.ID), token.UserName)
+		tx.RecordRevoked(c.actor(), revoked...)
+		token, err := tx.GetToken(ctx, token.ID)
+		res.Token = describeToken(token)
+		return cmp.Or(revokeErr, err)
 	})
 }
 

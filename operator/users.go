@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -27,8 +28,10 @@ func (a api) CreateUser(ctx context.Context, req *deployv1.CreateUserRequest) (*
 	}
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
 		user, err := tx.AddUser(ctx, c.actor(), id.User(req.GetName()), req.GetBot())
-		res.User = describeUser(user)
-		return err
+		if res.User = describeUser(user); err != nil {
+			return err
+		}
+		return refuseTaken(ctx, tx, user.Name, req.GetName())
 	})
 }
 
@@ -98,7 +101,7 @@ func (a api) setAliases(ctx context.Context, tx *store.Tx, c caller, req *deploy
 	if err := cmp.Or(err, emailsErr, accountsErr); err != nil || (slices.Equal(emails, user.Emails) && slices.Equal(accounts, user.Accounts)) {
 		return nil, err
 	}
-	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkEmails(emails), checkAccounts(ctx, tx.Queries, user, accounts)); err != nil {
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkEmails(emails), refuseTaken(ctx, tx, user.Name, without(emails, user.Emails...)...), checkAccounts(ctx, tx.Queries, user, accounts)); err != nil {
 		return nil, err
 	}
 	for _, alias := range slices.Concat(without(user.Emails, emails...), without(user.Accounts, accounts...)) {
@@ -124,6 +127,20 @@ func checkEmails(emails []string) error {
 		// The name of a GitHub bot has brackets, which mail would not take.
 		if parsed, err := mail.ParseAddress(strings.NewReplacer("[", "", "]", "").Replace(address)); err != nil || parsed.Name != "" || strings.ContainsAny(address, "<,") {
 			return fault.New(fault.InvalidArgument, "%.140q is not an e-mail address", address)
+		}
+	}
+	return nil
+}
+
+// refuseTaken keeps an address to one user, so that one person is not two.
+func refuseTaken(ctx context.Context, tx *store.Tx, user id.User, addresses ...string) error {
+	for _, address := range addresses {
+		holders, err := tx.EnabledUsersByEmail(ctx, text.Storable(address, 500))
+		if holders = slices.DeleteFunc(holders, func(other id.User) bool { return other == user }); err != nil {
+			return err
+		} else if len(holders) > 0 {
+			return fault.New(fault.AlreadyExists, "%s is already the address of the user %s", address, holders[0]).
+				WithHint("If both are one person, they can approve their own changes. First run: deployctl user disable %s", holders[0])
 		}
 	}
 	return nil

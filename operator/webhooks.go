@@ -62,7 +62,7 @@ func (c caller) mayManage(w db.Webhook) error {
 func (a api) CreateWebhook(ctx context.Context, req *deployv1.CreateWebhookRequest) (*deployv1.CreateWebhookResponse, error) {
 	c, res := callerOf(ctx), new(deployv1.CreateWebhookResponse)
 	w := db.CreateWebhookParams{
-		Org: scope(req.GetOrg(), "").Org, Name: req.GetName(), Project: req.GetProject(), AllOrgs: req.GetAllOrgs(),
+		Org: scope(req.GetOrg(), "").Org, Name: req.GetName(), Project: req.GetProject(), AllOrgs: req.GetAllOrgs(), CreatedBy: string(callerOf(ctx).user),
 		Format: cmp.Or(webhook.Format(enum.Word(req.GetFormat())), webhook.JSON), Kinds: req.GetKinds(),
 	}
 	if len(w.Kinds) == 0 {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,19 +17,31 @@ const tokenPrefix = "cstoken_"
 
 // IssueToken makes a bearer token, and returns the secret whose hash it stored.
 func (tx *Tx) IssueToken(ctx context.Context, by ledger.Actor, user id.User, description string, expires time.Time) (db.Token, string, error) {
-	if _, err := tx.NeedUser(ctx, user); err != nil {
+	return tx.issue(ctx, by, db.CreateTokenParams{UserName: user, Description: description, ExpiresAt: expires})
+}
+
+// IssueSession is IssueToken for the console. Revoking the parent revokes it too.
+func (tx *Tx) IssueSession(ctx context.Context, parent db.Token, expires time.Time) (db.Token, string, error) {
+	return tx.issue(ctx, ledger.Actor{Name: string(parent.UserName), Token: parent.ID},
+		db.CreateTokenParams{UserName: parent.UserName, Description: "console", ExpiresAt: expires, SessionOf: cmp.Or(parent.SessionOf, string(parent.ID))})
+}
+
+func (tx *Tx) issue(ctx context.Context, by ledger.Actor, t db.CreateTokenParams) (db.Token, string, error) {
+	if _, err := tx.NeedUser(ctx, t.UserName); err != nil {
 		return db.Token{}, "", err
 	}
 	// Making oneself a new token does not hide who issued the old one.
-	issuer := by.Name
-	if by.Name == string(user) {
+	if t.CreatedBy = by.Name; by.Name == string(t.UserName) {
 		parent, err := tx.GetToken(ctx, by.Token)
 		if err != nil {
 			return db.Token{}, "", err
 		}
-		issuer = parent.CreatedBy
+		// What the master key made works through a lapse, and that must not be handed on.
+		if parent.CreatedBy != ledger.MasterKey.Name {
+			t.CreatedBy = parent.CreatedBy
+		}
 	}
-	return tx.mint(ctx, by, "", db.CreateTokenParams{UserName: user, Description: description, CreatedBy: issuer, ExpiresAt: expires})
+	return tx.mint(ctx, by, "", t)
 }
 
 // IssueJobToken is IssueToken for a CI job, whose requester may be no user.

@@ -95,6 +95,7 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 	c := policy.Change{
 		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
 		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket, Accounts: r.Accounts,
+		AnyNode: strings.HasPrefix(review.GetPlacement(), revision.AnyNode),
 	}
 	// A first deploy lists the latest commits, however old they are.
 	if commits := review.GetCommits(); len(commits) > 0 && review.GetSinceCommit() == "" {
@@ -134,7 +135,7 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 	}
 	verb := strings.Replace(string(p.Proposal.Kind), string(revision.Job), "run a job from", 1)
 	nodes := text.Count(len(rev.GetNodes()), "node")
-	if strings.HasPrefix(rev.GetReview().GetPlacement(), revision.AnyNode) {
+	if p.Proposal.Change.AnyNode {
 		nodes = "one of " + nodes
 	}
 	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), nodes)

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const (
@@ -52,6 +53,8 @@ type bot struct {
 	log    *slog.Logger
 	// consoleURL is where the server says that people reach it.
 	consoleURL atomic.Pointer[string]
+	// self has the bot's own roles.
+	self atomic.Pointer[deployv1.WhoAmIResponse]
 }
 
 func (c Config) check() error {

@@ -50,7 +50,8 @@ func card(p *deployv1.Proposal, page string) []slack.Block {
 	if p.GetTicket() != "" {
 		why = append(why, "Ticket: "+p.GetTicket())
 	}
-	blocks = slices.Concat(blocks, list("Why", why, 2), list("⚠️ Mind", cautions(p), 8), summary(p.GetReview()), list("Nodes to look at", troubles(p), 5))
+	blocks = slices.Concat(blocks, list("Why", why, 2), list("⚠️ Mind", cautions(p), 8), list("⚠️ Policy changes since the last deploy", policyChanges(p), 5),
+		summary(p.GetReview()), list("Nodes to look at", troubles(p), 5))
 	return append(blocks, small(p.GetId()+" · "+p.GetDigest()), slack.NewActionBlock("", buttons(p, page)...))
 }
 
@@ -60,10 +61,13 @@ func standing(p *deployv1.Proposal) []string {
 		stage += ": " + text.Storable(text.Line(detail), 600)
 	}
 	lines := []string{stage}
+	if p.GetKind() == deployv1.Kind_KIND_CHECK {
+		lines = append(lines, "A dry run: it applies nothing, and does run the app's unless and secret commands.")
+	}
 	if runs := present.Runs(present.Current(p)); !present.Ended(p) && len(runs) > 0 {
 		lines = append(lines, "Runs: "+present.Join(present.Tally(runs)))
 	}
-	lines = append(lines, fmt.Sprintf("Requested by %s, on %s", p.GetRequester(), present.NodeGroup(p.GetNodes())))
+	lines = append(lines, fmt.Sprintf("Requested by %s, on %s: %s", p.GetRequester(), present.Reach(p), text.List(p.GetNodes())))
 	approvals := "Approvals: " + present.Approvals(p)
 	if len(p.GetApprovers()) > 0 {
 		approvals += ". Approved by " + text.List(p.GetApprovers())
@@ -80,9 +84,6 @@ func cautions(p *deployv1.Proposal) (all []string) {
 	if p.GetException() != 0 {
 		all = append(all, "This is an exception: "+present.Exception(p))
 	}
-	for _, change := range p.GetPolicyChanges() {
-		all = append(all, fmt.Sprintf("Since the last deploy, %s: %s", change.GetActor(), change.GetSummary()))
-	}
 	for _, u := range p.GetReview().GetUnsupported() {
 		all = append(all, fmt.Sprintf("The run will be refused on %s: %s", present.NodeGroup(u.GetNodes()), strings.Join(u.GetViolations(), "; ")))
 	}
@@ -90,6 +91,13 @@ func cautions(p *deployv1.Proposal) (all []string) {
 		all = append(all, "The app is stopped on "+present.NodeGroup(removed))
 	}
 	return append(all, p.GetReview().GetWarnings()...)
+}
+
+func policyChanges(p *deployv1.Proposal) (newestFirst []string) {
+	for _, change := range slices.Backward(p.GetPolicyChanges()) {
+		newestFirst = append(newestFirst, change.GetActor()+": "+change.GetSummary())
+	}
+	return newestFirst
 }
 
 func summary(r *deployv1.Review) []slack.Block {
@@ -131,7 +139,7 @@ func troubles(p *deployv1.Proposal) (all []string) {
 func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
 	value := p.GetId() + " " + p.GetDigest()
 	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
-		question := fmt.Sprintf("%s, with the digest %s, on %s.", title(p), digest.Digest(p.GetDigest()).Short(), text.Count(len(p.GetNodes()), "node"))
+		question := fmt.Sprintf("%s, with the digest %s, on %s.", title(p), digest.Digest(p.GetDigest()).Short(), present.Reach(p))
 		all = append(all, button(approveAction, "Approve", value).WithStyle(slack.StylePrimary).
 			WithConfirm(slack.NewConfirmationBlockObject(plain("Approve this?", 100), plain(question, maxConfirm), plain("Approve", 30), plain("Not yet", 30))))
 	}

@@ -22,8 +22,8 @@ import (
 
 const (
 	mostListed = 15
-	usage      = `/deploy prepare PROJECT [--ref REF] [--pin] [--var KEY=VALUE] [--ticket TICKET] [why]
-/deploy rollback PROJECT [--to ID] [--ticket TICKET] [why]
+	usage      = `/deploy prepare PROJECT [--ref REF] [--pin] [--var KEY=VALUE] [--ticket TICKET] [-m WHY]
+/deploy rollback PROJECT [--to ID] [--ticket TICKET] [-m WHY]
 /deploy status [PROJECT]
 /deploy audit [PROJECT]
 /deploy link
@@ -40,21 +40,29 @@ type typed struct {
 
 var unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 
-func parseCommand(line string) (t typed, err error) {
-	words := strings.Fields(unescape.Replace(line))
+// splitCommand sets apart what follows -m, in which nothing is a flag.
+func splitCommand(line string) (words, message []string) {
+	words = strings.Fields(unescape.Replace(line))
+	if at := slices.Index(words, "-m"); at >= 0 {
+		words, message = words[:at:at], words[at+1:]
+	}
 	for i, word := range words {
 		// Phones make a dash of two hyphens.
 		if flag, isDashed := strings.CutPrefix(word, "—"); isDashed && flag != "" {
 			words[i] = "--" + flag
 		}
 	}
+	return words, message
+}
+
+func parseCommand(line string) (t typed, err error) {
+	words, message := splitCommand(line)
 	t.verb = append(words, "help")[0]
 	flags := pflag.NewFlagSet(t.verb, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	proposes := t.verb == "prepare" || t.verb == "rollback"
 	if proposes {
 		flags.StringVar(&t.ticket, "ticket", "", "")
-		flags.BoolP("message", "m", false, "") // from habit: the rest of the line is the message anyway
 	}
 	switch t.verb {
 	case "prepare":
@@ -68,10 +76,10 @@ func parseCommand(line string) (t typed, err error) {
 		return t, misuse("there is no command %.40q", t.verb)
 	}
 	if err := flags.Parse(words[min(1, len(words)):]); err != nil {
-		return t, misuse("%.200v", err)
+		return t, misuse("%.200v. Put -m before a reason that has such a word", err)
 	}
 	t.org, t.project = splitProject(flags.Arg(0))
-	t.why = strings.Trim(strings.Join(flags.Args()[min(1, flags.NArg()):], " "), `"“”`)
+	t.why = strings.Trim(strings.Join(slices.Concat(flags.Args()[min(1, flags.NArg()):], message), " "), `"“”`)
 	switch {
 	case proposes && t.project == "":
 		return t, misuse("name the project")
@@ -120,6 +128,8 @@ func (b *bot) proposed(p *deployv1.Proposal) []slack.Block {
 	where := "Its message is on its way to the project's channel."
 	if len(b.routes.channelsOf(p.GetOrg(), p.GetProject())) == 0 {
 		where = "This project has no channel, so pass the link on to an approver."
+	} else if !mayRead(b.self.Load(), p.GetOrg()+"/"+p.GetProject()) {
+		where = "The bot has no role on this project and cannot post it, so pass the link on to an approver."
 	}
 	return []slack.Block{
 		section(fmt.Sprintf("Prepared %s, %s. Approvals: %s.", p.GetId(), title(p), present.Approvals(p)), where),

@@ -13,7 +13,8 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-var followed = &deployv1.ReceiptFilter{Kind: "proposal,rollout,run"}
+// followed has what happens to proposals, and the settings by which open ones are judged.
+var followed = &deployv1.ReceiptFilter{Kind: "proposal,rollout,run,policy,grant,group,user"}
 
 // follow reads the log, and marks the messages that are due. It returns only for what waiting cannot mend.
 func (b *bot) follow(ctx context.Context) error {
@@ -49,6 +50,12 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 			return err
 		}
 		r := res.GetReceipt()
+		if r.GetProposalId() == "" {
+			// Votes may now count differently, or the bot may read more.
+			if _, err := b.catchUp(ctx); err != nil {
+				return err
+			}
+		}
 		// A repair or a late outcome is no cause to post an old proposal.
 		var channels []string
 		if ledger.Kind(r.GetKind()) == ledger.ProposalPrepared || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
@@ -58,7 +65,7 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 	}
 }
 
-// catchUp makes sure that every open proposal has its messages, on a first start and in a new channel too.
+// catchUp makes every open proposal's messages due, and adds those that it lacks, as on a first start or in a new channel.
 func (b *bot) catchUp(ctx context.Context) (after int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -72,6 +79,11 @@ func (b *bot) catchUp(ctx context.Context) (after int64, err error) {
 	b.consoleURL.Store(new(server.GetUrl()))
 	if after, err = b.state.resume(status.GetInstallation(), append(latest.GetReceipts(), nil)[0].GetNumber()); err != nil {
 		return 0, err
+	}
+	if was := b.self.Swap(me); was == nil || !slices.Equal(b.routes.unreadable(was), b.routes.unreadable(me)) {
+		for _, pattern := range b.routes.unreadable(me) {
+			b.log.Warn("a channel gets no messages, as the bot has no role on its projects", "projects", pattern, "remedy", "deployctl grant add "+me.GetUser()+" viewer --org ORG")
+		}
 	}
 	for _, org := range orgsOf(me) {
 		open, err := b.api.openProposals(ctx, org, "")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // Routes say which channels get which projects' proposals.
@@ -55,4 +56,23 @@ func (r Routes) channelsOf(org, project string) []string {
 		matches, _ := path.Match(route.pattern, org+"/"+project)
 		return !matches
 	}).channels()
+}
+
+// unreadable returns the patterns that match nothing on which the bot has a role.
+func (r Routes) unreadable(self *deployv1.WhoAmIResponse) (patterns []string) {
+	for _, route := range r {
+		if !mayRead(self, route.pattern) {
+			patterns = append(patterns, route.pattern)
+		}
+	}
+	return patterns
+}
+
+func mayRead(self *deployv1.WhoAmIResponse, pattern string) bool {
+	org, project := splitProject(pattern)
+	return slices.ContainsFunc(self.GetGrants(), func(g *deployv1.Grant) bool {
+		inOrg, _ := path.Match(org, g.GetOrg())
+		isProject, _ := path.Match(project, g.GetProject())
+		return inOrg && (isProject || g.GetProject() == "")
+	})
 }

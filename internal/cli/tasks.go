@@ -18,11 +18,6 @@ var comparisonTones = map[deployv1.Comparison]tone{
 	deployv1.Comparison_COMPARISON_UNCHANGED: faint, deployv1.Comparison_COMPARISON_STATUS_ONLY: accent,
 }
 
-var statusTones = map[deployv1.TaskStatus]tone{
-	deployv1.TaskStatus_TASK_STATUS_CHANGED: caution, deployv1.TaskStatus_TASK_STATUS_WOULD_CHANGE: caution,
-	deployv1.TaskStatus_TASK_STATUS_FAILED: bad, deployv1.TaskStatus_TASK_STATUS_IGNORED: bad,
-}
-
 // groups prints a table for each of the largest groups of nodes.
 func groups[G interface{ GetNodes() []string }](p *printer, title string, all []G, rows func(G) table) {
 	for _, g := range all[:min(len(all), maxGroups)] {
@@ -75,11 +70,7 @@ func (p *printer) unsupported(all []*deployv1.Unsupported) {
 func (p *printer) reports(reports []*deployv1.TaskReport) {
 	groups(p, "Results", reports, func(report *deployv1.TaskReport) (t table) {
 		for _, r := range report.GetTasks() {
-			shade, stands := statusTones[r.GetStatus()]
-			if !stands {
-				shade = faint
-			}
-			t.add(shade.of(strings.ReplaceAll(enum.Word(r.GetStatus()), "_", " ")), normal.of(r.GetKey()), normal.of(r.GetDetail()))
+			t.add(said(present.Result(r)), normal.of(r.GetKey()), normal.of(r.GetDetail()))
 		}
 		return t
 	})

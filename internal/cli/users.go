@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -125,6 +126,12 @@ Run it again to see which nodes still trust their key.`,
 	return cmd
 }
 
+var leftovers = map[deployv1.LeftoverKind]string{
+	deployv1.LeftoverKind_LEFTOVER_KIND_POOL_TOKEN: "! They made a token that enrols nodes in pool %s. End it with: deployctl pool token revoke %s",
+	deployv1.LeftoverKind_LEFTOVER_KIND_WEBHOOK:    "! They made a webhook that posts to %s. End it with: deployctl webhook delete %s",
+	deployv1.LeftoverKind_LEFTOVER_KIND_JOB_RULE:   "! They let the CI jobs of %s request. End that with: deployctl ci remove %s",
+}
+
 func (p *printer) disabled(name string, res *deployv1.DisableUserResponse) {
 	p.linef("%s is disabled. Revoked %s and %s, and ended every link.", name, text.Count(res.GetTokensRevoked(), "token"), text.Count(res.GetGrantsRemoved(), "role"))
 	if voided := res.GetVotesVoided(); len(voided) > 0 {
@@ -135,6 +142,13 @@ func (p *printer) disabled(name string, res *deployv1.DisableUserResponse) {
 	}
 	for _, token := range res.GetTokensIssued() {
 		p.line(caution.f("! They made a token for %s, and may have kept it. End it with: deployctl token revoke %s", token.GetUser(), token.GetId()))
+	}
+	for _, thing := range res.GetLeftovers() {
+		inOrg := ""
+		if thing.GetOrg() != id.Default {
+			inOrg = " --org " + thing.GetOrg()
+		}
+		p.line(caution.f(leftovers[thing.GetKind()], thing.GetAbout(), thing.GetName()+inOrg))
 	}
 	for _, org := range res.GetOrgsLackingAdmins() {
 		p.line(caution.f("! Org %[1]s now has too few admins. On a server, run: deployd token USER --admin-of %[1]s", org))

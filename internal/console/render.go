@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ var functions = template.FuncMap{
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "sync": present.Sync, "nodeNotes": present.NodeNotes,
 	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": present.Distance,
 	"count": text.Count[int], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
+	"reach": present.Reach, "result": present.Result, "freshSigners": present.FreshSigners, "has": slices.Contains[[]string],
 	"diff": parseDiff,
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")

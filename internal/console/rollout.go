@@ -19,9 +19,10 @@ import (
 
 const (
 	// mostNamed is how many runs the map shows by name. Above that each is a square.
-	mostNamed = 48
-	mostNoted = 10
-	logTail   = 128 << 10
+	mostNamed   = 48
+	mostNoted   = 10
+	mostReports = 5
+	logTail     = 128 << 10
 )
 
 type rolloutPage struct {
@@ -31,6 +32,9 @@ type rolloutPage struct {
 	// Noted are the runs that most need to be seen.
 	Noted     []present.Run
 	MoreNoted int
+	// Reports are the most common results, once the rollout has ended.
+	Reports     []*deployv1.TaskReport
+	MoreReports int
 	// Actions are what the visitor may do now.
 	Actions []string
 
@@ -111,6 +115,8 @@ func rolloutOf(p *deployv1.Proposal, node string) rolloutPage {
 	for r := p.GetRollout(); r != nil; r = r.GetRollback() {
 		page.Parts = append(page.Parts, partOf(r))
 	}
+	reports := p.GetRollout().GetReports()
+	page.Reports, page.MoreReports = reports[:min(len(reports), mostReports)], max(0, len(reports)-mostReports)
 	urgent := present.ByUrgency(runs)
 	noted := slices.DeleteFunc(slices.Clone(urgent), func(r present.Run) bool {
 		return !r.IsTrouble() && r.GetState() != deployv1.RunState_RUN_STATE_RUNNING && r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED
@@ -126,6 +132,9 @@ func rolloutOf(p *deployv1.Proposal, node string) rolloutPage {
 func (c *console) rollout(v *visit) error {
 	c.follow(v, v.r.PathValue("id"), "")
 	p, err := c.getProposal(v, v.r.PathValue("id"), true)
+	if err == nil && p.GetRollout().GetEndedAt() != nil {
+		p, err = c.getProposal(v, p.GetId(), false)
+	}
 	if err != nil {
 		return err
 	}

@@ -101,8 +101,8 @@ func (q *Queries) CreateOrg(ctx context.Context, name string) (int64, error) {
 }
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job)
-VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job
 `
 
 type CreateTokenParams struct {
@@ -113,6 +113,7 @@ type CreateTokenParams struct {
 	CreatedBy   string
 	ExpiresAt   time.Time
 	Job         *sso.Job
+	SessionOf   string
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -124,6 +125,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.CreatedBy,
 		arg.ExpiresAt,
 		arg.Job,
+		arg.SessionOf,
 	)
 	var i Token
 	err := row.Scan(
@@ -135,6 +137,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.SessionOf,
 		&i.Job,
 	)
 	return i, err
@@ -181,7 +184,7 @@ func (q *Queries) DisableUser(ctx context.Context, signer id.User) (User, error)
 }
 
 const dropAllLinks = `-- name: DropAllLinks :exec
-DELETE FROM bot_links WHERE $1::text IN (bot, user_name)
+DELETE FROM bot_links WHERE $1::text IN (bot, user_name, token_by)
 `
 
 func (q *Queries) DropAllLinks(ctx context.Context, name string) error {
@@ -225,6 +228,30 @@ func (q *Queries) EnableUser(ctx context.Context, name id.User) (int64, error) {
 	return result.RowsAffected(), nil
 }
 
+const enabledUsersByEmail = `-- name: EnabledUsersByEmail :many
+SELECT name FROM users WHERE (name = $1::text OR $1::text = ANY (emails)) AND disabled_at IS NULL ORDER BY name
+`
+
+func (q *Queries) EnabledUsersByEmail(ctx context.Context, email string) ([]id.User, error) {
+	rows, err := q.db.Query(ctx, enabledUsersByEmail, email)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.User
+	for rows.Next() {
+		var name id.User
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getGroups = `-- name: GetGroups :many
 SELECT org, name, members, sso_members FROM groups WHERE org = $1 AND name = ANY ($2::text[])
 `
@@ -266,7 +293,7 @@ func (q *Queries) GetOrg(ctx context.Context, name string) (Org, error) {
 }
 
 const getToken = `-- name: GetToken :one
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE id = $1
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job FROM tokens WHERE id = $1
 `
 
 func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
@@ -281,6 +308,7 @@ func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.SessionOf,
 		&i.Job,
 	)
 	return i, err
@@ -364,15 +392,60 @@ func (q *Queries) HoldUser(ctx context.Context, name id.User) (User, error) {
 	return i, err
 }
 
-const linkedUser = `-- name: LinkedUser :one
-SELECT user_name::text FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL
+const leftovers = `-- name: Leftovers :many
+SELECT 'pool_token' AS kind, p.org, p.id::text AS name, p.pool AS about FROM pool_tokens p
+WHERE p.created_by = $1 AND p.revoked_at IS NULL AND p.expires_at > now() AND (p.max_uses = 0 OR p.uses < p.max_uses)
+UNION ALL SELECT 'webhook', w.org, w.name, w.host FROM webhooks w WHERE w.created_by = $1
+UNION ALL SELECT 'job_rule', j.org, j.id::text, j.repository FROM job_rules j WHERE j.created_by = $1
+ORDER BY 1, 2, 3
 `
 
-func (q *Queries) LinkedUser(ctx context.Context, bot id.User, handle string) (string, error) {
+type LeftoversRow struct {
+	Kind  string
+	Org   string
+	Name  string
+	About string
+}
+
+func (q *Queries) Leftovers(ctx context.Context, createdBy string) ([]LeftoversRow, error) {
+	rows, err := q.db.Query(ctx, leftovers, createdBy)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LeftoversRow
+	for rows.Next() {
+		var i LeftoversRow
+		if err := rows.Scan(
+			&i.Kind,
+			&i.Org,
+			&i.Name,
+			&i.About,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const linkedUser = `-- name: LinkedUser :one
+SELECT user_name::text, token_by FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL
+`
+
+type LinkedUserRow struct {
+	UserName string
+	TokenBy  string
+}
+
+func (q *Queries) LinkedUser(ctx context.Context, bot id.User, handle string) (LinkedUserRow, error) {
 	row := q.db.QueryRow(ctx, linkedUser, bot, handle)
-	var user_name string
-	err := row.Scan(&user_name)
-	return user_name, err
+	var i LinkedUserRow
+	err := row.Scan(&i.UserName, &i.TokenBy)
+	return i, err
 }
 
 const listGrants = `-- name: ListGrants :many
@@ -479,7 +552,7 @@ func (q *Queries) ListLinks(ctx context.Context, userName string) ([]ListLinksRo
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
 `
 
 func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string, pageSize int32) ([]Token, error) {
@@ -500,6 +573,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.SessionOf,
 			&i.Job,
 		); err != nil {
 			return nil, err
@@ -579,30 +653,44 @@ func (q *Queries) RemoveGrant(ctx context.Context, arg RemoveGrantParams) (int64
 	return result.RowsAffected(), nil
 }
 
-const revokeToken = `-- name: RevokeToken :one
-UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
+const revokeToken = `-- name: RevokeToken :many
+UPDATE tokens SET revoked_at = now() WHERE $1::text IN (id, session_of) AND user_name = $2 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job
 `
 
-func (q *Queries) RevokeToken(ctx context.Context, argID id.Token) (Token, error) {
-	row := q.db.QueryRow(ctx, revokeToken, argID)
-	var i Token
-	err := row.Scan(
-		&i.ID,
-		&i.UserName,
-		&i.Hash,
-		&i.Description,
-		&i.CreatedBy,
-		&i.CreatedAt,
-		&i.ExpiresAt,
-		&i.RevokedAt,
-		&i.Job,
-	)
-	return i, err
+func (q *Queries) RevokeToken(ctx context.Context, iD string, userName id.User) ([]Token, error) {
+	rows, err := q.db.Query(ctx, revokeToken, iD, userName)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Token
+	for rows.Next() {
+		var i Token
+		if err := rows.Scan(
+			&i.ID,
+			&i.UserName,
+			&i.Hash,
+			&i.Description,
+			&i.CreatedBy,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.RevokedAt,
+			&i.SessionOf,
+			&i.Job,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const revokeTokensOf = `-- name: RevokeTokensOf :many
 UPDATE tokens SET revoked_at = now()
-WHERE user_name = $1 AND $2::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job
+WHERE user_name = $1 AND $2::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job
 `
 
 func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdBy string) ([]Token, error) {
@@ -623,6 +711,7 @@ func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdB
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.SessionOf,
 			&i.Job,
 		); err != nil {
 			return nil, err
@@ -637,9 +726,11 @@ func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdB
 
 const roleHolders = `-- name: RoleHolders :many
 SELECT DISTINCT user_name FROM grants
-WHERE org = $1 AND project IN ('', $2::text) AND role = $3 ORDER BY user_name
+WHERE org = $1 AND project IN ('', $2::text) AND role = $3
+  AND user_name NOT IN (SELECT i.user_name FROM identities i WHERE i.refused) ORDER BY user_name
 `
 
+// Someone whom the provider has refused holds no role, whoever granted it.
 func (q *Queries) RoleHolders(ctx context.Context, org string, project string, role policy.Role) ([]id.User, error) {
 	rows, err := q.db.Query(ctx, roleHolders, org, project, role)
 	if err != nil {
@@ -701,25 +792,27 @@ func (q *Queries) SetSecondAdmin(ctx context.Context, name string, secondAdmin b
 
 const standing = `-- name: Standing :one
 SELECT EXISTS (SELECT FROM users WHERE name = $1 AND disabled_at IS NOT NULL) AS disabled,
-       EXISTS (SELECT FROM identities WHERE user_name = $1 AND lapses_at <= now()) AS lapsed
+       EXISTS (SELECT FROM identities WHERE user_name = $1 AND lapses_at <= now()) AS lapsed,
+       EXISTS (SELECT FROM identities e WHERE e.user_name = $1 AND e.lapses_at <= $2) AS lapsed_earlier
 `
 
 type StandingRow struct {
-	Disabled bool
-	Lapsed   bool
+	Disabled      bool
+	Lapsed        bool
+	LapsedEarlier bool
 }
 
-// Whether someone's tokens and links work now.
-func (q *Queries) Standing(ctx context.Context, name id.User) (StandingRow, error) {
-	row := q.db.QueryRow(ctx, standing, name)
+// Whether someone's tokens and links work now, and whether they had lapsed already at an earlier time.
+func (q *Queries) Standing(ctx context.Context, name id.User, earlier time.Time) (StandingRow, error) {
+	row := q.db.QueryRow(ctx, standing, name, earlier)
 	var i StandingRow
-	err := row.Scan(&i.Disabled, &i.Lapsed)
+	err := row.Scan(&i.Disabled, &i.Lapsed, &i.LapsedEarlier)
 	return i, err
 }
 
 const takeLink = `-- name: TakeLink :one
-UPDATE bot_links SET user_name = $1::text, code_hash = NULL
-WHERE code_hash = $2 AND asked_at > now() - interval '10 minutes' RETURNING bot, handle
+UPDATE bot_links SET user_name = $1::text, token_by = $2, code_hash = NULL
+WHERE code_hash = $3 AND asked_at > now() - interval '10 minutes' RETURNING bot, handle
 `
 
 type TakeLinkRow struct {
@@ -727,8 +820,8 @@ type TakeLinkRow struct {
 	Handle string
 }
 
-func (q *Queries) TakeLink(ctx context.Context, userName string, codeHash []byte) (TakeLinkRow, error) {
-	row := q.db.QueryRow(ctx, takeLink, userName, codeHash)
+func (q *Queries) TakeLink(ctx context.Context, userName string, tokenBy string, codeHash []byte) (TakeLinkRow, error) {
+	row := q.db.QueryRow(ctx, takeLink, userName, tokenBy, codeHash)
 	var i TakeLinkRow
 	err := row.Scan(&i.Bot, &i.Handle)
 	return i, err
@@ -746,7 +839,7 @@ func (q *Queries) TakeLoosening(ctx context.Context, org string, digest digest.D
 }
 
 const tokenByHash = `-- name: TokenByHash :one
-SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.job, expires_at <= now() AS expired FROM tokens WHERE hash = $1
+SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.session_of, tokens.job, expires_at <= now() AS expired FROM tokens WHERE hash = $1
 `
 
 type TokenByHashRow struct {
@@ -766,6 +859,7 @@ func (q *Queries) TokenByHash(ctx context.Context, hash []byte) (TokenByHashRow,
 		&i.Token.CreatedAt,
 		&i.Token.ExpiresAt,
 		&i.Token.RevokedAt,
+		&i.Token.SessionOf,
 		&i.Token.Job,
 		&i.Expired,
 	)
@@ -773,7 +867,7 @@ func (q *Queries) TokenByHash(ctx context.Context, hash []byte) (TokenByHashRow,
 }
 
 const tokensIssuedBy = `-- name: TokensIssuedBy :many
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, job FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id
 `
 
 func (q *Queries) TokensIssuedBy(ctx context.Context, createdBy string) ([]Token, error) {
@@ -794,6 +888,7 @@ func (q *Queries) TokensIssuedBy(ctx context.Context, createdBy string) ([]Token
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.SessionOf,
 			&i.Job,
 		); err != nil {
 			return nil, err

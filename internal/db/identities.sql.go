@@ -24,7 +24,7 @@ func (q *Queries) AddIdentity(ctx context.Context, userName id.User, issuer stri
 }
 
 const addJobRule = `-- name: AddJobRule :one
-INSERT INTO job_rules (org, project, system, issuer, repository, claims) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id, org, project, system, issuer, repository, claims
+INSERT INTO job_rules (org, project, system, issuer, repository, claims, created_by) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING id, org, project, system, issuer, repository, claims, created_by
 `
 
 type AddJobRuleParams struct {
@@ -34,6 +34,7 @@ type AddJobRuleParams struct {
 	Issuer     string
 	Repository string
 	Claims     StringMap
+	CreatedBy  string
 }
 
 func (q *Queries) AddJobRule(ctx context.Context, arg AddJobRuleParams) (JobRule, error) {
@@ -44,6 +45,7 @@ func (q *Queries) AddJobRule(ctx context.Context, arg AddJobRuleParams) (JobRule
 		arg.Issuer,
 		arg.Repository,
 		arg.Claims,
+		arg.CreatedBy,
 	)
 	var i JobRule
 	err := row.Scan(
@@ -54,6 +56,7 @@ func (q *Queries) AddJobRule(ctx context.Context, arg AddJobRuleParams) (JobRule
 		&i.Issuer,
 		&i.Repository,
 		&i.Claims,
+		&i.CreatedBy,
 	)
 	return i, err
 }
@@ -107,7 +110,7 @@ func (q *Queries) AddSignInCode(ctx context.Context, arg AddSignInCodeParams) er
 }
 
 const confirmIdentity = `-- name: ConfirmIdentity :exec
-UPDATE identities SET groups = $1, sealed_refresh = coalesce($2, sealed_refresh), lapsed = false,
+UPDATE identities SET groups = $1, sealed_refresh = coalesce($2, sealed_refresh), lapsed = false, refused = false,
     lapses_at = now() + make_interval(secs => $3::float8), ask_at = now() + make_interval(secs => $3::float8) / 8
 WHERE user_name = $4
 `
@@ -139,7 +142,7 @@ func (q *Queries) DropIdentity(ctx context.Context, userName id.User) error {
 }
 
 const getJobRules = `-- name: GetJobRules :many
-SELECT id, org, project, system, issuer, repository, claims FROM job_rules WHERE id = ANY ($1::bigint[])
+SELECT id, org, project, system, issuer, repository, claims, created_by FROM job_rules WHERE id = ANY ($1::bigint[])
 `
 
 func (q *Queries) GetJobRules(ctx context.Context, ids []int64) ([]JobRule, error) {
@@ -159,6 +162,7 @@ func (q *Queries) GetJobRules(ctx context.Context, ids []int64) ([]JobRule, erro
 			&i.Issuer,
 			&i.Repository,
 			&i.Claims,
+			&i.CreatedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -171,7 +175,7 @@ func (q *Queries) GetJobRules(ctx context.Context, ids []int64) ([]JobRule, erro
 }
 
 const identitiesInGroup = `-- name: IdentitiesInGroup :many
-SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed FROM identities WHERE $1::text = ANY (groups) ORDER BY user_name
+SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed, refused FROM identities WHERE $1::text = ANY (groups) ORDER BY user_name
 `
 
 func (q *Queries) IdentitiesInGroup(ctx context.Context, ssoGroup string) ([]Identity, error) {
@@ -192,6 +196,7 @@ func (q *Queries) IdentitiesInGroup(ctx context.Context, ssoGroup string) ([]Ide
 			&i.AskAt,
 			&i.LapsesAt,
 			&i.Lapsed,
+			&i.Refused,
 		); err != nil {
 			return nil, err
 		}
@@ -204,7 +209,7 @@ func (q *Queries) IdentitiesInGroup(ctx context.Context, ssoGroup string) ([]Ide
 }
 
 const identityBySubject = `-- name: IdentityBySubject :one
-SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed FROM identities WHERE issuer = $1 AND subject = $2
+SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed, refused FROM identities WHERE issuer = $1 AND subject = $2
 `
 
 func (q *Queries) IdentityBySubject(ctx context.Context, issuer string, subject string) (Identity, error) {
@@ -219,6 +224,7 @@ func (q *Queries) IdentityBySubject(ctx context.Context, issuer string, subject 
 		&i.AskAt,
 		&i.LapsesAt,
 		&i.Lapsed,
+		&i.Refused,
 	)
 	return i, err
 }
@@ -235,7 +241,7 @@ func (q *Queries) IsMappedGroup(ctx context.Context, org string, groupName strin
 }
 
 const jobRulesOfIssuer = `-- name: JobRulesOfIssuer :many
-SELECT id, org, project, system, issuer, repository, claims FROM job_rules WHERE issuer = $1 ORDER BY id
+SELECT id, org, project, system, issuer, repository, claims, created_by FROM job_rules WHERE issuer = $1 ORDER BY id
 `
 
 func (q *Queries) JobRulesOfIssuer(ctx context.Context, issuer string) ([]JobRule, error) {
@@ -255,6 +261,7 @@ func (q *Queries) JobRulesOfIssuer(ctx context.Context, issuer string) ([]JobRul
 			&i.Issuer,
 			&i.Repository,
 			&i.Claims,
+			&i.CreatedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -276,7 +283,7 @@ func (q *Queries) KeepRefreshToken(ctx context.Context, sealedRefresh []byte, us
 }
 
 const lapseIdentity = `-- name: LapseIdentity :exec
-UPDATE identities SET groups = '{}', lapsed = true, lapses_at = least(lapses_at, now()),
+UPDATE identities SET groups = '{}', lapsed = true, refused = $1::boolean, lapses_at = least(lapses_at, now()),
     sealed_refresh = CASE WHEN $1::boolean THEN NULL ELSE sealed_refresh END
 WHERE user_name = $2
 `
@@ -288,7 +295,7 @@ func (q *Queries) LapseIdentity(ctx context.Context, refused bool, userName id.U
 }
 
 const listIdentities = `-- name: ListIdentities :many
-SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed FROM identities WHERE user_name = ANY ($1::text[])
+SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed, refused FROM identities WHERE user_name = ANY ($1::text[])
 `
 
 func (q *Queries) ListIdentities(ctx context.Context, names []string) ([]Identity, error) {
@@ -309,6 +316,7 @@ func (q *Queries) ListIdentities(ctx context.Context, names []string) ([]Identit
 			&i.AskAt,
 			&i.LapsesAt,
 			&i.Lapsed,
+			&i.Refused,
 		); err != nil {
 			return nil, err
 		}
@@ -321,7 +329,7 @@ func (q *Queries) ListIdentities(ctx context.Context, names []string) ([]Identit
 }
 
 const listJobRules = `-- name: ListJobRules :many
-SELECT id, org, project, system, issuer, repository, claims FROM job_rules
+SELECT id, org, project, system, issuer, repository, claims, created_by FROM job_rules
 WHERE org = $1 AND ($2::text = '' OR project = $2) AND ($3::boolean OR project = ANY ($4::text[])) AND id > $5
 ORDER BY id LIMIT $6
 `
@@ -359,6 +367,7 @@ func (q *Queries) ListJobRules(ctx context.Context, arg ListJobRulesParams) ([]J
 			&i.Issuer,
 			&i.Repository,
 			&i.Claims,
+			&i.CreatedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -402,7 +411,7 @@ func (q *Queries) ListMappings(ctx context.Context, org string, after int64, pag
 }
 
 const lockIdentity = `-- name: LockIdentity :one
-SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed FROM identities WHERE user_name = $1 FOR UPDATE
+SELECT user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed, refused FROM identities WHERE user_name = $1 FOR UPDATE
 `
 
 func (q *Queries) LockIdentity(ctx context.Context, userName id.User) (Identity, error) {
@@ -417,6 +426,7 @@ func (q *Queries) LockIdentity(ctx context.Context, userName id.User) (Identity,
 		&i.AskAt,
 		&i.LapsesAt,
 		&i.Lapsed,
+		&i.Refused,
 	)
 	return i, err
 }
@@ -517,7 +527,7 @@ func (q *Queries) RemoveMapping(ctx context.Context, arg RemoveMappingParams) (i
 const takeIdentitiesToAsk = `-- name: TakeIdentitiesToAsk :many
 UPDATE identities SET ask_at = now() + make_interval(secs => $1::float8)
 WHERE user_name IN (SELECT user_name FROM identities WHERE sealed_refresh IS NOT NULL AND ask_at <= now() ORDER BY ask_at LIMIT 100)
-RETURNING user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed
+RETURNING user_name, issuer, subject, groups, sealed_refresh, ask_at, lapses_at, lapsed, refused
 `
 
 func (q *Queries) TakeIdentitiesToAsk(ctx context.Context, againSeconds float64) ([]Identity, error) {
@@ -538,6 +548,7 @@ func (q *Queries) TakeIdentitiesToAsk(ctx context.Context, againSeconds float64)
 			&i.AskAt,
 			&i.LapsesAt,
 			&i.Lapsed,
+			&i.Refused,
 		); err != nil {
 			return nil, err
 		}

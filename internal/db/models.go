@@ -332,6 +332,7 @@ type Identity struct {
 	AskAt         time.Time
 	LapsesAt      time.Time
 	Lapsed        bool
+	Refused       bool
 }
 
 type Installation struct {
@@ -349,6 +350,7 @@ type JobRule struct {
 	Issuer     string
 	Repository string
 	Claims     StringMap
+	CreatedBy  string
 }
 
 type Mapping struct {
@@ -413,6 +415,7 @@ type PoolToken struct {
 	Hash        []byte
 	Description string
 	Labels      StringMap
+	CreatedBy   string
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
 	MaxUses     int32
@@ -590,6 +593,7 @@ type Token struct {
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
 	RevokedAt   *time.Time
+	SessionOf   string
 	Job         *sso.Job
 }
 
@@ -623,6 +627,7 @@ type Webhook struct {
 	Project      string
 	Kinds        []string
 	AllOrgs      bool
+	CreatedBy    string
 	After        int64
 	Failures     int32
 	Error        string

@@ -36,8 +36,8 @@ func (q *Queries) CreatePool(ctx context.Context, arg CreatePoolParams) (int64, 
 }
 
 const createPoolToken = `-- name: CreatePoolToken :exec
-INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at, max_uses)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at, max_uses, created_by)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type CreatePoolTokenParams struct {
@@ -49,6 +49,7 @@ type CreatePoolTokenParams struct {
 	Labels      StringMap
 	ExpiresAt   time.Time
 	MaxUses     int32
+	CreatedBy   string
 }
 
 func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams) error {
@@ -61,6 +62,7 @@ func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams
 		arg.Labels,
 		arg.ExpiresAt,
 		arg.MaxUses,
+		arg.CreatedBy,
 	)
 	return err
 }
@@ -95,7 +97,7 @@ func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, e
 }
 
 const getPoolToken = `-- name: GetPoolToken :one
-SELECT id, org, pool, hash, description, labels, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE org = $1 AND id = $2
+SELECT id, org, pool, hash, description, labels, created_by, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE org = $1 AND id = $2
 `
 
 func (q *Queries) GetPoolToken(ctx context.Context, org string, iD id.Token) (PoolToken, error) {
@@ -108,6 +110,7 @@ func (q *Queries) GetPoolToken(ctx context.Context, org string, iD id.Token) (Po
 		&i.Hash,
 		&i.Description,
 		&i.Labels,
+		&i.CreatedBy,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.MaxUses,
@@ -119,7 +122,7 @@ func (q *Queries) GetPoolToken(ctx context.Context, org string, iD id.Token) (Po
 }
 
 const listPoolTokens = `-- name: ListPoolTokens :many
-SELECT id, org, pool, hash, description, labels, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE org = $1 AND ($2::text = '' OR pool = $2) AND id > $3::text ORDER BY id LIMIT $4
+SELECT id, org, pool, hash, description, labels, created_by, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE org = $1 AND ($2::text = '' OR pool = $2) AND id > $3::text ORDER BY id LIMIT $4
 `
 
 type ListPoolTokensParams struct {
@@ -150,6 +153,7 @@ func (q *Queries) ListPoolTokens(ctx context.Context, arg ListPoolTokensParams) 
 			&i.Hash,
 			&i.Description,
 			&i.Labels,
+			&i.CreatedBy,
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.MaxUses,
@@ -230,7 +234,7 @@ func (q *Queries) ListPools(ctx context.Context, arg ListPoolsParams) ([]ListPoo
 }
 
 const lockPoolToken = `-- name: LockPoolToken :one
-SELECT id, org, pool, hash, description, labels, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE hash = $1 AND expires_at > now() AND revoked_at IS NULL FOR NO KEY UPDATE
+SELECT id, org, pool, hash, description, labels, created_by, created_at, expires_at, max_uses, uses, last_used_at, revoked_at FROM pool_tokens WHERE hash = $1 AND expires_at > now() AND revoked_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPoolToken(ctx context.Context, hash []byte) (PoolToken, error) {
@@ -243,6 +247,7 @@ func (q *Queries) LockPoolToken(ctx context.Context, hash []byte) (PoolToken, er
 		&i.Hash,
 		&i.Description,
 		&i.Labels,
+		&i.CreatedBy,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.MaxUses,

@@ -21,19 +21,20 @@ func (q *Queries) AllowedAddresses(ctx context.Context) ([]string, error) {
 }
 
 const createWebhook = `-- name: CreateWebhook :one
-INSERT INTO webhooks (org, name, host, sealed, format, project, kinds, all_orgs, after)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, (SELECT size FROM receipt_counter)) ON CONFLICT DO NOTHING RETURNING id, org, name, host, sealed, format, project, kinds, all_orgs, after, failures, error, failing_since, retry_at
+INSERT INTO webhooks (org, name, host, sealed, format, project, kinds, all_orgs, created_by, after)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, (SELECT size FROM receipt_counter)) ON CONFLICT DO NOTHING RETURNING id, org, name, host, sealed, format, project, kinds, all_orgs, created_by, after, failures, error, failing_since, retry_at
 `
 
 type CreateWebhookParams struct {
-	Org     string
-	Name    string
-	Host    string
-	Sealed  []byte
-	Format  webhook.Format
-	Project string
-	Kinds   []string
-	AllOrgs bool
+	Org       string
+	Name      string
+	Host      string
+	Sealed    []byte
+	Format    webhook.Format
+	Project   string
+	Kinds     []string
+	AllOrgs   bool
+	CreatedBy string
 }
 
 func (q *Queries) CreateWebhook(ctx context.Context, arg CreateWebhookParams) (Webhook, error) {
@@ -46,6 +47,7 @@ func (q *Queries) CreateWebhook(ctx context.Context, arg CreateWebhookParams) (W
 		arg.Project,
 		arg.Kinds,
 		arg.AllOrgs,
+		arg.CreatedBy,
 	)
 	var i Webhook
 	err := row.Scan(
@@ -58,6 +60,7 @@ func (q *Queries) CreateWebhook(ctx context.Context, arg CreateWebhookParams) (W
 		&i.Project,
 		&i.Kinds,
 		&i.AllOrgs,
+		&i.CreatedBy,
 		&i.After,
 		&i.Failures,
 		&i.Error,
@@ -77,7 +80,7 @@ func (q *Queries) DeleteWebhook(ctx context.Context, id int64) error {
 }
 
 const dueWebhook = `-- name: DueWebhook :one
-SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, after, failures, error, failing_since, retry_at FROM webhooks WHERE id = $1 AND retry_at <= now()
+SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, created_by, after, failures, error, failing_since, retry_at FROM webhooks WHERE id = $1 AND retry_at <= now()
 `
 
 func (q *Queries) DueWebhook(ctx context.Context, id int64) (Webhook, error) {
@@ -93,6 +96,7 @@ func (q *Queries) DueWebhook(ctx context.Context, id int64) (Webhook, error) {
 		&i.Project,
 		&i.Kinds,
 		&i.AllOrgs,
+		&i.CreatedBy,
 		&i.After,
 		&i.Failures,
 		&i.Error,
@@ -127,7 +131,7 @@ func (q *Queries) DueWebhooks(ctx context.Context) ([]int64, error) {
 }
 
 const listWebhooks = `-- name: ListWebhooks :many
-SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, after, failures, error, failing_since, retry_at FROM webhooks WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
+SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, created_by, after, failures, error, failing_since, retry_at FROM webhooks WHERE org = $1 AND name > $2 ORDER BY name LIMIT $3
 `
 
 func (q *Queries) ListWebhooks(ctx context.Context, org string, after string, pageSize int32) ([]Webhook, error) {
@@ -149,6 +153,7 @@ func (q *Queries) ListWebhooks(ctx context.Context, org string, after string, pa
 			&i.Project,
 			&i.Kinds,
 			&i.AllOrgs,
+			&i.CreatedBy,
 			&i.After,
 			&i.Failures,
 			&i.Error,
@@ -177,7 +182,7 @@ func (q *Queries) LockAllowedAddresses(ctx context.Context) ([]string, error) {
 }
 
 const lockWebhook = `-- name: LockWebhook :one
-SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, after, failures, error, failing_since, retry_at FROM webhooks WHERE org = $1 AND name = $2 FOR UPDATE
+SELECT id, org, name, host, sealed, format, project, kinds, all_orgs, created_by, after, failures, error, failing_since, retry_at FROM webhooks WHERE org = $1 AND name = $2 FOR UPDATE
 `
 
 func (q *Queries) LockWebhook(ctx context.Context, org string, name string) (Webhook, error) {
@@ -193,6 +198,7 @@ func (q *Queries) LockWebhook(ctx context.Context, org string, name string) (Web
 		&i.Project,
 		&i.Kinds,
 		&i.AllOrgs,
+		&i.CreatedBy,
 		&i.After,
 		&i.Failures,
 		&i.Error,
@@ -203,7 +209,7 @@ func (q *Queries) LockWebhook(ctx context.Context, org string, name string) (Web
 }
 
 const moveWebhook = `-- name: MoveWebhook :one
-UPDATE webhooks SET after = $1, failures = 0, error = '', failing_since = NULL, retry_at = now() WHERE id = $2 AND after = $3 RETURNING id, org, name, host, sealed, format, project, kinds, all_orgs, after, failures, error, failing_since, retry_at
+UPDATE webhooks SET after = $1, failures = 0, error = '', failing_since = NULL, retry_at = now() WHERE id = $2 AND after = $3 RETURNING id, org, name, host, sealed, format, project, kinds, all_orgs, created_by, after, failures, error, failing_since, retry_at
 `
 
 // Only from where the caller saw it, so that a post which was under way does not undo a seek.
@@ -220,6 +226,7 @@ func (q *Queries) MoveWebhook(ctx context.Context, after int64, iD int64, was in
 		&i.Project,
 		&i.Kinds,
 		&i.AllOrgs,
+		&i.CreatedBy,
 		&i.After,
 		&i.Failures,
 		&i.Error,

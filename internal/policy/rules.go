@@ -32,6 +32,8 @@ type Change struct {
 	Paths           []string `json:"paths,omitempty"`
 	Nodes           int      `json:"nodes"`
 	ComposeWarnings []string `json:"compose_warnings,omitempty"`
+	// AnyNode is set for a job that one node runs, of those that it names.
+	AnyNode bool `json:"any_node,omitempty"`
 	// Authors are addresses.
 	Authors []string `json:"authors,omitempty"`
 	// NewRelease is unset if it brings no release that the project has not run.

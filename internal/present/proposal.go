@@ -206,3 +206,11 @@ func ByUrgency(runs []Run) []Run {
 	rank := func(r Run) int { return slices.Index(urgency, enum.Word(r.GetState())) }
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b Run) int { return cmp.Compare(rank(a), rank(b)) })
 }
+
+// Reach words how many nodes a proposal is for.
+func Reach(p *deployv1.Proposal) string {
+	if p.GetAnyNode() && len(p.GetNodes()) > 1 {
+		return "one of " + text.Count(len(p.GetNodes()), "node")
+	}
+	return text.Count(len(p.GetNodes()), "node")
+}

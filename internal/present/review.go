@@ -1,10 +1,12 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -84,4 +86,14 @@ func Pin(s *deployv1.ServiceChange) Said {
 		return Said{Caution, "unpinned: whatever each node has"}
 	}
 	return Said{Faint, short}
+}
+
+var resultTones = map[deployv1.TaskStatus]Tone{
+	deployv1.TaskStatus_TASK_STATUS_CHANGED: Caution, deployv1.TaskStatus_TASK_STATUS_WOULD_CHANGE: Caution,
+	deployv1.TaskStatus_TASK_STATUS_FAILED: Bad, deployv1.TaskStatus_TASK_STATUS_IGNORED: Bad,
+}
+
+// Result words what a task did.
+func Result(r *deployv1.TaskResult) Said {
+	return Said{cmp.Or(resultTones[r.GetStatus()], Faint), strings.ReplaceAll(enum.Word(r.GetStatus()), "_", " ")}
 }

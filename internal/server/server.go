@@ -37,6 +37,7 @@ type SSO struct {
 	Issuer, ClientID, ClientSecret string
 	Scopes                         []string
 	GroupsClaim                    string
+	TrustEmail                     bool
 	Lapse                          time.Duration
 }
 

@@ -38,7 +38,9 @@ type Provider struct {
 	// Scopes, if set, replace those that the provider is usually asked for.
 	Scopes      []string
 	GroupsClaim string
-	Issuers     *Issuers
+	// TrustEmail takes an address that comes with no email_verified claim.
+	TrustEmail bool
+	Issuers    *Issuers
 }
 
 // Person is what the provider says of someone.
@@ -153,7 +155,7 @@ func (p *Provider) read(ctx context.Context, found *oidc.Provider, token *oauth2
 		}
 	}
 	groupsClaim := cmp.Or(p.GroupsClaim, "groups")
-	if (said[groupsClaim] == nil || said["email"] == nil) && found.UserInfoEndpoint() != "" {
+	if (said[groupsClaim] == nil || said["email"] == nil || (said["email_verified"] == nil && !p.TrustEmail)) && found.UserInfoEndpoint() != "" {
 		more := claims{}
 		info, err := found.UserInfo(ctx, oauth2.StaticTokenSource(token))
 		if err != nil || info.Claims(&more) != nil || info.Subject != cmp.Or(said.one("sub"), info.Subject) {
@@ -164,7 +166,7 @@ func (p *Provider) read(ctx context.Context, found *oidc.Provider, token *oauth2
 	if person.Subject = said.one("sub"); person.Subject == "" || text.Storable(person.Subject, maxGroup) != person.Subject {
 		return person, fault.New(fault.ProviderUnreachable, "the provider did not say who signed in")
 	}
-	if said.one("email_verified") != "false" {
+	if said.one("email_verified") == "true" || (p.TrustEmail && said["email_verified"] == nil) {
 		person.Email = strings.ToLower(said.one("email"))
 	}
 	person.Groups = slices.DeleteFunc(said.all(groupsClaim), func(g string) bool { return text.Storable(g, maxGroup) != g })

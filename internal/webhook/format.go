@@ -29,8 +29,8 @@ func (f Format) UsualKinds() []string {
 		return []string{}
 	}
 	return id.Strings([]ledger.Kind{
-		ledger.ProposalPrepared, ledger.ProposalRejected, ledger.ProposalStale, ledger.ProposalExpired, ledger.ProposalBreakGlass, ledger.ProposalOnCall,
-		ledger.RolloutPaused, ledger.RolloutSucceeded, ledger.RolloutFailed, ledger.RolloutCanceled,
+		ledger.ProposalPrepared, ledger.ProposalRejected, ledger.ProposalWithdrawn, ledger.ProposalStale, ledger.ProposalExpired, ledger.ProposalBreakGlass, ledger.ProposalOnCall,
+		ledger.RolloutPaused, ledger.RolloutSucceeded, ledger.RolloutNoop, ledger.RolloutFailed, ledger.RolloutCanceled,
 	})
 }
 
@@ -45,7 +45,8 @@ func (f Format) Body(stored []byte, consoleURL string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	title := strings.Join(strings.Fields(r.Project+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
+	where := strings.Trim(strings.TrimPrefix(r.Org+"/"+r.Project, id.Default+"/"), "/")
+	title := strings.Join(strings.Fields(where+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
 	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
 	link := consoleURL + "/audit"
 	if r.Proposal != "" {

@@ -40,20 +40,20 @@ SELECT * FROM groups WHERE @user_name::text = ANY (members) ORDER BY org, name;
 INSERT INTO bot_links (bot, handle, code_hash) VALUES ($1, $2, $3) ON CONFLICT (bot, handle) DO UPDATE SET code_hash = $3, asked_at = now();
 
 -- name: TakeLink :one
-UPDATE bot_links SET user_name = @user_name::text, code_hash = NULL
+UPDATE bot_links SET user_name = @user_name::text, token_by = @token_by, code_hash = NULL
 WHERE code_hash = @code_hash AND asked_at > now() - interval '10 minutes' RETURNING bot, handle;
 
 -- name: DropLinks :many
 DELETE FROM bot_links WHERE bot = @bot AND user_name = @user_name::text RETURNING handle;
 
 -- name: DropAllLinks :exec
-DELETE FROM bot_links WHERE @name::text IN (bot, user_name);
+DELETE FROM bot_links WHERE @name::text IN (bot, user_name, token_by);
 
 -- name: ListLinks :many
 SELECT bot, handle FROM bot_links WHERE user_name = @user_name::text ORDER BY bot, handle;
 
 -- name: LinkedUser :one
-SELECT user_name::text FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL;
+SELECT user_name::text, token_by FROM bot_links WHERE bot = $1 AND handle = $2 AND user_name IS NOT NULL;
 
 -- name: SetAliases :exec
 UPDATE users SET emails = $2, accounts = $3 WHERE name = $1;
@@ -70,12 +70,16 @@ UPDATE users SET disabled_at = NULL WHERE name = $1 AND disabled_at IS NOT NULL;
 SELECT * FROM users WHERE name = $1 FOR SHARE;
 
 -- name: Standing :one
--- Whether someone's tokens and links work now.
+-- Whether someone's tokens and links work now, and whether they had lapsed already at an earlier time.
 SELECT EXISTS (SELECT FROM users WHERE name = @name AND disabled_at IS NOT NULL) AS disabled,
-       EXISTS (SELECT FROM identities WHERE user_name = @name AND lapses_at <= now()) AS lapsed;
+       EXISTS (SELECT FROM identities WHERE user_name = @name AND lapses_at <= now()) AS lapsed,
+       EXISTS (SELECT FROM identities e WHERE e.user_name = @name AND e.lapses_at <= @earlier) AS lapsed_earlier;
 
 -- name: UsersByEmail :many
 SELECT name FROM users WHERE name = ANY (@emails::text[]) OR emails && @emails::text[];
+
+-- name: EnabledUsersByEmail :many
+SELECT name FROM users WHERE (name = @email::text OR @email::text = ANY (emails)) AND disabled_at IS NULL ORDER BY name;
 
 -- name: CreateUser :one
 INSERT INTO users (name, bot) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING *;
@@ -101,12 +105,14 @@ WHERE org = @org AND (@project::text = '' OR project IN ('', @project)) AND id >
 ORDER BY id LIMIT @page_size;
 
 -- name: RoleHolders :many
+-- Someone whom the provider has refused holds no role, whoever granted it.
 SELECT DISTINCT user_name FROM grants
-WHERE org = @org AND project IN ('', @project::text) AND role = @role ORDER BY user_name;
+WHERE org = @org AND project IN ('', @project::text) AND role = @role
+  AND user_name NOT IN (SELECT i.user_name FROM identities i WHERE i.refused) ORDER BY user_name;
 
 -- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job)
-VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *;
 
 -- name: TokenByHash :one
 SELECT sqlc.embed(tokens), expires_at <= now() AS expired FROM tokens WHERE hash = $1;
@@ -117,8 +123,8 @@ SELECT * FROM tokens WHERE id = $1;
 -- name: ListTokens :many
 SELECT * FROM tokens WHERE user_name = @user_name AND id > @after::text ORDER BY id LIMIT @page_size;
 
--- name: RevokeToken :one
-UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL RETURNING *;
+-- name: RevokeToken :many
+UPDATE tokens SET revoked_at = now() WHERE @id::text IN (id, session_of) AND user_name = @user_name AND revoked_at IS NULL RETURNING *;
 
 -- name: RevokeTokensOf :many
 UPDATE tokens SET revoked_at = now()
@@ -126,3 +132,10 @@ WHERE user_name = @user_name AND @created_by::text IN ('', created_by) AND revok
 
 -- name: TokensIssuedBy :many
 SELECT * FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id;
+
+-- name: Leftovers :many
+SELECT 'pool_token' AS kind, p.org, p.id::text AS name, p.pool AS about FROM pool_tokens p
+WHERE p.created_by = $1 AND p.revoked_at IS NULL AND p.expires_at > now() AND (p.max_uses = 0 OR p.uses < p.max_uses)
+UNION ALL SELECT 'webhook', w.org, w.name, w.host FROM webhooks w WHERE w.created_by = $1
+UNION ALL SELECT 'job_rule', j.org, j.id::text, j.repository FROM job_rules j WHERE j.created_by = $1
+ORDER BY 1, 2, 3;

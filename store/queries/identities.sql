@@ -11,7 +11,7 @@ SELECT * FROM identities WHERE user_name = ANY (@names::text[]);
 INSERT INTO identities (user_name, issuer, subject) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;
 
 -- name: ConfirmIdentity :exec
-UPDATE identities SET groups = @groups, sealed_refresh = coalesce(sqlc.narg(sealed_refresh), sealed_refresh), lapsed = false,
+UPDATE identities SET groups = @groups, sealed_refresh = coalesce(sqlc.narg(sealed_refresh), sealed_refresh), lapsed = false, refused = false,
     lapses_at = now() + make_interval(secs => @seconds::float8), ask_at = now() + make_interval(secs => @seconds::float8) / 8
 WHERE user_name = @user_name;
 
@@ -20,7 +20,7 @@ UPDATE identities SET sealed_refresh = @sealed_refresh WHERE user_name = @user_n
 
 -- name: LapseIdentity :exec
 -- The refresh token is kept unless the provider refused it, so that rights come back when the provider does.
-UPDATE identities SET groups = '{}', lapsed = true, lapses_at = least(lapses_at, now()),
+UPDATE identities SET groups = '{}', lapsed = true, refused = @refused::boolean, lapses_at = least(lapses_at, now()),
     sealed_refresh = CASE WHEN @refused::boolean THEN NULL ELSE sealed_refresh END
 WHERE user_name = @user_name;
 
@@ -54,7 +54,7 @@ SELECT EXISTS (SELECT FROM mappings WHERE org = $1 AND group_name = $2);
 SELECT * FROM identities WHERE @sso_group::text = ANY (groups) ORDER BY user_name;
 
 -- name: AddJobRule :one
-INSERT INTO job_rules (org, project, system, issuer, repository, claims) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING *;
+INSERT INTO job_rules (org, project, system, issuer, repository, claims, created_by) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: GetJobRules :many
 SELECT * FROM job_rules WHERE id = ANY (@ids::bigint[]);

@@ -8,8 +8,8 @@ SELECT allowed FROM webhook_addresses FOR UPDATE;
 UPDATE webhook_addresses SET allowed = $1;
 
 -- name: CreateWebhook :one
-INSERT INTO webhooks (org, name, host, sealed, format, project, kinds, all_orgs, after)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, (SELECT size FROM receipt_counter)) ON CONFLICT DO NOTHING RETURNING *;
+INSERT INTO webhooks (org, name, host, sealed, format, project, kinds, all_orgs, created_by, after)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, (SELECT size FROM receipt_counter)) ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: LockWebhook :one
 SELECT * FROM webhooks WHERE org = $1 AND name = $2 FOR UPDATE;

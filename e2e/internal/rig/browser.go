@@ -108,8 +108,11 @@ func (b *Browser) Type(selector, keys string) {
 	b.Do(chromedp.KeyEvent(keys))
 }
 
-// Press follows a link, or presses a button.
+// Press follows a link, or presses a button, and waits for the next page.
 func (b *Browser) Press(selector string) {
 	b.t.Helper()
+	b.Await(selector)
+	b.Eval("window.left = true")
 	b.Type(selector, kb.Enter)
+	testkit.Eventually(b.t, selector+" leads to a page", func() bool { return b.Eval("window.left") == "undefined" })
 }

@@ -90,6 +90,59 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_access_proto_rawDescGZIP(), []int{0}
 }
 
+// LeftoverKind is what a Leftover is.
+type LeftoverKind int32
+
+const (
+	LeftoverKind_LEFTOVER_KIND_UNSPECIFIED LeftoverKind = 0
+	LeftoverKind_LEFTOVER_KIND_POOL_TOKEN  LeftoverKind = 1
+	LeftoverKind_LEFTOVER_KIND_WEBHOOK     LeftoverKind = 2
+	LeftoverKind_LEFTOVER_KIND_JOB_RULE    LeftoverKind = 3
+)
+
+// Enum value maps for LeftoverKind.
+var (
+	LeftoverKind_name = map[int32]string{
+		0: "LEFTOVER_KIND_UNSPECIFIED",
+		1: "LEFTOVER_KIND_POOL_TOKEN",
+		2: "LEFTOVER_KIND_WEBHOOK",
+		3: "LEFTOVER_KIND_JOB_RULE",
+	}
+	LeftoverKind_value = map[string]int32{
+		"LEFTOVER_KIND_UNSPECIFIED": 0,
+		"LEFTOVER_KIND_POOL_TOKEN":  1,
+		"LEFTOVER_KIND_WEBHOOK":     2,
+		"LEFTOVER_KIND_JOB_RULE":    3,
+	}
+)
+
+func (x LeftoverKind) Enum() *LeftoverKind {
+	p := new(LeftoverKind)
+	*p = x
+	return p
+}
+
+func (x LeftoverKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (LeftoverKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_access_proto_enumTypes[1].Descriptor()
+}
+
+func (LeftoverKind) Type() protoreflect.EnumType {
+	return &file_deploy_v1_access_proto_enumTypes[1]
+}
+
+func (x LeftoverKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use LeftoverKind.Descriptor instead.
+func (LeftoverKind) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
+}
+
 // User is someone who can hold roles.
 type User struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -261,7 +314,8 @@ type DisableUserResponse struct {
 	TokensIssued []*Token      `protobuf:"bytes,5,rep,name=tokens_issued,json=tokensIssued,proto3" json:"tokens_issued,omitempty"`
 	TrustedKeys  []*TrustedKey `protobuf:"bytes,6,rep,name=trusted_keys,json=trustedKeys,proto3" json:"trusted_keys,omitempty"`
 	// Orgs that now have too few admins to change their settings.
-	OrgsLackingAdmins []string `protobuf:"bytes,7,rep,name=orgs_lacking_admins,json=orgsLackingAdmins,proto3" json:"orgs_lacking_admins,omitempty"`
+	OrgsLackingAdmins []string    `protobuf:"bytes,7,rep,name=orgs_lacking_admins,json=orgsLackingAdmins,proto3" json:"orgs_lacking_admins,omitempty"`
+	Leftovers         []*Leftover `protobuf:"bytes,8,rep,name=leftovers,proto3" json:"leftovers,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -345,6 +399,84 @@ func (x *DisableUserResponse) GetOrgsLackingAdmins() []string {
 	return nil
 }
 
+func (x *DisableUserResponse) GetLeftovers() []*Leftover {
+	if x != nil {
+		return x.Leftovers
+	}
+	return nil
+}
+
+// Leftover is something that a disabled user made for an org, which still works.
+type Leftover struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  LeftoverKind           `protobuf:"varint,1,opt,name=kind,proto3,enum=deploy.v1.LeftoverKind" json:"kind,omitempty"`
+	Org   string                 `protobuf:"bytes,2,opt,name=org,proto3" json:"org,omitempty"`
+	// Its name or ID.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Its pool, host or repository.
+	About         string `protobuf:"bytes,4,opt,name=about,proto3" json:"about,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leftover) Reset() {
+	*x = Leftover{}
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leftover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leftover) ProtoMessage() {}
+
+func (x *Leftover) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leftover.ProtoReflect.Descriptor instead.
+func (*Leftover) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Leftover) GetKind() LeftoverKind {
+	if x != nil {
+		return x.Kind
+	}
+	return LeftoverKind_LEFTOVER_KIND_UNSPECIFIED
+}
+
+func (x *Leftover) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *Leftover) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Leftover) GetAbout() string {
+	if x != nil {
+		return x.About
+	}
+	return ""
+}
+
 // TrustedKey is a person's key that is still in the trust files of some nodes.
 type TrustedKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -357,7 +489,7 @@ type TrustedKey struct {
 
 func (x *TrustedKey) Reset() {
 	*x = TrustedKey{}
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +501,7 @@ func (x *TrustedKey) String() string {
 func (*TrustedKey) ProtoMessage() {}
 
 func (x *TrustedKey) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[3]
+	mi := &file_deploy_v1_access_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +514,7 @@ func (x *TrustedKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustedKey.ProtoReflect.Descriptor instead.
 func (*TrustedKey) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TrustedKey) GetKey() string {
@@ -410,7 +542,7 @@ type EnableUserRequest struct {
 
 func (x *EnableUserRequest) Reset() {
 	*x = EnableUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +554,7 @@ func (x *EnableUserRequest) String() string {
 func (*EnableUserRequest) ProtoMessage() {}
 
 func (x *EnableUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[4]
+	mi := &file_deploy_v1_access_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +567,7 @@ func (x *EnableUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnableUserRequest.ProtoReflect.Descriptor instead.
 func (*EnableUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *EnableUserRequest) GetName() string {
@@ -462,7 +594,7 @@ type EnableUserResponse struct {
 
 func (x *EnableUserResponse) Reset() {
 	*x = EnableUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -474,7 +606,7 @@ func (x *EnableUserResponse) String() string {
 func (*EnableUserResponse) ProtoMessage() {}
 
 func (x *EnableUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[5]
+	mi := &file_deploy_v1_access_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -487,7 +619,7 @@ func (x *EnableUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EnableUserResponse.ProtoReflect.Descriptor instead.
 func (*EnableUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EnableUserResponse) GetChanged() bool {
@@ -509,7 +641,7 @@ type CreateSignInCodeRequest struct {
 
 func (x *CreateSignInCodeRequest) Reset() {
 	*x = CreateSignInCodeRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +653,7 @@ func (x *CreateSignInCodeRequest) String() string {
 func (*CreateSignInCodeRequest) ProtoMessage() {}
 
 func (x *CreateSignInCodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[6]
+	mi := &file_deploy_v1_access_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +666,7 @@ func (x *CreateSignInCodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSignInCodeRequest.ProtoReflect.Descriptor instead.
 func (*CreateSignInCodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CreateSignInCodeRequest) GetChallenge() string {
@@ -563,7 +695,7 @@ type CreateSignInCodeResponse struct {
 
 func (x *CreateSignInCodeResponse) Reset() {
 	*x = CreateSignInCodeResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +707,7 @@ func (x *CreateSignInCodeResponse) String() string {
 func (*CreateSignInCodeResponse) ProtoMessage() {}
 
 func (x *CreateSignInCodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[7]
+	mi := &file_deploy_v1_access_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +720,7 @@ func (x *CreateSignInCodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSignInCodeResponse.ProtoReflect.Descriptor instead.
 func (*CreateSignInCodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CreateSignInCodeResponse) GetCode() string {
@@ -622,7 +754,7 @@ type SetUserRequest struct {
 
 func (x *SetUserRequest) Reset() {
 	*x = SetUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +766,7 @@ func (x *SetUserRequest) String() string {
 func (*SetUserRequest) ProtoMessage() {}
 
 func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[8]
+	mi := &file_deploy_v1_access_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +779,7 @@ func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserRequest.ProtoReflect.Descriptor instead.
 func (*SetUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetUserRequest) GetName() string {
@@ -709,7 +841,7 @@ type SetUserResponse struct {
 
 func (x *SetUserResponse) Reset() {
 	*x = SetUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +853,7 @@ func (x *SetUserResponse) String() string {
 func (*SetUserResponse) ProtoMessage() {}
 
 func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[9]
+	mi := &file_deploy_v1_access_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +866,7 @@ func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserResponse.ProtoReflect.Descriptor instead.
 func (*SetUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetUserResponse) GetChanges() []*Change {
@@ -755,7 +887,7 @@ type OfferLinkRequest struct {
 
 func (x *OfferLinkRequest) Reset() {
 	*x = OfferLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -767,7 +899,7 @@ func (x *OfferLinkRequest) String() string {
 func (*OfferLinkRequest) ProtoMessage() {}
 
 func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[10]
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -780,7 +912,7 @@ func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkRequest.ProtoReflect.Descriptor instead.
 func (*OfferLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *OfferLinkRequest) GetHandle() string {
@@ -807,7 +939,7 @@ type OfferLinkResponse struct {
 
 func (x *OfferLinkResponse) Reset() {
 	*x = OfferLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +951,7 @@ func (x *OfferLinkResponse) String() string {
 func (*OfferLinkResponse) ProtoMessage() {}
 
 func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +964,7 @@ func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkResponse.ProtoReflect.Descriptor instead.
 func (*OfferLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *OfferLinkResponse) GetCode() string {
@@ -854,7 +986,7 @@ type SetLinkRequest struct {
 
 func (x *SetLinkRequest) Reset() {
 	*x = SetLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +998,7 @@ func (x *SetLinkRequest) String() string {
 func (*SetLinkRequest) ProtoMessage() {}
 
 func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +1011,7 @@ func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkRequest.ProtoReflect.Descriptor instead.
 func (*SetLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetLinkRequest) GetCode() string {
@@ -913,7 +1045,7 @@ type SetLinkResponse struct {
 
 func (x *SetLinkResponse) Reset() {
 	*x = SetLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1057,7 @@ func (x *SetLinkResponse) String() string {
 func (*SetLinkResponse) ProtoMessage() {}
 
 func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1070,7 @@ func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkResponse.ProtoReflect.Descriptor instead.
 func (*SetLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetLinkResponse) GetChanges() []*Change {
@@ -958,7 +1090,7 @@ type GetOrgRequest struct {
 
 func (x *GetOrgRequest) Reset() {
 	*x = GetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1102,7 @@ func (x *GetOrgRequest) String() string {
 func (*GetOrgRequest) ProtoMessage() {}
 
 func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1115,7 @@ func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgRequest.ProtoReflect.Descriptor instead.
 func (*GetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetOrgRequest) GetOrg() string {
@@ -1004,7 +1136,7 @@ type GetOrgResponse struct {
 
 func (x *GetOrgResponse) Reset() {
 	*x = GetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1148,7 @@ func (x *GetOrgResponse) String() string {
 func (*GetOrgResponse) ProtoMessage() {}
 
 func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1161,7 @@ func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgResponse.ProtoReflect.Descriptor instead.
 func (*GetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetOrgResponse) GetSecondAdmin() bool {
@@ -1051,7 +1183,7 @@ type SetOrgRequest struct {
 
 func (x *SetOrgRequest) Reset() {
 	*x = SetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1195,7 @@ func (x *SetOrgRequest) String() string {
 func (*SetOrgRequest) ProtoMessage() {}
 
 func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1208,7 @@ func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgRequest.ProtoReflect.Descriptor instead.
 func (*SetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetOrgRequest) GetOrg() string {
@@ -1110,7 +1242,7 @@ type SetOrgResponse struct {
 
 func (x *SetOrgResponse) Reset() {
 	*x = SetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1254,7 @@ func (x *SetOrgResponse) String() string {
 func (*SetOrgResponse) ProtoMessage() {}
 
 func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1267,7 @@ func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgResponse.ProtoReflect.Descriptor instead.
 func (*SetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetOrgResponse) GetChanges() []*Change {
@@ -1158,7 +1290,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1302,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1315,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Group) GetName() string {
@@ -1221,7 +1353,7 @@ type SetGroupRequest struct {
 
 func (x *SetGroupRequest) Reset() {
 	*x = SetGroupRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1365,7 @@ func (x *SetGroupRequest) String() string {
 func (*SetGroupRequest) ProtoMessage() {}
 
 func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1378,7 @@ func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupRequest.ProtoReflect.Descriptor instead.
 func (*SetGroupRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SetGroupRequest) GetOrg() string {
@@ -1294,7 +1426,7 @@ type SetGroupResponse struct {
 
 func (x *SetGroupResponse) Reset() {
 	*x = SetGroupResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1438,7 @@ func (x *SetGroupResponse) String() string {
 func (*SetGroupResponse) ProtoMessage() {}
 
 func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1451,7 @@ func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupResponse.ProtoReflect.Descriptor instead.
 func (*SetGroupResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SetGroupResponse) GetChanges() []*Change {
@@ -1341,7 +1473,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1485,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1498,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListGroupsRequest) GetOrg() string {
@@ -1401,7 +1533,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1545,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1558,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -1459,7 +1591,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1471,7 +1603,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1484,7 +1616,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Grant) GetUser() string {
@@ -1538,7 +1670,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1550,7 +1682,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1563,7 +1695,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Token) GetId() string {
@@ -1624,7 +1756,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1768,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1781,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 // WhoAmIResponse describes the caller.
@@ -1666,7 +1798,7 @@ type WhoAmIResponse struct {
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1678,7 +1810,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1691,7 +1823,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WhoAmIResponse) GetUser() string {
@@ -1733,7 +1865,7 @@ type CreateOrgRequest struct {
 
 func (x *CreateOrgRequest) Reset() {
 	*x = CreateOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1877,7 @@ func (x *CreateOrgRequest) String() string {
 func (*CreateOrgRequest) ProtoMessage() {}
 
 func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1890,7 @@ func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgRequest.ProtoReflect.Descriptor instead.
 func (*CreateOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CreateOrgRequest) GetName() string {
@@ -1785,7 +1917,7 @@ type CreateOrgResponse struct {
 
 func (x *CreateOrgResponse) Reset() {
 	*x = CreateOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1929,7 @@ func (x *CreateOrgResponse) String() string {
 func (*CreateOrgResponse) ProtoMessage() {}
 
 func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1942,7 @@ func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgResponse.ProtoReflect.Descriptor instead.
 func (*CreateOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateOrgResponse) GetName() string {
@@ -1833,7 +1965,7 @@ type CreateUserRequest struct {
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +1977,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +1990,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateUserRequest) GetName() string {
@@ -1892,7 +2024,7 @@ type CreateUserResponse struct {
 
 func (x *CreateUserResponse) Reset() {
 	*x = CreateUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2036,7 @@ func (x *CreateUserResponse) String() string {
 func (*CreateUserResponse) ProtoMessage() {}
 
 func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2049,7 @@ func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserResponse.ProtoReflect.Descriptor instead.
 func (*CreateUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CreateUserResponse) GetUser() *User {
@@ -1938,7 +2070,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2082,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2095,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -1991,7 +2123,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2003,7 +2135,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2016,7 +2148,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListUsersResponse) GetUsers() []*User {
@@ -2044,7 +2176,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2188,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2201,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AddGrantRequest) GetGrant() *Grant {
@@ -2096,7 +2228,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2108,7 +2240,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2121,7 +2253,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *AddGrantResponse) GetAdded() bool {
@@ -2142,7 +2274,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2154,7 +2286,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2167,7 +2299,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RemoveGrantRequest) GetGrant() *Grant {
@@ -2195,7 +2327,7 @@ type RemoveGrantResponse struct {
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2207,7 +2339,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2220,7 +2352,7 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *RemoveGrantResponse) GetFromSso() bool {
@@ -2244,7 +2376,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2388,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2401,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListGrantsRequest) GetOrg() string {
@@ -2311,7 +2443,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[38]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2323,7 +2455,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[38]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2336,7 +2468,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -2368,7 +2500,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[39]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2380,7 +2512,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[39]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2393,7 +2525,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -2435,7 +2567,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[40]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2447,7 +2579,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[40]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2460,7 +2592,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -2490,7 +2622,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[41]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2502,7 +2634,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[41]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2515,7 +2647,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListTokensRequest) GetUser() string {
@@ -2550,7 +2682,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[42]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2562,7 +2694,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[42]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2575,7 +2707,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2603,7 +2735,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[43]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2615,7 +2747,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[43]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2628,7 +2760,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -2655,7 +2787,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[44]
+	mi := &file_deploy_v1_access_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2667,7 +2799,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[44]
+	mi := &file_deploy_v1_access_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2680,7 +2812,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{44}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -2708,7 +2840,7 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x12DisableUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\xce\x02\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\x81\x03\n" +
 	"\x13DisableUserResponse\x12%\n" +
 	"\x0etokens_revoked\x18\x01 \x01(\x05R\rtokensRevoked\x12%\n" +
 	"\x0egrants_removed\x18\x02 \x01(\x05R\rgrantsRemoved\x12!\n" +
@@ -2716,7 +2848,13 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x0eopen_proposals\x18\x04 \x03(\tR\ropenProposals\x125\n" +
 	"\rtokens_issued\x18\x05 \x03(\v2\x10.deploy.v1.TokenR\ftokensIssued\x128\n" +
 	"\ftrusted_keys\x18\x06 \x03(\v2\x15.deploy.v1.TrustedKeyR\vtrustedKeys\x12.\n" +
-	"\x13orgs_lacking_admins\x18\a \x03(\tR\x11orgsLackingAdmins\"4\n" +
+	"\x13orgs_lacking_admins\x18\a \x03(\tR\x11orgsLackingAdmins\x121\n" +
+	"\tleftovers\x18\b \x03(\v2\x13.deploy.v1.LeftoverR\tleftovers\"s\n" +
+	"\bLeftover\x12+\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.LeftoverKindR\x04kind\x12\x10\n" +
+	"\x03org\x18\x02 \x01(\tR\x03org\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
+	"\x05about\x18\x04 \x01(\tR\x05about\"4\n" +
 	"\n" +
 	"TrustedKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2877,7 +3015,12 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"ROLE_ADMIN\x10\x04\x12\x10\n" +
 	"\fROLE_ON_CALL\x10\x05\x12\x14\n" +
-	"\x10ROLE_BREAK_GLASS\x10\x062\xdc\v\n" +
+	"\x10ROLE_BREAK_GLASS\x10\x06*\x82\x01\n" +
+	"\fLeftoverKind\x12\x1d\n" +
+	"\x19LEFTOVER_KIND_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18LEFTOVER_KIND_POOL_TOKEN\x10\x01\x12\x19\n" +
+	"\x15LEFTOVER_KIND_WEBHOOK\x10\x02\x12\x1a\n" +
+	"\x16LEFTOVER_KIND_JOB_RULE\x10\x032\xdc\v\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.deploy.v1.WhoAmIRequest\x1a\x19.deploy.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12B\n" +
@@ -2917,130 +3060,134 @@ func file_deploy_v1_access_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_access_proto_rawDescData
 }
 
-var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_deploy_v1_access_proto_goTypes = []any{
 	(Role)(0),                        // 0: deploy.v1.Role
-	(*User)(nil),                     // 1: deploy.v1.User
-	(*DisableUserRequest)(nil),       // 2: deploy.v1.DisableUserRequest
-	(*DisableUserResponse)(nil),      // 3: deploy.v1.DisableUserResponse
-	(*TrustedKey)(nil),               // 4: deploy.v1.TrustedKey
-	(*EnableUserRequest)(nil),        // 5: deploy.v1.EnableUserRequest
-	(*EnableUserResponse)(nil),       // 6: deploy.v1.EnableUserResponse
-	(*CreateSignInCodeRequest)(nil),  // 7: deploy.v1.CreateSignInCodeRequest
-	(*CreateSignInCodeResponse)(nil), // 8: deploy.v1.CreateSignInCodeResponse
-	(*SetUserRequest)(nil),           // 9: deploy.v1.SetUserRequest
-	(*SetUserResponse)(nil),          // 10: deploy.v1.SetUserResponse
-	(*OfferLinkRequest)(nil),         // 11: deploy.v1.OfferLinkRequest
-	(*OfferLinkResponse)(nil),        // 12: deploy.v1.OfferLinkResponse
-	(*SetLinkRequest)(nil),           // 13: deploy.v1.SetLinkRequest
-	(*SetLinkResponse)(nil),          // 14: deploy.v1.SetLinkResponse
-	(*GetOrgRequest)(nil),            // 15: deploy.v1.GetOrgRequest
-	(*GetOrgResponse)(nil),           // 16: deploy.v1.GetOrgResponse
-	(*SetOrgRequest)(nil),            // 17: deploy.v1.SetOrgRequest
-	(*SetOrgResponse)(nil),           // 18: deploy.v1.SetOrgResponse
-	(*Group)(nil),                    // 19: deploy.v1.Group
-	(*SetGroupRequest)(nil),          // 20: deploy.v1.SetGroupRequest
-	(*SetGroupResponse)(nil),         // 21: deploy.v1.SetGroupResponse
-	(*ListGroupsRequest)(nil),        // 22: deploy.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),       // 23: deploy.v1.ListGroupsResponse
-	(*Grant)(nil),                    // 24: deploy.v1.Grant
-	(*Token)(nil),                    // 25: deploy.v1.Token
-	(*WhoAmIRequest)(nil),            // 26: deploy.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),           // 27: deploy.v1.WhoAmIResponse
-	(*CreateOrgRequest)(nil),         // 28: deploy.v1.CreateOrgRequest
-	(*CreateOrgResponse)(nil),        // 29: deploy.v1.CreateOrgResponse
-	(*CreateUserRequest)(nil),        // 30: deploy.v1.CreateUserRequest
-	(*CreateUserResponse)(nil),       // 31: deploy.v1.CreateUserResponse
-	(*ListUsersRequest)(nil),         // 32: deploy.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),        // 33: deploy.v1.ListUsersResponse
-	(*AddGrantRequest)(nil),          // 34: deploy.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),         // 35: deploy.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),       // 36: deploy.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),      // 37: deploy.v1.RemoveGrantResponse
-	(*ListGrantsRequest)(nil),        // 38: deploy.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),       // 39: deploy.v1.ListGrantsResponse
-	(*CreateTokenRequest)(nil),       // 40: deploy.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),      // 41: deploy.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),        // 42: deploy.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),       // 43: deploy.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),       // 44: deploy.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),      // 45: deploy.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil),    // 46: google.protobuf.Timestamp
-	(*Change)(nil),                   // 47: deploy.v1.Change
-	(*durationpb.Duration)(nil),      // 48: google.protobuf.Duration
+	(LeftoverKind)(0),                // 1: deploy.v1.LeftoverKind
+	(*User)(nil),                     // 2: deploy.v1.User
+	(*DisableUserRequest)(nil),       // 3: deploy.v1.DisableUserRequest
+	(*DisableUserResponse)(nil),      // 4: deploy.v1.DisableUserResponse
+	(*Leftover)(nil),                 // 5: deploy.v1.Leftover
+	(*TrustedKey)(nil),               // 6: deploy.v1.TrustedKey
+	(*EnableUserRequest)(nil),        // 7: deploy.v1.EnableUserRequest
+	(*EnableUserResponse)(nil),       // 8: deploy.v1.EnableUserResponse
+	(*CreateSignInCodeRequest)(nil),  // 9: deploy.v1.CreateSignInCodeRequest
+	(*CreateSignInCodeResponse)(nil), // 10: deploy.v1.CreateSignInCodeResponse
+	(*SetUserRequest)(nil),           // 11: deploy.v1.SetUserRequest
+	(*SetUserResponse)(nil),          // 12: deploy.v1.SetUserResponse
+	(*OfferLinkRequest)(nil),         // 13: deploy.v1.OfferLinkRequest
+	(*OfferLinkResponse)(nil),        // 14: deploy.v1.OfferLinkResponse
+	(*SetLinkRequest)(nil),           // 15: deploy.v1.SetLinkRequest
+	(*SetLinkResponse)(nil),          // 16: deploy.v1.SetLinkResponse
+	(*GetOrgRequest)(nil),            // 17: deploy.v1.GetOrgRequest
+	(*GetOrgResponse)(nil),           // 18: deploy.v1.GetOrgResponse
+	(*SetOrgRequest)(nil),            // 19: deploy.v1.SetOrgRequest
+	(*SetOrgResponse)(nil),           // 20: deploy.v1.SetOrgResponse
+	(*Group)(nil),                    // 21: deploy.v1.Group
+	(*SetGroupRequest)(nil),          // 22: deploy.v1.SetGroupRequest
+	(*SetGroupResponse)(nil),         // 23: deploy.v1.SetGroupResponse
+	(*ListGroupsRequest)(nil),        // 24: deploy.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),       // 25: deploy.v1.ListGroupsResponse
+	(*Grant)(nil),                    // 26: deploy.v1.Grant
+	(*Token)(nil),                    // 27: deploy.v1.Token
+	(*WhoAmIRequest)(nil),            // 28: deploy.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),           // 29: deploy.v1.WhoAmIResponse
+	(*CreateOrgRequest)(nil),         // 30: deploy.v1.CreateOrgRequest
+	(*CreateOrgResponse)(nil),        // 31: deploy.v1.CreateOrgResponse
+	(*CreateUserRequest)(nil),        // 32: deploy.v1.CreateUserRequest
+	(*CreateUserResponse)(nil),       // 33: deploy.v1.CreateUserResponse
+	(*ListUsersRequest)(nil),         // 34: deploy.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),        // 35: deploy.v1.ListUsersResponse
+	(*AddGrantRequest)(nil),          // 36: deploy.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),         // 37: deploy.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),       // 38: deploy.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),      // 39: deploy.v1.RemoveGrantResponse
+	(*ListGrantsRequest)(nil),        // 40: deploy.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),       // 41: deploy.v1.ListGrantsResponse
+	(*CreateTokenRequest)(nil),       // 42: deploy.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),      // 43: deploy.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),        // 44: deploy.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),       // 45: deploy.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),       // 46: deploy.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),      // 47: deploy.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil),    // 48: google.protobuf.Timestamp
+	(*Change)(nil),                   // 49: deploy.v1.Change
+	(*durationpb.Duration)(nil),      // 50: google.protobuf.Duration
 }
 var file_deploy_v1_access_proto_depIdxs = []int32{
-	46, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	46, // 1: deploy.v1.User.disabled_at:type_name -> google.protobuf.Timestamp
-	46, // 2: deploy.v1.User.lapses_at:type_name -> google.protobuf.Timestamp
-	25, // 3: deploy.v1.DisableUserResponse.tokens_issued:type_name -> deploy.v1.Token
-	4,  // 4: deploy.v1.DisableUserResponse.trusted_keys:type_name -> deploy.v1.TrustedKey
-	47, // 5: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
-	47, // 6: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
-	47, // 7: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
-	47, // 8: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
-	19, // 9: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
-	0,  // 10: deploy.v1.Grant.role:type_name -> deploy.v1.Role
-	46, // 11: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	46, // 12: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	46, // 13: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	24, // 14: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
-	25, // 15: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
-	1,  // 16: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
-	1,  // 17: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
-	24, // 18: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
-	24, // 19: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
-	24, // 20: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
-	48, // 21: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	25, // 22: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
-	25, // 23: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
-	25, // 24: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
-	26, // 25: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
-	28, // 26: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
-	15, // 27: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
-	17, // 28: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
-	20, // 29: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
-	22, // 30: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
-	2,  // 31: deploy.v1.AccessService.DisableUser:input_type -> deploy.v1.DisableUserRequest
-	5,  // 32: deploy.v1.AccessService.EnableUser:input_type -> deploy.v1.EnableUserRequest
-	7,  // 33: deploy.v1.AccessService.CreateSignInCode:input_type -> deploy.v1.CreateSignInCodeRequest
-	9,  // 34: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
-	11, // 35: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
-	13, // 36: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
-	30, // 37: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
-	32, // 38: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
-	34, // 39: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
-	36, // 40: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
-	38, // 41: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
-	40, // 42: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
-	42, // 43: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
-	44, // 44: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
-	27, // 45: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
-	29, // 46: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
-	16, // 47: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
-	18, // 48: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
-	21, // 49: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
-	23, // 50: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
-	3,  // 51: deploy.v1.AccessService.DisableUser:output_type -> deploy.v1.DisableUserResponse
-	6,  // 52: deploy.v1.AccessService.EnableUser:output_type -> deploy.v1.EnableUserResponse
-	8,  // 53: deploy.v1.AccessService.CreateSignInCode:output_type -> deploy.v1.CreateSignInCodeResponse
-	10, // 54: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
-	12, // 55: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
-	14, // 56: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
-	31, // 57: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
-	33, // 58: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
-	35, // 59: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
-	37, // 60: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
-	39, // 61: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
-	41, // 62: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
-	43, // 63: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
-	45, // 64: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
-	45, // [45:65] is the sub-list for method output_type
-	25, // [25:45] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	48, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	48, // 1: deploy.v1.User.disabled_at:type_name -> google.protobuf.Timestamp
+	48, // 2: deploy.v1.User.lapses_at:type_name -> google.protobuf.Timestamp
+	27, // 3: deploy.v1.DisableUserResponse.tokens_issued:type_name -> deploy.v1.Token
+	6,  // 4: deploy.v1.DisableUserResponse.trusted_keys:type_name -> deploy.v1.TrustedKey
+	5,  // 5: deploy.v1.DisableUserResponse.leftovers:type_name -> deploy.v1.Leftover
+	1,  // 6: deploy.v1.Leftover.kind:type_name -> deploy.v1.LeftoverKind
+	49, // 7: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
+	49, // 8: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
+	49, // 9: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
+	49, // 10: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
+	21, // 11: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
+	0,  // 12: deploy.v1.Grant.role:type_name -> deploy.v1.Role
+	48, // 13: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	48, // 14: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	48, // 15: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	26, // 16: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
+	27, // 17: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
+	2,  // 18: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
+	2,  // 19: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
+	26, // 20: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
+	26, // 21: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
+	26, // 22: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
+	50, // 23: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	27, // 24: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
+	27, // 25: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
+	27, // 26: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
+	28, // 27: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
+	30, // 28: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
+	17, // 29: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
+	19, // 30: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
+	22, // 31: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
+	24, // 32: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
+	3,  // 33: deploy.v1.AccessService.DisableUser:input_type -> deploy.v1.DisableUserRequest
+	7,  // 34: deploy.v1.AccessService.EnableUser:input_type -> deploy.v1.EnableUserRequest
+	9,  // 35: deploy.v1.AccessService.CreateSignInCode:input_type -> deploy.v1.CreateSignInCodeRequest
+	11, // 36: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
+	13, // 37: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
+	15, // 38: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
+	32, // 39: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
+	34, // 40: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
+	36, // 41: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
+	38, // 42: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
+	40, // 43: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
+	42, // 44: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
+	44, // 45: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
+	46, // 46: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
+	29, // 47: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
+	31, // 48: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
+	18, // 49: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
+	20, // 50: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
+	23, // 51: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
+	25, // 52: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
+	4,  // 53: deploy.v1.AccessService.DisableUser:output_type -> deploy.v1.DisableUserResponse
+	8,  // 54: deploy.v1.AccessService.EnableUser:output_type -> deploy.v1.EnableUserResponse
+	10, // 55: deploy.v1.AccessService.CreateSignInCode:output_type -> deploy.v1.CreateSignInCodeResponse
+	12, // 56: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
+	14, // 57: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
+	16, // 58: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
+	33, // 59: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
+	35, // 60: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
+	37, // 61: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
+	39, // 62: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
+	41, // 63: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
+	43, // 64: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
+	45, // 65: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
+	47, // 66: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
+	47, // [47:67] is the sub-list for method output_type
+	27, // [27:47] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_access_proto_init() }
@@ -3049,14 +3196,14 @@ func file_deploy_v1_access_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
-	file_deploy_v1_access_proto_msgTypes[16].OneofWrappers = []any{}
+	file_deploy_v1_access_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_access_proto_rawDesc), len(file_deploy_v1_access_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   45,
+			NumEnums:      2,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -123,11 +123,13 @@ type Proposal struct {
 	// How many of the approvers must be from each group.
 	GroupsRequired map[string]int32 `protobuf:"bytes,27,rep,name=groups_required,json=groupsRequired,proto3" json:"groups_required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The policy's rules whose conditions it meets.
-	Rules              []string         `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
-	Ticket             string           `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	SignaturesRequired int32            `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
-	Intent             *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes              []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	Rules              []string `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
+	Ticket             string   `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	SignaturesRequired int32    `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
+	// It is a job that runs on only one of its nodes.
+	AnyNode bool             `protobuf:"varint,34,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
+	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
@@ -341,6 +343,13 @@ func (x *Proposal) GetSignaturesRequired() int32 {
 		return x.SignaturesRequired
 	}
 	return 0
+}
+
+func (x *Proposal) GetAnyNode() bool {
+	if x != nil {
+		return x.AnyNode
+	}
+	return false
 }
 
 func (x *Proposal) GetIntent() *ReconcileIntent {
@@ -2548,7 +2557,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\v\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\v\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2577,7 +2586,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x0fgroups_required\x18\x1b \x03(\v2'.deploy.v1.Proposal.GroupsRequiredEntryR\x0egroupsRequired\x12\x14\n" +
 	"\x05rules\x18\x1c \x03(\tR\x05rules\x12\x16\n" +
 	"\x06ticket\x18\x1f \x01(\tR\x06ticket\x12/\n" +
-	"\x13signatures_required\x18  \x01(\x05R\x12signaturesRequired\x122\n" +
+	"\x13signatures_required\x18  \x01(\x05R\x12signaturesRequired\x12\x19\n" +
+	"\bany_node\x18\" \x01(\bR\aanyNode\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
