@@ -7,10 +7,15 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 # The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
-.PHONY: build demo test test-system chaos failover lint generate check-generated clean
+.PHONY: build dist vulncheck demo test test-system chaos failover lint generate check-generated clean
 
 build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+dist: ## packages, archives and checksums, in dist/
+	@scripts/get nfpm zip
+	rm -rf dist
+	$(WITH_TOOLS) VERSION=$(VERSION) scripts/dist dist
 
 demo: build ## start everything, then prepare, approve, deploy and verify
 	@scripts/get postgres git ssh
@@ -21,8 +26,8 @@ test: ## all tests that need no root, with the race detector
 	$(WITH_TOOLS) go test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd and a registry
-	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer
-	$(WITH_TOOLS) go test -race -count=1 -timeout 20m -tags system ./e2e/system/
+	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer nfpm
+	$(WITH_TOOLS) go test -race -count=1 -parallel 3 -timeout 20m -tags system ./e2e/system/
 
 SEED   ?= 1
 FAULTS ?= 54
@@ -37,10 +42,19 @@ failover: ## measure the time from a leader's end to the next dispatch; needs ro
 lint:
 	@scripts/get buf golangci-lint
 	go build ./...
+	GOOS=windows go build -o /dev/null ./cmd/deployctl
 	go vet -tags system ./...
 	$(WITH_TOOLS) golangci-lint run
 	$(WITH_TOOLS) buf lint
 	$(WITH_TOOLS) buf format --diff --exit-code
+
+VULNDB ?= https://vuln.go.dev
+
+vulncheck: ## known vulnerabilities that the code can reach; skipped where their database cannot be
+	@scripts/get curl
+	@if curl --silent --fail --max-time 10 --output /dev/null $(VULNDB)/index/db.json; then \
+		scripts/get govulncheck && $(WITH_TOOLS) govulncheck -db $(VULNDB) ./...; \
+	else echo 'Skipped govulncheck: cannot reach $(VULNDB)'; fi
 
 generate: ## Go from proto/ and store/queries/
 	@scripts/get buf generators
@@ -55,4 +69,4 @@ check-generated:
 	go mod tidy -diff
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -17,7 +17,6 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign-deploy/countersign/internal/facts"
-	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/stack"
@@ -52,6 +51,8 @@ type Config struct {
 	TrustFile string
 	// Now is the clock by which certificates and signatures are judged. It defaults to time.Now.
 	Now func() time.Time
+	// Ready, if set, is called once the agent has read its state, whether or not a server answers. Its argument blocks if the agent is stuck.
+	Ready func(alive func())
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -108,8 +109,7 @@ func open(cfg Config) (_ *agent, unlock func(), err error) {
 		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
 	}
 	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
-		err = fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", dir).
-			WithHint("Enrol it with: node-agent enrol --state-dir %s --token-file FILE", dir)
+		err = dir.notEnrolled()
 	}
 	if err == nil {
 		a.identities, err = secret.ReadIdentities(append([]string{dir.poolKeyFile()}, cfg.IdentityFiles...)...)
@@ -148,6 +148,12 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 
+	if cfg.Ready != nil {
+		cfg.Ready(func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+		})
+	}
 	a.alive.Go(func() { a.watchDrift(ctx) })
 	a.alive.Go(func() { a.watchHold(ctx) })
 	a.alive.Go(func() { a.witness(ctx) })

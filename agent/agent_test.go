@@ -71,6 +71,19 @@ func TestACallMustProveThatItIsForThisNode(t *testing.T) {
 	_, err := self.verify(callFor(0, asIs))
 	testkit.Must(t, err)
 
+	newField, newCause := callFor(0, asIs), callFor(0, asIs)
+	newField.ProtoReflect().SetUnknown([]byte{0xf8, 0x07, 1})
+	newCause.Cause = 99
+	for _, call := range []*deployv1.Call{newField, newCause} {
+		_, err = self.verify(call)
+		testkit.Fails(t, err, "does not know: upgrade it")
+	}
+	newKey := callFor(0, asIs)
+	newKey.Revision = bytes.Replace(newKey.GetRevision(), []byte(`"plan":{`), []byte(`"plan":{"sandbox":true,`), 1)
+	newKey.Digest = string(digest.Of(newKey.GetRevision()))
+	_, err = self.verify(newKey)
+	testkit.Fails(t, err, "this version cannot read", "sandbox")
+
 	altered, posing, escaping := callFor(0, asIs), callFor(1, asIs), callFor(0, asIs)
 	altered.Revision = bytes.Replace(altered.GetRevision(), []byte(`"p"`), []byte(`"q"`), 1)
 	posing.Target = bytes.Replace(posing.GetTarget(), []byte("n-other"), []byte("n-us"), 1)

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -37,6 +38,8 @@ func fenceOf(call *deployv1.Call) ledger.Fence {
 func (i identity) verify(call *deployv1.Call) (order, error) {
 	o, err := readOrder(call)
 	switch {
+	case !wire.Understood(call):
+		return order{}, fault.New(fault.Incompatible, "the call asks for something that this version of the agent does not know: upgrade it")
 	case err != nil:
 		return order{}, err
 	case o.revision.Installation != i.Installation:
@@ -80,7 +83,7 @@ func (a *agent) take(call *deployv1.Call) {
 	if err == nil {
 		return
 	}
-	a.log.Warn("refused a call", "run", call.GetRunId(), "error", err)
+	a.log.Warn("refused a call", "proposal", call.GetProposalId(), "run", call.GetRunId(), "error", err)
 	refusal := &deployv1.RefuseRunRequest{
 		RunId: call.GetRunId(), Fence: call.GetFence(), Reason: fault.From(err).Reason(), Detail: text.Storable(err.Error(), maxDetail),
 	}

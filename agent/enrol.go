@@ -7,7 +7,6 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/status"
@@ -16,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -79,16 +79,10 @@ func Enrol(ctx context.Context, e Enrolment) error {
 }
 
 func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolRequest) (self identity, poolKey string, err error) {
-	var authority atomic.Pointer[[]byte]
 	conn, err := dial(token.Server, &tls.Config{
+		ServerName:         pki.ServerName(token.Authority),
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection checks the chain against the token
-		VerifyConnection: func(state tls.ConnectionState) error {
-			der, err := token.VerifyServer(state.PeerCertificates)
-			if err == nil {
-				authority.Store(&der)
-			}
-			return err
-		},
+		VerifyConnection:   func(state tls.ConnectionState) error { return token.VerifyServer(state.PeerCertificates) },
 	})
 	if err != nil {
 		return self, "", err
@@ -97,12 +91,16 @@ func askToEnrol(ctx context.Context, token pki.PoolToken, req *deployv1.EnrolReq
 	ctx, cancel := context.WithTimeout(ctx, enrolTimeout)
 	defer cancel()
 	res, err := deployv1.NewNodeServiceClient(conn).Enrol(ctx, req)
+	// A fleet that boots behind one address waits its turn.
+	for err != nil && explain(err, token.Server).Cause == fault.RateLimited && wake.Wait(ctx, nil, time.Second) {
+		res, err = deployv1.NewNodeServiceClient(conn).Enrol(ctx, req)
+	}
 	if err != nil {
 		return self, "", explain(err, token.Server)
 	}
 	return identity{
 		Name: req.GetName(), Installation: res.GetInstallation(), Server: token.Server,
-		Certificate: res.GetCertificate(), Authority: *authority.Load(),
+		Certificate: res.GetCertificate(), Authority: res.GetAuthority(),
 	}, res.GetPoolIdentity(), nil
 }
 

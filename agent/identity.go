@@ -17,7 +17,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/pki"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -37,11 +39,26 @@ type identity struct {
 	Certificate []byte `json:"certificate"`
 	Authority   []byte `json:"authority"`
 
-	id  id.Node
-	key *ecdsa.PrivateKey
+	id      id.Node
+	expires time.Time
+	key     *ecdsa.PrivateKey
 }
 
+func (d stateDir) notEnrolled() *fault.Error {
+	return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", d).
+		WithHint("Run node-agent join TOKEN or, without systemd: node-agent enrol --state-dir %s --token-file FILE", d)
+}
+
+// loadIdentity is for whoever has locked the folder. It finishes a renewal, which saves the certificate before it moves the key.
 func (d stateDir) loadIdentity() (identity, error) {
+	self, err := d.readIdentity()
+	if next, _ := loadKey(d.nextKeyFile()); err == nil && next != nil && next.Equal(self.key) {
+		err = errors.Join(os.Rename(d.nextKeyFile(), d.keyFile()), disk.SyncDir(string(d)))
+	}
+	return self, err
+}
+
+func (d stateDir) readIdentity() (identity, error) {
 	self, err := disk.ReadJSON[identity](d.identityFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return self, errNotEnrolled
@@ -52,14 +69,10 @@ func (d stateDir) loadIdentity() (identity, error) {
 	if err != nil {
 		return self, fmt.Errorf("%s is damaged: %w", d.identityFile(), err)
 	}
-	// A renewal saves the certificate before it moves the key.
-	if next, err := loadKey(d.nextKeyFile()); err == nil && next.PublicKey.Equal(cert.PublicKey) {
-		if err := errors.Join(os.Rename(d.nextKeyFile(), d.keyFile()), disk.SyncDir(string(d))); err != nil {
-			return self, err
-		}
+	self.id, self.expires = pki.NodeOf(cert), cert.NotAfter
+	if self.key, err = loadKey(d.nextKeyFile()); err != nil || !self.key.PublicKey.Equal(cert.PublicKey) {
+		self.key, err = loadKey(d.keyFile())
 	}
-	self.id = pki.NodeOf(cert)
-	self.key, err = loadKey(d.keyFile())
 	return self, err
 }
 
@@ -114,7 +127,7 @@ func (a *agent) renew(ctx context.Context) error {
 		return err
 	}
 	renewed := *a.credential.Load()
-	renewed.Certificate = res.GetCertificate()
+	renewed.Certificate, renewed.Authority = res.GetCertificate(), res.GetAuthority()
 	if err := disk.WriteJSON(a.dir.identityFile(), renewed); err != nil {
 		return err
 	}
@@ -139,12 +152,12 @@ func (i identity) dial(address string, process processHeader, now func() time.Ti
 		return nil, err
 	}
 	return dial(address, &tls.Config{
-		RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{i.Certificate}, PrivateKey: i.key}}, Time: now,
+		ServerName: pki.ServerName(digest.Of(i.Authority)), RootCAs: roots, Certificates: []tls.Certificate{{Certificate: [][]byte{i.Certificate}, PrivateKey: i.key}}, Time: now,
 	}, grpc.WithPerRPCCredentials(process))
 }
 
 func dial(address string, config *tls.Config, more ...grpc.DialOption) (*grpc.ClientConn, error) {
-	config.ServerName, config.MinVersion = pki.ServerName, tls.VersionTLS13
+	config.MinVersion = tls.VersionTLS13
 	return grpc.NewClient("passthrough:///"+address, append(more,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),

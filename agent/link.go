@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/status"
@@ -14,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/version"
 	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -48,7 +50,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 		case linked:
 			a.log.WarnContext(ctx, "lost the link; trying again", "server", address, "in", wait.Round(time.Millisecond))
 		case complaint.Message != lastComplaint:
-			a.log.WarnContext(ctx, "no link; trying again", "error", complaint.Message)
+			a.log.WarnContext(ctx, "no link; trying again", "error", strings.TrimSuffix(complaint.Message+". "+complaint.Hint, ". "))
 			lastComplaint = complaint.Message
 		}
 		if !wake.Wait(ctx, nil, wait) {
@@ -72,7 +74,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 	}()
 	now := facts.Gather(a.cfg.DryRun)
 	stream, err := deployv1.NewNodeServiceClient(conn).Link(ctx, &deployv1.LinkRequest{
-		Version: version.Version, Facts: now, Time: timestamppb.New(a.cfg.Now()), Checkpoint: a.keptCheckpoint().Checkpoint,
+		Version: version.Version, Protocols: wire.Protocols(), Facts: now, Time: timestamppb.New(a.cfg.Now()), Checkpoint: a.keptCheckpoint().Checkpoint,
 	})
 	for err == nil {
 		var message *deployv1.LinkResponse
@@ -101,7 +103,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 
 func (a *agent) welcomed(ctx context.Context, address string, welcome *deployv1.Welcome) {
 	a.spread.Store(int64(welcome.GetSpread().AsDuration()))
-	a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name)
+	a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name, "protocol", welcome.GetProtocol())
 	if skew := a.cfg.Now().Sub(welcome.GetTime().AsTime()); skew.Abs() > maxSkew {
 		a.log.WarnContext(ctx, "clock skew: this host's clock is "+text.Skew(skew)+" the server's; runs go by the server's")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"os"
 	"sync"
@@ -38,6 +39,7 @@ var (
 // run is one accepted call, from then until the server has acknowledged its outcome.
 type run struct {
 	*agent
+	log *slog.Logger
 	order
 	journal *journal
 	output  output
@@ -55,7 +57,7 @@ type run struct {
 
 // launch starts a run's goroutine. The caller holds a.mu.
 func (a *agent) launch(o order, j *journal) {
-	r := &run{agent: a, order: o, journal: j, killed: make(chan struct{}), idle: make(chan struct{})}
+	r := &run{agent: a, log: a.log.With("proposal", cmp.Or(j.call.GetProposalId(), string(a.staged))), order: o, journal: j, killed: make(chan struct{}), idle: make(chan struct{})}
 	r.output = openOutput(a.runDir(o.run))
 	r.kill = sync.OnceFunc(func() { close(r.killed) })
 	var ctx context.Context

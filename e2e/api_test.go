@@ -86,7 +86,7 @@ func TestAPlainGRPCClientPreparesAndApproves(t *testing.T) {
 func TestCurlPreparesAndApproves(t *testing.T) {
 	testkit.Need(t, "curl")
 	r := shop(t, rig.Options{Nodes: 1})
-	commands := codeBlocks("api.md", "sh")
+	commands := rig.CodeBlocks("../docs/api.md", "sh")
 	curl := func(command, user string, env ...string) (reply struct{ Proposal rig.Proposal }) {
 		out := rig.Run(t, append(env, "DEPLOY_SERVER="+r.Server.URL, "TOKEN="+r.Tokens[user]), "", "sh", "-c", command).OK()
 		testkit.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(out, `"rollout"`, `"ignored"`)), &reply))

@@ -11,16 +11,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
-// codeBlocks returns a page's examples in a language.
-func codeBlocks(page, language string) (blocks []string) {
-	for i, block := range strings.Split(testkit.Read("../docs", page), "```") {
-		if code, matches := strings.CutPrefix(block, language+"\n"); i%2 == 1 && matches {
-			blocks = append(blocks, code)
-		}
-	}
-	return blocks
-}
-
 func TestDocsListEveryReasonReceiptAndTaskKind(t *testing.T) {
 	t.Parallel()
 	for _, reason := range fault.Reasons() {

@@ -23,6 +23,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -52,7 +53,7 @@ func newRogue(t *testing.T, r *rig.Rig) (s *rogue, address string) {
 	s.store, err = store.Open(t.Context(), store.Config{DatabaseURL: r.Database, MasterKeyFile: r.MasterKey(), Logger: slog.New(slog.DiscardHandler)})
 	testkit.Must(t, err)
 	t.Cleanup(s.store.Close)
-	config, err := s.store.Authority().ServerConfig()
+	config, err := pki.ServerConfig(s.store.Authority())
 	testkit.Must(t, err)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	testkit.Must(t, err)

@@ -200,9 +200,10 @@ func TestNodesWitnessALogThatWasCut(t *testing.T) {
 	testkit.Files{"from-node": testkit.Read(first.StateDir, "checkpoint")}.WriteTo(t, r.Dir)
 	r.Ctl("admin", "audit", "verify", "--checkpoint", filepath.Join(r.Dir, "from-node")).Exits(1, "[log_tampered]")
 
-	r.Ctl("reviewer", "audit", "accept", "-m", "why not").Exits(4)
-	r.Ctl("admin", "audit", "accept", "-m", "restored a backup").OK("node-1")
-	r.Wait(next).OK()
+	r.Ctl("reviewer", "recover", "-m", "why not").Exits(4)
+	r.Ctl("admin", "recover", "-m", "restored a backup").OK("node-1")
+	r.Wait(next).Exits(3, "[expired]")
+	next = r.Deploy("shop", "--var", "word=two")
 	// The other node holds the lost history too, and that is no news.
 	away.Start()
 	r.AwaitStatus("shop", "node-2 apply "+next.Commit[:10]+" "+next.ID+" succeeded")

@@ -217,7 +217,7 @@ func TestARefusedPersonHasNoWayBackButTheMasterKey(t *testing.T) {
 	r.Ctl("admin", "whoami").Exits(4, "[lapsed]")
 	inJob(t, r, provider.GitHubJob(mock.Claims{"repository": "acme/shop", "actor": "first", "actor_id": "1"}), "prepare", "shop").Exits(4, "[lapsed]")
 
-	r.Tokens["admin"] = strings.TrimSpace(r.Run("", rig.Bin(t, "deployd"), "token", "admin", "--database-url", r.Database, "--master-key", r.MasterKey()).OK())
+	r.Tokens["admin"] = strings.TrimSpace(r.Deployd("token", "admin").OK())
 	r.SaveConfig()
 	r.Tokens["heir"] = strings.TrimSpace(r.Ctl("admin", "token", "create").OK())
 	r.SaveConfig()

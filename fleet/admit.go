@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"time"
@@ -15,8 +14,10 @@ import (
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -27,16 +28,20 @@ const (
 	minSkew       = time.Minute
 )
 
-const enrolAgain = "To make this host a node of its own, run: node-agent enrol --again --name NAME --token-file FILE"
+const enrolAgain = "To make this host a node of its own, run: node-agent join --again --name NAME TOKEN"
 
 var (
-	errRemoved = fault.New(fault.NodeRemoved, "this node has been removed").WithHint(enrolAgain)
+	errRemoved = fault.New(fault.NodeRemoved, "this node has been removed, or was enrolled after the backup that the server now runs on").WithHint(enrolAgain)
 	errCopied  = fault.New(fault.NodeCopied, "this state folder is a copy, or an old backup: the node has since changed its key elsewhere").WithHint(enrolAgain)
 	errInUse   = fault.New(fault.NodeInUse, "another agent is linked as this node")
 )
 
 func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
 	node, p := caller(ctx), peerOf(ctx)
+	protocol, err := wire.Negotiate(req.GetProtocols())
+	if err != nil {
+		return err
+	}
 	if err := s.admit(ctx, req); err != nil {
 		return err
 	}
@@ -44,7 +49,7 @@ func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, strea
 		return err
 	}
 	spread := min(time.Duration(s.nodeCount.Load())*spreadPerNode, s.cfg.NodeTimeout/2)
-	welcome := &deployv1.LinkResponse{Welcome: &deployv1.Welcome{Time: timestamppb.Now(), Spread: durationpb.New(spread)}}
+	welcome := &deployv1.LinkResponse{Welcome: &deployv1.Welcome{Time: timestamppb.Now(), Spread: durationpb.New(spread), Protocol: protocol}}
 	ctx, closeLink := context.WithCancel(ctx)
 	defer closeLink()
 	l := &link{renew: make(chan struct{}, 1)}
@@ -55,6 +60,9 @@ func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, strea
 	}
 	// By the server's clock, since the node's may be wrong.
 	defer time.AfterFunc(time.Until(p.cert.NotAfter)-s.cfg.CertificateLife/2, l.askToRenew).Stop()
+	if pki.IssuerOf(p.cert) != s.store.Authority().KeyID() {
+		l.askToRenew()
+	}
 	if err := stream.Send(welcome); err != nil {
 		return err
 	}
@@ -90,6 +98,11 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) erro
 	var refusal *fault.Error
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		n, err := tx.LockNode(ctx, caller(ctx))
+		// A certificate that is later than any on record was signed in a history that a restore has lost.
+		if err == nil && n.RemovedAt == nil && !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && pki.SignedAt(p.cert).After(n.CertifiedAt) {
+			n.NextKey = p.cert.RawSubjectPublicKeyInfo
+			err = tx.NoteDivergence(ctx, n.ID, s.store.SizeOf(req.GetCheckpoint()), "a certificate that is later than any on record")
+		}
 		if refusal = judgeLink(p, n, rivalLinked || (n.Process != before.Process && n.Process != p.process)); err != nil {
 			return err
 		} else if refusal != nil {
@@ -103,7 +116,7 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) erro
 				Summary: fmt.Sprintf("%s has a new key, certified until %s", n.Name, p.cert.NotAfter.UTC().Format(time.RFC3339))})
 		}
 		return tx.NoteLink(ctx, db.NoteLinkParams{
-			ID: n.ID, Process: p.process, PublicKey: p.cert.RawSubjectPublicKeyInfo, Address: p.address(),
+			ID: n.ID, Process: p.process, PublicKey: p.cert.RawSubjectPublicKeyInfo, Address: p.address(), Authority: pki.IssuerOf(p.cert), CertifiedAt: pki.SignedAt(p.cert),
 			Version: text.Storable(req.GetVersion(), 100), Facts: facts.Clean(req.GetFacts()), SkewSeconds: int64(skew.Seconds()),
 		})
 	})
@@ -146,28 +159,6 @@ func noteRefusal(ctx context.Context, tx *store.Tx, n db.Node, refusal *fault.Er
 		return tx.Contest(ctx, n.ID)
 	}
 	return nil
-}
-
-func readRequest(der []byte) (*x509.CertificateRequest, error) {
-	request, err := x509.ParseCertificateRequest(der)
-	if err != nil || request.CheckSignature() != nil {
-		return nil, fault.New(fault.InvalidArgument, "the certificate request is not valid")
-	}
-	return request, nil
-}
-
-func (s *nodeService) Renew(ctx context.Context, req *deployv1.RenewRequest) (*deployv1.RenewResponse, error) {
-	request, err := readRequest(req.GetCertificateRequest())
-	if err != nil {
-		return nil, err
-	}
-	if set, err := s.store.Read().SetNextKey(ctx, caller(ctx), peerOf(ctx).cert.RawSubjectPublicKeyInfo, request.RawSubjectPublicKeyInfo); err != nil {
-		return nil, err
-	} else if set == 0 {
-		return nil, errInUse
-	}
-	cert, err := s.store.Authority().SignNode(caller(ctx), request.PublicKey, s.cfg.CertificateLife)
-	return &deployv1.RenewResponse{Certificate: cert}, err
 }
 
 func (s *nodeService) Exit(ctx context.Context, _ *deployv1.ExitRequest) (*deployv1.ExitResponse, error) {

@@ -139,7 +139,7 @@ func (d *deliverer) call(ctx context.Context, run db.OfferedRunsRow, needed map[
 
 	proof, err := rev.prove(run)
 	call := &deployv1.Call{
-		RunId: string(run.ID), Fence: &deployv1.Fence{Term: run.Term, Generation: run.Generation},
+		RunId: string(run.ID), ProposalId: string(run.ProposalID), Fence: &deployv1.Fence{Term: run.Term, Generation: run.Generation},
 		Digest: string(run.Digest), Revision: rev.Body,
 		Target: proof.Leaf, TargetIndex: proof.Index, TargetProof: proof.Hashes,
 		Started: run.State == db.RunStateRunning, Follower: run.Follower != nil,

@@ -37,8 +37,8 @@ func (s *nodeService) Enrol(ctx context.Context, req *deployv1.EnrolRequest) (*d
 	if err != nil {
 		return nil, err
 	}
-	cert, err := s.store.Authority().SignNode(node, request.PublicKey, s.cfg.CertificateLife)
-	return &deployv1.EnrolResponse{Certificate: cert, Installation: s.store.Installation(), PoolIdentity: identity.String()}, err
+	cert, err := s.certify(ctx, node, request)
+	return &deployv1.EnrolResponse{Certificate: cert, Installation: s.store.Installation(), PoolIdentity: identity.String(), Authority: s.store.Authority().Certificate}, err
 }
 
 func enrol(ctx context.Context, tx *store.Tx, token db.PoolToken, name string, publicKey []byte) (id.Node, error) {

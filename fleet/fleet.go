@@ -40,6 +40,8 @@ type Config struct {
 	OwnNode         string
 	NodeTimeout     time.Duration
 	CertificateLife time.Duration
+	// EnrolmentsPerMinute limits each address, on this server. Zero is no limit.
+	EnrolmentsPerMinute int
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -93,6 +95,12 @@ func (f *Fleet) Close() {
 	f.etcd.close()
 	f.leave()
 }
+
+// Links returns how many nodes are linked to this server.
+func (f *Fleet) Links() int { return f.links.count() }
+
+// Leads reports whether this server takes itself for the leader.
+func (f *Fleet) Leads() bool { return f.leading.Load() != nil }
 
 // NodeTimeout returns how long a node may be without a link before it counts as unreachable.
 func (f *Fleet) NodeTimeout() time.Duration { return f.cfg.NodeTimeout }

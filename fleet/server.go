@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/limit"
 	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
@@ -29,7 +30,8 @@ type nodeService struct {
 	starts   batcher[*start]
 	outcomes batcher[outcome]
 	// admitting keeps a fleet that links all at once from taking every connection to the database.
-	admitting *semaphore.Weighted
+	admitting  *semaphore.Weighted
+	enrolments *limit.Limiter
 }
 
 // peer is who a call comes from.
@@ -55,11 +57,12 @@ func (p peer) expired() bool { return time.Now().After(p.cert.NotAfter) }
 
 // ServeNodes serves the node port until ctx ends.
 func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
-	tlsConfig, err := f.store.Authority().ServerConfig()
+	tlsConfig, err := pki.ServerConfig(f.store.Authorities()...)
 	if err != nil {
 		return err
 	}
 	s := &nodeService{Fleet: f, errors: wire.Errors{Log: f.log, IsOutage: store.IsOutage}, admitting: semaphore.NewWeighted(4)}
+	s.enrolments = limit.New(f.cfg.EnrolmentsPerMinute, "enrolments from this address")
 	s.starts.flush, s.outcomes.flush = s.commitStarts, s.commitOutcomes
 	_, handler := deployv1connect.NewNodeServiceHandler(s,
 		connect.WithRequestGate(s.gate),
@@ -93,6 +96,8 @@ func (s *nodeService) authorize(ctx context.Context, procedure string) error {
 	p := peerOf(ctx)
 	switch {
 	case procedure == deployv1connect.NodeServiceEnrolProcedure:
+		return s.enrolments.Allow(limit.Network(p.conn.RemoteAddr().String()))
+	case procedure == deployv1connect.NodeServiceProbeProcedure && p.cert != nil:
 		return nil
 	case p.cert == nil || id.ProcessWord.Check(p.process) != nil:
 		return fault.New(fault.Unauthenticated, "this call needs a node's client certificate, and the header %s", pki.ProcessHeader)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // Leader is the server that runs rollouts.
@@ -43,6 +44,11 @@ func (v View) Err() error {
 		return fault.New(fault.NoQuorum, "no server is leader").WithHint(hint)
 	}
 	return nil
+}
+
+// Blocked says why no change can start under a view, if that is so.
+func (f *Fleet) Blocked(ctx context.Context, view View) error {
+	return cmp.Or(view.Err(), store.RefuseIfDiverged(ctx, f.store.Read()))
 }
 
 func (f *Fleet) leaderKey() string { return f.prefix + "leader" }

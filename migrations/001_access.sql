@@ -20,7 +20,9 @@ CREATE TABLE installation (
 -- Kept here and not in etcd, so that terms rise even if etcd is wiped.
 CREATE TABLE leadership (
     singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
-    term      bigint NOT NULL
+    term      bigint NOT NULL,
+    -- Set by a recovery: no term or generation that was lost with the database is above it.
+    floor     bigint NOT NULL DEFAULT 0
 );
 INSERT INTO leadership (term) VALUES (0);
 

@@ -50,12 +50,17 @@ CREATE TABLE nodes (
     hold         text NOT NULL DEFAULT '',
     hold_told_at timestamptz NOT NULL DEFAULT now(),
     witness      witness NOT NULL DEFAULT 'agrees',
+    -- How many receipts the checkpoint had by which it diverged.
+    witnessed    bigint NOT NULL DEFAULT 0,
     enrolled_at  timestamptz NOT NULL DEFAULT now(),
     removed_at   timestamptz,
 
     -- A certificate counts only if it has one of these keys. The next is certified, and not yet used.
     public_key   bytea NOT NULL,
     next_key     bytea,
+    -- When its latest certificate was signed, and which authority signed the one that it uses.
+    certified_at timestamptz NOT NULL DEFAULT 'epoch',
+    authority    text NOT NULL DEFAULT '',
     -- The agent process that last linked. While it has a link, another that asks for one contests it.
     process      text NOT NULL DEFAULT '',
     contested    boolean NOT NULL DEFAULT false,

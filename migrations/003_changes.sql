@@ -41,6 +41,8 @@ CREATE TABLE projects (
     created_at           timestamptz NOT NULL DEFAULT clock_timestamp(),
     archived_at          timestamptz,
     generation           bigint NOT NULL DEFAULT 0,
+    -- The database was restored, so its nodes may run something later than their desired state.
+    in_doubt             boolean NOT NULL DEFAULT false,
     -- The base: the last dispatched apply or stop, and how many there have been.
     base_proposal_id     proposal_id,
     base_sequence        bigint NOT NULL DEFAULT 0,

@@ -154,19 +154,6 @@ func (a api) ReadLog(ctx context.Context, _ *deployv1.ReadLogRequest, stream *co
 	return stream.Send(message)
 }
 
-func (a api) AcceptLog(ctx context.Context, req *deployv1.AcceptLogRequest) (*deployv1.AcceptLogResponse, error) {
-	c, res := callerOf(ctx), new(deployv1.AcceptLogResponse)
-	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkMessage(req.GetMessage())); err != nil {
-		return nil, err
-	} else if strings.TrimSpace(req.GetMessage()) == "" {
-		return nil, fault.New(fault.InvalidArgument, "say why the log is not the one that nodes saw").WithHint("Add -m WHY.")
-	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
-		res.Nodes, err = tx.AcceptLog(ctx, c.actor(), req.GetMessage())
-		return err
-	})
-}
-
 // logEntry withholds a body that the caller may not read. Its hash is enough to verify the log.
 func (c caller) logEntry(e store.LogEntry) *deployv1.LogEntry {
 	out := &deployv1.LogEntry{Number: e.Number, StoredHash: e.StoredHash, Checkpoint: e.Checkpoint, AlteredColumn: e.AlteredColumn}

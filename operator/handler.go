@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/protobuf/reflect/protorange"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/limit"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
 	"github.com/countersign-deploy/countersign/store"
@@ -34,14 +36,14 @@ var serviceNames = []string{
 // token, except the health check, which balancers make and which reveals nothing, and
 // push webhooks and sign-ins, which bring proofs of their own.
 func (s *Service) Handler() http.Handler {
-	limit := connect.WithReadMaxBytes(maxRequest)
-	open := connect.WithHandlerOptions(limit,
-		connect.WithInterceptors(s.errors()),
+	bounded := connect.WithReadMaxBytes(maxRequest)
+	open := connect.WithHandlerOptions(bounded,
+		connect.WithInterceptors(connect.UnaryInterceptorFunc(s.timed), s.errors()),
 		connect.WithCodec(checkedCodec{"proto", proto.Marshal, proto.Unmarshal}),
 		connect.WithCodec(checkedCodec{"json", protojson.Marshal, unmarshalJSON}),
 		connect.WithCodec(checkedCodec{"json; charset=utf-8", protojson.Marshal, unmarshalJSON}),
 	)
-	guarded := connect.WithHandlerOptions(open, connect.WithRequestGate(s.authenticate))
+	guarded := connect.WithHandlerOptions(open, connect.WithRequestGate(s.admit))
 	a := api{s}
 	mux := http.NewServeMux()
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
@@ -54,13 +56,41 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewContentServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewIdentityServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewWebhookServiceHandler(a, guarded))
-	mux.Handle(deployv1connect.NewSignInServiceHandler(a, open, connect.WithReadMaxBytes(maxSignIn)))
+	mux.Handle(deployv1connect.NewSignInServiceHandler(a, open, connect.WithReadMaxBytes(maxSignIn), connect.WithRequestGate(s.limitSignIn)))
 	mux.HandleFunc(webhookPattern, s.receivePush)
 	reflector := grpcreflect.NewStaticReflector(serviceNames...)
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, guarded))
-	mux.Handle(grpchealth.NewHandler(health{s, grpchealth.NewStaticChecker(serviceNames...)}, limit))
+	mux.Handle(grpchealth.NewHandler(health{s, grpchealth.NewStaticChecker(serviceNames...)}, bounded))
 	return mux
+}
+
+func (s *Service) timed(next connect.UnaryFunc) connect.UnaryFunc {
+	return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
+		began := time.Now()
+		res, err := next(ctx, req)
+		s.observe(req.Spec().Procedure, err, time.Since(began))
+		return res, err
+	}
+}
+
+func (s *Service) admit(ctx context.Context, spec connect.Spec, peer connect.Peer, header http.Header) (context.Context, error) {
+	ctx, err := s.authenticate(ctx, spec, peer, header)
+	if err != nil {
+		s.observe(spec.Procedure, err, 0)
+	}
+	return ctx, err
+}
+
+func (s *Service) limitSignIn(ctx context.Context, spec connect.Spec, peer connect.Peer, _ http.Header) (context.Context, error) {
+	if spec.Procedure == deployv1connect.SignInServiceGetSignInProcedure {
+		return ctx, nil
+	}
+	err := s.errors().Error(ctx, spec.Procedure, s.signIns.Allow(limit.Network(peer.Addr)))
+	if err != nil {
+		s.observe(spec.Procedure, err, 0)
+	}
+	return ctx, err
 }
 
 func (s *Service) errors() wire.Errors { return wire.Errors{Log: s.log, IsOutage: store.IsOutage} }

@@ -20,6 +20,8 @@ import (
 // Output raises no notification, since those make all commits queue. Followers poll.
 const outputPoll = 200 * time.Millisecond
 
+const prunedNote = "(this output is past its retention, and has been deleted)\n"
+
 func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, stream *connect.ServerStream[deployv1.StreamLogsResponse]) error {
 	sent := map[id.Run]int64{}
 	for {
@@ -34,8 +36,9 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 				if err != nil {
 					return err
 				}
-				if len(pieces) == 0 {
-					break
+				isPruned := len(pieces) == 0
+				if isPruned {
+					pieces = []db.ReadOutputRow{{Position: sent[r.Run.ID], Data: []byte(prunedNote)}}
 				}
 				for _, piece := range pieces {
 					if err := stream.Send(&deployv1.StreamLogsResponse{
@@ -44,7 +47,9 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 					}); err != nil {
 						return err
 					}
-					sent[r.Run.ID] = piece.Position + int64(len(piece.Data))
+					if sent[r.Run.ID] = piece.Position + int64(len(piece.Data)); isPruned {
+						sent[r.Run.ID] = r.Run.OutputSize
+					}
 				}
 			}
 		}

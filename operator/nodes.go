@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -33,7 +34,7 @@ func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*depl
 	res := &deployv1.GetStatusResponse{
 		Installation: a.store.Installation(), Version: version.Version, Quorum: view.Quorum, Leader: view.Leader.Name, Term: view.Leader.Term,
 	}
-	if err := cmp.Or(view.Err(), store.RefuseIfDiverged(ctx, a.store.Read())); err != nil {
+	if err := a.fleet.Blocked(ctx, view); err != nil {
 		res.Blocked = err.Error()
 	}
 	servers, err := a.store.Read().ListServers(ctx)
@@ -42,6 +43,18 @@ func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*depl
 		res.Servers = append(res.Servers, &deployv1.Server{Name: s.Name, Version: s.Version, Up: row.Up, Quorum: s.Quorum, Links: s.Links, SeenAt: timestamppb.New(s.SeenAt)})
 	}
 	return res, err
+}
+
+func (a api) GetHealth(ctx context.Context, _ *deployv1.GetHealthRequest) (*deployv1.GetHealthResponse, error) {
+	if err := callerOf(ctx).requireAnyRole(); err != nil {
+		return nil, err
+	}
+	now, nowErr := a.store.Read().Now(ctx)
+	res := &deployv1.GetHealthResponse{Time: timestamppb.Now(), DatabaseTime: timestamppb.New(now), FormerAuthority: len(a.store.Authorities()) > 1}
+	res.DiskFree, res.DiskSize = disk.Room(a.stateDir)
+	off, err := a.store.Read().NodesOffAuthority(ctx, a.store.Authority().KeyID())
+	res.NodesOffAuthority = int32(len(off))
+	return res, cmp.Or(nowErr, err)
 }
 
 func (a api) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*deployv1.ListNodesResponse, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/limit"
 	"github.com/countersign-deploy/countersign/internal/sso"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -37,6 +38,12 @@ type Config struct {
 	URL string
 	// SSO is optional.
 	SSO SSO
+	// SignInsPerMinute limits each address, and PreparesPerMinute each user, on this server. Zero is no limit.
+	SignInsPerMinute, PreparesPerMinute int
+	// StateDir is where GetHealth measures the disk.
+	StateDir string
+	// Observe, if set, is told of each unary call, and each that is not let in.
+	Observe func(procedure string, err error, took time.Duration)
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -56,12 +63,15 @@ type SSO struct {
 
 // Service is the operator.
 type Service struct {
-	store       *store.Store
-	fleet       *fleet.Fleet
-	reconciler  Reconciler
-	nodeAddress string
-	url         string
-	issuers     sso.Issuers
+	store             *store.Store
+	fleet             *fleet.Fleet
+	reconciler        Reconciler
+	nodeAddress       string
+	url               string
+	issuers           sso.Issuers
+	stateDir          string
+	signIns, prepares *limit.Limiter
+	observe           func(string, error, time.Duration)
 	// provider is nil without SSO.
 	provider *sso.Provider
 	lapse    time.Duration
@@ -73,6 +83,10 @@ func New(cfg Config) *Service {
 	s := &Service{
 		store: cfg.Store, fleet: cfg.Fleet, reconciler: cfg.Reconciler,
 		nodeAddress: cfg.NodeAddress, url: cfg.URL, lapse: cmp.Or(cfg.SSO.Lapse, sso.DefaultLapse), log: cmp.Or(cfg.Logger, slog.Default()),
+	}
+	s.stateDir, s.signIns, s.prepares = cfg.StateDir, limit.New(cfg.SignInsPerMinute, "sign-ins from this address"), limit.New(cfg.PreparesPerMinute, "prepares by this user")
+	if s.observe = cfg.Observe; s.observe == nil {
+		s.observe = func(string, error, time.Duration) {}
 	}
 	if p := cfg.SSO; p.Issuer != "" {
 		s.provider = &sso.Provider{

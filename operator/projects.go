@@ -134,7 +134,7 @@ func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *depl
 			return err
 		}
 		out.LastDispatched, out.Drifted, out.Behind, out.AbandonedNodes = listed(base), unsettled.Drifted, unsettled.Behind, abandoned
-		out.UpkeepHalted = unsettled.Halted
+		out.UpkeepHalted, out.InDoubt = unsettled.Halted, p.InDoubt
 	}
 	return store.AddRollouts(ctx, q, store.Bare, out.GetLastDispatched(), out.GetLastOneOff())
 }

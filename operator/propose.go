@@ -128,6 +128,12 @@ func (a api) propose(ctx context.Context, req proposalRequest, org, name string,
 		}
 		return nil, a.recordRefusal(ctx, ledger.Subject{Org: at.Org, Project: at.Project}, "prepare", err)
 	}
+	// An emergency does not queue behind a script.
+	if req.GetException() == 0 {
+		if err := a.prepares.Allow(string(c.user)); err != nil {
+			return nil, err
+		}
+	}
 	// A repeat is answered before git is asked, which may since have changed or gone down.
 	opened := new(deployv1.Proposal)
 	if err := a.replay(ctx, a.store.Read(), req, opened); err == nil {

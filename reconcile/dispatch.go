@@ -155,7 +155,7 @@ func nothingToDo(rev *store.Revision, instances []db.ListInstancesRow) (bool, er
 	effect, err := rev.Effects()
 	reached := map[id.Node]digest.Digest{}
 	for _, instance := range instances {
-		if instance.Reached && instance.Action == revision.ActionApply && len(instance.Drift) == 0 {
+		if instance.Reached && !instance.InDoubt && instance.Action == revision.ActionApply && len(instance.Drift) == 0 {
 			reached[instance.NodeID] = instance.Effect
 		}
 	}

@@ -21,13 +21,11 @@ import (
 )
 
 const (
-	// keptReleases is how many of a project's successful releases keep their content.
-	keptReleases   = 10
 	pruneInterval  = time.Hour
 	upkeepInterval = 2 * time.Second
 )
 
-// Lead advances rollouts, starts catch-ups and repairs, and prunes old releases, until ctx ends. It is
+// Lead advances rollouts, starts catch-ups and repairs, and prunes old releases and output, until ctx ends. It is
 // a duty of the leader. It keeps nothing in memory, so a new leader carries on wherever the last one stopped.
 func (s *Service) Lead(ctx context.Context) {
 	var chores sync.WaitGroup
@@ -36,7 +34,7 @@ func (s *Service) Lead(ctx context.Context) {
 		wake.Every(ctx, upkeepInterval, s.keepUp, func(err error) { s.log.Warn("cannot start catch-ups and repairs", "error", err) })
 	})
 	chores.Go(func() {
-		wake.Every(ctx, pruneInterval, s.prune, func(err error) { s.log.Warn("cannot prune old releases", "error", err) })
+		wake.Every(ctx, pruneInterval, s.prune, func(err error) { s.log.Warn("cannot prune old releases and output", "error", err) })
 	})
 	wake.Loop(ctx, s.store.Changed, time.Second, s.advanceAll,
 		func(err error) { s.log.Warn("cannot advance rollouts", "error", err) })
@@ -44,7 +42,11 @@ func (s *Service) Lead(ctx context.Context) {
 
 // prune does not hold the term. Any server may do it, and a long one must not keep a new leader waiting.
 func (s *Service) prune(ctx context.Context) error {
-	return s.store.Write(ctx, func(tx *store.Tx) error { return tx.Prune(ctx, keptReleases) })
+	err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Prune(ctx, int64(s.keepReleases)) })
+	for deleted := int64(1); deleted > 0 && err == nil; {
+		deleted, err = s.store.Read().PruneOutput(ctx, s.keepOutput.Seconds())
+	}
+	return err
 }
 
 func (s *Service) advanceAll(ctx context.Context) error {

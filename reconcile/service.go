@@ -8,10 +8,17 @@ package reconcile
 import (
 	"cmp"
 	"log/slog"
+	"time"
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/store"
+)
+
+// What is kept, unless Config says otherwise.
+const (
+	DefaultKeepReleases = 10
+	DefaultKeepOutput   = 90 * 24 * time.Hour
 )
 
 // Config is what a Service needs.
@@ -24,6 +31,9 @@ type Config struct {
 	CacheSize, GitMemory int64
 	// AllowLocalRepositories lets a project's repository be a folder on this machine.
 	AllowLocalRepositories bool
+	// KeepReleases is how many successful releases of a project keep their files, and KeepOutput how long runs keep theirs. Zero means 10 and 90 days.
+	KeepReleases int
+	KeepOutput   time.Duration
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -34,12 +44,16 @@ type Service struct {
 	fleet *fleet.Fleet
 	git   source.Git
 	log   *slog.Logger
+
+	keepReleases int
+	keepOutput   time.Duration
 }
 
 // New returns a Service. Pass its Lead to fleet.Fleet.Run, so that rollouts advance.
 func New(cfg Config) (*Service, error) {
 	s := &Service{
 		store: cfg.Store, fleet: cfg.Fleet, log: cmp.Or(cfg.Logger, slog.Default()),
+		keepReleases: cmp.Or(cfg.KeepReleases, DefaultKeepReleases), keepOutput: cmp.Or(cfg.KeepOutput, DefaultKeepOutput),
 		git: source.Git{Dir: cfg.CacheDir, AllowLocal: cfg.AllowLocalRepositories, CacheSize: cfg.CacheSize, Memory: cfg.GitMemory},
 	}
 	return s, s.git.Sweep()

@@ -26,8 +26,10 @@ const firstTokenLife = 90 * 24 * time.Hour
 type keys struct {
 	Installation string        `json:"installation"`
 	Authority    pki.Authority `json:"authority"`
-	LogPrivate   string        `json:"log_private"`
-	LogPublic    string        `json:"log_public"`
+	// Former authorities are still accepted, until their nodes have moved.
+	Former     []pki.Authority `json:"former,omitempty"`
+	LogPrivate string          `json:"log_private"`
+	LogPublic  string          `json:"log_public"`
 
 	signer   note.Signer
 	verifier note.Verifier
@@ -104,11 +106,11 @@ func (s *Store) makeKeys(masterKeyFile string) (sealed []byte, err error) {
 func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
 	row, err := s.Read().GetInstallation(ctx)
 	if IsMissing(err) {
-		return fault.New(fault.NotFound, "this database holds no installation").WithHint("Make one with: deployd init")
+		return fault.New(fault.NotFound, "this database holds no installation").WithHint("Make one with deployd init, or restore a backup into it.")
 	} else if err != nil {
 		return err
 	}
-	hint := "Every server needs the file that deployd init made for this database. Name it with --master-key."
+	hint := "Every server needs the latest master key of this database, and a backup the one of its time. Name it with --master-key."
 	if s.master, err = masterkey.Load(masterKeyFile); err != nil {
 		return fault.New(fault.InvalidArgument, "%v", err).WithHint("%s", hint)
 	}
@@ -127,6 +129,11 @@ func (s *Store) Installation() string { return s.keys.Installation }
 
 // Authority returns the certificate authority.
 func (s *Store) Authority() pki.Authority { return s.keys.Authority }
+
+// Authorities returns the certificate authority, and then the former ones that are still accepted.
+func (s *Store) Authorities() []pki.Authority {
+	return append([]pki.Authority{s.keys.Authority}, s.keys.Former...)
+}
 
 // MasterKey returns the key that secrets in the database are encrypted to.
 func (s *Store) MasterKey() masterkey.Key { return s.master }

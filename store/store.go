@@ -22,6 +22,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/masterkey"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/migrations"
@@ -44,6 +45,7 @@ type Store struct {
 	master  masterkey.Key
 	keys    keys
 	changed wake.Signal
+	observe func(ledger.Receipt)
 
 	stopListening context.CancelFunc
 	listener      sync.WaitGroup
@@ -88,6 +90,9 @@ func (s *Store) Pulse() *db.Queries { return db.New(s.pulse) }
 // It is a nudge and can be missed, so those who wait on it also poll.
 func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
 
+// Observe has each receipt that this process commits passed to a function. Call it before the store is used.
+func (s *Store) Observe(committed func(ledger.Receipt)) { s.observe = committed }
+
 // IsMissing reports whether a query found no row.
 func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
 
@@ -111,8 +116,8 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	if err = s.pool.Ping(ctx); err != nil {
-		err = fmt.Errorf("cannot reach PostgreSQL: %w", err)
-	} else if err = s.migrate(ctx); err != nil {
+		err = fault.New(fault.DatabaseUnreachable, "cannot reach PostgreSQL: %s", strings.Join(strings.Fields(err.Error()), " ")).WithHint("Check that it runs, and the setting database-url.")
+	} else if err = s.migrate(ctx); err != nil && !fault.Is(err, fault.Incompatible) {
 		err = fmt.Errorf("migrate the database: %w", err)
 	}
 	if err != nil {
@@ -137,7 +142,8 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	have, known, err := provider.GetVersions(ctx)
 	if err == nil && have > known {
-		err = fmt.Errorf("its schema has version %d, and this program knows only %d: run a newer one", have, known)
+		err = fault.New(fault.Incompatible, "the database has schema version %d, and this deployd knows only %d", have, known).
+			WithHint("Run the newer deployd. To go back, restore a backup from before the upgrade.")
 	}
 	return err
 }

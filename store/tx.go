@@ -24,6 +24,7 @@ const deadlockDetected = "40P01"
 // project, proposal, allocation, rollout, runs. The receipt counter comes last by itself.
 type Tx struct {
 	*db.Queries
+	open     pgx.Tx
 	master   masterkey.Key
 	receipts []ledger.Receipt
 	nudge    bool
@@ -67,7 +68,7 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 func (s *Store) writeOnce(ctx context.Context, change func(*Tx) error) error {
 	tx := Tx{master: s.master}
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, func(open pgx.Tx) error {
-		tx.Queries = db.New(open)
+		tx.Queries, tx.open = db.New(open), open
 		if err := change(&tx); err != nil {
 			return err
 		}
@@ -84,6 +85,9 @@ func (s *Store) writeOnce(ctx context.Context, change func(*Tx) error) error {
 	})
 	if err == nil && tx.nudge {
 		s.changed.Raise()
+	}
+	for i := 0; i < len(tx.receipts) && err == nil && s.observe != nil; i++ {
+		s.observe(tx.receipts[i])
 	}
 	return err
 }

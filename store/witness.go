@@ -21,7 +21,7 @@ func RefuseIfDiverged(ctx context.Context, q *db.Queries) error {
 		return err
 	}
 	return fault.New(fault.LogDiverged, "the receipt log was cut, rewritten or restored: it does not extend the checkpoint held by %s", text.List(nodes)).
-		WithHint("Find out why. An admin then lets changes go on with: deployctl audit accept -m WHY")
+		WithHint("Find out why. An admin then lets changes go on with: deployctl recover -m WHY")
 }
 
 // Witness weighs the checkpoint that a node holds. It returns the latest, with the proof
@@ -44,7 +44,7 @@ func (s *Store) Witness(ctx context.Context, node id.Node, shown string) (latest
 	}
 	switch {
 	case extends && was == db.WitnessExcused:
-		if _, err = s.Read().NoteWitness(ctx, db.WitnessAgrees, node, was); IsMissing(err) {
+		if _, err = s.Read().NoteWitness(ctx, db.NoteWitnessParams{ID: node, OldState: was, NewState: db.WitnessAgrees}); IsMissing(err) {
 			err = nil
 		}
 	case was == db.WitnessDiverged:
@@ -55,30 +55,30 @@ func (s *Store) Witness(ctx context.Context, node id.Node, shown string) (latest
 	return head.Note, proof, err
 }
 
+// SizeOf returns how many receipts a checkpoint covers, or zero if we did not sign it.
+func (s *Store) SizeOf(checkpoint string) int64 {
+	held, err := ledger.OpenCheckpoint(checkpoint, s.keys.verifier)
+	if err != nil {
+		return 0
+	}
+	return held.Size
+}
+
 func (s *Store) noteDivergence(ctx context.Context, node id.Node, held, ours ledger.Checkpoint) error {
 	return s.Write(ctx, func(tx *Tx) error {
-		n, err := tx.NoteWitness(ctx, db.WitnessDiverged, node, db.WitnessAgrees)
-		if IsMissing(err) {
-			return nil
-		}
-		tx.Record(ledger.Receipt{Kind: ledger.LogDiverged, Actor: ledger.Fleet, Subject: NodeSubject(n), Reason: fault.LogDiverged,
-			Summary: fmt.Sprintf("%s holds a signed checkpoint of %d receipts, with the root %s, which this log of %d does not extend; changes are held",
-				n.Name, held.Size, held.Root, ours.Size)})
-		return err
+		return tx.NoteDivergence(ctx, node, held.Size, fmt.Sprintf("a signed checkpoint of %d receipts, with the root %s, which this log of %d does not extend", held.Size, held.Root, ours.Size))
 	})
 }
 
-// AcceptLog ends the hold, and returns the nodes that had caused it. Those that are away hold the lost history too, so all are excused.
-func (tx *Tx) AcceptLog(ctx context.Context, by ledger.Actor, why string) ([]string, error) {
-	nodes, err := tx.DivergedNodes(ctx)
-	if err != nil {
-		return nil, err
-	} else if len(nodes) == 0 {
-		return nil, fault.New(fault.InvalidArgument, "no node has shown another history, so there is nothing to accept")
+// NoteDivergence holds changes, because a node has something of ours that the database does not know of.
+func (tx *Tx) NoteDivergence(ctx context.Context, node id.Node, witnessed int64, evidence string) error {
+	n, err := tx.NoteWitness(ctx, db.NoteWitnessParams{ID: node, OldState: db.WitnessAgrees, NewState: db.WitnessDiverged, Witnessed: witnessed})
+	if IsMissing(err) {
+		return nil
 	}
-	tx.Record(ledger.Receipt{Kind: ledger.LogAccepted, Actor: by, Subject: ledger.Subject{Org: id.Default}, Nodes: nodes,
-		Summary: fmt.Sprintf("accepted this log in place of the one that %s saw: %s", text.List(nodes), why)})
-	return nodes, tx.ExcuseNodes(ctx)
+	tx.Record(ledger.Receipt{Kind: ledger.LogDiverged, Actor: ledger.Fleet, Subject: NodeSubject(n), Reason: fault.LogDiverged,
+		Summary: fmt.Sprintf("%s holds %s; changes are held", n.Name, evidence)})
+	return err
 }
 
 // storedHashes reads the tree. A hash that is missing reads as zero, and so proves nothing.

@@ -14,12 +14,12 @@ import (
 
 func main() {
 	root := &cobra.Command{
-		Use:               "deploybot",
-		Short:             "Post proposals to Slack, and take votes and commands there",
-		Long:              "Post proposals to Slack, and take votes and commands there.\n\nEvery flag can also be set in the environment: --state-dir is DEPLOYBOT_STATE_DIR.",
-		PersistentPreRunE: program.FlagsFromEnv("DEPLOYBOT"),
+		Use:   "deploybot",
+		Short: "Post proposals to Slack, and take votes and commands there",
 	}
-	root.AddCommand(runCommand(), &cobra.Command{
+	run := runCommand()
+	program.Configure(root, "DEPLOYBOT", run)
+	root.AddCommand(run, &cobra.Command{
 		Use:     "manifest",
 		Short:   "Print the manifest to create the Slack app from",
 		Example: "  deploybot manifest > manifest.yaml",
@@ -56,7 +56,7 @@ func runCommand() *cobra.Command {
 			if err := cmp.Or(tokenErr, appErr, botErr, err); err != nil {
 				return err
 			}
-			cfg.Logger = program.Logger()
+			cfg.Logger, cfg.Ready = program.Logger(), program.Ready
 			return bot.Run(cmd.Context(), cfg)
 		},
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/dev"
+	"github.com/countersign-deploy/countersign/internal/program"
 )
 
 func devCommand() *cobra.Command {
@@ -15,9 +16,10 @@ func devCommand() *cobra.Command {
 real node-agent processes. Tasks run on this machine, as you.
 
 Once every node is connected, DIR/env holds the variables that deployctl needs.`,
-		Example: "  deployd dev --dir /tmp/countersign --nodes 3",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return dev.Run(cmd.Context(), cfg) },
+		Example:     "  deployd dev --dir /tmp/countersign --nodes 3",
+		Annotations: map[string]string{program.NoConfigFile: "it would take the real server's port"},
+		Args:        cobra.NoArgs,
+		RunE:        func(cmd *cobra.Command, _ []string) error { return dev.Run(cmd.Context(), cfg) },
 	}
 	cmd.Flags().StringVar(&cfg.Dir, "dir", "countersign-dev", "folder that keeps the state across restarts")
 	cmd.Flags().IntVar(&cfg.Nodes, "nodes", 3, "how many nodes to run")

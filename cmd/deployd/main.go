@@ -12,11 +12,11 @@ import (
 
 func main() {
 	root := &cobra.Command{
-		Use:               "deployd",
-		Short:             "The Countersign server",
-		Long:              "The Countersign server.\n\nEvery flag can also be set in the environment: --database-url is DEPLOY_DATABASE_URL.",
-		PersistentPreRunE: program.FlagsFromEnv("DEPLOY"),
+		Use:   "deployd",
+		Short: "The Countersign server",
 	}
-	root.AddCommand(initCommand(), serveCommand(), tokenCommand(), auditRoleCommand(), devCommand())
+	serve := serveCommand()
+	program.Configure(root, "DEPLOY", serve)
+	root.AddCommand(initCommand(), serve, rotateCommand(), tokenCommand(), auditRoleCommand(), devCommand())
 	os.Exit(program.Main(root, program.Stderr))
 }

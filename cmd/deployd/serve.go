@@ -12,8 +12,12 @@ import (
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/httpserve"
+	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/server"
 	"github.com/countersign-deploy/countersign/internal/source"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/reconcile"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -22,7 +26,7 @@ func serveCommand() *cobra.Command {
 	var cfg server.Config
 	var etcd etcdAccess
 	var signIn signInFlags
-	var listen, nodeListen, certFile, keyFile string
+	var listen, nodeListen, metricsListen, certFile, keyFile, keepOutput string
 	hostname, _ := os.Hostname()
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -50,6 +54,14 @@ func serveCommand() *cobra.Command {
 			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || min(cfg.Fleet.NodeTimeout, cfg.Fleet.CertificateLife) < time.Second {
 				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout and --node-cert-life a second or more")
 			}
+			if cfg.KeepOutput, err = text.ParseDuration(keepOutput); err != nil || cfg.KeepOutput < time.Hour || cfg.KeepReleases < 2 {
+				return fault.New(fault.InvalidArgument, "--keep-output must be an hour or more, such as 90d, and --keep-releases 2 or more")
+			}
+			if metricsListen != "" {
+				if cfg.Metrics, err = new(net.ListenConfig).Listen(ctx, "tcp", metricsListen); err != nil {
+					return fault.New(fault.InvalidArgument, "--metrics-listen: %v", err)
+				}
+			}
 			if err := signIn.load(&cfg, hostname); err != nil {
 				return err
 			}
@@ -57,17 +69,18 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer cfg.Store.Close()
-			cfg.StateDir, cfg.Logger = where.stateDir, storeConfig.Logger
+			cfg.StateDir, cfg.Logger, cfg.Ready = where.stateDir, storeConfig.Logger, program.Ready
 			return serve(ctx, cfg)
 		},
 	}
 	where.flags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&listen, "listen", "127.0.0.1:7400", "`address` of the API; anything but loopback needs --tls-cert")
-	flags.StringVar(&certFile, "tls-cert", "", "PEM `file` of the API's certificate chain")
+	flags.StringVar(&certFile, "tls-cert", "", "PEM `file` of the API's certificate chain; it is read again when it changes")
 	flags.StringVar(&keyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&nodeListen, "node-listen", "127.0.0.1:7401", "`address` that nodes connect to, always with mutual TLS")
 	flags.StringVar(&cfg.NodeAddress, "node-address", "", "`host:port` at which nodes reach that, for pool tokens (default: from --node-listen)")
+	flags.StringVar(&metricsListen, "metrics-listen", "", "`address` for /metrics, /livez and /readyz, in plain HTTP with no token")
 	signIn.flags(flags, &cfg)
 	etcd.flags(flags, &cfg.Fleet)
 	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own")
@@ -77,6 +90,11 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&cfg.AllowLocalRepositories, "allow-local-repos", false, "let projects use repositories on this machine's disk")
 	flags.Uint32Var(&cfg.GitCacheMiB, "git-cache-mib", source.DefaultCacheSize>>20, "how much disk all clones of repositories may take")
 	flags.Uint32Var(&cfg.GitMemoryMiB, "git-memory-mib", source.DefaultMemory>>20, "how much memory reading one repository may take")
+	flags.IntVar(&cfg.KeepReleases, "keep-releases", reconcile.DefaultKeepReleases, "how many successful releases of each project keep their files, for rollbacks")
+	flags.StringVar(&keepOutput, "keep-output", "90d", "how long the output of a run is kept")
+	flags.IntVar(&cfg.SignInsPerMinute, "rate-sign-in", 300, "sign-ins a minute from one address; 0 is no limit")
+	flags.IntVar(&cfg.Fleet.EnrolmentsPerMinute, "rate-enrol", 1200, "enrolments a minute from one address; 0 is no limit")
+	flags.IntVar(&cfg.PreparesPerMinute, "rate-prepare", 300, "prepares a minute by one user; 0 is no limit")
 	return cmd
 }
 
@@ -84,11 +102,15 @@ func loadTLS(flagPrefix, certFile, keyFile string) (*tls.Config, error) {
 	if certFile == "" && keyFile == "" {
 		return nil, nil
 	}
-	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+	pair, err := httpserve.LoadKeyPair(certFile, keyFile, program.Logger())
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument, "--%[1]s-cert and --%[1]s-key must name a certificate and its key: %[2]v", flagPrefix, err)
 	}
-	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
+	return &tls.Config{
+		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair.Current(), nil },
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair.Current(), nil },
+		MinVersion:           tls.VersionTLS12,
+	}, nil
 }
 
 // reachableAt guesses the address at which others reach a listener.

@@ -26,10 +26,14 @@ func (s *storage) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.masterKey, "master-key", "", "`file` of the master key (default: master.key in the state folder)")
 }
 
+func (s *storage) keyFile() string {
+	return cmp.Or(s.masterKey, filepath.Join(s.stateDir, "master.key"))
+}
+
 func (s *storage) config() (store.Config, error) {
-	cfg := store.Config{DatabaseURL: s.databaseURL, MasterKeyFile: cmp.Or(s.masterKey, filepath.Join(s.stateDir, "master.key")), Logger: program.Logger()}
+	cfg := store.Config{DatabaseURL: s.databaseURL, MasterKeyFile: s.keyFile(), Logger: program.Logger()}
 	if s.databaseURL == "" {
-		return cfg, fault.New(fault.InvalidArgument, "no database is named").WithHint("Set DEPLOY_DATABASE_URL or --database-url. To try things out, run: deployd dev")
+		return cfg, fault.New(fault.InvalidArgument, "no database is named").WithHint("Set database-url in the config file, or DEPLOY_DATABASE_URL. To try things out, run: deployd dev")
 	}
 	return cfg, nil
 }
@@ -47,7 +51,7 @@ func initCommand() *cobra.Command {
 	var admin string
 	cmd := &cobra.Command{
 		Use:     "init",
-		Short:   "Set up an empty database, the master key and the first admin",
+		Short:   "Set up an empty database, the master key, the certificate authority and the first admin",
 		Example: "  deployd init --admin ops > admin.token",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -60,9 +64,13 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			fmt.Println(token)
-			fmt.Fprintf(os.Stderr, `That is the token of %s, the first admin. It is shown once.
+			fmt.Fprintf(os.Stderr, `Made the certificate authority, and %s, the first admin, whose token is shown only this once.
 The master key is in %s. Back it up: the database is of no use without it.
-Next, start the server with deployd serve, and give the token to: deployctl login --server URL
+
+Next:
+  systemctl enable --now deployd           # or: deployd serve
+  deployctl login --server URL             # give it the token
+  deployctl pool token create              # then, on each host: node-agent join TOKEN
 `, admin, cfg.MasterKeyFile)
 			return nil
 		},

@@ -12,7 +12,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/console"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
+	"github.com/countersign-deploy/countersign/internal/monitor"
 	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/internal/version"
 	"github.com/countersign-deploy/countersign/operator"
 	"github.com/countersign-deploy/countersign/reconcile"
 )
@@ -36,19 +38,24 @@ func serve(ctx context.Context, cfg server.Config) error {
 	defer fl.Close()
 	reconciler, err := reconcile.New(reconcile.Config{
 		Store: cfg.Store, Fleet: fl, CacheDir: filepath.Join(cfg.StateDir, "git"),
-		AllowLocalRepositories: cfg.AllowLocalRepositories, CacheSize: int64(cfg.GitCacheMiB) << 20, GitMemory: int64(cfg.GitMemoryMiB) << 20, Logger: cfg.Logger,
+		AllowLocalRepositories: cfg.AllowLocalRepositories, CacheSize: int64(cfg.GitCacheMiB) << 20, GitMemory: int64(cfg.GitMemoryMiB) << 20,
+		KeepReleases: cfg.KeepReleases, KeepOutput: cfg.KeepOutput, Logger: cfg.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	op := operator.New(operator.Config{Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, URL: cfg.URL, SSO: operator.SSO(cfg.SSO), Logger: cfg.Logger})
+	watch := monitor.New(cfg, fl)
+	op := operator.New(operator.Config{
+		Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, URL: cfg.URL, SSO: operator.SSO(cfg.SSO), StateDir: cfg.StateDir,
+		SignInsPerMinute: cfg.SignInsPerMinute, PreparesPerMinute: cfg.PreparesPerMinute, Observe: watch.Call, Logger: cfg.Logger,
+	})
 
-	api := &http.Server{Handler: console.Beside(op.Handler(), cfg.URL, cfg.Logger), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
+	api := &http.Server{Handler: watch.Probes(console.Beside(op.Handler(), cfg.URL, cfg.Logger)), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
 	api.Protocols.SetHTTP1(true)
 	api.Protocols.SetHTTP2(true)
 	api.Protocols.SetUnencryptedHTTP2(true)
 
-	cfg.Logger.InfoContext(ctx, "serving", "api", cfg.API.Addr(), "tls", cfg.TLS != nil, "url", cfg.URL, "nodes", cfg.Nodes.Addr(), "installation", cfg.Store.Installation())
+	cfg.Logger.InfoContext(ctx, "serving", "version", version.Version, "api", cfg.API.Addr(), "tls", cfg.TLS != nil, "url", cfg.URL, "nodes", cfg.Nodes.Addr(), "installation", cfg.Store.Installation())
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return httpserve.Serve(ctx, api, cfg.API, cfg.Logger) })
 	parts.Go(func() error { return fl.ServeNodes(ctx, cfg.Nodes) })
@@ -56,5 +63,12 @@ func serve(ctx context.Context, cfg server.Config) error {
 		fl.Run(ctx, op.Lead, reconciler.Lead)
 		return nil
 	})
+	if cfg.Metrics != nil {
+		metrics := &http.Server{Handler: watch.Probes(watch.Metrics())} //nolint:gosec // as above
+		parts.Go(func() error { return httpserve.Serve(ctx, metrics, cfg.Metrics, cfg.Logger) })
+	}
+	if cfg.Ready != nil {
+		cfg.Ready(func() { fl.Links() })
+	}
 	return parts.Wait()
 }

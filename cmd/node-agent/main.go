@@ -4,7 +4,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,45 +18,18 @@ import (
 func main() {
 	var cfg agent.Config
 	root := &cobra.Command{
-		Use:               "node-agent",
-		Short:             "Carry out approved changes on this host",
-		Long:              "Carry out approved changes on this host.\n\nEvery flag can also be set in the environment: --state-dir is NODE_AGENT_STATE_DIR.",
-		PersistentPreRunE: program.FlagsFromEnv("NODE_AGENT"),
+		Use:   "node-agent",
+		Short: "Carry out approved changes on this host",
 	}
 	root.PersistentFlags().StringVar(&cfg.StateDir, "state-dir", "/var/lib/node-agent", "folder for the node's key, journals and apps")
 	root.PersistentFlags().StringVar(&cfg.Server, "server", "", "`host:port` of the servers' node port (default: the one in the pool token)")
 	root.PersistentFlags().BoolVar(&cfg.DryRun, "dry-run", false, "never change this host: only check, and run none of an app's code")
 	root.PersistentFlags().StringArrayVarP(&cfg.IdentityFiles, "identity", "i", nil, "`file` with an age private key that opens secrets; repeatable")
 	root.PersistentFlags().StringVar(&cfg.TrustFile, "trust-file", "", "run only what the people in this `file` have signed (default: trust.yaml in the state folder, if it is there)")
-	root.AddCommand(enrolCommand(&cfg), runCommand(&cfg), holdCommand(&cfg), applyCommand(&cfg), trustCommand(&cfg))
+	run := runCommand(&cfg)
+	program.Configure(root, "NODE_AGENT", run)
+	root.AddCommand(joinCommand(&cfg), enrolCommand(&cfg), run, doctorCommand(&cfg), holdCommand(&cfg), applyCommand(&cfg), trustCommand(&cfg))
 	os.Exit(program.Main(root, program.Stderr))
-}
-
-func enrolCommand(cfg *agent.Config) *cobra.Command {
-	hostname, _ := os.Hostname()
-	var name, tokenFile string
-	var again bool
-	cmd := &cobra.Command{
-		Use:     "enrol",
-		Short:   "Join a pool, once, with a pool token",
-		Example: "  node-agent enrol --token-file pool.token",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			token, err := program.ReadSecret(tokenFile, "Pool token")
-			if err != nil {
-				return err
-			}
-			if err := agent.Enrol(cmd.Context(), agent.Enrolment{StateDir: cfg.StateDir, Name: name, PoolToken: token, Server: cfg.Server, Again: again}); err != nil {
-				return err
-			}
-			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", name, cfg.StateDir)
-			return nil
-		},
-	}
-	cmd.Flags().StringVar(&name, "name", strings.ToLower(hostname), "the node's name")
-	cmd.Flags().BoolVar(&again, "again", false, "become a new node, if this host was removed or is a copy of another; its apps' files stay")
-	cmd.Flags().StringVar(&tokenFile, "token-file", "-", "`file` that holds the pool token; - is standard input")
-	return cmd
 }
 
 func runCommand(cfg *agent.Config) *cobra.Command {
@@ -67,7 +39,7 @@ func runCommand(cfg *agent.Config) *cobra.Command {
 		Example: "  node-agent run",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg.Logger = program.Logger()
+			cfg.Logger, cfg.Ready = program.Logger(), program.Ready
 			return agent.Run(cmd.Context(), *cfg)
 		},
 	}
@@ -99,6 +71,20 @@ func trustCommand(cfg *agent.Config) *cobra.Command {
 				fmt.Println(text.Line(rule))
 			}
 			return err
+		},
+	}
+}
+
+func doctorCommand(cfg *agent.Config) *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check this host and its way to the servers, and name the fixes",
+		Example: "  node-agent doctor",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			found := agent.Doctor(cmd.Context(), *cfg)
+			found.Print(os.Stdout)
+			return found.Err()
 		},
 	}
 }

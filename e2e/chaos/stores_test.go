@@ -64,7 +64,7 @@ func (c *cluster) startEtcd(hosts ...host) (members []*member) {
 	return members
 }
 
-// lockEtcd makes the user that docs/replicas.md describes, and turns authentication on.
+// lockEtcd makes a user with the one prefix that docs/replicas.md names, and turns authentication on.
 func (c *cluster) lockEtcd(members []*member) {
 	client, err := clientv3.New(clientv3.Config{Endpoints: etcdURLs(members), TLS: c.tls, Logger: zap.NewNop()})
 	testkit.Must(c.t, err)

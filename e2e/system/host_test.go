@@ -32,13 +32,19 @@ type host struct {
 	node *rig.Node
 }
 
-func newHost(t *testing.T) host {
+func hostImage(t *testing.T) string {
 	t.Helper()
-	t.Parallel()
 	image := filepath.Join(os.Getenv("COUNTERSIGN_TOOLS"), "systemd-host.tar")
 	if _, err := os.Stat(image); err != nil {
 		testkit.Missing(t, "the systemd host's image, which make test-system makes")
 	}
+	return image
+}
+
+func newHost(t *testing.T) host {
+	t.Helper()
+	t.Parallel()
+	image := hostImage(t)
 	h := host{engine: newEngine(t), Rig: rig.New(t, rig.Options{ServerFlags: []string{"--node-timeout", "10s"}})}
 	h.node = h.Enrol()
 	h.forward(h.Server.NodeAddress)

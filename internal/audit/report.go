@@ -52,7 +52,7 @@ func NewReport(receipts []*deployv1.Receipt, since, until time.Time) Report {
 		case kind == ledger.ProposalDispatched:
 			dispatched = append(dispatched, r.GetProposalId())
 		case !r.GetTime().AsTime().Before(until):
-		case kind == ledger.LogDiverged || kind == ledger.LogAccepted:
+		case kind == ledger.LogDiverged || kind == ledger.LogRecovered:
 			report.Breaks = append(report.Breaks, stepOf(r))
 		case len(r.GetLoosened()) > 0:
 			report.Loosenings = append(report.Loosenings, Loosening{stepOf(r), r.GetProject(), r.GetLoosened()})

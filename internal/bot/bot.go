@@ -41,7 +41,9 @@ type Config struct {
 	SlackURL, SlackAppToken, SlackBotToken string
 	Routes                                 Routes
 	StateDir                               string
-	Logger                                 *slog.Logger
+	// Ready is as in agent.Config.
+	Ready  func(alive func())
+	Logger *slog.Logger
 }
 
 type bot struct {
@@ -96,6 +98,10 @@ func Run(ctx context.Context, cfg Config) error {
 	if _, err := b.slack.AuthTestContext(ctx); slackCode(err) != "" {
 		return fault.New(fault.Unauthenticated, "Slack refused the bot token: %v", err)
 	}
+	cfg.Ready(func() {
+		b.state.mu.Lock()
+		defer b.state.mu.Unlock()
+	})
 	return b.run(ctx)
 }
 

@@ -47,24 +47,3 @@ func (a *app) auditImportCommand() *cobra.Command {
 		}),
 	}
 }
-
-func (a *app) auditAcceptCommand() *cobra.Command {
-	req := new(deployv1.AcceptLogRequest)
-	cmd := &cobra.Command{
-		Use:     "accept -m WHY",
-		Short:   "Let changes go on, after nodes have shown that the log was cut or restored",
-		Example: `  deployctl audit accept -m "restored last night's backup"`,
-		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			res, err := a.api.Audit.AcceptLog(ctx, req)
-			if err != nil {
-				return err
-			}
-			return a.result(res, func() {
-				a.out.linef("Accepted this log in place of the one that %s saw. Changes go on, and a receipt says why.", text.List(res.GetNodes()))
-			})
-		}),
-	}
-	messageFlag(cmd, &req.Message, "why the log differs (required)")
-	return cmd
-}

@@ -9,7 +9,10 @@ import (
 	"connectrpc.com/connect"
 )
 
-type tokenKey struct{}
+type (
+	tokenKey   struct{}
+	addressKey struct{}
+)
 
 // Within returns a client that calls the API's handler in this process, as any other caller would over the network.
 // Each call has the token that WithToken put in its context.
@@ -22,11 +25,17 @@ func WithToken(ctx context.Context, token string) context.Context {
 	return context.WithValue(ctx, tokenKey{}, token)
 }
 
+// WithAddress makes the calls of a client from Within come from someone's address.
+func WithAddress(ctx context.Context, address string) context.Context {
+	return context.WithValue(ctx, addressKey{}, address)
+}
+
 type direct struct{ api http.Handler }
 
 func (d direct) Do(req *http.Request) (*http.Response, error) {
 	token, _ := req.Context().Value(tokenKey{}).(string)
 	req.Header.Set("Authorization", "Bearer "+token)
+	req.RemoteAddr, _ = req.Context().Value(addressKey{}).(string)
 	body, pipe := io.Pipe()
 	w := &pipedResponse{PipeWriter: pipe, header: http.Header{}, body: body, begun: make(chan *http.Response, 1)}
 	go func() {

@@ -95,6 +95,8 @@ var statuses = map[fault.Class]int{
 func statusOf(f *fault.Error) int {
 	if f == nil {
 		return http.StatusOK
+	} else if f.Cause == fault.RateLimited {
+		return http.StatusTooManyRequests
 	}
 	return cmp.Or(statuses[f.Cause.Class()], http.StatusInternalServerError)
 }
@@ -102,7 +104,7 @@ func statusOf(f *fault.Error) int {
 // handle shows a page's error as a page.
 func (c *console) handle(page func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{ctx: r.Context(), w: w, r: r, secure: r.TLS != nil || strings.HasPrefix(c.url, "https:")}
+		v := &visit{ctx: client.WithAddress(r.Context(), r.RemoteAddr), w: w, r: r, secure: r.TLS != nil || strings.HasPrefix(c.url, "https:")}
 		err := c.api.Explain(page(v))
 		if err == nil || r.Context().Err() != nil {
 			return

@@ -122,6 +122,20 @@ func (q *Queries) PruneFiles(ctx context.Context) error {
 	return err
 }
 
+const pruneOutput = `-- name: PruneOutput :execrows
+DELETE FROM run_output WHERE (run_id, position) IN (
+    SELECT old.run_id, old.position FROM run_output old JOIN runs ON runs.id = old.run_id
+    WHERE runs.ended_at < now() - make_interval(secs => $1::float8) LIMIT 5000)
+`
+
+func (q *Queries) PruneOutput(ctx context.Context, seconds float64) (int64, error) {
+	result, err := q.db.Exec(ctx, pruneOutput, seconds)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const pruneReleases = `-- name: PruneReleases :execrows
 WITH deployed AS (
     SELECT revisions.release,

@@ -38,7 +38,7 @@ func (q *Queries) FailedOn(ctx context.Context, proposalID id.Proposal) ([]id.No
 
 const followed = `-- name: Followed :many
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
-WHERE proposals.follows AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
+WHERE proposals.follows AND NOT projects.in_doubt AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
   AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id)
 `
@@ -329,7 +329,7 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND ($1::bigint = 0 OR proj
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
+  AND NOT projects.in_doubt AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
   AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
                   WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                     AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at

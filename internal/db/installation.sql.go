@@ -35,6 +35,37 @@ func (q *Queries) CreateInstallation(ctx context.Context, iD string, sealedKeys 
 	return result.RowsAffected(), nil
 }
 
+const doubtProjects = `-- name: DoubtProjects :many
+UPDATE projects SET in_doubt = true, base_sequence = greatest(base_sequence, $1::bigint)
+WHERE id IN (SELECT id FROM projects WHERE base_proposal_id IS NOT NULL ORDER BY id FOR NO KEY UPDATE) RETURNING org, name
+`
+
+type DoubtProjectsRow struct {
+	Org  string
+	Name string
+}
+
+// Nodes with a trust file take only a later base than the last that they accepted.
+func (q *Queries) DoubtProjects(ctx context.Context, floor int64) ([]DoubtProjectsRow, error) {
+	rows, err := q.db.Query(ctx, doubtProjects, floor)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DoubtProjectsRow
+	for rows.Next() {
+		var i DoubtProjectsRow
+		if err := rows.Scan(&i.Org, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const forgetOldIdempotencyKeys = `-- name: ForgetOldIdempotencyKeys :exec
 DELETE FROM idempotency_keys WHERE created_at < now() - interval '1 day'
 `
@@ -42,6 +73,48 @@ DELETE FROM idempotency_keys WHERE created_at < now() - interval '1 day'
 func (q *Queries) ForgetOldIdempotencyKeys(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, forgetOldIdempotencyKeys)
 	return err
+}
+
+const gauges = `-- name: Gauges :one
+SELECT (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'pending') AS pending,
+       (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'approved') AS approved,
+       (SELECT count(*) FROM proposals WHERE exception <> '' AND reviewed_by = '' AND state = 'dispatched') AS unreviewed,
+       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state <> 'paused') AS running,
+       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state = 'paused') AS paused,
+       (SELECT count(*) FROM nodes WHERE removed_at IS NULL) AS nodes,
+       (SELECT count(*) FROM nodes WHERE removed_at IS NULL AND unreachable) AS unreachable,
+       (SELECT count(*) FROM runs JOIN desired_state ON desired_state.run_id = runs.id JOIN nodes ON nodes.id = runs.node_id
+        WHERE runs.drift <> '{}' AND nodes.removed_at IS NULL) AS drifted,
+       (SELECT count(*) FROM webhooks WHERE failures > 0) AS failing_webhooks
+`
+
+type GaugesRow struct {
+	Pending         int64
+	Approved        int64
+	Unreviewed      int64
+	Running         int64
+	Paused          int64
+	Nodes           int64
+	Unreachable     int64
+	Drifted         int64
+	FailingWebhooks int64
+}
+
+func (q *Queries) Gauges(ctx context.Context) (GaugesRow, error) {
+	row := q.db.QueryRow(ctx, gauges)
+	var i GaugesRow
+	err := row.Scan(
+		&i.Pending,
+		&i.Approved,
+		&i.Unreviewed,
+		&i.Running,
+		&i.Paused,
+		&i.Nodes,
+		&i.Unreachable,
+		&i.Drifted,
+		&i.FailingWebhooks,
+	)
+	return i, err
 }
 
 const getIdempotencyKey = `-- name: GetIdempotencyKey :one
@@ -89,6 +162,48 @@ func (q *Queries) HoldTerm(ctx context.Context) (int64, error) {
 	return term, err
 }
 
+const leapAhead = `-- name: LeapAhead :one
+WITH leap AS (
+    SELECT greatest((extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint,
+                    (SELECT term + 1 FROM leadership), (SELECT max(generation) + 1 FROM projects))::bigint AS floor FROM installation)
+UPDATE leadership SET term = leap.floor, floor = leap.floor FROM leap RETURNING leadership.floor
+`
+
+// Milliseconds pass faster than terms and generations do, so this is beyond all that were lost, even if one backup is restored twice.
+func (q *Queries) LeapAhead(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, leapAhead)
+	var floor int64
+	err := row.Scan(&floor)
+	return floor, err
+}
+
+const lockInstallation = `-- name: LockInstallation :one
+SELECT singleton, id, sealed_keys, created_at FROM installation FOR UPDATE
+`
+
+func (q *Queries) LockInstallation(ctx context.Context) (Installation, error) {
+	row := q.db.QueryRow(ctx, lockInstallation)
+	var i Installation
+	err := row.Scan(
+		&i.Singleton,
+		&i.ID,
+		&i.SealedKeys,
+		&i.CreatedAt,
+	)
+	return i, err
+}
+
+const longestLostLog = `-- name: LongestLostLog :one
+SELECT coalesce(max(witnessed), 0)::bigint FROM nodes WHERE witness = 'diverged'
+`
+
+func (q *Queries) LongestLostLog(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, longestLostLog)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const nextTerm = `-- name: NextTerm :one
 UPDATE leadership SET term = term + 1 RETURNING term
 `
@@ -126,5 +241,14 @@ UPDATE idempotency_keys SET response = $3 WHERE user_name = $1 AND key = $2
 
 func (q *Queries) SaveIdempotentResponse(ctx context.Context, userName id.User, key string, response []byte) error {
 	_, err := q.db.Exec(ctx, saveIdempotentResponse, userName, key, response)
+	return err
+}
+
+const setSealedKeys = `-- name: SetSealedKeys :exec
+UPDATE installation SET sealed_keys = $1
+`
+
+func (q *Queries) SetSealedKeys(ctx context.Context, sealedKeys []byte) error {
+	_, err := q.db.Exec(ctx, setSealedKeys, sealedKeys)
 	return err
 }

@@ -127,7 +127,7 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -145,10 +145,13 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Hold,
 		&i.HoldToldAt,
 		&i.Witness,
+		&i.Witnessed,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
 		&i.NextKey,
+		&i.CertifiedAt,
+		&i.Authority,
 		&i.Process,
 		&i.Contested,
 		&i.CopySeenAt,
@@ -165,7 +168,7 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -189,10 +192,13 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.Hold,
 			&i.HoldToldAt,
 			&i.Witness,
+			&i.Witnessed,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
 			&i.NextKey,
+			&i.CertifiedAt,
+			&i.Authority,
 			&i.Process,
 			&i.Contested,
 			&i.CopySeenAt,
@@ -219,7 +225,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -244,10 +250,13 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.Hold,
 			&i.HoldToldAt,
 			&i.Witness,
+			&i.Witnessed,
 			&i.EnrolledAt,
 			&i.RemovedAt,
 			&i.PublicKey,
 			&i.NextKey,
+			&i.CertifiedAt,
+			&i.Authority,
 			&i.Process,
 			&i.Contested,
 			&i.CopySeenAt,
@@ -263,6 +272,30 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodesOffAuthority = `-- name: NodesOffAuthority :many
+SELECT name FROM nodes WHERE authority <> $1 AND removed_at IS NULL ORDER BY name
+`
+
+func (q *Queries) NodesOffAuthority(ctx context.Context, authority string) ([]string, error) {
+	rows, err := q.db.Query(ctx, nodesOffAuthority, authority)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -300,6 +333,15 @@ func (q *Queries) NodesToAlert(ctx context.Context) ([]NodesToAlertRow, error) {
 	return items, nil
 }
 
+const noteCertified = `-- name: NoteCertified :exec
+UPDATE nodes SET certified_at = greatest(certified_at, $2) WHERE id = $1
+`
+
+func (q *Queries) NoteCertified(ctx context.Context, iD id.Node, certifiedAt time.Time) error {
+	_, err := q.db.Exec(ctx, noteCertified, iD, certifiedAt)
+	return err
+}
+
 const noteCopy = `-- name: NoteCopy :execrows
 UPDATE nodes SET copy_seen_at = now() WHERE id = $1 AND (copy_seen_at IS NULL OR copy_seen_at < now() - interval '1 hour')
 `
@@ -332,7 +374,7 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 }
 
 const noteHold = `-- name: NoteHold :one
-UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
 func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
@@ -350,10 +392,13 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 		&i.Hold,
 		&i.HoldToldAt,
 		&i.Witness,
+		&i.Witnessed,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
 		&i.NextKey,
+		&i.CertifiedAt,
+		&i.Authority,
 		&i.Process,
 		&i.Contested,
 		&i.CopySeenAt,
@@ -371,10 +416,10 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 
 const noteLink = `-- name: NoteLink :exec
 UPDATE nodes SET version = $1, facts = $2, address = $3, skew_seconds = $4,
-    linked_at = now(), exited = false, unreachable = false,
-    contested = contested AND process = $5 AND public_key = $6, process = $5,
-    next_key = nullif(next_key, $6), public_key = $6
-WHERE id = $7
+    authority = $5, certified_at = greatest(certified_at, $6), linked_at = now(), exited = false, unreachable = false,
+    contested = contested AND process = $7 AND public_key = $8, process = $7,
+    next_key = nullif(next_key, $8), public_key = $8
+WHERE id = $9
 `
 
 type NoteLinkParams struct {
@@ -382,6 +427,8 @@ type NoteLinkParams struct {
 	Facts       facts.Facts
 	Address     string
 	SkewSeconds int64
+	Authority   string
+	CertifiedAt time.Time
 	Process     string
 	PublicKey   []byte
 	ID          id.Node
@@ -394,6 +441,8 @@ func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) error {
 		arg.Facts,
 		arg.Address,
 		arg.SkewSeconds,
+		arg.Authority,
+		arg.CertifiedAt,
 		arg.Process,
 		arg.PublicKey,
 		arg.ID,
@@ -446,11 +495,23 @@ func (q *Queries) NoteServerGone(ctx context.Context, name string) error {
 }
 
 const noteWitness = `-- name: NoteWitness :one
-UPDATE nodes SET witness = $1 WHERE id = $2 AND witness = $3 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
+UPDATE nodes SET witness = $1, witnessed = $2 WHERE id = $3 AND witness = $4 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable
 `
 
-func (q *Queries) NoteWitness(ctx context.Context, newState Witness, iD id.Node, oldState Witness) (Node, error) {
-	row := q.db.QueryRow(ctx, noteWitness, newState, iD, oldState)
+type NoteWitnessParams struct {
+	NewState  Witness
+	Witnessed int64
+	ID        id.Node
+	OldState  Witness
+}
+
+func (q *Queries) NoteWitness(ctx context.Context, arg NoteWitnessParams) (Node, error) {
+	row := q.db.QueryRow(ctx, noteWitness,
+		arg.NewState,
+		arg.Witnessed,
+		arg.ID,
+		arg.OldState,
+	)
 	var i Node
 	err := row.Scan(
 		&i.ID,
@@ -464,10 +525,13 @@ func (q *Queries) NoteWitness(ctx context.Context, newState Witness, iD id.Node,
 		&i.Hold,
 		&i.HoldToldAt,
 		&i.Witness,
+		&i.Witnessed,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
 		&i.NextKey,
+		&i.CertifiedAt,
+		&i.Authority,
 		&i.Process,
 		&i.Contested,
 		&i.CopySeenAt,

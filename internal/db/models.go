@@ -374,10 +374,13 @@ type Node struct {
 	Hold        string
 	HoldToldAt  time.Time
 	Witness     Witness
+	Witnessed   int64
 	EnrolledAt  time.Time
 	RemovedAt   *time.Time
 	PublicKey   []byte
 	NextKey     []byte
+	CertifiedAt time.Time
+	Authority   string
 	Process     string
 	Contested   bool
 	CopySeenAt  *time.Time
@@ -451,6 +454,7 @@ type Project struct {
 	CreatedAt          time.Time
 	ArchivedAt         *time.Time
 	Generation         int64
+	InDoubt            bool
 	BaseProposalID     *id.Proposal
 	BaseSequence       int64
 	CarriedVars        StringMap

@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE id = $1
 `
 
 func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -70,10 +70,13 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Hold,
 		&i.HoldToldAt,
 		&i.Witness,
+		&i.Witnessed,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
 		&i.NextKey,
+		&i.CertifiedAt,
+		&i.Authority,
 		&i.Process,
 		&i.Contested,
 		&i.CopySeenAt,
@@ -90,7 +93,7 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.witnessed, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.certified_at, nodes.authority, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id
@@ -143,10 +146,13 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Hold,
 			&i.Node.HoldToldAt,
 			&i.Node.Witness,
+			&i.Node.Witnessed,
 			&i.Node.EnrolledAt,
 			&i.Node.RemovedAt,
 			&i.Node.PublicKey,
 			&i.Node.NextKey,
+			&i.Node.CertifiedAt,
+			&i.Node.Authority,
 			&i.Node.Process,
 			&i.Node.Contested,
 			&i.Node.CopySeenAt,
@@ -173,7 +179,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, enrolled_at, removed_at, public_key, next_key, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -191,10 +197,13 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Hold,
 		&i.HoldToldAt,
 		&i.Witness,
+		&i.Witnessed,
 		&i.EnrolledAt,
 		&i.RemovedAt,
 		&i.PublicKey,
 		&i.NextKey,
+		&i.CertifiedAt,
+		&i.Authority,
 		&i.Process,
 		&i.Contested,
 		&i.CopySeenAt,

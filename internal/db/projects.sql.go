@@ -92,7 +92,7 @@ func (q *Queries) DeleteCredential(ctx context.Context, projectID int64, kind st
 }
 
 const dueLooks = `-- name: DueLooks :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
 
 func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
@@ -131,6 +131,7 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 			&i.CreatedAt,
 			&i.ArchivedAt,
 			&i.Generation,
+			&i.InDoubt,
 			&i.BaseProposalID,
 			&i.BaseSequence,
 			&i.CarriedVars,
@@ -160,7 +161,7 @@ func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD 
 }
 
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
@@ -193,6 +194,7 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.CreatedAt,
 		&i.ArchivedAt,
 		&i.Generation,
+		&i.InDoubt,
 		&i.BaseProposalID,
 		&i.BaseSequence,
 		&i.CarriedVars,
@@ -267,6 +269,7 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 const listInstances = `-- name: ListInstances :many
 SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
+       (SELECT in_doubt FROM projects WHERE projects.id = $1)::boolean AS in_doubt,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM instances
 JOIN runs ON runs.id = instances.run_id
@@ -287,13 +290,14 @@ type ListInstancesRow struct {
 	Reached    bool
 	Outdated   bool
 	Worn       bool
+	InDoubt    bool
 	ProposalID id.Proposal
 	Digest     digest.Digest
 	Commit     string
 }
 
-func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListInstancesRow, error) {
-	rows, err := q.db.Query(ctx, listInstances, projectID)
+func (q *Queries) ListInstances(ctx context.Context, argID int64) ([]ListInstancesRow, error) {
+	rows, err := q.db.Query(ctx, listInstances, argID)
 	if err != nil {
 		return nil, err
 	}
@@ -313,6 +317,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.Reached,
 			&i.Outdated,
 			&i.Worn,
+			&i.InDoubt,
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,
@@ -328,7 +333,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -387,6 +392,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.CreatedAt,
 			&i.ArchivedAt,
 			&i.Generation,
+			&i.InDoubt,
 			&i.BaseProposalID,
 			&i.BaseSequence,
 			&i.CarriedVars,
@@ -403,7 +409,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -436,6 +442,7 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.CreatedAt,
 		&i.ArchivedAt,
 		&i.Generation,
+		&i.InDoubt,
 		&i.BaseProposalID,
 		&i.BaseSequence,
 		&i.CarriedVars,
@@ -463,7 +470,7 @@ func (q *Queries) MoveBase(ctx context.Context, iD int64, baseProposalID *id.Pro
 }
 
 const nextGeneration = `-- name: NextGeneration :one
-UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generation
+UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation
 `
 
 func (q *Queries) NextGeneration(ctx context.Context, argID int64) (int64, error) {
@@ -549,7 +556,7 @@ ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
     drift = $17, poll_seconds = $18, look_at = excluded.look_at, look_error = ''
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 type SaveProjectParams struct {
@@ -622,6 +629,7 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.CreatedAt,
 		&i.ArchivedAt,
 		&i.Generation,
+		&i.InDoubt,
 		&i.BaseProposalID,
 		&i.BaseSequence,
 		&i.CarriedVars,
@@ -631,7 +639,7 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, base_proposal_id, base_sequence, carried_vars, carried_placement
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -664,6 +672,7 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.CreatedAt,
 		&i.ArchivedAt,
 		&i.Generation,
+		&i.InDoubt,
 		&i.BaseProposalID,
 		&i.BaseSequence,
 		&i.CarriedVars,

@@ -172,7 +172,7 @@ func (q *Queries) DueProposals(ctx context.Context) ([]DueProposalsRow, error) {
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -240,6 +240,7 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Project.CreatedAt,
 		&i.Project.ArchivedAt,
 		&i.Project.Generation,
+		&i.Project.InDoubt,
 		&i.Project.BaseProposalID,
 		&i.Project.BaseSequence,
 		&i.Project.CarriedVars,
@@ -437,7 +438,7 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -534,6 +535,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Project.CreatedAt,
 			&i.Project.ArchivedAt,
 			&i.Project.Generation,
+			&i.Project.InDoubt,
 			&i.Project.BaseProposalID,
 			&i.Project.BaseSequence,
 			&i.Project.CarriedVars,
@@ -582,7 +584,7 @@ func (q *Queries) ListVotes(ctx context.Context, proposalID id.Proposal) ([]Vote
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -658,6 +660,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Project.CreatedAt,
 			&i.Project.ArchivedAt,
 			&i.Project.Generation,
+			&i.Project.InDoubt,
 			&i.Project.BaseProposalID,
 			&i.Project.BaseSequence,
 			&i.Project.CarriedVars,
@@ -749,7 +752,9 @@ func (q *Queries) NoteReviewed(ctx context.Context, iD id.Proposal, reviewedBy s
 }
 
 const noteSuccess = `-- name: NoteSuccess :exec
-UPDATE proposals SET succeeded_at = clock_timestamp() WHERE id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop')
+WITH noted AS (
+    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id)
+UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt
 `
 
 func (q *Queries) NoteSuccess(ctx context.Context, argID id.Proposal) error {

@@ -57,6 +57,9 @@ const (
 	Superseded      Reason = "superseded"
 	NoTicket        Reason = "no_ticket"
 	UserDisabled    Reason = "user_disabled"
+	Incompatible    Reason = "incompatible"
+	RateLimited     Reason = "rate_limited"
+	Unwell          Reason = "unwell"
 	NotLinked       Reason = "not_linked"
 
 	AddressNotAllowed Reason = "address_not_allowed"
@@ -125,10 +128,10 @@ var classes = map[Reason]Class{
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
-	BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
+	Incompatible: ClassRefused, BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,
-	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld,
+	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld, RateLimited: ClassHeld,
 
 	Unauthenticated: ClassSignedOut, Lapsed: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden, NotLinked: ClassForbidden,
 
@@ -136,7 +139,7 @@ var classes = map[Reason]Class{
 	ProviderUnreachable: ClassUnreachable,
 
 	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed, ForgedContent: ClassFailed,
-	Interrupted: ClassFailed, Internal: ClassFailed,
+	Interrupted: ClassFailed, Internal: ClassFailed, Unwell: ClassFailed,
 
 	StillWaiting: ClassWaiting,
 }

@@ -9,14 +9,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"filippo.io/age"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 )
 
-// Key is an age identity, kept in a file outside the database.
-type Key struct{ identity *age.X25519Identity }
+// Key is an age identity, kept in a file outside the database. During a rotation the file has the former one too, after it.
+type Key struct {
+	identity *age.X25519Identity
+	all      []age.Identity
+}
 
 // Load reads the key in the file.
 func Load(path string) (Key, error) {
@@ -26,7 +30,7 @@ func Load(path string) (Key, error) {
 	}
 	if identities, err := age.ParseIdentities(bytes.NewReader(content)); err == nil {
 		if identity, ok := identities[0].(*age.X25519Identity); ok {
-			return Key{identity}, nil
+			return Key{identity, identities}, nil
 		}
 	}
 	return Key{}, fmt.Errorf("%s does not hold a master key, which is an age X25519 identity", path)
@@ -37,14 +41,49 @@ func LoadOrCreate(path string) (Key, error) {
 	if key, err := Load(path); !errors.Is(err, fs.ErrNotExist) {
 		return key, err
 	}
+	key, err := Key{}.Next()
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return Key{}, err
+	}
+	return key, key.Save(path)
+}
+
+// Next returns a new key, which also opens what this one does.
+func (k Key) Next() (Key, error) {
 	identity, err := age.GenerateX25519Identity()
+	return Key{identity, append([]age.Identity{identity}, k.all...)}, err
+}
+
+// Alone returns the key without its predecessors.
+func (k Key) Alone() Key { return Key{k.identity, k.all[:1]} }
+
+// Save writes the key, and keeps the owner of a file that is there.
+func (k Key) Save(path string) error {
+	return disk.Replace(path, 0o600, func(f *os.File) error {
+		if old, err := os.Stat(path); err == nil {
+			if owner, ok := old.Sys().(*syscall.Stat_t); ok {
+				_ = f.Chown(int(owner.Uid), int(owner.Gid))
+			}
+		}
+		var lines bytes.Buffer
+		for _, identity := range k.all {
+			fmt.Fprintln(&lines, identity)
+		}
+		_, err := lines.WriteTo(f)
+		return err
+	})
+}
+
+// Reseal encrypts a sealed value anew, whatever its purpose.
+func (k Key) Reseal(sealed []byte) ([]byte, error) {
+	r, err := age.Decrypt(bytes.NewReader(sealed), k.all...)
 	if err != nil {
-		return Key{}, err
+		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return Key{}, err
-	}
-	return Key{identity}, disk.WriteFile(path, []byte(identity.String()+"\n"), 0o600)
+	plain, readErr := io.ReadAll(r)
+	purpose, data, _ := bytes.Cut(plain, []byte{0})
+	sealed, err = k.Seal(string(purpose), data)
+	return sealed, errors.Join(readErr, err)
 }
 
 // Seal encrypts data. The purpose goes inside, so that a sealed value cannot be moved to another use.
@@ -61,7 +100,7 @@ func (k Key) Seal(purpose string, data []byte) ([]byte, error) {
 
 // Open decrypts what was sealed for the purpose.
 func (k Key) Open(purpose string, sealed []byte) ([]byte, error) {
-	r, err := age.Decrypt(bytes.NewReader(sealed), k.identity)
+	r, err := age.Decrypt(bytes.NewReader(sealed), k.all...)
 	if err != nil {
 		return nil, fmt.Errorf("the master key does not open the %s", purpose)
 	}

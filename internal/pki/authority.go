@@ -6,9 +6,9 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -16,10 +16,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/id"
 )
-
-// ServerName is in every server's certificate. Nodes check it instead of the
-// address that they dial, so any TCP balancer can stand between.
-const ServerName = "deployd.countersign.invalid"
 
 // ProcessHeader holds the random word by which servers tell two agents with one certificate apart.
 const ProcessHeader = "countersign-process"
@@ -76,39 +72,23 @@ func (a Authority) SignNode(node id.Node, public crypto.PublicKey, life time.Dur
 	}, public, life)
 }
 
+// KeyID names the authority as the certificates that it signs do.
+func (a Authority) KeyID() string {
+	cert, err := x509.ParseCertificate(a.Certificate)
+	if err != nil {
+		return ""
+	}
+	return hex.EncodeToString(cert.SubjectKeyId)
+}
+
+// IssuerOf returns the KeyID of a certificate's authority.
+func IssuerOf(cert *x509.Certificate) string { return hex.EncodeToString(cert.AuthorityKeyId) }
+
+// SignedAt returns when a certificate was signed.
+func SignedAt(cert *x509.Certificate) time.Time { return cert.NotBefore.Add(backdate) }
+
 // NodeOf returns the node that a certificate names.
 func NodeOf(cert *x509.Certificate) id.Node { return id.Node(cert.Subject.CommonName) }
-
-// ServerConfig returns the TLS settings of a server's node port, with a key that lives only in memory.
-func (a Authority) ServerConfig() (*tls.Config, error) {
-	key, err := NewKey()
-	if err != nil {
-		return nil, err
-	}
-	leaf, err := a.sign(&x509.Certificate{
-		DNSNames: []string{ServerName}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, key.Public(), authorityLife)
-	if err != nil {
-		return nil, err
-	}
-	roots, err := Roots(a.Certificate)
-	return &tls.Config{
-		// The authority's certificate goes along, for nodes that know only its fingerprint.
-		Certificates: []tls.Certificate{{Certificate: [][]byte{leaf, a.Certificate}, PrivateKey: key}},
-		ClientAuth:   tls.RequestClientCert,
-		// Expiry is left to each call, so that a node which was off for months can still renew.
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 {
-				return nil
-			}
-			cert := state.PeerCertificates[0]
-			_, err := cert.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: cert.NotBefore.Add(backdate), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
-			return err
-		},
-		MinVersion: tls.VersionTLS13,
-		NextProtos: []string{"h2"},
-	}, err
-}
 
 // Roots returns a pool that trusts one certificate.
 func Roots(der []byte) (*x509.CertPool, error) {

@@ -40,14 +40,14 @@ func ParsePoolToken(word string) (PoolToken, error) {
 		WithHint("A pool token starts with %q. An admin makes one with: deployctl pool token create", poolTokenPrefix+".")
 }
 
-// VerifyServer checks a server's chain against the token's fingerprint, and returns the authority's certificate.
-func (t PoolToken) VerifyServer(chain []*x509.Certificate) ([]byte, error) {
+// VerifyServer checks a server's chain against the token's fingerprint.
+func (t PoolToken) VerifyServer(chain []*x509.Certificate) error {
 	if len(chain) != 2 || digest.Of(chain[1].Raw) != t.Authority {
-		return nil, errors.New("the server is not of the installation that made this pool token")
+		return errors.New("the server is not of the installation that made this pool token, or has since retired its authority")
 	}
 	roots, err := Roots(chain[1].Raw)
 	if err == nil {
-		_, err = chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: ServerName})
+		_, err = chain[0].Verify(x509.VerifyOptions{Roots: roots, DNSName: ServerName(t.Authority)})
 	}
-	return chain[1].Raw, err
+	return err
 }

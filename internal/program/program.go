@@ -6,14 +6,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -28,6 +26,7 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 
 	root.Version = version.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.AddCommand(manCommand(root))
 	ran := false
 	eachCommand(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {
@@ -88,19 +87,3 @@ func PrintError(w io.Writer, f *fault.Error) {
 
 // Stderr reports an error on standard error.
 func Stderr(f *fault.Error) { PrintError(os.Stderr, f) }
-
-// Logger returns the log of a daemon.
-func Logger() *slog.Logger { return slog.New(slog.NewTextHandler(os.Stderr, nil)) }
-
-// FlagsFromEnv lets PREFIX_FLAG_NAME stand in for each flag that is not given.
-func FlagsFromEnv(prefix string) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, _ []string) (err error) {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-			name := prefix + "_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-			if value := os.Getenv(name); value != "" && !flag.Changed && cmd.Flags().Set(flag.Name, value) != nil {
-				err = fault.New(fault.InvalidArgument, "%s is not a valid value for --%s", name, flag.Name)
-			}
-		})
-		return err
-	}
-}

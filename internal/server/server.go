@@ -18,7 +18,9 @@ type Config struct {
 	Store    *store.Store
 	StateDir string
 	// API serves people and bots, with TLS if that is set. Nodes serves agents.
-	API, Nodes  net.Listener
+	API, Nodes net.Listener
+	// Metrics is optional.
+	Metrics     net.Listener
 	TLS         *tls.Config
 	NodeAddress string
 	// URL is where people reach the API.
@@ -26,10 +28,15 @@ type Config struct {
 	SSO SSO
 
 	// Fleet needs no store, folder or logger: those are the ones here.
-	Fleet                     fleet.Config
-	AllowLocalRepositories    bool
-	GitCacheMiB, GitMemoryMiB uint32
-	Logger                    *slog.Logger
+	Fleet                               fleet.Config
+	AllowLocalRepositories              bool
+	GitCacheMiB, GitMemoryMiB           uint32
+	KeepReleases                        int
+	KeepOutput                          time.Duration
+	SignInsPerMinute, PreparesPerMinute int
+	// Ready is optional, and as in agent.Config.
+	Ready  func(alive func())
+	Logger *slog.Logger
 }
 
 // SSO has the fields of operator.SSO.

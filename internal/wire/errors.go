@@ -55,7 +55,11 @@ func (e Errors) Error(ctx context.Context, procedure string, err error) error {
 		e.Log.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
 		f = fault.New(fault.Internal, "the server failed to carry out the call").WithHint("The server's log has the cause.")
 	}
-	out := connect.NewError(codes[f.Cause.Class()], errors.New(text.Storable(f.Message, maxMessage)))
+	code := codes[f.Cause.Class()]
+	if f.Cause == fault.RateLimited {
+		code = connect.CodeResourceExhausted
+	}
+	out := connect.NewError(code, errors.New(text.Storable(f.Message, maxMessage)))
 	info := &deployv1.ErrorInfo{Reason: string(f.Cause), Hint: text.Storable(f.Hint, maxMessage)}
 	if detail, err := connect.NewErrorDetail(info); err == nil {
 		out.AddDetail(detail)

@@ -65,3 +65,8 @@ DELETE FROM snapshots USING releases WHERE releases.digest = snapshots.release A
 
 -- name: PruneFiles :exec
 DELETE FROM file_chunks WHERE digest IN (SELECT digest::text FROM file_chunks EXCEPT SELECT unnest(files) FROM releases);
+
+-- name: PruneOutput :execrows
+DELETE FROM run_output WHERE (run_id, position) IN (
+    SELECT old.run_id, old.position FROM run_output old JOIN runs ON runs.id = old.run_id
+    WHERE runs.ended_at < now() - make_interval(secs => @seconds::float8) LIMIT 5000);

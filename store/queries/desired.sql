@@ -53,7 +53,7 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND (@project_id::bigint = 
   AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
   AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
+  AND NOT projects.in_doubt AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
   AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
                   WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                     AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
@@ -72,7 +72,7 @@ ORDER BY instances.project_id, nodes.name;
 -- name: Followed :many
 -- The proposals that follow their placement, and are what their projects last deployed or went back to.
 SELECT proposals.* FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
-WHERE proposals.follows AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
+WHERE proposals.follows AND NOT projects.in_doubt AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
   AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id);
 

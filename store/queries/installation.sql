@@ -29,3 +29,36 @@ UPDATE idempotency_keys SET response = $3 WHERE user_name = $1 AND key = $2;
 
 -- name: ForgetOldIdempotencyKeys :exec
 DELETE FROM idempotency_keys WHERE created_at < now() - interval '1 day';
+
+-- name: LockInstallation :one
+SELECT * FROM installation FOR UPDATE;
+
+-- name: SetSealedKeys :exec
+UPDATE installation SET sealed_keys = $1;
+
+-- name: LeapAhead :one
+-- Milliseconds pass faster than terms and generations do, so this is beyond all that were lost, even if one backup is restored twice.
+WITH leap AS (
+    SELECT greatest((extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint,
+                    (SELECT term + 1 FROM leadership), (SELECT max(generation) + 1 FROM projects))::bigint AS floor FROM installation)
+UPDATE leadership SET term = leap.floor, floor = leap.floor FROM leap RETURNING leadership.floor;
+
+-- name: DoubtProjects :many
+-- Nodes with a trust file take only a later base than the last that they accepted.
+UPDATE projects SET in_doubt = true, base_sequence = greatest(base_sequence, @floor::bigint)
+WHERE id IN (SELECT id FROM projects WHERE base_proposal_id IS NOT NULL ORDER BY id FOR NO KEY UPDATE) RETURNING org, name;
+
+-- name: LongestLostLog :one
+SELECT coalesce(max(witnessed), 0)::bigint FROM nodes WHERE witness = 'diverged';
+
+-- name: Gauges :one
+SELECT (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'pending') AS pending,
+       (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'approved') AS approved,
+       (SELECT count(*) FROM proposals WHERE exception <> '' AND reviewed_by = '' AND state = 'dispatched') AS unreviewed,
+       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state <> 'paused') AS running,
+       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state = 'paused') AS paused,
+       (SELECT count(*) FROM nodes WHERE removed_at IS NULL) AS nodes,
+       (SELECT count(*) FROM nodes WHERE removed_at IS NULL AND unreachable) AS unreachable,
+       (SELECT count(*) FROM runs JOIN desired_state ON desired_state.run_id = runs.id JOIN nodes ON nodes.id = runs.node_id
+        WHERE runs.drift <> '{}' AND nodes.removed_at IS NULL) AS drifted,
+       (SELECT count(*) FROM webhooks WHERE failures > 0) AS failing_webhooks;

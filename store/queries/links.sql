@@ -7,7 +7,7 @@ SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
 -- name: NoteLink :exec
 -- A link with the next key retires the one before it. That, or a new process, also ends a contest.
 UPDATE nodes SET version = @version, facts = @facts, address = @address, skew_seconds = @skew_seconds,
-    linked_at = now(), exited = false, unreachable = false,
+    authority = @authority, certified_at = greatest(certified_at, @certified_at), linked_at = now(), exited = false, unreachable = false,
     contested = contested AND process = @process AND public_key = @public_key, process = @process,
     next_key = nullif(next_key, @public_key), public_key = @public_key
 WHERE id = @id;
@@ -23,6 +23,12 @@ UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND h
 
 -- name: SetNextKey :execrows
 UPDATE nodes SET next_key = $3 WHERE id = $1 AND public_key = $2;
+
+-- name: NoteCertified :exec
+UPDATE nodes SET certified_at = greatest(certified_at, $2) WHERE id = $1;
+
+-- name: NodesOffAuthority :many
+SELECT name FROM nodes WHERE authority <> $1 AND removed_at IS NULL ORDER BY name;
 
 -- name: Contest :exec
 UPDATE nodes SET contested = true WHERE id = $1 AND NOT contested;
@@ -68,7 +74,7 @@ FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;
 SELECT witness FROM nodes WHERE id = $1;
 
 -- name: NoteWitness :one
-UPDATE nodes SET witness = @new_state WHERE id = @id AND witness = @old_state RETURNING *;
+UPDATE nodes SET witness = @new_state, witnessed = @witnessed WHERE id = @id AND witness = @old_state RETURNING *;
 
 -- name: DivergedNodes :many
 SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name;

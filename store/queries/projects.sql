@@ -54,11 +54,12 @@ UPDATE projects SET base_sequence = base_sequence + 1, base_proposal_id = $2 WHE
 UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 
 -- name: NextGeneration :one
-UPDATE projects SET generation = generation + 1 WHERE id = $1 RETURNING generation;
+UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
 SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
+       (SELECT in_doubt FROM projects WHERE projects.id = $1)::boolean AS in_doubt,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM instances
 JOIN runs ON runs.id = instances.run_id

@@ -78,7 +78,9 @@ SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;
 UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1;
 
 -- name: NoteSuccess :exec
-UPDATE proposals SET succeeded_at = clock_timestamp() WHERE id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop');
+WITH noted AS (
+    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id)
+UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt;
 
 -- name: NoteReviewed :exec
 UPDATE proposals SET reviewed_by = $2 WHERE id = $1;

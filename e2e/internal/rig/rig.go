@@ -84,7 +84,7 @@ func New(t testing.TB, options Options) *Rig {
 			"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
 		r.Etcd.Start()
 	}
-	r.Tokens["admin"] = strings.TrimSpace(r.Run("", Bin(t, "deployd"), "init", "--database-url", r.Database, "--master-key", r.MasterKey()).OK())
+	r.Tokens["admin"] = strings.TrimSpace(r.Deployd("init").OK())
 	r.Server = r.AddServer()
 	for _, user := range []string{"author", "reviewer", "reviewer2"} {
 		r.AddUser(user, &deployv1.Grant{Role: deployv1.Role_ROLE_REQUESTER}, &deployv1.Grant{Role: deployv1.Role_ROLE_APPROVER})
@@ -222,6 +222,26 @@ func (r *Rig) Exec(sql string) {
 func (r *Rig) Query(sql string) string {
 	r.T.Helper()
 	return testkit.Query(r.T, r.Database, sql)
+}
+
+// Backup returns a function that puts the database back as it now is, while the server is stopped.
+func (r *Rig) Backup() (restore func()) {
+	r.T.Helper()
+	programs, err := postgres.FindPrograms()
+	testkit.Must(r.T, err)
+	dump := r.Dump()
+	return func() {
+		r.Server.Stop()
+		r.Exec("DROP SCHEMA audit, public CASCADE; CREATE SCHEMA public")
+		r.Run(dump, filepath.Join(programs, "psql"), "--quiet", "--set", "ON_ERROR_STOP=1", r.Database).OK()
+		r.Server.Start()
+	}
+}
+
+// Deployd runs a command of deployd on the installation.
+func (r *Rig) Deployd(args ...string) Result {
+	r.T.Helper()
+	return r.Run("", slices.Concat([]string{Bin(r.T, "deployd")}, args, []string{"--database-url", r.Database, "--master-key", r.MasterKey()})...)
 }
 
 // Dump returns the whole database, as pg_dump writes it.

@@ -1122,8 +1122,8 @@ func (x *ImportOutcomeResponse) GetWarning() string {
 	return ""
 }
 
-// AcceptLogRequest says why the log differs from what nodes saw.
-type AcceptLogRequest struct {
+// RecoverRequest says why history was lost.
+type RecoverRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Required.
 	Message        string `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -1132,20 +1132,20 @@ type AcceptLogRequest struct {
 	sizeCache      protoimpl.SizeCache
 }
 
-func (x *AcceptLogRequest) Reset() {
-	*x = AcceptLogRequest{}
+func (x *RecoverRequest) Reset() {
+	*x = RecoverRequest{}
 	mi := &file_deploy_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AcceptLogRequest) String() string {
+func (x *RecoverRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AcceptLogRequest) ProtoMessage() {}
+func (*RecoverRequest) ProtoMessage() {}
 
-func (x *AcceptLogRequest) ProtoReflect() protoreflect.Message {
+func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_deploy_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1157,47 +1157,56 @@ func (x *AcceptLogRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AcceptLogRequest.ProtoReflect.Descriptor instead.
-func (*AcceptLogRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
+func (*RecoverRequest) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
-func (x *AcceptLogRequest) GetMessage() string {
+func (x *RecoverRequest) GetMessage() string {
 	if x != nil {
 		return x.Message
 	}
 	return ""
 }
 
-func (x *AcceptLogRequest) GetIdempotencyKey() string {
+func (x *RecoverRequest) GetIdempotencyKey() string {
 	if x != nil {
 		return x.IdempotencyKey
 	}
 	return ""
 }
 
-// AcceptLogResponse names the nodes that had shown another history.
-type AcceptLogResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+// RecoverResponse says what was done.
+type RecoverResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that had shown another history.
+	Nodes []string `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// How long the log was, as far as nodes saw it. Zero if none has said.
+	LostLogSize      int64    `protobuf:"varint,2,opt,name=lost_log_size,json=lostLogSize,proto3" json:"lost_log_size,omitempty"`
+	ExpiredProposals []string `protobuf:"bytes,3,rep,name=expired_proposals,json=expiredProposals,proto3" json:"expired_proposals,omitempty"`
+	EndedRuns        int32    `protobuf:"varint,4,opt,name=ended_runs,json=endedRuns,proto3" json:"ended_runs,omitempty"`
+	// Every term and generation from now on is above this.
+	Floor int64 `protobuf:"varint,5,opt,name=floor,proto3" json:"floor,omitempty"`
+	// Their nodes may run something later than the database knows of. Those of another org than "default" are "org/name".
+	ProjectsInDoubt []string `protobuf:"bytes,6,rep,name=projects_in_doubt,json=projectsInDoubt,proto3" json:"projects_in_doubt,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
-func (x *AcceptLogResponse) Reset() {
-	*x = AcceptLogResponse{}
+func (x *RecoverResponse) Reset() {
+	*x = RecoverResponse{}
 	mi := &file_deploy_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *AcceptLogResponse) String() string {
+func (x *RecoverResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*AcceptLogResponse) ProtoMessage() {}
+func (*RecoverResponse) ProtoMessage() {}
 
-func (x *AcceptLogResponse) ProtoReflect() protoreflect.Message {
+func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_deploy_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1209,14 +1218,49 @@ func (x *AcceptLogResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use AcceptLogResponse.ProtoReflect.Descriptor instead.
-func (*AcceptLogResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
+func (*RecoverResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *AcceptLogResponse) GetNodes() []string {
+func (x *RecoverResponse) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *RecoverResponse) GetLostLogSize() int64 {
+	if x != nil {
+		return x.LostLogSize
+	}
+	return 0
+}
+
+func (x *RecoverResponse) GetExpiredProposals() []string {
+	if x != nil {
+		return x.ExpiredProposals
+	}
+	return nil
+}
+
+func (x *RecoverResponse) GetEndedRuns() int32 {
+	if x != nil {
+		return x.EndedRuns
+	}
+	return 0
+}
+
+func (x *RecoverResponse) GetFloor() int64 {
+	if x != nil {
+		return x.Floor
+	}
+	return 0
+}
+
+func (x *RecoverResponse) GetProjectsInDoubt() []string {
+	if x != nil {
+		return x.ProjectsInDoubt
 	}
 	return nil
 }
@@ -1328,18 +1372,24 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"proposalId\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x16\n" +
 	"\x06repeat\x18\x03 \x01(\bR\x06repeat\x12\x18\n" +
-	"\awarning\x18\x04 \x01(\tR\awarning\"U\n" +
-	"\x10AcceptLogRequest\x12\x18\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"S\n" +
+	"\x0eRecoverRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\")\n" +
-	"\x11AcceptLogResponse\x12\x14\n" +
-	"\x05nodes\x18\x01 \x03(\tR\x05nodes2\x8c\x03\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"\xd9\x01\n" +
+	"\x0fRecoverResponse\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\"\n" +
+	"\rlost_log_size\x18\x02 \x01(\x03R\vlostLogSize\x12+\n" +
+	"\x11expired_proposals\x18\x03 \x03(\tR\x10expiredProposals\x12\x1d\n" +
+	"\n" +
+	"ended_runs\x18\x04 \x01(\x05R\tendedRuns\x12\x14\n" +
+	"\x05floor\x18\x05 \x01(\x03R\x05floor\x12*\n" +
+	"\x11projects_in_doubt\x18\x06 \x03(\tR\x0fprojectsInDoubt2\x86\x03\n" +
 	"\fAuditService\x12T\n" +
 	"\fListReceipts\x12\x1e.deploy.v1.ListReceiptsRequest\x1a\x1f.deploy.v1.ListReceiptsResponse\"\x03\x90\x02\x01\x12A\n" +
 	"\x05Watch\x12\x17.deploy.v1.WatchRequest\x1a\x18.deploy.v1.WatchResponse\"\x03\x90\x02\x010\x01\x12G\n" +
 	"\aReadLog\x12\x19.deploy.v1.ReadLogRequest\x1a\x1a.deploy.v1.ReadLogResponse\"\x03\x90\x02\x010\x01\x12R\n" +
-	"\rImportOutcome\x12\x1f.deploy.v1.ImportOutcomeRequest\x1a .deploy.v1.ImportOutcomeResponse\x12F\n" +
-	"\tAcceptLog\x12\x1b.deploy.v1.AcceptLogRequest\x1a\x1c.deploy.v1.AcceptLogResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\rImportOutcome\x12\x1f.deploy.v1.ImportOutcomeRequest\x1a .deploy.v1.ImportOutcomeResponse\x12@\n" +
+	"\aRecover\x12\x19.deploy.v1.RecoverRequest\x1a\x1a.deploy.v1.RecoverResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_audit_proto_rawDescOnce sync.Once
@@ -1367,8 +1417,8 @@ var file_deploy_v1_audit_proto_goTypes = []any{
 	(*LogEntry)(nil),              // 9: deploy.v1.LogEntry
 	(*ImportOutcomeRequest)(nil),  // 10: deploy.v1.ImportOutcomeRequest
 	(*ImportOutcomeResponse)(nil), // 11: deploy.v1.ImportOutcomeResponse
-	(*AcceptLogRequest)(nil),      // 12: deploy.v1.AcceptLogRequest
-	(*AcceptLogResponse)(nil),     // 13: deploy.v1.AcceptLogResponse
+	(*RecoverRequest)(nil),        // 12: deploy.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 13: deploy.v1.RecoverResponse
 	nil,                           // 14: deploy.v1.Receipt.PolicyEntry
 	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
 	(*Fence)(nil),                 // 16: deploy.v1.Fence
@@ -1402,12 +1452,12 @@ var file_deploy_v1_audit_proto_depIdxs = []int32{
 	5,  // 20: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
 	7,  // 21: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
 	10, // 22: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
-	12, // 23: deploy.v1.AuditService.AcceptLog:input_type -> deploy.v1.AcceptLogRequest
+	12, // 23: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
 	4,  // 24: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
 	6,  // 25: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
 	8,  // 26: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
 	11, // 27: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
-	13, // 28: deploy.v1.AuditService.AcceptLog:output_type -> deploy.v1.AcceptLogResponse
+	13, // 28: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
 	24, // [24:29] is the sub-list for method output_type
 	19, // [19:24] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name

@@ -23,7 +23,7 @@ const (
 	AuditService_Watch_FullMethodName         = "/deploy.v1.AuditService/Watch"
 	AuditService_ReadLog_FullMethodName       = "/deploy.v1.AuditService/ReadLog"
 	AuditService_ImportOutcome_FullMethodName = "/deploy.v1.AuditService/ImportOutcome"
-	AuditService_AcceptLog_FullMethodName     = "/deploy.v1.AuditService/AcceptLog"
+	AuditService_Recover_FullMethodName       = "/deploy.v1.AuditService/Recover"
 )
 
 // AuditServiceClient is the client API for AuditService service.
@@ -41,8 +41,8 @@ type AuditServiceClient interface {
 	ReadLog(ctx context.Context, in *ReadLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadLogResponse], error)
 	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
 	ImportOutcome(ctx context.Context, in *ImportOutcomeRequest, opts ...grpc.CallOption) (*ImportOutcomeResponse, error)
-	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
-	AcceptLog(ctx context.Context, in *AcceptLogRequest, opts ...grpc.CallOption) (*AcceptLogResponse, error)
+	// Recover lets changes go on after the database was restored from a backup. For admins of the installation.
+	Recover(ctx context.Context, in *RecoverRequest, opts ...grpc.CallOption) (*RecoverResponse, error)
 }
 
 type auditServiceClient struct {
@@ -111,10 +111,10 @@ func (c *auditServiceClient) ImportOutcome(ctx context.Context, in *ImportOutcom
 	return out, nil
 }
 
-func (c *auditServiceClient) AcceptLog(ctx context.Context, in *AcceptLogRequest, opts ...grpc.CallOption) (*AcceptLogResponse, error) {
+func (c *auditServiceClient) Recover(ctx context.Context, in *RecoverRequest, opts ...grpc.CallOption) (*RecoverResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(AcceptLogResponse)
-	err := c.cc.Invoke(ctx, AuditService_AcceptLog_FullMethodName, in, out, cOpts...)
+	out := new(RecoverResponse)
+	err := c.cc.Invoke(ctx, AuditService_Recover_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +136,8 @@ type AuditServiceServer interface {
 	ReadLog(*ReadLogRequest, grpc.ServerStreamingServer[ReadLogResponse]) error
 	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
 	ImportOutcome(context.Context, *ImportOutcomeRequest) (*ImportOutcomeResponse, error)
-	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
-	AcceptLog(context.Context, *AcceptLogRequest) (*AcceptLogResponse, error)
+	// Recover lets changes go on after the database was restored from a backup. For admins of the installation.
+	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
 	mustEmbedUnimplementedAuditServiceServer()
 }
 
@@ -160,8 +160,8 @@ func (UnimplementedAuditServiceServer) ReadLog(*ReadLogRequest, grpc.ServerStrea
 func (UnimplementedAuditServiceServer) ImportOutcome(context.Context, *ImportOutcomeRequest) (*ImportOutcomeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ImportOutcome not implemented")
 }
-func (UnimplementedAuditServiceServer) AcceptLog(context.Context, *AcceptLogRequest) (*AcceptLogResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method AcceptLog not implemented")
+func (UnimplementedAuditServiceServer) Recover(context.Context, *RecoverRequest) (*RecoverResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Recover not implemented")
 }
 func (UnimplementedAuditServiceServer) mustEmbedUnimplementedAuditServiceServer() {}
 func (UnimplementedAuditServiceServer) testEmbeddedByValue()                      {}
@@ -242,20 +242,20 @@ func _AuditService_ImportOutcome_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
-func _AuditService_AcceptLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(AcceptLogRequest)
+func _AuditService_Recover_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RecoverRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
 	if interceptor == nil {
-		return srv.(AuditServiceServer).AcceptLog(ctx, in)
+		return srv.(AuditServiceServer).Recover(ctx, in)
 	}
 	info := &grpc.UnaryServerInfo{
 		Server:     srv,
-		FullMethod: AuditService_AcceptLog_FullMethodName,
+		FullMethod: AuditService_Recover_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(AuditServiceServer).AcceptLog(ctx, req.(*AcceptLogRequest))
+		return srv.(AuditServiceServer).Recover(ctx, req.(*RecoverRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -276,8 +276,8 @@ var AuditService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AuditService_ImportOutcome_Handler,
 		},
 		{
-			MethodName: "AcceptLog",
-			Handler:    _AuditService_AcceptLog_Handler,
+			MethodName: "Recover",
+			Handler:    _AuditService_Recover_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

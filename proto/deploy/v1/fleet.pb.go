@@ -501,6 +501,132 @@ func (x *GetStatusResponse) GetServers() []*Server {
 	return nil
 }
 
+// GetHealthRequest is empty.
+type GetHealthRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHealthRequest) Reset() {
+	*x = GetHealthRequest{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHealthRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHealthRequest) ProtoMessage() {}
+
+func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
+func (*GetHealthRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
+}
+
+// GetHealthResponse holds what one server measures.
+type GetHealthResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By its clock, and by the database's.
+	Time         *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	DatabaseTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=database_time,json=databaseTime,proto3" json:"database_time,omitempty"`
+	// Of the file system with its state folder, in bytes.
+	DiskFree int64 `protobuf:"varint,3,opt,name=disk_free,json=diskFree,proto3" json:"disk_free,omitempty"`
+	DiskSize int64 `protobuf:"varint,4,opt,name=disk_size,json=diskSize,proto3" json:"disk_size,omitempty"`
+	// A former certificate authority is still accepted.
+	FormerAuthority bool `protobuf:"varint,5,opt,name=former_authority,json=formerAuthority,proto3" json:"former_authority,omitempty"`
+	// How many nodes have not linked with a certificate of the present one.
+	NodesOffAuthority int32 `protobuf:"varint,6,opt,name=nodes_off_authority,json=nodesOffAuthority,proto3" json:"nodes_off_authority,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *GetHealthResponse) Reset() {
+	*x = GetHealthResponse{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHealthResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHealthResponse) ProtoMessage() {}
+
+func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
+func (*GetHealthResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *GetHealthResponse) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *GetHealthResponse) GetDatabaseTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DatabaseTime
+	}
+	return nil
+}
+
+func (x *GetHealthResponse) GetDiskFree() int64 {
+	if x != nil {
+		return x.DiskFree
+	}
+	return 0
+}
+
+func (x *GetHealthResponse) GetDiskSize() int64 {
+	if x != nil {
+		return x.DiskSize
+	}
+	return 0
+}
+
+func (x *GetHealthResponse) GetFormerAuthority() bool {
+	if x != nil {
+		return x.FormerAuthority
+	}
+	return false
+}
+
+func (x *GetHealthResponse) GetNodesOffAuthority() int32 {
+	if x != nil {
+		return x.NodesOffAuthority
+	}
+	return 0
+}
+
 // ListNodesRequest filters an org's nodes.
 type ListNodesRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -516,7 +642,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -528,7 +654,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -541,7 +667,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListNodesRequest) GetOrg() string {
@@ -590,7 +716,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +728,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +741,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -646,7 +772,7 @@ type LabelNodeRequest struct {
 
 func (x *LabelNodeRequest) Reset() {
 	*x = LabelNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +784,7 @@ func (x *LabelNodeRequest) String() string {
 func (*LabelNodeRequest) ProtoMessage() {}
 
 func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +797,7 @@ func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeRequest.ProtoReflect.Descriptor instead.
 func (*LabelNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LabelNodeRequest) GetOrg() string {
@@ -720,7 +846,7 @@ type LabelNodeResponse struct {
 
 func (x *LabelNodeResponse) Reset() {
 	*x = LabelNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -732,7 +858,7 @@ func (x *LabelNodeResponse) String() string {
 func (*LabelNodeResponse) ProtoMessage() {}
 
 func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -745,7 +871,7 @@ func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeResponse.ProtoReflect.Descriptor instead.
 func (*LabelNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LabelNodeResponse) GetLabels() map[string]string {
@@ -778,7 +904,7 @@ type SetNodeRequest struct {
 
 func (x *SetNodeRequest) Reset() {
 	*x = SetNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +916,7 @@ func (x *SetNodeRequest) String() string {
 func (*SetNodeRequest) ProtoMessage() {}
 
 func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +929,7 @@ func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
 func (*SetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetNodeRequest) GetOrg() string {
@@ -865,7 +991,7 @@ type SetNodeResponse struct {
 
 func (x *SetNodeResponse) Reset() {
 	*x = SetNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +1003,7 @@ func (x *SetNodeResponse) String() string {
 func (*SetNodeResponse) ProtoMessage() {}
 
 func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1016,7 @@ func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
 func (*SetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SetNodeResponse) GetChanges() []*Change {
@@ -914,7 +1040,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1052,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1065,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RemoveNodeRequest) GetOrg() string {
@@ -981,7 +1107,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1119,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1132,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RemoveNodeResponse) GetProjects() []string {
@@ -1069,7 +1195,15 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x06leader\x18\x04 \x01(\tR\x06leader\x12\x12\n" +
 	"\x04term\x18\x05 \x01(\x03R\x04term\x12\x18\n" +
 	"\ablocked\x18\x06 \x01(\tR\ablocked\x12+\n" +
-	"\aservers\x18\a \x03(\v2\x11.deploy.v1.ServerR\aservers\"\xa0\x01\n" +
+	"\aservers\x18\a \x03(\v2\x11.deploy.v1.ServerR\aservers\"\x12\n" +
+	"\x10GetHealthRequest\"\x99\x02\n" +
+	"\x11GetHealthResponse\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12?\n" +
+	"\rdatabase_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\fdatabaseTime\x12\x1b\n" +
+	"\tdisk_free\x18\x03 \x01(\x03R\bdiskFree\x12\x1b\n" +
+	"\tdisk_size\x18\x04 \x01(\x03R\bdiskSize\x12)\n" +
+	"\x10former_authority\x18\x05 \x01(\bR\x0fformerAuthority\x12.\n" +
+	"\x13nodes_off_authority\x18\x06 \x01(\x05R\x11nodesOffAuthority\"\xa0\x01\n" +
 	"\x10ListNodesRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -1124,9 +1258,10 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x0fNODE_STATE_BUSY\x10\x02\x12\x16\n" +
 	"\x12NODE_STATE_UNKNOWN\x10\x03\x12\x16\n" +
 	"\x12NODE_STATE_ERRORED\x10\x04\x12\x15\n" +
-	"\x11NODE_STATE_EXITED\x10\x052\xfd\x02\n" +
+	"\x11NODE_STATE_EXITED\x10\x052\xca\x03\n" +
 	"\fFleetService\x12K\n" +
 	"\tGetStatus\x12\x1b.deploy.v1.GetStatusRequest\x1a\x1c.deploy.v1.GetStatusResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\tGetHealth\x12\x1b.deploy.v1.GetHealthRequest\x1a\x1c.deploy.v1.GetHealthResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tListNodes\x12\x1b.deploy.v1.ListNodesRequest\x1a\x1c.deploy.v1.ListNodesResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tLabelNode\x12\x1b.deploy.v1.LabelNodeRequest\x1a\x1c.deploy.v1.LabelNodeResponse\x12@\n" +
 	"\aSetNode\x12\x19.deploy.v1.SetNodeRequest\x1a\x1a.deploy.v1.SetNodeResponse\x12I\n" +
@@ -1146,63 +1281,69 @@ func file_deploy_v1_fleet_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_deploy_v1_fleet_proto_goTypes = []any{
 	(NodeState)(0),                // 0: deploy.v1.NodeState
 	(*Node)(nil),                  // 1: deploy.v1.Node
 	(*Server)(nil),                // 2: deploy.v1.Server
 	(*GetStatusRequest)(nil),      // 3: deploy.v1.GetStatusRequest
 	(*GetStatusResponse)(nil),     // 4: deploy.v1.GetStatusResponse
-	(*ListNodesRequest)(nil),      // 5: deploy.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 6: deploy.v1.ListNodesResponse
-	(*LabelNodeRequest)(nil),      // 7: deploy.v1.LabelNodeRequest
-	(*LabelNodeResponse)(nil),     // 8: deploy.v1.LabelNodeResponse
-	(*SetNodeRequest)(nil),        // 9: deploy.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),       // 10: deploy.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),     // 11: deploy.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),    // 12: deploy.v1.RemoveNodeResponse
-	nil,                           // 13: deploy.v1.Node.LabelsEntry
-	nil,                           // 14: deploy.v1.Node.FactsEntry
-	nil,                           // 15: deploy.v1.Node.VarsEntry
-	nil,                           // 16: deploy.v1.LabelNodeRequest.LabelsEntry
-	nil,                           // 17: deploy.v1.LabelNodeResponse.LabelsEntry
-	nil,                           // 18: deploy.v1.SetNodeRequest.VarsEntry
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
-	(*Change)(nil),                // 21: deploy.v1.Change
+	(*GetHealthRequest)(nil),      // 5: deploy.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),     // 6: deploy.v1.GetHealthResponse
+	(*ListNodesRequest)(nil),      // 7: deploy.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),     // 8: deploy.v1.ListNodesResponse
+	(*LabelNodeRequest)(nil),      // 9: deploy.v1.LabelNodeRequest
+	(*LabelNodeResponse)(nil),     // 10: deploy.v1.LabelNodeResponse
+	(*SetNodeRequest)(nil),        // 11: deploy.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),       // 12: deploy.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),     // 13: deploy.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),    // 14: deploy.v1.RemoveNodeResponse
+	nil,                           // 15: deploy.v1.Node.LabelsEntry
+	nil,                           // 16: deploy.v1.Node.FactsEntry
+	nil,                           // 17: deploy.v1.Node.VarsEntry
+	nil,                           // 18: deploy.v1.LabelNodeRequest.LabelsEntry
+	nil,                           // 19: deploy.v1.LabelNodeResponse.LabelsEntry
+	nil,                           // 20: deploy.v1.SetNodeRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	(*Change)(nil),                // 23: deploy.v1.Change
 }
 var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Node.state:type_name -> deploy.v1.NodeState
-	13, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
-	14, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
-	19, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
-	15, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
-	19, // 5: deploy.v1.Node.last_ping:type_name -> google.protobuf.Timestamp
-	20, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
-	19, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
-	19, // 8: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
+	15, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
+	16, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
+	21, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
+	17, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
+	21, // 5: deploy.v1.Node.last_ping:type_name -> google.protobuf.Timestamp
+	22, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
+	21, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
+	21, // 8: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
 	2,  // 9: deploy.v1.GetStatusResponse.servers:type_name -> deploy.v1.Server
-	1,  // 10: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
-	16, // 11: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
-	17, // 12: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
-	21, // 13: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
-	18, // 14: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
-	21, // 15: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
-	3,  // 16: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
-	5,  // 17: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
-	7,  // 18: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
-	9,  // 19: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
-	11, // 20: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
-	4,  // 21: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
-	6,  // 22: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
-	8,  // 23: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
-	10, // 24: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
-	12, // 25: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
-	21, // [21:26] is the sub-list for method output_type
-	16, // [16:21] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	21, // 10: deploy.v1.GetHealthResponse.time:type_name -> google.protobuf.Timestamp
+	21, // 11: deploy.v1.GetHealthResponse.database_time:type_name -> google.protobuf.Timestamp
+	1,  // 12: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
+	18, // 13: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
+	19, // 14: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
+	23, // 15: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
+	20, // 16: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
+	23, // 17: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
+	3,  // 18: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
+	5,  // 19: deploy.v1.FleetService.GetHealth:input_type -> deploy.v1.GetHealthRequest
+	7,  // 20: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
+	9,  // 21: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
+	11, // 22: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
+	13, // 23: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
+	4,  // 24: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
+	6,  // 25: deploy.v1.FleetService.GetHealth:output_type -> deploy.v1.GetHealthResponse
+	8,  // 26: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
+	10, // 27: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
+	12, // 28: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
+	14, // 29: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
+	24, // [24:30] is the sub-list for method output_type
+	18, // [18:24] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_fleet_proto_init() }
@@ -1211,14 +1352,14 @@ func file_deploy_v1_fleet_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
-	file_deploy_v1_fleet_proto_msgTypes[8].OneofWrappers = []any{}
+	file_deploy_v1_fleet_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_fleet_proto_rawDesc), len(file_deploy_v1_fleet_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	FleetService_GetStatus_FullMethodName  = "/deploy.v1.FleetService/GetStatus"
+	FleetService_GetHealth_FullMethodName  = "/deploy.v1.FleetService/GetHealth"
 	FleetService_ListNodes_FullMethodName  = "/deploy.v1.FleetService/ListNodes"
 	FleetService_LabelNode_FullMethodName  = "/deploy.v1.FleetService/LabelNode"
 	FleetService_SetNode_FullMethodName    = "/deploy.v1.FleetService/SetNode"
@@ -34,6 +35,8 @@ const (
 type FleetServiceClient interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(ctx context.Context, in *GetStatusRequest, opts ...grpc.CallOption) (*GetStatusResponse, error)
+	// GetHealth tells how the server that answers is doing, for deployctl doctor.
+	GetHealth(ctx context.Context, in *GetHealthRequest, opts ...grpc.CallOption) (*GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(ctx context.Context, in *ListNodesRequest, opts ...grpc.CallOption) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -56,6 +59,16 @@ func (c *fleetServiceClient) GetStatus(ctx context.Context, in *GetStatusRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetStatusResponse)
 	err := c.cc.Invoke(ctx, FleetService_GetStatus_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *fleetServiceClient) GetHealth(ctx context.Context, in *GetHealthRequest, opts ...grpc.CallOption) (*GetHealthResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetHealthResponse)
+	err := c.cc.Invoke(ctx, FleetService_GetHealth_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +123,8 @@ func (c *fleetServiceClient) RemoveNode(ctx context.Context, in *RemoveNodeReque
 type FleetServiceServer interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
+	// GetHealth tells how the server that answers is doing, for deployctl doctor.
+	GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -130,6 +145,9 @@ type UnimplementedFleetServiceServer struct{}
 
 func (UnimplementedFleetServiceServer) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetStatus not implemented")
+}
+func (UnimplementedFleetServiceServer) GetHealth(context.Context, *GetHealthRequest) (*GetHealthResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetHealth not implemented")
 }
 func (UnimplementedFleetServiceServer) ListNodes(context.Context, *ListNodesRequest) (*ListNodesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListNodes not implemented")
@@ -178,6 +196,24 @@ func _FleetService_GetStatus_Handler(srv interface{}, ctx context.Context, dec f
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(FleetServiceServer).GetStatus(ctx, req.(*GetStatusRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _FleetService_GetHealth_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetHealthRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(FleetServiceServer).GetHealth(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: FleetService_GetHealth_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(FleetServiceServer).GetHealth(ctx, req.(*GetHealthRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -264,6 +300,10 @@ var FleetService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetStatus",
 			Handler:    _FleetService_GetStatus_Handler,
+		},
+		{
+			MethodName: "GetHealth",
+			Handler:    _FleetService_GetHealth_Handler,
 		},
 		{
 			MethodName: "ListNodes",

@@ -143,7 +143,9 @@ type EnrolResponse struct {
 	Certificate  []byte `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
 	Installation string `protobuf:"bytes,2,opt,name=installation,proto3" json:"installation,omitempty"`
 	// The age identity that opens the pool's secrets.
-	PoolIdentity  string `protobuf:"bytes,3,opt,name=pool_identity,json=poolIdentity,proto3" json:"pool_identity,omitempty"`
+	PoolIdentity string `protobuf:"bytes,3,opt,name=pool_identity,json=poolIdentity,proto3" json:"pool_identity,omitempty"`
+	// The certificate, in DER, of the authority that signed.
+	Authority     []byte `protobuf:"bytes,4,opt,name=authority,proto3" json:"authority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +201,13 @@ func (x *EnrolResponse) GetPoolIdentity() string {
 	return ""
 }
 
+func (x *EnrolResponse) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
 // LinkRequest introduces the node.
 type LinkRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -207,7 +216,8 @@ type LinkRequest struct {
 	// By the node's clock.
 	Time *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
 	// As in WitnessRequest. It is checked before any call is made.
-	Checkpoint    string `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Checkpoint    string     `protobuf:"bytes,4,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Protocols     *Protocols `protobuf:"bytes,5,opt,name=protocols,proto3" json:"protocols,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +280,66 @@ func (x *LinkRequest) GetCheckpoint() string {
 	return ""
 }
 
+func (x *LinkRequest) GetProtocols() *Protocols {
+	if x != nil {
+		return x.Protocols
+	}
+	return nil
+}
+
+// Protocols are the versions of this service that a program speaks. The newest that both speak is used.
+type Protocols struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Oldest        int32                  `protobuf:"varint,1,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	Newest        int32                  `protobuf:"varint,2,opt,name=newest,proto3" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Protocols) Reset() {
+	*x = Protocols{}
+	mi := &file_deploy_v1_node_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Protocols) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Protocols) ProtoMessage() {}
+
+func (x *Protocols) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Protocols.ProtoReflect.Descriptor instead.
+func (*Protocols) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Protocols) GetOldest() int32 {
+	if x != nil {
+		return x.Oldest
+	}
+	return 0
+}
+
+func (x *Protocols) GetNewest() int32 {
+	if x != nil {
+		return x.Newest
+	}
+	return 0
+}
+
 // LinkResponse has one of its fields set. The first message is the welcome.
 type LinkResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -283,7 +353,7 @@ type LinkResponse struct {
 
 func (x *LinkResponse) Reset() {
 	*x = LinkResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[3]
+	mi := &file_deploy_v1_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +365,7 @@ func (x *LinkResponse) String() string {
 func (*LinkResponse) ProtoMessage() {}
 
 func (x *LinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[3]
+	mi := &file_deploy_v1_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +378,7 @@ func (x *LinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkResponse.ProtoReflect.Descriptor instead.
 func (*LinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LinkResponse) GetCall() *Call {
@@ -338,14 +408,16 @@ type Welcome struct {
 	// By the server's clock.
 	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
 	// Over how long the fleet should spread its return, if it loses its links.
-	Spread        *durationpb.Duration `protobuf:"bytes,2,opt,name=spread,proto3" json:"spread,omitempty"`
+	Spread *durationpb.Duration `protobuf:"bytes,2,opt,name=spread,proto3" json:"spread,omitempty"`
+	// The version of this service that the link uses.
+	Protocol      int32 `protobuf:"varint,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Welcome) Reset() {
 	*x = Welcome{}
-	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	mi := &file_deploy_v1_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +429,7 @@ func (x *Welcome) String() string {
 func (*Welcome) ProtoMessage() {}
 
 func (x *Welcome) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[4]
+	mi := &file_deploy_v1_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +442,7 @@ func (x *Welcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Welcome.ProtoReflect.Descriptor instead.
 func (*Welcome) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Welcome) GetTime() *timestamppb.Timestamp {
@@ -387,6 +459,13 @@ func (x *Welcome) GetSpread() *durationpb.Duration {
 	return nil
 }
 
+func (x *Welcome) GetProtocol() int32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
+}
+
 // RenewRequest holds a PKCS #10 request for the new key, in DER.
 type RenewRequest struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
@@ -397,7 +476,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	mi := &file_deploy_v1_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +488,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[5]
+	mi := &file_deploy_v1_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +501,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RenewRequest) GetCertificateRequest() []byte {
@@ -432,17 +511,18 @@ func (x *RenewRequest) GetCertificateRequest() []byte {
 	return nil
 }
 
-// RenewResponse holds the new certificate, in DER.
+// RenewResponse holds the new certificate, and that of the authority that signed it, in DER.
 type RenewResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Certificate   []byte                 `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
+	Authority     []byte                 `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RenewResponse) Reset() {
 	*x = RenewResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	mi := &file_deploy_v1_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -454,7 +534,7 @@ func (x *RenewResponse) String() string {
 func (*RenewResponse) ProtoMessage() {}
 
 func (x *RenewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[6]
+	mi := &file_deploy_v1_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -467,7 +547,7 @@ func (x *RenewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
 func (*RenewResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RenewResponse) GetCertificate() []byte {
@@ -475,6 +555,129 @@ func (x *RenewResponse) GetCertificate() []byte {
 		return x.Certificate
 	}
 	return nil
+}
+
+func (x *RenewResponse) GetAuthority() []byte {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+// ProbeRequest says what the agent speaks.
+type ProbeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Protocols     *Protocols             `protobuf:"bytes,1,opt,name=protocols,proto3" json:"protocols,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeRequest) Reset() {
+	*x = ProbeRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeRequest) ProtoMessage() {}
+
+func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
+func (*ProbeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ProbeRequest) GetProtocols() *Protocols {
+	if x != nil {
+		return x.Protocols
+	}
+	return nil
+}
+
+// ProbeResponse is how the server stands, and sees the node.
+type ProbeResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Time    *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Some server holds a link to the node.
+	Linked bool `protobuf:"varint,3,opt,name=linked,proto3" json:"linked,omitempty"`
+	// Why no run can start, if that is so.
+	Blocked       string `protobuf:"bytes,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeResponse) Reset() {
+	*x = ProbeResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeResponse) ProtoMessage() {}
+
+func (x *ProbeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeResponse.ProtoReflect.Descriptor instead.
+func (*ProbeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ProbeResponse) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *ProbeResponse) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *ProbeResponse) GetLinked() bool {
+	if x != nil {
+		return x.Linked
+	}
+	return false
+}
+
+func (x *ProbeResponse) GetBlocked() string {
+	if x != nil {
+		return x.Blocked
+	}
+	return ""
 }
 
 // ExitRequest is empty.
@@ -486,7 +689,7 @@ type ExitRequest struct {
 
 func (x *ExitRequest) Reset() {
 	*x = ExitRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	mi := &file_deploy_v1_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -498,7 +701,7 @@ func (x *ExitRequest) String() string {
 func (*ExitRequest) ProtoMessage() {}
 
 func (x *ExitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[7]
+	mi := &file_deploy_v1_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -511,7 +714,7 @@ func (x *ExitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExitRequest.ProtoReflect.Descriptor instead.
 func (*ExitRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{10}
 }
 
 // ExitResponse is empty.
@@ -523,7 +726,7 @@ type ExitResponse struct {
 
 func (x *ExitResponse) Reset() {
 	*x = ExitResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	mi := &file_deploy_v1_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +738,7 @@ func (x *ExitResponse) String() string {
 func (*ExitResponse) ProtoMessage() {}
 
 func (x *ExitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[8]
+	mi := &file_deploy_v1_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,10 +751,10 @@ func (x *ExitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExitResponse.ProtoReflect.Descriptor instead.
 func (*ExitResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{11}
 }
 
-// Call offers a run to a node.
+// Call offers a run to a node. A node refuses one with a field or a value that it does not know.
 type Call struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	RunId  string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -572,14 +775,16 @@ type Call struct {
 	// The target has no proof: it has come to match a revision whose placement follows.
 	Follower bool `protobuf:"varint,12,opt,name=follower,proto3" json:"follower,omitempty"`
 	// The approvers' signatures, for a node with a trust file.
-	Signatures    []*SignedStatement `protobuf:"bytes,13,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	Signatures []*SignedStatement `protobuf:"bytes,13,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	// For the node's log.
+	ProposalId    string `protobuf:"bytes,14,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	mi := &file_deploy_v1_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +796,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[9]
+	mi := &file_deploy_v1_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +809,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Call) GetRunId() string {
@@ -698,6 +903,13 @@ func (x *Call) GetSignatures() []*SignedStatement {
 	return nil
 }
 
+func (x *Call) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
 // StartRunRequest asks for leave to start.
 type StartRunRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -709,7 +921,7 @@ type StartRunRequest struct {
 
 func (x *StartRunRequest) Reset() {
 	*x = StartRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[10]
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -721,7 +933,7 @@ func (x *StartRunRequest) String() string {
 func (*StartRunRequest) ProtoMessage() {}
 
 func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[10]
+	mi := &file_deploy_v1_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -734,7 +946,7 @@ func (x *StartRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunRequest.ProtoReflect.Descriptor instead.
 func (*StartRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StartRunRequest) GetRunId() string {
@@ -762,7 +974,7 @@ type StartRunResponse struct {
 
 func (x *StartRunResponse) Reset() {
 	*x = StartRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[11]
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +986,7 @@ func (x *StartRunResponse) String() string {
 func (*StartRunResponse) ProtoMessage() {}
 
 func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[11]
+	mi := &file_deploy_v1_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +999,7 @@ func (x *StartRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRunResponse.ProtoReflect.Descriptor instead.
 func (*StartRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StartRunResponse) GetGranted() bool {
@@ -810,7 +1022,7 @@ type RefuseRunRequest struct {
 
 func (x *RefuseRunRequest) Reset() {
 	*x = RefuseRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[12]
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1034,7 @@ func (x *RefuseRunRequest) String() string {
 func (*RefuseRunRequest) ProtoMessage() {}
 
 func (x *RefuseRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[12]
+	mi := &file_deploy_v1_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1047,7 @@ func (x *RefuseRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefuseRunRequest.ProtoReflect.Descriptor instead.
 func (*RefuseRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RefuseRunRequest) GetRunId() string {
@@ -875,7 +1087,7 @@ type RefuseRunResponse struct {
 
 func (x *RefuseRunResponse) Reset() {
 	*x = RefuseRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1099,7 @@ func (x *RefuseRunResponse) String() string {
 func (*RefuseRunResponse) ProtoMessage() {}
 
 func (x *RefuseRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[13]
+	mi := &file_deploy_v1_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1112,7 @@ func (x *RefuseRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RefuseRunResponse.ProtoReflect.Descriptor instead.
 func (*RefuseRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
 }
 
 // GetReleaseRequest names a run.
@@ -913,7 +1125,7 @@ type GetReleaseRequest struct {
 
 func (x *GetReleaseRequest) Reset() {
 	*x = GetReleaseRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1137,7 @@ func (x *GetReleaseRequest) String() string {
 func (*GetReleaseRequest) ProtoMessage() {}
 
 func (x *GetReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[14]
+	mi := &file_deploy_v1_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1150,7 @@ func (x *GetReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReleaseRequest.ProtoReflect.Descriptor instead.
 func (*GetReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetReleaseRequest) GetRunId() string {
@@ -958,7 +1170,7 @@ type GetReleaseResponse struct {
 
 func (x *GetReleaseResponse) Reset() {
 	*x = GetReleaseResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1182,7 @@ func (x *GetReleaseResponse) String() string {
 func (*GetReleaseResponse) ProtoMessage() {}
 
 func (x *GetReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[15]
+	mi := &file_deploy_v1_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1195,7 @@ func (x *GetReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReleaseResponse.ProtoReflect.Descriptor instead.
 func (*GetReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetReleaseResponse) GetListing() []byte {
@@ -1004,7 +1216,7 @@ type FetchFilesRequest struct {
 
 func (x *FetchFilesRequest) Reset() {
 	*x = FetchFilesRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1228,7 @@ func (x *FetchFilesRequest) String() string {
 func (*FetchFilesRequest) ProtoMessage() {}
 
 func (x *FetchFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[16]
+	mi := &file_deploy_v1_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1241,7 @@ func (x *FetchFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFilesRequest.ProtoReflect.Descriptor instead.
 func (*FetchFilesRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FetchFilesRequest) GetRunId() string {
@@ -1058,7 +1270,7 @@ type FetchFilesResponse struct {
 
 func (x *FetchFilesResponse) Reset() {
 	*x = FetchFilesResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[17]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1282,7 @@ func (x *FetchFilesResponse) String() string {
 func (*FetchFilesResponse) ProtoMessage() {}
 
 func (x *FetchFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[17]
+	mi := &file_deploy_v1_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1295,7 @@ func (x *FetchFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchFilesResponse.ProtoReflect.Descriptor instead.
 func (*FetchFilesResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FetchFilesResponse) GetData() []byte {
@@ -1110,7 +1322,7 @@ type GetRegistryLoginsRequest struct {
 
 func (x *GetRegistryLoginsRequest) Reset() {
 	*x = GetRegistryLoginsRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1334,7 @@ func (x *GetRegistryLoginsRequest) String() string {
 func (*GetRegistryLoginsRequest) ProtoMessage() {}
 
 func (x *GetRegistryLoginsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[18]
+	mi := &file_deploy_v1_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1347,7 @@ func (x *GetRegistryLoginsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegistryLoginsRequest.ProtoReflect.Descriptor instead.
 func (*GetRegistryLoginsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetRegistryLoginsRequest) GetRunId() string {
@@ -1155,7 +1367,7 @@ type GetRegistryLoginsResponse struct {
 
 func (x *GetRegistryLoginsResponse) Reset() {
 	*x = GetRegistryLoginsResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1379,7 @@ func (x *GetRegistryLoginsResponse) String() string {
 func (*GetRegistryLoginsResponse) ProtoMessage() {}
 
 func (x *GetRegistryLoginsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[19]
+	mi := &file_deploy_v1_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1392,7 @@ func (x *GetRegistryLoginsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRegistryLoginsResponse.ProtoReflect.Descriptor instead.
 func (*GetRegistryLoginsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetRegistryLoginsResponse) GetLogins() []*RegistryLogin {
@@ -1202,7 +1414,7 @@ type RegistryLogin struct {
 
 func (x *RegistryLogin) Reset() {
 	*x = RegistryLogin{}
-	mi := &file_deploy_v1_node_proto_msgTypes[20]
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1426,7 @@ func (x *RegistryLogin) String() string {
 func (*RegistryLogin) ProtoMessage() {}
 
 func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[20]
+	mi := &file_deploy_v1_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1439,7 @@ func (x *RegistryLogin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryLogin.ProtoReflect.Descriptor instead.
 func (*RegistryLogin) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RegistryLogin) GetHost() string {
@@ -1265,7 +1477,7 @@ type AppendOutputRequest struct {
 
 func (x *AppendOutputRequest) Reset() {
 	*x = AppendOutputRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[21]
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1489,7 @@ func (x *AppendOutputRequest) String() string {
 func (*AppendOutputRequest) ProtoMessage() {}
 
 func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[21]
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1502,7 @@ func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputRequest.ProtoReflect.Descriptor instead.
 func (*AppendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AppendOutputRequest) GetRunId() string {
@@ -1332,7 +1544,7 @@ type AppendOutputResponse struct {
 
 func (x *AppendOutputResponse) Reset() {
 	*x = AppendOutputResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[22]
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1556,7 @@ func (x *AppendOutputResponse) String() string {
 func (*AppendOutputResponse) ProtoMessage() {}
 
 func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[22]
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1569,7 @@ func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputResponse.ProtoReflect.Descriptor instead.
 func (*AppendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AppendOutputResponse) GetSize() int64 {
@@ -1379,7 +1591,7 @@ type ReportDriftRequest struct {
 
 func (x *ReportDriftRequest) Reset() {
 	*x = ReportDriftRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1603,7 @@ func (x *ReportDriftRequest) String() string {
 func (*ReportDriftRequest) ProtoMessage() {}
 
 func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[23]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1616,7 @@ func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftRequest.ProtoReflect.Descriptor instead.
 func (*ReportDriftRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ReportDriftRequest) GetRunId() string {
@@ -1430,7 +1642,7 @@ type ReportDriftResponse struct {
 
 func (x *ReportDriftResponse) Reset() {
 	*x = ReportDriftResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1654,7 @@ func (x *ReportDriftResponse) String() string {
 func (*ReportDriftResponse) ProtoMessage() {}
 
 func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1667,7 @@ func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftResponse.ProtoReflect.Descriptor instead.
 func (*ReportDriftResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
 }
 
 // ReportHoldRequest holds the reason, which is empty if there is no hold.
@@ -1468,7 +1680,7 @@ type ReportHoldRequest struct {
 
 func (x *ReportHoldRequest) Reset() {
 	*x = ReportHoldRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1480,7 +1692,7 @@ func (x *ReportHoldRequest) String() string {
 func (*ReportHoldRequest) ProtoMessage() {}
 
 func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1493,7 +1705,7 @@ func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldRequest.ProtoReflect.Descriptor instead.
 func (*ReportHoldRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReportHoldRequest) GetReason() string {
@@ -1512,7 +1724,7 @@ type ReportHoldResponse struct {
 
 func (x *ReportHoldResponse) Reset() {
 	*x = ReportHoldResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1736,7 @@ func (x *ReportHoldResponse) String() string {
 func (*ReportHoldResponse) ProtoMessage() {}
 
 func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1749,7 @@ func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldResponse.ProtoReflect.Descriptor instead.
 func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
 }
 
 // WitnessRequest holds the last signed checkpoint that the node was given, if any.
@@ -1552,7 +1764,7 @@ type WitnessRequest struct {
 
 func (x *WitnessRequest) Reset() {
 	*x = WitnessRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +1776,7 @@ func (x *WitnessRequest) String() string {
 func (*WitnessRequest) ProtoMessage() {}
 
 func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +1789,7 @@ func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessRequest.ProtoReflect.Descriptor instead.
 func (*WitnessRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WitnessRequest) GetCheckpoint() string {
@@ -1608,7 +1820,7 @@ type WitnessResponse struct {
 
 func (x *WitnessResponse) Reset() {
 	*x = WitnessResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1620,7 +1832,7 @@ func (x *WitnessResponse) String() string {
 func (*WitnessResponse) ProtoMessage() {}
 
 func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1633,7 +1845,7 @@ func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
 func (*WitnessResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WitnessResponse) GetCheckpoint() string {
@@ -1668,7 +1880,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1892,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1905,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -1719,7 +1931,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +1943,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1744,7 +1956,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
 }
 
 // EndRunRequest is a run's outcome.
@@ -1771,7 +1983,7 @@ type EndRunRequest struct {
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1783,7 +1995,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1796,7 +2008,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -1871,7 +2083,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +2095,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +2108,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -1907,35 +2119,49 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\fEnrolRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
-	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"z\n" +
+	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\"\x98\x01\n" +
 	"\rEnrolResponse\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\"\n" +
 	"\finstallation\x18\x02 \x01(\tR\finstallation\x12#\n" +
-	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\"\xea\x01\n" +
+	"\rpool_identity\x18\x03 \x01(\tR\fpoolIdentity\x12\x1c\n" +
+	"\tauthority\x18\x04 \x01(\fR\tauthority\"\x9e\x02\n" +
 	"\vLinkRequest\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x127\n" +
 	"\x05facts\x18\x02 \x03(\v2!.deploy.v1.LinkRequest.FactsEntryR\x05facts\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x04 \x01(\tR\n" +
-	"checkpoint\x1a8\n" +
+	"checkpoint\x122\n" +
+	"\tprotocols\x18\x05 \x01(\v2\x14.deploy.v1.ProtocolsR\tprotocols\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"w\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\";\n" +
+	"\tProtocols\x12\x16\n" +
+	"\x06oldest\x18\x01 \x01(\x05R\x06oldest\x12\x16\n" +
+	"\x06newest\x18\x02 \x01(\x05R\x06newest\"w\n" +
 	"\fLinkResponse\x12#\n" +
 	"\x04call\x18\x01 \x01(\v2\x0f.deploy.v1.CallR\x04call\x12,\n" +
 	"\awelcome\x18\x02 \x01(\v2\x12.deploy.v1.WelcomeR\awelcome\x12\x14\n" +
-	"\x05renew\x18\x03 \x01(\bR\x05renew\"l\n" +
+	"\x05renew\x18\x03 \x01(\bR\x05renew\"\x88\x01\n" +
 	"\aWelcome\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x121\n" +
-	"\x06spread\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06spread\"?\n" +
+	"\x06spread\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06spread\x12\x1a\n" +
+	"\bprotocol\x18\x03 \x01(\x05R\bprotocol\"?\n" +
 	"\fRenewRequest\x12/\n" +
-	"\x13certificate_request\x18\x01 \x01(\fR\x12certificateRequest\"1\n" +
+	"\x13certificate_request\x18\x01 \x01(\fR\x12certificateRequest\"O\n" +
 	"\rRenewResponse\x12 \n" +
-	"\vcertificate\x18\x01 \x01(\fR\vcertificate\"\r\n" +
+	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\fR\tauthority\"B\n" +
+	"\fProbeRequest\x122\n" +
+	"\tprotocols\x18\x01 \x01(\v2\x14.deploy.v1.ProtocolsR\tprotocols\"\x8b\x01\n" +
+	"\rProbeResponse\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
+	"\x06linked\x18\x03 \x01(\bR\x06linked\x12\x18\n" +
+	"\ablocked\x18\x04 \x01(\tR\ablocked\"\r\n" +
 	"\vExitRequest\"\x0e\n" +
-	"\fExitResponse\"\xc1\x03\n" +
+	"\fExitResponse\"\xe2\x03\n" +
 	"\x04Call\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -1952,7 +2178,9 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\bfollower\x18\f \x01(\bR\bfollower\x12:\n" +
 	"\n" +
 	"signatures\x18\r \x03(\v2\x1a.deploy.v1.SignedStatementR\n" +
-	"signatures\"P\n" +
+	"signatures\x12\x1f\n" +
+	"\vproposal_id\x18\x0e \x01(\tR\n" +
+	"proposalId\"P\n" +
 	"\x0fStartRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\",\n" +
@@ -2032,11 +2260,12 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xc0\b\n" +
+	"\tSTOP_KILL\x10\x022\xfc\b\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
-	"\x05Renew\x12\x17.deploy.v1.RenewRequest\x1a\x18.deploy.v1.RenewResponse\x127\n" +
+	"\x05Renew\x12\x17.deploy.v1.RenewRequest\x1a\x18.deploy.v1.RenewResponse\x12:\n" +
+	"\x05Probe\x12\x17.deploy.v1.ProbeRequest\x1a\x18.deploy.v1.ProbeResponse\x127\n" +
 	"\x04Exit\x12\x16.deploy.v1.ExitRequest\x1a\x17.deploy.v1.ExitResponse\x12C\n" +
 	"\bStartRun\x12\x1a.deploy.v1.StartRunRequest\x1a\x1b.deploy.v1.StartRunResponse\x12F\n" +
 	"\tRefuseRun\x12\x1b.deploy.v1.RefuseRunRequest\x1a\x1c.deploy.v1.RefuseRunResponse\x12I\n" +
@@ -2066,110 +2295,118 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
 	(*EnrolResponse)(nil),             // 2: deploy.v1.EnrolResponse
 	(*LinkRequest)(nil),               // 3: deploy.v1.LinkRequest
-	(*LinkResponse)(nil),              // 4: deploy.v1.LinkResponse
-	(*Welcome)(nil),                   // 5: deploy.v1.Welcome
-	(*RenewRequest)(nil),              // 6: deploy.v1.RenewRequest
-	(*RenewResponse)(nil),             // 7: deploy.v1.RenewResponse
-	(*ExitRequest)(nil),               // 8: deploy.v1.ExitRequest
-	(*ExitResponse)(nil),              // 9: deploy.v1.ExitResponse
-	(*Call)(nil),                      // 10: deploy.v1.Call
-	(*StartRunRequest)(nil),           // 11: deploy.v1.StartRunRequest
-	(*StartRunResponse)(nil),          // 12: deploy.v1.StartRunResponse
-	(*RefuseRunRequest)(nil),          // 13: deploy.v1.RefuseRunRequest
-	(*RefuseRunResponse)(nil),         // 14: deploy.v1.RefuseRunResponse
-	(*GetReleaseRequest)(nil),         // 15: deploy.v1.GetReleaseRequest
-	(*GetReleaseResponse)(nil),        // 16: deploy.v1.GetReleaseResponse
-	(*FetchFilesRequest)(nil),         // 17: deploy.v1.FetchFilesRequest
-	(*FetchFilesResponse)(nil),        // 18: deploy.v1.FetchFilesResponse
-	(*GetRegistryLoginsRequest)(nil),  // 19: deploy.v1.GetRegistryLoginsRequest
-	(*GetRegistryLoginsResponse)(nil), // 20: deploy.v1.GetRegistryLoginsResponse
-	(*RegistryLogin)(nil),             // 21: deploy.v1.RegistryLogin
-	(*AppendOutputRequest)(nil),       // 22: deploy.v1.AppendOutputRequest
-	(*AppendOutputResponse)(nil),      // 23: deploy.v1.AppendOutputResponse
-	(*ReportDriftRequest)(nil),        // 24: deploy.v1.ReportDriftRequest
-	(*ReportDriftResponse)(nil),       // 25: deploy.v1.ReportDriftResponse
-	(*ReportHoldRequest)(nil),         // 26: deploy.v1.ReportHoldRequest
-	(*ReportHoldResponse)(nil),        // 27: deploy.v1.ReportHoldResponse
-	(*WitnessRequest)(nil),            // 28: deploy.v1.WitnessRequest
-	(*WitnessResponse)(nil),           // 29: deploy.v1.WitnessResponse
-	(*AnnounceRebootRequest)(nil),     // 30: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 31: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 32: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 33: deploy.v1.EndRunResponse
-	nil,                               // 34: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 35: deploy.v1.WitnessRequest.TrustedKeysEntry
-	nil,                               // 36: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 37: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 38: google.protobuf.Duration
-	(*Fence)(nil),                     // 39: deploy.v1.Fence
-	(Action)(0),                       // 40: deploy.v1.Action
-	(Cause)(0),                        // 41: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 42: deploy.v1.SignedStatement
-	(RunState)(0),                     // 43: deploy.v1.RunState
-	(*TaskResult)(nil),                // 44: deploy.v1.TaskResult
+	(*Protocols)(nil),                 // 4: deploy.v1.Protocols
+	(*LinkResponse)(nil),              // 5: deploy.v1.LinkResponse
+	(*Welcome)(nil),                   // 6: deploy.v1.Welcome
+	(*RenewRequest)(nil),              // 7: deploy.v1.RenewRequest
+	(*RenewResponse)(nil),             // 8: deploy.v1.RenewResponse
+	(*ProbeRequest)(nil),              // 9: deploy.v1.ProbeRequest
+	(*ProbeResponse)(nil),             // 10: deploy.v1.ProbeResponse
+	(*ExitRequest)(nil),               // 11: deploy.v1.ExitRequest
+	(*ExitResponse)(nil),              // 12: deploy.v1.ExitResponse
+	(*Call)(nil),                      // 13: deploy.v1.Call
+	(*StartRunRequest)(nil),           // 14: deploy.v1.StartRunRequest
+	(*StartRunResponse)(nil),          // 15: deploy.v1.StartRunResponse
+	(*RefuseRunRequest)(nil),          // 16: deploy.v1.RefuseRunRequest
+	(*RefuseRunResponse)(nil),         // 17: deploy.v1.RefuseRunResponse
+	(*GetReleaseRequest)(nil),         // 18: deploy.v1.GetReleaseRequest
+	(*GetReleaseResponse)(nil),        // 19: deploy.v1.GetReleaseResponse
+	(*FetchFilesRequest)(nil),         // 20: deploy.v1.FetchFilesRequest
+	(*FetchFilesResponse)(nil),        // 21: deploy.v1.FetchFilesResponse
+	(*GetRegistryLoginsRequest)(nil),  // 22: deploy.v1.GetRegistryLoginsRequest
+	(*GetRegistryLoginsResponse)(nil), // 23: deploy.v1.GetRegistryLoginsResponse
+	(*RegistryLogin)(nil),             // 24: deploy.v1.RegistryLogin
+	(*AppendOutputRequest)(nil),       // 25: deploy.v1.AppendOutputRequest
+	(*AppendOutputResponse)(nil),      // 26: deploy.v1.AppendOutputResponse
+	(*ReportDriftRequest)(nil),        // 27: deploy.v1.ReportDriftRequest
+	(*ReportDriftResponse)(nil),       // 28: deploy.v1.ReportDriftResponse
+	(*ReportHoldRequest)(nil),         // 29: deploy.v1.ReportHoldRequest
+	(*ReportHoldResponse)(nil),        // 30: deploy.v1.ReportHoldResponse
+	(*WitnessRequest)(nil),            // 31: deploy.v1.WitnessRequest
+	(*WitnessResponse)(nil),           // 32: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 33: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 34: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 35: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 36: deploy.v1.EndRunResponse
+	nil,                               // 37: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 38: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 39: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 41: google.protobuf.Duration
+	(*Fence)(nil),                     // 42: deploy.v1.Fence
+	(Action)(0),                       // 43: deploy.v1.Action
+	(Cause)(0),                        // 44: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 45: deploy.v1.SignedStatement
+	(RunState)(0),                     // 46: deploy.v1.RunState
+	(*TaskResult)(nil),                // 47: deploy.v1.TaskResult
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	34, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	37, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
-	10, // 2: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
-	5,  // 3: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	37, // 4: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	38, // 5: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
-	39, // 6: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
-	0,  // 7: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	40, // 8: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	41, // 9: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	42, // 10: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	39, // 11: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	39, // 12: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	21, // 13: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	35, // 14: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	38, // 15: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	43, // 16: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	44, // 17: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	36, // 18: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	42, // 19: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	1,  // 20: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 21: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	6,  // 22: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	8,  // 23: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	11, // 24: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	13, // 25: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	15, // 26: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	17, // 27: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	19, // 28: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	22, // 29: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	24, // 30: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	26, // 31: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	28, // 32: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	30, // 33: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	32, // 34: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 35: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	4,  // 36: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	7,  // 37: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	9,  // 38: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	12, // 39: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	14, // 40: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	16, // 41: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	18, // 42: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	20, // 43: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	23, // 44: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	25, // 45: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	27, // 46: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	29, // 47: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	31, // 48: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	33, // 49: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	35, // [35:50] is the sub-list for method output_type
-	20, // [20:35] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	37, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	40, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	4,  // 2: deploy.v1.LinkRequest.protocols:type_name -> deploy.v1.Protocols
+	13, // 3: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
+	6,  // 4: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
+	40, // 5: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	41, // 6: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	4,  // 7: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
+	40, // 8: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
+	42, // 9: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	0,  // 10: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
+	43, // 11: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	44, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	45, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	42, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	42, // 15: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	24, // 16: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	38, // 17: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	41, // 18: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	46, // 19: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	47, // 20: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	39, // 21: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	45, // 22: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	1,  // 23: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 24: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	7,  // 25: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	9,  // 26: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
+	11, // 27: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	14, // 28: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	16, // 29: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	18, // 30: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 31: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 32: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	25, // 33: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	27, // 34: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	29, // 35: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	31, // 36: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	33, // 37: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	35, // 38: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 39: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 40: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 41: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 42: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 43: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 44: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 45: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	19, // 46: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 47: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 48: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	26, // 49: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	28, // 50: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	30, // 51: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	32, // 52: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	34, // 53: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	36, // 54: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	39, // [39:55] is the sub-list for method output_type
+	23, // [23:39] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -2186,7 +2423,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   36,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

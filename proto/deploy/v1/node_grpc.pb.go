@@ -22,6 +22,7 @@ const (
 	NodeService_Enrol_FullMethodName             = "/deploy.v1.NodeService/Enrol"
 	NodeService_Link_FullMethodName              = "/deploy.v1.NodeService/Link"
 	NodeService_Renew_FullMethodName             = "/deploy.v1.NodeService/Renew"
+	NodeService_Probe_FullMethodName             = "/deploy.v1.NodeService/Probe"
 	NodeService_Exit_FullMethodName              = "/deploy.v1.NodeService/Exit"
 	NodeService_StartRun_FullMethodName          = "/deploy.v1.NodeService/StartRun"
 	NodeService_RefuseRun_FullMethodName         = "/deploy.v1.NodeService/RefuseRun"
@@ -52,6 +53,8 @@ type NodeServiceClient interface {
 	Link(ctx context.Context, in *LinkRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LinkResponse], error)
 	// Renew certifies a new key. The old one is good until the node links with the new.
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
+	// Probe is for node-agent doctor. It needs no process word, and leaves the link alone.
+	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*ProbeResponse, error)
 	// Exit says that the agent is stopping.
 	Exit(ctx context.Context, in *ExitRequest, opts ...grpc.CallOption) (*ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
@@ -120,6 +123,16 @@ func (c *nodeServiceClient) Renew(ctx context.Context, in *RenewRequest, opts ..
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RenewResponse)
 	err := c.cc.Invoke(ctx, NodeService_Renew_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *nodeServiceClient) Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*ProbeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProbeResponse)
+	err := c.cc.Invoke(ctx, NodeService_Probe_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -271,6 +284,8 @@ type NodeServiceServer interface {
 	Link(*LinkRequest, grpc.ServerStreamingServer[LinkResponse]) error
 	// Renew certifies a new key. The old one is good until the node links with the new.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// Probe is for node-agent doctor. It needs no process word, and leaves the link alone.
+	Probe(context.Context, *ProbeRequest) (*ProbeResponse, error)
 	// Exit says that the agent is stopping.
 	Exit(context.Context, *ExitRequest) (*ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
@@ -314,6 +329,9 @@ func (UnimplementedNodeServiceServer) Link(*LinkRequest, grpc.ServerStreamingSer
 }
 func (UnimplementedNodeServiceServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
+}
+func (UnimplementedNodeServiceServer) Probe(context.Context, *ProbeRequest) (*ProbeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
 }
 func (UnimplementedNodeServiceServer) Exit(context.Context, *ExitRequest) (*ExitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Exit not implemented")
@@ -415,6 +433,24 @@ func _NodeService_Renew_Handler(srv interface{}, ctx context.Context, dec func(i
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(NodeServiceServer).Renew(ctx, req.(*RenewRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _NodeService_Probe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProbeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).Probe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_Probe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).Probe(ctx, req.(*ProbeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -642,6 +678,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Renew",
 			Handler:    _NodeService_Renew_Handler,
+		},
+		{
+			MethodName: "Probe",
+			Handler:    _NodeService_Probe_Handler,
 		},
 		{
 			MethodName: "Exit",

@@ -298,6 +298,8 @@ type Project struct {
 	AbandonedNodes []string `protobuf:"bytes,34,rep,name=abandoned_nodes,json=abandonedNodes,proto3" json:"abandoned_nodes,omitempty"`
 	// No repair or catch-up starts, because one of them, or a rollback, left a node broken.
 	UpkeepHalted bool `protobuf:"varint,35,opt,name=upkeep_halted,json=upkeepHalted,proto3" json:"upkeep_halted,omitempty"`
+	// The database was restored since its last deploy. No repair or catch-up starts until the next.
+	InDoubt bool `protobuf:"varint,37,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The proposal with which nodes cannot catch up until it has fresh signatures.
 	AwaitingSignatures string `protobuf:"bytes,36,opt,name=awaiting_signatures,json=awaitingSignatures,proto3" json:"awaiting_signatures,omitempty"`
 	unknownFields      protoimpl.UnknownFields
@@ -575,6 +577,13 @@ func (x *Project) GetAbandonedNodes() []string {
 func (x *Project) GetUpkeepHalted() bool {
 	if x != nil {
 		return x.UpkeepHalted
+	}
+	return false
+}
+
+func (x *Project) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
 	}
 	return false
 }
@@ -1727,7 +1736,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1771,7 +1780,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\flast_one_off\x18! \x01(\v2\x13.deploy.v1.ProposalR\n" +
 	"lastOneOff\x12'\n" +
 	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x12#\n" +
-	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x12/\n" +
+	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x12\x19\n" +
+	"\bin_doubt\x18% \x01(\bR\ainDoubt\x12/\n" +
 	"\x13awaiting_signatures\x18$ \x01(\tR\x12awaitingSignatures\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

@@ -43,8 +43,8 @@ const (
 	// AuditServiceImportOutcomeProcedure is the fully-qualified name of the AuditService's
 	// ImportOutcome RPC.
 	AuditServiceImportOutcomeProcedure = "/deploy.v1.AuditService/ImportOutcome"
-	// AuditServiceAcceptLogProcedure is the fully-qualified name of the AuditService's AcceptLog RPC.
-	AuditServiceAcceptLogProcedure = "/deploy.v1.AuditService/AcceptLog"
+	// AuditServiceRecoverProcedure is the fully-qualified name of the AuditService's Recover RPC.
+	AuditServiceRecoverProcedure = "/deploy.v1.AuditService/Recover"
 )
 
 // AuditServiceClient is a client for the deploy.v1.AuditService service.
@@ -57,8 +57,8 @@ type AuditServiceClient interface {
 	ReadLog(context.Context, *v1.ReadLogRequest) (*connect.ServerStreamForClient[v1.ReadLogResponse], error)
 	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
 	ImportOutcome(context.Context, *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error)
-	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
-	AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error)
+	// Recover lets changes go on after the database was restored from a backup. For admins of the installation.
+	Recover(context.Context, *v1.RecoverRequest) (*v1.RecoverResponse, error)
 }
 
 // NewAuditServiceClient constructs a client for the deploy.v1.AuditService service. By default, it
@@ -99,10 +99,10 @@ func NewAuditServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(auditServiceMethods.ByName("ImportOutcome")),
 			connect.WithClientOptions(opts...),
 		),
-		acceptLog: connect.NewClient[v1.AcceptLogRequest, v1.AcceptLogResponse](
+		recover: connect.NewClient[v1.RecoverRequest, v1.RecoverResponse](
 			httpClient,
-			baseURL+AuditServiceAcceptLogProcedure,
-			connect.WithSchema(auditServiceMethods.ByName("AcceptLog")),
+			baseURL+AuditServiceRecoverProcedure,
+			connect.WithSchema(auditServiceMethods.ByName("Recover")),
 			connect.WithClientOptions(opts...),
 		),
 	}
@@ -114,7 +114,7 @@ type auditServiceClient struct {
 	watch         *connect.Client[v1.WatchRequest, v1.WatchResponse]
 	readLog       *connect.Client[v1.ReadLogRequest, v1.ReadLogResponse]
 	importOutcome *connect.Client[v1.ImportOutcomeRequest, v1.ImportOutcomeResponse]
-	acceptLog     *connect.Client[v1.AcceptLogRequest, v1.AcceptLogResponse]
+	recover       *connect.Client[v1.RecoverRequest, v1.RecoverResponse]
 }
 
 // ListReceipts calls deploy.v1.AuditService.ListReceipts.
@@ -145,9 +145,9 @@ func (c *auditServiceClient) ImportOutcome(ctx context.Context, req *v1.ImportOu
 	return nil, err
 }
 
-// AcceptLog calls deploy.v1.AuditService.AcceptLog.
-func (c *auditServiceClient) AcceptLog(ctx context.Context, req *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error) {
-	response, err := c.acceptLog.CallUnary(ctx, connect.NewRequest(req))
+// Recover calls deploy.v1.AuditService.Recover.
+func (c *auditServiceClient) Recover(ctx context.Context, req *v1.RecoverRequest) (*v1.RecoverResponse, error) {
+	response, err := c.recover.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -164,8 +164,8 @@ type AuditServiceHandler interface {
 	ReadLog(context.Context, *v1.ReadLogRequest, *connect.ServerStream[v1.ReadLogResponse]) error
 	// ImportOutcome records what a node signed after it ran a bundle. For those who may cancel the proposal.
 	ImportOutcome(context.Context, *v1.ImportOutcomeRequest) (*v1.ImportOutcomeResponse, error)
-	// AcceptLog lets changes go on after a node has shown that the log was cut or replaced. For admins of the installation.
-	AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error)
+	// Recover lets changes go on after the database was restored from a backup. For admins of the installation.
+	Recover(context.Context, *v1.RecoverRequest) (*v1.RecoverResponse, error)
 }
 
 // NewAuditServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -202,10 +202,10 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(auditServiceMethods.ByName("ImportOutcome")),
 		connect.WithHandlerOptions(opts...),
 	)
-	auditServiceAcceptLogHandler := connect.NewUnaryHandlerSimple(
-		AuditServiceAcceptLogProcedure,
-		svc.AcceptLog,
-		connect.WithSchema(auditServiceMethods.ByName("AcceptLog")),
+	auditServiceRecoverHandler := connect.NewUnaryHandlerSimple(
+		AuditServiceRecoverProcedure,
+		svc.Recover,
+		connect.WithSchema(auditServiceMethods.ByName("Recover")),
 		connect.WithHandlerOptions(opts...),
 	)
 	return "/deploy.v1.AuditService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -218,8 +218,8 @@ func NewAuditServiceHandler(svc AuditServiceHandler, opts ...connect.HandlerOpti
 			auditServiceReadLogHandler.ServeHTTP(w, r)
 		case AuditServiceImportOutcomeProcedure:
 			auditServiceImportOutcomeHandler.ServeHTTP(w, r)
-		case AuditServiceAcceptLogProcedure:
-			auditServiceAcceptLogHandler.ServeHTTP(w, r)
+		case AuditServiceRecoverProcedure:
+			auditServiceRecoverHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -245,6 +245,6 @@ func (UnimplementedAuditServiceHandler) ImportOutcome(context.Context, *v1.Impor
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.ImportOutcome is not implemented"))
 }
 
-func (UnimplementedAuditServiceHandler) AcceptLog(context.Context, *v1.AcceptLogRequest) (*v1.AcceptLogResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.AcceptLog is not implemented"))
+func (UnimplementedAuditServiceHandler) Recover(context.Context, *v1.RecoverRequest) (*v1.RecoverResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AuditService.Recover is not implemented"))
 }

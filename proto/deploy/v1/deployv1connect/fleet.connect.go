@@ -35,6 +35,8 @@ const (
 const (
 	// FleetServiceGetStatusProcedure is the fully-qualified name of the FleetService's GetStatus RPC.
 	FleetServiceGetStatusProcedure = "/deploy.v1.FleetService/GetStatus"
+	// FleetServiceGetHealthProcedure is the fully-qualified name of the FleetService's GetHealth RPC.
+	FleetServiceGetHealthProcedure = "/deploy.v1.FleetService/GetHealth"
 	// FleetServiceListNodesProcedure is the fully-qualified name of the FleetService's ListNodes RPC.
 	FleetServiceListNodesProcedure = "/deploy.v1.FleetService/ListNodes"
 	// FleetServiceLabelNodeProcedure is the fully-qualified name of the FleetService's LabelNode RPC.
@@ -49,6 +51,8 @@ const (
 type FleetServiceClient interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error)
+	// GetHealth tells how the server that answers is doing, for deployctl doctor.
+	GetHealth(context.Context, *v1.GetHealthRequest) (*v1.GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -74,6 +78,13 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+FleetServiceGetStatusProcedure,
 			connect.WithSchema(fleetServiceMethods.ByName("GetStatus")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		getHealth: connect.NewClient[v1.GetHealthRequest, v1.GetHealthResponse](
+			httpClient,
+			baseURL+FleetServiceGetHealthProcedure,
+			connect.WithSchema(fleetServiceMethods.ByName("GetHealth")),
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
@@ -108,6 +119,7 @@ func NewFleetServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 // fleetServiceClient implements FleetServiceClient.
 type fleetServiceClient struct {
 	getStatus  *connect.Client[v1.GetStatusRequest, v1.GetStatusResponse]
+	getHealth  *connect.Client[v1.GetHealthRequest, v1.GetHealthResponse]
 	listNodes  *connect.Client[v1.ListNodesRequest, v1.ListNodesResponse]
 	labelNode  *connect.Client[v1.LabelNodeRequest, v1.LabelNodeResponse]
 	setNode    *connect.Client[v1.SetNodeRequest, v1.SetNodeResponse]
@@ -117,6 +129,15 @@ type fleetServiceClient struct {
 // GetStatus calls deploy.v1.FleetService.GetStatus.
 func (c *fleetServiceClient) GetStatus(ctx context.Context, req *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
 	response, err := c.getStatus.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetHealth calls deploy.v1.FleetService.GetHealth.
+func (c *fleetServiceClient) GetHealth(ctx context.Context, req *v1.GetHealthRequest) (*v1.GetHealthResponse, error) {
+	response, err := c.getHealth.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -163,6 +184,8 @@ func (c *fleetServiceClient) RemoveNode(ctx context.Context, req *v1.RemoveNodeR
 type FleetServiceHandler interface {
 	// GetStatus tells whether changes can be dispatched now.
 	GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error)
+	// GetHealth tells how the server that answers is doing, for deployctl doctor.
+	GetHealth(context.Context, *v1.GetHealthRequest) (*v1.GetHealthResponse, error)
 	// ListNodes lists an org's nodes by name. Needs any role in the org.
 	ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
@@ -184,6 +207,13 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		FleetServiceGetStatusProcedure,
 		svc.GetStatus,
 		connect.WithSchema(fleetServiceMethods.ByName("GetStatus")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	fleetServiceGetHealthHandler := connect.NewUnaryHandlerSimple(
+		FleetServiceGetHealthProcedure,
+		svc.GetHealth,
+		connect.WithSchema(fleetServiceMethods.ByName("GetHealth")),
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
@@ -216,6 +246,8 @@ func NewFleetServiceHandler(svc FleetServiceHandler, opts ...connect.HandlerOpti
 		switch r.URL.Path {
 		case FleetServiceGetStatusProcedure:
 			fleetServiceGetStatusHandler.ServeHTTP(w, r)
+		case FleetServiceGetHealthProcedure:
+			fleetServiceGetHealthHandler.ServeHTTP(w, r)
 		case FleetServiceListNodesProcedure:
 			fleetServiceListNodesHandler.ServeHTTP(w, r)
 		case FleetServiceLabelNodeProcedure:
@@ -235,6 +267,10 @@ type UnimplementedFleetServiceHandler struct{}
 
 func (UnimplementedFleetServiceHandler) GetStatus(context.Context, *v1.GetStatusRequest) (*v1.GetStatusResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.GetStatus is not implemented"))
+}
+
+func (UnimplementedFleetServiceHandler) GetHealth(context.Context, *v1.GetHealthRequest) (*v1.GetHealthResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.FleetService.GetHealth is not implemented"))
 }
 
 func (UnimplementedFleetServiceHandler) ListNodes(context.Context, *v1.ListNodesRequest) (*v1.ListNodesResponse, error) {

@@ -39,6 +39,8 @@ const (
 	NodeServiceLinkProcedure = "/deploy.v1.NodeService/Link"
 	// NodeServiceRenewProcedure is the fully-qualified name of the NodeService's Renew RPC.
 	NodeServiceRenewProcedure = "/deploy.v1.NodeService/Renew"
+	// NodeServiceProbeProcedure is the fully-qualified name of the NodeService's Probe RPC.
+	NodeServiceProbeProcedure = "/deploy.v1.NodeService/Probe"
 	// NodeServiceExitProcedure is the fully-qualified name of the NodeService's Exit RPC.
 	NodeServiceExitProcedure = "/deploy.v1.NodeService/Exit"
 	// NodeServiceStartRunProcedure is the fully-qualified name of the NodeService's StartRun RPC.
@@ -77,6 +79,8 @@ type NodeServiceClient interface {
 	Link(context.Context, *v1.LinkRequest) (*connect.ServerStreamForClient[v1.LinkResponse], error)
 	// Renew certifies a new key. The old one is good until the node links with the new.
 	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
+	// Probe is for node-agent doctor. It needs no process word, and leaves the link alone.
+	Probe(context.Context, *v1.ProbeRequest) (*v1.ProbeResponse, error)
 	// Exit says that the agent is stopping.
 	Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
@@ -131,6 +135,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			httpClient,
 			baseURL+NodeServiceRenewProcedure,
 			connect.WithSchema(nodeServiceMethods.ByName("Renew")),
+			connect.WithClientOptions(opts...),
+		),
+		probe: connect.NewClient[v1.ProbeRequest, v1.ProbeResponse](
+			httpClient,
+			baseURL+NodeServiceProbeProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("Probe")),
 			connect.WithClientOptions(opts...),
 		),
 		exit: connect.NewClient[v1.ExitRequest, v1.ExitResponse](
@@ -213,6 +223,7 @@ type nodeServiceClient struct {
 	enrol             *connect.Client[v1.EnrolRequest, v1.EnrolResponse]
 	link              *connect.Client[v1.LinkRequest, v1.LinkResponse]
 	renew             *connect.Client[v1.RenewRequest, v1.RenewResponse]
+	probe             *connect.Client[v1.ProbeRequest, v1.ProbeResponse]
 	exit              *connect.Client[v1.ExitRequest, v1.ExitResponse]
 	startRun          *connect.Client[v1.StartRunRequest, v1.StartRunResponse]
 	refuseRun         *connect.Client[v1.RefuseRunRequest, v1.RefuseRunResponse]
@@ -244,6 +255,15 @@ func (c *nodeServiceClient) Link(ctx context.Context, req *v1.LinkRequest) (*con
 // Renew calls deploy.v1.NodeService.Renew.
 func (c *nodeServiceClient) Renew(ctx context.Context, req *v1.RenewRequest) (*v1.RenewResponse, error) {
 	response, err := c.renew.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Probe calls deploy.v1.NodeService.Probe.
+func (c *nodeServiceClient) Probe(ctx context.Context, req *v1.ProbeRequest) (*v1.ProbeResponse, error) {
+	response, err := c.probe.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -363,6 +383,8 @@ type NodeServiceHandler interface {
 	Link(context.Context, *v1.LinkRequest, *connect.ServerStream[v1.LinkResponse]) error
 	// Renew certifies a new key. The old one is good until the node links with the new.
 	Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error)
+	// Probe is for node-agent doctor. It needs no process word, and leaves the link alone.
+	Probe(context.Context, *v1.ProbeRequest) (*v1.ProbeResponse, error)
 	// Exit says that the agent is stopping.
 	Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error)
 	// StartRun commits that a run is running, under quorum and the current term.
@@ -413,6 +435,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		NodeServiceRenewProcedure,
 		svc.Renew,
 		connect.WithSchema(nodeServiceMethods.ByName("Renew")),
+		connect.WithHandlerOptions(opts...),
+	)
+	nodeServiceProbeHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceProbeProcedure,
+		svc.Probe,
+		connect.WithSchema(nodeServiceMethods.ByName("Probe")),
 		connect.WithHandlerOptions(opts...),
 	)
 	nodeServiceExitHandler := connect.NewUnaryHandlerSimple(
@@ -495,6 +523,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceLinkHandler.ServeHTTP(w, r)
 		case NodeServiceRenewProcedure:
 			nodeServiceRenewHandler.ServeHTTP(w, r)
+		case NodeServiceProbeProcedure:
+			nodeServiceProbeHandler.ServeHTTP(w, r)
 		case NodeServiceExitProcedure:
 			nodeServiceExitHandler.ServeHTTP(w, r)
 		case NodeServiceStartRunProcedure:
@@ -538,6 +568,10 @@ func (UnimplementedNodeServiceHandler) Link(context.Context, *v1.LinkRequest, *c
 
 func (UnimplementedNodeServiceHandler) Renew(context.Context, *v1.RenewRequest) (*v1.RenewResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Renew is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) Probe(context.Context, *v1.ProbeRequest) (*v1.ProbeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.Probe is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) Exit(context.Context, *v1.ExitRequest) (*v1.ExitResponse, error) {

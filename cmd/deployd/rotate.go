@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func rotateCommand() *cobra.Command {
+	var where storage
+	var force bool
+	step := func(use, short string, do func(ctx context.Context, st *store.Store, keyFile string) (said string, err error)) *cobra.Command {
+		cmd := &cobra.Command{
+			Use: use, Short: short, Example: "  deployd rotate " + use, Args: cobra.NoArgs,
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				st, err := where.open(cmd.Context())
+				if err != nil {
+					return err
+				}
+				defer st.Close()
+				said, err := do(cmd.Context(), st, where.keyFile())
+				if err == nil {
+					fmt.Println(said)
+				}
+				return err
+			},
+		}
+		where.flags(cmd)
+		return cmd
+	}
+	retire := step("retire-ca", "Stop accepting former certificate authorities", func(ctx context.Context, st *store.Store, _ string) (string, error) {
+		return "Retired the former authorities, and with them the pool tokens of their time. Restart each server.", st.RetireAuthorities(ctx, force)
+	})
+	retire.Flags().BoolVar(&force, "force", false, "even if that locks out nodes that have not moved")
+	cmd := &cobra.Command{Use: "rotate", Short: "Replace the master key, or the nodes' certificate authority"}
+	cmd.AddCommand(retire,
+		step("master-key", "Encrypt everything to a new master key; every server must be stopped", func(ctx context.Context, st *store.Store, file string) (string, error) {
+			former, err := st.RotateMasterKey(ctx, file)
+			return fmt.Sprintf("The new master key is in %s. Back it up, copy it to every other server, and start them.\nBackups from before now need the former key, which is in %s.", file, former), err
+		}),
+		step("ca", "Make a new certificate authority, to which nodes move by themselves", func(ctx context.Context, st *store.Store, _ string) (string, error) {
+			return "Made a new authority. Restart each server, and nodes move to it as they link.\nOnce deployctl doctor says that all have, run: deployd rotate retire-ca", st.RotateAuthority(ctx)
+		}))
+	return cmd
+}

@@ -1,0 +1,69 @@
+package fleet
+
+import (
+	"context"
+	"crypto/x509"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/version"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func readRequest(der []byte) (*x509.CertificateRequest, error) {
+	request, err := x509.ParseCertificateRequest(der)
+	if err != nil || request.CheckSignature() != nil {
+		return nil, fault.New(fault.InvalidArgument, "the certificate request is not valid")
+	}
+	return request, nil
+}
+
+// certify notes the time before the certificate leaves, so that no node can have a later one than the record.
+func (s *nodeService) certify(ctx context.Context, node id.Node, request *x509.CertificateRequest) ([]byte, error) {
+	cert, err := s.store.Authority().SignNode(node, request.PublicKey, s.cfg.CertificateLife)
+	if err != nil {
+		return nil, err
+	}
+	return cert, s.store.Read().NoteCertified(ctx, node, time.Now().Truncate(time.Second))
+}
+
+func (s *nodeService) Renew(ctx context.Context, req *deployv1.RenewRequest) (*deployv1.RenewResponse, error) {
+	request, err := readRequest(req.GetCertificateRequest())
+	if err != nil {
+		return nil, err
+	}
+	if set, err := s.store.Read().SetNextKey(ctx, caller(ctx), peerOf(ctx).cert.RawSubjectPublicKeyInfo, request.RawSubjectPublicKeyInfo); err != nil {
+		return nil, err
+	} else if set == 0 {
+		return nil, errInUse
+	}
+	cert, err := s.certify(ctx, caller(ctx), request)
+	return &deployv1.RenewResponse{Certificate: cert, Authority: s.store.Authority().Certificate}, err
+}
+
+// Probe says whether the caller's certificate would be let in, and how the server stands.
+func (s *nodeService) Probe(ctx context.Context, req *deployv1.ProbeRequest) (*deployv1.ProbeResponse, error) {
+	p := peerOf(ctx)
+	n, err := s.store.Read().GetNode(ctx, caller(ctx))
+	switch {
+	case store.IsMissing(err) || n.RemovedAt != nil:
+		return nil, errRemoved
+	case err != nil:
+		return nil, err
+	case !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && !pki.SignedAt(p.cert).After(n.CertifiedAt):
+		return nil, errCopied
+	}
+	view := s.View(ctx)
+	res := &deployv1.ProbeResponse{Time: timestamppb.Now(), Version: version.Version, Linked: view.Connected(string(n.ID)) || s.links.get(n.ID) != nil}
+	if err := s.Blocked(ctx, view); err != nil {
+		res.Blocked = err.Error()
+	}
+	_, err = wire.Negotiate(req.GetProtocols())
+	return res, err
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	req := new(deployv1.RecoverRequest)
+	cmd := &cobra.Command{
+		Use:   "recover -m WHY",
+		Short: "Let changes go on, after the database was restored from a backup",
+		Long: `Let changes go on, after the database was restored from a backup. This expires every open proposal,
+ends every unfinished run, moves terms and generations ahead of the nodes', and records the gap.`,
+		Example: `  deployctl recover -m "restored last night's backup"`,
+		Args:    cobra.NoArgs,
+		RunE: a.online(func(ctx context.Context, _ []string) error {
+			res, err := a.api.Audit.Recover(ctx, req)
+			if err != nil {
+				return err
+			}
+			return a.result(res, func() { a.out.recovered(res) })
+		}),
+	}
+	messageFlag(cmd, &req.Message, "which backup, and why (required)")
+	return cmd
+}
+
+func (p *printer) recovered(res *deployv1.RecoverResponse) {
+	p.linef("Recovered: expired %s, ended %s, and moved terms and generations past %d.",
+		text.Count(len(res.GetExpiredProposals()), "open proposal"), text.Count(res.GetEndedRuns(), "unfinished run"), res.GetFloor())
+	if res.GetLostLogSize() > 0 {
+		p.linef("The log had reached %d receipts, as %s saw it. Those after the backup are lost, and a receipt says so.", res.GetLostLogSize(), text.List(res.GetNodes()))
+	}
+	p.line(caution.of("! Tokens, roles and nodes that were revoked after the backup are back, and so is the policy of its time. Revoke them again."))
+	p.line(caution.of("! Nodes that were enrolled after it must join again: node-agent join --again TOKEN"))
+	if projects := res.GetProjectsInDoubt(); len(projects) > 0 {
+		p.line(caution.f("! Hosts may run later revisions than status shows. Nothing is repaired until you deploy each again: %s", strings.Join(projects, ", ")))
+	}
+}

@@ -1,0 +1,107 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const restored = "the database was restored from a backup"
+
+// Recover ends all that was open at the time of the backup, since it may have been decided or carried out since.
+func (a api) Recover(ctx context.Context, req *deployv1.RecoverRequest) (*deployv1.RecoverResponse, error) {
+	c, res := callerOf(ctx), new(deployv1.RecoverResponse)
+	if err := cmp.Or(c.require(policy.Admin, policy.Installation), checkMessage(req.GetMessage())); err != nil {
+		return nil, err
+	} else if strings.TrimSpace(req.GetMessage()) == "" {
+		return nil, fault.New(fault.InvalidArgument, "say which backup was restored, and why").WithHint("Add -m WHY.")
+	}
+	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+		res.Reset()
+		// This deposes the leader too, whose next write is refused.
+		if res.Floor, err = tx.LeapAhead(ctx); err != nil {
+			return err
+		}
+		orgs, orgsErr := tx.BumpAllSettings(ctx)
+		projects, err := tx.DoubtProjects(ctx, res.GetFloor())
+		for _, p := range projects {
+			res.ProjectsInDoubt = append(res.ProjectsInDoubt, strings.TrimPrefix(p.Org+"/"+p.Name, id.Default+"/"))
+		}
+		slices.Sort(res.ProjectsInDoubt)
+		if err := cmp.Or(orgsErr, err); err != nil {
+			return err
+		}
+		return cmp.Or(c.expireOpen(ctx, tx, orgs, res), c.endUnfinished(ctx, tx, res), c.recordGap(ctx, tx, req.GetMessage(), res))
+	})
+}
+
+func (c caller) expireOpen(ctx context.Context, tx *store.Tx, orgs []string, res *deployv1.RecoverResponse) error {
+	for _, org := range orgs {
+		open, err := tx.LockOpenProposals(ctx, org, "")
+		for i := 0; i < len(open) && err == nil; i++ {
+			res.ExpiredProposals = append(res.ExpiredProposals, string(open[i].Proposal.ID))
+			err = tx.EndProposal(ctx, c.actor(), store.Proposal(open[i]), fault.Expired, restored)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// endUnfinished cancels, so that nothing is rolled back or retried on the strength of old rows.
+func (c caller) endUnfinished(ctx context.Context, tx *store.Tx, res *deployv1.RecoverResponse) error {
+	rollouts, err := tx.UnendedRollouts(ctx)
+	if err := cmp.Or(err, tx.LockAllocation(ctx)); err != nil {
+		return err
+	}
+	for _, r := range rollouts {
+		p, findErr := store.FindProposal(ctx, tx.Queries, r.ProposalID)
+		lockErr := errOf(tx.LockRollout(ctx, r.ID))
+		rows, listErr := tx.ListRuns(ctx, r.ID)
+		var ids []id.Run
+		for _, row := range rows {
+			ids = append(ids, row.Run.ID)
+		}
+		runs, err := tx.HoldRuns(ctx, ids...)
+		err = cmp.Or(findErr, lockErr, listErr, err)
+		for i := 0; i < len(ids) && err == nil; i++ {
+			if run, state := runs[ids[i]], db.RunStateSkipped; run.Run.EndedAt == nil {
+				if res.EndedRuns++; run.Run.StartedAt != nil {
+					state = db.RunStateLost
+				}
+				err = tx.FinishRun(ctx, c.actor(), run, state, "", restored+", which does not tell what became of this run")
+			}
+		}
+		tx.RecordRollout(p, r, 0, ledger.Receipt{Kind: ledger.RolloutCanceled, Actor: c.actor(), Summary: restored})
+		if err := cmp.Or(err, errOf(tx.EndRollout(ctx, r.ID, db.RolloutStateCanceled, restored))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordGap excuses every node, since those that are away hold the lost history too.
+func (c caller) recordGap(ctx context.Context, tx *store.Tx, why string, res *deployv1.RecoverResponse) (err error) {
+	var nodesErr error
+	res.Nodes, nodesErr = tx.DivergedNodes(ctx)
+	res.LostLogSize, err = tx.LongestLostLog(ctx)
+	gap := "no node has shown how long the log was"
+	if res.GetLostLogSize() > 0 {
+		gap = fmt.Sprintf("%s saw a log of up to %d receipts", text.List(res.GetNodes()), res.GetLostLogSize())
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.LogRecovered, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default}, Nodes: res.GetNodes(),
+		Summary: fmt.Sprintf("recovered from a backup, after which all receipts are lost (%s); terms and generations go on from %d; what was revoked since may be back: %s", gap, res.GetFloor(), why)})
+	return cmp.Or(nodesErr, err, tx.ExcuseNodes(ctx))
+}

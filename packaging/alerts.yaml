@@ -1,0 +1,61 @@
+# Example rules for Prometheus. They take the servers of one installation to be the job "countersign".
+groups:
+  - name: countersign
+    rules:
+      - alert: CountersignServerDown
+        expr: up{job="countersign"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} does not answer. There, run: systemctl status deployd"}
+      - alert: CountersignChangesBlocked
+        expr: min(countersign_changes_blocked) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Nothing can be deployed or rolled back. Run: deployctl doctor"}
+      - alert: CountersignServerCutOff
+        expr: countersign_database_up == 0 or countersign_quorum == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot reach PostgreSQL or etcd"}
+      - alert: CountersignLeaderChangesOften
+        expr: sum(increase(countersign_receipts_total{kind="leader.elected"}[15m])) > 3
+        labels: {severity: warning}
+        annotations: {summary: "The leader keeps changing. Check etcd's disks and network"}
+      - alert: CountersignNodesUnreachable
+        expr: max(countersign_nodes_unreachable) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} nodes have no link. Run: deployctl nodes"}
+      - alert: CountersignRolloutFailed
+        expr: sum(increase(countersign_receipts_total{kind="rollout.failed"}[10m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A rollout failed. Run: deployctl status"}
+      - alert: CountersignRolloutPaused
+        expr: max(countersign_rollouts{state="paused"}) > 0
+        for: 4h
+        labels: {severity: warning}
+        annotations: {summary: "A paused rollout is keeping its project from other changes"}
+      - alert: CountersignExceptionUnreviewed
+        expr: max(countersign_exceptions_unreviewed) > 0
+        for: 1d
+        labels: {severity: warning}
+        annotations: {summary: "A break-glass or on-call change waits for: deployctl review"}
+      - alert: CountersignDrift
+        expr: max(countersign_drifted) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations: {summary: "Hosts differ from what was approved. Run: deployctl status"}
+      - alert: CountersignWebhookFailing
+        expr: max(countersign_webhooks_failing) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Receipts are not being delivered. Run: deployctl webhook list"}
+      - alert: CountersignCertificateExpires
+        expr: countersign_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations: {summary: "The API's certificate on {{ $labels.instance }} expires within 14 days"}
+      - alert: CountersignDiskLow
+        expr: countersign_disk_free_bytes < 2^30
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has under 1 GiB for its git cache"}

@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/masterkey"
+	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/text"
+)
+
+// sealedColumns are all that is encrypted to the master key.
+var sealedColumns = [][2]string{
+	{"installation", "sealed_keys"}, {"pools", "sealed_identity"}, {"credentials", "sealed"}, {"projects", "webhook_secret"},
+	{"identities", "sealed_refresh"}, {"webhooks", "sealed"}, {"idempotency_keys", "request"}, {"idempotency_keys", "response"},
+}
+
+func rotationReceipt(summary string) ledger.Receipt {
+	return ledger.Receipt{Kind: ledger.KeyRotated, Actor: ledger.MasterKey, Subject: ledger.Subject{Org: id.Default}, Summary: summary}
+}
+
+// RotateMasterKey encrypts everything to a new key, and returns the file that keeps the former one.
+// The key's file has both until the database has committed, so that a crash at any point loses nothing.
+func (s *Store) RotateMasterKey(ctx context.Context, file string) (formerFile string, err error) {
+	leave, err := s.Join(ctx, true)
+	if errors.Is(err, errNotAlone) {
+		return "", fault.New(fault.InvalidArgument, "a server is running, and would go on encrypting to the former key").WithHint("Stop every server first. Apps are not affected.")
+	} else if err != nil {
+		return "", err
+	}
+	defer leave()
+	formerFile = file + ".until-" + time.Now().UTC().Format("20060102T150405.000Z")
+	next, err := s.master.Next()
+	if err := errors.Join(err, s.master.Save(formerFile)); err != nil {
+		return "", err
+	}
+	if err := next.Save(file); err != nil {
+		return "", err
+	}
+	err = s.Write(ctx, func(tx *Tx) error {
+		tx.Record(rotationReceipt("rotated the master key"))
+		for _, column := range sealedColumns {
+			if err := reseal(ctx, tx.open, next, column[0], column[1]); err != nil {
+				return fmt.Errorf("%s.%s: %w", column[0], column[1], err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return formerFile, next.Alone().Save(file)
+}
+
+func reseal(ctx context.Context, tx pgx.Tx, key masterkey.Key, table, column string) error {
+	type value struct {
+		Place  string
+		Sealed []byte
+	}
+	rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT ctid::text, %[2]s FROM %[1]s WHERE length(%[2]s) > 0 FOR UPDATE", table, column))
+	values, err := pgx.CollectRows(rows, pgx.RowToStructByPos[value])
+	for i := 0; i < len(values) && err == nil; i++ {
+		if values[i].Sealed, err = key.Reseal(values[i].Sealed); err == nil {
+			_, err = tx.Exec(ctx, fmt.Sprintf("UPDATE %s SET %s = $2 WHERE ctid = $1::text::tid", table, column), values[i].Place, values[i].Sealed)
+		}
+	}
+	return err
+}
+
+// changeKeys takes effect in each server when that next starts.
+func (s *Store) changeKeys(ctx context.Context, change func(*Tx, *keys) error) error {
+	return s.Write(ctx, func(tx *Tx) error {
+		row, err := tx.LockInstallation(ctx)
+		if err != nil {
+			return err
+		}
+		var k keys
+		plain, err := s.master.Open(keysPurpose, row.SealedKeys)
+		if err := errors.Join(err, json.Unmarshal(plain, &k)); err != nil {
+			return err
+		}
+		if err := change(tx, &k); err != nil {
+			return err
+		}
+		plain, encodeErr := json.Marshal(k)
+		sealed, err := s.master.Seal(keysPurpose, plain)
+		return errors.Join(encodeErr, err, tx.SetSealedKeys(ctx, sealed))
+	})
+}
+
+// RotateAuthority makes a new certificate authority. The former one is accepted until RetireAuthorities.
+func (s *Store) RotateAuthority(ctx context.Context) error {
+	return s.changeKeys(ctx, func(tx *Tx, k *keys) (err error) {
+		k.Former = append(k.Former, k.Authority)
+		k.Authority, err = pki.NewAuthority(k.Installation)
+		tx.Record(rotationReceipt("made the certificate authority " + k.Authority.Fingerprint().Short()))
+		return err
+	})
+}
+
+// RetireAuthorities refuses, unless it is forced, to lock out nodes that have not moved to the present one.
+func (s *Store) RetireAuthorities(ctx context.Context, force bool) error {
+	return s.changeKeys(ctx, func(tx *Tx, k *keys) error {
+		left, err := tx.NodesOffAuthority(ctx, k.Authority.KeyID())
+		summary := "retired every certificate authority before " + k.Authority.Fingerprint().Short()
+		switch {
+		case err != nil:
+			return err
+		case len(k.Former) == 0:
+			return fault.New(fault.InvalidArgument, "there is no former authority to retire").WithHint("Make a new one first, with: deployd rotate ca")
+		case len(left) > 0 && !force:
+			return fault.New(fault.NodeInUse, "not linked under the new authority yet: %s", text.List(left)).
+				WithHint("Restart every server, and wait for them. After --force they must join again.")
+		case len(left) > 0:
+			summary += ", which locks out " + text.List(left)
+		}
+		k.Former = nil
+		tx.Record(rotationReceipt(summary))
+		return nil
+	})
+}
