@@ -5,6 +5,7 @@ package system
 import (
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -66,8 +67,11 @@ func buildPackages(t *testing.T, version, programs string) string {
 	t.Helper()
 	testkit.Need(t, "nfpm")
 	dir := t.TempDir()
-	env := append(os.Environ(), "VERSION="+version, "PROGRAMS="+programs, "PLATFORMS=linux/"+runtime.GOARCH, "FORMATS=deb")
-	rig.Run(t, env, "", "../../scripts/dist", dir).OK()
+	build := exec.CommandContext(t.Context(), "../../scripts/dist", dir)
+	build.Env = append(os.Environ(), "VERSION="+version, "PROGRAMS="+programs, "PLATFORMS=linux/"+runtime.GOARCH, "FORMATS=deb")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("scripts/dist: %v\n%s", err, out)
+	}
 	return dir
 }
 
@@ -85,7 +89,7 @@ var (
 // survivor has a service, and a process that a command leaves behind.
 const survivor = `
 tasks:
-  - service: {name: demo, enabled: true, source: demo.service}
+  - service: {name: demo, enabled: true, template: demo.service}
   - command: {run: 'sleep infinity > /dev/null 2>&1 & echo $! > /run/loose.pid'}
 `
 
@@ -102,7 +106,7 @@ func TestThePackagesInstallAsDocumentedAndOutliveRebootsAnUpgradeAndARestore(t *
 	e.docker("import", image, "host:local")
 
 	// The server has the engine's own network, so that git can be on its loopback. The nodes reach it over the bridge.
-	name := "--add-host=deploy.example.com:" + e.docker("network", "inspect", "bridge", "--format", "{{(index .IPAM.Config 0).Gateway}}")
+	const name = "--add-host=deploy.example.com:host-gateway"
 	server := e.newMachine("server", packages, name, "--network", "host").with("SERVER=deploy.example.com", "REPO=http://127.0.0.1:8000/"+filepath.Base(repo.Dir))
 	nodes := []machine{e.newMachine("web-1", packages, name), e.newMachine("web-2", t.TempDir(), name)}
 	approve := func(prepared string) rig.Result {
@@ -178,4 +182,39 @@ func runCloudInit(m machine, packages, token string) rig.Result {
 		"FROM_SHA256SUMS", agent[1], "FROM_POOL_TOKEN_CREATE", token).Replace(config.Files[0].Content)
 	m.with("FILE="+config.Files[0].Path, "CONTENT="+content).sh(`mkdir -p "${FILE%/*}"; echo "$CONTENT" > "$FILE"`).OK()
 	return m.sh(strings.Join(config.Commands, "\n"))
+}
+
+func TestTheSecondPageLeadsToThreeReplicas(t *testing.T) {
+	t.Parallel()
+	image, e := hostImage(t), newEngine(t)
+	packages, steps := buildPackages(t, "v1.0.0", "deployd deployctl"), rig.CodeBlocks("../../docs/replicas.md", "sh")
+	e.docker("import", image, "host:local")
+	e.docker("network", "create", "zones")
+	var servers []machine
+	for _, name := range []string{"one", "two", "three"} {
+		servers = append(servers, e.newMachine(name, packages, "--network", "zones").with("SERVER=one", "ONE=one", "TWO=two", "THREE=three", "SELF="+name))
+	}
+	first := servers[0]
+	onEach := func(script string) {
+		for _, m := range servers {
+			m.sh(script).OK()
+		}
+	}
+	first.sh(rig.CodeBlocks("../../docs/install.md", "sh")[0]).OK()
+	first.sh(`cd /etc/postgresql/*/main; echo "listen_addresses = '*'" >> postgresql.conf; echo 'host all all samenet scram-sha-256' >> pg_hba.conf
+		systemctl restart postgresql; sed -i s/@localhost/@one/ /etc/deployd/deployd.yaml`).OK()
+
+	testkit.Equal(t, "the page's steps", len(steps), 4)
+	onEach(steps[0])
+	first.sh(steps[1]).OK()
+	for _, m := range servers[1:] {
+		e.run("sh", "-c", `docker exec one tar -C /etc -c etcd deployd | docker exec -i "$0" tar -C /etc -x --no-same-owner`, m.name).OK()
+	}
+	onEach(steps[2])
+	onEach(steps[3])
+	first.await("deployctl status | grep 'with quorum' && test $(deployctl status | grep -c follower) = 2")
+
+	first.sh("systemctl stop etcd deployd").OK()
+	first.sh("systemctl start deployd").OK()
+	first.await("deployctl status | grep -E 'Leader (two|three).*with quorum'")
 }
