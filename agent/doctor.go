@@ -69,11 +69,12 @@ func (i identity) probe(ctx context.Context, address string) (*deployv1.ProbeRes
 func examineLink(ctx context.Context, found *checkup.Findings, cfg Config) {
 	dir := stateDir(cfg.StateDir)
 	self, err := dir.readIdentity()
-	if errors.Is(err, errNotEnrolled) {
+	switch {
+	case errors.Is(err, errNotEnrolled):
 		err = dir.notEnrolled()
-	} else if errors.Is(err, fs.ErrPermission) {
+	case errors.Is(err, fs.ErrPermission):
 		err = fault.New(fault.PermissionDenied, "%v", err).WithHint("Run this as root.")
-	} else if err == nil {
+	case err == nil:
 		_, err = dir.loadFences()
 	}
 	if err != nil {

@@ -110,6 +110,10 @@ func explain(err error, address string) *fault.Error {
 	if said := wire.Refusal(s); said != nil {
 		return said
 	}
+	if strings.Contains(s.Message(), "certificate is valid for") || strings.Contains(s.Message(), "signed by unknown authority") {
+		return fault.New(fault.ServerUnreachable, "the server at %s does not have the authority that this node trusts", address).
+			WithHint("It is another installation, has retired that authority, or runs on a backup from before it. An admin runs deployctl node remove --force, and then here: node-agent join --again TOKEN")
+	}
 	// A server's certificate lasts for decades, so it is the clock that is wrong.
 	if strings.Contains(s.Message(), "has expired or is not yet valid") {
 		return fault.New(fault.ServerUnreachable, "clock skew: by this host's clock, the certificate of the server at %s is not valid", address).

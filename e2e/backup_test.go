@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/hex"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -58,7 +59,7 @@ func TestOneCommandRecoversFromAnOldBackup(t *testing.T) {
 		restore()
 		awaitHold(r)
 		r.Ctl("admin", "doctor").Exits(1, "deployctl recover -m WHY")
-		r.Ctl("admin", "recover", "-m", "the disk died").OK("expired 1 open proposal", "revoked after the backup are back", "deploy each again: shop")
+		r.Ctl("admin", "recover", "-m", "the disk died").OK("expired 1 open proposal", "revoked after the backup are back", "each again: shop")
 		r.Wait(open).Exits(3, "restored from a backup")
 		ended := r.Show(midway)
 		testkit.Equal(t, "what was under way", ended.Rollout.State+": "+ended.Runs(), "canceled: node-1 apply lost, node-2 apply skipped")
@@ -76,6 +77,45 @@ func TestOneCommandRecoversFromAnOldBackup(t *testing.T) {
 	r.Ctl("admin", "audit", "verify").OK()
 }
 
+func TestARestoredDumpChangesNoHostOnItsOwnWord(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("stopped", "--path", "shop", "--all")
+	r.Deploy("shop")
+	r.Deploy("stopped")
+	r.Finish(r.Proposal("author", "stop", "stopped"))
+	r.Exec("VACUUM FULL FREEZE home")
+	r.Ctl("admin", "recover", "-m", "by mistake").Exits(2, "nothing shows that the database was restored")
+	withdrawn := r.Prepare("shop", "--var", "word=unwanted", "--at", "1h")
+	r.Approve("reviewer", withdrawn).OK()
+	restore := r.Backup()
+	r.Ctl("author", "withdraw", withdrawn.ID).OK()
+
+	// No node has seen what is lost.
+	r.Nodes[0].Stop()
+	testkit.Must(t, os.Remove(filepath.Join(r.Nodes[0].StateDir, "checkpoint")))
+	restore()
+	r.Nodes[0].Start()
+	r.Exec("UPDATE proposals SET not_before = now() WHERE not_before IS NOT NULL")
+	testkit.Eventually(t, "the proposal is held", func() bool { return r.Show(withdrawn).Reason == "log_diverged" })
+	r.Ctl("admin", "recover", "-m", "the disk died").OK()
+
+	testkit.Equal(t, "a stop of what the backup has as stopped", r.Finish(r.Proposal("author", "stop", "stopped")).Runs(), "node-1 stop succeeded")
+	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "tasks: [{command: {run: 'false'}}]"})
+	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "it is not rolled back")
+	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\n")
+}
+
+func TestAMovedDatabaseKeepsItsOpenProposals(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	p := r.Prepare("shop")
+	r.Server.Stop()
+	r.Backup()()
+	r.Ctl("admin", "status").OK("restored from a dump")
+	r.Ctl("admin", "recover", "--moved", "-m", "to the new cluster").OK()
+	r.AwaitConnected(r.Nodes[0], true)
+	r.Finish(p)
+}
+
 func TestRotatingTheMasterKeyLeavesNothingToTheFormerOne(t *testing.T) {
 	r, provider := ssoShop(t, 1)
 	provider.Add("viewer", "staff")
@@ -86,6 +126,9 @@ func TestRotatingTheMasterKeyLeavesNothingToTheFormerOne(t *testing.T) {
 	r.Ctl("admin", "project", "webhook", "shop").OK()
 	r.Run("a password", rig.Bin(t, "deployctl"), "credential", "set", "shop", "registry", "registry.example.com", "--user", "ci").OK()
 
+	// The guard outlasts the server's connections.
+	r.Exec("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()")
+	testkit.Eventually(t, "the server is back", func() bool { return r.Ctl("admin", "whoami").Code == 0 })
 	r.Deployd("rotate", "master-key").Exits(2, "Stop every server first")
 	r.Server.Stop()
 	r.Deployd("rotate", "master-key").OK("Backups from before now need the former key")
@@ -126,6 +169,7 @@ func TestNodesMoveToANewAuthorityByThemselves(t *testing.T) {
 	r.Deployd("rotate", "retire-ca").Exits(2, "no former authority")
 	away.Stop()
 	r.Deployd("rotate", "ca").OK()
+	awaitDoctor("2 nodes yet to move")
 	restart()
 	awaitDoctor("1 node yet to move")
 	r.Deployd("rotate", "retire-ca").Exits(3, "node-2")

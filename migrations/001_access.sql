@@ -17,6 +17,13 @@ CREATE TABLE installation (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- Where and by which transaction this row was written. A restored dump has it in another table, from another transaction.
+CREATE TABLE home (
+    singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+    table_id  bigint NOT NULL,
+    xact_id   bigint NOT NULL
+);
+
 -- Kept here and not in etcd, so that terms rise even if etcd is wiped.
 CREATE TABLE leadership (
     singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),

@@ -49,10 +49,14 @@ func (a api) GetHealth(ctx context.Context, _ *deployv1.GetHealthRequest) (*depl
 	if err := callerOf(ctx).requireAnyRole(); err != nil {
 		return nil, err
 	}
+	authorities, err := a.store.LatestAuthorities(ctx)
+	if err != nil {
+		return nil, err
+	}
 	now, nowErr := a.store.Read().Now(ctx)
-	res := &deployv1.GetHealthResponse{Time: timestamppb.Now(), DatabaseTime: timestamppb.New(now), FormerAuthority: len(a.store.Authorities()) > 1}
+	res := &deployv1.GetHealthResponse{Time: timestamppb.Now(), DatabaseTime: timestamppb.New(now), FormerAuthority: len(authorities) > 1}
 	res.DiskFree, res.DiskSize = disk.Room(a.stateDir)
-	off, err := a.store.Read().NodesOffAuthority(ctx, a.store.Authority().KeyID())
+	off, err := a.store.Read().NodesOffAuthority(ctx, authorities[0].KeyID())
 	res.NodesOffAuthority = int32(len(off))
 	return res, cmp.Or(nowErr, err)
 }

@@ -27,8 +27,17 @@ func (a api) Recover(ctx context.Context, req *deployv1.RecoverRequest) (*deploy
 	} else if strings.TrimSpace(req.GetMessage()) == "" {
 		return nil, fault.New(fault.InvalidArgument, "say which backup was restored, and why").WithHint("Add -m WHY.")
 	}
-	return res, a.once(ctx, req, res, func(tx *store.Tx) (err error) {
+	err := a.once(ctx, req, res, func(tx *store.Tx) (err error) {
 		res.Reset()
+		switch hold := store.RefuseIfDiverged(ctx, tx.Queries); {
+		case hold == nil && (!req.GetForce() || req.GetMoved()):
+			return fault.New(fault.InvalidArgument, "nothing shows that the database was restored, and no change is held").
+				WithHint("After a restore from a snapshot, add --force. It expires every open proposal, and cancels every rollout.")
+		case hold != nil && !fault.Is(hold, fault.LogDiverged):
+			return hold
+		case req.GetMoved():
+			return c.acceptMove(ctx, tx, req.GetMessage())
+		}
 		// This deposes the leader too, whose next write is refused.
 		if res.Floor, err = tx.LeapAhead(ctx); err != nil {
 			return err
@@ -36,14 +45,31 @@ func (a api) Recover(ctx context.Context, req *deployv1.RecoverRequest) (*deploy
 		orgs, orgsErr := tx.BumpAllSettings(ctx)
 		projects, err := tx.DoubtProjects(ctx, res.GetFloor())
 		for _, p := range projects {
-			res.ProjectsInDoubt = append(res.ProjectsInDoubt, strings.TrimPrefix(p.Org+"/"+p.Name, id.Default+"/"))
+			if p.ArchivedAt == nil {
+				res.ProjectsInDoubt = append(res.ProjectsInDoubt, strings.TrimPrefix(p.Org+"/"+p.Name, id.Default+"/"))
+			}
 		}
 		slices.Sort(res.ProjectsInDoubt)
 		if err := cmp.Or(orgsErr, err); err != nil {
 			return err
 		}
-		return cmp.Or(c.expireOpen(ctx, tx, orgs, res), c.endUnfinished(ctx, tx, res), c.recordGap(ctx, tx, req.GetMessage(), res))
+		return cmp.Or(c.expireOpen(ctx, tx, orgs, res), c.endUnfinished(ctx, tx, res), c.recordGap(ctx, tx, req.GetMessage(), res), tx.SettleHome(ctx))
 	})
+	if err == nil {
+		// If this server leads, it need not wait for a real write to learn that its term is over.
+		_ = a.fleet.AsLeader(ctx, func(*store.Tx, int64) error { return nil })
+	}
+	return res, err
+}
+
+func (c caller) acceptMove(ctx context.Context, tx *store.Tx, why string) error {
+	nodes, err := tx.DivergedNodes(ctx)
+	if len(nodes) > 0 {
+		return fault.New(fault.LogDiverged, "something was lost: %s saw history that this database lacks", text.List(nodes)).WithHint("Recover without --moved.")
+	}
+	tx.Record(ledger.Receipt{Kind: ledger.LogRecovered, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default},
+		Summary: "declared that the database was moved, and that nothing was lost: " + why})
+	return cmp.Or(err, tx.SettleHome(ctx))
 }
 
 func (c caller) expireOpen(ctx context.Context, tx *store.Tx, orgs []string, res *deployv1.RecoverResponse) error {
@@ -102,6 +128,6 @@ func (c caller) recordGap(ctx context.Context, tx *store.Tx, why string, res *de
 		gap = fmt.Sprintf("%s saw a log of up to %d receipts", text.List(res.GetNodes()), res.GetLostLogSize())
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.LogRecovered, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default}, Nodes: res.GetNodes(),
-		Summary: fmt.Sprintf("recovered from a backup, after which all receipts are lost (%s); terms and generations go on from %d; what was revoked since may be back: %s", gap, res.GetFloor(), why)})
+		Summary: fmt.Sprintf("declared that the end of the log was lost, as in a restore (%s); terms and generations go on from %d; what was revoked since may be back: %s", gap, res.GetFloor(), why)})
 	return cmp.Or(nodesErr, err, tx.ExcuseNodes(ctx))
 }

@@ -131,8 +131,11 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term int64, rollout
 			return err
 		}
 	}
-	switch {
-	case next.rollout.State == db.RolloutStateFailed && rollout.Pace.OnFailure == task.RollBack:
+	switch rollsBack := next.rollout.State == db.RolloutStateFailed && rollout.Pace.OnFailure == task.RollBack; {
+	case rollsBack && proposal.Project.InDoubt:
+		next.rollout.Detail += "; it is not rolled back, since a restored database cannot tell what the nodes ran before"
+		return finish(ctx, tx, term, proposal, next.rollout)
+	case rollsBack:
 		return s.rollBack(ctx, tx, term, proposal, next.rollout)
 	case next.ends():
 		if len(next.heldBack) > 0 {

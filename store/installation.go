@@ -75,7 +75,7 @@ func Init(ctx context.Context, cfg Config, admin string) (token string, err erro
 		if _, err := tx.AddUser(ctx, ledger.MasterKey, id.User(admin), false); err != nil {
 			return err
 		}
-		if err := tx.AddOrg(ctx, ledger.MasterKey, id.Default, id.User(admin)); err != nil {
+		if err := errors.Join(tx.AddOrg(ctx, ledger.MasterKey, id.Default, id.User(admin)), tx.SettleHome(ctx)); err != nil {
 			return err
 		}
 		_, token, err = tx.IssueToken(ctx, ledger.MasterKey, id.User(admin), "first admin", time.Now().Add(firstTokenLife))
@@ -110,7 +110,7 @@ func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
 	} else if err != nil {
 		return err
 	}
-	hint := "Every server needs the latest master key of this database, and a backup the one of its time. Name it with --master-key."
+	hint := "Every server needs the latest master key of this database, and a backup the one of its time. Put that in this file, or name it with --master-key."
 	if s.master, err = masterkey.Load(masterKeyFile); err != nil {
 		return fault.New(fault.InvalidArgument, "%v", err).WithHint("%s", hint)
 	}

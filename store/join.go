@@ -36,10 +36,8 @@ func (s *Store) Join(ctx context.Context, alone bool) (leave func(), err error) 
 	}
 	leave()
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == lockNotAvailable {
-		err = errNotAlone
+		err = fault.New(fault.InvalidArgument, "another server is using this database, and one of the two has its own embedded etcd").
+			WithHint("Stop the other, or give every server the same --etcd.")
 	}
 	return nil, err
 }
-
-var errNotAlone = fault.New(fault.InvalidArgument, "another server is using this database, and one of the two has its own embedded etcd").
-	WithHint("Stop the other, or give every server the same --etcd.")

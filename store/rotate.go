@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -23,6 +25,51 @@ var sealedColumns = [][2]string{
 	{"identities", "sealed_refresh"}, {"webhooks", "sealed"}, {"idempotency_keys", "request"}, {"idempotency_keys", "response"},
 }
 
+const (
+	shareMasterKey = "SELECT pg_advisory_lock_shared(hashtext('countersign master key'))"
+	lockMasterKey  = "SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_xact_lock(hashtext('countersign master key'))"
+)
+
+// guard says whether connections hold the master key, and drops those that were made before.
+func (s *Store) guard(on bool) {
+	s.guarded.Store(on)
+	s.pool.Reset()
+}
+
+// holdMasterKey keeps a rotation out for as long as a connection lasts, and refuses the connection if there has been one.
+// So nothing is ever encrypted to a former key, even by a server that was cut off meanwhile.
+func (s *Store) holdMasterKey(ctx context.Context, conn *pgx.Conn) error {
+	if !s.guarded.Load() {
+		return nil
+	}
+	if _, err := conn.Exec(ctx, shareMasterKey); err != nil {
+		return err
+	}
+	row, err := db.New(conn).GetInstallation(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := s.master.Open(keysPurpose, row.SealedKeys); err != nil {
+		return errors.New("the database now has another master key: restart this server with it")
+	}
+	return nil
+}
+
+func (s *Store) openKeys(sealed []byte) (k keys, err error) {
+	plain, err := s.master.Open(keysPurpose, sealed)
+	return k, errors.Join(err, json.Unmarshal(plain, &k))
+}
+
+// LatestAuthorities is Authorities as a server would have them if it started now.
+func (s *Store) LatestAuthorities(ctx context.Context) ([]pki.Authority, error) {
+	row, err := s.Read().GetInstallation(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k, err := s.openKeys(row.SealedKeys)
+	return append([]pki.Authority{k.Authority}, k.Former...), err
+}
+
 func rotationReceipt(summary string) ledger.Receipt {
 	return ledger.Receipt{Kind: ledger.KeyRotated, Actor: ledger.MasterKey, Subject: ledger.Subject{Org: id.Default}, Summary: summary}
 }
@@ -30,22 +77,25 @@ func rotationReceipt(summary string) ledger.Receipt {
 // RotateMasterKey encrypts everything to a new key, and returns the file that keeps the former one.
 // The key's file has both until the database has committed, so that a crash at any point loses nothing.
 func (s *Store) RotateMasterKey(ctx context.Context, file string) (formerFile string, err error) {
-	leave, err := s.Join(ctx, true)
-	if errors.Is(err, errNotAlone) {
-		return "", fault.New(fault.InvalidArgument, "a server is running, and would go on encrypting to the former key").WithHint("Stop every server first. Apps are not affected.")
-	} else if err != nil {
-		return "", err
-	}
-	defer leave()
+	s.guard(false)
 	formerFile = file + ".until-" + time.Now().UTC().Format("20060102T150405.000Z")
 	next, err := s.master.Next()
-	if err := errors.Join(err, s.master.Save(formerFile)); err != nil {
-		return "", err
-	}
-	if err := next.Save(file); err != nil {
+	if err != nil {
 		return "", err
 	}
 	err = s.Write(ctx, func(tx *Tx) error {
+		_, err := tx.open.Exec(ctx, lockMasterKey)
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == lockNotAvailable {
+			return fault.New(fault.InvalidArgument, "a server is running, and would go on encrypting to the former key").WithHint("Stop every server first. Apps are not affected.")
+		} else if err != nil {
+			return err
+		}
+		if err := s.master.Save(formerFile); err != nil {
+			return err
+		}
+		if err := next.Save(file); err != nil {
+			return err
+		}
 		tx.Record(rotationReceipt("rotated the master key"))
 		for _, column := range sealedColumns {
 			if err := reseal(ctx, tx.open, next, column[0], column[1]); err != nil {
@@ -82,9 +132,8 @@ func (s *Store) changeKeys(ctx context.Context, change func(*Tx, *keys) error) e
 		if err != nil {
 			return err
 		}
-		var k keys
-		plain, err := s.master.Open(keysPurpose, row.SealedKeys)
-		if err := errors.Join(err, json.Unmarshal(plain, &k)); err != nil {
+		k, err := s.openKeys(row.SealedKeys)
+		if err != nil {
 			return err
 		}
 		if err := change(tx, &k); err != nil {

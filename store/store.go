@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -45,6 +46,8 @@ type Store struct {
 	master  masterkey.Key
 	keys    keys
 	changed wake.Signal
+	// guarded is set once the master key is known to be the database's.
+	guarded atomic.Bool
 	observe func(ledger.Receipt)
 
 	stopListening context.CancelFunc
@@ -61,6 +64,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		s.pool.Close()
 		return nil, err
 	}
+	s.guard(true)
 	single := s.pool.Config()
 	single.MinConns, single.MaxConns = 0, 1
 	if s.pulse, err = pgxpool.NewWithConfig(ctx, single); err != nil {
@@ -112,6 +116,7 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 	if s.log == nil {
 		s.log = slog.Default()
 	}
+	poolConfig.AfterConnect = s.holdMasterKey
 	if s.pool, err = pgxpool.NewWithConfig(ctx, poolConfig); err != nil {
 		return nil, err
 	}

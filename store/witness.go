@@ -14,11 +14,18 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// RefuseIfDiverged holds changes while a node has shown a checkpoint that the log does not extend.
+// RefuseIfDiverged holds changes while a node has shown a checkpoint that the log does not extend, or the database
+// has come from a dump. The second is known before any node links, and even if none saw what was lost.
 func RefuseIfDiverged(ctx context.Context, q *db.Queries) error {
 	nodes, err := q.DivergedNodes(ctx)
-	if len(nodes) == 0 {
+	if err != nil {
 		return err
+	} else if len(nodes) == 0 {
+		if restored, err := q.IsRestored(ctx); !restored {
+			return err
+		}
+		return fault.New(fault.LogDiverged, "the database was restored from a dump, and may lack what happened after it").
+			WithHint("An admin lets changes go on with: deployctl recover -m WHY")
 	}
 	return fault.New(fault.LogDiverged, "the receipt log was cut, rewritten or restored: it does not extend the checkpoint held by %s", text.List(nodes)).
 		WithHint("Find out why. An admin then lets changes go on with: deployctl recover -m WHY")

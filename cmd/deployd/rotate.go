@@ -42,7 +42,7 @@ func rotateCommand() *cobra.Command {
 			return fmt.Sprintf("The new master key is in %s. Back it up, copy it to every other server, and start them.\nBackups from before now need the former key, which is in %s.", file, former), err
 		}),
 		step("ca", "Make a new certificate authority, to which nodes move by themselves", func(ctx context.Context, st *store.Store, _ string) (string, error) {
-			return "Made a new authority. Restart each server, and nodes move to it as they link.\nOnce deployctl doctor says that all have, run: deployd rotate retire-ca", st.RotateAuthority(ctx)
+			return "Made a new authority. Take a backup now: nodes that have moved will not trust an older one.\nRestart each server, and nodes move to it as they link.\nOnce deployctl doctor says that all have, run: deployd rotate retire-ca", st.RotateAuthority(ctx)
 		}))
 	return cmd
 }

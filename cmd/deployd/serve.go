@@ -57,6 +57,9 @@ func serveCommand() *cobra.Command {
 			if cfg.KeepOutput, err = text.ParseDuration(keepOutput); err != nil || cfg.KeepOutput < time.Hour || cfg.KeepReleases < 2 {
 				return fault.New(fault.InvalidArgument, "--keep-output must be an hour or more, such as 90d, and --keep-releases 2 or more")
 			}
+			if min(cfg.SignInsPerMinute, cfg.PreparesPerMinute, cfg.Fleet.EnrolmentsPerMinute) < 0 {
+				return fault.New(fault.InvalidArgument, "a rate limit cannot be negative: 0 turns it off")
+			}
 			if metricsListen != "" {
 				if cfg.Metrics, err = new(net.ListenConfig).Listen(ctx, "tcp", metricsListen); err != nil {
 					return fault.New(fault.InvalidArgument, "--metrics-listen: %v", err)

@@ -17,17 +17,27 @@ func (a *app) recoverCommand() *cobra.Command {
 		Short: "Let changes go on, after the database was restored from a backup",
 		Long: `Let changes go on, after the database was restored from a backup. This expires every open proposal,
 ends every unfinished run, moves terms and generations ahead of the nodes', and records the gap.`,
-		Example: `  deployctl recover -m "restored last night's backup"`,
-		Args:    cobra.NoArgs,
+		Example: `  deployctl recover -m "restored last night's backup"
+  deployctl recover --moved -m "to the new cluster"`,
+		Args: cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			res, err := a.api.Audit.Recover(ctx, req)
 			if err != nil {
 				return err
 			}
-			return a.result(res, func() { a.out.recovered(res) })
+			return a.result(res, func() {
+				if req.GetMoved() {
+					a.out.linef("Changes go on, and a receipt says why.")
+					return
+				}
+				a.out.recovered(res)
+			})
 		}),
 	}
 	messageFlag(cmd, &req.Message, "which backup, and why (required)")
+	cmd.Flags().BoolVar(&req.Moved, "moved", false, "the dump was made with every server stopped, so nothing was lost: only end the hold")
+	cmd.Flags().BoolVar(&req.Force, "force", false, "even if no change is held, as after a restore from a snapshot")
+	cmd.MarkFlagsMutuallyExclusive("moved", "force")
 	return cmd
 }
 
@@ -39,7 +49,8 @@ func (p *printer) recovered(res *deployv1.RecoverResponse) {
 	}
 	p.line(caution.of("! Tokens, roles and nodes that were revoked after the backup are back, and so is the policy of its time. Revoke them again."))
 	p.line(caution.of("! Nodes that were enrolled after it must join again: node-agent join --again TOKEN"))
+	p.line(caution.of("! An app that was placed on another node after it still runs there, and status does not show that."))
 	if projects := res.GetProjectsInDoubt(); len(projects) > 0 {
-		p.line(caution.f("! Hosts may run later revisions than status shows. Nothing is repaired until you deploy each again: %s", strings.Join(projects, ", ")))
+		p.line(caution.f("! Hosts may run later revisions than status shows. Nothing is repaired or rolled back by itself until you deploy, or stop, each again: %s", strings.Join(projects, ", ")))
 	}
 }

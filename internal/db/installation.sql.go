@@ -36,13 +36,14 @@ func (q *Queries) CreateInstallation(ctx context.Context, iD string, sealedKeys 
 }
 
 const doubtProjects = `-- name: DoubtProjects :many
-UPDATE projects SET in_doubt = true, base_sequence = greatest(base_sequence, $1::bigint)
-WHERE id IN (SELECT id FROM projects WHERE base_proposal_id IS NOT NULL ORDER BY id FOR NO KEY UPDATE) RETURNING org, name
+UPDATE projects SET in_doubt = true, base_sequence = CASE WHEN base_sequence > 0 THEN greatest(base_sequence, $1::bigint) ELSE 0 END
+WHERE id IN (SELECT id FROM projects ORDER BY id FOR NO KEY UPDATE) RETURNING org, name, archived_at
 `
 
 type DoubtProjectsRow struct {
-	Org  string
-	Name string
+	Org        string
+	Name       string
+	ArchivedAt *time.Time
 }
 
 // Nodes with a trust file take only a later base than the last that they accepted.
@@ -55,7 +56,7 @@ func (q *Queries) DoubtProjects(ctx context.Context, floor int64) ([]DoubtProjec
 	var items []DoubtProjectsRow
 	for rows.Next() {
 		var i DoubtProjectsRow
-		if err := rows.Scan(&i.Org, &i.Name); err != nil {
+		if err := rows.Scan(&i.Org, &i.Name, &i.ArchivedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -162,6 +163,17 @@ func (q *Queries) HoldTerm(ctx context.Context) (int64, error) {
 	return term, err
 }
 
+const isRestored = `-- name: IsRestored :one
+SELECT EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint)
+`
+
+func (q *Queries) IsRestored(ctx context.Context) (bool, error) {
+	row := q.db.QueryRow(ctx, isRestored)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const leapAhead = `-- name: LeapAhead :one
 WITH leap AS (
     SELECT greatest((extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint,
@@ -250,5 +262,15 @@ UPDATE installation SET sealed_keys = $1
 
 func (q *Queries) SetSealedKeys(ctx context.Context, sealedKeys []byte) error {
 	_, err := q.db.Exec(ctx, setSealedKeys, sealedKeys)
+	return err
+}
+
+const settleHome = `-- name: SettleHome :exec
+INSERT INTO home (table_id, xact_id) VALUES ('home'::regclass::oid::bigint, txid_current() % 4294967296)
+ON CONFLICT (singleton) DO UPDATE SET table_id = excluded.table_id, xact_id = excluded.xact_id
+`
+
+func (q *Queries) SettleHome(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, settleHome)
 	return err
 }

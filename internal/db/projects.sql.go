@@ -488,6 +488,10 @@ GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
 UNION
+SELECT desired_state.node_id FROM desired_state JOIN nodes ON nodes.id = desired_state.node_id
+JOIN projects ON projects.id = desired_state.project_id JOIN proposals base ON base.id = projects.base_proposal_id
+WHERE projects.id = $1 AND projects.in_doubt AND base.kind = 'stop' AND nodes.removed_at IS NULL
+UNION
 SELECT desired_state.node_id FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL AND runs.action = 'apply' AND runs.state = 'skipped'
@@ -495,6 +499,7 @@ WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL AND runs.action
 `
 
 // Every node that has begun, or may yet begin, an apply with no successful stop after it.
+// What a restored database has as stopped may have been started since.
 func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.Node, error) {
 	rows, err := q.db.Query(ctx, nodesThatMayRun, projectID)
 	if err != nil {

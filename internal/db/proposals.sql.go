@@ -753,8 +753,8 @@ func (q *Queries) NoteReviewed(ctx context.Context, iD id.Proposal, reviewedBy s
 
 const noteSuccess = `-- name: NoteSuccess :exec
 WITH noted AS (
-    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id)
-UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt
+    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id, partial)
+UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt AND NOT noted.partial
 `
 
 func (q *Queries) NoteSuccess(ctx context.Context, argID id.Proposal) error {

@@ -26,7 +26,7 @@ func Flags(project *deployv1.Project) (flags []string) {
 	add(project.GetFrozen() != "", "%s", project.GetFrozen())
 	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
 	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
-	add(project.GetInDoubt(), "the database was restored, so its nodes may run something later than this: deploy it again")
+	add(project.GetInDoubt(), "the database was restored, so its nodes may run something later than this: deploy it, or stop it, again")
 	add(project.GetUpkeepHalted(), "repairs and catch-ups wait, since a node was left broken: retry the proposal that it has, cordon it, or deploy anew")
 	add(len(project.GetAbandonedNodes()) > 0, "it may still run on %s, which was removed", text.List(project.GetAbandonedNodes()))
 	add(project.GetGitError() != "", "no proposal could be made from git: %s", project.GetGitError())

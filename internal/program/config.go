@@ -82,6 +82,8 @@ func fromFile(flags *pflag.FlagSet, keys []string, name string, content []byte) 
 	return err
 }
 
+var typeWords = strings.NewReplacer("bool", "true or false", "duration", "a time in h, m and s, such as 2160h")
+
 func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error {
 	values := []*yamlfile.Node{value}
 	_, isList := flag.Value.(pflag.SliceValue)
@@ -92,7 +94,7 @@ func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error
 		if err := one.Want(yamlfile.Scalar); err != nil {
 			return err
 		} else if flags.Set(flag.Name, one.Text) != nil {
-			return one.Errorf("that is not a valid value for %s, which takes: %s", flag.Name, strings.ReplaceAll(flag.Value.Type(), "bool", "true or false"))
+			return one.Errorf("that is not a valid value for %s, which takes: %s", flag.Name, typeWords.Replace(flag.Value.Type()))
 		}
 	}
 	return nil

@@ -45,8 +45,8 @@ UPDATE leadership SET term = leap.floor, floor = leap.floor FROM leap RETURNING 
 
 -- name: DoubtProjects :many
 -- Nodes with a trust file take only a later base than the last that they accepted.
-UPDATE projects SET in_doubt = true, base_sequence = greatest(base_sequence, @floor::bigint)
-WHERE id IN (SELECT id FROM projects WHERE base_proposal_id IS NOT NULL ORDER BY id FOR NO KEY UPDATE) RETURNING org, name;
+UPDATE projects SET in_doubt = true, base_sequence = CASE WHEN base_sequence > 0 THEN greatest(base_sequence, @floor::bigint) ELSE 0 END
+WHERE id IN (SELECT id FROM projects ORDER BY id FOR NO KEY UPDATE) RETURNING org, name, archived_at;
 
 -- name: LongestLostLog :one
 SELECT coalesce(max(witnessed), 0)::bigint FROM nodes WHERE witness = 'diverged';
@@ -62,3 +62,10 @@ SELECT (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'pend
        (SELECT count(*) FROM runs JOIN desired_state ON desired_state.run_id = runs.id JOIN nodes ON nodes.id = runs.node_id
         WHERE runs.drift <> '{}' AND nodes.removed_at IS NULL) AS drifted,
        (SELECT count(*) FROM webhooks WHERE failures > 0) AS failing_webhooks;
+
+-- name: SettleHome :exec
+INSERT INTO home (table_id, xact_id) VALUES ('home'::regclass::oid::bigint, txid_current() % 4294967296)
+ON CONFLICT (singleton) DO UPDATE SET table_id = excluded.table_id, xact_id = excluded.xact_id;
+
+-- name: IsRestored :one
+SELECT EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint);

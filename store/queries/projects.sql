@@ -89,6 +89,11 @@ GROUP BY runs.node_id
 HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
      > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
 UNION
+-- What a restored database has as stopped may have been started since.
+SELECT desired_state.node_id FROM desired_state JOIN nodes ON nodes.id = desired_state.node_id
+JOIN projects ON projects.id = desired_state.project_id JOIN proposals base ON base.id = projects.base_proposal_id
+WHERE projects.id = @project_id AND projects.in_doubt AND base.kind = 'stop' AND nodes.removed_at IS NULL
+UNION
 SELECT desired_state.node_id FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE desired_state.project_id = @project_id AND nodes.removed_at IS NULL AND runs.action = 'apply' AND runs.state = 'skipped'

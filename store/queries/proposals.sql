@@ -79,8 +79,8 @@ UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, pa
 
 -- name: NoteSuccess :exec
 WITH noted AS (
-    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id)
-UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt;
+    UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id, partial)
+UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.project_id AND in_doubt AND NOT noted.partial;
 
 -- name: NoteReviewed :exec
 UPDATE proposals SET reviewed_by = $2 WHERE id = $1;

@@ -1128,8 +1128,12 @@ type RecoverRequest struct {
 	// Required.
 	Message        string `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The dump was made with every server stopped, so nothing was lost. Only the hold ends.
+	Moved bool `protobuf:"varint,3,opt,name=moved,proto3" json:"moved,omitempty"`
+	// Even if nothing shows that the database was restored.
+	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecoverRequest) Reset() {
@@ -1174,6 +1178,20 @@ func (x *RecoverRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *RecoverRequest) GetMoved() bool {
+	if x != nil {
+		return x.Moved
+	}
+	return false
+}
+
+func (x *RecoverRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
 }
 
 // RecoverResponse says what was done.
@@ -1372,10 +1390,12 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"proposalId\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\x12\x16\n" +
 	"\x06repeat\x18\x03 \x01(\bR\x06repeat\x12\x18\n" +
-	"\awarning\x18\x04 \x01(\tR\awarning\"S\n" +
+	"\awarning\x18\x04 \x01(\tR\awarning\"\x7f\n" +
 	"\x0eRecoverRequest\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"\xd9\x01\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x14\n" +
+	"\x05moved\x18\x03 \x01(\bR\x05moved\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\"\xd9\x01\n" +
 	"\x0fRecoverResponse\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\"\n" +
 	"\rlost_log_size\x18\x02 \x01(\x03R\vlostLogSize\x12+\n" +

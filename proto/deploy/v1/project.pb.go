@@ -298,7 +298,7 @@ type Project struct {
 	AbandonedNodes []string `protobuf:"bytes,34,rep,name=abandoned_nodes,json=abandonedNodes,proto3" json:"abandoned_nodes,omitempty"`
 	// No repair or catch-up starts, because one of them, or a rollback, left a node broken.
 	UpkeepHalted bool `protobuf:"varint,35,opt,name=upkeep_halted,json=upkeepHalted,proto3" json:"upkeep_halted,omitempty"`
-	// The database was restored since its last deploy. No repair or catch-up starts until the next.
+	// The database was restored since its last deploy. No repair, catch-up or automatic rollback starts until the next.
 	InDoubt bool `protobuf:"varint,37,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The proposal with which nodes cannot catch up until it has fresh signatures.
 	AwaitingSignatures string `protobuf:"bytes,36,opt,name=awaiting_signatures,json=awaitingSignatures,proto3" json:"awaiting_signatures,omitempty"`
