@@ -86,7 +86,8 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&metricsListen, "metrics-listen", "", "`address` for /metrics, /livez and /readyz, in plain HTTP with no token")
 	signIn.flags(flags, &cfg)
 	etcd.flags(flags, &cfg.Fleet)
-	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own")
+	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own (default: the host's)")
+	flags.Lookup("name").DefValue = "" // or the man page would name the machine that built it
 	flags.StringVar(&cfg.Fleet.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
 	flags.DurationVar(&cfg.Fleet.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
 	flags.DurationVar(&cfg.Fleet.CertificateLife, "node-cert-life", fleet.DefaultCertificateLife, "how long a node's certificate lasts; it renews half way")

@@ -61,9 +61,9 @@ func If(trouble bool, state State) State {
 
 // Clock judges how far one clock is ahead of the server's.
 func (f *Findings) Clock(whose string, ahead time.Duration) {
-	detail := whose + " agrees with the server's"
+	detail := whose + " clock agrees with the server's"
 	if ahead.Abs() > maxSkew {
-		detail = whose + " is " + text.Skew(ahead) + " the server's"
+		detail = whose + " clock is " + text.Skew(ahead) + " the server's"
 	}
 	f.Add("clock", If(ahead.Abs() > maxSkew, Failed), detail, "Turn on time synchronisation on both: timedatectl set-ntp true")
 }

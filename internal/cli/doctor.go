@@ -164,6 +164,6 @@ func (a *app) examineNodes(ctx context.Context, found *checkup.Findings, org str
 	if lacking := those(func(n *deployv1.Node) bool { return !facts.Facts(n.GetFacts()).Has(facts.Docker) }); lacking != nil {
 		found.Add("docker", checkup.OK, "Compose apps cannot run on "+present.NodeGroup(lacking)+", for lack of Docker", "")
 	} else {
-		found.Add("docker", checkup.OK, "every node has it", "")
+		found.Add("docker", checkup.OK, "it is installed on every node", "")
 	}
 }

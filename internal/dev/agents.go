@@ -24,7 +24,7 @@ import (
 
 func nodeName(n int) string { return fmt.Sprintf("node-%d", n) }
 
-// agents are the node-agent processes.
+// agents are the node-agent processes. They read no config file, as this host may be a real node too.
 type agents struct {
 	dir, server string
 	api         *client.Client
@@ -73,7 +73,7 @@ func (a *agents) launch(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	args := []string{"run", "--state-dir", stateDir, "--server", a.server, "--stop-timeout", "3s"}
+	args := []string{"run", "--config-file", os.DevNull, "--state-dir", stateDir, "--server", a.server, "--stop-timeout", "3s"}
 	// The first node uses the names that a real node would, so that it can take over a running stack.
 	if name != nodeName(1) {
 		args = append(args, "--shared-engine")
@@ -93,7 +93,7 @@ func (a *agents) enrol(ctx context.Context, name, stateDir string) error {
 		}
 		a.poolToken = res.GetSecret()
 	}
-	cmd := exec.CommandContext(ctx, a.program, "enrol", "--state-dir", stateDir, "--name", name, "--server", a.server, "--token-file", "-")
+	cmd := exec.CommandContext(ctx, a.program, "enrol", "--config-file", os.DevNull, "--state-dir", stateDir, "--name", name, "--server", a.server, "--token-file", "-")
 	cmd.Stdin = strings.NewReader(a.poolToken)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("enrol %s: %w: %s", name, err, strings.Join(strings.Fields(string(out)), " "))
