@@ -47,7 +47,7 @@ func (d stateDir) loadFences() (fences, error) {
 	}
 	if err != nil {
 		return f, fault.New(fault.Internal, "cannot tell which calls are stale: %v", err).
-			WithHint("Restore the file, or make this host a new node with: node-agent enrol --again")
+			WithHint("Restore the file, or make this host a new node with: node-agent join --again TOKEN")
 	}
 	return f, nil
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -38,11 +39,8 @@ var (
 
 func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
 	node, p := caller(ctx), peerOf(ctx)
-	protocol, err := wire.Negotiate(req.GetProtocols())
-	if err != nil {
-		return err
-	}
-	if err := s.admit(ctx, req); err != nil {
+	protocol, incompatible := wire.Negotiate(req.GetProtocols())
+	if err := s.admit(ctx, req, incompatible); err != nil {
 		return err
 	}
 	if err := s.witnessAtLink(ctx, req.GetCheckpoint()); err != nil {
@@ -73,7 +71,7 @@ func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, strea
 //
 // A second process with the same key is a restart, unless the first still has its link. Then the second is turned
 // away, and the first is asked to change its key. If it does, it was alive, and the second is a copy for good.
-func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) error {
+func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, incompatible error) error {
 	p := peerOf(ctx)
 	skew := time.Until(req.GetTime().AsTime())
 	if req.GetTime() == nil || skew.Abs() < minSkew {
@@ -84,9 +82,9 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest) erro
 	}
 	before, err := s.store.Read().GetNodeAccess(ctx, caller(ctx))
 	s.admitting.Release(1)
-	if store.IsMissing(err) {
+	if store.IsMissing(err) || before.RemovedAt != nil {
 		return errRemoved
-	} else if err != nil {
+	} else if err := cmp.Or(err, incompatible); err != nil {
 		return err
 	}
 	rivalLinked := before.Process != "" && before.Process != p.process && s.isLinked(ctx, caller(ctx), before.Process)

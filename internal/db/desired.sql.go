@@ -252,12 +252,13 @@ func (q *Queries) RestoreUntouched(ctx context.Context, rolloutID int64) error {
 }
 
 const runsToUndo = `-- name: RunsToUndo :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
 WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback'
   AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
+ORDER BY rollouts.generation, runs.wave, nodes.name
 `
 
-// The desired runs from a generation on.
+// The desired runs from a generation on, in the order of their waves.
 func (q *Queries) RunsToUndo(ctx context.Context, projectID int64, generation int64) ([]Run, error) {
 	rows, err := q.db.Query(ctx, runsToUndo, projectID, generation)
 	if err != nil {

@@ -25,10 +25,11 @@ UPDATE desired_state SET run_id = owed.run_id FROM (
 ) owed WHERE desired_state.run_id = owed.back_id AND owed.state = 'skipped';
 
 -- name: RunsToUndo :many
--- The desired runs from a generation on.
-SELECT runs.* FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id
+-- The desired runs from a generation on, in the order of their waves.
+SELECT runs.* FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
 WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback'
-  AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched);
+  AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
+ORDER BY rollouts.generation, runs.wave, nodes.name;
 
 -- name: RanBefore :many
 -- What each node last ran well, before a generation.
