@@ -74,7 +74,7 @@ linters:
       - linters: [errcheck]
         source: '^\s*defer '
       - linters: [gosec]
-        path: (_test\.go|^e2e/|^internal/testkit/)
+        path: (_test\.go|^e2e/|^bench/|^internal/(testkit|rig)/)
 
 formatters:
   enable: [gofmt, goimports]

@@ -7,7 +7,7 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 # The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
-.PHONY: build dist vulncheck demo test test-system chaos failover lint generate check-generated clean
+.PHONY: build dist vulncheck demo test test-system chaos failover bench lint generate check-generated clean
 
 build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -38,6 +38,13 @@ chaos: ## the fault harness, and the proof that its checker works; needs root
 
 failover: ## measure the time from a leader's end to the next dispatch; needs root
 	$(CHAOS) -run '^$$' -bench Failover -benchtime 20x
+
+BENCH ?= .
+
+bench: ## the figures of docs/performance.md; needs root, and about 20 minutes
+	@scripts/get postgres git peers
+	go mod download
+	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
 
 lint:
 	@scripts/get buf golangci-lint

@@ -28,6 +28,9 @@ import (
 // DefaultStopTimeout is how long a stopping agent lets a task finish.
 const DefaultStopTimeout = time.Minute
 
+// DefaultDriftInterval is what node-agent has for Config.DriftInterval.
+const DefaultDriftInterval = 15 * time.Minute
+
 // lastWordTime is how long a stopping agent tries to report what has just ended.
 const lastWordTime = 2 * time.Second
 
@@ -35,6 +38,8 @@ const lastWordTime = 2 * time.Second
 type Config struct {
 	// StateDir holds the node's key, fence, journals and apps.
 	StateDir string
+	// Unlocked leaves it to the caller to keep other agents out of StateDir. A process that runs thousands saves an open file for each.
+	Unlocked bool
 	// Server overrides the address that the node enrolled with.
 	Server string
 	// StopTimeout defaults to DefaultStopTimeout.
@@ -97,7 +102,7 @@ type agent struct {
 
 // open locks the state folder, and reads who the node is.
 func open(cfg Config) (_ *agent, unlock func(), err error) {
-	dir, unlock, err := openStateDir(cfg.StateDir)
+	dir, unlock, err := openStateDir(cfg.StateDir, !cfg.Unlocked)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -40,7 +40,7 @@ func Enrol(ctx context.Context, e Enrolment) error {
 	if err := cmp.Or(err, id.NodeName.Check(e.Name)); err != nil {
 		return err
 	}
-	dir, unlock, err := openStateDir(e.StateDir)
+	dir, unlock, err := openStateDir(e.StateDir, true)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/e2e/internal/mock"
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/postgres"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/masterkey"
 	"github.com/countersign-deploy/countersign/internal/merkle"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -14,7 +14,7 @@ import (
 func TestAServerSaysWhyAStoreRefusesIt(t *testing.T) {
 	c := newCluster(t, minimal, nil)
 	testkit.Files{"wrong": "guess"}.WriteTo(t, c.dir)
-	writeCertificate(t, c.file("other"), nil)
+	rig.WriteCertificate(t, c.file("other"))
 	for i, mistake := range []struct{ flag, value, blocked string }{
 		{"--etcd-password-file", c.file("wrong"), "authentication failed"},
 		{"--etcd-ca-file", c.file("other/tls.crt"), "certificate signed by unknown authority"},

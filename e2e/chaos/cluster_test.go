@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -58,7 +58,7 @@ type cluster struct {
 
 func newCluster(t testing.TB, s shape, programs map[string]string) *cluster {
 	t.Helper()
-	if os.Getenv(isolatedVariable) == "" {
+	if !rig.IsIsolated() {
 		testkit.Missing(t, "root")
 	}
 	testkit.Need(t, "haproxy", "ip", "nsenter")
@@ -73,7 +73,11 @@ func newCluster(t testing.TB, s shape, programs map[string]string) *cluster {
 		}
 	})
 	c := &cluster{t: t, shape: s, dir: dir, programs: programs, repo: testkit.NewRepo(t), members: map[host]*member{}, tokens: map[string]string{}}
-	c.tls = writeCertificate(t, dir, slices.Concat(full.hosts(etcd), full.hosts(server), full.hosts(postgres), []host{{balancer, 0}}))
+	var addresses []string
+	for _, h := range slices.Concat(full.hosts(etcd), full.hosts(server), full.hosts(postgres), []host{{balancer, 0}}) {
+		addresses = append(addresses, h.ip())
+	}
+	c.tls = rig.WriteCertificate(t, dir, addresses...)
 	testkit.Files{"password": rand.Text()}.WriteTo(t, dir)
 
 	c.startPostgres()

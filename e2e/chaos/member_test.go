@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/child"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/wake"
 )

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/countersign-deploy/countersign/e2e/internal/mock"
-	"github.com/countersign-deploy/countersign/e2e/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 

@@ -65,6 +65,9 @@ func (p *Process) Err() error {
 	return fmt.Errorf("%s ended with %s; %s ends: %s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, p.logFile, strings.Join(lines[max(0, len(lines)-2):], " "))
 }
 
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Signal sends a signal, unless the process has ended.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 

@@ -24,6 +24,9 @@ type Options struct {
 	Nodes int
 	// ExternalEtcd runs etcd as a process of its own.
 	ExternalEtcd bool
+	// AsDeployed gives it a PostgreSQL server of its own, which syncs, and TLS on the API.
+	AsDeployed       bool
+	PostgresSettings []string
 	// ServerFlags are added to deployd serve. The environments are added to its, and to the agents'.
 	ServerFlags         []string
 	ServerEnv, AgentEnv []string
@@ -36,6 +39,8 @@ type Rig struct {
 	Database string
 	Repo     *testkit.Repo
 	Etcd     *Daemon
+	// Postgres is set if the rig is as deployed.
+	Postgres *postgres.Server
 	Server   *Server
 	Nodes    []*Node
 	Tokens   map[string]string
@@ -74,8 +79,14 @@ func NewHost() string {
 func New(t testing.TB, options Options) *Rig {
 	t.Helper()
 	r := &Rig{
-		T: t, Dir: t.TempDir(), Database: testkit.Database(t), Repo: testkit.NewRepo(t),
+		T: t, Dir: t.TempDir(), Repo: testkit.NewRepo(t),
 		options: options, host: NewHost(), Tokens: map[string]string{},
+	}
+	if options.AsDeployed {
+		r.startPostgres()
+		WriteCertificate(t, r.Dir, r.host)
+	} else {
+		r.Database = testkit.Database(t)
 	}
 	if options.ExternalEtcd {
 		peer := "http://" + r.host + ":2380"
@@ -93,6 +104,24 @@ func New(t testing.TB, options Options) *Rig {
 		r.AddNode()
 	}
 	return r
+}
+
+func (r *Rig) startPostgres() {
+	r.T.Helper()
+	testkit.NeedPostgres(r.T)
+	var err error
+	r.Postgres, err = postgres.Start(r.T.Context(), filepath.Join(r.Dir, "postgres"), r.options.PostgresSettings...)
+	testkit.Must(r.T, err)
+	r.T.Cleanup(r.Postgres.Stop)
+	r.Database = r.Postgres.URL("postgres")
+}
+
+func (r *Rig) context(s *Server, user string) contexts.Context {
+	c := contexts.Context{Server: s.URL, Token: r.Tokens[user]}
+	if r.options.AsDeployed {
+		c.CAFile = filepath.Join(r.Dir, "tls.crt")
+	}
+	return c
 }
 
 func (r *Rig) etcdURL() string { return "http://" + r.host + ":2379" }
@@ -116,6 +145,9 @@ func (r *Rig) AddServer() *Server {
 	if r.options.ExternalEtcd {
 		argv = append(argv, "--etcd", r.etcdURL())
 	}
+	if r.options.AsDeployed {
+		s.URL, argv = "https://"+listen, append(argv, "--tls-cert", filepath.Join(r.Dir, "tls.crt"), "--tls-key", filepath.Join(r.Dir, "tls.key"))
+	}
 	s.Daemon = NewDaemon(r.T, name, append([]string{"DEPLOY_DATABASE_URL=" + r.Database}, r.options.ServerEnv...), argv...)
 	s.ready = func() {
 		s.Await(name+" sees a leader", func() bool {
@@ -129,7 +161,7 @@ func (r *Rig) AddServer() *Server {
 
 // Client returns a user's connection to a server.
 func (r *Rig) Client(s *Server, user string) *client.Client {
-	c, err := client.New(contexts.Context{Server: s.URL, Token: r.Tokens[user]}, "")
+	c, err := client.New(r.context(s, user), "")
 	testkit.Must(r.T, err)
 	return c
 }
@@ -158,8 +190,8 @@ func (r *Rig) AddUser(name string, grants ...*deployv1.Grant) {
 func (r *Rig) SaveConfig() {
 	r.T.Helper()
 	config := contexts.File{Current: "admin", Contexts: map[string]contexts.Context{}}
-	for user, token := range r.Tokens {
-		config.Contexts[user] = contexts.Context{Server: r.Server.URL, Token: token}
+	for user := range r.Tokens {
+		config.Contexts[user] = r.context(r.Server, user)
 	}
 	testkit.Must(r.T, config.Save(r.ConfigFile()))
 }

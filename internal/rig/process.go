@@ -91,6 +91,9 @@ func (d *Daemon) Kill() {
 	}
 }
 
+// PID returns the id of the program's latest process.
+func (d *Daemon) PID() int { return d.process.PID() }
+
 // Pause freezes the program.
 func (d *Daemon) Pause() { d.process.Signal(syscall.SIGSTOP) }
 

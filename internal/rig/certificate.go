@@ -1,6 +1,4 @@
-//go:build system
-
-package chaos
+package rig
 
 import (
 	"crypto/rand"
@@ -16,17 +14,17 @@ import (
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
-// writeCertificate makes tls.crt and tls.key: one certificate that is its own authority, for every host as server and as client.
-func writeCertificate(t testing.TB, dir string, hosts []host) *tls.Config {
+// WriteCertificate makes tls.crt and tls.key: one certificate that is its own authority, for every address as server and as client.
+func WriteCertificate(t testing.TB, dir string, addresses ...string) *tls.Config {
 	t.Helper()
 	key, err := pki.NewKey()
 	testkit.Must(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "chaos"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(7 * 24 * time.Hour),
+		Subject: pkix.Name{CommonName: "rig"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(7 * 24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 	}
-	for _, h := range hosts {
-		template.IPAddresses = append(template.IPAddresses, net.ParseIP(h.ip()))
+	for _, address := range addresses {
+		template.IPAddresses = append(template.IPAddresses, net.ParseIP(address))
 	}
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	testkit.Must(t, err)

@@ -1,0 +1,132 @@
+//go:build system
+
+// Package bench measures real processes, with fsync, TLS and receipts on. docs/performance.md has the method and the figures.
+// Each benchmark decides its own number of rounds, so run them with -benchtime 1x.
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/client"
+	"github.com/countersign-deploy/countersign/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+var statements = flag.Bool("statements", false, "list the SQL that took the most time, which slows it a little")
+
+func TestMain(m *testing.M) { rig.Isolated(m) }
+
+// install starts a server with its own PostgreSQL, and real agent processes.
+func install(b *testing.B, agents int) *rig.Rig {
+	b.Helper()
+	if !rig.IsIsolated() {
+		b.Fatal("the benchmarks need root, for a network and mounts of their own")
+	}
+	b.ReportMetric(0, "ns/op") // which would be the time of the whole set-up
+	options := rig.Options{Nodes: agents, AsDeployed: true, ServerFlags: []string{"--rate-enrol", "0", "--rate-prepare", "0"}}
+	if *statements {
+		options.PostgresSettings = []string{"shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on"}
+	}
+	return rig.New(b, options)
+}
+
+// traceSQL returns a function that lists what PostgreSQL has done since, if -statements asks for that.
+func traceSQL(b *testing.B, r *rig.Rig) (list func()) {
+	if !*statements {
+		return func() {}
+	}
+	r.Exec("CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()")
+	return func() {
+		fmt.Println(b.Name(), "\n   ms  planning   calls      rows\n"+r.Query(`SELECT string_agg(line, E'\n') FROM (
+			SELECT format('%7s %7s %7s %9s  %s', round(total_exec_time), round(total_plan_time), calls, rows, left(split_part(query, E'\n', 1), 70)) AS line
+			FROM pg_stat_statements ORDER BY total_exec_time + total_plan_time DESC LIMIT 25) top`))
+	}
+}
+
+// load starts agents in one process, with their state on tmpfs, and waits until all are connected.
+func load(b *testing.B, r *rig.Rig, agents int) *rig.Daemon {
+	b.Helper()
+	dir := b.TempDir()
+	testkit.Must(b, rig.Build(b.Context(), r.Dir, "./load"))
+	testkit.Must(b, syscall.Mount("none", dir, "tmpfs", 0, ""))
+	b.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	token, err := r.API("admin").Pools.CreatePoolToken(b.Context(), new(deployv1.CreatePoolTokenRequest))
+	testkit.Must(b, err)
+	// Real agents would not share one heap, nor pay for tracing each other's.
+	env := []string{"POOL_TOKEN=" + token.GetSecret(), "GOGC=400"}
+	d := rig.NewDaemon(b, "load", env, filepath.Join(r.Dir, "load"), "-dir", dir, "-agents", fmt.Sprint(agents))
+	d.Start()
+	awaitConnected(b, r, agents)
+	return d
+}
+
+func awaitConnected(b *testing.B, r *rig.Rig, agents int) {
+	b.Helper()
+	api := r.API("admin")
+	testkit.Eventually(b, "all agents are connected", func() bool {
+		time.Sleep(250 * time.Millisecond) // asking more often would be a load of its own
+		status, err := api.Fleet.GetStatus(b.Context(), new(deployv1.GetStatusRequest))
+		testkit.Must(b, err)
+		return int(status.GetServers()[0].GetLinks()) == agents && countConnected(b, api) == agents
+	})
+}
+
+func countConnected(b *testing.B, api *client.Client) (count int) {
+	for req := (&deployv1.ListNodesRequest{PageSize: 1000}); ; {
+		res, err := api.Fleet.ListNodes(b.Context(), req)
+		testkit.Must(b, err)
+		for _, n := range res.GetNodes() {
+			if wire.IsConnected(n) {
+				count++
+			}
+		}
+		if req.PageToken = res.GetNextPageToken(); req.GetPageToken() == "" {
+			return count
+		}
+	}
+}
+
+// approve times deployctl approve --wait, from its start to its exit, and checks that each node's receipt is then committed.
+func approve(b *testing.B, r *rig.Rig, p rig.Proposal) time.Duration {
+	b.Helper()
+	took := timed(func() { r.Approve("reviewer", p, "--wait").OK() })
+	receipts := r.Query(fmt.Sprintf("SELECT count(*) FROM receipts WHERE proposal_id = '%s' AND kind = 'run.succeeded'", p.ID))
+	testkit.Equal(b, "receipts of runs that succeeded", receipts, fmt.Sprint(len(p.Nodes)))
+	return took
+}
+
+func timed(do func()) time.Duration {
+	began := time.Now()
+	do()
+	return time.Since(began)
+}
+
+// times are the rounds of one measure.
+type times []time.Duration
+
+func rounds(count int, round func(i int) time.Duration) (took times) {
+	for i := range count {
+		took = append(took, round(i))
+	}
+	return took
+}
+
+func (t times) quantile(q float64) time.Duration {
+	return slices.Sorted(slices.Values(t))[min(len(t)-1, int(q*float64(len(t))))]
+}
+
+func (t times) median() time.Duration { return t.quantile(0.5) }
+
+func (t times) worst() time.Duration { return slices.Max(t) }
+
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
