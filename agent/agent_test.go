@@ -109,7 +109,6 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 	for _, e := range []event{{Began: &task.Record{Key: "a"}}, {Ended: &task.Record{Key: "a"}}, {Began: &task.Record{Key: "b"}}, {Outcome: &outcome{State: failed}}} {
 		testkit.Must(t, j.write(e))
 	}
-	j.close()
 	whole := testkit.Read(journalPath(dir))
 
 	type state struct {
@@ -122,7 +121,6 @@ func TestAJournalCutAtAnyByteReadsAsItsWholeLines(t *testing.T) {
 		testkit.Must(t, os.WriteFile(journalPath(dir), []byte(whole[:cut]), 0o600))
 		j, err := openJournal(dir)
 		testkit.Must(t, err)
-		j.close()
 		testkit.Equal(t, whole[:cut], state{j.call != nil, j.outcome != nil, j.inHand.Key, len(j.ended)}, states[strings.Count(whole[:cut], "\n")])
 	}
 

@@ -148,7 +148,6 @@ func (a *agent) takeBundle(ctx context.Context, call *deployv1.Call) error {
 			a.launch(earlier, j)
 			return nil
 		}
-		j.close()
 		others = append(others, dir)
 	}
 	err = a.begin(o, call, a.fences)

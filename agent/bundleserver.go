@@ -53,6 +53,7 @@ func (s *bundleServer) AppendOutput(_ context.Context, req *deployv1.AppendOutpu
 
 // EndRun keeps the outcome. If it cannot, the journal stays, and the same bundle reports it again.
 func (s *bundleServer) EndRun(_ context.Context, req *deployv1.EndRunRequest, _ ...grpc.CallOption) (*deployv1.EndRunResponse, error) {
+	_, _ = s.Output.Write(req.GetOutput())
 	file := cmp.Or(s.OutcomeFile, s.dir.outcomeFile(id.Run(req.GetRunId())))
 	s.applied = Applied{Succeeded: req.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED, Detail: req.GetDetail(), OutcomeFile: file}
 	if s.err = cmp.Or(os.MkdirAll(filepath.Dir(file), 0o755), disk.WriteJSON(file, wire.ReadStatement(req.GetSigned()))); s.err != nil {

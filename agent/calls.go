@@ -102,9 +102,11 @@ func (a *agent) accept(call *deployv1.Call) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if h := a.dir.loadHold(a.cfg.Now()); o.cause == policy.Repair && h != "" && a.runs[o.run] == nil && !call.GetStarted() {
-		a.refusedUnder.Store(&h)
-		return fmt.Errorf("repairs are held: %s", h)
+	if o.cause == policy.Repair && a.runs[o.run] == nil && !call.GetStarted() {
+		if h := a.dir.loadHold(a.cfg.Now()); h != "" {
+			a.refusedUnder.Store(&h)
+			return fmt.Errorf("repairs are held: %s", h)
+		}
 	}
 	raised, err := a.fences.admit(o.project, o.run, o.action, fenceOf(call))
 	if err != nil {
@@ -120,7 +122,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
 	if call.GetStarted() {
 		a.alive.Go(func() {
-			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run"})
+			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run"}, piece{})
 		})
 		return nil
 	}
@@ -143,7 +145,6 @@ func (a *agent) begin(o order, call *deployv1.Call, raised fences) error {
 		err = a.raiseFences(raised)
 	}
 	if err != nil {
-		j.close()
 		_ = os.RemoveAll(a.runDir(o.run))
 		return fmt.Errorf("cannot write to its state folder: %w", err)
 	}

@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/release"
@@ -25,12 +28,7 @@ func (r *run) logins(ctx context.Context) (logins []stack.Login, err error) {
 }
 
 func (r *run) fetchRelease(ctx context.Context, c checkout.Checkout) (release.Release, error) {
-	var listing []byte
-	err := r.ask(ctx, func(ctx context.Context) error {
-		res, err := r.server.GetRelease(ctx, &deployv1.GetReleaseRequest{RunId: string(r.run)})
-		listing = res.GetListing()
-		return err
-	})
+	listing, err := r.listing(ctx)
 	if err != nil {
 		return release.Release{}, err
 	}
@@ -38,15 +36,39 @@ func (r *run) fetchRelease(ctx context.Context, c checkout.Checkout) (release.Re
 	if err != nil {
 		return files, err
 	}
+	atHand := map[digest.Digest][]byte{}
+	for _, content := range r.granted.GetFiles() {
+		atHand[digest.Of(content)] = content
+	}
 	return files, r.persist(ctx, func(ctx context.Context) error {
 		lacking, err := c.Lacking(files)
-		for batch := range slices.Chunk(lacking, filesPerFetch) {
+		var wanted []release.File
+		for _, f := range lacking {
+			if content, ok := atHand[f.Digest]; !ok {
+				wanted = append(wanted, f)
+			} else if err == nil {
+				err = c.Keep(f, bytes.NewReader(content))
+			}
+		}
+		for batch := range slices.Chunk(wanted, filesPerFetch) {
 			if err == nil {
 				err = r.fetchFiles(ctx, c, batch)
 			}
 		}
 		return err
 	})
+}
+
+func (r *run) listing(ctx context.Context) (listing []byte, err error) {
+	if listing = r.granted.GetListing(); listing != nil {
+		return listing, nil
+	}
+	err = r.ask(ctx, func(ctx context.Context) error {
+		res, err := r.server.GetRelease(ctx, &deployv1.GetReleaseRequest{RunId: string(r.run)})
+		listing = res.GetListing()
+		return err
+	})
+	return listing, err
 }
 
 func (r *run) fetchFiles(ctx context.Context, c checkout.Checkout, files []release.File) error {

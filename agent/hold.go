@@ -14,6 +14,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+// holdPoll grows to the server's spread. A hold is in force at once, whenever the server hears of it.
 const holdPoll = time.Second
 
 type hold struct {
@@ -51,20 +52,22 @@ func (a *agent) watchHold(ctx context.Context) {
 	if _, err := os.Stat(a.dir.holdFile()); err != nil {
 		told = new("")
 	}
-	wake.Every(ctx, holdPoll, func(ctx context.Context) error {
+	for more := true; more; more = wake.Wait(ctx, nil, max(holdPoll, time.Duration(a.spread.Load()))) {
 		reason := a.dir.loadHold(a.cfg.Now())
 		if h := a.refusedUnder.Swap(nil); h != nil && reason == "" {
 			reason = *h
 		}
 		if told != nil && *told == reason {
-			return nil
+			continue
 		}
-		return a.ask(ctx, func(ctx context.Context) error {
+		err := a.ask(ctx, func(ctx context.Context) error {
 			_, err := a.server.ReportHold(ctx, &deployv1.ReportHoldRequest{Reason: reason})
-			if err == nil {
-				told = &reason
-			}
 			return err
 		})
-	}, func(err error) { a.log.Warn("cannot report the hold", "error", err) })
+		if err == nil {
+			told = &reason
+		} else if ctx.Err() == nil {
+			a.log.WarnContext(ctx, "cannot report the hold", "error", err)
+		}
+	}
 }

@@ -28,6 +28,9 @@ import (
 // maxReply leaves room for the file list of the largest release.
 const maxReply = 64 << 20
 
+// window lets a transfer reach 80 MB/s over a round trip of 100 ms.
+const window = 8 << 20
+
 var errNotEnrolled = errors.New("not enrolled")
 
 // identity is what enrolment gave the node.
@@ -161,5 +164,7 @@ func dial(address string, config *tls.Config, more ...grpc.DialOption) (*grpc.Cl
 	return grpc.NewClient("passthrough:///"+address, append(more,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
+		// Fixed windows spare each call a ping to size them, and bound what a transfer holds in memory.
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(2*window), grpc.WithReadBufferSize(0),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))...)
 }

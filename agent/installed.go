@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,13 +25,7 @@ import (
 // keptReleases is how many successful releases keep their files and images, besides the one that is installed.
 const keptReleases = 3
 
-func saveCall(file string, call *deployv1.Call) error {
-	encoded, err := proto.Marshal(call)
-	if err != nil {
-		return err
-	}
-	return disk.WriteFile(file, encoded, 0o600)
-}
+const keptFile = "kept.json"
 
 // loadOrder returns the zero order, which has no tasks, if there is no such file. The host may have been another node then.
 func loadOrder(file string) (order, error) {
@@ -45,15 +41,27 @@ func loadOrder(file string) (order, error) {
 }
 
 // noteInstalled keeps the call whose release is in the app's folder.
-func (r *run) noteInstalled() error { return saveCall(r.dir.installedFile(r.folder()), r.journal.call) }
+func (r *run) noteInstalled() error {
+	encoded, err := proto.Marshal(r.journal.call)
+	if err == nil {
+		err = disk.WriteFile(r.dir.installedFile(r.folder()), encoded, 0o600)
+	}
+	r.hasInstalled = err == nil
+	return err
+}
 
-func (r *run) installed() (order, error) { return loadOrder(r.dir.installedFile(r.folder())) }
+func (r *run) installed() (order, error) {
+	if r.hasInstalled {
+		return r.order, nil
+	}
+	return loadOrder(r.dir.installedFile(r.folder()))
+}
 
 // settle makes a successful apply what the host is checked against for drift.
 func (r *run) settle() {
 	var err error
 	if r.action == revision.ActionApply && !r.dryRun() {
-		err = saveCall(r.dir.settledFile(r.project), r.journal.call)
+		err = cmp.Or(r.unsettle(), os.Link(r.dir.installedFile(r.project), r.dir.settledFile(r.project)), disk.SyncDir(r.dir.work(r.project)))
 	} else if r.action == revision.ActionStop && !r.dryRun() {
 		err = r.unsettle()
 	}
@@ -91,13 +99,13 @@ func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
 }
 
 func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
-	const name = "kept.json"
-	file := filepath.Join(r.dir.work(r.folder()), name)
+	file := filepath.Join(r.dir.work(r.folder()), keptFile)
 	keep, _ := disk.ReadJSON[[]kept](file) // at worst, a rollback fetches and pulls again
 	if ours := keptOf(r.order, host); succeeded {
 		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
-		if err := disk.WriteJSON(file, keep); err != nil {
+		encoded, err := json.Marshal(keep)
+		if err := cmp.Or(err, disk.Swap(file, encoded, 0o600)); err != nil {
 			return err
 		}
 	}
@@ -110,17 +118,21 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	for _, k := range append(keep, keptOf(installed, host)) {
 		releases, images = append(releases, k.Release), append(images, k.Images...)
 	}
-	// Another project may go back to an image that this one pulled.
-	others, _ := filepath.Glob(filepath.Join(r.dir.work("*/*"), name))
-	for _, other := range others {
-		theirs, _ := disk.ReadJSON[[]kept](other)
-		for _, k := range theirs {
-			images = append(images, k.Images...)
-		}
-	}
 	if err := (checkout.Checkout{WorkDir: host.Site.WorkDir}).Prune(releases); err != nil || r.dryRun() {
 		return err
 	}
 	host.Mark = engine.Mark(host.Mark, engine.ReleaseStep)
-	return host.StackNode().PruneImages(ctx, images)
+	return host.StackNode().PruneImages(ctx, func() []string { return append(images, r.imagesKeptByAll()...) })
+}
+
+// imagesKeptByAll is needed since another project may go back to an image that this one pulled.
+func (a *agent) imagesKeptByAll() (images []string) {
+	files, _ := filepath.Glob(filepath.Join(a.dir.work("*/*"), keptFile))
+	for _, file := range files {
+		theirs, _ := disk.ReadJSON[[]kept](file)
+		for _, k := range theirs {
+			images = append(images, k.Images...)
+		}
+	}
+	return images
 }

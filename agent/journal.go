@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,6 +32,11 @@ type event struct {
 	Outcome *outcome `json:"outcome,omitempty"`
 }
 
+func (e event) isOfRepeatableStep() bool {
+	step := cmp.Or(e.Began, e.Ended)
+	return step != nil && step.Kind.Repeatable()
+}
+
 // ending is the word for a state in which a run ends.
 type ending string
 
@@ -52,9 +58,10 @@ type outcome struct {
 	Time        time.Time     `json:"time,omitzero"`
 }
 
-// journal is the durable record of one run. Each line is on disk before what it announces happens.
+// journal is the durable record of one run. Each line is written before what it announces happens.
 type journal struct {
-	file *os.File
+	path string
+	size int64
 
 	call *deployv1.Call
 	// ended are the steps after which the run went on.
@@ -71,12 +78,9 @@ func (j *journal) begun() bool { return j.touched || len(j.ended) > 0 || j.inHan
 func journalPath(runDir string) string { return filepath.Join(runDir, "journal") }
 
 func createJournal(runDir string, call *deployv1.Call) (*journal, error) {
-	j := new(journal)
+	j := &journal{path: journalPath(runDir)}
 	encoded, err := proto.Marshal(call)
 	if err := errors.Join(err, os.MkdirAll(runDir, 0o700)); err != nil {
-		return j, err
-	}
-	if j.file, err = os.OpenFile(journalPath(runDir), os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600); err != nil {
 		return j, err
 	}
 	return j, errors.Join(j.write(event{Call: encoded}), disk.SyncDir(runDir), disk.SyncDir(filepath.Dir(runDir)))
@@ -85,8 +89,8 @@ func createJournal(runDir string, call *deployv1.Call) (*journal, error) {
 // openJournal replays a journal. A last line with no newline was never
 // acknowledged as written, so nothing was done on the strength of it.
 func openJournal(runDir string) (*journal, error) {
-	j := new(journal)
-	content, err := os.ReadFile(journalPath(runDir))
+	j := &journal{path: journalPath(runDir)}
+	content, err := os.ReadFile(j.path)
 	if err != nil {
 		return j, err
 	}
@@ -94,13 +98,11 @@ func openJournal(runDir string) (*journal, error) {
 	for line := range bytes.Lines(content) {
 		var e event
 		if err := errors.Join(canon.Unmarshal(line, &e), j.apply(e)); err != nil {
-			return j, fmt.Errorf("%s is damaged: %w", journalPath(runDir), err)
+			return j, fmt.Errorf("%s is damaged: %w", j.path, err)
 		}
 	}
-	if j.file, err = os.OpenFile(journalPath(runDir), os.O_WRONLY|os.O_APPEND, 0); err != nil {
-		return j, err
-	}
-	return j, j.file.Truncate(int64(len(content)))
+	j.size = int64(len(content))
+	return j, os.Truncate(j.path, j.size)
 }
 
 func (j *journal) apply(e event) error {
@@ -134,15 +136,22 @@ func (j *journal) write(e event) error {
 	if err != nil {
 		return err
 	}
-	before, err := j.file.Stat()
+	flags := os.O_WRONLY | os.O_APPEND | disk.Direct
+	if j.size == 0 {
+		flags |= os.O_CREATE | os.O_EXCL
+	}
+	file, err := os.OpenFile(j.path, flags, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err := j.file.Write(append(line, '\n')); err != nil {
+	defer file.Close()
+	if _, err := file.Write(append(line, '\n')); err != nil {
 		// On a full disk part of the line is written, and the next would run on from it.
-		return errors.Join(err, j.file.Truncate(before.Size()))
+		return errors.Join(err, file.Truncate(j.size))
 	}
-	return errors.Join(j.file.Sync(), j.apply(e))
+	// A step that can be repeated waits for no disk. If the power fails, the run goes on from an earlier one.
+	if j.size += int64(len(line)) + 1; e.isOfRepeatableStep() {
+		return j.apply(e)
+	}
+	return errors.Join(file.Sync(), j.apply(e))
 }
-
-func (j *journal) close() { _ = j.file.Close() }

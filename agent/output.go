@@ -6,64 +6,103 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const (
-	maxUpload    = 256 << 10
-	uploadPeriod = 100 * time.Millisecond
+	maxUpload = 256 << 10
+	// Output is sent this often or, in a large fleet, ten times in the server's spread.
+	uploadPeriod = 250 * time.Millisecond
 )
 
 // output is a run's log. It goes to a file first, so that a task never waits
 // for the network and nothing is lost while the server is away.
 type output struct {
 	*engine.Log
-	file *os.File
+	file logFile
+	// sent is how much of it the server has, and sentStep the step that it knows of.
+	sent     int64
+	sentStep string
+}
+
+// logFile is opened for each use, so that a run which waits holds nothing open.
+type logFile string
+
+func (name logFile) Write(p []byte) (int, error) {
+	file, err := os.OpenFile(string(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND|disk.Direct, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.Write(p)
 }
 
 // openOutput does not fail: a run without a log is better than no run.
 func openOutput(runDir string) output {
-	file, _ := os.OpenFile(filepath.Join(runDir, "output"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	name := filepath.Join(runDir, "output")
 	var size int64
-	if info, err := file.Stat(); err == nil {
+	if info, err := os.Stat(name); err == nil {
 		size = info.Size()
 	}
-	return output{engine.NewLog(file, size), file}
+	return output{Log: engine.NewLog(logFile(name), size), file: logFile(name)}
 }
 
-func (o output) close() { _ = o.file.Close() }
-
-// from returns some of the log from an offset on, and the step in hand.
-func (o output) from(offset int64) (data []byte, step string) {
+// unsent returns the next piece of the log, and the step in hand.
+func (o *output) unsent() (data []byte, step string) {
 	size, step := o.Progress()
-	data = make([]byte, min(max(0, size-offset), maxUpload))
-	n, _ := o.file.ReadAt(data, offset)
+	if size <= o.sent {
+		return nil, step
+	}
+	file, err := os.OpenFile(string(o.file), os.O_RDONLY|disk.Direct, 0)
+	if err != nil {
+		return nil, step
+	}
+	defer file.Close()
+	data = make([]byte, min(size-o.sent, maxUpload))
+	n, _ := file.ReadAt(data, o.sent)
 	return data[:n], step
 }
 
-// upload sends the log as it grows, and returns once the run is idle and all of it is sent.
-func (r *run) upload(ctx context.Context) {
-	var sent int64
-	var sentStep string
-	for last := false; !last && wake.Wait(ctx, r.idle, uploadPeriod); {
-		select {
-		case <-r.idle:
-			last = true
-		default:
-		}
-		for data, step := r.output.from(sent); len(data) > 0 || step != sentStep; data, step = r.output.from(sent) {
+// upload sends the log as it grows. It returns once the run is idle, with the last piece, which goes with the outcome.
+func (r *run) upload(ctx context.Context) (rest piece) {
+	o := &r.output
+	for wake.Wait(ctx, r.idle, max(uploadPeriod, time.Duration(r.spread.Load())/10)) {
+		idle := r.isIdle()
+		for data, step := o.unsent(); idle || len(data) > 0 || step != o.sentStep; data, step = o.unsent() {
+			if idle && len(data) < maxUpload {
+				return piece{o.sent, data}
+			}
 			err := r.ask(ctx, func(ctx context.Context) error {
-				res, err := r.server.AppendOutput(ctx, &deployv1.AppendOutputRequest{RunId: string(r.run), Offset: sent, Data: data, Step: step})
+				res, err := r.server.AppendOutput(ctx, &deployv1.AppendOutputRequest{RunId: string(r.run), Offset: o.sent, Data: data, Step: step})
 				if err == nil {
-					sent, sentStep = res.GetSize(), step
+					o.sent, o.sentStep = res.GetSize(), step
 				}
 				return err
 			})
 			if err != nil {
-				return
+				return piece{}
+			} else if !idle && len(data) < maxUpload {
+				break
 			}
 		}
+	}
+	return piece{}
+}
+
+// piece is part of a run's log.
+type piece struct {
+	offset int64
+	data   []byte
+}
+
+func (r *run) isIdle() bool {
+	select {
+	case <-r.idle:
+		return true
+	default:
+		return false
 	}
 }

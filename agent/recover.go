@@ -30,7 +30,6 @@ func (a *agent) recover(ctx context.Context) error {
 		j, err := openJournal(a.runDir(run))
 		if (err == nil && j.call == nil) || errors.Is(err, fs.ErrNotExist) {
 			// The crash came before the call was accepted.
-			j.close()
 			if err := os.RemoveAll(a.runDir(run)); err != nil {
 				return err
 			}
@@ -44,7 +43,6 @@ func (a *agent) recover(ctx context.Context) error {
 			o, err = a.self.verify(j.call)
 		}
 		if err != nil {
-			j.close()
 			a.giveUpOn(run, err)
 			continue
 		}
@@ -85,7 +83,7 @@ func killLeftovers(ctx context.Context, run id.Run, j *journal) error {
 func (a *agent) giveUpOn(run id.Run, cause error) {
 	a.log.Error("cannot tell what a run did", "run", run, "error", cause)
 	a.alive.Go(func() {
-		if a.report(order{run: run}, outcome{State: lost, Detail: cause.Error()}) == nil {
+		if a.report(order{run: run}, outcome{State: lost, Detail: cause.Error()}, piece{}) == nil {
 			_ = os.RemoveAll(a.runDir(run))
 		}
 	})

@@ -47,6 +47,9 @@ type run struct {
 	fence atomic.Pointer[deployv1.Fence]
 	// acting is the fence under which the step in hand was let begin.
 	acting *deployv1.Fence
+	// granted is the server's leave to start, which may bring the release.
+	granted      *deployv1.StartRunResponse
+	hasInstalled bool
 
 	interrupt context.CancelCauseFunc
 	killed    chan struct{}
@@ -85,19 +88,13 @@ func (r *run) interruptThenKill(cause error, grace time.Duration) {
 }
 
 func (r *run) live(ctx context.Context) {
-	defer r.journal.close()
-	defer r.output.close()
-	uploaded := make(chan struct{})
-	go func() {
-		defer close(uploaded)
-		r.upload(r.reporting)
-	}()
+	rest := make(chan piece)
+	go func() { rest <- r.upload(r.reporting) }()
 	result := r.conclude(ctx)
 	r.interrupt(nil)
 	close(r.idle)
 	r.working.Done()
-	<-uploaded
-	if result == nil || r.report(r.order, *result) != nil {
+	if output := <-rest; result == nil || r.report(r.order, *result, output) != nil {
 		return // the journal stays, for the next start
 	}
 	r.mu.Lock()
@@ -127,10 +124,11 @@ func (r *run) conclude(ctx context.Context) *outcome {
 }
 
 // report returns once the server has committed the outcome.
-func (a *agent) report(o order, result outcome) error {
+func (a *agent) report(o order, result outcome, output piece) error {
 	req := &deployv1.EndRunRequest{
 		RunId: string(o.run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
+		OutputOffset: output.offset, Output: output.data,
 	}
 	now := facts.Gather(a.cfg.DryRun)
 	if last := a.reportedFacts.Load(); last == nil || !maps.Equal(*last, now) {
@@ -156,17 +154,19 @@ func (a *agent) report(o order, result outcome) error {
 
 // awaitStart returns once the server has committed that the run is running.
 func (r *run) awaitStart(ctx context.Context) error {
-	var granted, complained bool
+	var complained bool
 	err := r.ask(ctx, func(ctx context.Context) error {
 		res, err := r.server.StartRun(ctx, &deployv1.StartRunRequest{RunId: string(r.run), Fence: r.fence.Load()})
-		if granted = res.GetGranted(); err != nil && !complained && explain(err, "").Cause != fault.ServerUnreachable {
+		if r.granted = res; err != nil && !complained && explain(err, "").Cause != fault.ServerUnreachable {
 			complained = true
 			r.log.WarnContext(ctx, "waiting for leave to start", "run", r.run, "error", status.Convert(err).Message())
 		}
 		return err
 	})
-	if err == nil && !granted {
+	if err == nil && !r.granted.GetGranted() {
 		return errNotGranted
+	} else if spread := r.granted.GetSpread(); spread != nil {
+		r.spread.Store(int64(spread.AsDuration()))
 	}
 	return err
 }

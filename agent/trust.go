@@ -40,11 +40,12 @@ func Trust(cfg Config) (rules []string, err error) {
 func loadTrust(cfg Config) (*trust.File, memory, error) {
 	acceptedFile := stateDir(cfg.StateDir).acceptedFile()
 	remembered, memoryErr := disk.ReadJSON[memory](acceptedFile)
-	file, err := trust.Read(cfg.trustFile())
-	_, linkErr := os.Lstat(cfg.trustFile())
-	switch isNew := errors.Is(memoryErr, fs.ErrNotExist); {
-	case isNew && errors.Is(linkErr, fs.ErrNotExist) && cfg.TrustFile == "":
+	isNew := errors.Is(memoryErr, fs.ErrNotExist)
+	if _, err := os.Lstat(cfg.trustFile()); isNew && errors.Is(err, fs.ErrNotExist) && cfg.TrustFile == "" {
 		return nil, nil, nil
+	}
+	file, err := trust.Read(cfg.trustFile())
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, fault.New(fault.Untrusted, "the trust file %s is missing", cfg.trustFile()).
 			WithHint("Put it back. To have this node take its server's word again, also delete %s.", acceptedFile)
@@ -61,9 +62,10 @@ func loadTrust(cfg Config) (*trust.File, memory, error) {
 
 // noteTrust remembers that there is a trust file, even a damaged one, so that its loss is never taken for permission. No run may be writing.
 func (a *agent) noteTrust() error {
-	_, trustErr := os.Lstat(a.cfg.trustFile())
-	if _, err := os.Lstat(a.dir.acceptedFile()); trustErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return disk.WriteJSON(a.dir.acceptedFile(), memory{})
+	if _, err := os.Lstat(a.cfg.trustFile()); err == nil {
+		if _, err := os.Lstat(a.dir.acceptedFile()); errors.Is(err, fs.ErrNotExist) {
+			return disk.WriteJSON(a.dir.acceptedFile(), memory{})
+		}
 	}
 	return nil
 }

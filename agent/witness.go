@@ -37,7 +37,8 @@ func (a *agent) witness(ctx context.Context) {
 		}
 		if wake.Wait(ctx, reported, wait) {
 			// Not in the rush of a rollout.
-			wake.Wait(ctx, nil, time.Second/2+rand.N(1+time.Duration(a.spread.Load()))) //nolint:gosec // not a secret
+			spread := time.Duration(a.spread.Load())
+			wake.Wait(ctx, nil, (time.Second+spread)/2+rand.N(1+spread)) //nolint:gosec // not a secret
 		}
 	}
 }

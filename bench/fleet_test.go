@@ -81,7 +81,7 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 // rest lets pass the calls that agents spread over the time after a rollout.
-func rest(agents int) time.Duration { return time.Second + time.Duration(agents)*3*time.Millisecond }
+func rest(agents int) time.Duration { return time.Second + time.Duration(agents)*4500*time.Microsecond }
 
 // restart times from SIGTERM until every agent is back, and meanwhile what people would ask.
 func restart(b *testing.B, r *rig.Rig, agents int) {

@@ -22,6 +22,9 @@ import (
 
 var statements = flag.Bool("statements", false, "list the SQL that took the most time, which slows it a little")
 
+// servicePath is what systemd gives an agent, which looks there for programs.
+const servicePath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+
 func TestMain(m *testing.M) { rig.Isolated(m) }
 
 // install starts a server with its own PostgreSQL, and real agent processes.
@@ -31,7 +34,7 @@ func install(b *testing.B, agents int) *rig.Rig {
 		b.Fatal("the benchmarks need root, for a network and mounts of their own")
 	}
 	b.ReportMetric(0, "ns/op") // which would be the time of the whole set-up
-	options := rig.Options{Nodes: agents, AsDeployed: true, ServerFlags: []string{"--rate-enrol", "0", "--rate-prepare", "0"}}
+	options := rig.Options{Nodes: agents, AsDeployed: true, AgentEnv: []string{servicePath}, ServerFlags: []string{"--rate-enrol", "0", "--rate-prepare", "0"}}
 	if *statements {
 		options.PostgresSettings = []string{"shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track_planning=on"}
 	}
@@ -55,14 +58,15 @@ func traceSQL(b *testing.B, r *rig.Rig) (list func()) {
 func load(b *testing.B, r *rig.Rig, agents int) *rig.Daemon {
 	b.Helper()
 	dir := b.TempDir()
-	testkit.Must(b, rig.Build(b.Context(), r.Dir, "./load"))
+	program := rig.Bin(b, "load")
+	testkit.Must(b, rig.Build(b.Context(), filepath.Dir(program), "./load"))
 	testkit.Must(b, syscall.Mount("none", dir, "tmpfs", 0, ""))
 	b.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
 	token, err := r.API("admin").Pools.CreatePoolToken(b.Context(), new(deployv1.CreatePoolTokenRequest))
 	testkit.Must(b, err)
 	// Real agents would not share one heap, nor pay for tracing each other's.
-	env := []string{"POOL_TOKEN=" + token.GetSecret(), "GOGC=400"}
-	d := rig.NewDaemon(b, "load", env, filepath.Join(r.Dir, "load"), "-dir", dir, "-agents", fmt.Sprint(agents))
+	env := []string{"POOL_TOKEN=" + token.GetSecret(), "GOGC=400", servicePath}
+	d := rig.NewDaemon(b, "load", env, program, "-dir", dir, "-agents", fmt.Sprint(agents))
 	d.Start()
 	awaitConnected(b, r, agents)
 	return d

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"time"
 
-	"connectrpc.com/connect"
+	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -37,7 +36,8 @@ var (
 	errInUse   = fault.New(fault.NodeInUse, "another agent is linked as this node")
 )
 
-func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, stream *connect.ServerStream[deployv1.LinkResponse]) error {
+func (s *nodeService) Link(req *deployv1.LinkRequest, stream grpc.ServerStreamingServer[deployv1.LinkResponse]) error {
+	ctx := stream.Context()
 	node, p := caller(ctx), peerOf(ctx)
 	protocol, incompatible := wire.Negotiate(req.GetProtocols())
 	if err := s.admit(ctx, req, incompatible); err != nil {
@@ -46,25 +46,26 @@ func (s *nodeService) Link(ctx context.Context, req *deployv1.LinkRequest, strea
 	if err := s.witnessAtLink(ctx, req.GetCheckpoint()); err != nil {
 		return err
 	}
-	spread := min(time.Duration(s.nodeCount.Load())*spreadPerNode, s.cfg.NodeTimeout/2)
-	welcome := &deployv1.LinkResponse{Welcome: &deployv1.Welcome{Time: timestamppb.Now(), Spread: durationpb.New(spread), Protocol: protocol}}
+	welcome := &deployv1.LinkResponse{Welcome: &deployv1.Welcome{Time: timestamppb.Now(), Spread: s.spread(), Protocol: protocol}}
 	ctx, closeLink := context.WithCancel(ctx)
 	defer closeLink()
-	l := &link{renew: make(chan struct{}, 1)}
+	l := &link{woken: make(chan struct{}, 1)}
 	if !p.expired() {
 		l = s.links.add(node, p, closeLink)
 		defer s.links.remove(node, l)
-		defer time.AfterFunc(time.Until(p.cert.NotAfter), closeLink).Stop()
 	}
-	// By the server's clock, since the node's may be wrong.
-	defer time.AfterFunc(time.Until(p.cert.NotAfter)-s.cfg.CertificateLife/2, l.askToRenew).Stop()
-	if pki.IssuerOf(p.cert) != s.store.Authority().KeyID() {
+	if s.isHalfSpent(p) || pki.IssuerOf(p.cert) != s.authority {
 		l.askToRenew()
 	}
 	if err := stream.Send(welcome); err != nil {
 		return err
 	}
 	return l.serve(ctx, stream.Send)
+}
+
+// spread is the time over which the fleet should come to the servers with whatever can wait.
+func (f *Fleet) spread() *durationpb.Duration {
+	return durationpb.New(min(time.Duration(max(f.nodeCount.Load(), int64(f.links.count())))*spreadPerNode, f.cfg.NodeTimeout/2))
 }
 
 // admit makes the caller the one process that is served as its node.
@@ -77,14 +78,8 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 	if req.GetTime() == nil || skew.Abs() < minSkew {
 		skew = 0
 	}
-	if err := s.admitting.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	before, err := s.store.Read().GetNodeAccess(ctx, caller(ctx))
-	s.admitting.Release(1)
-	if store.IsMissing(err) || before.RemovedAt != nil {
-		return errRemoved
-	} else if err := cmp.Or(err, incompatible); err != nil {
+	before, err := s.accessOf(ctx, caller(ctx))
+	if err := cmp.Or(err, incompatible); err != nil {
 		return err
 	}
 	rivalLinked := before.Process != "" && before.Process != p.process && s.isLinked(ctx, caller(ctx), before.Process)
@@ -96,8 +91,7 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 	var refusal *fault.Error
 	err = s.store.Write(ctx, func(tx *store.Tx) error {
 		n, err := tx.LockNode(ctx, caller(ctx))
-		// A certificate that is later than any on record was signed in a history that a restore has lost.
-		if err == nil && n.RemovedAt == nil && !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && pki.SignedAt(p.cert).After(n.CertifiedAt) {
+		if err == nil && n.RemovedAt == nil && p.isLaterThan(n) {
 			n.NextKey = p.cert.RawSubjectPublicKeyInfo
 			err = tx.NoteDivergence(ctx, n.ID, s.store.SizeOf(req.GetCheckpoint()), "a certificate that is later than any on record")
 		}
@@ -122,11 +116,6 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 		return refusal
 	}
 	return err
-}
-
-func (p peer) address() string {
-	host, _, _ := net.SplitHostPort(p.conn.RemoteAddr().String())
-	return host
 }
 
 func judgeLink(p peer, n db.Node, rivalLinked bool) *fault.Error {

@@ -2,20 +2,33 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
-const flushTimeout = 30 * time.Second
+const (
+	flushTimeout = 30 * time.Second
+	// maxBatch keeps each transaction short, since the receipt counter is one for all.
+	maxBatch = 1000
+)
 
 // batcher commits together whatever arrives while the last commit is under way.
 // A lone item waits for nothing, and a thousand share a few transactions.
 type batcher[T any] struct {
 	flush func(context.Context, []T) error
+	// pace lets the first few batches go at once. In a long rush it makes them fewer and larger, which costs less in all.
+	pace *rate.Limiter
 
 	mu       sync.Mutex
-	next     *batch[T]
+	waiting  []*batch[T]
 	flushing bool
+}
+
+func (b *batcher[T]) setUp(perSecond int, flush func(context.Context, []T) error) {
+	b.flush, b.pace = flush, rate.NewLimiter(rate.Limit(perSecond), perSecond)
 }
 
 type batch[T any] struct {
@@ -24,35 +37,44 @@ type batch[T any] struct {
 	err   error
 }
 
-// do returns when the item's batch has been committed, or has failed.
+// do returns when the item's batch has been committed, or has failed, or ctx ends.
 func (b *batcher[T]) do(ctx context.Context, item T) error {
 	b.mu.Lock()
-	if b.next == nil {
-		b.next = &batch[T]{done: make(chan struct{})}
+	if len(b.waiting) == 0 || len(b.waiting[len(b.waiting)-1].items) == maxBatch {
+		b.waiting = append(b.waiting, &batch[T]{done: make(chan struct{})})
 	}
-	ours := b.next
+	ours := b.waiting[len(b.waiting)-1]
 	ours.items = append(ours.items, item)
 	if !b.flushing {
 		b.flushing = true
 		go b.drain(context.WithoutCancel(ctx)) // one caller that hangs up must not fail the rest
 	}
 	b.mu.Unlock()
-	<-ours.done
-	return ours.err
+	select {
+	case <-ours.done:
+		return ours.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (b *batcher[T]) drain(ctx context.Context) {
-	for {
+	for b.hasMore() {
+		_ = b.pace.Wait(ctx) // which cannot fail, as ctx never ends
 		b.mu.Lock()
-		current := b.next
-		b.next, b.flushing = nil, current != nil
+		current := b.waiting[0]
+		b.waiting = slices.Delete(b.waiting, 0, 1)
 		b.mu.Unlock()
-		if current == nil {
-			return
-		}
 		limited, cancel := context.WithTimeout(ctx, flushTimeout)
 		current.err = b.flush(limited, current.items)
 		cancel()
 		close(current.done)
 	}
+}
+
+func (b *batcher[T]) hasMore() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.flushing = len(b.waiting) > 0
+	return b.flushing
 }

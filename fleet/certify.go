@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/version"
+	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -56,7 +56,7 @@ func (s *nodeService) Probe(ctx context.Context, req *deployv1.ProbeRequest) (*d
 		return nil, errRemoved
 	case err != nil:
 		return nil, err
-	case !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && !pki.SignedAt(p.cert).After(n.CertifiedAt):
+	case !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && !p.isLaterThan(n):
 		return nil, errCopied
 	}
 	view := s.View(ctx)
@@ -66,4 +66,22 @@ func (s *nodeService) Probe(ctx context.Context, req *deployv1.ProbeRequest) (*d
 	}
 	_, err = wire.Negotiate(req.GetProtocols())
 	return res, err
+}
+
+// isHalfSpent goes by the server's clock, since the node's may be wrong.
+func (f *Fleet) isHalfSpent(p peer) bool {
+	return time.Until(p.cert.NotAfter) < f.cfg.CertificateLife/2
+}
+
+// watchCertificates has nodes renew theirs, and ends the link of one that has not. A timer for each link would slow every other timer.
+func (f *Fleet) watchCertificates(ctx context.Context) {
+	for wake.Wait(ctx, nil, min(f.cfg.CertificateLife/20, time.Minute)) {
+		for _, l := range f.links.all() {
+			if l.expired() {
+				l.close()
+			} else if f.isHalfSpent(l.peer) {
+				l.askToRenew()
+			}
+		}
+	}
 }

@@ -5,22 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
-	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
-	"github.com/countersign-deploy/countersign/store"
 )
 
 // deliver passes committed runs on to the nodes that are linked to this server.
 // It reads them from the table, so no node hears of a run that is not recorded.
 func (f *Fleet) deliver(ctx context.Context) {
-	d := deliverer{Fleet: f}
+	d := deliverer{Fleet: f, arrived: map[id.Node]*link{}}
 	poll := time.NewTicker(2 * time.Second)
 	defer poll.Stop()
 	for {
@@ -38,25 +38,24 @@ func (f *Fleet) deliver(ctx context.Context) {
 	}
 }
 
+// deliverer reads only what is new: the runs of rollouts that have changed, and of nodes that have just linked.
 type deliverer struct {
 	*Fleet
-	// revisions are those that the last pass needed.
-	revisions map[digest.Digest]*provable
+	rollouts map[int64]*delivery
+	arrived  map[id.Node]*link
 }
 
-// provable is a revision with its targets indexed by node.
-type provable struct {
-	*store.Revision
-	index map[id.Node]int
+// delivery is how far one rollout has been passed on.
+type delivery struct {
+	read db.OffersRow
+	sent map[id.Run]sent
 }
 
-func (p *provable) prove(run db.OfferedRunsRow) (revision.Proof, error) {
-	if run.Follower != nil {
-		return revision.Proof{Leaf: run.Follower}, nil
-	} else if index, ok := p.index[run.NodeID]; ok {
-		return p.Chosen.Prove(index)
-	}
-	return revision.Proof{}, fmt.Errorf("run %s is for a node that is not a target of its revision", run.ID)
+// sent is a call as it was last sent. It goes again on a new link, and when its term or its request to stop changes.
+type sent struct {
+	link *link
+	term int64
+	stop deployv1.Stop
 }
 
 // alert cuts off the nodes that were removed, transfers and all, and has those whose identity is contested change their key.
@@ -73,7 +72,24 @@ func (d *deliverer) alert(ctx context.Context) error {
 }
 
 func (d *deliverer) pass(ctx context.Context) error {
-	runs, err := d.store.Read().OfferedRuns(ctx)
+	maps.Copy(d.arrived, d.links.take(&d.links.uncalled))
+	offers, err := d.store.Read().Offers(ctx)
+	if err != nil {
+		return err
+	}
+	var changed []int64
+	before := d.rollouts
+	d.rollouts = make(map[int64]*delivery, len(offers))
+	for _, o := range offers {
+		if d.rollouts[o.ID] = cmp.Or(before[o.ID], &delivery{sent: map[id.Run]sent{}}); d.rollouts[o.ID].read != o {
+			changed = append(changed, o.ID)
+		}
+	}
+	if len(offers) == 0 || len(changed)+len(d.arrived) == 0 {
+		clear(d.arrived)
+		return nil
+	}
+	runs, err := d.store.Read().OfferedRuns(ctx, changed, id.Strings(text.Keys(d.arrived)))
 	if err != nil {
 		return err
 	}
@@ -81,28 +97,18 @@ func (d *deliverer) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	needed := map[digest.Digest]*provable{}
-	calls := map[*link][]*deployv1.Call{}
-	var failures []error
+	clear(d.arrived)
+	for _, o := range offers {
+		d.rollouts[o.ID].read = o
+	}
+	// One damaged revision must not hold up other projects.
+	failures := map[string]error{}
 	for _, run := range runs {
-		l := d.links.get(run.NodeID)
-		if l == nil {
-			continue
+		if err := d.send(ctx, run, signatures[run.ProposalID]); err != nil {
+			failures[err.Error()], d.rollouts[run.RolloutID].read = err, db.OffersRow{}
 		}
-		call, err := d.call(ctx, run, needed)
-		if err != nil {
-			// One damaged revision must not hold up other projects.
-			failures = append(failures, err)
-			continue
-		}
-		call.Signatures = signatures[run.ProposalID]
-		calls[l] = append(calls[l], call)
 	}
-	for l, list := range calls {
-		l.offer(list)
-	}
-	d.revisions = needed
-	return errors.Join(failures...)
+	return errors.Join(slices.Collect(maps.Values(failures))...)
 }
 
 func (d *deliverer) signaturesFor(ctx context.Context, runs []db.OfferedRunsRow) (map[id.Proposal][]*deployv1.SignedStatement, error) {
@@ -120,36 +126,36 @@ func (d *deliverer) signaturesFor(ctx context.Context, runs []db.OfferedRunsRow)
 	return signatures, err
 }
 
-func (d *deliverer) call(ctx context.Context, run db.OfferedRunsRow, needed map[digest.Digest]*provable) (*deployv1.Call, error) {
-	rev := needed[run.Digest]
-	if rev == nil {
-		rev = d.revisions[run.Digest]
-	}
-	if rev == nil {
-		stored, err := d.store.Revision(ctx, run.Digest)
-		if err != nil {
-			return nil, err
-		}
-		rev = &provable{Revision: stored, index: map[id.Node]int{}}
-		for i, target := range stored.Chosen.List {
-			rev.index[target.ID] = i
-		}
-	}
-	needed[run.Digest] = rev
-
-	proof, err := rev.prove(run)
-	call := &deployv1.Call{
-		RunId: string(run.ID), ProposalId: string(run.ProposalID), Fence: &deployv1.Fence{Term: run.Term, Generation: run.Generation},
-		Digest: string(run.Digest), Revision: rev.Body,
-		Target: proof.Leaf, TargetIndex: proof.Index, TargetProof: proof.Hashes,
-		Started: run.State == db.RunStateRunning, Follower: run.Follower != nil,
-		Action: enum.Of[deployv1.Action](run.Action), Cause: enum.Of[deployv1.Cause](run.Cause),
-	}
+func (d *deliverer) send(ctx context.Context, run db.OfferedRunsRow, signatures []*deployv1.SignedStatement) error {
+	now := sent{link: d.links.get(run.NodeID), term: run.Term}
 	switch {
 	case run.Kill:
-		call.Stop = deployv1.Stop_STOP_KILL
+		now.stop = deployv1.Stop_STOP_KILL
 	case run.RolloutState == db.RolloutStateCanceling:
-		call.Stop = deployv1.Stop_STOP_INTERRUPT
+		now.stop = deployv1.Stop_STOP_INTERRUPT
 	}
-	return call, err
+	// A rollout that began since the pass did is left to the next.
+	rollout := d.rollouts[run.RolloutID]
+	if rollout == nil || now.link == nil || rollout.sent[run.ID] == now {
+		return nil
+	}
+	rev, err := d.store.Revision(ctx, run.Digest)
+	if err != nil {
+		return err
+	}
+	proof := revision.Proof{Leaf: run.Follower}
+	if run.Follower == nil {
+		if proof, err = rev.Chosen.ProveNode(run.NodeID); err != nil {
+			return fmt.Errorf("run %s: %w", run.ID, err)
+		}
+	}
+	rollout.sent[run.ID] = now
+	now.link.offer(&deployv1.Call{
+		RunId: string(run.ID), ProposalId: string(run.ProposalID), Fence: &deployv1.Fence{Term: run.Term, Generation: run.Generation},
+		Digest: string(run.Digest), Revision: rev.Body, Signatures: signatures,
+		Target: proof.Leaf, TargetIndex: proof.Index, TargetProof: proof.Hashes,
+		Started: run.State == db.RunStateRunning, Follower: run.Follower != nil, Stop: now.stop,
+		Action: enum.Of[deployv1.Action](run.Action), Cause: enum.Of[deployv1.Cause](run.Cause),
+	})
+	return nil
 }

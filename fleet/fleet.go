@@ -61,6 +61,8 @@ type Fleet struct {
 	// nodeCount is how many nodes there were at the last count.
 	nodeCount atomic.Int64
 	links     links
+	// lastView spares reading every node again while etcd has not changed.
+	lastView atomic.Pointer[View]
 }
 
 // Open connects to etcd, or starts it. It does not wait for quorum.
@@ -70,7 +72,7 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 	f := &Fleet{
 		cfg: cfg, store: cfg.Store, log: cmp.Or(cfg.Logger, slog.Default()),
 		prefix: "/countersign/" + cfg.Store.Installation() + "/",
-		links:  links{byNode: map[id.Node]*link{}, departed: map[id.Node]*link{}},
+		links:  links{byNode: map[id.Node]*link{}, departed: map[id.Node]*link{}, uncalled: map[id.Node]*link{}, unlisted: map[id.Node]*link{}},
 	}
 	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
 	alone := len(cfg.EtcdEndpoints) == 0
@@ -112,6 +114,7 @@ func (f *Fleet) Run(ctx context.Context, duties ...func(context.Context)) {
 	defer wg.Wait()
 	wg.Go(func() { f.deliver(ctx) })
 	wg.Go(func() { f.beat(ctx) })
+	wg.Go(func() { f.watchCertificates(ctx) })
 	duties = append(duties, f.sweep)
 	wake.Every(ctx, 250*time.Millisecond,
 		func(ctx context.Context) error { return f.holdLease(ctx, duties) },

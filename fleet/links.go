@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -16,29 +17,33 @@ type links struct {
 	byNode map[id.Node]*link
 	// departed have closed since their last ping was noted.
 	departed map[id.Node]*link
-	changed  wake.Signal
+	// uncalled have come since the last delivery. unlisted have come, or are nil and have gone, since etcd was last told.
+	uncalled, unlisted map[id.Node]*link
+	changed            wake.Signal
 }
 
 // link is one node's open stream.
 type link struct {
-	process string
-	conn    *heardConn
-	close   context.CancelFunc
-	// renew asks the node for a new key.
-	renew chan struct{}
-	// calls holds the latest list of calls for the node, until its stream takes it.
-	calls chan []*deployv1.Call
+	peer
+	close context.CancelFunc
+
+	// What is to be sent waits here, so a slow node holds nobody up.
+	mu    sync.Mutex
+	calls []*deployv1.Call
+	// renew is to be sent, and asked is set once it has been.
+	renew, asked bool
+	woken        chan struct{}
 }
 
 // add registers a link. It replaces an older one, which the node has given up.
 func (ls *links) add(node id.Node, p peer, closeLink context.CancelFunc) *link {
-	l := &link{process: p.process, conn: p.conn, close: closeLink, renew: make(chan struct{}, 1), calls: make(chan []*deployv1.Call, 1)}
+	l := &link{peer: p, close: closeLink, woken: make(chan struct{}, 1)}
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if old := ls.byNode[node]; old != nil {
 		old.close()
 	}
-	ls.byNode[node] = l
+	ls.byNode[node], ls.uncalled[node], ls.unlisted[node] = l, l, l
 	ls.changed.Raise()
 	return l
 }
@@ -48,9 +53,24 @@ func (ls *links) remove(node id.Node, l *link) {
 	defer ls.mu.Unlock()
 	if ls.byNode[node] == l {
 		delete(ls.byNode, node)
-		ls.departed[node] = l
+		ls.departed[node], ls.unlisted[node] = l, nil
 		ls.changed.Raise()
 	}
+}
+
+// take empties uncalled or unlisted, and returns what it held.
+func (ls *links) take(news *map[id.Node]*link) (taken map[id.Node]*link) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	taken, *news = *news, map[id.Node]*link{}
+	return taken
+}
+
+// relist is for a new lease, under which no node is listed.
+func (ls *links) relist() {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	ls.unlisted = maps.Clone(ls.byNode)
 }
 
 func (ls *links) get(node id.Node) *link {
@@ -83,50 +103,54 @@ func (ls *links) pings() (nodes []string, seconds []float64) {
 	return nodes, seconds
 }
 
-func (l *link) askToRenew() {
+func (l *link) queue(add func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	add()
 	select {
-	case l.renew <- struct{}{}:
+	case l.woken <- struct{}{}:
 	default:
 	}
 }
 
-// offer replaces what the stream has not taken yet, so a slow node holds nobody up. It has one caller.
-func (l *link) offer(calls []*deployv1.Call) {
-	select {
-	case <-l.calls:
-	default:
-	}
-	l.calls <- calls
+// askToRenew asks once. A node that cannot renew ends the link, and is asked again on its next.
+func (l *link) askToRenew() { l.queue(func() { l.renew, l.asked = l.renew || !l.asked, true }) }
+
+// offer takes the place of a call for the same run that has not been sent yet.
+func (l *link) offer(call *deployv1.Call) {
+	l.queue(func() {
+		if at := slices.IndexFunc(l.calls, func(c *deployv1.Call) bool { return c.GetRunId() == call.GetRunId() }); at >= 0 {
+			l.calls[at] = call
+		} else {
+			l.calls = append(l.calls, call)
+		}
+	})
 }
 
-// serve sends each call once, and again whenever its term or its request to stop changes.
+func (l *link) takeQueued() (messages []*deployv1.LinkResponse) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.renew {
+		messages = append(messages, &deployv1.LinkResponse{Renew: true})
+	}
+	for _, call := range l.calls {
+		messages = append(messages, &deployv1.LinkResponse{Call: call})
+	}
+	l.calls, l.renew = nil, false
+	return messages
+}
+
 func (l *link) serve(ctx context.Context, send func(*deployv1.LinkResponse) error) error {
-	type version struct {
-		run  string
-		term int64
-		stop deployv1.Stop
-	}
-	var sent map[version]bool
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-l.renew:
-			if err := send(&deployv1.LinkResponse{Renew: true}); err != nil {
+		case <-l.woken:
+		}
+		for _, message := range l.takeQueued() {
+			if err := send(message); err != nil {
 				return err
 			}
-		case calls := <-l.calls:
-			current := map[version]bool{}
-			for _, call := range calls {
-				v := version{call.GetRunId(), call.GetFence().GetTerm(), call.GetStop()}
-				if current[v] = true; sent[v] {
-					continue
-				}
-				if err := send(&deployv1.LinkResponse{Call: call}); err != nil {
-					return err
-				}
-			}
-			sent = current
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
-	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -28,6 +27,9 @@ type outcome struct {
 	reason            fault.Reason
 	dryRun, untouched bool
 	tasks             []task.Record
+	// output is the end of the run's, from offset on.
+	output []byte
+	offset int64
 	// said is what the node put its key to, in statement.
 	said      signed.Outcome
 	statement signed.Statement
@@ -43,6 +45,9 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		o := outcome{
 			node: caller(ctx), run: id.Run(req.GetRunId()), state: state, detail: text.Storable(req.GetDetail(), maxDetail),
 			dryRun: req.GetDryRun(), untouched: req.GetUntouched(), tasks: wire.ReadResults(req.GetTasks()),
+		}
+		if checkOutput(req.GetOutputOffset(), req.GetOutput()) == nil {
+			o.offset, o.output = req.GetOutputOffset(), req.GetOutput()
 		}
 		if req.GetUnsupported() {
 			o.reason = fault.Unsupported
@@ -90,26 +95,28 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 		if err != nil {
 			return err
 		}
+		var reports []store.Report
 		for _, o := range outcomes {
 			// A repeat, or a run that never started, is acknowledged and changes nothing.
 			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
-				if err := s.recordOutcome(ctx, tx, r, o); err != nil {
-					return err
-				}
+				r.Run.Reported, r.Run.DryRun, r.Run.Untouched = &o.state, o.dryRun, o.untouched
+				tx.Record(s.receiptOf(r, o))
+				reports = append(reports, store.Report{Held: r, Detail: o.detail, Tasks: o.tasks, Output: o.outputAfter(r.Run.OutputSize)})
 			}
 		}
-		return nil
+		return tx.SaveReports(ctx, reports)
 	})
 }
 
-func (s *nodeService) recordOutcome(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
-	r.Run.Reported, r.Run.DryRun, r.Run.Untouched = &o.state, o.dryRun, o.untouched
-	if err := tx.NoteReported(ctx, db.NoteReportedParams{ID: o.run, Reported: o.state, DryRun: o.dryRun, Untouched: o.untouched}); err != nil {
-		return err
+// outputAfter leaves out what is stored already. After a gap, none of it has a place.
+func (o outcome) outputAfter(stored int64) []byte {
+	if repeated := stored - o.offset; repeated >= 0 && repeated < int64(len(o.output)) {
+		return o.output[repeated:]
 	}
-	if err := recordTasks(ctx, tx, r, o); err != nil {
-		return err
-	}
+	return []byte{}
+}
+
+func (s *nodeService) receiptOf(r *store.Run, o outcome) ledger.Receipt {
 	receipt := r.Receipt(ledger.NodeActor(r.Node), o.state, o.detail)
 	// A node that signs one thing and reports another must not be able to make the log fail its check.
 	if receipt.Reason = o.reason; receipt.Echoes(o.said, s.store.Installation()) {
@@ -119,29 +126,7 @@ func (s *nodeService) recordOutcome(ctx context.Context, tx *store.Tx, r *store.
 		receipt.Kind = ledger.RunLateOutcome
 		receipt.Summary = fmt.Sprintf("%s reported, after its run was recorded as lost, that it %s: %s", r.Node, pastTense(o.state), o.detail)
 	}
-	tx.Record(receipt)
-	return tx.EndRun(ctx, o.run, o.state, o.detail) // which leaves one that was lost as it is
-}
-
-// recordTasks saves the results and the node's state in the outcome's own transaction, so the two cannot disagree.
-func recordTasks(ctx context.Context, tx *store.Tx, r *store.Run, o outcome) error {
-	if len(o.tasks) > 0 {
-		if err := tx.PutResults(ctx, o.run, o.tasks); err != nil {
-			return err
-		}
-	}
-	succeeded, state := o.state == db.RunStateSucceeded, task.State{}
-	switch {
-	case o.dryRun || (r.Run.Action != revision.ActionApply && (r.Run.Action != revision.ActionStop || !succeeded)):
-		return nil
-	case r.Run.Action == revision.ActionApply:
-		before, err := tx.LockTaskState(ctx, r.ProjectID, o.node)
-		if err != nil && !store.IsMissing(err) {
-			return err
-		}
-		state = before.After(o.tasks, succeeded)
-	}
-	return tx.PutTaskState(ctx, db.PutTaskStateParams{ProjectID: r.ProjectID, NodeID: o.node, Generation: r.Generation, Tasks: state})
+	return receipt
 }
 
 func pastTense(state db.RunState) string {

@@ -19,18 +19,14 @@ const maxTxnOps = 128
 func (f *Fleet) publishPresence(ctx context.Context, lease clientv3.LeaseID) {
 	// The lease is in the key, so that a node that moves between servers is not unlisted by the one it left.
 	key := func(node id.Node) string { return fmt.Sprintf("%s%s/%x", f.presencePrefix(), node, lease) }
-	published := map[id.Node]*link{}
+	f.links.relist()
 	wake.Loop(ctx, f.links.changed.Next, time.Minute, func(ctx context.Context) error {
-		linked := f.links.all()
 		var ops []clientv3.Op
-		for node, l := range linked {
-			if published[node] == nil || published[node].process != l.process {
-				ops = append(ops, clientv3.OpPut(key(node), l.process, clientv3.WithLease(lease)))
-			}
-		}
-		for node := range published {
-			if linked[node] == nil {
+		for node, l := range f.links.take(&f.links.unlisted) {
+			if l == nil {
 				ops = append(ops, clientv3.OpDelete(key(node)))
+			} else {
+				ops = append(ops, clientv3.OpPut(key(node), l.process, clientv3.WithLease(lease)))
 			}
 		}
 		for batch := range slices.Chunk(ops, maxTxnOps) {
@@ -41,7 +37,6 @@ func (f *Fleet) publishPresence(ctx context.Context, lease clientv3.LeaseID) {
 				}
 			}
 		}
-		published = linked
 		return nil
 	}, nil)
 }

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -26,6 +28,8 @@ type start struct {
 	granted bool
 	// stale means that a newer leader has yet to offer the run again.
 	stale bool
+	// files is the revision whose release the run needs, if any.
+	files digest.Digest
 }
 
 func (s *nodeService) StartRun(ctx context.Context, req *deployv1.StartRunRequest) (*deployv1.StartRunResponse, error) {
@@ -39,7 +43,11 @@ func (s *nodeService) StartRun(ctx context.Context, req *deployv1.StartRunReques
 	if request.stale {
 		return nil, fault.New(fault.NotLeader, "term %d is over: wait for the call of the new leader", req.GetFence().GetTerm())
 	}
-	return &deployv1.StartRunResponse{Granted: request.granted}, nil
+	var p parcel
+	if request.files != "" {
+		p = s.parcelFor(ctx, request.files)
+	}
+	return &deployv1.StartRunResponse{Granted: request.granted, Listing: p.listing, Files: p.files, Spread: s.spread()}, nil
 }
 
 // commitStarts may run on any server. It proves quorum, and commits under the leader's term.
@@ -64,7 +72,9 @@ func (s *nodeService) commitStarts(ctx context.Context, starts []*start) error {
 				(r.RolloutState == db.RolloutStateRunning || r.RolloutState == db.RolloutStatePaused) && (r.Run.State == db.RunStateAllocated || r.Run.State == db.RunStateRunning)
 			st.stale = offered && (r.Run.Term != leader.Term || st.fence.GetTerm() != leader.Term)
 			if st.granted = offered && !st.stale; st.granted {
-				granted = append(granted, st.run)
+				if granted = append(granted, st.run); r.Run.Action != revision.ActionStop {
+					st.files = r.Digest
+				}
 			}
 		}
 		return tx.StartRuns(ctx, id.Strings(granted))
@@ -86,7 +96,7 @@ func (s *nodeService) RefuseRun(ctx context.Context, req *deployv1.RefuseRunRequ
 		if err != nil || r == nil || r.Run.NodeID != caller(ctx) || r.Run.State != db.RunStateAllocated {
 			return err
 		}
-		return tx.FinishRun(ctx, ledger.NodeActor(r.Node), r, db.RunStateSkipped, reason, store.Refused+text.Storable(req.GetDetail(), maxDetail))
+		return tx.FinishRuns(ctx, ledger.NodeActor(r.Node), store.Ending{Run: run, State: db.RunStateSkipped, Reason: reason, Detail: store.Refused + text.Storable(req.GetDetail(), maxDetail)})
 	})
 	// Refusing an earlier leader's call ends nothing: the new leader offers the run again.
 	if fault.Is(err, fault.NotLeader) {

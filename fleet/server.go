@@ -1,23 +1,26 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
-	"crypto/x509"
+	"fmt"
 	"net"
-	"net/http"
+	"runtime/debug"
 	"time"
 
-	"connectrpc.com/connect"
 	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
 
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/httpserve"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/limit"
+	"github.com/countersign-deploy/countersign/internal/memo"
 	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/wire"
-	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -25,35 +28,20 @@ const maxNodeMessage = 4 << 20
 
 // nodeService implements the API that nodes call.
 type nodeService struct {
+	deployv1.UnsafeNodeServiceServer
 	*Fleet
 	errors   wire.Errors
+	accesses batcher[*access]
 	starts   batcher[*start]
 	outcomes batcher[outcome]
+	// parcels are by their release.
+	parcels memo.Cache[digest.Digest, parcel]
+	// authority is the KeyID of the one that signs certificates now.
+	authority string
 	// admitting keeps a fleet that links all at once from taking every connection to the database.
 	admitting  *semaphore.Weighted
 	enrolments *limit.Limiter
 }
-
-// peer is who a call comes from.
-type peer struct {
-	conn    *heardConn
-	cert    *x509.Certificate
-	process string
-}
-
-type peerKey struct{}
-
-func peerOf(ctx context.Context) peer {
-	p, _ := ctx.Value(peerKey{}).(peer)
-	return p
-}
-
-// caller returns the node whose certificate the call came with.
-func caller(ctx context.Context) id.Node { return pki.NodeOf(peerOf(ctx).cert) }
-
-func (p peer) hasKey(key []byte) bool { return bytes.Equal(p.cert.RawSubjectPublicKeyInfo, key) }
-
-func (p peer) expired() bool { return time.Now().After(p.cert.NotAfter) }
 
 // ServeNodes serves the node port until ctx ends.
 func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
@@ -61,60 +49,111 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
-	s := &nodeService{Fleet: f, errors: wire.Errors{Log: f.log, IsOutage: store.IsOutage}, admitting: semaphore.NewWeighted(4)}
-	s.enrolments = limit.New(f.cfg.EnrolmentsPerMinute, "enrolments from this address")
-	s.starts.flush, s.outcomes.flush = s.commitStarts, s.commitOutcomes
-	_, handler := deployv1connect.NewNodeServiceHandler(s,
-		connect.WithRequestGate(s.gate),
-		connect.WithReadMaxBytes(maxNodeMessage),
-		connect.WithInterceptors(s.errors))
+	s := &nodeService{
+		Fleet: f, errors: wire.Errors{Log: f.log, IsOutage: store.IsOutage}, parcels: memo.New[digest.Digest, parcel](256), authority: f.store.Authority().KeyID(),
+		admitting: semaphore.NewWeighted(4), enrolments: limit.New(f.cfg.EnrolmentsPerMinute, "enrolments from this address"),
+	}
+	s.accesses.setUp(50, s.readAccesses)
+	s.starts.setUp(15, s.commitStarts)
+	s.outcomes.setUp(15, s.commitOutcomes)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
 	ping := min(f.cfg.NodeTimeout/2, 15*time.Second)
-	return httpserve.Serve(ctx, &http.Server{ //nolint:gosec // Serve sets the timeouts
-		TLSConfig: tlsConfig,
-		HTTP2:     &http.HTTP2Config{SendPingTimeout: ping, PingTimeout: ping},
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
-			return context.WithValue(ctx, peerKey{}, peer{conn: heardConnOf(c)})
-		},
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			p := peerOf(r.Context())
-			if p.process = r.Header.Get(pki.ProcessHeader); len(r.TLS.PeerCertificates) > 0 {
-				p.cert = r.TLS.PeerCertificates[0]
-			}
-			handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), peerKey{}, p)))
+	server := grpc.NewServer(
+		grpc.Creds(handshaker{credentials.NewTLS(tlsConfig)}), grpc.ConnectionTimeout(10*time.Second),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: ping, Timeout: ping, MaxConnectionIdle: 2 * time.Minute}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.MaxRecvMsgSize(maxNodeMessage), grpc.MaxHeaderListSize(16<<10), grpc.MaxConcurrentStreams(250), grpc.WaitForHandlers(true),
+		// TLS has a buffer of its own, and fixed windows spare each call a ping to size them.
+		grpc.ReadBufferSize(0), grpc.StaticStreamWindowSize(256<<10), grpc.StaticConnWindowSize(1<<20),
+		grpc.UnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (res any, err error) {
+			err = s.guard(ctx, info.FullMethod, func() (err error) {
+				res, err = handle(ctx, req)
+				return err
+			})
+			return res, err
 		}),
-	}, heardListener{listener}, f.log)
+		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+			return s.guard(stream.Context(), info.FullMethod, func() error { return handle(service, stream) })
+		}))
+	deployv1.RegisterNodeServiceServer(server, s)
+	defer server.Stop()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
 }
 
-func (s *nodeService) gate(ctx context.Context, spec connect.Spec, _ connect.Peer, _ http.Header) (context.Context, error) {
-	return ctx, s.errors.Error(ctx, spec.Procedure, s.authorize(ctx, spec.Procedure))
+// guard is the way in for every call. What one node sends must not end the server, even through a bug.
+func (s *nodeService) guard(ctx context.Context, method string, handle func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		err = s.errors.Status(ctx, method, err)
+	}()
+	if err := s.authorize(ctx, method); err != nil {
+		return err
+	}
+	return handle()
+}
+
+// access is a question about a node, and then the answer, which is empty if there is no such node.
+type access struct {
+	node id.Node
+	db.NodeAccessRow
+}
+
+func (s *nodeService) readAccesses(ctx context.Context, questions []*access) error {
+	nodes := make([]string, len(questions))
+	for i, q := range questions {
+		nodes[i] = string(q.node)
+	}
+	rows, err := s.store.Read().NodeAccess(ctx, nodes)
+	answers := make(map[id.Node]db.NodeAccessRow, len(rows))
+	for _, row := range rows {
+		answers[row.ID] = row
+	}
+	for _, q := range questions {
+		q.NodeAccessRow = answers[q.node]
+	}
+	return err
+}
+
+func (s *nodeService) accessOf(ctx context.Context, node id.Node) (db.NodeAccessRow, error) {
+	question := &access{node: node}
+	if err := s.accesses.do(ctx, question); err != nil {
+		return db.NodeAccessRow{}, err
+	} else if question.ID == "" || question.RemovedAt != nil {
+		return db.NodeAccessRow{}, errRemoved
+	}
+	return question.NodeAccessRow, nil
 }
 
 // authorize asks the database at every call, so a node that is removed is refused at once, by every server.
-func (s *nodeService) authorize(ctx context.Context, procedure string) error {
+func (s *nodeService) authorize(ctx context.Context, method string) error {
 	p := peerOf(ctx)
 	switch {
-	case procedure == deployv1connect.NodeServiceEnrolProcedure:
+	case method == deployv1.NodeService_Enrol_FullMethodName:
 		return s.enrolments.Allow(limit.Network(p.conn.RemoteAddr().String()))
-	case procedure == deployv1connect.NodeServiceProbeProcedure && p.cert != nil:
+	case method == deployv1.NodeService_Probe_FullMethodName && p.cert != nil:
 		return nil
 	case p.cert == nil || id.ProcessWord.Check(p.process) != nil:
 		return fault.New(fault.Unauthenticated, "this call needs a node's client certificate, and the header %s", pki.ProcessHeader)
-	case procedure == deployv1connect.NodeServiceLinkProcedure:
+	case method == deployv1.NodeService_Link_FullMethodName:
 		return nil // it decides under the node's lock
-	case p.expired() && procedure != deployv1connect.NodeServiceRenewProcedure:
+	case p.expired() && method != deployv1.NodeService_Renew_FullMethodName:
 		return fault.New(fault.Unauthenticated, "the node's certificate has expired, and serves only to renew it")
 	}
-	switch n, err := s.store.Read().GetNodeAccess(ctx, caller(ctx)); {
-	case store.IsMissing(err) || n.RemovedAt != nil:
-		return errRemoved
-	case err != nil:
-		return err
-	case !p.hasKey(n.PublicKey) || p.process != n.Process:
+	n, err := s.accessOf(ctx, pki.NodeOf(p.cert))
+	if err == nil && (!p.hasKey(n.PublicKey) || p.process != n.Process) {
 		return errInUse
 	}
-	return nil
+	return err
 }
 
 // errNotYours is the one answer for a run that is missing, over, or another node's.

@@ -1,15 +1,17 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"connectrpc.com/connect"
+	"github.com/countersign-deploy/countersign/internal/db"
+
+	"google.golang.org/grpc"
 
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
-	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -20,7 +22,7 @@ import (
 const maxOutput = 16 << 20
 
 // inProgress returns the revision and the project of a run that the caller has in progress.
-func (s *nodeService) inProgress(ctx context.Context, run string) (rev revision.Revision, project int64, err error) {
+func (s *nodeService) inProgress(ctx context.Context, run string) (rev *store.Revision, project int64, err error) {
 	if err := id.RunID.Check(run); err != nil {
 		return rev, 0, err
 	}
@@ -28,7 +30,7 @@ func (s *nodeService) inProgress(ctx context.Context, run string) (rev revision.
 	if err != nil {
 		return rev, 0, notYours(err)
 	}
-	rev, err = revision.Decode(row.Body, row.Digest)
+	rev, err = s.store.Revision(ctx, row.Digest)
 	return rev, row.ProjectID, err
 }
 
@@ -61,7 +63,8 @@ func (s *nodeService) GetRelease(ctx context.Context, req *deployv1.GetReleaseRe
 	return &deployv1.GetReleaseResponse{Listing: listing}, err
 }
 
-func (s *nodeService) FetchFiles(ctx context.Context, req *deployv1.FetchFilesRequest, stream *connect.ServerStream[deployv1.FetchFilesResponse]) error {
+func (s *nodeService) FetchFiles(req *deployv1.FetchFilesRequest, stream grpc.ServerStreamingServer[deployv1.FetchFilesResponse]) error {
+	ctx := stream.Context()
 	listing, err := s.listing(ctx, req.GetRunId())
 	if err != nil {
 		return err
@@ -71,27 +74,19 @@ func (s *nodeService) FetchFiles(ctx context.Context, req *deployv1.FetchFilesRe
 	})
 }
 
+func checkOutput(offset int64, data []byte) error {
+	if offset < 0 || offset > maxOutput-int64(len(data)) {
+		return fault.New(fault.InvalidArgument, "a run's output may not exceed %d MiB", maxOutput>>20)
+	}
+	return nil
+}
+
 func (s *nodeService) AppendOutput(ctx context.Context, req *deployv1.AppendOutputRequest) (*deployv1.AppendOutputResponse, error) {
-	if err := id.RunID.Check(req.GetRunId()); err != nil {
+	if err := cmp.Or(id.RunID.Check(req.GetRunId()), checkOutput(req.GetOffset(), req.GetData())); err != nil {
 		return nil, err
 	}
-	run, data := id.Run(req.GetRunId()), req.GetData()
-	var size int64
-	err := s.store.Write(ctx, func(tx *store.Tx) (err error) {
-		if size, err = tx.LockOutput(ctx, run, caller(ctx)); err != nil {
-			return notYours(err)
-		}
-		if size+int64(len(data)) > maxOutput {
-			return fault.New(fault.InvalidArgument, "a run's output may not exceed %d MiB", maxOutput>>20)
-		}
-		// At any other offset this is a repeat, and the reply tells the node where to go on.
-		if req.GetOffset() == size && len(data) > 0 {
-			if err := tx.PutOutput(ctx, run, size, data); err != nil {
-				return err
-			}
-			size += int64(len(data))
-		}
-		return tx.NoteProgress(ctx, size, text.Storable(req.GetStep(), 200), run)
+	size, err := s.store.Read().AppendOutput(ctx, db.AppendOutputParams{
+		ID: id.Run(req.GetRunId()), NodeID: caller(ctx), Position: req.GetOffset(), Data: append([]byte{}, req.GetData()...), Step: text.Storable(req.GetStep(), 200),
 	})
-	return &deployv1.AppendOutputResponse{Size: size}, err
+	return &deployv1.AppendOutputResponse{Size: size}, notYours(err)
 }

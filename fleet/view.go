@@ -29,6 +29,8 @@ type View struct {
 	Leader    Leader
 	connected map[id.Node]bool
 	trouble   string
+	// revision is etcd's. One that was rebuilt counts from the start again, and has a new term.
+	revision int64
 }
 
 // Connected reports whether some server holds a link to the node with this ID.
@@ -57,12 +59,23 @@ func (f *Fleet) presencePrefix() string { return f.prefix + "nodes/" }
 
 // View reads the leader and the connected nodes.
 func (f *Fleet) View(ctx context.Context) View {
-	return f.read(ctx, clientv3.OpGet(f.presencePrefix(), clientv3.WithPrefix(), clientv3.WithKeysOnly()))
+	view := f.Glance(ctx)
+	if last := f.lastView.Load(); !view.Quorum {
+		return view
+	} else if last != nil && last.revision == view.revision && last.Leader == view.Leader && view.Leader.Term != 0 {
+		return *last
+	}
+	view = f.read(ctx, clientv3.OpGet(f.presencePrefix(), clientv3.WithPrefix(), clientv3.WithKeysOnly()))
+	f.lastView.Store(&view)
+	return view
 }
+
+// Glance is View without the nodes, none of which it has as connected.
+func (f *Fleet) Glance(ctx context.Context) View { return f.read(ctx) }
 
 // Leader proves quorum and returns the leader, without reading the nodes.
 func (f *Fleet) Leader(ctx context.Context) (Leader, error) {
-	view := f.read(ctx)
+	view := f.Glance(ctx)
 	return view.Leader, view.Err()
 }
 
@@ -75,7 +88,7 @@ func (f *Fleet) read(ctx context.Context, more ...clientv3.Op) View {
 	if err != nil {
 		return View{trouble: err.Error()}
 	}
-	view := View{Quorum: true, connected: map[id.Node]bool{}}
+	view := View{Quorum: true, connected: map[id.Node]bool{}, revision: res.Header.GetRevision()}
 	for _, response := range res.Responses {
 		for _, kv := range response.GetResponseRange().GetKvs() {
 			if rest, isNode := strings.CutPrefix(string(kv.Key), f.presencePrefix()); isNode {

@@ -27,12 +27,7 @@ func (s *nodeService) witness(ctx context.Context, checkpoint string, keys db.St
 		return nil, err
 	}
 	defer s.admitting.Release(1)
-	if keys != nil {
-		if err := s.store.Read().NoteTrustedKeys(ctx, caller(ctx), keys); err != nil {
-			return nil, err
-		}
-	}
-	latest, proof, err := s.store.Witness(ctx, caller(ctx), checkpoint)
+	latest, proof, err := s.store.Witness(ctx, caller(ctx), checkpoint, keys)
 	res := &deployv1.WitnessResponse{Checkpoint: latest, Key: s.store.LogKey()}
 	for _, hash := range proof {
 		res.Proof = append(res.Proof, hash[:])

@@ -1,11 +1,12 @@
 -- +goose Up
 
-CREATE DOMAIN digest AS text CHECK (VALUE ~ '^sha256:[0-9a-f]{64}$');
+-- A count in the pattern would make the check many times slower.
+CREATE DOMAIN digest AS text COLLATE "C" CHECK (octet_length(VALUE) = 71 AND VALUE ~ '^sha256:[0-9a-f]+$');
 CREATE DOMAIN user_name AS text;
 CREATE DOMAIN token_id AS text;
-CREATE DOMAIN node_id AS text;
-CREATE DOMAIN proposal_id AS text;
-CREATE DOMAIN run_id AS text;
+CREATE DOMAIN node_id AS text COLLATE "C";
+CREATE DOMAIN proposal_id AS text COLLATE "C";
+CREATE DOMAIN run_id AS text COLLATE "C";
 CREATE DOMAIN role_name AS text CHECK (VALUE IN ('viewer', 'requester', 'approver', 'admin', 'on_call', 'break_glass'));
 CREATE DOMAIN string_map AS jsonb CHECK (jsonb_typeof(VALUE) = 'object');
 

@@ -149,6 +149,7 @@ CREATE INDEX proposals_by_project ON proposals (project_id, position);
 CREATE INDEX proposals_by_digest ON proposals (digest);
 CREATE INDEX open_proposals ON proposals (project_id) WHERE closed_at IS NULL;
 CREATE INDEX unreviewed_proposals ON proposals (project_id) WHERE exception <> '' AND reviewed_by = '';
+CREATE INDEX following_proposals ON proposals (project_id) WHERE follows;
 CREATE INDEX succeeded_proposals ON proposals (project_id, closed_at) WHERE succeeded_at IS NOT NULL;
 ALTER TABLE projects ADD FOREIGN KEY (base_proposal_id) REFERENCES proposals;
 
@@ -197,6 +198,8 @@ CREATE TABLE rollouts (
     -- How many nodes were broken, and how many left behind, when it last paused over that. Resuming accepts them.
     accepted_broken integer NOT NULL DEFAULT 0,
     accepted_behind integer NOT NULL DEFAULT 0,
+    -- How often runs of it have been offered. Servers read its runs only when this has risen.
+    offers          bigint NOT NULL DEFAULT 0,
     -- Once it has ended: whether every run only checked, and how many did.
     dry_run         boolean NOT NULL DEFAULT false,
     dry_runs        integer NOT NULL DEFAULT 0,
@@ -256,8 +259,10 @@ CREATE TABLE runs (
     CONSTRAINT only_started_runs_have_outcomes CHECK (
         (started_at IS NULL) = (state IN ('queued', 'allocated', 'skipped')))
 );
-CREATE INDEX waiting_runs ON runs (due_at) WHERE state = 'queued' AND due_at IS NOT NULL;
+CREATE INDEX waiting_runs ON runs (due_at) WHERE (state = 'queued' AND due_at IS NOT NULL) OR (state = 'allocated' AND candidates IS NOT NULL);
+CREATE INDEX awaited_runs ON runs (rollout_id) WHERE ended_at IS NULL AND due_at IS NOT NULL AND NOT offline;
 CREATE INDEX runs_by_node ON runs (node_id);
+CREATE INDEX troubled_runs ON runs (rollout_id) WHERE state IN ('failed', 'canceled', 'lost', 'skipped');
 CREATE INDEX offered_runs ON runs (node_id) WHERE state IN ('allocated', 'running');
 
 CREATE TABLE run_output (
@@ -270,7 +275,7 @@ CREATE TABLE run_output (
 -- What a run's tasks did. Apart from runs, which the rollout loop reads again and again.
 CREATE TABLE run_results (
     run_id run_id PRIMARY KEY REFERENCES runs,
-    tasks  jsonb NOT NULL
+    tasks  json NOT NULL
 );
 
 -- The latest record of each task on each node, as of the rollout with this generation.
@@ -278,7 +283,7 @@ CREATE TABLE task_states (
     project_id bigint NOT NULL REFERENCES projects,
     node_id    node_id NOT NULL REFERENCES nodes,
     generation bigint NOT NULL,
-    tasks      jsonb NOT NULL,
+    tasks      json NOT NULL,
     PRIMARY KEY (project_id, node_id)
 );
 

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/wake"
@@ -89,7 +90,7 @@ func (a api) ListReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest
 
 func (a api) Watch(ctx context.Context, req *deployv1.WatchRequest, stream *connect.ServerStream[deployv1.WatchResponse]) error {
 	for after := req.GetAfter(); ; {
-		changed := a.store.Changed()
+		changed := a.store.ChangedFor(id.Proposal(req.GetFilter().GetProposalId()))
 		// Read first: the caller is then checked after every receipt that this round sends was written.
 		size, err := a.store.Read().ReceiptCount(ctx)
 		if err != nil {

@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -10,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/memo"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/proto/deploy/v1/deployv1connect"
 	"github.com/countersign-deploy/countersign/store"
@@ -17,7 +17,7 @@ import (
 
 const onBehalfHeader = "Countersign-On-Behalf-Of"
 
-var handlePattern = regexp.MustCompile(`^[!-~]{1,200}$`)
+var isHandle = memo.Pattern(`^[!-~]{1,200}$`)
 
 // mayDelegate keeps a bot or a job from making itself a token, a link or a setting in a person's name.
 func mayDelegate(spec connect.Spec) bool {
@@ -27,7 +27,7 @@ func mayDelegate(spec connect.Spec) bool {
 
 func (s *Service) linkedUser(ctx context.Context, bot id.User, handle string) (user id.User, tokenBy string, err error) {
 	unlinked := fault.New(fault.NotLinked, "nobody has linked %.80q to %s", handle, bot).WithHint("The bot offers a code, which the person gives to: deployctl link")
-	if !handlePattern.MatchString(handle) {
+	if !isHandle(handle) {
 		return "", "", unlinked
 	}
 	link, err := s.store.Read().LinkedUser(ctx, bot, handle)
@@ -45,7 +45,7 @@ func (a api) OfferLink(ctx context.Context, req *deployv1.OfferLinkRequest) (*de
 			return err
 		case !user.Bot:
 			return fault.New(fault.PermissionDenied, "only a bot can act for others, and %s is none", c.user)
-		case !handlePattern.MatchString(req.GetHandle()):
+		case !isHandle(req.GetHandle()):
 			return fault.New(fault.InvalidArgument, "a handle is 1 to 200 printable ASCII characters, with no space")
 		}
 		res.Code = id.NewSecret()

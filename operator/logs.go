@@ -25,30 +25,30 @@ const prunedNote = "(this output is past its retention, and has been deleted)\n"
 func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, stream *connect.ServerStream[deployv1.StreamLogsResponse]) error {
 	sent := map[id.Run]int64{}
 	for {
-		changed := a.store.Changed()
+		changed := a.store.ChangedFor(id.Proposal(req.GetId()))
 		runs, ended, err := a.runsToLog(ctx, req)
 		if err != nil {
 			return err
 		}
 		for _, r := range runs {
-			for sent[r.Run.ID] < r.Run.OutputSize {
-				pieces, err := a.store.Read().ReadOutput(ctx, r.Run.ID, sent[r.Run.ID])
+			for sent[r.ID] < r.OutputSize {
+				pieces, err := a.store.Read().ReadOutput(ctx, r.ID, sent[r.ID])
 				if err != nil {
 					return err
 				}
 				isPruned := len(pieces) == 0
 				if isPruned {
-					pieces = []db.ReadOutputRow{{Position: sent[r.Run.ID], Data: []byte(prunedNote)}}
+					pieces = []db.ReadOutputRow{{Position: sent[r.ID], Data: []byte(prunedNote)}}
 				}
 				for _, piece := range pieces {
 					if err := stream.Send(&deployv1.StreamLogsResponse{
 						Node: r.Node, Data: piece.Data, Offset: piece.Position,
-						RunId: string(r.Run.ID), Action: enum.Of[deployv1.Action](r.Run.Action), Cause: enum.Of[deployv1.Cause](r.cause),
+						RunId: string(r.ID), Action: enum.Of[deployv1.Action](r.Action), Cause: enum.Of[deployv1.Cause](r.cause),
 					}); err != nil {
 						return err
 					}
-					if sent[r.Run.ID] = piece.Position + int64(len(piece.Data)); isPruned {
-						sent[r.Run.ID] = r.Run.OutputSize
+					if sent[r.ID] = piece.Position + int64(len(piece.Data)); isPruned {
+						sent[r.ID] = r.OutputSize
 					}
 				}
 			}
@@ -60,7 +60,7 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 }
 
 type loggedRun struct {
-	db.ListRunsRow
+	db.ShowRunsRow
 	cause policy.Cause
 }
 
@@ -80,7 +80,7 @@ func (a api) runsToLog(ctx context.Context, req *deployv1.StreamLogsRequest) (ru
 	}
 	ended = true
 	for _, rollout := range rollouts {
-		rows, err := a.store.Read().ListRuns(ctx, rollout.ID)
+		rows, err := a.store.Read().ShowRuns(ctx, rollout.ID)
 		if ended = ended && rollout.EndedAt != nil; err != nil {
 			return nil, false, err
 		}

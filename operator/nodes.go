@@ -30,7 +30,7 @@ const (
 )
 
 func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*deployv1.GetStatusResponse, error) {
-	view := a.fleet.View(ctx)
+	view := a.fleet.Glance(ctx)
 	res := &deployv1.GetStatusResponse{
 		Installation: a.store.Installation(), Version: version.Version, Quorum: view.Quorum, Leader: view.Leader.Name, Term: view.Leader.Term,
 	}

@@ -63,9 +63,9 @@ func (a api) Recover(ctx context.Context, req *deployv1.RecoverRequest) (*deploy
 }
 
 func (c caller) acceptMove(ctx context.Context, tx *store.Tx, why string) error {
-	nodes, err := tx.DivergedNodes(ctx)
-	if len(nodes) > 0 {
-		return fault.New(fault.LogDiverged, "something was lost: %s saw history that this database lacks", text.List(nodes)).WithHint("Recover without --moved.")
+	found, err := tx.Divergence(ctx)
+	if len(found.Nodes) > 0 {
+		return fault.New(fault.LogDiverged, "something was lost: %s saw history that this database lacks", text.List(found.Nodes)).WithHint("Recover without --moved.")
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.LogRecovered, Actor: c.actor(), Subject: ledger.Subject{Org: id.Default},
 		Summary: "declared that the database was moved, and that nothing was lost: " + why})
@@ -92,24 +92,21 @@ func (c caller) endUnfinished(ctx context.Context, tx *store.Tx, res *deployv1.R
 	if err := cmp.Or(err, tx.LockAllocation(ctx)); err != nil {
 		return err
 	}
-	for _, r := range rollouts {
+	for _, unended := range rollouts {
+		r := unended.Rollout
 		p, findErr := store.FindProposal(ctx, tx.Queries, r.ProposalID)
-		lockErr := errOf(tx.LockRollout(ctx, r.ID))
+		lockErr := cmp.Or(errOf(tx.LockRollout(ctx, r.ID)), tx.LockActiveRuns(ctx, r.ID))
 		rows, listErr := tx.ListRuns(ctx, r.ID)
-		var ids []id.Run
+		var endings []store.Ending
 		for _, row := range rows {
-			ids = append(ids, row.Run.ID)
-		}
-		runs, err := tx.HoldRuns(ctx, ids...)
-		err = cmp.Or(findErr, lockErr, listErr, err)
-		for i := 0; i < len(ids) && err == nil; i++ {
-			if run, state := runs[ids[i]], db.RunStateSkipped; run.Run.EndedAt == nil {
-				if res.EndedRuns++; run.Run.StartedAt != nil {
+			if state := db.RunStateSkipped; row.Run.EndedAt == nil {
+				if res.EndedRuns++; row.Run.StartedAt != nil {
 					state = db.RunStateLost
 				}
-				err = tx.FinishRun(ctx, c.actor(), run, state, "", restored+", which does not tell what became of this run")
+				endings = append(endings, store.Ending{Run: row.Run.ID, State: state, Detail: restored + ", which does not tell what became of this run"})
 			}
 		}
+		err := cmp.Or(findErr, lockErr, listErr, tx.FinishRuns(ctx, c.actor(), endings...))
 		tx.RecordRollout(p, r, 0, ledger.Receipt{Kind: ledger.RolloutCanceled, Actor: c.actor(), Summary: restored})
 		if err := cmp.Or(err, errOf(tx.EndRollout(ctx, r.ID, db.RolloutStateCanceled, restored))); err != nil {
 			return err
@@ -120,8 +117,8 @@ func (c caller) endUnfinished(ctx context.Context, tx *store.Tx, res *deployv1.R
 
 // recordGap excuses every node, since those that are away hold the lost history too.
 func (c caller) recordGap(ctx context.Context, tx *store.Tx, why string, res *deployv1.RecoverResponse) (err error) {
-	var nodesErr error
-	res.Nodes, nodesErr = tx.DivergedNodes(ctx)
+	found, nodesErr := tx.Divergence(ctx)
+	res.Nodes = found.Nodes
 	res.LostLogSize, err = tx.LongestLostLog(ctx)
 	gap := "no node has shown how long the log was"
 	if res.GetLostLogSize() > 0 {

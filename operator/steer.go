@@ -7,7 +7,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -167,16 +166,13 @@ func giveUp(ctx context.Context, tx *store.Tx, c caller, p store.Proposal, r db.
 	if err != nil || slices.ContainsFunc(runs, func(run db.ListRunsRow) bool { return run.Run.EndedAt == nil && run.Run.DueAt != nil }) {
 		return err
 	}
-	var queued []id.Run
+	var queued []store.Ending
 	for _, run := range runs {
 		if run.Run.EndedAt == nil {
-			queued = append(queued, run.Run.ID)
+			queued = append(queued, store.Ending{Run: run.Run.ID, State: db.RunStateSkipped, Detail: "left to the retry"})
 		}
 	}
-	held, err := tx.HoldRuns(ctx, queued...)
-	for i := 0; i < len(queued) && err == nil; i++ {
-		err = tx.FinishRun(ctx, c.actor(), held[queued[i]], db.RunStateSkipped, "", "left to the retry")
-	}
+	err = tx.FinishRuns(ctx, c.actor(), queued...)
 	tx.RecordRollout(p, r, 0, ledger.Receipt{Kind: ledger.RolloutFailed, Actor: c.actor(), Summary: r.Detail + "; given up for a retry"})
 	return cmp.Or(err, errOf(tx.EndRollout(ctx, r.ID, db.RolloutStateFailed, r.Detail)))
 }

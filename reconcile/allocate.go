@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -70,8 +71,10 @@ func (s slots) leastLoaded(candidates []string, hasRoom func(db.NodeLoadsRow) bo
 	return best
 }
 
-func loadSlots(ctx context.Context, q *db.Queries) (s slots, err error) {
-	if s.runs, err = q.RunsToAllocate(ctx); len(s.runs) == 0 {
+// loadSlots puts the runs that are about to be due behind those that wait.
+func loadSlots(ctx context.Context, q *db.Queries, due ...db.RunsToAllocateRow) (s slots, err error) {
+	waiting, err := q.RunsToAllocate(ctx)
+	if s.runs = slices.Concat(waiting, due); err != nil || len(s.runs) == 0 {
 		return s, err
 	}
 	var wanted []string
@@ -99,34 +102,38 @@ func (s *Service) allocateIfNeeded(ctx context.Context) (view fleet.View, err er
 		if err := tx.LockAllocation(ctx); err != nil {
 			return err
 		}
-		return allocateRuns(ctx, tx, term, view)
+		allocated, err := allocateRuns(ctx, tx, term, view)
+		if err != nil {
+			return err
+		}
+		return offer(ctx, tx, term, text.Keys(allocated))
 	})
 }
 
-// allocateRuns offers runs to nodes. The transaction holds the allocation lock.
-func allocateRuns(ctx context.Context, tx *store.Tx, term int64, view fleet.View) error {
-	s, err := loadSlots(ctx, tx.Queries)
+// allocateRuns returns the runs that get a slot, which the transaction must then offer. It holds the allocation lock.
+func allocateRuns(ctx context.Context, tx *store.Tx, term int64, view fleet.View, due ...db.RunsToAllocateRow) (map[id.Run]bool, error) {
+	s, err := loadSlots(ctx, tx.Queries, due...)
 	if s.connected = view.Connected; err != nil {
-		return err
+		return nil, err
 	}
 	isJob := map[id.Run]bool{}
 	for _, r := range s.runs {
 		isJob[r.ID] = r.Candidates != nil
 	}
-	var offered []string
+	allocated := map[id.Run]bool{}
 	for _, a := range s.allocate() {
 		if isJob[a.run] {
 			// The node that it would leave may have started it since we looked.
 			if placed, err := tx.PlaceRun(ctx, string(a.to.ID), a.run); err != nil {
-				return err
+				return nil, err
 			} else if placed == 0 {
 				continue
 			}
 		}
-		if offered = append(offered, string(a.run)); a.from.ID != "" {
+		if allocated[a.run] = true; a.from.ID != "" {
 			held, err := tx.HoldRuns(ctx, a.run)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			subject := held[a.run].Subject()
 			subject.Fence.Term = term
@@ -134,9 +141,13 @@ func allocateRuns(ctx context.Context, tx *store.Tx, term int64, view fleet.View
 				Summary: fmt.Sprintf("the job moved to %s, since %s went before it started", a.to.Name, a.from.Name)})
 		}
 	}
-	if offered == nil {
+	return allocated, nil
+}
+
+func offer(ctx context.Context, tx *store.Tx, term int64, runs []id.Run) error {
+	if len(runs) == 0 {
 		return nil
 	}
 	tx.Nudge()
-	return tx.OfferRuns(ctx, term, offered)
+	return tx.OfferRuns(ctx, term, id.Strings(runs))
 }

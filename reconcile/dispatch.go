@@ -132,11 +132,7 @@ func endRivals(ctx context.Context, tx *store.Tx, winner store.Proposal) error {
 }
 
 func (r *resolution) createRuns(ctx context.Context, tx *store.Tx, rollout db.Rollout, subject ledger.Subject) error {
-	instances, err := tx.ListInstances(ctx, rollout.ProjectID)
-	if err != nil {
-		return err
-	}
-	if idle, err := nothingToDo(&r.result, instances); err != nil {
+	if idle, err := r.hasNothingToDo(ctx, tx.Queries); err != nil {
 		return err
 	} else if idle {
 		const detail = "nothing to do: every node is already as this revision asks"
@@ -150,16 +146,15 @@ func (r *resolution) createRuns(ctx context.Context, tx *store.Tx, rollout db.Ro
 	return r.advance(ctx, tx, subject.Fence.Term, rollout, r.view)
 }
 
-// nothingToDo reports whether every target has already reached what the revision means for it.
-func nothingToDo(rev *store.Revision, instances []db.ListInstancesRow) (bool, error) {
-	effect, err := rev.Effects()
-	reached := map[id.Node]digest.Digest{}
-	for _, instance := range instances {
-		if instance.Reached && !instance.InDoubt && instance.Action == revision.ActionApply && len(instance.Drift) == 0 {
-			reached[instance.NodeID] = instance.Effect
-		}
+// hasNothingToDo reports whether every target has already reached what the revision means for it.
+func (r *resolution) hasNothingToDo(ctx context.Context, q *db.Queries) (bool, error) {
+	rows, err := q.ReachedEffects(ctx, r.project.ID)
+	effect, effectErr := r.result.Effects()
+	reached := make(map[id.Node]digest.Digest, len(rows))
+	for _, row := range rows {
+		reached[row.NodeID] = row.Effect
 	}
-	return !rev.Rerun && !slices.ContainsFunc(rev.Chosen.List, func(t revision.Target) bool {
+	return !r.result.Rerun && !slices.ContainsFunc(r.result.Chosen.List, func(t revision.Target) bool {
 		return t.Action != revision.ActionApply || reached[t.ID] != effect(t)
-	}), err
+	}), cmp.Or(err, effectErr)
 }

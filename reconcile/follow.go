@@ -41,11 +41,12 @@ func (s *Service) followers(ctx context.Context, q *db.Queries, proposal id.Prop
 	if err != nil || rev.Pool != p.Project.Pool {
 		return nil, err
 	}
-	nodes, _, nodesErr := loadNodes(ctx, q, p.Project, view)
+	nodes, nodesErr := listNodes(ctx, q, p.Project, view)
+	_, historyErr := addHistory(ctx, q, p.Project, nodes)
 	instances, instancesErr := q.ListInstances(ctx, p.Project.ID)
 	spurned, spurnedErr := q.FailedOn(ctx, proposal)
 	effect, err := rev.Effects()
-	if err := cmp.Or(nodesErr, instancesErr, spurnedErr, err); err != nil {
+	if err := cmp.Or(nodesErr, historyErr, instancesErr, spurnedErr, err); err != nil {
 		return nil, err
 	}
 	running := map[id.Node]bool{}

@@ -93,7 +93,7 @@ func (s *Service) planRetry(ctx context.Context, tx *store.Tx, p store.Proposal,
 	if err != nil {
 		return false, err
 	}
-	nodes, _, err := loadNodes(ctx, tx.Queries, p.Project, view)
+	nodes, err := listNodes(ctx, tx.Queries, p.Project, view)
 	if err != nil {
 		return false, err
 	}

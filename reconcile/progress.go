@@ -25,16 +25,9 @@ type progress struct {
 	patience time.Duration
 }
 
-// ending ends one run.
-type ending struct {
-	run    id.Run
-	state  db.RunState
-	detail string
-}
-
 // steps is what the leader does next to a rollout.
 type steps struct {
-	end []ending
+	end []store.Ending
 	// restamp are runs that an earlier leader offered.
 	restamp []id.Run
 	// wave are the runs of the next wave.
@@ -58,12 +51,12 @@ type tally struct {
 	in map[db.RunState][]db.ListRunsRow
 	// queued wait for their wave, and waiting for a slot.
 	queued, waiting []db.ListRunsRow
-	end             []ending
+	end             []store.Ending
 }
 
 func (t *tally) settle(r db.ListRunsRow, state db.RunState, detail string) {
 	if t.in[state] = append(t.in[state], r); state != r.Run.State {
-		t.end = append(t.end, ending{r.Run.ID, state, detail})
+		t.end = append(t.end, store.Ending{Run: r.Run.ID, State: state, Detail: detail})
 	}
 }
 

@@ -85,9 +85,13 @@ func (s *Service) reconcileProposal(ctx context.Context, intent *deployv1.Reconc
 	} else if err != nil {
 		return nil, err
 	}
+	if err := s.dispatching.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
 	err = s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error {
 		return r.dispatch(ctx, tx, term, p.Proposal.ID, intent.GetClearance())
 	})
+	s.dispatching.Release(1)
 	if fault.Is(err, fault.StaleRevision) {
 		return nil, s.endStale(ctx, p, err)
 	} else if err != nil {

@@ -132,23 +132,35 @@ func (r *resolution) base(ctx context.Context) (revision.Base, error) {
 }
 
 func (r *resolution) loadNodes(ctx context.Context) (err error) {
-	r.nodes, r.lostHomes, err = loadNodes(ctx, r.store.Read(), r.project, r.view)
+	// A dispatch keeps the approved targets, so where the project has run is nothing to it.
+	if r.nodes, err = listNodes(ctx, r.store.Read(), r.project, r.view); err == nil && r.approved == nil {
+		r.lostHomes, err = addHistory(ctx, r.store.Read(), r.project, r.nodes)
+	}
 	return err
 }
 
-func loadNodes(ctx context.Context, q *db.Queries, project db.Project, view fleet.View) (nodes []candidate, lostHomes int, err error) {
+func listNodes(ctx context.Context, q *db.Queries, project db.Project, view fleet.View) ([]candidate, error) {
 	rows, err := q.OrgNodes(ctx, project.Org)
-	occupied, occupiedErr := q.NodesThatMayRun(ctx, project.ID)
-	homes, homesErr := q.HomeNodes(ctx, project.ID)
-	mayRun, home := setOf(occupied), setOf(homes)
+	nodes := make([]candidate, 0, len(rows))
 	for _, row := range rows {
 		nodes = append(nodes, candidate{
 			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels, vars: row.Vars, facts: row.Facts, cordoned: row.Cordoned,
-			connected: view.Connected(string(row.ID)), unreachable: row.Unreachable, mayRun: mayRun[row.ID], home: home[row.ID],
+			connected: view.Connected(string(row.ID)), unreachable: row.Unreachable,
 		})
-		delete(home, row.ID)
 	}
-	return nodes, len(home), cmp.Or(err, occupiedErr, homesErr)
+	return nodes, err
+}
+
+// addHistory notes where the project may run, and where it has its data.
+func addHistory(ctx context.Context, q *db.Queries, project db.Project, nodes []candidate) (lostHomes int, err error) {
+	occupied, occupiedErr := q.NodesThatMayRun(ctx, project.ID)
+	homes, homesErr := q.HomeNodes(ctx, project.ID)
+	mayRun, home := setOf(occupied), setOf(homes)
+	for i, c := range nodes {
+		nodes[i].mayRun, nodes[i].home = mayRun[c.id], home[c.id]
+		delete(home, c.id)
+	}
+	return len(home), cmp.Or(occupiedErr, homesErr)
 }
 
 func setOf(nodes []id.Node) map[id.Node]bool {

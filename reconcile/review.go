@@ -41,11 +41,8 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 			}
 		}
 	}
-	instances, err := r.store.Read().ListInstances(ctx, r.project.ID)
-	if err != nil {
-		return nil, err
-	}
-	out.NothingToDo, err = nothingToDo(&rev, instances)
+	idle, err := r.hasNothingToDo(ctx, r.store.Read())
+	out.NothingToDo = idle
 	for _, warning := range r.warnings {
 		out.Warnings = append(out.Warnings, text.Storable(warning, 2000))
 	}

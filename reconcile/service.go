@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/store"
@@ -44,6 +46,8 @@ type Service struct {
 	fleet *fleet.Fleet
 	git   source.Git
 	log   *slog.Logger
+	// dispatching keeps dispatches, which take turns at the allocation lock anyway, from waiting on every connection to the database.
+	dispatching *semaphore.Weighted
 
 	keepReleases int
 	keepOutput   time.Duration
@@ -52,7 +56,7 @@ type Service struct {
 // New returns a Service. Pass its Lead to fleet.Fleet.Run, so that rollouts advance.
 func New(cfg Config) (*Service, error) {
 	s := &Service{
-		store: cfg.Store, fleet: cfg.Fleet, log: cmp.Or(cfg.Logger, slog.Default()),
+		store: cfg.Store, fleet: cfg.Fleet, log: cmp.Or(cfg.Logger, slog.Default()), dispatching: semaphore.NewWeighted(2),
 		keepReleases: cmp.Or(cfg.KeepReleases, DefaultKeepReleases), keepOutput: cmp.Or(cfg.KeepOutput, DefaultKeepOutput),
 		git: source.Git{Dir: cfg.CacheDir, AllowLocal: cfg.AllowLocalRepositories, CacheSize: cfg.CacheSize, Memory: cfg.GitMemory},
 	}

@@ -59,6 +59,11 @@ func (r *resolution) readApp(ctx context.Context, rev *revision.Revision, nodes 
 		return app, err
 	}
 	rev.Source = s.source
+	// A dispatch that has read only what its proposal holds on to has nothing to store.
+	if listing, _ := draft.Encode(); r.approved != nil && s.fetched == nil && digest.Of(listing) == r.approved.Release {
+		rev.Release, r.files = r.approved.Release, draft.Tree
+		return app, nil
+	}
 	if rev.Release, err = r.store.PutRelease(ctx, draft.Tree); err != nil {
 		return app, err
 	}

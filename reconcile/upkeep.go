@@ -28,6 +28,9 @@ type chore struct {
 
 // keepUp starts the catch-ups and repairs that are due.
 func (s *Service) keepUp(ctx context.Context) error {
+	if need, err := s.store.Read().MayNeedUpkeep(ctx); err != nil || (!need.Unsettled && !need.Followed) {
+		return err
+	}
 	view := sync.OnceValue(func() fleet.View { return s.fleet.View(ctx) })
 	chores, err := s.chores(ctx, s.store.Read(), 0, view)
 	failures := []error{err}

@@ -153,13 +153,13 @@ func take(t *rapid.T, p *progress, s steps) {
 	for i := range p.runs {
 		run := &p.runs[i].Run
 		for _, e := range s.end {
-			if e.run != run.ID {
+			if e.Run != run.ID {
 				continue
 			}
-			if !slices.Contains(unfinished, run.State) || (e.state == db.RunStateLost) != (run.State == db.RunStateRunning) {
-				t.Fatalf("a run that is %s was ended as %s", run.State, e.state)
+			if !slices.Contains(unfinished, run.State) || (e.State == db.RunStateLost) != (run.State == db.RunStateRunning) {
+				t.Fatalf("a run that is %s was ended as %s", run.State, e.State)
 			}
-			run.State = e.state
+			run.State = e.State
 		}
 		if slices.Contains(s.restamp, run.ID) {
 			run.Term, run.OfferedAt = p.term, &now

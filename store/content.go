@@ -162,8 +162,12 @@ type Revision struct {
 	Chosen revision.Targets
 }
 
-// Revision returns a stored revision.
+// Revision returns a stored revision, which is shared and must not be changed.
 func (s *Store) Revision(ctx context.Context, want digest.Digest) (*Revision, error) {
+	return s.revisions.Get(want, func() (*Revision, error) { return s.readRevision(ctx, want) })
+}
+
+func (s *Store) readRevision(ctx context.Context, want digest.Digest) (*Revision, error) {
 	row, err := s.Read().GetRevision(ctx, want)
 	if err != nil {
 		return nil, fmt.Errorf("read stored revision %s: %w", want.Short(), err)

@@ -13,25 +13,27 @@ import (
 	"github.com/countersign-deploy/countersign/internal/merkle"
 )
 
+// maxCheckpoint keeps what nodes show from filling the cache with rubbish.
+const maxCheckpoint = 4 << 10
+
 // append numbers the transaction's receipts, adds them to the tree, and signs
 // the result. No receipt is ever committed without a checkpoint over it.
-func (s *Store) append(ctx context.Context, tx *Tx) error {
+func (s *Store) append(ctx context.Context, tx *Tx, notice string) error {
 	size, err := tx.LockReceiptCounter(ctx)
 	if err != nil {
 		return err
 	}
-	tree, err := s.signedFrontier(ctx, tx, size)
+	end, err := tx.ReadFrontier(ctx, size, merkle.PeakIndexes(size))
 	if err != nil {
 		return err
 	}
-	// Read under the lock, so that times follow numbers whichever replica appends.
-	now, err := tx.Now(ctx)
-	if err != nil {
-		return err
+	tree := new(merkle.Frontier)
+	if size > 0 || tx.receipts[0].Kind != ledger.InstallationCreated {
+		if tree, err = s.signedFrontier(size, end); err != nil {
+			return err
+		}
 	}
-	rows := db.PutReceiptsParams{Time: now.UTC()}
-	var indexes []int64
-	var hashes [][]byte
+	rows := db.AppendReceiptsParams{Time: end.Now.UTC(), Notice: notice}
 	for _, r := range tx.receipts {
 		r.Number, r.Time = tree.Size()+1, rows.Time
 		body, err := json.Marshal(r)
@@ -40,7 +42,7 @@ func (s *Store) append(ctx context.Context, tx *Tx) error {
 		}
 		first := tlog.StoredHashIndex(0, tree.Size())
 		for i, hash := range tree.Append(tlog.RecordHash(body)) {
-			indexes, hashes = append(indexes, first+int64(i)), append(hashes, hash[:])
+			rows.Indexes, rows.Hashes = append(rows.Indexes, first+int64(i)), append(rows.Hashes, hash[:])
 		}
 		rows.Numbers = append(rows.Numbers, r.Number)
 		rows.Bodies = append(rows.Bodies, body)
@@ -55,42 +57,28 @@ func (s *Store) append(ctx context.Context, tx *Tx) error {
 		rows.Digests = append(rows.Digests, string(r.Digest))
 		rows.Commits = append(rows.Commits, r.Commit)
 	}
-	checkpoint, err := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}.Sign(s.keys.signer)
-	if err != nil {
+	head := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}
+	if rows.Checkpoint, err = head.Sign(s.keys.signer); err != nil {
 		return err
 	}
-	if err := tx.PutReceipts(ctx, rows); err != nil {
-		return err
-	}
-	if err := tx.PutReceiptHashes(ctx, indexes, hashes); err != nil {
-		return err
-	}
-	if err := tx.PutCheckpoint(ctx, tree.Size(), checkpoint); err != nil {
-		return err
-	}
-	return tx.SetReceiptCounter(ctx, tree.Size())
+	rows.Size = head.Size
+	_, _ = s.checkpoints.Get(rows.Checkpoint, func() (ledger.Checkpoint, error) { return head, nil })
+	return tx.AppendReceipts(ctx, rows)
 }
 
-// signedFrontier loads the tree, and checks it against the last checkpoint.
+// openCheckpoint refuses one that we did not sign.
+func (s *Store) openCheckpoint(signed string) (ledger.Checkpoint, error) {
+	if len(signed) > maxCheckpoint {
+		return ledger.Checkpoint{}, errors.New("it is too long for a checkpoint")
+	}
+	return s.checkpoints.Get(signed, func() (ledger.Checkpoint, error) { return ledger.OpenCheckpoint(signed, s.keys.verifier) })
+}
+
+// signedFrontier checks the tree against the last checkpoint.
 // Without that, the next append would put our signature on a rewritten history.
-func (s *Store) signedFrontier(ctx context.Context, tx *Tx, size int64) (*merkle.Frontier, error) {
-	rows, err := tx.ReceiptHashes(ctx, merkle.PeakIndexes(size))
-	if err != nil {
-		return nil, err
-	}
-	signed, err := tx.GetCheckpoint(ctx, size)
-	if err != nil && !IsMissing(err) {
-		return nil, err
-	}
-	if size == 0 && tx.receipts[0].Kind == ledger.InstallationCreated {
-		return new(merkle.Frontier), nil
-	}
-	stored := map[int64][]byte{}
-	for _, row := range rows {
-		stored[row.Index] = row.Hash
-	}
-	tree, treeErr := merkle.NewFrontier(size, stored)
-	last, lastErr := ledger.OpenCheckpoint(signed, s.keys.verifier)
+func (s *Store) signedFrontier(size int64, end db.ReadFrontierRow) (*merkle.Frontier, error) {
+	tree, treeErr := merkle.NewFrontier(size, end.Peaks)
+	last, lastErr := s.openCheckpoint(end.Checkpoint)
 	if errors.Join(treeErr, lastErr) != nil || last != (ledger.Checkpoint{Size: size, Root: tree.Root()}) {
 		return nil, fault.New(fault.LogTampered, "the receipt log does not match its last signed checkpoint, so nothing can be changed").
 			WithHint("Find what was altered with: deployctl audit verify")

@@ -94,22 +94,21 @@ func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
 }
 
 func addRuns(ctx context.Context, q *db.Queries, rollout int64, out *deployv1.Rollout) error {
-	runs, err := q.ListRuns(ctx, rollout)
-	for _, row := range runs {
-		if HasNoNode(row.Run) {
-			row.Node = ""
-		}
-		if row.Run.State == db.RunStateQueued && row.Run.DueAt != nil {
-			row.Run.Detail = "waiting for a free slot"
-			if row.Run.Candidates != nil {
-				row.Run.Detail += " on a node that is connected and not cordoned"
+	runs, err := q.ShowRuns(ctx, rollout)
+	for _, r := range runs {
+		if r.State == db.RunStateQueued && r.Due {
+			if r.Detail = "waiting for a free slot"; r.HasNoNode {
+				r.Detail += " on a node that is connected and not cordoned"
 			}
 		}
+		if r.HasNoNode {
+			r.Node = ""
+		}
 		out.Runs = append(out.Runs, &deployv1.Run{
-			Id: string(row.Run.ID), Node: row.Node, Wave: row.Run.Wave, Detail: row.Run.Detail, DryRun: row.Run.DryRun, ProposalId: string(row.Run.ProposalID),
-			Action:    enum.Of[deployv1.Action](row.Run.Action),
-			State:     enum.Of[deployv1.RunState](row.Run.State),
-			StartedAt: wire.Time(row.Run.StartedAt), EndedAt: wire.Time(row.Run.EndedAt),
+			Id: string(r.ID), Node: r.Node, Wave: r.Wave, Detail: r.Detail, DryRun: r.DryRun, ProposalId: string(r.ProposalID),
+			Action:    enum.Of[deployv1.Action](r.Action),
+			State:     enum.Of[deployv1.RunState](r.State),
+			StartedAt: wire.Time(r.StartedAt), EndedAt: wire.Time(r.EndedAt),
 		})
 	}
 	return err

@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,6 +15,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/memo"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -25,9 +29,12 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/masterkey"
-	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/migrations"
 )
+
+// A plan is kept, and one rollout makes a small table large long before its statistics say so: a scan
+// that was cheapest would then be repeated for every batch. And compiling takes longer than any query here runs.
+const planning = "SET enable_seqscan = off; SET jit = off"
 
 // Config says where the state is.
 type Config struct {
@@ -45,7 +52,10 @@ type Store struct {
 	log     *slog.Logger
 	master  masterkey.Key
 	keys    keys
-	changed wake.Signal
+	changed signals
+	// revisions and checkpoints are those that were last checked.
+	revisions   memo.Cache[digest.Digest, *Revision]
+	checkpoints memo.Cache[string, ledger.Checkpoint]
 	// guarded is set once the master key is known to be the database's.
 	guarded atomic.Bool
 	observe func(ledger.Receipt)
@@ -90,10 +100,6 @@ func (s *Store) Read() *db.Queries { return db.New(s.pool) }
 // Pulse is Read on a connection of its own, so that a busy pool is not taken for a lost database.
 func (s *Store) Pulse() *db.Queries { return db.New(s.pulse) }
 
-// Changed returns a channel that closes when any replica next commits a change.
-// It is a nudge and can be missed, so those who wait on it also poll.
-func (s *Store) Changed() <-chan struct{} { return s.changed.Next() }
-
 // Observe has each receipt that this process commits passed to a function. Call it before the store is used.
 func (s *Store) Observe(committed func(ledger.Receipt)) { s.observe = committed }
 
@@ -112,11 +118,19 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 		poolConfig.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	poolConfig.ConnConfig.DialFunc = dialer(poolConfig.ConnConfig.ConnectTimeout).DialContext
-	s := &Store{log: cfg.Logger}
+	s := &Store{
+		log: cfg.Logger, changed: signals{sender: rand.Text()},
+		revisions: memo.New[digest.Digest, *Revision](64), checkpoints: memo.New[string, ledger.Checkpoint](256),
+	}
 	if s.log == nil {
 		s.log = slog.Default()
 	}
-	poolConfig.AfterConnect = s.holdMasterKey
+	poolConfig.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		if _, err := conn.Exec(ctx, planning); err != nil {
+			return err
+		}
+		return s.holdMasterKey(ctx, conn)
+	}
 	if s.pool, err = pgxpool.NewWithConfig(ctx, poolConfig); err != nil {
 		return nil, err
 	}
@@ -151,19 +165,4 @@ func (s *Store) migrate(ctx context.Context) error {
 			WithHint("Run the newer deployd. To go back, restore a backup from before the upgrade.")
 	}
 	return err
-}
-
-// listen turns notifications into nudges. It has a connection of its own, which is never in a transaction.
-func (s *Store) listen(ctx context.Context) {
-	wake.Every(ctx, time.Second, func(ctx context.Context) error {
-		conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
-		if err != nil {
-			return err
-		}
-		defer conn.Close(ctx)
-		for _, err = conn.Exec(ctx, "LISTEN countersign"); err == nil; _, err = conn.WaitForNotification(ctx) {
-			s.changed.Raise()
-		}
-		return err
-	}, func(err error) { s.log.Warn("not hearing of other replicas' changes; polling instead", "error", err) })
 }

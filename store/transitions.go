@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -170,61 +169,4 @@ func (tx *Tx) EndProposal(ctx context.Context, by ledger.Actor, p Proposal, reas
 		tx.Record(ledger.Receipt{Kind: ending.kind, Actor: by, Subject: p.Subject(), Reason: reason, Summary: detail})
 	}
 	return err
-}
-
-// Run is a run's row, with all that its receipts name.
-type Run db.LockRunsRow
-
-// Subject returns what the run's receipts are about.
-func (r Run) Subject() ledger.Subject {
-	return ledger.Subject{
-		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit,
-		Pool: r.Pool, Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
-	}
-}
-
-// HoldRuns locks runs until the transaction ends, and returns those that exist.
-func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, error) {
-	rows, err := tx.LockRuns(ctx, id.Strings(runs))
-	held := make(map[id.Run]*Run, len(rows))
-	for i := range rows {
-		if HasNoNode(rows[i].Run) {
-			rows[i].Node = ""
-		}
-		held[rows[i].Run.ID] = (*Run)(&rows[i])
-	}
-	return held, err
-}
-
-// Refused starts the detail of a run whose node would not take the call.
-const Refused = "the node refused: "
-
-var runEndings = map[db.RunState]ledger.Kind{
-	db.RunStateSucceeded: ledger.RunSucceeded,
-	db.RunStateFailed:    ledger.RunFailed,
-	db.RunStateCanceled:  ledger.RunCanceled,
-	db.RunStateLost:      ledger.RunLost,
-	db.RunStateSkipped:   ledger.RunSkipped,
-}
-
-// Receipt returns the receipt of the run's outcome.
-func (r Run) Receipt(by ledger.Actor, state db.RunState, detail string) ledger.Receipt {
-	receipt := ledger.Receipt{
-		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: ReceiptCause(r.Cause),
-		Conduct: ledger.Conduct{Action: r.Run.Action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
-		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail),
-	}
-	if r.Run.StartedAt != nil {
-		receipt.Started = r.Run.StartedAt.UTC()
-	}
-	return receipt
-}
-
-// FinishRun ends a run that the transaction holds and that has not ended.
-func (tx *Tx) FinishRun(ctx context.Context, by ledger.Actor, r *Run, state db.RunState, reason fault.Reason, detail string) error {
-	r.Run.State = state
-	receipt := r.Receipt(by, state, detail)
-	receipt.Reason = reason
-	tx.Record(receipt)
-	return tx.EndRun(ctx, r.Run.ID, state, detail)
 }

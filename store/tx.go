@@ -66,25 +66,22 @@ func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 }
 
 func (s *Store) writeOnce(ctx context.Context, change func(*Tx) error) error {
-	tx := Tx{master: s.master}
+	tx, notice := Tx{master: s.master}, ""
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{BeginQuery: begin}, func(open pgx.Tx) error {
 		tx.Queries, tx.open = db.New(open), open
 		if err := change(&tx); err != nil {
 			return err
 		}
-		if len(tx.receipts) > 0 {
+		if notice = s.changed.notice(tx.receipts); len(tx.receipts) > 0 {
 			tx.nudge = true
-			if err := s.append(ctx, &tx); err != nil {
-				return err
-			}
-		}
-		if tx.nudge {
-			return tx.Notify(ctx)
+			return s.append(ctx, &tx, notice)
+		} else if tx.nudge {
+			return tx.Notify(ctx, notice)
 		}
 		return nil
 	})
 	if err == nil && tx.nudge {
-		s.changed.Raise()
+		s.changed.raise(notice)
 	}
 	for i := 0; i < len(tx.receipts) && err == nil && s.observe != nil; i++ {
 		s.observe(tx.receipts[i])

@@ -2,8 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -17,31 +17,32 @@ import (
 // RefuseIfDiverged holds changes while a node has shown a checkpoint that the log does not extend, or the database
 // has come from a dump. The second is known before any node links, and even if none saw what was lost.
 func RefuseIfDiverged(ctx context.Context, q *db.Queries) error {
-	nodes, err := q.DivergedNodes(ctx)
-	if err != nil {
+	found, err := q.Divergence(ctx)
+	if err != nil || (len(found.Nodes) == 0 && !found.Restored) {
 		return err
-	} else if len(nodes) == 0 {
-		if restored, err := q.IsRestored(ctx); !restored {
-			return err
-		}
+	} else if len(found.Nodes) == 0 {
 		return fault.New(fault.LogDiverged, "the database was restored from a dump, and may lack what happened after it").
 			WithHint("An admin lets changes go on with: deployctl recover -m WHY")
 	}
-	return fault.New(fault.LogDiverged, "the receipt log was cut, rewritten or restored: it does not extend the checkpoint held by %s", text.List(nodes)).
+	return fault.New(fault.LogDiverged, "the receipt log was cut, rewritten or restored: it does not extend the checkpoint held by %s", text.List(found.Nodes)).
 		WithHint("Find out why. An admin then lets changes go on with: deployctl recover -m WHY")
 }
 
 // Witness weighs the checkpoint that a node holds. It returns the latest, with the proof
 // that it extends the node's, or nothing if the node should keep its own as evidence.
-func (s *Store) Witness(ctx context.Context, node id.Node, shown string) (latest string, proof tlog.TreeProof, err error) {
-	head, headErr := s.Read().LatestCheckpoint(ctx)
-	was, err := s.Read().GetWitness(ctx, node)
-	if err != nil || (headErr != nil && !IsMissing(headErr)) {
-		return "", nil, errors.Join(headErr, err)
+// It also notes the keys that the node trusts, unless they are nil.
+func (s *Store) Witness(ctx context.Context, node id.Node, shown string, trusted db.StringMap) (latest string, proof tlog.TreeProof, err error) {
+	known, err := s.Read().GetWitness(ctx, node)
+	if err == nil && trusted != nil && !maps.Equal(trusted, known.TrustedKeys) {
+		err = s.Read().NoteTrustedKeys(ctx, node, trusted)
 	}
+	if err != nil {
+		return "", nil, err
+	}
+	was := known.Witness
 	// One that we never signed proves nothing, or any node could halt the fleet.
-	held, forged := ledger.OpenCheckpoint(shown, s.keys.verifier)
-	ours, _ := ledger.OpenCheckpoint(head.Note, s.keys.verifier)
+	held, forged := s.openCheckpoint(shown)
+	ours, _ := s.openCheckpoint(known.Latest)
 	extends := forged != nil || held == ours
 	if !extends && held.Size < ours.Size {
 		if proof, err = tlog.ProveTree(ours.Size, held.Size, storedHashes{ctx, s.Read()}); err != nil {
@@ -59,12 +60,12 @@ func (s *Store) Witness(ctx context.Context, node id.Node, shown string) (latest
 	case !extends && was == db.WitnessAgrees:
 		return "", nil, s.noteDivergence(ctx, node, held, ours)
 	}
-	return head.Note, proof, err
+	return known.Latest, proof, err
 }
 
 // SizeOf returns how many receipts a checkpoint covers, or zero if we did not sign it.
 func (s *Store) SizeOf(checkpoint string) int64 {
-	held, err := ledger.OpenCheckpoint(checkpoint, s.keys.verifier)
+	held, err := s.openCheckpoint(checkpoint)
 	if err != nil {
 		return 0
 	}

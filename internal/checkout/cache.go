@@ -49,7 +49,7 @@ func (c Checkout) Lacking(r release.Release) ([]release.File, error) {
 
 // Keep puts content in the cache, if it is the file's. It needs no fsync, since Lacking checks every file again.
 func (c Checkout) Keep(f release.File, content io.Reader) error {
-	out, err := os.OpenFile(c.cached(f), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out, err := os.OpenFile(c.cached(f), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|disk.Direct, 0o600)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ func (c Checkout) loadOwned() (owned, error) {
 	return o, nil
 }
 
+// saveOwned leaves the folder to be synced.
 func (c Checkout) saveOwned(sets ...owned) error {
 	all := owned{}
 	for _, set := range sets {
@@ -42,5 +43,5 @@ func (c Checkout) saveOwned(sets ...owned) error {
 	if err != nil {
 		return err
 	}
-	return disk.WriteFile(c.ownedFile(), data, 0o600)
+	return disk.Swap(c.ownedFile(), data, 0o600)
 }

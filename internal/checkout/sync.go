@@ -165,7 +165,7 @@ func (s *syncer) write(f release.File, cached string) error {
 }
 
 func (s *syncer) copyIn(name string, f release.File, cached string) error {
-	out, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|disk.Direct, 0o600)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// progressPoll picks up what leaves no receipt, such as the task in hand.
-	progressPoll = 500 * time.Millisecond
+	// progressPoll picks up how the runs go. Each look reads them all, so a larger rollout gets fewer.
+	progressPoll, progressPollPerNode = 500 * time.Millisecond, 500 * time.Microsecond
 	// outagePatience lets a wait outlast a restart of the server.
 	outagePatience = 2 * time.Minute
 )
@@ -98,7 +98,7 @@ func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (
 	go a.watchProposal(ctx, p.GetId(), &recorded)
 	woken, lastAnswer := recorded.Next(), time.Now()
 	for view.show(p); !present.Ended(p); view.show(p) {
-		if !wake.Wait(ctx, woken, progressPoll) {
+		if !wake.Wait(ctx, woken, progressPoll+time.Duration(len(p.GetNodes()))*progressPollPerNode) {
 			return p, context.Canceled
 		}
 		woken = recorded.Next()
@@ -117,9 +117,9 @@ func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (
 	return p, nil
 }
 
-// watchProposal raises the signal for each of a proposal's receipts.
+// watchProposal raises the signal for each of a proposal's receipts that is not about one run.
 func (a *app) watchProposal(ctx context.Context, proposal string, recorded *wake.Signal) {
-	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: proposal}}
+	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: proposal, Kind: "proposal,rollout"}}
 	wake.Every(ctx, time.Second, func(ctx context.Context) error {
 		return a.watch(ctx, req, func(*deployv1.Receipt) { recorded.Raise() })
 	}, func(error) {}) // polling covers for a stream that is down

@@ -55,16 +55,19 @@ func New(c contexts.Context, idempotencyKey string) (*Client, error) {
 	}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: config,
+		ForceAttemptHTTP2: true, TLSHandshakeTimeout: 10 * time.Second, TLSClientConfig: config, DisableCompression: true,
 		// Or a stream from a server that was cut off would wait for good.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
 	}
 	return over(bearer{transport, c.Token}, strings.TrimSuffix(c.Server, "/"), transport.CloseIdleConnections, idempotencyKey), nil
 }
 
+// uncompressed is faster on all but a slow network: gzip would take a server more time than making the answer.
+var uncompressed = connect.WithAcceptCompression("gzip", nil, nil)
+
 func over(doer connect.HTTPClient, base string, hangUp func(), idempotencyKey string, options ...connect.ClientOption) *Client {
 	out := &Client{server: base, hangUp: hangUp}
-	option := connect.WithClientOptions(append(options, connect.WithInterceptors(out.retrying(idempotencyKey)))...)
+	option := connect.WithClientOptions(append(options, uncompressed, connect.WithInterceptors(out.retrying(idempotencyKey)))...)
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
 	out.Config = deployv1connect.NewConfigServiceClient(doer, base, option)

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/memo"
 )
 
 // Kind is how a host is spoken to.
@@ -69,7 +69,7 @@ func IsLoopback(host string) bool {
 	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
 }
 
-var hostPattern = regexp.MustCompile(`^([a-z0-9._-]{1,253}|\[[0-9a-f:]{2,45}\])(:\d{1,5})?$`)
+var isHost = memo.Pattern(`^([a-z0-9._-]{1,253}|\[[0-9a-f:]{2,45}\])(:\d{1,5})?$`)
 
 // Describe checks the credential, and words it without its secret.
 func (c Credential) Describe() (string, error) {
@@ -77,7 +77,7 @@ func (c Credential) Describe() (string, error) {
 		return "", fault.New(fault.InvalidArgument, format, args...)
 	}
 	switch {
-	case !hostPattern.MatchString(c.Host):
+	case !isHost(c.Host):
 		return invalid("a host is a name or address, with a port if need be, and with no scheme, user or path")
 	case c.Kind == SSH:
 		signer, err := ssh.ParsePrivateKey([]byte(c.Secret))

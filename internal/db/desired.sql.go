@@ -105,6 +105,24 @@ func (q *Queries) IsStanding(ctx context.Context, projectID int64, proposalID id
 	return exists, err
 }
 
+const mayNeedUpkeep = `-- name: MayNeedUpkeep :one
+SELECT EXISTS (SELECT FROM runs JOIN desired_state ON desired_state.run_id = runs.id WHERE runs.state = 'skipped' OR runs.drift <> '{}') AS unsettled,
+       EXISTS (SELECT FROM proposals WHERE follows) AS followed
+`
+
+type MayNeedUpkeepRow struct {
+	Unsettled bool
+	Followed  bool
+}
+
+// Mostly nothing does, and Unsettled takes far longer to plan than this to run.
+func (q *Queries) MayNeedUpkeep(ctx context.Context) (MayNeedUpkeepRow, error) {
+	row := q.db.QueryRow(ctx, mayNeedUpkeep)
+	var i MayNeedUpkeepRow
+	err := row.Scan(&i.Unsettled, &i.Followed)
+	return i, err
+}
+
 const noteDrift = `-- name: NoteDrift :execrows
 UPDATE runs SET drift = $1 WHERE id = $2 AND node_id = $3 AND reported = 'succeeded' AND drift <> $1
 `

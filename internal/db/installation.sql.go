@@ -35,6 +35,23 @@ func (q *Queries) CreateInstallation(ctx context.Context, iD string, sealedKeys 
 	return result.RowsAffected(), nil
 }
 
+const divergence = `-- name: Divergence :one
+SELECT array(SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name)::text[] AS nodes,
+       EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint) AS restored
+`
+
+type DivergenceRow struct {
+	Nodes    []string
+	Restored bool
+}
+
+func (q *Queries) Divergence(ctx context.Context) (DivergenceRow, error) {
+	row := q.db.QueryRow(ctx, divergence)
+	var i DivergenceRow
+	err := row.Scan(&i.Nodes, &i.Restored)
+	return i, err
+}
+
 const doubtProjects = `-- name: DoubtProjects :many
 UPDATE projects SET in_doubt = true, base_sequence = CASE WHEN base_sequence > 0 THEN greatest(base_sequence, $1::bigint) ELSE 0 END
 WHERE id IN (SELECT id FROM projects ORDER BY id FOR NO KEY UPDATE) RETURNING org, name, archived_at
@@ -163,17 +180,6 @@ func (q *Queries) HoldTerm(ctx context.Context) (int64, error) {
 	return term, err
 }
 
-const isRestored = `-- name: IsRestored :one
-SELECT EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint)
-`
-
-func (q *Queries) IsRestored(ctx context.Context) (bool, error) {
-	row := q.db.QueryRow(ctx, isRestored)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const leapAhead = `-- name: LeapAhead :one
 WITH leap AS (
     SELECT greatest((extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint,
@@ -228,11 +234,11 @@ func (q *Queries) NextTerm(ctx context.Context) (int64, error) {
 }
 
 const notify = `-- name: Notify :exec
-SELECT pg_notify('countersign', '')
+SELECT pg_notify('countersign', $1::text)
 `
 
-func (q *Queries) Notify(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, notify)
+func (q *Queries) Notify(ctx context.Context, notice string) error {
+	_, err := q.db.Exec(ctx, notify, notice)
 	return err
 }
 

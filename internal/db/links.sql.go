@@ -20,30 +20,6 @@ func (q *Queries) Contest(ctx context.Context, argID id.Node) error {
 	return err
 }
 
-const divergedNodes = `-- name: DivergedNodes :many
-SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name
-`
-
-func (q *Queries) DivergedNodes(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, divergedNodes)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var name string
-		if err := rows.Scan(&name); err != nil {
-			return nil, err
-		}
-		items = append(items, name)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const excuseNodes = `-- name: ExcuseNodes :exec
 UPDATE nodes SET witness = 'excused' WHERE id IN (SELECT id FROM nodes ORDER BY id FOR NO KEY UPDATE)
 `
@@ -53,38 +29,21 @@ func (q *Queries) ExcuseNodes(ctx context.Context) error {
 	return err
 }
 
-const getNodeAccess = `-- name: GetNodeAccess :one
-SELECT public_key, next_key, process, removed_at FROM nodes WHERE id = $1
-`
-
-type GetNodeAccessRow struct {
-	PublicKey []byte
-	NextKey   []byte
-	Process   string
-	RemovedAt *time.Time
-}
-
-func (q *Queries) GetNodeAccess(ctx context.Context, argID id.Node) (GetNodeAccessRow, error) {
-	row := q.db.QueryRow(ctx, getNodeAccess, argID)
-	var i GetNodeAccessRow
-	err := row.Scan(
-		&i.PublicKey,
-		&i.NextKey,
-		&i.Process,
-		&i.RemovedAt,
-	)
-	return i, err
-}
-
 const getWitness = `-- name: GetWitness :one
-SELECT witness FROM nodes WHERE id = $1
+SELECT witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest FROM nodes WHERE id = $1
 `
 
-func (q *Queries) GetWitness(ctx context.Context, argID id.Node) (Witness, error) {
+type GetWitnessRow struct {
+	Witness     Witness
+	TrustedKeys StringMap
+	Latest      string
+}
+
+func (q *Queries) GetWitness(ctx context.Context, argID id.Node) (GetWitnessRow, error) {
 	row := q.db.QueryRow(ctx, getWitness, argID)
-	var witness Witness
-	err := row.Scan(&witness)
-	return witness, err
+	var i GetWitnessRow
+	err := row.Scan(&i.Witness, &i.TrustedKeys, &i.Latest)
+	return i, err
 }
 
 const listServers = `-- name: ListServers :many
@@ -268,6 +227,42 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.SkewSeconds,
 			&i.Exited,
 			&i.Unreachable,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodeAccess = `-- name: NodeAccess :many
+SELECT id, public_key, process, removed_at FROM nodes WHERE id = ANY ($1::text[])
+`
+
+type NodeAccessRow struct {
+	ID        id.Node
+	PublicKey []byte
+	Process   string
+	RemovedAt *time.Time
+}
+
+func (q *Queries) NodeAccess(ctx context.Context, ids []string) ([]NodeAccessRow, error) {
+	rows, err := q.db.Query(ctx, nodeAccess, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NodeAccessRow
+	for rows.Next() {
+		var i NodeAccessRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.PublicKey,
+			&i.Process,
+			&i.RemovedAt,
 		); err != nil {
 			return nil, err
 		}

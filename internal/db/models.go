@@ -534,6 +534,7 @@ type Rollout struct {
 	CanaryPassed   bool
 	AcceptedBroken int32
 	AcceptedBehind int32
+	Offers         int64
 	DryRun         bool
 	DryRuns        int32
 	Detail         string
@@ -586,6 +587,13 @@ type Signature struct {
 	Statement  string
 	Signature  string
 	ExpiresAt  time.Time
+}
+
+type TaskState struct {
+	ProjectID  int64
+	NodeID     id.Node
+	Generation int64
+	Tasks      task.State
 }
 
 type Token struct {

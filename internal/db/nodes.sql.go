@@ -253,7 +253,7 @@ func (q *Queries) NodesTrusting(ctx context.Context, keys []string, principals [
 }
 
 const noteTrustedKeys = `-- name: NoteTrustedKeys :exec
-UPDATE nodes SET trusted_keys = $2 WHERE id = $1 AND trusted_keys <> $2
+UPDATE nodes SET trusted_keys = $2 WHERE id = $1
 `
 
 func (q *Queries) NoteTrustedKeys(ctx context.Context, iD id.Node, trustedKeys StringMap) error {

@@ -59,11 +59,17 @@ func (q *Queries) Carry(ctx context.Context, iD int64, carriedVars StringMap, ca
 }
 
 const countUnsettled = `-- name: CountUnsettled :one
+WITH odd AS MATERIALIZED (
+    SELECT runs.id FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+    WHERE desired_state.project_id = $1 AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.drift <> '{}' OR runs.rollout_id NOT IN (
+        SELECT try.id FROM rollouts try JOIN proposals good ON good.id = try.proposal_id
+        WHERE try.project_id = $1 AND try.cause IN ('dispatch', 'retry') AND good.succeeded_at IS NOT NULL AND NOT good.partial))
+)
 SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
        count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND (runs.reported IS DISTINCT FROM 'succeeded' OR instances.outdated))::integer AS behind,
-       EXISTS (SELECT FROM halted WHERE halted.project_id = $1) AS halted
-FROM instances JOIN runs ON runs.id = instances.run_id JOIN nodes ON nodes.id = runs.node_id
-WHERE instances.project_id = $1 AND nodes.removed_at IS NULL
+       coalesce(bool_or(instances.stranded AND NOT nodes.unreachable AND NOT nodes.cordoned), false)::boolean AS halted
+FROM odd JOIN instances ON instances.run_id = odd.id JOIN runs ON runs.id = odd.id JOIN nodes ON nodes.id = runs.node_id
+WHERE nodes.removed_at IS NULL
 `
 
 type CountUnsettledRow struct {
@@ -72,6 +78,7 @@ type CountUnsettledRow struct {
 	Halted  bool
 }
 
+// It spares the view the many nodes that ran a whole, successful deploy well.
 func (q *Queries) CountUnsettled(ctx context.Context, projectID int64) (CountUnsettledRow, error) {
 	row := q.db.QueryRow(ctx, countUnsettled, projectID)
 	var i CountUnsettledRow
@@ -267,9 +274,8 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       (SELECT in_doubt FROM projects WHERE projects.id = $1)::boolean AS in_doubt,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM instances
 JOIN runs ON runs.id = instances.run_id
@@ -283,21 +289,19 @@ type ListInstancesRow struct {
 	Hold       string
 	NodeID     id.Node
 	Action     revision.Action
-	Effect     digest.Digest
 	State      RunState
 	DryRun     bool
 	Drift      []string
 	Reached    bool
 	Outdated   bool
 	Worn       bool
-	InDoubt    bool
 	ProposalID id.Proposal
 	Digest     digest.Digest
 	Commit     string
 }
 
-func (q *Queries) ListInstances(ctx context.Context, argID int64) ([]ListInstancesRow, error) {
-	rows, err := q.db.Query(ctx, listInstances, argID)
+func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListInstancesRow, error) {
+	rows, err := q.db.Query(ctx, listInstances, projectID)
 	if err != nil {
 		return nil, err
 	}
@@ -310,14 +314,12 @@ func (q *Queries) ListInstances(ctx context.Context, argID int64) ([]ListInstanc
 			&i.Hold,
 			&i.NodeID,
 			&i.Action,
-			&i.Effect,
 			&i.State,
 			&i.DryRun,
 			&i.Drift,
 			&i.Reached,
 			&i.Outdated,
 			&i.Worn,
-			&i.InDoubt,
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,
@@ -551,6 +553,38 @@ func (q *Queries) PutCredential(ctx context.Context, arg PutCredentialParams) er
 		arg.Sealed,
 	)
 	return err
+}
+
+const reachedEffects = `-- name: ReachedEffects :many
+SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
+  AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1)
+`
+
+type ReachedEffectsRow struct {
+	NodeID id.Node
+	Effect digest.Digest
+}
+
+// What the nodes have that are as their desired state asks.
+func (q *Queries) ReachedEffects(ctx context.Context, projectID int64) ([]ReachedEffectsRow, error) {
+	rows, err := q.db.Query(ctx, reachedEffects, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReachedEffectsRow
+	for rows.Next() {
+		var i ReachedEffectsRow
+		if err := rows.Scan(&i.NodeID, &i.Effect); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveProject = `-- name: SaveProject :one

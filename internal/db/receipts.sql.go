@@ -8,6 +8,69 @@ import (
 	"time"
 )
 
+const appendReceipts = `-- name: AppendReceipts :exec
+WITH receipts AS (
+    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
+    SELECT unnest($2::bigint[]), unnest($3::bytea[]), $4::timestamptz, unnest($5::text[]),
+           unnest($6::text[]), unnest($7::text[]), unnest($8::text[]), unnest($9::text[]),
+           unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
+           unnest($13::text[]), unnest($14::text[])
+), hashes AS (
+    INSERT INTO receipt_hashes (index, hash) SELECT unnest($15::bigint[]), unnest($16::bytea[])
+), signed AS (
+    INSERT INTO checkpoints (size, note) VALUES ($17::bigint, $18::text)
+), counted AS (
+    UPDATE receipt_counter SET size = $17::bigint
+)
+SELECT pg_notify('countersign', $1::text)
+`
+
+type AppendReceiptsParams struct {
+	Notice      string
+	Numbers     []int64
+	Bodies      [][]byte
+	Time        time.Time
+	Kinds       []string
+	Actors      []string
+	Orgs        []string
+	Projects    []string
+	Nodes       []string
+	ProposalIds []string
+	RunIds      []string
+	Pools       []string
+	Digests     []string
+	Commits     []string
+	Indexes     []int64
+	Hashes      [][]byte
+	Size        int64
+	Checkpoint  string
+}
+
+// One statement, since every other appender waits meanwhile.
+func (q *Queries) AppendReceipts(ctx context.Context, arg AppendReceiptsParams) error {
+	_, err := q.db.Exec(ctx, appendReceipts,
+		arg.Notice,
+		arg.Numbers,
+		arg.Bodies,
+		arg.Time,
+		arg.Kinds,
+		arg.Actors,
+		arg.Orgs,
+		arg.Projects,
+		arg.Nodes,
+		arg.ProposalIds,
+		arg.RunIds,
+		arg.Pools,
+		arg.Digests,
+		arg.Commits,
+		arg.Indexes,
+		arg.Hashes,
+		arg.Size,
+		arg.Checkpoint,
+	)
+	return err
+}
+
 const checkpointsBetween = `-- name: CheckpointsBetween :many
 SELECT size, note FROM checkpoints WHERE size BETWEEN $1 AND $2
 `
@@ -120,17 +183,6 @@ func (q *Queries) FindReceipts(ctx context.Context, arg FindReceiptsParams) ([]F
 	return items, nil
 }
 
-const getCheckpoint = `-- name: GetCheckpoint :one
-SELECT note FROM checkpoints WHERE size = $1
-`
-
-func (q *Queries) GetCheckpoint(ctx context.Context, size int64) (string, error) {
-	row := q.db.QueryRow(ctx, getCheckpoint, size)
-	var note string
-	err := row.Scan(&note)
-	return note, err
-}
-
 const latestCheckpoint = `-- name: LatestCheckpoint :one
 SELECT note, coalesce((SELECT max(number) FROM receipts), 0)::bigint AS last_receipt
 FROM checkpoints ORDER BY size DESC LIMIT 1
@@ -206,65 +258,23 @@ func (q *Queries) PolicyChanges(ctx context.Context, arg PolicyChangesParams) ([
 	return items, nil
 }
 
-const putCheckpoint = `-- name: PutCheckpoint :exec
-INSERT INTO checkpoints (size, note) VALUES ($1, $2)
+const readFrontier = `-- name: ReadFrontier :one
+SELECT clock_timestamp()::timestamptz AS now, coalesce((SELECT note FROM checkpoints WHERE size = $1), '')::text AS checkpoint,
+       array(SELECT hash FROM receipt_hashes WHERE index = ANY ($2::bigint[]) ORDER BY index)::bytea[] AS peaks
 `
 
-func (q *Queries) PutCheckpoint(ctx context.Context, size int64, note string) error {
-	_, err := q.db.Exec(ctx, putCheckpoint, size, note)
-	return err
+type ReadFrontierRow struct {
+	Now        time.Time
+	Checkpoint string
+	Peaks      [][]byte
 }
 
-const putReceiptHashes = `-- name: PutReceiptHashes :exec
-INSERT INTO receipt_hashes (index, hash) SELECT unnest($1::bigint[]), unnest($2::bytea[])
-`
-
-func (q *Queries) PutReceiptHashes(ctx context.Context, indexes []int64, hashes [][]byte) error {
-	_, err := q.db.Exec(ctx, putReceiptHashes, indexes, hashes)
-	return err
-}
-
-const putReceipts = `-- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
-SELECT unnest($1::bigint[]), unnest($2::bytea[]), $3::timestamptz, unnest($4::text[]),
-       unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::text[]),
-       unnest($9::text[]), unnest($10::text[]), unnest($11::text[]),
-       unnest($12::text[]), unnest($13::text[])
-`
-
-type PutReceiptsParams struct {
-	Numbers     []int64
-	Bodies      [][]byte
-	Time        time.Time
-	Kinds       []string
-	Actors      []string
-	Orgs        []string
-	Projects    []string
-	Nodes       []string
-	ProposalIds []string
-	RunIds      []string
-	Pools       []string
-	Digests     []string
-	Commits     []string
-}
-
-func (q *Queries) PutReceipts(ctx context.Context, arg PutReceiptsParams) error {
-	_, err := q.db.Exec(ctx, putReceipts,
-		arg.Numbers,
-		arg.Bodies,
-		arg.Time,
-		arg.Kinds,
-		arg.Actors,
-		arg.Orgs,
-		arg.Projects,
-		arg.Nodes,
-		arg.ProposalIds,
-		arg.RunIds,
-		arg.Pools,
-		arg.Digests,
-		arg.Commits,
-	)
-	return err
+// Under the counter's lock, so that times follow numbers whichever replica appends.
+func (q *Queries) ReadFrontier(ctx context.Context, size int64, peaks []int64) (ReadFrontierRow, error) {
+	row := q.db.QueryRow(ctx, readFrontier, size, peaks)
+	var i ReadFrontierRow
+	err := row.Scan(&i.Now, &i.Checkpoint, &i.Peaks)
+	return i, err
 }
 
 const readReceipts = `-- name: ReadReceipts :many
@@ -338,13 +348,4 @@ func (q *Queries) ReceiptHashes(ctx context.Context, indexes []int64) ([]Receipt
 		return nil, err
 	}
 	return items, nil
-}
-
-const setReceiptCounter = `-- name: SetReceiptCounter :exec
-UPDATE receipt_counter SET size = $1
-`
-
-func (q *Queries) SetReceiptCounter(ctx context.Context, size int64) error {
-	_, err := q.db.Exec(ctx, setReceiptCounter, size)
-	return err
 }

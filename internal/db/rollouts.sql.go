@@ -12,7 +12,7 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
 `
 
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
@@ -31,6 +31,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
+		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -42,7 +43,7 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 
 const createRollout = `-- name: CreateRollout :one
 INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
-VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at
+VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at
 `
 
 type CreateRolloutParams struct {
@@ -77,6 +78,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
+		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -90,7 +92,7 @@ const endRollout = `-- name: EndRollout :one
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at
 `
 
 func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state RolloutState, detail string) (Rollout, error) {
@@ -109,6 +111,7 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state Rollout
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
+		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -130,7 +133,7 @@ func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool,
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement,
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
            OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))))::boolean AS undoes
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
@@ -185,6 +188,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Rollout.CanaryPassed,
 			&i.Rollout.AcceptedBroken,
 			&i.Rollout.AcceptedBehind,
+			&i.Rollout.Offers,
 			&i.Rollout.DryRun,
 			&i.Rollout.DryRuns,
 			&i.Rollout.Detail,
@@ -263,7 +267,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -282,6 +286,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.CanaryPassed,
 		&i.AcceptedBroken,
 		&i.AcceptedBehind,
+		&i.Offers,
 		&i.DryRun,
 		&i.DryRuns,
 		&i.Detail,
@@ -292,7 +297,7 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 }
 
 const lockUnendedRollouts = `-- name: LockUnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
@@ -317,6 +322,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 			&i.CanaryPassed,
 			&i.AcceptedBroken,
 			&i.AcceptedBehind,
+			&i.Offers,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -334,7 +340,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
       WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer))
@@ -364,6 +370,7 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, ot
 			&i.CanaryPassed,
 			&i.AcceptedBroken,
 			&i.AcceptedBehind,
+			&i.Offers,
 			&i.DryRun,
 			&i.DryRuns,
 			&i.Detail,
@@ -411,36 +418,49 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const unendedRollouts = `-- name: UnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE ended_at IS NULL ORDER BY id
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at,
+       EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
+       (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
+FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id
 `
 
-func (q *Queries) UnendedRollouts(ctx context.Context) ([]Rollout, error) {
+type UnendedRolloutsRow struct {
+	Rollout  Rollout
+	Busy     bool
+	Troubled int64
+}
+
+// With enough to tell, without reading all their runs, whether there is anything to decide.
+func (q *Queries) UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, error) {
 	rows, err := q.db.Query(ctx, unendedRollouts)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Rollout
+	var items []UnendedRolloutsRow
 	for rows.Next() {
-		var i Rollout
+		var i UnendedRolloutsRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.ProposalID,
-			&i.ProjectID,
-			&i.Cause,
-			&i.Term,
-			&i.Generation,
-			&i.State,
-			&i.Kill,
-			&i.Pace,
-			&i.CanaryPassed,
-			&i.AcceptedBroken,
-			&i.AcceptedBehind,
-			&i.DryRun,
-			&i.DryRuns,
-			&i.Detail,
-			&i.StartedAt,
-			&i.EndedAt,
+			&i.Rollout.ID,
+			&i.Rollout.ProposalID,
+			&i.Rollout.ProjectID,
+			&i.Rollout.Cause,
+			&i.Rollout.Term,
+			&i.Rollout.Generation,
+			&i.Rollout.State,
+			&i.Rollout.Kill,
+			&i.Rollout.Pace,
+			&i.Rollout.CanaryPassed,
+			&i.Rollout.AcceptedBroken,
+			&i.Rollout.AcceptedBehind,
+			&i.Rollout.Offers,
+			&i.Rollout.DryRun,
+			&i.Rollout.DryRuns,
+			&i.Rollout.Detail,
+			&i.Rollout.StartedAt,
+			&i.Rollout.EndedAt,
+			&i.Busy,
+			&i.Troubled,
 		); err != nil {
 			return nil, err
 		}

@@ -14,6 +14,39 @@ import (
 	"github.com/countersign-deploy/countersign/internal/task"
 )
 
+const appendOutput = `-- name: AppendOutput :one
+WITH held AS (
+    SELECT id, output_size, CASE WHEN output_size = $2::bigint THEN octet_length($3::bytea) ELSE 0 END AS added FROM runs
+    WHERE runs.id = $4 AND runs.node_id = $5 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
+), stored AS (
+    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, $3::bytea FROM held WHERE added > 0
+)
+UPDATE runs SET output_size = held.output_size + held.added, detail = CASE WHEN state = 'running' THEN $1 ELSE detail END
+FROM held WHERE runs.id = held.id RETURNING runs.output_size
+`
+
+type AppendOutputParams struct {
+	Step     string
+	Position int64
+	Data     []byte
+	ID       id.Run
+	NodeID   id.Node
+}
+
+// Returns the size from which the node is to go on. At any other position than the end, this is a repeat.
+func (q *Queries) AppendOutput(ctx context.Context, arg AppendOutputParams) (int64, error) {
+	row := q.db.QueryRow(ctx, appendOutput,
+		arg.Step,
+		arg.Position,
+		arg.Data,
+		arg.ID,
+		arg.NodeID,
+	)
+	var output_size int64
+	err := row.Scan(&output_size)
+	return output_size, err
+}
+
 const createImportedRun = `-- name: CreateImportedRun :exec
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now())
@@ -58,12 +91,14 @@ type CreateRunsParams struct {
 	Candidates []string
 }
 
-const endRun = `-- name: EndRun :exec
-UPDATE runs SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL
+const endRuns = `-- name: EndRuns :exec
+UPDATE runs SET state = ending.state::run_state, detail = ending.detail, ended_at = clock_timestamp()
+FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS state, unnest($3::text[]) AS detail) ending
+WHERE runs.id = ending.id AND ended_at IS NULL
 `
 
-func (q *Queries) EndRun(ctx context.Context, iD id.Run, state RunState, detail string) error {
-	_, err := q.db.Exec(ctx, endRun, iD, state, detail)
+func (q *Queries) EndRuns(ctx context.Context, ids []string, states []string, details []string) error {
+	_, err := q.db.Exec(ctx, endRuns, ids, states, details)
 	return err
 }
 
@@ -220,18 +255,6 @@ func (q *Queries) LockAllocation(ctx context.Context) error {
 	return err
 }
 
-const lockOutput = `-- name: LockOutput :one
-SELECT output_size FROM runs
-WHERE id = $1 AND node_id = $2 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
-`
-
-func (q *Queries) LockOutput(ctx context.Context, iD id.Run, nodeID id.Node) (int64, error) {
-	row := q.db.QueryRow(ctx, lockOutput, iD, nodeID)
-	var output_size int64
-	err := row.Scan(&output_size)
-	return output_size, err
-}
-
 const lockRuns = `-- name: LockRuns :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit,
@@ -316,33 +339,45 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 	return items, nil
 }
 
-const lockTaskState = `-- name: LockTaskState :one
-SELECT tasks FROM task_states WHERE project_id = $1 AND node_id = $2 FOR UPDATE
+const lockTaskStates = `-- name: LockTaskStates :many
+SELECT project_id, node_id, generation, tasks FROM task_states
+WHERE (project_id, node_id) IN (SELECT unnest($1::bigint[]), unnest($2::text[])) ORDER BY project_id, node_id FOR UPDATE
 `
 
-func (q *Queries) LockTaskState(ctx context.Context, projectID int64, nodeID id.Node) (task.State, error) {
-	row := q.db.QueryRow(ctx, lockTaskState, projectID, nodeID)
-	var tasks task.State
-	err := row.Scan(&tasks)
-	return tasks, err
-}
-
-const makeRunsDue = `-- name: MakeRunsDue :exec
-UPDATE runs SET due_at = clock_timestamp() WHERE id = ANY ($1::text[])
-`
-
-func (q *Queries) MakeRunsDue(ctx context.Context, ids []string) error {
-	_, err := q.db.Exec(ctx, makeRunsDue, ids)
-	return err
+func (q *Queries) LockTaskStates(ctx context.Context, projects []int64, nodes []string) ([]TaskState, error) {
+	rows, err := q.db.Query(ctx, lockTaskStates, projects, nodes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TaskState
+	for rows.Next() {
+		var i TaskState
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.NodeID,
+			&i.Generation,
+			&i.Tasks,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const nodeLoads = `-- name: NodeLoads :many
 SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
-       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running') AND rollouts.state <> 'canceling')::bigint[] AS projects,
-       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-             WHERE runs.node_id = nodes.id AND runs.state = 'running' AND rollouts.state = 'canceling')::bigint[] AS canceling
-FROM nodes WHERE nodes.id = ANY ($1::text[])
+       load.projects::bigint[] AS projects, load.canceling::bigint[] AS canceling
+FROM nodes, LATERAL (
+    SELECT array_agg(rollouts.project_id) FILTER (WHERE rollouts.state <> 'canceling') AS projects,
+           array_agg(rollouts.project_id) FILTER (WHERE rollouts.state = 'canceling' AND runs.state = 'running') AS canceling
+    FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running')
+) load
+WHERE nodes.id = ANY ($1::text[])
 `
 
 type NodeLoadsRow struct {
@@ -398,60 +433,76 @@ func (q *Queries) NoteAway(ctx context.Context, seconds float64, iD id.Run, node
 	return result.RowsAffected(), nil
 }
 
-const noteProgress = `-- name: NoteProgress :exec
-UPDATE runs SET output_size = $1, detail = CASE WHEN state = 'running' THEN $2 ELSE detail END
-WHERE id = $3
+const noteOutcomes = `-- name: NoteOutcomes :exec
+WITH outcome AS (
+    SELECT unnest($1::text[]) AS id, unnest($2::text[])::run_state AS state, unnest($3::text[]) AS detail,
+           unnest($4::boolean[]) AS dry_run, unnest($5::boolean[]) AS untouched, unnest($6::text[]) AS tasks,
+           unnest($7::bigint[]) AS position, unnest($8::bytea[]) AS output
+), results AS (
+    INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
+), tails AS (
+    INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
+)
+UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
+    output_size = outcome.position + octet_length(outcome.output),
+    state = CASE WHEN ended_at IS NULL THEN outcome.state ELSE runs.state END,
+    detail = CASE WHEN ended_at IS NULL THEN outcome.detail ELSE runs.detail END,
+    ended_at = coalesce(ended_at, clock_timestamp())
+FROM outcome WHERE runs.id = outcome.id
 `
 
-func (q *Queries) NoteProgress(ctx context.Context, outputSize int64, step string, iD id.Run) error {
-	_, err := q.db.Exec(ctx, noteProgress, outputSize, step, iD)
-	return err
+type NoteOutcomesParams struct {
+	Ids       []string
+	States    []string
+	Details   []string
+	DryRuns   []bool
+	Untouched []bool
+	Tasks     []string
+	Positions []int64
+	Output    [][]byte
 }
 
-const noteReported = `-- name: NoteReported :exec
-UPDATE runs SET reported = $1::run_state, dry_run = $2, untouched = $3 WHERE id = $4 AND reported IS NULL
-`
-
-type NoteReportedParams struct {
-	Reported  RunState
-	DryRun    bool
-	Untouched bool
-	ID        id.Run
-}
-
-func (q *Queries) NoteReported(ctx context.Context, arg NoteReportedParams) error {
-	_, err := q.db.Exec(ctx, noteReported,
-		arg.Reported,
-		arg.DryRun,
+// A run that was lost stays so.
+func (q *Queries) NoteOutcomes(ctx context.Context, arg NoteOutcomesParams) error {
+	_, err := q.db.Exec(ctx, noteOutcomes,
+		arg.Ids,
+		arg.States,
+		arg.Details,
+		arg.DryRuns,
 		arg.Untouched,
-		arg.ID,
+		arg.Tasks,
+		arg.Positions,
+		arg.Output,
 	)
 	return err
 }
 
 const offerRuns = `-- name: OfferRuns :exec
+WITH counted AS (
+    UPDATE rollouts SET offers = offers + 1 WHERE id IN (SELECT rollout_id FROM runs WHERE runs.id = ANY ($2::text[])) RETURNING id
+)
 UPDATE runs SET term = $1, offered_at = clock_timestamp(),
     state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
-WHERE id = ANY ($2::text[]) AND ended_at IS NULL
+WHERE runs.id = ANY ($2::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM counted) > 0
 `
 
-// Allocates queued runs, and stamps those of an earlier leader again.
+// Allocates queued runs, and stamps those of an earlier leader again. It locks their rollouts first.
 func (q *Queries) OfferRuns(ctx context.Context, term int64, ids []string) error {
 	_, err := q.db.Exec(ctx, offerRuns, term, ids)
 	return err
 }
 
 const offeredRuns = `-- name: OfferedRuns :many
-SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
-       rollouts.state AS rollout_state, rollouts.kill, proposals.digest
-FROM runs
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = runs.proposal_id
-WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
+       rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE (runs.rollout_id = ANY ($1::bigint[]) OR runs.node_id = ANY ($2::text[]))
+  AND runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation
 `
 
 type OfferedRunsRow struct {
 	ID           id.Run
+	RolloutID    int64
 	NodeID       id.Node
 	Term         int64
 	State        RunState
@@ -465,8 +516,9 @@ type OfferedRunsRow struct {
 	Digest       digest.Digest
 }
 
-func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
-	rows, err := q.db.Query(ctx, offeredRuns)
+// Those of some rollouts, and those of some nodes.
+func (q *Queries) OfferedRuns(ctx context.Context, rollouts []int64, nodes []string) ([]OfferedRunsRow, error) {
+	rows, err := q.db.Query(ctx, offeredRuns, rollouts, nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -476,6 +528,7 @@ func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
 		var i OfferedRunsRow
 		if err := rows.Scan(
 			&i.ID,
+			&i.RolloutID,
 			&i.NodeID,
 			&i.Term,
 			&i.State,
@@ -498,6 +551,82 @@ func (q *Queries) OfferedRuns(ctx context.Context) ([]OfferedRunsRow, error) {
 	return items, nil
 }
 
+const offers = `-- name: Offers :many
+SELECT id, proposal_id, offers, state, kill FROM rollouts WHERE ended_at IS NULL
+`
+
+type OffersRow struct {
+	ID         int64
+	ProposalID id.Proposal
+	Offers     int64
+	State      RolloutState
+	Kill       bool
+}
+
+// All that the calls of a rollout can change with.
+func (q *Queries) Offers(ctx context.Context) ([]OffersRow, error) {
+	rows, err := q.db.Query(ctx, offers)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OffersRow
+	for rows.Next() {
+		var i OffersRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProposalID,
+			&i.Offers,
+			&i.State,
+			&i.Kill,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const openWave = `-- name: OpenWave :exec
+WITH opened AS (
+    UPDATE runs SET due_at = clock_timestamp(),
+        replaced_id = (SELECT run_id FROM desired_state
+                       WHERE project_id = $1 AND desired_state.node_id = runs.node_id AND runs.action IN ('apply', 'stop')),
+        state = CASE WHEN wave.offered THEN 'allocated' ELSE runs.state END,
+        term = CASE WHEN wave.offered THEN $2::bigint ELSE runs.term END,
+        offered_at = CASE WHEN wave.offered THEN clock_timestamp() END
+    FROM (SELECT unnest($3::text[]) AS id, unnest($4::boolean[]) AS offered) wave
+    WHERE runs.id = wave.id RETURNING runs.id, runs.node_id, runs.action
+), counted AS (
+    UPDATE rollouts SET offers = offers + 1 WHERE rollouts.id = $5
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT $1, node_id, id FROM opened WHERE action IN ('apply', 'stop')
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id
+`
+
+type OpenWaveParams struct {
+	ProjectID int64
+	Term      int64
+	Ids       []string
+	Offered   []bool
+	RolloutID int64
+}
+
+// Makes its runs due and desired, and offers those that have a slot. Each row is written once.
+func (q *Queries) OpenWave(ctx context.Context, arg OpenWaveParams) error {
+	_, err := q.db.Exec(ctx, openWave,
+		arg.ProjectID,
+		arg.Term,
+		arg.Ids,
+		arg.Offered,
+		arg.RolloutID,
+	)
+	return err
+}
+
 const placeRun = `-- name: PlaceRun :execrows
 UPDATE runs SET node_id = $1::text, candidates = array_remove(candidates, $1::text)
 WHERE id = $2 AND state IN ('queued', 'allocated')
@@ -512,42 +641,25 @@ func (q *Queries) PlaceRun(ctx context.Context, node string, iD id.Run) (int64, 
 	return result.RowsAffected(), nil
 }
 
-const putOutput = `-- name: PutOutput :exec
-INSERT INTO run_output (run_id, position, data) VALUES ($1, $2, $3)
+const putTaskStates = `-- name: PutTaskStates :exec
+INSERT INTO task_states (project_id, node_id, generation, tasks)
+SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::bigint[]), unnest($4::text[])::json
+ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, tasks = excluded.tasks WHERE task_states.generation < excluded.generation
 `
 
-func (q *Queries) PutOutput(ctx context.Context, runID id.Run, position int64, data []byte) error {
-	_, err := q.db.Exec(ctx, putOutput, runID, position, data)
-	return err
-}
-
-const putResults = `-- name: PutResults :exec
-INSERT INTO run_results (run_id, tasks) VALUES ($1, $2)
-`
-
-func (q *Queries) PutResults(ctx context.Context, runID id.Run, tasks task.State) error {
-	_, err := q.db.Exec(ctx, putResults, runID, tasks)
-	return err
-}
-
-const putTaskState = `-- name: PutTaskState :exec
-INSERT INTO task_states (project_id, node_id, generation, tasks) VALUES ($1, $2, $3, $4)
-ON CONFLICT (project_id, node_id) DO UPDATE SET generation = $3, tasks = $4 WHERE task_states.generation < $3
-`
-
-type PutTaskStateParams struct {
-	ProjectID  int64
-	NodeID     id.Node
-	Generation int64
-	Tasks      task.State
+type PutTaskStatesParams struct {
+	Projects    []int64
+	Nodes       []string
+	Generations []int64
+	Tasks       []string
 }
 
 // A late outcome does not overwrite a later rollout's.
-func (q *Queries) PutTaskState(ctx context.Context, arg PutTaskStateParams) error {
-	_, err := q.db.Exec(ctx, putTaskState,
-		arg.ProjectID,
-		arg.NodeID,
-		arg.Generation,
+func (q *Queries) PutTaskStates(ctx context.Context, arg PutTaskStatesParams) error {
+	_, err := q.db.Exec(ctx, putTaskStates,
+		arg.Projects,
+		arg.Nodes,
+		arg.Generations,
 		arg.Tasks,
 	)
 	return err
@@ -583,16 +695,12 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 }
 
 const runRevision = `-- name: RunRevision :one
-SELECT revisions.digest, revisions.body, rollouts.project_id FROM runs
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = runs.proposal_id
-JOIN revisions ON revisions.digest = proposals.digest
+SELECT proposals.digest, proposals.project_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL
 `
 
 type RunRevisionRow struct {
 	Digest    digest.Digest
-	Body      []byte
 	ProjectID int64
 }
 
@@ -600,7 +708,7 @@ type RunRevisionRow struct {
 func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (RunRevisionRow, error) {
 	row := q.db.QueryRow(ctx, runRevision, iD, nodeID)
 	var i RunRevisionRow
-	err := row.Scan(&i.Digest, &i.Body, &i.ProjectID)
+	err := row.Scan(&i.Digest, &i.ProjectID)
 	return i, err
 }
 
@@ -639,6 +747,62 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 			&i.Action,
 			&i.Candidates,
 			&i.ProjectID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const showRuns = `-- name: ShowRuns :many
+SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.wave, runs.state, runs.detail, runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
+FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
+`
+
+type ShowRunsRow struct {
+	ID         id.Run
+	Node       string
+	ProposalID id.Proposal
+	Action     revision.Action
+	Wave       int32
+	State      RunState
+	Detail     string
+	DryRun     bool
+	OutputSize int64
+	StartedAt  *time.Time
+	EndedAt    *time.Time
+	Due        bool
+	HasNoNode  bool
+}
+
+func (q *Queries) ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow, error) {
+	rows, err := q.db.Query(ctx, showRuns, rolloutID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ShowRunsRow
+	for rows.Next() {
+		var i ShowRunsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Node,
+			&i.ProposalID,
+			&i.Action,
+			&i.Wave,
+			&i.State,
+			&i.Detail,
+			&i.DryRun,
+			&i.OutputSize,
+			&i.StartedAt,
+			&i.EndedAt,
+			&i.Due,
+			&i.HasNoNode,
 		); err != nil {
 			return nil, err
 		}

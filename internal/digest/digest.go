@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 )
 
 const prefix = "sha256:"
@@ -34,10 +35,17 @@ func NewWriter() Writer { return Writer{sha256.New()} }
 // Digest returns the digest of all that was written.
 func (w Writer) Digest() Digest { return FromSum(w.Sum(nil)) }
 
+const bufferSize = 128 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
 // Copy copies src to dst, and returns the digest of what passed.
 func Copy(dst io.Writer, src io.Reader) (Digest, error) {
 	sum := NewWriter()
-	_, err := io.Copy(io.MultiWriter(dst, sum), src)
+	buffer, _ := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	// A file's own WriteTo would make a buffer each time.
+	_, err := io.CopyBuffer(io.MultiWriter(dst, sum), struct{ io.Reader }{src}, buffer[:])
 	return sum.Digest(), err
 }
 

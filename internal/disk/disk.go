@@ -2,24 +2,44 @@
 package disk
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 )
+
+// Direct is a flag for opening a file or a folder. It means nothing to those, and spares Go four system calls to find that out.
+const Direct = syscall.O_NONBLOCK
 
 // WriteFile replaces the file at path with data, durably.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return Replace(path, mode, func(f *os.File) error {
+	return Replace(path, mode, writing(data))
+}
+
+// Swap is WriteFile, but that a crash may bring back the old content, until the folder is synced.
+func Swap(path string, data []byte, mode fs.FileMode) error { return swap(path, mode, writing(data)) }
+
+func writing(data []byte) func(*os.File) error {
+	return func(f *os.File) error {
 		_, err := f.Write(data)
 		return err
-	})
+	}
 }
 
 // Replace has fill write a new file, then puts it at path, durably.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".countersign-*"+filepath.Ext(path)) // some validators go by the extension
+	if err := swap(path, mode, fill); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+func swap(path string, mode fs.FileMode, fill func(*os.File) error) error {
+	dir, _ := filepath.Split(path)
+	f, err := os.OpenFile(dir+".countersign-"+rand.Text()[:16]+filepath.Ext(path), os.O_RDWR|os.O_CREATE|os.O_EXCL|Direct, 0o600) // some validators go by the extension
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		pathErr.Op, pathErr.Path = "write", path // the temporary name means nothing to the reader
 	}
@@ -32,9 +52,8 @@ func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
-		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return err
 }
 
 // SyncDir makes the folder's entries durable.
@@ -42,7 +61,7 @@ func SyncDir(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	d, err := os.Open(dir)
+	d, err := os.OpenFile(dir, os.O_RDONLY|Direct, 0)
 	if err != nil {
 		return err
 	}

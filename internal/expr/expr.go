@@ -13,6 +13,7 @@ import (
 	"cel.dev/cel-go/ext"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/memo"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -52,18 +53,13 @@ type read struct {
 
 func (r read) String() string { return strings.Join(r.path, ".") }
 
-var compiled = struct {
-	sync.Mutex
-	bySource map[string]*expression
-}{bySource: map[string]*expression{}}
+var compiled = memo.New[string, *expression](maxCompiled)
 
 func compile(source string) (*expression, error) {
-	compiled.Lock()
-	e := compiled.bySource[source]
-	compiled.Unlock()
-	if e != nil {
-		return e, nil
-	}
+	return compiled.Get(source, func() (*expression, error) { return compileAnew(source) })
+}
+
+func compileAnew(source string) (*expression, error) {
 	env, err := environment()
 	if err != nil {
 		return nil, err
@@ -76,17 +72,8 @@ func compile(source string) (*expression, error) {
 		}
 		return nil, fmt.Errorf("in %q: %s", source, message)
 	}
-	e = &expression{source: source, result: tree.OutputType(), reads: readsOf(tree.NativeRep())}
-	if e.program, err = env.Program(tree, cel.CostLimit(maxCost)); err != nil {
-		return nil, err
-	}
-	compiled.Lock()
-	defer compiled.Unlock()
-	if len(compiled.bySource) >= maxCompiled {
-		clear(compiled.bySource)
-	}
-	compiled.bySource[source] = e
-	return e, nil
+	program, err := env.Program(tree, cel.CostLimit(maxCost))
+	return &expression{source: source, program: program, result: tree.OutputType(), reads: readsOf(tree.NativeRep())}, err
 }
 
 func readsOf(tree *ast.AST) (reads []read) {

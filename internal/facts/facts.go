@@ -2,6 +2,7 @@
 package facts
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"os/user"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -35,20 +37,28 @@ var Names = []string{"arch", "cpus", "distro", "distro_version", Docker, DryRun,
 // Gather looks at this host. It runs no program.
 func Gather(dryRun bool) Facts {
 	hostname, _ := os.Hostname()
-	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
 	release := osRelease()
 	_, noSystemd := os.Stat("/run/systemd/system")
 	f := Facts{
-		"os": runtime.GOOS, "arch": runtime.GOARCH, "cpus": strconv.Itoa(runtime.NumCPU()),
-		"hostname": hostname, "kernel": string(kernel), "distro": release["ID"], "distro_version": release["VERSION_ID"],
+		"hostname": hostname, "distro": release["ID"], "distro_version": release["VERSION_ID"], DryRun: strconv.FormatBool(dryRun),
 		Docker: strconv.FormatBool(have("docker")), Systemd: strconv.FormatBool(noSystemd == nil && have("systemctl")),
 		PackageManager: packageManager(release["ID"] + " " + release["ID_LIKE"]),
-		Root:           strconv.FormatBool(os.Geteuid() == 0), User: strconv.Itoa(os.Geteuid()), DryRun: strconv.FormatBool(dryRun),
 	}
-	if u, err := user.LookupId(f[User]); err == nil {
+	maps.Copy(f, ofProcess())
+	return Clean(f)
+}
+
+// ofProcess are the facts that stay for as long as this process does.
+var ofProcess = sync.OnceValue(func() Facts {
+	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	uid := strconv.Itoa(os.Geteuid())
+	f := Facts{
+		"os": runtime.GOOS, "arch": runtime.GOARCH, "cpus": strconv.Itoa(runtime.NumCPU()), "kernel": string(kernel),
+		Root: strconv.FormatBool(os.Geteuid() == 0), User: uid, UID: uid,
+	}
+	if u, err := user.LookupId(uid); err == nil {
 		f[User] = u.Username
 	}
-	f[UID] = strconv.Itoa(os.Geteuid())
 	gids, _ := os.Getgroups()
 	for _, gid := range slices.Compact(slices.Sorted(slices.Values(append(gids, os.Getegid())))) {
 		f[Groups] += " " + strconv.Itoa(gid)
@@ -56,8 +66,8 @@ func Gather(dryRun bool) Facts {
 			f[Groups] += " " + g.Name
 		}
 	}
-	return Clean(f)
-}
+	return f
+})
 
 // Clean keeps the facts that are known, in a form that can be stored.
 func Clean(reported map[string]string) Facts {
@@ -96,12 +106,13 @@ func have(program string) bool {
 
 // packageManager prefers the distribution's own, since each can be installed on the other's.
 func packageManager(family string) string {
-	apt, dnf := have("apt-get") && have("dpkg-query"), have("dnf") && have("rpm")
-	switch {
-	case apt && (!dnf || strings.Contains(family, "debian")):
+	switch apt := have("apt-get") && have("dpkg-query"); {
+	case apt && strings.Contains(family, "debian"):
 		return "apt"
-	case dnf:
+	case have("dnf") && have("rpm"):
 		return "dnf"
+	case apt:
+		return "apt"
 	}
 	return ""
 }

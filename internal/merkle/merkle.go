@@ -2,7 +2,9 @@
 package merkle
 
 import (
-	"fmt"
+	"errors"
+	"math/bits"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -48,7 +50,7 @@ type Frontier struct {
 	peaks []tlog.Hash // roots of the complete subtrees, largest first
 }
 
-// PeakIndexes returns where tlog stores the frontier of a tree of this size.
+// PeakIndexes returns where tlog stores the frontier of a tree of this size, in rising order.
 func PeakIndexes(size int64) []int64 {
 	var indexes []int64
 	var before int64
@@ -61,14 +63,14 @@ func PeakIndexes(size int64) []int64 {
 	return indexes
 }
 
-// NewFrontier resumes a tree from its stored hashes, which must include those at PeakIndexes.
-func NewFrontier(size int64, stored map[int64][]byte) (*Frontier, error) {
+// NewFrontier resumes a tree from the hashes that are stored at its PeakIndexes.
+func NewFrontier(size int64, peaks [][]byte) (*Frontier, error) {
+	if len(peaks) != bits.OnesCount64(uint64(size)) || slices.ContainsFunc(peaks, func(peak []byte) bool { return len(peak) != tlog.HashSize }) {
+		return nil, errors.New("a hash of the tree is missing")
+	}
 	f := &Frontier{size: size}
-	for _, index := range PeakIndexes(size) {
-		if len(stored[index]) != tlog.HashSize {
-			return nil, fmt.Errorf("tree hash %d is missing", index)
-		}
-		f.peaks = append(f.peaks, tlog.Hash(stored[index]))
+	for _, peak := range peaks {
+		f.peaks = append(f.peaks, tlog.Hash(peak))
 	}
 	return f, nil
 }

@@ -14,7 +14,11 @@ func TestAResumedFrontierAgreesWithTlog(t *testing.T) {
 	var whole Tree
 	stored := map[int64][]byte{}
 	for size := range int64(300) {
-		frontier, err := NewFrontier(size, stored)
+		var peaks [][]byte
+		for _, index := range slices.Sorted(slices.Values(PeakIndexes(size))) {
+			peaks = append(peaks, stored[index])
+		}
+		frontier, err := NewFrontier(size, peaks)
 		testkit.Must(t, err)
 		leaf := fmt.Append(nil, size)
 		added := frontier.Append(tlog.RecordHash(leaf))

@@ -32,8 +32,9 @@ func ServerConfig(authorities ...Authority) (*tls.Config, error) {
 			_, err := cert.Verify(x509.VerifyOptions{Roots: roots, CurrentTime: SignedAt(cert), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
 			return err
 		},
-		MinVersion: tls.VersionTLS13,
-		NextProtos: []string{"h2"},
+		MinVersion:             tls.VersionTLS13,
+		NextProtos:             []string{"h2"},
+		SessionTicketsDisabled: true,
 	}
 	for _, a := range authorities {
 		root, rootErr := x509.ParseCertificate(a.Certificate)

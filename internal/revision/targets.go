@@ -77,13 +77,16 @@ type Targets struct {
 	List []Target
 	Root TargetRoot
 	tree *merkle.Tree
+	// indexes are by node.
+	indexes map[id.Node]int
 }
 
 // NewTargets builds the tree.
 func NewTargets(list []Target) (Targets, error) {
-	ts := Targets{tree: new(merkle.Tree)}
+	ts := Targets{tree: new(merkle.Tree), indexes: make(map[id.Node]int, len(list))}
 	ts.List = slices.SortedFunc(slices.Values(list), func(a, b Target) int { return strings.Compare(a.Name, b.Name) })
-	for _, t := range ts.List {
+	for i, t := range ts.List {
+		ts.indexes[t.ID] = i
 		if err := ts.tree.Append(t.Encode()); err != nil {
 			return ts, err
 		}
@@ -159,4 +162,13 @@ func (r Revision) Verify(p Proof) (Target, error) {
 		return target, fmt.Errorf("this version does not know the action %q", target.Action)
 	}
 	return target, nil
+}
+
+// ProveNode is Prove for a node's target.
+func (ts Targets) ProveNode(node id.Node) (Proof, error) {
+	index, ok := ts.indexes[node]
+	if !ok {
+		return Proof{}, errors.New("the node is not a target of the revision")
+	}
+	return ts.Prove(index)
 }

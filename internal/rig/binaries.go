@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 
 const module = "github.com/countersign-deploy/countersign"
 
+var keepIn = flag.String("bin", "", "build the programs into this folder and leave them, as a profiler needs")
+
 var binaries struct {
 	once sync.Once
 	dir  string
@@ -25,14 +28,19 @@ var binaries struct {
 // Main is the TestMain of a package that uses rigs.
 func Main(m *testing.M) {
 	testkit.Main(m)
-	_ = os.RemoveAll(binaries.dir)
+	if *keepIn == "" {
+		_ = os.RemoveAll(binaries.dir)
+	}
 }
 
 // Bin returns the path of a program of this module.
 func Bin(t testing.TB, name string) string {
 	t.Helper()
 	binaries.once.Do(func() {
-		if binaries.dir, binaries.err = os.MkdirTemp("", "countersign-bin"); binaries.err == nil {
+		if binaries.dir = *keepIn; binaries.dir == "" {
+			binaries.dir, binaries.err = os.MkdirTemp("", "countersign-bin")
+		}
+		if binaries.err == nil {
 			binaries.err = Build(t.Context(), binaries.dir, module+"/cmd/...", module+"/e2e/etcd")
 		}
 	})

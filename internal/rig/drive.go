@@ -25,7 +25,7 @@ type Result struct {
 func (r Result) Exits(code int, parts ...string) Result {
 	r.t.Helper()
 	if r.Code != code {
-		r.t.Fatalf("%s: exit code %d, want %d\n%s%s", r.command, r.Code, code, r.Stdout, r.Stderr)
+		r.t.Fatalf("%s: exit code %d, want %d\n%s%s", r.command, r.Code, code, r.Stdout[max(0, len(r.Stdout)-20000):], r.Stderr)
 	}
 	testkit.Contains(r.t, r.Stdout+r.Stderr, parts...)
 	return r

@@ -153,11 +153,14 @@ func (n Node) noteBrought(name string) error {
 }
 
 // PruneImages removes the images that the project brought and that are not to be kept. One that a container uses stays.
-func (n Node) PruneImages(ctx context.Context, keep []string) error {
+func (n Node) PruneImages(ctx context.Context, kept func() []string) error {
 	names := n.brought()
-	before := len(names)
+	if len(names) == 0 {
+		return nil
+	}
+	before, keep := len(names), kept()
 	for name := range names {
-		if slices.ContainsFunc(keep, func(kept string) bool { return identity(kept) == identity(name) }) {
+		if slices.ContainsFunc(keep, func(other string) bool { return identity(other) == identity(name) }) {
 			continue
 		}
 		if users, ok := n.probe(ctx, "docker", "ps", "--all", "--quiet", "--filter", "ancestor="+name); !ok || users != "" {

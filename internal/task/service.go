@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/memo"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 )
@@ -21,7 +22,7 @@ const (
 )
 
 var (
-	unitName   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9:_.@\\-]{0,200}$`)
+	isUnitName = memo.Pattern(`^[A-Za-z0-9_][A-Za-z0-9:_.@\\-]{0,200}$`)
 	unitSuffix = regexp.MustCompile(`\.(service|socket|timer|path|mount|automount|target|swap|slice)$`)
 )
 

@@ -44,7 +44,7 @@ func (v *Validator) address(key, address string) {
 }
 
 func (v *Validator) unit(key, name string) {
-	v.refuse(key, !unitName.MatchString(name), "%q is not the name of a systemd unit", name)
+	v.refuse(key, !isUnitName(name), "%q is not the name of a systemd unit", name)
 }
 
 func (v *Validator) env(env map[string]string) {

@@ -4,19 +4,19 @@ package webhook
 import (
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/memo"
 )
 
 // Allowed is where webhooks may post: host names, which may start with "*.", IP addresses and ranges.
 type Allowed []string
 
 var (
-	namePattern = regexp.MustCompile(`^(\*\.)?([a-z0-9-]{1,63}\.){0,8}[a-z][a-z0-9-]{0,62}$`)
+	isName = memo.Pattern(`^(\*\.)?([a-z0-9-]{1,63}\.){0,8}[a-z][a-z0-9-]{0,62}$`)
 	// Besides the private ranges, these reach the inside of a network too: shared address space, "this network" and NAT64.
 	inner = Allowed{"100.64.0.0/10", "0.0.0.0/8", "64:ff9b::/96"}
 )
@@ -32,7 +32,7 @@ func rangeOf(entry string) (netip.Prefix, bool) {
 // Check refuses an entry that is none of those.
 func (a Allowed) Check() error {
 	for _, entry := range a {
-		if _, isRange := rangeOf(entry); !isRange && !namePattern.MatchString(entry) {
+		if _, isRange := rangeOf(entry); !isRange && !isName(entry) {
 			return fault.New(fault.InvalidArgument, "%.140q is not a host name, an IP address or a range", entry).
 				WithHint("Write it with no scheme, port or path: hooks.example.com, *.example.com or 10.1.0.0/16.")
 		}

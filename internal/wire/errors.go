@@ -40,10 +40,19 @@ func (e Errors) Error(ctx context.Context, procedure string, err error) error {
 	if err == nil {
 		return nil
 	}
-	f := fault.From(err)
-	if _, fromConnect := errors.AsType[*connect.Error](err); fromConnect && f.Cause == fault.Internal {
+	if _, fromConnect := errors.AsType[*connect.Error](err); fromConnect && fault.From(err).Cause == fault.Internal {
 		return err
 	}
+	code, message, info := e.word(ctx, procedure, err)
+	out := connect.NewError(code, errors.New(message))
+	if detail, err := connect.NewErrorDetail(info); err == nil {
+		out.AddDetail(detail)
+	}
+	return out
+}
+
+func (e Errors) word(ctx context.Context, procedure string, err error) (code connect.Code, message string, info *deployv1.ErrorInfo) {
+	f := fault.From(err)
 	switch {
 	case f.Cause == fault.Internal && ctx.Err() != nil:
 		f = fault.New(fault.ServerUnreachable, "the call was cut short, or the server is stopping").WithHint("Try again.")
@@ -55,16 +64,11 @@ func (e Errors) Error(ctx context.Context, procedure string, err error) error {
 		e.Log.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
 		f = fault.New(fault.Internal, "the server failed to carry out the call").WithHint("The server's log has the cause.")
 	}
-	code := codes[f.Cause.Class()]
+	code = codes[f.Cause.Class()]
 	if f.Cause == fault.RateLimited {
 		code = connect.CodeResourceExhausted
 	}
-	out := connect.NewError(code, errors.New(text.Storable(f.Message, maxMessage)))
-	info := &deployv1.ErrorInfo{Reason: string(f.Cause), Hint: text.Storable(f.Hint, maxMessage)}
-	if detail, err := connect.NewErrorDetail(info); err == nil {
-		out.AddDetail(detail)
-	}
-	return out
+	return code, text.Storable(f.Message, maxMessage), &deployv1.ErrorInfo{Reason: string(f.Cause), Hint: text.Storable(f.Hint, maxMessage)}
 }
 
 // WrapUnary implements connect.Interceptor.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/canon"
+	"github.com/countersign-deploy/countersign/internal/memo"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -76,8 +77,15 @@ func (n *Node) Want(shape Shape) error {
 	return n.Errorf("expected %s, found %s", shape, n.Shape)
 }
 
-// Fields returns the fields that a file may set in a struct, by their keys.
+// Fields returns the fields that a file may set in a struct, by their keys. The map is shared.
 func Fields(t reflect.Type) map[string]reflect.StructField {
+	fields, _ := fieldsByType.Get(t, func() (map[string]reflect.StructField, error) { return findFields(t), nil })
+	return fields
+}
+
+var fieldsByType = memo.New[reflect.Type, map[string]reflect.StructField](256)
+
+func findFields(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {

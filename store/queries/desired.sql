@@ -41,6 +41,11 @@ ORDER BY runs.node_id, rollouts.generation DESC;
 SELECT runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'catch_up') ORDER BY rollouts.generation;
 
+-- name: MayNeedUpkeep :one
+-- Mostly nothing does, and Unsettled takes far longer to plan than this to run.
+SELECT EXISTS (SELECT FROM runs JOIN desired_state ON desired_state.run_id = runs.id WHERE runs.state = 'skipped' OR runs.drift <> '{}') AS unsettled,
+       EXISTS (SELECT FROM proposals WHERE follows) AS followed;
+
 -- name: Unsettled :many
 -- The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits,
 -- unless it links anew or ends a hold, under which it may have refused.

@@ -15,7 +15,7 @@ SELECT term FROM leadership FOR SHARE;
 SELECT clock_timestamp()::timestamptz;
 
 -- name: Notify :exec
-SELECT pg_notify('countersign', '');
+SELECT pg_notify('countersign', @notice::text);
 
 -- name: ClaimIdempotencyKey :execrows
 -- Waits for a transaction that holds the same key.
@@ -67,5 +67,6 @@ SELECT (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'pend
 INSERT INTO home (table_id, xact_id) VALUES ('home'::regclass::oid::bigint, txid_current() % 4294967296)
 ON CONFLICT (singleton) DO UPDATE SET table_id = excluded.table_id, xact_id = excluded.xact_id;
 
--- name: IsRestored :one
-SELECT EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint);
+-- name: Divergence :one
+SELECT array(SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name)::text[] AS nodes,
+       EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint) AS restored;

@@ -1,5 +1,5 @@
--- name: GetNodeAccess :one
-SELECT public_key, next_key, process, removed_at FROM nodes WHERE id = $1;
+-- name: NodeAccess :many
+SELECT id, public_key, process, removed_at FROM nodes WHERE id = ANY (@ids::text[]);
 
 -- name: LockNode :one
 SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
@@ -71,13 +71,10 @@ SELECT sqlc.embed(servers), (NOT gone AND seen_at > now() - interval '6 seconds'
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;
 
 -- name: GetWitness :one
-SELECT witness FROM nodes WHERE id = $1;
+SELECT witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest FROM nodes WHERE id = $1;
 
 -- name: NoteWitness :one
 UPDATE nodes SET witness = @new_state, witnessed = @witnessed WHERE id = @id AND witness = @old_state RETURNING *;
-
--- name: DivergedNodes :many
-SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name;
 
 -- name: ExcuseNodes :exec
 UPDATE nodes SET witness = 'excused' WHERE id IN (SELECT id FROM nodes ORDER BY id FOR NO KEY UPDATE);

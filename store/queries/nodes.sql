@@ -40,7 +40,7 @@ ORDER BY projects.name;
 SELECT * FROM nodes WHERE id = $1;
 
 -- name: NoteTrustedKeys :exec
-UPDATE nodes SET trusted_keys = $2 WHERE id = $1 AND trusted_keys <> $2;
+UPDATE nodes SET trusted_keys = $2 WHERE id = $1;
 
 -- name: NodesTrusting :many
 SELECT nodes.org, nodes.name, trusted.key::text AS key FROM nodes, jsonb_each_text(nodes.trusted_keys) AS trusted

@@ -57,15 +57,20 @@ UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.effect, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       (SELECT in_doubt FROM projects WHERE projects.id = $1)::boolean AS in_doubt,
        proposals.id AS proposal_id, proposals.digest, proposals.commit
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
+
+-- name: ReachedEffects :many
+-- What the nodes have that are as their desired state asks.
+SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
+  AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1);
 
 -- name: AbandonedNodes :many
 -- Those that were lately removed while they were to run the project.
@@ -74,11 +79,18 @@ WHERE desired_state.project_id = $1 AND nodes.removed_at > now() - interval '30 
   AND (runs.action = 'apply' OR runs.reported IS DISTINCT FROM 'succeeded') ORDER BY nodes.name;
 
 -- name: CountUnsettled :one
+-- It spares the view the many nodes that ran a whole, successful deploy well.
+WITH odd AS MATERIALIZED (
+    SELECT runs.id FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+    WHERE desired_state.project_id = $1 AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.drift <> '{}' OR runs.rollout_id NOT IN (
+        SELECT try.id FROM rollouts try JOIN proposals good ON good.id = try.proposal_id
+        WHERE try.project_id = $1 AND try.cause IN ('dispatch', 'retry') AND good.succeeded_at IS NOT NULL AND NOT good.partial))
+)
 SELECT count(*) FILTER (WHERE runs.drift <> '{}')::integer AS drifted,
        count(*) FILTER (WHERE runs.ended_at IS NOT NULL AND (runs.reported IS DISTINCT FROM 'succeeded' OR instances.outdated))::integer AS behind,
-       EXISTS (SELECT FROM halted WHERE halted.project_id = $1) AS halted
-FROM instances JOIN runs ON runs.id = instances.run_id JOIN nodes ON nodes.id = runs.node_id
-WHERE instances.project_id = $1 AND nodes.removed_at IS NULL;
+       coalesce(bool_or(instances.stranded AND NOT nodes.unreachable AND NOT nodes.cordoned), false)::boolean AS halted
+FROM odd JOIN instances ON instances.run_id = odd.id JOIN runs ON runs.id = odd.id JOIN nodes ON nodes.id = runs.node_id
+WHERE nodes.removed_at IS NULL;
 
 -- name: NodesThatMayRun :many
 -- Every node that has begun, or may yet begin, an apply with no successful stop after it.

@@ -1,17 +1,13 @@
 -- name: LockReceiptCounter :one
 SELECT size FROM receipt_counter FOR UPDATE;
 
--- name: SetReceiptCounter :exec
-UPDATE receipt_counter SET size = $1;
-
 -- name: ReceiptCount :one
 SELECT size FROM receipt_counter;
 
--- name: GetCheckpoint :one
-SELECT note FROM checkpoints WHERE size = $1;
-
--- name: PutCheckpoint :exec
-INSERT INTO checkpoints (size, note) VALUES ($1, $2);
+-- name: ReadFrontier :one
+-- Under the counter's lock, so that times follow numbers whichever replica appends.
+SELECT clock_timestamp()::timestamptz AS now, coalesce((SELECT note FROM checkpoints WHERE size = @size), '')::text AS checkpoint,
+       array(SELECT hash FROM receipt_hashes WHERE index = ANY (@peaks::bigint[]) ORDER BY index)::bytea[] AS peaks;
 
 -- name: CheckpointsBetween :many
 SELECT * FROM checkpoints WHERE size BETWEEN @first AND @last;
@@ -19,15 +15,22 @@ SELECT * FROM checkpoints WHERE size BETWEEN @first AND @last;
 -- name: ReceiptHashes :many
 SELECT * FROM receipt_hashes WHERE index = ANY (@indexes::bigint[]);
 
--- name: PutReceiptHashes :exec
-INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[]);
-
--- name: PutReceipts :exec
-INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
-SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
-       unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
-       unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]),
-       unnest(@digests::text[]), unnest(@commits::text[]);
+-- name: AppendReceipts :exec
+-- One statement, since every other appender waits meanwhile.
+WITH receipts AS (
+    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
+    SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
+           unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
+           unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]),
+           unnest(@digests::text[]), unnest(@commits::text[])
+), hashes AS (
+    INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[])
+), signed AS (
+    INSERT INTO checkpoints (size, note) VALUES (@size::bigint, @checkpoint::text)
+), counted AS (
+    UPDATE receipt_counter SET size = @size::bigint
+)
+SELECT pg_notify('countersign', @notice::text);
 
 -- name: ReadReceipts :many
 SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;

@@ -27,7 +27,11 @@ SELECT * FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused');
 SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL);
 
 -- name: UnendedRollouts :many
-SELECT * FROM rollouts WHERE ended_at IS NULL ORDER BY id;
+-- With enough to tell, without reading all their runs, whether there is anything to decide.
+SELECT sqlc.embed(rollouts),
+       EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
+       (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
+FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id;
 
 -- name: LockRollout :one
 SELECT * FROM rollouts WHERE id = $1 FOR NO KEY UPDATE;

@@ -11,17 +11,39 @@ SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable, nodes.cordoned, 
 FROM runs JOIN nodes ON nodes.id = runs.node_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
 WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
+-- name: ShowRuns :many
+SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.wave, runs.state, runs.detail, runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
+FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
+
 -- name: LockActiveRuns :exec
 SELECT FROM runs WHERE rollout_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;
 
 -- name: OfferRuns :exec
--- Allocates queued runs, and stamps those of an earlier leader again.
+-- Allocates queued runs, and stamps those of an earlier leader again. It locks their rollouts first.
+WITH counted AS (
+    UPDATE rollouts SET offers = offers + 1 WHERE id IN (SELECT rollout_id FROM runs WHERE runs.id = ANY (@ids::text[])) RETURNING id
+)
 UPDATE runs SET term = @term, offered_at = clock_timestamp(),
     state = CASE WHEN state = 'queued' THEN 'allocated' ELSE state END
-WHERE id = ANY (@ids::text[]) AND ended_at IS NULL;
+WHERE runs.id = ANY (@ids::text[]) AND ended_at IS NULL AND (SELECT count(*) FROM counted) > 0;
 
--- name: MakeRunsDue :exec
-UPDATE runs SET due_at = clock_timestamp() WHERE id = ANY (@ids::text[]);
+-- name: OpenWave :exec
+-- Makes its runs due and desired, and offers those that have a slot. Each row is written once.
+WITH opened AS (
+    UPDATE runs SET due_at = clock_timestamp(),
+        replaced_id = (SELECT run_id FROM desired_state
+                       WHERE project_id = @project_id AND desired_state.node_id = runs.node_id AND runs.action IN ('apply', 'stop')),
+        state = CASE WHEN wave.offered THEN 'allocated' ELSE runs.state END,
+        term = CASE WHEN wave.offered THEN @term::bigint ELSE runs.term END,
+        offered_at = CASE WHEN wave.offered THEN clock_timestamp() END
+    FROM (SELECT unnest(@ids::text[]) AS id, unnest(@offered::boolean[]) AS offered) wave
+    WHERE runs.id = wave.id RETURNING runs.id, runs.node_id, runs.action
+), counted AS (
+    UPDATE rollouts SET offers = offers + 1 WHERE rollouts.id = @rollout_id
+)
+INSERT INTO desired_state (project_id, node_id, run_id) SELECT @project_id, node_id, id FROM opened WHERE action IN ('apply', 'stop')
+ON CONFLICT (project_id, node_id) DO UPDATE SET run_id = excluded.run_id;
 
 -- name: LockAllocation :exec
 SELECT pg_advisory_xact_lock(hashtext('countersign allocation'));
@@ -37,24 +59,30 @@ ORDER BY runs.due_at, runs.id;
 
 -- name: NodeLoads :many
 SELECT nodes.id, nodes.name, nodes.max_jobs, nodes.cordoned, nodes.unreachable, coalesce(nodes.facts->>'dry_run' = 'true', false)::boolean AS dry_run,
-       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-             WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running') AND rollouts.state <> 'canceling')::bigint[] AS projects,
-       array(SELECT rollouts.project_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-             WHERE runs.node_id = nodes.id AND runs.state = 'running' AND rollouts.state = 'canceling')::bigint[] AS canceling
-FROM nodes WHERE nodes.id = ANY (@ids::text[]);
+       load.projects::bigint[] AS projects, load.canceling::bigint[] AS canceling
+FROM nodes, LATERAL (
+    SELECT array_agg(rollouts.project_id) FILTER (WHERE rollouts.state <> 'canceling') AS projects,
+           array_agg(rollouts.project_id) FILTER (WHERE rollouts.state = 'canceling' AND runs.state = 'running') AS canceling
+    FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id WHERE runs.node_id = nodes.id AND runs.state IN ('allocated', 'running')
+) load
+WHERE nodes.id = ANY (@ids::text[]);
 
 -- name: PlaceRun :execrows
 -- A run that has started never moves, and none goes back to a node that it has left.
 UPDATE runs SET node_id = @node::text, candidates = array_remove(candidates, @node::text)
 WHERE id = @id AND state IN ('queued', 'allocated');
 
+-- name: Offers :many
+-- All that the calls of a rollout can change with.
+SELECT id, proposal_id, offers, state, kill FROM rollouts WHERE ended_at IS NULL;
+
 -- name: OfferedRuns :many
-SELECT runs.id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
-       rollouts.state AS rollout_state, rollouts.kill, proposals.digest
-FROM runs
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = runs.proposal_id
-WHERE runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation;
+-- Those of some rollouts, and those of some nodes.
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
+       rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes::text[]))
+  AND runs.state IN ('allocated', 'running') AND runs.term = (SELECT term FROM leadership) ORDER BY rollouts.generation;
 
 -- name: LockRuns :many
 SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
@@ -71,18 +99,32 @@ WHERE runs.id = ANY (@ids::text[]) ORDER BY runs.id FOR NO KEY UPDATE OF runs;
 UPDATE runs SET state = 'running', started_at = clock_timestamp()
 WHERE id = ANY (@ids::text[]) AND state = 'allocated';
 
--- name: EndRun :exec
-UPDATE runs SET state = $2, detail = $3, ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL;
+-- name: EndRuns :exec
+UPDATE runs SET state = ending.state::run_state, detail = ending.detail, ended_at = clock_timestamp()
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@states::text[]) AS state, unnest(@details::text[]) AS detail) ending
+WHERE runs.id = ending.id AND ended_at IS NULL;
 
--- name: NoteReported :exec
-UPDATE runs SET reported = @reported::run_state, dry_run = @dry_run, untouched = @untouched WHERE id = @id AND reported IS NULL;
+-- name: NoteOutcomes :exec
+-- A run that was lost stays so.
+WITH outcome AS (
+    SELECT unnest(@ids::text[]) AS id, unnest(@states::text[])::run_state AS state, unnest(@details::text[]) AS detail,
+           unnest(@dry_runs::boolean[]) AS dry_run, unnest(@untouched::boolean[]) AS untouched, unnest(@tasks::text[]) AS tasks,
+           unnest(@positions::bigint[]) AS position, unnest(@output::bytea[]) AS output
+), results AS (
+    INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
+), tails AS (
+    INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
+)
+UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
+    output_size = outcome.position + octet_length(outcome.output),
+    state = CASE WHEN ended_at IS NULL THEN outcome.state ELSE runs.state END,
+    detail = CASE WHEN ended_at IS NULL THEN outcome.detail ELSE runs.detail END,
+    ended_at = coalesce(ended_at, clock_timestamp())
+FROM outcome WHERE runs.id = outcome.id;
 
 -- name: NoteAway :execrows
 UPDATE runs SET away_until = clock_timestamp() + make_interval(secs => @seconds::float8)
 WHERE id = @id AND node_id = @node_id AND state = 'running';
-
--- name: PutResults :exec
-INSERT INTO run_results (run_id, tasks) VALUES ($1, $2);
 
 -- name: ListResults :many
 SELECT nodes.name AS node, run_results.tasks FROM run_results
@@ -90,35 +132,34 @@ JOIN runs ON runs.id = run_results.run_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE runs.rollout_id = $1 ORDER BY nodes.name;
 
--- name: LockTaskState :one
-SELECT tasks FROM task_states WHERE project_id = $1 AND node_id = $2 FOR UPDATE;
+-- name: LockTaskStates :many
+SELECT project_id, node_id, generation, tasks FROM task_states
+WHERE (project_id, node_id) IN (SELECT unnest(@projects::bigint[]), unnest(@nodes::text[])) ORDER BY project_id, node_id FOR UPDATE;
 
--- name: PutTaskState :exec
+-- name: PutTaskStates :exec
 -- A late outcome does not overwrite a later rollout's.
-INSERT INTO task_states (project_id, node_id, generation, tasks) VALUES ($1, $2, $3, $4)
-ON CONFLICT (project_id, node_id) DO UPDATE SET generation = $3, tasks = $4 WHERE task_states.generation < $3;
+INSERT INTO task_states (project_id, node_id, generation, tasks)
+SELECT unnest(@projects::bigint[]), unnest(@nodes::text[]), unnest(@generations::bigint[]), unnest(@tasks::text[])::json
+ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, tasks = excluded.tasks WHERE task_states.generation < excluded.generation;
 
 -- name: ListTaskStates :many
 SELECT node_id, tasks FROM task_states WHERE project_id = $1;
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.
-SELECT revisions.digest, revisions.body, rollouts.project_id FROM runs
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN proposals ON proposals.id = runs.proposal_id
-JOIN revisions ON revisions.digest = proposals.digest
+SELECT proposals.digest, proposals.project_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
 
--- name: LockOutput :one
-SELECT output_size FROM runs
-WHERE id = $1 AND node_id = $2 AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE;
-
--- name: PutOutput :exec
-INSERT INTO run_output (run_id, position, data) VALUES ($1, $2, $3);
-
--- name: NoteProgress :exec
-UPDATE runs SET output_size = @output_size, detail = CASE WHEN state = 'running' THEN @step ELSE detail END
-WHERE id = @id;
+-- name: AppendOutput :one
+-- Returns the size from which the node is to go on. At any other position than the end, this is a repeat.
+WITH held AS (
+    SELECT id, output_size, CASE WHEN output_size = @position::bigint THEN octet_length(@data::bytea) ELSE 0 END AS added FROM runs
+    WHERE runs.id = @id AND runs.node_id = @node_id AND started_at IS NOT NULL AND reported IS NULL FOR NO KEY UPDATE
+), stored AS (
+    INSERT INTO run_output (run_id, position, data) SELECT id, output_size, @data::bytea FROM held WHERE added > 0
+)
+UPDATE runs SET output_size = held.output_size + held.added, detail = CASE WHEN state = 'running' THEN @step ELSE detail END
+FROM held WHERE runs.id = held.id RETURNING runs.output_size;
 
 -- name: ReadOutput :many
 SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64;

@@ -967,7 +967,12 @@ func (x *StartRunRequest) GetFence() *Fence {
 type StartRunResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False means that the run has ended or was canceled, and must not go on.
-	Granted       bool `protobuf:"varint,1,opt,name=granted,proto3" json:"granted,omitempty"`
+	Granted bool `protobuf:"varint,1,opt,name=granted,proto3" json:"granted,omitempty"`
+	// If the run's release is small, its listing and the content of all its files, which saves two calls.
+	Listing []byte   `protobuf:"bytes,2,opt,name=listing,proto3" json:"listing,omitempty"`
+	Files   [][]byte `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
+	// As in Welcome, for the fleet as it now is.
+	Spread        *durationpb.Duration `protobuf:"bytes,4,opt,name=spread,proto3" json:"spread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1007,6 +1012,27 @@ func (x *StartRunResponse) GetGranted() bool {
 		return x.Granted
 	}
 	return false
+}
+
+func (x *StartRunResponse) GetListing() []byte {
+	if x != nil {
+		return x.Listing
+	}
+	return nil
+}
+
+func (x *StartRunResponse) GetFiles() [][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *StartRunResponse) GetSpread() *durationpb.Duration {
+	if x != nil {
+		return x.Spread
+	}
+	return nil
 }
 
 // RefuseRunRequest says why a call was refused.
@@ -1976,7 +2002,10 @@ type EndRunRequest struct {
 	// The run ended before it had changed anything, so there is nothing to roll back.
 	Untouched bool `protobuf:"varint,8,opt,name=untouched,proto3" json:"untouched,omitempty"`
 	// The outcome, signed with the key of the node's certificate.
-	Signed        *SignedStatement `protobuf:"bytes,9,opt,name=signed,proto3" json:"signed,omitempty"`
+	Signed *SignedStatement `protobuf:"bytes,9,opt,name=signed,proto3" json:"signed,omitempty"`
+	// The rest of the run's output, as in AppendOutputRequest.
+	OutputOffset  int64  `protobuf:"varint,10,opt,name=output_offset,json=outputOffset,proto3" json:"output_offset,omitempty"`
+	Output        []byte `protobuf:"bytes,11,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2070,6 +2099,20 @@ func (x *EndRunRequest) GetUntouched() bool {
 func (x *EndRunRequest) GetSigned() *SignedStatement {
 	if x != nil {
 		return x.Signed
+	}
+	return nil
+}
+
+func (x *EndRunRequest) GetOutputOffset() int64 {
+	if x != nil {
+		return x.OutputOffset
+	}
+	return 0
+}
+
+func (x *EndRunRequest) GetOutput() []byte {
+	if x != nil {
+		return x.Output
 	}
 	return nil
 }
@@ -2183,9 +2226,12 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"proposalId\"P\n" +
 	"\x0fStartRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
-	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\",\n" +
+	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\"\x8f\x01\n" +
 	"\x10StartRunResponse\x12\x18\n" +
-	"\agranted\x18\x01 \x01(\bR\agranted\"\x81\x01\n" +
+	"\agranted\x18\x01 \x01(\bR\agranted\x12\x18\n" +
+	"\alisting\x18\x02 \x01(\fR\alisting\x12\x14\n" +
+	"\x05files\x18\x03 \x03(\fR\x05files\x121\n" +
+	"\x06spread\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x06spread\"\x81\x01\n" +
 	"\x10RefuseRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -2241,7 +2287,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\x98\x03\n" +
+	"\x16AnnounceRebootResponse\"\xd5\x03\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -2251,7 +2297,10 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\vunsupported\x18\x06 \x01(\bR\vunsupported\x129\n" +
 	"\x05facts\x18\a \x03(\v2#.deploy.v1.EndRunRequest.FactsEntryR\x05facts\x12\x1c\n" +
 	"\tuntouched\x18\b \x01(\bR\tuntouched\x122\n" +
-	"\x06signed\x18\t \x01(\v2\x1a.deploy.v1.SignedStatementR\x06signed\x1a8\n" +
+	"\x06signed\x18\t \x01(\v2\x1a.deploy.v1.SignedStatementR\x06signed\x12#\n" +
+	"\routput_offset\x18\n" +
+	" \x01(\x03R\foutputOffset\x12\x16\n" +
+	"\x06output\x18\v \x01(\fR\x06output\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2362,51 +2411,52 @@ var file_deploy_v1_node_proto_depIdxs = []int32{
 	44, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
 	45, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
 	42, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	42, // 15: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	24, // 16: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	38, // 17: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	41, // 18: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	46, // 19: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	47, // 20: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	39, // 21: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	45, // 22: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	1,  // 23: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 24: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	7,  // 25: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	9,  // 26: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
-	11, // 27: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	14, // 28: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	16, // 29: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	18, // 30: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	20, // 31: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	22, // 32: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	25, // 33: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	27, // 34: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	29, // 35: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	31, // 36: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	33, // 37: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	35, // 38: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 39: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	5,  // 40: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	8,  // 41: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	10, // 42: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
-	12, // 43: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	15, // 44: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	17, // 45: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	19, // 46: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	21, // 47: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	23, // 48: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	26, // 49: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	28, // 50: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	30, // 51: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	32, // 52: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	34, // 53: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	36, // 54: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	39, // [39:55] is the sub-list for method output_type
-	23, // [23:39] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	41, // 15: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
+	42, // 16: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	24, // 17: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	38, // 18: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	41, // 19: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	46, // 20: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	47, // 21: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	39, // 22: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	45, // 23: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	1,  // 24: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 25: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	7,  // 26: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	9,  // 27: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
+	11, // 28: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	14, // 29: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	16, // 30: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	18, // 31: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 32: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 33: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	25, // 34: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	27, // 35: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	29, // 36: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	31, // 37: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	33, // 38: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	35, // 39: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 40: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 41: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 42: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 43: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 44: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 45: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 46: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	19, // 47: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 48: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 49: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	26, // 50: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	28, // 51: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	30, // 52: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	32, // 53: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	34, // 54: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	36, // 55: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	40, // [40:56] is the sub-list for method output_type
+	24, // [24:40] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }

@@ -1,0 +1,96 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/countersign-deploy/countersign/fleet"
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+const (
+	pruneInterval  = time.Hour
+	upkeepInterval = 2 * time.Second
+	// A rollout in which nothing stands out is still read in full now and then, for its deadlines and its nodes' states.
+	lookInterval, lookIntervalPerRun = 500 * time.Millisecond, 500 * time.Microsecond
+)
+
+// Lead advances rollouts, starts catch-ups and repairs, and prunes old releases and output, until ctx ends. It is
+// a duty of the leader. It decides from the tables alone, so a new leader carries on wherever the last one stopped.
+func (s *Service) Lead(ctx context.Context) {
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	chores.Go(func() {
+		wake.Every(ctx, upkeepInterval, s.keepUp, func(err error) { s.log.Warn("cannot start catch-ups and repairs", "error", err) })
+	})
+	chores.Go(func() {
+		wake.Every(ctx, pruneInterval, s.prune, func(err error) { s.log.Warn("cannot prune old releases and output", "error", err) })
+	})
+	l := loop{Service: s}
+	wake.Loop(ctx, s.store.Changed, time.Second, l.pass, func(err error) { s.log.Warn("cannot advance rollouts", "error", err) })
+}
+
+// prune does not hold the term. Any server may do it, and a long one must not keep a new leader waiting.
+func (s *Service) prune(ctx context.Context) error {
+	err := s.store.Write(ctx, func(tx *store.Tx) error { return tx.Prune(ctx, int64(s.keepReleases)) })
+	for deleted := int64(1); deleted > 0 && err == nil; {
+		deleted, err = s.store.Read().PruneOutput(ctx, s.keepOutput.Seconds())
+	}
+	return err
+}
+
+// loop is woken by every commit, and a large wave has hundreds. So it reads a rollout's runs only when their outline changes.
+type loop struct {
+	*Service
+	looks map[int64]look
+}
+
+// look is a rollout's outline when it was last seen to, and when it is next seen to even if that stays the same.
+type look struct {
+	outline db.UnendedRolloutsRow
+	again   time.Time
+}
+
+func (l *loop) pass(ctx context.Context) error {
+	outlines, err := l.store.Read().UnendedRollouts(ctx)
+	if err != nil || len(outlines) == 0 {
+		return err
+	}
+	leader, err := l.fleet.Leader(ctx)
+	if err != nil {
+		return err
+	}
+	// Slots that have come free go first to those that have waited longest.
+	view, err := l.allocateIfNeeded(ctx)
+	failures, before := []error{err}, l.looks
+	l.looks = make(map[int64]look, len(outlines))
+	for _, outline := range outlines {
+		last := before[outline.Rollout.ID]
+		if last.outline != outline || time.Now().After(last.again) {
+			// Between two waves there is always something to decide.
+			runs, err := l.seeTo(ctx, outline.Rollout, leader.Term, view, last.outline != outline && !outline.Busy)
+			if last = (look{outline, time.Now().Add(lookInterval + time.Duration(runs)*lookIntervalPerRun)}); err != nil {
+				failures, last = append(failures, err), look{}
+			}
+		}
+		l.looks[outline.Rollout.ID] = last
+	}
+	return errors.Join(failures...)
+}
+
+// seeTo advances a rollout. Unless it is sure to need that, it first looks without locks, and returns how many runs that read.
+func (s *Service) seeTo(ctx context.Context, rollout db.Rollout, term int64, view fleet.View, sure bool) (runs int, err error) {
+	if isUnplanned := rollout.Term == 0; isUnplanned {
+		view = s.fleet.View(ctx)
+	} else if !sure {
+		p, err := s.progress(ctx, s.store.Read(), rollout, term)
+		if runs = len(p.runs); err != nil || p.isIdle(p.next()) {
+			return runs, err
+		}
+	}
+	return runs, s.fleet.AsLeader(ctx, func(tx *store.Tx, term int64) error { return s.advance(ctx, tx, term, rollout, view) })
+}

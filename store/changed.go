@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/wake"
+)
+
+// signals wake those who wait for a commit. Proposals share them by a hash, so that
+// hundreds of people who each wait for their own are not all woken by every receipt.
+type signals struct {
+	// sender marks this process's notifications, which it has no need to hear.
+	sender     string
+	any        wake.Signal
+	byProposal [256]wake.Signal
+}
+
+func slotOf(proposal id.Proposal) byte { return byte(crc32.ChecksumIEEE([]byte(proposal))) }
+
+// Changed returns a channel that closes when any replica next commits a change.
+// It is a nudge and can be missed, so those who wait on it also poll.
+func (s *Store) Changed() <-chan struct{} { return s.changed.any.Next() }
+
+// ChangedFor is Changed for a proposal's receipts or, if that is empty, for anything.
+func (s *Store) ChangedFor(proposal id.Proposal) <-chan struct{} {
+	if proposal == "" {
+		return s.Changed()
+	}
+	return s.changed.byProposal[slotOf(proposal)].Next()
+}
+
+// notice words a commit for raise, here and on the other replicas.
+func (s *signals) notice(receipts []ledger.Receipt) string {
+	var slots []byte
+	for _, r := range receipts {
+		if slot := slotOf(r.Proposal); r.Proposal != "" && !slices.Contains(slots, slot) {
+			slots = append(slots, slot)
+		}
+	}
+	return s.sender + " " + hex.EncodeToString(slots)
+}
+
+func (s *signals) raise(notice string) {
+	_, digits, _ := strings.Cut(notice, " ")
+	slots, _ := hex.DecodeString(digits)
+	for _, slot := range slots {
+		s.byProposal[slot].Raise()
+	}
+	s.any.Raise()
+}
+
+// listen turns notifications into nudges. It has a connection of its own, which is never in a transaction.
+func (s *Store) listen(ctx context.Context) {
+	wake.Every(ctx, time.Second, func(ctx context.Context) error {
+		conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+		if err != nil {
+			return err
+		}
+		defer conn.Close(ctx)
+		if _, err := conn.Exec(ctx, "LISTEN countersign"); err != nil {
+			return err
+		}
+		for s.changed.raise(""); ; {
+			heard, err := conn.WaitForNotification(ctx)
+			if err != nil {
+				return err
+			} else if !strings.HasPrefix(heard.Payload, s.changed.sender) {
+				s.changed.raise(heard.Payload)
+			}
+		}
+	}, func(err error) { s.log.Warn("not hearing of other replicas' changes; polling instead", "error", err) })
+}

@@ -1,0 +1,88 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
+)
+
+// Report is what a node says as a run ends. Its run already has the state that was reported.
+type Report struct {
+	Held   *Run
+	Detail string
+	Tasks  task.State
+	// Output follows what is stored, and is not nil.
+	Output []byte
+}
+
+// SaveReports ends the runs, and saves their results together with their nodes' states, so the two cannot disagree.
+func (tx *Tx) SaveReports(ctx context.Context, reports []Report) error {
+	if len(reports) == 0 {
+		return nil
+	}
+	var rows db.NoteOutcomesParams
+	for _, r := range reports {
+		var tasks []byte
+		if len(r.Tasks) > 0 {
+			tasks, _ = json.Marshal(r.Tasks) // all strings
+		}
+		run := r.Held.Run
+		rows.Ids, rows.States, rows.Details = append(rows.Ids, string(run.ID)), append(rows.States, string(*run.Reported)), append(rows.Details, r.Detail)
+		rows.DryRuns, rows.Untouched, rows.Tasks = append(rows.DryRuns, run.DryRun), append(rows.Untouched, run.Untouched), append(rows.Tasks, string(tasks))
+		rows.Positions, rows.Output = append(rows.Positions, run.OutputSize), append(rows.Output, r.Output)
+	}
+	if err := tx.NoteOutcomes(ctx, rows); err != nil {
+		return err
+	}
+	return tx.saveTaskStates(ctx, slices.DeleteFunc(slices.Clone(reports), func(r Report) bool { return !r.changesState() }))
+}
+
+func (r Report) succeeded() bool { return *r.Held.Run.Reported == db.RunStateSucceeded }
+
+func (r Report) changesState() bool {
+	run := r.Held.Run
+	return !run.DryRun && (run.Action == revision.ActionApply || (run.Action == revision.ActionStop && r.succeeded()))
+}
+
+func (tx *Tx) saveTaskStates(ctx context.Context, reports []Report) error {
+	type instance struct {
+		project int64
+		node    id.Node
+	}
+	var rows db.PutTaskStatesParams
+	for _, r := range reports {
+		rows.Projects, rows.Nodes = append(rows.Projects, r.Held.ProjectID), append(rows.Nodes, string(r.Held.Run.NodeID))
+	}
+	stored, err := tx.LockTaskStates(ctx, rows.Projects, rows.Nodes)
+	if err != nil {
+		return err
+	}
+	states := make(map[instance]db.TaskState, len(reports))
+	for _, s := range stored {
+		states[instance{s.ProjectID, s.NodeID}] = s
+	}
+	// A late outcome and the next one may share a batch.
+	slices.SortFunc(reports, func(a, b Report) int { return cmp.Compare(a.Held.Generation, b.Held.Generation) })
+	for _, r := range reports {
+		at, after := instance{r.Held.ProjectID, r.Held.Run.NodeID}, task.State{}
+		if r.Held.Run.Action == revision.ActionApply {
+			after = states[at].Tasks.After(r.Tasks, r.succeeded())
+		}
+		if r.Held.Generation > states[at].Generation {
+			states[at] = db.TaskState{Generation: r.Held.Generation, Tasks: after}
+		}
+	}
+	rows = db.PutTaskStatesParams{}
+	for at, s := range states {
+		tasks, _ := json.Marshal(s.Tasks)
+		rows.Projects, rows.Nodes = append(rows.Projects, at.project), append(rows.Nodes, string(at.node))
+		rows.Generations, rows.Tasks = append(rows.Generations, s.Generation), append(rows.Tasks, string(tasks))
+	}
+	return tx.PutTaskStates(ctx, rows)
+}
