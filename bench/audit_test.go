@@ -4,12 +4,14 @@ package bench
 
 import (
 	"crypto/ecdsa"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -24,6 +26,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
+var logSize = flag.Int("log", 1_000_000, "how many receipts the large log has")
+
 const (
 	logProjects, logNodes, logPeople = 200, 1000, 50
 	// Each change leaves 6 receipts, and one for each of its nodes.
@@ -34,15 +38,16 @@ const (
 type history struct {
 	b     *testing.B
 	store *store.Store
-	// key signs outcomes, if it is set.
+	// key signs every outcome.
 	key     *ecdsa.PrivateKey
 	changes int
-	// early and late are the first and the latest change, and began is when the latest growth did.
-	early, late ledger.Subject
-	began       time.Time
+	// began is when the latest growth did.
+	began time.Time
 }
 
-func newHistory(b *testing.B, r *rig.Rig, key *ecdsa.PrivateKey) *history {
+func newHistory(b *testing.B, r *rig.Rig) *history {
+	key, err := pki.NewKey()
+	testkit.Must(b, err)
 	s, err := store.Open(b.Context(), store.Config{DatabaseURL: r.Database, MasterKeyFile: r.MasterKey()})
 	testkit.Must(b, err)
 	b.Cleanup(s.Close)
@@ -50,22 +55,29 @@ func newHistory(b *testing.B, r *rig.Rig, key *ecdsa.PrivateKey) *history {
 }
 
 func (h *history) growTo(receipts int) {
+	var writers errgroup.Group
+	writers.SetLimit(4)
 	for h.began = time.Now(); h.changes*(6+nodesPerChange) < receipts; h.changes++ {
-		testkit.Must(h.b, h.store.Write(h.b.Context(), h.change))
+		change := h.changes
+		writers.Go(func() error {
+			return h.store.Write(h.b.Context(), func(tx *store.Tx) error { return h.record(tx, change) })
+		})
 	}
+	testkit.Must(h.b, writers.Wait())
 }
 
-func (h *history) change(tx *store.Tx) (err error) {
-	sum := digest.Of(fmt.Append(nil, h.changes))
-	h.late = ledger.Subject{Org: id.Default, Project: fmt.Sprint("project-", h.changes%logProjects), Proposal: id.NewProposal(), Digest: sum, Commit: sum.Hex()[24:]}
-	if h.changes == 0 {
-		h.early = h.late
-	}
+func subjectOf(change int) ledger.Subject {
+	sum := digest.Of(fmt.Append(nil, change))
+	return ledger.Subject{Org: id.Default, Project: fmt.Sprint("project-", change%logProjects), Proposal: id.Proposal("p-" + sum.Hex()[12:22]), Digest: sum, Commit: sum.Hex()[24:]}
+}
+
+func (h *history) record(tx *store.Tx, change int) (err error) {
+	subject := subjectOf(change)
 	person := func(offset int) ledger.Actor {
-		return ledger.Actor{Name: fmt.Sprint("person-", (h.changes+offset)%logPeople)}
+		return ledger.Actor{Name: fmt.Sprint("person-", (change+offset)%logPeople)}
 	}
 	record := func(kind ledger.Kind, by ledger.Actor) {
-		tx.Record(ledger.Receipt{Kind: kind, Actor: by, Subject: h.late, Summary: "a summary of about the usual length"})
+		tx.Record(ledger.Receipt{Kind: kind, Actor: by, Subject: subject, Summary: "a summary of about the usual length"})
 	}
 	record(ledger.ProposalPrepared, person(0))
 	record(ledger.ProposalVoted, person(1))
@@ -73,12 +85,11 @@ func (h *history) change(tx *store.Tx) (err error) {
 	record(ledger.ProposalDispatched, ledger.Reconciler)
 	record(ledger.RolloutWave, ledger.Reconciler)
 	for i := 0; i < nodesPerChange && err == nil; i++ {
-		r := ledger.Receipt{Kind: ledger.RunSucceeded, Subject: h.late, Conduct: ledger.Conduct{Action: revision.ActionApply, State: "succeeded", Started: time.Now()}}
-		r.Pool, r.Node, r.Run, r.Fence = id.Default, fmt.Sprint("node-", (h.changes*nodesPerChange+i)%logNodes), id.NewRun(), ledger.Fence{Term: 1, Generation: 1}
-		if r.Actor, r.Summary = ledger.NodeActor(r.Node), "apply on "+r.Node+" succeeded: 1 changed"; h.key != nil {
-			said := signed.Outcome{Installation: h.store.Installation(), Node: id.NewNode(), Run: r.Run, Digest: sum, Action: "apply", State: r.State, Detail: "1 changed", Time: time.Now()}
-			r.Signed, err = said.Sign(h.key)
-		}
+		r := ledger.Receipt{Kind: ledger.RunSucceeded, Subject: subject, Conduct: ledger.Conduct{Action: revision.ActionApply, State: "succeeded", Started: time.Now()}}
+		r.Pool, r.Node, r.Run, r.Fence = id.Default, fmt.Sprint("node-", (change*nodesPerChange+i)%logNodes), id.NewRun(), ledger.Fence{Term: 1, Generation: 1}
+		r.Actor, r.Summary = ledger.NodeActor(r.Node), "apply on "+r.Node+" succeeded: 1 changed"
+		said := signed.Outcome{Installation: h.store.Installation(), Node: id.NewNode(), Run: r.Run, Digest: subject.Digest, Action: "apply", State: r.State, Detail: "1 changed", Time: time.Now()}
+		r.Signed, err = said.Sign(h.key)
 		tx.Record(r)
 	}
 	record(ledger.RolloutSucceeded, ledger.Reconciler)
@@ -87,11 +98,12 @@ func (h *history) change(tx *store.Tx) (err error) {
 
 // filters have many matches, few and none, early in the log and late.
 func (h *history) filters() map[string]*deployv1.ReceiptFilter {
+	early, late := subjectOf(0), subjectOf(h.changes-1)
 	return map[string]*deployv1.ReceiptFilter{
 		"project": {Org: id.Default, Project: "project-7"}, "actor": {Actor: "person-7"}, "node": {Node: "node-7"}, "pool": {Pool: id.Default},
 		"kind": {Kind: "proposal.voted"}, "kinds": {Kind: "rollout"}, "rare kind": {Kind: "installation.created"}, "absent kind": {Kind: "run.lost"},
-		"early proposal": {ProposalId: string(h.early.Proposal)}, "late proposal": {ProposalId: string(h.late.Proposal)},
-		"digest": {Digest: h.early.Digest.Hex()[:12]}, "commit": {Commit: h.late.Commit[:7]},
+		"early proposal": {ProposalId: string(early.Proposal)}, "late proposal": {ProposalId: string(late.Proposal)},
+		"digest": {Digest: early.Digest.Hex()[:12]}, "commit": {Commit: late.Commit[:7]},
 		"since": {Since: timestamppb.New(h.began)}, "until": {Until: timestamppb.New(h.began)},
 		"project and kind": {Org: id.Default, Project: "project-7", Kind: "proposal.voted"}, "project and node": {Org: id.Default, Project: "project-7", Node: "node-7"},
 		"actor and since": {Actor: "person-7", Since: timestamppb.New(h.began)}, "none": nil,
@@ -99,34 +111,34 @@ func (h *history) filters() map[string]*deployv1.ReceiptFilter {
 }
 
 func BenchmarkAudit(b *testing.B) {
-	key, err := pki.NewKey()
-	testkit.Must(b, err)
-	// A node signs each outcome. The log without those signatures shows what the rest costs.
-	for name, key := range map[string]*ecdsa.PrivateKey{"signed": key, "unsigned": nil} {
-		b.Run(name, func(b *testing.B) {
-			r := install(b, 0)
-			r.Project("project-7")
-			r.AddUser("viewer", &deployv1.Grant{Role: deployv1.Role_ROLE_VIEWER, Org: id.Default, Project: "project-7"})
-			h := newHistory(b, r, key)
-			for _, size := range []int{100_000, 1_000_000} {
-				b.Run(fmt.Sprint("receipts=", size), func(b *testing.B) {
-					h.growTo(size)
-					r.Exec("VACUUM ANALYZE") // which PostgreSQL would have done by itself in the time that such a log takes to grow
-					r.Exec("CHECKPOINT")
-					if b.ReportMetric(0, "ns/op"); key != nil {
-						pages(b, r, h.filters())
-					}
-					verify(b, r, size)
-				})
-			}
+	r := install(b, 0)
+	for user, projects := range map[string][]string{"one": {"project-7"}, "three": {"project-7", "project-8", "unused"}} {
+		var grants []*deployv1.Grant
+		for _, project := range projects {
+			r.Project(project)
+			grants = append(grants, &deployv1.Grant{Role: deployv1.Role_ROLE_VIEWER, Org: id.Default, Project: project})
+		}
+		r.AddUser(user, grants...)
+	}
+	h := newHistory(b, r)
+	for _, size := range []int{*logSize / 10, *logSize} {
+		b.Run(fmt.Sprint("receipts=", size), func(b *testing.B) {
+			b.ReportMetric(0, "ns/op")
+			h.growTo(size)
+			r.Exec("VACUUM ANALYZE") // which PostgreSQL would have done by itself in the time that such a log takes to grow
+			r.Exec("CHECKPOINT")
+			pages(b, r, h.filters())
+			kept := filepath.Join(b.TempDir(), "checkpoint")
+			verify(b, r, "first", kept, size)
+			verify(b, r, "next", kept, size)
 		})
 	}
 }
 
-// pages reports the slowest of the filters, in either order, for an admin and for someone who sees one project.
+// pages reports the slowest of the filters, in either order, for an admin and for those who see one project and three.
 func pages(b *testing.B, r *rig.Rig, filters map[string]*deployv1.ReceiptFilter) {
 	var medians times
-	for _, user := range []string{"admin", "viewer"} {
+	for _, user := range []string{"admin", "one", "three"} {
 		api := r.API(user)
 		for name, filter := range filters {
 			for _, newestFirst := range []bool{true, false} {
@@ -142,13 +154,11 @@ func pages(b *testing.B, r *rig.Rig, filters map[string]*deployv1.ReceiptFilter)
 	b.ReportMetric(ms(medians.worst()), "page-slowest-ms")
 }
 
-func verify(b *testing.B, r *rig.Rig, receipts int) {
+func verify(b *testing.B, r *rig.Rig, which, kept string, receipts int) {
 	// deployctl is the one child of this process that comes and goes.
 	own, server := process(os.Getpid()).watchMemory(), process(r.Server.PID()).watchMemory()
-	took := timed(func() {
-		r.Ctl("admin", "audit", "verify", "--checkpoint", filepath.Join(b.TempDir(), "checkpoint")).OK("Verified")
-	})
-	b.ReportMetric(float64(receipts)/took.Seconds(), "verified/s")
-	b.ReportMetric(own()/megabyte, "verify-MB")
-	b.ReportMetric(server()/megabyte, "server-extra-MB")
+	took := timed(func() { r.Ctl("admin", "audit", "verify", "--checkpoint", kept).OK("Verified") })
+	b.ReportMetric(float64(receipts)/took.Seconds(), which+"-verify-receipts/s")
+	b.ReportMetric(own()/megabyte, which+"-verify-MB")
+	b.ReportMetric(server()/megabyte, which+"-server-extra-MB")
 }

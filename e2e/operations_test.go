@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func TestSettingsComeFromFlagThenEnvironmentThenFile(t *testing.T) {
@@ -99,8 +101,8 @@ func TestSignInEnrolmentAndPrepareAreRateLimited(t *testing.T) {
 		return v.post("/sign-in", url.Values{"code": {"guess"}}).Status == http.StatusTooManyRequests
 	})
 	refused("an enrolment", func() bool {
-		return strings.Contains(rig.Run(t, nil, "", "curl", "--silent", "--insecure", "--header", "Content-Type: application/json", "--data", "{}",
-			"https://"+r.Server.NodeAddress+"/deploy.v1.NodeService/Enrol").Stdout, "too many enrolments")
+		_, err := deployv1.NewNodeServiceClient(dialAs(t, r, nil)).Enrol(t.Context(), new(deployv1.EnrolRequest))
+		return strings.Contains(fmt.Sprint(err), "too many enrolments")
 	})
 }
 

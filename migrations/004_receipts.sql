@@ -31,7 +31,15 @@ CREATE INDEX receipts_by_actor ON receipts (actor, number);
 CREATE INDEX receipts_by_node ON receipts (node, number) WHERE node <> '';
 CREATE INDEX receipts_by_digest ON receipts (digest, number);
 CREATE INDEX receipts_by_commit ON receipts (commit, number);
-CREATE INDEX receipts_by_kind ON receipts (kind, time);
+CREATE INDEX receipts_by_kind ON receipts (kind, number);
+CREATE INDEX receipts_by_time ON receipts (time, number);
+
+-- Where a receipt has an earlier time than the one before it, as the database's clock was set back.
+CREATE TABLE clock_steps (
+    number    bigint PRIMARY KEY,
+    fell_from timestamptz NOT NULL,
+    fell_to   timestamptz NOT NULL
+);
 
 -- The Merkle tree's nodes, indexed as golang.org/x/mod/sumdb/tlog does.
 CREATE TABLE receipt_hashes (

@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect"
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -24,18 +25,24 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// maxLogMessage keeps a message of ReadLog well within what gRPC clients accept.
-const maxLogMessage = 1 << 20
+const (
+	logPage = 2000
+	// maxLogMessage keeps a message of ReadLog well within what gRPC clients accept.
+	maxLogMessage = 1 << 20
+)
 
 // receiptQuery selects what matches the filter, of what the caller may see.
 func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (db.FindReceiptsParams, error) {
 	query := db.FindReceiptsParams{
 		Before: math.MaxInt64, Everything: c.grants.Allow(policy.Admin, policy.Installation),
 		Org: f.GetOrg(), Project: f.GetProject(), Actor: f.GetActor(), Node: f.GetNode(),
-		ProposalID: f.GetProposalId(), RunID: f.GetRunId(), Pool: f.GetPool(), Since: f.GetSince().AsTime(),
+		ProposalID: f.GetProposalId(), RunID: f.GetRunId(), Pool: f.GetPool(),
 	}
 	for _, g := range c.grants {
 		query.Scopes = append(query.Scopes, strings.TrimSuffix(g.Org+"/"+g.Project, "/"))
+	}
+	if f.GetSince() != nil {
+		query.Since = new(f.GetSince().AsTime())
 	}
 	if f.GetUntil() != nil {
 		query.Until = new(f.GetUntil().AsTime())
@@ -79,7 +86,7 @@ func (a api) ListReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest
 	} else {
 		query.After = max(query.After, last)
 	}
-	rows, err := a.store.Read().FindReceipts(ctx, query)
+	rows, err := a.store.FindReceipts(ctx, query)
 	res := new(deployv1.ListReceiptsResponse)
 	rows, res.NextPageToken = cut(page, rows, func(row db.FindReceiptsRow) string { return numberKey(row.Number) })
 	for _, row := range rows {
@@ -102,7 +109,7 @@ func (a api) Watch(ctx context.Context, req *deployv1.WatchRequest, stream *conn
 			return err
 		}
 		query.After, query.Before, query.PageSize = after, size+1, maxPageSize
-		rows, err := a.store.Read().FindReceipts(ctx, query)
+		rows, err := a.store.FindReceipts(ctx, query)
 		if err != nil {
 			return err
 		}
@@ -130,27 +137,39 @@ func (a api) ReadLog(ctx context.Context, _ *deployv1.ReadLogRequest, stream *co
 	if err != nil && !store.IsMissing(err) {
 		return err
 	}
-	message, size := &deployv1.ReadLogResponse{Key: a.store.LogKey(), Checkpoint: head.Note}, 0
-	for after := int64(0); after < head.LastReceipt; {
-		entries, err := a.store.ReadLog(ctx, after, maxPageSize)
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			if after = e.Number; after > head.LastReceipt {
-				break
+	// The next page is read while this one is sent.
+	pages, last := make(chan []store.LogEntry), head.LastReceipt
+	reading, ctx := errgroup.WithContext(ctx)
+	reading.Go(func() error {
+		defer close(pages)
+		for after := int64(0); after < last; {
+			page, err := a.store.ReadLog(ctx, after, int32(min(logPage, last-after)))
+			if err != nil || len(page) == 0 {
+				return err
 			}
-			message.Entries = append(message.Entries, c.logEntry(e))
-			if size += len(e.Body) + len(e.Checkpoint); size > maxLogMessage {
+			select {
+			case pages <- page:
+				after = page[len(page)-1].Number
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	message, size := &deployv1.ReadLogResponse{Key: a.store.LogKey(), Checkpoint: head.Note}, 0
+	for page := range pages {
+		for i := 0; i < len(page) && page[i].Number <= last; i++ {
+			message.Entries = append(message.Entries, c.logEntry(page[i]))
+			if size += len(page[i].Body) + len(page[i].Checkpoint); size > maxLogMessage {
 				if err := stream.Send(message); err != nil {
 					return err
 				}
 				message, size = new(deployv1.ReadLogResponse), 0
 			}
 		}
-		if len(entries) == 0 {
-			break
-		}
+	}
+	if err := reading.Wait(); err != nil {
+		return err
 	}
 	return stream.Send(message)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -97,8 +96,7 @@ func (a api) ImportOutcome(ctx context.Context, req *deployv1.ImportOutcomeReque
 			return err
 		}
 		res.Summary = fmt.Sprintf("%s on %s %s, from a bundle: %s", o.Action, node.Name, o.State, o.Detail)
-		earlier, err := tx.FindReceipts(ctx, db.FindReceiptsParams{Everything: true, RunID: string(o.Run), Before: math.MaxInt64, PageSize: 1})
-		if res.Repeat = len(earlier) > 0; res.GetRepeat() || err != nil {
+		if res.Repeat, err = tx.RunHasReceipt(ctx, string(o.Run)); res.GetRepeat() || err != nil {
 			return err
 		}
 		receipt := ledger.Receipt{

@@ -54,7 +54,7 @@ func (s *Service) postNext(ctx context.Context, hook int64) (more bool, err erro
 	if err := cmp.Or(err, sizeErr, kindsErr); err != nil || w.After >= size {
 		return false, err
 	}
-	rows, err := q.FindReceipts(ctx, db.FindReceiptsParams{
+	rows, err := s.store.FindReceipts(ctx, db.FindReceiptsParams{
 		After: w.After, Before: size + 1, Everything: w.AllOrgs, Scopes: []string{w.Org}, Project: w.Project, Kinds: kinds, PageSize: postBatch,
 	})
 	if err != nil {

@@ -66,7 +66,7 @@ func TestReplicasAppendOneLogWithoutGaps(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, "receipts", int64(len(entries)), start+80)
 	key, _ := note.NewVerifier(replicas[1].LogKey())
-	verifier, err := ledger.NewVerifier(key, entries[len(entries)-1].Checkpoint, "")
+	verifier, err := ledger.NewVerifier(key, entries[len(entries)-1].Checkpoint, ledger.Kept{})
 	testkit.Must(t, err)
 	for _, e := range entries {
 		testkit.Must(t, verifier.Add(e.Entry))

@@ -15,8 +15,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/masterkey"
 )
 
-// The timeout keeps a paused replica from holding the term or the receipt counter.
-const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'"
+// The timeout keeps a paused replica from holding the term or the receipt counter. And writes
+// go by keys, so planning each anew for its values would only take longer than running it.
+const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL plan_cache_mode = force_generic_plan"
 
 const deadlockDetected = "40P01"
 

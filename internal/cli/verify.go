@@ -32,8 +32,9 @@ type verified struct {
 	Key      string `json:"key"`
 	// Withheld receipts were checked by their hash, since the caller may not read them.
 	Withheld int64 `json:"withheld"`
-	// Signatures are those of approvers and nodes.
-	Signatures int64 `json:"signatures"`
+	// Signatures are those of approvers and nodes, but for those in the first SignaturesAfter receipts, which an earlier run checked.
+	Signatures      int64 `json:"signatures"`
+	SignaturesAfter int64 `json:"signatures_after"`
 	// Extends is the size of the kept checkpoint, or zero if there was none.
 	Extends        int64  `json:"extends"`
 	CheckpointFile string `json:"checkpoint_file"`
@@ -139,6 +140,9 @@ func (a *app) showVerified(v verified, err error) error {
 		}
 		if v.Extends > 0 {
 			p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
+			if v.SignaturesAfter > 0 {
+				p.linef("The signatures up to there were checked then.")
+			}
 		} else {
 			p.linef("This is the first check from here, so a log that was cut short earlier would not show.")
 		}
@@ -222,6 +226,8 @@ func (v verifying) kept() (kept ledger.Kept, err error) {
 	if kept.Key != "" && kept.Key != given.Key {
 		return kept, fault.New(fault.InvalidArgument, "%s was made under another key than --key", v.checkpointFile)
 	}
+	// A file that someone else has handed over vouches for no signature.
+	kept.SignaturesChecked = kept.SignaturesChecked && kept.Checkpoint != ""
 	kept.Key, kept.Checkpoint = given.Key, cmp.Or(kept.Checkpoint, given.Checkpoint)
 	return kept, nil
 }
@@ -239,10 +245,14 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 	if err != nil {
 		return found, fault.New(fault.LogTampered, "the log's key is not valid: %v", err)
 	}
-	verifier, err := ledger.NewVerifier(key, head.Checkpoint, kept.Checkpoint)
+	verifier, err := ledger.NewVerifier(key, head.Checkpoint, kept)
 	if err != nil {
 		return found, err
 	}
+	if kept.SignaturesChecked {
+		found.SignaturesAfter = verifier.KeptSize()
+	}
+	const maxNamed = 5
 	var withheld []string
 	for e, err := range entries {
 		if err == nil {
@@ -251,17 +261,22 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 		if err != nil {
 			return found, err
 		} else if len(e.WithheldHash) > 0 {
-			found.Withheld, withheld = found.Withheld+1, append(withheld, fmt.Sprint(e.Number))
+			if found.Withheld++; len(withheld) < maxNamed {
+				withheld = append(withheld, fmt.Sprint(e.Number))
+			} else {
+				withheld = append(withheld[:maxNamed], "…")
+			}
 		}
 	}
 	checkpoint, err := verifier.Finish()
-	found.Receipts, found.Root, found.Extends, found.Signatures = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize(), verifier.Signed
+	found.Receipts, found.Root, found.Extends, found.Signatures = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize(), verifier.Signed()
 	if err == nil && v.whole && withheld != nil {
-		err = fault.New(fault.LogTampered, "the export lacks the text of %s: %s", text.Count(found.Withheld, "receipt"), text.List(withheld)).
+		err = fault.New(fault.LogTampered, "the export lacks the text of %s: %s", text.Count(found.Withheld, "receipt"), strings.Join(withheld, ", ")).
 			WithHint("They were cut out, or whoever made it may not read them. Get one from an admin of the installation, or add --partial.")
 	}
 	if err != nil || v.checkpointFile == "" {
 		return found, err
 	}
+	head.SignaturesChecked = found.Withheld == 0
 	return found, cmp.Or(os.MkdirAll(filepath.Dir(v.checkpointFile), 0o700), head.Write(v.checkpointFile))
 }

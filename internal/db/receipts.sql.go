@@ -9,9 +9,13 @@ import (
 )
 
 const appendReceipts = `-- name: AppendReceipts :exec
-WITH receipts AS (
+WITH stepped AS (
+    INSERT INTO clock_steps (number, fell_from, fell_to)
+    SELECT last.number + 1, last.time, $2::timestamptz FROM receipts last WHERE last.number = ($3::bigint[])[1] - 1 AND last.time > $2::timestamptz
+    ON CONFLICT DO NOTHING
+), appended AS (
     INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
-    SELECT unnest($2::bigint[]), unnest($3::bytea[]), $4::timestamptz, unnest($5::text[]),
+    SELECT unnest($3::bigint[]), unnest($4::bytea[]), $2::timestamptz, unnest($5::text[]),
            unnest($6::text[]), unnest($7::text[]), unnest($8::text[]), unnest($9::text[]),
            unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
            unnest($13::text[]), unnest($14::text[])
@@ -27,9 +31,9 @@ SELECT pg_notify('countersign', $1::text)
 
 type AppendReceiptsParams struct {
 	Notice      string
+	Time        time.Time
 	Numbers     []int64
 	Bodies      [][]byte
-	Time        time.Time
 	Kinds       []string
 	Actors      []string
 	Orgs        []string
@@ -50,9 +54,9 @@ type AppendReceiptsParams struct {
 func (q *Queries) AppendReceipts(ctx context.Context, arg AppendReceiptsParams) error {
 	_, err := q.db.Exec(ctx, appendReceipts,
 		arg.Notice,
+		arg.Time,
 		arg.Numbers,
 		arg.Bodies,
-		arg.Time,
 		arg.Kinds,
 		arg.Actors,
 		arg.Orgs,
@@ -99,43 +103,47 @@ const findReceipts = `-- name: FindReceipts :many
 WITH found AS NOT MATERIALIZED (
     SELECT number, body FROM receipts
     WHERE number > $1 AND number < $2
-      AND ($3::boolean OR org = ANY ($4::text[]) OR org || '/' || project = ANY ($4::text[]))
-      AND ($5::text = '' OR org = $5)
-      AND ($6::text = '' OR project = $6)
-      AND ($7::text = '' OR actor = $7)
-      AND ($8::text = '' OR node = $8)
-      AND ($9::text = '' OR proposal_id = $9)
-      AND ($10::text = '' OR run_id = $10)
-      AND ($11::text = '' OR pool = $11)
-      AND (coalesce(cardinality($12::text[]), 0) = 0 OR kind = ANY ($12::text[]))
-      AND ($13::text = '' OR (digest >= $13 AND digest < $13 || 'g'))
-      AND ($14::text = '' OR (commit >= $14 AND commit < $14 || 'g'))
-      AND time >= $15 AND time < coalesce($16::timestamptz, 'infinity')
+      AND ($3::boolean OR org = ANY ($4::text[])
+           OR (org = ANY ($5::text[]) AND project = ANY ($6::text[]) AND org || '/' || project = ANY ($4::text[])))
+      AND ($7::text = '' OR org = $7)
+      AND ($8::text = '' OR project = $8)
+      AND ($9::text = '' OR actor = $9)
+      AND ($10::text = '' OR node = $10)
+      AND ($11::text = '' OR proposal_id = $11)
+      AND ($12::text = '' OR run_id = $12)
+      AND ($13::text = '' OR pool = $13)
+      AND CASE coalesce(cardinality($14::text[]), 0) WHEN 0 THEN true WHEN 1 THEN kind = ($14::text[])[1] ELSE kind = ANY ($14::text[]) END
+      AND ($15::text = '' OR (digest >= $15 AND digest < $15 || 'g'))
+      AND ($16::text = '' OR (commit >= $16 AND commit < $16 || 'g'))
+      AND ($17::timestamptz IS NULL OR time >= $17)
+      AND ($18::timestamptz IS NULL OR time < $18)
 )
-(SELECT number, body FROM found WHERE NOT $17::boolean ORDER BY number LIMIT $18)
+(SELECT number, body FROM found WHERE NOT $19::boolean ORDER BY number LIMIT $20)
 UNION ALL
-(SELECT number, body FROM found WHERE $17::boolean ORDER BY number DESC LIMIT $18)
+(SELECT number, body FROM found WHERE $19::boolean ORDER BY number DESC LIMIT $20)
 `
 
 type FindReceiptsParams struct {
-	After       int64
-	Before      int64
-	Everything  bool
-	Scopes      []string
-	Org         string
-	Project     string
-	Actor       string
-	Node        string
-	ProposalID  string
-	RunID       string
-	Pool        string
-	Kinds       []string
-	Digest      string
-	Commit      string
-	Since       time.Time
-	Until       *time.Time
-	NewestFirst bool
-	PageSize    int32
+	After         int64
+	Before        int64
+	Everything    bool
+	Scopes        []string
+	ScopeOrgs     []string
+	ScopeProjects []string
+	Org           string
+	Project       string
+	Actor         string
+	Node          string
+	ProposalID    string
+	RunID         string
+	Pool          string
+	Kinds         []string
+	Digest        string
+	Commit        string
+	Since         *time.Time
+	Until         *time.Time
+	NewestFirst   bool
+	PageSize      int32
 }
 
 type FindReceiptsRow struct {
@@ -150,6 +158,8 @@ func (q *Queries) FindReceipts(ctx context.Context, arg FindReceiptsParams) ([]F
 		arg.Before,
 		arg.Everything,
 		arg.Scopes,
+		arg.ScopeOrgs,
+		arg.ScopeProjects,
 		arg.Org,
 		arg.Project,
 		arg.Actor,
@@ -183,6 +193,24 @@ func (q *Queries) FindReceipts(ctx context.Context, arg FindReceiptsParams) ([]F
 	return items, nil
 }
 
+const firstReceiptFrom = `-- name: FirstReceiptFrom :one
+SELECT first.number, (NOT EXISTS (SELECT FROM clock_steps WHERE first.time BETWEEN fell_to AND fell_from))::boolean AS exact
+FROM receipts first WHERE first.time >= $1 ORDER BY first.time, first.number LIMIT 1
+`
+
+type FirstReceiptFromRow struct {
+	Number int64
+	Exact  bool
+}
+
+// If it is exact, all receipts before it are earlier than the time, and no others are.
+func (q *Queries) FirstReceiptFrom(ctx context.Context, argTime time.Time) (FirstReceiptFromRow, error) {
+	row := q.db.QueryRow(ctx, firstReceiptFrom, argTime)
+	var i FirstReceiptFromRow
+	err := row.Scan(&i.Number, &i.Exact)
+	return i, err
+}
+
 const latestCheckpoint = `-- name: LatestCheckpoint :one
 SELECT note, coalesce((SELECT max(number) FROM receipts), 0)::bigint AS last_receipt
 FROM checkpoints ORDER BY size DESC LIMIT 1
@@ -213,18 +241,18 @@ func (q *Queries) LockReceiptCounter(ctx context.Context) (int64, error) {
 }
 
 const policyChanges = `-- name: PolicyChanges :many
-SELECT number, body FROM receipts
-WHERE kind = ANY ($1::text[]) AND org = $2 AND project IN ('', $3::text)
-  AND time > $4 AND time <= coalesce($5::timestamptz, 'infinity')
+WITH settings AS MATERIALIZED (SELECT number, time, org, project, body FROM receipts WHERE kind = ANY ($5::text[]))
+SELECT number, body FROM settings
+WHERE org = $1::text AND project IN ('', $2::text) AND time > $3::timestamptz AND time <= coalesce($4::timestamptz, 'infinity')
 ORDER BY number
 `
 
 type PolicyChangesParams struct {
-	Kinds   []string
 	Org     string
 	Project string
 	Since   time.Time
 	Until   *time.Time
+	Kinds   []string
 }
 
 type PolicyChangesRow struct {
@@ -232,13 +260,14 @@ type PolicyChangesRow struct {
 	Body   []byte
 }
 
+// By their kinds, which are rare, and never through the project's receipts.
 func (q *Queries) PolicyChanges(ctx context.Context, arg PolicyChangesParams) ([]PolicyChangesRow, error) {
 	rows, err := q.db.Query(ctx, policyChanges,
-		arg.Kinds,
 		arg.Org,
 		arg.Project,
 		arg.Since,
 		arg.Until,
+		arg.Kinds,
 	)
 	if err != nil {
 		return nil, err
@@ -348,4 +377,15 @@ func (q *Queries) ReceiptHashes(ctx context.Context, indexes []int64) ([]Receipt
 		return nil, err
 	}
 	return items, nil
+}
+
+const runHasReceipt = `-- name: RunHasReceipt :one
+SELECT EXISTS (SELECT FROM receipts WHERE run_id = $1 AND run_id <> '')
+`
+
+func (q *Queries) RunHasReceipt(ctx context.Context, runID string) (bool, error) {
+	row := q.db.QueryRow(ctx, runHasReceipt, runID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }

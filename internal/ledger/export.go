@@ -61,7 +61,7 @@ func ReadExport(r io.Reader) (Kept, iter.Seq2[Entry, error], error) {
 	} else if err != nil || head.Format != exportFormat {
 		return Kept{}, nil, fault.New(fault.InvalidArgument, "the file is not an export").WithHint("Make one with: deployctl audit export FILE")
 	}
-	return Kept{head.Key, head.Checkpoint}, func(yield func(Entry, error) bool) {
+	return Kept{Key: head.Key, Checkpoint: head.Checkpoint}, func(yield func(Entry, error) bool) {
 		for number := 2; lines.Scan(); number++ {
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 				continue

@@ -14,7 +14,13 @@ import (
 )
 
 // Kept is a checkpoint that is held outside the database, by an auditor or by a node, with the key that signed it.
-type Kept struct{ Key, Checkpoint string }
+type Kept struct {
+	Key, Checkpoint string
+	// SignaturesChecked is the holder's note that it has checked the statements in all the receipts that the checkpoint covers.
+	SignaturesChecked bool
+}
+
+const checkedLine = "signatures checked\n"
 
 // ReadKept returns the zero value if there is no such file. One may also hold the key alone.
 func ReadKept(file string) (Kept, error) {
@@ -27,6 +33,7 @@ func ReadKept(file string) (Kept, error) {
 	content, _ := text.FromFile(raw)
 	key, checkpoint, _ := strings.Cut(strings.TrimSpace(content), "\n")
 	k := Kept{Key: strings.TrimSpace(key)}
+	checkpoint, k.SignaturesChecked = strings.CutPrefix(checkpoint, checkedLine)
 	if _, err := note.NewVerifier(k.Key); err != nil {
 		return Kept{}, fault.New(fault.InvalidArgument, "%s is not a checkpoint file", file).WithHint("Restore it, or name a file that does not exist yet.")
 	} else if checkpoint != "" {
@@ -37,7 +44,11 @@ func ReadKept(file string) (Kept, error) {
 
 // Write replaces the file.
 func (k Kept) Write(file string) error {
-	return disk.WriteFile(file, []byte(k.Key+"\n"+k.Checkpoint), 0o644)
+	head := k.Key + "\n"
+	if k.SignaturesChecked {
+		head += checkedLine
+	}
+	return disk.WriteFile(file, []byte(head+k.Checkpoint), 0o644)
 }
 
 // Open checks the checkpoint against the key.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/merkle"
+	"github.com/countersign-deploy/countersign/internal/signed"
 )
 
 // Entry is a receipt as the database holds it.
@@ -24,35 +25,38 @@ type Entry struct {
 	AlteredColumn string
 }
 
-// Verifier checks a log, entry by entry. It keeps none of them, but for the nodes' keys.
+// Verifier checks a log, entry by entry. It keeps no more than a batch of them, and the nodes' keys.
 type Verifier struct {
-	installation string
-	head, kept   Checkpoint
-	tree         merkle.Frontier
+	head, kept Checkpoint
+	tree       merkle.Frontier
 	// sound is the size of the last stored checkpoint that matched.
 	sound int64
-	keys  nodeKeys
-	// Signed counts the statements whose signatures were checked.
-	Signed int64
+	// vouched is how many receipts have had their signatures checked before.
+	vouched    int64
+	signatures signatures
 }
 
 // NewVerifier starts on a log that claims to end at the checkpoint head. If
-// kept is not empty, the log must also extend that earlier checkpoint.
-func NewVerifier(key note.Verifier, head, kept string) (*Verifier, error) {
-	v := Verifier{installation: strings.TrimPrefix(key.Name(), keyPrefix), keys: nodeKeys{}}
+// kept has a checkpoint, the log must also extend that.
+func NewVerifier(key note.Verifier, head string, kept Kept) (*Verifier, error) {
+	v := Verifier{signatures: signatures{installation: strings.TrimPrefix(key.Name(), keyPrefix), keys: map[[2]string]map[signed.Fingerprint]bool{}}}
 	var err error
 	if v.head, err = OpenCheckpoint(head, key); err != nil {
 		return nil, tampered("the latest checkpoint is not valid: %v", err)
 	}
-	if kept == "" {
+	if kept.Checkpoint == "" {
 		return &v, nil
 	}
-	if v.kept, err = OpenCheckpoint(kept, key); err != nil {
+	if v.kept, err = OpenCheckpoint(kept.Checkpoint, key); err != nil {
 		return nil, tampered("the kept checkpoint does not fit this log: %v", err)
 	}
 	if v.kept.Size > v.head.Size {
 		return nil, tampered("the log ends at receipt %d, but the kept checkpoint covers %d: %s cut off",
 			v.head.Size, v.kept.Size, span(v.head.Size+1, v.kept.Size))
+	}
+	// The hashes show that those receipts are the same bytes as then.
+	if kept.SignaturesChecked {
+		v.vouched = v.kept.Size
 	}
 	return &v, nil
 }
@@ -89,13 +93,7 @@ func (v *Verifier) Add(e Entry) error {
 	if number == v.kept.Size && v.kept != v.checkpoint() {
 		return tampered("history was rewritten: receipts 1 to %d are not those of the kept checkpoint", number)
 	}
-	checked, err := v.keys.check(e.Body, v.installation)
-	if err != nil {
-		return tampered("receipt %d carries a signature that does not hold: %v", number, err)
-	} else if checked {
-		v.Signed++
-	}
-	return nil
+	return v.signatures.add(number, e.Body, number <= v.vouched)
 }
 
 // Finish checks that the entries were exactly those that the head signs.
@@ -106,8 +104,11 @@ func (v *Verifier) Finish() (Checkpoint, error) {
 	if v.head != v.checkpoint() {
 		return Checkpoint{}, tampered("receipts 1 to %d do not match the signed checkpoint", v.head.Size)
 	}
-	return v.head, nil
+	return v.head, v.signatures.flush()
 }
+
+// Signed returns how many statements have had their signatures checked.
+func (v *Verifier) Signed() int64 { return v.signatures.checked }
 
 // KeptSize returns how many receipts the kept checkpoint covers.
 func (v *Verifier) KeptSize() int64 { return v.kept.Size }

@@ -38,7 +38,7 @@ func logOf(t *testing.T, signer note.Signer, bodies ...string) []Entry {
 }
 
 func verify(key note.Verifier, entries []Entry, head, kept string) error {
-	v, err := NewVerifier(key, head, kept)
+	v, err := NewVerifier(key, head, Kept{Checkpoint: kept})
 	for i := 0; i < len(entries) && err == nil; i++ {
 		err = v.Add(entries[i])
 	}

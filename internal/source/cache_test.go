@@ -106,10 +106,16 @@ func TestTheCacheIsBounded(t *testing.T) {
 	}
 }
 
-func TestAHugeObjectIsKilled(t *testing.T) {
+func TestAHugeFileIsStreamedAndAHugeCommitIsKilled(t *testing.T) {
 	t.Parallel()
-	_, req := served(t, testkit.Files{"zeros": strings.Repeat("0", 100<<20)})
-	_, err := Git{Dir: t.TempDir(), Memory: 32 << 20}.Fetch(t.Context(), req)
+	repo, req := served(t, testkit.Files{"zeros": strings.Repeat("0", 100<<20)})
+	git := Git{Dir: t.TempDir(), Memory: 32 << 20}
+	snapshot, err := git.Fetch(t.Context(), req)
+	testkit.Must(t, err)
+	snapshot.Close()
+
+	repo.Git("commit", "--quiet", "--allow-empty", "--file", "zeros")
+	_, err = git.Fetch(t.Context(), req)
 	testkit.Fails(t, err, "takes more than 32 MiB of memory")
 }
 

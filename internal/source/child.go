@@ -66,7 +66,7 @@ func childMain() int {
 	return 0
 }
 
-// awaitMemoryAbove is needed because go-git inflates whole objects as it receives them.
+// awaitMemoryAbove is needed because go-git reads commits and trees whole.
 func awaitMemoryAbove(limit int64) {
 	debug.SetMemoryLimit(limit / 2)
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}

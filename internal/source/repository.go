@@ -5,7 +5,9 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -21,13 +23,15 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/gitpack"
 )
 
 const (
 	// listTimeout bounds the first answer, so that a silent server is given up long before a big fetch would be.
 	listTimeout = 30 * time.Second
 	// Objects above this size are streamed from disk.
-	largeObject = 4 << 20
+	largeObject = 1 << 20
+	objectCache = 16 * cache.MiByte
 )
 
 // repository is a local repository, or the clone of a remote one.
@@ -45,7 +49,7 @@ type repository struct {
 }
 
 func storageOn(files billy.Filesystem) *filesystem.Storage {
-	return filesystem.NewStorageWithOptions(files, cache.NewObjectLRUDefault(), filesystem.Options{LargeObjectThreshold: largeObject, MaxOpenDescriptors: 64})
+	return filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(objectCache), filesystem.Options{LargeObjectThreshold: largeObject, MaxOpenDescriptors: 64})
 }
 
 func (w *worker) open(ctx context.Context, a address) (*repository, error) {
@@ -69,8 +73,19 @@ func (w *worker) open(ctx context.Context, a address) (*repository, error) {
 		return nil, err
 	}
 	r.objects = storageOn(osfs.New(r.clone.dir))
-	r.remote = git.NewRemote(r.objects, r.remoteConfig())
+	r.remote = git.NewRemote(receiver{r.objects, r.clone}, r.remoteConfig())
 	return r, r.objects.Init()
+}
+
+// receiver is a clone that takes in packs in little memory.
+type receiver struct {
+	*filesystem.Storage
+	clone *clone
+}
+
+func (r receiver) PackfileWriter() (io.WriteCloser, error) {
+	r.Reindex() // at the next read, which comes after the pack is in place
+	return gitpack.NewWriter(filepath.Join(r.clone.dir, "objects", "pack"), r.clone.maxSize)
 }
 
 func (r *repository) remoteConfig() *config.RemoteConfig {

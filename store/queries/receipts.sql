@@ -17,7 +17,11 @@ SELECT * FROM receipt_hashes WHERE index = ANY (@indexes::bigint[]);
 
 -- name: AppendReceipts :exec
 -- One statement, since every other appender waits meanwhile.
-WITH receipts AS (
+WITH stepped AS (
+    INSERT INTO clock_steps (number, fell_from, fell_to)
+    SELECT last.number + 1, last.time, @time::timestamptz FROM receipts last WHERE last.number = (@numbers::bigint[])[1] - 1 AND last.time > @time::timestamptz
+    ON CONFLICT DO NOTHING
+), appended AS (
     INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
     SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
            unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
@@ -40,7 +44,8 @@ SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;
 WITH found AS NOT MATERIALIZED (
     SELECT number, body FROM receipts
     WHERE number > @after AND number < @before
-      AND (@everything::boolean OR org = ANY (@scopes::text[]) OR org || '/' || project = ANY (@scopes::text[]))
+      AND (@everything::boolean OR org = ANY (@scopes::text[])
+           OR (org = ANY (@scope_orgs::text[]) AND project = ANY (@scope_projects::text[]) AND org || '/' || project = ANY (@scopes::text[])))
       AND (@org::text = '' OR org = @org)
       AND (@project::text = '' OR project = @project)
       AND (@actor::text = '' OR actor = @actor)
@@ -48,19 +53,29 @@ WITH found AS NOT MATERIALIZED (
       AND (@proposal_id::text = '' OR proposal_id = @proposal_id)
       AND (@run_id::text = '' OR run_id = @run_id)
       AND (@pool::text = '' OR pool = @pool)
-      AND (coalesce(cardinality(@kinds::text[]), 0) = 0 OR kind = ANY (@kinds::text[]))
+      AND CASE coalesce(cardinality(@kinds::text[]), 0) WHEN 0 THEN true WHEN 1 THEN kind = (@kinds::text[])[1] ELSE kind = ANY (@kinds::text[]) END
       AND (@digest::text = '' OR (digest >= @digest AND digest < @digest || 'g'))
       AND (@commit::text = '' OR (commit >= @commit AND commit < @commit || 'g'))
-      AND time >= @since AND time < coalesce(sqlc.narg(until)::timestamptz, 'infinity')
+      AND (sqlc.narg(since)::timestamptz IS NULL OR time >= sqlc.narg(since))
+      AND (sqlc.narg(until)::timestamptz IS NULL OR time < sqlc.narg(until))
 )
 (SELECT * FROM found WHERE NOT @newest_first::boolean ORDER BY number LIMIT @page_size)
 UNION ALL
 (SELECT * FROM found WHERE @newest_first::boolean ORDER BY number DESC LIMIT @page_size);
 
+-- name: FirstReceiptFrom :one
+-- If it is exact, all receipts before it are earlier than the time, and no others are.
+SELECT first.number, (NOT EXISTS (SELECT FROM clock_steps WHERE first.time BETWEEN fell_to AND fell_from))::boolean AS exact
+FROM receipts first WHERE first.time >= $1 ORDER BY first.time, first.number LIMIT 1;
+
+-- name: RunHasReceipt :one
+SELECT EXISTS (SELECT FROM receipts WHERE run_id = $1 AND run_id <> '');
+
 -- name: PolicyChanges :many
-SELECT number, body FROM receipts
-WHERE kind = ANY (@kinds::text[]) AND org = @org AND project IN ('', @project::text)
-  AND time > @since AND time <= coalesce(sqlc.narg(until)::timestamptz, 'infinity')
+-- By their kinds, which are rare, and never through the project's receipts.
+WITH settings AS MATERIALIZED (SELECT number, time, org, project, body FROM receipts WHERE kind = ANY (@kinds::text[]))
+SELECT number, body FROM settings
+WHERE org = @org::text AND project IN ('', @project::text) AND time > @since::timestamptz AND time <= coalesce(sqlc.narg(until)::timestamptz, 'infinity')
 ORDER BY number;
 
 -- name: LatestCheckpoint :one
