@@ -89,7 +89,7 @@ func (p process) watchMemory() (extra func() float64) {
 	before, peak := private(), make(chan int64)
 	go func() {
 		most := before
-		for wake.Wait(ctx, nil, 10*time.Millisecond) {
+		for wake.Wait(ctx, nil, 50*time.Millisecond) {
 			most = max(most, private())
 		}
 		peak <- most

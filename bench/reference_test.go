@@ -60,7 +60,9 @@ func BenchmarkReference(b *testing.B) {
 			})
 		}
 		compare("nomad", func(b *testing.B) times { return rounds(7, startNomad(b, nodes).runCommand) })
-		compare("ansible", func(b *testing.B) times { return rounds(3, func(int) time.Duration { return runAnsible(b, nodes) }) })
+		compare("ansible", func(b *testing.B) times {
+			return rounds(max(1, 5/nodes), func(int) time.Duration { return runAnsible(b, nodes) })
+		})
 	}
 }
 

@@ -3,8 +3,8 @@ package operator
 import (
 	"cmp"
 	"context"
-	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -32,14 +31,15 @@ const (
 )
 
 // receiptQuery selects what matches the filter, of what the caller may see.
-func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (db.FindReceiptsParams, error) {
-	query := db.FindReceiptsParams{
-		Before: math.MaxInt64, Everything: c.grants.Allow(policy.Admin, policy.Installation),
-		Org: f.GetOrg(), Project: f.GetProject(), Actor: f.GetActor(), Node: f.GetNode(),
-		ProposalID: f.GetProposalId(), RunID: f.GetRunId(), Pool: f.GetPool(),
+func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (store.Search, error) {
+	query := store.Search{
+		Everything: c.grants.Allow(policy.Admin, policy.Installation),
+		Org:        f.GetOrg(), Project: f.GetProject(), Actor: f.GetActor(), Node: f.GetNode(), Proposal: f.GetProposalId(), Run: f.GetRunId(), Pool: f.GetPool(),
 	}
 	for _, g := range c.grants {
-		query.Scopes = append(query.Scopes, strings.TrimSuffix(g.Org+"/"+g.Project, "/"))
+		if !slices.Contains(query.Within, g.Scope) {
+			query.Within = append(query.Within, g.Scope)
+		}
 	}
 	if f.GetSince() != nil {
 		query.Since = new(f.GetSince().AsTime())
@@ -80,15 +80,15 @@ func (a api) ListReceipts(ctx context.Context, req *deployv1.ListReceiptsRequest
 	if err := cmp.Or(denied, err); err != nil {
 		return nil, err
 	}
-	query.NewestFirst, query.PageSize, query.After = req.GetNewestFirst(), page.limit(), req.GetAfter()
+	query.NewestFirst, query.Limit, query.After = req.GetNewestFirst(), page.limit(), req.GetAfter()
 	if query.NewestFirst {
-		query.Before = cmp.Or(last, query.Before)
+		query.Before = last
 	} else {
 		query.After = max(query.After, last)
 	}
 	rows, err := a.store.FindReceipts(ctx, query)
 	res := new(deployv1.ListReceiptsResponse)
-	rows, res.NextPageToken = cut(page, rows, func(row db.FindReceiptsRow) string { return numberKey(row.Number) })
+	rows, res.NextPageToken = cut(page, rows, func(row store.Found) string { return numberKey(row.Number) })
 	for _, row := range rows {
 		res.Receipts = append(res.Receipts, receipt(row.Number, row.Body))
 	}
@@ -108,10 +108,11 @@ func (a api) Watch(ctx context.Context, req *deployv1.WatchRequest, stream *conn
 		if err := cmp.Or(err, denied); err != nil {
 			return err
 		}
-		query.After, query.Before, query.PageSize = after, size+1, maxPageSize
-		rows, err := a.store.FindReceipts(ctx, query)
-		if err != nil {
-			return err
+		var rows []store.Found
+		if query.After, query.Before, query.Limit = after, size+1, maxPageSize; size > after {
+			if rows, err = a.store.FindReceipts(ctx, query); err != nil {
+				return err
+			}
 		}
 		for _, row := range rows {
 			if err := stream.Send(&deployv1.WatchResponse{Receipt: receipt(row.Number, row.Body)}); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/internal/webhook"
@@ -54,8 +55,8 @@ func (s *Service) postNext(ctx context.Context, hook int64) (more bool, err erro
 	if err := cmp.Or(err, sizeErr, kindsErr); err != nil || w.After >= size {
 		return false, err
 	}
-	rows, err := s.store.FindReceipts(ctx, db.FindReceiptsParams{
-		After: w.After, Before: size + 1, Everything: w.AllOrgs, Scopes: []string{w.Org}, Project: w.Project, Kinds: kinds, PageSize: postBatch,
+	rows, err := s.store.FindReceipts(ctx, store.Search{
+		After: w.After, Before: size + 1, Everything: w.AllOrgs, Within: []policy.Scope{{Org: w.Org}}, Project: w.Project, Kinds: kinds, Limit: postBatch,
 	})
 	if err != nil {
 		return false, err

@@ -118,13 +118,13 @@ func refuseUnlessApproved(p db.Proposal) error {
 
 // endRivals ends the project's other open proposals, whose base has just moved.
 func endRivals(ctx context.Context, tx *store.Tx, winner store.Proposal) error {
-	rivals, err := tx.LockOpenProposals(ctx, winner.Project.Org, winner.Project.Name)
+	rivals, err := tx.LockRivals(ctx, winner.Project.ID)
 	if err != nil {
 		return err
 	}
 	for _, rival := range rivals {
 		detail := fmt.Sprintf("%s was dispatched first, so what this was compared with has changed", winner.Proposal.ID)
-		if err := tx.EndProposal(ctx, ledger.Reconciler, store.Proposal(rival), fault.StaleRevision, detail); err != nil {
+		if err := tx.EndProposal(ctx, ledger.Reconciler, store.Proposal{Proposal: rival, Project: winner.Project}, fault.StaleRevision, detail); err != nil {
 			return err
 		}
 	}

@@ -2,52 +2,126 @@ package store
 
 import (
 	"context"
-	"slices"
+	"fmt"
 	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/countersign-deploy/countersign/internal/policy"
 )
 
-// FindReceipts first puts the search in the terms of the indexes, so that a page takes as long in a large log as in a small one.
-func (s *Store) FindReceipts(ctx context.Context, search db.FindReceiptsParams) ([]db.FindReceiptsRow, error) {
-	narrowToScopes(&search)
-	// Times follow numbers, unless the database's clock has been set back past them.
-	for _, limit := range []struct {
-		time  **time.Time
-		apply func(first int64)
-	}{
-		{&search.Since, func(first int64) { search.After = max(search.After, first-1) }},
-		{&search.Until, func(first int64) { search.Before = min(search.Before, first) }},
-	} {
-		if *limit.time == nil {
-			continue
-		}
-		if first, err := s.Read().FirstReceiptFrom(ctx, **limit.time); err == nil && first.Exact {
-			limit.apply(first.Number)
-			*limit.time = nil
-		} else if err != nil && !IsMissing(err) {
-			return nil, err
-		}
-	}
-	return s.Read().FindReceipts(ctx, search)
+// Search selects receipts. A field that is zero selects all.
+type Search struct {
+	// Within are the orgs and projects that the reader may see. Everything lifts that limit, and nothing else does.
+	Within     []policy.Scope
+	Everything bool
+
+	Org, Project, Actor, Node, Proposal, Run, Pool string
+	Kinds                                          []string
+	// Digest and Commit may be only the start of one.
+	Digest, Commit string
+	Since, Until   *time.Time
+	// After and Before are numbers, and are not included.
+	After, Before int64
+
+	NewestFirst bool
+	Limit       int32
 }
 
-func narrowToScopes(search *db.FindReceiptsParams) {
-	if search.Everything {
-		return
+// Found is a receipt's number and body.
+type Found struct {
+	Number int64
+	Body   []byte
+}
+
+// FindReceipts is the one query that is put together as it is asked, and planned for its values.
+// A plan that had to serve every filter would read the whole log for some.
+func (s *Store) FindReceipts(ctx context.Context, search Search) ([]Found, error) {
+	if !search.Everything && len(search.Within) == 0 {
+		return nil, nil
+	} else if err := s.timesToNumbers(ctx, &search); err != nil {
+		return nil, err
 	}
-	scopes := slices.Compact(slices.Sorted(slices.Values(search.Scopes)))
-	for _, scope := range scopes {
-		org, project, isProject := strings.Cut(scope, "/")
-		if isProject {
-			search.ScopeOrgs, search.ScopeProjects = append(search.ScopeOrgs, org), append(search.ScopeProjects, project)
+	sql, values := search.query()
+	rows, _ := s.pool.Query(ctx, sql, append([]any{pgx.QueryExecModeExec}, values...)...) // its error is the rows' too
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Found])
+}
+
+// timesToNumbers lets every index serve a search by time. Times follow numbers, unless the database's clock was set back past them.
+func (s *Store) timesToNumbers(ctx context.Context, search *Search) error {
+	if search.Since != nil {
+		if first, err := s.Read().FirstReceiptFrom(ctx, *search.Since); first.Exact {
+			search.Since, search.After = nil, max(search.After, first.Number-1)
+		} else if err != nil && !IsMissing(err) {
+			return err
 		}
-		// With one scope, the filter alone can say it, and an index then gives the receipts in order.
-		if len(scopes) == 1 && (search.Org == "" || search.Org == org) && (!isProject || search.Project == "" || search.Project == project) && org != "" {
-			if search.Org, search.Everything = org, true; isProject {
-				search.Project = project
+	}
+	if search.Until != nil {
+		if first, err := s.Read().FirstReceiptFrom(ctx, *search.Until); first.Exact && (search.Before == 0 || first.Number < search.Before) {
+			search.Until, search.Before = nil, first.Number
+		} else if err != nil && !IsMissing(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// maxBranches is how many scopes are each searched by themselves, through the index that has them in order.
+const maxBranches = 16
+
+func (search Search) query() (sql string, values []any) {
+	value := func(v any) string {
+		values = append(values, v)
+		return fmt.Sprint("$", len(values))
+	}
+	where := "number > " + value(search.After)
+	if search.Before > 0 {
+		where += " AND number < " + value(search.Before)
+	}
+	for _, field := range [][2]string{
+		{"org", search.Org}, {"project", search.Project}, {"actor", search.Actor}, {"node", search.Node},
+		{"proposal_id", search.Proposal}, {"run_id", search.Run}, {"pool", search.Pool},
+	} {
+		if field[1] != "" {
+			where += fmt.Sprintf(" AND %s = %s", field[0], value(field[1]))
+		}
+	}
+	for _, field := range [][2]string{{"digest", search.Digest}, {"commit", search.Commit}} {
+		if field[1] != "" {
+			where += fmt.Sprintf(" AND %s >= %s AND %[1]s < %[3]s", field[0], value(field[1]), value(field[1]+"g"))
+		}
+	}
+	if len(search.Kinds) == 1 {
+		where += " AND kind = " + value(search.Kinds[0])
+	} else if len(search.Kinds) > 1 {
+		where += " AND kind = ANY (" + value(search.Kinds) + ")"
+	}
+	if search.Since != nil {
+		where += " AND time >= " + value(*search.Since)
+	}
+	if search.Until != nil {
+		where += " AND time < " + value(*search.Until)
+	}
+	page := " ORDER BY number LIMIT " + value(search.Limit)
+	if search.NewestFirst {
+		page = strings.Replace(page, "number", "number DESC", 1)
+	}
+
+	branches := []string{"true"}
+	if !search.Everything {
+		branches = nil
+		for _, scope := range search.Within {
+			if branches = append(branches, "org = "+value(scope.Org)); scope.Project != "" {
+				branches[len(branches)-1] += " AND project = " + value(scope.Project)
 			}
 		}
 	}
+	if len(branches) > maxBranches {
+		branches = []string{"(" + strings.Join(branches, " OR ") + ")"}
+	}
+	for i, branch := range branches {
+		branches[i] = "(SELECT number FROM receipts WHERE " + where + " AND " + branch + page + ")"
+	}
+	return "SELECT number, body FROM receipts WHERE number = ANY (ARRAY(" + strings.Join(branches, " UNION ") + "))" + page, values
 }

@@ -717,6 +717,60 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 	return i, err
 }
 
+const lockRivals = `-- name: LockRivals :many
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, error) {
+	rows, err := q.db.Query(ctx, lockRivals, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Proposal
+	for rows.Next() {
+		var i Proposal
+		if err := rows.Scan(
+			&i.ID,
+			&i.Position,
+			&i.ProjectID,
+			&i.Kind,
+			&i.State,
+			&i.Digest,
+			&i.Commit,
+			&i.Nodes,
+			&i.Intent,
+			&i.Requester,
+			&i.Message,
+			&i.Change,
+			&i.Requirement,
+			&i.ApprovalsRequired,
+			&i.Exception,
+			&i.ReviewedBy,
+			&i.NotBefore,
+			&i.Approvers,
+			&i.Since,
+			&i.Reason,
+			&i.Detail,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.ClosedAt,
+			&i.CarriedVars,
+			&i.CarriedPlacement,
+			&i.Follows,
+			&i.Partial,
+			&i.SucceededAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const noteDispatch = `-- name: NoteDispatch :exec
 UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1
 `

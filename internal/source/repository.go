@@ -5,34 +5,25 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/gitpack"
 )
 
-const (
-	// listTimeout bounds the first answer, so that a silent server is given up long before a big fetch would be.
-	listTimeout = 30 * time.Second
-	// Objects above this size are streamed from disk.
-	largeObject = 1 << 20
-	objectCache = 16 * cache.MiByte
-)
+// listTimeout bounds the first answer, so that a silent server is given up long before a big fetch would be.
+const listTimeout = 30 * time.Second
 
 // repository is a local repository, or the clone of a remote one.
 type repository struct {
@@ -42,14 +33,12 @@ type repository struct {
 	refs map[plumbing.ReferenceName]*plumbing.Reference
 
 	// The rest is for a remote one.
-	remote     *git.Remote
-	access     access
-	clone      *clone
+	remote *git.Remote
+	access access
+	clone  *clone
+	// packs are those that the clone had when it was opened.
+	packs      []plumbing.Hash
 	fetchedAll bool
-}
-
-func storageOn(files billy.Filesystem) *filesystem.Storage {
-	return filesystem.NewStorageWithOptions(files, cache.NewObjectLRU(objectCache), filesystem.Options{LargeObjectThreshold: largeObject, MaxOpenDescriptors: 64})
 }
 
 func (w *worker) open(ctx context.Context, a address) (*repository, error) {
@@ -74,18 +63,8 @@ func (w *worker) open(ctx context.Context, a address) (*repository, error) {
 	}
 	r.objects = storageOn(osfs.New(r.clone.dir))
 	r.remote = git.NewRemote(receiver{r.objects, r.clone}, r.remoteConfig())
+	r.packs, _ = r.objects.ObjectPacks()
 	return r, r.objects.Init()
-}
-
-// receiver is a clone that takes in packs in little memory.
-type receiver struct {
-	*filesystem.Storage
-	clone *clone
-}
-
-func (r receiver) PackfileWriter() (io.WriteCloser, error) {
-	r.Reindex() // at the next read, which comes after the pack is in place
-	return gitpack.NewWriter(filepath.Join(r.clone.dir, "objects", "pack"), r.clone.maxSize)
 }
 
 func (r *repository) remoteConfig() *config.RemoteConfig {
@@ -163,7 +142,10 @@ func (r *repository) fetch(ctx context.Context, names ...string) error {
 		specs = append(specs, config.RefSpec("+"+name+":refs/fetched/"+digest.Of([]byte(name)).Hex()[:16]))
 	}
 	err := r.clone.change(func() error {
-		r.objects.Reindex() // another process may have fetched meanwhile
+		// Another process may have fetched meanwhile.
+		if packs, _ := r.objects.ObjectPacks(); !slices.Equal(packs, r.packs) {
+			r.objects.Reindex()
+		}
 		return r.remote.FetchContext(ctx, &git.FetchOptions{RefSpecs: specs, Tags: git.NoTags, Force: true, Auth: r.access.auth, CABundle: r.access.authority})
 	})
 	_, overNetwork := errors.AsType[*net.OpError](err)

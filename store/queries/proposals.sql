@@ -36,6 +36,9 @@ FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = @org AND (@project::text = '' OR projects.name = @project)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals;
 
+-- name: LockRivals :many
+SELECT * FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE;
+
 -- name: DueProposals :many
 -- Open proposals that the leader must act on: approved, or past their time.
 SELECT id, expires_at <= clock_timestamp() AS expired FROM proposals

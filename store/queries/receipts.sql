@@ -39,30 +39,6 @@ SELECT pg_notify('countersign', @notice::text);
 -- name: ReadReceipts :many
 SELECT * FROM receipts WHERE number > @after ORDER BY number LIMIT @page_size;
 
--- name: FindReceipts :many
--- A scope is an org, or "org/project". Exactly one of the two halves returns rows.
-WITH found AS NOT MATERIALIZED (
-    SELECT number, body FROM receipts
-    WHERE number > @after AND number < @before
-      AND (@everything::boolean OR org = ANY (@scopes::text[])
-           OR (org = ANY (@scope_orgs::text[]) AND project = ANY (@scope_projects::text[]) AND org || '/' || project = ANY (@scopes::text[])))
-      AND (@org::text = '' OR org = @org)
-      AND (@project::text = '' OR project = @project)
-      AND (@actor::text = '' OR actor = @actor)
-      AND (@node::text = '' OR node = @node)
-      AND (@proposal_id::text = '' OR proposal_id = @proposal_id)
-      AND (@run_id::text = '' OR run_id = @run_id)
-      AND (@pool::text = '' OR pool = @pool)
-      AND CASE coalesce(cardinality(@kinds::text[]), 0) WHEN 0 THEN true WHEN 1 THEN kind = (@kinds::text[])[1] ELSE kind = ANY (@kinds::text[]) END
-      AND (@digest::text = '' OR (digest >= @digest AND digest < @digest || 'g'))
-      AND (@commit::text = '' OR (commit >= @commit AND commit < @commit || 'g'))
-      AND (sqlc.narg(since)::timestamptz IS NULL OR time >= sqlc.narg(since))
-      AND (sqlc.narg(until)::timestamptz IS NULL OR time < sqlc.narg(until))
-)
-(SELECT * FROM found WHERE NOT @newest_first::boolean ORDER BY number LIMIT @page_size)
-UNION ALL
-(SELECT * FROM found WHERE @newest_first::boolean ORDER BY number DESC LIMIT @page_size);
-
 -- name: FirstReceiptFrom :one
 -- If it is exact, all receipts before it are earlier than the time, and no others are.
 SELECT first.number, (NOT EXISTS (SELECT FROM clock_steps WHERE first.time BETWEEN fell_to AND fell_from))::boolean AS exact
