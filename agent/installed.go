@@ -105,7 +105,7 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
 		encoded, err := json.Marshal(keep)
-		if err := cmp.Or(err, disk.Swap(file, encoded, 0o600)); err != nil {
+		if err := cmp.Or(err, os.WriteFile(file, encoded, 0o600)); err != nil {
 			return err
 		}
 	}

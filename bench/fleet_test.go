@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -114,13 +115,10 @@ func restart(b *testing.B, r *rig.Rig, agents int) {
 		}
 		awaitConnected(b, r, agents)
 	})
-	var slowest time.Duration
-	for _, each := range answers {
-		slowest = max(slowest, each.quantile(0.99))
-	}
-	b.Log("p99 of each question:", answers[0].quantile(0.99), answers[1].quantile(0.99), answers[2].quantile(0.99), answers[3].quantile(0.99), answers[4].quantile(0.99))
+	all := slices.Concat(answers...)
 	b.ReportMetric(took.Seconds(), "all-back-s")
-	b.ReportMetric(ms(slowest), "api-p99-ms")
+	b.ReportMetric(ms(all.quantile(0.99)), "api-p99-ms")
+	b.ReportMetric(ms(all.worst()), "api-worst-ms")
 }
 
 func asking[Request, Response any](call func(context.Context, Request) (Response, error), req Request) func(context.Context) error {

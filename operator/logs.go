@@ -17,8 +17,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// Output raises no notification, since those make all commits queue. Followers poll.
-const outputPoll = 200 * time.Millisecond
+// Output raises no notification, since those make all commits queue. Followers poll, less often the more runs there are.
+const outputPoll, outputPollPerRun = 200 * time.Millisecond, 200 * time.Microsecond
 
 const prunedNote = "(this output is past its retention, and has been deleted)\n"
 
@@ -53,7 +53,7 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 				}
 			}
 		}
-		if ended || !req.GetFollow() || !wake.Wait(ctx, changed, outputPoll) {
+		if ended || !req.GetFollow() || !wake.Wait(ctx, nil, time.Duration(len(runs))*outputPollPerRun) || !wake.Wait(ctx, changed, outputPoll) {
 			return ctx.Err()
 		}
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	pruneInterval  = time.Hour
-	upkeepInterval = 2 * time.Second
+	pruneInterval                     = time.Hour
+	upkeepInterval, maxUpkeepInterval = 2 * time.Second, 10 * time.Second
 	// A rollout in which nothing stands out is still read in full now and then, for its deadlines and its nodes' states.
 	lookInterval, lookIntervalPerRun = 500 * time.Millisecond, 500 * time.Microsecond
 )
@@ -25,13 +25,21 @@ func (s *Service) Lead(ctx context.Context) {
 	var chores sync.WaitGroup
 	defer chores.Wait()
 	chores.Go(func() {
-		wake.Every(ctx, upkeepInterval, s.keepUp, func(err error) { s.log.Warn("cannot start catch-ups and repairs", "error", err) })
+		wake.Every(ctx, upkeepInterval, s.keepUpAndRest, func(err error) { s.log.Warn("cannot start catch-ups and repairs", "error", err) })
 	})
 	chores.Go(func() {
 		wake.Every(ctx, pruneInterval, s.prune, func(err error) { s.log.Warn("cannot prune old releases and output", "error", err) })
 	})
 	l := loop{Service: s}
 	wake.Loop(ctx, s.store.Changed, time.Second, l.pass, func(err error) { s.log.Warn("cannot advance rollouts", "error", err) })
+}
+
+// keepUpAndRest bounds the share of time that goes to looking over large fleets.
+func (s *Service) keepUpAndRest(ctx context.Context) error {
+	began := time.Now()
+	err := s.keepUp(ctx)
+	wake.Wait(ctx, nil, min(20*time.Since(began), maxUpkeepInterval)-upkeepInterval)
+	return err
 }
 
 // prune does not hold the term. Any server may do it, and a long one must not keep a new leader waiting.

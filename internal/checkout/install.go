@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
-	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -103,7 +102,7 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hoo
 	if err := needRoom(c.Dir, changed); err != nil {
 		return Changes{}, err
 	}
-	if err := cmp.Or(c.saveListing(r), c.saveOwned(s.before, s.after), disk.SyncDir(c.WorkDir)); err != nil {
+	if err := cmp.Or(c.saveListing(r), c.announce(s.before, s.after)); err != nil {
 		return Changes{}, err
 	}
 	replacing, err := c.addNew(s, hooks)
@@ -129,8 +128,7 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hoo
 			dir = path.Dir(dir)
 		}
 	}
-	// If a crash undoes this save, the one before it has all that it has.
-	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.saveOwned(s.after))
+	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.settle())
 }
 
 // addNew writes the files that take the place of nothing, and returns the rest.

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
@@ -19,29 +18,40 @@ type owned map[string][]digest.Digest
 
 func (c Checkout) ownedFile() string { return filepath.Join(c.WorkDir, "owned.json") }
 
-func (c Checkout) loadOwned() (owned, error) {
-	o := owned{}
-	data, err := os.ReadFile(c.ownedFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return o, nil
-	}
-	if err := errors.Join(err, json.Unmarshal(data, &o)); err != nil {
-		return nil, fmt.Errorf("cannot tell the release's files from the app's: %s: %w", c.ownedFile(), err)
-	}
-	return o, nil
-}
+// comingFile has what an install that has not ended may have put there as well.
+func (c Checkout) comingFile() string { return filepath.Join(c.WorkDir, "coming.json") }
 
-// saveOwned leaves the folder to be synced.
-func (c Checkout) saveOwned(sets ...owned) error {
+func (c Checkout) loadOwned() (owned, error) {
 	all := owned{}
-	for _, set := range sets {
+	for _, file := range []string{c.ownedFile(), c.comingFile()} {
+		set, err := disk.ReadJSON[owned](file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("cannot tell the release's files from the app's: %w", err)
+		}
 		for name, digests := range set {
-			all[name] = slices.Compact(slices.Sorted(slices.Values(append(all[name], digests...))))
+			all[name] = append(all[name], digests...)
 		}
 	}
-	data, err := json.Marshal(all)
+	return all, nil
+}
+
+// announce makes it durable that the files are coming, and keeps what an install that was cut short had announced.
+func (c Checkout) announce(before, after owned) error {
+	if _, err := os.Lstat(c.comingFile()); err == nil {
+		if err := before.save(c.ownedFile()); err != nil {
+			return err
+		}
+	}
+	return after.save(c.comingFile())
+}
+
+// settle needs no sync: if a crash undoes it, both sets count.
+func (c Checkout) settle() error { return os.Rename(c.comingFile(), c.ownedFile()) }
+
+func (o owned) save(file string) error {
+	data, err := json.Marshal(o)
 	if err != nil {
 		return err
 	}
-	return disk.Swap(c.ownedFile(), data, 0o600)
+	return disk.WriteFile(file, data, 0o600)
 }

@@ -16,28 +16,14 @@ const Direct = syscall.O_NONBLOCK
 
 // WriteFile replaces the file at path with data, durably.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return Replace(path, mode, writing(data))
-}
-
-// Swap is WriteFile, but that a crash may bring back the old content, until the folder is synced.
-func Swap(path string, data []byte, mode fs.FileMode) error { return swap(path, mode, writing(data)) }
-
-func writing(data []byte) func(*os.File) error {
-	return func(f *os.File) error {
+	return Replace(path, mode, func(f *os.File) error {
 		_, err := f.Write(data)
 		return err
-	}
+	})
 }
 
 // Replace has fill write a new file, then puts it at path, durably.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
-	if err := swap(path, mode, fill); err != nil {
-		return err
-	}
-	return SyncDir(filepath.Dir(path))
-}
-
-func swap(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	dir, _ := filepath.Split(path)
 	f, err := os.OpenFile(dir+".countersign-"+rand.Text()[:16]+filepath.Ext(path), os.O_RDWR|os.O_CREATE|os.O_EXCL|Direct, 0o600) // some validators go by the extension
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -52,8 +38,9 @@ func swap(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
+		return err
 	}
-	return err
+	return SyncDir(filepath.Dir(path))
 }
 
 // SyncDir makes the folder's entries durable.
