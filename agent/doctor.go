@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/checkup"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -118,11 +119,13 @@ func examineDocker(ctx context.Context, found *checkup.Findings) {
 		found.Add("docker", checkup.Failed, "the engine does not answer", "Start it with systemctl enable --now docker, or set DOCKER_HOST for the agent.")
 		return
 	}
-	for _, program := range [][]string{{"docker", "compose"}, {"docker-compose"}} {
-		if compose, err := ask(append(program, "version", "--short")...); err == nil && !strings.HasPrefix(compose, "1.") {
-			found.Add("docker", checkup.OK, "engine "+engine+", Compose "+compose, "")
-			return
-		}
+	program, version := stack.FindCompose(func(argv ...string) (string, bool) {
+		out, err := ask(argv...)
+		return out, err == nil
+	})
+	if program != nil {
+		found.Add("docker", checkup.OK, "engine "+engine+", Compose "+version, "")
+		return
 	}
 	found.Add("docker", checkup.Warning, "engine "+engine+", and no Compose of version 2 or later", "For Compose apps, install Docker's Compose plugin.")
 }

@@ -52,7 +52,9 @@ func BenchmarkFleet(b *testing.B) {
 				spent, prepared := map[string]times{}, times{}
 				took := rounds(3, func(round int) time.Duration {
 					r.Repo.Commit("next", testkit.Files{"deploy.yaml": oneTask(round)})
-					time.Sleep(rest(agents))
+					if round > 0 {
+						time.Sleep(rest(agents))
+					}
 					var p rig.Proposal
 					prepared = append(prepared, timed(func() { p = r.Prepare("all") }))
 					for name, spender := range spenders {
@@ -82,7 +84,7 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 // rest lets pass the calls that agents spread over the time after a rollout.
-func rest(agents int) time.Duration { return time.Second + time.Duration(agents)*4500*time.Microsecond }
+func rest(agents int) time.Duration { return time.Second + time.Duration(agents)*6*time.Millisecond }
 
 // restart times from SIGTERM until every agent is back, and meanwhile what people would ask.
 func restart(b *testing.B, r *rig.Rig, agents int) {

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// spreadPerNode has a fleet that lost its links come back at about 300 nodes a second.
-	spreadPerNode = 3 * time.Millisecond
+	// spreadPerNode has a fleet that lost its links come back at 250 nodes a second, or as fast as it must to be in time.
+	spreadPerNode = 4 * time.Millisecond
 	minSkew       = time.Minute
 )
 
@@ -65,7 +65,7 @@ func (s *nodeService) Link(req *deployv1.LinkRequest, stream grpc.ServerStreamin
 
 // spread is the time over which the fleet should come to the servers with whatever can wait.
 func (f *Fleet) spread() *durationpb.Duration {
-	return durationpb.New(min(time.Duration(max(f.nodeCount.Load(), int64(f.links.count())))*spreadPerNode, f.cfg.NodeTimeout/2))
+	return durationpb.New(min(time.Duration(max(f.nodeCount.Load(), int64(f.links.count())))*spreadPerNode, f.cfg.NodeTimeout*2/3))
 }
 
 // admit makes the caller the one process that is served as its node.
@@ -77,6 +77,15 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 	skew := time.Until(req.GetTime().AsTime())
 	if req.GetTime() == nil || skew.Abs() < minSkew {
 		skew = 0
+	}
+	note := db.NoteLinkParams{
+		ID: caller(ctx), Process: p.process, PublicKey: p.cert.RawSubjectPublicKeyInfo, Address: p.address(), Authority: pki.IssuerOf(p.cert), CertifiedAt: pki.SignedAt(p.cert),
+		Version: text.Storable(req.GetVersion(), 100), Facts: facts.Clean(req.GetFacts()), SkewSeconds: int64(skew.Seconds()),
+	}
+	if incompatible == nil {
+		if again, err := s.admitAgain(ctx, note); again || err != nil {
+			return err
+		}
 	}
 	before, err := s.accessOf(ctx, caller(ctx))
 	if err := cmp.Or(err, incompatible); err != nil {
@@ -107,15 +116,24 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 			tx.Record(ledger.Receipt{Kind: ledger.NodeRenewed, Actor: ledger.NodeActor(n.Name), Subject: store.NodeSubject(n), Key: signed.NodeKey(n.NextKey),
 				Summary: fmt.Sprintf("%s has a new key, certified until %s", n.Name, p.cert.NotAfter.UTC().Format(time.RFC3339))})
 		}
-		return tx.NoteLink(ctx, db.NoteLinkParams{
-			ID: n.ID, Process: p.process, PublicKey: p.cert.RawSubjectPublicKeyInfo, Address: p.address(), Authority: pki.IssuerOf(p.cert), CertifiedAt: pki.SignedAt(p.cert),
-			Version: text.Storable(req.GetVersion(), 100), Facts: facts.Clean(req.GetFacts()), SkewSeconds: int64(skew.Seconds()),
-		})
+		_, err = tx.NoteLink(ctx, note)
+		return err
 	})
 	if err == nil && refusal != nil {
 		return refusal
 	}
 	return err
+}
+
+// admitAgain lets in with one statement a node about which there is nothing to judge, as a whole fleet is after a server's restart.
+func (s *nodeService) admitAgain(ctx context.Context, note db.NoteLinkParams) (bool, error) {
+	if err := s.admitting.Acquire(ctx, 1); err != nil {
+		return false, err
+	}
+	defer s.admitting.Release(1)
+	note.OnlyAgain = true
+	noted, err := s.store.Read().NoteLink(ctx, note)
+	return noted > 0, err
 }
 
 func judgeLink(p peer, n db.Node, rivalLinked bool) *fault.Error {

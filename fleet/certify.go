@@ -59,7 +59,7 @@ func (s *nodeService) Probe(ctx context.Context, req *deployv1.ProbeRequest) (*d
 	case !p.hasKey(n.PublicKey) && !p.hasKey(n.NextKey) && !p.isLaterThan(n):
 		return nil, errCopied
 	}
-	view := s.View(ctx)
+	view := s.ViewOf(ctx, []string{string(n.ID)})
 	res := &deployv1.ProbeResponse{Time: timestamppb.Now(), Version: version.Version, Linked: view.Connected(string(n.ID)) || s.links.get(n.ID) != nil}
 	if err := s.Blocked(ctx, view); err != nil {
 		res.Blocked = err.Error()

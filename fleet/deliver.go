@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // deliver passes committed runs on to the nodes that are linked to this server.
@@ -102,9 +104,9 @@ func (d *deliverer) pass(ctx context.Context) error {
 		d.rollouts[o.ID].read = o
 	}
 	// One damaged revision must not hold up other projects.
-	failures := map[string]error{}
+	failures, revisions := map[string]error{}, map[digest.Digest]*store.Revision{}
 	for _, run := range runs {
-		if err := d.send(ctx, run, signatures[run.ProposalID]); err != nil {
+		if err := d.send(ctx, run, signatures[run.ProposalID], revisions); err != nil {
 			failures[err.Error()], d.rollouts[run.RolloutID].read = err, db.OffersRow{}
 		}
 	}
@@ -126,7 +128,7 @@ func (d *deliverer) signaturesFor(ctx context.Context, runs []db.OfferedRunsRow)
 	return signatures, err
 }
 
-func (d *deliverer) send(ctx context.Context, run db.OfferedRunsRow, signatures []*deployv1.SignedStatement) error {
+func (d *deliverer) send(ctx context.Context, run db.OfferedRunsRow, signatures []*deployv1.SignedStatement, revisions map[digest.Digest]*store.Revision) (err error) {
 	now := sent{link: d.links.get(run.NodeID), term: run.Term}
 	switch {
 	case run.Kill:
@@ -139,9 +141,12 @@ func (d *deliverer) send(ctx context.Context, run db.OfferedRunsRow, signatures 
 	if rollout == nil || now.link == nil || rollout.sent[run.ID] == now {
 		return nil
 	}
-	rev, err := d.store.Revision(ctx, run.Digest)
-	if err != nil {
-		return err
+	rev := revisions[run.Digest]
+	if rev == nil {
+		if rev, err = d.store.Revision(ctx, run.Digest); err != nil {
+			return err
+		}
+		revisions[run.Digest] = rev
 	}
 	proof := revision.Proof{Leaf: run.Follower}
 	if run.Follower == nil {

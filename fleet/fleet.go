@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/wake"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -60,7 +59,7 @@ type Fleet struct {
 	leased atomic.Bool
 	// nodeCount is how many nodes there were at the last count.
 	nodeCount atomic.Int64
-	links     links
+	links     *links
 	// lastView spares reading every node again while etcd has not changed.
 	lastView atomic.Pointer[View]
 }
@@ -72,7 +71,7 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 	f := &Fleet{
 		cfg: cfg, store: cfg.Store, log: cmp.Or(cfg.Logger, slog.Default()),
 		prefix: "/countersign/" + cfg.Store.Installation() + "/",
-		links:  links{byNode: map[id.Node]*link{}, departed: map[id.Node]*link{}, uncalled: map[id.Node]*link{}, unlisted: map[id.Node]*link{}},
+		links:  newLinks(),
 	}
 	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
 	alone := len(cfg.EtcdEndpoints) == 0

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/wake"
@@ -20,6 +23,9 @@ type links struct {
 	// uncalled have come since the last delivery. unlisted have come, or are nil and have gone, since etcd was last told.
 	uncalled, unlisted map[id.Node]*link
 	changed            wake.Signal
+	// pace makes one change of many, while a fleet links all at once.
+	pace    *rate.Limiter
+	raising bool
 }
 
 // link is one node's open stream.
@@ -30,9 +36,29 @@ type link struct {
 	// What is to be sent waits here, so a slow node holds nobody up.
 	mu    sync.Mutex
 	calls []*deployv1.Call
-	// renew is to be sent, and asked is set once it has been.
-	renew, asked bool
-	woken        chan struct{}
+	renew bool
+	woken chan struct{}
+}
+
+func newLinks() *links {
+	return &links{
+		byNode: map[id.Node]*link{}, departed: map[id.Node]*link{}, uncalled: map[id.Node]*link{}, unlisted: map[id.Node]*link{},
+		pace: rate.NewLimiter(10, 50),
+	}
+}
+
+// raise is for whoever holds the lock.
+func (ls *links) raise() {
+	if ls.raising {
+		return
+	}
+	ls.raising = true
+	time.AfterFunc(ls.pace.Reserve().Delay(), func() {
+		ls.mu.Lock()
+		defer ls.mu.Unlock()
+		ls.raising = false
+		ls.changed.Raise()
+	})
 }
 
 // add registers a link. It replaces an older one, which the node has given up.
@@ -44,7 +70,7 @@ func (ls *links) add(node id.Node, p peer, closeLink context.CancelFunc) *link {
 		old.close()
 	}
 	ls.byNode[node], ls.uncalled[node], ls.unlisted[node] = l, l, l
-	ls.changed.Raise()
+	ls.raise()
 	return l
 }
 
@@ -54,7 +80,7 @@ func (ls *links) remove(node id.Node, l *link) {
 	if ls.byNode[node] == l {
 		delete(ls.byNode, node)
 		ls.departed[node], ls.unlisted[node] = l, nil
-		ls.changed.Raise()
+		ls.raise()
 	}
 }
 
@@ -113,8 +139,7 @@ func (l *link) queue(add func()) {
 	}
 }
 
-// askToRenew asks once. A node that cannot renew ends the link, and is asked again on its next.
-func (l *link) askToRenew() { l.queue(func() { l.renew, l.asked = l.renew || !l.asked, true }) }
+func (l *link) askToRenew() { l.queue(func() { l.renew = true }) }
 
 // offer takes the place of a call for the same run that has not been sent yet.
 func (l *link) offer(call *deployv1.Call) {

@@ -19,11 +19,11 @@ type parcel struct {
 
 // parcelFor returns an empty one if anything is amiss. The node then asks in the usual way, and learns what.
 func (s *nodeService) parcelFor(ctx context.Context, revision digest.Digest) parcel {
-	rev, err := s.store.Revision(ctx, revision)
-	if err != nil {
-		return parcel{}
-	}
-	p, _ := s.parcels.Get(rev.Release, func() (parcel, error) {
+	p, _ := s.parcels.Get(revision, func() (parcel, error) {
+		rev, err := s.store.Revision(ctx, revision)
+		if err != nil {
+			return parcel{}, err
+		}
 		tree, err := s.store.Release(ctx, rev.Release)
 		if err != nil {
 			return parcel{}, err

@@ -34,7 +34,7 @@ type nodeService struct {
 	accesses batcher[*access]
 	starts   batcher[*start]
 	outcomes batcher[outcome]
-	// parcels are by their release.
+	// parcels are by their revision.
 	parcels memo.Cache[digest.Digest, parcel]
 	// authority is the KeyID of the one that signs certificates now.
 	authority string
@@ -58,10 +58,11 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	s.outcomes.setUp(15, s.commitOutcomes)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
-	ping := min(f.cfg.NodeTimeout/2, 15*time.Second)
+	// An agent pings after 20 seconds of silence, and answering that costs half as much as asking.
+	patience := f.cfg.NodeTimeout / 2
 	server := grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(tlsConfig)}), grpc.ConnectionTimeout(10*time.Second),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: ping, Timeout: ping, MaxConnectionIdle: 2 * time.Minute}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: min(patience, 22*time.Second), Timeout: min(patience, 15*time.Second), MaxConnectionIdle: 2 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(maxNodeMessage), grpc.MaxHeaderListSize(16<<10), grpc.MaxConcurrentStreams(250), grpc.WaitForHandlers(true),
 		// TLS has a buffer of its own, and fixed windows spare each call a ping to size them.

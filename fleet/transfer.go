@@ -12,17 +12,17 @@ import (
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
-	"github.com/countersign-deploy/countersign/store"
 )
 
 // maxOutput is twice what an agent keeps of a run. It bounds only a node that misbehaves.
 const maxOutput = 16 << 20
 
 // inProgress returns the revision and the project of a run that the caller has in progress.
-func (s *nodeService) inProgress(ctx context.Context, run string) (rev *store.Revision, project int64, err error) {
+func (s *nodeService) inProgress(ctx context.Context, run string) (rev revision.Revision, project int64, err error) {
 	if err := id.RunID.Check(run); err != nil {
 		return rev, 0, err
 	}
@@ -30,7 +30,7 @@ func (s *nodeService) inProgress(ctx context.Context, run string) (rev *store.Re
 	if err != nil {
 		return rev, 0, notYours(err)
 	}
-	rev, err = s.store.Revision(ctx, row.Digest)
+	rev, err = revision.Decode(row.Body, row.Digest)
 	return rev, row.ProjectID, err
 }
 

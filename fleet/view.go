@@ -59,7 +59,7 @@ func (f *Fleet) presencePrefix() string { return f.prefix + "nodes/" }
 
 // View reads the leader and the connected nodes.
 func (f *Fleet) View(ctx context.Context) View {
-	view := f.Glance(ctx)
+	view := f.read(ctx)
 	if last := f.lastView.Load(); !view.Quorum {
 		return view
 	} else if last != nil && last.revision == view.revision && last.Leader == view.Leader && view.Leader.Term != 0 {
@@ -70,12 +70,21 @@ func (f *Fleet) View(ctx context.Context) View {
 	return view
 }
 
-// Glance is View without the nodes, none of which it has as connected.
-func (f *Fleet) Glance(ctx context.Context) View { return f.read(ctx) }
+// ViewOf is View for some nodes. It may have the others as not connected.
+func (f *Fleet) ViewOf(ctx context.Context, nodes []string) View {
+	if len(nodes) >= maxTxnOps {
+		return f.View(ctx)
+	}
+	ops := make([]clientv3.Op, len(nodes))
+	for i, node := range nodes {
+		ops[i] = clientv3.OpGet(f.presencePrefix()+node+"/", clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	}
+	return f.read(ctx, ops...)
+}
 
 // Leader proves quorum and returns the leader, without reading the nodes.
 func (f *Fleet) Leader(ctx context.Context) (Leader, error) {
-	view := f.Glance(ctx)
+	view := f.read(ctx)
 	return view.Leader, view.Err()
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
@@ -101,7 +100,7 @@ func listLeftovers(ctx context.Context, tx *store.Tx, user db.User, res *deployv
 			res.TrustedKeys = append(res.TrustedKeys, &deployv1.TrustedKey{Key: n.Key})
 		}
 		last := res.TrustedKeys[len(res.TrustedKeys)-1]
-		last.Nodes = append(last.Nodes, strings.TrimPrefix(n.Org+"/"+n.Name, id.Default+"/"))
+		last.Nodes = append(last.Nodes, id.InOrg(n.Org, n.Name))
 	}
 	return cmp.Or(openErr, tokensErr, madeErr, err)
 }

@@ -30,7 +30,7 @@ const (
 )
 
 func (a api) GetStatus(ctx context.Context, _ *deployv1.GetStatusRequest) (*deployv1.GetStatusResponse, error) {
-	view := a.fleet.Glance(ctx)
+	view := a.fleet.ViewOf(ctx, nil)
 	res := &deployv1.GetStatusResponse{
 		Installation: a.store.Installation(), Version: version.Version, Quorum: view.Quorum, Leader: view.Leader.Name, Term: view.Leader.Term,
 	}
@@ -77,8 +77,13 @@ func (a api) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*de
 	}
 	query.After, query.PageSize = page.after, page.limit()
 	rows, err := a.store.Read().ListNodes(ctx, query)
-	view, res := a.fleet.View(ctx), new(deployv1.ListNodesResponse)
+	res := new(deployv1.ListNodesResponse)
 	rows, res.NextPageToken = cut(page, rows, func(row db.ListNodesRow) string { return row.Node.Name })
+	listed := make([]string, len(rows))
+	for i, row := range rows {
+		listed[i] = string(row.Node.ID)
+	}
+	view := a.fleet.ViewOf(ctx, listed)
 	for _, row := range rows {
 		res.Nodes = append(res.Nodes, describeNode(row, view.Connected(string(row.Node.ID))))
 	}

@@ -46,7 +46,7 @@ func (a api) Recover(ctx context.Context, req *deployv1.RecoverRequest) (*deploy
 		projects, err := tx.DoubtProjects(ctx, res.GetFloor())
 		for _, p := range projects {
 			if p.ArchivedAt == nil {
-				res.ProjectsInDoubt = append(res.ProjectsInDoubt, strings.TrimPrefix(p.Org+"/"+p.Name, id.Default+"/"))
+				res.ProjectsInDoubt = append(res.ProjectsInDoubt, id.InOrg(p.Org, p.Name))
 			}
 		}
 		slices.Sort(res.ProjectsInDoubt)

@@ -96,11 +96,26 @@ func (s *Store) makeKeys(masterKeyFile string) (sealed []byte, err error) {
 	if k.LogPrivate, k.LogPublic, err = ledger.NewKey(k.Installation); err != nil {
 		return nil, err
 	}
+	if err := k.parse(); err != nil {
+		return nil, err
+	}
+	return s.sealKeys(*k)
+}
+
+func (s *Store) sealKeys(k keys) ([]byte, error) {
 	plain, err := json.Marshal(k)
-	if err := errors.Join(err, k.parse()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return s.master.Seal(keysPurpose, plain)
+}
+
+func (s *Store) openKeys(sealed []byte) (k keys, err error) {
+	plain, err := s.master.Open(keysPurpose, sealed)
+	if err == nil {
+		err = json.Unmarshal(plain, &k)
+	}
+	return k, err
 }
 
 func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
@@ -114,12 +129,8 @@ func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
 	if s.master, err = masterkey.Load(masterKeyFile); err != nil {
 		return fault.New(fault.InvalidArgument, "%v", err).WithHint("%s", hint)
 	}
-	plain, err := s.master.Open(keysPurpose, row.SealedKeys)
-	if err != nil {
+	if s.keys, err = s.openKeys(row.SealedKeys); err != nil {
 		return fault.New(fault.InvalidArgument, "%s: %v", masterKeyFile, err).WithHint("%s", hint)
-	}
-	if err := json.Unmarshal(plain, &s.keys); err != nil {
-		return err
 	}
 	return s.keys.parse()
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -49,15 +48,10 @@ func (s *Store) holdMasterKey(ctx context.Context, conn *pgx.Conn) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.master.Open(keysPurpose, row.SealedKeys); err != nil {
+	if _, err := s.openKeys(row.SealedKeys); err != nil {
 		return errors.New("the database now has another master key: restart this server with it")
 	}
 	return nil
-}
-
-func (s *Store) openKeys(sealed []byte) (k keys, err error) {
-	plain, err := s.master.Open(keysPurpose, sealed)
-	return k, errors.Join(err, json.Unmarshal(plain, &k))
 }
 
 // LatestAuthorities is Authorities as a server would have them if it started now.
@@ -139,9 +133,8 @@ func (s *Store) changeKeys(ctx context.Context, change func(*Tx, *keys) error) e
 		if err := change(tx, &k); err != nil {
 			return err
 		}
-		plain, encodeErr := json.Marshal(k)
-		sealed, err := s.master.Seal(keysPurpose, plain)
-		return errors.Join(encodeErr, err, tx.SetSealedKeys(ctx, sealed))
+		sealed, err := s.sealKeys(k)
+		return errors.Join(err, tx.SetSealedKeys(ctx, sealed))
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -53,9 +54,10 @@ type Store struct {
 	master  masterkey.Key
 	keys    keys
 	changed signals
-	// revisions and checkpoints are those that were last checked.
+	// revisions and checkpoints are those that were last checked. One revision can have a whole fleet's targets, so few are kept.
 	revisions   memo.Cache[digest.Digest, *Revision]
 	checkpoints memo.Cache[string, ledger.Checkpoint]
+	proofs      memo.Cache[[2]ledger.Checkpoint, tlog.TreeProof]
 	// guarded is set once the master key is known to be the database's.
 	guarded atomic.Bool
 	observe func(ledger.Receipt)
@@ -120,7 +122,8 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 	poolConfig.ConnConfig.DialFunc = dialer(poolConfig.ConnConfig.ConnectTimeout).DialContext
 	s := &Store{
 		log: cfg.Logger, changed: signals{sender: rand.Text()},
-		revisions: memo.New[digest.Digest, *Revision](64), checkpoints: memo.New[string, ledger.Checkpoint](256),
+		revisions: memo.New[digest.Digest, *Revision](8), checkpoints: memo.New[string, ledger.Checkpoint](256),
+		proofs: memo.New[[2]ledger.Checkpoint, tlog.TreeProof](64),
 	}
 	if s.log == nil {
 		s.log = slog.Default()

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -45,10 +46,9 @@ func (s *Store) Witness(ctx context.Context, node id.Node, shown string, trusted
 	ours, _ := s.openCheckpoint(known.Latest)
 	extends := forged != nil || held == ours
 	if !extends && held.Size < ours.Size {
-		if proof, err = tlog.ProveTree(ours.Size, held.Size, storedHashes{ctx, s.Read()}); err != nil {
+		if proof, extends, err = s.prove(ctx, held, ours); err != nil {
 			return "", nil, err
 		}
-		extends = ours.Extends(held, proof)
 	}
 	switch {
 	case extends && was == db.WitnessExcused:
@@ -61,6 +61,23 @@ func (s *Store) Witness(ctx context.Context, node id.Node, shown string, trusted
 		return "", nil, s.noteDivergence(ctx, node, held, ours)
 	}
 	return known.Latest, proof, err
+}
+
+var errNoProof = errors.New("the log does not extend the checkpoint")
+
+// prove keeps the proofs that hold, since after a rollout most nodes have the same checkpoint.
+func (s *Store) prove(ctx context.Context, held, ours ledger.Checkpoint) (proof tlog.TreeProof, extends bool, err error) {
+	proof, err = s.proofs.Get([2]ledger.Checkpoint{held, ours}, func() (tlog.TreeProof, error) {
+		proof, err := tlog.ProveTree(ours.Size, held.Size, storedHashes{ctx, s.Read()})
+		if err == nil && !ours.Extends(held, proof) {
+			err = errNoProof
+		}
+		return proof, err
+	})
+	if errors.Is(err, errNoProof) {
+		return proof, false, nil
+	}
+	return proof, err == nil, err
 }
 
 // SizeOf returns how many receipts a checkpoint covers, or zero if we did not sign it.

@@ -37,7 +37,7 @@ func (s *signInFlags) load(cfg *server.Config, hostname string) (err error) {
 	cfg.URL = strings.TrimSuffix(cmp.Or(cfg.URL, scheme+reachableAt(cfg.API, hostname)), "/")
 	u, err := url.Parse(cfg.URL)
 	switch provider := cfg.SSO; {
-	case err != nil || u.Host == "" || cfg.URL != u.Scheme+"://"+u.Host || (u.Scheme != "https" && (u.Scheme != "http" || !credential.IsLoopback(u.Host))):
+	case err != nil || cfg.URL != u.Scheme+"://"+u.Host || !credential.IsGuarded(u):
 		return fault.New(fault.InvalidArgument, "--url must be an https URL with no path, such as https://deploy.example.com")
 	case provider.Issuer == "" && provider.ClientID == "" && s.secretFile == "":
 		return nil

@@ -61,7 +61,7 @@ type bot struct {
 
 func (c Config) check() error {
 	switch u, err := url.Parse(c.SlackURL); {
-	case err != nil || u.Host == "" || (u.Scheme != "https" && (u.Scheme != "http" || !credential.IsLoopback(u.Host))):
+	case err != nil || !credential.IsGuarded(u):
 		return fault.New(fault.InvalidArgument, "--slack-url must be an https URL")
 	case !strings.HasPrefix(c.SlackAppToken, "xapp-"):
 		return fault.New(fault.InvalidArgument, "an app-level token starts with xapp-").WithHint("Make one on the app's page Basic Information, with the scope connections:write.")

@@ -40,7 +40,7 @@ func splitProject(name string) (org, project string) {
 }
 
 func joinProject(org, project string) string {
-	return strings.TrimPrefix(org+"/"+project, id.Default+"/")
+	return id.InOrg(org, project)
 }
 
 func (r Routes) channels() []string {

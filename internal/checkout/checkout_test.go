@@ -122,3 +122,16 @@ func TestWhatTheAppWroteOverAReleasesFileIsNeverLost(t *testing.T) {
 			"drifted=v1 obeyed/compose=v1 obeyed/compose"+saved+"=edited state/conf=v2 state/conf"+saved+"=edited state/db=edited state/old=edited")
 	}
 }
+
+func TestFilesOfInstallsThatWereCutShortStayOurs(t *testing.T) {
+	c := newCheckout(t)
+	testkit.Must(t, install(t, c, testkit.Files{"first": "1"}))
+	for _, name := range []string{"second", "third"} {
+		r, _ := fetch(t, c, testkit.Files{name: "1"})
+		_, err := c.Install(r, func(release.File) Claim { return Restore }, Hooks{Begin: func() error { return nil }, Added: func() error { return fs.ErrClosed }})
+		testkit.Fails(t, err)
+	}
+	testkit.Contains(t, contents(t, c.Dir), "first", "second", "third")
+	testkit.Must(t, install(t, c, testkit.Files{"last": "1"}))
+	testkit.Equal(t, "what is left", contents(t, c.Dir), "last=1,644")
+}

@@ -30,7 +30,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	if review.GetRollout() != "" {
 		p.field("Rollout", normal.of(review.GetRollout()))
 	}
-	p.review(review, prop.GetKind())
+	p.review(review, prop)
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
 		p.heading("Policy changes since the last deploy")
 		for _, r := range changes {

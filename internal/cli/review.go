@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/present"
-	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -18,13 +17,13 @@ var editMarks = map[deployv1.Edit]span{
 	deployv1.Edit_EDIT_UNCHANGED: faint.of("="),
 }
 
-func (p *printer) review(r *deployv1.Review, kind deployv1.Kind) {
+func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.commits(r)
 	p.files(r)
 	p.vars(r.GetVars())
 	p.secrets(r.GetSecrets())
 	p.services(r.GetServices())
-	if kind != deployv1.Kind_KIND_JOB {
+	if of.GetKind() != deployv1.Kind_KIND_JOB {
 		p.nodes(r)
 	}
 	switch {
@@ -35,7 +34,7 @@ func (p *printer) review(r *deployv1.Review, kind deployv1.Kind) {
 		p.heading("Tasks")
 		p.tasks(r.GetTasks())
 	default:
-		p.taskDiffs(r.GetTaskDiffs(), strings.HasPrefix(r.GetPlacement(), revision.AnyNode))
+		p.taskDiffs(r.GetTaskDiffs(), of.GetAnyNode())
 	}
 	if len(r.GetPhases()) > 0 && !r.GetNothingToDo() {
 		p.heading("Around them")

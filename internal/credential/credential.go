@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -67,6 +68,11 @@ func IsLoopback(host string) bool {
 		host = name
 	}
 	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}
+
+// IsGuarded reports whether a URL is https, or is http that does not leave this machine.
+func IsGuarded(u *url.URL) bool {
+	return u.Hostname() != "" && (u.Scheme == "https" || (u.Scheme == "http" && IsLoopback(u.Host)))
 }
 
 var isHost = memo.Pattern(`^([a-z0-9._-]{1,253}|\[[0-9a-f:]{2,45}\])(:\d{1,5})?$`)

@@ -409,12 +409,13 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 	return i, err
 }
 
-const noteLink = `-- name: NoteLink :exec
+const noteLink = `-- name: NoteLink :execrows
 UPDATE nodes SET version = $1, facts = $2, address = $3, skew_seconds = $4,
     authority = $5, certified_at = greatest(certified_at, $6), linked_at = now(), exited = false, unreachable = false,
     contested = contested AND process = $7 AND public_key = $8, process = $7,
     next_key = nullif(next_key, $8), public_key = $8
-WHERE id = $9
+WHERE id = $9 AND (NOT $10::boolean
+    OR (process = $7 AND public_key = $8 AND next_key IS DISTINCT FROM $8 AND removed_at IS NULL AND NOT unreachable))
 `
 
 type NoteLinkParams struct {
@@ -427,11 +428,13 @@ type NoteLinkParams struct {
 	Process     string
 	PublicKey   []byte
 	ID          id.Node
+	OnlyAgain   bool
 }
 
+// With only_again, it does nothing unless the same process is back with the same key, and was not missed.
 // A link with the next key retires the one before it. That, or a new process, also ends a contest.
-func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) error {
-	_, err := q.db.Exec(ctx, noteLink,
+func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) (int64, error) {
+	result, err := q.db.Exec(ctx, noteLink,
 		arg.Version,
 		arg.Facts,
 		arg.Address,
@@ -441,8 +444,12 @@ func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) error {
 		arg.Process,
 		arg.PublicKey,
 		arg.ID,
+		arg.OnlyAgain,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const notePings = `-- name: NotePings :exec

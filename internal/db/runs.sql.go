@@ -695,12 +695,14 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 }
 
 const runRevision = `-- name: RunRevision :one
-SELECT proposals.digest, proposals.project_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+SELECT revisions.digest, revisions.body, proposals.project_id FROM runs
+JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL
 `
 
 type RunRevisionRow struct {
 	Digest    digest.Digest
+	Body      []byte
 	ProjectID int64
 }
 
@@ -708,7 +710,7 @@ type RunRevisionRow struct {
 func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (RunRevisionRow, error) {
 	row := q.db.QueryRow(ctx, runRevision, iD, nodeID)
 	var i RunRevisionRow
-	err := row.Scan(&i.Digest, &i.ProjectID)
+	err := row.Scan(&i.Digest, &i.Body, &i.ProjectID)
 	return i, err
 }
 

@@ -1,12 +1,17 @@
 package id
 
 import (
+	"strings"
+
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/memo"
 )
 
 // Default names the org that always exists, and the pool that every org has.
 const Default = "default"
+
+// InOrg spells the name of a project or a node for people: with its org, unless that is the default.
+func InOrg(org, name string) string { return strings.TrimPrefix(org+"/"+name, Default+"/") }
 
 // A Rule says which names one kind of thing may have.
 type Rule struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-deploy/countersign/internal/merkle"
+	"github.com/countersign-deploy/countersign/internal/pki"
+	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 )
 
@@ -83,4 +86,43 @@ func TestAReceiptsFieldsAreStable(t *testing.T) {
 		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token":"t-1","via":"bot",`,
 		`"org":"o","project":"p","proposal":"p-1","digest":"sha256:d","commit":"c","pool":"w","node":"n","run":"r-1","fence":{"term":1,"generation":2},`,
 		`"summary":"s","reason":"r","approvers":["b"],"nodes":["n"],"changes":[{"field":"f","before":"x","after":"y"}]}`))
+}
+
+func TestSignaturesAreCheckedUnlessAnEarlierRunHas(t *testing.T) {
+	signer, key := newKey(t)
+	node, err := pki.NewKey()
+	testkit.Must(t, err)
+	outcome := func(signedState string) string {
+		statement, err := signed.Outcome{Installation: strings.TrimPrefix(key.Name(), keyPrefix), Run: "r-1", State: signedState}.Sign(node)
+		testkit.Must(t, err)
+		body, err := json.Marshal(Receipt{Kind: RunSucceeded, Subject: Subject{Node: "n", Run: "r-1"}, Conduct: Conduct{State: "succeeded"}, Signed: statement})
+		testkit.Must(t, err)
+		return string(body)
+	}
+	check := func(bodies []string, keptAt int, checkedBefore bool) (int64, error) {
+		log := logOf(t, signer, bodies...)
+		v, err := NewVerifier(key, log[len(log)-1].Checkpoint, Kept{Checkpoint: log[keptAt-1].Checkpoint, SignaturesChecked: checkedBefore})
+		for i := 0; i < len(log) && err == nil; i++ {
+			err = v.Add(log[i])
+		}
+		if err == nil {
+			_, err = v.Finish()
+		}
+		return v.Signed(), err
+	}
+	honest, lie := outcome("succeeded"), outcome("failed")
+	many := slices.Repeat([]string{honest}, maxWaiting+2)
+	for checkedBefore, want := range map[bool]int64{false: maxWaiting + 2, true: 2} {
+		checked, err := check(many, maxWaiting, checkedBefore)
+		testkit.Must(t, err)
+		testkit.Equal(t, "signatures checked", checked, want)
+	}
+
+	_, err = check([]string{lie, honest}, 1, false)
+	testkit.Fails(t, err, "receipt 1 carries", "another outcome")
+	_, err = check([]string{honest, lie, lie}, 1, true)
+	testkit.Fails(t, err, "receipt 2 carries")
+	// The keys of the part that is passed over still count.
+	_, err = check([]string{`{"node":"n","key":"SHA256:another"}`, honest}, 1, true)
+	testkit.Fails(t, err, "its key was never that of n")
 }

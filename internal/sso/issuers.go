@@ -33,7 +33,7 @@ type discovered struct {
 // CheckIssuer refuses an issuer whose keys could be replaced on the way.
 func CheckIssuer(issuer string) error {
 	u, err := url.Parse(issuer)
-	if err != nil || len(issuer) > 300 || u.Host == "" || u.User != nil || u.RawQuery != "" || (u.Scheme != "https" && (u.Scheme != "http" || !credential.IsLoopback(u.Host))) {
+	if err != nil || len(issuer) > 300 || u.User != nil || u.RawQuery != "" || !credential.IsGuarded(u) {
 		return fault.New(fault.InvalidArgument, "%.140q is not an issuer's https URL", issuer)
 	}
 	return nil

@@ -92,12 +92,19 @@ func (n Node) probe(ctx context.Context, argv ...string) (string, bool) {
 	return strings.TrimSpace(out.String()), err == nil
 }
 
-// composeProgram returns the plugin if docker has it, and otherwise the program of its own.
-func (n Node) composeProgram(ctx context.Context) ([]string, error) {
+// FindCompose returns the plugin if docker has it, and otherwise the program of its own. It returns none that is older than version 2.
+func FindCompose(probe func(argv ...string) (output string, ok bool)) (program []string, version string) {
 	for _, program := range [][]string{{"docker", "compose"}, {"docker-compose"}} {
-		if version, ok := n.probe(ctx, append(program, "version", "--short")...); ok && !strings.HasPrefix(version, "1.") {
-			return append(program, "--ansi", "never"), nil
+		if version, ok := probe(append(program, "version", "--short")...); ok && !strings.HasPrefix(version, "1.") {
+			return program, version
 		}
+	}
+	return nil, ""
+}
+
+func (n Node) composeProgram(ctx context.Context) ([]string, error) {
+	if program, _ := FindCompose(func(argv ...string) (string, bool) { return n.probe(ctx, argv...) }); program != nil {
+		return append(program, "--ansi", "never"), nil
 	}
 	return nil, cmp.Or(context.Cause(ctx), errors.New("this node has no Docker Compose of version 2 or later"))
 }

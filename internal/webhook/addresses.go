@@ -65,7 +65,7 @@ func (a Allowed) mayDial(addr netip.Addr) error {
 // Parse refuses a URL that a webhook may not post to. Its errors hold nothing of the URL but the host.
 func (a Allowed) Parse(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
-	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && (u.Scheme != "http" || !credential.IsLoopback(u.Host))) {
+	if err != nil || !credential.IsGuarded(u) {
 		return nil, fault.New(fault.InvalidArgument, "a webhook needs an https URL")
 	}
 	host := strings.ToLower(u.Hostname())

@@ -45,7 +45,7 @@ func (f Format) Body(stored []byte, consoleURL string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	where := strings.Trim(strings.TrimPrefix(r.Org+"/"+r.Project, id.Default+"/"), "/")
+	where := strings.Trim(id.InOrg(r.Org, r.Project), "/")
 	title := strings.Join(strings.Fields(where+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
 	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
 	link := consoleURL + "/audit"

@@ -4,13 +4,15 @@ SELECT id, public_key, process, removed_at FROM nodes WHERE id = ANY (@ids::text
 -- name: LockNode :one
 SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
 
--- name: NoteLink :exec
+-- name: NoteLink :execrows
+-- With only_again, it does nothing unless the same process is back with the same key, and was not missed.
 -- A link with the next key retires the one before it. That, or a new process, also ends a contest.
 UPDATE nodes SET version = @version, facts = @facts, address = @address, skew_seconds = @skew_seconds,
     authority = @authority, certified_at = greatest(certified_at, @certified_at), linked_at = now(), exited = false, unreachable = false,
     contested = contested AND process = @process AND public_key = @public_key, process = @process,
     next_key = nullif(next_key, @public_key), public_key = @public_key
-WHERE id = @id;
+WHERE id = @id AND (NOT @only_again::boolean
+    OR (process = @process AND public_key = @public_key AND next_key IS DISTINCT FROM @public_key AND removed_at IS NULL AND NOT unreachable));
 
 -- name: NoteFacts :exec
 UPDATE nodes SET facts = $2 WHERE id = $1;

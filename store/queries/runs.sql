@@ -147,7 +147,8 @@ SELECT node_id, tasks FROM task_states WHERE project_id = $1;
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.
-SELECT proposals.digest, proposals.project_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+SELECT revisions.digest, revisions.body, proposals.project_id FROM runs
+JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
 
 -- name: AppendOutput :one
