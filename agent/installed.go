@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -104,8 +103,7 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	if ours := keptOf(r.order, host); succeeded {
 		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
-		encoded, err := json.Marshal(keep)
-		if err := cmp.Or(err, os.WriteFile(file, encoded, 0o600)); err != nil {
+		if err := disk.WriteJSON(file, keep); err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 		if a.line.hangUp(); linked {
 			lastComplaint, window = "", firstWindow
 		}
-		wait := 100*time.Millisecond + rand.N(max(window, time.Duration(a.spread.Load()))) //nolint:gosec // not a secret
+		wait := 100*time.Millisecond + rand.N(max(window, spreadAfter(err, time.Duration(a.spread.Load())))) //nolint:gosec // not a secret
 		switch complaint := explain(err, address); {
 		case errors.Is(err, errRenewed):
 			continue
@@ -57,6 +57,14 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 			return nil
 		}
 	}
+}
+
+// spreadAfter allows for a server that fell silent. Noticing that has spread the nodes already, and has taken up to half of the node timeout.
+func spreadAfter(err error, spread time.Duration) time.Duration {
+	if said := status.Convert(err).Message(); strings.Contains(said, "keepalive") || strings.Contains(said, "timed out") {
+		return spread / 2
+	}
+	return spread
 }
 
 func (a *agent) link(ctx context.Context, address string) (linked bool, err error) {

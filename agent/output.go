@@ -75,14 +75,7 @@ func (r *run) upload(ctx context.Context) (rest piece) {
 			if idle && len(data) < maxUpload {
 				return piece{o.sent, data}
 			}
-			err := r.ask(ctx, func(ctx context.Context) error {
-				res, err := r.server.AppendOutput(ctx, &deployv1.AppendOutputRequest{RunId: string(r.run), Offset: o.sent, Data: data, Step: step})
-				if err == nil {
-					o.sent, o.sentStep = res.GetSize(), step
-				}
-				return err
-			})
-			if err != nil {
+			if r.appendOutput(ctx, data, step) != nil {
 				return piece{}
 			} else if !idle && len(data) < maxUpload {
 				break
@@ -90,6 +83,20 @@ func (r *run) upload(ctx context.Context) (rest piece) {
 		}
 	}
 	return piece{}
+}
+
+func (r *run) appendOutput(ctx context.Context, data []byte, step string) error {
+	o := &r.output
+	if len(data) == 0 && step == o.sentStep {
+		return nil
+	}
+	return r.ask(ctx, func(ctx context.Context) error {
+		res, err := r.server.AppendOutput(ctx, &deployv1.AppendOutputRequest{RunId: string(r.run), Offset: o.sent, Data: data, Step: step})
+		if err == nil {
+			o.sent, o.sentStep = res.GetSize(), step
+		}
+		return err
+	})
 }
 
 // piece is part of a run's log.

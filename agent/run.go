@@ -94,8 +94,11 @@ func (r *run) live(ctx context.Context) {
 	r.interrupt(nil)
 	close(r.idle)
 	r.working.Done()
-	if output := <-rest; result == nil || r.report(r.order, *result, output) != nil {
+	if output := <-rest; result == nil {
+		_ = r.appendOutput(r.reporting, output.data, r.output.sentStep)
 		return // the journal stays, for the next start
+	} else if r.report(r.order, *result, output) != nil {
+		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -130,7 +130,7 @@ func BenchmarkAudit(b *testing.B) {
 			pages(b, r, h.filters())
 			kept := filepath.Join(b.TempDir(), "checkpoint")
 			verify(b, r, "first", kept, size)
-			verify(b, r, "next", kept, size)
+			verify(b, r, "unchanged", kept, size)
 		})
 	}
 }

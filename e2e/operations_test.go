@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -11,8 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/grpc/status"
+
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -102,7 +104,8 @@ func TestSignInEnrolmentAndPrepareAreRateLimited(t *testing.T) {
 	})
 	refused("an enrolment", func() bool {
 		_, err := deployv1.NewNodeServiceClient(dialAs(t, r, nil)).Enrol(t.Context(), new(deployv1.EnrolRequest))
-		return strings.Contains(fmt.Sprint(err), "too many enrolments")
+		said := wire.Refusal(status.Convert(err))
+		return said.Reason() == "rate_limited" && strings.Contains(said.Message, "too many enrolments")
 	})
 }
 

@@ -127,3 +127,13 @@ func TestPlainHTTPOnlyOnLoopback(t *testing.T) {
 	r.Ctl("admin", "status", "--server", "https://"+address).Exits(1, "--ca-file")
 	r.Ctl("admin", "status", "--server", "https://"+address, "--ca-file", cert).OK("with quorum")
 }
+
+func TestAStrangerIsRefusedBeforeItsMessageIsRead(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+	defer cancel()
+	// It never sends one.
+	stream, err := dialAs(t, rig.New(t, rig.Options{}), nil).NewStream(ctx, &grpc.StreamDesc{ClientStreams: true}, deployv1.NodeService_EndRun_FullMethodName)
+	testkit.Must(t, err)
+	testkit.Equal(t, "code", status.Code(stream.RecvMsg(new(deployv1.EndRunResponse))), codes.Unauthenticated)
+}

@@ -11,8 +11,8 @@ import (
 
 const (
 	flushTimeout = 30 * time.Second
-	// maxBatch keeps each transaction short, since the receipt counter is one for all.
-	maxBatch = 1000
+	// These keep each transaction short, since the receipt counter is one for all.
+	maxBatch, maxBatchBytes = 1000, 8 << 20
 )
 
 // batcher commits together whatever arrives while the last commit is under way.
@@ -33,18 +33,21 @@ func (b *batcher[T]) setUp(perSecond int, flush func(context.Context, []T) error
 
 type batch[T any] struct {
 	items []T
+	bytes int
 	done  chan struct{}
 	err   error
 }
 
+func (b *batch[T]) isFull() bool { return len(b.items) == maxBatch || b.bytes >= maxBatchBytes }
+
 // do returns when the item's batch has been committed, or has failed, or ctx ends.
-func (b *batcher[T]) do(ctx context.Context, item T) error {
+func (b *batcher[T]) do(ctx context.Context, item T, bytes int) error {
 	b.mu.Lock()
-	if len(b.waiting) == 0 || len(b.waiting[len(b.waiting)-1].items) == maxBatch {
+	if len(b.waiting) == 0 || b.waiting[len(b.waiting)-1].isFull() {
 		b.waiting = append(b.waiting, &batch[T]{done: make(chan struct{})})
 	}
 	ours := b.waiting[len(b.waiting)-1]
-	ours.items = append(ours.items, item)
+	ours.items, ours.bytes = append(ours.items, item), ours.bytes+bytes
 	if !b.flushing {
 		b.flushing = true
 		go b.drain(context.WithoutCancel(ctx)) // one caller that hangs up must not fail the rest

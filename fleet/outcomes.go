@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/facts"
@@ -59,7 +61,7 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		if err := s.noteFacts(ctx, req.GetFacts()); err != nil {
 			return nil, err
 		}
-		return &deployv1.EndRunResponse{}, s.outcomes.do(ctx, o)
+		return &deployv1.EndRunResponse{}, s.outcomes.do(ctx, o, proto.Size(req))
 	default:
 		return nil, fault.New(fault.InvalidArgument, "%q is not an outcome", state)
 	}

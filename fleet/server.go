@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/tap"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -67,6 +68,9 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 		grpc.MaxRecvMsgSize(maxNodeMessage), grpc.MaxHeaderListSize(16<<10), grpc.MaxConcurrentStreams(250), grpc.WaitForHandlers(true),
 		// TLS has a buffer of its own, and fixed windows spare each call a ping to size them.
 		grpc.ReadBufferSize(0), grpc.StaticStreamWindowSize(256<<10), grpc.StaticConnWindowSize(1<<20),
+		grpc.InTapHandle(func(ctx context.Context, info *tap.Info) (context.Context, error) {
+			return ctx, s.errors.Status(ctx, info.FullMethodName, s.screen(peerOf(ctx), info.FullMethodName))
+		}),
 		grpc.UnaryInterceptor(func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (res any, err error) {
 			err = s.guard(ctx, info.FullMethod, func() (err error) {
 				res, err = handle(ctx, req)
@@ -127,7 +131,7 @@ func (s *nodeService) readAccesses(ctx context.Context, questions []*access) err
 
 func (s *nodeService) accessOf(ctx context.Context, node id.Node) (db.NodeAccessRow, error) {
 	question := &access{node: node}
-	if err := s.accesses.do(ctx, question); err != nil {
+	if err := s.accesses.do(ctx, question, 0); err != nil {
 		return db.NodeAccessRow{}, err
 	} else if question.ID == "" || question.RemovedAt != nil {
 		return db.NodeAccessRow{}, errRemoved
@@ -135,18 +139,23 @@ func (s *nodeService) accessOf(ctx context.Context, node id.Node) (db.NodeAccess
 	return question.NodeAccessRow, nil
 }
 
+// screen turns strangers away on a call's headers, before any of its message is taken in. It must not wait for anything.
+func (s *nodeService) screen(p peer, method string) error {
+	switch {
+	case method == deployv1.NodeService_Enrol_FullMethodName:
+		return s.enrolments.Allow(limit.Network(p.conn.RemoteAddr().String()))
+	case p.cert == nil || (method != deployv1.NodeService_Probe_FullMethodName && id.ProcessWord.Check(p.process) != nil):
+		return fault.New(fault.Unauthenticated, "this call needs a node's client certificate, and the header %s", pki.ProcessHeader)
+	}
+	return nil
+}
+
 // authorize asks the database at every call, so a node that is removed is refused at once, by every server.
 func (s *nodeService) authorize(ctx context.Context, method string) error {
 	p := peerOf(ctx)
 	switch {
-	case method == deployv1.NodeService_Enrol_FullMethodName:
-		return s.enrolments.Allow(limit.Network(p.conn.RemoteAddr().String()))
-	case method == deployv1.NodeService_Probe_FullMethodName && p.cert != nil:
-		return nil
-	case p.cert == nil || id.ProcessWord.Check(p.process) != nil:
-		return fault.New(fault.Unauthenticated, "this call needs a node's client certificate, and the header %s", pki.ProcessHeader)
-	case method == deployv1.NodeService_Link_FullMethodName:
-		return nil // it decides under the node's lock
+	case method == deployv1.NodeService_Enrol_FullMethodName, method == deployv1.NodeService_Probe_FullMethodName, method == deployv1.NodeService_Link_FullMethodName:
+		return nil // each decides for itself
 	case p.expired() && method != deployv1.NodeService_Renew_FullMethodName:
 		return fault.New(fault.Unauthenticated, "the node's certificate has expired, and serves only to renew it")
 	}
