@@ -41,7 +41,7 @@ failover: ## measure the time from a leader's end to the next dispatch; needs ro
 
 BENCH ?= .
 
-bench: ## the figures of docs/performance.md; needs root, and about 20 minutes
+bench: ## the figures of docs/performance.md; needs root, and about half an hour
 	@scripts/get postgres git peers
 	go mod download
 	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
