@@ -52,7 +52,9 @@ func (r *run) execute(ctx context.Context) *outcome {
 	switch {
 	case err == nil:
 		result.State, result.Detail = succeeded, work.Summary()
-		r.settle()
+		if err := r.settle(); err != nil {
+			r.log.WarnContext(ctx, "cannot note what to check for drift", "project", r.project, "error", err)
+		}
 	case errors.Is(err, task.ErrStopping):
 		return nil
 	case errors.Is(err, errCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,16 +56,17 @@ func (r *run) installed() (order, error) {
 }
 
 // settle makes a successful apply what the host is checked against for drift.
-func (r *run) settle() {
-	var err error
-	if r.action == revision.ActionApply && !r.dryRun() {
-		err = cmp.Or(r.unsettle(), os.Link(r.dir.installedFile(r.project), r.dir.settledFile(r.project)), disk.SyncDir(r.dir.work(r.project)))
-	} else if r.action == revision.ActionStop && !r.dryRun() {
-		err = r.unsettle()
+func (r *run) settle() error {
+	if r.dryRun() || (r.action != revision.ActionApply && r.action != revision.ActionStop) {
+		return nil
 	}
-	if err != nil {
-		r.log.Warn("cannot note what to check for drift", "project", r.project, "error", err)
+	if err := r.unsettle(); err != nil || r.action == revision.ActionStop {
+		return err
 	}
+	if err := os.Link(r.dir.installedFile(r.project), r.dir.settledFile(r.project)); err != nil {
+		return err
+	}
+	return disk.SyncDir(r.dir.work(r.project))
 }
 
 func (r *run) unsettle() error { return os.RemoveAll(r.dir.settledFile(r.folder())) }

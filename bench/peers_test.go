@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -110,6 +111,11 @@ func runAnsible(b *testing.B, hosts int) time.Duration {
 	}.WriteTo(b, dir)
 	defer checkReferenceChange(b, root, hosts)
 	return timed(func() {
-		rig.Run(b, []string{"ANSIBLE_PIPELINING=1", "LC_ALL=C.UTF-8", "HOME=" + dir}, "", "ansible-playbook", "--forks", "8", "--inventory", dir+"/inventory", dir+"/play.json").OK()
+		// Not through the rig, whose patience Ansible can outlast.
+		cmd := exec.CommandContext(b.Context(), "ansible-playbook", "--forks", "8", "--inventory", dir+"/inventory", dir+"/play.json")
+		cmd.Env = append(rig.Env(), "ANSIBLE_PIPELINING=1", "LC_ALL=C.UTF-8", "HOME="+dir)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			b.Fatalf("%v\n%s", err, out)
+		}
 	})
 }

@@ -59,7 +59,7 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	s.outcomes.setUp(15, s.commitOutcomes)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
-	// An agent pings after 20 seconds of silence, and answering that costs half as much as asking.
+	// An agent pings after 20 seconds of silence, so a server that waits for 22 only has to answer.
 	patience := f.cfg.NodeTimeout / 2
 	server := grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(tlsConfig)}), grpc.ConnectionTimeout(10*time.Second),

@@ -51,6 +51,9 @@ func (r Report) changesState() bool {
 }
 
 func (tx *Tx) saveTaskStates(ctx context.Context, reports []Report) error {
+	if len(reports) == 0 {
+		return nil
+	}
 	type instance struct {
 		project int64
 		node    id.Node
