@@ -46,6 +46,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/facts, type: Facts}
           - column: "*.tasks"
             go_type: {import: github.com/countersign-deploy/countersign/internal/task, type: State}
+          - column: saved_plans.plan
+            go_type: {import: github.com/countersign-deploy/countersign/internal/task, type: SavedPlan}
           - column: pools.policy
             go_type: {import: github.com/countersign-deploy/countersign/internal/policy, type: Policy}
           - column: projects.policy

@@ -48,6 +48,12 @@ type Config struct {
 	SharedEngine bool
 	// DryRun makes every run only check, and run none of the app's code.
 	DryRun bool
+	// RequireSandbox refuses every run with a task that would act outside the sandbox.
+	RequireSandbox bool
+	// TofuDir holds the programs tofu and terraform, which are otherwise looked for in PATH.
+	TofuDir string
+	// TofuPluginCache is the folder of providers that all projects share. It defaults to one in StateDir.
+	TofuPluginCache string
 	// DriftInterval is the mean time between two checks for drift. Zero makes none.
 	DriftInterval time.Duration
 	// IdentityFiles hold age identities that open secrets, besides the pool's.
@@ -63,9 +69,10 @@ type Config struct {
 }
 
 type agent struct {
-	cfg Config
-	log *slog.Logger
-	dir stateDir
+	cfg   Config
+	setup task.Setup
+	log   *slog.Logger
+	dir   stateDir
 	// staged is the proposal of the bundle, if one stands in for the server, and images has that bundle's.
 	staged id.Proposal
 	images stack.Archive
@@ -110,7 +117,7 @@ func open(cfg Config) (_ *agent, unlock func(), err error) {
 		cfg.Now = time.Now
 	}
 	a := &agent{
-		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, journals: dir.runs(),
+		cfg: cfg, setup: Setup(cfg), log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, journals: dir.runs(),
 		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
 	}
 	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {

@@ -14,6 +14,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -30,6 +32,7 @@ func Doctor(ctx context.Context, cfg Config) (found checkup.Findings) {
 		found.Add("trust", checkup.OK, "it runs only signed revisions", "")
 	}
 	examineDocker(ctx, &found)
+	examineSandbox(ctx, &found, cfg)
 	if free, size := disk.Room(cfg.StateDir); size > 0 {
 		found.Disk(cfg.StateDir, free, size, "Make room. With a full disk, runs are refused.")
 	}
@@ -128,4 +131,18 @@ func examineDocker(ctx context.Context, found *checkup.Findings) {
 		return
 	}
 	found.Add("docker", checkup.Warning, "engine "+engine+", and no Compose of version 2 or later", "For Compose apps, install Docker's Compose plugin.")
+}
+
+func examineSandbox(ctx context.Context, found *checkup.Findings, cfg Config) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	level := map[bool]checkup.State{false: checkup.Warning, true: checkup.Failed}[cfg.RequireSandbox]
+	switch err := task.TrySandbox(ctx); {
+	case err == nil:
+		found.Add("sandbox", checkup.OK, "bubblewrap works", "")
+	case errors.Is(err, exec.ErrNotFound) && !cfg.RequireSandbox:
+		found.Add("sandbox", checkup.OK, "bubblewrap is not installed, and only sandboxed tasks need it", "")
+	default:
+		found.Add("sandbox", level, text.Line(err.Error()), "Install bubblewrap, and let the agent's user make user namespaces.")
+	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/engine"
-	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/policy"
 	"github.com/countersign-deploy/countersign/internal/release"
@@ -80,7 +79,7 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	pace := r.revision.Plan.Rollout
 	limit := pace.Limit()
 	deadline := time.AfterFunc(limit, func() {
-		r.interruptThenKill(errors.New("the run timed out after "+text.Duration(limit)), gracePeriod)
+		r.interruptThenKill(errors.New("the run timed out after "+text.Duration(limit)), r.grace())
 	})
 	defer deadline.Stop()
 	if err := r.takeOver(droppable); err != nil {
@@ -128,12 +127,14 @@ func (a *agent) hostIn(project, folder projectKey, o order) task.Host {
 	if a.cfg.SharedEngine {
 		site.Shared = a.self.Name
 	}
-	return task.Host{App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, facts.Gather(a.cfg.DryRun)), Site: site, Stopping: a.stopping.Done()}
+	return task.Host{App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, a.facts()), Setup: a.setup, Site: site, Stopping: a.stopping.Done()}
 }
 
 func (r *run) host(o order) task.Host {
 	h := r.hostIn(r.project, r.folder(), o)
-	h.Site.Archive = r.images
+	if h.Site.Archive = r.images; r.staged == "" {
+		h.IDToken = r.idToken
+	}
 	h.Site.Logins, h.Mark, h.Kill, h.BeforeReboot, h.Env = r.logins, string(r.run), r.killed, r.beforeReboot, r.environment
 	return h
 }

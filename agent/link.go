@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/version"
@@ -80,7 +79,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 			_ = conn.Close()
 		}
 	}()
-	now := facts.Gather(a.cfg.DryRun)
+	now := a.facts()
 	stream, err := deployv1.NewNodeServiceClient(conn).Link(ctx, &deployv1.LinkRequest{
 		Version: version.Version, Protocols: wire.Protocols(), Facts: now, Time: timestamppb.New(a.cfg.Now()), Checkpoint: a.keptCheckpoint().Checkpoint,
 	})

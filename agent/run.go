@@ -14,7 +14,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
-	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/signed"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -27,6 +26,8 @@ const (
 	maxDetail = 2000
 	// gracePeriod is how long an interrupted task has before it is killed, when no person is there to decide.
 	gracePeriod = 10 * time.Second
+	// tofuGracePeriod lets an engine finish the calls in hand, write its state and release its lock.
+	tofuGracePeriod = 5 * time.Minute
 )
 
 // Why a run is interrupted.
@@ -50,6 +51,7 @@ type run struct {
 	// granted is the server's leave to start, which may bring the release.
 	granted      *deployv1.StartRunResponse
 	hasInstalled bool
+	tokens       idTokens
 
 	interrupt context.CancelCauseFunc
 	killed    chan struct{}
@@ -80,6 +82,13 @@ func (r *run) hear(call *deployv1.Call) {
 	if call.GetStop() == deployv1.Stop_STOP_KILL {
 		r.kill()
 	}
+}
+
+func (r *run) grace() time.Duration {
+	if r.revision.Plan.HasTofu() {
+		return tofuGracePeriod
+	}
+	return gracePeriod
 }
 
 func (r *run) interruptThenKill(cause error, grace time.Duration) {
@@ -133,7 +142,10 @@ func (a *agent) report(o order, result outcome, output piece) error {
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
 		OutputOffset: output.offset, Output: output.data,
 	}
-	now := facts.Gather(a.cfg.DryRun)
+	for _, record := range result.Tasks {
+		req.SavedPlan = cmp.Or(wire.SavedPlan(record.Saved), req.GetSavedPlan())
+	}
+	now := a.facts()
 	if last := a.reportedFacts.Load(); last == nil || !maps.Equal(*last, now) {
 		req.Facts = now
 	}
@@ -217,7 +229,7 @@ func (r *run) takeOver(ctx context.Context) error {
 			return nil
 		}
 		if !r.dryRun() {
-			holder.interruptThenKill(errSuperseded, gracePeriod)
+			holder.interruptThenKill(errSuperseded, holder.grace())
 		}
 		select {
 		case <-holder.idle:

@@ -41,6 +41,8 @@ type Config struct {
 	CertificateLife time.Duration
 	// EnrolmentsPerMinute limits each address, on this server. Zero is no limit.
 	EnrolmentsPerMinute int
+	// IDTokenIssuer is the URL that runs' OIDC tokens have as their issuer.
+	IDTokenIssuer string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }

@@ -18,6 +18,14 @@ CREATE TABLE installation (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- The keys that sign runs' OIDC tokens. Each signs until the next one does.
+CREATE TABLE id_token_keys (
+    id         text PRIMARY KEY,
+    -- Encrypted to the master key.
+    sealed     bytea NOT NULL,
+    signs_from timestamptz NOT NULL
+);
+
 -- Where and by which transaction this row was written. A restored dump has it in another table, from another transaction.
 CREATE TABLE home (
     singleton boolean PRIMARY KEY DEFAULT true CHECK (singleton),

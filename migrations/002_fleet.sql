@@ -16,6 +16,7 @@ CREATE TABLE pools (
     -- The age key pair for the secrets of its nodes. The private half is encrypted to the master key.
     recipient        text NOT NULL,
     sealed_identity  bytea NOT NULL,
+    created_at       timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (org, name)
 );
 

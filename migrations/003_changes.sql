@@ -278,6 +278,16 @@ CREATE TABLE run_results (
     tasks  json NOT NULL
 );
 
+-- What a run said of a plan that it saved, and then the proposal to apply that, or why there is none.
+CREATE TABLE saved_plans (
+    run_id    run_id PRIMARY KEY REFERENCES runs,
+    plan      json NOT NULL,
+    sequel_id proposal_id UNIQUE REFERENCES proposals,
+    reason    text NOT NULL DEFAULT '' CHECK (reason = '' OR sequel_id IS NULL),
+    detail    text NOT NULL DEFAULT ''
+);
+CREATE INDEX due_saved_plans ON saved_plans (run_id) WHERE sequel_id IS NULL AND reason = '';
+
 -- The latest record of each task on each node, as of the rollout with this generation.
 CREATE TABLE task_states (
     project_id bigint NOT NULL REFERENCES projects,

@@ -19,7 +19,7 @@ import (
 
 const maxRetryDelay = 30 * time.Second
 
-// Lead dispatches approved proposals, expires old ones, opens those that git calls for, keeps rights from
+// Lead dispatches approved proposals, expires old ones, opens those that git and saved plans call for, keeps rights from
 // SSO up to date and posts webhooks, until ctx ends. It is a duty of the leader.
 // An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
@@ -28,6 +28,7 @@ func (s *Service) Lead(ctx context.Context) {
 	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Read().ForgetOldIdempotencyKeys, report) })
 	d.running.Go(func() { s.watchGit(ctx) })
+	d.running.Go(func() { s.proposeSequels(ctx) })
 	d.running.Go(func() { s.keepConfirming(ctx) })
 	d.running.Go(func() { s.postWebhooks(ctx) })
 	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)

@@ -10,6 +10,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -63,7 +65,7 @@ type orgRequest interface {
 func describePool(p db.Pool) *deployv1.Pool {
 	return &deployv1.Pool{
 		Name: p.Name, Description: p.Description, Vars: p.Vars, Recipient: p.Recipient, Restricted: p.AllowedProjects != nil, AllowedProjects: p.AllowedProjects,
-		Policy: wire.Policy(p.Policy),
+		Policy: wire.Policy(p.Policy), CreatedAt: timestamppb.New(p.CreatedAt),
 	}
 }
 
@@ -100,7 +102,7 @@ func (a api) CreatePool(ctx context.Context, req *deployv1.CreatePoolRequest) (*
 	res := new(deployv1.CreatePoolResponse)
 	return res, a.administer(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) (err error) {
 		res.Pool, err = createPool(ctx, tx, by, org, &deployv1.SetPoolRequest{
-			Name: req.GetName(), Description: &req.Description, Vars: req.GetVars(), Allow: req.GetAllowedProjects(),
+			Name: req.GetName(), Description: &req.Description, Vars: req.GetVars(), Allow: req.GetAllowedProjects(), AllowOnly: req.GetRestricted(),
 		})
 		return err
 	})
@@ -183,10 +185,12 @@ func savePool(ctx context.Context, tx *store.Tx, org string, req *deployv1.SetPo
 func editAllowed(pool db.Pool, req *deployv1.SetPoolRequest) ([]string, error) {
 	named := slices.Concat(req.GetAllow(), req.GetDisallow())
 	switch {
-	case req.GetWholeOrg() && len(named) > 0:
+	case req.GetWholeOrg() && (len(named) > 0 || req.GetAllowOnly()):
 		return nil, fault.New(fault.InvalidArgument, "open the pool to the whole org, or name projects, not both")
 	case req.GetWholeOrg():
 		return nil, nil
+	case req.GetAllowOnly():
+		pool.AllowedProjects = nil
 	case len(named) == 0:
 		return pool.AllowedProjects, nil
 	}

@@ -101,7 +101,7 @@ func listed(p store.Proposal) *deployv1.Proposal {
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
 		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers, GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
 		At: wire.Time(row.NotBefore), Exception: enum.Of[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
-		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
+		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, Phase: row.Change.Phase, SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
 	}
 }
 
@@ -119,7 +119,7 @@ func (s *Service) loadProposal(ctx context.Context, proposal id.Proposal, much s
 		if err := store.AddRollouts(ctx, q, much, out); err != nil {
 			return err
 		}
-		if err := cmp.Or(addVotes(ctx, q, p, out), addSignatures(ctx, q, p, out)); err != nil {
+		if err := cmp.Or(addVotes(ctx, q, p, out), addSignatures(ctx, q, p, out), addSequel(ctx, q, p, out)); err != nil {
 			return err
 		}
 		if err := warnOfFreeze(ctx, q, p, out); err != nil {

@@ -40,8 +40,8 @@ type preparer func(db.Project, *store.Request) (*deployv1.ReconcileRevision, err
 
 func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deployv1.PrepareResponse, error) {
 	intent := proto.CloneOf(req.GetIntent())
-	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 || intent.GetRollback() {
-		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance, reuse, images and rollback")
+	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 || intent.GetRollback() || intent.GetSavedPlan() != nil {
+		return nil, fault.New(fault.InvalidArgument, "only the gate sets an intent's clearance, reuse, images, rollback and saved_plan")
 	}
 	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), func(project db.Project, request *store.Request) (_ *deployv1.ReconcileRevision, err error) {
 		if intent.GetFrom() != "" {

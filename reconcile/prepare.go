@@ -30,6 +30,8 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	}
 	if succeeded != nil && succeeded.Kind == revision.Apply {
 		r.running = succeeded
+	} else if r.running, err = r.revisionOf(ctx, r.store.Read().LastAppliedPlan); err != nil {
+		return nil, err
 	}
 	if r.intent.GetKind() != deployv1.Kind_KIND_STOP {
 		if err := r.holdWhatIsReused(ctx); err != nil {

@@ -36,7 +36,7 @@ type resolution struct {
 	approved *store.Revision
 
 	nodes []candidate
-	// running is the last revision that succeeded, unless that was a stop. A review compares with it.
+	// running is the last revision that succeeded, unless that was a stop; or else the last that applied a saved plan. A review compares with it.
 	running     *store.Revision
 	credentials credential.Set
 	// lostHomes counts the nodes that hold a stateful project's data, and have been removed.
@@ -211,6 +211,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if err != nil {
 		return rev, err
 	}
+	if app.Plan.HasTofu() && rev.Kind == revision.Apply {
+		rev.Kind, r.intent.Kind = revision.Job, deployv1.Kind_KIND_JOB
+	}
 	rev.Stateful = r.isStateful(app.Stateful)
 	nodes, err := r.chosenNodes(rev)
 	if err == nil && !slices.EqualFunc(nodes, guess, func(a, b manifest.Node) bool { return a.Name == b.Name }) {
@@ -221,6 +224,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	}
 	if rev.Kind == revision.Job && app.Plan.Stack != nil {
 		return rev, fault.New(fault.InvalidApp, "a job cannot have a Compose stack: nothing would ever stop it")
+	}
+	if app.Plan.HasTofu() && !rev.Placement.Any && len(nodes) > 1 {
+		return rev, fault.New(fault.InvalidArgument, "an app with a tofu task runs on one node, and the placement chooses %d", len(nodes)).WithHint("Place it with --any, or with one --node.")
 	}
 	rev.Plan, rev.Vars, r.nodeVars = app.Plan, app.Vars, app.NodeVars
 	if r.intent.GetRollback() {

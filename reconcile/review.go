@@ -15,13 +15,14 @@ import (
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // review draws up what an approver needs: how the result differs from what runs now.
 func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	rev := r.result
-	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path}
+	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path, Phase: string(rev.Phase(rev.Kind.Action())), SavedPlan: wire.SavedPlan(rev.Plan.Saved)}
 	r.reviewNodes(out)
 	if applies := len(rev.Chosen.Names(revision.ActionApply)); applies > 0 {
 		out.Rollout = rev.Plan.Rollout.Words(applies)

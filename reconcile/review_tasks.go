@@ -69,7 +69,7 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		diff := states[t.ID].Diff(steps)
 		byNode[t.Name] = diff
 		diffs.Add(t.Name, signature(diff), diff)
-		if violations := task.Unsupported(slices.Concat(steps, phases), c.facts); violations != nil && len(c.facts) > 0 {
+		if violations := app.Plan.Unsupported(slices.Concat(steps, phases), c.facts); violations != nil && len(c.facts) > 0 {
 			unsupported.Add(t.Name, strings.Join(violations, "\n"), violations)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/source"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wire"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -53,7 +54,7 @@ func (r *resolution) readApp(ctx context.Context, rev *revision.Revision, nodes 
 	}
 	app, err = manifest.Load(ctx, manifest.Input{
 		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.Name), Tags: rev.Tags,
-		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Nodes: nodes,
+		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars, Nodes: nodes, Saved: wire.ReadSavedPlan(s.intent.GetSavedPlan()),
 	})
 	if err != nil {
 		return app, err
@@ -112,7 +113,7 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.needsHistory = gate.ExcludeAuthors && s.approved == nil && !s.intent.GetRollback() && (!s.intent.GetCurrent() || s.running == nil)
+	s.needsHistory = gate.ExcludeAuthors && s.approved == nil && !s.intent.GetRollback() && s.intent.GetSavedPlan() == nil && (!s.intent.GetCurrent() || s.running == nil)
 	s.stored, err = s.store.Read().ListSnapshots(ctx, db.ListSnapshotsParams{
 		Projects: projects, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
 	})

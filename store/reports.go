@@ -17,6 +17,8 @@ type Report struct {
 	Held   *Run
 	Detail string
 	Tasks  task.State
+	// Saved is the plan that the run saved, if any.
+	Saved *task.SavedPlan
 	// Output follows what is stored, and is not nil.
 	Output []byte
 }
@@ -33,6 +35,11 @@ func (tx *Tx) SaveReports(ctx context.Context, reports []Report) error {
 			tasks, _ = json.Marshal(r.Tasks) // all strings
 		}
 		run := r.Held.Run
+		if r.Saved != nil {
+			if err := tx.PutSavedPlan(ctx, run.ID, *r.Saved); err != nil {
+				return err
+			}
+		}
 		rows.Ids, rows.States, rows.Details = append(rows.Ids, string(run.ID)), append(rows.States, string(*run.Reported)), append(rows.Details, r.Detail)
 		rows.DryRuns, rows.Untouched, rows.Tasks = append(rows.DryRuns, run.DryRun), append(rows.Untouched, run.Untouched), append(rows.Tasks, string(tasks))
 		rows.Positions, rows.Output = append(rows.Positions, run.OutputSize), append(rows.Output, r.Output)

@@ -94,7 +94,7 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 	c := policy.Change{
 		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
 		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket, Accounts: r.Accounts,
-		AnyNode: strings.HasPrefix(review.GetPlacement(), revision.AnyNode),
+		Phase: review.GetPhase(), AnyNode: strings.HasPrefix(review.GetPlacement(), revision.AnyNode),
 	}
 	// A first deploy lists the latest commits, however old they are.
 	if commits := review.GetCommits(); len(commits) > 0 && review.GetSinceCommit() == "" {
@@ -140,6 +140,9 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), nodes)
 	if from := rev.GetIntent().GetFrom(); from != "" {
 		summary += ", promoted from " + from
+	}
+	if saved := rev.GetIntent().GetSavedPlan(); saved != nil {
+		summary += fmt.Sprintf(", to apply the saved plan %s (%s)", digest.Digest(saved.GetDigest()).Short(), saved.GetSummary())
 	}
 	if req.NotBefore != nil {
 		summary += ", at " + req.NotBefore.UTC().Format(time.RFC3339)

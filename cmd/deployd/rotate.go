@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,8 +36,16 @@ func rotateCommand() *cobra.Command {
 		return "Retired the former authorities, and with them the pool tokens of their time. Restart each server.", st.RetireAuthorities(ctx, force)
 	})
 	retire.Flags().BoolVar(&force, "force", false, "even if that locks out nodes that have not moved")
-	cmd := &cobra.Command{Use: "rotate", Short: "Replace the master key, or the nodes' certificate authority"}
-	cmd.AddCommand(retire,
+	idTokens := step("id-token-key", "Make the next key for runs' OIDC tokens ahead of its time", func(ctx context.Context, st *store.Store, _ string) (string, error) {
+		from, err := st.RotateIDTokenKey(ctx, force)
+		if force {
+			return "The new key signs from now, and every other is withdrawn. Clouds go on taking those until their copies of the key set expire.", err
+		}
+		return fmt.Sprintf("The new key is published, and signs from %s.", from.UTC().Format(time.RFC3339)), err
+	})
+	idTokens.Flags().BoolVar(&force, "force", false, "sign with it at once, and withdraw every other key")
+	cmd := &cobra.Command{Use: "rotate", Short: "Replace the master key, the nodes' certificate authority, or the key of ID tokens"}
+	cmd.AddCommand(retire, idTokens,
 		step("master-key", "Encrypt everything to a new master key; every server must be stopped", func(ctx context.Context, st *store.Store, file string) (string, error) {
 			former, err := st.RotateMasterKey(ctx, file)
 			return fmt.Sprintf("The new master key is in %s. Back it up, copy it to every other server, and start them.\nBackups from before now need the former key, which is in %s.", file, former), err

@@ -22,6 +22,7 @@ type signInFlags struct{ secretFile string }
 
 func (s *signInFlags) flags(flags *pflag.FlagSet, cfg *server.Config) {
 	flags.StringVar(&cfg.URL, "url", "", "the `URL` at which people and CI jobs reach the API and the console (default: from --listen)")
+	flags.StringVar(&cfg.Fleet.IDTokenIssuer, "id-token-issuer", "", "the issuer `URL` of runs' OIDC tokens, where clouds find their keys (default: --url)")
 	flags.StringVar(&cfg.SSO.Issuer, "oidc-issuer", "", "`URL` of the OIDC provider that people sign in through")
 	flags.StringVar(&cfg.SSO.ClientID, "oidc-client-id", "", "this installation's client `ID` there")
 	flags.StringVar(&s.secretFile, "oidc-client-secret-file", "", "`file` that holds the client's secret, if it has one")
@@ -35,6 +36,12 @@ func (s *signInFlags) flags(flags *pflag.FlagSet, cfg *server.Config) {
 func (s *signInFlags) load(cfg *server.Config, hostname string) (err error) {
 	scheme := map[bool]string{true: "https://", false: "http://"}[cfg.TLS != nil]
 	cfg.URL = strings.TrimSuffix(cmp.Or(cfg.URL, scheme+reachableAt(cfg.API, hostname)), "/")
+	cfg.Fleet.IDTokenIssuer = strings.TrimSuffix(cfg.Fleet.IDTokenIssuer, "/")
+	if issuer := cfg.Fleet.IDTokenIssuer; issuer != "" {
+		if u, err := url.Parse(issuer); err != nil || issuer != u.Scheme+"://"+u.Host+u.EscapedPath() || !credential.IsGuarded(u) {
+			return fault.New(fault.InvalidArgument, "--id-token-issuer must be an https URL with no query, such as https://id.example.com/deploy")
+		}
+	}
 	u, err := url.Parse(cfg.URL)
 	switch provider := cfg.SSO; {
 	case err != nil || cfg.URL != u.Scheme+"://"+u.Host || !credential.IsGuarded(u):

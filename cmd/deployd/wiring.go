@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"os"
@@ -12,8 +13,10 @@ import (
 	"github.com/countersign-deploy/countersign/internal/console"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/httpserve"
+	"github.com/countersign-deploy/countersign/internal/idtoken"
 	"github.com/countersign-deploy/countersign/internal/monitor"
 	"github.com/countersign-deploy/countersign/internal/server"
+	"github.com/countersign-deploy/countersign/internal/tfe"
 	"github.com/countersign-deploy/countersign/internal/version"
 	"github.com/countersign-deploy/countersign/operator"
 	"github.com/countersign-deploy/countersign/reconcile"
@@ -31,6 +34,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 	defer unlock()
 
 	cfg.Fleet.Store, cfg.Fleet.EtcdDir, cfg.Fleet.Logger = cfg.Store, filepath.Join(cfg.StateDir, "etcd"), cfg.Logger
+	cfg.Fleet.IDTokenIssuer = cmp.Or(cfg.Fleet.IDTokenIssuer, cfg.URL)
 	fl, err := fleet.Open(ctx, cfg.Fleet)
 	if err != nil {
 		return err
@@ -50,7 +54,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 		SignInsPerMinute: cfg.SignInsPerMinute, PreparesPerMinute: cfg.PreparesPerMinute, Observe: watch.Call, Logger: cfg.Logger,
 	})
 
-	api := &http.Server{Handler: watch.Probes(console.Beside(op.Handler(), cfg.URL, cfg.Logger)), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
+	api := &http.Server{Handler: watch.Probes(routes(op.Handler(), cfg)), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
 	api.Protocols.SetHTTP1(true)
 	api.Protocols.SetHTTP2(true)
 	api.Protocols.SetUnencryptedHTTP2(true)
@@ -71,4 +75,13 @@ func serve(ctx context.Context, cfg server.Config) error {
 		cfg.Ready(func() { fl.Links() })
 	}
 	return parts.Wait()
+}
+
+// routes are all that the API's port serves.
+func routes(api http.Handler, cfg server.Config) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", console.Beside(api, cfg.URL, cfg.Logger))
+	tfe.Serve(mux, api)
+	idtoken.Publish(mux, cfg.Fleet.IDTokenIssuer, cfg.Store.IDTokenKeys, cfg.Logger)
+	return mux
 }

@@ -40,11 +40,11 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 			case bundle.Before || bundle.BeforeDone || bundle.OutcomeFile != "":
 				return fault.New(fault.InvalidArgument, "--before, --before-done and --outcome go only with --bundle")
 			}
-			local.Dir, local.StateDir, local.IdentityFiles, local.NoCode = args[0], cfg.StateDir, cfg.IdentityFiles, cfg.DryRun
 			if home, err := os.UserHomeDir(); err == nil && os.Geteuid() != 0 && !cmd.Flags().Changed("state-dir") {
-				local.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "node-agent")
+				cfg.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "node-agent")
 			}
-			if rules, err := agent.Trust(agent.Config{StateDir: local.StateDir, TrustFile: cfg.TrustFile}); err != nil {
+			local.Dir, local.StateDir, local.IdentityFiles, local.Setup = args[0], cfg.StateDir, cfg.IdentityFiles, agent.Setup(*cfg)
+			if rules, err := agent.Trust(*cfg); err != nil {
 				return err
 			} else if rules != nil {
 				return fault.New(fault.Untrusted, "this node has a trust file, and nobody has signed a folder")
@@ -52,7 +52,7 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 			summary, err := local.Do(cmd.Context())
 			switch {
 			case err != nil:
-			case local.Check || local.NoCode:
+			case local.Check || cfg.DryRun:
 				fmt.Printf("Dry run: %s.\n", summary)
 			default:
 				fmt.Printf("Done: %s.\n", summary)

@@ -62,7 +62,9 @@ func standing(p *deployv1.Proposal) []string {
 	}
 	lines := []string{stage}
 	if p.GetKind() == deployv1.Kind_KIND_CHECK {
-		lines = append(lines, "A dry run: it applies nothing, and does run the app's unless and secret commands.")
+		lines = append(lines, "A dry run: it "+present.DryRunNote+".")
+	} else if present.Plans(p) {
+		lines = append(lines, "A planning job: it "+present.PlanningNote+".")
 	}
 	if runs := present.Runs(present.Current(p)); !present.Ended(p) && len(runs) > 0 {
 		lines = append(lines, "Runs: "+present.Join(present.Tally(runs)))
@@ -123,7 +125,8 @@ func summary(r *deployv1.Review) []slack.Block {
 	for _, s := range r.GetServices() {
 		add(s.GetEdit(), strings.TrimSpace("service "+s.GetName()+": "+s.GetImage()+" "+present.Pin(s).Text))
 	}
-	return slices.Concat(list("Commits", commits, 5), list("Files", files, 10), list("Settings", settings, 10))
+	plan := r.GetSavedPlan()
+	return slices.Concat(list("Saved plan: "+plan.GetSummary(), plan.GetChanges(), 10), list("Commits", commits, 5), list("Files", files, 10), list("Settings", settings, 10))
 }
 
 func troubles(p *deployv1.Proposal) (all []string) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -96,7 +97,7 @@ func (a *app) grantCommand() *cobra.Command {
 }
 
 func (a *app) listGrants(ctx context.Context, project string) ([]*deployv1.Grant, error) {
-	grants, _, err := gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
+	grants, _, err := client.Gather(0, (*deployv1.ListGrantsResponse).GetGrants, func(token string) (*deployv1.ListGrantsResponse, error) {
 		return a.api.Access.ListGrants(ctx, &deployv1.ListGrantsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
 	})
 	return grants, err

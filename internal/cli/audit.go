@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/wake"
@@ -119,7 +120,7 @@ func (a *app) listReceipts(ctx context.Context, req *deployv1.ListReceiptsReques
 			last = r.GetNumber()
 		}
 	}
-	receipts, more, err := gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
+	receipts, more, err := client.Gather(limit, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
 		req.PageToken = token
 		res, err := a.api.Audit.ListReceipts(ctx, req)
 		if err == nil && streams && limit == 0 {

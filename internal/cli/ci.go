@@ -131,7 +131,7 @@ func (a *app) ciListCommand() *cobra.Command {
 		Example: "  deployctl ci list --project shop",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			rules, _, err := gather(0, (*deployv1.ListJobRulesResponse).GetRules, func(token string) (*deployv1.ListJobRulesResponse, error) {
+			rules, _, err := client.Gather(0, (*deployv1.ListJobRulesResponse).GetRules, func(token string) (*deployv1.ListJobRulesResponse, error) {
 				req.Org, req.PageToken = a.org, token
 				return a.api.Identity.ListJobRules(ctx, req)
 			})

@@ -136,7 +136,7 @@ func (a *app) examineServers(ctx context.Context, found *checkup.Findings) {
 }
 
 func (a *app) examineNodes(ctx context.Context, found *checkup.Findings, org string) {
-	nodes, _, err := gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
+	nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
 		return a.api.Fleet.ListNodes(ctx, &deployv1.ListNodesRequest{Org: org, PageSize: pageSize, PageToken: token})
 	})
 	if err != nil {

@@ -73,7 +73,17 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 		if err == nil {
 			a.out.line(good.f("Done: %s %s, %s.", enum.Word(p.GetKind()), p.GetProject(), p.GetRollout().GetDetail()))
 		}
+		if sequel := p.GetSequel().GetProposalId(); sequel != "" {
+			a.out.line(normal.f("The plan is proposed as %s. Read it with: ", sequel), accent.of("deployctl show "+sequel))
+		} else if err == nil && present.Plans(p) {
+			a.out.linef("The plan has no changes, so nothing is proposed.")
+		}
 	}))
+}
+
+// awaitsSequel is true for the moment between a job's saving a plan and the proposal of that.
+func awaitsSequel(p *deployv1.Proposal) bool {
+	return p.GetSequel() != nil && p.GetSequel().GetProposalId()+p.GetSequel().GetReason() == ""
 }
 
 // reportsOf fetches what the tasks did, if it is wanted: in JSON, and as the whole point of a dry run.
@@ -97,7 +107,7 @@ func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (
 	var recorded wake.Signal
 	go a.watchProposal(ctx, p.GetId(), &recorded)
 	woken, lastAnswer := recorded.Next(), time.Now()
-	for view.show(p); !present.Ended(p); view.show(p) {
+	for view.show(p); !present.Ended(p) || awaitsSequel(p); view.show(p) {
 		if !wake.Wait(ctx, woken, progressPoll+time.Duration(len(p.GetNodes()))*progressPollPerNode) {
 			return p, context.Canceled
 		}
@@ -142,6 +152,9 @@ func status(p *deployv1.Proposal) string {
 func verdict(p *deployv1.Proposal) error {
 	switch rollout := p.GetRollout(); rollout.GetState() {
 	case deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
+		if sequel := p.GetSequel(); sequel.GetReason() != "" {
+			return fault.New(fault.Reason(sequel.GetReason()), "%s saved a plan, which was not proposed: %s", p.GetId(), sequel.GetDetail())
+		}
 		return nil
 	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
 		return fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), present.Stage(p), p.GetDetail()).

@@ -7,11 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func (a *app) listGroups(ctx context.Context) ([]*deployv1.Group, error) {
-	groups, _, err := gather(0, (*deployv1.ListGroupsResponse).GetGroups, func(token string) (*deployv1.ListGroupsResponse, error) {
+	groups, _, err := client.Gather(0, (*deployv1.ListGroupsResponse).GetGroups, func(token string) (*deployv1.ListGroupsResponse, error) {
 		return a.api.Access.ListGroups(ctx, &deployv1.ListGroupsRequest{Org: a.org, PageSize: pageSize, PageToken: token})
 	})
 	return groups, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/present"
@@ -47,7 +48,7 @@ func (a *app) proposalsCommand() *cobra.Command {
 				}
 				req.States = append(req.States, known)
 			}
-			proposals, more, err := gather(limit, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
+			proposals, more, err := client.Gather(limit, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
 				req.Org, req.PageToken = a.org, token
 				return a.api.Proposals.ListProposals(ctx, req)
 			})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/config"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -19,7 +20,7 @@ func (a *app) poolCommand() *cobra.Command {
 }
 
 func (a *app) listPools(ctx context.Context, req *deployv1.ListPoolsRequest) ([]*deployv1.Pool, error) {
-	pools, _, err := gather(0, (*deployv1.ListPoolsResponse).GetPools, func(token string) (*deployv1.ListPoolsResponse, error) {
+	pools, _, err := client.Gather(0, (*deployv1.ListPoolsResponse).GetPools, func(token string) (*deployv1.ListPoolsResponse, error) {
 		req.Org, req.PageSize, req.PageToken = a.org, pageSize, token
 		return a.api.Pools.ListPools(ctx, req)
 	})

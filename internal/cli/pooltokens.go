@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -71,7 +72,7 @@ func (a *app) poolTokenListCommand() *cobra.Command {
 		Example: "  deployctl pool token list --pool payments",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			tokens, _, err := gather(0, (*deployv1.ListPoolTokensResponse).GetTokens, func(token string) (*deployv1.ListPoolTokensResponse, error) {
+			tokens, _, err := client.Gather(0, (*deployv1.ListPoolTokensResponse).GetTokens, func(token string) (*deployv1.ListPoolTokensResponse, error) {
 				return a.api.Pools.ListPoolTokens(ctx, &deployv1.ListPoolTokensRequest{Org: a.org, Pool: pool, PageSize: pageSize, PageToken: token})
 			})
 			if err != nil {

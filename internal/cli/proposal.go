@@ -17,7 +17,9 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	review := prop.GetReview()
 	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), enum.Word(prop.GetKind()), prop.GetProject()))
 	if prop.GetKind() == deployv1.Kind_KIND_CHECK {
-		p.field("Dry run", normal.of("applies nothing, and does run the app's unless and secret commands"))
+		p.field("Dry run", normal.of(present.DryRunNote))
+	} else if present.Plans(prop) {
+		p.field("Planning", normal.of(present.PlanningNote))
 	}
 	p.field("Requested", normal.f("by %s, %s", prop.GetRequester(), clock(prop.GetCreatedAt())))
 	p.fields("Why", strings.FieldsFunc(prop.GetMessage(), func(r rune) bool { return r == '\n' }))
@@ -93,6 +95,9 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 		now = append(now, faint.f(" (expires %s)", present.Distance(prop.GetExpiresAt())))
 	}
 	p.field("State", now...)
+	if why := prop.GetSequel().GetDetail(); why != "" {
+		p.field("", bad.of("its saved plan was not proposed: "+why))
+	}
 }
 
 func (p *printer) signatures(prop *deployv1.Proposal) {
@@ -133,6 +138,8 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 		who, command = "It is paused. A retry runs again on the nodes that failed, and a resume goes on without them:", "retry|resume|cancel "+prop.GetId()
 	case prop.GetReason() == string(fault.NeedsSignatures):
 		who, command = "A catch-up waits for fresh signatures. An approver runs", "sign "+prop.GetId()+" --key FILE"
+	case prop.GetSequel().GetProposalId() != "":
+		who, command = "Its saved plan was proposed. Read it with", "show "+prop.GetSequel().GetProposalId()
 	case !present.Ended(prop):
 		who, command = "Follow it with", "wait "+prop.GetId()
 	case prop.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:

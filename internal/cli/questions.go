@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/audit"
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
@@ -21,7 +22,7 @@ import (
 
 // receipts returns all that match, oldest first.
 func (a *app) receipts(ctx context.Context, filter *deployv1.ReceiptFilter) ([]*deployv1.Receipt, error) {
-	all, _, err := gather(0, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
+	all, _, err := client.Gather(0, (*deployv1.ListReceiptsResponse).GetReceipts, func(token string) (*deployv1.ListReceiptsResponse, error) {
 		return a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: filter, PageSize: pageSize, PageToken: token})
 	})
 	return all, err

@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -40,6 +41,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 		p.heading("Around them")
 		p.tasks(r.GetPhases())
 	}
+	p.savedPlan(r.GetSavedPlan())
 	p.unsupported(r.GetUnsupported())
 	p.warnings(r.GetWarnings())
 }
@@ -86,6 +88,21 @@ func (p *printer) fileChanges(files []*deployv1.FileChange) {
 		for line := range strings.Lines(f.GetDiff()) {
 			p.line(normal.of("      "), diffTones[line[0]].of(strings.TrimSuffix(line, "\n")))
 		}
+	}
+}
+
+// savedPlan ends with the list of changes, where the engine's long text cannot scroll it away.
+func (p *printer) savedPlan(plan *deployv1.SavedPlan) {
+	if plan == nil {
+		return
+	}
+	p.heading("Saved plan %s", digest.Digest(plan.GetDigest()).Short())
+	for line := range strings.Lines(plan.GetDiff()) {
+		p.line(normal.of(strings.TrimRight("  "+line, " \n")))
+	}
+	p.heading("It applies: %s", plan.GetSummary())
+	for _, change := range plan.GetChanges() {
+		p.line(normal.of("  "), said(present.PlanChange(change)))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/policy"
@@ -19,7 +20,7 @@ func (a *app) ssoCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "list", Short: "List mappings", Example: "  deployctl sso list", Args: cobra.NoArgs,
 			RunE: a.online(func(ctx context.Context, _ []string) error {
-				mappings, _, err := gather(0, (*deployv1.ListMappingsResponse).GetMappings, func(token string) (*deployv1.ListMappingsResponse, error) {
+				mappings, _, err := client.Gather(0, (*deployv1.ListMappingsResponse).GetMappings, func(token string) (*deployv1.ListMappingsResponse, error) {
 					return a.api.Identity.ListMappings(ctx, &deployv1.ListMappingsRequest{Org: a.org, PageSize: pageSize, PageToken: token})
 				})
 				if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -79,7 +80,7 @@ func (p *printer) servers(status *deployv1.GetStatusResponse) {
 }
 
 func (a *app) listProjects(ctx context.Context, archived bool) ([]*deployv1.Project, error) {
-	projects, _, err := gather(0, (*deployv1.ListProjectsResponse).GetProjects, func(token string) (*deployv1.ListProjectsResponse, error) {
+	projects, _, err := client.Gather(0, (*deployv1.ListProjectsResponse).GetProjects, func(token string) (*deployv1.ListProjectsResponse, error) {
 		return a.api.Projects.ListProjects(ctx, &deployv1.ListProjectsRequest{Org: a.org, IncludeArchived: archived, PageSize: pageSize, PageToken: token})
 	})
 	return projects, err

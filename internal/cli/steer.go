@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -78,7 +79,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Example: "  deployctl history shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			entries, more, err := gather(limit, (*deployv1.ListRolloutsResponse).GetRollouts, func(token string) (*deployv1.ListRolloutsResponse, error) {
+			entries, more, err := client.Gather(limit, (*deployv1.ListRolloutsResponse).GetRollouts, func(token string) (*deployv1.ListRolloutsResponse, error) {
 				return a.api.Proposals.ListRollouts(ctx, &deployv1.ListRolloutsRequest{Org: a.org, Project: append(args, "")[0], PageSize: pageSize, PageToken: token})
 			})
 			if err != nil {

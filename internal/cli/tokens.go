@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -58,7 +59,7 @@ func (a *app) tokenListCommand() *cobra.Command {
 		Example: "  deployctl token list reviewer",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			tokens, _, err := gather(0, (*deployv1.ListTokensResponse).GetTokens, func(token string) (*deployv1.ListTokensResponse, error) {
+			tokens, _, err := client.Gather(0, (*deployv1.ListTokensResponse).GetTokens, func(token string) (*deployv1.ListTokensResponse, error) {
 				return a.api.Access.ListTokens(ctx, &deployv1.ListTokensRequest{User: strings.Join(args, ""), PageSize: pageSize, PageToken: token})
 			})
 			if err != nil {

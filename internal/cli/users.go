@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -52,7 +53,7 @@ func userState(u *deployv1.User) span {
 }
 
 func (a *app) listUsers(ctx context.Context) ([]*deployv1.User, error) {
-	users, _, err := gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
+	users, _, err := client.Gather(0, (*deployv1.ListUsersResponse).GetUsers, func(token string) (*deployv1.ListUsersResponse, error) {
 		return a.api.Access.ListUsers(ctx, &deployv1.ListUsersRequest{PageSize: pageSize, PageToken: token})
 	})
 	return users, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/present"
@@ -95,7 +96,7 @@ func (a *app) webhookListCommand() *cobra.Command {
 		Use: "list", Short: "List webhooks, and whether their posts are taken", Example: "  deployctl webhook list", Args: cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			var allowed []string
-			hooks, _, err := gather(0, (*deployv1.ListWebhooksResponse).GetWebhooks, func(token string) (*deployv1.ListWebhooksResponse, error) {
+			hooks, _, err := client.Gather(0, (*deployv1.ListWebhooksResponse).GetWebhooks, func(token string) (*deployv1.ListWebhooksResponse, error) {
 				res, err := a.api.Webhooks.ListWebhooks(ctx, &deployv1.ListWebhooksRequest{Org: a.org, PageSize: pageSize, PageToken: token})
 				allowed = res.GetAllowed()
 				return res, err

@@ -3,7 +3,6 @@
 package console
 
 import (
-	"cmp"
 	"embed"
 	"io/fs"
 	"log/slog"
@@ -87,20 +86,6 @@ func serveStatic(w http.ResponseWriter, r *http.Request) {
 	http.ServeFileFS(w, r, files, name)
 }
 
-var statuses = map[fault.Class]int{
-	fault.ClassInvalid: http.StatusBadRequest, fault.ClassMissing: http.StatusNotFound, fault.ClassDuplicate: http.StatusConflict, fault.ClassRefused: http.StatusConflict,
-	fault.ClassHeld: http.StatusConflict, fault.ClassUnreachable: http.StatusServiceUnavailable, fault.ClassSignedOut: http.StatusUnauthorized, fault.ClassForbidden: http.StatusForbidden,
-}
-
-func statusOf(f *fault.Error) int {
-	if f == nil {
-		return http.StatusOK
-	} else if f.Cause == fault.RateLimited {
-		return http.StatusTooManyRequests
-	}
-	return cmp.Or(statuses[f.Cause.Class()], http.StatusInternalServerError)
-}
-
 // handle shows a page's error as a page.
 func (c *console) handle(page func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -117,10 +102,10 @@ func (c *console) handle(page func(*visit) error) http.Handler {
 			v.Me = nil
 			err = c.signInPage(v)
 		} else {
-			err = v.render("error", http.StatusText(statusOf(v.Problem)), nil)
+			err = v.render("error", http.StatusText(client.StatusOf(v.Problem)), nil)
 		}
 		if err != nil {
-			http.Error(w, v.Problem.Message, statusOf(v.Problem))
+			http.Error(w, v.Problem.Message, client.StatusOf(v.Problem))
 		}
 	})
 }

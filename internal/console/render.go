@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/present"
@@ -29,6 +30,7 @@ var functions = template.FuncMap{
 	"word": word, "state": present.State, "stage": present.Stage, "approvals": present.Approvals, "outcome": present.Outcome, "exception": present.Exception,
 	"authority": present.Authority, "history": present.History, "cause": present.Cause, "actor": present.Actor, "refNote": present.RefNote, "isOpen": present.IsOpen,
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "sync": present.Sync, "nodeNotes": present.NodeNotes,
+	"plans": present.Plans, "planChange": present.PlanChange, "dryRunNote": func() string { return present.DryRunNote }, "planningNote": func() string { return present.PlanningNote },
 	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": present.Distance,
 	"count": text.Count[int], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
 	"reach": present.Reach, "result": present.Result, "freshSigners": present.FreshSigners, "has": slices.Contains[[]string],
@@ -84,7 +86,7 @@ func (v *visit) render(page, title string, data any) error {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(statusOf(v.Problem))
+	v.w.WriteHeader(client.StatusOf(v.Problem))
 	_, _ = io.WriteString(v.w, text.Lines(out.String()))
 	return nil
 }

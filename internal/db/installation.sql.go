@@ -195,6 +195,30 @@ func (q *Queries) LeapAhead(ctx context.Context) (int64, error) {
 	return floor, err
 }
 
+const listIDTokenKeys = `-- name: ListIDTokenKeys :many
+SELECT id, sealed, signs_from FROM id_token_keys ORDER BY signs_from
+`
+
+func (q *Queries) ListIDTokenKeys(ctx context.Context) ([]IDTokenKey, error) {
+	rows, err := q.db.Query(ctx, listIDTokenKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []IDTokenKey
+	for rows.Next() {
+		var i IDTokenKey
+		if err := rows.Scan(&i.ID, &i.Sealed, &i.SignsFrom); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockInstallation = `-- name: LockInstallation :one
 SELECT singleton, id, sealed_keys, created_at FROM installation FOR UPDATE
 `
@@ -251,6 +275,28 @@ func (q *Queries) Now(ctx context.Context) (time.Time, error) {
 	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const putIDTokenKey = `-- name: PutIDTokenKey :exec
+WITH withdrawn AS (DELETE FROM id_token_keys WHERE id <> ALL ($4::text[]))
+INSERT INTO id_token_keys (id, sealed, signs_from) VALUES ($1, $2, $3)
+`
+
+type PutIDTokenKeyParams struct {
+	ID        string
+	Sealed    []byte
+	SignsFrom time.Time
+	Kept      []string
+}
+
+func (q *Queries) PutIDTokenKey(ctx context.Context, arg PutIDTokenKeyParams) error {
+	_, err := q.db.Exec(ctx, putIDTokenKey,
+		arg.ID,
+		arg.Sealed,
+		arg.SignsFrom,
+		arg.Kept,
+	)
+	return err
 }
 
 const saveIdempotentResponse = `-- name: SaveIdempotentResponse :exec

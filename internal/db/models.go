@@ -315,6 +315,12 @@ type Group struct {
 	SSOMembers []string
 }
 
+type IDTokenKey struct {
+	ID        string
+	Sealed    []byte
+	SignsFrom time.Time
+}
+
 type IdempotencyKey struct {
 	UserName  id.User
 	Key       string
@@ -409,6 +415,7 @@ type Pool struct {
 	Policy          policy.Policy
 	Recipient       string
 	SealedIdentity  []byte
+	CreatedAt       time.Time
 }
 
 type PoolToken struct {

@@ -77,7 +77,7 @@ func (q *Queries) DeletePool(ctx context.Context, org string, name string) error
 }
 
 const getPool = `-- name: GetPool :one
-SELECT org, name, description, allowed_projects, vars, policy, recipient, sealed_identity FROM pools WHERE org = $1 AND name = $2
+SELECT org, name, description, allowed_projects, vars, policy, recipient, sealed_identity, created_at FROM pools WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, error) {
@@ -92,6 +92,7 @@ func (q *Queries) GetPool(ctx context.Context, org string, name string) (Pool, e
 		&i.Policy,
 		&i.Recipient,
 		&i.SealedIdentity,
+		&i.CreatedAt,
 	)
 	return i, err
 }
@@ -172,7 +173,7 @@ func (q *Queries) ListPoolTokens(ctx context.Context, arg ListPoolTokensParams) 
 }
 
 const listPools = `-- name: ListPools :many
-SELECT pools.org, pools.name, pools.description, pools.allowed_projects, pools.vars, pools.policy, pools.recipient, pools.sealed_identity,
+SELECT pools.org, pools.name, pools.description, pools.allowed_projects, pools.vars, pools.policy, pools.recipient, pools.sealed_identity, pools.created_at,
        array(SELECT projects.name FROM projects
              WHERE projects.org = pools.org AND projects.pool = pools.name AND archived_at IS NULL ORDER BY 1)::text[] AS assigned,
        (SELECT count(*) FROM nodes WHERE nodes.org = pools.org AND nodes.pool = pools.name AND removed_at IS NULL)::integer AS nodes
@@ -220,6 +221,7 @@ func (q *Queries) ListPools(ctx context.Context, arg ListPoolsParams) ([]ListPoo
 			&i.Pool.Policy,
 			&i.Pool.Recipient,
 			&i.Pool.SealedIdentity,
+			&i.Pool.CreatedAt,
 			&i.Assigned,
 			&i.Nodes,
 		); err != nil {

@@ -695,7 +695,7 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 }
 
 const runRevision = `-- name: RunRevision :one
-SELECT revisions.digest, revisions.body, proposals.project_id FROM runs
+SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.follower FROM runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL
 `
@@ -704,13 +704,21 @@ type RunRevisionRow struct {
 	Digest    digest.Digest
 	Body      []byte
 	ProjectID int64
+	Action    revision.Action
+	Follower  []byte
 }
 
 // The revision of a run that this node has started and not yet reported on.
 func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (RunRevisionRow, error) {
 	row := q.db.QueryRow(ctx, runRevision, iD, nodeID)
 	var i RunRevisionRow
-	err := row.Scan(&i.Digest, &i.Body, &i.ProjectID)
+	err := row.Scan(
+		&i.Digest,
+		&i.Body,
+		&i.ProjectID,
+		&i.Action,
+		&i.Follower,
+	)
 	return i, err
 }
 

@@ -74,7 +74,7 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 	} else {
 		r.end(record.Status.Words() + ": " + record.Detail)
 	}
-	record.Detail = text.Storable(r.Host.Mask.Hide(record.Detail), maxDetail)
+	record.Detail, record.Saved = text.Storable(r.Host.Mask.Hide(record.Detail), maxDetail), s.Saved()
 	if err != nil && s.IgnoreErrors && ctx.Err() == nil && !errors.Is(err, task.ErrStopping) {
 		record.Status, err = task.Ignored, nil
 		r.notes = append(r.notes, "task "+s.Key+" failed, and has ignore_errors")
@@ -119,6 +119,8 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (task.Status, string, 
 		return "", "", errors.Join(err, r.pending.withdraw(s, before))
 	} else if err != nil {
 		return "", "", err
+	} else if s.Saved() != nil {
+		return task.WouldChange, change, nil
 	}
 	return task.Changed, change, r.pending.settle(s.Key)
 }

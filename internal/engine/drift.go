@@ -6,9 +6,12 @@ import (
 )
 
 // upkeepLeavesOut spares a repair the deeds that no change of its own calls for. A check also
-// leaves out what only waits, and what may fail, since no repair would make either come right.
+// leaves out what only waits, and what may fail, since no repair would make either come right; and what
+// needs an ID token, which only a run can get.
 func (r *Run) upkeepLeavesOut(s *task.Step) bool {
-	if !r.Upkeep || s.Phase() != "" || r.pending.causes[s.Key] != nil {
+	if r.Upkeep && r.DryRun && s.Audiences() != nil {
+		return true
+	} else if !r.Upkeep || s.Phase() != "" || r.pending.causes[s.Key] != nil {
 		return false
 	}
 	return s.IsDeed() || (r.DryRun && (!changesHost(s) || s.IgnoreErrors))

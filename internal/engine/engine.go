@@ -189,28 +189,13 @@ func (r *Run) isPastInstall() bool {
 	return slices.ContainsFunc(append(slices.Clip(ended), task.Record{Key: inHand}), func(s task.Record) bool { return s.Key != "" && s.Phase() != task.Drain })
 }
 
-func (r *Run) tasks() []task.Task {
-	switch plan := r.Host.App.Plan; {
-	case r.Action == revision.ActionBefore:
-		return plan.Before
-	case r.stops() && r.DryRun:
-		return plan.Stop
-	case r.stops():
-		return slices.Concat(plan.Drain, plan.Stop, plan.Undrain)
-	case r.Action == revision.ActionApply && !r.DryRun:
-		return slices.Concat(plan.Drain, plan.Tasks, plan.Health, plan.Undrain)
-	default:
-		return plan.Tasks
-	}
-}
-
 // plan refuses the whole run, with every violation, before any of the app's code has run.
 func (r *Run) plan(ctx context.Context) (err error) {
-	app, tasks := r.Host.App, r.tasks()
+	app, tasks := r.Host.App, r.Action.TasksIn(r.Host.App.Plan, r.DryRun)
 	if r.steps, err = app.Expand(tasks, r.Host.Node); err != nil {
 		return err
 	}
-	if violations := task.Unsupported(r.steps, r.Host.Node.Facts); violations != nil {
+	if violations := r.violations(); violations != nil {
 		for _, violation := range violations {
 			fmt.Fprintln(r.output, violation)
 		}
@@ -223,6 +208,16 @@ func (r *Run) plan(ctx context.Context) (err error) {
 		}
 	}
 	return r.bind(ctx, tasks)
+}
+
+func (r *Run) violations() []string {
+	violations := r.Host.App.Plan.Unsupported(r.steps, r.Host.Node.Facts)
+	for _, s := range r.steps {
+		if r.Host.IDToken == nil && s.NeedsServer(r.DryRun) && !r.upkeepLeavesOut(s) {
+			violations = append(violations, "task "+s.Key+" needs a server, and cannot run from a folder or a bundle")
+		}
+	}
+	return violations
 }
 
 func (r *Run) stage(ctx context.Context) error {

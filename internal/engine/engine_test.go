@@ -217,7 +217,7 @@ tasks:
 	testkit.Fails(t, err, "no such file")
 
 	testkit.Must(t, os.MkdirAll(h.path("."), 0o755))
-	h.Check, h.NoCode = false, true
+	h.Check, h.Setup.DryRun = false, true
 	testkit.Contains(t, h.apply(), "cannot tell without running the command of secret token", "run, unless its guard says no")
 	left, _ := os.ReadDir(h.path("."))
 	testkit.Equal(t, "files made by an agent that runs no code", len(left), 0)

@@ -37,9 +37,10 @@ type Local struct {
 	Vars, Labels  map[string]string
 	Tags          revision.Tags
 	IdentityFiles []string
-	// Check is a dry run, and NoCode one that runs no `unless` either.
-	Stop, Check, NoCode bool
-	Output              io.Writer
+	// Setup's dry run goes further than Check: it runs none of the app's code.
+	Setup       task.Setup
+	Stop, Check bool
+	Output      io.Writer
 }
 
 var notInProjectName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -80,8 +81,8 @@ func (l Local) Do(ctx context.Context) (string, error) {
 		does = revision.ActionStop
 	}
 	r := Run{
-		Host:   task.Host{App: app, Node: node, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
-		Action: does, DryRun: l.Check || l.NoCode, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
+		Host:   task.Host{App: app, Node: node, Setup: l.Setup, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
+		Action: does, DryRun: l.Check || l.Setup.DryRun, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
 		Admit: ctx.Err,
 		Fetch: func(_ context.Context, c checkout.Checkout) (release.Release, error) {
 			return files.Release, fill(c, files)
@@ -95,7 +96,7 @@ func (l Local) Do(ctx context.Context) (string, error) {
 }
 
 func (l Local) load(ctx context.Context) (*task.App, task.Node, error) {
-	f := facts.Gather(l.NoCode)
+	f := facts.Gather(l.Setup.Settings)
 	node := task.Node{Name: cmp.Or(strings.ToLower(f["hostname"]), "localhost"), Labels: l.Labels, Facts: f}
 	draft, err := worktree.Read(ctx, l.Dir)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/user"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -20,7 +21,12 @@ type Facts map[string]string
 
 // The facts that decide what a node can do.
 const (
+	Bubblewrap     = "bubblewrap"
 	Docker         = "docker"
+	RequireSandbox = "require_sandbox"
+	// Tofu and Terraform are also the names of their programs.
+	Tofu           = "tofu"
+	Terraform      = "terraform"
 	DryRun         = "dry_run"
 	PackageManager = "package_manager"
 	Root           = "root"
@@ -32,17 +38,32 @@ const (
 )
 
 // Names are the facts that every node reports.
-var Names = []string{"arch", "cpus", "distro", "distro_version", Docker, DryRun, Groups, "hostname", "kernel", "os", PackageManager, Root, Systemd, UID, User}
+var Names = []string{
+	"arch", Bubblewrap, "cpus", "distro", "distro_version", Docker, DryRun, Groups, "hostname", "kernel", "os",
+	PackageManager, RequireSandbox, Root, Systemd, Terraform, Tofu, UID, User,
+}
+
+// Settings are those of an agent's that show in its facts.
+type Settings struct {
+	DryRun, RequireSandbox bool
+	// TofuDir holds the engines of tofu tasks. Without it they are looked for in PATH.
+	TofuDir string
+}
 
 // Gather looks at this host. It runs no program.
-func Gather(dryRun bool) Facts {
+func Gather(s Settings) Facts {
 	hostname, _ := os.Hostname()
 	release := osRelease()
 	_, noSystemd := os.Stat("/run/systemd/system")
 	f := Facts{
-		"hostname": hostname, "distro": release["ID"], "distro_version": release["VERSION_ID"], DryRun: strconv.FormatBool(dryRun),
+		"hostname": hostname, "distro": release["ID"], "distro_version": release["VERSION_ID"], DryRun: strconv.FormatBool(s.DryRun),
+		Bubblewrap: strconv.FormatBool(have("bwrap")), RequireSandbox: strconv.FormatBool(s.RequireSandbox),
 		Docker: strconv.FormatBool(have("docker")), Systemd: strconv.FormatBool(noSystemd == nil && have("systemctl")),
 		PackageManager: packageManager(release["ID"] + " " + release["ID_LIKE"]),
+	}
+	for _, engine := range []string{Tofu, Terraform} {
+		_, err := FindEngine(s.TofuDir, engine)
+		f[engine] = strconv.FormatBool(err == nil)
 	}
 	maps.Copy(f, ofProcess())
 	return Clean(f)
@@ -88,7 +109,7 @@ func (f Facts) Typed() map[string]any {
 	typed := map[string]any{}
 	for _, name := range Names {
 		switch name {
-		case Docker, DryRun, Root, Systemd:
+		case Bubblewrap, Docker, DryRun, RequireSandbox, Root, Systemd, Terraform, Tofu:
 			typed[name] = f.Has(name)
 		case "cpus", UID:
 			typed[name], _ = strconv.ParseInt(f[name], 10, 64)
@@ -97,6 +118,15 @@ func (f Facts) Typed() map[string]any {
 		}
 	}
 	return typed
+}
+
+// FindEngine returns the file that is an engine's program, with no link in its path. dir is empty, or a whole path.
+func FindEngine(dir, engine string) (string, error) {
+	found, err := exec.LookPath(filepath.Join(dir, engine))
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(found)
 }
 
 func have(program string) bool {

@@ -135,6 +135,7 @@ var (
 	RunSkipped     = define("run.skipped")
 	RunLateOutcome = define("run.late_outcome")
 	RunImported    = define("run.imported")
+	IDTokenIssued  = define("id_token.issued")
 )
 
 // Actor is who did something: a user, a node, or a part of the system.

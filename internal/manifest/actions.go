@@ -31,7 +31,7 @@ type usesValue struct{ *yamlfile.Node }
 type remoteAction struct {
 	Git  string `json:"git" required:"true" doc:"The repository."`
 	Ref  string `json:"ref" required:"true" doc:"A branch, a tag or a commit. deployctl lock pins it."`
-	Path string `json:"path" doc:"The action's folder there. The default is the top."`
+	Path string `json:"path" doc:"The action's folder there, by default the top; or the plugin's file."`
 }
 
 type actionDocument struct {
@@ -83,18 +83,25 @@ func (f *folder) locate(uses *yamlfile.Node) (string, error) {
 		}
 		return dir, nil
 	}
+	return f.remote(uses)
+}
+
+// remote pins a git, ref and path, and returns that path in the release.
+func (f *folder) remote(n *yamlfile.Node) (string, error) {
 	var remote remoteAction
-	switch err := (yamlfile.Decoder{}).Decode(uses, &remote); {
+	switch err := (yamlfile.Decoder{}).Decode(n, &remote); {
 	case err != nil:
 		return "", err
+	case !expr.Template(remote.Git + remote.Ref).Literal():
+		return "", n.Errorf("git and ref cannot hold an expression, since %s pins them", action.LockFile)
 	case !fs.ValidPath(path.Clean(remote.Path)):
-		return "", uses.Errorf("the path %q must be a folder inside that repository", remote.Path)
+		return "", n.Errorf("the path %q must be inside that repository", remote.Path)
 	case !looksRemote.MatchString(remote.Git) && !path.IsAbs(remote.Git):
-		return "", uses.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
+		return "", n.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
 	case withCredentials.MatchString(remote.Git):
-		return "", uses.Errorf("the repository's address must hold no credentials").WithHint("Store them with: deployctl credential set PROJECT")
+		return "", n.Errorf("the repository's address must hold no credentials").WithHint("Store them with: deployctl credential set PROJECT")
 	}
-	pin, err := f.pin(uses, remote.Git, remote.Ref)
+	pin, err := f.pin(n, remote.Git, remote.Ref)
 	if err == nil && !slices.Contains(f.pins, pin) {
 		f.pins = append(f.pins, pin)
 	}
@@ -165,8 +172,8 @@ func (f *folder) uses(e *entry, keys taskKeys) error {
 	}
 	e.children, err = inner.tasks(doc.Tasks)
 	f.checker.UsesCommit = f.checker.UsesCommit || inner.checker.UsesCommit
-	if i := slices.IndexFunc(e.children, func(child entry) bool { return child.Kind == "compose" }); i >= 0 {
-		return e.children[i].At.Errorf("an action cannot have a compose task: the stack is the app's own")
+	if i := slices.IndexFunc(e.children, entry.isTheAppsOwn); i >= 0 {
+		return e.children[i].At.Errorf("an action cannot have a %s task: an app has at most one, among its own tasks", e.children[i].Kind)
 	}
 	return err
 }
@@ -189,13 +196,18 @@ func Lock(ctx context.Context, in Input, pin func(git, ref string, old action.Pi
 		old, _ := locked(at, git, ref)
 		return pin(git, ref, old)
 	}
-	err = (&folder{loader: l, dir: l.dir}).openAll(slices.Concat(doc.Tasks, doc.Stop), map[string]bool{})
+	err = (&folder{loader: l, dir: l.dir}).openAll(slices.Concat(doc.Tasks, doc.Stop, doc.Before, doc.Drain, doc.Undrain), map[string]bool{})
 	return l.pins, err
 }
 
-// openAll looks at nothing but each `uses`, so that locking needs none of the project's vars.
+// openAll looks at nothing but each `uses` and plugin, so that locking needs none of the project's vars.
 func (f *folder) openAll(tasks taskList, opened map[string]bool) error {
 	for _, n := range tasks {
+		if source := remotePlugin(n); source != nil {
+			if _, err := f.remote(source); err != nil {
+				return err
+			}
+		}
 		if n.Get("uses") == nil {
 			continue
 		}

@@ -37,6 +37,8 @@ type Input struct {
 	// Nodes are those that the app is for, if they are known.
 	Nodes []Node
 	Tags  revision.Tags
+	// Saved is the plan that the app's tofu task is to apply, if one has been saved.
+	Saved *task.SavedPlan
 }
 
 // Node is a target, with its vars as they were given.
@@ -104,6 +106,9 @@ func Load(ctx context.Context, in Input) (App, error) {
 	plan := &l.app.Plan
 	plan.Tasks, plan.Stop = planned(tasks, in.Tags, nil), planned(stop, revision.Tags{}, nil)
 	plan.Rollout, plan.UsesCommit = doc.Rollout, own.checker.UsesCommit
+	if err := l.tofu(tasks, stop); err != nil {
+		return App{}, err
+	}
 	if doc.Stateful != nil {
 		l.app.Stateful = *doc.Stateful
 	}

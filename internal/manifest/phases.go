@@ -45,8 +45,8 @@ func (f *folder) phases(doc document) error {
 			return err
 		}
 		for i, e := range entries {
-			if e.Kind == "compose" {
-				return e.At.Errorf("a compose task cannot be under %s", phase.Phase)
+			if e.isTheAppsOwn() {
+				return e.At.Errorf("a %s task cannot be under %s", e.Kind, phase.Phase)
 			}
 			entries[i].ID = phase.Prefix() + e.ID
 			for j := range e.RestartOn {

@@ -41,6 +41,8 @@ func Schema(ofAction bool) ([]byte, error) {
 	for _, kind := range task.Kinds() {
 		one.Properties[string(kind)] = schemaOf(reflect.TypeOf(kind.New()), true)
 	}
+	source := one.Properties[string(task.PluginKind)].Properties["source"]
+	*source = schema{Description: source.Description, AnyOf: schemaOf(reflect.TypeFor[usesValue](), false).AnyOf}
 	for _, key := range append(id.Strings(task.Kinds()), "uses") {
 		one.OneOf = append(one.OneOf, &schema{Required: []string{key}})
 	}

@@ -26,7 +26,7 @@ type taskList []*yamlfile.Node
 type taskKeys struct {
 	ID           string                    `json:"id" doc:"Its name in logs, diffs, depends_on and restart_on."`
 	Uses         *usesValue                `json:"uses" doc:"An action: a folder of the repository, or git, ref and path."`
-	With         map[string]*yamlfile.Node `json:"with" doc:"The action's inputs."`
+	With         map[string]*yamlfile.Node `json:"with" doc:"The inputs of an action or a plugin."`
 	When         *scalar                   `json:"when" doc:"An expression. If it is false, the task is skipped."`
 	DependsOn    []string                  `json:"depends_on" doc:"Tasks that are moved ahead of this one."`
 	RestartOn    []string                  `json:"restart_on" doc:"Tasks whose change restarts this one."`
@@ -49,6 +49,9 @@ type entry struct {
 	dependsOn, tags []string
 	children        []entry
 }
+
+// isTheAppsOwn is true of the kinds that shape the whole app.
+func (e entry) isTheAppsOwn() bool { return e.Kind == "compose" || e.Kind == task.TofuKind }
 
 // folder is the app or one of its actions, while its tasks are read.
 type folder struct {
@@ -95,6 +98,9 @@ func (e entry) defaultID() string {
 			}
 		}
 	}
+	if source := e.Params.Get("source"); e.Kind == task.PluginKind && source != nil {
+		about = path.Base(source.Text)
+	}
 	if e.Action != nil {
 		uses := e.At.Get("uses")
 		about = cmp.Or(uses.Get("path"), uses.Get("git"), uses).Text
@@ -119,6 +125,11 @@ func (f *folder) task(n *yamlfile.Node) (entry, error) {
 	}
 	if keys.Uses != nil {
 		return e, f.uses(&e, keys)
+	}
+	if e.Kind == task.PluginKind {
+		if err := f.plugin(&e); err != nil {
+			return e, err
+		}
 	}
 	if err := f.checkAll(e.Params); err != nil {
 		return e, err
@@ -150,8 +161,8 @@ func (e *entry) split() (keys taskKeys, err error) {
 		return keys, err
 	case e.Kind == "":
 		return keys, e.At.Errorf("the task has no kind: give uses, or one of %s", strings.Join(id.Strings(task.Kinds()), ", "))
-	case keys.With != nil:
-		return keys, e.At.Get("with").Errorf("with is for the inputs of a uses")
+	case keys.With != nil && e.Kind != task.PluginKind:
+		return keys, e.At.Get("with").Errorf("with is for the inputs of a uses or a plugin")
 	case keys.Become != nil && !e.Kind.Has(task.Becomes):
 		return keys, keys.Become.Errorf("a %s task cannot have become: it runs as the agent's own user", e.Kind)
 	case keys.RestartOn != nil && !e.Kind.Has(task.Restarts):

@@ -28,6 +28,8 @@ type Rule struct {
 // Change is what the policy sees of a proposal. It is fixed at Prepare.
 type Change struct {
 	Kind string `json:"kind"`
+	// Phase is a revision.Phase.
+	Phase string `json:"phase,omitempty"`
 	// Paths differ from what runs now.
 	Paths           []string `json:"paths,omitempty"`
 	Nodes           int      `json:"nodes"`
@@ -51,7 +53,7 @@ type Change struct {
 
 var conditions = sync.OnceValues(func() (*cel.Env, error) {
 	texts := cel.ListType(cel.StringType)
-	return cel.NewEnv(ext.Strings(), cel.Variable("kind", cel.StringType), cel.Variable("paths", texts),
+	return cel.NewEnv(ext.Strings(), cel.Variable("kind", cel.StringType), cel.Variable("phase", cel.StringType), cel.Variable("paths", texts),
 		cel.Variable("nodes", cel.IntType), cel.Variable("compose_warnings", texts))
 })
 
@@ -63,7 +65,7 @@ func (r Rule) compile() (cel.Program, error) {
 	tree, issues := env.Compile(r.When)
 	if issues.Err() != nil {
 		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
-		return nil, fmt.Errorf("when: %s; a condition sees kind, paths, nodes and compose_warnings", message)
+		return nil, fmt.Errorf("when: %s; a condition sees kind, phase, paths, nodes and compose_warnings", message)
 	} else if tree.OutputType() != cel.BoolType {
 		return nil, errors.New("when must be true or false")
 	}
@@ -85,7 +87,7 @@ func (r Rule) applies(c Change) bool {
 	if err != nil {
 		return true
 	}
-	result, _, err := program.Eval(map[string]any{"kind": c.Kind, "paths": c.Paths, "nodes": c.Nodes, "compose_warnings": c.ComposeWarnings})
+	result, _, err := program.Eval(map[string]any{"kind": c.Kind, "phase": c.Phase, "paths": c.Paths, "nodes": c.Nodes, "compose_warnings": c.ComposeWarnings})
 	return err != nil || result.Value() != false
 }
 

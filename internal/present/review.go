@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/enum"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -96,4 +97,19 @@ var resultTones = map[deployv1.TaskStatus]Tone{
 // Result words what a task did.
 func Result(r *deployv1.TaskResult) Said {
 	return Said{cmp.Or(resultTones[r.GetStatus()], Faint), strings.ReplaceAll(enum.Word(r.GetStatus()), "_", " ")}
+}
+
+// These say what approving a dry run, or a planning job, lets happen.
+const (
+	DryRunNote   = "applies nothing, and does run the app's checks: unless and secret commands, plugins and tofu plans"
+	PlanningNote = "runs the module's providers to make a plan, which is then proposed by itself"
+)
+
+// Plans reports whether a proposal is the job that saves a plan.
+func Plans(p *deployv1.Proposal) bool { return p.GetPhase() == string(revision.PhasePlan) }
+
+// PlanChange gives a line of a saved plan its tone.
+func PlanChange(change string) Said {
+	verb, _, _ := strings.Cut(change, " ")
+	return Said{Text: change, Tone: map[string]Tone{"destroy": Bad, "replace": Bad, "forget": Caution, "change": Caution, "add": Good}[verb]}
 }

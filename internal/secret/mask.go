@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/countersign-deploy/countersign/internal/canon"
 )
@@ -26,6 +27,8 @@ const (
 // Mask hides secrets in text: as they are, line by line, in base64 and hex, and
 // under up to two layers of the escapes of JSON, URLs, shells and Compose. The zero Mask hides nothing.
 type Mask struct {
+	// mu lets a token be added while output flows.
+	mu       sync.RWMutex
 	patterns [][]byte
 	longest  int
 }
@@ -51,6 +54,8 @@ func (m *Mask) Add(value string) {
 			forms = append(forms, part)
 		}
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for _, form := range forms {
 		pattern := readAs(plainByte, []byte(form)).text
 		if len(pattern) > 0 && !slices.ContainsFunc(m.patterns, func(p []byte) bool { return bytes.Equal(p, pattern) }) {
@@ -82,7 +87,12 @@ func (m *Mask) Finds(text string) bool { return m.Hide(text) != text }
 
 // scan masks as much of raw as can be told now. The rest may be the start of a secret, unless nothing more follows.
 func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
-	if m == nil || len(m.patterns) == 0 {
+	if m == nil {
+		return raw, nil
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if len(m.patterns) == 0 {
 		return raw, nil
 	}
 	covered, hold := make([]bool, len(raw)), len(raw)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,11 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/wake"
 )
 
-const (
-	defaultRetryDelay = 5 * time.Second
-	// gracePeriod is how long a command that has timed out has to end, before it is killed.
-	gracePeriod = 5 * time.Second
-)
+const defaultRetryDelay = 5 * time.Second
 
 // Command runs a program.
 type Command struct {
@@ -33,12 +28,14 @@ type Command struct {
 	Timeout Duration          `json:"timeout,omitempty" doc:"How long each try may take."`
 	Retries int               `json:"retries,omitempty" doc:"How many more tries follow a failure."`
 	Delay   Duration          `json:"delay,omitempty" doc:"The time between tries. The default is 5s."`
+	Access
 }
 
 // Validate implements Spec.
 func (c *Command) Validate(v *Validator) {
 	v.run("run", c.Run)
 	v.env(c.Env)
+	c.validate(v)
 	if c.Creates != nil {
 		v.path("creates", *c.Creates)
 	}
@@ -111,35 +108,15 @@ func (c *Command) try(ctx context.Context, h *Host, run Run, stdin string) error
 	if err != nil {
 		return err
 	}
-	p := stack.Process{Argv: argv, Dir: h.path(c.Dir), Env: append(h.environment(), env...)}
+	p := program{
+		Process: stack.Process{Argv: argv, Dir: h.path(c.Dir), Env: env},
+		env:     c.Env, Access: c.Access, timeout: time.Duration(c.Timeout), writable: []string{h.Site.Root},
+	}
 	if _, err := os.Stat(p.Dir); err != nil {
 		return fmt.Errorf("cannot start in its folder: %w", err)
-	}
-	for _, name := range text.Keys(c.Env) {
-		p.Env = append(p.Env, name+"="+c.Env[name])
-	}
-	// exec would look in the agent's own PATH.
-	for _, dir := range filepath.SplitList(c.Env["PATH"]) {
-		if found, err := exec.LookPath(filepath.Join(h.path(dir), p.Argv[0])); err == nil && !strings.Contains(p.Argv[0], "/") {
-			p.Argv[0] = found
-		}
 	}
 	if stdin != "" {
 		p.Stdin = strings.NewReader(stdin)
 	}
-	if c.Timeout == 0 {
-		return h.run(ctx, p)
-	}
-	limit := time.Duration(c.Timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("timed out after "+text.Duration(limit)))
-	defer cancel()
-	killing, kill := context.WithTimeout(context.WithoutCancel(ctx), limit+gracePeriod)
-	defer kill()
-	go func() {
-		wake.Wait(killing, h.Kill, limit+gracePeriod)
-		kill()
-	}()
-	limited := *h
-	limited.Kill = killing.Done()
-	return limited.run(ctx, p)
+	return h.runProgram(ctx, p)
 }

@@ -230,7 +230,7 @@ func (e *expansion) step(t Task, key string, at place) (*Step, error) {
 			return nil, err
 		}
 		if s.spec, s.Hides = spec, b.hides; i == 0 {
-			s.Summary, s.holdsSecret = text.Storable(spec.Summary(), maxSummary), expr.SecretsAmong(b.hides) != nil
+			s.Summary, s.holdsSecret = text.Storable(spec.Summary(), maxSummary)+s.access().words(), expr.SecretsAmong(b.hides) != nil
 			if s.Hash, err = e.hash(s); err != nil || at.skip != "" {
 				return s, err
 			}

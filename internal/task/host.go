@@ -21,8 +21,9 @@ var ErrStopping = errors.New("the agent is stopping")
 
 // Host is where steps run, and what they can reach there.
 type Host struct {
-	App  *App
-	Node Node
+	App   *App
+	Node  Node
+	Setup Setup
 	// Site is where the node keeps the project. The task fills in Site.Run.
 	Site stack.Node
 	// Output receives what processes print, and Mask knows the run's secrets.
@@ -32,6 +33,8 @@ type Host struct {
 	Mark string
 	// Env, if set, returns more variables for the app's own programs.
 	Env func() []string
+	// IDToken is nil where there is no server to ask.
+	IDToken func(ctx context.Context, audience string) (IDToken, error)
 	// Kill is closed to kill the processes that the step's context has interrupted, and Stopping when the agent is told to stop.
 	Kill, Stopping <-chan struct{}
 

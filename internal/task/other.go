@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os/exec"
 )
 
 // Other systems run only deployctl, which validates tasks and never runs them.
 var errNotLinux = errors.New("tasks run only on Linux")
 
-func runGroup(context.Context, <-chan struct{}, *exec.Cmd, *account) error { return errNotLinux }
+func runGroup(context.Context, <-chan struct{}, group, *account) error { return errNotLinux }
 
 // KillMarked is refused off Linux.
 func KillMarked(context.Context, string) error { return errNotLinux }

@@ -28,10 +28,10 @@ type (
 	}
 	// AppTemplate is a file of the release, rendered.
 	AppTemplate struct{ Name, Text string }
-	// AppFolder is a folder of the release. The paths of its files start there.
+	// AppFolder is a folder of the release, at Path. The paths of its files start there.
 	AppFolder struct {
-		Name  string
-		Files []release.File
+		Name, Path string
+		Files      []release.File
 	}
 )
 
@@ -69,6 +69,13 @@ func (b *binder) bind(t Task) (Spec, error) {
 	}
 	if err := (yamlfile.Decoder{Special: b.decode}).Decode(t.Params, spec); err != nil {
 		return nil, err
+	}
+	if plugin, ok := spec.(*Plugin); ok {
+		var err error
+		if plugin.With, err = expr.EvalJSON(t.With, b.scope); err != nil {
+			return nil, t.At.Errorf("with: %v", err)
+		}
+		b.hides = append(b.hides, expr.Hides(plugin.With)...)
 	}
 	v := &Validator{task: t}
 	for _, p := range t.Params.Pairs {
@@ -169,7 +176,7 @@ func (b *binder) fromRelease(n *yamlfile.Node, target any) error {
 	}
 	switch t := target.(type) {
 	case *AppFolder:
-		t.Name = name
+		t.Name, t.Path = name, path.Join(dir, name)
 		t.Files, err = findFolder(b.app.Files, dir, name)
 	case *AppFile:
 		t.Name = name

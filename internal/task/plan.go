@@ -25,6 +25,8 @@ type Plan struct {
 	Secrets map[string]Secret `json:"secrets,omitempty"`
 	// Stack is what Prepare made of the Compose files. It has only a name if the plan does nothing but take it down.
 	Stack *stack.Stack `json:"stack,omitempty"`
+	// Saved is the plan that its tofu task applies. Without one, that task only saves one.
+	Saved *SavedPlan `json:"saved_plan,omitempty"`
 	// UsesCommit says that some expression reads app.commit, so that a new
 	// commit is a change even if the app's files are the same.
 	UsesCommit bool `json:"uses_commit"`

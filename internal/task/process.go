@@ -97,14 +97,36 @@ func (b *bounded) Write(p []byte) (int, error) {
 
 // run runs p in its own process group. When ctx ends the group is interrupted,
 // and when h.Kill closes it is killed.
-func (h *Host) run(ctx context.Context, p stack.Process) error {
-	return h.asAgent(func() error { return h.runAsAccount(ctx, p) })
-}
+func (h *Host) run(ctx context.Context, p stack.Process) error { return h.runIn(ctx, nil, p) }
 
-func (h *Host) runAsAccount(ctx context.Context, p stack.Process) error {
+// runIn is run, in a sandbox if it is given the options of one.
+func (h *Host) runIn(ctx context.Context, sandbox []string, p stack.Process) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	return h.asAgent(func() error {
+		if sandbox == nil {
+			cmd := exec.Command(p.Argv[0], p.Argv[1:]...) //nolint:noctx // the group is signalled by runGroup
+			cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), p.Env
+			return h.supervise(ctx, group{Cmd: cmd}, p)
+		}
+		cmd, done, err := inSandbox(sandbox, p.Argv)
+		if err != nil {
+			return err
+		}
+		defer done()
+		return h.supervise(ctx, group{Cmd: cmd, sandboxed: true}, p)
+	})
+}
+
+// group is a command that leads a process group.
+type group struct {
+	*exec.Cmd
+	// sandboxed is set if the leader is bubblewrap.
+	sandboxed bool
+}
+
+func (h *Host) supervise(ctx context.Context, cmd group, p stack.Process) error {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return err
@@ -112,8 +134,7 @@ func (h *Host) runAsAccount(ctx context.Context, p stack.Process) error {
 	if a := h.account; a != nil {
 		_ = writer.Chown(a.uid, a.gid) // or the process could not open /dev/stderr
 	}
-	cmd := exec.Command(p.Argv[0], p.Argv[1:]...) //nolint:noctx // the group is signalled by waitGroup
-	cmd.Dir, cmd.Env = cmp.Or(p.Dir, "/"), slices.Concat(p.Env, []string{markVariable + "=" + h.Mark})
+	cmd.Env = slices.Concat(cmd.Env, []string{markVariable + "=" + h.Mark})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Stdin, writer, writer, lingerTime
 	if p.Stdout != nil {
 		cmd.Stdout = p.Stdout

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strconv"
@@ -13,7 +12,7 @@ import (
 	"time"
 )
 
-func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd, as *account) error {
+func runGroup(ctx context.Context, kill <-chan struct{}, cmd group, as *account) error {
 	// The kernel sends Pdeathsig when the parent thread ends, so hold on to it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -27,7 +26,7 @@ func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd, as *acco
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	group := -cmd.Process.Pid
+	all := -cmd.Process.Pid
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	select {
@@ -35,17 +34,46 @@ func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd, as *acco
 		return err
 	case <-ctx.Done():
 	}
-	_ = syscall.Kill(group, syscall.SIGINT)
+	cmd.interrupt()
 	select {
 	case <-exited:
 		// What sh put in the background ignores SIGINT.
-		_ = syscall.Kill(group, syscall.SIGKILL)
+		_ = syscall.Kill(all, syscall.SIGKILL)
 	case <-kill:
-		_ = syscall.Kill(group, syscall.SIGKILL)
+		_ = syscall.Kill(all, syscall.SIGKILL)
 		<-exited
 	}
 	// Even an exit status of 0 does not show that an interrupted command did its work.
 	return context.Cause(ctx)
+}
+
+// interrupt spares bubblewrap, which would end at once and take the program with it, before that could clean up.
+func (g group) interrupt() {
+	var members []int
+	if g.sandboxed {
+		pids, _ := processes()
+		members = slices.DeleteFunc(pids, func(pid int) bool {
+			leader, _ := syscall.Getpgid(pid)
+			return leader != g.Process.Pid || pid == leader
+		})
+	}
+	// One of them is the sandbox's own init. If that is all, the program has not started.
+	if len(members) < 2 {
+		members = []int{-g.Process.Pid}
+	}
+	for _, pid := range members {
+		_ = syscall.Kill(pid, syscall.SIGINT)
+	}
+}
+
+func processes() (pids []int, err error) {
+	entries, err := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
 }
 
 // KillMarked kills what a task left running when the agent died: every process
@@ -54,17 +82,13 @@ func runGroup(ctx context.Context, kill <-chan struct{}, cmd *exec.Cmd, as *acco
 func KillMarked(ctx context.Context, mark string) error {
 	entry := []byte(markVariable + "=" + mark)
 	for {
-		procs, err := os.ReadDir("/proc")
+		pids, err := processes()
 		if err != nil {
 			return err
 		}
 		found := 0
-		for _, proc := range procs {
-			pid, err := strconv.Atoi(proc.Name())
-			if err != nil {
-				continue
-			}
-			environ, _ := os.ReadFile("/proc/" + proc.Name() + "/environ")
+		for _, pid := range pids {
+			environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 			if !slices.ContainsFunc(bytes.Split(environ, []byte{0}), func(e []byte) bool { return bytes.Equal(e, entry) }) {
 				continue
 			}

@@ -41,6 +41,8 @@ type Record struct {
 	Status  Status        `json:"status,omitempty"`
 	// Detail is what changed, or why the step failed.
 	Detail string `json:"detail,omitempty"`
+	// Saved is the plan that the step has saved. It is only on the node: the server is told apart from the records.
+	Saved *SavedPlan `json:"saved_plan,omitempty"`
 }
 
 // State is the latest record of each step on one node.

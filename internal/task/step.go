@@ -2,10 +2,7 @@ package task
 
 import (
 	"context"
-	"fmt"
-	"strings"
-
-	"github.com/countersign-deploy/countersign/internal/facts"
+	"errors"
 )
 
 // Step is one task on one node, for one item.
@@ -34,7 +31,7 @@ func (s *Step) IsDeed() bool {
 	switch spec := s.spec.(type) {
 	case *Command:
 		return spec.Creates == nil && spec.Unless == nil
-	case *Reboot:
+	case *Reboot, *Tofu:
 		return true
 	}
 	return false
@@ -47,6 +44,9 @@ func (s *Step) Spec() Spec { return s.spec }
 func (k Kind) Repeatable() bool { return !k.Has(runsOnce) }
 
 func (s *Step) on(ctx context.Context, h Host, work func(*Host) error) error {
+	if h.Setup.RequireSandbox && s.escapes() {
+		return errors.New("it " + s.howItEscapes())
+	}
 	h.handler, h.holdsSecret = s.handler, s.holdsSecret
 	return h.as(ctx, s.become, work)
 }
@@ -73,37 +73,4 @@ func (s *Step) Check(ctx context.Context, h Host) (change string, err error) {
 // Apply makes the change.
 func (s *Step) Apply(ctx context.Context, h Host) error {
 	return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) })
-}
-
-// Unsupported lists, for each step that will run, what it needs and the node lacks. A step that may fail is exempt.
-func Unsupported(steps []*Step, f facts.Facts) (violations []string) {
-	for _, s := range steps {
-		if !s.Runs() || s.IgnoreErrors {
-			continue
-		}
-		needs := kinds[s.Kind].traits
-		if spec, ok := s.spec.(interface{ needs(facts.Facts) Trait }); ok {
-			needs |= spec.needs(f)
-		}
-		if s.become != "" && s.become != f[facts.User] {
-			needs |= needsRoot
-		}
-		var lacks []string
-		for _, need := range []struct {
-			trait Trait
-			name  string
-			met   bool
-		}{
-			{needsRoot, "root", f.Has(facts.Root)}, {needsSystemd, "systemd", f.Has(facts.Systemd)},
-			{needsDocker, "Docker", f.Has(facts.Docker)}, {needsPackageManager, "apt or dnf", f[facts.PackageManager] != ""},
-		} {
-			if needs&need.trait != 0 && !need.met {
-				lacks = append(lacks, need.name)
-			}
-		}
-		if len(lacks) > 0 {
-			violations = append(violations, fmt.Sprintf("task %s needs %s", s.Key, strings.Join(lacks, " and ")))
-		}
-	}
-	return violations
 }

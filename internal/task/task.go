@@ -22,8 +22,10 @@ var kinds = map[Kind]definition{
 	"file":      define[File](Becomes),
 	"link":      define[Link](Becomes),
 	"package":   define[Package](needsRoot | needsPackageManager),
+	"plugin":    define[Plugin](Becomes | Restarts),
 	"reboot":    define[Reboot](Restarts | needsRoot | needsSystemd),
 	"service":   define[Service](Restarts | keepsRunning | needsRoot | needsSystemd),
+	"tofu":      define[Tofu](runsOnce),
 	"user":      define[User](needsRoot),
 	"wait":      define[Wait](Becomes),
 }
@@ -56,6 +58,9 @@ const (
 	needsSystemd
 	needsDocker
 	needsPackageManager
+	needsBubblewrap
+	needsTofu
+	needsTerraform
 )
 
 type definition struct {
@@ -90,6 +95,8 @@ type Task struct {
 	Kind   Kind           `json:"kind,omitempty"`
 	Params *yamlfile.Node `json:"params,omitempty"`
 	Action *Action        `json:"action,omitempty"`
+	// With is for a plugin: a JSON object whose strings are templates.
+	With json.RawMessage `json:"with,omitempty"`
 
 	When expr.Condition `json:"when,omitempty"`
 	// ForEach is a JSON value whose strings are templates.

@@ -135,10 +135,10 @@ func TestTheSupportGateListsWhatWillReallyRun(t *testing.T) {
 		{"id":"tagged","kind":"user","left_out":true,"params":{"name":"a"}},
 		{"id":"action","ignore_errors":true,"action":{"tasks":[{"id":"may-fail","kind":"reboot","params":{}}]}}]`)
 	testkit.Must(t, err)
-	testkit.Equal(t, "on a bare host", strings.Join(Unsupported(steps, facts.Facts{facts.User: "ann", facts.UID: "7", facts.Groups: "7 ann 50 staff"}), "; "),
+	testkit.Equal(t, "on a bare host", strings.Join(Plan{}.Unsupported(steps, facts.Facts{facts.User: "ann", facts.UID: "7", facts.Groups: "7 ann 50 staff"}), "; "),
 		"task svc needs root and systemd; task pkg needs root and apt or dnf; task stack needs Docker; task other needs root; task owned needs root; task up needs systemd")
 	full := facts.Facts{facts.Root: "true", facts.Systemd: "true", facts.Docker: "true", facts.PackageManager: "dnf"}
-	testkit.Equal(t, "on a full one", len(Unsupported(steps, full)), 0)
+	testkit.Equal(t, "on a full one", len(Plan{}.Unsupported(steps, full)), 0)
 }
 
 func TestTheDiffAgainstTheState(t *testing.T) {

@@ -31,6 +31,7 @@ type Wait struct {
 	Service string   `json:"service,omitempty" doc:"A systemd unit that must be active."`
 	Command *Run     `json:"command,omitempty" doc:"A command that changes nothing, and must succeed."`
 	Timeout Duration `json:"timeout,omitempty" doc:"How long to wait. The default is 5m, and 1m under health."`
+	Access
 }
 
 func (w *Wait) address() string {
@@ -46,6 +47,8 @@ func (w *Wait) Validate(v *Validator) {
 	number, _ := strconv.Atoi(port)
 	v.refuse("", count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "", w.Command != nil) != 1, "give exactly one of http, tcp, command, path and service")
 	v.refuse("tcp", w.TCP != "" && (number < 1 || number > 65535), "%q is not a port, or HOST:PORT", w.TCP)
+	v.refuse("", w.Command == nil && (w.Sandbox || w.IDTokenFiles != nil), "sandbox and id_token_files go only with command")
+	w.validate(v)
 	switch {
 	case w.HTTP != "":
 		v.address("http", w.HTTP)
@@ -119,7 +122,7 @@ func (w *Wait) ask(ctx context.Context, h *Host) error {
 	}
 	quiet, said := *h, new(tail)
 	quiet.Output = said
-	err := (&Command{Timeout: Duration(commandProbeTimeout)}).try(ctx, &quiet, *w.Command, "")
+	err := (&Command{Timeout: Duration(commandProbeTimeout), Access: w.Access}).try(ctx, &quiet, *w.Command, "")
 	if last := strings.TrimSpace(string(*said)); err != nil && last != "" {
 		return fmt.Errorf("%v: %s", err, last[strings.LastIndexByte(last, '\n')+1:]) //nolint:errorlint // the run's own output has nothing to add
 	}

@@ -29,3 +29,20 @@ func ReadResults(results []*deployv1.TaskResult) (records []task.Record) {
 	}
 	return records
 }
+
+// SavedPlan converts a saved plan, or nil.
+func SavedPlan(p *task.SavedPlan) *deployv1.SavedPlan {
+	if p == nil {
+		return nil
+	}
+	return &deployv1.SavedPlan{Digest: string(p.Digest), Summary: p.Summary, Changes: p.Changes, Diff: p.Diff}
+}
+
+// ReadSavedPlan returns a saved plan in a form that can be stored. It is nil unless there is one, with a valid digest.
+func ReadSavedPlan(p *deployv1.SavedPlan) *task.SavedPlan {
+	d, err := digest.Parse(p.GetDigest())
+	if err != nil {
+		return nil
+	}
+	return new(task.SavedPlan{Digest: d, Summary: p.GetSummary(), Changes: p.GetChanges(), Diff: p.GetDiff()}.Bounded())
+}

@@ -70,3 +70,10 @@ ON CONFLICT (singleton) DO UPDATE SET table_id = excluded.table_id, xact_id = ex
 -- name: Divergence :one
 SELECT array(SELECT name FROM nodes WHERE witness = 'diverged' ORDER BY name)::text[] AS nodes,
        EXISTS (SELECT FROM home WHERE table_id <> home.tableoid::bigint OR xact_id <> home.xmin::text::bigint) AS restored;
+
+-- name: ListIDTokenKeys :many
+SELECT * FROM id_token_keys ORDER BY signs_from;
+
+-- name: PutIDTokenKey :exec
+WITH withdrawn AS (DELETE FROM id_token_keys WHERE id <> ALL (@kept::text[]))
+INSERT INTO id_token_keys (id, sealed, signs_from) VALUES (@id, @sealed, @signs_from);

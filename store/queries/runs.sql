@@ -147,7 +147,7 @@ SELECT node_id, tasks FROM task_states WHERE project_id = $1;
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.
-SELECT revisions.digest, revisions.body, proposals.project_id FROM runs
+SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.follower FROM runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
 

@@ -1489,6 +1489,112 @@ func (x *RegistryLogin) GetPassword() string {
 	return ""
 }
 
+// IssueIDTokenRequest names a run and an audience.
+type IssueIDTokenRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RunId         string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	Audience      string                 `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IssueIDTokenRequest) Reset() {
+	*x = IssueIDTokenRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IssueIDTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IssueIDTokenRequest) ProtoMessage() {}
+
+func (x *IssueIDTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IssueIDTokenRequest.ProtoReflect.Descriptor instead.
+func (*IssueIDTokenRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *IssueIDTokenRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *IssueIDTokenRequest) GetAudience() string {
+	if x != nil {
+		return x.Audience
+	}
+	return ""
+}
+
+// IssueIDTokenResponse holds the token, and for how long from now it is valid.
+type IssueIDTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Life          *durationpb.Duration   `protobuf:"bytes,2,opt,name=life,proto3" json:"life,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IssueIDTokenResponse) Reset() {
+	*x = IssueIDTokenResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IssueIDTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IssueIDTokenResponse) ProtoMessage() {}
+
+func (x *IssueIDTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IssueIDTokenResponse.ProtoReflect.Descriptor instead.
+func (*IssueIDTokenResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *IssueIDTokenResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *IssueIDTokenResponse) GetLife() *durationpb.Duration {
+	if x != nil {
+		return x.Life
+	}
+	return nil
+}
+
 // AppendOutputRequest holds output from an offset on.
 type AppendOutputRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1503,7 +1609,7 @@ type AppendOutputRequest struct {
 
 func (x *AppendOutputRequest) Reset() {
 	*x = AppendOutputRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1515,7 +1621,7 @@ func (x *AppendOutputRequest) String() string {
 func (*AppendOutputRequest) ProtoMessage() {}
 
 func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[24]
+	mi := &file_deploy_v1_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1528,7 +1634,7 @@ func (x *AppendOutputRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputRequest.ProtoReflect.Descriptor instead.
 func (*AppendOutputRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AppendOutputRequest) GetRunId() string {
@@ -1570,7 +1676,7 @@ type AppendOutputResponse struct {
 
 func (x *AppendOutputResponse) Reset() {
 	*x = AppendOutputResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1582,7 +1688,7 @@ func (x *AppendOutputResponse) String() string {
 func (*AppendOutputResponse) ProtoMessage() {}
 
 func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[25]
+	mi := &file_deploy_v1_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1595,7 +1701,7 @@ func (x *AppendOutputResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendOutputResponse.ProtoReflect.Descriptor instead.
 func (*AppendOutputResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AppendOutputResponse) GetSize() int64 {
@@ -1617,7 +1723,7 @@ type ReportDriftRequest struct {
 
 func (x *ReportDriftRequest) Reset() {
 	*x = ReportDriftRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1629,7 +1735,7 @@ func (x *ReportDriftRequest) String() string {
 func (*ReportDriftRequest) ProtoMessage() {}
 
 func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[26]
+	mi := &file_deploy_v1_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1642,7 +1748,7 @@ func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftRequest.ProtoReflect.Descriptor instead.
 func (*ReportDriftRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReportDriftRequest) GetRunId() string {
@@ -1668,7 +1774,7 @@ type ReportDriftResponse struct {
 
 func (x *ReportDriftResponse) Reset() {
 	*x = ReportDriftResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1786,7 @@ func (x *ReportDriftResponse) String() string {
 func (*ReportDriftResponse) ProtoMessage() {}
 
 func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[27]
+	mi := &file_deploy_v1_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1799,7 @@ func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftResponse.ProtoReflect.Descriptor instead.
 func (*ReportDriftResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
 }
 
 // ReportHoldRequest holds the reason, which is empty if there is no hold.
@@ -1706,7 +1812,7 @@ type ReportHoldRequest struct {
 
 func (x *ReportHoldRequest) Reset() {
 	*x = ReportHoldRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1718,7 +1824,7 @@ func (x *ReportHoldRequest) String() string {
 func (*ReportHoldRequest) ProtoMessage() {}
 
 func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[28]
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1731,7 +1837,7 @@ func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldRequest.ProtoReflect.Descriptor instead.
 func (*ReportHoldRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReportHoldRequest) GetReason() string {
@@ -1750,7 +1856,7 @@ type ReportHoldResponse struct {
 
 func (x *ReportHoldResponse) Reset() {
 	*x = ReportHoldResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1762,7 +1868,7 @@ func (x *ReportHoldResponse) String() string {
 func (*ReportHoldResponse) ProtoMessage() {}
 
 func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[29]
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1775,7 +1881,7 @@ func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldResponse.ProtoReflect.Descriptor instead.
 func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
 }
 
 // WitnessRequest holds the last signed checkpoint that the node was given, if any.
@@ -1790,7 +1896,7 @@ type WitnessRequest struct {
 
 func (x *WitnessRequest) Reset() {
 	*x = WitnessRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1802,7 +1908,7 @@ func (x *WitnessRequest) String() string {
 func (*WitnessRequest) ProtoMessage() {}
 
 func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1815,7 +1921,7 @@ func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessRequest.ProtoReflect.Descriptor instead.
 func (*WitnessRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WitnessRequest) GetCheckpoint() string {
@@ -1846,7 +1952,7 @@ type WitnessResponse struct {
 
 func (x *WitnessResponse) Reset() {
 	*x = WitnessResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1858,7 +1964,7 @@ func (x *WitnessResponse) String() string {
 func (*WitnessResponse) ProtoMessage() {}
 
 func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1871,7 +1977,7 @@ func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
 func (*WitnessResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *WitnessResponse) GetCheckpoint() string {
@@ -1906,7 +2012,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2024,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2037,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -1957,7 +2063,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1969,7 +2075,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1982,7 +2088,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
 }
 
 // EndRunRequest is a run's outcome.
@@ -2004,15 +2110,17 @@ type EndRunRequest struct {
 	// The outcome, signed with the key of the node's certificate.
 	Signed *SignedStatement `protobuf:"bytes,9,opt,name=signed,proto3" json:"signed,omitempty"`
 	// The rest of the run's output, as in AppendOutputRequest.
-	OutputOffset  int64  `protobuf:"varint,10,opt,name=output_offset,json=outputOffset,proto3" json:"output_offset,omitempty"`
-	Output        []byte `protobuf:"bytes,11,opt,name=output,proto3" json:"output,omitempty"`
+	OutputOffset int64  `protobuf:"varint,10,opt,name=output_offset,json=outputOffset,proto3" json:"output_offset,omitempty"`
+	Output       []byte `protobuf:"bytes,11,opt,name=output,proto3" json:"output,omitempty"`
+	// The plan that the run's tofu task saved, if any.
+	SavedPlan     *SavedPlan `protobuf:"bytes,12,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2132,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2145,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -2117,6 +2225,13 @@ func (x *EndRunRequest) GetOutput() []byte {
 	return nil
 }
 
+func (x *EndRunRequest) GetSavedPlan() *SavedPlan {
+	if x != nil {
+		return x.SavedPlan
+	}
+	return nil
+}
+
 // EndRunResponse says that the outcome is committed.
 type EndRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2126,7 +2241,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2138,7 +2253,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2151,7 +2266,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{37}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -2255,7 +2370,13 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\rRegistryLogin\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x1a\n" +
-	"\bpassword\x18\x03 \x01(\tR\bpassword\"l\n" +
+	"\bpassword\x18\x03 \x01(\tR\bpassword\"H\n" +
+	"\x13IssueIDTokenRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
+	"\baudience\x18\x02 \x01(\tR\baudience\"[\n" +
+	"\x14IssueIDTokenResponse\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12-\n" +
+	"\x04life\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04life\"l\n" +
 	"\x13AppendOutputRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x12\n" +
@@ -2287,7 +2408,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\xd5\x03\n" +
+	"\x16AnnounceRebootResponse\"\x8a\x04\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -2300,7 +2421,9 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x06signed\x18\t \x01(\v2\x1a.deploy.v1.SignedStatementR\x06signed\x12#\n" +
 	"\routput_offset\x18\n" +
 	" \x01(\x03R\foutputOffset\x12\x16\n" +
-	"\x06output\x18\v \x01(\fR\x06output\x1a8\n" +
+	"\x06output\x18\v \x01(\fR\x06output\x123\n" +
+	"\n" +
+	"saved_plan\x18\f \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2309,7 +2432,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xfc\b\n" +
+	"\tSTOP_KILL\x10\x022\xcd\t\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
@@ -2323,6 +2446,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"FetchFiles\x12\x1c.deploy.v1.FetchFilesRequest\x1a\x1d.deploy.v1.FetchFilesResponse0\x01\x12^\n" +
 	"\x11GetRegistryLogins\x12#.deploy.v1.GetRegistryLoginsRequest\x1a$.deploy.v1.GetRegistryLoginsResponse\x12O\n" +
+	"\fIssueIDToken\x12\x1e.deploy.v1.IssueIDTokenRequest\x1a\x1f.deploy.v1.IssueIDTokenResponse\x12O\n" +
 	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12L\n" +
 	"\vReportDrift\x12\x1d.deploy.v1.ReportDriftRequest\x1a\x1e.deploy.v1.ReportDriftResponse\x12I\n" +
 	"\n" +
@@ -2344,7 +2468,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -2371,92 +2495,99 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*GetRegistryLoginsRequest)(nil),  // 22: deploy.v1.GetRegistryLoginsRequest
 	(*GetRegistryLoginsResponse)(nil), // 23: deploy.v1.GetRegistryLoginsResponse
 	(*RegistryLogin)(nil),             // 24: deploy.v1.RegistryLogin
-	(*AppendOutputRequest)(nil),       // 25: deploy.v1.AppendOutputRequest
-	(*AppendOutputResponse)(nil),      // 26: deploy.v1.AppendOutputResponse
-	(*ReportDriftRequest)(nil),        // 27: deploy.v1.ReportDriftRequest
-	(*ReportDriftResponse)(nil),       // 28: deploy.v1.ReportDriftResponse
-	(*ReportHoldRequest)(nil),         // 29: deploy.v1.ReportHoldRequest
-	(*ReportHoldResponse)(nil),        // 30: deploy.v1.ReportHoldResponse
-	(*WitnessRequest)(nil),            // 31: deploy.v1.WitnessRequest
-	(*WitnessResponse)(nil),           // 32: deploy.v1.WitnessResponse
-	(*AnnounceRebootRequest)(nil),     // 33: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 34: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 35: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 36: deploy.v1.EndRunResponse
-	nil,                               // 37: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 38: deploy.v1.WitnessRequest.TrustedKeysEntry
-	nil,                               // 39: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 41: google.protobuf.Duration
-	(*Fence)(nil),                     // 42: deploy.v1.Fence
-	(Action)(0),                       // 43: deploy.v1.Action
-	(Cause)(0),                        // 44: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 45: deploy.v1.SignedStatement
-	(RunState)(0),                     // 46: deploy.v1.RunState
-	(*TaskResult)(nil),                // 47: deploy.v1.TaskResult
+	(*IssueIDTokenRequest)(nil),       // 25: deploy.v1.IssueIDTokenRequest
+	(*IssueIDTokenResponse)(nil),      // 26: deploy.v1.IssueIDTokenResponse
+	(*AppendOutputRequest)(nil),       // 27: deploy.v1.AppendOutputRequest
+	(*AppendOutputResponse)(nil),      // 28: deploy.v1.AppendOutputResponse
+	(*ReportDriftRequest)(nil),        // 29: deploy.v1.ReportDriftRequest
+	(*ReportDriftResponse)(nil),       // 30: deploy.v1.ReportDriftResponse
+	(*ReportHoldRequest)(nil),         // 31: deploy.v1.ReportHoldRequest
+	(*ReportHoldResponse)(nil),        // 32: deploy.v1.ReportHoldResponse
+	(*WitnessRequest)(nil),            // 33: deploy.v1.WitnessRequest
+	(*WitnessResponse)(nil),           // 34: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 35: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 36: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 37: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 38: deploy.v1.EndRunResponse
+	nil,                               // 39: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 40: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 41: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 42: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 43: google.protobuf.Duration
+	(*Fence)(nil),                     // 44: deploy.v1.Fence
+	(Action)(0),                       // 45: deploy.v1.Action
+	(Cause)(0),                        // 46: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 47: deploy.v1.SignedStatement
+	(RunState)(0),                     // 48: deploy.v1.RunState
+	(*TaskResult)(nil),                // 49: deploy.v1.TaskResult
+	(*SavedPlan)(nil),                 // 50: deploy.v1.SavedPlan
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	37, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	40, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	39, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	42, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	4,  // 2: deploy.v1.LinkRequest.protocols:type_name -> deploy.v1.Protocols
 	13, // 3: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	6,  // 4: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	40, // 5: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	41, // 6: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	42, // 5: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	43, // 6: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
 	4,  // 7: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
-	40, // 8: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
-	42, // 9: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	42, // 8: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
+	44, // 9: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 10: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	43, // 11: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	44, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	45, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	42, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	41, // 15: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
-	42, // 16: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	45, // 11: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	46, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	47, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	44, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	43, // 15: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
+	44, // 16: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
 	24, // 17: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	38, // 18: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	41, // 19: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	46, // 20: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	47, // 21: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	39, // 22: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	45, // 23: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	1,  // 24: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 25: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	7,  // 26: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	9,  // 27: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
-	11, // 28: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	14, // 29: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	16, // 30: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	18, // 31: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	20, // 32: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	22, // 33: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	25, // 34: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	27, // 35: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	29, // 36: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	31, // 37: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	33, // 38: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	35, // 39: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 40: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	5,  // 41: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	8,  // 42: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	10, // 43: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
-	12, // 44: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	15, // 45: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	17, // 46: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	19, // 47: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	21, // 48: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	23, // 49: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	26, // 50: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	28, // 51: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	30, // 52: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	32, // 53: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	34, // 54: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	36, // 55: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	40, // [40:56] is the sub-list for method output_type
-	24, // [24:40] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	43, // 18: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
+	40, // 19: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	43, // 20: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	48, // 21: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	49, // 22: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	41, // 23: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	47, // 24: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	50, // 25: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
+	1,  // 26: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 27: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	7,  // 28: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	9,  // 29: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
+	11, // 30: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	14, // 31: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	16, // 32: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	18, // 33: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 34: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 35: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	25, // 36: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
+	27, // 37: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	29, // 38: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	31, // 39: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	33, // 40: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	35, // 41: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	37, // 42: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 43: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 44: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 45: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 46: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 47: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 48: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 49: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	19, // 50: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 51: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 52: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	26, // 53: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
+	28, // 54: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	30, // 55: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	32, // 56: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	34, // 57: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	36, // 58: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	38, // 59: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	43, // [43:60] is the sub-list for method output_type
+	26, // [26:43] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -2473,7 +2604,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   39,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,6 +29,7 @@ const (
 	NodeService_GetRelease_FullMethodName        = "/deploy.v1.NodeService/GetRelease"
 	NodeService_FetchFiles_FullMethodName        = "/deploy.v1.NodeService/FetchFiles"
 	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
+	NodeService_IssueIDToken_FullMethodName      = "/deploy.v1.NodeService/IssueIDToken"
 	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
 	NodeService_ReportDrift_FullMethodName       = "/deploy.v1.NodeService/ReportDrift"
 	NodeService_ReportHold_FullMethodName        = "/deploy.v1.NodeService/ReportHold"
@@ -68,6 +69,8 @@ type NodeServiceClient interface {
 	FetchFiles(ctx context.Context, in *FetchFilesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[FetchFilesResponse], error)
 	// GetRegistryLogins returns the project's logins for the registries of a run's images.
 	GetRegistryLogins(ctx context.Context, in *GetRegistryLoginsRequest, opts ...grpc.CallOption) (*GetRegistryLoginsResponse, error)
+	// IssueIDToken returns an OIDC token for a run that is running, and for an audience that one of its tasks names.
+	IssueIDToken(ctx context.Context, in *IssueIDTokenRequest, opts ...grpc.CallOption) (*IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
@@ -208,6 +211,16 @@ func (c *nodeServiceClient) GetRegistryLogins(ctx context.Context, in *GetRegist
 	return out, nil
 }
 
+func (c *nodeServiceClient) IssueIDToken(ctx context.Context, in *IssueIDTokenRequest, opts ...grpc.CallOption) (*IssueIDTokenResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(IssueIDTokenResponse)
+	err := c.cc.Invoke(ctx, NodeService_IssueIDToken_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(AppendOutputResponse)
@@ -299,6 +312,8 @@ type NodeServiceServer interface {
 	FetchFiles(*FetchFilesRequest, grpc.ServerStreamingServer[FetchFilesResponse]) error
 	// GetRegistryLogins returns the project's logins for the registries of a run's images.
 	GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error)
+	// IssueIDToken returns an OIDC token for a run that is running, and for an audience that one of its tasks names.
+	IssueIDToken(context.Context, *IssueIDTokenRequest) (*IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
@@ -350,6 +365,9 @@ func (UnimplementedNodeServiceServer) FetchFiles(*FetchFilesRequest, grpc.Server
 }
 func (UnimplementedNodeServiceServer) GetRegistryLogins(context.Context, *GetRegistryLoginsRequest) (*GetRegistryLoginsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRegistryLogins not implemented")
+}
+func (UnimplementedNodeServiceServer) IssueIDToken(context.Context, *IssueIDTokenRequest) (*IssueIDTokenResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method IssueIDToken not implemented")
 }
 func (UnimplementedNodeServiceServer) AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendOutput not implemented")
@@ -556,6 +574,24 @@ func _NodeService_GetRegistryLogins_Handler(srv interface{}, ctx context.Context
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_IssueIDToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(IssueIDTokenRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).IssueIDToken(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_IssueIDToken_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).IssueIDToken(ctx, req.(*IssueIDTokenRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_AppendOutput_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AppendOutputRequest)
 	if err := dec(in); err != nil {
@@ -702,6 +738,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetRegistryLogins",
 			Handler:    _NodeService_GetRegistryLogins_Handler,
+		},
+		{
+			MethodName: "IssueIDToken",
+			Handler:    _NodeService_IssueIDToken_Handler,
 		},
 		{
 			MethodName: "AppendOutput",

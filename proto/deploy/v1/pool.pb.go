@@ -39,7 +39,8 @@ type Pool struct {
 	AssignedProjects []string `protobuf:"bytes,7,rep,name=assigned_projects,json=assignedProjects,proto3" json:"assigned_projects,omitempty"`
 	Nodes            int32    `protobuf:"varint,8,opt,name=nodes,proto3" json:"nodes,omitempty"`
 	// The least policy that its projects have.
-	Policy        *Policy `protobuf:"bytes,9,opt,name=policy,proto3" json:"policy,omitempty"`
+	Policy        *Policy                `protobuf:"bytes,9,opt,name=policy,proto3" json:"policy,omitempty"`
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +138,13 @@ func (x *Pool) GetPolicy() *Policy {
 	return nil
 }
 
+func (x *Pool) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
 // CreatePoolRequest describes the pool.
 type CreatePoolRequest struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -147,8 +155,10 @@ type CreatePoolRequest struct {
 	// If there are any, only these may use it. They need not exist yet.
 	AllowedProjects []string `protobuf:"bytes,5,rep,name=allowed_projects,json=allowedProjects,proto3" json:"allowed_projects,omitempty"`
 	IdempotencyKey  string   `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Restricts it even if allowed_projects is empty.
+	Restricted    bool `protobuf:"varint,7,opt,name=restricted,proto3" json:"restricted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreatePoolRequest) Reset() {
@@ -223,6 +233,13 @@ func (x *CreatePoolRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *CreatePoolRequest) GetRestricted() bool {
+	if x != nil {
+		return x.Restricted
+	}
+	return false
+}
+
 // CreatePoolResponse holds the pool.
 type CreatePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -281,8 +298,10 @@ type SetPoolRequest struct {
 	Allow    []string `protobuf:"bytes,7,rep,name=allow,proto3" json:"allow,omitempty"`
 	Disallow []string `protobuf:"bytes,8,rep,name=disallow,proto3" json:"disallow,omitempty"`
 	// Opens the pool to the whole org.
-	WholeOrg      bool        `protobuf:"varint,9,opt,name=whole_org,json=wholeOrg,proto3" json:"whole_org,omitempty"`
-	Policy        *PolicyEdit `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
+	WholeOrg bool        `protobuf:"varint,9,opt,name=whole_org,json=wholeOrg,proto3" json:"whole_org,omitempty"`
+	Policy   *PolicyEdit `protobuf:"bytes,10,opt,name=policy,proto3" json:"policy,omitempty"`
+	// Restricts the pool to exactly the projects in allow, which may be none.
+	AllowOnly     bool `protobuf:"varint,11,opt,name=allow_only,json=allowOnly,proto3" json:"allow_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -385,6 +404,13 @@ func (x *SetPoolRequest) GetPolicy() *PolicyEdit {
 		return x.Policy
 	}
 	return nil
+}
+
+func (x *SetPoolRequest) GetAllowOnly() bool {
+	if x != nil {
+		return x.AllowOnly
+	}
+	return false
 }
 
 // SetPoolResponse says what changed.
@@ -1162,7 +1188,7 @@ var File_deploy_v1_pool_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/pool.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfb\x02\n" +
+	"\x14deploy/v1/pool.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb6\x03\n" +
 	"\x04Pool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x04vars\x18\x02 \x03(\v2\x19.deploy.v1.Pool.VarsEntryR\x04vars\x12\x1c\n" +
@@ -1174,22 +1200,28 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\x10allowed_projects\x18\x06 \x03(\tR\x0fallowedProjects\x12+\n" +
 	"\x11assigned_projects\x18\a \x03(\tR\x10assignedProjects\x12\x14\n" +
 	"\x05nodes\x18\b \x01(\x05R\x05nodes\x12)\n" +
-	"\x06policy\x18\t \x01(\v2\x11.deploy.v1.PolicyR\x06policy\x1a7\n" +
+	"\x06policy\x18\t \x01(\v2\x11.deploy.v1.PolicyR\x06policy\x129\n" +
+	"\n" +
+	"created_at\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc4\x02\n" +
 	"\x11CreatePoolRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12:\n" +
 	"\x04vars\x18\x04 \x03(\v2&.deploy.v1.CreatePoolRequest.VarsEntryR\x04vars\x12)\n" +
 	"\x10allowed_projects\x18\x05 \x03(\tR\x0fallowedProjects\x12'\n" +
-	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x1a7\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x12\x1e\n" +
+	"\n" +
+	"restricted\x18\a \x01(\bR\n" +
+	"restricted\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"9\n" +
 	"\x12CreatePoolResponse\x12#\n" +
-	"\x04pool\x18\x01 \x01(\v2\x0f.deploy.v1.PoolR\x04pool\"\xa5\x03\n" +
+	"\x04pool\x18\x01 \x01(\v2\x0f.deploy.v1.PoolR\x04pool\"\xc4\x03\n" +
 	"\x0eSetPoolRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
@@ -1202,7 +1234,9 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\bdisallow\x18\b \x03(\tR\bdisallow\x12\x1b\n" +
 	"\twhole_org\x18\t \x01(\bR\bwholeOrg\x12-\n" +
 	"\x06policy\x18\n" +
-	" \x01(\v2\x15.deploy.v1.PolicyEditR\x06policy\x1a7\n" +
+	" \x01(\v2\x15.deploy.v1.PolicyEditR\x06policy\x12\x1d\n" +
+	"\n" +
+	"allow_only\x18\v \x01(\bR\tallowOnly\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x0e\n" +
@@ -1320,48 +1354,49 @@ var file_deploy_v1_pool_proto_goTypes = []any{
 	nil,                             // 19: deploy.v1.PoolToken.LabelsEntry
 	nil,                             // 20: deploy.v1.CreatePoolTokenRequest.LabelsEntry
 	(*Policy)(nil),                  // 21: deploy.v1.Policy
-	(*PolicyEdit)(nil),              // 22: deploy.v1.PolicyEdit
-	(*Change)(nil),                  // 23: deploy.v1.Change
-	(*timestamppb.Timestamp)(nil),   // 24: google.protobuf.Timestamp
+	(*timestamppb.Timestamp)(nil),   // 22: google.protobuf.Timestamp
+	(*PolicyEdit)(nil),              // 23: deploy.v1.PolicyEdit
+	(*Change)(nil),                  // 24: deploy.v1.Change
 	(*durationpb.Duration)(nil),     // 25: google.protobuf.Duration
 }
 var file_deploy_v1_pool_proto_depIdxs = []int32{
 	16, // 0: deploy.v1.Pool.vars:type_name -> deploy.v1.Pool.VarsEntry
 	21, // 1: deploy.v1.Pool.policy:type_name -> deploy.v1.Policy
-	17, // 2: deploy.v1.CreatePoolRequest.vars:type_name -> deploy.v1.CreatePoolRequest.VarsEntry
-	0,  // 3: deploy.v1.CreatePoolResponse.pool:type_name -> deploy.v1.Pool
-	18, // 4: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
-	22, // 5: deploy.v1.SetPoolRequest.policy:type_name -> deploy.v1.PolicyEdit
-	23, // 6: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
-	0,  // 7: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
-	19, // 8: deploy.v1.PoolToken.labels:type_name -> deploy.v1.PoolToken.LabelsEntry
-	24, // 9: deploy.v1.PoolToken.created_at:type_name -> google.protobuf.Timestamp
-	24, // 10: deploy.v1.PoolToken.expires_at:type_name -> google.protobuf.Timestamp
-	24, // 11: deploy.v1.PoolToken.last_used_at:type_name -> google.protobuf.Timestamp
-	24, // 12: deploy.v1.PoolToken.revoked_at:type_name -> google.protobuf.Timestamp
-	20, // 13: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
-	25, // 14: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
-	24, // 15: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	9,  // 16: deploy.v1.ListPoolTokensResponse.tokens:type_name -> deploy.v1.PoolToken
-	1,  // 17: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
-	3,  // 18: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
-	5,  // 19: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
-	7,  // 20: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
-	10, // 21: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
-	12, // 22: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
-	14, // 23: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
-	2,  // 24: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
-	4,  // 25: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
-	6,  // 26: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
-	8,  // 27: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
-	11, // 28: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
-	13, // 29: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
-	15, // 30: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
-	24, // [24:31] is the sub-list for method output_type
-	17, // [17:24] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	22, // 2: deploy.v1.Pool.created_at:type_name -> google.protobuf.Timestamp
+	17, // 3: deploy.v1.CreatePoolRequest.vars:type_name -> deploy.v1.CreatePoolRequest.VarsEntry
+	0,  // 4: deploy.v1.CreatePoolResponse.pool:type_name -> deploy.v1.Pool
+	18, // 5: deploy.v1.SetPoolRequest.vars:type_name -> deploy.v1.SetPoolRequest.VarsEntry
+	23, // 6: deploy.v1.SetPoolRequest.policy:type_name -> deploy.v1.PolicyEdit
+	24, // 7: deploy.v1.SetPoolResponse.changes:type_name -> deploy.v1.Change
+	0,  // 8: deploy.v1.ListPoolsResponse.pools:type_name -> deploy.v1.Pool
+	19, // 9: deploy.v1.PoolToken.labels:type_name -> deploy.v1.PoolToken.LabelsEntry
+	22, // 10: deploy.v1.PoolToken.created_at:type_name -> google.protobuf.Timestamp
+	22, // 11: deploy.v1.PoolToken.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 12: deploy.v1.PoolToken.last_used_at:type_name -> google.protobuf.Timestamp
+	22, // 13: deploy.v1.PoolToken.revoked_at:type_name -> google.protobuf.Timestamp
+	20, // 14: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
+	25, // 15: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
+	22, // 16: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	9,  // 17: deploy.v1.ListPoolTokensResponse.tokens:type_name -> deploy.v1.PoolToken
+	1,  // 18: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
+	3,  // 19: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
+	5,  // 20: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
+	7,  // 21: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
+	10, // 22: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
+	12, // 23: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
+	14, // 24: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
+	2,  // 25: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
+	4,  // 26: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
+	6,  // 27: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
+	8,  // 28: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
+	11, // 29: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
+	13, // 30: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
+	15, // 31: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
+	25, // [25:32] is the sub-list for method output_type
+	18, // [18:25] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_pool_proto_init() }

@@ -127,9 +127,11 @@ type Proposal struct {
 	Ticket             string   `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	SignaturesRequired int32    `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
 	// It is a job that runs on only one of its nodes.
-	AnyNode bool             `protobuf:"varint,34,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
-	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	AnyNode bool `protobuf:"varint,34,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
+	// As in Review.
+	Phase  string           `protobuf:"bytes,36,opt,name=phase,proto3" json:"phase,omitempty"`
+	Intent *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes  []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
@@ -137,6 +139,8 @@ type Proposal struct {
 	Review        *Review    `protobuf:"bytes,22,opt,name=review,proto3" json:"review,omitempty"`
 	// The canonical JSON whose SHA-256 is the digest.
 	Revision []byte `protobuf:"bytes,23,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Set once its job has saved a plan.
+	Sequel *Sequel `protobuf:"bytes,35,opt,name=sequel,proto3" json:"sequel,omitempty"`
 	// While it is pending, the places that no vote fills yet.
 	GroupsMissing map[string]int32 `protobuf:"bytes,29,rep,name=groups_missing,json=groupsMissing,proto3" json:"groups_missing,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The latest of its other rollouts, oldest first: earlier tries, repairs and catch-ups.
@@ -352,6 +356,13 @@ func (x *Proposal) GetAnyNode() bool {
 	return false
 }
 
+func (x *Proposal) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
+}
+
 func (x *Proposal) GetIntent() *ReconcileIntent {
 	if x != nil {
 		return x.Intent
@@ -390,6 +401,13 @@ func (x *Proposal) GetReview() *Review {
 func (x *Proposal) GetRevision() []byte {
 	if x != nil {
 		return x.Revision
+	}
+	return nil
+}
+
+func (x *Proposal) GetSequel() *Sequel {
+	if x != nil {
+		return x.Sequel
 	}
 	return nil
 }
@@ -2553,11 +2571,74 @@ func (x *StreamLogsResponse) GetCause() Cause {
 	return Cause_CAUSE_UNSPECIFIED
 }
 
+// Sequel is what came of a saved plan. It is empty for the moment until the leader has seen to it.
+type Sequel struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The proposal to apply the plan.
+	ProposalId string `protobuf:"bytes,1,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	// Why there is none.
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Detail        string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sequel) Reset() {
+	*x = Sequel{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sequel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sequel) ProtoMessage() {}
+
+func (x *Sequel) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
+func (*Sequel) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Sequel) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
+func (x *Sequel) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Sequel) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\v\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x99\f\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2587,13 +2668,15 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x05rules\x18\x1c \x03(\tR\x05rules\x12\x16\n" +
 	"\x06ticket\x18\x1f \x01(\tR\x06ticket\x12/\n" +
 	"\x13signatures_required\x18  \x01(\x05R\x12signaturesRequired\x12\x19\n" +
-	"\bany_node\x18\" \x01(\bR\aanyNode\x122\n" +
+	"\bany_node\x18\" \x01(\bR\aanyNode\x12\x14\n" +
+	"\x05phase\x18$ \x01(\tR\x05phase\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
 	"\x0epolicy_changes\x18\x15 \x03(\v2\x12.deploy.v1.ReceiptR\rpolicyChanges\x12)\n" +
 	"\x06review\x18\x16 \x01(\v2\x11.deploy.v1.ReviewR\x06review\x12\x1a\n" +
-	"\brevision\x18\x17 \x01(\fR\brevision\x12M\n" +
+	"\brevision\x18\x17 \x01(\fR\brevision\x12)\n" +
+	"\x06sequel\x18# \x01(\v2\x11.deploy.v1.SequelR\x06sequel\x12M\n" +
 	"\x0egroups_missing\x18\x1d \x03(\v2&.deploy.v1.Proposal.GroupsMissingEntryR\rgroupsMissing\x129\n" +
 	"\x0eother_rollouts\x18\x1e \x03(\v2\x12.deploy.v1.RolloutR\rotherRollouts\x124\n" +
 	"\n" +
@@ -2744,7 +2827,12 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x15\n" +
 	"\x06run_id\x18\x04 \x01(\tR\x05runId\x12)\n" +
 	"\x06action\x18\x05 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12&\n" +
-	"\x05cause\x18\x06 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause*\xf8\x01\n" +
+	"\x05cause\x18\x06 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\"Y\n" +
+	"\x06Sequel\x12\x1f\n" +
+	"\vproposal_id\x18\x01 \x01(\tR\n" +
+	"proposalId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail*\xf8\x01\n" +
 	"\rProposalState\x12\x1e\n" +
 	"\x1aPROPOSAL_STATE_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_PENDING\x10\x01\x12\x1b\n" +
@@ -2786,7 +2874,7 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
@@ -2825,101 +2913,103 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*ListProposalsResponse)(nil),   // 34: deploy.v1.ListProposalsResponse
 	(*StreamLogsRequest)(nil),       // 35: deploy.v1.StreamLogsRequest
 	(*StreamLogsResponse)(nil),      // 36: deploy.v1.StreamLogsResponse
-	nil,                             // 37: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 38: deploy.v1.Proposal.GroupsMissingEntry
-	(Kind)(0),                       // 39: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 40: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 41: deploy.v1.Rollout
-	(Exception)(0),                  // 42: deploy.v1.Exception
-	(*ReconcileIntent)(nil),         // 43: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 44: deploy.v1.Receipt
-	(*Review)(nil),                  // 45: deploy.v1.Review
-	(*SignedStatement)(nil),         // 46: deploy.v1.SignedStatement
-	(Action)(0),                     // 47: deploy.v1.Action
-	(Cause)(0),                      // 48: deploy.v1.Cause
+	(*Sequel)(nil),                  // 37: deploy.v1.Sequel
+	nil,                             // 38: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 39: deploy.v1.Proposal.GroupsMissingEntry
+	(Kind)(0),                       // 40: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 41: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 42: deploy.v1.Rollout
+	(Exception)(0),                  // 43: deploy.v1.Exception
+	(*ReconcileIntent)(nil),         // 44: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 45: deploy.v1.Receipt
+	(*Review)(nil),                  // 46: deploy.v1.Review
+	(*SignedStatement)(nil),         // 47: deploy.v1.SignedStatement
+	(Action)(0),                     // 48: deploy.v1.Action
+	(Cause)(0),                      // 49: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	39, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	40, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	40, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	40, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	41, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	40, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	42, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	37, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	43, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	41, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	41, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	42, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	41, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	43, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	38, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	44, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
 	3,  // 9: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	44, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	45, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	38, // 12: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	41, // 13: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
-	2,  // 14: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	40, // 15: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	40, // 16: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	43, // 17: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	40, // 18: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	42, // 19: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 20: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	40, // 21: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	42, // 22: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 23: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	46, // 24: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 25: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	46, // 26: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 27: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 28: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 29: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 30: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 31: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 32: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 33: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 34: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 35: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	30, // 36: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	41, // 37: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 38: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 39: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 40: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 41: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	47, // 42: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	48, // 43: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 44: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 45: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 46: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	10, // 47: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	12, // 48: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	14, // 49: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	16, // 50: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	18, // 51: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	20, // 52: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	22, // 53: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	24, // 54: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	26, // 55: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	28, // 56: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	31, // 57: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	33, // 58: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	35, // 59: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 60: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 61: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 62: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	11, // 63: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	13, // 64: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	15, // 65: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	17, // 66: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	19, // 67: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	21, // 68: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	23, // 69: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	25, // 70: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	27, // 71: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	29, // 72: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	32, // 73: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	34, // 74: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	36, // 75: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	60, // [60:76] is the sub-list for method output_type
-	44, // [44:60] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	45, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	46, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	37, // 12: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	39, // 13: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	42, // 14: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	2,  // 15: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
+	41, // 16: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	41, // 17: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	44, // 18: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	41, // 19: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	43, // 20: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 21: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	41, // 22: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	43, // 23: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 24: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 25: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 26: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 27: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 28: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 29: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 30: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 31: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 32: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 33: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 34: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 35: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 36: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	30, // 37: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	42, // 38: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 39: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 40: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 41: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 42: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	48, // 43: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	49, // 44: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 45: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 46: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 47: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	10, // 48: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	12, // 49: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	14, // 50: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	16, // 51: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	18, // 52: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	20, // 53: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	22, // 54: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	24, // 55: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	26, // 56: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	28, // 57: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	31, // 58: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	33, // 59: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	35, // 60: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 61: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 62: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 63: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	11, // 64: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	13, // 65: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	15, // 66: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	17, // 67: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	19, // 68: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	21, // 69: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	23, // 70: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	25, // 71: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	27, // 72: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	29, // 73: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	32, // 74: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	34, // 75: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	36, // 76: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	61, // [61:77] is the sub-list for method output_type
+	45, // [45:61] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -2939,7 +3029,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -120,7 +120,9 @@ type ReconcileIntent struct {
 	// Instead of a ref, take exactly the release and images that run in this other project of the org.
 	From string `protobuf:"bytes,18,opt,name=from,proto3" json:"from,omitempty"`
 	// Set by the server: this goes back to an earlier revision, so its before tasks do not run.
-	Rollback      bool `protobuf:"varint,19,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	Rollback bool `protobuf:"varint,19,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	// Set by the server: the app's tofu task applies this plan, which the node of the placement has saved.
+	SavedPlan     *SavedPlan `protobuf:"bytes,20,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -286,6 +288,13 @@ func (x *ReconcileIntent) GetRollback() bool {
 		return x.Rollback
 	}
 	return false
+}
+
+func (x *ReconcileIntent) GetSavedPlan() *SavedPlan {
+	if x != nil {
+		return x.SavedPlan
+	}
+	return nil
 }
 
 // Clearance is the gate's word that a proposal may be dispatched.
@@ -516,7 +525,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\"\xec\x05\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\"\xa1\x06\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -539,7 +548,9 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\x05reuse\x18\x10 \x01(\tR\x05reuse\x12>\n" +
 	"\x06images\x18\x11 \x03(\v2&.deploy.v1.ReconcileIntent.ImagesEntryR\x06images\x12\x12\n" +
 	"\x04from\x18\x12 \x01(\tR\x04from\x12\x1a\n" +
-	"\brollback\x18\x13 \x01(\bR\brollback\x1a7\n" +
+	"\brollback\x18\x13 \x01(\bR\brollback\x123\n" +
+	"\n" +
+	"saved_plan\x18\x14 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -596,23 +607,25 @@ var file_deploy_v1_reconcile_proto_goTypes = []any{
 	nil,                       // 5: deploy.v1.ReconcileIntent.VarsEntry
 	nil,                       // 6: deploy.v1.ReconcileIntent.ImagesEntry
 	(*Placement)(nil),         // 7: deploy.v1.Placement
-	(*Review)(nil),            // 8: deploy.v1.Review
-	(*Rollout)(nil),           // 9: deploy.v1.Rollout
+	(*SavedPlan)(nil),         // 8: deploy.v1.SavedPlan
+	(*Review)(nil),            // 9: deploy.v1.Review
+	(*Rollout)(nil),           // 10: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
-	0, // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
-	7, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
-	5, // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
-	2, // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
-	6, // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
-	1, // 5: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
-	8, // 6: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
-	9, // 7: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	0,  // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
+	7,  // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
+	5,  // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
+	2,  // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
+	6,  // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
+	8,  // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
+	1,  // 6: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
+	9,  // 7: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
+	10, // 8: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }
@@ -623,6 +636,7 @@ func file_deploy_v1_reconcile_proto_init() {
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
+	file_deploy_v1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -190,7 +190,11 @@ type Review struct {
 	// The addresses of all authors and co-authors of the commits, on every branch that they merge.
 	Authors []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
 	// Where the app's files or vars seem to hold a secret in plain text.
-	Literals      []string `protobuf:"bytes,24,rep,name=literals,proto3" json:"literals,omitempty"`
+	Literals []string `protobuf:"bytes,24,rep,name=literals,proto3" json:"literals,omitempty"`
+	// The plan that the app's tofu task will apply.
+	SavedPlan *SavedPlan `protobuf:"bytes,25,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	// The kind, except that the two jobs of a tofu task are "plan" and "apply".
+	Phase         string `protobuf:"bytes,26,opt,name=phase,proto3" json:"phase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +395,20 @@ func (x *Review) GetLiterals() []string {
 		return x.Literals
 	}
 	return nil
+}
+
+func (x *Review) GetSavedPlan() *SavedPlan {
+	if x != nil {
+		return x.SavedPlan
+	}
+	return nil
+}
+
+func (x *Review) GetPhase() string {
+	if x != nil {
+		return x.Phase
+	}
+	return ""
 }
 
 // SecretChange is one secret, by its source. Its value is never known here.
@@ -856,7 +874,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\a\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\b\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -887,7 +905,10 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x06phases\x18\x15 \x03(\v2\x16.deploy.v1.PlannedTaskR\x06phases\x12)\n" +
 	"\x10compose_warnings\x18\x16 \x03(\tR\x0fcomposeWarnings\x12\x18\n" +
 	"\aauthors\x18\x17 \x03(\tR\aauthors\x12\x1a\n" +
-	"\bliterals\x18\x18 \x03(\tR\bliterals\"_\n" +
+	"\bliterals\x18\x18 \x03(\tR\bliterals\x123\n" +
+	"\n" +
+	"saved_plan\x18\x19 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x14\n" +
+	"\x05phase\x18\x1a \x01(\tR\x05phase\"_\n" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -967,7 +988,8 @@ var file_deploy_v1_review_proto_goTypes = []any{
 	(*PlannedTask)(nil),           // 8: deploy.v1.PlannedTask
 	(*TaskDiff)(nil),              // 9: deploy.v1.TaskDiff
 	(*Unsupported)(nil),           // 10: deploy.v1.Unsupported
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*SavedPlan)(nil),             // 11: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
 	5,  // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
@@ -980,17 +1002,18 @@ var file_deploy_v1_review_proto_depIdxs = []int32{
 	10, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
 	3,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
 	8,  // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	0,  // 10: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	0,  // 11: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	11, // 12: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	0,  // 13: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	0,  // 14: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	1,  // 15: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	11, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	0,  // 11: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	0,  // 12: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	12, // 13: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	0,  // 14: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	0,  // 15: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	1,  // 16: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }

@@ -550,6 +550,79 @@ func (x *Unsupported) GetViolations() []string {
 	return nil
 }
 
+// SavedPlan is a plan of OpenTofu or Terraform. Its file stays on the node that made it.
+type SavedPlan struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the plan's file.
+	Digest string `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Such as "1 to destroy, 2 to add".
+	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Each is a verb and an address, the gravest first.
+	Changes []string `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	// In the engine's own words.
+	Diff          string `protobuf:"bytes,4,opt,name=diff,proto3" json:"diff,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SavedPlan) Reset() {
+	*x = SavedPlan{}
+	mi := &file_deploy_v1_task_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SavedPlan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SavedPlan) ProtoMessage() {}
+
+func (x *SavedPlan) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_task_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SavedPlan.ProtoReflect.Descriptor instead.
+func (*SavedPlan) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *SavedPlan) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *SavedPlan) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *SavedPlan) GetChanges() []string {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *SavedPlan) GetDiff() string {
+	if x != nil {
+		return x.Diff
+	}
+	return ""
+}
+
 var File_deploy_v1_task_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_task_proto_rawDesc = "" +
@@ -590,7 +663,12 @@ const file_deploy_v1_task_proto_rawDesc = "" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1e\n" +
 	"\n" +
 	"violations\x18\x02 \x03(\tR\n" +
-	"violations*\xfc\x01\n" +
+	"violations\"k\n" +
+	"\tSavedPlan\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12\x18\n" +
+	"\achanges\x18\x03 \x03(\tR\achanges\x12\x12\n" +
+	"\x04diff\x18\x04 \x01(\tR\x04diff*\xfc\x01\n" +
 	"\n" +
 	"TaskStatus\x12\x1b\n" +
 	"\x17TASK_STATUS_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -624,7 +702,7 @@ func file_deploy_v1_task_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_task_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_deploy_v1_task_proto_goTypes = []any{
 	(TaskStatus)(0),       // 0: deploy.v1.TaskStatus
 	(Comparison)(0),       // 1: deploy.v1.Comparison
@@ -634,6 +712,7 @@ var file_deploy_v1_task_proto_goTypes = []any{
 	(*TaskException)(nil), // 5: deploy.v1.TaskException
 	(*TaskDiff)(nil),      // 6: deploy.v1.TaskDiff
 	(*Unsupported)(nil),   // 7: deploy.v1.Unsupported
+	(*SavedPlan)(nil),     // 8: deploy.v1.SavedPlan
 }
 var file_deploy_v1_task_proto_depIdxs = []int32{
 	0, // 0: deploy.v1.TaskResult.status:type_name -> deploy.v1.TaskStatus
@@ -659,7 +738,7 @@ func file_deploy_v1_task_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_task_proto_rawDesc), len(file_deploy_v1_task_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

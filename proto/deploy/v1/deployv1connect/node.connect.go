@@ -54,6 +54,9 @@ const (
 	// NodeServiceGetRegistryLoginsProcedure is the fully-qualified name of the NodeService's
 	// GetRegistryLogins RPC.
 	NodeServiceGetRegistryLoginsProcedure = "/deploy.v1.NodeService/GetRegistryLogins"
+	// NodeServiceIssueIDTokenProcedure is the fully-qualified name of the NodeService's IssueIDToken
+	// RPC.
+	NodeServiceIssueIDTokenProcedure = "/deploy.v1.NodeService/IssueIDToken"
 	// NodeServiceAppendOutputProcedure is the fully-qualified name of the NodeService's AppendOutput
 	// RPC.
 	NodeServiceAppendOutputProcedure = "/deploy.v1.NodeService/AppendOutput"
@@ -94,6 +97,8 @@ type NodeServiceClient interface {
 	FetchFiles(context.Context, *v1.FetchFilesRequest) (*connect.ServerStreamForClient[v1.FetchFilesResponse], error)
 	// GetRegistryLogins returns the project's logins for the registries of a run's images.
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
+	// IssueIDToken returns an OIDC token for a run that is running, and for an audience that one of its tasks names.
+	IssueIDToken(context.Context, *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
@@ -179,6 +184,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("GetRegistryLogins")),
 			connect.WithClientOptions(opts...),
 		),
+		issueIDToken: connect.NewClient[v1.IssueIDTokenRequest, v1.IssueIDTokenResponse](
+			httpClient,
+			baseURL+NodeServiceIssueIDTokenProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("IssueIDToken")),
+			connect.WithClientOptions(opts...),
+		),
 		appendOutput: connect.NewClient[v1.AppendOutputRequest, v1.AppendOutputResponse](
 			httpClient,
 			baseURL+NodeServiceAppendOutputProcedure,
@@ -230,6 +241,7 @@ type nodeServiceClient struct {
 	getRelease        *connect.Client[v1.GetReleaseRequest, v1.GetReleaseResponse]
 	fetchFiles        *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
 	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
+	issueIDToken      *connect.Client[v1.IssueIDTokenRequest, v1.IssueIDTokenResponse]
 	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
 	reportDrift       *connect.Client[v1.ReportDriftRequest, v1.ReportDriftResponse]
 	reportHold        *connect.Client[v1.ReportHoldRequest, v1.ReportHoldResponse]
@@ -320,6 +332,15 @@ func (c *nodeServiceClient) GetRegistryLogins(ctx context.Context, req *v1.GetRe
 	return nil, err
 }
 
+// IssueIDToken calls deploy.v1.NodeService.IssueIDToken.
+func (c *nodeServiceClient) IssueIDToken(ctx context.Context, req *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error) {
+	response, err := c.issueIDToken.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AppendOutput calls deploy.v1.NodeService.AppendOutput.
 func (c *nodeServiceClient) AppendOutput(ctx context.Context, req *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {
 	response, err := c.appendOutput.CallUnary(ctx, connect.NewRequest(req))
@@ -398,6 +419,8 @@ type NodeServiceHandler interface {
 	FetchFiles(context.Context, *v1.FetchFilesRequest, *connect.ServerStream[v1.FetchFilesResponse]) error
 	// GetRegistryLogins returns the project's logins for the registries of a run's images.
 	GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error)
+	// IssueIDToken returns an OIDC token for a run that is running, and for an audience that one of its tasks names.
+	IssueIDToken(context.Context, *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is called only when that changes.
@@ -479,6 +502,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("GetRegistryLogins")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceIssueIDTokenHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceIssueIDTokenProcedure,
+		svc.IssueIDToken,
+		connect.WithSchema(nodeServiceMethods.ByName("IssueIDToken")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceAppendOutputHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceAppendOutputProcedure,
 		svc.AppendOutput,
@@ -537,6 +566,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceFetchFilesHandler.ServeHTTP(w, r)
 		case NodeServiceGetRegistryLoginsProcedure:
 			nodeServiceGetRegistryLoginsHandler.ServeHTTP(w, r)
+		case NodeServiceIssueIDTokenProcedure:
+			nodeServiceIssueIDTokenHandler.ServeHTTP(w, r)
 		case NodeServiceAppendOutputProcedure:
 			nodeServiceAppendOutputHandler.ServeHTTP(w, r)
 		case NodeServiceReportDriftProcedure:
@@ -596,6 +627,10 @@ func (UnimplementedNodeServiceHandler) FetchFiles(context.Context, *v1.FetchFile
 
 func (UnimplementedNodeServiceHandler) GetRegistryLogins(context.Context, *v1.GetRegistryLoginsRequest) (*v1.GetRegistryLoginsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.GetRegistryLogins is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) IssueIDToken(context.Context, *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.IssueIDToken is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/countersign-deploy/countersign/internal/task"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// idTokens are those that a run holds, by audience. Each is used for half of its life, however many programs the run starts.
+type idTokens struct {
+	mu   sync.Mutex
+	held map[string]task.IDToken
+}
+
+func (r *run) idToken(ctx context.Context, audience string) (task.IDToken, error) {
+	r.tokens.mu.Lock()
+	defer r.tokens.mu.Unlock()
+	if token := r.tokens.held[audience]; time.Now().Before(token.RenewAt) {
+		return token, nil
+	}
+	var token task.IDToken
+	err := r.ask(ctx, func(ctx context.Context) error {
+		asked := time.Now()
+		res, err := r.server.IssueIDToken(ctx, &deployv1.IssueIDTokenRequest{RunId: string(r.run), Audience: audience})
+		token = task.IDToken{Value: res.GetToken(), RenewAt: asked.Add(res.GetLife().AsDuration() / 2)}
+		return err
+	})
+	if refusal, fromServer := status.FromError(err); err != nil && fromServer {
+		return token, errors.New(refusal.Message())
+	} else if r.tokens.held == nil {
+		r.tokens.held = map[string]task.IDToken{}
+	}
+	r.tokens.held[audience] = token
+	return token, err
+}

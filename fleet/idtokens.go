@@ -1,0 +1,82 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/idtoken"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/task"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+func (s *nodeService) IssueIDToken(ctx context.Context, req *deployv1.IssueIDTokenRequest) (*deployv1.IssueIDTokenResponse, error) {
+	run, audience := id.Run(req.GetRunId()), req.GetAudience()
+	phase, err := s.phaseThatNames(ctx, run, audience)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := s.store.IDTokenKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	res := &deployv1.IssueIDTokenResponse{Life: durationpb.New(idtoken.Life)}
+	// Under the run's lock, so that no token comes after the run's end.
+	return res, s.store.Write(ctx, func(tx *store.Tx) error {
+		runs, err := tx.HoldRuns(ctx, run)
+		r := runs[run]
+		if err != nil {
+			return err
+		} else if r.Run.NodeID != caller(ctx) || r.Run.State != db.RunStateRunning {
+			return errNotYours
+		}
+		claims := idtoken.Claims{Org: r.Org, Project: r.Project, Pool: r.Pool, Node: r.Node, Proposal: r.ProposalID, Run: run, Phase: phase, Commit: r.Commit, Digest: r.Digest}
+		var tokenID string
+		res.Token, tokenID, err = keys.Signer(time.Now()).Sign(s.cfg.IDTokenIssuer, audience, claims, time.Now())
+		tx.Record(ledger.Receipt{Kind: ledger.IDTokenIssued, Actor: ledger.NodeActor(r.Node), Subject: r.Subject(),
+			Summary: fmt.Sprintf("%s got the ID token %s for %s, in phase %s", r.Node, tokenID, audience, phase)})
+		return err
+	})
+}
+
+// phaseThatNames returns the phase of the caller's run, if one of its tasks names the audience.
+// It expands them without facts: those are the node's own word, and must not widen what was approved.
+func (s *nodeService) phaseThatNames(ctx context.Context, run id.Run, audience string) (revision.Phase, error) {
+	if err := id.RunID.Check(string(run)); err != nil {
+		return "", err
+	}
+	row, err := s.store.Read().RunRevision(ctx, run, caller(ctx))
+	if err != nil {
+		return "", notYours(err)
+	}
+	rev, err := s.store.Revision(ctx, row.Digest)
+	if err != nil {
+		return "", err
+	}
+	var target revision.Target
+	if i := slices.IndexFunc(rev.Chosen.List, func(t revision.Target) bool { return t.ID == caller(ctx) }); i >= 0 && row.Follower == nil {
+		target = rev.Chosen.List[i]
+	} else if target, err = rev.Follower(row.Follower); err != nil {
+		return "", err
+	}
+	files, err := s.store.Release(ctx, rev.Release)
+	if err != nil {
+		return "", err
+	}
+	app := rev.App(files)
+	app.Stopping = row.Action == revision.ActionStop
+	steps, err := app.Expand(row.Action.TasksIn(rev.Plan, false), rev.Node(target, nil))
+	if err == nil && !slices.ContainsFunc(steps, func(step *task.Step) bool { return step.Runs() && slices.Contains(step.Audiences(), audience) }) {
+		err = fault.New(fault.InvalidArgument, "no task of this run names that audience, apart from what facts and secrets decide")
+	}
+	return rev.Phase(row.Action), err
+}

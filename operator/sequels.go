@@ -1,0 +1,118 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
+	"github.com/countersign-deploy/countersign/internal/wire"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// proposeSequels is the leader's duty of putting each plan that a job has saved before the gate.
+// A saved plan is a row, so none is missed when the leader changes.
+func (s *Service) proposeSequels(ctx context.Context) {
+	wake.Every(ctx, time.Second, func(ctx context.Context) error {
+		due, err := s.store.Read().DueSavedPlans(ctx)
+		for _, saved := range due {
+			err = errors.Join(err, s.followUp(ctx, saved))
+		}
+		return err
+	}, func(err error) { s.log.Warn("cannot propose a saved plan; will try again", "error", err) })
+}
+
+// followUp proposes a saved plan, or notes why it never will be.
+func (s *Service) followUp(ctx context.Context, saved db.DueSavedPlansRow) error {
+	planning, err := store.FindProposal(ctx, s.store.Read(), saved.ProposalID)
+	if err != nil {
+		return err
+	}
+	if err = s.proposeSequel(ctx, planning, saved); err == nil {
+		return nil
+	}
+	f := fault.From(err)
+	if class := f.Cause.Class(); class == fault.ClassFailed || class == fault.ClassUnreachable || class == fault.ClassHeld {
+		return err
+	}
+	failure := text.Storable(f.Message, 2000)
+	return s.fleet.AsLeader(ctx, func(tx *store.Tx, _ int64) error {
+		tx.Record(ledger.Receipt{Kind: ledger.GateRefused, Actor: ledger.Gate, Subject: planning.Subject(), Reason: f.Cause, Summary: "refused to propose the saved plan: " + failure})
+		return tx.SettleSavedPlan(ctx, db.SettleSavedPlanParams{RunID: saved.RunID, Reason: string(f.Cause), Detail: failure})
+	})
+}
+
+// proposeSequel asks, in the name of whoever asked for the plan, for the same job on the node that has it.
+func (s *Service) proposeSequel(ctx context.Context, planning store.Proposal, saved db.DueSavedPlansRow) error {
+	was := planning.Proposal
+	switch {
+	case saved.State != db.RolloutStateSucceeded:
+		return fault.New(fault.NotApproved, "the job that saved it did not succeed")
+	case was.Change.Phase != string(revision.PhasePlan):
+		return fault.New(fault.NotApproved, "node %s reported it, and was not asked to plan", saved.Node)
+	}
+	intent, err := planning.Intent()
+	if err != nil {
+		return err
+	}
+	intent.Ref, intent.Current, intent.From, intent.Reuse = "", false, "", string(was.Digest)
+	intent.Placement, intent.SavedPlan = &deployv1.Placement{Nodes: []string{saved.Node}}, wire.SavedPlan(&saved.Plan)
+	prepared, err := s.reconciler.Prepare(ctx, intent)
+	if err != nil {
+		return err
+	}
+	// Stored content has no history.
+	review, err := loadReview(ctx, s.store.Read(), was.ID)
+	if err != nil {
+		return err
+	}
+	prepared.Review.Commits, prepared.Review.MoreCommits, prepared.Review.Authors = review.GetCommits(), review.GetMoreCommits(), review.GetAuthors()
+
+	by := ledger.Actor{Name: string(was.Requester)}
+	if by != ledger.Git {
+		by.Via = id.User(ledger.Reconciler.Name)
+	}
+	request := store.Request{
+		Message: withMessage("the plan of "+string(was.ID), was.Message), Ticket: was.Change.Ticket,
+		Exception: was.Exception, Promoted: was.Change.Promoted, Accounts: was.Change.Accounts,
+	}
+	return s.fleet.AsLeader(ctx, func(tx *store.Tx, _ int64) error {
+		if _, err := tx.HoldSettings(ctx, planning.Project.Org); err != nil {
+			return err
+		}
+		project, err := store.FindActiveProject(ctx, tx.Queries, planning.Project.Org, planning.Project.Name)
+		if err != nil {
+			return err
+		}
+		// A commit whose answer was lost must not lead to a second proposal.
+		if settled, err := tx.LockSavedPlan(ctx, saved.RunID); err != nil || settled {
+			return err
+		}
+		p, err := open(ctx, tx, by, project, prepared, request)
+		if err != nil {
+			return err
+		}
+		return tx.SettleSavedPlan(ctx, db.SettleSavedPlanParams{RunID: saved.RunID, SequelID: &p.Proposal.ID})
+	})
+}
+
+func addSequel(ctx context.Context, q *db.Queries, p store.Proposal, out *deployv1.Proposal) error {
+	if p.Proposal.Change.Phase != string(revision.PhasePlan) {
+		return nil
+	}
+	saved, err := q.LatestSavedPlan(ctx, p.Proposal.ID)
+	if store.IsMissing(err) {
+		return nil
+	}
+	if out.Sequel = (&deployv1.Sequel{Reason: saved.Reason, Detail: saved.Detail}); saved.SequelID != nil {
+		out.Sequel.ProposalId = string(*saved.SequelID)
+	}
+	return err
+}
