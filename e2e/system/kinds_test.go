@@ -40,6 +40,7 @@ var kindCases = []kindCase{
 	{task: "command: {run: 'echo $(id -Gn) $HOME | tee /dev/stderr > ~/who', creates: /home/demo/who}\n    become: demo", probe: "cat /home/demo/who", want: "crew adm staff /home/demo"},
 	{task: `link: {path: /usr/bin/demo, target: /srv/demo/bin/tool}`, probe: "demo", want: "tool"},
 	{task: `download: {url: "http://127.0.0.1:8000/tool", sha256: ` + digest.Of([]byte(tool)).Hex() + `, path: /opt/tool, mode: 0755}`, probe: "/opt/tool", want: "tool"},
+	{task: "plugin: {source: tree/note}\n    become: demo", probe: "stat -c %U /home/demo/note", want: "demo"},
 	{task: `wait: {http: "http://127.0.0.1:8000/slow"}`},
 	{task: `package: {name: hello}`, probe: "hello", want: "Hello, world!"},
 	{task: `package: {name: [hello, never-there], absent: true}`, probe: "test ! -e /usr/bin/hello"},
@@ -60,6 +61,10 @@ var kindCases = []kindCase{
 
 const tool = "#!/bin/sh\necho tool"
 
+const notePlugin = `#!/bin/sh
+[ $1 = check ] || touch ~/note
+printf '{"protocol": 1, "change": "%s"}' "$([ -e ~/note ] || echo write)"`
+
 // awayForLong keeps the host down until the leader has given up on it, as it would on any other.
 func awayForLong(h host, _ rig.Proposal) {
 	h.docker("wait", "host")
@@ -69,7 +74,8 @@ func awayForLong(h host, _ rig.Proposal) {
 
 func TestEveryKindChecksConvergesAndThenRests(t *testing.T) {
 	for _, kind := range task.Kinds() {
-		if !slices.ContainsFunc(kindCases, func(c kindCase) bool { return strings.HasPrefix(c.task, string(kind)+":") }) {
+		// A tofu task is a pair of jobs, and tofu_test.go takes it through the same three steps.
+		if kind != task.TofuKind && !slices.ContainsFunc(kindCases, func(c kindCase) bool { return strings.HasPrefix(c.task, string(kind)+":") }) {
 			t.Fatalf("the kind %s has no case", kind)
 		}
 	}
@@ -84,7 +90,7 @@ func TestEveryKindChecksConvergesAndThenRests(t *testing.T) {
 	listener := h.listen("127.0.0.1:8000")
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
-	h.Repo.Commit("Add the files", testkit.Files{"tree/bin/tool": tool, "compose.yaml": "services: {web: {image: 'app:local'}}"})
+	h.Repo.Commit("Add the files", testkit.Files{"tree/bin/tool": tool, "tree/note": notePlugin, "compose.yaml": "services: {web: {image: 'app:local'}}"})
 	h.Project("demo", "--local-image", "app")
 
 	for _, c := range kindCases {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"path/filepath"
 	"bytes"
 	"strings"
 	"testing"
@@ -30,10 +31,16 @@ func TestTheSchemaTakesWhatLoadTakesAndFindsSlips(t *testing.T) {
 		}
 	}
 	app, action := validator(false), validator(true)
-	for _, file := range []string{"../../examples/cache/deploy.yaml", "../../examples/hello/deploy.yaml"} {
+	examples, _ := filepath.Glob("../../examples/*/deploy.yaml")
+	testkit.Equal(t, "there are examples", len(examples) > 0, true)
+	for _, file := range examples {
 		testkit.Must(t, app(testkit.Read(file)))
 	}
-	blocks := strings.Split(testkit.Read("../../docs/deploy-yaml.md")+testkit.Read("../../docs/tasks.md")+testkit.Read("../../docs/secrets.md"), "```yaml\n")
+	var pages string
+	for _, page := range []string{"deploy-yaml", "tasks", "secrets", "plugins", "sandbox", "identity", "tofu"} {
+		pages += testkit.Read("../../docs", page+".md")
+	}
+	blocks := strings.Split(pages, "```yaml\n")
 	for _, block := range blocks[1:] {
 		block, _, _ = strings.Cut(block, "```")
 		if strings.Contains(block, "inputs:") {

@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+
+	"github.com/countersign-deploy/countersign/internal/idtoken"
+	"github.com/countersign-deploy/countersign/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// verifyAsACloud reads the discovery document and the keys anew.
+func verifyAsACloud(t *testing.T, r *rig.Rig, audience, token string) (*oidc.IDToken, error) {
+	t.Helper()
+	provider, err := oidc.NewProvider(t.Context(), r.Server.URL)
+	testkit.Must(t, err)
+	return provider.Verifier(&oidc.Config{ClientID: audience}).Verify(t.Context(), token)
+}
+
+func TestARunsIDTokenVerifiesAndItsKeyRotates(t *testing.T) {
+	// The example's aws keeps the token that it is given, and prints it too.
+	bin := t.TempDir()
+	testkit.Files{"aws": "#!/bin/sh\ntee token < $AWS_WEB_IDENTITY_TOKEN_FILE"}.WriteTo(t, bin)
+	r := shop(t, rig.Options{Nodes: 1, AgentEnv: []string{"PATH=" + bin + ":/usr/bin:/bin"}})
+	r.Repo.Commit("Use the cloud", testkit.Files{"shop/deploy.yaml": testkit.Read("../examples/identity/deploy.yaml")})
+	const audience = "sts.amazonaws.com"
+	latest := func() string { return testkit.Read(r.Nodes[0].AppDir("shop"), "shop/token") }
+
+	p := r.Prepare("shop")
+	testkit.Contains(t, r.Reads(p), "[ID token for "+audience+"]")
+	r.Finish(p)
+	first := latest()
+	token, err := verifyAsACloud(t, r, audience, first)
+	testkit.Must(t, err)
+	var claims idtoken.Claims
+	testkit.Must(t, token.Claims(&claims))
+	issued := r.AwaitReceipt(p, "id_token.issued")
+	testkit.Equal(t, "the claims", fmt.Sprint(claims), fmt.Sprintf("{default shop default node-1 %s %s apply %s %s}", p.ID, issued.GetRunId(), p.Commit, p.Digest))
+	testkit.Equal(t, "the subject", token.Subject, "org:default:project:shop:phase:apply")
+	testkit.Equal(t, "its life", token.Expiry.Sub(token.IssuedAt), 10*time.Minute+30*time.Second)
+	_, err = verifyAsACloud(t, r, "vault", first)
+	testkit.Fails(t, err, "audience")
+	r.FindsNowhere(first, p)
+	left, _ := filepath.Glob(r.Nodes[0].AppDir("shop") + ".tokens")
+	testkit.Equal(t, "token folders that are left", len(left), 0)
+
+	header := func(token string) string { return strings.Split(token, ".")[0] }
+	r.Deployd("rotate", "id-token-key").OK("published, and signs from")
+	r.Deploy("shop", "--rerun")
+	testkit.Equal(t, "the key, during the notice", header(latest()), header(first))
+	r.Exec("UPDATE id_token_keys SET signs_from = signs_from - interval '1 day'")
+	r.Deploy("shop", "--rerun")
+	testkit.Equal(t, "it is the same after that", header(latest()) == header(first), false)
+	for _, token := range []string{first, latest()} {
+		_, err = verifyAsACloud(t, r, audience, token)
+		testkit.Must(t, err)
+	}
+
+	// A month later the server makes the next key by itself, and has dropped the first.
+	r.Exec("UPDATE id_token_keys SET signs_from = signs_from - interval '30 days'")
+	_, err = verifyAsACloud(t, r, audience, first)
+	testkit.Fails(t, err, "signature")
+	testkit.Equal(t, "keys that were made", len(r.Receipts(&deployv1.ReceiptFilter{Kind: "installation.rotated"})), 3)
+	r.Deployd("rotate", "id-token-key", "--force").OK("every other is withdrawn")
+	_, err = verifyAsACloud(t, r, audience, latest())
+	testkit.Fails(t, err, "signature")
+}
