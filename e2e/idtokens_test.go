@@ -13,6 +13,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // verifyAsACloud reads the discovery document and the keys anew.
@@ -70,4 +72,32 @@ func TestARunsIDTokenVerifiesAndItsKeyRotates(t *testing.T) {
 	r.Deployd("rotate", "id-token-key", "--force").OK("every other is withdrawn")
 	_, err = verifyAsACloud(t, r, audience, latest())
 	testkit.Fails(t, err, "signature")
+}
+
+func TestAnIDTokenGoesOnlyToTheRunsNodeForAnApprovedAudienceWhileItRuns(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	latch := holdingShop(t, r, "")
+	r.Repo.Commit("Name audiences", testkit.Files{"shop/deploy.yaml": testkit.Read(r.Repo.Dir, "shop/deploy.yaml") + `
+  - command: {run: "true", id_token_files: {T: "vault-${{ node.name }}"}}
+  - {when: "false", command: {run: "true", id_token_files: {T: skipped}}}
+  - {id: by-facts, ignore_errors: true, command: {run: "true", id_token_files: {T: "${{ facts.os }}"}}}
+stop: [{command: {run: "true", id_token_files: {T: stopping}}}]`})
+	p := r.Launch("shop", "--node", "node-1")
+	r.AwaitOutput(p, "holding")
+	run := r.Show(p).Rollout.Runs[0].ID
+	ask := func(node int, audience string) codes.Code {
+		_, err := deployv1.NewNodeServiceClient(dialAs(t, r, r.Nodes[node])).IssueIDToken(t.Context(), &deployv1.IssueIDTokenRequest{RunId: run, Audience: audience})
+		return status.Code(err)
+	}
+	testkit.Equal(t, "its own audience", ask(0, "vault-node-1"), codes.OK)
+	testkit.Equal(t, "another node", ask(1, "vault-node-1"), codes.NotFound)
+	for _, audience := range []string{"vault-node-2", "skipped", "stopping", "linux", "${{ facts.os }}", ""} {
+		testkit.Equal(t, "the audience "+audience, ask(0, audience), codes.InvalidArgument)
+	}
+	latch.release()
+	r.AwaitOutput(p, "[by-facts] failed: cannot get an ID token for linux: no task of this run names that audience")
+	r.AwaitReceipt(p, "run.succeeded")
+	testkit.Equal(t, "once it has ended", ask(0, "vault-node-1"), codes.NotFound)
+	r.Exec("UPDATE runs SET state = 'lost', reported = NULL")
+	testkit.Equal(t, "had it been lost", ask(0, "vault-node-1"), codes.NotFound)
 }

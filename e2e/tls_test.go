@@ -70,6 +70,8 @@ func TestANodeNeedsItsCertificateAndReachesOnlyItsOwnRuns(t *testing.T) {
 		testkit.Equal(t, "granted", started.GetGranted(), false)
 		_, err = second.GetRelease(ctx, &deployv1.GetReleaseRequest{RunId: run})
 		testkit.Equal(t, "the release", status.Code(err), codes.NotFound)
+		_, err = second.IssueIDToken(ctx, &deployv1.IssueIDTokenRequest{RunId: run, Audience: "vault"})
+		testkit.Equal(t, "an ID token", status.Code(err), codes.NotFound)
 		_, err = second.AppendOutput(ctx, &deployv1.AppendOutputRequest{RunId: run, Data: []byte("x")})
 		testkit.Equal(t, "output", status.Code(err), codes.NotFound)
 		_, err = second.EndRun(ctx, &deployv1.EndRunRequest{RunId: run, State: deployv1.RunState_RUN_STATE_SUCCEEDED})

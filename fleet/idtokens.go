@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
+	"github.com/countersign-deploy/countersign/internal/expr"
 )
 
 func (s *nodeService) IssueIDToken(ctx context.Context, req *deployv1.IssueIDTokenRequest) (*deployv1.IssueIDTokenResponse, error) {
@@ -75,7 +76,9 @@ func (s *nodeService) phaseThatNames(ctx context.Context, run id.Run, audience s
 	app := rev.App(files)
 	app.Stopping = row.Action == revision.ActionStop
 	steps, err := app.Expand(row.Action.TasksIn(rev.Plan, false), rev.Node(target, nil))
-	if err == nil && !slices.ContainsFunc(steps, func(step *task.Step) bool { return step.Runs() && slices.Contains(step.Audiences(), audience) }) {
+	named := slices.ContainsFunc(steps, func(step *task.Step) bool { return step.Runs() && slices.Contains(step.Audiences(), audience) })
+	// What is hidden here stands as its expression.
+	if err == nil && (!named || !expr.Template(audience).Literal()) {
 		err = fault.New(fault.InvalidArgument, "no task of this run names that audience, apart from what facts and secrets decide")
 	}
 	return rev.Phase(row.Action), err
