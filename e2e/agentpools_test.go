@@ -25,7 +25,8 @@ func TestHashiCorpsClientManagesPoolsTheirTokensAndTheirAgents(t *testing.T) {
 	api := tfeClient(t, r, r.Tokens["admin"])
 	testkit.Equal(t, "the API's version", api.RemoteAPIVersion(), "2.5")
 
-	secret := rig.Run(t, []string{"TFE_ADDRESS=" + r.Server.URL, "TFE_TOKEN=" + r.Tokens["admin"]}, "", "go", "run", "../examples/agentpools", "edge").OK()
+	testkit.Must(t, rig.Build(ctx, r.Dir, "../examples/agentpools"))
+	secret := rig.Run(t, []string{"TFE_ADDRESS=" + r.Server.URL, "TFE_TOKEN=" + r.Tokens["admin"]}, "", r.Dir+"/agentpools", "edge").OK()
 	found, err := api.AgentPools.List(ctx, "default", &tfe.AgentPoolListOptions{Query: "edg"})
 	testkit.Must(t, err)
 	pool := found.Items[0]
@@ -36,7 +37,7 @@ func TestHashiCorpsClientManagesPoolsTheirTokensAndTheirAgents(t *testing.T) {
 
 	// Its token enrols a real node.
 	dir := t.TempDir()
-	r.Run(secret, rig.Bin(t, "node-agent"), "enrol", "--state-dir", dir, "--name", "edge-1", "--token-file", "-").OK()
+	r.Run(secret, rig.Bin(t, "node-agent"), "enrol", "--state-dir", dir, "--name", "edge-1").OK()
 	node := &rig.Node{Daemon: r.Agent(dir), Name: "edge-1", StateDir: dir}
 	node.Launch()
 	r.AwaitConnected(node, true)
@@ -54,7 +55,7 @@ func TestHashiCorpsClientManagesPoolsTheirTokensAndTheirAgents(t *testing.T) {
 	testkit.Must(t, api.AgentTokens.Delete(ctx, token.ID))
 	_, err = api.AgentTokens.Read(ctx, token.ID)
 	testkit.Equal(t, "a deleted token is not found", errors.Is(err, tfe.ErrResourceNotFound), true)
-	r.Run(secret, rig.Bin(t, "node-agent"), "enrol", "--state-dir", t.TempDir(), "--name", "edge-2", "--token-file", "-").Exits(4)
+	r.Run(secret, rig.Bin(t, "node-agent"), "enrol", "--state-dir", t.TempDir(), "--name", "edge-2").Exits(4)
 
 	// Projects are workspaces, and the pool's own rules hold.
 	workspace, err := api.Workspaces.Read(ctx, "default", "shop")

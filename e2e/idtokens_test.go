@@ -9,12 +9,13 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/countersign-deploy/countersign/internal/idtoken"
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 )
 
 // verifyAsACloud reads the discovery document and the keys anew.

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/idtoken"
@@ -17,7 +18,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
-	"github.com/countersign-deploy/countersign/internal/expr"
 )
 
 func (s *nodeService) IssueIDToken(ctx context.Context, req *deployv1.IssueIDTokenRequest) (*deployv1.IssueIDTokenResponse, error) {

@@ -204,7 +204,7 @@ func (s *sourcing) gatherAction(ctx context.Context, pin action.Pin, roots []str
 	if source.IsLocal(pin.Git) && !source.IsLocal(s.source.Repository) {
 		return release.Tree{}, fault.New(fault.InvalidApp, "the action's repository %s is a folder on this server, which a remote repository may not name", pin.Git)
 	}
-	snapshot, err := s.fetch(ctx, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots})
+	snapshot, err := s.fetch(ctx, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots, Borrows: true})
 	if err != nil {
 		f := fault.From(err)
 		return release.Tree{}, &fault.Error{Cause: f.Cause, Message: "the action from " + pin.Git + ": " + f.Message, Hint: f.Hint}

@@ -22,7 +22,7 @@ func TestTheSandboxShowsOnlyTheWorkFolderAndANodeCanRequireIt(t *testing.T) {
 	p := r.Deploy("box")
 	testkit.Contains(t, testkit.Read(node.AppDir("box"), "out/report.txt"), "made on node-1")
 	r.Ctl("author", "logs", p.ID).OK("the rest of the host is out of reach")
-	r.Run("", rig.Bin(t, "node-agent"), "doctor", "--state-dir", node.StateDir).Exits(0, "bubblewrap works")
+	testkit.Contains(t, r.Run("", rig.Bin(t, "node-agent"), "doctor", "--state-dir", node.StateDir).Stdout, "bubblewrap works")
 
 	_, port, _ := net.SplitHostPort(strings.TrimPrefix(r.Server.URL, "http://"))
 	r.Repo.Commit("Look around", testkit.Files{"plugin": "#!/bin/sh\ntest ! -e " + node.StateDir + "/node.key && echo '{\"protocol\": 1, \"change\": \"\"}'", "deploy.yaml": `

@@ -21,9 +21,9 @@ func TestAPluginThatMisbehavesFailsItsTaskAndSaysHow(t *testing.T) {
 		`echo '{"protocol": 2, "x": 1}'`:    "has the protocol 2",
 		`echo '{"protocol": 1}'`:            `its answer lacks "change"`,
 		`echo '{"protocol":1,"changed":1}'`: "may have only protocol",
-		`echo '{"protocol": 1, "error": "the zone is full"}'; exit 1`:            "in check: the zone is full",
-		`echo '{"protocol": 1, "change": ""}'; exit 1`:                           "exit status 1",
-		`[ $1 = apply ] || echo '{"protocol": 1, "change": "x"}'`:                "in apply: it gave no answer",
+		`echo '{"protocol": 1, "error": "the zone is full"}'; exit 1`: "in check: the zone is full",
+		`echo '{"protocol": 1, "change": ""}'; exit 1`:                "exit status 1",
+		`[ $1 = apply ] || echo '{"protocol": 1, "change": "x"}'`:     "in apply: it gave no answer",
 	} {
 		h.write(testkit.Files{"p": "#!/bin/sh\n" + script})
 		_, err := h.try()

@@ -9,8 +9,6 @@ import (
 	"github.com/go-jose/go-jose/v4"
 )
 
-const keysPath = "/.well-known/jwks.json"
-
 type discovery struct {
 	Issuer        string                    `json:"issuer"`
 	KeysURL       string                    `json:"jwks_uri"`
@@ -25,12 +23,12 @@ type discovery struct {
 func Publish(mux *http.ServeMux, issuer string, keys func(context.Context) (Ring, error), log *slog.Logger) {
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		serve(w, discovery{
-			Issuer: issuer, KeysURL: issuer + keysPath, Algorithms: []jose.SignatureAlgorithm{algorithm},
+			Issuer: issuer, KeysURL: issuer + "/.well-known/jwks.json", Algorithms: []jose.SignatureAlgorithm{algorithm},
 			ResponseTypes: []string{"id_token"}, SubjectTypes: []string{"public"}, Scopes: []string{"openid"},
 			Claims: []string{"iss", "sub", "aud", "iat", "nbf", "exp", "jti", "org", "project", "pool", "node", "proposal", "run", "phase", "commit", "digest"},
 		})
 	})
-	mux.HandleFunc("GET "+keysPath, func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("GET /.well-known/jwks.json", func(w http.ResponseWriter, r *http.Request) {
 		ring, err := keys(r.Context())
 		if err != nil {
 			log.WarnContext(r.Context(), "cannot read the keys of ID tokens", "error", err)

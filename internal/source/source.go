@@ -46,8 +46,9 @@ type Request struct {
 	// Ref is any name for a commit. Empty means the default branch.
 	Ref    string
 	Policy Policy
-	// Roots are the paths to read. The first is the app's folder, and the others may be missing.
-	Roots []string
+	// Roots are the paths to read. The first is the app's folder, unless the app only Borrows from this repository. The others may be missing.
+	Roots   []string
+	Borrows bool
 	// History asks for the commits since Since, or for the latest few if that is empty.
 	History bool
 	Since   string

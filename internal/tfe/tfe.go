@@ -28,41 +28,31 @@ type call struct {
 
 // routes return nil where there is nothing to say.
 var routes = map[string]func(call) (*document, error){
-	"GET organizations/{org}/agent-pools":         call.listPools,
-	"POST organizations/{org}/agent-pools":        call.createPool,
-	"GET agent-pools/{id}":                        call.readPool,
-	"PATCH agent-pools/{id}":                      call.updatePool,
-	"DELETE agent-pools/{id}":                     call.deletePool,
-	"GET agent-pools/{id}/agents":                 call.listAgents,
-	"GET agents/{id}":                             call.readAgent,
-	"GET agent-pools/{id}/authentication-tokens":  call.listTokens,
-	"POST agent-pools/{id}/authentication-tokens": call.createToken,
-	"GET authentication-tokens/{id}":              call.readToken,
-	"DELETE authentication-tokens/{id}":           call.deleteToken,
-	"GET organizations/{org}/workspaces":          call.listWorkspaces,
-	"GET organizations/{org}/workspaces/{name}":   call.readWorkspace,
-	"PATCH organizations/{org}/workspaces/{name}": call.updateWorkspace,
-	"GET workspaces/{id}":                         call.readWorkspace,
-	"PATCH workspaces/{id}":                       call.updateWorkspace,
+	"GET /api/v2/organizations/{org}/agent-pools":         call.listPools,
+	"POST /api/v2/organizations/{org}/agent-pools":        call.createPool,
+	"GET /api/v2/agent-pools/{id}":                        call.readPool,
+	"PATCH /api/v2/agent-pools/{id}":                      call.updatePool,
+	"DELETE /api/v2/agent-pools/{id}":                     call.deletePool,
+	"GET /api/v2/agent-pools/{id}/agents":                 call.listAgents,
+	"GET /api/v2/agents/{id}":                             call.readAgent,
+	"GET /api/v2/agent-pools/{id}/authentication-tokens":  call.listTokens,
+	"POST /api/v2/agent-pools/{id}/authentication-tokens": call.createToken,
+	"GET /api/v2/authentication-tokens/{id}":              call.readToken,
+	"DELETE /api/v2/authentication-tokens/{id}":           call.deleteToken,
+	"GET /api/v2/organizations/{org}/workspaces":          call.listWorkspaces,
+	"GET /api/v2/organizations/{org}/workspaces/{name}":   call.readWorkspace,
+	"PATCH /api/v2/organizations/{org}/workspaces/{name}": call.updateWorkspace,
+	"GET /api/v2/workspaces/{id}":                         call.readWorkspace,
+	"PATCH /api/v2/workspaces/{id}":                       call.updateWorkspace,
 }
-
-// Routes returns the patterns of all that needs a token.
-func Routes() (patterns []string) {
-	for route := range routes {
-		patterns = append(patterns, patternOf(route))
-	}
-	return patterns
-}
-
-func patternOf(route string) string { return strings.Replace(route, " ", " "+base, 1) }
 
 // Serve adds the routes. api is the handler of our own API.
 func Serve(mux *http.ServeMux, api http.Handler) {
 	within := client.Within(api)
 	for route, serve := range routes {
-		mux.Handle(patternOf(route), handler(within, serve))
+		mux.Handle(route, handler(within, serve))
 	}
-	mux.Handle("GET "+base+"ping", handler(within, func(call) (*document, error) { return nil, nil }))
+	mux.Handle("GET /api/v2/ping", handler(within, func(call) (*document, error) { return nil, nil }))
 	mux.Handle(base, handler(within, func(call) (*document, error) {
 		return nil, fault.New(fault.NotFound, "only agent pools, their tokens and agents, and workspaces are served here")
 	}))
