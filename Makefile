@@ -7,7 +7,7 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 # The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
-.PHONY: build dist vulncheck demo test test-system chaos failover bench lint generate check-generated clean
+.PHONY: build dist vulncheck demo test test-system chaos failover bench fuzz lint generate check-generated clean
 
 build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -46,6 +46,11 @@ bench: ## the figures of docs/performance.md; needs root, and about half an hour
 	go mod download
 	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
 
+FUZZTIME ?= 3m
+
+fuzz: ## each parser of ours in turn; the tests run only the seeds
+	@for package in $$(dirname $$(ls internal/*/fuzz_test.go)); do go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit 1; done
+
 lint:
 	@scripts/get buf golangci-lint
 	go build ./...
@@ -53,6 +58,7 @@ lint:
 	go vet -tags system ./...
 	$(WITH_TOOLS) golangci-lint run
 	$(WITH_TOOLS) buf lint
+	$(WITH_TOOLS) buf breaking --against e2e/testdata/release1/api.binpb.gz
 	$(WITH_TOOLS) buf format --diff --exit-code
 
 VULNDB ?= https://vuln.go.dev

@@ -3,7 +3,6 @@ package main
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/program"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // etcdAccess names the files with which a server gets into etcd.
@@ -43,7 +43,7 @@ func (e etcdAccess) load(cfg *fleet.Config) (err error) {
 		}
 	}
 	if e.caFile != "" {
-		pem, _ := os.ReadFile(e.caFile)
+		pem, _ := text.ReadFile(e.caFile)
 		if cfg.EtcdTLS.RootCAs = x509.NewCertPool(); !cfg.EtcdTLS.RootCAs.AppendCertsFromPEM(pem) {
 			return fault.New(fault.InvalidArgument, "cannot read a PEM certificate from %s", e.caFile)
 		}

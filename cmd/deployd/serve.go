@@ -16,7 +16,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/server"
 	"github.com/countersign-deploy/countersign/internal/source"
-	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/reconcile"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -26,7 +25,7 @@ func serveCommand() *cobra.Command {
 	var cfg server.Config
 	var etcd etcdAccess
 	var signIn signInFlags
-	var listen, nodeListen, metricsListen, certFile, keyFile, keepOutput string
+	var listen, nodeListen, metricsListen, certFile, keyFile string
 	hostname, _ := os.Hostname()
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -54,7 +53,7 @@ func serveCommand() *cobra.Command {
 			if _, _, err := net.SplitHostPort(cfg.NodeAddress); err != nil || min(cfg.Fleet.NodeTimeout, cfg.Fleet.CertificateLife) < time.Second {
 				return fault.New(fault.InvalidArgument, "--node-address must be a host and port, and --node-timeout and --node-cert-life a second or more")
 			}
-			if cfg.KeepOutput, err = text.ParseDuration(keepOutput); err != nil || cfg.KeepOutput < time.Hour || cfg.KeepReleases < 2 {
+			if cfg.KeepOutput < time.Hour || cfg.KeepReleases < 2 {
 				return fault.New(fault.InvalidArgument, "--keep-output must be an hour or more, such as 90d, and --keep-releases 2 or more")
 			}
 			if min(cfg.SignInsPerMinute, cfg.PreparesPerMinute, cfg.Fleet.EnrolmentsPerMinute) < 0 {
@@ -89,13 +88,13 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&cfg.Fleet.Name, "name", hostname, "this server's name, in status and receipts; each needs its own (default: the host's)")
 	flags.Lookup("name").DefValue = "" // or the man page would name the machine that built it
 	flags.StringVar(&cfg.Fleet.OwnNode, "own-node", "", "the node on this server's host, for placement with --leader")
-	flags.DurationVar(&cfg.Fleet.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
-	flags.DurationVar(&cfg.Fleet.CertificateLife, "node-cert-life", fleet.DefaultCertificateLife, "how long a node's certificate lasts; it renews half way")
+	program.DurationVar(flags, &cfg.Fleet.NodeTimeout, "node-timeout", fleet.DefaultNodeTimeout, "how long a node may be without a link before its runs are given up")
+	program.DurationVar(flags, &cfg.Fleet.CertificateLife, "node-cert-life", fleet.DefaultCertificateLife, "how long a node's certificate lasts; it renews half way")
 	flags.BoolVar(&cfg.AllowLocalRepositories, "allow-local-repos", false, "let projects use repositories on this machine's disk")
 	flags.Uint32Var(&cfg.GitCacheMiB, "git-cache-mib", source.DefaultCacheSize>>20, "how much disk all clones of repositories may take")
 	flags.Uint32Var(&cfg.GitMemoryMiB, "git-memory-mib", source.DefaultMemory>>20, "how much memory reading one repository may take")
 	flags.IntVar(&cfg.KeepReleases, "keep-releases", reconcile.DefaultKeepReleases, "how many successful releases of each project keep their files, for rollbacks")
-	flags.StringVar(&keepOutput, "keep-output", "90d", "how long the output of a run is kept")
+	program.DurationVar(flags, &cfg.KeepOutput, "keep-output", 90*24*time.Hour, "how long the output of a run is kept")
 	flags.IntVar(&cfg.SignInsPerMinute, "rate-sign-in", 300, "sign-ins a minute from one address; 0 is no limit")
 	flags.IntVar(&cfg.Fleet.EnrolmentsPerMinute, "rate-enrol", 1200, "enrolments a minute from one address; 0 is no limit")
 	flags.IntVar(&cfg.PreparesPerMinute, "rate-prepare", 300, "prepares a minute by one user; 0 is no limit")

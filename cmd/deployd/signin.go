@@ -29,7 +29,7 @@ func (s *signInFlags) flags(flags *pflag.FlagSet, cfg *server.Config) {
 	flags.StringSliceVar(&cfg.SSO.Scopes, "oidc-scopes", nil, "scopes to ask for (default: email, and those of profile, groups and offline_access that are offered)")
 	flags.StringVar(&cfg.SSO.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that lists a person's groups")
 	flags.BoolVar(&cfg.SSO.TrustEmail, "oidc-trust-email", false, "take addresses that have no email_verified claim; only where people cannot choose their own")
-	flags.DurationVar(&cfg.SSO.Lapse, "oidc-lapse", sso.DefaultLapse, "how long rights from SSO last unless the provider confirms them")
+	program.DurationVar(flags, &cfg.SSO.Lapse, "oidc-lapse", sso.DefaultLapse, "how long rights from SSO last unless the provider confirms them")
 }
 
 // load needs the API's listener.

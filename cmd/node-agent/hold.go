@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/agent"
-	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -24,8 +24,6 @@ func holdCommand(cfg *agent.Config) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			until, done := time.Time{}, "Repairs are held here, until you run: node-agent hold --end"
 			switch {
-			case length < 0:
-				return fault.New(fault.InvalidArgument, "--for cannot be negative")
 			case end:
 				until, done = time.Unix(0, 0), "The hold is over. Where a project repairs drift, changes by hand will now be undone."
 			case length > 0:
@@ -39,7 +37,7 @@ func holdCommand(cfg *agent.Config) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&reason, "message", "m", "", "why, for deployctl status")
-	cmd.Flags().DurationVar(&length, "for", 0, "end it by itself after this long")
+	program.DurationVar(cmd.Flags(), &length, "for", 0, "end it by itself after this long")
 	cmd.Flags().BoolVar(&end, "end", false, "end it now")
 	cmd.MarkFlagsMutuallyExclusive("for", "end")
 	return cmd

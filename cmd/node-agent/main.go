@@ -46,8 +46,8 @@ func runCommand(cfg *agent.Config) *cobra.Command {
 			return agent.Run(cmd.Context(), *cfg)
 		},
 	}
-	cmd.Flags().DurationVar(&cfg.StopTimeout, "stop-timeout", agent.DefaultStopTimeout, "how long a task may go on after SIGTERM")
-	cmd.Flags().DurationVar(&cfg.DriftInterval, "drift-interval", agent.DefaultDriftInterval, "the mean time between checks for drift; 0 makes none")
+	program.DurationVar(cmd.Flags(), &cfg.StopTimeout, "stop-timeout", agent.DefaultStopTimeout, "how long a task may go on after SIGTERM")
+	program.DurationVar(cmd.Flags(), &cfg.DriftInterval, "drift-interval", agent.DefaultDriftInterval, "the mean time between checks for drift; 0 makes none")
 	cmd.Flags().BoolVar(&cfg.SharedEngine, "shared-engine", false, "add the node's name to Compose project names, for nodes that share a Docker engine")
 	return cmd
 }

@@ -4,9 +4,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/spf13/pflag"
 
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
@@ -77,10 +81,21 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 		}
 		return nil
 	}
+	// Only the shell's own call needs it, and every other would wait for it.
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		a.addCompletion(root)
+	}
 	return program.Main(root, a.report)
 }
 
 func (a *app) report(f *fault.Error) {
+	// A mistake in the command line may have kept cobra from reading this far.
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	if flags.VarP(&a.format, "output", "o", ""); a.format == formatText {
+		_ = flags.Parse(os.Args[1:])
+	}
 	if a.format == formatJSON || a.format == formatLines {
 		_ = a.progress.json(map[string]*fault.Error{"error": f}, false)
 		return
@@ -91,16 +106,20 @@ func (a *app) report(f *fault.Error) {
 // online returns a command's RunE, which connects first.
 func (a *app) online(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		c, err := a.chosenContext(cmd.Context())
-		if err != nil {
+		if err := a.connect(cmd.Context()); err != nil {
 			return err
 		}
-		if a.api, err = client.New(c, a.idempotencyKey); err != nil {
-			return err
-		}
-		a.org = c.Org
 		return a.api.Explain(run(cmd.Context(), args))
 	}
+}
+
+func (a *app) connect(ctx context.Context) error {
+	c, err := a.chosenContext(ctx)
+	if err == nil {
+		a.org = c.Org
+		a.api, err = client.New(c, a.idempotencyKey)
+	}
+	return err
 }
 
 // chosenContext lays flags over the environment, and that over the config.

@@ -50,6 +50,8 @@ func newPrinter(f *os.File) *printer {
 	p := &printer{w: f, fd: -1}
 	if fd := int(f.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
 		p.fd = fd
+	}
+	if p.fd >= 0 && os.Getenv("NO_COLOR") == "" {
 		base := lipgloss.NewRenderer(f).NewStyle().TabWidth(lipgloss.NoTabConversion)
 		color := func(c lipgloss.Color) lipgloss.Style { return base.Foreground(c) }
 		p.styles = map[tone]lipgloss.Style{

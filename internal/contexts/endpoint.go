@@ -4,11 +4,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/credential"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // Endpoint returns the server and how to verify it. It refuses a context that would expose its token.
@@ -24,7 +24,7 @@ func (c Context) Endpoint() (*url.URL, *tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if c.CAFile != "" {
-		pem, _ := os.ReadFile(c.CAFile)
+		pem, _ := text.ReadFile(c.CAFile)
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, nil, fault.New(fault.InvalidArgument, "cannot read a PEM certificate from %s", c.CAFile)
 		}

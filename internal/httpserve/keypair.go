@@ -1,11 +1,14 @@
 package httpserve
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"os"
 	"sync"
+
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // KeyPair is a certificate and its key, which are read again when their files change.
@@ -22,9 +25,18 @@ type KeyPair struct {
 func LoadKeyPair(certFile, keyFile string, log *slog.Logger) (*KeyPair, error) {
 	p := &KeyPair{certFile: certFile, keyFile: keyFile, log: log}
 	p.seen = p.stamp()
-	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+	cert, err := p.read()
 	p.current = &cert
 	return p, err
+}
+
+func (p *KeyPair) read() (tls.Certificate, error) {
+	cert, certErr := text.ReadFile(p.certFile)
+	key, keyErr := text.ReadFile(p.keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 func (p *KeyPair) stamp() (stamp string) {
@@ -44,7 +56,7 @@ func (p *KeyPair) Current() *tls.Certificate {
 	if stamp == p.seen {
 		return p.current
 	}
-	cert, err := tls.LoadX509KeyPair(p.certFile, p.keyFile)
+	cert, err := p.read()
 	if !os.IsPermission(err) { // a change of owner shows in no stamp
 		p.seen = stamp
 	}

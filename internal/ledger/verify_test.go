@@ -27,7 +27,7 @@ func newKey(t *testing.T) (note.Signer, note.Verifier) {
 }
 
 // logOf makes a log as a server with the key would, one receipt to a transaction.
-func logOf(t *testing.T, signer note.Signer, bodies ...string) []Entry {
+func logOf(t testing.TB, signer note.Signer, bodies ...string) []Entry {
 	t.Helper()
 	var tree merkle.Frontier
 	var entries []Entry

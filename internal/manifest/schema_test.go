@@ -1,8 +1,8 @@
 package manifest
 
 import (
-	"path/filepath"
 	"bytes"
+	"path/filepath"
 	"strings"
 	"testing"
 

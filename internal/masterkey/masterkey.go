@@ -14,6 +14,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // Key is an age identity, kept in a file outside the database. During a rotation the file has the former one too, after it.
@@ -24,7 +25,7 @@ type Key struct {
 
 // Load reads the key in the file.
 func Load(path string) (Key, error) {
-	content, err := os.ReadFile(path)
+	content, err := text.ReadFile(path)
 	if err != nil {
 		return Key{}, fmt.Errorf("read the master key: %w", err)
 	}

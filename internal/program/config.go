@@ -82,7 +82,7 @@ func fromFile(flags *pflag.FlagSet, keys []string, name string, content []byte) 
 	return err
 }
 
-var typeWords = strings.NewReplacer("bool", "true or false", "duration", "a time in h, m and s, such as 2160h")
+var typeWords = strings.NewReplacer("bool", "true or false", "duration", "a duration such as 30m, 12h or 90d")
 
 func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error {
 	values := []*yamlfile.Node{value}
@@ -91,9 +91,13 @@ func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error
 		values = value.Items
 	}
 	for _, one := range values {
+		written, truth := one.Text, false
+		if flag.Value.Type() == "bool" && (yamlfile.Decoder{}).Decode(one, &truth) == nil {
+			written = fmt.Sprint(truth)
+		}
 		if err := one.Want(yamlfile.Scalar); err != nil {
 			return err
-		} else if flags.Set(flag.Name, one.Text) != nil {
+		} else if flags.Set(flag.Name, written) != nil {
 			return one.Errorf("that is not a valid value for %s, which takes: %s", flag.Name, typeWords.Replace(flag.Value.Type()))
 		}
 	}

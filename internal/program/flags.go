@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -49,4 +52,37 @@ func (n *Names) Set(list string) error {
 		return errors.New("a name is empty")
 	}
 	return nil
+}
+
+// Duration is a flag that also takes days, as every duration of ours does.
+type Duration time.Duration
+
+// DurationVar is as pflag's.
+func DurationVar(flags *pflag.FlagSet, d *time.Duration, name string, value time.Duration, usage string) {
+	*d = value
+	flags.Var((*Duration)(d), name, usage)
+}
+
+// String implements pflag.Value.
+func (d *Duration) String() string {
+	const day = Duration(24 * time.Hour)
+	if *d == 0 {
+		return "0"
+	} else if *d%day == 0 {
+		return fmt.Sprint(int64(*d/day), "d")
+	}
+	return text.Duration(time.Duration(*d))
+}
+
+// Type implements pflag.Value.
+func (d *Duration) Type() string { return "duration" }
+
+// Set implements pflag.Value.
+func (d *Duration) Set(value string) error {
+	parsed, err := text.ParseDuration(value)
+	if err == nil && parsed < 0 {
+		err = errors.New("it cannot be negative")
+	}
+	*d = Duration(parsed)
+	return err
 }

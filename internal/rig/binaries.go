@@ -50,12 +50,17 @@ func Bin(t testing.TB, name string) string {
 
 // Build builds programs into a folder as the tests were built: with the race detector or without.
 func Build(ctx context.Context, dir string, args ...string) error {
-	build := []string{"build", "-o", dir + "/", "-ldflags", "-w"}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		build = append(build, "-race")
-	}
+	build := append([]string{"build", "-o", dir + "/", "-ldflags", "-w"}, BuildFlags()...)
 	if out, err := exec.CommandContext(ctx, "go", append(build, args...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// BuildFlags are those that the tests were built with, under which go has everything in its cache.
+func BuildFlags() []string {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return []string{"-race"}
 	}
 	return nil
 }

@@ -259,15 +259,21 @@ func (r *Rig) Query(sql string) string {
 // Backup returns a function that puts the database back as it now is, while the server is stopped.
 func (r *Rig) Backup() (restore func()) {
 	r.T.Helper()
-	programs, err := postgres.FindPrograms()
-	testkit.Must(r.T, err)
 	dump := r.Dump()
 	return func() {
 		r.Server.Stop()
-		r.Exec("DROP SCHEMA audit, public CASCADE; CREATE SCHEMA public")
-		r.Run(dump, filepath.Join(programs, "psql"), "--quiet", "--set", "ON_ERROR_STOP=1", r.Database).OK()
+		r.Load(dump)
 		r.Server.Start()
 	}
+}
+
+// Load puts a dump in the database's place.
+func (r *Rig) Load(dump string) {
+	r.T.Helper()
+	programs, err := postgres.FindPrograms()
+	testkit.Must(r.T, err)
+	r.Exec("DROP SCHEMA audit, public CASCADE; CREATE SCHEMA public")
+	r.Run(dump, filepath.Join(programs, "psql"), "--quiet", "--set", "ON_ERROR_STOP=1", r.Database).OK()
 }
 
 // Deployd runs a command of deployd on the installation.

@@ -68,7 +68,7 @@ func (w *worker) collect(ctx context.Context, repo *repository, commit *object.C
 	c := commitFS{ctx: ctx, worker: w, folders: map[string]*folder{".": top}}
 	if app, err := c.folder(w.Roots[0]); err != nil {
 		return nil, err
-	} else if app == nil {
+	} else if app == nil && !w.Borrows {
 		return nil, fault.New(fault.InvalidApp, "commit %s has no folder %s", text.ShortCommit(commit.Hash.String()), w.Roots[0]).
 			WithHint("Commit the app there, or name its folder with: deployctl project set PROJECT --path FOLDER")
 	}

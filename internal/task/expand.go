@@ -18,6 +18,9 @@ import (
 // maxSteps keeps a node's report within one message.
 const maxSteps = 2000
 
+// maxExpanded bounds the memory of a large template under a long for_each.
+const maxExpanded = 256 << 20
+
 // App is a plan with all that it draws on.
 type App struct {
 	Plan   Plan
@@ -71,8 +74,8 @@ func (a *App) Bind(tasks []Task, n Node, root string, secrets map[string]string)
 
 type expansion struct {
 	*App
-	node  Node
-	count int
+	node        Node
+	count, size int
 }
 
 // place is where in the plan a task stands, and what it inherits there.
@@ -231,7 +234,9 @@ func (e *expansion) step(t Task, key string, at place) (*Step, error) {
 		}
 		if s.spec, s.Hides = spec, b.hides; i == 0 {
 			s.Summary, s.holdsSecret = text.Storable(spec.Summary(), maxSummary)+s.access().words(), expr.SecretsAmong(b.hides) != nil
-			if s.Hash, err = e.hash(s); err != nil || at.skip != "" {
+			if s.Hash, err = e.hash(s); e.size > maxExpanded {
+				return nil, t.At.Errorf("with for_each and templates expanded, the tasks have more than %d MiB", maxExpanded>>20)
+			} else if err != nil || at.skip != "" {
 				return s, err
 			}
 		}
@@ -249,5 +254,6 @@ func (e *expansion) hash(s *Step) (digest.Digest, error) {
 		covered = append(covered, c.covers(e.App, e.node))
 	}
 	encoded, err := json.Marshal(covered)
+	e.size += len(encoded)
 	return digest.Of(encoded), err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // Plan is what nodes do, in order, and how a rollout paces them.
@@ -104,10 +105,10 @@ func (d Duration) or(otherwise time.Duration) time.Duration {
 func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+func (d *Duration) UnmarshalText(written []byte) error {
+	parsed, err := text.ParseDuration(string(written))
 	if err != nil || parsed < time.Second {
-		return fmt.Errorf("%q is not a duration of a second or more, such as 90s or 10m", text)
+		return fmt.Errorf("%q is not a duration of a second or more, such as 90s or 10m", written)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -17,4 +18,13 @@ func FromFile(raw []byte) (string, bool) {
 		return "", false
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), true
+}
+
+// ReadFile returns a file of keys or certificates as FromFile reads it. One that is not text is returned as it is, for its parser to refuse.
+func ReadFile(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if content, ok := FromFile(raw); ok {
+		return []byte(content), err
+	}
+	return raw, err
 }

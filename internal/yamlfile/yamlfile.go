@@ -12,14 +12,10 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
 
+	"github.com/goccy/go-yaml/lexer"
+
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/text"
-)
-
-// Limits on one file.
-const (
-	MaxSize  = 1 << 20
-	maxNodes = 200_000 // with aliases expanded
 )
 
 // Shape is what a node holds.
@@ -42,10 +38,11 @@ type Node struct {
 	Items []*Node
 	Pairs []Pair
 
-	file  string
-	line  int
-	size  int
-	block bool
+	file string
+	line int
+	// These measure it with its aliases expanded.
+	size, text, depth int
+	block             bool
 }
 
 // Pair is one entry of a mapping.
@@ -104,7 +101,11 @@ func Parse(name string, data []byte) (*Node, error) {
 	if !ok {
 		return nil, top.Errorf("the file is not UTF-8 text")
 	}
-	parsed, err := parser.ParseBytes([]byte(content), 0)
+	tokens := lexer.Tokenize(content)
+	if err := checkNesting(name, tokens); err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		if syntax.GetToken() != nil {
 			top.line = syntax.GetToken().Position.Line
@@ -193,8 +194,14 @@ func (r reader) child(parent *Node, from ast.Node) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if parent.size += n.size; parent.size > maxNodes {
+	parent.size, parent.text, parent.depth = parent.size+n.size, parent.text+n.text+len(n.Text), max(parent.depth, n.depth+1)
+	switch {
+	case parent.size > maxNodes:
 		return nil, parent.Errorf("this expands to more than %d values", maxNodes)
+	case parent.text > maxText:
+		return nil, parent.Errorf("this expands to more than %d MiB", maxText>>20)
+	case parent.depth > maxDepth:
+		return nil, parent.Errorf("this is nested more than %d deep", maxDepth)
 	}
 	return n, nil
 }
