@@ -27,7 +27,9 @@ var sandboxEnvironment = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin
 
 // sandboxOptions returns bubblewrap's options for a program. They start from an empty root, so what is not named is out of sight.
 func (h *Host) sandboxOptions(p program) ([]string, error) {
-	options := []string{"--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"}
+	options := []string{"--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--dev", "/dev", "--tmpfs", "/tmp"}
+	// Root needs no capability to write the kernel's settings, some of which name programs that the host then runs.
+	options = append(options, "--proc", "/proc", "--remount-ro", "/proc")
 	if p.Network {
 		options = append(options, "--share-net")
 	}
