@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"filippo.io/age"
+
+	"github.com/countersign-deploy/countersign/internal/rig"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+// reader follows the guides in a shell, as the admin unless it says otherwise.
+type reader struct {
+	*rig.Rig
+	dir string
+	ran map[string]bool
+}
+
+// follow runs one block of a page, with the words in it that stand for the reader's own replaced.
+func (r reader) follow(page string, block int, user, stdin string, replacements ...string) string {
+	r.T.Helper()
+	r.ran[fmt.Sprint(page, block)] = true
+	script := strings.NewReplacer(replacements...).Replace(rig.CodeBlocks("../docs/"+page+".md", "sh")[block])
+	env := []string{"DEPLOY_CONFIG=" + r.ConfigFile(), "DEPLOY_CONTEXT=" + user, "HOME=" + r.dir, "PATH=" + filepath.Dir(rig.Bin(r.T, "deployctl")) + ":" + os.Getenv("PATH")}
+	return rig.Run(r.T, env, stdin, "bash", "-e", "-o", "pipefail", "-c", "cd; "+script).OK()
+}
+
+// elsewhere has the pages whose commands other tests run, or that only a service which is not here could.
+var elsewhere = map[string]string{
+	"api": "TestCurlPreparesAndApproves", "bots": "bots_test.go", "install": "system/install_test.go", "backup": "system/install_test.go", "replicas": "system/install_test.go",
+	"identity": "they are AWS's, Google's and Vault's",
+}
+
+func TestTheGuidesCommandsRun(t *testing.T) {
+	testkit.Need(t, "jq", "ssh-keygen")
+	r := reader{shop(t, rig.Options{Nodes: 1}), t.TempDir(), map[string]bool{}}
+	identity, err := age.GenerateX25519Identity()
+	testkit.Must(t, err)
+	public := strings.TrimSpace(testkit.Read(r.Key("reviewer") + ".pub"))
+	testkit.Files{
+		".age/key.txt": identity.String(), "allowed_signers": "reviewer " + public, "signers.txt": public, "token.txt": "token", "deploy_key": testkit.Read(r.Key("reviewer")),
+		"editor": "#!/bin/sh\necho edited > $1", "secrets/.keep": "",
+	}.WriteTo(t, r.dir)
+
+	var p rig.Proposal
+	out := r.follow("cli", 0, "author", "", "deployctl wait", `echo "$proposal"; echo "$proposal" | jq -r '.id + " --digest " + .digest' | xargs deployctl --context reviewer approve >&2; >&2 deployctl wait`)
+	testkit.Must(t, json.Unmarshal([]byte(out), &p))
+	testkit.Contains(t, r.follow("formats", 0, "author", "", " ID ", " "+p.ID+" "), strings.TrimPrefix(p.Digest, "sha256:"))
+
+	r.Trust(r.TrustFile(oneSigner, "reviewer"))
+	p = r.Prepare("shop", "--var", "word=signed")
+	testkit.Contains(t, r.follow("signing", 1, "reviewer", "", "approve ID", "approve "+p.ID+" --wait --digest "+p.Digest, " ID ", " "+p.ID+" ", "~/.ssh/id_ed25519", r.Key("reviewer"),
+		"node-agent apply", "cp -a "+r.Nodes[0].StateDir+" node; node-agent apply --state-dir node"), "Recorded for "+p.ID)
+	testkit.Contains(t, r.follow("signing", 0, "admin", "", " ID ", " "+p.ID+" "), "Good")
+
+	// The last line follows for ever.
+	testkit.Contains(t, r.follow("audit", 0, "admin", "", "deployctl audit list --after 5000 --follow -o jsonl", "timeout 1 deployctl audit list --after 5000 --follow -o jsonl || test $? = 124"), "proposal.prepared")
+	r.Ctl("admin", "audit", "verify", "--checkpoint", r.dir+"/audit.checkpoint").OK()
+	var verified struct{ Key string }
+	testkit.Must(t, json.Unmarshal([]byte(r.Ctl("admin", "audit", "verify", "-o", "json").OK()), &verified))
+	r.follow("audit", 1, "admin", "", "KEY", verified.Key)
+
+	r.follow("secrets", 0, "admin", "hunter2", "age1...", identity.Recipient().String(), "deployctl secret edit", "EDITOR=./editor VISUAL= deployctl secret edit")
+	r.follow("config", 0, "admin", "")
+	testkit.Contains(t, r.follow("config", 1, "admin", ""), "/hooks/default/shop")
+	r.Project("ledger")
+	testkit.Contains(t, r.follow("pools", 0, "admin", ""), "payments")
+	r.follow("pools", 1, "admin", "", " ID", ` $(deployctl pool token list --pool payments -o json | jq -r '.[0].id')`)
+	r.follow("webhooks", 0, "admin", "http://127.0.0.1:1/hook", "discord.com", "127.0.0.1")
+	r.Ctl("admin", "project", "set", "remote", "--repo", "https://git.example.com/shop.git").OK()
+	r.follow("git", 0, "admin", "", "set shop", "set remote", "ssh-keyscan git.example.com", "echo git.example.com "+public)
+	r.follow("git", 1, "admin", "", "set shop", "set remote")
+
+	// The daemons and the browser on these two pages need a provider and Slack, whose mocks have tests of their own. Here their flags are read.
+	r.Ctl("admin", "org", "create", "payments").OK()
+	r.follow("slack", 0, "admin", "", "deploybot run", "deploybot run --help")
+	r.follow("sso", 0, "admin", "", "deployd serve ...", "deployd serve --help", "deployctl login", "deployctl login --help")
+	r.follow("sso", 1, "admin", "", "NAME", "reviewer2")
+	r.follow("sso", 2, "admin", "")
+
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, file := range pages {
+		page := strings.TrimSuffix(filepath.Base(file), ".md")
+		for block := range rig.CodeBlocks(file, "sh") {
+			testkit.Equal(t, fmt.Sprintf("block %d of %s is run", block, page), r.ran[fmt.Sprint(page, block)] || elsewhere[page] != "", true)
+		}
+	}
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	t.Parallel()
+	pages := manual(t)
+	for command, page := range pages {
+		holdsOthers := strings.Contains(page, `\fB`+command+"-")
+		if !holdsOthers && !strings.Contains(command, "-completion") && !strings.Contains(page, ".SH EXAMPLE") {
+			t.Errorf("%s has no example", command)
+		}
+	}
+	testkit.Contains(t, pages["deployctl-pool-token-create"], ".SH EXAMPLE")
+}
+
+func TestTheShellCompletesNamesAndIDs(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	p := r.Prepare("shop")
+	complete := func(words ...string) string {
+		offered, _, _ := strings.Cut(r.Run("", append([]string{rig.Bin(t, "deployctl"), "__complete"}, words...)...).OK(), ":")
+		return offered
+	}
+	for want, words := range map[string][][]string{
+		"shop\n":                         {{"prepare", ""}, {"project", "set", "s"}, {"audit", "list", "--project", ""}},
+		p.ID + "\tapply shop, pending\n": {{"approve", ""}, {"--context", "author", "rollback", "shop", "--to", "p-"}},
+		"node-1\n":                       {{"node", "cordon", ""}, {"prepare", "shop", "--node", ""}},
+		"default\n":                      {{"pool", "set", ""}},
+		"author\n":                       {{"--context", "au"}},
+		"":                               {{"prepare", "x"}, {"prepare", "shop", ""}, {"--server", "http://" + rig.NewHost() + ":1", "show", ""}},
+	} {
+		for _, line := range words {
+			testkit.Equal(t, strings.Join(line, " "), complete(line...), want)
+		}
+	}
+}
