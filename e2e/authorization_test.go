@@ -191,7 +191,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 // callWith makes any call, and returns once it has its first answer.
 func callWith(ctx context.Context, t *testing.T, conn *grpc.ClientConn, m protoreflect.MethodDescriptor, request string) error {
 	t.Helper()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithTimeout(ctx, testkit.Patience)
 	defer cancel()
 	req := dynamicpb.NewMessage(m.Input())
 	testkit.Must(t, protojson.Unmarshal([]byte(request), req))
