@@ -86,7 +86,8 @@ var httpGuards = map[string]struct {
 	reach
 	body string
 }{
-	"GET /{$}": {reach: viewers}, "GET /proposals": {reach: viewers}, "GET /proposals/{id}": {reach: viewers}, "GET /proposals/{id}/rollout": {reach: viewers},
+	// The inbox is the visitor's own.
+	"GET /{$}": {reach: members}, "GET /proposals": {reach: viewers}, "GET /proposals/{id}": {reach: viewers}, "GET /proposals/{id}/rollout": {reach: viewers},
 	"POST /proposals/{id}": {guarded, "action=approve&digest=DIGEST"}, "POST /proposals/{id}/rollout": {guarded, "action=cancel"},
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /audit": {reach: viewers}, "GET /audit/export": {reach: viewers}, "GET /changes": {reach: members},
@@ -130,6 +131,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	r.Ctl("admin", "ci", "allow", "shop", "--github", "a/b").OK()
 	r.Ctl("admin", "project", "webhook", "shop").OK()
 	r.Ctl("admin", "org", "create", "other").OK()
+	// Otherwise the first to ask for the public keys would have one made.
+	r.Deployd("rotate", "id-token-key").OK()
 	r.AddUser("viewer", &deployv1.Grant{Role: deployv1.Role_ROLE_VIEWER})
 	r.AddUser("outsider", &deployv1.Grant{Role: deployv1.Role_ROLE_ADMIN, Org: "other"})
 	strangers := []stranger{

@@ -73,8 +73,14 @@ func TestTheGuidesCommandsRun(t *testing.T) {
 	r.follow("pools", 1, "admin", "", " ID", ` $(deployctl pool token list --pool payments -o json | jq -r '.[0].id')`)
 	r.follow("webhooks", 0, "admin", "http://127.0.0.1:1/hook", "discord.com", "127.0.0.1")
 	r.Ctl("admin", "project", "set", "remote", "--repo", "https://git.example.com/shop.git").OK()
-	r.follow("git", 0, "admin", "", "set shop", "set remote", "ssh-keyscan git.example.com", "echo git.example.com "+public)
+	r.Ctl("admin", "project", "set", "by-ssh", "--repo", "git@git.example.com:shop.git").OK()
+	r.follow("git", 0, "admin", "", "set shop https", "set remote https", "set shop ssh", "set by-ssh ssh", "ssh-keyscan git.example.com", "echo git.example.com "+public)
 	r.follow("git", 1, "admin", "", "set shop", "set remote")
+
+	testkit.Files{"apps/shop/compose.yaml": "services: {web: {image: nginx}}"}.WriteTo(t, r.dir)
+	r.follow("compose", 0, "admin", "")
+	r.follow("compose", 1, "admin", "password", "set shop", "set remote", "web-1", "node-1")
+	r.ran[fmt.Sprint("compose", 2)] = true // needs Docker: see TestARunningStackIsAdoptedWithItsVolumes
 
 	// The daemons and the browser on these two pages need a provider and Slack, whose mocks have tests of their own. Here their flags are read.
 	r.Ctl("admin", "org", "create", "payments").OK()

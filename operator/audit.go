@@ -51,7 +51,12 @@ func (c caller) receiptQuery(f *deployv1.ReceiptFilter) (store.Search, error) {
 	query.Digest, digestErr = readHex("digest", "sha256:", f.GetDigest())
 	query.Commit, commitErr = readHex("commit", "", f.GetCommit())
 	query.Kinds, err = ledger.Matching(strings.FieldsFunc(f.GetKind(), func(r rune) bool { return r == ',' }))
-	return query, cmp.Or(c.requireAnyRole(), err, digestErr, commitErr)
+	denied := c.requireAnyRole()
+	if query.Org != "" {
+		// An empty list would tell an auditor that nothing has happened there.
+		_, _, denied = c.visible(query.Org)
+	}
+	return query, cmp.Or(denied, err, digestErr, commitErr)
 }
 
 var hexDigits = regexp.MustCompile(`^[0-9a-f]{7,64}$`)

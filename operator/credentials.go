@@ -24,7 +24,8 @@ func (a api) SetCredential(ctx context.Context, req *deployv1.SetCredentialReque
 	}
 	c := credential.Credential{Kind: credential.Kind(enum.Word(req.GetKind())), User: req.GetUser(), Secret: req.GetSecret(), Trust: req.GetTrust()}
 	if c.Host = credential.NormalHost(c.Kind, cmp.Or(req.GetHost(), source.HostOf(project.Repository, c.Kind))); c.Host == "" {
-		return nil, fault.New(fault.InvalidArgument, "name the host that the credential is for")
+		return nil, fault.New(fault.InvalidArgument, "the repository of %s names no host for a credential of the kind %s", project.Name, c.Kind).
+			WithHint("Name the host: deployctl credential set %s %s HOST", project.Name, c.Kind)
 	}
 	described := &deployv1.Credential{Kind: req.GetKind(), Host: c.Host}
 	res := &deployv1.SetCredentialResponse{Credential: described}

@@ -90,12 +90,12 @@ func (a api) ReviewException(ctx context.Context, req *deployv1.ReviewExceptionR
 	proposal, err := a.decide(ctx, req, "review", func(tx *store.Tx, c caller, p store.Proposal) error {
 		at := scopeOf(p.Project)
 		switch {
+		case c.user != p.Proposal.Requester && !c.grants.Allow(policy.Admin, at) && !c.grants.Allow(policy.Approver, at):
+			return c.require(policy.Approver, at)
 		case p.Proposal.Exception == "" || p.Proposal.State != db.ProposalStateDispatched:
 			return fault.New(fault.InvalidArgument, "%s was not dispatched by an exception, so there is nothing to review", p.Proposal.ID)
 		case c.user == p.Proposal.Requester:
 			return fault.New(fault.SelfApproval, "%s made the exception, and so cannot review it", c.user).WithHint("Ask an approver or an admin.")
-		case !c.grants.Allow(policy.Admin, at) && !c.grants.Allow(policy.Approver, at):
-			return c.require(policy.Approver, at)
 		}
 		tx.Record(ledger.Receipt{Kind: ledger.ProposalReviewed, Actor: c.actor(), Subject: p.Subject(),
 			Summary: withMessage(fmt.Sprintf("reviewed the %s of %s", p.Proposal.Exception, p.Proposal.Requester), req.GetMessage())})

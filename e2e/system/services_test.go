@@ -244,10 +244,8 @@ func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	}
 	byHand := filepath.Join(t.TempDir(), "legacy")
 	files.WriteTo(t, byHand)
-	compose := func(args ...string) {
-		s.run(append([]string{"sh", "-c", `if docker compose version; then exec docker compose "$@"; fi; exec docker-compose "$@"`, "sh", "--project-directory", byHand}, args...)...).OK()
-	}
-	compose("up", "--detach")
+	const anyCompose = `compose() { if docker compose version; then docker compose "$@"; else docker-compose "$@"; fi; }; `
+	s.run("sh", "-ec", anyCompose+"compose --project-directory "+byHand+" up --detach").OK()
 	s.get("/config")
 	s.curl("/file/db/rows", "--data", "in the volume").OK()
 	s.curl("/file/data/upload", "--data", "in the folder").OK()
@@ -264,7 +262,9 @@ func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	}
 	testkit.Equal(t, "the running stack", s.get("/file/data/upload"), "in the folder")
 
-	compose("stop")
+	testkit.Must(t, os.RemoveAll(ours))
+	guide := strings.NewReplacer("docker compose", "compose", "/opt/legacy", byHand, "/var/lib/node-agent/apps/default/shop/apps/shop", ours)
+	s.run("sh", "-ec", anyCompose+guide.Replace(rig.CodeBlocks("../../docs/compose.md", "sh")[2])).OK()
 	testkit.Must(t, os.CopyFS(ours+"/state", os.DirFS(byHand+"/state")))
 	testkit.Contains(t, s.Deploy("shop").Rollout.Runs[0].Detail, "adopts the running stack legacy", "adopts volume legacy_db", "creates volume legacy_cache")
 	testkit.Equal(t, "the data", s.get("/file/db/rows")+", "+s.get("/file/data/upload")+", "+s.get("/file/state/db"), "in the volume, in the folder, over the seed")
