@@ -44,14 +44,14 @@ tasks:
   - {id: conf, file: {path: conf, content: x}}
   - plugin: {source: p}
     restart_on: conf
-    with: {next: "${{ vars.port + 1 }}", list: [yes, "1.10"], key: "${{ secrets.key }}"}`})
+    with: {next: "${{ vars.port + 1 }}", list: [true, yes, 1.10], key: "${{ secrets.key }}"}`})
 	h.encrypt("key.age", "hunter2-hunter2")
 	log := h.apply()
 	testkit.Contains(t, log, "[plugin:p] changed: turn", `"key":"***"`)
 	testkit.Equal(t, "the log has the secret", strings.Contains(log, "hunter2"), false)
 	for _, call := range []string{"check", "apply"} {
 		testkit.Contains(t, h.read(call+".json"), fmt.Sprintf(`"call":%q`, call), `"protocol":1`, `"restart":["conf"]`, `"root":`,
-			`"with":{"key":"hunter2-hunter2","list":[true,"1.10"],"next":81}`, `"dir":"`+h.path("")+`"`)
+			`"with":{"key":"hunter2-hunter2","list":[true,"yes","1.10"],"next":81}`, `"dir":"`+h.path("")+`"`)
 	}
 
 	h.write(testkit.Files{"p": "#!/bin/sh\nexit 1"})

@@ -26,7 +26,7 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 
 	root.Version = version.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.AddCommand(manCommand(root))
+	root.AddCommand(manCommand(root), versionCommand(root))
 	ran := false
 	eachCommand(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {
@@ -44,6 +44,8 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 	}
 	f := fault.From(err)
 	switch {
+	case !ran && f.Cause == fault.Internal && cmd.HasSubCommands():
+		f = fault.New(fault.InvalidArgument, "%s", strings.Join(strings.Fields(f.Message), " ")).WithHint("For the commands, run: %s --help", cmd.CommandPath())
 	case !ran && f.Cause == fault.Internal:
 		f = fault.New(fault.InvalidArgument, "%s", strings.Join(strings.Fields(f.Message), " ")).
 			WithHint("Usage: %s. For more, run: %s --help", strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.CommandPath())
@@ -52,6 +54,13 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 	}
 	report(f)
 	return f.Cause.ExitCode()
+}
+
+// versionCommand is for those who guess at it in place of --version.
+func versionCommand(root *cobra.Command) *cobra.Command {
+	return &cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
+		fmt.Fprintln(cmd.OutOrStdout(), root.Name(), "version", root.Version)
+	}}
 }
 
 func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
