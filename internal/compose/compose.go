@@ -119,7 +119,9 @@ func read(ctx context.Context, in Input) (*Result, error) {
 func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name) }
 
 func (r *reading) warn(format string, args ...any) {
-	r.Result.Warnings = append(r.Result.Warnings, fmt.Sprintf(format, args...))
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.Result.Warnings, warning) {
+		r.Result.Warnings = append(r.Result.Warnings, warning)
+	}
 }
 
 func (r *reading) chooseFiles() []string {

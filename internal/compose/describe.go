@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/compose-spec/compose-go/v2/types"
@@ -194,6 +197,9 @@ func (r *reading) settingsFile(s types.ServiceConfig, u use, source string, earl
 	case u.raw:
 		return map[string]string{"": string(content)}, nil
 	}
+	if _, isText := text.FromFile(content); isText && !utf8.Valid(content) {
+		return nil, yamlfile.At(source, 1).Errorf("the file is UTF-16, which Compose cannot read").WithHint("Save it as UTF-8.")
+	}
 	// It can read the earlier files, the service's environment and, above all, the variables.
 	known := map[string]string{}
 	for _, layer := range slices.Concat(earlier, []map[string]string{s.Environment.ToMapping(), r.variables}) {
@@ -211,7 +217,7 @@ func (r *reading) settingsFile(s types.ServiceConfig, u use, source string, earl
 		return nil, fault.New(fault.InvalidApp, "%s: %v", source, err)
 	}
 	if source != path.Join(r.dir, ".env") {
-		r.warnOfDollars(source, content, values, known)
+		r.warnOfEnvFile(source, content, values, known)
 	}
 	return values, nil
 }

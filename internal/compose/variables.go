@@ -50,24 +50,8 @@ func (r *reading) readVariables() error {
 		return fault.New(fault.InvalidApp, "%s: %v", name, err)
 	}
 	maps.DeleteFunc(r.variables, func(name, _ string) bool { return slices.Contains(stack.Inherited, name) })
-	r.warnOfDollars(name, content, r.variables)
+	r.warnOfEnvFile(name, content, r.variables)
 	return nil
-}
-
-// warnOfDollars finds a $word in an env file that names no variable. It is mostly part of a password, which Compose would cut.
-func (r *reading) warnOfDollars(file string, content []byte, variables ...map[string]string) {
-	for i, line := range strings.Split(string(content), "\n") {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		if strings.HasPrefix(key, "#") || strings.HasPrefix(strings.TrimSpace(value), "'") {
-			continue
-		}
-		value, _, _ = strings.Cut(strings.ReplaceAll(value, `\$`, ""), " #")
-		for _, name := range unsetIn(value, scope{}) {
-			if !slices.Contains(text.Keys(variables...), name) {
-				r.warn("%s:%d: $%s is not set, so it is left out of %s. For a literal $, put the value in single quotes.", file, i+1, name, key)
-			}
-		}
-	}
 }
 
 // unsetIn returns the unset variables that a value really needs: ${A:-$B} needs B only if A is unset too.
@@ -108,6 +92,7 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 	for _, name := range unsetIn(n.Text, s) {
 		note(refuseUnset(n, name), name)
 	}
+	r.warnOfNumber(n, keys)
 	for _, item := range n.Items {
 		r.checkValues(service, item, s, keys...)
 	}

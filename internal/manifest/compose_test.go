@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/worktree"
@@ -166,4 +168,40 @@ func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
 		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
 		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
 		"app/.env:1: $cd is not set", "the value of PASSWORD looks like a secret", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
+}
+
+func TestComposeFilesGiveOnePlanHoweverTheyWereSavedOrSayWhyNot(t *testing.T) {
+	const file, env = web + "    environment: {GREETING: $GREETING}\n", "GREETING=héllo\nV=1.10\n"
+	asUTF16 := func(s string) string {
+		encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+		testkit.Must(t, err)
+		return encoded
+	}
+	read := func(files testkit.Files) string {
+		app, _, err := loadInRepo(t, files, nil)
+		if err != nil {
+			return err.Error()
+		}
+		return asJSON(t, app.Plan.Runs().Services) + strings.Join(app.Warnings, "\n")
+	}
+	clean := read(testkit.Files{"app/compose.yaml": file, "app/.env": env})
+	testkit.Contains(t, clean, `"web"`)
+	for name, save := range map[string]func(string) string{
+		"CRLF": strings.NewReplacer("\n", "\r\n").Replace, "UTF-16": asUTF16,
+		"a byte-order mark": func(s string) string { return "\ufeff" + s }, "blank lines": func(s string) string { return s + "\n \n" },
+	} {
+		testkit.Equal(t, name, read(testkit.Files{"app/docker-compose.yml": save(file), "app/.env": save(env)}), clean)
+	}
+	for want, files := range map[string]testkit.Files{
+		"app/.env:3: this line is not UTF-8":                  {"app/compose.yaml": file, "app/.env": env + "A=\xe9"},
+		"app/.env:3: V is set again":                          {"app/compose.yaml": file, "app/.env": env + "export V = 2"},
+		"app/web.env:1: the file is UTF-16":                   {"app/compose.yaml": web + "    env_file: web.env", "app/web.env": asUTF16(env)},
+		"app/compose.yaml:4: Compose reads 1.10 as a number":  {"app/compose.yaml": web + "    environment: {V: 1.10}"},
+		"app/compose.yaml:4: Compose reads 022 as a number":   {"app/compose.yaml": web + "    environment: {UMASK: 022}"},
+		"app/compose.yaml:4: the file is not UTF-8":           {"app/compose.yaml": web + "    user: \xe9"},
+		"app/compose.yaml:4: not valid YAML: mapping key":     {"app/compose.yaml": web + "    image: other"},
+		"has a no-break space, which only looks like a space": {"app/compose.yaml": web + "    user:\u00a0me\n    init: true"},
+	} {
+		testkit.Contains(t, read(files), want)
+	}
 }

@@ -3,6 +3,7 @@ package text
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,4 +28,9 @@ func ReadFile(path string) ([]byte, error) {
 		return []byte(content), err
 	}
 	return raw, err
+}
+
+// FirstBadLine returns the number of the first line that is not UTF-8 text, or 0.
+func FirstBadLine(raw []byte) int {
+	return 1 + slices.IndexFunc(bytes.Split(raw, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 })
 }

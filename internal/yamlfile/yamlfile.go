@@ -99,7 +99,7 @@ func Parse(name string, data []byte) (*Node, error) {
 	}
 	content, ok := text.FromFile(data)
 	if !ok {
-		return nil, top.Errorf("the file is not UTF-8 text")
+		return nil, At(name, text.FirstBadLine(data)).Errorf("the file is not UTF-8 text")
 	}
 	tokens := lexer.Tokenize(content)
 	if err := checkNesting(name, tokens); err != nil {
@@ -109,6 +109,9 @@ func Parse(name string, data []byte) (*Node, error) {
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		if syntax.GetToken() != nil {
 			top.line = syntax.GetToken().Position.Line
+		}
+		if lines := strings.Split(content, "\n"); top.line > 0 && top.line <= len(lines) && strings.Contains(lines[top.line-1], "\u00a0") {
+			return nil, top.Errorf("not valid YAML: %s; the line has a no-break space, which only looks like a space", syntax.GetMessage())
 		}
 		return nil, top.Errorf("not valid YAML: %s", syntax.GetMessage())
 	} else if err != nil {
