@@ -99,8 +99,8 @@ func (tx *Tx) UpdateRollout(ctx context.Context, r db.Rollout) error {
 	})
 }
 
-// ReceiptCause leaves the dispatch unsaid, as it is the rule.
-func ReceiptCause(cause policy.Cause) policy.Cause {
+// receiptCause leaves the dispatch unsaid, as it is the rule.
+func receiptCause(cause policy.Cause) policy.Cause {
 	if cause == policy.Dispatch {
 		return ""
 	}
@@ -109,7 +109,7 @@ func ReceiptCause(cause policy.Cause) policy.Cause {
 
 // RecordRollout appends a receipt about a rollout. The term is that of the leader who writes it, or zero for a person.
 func (tx *Tx) RecordRollout(p Proposal, r db.Rollout, term int64, receipt ledger.Receipt) {
-	receipt.Subject, receipt.Cause = p.Subject(), ReceiptCause(r.Cause)
+	receipt.Subject, receipt.Cause = p.Subject(), receiptCause(r.Cause)
 	receipt.Fence = ledger.Fence{Term: term, Generation: r.Generation}
 	tx.Record(receipt)
 }

@@ -49,7 +49,7 @@ var runEndings = map[db.RunState]ledger.Kind{
 // Receipt returns the receipt of the run's outcome.
 func (r Run) Receipt(by ledger.Actor, state db.RunState, detail string) ledger.Receipt {
 	receipt := ledger.Receipt{
-		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: ReceiptCause(r.Cause),
+		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: receiptCause(r.Cause),
 		Conduct: ledger.Conduct{Action: r.Run.Action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
 		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail),
 	}

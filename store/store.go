@@ -2,7 +2,7 @@
 // receipt log. The SQL is in the folder queries.
 //
 // Programs outside this module need Init, Open and Close. The other methods
-// serve the sibling packages, use internal types, and may change.
+// serve the sibling packages, and use internal types.
 package store
 
 import (

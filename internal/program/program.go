@@ -5,7 +5,6 @@ package program
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -82,17 +81,14 @@ func refuseUnknownSubcommand(cmd *cobra.Command, args []string) error {
 	return fault.New(fault.InvalidArgument, "unknown command %q for %q%s", args[0], cmd.CommandPath(), text.Suggest(args[0], names))
 }
 
-// PrintError writes an error for a person: what happened, its stable reason, and what to do next.
-func PrintError(w io.Writer, f *fault.Error) {
+// Stderr writes an error for a person: what happened, its stable reason, and what to do next.
+func Stderr(f *fault.Error) {
 	reason := " [" + text.Line(f.Reason()) + "]"
 	if f.Cause == fault.Internal {
 		reason = ""
 	}
-	fmt.Fprintf(w, "error: %s%s\n", text.Line(f.Message), reason)
+	fmt.Fprintf(os.Stderr, "error: %s%s\n", text.Line(f.Message), reason)
 	if f.Hint != "" {
-		fmt.Fprintf(w, "  %s\n", text.Line(f.Hint))
+		fmt.Fprintf(os.Stderr, "  %s\n", text.Line(f.Hint))
 	}
 }
-
-// Stderr reports an error on standard error.
-func Stderr(f *fault.Error) { PrintError(os.Stderr, f) }

@@ -19,7 +19,7 @@ var variable = regexp.MustCompile(`\$\{?(\w+)`)
 // reads them, and the pieces that Compose quotes when it complains of a line.
 func (m *Mask) AddEnvFile(content string) {
 	add := func(name, value string) {
-		if len(value) >= minEnvValue || (len(value) >= minSecretEnvValue && NamesOne(name)) {
+		if len(value) >= minEnvValue || (len(value) >= minSecretEnvValue && namesOne(name)) {
 			m.Add(value)
 		}
 	}

@@ -50,13 +50,13 @@ func literalIn(line string) string {
 	if strings.HasPrefix(strings.TrimSpace(line), "#") {
 		return ""
 	}
-	if m := directive.FindStringSubmatch(line); m != nil && NamesOne(m[1]) && !harmless.MatchString(m[2]) {
+	if m := directive.FindStringSubmatch(line); m != nil && namesOne(m[1]) && !harmless.MatchString(m[2]) {
 		return "the value of " + m[1]
 	}
 	// Each search starts at the last value, which may itself be a setting: content: "password=x".
 	for m := setting.FindStringSubmatchIndex(line); m != nil; m = setting.FindStringSubmatchIndex(line) {
 		name, value, inVariable := line[m[2]:m[3]], line[m[4]:m[5]], strings.HasSuffix(line[:m[2]], "${")
-		if NamesOne(name) && !harmless.MatchString(value) && !inVariable {
+		if namesOne(name) && !harmless.MatchString(value) && !inVariable {
 			return "the value of " + name
 		}
 		line = line[m[4]:]
@@ -64,7 +64,7 @@ func literalIn(line string) string {
 	return ""
 }
 
-// NamesOne reports whether a setting of this name would hold a secret.
-func NamesOne(name string) bool {
+// namesOne reports whether a setting of this name would hold a secret.
+func namesOne(name string) bool {
 	return secretName.MatchString(name) && !aboutName.MatchString(name) && !strings.HasPrefix(name, "secrets.")
 }

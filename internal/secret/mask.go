@@ -14,8 +14,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/canon"
 )
 
-// Masked stands in output wherever a secret stood.
-const Masked = "***"
+// masked stands in output wherever a secret stood.
+const masked = "***"
 
 const (
 	// minPart is the length from which a line of a secret, or a piece of its encoding, is masked by itself.
@@ -117,7 +117,7 @@ func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
 		}
 	}
 	if len(raw)-hold > maxHeld+50*m.longest {
-		return append(replace(raw[:hold], covered), Masked...), nil
+		return append(replace(raw[:hold], covered), masked...), nil
 	}
 	return replace(raw[:hold], covered), raw[hold:]
 }
@@ -127,7 +127,7 @@ func replace(raw []byte, covered []bool) (out []byte) {
 		if !covered[i] {
 			out = append(out, b)
 		} else if i == 0 || !covered[i-1] {
-			out = append(out, Masked...)
+			out = append(out, masked...)
 		}
 	}
 	return out

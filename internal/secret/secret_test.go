@@ -69,7 +69,7 @@ func TestASecretIsMaskedInEveryEncodingWhereverWritesAreCut(t *testing.T) {
 			}
 			_ = w.Flush()
 			// What base64 has beside the secret's own part may stay: it encodes the rest.
-			left, right, masked := strings.Cut(out.String(), Masked)
+			left, right, masked := strings.Cut(out.String(), "***")
 			if !masked || !strings.HasPrefix(left, "before| ") || !strings.HasSuffix(right, " |after") || len(left)+len(right) > len("before|  |after")+19 {
 				t.Fatalf("%s: %q is printed as %q", name, value, &out)
 			}
