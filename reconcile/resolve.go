@@ -194,7 +194,7 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 		return rev, err
 	}
 	if rev.Placement.Any && rev.Kind == revision.Check {
-		return rev, fault.New(fault.InvalidArgument, "a dry run needs a placement other than any node")
+		return rev, fault.New(fault.InvalidArgument, "a dry run needs a placement other than any node").WithHint("Name one with --node.")
 	} else if rev.Placement.Any && rev.Kind == revision.Apply {
 		rev.Kind, r.intent.Kind = revision.Job, deployv1.Kind_KIND_JOB
 	}

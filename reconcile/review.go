@@ -31,7 +31,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	out.ComposeWarnings, out.Authors, out.Literals = r.composeWarnings, r.history.Authors, r.literals
 	if rev.Kind == revision.Stop {
 		for _, t := range cmp.Or(r.running, &rev).Plan.Stop {
-			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Id: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
+			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Key: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
 		}
 	} else {
 		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin

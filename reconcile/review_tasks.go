@@ -55,9 +55,13 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		if err == nil && t.Action == revision.ActionApply {
 			phases, err = app.Expand(app.Plan.Phases(), node)
 		}
+		// Tokens are issued without regard to facts, so an audience that needs them is refused now.
+		if err == nil && slices.ContainsFunc(slices.Concat(steps, phases), func(s *task.Step) bool { return s.Audiences() != nil }) {
+			_, err = app.Expand(slices.Concat(app.Plan.Tasks, app.Plan.Phases()), r.result.Node(t, nil))
+		}
 		if out.Phases == nil {
 			for _, s := range phases {
-				out.Phases = append(out.Phases, &deployv1.PlannedTask{Id: s.Key, Kind: string(s.Kind), Summary: cmp.Or(s.Status.Words(), s.Summary)})
+				out.Phases = append(out.Phases, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind), Summary: cmp.Or(s.Status.Words(), s.Summary)})
 			}
 		}
 		if err != nil {

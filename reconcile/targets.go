@@ -32,7 +32,7 @@ func (r *resolution) rule() (revision.Placement, error) {
 		return revision.Placement{Nodes: names(pool)}, nil
 	}
 	return revision.Placement{}, fault.New(fault.NoPlacement, "project %s has no placement, and pool %s has %d nodes", r.project.Name, r.project.Pool, len(pool)).
-		WithHint("Say where it goes with --all, --node NAME, --label KEY=VALUE or --leader.")
+		WithHint("Say where it goes with --all, --node NAME, --label KEY=VALUE, --leader or, for a job, --any.")
 }
 
 func (r *resolution) targets(rev revision.Revision) (targets []revision.Target, warnings []string, err error) {

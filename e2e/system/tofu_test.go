@@ -51,7 +51,7 @@ func TestExactlyTheSavedPlanIsAppliedByTheNodeThatMadeIt(t *testing.T) {
 	i.Ctl("author", "prepare", "infra", "--all").Exits(2, "runs on one node")
 	planning, p := i.plan("-m", "first")
 	node := planning.Rollout.Runs[0].Node
-	testkit.Equal(t, "the planning job", planning.Rollout.Runs[0].Detail, "1 would change, 1 left out; saved a plan: 1 to add, 1 output to set")
+	testkit.Equal(t, "the planning job", planning.Rollout.Runs[0].Detail, "1 would change, 1 left out; saved a plan: 1 to add, 1 output to change")
 	testkit.Equal(t, "the sequel", p.State+" on "+strings.Join(p.Nodes, ","), "pending on "+node)
 	testkit.Contains(t, i.Reads(p), "by author", "the plan of "+planning.ID+": first", `+ input = "hello"`, "It applies: 1 to add", "add terraform_data.greeting", "tell")
 	testkit.Equal(t, "the state has it before the approval", strings.Contains(i.stored(), "hello"), false)
@@ -111,7 +111,7 @@ resource "terraform_data" "slow" {
 terraform {
   backend "pg" {}
 }
-variable "word" {}
+variable "word" { sensitive = true }
 module "slow" {
   source = "../../modules/slow"
   word   = var.word
@@ -139,7 +139,7 @@ tasks:
 	}
 
 	p := sequel()
-	testkit.Contains(t, i.Reads(p), `input = "***"`, "Approvals 0 of 1")
+	testkit.Contains(t, i.Reads(p), "input = (sensitive value)", "Approvals 0 of 1")
 	i.Approve("reviewer", p).OK()
 	i.AwaitOutput(p, "now holding")
 	testkit.Equal(t, "locks while it applies", locks(), "1")
@@ -159,4 +159,38 @@ tasks:
 	testkit.Contains(t, i.Reads(p), "DESTROY root with tofu", "destroy module.slow.terraform_data.slow")
 	i.Finish(p)
 	testkit.Equal(t, "the state has it", strings.Contains(i.stored(), "terraform_data"), false)
+}
+
+func TestATofuTaskRefusesToShowASecretAndIsNotAppliedTwiceByARetry(t *testing.T) {
+	i := newInfra(t, rig.Options{Nodes: 1})
+	i.Encrypt("infra/key.age", `{"pin": 8675309, "key": "hunter2"}`)
+	const module = `
+terraform {
+  backend "pg" {}
+}
+variable "size" {}
+resource "terraform_data" "sized" { input = var.size }
+resource "terraform_data" "keyed" { triggers_replace = var.key }
+`
+	ready := filepath.Join(i.Dir, "ready")
+	i.Repo.Commit("Pass a secret", testkit.Files{"infra/main.tf": module + `variable "key" {}`, "infra/env/prod.tfvars": `size = "from the file"`, "infra/deploy.yaml": `
+secrets: {key: {age: key.age}}
+tasks:
+  - tofu:
+      vars: {key: "${{ secrets.key }}", size: from the task}
+      var_files: [env/prod.tfvars]
+      backend: {conn_str: "${{ vars.state }}"}
+  - command: {run: [test, -e, ` + ready + `]}`})
+	planning := i.Prepare("infra")
+	i.Approve("reviewer", planning, "--wait").Exits(1, "the variable key holds a secret")
+	testkit.Equal(t, "the log has a part of it", strings.Contains(i.Ctl("author", "logs", planning.ID).OK(), "8675309"), false)
+
+	i.Repo.Commit("Declare it", testkit.Files{"infra/main.tf": module + `variable "key" { sensitive = true }`})
+	planning, p := i.plan()
+	i.Ctl("author", "logs", planning.ID).OK("Plan: 2 to add")
+	i.Approve("reviewer", p, "--wait").Exits(1, "task command:test")
+	testkit.Contains(t, i.stored(), "from the file")
+	testkit.Must(t, os.WriteFile(ready, nil, 0o600))
+	i.Ctl("author", "retry", p.ID, "--wait").OK()
+	testkit.Equal(t, "applies", strings.Count(i.Ctl("author", "logs", p.ID).OK(), "Apply complete"), 1)
 }

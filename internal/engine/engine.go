@@ -199,7 +199,7 @@ func (r *Run) plan(ctx context.Context) (err error) {
 		for _, violation := range violations {
 			fmt.Fprintln(r.output, violation)
 		}
-		return fault.New(fault.Unsupported, "the node lacks what its tasks need, and nothing was changed: %s", strings.Join(violations, "; "))
+		return fault.New(fault.Unsupported, "the node cannot run these tasks, and nothing was changed: %s", strings.Join(violations, "; "))
 	}
 	// What is owed to the app's tasks is nothing to its stop tasks, whatever their keys.
 	if !r.stops() {

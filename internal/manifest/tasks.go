@@ -148,10 +148,16 @@ func (e *entry) split() (keys taskKeys, err error) {
 			rest.Pairs = append(rest.Pairs, p)
 		case kind.New() == nil && fromAnsible[p.Key.Text] != "":
 			return keys, p.Key.Errorf("unknown key %q in a task; did you mean %q?", kind, fromAnsible[p.Key.Text])
+		case kind.New() == nil && e.kindWith(p.Key.Text) != "":
+			return keys, p.Key.Errorf("unknown key %q in a task; it belongs under %s", kind, e.kindWith(p.Key.Text))
 		case kind.New() == nil:
 			return keys, p.Key.Errorf("unknown key %q in a task%s", kind, text.Suggest(p.Key.Text, append(id.Strings(task.Kinds()), text.Keys(known)...)))
 		case e.Kind != "" || e.At.Get("uses") != nil:
 			return keys, p.Key.Errorf("a task has one kind, and this one has both %s and %s", cmp.Or(e.Kind, "uses"), kind)
+		case p.Value.Shape != yamlfile.Mapping && p.Value.Shape != yamlfile.Null && expr.Template(p.Value.Text).Literal():
+			return keys, p.Value.Errorf("%s takes a mapping, not %s; its keys are %s", kind, p.Value.Shape, strings.Join(text.Keys(keysOf(kind)), ", "))
+		case kind == task.PluginKind && p.Value.Get("with") != nil:
+			return keys, p.Value.Get("with").Errorf("with belongs beside plugin, not under it")
 		default:
 			e.Kind, e.Params = kind, p.Value
 		}
@@ -169,6 +175,20 @@ func (e *entry) split() (keys taskKeys, err error) {
 		return keys, e.At.Get("restart_on").Errorf("a %s task has nothing to restart", e.Kind).WithHint("Put restart_on on the task that is restarted, and name this one there.")
 	}
 	return keys, nil
+}
+
+func keysOf(kind task.Kind) map[string]reflect.StructField {
+	return yamlfile.Fields(reflect.TypeOf(kind.New()).Elem())
+}
+
+// kindWith returns the task's kind, if that has the key as a parameter.
+func (e *entry) kindWith(key string) task.Kind {
+	for _, p := range e.At.Pairs {
+		if kind := task.Kind(p.Key.Text); kind.New() != nil && keysOf(kind)[key].Name != "" {
+			return kind
+		}
+	}
+	return ""
 }
 
 // controls reads for_each, when and become. The parameters come after `when`, whose has() may allow a var to be unset.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
 // tofu makes the plan one of the two jobs of a tofu task. What follows that task waits for the one that applies.
@@ -24,9 +25,22 @@ func (l *loader) tofu(tasks, stop []entry) error {
 	if len(plan.Stop)+len(plan.Phases()) > 0 {
 		return tasks[at].At.Errorf("an app with a tofu task runs as a job, which has no stop, before, drain, health or undrain")
 	}
+	// Policies and clouds trust the phase "plan", so a job that has it must really plan.
+	if tasks[at].When != "" || tasks[at].IgnoreErrors {
+		return tasks[at].At.Errorf("a tofu task cannot have when or ignore_errors: its job is there to plan")
+	} else if plan.Tasks[at].LeftOut {
+		return tasks[at].At.Errorf("the tags leave out the tofu task, and its job is there to plan")
+	}
+	if isTrue(tasks[at].Params.Get("sandbox")) && tasks[at].Params.Get("network") == nil {
+		l.warn("The tofu task has a sandbox with no network, so it can reach no backend. Add network: true.")
+	}
 	plan.Saved = l.Saved
 	for i := at + 1; i < len(tasks) && l.Saved == nil; i++ {
 		plan.Tasks[i].LeftOut = true
 	}
 	return nil
+}
+
+func isTrue(n *yamlfile.Node) (truth bool) {
+	return n != nil && yamlfile.Decoder{}.Decode(n, &truth) == nil && truth
 }

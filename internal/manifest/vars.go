@@ -48,9 +48,9 @@ func (l *loader) warnOfVars(read []string) {
 		}
 	}
 	for _, name := range text.Keys(l.ProjectVars, l.IntentVars) {
-		suggestion := text.Suggest(name, text.Keys(defaults))
+		suggestion := text.Guess(name, text.Keys(defaults))
 		// Compose and computed templates read vars too, so only a near miss is worth a warning.
-		if defaults[name] == nil && !slices.Contains(read, "vars."+name) && strings.Contains(suggestion, "did you mean") {
+		if defaults[name] == nil && !slices.Contains(read, "vars."+name) && suggestion != "" {
 			l.warn("The app does not declare the var %s%s", name, suggestion)
 		}
 	}

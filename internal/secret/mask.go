@@ -18,13 +18,13 @@ import (
 const masked = "***"
 
 const (
-	// minPart is the length from which a line of a secret, or a piece of its encoding, is masked by itself.
+	// minPart is the length from which a part of a secret, or a piece of its encoding, is masked by itself.
 	minPart = 5
 	// maxHeld bounds the output that waits to be told from a secret, past the length of the longest.
 	maxHeld = 64 << 10
 )
 
-// Mask hides secrets in text: as they are, line by line, in base64 and hex, and
+// Mask hides secrets in text: as they are, line by line, string by string if they are JSON, in base64 and hex, and
 // under up to two layers of the escapes of JSON, URLs, shells and Compose. The zero Mask hides nothing.
 type Mask struct {
 	// mu lets a token be added while output flows.
@@ -42,7 +42,7 @@ func (m *Mask) Add(value string) {
 	forms := []string{trimmed, strings.ReplaceAll(trimmed, "'", `'\''`), strings.ReplaceAll(trimmed, "'", `'"'"'`), path.Clean(trimmed), string([]rune(trimmed))}
 	inJSON, _ := json.Marshal(trimmed)
 	inPlainJSON, _ := canon.Marshal(trimmed)
-	parts := slices.Collect(strings.Lines(trimmed))
+	parts := append(slices.Collect(strings.Lines(trimmed)), stringsIn(trimmed)...)
 	for _, whole := range []string{value, trimmed, string(inJSON[1 : len(inJSON)-1]), string(inPlainJSON[1 : len(inPlainJSON)-1])} {
 		parts = append(parts, hex.EncodeToString([]byte(whole)), strings.ToUpper(hex.EncodeToString([]byte(whole))))
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
@@ -62,6 +62,30 @@ func (m *Mask) Add(value string) {
 			m.patterns, m.longest = append(m.patterns, pattern), max(m.longest, len(pattern))
 		}
 	}
+}
+
+// stringsIn returns the strings among the values of a JSON object or list, which programs print one by one.
+func stringsIn(value string) (found []string) {
+	var walk func(any)
+	walk = func(v any) {
+		switch v := v.(type) {
+		case string:
+			found = slices.AppendSeq(found, strings.Lines(v))
+		case []any:
+			for _, item := range v {
+				walk(item)
+			}
+		case map[string]any:
+			for _, item := range v {
+				walk(item)
+			}
+		}
+	}
+	var parsed any
+	if json.Unmarshal([]byte(value), &parsed) == nil {
+		walk(parsed)
+	}
+	return found
 }
 
 // base64Forms returns the value's encoding by itself, and the part that is its own at each offset within other data.

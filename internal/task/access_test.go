@@ -60,7 +60,7 @@ func TestASavedPlanListsTheGravestChangesFirstAndHidesSecrets(t *testing.T) {
 	hide := strings.NewReplacer("hunter2", "***").Replace
 	plan, err := describePlan(digest.Of(nil), []byte(shown), "key = hunter2\n", hide)
 	testkit.Must(t, err)
-	testkit.Equal(t, "the summary", plan.Summary, "1 to destroy, 1 to replace, 1 to change, 1 to add, 1 to import, 1 to move, 1 output to set")
+	testkit.Equal(t, "the summary", plan.Summary, "1 to destroy, 1 to replace, 1 to change, 1 to add, 1 to import, 1 to move, 1 output to change")
 	testkit.Equal(t, "the changes", strings.Join(plan.Changes, "; "),
 		`destroy a.gone; replace a.swapped; change a.found; add a.new["***"]; import a.found; move a.was to a.moved; output url`)
 	testkit.Equal(t, "the diff", plan.Diff, "key = ***")

@@ -121,7 +121,15 @@ func (d *Download) get(ctx context.Context, to io.Writer) (digest.Digest, error)
 	if res.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("%s answered %s", res.Request.URL.Host, res.Status)
 	}
-	return digest.Copy(to, io.LimitReader(res.Body, maxDownload))
+	body := &io.LimitedReader{R: res.Body, N: maxDownload + 1}
+	var sum digest.Digest
+	if res.ContentLength <= maxDownload {
+		sum, err = digest.Copy(to, body)
+	}
+	if res.ContentLength > maxDownload || body.N == 0 {
+		err = fmt.Errorf("it is larger than %d GiB", maxDownload>>30)
+	}
+	return sum, err
 }
 
 // redirect keeps the headers, which may be secret, from any other server.

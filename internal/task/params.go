@@ -57,9 +57,9 @@ type binder struct {
 	dir       string
 	scope     expr.Scope
 	inspector Inspector
-	// hides names what the parameters use and the scope hides, and hiding has the values that use it.
+	// hides names what the parameters use and the scope hides, and hiding has that for each value.
 	hides  []string
-	hiding []*yamlfile.Node
+	hiding map[*yamlfile.Node][]string
 }
 
 func (b *binder) bind(t Task) (Spec, error) {
@@ -80,8 +80,11 @@ func (b *binder) bind(t Task) (Spec, error) {
 	v := &Validator{task: t}
 	for _, p := range t.Params.Pairs {
 		for value := range p.Value.Scalars {
-			if slices.Contains(b.hiding, value) {
+			if hides := b.hiding[value]; hides != nil {
 				v.hidden = append(v.hidden, p.Key.Text)
+				if p.Key.Text == "id_token_files" && (slices.Contains(hides, "facts") || expr.SecretsAmong(hides) != nil) && b.inspector == nil {
+					return nil, value.Errorf("an audience may come from vars and labels, and not from facts or secrets, which nobody approves")
+				}
 			}
 		}
 	}
@@ -90,9 +93,12 @@ func (b *binder) bind(t Task) (Spec, error) {
 }
 
 func (b *binder) noteHidden(n *yamlfile.Node, hides []string) {
-	if hides != nil {
-		b.hides, b.hiding = append(b.hides, hides...), append(b.hiding, n)
+	if hides == nil {
+		return
+	} else if b.hiding == nil {
+		b.hiding = map[*yamlfile.Node][]string{}
 	}
+	b.hides, b.hiding[n] = append(b.hides, hides...), hides
 }
 
 // decode is a yamlfile.Decoder's Special.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -27,6 +28,8 @@ const (
 	pluginProtocol       = 1
 	maxAnswer            = 1 << 20
 	defaultPluginTimeout = 10 * time.Minute
+	// diedOfSignal plus a signal's number is how bubblewrap exits if that killed its program.
+	diedOfSignal = 128
 )
 
 // Plugin is a kind of task that a program of the release carries out. docs/plugins.md has the protocol.
@@ -99,16 +102,19 @@ func (p *Plugin) Apply(ctx context.Context, h *Host) error {
 }
 
 func (p *Plugin) call(ctx context.Context, h *Host, call pluginCall) (change string, err error) {
-	out := &bounded{room: maxAnswer}
-	runErr := p.run(ctx, h, call, out)
+	out, listening, said := &bounded{room: maxAnswer}, *h, new(tail)
+	listening.Output = io.MultiWriter(h.Output, said)
+	runErr := p.run(ctx, &listening, call, out)
 	answer, err := readAnswer(out.data, call, func(s string) string { return text.Storable(h.Mask.Hide(s), 100) })
-	switch _, failure := exitCode(runErr); {
+	switch code, failure := exitCode(runErr); {
 	case out.err != nil:
 		err = fmt.Errorf("its answer is longer than %d MiB; a log belongs on standard error", maxAnswer>>20)
-	case errors.Is(failure, syscall.ENOEXEC), errors.Is(failure, syscall.ENOENT):
+	case errors.Is(failure, syscall.ENOEXEC), errors.Is(failure, syscall.ENOENT), code != 0 && p.Sandbox && bytes.HasPrefix(*said, []byte("bwrap: execvp ")):
 		err = fmt.Errorf("it cannot be started: it must be a program for %s, or start with a #! line that names a program of the node", h.Node.Facts["arch"])
 	case failure == nil && err == nil && answer.Error != "":
 		err = errors.New(answer.Error)
+	case p.Sandbox && code > diedOfSignal && code < diedOfSignal+32:
+		err = fmt.Errorf("signal: %s", syscall.Signal(code-diedOfSignal))
 	case runErr != nil:
 		err = runErr
 	}

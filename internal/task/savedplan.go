@@ -53,6 +53,26 @@ type shownPlan struct {
 	} `json:"output_changes"`
 }
 
+// refuseShownSecrets holds the module to declaring as sensitive each of these variables that it has.
+func refuseShownSecrets(asJSON []byte, secretVars []string) error {
+	var shown struct {
+		Configuration struct {
+			Module struct {
+				Variables map[string]struct{ Sensitive, Ephemeral bool }
+			} `json:"root_module"`
+		}
+	}
+	if err := json.Unmarshal(asJSON, &shown); err != nil {
+		return fmt.Errorf("cannot read the engine's JSON for the plan: %w", err)
+	}
+	for _, name := range secretVars {
+		if v, declared := shown.Configuration.Module.Variables[name]; declared && !v.Sensitive && !v.Ephemeral {
+			return fmt.Errorf("the variable %s holds a secret, which the plan could show: declare it with sensitive = true", name)
+		}
+	}
+	return nil
+}
+
 // planVerbs are in the order of their gravity.
 var planVerbs = []string{"destroy", "replace", "forget", "change", "add", "import", "move"}
 
@@ -104,7 +124,7 @@ func describePlan(d digest.Digest, asJSON []byte, asText string, hide func(strin
 		}
 	}
 	if outputs := len(plan.Changes) - resources; outputs > 0 {
-		counts = append(counts, text.Count(outputs, "output")+" to set")
+		counts = append(counts, text.Count(outputs, "output")+" to change")
 	}
 	if plan.Summary = strings.Join(counts, ", "); counts == nil {
 		plan.Summary = "only the state to update"

@@ -64,7 +64,7 @@ func (s shelf) verify(approved SavedPlan) error {
 	content, fileErr := readWithin(dir, filepath.Join(dir, planFileName))
 	switch err := errors.Join(recordErr, fileErr); {
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("the saved plan %s is no longer on this node: it was applied or cut short, or %d later ones were saved; %s", approved.Digest.Short(), keptPlans, again)
+		return fmt.Errorf("the saved plan %s is no longer on this node: applying it was cut short, or %d later ones were saved; %s", approved.Digest.Short(), keptPlans, again)
 	case err != nil:
 		return err
 	case digest.Of(content) != approved.Digest:
@@ -83,9 +83,18 @@ func (s shelf) takeOut(p SavedPlan) error {
 	return os.Rename(s.dirOf(p), s.workDir())
 }
 
-// drop deletes a plan that has been taken out.
-func (s shelf) drop(p SavedPlan) error {
-	return errors.Join(os.Remove(s.dirOf(p)+".json"), os.RemoveAll(s.workDir()))
+// markApplied leaves only a mark of a plan that has been taken out, so that a retry can go on to the tasks after it.
+func (s shelf) markApplied(p SavedPlan) error {
+	return errors.Join(os.RemoveAll(s.workDir()), disk.WriteFile(s.dirOf(p), nil, 0o600))
+}
+
+// wasApplied looks for that mark: a file in the place of the plan's folder.
+func (s shelf) wasApplied(p SavedPlan) bool {
+	if _, err := digest.Parse(string(p.Digest)); err != nil {
+		return false
+	}
+	info, err := os.Lstat(s.dirOf(p))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // rescueState moves what the engine could not write to its backend to where nothing deletes it. It returns "" if there is none.

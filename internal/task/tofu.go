@@ -70,7 +70,9 @@ func (t *Tofu) needs(facts.Facts) Trait {
 // Check implements Spec. Where there is a saved plan it plans nothing anew, and only makes sure that the node has that one.
 func (t *Tofu) Check(ctx context.Context, h *Host) (string, error) {
 	shelf := shelfOf(h)
-	if saved := h.App.Plan.Saved; saved != nil {
+	if saved := h.App.Plan.Saved; saved != nil && shelf.wasApplied(*saved) {
+		return "", nil
+	} else if saved != nil {
 		return saved.Summary, shelf.verify(*saved)
 	} else if h.runsNoCode() {
 		return "", errors.New("a dry-run agent runs no " + t.engine())
@@ -112,7 +114,7 @@ func (t *Tofu) Apply(ctx context.Context, h *Host) error {
 		return errors.Join(err, shelf.keep(*saved))
 	}
 	h.Site.Note("applied the saved plan: " + saved.Summary)
-	return shelf.drop(*saved)
+	return shelf.markApplied(*saved)
 }
 
 // Saved returns the plan that the step has saved, if any.

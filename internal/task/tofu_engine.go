@@ -31,12 +31,13 @@ var initTurn = make(chan struct{}, 1)
 type workspace struct {
 	*Tofu
 	host *Host
-	// root mirrors the repository, and dir is the root module in it.
-	root, dir string
+	// root mirrors the repository. The root module is at module in there, which makes dir.
+	root, module, dir string
 }
 
 func (t *Tofu) workspace(h *Host, root string) workspace {
-	return workspace{t, h, root, filepath.Join(root, cmp.Or(t.Dir, &AppFolder{Path: h.App.Path}).Path)}
+	module := cmp.Or(t.Dir, &AppFolder{Path: h.App.Path}).Path
+	return workspace{t, h, root, module, filepath.Join(root, module)}
 }
 
 func (w workspace) planFile() string { return filepath.Join(w.root, planFileName) }
@@ -48,7 +49,7 @@ func (w workspace) init(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if err := os.MkdirAll(w.host.Setup.TofuPluginCache, 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll(w.host.Setup.TofuPluginCache, 0o755), w.addVarFiles()); err != nil {
 		return err
 	}
 	if err := w.run(ctx, nil, "init", "-input=false"); err != nil {
@@ -66,10 +67,13 @@ func (w workspace) init(ctx context.Context) error {
 func (w workspace) plan(ctx context.Context) (*SavedPlan, error) {
 	const hasChanges = 2
 	args := []string{"-input=false", lockTimeout, "-detailed-exitcode", "-out=" + w.planFile(), fmt.Sprint("-destroy=", w.Destroy)}
-	for _, f := range w.VarFiles {
-		args = append(args, "-var-file="+filepath.Join(w.root, f.File.Path))
+	// The engine lays values out anew, past any mask, so its words wait until it is known to hide the secrets itself.
+	secretVars, held := w.secretVars(), &bounded{room: maxShown}
+	var stdout io.Writer
+	if secretVars != nil {
+		stdout = held
 	}
-	err := w.run(ctx, nil, "plan", args...)
+	err := w.run(ctx, stdout, "plan", args...)
 	if failure, ok := errors.AsType[engineError](err); !ok || failure.code != hasChanges {
 		return nil, err
 	}
@@ -82,7 +86,42 @@ func (w workspace) plan(ctx context.Context) (*SavedPlan, error) {
 	if err := cmp.Or(asText.err, asJSON.err, textErr, jsonErr); err != nil {
 		return nil, err
 	}
+	if err := refuseShownSecrets(asJSON.data, secretVars); err != nil {
+		return nil, err
+	}
+	_, _ = w.host.Output.Write(held.data)
 	return describePlan(digest.Of(content), asJSON.data, string(asText.data), w.host.Mask.Hide)
+}
+
+// secretVars names the input variables that hold a secret.
+func (w workspace) secretVars() (names []string) {
+	env := w.environment()
+	for _, variable := range text.Keys(env) {
+		if name, isInput := strings.CutPrefix(variable, "TF_VAR_"); isInput && w.host.Mask.Finds(env[variable]) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// addVarFiles gives each a name that the engine reads by itself, after the module's own. So every command sees the
+// same values, which an apply insists on, and older engines take no -var-file there.
+func (w workspace) addVarFiles() error {
+	root, err := os.OpenRoot(w.root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for i, f := range w.VarFiles {
+		name, _, _ := strings.Cut(filepath.Base(f.File.Path), ".")
+		if name = fmt.Sprintf("zz-%04d-%s.auto.tfvars", i+1, name); filepath.Ext(f.File.Path) == ".json" {
+			name += ".json"
+		}
+		if err := root.Link(f.File.Path, filepath.Join(w.module, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // engineError is the failure of one of the engine's commands.

@@ -16,10 +16,10 @@ func (c call) agents(org, pool string, since time.Time) (all []resource, err err
 		return c.api.Fleet.ListNodes(c.ctx, &deployv1.ListNodesRequest{Org: org, Pool: pool, PageSize: 1000, PageToken: token})
 	})
 	for _, n := range found {
-		if !n.GetLastPing().AsTime().Before(since) {
+		if !n.GetLastPingAt().AsTime().Before(since) {
 			// A node's states are an agent's, word for word.
 			all = append(all, resource{ref: agents.ref(org, n.GetId()), Attributes: map[string]any{
-				"name": n.GetName(), "status": enum.Word(n.GetState()), "ip-address": n.GetAddress(), "last-ping-at": stamp(n.GetLastPing()),
+				"name": n.GetName(), "status": enum.Word(n.GetState()), "ip-address": n.GetAddress(), "last-ping-at": stamp(n.GetLastPingAt()),
 			}})
 		}
 	}

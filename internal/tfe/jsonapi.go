@@ -121,9 +121,14 @@ func (c call) page(all []resource) (*document, error) {
 	if p.Current > 1 {
 		p.Previous = new(p.Current - 1)
 	}
-	doc := &document{Data: append([]resource{}, all[min((p.Current-1)*p.Size, p.Count):min(p.Current*p.Size, p.Count)]...)}
+	from, to := p.bounds()
+	doc := &document{Data: append([]resource{}, all[from:to]...)}
 	doc.Meta.Pagination = p
 	return doc, nil
+}
+
+func (p pagination) bounds() (from, to int) {
+	return min((p.Current-1)*p.Size, p.Count), min(p.Current*p.Size, p.Count)
 }
 
 // given is the resource in a request.

@@ -61,15 +61,19 @@ func (c call) listPools() (*document, error) {
 	if descending {
 		slices.Reverse(found)
 	}
-	var all, included []resource
+	var all []resource
 	for _, p := range found {
-		all, included = append(all, poolResource(org, p)), append(included, c.included(org, p)...)
+		all = append(all, poolResource(org, p))
 	}
 	doc, err := c.page(all)
-	if err == nil {
-		doc.Included = included
+	if err != nil {
+		return nil, err
 	}
-	return doc, err
+	from, to := doc.Meta.Pagination.bounds()
+	for _, p := range found[from:to] {
+		doc.Included = append(doc.Included, c.included(org, p)...)
+	}
+	return doc, nil
 }
 
 // pool returns the one that the path names.

@@ -46,6 +46,8 @@ var routes = map[string]func(call) (*document, error){
 	"PATCH /api/v2/workspaces/{id}":                       call.updateWorkspace,
 }
 
+var errNotServed = errors.New("only agent pools, their tokens and agents, and a workspace's pool are served here")
+
 // Serve adds the routes. api is the handler of our own API.
 func Serve(mux *http.ServeMux, api http.Handler) {
 	within := client.Within(api)
@@ -53,9 +55,7 @@ func Serve(mux *http.ServeMux, api http.Handler) {
 		mux.Handle(route, handler(within, serve))
 	}
 	mux.Handle("GET /api/v2/ping", handler(within, func(call) (*document, error) { return nil, nil }))
-	mux.Handle(base, handler(within, func(call) (*document, error) {
-		return nil, fault.New(fault.NotFound, "only agent pools, their tokens and agents, and workspaces are served here")
-	}))
+	mux.Handle(base, handler(within, func(call) (*document, error) { return nil, errNotServed }))
 	mux.HandleFunc("GET /.well-known/terraform.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(map[string]string{"tfe.v2": base, "tfe.v2.1": base, "tfe.v2.2": base})
@@ -92,6 +92,8 @@ func failure(err error) (int, *document) {
 	status := client.StatusOf(f)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		status, f = http.StatusRequestEntityTooLarge, fault.New(fault.InvalidArgument, "the request is larger than %d MiB", maxBody>>20)
+	} else if errors.Is(err, errNotServed) {
+		status, f = http.StatusMethodNotAllowed, fault.New(fault.InvalidArgument, "%v", err)
 	} else if status == http.StatusBadRequest || f.Cause == fault.AlreadyExists {
 		status = http.StatusUnprocessableEntity
 	}

@@ -13,6 +13,12 @@ import (
 // tokenLife is the longest that a pool token can have. HCP Terraform's never expire, and its clients do not renew them.
 const tokenLife = 10 * 365 * 24 * time.Hour
 
+func tokenResource(org string, t *deployv1.PoolToken) resource {
+	return resource{ref: tokens.ref(org, t.GetId()), Attributes: map[string]any{
+		"description": t.GetDescription(), "created-at": stamp(t.GetCreatedAt()), "last-used-at": stamp(t.GetLastUsedAt()), "expired-at": stamp(t.GetExpiresAt()),
+	}}
+}
+
 // tokens returns those that can still enrol a node. pool is empty for all of the org's.
 func (c call) tokens(org, pool string) (all []resource, err error) {
 	found, _, err := client.Gather(0, (*deployv1.ListPoolTokensResponse).GetTokens, func(token string) (*deployv1.ListPoolTokensResponse, error) {
@@ -20,9 +26,7 @@ func (c call) tokens(org, pool string) (all []resource, err error) {
 	})
 	for _, t := range found {
 		if t.GetRevokedAt() == nil && time.Now().Before(t.GetExpiresAt().AsTime()) && (t.GetMaxUses() == 0 || t.GetUses() < t.GetMaxUses()) {
-			all = append(all, resource{ref: tokens.ref(org, t.GetId()), Attributes: map[string]any{
-				"description": t.GetDescription(), "created-at": stamp(t.GetCreatedAt()), "last-used-at": stamp(t.GetLastUsedAt()), "expired-at": stamp(t.GetExpiresAt()),
-			}})
+			all = append(all, tokenResource(org, t))
 		}
 	}
 	return all, err
@@ -55,10 +59,9 @@ func (c call) createToken() (*document, error) {
 		return nil, err
 	}
 	res, err := c.api.Pools.CreatePoolToken(c.ctx, &deployv1.CreatePoolTokenRequest{Org: org, Pool: pool, Description: req.Attributes.Description, Ttl: durationpb.New(tokenLife)})
-	return &document{Data: resource{ref: tokens.ref(org, res.GetId()), Attributes: map[string]any{
-		"description": req.Attributes.Description, "token": res.GetSecret(), "expired-at": stamp(res.GetExpiresAt()),
-		"created-at": res.GetExpiresAt().AsTime().Add(-tokenLife).Format(time.RFC3339),
-	}}}, err
+	made := tokenResource(org, res.GetToken())
+	made.Attributes["token"] = res.GetSecret()
+	return &document{Data: made}, err
 }
 
 func (c call) readToken() (*document, error) {
