@@ -45,9 +45,9 @@ func TestTheAuditorsQuestions(t *testing.T) {
 
 	failure := r.AwaitReceipt(bad, "run.failed")
 	for at, want := range map[string]string{
-		when(r.AwaitReceipt(good, "proposal.voted")):           "Nothing had been deployed",
-		when(r.AwaitReceipt(bad, "proposal.voted")):            "running " + good.Commit[:10],
-		failure.GetStarted().AsTime().Format(time.RFC3339Nano): "changing " + bad.Commit[:10],
+		when(r.AwaitReceipt(good, "proposal.voted")):             "Nothing had been deployed",
+		when(r.AwaitReceipt(bad, "proposal.voted")):              "running " + good.Commit[:10],
+		failure.GetStartedAt().AsTime().Format(time.RFC3339Nano): "changing " + bad.Commit[:10],
 		when(failure): "broken " + bad.Commit[:10],
 		when(r.AwaitReceipt(alone, "proposal.prepared")): good.ID + " author reviewer",
 		"now": urgent.ID + " oncall oncall alone, by break glass; NOT REVIEWED",

@@ -122,7 +122,9 @@ func TestTheShellCompletesNamesAndIDs(t *testing.T) {
 		p.ID + "\tapply shop, pending\n": {{"approve", ""}, {"--context", "author", "rollback", "shop", "--to", "p-"}},
 		"node-1\n":                       {{"node", "cordon", ""}, {"prepare", "shop", "--node", ""}},
 		"default\n":                      {{"pool", "set", ""}},
-		"author\n":                       {{"--context", "au"}},
+		"author\n":                       {{"--context", "au"}, {"grant", "add", "au"}, {"user", "disable", "au"}, {"group", "add", "sre", "reviewer", "au"}},
+		"approver\n":                     {{"grant", "add", "author", "ap"}},
+		"succeeded\n":                    {{"proposals", "--state", "su"}},
 		"":                               {{"prepare", "x"}, {"prepare", "shop", ""}, {"--server", "http://" + rig.NewHost() + ":1", "show", ""}},
 	} {
 		for _, line := range words {

@@ -78,10 +78,12 @@ func TestARunsIDTokenVerifiesAndItsKeyRotates(t *testing.T) {
 func TestAnIDTokenGoesOnlyToTheRunsNodeForAnApprovedAudienceWhileItRuns(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	latch := holdingShop(t, r, "")
-	r.Repo.Commit("Name audiences", testkit.Files{"shop/deploy.yaml": testkit.Read(r.Repo.Dir, "shop/deploy.yaml") + `
+	holding := testkit.Read(r.Repo.Dir, "shop/deploy.yaml")
+	r.Repo.Commit("Let the node choose", testkit.Files{"shop/deploy.yaml": `tasks: [{command: {run: "true", id_token_files: {T: "${{ facts.os }}"}}}]`})
+	r.Ctl("author", "prepare", "shop").Exits(2, "deploy.yaml:1", "not from facts or secrets")
+	r.Repo.Commit("Name audiences", testkit.Files{"shop/deploy.yaml": holding + `
   - command: {run: "true", id_token_files: {T: "vault-${{ node.name }}"}}
   - {when: "false", command: {run: "true", id_token_files: {T: skipped}}}
-  - {id: by-facts, ignore_errors: true, command: {run: "true", id_token_files: {T: "${{ facts.os }}"}}}
 stop: [{command: {run: "true", id_token_files: {T: stopping}}}]`})
 	p := r.Launch("shop", "--node", "node-1")
 	r.AwaitOutput(p, "holding")
@@ -96,7 +98,6 @@ stop: [{command: {run: "true", id_token_files: {T: stopping}}}]`})
 		testkit.Equal(t, "the audience "+audience, ask(0, audience), codes.InvalidArgument)
 	}
 	latch.release()
-	r.AwaitOutput(p, "[by-facts] failed: cannot get an ID token for linux: no task of this run names that audience")
 	r.AwaitReceipt(p, "run.succeeded")
 	testkit.Equal(t, "once it has ended", ask(0, "vault-node-1"), codes.NotFound)
 	r.Exec("UPDATE runs SET state = 'lost', reported = NULL")

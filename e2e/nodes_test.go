@@ -24,7 +24,7 @@ func TestANodeGoesThroughItsStates(t *testing.T) {
 	idle := awaitState(r, node, deployv1.NodeState_NODE_STATE_IDLE)
 	testkit.Contains(t, idle.GetAddress(), "127.")
 	testkit.Equal(t, "it has a version and facts", idle.GetVersion() != "" && idle.GetFacts()["os"] == "linux", true)
-	r.AwaitNode(node, "pinged again", func(n *deployv1.Node) bool { return n.GetLastPing().AsTime().After(idle.GetLastPing().AsTime()) })
+	r.AwaitNode(node, "pinged again", func(n *deployv1.Node) bool { return n.GetLastPingAt().AsTime().After(idle.GetLastPingAt().AsTime()) })
 
 	p, latch := inMidRun(t, r, "")
 	testkit.Equal(t, "its runs", strings.Join(awaitState(r, node, deployv1.NodeState_NODE_STATE_BUSY).GetRuns(), " "), r.Show(p).Rollout.Runs[0].ID)

@@ -79,7 +79,7 @@ func TestTrustingNodesRollBackRepairRotateKeysAndAskAgain(t *testing.T) {
 
 	p := r.Prepare("shop")
 	r.Countersign("reviewer", p, "--wait").OK()
-	r.Countersign("reviewer", p, "--valid-for", "2s").OK()
+	r.Countersign("reviewer", p, "--ttl", "2s").OK()
 	testkit.Eventually(t, "the signature has expired", func() bool { return strings.Contains(r.Reads(p), "(expired)") })
 	testkit.Files{"shop/version": "by hand"}.WriteTo(t, node.AppDir("shop"))
 	testkit.Eventually(t, "it is repaired", func() bool { return testkit.Read(node.AppDir("shop"), "shop/version") == "v1" })

@@ -38,7 +38,7 @@ func TestAPrivateRepositoryOverHTTPS(t *testing.T) {
 		said.WriteString(result.Stdout + result.Stderr)
 		return result
 	}
-	set := []string{"credential", "set", "shop", "https", "--trust-file", filepath.Join(r.Dir, "ca.pem")}
+	set := []string{"credential", "set", "shop", "https", "--host-trust-file", filepath.Join(r.Dir, "ca.pem")}
 
 	ctl("project", "set", "shop", "--repo", git.URL+"/repo").OK()
 	ctl("prepare", "shop").Exits(2, "[no_access]", "unknown authority")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/creack/pty"
 
 	"github.com/countersign-deploy/countersign/internal/rig"
@@ -37,10 +39,36 @@ func TestOnATerminalApproveShowsTheChangeAndAsks(t *testing.T) {
 	testkit.Equal(t, "exit code", code, 3)
 	testkit.Equal(t, "the story", r.Story(p), "proposal.prepared")
 
+	screen, code = onTerminal(t, r, "y\n", "--context", "admin", "approve", p.ID)
+	testkit.Equal(t, "one who lacks the role is asked", strings.Contains(screen, "[y/N]") || code != 4, false)
+
 	screen, code = onTerminal(t, r, "y\n", "--context", "reviewer", "approve", p.ID, "--wait")
 	const eraseBelow = "\x1b[J"
 	testkit.Contains(t, screen[strings.LastIndex(screen, eraseBelow):], "node-1", "node-2", "succeeded", "Done")
 	testkit.Equal(t, "exit code", code, 0)
+	r.Ctl("author", "proposals", "shop", "--state", "succeeded").OK(p.ID)
+	r.Ctl("author", "proposals", "--project", "shop", "--state", "failed,pending").OK("No proposals")
+}
+
+func TestCtrlCAtASecretsPromptEndsTheCommandAndBringsEchoBack(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), rig.Bin(t, "deployctl"), "login", "--server", "http://"+rig.NewHost()+":1")
+	cmd.Env = append(rig.Env(), "DEPLOY_CONFIG="+t.TempDir()+"/config")
+	terminal, err := pty.Start(cmd)
+	testkit.Must(t, err)
+	defer terminal.Close()
+	echoes := func() bool {
+		settings, err := unix.IoctlGetTermios(int(terminal.Fd()), unix.TCGETS)
+		testkit.Must(t, err)
+		return settings.Lflag&unix.ECHO != 0
+	}
+	testkit.Eventually(t, "the prompt", func() bool { return !echoes() })
+	_, err = terminal.WriteString("\x03")
+	testkit.Must(t, err)
+	screen, _ := io.ReadAll(terminal)
+	_ = cmd.Wait()
+	testkit.Contains(t, string(screen), "Token: ", "[interrupted]")
+	testkit.Equal(t, "echo is on", echoes(), true)
 }
 
 func TestTextFromGitOrANodeCannotReachTheTerminal(t *testing.T) {

@@ -73,3 +73,16 @@ func TestASlowReaderHoldsNobodyUpAndMissesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestFollowedLogsOutlastTheServerAndRepeatNothing(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	latch := holdingShop(t, r, "")
+	logs := rig.NewDaemon(t, "logs", []string{"DEPLOY_CONFIG=" + r.ConfigFile()}, rig.Bin(t, "deployctl"), "logs", "-f", r.Launch("shop").ID)
+	logs.Launch()
+	logs.AwaitLog("| holding")
+	r.Server.Kill()
+	r.Server.Start()
+	latch.release()
+	logs.AwaitLog("| released")
+	testkit.Equal(t, "times that it printed the first line", strings.Count(logs.Log(), "| holding"), 1)
+}

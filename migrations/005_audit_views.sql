@@ -36,7 +36,7 @@ CREATE VIEW audit.runs AS
 SELECT run, proposal, org, project, node, receipt ->> 'action' AS action, digest, commit,
        CASE WHEN kind = 'run.imported' THEN 'bundle' ELSE coalesce(receipt ->> 'cause', 'dispatch') END AS cause,
        receipt ->> 'state' AS outcome, receipt ? 'dry_run' AS dry_run,
-       (receipt ->> 'started')::timestamptz AS started_at,
+       (receipt ->> 'started_at')::timestamptz AS started_at,
        CASE WHEN kind = 'run.imported' THEN ((receipt -> 'signed' ->> 'statement')::json ->> 'time')::timestamptz ELSE time END AS ended_at,
        time AS recorded_at, receipt ? 'signed' AS signed, summary
 FROM audit.receipts WHERE kind LIKE 'run.%' AND kind <> 'run.moved';

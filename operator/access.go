@@ -70,7 +70,7 @@ func (a api) AddGrant(ctx context.Context, req *deployv1.AddGrantRequest) (*depl
 	res := new(deployv1.AddGrantResponse)
 	return res, a.once(ctx, req, res, func(tx *store.Tx) error {
 		return changeSettings(ctx, tx, at, func() (err error) {
-			res.Added, err = tx.Grant(ctx, callerOf(ctx).actor(), grant)
+			res.Changed, err = tx.Grant(ctx, callerOf(ctx).actor(), grant)
 			return err
 		})
 	})

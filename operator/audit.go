@@ -209,12 +209,12 @@ func describeReceipt(r ledger.Receipt) *deployv1.Receipt {
 		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers, Nodes: r.Nodes, Reason: string(r.Reason), Changes: describeChanges(r.Changes),
 		DryRun: r.DryRun, Pool: r.Pool, Cause: enum.Of[deployv1.Cause](r.Cause),
 		Signed: wire.Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
-		Action: enum.Of[deployv1.Action](r.Action), Started: timeUnlessZero(r.Started), Untouched: r.Untouched, State: enum.Of[deployv1.RunState](r.State),
+		Action: enum.Of[deployv1.Action](r.Action), StartedAt: timeUnlessZero(r.Started), Untouched: r.Untouched, State: enum.Of[deployv1.RunState](r.State),
 	}
 	if q := r.Request; q.Kind != "" {
 		out.Request = &deployv1.Request{
 			Kind: string(q.Kind), Requester: string(q.Requester), Message: q.Message, Ticket: q.Ticket, Exception: string(q.Exception),
-			Rollback: q.Rollback, Committed: timeUnlessZero(q.Committed), Rules: q.Rules,
+			Rollback: q.Rollback, CommittedAt: timeUnlessZero(q.Committed), Rules: q.Rules,
 		}
 	}
 	if r.Fence != (ledger.Fence{}) {

@@ -16,6 +16,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
+const maxCredential = 64 << 10
+
 func (a api) SetCredential(ctx context.Context, req *deployv1.SetCredentialRequest) (*deployv1.SetCredentialResponse, error) {
 	by := callerOf(ctx)
 	project, err := by.findProject(ctx, a.store.Read(), policy.Admin, req.GetOrg(), req.GetProject())
@@ -41,7 +43,9 @@ func (a api) SetCredential(ctx context.Context, req *deployv1.SetCredentialReque
 			return err
 		})
 	}
-	if described.Description, err = c.Describe(); err != nil {
+	if max(len(c.User), len(c.Secret), len(c.Trust)) > maxCredential {
+		return nil, fault.New(fault.InvalidArgument, "a credential is larger than %d KiB", maxCredential>>10)
+	} else if described.Description, err = c.Describe(); err != nil {
 		return nil, err
 	}
 	sealed, err := a.store.SealCredential(project.ID, c)

@@ -95,10 +95,10 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 	out := &deployv1.Node{
 		Id: string(n.ID), Name: n.Name, Pool: n.Pool, Labels: n.Labels, Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address,
 		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
-		EnrolledAt: timestamppb.New(n.EnrolledAt), LastPing: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
+		EnrolledAt: timestamppb.New(n.EnrolledAt), LastPingAt: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
 	}
 	if n.Process != "" && (row.HeardAt == nil || row.HeardAt.Before(n.LinkedAt)) {
-		out.LastPing = timestamppb.New(n.LinkedAt)
+		out.LastPingAt = timestamppb.New(n.LinkedAt)
 	}
 	if n.SkewSeconds != 0 {
 		out.ClockSkew = durationpb.New(time.Duration(n.SkewSeconds) * time.Second)

@@ -36,7 +36,6 @@ func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenR
 		} else if token.MaxUses < 0 {
 			return fault.New(fault.InvalidArgument, "a token's uses cannot be negative")
 		}
-		res.Id, res.ExpiresAt = string(token.ID), timestamppb.New(token.ExpiresAt)
 		res.Secret = pki.PoolToken{Server: a.nodeAddress, Authority: a.store.Authority().Fingerprint(), Secret: secret}.Encode()
 		summary := fmt.Sprintf("created token %s for pool %s, until %s", token.ID, token.Pool, token.ExpiresAt.UTC().Format(time.RFC3339))
 		if token.MaxUses > 0 {
@@ -44,7 +43,9 @@ func (a api) CreatePoolToken(ctx context.Context, req *deployv1.CreatePoolTokenR
 		}
 		tx.Record(ledger.Receipt{Kind: ledger.PoolTokenCreated, Actor: by, Subject: ledger.Subject{Org: org, Pool: pool.Name},
 			Summary: withMessage(summary, token.Description), Changes: ledger.Changes(nil, token.Labels)})
-		return tx.CreatePoolToken(ctx, token)
+		made, err := tx.CreatePoolToken(ctx, token)
+		res.Token = describePoolToken(made)
+		return err
 	})
 }
 
@@ -61,12 +62,16 @@ func (a api) ListPoolTokens(ctx context.Context, req *deployv1.ListPoolTokensReq
 	res := new(deployv1.ListPoolTokensResponse)
 	rows, res.NextPageToken = cut(page, rows, func(t db.PoolToken) string { return string(t.ID) })
 	for _, t := range rows {
-		res.Tokens = append(res.Tokens, &deployv1.PoolToken{
-			Id: string(t.ID), Pool: t.Pool, Description: t.Description, Labels: t.Labels, Uses: t.Uses, MaxUses: t.MaxUses,
-			CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), LastUsedAt: wire.Time(t.LastUsedAt), RevokedAt: wire.Time(t.RevokedAt),
-		})
+		res.Tokens = append(res.Tokens, describePoolToken(t))
 	}
 	return res, err
+}
+
+func describePoolToken(t db.PoolToken) *deployv1.PoolToken {
+	return &deployv1.PoolToken{
+		Id: string(t.ID), Pool: t.Pool, Description: t.Description, Labels: t.Labels, Uses: t.Uses, MaxUses: t.MaxUses,
+		CreatedAt: timestamppb.New(t.CreatedAt), ExpiresAt: timestamppb.New(t.ExpiresAt), LastUsedAt: wire.Time(t.LastUsedAt), RevokedAt: wire.Time(t.RevokedAt),
+	}
 }
 
 // checkPoolFilter keeps a misspelt pool from reading as an empty one.
@@ -90,6 +95,10 @@ func (a api) RevokePoolToken(ctx context.Context, req *deployv1.RevokePoolTokenR
 		if revoked > 0 {
 			tx.Record(ledger.Receipt{Kind: ledger.PoolTokenRevoked, Actor: by, Subject: ledger.Subject{Org: org, Pool: token.Pool},
 				Summary: fmt.Sprintf("revoked token %s of pool %s, which had enrolled %s", token.ID, token.Pool, text.Count(token.Uses, "node"))})
+		}
+		if err == nil {
+			token, err = tx.GetPoolToken(ctx, org, token.ID)
+			res.Token = describePoolToken(token)
 		}
 		return err
 	})

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/pki"
+
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/agent"
@@ -33,13 +35,15 @@ func (e *enrolFlags) add(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (e *enrolFlags) enrol(ctx context.Context, cfg *agent.Config, token string) (err error) {
+// read finds a mistake in the token before anything on the host is changed.
+func (e *enrolFlags) read(cfg *agent.Config, token string) (_ agent.Enrolment, err error) {
 	if token == "" {
-		if token, err = program.ReadSecret(e.tokenFile, "Pool token"); err != nil {
-			return err
-		}
+		token, err = program.ReadSecret(e.tokenFile, "Pool token")
 	}
-	return agent.Enrol(ctx, agent.Enrolment{StateDir: cfg.StateDir, Name: e.name, PoolToken: token, Server: cfg.Server, Again: e.again})
+	if err == nil {
+		_, err = pki.ParsePoolToken(token)
+	}
+	return agent.Enrolment{StateDir: cfg.StateDir, Name: e.name, PoolToken: token, Server: cfg.Server, Again: e.again}, err
 }
 
 func enrolCommand(cfg *agent.Config) *cobra.Command {
@@ -50,7 +54,10 @@ func enrolCommand(cfg *agent.Config) *cobra.Command {
 		Example: "  node-agent enrol --token-file pool.token",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := e.enrol(cmd.Context(), cfg, ""); err != nil {
+			enrolment, err := e.read(cfg, "")
+			if err != nil {
+				return err
+			} else if err := agent.Enrol(cmd.Context(), enrolment); err != nil {
 				return err
 			}
 			fmt.Printf("Enrolled as %s. Start it with: node-agent run --state-dir %s\n", e.name, cfg.StateDir)
@@ -76,18 +83,23 @@ func joinCommand(cfg *agent.Config) *cobra.Command {
 Other users of the host can see an argument: where there are any, use --token-file.`,
 		Example: "  node-agent join cspool....\n  node-agent join --token-file pool.token --name web-1",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			// First, so that no use of the token is spent on a host that cannot run the service.
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx, name := cmd.Context(), agent.EnrolledAs(*cfg)
+			var enrolment agent.Enrolment
+			if name == "" || e.again {
+				if enrolment, err = e.read(cfg, append(args, "")[0]); err != nil {
+					return err
+				}
+			}
+			// Before enrolling, so that no use of the token is spent on a host that cannot run the service.
 			if err := systemctl(ctx, "enable"); err != nil {
 				return err
 			}
-			name := agent.EnrolledAs(*cfg)
 			if name == "" || e.again {
 				if err := systemctl(ctx, "stop"); err != nil {
 					return err
 				}
-				if err := e.enrol(ctx, cfg, append(args, "")[0]); err != nil {
+				if err := agent.Enrol(ctx, enrolment); err != nil {
 					return err
 				}
 				name = e.name

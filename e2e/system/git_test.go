@@ -51,7 +51,7 @@ func TestAPrivateRepositoryOverSSH(t *testing.T) {
 	testkit.Must(t, err)
 	r.Project("shop", "--repo", fmt.Sprintf("ssh://%s@%s:2222%s", me.Username, host, r.Repo.Dir))
 	set := func(key, trust string) rig.Result {
-		return r.Ctl("admin", "credential", "set", "shop", "ssh", "--secret-file", key, "--trust-file", trust)
+		return r.Ctl("admin", "credential", "set", "shop", "ssh", "--secret-file", key, "--host-trust-file", trust)
 	}
 
 	r.Ctl("author", "prepare", "shop").Exits(2, "[no_access]", "has no SSH key")

@@ -74,7 +74,7 @@ func presenceAfter(r *deployv1.Receipt, at time.Time) (p Presence, counts bool) 
 	case p.Run.EndedAt.After(at):
 		// A late outcome says nothing of the time before it came.
 		p.Standing = WasChanging
-		return p, r.GetStarted() != nil && !r.GetStarted().AsTime().After(at) && ledger.Kind(r.GetKind()) != ledger.RunLateOutcome
+		return p, r.GetStartedAt() != nil && !r.GetStartedAt().AsTime().After(at) && ledger.Kind(r.GetKind()) != ledger.RunLateOutcome
 	case r.GetState() != deployv1.RunState_RUN_STATE_SUCCEEDED:
 		p.Standing = WasBroken
 	case r.GetAction() == deployv1.Action_ACTION_STOP:

@@ -86,7 +86,7 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 		if q := r.GetRequest(); q != nil {
 			c.Proposal, c.Org, c.Project, c.Digest, c.Commit = r.GetProposalId(), r.GetOrg(), r.GetProject(), r.GetDigest(), r.GetCommit()
 			c.Kind, c.Rollback, c.Requester, c.Message, c.Ticket = q.GetKind(), q.GetRollback(), q.GetRequester(), q.GetMessage(), q.GetTicket()
-			c.CommittedAt = timeOf(q.GetCommitted())
+			c.CommittedAt = timeOf(q.GetCommittedAt())
 		}
 		switch kind := ledger.Kind(r.GetKind()); kind {
 		case ledger.ProposalVoted, ledger.ProposalSigned:

@@ -67,7 +67,7 @@ func (a *app) grantCommand() *cobra.Command {
 	cmd := group("grant", "Give, take and list roles",
 		withGrant("add", "Give a user a role", func(ctx context.Context, g *deployv1.Grant) (string, error) {
 			res, err := a.api.Access.AddGrant(ctx, &deployv1.AddGrantRequest{Grant: g})
-			if !res.GetAdded() {
+			if !res.GetChanged() {
 				return "already has", err
 			}
 			return "now has", err

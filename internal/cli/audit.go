@@ -69,8 +69,8 @@ func (a *app) auditListCommand() *cobra.Command {
 		filter.Since, filter.Until, err = during.read(time.Now())
 		if err := cmp.Or(err, a.needProject(ctx, filter.GetProject())); err != nil {
 			return err
-		} else if limit < 0 || req.GetAfter() < 0 {
-			return fault.New(fault.InvalidArgument, "--limit and --after cannot be negative")
+		} else if req.GetAfter() < 0 {
+			return fault.New(fault.InvalidArgument, "--after cannot be negative")
 		}
 		a.warnOfUnseen(ctx, filter)
 		if flags.Changed("after") && follow {
@@ -91,7 +91,7 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing them as they come; in JSON, one on each line")
 	during.flags(cmd, "")
 	flags.Int64Var(&req.After, "after", 0, "page forward from this receipt `number`; 0 starts at the first")
-	flags.IntVar(&limit, "limit", 1000, "show only this many: the latest, or the first after --after; 0 shows all")
+	limitFlag(cmd, &limit, 1000, "show only this `many`: the latest, or the first after --after")
 	cmd.MarkFlagsMutuallyExclusive("follow", "until")
 	return cmd
 }
@@ -179,7 +179,7 @@ func (a *app) followReceipts(ctx context.Context, req *deployv1.WatchRequest) er
 			a.progress.linef("The server does not answer; trying again")
 		}
 		if !wake.Wait(ctx, nil, time.Second) {
-			return nil
+			return ctx.Err()
 		} else if err != nil && (fault.From(err).Cause.ExitCode() != 1 || time.Since(lastAnswer) > outagePatience) {
 			return err
 		}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
 	"github.com/spf13/pflag"
 
 	"github.com/countersign-deploy/countersign/internal/client"
@@ -60,7 +59,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.reviewCommand(), a.stageCommand(),
 		}},
 		{"Looking:", []*cobra.Command{
-			a.statusCommand(), a.proposalsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand(), a.auditCommand(), a.doctorCommand(),
+			a.statusCommand(), a.proposalsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand("nodes"), a.auditCommand(), a.doctorCommand(),
 		}},
 		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{
@@ -81,6 +80,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 		}
 		return nil
 	}
+	root.PersistentPostRunE = func(*cobra.Command, []string) error { return a.out.w.err }
 	// Only the shell's own call needs it, and every other would wait for it.
 	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
 		a.addCompletion(root)
@@ -109,7 +109,11 @@ func (a *app) online(run func(ctx context.Context, args []string) error) func(*c
 		if err := a.connect(cmd.Context()); err != nil {
 			return err
 		}
-		return a.api.Explain(run(cmd.Context(), args))
+		ctx, cancel := context.WithCancel(cmd.Context())
+		defer cancel()
+		a.out.w.abort = cancel
+		err := a.api.Explain(run(ctx, args))
+		return cmp.Or(a.out.w.err, err)
 	}
 }
 

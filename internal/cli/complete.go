@@ -2,8 +2,12 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ledger"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,22 +28,29 @@ type choices func(context.Context) ([]string, error)
 
 // addCompletion goes by the words of each command's usage and by the names of its flags, so a new command has it too.
 func (a *app) addCompletion(cmd *cobra.Command) {
-	byFlag := map[string]choices{"project": a.projectNames, "from": a.projectNames, "proposal": a.proposalIDs, "to": a.proposalIDs, "node": a.nodeNames, "pool": a.poolNames}
+	projects, proposals, users := a.completing(a.projectNames), a.completing(a.proposalIDs), a.completing(a.userNames)
+	byFlag := map[string]cobra.CompletionFunc{
+		"project": projects, "from": projects, "allow": projects, "disallow": projects, "proposal": proposals, "to": proposals, "actor": users,
+		"node": a.completing(a.nodeNames), "pool": a.completing(a.poolNames), "context": completeContexts,
+		"output": oneOf("text", "json"), "state": oneOf(stateWords()...), "kind": oneOf(id.Strings(ledger.Kinds)...),
+		"role": oneOf(enum.Words[deployv1.Role]()...), "drift": oneOf(enum.Words[deployv1.Drift]()...),
+		"stateful": oneOf(enum.Words[deployv1.Stateful]()...), "format": oneOf(enum.Words[deployv1.WebhookFormat]()...),
+	}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if list := byFlag[flag.Name]; list != nil {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, a.completing(list))
-		} else if flag.Name == "context" {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, completeContexts)
+		// A flag that takes a file says so in its usage.
+		if value, _ := pflag.UnquoteUsage(flag); byFlag[flag.Name] != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, byFlag[flag.Name])
+		} else if !slices.Contains([]string{"file", "export", "key", "URL"}, value) {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, oneOf())
 		}
 	})
-	if words := strings.Fields(cmd.Use); len(words) > 1 {
-		if first := a.firstArgument(cmd, strings.Trim(words[1], "[]")); first != nil {
-			cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-				if len(args) > 0 {
-					return nil, cobra.ShellCompDirectiveNoFileComp
-				}
-				return first(cmd, args, typed)
+	if words := strings.Fields(cmd.Use)[1:]; !cmd.HasSubCommands() && cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			word := ""
+			if last := len(words) - 1; len(args) <= last || (last >= 0 && strings.HasSuffix(words[last], "...")) {
+				word = strings.Trim(words[min(len(args), last)], "[].")
 			}
+			return a.argument(cmd, word)(cmd, args, typed)
 		}
 	}
 	for _, child := range cmd.Commands() {
@@ -47,7 +58,8 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 	}
 }
 
-func (a *app) firstArgument(cmd *cobra.Command, word string) cobra.CompletionFunc {
+// argument completes the one that has this word in the command's usage.
+func (a *app) argument(cmd *cobra.Command, word string) cobra.CompletionFunc {
 	switch under := strings.TrimPrefix(cmd.Parent().CommandPath(), cmd.Root().Name()+" "); {
 	case word == "PROJECT":
 		return a.completing(a.projectNames)
@@ -57,14 +69,30 @@ func (a *app) firstArgument(cmd *cobra.Command, word string) cobra.CompletionFun
 		return a.completing(a.poolTokenIDs)
 	case word == "ID":
 		return a.completing(a.proposalIDs)
-	case word == "NODE" || under == "node":
+	case word == "FILE" || word == "DIR" || word == "PATH":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	case word == "ROLE":
+		return oneOf(enum.Words[deployv1.Role]()...)
+	case strings.Contains(word, "|"):
+		return oneOf(strings.Split(word, "|")...)
+	case word == "USER":
+		return a.completing(a.userNames)
+	case word == "NODE":
 		return a.completing(a.nodeNames)
-	case under == "pool" && cmd.Name() != "create":
-		return a.completing(a.poolNames)
-	case under == "context":
+	case word == "NAME" && under == "context":
 		return completeContexts
+	case word == "NAME" && cmd.Name() != "create":
+		if list := map[string]choices{"node": a.nodeNames, "pool": a.poolNames, "user": a.userNames, "webhook": a.webhookNames}[under]; list != nil {
+			return a.completing(list)
+		}
 	}
-	return nil
+	return oneOf()
+}
+
+func oneOf(words ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return startingWith(typed, words), cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 // completing offers nothing if the server cannot be asked: an error has no place in the middle of a command line.
@@ -123,6 +151,16 @@ func (a *app) nodeNames(ctx context.Context) ([]string, error) {
 func (a *app) poolNames(ctx context.Context) ([]string, error) {
 	res, err := a.api.Pools.ListPools(ctx, &deployv1.ListPoolsRequest{Org: a.org, PageSize: pageSize})
 	return wordsOf(res.GetPools(), (*deployv1.Pool).GetName), err
+}
+
+func (a *app) userNames(ctx context.Context) ([]string, error) {
+	users, err := a.listUsers(ctx)
+	return wordsOf(users, (*deployv1.User).GetName), err
+}
+
+func (a *app) webhookNames(ctx context.Context) ([]string, error) {
+	res, err := a.api.Webhooks.ListWebhooks(ctx, &deployv1.ListWebhooksRequest{Org: a.org, PageSize: pageSize})
+	return wordsOf(res.GetWebhooks(), (*deployv1.Webhook).GetName), err
 }
 
 func (a *app) tokenIDs(ctx context.Context) ([]string, error) {

@@ -50,14 +50,14 @@ func (a *app) credentialCommand() *cobra.Command {
 		Long: `Store a project's credential for one git server or registry. It is encrypted, is sent to no other host,
 and is never shown again. For git, the host defaults to that of the project's repository.`,
 		Example: `  deployctl credential set shop https --secret-file token.txt
-  deployctl credential set shop ssh --secret-file deploy_key --trust-file known_hosts
+  deployctl credential set shop ssh --secret-file deploy_key --host-trust-file known_hosts
   deployctl credential set shop registry registry.example.com --user deploy --secret-file token.txt`,
 		Args: cobra.RangeArgs(2, 3),
 		RunE: send("Stored"),
 	}
 	set.Flags().StringVar(&req.User, "user", "", "the user name that goes with the secret")
 	set.Flags().StringVar(&secretFile, "secret-file", "", "`file` with the token, password or private SSH key; - is standard input")
-	set.Flags().StringVar(&trustFile, "trust-file", "", "`file` with the SSH host keys, or with the PEM certificate of a private authority")
+	set.Flags().StringVar(&trustFile, "host-trust-file", "", "`file` with the SSH host keys, or with the PEM certificate of a private authority")
 	return group("credential", "Store and remove credentials for git servers and registries", set, &cobra.Command{
 		Use:     "remove PROJECT https|ssh|registry [HOST]",
 		Short:   "Remove a credential",

@@ -56,7 +56,7 @@ func (a *app) approveCommand() *cobra.Command {
 	sign.flags(cmd)
 	wait.flags(cmd)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if sign.keyFile == "" && slices.ContainsFunc([]string{"key", "valid-for", "trust-file"}, cmd.Flags().Changed) {
+		if sign.keyFile == "" && slices.ContainsFunc([]string{"key", "ttl", "trust-file"}, cmd.Flags().Changed) {
 			return fault.New(fault.InvalidArgument, "to sign, --key must name a file")
 		}
 		return nil
@@ -82,6 +82,10 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 	// Nobody should read a whole diff only to be refused. The server says why, and records it.
 	if hopeless := me.GetUser() == p.GetRequester() || p.GetReason() != "" && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED; hopeless {
 		return shown, nil
+	}
+	if !slices.ContainsFunc(me.GetGrants(), func(g *deployv1.Grant) bool { return g.GetRole() == deployv1.Role_ROLE_APPROVER }) {
+		return "", fault.New(fault.PermissionDenied, "%s lacks the approver role", me.GetUser()).
+			WithHint("An admin gives it with: deployctl grant add %s approver --project %s", me.GetUser(), p.GetProject())
 	}
 	a.progress.proposal(p, false)
 	if a.agrees(ctx, fmt.Sprintf("Approve %s as %s?", digest.Digest(shown).Short(), me.GetUser())) {

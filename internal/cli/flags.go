@@ -2,8 +2,11 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -57,7 +60,7 @@ func placementFlags(cmd *cobra.Command, unset *bool) func() *deployv1.Placement 
 	flags.BoolVar(&p.All, "all", false, "place on every node of the pool")
 	flags.BoolVar(&p.Any, "any", false, "run as a job, once, on the least loaded node of the pool or of those with the labels")
 	flags.Var((*replicas)(&p.Replicas), "replicas", "place on only this many of the matching nodes")
-	flags.BoolVar(&p.Follow, "follow", false, "also deploy to nodes that match later, and replace a dead replica of a stateless app")
+	flags.BoolVar(&p.Follow, "follow", false, "also place on nodes that match later, and replace a dead replica of a stateless app; to watch a rollout, use --wait")
 	flags.BoolVar(unset, "unset-placement", false, "forget the placement that was given earlier")
 	cmd.MarkFlagsMutuallyExclusive("all", "replicas")
 	return func() *deployv1.Placement {
@@ -78,12 +81,47 @@ func (w *waiting) flags(cmd *cobra.Command) {
 	if cmd.Name() != "wait" {
 		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal until its rollout ends")
 	}
-	cmd.Flags().Func("timeout", "wait, for at most this `duration`; then exit with code 5", func(value string) (err error) {
+	cmd.Flags().Func("timeout", "wait, for at most this `duration`; then exit with code 5. 0 is no limit", func(value string) (err error) {
 		if w.timeout, err = text.ParseDuration(value); err == nil && w.timeout < 0 {
 			err = errors.New("it cannot be negative")
 		}
 		w.wanted = true
 		return err
+	})
+}
+
+// limitFlag adds --limit, which cannot be negative.
+func limitFlag(cmd *cobra.Command, limit *int, byDefault int, usage string) {
+	*limit = byDefault
+	cmd.Flags().Func("limit", fmt.Sprintf("%s; 0 shows all (default %d)", usage, byDefault), func(value string) (err error) {
+		if *limit, err = strconv.Atoi(value); err != nil || *limit < 0 {
+			return errors.New("give a whole number, or 0 for all")
+		}
+		return nil
+	})
+}
+
+// aboutProject lets a list's project be named as its argument or with --project.
+func aboutProject(cmd *cobra.Command, project *string) {
+	cmd.Flags().StringVar(project, "project", "", "only this project's; the same as the argument")
+	cmd.Args, cmd.PreRunE = cobra.MaximumNArgs(1), func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		} else if *project != "" && *project != args[0] {
+			return errors.New("name one project")
+		}
+		*project = args[0]
+		return nil
+	}
+}
+
+// alias gives a flag a second name, which another command or the JSON has for the same thing.
+func alias(cmd *cobra.Command, second, name string) {
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, given string) pflag.NormalizedName {
+		if given == second {
+			given = name
+		}
+		return pflag.NormalizedName(given)
 	})
 }
 

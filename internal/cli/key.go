@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 
+	"github.com/countersign-deploy/countersign/internal/program"
+
 	"golang.org/x/crypto/ssh"
 	sshagent "golang.org/x/crypto/ssh/agent"
 	"golang.org/x/term"
@@ -72,10 +74,9 @@ func fromAgent(ctx context.Context, public ssh.PublicKey) ssh.Signer {
 	return nil
 }
 
-func (k *sshKey) sign(a signed.Approval, prompt *printer) (signed.Statement, error) {
+func (k *sshKey) sign(a signed.Approval) (signed.Statement, error) {
 	if k.signer == nil {
-		prompt.linef("Passphrase for %s:", k.file)
-		passphrase, err := term.ReadPassword(int(os.Stdin.Fd()))
+		passphrase, err := program.AskUnseen("Passphrase for " + k.file)
 		if err == nil {
 			k.signer, err = ssh.ParsePrivateKeyWithPassphrase(k.content, passphrase)
 		}

@@ -3,6 +3,10 @@ package cli
 import (
 	"context"
 	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/wake"
 
 	"github.com/spf13/cobra"
 
@@ -31,35 +35,57 @@ func (a *app) logsCommand() *cobra.Command {
 	return cmd
 }
 
+// logs outlasts a restart of the server if it follows.
 func (a *app) logs(ctx context.Context, req *deployv1.StreamLogsRequest) error {
-	stream, err := a.api.Proposals.StreamLogs(ctx, req)
+	view := logView{app: a, unfinished: map[string]string{}, read: map[string]int64{}}
+	err := view.stream(ctx, req)
+	for lastAnswer := time.Now(); req.GetFollow() && len(view.read) > 0 && err != nil && fault.From(err).Cause.ExitCode() == 1; {
+		if time.Since(lastAnswer) > outagePatience || !wake.Wait(ctx, nil, time.Second) {
+			break
+		}
+		if _, err = a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest)); err == nil {
+			err, lastAnswer = view.stream(ctx, req), time.Now()
+		}
+	}
+	for _, node := range text.Keys(view.unfinished) {
+		if view.unfinished[node] != "" {
+			a.logLine(node, view.unfinished[node])
+		}
+	}
+	if err == nil && len(view.read) == 0 && a.format == formatText {
+		a.progress.linef("No node has printed anything for %s.", req.GetId())
+	}
+	return err
+}
+
+// logView puts lines together first, so that nodes do not interleave within one.
+type logView struct {
+	*app
+	unfinished map[string]string
+	// read is how much of each run's output has come, which a second stream repeats.
+	read map[string]int64
+}
+
+func (v logView) stream(ctx context.Context, req *deployv1.StreamLogsRequest) error {
+	stream, err := v.api.Proposals.StreamLogs(ctx, req)
 	if err != nil {
-		return err
+		return v.api.Explain(err)
 	}
 	defer stream.Close()
-	// Lines are put together first, so that nodes do not interleave within one.
-	unfinished := map[string]string{}
 	for stream.Receive() {
-		node := labelOf(stream.Msg())
-		buffered := unfinished[node] + string(stream.Msg().GetData())
-		unfinished[node] = ""
+		piece := stream.Msg()
+		node, run, size := labelOf(piece), piece.GetRunId(), int64(len(piece.GetData()))
+		buffered := v.unfinished[node] + string(piece.GetData()[min(max(v.read[run]-piece.GetOffset(), 0), size):])
+		v.unfinished[node], v.read[run] = "", max(v.read[run], piece.GetOffset()+size)
 		for line := range strings.Lines(buffered) {
 			if !strings.HasSuffix(line, "\n") && len(line) < maxLogLine {
-				unfinished[node] = line
+				v.unfinished[node] = line
 			} else {
-				a.logLine(node, line)
+				v.logLine(node, line)
 			}
 		}
 	}
-	for _, node := range text.Keys(unfinished) {
-		if unfinished[node] != "" {
-			a.logLine(node, unfinished[node])
-		}
-	}
-	if stream.Err() == nil && len(unfinished) == 0 && a.format == formatText {
-		a.progress.linef("No node has printed anything for %s.", req.GetId())
-	}
-	return stream.Err()
+	return v.api.Explain(stream.Err())
 }
 
 // labelOf is the node's name, with what sets the run apart from the dispatch's own.

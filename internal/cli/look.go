@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,19 +38,23 @@ func (a *app) proposalsCommand() *cobra.Command {
 	var states []string
 	var limit int
 	cmd := &cobra.Command{
-		Use:     "proposals",
+		Use:     "proposals [PROJECT]",
 		Short:   "List proposals, newest first",
-		Example: "  deployctl proposals --state pending",
-		Args:    cobra.NoArgs,
+		Example: "  deployctl proposals --state pending\n  deployctl proposals shop --state failed",
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			for _, word := range states {
-				known := enum.Of[deployv1.ProposalState](word)
-				if known == 0 {
-					return fault.New(fault.InvalidArgument, "%q is not a proposal's state: use pending, approved, dispatched, rejected, withdrawn, expired or stale", word)
+				if !slices.Contains(stateWords(), word) {
+					return fault.New(fault.InvalidArgument, "%q is not a proposal's state: use one of %s", word, strings.Join(stateWords(), ", "))
 				}
-				req.States = append(req.States, known)
+				req.States = append(req.States, cmp.Or(enum.Of[deployv1.ProposalState](word), deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED))
 			}
-			proposals, more, err := client.Gather(limit, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
+			unwanted := func(p *deployv1.Proposal) bool {
+				return states != nil && !slices.Contains(states, enum.Word(p.GetState())) && !slices.Contains(states, enum.Word(p.GetRollout().GetState()))
+			}
+			listed := func(res *deployv1.ListProposalsResponse) []*deployv1.Proposal {
+				return slices.DeleteFunc(slices.Clone(res.GetProposals()), unwanted)
+			}
+			proposals, more, err := client.Gather(limit, listed, func(token string) (*deployv1.ListProposalsResponse, error) {
 				req.Org, req.PageToken = a.org, token
 				return a.api.Proposals.ListProposals(ctx, req)
 			})
@@ -59,11 +65,15 @@ func (a *app) proposalsCommand() *cobra.Command {
 			return results(a, proposals, func() { a.out.list(proposalTable(proposals), "No proposals. Make one with: deployctl prepare PROJECT") })
 		}),
 	}
-	cmd.Flags().StringVar(&req.Project, "project", "", "only this project's")
+	aboutProject(cmd, &req.Project)
 	cmd.Flags().BoolVar(&req.ForCaller, "for-me", false, "only those that your vote would help")
-	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state; repeatable")
-	cmd.Flags().IntVar(&limit, "limit", 100, "show at most this many; 0 shows all")
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state, or whose rollout is; repeatable")
+	limitFlag(cmd, &limit, 100, "show at most this `many`")
 	return cmd
+}
+
+func stateWords() []string {
+	return append(enum.Words[deployv1.ProposalState](), enum.Words[deployv1.RolloutState]()...)
 }
 
 func (a *app) noteMore(more bool, what string) {

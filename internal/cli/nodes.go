@@ -15,13 +15,14 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-func (a *app) nodesCommand() *cobra.Command {
+// nodesCommand is both `nodes` and `node list`.
+func (a *app) nodesCommand(path ...string) *cobra.Command {
 	req := &deployv1.ListNodesRequest{PageSize: pageSize}
 	cmd := &cobra.Command{
-		Use:     "nodes",
+		Use:     path[len(path)-1],
 		Short:   "List nodes",
 		Long:    "List nodes. With -o json, each also has its facts, its vars and the IDs of its runs.",
-		Example: "  deployctl nodes --pool payments",
+		Example: "  deployctl " + strings.Join(path, " ") + " --pool payments",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
@@ -36,7 +37,7 @@ func (a *app) nodesCommand() *cobra.Command {
 				for _, n := range nodes {
 					facts := n.GetFacts()
 					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(enum.Word(n.GetState())), normal.f("%d/%d", len(n.GetRuns()), n.GetMaxJobs()),
-						normal.of(present.Ago(n.GetLastPing())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
+						normal.of(present.Ago(n.GetLastPingAt())), normal.of(n.GetAddress()), normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
 						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())), caution.of(strings.Join(present.NodeNotes(n), "; ")))
 				}
 				if req.GetHideServerNodes() {
@@ -74,7 +75,7 @@ func (a *app) nodeCommand() *cobra.Command {
 		}),
 	}
 	label.Flags().StringSliceVar(&req.Unset, "unset", nil, "remove this label; repeatable")
-	return group("node", "Label, configure, cordon and remove nodes", label, a.nodeSetCommand(),
+	return group("node", "List, label, configure, cordon and remove nodes", a.nodesCommand("node", "list"), label, a.nodeSetCommand(),
 		a.nodeCordonCommand("cordon", "Give a node no more runs, but for stops; its apps go on", true),
 		a.nodeCordonCommand("uncordon", "Give a node runs again", false), a.nodeRemoveCommand())
 }

@@ -27,7 +27,7 @@ func (a *app) poolTokenCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(res, func() { a.out.linef("Revoked pool token %s. The nodes that it enrolled stay.", args[0]) })
+			return a.result(res.GetToken(), func() { a.out.linef("Revoked pool token %s. The nodes that it enrolled stay.", args[0]) })
 		}),
 	})
 }
@@ -52,7 +52,7 @@ func (a *app) poolTokenCreateCommand() *cobra.Command {
 					nodes = text.Count(req.GetMaxUses(), "node")
 				}
 				a.out.linef("%s", res.GetSecret())
-				a.progress.linef("Token %s enrols %s until %s. On each host, give it to: node-agent enrol", res.GetId(), nodes, clock(res.GetExpiresAt()))
+				a.progress.linef("Token %s enrols %s until %s. On each host, give it to: node-agent enrol", res.GetToken().GetId(), nodes, clock(res.GetToken().GetExpiresAt()))
 			})
 		}),
 	}

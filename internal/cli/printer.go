@@ -40,14 +40,29 @@ func (t tone) f(format string, args ...any) span { return span{t, fmt.Sprintf(fo
 // printer is the only way to a terminal. It escapes everything that it is
 // given, so that no command can forget to: text comes from git and from nodes.
 type printer struct {
-	w io.Writer
+	w *sink
 	// fd is the terminal, or -1 if w is not one.
 	fd     int
 	styles map[tone]lipgloss.Style
 }
 
+// sink keeps the first failure to write, so that no command ends well with its output lost.
+type sink struct {
+	to    io.Writer
+	err   error
+	abort func()
+}
+
+func (s *sink) Write(data []byte) (n int, err error) {
+	if n, err = s.to.Write(data); err != nil && s.err == nil {
+		s.err = fmt.Errorf("cannot write the output: %w", err)
+		s.abort()
+	}
+	return n, err
+}
+
 func newPrinter(f *os.File) *printer {
-	p := &printer{w: f, fd: -1}
+	p := &printer{w: &sink{to: f, abort: func() {}}, fd: -1}
 	if fd := int(f.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
 		p.fd = fd
 	}

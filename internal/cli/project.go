@@ -34,6 +34,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 	}
 	req, flags := new(deployv1.SetProjectRequest), cmd.Flags()
 	repo := flags.String("repo", "", "the git repository's `URL`")
+	alias(cmd, "repository", "repo")
 	path := flags.String("path", ".", "the app's folder in the repository")
 	ref := flags.String("ref", "", "the branch or tag to deploy (default: the repository's default branch)")
 	pool := flags.String("pool", "default", "the pool whose nodes it may use")
@@ -112,12 +113,16 @@ func (a *app) projectWebhookCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.result(res, func() {
+			hook := map[string]string{"url": "", "secret": res.GetSecret()}
+			if !req.GetRemove() {
+				hook["url"] = a.api.Server() + res.GetPath()
+			}
+			return a.resultValue(func() any { return hook }, func() {
 				if req.GetRemove() {
 					a.out.linef("Project %s takes no webhook.", args[0])
 					return
 				}
-				a.out.field("URL", normal.of(a.api.Server()+res.GetPath()))
+				a.out.field("URL", normal.of(hook["url"]))
 				a.out.field("Secret", normal.of(res.GetSecret()))
 				a.progress.linef("Add these to the repository as a webhook for pushes. Any earlier secret no longer works.")
 			})

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -197,12 +195,10 @@ func (s *sealing) encryptCommand() *cobra.Command {
 }
 
 func (s *sealing) readValue() ([]byte, error) {
-	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
-		fmt.Fprint(os.Stderr, "Secret: ")
-		defer fmt.Fprintln(os.Stderr)
-		return term.ReadPassword(stdin)
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		return program.AskUnseen("Secret")
 	}
-	value, err := io.ReadAll(io.LimitReader(os.Stdin, secret.MaxSize+1))
+	value, err := program.Read("-", secret.MaxSize+1)
 	if line, cut := bytes.CutSuffix(value, []byte("\n")); cut && len(line) > 0 && !bytes.Contains(line, []byte("\n")) {
 		s.progress.line(caution.of("The secret ends in a line break, and keeps it. For a password, use printf %s instead of echo."))
 	}

@@ -45,7 +45,7 @@ type signing struct {
 func (s *signing) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.keyFile, "key", "", "sign with this SSH private key `file`, or with the key in ssh-agent whose .pub file this is")
 	cmd.Flags().StringVar(&s.trustFile, "trust-file", "", "your copy of the nodes' trust `file` (DEPLOY_TRUST_FILE)")
-	cmd.Flags().Var(&s.validFor, "valid-for", "how long nodes may first accept it (default: until the proposal expires, from one to seven days)")
+	cmd.Flags().Var(&s.validFor, "ttl", "how long nodes may first accept it (default: until the proposal expires, from one to seven days)")
 }
 
 func (a *app) signCommand() *cobra.Command {
@@ -121,7 +121,7 @@ func (a *app) countersign(ctx context.Context, proposal, reviewed string, s sign
 			return "", nil, fault.New(fault.Declined, "you did not sign, and %s is as it was", proposal)
 		}
 	}
-	statement, err := d.key.sign(d.Approval, a.progress)
+	statement, err := d.key.sign(d.Approval)
 	return string(d.Digest), wire.Statement(statement), err
 }
 
@@ -172,9 +172,9 @@ func (s signing) expiry(p *deployv1.Proposal, now time.Time) (time.Time, error) 
 	}
 	expires := now.Add(lasts + time.Second - 1).Truncate(time.Second)
 	if lasts <= 0 {
-		return expires, fault.New(fault.InvalidArgument, "--valid-for must be a second or more")
+		return expires, fault.New(fault.InvalidArgument, "--ttl must be a second or more")
 	} else if p.GetAt() != nil && !expires.After(p.GetAt().AsTime()) {
-		return expires, fault.New(fault.InvalidArgument, "%s is scheduled for %s, and the signature would expire first", p.GetId(), clock(p.GetAt())).WithHint("Give a longer --valid-for.")
+		return expires, fault.New(fault.InvalidArgument, "%s is scheduled for %s, and the signature would expire first", p.GetId(), clock(p.GetAt())).WithHint("Give a longer --ttl.")
 	}
 	return expires, nil
 }

@@ -72,15 +72,15 @@ func (a *app) reviewCommand() *cobra.Command {
 }
 
 func (a *app) historyCommand() *cobra.Command {
+	var project string
 	var limit int
 	cmd := &cobra.Command{
 		Use:     "history [PROJECT]",
 		Short:   "List rollouts, newest first, with rollbacks, repairs and catch-ups",
 		Example: "  deployctl history shop",
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.online(func(ctx context.Context, args []string) error {
+		RunE: a.online(func(ctx context.Context, _ []string) error {
 			entries, more, err := client.Gather(limit, (*deployv1.ListRolloutsResponse).GetRollouts, func(token string) (*deployv1.ListRolloutsResponse, error) {
-				return a.api.Proposals.ListRollouts(ctx, &deployv1.ListRolloutsRequest{Org: a.org, Project: append(args, "")[0], PageSize: pageSize, PageToken: token})
+				return a.api.Proposals.ListRollouts(ctx, &deployv1.ListRolloutsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
 			})
 			if err != nil {
 				return err
@@ -89,7 +89,8 @@ func (a *app) historyCommand() *cobra.Command {
 			return results(a, entries, func() { a.out.list(historyTable(entries), "Nothing has been rolled out.") })
 		}),
 	}
-	cmd.Flags().IntVar(&limit, "limit", 50, "show at most this many; 0 shows all")
+	aboutProject(cmd, &project)
+	limitFlag(cmd, &limit, 50, "show at most this `many`")
 	return cmd
 }
 

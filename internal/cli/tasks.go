@@ -79,7 +79,7 @@ func (p *printer) reports(reports []*deployv1.TaskReport) {
 func (p *printer) tasks(tasks []*deployv1.PlannedTask) {
 	var t table
 	for _, task := range tasks {
-		t.add(normal.of(task.GetId()), faint.of(task.GetKind()), normal.of(task.GetSummary()))
+		t.add(normal.of(task.GetKey()), faint.of(task.GetKind()), normal.of(task.GetSummary()))
 	}
 	p.table("  ", t)
 }

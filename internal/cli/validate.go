@@ -45,7 +45,7 @@ func (a *app) validateCommand() *cobra.Command {
 			}
 			var tasks []*deployv1.PlannedTask
 			for _, s := range steps {
-				tasks = append(tasks, &deployv1.PlannedTask{Id: s.Key, Kind: string(s.Kind)})
+				tasks = append(tasks, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind)})
 			}
 			return a.resultValue(func() any {
 				return map[string]any{"valid": true, "tasks": plainList(tasks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}

@@ -158,6 +158,8 @@ func (c *Client) Explain(err error) error {
 	hint := "Check that deployd is running, and that --server, DEPLOY_SERVER or the context names it."
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 		hint = "Name the authority that signed its certificate with --ca-file."
+	} else if errors.Is(err, http.ErrSchemeMismatch) {
+		hint = "It answers without TLS. If that is meant, start its URL with http://."
 	}
 	return fault.New(fault.ServerUnreachable, "cannot reach the server at %s: %.300s", c.server, failure.Message()).WithHint("%s", hint)
 }

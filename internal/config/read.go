@@ -3,12 +3,12 @@ package config
 
 import (
 	"cmp"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/program"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -84,10 +84,7 @@ func (*role) Choices() []string {
 }
 
 func parse(path string) (*yamlfile.Node, error) {
-	data, err := os.ReadFile(path)
-	if path == "-" {
-		data, err = io.ReadAll(io.LimitReader(os.Stdin, yamlfile.MaxSize+1))
-	}
+	data, err := program.Read(path, yamlfile.MaxSize+1)
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument, "%v", err)
 	}

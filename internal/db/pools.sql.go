@@ -35,9 +35,9 @@ func (q *Queries) CreatePool(ctx context.Context, arg CreatePoolParams) (int64, 
 	return result.RowsAffected(), nil
 }
 
-const createPoolToken = `-- name: CreatePoolToken :exec
+const createPoolToken = `-- name: CreatePoolToken :one
 INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at, max_uses, created_by)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id, org, pool, hash, description, labels, created_by, created_at, expires_at, max_uses, uses, last_used_at, revoked_at
 `
 
 type CreatePoolTokenParams struct {
@@ -52,8 +52,8 @@ type CreatePoolTokenParams struct {
 	CreatedBy   string
 }
 
-func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams) error {
-	_, err := q.db.Exec(ctx, createPoolToken,
+func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams) (PoolToken, error) {
+	row := q.db.QueryRow(ctx, createPoolToken,
 		arg.ID,
 		arg.Org,
 		arg.Pool,
@@ -64,7 +64,23 @@ func (q *Queries) CreatePoolToken(ctx context.Context, arg CreatePoolTokenParams
 		arg.MaxUses,
 		arg.CreatedBy,
 	)
-	return err
+	var i PoolToken
+	err := row.Scan(
+		&i.ID,
+		&i.Org,
+		&i.Pool,
+		&i.Hash,
+		&i.Description,
+		&i.Labels,
+		&i.CreatedBy,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.MaxUses,
+		&i.Uses,
+		&i.LastUsedAt,
+		&i.RevokedAt,
+	)
+	return i, err
 }
 
 const deletePool = `-- name: DeletePool :exec

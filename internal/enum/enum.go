@@ -36,6 +36,16 @@ func Of[E interface {
 	return zero
 }
 
+// Words returns the plain words of all values.
+func Words[E protoreflect.Enum]() (words []string) {
+	var zero E
+	d := zero.Descriptor()
+	for i := 1; i < d.Values().Len(); i++ {
+		words = append(words, WordOf(d, d.Values().Get(i).Number()))
+	}
+	return words
+}
+
 func prefix(d protoreflect.EnumDescriptor) string {
 	return strings.TrimSuffix(string(d.Values().ByNumber(0).Name()), "UNSPECIFIED")
 }

@@ -142,7 +142,7 @@ var (
 type Actor struct {
 	Name string `json:"actor"`
 	// Token is the one that a user called with, or that a node enrolled with.
-	Token id.Token `json:"token,omitempty"`
+	Token id.Token `json:"token_id,omitempty"`
 	// Via is the bot that acted for the user, whose token that then is, or "ci:" and the system that ran a job.
 	Via id.User `json:"via,omitempty"`
 }
@@ -167,12 +167,12 @@ func NodeActor(name string) Actor { return Actor{Name: "node:" + name} }
 type Subject struct {
 	Org      string        `json:"org,omitempty"`
 	Project  string        `json:"project,omitempty"`
-	Proposal id.Proposal   `json:"proposal,omitempty"`
+	Proposal id.Proposal   `json:"proposal_id,omitempty"`
 	Digest   digest.Digest `json:"digest,omitempty"`
 	Commit   string        `json:"commit,omitempty"`
 	Pool     string        `json:"pool,omitempty"`
 	Node     string        `json:"node,omitempty"`
-	Run      id.Run        `json:"run,omitempty"`
+	Run      id.Run        `json:"run_id,omitempty"`
 	Fence    Fence         `json:"fence,omitzero"`
 }
 
@@ -230,7 +230,7 @@ type Receipt struct {
 type Conduct struct {
 	Action    revision.Action `json:"action,omitempty"`
 	State     string          `json:"state,omitempty"`
-	Started   time.Time       `json:"started,omitzero"`
+	Started   time.Time       `json:"started_at,omitzero"`
 	DryRun    bool            `json:"dry_run,omitempty"`
 	Untouched bool            `json:"untouched,omitempty"`
 }
@@ -243,7 +243,7 @@ type Request struct {
 	Ticket    string           `json:"ticket,omitempty"`
 	Exception policy.Exception `json:"exception,omitempty"`
 	Rollback  bool             `json:"rollback,omitempty"`
-	Committed time.Time        `json:"committed,omitzero"`
+	Committed time.Time        `json:"committed_at,omitzero"`
 	Rules     []string         `json:"rules,omitempty"`
 }
 

@@ -83,8 +83,8 @@ func TestAReceiptsFieldsAreStable(t *testing.T) {
 	})
 	testkit.Must(t, err)
 	testkit.Equal(t, "body", string(body), fmt.Sprint(
-		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token":"t-1","via":"bot",`,
-		`"org":"o","project":"p","proposal":"p-1","digest":"sha256:d","commit":"c","pool":"w","node":"n","run":"r-1","fence":{"term":1,"generation":2},`,
+		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token_id":"t-1","via":"bot",`,
+		`"org":"o","project":"p","proposal_id":"p-1","digest":"sha256:d","commit":"c","pool":"w","node":"n","run_id":"r-1","fence":{"term":1,"generation":2},`,
 		`"summary":"s","reason":"r","approvers":["b"],"nodes":["n"],"changes":[{"field":"f","before":"x","after":"y"}]}`))
 }
 

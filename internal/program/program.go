@@ -4,10 +4,10 @@ package program
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,11 +24,12 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root.Version = version.Version
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors, root.SilenceUsage, root.DisableSuggestions = true, true, true
 	root.AddCommand(manCommand(root), versionCommand(root))
 	ran := false
 	eachCommand(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {
+			nameArguments(cmd)
 			cmd.RunE = func(cmd *cobra.Command, args []string) error {
 				ran = true
 				return run(cmd, args)
@@ -37,17 +38,15 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, refuseUnknownSubcommand
 		}
 	})
+	refuseUnknownTopics(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	f := fault.From(err)
 	switch {
-	case !ran && f.Cause == fault.Internal && cmd.HasSubCommands():
-		f = fault.New(fault.InvalidArgument, "%s", strings.Join(strings.Fields(f.Message), " ")).WithHint("For the commands, run: %s --help", cmd.CommandPath())
 	case !ran && f.Cause == fault.Internal:
-		f = fault.New(fault.InvalidArgument, "%s", strings.Join(strings.Fields(f.Message), " ")).
-			WithHint("Usage: %s. For more, run: %s --help", strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.CommandPath())
+		f = usageError(cmd, err)
 	case ctx.Err() != nil && f.Cause != fault.Interrupted:
 		f = fault.New(fault.Interrupted, "interrupted")
 	}
@@ -57,8 +56,12 @@ func Main(root *cobra.Command, report func(*fault.Error)) int {
 
 // versionCommand is for those who guess at it in place of --version.
 func versionCommand(root *cobra.Command) *cobra.Command {
-	return &cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, Run: func(cmd *cobra.Command, _ []string) {
-		fmt.Fprintln(cmd.OutOrStdout(), root.Name(), "version", root.Version)
+	return &cobra.Command{Use: "version", Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		if output := cmd.Flag("output"); output != nil && output.Value.String() == "json" {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"version": root.Version})
+		}
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), root.Name(), "version", root.Version)
+		return err
 	}}
 }
 
@@ -67,18 +70,6 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 	for _, child := range cmd.Commands() {
 		eachCommand(child, visit)
 	}
-}
-
-// refuseUnknownSubcommand is needed because cobra would print help and exit 0.
-func refuseUnknownSubcommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return cmd.Help()
-	}
-	var names []string
-	for _, child := range cmd.Commands() {
-		names = append(names, child.Name())
-	}
-	return fault.New(fault.InvalidArgument, "unknown command %q for %q%s", args[0], cmd.CommandPath(), text.Suggest(args[0], names))
 }
 
 // Stderr writes an error for a person: what happened, its stable reason, and what to do next.

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-const maxAddress = 1000
+const maxAddress, maxRef = 1000, 255
 
 // The short form of an SSH address: git@host:path.
 var scpLike = regexp.MustCompile(`^(?:([\w.-]+)@)?([\w.-]{2,}):([^:\s]+)$`)
@@ -31,7 +31,7 @@ type address struct {
 func parseAddress(given string) (address, error) {
 	a := address{text: given}
 	if len(given) > maxAddress || text.Line(given) != given {
-		return a, fault.New(fault.InvalidArgument, "the repository's address is too long, or has control characters")
+		return a, fault.New(fault.InvalidArgument, "the repository's address is longer than %d bytes, or has control characters", maxAddress)
 	}
 	if folder := strings.TrimPrefix(given, "file://"); filepath.IsAbs(folder) {
 		a.scheme, a.path = "file", folder
@@ -129,14 +129,16 @@ func HostOf(repository string, kind credential.Kind) string {
 func CleanDir(dir string) (string, error) {
 	clean := path.Clean(cmp.Or(dir, "."))
 	if !fs.ValidPath(clean) || len(clean) > maxAddress {
-		return "", fault.New(fault.InvalidArgument, "the path %.200q must be a folder inside the repository, such as apps/shop", dir)
+		return "", fault.New(fault.InvalidArgument, "the path %.200q must be a folder inside the repository, such as apps/shop, of at most %d bytes", dir, maxAddress)
 	}
 	return clean, nil
 }
 
 // CheckRef refuses text that cannot name a commit.
 func CheckRef(ref string) error {
-	if len(ref) > 255 || text.Line(ref) != ref || strings.Contains(ref, " ") {
+	if len(ref) > maxRef {
+		return fault.New(fault.InvalidArgument, "a ref has at most %d bytes", maxRef)
+	} else if text.Line(ref) != ref || strings.Contains(ref, " ") {
 		return fault.New(fault.InvalidArgument, "%.80q cannot name a branch, tag or commit", ref)
 	}
 	return nil

@@ -26,7 +26,7 @@ func accessTo(a address, credentials credential.Set) (access, error) {
 	switch {
 	case a.scheme == "ssh" && c.Kind == "":
 		return access{}, fault.New(fault.NoAccess, "the project has no SSH key for %s", a.host).
-			WithHint("An admin stores one with: deployctl credential set PROJECT ssh %s --secret-file KEY --trust-file HOST_KEYS", a.host)
+			WithHint("An admin stores one with: deployctl credential set PROJECT ssh %s --secret-file KEY --host-trust-file HOST_KEYS", a.host)
 	case a.scheme == "ssh":
 		return sshAccess(a, c)
 	case c.Secret == "":

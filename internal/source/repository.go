@@ -180,7 +180,7 @@ func (r *repository) explain(err error) error {
 		}
 		return fault.New(fault.NoAccess, "%s refused the project's credential for %s", a.host, a.text).WithHint("An admin replaces it with: %s", store)
 	case untrusted:
-		return fault.New(fault.NoAccess, "the certificate of %s is signed by an unknown authority", a.host).WithHint("An admin names it with: %s --trust-file FILE", store)
+		return fault.New(fault.NoAccess, "the certificate of %s is signed by an unknown authority", a.host).WithHint("An admin names it with: %s --host-trust-file FILE", store)
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
 		return r.empty()
 	case strings.Contains(message, "pkt-line") || strings.Contains(message, "objectformat"):

@@ -77,7 +77,7 @@ func checkNesting(file string, tokens token.Tokens) error {
 		case len(n.levels) > maxDepth:
 			return At(file, t.Position.Line).Errorf("this is nested more than %d deep", maxDepth)
 		case n.paths > maxPaths:
-			return At(file, t.Position.Line).Errorf("the keys above this are too long for so many values")
+			return At(file, t.Position.Line).Errorf("the keys above this are too long for so many values: counted for each, they pass %d MiB", maxPaths>>20)
 		}
 	}
 	return nil

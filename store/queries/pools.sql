@@ -26,9 +26,9 @@ SELECT name FROM projects WHERE org = $1 AND pool = $2 AND archived_at IS NULL O
 -- name: PoolNodes :many
 SELECT name FROM nodes WHERE org = $1 AND pool = $2 AND removed_at IS NULL ORDER BY name;
 
--- name: CreatePoolToken :exec
+-- name: CreatePoolToken :one
 INSERT INTO pool_tokens (id, org, pool, hash, description, labels, expires_at, max_uses, created_by)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *;
 
 -- name: LockPoolToken :one
 SELECT * FROM pool_tokens WHERE hash = $1 AND expires_at > now() AND revoked_at IS NULL FOR NO KEY UPDATE;

@@ -2221,7 +2221,7 @@ func (x *AddGrantRequest) GetIdempotencyKey() string {
 // AddGrantResponse tells whether the grant is new.
 type AddGrantResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Added         bool                   `protobuf:"varint,1,opt,name=added,proto3" json:"added,omitempty"`
+	Changed       bool                   `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2256,9 +2256,9 @@ func (*AddGrantResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
 }
 
-func (x *AddGrantResponse) GetAdded() bool {
+func (x *AddGrantResponse) GetChanged() bool {
 	if x != nil {
-		return x.Added
+		return x.Changed
 	}
 	return false
 }
@@ -2969,9 +2969,9 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"b\n" +
 	"\x0fAddGrantRequest\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.deploy.v1.GrantR\x05grant\x12'\n" +
-	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"(\n" +
-	"\x10AddGrantResponse\x12\x14\n" +
-	"\x05added\x18\x01 \x01(\bR\x05added\"e\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\",\n" +
+	"\x10AddGrantResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\bR\achanged\"e\n" +
 	"\x12RemoveGrantRequest\x12&\n" +
 	"\x05grant\x18\x01 \x01(\v2\x10.deploy.v1.GrantR\x05grant\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"0\n" +

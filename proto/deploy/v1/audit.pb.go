@@ -71,7 +71,7 @@ type Receipt struct {
 	Loosened []string `protobuf:"bytes,27,rep,name=loosened,proto3" json:"loosened,omitempty"`
 	// On a run's outcome: what it was to do, when it started, and whether it left the host alone.
 	Action    Action                 `protobuf:"varint,28,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
-	Started   *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=started,proto3" json:"started,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,29,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	Untouched bool                   `protobuf:"varint,30,opt,name=untouched,proto3" json:"untouched,omitempty"`
 	// On a change of members.
 	Group string `protobuf:"bytes,31,opt,name=group,proto3" json:"group,omitempty"`
@@ -307,9 +307,9 @@ func (x *Receipt) GetAction() Action {
 	return Action_ACTION_UNSPECIFIED
 }
 
-func (x *Receipt) GetStarted() *timestamppb.Timestamp {
+func (x *Receipt) GetStartedAt() *timestamppb.Timestamp {
 	if x != nil {
-		return x.Started
+		return x.StartedAt
 	}
 	return nil
 }
@@ -348,7 +348,7 @@ type Request struct {
 	// It goes back to an earlier revision.
 	Rollback bool `protobuf:"varint,6,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	// When the oldest of its new commits was made.
-	Committed *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=committed,proto3" json:"committed,omitempty"`
+	CommittedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
 	// The policy's rules whose conditions it met.
 	Rules         []string `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -427,9 +427,9 @@ func (x *Request) GetRollback() bool {
 	return false
 }
 
-func (x *Request) GetCommitted() *timestamppb.Timestamp {
+func (x *Request) GetCommittedAt() *timestamppb.Timestamp {
 	if x != nil {
-		return x.Committed
+		return x.CommittedAt
 	}
 	return nil
 }
@@ -1287,7 +1287,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\b\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa8\b\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1318,22 +1318,23 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\arequest\x18\x19 \x01(\v2\x12.deploy.v1.RequestR\arequest\x126\n" +
 	"\x06policy\x18\x1a \x03(\v2\x1e.deploy.v1.Receipt.PolicyEntryR\x06policy\x12\x1a\n" +
 	"\bloosened\x18\x1b \x03(\tR\bloosened\x12)\n" +
-	"\x06action\x18\x1c \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x124\n" +
-	"\astarted\x18\x1d \x01(\v2\x1a.google.protobuf.TimestampR\astarted\x12\x1c\n" +
+	"\x06action\x18\x1c \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x129\n" +
+	"\n" +
+	"started_at\x18\x1d \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x1c\n" +
 	"\tuntouched\x18\x1e \x01(\bR\tuntouched\x12\x14\n" +
 	"\x05group\x18\x1f \x01(\tR\x05group\x12)\n" +
 	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf7\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
 	"\aRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12\x16\n" +
 	"\x06ticket\x18\x04 \x01(\tR\x06ticket\x12\x1c\n" +
 	"\texception\x18\x05 \x01(\tR\texception\x12\x1a\n" +
-	"\brollback\x18\x06 \x01(\bR\brollback\x128\n" +
-	"\tcommitted\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcommitted\x12\x14\n" +
+	"\brollback\x18\x06 \x01(\bR\brollback\x12=\n" +
+	"\fcommitted_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x14\n" +
 	"\x05rules\x18\b \x03(\tR\x05rules\"\xd9\x02\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
@@ -1457,9 +1458,9 @@ var file_deploy_v1_audit_proto_depIdxs = []int32{
 	1,  // 5: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
 	14, // 6: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
 	20, // 7: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
-	15, // 8: deploy.v1.Receipt.started:type_name -> google.protobuf.Timestamp
+	15, // 8: deploy.v1.Receipt.started_at:type_name -> google.protobuf.Timestamp
 	21, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
-	15, // 10: deploy.v1.Request.committed:type_name -> google.protobuf.Timestamp
+	15, // 10: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
 	15, // 11: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
 	15, // 12: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
 	2,  // 13: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter

@@ -109,7 +109,7 @@ type Node struct {
 	// The runs that it has been offered and that have not ended.
 	Runs []string `protobuf:"bytes,12,rep,name=runs,proto3" json:"runs,omitempty"`
 	// When a server last heard from it. It is noted every few seconds.
-	LastPing *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=last_ping,json=lastPing,proto3" json:"last_ping,omitempty"`
+	LastPingAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=last_ping_at,json=lastPingAt,proto3" json:"last_ping_at,omitempty"`
 	// It gets no run but a stop.
 	Cordoned bool `protobuf:"varint,14,opt,name=cordoned,proto3" json:"cordoned,omitempty"`
 	// A server names it as the node on its own host.
@@ -238,9 +238,9 @@ func (x *Node) GetRuns() []string {
 	return nil
 }
 
-func (x *Node) GetLastPing() *timestamppb.Timestamp {
+func (x *Node) GetLastPingAt() *timestamppb.Timestamp {
 	if x != nil {
-		return x.LastPing
+		return x.LastPingAt
 	}
 	return nil
 }
@@ -1146,7 +1146,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\x06\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd9\x06\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1161,8 +1161,9 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\aaddress\x18\n" +
 	" \x01(\tR\aaddress\x12\x19\n" +
 	"\bmax_jobs\x18\v \x01(\x05R\amaxJobs\x12\x12\n" +
-	"\x04runs\x18\f \x03(\tR\x04runs\x127\n" +
-	"\tlast_ping\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\blastPing\x12\x1a\n" +
+	"\x04runs\x18\f \x03(\tR\x04runs\x12<\n" +
+	"\flast_ping_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"lastPingAt\x12\x1a\n" +
 	"\bcordoned\x18\x0e \x01(\bR\bcordoned\x12#\n" +
 	"\rbeside_server\x18\x0f \x01(\bR\fbesideServer\x128\n" +
 	"\n" +
@@ -1314,7 +1315,7 @@ var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	16, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
 	21, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
 	17, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
-	21, // 5: deploy.v1.Node.last_ping:type_name -> google.protobuf.Timestamp
+	21, // 5: deploy.v1.Node.last_ping_at:type_name -> google.protobuf.Timestamp
 	22, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
 	21, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
 	21, // 8: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp

@@ -903,12 +903,11 @@ func (x *CreatePoolTokenRequest) GetMaxUses() int32 {
 	return 0
 }
 
-// CreatePoolTokenResponse holds the token, which cannot be read again.
+// CreatePoolTokenResponse holds the token's secret, which cannot be read again.
 type CreatePoolTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Token         *PoolToken             `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	Secret        string                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -943,11 +942,11 @@ func (*CreatePoolTokenResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_pool_proto_rawDescGZIP(), []int{11}
 }
 
-func (x *CreatePoolTokenResponse) GetId() string {
+func (x *CreatePoolTokenResponse) GetToken() *PoolToken {
 	if x != nil {
-		return x.Id
+		return x.Token
 	}
-	return ""
+	return nil
 }
 
 func (x *CreatePoolTokenResponse) GetSecret() string {
@@ -955,13 +954,6 @@ func (x *CreatePoolTokenResponse) GetSecret() string {
 		return x.Secret
 	}
 	return ""
-}
-
-func (x *CreatePoolTokenResponse) GetExpiresAt() *timestamppb.Timestamp {
-	if x != nil {
-		return x.ExpiresAt
-	}
-	return nil
 }
 
 // ListPoolTokensRequest filters an org's tokens.
@@ -1147,9 +1139,10 @@ func (x *RevokePoolTokenRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RevokePoolTokenResponse is empty.
+// RevokePoolTokenResponse holds the token as it now is.
 type RevokePoolTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         *PoolToken             `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1182,6 +1175,13 @@ func (x *RevokePoolTokenResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RevokePoolTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokePoolTokenResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_pool_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *RevokePoolTokenResponse) GetToken() *PoolToken {
+	if x != nil {
+		return x.Token
+	}
+	return nil
 }
 
 var File_deploy_v1_pool_proto protoreflect.FileDescriptor
@@ -1287,12 +1287,10 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\bmax_uses\x18\a \x01(\x05R\amaxUses\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
-	"\x17CreatePoolTokenResponse\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret\x129\n" +
-	"\n" +
-	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"y\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x17CreatePoolTokenResponse\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.deploy.v1.PoolTokenR\x05token\x12\x16\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret\"y\n" +
 	"\x15ListPoolTokensRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12\x1b\n" +
@@ -1305,8 +1303,9 @@ const file_deploy_v1_pool_proto_rawDesc = "" +
 	"\x16RevokePoolTokenRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"\x19\n" +
-	"\x17RevokePoolTokenResponse2\xc2\x04\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"E\n" +
+	"\x17RevokePoolTokenResponse\x12*\n" +
+	"\x05token\x18\x01 \x01(\v2\x14.deploy.v1.PoolTokenR\x05token2\xc2\x04\n" +
 	"\vPoolService\x12I\n" +
 	"\n" +
 	"CreatePool\x12\x1c.deploy.v1.CreatePoolRequest\x1a\x1d.deploy.v1.CreatePoolResponse\x12@\n" +
@@ -1376,27 +1375,28 @@ var file_deploy_v1_pool_proto_depIdxs = []int32{
 	22, // 13: deploy.v1.PoolToken.revoked_at:type_name -> google.protobuf.Timestamp
 	20, // 14: deploy.v1.CreatePoolTokenRequest.labels:type_name -> deploy.v1.CreatePoolTokenRequest.LabelsEntry
 	25, // 15: deploy.v1.CreatePoolTokenRequest.ttl:type_name -> google.protobuf.Duration
-	22, // 16: deploy.v1.CreatePoolTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	9,  // 16: deploy.v1.CreatePoolTokenResponse.token:type_name -> deploy.v1.PoolToken
 	9,  // 17: deploy.v1.ListPoolTokensResponse.tokens:type_name -> deploy.v1.PoolToken
-	1,  // 18: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
-	3,  // 19: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
-	5,  // 20: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
-	7,  // 21: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
-	10, // 22: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
-	12, // 23: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
-	14, // 24: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
-	2,  // 25: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
-	4,  // 26: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
-	6,  // 27: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
-	8,  // 28: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
-	11, // 29: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
-	13, // 30: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
-	15, // 31: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
-	25, // [25:32] is the sub-list for method output_type
-	18, // [18:25] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	9,  // 18: deploy.v1.RevokePoolTokenResponse.token:type_name -> deploy.v1.PoolToken
+	1,  // 19: deploy.v1.PoolService.CreatePool:input_type -> deploy.v1.CreatePoolRequest
+	3,  // 20: deploy.v1.PoolService.SetPool:input_type -> deploy.v1.SetPoolRequest
+	5,  // 21: deploy.v1.PoolService.ListPools:input_type -> deploy.v1.ListPoolsRequest
+	7,  // 22: deploy.v1.PoolService.DeletePool:input_type -> deploy.v1.DeletePoolRequest
+	10, // 23: deploy.v1.PoolService.CreatePoolToken:input_type -> deploy.v1.CreatePoolTokenRequest
+	12, // 24: deploy.v1.PoolService.ListPoolTokens:input_type -> deploy.v1.ListPoolTokensRequest
+	14, // 25: deploy.v1.PoolService.RevokePoolToken:input_type -> deploy.v1.RevokePoolTokenRequest
+	2,  // 26: deploy.v1.PoolService.CreatePool:output_type -> deploy.v1.CreatePoolResponse
+	4,  // 27: deploy.v1.PoolService.SetPool:output_type -> deploy.v1.SetPoolResponse
+	6,  // 28: deploy.v1.PoolService.ListPools:output_type -> deploy.v1.ListPoolsResponse
+	8,  // 29: deploy.v1.PoolService.DeletePool:output_type -> deploy.v1.DeletePoolResponse
+	11, // 30: deploy.v1.PoolService.CreatePoolToken:output_type -> deploy.v1.CreatePoolTokenResponse
+	13, // 31: deploy.v1.PoolService.ListPoolTokens:output_type -> deploy.v1.ListPoolTokensResponse
+	15, // 32: deploy.v1.PoolService.RevokePoolToken:output_type -> deploy.v1.RevokePoolTokenResponse
+	26, // [26:33] is the sub-list for method output_type
+	19, // [19:26] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_pool_proto_init() }

@@ -812,7 +812,7 @@ func (x *VarChange) GetNodes() []string {
 // PlannedTask names a task of the plan.
 type PlannedTask struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Kind          string                 `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
 	Summary       string                 `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -849,9 +849,9 @@ func (*PlannedTask) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *PlannedTask) GetId() string {
+func (x *PlannedTask) GetKey() string {
 	if x != nil {
-		return x.Id
+		return x.Key
 	}
 	return ""
 }
@@ -940,9 +940,9 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x06before\x18\x03 \x01(\tR\x06before\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x12)\n" +
 	"\x06origin\x18\x05 \x01(\x0e2\x11.deploy.v1.OriginR\x06origin\x12\x14\n" +
-	"\x05nodes\x18\x06 \x03(\tR\x05nodes\"K\n" +
-	"\vPlannedTask\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x05nodes\x18\x06 \x03(\tR\x05nodes\"M\n" +
+	"\vPlannedTask\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
 	"\asummary\x18\x03 \x01(\tR\asummary*d\n" +
 	"\x04Edit\x12\x14\n" +
