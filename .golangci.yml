@@ -77,7 +77,7 @@ linters:
         path: (_test\.go|^e2e/|^bench/|^internal/(testkit|rig)/)
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, gci]
   settings:
-    goimports:
-      local-prefixes: [github.com/countersign-deploy/countersign]
+    gci:
+      sections: [standard, default, localmodule]

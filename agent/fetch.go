@@ -5,9 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/digest"
-
 	"github.com/countersign-deploy/countersign/internal/checkout"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/wire"

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"

@@ -13,14 +13,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/countersign-deploy/countersign/internal/pki"
-
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
 	"github.com/countersign-deploy/countersign/internal/child"
+	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/rig"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"

@@ -5,11 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/db"
-
 	"google.golang.org/grpc"
 
 	"github.com/countersign-deploy/countersign/internal/credential"
+	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/revision"

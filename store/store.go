@@ -16,9 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/digest"
-	"github.com/countersign-deploy/countersign/internal/memo"
-
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -27,9 +24,11 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ledger"
 	"github.com/countersign-deploy/countersign/internal/masterkey"
+	"github.com/countersign-deploy/countersign/internal/memo"
 	"github.com/countersign-deploy/countersign/migrations"
 )
 

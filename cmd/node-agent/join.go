@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/pki"
-
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/agent"
 	"github.com/countersign-deploy/countersign/internal/fault"
+	"github.com/countersign-deploy/countersign/internal/pki"
 	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/wake"
 )

@@ -5,13 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/fault"
-	"github.com/countersign-deploy/countersign/internal/wake"
-
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/present"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 

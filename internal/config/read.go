@@ -8,13 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/program"
-
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/policy"
+	"github.com/countersign-deploy/countersign/internal/program"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/wire"

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/fleet"
-
 	"github.com/countersign-deploy/countersign/internal/client"
 	"github.com/countersign-deploy/countersign/internal/contexts"
 	"github.com/countersign-deploy/countersign/internal/disk"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-
 	"net/http"
 	"net/http/httptest"
 	"os"
