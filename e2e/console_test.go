@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -233,6 +235,7 @@ func TestTheConsoleRefusesForgedFormsAndWhatTheAPIWould(t *testing.T) {
 	testkit.Equal(t, "votes", len(r.Show(p).Approvers), 0)
 
 	testkit.Equal(t, "the export", reviewer.get("/audit/export?format=csv&project=shop").Body, r.Ctl("reviewer", "audit", "list", "--project", "shop", "-o", "csv").OK())
+	testkit.Equal(t, "the export in JSON Lines", reviewer.get("/audit/export?format=jsonl&project=shop").Body, r.Ctl("reviewer", "audit", "list", "--project", "shop", "-o", "jsonl").OK())
 	policy := reviewer.get(page).Header.Get("Content-Security-Policy")
 	testkit.Contains(t, policy, "default-src 'none'", "frame-ancestors 'none'", "script-src 'self';")
 	testkit.Equal(t, "the policy has an exception", strings.Contains(policy, "unsafe"), false)
@@ -275,6 +278,22 @@ func TestPagesSayWhatAJobADryRunAndASignatureAmountTo(t *testing.T) {
 	v.get("/proposals/"+p.ID).is(t, http.StatusOK, "1 of 2 signatures", "SHA256:", "which a page cannot make")
 	r.Exec("UPDATE signatures SET expires_at = now()")
 	v.get("/proposals/"+p.ID).is(t, http.StatusOK, "0 of 2 signatures", "(expired)")
+}
+
+func TestPagesFlagAWarningAnExceptionAndDrift(t *testing.T) {
+	r := shop(t, watchful)
+	r.Repo.Commit("Add state", testkit.Files{"shop/deploy.yaml": "tasks: [{id: conf, tags: [conf], file: {path: conf, content: good}}]"})
+	r.Ctl("admin", "grant", "add", "author", "break-glass").OK()
+	p := r.Prepare("shop", "--break-glass", "-m", "fire", "--tags", "conf", "--wait")
+	page, v := "/proposals/"+p.ID, visitAs(t, r, "reviewer")
+	v.get("/").is(t, http.StatusOK, "Exceptions to review", p.ID)
+	v.get(page).is(t, http.StatusOK, "This is an exception", "Nobody has reviewed it yet", "1 warning", "Tags leave some")
+	v.post(page, url.Values{"action": {"review"}, "message": {"justified"}, "form_token": {v.formToken()}}).is(t, http.StatusOK, "reviewer has reviewed it")
+	testkit.Equal(t, "the inbox still asks for a review", strings.Contains(v.get("/").Body, "Exceptions to review"), false)
+
+	testkit.Must(t, os.Remove(filepath.Join(r.Nodes[0].AppDir("shop"), "shop", "conf")))
+	r.AwaitStatus("shop", "drifted: conf")
+	v.get("/projects/shop").is(t, http.StatusOK, "drift is reported", "drifted: conf")
 }
 
 func TestBehindHTTPSTheSessionCookieIsSecure(t *testing.T) {
