@@ -1,3 +1,3 @@
 allowed_signers: |
-  reviewer ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPwgZUTZNpeAAM8xxaYpFgsft/gByLmepTqIZi131XqU root@vm
+  reviewer ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFa+3SNYvUp8SznykinNw7tMN6eAnPK3qIrozb7iw2DY root@vm
 projects: [{match: '*', threshold: 1}]
