@@ -53,7 +53,7 @@ func TestPollingProposesWhatHasChangedOnce(t *testing.T) {
 // The headers are as GitHub, GitLab and Gitea document them. None of the three is called.
 func TestAPushWebhookNeedsItsSecret(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
-	var hook struct{ Path, Secret string }
+	var hook struct{ URL, Secret string }
 	testkit.Must(t, json.Unmarshal([]byte(r.Ctl("admin", "project", "webhook", "shop", "-o", "json").OK()), &hook))
 	const payload = `{"ref": "refs/heads/main"}`
 	sign := func(secret string) string {
@@ -61,8 +61,8 @@ func TestAPushWebhookNeedsItsSecret(t *testing.T) {
 		mac.Write([]byte(payload))
 		return hex.EncodeToString(mac.Sum(nil))
 	}
-	push := func(path, header, value string) int {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.Server.URL+path, strings.NewReader(payload))
+	push := func(url, header, value string) int {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(payload))
 		testkit.Must(t, err)
 		req.Header.Set(header, value)
 		res, err := http.DefaultClient.Do(req)
@@ -76,12 +76,12 @@ func TestAPushWebhookNeedsItsSecret(t *testing.T) {
 		"X-Gitlab-Token":      func(secret string) string { return secret },
 	} {
 		commit := r.Repo.Commit("Release", testkit.Files{"shop/version": header})
-		testkit.Equal(t, header+" with a guess", push(hook.Path, header, value("guess")), http.StatusUnauthorized)
-		testkit.Equal(t, header+" for no project", push("/hooks/default/none", header, value("")), http.StatusUnauthorized)
-		testkit.Equal(t, header, push(hook.Path, header, value(hook.Secret)), http.StatusAccepted)
+		testkit.Equal(t, header+" with a guess", push(hook.URL, header, value("guess")), http.StatusUnauthorized)
+		testkit.Equal(t, header+" for no project", push(r.Server.URL+"/hooks/default/none", header, value("")), http.StatusUnauthorized)
+		testkit.Equal(t, header, push(hook.URL, header, value(hook.Secret)), http.StatusAccepted)
 		awaitProposalOf(r, commit)
 	}
 	r.FindsNowhere(hook.Secret)
 	r.Ctl("admin", "project", "webhook", "shop", "--remove").OK()
-	testkit.Equal(t, "once it is off", push(hook.Path, "X-Gitlab-Token", hook.Secret), http.StatusUnauthorized)
+	testkit.Equal(t, "once it is off", push(hook.URL, "X-Gitlab-Token", hook.Secret), http.StatusUnauthorized)
 }

@@ -78,8 +78,8 @@ func beginsWithItsColumns(row *db.Receipt) bool {
 	want := strconv.AppendInt(append(make([]byte, 0, 512), `{"number":`...), row.Number, 10)
 	want = append(row.Time.UTC().AppendFormat(append(want, `,"time":"`...), time.RFC3339Nano), '"')
 	for _, field := range [...][2]string{
-		{"kind", row.Kind}, {"actor", row.Actor}, {"org", row.Org}, {"project", row.Project}, {"proposal", row.ProposalID},
-		{"digest", row.Digest}, {"commit", row.Commit}, {"pool", row.Pool}, {"node", row.Node}, {"run", row.RunID},
+		{"kind", row.Kind}, {"actor", row.Actor}, {"org", row.Org}, {"project", row.Project}, {"proposal_id", row.ProposalID},
+		{"digest", row.Digest}, {"commit", row.Commit}, {"pool", row.Pool}, {"node", row.Node}, {"run_id", row.RunID},
 	} {
 		if value := field[1]; strings.IndexByte(value, '"') >= 0 || strings.IndexByte(value, '\\') >= 0 {
 			return false

@@ -96,8 +96,8 @@ func TestEachLineOfASecretAndEachValueOfAnEnvFileIsMasked(t *testing.T) {
 	mask.Add("-----BEGIN-----\nMIIEvQIBADAN\n")
 	mask.AddEnvFile("LEVEL=info\n# a comment here\nDB_PASSWORD=pa$word\nURL='amqp://u:p@mq'\nstray-line-of-text\n")
 	testkit.Equal(t, "masked", mask.Hide("MIIEvQIBADAN|info|a comment here|pa$word|word|amqp://u:p@mq|stray-line-of-text"), "***|info|a comment here|***|***|***|***")
-	mask.Add(`{"login": {"password": "in-the-json"}, "port": "1"}`)
-	testkit.Equal(t, "a JSON secret, laid out anew", mask.Hide(`password = "in-the-json", port = 1`), `password = "***", port = 1`)
+	mask.Add(`{"login": {"key": "in-the-json"}, "port": "1"}`)
+	testkit.Equal(t, "a JSON secret, laid out anew", mask.Hide(`key = "in-the-json", port = 1`), `key = "***", port = 1`)
 }
 
 func TestFindLiterals(t *testing.T) {
