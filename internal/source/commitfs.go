@@ -36,6 +36,13 @@ type module struct {
 	// at is its path in the outermost repository, and depth how many are around it.
 	at    string
 	depth int
+	// A few objects can stand at very many paths, so each is read once.
+	trees map[plumbing.Hash]*folder
+	sizes map[plumbing.Hash]int64
+}
+
+func newModule(at string, depth int) *module {
+	return &module{at: at, depth: depth, trees: map[plumbing.Hash]*folder{}, sizes: map[plumbing.Hash]int64{}}
 }
 
 type folder struct {
@@ -45,6 +52,9 @@ type folder struct {
 }
 
 func (m *module) folder(hash plumbing.Hash) (*folder, error) {
+	if f := m.trees[hash]; f != nil {
+		return f, nil
+	}
 	tree, err := object.GetTree(m.repo.objects, hash)
 	if err != nil {
 		return nil, fmt.Errorf("read tree %s: %w", hash, err)
@@ -56,12 +66,26 @@ func (m *module) folder(hash plumbing.Hash) (*folder, error) {
 		}
 		f.entries[entry.Name] = entry
 	}
+	m.trees[hash] = f
 	return f, nil
+}
+
+func (m *module) size(blob plumbing.Hash) (int64, error) {
+	if size, known := m.sizes[blob]; known {
+		return size, nil
+	}
+	size, err := m.repo.objects.EncodedObjectSize(blob)
+	if err == nil {
+		m.sizes[blob] = size
+	}
+	return size, err
 }
 
 // collect gathers the roots, the first of which is the app's folder, and writes each file to the spool under its digest.
 func (w *worker) collect(ctx context.Context, repo *repository, commit *object.Commit) ([]release.File, error) {
-	top, err := (&module{repo: repo, commit: commit, at: "."}).folder(commit.TreeHash)
+	outermost := newModule(".", 0)
+	outermost.repo, outermost.commit = repo, commit
+	top, err := outermost.folder(commit.TreeHash)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +165,7 @@ func (c commitFS) Lstat(name string) (release.File, error) {
 		f.Mode = release.Executable
 	default:
 	}
-	if f.Size, err = parent.repo.objects.EncodedObjectSize(entry.Hash); err != nil {
+	if f.Size, err = parent.size(entry.Hash); err != nil {
 		return f, fmt.Errorf("read %s: %w", name, err)
 	}
 	return f, nil

@@ -37,7 +37,7 @@ func (w *worker) openSubmodule(ctx context.Context, outer *module, at string, pi
 	if err != nil {
 		return nil, err
 	}
-	sub := &module{at: at, depth: outer.depth + 1}
+	sub := newModule(at, outer.depth+1)
 	if sub.repo, err = w.open(ctx, a); err != nil {
 		return nil, err
 	}
