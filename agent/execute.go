@@ -127,7 +127,10 @@ func (a *agent) hostIn(project, folder projectKey, o order) task.Host {
 	if a.cfg.SharedEngine {
 		site.Shared = a.self.Name
 	}
-	return task.Host{App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, a.facts()), Setup: a.setup, Site: site, Stopping: a.stopping.Done()}
+	return task.Host{
+		App: o.revision.App(release.Tree{}), Node: o.revision.Node(o.target, a.facts()), Setup: a.setup,
+		Site: site, PluginFile: a.dir.pluginFile(folder), Stopping: a.stopping.Done(),
+	}
 }
 
 func (r *run) host(o order) task.Host {

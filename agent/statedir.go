@@ -33,6 +33,7 @@ func (d stateDir) checkout(p projectKey) string      { return d.join("apps", str
 func (d stateDir) work(p projectKey) string          { return d.join("work", string(p)) }
 func (d stateDir) installedFile(p projectKey) string { return d.join("work", string(p), "installed") }
 func (d stateDir) settledFile(p projectKey) string   { return d.join("work", string(p), "settled") }
+func (d stateDir) pluginFile(p projectKey) string    { return d.join("plugins", string(p)) }
 func (d stateDir) tofuPlugins() string               { return d.join("tofu-plugins") }
 func (d stateDir) holdFile() string                  { return d.join("hold.json") }
 

@@ -81,7 +81,7 @@ func (l Local) Do(ctx context.Context) (string, error) {
 		does = revision.ActionStop
 	}
 	r := Run{
-		Host:   task.Host{App: app, Node: node, Setup: l.Setup, Site: site, Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
+		Host:   task.Host{App: app, Node: node, Setup: l.Setup, Site: site, PluginFile: filepath.Join(state, "plugins", key), Mark: fmt.Sprint("local-", os.Getpid()), Kill: kill},
 		Action: does, DryRun: l.Check || l.Setup.DryRun, Identities: identities, Log: NewLog(l.Output, 0), Journal: NoJournal{},
 		Admit: ctx.Err,
 		Fetch: func(_ context.Context, c checkout.Checkout) (release.Release, error) {

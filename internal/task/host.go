@@ -26,6 +26,8 @@ type Host struct {
 	Setup Setup
 	// Site is where the node keeps the project. The task fills in Site.Run.
 	Site stack.Node
+	// PluginFile is where a plugin is put while it runs: in every user's reach, and not among the apps, which a check leaves alone.
+	PluginFile string
 	// Output receives what processes print, and Mask knows the run's secrets.
 	Output io.Writer
 	Mask   *secret.Mask

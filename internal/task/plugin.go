@@ -126,7 +126,7 @@ func (p *Plugin) call(ctx context.Context, h *Host, call pluginCall) (change str
 
 // run starts a fresh copy from the cache, since the one in the app's folder may be stale, or may have been changed.
 func (p *Plugin) run(ctx context.Context, h *Host, call pluginCall, out *bounded) error {
-	executable := h.Site.Root + ".plugin"
+	executable := h.PluginFile
 	defer h.asAgent(func() error { return os.Remove(executable) })
 	if err := h.asAgent(func() error { return p.copyTo(h, executable) }); err != nil {
 		return err
