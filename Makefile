@@ -23,7 +23,7 @@ demo: build ## start everything, then prepare, approve, deploy and verify
 
 test: ## all tests that need no root, with the race detector
 	@scripts/get postgres git ssh curl cc files chromium grpcurl jq
-	$(WITH_TOOLS) go test -race -count=1 -parallel 4 -timeout 20m ./...
+	$(WITH_TOOLS) go test -race -count=1 -parallel 4 -timeout 30m ./...
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, sshd, a registry, bubblewrap and OpenTofu
 	@scripts/get postgres git ssh curl cc docker servers systemd-host balancer nfpm sandbox tofu

@@ -46,7 +46,8 @@ func Database(t testing.TB) string {
 	shared.once.Do(func() {
 		if shared.dir, shared.err = os.MkdirTemp("", "countersign-postgres"); shared.err == nil {
 			// No test kills PostgreSQL itself, so none can tell that it does not sync.
-			shared.server, shared.err = postgres.Start(context.Background(), shared.dir, "fsync=off", "max_connections=400")
+			// Autovacuum would go on visiting the database of every test that has ended.
+			shared.server, shared.err = postgres.Start(context.Background(), shared.dir, "fsync=off", "autovacuum=off", "max_connections=400")
 		}
 	})
 	Must(t, shared.err)
