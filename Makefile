@@ -48,8 +48,9 @@ bench: ## the figures of docs/performance.md; needs root, and about half an hour
 
 FUZZTIME ?= 3m
 
+# Left alone, Go spends a minute on shrinking each input that reaches new code, and tries hardly any.
 fuzz: ## each parser of ours in turn; the tests run only the seeds
-	@for package in $$(dirname $$(ls internal/*/fuzz_test.go)); do go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) || exit 1; done
+	@for package in $$(dirname $$(ls internal/*/fuzz_test.go)); do go test ./$$package -run '^$$' -fuzz . -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit 1; done
 
 lint:
 	@scripts/get buf golangci-lint
