@@ -25,6 +25,8 @@ type Process struct {
 	// Stdout, if set, takes standard output. Quiet drops all else that it prints.
 	Stdout io.Writer
 	Quiet  bool
+	// StopsItsChildren keeps an interrupt from them, so that only the program gets it.
+	StopsItsChildren bool
 }
 
 // Login is a user and password for a registry.

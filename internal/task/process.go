@@ -123,7 +123,8 @@ func (h *Host) runIn(ctx context.Context, sandbox []string, p stack.Process) err
 type group struct {
 	*exec.Cmd
 	// sandboxed is set if the leader is bubblewrap.
-	sandboxed bool
+	sandboxed        bool
+	stopsItsChildren bool
 }
 
 func (h *Host) supervise(ctx context.Context, cmd group, p stack.Process) error {
@@ -134,6 +135,7 @@ func (h *Host) supervise(ctx context.Context, cmd group, p stack.Process) error 
 	if a := h.account; a != nil {
 		_ = writer.Chown(a.uid, a.gid) // or the process could not open /dev/stderr
 	}
+	cmd.stopsItsChildren = p.StopsItsChildren
 	cmd.Env = slices.Concat(cmd.Env, []string{markVariable + "=" + h.Mark})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.Stdin, writer, writer, lingerTime
 	if p.Stdout != nil {

@@ -47,23 +47,43 @@ func runGroup(ctx context.Context, kill <-chan struct{}, cmd group, as *account)
 	return context.Cause(ctx)
 }
 
-// interrupt spares bubblewrap, which would end at once and take the program with it, before that could clean up.
 func (g group) interrupt() {
-	var members []int
-	if g.sandboxed {
-		pids, _ := processes()
-		members = slices.DeleteFunc(pids, func(pid int) bool {
-			leader, _ := syscall.Getpgid(pid)
-			return leader != g.Process.Pid || pid == leader
-		})
-	}
-	// One of them is the sandbox's own init. If that is all, the program has not started.
-	if len(members) < 2 {
-		members = []int{-g.Process.Pid}
-	}
-	for _, pid := range members {
+	for _, pid := range g.toInterrupt() {
 		_ = syscall.Kill(pid, syscall.SIGINT)
 	}
+}
+
+// toInterrupt returns process ids, or the negative id of the whole group. It spares
+// bubblewrap, which would end at once and take the program with it, before that could clean up.
+func (g group) toInterrupt() []int {
+	leader := g.Process.Pid
+	if !g.sandboxed {
+		if g.stopsItsChildren {
+			return []int{leader}
+		}
+		return []int{-leader}
+	}
+	pids, _ := processes()
+	members := slices.DeleteFunc(pids, func(pid int) bool {
+		its, _ := syscall.Getpgid(pid)
+		return its != leader || pid == leader
+	})
+	// One of them is the sandbox's own init. If that is all, the program has not started.
+	if len(members) < 2 {
+		return []int{-leader}
+	}
+	if i := slices.IndexFunc(members, isSandboxProgram); g.stopsItsChildren && i >= 0 {
+		return members[i : i+1]
+	}
+	return members
+}
+
+// isSandboxProgram goes by the id that a process has inside its sandbox: init is 1, and starts the program next.
+func isSandboxProgram(pid int) bool {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	_, ids, _ := bytes.Cut(status, []byte("\nNSpid:"))
+	ids, _, _ = bytes.Cut(ids, []byte("\n"))
+	return bytes.HasSuffix(ids, []byte("\t2"))
 }
 
 func processes() (pids []int, err error) {

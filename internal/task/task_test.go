@@ -121,6 +121,22 @@ func TestAnInterruptedCommandHasNotSucceeded(t *testing.T) {
 	testkit.Fails(t, runScript(ctx, t, h, "trap 'exit 0' INT; sleep 600 & echo ready; wait"), "asked to stop")
 }
 
+func TestAnInterruptReachesTheEngineAndNotItsChildren(t *testing.T) {
+	h, _ := newHost(t)
+	h.Setup.TofuDir = t.TempDir()
+	const engine = `#!/bin/sh
+trap 'kill $!; wait $!; echo "the child died of $(kill -l $?)"' INT
+env --default-signal=INT sh -c 'echo ready >&2; exec sleep 600' &
+wait
+`
+	testkit.Must(t, os.WriteFile(filepath.Join(h.Setup.TofuDir, "tofu"), []byte(engine), 0o700))
+	ctx, cancel := context.WithCancel(t.Context())
+	h.Output = onWrite(cancel)
+	var said strings.Builder
+	testkit.Fails(t, workspace{Tofu: new(Tofu), host: h}.run(ctx, &said, "apply"), "canceled")
+	testkit.Equal(t, "the engine says", said.String(), "the child died of TERM\n")
+}
+
 func TestTheSupportGateListsWhatWillReallyRun(t *testing.T) {
 	steps, err := expand(t, Node{}, `[
 		{"id":"svc","kind":"service","params":{"name":"a"}},

@@ -144,6 +144,8 @@ func (w workspace) run(ctx context.Context, stdout io.Writer, command string, ar
 		Process: stack.Process{Argv: append([]string{engine, command, "-no-color"}, args...), Dir: w.dir, Stdout: stdout},
 		env:     w.environment(), Access: w.Access, readable: []string{engine, w.host.Site.Root}, writable: []string{w.root},
 	}
+	// If a provisioner dies of the same interrupt, OpenTofu at times leaves its resource out of the state.
+	p.StopsItsChildren = true
 	// Providers run in the other commands, and must not be able to change what other projects run.
 	if cache := w.host.Setup.TofuPluginCache; command == "init" {
 		p.writable = append(p.writable, cache)
