@@ -139,15 +139,9 @@ func (c container) service() string { return c.Config.Labels[serviceLabel] }
 
 // containers returns the stack's containers, stopped ones too. It refuses a stack that belongs to another project.
 func (n Node) containers(ctx context.Context, s Stack) ([]container, error) {
-	ids, err := n.ask(ctx, "ps", "--all", "--quiet", "--filter", "label="+projectLabel+"="+n.NameOf(s))
-	if err != nil || ids == "" {
+	all, err := n.inspect(ctx, "label="+projectLabel+"="+n.NameOf(s))
+	if err != nil {
 		return nil, err
-	}
-	// One that was removed meanwhile makes inspect fail, and it still prints the rest.
-	described, err := n.ask(ctx, append([]string{"inspect"}, strings.Fields(ids)...)...)
-	var all []container
-	if jsonErr := json.Unmarshal([]byte(described), &all); jsonErr != nil {
-		return nil, cmp.Or(err, jsonErr)
 	}
 	for _, c := range all {
 		if owner := c.Config.Labels[ownerLabel]; owner != "" && owner != n.Project {
@@ -155,4 +149,24 @@ func (n Node) containers(ctx context.Context, s Stack) ([]container, error) {
 		}
 	}
 	return slices.DeleteFunc(all, func(c container) bool { return c.Config.Labels[oneOffLabel] == "True" }), nil
+}
+
+// inspect describes the containers that match. A docker inspect that fails still prints a list, with some or all
+// of them left out. That is harmless only if one was removed meanwhile, so it asks again while the matches change.
+func (n Node) inspect(ctx context.Context, filter string) (all []container, err error) {
+	for asked := ""; ; {
+		ids, listErr := n.ask(ctx, "ps", "--all", "--quiet", "--filter", filter)
+		if listErr != nil || ids == "" {
+			return nil, listErr
+		}
+		if ids == asked {
+			return nil, err
+		}
+		asked = ids
+		var described string
+		if described, err = n.ask(ctx, append([]string{"inspect"}, strings.Fields(ids)...)...); err == nil {
+			err = json.Unmarshal([]byte(described), &all)
+			return all, err
+		}
+	}
 }

@@ -58,7 +58,10 @@ func (d Deployment) awaitWell(ctx context.Context, before []container) error {
 		all, err := d.containers(ctx, d.Stack)
 		if err == nil {
 			var looping bool
-			if waiting, looping, err = d.judgeAll(all, restartsBefore, time.Now()); looping && time.Since(started) > loopTime {
+			if waiting, looping, err = d.judgeAll(all, restartsBefore, time.Now()); err != nil {
+				return err
+			}
+			if looping && time.Since(started) > loopTime {
 				return errors.New(waiting)
 			}
 		}
