@@ -23,19 +23,16 @@ var (
 	errCutOff     = errors.New("this server cannot reach etcd, and another can")
 )
 
-// beat tells the other servers of this one. A server that is cut off still accepts connections, so no
-// balancer moves its nodes, and one with etcd but no database would lead for ever. So it steps aside by itself.
+// beat tells the other servers of this one.
 func (f *Fleet) beat(ctx context.Context) {
-	for beats, troubled := 0, 0; ; beats++ {
-		trouble := f.announce(ctx)
-		if trouble == nil && beats%pingBeats == 0 {
-			f.notePings(ctx)
-		}
-		if troubled++; trouble == nil {
-			troubled = 0
-		}
-		if troubled >= troubleBeats && ctx.Err() == nil {
-			f.stepAside(trouble)
+	var o outage
+	for beats := 0; ; beats++ {
+		if trouble := f.announce(ctx); trouble == nil {
+			if o = (outage{}); beats%pingBeats == 0 {
+				f.notePings(ctx)
+			}
+		} else if o.beats++; o.beats >= troubleBeats && !f.cfg.isAlone() && ctx.Err() == nil {
+			f.stepAside(ctx, &o, trouble)
 		}
 		if !wake.Wait(ctx, nil, beatInterval) {
 			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
@@ -76,13 +73,38 @@ func (f *Fleet) notePings(ctx context.Context) {
 	}
 }
 
-func (f *Fleet) stepAside(why error) {
+// outage is an unbroken run of beats that met trouble.
+type outage struct {
+	beats int
+	// outdone counts the latest of them at which another server seemed better off.
+	outdone int
+	// shared is set once all servers have been seen to have it.
+	shared bool
+}
+
+// stepAside is needed since a server that is cut off still accepts connections, so no
+// balancer moves its nodes, and one with etcd but no database would lead for ever.
+func (f *Fleet) stepAside(ctx context.Context, o *outage, why error) {
 	if ours := f.leading.Load(); ours != nil {
 		ours.resign(why)
 	}
+	if errors.Is(why, errNoDatabase) {
+		// Any server that had PostgreSQL would take a term.
+		if view := f.read(ctx); view.Quorum && view.Leader.Term == 0 {
+			if !o.shared {
+				f.log.WarnContext(ctx, "keeping the nodes' links while no other server leads", "error", why)
+			}
+			o.outdone, o.shared = 0, true
+			return
+		}
+		// A leader that has lost it too may be a beat behind in resigning.
+		if o.outdone++; o.outdone < troubleBeats {
+			return
+		}
+	}
 	linked := f.links.all()
 	if len(linked) > 0 {
-		f.log.Warn("closing the nodes' links, so that they find another server", "error", why)
+		f.log.WarnContext(ctx, "closing the nodes' links, so that they find another server", "error", why)
 	}
 	for _, l := range linked {
 		l.close()

@@ -47,6 +47,8 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+func (c Config) isAlone() bool { return len(c.EtcdEndpoints) == 0 }
+
 // Fleet is one server's part in the fleet.
 type Fleet struct {
 	cfg   Config
@@ -76,12 +78,11 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 		links:  newLinks(),
 	}
 	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
-	alone := len(cfg.EtcdEndpoints) == 0
 	var err error
-	if f.leave, err = f.store.Join(ctx, alone); err != nil {
+	if f.leave, err = f.store.Join(ctx, cfg.isAlone()); err != nil {
 		return nil, err
 	}
-	if alone {
+	if cfg.isAlone() {
 		f.etcd, err = embedEtcd(ctx, cfg.EtcdDir)
 	} else {
 		f.etcd = externalEtcd(cfg)
