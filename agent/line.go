@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -74,7 +75,11 @@ func (a *agent) persist(ctx context.Context, call func(context.Context) error) e
 		if s, fromServer := status.FromError(err); err == nil || !fromServer || s.Code() == codes.NotFound || s.Code() == codes.InvalidArgument {
 			return err
 		}
-		if !wake.Wait(ctx, heard, delay) {
+		wait := delay
+		if errors.Is(err, errNoLink) {
+			wait = time.Hour // nothing can change until a link is heard
+		}
+		if !wake.Wait(ctx, heard, wait) {
 			return context.Cause(ctx)
 		}
 	}

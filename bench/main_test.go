@@ -69,19 +69,29 @@ func load(b *testing.B, r *rig.Rig, agents int) *rig.Daemon {
 	env := []string{"POOL_TOKEN=" + token.GetSecret(), "GOGC=400", servicePath}
 	d := rig.NewDaemon(b, "load", env, program, "-dir", dir, "-agents", fmt.Sprint(agents))
 	d.Start()
+	// By thousands, since on a slow day all would take longer than one wait may.
+	for some := 1000; some < agents; some += 1000 {
+		awaitLinks(b, r.API("admin"), some)
+	}
 	awaitConnected(b, r, agents)
 	return d
+}
+
+func awaitLinks(b *testing.B, api *client.Client, atLeast int) {
+	b.Helper()
+	testkit.Eventually(b, fmt.Sprint(atLeast, " agents have a link"), func() bool {
+		time.Sleep(250 * time.Millisecond) // asking more often would be a load of its own
+		status, err := api.Fleet.GetStatus(b.Context(), new(deployv1.GetStatusRequest))
+		testkit.Must(b, err)
+		return int(status.GetServers()[0].GetLinks()) >= atLeast
+	})
 }
 
 func awaitConnected(b *testing.B, r *rig.Rig, agents int) {
 	b.Helper()
 	api := r.API("admin")
-	testkit.Eventually(b, "all agents are connected", func() bool {
-		time.Sleep(250 * time.Millisecond) // asking more often would be a load of its own
-		status, err := api.Fleet.GetStatus(b.Context(), new(deployv1.GetStatusRequest))
-		testkit.Must(b, err)
-		return int(status.GetServers()[0].GetLinks()) == agents && countConnected(b, api) == agents
-	})
+	awaitLinks(b, api, agents)
+	testkit.Eventually(b, "all agents are connected", func() bool { return countConnected(b, api) == agents })
 }
 
 func countConnected(b *testing.B, api *client.Client) (count int) {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -83,7 +84,8 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 		Version: text.Storable(req.GetVersion(), 100), Facts: facts.Clean(req.GetFacts()), SkewSeconds: int64(skew.Seconds()),
 	}
 	if incompatible == nil {
-		if again, err := s.admitAgain(ctx, note); again || err != nil {
+		again := &relink{NoteLinkParams: note}
+		if err := s.relinks.Do(ctx, again, 0); err != nil || again.admitted {
 			return err
 		}
 	}
@@ -116,8 +118,7 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 			tx.Record(ledger.Receipt{Kind: ledger.NodeRenewed, Actor: ledger.NodeActor(n.Name), Subject: store.NodeSubject(n), Key: signed.NodeKey(n.NextKey),
 				Summary: fmt.Sprintf("%s has a new key, certified until %s", n.Name, p.cert.NotAfter.UTC().Format(time.RFC3339))})
 		}
-		_, err = tx.NoteLink(ctx, note)
-		return err
+		return tx.NoteLink(ctx, note)
 	})
 	if err == nil && refusal != nil {
 		return refusal
@@ -125,15 +126,26 @@ func (s *nodeService) admit(ctx context.Context, req *deployv1.LinkRequest, inco
 	return err
 }
 
-// admitAgain lets in with one statement a node about which there is nothing to judge, as a whole fleet is after a server's restart.
-func (s *nodeService) admitAgain(ctx context.Context, note db.NoteLinkParams) (bool, error) {
-	if err := s.admitting.Acquire(ctx, 1); err != nil {
-		return false, err
+// relink is a link that may leave nothing to judge, as those of a whole fleet do after a server's restart.
+type relink struct {
+	db.NoteLinkParams
+	admitted bool
+}
+
+// commitRelinks takes them together. One at a time, a busy server would admit each only after its node had given up.
+func (s *nodeService) commitRelinks(ctx context.Context, links []*relink) error {
+	var rows db.NoteLinksAgainParams
+	for _, l := range links {
+		found, _ := json.Marshal(l.Facts) // all strings
+		rows.Ids, rows.Processes, rows.PublicKeys = append(rows.Ids, string(l.ID)), append(rows.Processes, l.Process), append(rows.PublicKeys, l.PublicKey)
+		rows.Versions, rows.Facts, rows.Addresses = append(rows.Versions, l.Version), append(rows.Facts, string(found)), append(rows.Addresses, l.Address)
+		rows.Skews, rows.Authorities, rows.Certified = append(rows.Skews, l.SkewSeconds), append(rows.Authorities, l.Authority), append(rows.Certified, l.CertifiedAt)
 	}
-	defer s.admitting.Release(1)
-	note.OnlyAgain = true
-	noted, err := s.store.Read().NoteLink(ctx, note)
-	return noted > 0, err
+	admitted, err := s.store.Read().NoteLinksAgain(ctx, rows)
+	for _, place := range admitted {
+		links[place].admitted = true
+	}
+	return err
 }
 
 func judgeLink(p peer, n db.Node, rivalLinked bool) *fault.Error {

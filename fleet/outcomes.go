@@ -62,7 +62,7 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		if err := s.noteFacts(ctx, req.GetFacts()); err != nil {
 			return nil, err
 		}
-		return &deployv1.EndRunResponse{}, s.outcomes.do(ctx, o, proto.Size(req))
+		return &deployv1.EndRunResponse{}, s.outcomes.Do(ctx, o, proto.Size(req))
 	default:
 		return nil, fault.New(fault.InvalidArgument, "%q is not an outcome", state)
 	}

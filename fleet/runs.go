@@ -37,7 +37,7 @@ func (s *nodeService) StartRun(ctx context.Context, req *deployv1.StartRunReques
 		return nil, err
 	}
 	request := &start{node: caller(ctx), run: id.Run(req.GetRunId()), fence: req.GetFence()}
-	if err := s.starts.do(ctx, request, 0); err != nil {
+	if err := s.starts.Do(ctx, request, 0); err != nil {
 		return nil, err
 	}
 	if request.stale {

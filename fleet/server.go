@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/tap"
 
+	"github.com/countersign-deploy/countersign/internal/batch"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -32,14 +33,15 @@ type nodeService struct {
 	deployv1.UnsafeNodeServiceServer
 	*Fleet
 	errors   wire.Errors
-	accesses batcher[*access]
-	starts   batcher[*start]
-	outcomes batcher[outcome]
+	accesses *batch.Queue[*access]
+	relinks  *batch.Queue[*relink]
+	starts   *batch.Queue[*start]
+	outcomes *batch.Queue[outcome]
 	// parcels are by their revision.
 	parcels memo.Cache[digest.Digest, parcel]
 	// authority is the KeyID of the one that signs certificates now.
 	authority string
-	// admitting keeps a fleet that links all at once from taking every connection to the database.
+	// admitting keeps agents that have all just started from taking every connection to the database.
 	admitting  *semaphore.Weighted
 	enrolments *limit.Limiter
 }
@@ -54,9 +56,8 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 		Fleet: f, errors: wire.Errors{Log: f.log, IsOutage: store.IsOutage}, parcels: memo.New[digest.Digest, parcel](256), authority: f.store.Authority().KeyID(),
 		admitting: semaphore.NewWeighted(4), enrolments: limit.New(f.cfg.EnrolmentsPerMinute, "enrolments from this address"),
 	}
-	s.accesses.setUp(50, s.readAccesses)
-	s.starts.setUp(15, s.commitStarts)
-	s.outcomes.setUp(15, s.commitOutcomes)
+	s.accesses, s.relinks = batch.New(50, s.readAccesses), batch.New(25, s.commitRelinks)
+	s.starts, s.outcomes = batch.New(15, s.commitStarts), batch.New(15, s.commitOutcomes)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
 	// An agent pings after 20 seconds of silence, so a server that waits for 22 only has to answer.
@@ -131,7 +132,7 @@ func (s *nodeService) readAccesses(ctx context.Context, questions []*access) err
 
 func (s *nodeService) accessOf(ctx context.Context, node id.Node) (db.NodeAccessRow, error) {
 	question := &access{node: node}
-	if err := s.accesses.do(ctx, question, 0); err != nil {
+	if err := s.accesses.Do(ctx, question, 0); err != nil {
 		return db.NodeAccessRow{}, err
 	} else if question.ID == "" || question.RemovedAt != nil {
 		return db.NodeAccessRow{}, errRemoved

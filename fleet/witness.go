@@ -23,10 +23,6 @@ func (s *nodeService) Witness(ctx context.Context, req *deployv1.WitnessRequest)
 
 // witness notes the keys, unless they are nil.
 func (s *nodeService) witness(ctx context.Context, checkpoint string, keys db.StringMap) (*deployv1.WitnessResponse, error) {
-	if err := s.admitting.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer s.admitting.Release(1)
 	latest, proof, err := s.store.Witness(ctx, caller(ctx), checkpoint, keys)
 	res := &deployv1.WitnessResponse{Checkpoint: latest, Key: s.store.LogKey()}
 	for _, hash := range proof {

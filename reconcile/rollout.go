@@ -59,7 +59,7 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term int64, rollout
 		}
 	}
 	p, err := s.progress(ctx, tx.Queries, rollout, term)
-	if err != nil {
+	if err := cmp.Or(err, tx.PlanFor(ctx, len(p.runs))); err != nil {
 		return err
 	}
 	next := p.next()

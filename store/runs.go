@@ -24,6 +24,9 @@ func (r Run) Subject() ledger.Subject {
 
 // HoldRuns locks runs until the transaction ends, and returns those that exist.
 func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, error) {
+	if err := tx.PlanFor(ctx, len(runs)); err != nil {
+		return nil, err
+	}
 	rows, err := tx.LockRuns(ctx, id.Strings(runs))
 	held := make(map[id.Run]*Run, len(rows))
 	for i := range rows {

@@ -21,8 +21,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
-	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/countersign-deploy/countersign/internal/batch"
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -56,7 +56,7 @@ type Store struct {
 	// revisions and checkpoints are those that were last checked. One revision can have a whole fleet's targets, so few are kept.
 	revisions   memo.Cache[digest.Digest, *Revision]
 	checkpoints memo.Cache[string, ledger.Checkpoint]
-	proofs      memo.Cache[[2]ledger.Checkpoint, tlog.TreeProof]
+	showings    *batch.Queue[*showing]
 	// guarded is set once the master key is known to be the database's.
 	guarded atomic.Bool
 	observe func(ledger.Receipt)
@@ -122,8 +122,8 @@ func connect(ctx context.Context, cfg Config) (*Store, error) {
 	s := &Store{
 		log: cfg.Logger, changed: signals{sender: rand.Text()},
 		revisions: memo.New[digest.Digest, *Revision](8), checkpoints: memo.New[string, ledger.Checkpoint](256),
-		proofs: memo.New[[2]ledger.Checkpoint, tlog.TreeProof](64),
 	}
+	s.showings = batch.New(25, s.weighAll)
 	if s.log == nil {
 		s.log = slog.Default()
 	}

@@ -56,6 +56,19 @@ func (tx *Tx) Loosened() []string { return tx.loosened }
 // Nudge wakes every replica's loops on commit. Recording a receipt does so too.
 func (tx *Tx) Nudge() { tx.nudge = true }
 
+// largeBatch is how many rows make it worth planning again.
+const largeBatch = 100
+
+// PlanFor tells how many rows the next statements are about. A plan kept from when a table was
+// empty compares each of the table's rows with each of those, until the table is next analysed.
+func (tx *Tx) PlanFor(ctx context.Context, rows int) error {
+	if rows < largeBatch {
+		return nil
+	}
+	_, err := tx.open.Exec(ctx, "DISCARD PLANS")
+	return err
+}
+
 // Write runs change in a transaction. After a deadlock it runs change again.
 func (s *Store) Write(ctx context.Context, change func(*Tx) error) error {
 	for attempt := 1; ; attempt++ {

@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -29,55 +29,104 @@ func RefuseIfDiverged(ctx context.Context, q *db.Queries) error {
 		WithHint("Find out why. An admin then lets changes go on with: deployctl recover -m WHY")
 }
 
+// showing is the checkpoint that a node holds, and then the answer to it.
+type showing struct {
+	node       id.Node
+	checkpoint string
+	trusted    db.StringMap
+
+	latest string
+	proof  tlog.TreeProof
+	err    error
+}
+
 // Witness weighs the checkpoint that a node holds. It returns the latest, with the proof
 // that it extends the node's, or nothing if the node should keep its own as evidence.
 // It also notes the keys that the node trusts, unless they are nil.
 func (s *Store) Witness(ctx context.Context, node id.Node, shown string, trusted db.StringMap) (latest string, proof tlog.TreeProof, err error) {
-	known, err := s.Read().GetWitness(ctx, node)
-	if err == nil && trusted != nil && !maps.Equal(trusted, known.TrustedKeys) {
-		err = s.Read().NoteTrustedKeys(ctx, node, trusted)
-	}
-	if err != nil {
+	ours := &showing{node: node, checkpoint: shown, trusted: trusted}
+	if err := s.showings.Do(ctx, ours, len(shown)); err != nil {
 		return "", nil, err
 	}
-	was := known.Witness
-	// One that we never signed proves nothing, or any node could halt the fleet.
-	held, forged := s.openCheckpoint(shown)
-	ours, _ := s.openCheckpoint(known.Latest)
-	extends := forged != nil || held == ours
-	if !extends && held.Size < ours.Size {
-		if proof, extends, err = s.prove(ctx, held, ours); err != nil {
-			return "", nil, err
+	return ours.latest, ours.proof, ours.err
+}
+
+// weighAll takes two queries for any number of nodes, while all is well.
+func (s *Store) weighAll(ctx context.Context, showings []*showing) error {
+	nodes := make([]string, len(showings))
+	for i, shown := range showings {
+		nodes[i] = string(shown.node)
+	}
+	rows, err := s.Read().ListWitnesses(ctx, nodes)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	known := make(map[id.Node]db.ListWitnessesRow, len(rows))
+	for _, row := range rows {
+		known[row.ID] = row
+	}
+	ours, _ := s.openCheckpoint(rows[0].Latest)
+	held := make([]ledger.Checkpoint, len(showings))
+	for i, shown := range showings {
+		// One that we never signed proves nothing, or any node could halt the fleet.
+		if held[i], err = s.openCheckpoint(shown.checkpoint); err != nil {
+			held[i] = ours
 		}
 	}
-	switch {
+	proofs, err := s.prove(ctx, ours, held)
+	for i := 0; i < len(showings) && err == nil; i++ {
+		shown := showings[i]
+		shown.err = s.weigh(ctx, shown, known[shown.node], held[i], ours, proofs[held[i].Size])
+	}
+	return err
+}
+
+func (s *Store) weigh(ctx context.Context, shown *showing, known db.ListWitnessesRow, held, ours ledger.Checkpoint, proof tlog.TreeProof) (err error) {
+	if shown.trusted != nil && !maps.Equal(shown.trusted, known.TrustedKeys) {
+		if err := s.Read().NoteTrustedKeys(ctx, shown.node, shown.trusted); err != nil {
+			return err
+		}
+	}
+	extends := held == ours || (held.Size < ours.Size && ours.Extends(held, proof))
+	switch was := known.Witness; {
 	case extends && was == db.WitnessExcused:
-		if _, err = s.Read().NoteWitness(ctx, db.NoteWitnessParams{ID: node, OldState: was, NewState: db.WitnessAgrees}); IsMissing(err) {
+		if _, err = s.Read().NoteWitness(ctx, db.NoteWitnessParams{ID: shown.node, OldState: was, NewState: db.WitnessAgrees}); IsMissing(err) {
 			err = nil
 		}
 	case was == db.WitnessDiverged:
-		return "", nil, nil
+		return nil
 	case !extends && was == db.WitnessAgrees:
-		return "", nil, s.noteDivergence(ctx, node, held, ours)
+		return s.noteDivergence(ctx, shown.node, held, ours)
 	}
-	return known.Latest, proof, err
+	if shown.latest = known.Latest; extends {
+		shown.proof = proof
+	}
+	return err
 }
 
-var errNoProof = errors.New("the log does not extend the checkpoint")
-
-// prove keeps the proofs that hold, since after a rollout most nodes have the same checkpoint.
-func (s *Store) prove(ctx context.Context, held, ours ledger.Checkpoint) (proof tlog.TreeProof, extends bool, err error) {
-	proof, err = s.proofs.Get([2]ledger.Checkpoint{held, ours}, func() (tlog.TreeProof, error) {
-		proof, err := tlog.ProveTree(ours.Size, held.Size, storedHashes{ctx, s.Read()})
-		if err == nil && !ours.Extends(held, proof) {
-			err = errNoProof
+// prove returns what the log offers as proof that it extends each smaller checkpoint, by that one's size.
+func (s *Store) prove(ctx context.Context, ours ledger.Checkpoint, held []ledger.Checkpoint) (map[int64]tlog.TreeProof, error) {
+	proofs, hashes := map[int64]tlog.TreeProof{}, storedHashes{}
+	for _, h := range held {
+		if _, seen := proofs[h.Size]; !seen && h.Size < ours.Size {
+			proofs[h.Size], _ = tlog.ProveTree(ours.Size, h.Size, hashes) // only to learn which hashes it takes
 		}
-		return proof, err
-	})
-	if errors.Is(err, errNoProof) {
-		return proof, false, nil
 	}
-	return proof, err == nil, err
+	if len(hashes) == 0 {
+		return proofs, nil
+	}
+	rows, err := s.Read().ReceiptHashes(ctx, slices.Collect(maps.Keys(hashes)))
+	for _, row := range rows {
+		var hash tlog.Hash
+		copy(hash[:], row.Hash)
+		hashes[row.Index] = hash
+	}
+	for size := range proofs {
+		if err == nil {
+			proofs[size], err = tlog.ProveTree(ours.Size, size, hashes)
+		}
+	}
+	return proofs, err
 }
 
 // SizeOf returns how many receipts a checkpoint covers, or zero if we did not sign it.
@@ -106,21 +155,14 @@ func (tx *Tx) NoteDivergence(ctx context.Context, node id.Node, witnessed int64,
 	return err
 }
 
-// storedHashes reads the tree. A hash that is missing reads as zero, and so proves nothing.
-type storedHashes struct {
-	ctx context.Context
-	q   *db.Queries
-}
+// storedHashes is part of the tree. A hash that it lacks is noted as zero, and so proves nothing.
+type storedHashes map[int64]tlog.Hash
 
 func (s storedHashes) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
-	rows, err := s.q.ReceiptHashes(s.ctx, indexes)
-	stored := map[int64][]byte{}
-	for _, row := range rows {
-		stored[row.Index] = row.Hash
-	}
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
-		copy(hashes[i][:], stored[index])
+		hashes[i] = s[index]
+		s[index] = hashes[i]
 	}
-	return hashes, err
+	return hashes, nil
 }

@@ -29,23 +29,6 @@ func (q *Queries) ExcuseNodes(ctx context.Context) error {
 	return err
 }
 
-const getWitness = `-- name: GetWitness :one
-SELECT witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest FROM nodes WHERE id = $1
-`
-
-type GetWitnessRow struct {
-	Witness     Witness
-	TrustedKeys StringMap
-	Latest      string
-}
-
-func (q *Queries) GetWitness(ctx context.Context, argID id.Node) (GetWitnessRow, error) {
-	row := q.db.QueryRow(ctx, getWitness, argID)
-	var i GetWitnessRow
-	err := row.Scan(&i.Witness, &i.TrustedKeys, &i.Latest)
-	return i, err
-}
-
 const listServers = `-- name: ListServers :many
 SELECT servers.name, servers.version, servers.own_node, servers.quorum, servers.links, servers.seen_at, servers.gone, (NOT gone AND seen_at > now() - interval '6 seconds')::boolean AS up
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name
@@ -74,6 +57,43 @@ func (q *Queries) ListServers(ctx context.Context) ([]ListServersRow, error) {
 			&i.Server.SeenAt,
 			&i.Server.Gone,
 			&i.Up,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listWitnesses = `-- name: ListWitnesses :many
+SELECT id, witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest
+FROM nodes WHERE id = ANY ($1::text[])
+`
+
+type ListWitnessesRow struct {
+	ID          id.Node
+	Witness     Witness
+	TrustedKeys StringMap
+	Latest      string
+}
+
+func (q *Queries) ListWitnesses(ctx context.Context, ids []string) ([]ListWitnessesRow, error) {
+	rows, err := q.db.Query(ctx, listWitnesses, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListWitnessesRow
+	for rows.Next() {
+		var i ListWitnessesRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Witness,
+			&i.TrustedKeys,
+			&i.Latest,
 		); err != nil {
 			return nil, err
 		}
@@ -409,13 +429,12 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 	return i, err
 }
 
-const noteLink = `-- name: NoteLink :execrows
+const noteLink = `-- name: NoteLink :exec
 UPDATE nodes SET version = $1, facts = $2, address = $3, skew_seconds = $4,
     authority = $5, certified_at = greatest(certified_at, $6), linked_at = now(), exited = false, unreachable = false,
     contested = contested AND process = $7 AND public_key = $8, process = $7,
     next_key = nullif(next_key, $8), public_key = $8
-WHERE id = $9 AND (NOT $10::boolean
-    OR (process = $7 AND public_key = $8 AND next_key IS DISTINCT FROM $8 AND removed_at IS NULL AND NOT unreachable))
+WHERE id = $9
 `
 
 type NoteLinkParams struct {
@@ -428,13 +447,11 @@ type NoteLinkParams struct {
 	Process     string
 	PublicKey   []byte
 	ID          id.Node
-	OnlyAgain   bool
 }
 
-// With only_again, it does nothing unless the same process is back with the same key, and was not missed.
 // A link with the next key retires the one before it. That, or a new process, also ends a contest.
-func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) (int64, error) {
-	result, err := q.db.Exec(ctx, noteLink,
+func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) error {
+	_, err := q.db.Exec(ctx, noteLink,
 		arg.Version,
 		arg.Facts,
 		arg.Address,
@@ -444,12 +461,65 @@ func (q *Queries) NoteLink(ctx context.Context, arg NoteLinkParams) (int64, erro
 		arg.Process,
 		arg.PublicKey,
 		arg.ID,
-		arg.OnlyAgain,
+	)
+	return err
+}
+
+const noteLinksAgain = `-- name: NoteLinksAgain :many
+WITH free AS MATERIALIZED (SELECT id FROM nodes WHERE id = ANY ($1::text[]) FOR NO KEY UPDATE SKIP LOCKED)
+UPDATE nodes SET version = link.version, facts = link.facts::jsonb, address = link.address, skew_seconds = link.skew_seconds,
+    authority = link.authority, certified_at = greatest(nodes.certified_at, link.certified_at), linked_at = now(), exited = false
+FROM (SELECT generate_subscripts($1::text[], 1) - 1 AS place, unnest($1::text[]) AS id, unnest($2::text[]) AS process,
+             unnest($3::bytea[]) AS public_key, unnest($4::text[]) AS version, unnest($5::text[]) AS facts,
+             unnest($6::text[]) AS address, unnest($7::bigint[]) AS skew_seconds, unnest($8::text[]) AS authority,
+             unnest($9::timestamptz[]) AS certified_at) link
+WHERE nodes.id = link.id AND nodes.id IN (SELECT id FROM free) AND nodes.process = link.process AND nodes.public_key = link.public_key
+  AND next_key IS DISTINCT FROM link.public_key AND removed_at IS NULL AND NOT unreachable
+RETURNING link.place::integer
+`
+
+type NoteLinksAgainParams struct {
+	Ids         []string
+	Processes   []string
+	PublicKeys  [][]byte
+	Versions    []string
+	Facts       []string
+	Addresses   []string
+	Skews       []int64
+	Authorities []string
+	Certified   []time.Time
+}
+
+// Only for nodes that are back with the same process and key, and were not missed. It returns their places in the lists.
+// It passes over a row that is locked, so it cannot deadlock with the sweep.
+func (q *Queries) NoteLinksAgain(ctx context.Context, arg NoteLinksAgainParams) ([]int32, error) {
+	rows, err := q.db.Query(ctx, noteLinksAgain,
+		arg.Ids,
+		arg.Processes,
+		arg.PublicKeys,
+		arg.Versions,
+		arg.Facts,
+		arg.Addresses,
+		arg.Skews,
+		arg.Authorities,
+		arg.Certified,
 	)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []int32
+	for rows.Next() {
+		var link_place int32
+		if err := rows.Scan(&link_place); err != nil {
+			return nil, err
+		}
+		items = append(items, link_place)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const notePings = `-- name: NotePings :exec

@@ -4,15 +4,27 @@ SELECT id, public_key, process, removed_at FROM nodes WHERE id = ANY (@ids::text
 -- name: LockNode :one
 SELECT * FROM nodes WHERE id = $1 FOR NO KEY UPDATE;
 
--- name: NoteLink :execrows
--- With only_again, it does nothing unless the same process is back with the same key, and was not missed.
+-- name: NoteLink :exec
 -- A link with the next key retires the one before it. That, or a new process, also ends a contest.
 UPDATE nodes SET version = @version, facts = @facts, address = @address, skew_seconds = @skew_seconds,
     authority = @authority, certified_at = greatest(certified_at, @certified_at), linked_at = now(), exited = false, unreachable = false,
     contested = contested AND process = @process AND public_key = @public_key, process = @process,
     next_key = nullif(next_key, @public_key), public_key = @public_key
-WHERE id = @id AND (NOT @only_again::boolean
-    OR (process = @process AND public_key = @public_key AND next_key IS DISTINCT FROM @public_key AND removed_at IS NULL AND NOT unreachable));
+WHERE id = @id;
+
+-- name: NoteLinksAgain :many
+-- Only for nodes that are back with the same process and key, and were not missed. It returns their places in the lists.
+-- It passes over a row that is locked, so it cannot deadlock with the sweep.
+WITH free AS MATERIALIZED (SELECT id FROM nodes WHERE id = ANY (@ids::text[]) FOR NO KEY UPDATE SKIP LOCKED)
+UPDATE nodes SET version = link.version, facts = link.facts::jsonb, address = link.address, skew_seconds = link.skew_seconds,
+    authority = link.authority, certified_at = greatest(nodes.certified_at, link.certified_at), linked_at = now(), exited = false
+FROM (SELECT generate_subscripts(@ids::text[], 1) - 1 AS place, unnest(@ids::text[]) AS id, unnest(@processes::text[]) AS process,
+             unnest(@public_keys::bytea[]) AS public_key, unnest(@versions::text[]) AS version, unnest(@facts::text[]) AS facts,
+             unnest(@addresses::text[]) AS address, unnest(@skews::bigint[]) AS skew_seconds, unnest(@authorities::text[]) AS authority,
+             unnest(@certified::timestamptz[]) AS certified_at) link
+WHERE nodes.id = link.id AND nodes.id IN (SELECT id FROM free) AND nodes.process = link.process AND nodes.public_key = link.public_key
+  AND next_key IS DISTINCT FROM link.public_key AND removed_at IS NULL AND NOT unreachable
+RETURNING link.place::integer;
 
 -- name: NoteFacts :exec
 UPDATE nodes SET facts = $2 WHERE id = $1;
@@ -72,8 +84,9 @@ UPDATE servers SET gone = true WHERE name = $1;
 SELECT sqlc.embed(servers), (NOT gone AND seen_at > now() - interval '6 seconds')::boolean AS up
 FROM servers WHERE seen_at > now() - interval '1 day' ORDER BY name;
 
--- name: GetWitness :one
-SELECT witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest FROM nodes WHERE id = $1;
+-- name: ListWitnesses :many
+SELECT id, witness, trusted_keys, coalesce((SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1), '')::text AS latest
+FROM nodes WHERE id = ANY (@ids::text[]);
 
 -- name: NoteWitness :one
 UPDATE nodes SET witness = @new_state, witnessed = @witnessed WHERE id = @id AND witness = @old_state RETURNING *;

@@ -1,4 +1,4 @@
-package fleet
+package batch
 
 import (
 	"context"
@@ -17,16 +17,15 @@ func TestWhatArrivesDuringACommitSharesTheNextUpToItsLimits(t *testing.T) {
 	}{{maxBatch + 1, 0, "[1 1000 1]"}, {5, maxBatchBytes / 2, "[1 2 2 1]"}} {
 		synctest.Test(t, func(t *testing.T) {
 			var sizes []int
-			var b batcher[int]
 			var callers sync.WaitGroup
 			committed := make(chan struct{})
-			b.setUp(15, func(_ context.Context, items []int) error {
+			q := New(15, func(_ context.Context, items []int) error {
 				sizes = append(sizes, len(items))
 				<-committed
 				return nil
 			})
 			for i := range 1 + c.items {
-				callers.Go(func() { _ = b.do(t.Context(), i, c.bytes) })
+				callers.Go(func() { _ = q.Do(t.Context(), i, c.bytes) })
 				synctest.Wait()
 			}
 			close(committed)
