@@ -55,12 +55,11 @@ type Service struct {
 
 // New returns a Service. Pass its Lead to fleet.Fleet.Run, so that rollouts advance.
 func New(cfg Config) (*Service, error) {
-	s := &Service{
+	return &Service{
 		store: cfg.Store, fleet: cfg.Fleet, log: cmp.Or(cfg.Logger, slog.Default()), dispatching: semaphore.NewWeighted(2),
 		keepReleases: cmp.Or(cfg.KeepReleases, DefaultKeepReleases), keepOutput: cmp.Or(cfg.KeepOutput, DefaultKeepOutput),
 		git: source.Git{Dir: cfg.CacheDir, AllowLocal: cfg.AllowLocalRepositories, CacheSize: cfg.CacheSize, Memory: cfg.GitMemory},
-	}
-	return s, s.git.Sweep()
+	}, nil
 }
 
 // CheckRepository refuses an address that Prepare would not fetch from.

@@ -7,12 +7,18 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 )
 
-const childName = "countersign-git"
+const (
+	childName = "countersign-git"
+	// uncollected is the heap below which the child collects no garbage. Most jobs end first.
+	uncollected = 32 << 20
+)
 
 // The child is the running program itself, under another name. Taking over
 // here spares every program that links this package a hook in its main.
@@ -24,7 +30,7 @@ func init() {
 
 // childEnv passes on how to reach the network, and none of the server's secrets.
 func childEnv() []string {
-	env := []string{"GORACE=atexit_sleep_ms=0"}
+	env := []string{"GORACE=atexit_sleep_ms=0", "GOGC=off"}
 	for _, name := range []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	} {
@@ -36,7 +42,7 @@ func childEnv() []string {
 }
 
 func childMain() int {
-	w := worker{opened: map[string]*repository{}}
+	w := worker{opened: map[string]*repository{}, spool: spool{os.NewFile(spoolDescriptor, "spool"), map[digest.Digest]int64{}}}
 	if json.NewDecoder(os.Stdin).Decode(&w.job) != nil {
 		return 1
 	}
@@ -70,9 +76,12 @@ func childMain() int {
 func awaitMemoryAbove(limit int64) {
 	debug.SetMemoryLimit(limit / 2)
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	collect := sync.OnceFunc(func() { debug.SetGCPercent(100) })
 	for range time.Tick(5 * time.Millisecond) {
 		if metrics.Read(heap); heap[0].Value.Uint64() > uint64(limit) {
 			return
+		} else if heap[0].Value.Uint64() > uncollected {
+			collect()
 		}
 	}
 }
@@ -81,6 +90,7 @@ func awaitMemoryAbove(limit int64) {
 type worker struct {
 	job
 	opened map[string]*repository
+	spool  spool
 }
 
 func (w *worker) run(ctx context.Context) (answer, error) {
@@ -100,7 +110,7 @@ func (w *worker) run(ctx context.Context) (answer, error) {
 	if err := w.Policy.check(ctx, repo, commit); err != nil {
 		return a, err
 	}
-	a.Commit = commit.Hash.String()
+	a.Commit, a.Offsets = commit.Hash.String(), w.spool.offsets
 	if a.Files, err = w.collect(ctx, repo, commit); err == nil && w.History {
 		a.History, err = repo.history(ctx, commit, w.Since, w.Roots)
 	}

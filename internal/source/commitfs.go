@@ -2,12 +2,9 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -81,7 +78,7 @@ func (m *module) size(blob plumbing.Hash) (int64, error) {
 	return size, err
 }
 
-// collect gathers the roots, the first of which is the app's folder, and writes each file to the spool under its digest.
+// collect gathers the roots, the first of which is the app's folder, and writes each file to the spool.
 func (w *worker) collect(ctx context.Context, repo *repository, commit *object.Commit) ([]release.File, error) {
 	outermost := newModule(".", 0)
 	outermost.repo, outermost.commit = repo, commit
@@ -106,7 +103,10 @@ func (w *worker) collect(ctx context.Context, repo *repository, commit *object.C
 		parent := c.folders[path.Dir(f.Path)]
 		blob := parent.entries[path.Base(f.Path)].Hash
 		if spooled[blob] == "" {
-			spooled[blob], err = parent.repo.spool(blob, *f, w.Spool)
+			err = parent.repo.readBlob(blob, func(content io.Reader) (err error) {
+				spooled[blob], err = w.spool.add(*f, content)
+				return err
+			})
 		}
 		f.Digest = spooled[blob]
 	}
@@ -198,19 +198,4 @@ func (r *repository) readBlob(hash plumbing.Hash, read func(io.Reader) error) er
 		return fmt.Errorf("blob %s does not match its id", hash)
 	}
 	return nil
-}
-
-func (r *repository) spool(blob plumbing.Hash, f release.File, dir string) (sum digest.Digest, err error) {
-	out, err := os.CreateTemp(dir, "partial")
-	if err != nil {
-		return "", err
-	}
-	err = r.readBlob(blob, func(content io.Reader) (err error) {
-		sum, err = release.CopyContent(out, f, content)
-		return err
-	})
-	if err := errors.Join(err, out.Close()); err != nil {
-		return "", err
-	}
-	return sum, os.Rename(out.Name(), filepath.Join(dir, sum.Hex()))
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,11 +58,11 @@ type Snapshot struct {
 	release.Tree
 	Commit  string
 	History History
-	spool   string
+	spool   spool
 }
 
 // Close deletes the snapshot's files.
-func (s *Snapshot) Close() { _ = os.RemoveAll(s.spool) }
+func (s *Snapshot) Close() { _ = s.spool.file.Close() }
 
 // job is what the child reads, and answer what it writes.
 type (
@@ -72,12 +71,13 @@ type (
 		Cache cloneCache
 		// Afresh deletes each clone before it is used.
 		Afresh bool
-		Spool  string
 		Memory int64
 	}
 	answer struct {
-		Commit  string
-		Files   []release.File
+		Commit string
+		Files  []release.File
+		// Offsets say where in the spool each file is.
+		Offsets map[digest.Digest]int64
 		History History
 		Error   *fault.Error
 
@@ -90,17 +90,13 @@ func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
 	if err := g.CheckRepository(req.Repository); err != nil {
 		return nil, err
 	}
-	spools := filepath.Join(g.Dir, "spool")
-	if err := os.MkdirAll(spools, 0o700); err != nil {
-		return nil, err
-	}
-	spool, err := os.MkdirTemp(spools, "")
+	spool, err := newSpool(g.Dir)
 	if err != nil {
 		return nil, err
 	}
 	s := &Snapshot{spool: spool}
-	a, err := g.runHealing(ctx, job{
-		Request: req, Spool: spool, Memory: cmp.Or(g.Memory, DefaultMemory),
+	a, err := g.runHealing(ctx, spool, job{
+		Request: req, Memory: cmp.Or(g.Memory, DefaultMemory),
 		Cache: cloneCache{Dir: filepath.Join(g.Dir, "clones"), Size: cmp.Or(g.CacheSize, DefaultCacheSize)},
 	})
 	if err == nil {
@@ -112,23 +108,17 @@ func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
 		s.Close()
 		return nil, err
 	}
-	s.Commit, s.History = a.Commit, a.History
-	s.Copy = func(w io.Writer, f release.File) error {
-		_, err := digest.CopyFile(w, filepath.Join(spool, f.Digest.Hex()))
-		return err
-	}
+	s.Commit, s.History, s.spool.offsets = a.Commit, a.History, a.Offsets
+	s.Copy = s.spool.copy
 	return s, nil
 }
 
-// Sweep deletes the files that a killed server left on their way. Call it before the first Fetch.
-func (g Git) Sweep() error { return os.RemoveAll(filepath.Join(g.Dir, "spool")) }
-
 // runHealing takes a failure with no known cause for a damaged clone, and tries once more from nothing.
-func (g Git) runHealing(ctx context.Context, j job) (answer, error) {
-	a, err := g.runChild(ctx, j)
+func (g Git) runHealing(ctx context.Context, to spool, j job) (answer, error) {
+	a, err := g.runChild(ctx, to, j)
 	if fault.Is(err, fault.Internal) && ctx.Err() == nil {
 		j.Afresh = true
-		if a, err = g.runChild(ctx, j); a.Error != nil && a.Error.Cause == fault.Internal {
+		if a, err = g.runChild(ctx, to, j); a.Error != nil && a.Error.Cause == fault.Internal {
 			err = fault.New(fault.GitUnreachable, "cannot read %s: %.300s", j.Repository, a.Error.Message).WithHint("Check the git server, then try again.")
 		}
 	}
@@ -138,7 +128,7 @@ func (g Git) runHealing(ctx context.Context, j job) (answer, error) {
 	return a, err
 }
 
-func (g Git) runChild(ctx context.Context, j job) (answer, error) {
+func (g Git) runChild(ctx context.Context, to spool, j job) (answer, error) {
 	var a answer
 	timeout := cmp.Or(g.Timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
@@ -146,7 +136,7 @@ func (g Git) runChild(ctx context.Context, j job) (answer, error) {
 	// Unlike the binary's path, this still names the same program after an upgrade.
 	cmd := exec.CommandContext(limited, "/proc/self/exe")
 	cmd.Args = []string{childName}
-	cmd.Env = childEnv()
+	cmd.Env, cmd.ExtraFiles = childEnv(), []*os.File{to.file}
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// The child ends when this pipe closes, so it does not outlive a killed server.
