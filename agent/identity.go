@@ -163,7 +163,7 @@ func dial(address string, config *tls.Config, more ...grpc.DialOption) (*grpc.Cl
 	config.MinVersion = tls.VersionTLS13
 	return grpc.NewClient("passthrough:///"+address, append(more,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 25 * time.Second, Timeout: 10 * time.Second}),
 		// Fixed windows spare each call a ping to size them, and bound what a transfer holds in memory.
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(2*window), grpc.WithReadBufferSize(0),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))...)

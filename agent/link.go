@@ -58,7 +58,7 @@ func (a *agent) keepLinked(ctx context.Context, address string) error {
 	}
 }
 
-// spreadAfter allows for a server that fell silent. Noticing that has spread the nodes already, and has taken up to half of the node timeout.
+// spreadAfter allows for a server that fell silent. Noticing that has spread the nodes already, and has taken up to 35 seconds.
 func spreadAfter(err error, spread time.Duration) time.Duration {
 	if said := status.Convert(err).Message(); strings.Contains(said, "keepalive") || strings.Contains(said, "timed out") {
 		return spread / 2

@@ -60,11 +60,11 @@ func (f *Fleet) ServeNodes(ctx context.Context, listener net.Listener) error {
 	s.starts, s.outcomes = batch.New(15, s.commitStarts), batch.New(15, s.commitOutcomes)
 
 	// HTTP/2 pings are the heartbeat: a node that does not answer one loses its link.
-	// An agent pings after 20 seconds of silence, so a server that waits for 22 only has to answer.
+	// An agent pings after 25 seconds of silence, so a server that waits for 27 only has to answer.
 	patience := f.cfg.NodeTimeout / 2
 	server := grpc.NewServer(
 		grpc.Creds(handshaker{credentials.NewTLS(tlsConfig)}), grpc.ConnectionTimeout(10*time.Second),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: min(patience, 22*time.Second), Timeout: min(patience, 15*time.Second), MaxConnectionIdle: 2 * time.Minute}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: min(patience, 27*time.Second), Timeout: min(patience, 15*time.Second), MaxConnectionIdle: 2 * time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.MaxRecvMsgSize(maxNodeMessage), grpc.MaxHeaderListSize(16<<10), grpc.MaxConcurrentStreams(250), grpc.WaitForHandlers(true),
 		// TLS has a buffer of its own, and fixed windows spare each call a ping to size them.

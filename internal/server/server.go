@@ -62,6 +62,7 @@ func Listen(ctx context.Context, apiAddress, nodeAddress string, withTLS bool) (
 	if api, err = config.Listen(ctx, "tcp", resolved.String()); err != nil {
 		return nil, nil, fault.New(fault.Internal, "%v", err).WithHint("Choose another address with --listen.")
 	}
+	config.KeepAlive = -1 // links have pings of their own
 	if nodes, err = config.Listen(ctx, "tcp", nodeAddress); err != nil {
 		_ = api.Close()
 		return nil, nil, fault.New(fault.Internal, "%v", err).WithHint("Choose another address with --node-listen.")
