@@ -78,6 +78,15 @@ func BenchmarkFleet(b *testing.B) {
 			if agents == *fleetSize {
 				measure("idle", idle)
 				measure("restart", func(b *testing.B) { restart(b, r, agents) })
+				measure("rollout-through-restart", func(b *testing.B) {
+					disturbRollout(b, r, 3, func() {
+						r.Server.Stop()
+						r.Server.Start()
+					})
+				})
+				measure("rollout-through-stall", func(b *testing.B) {
+					disturbRollout(b, r, 4, func() { process(r.Postgres.PID()).freeze(8 * time.Second) })
+				})
 			}
 		})
 	}
@@ -121,6 +130,24 @@ func restart(b *testing.B, r *rig.Rig, agents int) {
 	b.ReportMetric(took.Seconds(), "all-back-s")
 	b.ReportMetric(ms(all.quantile(0.99)), "api-p99-ms")
 	b.ReportMetric(ms(all.worst()), "api-worst-ms")
+}
+
+// disturbRollout times a rollout that meets trouble once a quarter of its runs have ended. Every run must still succeed.
+func disturbRollout(b *testing.B, r *rig.Rig, round int, trouble func()) {
+	r.Repo.Commit("next", testkit.Files{"deploy.yaml": oneTask(round)})
+	p := r.Prepare("all")
+	time.Sleep(rest(len(p.Nodes)))
+	took := timed(func() {
+		r.Approve("reviewer", p).OK()
+		testkit.Eventually(b, "a quarter of the runs have ended", func() bool {
+			time.Sleep(250 * time.Millisecond)
+			return succeeded(r, p) >= len(p.Nodes)/4
+		})
+		trouble()
+		r.Wait(p).OK()
+	})
+	testkit.Equal(b, "receipts of runs that succeeded", succeeded(r, p), len(p.Nodes))
+	b.ReportMetric(took.Seconds(), "s")
 }
 
 func asking[Request, Response any](call func(context.Context, Request) (Response, error), req Request) func(context.Context) error {

@@ -113,9 +113,12 @@ func countConnected(b *testing.B, api *client.Client) (count int) {
 func approve(b *testing.B, r *rig.Rig, p rig.Proposal) time.Duration {
 	b.Helper()
 	took := timed(func() { r.Approve("reviewer", p, "--wait").OK() })
-	receipts := r.Query(fmt.Sprintf("SELECT count(*) FROM receipts WHERE proposal_id = '%s' AND kind = 'run.succeeded'", p.ID))
-	testkit.Equal(b, "receipts of runs that succeeded", receipts, fmt.Sprint(len(p.Nodes)))
+	testkit.Equal(b, "receipts of runs that succeeded", succeeded(r, p), len(p.Nodes))
 	return took
+}
+
+func succeeded(r *rig.Rig, p rig.Proposal) int {
+	return int(number(r.Query(fmt.Sprintf("SELECT count(*) FROM receipts WHERE proposal_id = '%s' AND kind = 'run.succeeded'", p.ID))))
 }
 
 func timed(do func()) time.Duration {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -48,6 +49,16 @@ func (p process) family() []process {
 		family = append(family, process(number(child)))
 	}
 	return family
+}
+
+// freeze holds the process and its children still for a time.
+func (p process) freeze(period time.Duration) {
+	_ = syscall.Kill(int(p), syscall.SIGSTOP) // first, so that it starts no more children
+	for _, member := range p.family() {
+		_ = syscall.Kill(int(member), syscall.SIGSTOP)
+		defer syscall.Kill(int(member), syscall.SIGCONT)
+	}
+	time.Sleep(period)
 }
 
 // busy is the processor time of its living threads, and those of its children.
