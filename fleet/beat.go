@@ -16,6 +16,8 @@ const (
 	// pingBeats is how often the nodes' last pings are written, and troubleBeats how long trouble must last to be acted on.
 	pingBeats    = 5
 	troubleBeats = 2
+	// leaderLag is the longest that a server leads without PostgreSQL: each of its beats waits its turn, and may then time out.
+	leaderLag = troubleBeats * 2 * beatInterval
 )
 
 var (
@@ -76,10 +78,20 @@ func (f *Fleet) notePings(ctx context.Context) {
 // outage is an unbroken run of beats that met trouble.
 type outage struct {
 	beats int
-	// outdone counts the latest of them at which another server seemed better off.
-	outdone int
+	// ledSince is since when there has been a leader, or zero if there is none.
+	ledSince time.Time
 	// shared is set once all servers have been seen to have it.
 	shared bool
+}
+
+// sparesLeader notes whether there is a leader now, and reports whether it has led for too long to be without PostgreSQL too.
+func (o *outage) sparesLeader(led bool, now time.Time) bool {
+	if !led {
+		o.ledSince = time.Time{}
+	} else if o.ledSince.IsZero() {
+		o.ledSince = now
+	}
+	return led && now.Sub(o.ledSince) >= leaderLag
 }
 
 // stepAside is needed since a server that is cut off still accepts connections, so no
@@ -90,15 +102,13 @@ func (f *Fleet) stepAside(ctx context.Context, o *outage, why error) {
 	}
 	if errors.Is(why, errNoDatabase) {
 		// Any server that had PostgreSQL would take a term.
-		if view := f.read(ctx); view.Quorum && view.Leader.Term == 0 {
-			if !o.shared {
-				f.log.WarnContext(ctx, "keeping the nodes' links while no other server leads", "error", why)
-			}
-			o.outdone, o.shared = 0, true
-			return
+		view := f.read(ctx)
+		led := view.Leader.Term != 0
+		if view.Quorum && !led && !o.shared {
+			o.shared = true
+			f.log.WarnContext(ctx, "keeping the nodes' links while no other server leads", "error", why)
 		}
-		// A leader that has lost it too may be a beat behind in resigning.
-		if o.outdone++; o.outdone < troubleBeats {
+		if view.Quorum && !o.sparesLeader(led, time.Now()) {
 			return
 		}
 	}
