@@ -87,7 +87,11 @@ func TestTwoPeopleApproveOneFromTheBotAndOneFromTheCLI(t *testing.T) {
 	r.Approve("reviewer", p).OK()
 	testkit.Equal(t, "after one person's two votes", r.Show(p).State, "pending")
 
+	// A run's start is shown, though it leaves no receipt.
+	r.Nodes[0].Pause()
 	r.Approve("reviewer2", p).OK()
+	c.AwaitMessage("CSHOP", "Runs: 1 allocated, 1 queued")
+	r.Nodes[0].Resume()
 	m = c.AwaitMessage("CSHOP", "Runs: 1 running, 1 queued")
 	testkit.Equal(t, "buttons while it runs", fmt.Sprint(len(m.Buttons), m.Buttons["Approve"]), "1 {  }")
 	hold.release()

@@ -20,6 +20,8 @@ const (
 	// pace keeps to Slack's one message a second in a channel, and its fifty edits a minute.
 	pace       = 1200 * time.Millisecond
 	maxBackoff = 30 * time.Second
+	// recheckAfter is how soon a proposal is read again while a run may start, since a start leaves no receipt.
+	recheckAfter = 3 * time.Second
 )
 
 // gone are Slack's answers to an edit after which only a new message will do.
@@ -32,7 +34,7 @@ func (b *bot) deliver(ctx, work context.Context, channel string) {
 		changed := b.state.changed.Next()
 		m, isDue := b.state.next(channel)
 		if !isDue {
-			wake.Wait(ctx, changed, time.Hour)
+			wake.Wait(ctx, changed, pace)
 			continue
 		}
 		called, err := b.send(work, &m)
@@ -75,6 +77,8 @@ func (b *bot) send(ctx context.Context, m *message) (called bool, err error) {
 	p := res.GetProposal()
 	if m.EndedAt = (time.Time{}); present.Ended(p) {
 		m.EndedAt = time.Now()
+	} else if mayStartRun(present.Current(p)) {
+		m.recheck = time.Now().Add(recheckAfter)
 	}
 	blocks := card(p, b.page("/proposals/"+p.GetId()))
 	encoded, err := json.Marshal(blocks)
@@ -92,4 +96,11 @@ func (b *bot) send(ctx context.Context, m *message) (called bool, err error) {
 	}
 	m.ChannelID, m.TS, err = b.slack.PostMessageContext(ctx, m.Channel, options...)
 	return true, err
+}
+
+func mayStartRun(rollout *deployv1.Rollout) bool {
+	return slices.ContainsFunc(rollout.GetRuns(), func(r *deployv1.Run) bool {
+		return r.GetState() == deployv1.RunState_RUN_STATE_ALLOCATED ||
+			r.GetState() == deployv1.RunState_RUN_STATE_QUEUED && rollout.GetState() == deployv1.RolloutState_ROLLOUT_STATE_RUNNING
+	})
 }

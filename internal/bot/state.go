@@ -51,6 +51,8 @@ type message struct {
 	EndedAt   time.Time     `json:"ended_at,omitzero"`
 
 	tried time.Time
+	// recheck, if set, keeps it due after it is sent, but gives it no turn before then unless it is wanted again.
+	recheck time.Time
 }
 
 func loadState(dir string) (*state, error) {
@@ -104,7 +106,7 @@ func (s *state) note(receipt int64, proposal id.Proposal, channels []string) {
 	s.file.After = max(s.file.After, receipt)
 	for _, m := range s.file.Messages {
 		if m.Proposal == proposal {
-			m.Wanted++
+			m.Wanted, m.recheck = m.Wanted+1, time.Time{}
 			channels = slices.DeleteFunc(channels, func(channel string) bool { return channel == m.Channel })
 		}
 	}
@@ -120,14 +122,14 @@ func (s *state) next(channel string) (message, bool) {
 	defer s.mu.Unlock()
 	var first *message
 	for _, m := range s.file.Messages {
-		if m.Channel == channel && m.Shown < m.Wanted && s.file.Installation != "" && (first == nil || m.tried.Before(first.tried)) {
+		if m.Channel == channel && m.Shown < m.Wanted && time.Now().After(m.recheck) && s.file.Installation != "" && (first == nil || m.tried.Before(first.tried)) {
 			first = m
 		}
 	}
 	if first == nil {
 		return message{}, false
 	}
-	first.tried = time.Now()
+	first.tried, first.recheck = time.Now(), time.Time{}
 	return *first, true
 }
 
@@ -136,7 +138,10 @@ func (s *state) settle(sent message) error {
 	s.mu.Lock()
 	for _, m := range s.file.Messages {
 		if m.Proposal == sent.Proposal && m.Channel == sent.Channel {
-			sent.Shown, sent.Wanted = sent.Wanted, m.Wanted
+			if sent.recheck.IsZero() || sent.Wanted != m.Wanted {
+				sent.Shown, sent.recheck = sent.Wanted, time.Time{}
+			}
+			sent.Wanted = m.Wanted
 			*m = sent
 		}
 	}
