@@ -83,6 +83,12 @@ func TestFollowedLogsOutlastTheServerAndRepeatNothing(t *testing.T) {
 	r.Server.Kill()
 	r.Server.Start()
 	latch.release()
-	logs.AwaitLog("| released")
-	testkit.Equal(t, "times that it printed the first line", strings.Count(logs.Log(), "| holding"), 1)
+	testkit.Contains(t, logs.Wait(), "exit status 0")
+	testkit.Equal(t, "what it printed", logs.Log(), `node-1 | [release] 2 files written, 0 removed
+node-1 | [hold] running
+node-1 | holding
+node-1 | released
+node-1 | [hold] changed: run
+node-1 | [after] changed: create
+`)
 }

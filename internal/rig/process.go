@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/child"
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -54,7 +55,7 @@ func (d *Daemon) Start() {
 	d.ready()
 }
 
-// Await polls for a state, and fails at once if the program ends first.
+// Await polls for a state, and fails at once if the program has ended. For one that is meant to end, use Wait.
 func (d *Daemon) Await(what string, reached func() bool) {
 	d.t.Helper()
 	testkit.Eventually(d.t, what, func() bool {
@@ -80,8 +81,14 @@ func (d *Daemon) Stop() string {
 
 // Wait returns how the program ended.
 func (d *Daemon) Wait() string {
-	<-d.process.Exited()
-	return d.process.Err().Error()
+	d.t.Helper()
+	select {
+	case <-d.process.Exited():
+		return d.process.Err().Error()
+	case <-time.After(testkit.Patience):
+		d.t.Fatalf("gave up waiting until %s has ended", d.argv[0])
+		return ""
+	}
 }
 
 // Kill is kill -9.
