@@ -32,9 +32,9 @@ var gone = []string{"message_not_found", "cant_update_message", "edit_window_clo
 func (b *bot) deliver(ctx, work context.Context, channel string) {
 	for failures, reported := 0, ""; ctx.Err() == nil; {
 		changed := b.state.changed.Next()
-		m, isDue := b.state.next(channel)
-		if !isDue {
-			wake.Wait(ctx, changed, pace)
+		m, idle := b.state.next(channel, time.Now())
+		if idle > 0 {
+			wake.Wait(ctx, changed, idle)
 			continue
 		}
 		called, err := b.send(work, &m)

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -19,6 +20,7 @@ const (
 	stateVersion = 1
 	// A proposal that is retried later than this gets a new message.
 	keepEnded = 30 * 24 * time.Hour
+	maxIdle   = time.Hour
 )
 
 // state is saved whole, so that After never passes a receipt whose message is not marked as due.
@@ -29,6 +31,8 @@ type state struct {
 
 	mu   sync.Mutex
 	file stateFile
+	// saved is of what was last written, so that a recheck which finds no news does not sync the disk.
+	saved digest.Digest
 }
 
 type stateFile struct {
@@ -75,7 +79,16 @@ func (s *state) save() error {
 	s.file.Messages = slices.DeleteFunc(s.file.Messages, func(m *message) bool {
 		return m.Shown == m.Wanted && !m.EndedAt.IsZero() && time.Since(m.EndedAt) > keepEnded
 	})
-	return disk.WriteJSON(s.path, s.file)
+	encoded, err := json.MarshalIndent(s.file, "", "  ")
+	content := digest.Of(encoded)
+	if err != nil || content == s.saved {
+		return err
+	}
+	s.saved = ""
+	if err = disk.WriteFile(s.path, append(encoded, '\n'), 0o600); err == nil {
+		s.saved = content
+	}
+	return err
 }
 
 // resume returns the receipt to go on after, given the log's latest.
@@ -117,20 +130,26 @@ func (s *state) note(receipt int64, proposal id.Proposal, channels []string) {
 }
 
 // next returns the due message that has gone longest without a turn, so that neither a busy rollout nor a failing message holds up the rest.
-func (s *state) next(channel string) (message, bool) {
+// If it is no message's turn, it returns how long until one is to be rechecked.
+func (s *state) next(channel string, now time.Time) (_ message, idle time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var first *message
+	idle = maxIdle
 	for _, m := range s.file.Messages {
-		if m.Channel == channel && m.Shown < m.Wanted && time.Now().After(m.recheck) && s.file.Installation != "" && (first == nil || m.tried.Before(first.tried)) {
+		switch {
+		case m.Channel != channel || m.Shown >= m.Wanted || s.file.Installation == "":
+		case m.recheck.After(now):
+			idle = min(idle, m.recheck.Sub(now))
+		case first == nil || m.tried.Before(first.tried):
 			first = m
 		}
 	}
 	if first == nil {
-		return message{}, false
+		return message{}, idle
 	}
-	first.tried, first.recheck = time.Now(), time.Time{}
-	return *first, true
+	first.tried, first.recheck = now, time.Time{}
+	return *first, 0
 }
 
 // settle keeps what became of a message from next. It stays due if it has been wanted again since.
