@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/postgres"
 )
 
@@ -45,15 +47,24 @@ func Database(t testing.TB) string {
 	NeedPostgres(t)
 	shared.once.Do(func() {
 		if shared.dir, shared.err = os.MkdirTemp("", "countersign-postgres"); shared.err == nil {
-			// No test kills PostgreSQL itself, so none can tell that it does not sync.
-			// Autovacuum would go on visiting the database of every test that has ended.
-			shared.server, shared.err = postgres.Start(context.Background(), shared.dir, "fsync=off", "autovacuum=off", "max_connections=400")
+			shared.server, shared.err = startShared(shared.dir)
 		}
 	})
 	Must(t, shared.err)
 	name := fmt.Sprintf("test%d", shared.databases.Add(1))
 	Must(t, Exec(t, shared.server.URL("postgres"), "CREATE DATABASE "+name))
 	return shared.server.URL(name)
+}
+
+func startShared(dir string) (*postgres.Server, error) {
+	// SCRAM is slow under the race detector. The tests that start a server of their own use it.
+	access := filepath.Join(dir, "hba.conf")
+	if err := disk.WriteFile(access, []byte("host all all 127.0.0.1/32 password\n"), 0o644); err != nil {
+		return nil, err
+	}
+	// No test kills PostgreSQL itself, so none can tell that it does not sync.
+	// Autovacuum would go on visiting the database of every test that has ended.
+	return postgres.Start(context.Background(), dir, "hba_file="+access, "fsync=off", "autovacuum=off", "max_connections=400")
 }
 
 func connect(t testing.TB, url string) *pgx.Conn {
