@@ -338,31 +338,42 @@ func (q *Queries) SetDesiredState(ctx context.Context, projectID int64, ids []st
 }
 
 const unsettled = `-- name: Unsettled :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, instances.project_id, rollouts.proposal_id
-FROM runs
-JOIN instances ON instances.run_id = runs.id
-JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN projects ON projects.id = instances.project_id
-JOIN nodes ON nodes.id = runs.node_id
-WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND ($1::bigint = 0 OR projects.id = $1)
-  AND projects.archived_at IS NULL AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
-  AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
-  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND NOT projects.in_doubt AND (runs.action = 'stop' OR NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id))
-  AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
-                  WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
-                    AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
-                    AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
-  AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = '' AND NOT instances.outdated AND NOT instances.worn
-           WHEN rollouts.state NOT IN ('succeeded', 'failed') THEN false
-           WHEN rollouts.cause IN ('dispatch', 'retry') AND rollouts.state = 'failed' THEN false
-           -- A stop that was held back waits until the nodes that replace this one have the app.
-           WHEN runs.due_at IS NULL AND runs.action = 'stop' THEN NOT EXISTS (
-               SELECT FROM desired_state other JOIN runs theirs ON theirs.id = other.run_id JOIN nodes them ON them.id = other.node_id
-               WHERE other.project_id = projects.id AND theirs.action = 'apply' AND them.removed_at IS NULL
-                 AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
-           ELSE true END
-ORDER BY instances.project_id, nodes.name
+WITH owed AS MATERIALIZED (
+    SELECT runs.id AS run_id, instances.project_id, rollouts.proposal_id, nodes.name, runs.action = 'stop' AS is_stop,
+           runs.action = 'stop' AND runs.state = 'skipped' AND runs.due_at IS NULL AS held_back
+    FROM runs
+    JOIN instances ON instances.run_id = runs.id
+    JOIN rollouts ON rollouts.id = runs.rollout_id
+    JOIN projects ON projects.id = instances.project_id
+    JOIN nodes ON nodes.id = runs.node_id
+    WHERE (runs.state = 'skipped' OR runs.drift <> '{}') AND ($1::bigint = 0 OR projects.id = $1)
+      AND projects.archived_at IS NULL AND NOT projects.in_doubt AND nodes.removed_at IS NULL AND NOT nodes.unreachable AND NOT nodes.exited
+      AND ((NOT nodes.cordoned AND nodes.pool = projects.pool) OR runs.action = 'stop')
+      AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
+      AND NOT EXISTS (SELECT FROM runs tried JOIN rollouts again ON again.id = tried.rollout_id
+                      WHERE tried.node_id = nodes.id AND again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
+                        AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
+                        AND tried.ended_at > greatest(nodes.linked_at, now() - interval '5 minutes'))
+      AND CASE WHEN runs.state <> 'skipped' THEN projects.drift = 'repair' AND nodes.hold = '' AND NOT instances.outdated AND NOT instances.worn
+               WHEN rollouts.cause IN ('dispatch', 'retry') THEN rollouts.state = 'succeeded'
+               ELSE rollouts.state IN ('succeeded', 'failed') END
+),
+halts AS MATERIALIZED (
+    SELECT project_id FROM (SELECT DISTINCT project_id FROM owed WHERE NOT is_stop) owing
+    WHERE EXISTS (SELECT FROM halted WHERE halted.project_id = owing.project_id)
+),
+unreplaced AS MATERIALIZED (
+    SELECT project_id FROM (SELECT DISTINCT project_id FROM owed WHERE held_back) owing
+    WHERE EXISTS (
+        SELECT FROM desired_state other JOIN runs theirs ON theirs.id = other.run_id JOIN nodes them ON them.id = other.node_id
+        WHERE other.project_id = owing.project_id AND theirs.action = 'apply' AND them.removed_at IS NULL
+          AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
+)
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, owed.project_id, owed.proposal_id
+FROM owed JOIN runs ON runs.id = owed.run_id
+WHERE (owed.is_stop OR owed.project_id NOT IN (SELECT project_id FROM halts))
+  AND (NOT owed.held_back OR owed.project_id NOT IN (SELECT project_id FROM unreplaced))
+ORDER BY owed.project_id, owed.name
 `
 
 type UnsettledRow struct {
@@ -373,6 +384,8 @@ type UnsettledRow struct {
 
 // The nodes that are owed a catch-up or a repair, in projects with no rollout. One that has just been tried waits,
 // unless it links anew or ends a hold, under which it may have refused.
+// These two read all of a project's nodes, so they are asked once for the project, and not for each node that is owed.
+// A stop that was held back waits until the nodes that replace this one have the app.
 func (q *Queries) Unsettled(ctx context.Context, projectID int64) ([]UnsettledRow, error) {
 	rows, err := q.db.Query(ctx, unsettled, projectID)
 	if err != nil {

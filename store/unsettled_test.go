@@ -1,0 +1,48 @@
+package store
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+// leftBehind is a project whose second rollout skipped every other node. It takes the number of nodes, and those runs' action.
+const leftBehind = `
+SET session_replication_role = replica;
+INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, drift, poll_seconds, proposal_ttl_seconds)
+VALUES ('default', 'shop', 'default', '', '', '', false, 'no', '{}', '{}', '{}', 'report', 0, 60);
+INSERT INTO nodes (id, org, pool, name, labels, public_key) SELECT n, 'default', 'default', n, '{}', '' FROM generate_series(1, %[1]d) n;
+INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, exception, since, expires_at, closed_at, succeeded_at)
+SELECT p, 1, 'apply', 'dispatched', 'sha256:' || repeat('0', 64), '', '{}', '', 'author', '', '{}', '', now(), now(), now(), now() FROM generate_series(1, 2) p;
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, state, pace, ended_at)
+SELECT p, 1, 'dispatch', 1, p, 'succeeded', '{}', now() FROM generate_series(1, 2) p;
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, offline, broken, wave, effect, state, reported, due_at, started_at, ended_at)
+SELECT p || '-' || n, p, n, p, 'apply', false, false, 1, 'sha256:' || repeat('0', 64), 'succeeded', 'succeeded', now(), now(), now()
+FROM generate_series(1, 2) p, generate_series(1, %[1]d) n;
+UPDATE runs SET action = '%[2]s', state = 'skipped', reported = NULL, due_at = NULL, started_at = NULL WHERE rollout_id = 2 AND node_id::int %% 2 = 0;
+INSERT INTO desired_state SELECT 1, node_id, id FROM runs WHERE rollout_id = 2`
+
+func TestFindingWhoIsOwedDoesNotReadTheFleetForEachNode(t *testing.T) {
+	// For a much smaller fleet the planner finds a good plan however the query is put.
+	const nodes = 2000
+	for _, action := range []string{"apply", "stop"} {
+		for statistics, script := range map[string]string{"no": leftBehind, "stale": "ANALYZE;" + leftBehind, "fresh": leftBehind + "; ANALYZE"} {
+			t.Run(fmt.Sprintf("%s with %s statistics", action, statistics), func(t *testing.T) {
+				cfg, _ := install(t)
+				s, ctx := open(t, cfg), t.Context()
+				testkit.Must(t, testkit.Exec(t, cfg.DatabaseURL, fmt.Sprintf(script, nodes, action)))
+				var read int
+				testkit.Must(t, s.Write(ctx, func(tx *Tx) error {
+					owed, err := tx.Unsettled(ctx, 1)
+					testkit.Must(t, err)
+					testkit.Equal(t, "the nodes that are owed", len(owed), nodes/2)
+					return tx.open.QueryRow(ctx, "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'public'::regnamespace").Scan(&read)
+				}))
+				if read < nodes/2 || read > 25*nodes {
+					t.Errorf("it read %d rows for %d nodes", read, nodes)
+				}
+			})
+		}
+	}
+}
