@@ -46,3 +46,28 @@ func TestFindingWhoIsOwedDoesNotReadTheFleetForEachNode(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAProjectsOtherNodesKeepWaiting(t *testing.T) {
+	const (
+		failed   = "; UPDATE runs SET state = 'failed', reported = 'failed' WHERE id = '2-1'"
+		stranded = failed + "; UPDATE rollouts SET cause = 'catch_up' WHERE id = 2"
+		wasDue   = "; UPDATE runs SET due_at = now() - interval '1 hour', ended_at = now() - interval '1 hour'"
+	)
+	for _, c := range []struct {
+		name, action, change string
+		owed                 int
+	}{
+		{"a failed deploy holds no apply", "apply", failed, 2},
+		{"a failed catch-up halts the applies", "apply", stranded, 0},
+		{"but no stop that was due", "stop", stranded + wasDue, 2},
+		{"a stop that was held back waits for the app", "stop", failed, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			cfg, _ := install(t)
+			testkit.Must(t, testkit.Exec(t, cfg.DatabaseURL, fmt.Sprintf(leftBehind, 4, c.action)+c.change))
+			owed, err := open(t, cfg).Read().Unsettled(t.Context(), 0)
+			testkit.Must(t, err)
+			testkit.Equal(t, "the nodes that are owed", len(owed), c.owed)
+		})
+	}
+}
