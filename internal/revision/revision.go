@@ -58,6 +58,8 @@ type Revision struct {
 	Base         Base          `json:"base"`
 	// Rerun runs the tasks even where nothing has changed.
 	Rerun bool `json:"rerun,omitempty"`
+	// FreshData are the services that may get empty storage in place of storage with data.
+	FreshData []string `json:"fresh_data,omitempty"`
 }
 
 // Source is where the release came from.

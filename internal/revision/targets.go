@@ -26,6 +26,8 @@ const (
 	ActionJob   Action = "job"
 	// ActionBefore is no target's own. One of those that apply gets it first.
 	ActionBefore Action = "before"
+	// ActionUndo is no target's own either. It takes back a failed apply on a node that has no earlier revision to run.
+	ActionUndo Action = "undo"
 )
 
 // Action returns what a revision of the kind has its chosen nodes do.

@@ -49,6 +49,15 @@ type Node struct {
 	Root, AppPath, WorkDir string
 	// Shared is the node's name if other nodes use its engine.
 	Shared string
+
+	// Written has the files that the app's tasks write, by their whole paths, each with the digest of its approved content.
+	Written map[string]digest.Digest
+	// FreshData are the services that the approvers let start on empty storage.
+	FreshData []string
+	// UndoDir is the folder of the run's undo record, and is empty if the run keeps none.
+	UndoDir string
+	// StepsBack is set in a run that goes back to the revision before a failed one.
+	StepsBack bool
 }
 
 // NameOf returns the Compose project name that a stack has on the node.

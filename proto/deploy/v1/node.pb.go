@@ -769,7 +769,7 @@ type Call struct {
 	// The server has this run as started.
 	Started bool `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
 	Stop    Stop `protobuf:"varint,9,opt,name=stop,proto3,enum=deploy.v1.Stop" json:"stop,omitempty"`
-	// The target's own action or, where that is apply, before or stop.
+	// The target's own action or, where that is apply, before, stop or undo.
 	Action Action `protobuf:"varint,10,opt,name=action,proto3,enum=deploy.v1.Action" json:"action,omitempty"`
 	Cause  Cause  `protobuf:"varint,11,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	// The target has no proof: it has come to match a revision whose placement follows.
@@ -2113,7 +2113,9 @@ type EndRunRequest struct {
 	OutputOffset int64  `protobuf:"varint,10,opt,name=output_offset,json=outputOffset,proto3" json:"output_offset,omitempty"`
 	Output       []byte `protobuf:"bytes,11,opt,name=output,proto3" json:"output,omitempty"`
 	// The plan that the run's tofu task saved, if any.
-	SavedPlan     *SavedPlan `protobuf:"bytes,12,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	SavedPlan *SavedPlan `protobuf:"bytes,12,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	// A drain of the project has begun on the node, and no undrain has followed it.
+	Drained       bool `protobuf:"varint,13,opt,name=drained,proto3" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2230,6 +2232,13 @@ func (x *EndRunRequest) GetSavedPlan() *SavedPlan {
 		return x.SavedPlan
 	}
 	return nil
+}
+
+func (x *EndRunRequest) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
 }
 
 // EndRunResponse says that the outcome is committed.
@@ -2408,7 +2417,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\x8a\x04\n" +
+	"\x16AnnounceRebootResponse\"\xa4\x04\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -2423,7 +2432,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	" \x01(\x03R\foutputOffset\x12\x16\n" +
 	"\x06output\x18\v \x01(\fR\x06output\x123\n" +
 	"\n" +
-	"saved_plan\x18\f \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x1a8\n" +
+	"saved_plan\x18\f \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x18\n" +
+	"\adrained\x18\r \x01(\bR\adrained\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

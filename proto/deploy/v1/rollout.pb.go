@@ -233,6 +233,8 @@ const (
 	Action_ACTION_JOB         Action = 4
 	// The app's `before` tasks, ahead of the first wave.
 	Action_ACTION_BEFORE Action = 5
+	// Puts back what a failed apply replaced, on a node that has no earlier revision to run.
+	Action_ACTION_UNDO Action = 6
 )
 
 // Enum value maps for Action.
@@ -244,6 +246,7 @@ var (
 		3: "ACTION_CHECK",
 		4: "ACTION_JOB",
 		5: "ACTION_BEFORE",
+		6: "ACTION_UNDO",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
@@ -252,6 +255,7 @@ var (
 		"ACTION_CHECK":       3,
 		"ACTION_JOB":         4,
 		"ACTION_BEFORE":      5,
+		"ACTION_UNDO":        6,
 	}
 )
 
@@ -593,7 +597,7 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x05\x12\x16\n" +
 	"\x12RUN_STATE_CANCELED\x10\x06\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\a\x12\x15\n" +
-	"\x11RUN_STATE_SKIPPED\x10\b*x\n" +
+	"\x11RUN_STATE_SKIPPED\x10\b*\x89\x01\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fACTION_APPLY\x10\x01\x12\x0f\n" +
@@ -601,7 +605,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\fACTION_CHECK\x10\x03\x12\x0e\n" +
 	"\n" +
 	"ACTION_JOB\x10\x04\x12\x11\n" +
-	"\rACTION_BEFORE\x10\x05BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\rACTION_BEFORE\x10\x05\x12\x0f\n" +
+	"\vACTION_UNDO\x10\x06BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_rollout_proto_rawDescOnce sync.Once
