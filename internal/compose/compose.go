@@ -46,10 +46,11 @@ type Input struct {
 
 // Result is the stack that the files describe. Its images are not yet resolved.
 type Result struct {
-	Stack    stack.Stack
-	Images   []stack.Image
-	Stateful bool
-	Warnings []string
+	Stack  stack.Stack
+	Images []stack.Image
+	// StatefulServices are the sorted names of the services that have writable storage.
+	StatefulServices []string
+	Warnings         []string
 }
 
 // reading is one Load.

@@ -55,10 +55,10 @@ func (r *reading) describe(project *types.Project) error {
 		}
 		r.Result.Stack.Services = append(r.Result.Stack.Services, service)
 		r.warnOfHostAccess(project, config)
+		if slices.ContainsFunc(config.Volumes, keepsData) {
+			r.Result.StatefulServices = append(r.Result.StatefulServices, name)
+		}
 		for _, v := range config.Volumes {
-			// Being able to write to a socket keeps no data.
-			keeps := v.Type == types.VolumeTypeVolume || (v.Type == types.VolumeTypeBind && !strings.HasSuffix(v.Source, ".sock"))
-			r.Result.Stateful = r.Result.Stateful || (keeps && !v.ReadOnly)
 			volumes[v.Source] = volumes[v.Source] || v.Type == types.VolumeTypeVolume
 		}
 		for key := range config.Networks {
@@ -74,6 +74,12 @@ func (r *reading) describe(project *types.Project) error {
 		r.Result.Stack.Networks = append(r.Result.Stack.Networks, r.resource(key, project.Networks[key].Name, bool(project.Networks[key].External)))
 	}
 	return r.images(project)
+}
+
+func keepsData(v types.ServiceVolumeConfig) bool {
+	// Being able to write to a socket keeps no data.
+	isStorage := v.Type == types.VolumeTypeVolume || (v.Type == types.VolumeTypeBind && !strings.HasSuffix(v.Source, ".sock"))
+	return isStorage && !v.ReadOnly
 }
 
 // checkNames finds a profile or a one-shot service that is misspelt.

@@ -63,7 +63,8 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	case loaded == nil:
 		return nil, nil, fault.New(fault.InvalidApp, "%s has a compose task, and %s has no Compose file", l.manifest, l.folderName())
 	}
-	l.app.Plan.Stack, l.app.Images, l.app.Stateful, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Stateful, loaded.Warnings
+	l.app.Plan.Stack, l.app.Images, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Warnings
+	l.app.StatefulServices, l.app.Stateful = loaded.StatefulServices, len(loaded.StatefulServices) > 0
 	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
 
 	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {

@@ -55,6 +55,9 @@ type App struct {
 	NodeVars map[string]expr.Vars
 	Images   []stack.Image
 	Stateful bool
+	// StatefulServices are the sorted names of the enabled services that have writable storage, whatever
+	// deploy.yaml says of the app. They are not part of the revision.
+	StatefulServices []string
 	// Warnings include the ComposeWarnings.
 	Warnings, ComposeWarnings []string
 	// Literals are the places that seem to hold a secret in plain text. Each has a warning.

@@ -197,6 +197,19 @@ func TestAComposeAppIsStatefulIfItWritesToAVolume(t *testing.T) {
 	}
 }
 
+func TestTheStatefulServicesAreTheEnabledOnesThatCanWrite(t *testing.T) {
+	app, err := load(t, testkit.Files{"deploy.yaml": "stateful: no", "compose.yaml": `
+services:
+  web: {image: web, volumes: ["data:/data:ro", "/run/docker.sock:/s"], tmpfs: /tmp}
+  db: {image: db, volumes: ["data:/data"]}
+  cache: {image: cache, volumes: [/anonymous]}
+  backup: {image: backup, volumes: ["./out:/out"], profiles: [tools]}
+volumes: {data: {}}
+`}, Input{})
+	testkit.Must(t, err)
+	testkit.Equal(t, "services", strings.Join(app.StatefulServices, " "), "cache db")
+}
+
 func TestMistakesAroundActions(t *testing.T) {
 	const site = "inputs:\n  name: {type: string}\n  port: {type: number, default: 80}\ntasks:\n  - command: {run: 'x ${{ inputs.name }}'}\n"
 	for _, c := range []struct{ with, action, want string }{
