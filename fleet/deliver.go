@@ -160,7 +160,7 @@ func (d *deliverer) send(ctx context.Context, run db.OfferedRunsRow, signatures 
 		Digest: string(run.Digest), Revision: rev.Body, Signatures: signatures,
 		Target: proof.Leaf, TargetIndex: proof.Index, TargetProof: proof.Hashes,
 		Started: run.State == db.RunStateRunning, Follower: run.Follower != nil, Stop: now.stop,
-		Action: enum.Of[deployv1.Action](run.Action), Cause: enum.Of[deployv1.Cause](run.Cause),
+		Action: enum.Of[deployv1.Action](store.ActionOf(run.Action, run.Undo)), Cause: enum.Of[deployv1.Cause](run.Cause),
 	})
 	return nil
 }

@@ -73,13 +73,13 @@ func (s *nodeService) phaseThatNames(ctx context.Context, run id.Run, audience s
 	if err != nil {
 		return "", err
 	}
-	app := rev.App(files)
-	app.Stopping = row.Action == revision.ActionStop
-	steps, err := app.Expand(row.Action.TasksIn(rev.Plan, false), rev.Node(target, nil))
+	app, action := rev.App(files), store.ActionOf(row.Action, row.Undo)
+	app.Stopping = action == revision.ActionStop
+	steps, err := app.Expand(action.TasksIn(rev.Plan, false), rev.Node(target, nil))
 	named := slices.ContainsFunc(steps, func(step *task.Step) bool { return step.Runs() && slices.Contains(step.Audiences(), audience) })
 	// What is hidden here stands as its expression.
 	if err == nil && (!named || !expr.Template(audience).Literal()) {
 		err = fault.New(fault.InvalidArgument, "no task of this run names that audience, apart from what facts and secrets decide")
 	}
-	return rev.Phase(row.Action), err
+	return rev.Phase(action), err
 }

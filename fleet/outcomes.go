@@ -28,6 +28,7 @@ type outcome struct {
 	detail            string
 	reason            fault.Reason
 	dryRun, untouched bool
+	drained           bool
 	tasks             []task.Record
 	saved             *task.SavedPlan
 	// output is the end of the run's, from offset on.
@@ -48,6 +49,7 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		o := outcome{
 			node: caller(ctx), run: id.Run(req.GetRunId()), state: state, detail: text.Storable(req.GetDetail(), maxDetail),
 			dryRun: req.GetDryRun(), untouched: req.GetUntouched(), tasks: wire.ReadResults(req.GetTasks()), saved: wire.ReadSavedPlan(req.GetSavedPlan()),
+			drained: req.GetDrained(),
 		}
 		if checkOutput(req.GetOutputOffset(), req.GetOutput()) == nil {
 			o.offset, o.output = req.GetOutputOffset(), req.GetOutput()
@@ -104,7 +106,10 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
 				r.Run.Reported, r.Run.DryRun, r.Run.Untouched = &o.state, o.dryRun, o.untouched
 				tx.Record(s.receiptOf(r, o))
-				reports = append(reports, store.Report{Held: r, Detail: o.detail, Tasks: o.tasks, Saved: o.saved, Output: o.outputAfter(r.Run.OutputSize)})
+				reports = append(reports, store.Report{
+					Held: r, Detail: o.detail, Tasks: o.tasks, Drained: o.drained, Saved: o.saved,
+					Output: o.outputAfter(r.Run.OutputSize),
+				})
 			}
 		}
 		return tx.SaveReports(ctx, reports)

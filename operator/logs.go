@@ -43,7 +43,8 @@ func (a api) StreamLogs(ctx context.Context, req *deployv1.StreamLogsRequest, st
 				for _, piece := range pieces {
 					if err := stream.Send(&deployv1.StreamLogsResponse{
 						Node: r.Node, Data: piece.Data, Offset: piece.Position,
-						RunId: string(r.ID), Action: enum.Of[deployv1.Action](r.Action), Cause: enum.Of[deployv1.Cause](r.cause),
+						RunId: string(r.ID), Action: enum.Of[deployv1.Action](store.ActionOf(r.Action, r.Undo)),
+						Cause: enum.Of[deployv1.Cause](r.cause),
 					}); err != nil {
 						return err
 					}

@@ -36,7 +36,8 @@ func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*
 				i.Hold = "it has drifted again after 3 repairs in a day"
 			}
 			res.Instances = append(res.Instances, &deployv1.Instance{
-				Node: i.Node, Action: enum.Of[deployv1.Action](i.Action), ProposalId: string(i.ProposalID), Digest: string(i.Digest),
+				Node: i.Node, Action: enum.Of[deployv1.Action](store.ActionOf(i.Action, i.Undo)), Drained: i.Drained,
+				ProposalId: string(i.ProposalID), Digest: string(i.Digest),
 				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached, DryRun: i.DryRun,
 				Sync: syncOf(i, !view.Quorum || view.Connected(string(i.NodeID))), DriftedTasks: i.Drift, Hold: i.Hold,
 			})
@@ -53,6 +54,8 @@ func syncOf(i db.ListInstancesRow, connected bool) deployv1.Sync {
 		return deployv1.Sync_SYNC_BEHIND
 	case len(i.Drift) > 0:
 		return deployv1.Sync_SYNC_DRIFTED
+	case i.Drained:
+		return deployv1.Sync_SYNC_DRAINED
 	}
 	return deployv1.Sync_SYNC_IN_SYNC
 }
@@ -135,6 +138,9 @@ func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *depl
 		}
 		out.LastDispatched, out.Drifted, out.Behind, out.AbandonedNodes = listed(base), unsettled.Drifted, unsettled.Behind, abandoned
 		out.UpkeepHalted, out.InDoubt = unsettled.Halted, p.InDoubt
+		if out.DrainedNodes, err = q.DrainedNodes(ctx, p.ID); err != nil {
+			return err
+		}
 	}
 	return store.AddRollouts(ctx, q, store.Bare, out.GetLastDispatched(), out.GetLastOneOff())
 }

@@ -34,7 +34,9 @@ func createRuns(ctx context.Context, tx *store.Tx, rollout db.Rollout, shares []
 
 // again returns the share of a run that repeats an earlier one.
 func again(r db.Run) share {
-	return share{CreateRunsParams: db.CreateRunsParams{NodeID: r.NodeID, ProposalID: r.ProposalID, Follower: r.Follower, Action: r.Action, Effect: r.Effect}}
+	return share{CreateRunsParams: db.CreateRunsParams{
+		NodeID: r.NodeID, ProposalID: r.ProposalID, Follower: r.Follower, Action: r.Action, Undo: r.Undo, Effect: r.Effect,
+	}}
 }
 
 // retrying is what a retry has yet to do.

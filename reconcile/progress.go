@@ -199,7 +199,8 @@ func (p progress) holdsBackStops(t *tally) bool {
 	lacksIt := func(r db.ListRunsRow) bool {
 		return r.Run.Action == revision.ActionApply && (r.Run.State != db.RunStateSucceeded || r.Run.DryRun)
 	}
-	return t.queued[0].Run.Action == revision.ActionStop && !p.undoes() && slices.ContainsFunc(p.runs, lacksIt)
+	next := t.queued[0].Run
+	return next.Action == revision.ActionStop && !next.Undo && !p.undoes() && slices.ContainsFunc(p.runs, lacksIt)
 }
 
 func doomed(t *tally) []db.ListRunsRow {

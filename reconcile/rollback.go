@@ -16,7 +16,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// undo returns the shares that take the touched nodes back: each to the run that it last did well, or else to a stop.
+// undo returns the shares that take the touched nodes back: each to the apply that it last did well. A node
+// that has none only undoes the failed run, since a stop could take down what was there before that.
 func undo(touched, ranBefore []db.Run) (shares []share) {
 	earlier := make(map[id.Node]db.Run, len(ranBefore))
 	for _, r := range ranBefore {
@@ -25,8 +26,11 @@ func undo(touched, ranBefore []db.Run) (shares []share) {
 	for _, r := range touched {
 		back, ran := earlier[r.NodeID]
 		if !ran || back.Action == revision.ActionStop {
+			if r.Action == revision.ActionStop && !r.Undo {
+				continue // it was being stopped, and has nothing to start again
+			}
 			back = r
-			back.Action = revision.ActionStop
+			back.Action, back.Undo = revision.ActionStop, true
 		}
 		s := again(back)
 		s.Broken = r.State != db.RunStateSucceeded
@@ -64,16 +68,16 @@ func planRollback(ctx context.Context, tx *store.Tx, p store.Proposal, failed db
 }
 
 func wordRollback(shares []share, failed db.Rollout, p store.Proposal) string {
-	stops := len(slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return s.Action != revision.ActionStop }))
+	undos := len(slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return !s.Undo }))
 	switch {
 	case len(shares) == 0:
 		return "no node was changed, so there is nothing to roll back"
-	case stops < len(shares):
+	case undos < len(shares):
 		return "rolling back " + text.Count(len(shares), "node")
 	case failed.Cause.IsTry() && p.Project.BaseSequence == 1:
-		return "this first deploy has nothing to go back to, so it is being stopped on " + text.Count(stops, "node")
+		return "this first deploy has nothing to go back to, so it is being undone on " + text.Count(undos, "node")
 	}
-	return "it is being stopped on " + text.Count(stops, "node") + ", where it did not run before"
+	return "it is being undone on " + text.Count(undos, "node") + ", where it did not run before"
 }
 
 // rollBack ends a failed rollout and starts what undoes it, in one transaction, so that nothing can come between them.
@@ -84,7 +88,11 @@ func (s *Service) rollBack(ctx context.Context, tx *store.Tx, term int64, p stor
 	}
 	words := wordRollback(shares, failed, p)
 	failed.Detail += "; " + words
-	if err := finish(ctx, tx, term, p, failed); err != nil || len(shares) == 0 {
+	if len(shares) == 0 {
+		return finish(ctx, tx, term, p, failed)
+	}
+	// Which nodes stay drained is for the rollback to say.
+	if err := recordEnd(ctx, tx, term, p, failed); err != nil {
 		return err
 	}
 	pace := task.Pace{Batch: failed.Pace.Batch, MaxOffline: unlimited, OnFailure: task.Halt, Limit: failed.Pace.Limit}

@@ -92,8 +92,20 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term int64, rollout
 	return openWave(ctx, tx, proposal, p, next.wave, view)
 }
 
-// finish ends a rollout in the state, and with the detail, that it has been given.
+// finish ends a rollout that no rollback follows, and names the nodes that are left out of service.
 func finish(ctx context.Context, tx *store.Tx, term int64, p store.Proposal, r db.Rollout) error {
+	drained, err := tx.DrainedNodes(ctx, r.ProjectID)
+	if err != nil {
+		return err
+	}
+	if len(drained) > 0 && p.Proposal.Kind.ChangesDesiredState() {
+		r.Detail += "; STILL DRAINED: " + text.List(drained)
+	}
+	return recordEnd(ctx, tx, term, p, r)
+}
+
+// recordEnd ends a rollout in the state, and with the detail, that it has been given.
+func recordEnd(ctx context.Context, tx *store.Tx, term int64, p store.Proposal, r db.Rollout) error {
 	tx.RecordRollout(p, r, term, ledger.Receipt{Kind: rolloutEndings[r.State], Actor: ledger.Reconciler, Summary: r.Detail})
 	return endRollout(ctx, tx, r, r.State, r.Detail)
 }
@@ -121,7 +133,8 @@ var rolloutEndings = map[db.RolloutState]ledger.Kind{
 // openWave commits the wave's desired state and its receipt together with the runs that nodes will hear of.
 func openWave(ctx context.Context, tx *store.Tx, proposal store.Proposal, p progress, wave []db.ListRunsRow, view fleet.View) error {
 	first, last, nodes := wave[0].Run, p.runs[len(p.runs)-1].Run, nodesOf(wave)
-	summary := fmt.Sprintf("wave %d of %d: %s on %s", first.Wave, last.Wave, first.Action, text.List(nodes))
+	action := store.ActionOf(first.Action, first.Undo)
+	summary := fmt.Sprintf("wave %d of %d: %s on %s", first.Wave, last.Wave, action, text.List(nodes))
 	if first.Action == revision.ActionBefore {
 		summary = "the before tasks, on " + nodes[0]
 	}

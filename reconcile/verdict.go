@@ -45,7 +45,9 @@ func (p progress) verdict(t *tally, trouble string) (db.RolloutState, string) {
 
 func (p progress) success(t *tally) string {
 	verb := "succeeded"
-	if p.undoes() {
+	if !slices.ContainsFunc(p.runs, func(r db.ListRunsRow) bool { return !r.Run.Undo }) {
+		verb = "undone"
+	} else if p.undoes() {
 		verb = "rolled back"
 	}
 	words := verb + " on " + text.Count(len(t.done()), "node")

@@ -48,10 +48,13 @@ func paceOf(rev *store.Revision, cause policy.Cause) task.Pace {
 
 // waves splits the shares: a canary, then batches, and last the stops, once the nodes that
 // replace them are done. Nodes that are out of service already go first, and late ones last.
+// Undos wait as stops do, and go in batches, since each may restart what ran on its node before.
 func waves(shares []share, pace task.Pace) [][]share {
-	var first, present, late, stops []share
+	var first, present, late, undos, stops []share
 	for _, s := range shares {
 		switch {
+		case s.Undo:
+			undos = append(undos, s)
 		case s.Action == revision.ActionStop:
 			stops = append(stops, s)
 		case s.late:
@@ -67,7 +70,20 @@ func waves(shares []share, pace task.Pace) [][]share {
 	canary := min(pace.Canary, cmp.Or(len(applies)-len(late), len(applies)))
 	out := [][]share{applies[:canary]}
 	out = slices.AppendSeq(out, slices.Chunk(applies[canary:], pace.Batch))
+	out = slices.AppendSeq(out, slices.Chunk(brokenFirst(undos), pace.Batch))
 	return slices.DeleteFunc(append(out, stops), func(wave []share) bool { return len(wave) == 0 })
+}
+
+func brokenFirst(shares []share) []share {
+	var broken, well []share
+	for _, s := range shares {
+		if s.Broken {
+			broken = append(broken, s)
+		} else {
+			well = append(well, s)
+		}
+	}
+	return append(broken, well...)
 }
 
 // spread orders shares so that any stretch of them has about the same part of each group.

@@ -138,9 +138,9 @@ func Owed(ctx context.Context, q *db.Queries, p db.Proposal) (owed []db.Run, bef
 			settled[share{r.NodeID, r.Action}] = true
 		}
 	}
-	// A node's latest share counts: one that followed may since have been replaced.
+	// A node's latest share counts: one that followed may since have been replaced. An undo leaves it owed.
 	for _, r := range slices.Backward(runs) {
-		if r.Action != revision.ActionBefore && !seen[r.NodeID] {
+		if r.Action != revision.ActionBefore && !r.Undo && !seen[r.NodeID] {
 			if seen[r.NodeID] = true; !settled[share{r.NodeID, r.Action}] {
 				owed = append(owed, r)
 			}

@@ -60,6 +60,10 @@ func (tx *Tx) importRun(ctx context.Context, p Proposal, rev *Revision, target r
 	if err == nil {
 		err = tx.SetDesiredState(ctx, p.Project.ID, id.Strings([]id.Run{o.Run}))
 	}
+	// A bundle's outcome says nothing of the drain, but an apply that succeeds ends with its undrain.
+	if err == nil && target.Action == revision.ActionApply && end == db.RolloutStateSucceeded {
+		err = tx.NoteUndrained(ctx, rollout.Generation, p.Project.ID, target.ID)
+	}
 	if err == nil {
 		_, err = tx.EndRollout(ctx, rollout.ID, end, detail)
 	}

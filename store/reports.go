@@ -17,6 +17,8 @@ type Report struct {
 	Held   *Run
 	Detail string
 	Tasks  task.State
+	// Drained is set if the node is out of service for the project.
+	Drained bool
 	// Saved is the plan that the run saved, if any.
 	Saved *task.SavedPlan
 	// Output follows what is stored, and is not nil.
@@ -43,6 +45,7 @@ func (tx *Tx) SaveReports(ctx context.Context, reports []Report) error {
 		rows.Ids, rows.States, rows.Details = append(rows.Ids, string(run.ID)), append(rows.States, string(*run.Reported)), append(rows.Details, r.Detail)
 		rows.DryRuns, rows.Untouched, rows.Tasks = append(rows.DryRuns, run.DryRun), append(rows.Untouched, run.Untouched), append(rows.Tasks, string(tasks))
 		rows.Positions, rows.Output = append(rows.Positions, run.OutputSize), append(rows.Output, r.Output)
+		rows.Drained = append(rows.Drained, r.Drained)
 	}
 	if err := tx.NoteOutcomes(ctx, rows); err != nil {
 		return err

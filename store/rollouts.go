@@ -106,7 +106,7 @@ func addRuns(ctx context.Context, q *db.Queries, rollout int64, out *deployv1.Ro
 		}
 		out.Runs = append(out.Runs, &deployv1.Run{
 			Id: string(r.ID), Node: r.Node, Wave: r.Wave, Detail: r.Detail, DryRun: r.DryRun, ProposalId: string(r.ProposalID),
-			Action:    enum.Of[deployv1.Action](r.Action),
+			Action:    enum.Of[deployv1.Action](ActionOf(r.Action, r.Undo)),
 			State:     enum.Of[deployv1.RunState](r.State),
 			StartedAt: wire.Time(r.StartedAt), EndedAt: wire.Time(r.EndedAt),
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
 	"github.com/countersign-deploy/countersign/internal/ledger"
+	"github.com/countersign-deploy/countersign/internal/revision"
 )
 
 // Run is a run's row, with all that its receipts name.
@@ -38,6 +39,14 @@ func (tx *Tx) HoldRuns(ctx context.Context, runs ...id.Run) (map[id.Run]*Run, er
 	return held, err
 }
 
+// ActionOf returns what a node is told to do. An undo is stored as a stop, which is what it means for desired state.
+func ActionOf(stored revision.Action, undo bool) revision.Action {
+	if undo {
+		return revision.ActionUndo
+	}
+	return stored
+}
+
 // Refused starts the detail of a run whose node would not take the call.
 const Refused = "the node refused: "
 
@@ -51,10 +60,11 @@ var runEndings = map[db.RunState]ledger.Kind{
 
 // Receipt returns the receipt of the run's outcome.
 func (r Run) Receipt(by ledger.Actor, state db.RunState, detail string) ledger.Receipt {
+	action := ActionOf(r.Run.Action, r.Run.Undo)
 	receipt := ledger.Receipt{
 		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: receiptCause(r.Cause),
-		Conduct: ledger.Conduct{Action: r.Run.Action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
-		Summary: fmt.Sprintf("%s on %s %s: %s", r.Run.Action, cmp.Or(r.Node, "any node"), state, detail),
+		Conduct: ledger.Conduct{Action: action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
+		Summary: fmt.Sprintf("%s on %s %s: %s", action, cmp.Or(r.Node, "any node"), state, detail),
 	}
 	if r.Run.StartedAt != nil {
 		receipt.Started = r.Run.StartedAt.UTC()

@@ -16,6 +16,8 @@ type Standing string
 const (
 	WasRunning Standing = "running"
 	WasStopped Standing = "stopped"
+	// WasUndone follows the undo of a failed deploy. What was on the node before that may run.
+	WasUndone Standing = "undone"
 	// WasBroken follows a run that had changed something, and did not succeed.
 	WasBroken Standing = "broken"
 	// WasChanging is in the middle of a run.
@@ -65,7 +67,8 @@ func At(receipts []*deployv1.Receipt, at time.Time) []Presence {
 
 func changesHost(r *deployv1.Receipt) bool {
 	reached := r.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED || (r.GetState() != deployv1.RunState_RUN_STATE_SKIPPED && !r.GetUntouched())
-	return reached && !r.GetDryRun() && slices.Contains([]deployv1.Action{deployv1.Action_ACTION_APPLY, deployv1.Action_ACTION_STOP}, r.GetAction())
+	changing := []deployv1.Action{deployv1.Action_ACTION_APPLY, deployv1.Action_ACTION_STOP, deployv1.Action_ACTION_UNDO}
+	return reached && !r.GetDryRun() && slices.Contains(changing, r.GetAction())
 }
 
 func presenceAfter(r *deployv1.Receipt, at time.Time) (p Presence, counts bool) {
@@ -77,6 +80,8 @@ func presenceAfter(r *deployv1.Receipt, at time.Time) (p Presence, counts bool) 
 		return p, r.GetStartedAt() != nil && !r.GetStartedAt().AsTime().After(at) && ledger.Kind(r.GetKind()) != ledger.RunLateOutcome
 	case r.GetState() != deployv1.RunState_RUN_STATE_SUCCEEDED:
 		p.Standing = WasBroken
+	case r.GetAction() == deployv1.Action_ACTION_UNDO:
+		p.Standing = WasUndone
 	case r.GetAction() == deployv1.Action_ACTION_STOP:
 		p.Standing = WasStopped
 	}

@@ -53,7 +53,7 @@ func (c *console) project(v *visit) error {
 // calmOf ranks a node that is only in mid-run between those that need a look and those in sync.
 func calmOf(i *deployv1.Instance) int {
 	switch {
-	case i.GetSync() == deployv1.Sync_SYNC_IN_SYNC:
+	case i.GetSync() == deployv1.Sync_SYNC_IN_SYNC || present.Sync(i).Tone == present.Faint:
 		return 2
 	case present.LastRun(i).Tone == present.Busy:
 		return 1

@@ -38,6 +38,7 @@ func (r iteratorForCreateRuns) Values() ([]interface{}, error) {
 		r.rows[0].Wave,
 		r.rows[0].Effect,
 		r.rows[0].Candidates,
+		r.rows[0].Undo,
 	}, nil
 }
 
@@ -46,5 +47,5 @@ func (r iteratorForCreateRuns) Err() error {
 }
 
 func (q *Queries) CreateRuns(ctx context.Context, arg []CreateRunsParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "proposal_id", "follower", "action", "offline", "broken", "wave", "effect", "candidates"}, &iteratorForCreateRuns{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"runs"}, []string{"id", "rollout_id", "node_id", "proposal_id", "follower", "action", "offline", "broken", "wave", "effect", "candidates", "undo"}, &iteratorForCreateRuns{rows: arg})
 }

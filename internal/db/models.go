@@ -575,6 +575,7 @@ type Run struct {
 	OfferedAt  *time.Time
 	StartedAt  *time.Time
 	EndedAt    *time.Time
+	Undo       bool
 }
 
 type Server struct {

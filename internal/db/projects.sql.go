@@ -98,6 +98,36 @@ func (q *Queries) DeleteCredential(ctx context.Context, projectID int64, kind st
 	return result.RowsAffected(), nil
 }
 
+const drainedNodes = `-- name: DrainedNodes :many
+SELECT nodes.name FROM drain_states JOIN nodes ON nodes.id = drain_states.node_id
+WHERE drain_states.project_id = $1 AND drain_states.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
+    SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+    WHERE desired_state.project_id = drain_states.project_id AND desired_state.node_id = drain_states.node_id
+      AND runs.action = 'stop' AND NOT runs.undo AND runs.reported = 'succeeded')
+ORDER BY nodes.name
+`
+
+// Those that are out of service, other than by a stop that someone asked for.
+func (q *Queries) DrainedNodes(ctx context.Context, projectID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, drainedNodes, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dueLooks = `-- name: DueLooks :many
 SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
@@ -274,13 +304,14 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit
+       proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
+LEFT JOIN drain_states ON drain_states.project_id = instances.project_id AND drain_states.node_id = instances.node_id
 WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name
 `
 
@@ -289,6 +320,7 @@ type ListInstancesRow struct {
 	Hold       string
 	NodeID     id.Node
 	Action     revision.Action
+	Undo       bool
 	State      RunState
 	DryRun     bool
 	Drift      []string
@@ -298,6 +330,7 @@ type ListInstancesRow struct {
 	ProposalID id.Proposal
 	Digest     digest.Digest
 	Commit     string
+	Drained    bool
 }
 
 func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListInstancesRow, error) {
@@ -314,6 +347,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.Hold,
 			&i.NodeID,
 			&i.Action,
+			&i.Undo,
 			&i.State,
 			&i.DryRun,
 			&i.Drift,
@@ -323,6 +357,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,
+			&i.Drained,
 		); err != nil {
 			return nil, err
 		}
@@ -483,12 +518,9 @@ func (q *Queries) NextGeneration(ctx context.Context, argID int64) (int64, error
 }
 
 const nodesThatMayRun = `-- name: NodesThatMayRun :many
-SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
-WHERE rollouts.project_id = $1 AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
-  AND (runs.state = 'succeeded' OR NOT runs.untouched)
-GROUP BY runs.node_id
-HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
-     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+SELECT footprints.node_id FROM footprints JOIN nodes ON nodes.id = footprints.node_id
+WHERE footprints.project_id = $1 AND nodes.removed_at IS NULL
+GROUP BY footprints.node_id HAVING max(applied) FILTER (WHERE applied > undone) > max(stopped)
 UNION
 SELECT desired_state.node_id FROM desired_state JOIN nodes ON nodes.id = desired_state.node_id
 JOIN projects ON projects.id = desired_state.project_id JOIN proposals base ON base.id = projects.base_proposal_id
@@ -500,7 +532,7 @@ WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL AND runs.action
   AND proposals.succeeded_at IS NOT NULL
 `
 
-// Every node that has begun, or may yet begin, an apply with no successful stop after it.
+// Every node that has begun, or may yet begin, an apply with no successful stop or undo after it.
 // What a restored database has as stopped may have been started since.
 func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.Node, error) {
 	rows, err := q.db.Query(ctx, nodesThatMayRun, projectID)
@@ -559,6 +591,7 @@ const reachedEffects = `-- name: ReachedEffects :many
 SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
 WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
   AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1)
+  AND runs.node_id NOT IN (SELECT node_id FROM drain_states WHERE drain_states.project_id = $1 AND drained)
 `
 
 type ReachedEffectsRow struct {

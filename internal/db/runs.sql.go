@@ -89,6 +89,7 @@ type CreateRunsParams struct {
 	Wave       int32
 	Effect     digest.Digest
 	Candidates []string
+	Undo       bool
 }
 
 const endRuns = `-- name: EndRuns :exec
@@ -135,7 +136,7 @@ func (q *Queries) ListResults(ctx context.Context, rolloutID int64) ([]ListResul
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
        (rollouts.cause IN ('rollback', 'catch_up') AND (SELECT partial FROM proposals WHERE id = runs.proposal_id))::boolean AS partial,
        -- A job for any node counts as that once none of its candidates is left.
        (nodes.removed_at IS NOT NULL AND NOT EXISTS (
@@ -190,6 +191,7 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
+			&i.Run.Undo,
 			&i.Node,
 			&i.Unreachable,
 			&i.Cordoned,
@@ -256,7 +258,7 @@ func (q *Queries) LockAllocation(ctx context.Context) error {
 }
 
 const lockRuns = `-- name: LockRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit,
        projects.org, projects.name AS project, nodes.name AS node, nodes.pool
 FROM runs
@@ -317,6 +319,7 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.OfferedAt,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
+			&i.Run.Undo,
 			&i.ProjectID,
 			&i.Generation,
 			&i.RolloutState,
@@ -437,11 +440,20 @@ const noteOutcomes = `-- name: NoteOutcomes :exec
 WITH outcome AS (
     SELECT unnest($1::text[]) AS id, unnest($2::text[])::run_state AS state, unnest($3::text[]) AS detail,
            unnest($4::boolean[]) AS dry_run, unnest($5::boolean[]) AS untouched, unnest($6::text[]) AS tasks,
-           unnest($7::bigint[]) AS position, unnest($8::bytea[]) AS output
+           unnest($7::bigint[]) AS position, unnest($8::bytea[]) AS output,
+           unnest($9::boolean[]) AS drained
 ), results AS (
     INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
 ), tails AS (
     INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
+), drains AS (
+    INSERT INTO drain_states (project_id, node_id, generation, drained)
+    SELECT DISTINCT ON (rollouts.project_id, ran.node_id) rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained
+    FROM outcome JOIN runs ran ON ran.id = outcome.id JOIN rollouts ON rollouts.id = ran.rollout_id
+    WHERE ran.action IN ('apply', 'stop') AND NOT outcome.dry_run
+    ORDER BY rollouts.project_id, ran.node_id, rollouts.generation DESC
+    ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
+    WHERE drain_states.generation < excluded.generation
 )
 UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
     output_size = outcome.position + octet_length(outcome.output),
@@ -460,9 +472,10 @@ type NoteOutcomesParams struct {
 	Tasks     []string
 	Positions []int64
 	Output    [][]byte
+	Drained   []bool
 }
 
-// A run that was lost stays so.
+// A run that was lost stays so, and a late outcome does not overwrite what a later one said of the drain.
 func (q *Queries) NoteOutcomes(ctx context.Context, arg NoteOutcomesParams) error {
 	_, err := q.db.Exec(ctx, noteOutcomes,
 		arg.Ids,
@@ -473,7 +486,17 @@ func (q *Queries) NoteOutcomes(ctx context.Context, arg NoteOutcomesParams) erro
 		arg.Tasks,
 		arg.Positions,
 		arg.Output,
+		arg.Drained,
 	)
+	return err
+}
+
+const noteUndrained = `-- name: NoteUndrained :exec
+UPDATE drain_states SET drained = false, generation = $1 WHERE project_id = $2 AND node_id = $3
+`
+
+func (q *Queries) NoteUndrained(ctx context.Context, generation int64, projectID int64, nodeID id.Node) error {
+	_, err := q.db.Exec(ctx, noteUndrained, generation, projectID, nodeID)
 	return err
 }
 
@@ -493,7 +516,8 @@ func (q *Queries) OfferRuns(ctx context.Context, term int64, ids []string) error
 }
 
 const offeredRuns = `-- name: OfferedRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
+       runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE (runs.rollout_id = ANY ($1::bigint[]) OR runs.node_id = ANY ($2::text[]))
@@ -507,6 +531,7 @@ type OfferedRunsRow struct {
 	Term         int64
 	State        RunState
 	Action       revision.Action
+	Undo         bool
 	Follower     []byte
 	ProposalID   id.Proposal
 	Generation   int64
@@ -533,6 +558,7 @@ func (q *Queries) OfferedRuns(ctx context.Context, rollouts []int64, nodes []str
 			&i.Term,
 			&i.State,
 			&i.Action,
+			&i.Undo,
 			&i.Follower,
 			&i.ProposalID,
 			&i.Generation,
@@ -695,7 +721,7 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 }
 
 const runRevision = `-- name: RunRevision :one
-SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.follower FROM runs
+SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.undo, runs.follower FROM runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL
 `
@@ -705,6 +731,7 @@ type RunRevisionRow struct {
 	Body      []byte
 	ProjectID int64
 	Action    revision.Action
+	Undo      bool
 	Follower  []byte
 }
 
@@ -717,6 +744,7 @@ func (q *Queries) RunRevision(ctx context.Context, iD id.Run, nodeID id.Node) (R
 		&i.Body,
 		&i.ProjectID,
 		&i.Action,
+		&i.Undo,
 		&i.Follower,
 	)
 	return i, err
@@ -769,7 +797,8 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 }
 
 const showRuns = `-- name: ShowRuns :many
-SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.wave, runs.state, runs.detail, runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
+       runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
        (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
 `
@@ -779,6 +808,7 @@ type ShowRunsRow struct {
 	Node       string
 	ProposalID id.Proposal
 	Action     revision.Action
+	Undo       bool
 	Wave       int32
 	State      RunState
 	Detail     string
@@ -804,6 +834,7 @@ func (q *Queries) ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow,
 			&i.Node,
 			&i.ProposalID,
 			&i.Action,
+			&i.Undo,
 			&i.Wave,
 			&i.State,
 			&i.Detail,

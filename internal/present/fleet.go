@@ -26,6 +26,8 @@ func Flags(project *deployv1.Project) (flags []string) {
 	add(project.GetFrozen() != "", "%s", project.GetFrozen())
 	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
 	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
+	add(len(project.GetDrainedNodes()) > 0, "drained, and so out of service until a deploy or a retry succeeds there: %s",
+		text.List(project.GetDrainedNodes()))
 	add(project.GetInDoubt(), "the database was restored, so its nodes may run something later than this: deploy it, or stop it, again")
 	add(project.GetUpkeepHalted(), "repairs and catch-ups wait, since a node was left broken: retry the proposal that it has, cordon it, or deploy anew")
 	add(len(project.GetAbandonedNodes()) > 0, "it may still run on %s, which was removed", text.List(project.GetAbandonedNodes()))
@@ -92,6 +94,11 @@ func Sync(i *deployv1.Instance) Said {
 	s := State(strings.ReplaceAll(enum.Word(i.GetSync()), "_", " "))
 	if i.GetSync() == deployv1.Sync_SYNC_DRIFTED {
 		s.Text += ": " + text.List(i.GetDriftedTasks())
+	}
+	if i.GetDrained() && i.GetSync() != deployv1.Sync_SYNC_DRAINED {
+		s.Text += "; drained"
+	} else if i.GetDrained() && i.GetAction() == deployv1.Action_ACTION_STOP {
+		s.Tone = Faint // as a stopped node should be
 	}
 	if i.GetHold() != "" {
 		s = Said{Caution, s.Text + "; repairs held: " + i.GetHold()}

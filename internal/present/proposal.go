@@ -147,7 +147,7 @@ func Runs(rollout *deployv1.Rollout) (runs []Run) {
 // Doing words what the run is for.
 func (r Run) Doing() string {
 	switch {
-	case r.Cause != deployv1.Cause_CAUSE_ROLLBACK:
+	case r.Cause != deployv1.Cause_CAUSE_ROLLBACK || r.GetAction() == deployv1.Action_ACTION_UNDO:
 		return enum.Word(r.GetAction())
 	case r.GetAction() == deployv1.Action_ACTION_STOP:
 		return "rollback (stop)"

@@ -24,7 +24,7 @@ var stateTones = map[string]Tone{
 	"succeeded": Good, "idle": Good, "approved": Good, "in sync": Good,
 
 	"pending": Caution, "paused": Caution, "canceling": Caution, "rolling back": Caution, "changing": Caution,
-	"skipped": Caution, "unknown": Caution, "drifted": Caution, "behind": Caution,
+	"skipped": Caution, "unknown": Caution, "drifted": Caution, "behind": Caution, "drained": Caution,
 
 	"running": Busy, "allocated": Busy, "busy": Busy,
 

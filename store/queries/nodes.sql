@@ -28,12 +28,9 @@ UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE
 
 -- name: ProjectsThatMayRunOn :many
 -- The counterpart of NodesThatMayRun, with the jobs and dry runs that have not ended.
-SELECT projects.name FROM runs
-JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
-WHERE runs.node_id = $1 AND runs.state <> 'skipped' AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
-GROUP BY projects.name
-HAVING bool_or(runs.state = 'running') OR max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
-     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+SELECT projects.name FROM footprints JOIN projects ON projects.id = footprints.project_id
+WHERE footprints.node_id = $1
+GROUP BY projects.name HAVING bool_or(running) OR max(applied) FILTER (WHERE applied > undone) > max(stopped)
 ORDER BY projects.name;
 
 -- name: GetNode :one

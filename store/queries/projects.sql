@@ -57,20 +57,31 @@ UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit
+       proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
+LEFT JOIN drain_states ON drain_states.project_id = instances.project_id AND drain_states.node_id = instances.node_id
 WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
+
+-- name: DrainedNodes :many
+-- Those that are out of service, other than by a stop that someone asked for.
+SELECT nodes.name FROM drain_states JOIN nodes ON nodes.id = drain_states.node_id
+WHERE drain_states.project_id = $1 AND drain_states.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
+    SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id
+    WHERE desired_state.project_id = drain_states.project_id AND desired_state.node_id = drain_states.node_id
+      AND runs.action = 'stop' AND NOT runs.undo AND runs.reported = 'succeeded')
+ORDER BY nodes.name;
 
 -- name: ReachedEffects :many
 -- What the nodes have that are as their desired state asks.
 SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
 WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
-  AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1);
+  AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1)
+  AND runs.node_id NOT IN (SELECT node_id FROM drain_states WHERE drain_states.project_id = $1 AND drained);
 
 -- name: AbandonedNodes :many
 -- Those that were lately removed while they were to run the project.
@@ -93,13 +104,10 @@ FROM odd JOIN instances ON instances.run_id = odd.id JOIN runs ON runs.id = odd.
 WHERE nodes.removed_at IS NULL;
 
 -- name: NodesThatMayRun :many
--- Every node that has begun, or may yet begin, an apply with no successful stop after it.
-SELECT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
-WHERE rollouts.project_id = @project_id AND nodes.removed_at IS NULL AND runs.state <> 'skipped' AND NOT runs.dry_run
-  AND (runs.state = 'succeeded' OR NOT runs.untouched)
-GROUP BY runs.node_id
-HAVING max(rollouts.generation) FILTER (WHERE runs.action = 'apply')
-     > coalesce(max(rollouts.generation) FILTER (WHERE runs.action = 'stop' AND runs.reported = 'succeeded'), 0)
+-- Every node that has begun, or may yet begin, an apply with no successful stop or undo after it.
+SELECT footprints.node_id FROM footprints JOIN nodes ON nodes.id = footprints.node_id
+WHERE footprints.project_id = @project_id AND nodes.removed_at IS NULL
+GROUP BY footprints.node_id HAVING max(applied) FILTER (WHERE applied > undone) > max(stopped)
 UNION
 -- What a restored database has as stopped may have been started since.
 SELECT desired_state.node_id FROM desired_state JOIN nodes ON nodes.id = desired_state.node_id

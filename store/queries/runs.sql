@@ -1,6 +1,6 @@
 -- name: CreateRuns :copyfrom
-INSERT INTO runs (id, rollout_id, node_id, proposal_id, follower, action, offline, broken, wave, effect, candidates)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, follower, action, offline, broken, wave, effect, candidates, undo)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- name: ListRuns :many
 SELECT sqlc.embed(runs), nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
@@ -12,7 +12,8 @@ FROM runs JOIN nodes ON nodes.id = runs.node_id JOIN rollouts ON rollouts.id = r
 WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
 -- name: ShowRuns :many
-SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.wave, runs.state, runs.detail, runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
+       runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
        (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
@@ -78,7 +79,8 @@ SELECT id, proposal_id, offers, state, kill FROM rollouts WHERE ended_at IS NULL
 
 -- name: OfferedRuns :many
 -- Those of some rollouts, and those of some nodes.
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.follower, runs.proposal_id, rollouts.generation, rollouts.cause,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.term, runs.state, runs.action, runs.undo, runs.follower,
+       runs.proposal_id, rollouts.generation, rollouts.cause,
        rollouts.state AS rollout_state, rollouts.kill, (SELECT digest FROM proposals WHERE proposals.id = runs.proposal_id) AS digest
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes::text[]))
@@ -105,15 +107,24 @@ FROM (SELECT unnest(@ids::text[]) AS id, unnest(@states::text[]) AS state, unnes
 WHERE runs.id = ending.id AND ended_at IS NULL;
 
 -- name: NoteOutcomes :exec
--- A run that was lost stays so.
+-- A run that was lost stays so, and a late outcome does not overwrite what a later one said of the drain.
 WITH outcome AS (
     SELECT unnest(@ids::text[]) AS id, unnest(@states::text[])::run_state AS state, unnest(@details::text[]) AS detail,
            unnest(@dry_runs::boolean[]) AS dry_run, unnest(@untouched::boolean[]) AS untouched, unnest(@tasks::text[]) AS tasks,
-           unnest(@positions::bigint[]) AS position, unnest(@output::bytea[]) AS output
+           unnest(@positions::bigint[]) AS position, unnest(@output::bytea[]) AS output,
+           unnest(@drained::boolean[]) AS drained
 ), results AS (
     INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
 ), tails AS (
     INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
+), drains AS (
+    INSERT INTO drain_states (project_id, node_id, generation, drained)
+    SELECT DISTINCT ON (rollouts.project_id, ran.node_id) rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained
+    FROM outcome JOIN runs ran ON ran.id = outcome.id JOIN rollouts ON rollouts.id = ran.rollout_id
+    WHERE ran.action IN ('apply', 'stop') AND NOT outcome.dry_run
+    ORDER BY rollouts.project_id, ran.node_id, rollouts.generation DESC
+    ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
+    WHERE drain_states.generation < excluded.generation
 )
 UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
     output_size = outcome.position + octet_length(outcome.output),
@@ -147,7 +158,7 @@ SELECT node_id, tasks FROM task_states WHERE project_id = $1;
 
 -- name: RunRevision :one
 -- The revision of a run that this node has started and not yet reported on.
-SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.follower FROM runs
+SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.undo, runs.follower FROM runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest
 WHERE runs.id = $1 AND runs.node_id = $2 AND runs.started_at IS NOT NULL AND runs.reported IS NULL;
 
@@ -168,3 +179,6 @@ SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER
 -- name: CreateImportedRun :exec
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now());
+
+-- name: NoteUndrained :exec
+UPDATE drain_states SET drained = false, generation = @generation WHERE project_id = @project_id AND node_id = @node_id;

@@ -82,6 +82,8 @@ const (
 	Sync_SYNC_DRIFTED     Sync = 2
 	Sync_SYNC_BEHIND      Sync = 3
 	Sync_SYNC_UNREACHABLE Sync = 4
+	// It has reached its desired state, and is out of service.
+	Sync_SYNC_DRAINED Sync = 5
 )
 
 // Enum value maps for Sync.
@@ -92,6 +94,7 @@ var (
 		2: "SYNC_DRIFTED",
 		3: "SYNC_BEHIND",
 		4: "SYNC_UNREACHABLE",
+		5: "SYNC_DRAINED",
 	}
 	Sync_value = map[string]int32{
 		"SYNC_UNSPECIFIED": 0,
@@ -99,6 +102,7 @@ var (
 		"SYNC_DRIFTED":     2,
 		"SYNC_BEHIND":      3,
 		"SYNC_UNREACHABLE": 4,
+		"SYNC_DRAINED":     5,
 	}
 )
 
@@ -302,8 +306,10 @@ type Project struct {
 	InDoubt bool `protobuf:"varint,37,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The proposal with which nodes cannot catch up until it has fresh signatures.
 	AwaitingSignatures string `protobuf:"bytes,36,opt,name=awaiting_signatures,json=awaitingSignatures,proto3" json:"awaiting_signatures,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Nodes that last reported themselves drained, other than those that were stopped on purpose.
+	DrainedNodes  []string `protobuf:"bytes,38,rep,name=drained_nodes,json=drainedNodes,proto3" json:"drained_nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -593,6 +599,13 @@ func (x *Project) GetAwaitingSignatures() string {
 		return x.AwaitingSignatures
 	}
 	return ""
+}
+
+func (x *Project) GetDrainedNodes() []string {
+	if x != nil {
+		return x.DrainedNodes
+	}
+	return nil
 }
 
 // SetWebhookRequest names a project.
@@ -1001,7 +1014,9 @@ type Instance struct {
 	// The tasks that would change something.
 	DriftedTasks []string `protobuf:"bytes,10,rep,name=drifted_tasks,json=driftedTasks,proto3" json:"drifted_tasks,omitempty"`
 	// Why repairs are suspended on the node, if they are.
-	Hold          string `protobuf:"bytes,11,opt,name=hold,proto3" json:"hold,omitempty"`
+	Hold string `protobuf:"bytes,11,opt,name=hold,proto3" json:"hold,omitempty"`
+	// As the node last reported: a drain has begun, and no undrain has followed it.
+	Drained       bool `protobuf:"varint,12,opt,name=drained,proto3" json:"drained,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1111,6 +1126,13 @@ func (x *Instance) GetHold() string {
 		return x.Hold
 	}
 	return ""
+}
+
+func (x *Instance) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
 }
 
 // SetProjectRequest names the settings to change. What is left out stays.
@@ -1736,7 +1758,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd1\f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1782,7 +1804,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x0fabandoned_nodes\x18\" \x03(\tR\x0eabandonedNodes\x12#\n" +
 	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x12\x19\n" +
 	"\bin_doubt\x18% \x01(\bR\ainDoubt\x12/\n" +
-	"\x13awaiting_signatures\x18$ \x01(\tR\x12awaitingSignatures\x1a7\n" +
+	"\x13awaiting_signatures\x18$ \x01(\tR\x12awaitingSignatures\x12#\n" +
+	"\rdrained_nodes\x18& \x03(\tR\fdrainedNodes\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -1818,7 +1841,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xdd\x02\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xf7\x02\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -1832,7 +1855,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x04sync\x18\t \x01(\x0e2\x0f.deploy.v1.SyncR\x04sync\x12#\n" +
 	"\rdrifted_tasks\x18\n" +
 	" \x03(\tR\fdriftedTasks\x12\x12\n" +
-	"\x04hold\x18\v \x01(\tR\x04hold\"\x9b\b\n" +
+	"\x04hold\x18\v \x01(\tR\x04hold\x12\x18\n" +
+	"\adrained\x18\f \x01(\bR\adrained\"\x9b\b\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -1901,13 +1925,14 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x05Drift\x12\x15\n" +
 	"\x11DRIFT_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fDRIFT_REPORT\x10\x01\x12\x10\n" +
-	"\fDRIFT_REPAIR\x10\x02*g\n" +
+	"\fDRIFT_REPAIR\x10\x02*y\n" +
 	"\x04Sync\x12\x14\n" +
 	"\x10SYNC_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fSYNC_IN_SYNC\x10\x01\x12\x10\n" +
 	"\fSYNC_DRIFTED\x10\x02\x12\x0f\n" +
 	"\vSYNC_BEHIND\x10\x03\x12\x14\n" +
-	"\x10SYNC_UNREACHABLE\x10\x04*\x83\x01\n" +
+	"\x10SYNC_UNREACHABLE\x10\x04\x12\x10\n" +
+	"\fSYNC_DRAINED\x10\x05*\x83\x01\n" +
 	"\x0eCredentialKind\x12\x1f\n" +
 	"\x1bCREDENTIAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CREDENTIAL_KIND_HTTPS\x10\x01\x12\x17\n" +

@@ -1,0 +1,44 @@
+package store
+
+import (
+	"database/sql"
+	"testing"
+
+	"github.com/pressly/goose/v3"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/migrations"
+)
+
+// firstRelease is the version of the first release's schema.
+const firstRelease = 6
+
+// upgraded returns the URL of a database that ran the script under the first release, and was then migrated.
+func upgraded(t *testing.T, script string) string {
+	t.Helper()
+	url := testkit.Database(t)
+	conn, err := sql.Open("pgx", url)
+	testkit.Must(t, err)
+	provider, err := goose.NewProvider(goose.DialectPostgres, conn, migrations.FS)
+	testkit.Must(t, err)
+	defer provider.Close()
+	_, err = provider.UpTo(t.Context(), firstRelease)
+	testkit.Must(t, err)
+	testkit.Must(t, testkit.Exec(t, url, script))
+	_, err = provider.Up(t.Context())
+	testkit.Must(t, err)
+	return url
+}
+
+func TestAnUpgradeTurnsARollbacksUnstartedStopsIntoUndos(t *testing.T) {
+	url := upgraded(t, history(
+		"a dispatch apply failed", "a rollback stop succeeded",
+		"b dispatch apply failed", "b rollback stop skipped", "b catch_up stop allocated",
+		// Once a retry has succeeded, a stop is that of a replica which was replaced.
+		"b retry apply succeeded", "b catch_up stop skipped",
+		"c dispatch stop skipped",
+		"d dispatch apply failed", "d rollback stop queued",
+	))
+	undos := testkit.Query(t, url, "SELECT string_agg(id, ' ' ORDER BY rollout_id) FROM runs WHERE undo")
+	testkit.Equal(t, "the undos", undos, "4 5 10")
+}
