@@ -18,6 +18,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/task"
@@ -98,6 +99,8 @@ type agent struct {
 	stopping, reporting context.Context
 	working, alive      sync.WaitGroup
 
+	owners ownership.Registry
+
 	mu     sync.Mutex
 	fences fences
 	runs   map[id.Run]*run
@@ -118,7 +121,8 @@ func open(cfg Config) (_ *agent, unlock func(), err error) {
 	}
 	a := &agent{
 		cfg: cfg, setup: Setup(cfg), log: cmp.Or(cfg.Logger, slog.Default()), dir: dir, journals: dir.runs(),
-		runs: map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
+		owners: ownership.Registry{Dir: dir.work("")},
+		runs:   map[id.Run]*run{}, holders: map[projectKey]*run{}, checks: map[projectKey]*check{},
 	}
 	if a.self, err = dir.loadIdentity(); errors.Is(err, errNotEnrolled) {
 		err = dir.notEnrolled()
@@ -128,6 +132,9 @@ func open(cfg Config) (_ *agent, unlock func(), err error) {
 	}
 	if err == nil {
 		a.fences, err = dir.loadFences()
+	}
+	if err == nil {
+		err = a.unpinAll()
 	}
 	if err != nil {
 		unlock()
@@ -156,6 +163,7 @@ func Run(ctx context.Context, cfg Config) error {
 	a.process, a.server = processHeader(rand.Text()), deployv1.NewNodeServiceClient(&a.line)
 	a.logTrust(ctx)
 	defer a.line.hangUp()
+	a.recordInstalled(ctx)
 	if err := a.recover(ctx); err != nil {
 		return err
 	}

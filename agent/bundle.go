@@ -67,6 +67,7 @@ func ApplyBundle(ctx context.Context, cfg Config, given Bundle) (Applied, error)
 	a.server, a.journals, a.staged, a.images = server, a.dir.bundleRuns(), b.Proposal, b
 	a.stopping, a.reporting, a.identities = ctx, context.WithoutCancel(ctx), append(a.identities, b.Identity())
 
+	a.recordInstalled(ctx)
 	call, err := a.callIn(b, file, given.Before)
 	if was := remembered[b.Revision.Installation+"/"+b.Revision.Org+"/"+b.Revision.Project]; err == nil && !given.Before && !given.BeforeDone && owesBefore(b, was) {
 		err = fault.New(fault.InvalidArgument, "the app has before tasks, which must run on one node first").

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -29,6 +30,8 @@ type order struct {
 	target     revision.Target
 	action     revision.Action
 	cause      policy.Cause
+	// call is set only in an order that was read from the disk.
+	call *deployv1.Call
 }
 
 func fenceOf(call *deployv1.Call) ledger.Fence {
@@ -122,7 +125,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
 	if call.GetStarted() {
 		a.alive.Go(func() {
-			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run"}, piece{})
+			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run", Drained: engine.IsDrained(a.dir.work(o.project))}, piece{})
 		})
 		return nil
 	}

@@ -22,10 +22,12 @@ import (
 
 func (r *run) dryRun() bool { return r.cfg.DryRun || r.action == revision.ActionCheck }
 
+const jobSuffix = ".job"
+
 // folder keeps the files of a job or a before run apart from those of the app, which may be running. No project's name has a dot.
 func (o order) folder() projectKey {
 	if o.action == revision.ActionJob || o.action == revision.ActionBefore {
-		return o.project + ".job"
+		return o.project + jobSuffix
 	}
 	return o.project
 }
@@ -51,12 +53,15 @@ func (r *run) execute(ctx context.Context) *outcome {
 	switch {
 	case err == nil:
 		result.State, result.Detail = succeeded, work.Summary()
+		if r.onlyUndoes && r.action == revision.ActionApply {
+			result.Detail += "; the earlier revision is not signed, so its tasks did not run again"
+		}
 		if err := r.settle(); err != nil {
 			r.log.WarnContext(ctx, "cannot note what to check for drift", "project", r.project, "error", err)
 		}
 	case errors.Is(err, task.ErrStopping):
 		return nil
-	case errors.Is(err, errCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
+	case errors.Is(err, engine.ErrCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
 		result.State, result.Detail = canceled, err.Error()
 	default:
 		result.Detail = err.Error()
@@ -92,7 +97,7 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 
 	*work = engine.Run{
 		Host: r.host(r.order), Action: r.action, DryRun: r.dryRun(), Upkeep: r.cause == policy.Repair, Undoes: r.cause == policy.Rollback,
-		Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r},
+		Fetch: r.fetchRelease, Identities: r.identities, Log: r.output.Log, Journal: journalled{r}, Owners: &r.owners,
 	}
 	if r.cause.IsTry() && r.action == revision.ActionApply {
 		work.Soak = time.Duration(pace.Soak)
@@ -105,7 +110,10 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	}
 	if r.action != revision.ActionStop {
 		defer func() { r.tidy(droppable, work.Host, err == nil) }()
-		return work.Do(ctx)
+		if err := r.planUndo(work); err != nil {
+			return err
+		}
+		return r.doKeepingTrustFile(ctx, work)
 	}
 	// Only the stop tasks of what is installed fit the files that are there.
 	installed, err := r.installed()
@@ -114,6 +122,25 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 		return err
 	}
 	return work.Do(ctx)
+}
+
+func (r *run) doKeepingTrustFile(ctx context.Context, work *engine.Run) error {
+	if keeps, err := r.keepsTrustFile(work); err != nil {
+		return err
+	} else if !keeps {
+		return work.Do(ctx)
+	}
+	if err := r.pinTrustFile(); err != nil {
+		return fmt.Errorf("cannot keep the trust file: %w", err)
+	}
+	err := work.Do(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	putBack, unpinErr := r.unpinTrustFile(r.run)
+	if putBack {
+		work.AddNote("the trust file stays as it was, since an earlier revision may not change it")
+	}
+	return errors.Join(err, unpinErr)
 }
 
 // kept is an engine's Fetch for a release that is already on the node.

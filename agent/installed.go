@@ -35,7 +35,9 @@ func loadOrder(file string) (order, error) {
 	if err := errors.Join(err, proto.Unmarshal(encoded, &call)); err != nil {
 		return order{}, fmt.Errorf("cannot tell what is installed: %w", err)
 	}
-	return readOrder(&call)
+	o, err := readOrder(&call)
+	o.call = &call
+	return o, err
 }
 
 // noteInstalled keeps the call whose release is in the app's folder.
@@ -57,7 +59,7 @@ func (r *run) installed() (order, error) {
 
 // settle makes a successful apply what the host is checked against for drift.
 func (r *run) settle() error {
-	if r.dryRun() || (r.action != revision.ActionApply && r.action != revision.ActionStop) {
+	if r.dryRun() || r.onlyUndoes || (r.action != revision.ActionApply && r.action != revision.ActionStop) {
 		return nil
 	}
 	if err := r.unsettle(); err != nil || r.action == revision.ActionStop {
@@ -92,7 +94,7 @@ func (r *run) tidy(ctx context.Context, host task.Host, succeeded bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	if err := r.prune(ctx, host, succeeded && !r.dryRun()); err != nil {
+	if err := r.prune(ctx, host, succeeded && !r.dryRun() && r.action != revision.ActionUndo && !r.onlyUndoes); err != nil {
 		r.log.WarnContext(ctx, "cannot prune old releases", "project", r.project, "error", err)
 	}
 }

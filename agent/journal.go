@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -55,6 +56,7 @@ type outcome struct {
 	DryRun      bool          `json:"dry_run,omitempty"`
 	Unsupported bool          `json:"unsupported,omitempty"`
 	Untouched   bool          `json:"untouched,omitempty"`
+	Drained     bool          `json:"drained,omitempty"`
 	Time        time.Time     `json:"time,omitzero"`
 }
 
@@ -74,6 +76,10 @@ type journal struct {
 }
 
 func (j *journal) begun() bool { return j.touched || len(j.ended) > 0 || j.inHand.Key != "" }
+
+func (j *journal) hasEnded(key string) bool {
+	return slices.ContainsFunc(j.ended, func(step task.Record) bool { return step.Key == key })
+}
 
 func journalPath(runDir string) string { return filepath.Join(runDir, "journal") }
 

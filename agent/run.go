@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc/status"
 
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/signed"
@@ -32,7 +33,6 @@ const (
 
 // Why a run is interrupted.
 var (
-	errCanceled   = errors.New("canceled on request")
 	errSuperseded = errors.New("a newer rollout took over")
 	errNotGranted = errors.New("the server no longer wants this run")
 )
@@ -52,6 +52,8 @@ type run struct {
 	granted      *deployv1.StartRunResponse
 	hasInstalled bool
 	tokens       idTokens
+	// onlyUndoes is set if the trust file lets the run undo, and run nothing of its own revision.
+	onlyUndoes bool
 
 	interrupt context.CancelCauseFunc
 	killed    chan struct{}
@@ -77,7 +79,7 @@ func (a *agent) launch(o order, j *journal) {
 func (r *run) hear(call *deployv1.Call) {
 	r.fence.Store(call.GetFence())
 	if call.GetStop() != deployv1.Stop_STOP_UNSPECIFIED {
-		r.interrupt(errCanceled)
+		r.interrupt(engine.ErrCanceled)
 	}
 	if call.GetStop() == deployv1.Stop_STOP_KILL {
 		r.kill()
@@ -126,6 +128,7 @@ func (r *run) conclude(ctx context.Context) *outcome {
 	if result == nil {
 		return nil
 	}
+	result.Drained = engine.IsDrained(r.dir.work(r.project))
 	result.Detail, result.Time = text.Storable(result.Detail, maxDetail), r.cfg.Now()
 	r.log.InfoContext(ctx, "run "+string(result.State), "run", r.run, "project", r.project, "detail", result.Detail)
 	// If the disk is full, the server should still learn what happened.
@@ -140,7 +143,7 @@ func (a *agent) report(o order, result outcome, output piece) error {
 	req := &deployv1.EndRunRequest{
 		RunId: string(o.run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
-		OutputOffset: output.offset, Output: output.data,
+		Drained: result.Drained, OutputOffset: output.offset, Output: output.data,
 	}
 	for _, record := range result.Tasks {
 		req.SavedPlan = cmp.Or(wire.SavedPlan(record.Saved), req.GetSavedPlan())

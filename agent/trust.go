@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/trust"
@@ -25,6 +27,11 @@ func (o order) memoryKey() string { return o.revision.Installation + "/" + strin
 
 func (cfg Config) trustFile() string {
 	return cmp.Or(cfg.TrustFile, stateDir(cfg.StateDir).join(trust.FileName))
+}
+
+func (cfg Config) wholeTrustFile() string {
+	whole, _ := filepath.Abs(cfg.trustFile()) // the state folder's own has worked
+	return whole
 }
 
 // Trust words the rules of the node's trust file. It returns none if the node takes its server's word.
@@ -44,7 +51,7 @@ func loadTrust(cfg Config) (*trust.File, memory, error) {
 	if _, err := os.Lstat(cfg.trustFile()); isNew && errors.Is(err, fs.ErrNotExist) && cfg.TrustFile == "" {
 		return nil, nil, nil
 	}
-	file, err := trust.Read(cfg.trustFile())
+	file, err := trust.Read(cfg.trustFileInForce())
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, fault.New(fault.Untrusted, "the trust file %s is missing", cfg.trustFile()).
@@ -103,8 +110,14 @@ func (a *agent) vet(o order, call *deployv1.Call) (order, error) {
 	} else if o.target.Name != a.self.Name {
 		return o, fault.New(fault.Untrusted, "the approvers saw this node as %q, and it is %s", o.target.Name, a.self.Name)
 	}
-	_, err = file.Admit(remembered[o.memoryKey()], o.request(call), a.cfg.Now())
-	return o, err
+	was := remembered[o.memoryKey()]
+	if _, err := file.Admit(was, o.request(call), a.cfg.Now()); err != nil && !a.admitsOnlyUndo(file, was, o, call) {
+		return o, err
+	}
+	if record, _ := a.recordToUndo(o); record != nil && o.action == revision.ActionUndo {
+		return o, a.checkUndo(file, was, o, call, record)
+	}
+	return o, nil
 }
 
 func (a *agent) asFollower(file *trust.File) revision.Target {
@@ -114,12 +127,19 @@ func (a *agent) asFollower(file *trust.File) revision.Target {
 // commit decides again as the run starts, which the server may have put off for any time, and makes that durable.
 func (r *run) commit() error {
 	return r.remember(func(file *trust.File, was trust.Accepted, req trust.Request) (trust.Accepted, error) {
-		return file.Admit(was, req, r.cfg.Now())
+		is, err := file.Admit(was, req, r.cfg.Now())
+		if r.onlyUndoes = err != nil && (r.journal.hasEnded(engine.UndoStep) || r.admitsOnlyUndo(file, was, r.order, r.journal.call)); r.onlyUndoes {
+			return was, nil
+		}
+		return is, err
 	})
 }
 
 func (r *run) noteEnd(succeeded bool) {
 	err := r.remember(func(_ *trust.File, was trust.Accepted, req trust.Request) (trust.Accepted, error) {
+		if r.onlyUndoes {
+			req.Action = revision.ActionUndo
+		}
 		return was.After(req, succeeded, r.journal.begun()), nil
 	})
 	if err != nil {

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
 // Changes counts what an install did.
@@ -50,7 +50,7 @@ type survey struct {
 
 // survey finds every conflict, and changes nothing. The caller closes its root.
 func (c Checkout) survey(r release.Release, claim func(release.File) Claim) (s survey, err error) {
-	s.syncer = &syncer{after: owned{}, claim: claim}
+	s.syncer = &syncer{after: owned{}, claim: claim, aside: map[string]string{}}
 	if s.before, err = c.loadOwned(); err != nil {
 		return s, err
 	}
@@ -88,6 +88,8 @@ func (c Checkout) Differs(r release.Release, claim func(release.File) Claim) (bo
 type Hooks struct {
 	// Begin comes before any change, and Added once the new files are there and before any that was there changes.
 	Begin, Added func() error
+	// Undo, if set, notes how to put back each file.
+	Undo *undo.Record
 }
 
 // Install syncs a cached release into the folder. It finds every conflict
@@ -99,6 +101,7 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hoo
 	}
 	defer s.root.Close()
 	stale, changed := s.stale, s.changed
+	s.undo = hooks.Undo
 	if err := needRoom(c.Dir, changed); err != nil {
 		return Changes{}, err
 	}
@@ -109,26 +112,33 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hoo
 	if err != nil {
 		return Changes{}, err
 	}
-	if err := s.saveAside(); err != nil {
+	if err := s.change(stale, func() error { return s.removeAll(stale) }); err != nil {
 		return Changes{}, err
 	}
-	for _, name := range stale {
-		if err := s.remove(name); err != nil {
-			return Changes{}, err
-		}
-	}
-	for _, f := range replacing {
-		if err := s.write(f, c.cached(f)); err != nil {
-			return Changes{}, fmt.Errorf("write %s: %w", f.Path, err)
-		}
+	if err := c.writeAll(s.syncer, replacing); err != nil {
+		return Changes{}, err
 	}
 	// Last, so that a folder whose files were all replaced stays the one that containers have mounted.
-	for _, name := range stale {
-		for dir := path.Dir(name); dir != "." && !s.holdsData(dir) && s.removeIfEmpty(dir); {
-			dir = path.Dir(dir)
-		}
+	if err := s.removeEmptied(stale); err != nil {
+		return Changes{}, err
 	}
 	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.settle())
+}
+
+func (c Checkout) writeAll(s *syncer, files []release.File) error {
+	var names []string
+	for _, f := range files {
+		names = append(names, s.foldersAt(f.Path)...)
+		names = append(names, f.Path)
+	}
+	return s.change(names, func() error {
+		for _, f := range files {
+			if err := s.write(f, c.cached(f)); err != nil {
+				return fmt.Errorf("write %s: %w", f.Path, err)
+			}
+		}
+		return nil
+	})
 }
 
 // addNew writes the files that take the place of nothing, and returns the rest.
@@ -139,12 +149,16 @@ func (c Checkout) addNew(s survey, hooks Hooks) (replacing []release.File, err e
 	if err := hooks.Begin(); err != nil {
 		return nil, err
 	}
+	var adding []release.File
 	for _, f := range s.changed {
 		if _, err := s.root.Lstat(f.Path); !errors.Is(err, fs.ErrNotExist) || s.belowStale(f.Path) {
 			replacing = append(replacing, f)
-		} else if err := s.write(f, c.cached(f)); err != nil {
-			return nil, fmt.Errorf("write %s: %w", f.Path, err)
+		} else {
+			adding = append(adding, f)
 		}
+	}
+	if err := c.writeAll(s.syncer, adding); err != nil {
+		return nil, err
 	}
 	return replacing, hooks.Added()
 }

@@ -21,6 +21,9 @@ func (c Checkout) ownedFile() string { return filepath.Join(c.WorkDir, "owned.js
 // comingFile has what an install that has not ended may have put there as well.
 func (c Checkout) comingFile() string { return filepath.Join(c.WorkDir, "coming.json") }
 
+// StateFiles are those in which the checkout notes which files are the release's. An undo of an install puts them back too.
+func (c Checkout) StateFiles() []string { return []string{c.ownedFile(), c.comingFile()} }
+
 func (c Checkout) loadOwned() (owned, error) {
 	all := owned{}
 	for _, file := range []string{c.ownedFile(), c.comingFile()} {

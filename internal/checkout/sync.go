@@ -14,30 +14,50 @@ import (
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/release"
+	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
 // partialName is where a file is written before it takes its own name.
-const partialName = ".countersign-partial"
+const partialName = disk.TempPrefix + "partial"
 
 type syncer struct {
 	root          *os.Root
 	before, after owned
 	claim         func(release.File) Claim
 	// aside has files that the app changed, each with the name that it is saved under.
-	aside [][2]string
+	aside map[string]string
+	undo  *undo.Record
 	notes []string
 }
 
 func (s *syncer) holdsData(dir string) bool { return s.claim(release.File{Path: dir}) != Restore }
 
-func (s *syncer) saveAside() error {
-	for _, names := range s.aside {
-		if err := s.root.Rename(names[0], names[1]); err != nil {
-			return err
-		}
-		s.notes = append(s.notes, fmt.Sprintf("%s had been changed on the node, and that version is now %s", names[0], names[1]))
+// change has the undo record keep the files that work is about to replace, make or delete.
+func (s *syncer) change(names []string, work func() error) error {
+	paths, dirs := make([]string, len(names)), disk.RealPaths{}
+	for i, name := range names {
+		paths[i] = dirs.Of(filepath.Join(s.root.Name(), name))
 	}
-	return nil
+	if err := s.undo.Save(paths...); err != nil {
+		return err
+	}
+	return errors.Join(work(), s.undo.Seal())
+}
+
+// foldersAt lists the folders within one that stands at a file's name, the deepest first.
+func (s *syncer) foldersAt(name string) (folders []string) {
+	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
+		return nil
+	}
+	_ = fs.WalkDir(s.root.FS(), name, func(inside string, _ fs.DirEntry, err error) error {
+		if inside != name {
+			folders = append(folders, inside)
+		}
+		return err
+	})
+	slices.Reverse(folders)
+	return folders
 }
 
 // belowStale reports whether one of name's folders is, for now, a file or link that is about to go.
@@ -89,14 +109,14 @@ func (s *syncer) needsWriting(f release.File) (bool, error) {
 		s.notes = append(s.notes, f.Path+" differs from git, and is left as the app has it")
 		return false, nil
 	default:
-		s.aside = append(s.aside, [2]string{f.Path, fmt.Sprintf("%s.saved-%.8s", f.Path, onDisk.Hex())})
+		s.aside[f.Path] = fmt.Sprintf("%s.saved-%.8s", f.Path, onDisk.Hex())
 	}
 	return true, nil
 }
 
-// modeFits lets the app keep the permissions that it gave its data.
+// modeFits goes only by whether the file is executable, which is all that git says of its mode. The app's data may be either.
 func modeFits(f release.File, info fs.FileInfo, claim Claim) bool {
-	return info.Mode().Perm() == f.Mode.Perm() || (claim == Leave && info.Mode().Perm() != release.Executable.Perm())
+	return (info.Mode()&0o100 != 0) == (f.Mode == release.Executable) || (claim == Leave && info.Mode().Perm() != release.Executable.Perm())
 }
 
 // digestAt digests a file's content or a link's target. Anything else has no digest.
@@ -126,20 +146,38 @@ func (s *syncer) changedByApp(name string) bool {
 	return !slices.Contains(s.before[name], onDisk)
 }
 
-// remove deletes a file of an earlier release. One that has been changed since is the app's from now on.
-func (s *syncer) remove(name string) error {
-	if s.changedByApp(name) {
-		return nil
-	}
-	if err := s.root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// removeAll deletes files of an earlier release. One that has been changed since is the app's from now on.
+func (s *syncer) removeAll(names []string) error {
+	for _, name := range names {
+		if s.changedByApp(name) {
+			continue
+		}
+		if err := s.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *syncer) removeIfEmpty(dir string) bool {
-	info, err := s.root.Lstat(dir)
-	return err == nil && info.IsDir() && s.root.Remove(dir) == nil
+// removeEmptied deletes the folders of deleted files, if nothing else is in them and they are not for the app's data.
+func (s *syncer) removeEmptied(deleted []string) error {
+	folders := map[string]bool{}
+	for _, name := range deleted {
+		for dir := path.Dir(name); dir != "." && !folders[dir] && !s.holdsData(dir); dir = path.Dir(dir) {
+			if info, err := s.root.Lstat(dir); err != nil || !info.IsDir() {
+				break
+			}
+			folders[dir] = true
+		}
+	}
+	deepestFirst := text.Keys(folders)
+	slices.Reverse(deepestFirst)
+	return s.change(deepestFirst, func() error {
+		for _, dir := range deepestFirst {
+			_ = s.root.Remove(dir) // refused unless it is empty
+		}
+		return nil
+	})
 }
 
 func (s *syncer) write(f release.File, cached string) error {
@@ -154,8 +192,8 @@ func (s *syncer) write(f release.File, cached string) error {
 	} else {
 		err = s.copyIn(partial, f, cached)
 	}
-	if info, statErr := s.root.Lstat(f.Path); err == nil && statErr == nil && info.IsDir() {
-		err = s.root.RemoveAll(f.Path) // needsWriting found only empty folders in it
+	if err == nil {
+		err = s.makeWay(f.Path)
 	}
 	if err != nil {
 		_ = s.root.Remove(partial)
@@ -164,7 +202,28 @@ func (s *syncer) write(f release.File, cached string) error {
 	return s.root.Rename(partial, f.Path)
 }
 
+// makeWay sets aside what the app has changed at a name, or deletes the empty folders that are there.
+func (s *syncer) makeWay(name string) error {
+	if saved := s.aside[name]; saved != "" {
+		s.notes = append(s.notes, fmt.Sprintf("%s had been changed on the node, and that version is now %s", name, saved))
+		return s.root.Rename(name, saved)
+	}
+	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
+		return nil //nolint:nilerr // the rename reports what is wrong
+	}
+	for _, folder := range append(s.foldersAt(name), name) {
+		if err := s.root.Remove(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *syncer) copyIn(name string, f release.File, cached string) error {
+	attributes, err := s.attributesFor(f)
+	if err != nil {
+		return err
+	}
 	out, err := s.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|disk.Direct, 0o600)
 	if err != nil {
 		return err
@@ -173,7 +232,18 @@ func (s *syncer) copyIn(name string, f release.File, cached string) error {
 	if err == nil && sum != f.Digest {
 		err = errors.New("the cached content does not match its digest")
 	}
-	return errors.Join(err, out.Chmod(f.Mode.Perm()), out.Sync(), out.Close())
+	return errors.Join(err, attributes.Give(out), out.Sync(), out.Close())
+}
+
+// attributesFor returns those of the file that f replaces, with git's word on whether it is executable.
+func (s *syncer) attributesFor(f release.File) (disk.Attributes, error) {
+	old, err := s.root.Lstat(f.Path)
+	if err != nil || !old.Mode().IsRegular() {
+		return disk.NewAttributes(f.Mode.Perm()), nil //nolint:nilerr // there is none
+	}
+	attributes, err := disk.ReadAttributes(s.root.OpenFile, f.Path, old)
+	attributes.Mode = disk.WithExecutable(attributes.Mode, f.Mode == release.Executable)
+	return attributes, err
 }
 
 func (s *syncer) syncDirs(written []release.File) error {

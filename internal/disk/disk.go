@@ -14,6 +14,9 @@ import (
 // Direct is a flag for opening a file or a folder. It means nothing to those, and spares Go four system calls to find that out.
 const Direct = syscall.O_NONBLOCK
 
+// TempPrefix starts the name of a file that is still being written.
+const TempPrefix = ".countersign-"
+
 // WriteFile replaces the file at path with data, durably.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return Replace(path, mode, func(f *os.File) error {
@@ -25,7 +28,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 // Replace has fill write a new file, then puts it at path, durably.
 func Replace(path string, mode fs.FileMode, fill func(*os.File) error) error {
 	dir, _ := filepath.Split(path)
-	f, err := os.OpenFile(dir+".countersign-"+rand.Text()[:16]+filepath.Ext(path), os.O_RDWR|os.O_CREATE|os.O_EXCL|Direct, 0o600) // some validators go by the extension
+	f, err := os.OpenFile(dir+TempPrefix+rand.Text()[:16]+filepath.Ext(path), os.O_RDWR|os.O_CREATE|os.O_EXCL|Direct, 0o600) // some validators go by the extension
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		pathErr.Op, pathErr.Path = "write", path // the temporary name means nothing to the reader
 	}

@@ -16,10 +16,59 @@ const maxDetail = 300
 
 // apply runs all but the drain, which comes ahead of the first change wherever that is.
 func (r *Run) apply(ctx context.Context) error {
-	if err := r.take(ctx, "", task.Before, task.Health); err != nil || r.DryRun {
+	if err := r.take(ctx, "", task.Before); err != nil || r.DryRun {
+		return err
+	}
+	if r.stops() {
+		return nil // a stopped node stays out of service
+	}
+	if err := r.composeAgain(ctx); err != nil {
+		return err
+	}
+	if err := r.take(ctx, task.Health); err != nil {
 		return err
 	}
 	return r.returnToService(ctx)
+}
+
+// composeAgain gives the stack a second turn if a later task has changed something, which may be a file that it mounts.
+func (r *Run) composeAgain(ctx context.Context) error {
+	at := slices.IndexFunc(r.steps, (*task.Step).BringsStackUp)
+	if at < 0 {
+		return nil
+	}
+	s := r.steps[at]
+	changedSince := slices.ContainsFunc(r.steps[at+1:], func(later *task.Step) bool {
+		return later.Phase() == "" && changesHost(later) && r.records[later.Key].Status == task.Changed
+	})
+	takenDown := slices.ContainsFunc(r.steps[at+1:], func(later *task.Step) bool { return later.Kind == s.Kind && later.Runs() })
+	if !changedSince || takenDown || r.records[s.Key].Status == task.Ignored {
+		return nil
+	}
+	if change, err := r.check(ctx, s); err == nil && change == "" {
+		return nil
+	}
+	if err := r.turn(ctx, s); err != nil {
+		return fmt.Errorf("task %s: %w", s.Key, err)
+	}
+	return nil
+}
+
+// showLogs prints the logs of what has failed, while its containers and units are still those of this run. A failed
+// health check or soak does not say whose fault it is, and so shows all.
+func (r *Run) showLogs(ctx context.Context) {
+	unwell := r.soaked || slices.ContainsFunc(r.steps, func(s *task.Step) bool {
+		return s.Kind == "wait" && r.records[s.Key].Status == task.Failed
+	})
+	for _, s := range r.steps {
+		status := r.records[s.Key].Status
+		hadTurn := status == task.Changed || status == task.Unchanged
+		if (s.Unit() != "" || s.BringsStackUp()) && (status == task.Failed || (unwell && hadTurn)) {
+			r.Log.begin(s.Key)
+			s.ShowLogs(ctx, r.hostFor(s.Key))
+			r.end("end of the logs")
+		}
+	}
 }
 
 // take gives each step of the phases its turn, but for those that an earlier process saw to their end.
@@ -90,6 +139,10 @@ func (r *Run) hostFor(key string) task.Host {
 	h.Mark, h.Restart = Mark(h.Mark, key), r.pending.causes[key]
 	h.OweRestart = func(cause string) error { return r.pending.add([]string{key}, cause) }
 	h.Rebooted = key == r.RebootedFor
+	// A drain is taken back by an undrain, and not by an undo.
+	if (task.Record{Key: key}).Phase() == "" {
+		h.Undo = r.record
+	}
 	return h
 }
 
@@ -115,7 +168,9 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (task.Status, string, 
 			return "", "", err
 		}
 	}
-	if err := s.Apply(ctx, r.hostFor(s.Key)); task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil) {
+	err = s.Apply(ctx, r.hostFor(s.Key))
+	r.changed = r.changed || (s.Phase() == "" && changesHost(s) && !task.Untouched(err))
+	if task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil) {
 		return "", "", errors.Join(err, r.pending.withdraw(s, before))
 	} else if err != nil {
 		return "", "", err

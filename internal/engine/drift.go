@@ -21,11 +21,11 @@ func (r *Run) compareFiles(files release.Release) error {
 	if !r.Upkeep {
 		return nil
 	}
-	claims, err := claims(r.Host.App.Plan.Runs(), r.Host.Site.WorkDir)
+	share, err := appsShare(r.Host.App.Plan.Runs(), r.Host.Site.WorkDir)
 	if err != nil {
 		return err
 	}
-	differs, inTheWay := r.checkout().Differs(files, claims)
+	differs, inTheWay := r.checkout().Differs(files, share)
 	r.filesDiffer = differs || inTheWay != nil
 	return nil
 }

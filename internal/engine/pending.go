@@ -77,12 +77,16 @@ func (p *pending) save(causes map[string][]string) error {
 
 func (p *pending) add(keys []string, cause string) error {
 	causes := p.snapshot()
+	owe(causes, keys, cause)
+	return p.save(causes)
+}
+
+func owe(causes map[string][]string, keys []string, cause string) {
 	for _, key := range keys {
 		if !slices.Contains(causes[key], cause) {
 			causes[key] = append(slices.Clip(causes[key]), cause)
 		}
 	}
-	return p.save(causes)
 }
 
 func (p *pending) settle(key string) error {

@@ -15,6 +15,8 @@ func (a Action) TasksIn(plan task.Plan, dryRun bool) []task.Task {
 		return plan.Stop
 	case a == ActionStop:
 		return slices.Concat(plan.Drain, plan.Stop, plan.Undrain)
+	case a == ActionUndo:
+		return slices.Concat(plan.Drain, plan.Health, plan.Undrain)
 	case a == ActionApply && !dryRun:
 		return slices.Concat(plan.Drain, plan.Tasks, plan.Health, plan.Undrain)
 	default:

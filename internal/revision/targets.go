@@ -54,7 +54,7 @@ func (t Target) Encode() []byte {
 
 // Allows reports whether a call may ask this action of the target. Whoever approves an apply also approves its before tasks, and undoing it.
 func (t Target) Allows(action Action) bool {
-	return action == t.Action || (t.Action == ActionApply && (action == ActionBefore || action == ActionStop))
+	return action == t.Action || (t.Action == ActionApply && (action == ActionBefore || action == ActionStop || action == ActionUndo))
 }
 
 // Follower reads a target that is not among the revision's. It must have come to match a placement that follows, and has no vars.

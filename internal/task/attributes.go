@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/facts"
 )
 
@@ -31,8 +32,6 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	*m = Mode(n)
 	return nil
 }
-
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func (m Mode) fileMode() fs.FileMode {
 	mode := fs.FileMode(m) & fs.ModePerm
@@ -72,8 +71,8 @@ func (a Attributes) resolve(ctx context.Context, h *Host) (attributes, error) {
 
 // differences names the attributes that a file lacks.
 func (a attributes) differences(info fs.FileInfo) (names []string) {
-	uid, gid := ownerOf(info)
-	if a.mode != nil && info.Mode()&modeBits != a.mode.fileMode() {
+	uid, gid := disk.Owner(info)
+	if a.mode != nil && info.Mode()&disk.ModeBits != a.mode.fileMode() {
 		names = append(names, "mode")
 	}
 	if a.uid >= 0 && a.uid != uid {
@@ -83,4 +82,26 @@ func (a attributes) differences(info fs.FileInfo) (names []string) {
 		names = append(names, "group")
 	}
 	return names
+}
+
+// over returns what a new file gets: what is given, and for the rest all that the file has which it replaces.
+func (a attributes) over(open disk.Opener, name string, old fs.FileInfo, newMode fs.FileMode) (got disk.Attributes, err error) {
+	got = disk.NewAttributes(newMode)
+	if old != nil && old.Mode().IsRegular() {
+		if got, err = disk.ReadAttributes(open, name, old); err != nil {
+			return got, err
+		}
+	}
+	if a.mode != nil {
+		got.Mode = a.mode.fileMode()
+	}
+	got.UID, got.GID = given(a.uid, got.UID), given(a.gid, got.GID)
+	return got, nil
+}
+
+func given(id, otherwise int) int {
+	if id < 0 {
+		return otherwise
+	}
+	return id
 }

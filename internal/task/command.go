@@ -120,3 +120,10 @@ func (c *Command) try(ctx context.Context, h *Host, run Run, stdin string) error
 	}
 	return h.runProgram(ctx, p)
 }
+
+func (c *Command) claims(h *Host) []Claim {
+	if c.Creates == nil {
+		return nil
+	}
+	return []Claim{{Named: h.path(*c.Creates)}}
+}

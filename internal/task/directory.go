@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/release"
 )
 
@@ -71,13 +71,29 @@ func (d *Directory) Check(ctx context.Context, h *Host) (string, error) {
 	} else if !info.IsDir() {
 		return "", fmt.Errorf("%s is not a folder", path)
 	}
-	return "remove", h.refusePlantedLinks(filepath.Dir(path))
+	if err := h.refusePlantedLinks(filepath.Dir(path)); err != nil {
+		return "", err
+	}
+	return "remove", refuseToCrossMounts(disk.RealDir(filepath.Dir(path)), []string{filepath.Base(path)})
 }
 
 // Apply implements Spec.
 func (d *Directory) Apply(ctx context.Context, h *Host) error {
 	if d.Absent {
-		return os.RemoveAll(h.path(d.Path))
+		return h.eraseFolder(h.path(d.Path))
 	}
 	return d.tree(h).write(ctx, h)
+}
+
+func (d *Directory) claims(h *Host) []Claim {
+	t := d.tree(h)
+	claims := []Claim{{Named: t.dir, Deletes: d.Absent}}
+	if t.walk == nil || d.Absent {
+		return claims
+	}
+	_ = t.walk(func(e entry) error { // the release's listing is at hand, so this cannot fail
+		claims = append(claims, e.claimIn(t.dir))
+		return nil
+	})
+	return claims
 }

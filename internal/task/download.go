@@ -35,6 +35,9 @@ type Download struct {
 	Prune   bool              `json:"prune,omitempty" doc:"Deletes all in the folder that the archive lacks."`
 	Timeout Duration          `json:"timeout,omitempty" doc:"How long fetching may take. The default is 10m."`
 	Attributes
+
+	// listed is what the archive holds, once that has been read.
+	listed []Claim
 }
 
 func (d *Download) digest() (digest.Digest, error) {
@@ -71,7 +74,38 @@ func (d *Download) stage(ctx context.Context, h *Host) error {
 	if err := d.fetch(ctx, h); err != nil || !d.Unpack {
 		return err
 	}
-	return d.tree(h).walk(func(entry) error { return context.Cause(ctx) })
+	return d.list(ctx, h)
+}
+
+// list reads the whole archive, and so refuses one that could not be unpacked.
+func (d *Download) list(ctx context.Context, h *Host) error {
+	t := d.tree(h)
+	listed := []Claim{{Named: t.dir}}
+	err := t.walk(func(e entry) (err error) {
+		if e.mode.IsRegular() && e.target == "" {
+			e.digest, err = e.readDigest()
+		}
+		claim := e.claimIn(t.dir)
+		claim.inArchive = true
+		listed = append(listed, claim)
+		return cmp.Or(context.Cause(ctx), err)
+	})
+	if err == nil {
+		d.listed = listed
+	}
+	return err
+}
+
+func (d *Download) claims(h *Host) []Claim {
+	if !d.Unpack {
+		sum, _ := d.digest()
+		return []Claim{{Named: h.path(d.Path), Content: sum}}
+	}
+	// A dry run downloads nothing, and Prepare has no work folder.
+	if d.listed == nil && (h.Site.WorkDir == "" || d.list(context.Background(), h) != nil) {
+		return []Claim{{Named: h.path(d.Path)}}
+	}
+	return d.listed
 }
 
 func hasDigest(path string, want digest.Digest) bool {

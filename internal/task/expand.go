@@ -43,8 +43,11 @@ type Node struct {
 	Facts facts.Facts
 }
 
+// hiddenRoot stands for the folder in which a node keeps the release.
+const hiddenRoot = "/…"
+
 // hiddenScope is what expressions see at Prepare: no secret, and not where the node keeps its files.
-func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, "/…", nil) }
+func (a *App) hiddenScope(n Node) (expr.Scope, error) { return a.scope(n, hiddenRoot, nil) }
 
 func (a *App) scope(n Node, root string, secrets map[string]string) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
@@ -221,6 +224,7 @@ func (in Input) In(scope expr.Scope) (value expr.Value, err error) {
 // step binds one task. One that is skipped needs no valid parameters.
 func (e *expansion) step(t Task, key string, at place) (*Step, error) {
 	s := &Step{Record: Record{Key: key, Kind: t.Kind, Status: at.skip}, IgnoreErrors: at.ignoreErrors, handler: len(t.RestartOn) > 0}
+	s.at, s.doubtful = t.At, at.doubtful
 	if t.Kind.Has(Becomes) {
 		s.become = at.become
 	}

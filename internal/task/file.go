@@ -3,7 +3,6 @@ package task
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -81,9 +80,27 @@ func (f *File) Check(ctx context.Context, h *Host) (string, error) {
 // Apply implements Spec.
 func (f *File) Apply(ctx context.Context, h *Host) error {
 	if f.Absent {
-		return os.Remove(h.path(f.Path))
+		return h.removeFile(h.path(f.Path))
 	}
 	return f.wanted(h).write(ctx, h)
+}
+
+func (f *File) claims(h *Host) []Claim {
+	return []Claim{{Named: h.path(f.Path), Content: f.content(h), Deletes: f.Absent}}
+}
+
+func (f *File) content(h *Host) digest.Digest {
+	if f.Absent {
+		return ""
+	}
+	return f.wanted(h).digest
+}
+
+func (h *Host) removeFile(path string) error {
+	if err := h.save(path); err != nil {
+		return err
+	}
+	return os.Remove(path)
 }
 
 // wantedFile is one file as it should be.
@@ -139,45 +156,38 @@ func (w wantedFile) check(ctx context.Context, h *Host) (string, error) {
 }
 
 func (w wantedFile) write(ctx context.Context, h *Host) error {
-	attrs, err := w.attributes.resolve(ctx, h)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(w.path), 0o755)
-	}
+	asked, err := w.attributes.resolve(ctx, h)
 	if err != nil {
 		return untouched{err}
 	}
-	mode := w.newMode
-	if old, _ := lstat(w.path); old != nil && old.Mode().IsRegular() {
-		uid, gid := ownerOf(old)
-		mode, attrs.uid, attrs.gid = old.Mode()&modeBits, given(attrs.uid, uid), given(attrs.gid, gid)
+	old, _ := lstat(w.path)
+	attrs, err := asked.over(os.OpenFile, w.path, old, w.newMode)
+	if err != nil {
+		return untouched{err}
 	}
-	if attrs.mode != nil {
-		mode = attrs.mode.fileMode()
+	if err := h.save(w.path); err != nil {
+		return err
 	}
-	return disk.Replace(w.path, mode, func(f *os.File) error {
-		if err := w.fill(ctx, h, f, attrs, mode); err != nil {
+	if err := os.MkdirAll(filepath.Dir(w.path), 0o755); err != nil {
+		return untouched{err}
+	}
+	return disk.Replace(w.path, attrs.Mode, func(f *os.File) error {
+		if err := w.fill(ctx, h, f, attrs); err != nil {
 			return untouched{err}
 		}
 		return nil
 	})
 }
 
-func given(id, otherwise int) int {
-	if id < 0 {
-		return otherwise
-	}
-	return id
-}
-
-func (w wantedFile) fill(ctx context.Context, h *Host, f *os.File, attrs attributes, mode fs.FileMode) error {
+func (w wantedFile) fill(ctx context.Context, h *Host, f *os.File, attrs disk.Attributes) error {
 	if err := w.copyTo(f); err != nil {
 		return err
 	}
-	if err := f.Chown(attrs.uid, attrs.gid); err != nil {
-		return fmt.Errorf("cannot give %s its owner and group: %w", w.path, errors.Unwrap(err))
+	if err := attrs.Give(f); err != nil {
+		return fmt.Errorf("write %s: %w", w.path, err)
 	}
-	if err := f.Chmod(mode); err != nil || w.validator == nil {
-		return err
+	if w.validator == nil {
+		return nil
 	}
 	argv, env, err := w.validator.process(h.Mask)
 	if err != nil {

@@ -2,10 +2,8 @@ package task
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,11 +36,6 @@ func setFileAccess(uid, gid int, groups []int) error {
 		return errors.New("the kernel refuses to change the user")
 	}
 	return err
-}
-
-func ownerOf(info fs.FileInfo) (uid, gid int) {
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	return int(stat.Uid), int(stat.Gid)
 }
 
 // syncFileSystem makes a whole tree durable in one call, where each file's own would take minutes.

@@ -10,10 +10,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/facts"
 	"github.com/countersign-deploy/countersign/internal/release"
 	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
 // ErrStopping ends a step that only waits, when the agent stops. The step begins again at the agent's next start.
@@ -48,7 +50,13 @@ type Host struct {
 	// Rebooted is set if the step in hand asked for a reboot, and the host has booted since.
 	Rebooted bool
 
+	// Undo is nil unless the step's changes can be undone.
+	Undo *undo.Record
+	// Claims are the paths of all the app's tasks, and of other projects.
+	Claims []Claim
+
 	account *account
+	step    *Step
 	// handler is set if the step has restart_on, and holdsSecret if a secret is among its parameters.
 	handler, holdsSecret bool
 }
@@ -95,8 +103,8 @@ func (h *Host) refusePlantedLinks(dir string) error {
 		if link == nil || link.Mode()&fs.ModeSymlink == 0 || err != nil {
 			continue
 		}
-		maker, _ := ownerOf(link)
-		if owner, _ := ownerOf(target); maker != 0 && maker != owner {
+		maker, _ := disk.Owner(link)
+		if owner, _ := disk.Owner(target); maker != 0 && maker != owner {
 			return fmt.Errorf("%s is a link that user %d made to a folder of user %d, and root does not follow it", at, maker, owner)
 		}
 	}

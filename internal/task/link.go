@@ -57,19 +57,35 @@ func (l *Link) Check(_ context.Context, h *Host) (string, error) {
 func (l *Link) Apply(_ context.Context, h *Host) error {
 	path := h.path(l.Path)
 	if l.Absent {
-		return os.Remove(path)
+		return h.removeFile(path)
+	}
+	if err := h.save(path); err != nil {
+		return err
 	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	temp := filepath.Join(dir, ".countersign-"+rand.Text())
+	temp := filepath.Join(dir, disk.TempPrefix+rand.Text())
 	defer os.Remove(temp)
 	if err := os.Symlink(l.Target, temp); err != nil {
 		return untouched{fmt.Errorf("make the link %s: %w", path, errors.Unwrap(err))}
+	}
+	if old, _ := lstat(path); old != nil && old.Mode()&fs.ModeSymlink != 0 && os.Geteuid() == 0 && h.account == nil {
+		uid, gid := disk.Owner(old)
+		if err := os.Lchown(temp, uid, gid); err != nil {
+			return untouched{err}
+		}
 	}
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
 	return disk.SyncDir(dir)
+}
+
+func (l *Link) claims(h *Host) []Claim {
+	if l.Absent {
+		return []Claim{{Named: h.path(l.Path), Deletes: true}}
+	}
+	return []Claim{{Named: h.path(l.Path), Content: linkContent(l.Target)}}
 }

@@ -5,7 +5,6 @@ package task
 import (
 	"context"
 	"errors"
-	"io/fs"
 )
 
 // Other systems run only deployctl, which validates tasks and never runs them.
@@ -17,7 +16,5 @@ func runGroup(context.Context, <-chan struct{}, group, *account) error { return 
 func KillMarked(context.Context, string) error { return errNotLinux }
 
 func (*account) do(func() error) error { return errNotLinux }
-
-func ownerOf(fs.FileInfo) (uid, gid int) { return -1, -1 }
 
 func syncFileSystem(string) error { return errNotLinux }

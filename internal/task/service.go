@@ -159,32 +159,50 @@ func (s *Service) Check(ctx context.Context, h *Host) (string, error) {
 // Apply implements Spec.
 func (s *Service) Apply(ctx context.Context, h *Host) error {
 	restart := h.Restart
-	if differs, err := s.unitFileDiffers(ctx, h); err != nil {
+	differs, err := s.unitFileDiffers(ctx, h)
+	if err != nil {
 		return err
-	} else if w, _ := s.unitFile(h); differs {
+	} else if differs {
+		restart = append(slices.Clip(restart), ownUnit)
+	}
+	if err := s.noteForUndo(ctx, h, restart); err != nil {
+		return err
+	}
+	if w, _ := s.unitFile(h); differs {
 		if err := h.OweRestart(ownUnit); err != nil {
 			return err
 		}
 		if err := w.write(ctx, h); err != nil {
 			return err
 		}
-		restart = append(slices.Clip(restart), ownUnit)
 	}
 	u, err := h.unit(ctx, s.Name)
 	if err != nil {
 		return err
 	}
-	for _, verb := range s.verbs(u, restart) {
-		argv := []string{"systemctl", "--no-ask-password", verb, "--", fullUnitName(s.Name)}
-		if verb == "daemon-reload" {
-			argv = argv[:3]
-		}
-		if err := h.do(ctx, argv...); err != nil {
-			return fmt.Errorf("cannot %s %s: %w", verb, s.Name, err)
-		}
-		if verb == "start" || verb == "restart" || verb == "reload" {
-			return s.awaitSettled(ctx, h)
-		}
+	done, err := h.systemctlEach(ctx, s.Name, s.verbs(u, restart))
+	if err != nil || !slices.ContainsFunc(done, startsProcess) {
+		return err
+	}
+	return s.awaitSettled(ctx, h)
+}
+
+func (s *Service) claims(h *Host) []Claim {
+	if w, has := s.unitFile(h); has {
+		return []Claim{{Named: w.path, Content: w.digest}}
+	}
+	return nil
+}
+
+func startsProcess(verb string) bool { return verb == "start" || verb == "restart" || verb == "reload" }
+
+func (h *Host) systemctl(ctx context.Context, verb, name string) error {
+	argv := []string{"systemctl", "--no-ask-password", verb}
+	if verb != "daemon-reload" {
+		argv = append(argv, "--", fullUnitName(name))
+	}
+	if err := h.do(ctx, argv...); err != nil {
+		return fmt.Errorf("cannot %s %s: %w", verb, name, err)
 	}
 	return nil
 }
@@ -200,7 +218,7 @@ func (s *Service) awaitSettled(ctx context.Context, h *Host) error {
 	}
 	after, err := h.unit(ctx, s.Name)
 	if err == nil && (!after.active() || after["NRestarts"] != before["NRestarts"]) {
-		return fmt.Errorf("%s did not stay up (on the node: journalctl -u %s)", s.Name, fullUnitName(s.Name))
+		return fmt.Errorf("%s did not stay up", s.Name)
 	}
 	return err
 }

@@ -3,6 +3,9 @@ package task
 import (
 	"context"
 	"errors"
+
+	"github.com/countersign-deploy/countersign/internal/undo"
+	"github.com/countersign-deploy/countersign/internal/yamlfile"
 )
 
 // Step is one task on one node, for one item.
@@ -18,6 +21,9 @@ type Step struct {
 	spec                 Spec
 	become               string
 	handler, holdsSecret bool
+	// at is where the task is written, and doubtful is set if its condition depends on what is not known of the node.
+	at       *yamlfile.Node
+	doubtful bool
 }
 
 // Runs reports whether the step is neither skipped nor left out.
@@ -25,6 +31,12 @@ func (s *Step) Runs() bool { return s.Status == "" }
 
 // TakesRestart reports whether the step can be owed a restart.
 func (s *Step) TakesRestart() bool { return s.handler || s.Kind.Has(keepsRunning) }
+
+// BringsStackUp reports whether the step is the one that deploys the app's Compose stack.
+func (s *Step) BringsStackUp() bool {
+	compose, ok := s.spec.(*Compose)
+	return ok && s.Runs() && !compose.Stopped
+}
 
 // IsDeed reports whether the step does something each time, and describes no state that a host could drift from.
 func (s *Step) IsDeed() bool {
@@ -47,7 +59,7 @@ func (s *Step) on(ctx context.Context, h Host, work func(*Host) error) error {
 	if h.Setup.RequireSandbox && s.escapes() {
 		return errors.New("it " + s.howItEscapes())
 	}
-	h.handler, h.holdsSecret = s.handler, s.holdsSecret
+	h.step, h.handler, h.holdsSecret = s, s.handler, s.holdsSecret
 	return h.as(ctx, s.become, work)
 }
 
@@ -70,7 +82,19 @@ func (s *Step) Check(ctx context.Context, h Host) (change string, err error) {
 	return change, err
 }
 
-// Apply makes the change.
+// Apply makes the change, and keeps the undo record.
 func (s *Step) Apply(ctx context.Context, h Host) error {
-	return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) })
+	lasting := !s.Kind.Has(Undoable)
+	if err := h.Undo.NoteStep(undo.Step{Key: s.Key, Lasting: lasting, Restarted: len(h.Restart) > 0}); err != nil {
+		return untouched{err}
+	}
+	apply := func() error { return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) }) }
+	if lasting {
+		return h.Undo.Around(apply)
+	}
+	err := apply()
+	if sealErr := h.Undo.Seal(); err == nil {
+		return sealErr
+	}
+	return err
 }

@@ -16,18 +16,18 @@ type Kind string
 // kinds has one line for each kind of task.
 var kinds = map[Kind]definition{
 	"command":   define[Command](Becomes | Restarts | runsOnce),
-	"compose":   define[Compose](Restarts | keepsRunning | needsDocker),
-	"directory": define[Directory](Becomes),
-	"download":  define[Download](Becomes),
-	"file":      define[File](Becomes),
-	"link":      define[Link](Becomes),
+	"compose":   define[Compose](Undoable | Restarts | keepsRunning | needsDocker),
+	"directory": define[Directory](Undoable | Becomes),
+	"download":  define[Download](Undoable | Becomes),
+	"file":      define[File](Undoable | Becomes),
+	"link":      define[Link](Undoable | Becomes),
 	"package":   define[Package](needsRoot | needsPackageManager),
 	"plugin":    define[Plugin](Becomes | Restarts),
 	"reboot":    define[Reboot](Restarts | needsRoot | needsSystemd),
-	"service":   define[Service](Restarts | keepsRunning | needsRoot | needsSystemd),
+	"service":   define[Service](Undoable | Restarts | keepsRunning | needsRoot | needsSystemd),
 	"tofu":      define[Tofu](runsOnce),
 	"user":      define[User](needsRoot),
-	"wait":      define[Wait](Becomes),
+	"wait":      define[Wait](Undoable | Becomes),
 }
 
 // Spec is a task's parameters, with their expressions evaluated.
@@ -50,6 +50,8 @@ const (
 	// Becomes allows `become`, and Restarts allows `restart_on`.
 	Becomes Trait = 1 << iota
 	Restarts
+	// Undoable is for what notes each change in the undo record. An undo names the tasks of any other kind that ran.
+	Undoable
 	// keepsRunning is for what the restart_on of a `uses` reaches.
 	keepsRunning
 	// runsOnce is for what must not begin again after a crash: nobody can tell how far a command got.

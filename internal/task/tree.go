@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -37,10 +38,21 @@ type tree struct {
 	prune bool
 }
 
-// survey is how a folder's content differs from a tree.
-type survey struct {
-	stale   map[string]bool
-	surplus []string
+func (e entry) readDigest() (digest.Digest, error) {
+	if e.digest != "" {
+		return e.digest, nil
+	}
+	sum := digest.NewWriter()
+	err := e.copyTo(sum)
+	return sum.Digest(), err
+}
+
+func (e entry) claimIn(dir string) Claim {
+	c := Claim{Named: filepath.Join(dir, e.name), Content: e.digest}
+	if e.mode&fs.ModeSymlink != 0 {
+		c.Content = linkContent(e.target)
+	}
+	return c
 }
 
 func (t tree) check(ctx context.Context, h *Host) (string, error) {
@@ -66,7 +78,7 @@ func (t tree) check(ctx context.Context, h *Host) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	s, err := t.survey(ctx, root, attrs)
+	s, err := t.survey(ctx, h, root, attrs)
 	if len(s.stale) > 0 {
 		differences = append(differences, "write "+text.List(text.Keys(s.stale)))
 	}
@@ -74,36 +86,6 @@ func (t tree) check(ctx context.Context, h *Host) (string, error) {
 		differences = append(differences, "delete "+text.List(s.surplus))
 	}
 	return strings.Join(differences, "; "), err
-}
-
-func (t tree) survey(ctx context.Context, root *os.Root, owners attributes) (survey, error) {
-	s, wanted := survey{stale: map[string]bool{}}, map[string]bool{".": true}
-	owners.mode = nil
-	err := t.each(ctx, func(e entry) error {
-		wanted[e.name] = true
-		info, err := root.Lstat(e.name)
-		if err == nil && info.IsDir() && !e.mode.IsDir() && !t.prune {
-			return fmt.Errorf("%s is a folder", filepath.Join(t.dir, e.name))
-		}
-		// An archive may list a name twice, and the last one counts.
-		if delete(s.stale, e.name); err != nil || owners.differences(info) != nil || !e.isAt(root, info, s.stale) {
-			s.stale[e.name] = true
-		}
-		return nil
-	})
-	if err != nil || !t.prune {
-		return s, err
-	}
-	err = fs.WalkDir(root.FS(), ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || wanted[name] {
-			return err
-		}
-		if s.surplus = append(s.surplus, name); d.IsDir() {
-			return fs.SkipDir
-		}
-		return nil
-	})
-	return s, err
 }
 
 // each is walk, with every folder visited ahead of what is in it.
@@ -122,53 +104,12 @@ func (t tree) each(ctx context.Context, visit func(entry) error) error {
 	return t.walk(withParents)
 }
 
-// isAt reports whether what stands at the entry's name is the entry.
-func (e entry) isAt(root *os.Root, info fs.FileInfo, stale map[string]bool) bool {
-	switch {
-	case info.Mode().Type() != e.mode.Type():
-		return false
-	case info.IsDir():
-		return true
-	case e.mode&fs.ModeSymlink != 0:
-		target, _ := root.Readlink(e.name)
-		return target == e.target
-	case e.target != "":
-		other, err := root.Lstat(e.target)
-		return err == nil && os.SameFile(info, other) && !stale[e.target]
-	}
-	f, err := root.Open(e.name)
-	if err != nil || info.Mode()&modeBits != e.modeOver(info) {
-		return false
-	}
-	defer f.Close()
-	have, err := digest.Copy(io.Discard, f)
-	if e.digest == "" {
-		sum := digest.NewWriter()
-		err = cmp.Or(err, e.copyTo(sum))
-		e.digest = sum.Digest()
-	}
-	return err == nil && have == e.digest
-}
-
-// modeOver returns the mode that a file gets. One that is already there keeps its own, but for whether it is executable.
-func (e entry) modeOver(old fs.FileInfo) fs.FileMode {
-	switch {
-	case old == nil || !old.Mode().IsRegular():
-		return e.mode
-	case old.Mode()&0o100 == e.mode&0o100:
-		return old.Mode() & modeBits
-	case e.mode&0o100 == 0:
-		return old.Mode() & modeBits &^ 0o111
-	}
-	return old.Mode()&modeBits | old.Mode()&0o444>>2 | 0o100
-}
-
 func (t tree) write(ctx context.Context, h *Host) error {
 	attrs, err := t.attributes.resolve(ctx, h)
 	if err != nil {
 		return untouched{err}
 	}
-	if err := t.makeFolder(attrs); err != nil || t.walk == nil {
+	if err := t.makeFolder(h, attrs); err != nil || t.walk == nil {
 		return err
 	}
 	// Through a Root, no name or link can lead a write out of the folder.
@@ -177,8 +118,15 @@ func (t tree) write(ctx context.Context, h *Host) error {
 		return err
 	}
 	defer root.Close()
-	s, err := t.survey(ctx, root, attrs)
+	s, err := t.survey(ctx, h, root, attrs)
 	if err != nil {
+		return err
+	}
+	changing, err := s.changing(root)
+	if err != nil {
+		return err
+	}
+	if err := h.saveIn(disk.RealDir(t.dir), changing); err != nil {
 		return err
 	}
 	err = t.each(ctx, func(e entry) error {
@@ -188,14 +136,21 @@ func (t tree) write(ctx context.Context, h *Host) error {
 		return e.put(root, attrs, t.prune)
 	})
 	for i := 0; i < len(s.surplus) && err == nil; i++ {
-		if _, missing := root.Lstat(s.surplus[i]); missing == nil {
-			err = root.RemoveAll(s.surplus[i])
-		}
+		err = root.RemoveAll(s.surplus[i])
 	}
-	return cmp.Or(err, syncFileSystem(t.dir))
+	if err != nil {
+		return err
+	}
+	return syncFileSystem(t.dir)
 }
 
-func (t tree) makeFolder(attrs attributes) error {
+func (t tree) makeFolder(h *Host, attrs attributes) error {
+	if info, err := os.Stat(t.dir); err == nil && attrs.differences(info) == nil {
+		return nil
+	}
+	if err := h.save(disk.RealDir(t.dir)); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(t.dir), 0o755); err != nil {
 		return err
 	}
@@ -214,7 +169,7 @@ func (t tree) makeFolder(attrs attributes) error {
 }
 
 // put replaces a file or a link in one step, so that a reader sees the old or the new.
-func (e entry) put(root *os.Root, attrs attributes, overFolder bool) error {
+func (e entry) put(root *os.Root, owners attributes, overFolder bool) error {
 	old, _ := root.Lstat(e.name)
 	if old != nil && old.IsDir() != e.mode.IsDir() {
 		if !overFolder {
@@ -224,31 +179,53 @@ func (e entry) put(root *os.Root, attrs attributes, overFolder bool) error {
 		}
 	}
 	if e.mode.IsDir() {
-		return cmp.Or(root.MkdirAll(e.name, e.mode.Perm()|0o700), root.Lchown(e.name, attrs.uid, attrs.gid))
-	}
-	if old != nil && !old.IsDir() && os.Geteuid() == 0 {
-		uid, gid := ownerOf(old)
-		attrs.uid, attrs.gid = given(attrs.uid, uid), given(attrs.gid, gid)
-	}
-	temp := path.Join(path.Dir(e.name), ".countersign-"+rand.Text())
-	defer root.Remove(temp)
-	var err error
-	switch {
-	case e.mode&fs.ModeSymlink != 0:
-		err = root.Symlink(e.target, temp)
-	case e.target != "":
-		err = root.Link(e.target, temp)
-	default:
-		var f *os.File
-		if f, err = root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			err = errors.Join(e.copyTo(f), f.Chmod(e.modeOver(old)), f.Close())
+		if err := root.MkdirAll(e.name, e.mode.Perm()|0o700); err != nil {
+			return err
 		}
+		return root.Lchown(e.name, owners.uid, owners.gid)
 	}
-	if err == nil {
-		err = root.Lchown(temp, attrs.uid, attrs.gid)
+	temp := path.Join(path.Dir(e.name), disk.TempPrefix+rand.Text())
+	defer root.Remove(temp)
+	create := e.createFile
+	if e.target != "" {
+		create = e.createLink
 	}
-	if err != nil {
+	if err := create(root, temp, old, owners); err != nil {
 		return fmt.Errorf("write %s: %w", filepath.Join(root.Name(), e.name), err)
 	}
 	return root.Rename(temp, e.name)
+}
+
+func (e entry) createFile(root *os.Root, temp string, old fs.FileInfo, owners attributes) error {
+	attrs, err := owners.over(root.OpenFile, e.name, old, e.mode)
+	if err != nil {
+		return err
+	}
+	attrs.Mode = e.modeOver(old)
+	f, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := e.copyTo(f); err != nil {
+		return err
+	}
+	if err := attrs.Give(f); err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+func (e entry) createLink(root *os.Root, temp string, old fs.FileInfo, owners attributes) error {
+	if e.mode&fs.ModeSymlink == 0 {
+		return root.Link(e.target, temp)
+	}
+	if err := root.Symlink(e.target, temp); err != nil {
+		return err
+	}
+	if old != nil && !old.IsDir() && os.Geteuid() == 0 {
+		uid, gid := disk.Owner(old)
+		owners.uid, owners.gid = given(owners.uid, uid), given(owners.gid, gid)
+	}
+	return root.Lchown(temp, owners.uid, owners.gid)
 }

@@ -89,8 +89,10 @@ func (a Accepted) checkAction(req Request) error {
 	case req.Action == req.Target.Action:
 	case req.Action == revision.ActionBefore && (req.Digest != a.Latest || a.BeforeDone || req.Digest == a.Running || req.Follower):
 		return fault.New(fault.Replayed, "the before tasks of this revision have had their turn")
-	case req.Action == revision.ActionStop && a.Back != "" && !replaceable:
-		return fault.New(fault.Untrusted, "nobody signed a stop, and the step back is to revision %s", a.Back.Short())
+	case req.Action == revision.ActionUndo && req.Digest != a.Latest:
+		return fault.New(fault.Untrusted, "only the latest revision can be undone")
+	case req.Action == revision.ActionStop && !replaceable:
+		return fault.New(fault.Untrusted, "nobody signed a stop")
 	}
 	return nil
 }
@@ -106,6 +108,8 @@ func (a Accepted) After(req Request, succeeded, touched bool) Accepted {
 		a.Running = req.Digest
 	case req.Action == revision.ActionStop:
 		a.Running = ""
+	case req.Action == revision.ActionUndo:
+		a.Running = a.Back
 	case req.Action == revision.ActionBefore && req.Digest == a.Latest:
 		a.BeforeDone = true
 	}

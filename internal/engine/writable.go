@@ -12,9 +12,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/stack"
 )
 
-// claims leaves to the app the files that its containers could write to, unless the node would run or obey
+// appsShare leaves to the app the files that its containers could write to, unless the node would run or obey
 // them. It remembers every mount that was ever writable: the data is still there while its service is off.
-func claims(s *stack.Stack, workDir string) (func(release.File) checkout.Claim, error) {
+func appsShare(s *stack.Stack, workDir string) (func(release.File) checkout.Claim, error) {
 	file := filepath.Join(workDir, "writable.json")
 	before, err := disk.ReadJSON[[]string](file)
 	if errors.Is(err, fs.ErrNotExist) {

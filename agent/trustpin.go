@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/id"
+)
+
+// A step back runs an older revision's tasks, and any of those could write an older trust file. So the run first pins
+// the file: it keeps a copy, which stands in for the file until the run ends, and then takes the file's place.
+
+func (d stateDir) pinnedTrustFile(run id.Run) string { return d.join("pinned-trust", string(run)) }
+
+// trustFileInForce is the trust file, unless a run has pinned it.
+func (cfg Config) trustFileInForce() string {
+	dir := filepath.Dir(stateDir(cfg.StateDir).pinnedTrustFile("any"))
+	pins, _ := os.ReadDir(dir)
+	for _, pin := range pins {
+		if id.RunID.Check(pin.Name()) == nil {
+			return filepath.Join(dir, pin.Name())
+		}
+	}
+	return cfg.trustFile()
+}
+
+func (r *run) pinTrustFile() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	content, err := os.ReadFile(r.cfg.trustFileInForce())
+	if err != nil {
+		return err
+	}
+	pin := r.dir.pinnedTrustFile(r.run)
+	if err := os.MkdirAll(filepath.Dir(pin), 0o700); err != nil {
+		return err
+	}
+	return disk.WriteFile(pin, content, 0o600)
+}
+
+// unpinTrustFile reports whether it had to put the file back. The caller holds a.mu.
+func (a *agent) unpinTrustFile(run id.Run) (putBack bool, err error) {
+	pin := a.dir.pinnedTrustFile(run)
+	pinned, err := os.ReadFile(pin)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if now, _ := os.ReadFile(a.cfg.trustFile()); !bytes.Equal(now, pinned) {
+		if err := disk.WriteFile(a.cfg.trustFile(), pinned, 0o644); err != nil {
+			return false, err
+		}
+		putBack = true
+	}
+	return putBack, os.Remove(pin)
+}
+
+// unpinAll is for an agent that starts. A run that goes on pins the file again.
+func (a *agent) unpinAll() error {
+	pins, _ := os.ReadDir(filepath.Dir(a.dir.pinnedTrustFile("any")))
+	for _, pin := range pins {
+		if id.RunID.Check(pin.Name()) != nil {
+			continue
+		}
+		if _, err := a.unpinTrustFile(id.Run(pin.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}

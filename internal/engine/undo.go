@@ -1,0 +1,209 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/undo"
+)
+
+// UndoStep names the undo in a run's log and journal.
+const UndoStep = "(undo)"
+
+// Undo says what a run does with the project's undo record. The zero value is for a run that keeps none.
+type Undo struct {
+	// Revision, if set, has the run keep a record. Before is the revision that the node last applied well.
+	Revision, Before digest.Digest
+	// Own are the agent's own files that change with the release, and so go back with it.
+	Own []string
+
+	// First is the record of the runs that this one undoes first. Spare are paths that it must leave as they are.
+	First *undo.Record
+	Spare []string
+	// Skipped says why a run that steps back undoes nothing.
+	Skipped string
+}
+
+// UndoDir is where a project's undo record is, in its work folder.
+func UndoDir(workDir string) string { return filepath.Join(workDir, "undo") }
+
+// beginRecord opens the record to which the run adds all that it changes.
+func (r *Run) beginRecord() (err error) {
+	if r.Undo.Revision == "" {
+		return nil
+	}
+	dir, origin := UndoDir(r.Host.Site.WorkDir), undo.Origin{Before: r.Undo.Before, Drained: IsDrained(r.Host.Site.WorkDir)}
+	if r.record, err = undo.Begin(dir, r.Undo.Revision, origin, slices.Concat(r.Undo.Own, r.checkout().StateFiles())...); err != nil {
+		return fmt.Errorf("cannot keep an undo record: %w", err)
+	}
+	r.Host.Site.UndoDir = dir
+	return nil
+}
+
+// undoFirst undoes the failed runs ahead of the earlier revision's tasks.
+func (r *Run) undoFirst(ctx context.Context) error {
+	if r.Undo.Skipped != "" {
+		r.note(r.Undo.Skipped)
+	}
+	record := r.Undo.First
+	if record == nil {
+		return nil
+	}
+	if record.HasChanges() {
+		if err := r.touch(); err != nil {
+			return err
+		}
+		// The drain may be a script that the failed release had dropped.
+		record.RestoreDeleted(disk.RealDir(r.Host.Site.Root))
+		if err := r.drainBefore(ctx, "release"); err != nil {
+			return err
+		}
+	}
+	if err := r.undo(ctx, record); err != nil {
+		return err
+	}
+	r.Log.begin("release")
+	return undo.Discard(UndoDir(r.Host.Site.WorkDir))
+}
+
+// undo takes the host back to where the record began. It goes on past whatever cannot be put
+// back, so that the app still gets its earlier revision, and the run then fails at its end.
+func (r *Run) undo(ctx context.Context, record *undo.Record) error {
+	r.Log.begin(UndoStep)
+	step := task.Record{Key: UndoStep, Status: task.Changed}
+	if err := r.touch(); err != nil {
+		return err
+	}
+	if err := r.Journal.Began(step); err != nil {
+		return err
+	}
+	r.changed = true
+	done, err := r.reverse(ctx, record)
+	if err != nil {
+		return err
+	}
+	if err := r.oweRestarts(record, done.files); err != nil {
+		return err
+	}
+	done.lasting, done.root = lastingSteps(record), disk.RealDir(r.Host.Site.Root)
+	leftovers := filepath.Join(r.Host.Site.WorkDir, "not-put-back", r.Host.Mark)
+	if rescued, err := record.Rescue(done.files, leftovers); err != nil {
+		return err
+	} else if rescued {
+		done.leftovers = leftovers
+	}
+	done.list(r.output)
+	if step.Detail = r.Host.Mask.Hide(done.String()); done.failures != nil {
+		step.Status = task.Failed
+	}
+	r.end(step.Detail)
+	r.records[UndoStep], r.undone = step, done
+	return r.Journal.Ended(step)
+}
+
+// reverse stops what the runs started while their files are still there, puts the files back, and starts what ran before.
+func (r *Run) reverse(ctx context.Context, record *undo.Record) (done undone, err error) {
+	h := r.hostFor(UndoStep)
+	h.Site.UndoDir = UndoDir(h.Site.WorkDir)
+	site := h.StackNode()
+
+	removed, err := site.UndoUp(ctx, r.runsStack())
+	done.addStack(removed, err)
+	done.tookDown = len(removed.Done) > 0
+	for _, unit := range slices.Backward(record.Units) {
+		verbs, err := h.WithdrawUnit(ctx, unit)
+		done.addUnit(unit.Name, verbs, err)
+		done.tookDown = done.tookDown || (!unit.Active && unit.Restarted)
+	}
+	if ctx.Err() != nil {
+		return done, context.Cause(ctx)
+	}
+
+	if done.files, err = record.RestoreFiles(r.Undo.Spare...); err != nil {
+		return done, err
+	}
+	done.failures = append(done.failures, done.files.Failed...)
+
+	for _, unit := range record.Units {
+		verbs, err := h.ReinstateUnit(ctx, unit, r.stepOfUnit(unit.Name) == nil)
+		done.addUnit(unit.Name, verbs, err)
+		done.broughtBack = done.broughtBack || unit.Active
+	}
+	started, err := site.BringBack(ctx)
+	done.addStack(started, err)
+	done.broughtBack = done.broughtBack || len(started.Done) > 0
+	return done, context.Cause(ctx)
+}
+
+// runsStack reports whether the run goes on to bring up a stack of its own.
+func (r *Run) runsStack() bool {
+	return r.Host.App.Plan.Runs() != nil &&
+		slices.ContainsFunc(r.steps, func(s *task.Step) bool { return s.Kind == "compose" && s.Status != task.Skipped })
+}
+
+func (r *Run) stepOfUnit(name string) *task.Step {
+	if i := slices.IndexFunc(r.steps, func(s *task.Step) bool { return s.Unit() == name }); i >= 0 {
+		return r.steps[i]
+	}
+	return nil
+}
+
+// oweRestarts is needed because the earlier revision's tasks will find their files in place, and so restart nothing,
+// while processes still run on what the failed release wrote.
+func (r *Run) oweRestarts(record *undo.Record, files undo.Files) error {
+	changed, owed := map[string]bool{}, r.pending.snapshot()
+	for _, path := range slices.Concat(files.Restored, files.Removed) {
+		changed[path] = true
+	}
+	triggers := map[string]bool{}
+	for _, c := range r.claims {
+		triggers[c.Task] = triggers[c.Task] || changed[c.Path]
+	}
+	for _, s := range r.steps {
+		if triggers[s.Key] {
+			owe(owed, s.Restarts, s.Key)
+		}
+	}
+	for _, s := range r.steps {
+		ran := slices.ContainsFunc(record.Steps, func(failed undo.Step) bool { return failed.Key == s.Key && failed.Restarted })
+		if ran && s.TakesRestart() && owed[s.Key] == nil {
+			owe(owed, []string{s.Key}, task.UndoCause)
+		}
+	}
+	for _, unit := range record.Units {
+		if s, cause := r.stepOfUnit(unit.Name), task.RestartCauseOf(unit); s != nil && cause != "" {
+			owe(owed, []string{s.Key}, cause)
+		}
+	}
+	return r.pending.save(owed)
+}
+
+func lastingSteps(record *undo.Record) (keys []string) {
+	seen := map[string]bool{}
+	for _, s := range record.Steps {
+		if s.Lasting && !seen[s.Key] {
+			keys, seen[s.Key] = append(keys, s.Key), true
+		}
+	}
+	return keys
+}
+
+// withUndo makes a run's result tell of its undo too. A run whose undo is incomplete has not succeeded.
+func (r *Run) withUndo(err error) error {
+	step, undid := r.records[UndoStep]
+	switch {
+	case !undid || errors.Is(err, task.ErrStopping):
+		return err
+	case err != nil:
+		return fmt.Errorf("%w; before that, it %s", err, step.Detail)
+	case step.Status == task.Failed:
+		return errors.New("the undo is incomplete: it " + step.Detail)
+	}
+	return nil
+}
