@@ -42,6 +42,8 @@ type Input struct {
 	// These override what the files and variables say.
 	Files, Profiles []string
 	OneShot         *[]string
+	// IsLocalImage says whether the project leaves an image to its nodes. It is nil if no project is known.
+	IsLocalImage func(reference string) bool
 }
 
 // Result is the stack that the files describe. Its images are not yet resolved.
@@ -51,6 +53,9 @@ type Result struct {
 	// StatefulServices are the sorted names of the services that have writable storage.
 	StatefulServices []string
 	Warnings         []string
+	// Flaws are where Compose would run the stack otherwise than it is written. The caller refuses or warns.
+	Flaws      []*fault.Error
+	Deliveries []Delivery
 }
 
 // reading is one Load.
@@ -69,6 +74,12 @@ type reading struct {
 	walked map[string]bool
 	// problems count only if their service turns out to be enabled.
 	problems []problem
+	// definitions are the places that define each subject, and bases the services of the same stack that it extends.
+	definitions map[subject][]*yamlfile.Node
+	bases       map[subject][]string
+	typed       map[*yamlfile.Node]typed
+	// encrypted is about a file that is ciphertext. It is the likely cause of whatever else goes wrong.
+	encrypted *fault.Error
 }
 
 // compose-go logs through logrus what we report ourselves.
@@ -84,15 +95,24 @@ func read(ctx context.Context, in Input) (*Result, error) {
 	r := &reading{
 		Input: in, dir: in.Draft.Roots[0], scratch: scratch, root: scratch + strings.Repeat("/_", 32),
 		parsed: map[string]*yamlfile.Node{}, walked: map[string]bool{},
+		definitions: map[subject][]*yamlfile.Node{}, bases: map[subject][]string{}, typed: map[*yamlfile.Node]typed{},
 	}
+	result, err := r.readStack(ctx)
+	if r.encrypted != nil && fault.Is(err, fault.InvalidApp) {
+		return nil, r.encrypted
+	}
+	return result, err
+}
+
+func (r *reading) readStack(ctx context.Context) (*Result, error) {
 	if err := r.readVariables(); err != nil {
 		return nil, err
 	}
 	if r.Result.Stack.Files = r.chooseFiles(); len(r.Result.Stack.Files) == 0 {
 		return nil, nil
 	}
-	r.Result.Stack.Profiles = in.Profiles
-	if len(in.Profiles) == 0 {
+	r.Result.Stack.Profiles = r.Profiles
+	if len(r.Profiles) == 0 {
 		r.Result.Stack.Profiles = strings.FieldsFunc(r.variables["COMPOSE_PROFILES"], func(c rune) bool { return c == ',' || c == ' ' })
 	}
 	r.projectDir = path.Dir(path.Join(r.dir, r.Result.Stack.Files[0]))
@@ -108,12 +128,13 @@ func read(ctx context.Context, in Input) (*Result, error) {
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: r.onDisk(file)})
 	}
 	r.noteName()
-	project, err := r.load(ctx, details)
+	project, model, err := r.load(ctx, details)
 	if refused := r.firstProblem(project); refused != nil {
 		return nil, refused
 	} else if err != nil {
 		return nil, r.locate(err)
 	}
+	r.checkSettings(project, model)
 	return &r.Result, r.describe(project)
 }
 
@@ -122,6 +143,14 @@ func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name
 func (r *reading) warn(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.Result.Warnings, warning) {
 		r.Result.Warnings = append(r.Result.Warnings, warning)
+	}
+}
+
+func (r *reading) flaw(found *fault.Error) { r.Result.addFlaw(found) }
+
+func (r *Result) addFlaw(found *fault.Error) {
+	if !slices.ContainsFunc(r.Flaws, func(f *fault.Error) bool { return f.Message == found.Message }) {
+		r.Flaws = append(r.Flaws, found)
 	}
 }
 
@@ -162,17 +191,25 @@ func (r *reading) noteName() {
 	r.Name = cmp.Or(r.Name, "app")
 }
 
-func (r *reading) load(ctx context.Context, details types.ConfigDetails) (project *types.Project, err error) {
+// load returns the project, and the maps and lists that it was made from.
+func (r *reading) load(ctx context.Context, details types.ConfigDetails) (
+	project *types.Project, model map[string]any, err error,
+) {
 	// compose-go asserts the types of some values before it validates them.
 	defer func() {
 		if p := recover(); p != nil {
 			project, err = nil, fault.New(fault.InvalidApp, "a value has the wrong type: %v", p)
 		}
 	}()
-	return loader.LoadWithContext(ctx, details, func(o *loader.Options) {
+	options := []func(*loader.Options){func(o *loader.Options) {
 		o.SetProjectName(r.Name, true)
 		o.Profiles = r.Result.Stack.Profiles
 		// These would read files by any path. describe reads those of the repository.
 		o.SkipResolveEnvironment, o.SkipResolveLabels = true, true
-	})
+	}}
+	if model, err = loader.LoadModelWithContext(ctx, details, options...); err != nil {
+		return nil, nil, err
+	}
+	project, err = loader.ModelToProject(model, loader.ToOptions(&details, options), details)
+	return project, model, err
 }

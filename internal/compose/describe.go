@@ -14,6 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/dotenv"
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"github.com/countersign-deploy/countersign/internal/ciphertext"
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/stack"
@@ -54,6 +55,9 @@ func (r *reading) describe(project *types.Project) error {
 			return err
 		}
 		r.Result.Stack.Services = append(r.Result.Stack.Services, service)
+		if err := r.noteDeliveries(project, config); err != nil {
+			return err
+		}
 		r.warnOfHostAccess(project, config)
 		if slices.ContainsFunc(config.Volumes, keepsData) {
 			r.Result.StatefulServices = append(r.Result.StatefulServices, name)
@@ -138,7 +142,7 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (s
 			s.HostFiles = append(s.HostFiles, u.path)
 		case !inside:
 		case u.isSettings():
-			values, err := r.settingsFile(config, u, source, settings)
+			values, err := r.settingsFile(config, u, source, settings, len(s.HostFiles) > 0)
 			if err != nil {
 				return s, err
 			}
@@ -192,14 +196,23 @@ func (r *reading) warnIfMissingFile(service string, u use, source string) {
 }
 
 // settingsFile reads an env file or a label file. Its values, not its bytes, are part of the service's definition.
-func (r *reading) settingsFile(s types.ServiceConfig, u use, source string, earlier []map[string]string) (map[string]string, error) {
+func (r *reading) settingsFile(
+	s types.ServiceConfig, u use, source string, earlier []map[string]string, afterHostFile bool,
+) (map[string]string, error) {
 	content, found, err := r.fetch(source)
 	switch {
 	case err != nil || (!found && u.optional):
 		return nil, err
 	case !found:
 		return nil, r.missing(s.Name, u, source)
-	case u.raw:
+	case ciphertext.ToolOf(content) == ciphertext.GitCrypt:
+		return nil, ciphertext.GitCrypt.RefuseInput(source)
+	}
+	r.checkLineEnds(source, content)
+	if u.raw {
+		if line := text.FirstBadLine(content); line > 0 {
+			r.flaw(notUTF8(yamlfile.At(source, line)))
+		}
 		return map[string]string{"": string(content)}, nil
 	}
 	if _, isText := text.FromFile(content); isText && !utf8.Valid(content) {
@@ -218,12 +231,13 @@ func (r *reading) settingsFile(s types.ServiceConfig, u use, source string, earl
 		return scope{variables: known}.lookup(name)
 	})
 	err = cmp.Or(err, inherited)
+	if tool := ciphertext.ToolOf(content); err != nil && tool != "" {
+		return nil, tool.RefuseInput(source)
+	}
 	if err != nil {
-		return nil, fault.New(fault.InvalidApp, "%s: %v", source, err)
+		return nil, envFileError(source, err)
 	}
-	if source != path.Join(r.dir, ".env") {
-		r.warnOfEnvFile(source, content, values, known)
-	}
+	r.checkEnvFile(envFile{name: source, content: string(content), variables: known, afterHostFile: afterHostFile})
 	return values, nil
 }
 

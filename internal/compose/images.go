@@ -73,7 +73,8 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 		return "", err
 	}
 	files, err := r.buildFiles(s.Build, roots)
-	parts := []any{s.Build, s.Platform, files}
+	r.Result.Deliveries = append(r.Result.Deliveries, Delivery{"the build of service " + s.Name, files})
+	parts := []any{encodable(*s.Build), s.Platform, files}
 	for _, name := range text.Keys(s.Build.AdditionalContexts) {
 		other, isService := strings.CutPrefix(s.Build.AdditionalContexts[name], "service:")
 		if base := project.AllServices()[other]; err == nil && isService && base.Build != nil && depth < len(project.Services) {
@@ -86,6 +87,18 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 		return "", err
 	}
 	return r.hash(parts)
+}
+
+// encodable moves the path of each SSH key into its name, since compose-go writes a key with a path as broken JSON.
+func encodable(build types.BuildConfig) types.BuildConfig {
+	var keys types.SSHConfig
+	for _, key := range build.SSH {
+		keys = append(keys, types.SSHKey{ID: strings.TrimSuffix(key.ID+"="+key.Path, "=")})
+	}
+	// They come from a map, in no fixed order.
+	slices.SortFunc(keys, func(a, b types.SSHKey) int { return strings.Compare(a.ID, b.ID) })
+	build.SSH = keys
+	return build
 }
 
 // sameImage takes "app" for "docker.io/library/app:latest".

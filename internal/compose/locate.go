@@ -21,6 +21,9 @@ var (
 // locate gives an error of compose-go, which has at most a path of keys, its file and line.
 func (r *reading) locate(err error) error {
 	message := strings.Join(strings.Fields(strings.ReplaceAll(err.Error(), r.root+"/", "")), " ")
+	if date := r.misplacedDate(); date != nil && strings.Contains(message, "time.Time") {
+		return date
+	}
 	files := r.order
 	if m := validating.FindStringSubmatch(message); m != nil {
 		message, files = message[len(m[0]):], append([]string{m[1]}, files...)
@@ -41,7 +44,11 @@ func (r *reading) locate(err error) error {
 			}
 		}
 	}
-	return r.errorAt(files, keys, "%s", message)
+	located := r.errorAt(files, keys, "%s", message)
+	if strings.HasSuffix(message, "must be a string") {
+		located.Hint = `If it is a number or a truth value, put it in quotes: "VALUE"`
+	}
+	return located
 }
 
 func findText(n *yamlfile.Node, part string) *yamlfile.Node {

@@ -46,11 +46,16 @@ func (r *reading) readVariables() error {
 	if err != nil {
 		return err
 	}
+	isPlain := r.checkNotEncrypted(name, content)
 	if r.variables, err = stack.Variables(content, r.Vars, r.onDisk(r.dir)); err != nil {
-		return fault.New(fault.InvalidApp, "%s: %v", name, err)
+		return envFileError(name, err)
+	}
+	if isPlain {
+		given := map[string]string{"PWD": r.variables["PWD"]}
+		maps.Copy(given, r.Vars)
+		r.checkEnvFile(envFile{name: name, content: decoded(content), variables: given})
 	}
 	maps.DeleteFunc(r.variables, func(name, _ string) bool { return slices.Contains(stack.Inherited, name) })
-	r.warnOfEnvFile(name, content, r.variables)
 	return nil
 }
 
@@ -90,9 +95,10 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 		note(n.Errorf("~ would be the agent's home folder: write the whole path"), "")
 	}
 	for _, name := range unsetIn(n.Text, s) {
-		note(refuseUnset(n, name), name)
+		unset := refuseUnset(n, name)
+		unset.Hint += " For a literal $, write $$."
+		note(unset, name)
 	}
-	r.warnOfNumber(n, keys)
 	for _, item := range n.Items {
 		r.checkValues(service, item, s, keys...)
 	}

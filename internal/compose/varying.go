@@ -31,6 +31,9 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 			return nil, fault.New(fault.InvalidApp, "the variable %s is a secret or differs by node, and it decides an image, a file, a mount, a service or a count of replicas", name).
 				WithHint("Those are approved once, for all nodes. Use it in settings such as environment, command or ports.")
 		}
+		for _, found := range other.Flaws {
+			result.addFlaw(found)
+		}
 		for i := range result.Stack.Services {
 			if s := &result.Stack.Services[i]; s.Definition != other.Stack.Services[i].Definition {
 				s.Reads = append(s.Reads, name)
@@ -42,7 +45,8 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 
 // fixed returns what must be the same on every node.
 func (r Result) fixed() Result {
-	r.Warnings, r.Stack.Services = nil, slices.Clone(r.Stack.Services)
+	r.Warnings, r.Flaws, r.Deliveries = nil, nil, nil
+	r.Stack.Services = slices.Clone(r.Stack.Services)
 	for i := range r.Stack.Services {
 		s := &r.Stack.Services[i]
 		s.Definition, s.Reads, s.ContainerName = "", nil, ""

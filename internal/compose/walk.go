@@ -110,8 +110,10 @@ func (r *reading) parse(at *yamlfile.Node, name string) (*yamlfile.Node, error) 
 	} else if !found {
 		return nil, refusal(at, "the repository has no file %s", name)
 	}
+	r.checkNotEncrypted(name, content)
 	top, err := yamlfile.Parse(name, content)
 	if err == nil {
+		r.noteTypes(top, content)
 		r.parsed[name], r.order = top, append(r.order, name)
 		err = top.Want(yamlfile.Mapping)
 	}
@@ -136,6 +138,7 @@ func (r *reading) walkFile(at *yamlfile.Node, name string, s scope) error {
 		return err
 	}
 	for _, section := range top.Pairs {
+		r.noteDefinitions(section)
 		switch key := section.Key.Text; {
 		case key == "services":
 			for i := 0; i < len(section.Value.Pairs) && err == nil; i++ {
@@ -158,11 +161,19 @@ func (r *reading) walkFile(at *yamlfile.Node, name string, s scope) error {
 	return nil
 }
 
+// noteDefinitions puts what a later file says first, since that wins.
+func (r *reading) noteDefinitions(section yamlfile.Pair) {
+	for _, p := range section.Value.Pairs {
+		sub := subject{section.Key.Text, p.Key.Text}
+		r.definitions[sub] = slices.Insert(r.definitions[sub], 0, p.Value)
+	}
+}
+
 // walkService checks a definition that the named service is, or extends.
 func (r *reading) walkService(service string, definition *yamlfile.Node, s scope) error {
 	for _, p := range definition.Pairs {
 		if p.Key.Text == "provider" {
-			return p.Key.Errorf(providerRefused)
+			r.problems = append(r.problems, problem{service: service, refusal: p.Key.Errorf(providerRefused)})
 		}
 	}
 	r.checkValues(service, definition, s)
@@ -190,12 +201,15 @@ func (r *reading) walkExtends(service string, extends, top *yamlfile.Node, s sco
 	}
 	baseName, _ := template.Substitute(base.Text, s.lookup)
 	definition := top.Get("services").Get(baseName)
+	sub := subject{"services", service}
 	if definition == nil {
+		r.bases[sub] = append(r.bases[sub], baseName)
 		return nil // it is in a file that is walked whole, or compose-go reports it
 	}
 	if first, err := r.firstVisit(base, fmt.Sprintf("%s %p %v", service, definition, s)); !first {
 		return err
 	}
+	r.definitions[sub] = append(r.definitions[sub], definition)
 	r.checkValues(service, definition, s)
 	return r.walkExtends(service, definition.Get("extends"), top, s)
 }
@@ -259,9 +273,15 @@ func (r *reading) includedVariables(envFiles []*yamlfile.Node, dir string, outer
 		} else if !found && at != nil {
 			return nil, at.Errorf("the repository has no file %s", names[at])
 		}
+		known := maps.Clone(variables)
+		maps.Copy(known, outer.variables)
+		if r.checkNotEncrypted(names[at], content) {
+			r.checkLineEnds(names[at], content)
+			r.checkEnvFile(envFile{name: names[at], content: string(content), variables: known})
+		}
 		own, err := stack.Variables(content, outer.variables, outer.variables["PWD"])
 		if err != nil {
-			return nil, fault.New(fault.InvalidApp, "%s: %v", names[at], err)
+			return nil, envFileError(names[at], err)
 		}
 		maps.Copy(variables, own)
 	}

@@ -66,6 +66,7 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	l.app.Plan.Stack, l.app.Images, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Warnings
 	l.app.StatefulServices, l.app.Stateful = loaded.StatefulServices, len(loaded.StatefulServices) > 0
 	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
+	l.flaws, l.deliveries = loaded.Flaws, loaded.Deliveries
 
 	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {
 		down := composeEntry("compose#stop", map[string]any{"stopped": true})
@@ -81,7 +82,10 @@ func composeEntry(id string, params map[string]any) entry {
 
 // composeInput finds what the Compose files are read with: one value for each variable, and another for each that varies.
 func (l *loader) composeInput(t task.Task) (compose.Input, error) {
-	in := compose.Input{Draft: l.Draft, Name: l.StackName, Vars: map[string]string{}, Varying: map[string]string{}}
+	in := compose.Input{
+		Draft: l.Draft, Name: l.StackName, IsLocalImage: l.IsLocalImage,
+		Vars: map[string]string{}, Varying: map[string]string{},
+	}
 	if err := l.refuseUnknownChoiceOfFiles(t); err != nil {
 		return in, err
 	}

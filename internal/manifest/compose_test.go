@@ -153,7 +153,7 @@ configs:
 }
 
 func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
-	app, _, err := loadInRepo(t, testkit.Files{"app/.env": "PASSWORD=ab$cd\nQUOTED='ab$cd'", "app/compose.yaml": "name: legacy\n" + web + `
+	app, _, err := loadInRepo(t, testkit.Files{"app/.env": "PASSWORD=ab$$cd\nQUOTED='ab$cd'", "app/compose.yaml": "name: legacy\n" + web + `
     environment: [DB_PASSWORD]
   proxy:
     image: proxy
@@ -167,7 +167,7 @@ func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
 	testkit.Contains(t, strings.Join(app.Warnings, "\n"),
 		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
 		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
-		"app/.env:1: $cd is not set", "the value of PASSWORD looks like a secret", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
+		"app/.env:1: Compose makes one $ of each $$ in PASSWORD", "the value of PASSWORD looks like a secret", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
 }
 
 func TestComposeFilesGiveOnePlanHoweverTheyWereSavedOrSayWhyNot(t *testing.T) {
@@ -193,14 +193,14 @@ func TestComposeFilesGiveOnePlanHoweverTheyWereSavedOrSayWhyNot(t *testing.T) {
 		testkit.Equal(t, name, read(testkit.Files{"app/docker-compose.yml": save(file), "app/.env": save(env)}), clean)
 	}
 	for want, files := range map[string]testkit.Files{
-		"app/.env:3: this line is not UTF-8":                  {"app/compose.yaml": file, "app/.env": env + "A=\xe9"},
-		"app/.env:3: V is set again":                          {"app/compose.yaml": file, "app/.env": env + "export V = 2"},
-		"app/web.env:1: the file is UTF-16":                   {"app/compose.yaml": web + "    env_file: web.env", "app/web.env": asUTF16(env)},
-		"app/compose.yaml:4: Compose reads 1.10 as a number":  {"app/compose.yaml": web + "    environment: {V: 1.10}"},
-		"app/compose.yaml:4: Compose reads 022 as a number":   {"app/compose.yaml": web + "    environment: {UMASK: 022}"},
-		"app/compose.yaml:4: the file is not UTF-8":           {"app/compose.yaml": web + "    user: \xe9"},
-		"app/compose.yaml:4: not valid YAML: mapping key":     {"app/compose.yaml": web + "    image: other"},
-		"has a no-break space, which only looks like a space": {"app/compose.yaml": web + "    user:\u00a0me\n    init: true"},
+		"app/.env:3: this line is not UTF-8":                                {"app/compose.yaml": file, "app/.env": env + "A=\xe9"},
+		"app/.env:3: V is set again":                                        {"app/compose.yaml": file, "app/.env": env + "export V = 2"},
+		"app/web.env:1: the file is UTF-16":                                 {"app/compose.yaml": web + "    env_file: web.env", "app/web.env": asUTF16(env)},
+		"app/compose.yaml:4: service web: environment.V is written 1.10":    {"app/compose.yaml": web + "    environment: {V: 1.10}"},
+		"app/compose.yaml:4: service web: environment.UMASK is written 022": {"app/compose.yaml": web + "    environment: {UMASK: 022}"},
+		"app/compose.yaml:4: the file is not UTF-8":                         {"app/compose.yaml": web + "    user: \xe9"},
+		"app/compose.yaml:4: not valid YAML: mapping key":                   {"app/compose.yaml": web + "    image: other"},
+		"has a no-break space, which only looks like a space":               {"app/compose.yaml": web + "    user:\u00a0me\n    init: true"},
 	} {
 		testkit.Contains(t, read(files), want)
 	}

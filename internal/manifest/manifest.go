@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/action"
+	"github.com/countersign-deploy/countersign/internal/ciphertext"
 	"github.com/countersign-deploy/countersign/internal/compose"
 	"github.com/countersign-deploy/countersign/internal/expr"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -39,6 +40,11 @@ type Input struct {
 	Tags  revision.Tags
 	// Saved is the plan that the app's tofu task is to apply, if one has been saved.
 	Saved *task.SavedPlan
+	// IsLocalImage says whether the project leaves an image to its nodes. It is nil if no project is known.
+	IsLocalImage func(reference string) bool
+	// HasRun says that the project has already run this release. Its flaws are then warnings, so that
+	// no check which is newer than the release stands in the way of going back to it.
+	HasRun bool
 }
 
 // Node is a target, with its vars as they were given.
@@ -75,6 +81,8 @@ type document struct {
 	Health   healthList              `json:"health" doc:"What must be well before a node counts as done."`
 	Undrain  taskList                `json:"undrain" doc:"Run on a node once it is changed and healthy."`
 	Stop     taskList                `json:"stop" doc:"What a node does to stop it."`
+
+	ShipEncrypted []scalar `json:"ship_encrypted" doc:"SOPS or git-crypt files, or folders of them, that are decrypted on the node."`
 }
 
 // Load reads the app. Mistakes in it have the reason invalid_app, and name their file and line.
@@ -115,6 +123,12 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if doc.Stateful != nil {
 		l.app.Stateful = *doc.Stateful
 	}
+	if err := l.checkCiphertext(doc.ShipEncrypted); err != nil {
+		return App{}, err
+	}
+	if err := l.judgeFlaws(); err != nil {
+		return App{}, err
+	}
 	l.warnOfVars(own.checker.Read)
 	l.warnOfLiterals()
 	return l.app, nil
@@ -134,6 +148,13 @@ type loader struct {
 	read      []string
 	tasksRead int
 	before    []entry
+	// flaws are where the app would run otherwise than it is written.
+	flaws []*fault.Error
+	// deliveries are the files that services get, and sources the paths that tasks may copy from.
+	deliveries []compose.Delivery
+	sources    []string
+	// taskFolders are where the paths of tasks start: the app's folder, and those of its actions.
+	taskFolders []string
 }
 
 func newLoader(ctx context.Context, in Input) *loader {
@@ -163,6 +184,10 @@ func (l *loader) parse(name string) (*yamlfile.Node, error) {
 		return nil, err
 	}
 	top, err := yamlfile.Parse(name, data)
+	// A task may hold a SOPS file as its content. Only one that is itself encrypted has the key sops.
+	if tool := ciphertext.ToolOf(data); tool != "" && (err != nil || top.Get("sops") != nil) {
+		return nil, tool.RefuseInput(name)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/expr"
@@ -64,6 +65,9 @@ type folder struct {
 
 // tasks reads a list of tasks, and returns them in the order that they run.
 func (f *folder) tasks(nodes taskList) ([]entry, error) {
+	if !slices.Contains(f.taskFolders, f.dir) {
+		f.taskFolders = append(f.taskFolders, f.dir)
+	}
 	var entries []entry
 	seen := map[string]int{}
 	for _, n := range nodes {
@@ -134,7 +138,10 @@ func (f *folder) task(n *yamlfile.Node) (entry, error) {
 	if err := f.checkAll(e.Params); err != nil {
 		return e, err
 	}
-	return e, task.Inspect(e.Task, f.dir, f)
+	if err := task.Inspect(e.Task, f.dir, f); err != nil {
+		return e, f.blameCiphertext(e, err)
+	}
+	return e, nil
 }
 
 // split finds the task's kind and parameters, and decodes the rest.
@@ -242,7 +249,7 @@ func (f *folder) checkAll(n *yamlfile.Node) error {
 
 // Need implements task.Inspector.
 func (f *folder) Need(name string) (release.Tree, error) {
-	f.read = append(f.read, name)
+	f.read, f.sources = append(f.read, name), append(f.sources, name)
 	err := f.Draft.Need(name)
 	return f.Draft.Tree, err
 }

@@ -1,0 +1,45 @@
+package compose
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/worktree"
+)
+
+// web ends on line 3, so what a test adds starts on line 4.
+const web = "services:\n  web:\n    image: web:1\n"
+
+func load(t *testing.T, files testkit.Files, in Input) (*Result, error) {
+	t.Helper()
+	dir := t.TempDir()
+	files.WriteTo(t, dir)
+	var err error
+	in.Draft, err = worktree.Read(t.Context(), dir)
+	testkit.Must(t, err)
+	return Load(t.Context(), in)
+}
+
+// flawsOf returns one line for each flaw, with its hint.
+func flawsOf(t *testing.T, files testkit.Files, in Input) string {
+	t.Helper()
+	result, err := load(t, files, in)
+	if err != nil {
+		t.Fatalf("%v\ndid not load: %v", files, err)
+	}
+	var lines []string
+	for _, flaw := range result.Flaws {
+		lines = append(lines, flaw.Message+" | "+flaw.Hint)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// wantOneFlaw wants no flaw if want is empty.
+func wantOneFlaw(t *testing.T, files testkit.Files, in Input, want string) {
+	t.Helper()
+	got := flawsOf(t, files, in)
+	if !strings.Contains(got, want) || strings.Contains(got, "\n") || (want == "" && got != "") {
+		t.Errorf("%v\ngot  %s\nwant %s", files, got, want)
+	}
+}

@@ -1,0 +1,34 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxListedFlaws keeps a refusal readable.
+const maxListedFlaws = 10
+
+// judgeFlaws refuses an app that would run otherwise than it is written, unless it already has.
+func (l *loader) judgeFlaws() error {
+	if len(l.flaws) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, flaw := range l.flaws[:min(len(l.flaws), maxListedFlaws)] {
+		lines = append(lines, flaw.Message+". "+flaw.Hint)
+	}
+	if more := len(l.flaws) - len(lines); more > 0 {
+		lines = append(lines, fmt.Sprintf("There are %d more.", more))
+	}
+	if l.HasRun {
+		l.warn("This release has run before. A new one would be refused for what follows.")
+		l.app.Warnings = append(l.app.Warnings, lines...)
+		l.app.ComposeWarnings = append(l.app.ComposeWarnings, lines...)
+		return nil
+	}
+	first := l.flaws[0]
+	if len(lines) == 1 {
+		return first
+	}
+	return first.WithHint("%s\nAlso refused:\n  %s", first.Hint, strings.Join(lines[1:], "\n  "))
+}
