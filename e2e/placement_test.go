@@ -42,7 +42,9 @@ func TestAStatefulProjectMovesOnlyWhenToldExactly(t *testing.T) {
 	testkit.Equal(t, "by label", r.Finish(p).Runs(), "node-1 apply succeeded")
 	r.Finish(r.Proposal("author", "stop", "shop"))
 	testkit.Equal(t, "after a stop", r.Deploy("shop").Runs(), "node-1 apply succeeded")
-	testkit.Equal(t, "by name", r.Deploy("shop", "--node", "node-2").Runs(), "node-2 apply succeeded, node-1 stop succeeded")
+	r.Ctl("author", "prepare", "shop", "--node", "node-2").Exits(2, "[data_left_behind]")
+	p = r.Deploy("shop", "--node", "node-2", "--fresh-data", "shop")
+	testkit.Equal(t, "by name", p.Runs(), "node-2 apply succeeded, node-1 stop succeeded")
 }
 
 func TestVarsAndPlacementCarryForwardUntilUnset(t *testing.T) {
@@ -92,7 +94,7 @@ func TestAFailedMoveLeavesAStatefulProjectAtHome(t *testing.T) {
 	r.Repo.Commit("Be able to fail", testkit.Files{"shop/deploy.yaml": "rollout: {on_failure: stop}\nstateful: true\nvars: {ok: 'true'}\ntasks: [{command: {run: ['${{ vars.ok }}']}}]"})
 	home := r.Deploy("shop", "--replicas", "1").Nodes[0]
 	away := map[string]string{"node-1": "node-2", "node-2": "node-1"}[home]
-	r.Approve("reviewer", r.Prepare("shop", "--node", away, "--var", "ok=false"), "--wait").Exits(1)
+	r.Approve("reviewer", r.Prepare("shop", "--node", away, "--fresh-data", "shop", "--var", "ok=false"), "--wait").Exits(1)
 	r.Ctl("admin", "status", "shop").OK("Override   placement is exactly "+away, "Override   ok=false")
 	testkit.Equal(t, "going back", r.Finish(r.Proposal("author", "rollback", "shop")).Runs(), home+" apply succeeded, "+away+" stop succeeded")
 }

@@ -127,6 +127,6 @@ func TestADeadStatelessReplicaIsReplaced(t *testing.T) {
 	testkit.Equal(t, "the stateful app on the spare", testkit.Read(spare.AppDir("db"), "shop/ran"), "")
 
 	r.Ctl("admin", "node", "remove", dead.Name, "--force").OK()
-	r.Ctl("author", "prepare", "db").Exits(2, "with its data has been removed")
+	r.Ctl("author", "prepare", "db").Exits(2, "(removed), and this would start it on", "--fresh-data db")
 	r.AwaitStatus("db", "may still run on node-1")
 }

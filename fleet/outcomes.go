@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -105,6 +106,7 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 			// A repeat, or a run that never started, is acknowledged and changes nothing.
 			if r := runs[o.run]; r != nil && r.Run.NodeID == o.node && r.Run.StartedAt != nil && r.Run.Reported == nil {
 				r.Run.Reported, r.Run.DryRun, r.Run.Untouched = &o.state, o.dryRun, o.untouched
+				r.Run.Forgotten = r.HasAppToStop && o.stoppedNothing()
 				tx.Record(s.receiptOf(r, o))
 				reports = append(reports, store.Report{
 					Held: r, Detail: o.detail, Tasks: o.tasks, Drained: o.drained, Saved: o.saved,
@@ -114,6 +116,14 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 		}
 		return tx.SaveReports(ctx, reports)
 	})
+}
+
+// stoppedNothing reports whether a stop succeeded with no stop task run. A drain stops nothing.
+func (o outcome) stoppedNothing() bool {
+	ran := slices.ContainsFunc(o.tasks, func(r task.Record) bool {
+		return r.Phase() == "" && (r.Status == task.Changed || r.Status == task.Unchanged || r.Status == task.Ignored)
+	})
+	return o.state == db.RunStateSucceeded && !o.dryRun && !ran
 }
 
 // outputAfter leaves out what is stored already. After a gap, none of it has a place.

@@ -210,11 +210,12 @@ func describeReceipt(r ledger.Receipt) *deployv1.Receipt {
 		DryRun: r.DryRun, Pool: r.Pool, Cause: enum.Of[deployv1.Cause](r.Cause),
 		Signed: wire.Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
 		Action: enum.Of[deployv1.Action](r.Action), StartedAt: timeUnlessZero(r.Started), Untouched: r.Untouched, State: enum.Of[deployv1.RunState](r.State),
+		Forgotten: r.Forgotten,
 	}
 	if q := r.Request; q.Kind != "" {
 		out.Request = &deployv1.Request{
 			Kind: string(q.Kind), Requester: string(q.Requester), Message: q.Message, Ticket: q.Ticket, Exception: string(q.Exception),
-			Rollback: q.Rollback, CommittedAt: timeUnlessZero(q.Committed), Rules: q.Rules,
+			Rollback: q.Rollback, CommittedAt: timeUnlessZero(q.Committed), Rules: q.Rules, FreshData: q.FreshData,
 		}
 	}
 	if r.Fence != (ledger.Fence{}) {

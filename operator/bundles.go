@@ -95,13 +95,17 @@ func (a api) ImportOutcome(ctx context.Context, req *deployv1.ImportOutcomeReque
 		if err != nil {
 			return err
 		}
-		res.Summary = fmt.Sprintf("%s on %s %s, from a bundle: %s", o.Action, node.Name, o.State, o.Detail)
+		conduct := ledger.Conduct{
+			Action: revision.Action(o.Action), State: o.State,
+			DryRun: o.DryRun, Untouched: o.Untouched, Forgotten: store.BundleForgot(rev, o),
+		}
+		res.Summary = fmt.Sprintf("%s, from a bundle: %s", conduct.Words(node.Name), o.Detail)
 		if res.Repeat, err = tx.RunHasReceipt(ctx, string(o.Run)); res.GetRepeat() || err != nil {
 			return err
 		}
 		receipt := ledger.Receipt{
 			Kind: ledger.RunImported, Actor: c.actor(), Subject: p.Subject(), Summary: res.GetSummary(), Signed: statement,
-			Conduct: ledger.Conduct{Action: revision.Action(o.Action), State: o.State, DryRun: o.DryRun, Untouched: o.Untouched},
+			Conduct: conduct,
 		}
 		receipt.Pool, receipt.Node, receipt.Run = node.Pool, node.Name, o.Run
 		tx.Record(receipt)

@@ -193,7 +193,8 @@ func (a api) RemoveNode(ctx context.Context, req *deployv1.RemoveNodeRequest) (*
 		receipt.Kind, receipt.Summary = ledger.NodeRemoved, fmt.Sprintf("removed %s (%s), and revoked its certificate", n.Name, n.ID)
 		if running := text.List(res.GetProjects()); running != "" && !req.GetForce() {
 			return fault.New(fault.NodeInUse, "%s may still run %s, and nothing could stop that once it is removed", n.Name, running).
-				WithHint("Move or stop each first. If the host is gone or not to be trusted, add --force.")
+				WithHint("Move each first, or deployctl stop it, with --forget if it has no stop tasks. " +
+					"If the host is gone or not to be trusted, add --force.")
 		} else if running != "" {
 			receipt.Summary += "; it may still run " + running
 		}

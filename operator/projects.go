@@ -36,7 +36,8 @@ func (a api) GetProject(ctx context.Context, req *deployv1.GetProjectRequest) (*
 				i.Hold = "it has drifted again after 3 repairs in a day"
 			}
 			res.Instances = append(res.Instances, &deployv1.Instance{
-				Node: i.Node, Action: enum.Of[deployv1.Action](store.ActionOf(i.Action, i.Undo)), Drained: i.Drained,
+				Node: i.Node, Action: enum.Of[deployv1.Action](store.ActionOf(i.Action, i.Undo)),
+				Drained: i.Drained, Forgotten: i.Forgotten,
 				ProposalId: string(i.ProposalID), Digest: string(i.Digest),
 				Commit: i.Commit, RunState: enum.Of[deployv1.RunState](i.State), Reached: i.Reached, DryRun: i.DryRun,
 				Sync: syncOf(i, !view.Quorum || view.Connected(string(i.NodeID))), DriftedTasks: i.Drift, Hold: i.Hold,
@@ -138,6 +139,9 @@ func describeDeploys(ctx context.Context, q *db.Queries, p db.Project, out *depl
 		}
 		out.LastDispatched, out.Drifted, out.Behind, out.AbandonedNodes = listed(base), unsettled.Drifted, unsettled.Behind, abandoned
 		out.UpkeepHalted, out.InDoubt = unsettled.Halted, p.InDoubt
+		if out.Forgotten, err = q.CountForgotten(ctx, p.ID); err != nil {
+			return err
+		}
 		if out.DrainedNodes, err = q.DrainedNodes(ctx, p.ID); err != nil {
 			return err
 		}
@@ -189,7 +193,7 @@ func windUp(ctx context.Context, tx *store.Tx, c caller, project db.Project) err
 		return err
 	} else if len(nodes) > 0 {
 		return fault.New(fault.ProjectRunning, "project %s may still run on %s", project.Name, text.Count(len(nodes), "node")).
-			WithHint("Stop it first, with: deployctl stop %s", project.Name)
+			WithHint("Stop it first, with: deployctl stop %s (and --forget, if it has no stop tasks)", project.Name)
 	}
 	if busy, err := tx.HasUnendedRollout(ctx, project.ID); err != nil {
 		return err

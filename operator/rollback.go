@@ -23,6 +23,7 @@ func (a api) Rollback(ctx context.Context, req *deployv1.RollbackRequest) (*depl
 		if err != nil {
 			return nil, err
 		}
+		intent.FreshData = req.GetFreshData()
 		prepared, err := a.reconciler.Prepare(ctx, intent)
 		if err == nil {
 			request.Idle, err = a.idleTime(ctx, earlier, prepared)

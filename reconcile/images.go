@@ -127,7 +127,8 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 		}
 	}
 	if len(before) == 0 {
-		r.warn("If a node already has a stack named %s, it is taken over, and its services that are not listed here are removed.", r.result.Plan.Runs().Name)
+		r.warn("If a node already has a stack named %s, the services that are listed here are taken over. "+
+			"Its other containers are left alone.", r.result.Plan.Runs().Name)
 	}
 	return changes
 }

@@ -26,10 +26,16 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	intent.Kind = cmp.Or(intent.GetKind(), deployv1.Kind_KIND_APPLY)
 	intent.Tags = slices.Compact(slices.Sorted(slices.Values(intent.GetTags())))
 	intent.SkipTags = slices.Compact(slices.Sorted(slices.Values(intent.GetSkipTags())))
+	intent.FreshData = slices.Compact(slices.Sorted(slices.Values(intent.GetFreshData())))
 	placement, err := wire.ReadPlacement(intent.GetPlacement())
 	intent.Placement = wire.Placement(placement)
 
-	bare := &deployv1.ReconcileIntent{Org: intent.GetOrg(), Project: intent.GetProject(), Kind: deployv1.Kind_KIND_STOP}
+	if intent.GetForget() && intent.GetKind() != deployv1.Kind_KIND_STOP {
+		return nil, fault.New(fault.InvalidArgument, "only a stop can forget an app")
+	}
+	bare := &deployv1.ReconcileIntent{
+		Org: intent.GetOrg(), Project: intent.GetProject(), Kind: deployv1.Kind_KIND_STOP, Forget: intent.GetForget(),
+	}
 	if kinds := []deployv1.Kind{deployv1.Kind_KIND_APPLY, deployv1.Kind_KIND_CHECK, deployv1.Kind_KIND_JOB}; !slices.Contains(kinds, intent.GetKind()) && !proto.Equal(intent, bare) {
 		return nil, fault.New(fault.InvalidArgument, "an intent is an apply, a check, a job, or a stop that names only its project")
 	}

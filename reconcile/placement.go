@@ -25,6 +25,8 @@ type candidate struct {
 	mayRun bool
 	// home is set if the project last ran well there. A stateful project's data is there.
 	home bool
+	// hasData is set if the project has ever run well there.
+	hasData bool
 }
 
 func (c candidate) target(action revision.Action) revision.Target {
@@ -37,7 +39,6 @@ type placing struct {
 	rule          revision.Placement
 	stateful      bool
 	leaderNode    string
-	lostHomes     int
 	// nodes are in the order of their names.
 	nodes []candidate
 }
@@ -46,18 +47,12 @@ type placing struct {
 // that may still run the project. Equal inputs give equal targets.
 func (p placing) place() (targets []revision.Target, warnings []string, err error) {
 	chosen, err := p.byRule()
-	if homes := p.where(func(c candidate) bool { return c.home }); p.stateful && len(p.rule.Nodes) == 0 && len(homes) > 0 {
+	homes := p.where(func(c candidate) bool { return c.home && c.pool == p.pool })
+	if p.stateful && len(p.rule.Nodes) == 0 && len(homes) > 0 {
 		chosen, warnings, err = p.keep(homes, chosen, err)
 	}
 	if err != nil {
 		return nil, nil, err
-	}
-	if p.stateful && p.lostHomes > 0 && len(p.rule.Nodes) == 0 && slices.ContainsFunc(chosen, func(c candidate) bool { return !c.home }) {
-		if p.rule.Replicas > 0 || p.rule.Leader {
-			return nil, nil, fault.New(fault.NoMatchingNode, "the project is stateful, and %s with its data has been removed", text.Count(p.lostHomes, "node")).
-				WithHint("Restore its data, then name the nodes with --node.")
-		}
-		warnings = append(warnings, "The project is stateful, and a node with its data has been removed. The nodes that are added start with none.")
 	}
 	isChosen := map[id.Node]bool{}
 	for _, c := range chosen {
@@ -129,14 +124,8 @@ func (p placing) ranked(nodes []candidate) []candidate {
 	return slices.SortedFunc(slices.Values(nodes), func(a, b candidate) int { return cmp.Compare(keys[a.id], keys[b.id]) })
 }
 
-// keep holds a stateful project on its nodes. The rule may add to them, and never takes one away.
+// keep holds a stateful project on its nodes in the pool. The rule may add to them, and never takes one away.
 func (p placing) keep(homes, byRule []candidate, ruleErr error) ([]candidate, []string, error) {
-	for _, c := range homes {
-		if c.pool != p.pool {
-			return nil, nil, fault.New(fault.NoMatchingNode, "the project is stateful, and its node %s is not in pool %s", c.name, p.pool).
-				WithHint("Move its data, then name the new nodes with --node.")
-		}
-	}
 	want := p.rule.Replicas
 	if p.rule.Leader {
 		want = 1
@@ -156,7 +145,7 @@ func (p placing) keep(homes, byRule []candidate, ruleErr error) ([]candidate, []
 	if len(wouldLeave) == 0 {
 		return chosen, nil, nil
 	}
-	return chosen, []string{fmt.Sprintf("The project is stateful, so it stays on %s, whatever the placement says. To move it, name its nodes with --node.",
+	return chosen, []string{fmt.Sprintf("The project is stateful, so it stays on %s, whatever the placement says. To move it, use --node and --fresh-data.",
 		text.List(names(wouldLeave)))}, nil
 }
 

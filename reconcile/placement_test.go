@@ -23,6 +23,7 @@ func nodes(spec string) []candidate {
 		home := strings.Contains(traits, "home")
 		all = append(all, candidate{
 			id: id.Node("n-" + name), name: name, pool: "p", labels: map[string]string{"tier": tier},
+			hasData:   strings.Contains(traits, "data") || (home && !strings.Contains(traits, "missed")),
 			connected: !strings.Contains(traits, "off"), home: home, mayRun: home && !strings.Contains(traits, "stopped"),
 		})
 	}

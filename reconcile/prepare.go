@@ -48,6 +48,17 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err := r.refuseToOrphanStack(); err != nil {
 		return nil, err
 	}
+	if err := r.guardData(); err != nil {
+		return nil, err
+	}
+	if r.stops, err = r.forecastStops(ctx); err != nil {
+		return nil, err
+	}
+	if rev.Kind == revision.Stop {
+		if err := r.stops.refusal(r.project.Name, r.intent.GetForget()); err != nil {
+			return nil, err
+		}
+	}
 	if abandoned, err := r.store.Read().AbandonedNodes(ctx, r.project.ID); err != nil {
 		return nil, err
 	} else if abandoned != nil && rev.Kind == revision.Stop {

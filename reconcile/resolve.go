@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,18 +38,20 @@ type resolution struct {
 	// running is the last revision that succeeded, unless that was a stop; or else the last that applied a saved plan. A review compares with it.
 	running     *store.Revision
 	credentials credential.Set
-	// lostHomes counts the nodes that hold a stateful project's data, and have been removed.
-	lostHomes int
+	// lostHomes names the nodes that hold a stateful project's data, and have been removed.
+	lostHomes []string
 
-	result          store.Revision
-	files           release.Tree
-	nodeVars        map[string]expr.Vars
-	history         source.History
-	carried         carried
-	placementOrigin deployv1.Origin
-	warnings        []string
-	composeWarnings []string
-	literals        []string
+	result           store.Revision
+	files            release.Tree
+	nodeVars         map[string]expr.Vars
+	history          source.History
+	carried          carried
+	placementOrigin  deployv1.Origin
+	warnings         []string
+	composeWarnings  []string
+	literals         []string
+	statefulServices []string
+	stops            stopForecast
 }
 
 func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*resolution, error) {
@@ -152,21 +153,37 @@ func listNodes(ctx context.Context, q *db.Queries, project db.Project, view flee
 }
 
 // addHistory notes where the project may run, and where it has its data.
-func addHistory(ctx context.Context, q *db.Queries, project db.Project, nodes []candidate) (lostHomes int, err error) {
-	occupied, occupiedErr := q.NodesThatMayRun(ctx, project.ID)
-	homes, homesErr := q.HomeNodes(ctx, project.ID)
-	mayRun, home := setOf(occupied), setOf(homes)
-	for i, c := range nodes {
-		nodes[i].mayRun, nodes[i].home = mayRun[c.id], home[c.id]
-		delete(home, c.id)
+func addHistory(ctx context.Context, q *db.Queries, project db.Project, nodes []candidate) (lostHomes []string, err error) {
+	occupied, err := q.NodesThatMayRun(ctx, project.ID)
+	if err != nil {
+		return nil, err
 	}
-	return len(home), cmp.Or(occupiedErr, homesErr)
+	withData, err := q.NodesWithData(ctx, project.ID)
+	if err != nil {
+		return nil, err
+	}
+	homes, err := q.HomeNodes(ctx, project.ID)
+	if err != nil {
+		return nil, err
+	}
+	mayRun, hasData, present := setOf(occupied), setOf(withData), make(map[id.Node]*candidate, len(nodes))
+	for i, c := range nodes {
+		nodes[i].mayRun, nodes[i].hasData, present[c.id] = mayRun[c.id], hasData[c.id], &nodes[i]
+	}
+	for _, home := range homes {
+		if c := present[home.NodeID]; c != nil {
+			c.home = true
+		} else if hasData[home.NodeID] {
+			lostHomes = append(lostHomes, home.Name)
+		}
+	}
+	return lostHomes, nil
 }
 
-func setOf(nodes []id.Node) map[id.Node]bool {
-	set := make(map[id.Node]bool, len(nodes))
-	for _, node := range nodes {
-		set[node] = true
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
 	}
 	return set
 }
@@ -180,14 +197,14 @@ func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
 		return revision.Revision{}, fault.New(fault.NotRunning, "project %s has never been deployed, so there is nothing to stop", r.project.Name)
 	}
 	rev := lastApply.Revision
-	rev.Kind, rev.Rerun, rev.Tags = revision.Stop, false, revision.Tags{}
+	rev.Kind, rev.Rerun, rev.Tags, rev.FreshData = revision.Stop, false, revision.Tags{}, nil
 	return rev, nil
 }
 
 func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	rev := revision.Revision{
 		Kind: revision.Kind(enum.Word(r.intent.GetKind())), Pool: r.project.Pool, Rerun: r.intent.GetRerun(),
-		Tags: revision.Tags{Only: r.intent.GetTags(), Skip: r.intent.GetSkipTags()},
+		Tags: revision.Tags{Only: r.intent.GetTags(), Skip: r.intent.GetSkipTags()}, FreshData: r.intent.GetFreshData(),
 	}
 	var err error
 	if rev.Placement, err = r.rule(); err != nil {
@@ -228,7 +245,7 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if app.Plan.HasTofu() && !rev.Placement.Any && len(nodes) > 1 {
 		return rev, fault.New(fault.InvalidArgument, "an app with a tofu task runs on one node, and the placement chooses %d", len(nodes)).WithHint("Place it with --any, or with one --node.")
 	}
-	rev.Plan, rev.Vars, r.nodeVars = app.Plan, app.Vars, app.NodeVars
+	rev.Plan, rev.Vars, r.nodeVars, r.statefulServices = app.Plan, app.Vars, app.NodeVars, app.StatefulServices
 	if r.intent.GetRollback() {
 		rev.Plan.Before = nil
 	}

@@ -23,6 +23,7 @@ import (
 func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	rev := r.result
 	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path, Phase: string(rev.Phase(rev.Kind.Action())), SavedPlan: wire.SavedPlan(rev.Plan.Saved)}
+	out.FreshData = rev.FreshData
 	r.reviewNodes(out)
 	if applies := len(rev.Chosen.Names(revision.ActionApply)); applies > 0 {
 		out.Rollout = rev.Plan.Rollout.Words(applies)
@@ -30,9 +31,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	}
 	out.ComposeWarnings, out.Authors, out.Literals = r.composeWarnings, r.history.Authors, r.literals
 	if rev.Kind == revision.Stop {
-		for _, t := range cmp.Or(r.running, &rev).Plan.Stop {
-			out.Tasks = append(out.Tasks, &deployv1.PlannedTask{Key: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
-		}
+		out.Tasks = r.stopTasks()
 	} else {
 		out.Placement, out.PlacementOrigin = rev.Placement.String(), r.placementOrigin
 		out.Vars, out.Services = append(r.reviewVars(), r.reviewNodeVars()...), r.reviewServices()
@@ -48,6 +47,17 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 		out.Warnings = append(out.Warnings, text.Storable(warning, 2000))
 	}
 	return out, err
+}
+
+// stopTasks lists none if their conditions leave them out on every node.
+func (r *resolution) stopTasks() (tasks []*deployv1.PlannedTask) {
+	if r.stops.onlyForgets() {
+		return nil
+	}
+	for _, t := range cmp.Or(r.running, &r.result).Plan.Stop {
+		tasks = append(tasks, &deployv1.PlannedTask{Key: t.ID, Kind: cmp.Or(string(t.Kind), "uses")})
+	}
+	return tasks
 }
 
 func (r *resolution) reviewNodes(out *deployv1.Review) {
@@ -91,10 +101,11 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 	} else if len(absent) > 0 {
 		r.warn("Not connected now: %s. %s", text.List(absent), fate)
 	}
-	if removed := out.GetNodesRemoved(); len(removed) > 0 && len(cmp.Or(r.running, &r.result).Plan.Stop) == 0 {
-		r.warn("The app has no stop tasks, so whatever it started on %s keeps running.", text.List(removed))
-	} else if len(removed) > 0 && r.result.Stateful && r.result.Kind == revision.Apply {
-		r.warn("The project is stateful, and its data on %s is not moved.", text.List(removed))
+	if out.NodesForgotten = r.stops.forgotten; len(r.stops.forgotten) > 0 {
+		r.warn("No stop task will run on %s. The app is only forgotten there, and may still run.", text.List(r.stops.forgotten))
+	}
+	if r.intent.GetForget() && len(r.stops.stopped) > 0 {
+		r.warn("--forget skips nothing: the stop tasks run on %s.", text.List(r.stops.stopped))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/db"
@@ -71,13 +72,40 @@ func wordRollback(shares []share, failed db.Rollout, p store.Proposal) string {
 	undos := len(slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return !s.Undo }))
 	switch {
 	case len(shares) == 0:
-		return "no node was changed, so there is nothing to roll back"
+		return "the app was changed on no node, so there is nothing to roll back"
 	case undos < len(shares):
 		return "rolling back " + text.Count(len(shares), "node")
 	case failed.Cause.IsTry() && p.Project.BaseSequence == 1:
 		return "this first deploy has nothing to go back to, so it is being undone on " + text.Count(undos, "node")
 	}
 	return "it is being undone on " + text.Count(undos, "node") + ", where it did not run before"
+}
+
+// wordLasting names the before tasks that ran, which no rollback takes back. It is empty if none did.
+func wordLasting(before []db.BeforeRunsRow) string {
+	var lasting []string
+	for _, run := range before {
+		var keys []string
+		for _, record := range run.Tasks {
+			// One that failed may have got part of the way.
+			if record.Status == task.Changed || record.Status == task.Failed || record.Status == task.Ignored {
+				keys = append(keys, record.Key)
+			}
+		}
+		words := text.List(keys) + " on " + run.Node
+		if len(run.Tasks) == 0 {
+			words = "whatever the before tasks did on " + run.Node
+		} else if len(keys) == 0 {
+			continue
+		}
+		if !slices.Contains(lasting, words) {
+			lasting = append(lasting, words)
+		}
+	}
+	if len(lasting) == 0 {
+		return ""
+	}
+	return "; NOT UNDONE: " + strings.Join(lasting, " and ")
 }
 
 // rollBack ends a failed rollout and starts what undoes it, in one transaction, so that nothing can come between them.
@@ -88,6 +116,13 @@ func (s *Service) rollBack(ctx context.Context, tx *store.Tx, term int64, p stor
 	}
 	words := wordRollback(shares, failed, p)
 	failed.Detail += "; " + words
+	if failed.Cause.IsTry() {
+		before, err := tx.BeforeRuns(ctx, p.Proposal.ID)
+		if err != nil {
+			return err
+		}
+		failed.Detail += wordLasting(before)
+	}
 	if len(shares) == 0 {
 		return finish(ctx, tx, term, p, failed)
 	}

@@ -69,3 +69,25 @@ func TestUndosGoInBatchesOnceTheOtherNodesAreBack(t *testing.T) {
 	}
 	testkit.Equal(t, "the waves", strings.Join(got, "; "), "apply old on d; undo new on c, undo new on a; undo new on b")
 }
+
+func TestTheBeforeTasksThatRanAreNamedAsNotUndone(t *testing.T) {
+	ran := func(statuses ...task.Status) db.BeforeRunsRow {
+		run := db.BeforeRunsRow{Node: "a"}
+		for _, status := range statuses {
+			run.Tasks = append(run.Tasks, task.Record{Key: string(status), Status: status})
+		}
+		return run
+	}
+	for _, c := range []struct {
+		runs []db.BeforeRunsRow
+		want string
+	}{
+		{nil, ""},
+		{[]db.BeforeRunsRow{ran(task.Unchanged, task.Skipped, task.LeftOut)}, ""},
+		{[]db.BeforeRunsRow{ran(task.Changed, task.Ignored, task.Failed, task.NotReached)}, "changed, ignored, failed on a"},
+		{[]db.BeforeRunsRow{ran(task.Failed), ran(task.Failed), ran(task.Changed)}, "failed on a and changed on a"},
+		{[]db.BeforeRunsRow{ran()}, "whatever the before tasks did on a"},
+	} {
+		testkit.Equal(t, "what lasts", strings.TrimPrefix(wordLasting(c.runs), "; NOT UNDONE: "), c.want)
+	}
+}

@@ -51,6 +51,11 @@ func (p progress) success(t *tally) string {
 		verb = "rolled back"
 	}
 	words := verb + " on " + text.Count(len(t.done()), "node")
+	if forgotten := where(t.done(), isForgotten); len(forgotten) == len(t.done()) {
+		words = wordForgotten(forgotten)
+	} else if len(forgotten) > 0 {
+		words += "; " + wordForgotten(forgotten)
+	}
 	for _, part := range []struct {
 		format string
 		runs   []db.ListRunsRow
@@ -70,6 +75,12 @@ func (p progress) success(t *tally) string {
 
 func hasRefused(r db.ListRunsRow) bool { return strings.HasPrefix(r.Run.Detail, store.Refused) }
 
+func isForgotten(r db.ListRunsRow) bool { return r.Run.Forgotten }
+
+func wordForgotten(runs []db.ListRunsRow) string {
+	return "forgotten on " + text.List(nodesOf(runs)) + ", where the app may still run"
+}
+
 func isPartial(r db.ListRunsRow) bool { return r.Partial && r.Run.Action == revision.ActionApply }
 
 func (p progress) shortfall(t *tally, trouble string) string {
@@ -81,6 +92,9 @@ func (p progress) shortfall(t *tally, trouble string) string {
 		if runs := t.in[state]; len(runs) > 0 {
 			parts = append(parts, fmt.Sprintf("%s on %s", state, text.List(nodesOf(runs))))
 		}
+	}
+	if forgotten := where(t.done(), isForgotten); len(forgotten) > 0 {
+		parts = append(parts, wordForgotten(forgotten))
 	}
 	nodes := len(where(p.runs, func(r db.ListRunsRow) bool { return r.Run.Action != revision.ActionBefore }))
 	return fmt.Sprintf("%s; succeeded on %d of %s%s", strings.Join(parts, "; "), len(t.done()), text.Count(nodes, "node"), p.onlyChecked(t))

@@ -40,6 +40,13 @@ func (tx *Tx) NoteImported(ctx context.Context, p Proposal, rev *Revision, node 
 	return "", tx.importRun(ctx, p, rev, rev.Chosen.List[at], o, p.Proposal.SucceededAt == nil && (len(owed) == 1 || !succeeded))
 }
 
+// BundleForgot reports whether a bundle's outcome is that of a stop with no task to run.
+// It has no results to tell by, so this goes by the plan.
+func BundleForgot(rev *Revision, o signed.Outcome) bool {
+	stopped := o.Action == string(revision.ActionStop) && o.State == string(db.RunStateSucceeded) && !o.DryRun
+	return stopped && len(rev.Plan.Stop) == 0
+}
+
 func (tx *Tx) importRun(ctx context.Context, p Proposal, rev *Revision, target revision.Target, o signed.Outcome, decides bool) error {
 	cause, end, kind := policy.CatchUp, db.RolloutStateFailed, ledger.RolloutFailed
 	if decides {
@@ -56,6 +63,7 @@ func (tx *Tx) importRun(ctx context.Context, p Proposal, rev *Revision, target r
 	detail := fmt.Sprintf("%s on %s, from a bundle", end, target.Name)
 	err = tx.CreateImportedRun(ctx, db.CreateImportedRunParams{
 		ID: o.Run, RolloutID: rollout.ID, NodeID: target.ID, ProposalID: p.Proposal.ID, Action: target.Action, Effect: effect(target), Detail: o.Detail, State: db.RunState(end),
+		Forgotten: BundleForgot(rev, o),
 	})
 	if err == nil {
 		err = tx.SetDesiredState(ctx, p.Project.ID, id.Strings([]id.Run{o.Run}))

@@ -45,7 +45,7 @@ func (tx *Tx) SaveReports(ctx context.Context, reports []Report) error {
 		rows.Ids, rows.States, rows.Details = append(rows.Ids, string(run.ID)), append(rows.States, string(*run.Reported)), append(rows.Details, r.Detail)
 		rows.DryRuns, rows.Untouched, rows.Tasks = append(rows.DryRuns, run.DryRun), append(rows.Untouched, run.Untouched), append(rows.Tasks, string(tasks))
 		rows.Positions, rows.Output = append(rows.Positions, run.OutputSize), append(rows.Output, r.Output)
-		rows.Drained = append(rows.Drained, r.Drained)
+		rows.Drained, rows.Forgotten = append(rows.Drained, r.Drained), append(rows.Forgotten, run.Forgotten)
 	}
 	if err := tx.NoteOutcomes(ctx, rows); err != nil {
 		return err

@@ -20,14 +20,15 @@ import (
 // DescribeRollout converts a rollout, without its runs.
 func DescribeRollout(r db.Rollout) *deployv1.Rollout {
 	return &deployv1.Rollout{
-		State:     enum.Of[deployv1.RolloutState](r.State),
-		Fence:     &deployv1.Fence{Term: r.Term, Generation: r.Generation},
-		Detail:    r.Detail,
-		Cause:     enum.Of[deployv1.Cause](r.Cause),
-		DryRun:    r.DryRun,
-		DryRuns:   r.DryRuns,
-		StartedAt: timestamppb.New(r.StartedAt),
-		EndedAt:   wire.Time(r.EndedAt),
+		State:         enum.Of[deployv1.RolloutState](r.State),
+		Fence:         &deployv1.Fence{Term: r.Term, Generation: r.Generation},
+		Detail:        r.Detail,
+		Cause:         enum.Of[deployv1.Cause](r.Cause),
+		DryRun:        r.DryRun,
+		DryRuns:       r.DryRuns,
+		ForgottenRuns: r.ForgottenRuns,
+		StartedAt:     timestamppb.New(r.StartedAt),
+		EndedAt:       wire.Time(r.EndedAt),
 	}
 }
 
@@ -108,7 +109,7 @@ func addRuns(ctx context.Context, q *db.Queries, rollout int64, out *deployv1.Ro
 			Id: string(r.ID), Node: r.Node, Wave: r.Wave, Detail: r.Detail, DryRun: r.DryRun, ProposalId: string(r.ProposalID),
 			Action:    enum.Of[deployv1.Action](ActionOf(r.Action, r.Undo)),
 			State:     enum.Of[deployv1.RunState](r.State),
-			StartedAt: wire.Time(r.StartedAt), EndedAt: wire.Time(r.EndedAt),
+			StartedAt: wire.Time(r.StartedAt), EndedAt: wire.Time(r.EndedAt), Forgotten: r.Forgotten,
 		})
 	}
 	return err

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/fault"
@@ -60,11 +59,13 @@ var runEndings = map[db.RunState]ledger.Kind{
 
 // Receipt returns the receipt of the run's outcome.
 func (r Run) Receipt(by ledger.Actor, state db.RunState, detail string) ledger.Receipt {
-	action := ActionOf(r.Run.Action, r.Run.Undo)
+	conduct := ledger.Conduct{
+		Action: ActionOf(r.Run.Action, r.Run.Undo), State: string(state),
+		DryRun: r.Run.DryRun, Untouched: r.Run.Untouched, Forgotten: r.Run.Forgotten,
+	}
 	receipt := ledger.Receipt{
 		Kind: runEndings[state], Actor: by, Subject: r.Subject(), Cause: receiptCause(r.Cause),
-		Conduct: ledger.Conduct{Action: action, State: string(state), DryRun: r.Run.DryRun, Untouched: r.Run.Untouched},
-		Summary: fmt.Sprintf("%s on %s %s: %s", action, cmp.Or(r.Node, "any node"), state, detail),
+		Conduct: conduct, Summary: conduct.Words(cmp.Or(r.Node, "any node")) + ": " + detail,
 	}
 	if r.Run.StartedAt != nil {
 		receipt.Started = r.Run.StartedAt.UTC()

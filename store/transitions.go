@@ -45,6 +45,7 @@ func (p Proposal) Request() ledger.Request {
 	return ledger.Request{
 		Kind: row.Kind, Requester: row.Requester, Message: row.Message, Ticket: row.Change.Ticket, Exception: row.Exception,
 		Rollback: intent.GetRollback(), Committed: row.Change.Committed, Rules: row.Requirement.Rules,
+		FreshData: intent.GetFreshData(),
 	}
 }
 
@@ -95,6 +96,7 @@ func (r Request) Change(rev *deployv1.ReconcileRevision) policy.Change {
 		Kind: enum.Word(intent.GetKind()), Nodes: len(review.GetNodesAdded()) + len(review.GetNodesKept()) + len(review.GetNodesRemoved()),
 		ComposeWarnings: review.GetComposeWarnings(), Authors: review.GetAuthors(), Promoted: r.Promoted, Idle: r.Idle, Ticket: r.Ticket, Accounts: r.Accounts,
 		Phase: review.GetPhase(), AnyNode: strings.HasPrefix(review.GetPlacement(), revision.AnyNode),
+		FreshData: intent.GetFreshData(),
 	}
 	// A first deploy lists the latest commits, however old they are.
 	if commits := review.GetCommits(); len(commits) > 0 && review.GetSinceCommit() == "" {
@@ -138,6 +140,12 @@ func (tx *Tx) OpenProposal(ctx context.Context, by ledger.Actor, project db.Proj
 		nodes = "one of " + nodes
 	}
 	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(rev.GetCommit()), nodes)
+	if forgotten := rev.GetReview().GetNodesForgotten(); len(forgotten) > 0 {
+		summary += ", and only to forget the app on " + text.List(forgotten) + ", where it may still run"
+	}
+	if fresh := rev.GetIntent().GetFreshData(); len(fresh) > 0 {
+		summary += ", with FRESH DATA for " + strings.Join(fresh, ", ")
+	}
 	if from := rev.GetIntent().GetFrom(); from != "" {
 		summary += ", promoted from " + from
 	}

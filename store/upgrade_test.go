@@ -42,3 +42,14 @@ func TestAnUpgradeTurnsARollbacksUnstartedStopsIntoUndos(t *testing.T) {
 	undos := testkit.Query(t, url, "SELECT string_agg(id, ' ' ORDER BY rollout_id) FROM runs WHERE undo")
 	testkit.Equal(t, "the undos", undos, "4 5 10")
 }
+
+func TestAnUpgradeFindsTheStopsThatRanNoTask(t *testing.T) {
+	const stop = "dispatch stop succeeded"
+	url := upgraded(t, history("a dispatch apply succeeded", "b "+stop, "c "+stop, "d "+stop, "e dispatch stop failed")+`
+		INSERT INTO run_results VALUES
+		('3', '[{"key": "(drain) out", "status": "changed"}, {"key": "kill", "status": "skipped"}]'),
+		('4', '[{"key": "kill", "status": "unchanged"}]')`)
+	runs := testkit.Query(t, url, "SELECT string_agg(id, ' ' ORDER BY id) FROM runs WHERE forgotten")
+	testkit.Equal(t, "the runs", runs, "2 3")
+	testkit.Equal(t, "their count", testkit.Query(t, url, "SELECT sum(forgotten_runs)::text FROM rollouts"), "2")
+}

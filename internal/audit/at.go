@@ -16,6 +16,8 @@ type Standing string
 const (
 	WasRunning Standing = "running"
 	WasStopped Standing = "stopped"
+	// WasForgotten follows a stop that had no task to run, so the app may have gone on running.
+	WasForgotten Standing = "forgotten"
 	// WasUndone follows the undo of a failed deploy. What was on the node before that may run.
 	WasUndone Standing = "undone"
 	// WasBroken follows a run that had changed something, and did not succeed.
@@ -80,6 +82,8 @@ func presenceAfter(r *deployv1.Receipt, at time.Time) (p Presence, counts bool) 
 		return p, r.GetStartedAt() != nil && !r.GetStartedAt().AsTime().After(at) && ledger.Kind(r.GetKind()) != ledger.RunLateOutcome
 	case r.GetState() != deployv1.RunState_RUN_STATE_SUCCEEDED:
 		p.Standing = WasBroken
+	case r.GetForgotten():
+		p.Standing = WasForgotten
 	case r.GetAction() == deployv1.Action_ACTION_UNDO:
 		p.Standing = WasUndone
 	case r.GetAction() == deployv1.Action_ACTION_STOP:

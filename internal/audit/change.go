@@ -172,6 +172,8 @@ type Run struct {
 	DryRun bool   `json:"dry_run"`
 	Digest string `json:"digest"`
 	Commit string `json:"commit"`
+	// Forgotten is set on a stop that ran no stop task.
+	Forgotten bool `json:"forgotten"`
 	// Signed says that the receipt carries the node's signature. audit verify checks it.
 	Signed bool `json:"signed"`
 	// EndedAt is when it was recorded or, for a bundle, what the node signed.
@@ -182,6 +184,7 @@ func runOf(r *deployv1.Receipt) Run {
 	run := Run{
 		Step: stepOf(r), Node: r.GetNode(), Action: enum.Word(r.GetAction()), Cause: enum.Word(r.GetCause()), State: enum.Word(r.GetState()),
 		DryRun: r.GetDryRun(), Digest: r.GetDigest(), Commit: r.GetCommit(), Signed: r.GetSigned() != nil, EndedAt: r.GetTime().AsTime(),
+		Forgotten: r.GetForgotten(),
 	}
 	if run.Cause == "" {
 		run.Cause = "dispatch"

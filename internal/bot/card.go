@@ -83,14 +83,17 @@ func standing(p *deployv1.Proposal) []string {
 }
 
 func cautions(p *deployv1.Proposal) (all []string) {
+	if fresh := p.GetReview().GetFreshData(); len(fresh) > 0 {
+		all = append(all, "FRESH DATA: "+present.FreshData(fresh))
+	}
 	if p.GetException() != 0 {
 		all = append(all, "This is an exception: "+present.Exception(p))
 	}
 	for _, u := range p.GetReview().GetUnsupported() {
 		all = append(all, fmt.Sprintf("The run will be refused on %s: %s", present.NodeGroup(u.GetNodes()), strings.Join(u.GetViolations(), "; ")))
 	}
-	if removed := p.GetReview().GetNodesRemoved(); len(removed) > 0 {
-		all = append(all, "The app is stopped on "+present.NodeGroup(removed))
+	if stopped := present.NodesStopped(p.GetReview()); len(stopped) > 0 {
+		all = append(all, "The app is stopped on "+present.NodeGroup(stopped))
 	}
 	return append(all, p.GetReview().GetWarnings()...)
 }
@@ -143,6 +146,9 @@ func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
 	value := p.GetId() + " " + p.GetDigest()
 	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 		question := fmt.Sprintf("%s, with the digest %s, on %s.", title(p), digest.Digest(p.GetDigest()).Short(), present.Reach(p))
+		if fresh := p.GetReview().GetFreshData(); len(fresh) > 0 {
+			question = "FRESH DATA: " + present.FreshData(fresh) + ". " + question
+		}
 		all = append(all, button(approveAction, "Approve", value).WithStyle(slack.StylePrimary).
 			WithConfirm(slack.NewConfirmationBlockObject(plain("Approve this?", 100), plain(question, maxConfirm), plain("Approve", 30), plain("Not yet", 30))))
 	}

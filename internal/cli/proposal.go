@@ -60,6 +60,7 @@ func folderNote(path string) string {
 }
 
 func (p *printer) standing(prop *deployv1.Proposal) {
+	p.freshData(prop.GetIntent().GetFreshData())
 	p.field("Digest", strong.of(prop.GetDigest()))
 	if prop.GetAt() != nil {
 		p.field("Scheduled", caution.of(clock(prop.GetAt())), faint.f(" (%s)", present.Distance(prop.GetAt())))
@@ -97,6 +98,12 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 	p.field("State", now...)
 	if why := prop.GetSequel().GetDetail(); why != "" {
 		p.field("", bad.of("its saved plan was not proposed: "+why))
+	}
+}
+
+func (p *printer) freshData(services []string) {
+	if len(services) > 0 {
+		p.field("FRESH DATA", bad.of(present.FreshData(services)))
 	}
 }
 

@@ -89,7 +89,8 @@ func (a *app) prepareCommand() *cobra.Command {
 has its approvals. In a project that requires none, that is at once.
 
 Vars and placement given here carry forward to later proposals once this one is
-deployed, until --unset or --unset-placement. Those of a job or a dry run do not.`,
+deployed, until --unset or --unset-placement. Those of a job or a dry run do not,
+and --fresh-data never does.`,
 		Example: `  deployctl prepare shop -m "new checkout page"
   deployctl prepare shop --ref v1.4.0 --pin --var workers=8 --label tier=web --replicas 2`,
 	}
@@ -105,6 +106,7 @@ deployed, until --unset or --unset-placement. Those of a job or a dry run do not
 	flags.Var((*program.Names)(&intent.Tags), "tags", "run only the tasks with one of these tags")
 	flags.Var((*program.Names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
 	flags.BoolVar(&intent.Rerun, "rerun", false, "run the tasks even if the nodes already run this revision")
+	freshDataFlag(cmd, &intent.FreshData)
 	check := flags.Bool("check", false, "propose a dry run, in which each node reports what it would change; also --dry-run")
 	alias(cmd, "dry-run", "check")
 	job := flags.Bool("job", false, "run the tasks once, in a folder of their own, and leave the app as it is")
@@ -120,13 +122,20 @@ deployed, until --unset or --unset-placement. Those of a job or a dry run do not
 	})
 }
 
+func freshDataFlag(cmd *cobra.Command, services *[]string) {
+	cmd.Flags().Var((*program.Names)(services), "fresh-data",
+		"let this `service` start on empty storage in place of its data; repeatable")
+}
+
 func (a *app) stopCommand() *cobra.Command {
-	return a.proposing(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "stop PROJECT",
 		Short:   "Propose to stop a project on all its nodes",
 		Example: `  deployctl stop shop -m "moved to the new pool"`,
-	}, func(ctx context.Context, ask asking) (withProposal, error) {
-		return a.prepare(ctx, &deployv1.ReconcileIntent{Kind: deployv1.Kind_KIND_STOP}, ask)
+	}
+	forget := cmd.Flags().Bool("forget", false, "go ahead with no stop task to run: the app is forgotten, and may still run")
+	return a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
+		return a.prepare(ctx, &deployv1.ReconcileIntent{Kind: deployv1.Kind_KIND_STOP, Forget: *forget}, ask)
 	})
 }
 
@@ -139,12 +148,15 @@ func (a *app) rollbackCommand() *cobra.Command {
 	}
 	to := cmd.Flags().String("to", "", "the proposal's `ID`, from deployctl history (default: the previous one)")
 	onCall := cmd.Flags().Bool("on-call", false, "go back alone and past freezes, if the policy lets the on_call role; it is flagged for review")
+	var freshData []string
+	freshDataFlag(cmd, &freshData)
 	a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
 		if *onCall {
 			ask.exception = deployv1.Exception_EXCEPTION_ON_CALL
 		}
 		return a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{
 			Org: a.org, Project: ask.project, Message: ask.message, Ticket: ask.ticket, To: *to, At: ask.at, Exception: ask.exception,
+			FreshData: freshData,
 		})
 	})
 	cmd.MarkFlagsMutuallyExclusive("on-call", "break-glass")

@@ -159,7 +159,8 @@ func (p *printer) nodes(r *deployv1.Review) {
 	}{
 		{deployv1.Edit_EDIT_ADDED, strings.Join(r.GetNodesAdded(), ", "), "added"},
 		{deployv1.Edit_EDIT_UNCHANGED, text.List(r.GetNodesKept()), "kept"},
-		{deployv1.Edit_EDIT_REMOVED, strings.Join(r.GetNodesRemoved(), ", "), "removed: the app is stopped there"},
+		{deployv1.Edit_EDIT_REMOVED, strings.Join(present.NodesStopped(r), ", "), "removed: the app is stopped there"},
+		{deployv1.Edit_EDIT_REMOVED, strings.Join(r.GetNodesForgotten(), ", "), "forgotten: the app may still run there"},
 	} {
 		if group.names != "" {
 			p.line(normal.of("  "), editMarks[group.edit], normal.of(" "+group.names), faint.of(" ("+group.note+")"))

@@ -213,6 +213,8 @@ type change struct {
 	Settings     []string       `json:"settings"`
 	Files        []any          `json:"files"`
 	Unchecked    string         `json:"unchecked"`
+	// FreshData is apart from Settings, which leaves it out if the earlier revision had the same.
+	FreshData []string `json:"fresh_data,omitempty"`
 
 	kind  string
 	files []*deployv1.FileChange
@@ -228,6 +230,7 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 		Installation: d.Installation, Project: d.Project, Digest: d.Digest, Sequence: rev.Base.Sequence, Purpose: d.Purpose, Key: string(d.Key), Expires: d.Expires,
 		Against: "nothing, as this is the project's first revision", Settings: review.Settings(earlier.Content, d.revision.Content), kind: string(rev.Kind),
 		Unchecked: strings.TrimSuffix(fmt.Sprintf("%s was requested by %s: %s", p.GetId(), p.GetRequester(), strings.TrimSpace(p.GetMessage()+" "+p.GetTicket())), ": "),
+		FreshData: rev.FreshData,
 	}
 	if signedBy != "" {
 		c.Against = fmt.Sprintf("%s of commit %s, which %s signed", earlier.Revision.Kind, text.ShortCommit(earlier.Revision.Source.Commit), signedBy)
@@ -285,6 +288,7 @@ func (p *printer) change(c change) {
 	if unshown != nil {
 		p.field("Not shown", caution.of("the content of "+text.List(unshown)))
 	}
+	p.freshData(c.FreshData)
 	p.field("Project", normal.f("%s, after %s", c.Project, text.Count(c.Sequence, "earlier revision")), faint.f(" (installation %s)", c.Installation))
 	p.field("Digest", strong.of(string(c.Digest)))
 	p.field("Key", normal.of(c.Key))

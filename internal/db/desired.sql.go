@@ -136,7 +136,7 @@ func (q *Queries) NoteDrift(ctx context.Context, drift []string, iD id.Run, node
 }
 
 const proposalRuns = `-- name: ProposalRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'catch_up') ORDER BY rollouts.generation
 `
 
@@ -176,6 +176,7 @@ func (q *Queries) ProposalRuns(ctx context.Context, proposalID id.Proposal) ([]R
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.Undo,
+			&i.Forgotten,
 		); err != nil {
 			return nil, err
 		}
@@ -188,7 +189,7 @@ func (q *Queries) ProposalRuns(ctx context.Context, proposalID id.Proposal) ([]R
 }
 
 const ranBefore = `-- name: RanBefore :many
-SELECT DISTINCT ON (runs.node_id) runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+SELECT DISTINCT ON (runs.node_id) runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE rollouts.project_id = $1 AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
 ORDER BY runs.node_id, rollouts.generation DESC
 `
@@ -230,6 +231,7 @@ func (q *Queries) RanBefore(ctx context.Context, projectID int64, generation int
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.Undo,
+			&i.Forgotten,
 		); err != nil {
 			return nil, err
 		}
@@ -272,7 +274,7 @@ func (q *Queries) RestoreUntouched(ctx context.Context, rolloutID int64) error {
 }
 
 const runsToUndo = `-- name: RunsToUndo :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN rollouts ON rollouts.id = runs.rollout_id JOIN nodes ON nodes.id = runs.node_id
 WHERE desired_state.project_id = $1 AND rollouts.generation >= $2 AND rollouts.cause <> 'rollback'
   AND runs.started_at IS NOT NULL AND NOT runs.dry_run AND (runs.state = 'succeeded' OR NOT runs.untouched)
 ORDER BY rollouts.generation, runs.wave, nodes.name
@@ -315,6 +317,7 @@ func (q *Queries) RunsToUndo(ctx context.Context, projectID int64, generation in
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.Undo,
+			&i.Forgotten,
 		); err != nil {
 			return nil, err
 		}
@@ -372,7 +375,7 @@ unreplaced AS MATERIALIZED (
         WHERE other.project_id = owing.project_id AND theirs.action = 'apply' AND them.removed_at IS NULL
           AND (theirs.reported IS DISTINCT FROM 'succeeded' OR theirs.dry_run))
 )
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, owed.project_id, owed.proposal_id
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, owed.project_id, owed.proposal_id
 FROM owed JOIN runs ON runs.id = owed.run_id
 WHERE (owed.is_stop OR owed.project_id NOT IN (SELECT project_id FROM halts))
   AND (NOT owed.held_back OR owed.project_id NOT IN (SELECT project_id FROM unreplaced))
@@ -425,6 +428,7 @@ func (q *Queries) Unsettled(ctx context.Context, projectID int64) ([]UnsettledRo
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
 			&i.Run.Undo,
+			&i.Run.Forgotten,
 			&i.ProjectID,
 			&i.ProposalID,
 		); err != nil {

@@ -547,6 +547,7 @@ type Rollout struct {
 	Detail         string
 	StartedAt      time.Time
 	EndedAt        *time.Time
+	ForgottenRuns  int32
 }
 
 type Run struct {
@@ -576,6 +577,7 @@ type Run struct {
 	StartedAt  *time.Time
 	EndedAt    *time.Time
 	Undo       bool
+	Forgotten  bool
 }
 
 type Server struct {

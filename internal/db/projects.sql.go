@@ -58,6 +58,18 @@ func (q *Queries) Carry(ctx context.Context, iD int64, carriedVars StringMap, ca
 	return err
 }
 
+const countForgotten = `-- name: CountForgotten :one
+SELECT count(*)::integer FROM runs JOIN desired_state ON desired_state.run_id = runs.id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND runs.forgotten AND nodes.removed_at IS NULL
+`
+
+func (q *Queries) CountForgotten(ctx context.Context, projectID int64) (int32, error) {
+	row := q.db.QueryRow(ctx, countForgotten, projectID)
+	var column_1 int32
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const countUnsettled = `-- name: CountUnsettled :one
 WITH odd AS MATERIALIZED (
     SELECT runs.id FROM desired_state JOIN runs ON runs.id = desired_state.run_id
@@ -243,29 +255,69 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 const homeNodes = `-- name: HomeNodes :many
 WITH good AS (
     SELECT proposals.id, proposals.closed_at FROM proposals
-    WHERE proposals.project_id = $1 AND kind = 'apply' AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+    WHERE proposals.project_id = $1 AND kind = 'apply' AND succeeded_at IS NOT NULL
+      AND EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id)
+    ORDER BY closed_at DESC LIMIT 1
 )
-SELECT DISTINCT runs.node_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+SELECT DISTINCT runs.node_id, nodes.name FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
 WHERE proposals.project_id = $1 AND runs.action = 'apply' AND NOT runs.dry_run
   AND (proposals.id IN (SELECT id FROM good)
        OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
            AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause = 'rollback')))
+ORDER BY nodes.name
 `
 
-// The nodes of the last apply that succeeded, and those where a later one ran well and was not rolled back.
-func (q *Queries) HomeNodes(ctx context.Context, projectID int64) ([]id.Node, error) {
+type HomeNodesRow struct {
+	NodeID id.Node
+	Name   string
+}
+
+// The nodes of the last apply that succeeded and had something to do, and those where a later one ran well and was not rolled back.
+func (q *Queries) HomeNodes(ctx context.Context, projectID int64) ([]HomeNodesRow, error) {
 	rows, err := q.db.Query(ctx, homeNodes, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []id.Node
+	var items []HomeNodesRow
 	for rows.Next() {
-		var node_id id.Node
-		if err := rows.Scan(&node_id); err != nil {
+		var i HomeNodesRow
+		if err := rows.Scan(&i.NodeID, &i.Name); err != nil {
 			return nil, err
 		}
-		items = append(items, node_id)
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const installedRevisions = `-- name: InstalledRevisions :many
+SELECT DISTINCT ON (footprints.node_id) footprints.node_id, proposals.digest
+FROM footprints JOIN proposals ON proposals.id = footprints.proposal_id
+WHERE footprints.project_id = $1 AND applied > undone ORDER BY footprints.node_id, applied DESC
+`
+
+type InstalledRevisionsRow struct {
+	NodeID id.Node
+	Digest digest.Digest
+}
+
+// The revision that each node last began to install, and has not undone.
+func (q *Queries) InstalledRevisions(ctx context.Context, projectID int64) ([]InstalledRevisionsRow, error) {
+	rows, err := q.db.Query(ctx, installedRevisions, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InstalledRevisionsRow
+	for rows.Next() {
+		var i InstalledRevisionsRow
+		if err := rows.Scan(&i.NodeID, &i.Digest); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -304,7 +356,7 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
@@ -323,6 +375,7 @@ type ListInstancesRow struct {
 	Undo       bool
 	State      RunState
 	DryRun     bool
+	Forgotten  bool
 	Drift      []string
 	Reached    bool
 	Outdated   bool
@@ -350,6 +403,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectID int64) ([]ListIns
 			&i.Undo,
 			&i.State,
 			&i.DryRun,
+			&i.Forgotten,
 			&i.Drift,
 			&i.Reached,
 			&i.Outdated,
@@ -536,6 +590,34 @@ WHERE desired_state.project_id = $1 AND nodes.removed_at IS NULL AND runs.action
 // What a restored database has as stopped may have been started since.
 func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.Node, error) {
 	rows, err := q.db.Query(ctx, nodesThatMayRun, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []id.Node
+	for rows.Next() {
+		var node_id id.Node
+		if err := rows.Scan(&node_id); err != nil {
+			return nil, err
+		}
+		items = append(items, node_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nodesWithData = `-- name: NodesWithData :many
+SELECT DISTINCT runs.node_id FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
+  AND (proposals.succeeded_at IS NOT NULL
+       OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'))
+`
+
+// Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
+func (q *Queries) NodesWithData(ctx context.Context, projectID int64) ([]id.Node, error) {
+	rows, err := q.db.Query(ctx, nodesWithData, projectID)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
 `
 
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
@@ -37,13 +37,14 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.ForgottenRuns,
 	)
 	return i, err
 }
 
 const createRollout = `-- name: CreateRollout :one
 INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
-VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at
+VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs
 `
 
 type CreateRolloutParams struct {
@@ -84,6 +85,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.ForgottenRuns,
 	)
 	return i, err
 }
@@ -91,8 +93,9 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 const endRollout = `-- name: EndRollout :one
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
+    forgotten_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.forgotten),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs
 `
 
 func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state RolloutState, detail string) (Rollout, error) {
@@ -117,6 +120,7 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state Rollout
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.ForgottenRuns,
 	)
 	return i, err
 }
@@ -133,7 +137,7 @@ func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool,
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement,
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
            OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))))::boolean AS undoes
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
@@ -194,6 +198,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Rollout.Detail,
 			&i.Rollout.StartedAt,
 			&i.Rollout.EndedAt,
+			&i.Rollout.ForgottenRuns,
 			&i.Proposal.ID,
 			&i.Proposal.Position,
 			&i.Proposal.ProjectID,
@@ -267,7 +272,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -292,12 +297,13 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.Detail,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.ForgottenRuns,
 	)
 	return i, err
 }
 
 const lockUnendedRollouts = `-- name: LockUnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
@@ -328,6 +334,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,
+			&i.ForgottenRuns,
 		); err != nil {
 			return nil, err
 		}
@@ -340,7 +347,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
       WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer))
@@ -376,6 +383,7 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, ot
 			&i.Detail,
 			&i.StartedAt,
 			&i.EndedAt,
+			&i.ForgottenRuns,
 		); err != nil {
 			return nil, err
 		}
@@ -418,7 +426,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const unendedRollouts = `-- name: UnendedRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs,
        EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
        (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
 FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id
@@ -459,6 +467,7 @@ func (q *Queries) UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, er
 			&i.Rollout.Detail,
 			&i.Rollout.StartedAt,
 			&i.Rollout.EndedAt,
+			&i.Rollout.ForgottenRuns,
 			&i.Busy,
 			&i.Troubled,
 		); err != nil {

@@ -47,9 +47,45 @@ func (q *Queries) AppendOutput(ctx context.Context, arg AppendOutputParams) (int
 	return output_size, err
 }
 
+const beforeRuns = `-- name: BeforeRuns :many
+SELECT nodes.name AS node, run_results.tasks
+FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN nodes ON nodes.id = runs.node_id
+LEFT JOIN run_results ON run_results.run_id = runs.id
+WHERE rollouts.proposal_id = $1 AND runs.action = 'before' AND runs.started_at IS NOT NULL AND NOT runs.dry_run
+  AND (runs.state = 'succeeded' OR NOT runs.untouched)
+ORDER BY rollouts.generation
+`
+
+type BeforeRunsRow struct {
+	Node  string
+	Tasks task.State
+}
+
+// Those of a proposal's tries that may have changed something. One that is lost has no results.
+func (q *Queries) BeforeRuns(ctx context.Context, proposalID id.Proposal) ([]BeforeRunsRow, error) {
+	rows, err := q.db.Query(ctx, beforeRuns, proposalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []BeforeRunsRow
+	for rows.Next() {
+		var i BeforeRunsRow
+		if err := rows.Scan(&i.Node, &i.Tasks); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const createImportedRun = `-- name: CreateImportedRun :exec
-INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now())
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported,
+                  forgotten, due_at, started_at, ended_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, $9, now(), now(), now())
 `
 
 type CreateImportedRunParams struct {
@@ -61,6 +97,7 @@ type CreateImportedRunParams struct {
 	Effect     digest.Digest
 	Detail     string
 	State      RunState
+	Forgotten  bool
 }
 
 func (q *Queries) CreateImportedRun(ctx context.Context, arg CreateImportedRunParams) error {
@@ -73,6 +110,7 @@ func (q *Queries) CreateImportedRun(ctx context.Context, arg CreateImportedRunPa
 		arg.Effect,
 		arg.Detail,
 		arg.State,
+		arg.Forgotten,
 	)
 	return err
 }
@@ -136,7 +174,7 @@ func (q *Queries) ListResults(ctx context.Context, rolloutID int64) ([]ListResul
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, nodes.name AS node, nodes.unreachable, nodes.cordoned, nodes.linked_at, (nodes.pool <> projects.pool)::boolean AS other_pool,
        (rollouts.cause IN ('rollback', 'catch_up') AND (SELECT partial FROM proposals WHERE id = runs.proposal_id))::boolean AS partial,
        -- A job for any node counts as that once none of its candidates is left.
        (nodes.removed_at IS NOT NULL AND NOT EXISTS (
@@ -192,6 +230,7 @@ func (q *Queries) ListRuns(ctx context.Context, rolloutID int64) ([]ListRunsRow,
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
 			&i.Run.Undo,
+			&i.Run.Forgotten,
 			&i.Node,
 			&i.Unreachable,
 			&i.Cordoned,
@@ -258,9 +297,15 @@ func (q *Queries) LockAllocation(ctx context.Context) error {
 }
 
 const lockRuns = `-- name: LockRuns :many
-SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
+SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit,
-       projects.org, projects.name AS project, nodes.name AS node, nodes.pool
+       projects.org, projects.name AS project, nodes.name AS node, nodes.pool,
+       -- A stop on a node that never got the app leaves nothing behind.
+       (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
+           SELECT FROM runs earlier JOIN rollouts its ON its.id = earlier.rollout_id
+           WHERE earlier.node_id = runs.node_id AND its.project_id = rollouts.project_id AND earlier.action = 'apply'
+             AND earlier.started_at IS NOT NULL AND NOT earlier.dry_run AND (earlier.state = 'succeeded' OR NOT earlier.untouched)
+       ) ELSE false END)::boolean AS has_app_to_stop
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN proposals ON proposals.id = runs.proposal_id
@@ -282,6 +327,7 @@ type LockRunsRow struct {
 	Project      string
 	Node         string
 	Pool         string
+	HasAppToStop bool
 }
 
 func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, error) {
@@ -320,6 +366,7 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Run.StartedAt,
 			&i.Run.EndedAt,
 			&i.Run.Undo,
+			&i.Run.Forgotten,
 			&i.ProjectID,
 			&i.Generation,
 			&i.RolloutState,
@@ -331,6 +378,7 @@ func (q *Queries) LockRuns(ctx context.Context, ids []string) ([]LockRunsRow, er
 			&i.Project,
 			&i.Node,
 			&i.Pool,
+			&i.HasAppToStop,
 		); err != nil {
 			return nil, err
 		}
@@ -441,7 +489,7 @@ WITH outcome AS (
     SELECT unnest($1::text[]) AS id, unnest($2::text[])::run_state AS state, unnest($3::text[]) AS detail,
            unnest($4::boolean[]) AS dry_run, unnest($5::boolean[]) AS untouched, unnest($6::text[]) AS tasks,
            unnest($7::bigint[]) AS position, unnest($8::bytea[]) AS output,
-           unnest($9::boolean[]) AS drained
+           unnest($9::boolean[]) AS drained, unnest($10::boolean[]) AS forgotten
 ), results AS (
     INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
 ), tails AS (
@@ -455,7 +503,7 @@ WITH outcome AS (
     ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
     WHERE drain_states.generation < excluded.generation
 )
-UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
+UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched, forgotten = outcome.forgotten,
     output_size = outcome.position + octet_length(outcome.output),
     state = CASE WHEN ended_at IS NULL THEN outcome.state ELSE runs.state END,
     detail = CASE WHEN ended_at IS NULL THEN outcome.detail ELSE runs.detail END,
@@ -473,6 +521,7 @@ type NoteOutcomesParams struct {
 	Positions []int64
 	Output    [][]byte
 	Drained   []bool
+	Forgotten []bool
 }
 
 // A run that was lost stays so, and a late outcome does not overwrite what a later one said of the drain.
@@ -487,6 +536,7 @@ func (q *Queries) NoteOutcomes(ctx context.Context, arg NoteOutcomesParams) erro
 		arg.Positions,
 		arg.Output,
 		arg.Drained,
+		arg.Forgotten,
 	)
 	return err
 }
@@ -798,7 +848,7 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 
 const showRuns = `-- name: ShowRuns :many
 SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
-       runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+       runs.dry_run, runs.forgotten, runs.output_size, runs.started_at, runs.ended_at,
        (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
 `
@@ -813,6 +863,7 @@ type ShowRunsRow struct {
 	State      RunState
 	Detail     string
 	DryRun     bool
+	Forgotten  bool
 	OutputSize int64
 	StartedAt  *time.Time
 	EndedAt    *time.Time
@@ -839,6 +890,7 @@ func (q *Queries) ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow,
 			&i.State,
 			&i.Detail,
 			&i.DryRun,
+			&i.Forgotten,
 			&i.OutputSize,
 			&i.StartedAt,
 			&i.EndedAt,

@@ -14,6 +14,7 @@ const (
 	InvalidArgument    Reason = "invalid_argument"
 	InvalidApp         Reason = "invalid_app"
 	NoPlacement        Reason = "no_placement"
+	DataLeftBehind     Reason = "data_left_behind"
 	IdempotencyReuse   Reason = "idempotency_key_reused"
 	AmbiguousRef       Reason = "ambiguous_ref"
 	NotFound           Reason = "not_found"
@@ -54,6 +55,7 @@ const (
 	BelowPoolPolicy Reason = "below_pool_policy"
 	SecondAdmin     Reason = "needs_second_admin"
 	NothingToRetry  Reason = "nothing_to_retry"
+	NothingToStop   Reason = "nothing_to_stop"
 	Superseded      Reason = "superseded"
 	NoTicket        Reason = "no_ticket"
 	UserDisabled    Reason = "user_disabled"
@@ -116,7 +118,7 @@ const (
 
 var classes = map[Reason]Class{
 	InvalidArgument: ClassInvalid, InvalidApp: ClassInvalid, NoPlacement: ClassInvalid,
-	IdempotencyReuse: ClassInvalid, AmbiguousRef: ClassInvalid,
+	IdempotencyReuse: ClassInvalid, AmbiguousRef: ClassInvalid, DataLeftBehind: ClassInvalid,
 
 	NotFound: ClassMissing, RepositoryNotFound: ClassMissing, UnknownRef: ClassMissing, NoMatchingNode: ClassMissing,
 	NoAccess: ClassMissing, ImageNotFound: ClassMissing, AlreadyExists: ClassDuplicate,
@@ -127,7 +129,7 @@ var classes = map[Reason]Class{
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
-	NothingToRetry: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
+	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
 	Incompatible: ClassRefused, BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,

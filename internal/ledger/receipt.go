@@ -3,6 +3,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -233,6 +234,16 @@ type Conduct struct {
 	Started   time.Time       `json:"started_at,omitzero"`
 	DryRun    bool            `json:"dry_run,omitempty"`
 	Untouched bool            `json:"untouched,omitempty"`
+	// Forgotten is set on a stop that ran no stop task. The server derives it, so it is not among what the node signs.
+	Forgotten bool `json:"forgotten,omitempty"`
+}
+
+// Words says how the run ended on its node.
+func (c Conduct) Words(node string) string {
+	if c.Forgotten {
+		return "forgotten on " + node + ", where the app may still run"
+	}
+	return fmt.Sprintf("%s on %s %s", c.Action, node, c.State)
 }
 
 // Request is what a proposal asked for. With it, an audit needs no table but the log.
@@ -245,6 +256,7 @@ type Request struct {
 	Rollback  bool             `json:"rollback,omitempty"`
 	Committed time.Time        `json:"committed_at,omitzero"`
 	Rules     []string         `json:"rules,omitempty"`
+	FreshData []string         `json:"fresh_data,omitempty"`
 }
 
 // Decode reads a stored receipt. It skips unknown fields, which a later version may have written.

@@ -34,6 +34,8 @@ type Change struct {
 	Paths           []string `json:"paths,omitempty"`
 	Nodes           int      `json:"nodes"`
 	ComposeWarnings []string `json:"compose_warnings,omitempty"`
+	// FreshData are the services that it lets start on empty storage.
+	FreshData []string `json:"fresh_data,omitempty"`
 	// AnyNode is set for a job that one node runs, of those that it names.
 	AnyNode bool `json:"any_node,omitempty"`
 	// Authors are addresses.
@@ -54,7 +56,7 @@ type Change struct {
 var conditions = sync.OnceValues(func() (*cel.Env, error) {
 	texts := cel.ListType(cel.StringType)
 	return cel.NewEnv(ext.Strings(), cel.Variable("kind", cel.StringType), cel.Variable("phase", cel.StringType), cel.Variable("paths", texts),
-		cel.Variable("nodes", cel.IntType), cel.Variable("compose_warnings", texts))
+		cel.Variable("nodes", cel.IntType), cel.Variable("compose_warnings", texts), cel.Variable("fresh_data", texts))
 })
 
 func (r Rule) compile() (cel.Program, error) {
@@ -65,7 +67,7 @@ func (r Rule) compile() (cel.Program, error) {
 	tree, issues := env.Compile(r.When)
 	if issues.Err() != nil {
 		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
-		return nil, fmt.Errorf("when: %s; a condition sees kind, phase, paths, nodes and compose_warnings", message)
+		return nil, fmt.Errorf("when: %s; a condition sees kind, phase, paths, nodes, compose_warnings and fresh_data", message)
 	} else if tree.OutputType() != cel.BoolType {
 		return nil, errors.New("when must be true or false")
 	}
@@ -87,7 +89,10 @@ func (r Rule) applies(c Change) bool {
 	if err != nil {
 		return true
 	}
-	result, _, err := program.Eval(map[string]any{"kind": c.Kind, "phase": c.Phase, "paths": c.Paths, "nodes": c.Nodes, "compose_warnings": c.ComposeWarnings})
+	result, _, err := program.Eval(map[string]any{
+		"kind": c.Kind, "phase": c.Phase, "paths": c.Paths, "nodes": c.Nodes,
+		"compose_warnings": c.ComposeWarnings, "fresh_data": c.FreshData,
+	})
 	return err != nil || result.Value() != false
 }
 

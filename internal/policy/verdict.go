@@ -151,6 +151,8 @@ func (e Exception) Refusal(p Policy, c Change) *fault.Error {
 		return nil
 	case p.OnCall == 0:
 		return fault.New(fault.NoException, "the policy of the project, or of its pool, lets nobody roll back alone").WithHint(hint)
+	case len(c.FreshData) > 0:
+		return fault.New(fault.NoException, "on call, you may not let a service start on empty storage").WithHint(hint)
 	case c.Idle == nil:
 		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, tags, labels or nodes").WithHint(hint)
 	case *c.Idle > p.OnCall:

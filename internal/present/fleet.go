@@ -72,6 +72,8 @@ func Project(project *deployv1.Project) Said {
 		return Said{State(word).Tone, enum.Word(last.GetKind()) + " " + word}
 	case last.GetRollout().GetDryRuns() > 0:
 		return Said{Caution, fmt.Sprintf("%s, only as a dry run on %s", enum.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))}
+	case last.GetKind() == deployv1.Kind_KIND_STOP && project.GetForgotten() > 0:
+		return Said{Caution, "forgotten, and may still run on " + text.Count(project.GetForgotten(), "node")}
 	case last.GetKind() == deployv1.Kind_KIND_STOP:
 		return Said{Faint, "stopped"}
 	}
@@ -89,6 +91,8 @@ func LastRun(i *deployv1.Instance) Said {
 	return run
 }
 
+const forgottenNote = "forgotten: the app may still run"
+
 // Sync words how a node stands to its desired state.
 func Sync(i *deployv1.Instance) Said {
 	s := State(strings.ReplaceAll(enum.Word(i.GetSync()), "_", " "))
@@ -99,6 +103,11 @@ func Sync(i *deployv1.Instance) Said {
 		s.Text += "; drained"
 	} else if i.GetDrained() && i.GetAction() == deployv1.Action_ACTION_STOP {
 		s.Tone = Faint // as a stopped node should be
+	}
+	if i.GetForgotten() && i.GetSync() == deployv1.Sync_SYNC_IN_SYNC {
+		s = Said{Caution, forgottenNote}
+	} else if i.GetForgotten() {
+		s = Said{Caution, s.Text + "; " + forgottenNote}
 	}
 	if i.GetHold() != "" {
 		s = Said{Caution, s.Text + "; repairs held: " + i.GetHold()}

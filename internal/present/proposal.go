@@ -147,6 +147,8 @@ func Runs(rollout *deployv1.Rollout) (runs []Run) {
 // Doing words what the run is for.
 func (r Run) Doing() string {
 	switch {
+	case r.GetForgotten():
+		return "forget"
 	case r.Cause != deployv1.Cause_CAUSE_ROLLBACK || r.GetAction() == deployv1.Action_ACTION_UNDO:
 		return enum.Word(r.GetAction())
 	case r.GetAction() == deployv1.Action_ACTION_STOP:
@@ -183,6 +185,11 @@ func History(e *deployv1.HistoryEntry) string {
 		return "rollback from"
 	case dispatch && e.GetProposal().GetIntent().GetRollback():
 		return "rollback to"
+	case dispatch && e.GetProposal().GetKind() == deployv1.Kind_KIND_STOP && e.GetRollout().GetForgottenRuns() > 0:
+		if int(e.GetRollout().GetForgottenRuns()) < len(e.GetProposal().GetNodes()) {
+			return "stop, in part only forget"
+		}
+		return "forget"
 	case dispatch:
 		return enum.Word(e.GetProposal().GetKind())
 	}

@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -97,6 +98,19 @@ var resultTones = map[deployv1.TaskStatus]Tone{
 // Result words what a task did.
 func Result(r *deployv1.TaskResult) Said {
 	return Said{cmp.Or(resultTones[r.GetStatus()], Faint), strings.ReplaceAll(enum.Word(r.GetStatus()), "_", " ")}
+}
+
+// FreshData words what it means to approve empty storage for these services.
+func FreshData(services []string) string {
+	return strings.Join(services, ", ") + " may start on empty storage, in place of the data that is there now"
+}
+
+// NodesStopped returns the nodes that a change takes the app off, less those where it is only forgotten.
+func NodesStopped(r *deployv1.Review) []string {
+	return slices.DeleteFunc(slices.Clone(r.GetNodesRemoved()), func(node string) bool {
+		_, forgotten := slices.BinarySearch(r.GetNodesForgotten(), node)
+		return forgotten
+	})
 }
 
 // These say what approving a dry run, or a planning job, lets happen.

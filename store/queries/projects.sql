@@ -57,7 +57,7 @@ UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
@@ -75,6 +75,16 @@ WHERE drain_states.project_id = $1 AND drain_states.drained AND nodes.removed_at
     WHERE desired_state.project_id = drain_states.project_id AND desired_state.node_id = drain_states.node_id
       AND runs.action = 'stop' AND NOT runs.undo AND runs.reported = 'succeeded')
 ORDER BY nodes.name;
+
+-- name: CountForgotten :one
+SELECT count(*)::integer FROM runs JOIN desired_state ON desired_state.run_id = runs.id JOIN nodes ON nodes.id = runs.node_id
+WHERE desired_state.project_id = $1 AND runs.forgotten AND nodes.removed_at IS NULL;
+
+-- name: InstalledRevisions :many
+-- The revision that each node last began to install, and has not undone.
+SELECT DISTINCT ON (footprints.node_id) footprints.node_id, proposals.digest
+FROM footprints JOIN proposals ON proposals.id = footprints.proposal_id
+WHERE footprints.project_id = $1 AND applied > undone ORDER BY footprints.node_id, applied DESC;
 
 -- name: ReachedEffects :many
 -- What the nodes have that are as their desired state asks.
@@ -120,16 +130,26 @@ WHERE desired_state.project_id = @project_id AND nodes.removed_at IS NULL AND ru
   AND proposals.succeeded_at IS NOT NULL;
 
 -- name: HomeNodes :many
--- The nodes of the last apply that succeeded, and those where a later one ran well and was not rolled back.
+-- The nodes of the last apply that succeeded and had something to do, and those where a later one ran well and was not rolled back.
 WITH good AS (
     SELECT proposals.id, proposals.closed_at FROM proposals
-    WHERE proposals.project_id = @project_id AND kind = 'apply' AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+    WHERE proposals.project_id = @project_id AND kind = 'apply' AND succeeded_at IS NOT NULL
+      AND EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id)
+    ORDER BY closed_at DESC LIMIT 1
 )
-SELECT DISTINCT runs.node_id FROM runs JOIN proposals ON proposals.id = runs.proposal_id
+SELECT DISTINCT runs.node_id, nodes.name FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
 WHERE proposals.project_id = @project_id AND runs.action = 'apply' AND NOT runs.dry_run
   AND (proposals.id IN (SELECT id FROM good)
        OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
-           AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause = 'rollback')));
+           AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause = 'rollback')))
+ORDER BY nodes.name;
+
+-- name: NodesWithData :many
+-- Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
+SELECT DISTINCT runs.node_id FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
+WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
+  AND (proposals.succeeded_at IS NOT NULL
+       OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'));
 
 -- name: ListCredentials :many
 SELECT * FROM credentials WHERE project_id = $1 ORDER BY kind, host;

@@ -46,5 +46,6 @@ WHERE id = $1 AND ended_at IS NULL;
 -- name: EndRollout :one
 UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
+    forgotten_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.forgotten),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
 WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING *;

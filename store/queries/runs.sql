@@ -13,7 +13,7 @@ WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
 -- name: ShowRuns :many
 SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
-       runs.dry_run, runs.output_size, runs.started_at, runs.ended_at,
+       runs.dry_run, runs.forgotten, runs.output_size, runs.started_at, runs.ended_at,
        (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
 FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
@@ -89,7 +89,13 @@ WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes
 -- name: LockRuns :many
 SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit,
-       projects.org, projects.name AS project, nodes.name AS node, nodes.pool
+       projects.org, projects.name AS project, nodes.name AS node, nodes.pool,
+       -- A stop on a node that never got the app leaves nothing behind.
+       (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
+           SELECT FROM runs earlier JOIN rollouts its ON its.id = earlier.rollout_id
+           WHERE earlier.node_id = runs.node_id AND its.project_id = rollouts.project_id AND earlier.action = 'apply'
+             AND earlier.started_at IS NOT NULL AND NOT earlier.dry_run AND (earlier.state = 'succeeded' OR NOT earlier.untouched)
+       ) ELSE false END)::boolean AS has_app_to_stop
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN proposals ON proposals.id = runs.proposal_id
@@ -112,7 +118,7 @@ WITH outcome AS (
     SELECT unnest(@ids::text[]) AS id, unnest(@states::text[])::run_state AS state, unnest(@details::text[]) AS detail,
            unnest(@dry_runs::boolean[]) AS dry_run, unnest(@untouched::boolean[]) AS untouched, unnest(@tasks::text[]) AS tasks,
            unnest(@positions::bigint[]) AS position, unnest(@output::bytea[]) AS output,
-           unnest(@drained::boolean[]) AS drained
+           unnest(@drained::boolean[]) AS drained, unnest(@forgotten::boolean[]) AS forgotten
 ), results AS (
     INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
 ), tails AS (
@@ -126,7 +132,7 @@ WITH outcome AS (
     ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
     WHERE drain_states.generation < excluded.generation
 )
-UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
+UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched, forgotten = outcome.forgotten,
     output_size = outcome.position + octet_length(outcome.output),
     state = CASE WHEN ended_at IS NULL THEN outcome.state ELSE runs.state END,
     detail = CASE WHEN ended_at IS NULL THEN outcome.detail ELSE runs.detail END,
@@ -142,6 +148,15 @@ SELECT nodes.name AS node, run_results.tasks FROM run_results
 JOIN runs ON runs.id = run_results.run_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE runs.rollout_id = $1 ORDER BY nodes.name;
+
+-- name: BeforeRuns :many
+-- Those of a proposal's tries that may have changed something. One that is lost has no results.
+SELECT nodes.name AS node, run_results.tasks
+FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN nodes ON nodes.id = runs.node_id
+LEFT JOIN run_results ON run_results.run_id = runs.id
+WHERE rollouts.proposal_id = $1 AND runs.action = 'before' AND runs.started_at IS NOT NULL AND NOT runs.dry_run
+  AND (runs.state = 'succeeded' OR NOT runs.untouched)
+ORDER BY rollouts.generation;
 
 -- name: LockTaskStates :many
 SELECT project_id, node_id, generation, tasks FROM task_states
@@ -177,8 +192,9 @@ FROM held WHERE runs.id = held.id RETURNING runs.output_size;
 SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER BY position LIMIT 64;
 
 -- name: CreateImportedRun :exec
-INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported, due_at, started_at, ended_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, now(), now(), now());
+INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported,
+                  forgotten, due_at, started_at, ended_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, $9, now(), now(), now());
 
 -- name: NoteUndrained :exec
 UPDATE drain_states SET drained = false, generation = @generation WHERE project_id = @project_id AND node_id = @node_id;

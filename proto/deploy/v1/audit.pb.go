@@ -76,7 +76,9 @@ type Receipt struct {
 	// On a change of members.
 	Group string `protobuf:"bytes,31,opt,name=group,proto3" json:"group,omitempty"`
 	// On a run's outcome, late or imported too.
-	State         RunState `protobuf:"varint,32,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
+	State RunState `protobuf:"varint,32,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
+	// On the outcome of a stop: no stop task ran, so the app may still run on the node.
+	Forgotten     bool `protobuf:"varint,33,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -335,6 +337,13 @@ func (x *Receipt) GetState() RunState {
 	return RunState_RUN_STATE_UNSPECIFIED
 }
 
+func (x *Receipt) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
 // Request is what a proposal asked for.
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -350,7 +359,9 @@ type Request struct {
 	// When the oldest of its new commits was made.
 	CommittedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
 	// The policy's rules whose conditions it met.
-	Rules         []string `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
+	Rules []string `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Services that it lets start on empty storage.
+	FreshData     []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +448,13 @@ func (x *Request) GetCommittedAt() *timestamppb.Timestamp {
 func (x *Request) GetRules() []string {
 	if x != nil {
 		return x.Rules
+	}
+	return nil
+}
+
+func (x *Request) GetFreshData() []string {
+	if x != nil {
+		return x.FreshData
 	}
 	return nil
 }
@@ -1287,7 +1305,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa8\b\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\b\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1323,10 +1341,11 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"started_at\x18\x1d \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x1c\n" +
 	"\tuntouched\x18\x1e \x01(\bR\tuntouched\x12\x14\n" +
 	"\x05group\x18\x1f \x01(\tR\x05group\x12)\n" +
-	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x1a9\n" +
+	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x1c\n" +
+	"\tforgotten\x18! \x01(\bR\tforgotten\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9b\x02\n" +
 	"\aRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
@@ -1335,7 +1354,9 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\texception\x18\x05 \x01(\tR\texception\x12\x1a\n" +
 	"\brollback\x18\x06 \x01(\bR\brollback\x12=\n" +
 	"\fcommitted_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x14\n" +
-	"\x05rules\x18\b \x03(\tR\x05rules\"\xd9\x02\n" +
+	"\x05rules\x18\b \x03(\tR\x05rules\x12\x1d\n" +
+	"\n" +
+	"fresh_data\x18\t \x03(\tR\tfreshData\"\xd9\x02\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +

@@ -307,7 +307,9 @@ type Project struct {
 	// The proposal with which nodes cannot catch up until it has fresh signatures.
 	AwaitingSignatures string `protobuf:"bytes,36,opt,name=awaiting_signatures,json=awaitingSignatures,proto3" json:"awaiting_signatures,omitempty"`
 	// Nodes that last reported themselves drained, other than those that were stopped on purpose.
-	DrainedNodes  []string `protobuf:"bytes,38,rep,name=drained_nodes,json=drainedNodes,proto3" json:"drained_nodes,omitempty"`
+	DrainedNodes []string `protobuf:"bytes,38,rep,name=drained_nodes,json=drainedNodes,proto3" json:"drained_nodes,omitempty"`
+	// On how many nodes it was forgotten, by a stop that ran no task. It may still run there.
+	Forgotten     int32 `protobuf:"varint,39,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -606,6 +608,13 @@ func (x *Project) GetDrainedNodes() []string {
 		return x.DrainedNodes
 	}
 	return nil
+}
+
+func (x *Project) GetForgotten() int32 {
+	if x != nil {
+		return x.Forgotten
+	}
+	return 0
 }
 
 // SetWebhookRequest names a project.
@@ -1016,7 +1025,9 @@ type Instance struct {
 	// Why repairs are suspended on the node, if they are.
 	Hold string `protobuf:"bytes,11,opt,name=hold,proto3" json:"hold,omitempty"`
 	// As the node last reported: a drain has begun, and no undrain has followed it.
-	Drained       bool `protobuf:"varint,12,opt,name=drained,proto3" json:"drained,omitempty"`
+	Drained bool `protobuf:"varint,12,opt,name=drained,proto3" json:"drained,omitempty"`
+	// As in Run.
+	Forgotten     bool `protobuf:"varint,13,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1131,6 +1142,13 @@ func (x *Instance) GetHold() string {
 func (x *Instance) GetDrained() bool {
 	if x != nil {
 		return x.Drained
+	}
+	return false
+}
+
+func (x *Instance) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
 	}
 	return false
 }
@@ -1758,7 +1776,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd1\f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -1805,7 +1823,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\rupkeep_halted\x18# \x01(\bR\fupkeepHalted\x12\x19\n" +
 	"\bin_doubt\x18% \x01(\bR\ainDoubt\x12/\n" +
 	"\x13awaiting_signatures\x18$ \x01(\tR\x12awaitingSignatures\x12#\n" +
-	"\rdrained_nodes\x18& \x03(\tR\fdrainedNodes\x1a7\n" +
+	"\rdrained_nodes\x18& \x03(\tR\fdrainedNodes\x12\x1c\n" +
+	"\tforgotten\x18' \x01(\x05R\tforgotten\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -1841,7 +1860,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xf7\x02\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\x95\x03\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -1856,7 +1875,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\rdrifted_tasks\x18\n" +
 	" \x03(\tR\fdriftedTasks\x12\x12\n" +
 	"\x04hold\x18\v \x01(\tR\x04hold\x12\x18\n" +
-	"\adrained\x18\f \x01(\bR\adrained\"\x9b\b\n" +
+	"\adrained\x18\f \x01(\bR\adrained\x12\x1c\n" +
+	"\tforgotten\x18\r \x01(\bR\tforgotten\"\x9b\b\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +

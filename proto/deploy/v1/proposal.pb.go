@@ -754,9 +754,11 @@ type RollbackRequest struct {
 	// The proposal to go back to. Empty means the previous one that succeeded.
 	To string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
 	// As in PrepareRequest.
-	At            *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
-	Exception     Exception              `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
-	Ticket        string                 `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	At        *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
+	Exception Exception              `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	Ticket    string                 `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// As in ReconcileIntent.
+	FreshData     []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -845,6 +847,13 @@ func (x *RollbackRequest) GetTicket() string {
 		return x.Ticket
 	}
 	return ""
+}
+
+func (x *RollbackRequest) GetFreshData() []string {
+	if x != nil {
+		return x.FreshData
+	}
+	return nil
 }
 
 // RollbackResponse holds the new proposal.
@@ -2711,7 +2720,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
 	"\x06ticket\x18\x06 \x01(\tR\x06ticket\"B\n" +
 	"\x0fPrepareResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x88\x02\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xa7\x02\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
@@ -2720,7 +2729,9 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x02to\x18\x05 \x01(\tR\x02to\x12*\n" +
 	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
 	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
-	"\x06ticket\x18\b \x01(\tR\x06ticket\"C\n" +
+	"\x06ticket\x18\b \x01(\tR\x06ticket\x12\x1d\n" +
+	"\n" +
+	"fresh_data\x18\t \x03(\tR\tfreshData\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +

@@ -122,7 +122,12 @@ type ReconcileIntent struct {
 	// Set by the server: this goes back to an earlier revision, so its before tasks do not run.
 	Rollback bool `protobuf:"varint,19,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	// Set by the server: the app's tofu task applies this plan, which the node of the placement has saved.
-	SavedPlan     *SavedPlan `protobuf:"bytes,20,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	SavedPlan *SavedPlan `protobuf:"bytes,20,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
+	// Services that may get empty storage in place of storage with data. In a stateful app with no such
+	// service, the project's name stands for them. It is part of the digest, and is not carried forward.
+	FreshData []string `protobuf:"bytes,21,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	// Lets a stop go ahead that has no stop task to run. The app is then forgotten, and may still run.
+	Forget        bool `protobuf:"varint,22,opt,name=forget,proto3" json:"forget,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +300,20 @@ func (x *ReconcileIntent) GetSavedPlan() *SavedPlan {
 		return x.SavedPlan
 	}
 	return nil
+}
+
+func (x *ReconcileIntent) GetFreshData() []string {
+	if x != nil {
+		return x.FreshData
+	}
+	return nil
+}
+
+func (x *ReconcileIntent) GetForget() bool {
+	if x != nil {
+		return x.Forget
+	}
+	return false
 }
 
 // Clearance is the gate's word that a proposal may be dispatched.
@@ -525,7 +544,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\"\xa1\x06\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\"\xd8\x06\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -550,7 +569,10 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\x04from\x18\x12 \x01(\tR\x04from\x12\x1a\n" +
 	"\brollback\x18\x13 \x01(\bR\brollback\x123\n" +
 	"\n" +
-	"saved_plan\x18\x14 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x1a7\n" +
+	"saved_plan\x18\x14 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x1d\n" +
+	"\n" +
+	"fresh_data\x18\x15 \x03(\tR\tfreshData\x12\x16\n" +
+	"\x06forget\x18\x16 \x01(\bR\x06forget\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +

@@ -194,9 +194,13 @@ type Review struct {
 	// The plan that the app's tofu task will apply.
 	SavedPlan *SavedPlan `protobuf:"bytes,25,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
 	// The kind, except that the two jobs of a tofu task are "plan" and "apply".
-	Phase         string `protobuf:"bytes,26,opt,name=phase,proto3" json:"phase,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Phase string `protobuf:"bytes,26,opt,name=phase,proto3" json:"phase,omitempty"`
+	// Services that may get empty storage in place of storage with data.
+	FreshData []string `protobuf:"bytes,27,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	// Those of nodes_removed that have no stop task to run, sorted. The app is forgotten there, and may still run.
+	NodesForgotten []string `protobuf:"bytes,28,rep,name=nodes_forgotten,json=nodesForgotten,proto3" json:"nodes_forgotten,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Review) Reset() {
@@ -409,6 +413,20 @@ func (x *Review) GetPhase() string {
 		return x.Phase
 	}
 	return ""
+}
+
+func (x *Review) GetFreshData() []string {
+	if x != nil {
+		return x.FreshData
+	}
+	return nil
+}
+
+func (x *Review) GetNodesForgotten() []string {
+	if x != nil {
+		return x.NodesForgotten
+	}
+	return nil
 }
 
 // SecretChange is one secret, by its source. Its value is never known here.
@@ -874,7 +892,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\b\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xca\b\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -908,7 +926,10 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\bliterals\x18\x18 \x03(\tR\bliterals\x123\n" +
 	"\n" +
 	"saved_plan\x18\x19 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x14\n" +
-	"\x05phase\x18\x1a \x01(\tR\x05phase\"_\n" +
+	"\x05phase\x18\x1a \x01(\tR\x05phase\x12\x1d\n" +
+	"\n" +
+	"fresh_data\x18\x1b \x03(\tR\tfreshData\x12'\n" +
+	"\x0fnodes_forgotten\x18\x1c \x03(\tR\x0enodesForgotten\"_\n" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +

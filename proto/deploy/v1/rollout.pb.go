@@ -306,7 +306,9 @@ type Rollout struct {
 	DryRuns int32 `protobuf:"varint,9,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
 	Cause   Cause `protobuf:"varint,10,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
 	// The rollout that undoes this one, if it failed and was rolled back.
-	Rollback      *Rollout `protobuf:"bytes,11,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	Rollback *Rollout `protobuf:"bytes,11,opt,name=rollback,proto3" json:"rollback,omitempty"`
+	// Once it has ended, how many of its runs only forgot the app.
+	ForgottenRuns int32 `protobuf:"varint,12,opt,name=forgotten_runs,json=forgottenRuns,proto3" json:"forgotten_runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -418,6 +420,13 @@ func (x *Rollout) GetRollback() *Rollout {
 	return nil
 }
 
+func (x *Rollout) GetForgottenRuns() int32 {
+	if x != nil {
+		return x.ForgottenRuns
+	}
+	return 0
+}
+
 // Run is one node's share of a rollout.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -435,7 +444,9 @@ type Run struct {
 	// The node reports that it only checked: the action is check, or its agent has --dry-run.
 	DryRun bool `protobuf:"varint,9,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// The proposal whose revision it carries. In a rollback, that is an earlier one.
-	ProposalId    string `protobuf:"bytes,10,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	ProposalId string `protobuf:"bytes,10,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	// It is a stop that succeeded and ran no stop task, so the app may still run on the node.
+	Forgotten     bool `protobuf:"varint,11,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -540,11 +551,18 @@ func (x *Run) GetProposalId() string {
 	return ""
 }
 
+func (x *Run) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
 var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcb\x03\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x03\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -558,7 +576,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\bdry_runs\x18\t \x01(\x05R\adryRuns\x12&\n" +
 	"\x05cause\x18\n" +
 	" \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12.\n" +
-	"\brollback\x18\v \x01(\v2\x12.deploy.v1.RolloutR\brollback\"\xd7\x02\n" +
+	"\brollback\x18\v \x01(\v2\x12.deploy.v1.RolloutR\brollback\x12%\n" +
+	"\x0eforgotten_runs\x18\f \x01(\x05R\rforgottenRuns\"\xf5\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -572,7 +591,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\adry_run\x18\t \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vproposal_id\x18\n" +
 	" \x01(\tR\n" +
-	"proposalId*\xd2\x01\n" +
+	"proposalId\x12\x1c\n" +
+	"\tforgotten\x18\v \x01(\bR\tforgotten*\xd2\x01\n" +
 	"\fRolloutState\x12\x1d\n" +
 	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1b\n" +

@@ -1,0 +1,63 @@
+package reconcile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/stack"
+	"github.com/countersign-deploy/countersign/internal/testkit"
+)
+
+func TestAMoveMustNotSwapDataForNone(t *testing.T) {
+	const refused = "the project's data is on a, and this would start it on b, with none"
+	for _, c := range []struct{ name, nodes, lost, chosen, fresh, want string }{
+		{name: "a first deploy", nodes: "a: b:", chosen: "b"},
+		{name: "a scale-up", nodes: "a:home b:", chosen: "a b"},
+		{name: "a scale-down", nodes: "a:home b:home", chosen: "b"},
+		{name: "a move back to old data", nodes: "a:home b:data", chosen: "b"},
+		{name: "a move from a node that never got the app", nodes: "a:home,missed b:", chosen: "b"},
+		{name: "a move", nodes: "a:home b:", chosen: "b", want: refused},
+		{name: "a move after a stop", nodes: "a:home,stopped b:", chosen: "b", want: refused},
+		{name: "a move of one of two", nodes: "a:home b: c:home", chosen: "b c", want: refused},
+		{name: "a scale-down to a node that never got the app", nodes: "a:home b:home,missed", chosen: "b", want: refused},
+		{name: "a removed node", nodes: "b:", lost: "a", chosen: "b", want: strings.Replace(refused, "a, ", "a (removed), ", 1)},
+		{name: "fresh data for some services", nodes: "a:home b:", chosen: "b", fresh: "db web", want: refused},
+		{name: "fresh data for all", nodes: "a:home b:", chosen: "b", fresh: "cache db"},
+	} {
+		got, m := "", moveOf(nodes(c.nodes), strings.Fields(c.lost), strings.Fields(c.chosen))
+		if refusal := m.refusal([]string{"cache", "db"}, strings.Fields(c.fresh)); refusal != nil {
+			got = refusal.Message
+			testkit.Contains(t, refusal.Hint, "--fresh-data cache --fresh-data db")
+		}
+		testkit.Equal(t, c.name, got, c.want)
+	}
+}
+
+func TestFreshDataMustNameSomethingWithData(t *testing.T) {
+	services := &stack.Stack{Services: []stack.Service{{Name: "postgres"}, {Name: "web"}}}
+	for _, c := range []struct {
+		kind                revision.Kind
+		stack               *stack.Stack
+		stateful            bool
+		storage, name, want string
+	}{
+		{revision.Apply, services, true, "postgres", "postgres", ""},
+		{revision.Apply, services, false, "", "web", ""},
+		{revision.Apply, services, true, "", "shop", ""},
+		{revision.Check, nil, true, "", "shop", ""},
+		{revision.Apply, services, true, "postgres", "postgre", `no service "postgre"; did you mean "postgres"?`},
+		{revision.Apply, services, true, "postgres", "shop", `no service "shop"`},
+		{revision.Apply, nil, true, "", "db", "no Compose stack"},
+		{revision.Apply, nil, false, "", "shop", "is not stateful"},
+		{revision.Job, nil, true, "", "shop", "a job has no data"},
+	} {
+		rev := revision.Revision{Project: "shop", Kind: c.kind, Stateful: c.stateful, FreshData: []string{c.name}}
+		rev.Plan.Stack = c.stack
+		if err := checkFreshData(rev, storageNames(rev, strings.Fields(c.storage))); c.want == "" {
+			testkit.Must(t, err)
+		} else {
+			testkit.Fails(t, err, c.want)
+		}
+	}
+}
