@@ -150,3 +150,13 @@ func TestGrantsReachOnlyTheirRoleAndScope(t *testing.T) {
 		testkit.Equal(t, string(c.grant.Role)+" on "+c.grant.String()+" as "+string(c.role)+" on "+c.scope.String(), Grants{c.grant}.Allow(c.role, c.scope), c.want)
 	}
 }
+
+func TestFreshDataCanNeedMorePeopleAndNeverGoesOnCall(t *testing.T) {
+	p := Policy{Approvals: 1, OnCall: 2, Rules: []Rule{{Name: "data", When: "size(fresh_data) > 0", Approvals: 2}}}
+	plain := Change{Idle: new(Duration(1))}
+	fresh := Change{Idle: plain.Idle, FreshData: []string{"db"}}
+	testkit.Equal(t, "people without", Judge(Case{Policy: p, Change: plain}).People(), 1)
+	testkit.Equal(t, "people with", Judge(Case{Policy: p, Change: fresh}).People(), 2)
+	testkit.Equal(t, "on call without", OnCall.Refusal(p, plain), nil)
+	testkit.Fails(t, OnCall.Refusal(p, fresh), "empty storage")
+}
