@@ -207,9 +207,7 @@ func (r *reading) settingsFile(
 		return nil, r.missing(s.Name, u, source)
 	case ciphertext.ToolOf(content) == ciphertext.GitCrypt:
 		return nil, ciphertext.GitCrypt.RefuseInput(source)
-	}
-	r.checkLineEnds(source, content)
-	if u.raw {
+	case u.raw:
 		if line := text.FirstBadLine(content); line > 0 {
 			r.flaw(notUTF8(yamlfile.At(source, line)))
 		}

@@ -133,11 +133,12 @@ func publishablePort(s setting) *voidValue {
 }
 
 func (s setting) mount() types.ServiceVolumeConfig {
-	i := slices.IndexFunc(s.service.Volumes, func(v types.ServiceVolumeConfig) bool { return v.Target == s.entry["target"] })
-	if i < 0 {
-		return types.ServiceVolumeConfig{}
+	for _, v := range s.service.Volumes {
+		if v.Target == s.entry["target"] {
+			return v
+		}
 	}
-	return s.service.Volumes[i]
+	return types.ServiceVolumeConfig{}
 }
 
 func linuxMountType(s setting) *voidValue {

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"bytes"
 	"maps"
 	"regexp"
 	"strings"
@@ -21,6 +20,7 @@ var (
 	gluedHash   = regexp.MustCompile(`[^\s#] #([^\s#]\S*)(.*)`)
 	keptComment = regexp.MustCompile(`\t#\s`)
 	escape      = regexp.MustCompile(`\\.`)
+	drivePath   = regexp.MustCompile(`^"[A-Za-z]:\\[^\\]`)
 	// quotedByParser is where an error of compose-go starts to quote the file, and so perhaps a secret.
 	quotedByParser = regexp.MustCompile(`(?s)(unterminated quoted value|in variable name|Invalid template).*`)
 	namedLine      = regexp.MustCompile(`^line (\d+): `)
@@ -49,6 +49,11 @@ func (r *reading) checkEnvFile(f envFile) {
 	known := map[string]string{}
 	maps.Copy(known, f.variables)
 	content := strings.ReplaceAll(strings.TrimPrefix(f.content, "\ufeff"), "\r\n", "\n")
+	if trimmed := strings.TrimSpace(content); strings.Contains(trimmed, "\r") && !strings.Contains(trimmed, "\n") {
+		r.flaw(yamlfile.At(f.name, 1).Errorf("the lines end in CR alone, so Compose would read them as one").
+			WithHint("Save the file with LF or CRLF line ends."))
+		return
+	}
 	setAt, line, counted := map[string]int{}, 1, 0
 	for _, m := range statement.FindAllStringSubmatchIndex(content, -1) {
 		group := func(i int) string { return content[max(m[2*i], 0):max(m[2*i+1], 0)] }
@@ -124,7 +129,7 @@ func hasStrayEscape(quoted string) bool {
 	for _, found := range escape.FindAllString(quoted, -1) {
 		letters += found[1:]
 	}
-	hasPlainBackslash := strings.Trim(letters, `nrt$"\`) != "" || strings.Index(quoted, `:\`) == len(`"C`) && letters[0] != '\\'
+	hasPlainBackslash := strings.Trim(letters, `nrt$"\`) != "" || drivePath.MatchString(quoted)
 	return strings.ContainsAny(letters, "abfv") || (strings.ContainsAny(letters, "nrt") && hasPlainBackslash)
 }
 
@@ -139,15 +144,8 @@ func (a assignment) isCutShort() bool {
 }
 
 func notUTF8(at *yamlfile.Node) *fault.Error {
-	return at.Errorf("this line is not UTF-8, so its value would reach a container garbled").WithHint("Save the file as UTF-8.")
-}
-
-// checkLineEnds is for a file that Compose reads as it is. It takes one with old Mac line ends for a single line.
-func (r *reading) checkLineEnds(name string, content []byte) {
-	if trimmed := bytes.TrimSpace(content); bytes.Contains(trimmed, []byte("\r")) && !bytes.Contains(trimmed, []byte("\n")) {
-		r.flaw(yamlfile.At(name, 1).Errorf("the lines end in CR alone, so Compose would read them as one").
-			WithHint("Save the file with LF or CRLF line ends."))
-	}
+	return at.Errorf("this line is not UTF-8, so its value would reach a container garbled").
+		WithHint("Save the file as UTF-8.")
 }
 
 // decoded returns the text of a file, or its bytes if it has none.

@@ -72,7 +72,7 @@ func TestAnEnvFileIsReadAsItsServiceReadsIt(t *testing.T) {
 		{"env_file: [/etc/node.env, a.env]", "URL=${ON_THE_NODE}", ""},
 		{"env_file: [/etc/node.env, a.env]", "PASS=pa$word", "a.env:1: the value of PASS has a $"},
 		{"env_file: a.env\n    environment: {OWN: x}", "URL=$OWN", ""},
-		{"env_file: a.env", "A=1\rB=2\r", "a.env:1: the lines end in CR alone"},
+		{"env_file: a.env", "A=1\rB=$A\r", "a.env:1: the lines end in CR alone"},
 		{"env_file: a.env\n    profiles: [off]\n  db: {image: db}", "PASS=pa$word", ""},
 	} {
 		wantOneFlaw(t, testkit.Files{"compose.yaml": web + "    " + c.use, "a.env": c.content}, Input{}, c.want)

@@ -90,7 +90,7 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 }
 
 // encodable moves the path of each SSH key into its name, since compose-go writes a key with a path as broken JSON.
-func encodable(build types.BuildConfig) types.BuildConfig {
+func encodable(build types.BuildConfig) *types.BuildConfig {
 	var keys types.SSHConfig
 	for _, key := range build.SSH {
 		keys = append(keys, types.SSHKey{ID: strings.TrimSuffix(key.ID+"="+key.Path, "=")})
@@ -98,7 +98,7 @@ func encodable(build types.BuildConfig) types.BuildConfig {
 	// They come from a map, in no fixed order.
 	slices.SortFunc(keys, func(a, b types.SSHKey) int { return strings.Compare(a.ID, b.ID) })
 	build.SSH = keys
-	return build
+	return &build
 }
 
 // sameImage takes "app" for "docker.io/library/app:latest".

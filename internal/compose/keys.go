@@ -138,7 +138,8 @@ var keyTable = []struct {
 	{inService + ".deploy", "replicas resources resources.limits resources.reservations rollback_config " +
 		"update_config restart_policy.condition", working},
 	{inService + ".deploy", "mode", checked(plainMode)},
-	{inService + ".deploy", "endpoint_mode", checked(only("dnsrr", swarmOnly, "Remove it: a name resolves to each replica."))},
+	{inService + ".deploy", "endpoint_mode",
+		checked(only("dnsrr", swarmOnly, "Remove it: a name resolves to each replica."))},
 	{inService + ".deploy", "labels", refused(swarmOnly, "Move them to the service's own labels.")},
 	{inService + ".deploy", "placement", refused(swarmOnly, "Choose the nodes with: deployctl project set PROJECT")},
 	{inService + ".deploy", "restart_policy", checked(hasCondition)},

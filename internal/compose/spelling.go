@@ -133,7 +133,8 @@ func (r *reading) misplacedDate() *fault.Error {
 	for _, file := range r.order {
 		for n := range r.parsed[file].Scalars {
 			if _, isDate := r.typed[n].value.(time.Time); isDate {
-				return n.Errorf("Compose reads %s as a date, and needs text", n.Text).WithHint("Put it in quotes: %q", n.Text)
+				return n.Errorf("Compose reads %s as a date, and needs text", n.Text).
+					WithHint("Put it in quotes: %q", n.Text)
 			}
 		}
 	}

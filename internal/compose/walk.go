@@ -276,7 +276,6 @@ func (r *reading) includedVariables(envFiles []*yamlfile.Node, dir string, outer
 		known := maps.Clone(variables)
 		maps.Copy(known, outer.variables)
 		if r.checkNotEncrypted(names[at], content) {
-			r.checkLineEnds(names[at], content)
 			r.checkEnvFile(envFile{name: names[at], content: string(content), variables: known})
 		}
 		own, err := stack.Variables(content, outer.variables, outer.variables["PWD"])

@@ -132,7 +132,8 @@ func (f *folder) blameCiphertext(e entry, refusal error) error {
 	if !found {
 		return refusal
 	}
-	if content, err := f.Draft.Read(file, yamlfile.MaxSize); err == nil && ciphertext.ToolOf(content) == ciphertext.GitCrypt {
+	content, err := f.Draft.Read(file, yamlfile.MaxSize)
+	if err == nil && ciphertext.ToolOf(content) == ciphertext.GitCrypt {
 		return ciphertext.GitCrypt.RefuseInput(file.Path)
 	}
 	return refusal
