@@ -124,25 +124,6 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	return work.Do(ctx)
 }
 
-func (r *run) doKeepingTrustFile(ctx context.Context, work *engine.Run) error {
-	if keeps, err := r.keepsTrustFile(work); err != nil {
-		return err
-	} else if !keeps {
-		return work.Do(ctx)
-	}
-	if err := r.pinTrustFile(); err != nil {
-		return fmt.Errorf("cannot keep the trust file: %w", err)
-	}
-	err := work.Do(ctx)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	putBack, unpinErr := r.unpinTrustFile(r.run)
-	if putBack {
-		work.AddNote("the trust file stays as it was, since an earlier revision may not change it")
-	}
-	return errors.Join(err, unpinErr)
-}
-
 // kept is an engine's Fetch for a release that is already on the node.
 func (o order) kept(_ context.Context, c checkout.Checkout) (release.Release, error) {
 	return c.Kept(o.revision.Release), nil

@@ -2,13 +2,20 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/id"
+	"github.com/countersign-deploy/countersign/internal/revision"
 )
 
 // A step back runs an older revision's tasks, and any of those could write an older trust file. So the run first pins
@@ -26,6 +33,46 @@ func (cfg Config) trustFileInForce() string {
 		}
 	}
 	return cfg.trustFile()
+}
+
+// keepsTrustFile reports whether the run must leave the trust file as it is: it applies a revision older than the
+// latest, whose tasks may still write keys that have since been rotated out.
+func (r *run) keepsTrustFile(work *engine.Run) (bool, error) {
+	file, remembered, err := loadTrust(r.cfg)
+	if file == nil || r.dryRun() || r.digest == remembered[r.memoryKey()].Latest || r.action == revision.ActionJob {
+		return false, err
+	}
+	revertsFailedRotation := work.Undo.First != nil && !slices.Contains(work.Undo.Spare, disk.RealPath(r.cfg.wholeTrustFile()))
+	return !revertsFailedRotation, nil
+}
+
+func (r *run) doKeepingTrustFile(ctx context.Context, work *engine.Run) error {
+	if keeps, err := r.keepsTrustFile(work); err != nil {
+		return err
+	} else if !keeps {
+		return work.Do(ctx)
+	}
+	if err := r.pinTrustFile(); err != nil {
+		return fmt.Errorf("cannot keep the trust file: %w", err)
+	}
+	err := work.Do(ctx)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.trustFileIsAnothers() {
+		return errors.Join(err, os.Remove(r.dir.pinnedTrustFile(r.run)))
+	}
+	putBack, unpinErr := r.unpinTrustFile(r.run)
+	if putBack {
+		work.AddNote("the trust file stays as it was, since an earlier revision may not change it")
+	}
+	return errors.Join(err, unpinErr)
+}
+
+// trustFileIsAnothers reports whether the trust file is as another project writes it, which may have rotated keys meanwhile.
+func (r *run) trustFileIsAnothers() bool {
+	others, _ := r.owners.FilesOfOthers(string(r.project))
+	now, err := digest.CopyFile(io.Discard, r.cfg.trustFile())
+	return err == nil && others[disk.RealPath(r.cfg.wholeTrustFile())].Content == now
 }
 
 func (r *run) pinTrustFile() error {

@@ -3,7 +3,6 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/engine"
@@ -66,29 +65,30 @@ func (a *agent) admitsOnlyUndo(file *trust.File, was trust.Accepted, o order, ca
 
 // planUndo tells the engine what to undo first, and whether to keep a record of its own.
 func (r *run) planUndo(work *engine.Run) error {
-	if r.dryRun() || r.cause == policy.Repair || (r.action != revision.ActionApply && r.action != revision.ActionUndo) {
+	if r.dryRun() {
+		work.Host.Site.FreshData = r.revision.FreshData
+		return nil
+	} else if r.action != revision.ActionApply && r.action != revision.ActionUndo {
 		return nil
 	}
-	record, damaged := r.recordToUndo(r.order)
+	record, refusal := r.recordToUndo(r.order)
 	if record != nil {
-		file, remembered, err := loadTrust(r.cfg)
-		if err == nil {
-			err = r.checkUndo(file, remembered[r.memoryKey()], r.order, r.journal.call, record)
-		}
-		if err == nil {
-			work.Undo.First, work.Undo.Spare = record, r.sparedByUndo(record)
-		}
-		damaged = err
+		refusal = r.mayUndo(record)
+	}
+	if record != nil && refusal == nil {
+		work.Undo.First, work.Undo.Spare = record, r.sparedByUndo(record)
 	}
 	if r.action == revision.ActionUndo || r.onlyUndoes {
-		return r.planOnlyUndo(work, damaged)
+		return r.planOnlyUndo(work, refusal)
 	}
 
 	stepsBack := record != nil || r.cause == policy.Rollback || r.journal.hasEnded(engine.UndoStep)
-	if work.Host.Site.StepsBack = stepsBack; !stepsBack {
+	if work.Host.Site.StepsBack = stepsBack; stepsBack && refusal != nil {
+		work.Undo.Skipped = "the later revision was NOT undone first: " + refusal.Error()
+	}
+	// Leave to start empty is for the change itself, and not for a return to it.
+	if !stepsBack && r.cause != policy.Repair {
 		work.Host.Site.FreshData = r.revision.FreshData
-	} else if damaged != nil {
-		work.Undo.Skipped = "the later revision was NOT undone first: " + damaged.Error()
 	}
 	settled, _ := loadOrder(r.dir.settledFile(r.project)) // if it is damaged, only a rollback steps back
 	work.Undo.Revision, work.Undo.Before = r.digest, settled.digest
@@ -96,10 +96,18 @@ func (r *run) planUndo(work *engine.Run) error {
 	return nil
 }
 
-func (r *run) planOnlyUndo(work *engine.Run, cannot error) error {
+func (r *run) mayUndo(record *undo.Record) error {
+	file, remembered, err := loadTrust(r.cfg)
+	if err != nil {
+		return err
+	}
+	return r.checkUndo(file, remembered[r.memoryKey()], r.order, r.journal.call, record)
+}
+
+func (r *run) planOnlyUndo(work *engine.Run, refusal error) error {
 	work.Action = revision.ActionUndo
-	if cannot != nil {
-		return fmt.Errorf("nothing was undone: %w", cannot)
+	if refusal != nil {
+		return fmt.Errorf("nothing was undone: %w", refusal)
 	}
 	installed, err := r.installed()
 	if err != nil {
@@ -125,15 +133,4 @@ func (a *agent) sparedByUndo(record *undo.Record) []string {
 		return nil
 	}
 	return []string{path}
-}
-
-// keepsTrustFile reports whether the run must leave the trust file as it is: it applies a revision older than the
-// latest, whose tasks may still write keys that have since been rotated out.
-func (r *run) keepsTrustFile(work *engine.Run) (bool, error) {
-	file, remembered, err := loadTrust(r.cfg)
-	if file == nil || r.dryRun() || r.digest == remembered[r.memoryKey()].Latest || r.action == revision.ActionJob {
-		return false, err
-	}
-	revertsFailedRotation := work.Undo.First != nil && !slices.Contains(work.Undo.Spare, disk.RealPath(r.cfg.wholeTrustFile()))
-	return !revertsFailedRotation, nil
 }

@@ -48,6 +48,10 @@ func (r *resolution) reviewTasks(ctx context.Context, out *deployv1.Review) erro
 		c, _ := r.node(t.Name)
 		node := r.result.Node(t, c.facts)
 		steps, err := app.Expand(app.Plan.Tasks, node)
+		// What has run before must stay possible to go back to.
+		if err == nil && !r.intent.GetRollback() {
+			err = app.RefuseClashes(steps)
+		}
 		if err == nil {
 			_, err = app.Expand(app.Plan.Stop, node)
 		}

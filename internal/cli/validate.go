@@ -43,6 +43,9 @@ func (a *app) validateCommand() *cobra.Command {
 			if err := cmp.Or(err, stopErr); err != nil {
 				return err
 			}
+			if err := planned.RefuseClashes(steps); err != nil {
+				return err
+			}
 			var tasks []*deployv1.PlannedTask
 			for _, s := range steps {
 				tasks = append(tasks, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind)})

@@ -19,11 +19,13 @@ import (
 type host struct {
 	Local
 	t *testing.T
+	// adjust, if set, makes the run more like an agent's.
+	adjust func(*Run)
 }
 
 func newHost(t *testing.T, files testkit.Files) *host {
 	t.Parallel()
-	h := &host{Local{Dir: t.TempDir(), StateDir: t.TempDir(), Project: "app"}, t}
+	h := &host{Local{Dir: t.TempDir(), StateDir: t.TempDir(), Project: "app"}, t, func(*Run) {}}
 	h.write(files)
 	return h
 }
@@ -42,7 +44,7 @@ func (h *host) try(vars ...string) (string, error) {
 		name, value, _ := strings.Cut(pair, "=")
 		h.Vars[name] = value
 	}
-	summary, err := h.Do(h.t.Context())
+	summary, err := h.do(h.t.Context(), h.adjust)
 	return out.String() + summary, err
 }
 

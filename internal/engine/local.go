@@ -46,7 +46,10 @@ type Local struct {
 var notInProjectName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Do returns a summary of the results.
-func (l Local) Do(ctx context.Context) (string, error) {
+func (l Local) Do(ctx context.Context) (string, error) { return l.do(ctx, func(*Run) {}) }
+
+// do lets adjust change the run before it begins.
+func (l Local) do(ctx context.Context, adjust func(*Run)) (string, error) {
 	dir, dirErr := filepath.Abs(l.Dir)
 	state, stateErr := filepath.Abs(l.StateDir)
 	l.Project = cmp.Or(l.Project, strings.Trim(notInProjectName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-"), "app")
@@ -88,6 +91,7 @@ func (l Local) Do(ctx context.Context) (string, error) {
 			return files.Release, fill(c, files)
 		},
 	}
+	adjust(&r)
 	if err := r.Do(ctx); err != nil {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -50,36 +51,35 @@ func (u *undone) addUnit(name string, verbs []string, err error) {
 	}
 }
 
-// String words it for the outcome. What still needs a person comes first, since a long outcome is cut.
+// maxDone leaves room in an outcome for what was not undone, which matters more.
+const maxDone = 800
+
+// String words it for the outcome.
 func (u undone) String() string {
+	restored, restoredInApp := u.outsideApp(u.files.Restored)
+	removed, removedInApp := u.outsideApp(topmost(u.files.Removed))
+	did := slices.Concat(u.did, listed("put back %s", restored), listed("removed %s", removed))
+	if restoredInApp || removedInApp {
+		did = append(did, "reset the app's folder")
+	}
+	words := "undid the failed change (" + text.Storable(cmp.Or(strings.Join(did, "; "), "nothing needed putting back"), maxDone) + ")"
+
 	var stays []string
 	for _, failure := range u.failures {
 		stays = append(stays, failure.Error())
 	}
 	if u.lasting != nil {
-		stays = append(stays, "what ran in "+strings.Join(u.lasting, ", "))
+		stays = append(stays, "what was done by "+strings.Join(u.lasting, ", "))
 	}
 	stays = slices.Concat(stays, u.left,
 		listed("%s, changed since the run", u.files.Edited), listed("%s, with files that the run did not write", u.files.Filled))
-
-	restored, restoredInApp := u.outsideApp(u.files.Restored)
-	removed, removedInApp := u.outsideApp(topmost(u.files.Removed))
-	did := slices.Concat(listed("put back %s", restored), listed("removed %s", removed), u.did)
-	if restoredInApp || removedInApp {
-		did = append(did, "reset the app's folder")
-	}
-
-	words := "undid the failed change"
-	if stays != nil {
-		words += ", but NOT " + strings.Join(stays, ", nor ")
-	}
 	if u.leftovers != "" {
-		words += " (the earlier versions are in " + u.leftovers + ")"
+		stays = append(stays, "the earlier versions are in "+u.leftovers)
 	}
-	if len(did) == 0 {
-		return words + ": there was nothing to put back"
+	if len(stays) > 0 {
+		words += "; NOT undone (" + strings.Join(stays, "; ") + ")"
 	}
-	return words + ": " + strings.Join(did, ", ")
+	return words
 }
 
 func listed(format string, items []string) []string {

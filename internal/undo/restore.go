@@ -29,7 +29,7 @@ func (r *Record) RestoreFiles(spare ...string) (Files, error) {
 	if err := r.recoverFromCrash(); err != nil {
 		return Files{}, err
 	}
-	failures, dirs := map[string]error{}, map[string]bool{}
+	failures, dirs := map[string]error{}, map[string]string{}
 	for i, f := range slices.Backward(r.files) {
 		if slices.Contains(spare, f.path()) {
 			continue
@@ -37,12 +37,13 @@ func (r *Record) RestoreFiles(spare ...string) (Files, error) {
 		if err := r.restore(i); err != nil {
 			failures[f.path()] = err
 		}
-		dirs[filepath.Dir(f.path())] = true
+		dirs[filepath.Dir(f.path())] = f.path()
 	}
-	for dir := range dirs {
-		// The record is deleted next, so all that it has given back must be on the disk.
-		if err := disk.SyncDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-			return Files{}, err
+	// The record is deleted next, so all that it has given back must be on the disk.
+	for _, inside := range dirs {
+		err := inPlace(inside, func(held string) error { return disk.SyncDir(filepath.Dir(held)) })
+		if err != nil && !errors.Is(err, errNoFolder) {
+			failures[inside] = err
 		}
 	}
 	// A full disk may be why the run failed, and the record is deleted next.
