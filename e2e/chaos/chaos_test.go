@@ -146,6 +146,10 @@ func (cs *clients) rollouts() []*deployv1.HistoryEntry {
 func (cs *clients) history() history {
 	cs.t.Helper()
 	h := history{diary: cs.diary.read(), changes: cs.changes, proposals: map[string]*deployv1.Proposal{}}
+	traces, _ := os.ReadDir(cs.file("traces"))
+	for _, trace := range traces {
+		h.traces = append(h.traces, trace.Name())
+	}
 	api, ctx := cs.apis["admin"], cs.t.Context()
 	listed, err := cs.proposals()
 	testkit.Must(cs.t, err)

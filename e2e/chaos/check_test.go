@@ -14,8 +14,9 @@ import (
 
 // history is three accounts of the same events. The checker uses nothing else, and none of the product's logic.
 type history struct {
-	// diary is what tasks did.
-	diary []entry
+	// diary is what tasks did, and traces has the files that bad changes have left, as "CHANGE NODE".
+	diary  []entry
+	traces []string
 	// changes and watched are what clients were told at the time.
 	changes map[string]*change
 	watched []*deployv1.Receipt
@@ -35,6 +36,7 @@ const (
 	endRule      rule = "every run ends, as it really went"
 	waveRule     rule = "a bad change stops at the canary, and no more than a batch is out of service"
 	rollbackRule rule = "a failure is rolled back, to what each node ran before"
+	undoRule     rule = "a failed change is undone"
 	watchRule    rule = "a watch has no gap or repeat"
 )
 
@@ -45,7 +47,8 @@ func (h history) check() map[rule][]string {
 	broken := map[rule][]string{}
 	for r, check := range map[rule]func(reporter){
 		approvalRule: h.checkApprovals, fenceRule: h.checkFences, termRule: h.checkTerms, onceRule: h.checkOnce,
-		keptRule: h.checkKept, endRule: h.checkEndings, waveRule: h.checkWaves, rollbackRule: h.checkRollbacks, watchRule: h.checkWatch,
+		keptRule: h.checkKept, endRule: h.checkEndings, waveRule: h.checkWaves, rollbackRule: h.checkRollbacks,
+		undoRule: h.checkUndone, watchRule: h.checkWatch,
 	} {
 		check(func(format string, args ...any) { broken[r] = append(broken[r], fmt.Sprintf(format, args...)) })
 	}

@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,8 +48,11 @@ func (h history) checkWaves(report reporter) {
 
 func (h history) checkRollbacks(report reporter) {
 	completed, drained := map[string]bool{}, map[string]bool{}
+	undos := h.undos()
 	for _, e := range h.effects() {
-		if !e.isTry() && strings.HasSuffix(e.change, "-bad") {
+		if undos[e.run] {
+			continue // it runs nothing of its revision but the drain and the undrain, which checkUndone sees to
+		} else if !e.isTry() && strings.HasSuffix(e.change, "-bad") {
 			report("line %d: a %s brought %s to %s", e.line, e.cause, e.change, e.who)
 		} else if e.cause == "rollback" && !completed[e.change+" "+e.who] {
 			report("line %d: %s went back to %s, which it had never run", e.line, e.who, e.change)
@@ -66,6 +70,45 @@ func (h history) checkRollbacks(report reporter) {
 					report("%s failed, and its rollback leaves out %s", id, run.GetNode())
 				}
 			}
+		}
+	}
+}
+
+// undos returns the runs that only undo.
+func (h history) undos() map[string]bool {
+	undos := map[string]bool{}
+	for _, r := range h.receipts {
+		if r.GetAction() == deployv1.Action_ACTION_UNDO {
+			undos[r.GetRunId()] = true
+		}
+	}
+	return undos
+}
+
+func (h history) checkUndone(report reporter) {
+	undos := h.undos()
+	for _, e := range h.effects() {
+		if undos[e.run] && e.what != "drain" && e.what != "undrain" {
+			report("line %d: the undo of %s ran %s on %s", e.line, e.change, e.what, e.who)
+		}
+	}
+	for _, trace := range h.traces {
+		name, node, _ := strings.Cut(trace, " ")
+		rollouts := rolloutsOf(h.proposals[h.changes[name].prepared.GetId()])
+		slices.SortFunc(rollouts, func(a, b *deployv1.Rollout) int {
+			return cmp.Compare(a.GetFence().GetGeneration(), b.GetFence().GetGeneration())
+		})
+		// A retry writes the file again, so only the node's last run counts.
+		rolledBack := false
+		for _, r := range rollouts {
+			for _, run := range r.GetRuns() {
+				if run.GetNode() == node && run.GetStartedAt() != nil && run.GetAction() != deployv1.Action_ACTION_BEFORE {
+					rolledBack = r.GetCause() == deployv1.Cause_CAUSE_ROLLBACK && run.GetState() == deployv1.RunState_RUN_STATE_SUCCEEDED
+				}
+			}
+		}
+		if rolledBack {
+			report("%s was rolled back on %s, and its file is still there", name, node)
 		}
 	}
 }

@@ -38,7 +38,7 @@ const (
 )
 
 // appLoggingTo is the app that every project deploys. Its steps wait for as long as there is a file "hold".
-// A change whose name ends in "-bad" is never healthy.
+// A change whose name ends in "-bad" is never healthy, and also writes a file of its own in the folder "traces".
 func appLoggingTo(dir string) testkit.Files {
 	return testkit.Files{
 		"deploy.yaml": strings.ReplaceAll(`
@@ -48,6 +48,7 @@ before:  [{command: {run: [./note, before, WHAT]}}]
 drain:   [{when: "!app.stopping", command: {run: [./note, drain, WHAT]}}]
 undrain: [{when: "!app.stopping", command: {run: [./note, undrain, WHAT]}}]
 tasks:
+  - {when: 'vars.change.endsWith("-bad")', file: {path: "`+dir+`/traces/${{ vars.change }} ${{ node.name }}", content: ""}}
   - {id: first, command: {run: [./step, first, WHAT]}}
   - file: {path: change, content: "${{ vars.change }}"}
   - {id: second, command: {run: [./step, second, WHAT]}}

@@ -43,6 +43,11 @@ var mutants = []mutant{
 		edits: []string{"line, err := json.Marshal(e)", "if e.Call == nil { return j.apply(e) }; line, err := json.Marshal(e)"},
 		fault: killInMidCommand, breaks: onceRule,
 	},
+	{
+		name: "the undo record", program: "node-agent", file: "internal/undo/save.go",
+		edits: []string{"if r == nil || len(paths) == 0 {", "if r == nil || len(paths) >= 0 {"},
+		fault: failAfterASuccess, breaks: undoRule,
+	},
 }
 
 // build leaves the checkout as it is, so no switch for any of this is in the product.
@@ -95,6 +100,11 @@ func electARival(cs *clients) {
 	cs.awaitStatus(rival.host, "the rival leads", func(s *deployv1.GetStatusResponse) bool { return s.GetLeader() == rival.String() })
 	rival.stop(syscall.SIGKILL)
 	cs.launch(everywhere, "").follow(func(p *deployv1.Proposal) bool { return p.GetRollout() != nil })
+}
+
+func failAfterASuccess(cs *clients) {
+	cs.deploy(everywhere)
+	cs.launch(everywhere, "-bad").follow(isSettled)
 }
 
 func killInMidCommand(cs *clients) {
