@@ -94,8 +94,8 @@ func TestEachNodeIsDrainedChangedCheckedAndPutBack(t *testing.T) {
 	s.happened("drain 1, v1 1, undrain 1, drain 2, v1 2, undrain 2")
 	s.Finish(s.Proposal("author", "stop", "shop"))
 	for _, n := range s.Nodes {
-		testkit.Contains(t, strings.Join(slices.DeleteFunc(strings.Split(testkit.Read(s.Dir, "notes")[s.seen:], "\n"), func(line string) bool { return !strings.HasSuffix(line, n.Name) }), ", "),
-			fmt.Sprintf("drain %[1]s, stop %[1]s, undrain %[1]s", n.Name))
+		testkit.Equal(t, "what happened", strings.Join(slices.DeleteFunc(strings.Split(testkit.Read(s.Dir, "notes")[s.seen:], "\n"), func(line string) bool { return !strings.HasSuffix(line, n.Name) }), ", "),
+			fmt.Sprintf("drain %[1]s, stop %[1]s", n.Name))
 	}
 }
 
@@ -127,15 +127,16 @@ func TestAFailureRollsEachTouchedNodeBackThroughAFreeze(t *testing.T) {
 	s.Ctl("admin", "audit", "verify").OK()
 }
 
-func TestAFailedFirstDeployIsStoppedAndAFailedRollbackIsSaid(t *testing.T) {
+func TestAFailedFirstDeployIsUndoneAndAFailedRollbackIsSaid(t *testing.T) {
 	s := newStage(t, rig.Options{Nodes: 2})
 	s.release("v1", "")
 	heal := s.mark("sick-v1-node-1")
 	s.Wait(s.Launch("shop")).Exits(1, "this first deploy has nothing to go back to")
-	s.happened("drain 1, v1 1, drain 1, stop 1")
+	s.happened("drain 1, v1 1")
+	s.AwaitStatus("shop", "drained on 1 node")
 	heal()
 	s.Deploy("shop")
-	s.happened("undrain 1, drain 2, v1 2, undrain 2")
+	s.happened("drain 1, v1 1, undrain 1, drain 2, v1 2, undrain 2")
 
 	s.release("v2", "")
 	s.mark("sick-v1-node-1")
