@@ -116,9 +116,14 @@ func (h host) snapshot() string {
 // unchangedBy fails the test if the host is not as it was before something is done.
 func (h host) unchangedBy(what string, do func()) {
 	h.T.Helper()
-	before := h.snapshot()
+	h.sameAfter(what, h.snapshot, do)
+}
+
+func (h host) sameAfter(what string, describe func() string, do func()) {
+	h.T.Helper()
+	before := describe()
 	do()
-	after := h.snapshot()
+	after := describe()
 	for _, pair := range [][2]string{{before, after}, {after, before}} {
 		for line := range strings.Lines(pair[0]) {
 			if !strings.Contains(pair[1], line) {

@@ -47,8 +47,8 @@ func (h host) state() string {
 	return h.sh(`find /etc/old /etc/new /etc/systemd/system /opt /srv /var/lib/node-agent/apps -mindepth 1 \
 			! -path '*/apps/default' ! -path '*/apps/default/demo' -printf '%p %y %m %U:%G %l\n' \
 			-type f -exec cksum {} + 2>/dev/null | sort
-		for unit in old idle busy demo; do systemctl show --property LoadState,ActiveState,UnitFileState $unit; done
-		cat /run/old.read
+		for unit in old idle busy demo; do systemctl show --property LoadState,ActiveState,UnitFileState $unit | xargs echo $unit; done
+		echo "old has read $(cat /run/old.read)."
 		docker ps --all --format '{{.Names}} {{.State}}'; docker network ls --format '{{.Name}}' | sort`)
 }
 
@@ -86,9 +86,9 @@ func TestARunThatFailsAtAnyTaskLeavesTheHostAsItWas(t *testing.T) {
 			t.Log(manifest)
 			h.Repo.Commit("Fail", testkit.Files{"deploy.yaml": manifest})
 
-			before := h.state()
-			h.Approve("reviewer", h.Prepare("demo"), "--wait").Exits(1, "task fail: exit status 1", "succeeded: undid the failed change")
-			testkit.Equal(t, "the host", h.state(), before)
+			h.sameAfter("the failed run", h.state, func() {
+				h.Approve("reviewer", h.Prepare("demo"), "--wait").Exits(1, "task fail: exit status 1", "succeeded: undid the failed change")
+			})
 		}
 	}
 }
@@ -108,10 +108,10 @@ tasks:
 stop: [{service: {name: old, state: stopped}}]`})
 	h.Project("demo")
 	testkit.Eventually(t, "the old unit has started", func() bool { return h.sh("cat /run/old.read 2>/dev/null || true") == "mine" })
-	before := h.state()
 
 	p := h.Prepare("demo")
-	h.Approve("reviewer", p, "--wait").Exits(1, "old did not stay up", "started old.service", "put back /etc/systemd/system/old.service")
+	h.sameAfter("the failed run", h.state, func() {
+		h.Approve("reviewer", p, "--wait").Exits(1, "old did not stay up", "started old.service", "put back /etc/systemd/system/old.service")
+	})
 	h.Ctl("admin", "logs", p.ID).OK("cannot log in with ***")
-	testkit.Equal(t, "the host", h.state(), before)
 }
