@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 )
@@ -120,51 +119,11 @@ func (n Node) composeProgram(ctx context.Context) ([]string, error) {
 	return nil, cmp.Or(context.Cause(ctx), errors.New("this node has no Docker Compose of version 2 or later"))
 }
 
-// The labels that Compose sets, and ours.
-const (
-	projectLabel    = "com.docker.compose.project"
-	serviceLabel    = "com.docker.compose.service"
-	oneOffLabel     = "com.docker.compose.oneoff"
-	workingDirLabel = "com.docker.compose.project.working_dir"
-	ownerLabel      = "countersign.project"
-	versionLabel    = "countersign.version"
-)
-
-// container is the part of docker inspect that we read.
-type container struct {
-	ID, Name, Image string
-	RestartCount    int
-	Config          struct{ Labels map[string]string }
-	State           struct {
-		Status    string
-		ExitCode  int
-		StartedAt time.Time
-		Health    struct{ Status string }
-	}
-	Mounts []struct{ Type, Source, Destination string }
-}
-
-func (c container) service() string { return c.Config.Labels[serviceLabel] }
-
-// containers returns the stack's containers, stopped ones too. It refuses a stack that belongs to another project.
-func (n Node) containers(ctx context.Context, s Stack) ([]container, error) {
-	all, err := n.inspect(ctx, "label="+projectLabel+"="+n.NameOf(s))
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range all {
-		if owner := c.Config.Labels[ownerLabel]; owner != "" && owner != n.Project {
-			return nil, fmt.Errorf("the stack %s on this node belongs to project %s: give this one another --compose-name", n.NameOf(s), owner)
-		}
-	}
-	return slices.DeleteFunc(all, func(c container) bool { return c.Config.Labels[oneOffLabel] == "True" }), nil
-}
-
-// inspect describes the containers that match. A docker inspect that fails still prints a list, with some or all
-// of them left out. That is harmless only if one was removed meanwhile, so it asks again while the matches change.
-func (n Node) inspect(ctx context.Context, filter string) (all []container, err error) {
+// describe lists objects of the engine and inspects them. A docker inspect that fails still prints a list, with some or
+// all of them left out. That is harmless only if one was removed meanwhile, so it asks again while the matches change.
+func describe[T any](ctx context.Context, n Node, list []string, inspect ...string) (all []T, err error) {
 	for asked := ""; ; {
-		ids, listErr := n.ask(ctx, "ps", "--all", "--quiet", "--filter", filter)
+		ids, listErr := n.ask(ctx, list...)
 		if listErr != nil || ids == "" {
 			return nil, listErr
 		}
@@ -173,9 +132,25 @@ func (n Node) inspect(ctx context.Context, filter string) (all []container, err 
 		}
 		asked = ids
 		var described string
-		if described, err = n.ask(ctx, append([]string{"inspect"}, strings.Fields(ids)...)...); err == nil {
+		if described, err = n.ask(ctx, slices.Concat(inspect, strings.Fields(ids))...); err == nil {
 			err = json.Unmarshal([]byte(described), &all)
 			return all, err
 		}
 	}
+}
+
+// tell has docker do something, and drops the ID that it answers with.
+func (n Node) tell(ctx context.Context, args ...string) error {
+	_, err := n.ask(ctx, args...)
+	return err
+}
+
+// filter returns the items to keep, in a new slice.
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,28 +13,52 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// composeIn writes our two files for Compose, and returns a way to run it on the app as it stands under root.
-func (d Deployment) composeIn(ctx context.Context, root string) (func(ctx context.Context, args ...string) error, error) {
+// The files that we write for Compose.
+const (
+	envFileName      = "compose.env"
+	overrideFileName = "compose.override.yaml"
+)
+
+// project is a way to run Compose on a set of files.
+type project struct {
+	node      Node
+	argv, env []string
+}
+
+func (p project) run(ctx context.Context, args ...string) error {
+	return p.node.Run(ctx, Process{Argv: slices.Concat(p.argv, args), Env: p.env})
+}
+
+// withOverride writes a Compose file, and lays it over the others.
+func (p project) withOverride(path string, content []byte) (project, error) {
+	p.argv = slices.Concat(p.argv, []string{"--file", path})
+	return p, os.WriteFile(path, content, 0o600)
+}
+
+// projectIn returns the app as it stands under root. Our own files for Compose go to scratch.
+func (d Deployment) projectIn(ctx context.Context, root, scratch string) (project, error) {
 	argv, err := d.composeProgram(ctx)
 	if err != nil {
-		return nil, err
+		return project{}, err
 	}
 	appDir := filepath.Join(root, d.AppPath)
 	envFile, private, err := d.variables(appDir)
 	if err != nil {
-		return nil, err
+		return project{}, err
 	}
-	envPath, overridePath := filepath.Join(d.WorkDir, "compose.env"), filepath.Join(d.WorkDir, "compose.override.yaml")
-	argv = append(argv, "--project-name", d.NameOf(d.Stack), "--project-directory", d.projectDir(root), "--env-file", envPath)
+	envPath := filepath.Join(scratch, envFileName)
+	if err := os.WriteFile(envPath, envFile, 0o600); err != nil {
+		return project{}, err
+	}
+	argv = append(argv, "--project-name", d.name(), "--project-directory", d.projectDir(root), "--env-file", envPath)
 	for _, name := range d.Stack.Files {
 		argv = append(argv, "--file", filepath.Join(appDir, name))
 	}
 	for _, profile := range d.Stack.Profiles {
 		argv = append(argv, "--profile", profile)
 	}
-	return func(ctx context.Context, args ...string) error {
-		return d.Run(ctx, Process{Argv: slices.Concat(argv, []string{"--file", overridePath}, args), Env: append(private, environment()...)})
-	}, errors.Join(os.WriteFile(envPath, envFile, 0o600), os.WriteFile(overridePath, d.override(), 0o600))
+	p := project{node: d.Node, argv: argv, env: append(private, environment()...)}
+	return p.withOverride(filepath.Join(scratch, overrideFileName), d.override())
 }
 
 // projectDir is where relative paths start: beside the first file, as Compose has it.
@@ -48,12 +71,9 @@ var quoteEnv = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "\n", `\n`, 
 // variables returns the values that Prepare saw, less those with which a repository could configure Compose itself.
 // Env, and what .env makes of it, is for the environment. The rest is for a file, where it cannot affect the program.
 func (d Deployment) variables(appDir string) (file []byte, private []string, err error) {
-	var given []byte
-	// One that was put on the node by hand was never approved.
-	if d.InRelease(filepath.Join(d.AppPath, ".env")) != "" {
-		if given, err = os.ReadFile(filepath.Join(appDir, ".env")); err != nil {
-			return nil, nil, err
-		}
+	given, err := d.envFile(appDir)
+	if err != nil {
+		return nil, nil, err
 	}
 	withEnv, withStandIns := map[string]string{}, map[string]string{}
 	maps.Copy(withEnv, d.Vars)
@@ -75,12 +95,22 @@ func (d Deployment) variables(appDir string) (file []byte, private []string, err
 	return file, private, err
 }
 
+// envFile returns the app's .env. One that was put on the node by hand was never approved.
+func (d Deployment) envFile(appDir string) ([]byte, error) {
+	if d.InRelease(filepath.Join(d.AppPath, ".env")) == "" {
+		return nil, nil
+	}
+	return os.ReadFile(filepath.Join(appDir, ".env"))
+}
+
+// quote writes a value for a Compose file.
+func quote(s string) string {
+	quoted, _ := json.Marshal(s)
+	return strings.ReplaceAll(string(quoted), "$", "$$")
+}
+
 // override is laid over the app's Compose files. It pins the images and labels the services.
 func (d Deployment) override() []byte {
-	quote := func(s string) string {
-		quoted, _ := json.Marshal(s)
-		return strings.ReplaceAll(string(quoted), "$", "$$")
-	}
 	out := []byte("services:\n")
 	for _, s := range d.Stack.Services {
 		out = fmt.Appendf(out, "  %s:\n    image: %s\n    labels: {%s: %s, %s: %s}\n",

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/text"
@@ -24,21 +23,21 @@ var errTimeUp = errors.New("the time is up")
 
 // judge says what a container is still awaited for, or why it has failed. restartsBefore is its count before this deploy.
 func judge(c container, s Service, restartsBefore int, now time.Time, settle time.Duration) (waiting string, err error) {
-	name, state := strings.TrimPrefix(c.Name, "/"), c.State
+	state := c.State
 	restarts, uptime := c.RestartCount-restartsBefore, now.Sub(state.StartedAt)
 	switch {
 	case state.Status == "exited" && state.ExitCode == 0 && (s.OneShot || len(s.Ports) == 0):
 		return "", nil
 	case state.Status == "exited" || state.Status == "dead":
-		return "", fmt.Errorf("service %s exited with code %d (on the node: docker logs %s)", s.Name, state.ExitCode, name)
+		return "", fmt.Errorf("service %s exited with code %d", s.Name, state.ExitCode)
 	case state.Status == "restarting" || (restarts > 0 && uptime < recoveryTime):
-		return fmt.Sprintf("service %s is in a crash loop, with %s (on the node: docker logs %s)", s.Name, text.Count(max(restarts, 1), "restart"), name), nil
+		return fmt.Sprintf("service %s is in a crash loop, with %s", s.Name, text.Count(max(restarts, 1), "restart")), nil
 	case state.Status != "running":
 		return fmt.Sprintf("service %s is %s, not running", s.Name, state.Status), nil
 	case s.OneShot:
 		return fmt.Sprintf("the one-shot service %s has not finished (if it is meant to keep running, set one_shot in deploy.yaml)", s.Name), nil
 	case state.Health.Status == "unhealthy":
-		return "", fmt.Errorf("service %s is unhealthy (on the node: docker inspect %s)", s.Name, name)
+		return "", fmt.Errorf("service %s is unhealthy", s.Name)
 	case state.Health.Status == "starting":
 		return fmt.Sprintf("service %s has not passed its health check", s.Name), nil
 	case state.Health.Status == "" && uptime < settle:
@@ -55,7 +54,7 @@ func (d Deployment) awaitWell(ctx context.Context, before []container) error {
 	}
 	var waiting string
 	for started := time.Now(); ; {
-		all, err := d.containers(ctx, d.Stack)
+		all, _, err := d.containers(ctx, d.name())
 		if err == nil {
 			var looping bool
 			if waiting, looping, err = d.judgeAll(all, restartsBefore, time.Now()); err != nil {

@@ -17,18 +17,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// Stage does all that can fail before a file or a container is touched: it checks what is running, pulls and builds.
-func (d Deployment) Stage(ctx context.Context) error {
-	running, err := d.containers(ctx, d.Stack)
-	if err != nil {
-		return err
-	}
-	if _, err := d.composeProgram(ctx); err != nil {
-		return err
-	}
-	if err := d.refuseToStrandData(running); err != nil {
-		return err
-	}
+// fetchImages pulls, loads and builds what the node lacks.
+func (d Deployment) fetchImages(ctx context.Context, files project) error {
 	var toBuild []string
 	for _, image := range d.Images {
 		switch _, have := d.imageID(ctx, d.imageOf(image.Service)); {
@@ -45,10 +35,7 @@ func (d Deployment) Stage(ctx context.Context) error {
 			toBuild = append(toBuild, image.Service)
 		}
 	}
-	if err := d.build(ctx, toBuild); err != nil {
-		return err
-	}
-	return d.reportAdoption(ctx, running)
+	return d.build(ctx, files, toBuild)
 }
 
 func (n Node) imageID(ctx context.Context, name string) (string, bool) {
@@ -107,29 +94,19 @@ func (l Login) writeConfig(dir string) error {
 	return errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "config.json"), config, 0o600))
 }
 
-// build works on a copy of the release, so that a failure leaves the running
-// app its files, and so that no data of the app gets into an image.
-func (d Deployment) build(ctx context.Context, services []string) error {
-	if len(services) == 0 {
-		return nil
-	}
-	root := filepath.Join(d.WorkDir, "build")
-	defer os.RemoveAll(root)
-	if err := d.Export(root); err != nil {
-		return err
-	}
-	compose, err := d.composeIn(ctx, root)
-	for i := 0; i < len(services) && err == nil; i++ {
-		if _, have := d.imageID(ctx, d.imageOf(services[i])); have {
+func (d Deployment) build(ctx context.Context, files project, services []string) error {
+	for _, service := range services {
+		if _, have := d.imageID(ctx, d.imageOf(service)); have {
 			continue // another service has the same build
 		}
-		if err = d.noteBrought(d.imageOf(services[i])); err == nil {
-			if err = compose(ctx, "build", "--", services[i]); err != nil {
-				err = fmt.Errorf("build service %s: %w", services[i], err)
-			}
+		if err := d.noteBrought(d.imageOf(service)); err != nil {
+			return err
+		}
+		if err := files.run(ctx, "build", "--", service); err != nil {
+			return fmt.Errorf("build service %s: %w", service, err)
 		}
 	}
-	return err
+	return nil
 }
 
 // brought lists the images that this project pulled or built. No other is ever removed.
@@ -183,4 +160,15 @@ func identity(name string) string {
 		return "sha256:" + hex
 	}
 	return name[strings.Index(name, "@")+1:]
+}
+
+// imageVolumes returns the paths that an image declares with VOLUME.
+func (n Node) imageVolumes(ctx context.Context, image string) ([]string, error) {
+	described, err := n.ask(ctx, "image", "inspect", "--format", "{{json .Config}}", "--", image)
+	if err != nil {
+		return nil, err
+	}
+	var config struct{ Volumes map[string]struct{} }
+	err = json.Unmarshal([]byte(described), &config)
+	return text.Keys(config.Volumes), err
 }

@@ -1,0 +1,79 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+)
+
+// errNotFound is the engine's answer for an object or a path that it does not have.
+var errNotFound = errors.New("not found")
+
+// engineAPI speaks to the engine, for the few things that docker has no command for.
+type engineAPI struct {
+	transport *http.Transport
+	close     func()
+}
+
+// openAPI connects through docker, so that it reaches the same engine, however that is configured.
+func (n Node) openAPI(ctx context.Context) engineAPI {
+	var running sync.WaitGroup
+	open, hangUp := context.WithCancel(ctx)
+	dial := func(context.Context, string, string) (net.Conn, error) {
+		ours, theirs := net.Pipe()
+		running.Go(func() {
+			defer theirs.Close()
+			defer context.AfterFunc(open, func() { _ = theirs.Close() })()
+			argv := []string{"docker", "system", "dial-stdio"}
+			_ = n.Run(open, Process{Argv: argv, Env: environment(), Stdin: theirs, Stdout: theirs, Quiet: true}) // the request fails
+		})
+		return ours, nil
+	}
+	return engineAPI{transport: &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 16}, close: func() {
+		hangUp()
+		running.Wait()
+	}}
+}
+
+// call sends body as JSON. The caller closes the answer.
+func (api engineAPI) call(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var encoded bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "http://docker"+path, &encoded)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := api.transport.RoundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("ask the engine: %w", err)
+	}
+	if response.StatusCode < http.StatusBadRequest {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	var refusal struct{ Message string }
+	_ = json.NewDecoder(response.Body).Decode(&refusal)
+	if response.StatusCode == http.StatusNotFound {
+		return nil, fmt.Errorf("%w: %s", errNotFound, refusal.Message)
+	}
+	return nil, fmt.Errorf("the engine answers %s: %s", response.Status, refusal.Message)
+}
+
+func (api engineAPI) post(ctx context.Context, path string, body any) error {
+	answer, err := api.call(ctx, http.MethodPost, path, body)
+	if err != nil {
+		return err
+	}
+	return answer.Close()
+}
