@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -72,8 +73,8 @@ func (e *engine) docker(args ...string) string {
 	return strings.TrimSpace(e.run(append([]string{"docker"}, args...)...).OK())
 }
 
-// makeImage imports an image that holds the test app and some files.
-func (e *engine) makeImage(name string, files testkit.Files) {
+// makeImage imports an image that holds the test app and some files. Changes are lines of a Dockerfile.
+func (e *engine) makeImage(name string, files testkit.Files, changes ...string) {
 	e.t.Helper()
 	root := e.t.TempDir()
 	files.WriteTo(e.t, root)
@@ -82,7 +83,48 @@ func (e *engine) makeImage(name string, files testkit.Files) {
 	if out, err := build.CombinedOutput(); err != nil {
 		e.t.Fatalf("build the test app: %v\n%s", err, out)
 	}
-	e.run("sh", "-c", `tar -C "$0" -c . | docker import --change 'ENTRYPOINT ["/app"]' --change 'CMD ["serve"]' - "$1"`, root, name).OK()
+	argv := []string{"sh", "-c", `tar -C "$0" -c . | docker import "$@"`, root}
+	for _, change := range append(changes, `ENTRYPOINT ["/app"]`, `CMD ["serve"]`) {
+		argv = append(argv, "--change", change)
+	}
+	e.run(append(argv, "-", name)...).OK()
+}
+
+const anyCompose = `compose() { if docker compose version; then docker compose "$@"; else docker-compose "$@"; fi; }; `
+
+// byHand writes a Compose file into a folder, and runs Compose there as a person would.
+func (e *engine) byHand(dir, file string, args ...string) {
+	e.t.Helper()
+	testkit.Files{"compose.yaml": file}.WriteTo(e.t, dir)
+	e.run(append([]string{"sh", "-ec", anyCompose + `compose --project-directory "$0" "$@"`, dir}, args...)...).OK()
+}
+
+// put adds a line to a file in a container.
+func (e *engine) put(container, path, line string) {
+	e.t.Helper()
+	e.docker("exec", container, "/app", "append", path, line)
+}
+
+// read returns a file in a container, or "" if there is none.
+func (e *engine) read(container, path string) string {
+	return strings.TrimSpace(e.run("docker", "exec", container, "/app", "read", path).Stdout)
+}
+
+// list returns what docker prints, sorted and on one line.
+func (e *engine) list(args ...string) string {
+	e.t.Helper()
+	return strings.Join(slices.Sorted(strings.SplitSeq(e.docker(args...), "\n")), ", ")
+}
+
+// states words every container: "shop-db-1 running, shop-web-1 exited".
+func (e *engine) states() string { return e.list("ps", "--all", "--format", "{{.Names}} {{.State}}") }
+
+func (e *engine) networks() string {
+	return e.list("network", "ls", "--filter", "type=custom", "--format", "{{.Name}}")
+}
+
+func (e *engine) inspect(name, format string) string {
+	return e.docker("inspect", "--format", format, name)
 }
 
 // curl asks the port that the tests publish, once.

@@ -60,6 +60,40 @@ func (s shop) deployShowing(flags []string, lines ...string) {
 	s.Finish(p)
 }
 
+// fails approves a deploy that is to fail, and returns the run's output, which must have each of the parts.
+func (s shop) fails(p rig.Proposal, parts ...string) string {
+	s.T.Helper()
+	s.Approve("reviewer", p, "--wait").Exits(1)
+	return s.Ctl("admin", "logs", p.ID).OK(parts...)
+}
+
+func (s shop) stop() {
+	s.T.Helper()
+	s.Finish(s.Proposal("author", "stop", "shop"))
+}
+
+// rerun deploys the same again, and returns the outcome.
+func (s shop) rerun() string {
+	s.T.Helper()
+	return s.Deploy("shop", "--rerun").Rollout.Runs[0].Detail
+}
+
+// services writes a Compose file's services, from "name: settings". They run the test app, and have no network, which is slow to join.
+func services(lines ...string) string {
+	file := "services:\n"
+	for _, line := range lines {
+		name, settings, _ := strings.Cut(line, ":")
+		if !strings.Contains(settings, "image:") {
+			settings = " image: 'app:local'," + settings
+		}
+		if !strings.Contains(settings, "network") {
+			settings = " network_mode: none," + settings
+		}
+		file += "  " + name + ": {" + settings + "}\n"
+	}
+	return file
+}
+
 func TestOnlyTheServiceWhoseMountedFileChangedIsRecreated(t *testing.T) {
 	s := newShop(t)
 	s.commit(testkit.Files{"conf/site": "one", "compose.yaml": webOn("app:local") + `    environment: {CONFIG: /site, TZ: "${TZ:-own}", LEAK: null}
@@ -244,7 +278,6 @@ func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	}
 	byHand := filepath.Join(t.TempDir(), "legacy")
 	files.WriteTo(t, byHand)
-	const anyCompose = `compose() { if docker compose version; then docker compose "$@"; else docker-compose "$@"; fi; }; `
 	s.run("sh", "-ec", anyCompose+"compose --project-directory "+byHand+" up --detach").OK()
 	s.get("/config")
 	s.curl("/file/db/rows", "--data", "in the volume").OK()

@@ -31,8 +31,15 @@ func (d Deployment) guardData(ctx context.Context, c change) (notes []string, er
 		return nil, err
 	}
 	var losses, flags []string
+	found := map[[2]string]bool{}
 	for _, s := range swaps {
+		// One loss at a path is reason enough, and a host may have many strays.
+		at := [2]string{s.service, s.from.Target}
+		if found[at] {
+			continue
+		}
 		loss := look.lossBy(ctx, s)
+		found[at] = loss != ""
 		switch flag := " --fresh-data " + s.service; {
 		case loss == "":
 		case slices.Contains(d.FreshData, s.service) || slices.Contains(d.FreshData, s.was):
@@ -75,7 +82,11 @@ func (l look) lossBy(ctx context.Context, s swap) string {
 	if canHoldData(s.to) {
 		gets += ", which has none"
 	}
-	return fmt.Sprintf("service %s now mounts %s at %s, %s, and %s %s", s.was, s.from.Storage, s.from.Target, has, who, gets)
+	mounts := "now mounts"
+	if s.supposed {
+		mounts = "may have had"
+	}
+	return fmt.Sprintf("service %s %s %s at %s, %s, and %s %s", s.was, mounts, s.from.Storage, s.from.Target, has, who, gets)
 }
 
 // strandsSettings reports whether a read-only mount keeps its relative path while the app's folder moves, and gets

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,18 +106,16 @@ func (f mountedFile) isNewerThan(c container) bool {
 
 // filesChanged reports whether a mounted file is no longer the one that the container started with.
 func (n Node) filesChanged(c container, stamps map[string]ownership.Stamp) bool {
-	files := n.mountedFiles(c, nil)
-	for _, f := range files {
+	rest := maps.Clone(stamps)
+	for _, f := range n.mountedFiles(c, nil) {
+		delete(rest, f.path)
 		then, known := stamps[f.path]
 		if (known && f.differs(then, f.stamp())) || (!known && f.isNewerThan(c)) {
 			return true
 		}
 	}
 	// The rest are in a volume that stands for a folder, or no task writes them any more.
-	for path, then := range stamps {
-		if slices.ContainsFunc(files, func(f mountedFile) bool { return f.path == path }) {
-			continue
-		}
+	for path, then := range rest {
 		f := mountedFile{path: path, writable: true, written: n.Written[path]}
 		if now := f.stamp(); f.differs(then, now) || (now == ownership.Stamp{} && then != now) {
 			return true

@@ -149,6 +149,18 @@ func (n networkConfig) onlyNamesIt() bool {
 	return n.digest() == bare.digest()
 }
 
+// announceNetworks records the networks that Compose is about to make, so that a stop looks for them whatever comes of it.
+func announceNetworks(record *ownership.Stack, c config) {
+	if record.Networks == nil {
+		record.Networks = map[string]ownership.Network{}
+	}
+	for _, want := range c.Networks {
+		if _, known := record.Networks[want.Name]; !known && !bool(want.External) {
+			record.Networks[want.Name] = ownership.Network{}
+		}
+	}
+}
+
 // rememberNetworks records the networks that the files ask for, as the engine now has them.
 func rememberNetworks(record *ownership.Stack, c config, existing []network) {
 	record.Networks = map[string]ownership.Network{}

@@ -45,8 +45,8 @@ func (p past) swaps(s Stack, gets map[string]mounts, borrowers []string) (swaps 
 	}
 	for _, name := range text.Keys(gets) {
 		had, known := p.recorded[name]
-		if !known {
-			had, known = p.byHand[name]
+		if outside, found := p.byHand[name]; found && had.Mounts == nil {
+			had, known = outside, true
 		}
 		swaps = append(swaps, between(name, name, swapsOf(had.Mounts, gets[name], slices.Contains(borrowers, name)))...)
 		for _, was := range text.Keys(gone) {
@@ -74,7 +74,7 @@ func (p past) swapsWithStrays(had, gets, stillUsed mounts) (swaps []swap) {
 			return v.isKeyOf(m.Storage) || !slices.ContainsFunc(stillUsed, func(used ownership.Mount) bool { return v.isKeyOf(used.Storage) })
 		})
 		for _, v := range likely {
-			swaps = append(swaps, swap{from: ownership.Mount{Target: m.Target, Storage: v.storage()}, to: m.Storage})
+			swaps = append(swaps, swap{from: ownership.Mount{Target: m.Target, Storage: v.storage()}, to: m.Storage, supposed: true})
 		}
 	}
 	return swaps

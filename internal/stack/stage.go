@@ -46,6 +46,9 @@ func (d Deployment) Stage(ctx context.Context) error {
 	// A check reads no Compose file, so it learns from the record what only the files can tell.
 	return d.updateRecord(func(record *ownership.Stack) {
 		d.rememberOrder(record, cfg)
+		if record.Networks == nil && len(c.pending) == 0 {
+			rememberNetworks(record, cfg, c.networks)
+		}
 		for _, user := range filter(s.own, c.isOnRemadeNetwork) {
 			if !slices.Contains(s.outdated, user.service()) {
 				updateContainer(record, user.ID, func(known *ownership.Container) { known.Outdated = true })

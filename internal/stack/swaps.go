@@ -15,6 +15,8 @@ type swap struct {
 	to           ownership.Storage
 	// orTo are other places that the data may have been copied to.
 	orTo []ownership.Storage
+	// supposed is set if nothing proves that the service had the old storage.
+	supposed bool
 }
 
 // notData are host paths that services mount writable, and that hold nothing of theirs.

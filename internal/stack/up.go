@@ -75,6 +75,7 @@ func (d Deployment) announce(ctx context.Context, c change, m moves) error {
 	return d.updateRecord(func(record *ownership.Stack) {
 		record.Name, record.Unread = d.name(), nil
 		c.rememberTaken(record)
+		announceNetworks(record, c.config)
 		for _, name := range text.Keys(record.Services) {
 			updateService(record, name, func(s *ownership.Service) { s.Removed = !d.has(name) })
 		}

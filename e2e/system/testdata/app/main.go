@@ -6,8 +6,10 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -23,10 +25,37 @@ func main() {
 		os.Exit(code)
 	case "serve":
 		serve()
+	case "append":
+		appendTo(os.Args[2], strings.Join(os.Args[3:], " ")+os.Getenv("SUFFIX"))
+	case "read":
+		content, err := os.ReadFile(os.Args[2])
+		if err != nil {
+			os.Exit(1)
+		}
+		os.Stdout.Write(content)
+	case "linger":
+		// Notes the signal that is to stop it, and waits to be killed.
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1)
+		for got := range signals {
+			appendTo(os.Args[2], got.String())
+		}
+	}
+}
+
+func appendTo(path, line string) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err == nil {
+		_, err = fmt.Fprintln(f, line)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
 	}
 }
 
 func serve() {
+	fmt.Println("serving", os.Getenv("SAY"))
 	// Read once, as most servers read their configuration.
 	atStart, _ := os.ReadFile(os.Getenv("CONFIG"))
 	http.HandleFunc("GET /config", func(w http.ResponseWriter, _ *http.Request) { w.Write(atStart) })
