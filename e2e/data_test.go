@@ -44,8 +44,11 @@ func TestFreshDataIsSignedForAndNotCarriedForward(t *testing.T) {
 	r.Ctl("admin", "audit", "list", "--proposal", first.ID, "-o", "json").OK("with FRESH DATA for shop", `"fresh_data"`)
 
 	r.Deploy("shop", "--var", "word=two", "--fresh-data", "shop")
-	for _, later := range []string{"prepare shop", "prepare shop --current", "prepare copy --from shop", "rollback shop", "stop shop"} {
+	for _, later := range []string{
+		"prepare shop", "prepare shop --current", "prepare copy --from shop", "rollback shop", "stop shop",
+	} {
 		testkit.Equal(t, later, hasFreshData(r.Proposal("author", strings.Fields(later)...)), false)
 	}
-	testkit.Equal(t, "a rollback that asks", hasFreshData(r.Proposal("author", "rollback", "shop", "--fresh-data", "shop")), true)
+	back := r.Proposal("author", "rollback", "shop", "--fresh-data", "shop")
+	testkit.Equal(t, "a rollback that asks", hasFreshData(back), true)
 }

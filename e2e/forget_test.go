@@ -35,6 +35,7 @@ tasks: [{command: {run: 'true'}}]`})
 			t.Errorf("it is called stopped:\n%s", words)
 		}
 	}
+	r.Ctl("admin", "proposals").OK("forgotten")
 	r.Ctl("admin", "audit", "at", "node-1", "now").OK("forgotten")
 	r.Ctl("admin", "audit", "verify").OK()
 	r.Ctl("admin", "project", "archive", "shop").OK()

@@ -11,6 +11,7 @@ import (
 
 func TestAMoveMustNotSwapDataForNone(t *testing.T) {
 	const refused = "the project's data is on a, and this would start it on b, with none"
+	const removed = "the project's data is on a (removed), and this would start it on b, with none"
 	for _, c := range []struct{ name, nodes, lost, chosen, fresh, want string }{
 		{name: "a first deploy", nodes: "a: b:", chosen: "b"},
 		{name: "a scale-up", nodes: "a:home b:", chosen: "a b"},
@@ -21,7 +22,7 @@ func TestAMoveMustNotSwapDataForNone(t *testing.T) {
 		{name: "a move after a stop", nodes: "a:home,stopped b:", chosen: "b", want: refused},
 		{name: "a move of one of two", nodes: "a:home b: c:home", chosen: "b c", want: refused},
 		{name: "a scale-down to a node that never got the app", nodes: "a:home b:home,missed", chosen: "b", want: refused},
-		{name: "a removed node", nodes: "b:", lost: "a", chosen: "b", want: strings.Replace(refused, "a, ", "a (removed), ", 1)},
+		{name: "a removed node", nodes: "b:", lost: "a", chosen: "b", want: removed},
 		{name: "fresh data for some services", nodes: "a:home b:", chosen: "b", fresh: "db web", want: refused},
 		{name: "fresh data for all", nodes: "a:home b:", chosen: "b", fresh: "cache db"},
 	} {

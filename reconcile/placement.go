@@ -145,8 +145,8 @@ func (p placing) keep(homes, byRule []candidate, ruleErr error) ([]candidate, []
 	if len(wouldLeave) == 0 {
 		return chosen, nil, nil
 	}
-	return chosen, []string{fmt.Sprintf("The project is stateful, so it stays on %s, whatever the placement says. To move it, use --node and --fresh-data.",
-		text.List(names(wouldLeave)))}, nil
+	return chosen, []string{fmt.Sprintf("The project is stateful, so it stays on %s, whatever the placement says. "+
+		"To move it, use --node and --fresh-data.", text.List(names(wouldLeave)))}, nil
 }
 
 func names(nodes []candidate) []string {

@@ -50,7 +50,8 @@ func (r *resolution) targets(rev revision.Revision) (targets []revision.Target, 
 		return nil, nil, r.view.Err()
 	}
 	targets, warnings, err = placing{
-		project: r.project.Name, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful && rev.Kind != revision.Job, leaderNode: r.view.Leader.Node, nodes: r.nodes,
+		project: r.project.Name, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful && rev.Kind != revision.Job,
+		leaderNode: r.view.Leader.Node, nodes: r.nodes,
 	}.place()
 	var kept []revision.Target
 	var leaving []string

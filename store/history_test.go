@@ -105,6 +105,7 @@ func TestANodeIsAsDrainedAsItsLatestRunLeftIt(t *testing.T) {
 
 func TestAnUndoTakesOnlyItsOwnDeployOffANode(t *testing.T) {
 	const failed, undone = "new dispatch apply failed", "new rollback undo succeeded"
+	const deployed, stopped = "old dispatch apply succeeded", "end dispatch stop succeeded"
 	for name, c := range map[string]struct {
 		runs   []string
 		mayRun bool
@@ -113,7 +114,7 @@ func TestAnUndoTakesOnlyItsOwnDeployOffANode(t *testing.T) {
 		"not yet undone":          {[]string{failed, "new rollback undo skipped"}, true},
 		"undone and retried":      {[]string{failed, undone, "new retry apply succeeded"}, true},
 		"after a canceled deploy": {[]string{"old dispatch apply canceled", failed, undone}, true},
-		"after a stop":            {[]string{"old dispatch apply succeeded", "end dispatch stop succeeded", failed, undone}, false},
+		"after a stop":            {[]string{deployed, stopped, failed, undone}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			q := withHistory(t, c.runs...).Read()

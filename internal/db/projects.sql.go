@@ -259,7 +259,8 @@ WITH good AS (
       AND EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id)
     ORDER BY closed_at DESC LIMIT 1
 )
-SELECT DISTINCT runs.node_id, nodes.name FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
+SELECT DISTINCT runs.node_id, nodes.name
+FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
 WHERE proposals.project_id = $1 AND runs.action = 'apply' AND NOT runs.dry_run
   AND (proposals.id IN (SELECT id FROM good)
        OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
@@ -272,7 +273,8 @@ type HomeNodesRow struct {
 	Name   string
 }
 
-// The nodes of the last apply that succeeded and had something to do, and those where a later one ran well and was not rolled back.
+// The nodes of the last apply that succeeded and had something to do,
+// and those where a later one ran well and was not rolled back.
 func (q *Queries) HomeNodes(ctx context.Context, projectID int64) ([]HomeNodesRow, error) {
 	rows, err := q.db.Query(ctx, homeNodes, projectID)
 	if err != nil {
@@ -356,9 +358,11 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.forgotten, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state,
+       runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
+       proposals.id AS proposal_id, proposals.digest, proposals.commit,
+       coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
@@ -609,7 +613,8 @@ func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.No
 }
 
 const nodesWithData = `-- name: NodesWithData :many
-SELECT DISTINCT runs.node_id FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
+SELECT DISTINCT runs.node_id
+FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
 WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND (proposals.succeeded_at IS NOT NULL
        OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'))

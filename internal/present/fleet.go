@@ -61,15 +61,15 @@ func NodeNotes(n *deployv1.Node) (notes []string) {
 // Project words where a project stands.
 func Project(project *deployv1.Project) Said {
 	last := project.GetLastDispatched()
-	switch word := Stage(last); {
+	switch {
 	case project.GetArchivedAt() != nil:
 		return Said{Faint, "archived"}
 	case last == nil && project.GetLastOneOff().GetKind() == deployv1.Kind_KIND_JOB:
 		return Said{Faint, "runs jobs"}
 	case last == nil:
 		return Said{Faint, "never deployed"}
-	case word != "succeeded":
-		return Said{State(word).Tone, enum.Word(last.GetKind()) + " " + word}
+	case last.GetRollout().GetState() != deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED:
+		return Said{State(Stage(last)).Tone, enum.Word(last.GetKind()) + " " + Stage(last)}
 	case last.GetRollout().GetDryRuns() > 0:
 		return Said{Caution, fmt.Sprintf("%s, only as a dry run on %s", enum.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))}
 	case last.GetKind() == deployv1.Kind_KIND_STOP && project.GetForgotten() > 0:

@@ -59,6 +59,10 @@ func IsOpen(p *deployv1.Proposal) bool {
 func Stage(p *deployv1.Proposal) string {
 	switch back := p.GetRollout().GetRollback(); back.GetState() {
 	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
+		// A stop that "succeeded" would be read as an app that is down.
+		if forgot(p, p.GetRollout()) && p.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
+			return "forgotten"
+		}
 		return cmp.Or(enum.Word(p.GetRollout().GetState()), enum.Word(p.GetState()))
 	case deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
 		return "rolling back"
@@ -67,6 +71,11 @@ func Stage(p *deployv1.Proposal) string {
 	default:
 		return "failed, and its rollback " + enum.Word(back.GetState())
 	}
+}
+
+// forgot reports whether a rollout of a stop ran no stop task on some node.
+func forgot(p *deployv1.Proposal, r *deployv1.Rollout) bool {
+	return p.GetKind() == deployv1.Kind_KIND_STOP && r.GetForgottenRuns() > 0
 }
 
 // Approvals says how many a proposal has, and whose are missing.
@@ -185,7 +194,7 @@ func History(e *deployv1.HistoryEntry) string {
 		return "rollback from"
 	case dispatch && e.GetProposal().GetIntent().GetRollback():
 		return "rollback to"
-	case dispatch && e.GetProposal().GetKind() == deployv1.Kind_KIND_STOP && e.GetRollout().GetForgottenRuns() > 0:
+	case dispatch && forgot(e.GetProposal(), e.GetRollout()):
 		if int(e.GetRollout().GetForgottenRuns()) < len(e.GetProposal().GetNodes()) {
 			return "stop, in part only forget"
 		}

@@ -25,7 +25,6 @@ var stateTones = map[string]Tone{
 
 	"pending": Caution, "paused": Caution, "canceling": Caution, "rolling back": Caution, "changing": Caution,
 	"skipped": Caution, "unknown": Caution, "drifted": Caution, "behind": Caution, "drained": Caution,
-	"forgotten": Caution,
 
 	"running": Busy, "allocated": Busy, "busy": Busy,
 

@@ -13,6 +13,7 @@ import (
 )
 
 // The versions of NodeService that this build speaks. Whatever adds to a Call raises the newest, and is sent only on links that use it.
+// An undo is sent to any agent, since there is nothing safe to send in its place. An old one refuses it, and says to upgrade.
 const oldestProtocol, newestProtocol = 1, 1
 
 // Protocols returns them.

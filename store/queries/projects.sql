@@ -57,9 +57,11 @@ UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1;
 UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leadership)) + 1 WHERE id = $1 RETURNING generation;
 
 -- name: ListInstances :many
-SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state, runs.dry_run, runs.forgotten, runs.drift,
+SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, runs.state,
+       runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit, coalesce(drain_states.drained, false)::boolean AS drained
+       proposals.id AS proposal_id, proposals.digest, proposals.commit,
+       coalesce(drain_states.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
@@ -130,14 +132,16 @@ WHERE desired_state.project_id = @project_id AND nodes.removed_at IS NULL AND ru
   AND proposals.succeeded_at IS NOT NULL;
 
 -- name: HomeNodes :many
--- The nodes of the last apply that succeeded and had something to do, and those where a later one ran well and was not rolled back.
+-- The nodes of the last apply that succeeded and had something to do,
+-- and those where a later one ran well and was not rolled back.
 WITH good AS (
     SELECT proposals.id, proposals.closed_at FROM proposals
     WHERE proposals.project_id = @project_id AND kind = 'apply' AND succeeded_at IS NOT NULL
       AND EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id)
     ORDER BY closed_at DESC LIMIT 1
 )
-SELECT DISTINCT runs.node_id, nodes.name FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
+SELECT DISTINCT runs.node_id, nodes.name
+FROM runs JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
 WHERE proposals.project_id = @project_id AND runs.action = 'apply' AND NOT runs.dry_run
   AND (proposals.id IN (SELECT id FROM good)
        OR (runs.reported = 'succeeded' AND proposals.closed_at > coalesce((SELECT closed_at FROM good), '-infinity')
@@ -146,7 +150,8 @@ ORDER BY nodes.name;
 
 -- name: NodesWithData :many
 -- Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
-SELECT DISTINCT runs.node_id FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
+SELECT DISTINCT runs.node_id
+FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
 WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND (proposals.succeeded_at IS NOT NULL
        OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'));

@@ -94,7 +94,8 @@ SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.stat
        (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
            SELECT FROM runs earlier JOIN rollouts its ON its.id = earlier.rollout_id
            WHERE earlier.node_id = runs.node_id AND its.project_id = rollouts.project_id AND earlier.action = 'apply'
-             AND earlier.started_at IS NOT NULL AND NOT earlier.dry_run AND (earlier.state = 'succeeded' OR NOT earlier.untouched)
+             AND earlier.started_at IS NOT NULL AND NOT earlier.dry_run
+             AND (earlier.state = 'succeeded' OR NOT earlier.untouched)
        ) ELSE false END)::boolean AS has_app_to_stop
 FROM runs
 JOIN rollouts ON rollouts.id = runs.rollout_id
@@ -125,15 +126,16 @@ WITH outcome AS (
     INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
 ), drains AS (
     INSERT INTO drain_states (project_id, node_id, generation, drained)
-    SELECT DISTINCT ON (rollouts.project_id, ran.node_id) rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained
+    SELECT DISTINCT ON (rollouts.project_id, ran.node_id)
+           rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained
     FROM outcome JOIN runs ran ON ran.id = outcome.id JOIN rollouts ON rollouts.id = ran.rollout_id
     WHERE ran.action IN ('apply', 'stop') AND NOT outcome.dry_run
     ORDER BY rollouts.project_id, ran.node_id, rollouts.generation DESC
     ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
     WHERE drain_states.generation < excluded.generation
 )
-UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched, forgotten = outcome.forgotten,
-    output_size = outcome.position + octet_length(outcome.output),
+UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
+    forgotten = outcome.forgotten, output_size = outcome.position + octet_length(outcome.output),
     state = CASE WHEN ended_at IS NULL THEN outcome.state ELSE runs.state END,
     detail = CASE WHEN ended_at IS NULL THEN outcome.detail ELSE runs.detail END,
     ended_at = coalesce(ended_at, clock_timestamp())
