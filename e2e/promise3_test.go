@@ -104,7 +104,7 @@ func TestPolicyAndRolesAreCheckedAgainAtDispatch(t *testing.T) {
 	r.AwaitOutput(first, "holding")
 
 	// The running rollout keeps the next proposal at the gate, approved.
-	p := r.Proposal("author", "stop", "shop")
+	p := r.Proposal("author", "stop", "shop", "--forget")
 	r.Approve("reviewer", p).OK()
 	testkit.Equal(t, "why it is held", r.AwaitReceipt(p, "proposal.held").GetReason(), "rollout_in_progress")
 

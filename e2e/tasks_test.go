@@ -32,7 +32,7 @@ tasks:
 		"Tasks on 2 nodes: node-1, node-2 UNCHANGED name file ${{ node.name }} CHANGED word file word from word.tmpl UNCHANGED flaky command test ${{ node.name }} != node-3"+rest,
 		"Tasks on node-3 UNCHANGED name file node-3 CHANGED word file word from word.tmpl STATUS-ONLY flaky command test node-3 != node-3 (failed last time)"+rest)
 
-	r.Finish(r.Proposal("author", "stop", "shop"))
+	r.Finish(r.Proposal("author", "stop", "shop", "--forget"))
 	testkit.Contains(t, r.Reads(r.Prepare("shop")), "Tasks on 3 nodes: node-1, node-2, node-3 NEW name")
 }
 
