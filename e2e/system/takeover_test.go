@@ -23,7 +23,7 @@ func TestATakeoverIsUndoneWithTheVeryContainersThatItTook(t *testing.T) {
 
 	// The network differs, so it too is replaced, and must come back.
 	ours := services(db, "web: networks: [front], environment: {SAY: last words}") + "networks: {back: {internal: true}, front: {}}"
-	s.commit(testkit.Files{"compose.yaml": ours, "deploy.yaml": quick + "\nhealth: [{http: 'http://127.0.0.1:1/', timeout: 1s}]"})
+	s.commit(testkit.Files{"compose.yaml": ours, "deploy.yaml": quick + "\nhealth: [{command: 'false', timeout: 1s}]"})
 	s.fails(s.Prepare("shop"), "leaves billing alone", "the log of shop-web-1:", "serving last words")
 	testkit.Equal(t, "containers", s.states(), "shop-billing-1 running, shop-db-1 running")
 	testkit.Equal(t, "the container", s.inspect("shop-db-1", identity), wasDB)

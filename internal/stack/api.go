@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 )
 
@@ -26,12 +27,22 @@ func (n Node) openAPI(ctx context.Context) engineAPI {
 	var running sync.WaitGroup
 	open, hangUp := context.WithCancel(ctx)
 	dial := func(context.Context, string, string) (net.Conn, error) {
+		// Its input is a file, or the end of the process would be noticed only when we next write to it.
+		stdin, feed, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
 		ours, theirs := net.Pipe()
 		running.Go(func() {
+			defer feed.Close()
+			_, _ = io.Copy(feed, theirs)
+		})
+		running.Go(func() {
+			defer stdin.Close()
 			defer theirs.Close()
 			defer context.AfterFunc(open, func() { _ = theirs.Close() })()
-			argv := []string{"docker", "system", "dial-stdio"}
-			_ = n.Run(open, Process{Argv: argv, Env: environment(), Stdin: theirs, Stdout: theirs, Quiet: true}) // the request fails
+			p := Process{Argv: []string{"docker", "system", "dial-stdio"}, Env: environment(), Stdin: stdin, Stdout: theirs, Quiet: true}
+			_ = n.Run(open, p) // the request fails
 		})
 		return ours, nil
 	}
