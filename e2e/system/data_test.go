@@ -32,6 +32,12 @@ func TestNoDeploySwapsDataForEmptyStorage(t *testing.T) {
 	testkit.Must(t, os.CopyFS(app+"/to", os.DirFS(app+"/from")))
 	before := s.docker("ps", "--all", "--quiet")
 
+	// As after an upgrade from an agent that kept no record.
+	s.Nodes[0].Kill()
+	testkit.Must(t, os.Remove(filepath.Join(s.Nodes[0].StateDir, "work/default/shop/ownership.json")))
+	s.Nodes[0].Start()
+	testkit.Equal(t, "a run with no change", s.rerun(), "1 unchanged")
+
 	second := services(
 		"key: volumes: ['other:/data']", "named: volumes: ['named:/data']", "new: volumes: [/old]", "target: volumes: [/elsewhere]",
 		"dropped:", "tmpfs: tmpfs: /data", "variable: volumes: ['"+host+"/${dir}:/data']",

@@ -60,11 +60,11 @@ func (s shop) deployShowing(flags []string, lines ...string) {
 	s.Finish(p)
 }
 
-// fails approves a deploy that is to fail, and returns the run's output, which must have each of the parts.
-func (s shop) fails(p rig.Proposal, parts ...string) string {
+// fails approves a deploy that is to fail, and checks that the run's output has each of the parts.
+func (s shop) fails(p rig.Proposal, parts ...string) {
 	s.T.Helper()
 	s.Approve("reviewer", p, "--wait").Exits(1)
-	return s.Ctl("admin", "logs", p.ID).OK(parts...)
+	s.Ctl("admin", "logs", p.ID).OK(parts...)
 }
 
 func (s shop) stop() {

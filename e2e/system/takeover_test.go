@@ -56,6 +56,22 @@ func TestATakeoverThatSucceededIsUndoneWhenALaterWaveFails(t *testing.T) {
 	testkit.Contains(t, s.inspect("shop-db-1", "{{.Config.Env}}"), "SAY=hello")
 }
 
+func TestATakeoverIsUndoneAfterACrashInTheMiddleOfIt(t *testing.T) {
+	s := newShop(t)
+	out := t.TempDir()
+	stack := services("db: restart: always, command: [linger, /out/signal], stop_grace_period: 3s, volumes: ['" + out + ":/out']")
+	s.byHand(filepath.Join(t.TempDir(), "shop"), stack, "up", "--detach")
+	was := s.inspect("shop-db-1", "{{.Id}}")
+
+	s.commit(testkit.Files{"compose.yaml": stack, "deploy.yaml": "tasks: [{compose: {settle: 1s}}, {command: {run: 'false'}}]"})
+	p := s.Launch("shop")
+	testkit.Eventually(t, "the old container is told to stop", func() bool { return testkit.Read(out, "signal") != "" })
+	s.Nodes[0].Kill()
+	s.Nodes[0].Start()
+	s.Wait(p).Exits(1, "brought back the container shop-db-1")
+	testkit.Equal(t, "containers", s.states()+" "+s.inspect("shop-db-1", "{{.Id}}"), "shop-db-1 running "+was)
+}
+
 func TestAStackThatWasStartedByHandKeepsItsContainersAndData(t *testing.T) {
 	s := newShop(t)
 	dir := filepath.Join(t.TempDir(), "shop")

@@ -15,7 +15,7 @@ import (
 var anonymousName = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // newAnonymous stands for the volume that the engine has yet to make. No volume can have the name.
-const newAnonymous = "(a new anonymous one)"
+const newAnonymous = "(new)"
 
 // anonymous returns the container's anonymous volumes by target.
 func (c container) anonymous() map[string]string {
@@ -47,7 +47,9 @@ func (l layout) reattached(s ownership.Service, existing volumes) map[int]map[st
 	replicas := map[int]map[string]string{}
 	for number, remembered := range s.Anonymous {
 		wanted := maps.Clone(remembered)
-		maps.DeleteFunc(wanted, func(target, name string) bool { return !slices.Contains(l.anonymous, target) || !existing.has(name) })
+		maps.DeleteFunc(wanted, func(target, name string) bool {
+			return !slices.Contains(l.anonymous, target) || !existing.has(name)
+		})
 		if len(wanted) > 0 {
 			replicas[number] = wanted
 		}
@@ -84,9 +86,7 @@ func (l layout) passesOnRightly(c container, reattached map[string]string) bool 
 // createCarrier makes a container that never runs, and only holds a replica's anonymous volumes. Compose takes it for
 // the replica's old container, and hands the volumes to the one that it makes in its place.
 func (d Deployment) createCarrier(ctx context.Context, service string, number int, volumes map[string]string) error {
-	args := []string{
-		"create", "--name", fmt.Sprintf("%s-%s-%d-volumes", d.name(), service, number), "--network", "none", "--entrypoint", "/none",
-	}
+	args := []string{"--name", fmt.Sprintf("%s-%s-%d-volumes", d.name(), service, number)}
 	for label, value := range map[string]string{
 		projectLabel: d.name(), serviceLabel: service, numberLabel: strconv.Itoa(number), oneOffLabel: "False",
 		configHashLabel: "none", ownerLabel: d.Project,
@@ -96,11 +96,12 @@ func (d Deployment) createCarrier(ctx context.Context, service string, number in
 	for target, name := range volumes {
 		args = append(args, "--volume", name+":"+target)
 	}
-	return d.createFrom(ctx, service, args)
+	return d.createIdle(ctx, service, args...)
 }
 
-// createFrom runs a docker create on the service's image.
-func (d Deployment) createFrom(ctx context.Context, service string, args []string) error {
+// createIdle makes a container of the service's image that cannot be started.
+func (d Deployment) createIdle(ctx context.Context, service string, flags ...string) error {
+	args := append([]string{"create", "--network", "none", "--entrypoint", "/none"}, flags...)
 	if platform := d.Stack.PlatformOf(service); platform != "" {
 		args = append(args, "--platform", platform)
 	}

@@ -41,7 +41,8 @@ func (n Node) openAPI(ctx context.Context) engineAPI {
 			defer stdin.Close()
 			defer theirs.Close()
 			defer context.AfterFunc(open, func() { _ = theirs.Close() })()
-			p := Process{Argv: []string{"docker", "system", "dial-stdio"}, Env: environment(), Stdin: stdin, Stdout: theirs, Quiet: true}
+			argv := []string{"docker", "system", "dial-stdio"}
+			p := Process{Argv: argv, Env: environment(), Stdin: stdin, Stdout: theirs, Quiet: true}
 			_ = n.Run(open, p) // the request fails
 		})
 		return ours, nil

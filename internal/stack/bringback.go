@@ -31,18 +31,19 @@ func (n Node) BringBack(ctx context.Context) (undone Undone, err error) {
 	var failures []error
 	for _, wave := range slices.Backward(stopOrder(taken, ownership.Stack{})) {
 		for _, was := range wave {
-			remade, err := r.revive(ctx, was, u.Taken[slices.Index(idsOf(taken), was.ID)])
-			if err != nil {
+			switch remade, err := r.revive(ctx, was, u.Taken[slices.Index(idsOf(taken), was.ID)]); {
+			case err != nil:
 				failures = append(failures, fmt.Errorf("bring back the container %s: %w", was.name(), err))
-			} else if remade {
+			case remade:
 				undone.Done = append(undone.Done, "made the container "+was.name()+" again")
 				undone.Left = append(undone.Left, "the files that "+was.name()+" had outside its mounts")
-			} else {
+			default:
 				undone.Done = append(undone.Done, "brought back the container "+was.name())
 			}
 		}
 	}
-	return undone, errors.Join(append(failures, n.updateRecord(func(record *ownership.Stack) { record.Kept = u.Owned.Kept }))...)
+	err = n.updateRecord(func(record *ownership.Stack) { record.Kept = u.Owned.Kept })
+	return undone, errors.Join(append(failures, err)...)
 }
 
 // revival brings containers back. Each step looks first, so that it can be taken again after a crash.
@@ -75,23 +76,35 @@ func (r revival) revive(ctx context.Context, was container, described json.RawMe
 		}
 	}
 	if now.HostConfig.RestartPolicy != was.HostConfig.RestartPolicy {
-		if err := r.api.post(ctx, "/containers/"+now.ID+"/update", map[string]any{"RestartPolicy": was.HostConfig.RestartPolicy}); err != nil {
+		policy := map[string]any{"RestartPolicy": was.HostConfig.RestartPolicy}
+		if err := r.api.post(ctx, "/containers/"+now.ID+"/update", policy); err != nil {
 			return false, err
 		}
 	}
+	return now.ID != was.ID, r.start(ctx, was, now, networks)
+}
+
+// start puts the container on its networks and, if it was up, starts it.
+func (r revival) start(ctx context.Context, was, now container, networks []network) error {
 	if now.isUp() {
-		return now.ID != was.ID, nil
+		if !now.State.StartedAt.Equal(was.State.StartedAt) {
+			return nil // an earlier try has started it
+		}
+		// The run was cut short as it stopped the container, and the engine may still be at it.
+		if err := r.tell(ctx, "stop", now.ID); err != nil {
+			return err
+		}
 	}
 	if err := r.reconnect(ctx, was, now, networks); err != nil || !was.isUp() {
-		return now.ID != was.ID, err
+		return err
 	}
 	if err := r.tell(ctx, "start", now.ID); err != nil {
-		return false, err
+		return err
 	}
 	if err := r.runHooks(ctx, now.ID, r.definitionByHand(ctx, was).PostStart, 0); err != nil {
-		return false, fmt.Errorf("post_start: %w", err)
+		return fmt.Errorf("post_start: %w", err)
 	}
-	return now.ID != was.ID, nil
+	return nil
 }
 
 // find returns the container itself, or the one that an earlier try made in its place.
@@ -143,7 +156,8 @@ func (r revival) reconnect(ctx context.Context, was, now container, networks []n
 		}
 		settings := was.NetworkSettings.Networks[name]
 		settings.NetworkID = ""
-		if err := r.api.post(ctx, "/networks/"+name+"/connect", map[string]any{"Container": now.ID, "EndpointConfig": settings}); err != nil {
+		request := map[string]any{"Container": now.ID, "EndpointConfig": settings}
+		if err := r.api.post(ctx, "/networks/"+name+"/connect", request); err != nil {
 			return err
 		}
 	}

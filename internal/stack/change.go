@@ -58,21 +58,20 @@ func (d Deployment) consider(ctx context.Context, s survey, cfg config, release 
 // spread adds the services that cannot keep their containers, because a network or a container that they are in goes.
 func (c *change) spread(s Stack) {
 	outdate := func(service string) {
-		if !slices.Contains(c.outdated, service) && slices.ContainsFunc(s.Services, func(one Service) bool { return one.Name == service }) {
+		if !slices.Contains(c.outdated, service) {
 			c.outdated = append(c.outdated, service)
 		}
 	}
-	for _, service := range servicesOf(filter(c.own, c.isOnRemadeNetwork)) {
-		outdate(service)
-	}
 	for _, service := range s.Services {
-		if len(ofService(c.own, service.Name)) == 0 && service.Replicas > 0 {
+		own := ofService(c.own, service.Name)
+		if (len(own) == 0 && service.Replicas > 0) || slices.ContainsFunc(own, c.isOnRemadeNetwork) {
 			outdate(service.Name)
 		}
 	}
-	for i := 0; i < len(c.outdated); i++ {
+	for known := -1; known != len(c.outdated); {
+		known = len(c.outdated)
 		for _, service := range s.Services {
-			if c.config.Services[service.Name].livesIn(c.outdated[i]) {
+			if slices.ContainsFunc(c.outdated, c.config.Services[service.Name].livesIn) {
 				outdate(service.Name)
 			}
 		}
@@ -81,7 +80,8 @@ func (c *change) spread(s Stack) {
 }
 
 func (c change) isOnRemadeNetwork(user container) bool {
-	return slices.ContainsFunc(text.Keys(user.NetworkSettings.Networks), func(name string) bool { return slices.Contains(c.remade, name) })
+	joined := text.Keys(user.NetworkSettings.Networks)
+	return slices.ContainsFunc(c.remade, func(name string) bool { return slices.Contains(joined, name) })
 }
 
 func (d Deployment) layouts(ctx context.Context, c change) (map[string]layout, error) {
@@ -137,7 +137,8 @@ func (d Deployment) checkNames(ctx context.Context, c change) error {
 			return err
 		}
 		if len(holders) > 0 && !holders[0].isAmong(c.own) && !holders[0].isAmong(c.taken) {
-			return fmt.Errorf("service %s wants the name %s, which a container has that is not this project's: remove or rename it", service, name)
+			return fmt.Errorf("service %s wants the name %s, which a container has that is not this project's: "+
+				"remove or rename it", service, name)
 		}
 	}
 	return nil

@@ -135,7 +135,7 @@ func (n Node) containers(ctx context.Context, stack string) (own, foreign []cont
 		case c.Config.Labels[oneOffLabel] == "True":
 		case owner == n.Project:
 			own = append(own, c)
-		default:
+		case c.Config.Labels[configHashLabel] != "": // any other has only the labels of an image that Compose built
 			foreign = append(foreign, c)
 		}
 	}
@@ -146,7 +146,8 @@ func (n Node) containers(ctx context.Context, stack string) (own, foreign []cont
 type otherOwnerError struct{ stack, owner string }
 
 func (e *otherOwnerError) Error() string {
-	return fmt.Sprintf("the stack %s on this node belongs to project %s: give this one another --compose-name", e.stack, e.owner)
+	return fmt.Sprintf("the stack %s on this node belongs to project %s: give this one another --compose-name",
+		e.stack, e.owner)
 }
 
 // inspect describes the containers that match.

@@ -43,7 +43,8 @@ func (d Deployment) guardData(ctx context.Context, c change) (notes []string, er
 		switch flag := " --fresh-data " + s.service; {
 		case loss == "":
 		case slices.Contains(d.FreshData, s.service) || slices.Contains(d.FreshData, s.was):
-			notes = append(notes, fmt.Sprintf("service %s starts on fresh data, and leaves %s as it is", s.service, s.from.Storage))
+			notes = append(notes, fmt.Sprintf("service %s starts on fresh data, and leaves %s as it is",
+				s.service, s.from.Storage))
 		case slices.Contains(flags, flag):
 			losses = append(losses, loss)
 		default:
@@ -53,8 +54,8 @@ func (d Deployment) guardData(ctx context.Context, c change) (notes []string, er
 	if ctx.Err() != nil || len(losses) == 0 {
 		return notes, context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("%s. Mount the old storage, or stop the stack and copy the data over. To start empty: deployctl prepare %s%s",
-		strings.Join(losses, "; "), path.Base(d.Project), strings.Join(flags, ""))
+	return nil, fmt.Errorf("%s. Mount the old storage, or stop the stack and copy the data over. "+
+		"To start empty: deployctl prepare %s%s", strings.Join(losses, "; "), path.Base(d.Project), strings.Join(flags, ""))
 }
 
 // lossBy words the data that a swap would take from its service, or returns "" if there is none.
@@ -79,7 +80,9 @@ func (l look) lossBy(ctx context.Context, s swap) string {
 	if s.was != s.service {
 		who = "service " + s.service + " would get"
 	}
-	if canHoldData(s.to) {
+	if s.to.Volume == newAnonymous {
+		gets = "a new anonymous volume"
+	} else if canHoldData(s.to) {
 		gets += ", which has none"
 	}
 	mounts := "now mounts"

@@ -31,6 +31,10 @@ func (d Deployment) Down(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// If this is cut short, the engine may yet end containers that look well.
+	if err := d.updateRecord(func(record *ownership.Stack) { markOutdated(record, own) }); err != nil {
+		return err
+	}
 	if err := d.stop(ctx, own, record); err != nil {
 		return err
 	}
@@ -86,7 +90,8 @@ func stopOrder(containers []container, record ownership.Stack) (waves [][]contai
 			needed = append(needed, direct[service]...)
 		}
 		for i := 0; i < len(needed); i++ {
-			needed = append(needed, filter(direct[needed[i]], func(name string) bool { return !slices.Contains(needed, name) })...)
+			further := filter(direct[needed[i]], func(name string) bool { return !slices.Contains(needed, name) })
+			needed = append(needed, further...)
 		}
 		wave := filter(containers, func(c container) bool { return !slices.Contains(needed, c.service()) })
 		if len(wave) == 0 {

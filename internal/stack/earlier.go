@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,7 +26,7 @@ func (n Node) RecordInstalled(s Stack) error {
 			updateService(record, service.Name, func(known *ownership.Service) {
 				for _, m := range service.Mounts {
 					storage := ownership.Storage{Path: followLinks(filepath.Join(n.Root, m.Source))}
-					known.Mounts = append(known.Mounts, ownership.Mount{Target: path.Clean(m.Target), Storage: storage, ReadOnly: !m.Writable})
+					known.Mounts = append(known.Mounts, m.on(storage))
 				}
 			})
 		}
@@ -103,7 +102,9 @@ func (e *earlier) remember(record *ownership.Stack, own []container) {
 		})
 	}
 	for _, c := range own {
-		updateContainer(record, c.ID, func(known *ownership.Container) { known.PreStop = e.hooks.Services[c.service()].PreStop })
+		updateContainer(record, c.ID, func(known *ownership.Container) {
+			known.PreStop = e.hooks.Services[c.service()].PreStop
+		})
 	}
 	// With no container, the next deploy has yet to look for the anonymous volumes.
 	if len(own) > 0 {

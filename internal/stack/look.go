@@ -106,8 +106,7 @@ func (l look) fileInVolume(ctx context.Context, service string, storage ownershi
 	remove() // in case a crash left it
 	defer remove()
 	mount := "type=volume,readonly,volume-nocopy,source=" + storage.Volume + ",target=" + mountedAt
-	err := l.createFrom(ctx, service, []string{"create", "--name", name, "--network", "none", "--entrypoint", "/none", "--mount", mount})
-	if err != nil {
+	if err := l.createIdle(ctx, service, "--name", name, "--mount", mount); err != nil {
 		return "", err
 	}
 	api := l.openAPI(ctx)

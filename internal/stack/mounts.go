@@ -21,22 +21,27 @@ func (all mounts) uses(storage ownership.Storage) bool {
 }
 
 // at returns what is behind a path of the container, which may lie inside a mount.
-func (all mounts) at(target string) (found ownership.Mount, covered bool) {
+func (all mounts) at(target string) (found ownership.Mount) {
 	for _, m := range all {
 		if isWithin(target, m.Target) && len(m.Target) > len(found.Target) {
-			found, covered = m, true
+			found = m
 		}
 	}
 	if rest := strings.TrimPrefix(target, found.Target); rest != "" && found.Storage != (ownership.Storage{}) {
 		found.Storage.Path = path.Join(found.Storage.Path, rest[1:])
 	}
 	found.Target = target
-	return found, covered
+	return found
 }
 
 func (all mounts) sorted() mounts {
 	slices.SortFunc(all, func(a, b ownership.Mount) int { return strings.Compare(a.Target, b.Target) })
 	return all
+}
+
+// on returns a mount of the repository with what is behind it on a node.
+func (m Mount) on(storage ownership.Storage) ownership.Mount {
+	return ownership.Mount{Target: path.Clean(m.Target), Storage: storage, ReadOnly: !m.Writable}
 }
 
 // storageIn returns a path in a volume. One that stands for a folder of the host is that folder.

@@ -22,7 +22,8 @@ func (c change) moves(s Stack) moves {
 	var replaced []container
 	for _, service := range s.Services {
 		staying := c.staying(service)
-		m.remove = append(m.remove, filter(ofService(c.own, service.Name), func(one container) bool { return !one.isAmong(staying) })...)
+		going := filter(ofService(c.own, service.Name), func(one container) bool { return !one.isAmong(staying) })
+		m.remove = append(m.remove, going...)
 		if carried := c.toCarry(service, staying); len(carried) > 0 {
 			m.carry[service.Name] = carried
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/ownership"
@@ -67,6 +66,12 @@ func networkNamed(all []network, name string) (network, bool) {
 }
 
 func (n network) isOf(stack string) bool { return n.Labels[projectLabel] == stack }
+
+// isNeededBy is false for a stopped container that knows only an earlier network of the same name.
+func (n network) isNeededBy(c container) bool {
+	joined, attached := c.NetworkSettings.Networks[n.Name]
+	return attached && (joined.NetworkID == n.ID || joined.NetworkID == "")
+}
 
 // differsFrom names a setting in which the network is not as the files say, or returns "". The engine fills in what
 // they leave out, so only the record can tell that a setting was dropped.
@@ -182,11 +187,11 @@ func (n Node) removeNetworks(ctx context.Context, stack string, keep func(networ
 		return nil, err
 	}
 	for _, unwanted := range filter(existing, func(got network) bool { return got.isOf(stack) && !keep(got) }) {
-		users, err := n.ask(ctx, "ps", "--all", "--quiet", "--filter", "network="+unwanted.Name)
+		users, err := n.inspect(ctx, "network="+unwanted.Name)
 		if err != nil {
 			return removed, err
 		}
-		if strings.TrimSpace(users) != "" {
+		if slices.ContainsFunc(users, unwanted.isNeededBy) {
 			continue
 		}
 		if err := n.tell(ctx, "network", "rm", unwanted.ID); err != nil {

@@ -71,10 +71,12 @@ func (p past) swapsWithStrays(had, gets, stillUsed mounts) (swaps []swap) {
 		})
 		// One that has the key of a volume in the files belongs there, and nowhere else.
 		likely = filter(likely, func(v volume) bool {
-			return v.isKeyOf(m.Storage) || !slices.ContainsFunc(stillUsed, func(used ownership.Mount) bool { return v.isKeyOf(used.Storage) })
+			hasItsKey := func(other ownership.Mount) bool { return v.isKeyOf(other.Storage) }
+			return hasItsKey(m) || !slices.ContainsFunc(stillUsed, hasItsKey)
 		})
 		for _, v := range likely {
-			swaps = append(swaps, swap{from: ownership.Mount{Target: m.Target, Storage: v.storage()}, to: m.Storage, supposed: true})
+			from := ownership.Mount{Target: m.Target, Storage: v.storage()}
+			swaps = append(swaps, swap{from: from, to: m.Storage, supposed: true})
 		}
 	}
 	return swaps
@@ -121,7 +123,9 @@ func (d Deployment) pastOf(ctx context.Context, c change) (past, error) {
 }
 
 func (p past) knows(storage ownership.Storage) bool {
-	return slices.ContainsFunc(text.Keys(p.recorded), func(name string) bool { return mounts(p.recorded[name].Mounts).uses(storage) })
+	return slices.ContainsFunc(text.Keys(p.recorded), func(name string) bool {
+		return mounts(p.recorded[name].Mounts).uses(storage)
+	})
 }
 
 // matchByRelativePath credits a service that is new by name with the folder that a container of the old stack had
@@ -134,9 +138,9 @@ func (d Deployment) matchByRelativePath(services map[string]ownership.Service, b
 		for _, m := range s.Mounts {
 			for _, c := range byHand {
 				old := ownership.Storage{Path: followLinks(filepath.Join(c.Config.Labels[workingDirLabel], m.Named))}
-				if had, _ := c.mounts(nil).at(m.Target); had.Storage != old && c.mounts(nil).uses(old) {
+				if had := c.mounts(nil); had.uses(old) && !had.has(filepath.Clean(m.Target)) {
 					was := services[c.service()]
-					was.Mounts = append(was.Mounts, ownership.Mount{Target: filepath.Clean(m.Target), Storage: old, ReadOnly: !m.Writable})
+					was.Mounts = append(was.Mounts, m.on(old))
 					services[c.service()] = was
 				}
 			}

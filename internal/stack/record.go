@@ -36,6 +36,13 @@ func updateContainer(record *ownership.Stack, id string, change func(*ownership.
 	record.Containers[id] = c
 }
 
+// markOutdated has the next deploy recreate containers, however well they look.
+func markOutdated(record *ownership.Stack, containers []container) {
+	for _, c := range containers {
+		updateContainer(record, c.ID, func(known *ownership.Container) { known.Outdated = true })
+	}
+}
+
 // rememberContainers brings the record up to date with the project's containers. It comes before every removal,
 // after which only the record knows where the data is. Those of justStarted services have the files as they are now.
 func (n Node) rememberContainers(record *ownership.Stack, own []container, volumes volumes, justStarted []string) {

@@ -49,11 +49,9 @@ func (d Deployment) Stage(ctx context.Context) error {
 		if record.Networks == nil && len(c.pending) == 0 {
 			rememberNetworks(record, cfg, c.networks)
 		}
-		for _, user := range filter(s.own, c.isOnRemadeNetwork) {
-			if !slices.Contains(s.outdated, user.service()) {
-				updateContainer(record, user.ID, func(known *ownership.Container) { known.Outdated = true })
-			}
-		}
+		markOutdated(record, filter(s.own, func(one container) bool {
+			return c.isOnRemadeNetwork(one) && !slices.Contains(s.outdated, one.service())
+		}))
 	})
 }
 

@@ -35,8 +35,7 @@ func swapsOf(had, gets mounts, borrows bool) (swaps []swap) {
 	}
 	slices.Sort(targets)
 	for _, target := range slices.Compact(targets) {
-		from, _ := had.at(target)
-		to, _ := gets.at(target)
+		from, to := had.at(target), gets.at(target)
 		s := swap{from: from, to: to.Storage}
 		switch dropped := !gets.has(target); {
 		case !canHoldData(from.Storage) || from.Storage == to.Storage:

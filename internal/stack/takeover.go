@@ -69,7 +69,8 @@ func (c change) rememberTaken(record *ownership.Stack) {
 	record.Kept = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Kept, idsOf(c.taken)))))
 }
 
-// setAside keeps stopped containers where they do no harm. With `restart: always`, the engine would start one at its own next start.
+// setAside keeps stopped containers where they do no harm.
+// With `restart: always`, the engine would start one at its own next start.
 func (n Node) setAside(ctx context.Context, taken []container) error {
 	for _, c := range taken {
 		if err := n.tell(ctx, "update", "--restart", "no", c.ID); err != nil {

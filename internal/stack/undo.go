@@ -131,7 +131,9 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 	if restoresOwn {
 		return undone, nil
 	}
-	return undone, n.updateRecord(func(record *ownership.Stack) { *record = ownedAfterUndo(u.Owned, *record, servicesOf(taken)) })
+	return undone, n.updateRecord(func(record *ownership.Stack) {
+		*record = ownedAfterUndo(u.Owned, *record, servicesOf(taken))
+	})
 }
 
 // removeOwn removes some of the project's containers, once the record has their volumes.
@@ -146,7 +148,11 @@ func (n Node) removeOwn(ctx context.Context, stack string, goes func(container) 
 		return nil, own, err
 	}
 	var record ownership.Stack
-	if err := n.updateRecord(func(r *ownership.Stack) { n.rememberContainers(r, own, volumes, servicesOf(own)); record = *r }); err != nil {
+	err = n.updateRecord(func(updated *ownership.Stack) {
+		n.rememberContainers(updated, own, volumes, servicesOf(own))
+		record = *updated
+	})
+	if err != nil {
 		return nil, own, err
 	}
 	if err := (Deployment{Node: n}).stop(ctx, going, record); err != nil {

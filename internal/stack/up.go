@@ -76,6 +76,10 @@ func (d Deployment) announce(ctx context.Context, c change, m moves) error {
 		record.Name, record.Unread = d.name(), nil
 		c.rememberTaken(record)
 		announceNetworks(record, c.config)
+		// The engine goes on with a stop whose caller is gone, so one of these may look well just before it ends.
+		markOutdated(record, filter(m.stop, func(one container) bool {
+			return one.isAmong(m.remove) || (one.isAmong(c.own) && slices.Contains(m.recreate, one.service()))
+		}))
 		for _, name := range text.Keys(record.Services) {
 			updateService(record, name, func(s *ownership.Service) { s.Removed = !d.has(name) })
 		}
@@ -132,7 +136,8 @@ func (d Deployment) start(ctx context.Context, files project, c change, m moves)
 		if len(services) == 0 {
 			return nil
 		}
-		return files.run(ctx, slices.Concat([]string{"up", "--no-build", "--pull", "never"}, flags, []string{"--"}, services)...)
+		args := append([]string{"up", "--no-build", "--pull", "never"}, flags...)
+		return files.run(ctx, slices.Concat(args, []string{"--"}, services)...)
 	}
 	if err := up(m.recreate, "--no-start", "--no-deps", "--force-recreate"); err != nil {
 		return err
