@@ -73,6 +73,11 @@ func TestWhatTheEngineHasIsComparedWithWhatWasApproved(t *testing.T) {
 	s.commit(stack("volumes: {data: {driver_opts: {type: tmpfs, device: tmpfs}}}\n" + subnet))
 	s.fails(s.Prepare("shop"), "nothing was changed", "the volume shop_data differs from the files in its driver_opts")
 
+	// Only the node's Compose reads this file, and it does so before web is removed.
+	testkit.Files{"broken.env": "A='never closed"}.WriteTo(t, out)
+	s.commit(testkit.Files{"compose.yaml": services("other: env_file: " + out + "/broken.env")})
+	s.fails(s.Prepare("shop"), "nothing was changed", "this node's Compose refuses the files")
+
 	// The hook fails until its folder is there.
 	hooked := services("job: volumes: ['" + out + ":/out'], post_start: [{command: [/app, append, /out/later/log, started]}]")
 	s.commit(testkit.Files{"compose.yaml": hooked, "deploy.yaml": quick + "\nrollout: {on_failure: stop}"})
