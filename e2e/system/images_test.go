@@ -83,12 +83,13 @@ func TestAFailedFetchLeavesTheRunningAppWhole(t *testing.T) {
 	stillV1()
 	reg.broken.Store(false)
 
-	s.commit(testkit.Files{"html/index": "page v2b"})
+	// The file that rots is one that no service mounts. The server reads the others, and would not dispatch.
+	s.commit(testkit.Files{"html/index": "page v2b", "notes": "sound"})
 	p = s.Prepare("shop", "--pin")
-	s.Exec("UPDATE file_chunks SET data = 'rotten' WHERE data = 'page v2b'")
+	s.Exec("UPDATE file_chunks SET data = 'rotten' WHERE data = 'sound'")
 	s.Approve("reviewer", p, "--wait").Exits(1, "fetch the release")
 	stillV1()
-	s.Exec("UPDATE file_chunks SET data = 'page v2b' WHERE data = 'rotten'")
+	s.Exec("UPDATE file_chunks SET data = 'sound' WHERE data = 'rotten'")
 
 	s.Deploy("shop")
 	testkit.Equal(t, "what runs", s.get("/file/version")+s.get("/file/html/index"), "v2page v2b")
