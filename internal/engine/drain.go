@@ -80,6 +80,10 @@ func (r *Run) drainBefore(ctx context.Context, key string) error {
 	if err := r.drain(ctx); err != nil {
 		return drainError{err}
 	}
+	// A cancel that came as the drain ended must not let the first change through.
+	if ctx.Err() != nil {
+		return drainError{context.Cause(ctx)}
+	}
 	r.Log.begin(key)
 	return nil
 }

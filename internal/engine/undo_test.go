@@ -253,7 +253,9 @@ tasks: [{file: {path: conf, content: "${{ vars.v }}"}}, {id: second, command: {r
 			ctx, cancel := context.WithCancelCause(t.Context())
 			defer cancel(nil)
 			h.Stop, h.Vars = c.stop, map[string]string{"v": "two"}
-			_, err := h.do(ctx, func(r *Run) { r.Journal = cancelAt{key: c.at, cancel: cancel} })
+			_, err := h.do(ctx, func(r *Run) {
+				r.Journal, r.Admit = cancelAt{key: c.at, cancel: cancel}, func() error { return nil }
+			})
 			testkit.Fails(t, err, "canceled on request")
 			testkit.Equal(t, "what ran", notes(), "drain undrain "+c.notes)
 			testkit.Equal(t, "drained", IsDrained(h.workDir()), c.notes == "drain")
