@@ -55,6 +55,7 @@ func (r *run) execute(ctx context.Context) *outcome {
 		result.State, result.Detail = succeeded, work.Summary()
 		if r.onlyUndoes && r.action == revision.ActionApply {
 			result.Detail += "; the earlier revision is not signed, so its tasks did not run again"
+			r.recordOwnership(ctx, r.project)
 		}
 		if err := r.settle(); err != nil {
 			r.log.WarnContext(ctx, "cannot note what to check for drift", "project", r.project, "error", err)

@@ -87,9 +87,14 @@ func (r *run) planUndo(work *engine.Run) error {
 		work.Undo.Skipped = "the later revision was NOT undone first: " + refusal.Error()
 	}
 	// Leave to start empty is for the change itself, and not for a return to it.
-	if !stepsBack && r.cause != policy.Repair {
+	if work.Host.Site.HasRun = stepsBack || r.cause == policy.Repair; !work.Host.Site.HasRun {
 		work.Host.Site.FreshData = r.revision.FreshData
 	}
+	file, remembered, err := loadTrust(r.cfg)
+	if err != nil {
+		return err
+	}
+	work.Host.Site.NoStepBack = file != nil && remembered[r.memoryKey()].Back == "" && !work.Host.Site.HasRun
 	settled, _ := loadOrder(r.dir.settledFile(r.project)) // if it is damaged, only a rollback steps back
 	work.Undo.Revision, work.Undo.Before = r.digest, settled.digest
 	work.Undo.Own = []string{r.dir.installedFile(r.project), r.dir.settledFile(r.project)}

@@ -115,3 +115,25 @@ stop: [{service: {name: old, state: stopped}}]`})
 	})
 	h.Ctl("admin", "logs", p.ID).OK("cannot log in with ***")
 }
+
+func TestTheFirstSignedRevisionIsUndoneWithItsContainers(t *testing.T) {
+	s := newShop(t)
+	stack := func(word string, more ...string) testkit.Files {
+		return testkit.Files{"compose.yaml": services(append(more, "db: volumes: [/data], environment: {SAY: "+word+"}", "same:")...)}
+	}
+	s.commit(stack("unsigned", "dropped:"))
+	s.Deploy("shop")
+	s.put("shop-db-1", "/data/rows", "orders")
+	same := s.container("same")
+	s.Trust(s.TrustFile("projects: [{match: shop, threshold: 1}]", "reviewer"))
+
+	s.commit(stack("signed", "added: command: [exit, '1']"))
+	s.Countersign("reviewer", s.Prepare("shop"), "--wait").Exits(1, "rolled back", "made the container shop-db-1 again")
+	testkit.Equal(t, "containers", s.states(), "shop-db-1 running, shop-dropped-1 running, shop-same-1 running")
+	testkit.Contains(t, s.inspect("shop-db-1", "{{.Config.Env}}"), "SAY=unsigned")
+	testkit.Equal(t, "the service that did not change", s.container("same"), same)
+
+	s.commit(stack("mended"))
+	s.Countersign("reviewer", s.Prepare("shop"), "--wait").OK()
+	testkit.Equal(t, "the data", s.read("shop-db-1", "/data/rows"), "orders")
+}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/testkit"
 	"github.com/countersign-deploy/countersign/internal/worktree"
 )
@@ -42,4 +43,19 @@ func wantOneFlaw(t *testing.T, files testkit.Files, in Input, want string) {
 	if !strings.Contains(got, want) || strings.Contains(got, "\n") || (want == "" && got != "") {
 		t.Errorf("%v\ngot  %s\nwant %s", files, got, want)
 	}
+}
+
+func TestASeccompProfileIsPartOfItsService(t *testing.T) {
+	const file = web + "    security_opt: ['seccomp=./profile.json', 'no-new-privileges:true']\n"
+	hashWith := func(profile string) digest.Digest {
+		result, err := load(t, testkit.Files{"compose.yaml": file, "profile.json": profile}, Input{})
+		testkit.Must(t, err)
+		return result.Stack.Services[0].Files
+	}
+	if hashWith(`{"defaultAction": "SCMP_ACT_ALLOW"}`) == hashWith(`{"defaultAction": "SCMP_ACT_LOG"}`) {
+		t.Error("a new profile would not recreate the service")
+	}
+	_, err := load(t, testkit.Files{"compose.yaml": file}, Input{})
+	testkit.Fails(t, err, "the repository has no profile.json")
+	wantOneFlaw(t, testkit.Files{"compose.yaml": web + "    security_opt: ['seccomp:unconfined']\n"}, Input{}, "")
 }

@@ -40,6 +40,9 @@ func usesOf(project *types.Project, s types.ServiceConfig) []use {
 	for _, secret := range s.Secrets {
 		uses = append(uses, use{key: "secrets", path: project.Secrets[secret.Source].File})
 	}
+	for _, option := range s.SecurityOpt {
+		uses = append(uses, use{key: "security_opt", path: seccompProfile(option, project.WorkingDir)})
+	}
 	if b := s.Build; b != nil {
 		dockerfile := b.Dockerfile
 		if !path.IsAbs(dockerfile) && b.DockerfileInline == "" {
@@ -56,6 +59,22 @@ func usesOf(project *types.Project, s types.ServiceConfig) []use {
 		}
 	}
 	return slices.DeleteFunc(uses, func(u use) bool { return u.path == "" })
+}
+
+// seccompProfile returns the file that Compose reads for a security option, or "".
+func seccompProfile(option, projectDir string) string {
+	at := strings.IndexAny(option, "=:")
+	if at < 0 || option[:at] != "seccomp" {
+		return ""
+	}
+	switch profile := option[at+1:]; {
+	case profile == "unconfined" || profile == "builtin":
+		return ""
+	case path.IsAbs(profile):
+		return profile
+	default:
+		return path.Join(projectDir, profile)
+	}
 }
 
 // place says whether a use is inside the repository, and where. If it is not, it is on the node.

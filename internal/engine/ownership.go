@@ -142,8 +142,8 @@ func (r *Run) disown() error {
 	return ownership.Update(r.Host.Site.WorkDir, func(record *ownership.Record) { record.Files, record.Units = nil, nil })
 }
 
-// RecordInstalled makes the ownership record of a project that has none, from the revision that is installed. It runs
-// nothing and opens no secret. Unless the revision is known to be applied, it records only the stack's mounts.
+// RecordInstalled makes the ownership record from the revision that is installed, for a project whose tasks have not
+// made it. It runs nothing and opens no secret. Unless the revision is known to be applied, it records only the stack's mounts.
 func (r *Run) RecordInstalled(ctx context.Context, applied bool) error {
 	files, err := r.Fetch(ctx, r.checkout())
 	if err != nil {
@@ -161,7 +161,7 @@ func (r *Run) RecordInstalled(ctx context.Context, applied bool) error {
 			r.claims[i].Content, _ = digest.CopyFile(io.Discard, c.Path)
 		}
 	}
-	if s := app.Plan.Runs(); s != nil {
+	if s := app.Plan.Runs(); s != nil && !ownership.Exists(r.Host.Site.WorkDir) {
 		if err := r.Host.Site.RecordInstalled(*s); err != nil {
 			return err
 		}

@@ -97,7 +97,7 @@ func (r *Run) Summary() string {
 	case undid != "":
 		words = undid + "; then " + words
 	case r.stops() && counts[task.Changed]+counts[task.WouldChange]+counts[task.Unchanged]+counts[task.Ignored] == 0:
-		words = "there is no stop task to run, so the app is only forgotten here, and may still run"
+		words = "there is no stop task to run, so nothing was stopped"
 	}
 	return strings.Join(append([]string{words}, r.notes...), "; ")
 }

@@ -31,6 +31,9 @@ func (n Node) BringBack(ctx context.Context) (undone Undone, err error) {
 	var failures []error
 	for _, wave := range slices.Backward(stopOrder(taken, ownership.Stack{})) {
 		for _, was := range wave {
+			if r.isUntouched(ctx, was) {
+				continue
+			}
 			switch remade, err := r.revive(ctx, was, u.Taken[slices.Index(idsOf(taken), was.ID)]); {
 			case err != nil:
 				failures = append(failures, fmt.Errorf("bring back the container %s: %w", was.name(), err))
@@ -53,6 +56,15 @@ type revival struct {
 	undo undoRecord
 	// successors has the new ID of each container that was made again, for those that refer to it.
 	successors map[string]string
+}
+
+// isUntouched reports whether a container of the project's own is still there, and runs if it did.
+func (r revival) isUntouched(ctx context.Context, was container) bool {
+	if was.Config.Labels[ownerLabel] == "" {
+		return false
+	}
+	now, found, _ := r.find(ctx, was) // if that fails, it fails again in revive
+	return found && now.ID == was.ID && now.isUp() == was.isUp()
 }
 
 func (r revival) revive(ctx context.Context, was container, described json.RawMessage) (remade bool, err error) {
@@ -109,15 +121,18 @@ func (r revival) start(ctx context.Context, was, now container, networks []netwo
 
 // find returns the container itself, or the one that an earlier try made in its place.
 func (r revival) find(ctx context.Context, was container) (container, bool, error) {
-	_, foreign, err := r.containers(ctx, was.Config.Labels[projectLabel])
-	i := slices.Index(idsOf(foreign), was.ID)
+	own, candidates, err := r.containers(ctx, was.Config.Labels[projectLabel])
+	if was.Config.Labels[ownerLabel] != "" {
+		candidates = own
+	}
+	i := slices.Index(idsOf(candidates), was.ID)
 	if i < 0 {
-		i = slices.IndexFunc(foreign, func(c container) bool { return c.Name == was.Name })
+		i = slices.IndexFunc(candidates, func(c container) bool { return c.Name == was.Name })
 	}
 	if i < 0 {
 		return container{}, false, err
 	}
-	return foreign[i], true, nil
+	return candidates[i], true, nil
 }
 
 // restoreNetworks makes again those of the container's networks that the runs removed, and returns all that there are.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -96,7 +97,7 @@ func (d Deployment) layouts(ctx context.Context, c change) (map[string]layout, e
 		}
 		inRelease := map[string]string{}
 		for _, m := range s.Mounts {
-			inRelease[path.Clean(m.Target)] = followLinks(filepath.Join(d.Root, m.Source))
+			inRelease[path.Clean(m.Target)] = disk.RealDir(filepath.Join(d.Root, m.Source))
 		}
 		layouts[s.Name] = c.config.layoutOf(s.Name, declared, inRelease)
 	}

@@ -19,15 +19,17 @@ type config struct {
 }
 
 type serviceConfig struct {
-	Volumes       []mountConfig
-	Tmpfs         []string
-	VolumesFrom   []string `json:"volumes_from"`
-	ContainerName string   `json:"container_name"`
-	NetworkMode   string   `json:"network_mode"`
-	Ipc, Pid      string
-	DependsOn     map[string]struct{} `json:"depends_on"`
-	PostStart     []ownership.Hook    `json:"post_start"`
-	PreStop       []ownership.Hook    `json:"pre_stop"`
+	Volumes            []mountConfig
+	Tmpfs              []string
+	VolumesFrom        []string `json:"volumes_from"`
+	ContainerName      string   `json:"container_name"`
+	NetworkMode        string   `json:"network_mode"`
+	Ipc, Pid           string
+	DependsOn          map[string]struct{} `json:"depends_on"`
+	PostStart          []ownership.Hook    `json:"post_start"`
+	PreStop            []ownership.Hook    `json:"pre_stop"`
+	PullPolicy         string              `json:"pull_policy"`
+	Annotations, Build map[string]json.RawMessage
 }
 
 type mountConfig struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -95,7 +96,7 @@ func (l look) lossBy(ctx context.Context, s swap) string {
 // strandsSettings reports whether a read-only mount keeps its relative path while the app's folder moves, and gets
 // nothing from the release or a task. What was put there by hand, such as a certificate, would be left behind.
 func (l look) strandsSettings(s swap) bool {
-	relative, err := filepath.Rel(l.projectDir(followLinks(l.Root)), s.to.Path)
+	relative, err := filepath.Rel(l.projectDir(disk.RealDir(l.Root)), s.to.Path)
 	if err != nil || !filepath.IsLocal(relative) || !strings.HasSuffix(s.from.Storage.Path, "/"+relative) {
 		return false
 	}

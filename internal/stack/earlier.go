@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -25,7 +26,7 @@ func (n Node) RecordInstalled(s Stack) error {
 		for _, service := range s.Services {
 			updateService(record, service.Name, func(known *ownership.Service) {
 				for _, m := range service.Mounts {
-					storage := ownership.Storage{Path: followLinks(filepath.Join(n.Root, m.Source))}
+					storage := ownership.Storage{Path: disk.RealDir(filepath.Join(n.Root, m.Source))}
 					known.Mounts = append(known.Mounts, m.on(storage))
 				}
 			})

@@ -57,6 +57,10 @@ type Node struct {
 	UndoDir string
 	// StepsBack is set in a run that goes back to the revision before a failed one.
 	StepsBack bool
+	// HasRun is set in such a run and in a repair, which must not fail over what the revision has always lacked.
+	HasRun bool
+	// NoStepBack is set if the revision before this one could not run again, so that an undo alone must bring its containers back.
+	NoStepBack bool
 }
 
 // NameOf returns the Compose project name that a stack has on the node.

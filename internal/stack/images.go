@@ -18,7 +18,7 @@ import (
 )
 
 // fetchImages pulls, loads and builds what the node lacks.
-func (d Deployment) fetchImages(ctx context.Context, files project) error {
+func (d Deployment) fetchImages(ctx context.Context, files project, cfg config) error {
 	var toBuild []string
 	for _, image := range d.Images {
 		switch _, have := d.imageID(ctx, d.imageOf(image.Service)); {
@@ -27,6 +27,8 @@ func (d Deployment) fetchImages(ctx context.Context, files project) error {
 			if err := d.load(ctx, image); err != nil {
 				return fmt.Errorf("service %s: cannot load %s from the bundle: %w", image.Service, image.Reference, err)
 			}
+		case image.Build == "" && image.Digest == "" && cfg.Services[image.Service].PullPolicy == "never":
+			return fmt.Errorf("service %s: the node lacks %s, and its pull_policy is never", image.Service, image.Reference)
 		case image.Build == "":
 			if err := d.pull(ctx, image); err != nil {
 				return fmt.Errorf("service %s: the node lacks %s, and cannot pull it: %w", image.Service, image.Reference, err)

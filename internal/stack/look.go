@@ -17,6 +17,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/checkout"
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 )
 
@@ -60,7 +61,7 @@ func (l look) isData(onDisk, successor string, readOnly bool) bool {
 	}
 	var released []digest.Digest
 	for _, place := range []string{onDisk, successor} {
-		if name, inside := strings.CutPrefix(place, followLinks(l.Root)+"/"); inside {
+		if name, inside := strings.CutPrefix(place, disk.RealDir(l.Root)+"/"); inside {
 			released = append(append(released, l.placed[name]...), l.InRelease(name))
 		}
 	}

@@ -6,12 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 )
 
@@ -43,9 +42,9 @@ func (n Node) mountedFiles(c container, volumes volumes) (files []mountedFile) {
 		if m.Type == "bind" && (n.Written[source] != "" || (err == nil && info.Mode().IsRegular())) {
 			files = append(files, mountedFile{path: source, alone: true, writable: m.RW, written: n.Written[source]})
 		}
-		resolved := followLinks(source)
+		resolved := disk.RealDir(source)
 		for path, content := range n.Written {
-			if isBelow(path, source) || isBelow(path, resolved) {
+			if path != source && path != resolved && isWithin(path, source, resolved) {
 				files = append(files, mountedFile{path: path, writable: m.RW, written: content})
 			}
 		}
@@ -62,7 +61,7 @@ func (f mountedFile) stamp() ownership.Stamp {
 	if err != nil {
 		return ownership.Stamp{}
 	}
-	stamp := ownership.Stamp{Inode: inodeOf(info)}
+	stamp := ownership.Stamp{Inode: disk.Inode(info)}
 	if !f.isServicesOwn() {
 		stamp.Content = contentOf(f.path, info)
 	}
@@ -71,7 +70,7 @@ func (f mountedFile) stamp() ownership.Stamp {
 
 func contentOf(path string, info fs.FileInfo) digest.Digest {
 	if !info.Mode().IsRegular() {
-		return digest.Of([]byte(followLinks(path)))
+		return digest.Of([]byte(disk.RealDir(path)))
 	}
 	if info.Size() <= hashLimit {
 		if sum, err := digest.CopyFile(io.Discard, path); err == nil {
@@ -153,21 +152,6 @@ func (n Node) stampNewFiles(c container, stamps map[string]ownership.Stamp, volu
 	return stamps
 }
 
-func isBelow(path, dir string) bool {
-	return path != dir && strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 func isWithin(path string, roots ...string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return path == root || isBelow(path, root) })
-}
-
-// followLinks resolves as much of a path as exists.
-func followLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(followLinks(dir), filepath.Base(path))
-	}
-	return path
+	return slices.ContainsFunc(roots, func(root string) bool { return disk.Within(path, root) })
 }

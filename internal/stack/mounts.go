@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 )
 
@@ -47,7 +48,7 @@ func (m Mount) on(storage ownership.Storage) ownership.Mount {
 // storageIn returns a path in a volume. One that stands for a folder of the host is that folder.
 func storageIn(name, device, subpath string) ownership.Storage {
 	if device != "" {
-		return ownership.Storage{Path: followLinks(filepath.Join(device, subpath))}
+		return ownership.Storage{Path: disk.RealDir(filepath.Join(device, subpath))}
 	}
 	return ownership.Storage{Volume: name, Path: subpath}
 }
@@ -62,7 +63,7 @@ func (c container) mounts(volumes volumes) (all mounts) {
 		mount := ownership.Mount{Target: path.Clean(m.Destination), ReadOnly: !m.RW}
 		switch m.Type {
 		case "bind":
-			mount.Storage.Path = followLinks(m.Source)
+			mount.Storage.Path = disk.RealDir(m.Source)
 		case "volume":
 			mount.Storage = storageIn(m.Name, volumes[m.Name].device(), subpaths[mount.Target])
 		}
@@ -101,7 +102,7 @@ func (c config) layoutOf(service string, imageVolumes []string, inRelease map[st
 		case m.Type == "bind" && inRelease[mount.Target] != "":
 			mount.Storage.Path = inRelease[mount.Target]
 		case m.Type == "bind":
-			mount.Storage.Path = followLinks(filepath.Clean(m.Source))
+			mount.Storage.Path = disk.RealDir(filepath.Clean(m.Source))
 		}
 		l.named = append(l.named, mount)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/goccy/go-yaml"
 
+	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
@@ -137,7 +138,7 @@ func (d Deployment) matchByRelativePath(services map[string]ownership.Service, b
 		}
 		for _, m := range s.Mounts {
 			for _, c := range byHand {
-				old := ownership.Storage{Path: followLinks(filepath.Join(c.Config.Labels[workingDirLabel], m.Named))}
+				old := ownership.Storage{Path: disk.RealDir(filepath.Join(c.Config.Labels[workingDirLabel], m.Named))}
 				if had := c.mounts(nil); had.uses(old) && !had.has(filepath.Clean(m.Target)) {
 					was := services[c.service()]
 					was.Mounts = append(was.Mounts, m.on(old))

@@ -29,7 +29,10 @@ func (d Deployment) Stage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.fetchImages(ctx, files); err != nil {
+	if err := d.checkAbilities(ctx, cfg); err != nil {
+		return err
+	}
+	if err := d.fetchImages(ctx, files, cfg); err != nil {
 		return err
 	}
 	s, err := d.survey(ctx)

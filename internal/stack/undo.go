@@ -21,7 +21,8 @@ type undoRecord struct {
 	Owned ownership.Stack `json:"owned"`
 	// Stacks are by name, since a later try may have another.
 	Stacks map[string]stackBefore `json:"stacks"`
-	// Taken has what docker inspect said of each container that was taken over. It is as private as their environment.
+	// Taken has what docker inspect said of each container that was taken over, and of the project's own if there
+	// is no step back. It is as private as their environment.
 	Taken []json.RawMessage `json:"taken,omitempty"`
 }
 
@@ -71,7 +72,11 @@ func (d Deployment) noteForUndo(ctx context.Context, c change) error {
 			return err
 		}
 	}
+	toDescribe := c.taken
 	if _, noted := u.Stacks[d.name()]; !noted {
+		if d.NoStepBack {
+			toDescribe = slices.Concat(c.taken, c.own)
+		}
 		networks := filter(c.networks, func(n network) bool { return n.isOf(d.name()) })
 		u.Stacks[d.name()] = stackBefore{Services: servicesOf(c.own), Networks: networks}
 	}
@@ -79,7 +84,7 @@ func (d Deployment) noteForUndo(ctx context.Context, c change) error {
 	if err != nil {
 		return err
 	}
-	if ids := idsOf(filter(c.taken, func(one container) bool { return !one.isAmong(noted) })); len(ids) > 0 {
+	if ids := idsOf(filter(toDescribe, func(one container) bool { return !one.isAmong(noted) })); len(ids) > 0 {
 		printed, err := d.ask(ctx, append([]string{"inspect"}, ids...)...)
 		if err != nil {
 			return err
@@ -108,7 +113,8 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 	for _, name := range text.Keys(u.Stacks) {
 		before := u.Stacks[name]
 		goes := func(c container) bool {
-			return len(ofService(taken, c.service())) > 0 || (!restoresOwn && !slices.Contains(before.Services, c.service()))
+			isSuccessor := len(ofService(taken, c.service())) > 0 && !c.isAmong(taken)
+			return isSuccessor || (!restoresOwn && !slices.Contains(before.Services, c.service()))
 		}
 		removed, stayed, err := n.removeOwn(ctx, name, goes)
 		undone.Done = append(undone.Done, word("removed service", servicesOf(removed))...)
