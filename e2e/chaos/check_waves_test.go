@@ -52,7 +52,8 @@ func (h history) checkRollbacks(report reporter) {
 	for _, e := range h.effects() {
 		if undos[e.run] {
 			continue // it runs nothing of its revision but the drain and the undrain, which checkUndone sees to
-		} else if !e.isTry() && strings.HasSuffix(e.change, "-bad") {
+		}
+		if !e.isTry() && strings.HasSuffix(e.change, "-bad") {
 			report("line %d: a %s brought %s to %s", e.line, e.cause, e.change, e.who)
 		} else if e.cause == "rollback" && !completed[e.change+" "+e.who] {
 			report("line %d: %s went back to %s, which it had never run", e.line, e.who, e.change)

@@ -170,11 +170,12 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (task.Status, string, 
 	}
 	err = s.Apply(ctx, r.hostFor(s.Key))
 	r.changed = r.changed || (s.Phase() == "" && changesHost(s) && !task.Untouched(err))
-	if task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil) {
+	switch {
+	case task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil):
 		return "", "", errors.Join(err, r.pending.withdraw(s, before))
-	} else if err != nil {
+	case err != nil:
 		return "", "", err
-	} else if s.Saved() != nil {
+	case s.Saved() != nil:
 		return task.WouldChange, change, nil
 	}
 	return task.Changed, change, r.pending.settle(s.Key)
