@@ -82,6 +82,11 @@ func (r *run) planUndo(work *engine.Run) error {
 		return r.planOnlyUndo(work, refusal)
 	}
 
+	if record == nil && refusal == nil && r.cause == policy.Rollback && !r.journal.hasEnded(engine.UndoStep) {
+		if installed, _ := r.installed(); installed.digest != "" && installed.digest != r.digest {
+			refusal = errors.New("this node has no undo record of it")
+		}
+	}
 	stepsBack := record != nil || r.cause == policy.Rollback || r.journal.hasEnded(engine.UndoStep)
 	if work.Host.Site.StepsBack = stepsBack; stepsBack && refusal != nil {
 		work.Undo.Skipped = "the later revision was NOT undone first: " + refusal.Error()

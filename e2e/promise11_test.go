@@ -135,6 +135,14 @@ tasks:
 	testkit.Equal(t, "where it failed", testkit.Read(r.Nodes[1].StateDir, "trust.yaml"), original)
 }
 
+func TestARollbackWithNoUndoRecordSaysSo(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	losing := "tasks: [{when: 'vars.release == \"bad\"', command: {run: 'rm -r %s/work/default/shop/undo; false'}}]"
+	r.Repo.Commit("Lose the record", testkit.Files{"shop/deploy.yaml": fmt.Sprintf(losing, r.Nodes[0].StateDir)})
+	r.Deploy("shop", "--var", "release=good")
+	r.Wait(r.Launch("shop", "--var", "release=bad")).Exits(1, "NOT undone first: this node has no undo record of it")
+}
+
 func TestAnAgentRecordsWhatIsInstalledWithNoDeploy(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	node, shared := r.Nodes[0], filepath.Join(r.Dir, "motd")

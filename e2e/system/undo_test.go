@@ -93,6 +93,34 @@ func TestARunThatFailsAtAnyTaskLeavesTheHostAsItWas(t *testing.T) {
 	}
 }
 
+func TestAnUndoSeesToTheUnitsThatItsTasksDidNotName(t *testing.T) {
+	h := newHost(t)
+	h.sh(`unit() { printf '[Unit]\n%s\n[Service]\nExecStart=/bin/sleep 600\n[Install]\nWantedBy=multi-user.target\n' "$2" > "$1"; }
+		cd /etc/systemd/system
+		unit rival.service; unit db.service; unit web.service Requires=db.service; unit tuned.service; unit triggered.service
+		unit /opt/linked.service; systemctl link /opt/linked.service
+		systemctl start rival web tuned linked`)
+	h.Repo.Commit("Reach far", testkit.Files{"deploy.yaml": `
+tasks:
+  - service: {name: demo, unit: "[Unit]\nConflicts=rival.service\n[Service]\nExecStart=/bin/sleep 600"}
+  - service: {name: db, state: stopped}
+  - service: {name: linked, enabled: true}
+  - service: {name: triggered.timer, unit: "[Timer]\nOnActiveSec=0\nAccuracySec=1us"}
+  - file: {path: /etc/systemd/system/byhand.service, content: "[Service]\nExecStart=/bin/sleep 600"}
+  - file: {path: /etc/systemd/system/tuned.service.d/bad.conf, content: "[Service]\nEnvironment=BAD=1"}
+  - command: {run: systemctl daemon-reload && systemctl start byhand}
+  - wait: {service: triggered}
+  - {id: fail, command: {run: "false"}}`})
+	h.Project("demo")
+	units := func() string {
+		return h.sh(`for unit in rival db web tuned linked triggered triggered.timer demo byhand; do
+			systemctl show --property LoadState,ActiveState,UnitFileState,Environment,NeedDaemonReload $unit | xargs echo $unit; done`)
+	}
+	h.sameAfter("the failed run", units, func() {
+		h.Approve("reviewer", h.Prepare("demo"), "--wait").Exits(1, "task fail: exit status 1", "started rival.service", "stopped triggered.service")
+	})
+}
+
 func TestAFailedUnitsJournalIsShownMaskedAndTheOldUnitComesBack(t *testing.T) {
 	h := newHost(t)
 	h.sh(livedIn)

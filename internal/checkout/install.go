@@ -122,7 +122,10 @@ func (c Checkout) Install(r release.Release, claim func(release.File) Claim, hoo
 	if err := s.removeEmptied(stale); err != nil {
 		return Changes{}, err
 	}
-	return Changes{Written: len(changed), Removed: len(stale), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.settle())
+	if s.spared != nil {
+		s.notes = append(s.notes, "leaves "+text.List(s.spared)+", which the release has dropped and the app has changed")
+	}
+	return Changes{Written: len(changed), Removed: len(stale) - len(s.spared), Notes: s.notes}, errors.Join(s.syncDirs(changed), c.settle())
 }
 
 func (c Checkout) writeAll(s *syncer, files []release.File) error {

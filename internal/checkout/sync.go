@@ -27,8 +27,10 @@ type syncer struct {
 	claim         func(release.File) Claim
 	// aside has files that the app changed, each with the name that it is saved under.
 	aside map[string]string
-	undo  *undo.Record
-	notes []string
+	// spared are files that the release has dropped, and that stay since the app has changed them.
+	spared []string
+	undo   *undo.Record
+	notes  []string
 }
 
 func (s *syncer) holdsData(dir string) bool { return s.claim(release.File{Path: dir}) != Restore }
@@ -150,6 +152,7 @@ func (s *syncer) changedByApp(name string) bool {
 func (s *syncer) removeAll(names []string) error {
 	for _, name := range names {
 		if s.changedByApp(name) {
+			s.spared = append(s.spared, name)
 			continue
 		}
 		if err := s.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {

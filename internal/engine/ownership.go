@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
+	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
 // findClaims tells the steps which paths the app's tasks write. It follows the downloads, whose archives it reads.
@@ -63,6 +64,17 @@ func (r *Run) respectOthers(own bool) error {
 		files, units := r.managed(nil)
 		record.Files, record.Units = union(record.Files, files), slices.Compact(slices.Sorted(slices.Values(append(units, record.Units...))))
 	})
+}
+
+// sharedWithOthers returns the files in an undo record that another project has come to rely on.
+func (r *Run) sharedWithOthers(record *undo.Record) ([]string, error) {
+	if r.Owners == nil {
+		return nil, nil
+	}
+	r.Owners.Lock()
+	defer r.Owners.Unlock()
+	others, err := r.Owners.FilesOfOthers(r.Host.Site.Project)
+	return record.Changed(func(path string) bool { return others[path].Project != "" }), err
 }
 
 func union(older, newer map[string]ownership.File) map[string]ownership.File {

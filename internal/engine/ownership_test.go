@@ -10,7 +10,9 @@ import (
 	"github.com/pkg/xattr"
 
 	"github.com/countersign-deploy/countersign/internal/ownership"
+	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/testkit"
+	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
 func TestPruneSparesWhatAnotherTaskWrites(t *testing.T) {
@@ -70,6 +72,29 @@ func TestTwoProjectsCannotGiveOnePathDifferentContent(t *testing.T) {
 	testkit.Must(t, try("blog", "file: {path: OUT/real/conf, content: blog}"))
 	h.Stop = false
 	testkit.Must(t, try("shop", "file: {path: OUT/real/conf, content: shop}"))
+}
+
+func TestAnUndoLosesNeitherAnotherProjectsFileNorWhatWasWrittenDuringACommand(t *testing.T) {
+	h, out := newHost(t, nil), t.TempDir()
+	h.mustDeploy(strings.ReplaceAll(`
+tasks:
+  - file: {path: OUT/etc/shared, content: same}
+  - file: {path: OUT/orders, content: ""}
+  - {id: app, command: {run: echo first >> OUT/orders}}`, "OUT", out))
+	record, err := undo.Open(UndoDir(h.workDir()))
+	testkit.Must(t, err)
+	owners := &ownership.Registry{Dir: filepath.Join(h.StateDir, "work")}
+	h.write(testkit.Files{"deploy.yaml": "tasks: [{file: {path: " + out + "/etc/shared, content: same}}]"})
+	h.Project, h.adjust = "blog", func(r *Run) { r.Owners = owners }
+	h.apply()
+
+	h.Project, h.adjust = "app", func(r *Run) { r.Owners, r.Undo.First, r.Action = owners, record, revision.ActionUndo }
+	log := strings.ReplaceAll(h.apply(), out+"/", "")
+	testkit.Contains(t, log, "removed orders", "NOT undone (what was done by app; etc/shared, which another project manages too)")
+	testkit.Equal(t, "the shared file", testkit.Read(out, "etc/shared"), "same")
+	_, rescued, _ := strings.Cut(log, "saved orders, written to while a command ran, in ")
+	rescued, _, _ = strings.Cut(rescued, ";")
+	testkit.Equal(t, "the orders", testkit.Read(rescued, out, "orders"), "first\n")
 }
 
 // acl lets the owner and user 1234 read and write, and nobody else. Its mask shows in the mode, as the group's bits.

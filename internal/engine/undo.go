@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/task"
+	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/undo"
 )
 
@@ -92,7 +94,7 @@ func (r *Run) undo(ctx context.Context, record *undo.Record) error {
 		return err
 	}
 	done.lasting, done.root = lastingSteps(record), disk.RealDir(r.Host.Site.Root)
-	leftovers := filepath.Join(r.Host.Site.WorkDir, "not-put-back", r.Host.Mark)
+	leftovers := r.rescueDir("earlier")
 	if rescued, err := record.Rescue(done.files, leftovers); err != nil {
 		return err
 	} else if rescued {
@@ -107,6 +109,11 @@ func (r *Run) undo(ctx context.Context, record *undo.Record) error {
 	return r.Journal.Ended(step)
 }
 
+// rescueDir is for versions of files that an undo would otherwise lose. Only a person deletes it.
+func (r *Run) rescueDir(which string) string {
+	return filepath.Join(r.Host.Site.WorkDir, "rescued", r.Host.Mark, which)
+}
+
 // reverse stops what the runs started while their files are still there, puts the files back, and starts what ran before.
 func (r *Run) reverse(ctx context.Context, record *undo.Record) (done undone, err error) {
 	h := r.hostFor(UndoStep)
@@ -116,20 +123,22 @@ func (r *Run) reverse(ctx context.Context, record *undo.Record) (done undone, er
 	removed, err := site.UndoUp(ctx, r.runsStack())
 	done.addStack(removed, err)
 	done.tookDown = len(removed.Done) > 0
-	for _, unit := range slices.Backward(record.Units) {
+	for _, unit := range orderToWithdraw(record.Units) {
 		verbs, err := h.WithdrawUnit(ctx, unit)
 		done.addUnit(unit.Name, verbs, err)
-		done.tookDown = done.tookDown || (!unit.Active && unit.Restarted)
+		done.tookDown = done.tookDown || (!unit.Active && unit.Restarted) || slices.Contains(verbs, "stop")
 	}
 	if ctx.Err() != nil {
 		return done, context.Cause(ctx)
 	}
 
-	if done.files, err = record.RestoreFiles(r.Undo.Spare...); err != nil {
+	if err := r.restoreFiles(record, &done); err != nil {
 		return done, err
 	}
-	done.failures = append(done.failures, done.files.Failed...)
 
+	if err := h.ReloadUnits(ctx, record.Units); err != nil {
+		done.failures = append(done.failures, err)
+	}
 	for _, unit := range record.Units {
 		verbs, err := h.ReinstateUnit(ctx, unit, r.stepOfUnit(unit.Name) == nil)
 		done.addUnit(unit.Name, verbs, err)
@@ -139,6 +148,38 @@ func (r *Run) reverse(ctx context.Context, record *undo.Record) (done undone, er
 	done.addStack(started, err)
 	done.broughtBack = done.broughtBack || len(started.Done) > 0
 	return done, context.Cause(ctx)
+}
+
+// orderToWithdraw is the reverse, but with sockets, timers and the like first, which would start their services again.
+func orderToWithdraw(units []undo.Unit) []undo.Unit {
+	var triggers, services []undo.Unit
+	for _, unit := range slices.Backward(units) {
+		if slices.Contains([]string{".socket", ".timer", ".path", ".automount"}, filepath.Ext(unit.Name)) {
+			triggers = append(triggers, unit)
+		} else {
+			services = append(services, unit)
+		}
+	}
+	return append(triggers, services...)
+}
+
+func (r *Run) restoreFiles(record *undo.Record, done *undone) error {
+	shared, err := r.sharedWithOthers(record)
+	if err != nil {
+		done.failures = append(done.failures, err)
+	}
+	rewritten := r.rescueDir("rewritten")
+	kept, notKept := record.KeepRewritten(rewritten)
+	if done.files, err = record.RestoreFiles(slices.Concat(r.Undo.Spare, shared, notKept)...); err != nil {
+		return err
+	}
+	done.files.Edited = append(done.files.Edited, notKept...)
+	done.failures = append(done.failures, done.files.Failed...)
+	done.left = append(done.left, listed("%s, which another project manages too", shared)...)
+	if kept != nil {
+		done.did = append(done.did, fmt.Sprintf("saved %s, written to while a command ran, in %s", text.List(kept), rewritten))
+	}
+	return nil
 }
 
 // runsStack reports whether the run goes on to bring up a stack of its own.
@@ -203,7 +244,7 @@ func (r *Run) withUndo(err error) error {
 	case err != nil:
 		return fmt.Errorf("%w; before that, it %s", err, step.Detail)
 	case step.Status == task.Failed:
-		return errors.New("the undo is incomplete: it " + step.Detail)
+		return errors.New("the undo is incomplete " + strings.TrimPrefix(step.Detail, undidWords))
 	}
 	return nil
 }

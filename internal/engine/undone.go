@@ -51,6 +51,8 @@ func (u *undone) addUnit(name string, verbs []string, err error) {
 	}
 }
 
+const undidWords = "undid the failed change "
+
 // maxDone leaves room in an outcome for what was not undone, which matters more.
 const maxDone = 800
 
@@ -62,7 +64,7 @@ func (u undone) String() string {
 	if restoredInApp || removedInApp {
 		did = append(did, "reset the app's folder")
 	}
-	words := "undid the failed change (" + text.Storable(cmp.Or(strings.Join(did, "; "), "nothing needed putting back"), maxDone) + ")"
+	words := undidWords + "(" + text.Storable(cmp.Or(strings.Join(did, "; "), "nothing needed putting back"), maxDone) + ")"
 
 	var stays []string
 	for _, failure := range u.failures {

@@ -93,8 +93,12 @@ type unit map[string]string
 func (u unit) active() bool { return u["ActiveState"] == "active" || u["ActiveState"] == "reloading" }
 
 func (h *Host) unit(ctx context.Context, name string) (unit, error) {
-	out, code, err := h.ask(ctx, "systemctl", "show", "--property",
-		"LoadState,ActiveState,UnitFileState,NeedDaemonReload,Type,Result,NRestarts", "--", fullUnitName(name))
+	return h.unitWith(ctx, name, "NeedDaemonReload,Type,Result,NRestarts")
+}
+
+// unitWith asks for a unit's state, and more properties.
+func (h *Host) unitWith(ctx context.Context, name, properties string) (unit, error) {
+	out, code, err := h.ask(ctx, "systemctl", "show", "--property", "LoadState,ActiveState,UnitFileState,"+properties, "--", fullUnitName(name))
 	if err == nil && code != 0 {
 		err = fmt.Errorf("systemd does not answer about %s", fullUnitName(name))
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -44,11 +47,17 @@ func (s *Service) noteForUndo(ctx context.Context, h *Host, restart []string) er
 	if err != nil {
 		return err
 	}
-	verbs := s.verbs(u, restart)
-	return h.Undo.NoteUnit(undo.Unit{
-		Name: fullUnitName(s.Name), Active: u.active(), Enabled: u.enabled(), Masked: u.masked(),
-		Restarted: slices.Contains(verbs, "restart") || slices.Contains(verbs, "start"), Reloaded: slices.Contains(verbs, "reload"),
-	})
+	verbs, was := s.verbs(u, restart), u.forUndo(fullUnitName(s.Name))
+	was.Restarted, was.Reloaded = slices.Contains(verbs, "restart") || slices.Contains(verbs, "start"), slices.Contains(verbs, "reload")
+	return h.Undo.NoteUnit(was)
+}
+
+func (u unit) forUndo(name string) undo.Unit {
+	was := undo.Unit{Name: name, Active: u.active(), Enabled: u.enabled(), Masked: u.masked()}
+	if !was.Masked {
+		was.Link, _ = os.Readlink(filepath.Join(unitDir, name)) // most units have none
+	}
+	return was
 }
 
 // verbsToWithdraw returns what takes back the start, the enabling or the masking of a unit.
@@ -76,6 +85,8 @@ func verbsToReinstate(was undo.Unit, now unit, restarts bool) (verbs []string) {
 		switch {
 		case now["ActiveState"] == "failed":
 			verbs = append(verbs, "reset-failed", "start")
+		case now["ActiveState"] == "inactive":
+			verbs = append(verbs, "start")
 		case was.Restarted || !now.active():
 			verbs = append(verbs, "restart")
 		case was.Reloaded:
@@ -97,11 +108,24 @@ func (h *Host) WithdrawUnit(ctx context.Context, was undo.Unit) ([]string, error
 	return h.systemctlEach(ctx, was.Name, verbsToWithdraw(was, now))
 }
 
-// ReinstateUnit is the second half, once the files are back. It leaves the process alone unless restarts is set.
-func (h *Host) ReinstateUnit(ctx context.Context, was undo.Unit, restarts bool) ([]string, error) {
-	if err := h.systemctl(ctx, "daemon-reload", was.Name); err != nil {
-		return nil, err
+// ReloadUnits has systemd read the units' files once those are back. It makes again the links that a disable has removed.
+func (h *Host) ReloadUnits(ctx context.Context, units []undo.Unit) (err error) {
+	if len(units) == 0 {
+		return nil
 	}
+	for _, was := range units {
+		if was.Link == "" {
+			continue
+		}
+		if linkErr := os.Symlink(was.Link, filepath.Join(unitDir, was.Name)); !errors.Is(linkErr, fs.ErrExist) {
+			err = errors.Join(err, linkErr)
+		}
+	}
+	return errors.Join(err, h.systemctl(ctx, "daemon-reload", "systemd"))
+}
+
+// ReinstateUnit is the second half, after ReloadUnits. It leaves the process alone unless restarts is set.
+func (h *Host) ReinstateUnit(ctx context.Context, was undo.Unit, restarts bool) ([]string, error) {
 	now, err := h.unit(ctx, was.Name)
 	if err != nil {
 		return nil, err
@@ -115,6 +139,12 @@ func (h *Host) ReinstateUnit(ctx context.Context, was undo.Unit, restarts bool) 
 
 func (h *Host) systemctlEach(ctx context.Context, name string, verbs []string) (done []string, err error) {
 	for _, verb := range verbs {
+		// Only now has systemd read the unit's new file, which may name others.
+		if verb == "start" || verb == "restart" || verb == "stop" {
+			if err := h.noteBystanders(ctx, name); err != nil {
+				return done, err
+			}
+		}
 		if err := h.systemctl(ctx, verb, name); err != nil {
 			return done, err
 		}

@@ -88,6 +88,9 @@ func (s *Step) Apply(ctx context.Context, h Host) error {
 	if err := h.Undo.NoteStep(undo.Step{Key: s.Key, Lasting: lasting, Restarted: len(h.Restart) > 0}); err != nil {
 		return untouched{err}
 	}
+	if err := s.noteUnitsOfFiles(ctx, &h); err != nil {
+		return untouched{err}
+	}
 	apply := func() error { return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) }) }
 	if lasting {
 		return h.Undo.Around(apply)

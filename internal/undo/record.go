@@ -51,6 +51,8 @@ type Unit struct {
 	Active  bool   `json:"active,omitempty"`
 	Enabled bool   `json:"enabled,omitempty"`
 	Masked  bool   `json:"masked,omitempty"`
+	// Link is where its name in the folder of units led, if that was a link.
+	Link string `json:"link,omitempty"`
 	// Restarted and Reloaded say that its process has read what the run wrote.
 	Restarted bool `json:"restarted,omitempty"`
 	Reloaded  bool `json:"reloaded,omitempty"`
@@ -192,6 +194,7 @@ func (r *Record) apply(l line) error {
 		r.files = append(r.files, *l.File)
 	case l.Left != nil && l.Left.File >= 0 && l.Left.File < len(r.files):
 		r.files[l.Left.File].left, r.sealed = l.Left.State, max(r.sealed, l.Left.File+1)
+		r.files[l.Left.File].rewritten = r.files[l.Left.File].rewritten || l.Left.Rewritten
 	case l.Unit != nil:
 		r.addUnit(*l.Unit)
 	case l.Step != nil:

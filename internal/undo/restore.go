@@ -29,9 +29,12 @@ func (r *Record) RestoreFiles(spare ...string) (Files, error) {
 	if err := r.recoverFromCrash(); err != nil {
 		return Files{}, err
 	}
-	failures, dirs := map[string]error{}, map[string]string{}
+	failures, dirs, spared := map[string]error{}, map[string]string{}, map[string]bool{}
+	for _, path := range spare {
+		spared[path] = true
+	}
 	for i, f := range slices.Backward(r.files) {
-		if slices.Contains(spare, f.path()) {
+		if spared[f.path()] {
 			continue
 		}
 		if err := r.restore(i); err != nil {
@@ -48,7 +51,7 @@ func (r *Record) RestoreFiles(spare ...string) (Files, error) {
 	}
 	// A full disk may be why the run failed, and the record is deleted next.
 	_ = r.write(line{Undone: true})
-	return r.judge(spare, failures), nil
+	return r.judge(spared, failures), nil
 }
 
 // RestoreDeleted puts back only what the runs deleted in a folder, which disturbs nothing that is running. RestoreFiles
@@ -68,6 +71,16 @@ func (r *Record) RestoreDeleted(dir string) {
 func (r *Record) HasEarlier(path string) bool {
 	i := slices.IndexFunc(r.files, func(f file) bool { return f.path() == path })
 	return i >= 0 && r.files[i].Old.Exists
+}
+
+// Changed returns the paths that the runs have changed, and that match.
+func (r *Record) Changed(matches func(path string) bool) (paths []string) {
+	for i, f := range r.files {
+		if !f.Own && (f.changed() || i >= r.sealed) && matches(f.path()) {
+			paths = append(paths, f.path())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
 }
 
 // HasChanges reports whether an undo would have any file or unit to see to.
@@ -138,10 +151,13 @@ func putBack(kept, path string, old, now state) error {
 }
 
 // judge compares each path with what was there before the first change to it.
-func (r *Record) judge(spare []string, failures map[string]error) (files Files) {
+func (r *Record) judge(spare map[string]bool, failures map[string]error) (files Files) {
 	seen, explained := map[string]bool{}, map[string]bool{}
+	for path := range spare {
+		explained[filepath.Dir(path)] = true
+	}
 	for _, f := range r.files {
-		if seen[f.path()] || (!f.Own && !f.changed()) || slices.Contains(spare, f.path()) {
+		if seen[f.path()] || (!f.Own && !f.changed()) || spare[f.path()] {
 			continue
 		}
 		seen[f.path()] = true
@@ -183,33 +199,4 @@ func bare(err error) error {
 		return errno
 	}
 	return err
-}
-
-// Rescue comes before the record is deleted. What it has kept of paths that did not go back may be the only copy, so
-// Rescue moves that into another folder, each under its path, and reports whether there was any.
-func (r *Record) Rescue(files Files, leftoverDir string) (rescued bool, err error) {
-	stayed := map[string]bool{}
-	for _, path := range files.Edited {
-		stayed[path] = true
-	}
-	for i, f := range r.files {
-		if f.Own || !f.Old.Exists || f.Old.isDir() || (!stayed[f.path()] && len(files.Failed) == 0) {
-			continue
-		}
-		if _, err := os.Lstat(r.keptName(i)); err != nil {
-			continue
-		}
-		to := filepath.Join(leftoverDir, f.path())
-		if _, err := os.Lstat(to); err == nil {
-			to += fmt.Sprint(".", i)
-		}
-		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-			return rescued, err
-		}
-		if err := os.Rename(r.keptName(i), to); err != nil {
-			return rescued, err
-		}
-		rescued = true
-	}
-	return rescued, nil
 }

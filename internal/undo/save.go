@@ -21,12 +21,15 @@ type file struct {
 	// Own marks a file of the agent's own.
 	Own  bool `json:"own,omitempty"`
 	left state
+	// rewritten is set if its content changed while a program of the run's was running.
+	rewritten bool
 }
 
 // left is how a run left the file with that number.
 type left struct {
-	File  int   `json:"file"`
-	State state `json:"state,omitzero"`
+	File      int   `json:"file"`
+	State     state `json:"state,omitzero"`
+	Rewritten bool  `json:"rewritten,omitempty"`
 }
 
 func (f file) path() string { return string(f.Path) }
@@ -163,7 +166,7 @@ func (r *Record) Around(program func() error) error {
 	var lines []line
 	for _, i := range intact {
 		if now, err := stateAt(r.files[i].path()); err == nil && now != r.files[i].left {
-			lines = append(lines, line{Left: &left{File: i, State: now}})
+			lines = append(lines, line{Left: &left{File: i, State: now, Rewritten: !now.sameContent(r.files[i].left)}})
 		}
 	}
 	if err := r.writeLazily(lines); programErr == nil {

@@ -140,7 +140,7 @@ func TestOnlyWhatIsStillAsTheRunLeftItIsUndone(t *testing.T) {
 	})
 }
 
-func TestWhatTheRunsOwnCommandDoesToItsFileIsUndone(t *testing.T) {
+func TestAFileThatChangedDuringACommandIsUndoneAndKept(t *testing.T) {
 	eachWay(t, onHost, func(t *testing.T, newScene func() *scene) {
 		s := newScene()
 		s.write("conf", "new")
@@ -150,7 +150,13 @@ func TestWhatTheRunsOwnCommandDoesToItsFileIsUndone(t *testing.T) {
 			testkit.Files{"conf": "edited by the command"}.WriteTo(t, s.host)
 			return nil
 		}))
-		testkit.Contains(t, s.undo(), "Restored:[conf]", "Edited:[seed]")
+		rescued := filepath.Join(filepath.Dir(s.dir), "rescued")
+		for range 2 {
+			kept, toSpare := s.KeepRewritten(rescued)
+			testkit.Equal(t, "kept, and to spare", fmt.Sprint(kept, toSpare), "["+s.at("conf")+"] []")
+			testkit.Contains(t, s.undo(), "Restored:[conf]", "Edited:[seed]")
+		}
+		testkit.Equal(t, "the version that was undone", testkit.Read(rescued, s.at("conf")), "edited by the command")
 	})
 }
 
