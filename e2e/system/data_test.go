@@ -19,15 +19,16 @@ func TestNoDeploySwapsDataForEmptyStorage(t *testing.T) {
 		"key: volumes: ['key:/data']", "named: volumes: ['named:/data']", "old: volumes: [/old]", "target: volumes: [/data]",
 		"dropped: volumes: ['./dropped:/data']", "tmpfs: volumes: ['tmpfs:/data']", "variable: volumes: ['"+host+"/${dir}:/data']",
 		"empty: volumes: ['empty:/data', './one:/conf:ro', './seed:/seed']", "copied: volumes: ['./from:/data']",
-		"removed: volumes: ['removed:/removed']",
-	) + "volumes: {key: {}, named: {name: before}, tmpfs: {}, empty: {}, removed: {}}"
+		"removed: volumes: ['removed:/removed']", "layer:", "moved: volumes: ['moved:/data']",
+	) + "volumes: {moved: {}, key: {}, named: {name: before}, tmpfs: {}, empty: {}, removed: {}}"
 	s.commit(testkit.Files{"compose.yaml": first, "one/conf": "1", "seed/file": "in git"})
 	s.Deploy("shop")
-	for _, service := range []string{"key", "named", "target", "dropped", "tmpfs", "variable", "copied"} {
+	for _, service := range []string{"key", "named", "target", "dropped", "tmpfs", "variable", "copied", "moved"} {
 		s.put("shop-"+service+"-1", "/data/rows", service)
 	}
 	s.put("shop-old-1", "/old/rows", "old")
 	s.put("shop-removed-1", "/removed/rows", "removed")
+	s.put("shop-layer-1", "/rows", "layer")
 	app := filepath.Join(s.Nodes[0].AppDir("shop"), "shop")
 	testkit.Must(t, os.CopyFS(app+"/to", os.DirFS(app+"/from")))
 	before := s.docker("ps", "--all", "--quiet")
@@ -42,11 +43,15 @@ func TestNoDeploySwapsDataForEmptyStorage(t *testing.T) {
 		"key: volumes: ['other:/data']", "named: volumes: ['named:/data']", "new: volumes: [/old]", "target: volumes: [/elsewhere]",
 		"dropped:", "tmpfs: tmpfs: /data", "variable: volumes: ['"+host+"/${dir}:/data']",
 		"empty: volumes: ['empty2:/data', './two:/conf:ro', './seed2:/seed']", "copied: volumes: ['./to:/data']",
-	) + "volumes: {other: {}, named: {name: after}, empty2: {}}"
+		"layer: volumes: ['"+host+"/rows:/rows']", "moved: volumes: ['moved:/date']",
+	) + "volumes: {moved: {}, other: {}, named: {name: after}, empty2: {}}"
 	s.commit(testkit.Files{"compose.yaml": second, "two/conf": "2"})
-	refused := []string{"dropped", "key", "named", "new", "target", "tmpfs", "variable"}
+	refused := []string{"dropped", "key", "moved", "named", "new", "target", "tmpfs", "variable", "layer"}
 	s.fails(s.Prepare("shop", "--var", "dir=b"), "nothing was changed",
-		"service key now mounts volume shop_key at /data, which has data (rows), and would get volume shop_other, which has none",
+		"service key now mounts volume shop_key at /data, which has data (rows), and would get volume shop_other, which has none of it",
+		"volume shop_moved at /data, which has data (rows), and would mount it at /date instead",
+		"volume shop_removed at /removed, which has data (rows), and service new would get no lasting storage",
+		"service layer now keeps /rows in its container, which has data (rows)",
 		"now mounts "+host+"/a at /data, which has data (rows), and would get "+host+"/b",
 		"deployctl prepare shop --fresh-data "+strings.Join(refused, " --fresh-data ")+"\n")
 	testkit.Equal(t, "the containers after a refusal", s.docker("ps", "--all", "--quiet"), before)
@@ -57,6 +62,10 @@ func TestNoDeploySwapsDataForEmptyStorage(t *testing.T) {
 	s.fails(s.Prepare("shop", flags...), "service key starts on fresh data, and leaves volume shop_key as it is")
 	testkit.Equal(t, "the data after a rollback",
 		s.read("shop-key-1", "/data/rows")+s.read("shop-target-1", "/data/rows")+s.read("shop-old-1", "/old/rows"), "keytargetold")
+
+	// What a service wrote in the failed run is no copy of its data.
+	testkit.Files{"b/rows": "initialized"}.WriteTo(t, host)
+	s.fails(s.Prepare("shop", "--var", "dir=b"), "would get "+host+"/b, which counts as empty")
 }
 
 func TestDataIsFoundAgainAfterAStopOrARemoval(t *testing.T) {
@@ -101,4 +110,8 @@ func TestDataIsFoundAgainAfterAStopOrARemoval(t *testing.T) {
 		s.Deploy("shop", "--fresh-data", "db")
 	}
 	testkit.Equal(t, "the anonymous volume, after a folder took its place", s.read("shop-db-1", "/data/rows"), "shop-db-1")
+
+	s.stop()
+	s.docker("volume", "prune", "--force")
+	testkit.Contains(t, s.Deploy("shop").Rollout.Runs[0].Detail, "that service db had at /data has been removed")
 }

@@ -96,4 +96,18 @@ func TestAStackThatWasStartedByHandKeepsItsContainersAndData(t *testing.T) {
 	s.commit(testkit.Files{"compose.yaml": named})
 	s.Deploy("shop")
 	testkit.Equal(t, "the data", s.read("old-db-1", "/data/rows"), "orders")
+
+	// Compose named this stack after its folder, and the project has another name.
+	dir, unnamed := filepath.Join(t.TempDir(), "blog"), services("db: volumes: ['db:/data']")+"volumes: {db: {}}"
+	s.byHand(dir, unnamed, "up", "--detach")
+	s.put("blog-db-1", "/data/rows", "posts")
+	s.commit(testkit.Files{"../blog/compose.yaml": unnamed, "../blog/deploy.yaml": quick})
+	s.Project("prod", "--path", "blog", "--local-image", "app")
+	s.fails(s.Prepare("prod"), "now mounts volume blog_db", "would get volume prod_db")
+
+	// Once another project has the stack, running or stopped, the data is that project's.
+	s.Project("blog", "--path", "blog", "--local-image", "app")
+	s.Deploy("blog")
+	s.Finish(s.Proposal("author", "stop", "blog"))
+	s.Deploy("prod")
 }

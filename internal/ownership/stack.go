@@ -1,7 +1,10 @@
 package ownership
 
 import (
+	"io/fs"
+	"os"
 	"path"
+	"path/filepath"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
@@ -17,8 +20,26 @@ type Stack struct {
 	Networks   map[string]Network   `json:"networks,omitempty"`
 	// Kept are the IDs of containers that were taken over, and wait for the run to succeed.
 	Kept []string `json:"kept,omitempty"`
+	// Abandoned has, by service, the storage that it started empty on in a run that was undone. What the service wrote
+	// there is no copy of its data.
+	Abandoned map[string][]Storage `json:"abandoned,omitempty"`
 	// Unread is set for a stack that was deployed before there was a record, until its files have been read.
 	Unread *ComposeFiles `json:"unread,omitempty"`
+}
+
+// AnotherHasStack reports whether another project of the node, running or stopped, has a stack of that name.
+// Work folders lie side by side, as NAMESPACE/PROJECT.
+func AnotherHasStack(workDir, name string) (bool, error) {
+	root := filepath.Dir(filepath.Dir(workDir))
+	projects, err := fs.Glob(os.DirFS(root), "*/*")
+	for _, project := range projects {
+		// A record that cannot be read claims nothing, so that the stack is still checked for data.
+		dir := filepath.Join(root, project)
+		if record, err := Load(dir); err == nil && dir != workDir && record.Stack.Name == name {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // ComposeFiles are what Compose was given, by whole paths.
@@ -29,6 +50,8 @@ type ComposeFiles struct {
 
 // Service is where a service keeps its data.
 type Service struct {
+	// Image is the repository of the image that it last ran, by which it is known under another name.
+	Image string `json:"image,omitempty"`
 	// Mounts are those that it last ran with.
 	Mounts []Mount `json:"mounts,omitempty"`
 	// Anonymous has the last anonymous volume of each replica and target, whether or not it is still mounted.

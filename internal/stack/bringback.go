@@ -34,14 +34,18 @@ func (n Node) BringBack(ctx context.Context) (undone Undone, err error) {
 			if r.isUntouched(ctx, was) {
 				continue
 			}
+			state := ""
+			if !was.isUp() {
+				state = " (stopped, as it was)"
+			}
 			switch remade, err := r.revive(ctx, was, u.Taken[slices.Index(idsOf(taken), was.ID)]); {
 			case err != nil:
 				failures = append(failures, fmt.Errorf("bring back the container %s: %w", was.name(), err))
 			case remade:
-				undone.Done = append(undone.Done, "made the container "+was.name()+" again")
+				undone.Done = append(undone.Done, "made the container "+was.name()+" again"+state)
 				undone.Left = append(undone.Left, "the files that "+was.name()+" had outside its mounts")
 			default:
-				undone.Done = append(undone.Done, "brought back the container "+was.name())
+				undone.Done = append(undone.Done, "brought back the container "+was.name()+state)
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
@@ -26,7 +27,9 @@ type change struct {
 	remade []string
 	// layouts are those of the services that get new containers.
 	layouts map[string]layout
-	notes   []string
+	// fresh has, by service, the storage that the approvers let it start empty on.
+	fresh map[string][]ownership.Storage
+	notes []string
 }
 
 // consider works out the change, and refuses one that would do harm. Its record has the mounts of the taken containers.
@@ -47,7 +50,7 @@ func (d Deployment) consider(ctx context.Context, s survey, cfg config, release 
 	if c.layouts, err = d.layouts(ctx, c); err != nil {
 		return c, err
 	}
-	if c.notes, err = d.guardData(ctx, c); err != nil {
+	if err := d.guardData(ctx, &c); err != nil {
 		return c, err
 	}
 	if err := d.checkVolumes(c); err != nil {

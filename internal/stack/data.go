@@ -4,32 +4,26 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
 // guardData refuses a change that would give a service empty storage in place of storage with data.
-// It returns what to tell about the services that the approvers let start empty.
-func (d Deployment) guardData(ctx context.Context, c change) (notes []string, err error) {
+// It adds to the change the services that start empty all the same, and what to tell about them.
+func (d Deployment) guardData(ctx context.Context, c *change) error {
 	if d.StepsBack {
-		return nil, nil
+		return nil
 	}
-	past, err := d.pastOf(ctx, c)
+	swaps, err := d.swapsIn(ctx, *c)
+	if err != nil || len(swaps) == 0 {
+		return err
+	}
+	look, err := d.newLook(*c)
 	if err != nil {
-		return nil, err
-	}
-	swaps := past.swaps(d.Stack, c.mounts(), c.borrowers())
-	if len(swaps) == 0 {
-		return nil, nil
-	}
-	look, err := d.newLook(c)
-	if err != nil {
-		return nil, err
+		return err
 	}
 	var losses, flags []string
 	found := map[[2]string]bool{}
@@ -39,13 +33,17 @@ func (d Deployment) guardData(ctx context.Context, c change) (notes []string, er
 		if found[at] {
 			continue
 		}
+		if old := s.from.Storage.Volume; anonymousName.MatchString(old) && !c.volumes.has(old) {
+			c.notes = append(c.notes, fmt.Sprintf("the anonymous volume %.12s that service %s had at %s has been removed, with any data in it",
+				old, s.was, s.from.Target))
+		}
 		loss := look.lossBy(ctx, s)
 		found[at] = loss != ""
 		switch flag := " --fresh-data " + s.service; {
 		case loss == "":
 		case slices.Contains(d.FreshData, s.service) || slices.Contains(d.FreshData, s.was):
-			notes = append(notes, fmt.Sprintf("service %s starts on fresh data, and leaves %s as it is",
-				s.service, s.from.Storage))
+			c.notes = append(c.notes, s.freshNote())
+			c.fresh = withStorage(c.fresh, map[string][]ownership.Storage{s.service: filter(s.places(), canHoldData)})
 		case slices.Contains(flags, flag):
 			losses = append(losses, loss)
 		default:
@@ -53,54 +51,91 @@ func (d Deployment) guardData(ctx context.Context, c change) (notes []string, er
 		}
 	}
 	if ctx.Err() != nil || len(losses) == 0 {
-		return notes, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("%s. Mount the old storage, or stop the stack and copy the data over. "+
+	return fmt.Errorf("%s. Mount the old storage, or stop the stack and copy the data over. "+
 		"To start empty: deployctl prepare %s%s", strings.Join(losses, "; "), path.Base(d.Project), strings.Join(flags, ""))
+}
+
+func (d Deployment) swapsIn(ctx context.Context, c change) ([]swap, error) {
+	past, err := d.pastOf(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	gets, images := c.mounts(), map[string]string{}
+	for service := range gets {
+		images[service] = repositoryOf(d.imageOf(service))
+	}
+	swaps := past.swaps(d.Stack, gets, images, c.borrowers())
+	for _, old := range slices.Concat(c.own, c.taken) {
+		if service := old.service(); !old.neverStarted() {
+			swaps = append(swaps, between(service, service, swapsWithLayer(old.ID, old.mounts(nil), gets[service]))...)
+		}
+	}
+	return swaps, nil
+}
+
+// places returns all the new storage that may have the data.
+func (s swap) places() []ownership.Storage { return append([]ownership.Storage{s.to}, s.orTo...) }
+
+func (s swap) freshNote() string {
+	if s.layerOf != "" {
+		return fmt.Sprintf("service %s starts on fresh data, and loses what its container had at %s", s.service, s.from.Target)
+	}
+	return fmt.Sprintf("service %s starts on fresh data, and leaves %s as it is", s.service, s.from.Storage)
 }
 
 // lossBy words the data that a swap would take from its service, or returns "" if there is none.
 func (l look) lossBy(ctx context.Context, s swap) string {
-	if s.from.ReadOnly && !l.strandsSettings(s) {
+	_, widens := pathIn(s.from.Storage, s.to)
+	if s.from.ReadOnly && !widens && !isAbandoned(l.abandoned, s.service, s.to) && l.offersFiles(ctx, s) {
 		return ""
 	}
-	example, err := l.dataIn(ctx, s, s.from.Storage)
-	if err == nil && example == "" {
+	example, err := l.oldData(ctx, s, anyName)
+	if err != nil {
+		return s.word("which cannot be read ("+err.Error()+")", "")
+	} else if example == "" {
 		return ""
 	}
-	for _, storage := range append([]ownership.Storage{s.to}, s.orTo...) {
-		if found, err := l.dataIn(ctx, s, storage); err == nil && found != "" {
+	lacks := ", which has none of it"
+	if _, narrows := pathIn(s.to, s.from.Storage); narrows || widens {
+		lacks += " at the same path"
+	}
+	for _, storage := range s.places() {
+		if isAbandoned(l.abandoned, s.service, storage) {
+			lacks = ", which counts as empty, since a deploy that started on fresh data was undone"
+		} else if copied, err := l.hasCopy(ctx, s, storage, example); err != nil {
+			lacks = ", which cannot be read (" + err.Error() + ")"
+		} else if copied {
 			return ""
 		}
 	}
-	has := "which has data (" + text.Line(example) + ")"
-	if err != nil {
-		has = "which cannot be read (" + err.Error() + ")"
+	if example == "." {
+		example = path.Base(s.from.Target)
 	}
-	who, gets := "would get", s.to.String()
+	return s.word("which has data ("+text.Line(example)+")", lacks)
+}
+
+// word puts what the old storage has, and what the new lacks, into a sentence.
+func (s swap) word(has, lacks string) string {
+	had := fmt.Sprintf("now mounts %s at %s", s.from.Storage, s.from.Target)
+	if s.supposed {
+		had = fmt.Sprintf("may have had %s at %s", s.from.Storage, s.from.Target)
+	} else if s.layerOf != "" {
+		had = fmt.Sprintf("now keeps %s in its container", s.from.Target)
+	}
+	who, gets := "would", s.to.String()
 	if s.was != s.service {
-		who = "service " + s.service + " would get"
+		who = "service " + s.service + " would"
 	}
 	if s.to.Volume == newAnonymous {
 		gets = "a new anonymous volume"
 	} else if canHoldData(s.to) {
-		gets += ", which has none"
+		gets += lacks
 	}
-	mounts := "now mounts"
-	if s.supposed {
-		mounts = "may have had"
+	if s.movedTo != "" {
+		return fmt.Sprintf("service %s %s, %s, and %s mount it at %s instead, and at %s get %s",
+			s.was, had, has, who, s.movedTo, s.from.Target, gets)
 	}
-	return fmt.Sprintf("service %s %s %s at %s, %s, and %s %s", s.was, mounts, s.from.Storage, s.from.Target, has, who, gets)
-}
-
-// strandsSettings reports whether a read-only mount keeps its relative path while the app's folder moves, and gets
-// nothing from the release or a task. What was put there by hand, such as a certificate, would be left behind.
-func (l look) strandsSettings(s swap) bool {
-	relative, err := filepath.Rel(l.projectDir(disk.RealDir(l.Root)), s.to.Path)
-	if err != nil || !filepath.IsLocal(relative) || !strings.HasSuffix(s.from.Storage.Path, "/"+relative) {
-		return false
-	}
-	anyFile := func(string, string) bool { return true }
-	written := slices.ContainsFunc(text.Keys(l.Written), func(path string) bool { return isWithin(path, s.to.Path) })
-	return !written && findFile(filepath.Join(l.projectDir(l.release), relative), anyFile) == ""
+	return fmt.Sprintf("service %s %s, %s, and %s get %s", s.was, had, has, who, gets)
 }

@@ -18,7 +18,7 @@ func (d Deployment) NeedsDown(ctx context.Context) (string, error) {
 	}
 	record, err := d.record()
 	made := filter(text.Keys(record.Networks), func(name string) bool { return !record.Networks[name].External })
-	return strings.Join(word("remove network", made), ""), err
+	return strings.Join(wordEach("remove network", made), ""), err
 }
 
 // Down removes the containers and networks that the project made. Others that have the stack's name stay.

@@ -174,3 +174,13 @@ func (n Node) imageVolumes(ctx context.Context, image string) ([]string, error) 
 	err = json.Unmarshal([]byte(described), &config)
 	return text.Keys(config.Volumes), err
 }
+
+// repositoryOf returns an image's name without its version. Images that a node built or loaded share a repository, so
+// only the whole name tells them apart.
+func repositoryOf(image string) string {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil || strings.HasPrefix(image, "countersign-") {
+		return image
+	}
+	return reference.FamiliarName(named)
+}

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -29,7 +30,8 @@ type past struct {
 }
 
 // swaps returns every place where a service that gets new containers would not find the storage that it had.
-func (p past) swaps(s Stack, gets map[string]mounts, borrowers []string) (swaps []swap) {
+// The images are repositories, by service.
+func (p past) swaps(s Stack, gets map[string]mounts, images map[string]string, borrowers []string) (swaps []swap) {
 	var stillUsed mounts
 	gone := maps.Clone(p.byHand)
 	if gone == nil {
@@ -49,10 +51,13 @@ func (p past) swaps(s Stack, gets map[string]mounts, borrowers []string) (swaps 
 		if outside, found := p.byHand[name]; found && had.Mounts == nil {
 			had, known = outside, true
 		}
-		swaps = append(swaps, between(name, name, swapsOf(had.Mounts, gets[name], slices.Contains(borrowers, name)))...)
+		borrows := slices.Contains(borrowers, name)
+		swaps = append(swaps, between(name, name, swapsOf(had.Mounts, gets[name], borrows))...)
 		for _, was := range text.Keys(gone) {
 			if (!known || had.Removed) && !gone[was].Removed {
-				swaps = append(swaps, between(was, name, swapsAfterRename(gone[was].Mounts, gets[name], stillUsed))...)
+				sameImage := gone[was].Image != "" && gone[was].Image == images[name]
+				renamed := swapsAfterRename(gone[was].Mounts, gets[name], stillUsed, sameImage, borrows)
+				swaps = append(swaps, between(was, name, renamed)...)
 			}
 		}
 		swaps = append(swaps, between(name, name, p.swapsWithStrays(had.Mounts, gets[name], stillUsed))...)
@@ -91,10 +96,14 @@ func (d Deployment) pastOf(ctx context.Context, c change) (past, error) {
 	}
 	names, byHand := []string{d.name()}, c.foreign
 	if given := d.nameInFiles(c.release); given != "" && given != d.Stack.Name && c.record.Name == "" {
-		_, found, err := d.containers(ctx, d.own(given))
-		if _, anothers := errors.AsType[*otherOwnerError](err); err != nil && !anothers {
+		recorded, err := ownership.AnotherHasStack(d.WorkDir, d.own(given))
+		if err != nil {
 			return p, err
-		} else if !anothers {
+		}
+		_, found, err := d.containers(ctx, d.own(given))
+		if _, labeled := errors.AsType[*otherOwnerError](err); err != nil && !labeled {
+			return p, err
+		} else if !labeled && !recorded {
 			names, byHand = append(names, d.own(given)), slices.Concat(byHand, found)
 		}
 	}
@@ -149,7 +158,8 @@ func (d Deployment) matchByRelativePath(services map[string]ownership.Service, b
 	}
 }
 
-// nameInFiles returns the name that the app gives its stack, under which Compose alone would have run it.
+// nameInFiles returns the name under which Compose alone would have run the stack: the one that the app gives it, or
+// else its folder's.
 func (d Deployment) nameInFiles(release string) (name string) {
 	appDir := filepath.Join(release, d.AppPath)
 	envFile, _ := d.envFile(appDir) // Compose has just read all of these
@@ -170,5 +180,5 @@ func (d Deployment) nameInFiles(release string) (name string) {
 		value, set := variables[key]
 		return value, set
 	}, template.WithoutLogging)
-	return loader.NormalizeProjectName(name)
+	return loader.NormalizeProjectName(cmp.Or(name, filepath.Base(d.projectDir(d.Root))))
 }

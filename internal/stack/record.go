@@ -52,6 +52,9 @@ func (n Node) rememberContainers(record *ownership.Stack, own []container, volum
 		rememberMounts(record, ofService(own, service), volumes)
 	}
 	for _, c := range own {
+		if record.Services[c.service()].Image == "" { // an earlier agent recorded none
+			updateService(record, c.service(), func(s *ownership.Service) { s.Image = repositoryOf(c.Config.Image) })
+		}
 		fresh := slices.Contains(justStarted, c.service())
 		missed := missedPostStart(c, *record)
 		updateContainer(record, c.ID, func(known *ownership.Container) {
@@ -80,7 +83,7 @@ func rememberMounts(record *ownership.Stack, containers []container, volumes vol
 		if len(containers) == 0 {
 			return
 		}
-		s.Mounts = containers[0].mounts(volumes)
+		s.Mounts, s.Image = containers[0].mounts(volumes), repositoryOf(containers[0].Config.Image)
 		for _, c := range containers {
 			rememberAnonymous(s, c)
 		}

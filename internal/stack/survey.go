@@ -84,3 +84,11 @@ func word(verb string, names []string) []string {
 	}
 	return []string{verb + " " + text.List(names)}
 }
+
+// wordEach is word for a phrase that ends in a noun, which it makes plural for several names.
+func wordEach(phrase string, names []string) []string {
+	if len(names) > 1 {
+		phrase += "s"
+	}
+	return word(phrase, names)
+}

@@ -83,9 +83,13 @@ func (n Node) setAside(ctx context.Context, taken []container) error {
 	return nil
 }
 
-// Commit removes the containers that were taken over and kept. It follows a run that has succeeded.
+// Commit follows a run that has succeeded. It accepts the storage that services started empty on, and removes the
+// containers that were taken over and kept.
 func (n Node) Commit(ctx context.Context) error {
 	record, err := n.record()
+	if err == nil && len(record.Abandoned) > 0 && len(n.FreshData) > 0 && !n.HasRun {
+		err = n.updateRecord(forgetAbandoned)
+	}
 	if err != nil || len(record.Kept) == 0 {
 		return err
 	}

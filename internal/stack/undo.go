@@ -24,6 +24,8 @@ type undoRecord struct {
 	// Taken has what docker inspect said of each container that was taken over, and of the project's own if there
 	// is no step back. It is as private as their environment.
 	Taken []json.RawMessage `json:"taken,omitempty"`
+	// Fresh has, by service, the storage that the runs let it start empty on.
+	Fresh map[string][]ownership.Storage `json:"fresh,omitempty"`
 }
 
 type stackBefore struct {
@@ -72,6 +74,7 @@ func (d Deployment) noteForUndo(ctx context.Context, c change) error {
 			return err
 		}
 	}
+	u.Fresh = withStorage(u.Fresh, c.fresh)
 	toDescribe := c.taken
 	if _, noted := u.Stacks[d.name()]; !noted {
 		if d.NoStepBack {
@@ -110,6 +113,10 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 	if err != nil {
 		return undone, err
 	}
+	abandon := func(record *ownership.Stack) { record.Abandoned = withStorage(record.Abandoned, u.Fresh) }
+	if err := n.updateRecord(abandon); err != nil {
+		return undone, err
+	}
 	for _, name := range text.Keys(u.Stacks) {
 		before := u.Stacks[name]
 		goes := func(c container) bool {
@@ -117,7 +124,7 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 			return isSuccessor || (!restoresOwn && !slices.Contains(before.Services, c.service()))
 		}
 		removed, stayed, err := n.removeOwn(ctx, name, goes)
-		undone.Done = append(undone.Done, word("removed service", servicesOf(removed))...)
+		undone.Done = append(undone.Done, wordEach("removed service", servicesOf(removed))...)
 		if err != nil {
 			return undone, err
 		}
@@ -125,11 +132,11 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 			continue
 		}
 		changed := filter(stayed, func(c container) bool { return u.Owned.Containers[c.ID].Service == "" })
-		undone.Left = append(undone.Left, word("the new containers of service", servicesOf(changed))...)
+		undone.Left = append(undone.Left, wordEach("the new containers of service", servicesOf(changed))...)
 		networks, err := n.removeNetworks(ctx, name, func(got network) bool {
 			return slices.ContainsFunc(before.Networks, func(was network) bool { return was.ID == got.ID })
 		})
-		undone.Done = append(undone.Done, word("removed network", networks)...)
+		undone.Done = append(undone.Done, wordEach("removed network", networks)...)
 		if err != nil {
 			return undone, err
 		}
@@ -139,6 +146,7 @@ func (n Node) UndoUp(ctx context.Context, restoresOwn bool) (undone Undone, err 
 	}
 	return undone, n.updateRecord(func(record *ownership.Stack) {
 		*record = ownedAfterUndo(u.Owned, *record, servicesOf(taken))
+		abandon(record)
 	})
 }
 
