@@ -81,7 +81,7 @@ func TestWhatTheEngineHasIsComparedWithWhatWasApproved(t *testing.T) {
 	// The hook fails until its folder is there.
 	hooked := services("job: volumes: ['" + out + ":/out'], post_start: [{command: [/app, append, /out/later/log, started]}]")
 	s.commit(testkit.Files{"compose.yaml": hooked, "deploy.yaml": quick + "\nrollout: {on_failure: stop}"})
-	p := s.Prepare("shop")
+	p := s.Prepare("shop", "--fresh-data", "job") // it has the image of web, whose data it leaves behind
 	s.fails(p, "compose up")
 	testkit.Must(t, os.Mkdir(out+"/later", 0o755))
 	s.Ctl("author", "retry", p.ID, "--wait").OK()
