@@ -64,7 +64,7 @@ func (r *Run) showLogs(ctx context.Context) {
 		status := r.records[s.Key].Status
 		hadTurn := status == task.Changed || status == task.Unchanged
 		if (s.Unit() != "" || s.BringsStackUp()) && (status == task.Failed || (unwell && hadTurn)) {
-			r.Log.begin(s.Key)
+			r.Log.beginWith(s.Key, "logs")
 			s.ShowLogs(ctx, r.hostFor(s.Key))
 			r.end("end of the logs")
 		}

@@ -19,7 +19,8 @@ type Log struct {
 	mu   sync.Mutex
 	to   io.Writer
 	size int64
-	step string
+	// heading comes before the first output of the step in hand.
+	step, heading string
 	// tail is the end of what the step in hand has printed.
 	tail    []byte
 	dropped int64
@@ -45,7 +46,7 @@ func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.tail) == 0 && len(p) > 0 {
-		l.append(fmt.Appendf(nil, "[%s] running\n", l.step))
+		l.append(fmt.Appendf(nil, "[%s] %s\n", l.step, l.heading))
 	}
 	kept := min(int64(len(p)), max(0, MaxOutput-l.size))
 	l.append(p[:kept])
@@ -55,10 +56,12 @@ func (l *Log) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *Log) begin(step string) {
+func (l *Log) begin(step string) { l.beginWith(step, "running") }
+
+func (l *Log) beginWith(step, heading string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.step, l.tail, l.dropped = step, nil, 0
+	l.step, l.heading, l.tail, l.dropped = step, heading, nil, 0
 }
 
 // end notes how the step went, and returns the last line that it printed.

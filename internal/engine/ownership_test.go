@@ -45,6 +45,14 @@ tasks:
 	testkit.Equal(t, "the files", h.read("out/conf")+h.read("out/tool"), "oursT")
 }
 
+func TestATaskThatDeletesAnothersFileIsNamed(t *testing.T) {
+	h := newHost(t, testkit.Files{"deploy.yaml": `
+tasks:
+  - {id: conf, file: {path: out/conf, content: ours}}
+  - {id: tidy, directory: {path: out, absent: true}}`})
+	testkit.Contains(t, h.apply(), "task tidy deletes "+h.path("out/conf")+", which task conf writes")
+}
+
 func TestTwoProjectsCannotGiveOnePathDifferentContent(t *testing.T) {
 	h, out := newHost(t, testkit.Files{"tree/b": "B"}), t.TempDir()
 	testkit.Files{"real/.keep": "", "alias": "-> real"}.WriteTo(t, out)

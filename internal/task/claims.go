@@ -72,7 +72,26 @@ func ClaimsOf(steps []*Step, h Host) (claims []Claim, clashes []string) {
 	for _, c := range findClashes(claims) {
 		clashes = append(clashes, c.String())
 	}
-	return claims, clashes
+	return claims, append(clashes, deletedWrites(claims)...)
+}
+
+// deletedWrites words each step that deletes what another writes. That may be meant, as for a temporary file, so it is not refused.
+func deletedWrites(claims []Claim) (words []string) {
+	deleters, told := map[string]string{}, map[[2]string]bool{}
+	for _, c := range claims {
+		if c.Deletes {
+			deleters[c.Path] = c.Task
+		}
+	}
+	for _, c := range claims {
+		for at := c.Path; len(deleters) > 0 && c.Writes() && at != filepath.Dir(at); at = filepath.Dir(at) {
+			if pair := [2]string{deleters[at], c.Task}; deleters[at] != "" && !told[pair] {
+				told[pair] = true
+				words = append(words, fmt.Sprintf("task %s deletes %s, which task %s writes", deleters[at], c.Named, c.Task))
+			}
+		}
+	}
+	return words
 }
 
 // RefuseClashes refuses two steps that give one path different content, since each run would undo the other's work.
