@@ -70,6 +70,10 @@ func TestWhatTheEngineHasIsComparedWithWhatWasApproved(t *testing.T) {
 	s.rerun()
 	testkit.Equal(t, "containers", s.states()+" "+s.read("shop-web-1", "/anonymous/rows"), "shop-web-1 running orders")
 
+	s.docker("update", "--restart", "always", "shop-web-1")
+	s.rerun()
+	testkit.Equal(t, "a policy that was set by hand", s.inspect("shop-web-1", `{{eq .HostConfig.RestartPolicy.Name "always"}}`), "false")
+
 	s.commit(stack("volumes: {data: {driver_opts: {type: tmpfs, device: tmpfs}}}\n" + subnet))
 	s.fails(s.Prepare("shop"), "nothing was changed", "the volume shop_data differs from the files in its driver_opts")
 

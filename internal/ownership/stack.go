@@ -90,6 +90,8 @@ func (s Storage) String() string {
 type Container struct {
 	Service  string   `json:"service"`
 	Networks []string `json:"networks,omitempty"`
+	// Limits covers the settings that `docker update` can change.
+	Limits digest.Digest `json:"limits,omitempty"`
 	// Files are the mounted files whose change has it recreated, by path.
 	Files map[string]Stamp `json:"files,omitempty"`
 	// Outdated is set if it must be recreated for a reason that may no longer show.

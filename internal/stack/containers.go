@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/countersign-deploy/countersign/internal/digest"
 )
 
 // The labels that Compose sets, and ours.
@@ -43,6 +46,7 @@ type container struct {
 	}
 	Mounts     []mountPoint
 	HostConfig struct {
+		resources
 		RestartPolicy struct {
 			Name              string
 			MaximumRetryCount int
@@ -54,6 +58,13 @@ type container struct {
 		}
 	}
 	NetworkSettings struct{ Networks map[string]endpoint }
+}
+
+// resources are what `docker update` can change, besides the restart policy.
+type resources struct {
+	Memory, MemoryReservation, PidsLimit, BlkioWeight int64
+	NanoCpus, CPUShares, CPUQuota, CPUPeriod          int64
+	CpusetCpus, CpusetMems                            string
 }
 
 // mountPoint is a mount as the engine has it. Name is a volume's.
@@ -81,6 +92,12 @@ func (c container) number() int {
 // isUp reports whether the container has processes, or is about to have them again.
 func (c container) isUp() bool {
 	return slices.Contains([]string{"running", "restarting", "paused"}, c.State.Status)
+}
+
+// limits tells whether someone has changed a container in place. Engines differ in how they write "no".
+func (c container) limits() digest.Digest {
+	restart := c.HostConfig.RestartPolicy
+	return digest.Of(fmt.Append(nil, c.HostConfig.resources, cmp.Or(restart.Name, "no"), restart.MaximumRetryCount))
 }
 
 func (c container) neverStarted() bool { return c.State.Status == "created" }

@@ -63,7 +63,7 @@ func (n Node) rememberContainers(record *ownership.Stack, own []container, volum
 				return
 			}
 			if known.Service == "" {
-				known.Service, known.Networks = c.service(), text.Keys(c.NetworkSettings.Networks)
+				known.Service, known.Networks, known.Limits = c.service(), text.Keys(c.NetworkSettings.Networks), c.limits()
 			}
 			known.Files = n.stampNewFiles(c, known.Files, volumes)
 		})

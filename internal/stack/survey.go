@@ -61,7 +61,8 @@ func (n Node) isStale(c container, record ownership.Stack) bool {
 		_, attached := c.NetworkSettings.Networks[name]
 		return !attached
 	})
-	return known.Outdated || detached || c.isHalfMade() || missedPostStart(c, record) ||
+	updated := known.Limits != "" && known.Limits != c.limits()
+	return known.Outdated || detached || updated || c.isHalfMade() || missedPostStart(c, record) ||
 		c.State.Status == "paused" || c.State.Status == "dead" || n.filesChanged(c, known.Files)
 }
 
