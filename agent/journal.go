@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/canon"
 	"github.com/countersign-deploy/countersign/internal/disk"
+	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/task"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -77,8 +78,9 @@ type journal struct {
 
 func (j *journal) begun() bool { return j.touched || len(j.ended) > 0 || j.inHand.Key != "" }
 
-func (j *journal) hasEnded(key string) bool {
-	return slices.ContainsFunc(j.ended, func(step task.Record) bool { return step.Key == key })
+// hasUndone reports whether the run has seen its undo to the end.
+func (j *journal) hasUndone() bool {
+	return slices.ContainsFunc(j.ended, func(step task.Record) bool { return step.Key == engine.UndoStep })
 }
 
 func journalPath(runDir string) string { return filepath.Join(runDir, "journal") }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
-	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/trust"
@@ -128,7 +127,7 @@ func (a *agent) asFollower(file *trust.File) revision.Target {
 func (r *run) commit() error {
 	return r.remember(func(file *trust.File, was trust.Accepted, req trust.Request) (trust.Accepted, error) {
 		is, err := file.Admit(was, req, r.cfg.Now())
-		if r.onlyUndoes = err != nil && (r.journal.hasEnded(engine.UndoStep) || r.admitsOnlyUndo(file, was, r.order, r.journal.call)); r.onlyUndoes {
+		if r.onlyUndoes = err != nil && (r.journal.hasUndone() || r.admitsOnlyUndo(file, was, r.order, r.journal.call)); r.onlyUndoes {
 			return was, nil
 		}
 		return is, err

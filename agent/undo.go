@@ -82,12 +82,12 @@ func (r *run) planUndo(work *engine.Run) error {
 		return r.planOnlyUndo(work, refusal)
 	}
 
-	if record == nil && refusal == nil && r.cause == policy.Rollback && !r.journal.hasEnded(engine.UndoStep) {
+	if record == nil && refusal == nil && r.cause == policy.Rollback && !r.journal.hasUndone() {
 		if installed, _ := r.installed(); installed.digest != "" && installed.digest != r.digest {
 			refusal = errors.New("this node has no undo record of it")
 		}
 	}
-	stepsBack := record != nil || r.cause == policy.Rollback || r.journal.hasEnded(engine.UndoStep)
+	stepsBack := record != nil || r.cause == policy.Rollback || r.journal.hasUndone()
 	if work.Host.Site.StepsBack = stepsBack; stepsBack && refusal != nil {
 		work.Undo.Skipped = "the later revision was NOT undone first: " + refusal.Error()
 	}
@@ -123,7 +123,7 @@ func (r *run) planOnlyUndo(work *engine.Run, refusal error) error {
 	if err != nil {
 		return err
 	}
-	if work.Undo.First == nil && installed.digest == r.digest && !r.journal.hasEnded(engine.UndoStep) {
+	if work.Undo.First == nil && installed.digest == r.digest && !r.journal.hasUndone() {
 		return errors.New("nothing was undone: this node has no undo record of the failed change, so see to it by hand")
 	}
 	if r.onlyUndoes {
