@@ -41,9 +41,13 @@ func (t Tool) RefuseInput(file string) *fault.Error {
 		WithHint("%s, and commit the rest in the clear. See docs/secrets.md.", useSecrets)
 }
 
-// RefuseDelivery is the error for a file that would be handed to a service or a task.
-func (t Tool) RefuseDelivery(file, receiver string) *fault.Error {
+// RefuseDelivery is the error for a file that would be handed to a service, a build or a task.
+func (t Tool) RefuseDelivery(file, receiver string, isBuild bool) *fault.Error {
+	leaveOut := ""
+	if isBuild {
+		leaveOut = "If the build does not need it, add it to .dockerignore. "
+	}
 	return fault.New(fault.InvalidApp, "%s is encrypted with %s, and %s would get the ciphertext", file, t, receiver).
 		WithHint("%s. If you decrypt it on the node, list it under ship_encrypted in deploy.yaml. "+
-			"If a build does not need it, add it to .dockerignore. See docs/secrets.md.", useSecrets)
+			"%sSee docs/secrets.md.", useSecrets, leaveOut)
 }

@@ -12,6 +12,7 @@ type Delivery struct {
 	// Receiver words who gets it, as "service web".
 	Receiver string
 	Files    []release.File
+	IsBuild  bool
 }
 
 // noteDeliveries lists the files that a service reads or mounts. Its build's are noted with its image.
@@ -25,7 +26,7 @@ func (r *reading) noteDeliveries(project *types.Project, s types.ServiceConfig) 
 		if err != nil {
 			return err
 		}
-		r.Result.Deliveries = append(r.Result.Deliveries, Delivery{"service " + s.Name, part.Files})
+		r.Result.Deliveries = append(r.Result.Deliveries, Delivery{Receiver: "service " + s.Name, Files: part.Files})
 	}
 	return nil
 }

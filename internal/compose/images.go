@@ -73,7 +73,8 @@ func (r *reading) hashBuild(project *types.Project, s types.ServiceConfig, depth
 		return "", err
 	}
 	files, err := r.buildFiles(s.Build, roots)
-	r.Result.Deliveries = append(r.Result.Deliveries, Delivery{"the build of service " + s.Name, files})
+	r.Result.Deliveries = append(r.Result.Deliveries,
+		Delivery{Receiver: "the build of service " + s.Name, Files: files, IsBuild: true})
 	parts := []any{encodable(*s.Build), s.Platform, files}
 	for _, name := range text.Keys(s.Build.AdditionalContexts) {
 		other, isService := strings.CutPrefix(s.Build.AdditionalContexts[name], "service:")

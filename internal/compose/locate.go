@@ -24,6 +24,9 @@ func (r *reading) locate(err error) error {
 	if date := r.misplacedDate(); date != nil && strings.Contains(message, "time.Time") {
 		return date
 	}
+	if port := r.paddedPort(); port != nil && strings.Contains(message, "float64") {
+		return port
+	}
 	files := r.order
 	if m := validating.FindStringSubmatch(message); m != nil {
 		message, files = message[len(m[0]):], append([]string{m[1]}, files...)

@@ -140,3 +140,31 @@ func (r *reading) misplacedDate() *fault.Error {
 	}
 	return nil
 }
+
+// paddedPort finds a port such as 0800, which is no octal number, so that YAML reads it as a fraction.
+func (r *reading) paddedPort() *fault.Error {
+	for _, file := range r.order {
+		if n := r.paddedPortBelow(r.parsed[file], false); n != nil {
+			return n.Errorf("the port %s has a zero in front, so Compose does not read it as a whole number", n.Text).
+				WithHint("Write %s.", strings.TrimLeft(n.Text, "0"))
+		}
+	}
+	return nil
+}
+
+func (r *reading) paddedPortBelow(n *yamlfile.Node, inPorts bool) *yamlfile.Node {
+	if _, isFloat := r.typed[n].value.(float64); inPorts && isFloat && leadingZero.MatchString(n.Text) {
+		return n
+	}
+	for _, item := range n.Items {
+		if found := r.paddedPortBelow(item, inPorts); found != nil {
+			return found
+		}
+	}
+	for _, p := range n.Pairs {
+		if found := r.paddedPortBelow(p.Value, inPorts || p.Key.Text == "ports"); found != nil {
+			return found
+		}
+	}
+	return nil
+}

@@ -205,3 +205,9 @@ func TestComposeFilesGiveOnePlanHoweverTheyWereSavedOrSayWhyNot(t *testing.T) {
 		testkit.Contains(t, read(files), want)
 	}
 }
+
+func TestAPortWithAZeroInFrontIsGivenItsRightSpelling(t *testing.T) {
+	_, err := load(t, testkit.Files{"compose.yaml": web + "    ports: ['22:22', 0800]"}, Input{})
+	testkit.Fails(t, err, "compose.yaml:4: the port 0800 has a zero in front")
+	testkit.Equal(t, "the hint", fault.From(err).Hint, "Write 800.")
+}

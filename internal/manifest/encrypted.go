@@ -29,7 +29,7 @@ func (l *loader) checkCiphertext(shipEncrypted []scalar) error {
 	for _, delivery := range slices.Concat(l.deliveries, l.taskDeliveries(encrypted)) {
 		for _, f := range delivery.Files {
 			if tool := encrypted[f.Path]; tool != "" {
-				l.flaws = append(l.flaws, tool.RefuseDelivery(f.Path, delivery.Receiver))
+				l.flaws = append(l.flaws, tool.RefuseDelivery(f.Path, delivery.Receiver, delivery.IsBuild))
 				delete(encrypted, f.Path)
 			}
 		}

@@ -60,7 +60,10 @@ func TestCiphertextThatWouldReachTheAppIsRefused(t *testing.T) {
 			_, err := load(t, withFile(c.files, c.name, encrypted.content), Input{})
 			if !fault.Is(err, fault.InvalidApp) || !strings.HasPrefix(err.Error(), c.name+" is encrypted with "+encrypted.tool) {
 				t.Errorf("%s with %s in %v\ngot %v", c.name, encrypted.tool, c.files, err)
+				continue
 			}
+			testkit.Equal(t, "the hint names .dockerignore", strings.Contains(fault.From(err).Hint, ".dockerignore"),
+				strings.Contains(c.files["compose.yaml"], "build:"))
 		}
 	}
 	for _, encrypted := range ciphertexts[1:] {
