@@ -52,7 +52,8 @@ stop: [{command: {run: 'true'}, when: 'app.stopping && node.name == "node-1"'}]`
 	r.Repo.Commit("Stop everywhere", testkit.Files{"shop/deploy.yaml": journalling})
 	p := r.Prepare("shop", "--node", "node-3")
 	testkit.Contains(t, r.Reads(p), "node-1 (removed: the app is stopped there)", "node-2 (forgotten: the app may still run")
-	r.Approve("reviewer", p, "--wait").OK("node-1: stop succeeded", "node-2: forget succeeded", "; forgotten on node-2, where")
+	r.Approve("reviewer", p, "--wait").OK("node-1: stop succeeded", "node-2: forget succeeded",
+		"succeeded on 1 node; forgotten on node-2, where")
 
 	r.Finish(r.Proposal("author", "stop", "shop"))
 	r.AwaitStatus("shop", "forgotten, and may still run on 1 node")

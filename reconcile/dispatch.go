@@ -135,7 +135,7 @@ func (r *resolution) createRuns(ctx context.Context, tx *store.Tx, rollout db.Ro
 	if idle, err := r.hasNothingToDo(ctx, tx.Queries); err != nil {
 		return err
 	} else if idle {
-		const detail = "nothing to do: every node is already as this revision asks"
+		const detail = "nothing to do: every node is already as this revision asks; to undo a change by hand, use --rerun"
 		tx.Record(ledger.Receipt{Kind: ledger.RolloutNoop, Actor: ledger.Reconciler, Subject: subject, Summary: detail})
 		return endRollout(ctx, tx, rollout, db.RolloutStateSucceeded, detail)
 	}

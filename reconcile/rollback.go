@@ -68,17 +68,18 @@ func planRollback(ctx context.Context, tx *store.Tx, p store.Proposal, failed db
 	return undo(touched, ranBefore), cmp.Or(err, beforeErr)
 }
 
+// wordRollback stays in the failed rollout's detail, so it must still be true once the rollback has ended.
 func wordRollback(shares []share, failed db.Rollout, p store.Proposal) string {
 	undos := len(slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return !s.Undo }))
 	switch {
 	case len(shares) == 0:
 		return "the app was changed on no node, so there is nothing to roll back"
 	case undos < len(shares):
-		return "rolling back " + text.Count(len(shares), "node")
+		return "a rollback was started on " + text.Count(len(shares), "node")
 	case failed.Cause.IsTry() && p.Project.BaseSequence == 1:
-		return "this first deploy has nothing to go back to, so it is being undone on " + text.Count(undos, "node")
+		return "this first deploy has nothing to go back to, so an undo was started on " + text.Count(undos, "node")
 	}
-	return "it is being undone on " + text.Count(undos, "node") + ", where it did not run before"
+	return "an undo was started on " + text.Count(undos, "node") + ", where the app was new or had been stopped"
 }
 
 // wordLasting names the before tasks that ran, which no rollback takes back. It is empty if none did.

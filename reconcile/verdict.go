@@ -50,8 +50,9 @@ func (p progress) success(t *tally) string {
 	} else if p.undoes() {
 		verb = "rolled back"
 	}
-	words := verb + " on " + text.Count(len(t.done()), "node")
-	if forgotten := where(t.done(), isForgotten); len(forgotten) == len(t.done()) {
+	forgotten := where(t.done(), isForgotten)
+	words := verb + " on " + text.Count(len(t.done())-len(forgotten), "node")
+	if len(forgotten) == len(t.done()) {
 		words = wordForgotten(forgotten)
 	} else if len(forgotten) > 0 {
 		words += "; " + wordForgotten(forgotten)
@@ -93,11 +94,13 @@ func (p progress) shortfall(t *tally, trouble string) string {
 			parts = append(parts, fmt.Sprintf("%s on %s", state, text.List(nodesOf(runs))))
 		}
 	}
-	if forgotten := where(t.done(), isForgotten); len(forgotten) > 0 {
+	forgotten := where(t.done(), isForgotten)
+	if len(forgotten) > 0 {
 		parts = append(parts, wordForgotten(forgotten))
 	}
 	nodes := len(where(p.runs, func(r db.ListRunsRow) bool { return r.Run.Action != revision.ActionBefore }))
-	return fmt.Sprintf("%s; succeeded on %d of %s%s", strings.Join(parts, "; "), len(t.done()), text.Count(nodes, "node"), p.onlyChecked(t))
+	return fmt.Sprintf("%s; succeeded on %d of %s%s", strings.Join(parts, "; "),
+		len(t.done())-len(forgotten), text.Count(nodes, "node"), p.onlyChecked(t))
 }
 
 // onlyChecked names the nodes that were asked for a change, and whose agents have --dry-run.

@@ -31,6 +31,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	case r.GetNothingToDo():
 		p.heading("Nothing to do")
 		p.linef("  Every node is already as this revision asks, so no task will run.")
+		p.linef("  To undo a change that was made by hand, prepare with --rerun.")
 	case len(r.GetTasks()) > 0:
 		p.heading("Tasks")
 		p.tasks(r.GetTasks())

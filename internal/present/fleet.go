@@ -99,6 +99,9 @@ func Sync(i *deployv1.Instance) Said {
 	if i.GetSync() == deployv1.Sync_SYNC_DRIFTED {
 		s.Text += ": " + text.List(i.GetDriftedTasks())
 	}
+	if i.GetSync() == deployv1.Sync_SYNC_IN_SYNC && i.GetAction() == deployv1.Action_ACTION_UNDO {
+		s = Said{Faint, "undone"} // the commit beside it is the one that failed
+	}
 	if i.GetDrained() && i.GetSync() != deployv1.Sync_SYNC_DRAINED {
 		s.Text += "; drained"
 	} else if i.GetDrained() && i.GetAction() == deployv1.Action_ACTION_STOP {
