@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/countersign-deploy/countersign/internal/digest"
-	"github.com/countersign-deploy/countersign/internal/engine"
 	"github.com/countersign-deploy/countersign/internal/enum"
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -125,7 +124,9 @@ func (a *agent) accept(call *deployv1.Call) error {
 	// There is no journal. Either the run is over and was acknowledged, or what it did cannot be known.
 	if call.GetStarted() {
 		a.alive.Go(func() {
-			_ = a.report(o, outcome{State: lost, Detail: "the node has no journal of this run", Drained: engine.IsDrained(a.dir.work(o.project))}, piece{})
+			result := outcome{State: lost, Detail: "the node has no journal of this run"}
+			result.Drained, result.VolumeServices = a.leftovers(o.project)
+			_ = a.report(o, result, piece{})
 		})
 		return nil
 	}

@@ -111,6 +111,7 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 func (a *agent) welcomed(ctx context.Context, address string, welcome *deployv1.Welcome) {
 	a.spread.Store(int64(welcome.GetSpread().AsDuration()))
 	a.log.InfoContext(ctx, "linked", "server", address, "node", a.self.Name, "protocol", welcome.GetProtocol())
+	a.alive.Go(func() { a.reportLeftovers(ctx) })
 	if skew := a.cfg.Now().Sub(welcome.GetTime().AsTime()); skew.Abs() > maxSkew {
 		a.log.WarnContext(ctx, "clock skew: this host's clock is "+text.Skew(skew)+" the server's; runs go by the server's")
 	}

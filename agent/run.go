@@ -128,7 +128,7 @@ func (r *run) conclude(ctx context.Context) *outcome {
 	if result == nil {
 		return nil
 	}
-	result.Drained = engine.IsDrained(r.dir.work(r.project))
+	result.Drained, result.VolumeServices = r.leftovers(r.project)
 	result.Detail, result.Time = text.Storable(result.Detail, maxDetail), r.cfg.Now()
 	r.log.InfoContext(ctx, "run "+string(result.State), "run", r.run, "project", r.project, "detail", result.Detail)
 	// If the disk is full, the server should still learn what happened.
@@ -143,7 +143,7 @@ func (a *agent) report(o order, result outcome, output piece) error {
 	req := &deployv1.EndRunRequest{
 		RunId: string(o.run), State: enum.Of[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,
-		Drained: result.Drained, OutputOffset: output.offset, Output: output.data,
+		Drained: result.Drained, VolumeServices: result.VolumeServices, OutputOffset: output.offset, Output: output.data,
 	}
 	for _, record := range result.Tasks {
 		req.SavedPlan = cmp.Or(wire.SavedPlan(record.Saved), req.GetSavedPlan())

@@ -52,3 +52,13 @@ func TestFreshDataIsSignedForAndNotCarriedForward(t *testing.T) {
 	back := r.Proposal("author", "rollback", "shop", "--fresh-data", "shop")
 	testkit.Equal(t, "a rollback that asks", hasFreshData(back), true)
 }
+
+func TestAStatefulProjectDoesNotLeaveItsDataInTwoSteps(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 2})
+	r.Project("shop", "--stateful")
+	r.Deploy("shop", "--node", "node-1")
+	r.Deploy("shop", "--node", "node-1", "--node", "node-2")
+	r.Ctl("author", "prepare", "shop", "--node", "node-1").OK()
+	r.Ctl("author", "prepare", "shop", "--node", "node-2").Exits(2, "keep it only on node-2", "[data_left_behind]")
+	r.Deploy("shop", "--node", "node-2", "--fresh-data", "shop")
+}

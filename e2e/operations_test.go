@@ -126,7 +126,7 @@ func TestReplicasMigrateOnceAndAnOlderBinaryRefuses(t *testing.T) {
 	r := rig.New(t, rig.Options{})
 	r.Server.Stop()
 	r.Exec("DROP SCHEMA audit CASCADE; DELETE FROM goose_db_version WHERE version_id >= 5; DROP TABLE webhooks, webhook_addresses; DROP DOMAIN webhook_format")
-	r.Exec(`DROP VIEW footprints; DROP TABLE drain_states;
+	r.Exec(`DROP VIEW footprints; DROP TABLE leftovers;
 		ALTER TABLE runs DROP undo, DROP forgotten; ALTER TABLE rollouts DROP forgotten_runs`)
 	start := func() int { return r.Deployd("token", "admin").Code }
 	for _, code := range together(start, start, start) {

@@ -20,7 +20,7 @@ func TestAnUndoIsShownAsAnUndoWithWhatItCannotTakeBack(t *testing.T) {
 	testkit.Equal(t, "the rollback", back.String(), "node-1 undo succeeded")
 	testkit.Contains(t, told.Stdout, "node-1: undo succeeded: "+back.Runs[0].Detail)
 	testkit.Contains(t, s.Reads(p), "node-1 undo succeeded "+back.Runs[0].Detail)
-	s.AwaitStatus("shop", "node-1 undo")
+	s.AwaitStatus("shop", "node-1 undo", "succeeded undone")
 	s.Ctl("admin", "audit", "at", "node-1", "now").OK("undone")
 	receipt := s.Receipts(&deployv1.ReceiptFilter{RunId: back.Runs[0].ID})[0]
 	testkit.Equal(t, "the receipt's action", receipt.GetAction(), deployv1.Action_ACTION_UNDO)
@@ -59,6 +59,12 @@ func TestANodeThatStaysDrainedIsShownAsDrained(t *testing.T) {
 	p := s.Launch("shop")
 	s.Wait(p).Exits(1, "STILL DRAINED: node-1")
 	s.Ctl("admin", "status").OK("! shop: drained", ": node-1")
+	s.AwaitStatus("shop", "failed behind; drained")
+
+	// As after an upgrade from a release that did not keep it.
+	s.Nodes[0].Stop()
+	s.Query("WITH gone AS (DELETE FROM leftovers) SELECT ''")
+	s.Nodes[0].Start()
 	s.AwaitStatus("shop", "failed behind; drained")
 
 	heal()

@@ -30,6 +30,7 @@ type outcome struct {
 	reason            fault.Reason
 	dryRun, untouched bool
 	drained           bool
+	volumeServices    []string
 	tasks             []task.Record
 	saved             *task.SavedPlan
 	// output is the end of the run's, from offset on.
@@ -50,7 +51,7 @@ func (s *nodeService) EndRun(ctx context.Context, req *deployv1.EndRunRequest) (
 		o := outcome{
 			node: caller(ctx), run: id.Run(req.GetRunId()), state: state, detail: text.Storable(req.GetDetail(), maxDetail),
 			dryRun: req.GetDryRun(), untouched: req.GetUntouched(), tasks: wire.ReadResults(req.GetTasks()), saved: wire.ReadSavedPlan(req.GetSavedPlan()),
-			drained: req.GetDrained(),
+			drained: req.GetDrained(), volumeServices: serviceNames(req.GetVolumeServices()),
 		}
 		if checkOutput(req.GetOutputOffset(), req.GetOutput()) == nil {
 			o.offset, o.output = req.GetOutputOffset(), req.GetOutput()
@@ -110,7 +111,7 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 				tx.Record(s.receiptOf(r, o))
 				reports = append(reports, store.Report{
 					Held: r, Detail: o.detail, Tasks: o.tasks, Drained: o.drained, Saved: o.saved,
-					Output: o.outputAfter(r.Run.OutputSize),
+					VolumeServices: o.volumeServices, Output: o.outputAfter(r.Run.OutputSize),
 				})
 			}
 		}
@@ -118,10 +119,10 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 	})
 }
 
-// stoppedNothing reports whether a stop succeeded with no stop task run. A drain stops nothing.
+// stoppedNothing reports whether a stop succeeded though no stop task did. A drain stops nothing.
 func (o outcome) stoppedNothing() bool {
 	ran := slices.ContainsFunc(o.tasks, func(r task.Record) bool {
-		return r.Phase() == "" && (r.Status == task.Changed || r.Status == task.Unchanged || r.Status == task.Ignored)
+		return r.Phase() == "" && (r.Status == task.Changed || r.Status == task.Unchanged)
 	})
 	return o.state == db.RunStateSucceeded && !o.dryRun && !ran
 }

@@ -21,6 +21,7 @@ func TestAStopThatRanNoStopTaskStoppedNothing(t *testing.T) {
 		"a false condition":       {succeeded("kill", task.Skipped), true},
 		"a task that ran":         {succeeded("kill", task.Changed), false},
 		"a service that was down": {succeeded("kill", task.Unchanged), false},
+		"an ignored failure":      {succeeded("kill", task.Ignored), true},
 		"a failure":               {outcome{state: db.RunStateFailed}, false},
 		"a dry run":               {outcome{state: db.RunStateSucceeded, dryRun: true}, false},
 	} {

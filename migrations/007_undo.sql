@@ -20,12 +20,14 @@ WHERE runs.node_id = owed.node_id AND runs.proposal_id = owed.proposal_id AND ru
       WHERE since.node_id = owed.node_id AND since.action = 'apply' AND since.started_at IS NOT NULL
         AND its.project_id = owed.project_id AND its.generation BETWEEN owed.generation AND rollouts.generation);
 
--- Whether each node last said that it is drained, at the end of the rollout with this generation.
-CREATE TABLE drain_states (
+-- What each node last said of itself, at the end of the rollout with this generation: whether it is drained, and
+-- which services keep data in an anonymous volume.
+CREATE TABLE leftovers (
     project_id bigint NOT NULL REFERENCES projects,
     node_id    node_id NOT NULL REFERENCES nodes,
     generation bigint NOT NULL,
     drained    boolean NOT NULL,
+    volume_services text[] NOT NULL DEFAULT '{}',
     PRIMARY KEY (project_id, node_id)
 );
 

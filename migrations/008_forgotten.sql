@@ -1,6 +1,6 @@
 -- +goose Up
 
--- A stop succeeded and ran no stop task, so the app may still run on its node. Rollouts count those as they end.
+-- A stop succeeded and no stop task of it did, so the app may still run on its node. Rollouts count those as they end.
 ALTER TABLE runs ADD COLUMN forgotten boolean NOT NULL DEFAULT false;
 ALTER TABLE rollouts ADD COLUMN forgotten_runs integer NOT NULL DEFAULT 0;
 CREATE INDEX forgotten_runs ON runs (id) WHERE forgotten;
@@ -13,7 +13,7 @@ WHERE rollouts.id = runs.rollout_id AND runs.action = 'stop' AND NOT runs.undo A
               WHERE footprints.project_id = rollouts.project_id AND footprints.node_id = runs.node_id AND applied > 0)
   AND NOT EXISTS (
       SELECT FROM run_results, json_array_elements(run_results.tasks) task
-      WHERE run_id = runs.id AND task ->> 'key' NOT LIKE '(%' AND task ->> 'status' IN ('changed', 'unchanged', 'ignored'));
+      WHERE run_id = runs.id AND task ->> 'key' NOT LIKE '(%' AND task ->> 'status' IN ('changed', 'unchanged'));
 
 UPDATE rollouts SET forgotten_runs = counted.runs
 FROM (SELECT rollout_id, count(*) AS runs FROM runs WHERE forgotten GROUP BY rollout_id) counted

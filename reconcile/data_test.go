@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/db"
+	"github.com/countersign-deploy/countersign/internal/manifest"
 	"github.com/countersign-deploy/countersign/internal/revision"
 	"github.com/countersign-deploy/countersign/internal/stack"
 	"github.com/countersign-deploy/countersign/internal/testkit"
@@ -27,7 +29,7 @@ func TestAMoveMustNotSwapDataForNone(t *testing.T) {
 		{name: "fresh data for all", nodes: "a:home b:", chosen: "b", fresh: "cache db"},
 	} {
 		got, m := "", moveOf(nodes(c.nodes), strings.Fields(c.lost), strings.Fields(c.chosen))
-		if refusal := m.refusal([]string{"cache", "db"}, strings.Fields(c.fresh)); refusal != nil {
+		if refusal := m.refusal([]string{"cache", "db"}, strings.Fields(c.fresh), false); refusal != nil {
 			got = refusal.Message
 			testkit.Contains(t, refusal.Hint, "--fresh-data cache --fresh-data db")
 		}
@@ -61,4 +63,37 @@ func TestFreshDataMustNameSomethingWithData(t *testing.T) {
 			testkit.Fails(t, err, c.want)
 		}
 	}
+}
+
+func TestAMoveInTwoStepsIsStillAMove(t *testing.T) {
+	all := nodes("a:home b:home c:home")
+	all[0].dataSince, all[1].dataSince, all[2].dataSince = 1, 2, 2
+	for chosen, refused := range map[string]bool{"a": false, "a c": false, "a b c": false, "b": true, "b c": true} {
+		m := moveOf(all, nil, strings.Fields(chosen))
+		testkit.Equal(t, chosen, m.refusal([]string{"db"}, nil, false) != nil, refused)
+		testkit.Equal(t, chosen+" with fresh data", m.refusal([]string{"db"}, []string{"db"}, false) != nil, false)
+	}
+}
+
+func TestAnImagesVolumeCountsUnlessTheAppIsSaidToBeStateless(t *testing.T) {
+	for name, c := range map[string]struct {
+		app     manifest.App
+		setting db.Stateful
+		want    string
+	}{
+		"by default":            {manifest.App{}, db.StatefulAuto, "db"},
+		"beside other storage":  {manifest.App{StatefulServices: []string{"db", "web"}}, db.StatefulAuto, "db web"},
+		"the project says no":   {manifest.App{}, db.StatefulNo, ""},
+		"deploy.yaml says no":   {manifest.App{SaysStateless: true}, db.StatefulAuto, ""},
+		"the project overrules": {manifest.App{SaysStateless: true}, db.StatefulYes, "db"},
+	} {
+		testkit.Equal(t, name, strings.Join(storageOf(c.app, c.setting).with([]string{"db"}).services, " "), c.want)
+	}
+}
+
+func TestARefusalIsUnsureOfMountsOfTheRepository(t *testing.T) {
+	storage := storageOf(manifest.App{OnlyMountsRepository: true}, db.StatefulAuto)
+	refusal := moveOf(nodes("a:home b:"), nil, []string{"b"}).refusal([]string{"web"}, nil, storage.doubtful)
+	testkit.Contains(t, refusal.Message+refusal.Hint, "may have data on a", ":ro", "stateful: false", "--fresh-data web")
+	testkit.Equal(t, "with an image's volume", storage.with([]string{"db"}).doubtful, false)
 }

@@ -42,7 +42,7 @@ func (s *Service) followers(ctx context.Context, q *db.Queries, proposal id.Prop
 		return nil, err
 	}
 	nodes, nodesErr := listNodes(ctx, q, p.Project, view)
-	_, historyErr := addHistory(ctx, q, p.Project, nodes)
+	_, _, historyErr := addHistory(ctx, q, p.Project, nodes)
 	instances, instancesErr := q.ListInstances(ctx, p.Project.ID)
 	spurned, spurnedErr := q.FailedOn(ctx, proposal)
 	effect, err := rev.Effects()

@@ -27,6 +27,8 @@ type candidate struct {
 	home bool
 	// hasData is set if the project has ever run well there.
 	hasData bool
+	// dataSince is the generation in which it first did.
+	dataSince int64
 }
 
 func (c candidate) target(action revision.Action) revision.Target {

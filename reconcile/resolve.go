@@ -40,18 +40,20 @@ type resolution struct {
 	credentials credential.Set
 	// lostHomes names the nodes that hold a stateful project's data, and have been removed.
 	lostHomes []string
+	// volumeServices keep data in an anonymous volume, as the project's nodes have reported.
+	volumeServices []string
 
-	result           store.Revision
-	files            release.Tree
-	nodeVars         map[string]expr.Vars
-	history          source.History
-	carried          carried
-	placementOrigin  deployv1.Origin
-	warnings         []string
-	composeWarnings  []string
-	literals         []string
-	statefulServices []string
-	stops            stopForecast
+	result          store.Revision
+	files           release.Tree
+	nodeVars        map[string]expr.Vars
+	history         source.History
+	carried         carried
+	placementOrigin deployv1.Origin
+	warnings        []string
+	composeWarnings []string
+	literals        []string
+	storage         declaredStorage
+	stops           stopForecast
 }
 
 func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*resolution, error) {
@@ -135,7 +137,7 @@ func (r *resolution) base(ctx context.Context) (revision.Base, error) {
 func (r *resolution) loadNodes(ctx context.Context) (err error) {
 	// A dispatch keeps the approved targets, so where the project has run is nothing to it.
 	if r.nodes, err = listNodes(ctx, r.store.Read(), r.project, r.view); err == nil && r.approved == nil {
-		r.lostHomes, err = addHistory(ctx, r.store.Read(), r.project, r.nodes)
+		r.lostHomes, r.volumeServices, err = addHistory(ctx, r.store.Read(), r.project, r.nodes)
 	}
 	return err
 }
@@ -153,31 +155,41 @@ func listNodes(ctx context.Context, q *db.Queries, project db.Project, view flee
 }
 
 // addHistory notes where the project may run, and where it has its data.
-func addHistory(ctx context.Context, q *db.Queries, project db.Project, nodes []candidate) (lostHomes []string, err error) {
+func addHistory(
+	ctx context.Context, q *db.Queries, project db.Project, nodes []candidate,
+) (lostHomes, volumeServices []string, err error) {
 	occupied, err := q.NodesThatMayRun(ctx, project.ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	withData, err := q.NodesWithData(ctx, project.ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	homes, err := q.HomeNodes(ctx, project.ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	mayRun, hasData, present := setOf(occupied), setOf(withData), make(map[id.Node]*candidate, len(nodes))
+	dataSince := make(map[id.Node]int64, len(withData))
+	for _, row := range withData {
+		dataSince[row.NodeID] = row.Since
+	}
+	mayRun, present := setOf(occupied), make(map[id.Node]*candidate, len(nodes))
 	for i, c := range nodes {
-		nodes[i].mayRun, nodes[i].hasData, present[c.id] = mayRun[c.id], hasData[c.id], &nodes[i]
+		nodes[i].dataSince, nodes[i].hasData = dataSince[c.id], dataSince[c.id] > 0
+		nodes[i].mayRun, present[c.id] = mayRun[c.id], &nodes[i]
 	}
-	for _, home := range homes {
+	homeIDs := make([]string, len(homes))
+	for i, home := range homes {
+		homeIDs[i] = string(home.NodeID)
 		if c := present[home.NodeID]; c != nil {
 			c.home = true
-		} else if hasData[home.NodeID] {
+		} else if dataSince[home.NodeID] > 0 {
 			lostHomes = append(lostHomes, home.Name)
 		}
 	}
-	return lostHomes, nil
+	volumeServices, err = q.VolumeServices(ctx, project.ID, homeIDs)
+	return lostHomes, volumeServices, err
 }
 
 func setOf[T comparable](items []T) map[T]bool {
@@ -245,7 +257,7 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if app.Plan.HasTofu() && !rev.Placement.Any && len(nodes) > 1 {
 		return rev, fault.New(fault.InvalidArgument, "an app with a tofu task runs on one node, and the placement chooses %d", len(nodes)).WithHint("Place it with --any, or with one --node.")
 	}
-	rev.Plan, rev.Vars, r.nodeVars, r.statefulServices = app.Plan, app.Vars, app.NodeVars, app.StatefulServices
+	rev.Plan, rev.Vars, r.nodeVars, r.storage = app.Plan, app.Vars, app.NodeVars, storageOf(app, r.project.Stateful)
 	if r.intent.GetRollback() {
 		rev.Plan.Before = nil
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/db"
 	"github.com/countersign-deploy/countersign/internal/id"
@@ -19,6 +20,8 @@ type Report struct {
 	Tasks  task.State
 	// Drained is set if the node is out of service for the project.
 	Drained bool
+	// VolumeServices keep data in an anonymous volume there. No name has a space.
+	VolumeServices []string
 	// Saved is the plan that the run saved, if any.
 	Saved *task.SavedPlan
 	// Output follows what is stored, and is not nil.
@@ -46,6 +49,7 @@ func (tx *Tx) SaveReports(ctx context.Context, reports []Report) error {
 		rows.DryRuns, rows.Untouched, rows.Tasks = append(rows.DryRuns, run.DryRun), append(rows.Untouched, run.Untouched), append(rows.Tasks, string(tasks))
 		rows.Positions, rows.Output = append(rows.Positions, run.OutputSize), append(rows.Output, r.Output)
 		rows.Drained, rows.Forgotten = append(rows.Drained, r.Drained), append(rows.Forgotten, run.Forgotten)
+		rows.VolumeServices = append(rows.VolumeServices, strings.Join(r.VolumeServices, " "))
 	}
 	if err := tx.NoteOutcomes(ctx, rows); err != nil {
 		return err

@@ -52,7 +52,9 @@ type Result struct {
 	Images []stack.Image
 	// StatefulServices are the sorted names of the services that have writable storage.
 	StatefulServices []string
-	Warnings         []string
+	// HasOwnStorage is set if any of that storage is more than a mount of the repository's files.
+	HasOwnStorage bool
+	Warnings      []string
 	// Flaws are where Compose would run the stack otherwise than it is written. The caller refuses or warns.
 	Flaws      []*fault.Error
 	Deliveries []Delivery

@@ -63,6 +63,7 @@ func (r *reading) describe(project *types.Project) error {
 			r.Result.StatefulServices = append(r.Result.StatefulServices, name)
 		}
 		for _, v := range config.Volumes {
+			r.Result.HasOwnStorage = r.Result.HasOwnStorage || (keepsData(v) && !r.mountsRepository(service, v.Target))
 			volumes[v.Source] = volumes[v.Source] || v.Type == types.VolumeTypeVolume
 		}
 		for key := range config.Networks {
@@ -84,6 +85,10 @@ func keepsData(v types.ServiceVolumeConfig) bool {
 	// Being able to write to a socket keeps no data.
 	isStorage := v.Type == types.VolumeTypeVolume || (v.Type == types.VolumeTypeBind && !strings.HasSuffix(v.Source, ".sock"))
 	return isStorage && !v.ReadOnly
+}
+
+func (r *reading) mountsRepository(s stack.Service, target string) bool {
+	return slices.ContainsFunc(s.Mounts, func(m stack.Mount) bool { return m.Target == target && r.has(m.Source) })
 }
 
 // checkNames finds a profile or a one-shot service that is misspelt.

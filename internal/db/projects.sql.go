@@ -111,10 +111,10 @@ func (q *Queries) DeleteCredential(ctx context.Context, projectID int64, kind st
 }
 
 const drainedNodes = `-- name: DrainedNodes :many
-SELECT nodes.name FROM drain_states JOIN nodes ON nodes.id = drain_states.node_id
-WHERE drain_states.project_id = $1 AND drain_states.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
+SELECT nodes.name FROM leftovers JOIN nodes ON nodes.id = leftovers.node_id
+WHERE leftovers.project_id = $1 AND leftovers.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
     SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id
-    WHERE desired_state.project_id = drain_states.project_id AND desired_state.node_id = drain_states.node_id
+    WHERE desired_state.project_id = leftovers.project_id AND desired_state.node_id = leftovers.node_id
       AND runs.action = 'stop' AND NOT runs.undo AND runs.reported = 'succeeded')
 ORDER BY nodes.name
 `
@@ -362,12 +362,12 @@ SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, run
        runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit,
-       coalesce(drain_states.drained, false)::boolean AS drained
+       coalesce(leftovers.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-LEFT JOIN drain_states ON drain_states.project_id = instances.project_id AND drain_states.node_id = instances.node_id
+LEFT JOIN leftovers ON leftovers.project_id = instances.project_id AND leftovers.node_id = instances.node_id
 WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name
 `
 
@@ -613,27 +613,33 @@ func (q *Queries) NodesThatMayRun(ctx context.Context, projectID int64) ([]id.No
 }
 
 const nodesWithData = `-- name: NodesWithData :many
-SELECT DISTINCT runs.node_id
+SELECT runs.node_id, min(rollouts.generation)::bigint AS since
 FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
 WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND (proposals.succeeded_at IS NOT NULL
        OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'))
+GROUP BY runs.node_id
 `
 
+type NodesWithDataRow struct {
+	NodeID id.Node
+	Since  int64
+}
+
 // Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
-func (q *Queries) NodesWithData(ctx context.Context, projectID int64) ([]id.Node, error) {
+func (q *Queries) NodesWithData(ctx context.Context, projectID int64) ([]NodesWithDataRow, error) {
 	rows, err := q.db.Query(ctx, nodesWithData, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []id.Node
+	var items []NodesWithDataRow
 	for rows.Next() {
-		var node_id id.Node
-		if err := rows.Scan(&node_id); err != nil {
+		var i NodesWithDataRow
+		if err := rows.Scan(&i.NodeID, &i.Since); err != nil {
 			return nil, err
 		}
-		items = append(items, node_id)
+		items = append(items, i)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -678,7 +684,7 @@ const reachedEffects = `-- name: ReachedEffects :many
 SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
 WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
   AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1)
-  AND runs.node_id NOT IN (SELECT node_id FROM drain_states WHERE drain_states.project_id = $1 AND drained)
+  AND runs.node_id NOT IN (SELECT node_id FROM leftovers WHERE leftovers.project_id = $1 AND drained)
 `
 
 type ReachedEffectsRow struct {
@@ -847,4 +853,30 @@ UPDATE projects SET webhook_secret = $2 WHERE id = $1
 func (q *Queries) SetWebhookSecret(ctx context.Context, iD int64, webhookSecret []byte) error {
 	_, err := q.db.Exec(ctx, setWebhookSecret, iD, webhookSecret)
 	return err
+}
+
+const volumeServices = `-- name: VolumeServices :many
+SELECT DISTINCT unnest(volume_services)::text AS service FROM leftovers
+WHERE project_id = $1 AND node_id = ANY($2::text[]) ORDER BY service
+`
+
+// The services that keep data in an anonymous volume on any of the nodes.
+func (q *Queries) VolumeServices(ctx context.Context, projectID int64, nodes []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, volumeServices, projectID, nodes)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var service string
+		if err := rows.Scan(&service); err != nil {
+			return nil, err
+		}
+		items = append(items, service)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -485,25 +485,57 @@ func (q *Queries) NoteAway(ctx context.Context, seconds float64, iD id.Run, node
 	return result.RowsAffected(), nil
 }
 
+const noteLeftovers = `-- name: NoteLeftovers :exec
+INSERT INTO leftovers (project_id, node_id, generation, drained, volume_services)
+SELECT rollouts.project_id, runs.node_id, rollouts.generation - (runs.action = 'before')::integer,
+       $1::boolean, coalesce($2::text[], '{}')
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id WHERE runs.id = $3 AND runs.node_id = $4
+ON CONFLICT (project_id, node_id) DO UPDATE
+SET generation = excluded.generation, drained = excluded.drained, volume_services = excluded.volume_services
+WHERE leftovers.generation <= excluded.generation
+  AND (leftovers.drained, leftovers.volume_services) <> (excluded.drained, excluded.volume_services)
+`
+
+type NoteLeftoversParams struct {
+	Drained        bool
+	VolumeServices []string
+	RunID          id.Run
+	NodeID         id.Node
+}
+
+// A before run shares its generation with the apply that follows it, whose outcome must count as later.
+func (q *Queries) NoteLeftovers(ctx context.Context, arg NoteLeftoversParams) error {
+	_, err := q.db.Exec(ctx, noteLeftovers,
+		arg.Drained,
+		arg.VolumeServices,
+		arg.RunID,
+		arg.NodeID,
+	)
+	return err
+}
+
 const noteOutcomes = `-- name: NoteOutcomes :exec
 WITH outcome AS (
     SELECT unnest($1::text[]) AS id, unnest($2::text[])::run_state AS state, unnest($3::text[]) AS detail,
            unnest($4::boolean[]) AS dry_run, unnest($5::boolean[]) AS untouched, unnest($6::text[]) AS tasks,
            unnest($7::bigint[]) AS position, unnest($8::bytea[]) AS output,
-           unnest($9::boolean[]) AS drained, unnest($10::boolean[]) AS forgotten
+           unnest($9::boolean[]) AS drained, unnest($10::boolean[]) AS forgotten,
+           unnest($11::text[]) AS volume_services
 ), results AS (
     INSERT INTO run_results (run_id, tasks) SELECT id, tasks::json FROM outcome WHERE tasks <> ''
 ), tails AS (
     INSERT INTO run_output (run_id, position, data) SELECT id, position, output FROM outcome WHERE output <> ''
 ), drains AS (
-    INSERT INTO drain_states (project_id, node_id, generation, drained)
+    INSERT INTO leftovers (project_id, node_id, generation, drained, volume_services)
     SELECT DISTINCT ON (rollouts.project_id, ran.node_id)
-           rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained
+           rollouts.project_id, ran.node_id, rollouts.generation, outcome.drained,
+           string_to_array(outcome.volume_services, ' ')
     FROM outcome JOIN runs ran ON ran.id = outcome.id JOIN rollouts ON rollouts.id = ran.rollout_id
     WHERE ran.action IN ('apply', 'stop') AND NOT outcome.dry_run
     ORDER BY rollouts.project_id, ran.node_id, rollouts.generation DESC
-    ON CONFLICT (project_id, node_id) DO UPDATE SET generation = excluded.generation, drained = excluded.drained
-    WHERE drain_states.generation < excluded.generation
+    ON CONFLICT (project_id, node_id) DO UPDATE
+    SET generation = excluded.generation, drained = excluded.drained, volume_services = excluded.volume_services
+    WHERE leftovers.generation < excluded.generation
 )
 UPDATE runs SET reported = outcome.state, dry_run = outcome.dry_run, untouched = outcome.untouched,
     forgotten = outcome.forgotten, output_size = outcome.position + octet_length(outcome.output),
@@ -514,16 +546,17 @@ FROM outcome WHERE runs.id = outcome.id
 `
 
 type NoteOutcomesParams struct {
-	Ids       []string
-	States    []string
-	Details   []string
-	DryRuns   []bool
-	Untouched []bool
-	Tasks     []string
-	Positions []int64
-	Output    [][]byte
-	Drained   []bool
-	Forgotten []bool
+	Ids            []string
+	States         []string
+	Details        []string
+	DryRuns        []bool
+	Untouched      []bool
+	Tasks          []string
+	Positions      []int64
+	Output         [][]byte
+	Drained        []bool
+	Forgotten      []bool
+	VolumeServices []string
 }
 
 // A run that was lost stays so, and a late outcome does not overwrite what a later one said of the drain.
@@ -539,12 +572,13 @@ func (q *Queries) NoteOutcomes(ctx context.Context, arg NoteOutcomesParams) erro
 		arg.Output,
 		arg.Drained,
 		arg.Forgotten,
+		arg.VolumeServices,
 	)
 	return err
 }
 
 const noteUndrained = `-- name: NoteUndrained :exec
-UPDATE drain_states SET drained = false, generation = $1 WHERE project_id = $2 AND node_id = $3
+UPDATE leftovers SET drained = false, generation = $1 WHERE project_id = $2 AND node_id = $3
 `
 
 func (q *Queries) NoteUndrained(ctx context.Context, generation int64, projectID int64, nodeID id.Node) error {

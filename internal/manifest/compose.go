@@ -65,6 +65,7 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	}
 	l.app.Plan.Stack, l.app.Images, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Warnings
 	l.app.StatefulServices, l.app.Stateful = loaded.StatefulServices, len(loaded.StatefulServices) > 0
+	l.app.OnlyMountsRepository = l.app.Stateful && !loaded.HasOwnStorage
 	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
 	l.flaws, l.deliveries = loaded.Flaws, loaded.Deliveries
 

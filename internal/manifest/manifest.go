@@ -64,6 +64,10 @@ type App struct {
 	// StatefulServices are the sorted names of the enabled services that have writable storage, whatever
 	// deploy.yaml says of the app. They are not part of the revision.
 	StatefulServices []string
+	// OnlyMountsRepository is set if the app is stateful only because it can write to files of the repository.
+	OnlyMountsRepository bool
+	// SaysStateless is set if deploy.yaml has stateful: false.
+	SaysStateless bool
 	// Warnings include the ComposeWarnings.
 	Warnings, ComposeWarnings []string
 	// Literals are the places that seem to hold a secret in plain text. Each has a warning.
@@ -121,7 +125,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 		return App{}, err
 	}
 	if doc.Stateful != nil {
-		l.app.Stateful = *doc.Stateful
+		l.app.Stateful, l.app.SaysStateless, l.app.OnlyMountsRepository = *doc.Stateful, !*doc.Stateful, false
 	}
 	if err := l.checkCiphertext(doc.ShipEncrypted); err != nil {
 		return App{}, err

@@ -270,3 +270,14 @@ func TestAComposeVariableMayDifferByNodeUnlessItDecidesWhatIsApproved(t *testing
 	testkit.Must(t, err)
 	testkit.Equal(t, "the images of one node", images(app), "db=db:2 web=web:1")
 }
+
+func TestMountsOfTheRepositoryAreToldFromOtherStorage(t *testing.T) {
+	for volumes, want := range map[string]bool{
+		"['./conf:/conf', './conf/a:/a']": true, "['./conf:/conf', './data:/data']": false,
+		"['./conf:/conf', /data]": false, "['/srv:/srv']": false, "['./conf:/conf:ro']": false,
+	} {
+		app, err := load(t, testkit.Files{"compose.yaml": web + "    volumes: " + volumes, "conf/a": ""}, Input{})
+		testkit.Must(t, err)
+		testkit.Equal(t, volumes, app.OnlyMountsRepository, want)
+	}
+}

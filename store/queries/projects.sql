@@ -61,20 +61,20 @@ SELECT nodes.name AS node, nodes.hold, runs.node_id, runs.action, runs.undo, run
        runs.dry_run, runs.forgotten, runs.drift,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS reached, instances.outdated, instances.worn,
        proposals.id AS proposal_id, proposals.digest, proposals.commit,
-       coalesce(drain_states.drained, false)::boolean AS drained
+       coalesce(leftovers.drained, false)::boolean AS drained
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-LEFT JOIN drain_states ON drain_states.project_id = instances.project_id AND drain_states.node_id = instances.node_id
+LEFT JOIN leftovers ON leftovers.project_id = instances.project_id AND leftovers.node_id = instances.node_id
 WHERE instances.project_id = $1 AND nodes.removed_at IS NULL ORDER BY nodes.name;
 
 -- name: DrainedNodes :many
 -- Those that are out of service, other than by a stop that someone asked for.
-SELECT nodes.name FROM drain_states JOIN nodes ON nodes.id = drain_states.node_id
-WHERE drain_states.project_id = $1 AND drain_states.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
+SELECT nodes.name FROM leftovers JOIN nodes ON nodes.id = leftovers.node_id
+WHERE leftovers.project_id = $1 AND leftovers.drained AND nodes.removed_at IS NULL AND NOT EXISTS (
     SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id
-    WHERE desired_state.project_id = drain_states.project_id AND desired_state.node_id = drain_states.node_id
+    WHERE desired_state.project_id = leftovers.project_id AND desired_state.node_id = leftovers.node_id
       AND runs.action = 'stop' AND NOT runs.undo AND runs.reported = 'succeeded')
 ORDER BY nodes.name;
 
@@ -93,7 +93,7 @@ WHERE footprints.project_id = $1 AND applied > undone ORDER BY footprints.node_i
 SELECT runs.node_id, runs.effect FROM desired_state JOIN runs ON runs.id = desired_state.run_id
 WHERE desired_state.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.drift = '{}'
   AND NOT (SELECT in_doubt FROM projects WHERE projects.id = $1)
-  AND runs.node_id NOT IN (SELECT node_id FROM drain_states WHERE drain_states.project_id = $1 AND drained);
+  AND runs.node_id NOT IN (SELECT node_id FROM leftovers WHERE leftovers.project_id = $1 AND drained);
 
 -- name: AbandonedNodes :many
 -- Those that were lately removed while they were to run the project.
@@ -150,11 +150,17 @@ ORDER BY nodes.name;
 
 -- name: NodesWithData :many
 -- Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
-SELECT DISTINCT runs.node_id
+SELECT runs.node_id, min(rollouts.generation)::bigint AS since
 FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
 WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND (proposals.succeeded_at IS NOT NULL
-       OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'));
+       OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'))
+GROUP BY runs.node_id;
+
+-- name: VolumeServices :many
+-- The services that keep data in an anonymous volume on any of the nodes.
+SELECT DISTINCT unnest(volume_services)::text AS service FROM leftovers
+WHERE project_id = @project_id AND node_id = ANY(@nodes::text[]) ORDER BY service;
 
 -- name: ListCredentials :many
 SELECT * FROM credentials WHERE project_id = $1 ORDER BY kind, host;

@@ -1802,6 +1802,107 @@ func (*ReportDriftResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_node_proto_rawDescGZIP(), []int{29}
 }
 
+// ReportLeftoversRequest is about one project, which has no run under way on the node.
+type ReportLeftoversRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The project's last run on the node.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// As in EndRunRequest.
+	Drained bool `protobuf:"varint,2,opt,name=drained,proto3" json:"drained,omitempty"`
+	// As in EndRunRequest.
+	VolumeServices []string `protobuf:"bytes,3,rep,name=volume_services,json=volumeServices,proto3" json:"volume_services,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ReportLeftoversRequest) Reset() {
+	*x = ReportLeftoversRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLeftoversRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLeftoversRequest) ProtoMessage() {}
+
+func (x *ReportLeftoversRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLeftoversRequest.ProtoReflect.Descriptor instead.
+func (*ReportLeftoversRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ReportLeftoversRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ReportLeftoversRequest) GetDrained() bool {
+	if x != nil {
+		return x.Drained
+	}
+	return false
+}
+
+func (x *ReportLeftoversRequest) GetVolumeServices() []string {
+	if x != nil {
+		return x.VolumeServices
+	}
+	return nil
+}
+
+// ReportLeftoversResponse is empty.
+type ReportLeftoversResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportLeftoversResponse) Reset() {
+	*x = ReportLeftoversResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLeftoversResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLeftoversResponse) ProtoMessage() {}
+
+func (x *ReportLeftoversResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLeftoversResponse.ProtoReflect.Descriptor instead.
+func (*ReportLeftoversResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+}
+
 // ReportHoldRequest holds the reason, which is empty if there is no hold.
 type ReportHoldRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1812,7 +1913,7 @@ type ReportHoldRequest struct {
 
 func (x *ReportHoldRequest) Reset() {
 	*x = ReportHoldRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1824,7 +1925,7 @@ func (x *ReportHoldRequest) String() string {
 func (*ReportHoldRequest) ProtoMessage() {}
 
 func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1837,7 +1938,7 @@ func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldRequest.ProtoReflect.Descriptor instead.
 func (*ReportHoldRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReportHoldRequest) GetReason() string {
@@ -1856,7 +1957,7 @@ type ReportHoldResponse struct {
 
 func (x *ReportHoldResponse) Reset() {
 	*x = ReportHoldResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1868,7 +1969,7 @@ func (x *ReportHoldResponse) String() string {
 func (*ReportHoldResponse) ProtoMessage() {}
 
 func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1881,7 +1982,7 @@ func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldResponse.ProtoReflect.Descriptor instead.
 func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
 }
 
 // WitnessRequest holds the last signed checkpoint that the node was given, if any.
@@ -1896,7 +1997,7 @@ type WitnessRequest struct {
 
 func (x *WitnessRequest) Reset() {
 	*x = WitnessRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1908,7 +2009,7 @@ func (x *WitnessRequest) String() string {
 func (*WitnessRequest) ProtoMessage() {}
 
 func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1921,7 +2022,7 @@ func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessRequest.ProtoReflect.Descriptor instead.
 func (*WitnessRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *WitnessRequest) GetCheckpoint() string {
@@ -1952,7 +2053,7 @@ type WitnessResponse struct {
 
 func (x *WitnessResponse) Reset() {
 	*x = WitnessResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1964,7 +2065,7 @@ func (x *WitnessResponse) String() string {
 func (*WitnessResponse) ProtoMessage() {}
 
 func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1977,7 +2078,7 @@ func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
 func (*WitnessResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *WitnessResponse) GetCheckpoint() string {
@@ -2012,7 +2113,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2125,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2138,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -2063,7 +2164,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2176,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2189,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{37}
 }
 
 // EndRunRequest is a run's outcome.
@@ -2115,14 +2216,16 @@ type EndRunRequest struct {
 	// The plan that the run's tofu task saved, if any.
 	SavedPlan *SavedPlan `protobuf:"bytes,12,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
 	// A drain of the project has begun on the node, and no undrain has followed it.
-	Drained       bool `protobuf:"varint,13,opt,name=drained,proto3" json:"drained,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Drained bool `protobuf:"varint,13,opt,name=drained,proto3" json:"drained,omitempty"`
+	// The project's services that keep data in an anonymous volume, such as one that their image declares.
+	VolumeServices []string `protobuf:"bytes,14,rep,name=volume_services,json=volumeServices,proto3" json:"volume_services,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[36]
+	mi := &file_deploy_v1_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +2237,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[36]
+	mi := &file_deploy_v1_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +2250,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -2241,6 +2344,13 @@ func (x *EndRunRequest) GetDrained() bool {
 	return false
 }
 
+func (x *EndRunRequest) GetVolumeServices() []string {
+	if x != nil {
+		return x.VolumeServices
+	}
+	return nil
+}
+
 // EndRunResponse says that the outcome is committed.
 type EndRunResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2250,7 +2360,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[37]
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2262,7 +2372,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[37]
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2275,7 +2385,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{39}
 }
 
 var File_deploy_v1_node_proto protoreflect.FileDescriptor
@@ -2396,7 +2506,12 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x12ReportDriftRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\tR\x05tasks\"\x15\n" +
-	"\x13ReportDriftResponse\"+\n" +
+	"\x13ReportDriftResponse\"r\n" +
+	"\x16ReportLeftoversRequest\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x18\n" +
+	"\adrained\x18\x02 \x01(\bR\adrained\x12'\n" +
+	"\x0fvolume_services\x18\x03 \x03(\tR\x0evolumeServices\"\x19\n" +
+	"\x17ReportLeftoversResponse\"+\n" +
 	"\x11ReportHoldRequest\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x14\n" +
 	"\x12ReportHoldResponse\"\xbf\x01\n" +
@@ -2417,7 +2532,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x15AnnounceRebootRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12/\n" +
 	"\x05limit\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05limit\"\x18\n" +
-	"\x16AnnounceRebootResponse\"\xa4\x04\n" +
+	"\x16AnnounceRebootResponse\"\xcd\x04\n" +
 	"\rEndRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12)\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x16\n" +
@@ -2433,7 +2548,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x06output\x18\v \x01(\fR\x06output\x123\n" +
 	"\n" +
 	"saved_plan\x18\f \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x18\n" +
-	"\adrained\x18\r \x01(\bR\adrained\x1a8\n" +
+	"\adrained\x18\r \x01(\bR\adrained\x12'\n" +
+	"\x0fvolume_services\x18\x0e \x03(\tR\x0evolumeServices\x1a8\n" +
 	"\n" +
 	"FactsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2442,7 +2558,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xcd\t\n" +
+	"\tSTOP_KILL\x10\x022\xa7\n" +
+	"\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
@@ -2450,7 +2567,8 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x05Probe\x12\x17.deploy.v1.ProbeRequest\x1a\x18.deploy.v1.ProbeResponse\x127\n" +
 	"\x04Exit\x12\x16.deploy.v1.ExitRequest\x1a\x17.deploy.v1.ExitResponse\x12C\n" +
 	"\bStartRun\x12\x1a.deploy.v1.StartRunRequest\x1a\x1b.deploy.v1.StartRunResponse\x12F\n" +
-	"\tRefuseRun\x12\x1b.deploy.v1.RefuseRunRequest\x1a\x1c.deploy.v1.RefuseRunResponse\x12I\n" +
+	"\tRefuseRun\x12\x1b.deploy.v1.RefuseRunRequest\x1a\x1c.deploy.v1.RefuseRunResponse\x12X\n" +
+	"\x0fReportLeftovers\x12!.deploy.v1.ReportLeftoversRequest\x1a\".deploy.v1.ReportLeftoversResponse\x12I\n" +
 	"\n" +
 	"GetRelease\x12\x1c.deploy.v1.GetReleaseRequest\x1a\x1d.deploy.v1.GetReleaseResponse\x12K\n" +
 	"\n" +
@@ -2478,7 +2596,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -2511,54 +2629,56 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*AppendOutputResponse)(nil),      // 28: deploy.v1.AppendOutputResponse
 	(*ReportDriftRequest)(nil),        // 29: deploy.v1.ReportDriftRequest
 	(*ReportDriftResponse)(nil),       // 30: deploy.v1.ReportDriftResponse
-	(*ReportHoldRequest)(nil),         // 31: deploy.v1.ReportHoldRequest
-	(*ReportHoldResponse)(nil),        // 32: deploy.v1.ReportHoldResponse
-	(*WitnessRequest)(nil),            // 33: deploy.v1.WitnessRequest
-	(*WitnessResponse)(nil),           // 34: deploy.v1.WitnessResponse
-	(*AnnounceRebootRequest)(nil),     // 35: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 36: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 37: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 38: deploy.v1.EndRunResponse
-	nil,                               // 39: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 40: deploy.v1.WitnessRequest.TrustedKeysEntry
-	nil,                               // 41: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 42: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 43: google.protobuf.Duration
-	(*Fence)(nil),                     // 44: deploy.v1.Fence
-	(Action)(0),                       // 45: deploy.v1.Action
-	(Cause)(0),                        // 46: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 47: deploy.v1.SignedStatement
-	(RunState)(0),                     // 48: deploy.v1.RunState
-	(*TaskResult)(nil),                // 49: deploy.v1.TaskResult
-	(*SavedPlan)(nil),                 // 50: deploy.v1.SavedPlan
+	(*ReportLeftoversRequest)(nil),    // 31: deploy.v1.ReportLeftoversRequest
+	(*ReportLeftoversResponse)(nil),   // 32: deploy.v1.ReportLeftoversResponse
+	(*ReportHoldRequest)(nil),         // 33: deploy.v1.ReportHoldRequest
+	(*ReportHoldResponse)(nil),        // 34: deploy.v1.ReportHoldResponse
+	(*WitnessRequest)(nil),            // 35: deploy.v1.WitnessRequest
+	(*WitnessResponse)(nil),           // 36: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 37: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 38: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 39: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 40: deploy.v1.EndRunResponse
+	nil,                               // 41: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 42: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 43: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 44: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 45: google.protobuf.Duration
+	(*Fence)(nil),                     // 46: deploy.v1.Fence
+	(Action)(0),                       // 47: deploy.v1.Action
+	(Cause)(0),                        // 48: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 49: deploy.v1.SignedStatement
+	(RunState)(0),                     // 50: deploy.v1.RunState
+	(*TaskResult)(nil),                // 51: deploy.v1.TaskResult
+	(*SavedPlan)(nil),                 // 52: deploy.v1.SavedPlan
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	39, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	42, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	41, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	44, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	4,  // 2: deploy.v1.LinkRequest.protocols:type_name -> deploy.v1.Protocols
 	13, // 3: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	6,  // 4: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	42, // 5: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	43, // 6: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	44, // 5: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	45, // 6: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
 	4,  // 7: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
-	42, // 8: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
-	44, // 9: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	44, // 8: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
+	46, // 9: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 10: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	45, // 11: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	46, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	47, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	44, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	43, // 15: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
-	44, // 16: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	47, // 11: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	48, // 12: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	49, // 13: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	46, // 14: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	45, // 15: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
+	46, // 16: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
 	24, // 17: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	43, // 18: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
-	40, // 19: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	43, // 20: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	48, // 21: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	49, // 22: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	41, // 23: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	47, // 24: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	50, // 25: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
+	45, // 18: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
+	42, // 19: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	45, // 20: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	50, // 21: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	51, // 22: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	43, // 23: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	49, // 24: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	52, // 25: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
 	1,  // 26: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
 	3,  // 27: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
 	7,  // 28: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
@@ -2566,35 +2686,37 @@ var file_deploy_v1_node_proto_depIdxs = []int32{
 	11, // 30: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
 	14, // 31: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
 	16, // 32: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	18, // 33: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	20, // 34: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	22, // 35: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	25, // 36: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
-	27, // 37: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	29, // 38: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	31, // 39: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	33, // 40: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	35, // 41: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	37, // 42: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 43: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	5,  // 44: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	8,  // 45: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	10, // 46: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
-	12, // 47: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	15, // 48: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	17, // 49: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	19, // 50: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	21, // 51: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	23, // 52: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	26, // 53: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
-	28, // 54: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	30, // 55: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	32, // 56: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	34, // 57: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	36, // 58: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	38, // 59: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	43, // [43:60] is the sub-list for method output_type
-	26, // [26:43] is the sub-list for method input_type
+	31, // 33: deploy.v1.NodeService.ReportLeftovers:input_type -> deploy.v1.ReportLeftoversRequest
+	18, // 34: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 35: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 36: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	25, // 37: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
+	27, // 38: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	29, // 39: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	33, // 40: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	35, // 41: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	37, // 42: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	39, // 43: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 44: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 45: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 46: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 47: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 48: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 49: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 50: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	32, // 51: deploy.v1.NodeService.ReportLeftovers:output_type -> deploy.v1.ReportLeftoversResponse
+	19, // 52: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 53: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 54: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	26, // 55: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
+	28, // 56: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	30, // 57: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	34, // 58: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	36, // 59: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	38, // 60: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	40, // 61: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	44, // [44:62] is the sub-list for method output_type
+	26, // [26:44] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
 	26, // [26:26] is the sub-list for extension extendee
 	0,  // [0:26] is the sub-list for field type_name
@@ -2614,7 +2736,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   41,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,6 +26,7 @@ const (
 	NodeService_Exit_FullMethodName              = "/deploy.v1.NodeService/Exit"
 	NodeService_StartRun_FullMethodName          = "/deploy.v1.NodeService/StartRun"
 	NodeService_RefuseRun_FullMethodName         = "/deploy.v1.NodeService/RefuseRun"
+	NodeService_ReportLeftovers_FullMethodName   = "/deploy.v1.NodeService/ReportLeftovers"
 	NodeService_GetRelease_FullMethodName        = "/deploy.v1.NodeService/GetRelease"
 	NodeService_FetchFiles_FullMethodName        = "/deploy.v1.NodeService/FetchFiles"
 	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
@@ -63,6 +64,8 @@ type NodeServiceClient interface {
 	StartRun(ctx context.Context, in *StartRunRequest, opts ...grpc.CallOption) (*StartRunResponse, error)
 	// RefuseRun reports a call that the node will not carry out.
 	RefuseRun(ctx context.Context, in *RefuseRunRequest, opts ...grpc.CallOption) (*RefuseRunResponse, error)
+	// ReportLeftovers repeats, as the node links, what its last runs left. An earlier release may not have said or kept it.
+	ReportLeftovers(ctx context.Context, in *ReportLeftoversRequest, opts ...grpc.CallOption) (*ReportLeftoversResponse, error)
 	// GetRelease returns the file list of a run's release.
 	GetRelease(ctx context.Context, in *GetReleaseRequest, opts ...grpc.CallOption) (*GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
@@ -166,6 +169,16 @@ func (c *nodeServiceClient) RefuseRun(ctx context.Context, in *RefuseRunRequest,
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RefuseRunResponse)
 	err := c.cc.Invoke(ctx, NodeService_RefuseRun_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *nodeServiceClient) ReportLeftovers(ctx context.Context, in *ReportLeftoversRequest, opts ...grpc.CallOption) (*ReportLeftoversResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportLeftoversResponse)
+	err := c.cc.Invoke(ctx, NodeService_ReportLeftovers_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -306,6 +319,8 @@ type NodeServiceServer interface {
 	StartRun(context.Context, *StartRunRequest) (*StartRunResponse, error)
 	// RefuseRun reports a call that the node will not carry out.
 	RefuseRun(context.Context, *RefuseRunRequest) (*RefuseRunResponse, error)
+	// ReportLeftovers repeats, as the node links, what its last runs left. An earlier release may not have said or kept it.
+	ReportLeftovers(context.Context, *ReportLeftoversRequest) (*ReportLeftoversResponse, error)
 	// GetRelease returns the file list of a run's release.
 	GetRelease(context.Context, *GetReleaseRequest) (*GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
@@ -356,6 +371,9 @@ func (UnimplementedNodeServiceServer) StartRun(context.Context, *StartRunRequest
 }
 func (UnimplementedNodeServiceServer) RefuseRun(context.Context, *RefuseRunRequest) (*RefuseRunResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RefuseRun not implemented")
+}
+func (UnimplementedNodeServiceServer) ReportLeftovers(context.Context, *ReportLeftoversRequest) (*ReportLeftoversResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportLeftovers not implemented")
 }
 func (UnimplementedNodeServiceServer) GetRelease(context.Context, *GetReleaseRequest) (*GetReleaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetRelease not implemented")
@@ -523,6 +541,24 @@ func _NodeService_RefuseRun_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(NodeServiceServer).RefuseRun(ctx, req.(*RefuseRunRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _NodeService_ReportLeftovers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportLeftoversRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).ReportLeftovers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_ReportLeftovers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).ReportLeftovers(ctx, req.(*ReportLeftoversRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -730,6 +766,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RefuseRun",
 			Handler:    _NodeService_RefuseRun_Handler,
+		},
+		{
+			MethodName: "ReportLeftovers",
+			Handler:    _NodeService_ReportLeftovers_Handler,
 		},
 		{
 			MethodName: "GetRelease",

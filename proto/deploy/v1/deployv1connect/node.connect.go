@@ -47,6 +47,9 @@ const (
 	NodeServiceStartRunProcedure = "/deploy.v1.NodeService/StartRun"
 	// NodeServiceRefuseRunProcedure is the fully-qualified name of the NodeService's RefuseRun RPC.
 	NodeServiceRefuseRunProcedure = "/deploy.v1.NodeService/RefuseRun"
+	// NodeServiceReportLeftoversProcedure is the fully-qualified name of the NodeService's
+	// ReportLeftovers RPC.
+	NodeServiceReportLeftoversProcedure = "/deploy.v1.NodeService/ReportLeftovers"
 	// NodeServiceGetReleaseProcedure is the fully-qualified name of the NodeService's GetRelease RPC.
 	NodeServiceGetReleaseProcedure = "/deploy.v1.NodeService/GetRelease"
 	// NodeServiceFetchFilesProcedure is the fully-qualified name of the NodeService's FetchFiles RPC.
@@ -91,6 +94,8 @@ type NodeServiceClient interface {
 	StartRun(context.Context, *v1.StartRunRequest) (*v1.StartRunResponse, error)
 	// RefuseRun reports a call that the node will not carry out.
 	RefuseRun(context.Context, *v1.RefuseRunRequest) (*v1.RefuseRunResponse, error)
+	// ReportLeftovers repeats, as the node links, what its last runs left. An earlier release may not have said or kept it.
+	ReportLeftovers(context.Context, *v1.ReportLeftoversRequest) (*v1.ReportLeftoversResponse, error)
 	// GetRelease returns the file list of a run's release.
 	GetRelease(context.Context, *v1.GetReleaseRequest) (*v1.GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
@@ -166,6 +171,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("RefuseRun")),
 			connect.WithClientOptions(opts...),
 		),
+		reportLeftovers: connect.NewClient[v1.ReportLeftoversRequest, v1.ReportLeftoversResponse](
+			httpClient,
+			baseURL+NodeServiceReportLeftoversProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("ReportLeftovers")),
+			connect.WithClientOptions(opts...),
+		),
 		getRelease: connect.NewClient[v1.GetReleaseRequest, v1.GetReleaseResponse](
 			httpClient,
 			baseURL+NodeServiceGetReleaseProcedure,
@@ -238,6 +249,7 @@ type nodeServiceClient struct {
 	exit              *connect.Client[v1.ExitRequest, v1.ExitResponse]
 	startRun          *connect.Client[v1.StartRunRequest, v1.StartRunResponse]
 	refuseRun         *connect.Client[v1.RefuseRunRequest, v1.RefuseRunResponse]
+	reportLeftovers   *connect.Client[v1.ReportLeftoversRequest, v1.ReportLeftoversResponse]
 	getRelease        *connect.Client[v1.GetReleaseRequest, v1.GetReleaseResponse]
 	fetchFiles        *connect.Client[v1.FetchFilesRequest, v1.FetchFilesResponse]
 	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
@@ -303,6 +315,15 @@ func (c *nodeServiceClient) StartRun(ctx context.Context, req *v1.StartRunReques
 // RefuseRun calls deploy.v1.NodeService.RefuseRun.
 func (c *nodeServiceClient) RefuseRun(ctx context.Context, req *v1.RefuseRunRequest) (*v1.RefuseRunResponse, error) {
 	response, err := c.refuseRun.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ReportLeftovers calls deploy.v1.NodeService.ReportLeftovers.
+func (c *nodeServiceClient) ReportLeftovers(ctx context.Context, req *v1.ReportLeftoversRequest) (*v1.ReportLeftoversResponse, error) {
+	response, err := c.reportLeftovers.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -413,6 +434,8 @@ type NodeServiceHandler interface {
 	StartRun(context.Context, *v1.StartRunRequest) (*v1.StartRunResponse, error)
 	// RefuseRun reports a call that the node will not carry out.
 	RefuseRun(context.Context, *v1.RefuseRunRequest) (*v1.RefuseRunResponse, error)
+	// ReportLeftovers repeats, as the node links, what its last runs left. An earlier release may not have said or kept it.
+	ReportLeftovers(context.Context, *v1.ReportLeftoversRequest) (*v1.ReportLeftoversResponse, error)
 	// GetRelease returns the file list of a run's release.
 	GetRelease(context.Context, *v1.GetReleaseRequest) (*v1.GetReleaseResponse, error)
 	// FetchFiles streams files of a run's release, by hash.
@@ -482,6 +505,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		NodeServiceRefuseRunProcedure,
 		svc.RefuseRun,
 		connect.WithSchema(nodeServiceMethods.ByName("RefuseRun")),
+		connect.WithHandlerOptions(opts...),
+	)
+	nodeServiceReportLeftoversHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceReportLeftoversProcedure,
+		svc.ReportLeftovers,
+		connect.WithSchema(nodeServiceMethods.ByName("ReportLeftovers")),
 		connect.WithHandlerOptions(opts...),
 	)
 	nodeServiceGetReleaseHandler := connect.NewUnaryHandlerSimple(
@@ -560,6 +589,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceStartRunHandler.ServeHTTP(w, r)
 		case NodeServiceRefuseRunProcedure:
 			nodeServiceRefuseRunHandler.ServeHTTP(w, r)
+		case NodeServiceReportLeftoversProcedure:
+			nodeServiceReportLeftoversHandler.ServeHTTP(w, r)
 		case NodeServiceGetReleaseProcedure:
 			nodeServiceGetReleaseHandler.ServeHTTP(w, r)
 		case NodeServiceFetchFilesProcedure:
@@ -615,6 +646,10 @@ func (UnimplementedNodeServiceHandler) StartRun(context.Context, *v1.StartRunReq
 
 func (UnimplementedNodeServiceHandler) RefuseRun(context.Context, *v1.RefuseRunRequest) (*v1.RefuseRunResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.RefuseRun is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) ReportLeftovers(context.Context, *v1.ReportLeftoversRequest) (*v1.ReportLeftoversResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.ReportLeftovers is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) GetRelease(context.Context, *v1.GetReleaseRequest) (*v1.GetReleaseResponse, error) {
