@@ -34,7 +34,8 @@ func volumeServices(stack ownership.Stack) (names []string) {
 func (a *agent) leftovers(project projectKey) (drained bool, withVolumes []string) {
 	work := a.dir.work(project)
 	record, err := ownership.Load(work)
-	if err != nil {
+	// The record of a stack that an earlier release deployed has no volumes until its next run.
+	if err != nil || record.Stack.Unread != nil {
 		// Any service may have such a volume.
 		o, _ := loadOrder(a.dir.installedFile(project))
 		if stack := o.revision.Plan.Runs(); stack != nil {

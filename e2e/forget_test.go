@@ -31,7 +31,7 @@ tasks: [{command: {run: 'true'}}]`})
 	}
 	for _, words := range told {
 		testkit.Contains(t, words, "forgotten", "may still run")
-		if strings.Contains(words, "stopped") {
+		if strings.Contains(strings.ReplaceAll(words, "nothing was stopped", ""), "stopped") {
 			t.Errorf("it is called stopped:\n%s", words)
 		}
 	}
@@ -53,7 +53,7 @@ stop: [{command: {run: 'true'}, when: 'app.stopping && node.name == "node-1"'}]`
 	p := r.Prepare("shop", "--node", "node-3")
 	testkit.Contains(t, r.Reads(p), "node-1 (removed: the app is stopped there)", "node-2 (forgotten: the app may still run")
 	r.Approve("reviewer", p, "--wait").OK("node-1: stop succeeded", "node-2: forget succeeded",
-		"succeeded on 1 node; forgotten on node-2, where")
+		"succeeded on 2 nodes; forgotten on node-2, where")
 
 	r.Finish(r.Proposal("author", "stop", "shop"))
 	r.AwaitStatus("shop", "forgotten, and may still run on 1 node")

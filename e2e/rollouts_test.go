@@ -133,7 +133,7 @@ func TestAFailedFirstDeployIsUndoneAndAFailedRollbackIsSaid(t *testing.T) {
 	heal := s.mark("sick-v1-node-1")
 	s.Wait(s.Launch("shop")).Exits(1, "this first deploy has nothing to go back to")
 	s.happened("drain 1, v1 1")
-	s.AwaitStatus("shop", "drained on 1 node")
+	s.AwaitStatus("shop", "drained, and so out of service", "succeeded drained")
 	heal()
 	s.Deploy("shop")
 	s.happened("drain 1, v1 1, undrain 1, drain 2, v1 2, undrain 2")

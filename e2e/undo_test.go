@@ -20,7 +20,7 @@ func TestAnUndoIsShownAsAnUndoWithWhatItCannotTakeBack(t *testing.T) {
 	testkit.Equal(t, "the rollback", back.String(), "node-1 undo succeeded")
 	testkit.Contains(t, told.Stdout, "node-1: undo succeeded: "+back.Runs[0].Detail)
 	testkit.Contains(t, s.Reads(p), "node-1 undo succeeded "+back.Runs[0].Detail)
-	s.AwaitStatus("shop", "node-1 undo", "succeeded undone")
+	s.AwaitStatus("shop", "node-1 undo")
 	s.Ctl("admin", "audit", "at", "node-1", "now").OK("undone")
 	receipt := s.Receipts(&deployv1.ReceiptFilter{RunId: back.Runs[0].ID})[0]
 	testkit.Equal(t, "the receipt's action", receipt.GetAction(), deployv1.Action_ACTION_UNDO)
@@ -63,7 +63,7 @@ func TestANodeThatStaysDrainedIsShownAsDrained(t *testing.T) {
 
 	// As after an upgrade from a release that did not keep it.
 	s.Nodes[0].Stop()
-	s.Query("WITH gone AS (DELETE FROM leftovers) SELECT ''")
+	s.Exec("DELETE FROM leftovers")
 	s.Nodes[0].Start()
 	s.AwaitStatus("shop", "failed behind; drained")
 

@@ -26,7 +26,7 @@ func TestAnImagesVolumeIsNotLeftBehind(t *testing.T) {
 	// As after an upgrade from a release that kept neither.
 	s.Nodes[0].Kill()
 	testkit.Must(t, os.Remove(filepath.Join(s.Nodes[0].StateDir, "work/default/shop/ownership.json")))
-	s.Query("WITH gone AS (DELETE FROM leftovers) SELECT ''")
+	s.Exec("DELETE FROM leftovers")
 	s.Nodes[0].Start()
 	testkit.Eventually(t, "the node's report", func() bool { return s.Query("SELECT count(*)::text FROM leftovers") == "1" })
 	s.Ctl("author", move...).Exits(2, "--fresh-data db")
