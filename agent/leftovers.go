@@ -23,7 +23,9 @@ func volumeServices(stack ownership.Stack) (names []string) {
 					return m.Storage.Volume != "" && byTarget[m.Target] == m.Storage.Volume
 				})
 		}
-		if !service.Removed && slices.ContainsFunc(service.Mounts, keepsData) {
+		// Of a stack that an earlier release deployed, a service of which no container has been seen may have one.
+		unseen := stack.Unread != nil && service.Image == ""
+		if !service.Removed && (unseen || slices.ContainsFunc(service.Mounts, keepsData)) {
 			names = append(names, name)
 		}
 	}
@@ -34,8 +36,7 @@ func volumeServices(stack ownership.Stack) (names []string) {
 func (a *agent) leftovers(project projectKey) (drained bool, withVolumes []string) {
 	work := a.dir.work(project)
 	record, err := ownership.Load(work)
-	// The record of a stack that an earlier release deployed has no volumes until its next run.
-	if err != nil || record.Stack.Unread != nil {
+	if err != nil {
 		// Any service may have such a volume.
 		o, _ := loadOrder(a.dir.installedFile(project))
 		if stack := o.revision.Plan.Runs(); stack != nil {

@@ -117,6 +117,10 @@ func TestADeadStatelessReplicaIsReplaced(t *testing.T) {
 	r.Ctl("admin", "node", "cordon", spare.Name).OK()
 	p := r.Deploy("shop")
 	r.Deploy("db")
+	// As a node reports it of an image that declares a volume.
+	r.Project("cache", "--path", "shop", "--replicas", "1", "--follow")
+	r.Deploy("cache")
+	r.Exec("UPDATE leftovers SET volume_services = '{redis}' FROM projects WHERE projects.id = project_id AND name = 'cache'")
 	r.Ctl("admin", "node", "uncordon", spare.Name).OK()
 
 	dead.Kill()
@@ -124,7 +128,7 @@ func TestADeadStatelessReplicaIsReplaced(t *testing.T) {
 	dead.Start()
 	r.AwaitStatus("shop", "node-1 stop "+p.Commit[:10]+" "+p.ID+" succeeded")
 	testkit.Equal(t, "what ran", ran(dead)+"|"+ran(spare), "v1 one\nstopped\n|v1 one\n")
-	testkit.Equal(t, "the stateful app on the spare", testkit.Read(spare.AppDir("db"), "shop/ran"), "")
+	testkit.Equal(t, "the apps with data, on the spare", testkit.Read(spare.AppDir("db"), "shop/ran")+testkit.Read(spare.AppDir("cache"), "shop/ran"), "")
 
 	r.Ctl("admin", "node", "remove", dead.Name, "--force").OK()
 	r.Ctl("author", "prepare", "db").Exits(2, "(removed), and this would start it on", "--fresh-data db")

@@ -31,6 +31,20 @@ func (p placing) follow(running, spurned map[id.Node]bool) (added, replaced []ca
 	return added, dead[:min(len(dead), max(0, len(running)+len(added)-p.rule.Replicas))]
 }
 
+// keepsData reports whether a replacement would start without the data of the node that it replaces. A revision
+// does not say whether deploy.yaml called the app stateless, so only the project's setting waives an image's volume.
+func keepsData(ctx context.Context, q *db.Queries, project db.Project, rev *store.Revision, running map[id.Node]bool) (bool, error) {
+	if rev.Stateful || rev.Placement.Replicas == 0 || project.Stateful == db.StatefulNo {
+		return rev.Stateful, nil
+	}
+	var nodes []string
+	for node := range running {
+		nodes = append(nodes, string(node))
+	}
+	services, err := q.VolumeServices(ctx, project.ID, nodes)
+	return len(services) > 0, err
+}
+
 // followers returns the shares that bring a proposal's placement up to date.
 func (s *Service) followers(ctx context.Context, q *db.Queries, proposal id.Proposal, view fleet.View) (shares []share, err error) {
 	p, err := store.FindProposal(ctx, q, proposal)
@@ -55,7 +69,11 @@ func (s *Service) followers(ctx context.Context, q *db.Queries, proposal id.Prop
 			running[i.NodeID] = true
 		}
 	}
-	added, replaced := placing{project: rev.Project, pool: rev.Pool, rule: rev.Placement, stateful: rev.Stateful, nodes: nodes}.follow(running, setOf(spurned))
+	stateful, err := keepsData(ctx, q, p.Project, rev, running)
+	if err != nil {
+		return nil, err
+	}
+	added, replaced := placing{project: rev.Project, pool: rev.Pool, rule: rev.Placement, stateful: stateful, nodes: nodes}.follow(running, setOf(spurned))
 	for i, c := range slices.Concat(added, replaced) {
 		target := c.target(revision.ActionApply)
 		run := db.Run{NodeID: c.id, ProposalID: proposal, Action: revision.ActionApply, Follower: target.Encode()}

@@ -17,7 +17,7 @@ func TestAnImagesVolumeIsNotLeftBehind(t *testing.T) {
 	s.Rig = rig.New(t, rig.Options{Nodes: 2, AgentEnv: s.env()})
 	s.Project("shop", "--path", "shop", "--local-image", "app")
 	s.makeImage("app:volume", nil, "VOLUME /data")
-	s.commit(testkit.Files{"deploy.yaml": quick, "compose.yaml": services("db: image: 'app:volume'")})
+	s.commit(testkit.Files{"deploy.yaml": quick, "compose.yaml": services("db: image: 'app:volume'", "web:")})
 	s.Deploy("shop", "--node", "node-1")
 	move := []string{"prepare", "shop", "--node", "node-2"}
 	s.Ctl("author", move...).Exits(2, "data is on node-1", "--fresh-data db", "[data_left_behind]")
@@ -29,7 +29,7 @@ func TestAnImagesVolumeIsNotLeftBehind(t *testing.T) {
 	s.Exec("DELETE FROM leftovers")
 	s.Nodes[0].Start()
 	testkit.Eventually(t, "the node's report", func() bool { return s.Query("SELECT count(*)::text FROM leftovers") == "1" })
-	s.Ctl("author", move...).Exits(2, "--fresh-data db")
+	s.Ctl("author", move...).Exits(2, "add: --fresh-data db\n")
 
 	s.commit(testkit.Files{"deploy.yaml": quick + "\nstateful: false"})
 	s.Ctl("author", move...).OK()

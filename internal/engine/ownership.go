@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/fault"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/revision"
+	"github.com/countersign-deploy/countersign/internal/secret"
 	"github.com/countersign-deploy/countersign/internal/task"
 	"github.com/countersign-deploy/countersign/internal/text"
 	"github.com/countersign-deploy/countersign/internal/undo"
@@ -155,7 +156,7 @@ func (r *Run) disown() error {
 }
 
 // RecordInstalled makes the ownership record from the revision that is installed, for a project whose tasks have not
-// made it. It runs nothing and opens no secret. Unless the revision is known to be applied, it records only the stack's mounts.
+// made it. It runs no task and opens no secret. Unless the revision is known to be applied, it records only the stack's mounts.
 func (r *Run) RecordInstalled(ctx context.Context, applied bool) error {
 	files, err := r.Fetch(ctx, r.checkout())
 	if err != nil {
@@ -174,7 +175,8 @@ func (r *Run) RecordInstalled(ctx context.Context, applied bool) error {
 		}
 	}
 	if s := app.Plan.Runs(); s != nil && !ownership.Exists(r.Host.Site.WorkDir) {
-		if err := r.Host.Site.RecordInstalled(*s); err != nil {
+		r.Host.Output, r.Host.Mask = io.Discard, new(secret.Mask)
+		if err := r.Host.StackNode().RecordInstalled(ctx, *s); err != nil {
 			return err
 		}
 	}

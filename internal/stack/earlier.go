@@ -8,15 +8,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/disk"
 	"github.com/countersign-deploy/countersign/internal/ownership"
 	"github.com/countersign-deploy/countersign/internal/text"
 )
 
-// RecordInstalled starts the ownership record of a stack that was deployed before there was one. It asks no engine.
-func (n Node) RecordInstalled(s Stack) error {
+const enginePatience = 15 * time.Second
+
+// RecordInstalled starts the ownership record of a stack that was deployed before there was one.
+func (n Node) RecordInstalled(ctx context.Context, s Stack) error {
 	d := Deployment{Node: n, Stack: s}
+	// The engine may be away, and must not keep the agent from starting. The next run then finds the containers' mounts.
+	ctx, cancel := context.WithTimeout(ctx, enginePatience)
+	defer cancel()
+	own, _, containersErr := d.containers(ctx, d.name())
+	volumes, volumesErr := d.volumes(ctx)
+	if containersErr != nil || volumesErr != nil {
+		own = nil
+	}
 	files := &ownership.ComposeFiles{Dir: d.projectDir(n.Root)}
 	for _, name := range s.Files {
 		files.Files = append(files.Files, filepath.Join(n.Root, n.AppPath, name))
@@ -30,6 +41,9 @@ func (n Node) RecordInstalled(s Stack) error {
 					known.Mounts = append(known.Mounts, m.on(storage))
 				}
 			})
+		}
+		for _, service := range servicesOf(own) {
+			rememberMounts(record, ofService(own, service), volumes)
 		}
 	})
 }
