@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -142,7 +143,7 @@ func (s *Service) dispatch(ctx context.Context, proposal id.Proposal) error {
 			return err
 		}
 		row = p.Proposal
-		cleared, err = p.Intent()
+		cleared, err = propose.IntentOf(p)
 		cleared.Clearance = &deployv1.Clearance{
 			ProposalId: string(proposal), SettingsVersion: version, Approvers: row.Approvers, Exempt: verdict.Exempt,
 		}

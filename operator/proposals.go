@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	"github.com/countersign-deploy/countersign/operator/internal/content"
@@ -91,7 +92,7 @@ func (s *Service) loadProposal(
 			return err
 		}
 		out = describe.Proposal(p)
-		if out.Intent, err = p.Intent(); err != nil {
+		if out.Intent, err = propose.IntentOf(p); err != nil {
 			return err
 		}
 		if err := reply.AddRollouts(ctx, q, much, out); err != nil {

@@ -95,7 +95,7 @@ func (s *Service) proposeApply(ctx context.Context, planning store.Proposal, sav
 	case was.Change.Phase != string(revision.PhasePlan):
 		return fault.New(fault.NotApproved, "node %s reported it, and was not asked to plan", saved.Node)
 	}
-	intent, err := planning.Intent()
+	intent, err := propose.IntentOf(planning)
 	if err != nil {
 		return err
 	}

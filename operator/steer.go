@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	"github.com/countersign-deploy/countersign/operator/internal/describe"
@@ -147,7 +148,7 @@ func (a api) ListRollouts(
 		entry := &deployv1.HistoryEntry{
 			Rollout: reply.Rollout(row.Rollout), Proposal: describe.Proposal(p), Undoes: row.Undoes,
 		}
-		if entry.Proposal.Intent, err = p.Intent(); err != nil {
+		if entry.Proposal.Intent, err = propose.IntentOf(p); err != nil {
 			return nil, err
 		}
 		res.Rollouts = append(res.Rollouts, entry)

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	"github.com/countersign-deploy/countersign/internal/server/admission"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -84,7 +85,7 @@ func (r *resolution) dispatch(
 	}
 	tx.Record(ledger.Receipt{
 		Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Summary: summary,
-		Approvers: p.Proposal.Approvers, Request: p.Request(), Policy: applied.Fields(), Loosened: loosened,
+		Approvers: p.Proposal.Approvers, Request: propose.RequestOf(p), Policy: applied.Fields(), Loosened: loosened,
 	})
 	if r.result.Kind.ChangesDesiredState() {
 		if err := endRivals(ctx, tx, p); err != nil {

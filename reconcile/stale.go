@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -26,7 +27,7 @@ func (s *Service) CheckStale(ctx context.Context, proposalID string) error {
 	if err != nil {
 		return err
 	}
-	intent, err := p.Intent()
+	intent, err := propose.IntentOf(p)
 	if err != nil {
 		return err
 	}

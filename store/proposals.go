@@ -3,12 +3,9 @@ package store
 import (
 	"context"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
-	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // Proposal is a proposal's row together with its project's.
@@ -19,24 +16,6 @@ func (p Proposal) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: p.Project.Org, Project: p.Project.Name,
 		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit,
-	}
-}
-
-// Intent returns the intent that the proposal was prepared from.
-func (p Proposal) Intent() (*deployv1.ReconcileIntent, error) {
-	intent := new(deployv1.ReconcileIntent)
-	return intent, proto.Unmarshal(p.Proposal.Intent, intent)
-}
-
-// Request returns what the proposal asks for, as its receipts have it.
-func (p Proposal) Request() ledger.Request {
-	row := p.Proposal
-	intent, _ := p.Intent()
-	return ledger.Request{
-		Kind: row.Kind, Requester: row.Requester, Message: row.Message,
-		Ticket: row.Change.Ticket, Exception: row.Exception,
-		Rollback: intent.GetRollback(), Committed: row.Change.Committed, Rules: row.Requirement.Rules,
-		FreshData: intent.GetFreshData(),
 	}
 }
 

@@ -64,7 +64,7 @@ func Open(
 		return p, err
 	}
 	tx.Record(ledger.Receipt{
-		Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Request: p.Request(),
+		Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Request: RequestOf(p),
 		Summary: req.summary(change, prepared),
 	})
 	return p, saveReview(ctx, tx, p.Proposal.ID, prepared.GetReview())

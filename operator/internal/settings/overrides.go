@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/edit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -68,7 +69,7 @@ func endOverriding(ctx context.Context, tx *store.Tx, by ledger.Actor, project d
 	}
 	for _, row := range open {
 		p := store.Proposal{Proposal: row, Project: project}
-		intent, err := p.Intent()
+		intent, err := propose.IntentOf(p)
 		if err != nil {
 			return err
 		}
