@@ -135,7 +135,7 @@ linters:
             - pkg: google.golang.org/protobuf
             - pkg: net$
             - pkg: net/http
-        only-store-holds-sql:
+        only-store-has-sql:
           files: ["!**/store/**", "!**/internal/backend/db/**", "!**/internal/dev/postgres/**", "!**/internal/dev/testkit/**"]
           deny:
             - pkg: github.com/jackc/pgx

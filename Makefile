@@ -4,7 +4,7 @@ STAMP   := -X github.com/countersign-deploy/countersign/internal/base/version.Ve
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH:/usr/sbin:/sbin"
 
 export COUNTERSIGN_TOOLS := $(TOOLS)
-# The linter's cache holds absolute paths, so a finding cached in another checkout would escape the exclusions.
+# The linter's cache contains absolute paths, so a finding cached in another checkout would escape the exclusions.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 # As in a release. These, and the packages of the system tests, then compile each dependency once between them.

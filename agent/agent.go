@@ -37,7 +37,7 @@ const lastWordTime = 2 * time.Second
 
 // Config describes an enrolled node.
 type Config struct {
-	// StateDir holds the node's key, fence, journals and apps.
+	// StateDir contains the node's key, fence, journals and apps.
 	StateDir string
 	// Server overrides the address that the node enrolled with.
 	Server string
@@ -49,7 +49,7 @@ type Config struct {
 	DryRun bool
 	// RequireSandbox refuses every run with a task that would act outside the sandbox.
 	RequireSandbox bool
-	// TofuDir holds the programs tofu and terraform, which are otherwise looked for in PATH.
+	// TofuDir contains the programs tofu and terraform, which are otherwise looked for in PATH.
 	TofuDir string
 	// TofuPluginCache is the folder of providers that all projects share. It defaults to one in StateDir.
 	TofuPluginCache string
@@ -57,7 +57,7 @@ type Config struct {
 	DriftInterval time.Duration
 	// HealthInterval is the time between two probes of an app. Zero makes none, and apps are then reported as unchecked.
 	HealthInterval time.Duration
-	// IdentityFiles hold age identities that open secrets, besides those whose keys a run brings.
+	// IdentityFiles contain age identities that open secrets, besides those whose keys a run brings.
 	IdentityFiles []string
 	// TrustFile must then exist. It defaults to trust.yaml in StateDir, which need not.
 	TrustFile string
@@ -89,7 +89,7 @@ type agent struct {
 	server     deployv1.NodeServiceClient
 	// credential is self, with its latest key.
 	credential atomic.Pointer[identity]
-	// renewing is held while the files of the credential change.
+	// renewing is locked while the files of the credential change.
 	renewing sync.Mutex
 	// spread is the time over which the server wants its nodes to come to it, as a time.Duration.
 	spread  atomic.Int64

@@ -34,7 +34,7 @@ type Bundle struct {
 type Applied struct {
 	Succeeded bool
 	Detail    string
-	// OutcomeFile holds the node's signed word on it, for deployctl audit import.
+	// OutcomeFile contains the node's signed word on it, for deployctl audit import.
 	OutcomeFile string
 	// Notes are things that whoever applied it should know.
 	Notes []string

@@ -138,7 +138,7 @@ func (a *agent) accept(call *deployv1.Call) error {
 	return a.begin(o, call, raised)
 }
 
-// begin is the one way in which a new run starts, from a link or from a bundle. The caller holds a.mu.
+// begin is the one way in which a new run starts, from a link or from a bundle. The caller has locked a.mu.
 func (a *agent) begin(o order, call *deployv1.Call, raised fences) error {
 	o, err := a.checkTrust(o, call)
 	if err != nil {

@@ -48,7 +48,7 @@ func EnrolledAs(cfg Config) string {
 	return self.Name
 }
 
-// Linked reports whether a server holds a link to this node.
+// Linked reports whether a server has a link to this node.
 func Linked(ctx context.Context, cfg Config) bool {
 	self, err := stateDir(cfg.StateDir).readIdentity()
 	if err != nil {

@@ -57,7 +57,7 @@ func (d stateDir) readFences() (fences, error) {
 	return f, err
 }
 
-// raiseFences makes the fences durable before anything acts on them. The caller holds a.mu.
+// raiseFences makes the fences durable before anything acts on them. The caller has locked a.mu.
 func (a *agent) raiseFences(next fences) error {
 	if next.Term == a.fences.Term && maps.Equal(next.Projects, a.fences.Projects) {
 		return nil

@@ -53,7 +53,7 @@ func isSameVersion(then, now fs.FileInfo) bool {
 	return os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime())
 }
 
-// isChanging reports whether a run that may change the app has begun. The caller holds a.mu.
+// isChanging reports whether a run that may change the app has begun. The caller has locked a.mu.
 func (a *agent) isChanging(project projectKey) bool {
 	current := a.changing[project]
 	return current != nil && current.mayChangeApp()

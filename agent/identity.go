@@ -48,7 +48,7 @@ type identity struct {
 }
 
 func (d stateDir) notEnrolled() *fault.Error {
-	return fault.New(fault.InvalidArgument, "this node is not enrolled: %s holds no identity", d).
+	return fault.New(fault.InvalidArgument, "this node is not enrolled: %s has no identity", d).
 		WithHint("Run node-agent join TOKEN or, without systemd: node-agent enrol --state-dir %s --token-file FILE", d)
 }
 
@@ -171,7 +171,7 @@ func dial(address string, config *tls.Config, more ...grpc.DialOption) (*grpc.Cl
 	return grpc.NewClient("passthrough:///"+address, append(more,
 		grpc.WithTransportCredentials(credentials.NewTLS(config)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 25 * time.Second, Timeout: 10 * time.Second}),
-		// Fixed windows spare each call a ping to size them, and bound what a transfer holds in memory.
+		// Fixed windows spare each call a ping to size them, and bound what a transfer keeps in memory.
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(2*window), grpc.WithReadBufferSize(0),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))...)
 }

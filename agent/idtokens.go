@@ -12,7 +12,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// idTokens are those that a run holds, by audience. Each is used for half of its life, however many programs the run starts.
+// idTokens are those that a run has, by audience. Each is used for half of its life, however many programs the run starts.
 type idTokens struct {
 	mu         sync.Mutex
 	byAudience map[string]task.IDToken

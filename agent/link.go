@@ -28,7 +28,7 @@ const (
 
 var errRenewed = errors.New("renewed")
 
-// keepLinked holds a stream to a server, and takes its calls, until ctx ends or this host is no longer the node.
+// keepLinked keeps a stream open to a server, and takes its calls, until ctx ends or this host is no longer the node.
 // Each attempt has a new connection, so that a balancer can give it another server.
 func (a *agent) keepLinked(ctx context.Context, address string) error {
 	var lastComplaint string

@@ -85,7 +85,7 @@ func mendable(path string) (stateDir, error) {
 	return dir, nil
 }
 
-// hasBeenEnrolled holds even if one of the files that say so is gone.
+// hasBeenEnrolled is true even if one of the files that say so is gone.
 func (d stateDir) hasBeenEnrolled() bool { return exists(d.identityFile()) || exists(d.keyFile()) }
 
 // serveMend answers the command. In a large fleet it looks less often.

@@ -28,7 +28,7 @@ type output struct {
 	sentStep string
 }
 
-// logFile is opened for each use, so that a run which waits holds nothing open.
+// logFile is opened for each use, so that a run which waits keeps nothing open.
 type logFile struct {
 	path string
 	// failing is set while the last write has failed. The next process learns that from an empty file, for which

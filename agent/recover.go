@@ -97,7 +97,7 @@ func killAllOf(ctx context.Context, run id.Run) error {
 }
 
 // reportNoJournal ends a run that the server has as started. The call may also have crossed the run's outcome, and what
-// a finished run has started must live on. So it kills only for a run that this process never had. The caller holds a.mu.
+// a finished run has started must live on. So it kills only for a run that this process never had. The caller has locked a.mu.
 func (a *agent) reportNoJournal(o order) {
 	hasLeftovers := a.unaccounted[o.run]
 	a.alive.Go(func() {

@@ -18,7 +18,7 @@ import (
 // reportPoll is how often the state folder is looked at for changes that no run made. It grows to the server's spread.
 const reportPoll = 10 * time.Second
 
-// observation is what the agent has found by looking at an app. It holds only for the run that applied the app.
+// observation is what the agent has found by looking at an app. It is valid only for the run that applied the app.
 type observation struct {
 	run id.Run
 	// drift is nil until it has been checked, and health is empty while there is no news.

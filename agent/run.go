@@ -59,7 +59,7 @@ type run struct {
 	idle chan struct{}
 }
 
-// launch starts a run's goroutine. The caller holds a.mu.
+// launch starts a run's goroutine. The caller has locked a.mu.
 func (a *agent) launch(o order, j *journal) {
 	r := &run{agent: a, log: a.log.With("proposal", cmp.Or(j.call.GetProposalId(), string(a.staged))), order: o, journal: j, killed: make(chan struct{}), idle: make(chan struct{})}
 	r.output = openOutput(a.runDir(o.run))
@@ -138,7 +138,7 @@ func (r *run) conclude(ctx context.Context) *outcome {
 	return result
 }
 
-// report returns once the server has committed the outcome, and the node holds a checkpoint over it.
+// report returns once the server has committed the outcome, and the node has a checkpoint over it.
 func (a *agent) report(o order, result outcome, output piece) error {
 	req := &deployv1.EndRunRequest{
 		RunId: string(o.run), State: wire.EnumOf[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),

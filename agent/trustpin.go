@@ -89,7 +89,7 @@ func (r *run) pinTrustFile() error {
 	return disk.WriteFile(pin, content, 0o600)
 }
 
-// unpinTrustFile reports whether it had to put the file back. The caller holds a.mu.
+// unpinTrustFile reports whether it had to put the file back. The caller has locked a.mu.
 func (a *agent) unpinTrustFile(run id.Run) (putBack bool, err error) {
 	pin := a.dir.pinnedTrustFile(run)
 	pinned, err := os.ReadFile(pin)

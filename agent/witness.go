@@ -98,7 +98,7 @@ func (a *agent) takeCheckpoint(shown ledger.Kept, answer *deployv1.WitnessRespon
 	return proven
 }
 
-// isProven is true of any offer to a node that holds no checkpoint.
+// isProven is true of any offer to a node that has no checkpoint.
 func isProven(known, offered ledger.Kept, hashes [][]byte) bool {
 	if offered == known {
 		return true
@@ -146,7 +146,7 @@ func (a *agent) keepEvidence(lost ledger.Kept) error {
 		return err
 	}
 	file := fmt.Sprintf("%s.diverged-%d-%x", a.dir.checkpointFile(), earlier.Size, earlier.Root[:4])
-	a.log.Error("the server's log does not extend the checkpoint that this node held", "kept_in", file)
+	a.log.Error("the server's log does not extend the checkpoint that this node had", "kept_in", file)
 	return lost.Write(file)
 }
 

@@ -36,21 +36,21 @@ func TestALeaveCountsOnlyWithProofThatTheLogExtendsTheNodesCheckpoint(t *testing
 		return signed
 	}
 	first, second := tlog.RecordHash([]byte("first")), tlog.RecordHash([]byte("second"))
-	held, grown, forked := sign(1, first), sign(2, tlog.NodeHash(first, second)), sign(2, tlog.NodeHash(second, second))
+	own, grown, forked := sign(1, first), sign(2, tlog.NodeHash(first, second)), sign(2, tlog.NodeHash(second, second))
 
 	for name, c := range map[string]struct {
 		offered, kept    string
 		starts, evidence bool
 	}{
-		"the same log":    {offered: held, kept: held, starts: true},
+		"the same log":    {offered: own, kept: own, starts: true},
 		"a log that grew": {offered: grown, kept: grown, starts: true},
-		"no checkpoint":   {kept: held},
-		"a forgery":       {offered: "x" + grown, kept: held},
+		"no checkpoint":   {kept: own},
+		"a forgery":       {offered: "x" + grown, kept: own},
 		"another history": {offered: forked, kept: forked, evidence: true},
 	} {
 		server := grantingServer{log: &deployv1.WitnessResponse{Key: key, Checkpoint: c.offered, Proof: [][]byte{second[:]}}}
 		r := &run{agent: &agent{dir: stateDir(t.TempDir()), server: server, log: slog.New(slog.DiscardHandler)}}
-		testkit.Must(t, ledger.Kept{Key: key, Checkpoint: held}.Write(r.dir.checkpointFile()))
+		testkit.Must(t, ledger.Kept{Key: key, Checkpoint: own}.Write(r.dir.checkpointFile()))
 
 		res, _ := r.askToStart(t.Context())
 		evidence, _ := filepath.Glob(r.dir.checkpointFile() + ".diverged-*")

@@ -62,7 +62,7 @@ func (n *nomad) startAgent(index int, role string, settings object) *rig.Daemon 
 	return d
 }
 
-// await waits until a list has the text once for each client. Nomad holds each request until the list changes.
+// await waits until a list has the text once for each client. Nomad answers each request only when the list changes.
 func (n *nomad) await(list, text string) {
 	for index, deadline := "0", time.Now().Add(testkit.Patience); time.Now().Before(deadline); {
 		req, err := http.NewRequestWithContext(n.b.Context(), http.MethodGet, fmt.Sprintf("http://%s:6000/v1/%s?wait=5s&index=%s", n.host, list, index), nil)

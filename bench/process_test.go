@@ -51,7 +51,7 @@ func (p process) family() []process {
 	return family
 }
 
-// freeze holds the process and its children still for a time.
+// freeze stops the process and its children for a time.
 func (p process) freeze(period time.Duration) {
 	_ = syscall.Kill(int(p), syscall.SIGSTOP) // first, so that it starts no more children
 	for _, member := range p.family() {

@@ -1,4 +1,4 @@
-// Package docs holds the tests that keep the manual in step with the repository.
+// Package docs contains the tests that keep the manual in step with the repository.
 package docs
 
 import (

@@ -57,7 +57,7 @@ func TestHashiCorpsClientManagesPoolsTheirTokensAndTheirAgents(t *testing.T) {
 	testkit.Equal(t, "a deleted token is not found", errors.Is(err, tfe.ErrResourceNotFound), true)
 	r.Run(secret, rig.Bin(t, "node-agent"), "enrol", "--state-dir", t.TempDir(), "--name", "edge-2").Exits(4)
 
-	// Projects are workspaces, and the pool's own rules hold.
+	// Projects are workspaces, and the pool's own rules apply.
 	workspace, err := api.Workspaces.Read(ctx, "default", "shop")
 	testkit.Must(t, err)
 	_, err = api.AgentPools.Update(ctx, pool.ID, tfe.AgentPoolUpdateOptions{OrganizationScoped: new(false)})

@@ -147,7 +147,7 @@ func TestABundleThatBreaksANodeOrTakesItBackIsNotPassedOver(t *testing.T) {
 	o.Ctl("author", "audit", "import", outcome).OK("has moved on to "+bad.ID, "rollback shop --to "+good.ID)
 }
 
-func TestABundleHoldsSecretsInTheClearOnlyIfAskedAndGoesOnAfterABreak(t *testing.T) {
+func TestABundleCarriesSecretsInTheClearOnlyIfAskedAndGoesOnAfterABreak(t *testing.T) {
 	const value = "marker-7c1e9a"
 	o := newOffline(t)
 	o.Trust(o.TrustFile(oneSigner, "reviewer"))

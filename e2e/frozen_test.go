@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-// release1 holds what the first release stored. Its keys guard nothing else. It is never made again.
+// release1 is what the first release stored. Its keys guard nothing else. It is never made again.
 const release1 = "testdata/release1"
 
 var freezeTo = flag.String("freeze", "", "write what this version stores, and its API, to this new folder")

@@ -139,8 +139,8 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	t.Parallel()
 	pages := manual(t)
 	for command, page := range pages {
-		holdsOthers := strings.Contains(page, `\fB`+command+"-")
-		if !holdsOthers && !strings.Contains(command, "-completion") && !strings.Contains(page, ".SH EXAMPLE") {
+		hasSubcommands := strings.Contains(page, `\fB`+command+"-")
+		if !hasSubcommands && !strings.Contains(command, "-completion") && !strings.Contains(page, ".SH EXAMPLE") {
 			t.Errorf("%s has no example", command)
 		}
 	}

@@ -78,10 +78,10 @@ func TestARunsIDTokenVerifiesAndItsKeyRotates(t *testing.T) {
 func TestAnIDTokenGoesOnlyToTheRunsNodeForAnApprovedAudienceWhileItRuns(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 2})
 	latch := scenario.LatchShop(t, r, "")
-	holding := testkit.Read(r.Repo.Dir, "shop/deploy.yaml")
+	latched := testkit.Read(r.Repo.Dir, "shop/deploy.yaml")
 	r.Repo.Commit("Let the node choose", testkit.Files{"shop/deploy.yaml": `tasks: [{command: {run: "true", id_token_files: {T: "${{ facts.os }}"}}}]`})
 	r.Ctl("author", "prepare", "shop").Exits(2, "deploy.yaml:1", "not from facts or secrets")
-	r.Repo.Commit("Name audiences", testkit.Files{"shop/deploy.yaml": holding + `
+	r.Repo.Commit("Name audiences", testkit.Files{"shop/deploy.yaml": latched + `
   - command: {run: "true", id_token_files: {T: "vault-${{ node.name }}"}}
   - {when: "false", command: {run: "true", id_token_files: {T: skipped}}}
 stop: [{command: {run: "true", id_token_files: {T: stopping}}}]`})

@@ -23,7 +23,7 @@ func failOver(r *rig.Rig, witnesses string) {
 	r.T.Helper()
 	testkit.Must(r.T, r.Postgres.FailOver(r.T.Context()))
 	testkit.Eventually(r.T, "changes are held by "+witnesses, func() bool {
-		return strings.Contains(r.Ctl("admin", "status").Stdout, "the checkpoint held by "+witnesses)
+		return strings.Contains(r.Ctl("admin", "status").Stdout, "the checkpoint kept by "+witnesses)
 	})
 	testkit.Eventually(r.T, "every node has reported", func() bool {
 		return r.Query("SELECT count(*) FROM node_reports WHERE incarnation <> database_incarnation()") == "0"
@@ -124,9 +124,9 @@ func TestARunWhoseStartWasLostIsNotSkipped(t *testing.T) {
 	r.Nodes[0].Stop()
 	kept, err := ledger.ReadKept(filepath.Join(r.Nodes[0].StateDir, "checkpoint"))
 	testkit.Must(t, err)
-	held, err := kept.Open()
+	own, err := kept.Open()
 	testkit.Must(t, err)
-	testkit.Equal(t, "its checkpoint covers the outcome", held.Size >= r.AwaitReceipt(p, "run.succeeded").GetNumber(), true)
+	testkit.Equal(t, "its checkpoint covers the outcome", own.Size >= r.AwaitReceipt(p, "run.succeeded").GetNumber(), true)
 }
 
 func TestANodesBareWordHoldsNoOtherNode(t *testing.T) {
@@ -134,9 +134,9 @@ func TestANodesBareWordHoldsNoOtherNode(t *testing.T) {
 	liar := r.Nodes[1]
 	r.Deploy("shop")
 	liar.Stop()
-	held := testkit.Read(liar.StateDir, "checkpoint")
+	own := testkit.Read(liar.StateDir, "checkpoint")
 	testkit.Files{
-		"checkpoint": strings.Replace(held, "\n"+strings.Split(held, "\n")[2]+"\n", "\n999\n", 1),
+		"checkpoint": strings.Replace(own, "\n"+strings.Split(own, "\n")[2]+"\n", "\n999\n", 1),
 		"fence.json": `{"term": 1, "projects": {"default/shop": {"generation": 999}}}`,
 	}.WriteTo(t, liar.StateDir)
 	liar.Start()
@@ -162,7 +162,7 @@ func TestTheCheckpointOfAStartOrARefusalIsWeighed(t *testing.T) {
 	node, run := deployv1.NewNodeServiceClient(dialAs(t, r, r.Nodes[0])), ended.Runs[0].ID
 
 	_, err = node.StartRun(t.Context(), &deployv1.StartRunRequest{RunId: run, Checkpoint: lost.Checkpoint})
-	testkit.Fails(t, err, "checkpoint held by node-1")
+	testkit.Fails(t, err, "checkpoint kept by node-1")
 	r.Exec("UPDATE nodes SET witness = 'agrees'")
 	_, err = node.RefuseRun(t.Context(), &deployv1.RefuseRunRequest{RunId: run, Checkpoint: lost.Checkpoint})
 	testkit.Must(t, err)

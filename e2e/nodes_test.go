@@ -43,7 +43,7 @@ func TestANodeGoesThroughItsStates(t *testing.T) {
 
 func TestARemovedNodeIsCutOffAtOnceByEveryServer(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1, ExternalEtcd: true})
-	node, holder := r.Nodes[0], r.Server
+	node, linked := r.Nodes[0], r.Server
 	p, _ := scenario.InMidRun(t, r, "echo $$ > pid")
 	stolen := dialAs(t, r, node)
 	r.Server = r.AddServer()
@@ -60,7 +60,7 @@ func TestARemovedNodeIsCutOffAtOnceByEveryServer(t *testing.T) {
 	r.Wait(p).Exits(1, "lost: the node was removed")
 
 	// The name is free, and what takes it is another node.
-	r.Server = holder
+	r.Server = linked
 	r.Run(r.Ctl("admin", "pool", "token", "create").OK(), rig.Bin(t, "node-agent"), "enrol", "--again", "--state-dir", node.StateDir, "--name", "node-1").OK()
 	node.Start()
 	r.Repo.Commit("Fail early", testkit.Files{"shop/deploy.yaml": "secrets: {s: {file: /none}}\ntasks: [{command: {run: ['${{ secrets.s }}']}}]"})

@@ -27,10 +27,10 @@ func TestSettingsComeFromFlagThenEnvironmentThenFile(t *testing.T) {
 		return rig.Run(t, env, "", append([]string{rig.Bin(t, "node-agent"), "doctor", "--config-file", filepath.Join(dir, "agent.yaml")}, flags...)...)
 	}
 	env, settings := []string{"NODE_AGENT_STATE_DIR=/from/env"}, "\ufeffstate-dir: /from/file\r\nidentity: [a, b]\r\ndrift-interval: 5m\r\n"
-	doctor(settings, nil).Exits(1, "/from/file holds no identity", "node-agent join")
-	doctor(settings, env).Exits(1, "/from/env holds")
-	doctor(settings, env, "--state-dir", "/from/flag").Exits(1, "/from/flag holds")
-	doctor("# nothing yet\n", env).Exits(1, "/from/env holds")
+	doctor(settings, nil).Exits(1, "/from/file has no identity", "node-agent join")
+	doctor(settings, env).Exits(1, "/from/env has")
+	doctor(settings, env, "--state-dir", "/from/flag").Exits(1, "/from/flag has")
+	doctor("# nothing yet\n", env).Exits(1, "/from/env has")
 	doctor("\nstate_dir: /x", nil).Exits(2, `agent.yaml:2: unknown key "state_dir"`, "state-dir")
 	doctor("dry-run: maybe", nil).Exits(2, "agent.yaml:1", "true or false")
 	doctor("state-dir: [a, b]", nil).Exits(2, "a single value")

@@ -91,7 +91,7 @@ func TestPromise3ATokenFromTheRequesterCannotVote(t *testing.T) {
 		testkit.Equal(t, "a first login is in the report", strings.Contains(report, "newcomer had"), false)
 	}
 
-	// A second admin is held to the same, whichever of the two tokens the first made.
+	// A second admin is under the same rule, whichever of the two tokens the first made.
 	r.Ctl("admin", "org", "set", "--second-admin").OK()
 	r.Ctl("admin", "project", "set", "shop", "--approvals", "1").Exits(3, "[needs_second_admin]")
 	r.Ctl("made-admin", "project", "set", "shop", "--approvals", "1").Exits(3, "[self_approval]")

@@ -169,7 +169,7 @@ func TestNodesWitnessALogThatWasCut(t *testing.T) {
 	backup := r.Query("SELECT size FROM receipt_counter")
 	witnessed := func(n *rig.Node, p rig.Proposal) string {
 		file, last := filepath.Join(n.StateDir, "checkpoint"), r.Receipts(&deployv1.ReceiptFilter{ProposalId: p.ID, Node: n.Name})[0].GetNumber()
-		testkit.Eventually(t, n.Name+" holds a checkpoint over its outcome", func() bool {
+		testkit.Eventually(t, n.Name+" has a checkpoint over its outcome", func() bool {
 			kept, _ := ledger.ReadKept(file)
 			c, _ := kept.Open()
 			return c.Size >= last
@@ -179,22 +179,22 @@ func TestNodesWitnessALogThatWasCut(t *testing.T) {
 	p := r.Deploy("shop")
 	witnessed(away, p)
 	away.Stop()
-	held := witnessed(first, p)
+	own := witnessed(first, p)
 	first.Stop()
 
 	// One that the server never signed holds nothing.
-	testkit.Files{"checkpoint": strings.Replace(held, "\n"+strings.Split(held, "\n")[2]+"\n", "\n999\n", 1)}.WriteTo(t, first.StateDir)
+	testkit.Files{"checkpoint": strings.Replace(own, "\n"+strings.Split(own, "\n")[2]+"\n", "\n999\n", 1)}.WriteTo(t, first.StateDir)
 	first.Start()
 	testkit.Equal(t, "receipts of divergence", len(r.Receipts(&deployv1.ReceiptFilter{Kind: "log"})), 0)
 	first.Stop()
-	testkit.Files{"checkpoint": held}.WriteTo(t, first.StateDir)
+	testkit.Files{"checkpoint": own}.WriteTo(t, first.StateDir)
 
 	// The counter goes first. Its lock keeps out the receipt of a report that is still on its way.
 	r.Exec(fmt.Sprintf(`SET session_replication_role = replica; UPDATE receipt_counter SET size = %[1]s;
 		DELETE FROM receipts WHERE number > %[1]s; DELETE FROM checkpoints WHERE size > %[1]s;
 		DELETE FROM receipt_hashes WHERE index >= %[2]d`, backup, tlog.StoredHashIndex(0, mustParse(t, backup))))
 	first.Start()
-	r.Ctl("admin", "status").OK("does not extend the checkpoint held by node-1 and a server")
+	r.Ctl("admin", "status").OK("does not extend the checkpoint kept by node-1 and a server")
 	next := r.Prepare("shop", "--var", "word=two")
 	r.Approve("reviewer", next).OK()
 	testkit.Equal(t, "why it waits", r.AwaitReceipt(next, "proposal.held").GetReason(), "log_diverged")
@@ -207,10 +207,10 @@ func TestNodesWitnessALogThatWasCut(t *testing.T) {
 	r.RenewTokens()
 	r.Wait(next).Exits(3, "[expired]")
 	next = r.Deploy("shop", "--var", "word=two")
-	// The other node holds the lost history too, and that is no news.
+	// The other node has the lost history too, and that is no news.
 	away.Start()
 	r.AwaitStatus("shop", next.Applied("node-2", "succeeded"))
-	away.AwaitLog("does not extend the checkpoint that this node held")
+	away.AwaitLog("does not extend the checkpoint that this node had")
 	r.Ctl("admin", "audit", "report").OK("LOG IN DOUBT", "restored a backup")
 	testkit.Equal(t, "receipts of divergence, node-1's and the server's", len(r.Receipts(&deployv1.ReceiptFilter{Kind: "log.diverged"})), 2)
 }

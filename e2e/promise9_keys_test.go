@@ -37,7 +37,7 @@ func opens(t *testing.T, node *rig.Node, ageFile string) bool {
 	return err == nil
 }
 
-func TestPromise9ANodeHoldsOnlyTheKeysOfWhatItRuns(t *testing.T) {
+func TestPromise9ANodeHasOnlyTheKeysOfWhatItRuns(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	node, idle := r.Nodes[0], r.Enrol()
 	r.Project("shop", "--node", node.Name)

@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-func TestPromise9ANodeGuardsSecretsThatItHasHeld(t *testing.T) {
+func TestPromise9ANodeGuardsSecretsThatItHasHad(t *testing.T) {
 	const first, second = "first-Zq7xw2k9", "second-Hy4mp8c3"
 	r := shop(t, rig.Options{Nodes: 1})
 	node := r.Nodes[0]

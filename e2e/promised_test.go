@@ -20,7 +20,7 @@ import (
 
 const module = "github.com/countersign-deploy/countersign/"
 
-// The API's own messages and calls are held by buf breaking, in make lint.
+// The API's own messages and calls are guarded by buf breaking, in make lint.
 func TestAllThatTheFirstReleasePromisedIsStillThere(t *testing.T) {
 	t.Parallel()
 	now, then := strings.Split(promised(t), "\n"), strings.Split(testkit.Read(release1, "promised.txt"), "\n")

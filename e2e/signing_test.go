@@ -46,7 +46,7 @@ func TestAProjectThatRequiresSignaturesWaitsForThem(t *testing.T) {
 	sshAgent, env := rig.NewDaemon(t, "ssh-agent", nil, "ssh-agent", "-D", "-a", socket), []string{"SSH_AUTH_SOCK=" + socket, "DEPLOY_CONFIG=" + r.ConfigFile()}
 	sshAgent.Start()
 	sshAgent.Await("it takes a key", func() bool { return rig.Run(t, env, "", "ssh-add", r.Key("reviewer2")).Code == 0 })
-	sign("reviewer2", r.Key("reviewer2")+".pub").Exits(2, "no ssh-agent holds")
+	sign("reviewer2", r.Key("reviewer2")+".pub").Exits(2, "no ssh-agent has")
 	rig.Run(t, env, "", rig.Bin(t, "deployctl"), "--context", "reviewer2", "sign", p.ID, "--digest", p.Digest, "--key", r.Key("reviewer2")+".pub", "--wait").OK("2 of 2", "Done")
 
 	var shown struct {

@@ -43,7 +43,7 @@ func TestWatchFiltersAndResumesOnAnyServer(t *testing.T) {
 	}
 }
 
-func TestASlowReaderHoldsNobodyUpAndMissesNothing(t *testing.T) {
+func TestASlowReaderDelaysNobodyAndMissesNothing(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	// With fixed windows, the server cannot send more than 64 KiB that nobody has read.
 	conn, err := grpc.NewClient(strings.TrimPrefix(r.Server.URL, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()),

@@ -187,7 +187,7 @@ func (c checkedCodec) Unmarshal(data []byte, message any) error {
 			value += last.Step.MapIndex().String()
 		}
 		if strings.ContainsRune(value, 0) {
-			return fault.New(fault.InvalidArgument, "%s holds a NUL character", at.Path[1:])
+			return fault.New(fault.InvalidArgument, "%s contains a NUL character", at.Path[1:])
 		}
 		return nil
 	})

@@ -13,7 +13,7 @@ runcmd:
     set -e
     . /run/countersign/join.env
     /usr/lib/apt/apt-helper download-file "$PACKAGE" /tmp/countersign-agent.deb "SHA256:$SHA256"
-    # A new machine's own updates may hold apt's locks for minutes.
+    # A new machine's own updates may keep apt's locks for minutes.
     until apt-get install -y /tmp/countersign-agent.deb; do [ $((tries += 1)) -lt 60 ]; sleep 10; done
     echo "$TOKEN" | node-agent join
     rm /run/countersign/join.env /tmp/countersign-agent.deb

@@ -166,7 +166,7 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 			c.MovedFrom = string(oldImage.Digest)
 		}
 		if c.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
-			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To hold what runs now, prepare with --keep-images.", name, image.Reference)
+			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To keep what runs now, prepare with --keep-images.", name, image.Reference)
 		}
 		c.Bases = r.reviewBases(name, oldImage.Bases, image.Bases)
 		if changes = append(changes, c); c.GetEdit() == deployv1.Edit_EDIT_CHANGED {
@@ -199,7 +199,7 @@ func (r *resolution) reviewBases(service string, before, after []plan.Base) (bas
 		}
 		if shown.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
 			r.warn("Service %s is built from another image under the same name, %s. Git does not show this. "+
-				"To hold what runs now, prepare with --keep-images.", service, base.Reference)
+				"To keep what runs now, prepare with --keep-images.", service, base.Reference)
 		}
 		bases = append(bases, shown)
 	}

@@ -11,7 +11,7 @@ import (
 func TestRunsWaitOldestFirstForASlot(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Ctl("admin", "node", "set", "node-1", "--max-jobs", "1").OK()
-	holder, latch := scenario.InMidRun(t, r, "")
+	running, latch := scenario.InMidRun(t, r, "")
 	r.Repo.Commit("Add a queue", testkit.Files{"queue/deploy.yaml": "tasks: [{command: {run: 'echo ${{ vars.name }} >> " + r.Dir + "/order'}}]"})
 	var waiting []rig.Proposal
 	for _, name := range []string{"c", "a", "d", "b"} {
@@ -24,7 +24,7 @@ func TestRunsWaitOldestFirstForASlot(t *testing.T) {
 	testkit.Equal(t, "what ran with no slot", testkit.Read(r.Dir, "order"), "")
 
 	latch.Release()
-	r.Wait(holder).OK()
+	r.Wait(running).OK()
 	r.Wait(waiting[3]).OK()
 	testkit.Equal(t, "the order", testkit.Read(r.Dir, "order"), "c\na\nb\n")
 }

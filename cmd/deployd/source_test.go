@@ -124,7 +124,7 @@ func TestAFileElsewhereInTheRepositoryIsUnderTheApproval(t *testing.T) {
 	r.Approve("reviewer", p, "--wait").Exits(3, "the app's files differ: shared/motd")
 }
 
-func TestAllowedRefsHoldForStoredContentToo(t *testing.T) {
+func TestAllowedRefsApplyToStoredContentToo(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Repo.Git("checkout", "--quiet", "-b", "feature")
 	unmerged := r.Repo.Commit("Unmerged", testkit.Files{"shop/version": "v2"})

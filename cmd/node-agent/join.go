@@ -30,7 +30,7 @@ func (e *enrolFlags) add(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(&e.name, "name", strings.ToLower(hostname), "the node's name (default: the host's)")
 	cmd.Flags().Lookup("name").DefValue = "" // or the man page would name the machine that built it
 	cmd.Flags().BoolVar(&e.again, "again", false, "become a new node, if this host was removed or is a copy of another; its apps' files stay")
-	cmd.Flags().StringVar(&e.tokenFile, "token-file", "-", "`file` that holds the pool token; - is standard input")
+	cmd.Flags().StringVar(&e.tokenFile, "token-file", "-", "`file` that contains the pool token; - is standard input")
 	return cmd
 }
 

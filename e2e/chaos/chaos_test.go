@@ -56,7 +56,7 @@ func TestChaos(t *testing.T) {
 	cs.launch(everywhere, "-bad").follow(isSettled)
 	last := cs.deploy(everywhere)
 	h := cs.finalHistory()
-	h.mustHold(t)
+	h.mustBeSound(t)
 	cs.awaitEveryNode(everywhere, "is in sync", isInSync)
 	reached := groupBy(h.diary, func(e entry) string { return e.what + " " + e.change })[lastStep+" "+last.name]
 	testkit.Equal(t, "the nodes that the last rollout reached", len(reached), full[node])
@@ -68,7 +68,7 @@ func TestChaos(t *testing.T) {
 		tally(faults, func(f fault) string { return string(f.harm) }), tally(h.receipts, (*deployv1.Receipt).GetKind), tally(h.effects(), func(e entry) string { return e.cause }))
 }
 
-func (h history) mustHold(t *testing.T) {
+func (h history) mustBeSound(t *testing.T) {
 	t.Helper()
 	for r, breaches := range h.check() {
 		t.Errorf("%s:\n%s", r, strings.Join(breaches[:min(len(breaches), 20)], "\n"))

@@ -88,7 +88,7 @@ type member struct {
 	t       testing.TB
 	dir     string
 	logFile string
-	// harmed is held for as long as a fault lasts.
+	// harmed is locked for as long as a fault lasts.
 	harmed sync.Mutex
 
 	mu      sync.Mutex

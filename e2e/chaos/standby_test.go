@@ -20,7 +20,7 @@ import (
 func TestASnapshotAndALaggingStandby(t *testing.T) {
 	cs := newCluster(t, withStandby, nil, lastingKeys...).newClients()
 	putANodeBack(cs)
-	cs.finalHistory().mustHold(t)
+	cs.finalHistory().mustBeSound(t)
 
 	// The standby has a proposal that is open, and a rollout whose first run has yet to start.
 	undecided := cs.prepare(t.Context(), guarded, "")
@@ -36,7 +36,7 @@ func TestASnapshotAndALaggingStandby(t *testing.T) {
 	begun.follow(isSettled)
 	forgotten := cs.deploy(everywhere)
 	before := cs.finalHistory()
-	before.mustHold(t)
+	before.mustBeSound(t)
 
 	cs.promoteStandby()
 	undecided.approve(guarded.approvers[1:])
@@ -49,13 +49,13 @@ func TestASnapshotAndALaggingStandby(t *testing.T) {
 		return i.GetInstalled().GetDigest() == forgotten.prepared.GetDigest()
 	})
 	recovered := cs.finalHistory().after(before)
-	recovered.mustHold(t)
+	recovered.mustBeSound(t)
 	testkit.Equal(t, "the standby lacked receipts", len(recovered.lost) > 0, true)
 	testkit.Equal(t, "what ran from the failover until a new approval", fmt.Sprint(recovered.effects()[len(before.effects()):]), "[]")
 
 	cs.deploy(everywhere)
 	cs.awaitEveryNode(everywhere, "is in sync", isInSync)
-	cs.finalHistory().after(before).mustHold(t)
+	cs.finalHistory().after(before).mustBeSound(t)
 }
 
 // after adds the receipts that an earlier history had, and that a failover has since dropped.

@@ -78,8 +78,8 @@ func TestDataIsFoundAgainAfterAStopOrARemoval(t *testing.T) {
 	const twins = "twin: scale: 2, volumes: [/data]"
 	s.commit(stack(twins))
 	s.Deploy("shop")
-	holders := []string{"shop-db-1", "shop-twin-1", "shop-twin-2"}
-	for _, name := range holders {
+	withData := []string{"shop-db-1", "shop-twin-1", "shop-twin-2"}
+	for _, name := range withData {
 		s.put(name, "/data/rows", name)
 	}
 	s.put("shop-db-1", "/named/rows", "named")
@@ -100,7 +100,7 @@ func TestDataIsFoundAgainAfterAStopOrARemoval(t *testing.T) {
 	testkit.Must(t, os.CopyFS(app+"/moved/files", os.DirFS(app+"/shop/files")))
 	s.Deploy("shop")
 	testkit.Equal(t, "containers", s.states(), "shop-db-1 running, shop-twin-1 running, shop-twin-2 running")
-	for _, name := range holders {
+	for _, name := range withData {
 		testkit.Equal(t, "the anonymous volume", s.read(name, "/data/rows"), name)
 	}
 

@@ -1,6 +1,6 @@
 //go:build system
 
-// Package system holds the tests that need root. Each Docker engine has a
+// Package system contains the tests that need root. Each Docker engine has a
 // network namespace of its own, so the machine's firewall and ports are left alone.
 package system
 
@@ -71,7 +71,7 @@ func (e *engine) docker(args ...string) string {
 	return strings.TrimSpace(e.run(append([]string{"docker"}, args...)...).OK())
 }
 
-// makeImage imports an image that holds the test app and some files. Changes are lines of a Dockerfile.
+// makeImage imports an image that contains the test app and some files. Changes are lines of a Dockerfile.
 func (e *engine) makeImage(name string, files testkit.Files, changes ...string) {
 	e.t.Helper()
 	root := e.t.TempDir()

@@ -78,7 +78,7 @@ func TestPostgreSQL18ServesARoleThatIsNoSuperuser(t *testing.T) {
 	deployVersion(r, "v2").OK()
 	testkit.Must(t, server.FailOver(t.Context()))
 	testkit.Eventually(t, "the lost commits are noticed", func() bool {
-		return strings.Contains(r.Ctl("admin", "status").Stdout, "the checkpoint held by node-1 and a server")
+		return strings.Contains(r.Ctl("admin", "status").Stdout, "the checkpoint kept by node-1 and a server")
 	})
 	r.Ctl("admin", "recover", "-m", "the standby lagged").OK()
 	r.RenewTokens()

@@ -70,7 +70,7 @@ func TestExactlyTheSavedPlanIsAppliedByTheNodeThatMadeIt(t *testing.T) {
 	testkit.Equal(t, "open proposals", i.Query("SELECT count(*) FROM proposals WHERE closed_at IS NULL"), "0")
 	testkit.Equal(t, "a dry run", i.Deploy("infra", "--check", "--node", node, "--var", "greeting=x").Rollout.Runs[0].Detail, "dry run: 1 would change, 1 left out")
 
-	// The node holds the file, and the words about it, to what it had made.
+	// The node checks the file, and the words about it, against what it had made.
 	_, p = i.plan("--node", node, "--var", "greeting=again")
 	var revision struct {
 		Plan struct {
@@ -162,7 +162,7 @@ tasks:
 	testkit.Equal(t, "the state has it", strings.Contains(i.stored(), "terraform_data"), false)
 }
 
-func TestPromise9APlanShowsNoFormerSecretOnANodeThatNeverHeldIt(t *testing.T) {
+func TestPromise9APlanShowsNoFormerSecretOnANodeThatNeverHadIt(t *testing.T) {
 	const former = "former-hunter2-9f3a"
 	i := newInfra(t, rig.Options{Nodes: 1})
 	i.Encrypt("infra/db.age", former)
@@ -211,7 +211,7 @@ tasks:
       backend: {conn_str: "${{ vars.state }}"}
   - command: {run: [test, -e, ` + ready + `]}`})
 	planning := i.Prepare("infra")
-	i.Approve("reviewer", planning, "--wait").Exits(1, "the variable key holds a secret")
+	i.Approve("reviewer", planning, "--wait").Exits(1, "the variable key contains a secret")
 	testkit.Equal(t, "the log has a part of it", strings.Contains(i.Ctl("author", "logs", planning.ID).OK(), "8675309"), false)
 
 	i.Repo.Commit("Declare it", testkit.Files{"infra/main.tf": module + `variable "key" { sensitive = true }`})

@@ -43,19 +43,19 @@ func (h host) usesRootsHome(reg *registry) {
 	h.Repo.Git("rm", "compose.yaml")
 }
 
-// hold runs a program that creates /run/NAME.held once it has a lock, and returns a way to end it.
-func (h host) hold(name, command string) (release func()) {
+// lock runs a program that creates /run/NAME.locked once it has a lock, and returns a way to end it.
+func (h host) lock(name, command string) (release func()) {
 	h.T.Helper()
 	h.sh("systemd-run --unit " + name + " " + command)
-	testkit.Eventually(h.T, name+" is held", func() bool { return h.sh("ls /run/"+name+".held 2>/dev/null || true") != "" })
+	testkit.Eventually(h.T, name+" is locked", func() bool { return h.sh("ls /run/"+name+".locked 2>/dev/null || true") != "" })
 	return func() { h.sh("systemctl stop " + name) }
 }
 
-// holdFile locks a file as apt, dpkg and rpm do.
-func (h host) holdFile(name, path string) (release func()) {
+// lockFile locks a file as apt, dpkg and rpm do.
+func (h host) lockFile(name, path string) (release func()) {
 	h.T.Helper()
 	const lock = `import fcntl, signal, sys; f = open(sys.argv[1], "w"); fcntl.lockf(f, fcntl.LOCK_EX); open(sys.argv[2], "w"); signal.pause()`
-	return h.hold(name, "python3 -c '"+lock+"' "+path+" /run/"+name+".held")
+	return h.lock(name, "python3 -c '"+lock+"' "+path+" /run/"+name+".locked")
 }
 
 func (h host) launchPackage(name string) rig.Proposal {
@@ -66,9 +66,9 @@ func (h host) launchPackage(name string) rig.Proposal {
 
 // The lists are empty, and stay so until the agent's own update, as on a new machine whose apt-daily fails.
 func (h host) waitsForEachLockOfApt() {
-	lists := h.hold("daily", `apt-get update -o 'APT::Update::Pre-Invoke::=touch /run/daily.held; sleep infinity'`)
-	dpkg := h.holdFile("upgrades", "/var/lib/dpkg/lock-frontend")
-	archives := h.holdFile("downloads", "/var/cache/apt/archives/lock")
+	lists := h.lock("daily", `apt-get update -o 'APT::Update::Pre-Invoke::=touch /run/daily.locked; sleep infinity'`)
+	dpkg := h.lockFile("upgrades", "/var/lib/dpkg/lock-frontend")
+	archives := h.lockFile("downloads", "/var/cache/apt/archives/lock")
 	p := h.launchPackage("hello")
 	h.AwaitOutput(p, "Could not get lock /var/lib/apt/lists/lock")
 	lists()
@@ -92,7 +92,7 @@ func (h host) namesARepositoryThatIsDown() {
 func (h host) waitsForRPMAndSeesNewPackages() {
 	h.sh(`rm /usr/bin/apt-get; cd /srv/rpms; rm -r repodata
 		createrepo_c --excludes '*-1.0-*' .; dnf --quiet makecache; createrepo_c .; rpm --initdb`)
-	release := h.holdFile("rpm", h.sh("rpm --eval %_rpmlock_path"))
+	release := h.lockFile("rpm", h.sh("rpm --eval %_rpmlock_path"))
 	p := h.launchPackage("greeting=1.0")
 	h.AwaitOutput(p, "for the other package manager to end")
 	release()

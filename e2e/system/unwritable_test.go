@@ -31,7 +31,7 @@ func mountDisk(t *testing.T, dir string) {
 	t.Cleanup(func() { testkit.Must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
 
-// fillDisk shrinks a tmpfs to what it holds, and a little more.
+// fillDisk shrinks a tmpfs to what it contains, and a little more.
 func fillDisk(t *testing.T, dir string, spare uint64) (makeRoom func()) {
 	t.Helper()
 	testkit.Eventually(t, "the disk has shrunk", func() bool {

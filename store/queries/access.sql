@@ -108,7 +108,7 @@ WHERE org = @org AND (@project::text = '' OR project IN ('', @project)) AND id >
 ORDER BY id LIMIT @page_size;
 
 -- name: UsersWithRole :many
--- Someone whom the provider has refused holds no role, whoever granted it.
+-- Someone whom the provider has refused has no role, whoever granted it.
 SELECT DISTINCT user_name FROM grants
 WHERE org = @org AND project IN ('', @project::text) AND role = @role
   AND user_name NOT IN (SELECT i.user_name FROM identities i WHERE i.refused) ORDER BY user_name;

@@ -22,7 +22,7 @@ SELECT count(*) FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE nodes.org = @org AND app_reports.project = @project AND nodes.removed_at IS NULL AND health IN ('unhealthy', 'unchecked');
 
 -- name: InstanceGauges :many
--- An instance counts under each condition that holds, where its status shows only the first.
+-- An instance counts under each condition that is true, where its status shows only the first.
 WITH conditions AS (
     SELECT coalesce(desired_state.project_id, installs.project_id) AS project_id,
            installs.health = 'unhealthy' AS unhealthy,

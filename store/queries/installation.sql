@@ -18,7 +18,7 @@ SELECT clock_timestamp()::timestamptz;
 SELECT pg_notify('countersign', @notice::text);
 
 -- name: ClaimIdempotencyKey :execrows
--- Waits for a transaction that holds the same key.
+-- Waits for a transaction that has locked the same key.
 INSERT INTO idempotency_keys (user_name, key, request) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;
 
 -- name: GetIdempotencyKey :one

@@ -50,7 +50,7 @@ func converge(req request) (change string, err error) {
 		err = json.Unmarshal(content, &settings)
 	}
 	if settings == nil || (err != nil && !errors.Is(err, fs.ErrNotExist)) {
-		return "", errors.Join(fmt.Errorf("%s holds no JSON object", in.Path), err)
+		return "", errors.Join(fmt.Errorf("%s contains no JSON object", in.Path), err)
 	}
 	// Marshal compacts both, so that spacing makes no difference.
 	was, _ := json.Marshal(settings[in.Key])

@@ -25,7 +25,7 @@ type Context struct {
 	Token  string `json:"token"`
 	// Org is used where --org is not given.
 	Org string `json:"org,omitempty"`
-	// CAFile holds the certificates to trust instead of the system's.
+	// CAFile contains the certificates to trust instead of the system's.
 	CAFile string `json:"ca_file,omitempty"`
 }
 

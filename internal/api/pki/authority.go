@@ -1,4 +1,4 @@
-// Package pki holds the certificate authority that links nodes to servers, and the pool token's format.
+// Package pki contains the certificate authority that links nodes to servers, and the pool token's format.
 package pki
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 )
 
-// ProcessHeader holds the random word by which servers tell two agents with one certificate apart.
+// ProcessHeader contains the random word by which servers tell two agents with one certificate apart.
 const ProcessHeader = "countersign-process"
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-// FuzzPoolToken holds that a token means one thing, and that its refusal never repeats it.
+// FuzzPoolToken checks that a token means one thing, and that its refusal never repeats it.
 func FuzzPoolToken(f *testing.F) {
 	f.Add(PoolToken{Server: "deploy.example.com:7401", Authority: digest.Of(nil), Secret: "secret"}.Encode() + "\r\n")
 	f.Add(poolTokenPrefix + "...")

@@ -130,7 +130,7 @@ func PlanChange(change string) Said {
 	return Said{Text: change, Tone: map[string]Tone{"destroy": Bad, "replace": Bad, "forget": Caution, "change": Caution, "add": Good}[verb]}
 }
 
-// TextNodes words where a task's text holds.
+// TextNodes words where a task's text applies.
 func TextNodes(t *deployv1.TaskText) string {
 	if unnamed := int(t.GetNodeCount()) - len(t.GetNodes()); unnamed > 0 {
 		return fmt.Sprintf("%d nodes: %s and %d more", t.GetNodeCount(), strings.Join(t.GetNodes(), ", "), unnamed)
@@ -158,7 +158,7 @@ func TextSections(texts []*deployv1.TaskText) []TextSection {
 }
 
 // Cut names what the first page of a review does not show whole. It is empty if there is no other page.
-// It names no task, whose key may hold a var's value, so it can be sent to a chat.
+// It names no task, whose key may contains a var's value, so it can be sent to a chat.
 func Cut(r *deployv1.Review) string {
 	var parts, paths []string
 	texts := r.GetMoreTaskTexts()

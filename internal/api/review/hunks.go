@@ -55,7 +55,7 @@ func wholeDiff(before, after string) string {
 	return diff.String()
 }
 
-// writeLine escapes only what a message cannot hold. Whatever shows a diff escapes control characters.
+// writeLine escapes only what a message cannot carry. Whatever shows a diff escapes control characters.
 func writeLine(to *strings.Builder, m mark, line string) {
 	to.WriteByte(byte(m))
 	for len(line) > 0 {

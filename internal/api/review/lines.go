@@ -18,7 +18,7 @@ const (
 	noNewline  = "\\ No newline at end of file\n"
 )
 
-// lineReader holds only the lines that have been looked at and not yet taken, so a file of any size can be compared.
+// lineReader keeps only the lines that have been looked at and not yet taken, so a file of any size can be compared.
 type lineReader struct {
 	scanner *bufio.Scanner
 	ahead   []string

@@ -22,8 +22,8 @@ type Rest struct {
 	Before, After release.Tree
 }
 
-// Pages sends one page, or all of them if that is 0. They hold the rest of each diff that is cut on the first page.
-// Given a path, they hold only the diff of that file, all of it, and start at 1.
+// Pages sends one page, or all of them if that is 0. They contain the rest of each diff that is cut on the first page.
+// Given a path, they contain only the diff of that file, all of it, and start at 1.
 func (r Rest) Pages(page int32, path string, send func(*deployv1.ReadDiffResponse) error) error {
 	p := pager{wanted: page, send: send, page: &deployv1.ReadDiffResponse{Page: 2}}
 	if path != "" {

@@ -12,7 +12,7 @@ import (
 )
 
 // sourceDiff compares the files that a step took from the release with those that it takes now.
-// It stops once it has more than a review may hold.
+// It stops once it has more than a review may contain.
 func sourceDiff(before, after release.Tree, was, is task.Description) (string, error) {
 	all := map[string]release.File{}
 	maps.Copy(all, was.Files)

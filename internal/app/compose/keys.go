@@ -170,7 +170,7 @@ var keyTable = []struct {
 	{"", "configs.*.environment secrets.*.environment", checked(setVariable)},
 	{"", "configs.*.labels configs.*.name secrets.*.labels secrets.*.name", idle},
 	{"", "configs.*.external secrets.*.external", checked(only("false", "only Swarm stores configs and secrets",
-		"Write file with a path on the node, or environment with a variable that holds it."))},
+		"Write file with a path on the node, or environment with a variable that contains it."))},
 	{"", "configs.*.external.name secrets.*.external.name", idle},
 	{"", "configs.*.template_driver secrets.*.template_driver secrets.*.driver secrets.*.driver_opts",
 		refused(swarmOnly, "Remove it, and give the final content with file or environment.")},

@@ -71,7 +71,7 @@ func (l *loader) readLock() error {
 func (f *folder) locate(uses *yamlfile.Node) (string, error) {
 	for value := range uses.Scalars {
 		if !expr.Template(value.Text).Literal() {
-			return "", value.Errorf("uses cannot hold an expression: choose between actions with when")
+			return "", value.Errorf("uses cannot contain an expression: choose between actions with when")
 		}
 	}
 	if uses.Shape == yamlfile.Scalar {
@@ -94,13 +94,13 @@ func (f *folder) remote(n *yamlfile.Node) (string, error) {
 	case err != nil:
 		return "", err
 	case !expr.Template(remote.Git + remote.Ref).Literal():
-		return "", n.Errorf("git and ref cannot hold an expression, since %s pins them", action.LockFile)
+		return "", n.Errorf("git and ref cannot contain an expression, since %s pins them", action.LockFile)
 	case !fs.ValidPath(path.Clean(remote.Path)):
 		return "", n.Errorf("the path %q must be inside that repository", remote.Path)
 	case !looksRemote.MatchString(remote.Git) && !path.IsAbs(remote.Git):
 		return "", n.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
 	case hasCredentials(remote.Git):
-		return "", n.Errorf("the repository's address must hold no credentials").WithHint("Store them with: deployctl credential set PROJECT")
+		return "", n.Errorf("the repository's address must contain no credentials").WithHint("Store them with: deployctl credential set PROJECT")
 	}
 	pin, err := f.pin(n, remote.Git, remote.Ref)
 	if err == nil && !slices.Contains(f.pins, pin) {

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/release"
 )
 
-// FuzzManifest holds that a manifest is refused as the user's mistake, or gives a plan that survives its encoding.
+// FuzzManifest checks that a manifest is refused as the user's mistake, or gives a plan that survives its encoding.
 func FuzzManifest(f *testing.F) {
 	examples, _ := filepath.Glob("../../../examples/*/deploy.yaml")
 	for _, file := range examples {

@@ -73,7 +73,7 @@ type App struct {
 	SaysStateless bool
 	// Warnings include the ComposeWarnings.
 	Warnings, ComposeWarnings []string
-	// Literals are the places that seem to hold a secret in plain text. Each has a warning.
+	// Literals are the places that seem to contain a secret in plain text. Each has a warning.
 	Literals []string
 	// SecretSources are the paths and arguments that say where its secrets come from, as they are written.
 	SecretSources []expr.Template
@@ -149,14 +149,14 @@ func Load(ctx context.Context, in Input) (App, error) {
 	return l.app, nil
 }
 
-// loader holds what is known of the app so far.
+// loader contains what is known of the app so far.
 type loader struct {
 	Input
 	dir string
 	app App
 	// manifest is the path of deploy.yaml, if there is one.
 	manifest string
-	// pin finds the commit of another repository's ref, and pins holds those in use.
+	// pin finds the commit of another repository's ref, and pins contains those in use.
 	pin  func(at *yamlfile.Node, git, ref string) (action.Pin, error)
 	pins action.Lock
 	// read are the files that drive the deploy, and tasksRead counts the tasks in them.
@@ -199,14 +199,14 @@ func (l *loader) parse(name string) (*yamlfile.Node, error) {
 		return nil, err
 	}
 	top, err := yamlfile.Parse(name, data)
-	// A task may hold a SOPS file as its content. Only one that is itself encrypted has the key sops.
+	// A task may contain a SOPS file as its content. Only one that is itself encrypted has the key sops.
 	if tool := ciphertext.ToolOf(data); tool != "" && (err != nil || top.Get("sops") != nil) {
 		return nil, tool.RefuseInput(name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Keys that start with x- hold anchors, as they do in Compose files.
+	// Keys that start with x- contain anchors, as they do in Compose files.
 	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return strings.HasPrefix(p.Key.Text, "x-") })
 	l.read = append(l.read, name)
 	return top, nil

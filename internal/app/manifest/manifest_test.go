@@ -103,10 +103,10 @@ func TestMistakesNameTheirFileLineAndCause(t *testing.T) {
 		ok + "secrets: {a: {}}\n":                                                                             "exactly one of age, file and command",
 		ok + "  - uses: https://example.com/a.git\n":                                                          "is written uses: {git:",
 		ok + "  - uses: {git: 'https://example.com/a.git', ref: v1}\n":                                        "deploy.yaml:3: https://example.com/a.git at v1 is not pinned in deploy.lock",
-		ok + "  - uses: {git: 'https://" + strings.Repeat("a1", 20) + "@example.com/a.git', ref: v1}\n":       "must hold no credentials",
-		ok + "  - uses: {git: 'https://u:%zz@example.com/a.git', ref: v1}\n":                                  "must hold no credentials",
+		ok + "  - uses: {git: 'https://" + strings.Repeat("a1", 20) + "@example.com/a.git', ref: v1}\n":       "must contain no credentials",
+		ok + "  - uses: {git: 'https://u:%zz@example.com/a.git', ref: v1}\n":                                  "must contain no credentials",
 		ok + "  - uses: {git: 'https://jo@example.com/a.git', ref: v1}\n":                                     "is not pinned",
-		ok + "  - uses: {git: 'https://u:p@example.com/a.git', ref: v1}\n":                                    "must hold no credentials",
+		ok + "  - uses: {git: 'https://u:p@example.com/a.git', ref: v1}\n":                                    "must contain no credentials",
 		ok + "  - download: {url: 'https://a/${{ facts.arch }}', path: x, sha256: abc}\n":                     "64 hex digits",
 		ok + "  - file: {path: '${{ node.name }}'}\n":                                                         "exactly one of content",
 		ok + "  - link: {path: ~/x, target: y}\n":                                                             "no shell expands the ~",
@@ -248,7 +248,7 @@ func TestLiteralsThatLookSecretAreFlaggedWithoutTheirValues(t *testing.T) {
 func TestVarsThatWillNotDoWhatWasMeant(t *testing.T) {
 	const app = "vars: {port: 80, nested: '${{ vars.port }}', env: a}\nsecrets: {s: {file: '/${{ vars.env }}'}}\ntasks: [{command: {run: x}}]"
 	loaded := mustLoad(t, app, Input{PoolVars: map[string]string{"port": "auto"}, IntentVars: map[string]string{"port": "1", "prot": "2"}})
-	testkit.Contains(t, strings.Join(loaded.Warnings, "\n"), "The var nested holds ${{", `does not declare the var prot; did you mean "port"?`)
+	testkit.Contains(t, strings.Join(loaded.Warnings, "\n"), "The var nested contains ${{", `does not declare the var prot; did you mean "port"?`)
 	_, err := load(t, testkit.Files{"deploy.yaml": app}, Input{Nodes: []Node{{Name: "n", Vars: map[string]string{"env": "b"}}}})
 	testkit.Fails(t, err, "deploy.yaml:2: a secret has one source for all nodes, and node n's own vars")
 }

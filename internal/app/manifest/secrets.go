@@ -116,7 +116,7 @@ func (f *folder) ageFile(at scalar, name string) (plan.Secret, error) {
 	}
 	content, err := f.Draft.Read(file, secret.MaxFileSize)
 	if err == nil && secret.Header(content) == nil {
-		err = at.Errorf("%s is not an age file", file.Path).WithHint("If it holds the secret in the clear, git has it now: change it, then use deployctl secret encrypt.")
+		err = at.Errorf("%s is not an age file", file.Path).WithHint("If it contains the secret in the clear, git has it now: change it, then use deployctl secret encrypt.")
 	}
 	return plan.Secret{Age: file.Path, Digest: file.Digest}, err
 }

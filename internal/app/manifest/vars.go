@@ -45,7 +45,7 @@ func (l *loader) warnOfVars(read []string) {
 	declared := text.Keys(defaults)
 	for _, name := range declared {
 		if strings.Contains(string(defaults[name]), "${{") {
-			l.warn("The var %s holds ${{, which stays as it is: a value is never expanded.", name)
+			l.warn("The var %s contains ${{, which stays as it is: a value is never expanded.", name)
 		}
 	}
 	for _, name := range text.Keys(l.ProjectVars, l.IntentVars) {

@@ -107,5 +107,5 @@ func explain(err error, reference, host string, c credential.Credential) error {
 			WithHint("An admin stores a login with: deployctl credential set PROJECT registry %s --user USER. "+ifLocal, host, reference)
 	}
 	return fault.New(fault.RegistryUnreachable, "cannot resolve the image %s: %s", reference, netguard.Describe(err, status)).
-		WithHint("Try again, or hold the running images with --keep-images. "+ifLocal, reference)
+		WithHint("Try again, or keep the running images with --keep-images. "+ifLocal, reference)
 }

@@ -46,7 +46,7 @@ func parseAddress(given string) (address, error) {
 		return a, fault.New(fault.InvalidArgument, "the repository must be an https or ssh address, such as https://git.example.com/apps.git or git@git.example.com:apps.git")
 	}
 	if credential.InAddress(u) || u.RawQuery != "" {
-		return a, fault.New(fault.InvalidArgument, "the repository's address must hold no credentials, because it goes into revisions and receipts").
+		return a, fault.New(fault.InvalidArgument, "the repository's address must contain no credentials, because it goes into revisions and receipts").
 			WithHint("Leave them out, and store them with: deployctl credential set PROJECT. Write an @ in the path as %%40.")
 	}
 	a.text, a.scheme, a.host, a.path = credential.WithoutUser(given), u.Scheme, u.Host, u.Path

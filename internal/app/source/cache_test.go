@@ -101,7 +101,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	_, err := git.Fetch(t.Context(), req)
 	testkit.Fails(t, err, "larger than the server's whole git cache")
 	if size, _ := measure(git.Dir); size > git.CacheSize {
-		t.Fatalf("the cache holds %d bytes", size)
+		t.Fatalf("the cache has %d bytes", size)
 	}
 }
 
@@ -118,7 +118,7 @@ func TestAHugeFileIsStreamedAndAHugeCommitIsKilled(t *testing.T) {
 	testkit.Fails(t, err, "takes more than 32 MiB of memory")
 }
 
-func TestAHungRemoteIsKilledAndHoldsUpNoOther(t *testing.T) {
+func TestAHungRemoteIsKilledAndDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	_, healthy := served(t, testkit.Files{"a": "1"})
 	reached := make(chan struct{}, 2)

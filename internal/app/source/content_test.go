@@ -107,7 +107,7 @@ func TestASubmodulesAddress(t *testing.T) {
 func TestTooManyFilesAreRefusedWithoutBeingRead(t *testing.T) {
 	eachWay(t, func(t *testing.T, repo *testkit.Repo, fetch func(Request) (*Snapshot, error)) {
 		repo.Commit("First", testkit.Files{"a": "1"})
-		// Ten trees that each hold the last one ten times: ten thousand million files.
+		// Ten trees that each contain the last one ten times: ten thousand million files.
 		entry := "100644 blob " + repo.Git("rev-parse", "HEAD:a")
 		for range 10 {
 			var listing strings.Builder

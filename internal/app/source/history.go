@@ -208,7 +208,7 @@ func (r *repository) ancestors(enough func(map[plumbing.Hash]bool) bool, queue .
 	return seen, len(queue) == 0
 }
 
-// treeAt returns the id of what is at a path in a commit, or of the submodule that holds it, or zero.
+// treeAt returns the id of what is at a path in a commit, or of the submodule that contains it, or zero.
 func treeAt(commit *object.Commit, name string) plumbing.Hash {
 	if commit == nil {
 		return plumbing.ZeroHash

@@ -35,7 +35,7 @@ func TestACloneAddressIsTakenAsItsHostShowsIt(t *testing.T) {
 	} {
 		a, err := parseAddress(given)
 		if want == "" {
-			testkit.Fails(t, err, "must hold no credentials")
+			testkit.Fails(t, err, "must contain no credentials")
 			testkit.Equal(t, "the token is repeated", strings.Contains(err.Error(), "xxxx"), false)
 			continue
 		}

@@ -19,7 +19,7 @@ import (
 const maxInMemory = 512 << 10
 
 // packWriter takes a pack, and on Close puts it with its index among a repository's. It needs little memory,
-// where go-git's own indexer holds each object whole.
+// where go-git's own indexer loads each object whole.
 type packWriter struct {
 	file *os.File
 	room int64

@@ -19,7 +19,7 @@ import (
 type Policy struct {
 	// Refs are patterns of full ref names. The commit must be reachable from a ref that matches one.
 	Refs []string `json:"refs,omitempty"`
-	// Signers holds SSH public keys, one to a line, and armored GPG keys. One of them must have signed the commit.
+	// Signers contains SSH public keys, one to a line, and armored GPG keys. One of them must have signed the commit.
 	Signers string `json:"signers,omitempty"`
 }
 

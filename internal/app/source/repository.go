@@ -34,7 +34,7 @@ const listTimeout = 30 * time.Second
 type repository struct {
 	address address
 	objects *filesystem.Storage
-	// refs are the repository's as of now, whatever the clone holds.
+	// refs are the repository's as of now, whatever the clone has.
 	refs map[plumbing.ReferenceName]*plumbing.Reference
 
 	// The rest is for a remote one.

@@ -60,7 +60,7 @@ func SignerFingerprints(list string) ([]string, error) {
 		prints = append(prints, fmt.Sprintf("GPG:%X", key.PrimaryKey.Fingerprint))
 	}
 	if err == nil && list != "" && len(prints) == 0 {
-		err = fault.New(fault.InvalidArgument, "the signers hold no key")
+		err = fault.New(fault.InvalidArgument, "the signers contain no key")
 	}
 	return prints, err
 }

@@ -27,7 +27,7 @@ const (
 
 // Git fetches from repositories.
 type Git struct {
-	// Dir holds the clones, and files on their way to the database. It may be deleted.
+	// Dir contains the clones, and files on their way to the database. It may be deleted.
 	Dir string
 	// AllowLocal lets a repository be a folder on this machine.
 	AllowLocal bool
@@ -180,10 +180,10 @@ func (g Git) runChild(ctx context.Context, to spool, j job) (answer, error) {
 	case limited.Err() != nil:
 		return a, fault.New(fault.GitUnreachable, "reading %s took more than %s", j.Repository, timeout).WithHint("Check the git server, then try again.")
 	case isOver && over.Resource == worker.Memory:
-		return a, fault.New(fault.InvalidApp, "reading %s takes more than %d MiB of memory: it holds a huge object", j.Repository, memory>>20).
+		return a, fault.New(fault.InvalidApp, "reading %s takes more than %d MiB of memory: it contains a huge object", j.Repository, memory>>20).
 			WithHint("Take the object out of its history, or raise deployd serve --git-memory-mib.")
 	case isOver:
-		return a, fault.New(fault.InvalidApp, "reading %s ran out of %s: it may hold a huge object", j.Repository, over.Resource).
+		return a, fault.New(fault.InvalidApp, "reading %s ran out of %s: it may contain a huge object", j.Repository, over.Resource).
 			WithHint("Take the object out of its history, or give the server more memory.")
 	}
 	return a, err

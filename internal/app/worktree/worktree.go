@@ -21,7 +21,7 @@ import (
 // Read returns the draft of the app in dir. Outside a git repository, dir itself is the root.
 func Read(ctx context.Context, dir string) (*release.Draft, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fault.New(fault.InvalidArgument, "%s is not a folder", dir).WithHint("Name the folder that holds deploy.yaml or the Compose file.")
+		return nil, fault.New(fault.InvalidArgument, "%s is not a folder", dir).WithHint("Name the folder that contains deploy.yaml or the Compose file.")
 	}
 	git := func(dir string, args ...string) string {
 		out, _ := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()

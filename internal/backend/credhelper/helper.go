@@ -41,7 +41,7 @@ func (h helper) serverURL() string {
 	return h.host
 }
 
-// get runs the helper. What it prints may hold a secret, so none of that goes into an error or the log.
+// get runs the helper. What it prints may contain a secret, so none of that goes into an error or the log.
 func (h helper) get(ctx context.Context) (login, time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -1062,7 +1062,7 @@ WHERE org = $1 AND project IN ('', $2::text) AND role = $3
   AND user_name NOT IN (SELECT i.user_name FROM identities i WHERE i.refused) ORDER BY user_name
 `
 
-// Someone whom the provider has refused holds no role, whoever granted it.
+// Someone whom the provider has refused has no role, whoever granted it.
 func (q *Queries) UsersWithRole(ctx context.Context, org string, project string, role policy.Role) ([]id.User, error) {
 	rows, err := q.db.Query(ctx, usersWithRole, org, project, role)
 	if err != nil {

@@ -126,7 +126,7 @@ type InstanceGaugesRow struct {
 	NotReporting int64
 }
 
-// An instance counts under each condition that holds, where its status shows only the first.
+// An instance counts under each condition that is true, where its status shows only the first.
 func (q *Queries) InstanceGauges(ctx context.Context) ([]InstanceGaugesRow, error) {
 	rows, err := q.db.Query(ctx, instanceGauges)
 	if err != nil {

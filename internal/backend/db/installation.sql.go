@@ -14,7 +14,7 @@ const claimIdempotencyKey = `-- name: ClaimIdempotencyKey :execrows
 INSERT INTO idempotency_keys (user_name, key, request) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
 `
 
-// Waits for a transaction that holds the same key.
+// Waits for a transaction that has locked the same key.
 func (q *Queries) ClaimIdempotencyKey(ctx context.Context, userName id.User, key string, request []byte) (int64, error) {
 	result, err := q.db.Exec(ctx, claimIdempotencyKey, userName, key, request)
 	if err != nil {

@@ -74,7 +74,7 @@ type Session struct {
 	spent     time.Duration
 }
 
-// Begin returns a session, which holds nothing between its calls.
+// Begin returns a session, which keeps nothing between its calls.
 func (e *Evaluator) Begin(l Line) *Session { return &Session{evaluator: e, line: l} }
 
 func call[In, Out any](

@@ -134,7 +134,7 @@ func TestAFileThatTheServerCannotReadIsNotBlamedOnTheApp(t *testing.T) {
 	testkit.Equal(t, fmt.Sprint("the error is the server's own: ", err), errors.Is(err, broken), true)
 }
 
-func TestCallsEndWithTheirCallerAndHoldUpOnlyTheirOwnLine(t *testing.T) {
+func TestCallsEndWithTheirCallerAndDelayOnlyTheirOwnLine(t *testing.T) {
 	e, busy := New(0, t.TempDir()), Line{Project: "busy"}
 	ctx, leave := context.WithCancel(t.Context())
 	reading, ended := make(chan struct{}), make(chan error)

@@ -139,7 +139,7 @@ func load(ctx context.Context, req loadRequest) (loaded, error) {
 	if err != nil {
 		return out, fault.NameFullDisk(err)
 	}
-	// Aliases and actions can make a plan far larger than its files, so it is refused before the server holds it.
+	// Aliases and actions can make a plan far larger than its files, so it is refused before the server loads it.
 	if _, err := (revision.Revision{Plan: app.Plan, Vars: app.Vars}).EncodeWithinLimit(); err != nil {
 		return out, err
 	}

@@ -95,7 +95,7 @@ func (f *forecasting) reviewTasks(out *deployv1.Review) error {
 	return nil
 }
 
-// signature leaves out the summaries, which may hold a node's name.
+// signature leaves out the summaries, which may contain a node's name.
 func signature(diff []plan.Difference) string {
 	var s strings.Builder
 	for _, d := range diff {

@@ -19,7 +19,7 @@ type discovery struct {
 	Claims        []string                  `json:"claims_supported"`
 }
 
-// Publish adds the two documents that a verifier reads. They need no token, and hold no secret.
+// Publish adds the two documents that a verifier reads. They need no token, and contain no secret.
 func Publish(mux *http.ServeMux, issuer string, keys func(context.Context) (Ring, error), log *slog.Logger) {
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		serve(w, discovery{

@@ -23,7 +23,7 @@ const (
 	algorithm = jose.RS256
 )
 
-// Claims say which run holds a token.
+// Claims say which run has a token.
 type Claims struct {
 	Org      string         `json:"org"`
 	Project  string         `json:"project"`

@@ -1,4 +1,4 @@
-// Package masterkey encrypts what the database may hold but must not be able to read.
+// Package masterkey encrypts what the database may store but must not be able to read.
 package masterkey
 
 import (
@@ -34,7 +34,7 @@ func Load(path string) (Key, error) {
 			return Key{identity, identities}, nil
 		}
 	}
-	return Key{}, fmt.Errorf("%s does not hold a master key, which is an age X25519 identity", path)
+	return Key{}, fmt.Errorf("%s does not contain a master key, which is an age X25519 identity", path)
 }
 
 // LoadOrCreate reads the key, or makes one if there is no such file.

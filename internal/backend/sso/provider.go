@@ -104,7 +104,7 @@ func (p *Provider) client(d discovery) *oauth2.Config {
 	return &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: endpoint, RedirectURL: p.ServerURL + CallbackPath}
 }
 
-// Begin returns where to send the browser that holds the secret.
+// Begin returns where to send the browser that has the secret.
 func (p *Provider) Begin(ctx context.Context, secret string) (string, error) {
 	if len(secret) < minSecret {
 		return "", fault.New(fault.InvalidArgument, "the secret must have %d characters or more", minSecret)

@@ -44,7 +44,7 @@ func (a Allowed) mayDial(addr netip.Addr) error {
 	return fault.New(fault.AddressNotAllowed, "%s is not a public address, and no allowed range has it", addr.Unmap())
 }
 
-// Parse refuses a URL that a webhook may not post to. Its errors hold nothing of the URL but the host.
+// Parse refuses a URL that a webhook may not post to. Its errors contain nothing of the URL but the host.
 func (a Allowed) Parse(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	if err != nil || !credential.IsGuarded(u) {

@@ -1,4 +1,4 @@
-// Package checkup holds what the two doctors find, and the checks that they share.
+// Package checkup contains what the two doctors find, and the checks that they share.
 package checkup
 
 import (

@@ -10,7 +10,7 @@ import (
 // The tokens that git hosts take in a user name's place have 40 characters or more.
 var isUserName = memo.Pattern(`^[\w.+@-]{0,39}$`)
 
-// InAddress reports whether a repository's URL holds a password, or a token in the place of a user name.
+// InAddress reports whether a repository's URL contains a password, or a token in the place of a user name.
 func InAddress(u *url.URL) bool {
 	if _, hasPassword := u.User.Password(); hasPassword {
 		return true

@@ -1,4 +1,4 @@
-// Package credential holds what a project needs to reach its git servers and registries.
+// Package credential contains what a project needs to reach its git servers and registries.
 package credential
 
 import (
@@ -118,7 +118,7 @@ func (c Credential) Describe() (string, error) {
 	case c.Kind != HTTPS && c.Kind != Registry:
 		return invalid("the kind of credential must be https, ssh or registry")
 	case c.Trust != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(c.Trust)):
-		return invalid("the authority's file holds no PEM certificate")
+		return invalid("the authority's file contains no PEM certificate")
 	case c.Secret == "" && c.Trust == "" && c.App == nil:
 		return "anonymous", nil
 	case strings.ContainsAny(c.Secret, "\r\n") && c.Kind == HTTPS:

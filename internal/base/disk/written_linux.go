@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// forkWait bounds the wait for a forked process, since another user could hold the lock that tells of it.
+// forkWait bounds the wait for a forked process, since another user could keep the lock that tells of it.
 const forkWait = 5 * time.Second
 
 // CloseWritten closes a file that was just written, so that it can be run at once. A process that was forked meanwhile

@@ -1,4 +1,4 @@
-// Package fault holds the errors that users meet. Each has a stable reason,
+// Package fault contains the errors that users meet. Each has a stable reason,
 // which decides the API's status code and deployctl's exit code.
 package fault
 

@@ -41,7 +41,7 @@ func (c Cache[K, V]) Get(key K, load func() (V, error)) (_ V, err error) {
 	return e.value, err
 }
 
-// GetWithoutWaiting is Get for a caller that holds something which another's load may be waiting for.
+// GetWithoutWaiting is Get for a caller that has locked something which another's load may be waiting for.
 // If that load is under way, it makes its own.
 func (c Cache[K, V]) GetWithoutWaiting(key K, load func() (V, error)) (V, error) {
 	if e, found := c.entries.Get(key); found && e.known.Load() {

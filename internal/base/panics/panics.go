@@ -23,7 +23,7 @@ type site [8]uintptr
 var logged sync.Map
 
 // Catch runs work. If that panics, it logs the stack to slog.Default, once a minute for each place, and returns ErrCaught.
-// It covers no goroutine that work starts, and work must release what it holds by defer.
+// It covers no goroutine that work starts, and work must release its locks by defer.
 func Catch(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -65,7 +65,7 @@ func (p Process) fromEnv(flags *pflag.FlagSet, prefix string) (err error) {
 	return err
 }
 
-// fromFile does not repeat a value in its errors, as one may hold a password.
+// fromFile does not repeat a value in its errors, as one may contain a password.
 func fromFile(flags *pflag.FlagSet, keys []string, name string, content []byte) error {
 	settings, err := yamlfile.Parse(name, content)
 	if err != nil {

@@ -38,7 +38,7 @@ func (p Process) ReadSecret(path, prompt string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENAMETOOLONG):
 		// The name is not repeated, since it may be the secret itself.
 		return "", fault.New(fault.InvalidArgument, "cannot read the %s: there is no such file", what).
-			WithHint("Give the name of a file that holds it, or - for standard input.")
+			WithHint("Give the name of a file that contains it, or - for standard input.")
 	case err != nil:
 		return "", fault.New(fault.InvalidArgument, "cannot read the %s: %v", what, err)
 	case len(raw) > maxSecret:

@@ -1,4 +1,4 @@
-// Package version holds the version of the binaries.
+// Package version contains the version of the binaries.
 package version
 
 import "runtime/debug"

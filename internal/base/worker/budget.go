@@ -13,14 +13,14 @@ import (
 const (
 	// uncollected is the heap below which a child collects no garbage. Most calls end first.
 	uncollected = 32 << 20
-	// maxKept is the most memory that a child may hold between calls.
+	// maxKept is the most memory that a child may use between calls.
 	maxKept = 192 << 20
 )
 
 const (
 	// DefaultMemory is the budget of a child, unless the server's admin sets another.
 	DefaultMemory = 4 << 30
-	// MaxAnswer bounds what a child can make its parent hold.
+	// MaxAnswer bounds what a child can make its parent store.
 	MaxAnswer = 256 << 20
 )
 

@@ -74,7 +74,7 @@ type message struct {
 	Budget   Budget
 	Exceeded *Exceeded
 	Spent    time.Duration
-	// Bloated says that the child holds too much memory to be kept.
+	// Bloated says that the child uses too much memory to be kept.
 	Bloated bool
 }
 

@@ -83,7 +83,7 @@ func checkNesting(file string, tokens token.Tokens) error {
 		case len(n.levels) > maxDepth:
 			return At(file, t.Position.Line).Errorf("this is nested more than %d deep", maxDepth)
 		case n.markers > maxMarkers:
-			return At(file, t.Position.Line).Errorf("the file may hold only one YAML document")
+			return At(file, t.Position.Line).Errorf("the file may contain only one YAML document")
 		case n.paths > maxPaths:
 			return At(file, t.Position.Line).Errorf("the keys above this are too long for so many values: counted for each, they pass %d MiB", maxPaths>>20)
 		}

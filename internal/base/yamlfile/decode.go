@@ -170,7 +170,7 @@ func decodeScalar(n *Node, v reflect.Value) error {
 	return nil
 }
 
-// plain returns the node as JSON would hold it. A number stays text unless it
+// plain returns the node as JSON would represent it. A number stays text unless it
 // would be written back the same way, so 1.10 and 007 keep their spelling.
 func (n *Node) plain() (any, error) {
 	switch n.Shape {

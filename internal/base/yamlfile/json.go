@@ -31,7 +31,7 @@ func (n *Node) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// WithValue returns a node for a value as JSON would hold it, at the place where n is.
+// WithValue returns a node for a value as JSON would represent it, at the place where n is.
 func (n *Node) WithValue(value any) *Node {
 	made := &Node{file: n.file, line: n.line}
 	switch v := value.(type) {

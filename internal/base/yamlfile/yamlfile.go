@@ -16,7 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 )
 
-// Shape is what a node holds.
+// Shape is what a node contains.
 type Shape string
 
 // The shapes, worded for messages.
@@ -139,7 +139,7 @@ func readDocument(name string, parsed syntax) (*Node, error) {
 			return nil, err
 		}
 		if top.Shape != Null {
-			return nil, n.Errorf("a second YAML document starts here, and the file may hold only one")
+			return nil, n.Errorf("a second YAML document starts here, and the file may contain only one")
 		}
 		top = n
 	}

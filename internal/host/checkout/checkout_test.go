@@ -96,7 +96,7 @@ func TestALinkThatTheAppMadeLeadsNoWriteOutside(t *testing.T) {
 	testkit.Equal(t, "outside", contents(t, outside), "")
 }
 
-func TestTheCacheHoldsOnlyWhatMatchesItsDigest(t *testing.T) {
+func TestTheCacheKeepsOnlyWhatMatchesItsDigest(t *testing.T) {
 	c := newCheckout(t)
 	r, _ := fetch(t, c, testkit.Files{"a": "right"})
 	testkit.Fails(t, c.Keep(r.Files[0], strings.NewReader("wrong")), "does not match its digest")

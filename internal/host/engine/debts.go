@@ -137,7 +137,7 @@ func merged(entries []debtEntry) []debtEntry {
 	return joined
 }
 
-// nameOfList is the same only for equal lists of keys, which hold no NUL.
+// nameOfList is the same only for equal lists of keys, which contain no NUL.
 func nameOfList(keys []string) string { return strings.Join(keys, "\x00") }
 
 // reassign fits what is owed to a plan that may have changed since. A restart whose step has

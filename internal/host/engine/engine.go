@@ -96,7 +96,7 @@ func (r *Run) checkout() checkout.Checkout {
 	return checkout.Checkout{Dir: r.Host.Site.Root, WorkDir: r.Host.Site.WorkDir}
 }
 
-// Do runs the stages. The error holds no secret. Between steps, and before the first, it ends with task.ErrStopping if the agent stops.
+// Do runs the stages. The error contains no secret. Between steps, and before the first, it ends with task.ErrStopping if the agent stops.
 func (r *Run) Do(ctx context.Context) error {
 	r.Host.Mask = new(secret.Mask)
 	r.output = r.Host.Mask.Writer(r.Log)

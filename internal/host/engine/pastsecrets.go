@@ -53,7 +53,7 @@ func (r *Run) RememberInstalled(ctx context.Context) error {
 		if sources[name].Command != nil {
 			continue
 		}
-		// One that does not open is not held.
+		// One that does not open is left out.
 		if value, err := r.open(ctx, sources[name]); err == nil {
 			values = append(values, secret.PastValue{Name: name, Value: value})
 		}

@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// Registry is the records of all the projects on a node. Whoever holds its lock may look at the others and then claim.
+// Registry is the records of all the projects on a node. Whoever has its lock may look at the others and then claim.
 type Registry struct {
 	sync.Mutex
 	// Dir has each project's work folder, as ORG/PROJECT.

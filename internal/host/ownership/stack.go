@@ -96,7 +96,7 @@ type Container struct {
 	Files map[string]Stamp `json:"files,omitempty"`
 	// Outdated is set if it must be recreated for a reason that may no longer show.
 	Outdated bool `json:"outdated,omitempty"`
-	// PreStop is set only for a container that was made before containers carried their hooks. It holds no secret.
+	// PreStop is set only for a container that was made before containers carried their hooks. It contains no secret.
 	PreStop []Hook `json:"pre_stop,omitempty"`
 }
 

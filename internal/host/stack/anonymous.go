@@ -83,7 +83,7 @@ func (l layout) passesOnRightly(c container, reattached map[string]string) bool 
 	})
 }
 
-// createCarrier makes a container that never runs, and only holds a replica's anonymous volumes. Compose takes it for
+// createCarrier makes a container that never runs, and only keeps a replica's anonymous volumes. Compose takes it for
 // the replica's old container, and hands the volumes to the one that it makes in its place.
 func (d Deployment) createCarrier(ctx context.Context, service string, number int, volumes map[string]string) error {
 	args := []string{"--name", fmt.Sprintf("%s-%s-%d-volumes", d.name(), service, number)}

@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/host/ownership"
 )
 
-// config is the part of `compose config` that we read. It may hold secrets, so it stays in memory.
+// config is the part of `compose config` that we read. It may contain secrets, so it stays in memory.
 type config struct {
 	Services map[string]serviceConfig
 	Volumes  map[string]volumeConfig

@@ -14,7 +14,7 @@ type Deployment struct {
 	Node
 	Stack  plan.Stack
 	Images []plan.Image
-	// Env overrides Vars. It may hold secrets, so it is written to no file.
+	// Env overrides Vars. It may contain secrets, so it is written to no file.
 	Vars, Env map[string]string
 	// Restart has Up also restart the services that it would leave alone.
 	Restart bool

@@ -13,7 +13,7 @@ import (
 // loadedPrefix names an image that came in an archive. An engine knows a registry's digest only for what it has pulled.
 const loadedPrefix = "countersign-bundle:"
 
-// Archive holds images by the digests that pin them.
+// Archive contains images by the digests that pin them.
 type Archive interface {
 	HasImage(pinned digest.Digest) bool
 	// WriteImage writes what `docker load` reads. It fails unless every byte is one that the digest covers.

@@ -25,7 +25,7 @@ type swap struct {
 	supposed bool
 }
 
-// notData are host paths that services mount writable, and that hold nothing of theirs.
+// notData are host paths that services mount writable, and that contain nothing of theirs.
 var notData = []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo"}
 
 func canKeepData(s ownership.Storage) bool {

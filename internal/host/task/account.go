@@ -99,7 +99,7 @@ func (h Host) as(ctx context.Context, name string, work func(*Host) error) error
 	return errors.Join(a.do(func() error { return work(&h) }), shutOut())
 }
 
-// asAgent steps out of `as`, to reach the agent's own files. Another goroutine cannot be on the thread that `as` holds.
+// asAgent steps out of `as`, to reach the agent's own files. Another goroutine cannot be on the thread that `as` has locked.
 func (h *Host) asAgent(work func() error) error {
 	if h.account == nil {
 		return work()

@@ -38,7 +38,7 @@ func (s *Step) RunsCode() bool {
 	return false
 }
 
-// Describe words a step that Expand has returned, so it holds no secret's value.
+// Describe words a step that Expand has returned, so it contains no secret's value.
 // It walks the kind's fields, so that one which is added later cannot go unshown.
 func (a *App) Describe(s *Step) (d Description) {
 	var params paramWriter

@@ -35,7 +35,7 @@ type Download struct {
 	Timeout plan.Duration     `json:"timeout,omitempty" doc:"How long fetching may take. The default is 10m."`
 	Attributes
 
-	// listed is what the archive holds, once that has been read.
+	// listed is what the archive contains, once that has been read.
 	listed []Claim
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/disk"
 )
 
-// refuseToCrossMounts refuses to delete names in a folder if one of them is a mount point, holds one, or lies below one.
+// refuseToCrossMounts refuses to delete names in a folder if one of them is a mount point, contains one, or lies below one.
 // What is mounted there is someone else's, such as a share or a data disk. The folder itself may be one.
 func refuseToCrossMounts(dir string, names []string) error {
 	if len(names) == 0 {

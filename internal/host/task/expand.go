@@ -79,7 +79,7 @@ func (a *App) ExpandUntil(ctx context.Context, tasks []plan.Task, n Node) ([]*St
 	return e.list(tasks, place{dir: a.Path, scopes: []expr.Scope{scope}})
 }
 
-// Bind is ExpandUntil for steps that are to run. Their records are the same, and their parameters hold the secrets.
+// Bind is ExpandUntil for steps that are to run. Their records are the same, and their parameters contain the secrets.
 func (a *App) Bind(ctx context.Context, tasks []plan.Task, n Node, root string, secrets map[string]string) ([]*Step, error) {
 	budgets := []*expr.Budget{newBudget(ctx), newBudget(ctx)}
 	hidden, err := a.hiddenScope(n, budgets[0])

@@ -164,7 +164,7 @@ func (w wantedFile) check(ctx context.Context, h *Host) (string, error) {
 	}
 	differences := attrs.differences(info)
 	if w.isPrivate() && info.Mode()&ofOthers != 0 {
-		differences = append(differences, "mode, since it holds a secret")
+		differences = append(differences, "mode, since it contains a secret")
 	}
 	if have != w.digest {
 		differences = append([]string{"content"}, differences...)

@@ -18,7 +18,7 @@ import (
 
 const maxAudience = 256
 
-// IDToken is an OIDC token that says which run holds it.
+// IDToken is an OIDC token that says which run has it.
 type IDToken struct {
 	Value string
 	// RenewAt is well before it expires.

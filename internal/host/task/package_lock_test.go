@@ -8,11 +8,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-func TestOnlyALockThatAnotherHoldsIsWaitedFor(t *testing.T) {
+func TestOnlyALockThatAnotherHasIsWaitedFor(t *testing.T) {
 	stopping := make(chan struct{})
 	close(stopping)
 	h, failed := &Host{Output: io.Discard, Stopping: stopping}, errors.New("exit status 100")
-	for said, held := range map[string]bool{
+	for said, locked := range map[string]bool{
 		"Reading package lists...\nE: Could not get lock /var/lib/apt/lists/lock. It is held by process 7 (apt-get)\n": true,
 		"metadata already locked by 7\n": true,
 		"RPM: error: can't create transaction lock on /var/lib/rpm/.rpm.lock (Resource temporarily unavailable)\n": true,
@@ -23,7 +23,7 @@ func TestOnlyALockThatAnotherHoldsIsWaitedFor(t *testing.T) {
 	} {
 		try := func() (string, error) { return said, failed }
 		_, err := h.whenUnlocked(t.Context(), lockPatience, try)
-		if !held {
+		if !locked {
 			testkit.Equal(t, said, errors.Is(err, failed), true)
 			continue
 		}

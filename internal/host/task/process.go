@@ -16,7 +16,7 @@ import (
 
 const markVariable = "COUNTERSIGN_TASK"
 
-// inherit picks variables from the agent's environment. The rest of it may hold the agent's own secrets.
+// inherit picks variables from the agent's environment. The rest of it may contain the agent's own secrets.
 func inherit(names ...string) []string {
 	var env []string
 	for _, name := range names {
@@ -158,5 +158,5 @@ func (h *Host) supervise(ctx context.Context, cmd group, p stack.Process) (err e
 	if err := runGroup(ctx, h.Kill, cmd, h.account); !errors.Is(err, exec.ErrWaitDelay) {
 		return err
 	}
-	return nil // it succeeded, and left a process that holds its input
+	return nil // it succeeded, and left a process that has its input open
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func runGroup(ctx context.Context, kill <-chan struct{}, cmd group, as *account) error {
-	// The kernel sends Pdeathsig when the parent thread ends, so hold on to it.
+	// The kernel sends Pdeathsig when the parent thread ends, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}

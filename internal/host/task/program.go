@@ -21,7 +21,7 @@ const gracePeriod = 5 * time.Second
 type Access struct {
 	Sandbox      bool              `json:"sandbox,omitempty" doc:"Runs it under bubblewrap, with only its work folder writable."`
 	Network      bool              `json:"network,omitempty" doc:"Lets it use the node's network from the sandbox."`
-	IDTokenFiles map[string]string `json:"id_token_files,omitempty" doc:"Environment variables, each with an audience. Each is set to a file that holds an OIDC token for that audience."`
+	IDTokenFiles map[string]string `json:"id_token_files,omitempty" doc:"Environment variables, each with an audience. Each is set to a file that contains an OIDC token for that audience."`
 }
 
 func (a Access) access() Access { return a }

@@ -40,7 +40,7 @@ func (r *relay) pass(to io.Writer) {
 	_ = r.reader.SetReadDeadline(time.Time{})
 	_, err = io.CopyN(to, r.reader, waitingIn(r.reader))
 	r.passed <- err
-	// The pipe is drained for as long as anything holds it, or a daemon that the command started would die of SIGPIPE.
+	// The pipe is drained for as long as anything has it open, or a daemon that the command started would die of SIGPIPE.
 	_, _ = io.Copy(io.Discard, r.reader)
 }
 

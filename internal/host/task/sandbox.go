@@ -50,7 +50,7 @@ func (h *Host) sandboxOptions(p program) ([]string, error) {
 	}
 	// A NUL parts the options, so a value with one could add options of its own.
 	if slices.ContainsFunc(options, func(option string) bool { return strings.ContainsRune(option, 0) }) {
-		return nil, errors.New("a path or a variable holds a NUL byte")
+		return nil, errors.New("a path or a variable contains a NUL byte")
 	}
 	return options, nil
 }
@@ -79,7 +79,7 @@ func hidingOptions(private []string) (options []string) {
 	return options
 }
 
-// inSandbox returns the command that runs argv under bubblewrap. The options go through a pipe: they hold the
+// inSandbox returns the command that runs argv under bubblewrap. The options go through a pipe: they contain the
 // program's environment, which ps must not show, and which must not reach bubblewrap's own loader.
 func inSandbox(options, argv []string) (cmd *exec.Cmd, done func(), err error) {
 	reader, writer, err := os.Pipe()

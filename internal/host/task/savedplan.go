@@ -11,7 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
-// shownPlan is what we need of the engine's JSON for a plan. The rest of it holds values in the clear.
+// shownPlan is what we need of the engine's JSON for a plan. The rest of it contains values in the clear.
 type shownPlan struct {
 	Resources []struct {
 		Address string `json:"address"`
@@ -26,7 +26,7 @@ type shownPlan struct {
 	} `json:"output_changes"`
 }
 
-// refuseShownSecrets holds the module to declaring as sensitive each of these variables that it has.
+// refuseShownSecrets requires the module to declare as sensitive each of these variables that it has.
 func refuseShownSecrets(asJSON []byte, secretVars []string) error {
 	var shown struct {
 		Configuration struct {
@@ -40,7 +40,7 @@ func refuseShownSecrets(asJSON []byte, secretVars []string) error {
 	}
 	for _, name := range secretVars {
 		if v, declared := shown.Configuration.Module.Variables[name]; declared && !v.Sensitive && !v.Ephemeral {
-			return fmt.Errorf("the variable %s holds a secret, which the plan could show: declare it with sensitive = true", name)
+			return fmt.Errorf("the variable %s contains a secret, which the plan could show: declare it with sensitive = true", name)
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ type shelf string
 
 func shelfOf(h *Host) shelf { return shelf(filepath.Join(h.Site.WorkDir, "tofu")) }
 
-// workDir is the same for planning and applying, since a plan may hold absolute paths.
+// workDir is the same for planning and applying, since a plan may contain absolute paths.
 func (s shelf) workDir() string { return filepath.Join(string(s), "work") }
 
 func (s shelf) dirOf(p plan.SavedPlan) string {
@@ -56,7 +56,7 @@ func modified(file string) time.Time {
 	return time.Time{}
 }
 
-// verify holds the plan file to the digest that was approved, and the words that were approved to those that the node gave.
+// verify checks the plan file against the approved digest, and the approved words against those that the node gave.
 func (s shelf) verify(approved plan.SavedPlan) error {
 	const again = "plan again"
 	if _, err := digest.Parse(string(approved.Digest)); err != nil {

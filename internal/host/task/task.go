@@ -37,7 +37,7 @@ type Spec interface {
 	Apply(ctx context.Context, h *Host) error
 }
 
-// Trait is something that holds for all tasks of a kind.
+// Trait is something that is true of all tasks of a kind.
 type Trait uint
 
 // The traits.

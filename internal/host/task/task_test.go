@@ -100,7 +100,7 @@ func TestAScriptStopsAtItsFirstFailure(t *testing.T) {
 	testkit.Equal(t, "output", output.String(), "one\n")
 }
 
-func TestADaemonDoesNotHoldUpItsCommand(t *testing.T) {
+func TestADaemonDoesNotDelayItsCommand(t *testing.T) {
 	h, _ := newHost(t)
 	defer func() { testkit.Must(t, KillMarked(t.Context(), h.Mark)) }()
 	testkit.Must(t, runScript(t.Context(), t, h, "sleep 600 & echo $! > pid"))

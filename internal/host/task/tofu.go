@@ -28,7 +28,7 @@ type Tofu struct {
 	VarFiles []AppFile         `json:"var_files,omitempty" doc:"Files of the repository with more of them."`
 	Backend  map[string]string `json:"backend,omitempty" doc:"Settings for the module's backend, as for -backend-config."`
 	Env      map[string]string `json:"env,omitempty" doc:"Environment variables, such as credentials."`
-	Destroy  bool              `json:"destroy,omitempty" doc:"Plans to destroy all that the state holds."`
+	Destroy  bool              `json:"destroy,omitempty" doc:"Plans to destroy all that the state has."`
 	Access
 
 	// planned is set by a Check that found changes, and saved once Apply has kept that plan.

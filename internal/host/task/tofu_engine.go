@@ -121,7 +121,7 @@ func (w workspace) maskState(ctx context.Context) priors {
 	return before
 }
 
-// secretVars names the input variables that hold a secret.
+// secretVars names the input variables that contains a secret.
 func (w workspace) secretVars() (names []string) {
 	env := w.environment()
 	for _, variable := range text.Keys(env) {

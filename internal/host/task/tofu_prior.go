@@ -16,7 +16,7 @@ import (
 // minPrior is the length from which a prior value counts as a possible secret, or a certain one is masked everywhere.
 const minPrior = 8
 
-// priors are the values from before a plan that its text must not show. The node need never have held them, and the
+// priors are the values from before a plan that its text must not show. The node need never have had them, and the
 // engine shows a former secret wherever a provider has copied it to an attribute that is not marked as sensitive.
 type priors struct {
 	mask *secret.Mask

@@ -41,7 +41,7 @@ func (u *User) Validate(v *Validator) {
 		v.refuse("groups", !accountName.MatchString(name), invalid, name)
 	}
 	for _, field := range [][2]string{{"home", u.Home}, {"shell", u.Shell}, {"comment", u.Comment}, {"password_hash", hash}} {
-		v.refuse(field[0], strings.ContainsAny(field[1], ":\n"), "%s cannot hold a colon or a line break", field[0])
+		v.refuse(field[0], strings.ContainsAny(field[1], ":\n"), "%s cannot contain a colon or a line break", field[0])
 	}
 	v.refuse("home", u.Home != "" && !path.IsAbs(u.Home), "home must be an absolute path")
 	v.refuse("shell", u.Shell != "" && !path.IsAbs(u.Shell), "shell must be an absolute path")

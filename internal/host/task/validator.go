@@ -51,7 +51,7 @@ func (v *Validator) unit(key, name string) {
 func (v *Validator) env(env map[string]string) {
 	for _, name := range text.Keys(env) {
 		v.refuse("", id.VarName.Check(name) != nil, "%q is not a valid name for an environment variable", name)
-		v.refuse("", strings.ContainsRune(env[name], 0), "the value of %s holds a NUL byte, which no environment can", name)
+		v.refuse("", strings.ContainsRune(env[name], 0), "the value of %s contains a NUL byte, which no environment can", name)
 	}
 }
 

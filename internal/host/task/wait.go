@@ -26,7 +26,7 @@ const (
 	probeTimeout        = 5 * time.Second
 )
 
-// Wait holds the run until something is ready.
+// Wait pauses the run until something is ready.
 type Wait struct {
 	TCP     string        `json:"tcp,omitempty" doc:"HOST:PORT, or a port of this node, that must take a connection."`
 	HTTP    string        `json:"http,omitempty" doc:"An address that must answer with a status below 400."`
@@ -125,7 +125,7 @@ type badAnswer string
 
 func (a badAnswer) Error() string { return string(a) }
 
-// stats lets the probes of a path on a dead mount share one call, which holds a thread for as long as it hangs.
+// stats lets the probes of a path on a dead mount share one call, which occupies a thread for as long as it hangs.
 var stats singleflight.Group
 
 func statInTime(ctx context.Context, path string) error {

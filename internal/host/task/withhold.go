@@ -12,7 +12,7 @@ import (
 
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// withoutValues is for a mistake in parameters that hold secrets. What it quotes may be any piece of one.
+// withoutValues is for a mistake in parameters that contain secrets. What it quotes may be any piece of one.
 func withoutValues(err error) error {
 	return errors.New(quoted.ReplaceAllStringFunc(err.Error(), func(value string) string {
 		if strings.HasSuffix(value, `\n"`) {
@@ -22,7 +22,7 @@ func withoutValues(err error) error {
 	}))
 }
 
-// withoutAddress is for the failure to reach an address that holds a secret. Go's errors repeat it, rewritten or in parts.
+// withoutAddress is for the failure to reach an address that contains a secret. Go's errors repeat it, rewritten or in parts.
 func (h *Host) withoutAddress(address string, err error) error {
 	if err == nil || !h.Mask.Finds(address) {
 		return err

@@ -25,7 +25,7 @@ func wasOpenedInVain(path string, now fs.FileInfo) bool {
 	return wasContested && os.SameFile(then, now) && then.Size() == now.Size() && disk.ChangeTime(then).Equal(disk.ChangeTime(now))
 }
 
-// leases are read leases, as in fcntl(2). The kernel signals their holder when someone opens a file for writing,
+// leases are read leases, as in fcntl(2). The kernel signals their owner when someone opens a file for writing,
 // and has that call wait until the lease is released.
 type leases struct {
 	files []*os.File

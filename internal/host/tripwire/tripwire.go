@@ -1,7 +1,7 @@
 // Package tripwire ends a program before a file that it might run is edited.
 //
 // Comparing files and then starting a program leaves a gap, which lasts for as long as the program may still open one.
-// A wire is set before the files are compared, and closes that gap in two ways. It holds a lease on each file, so the
+// A wire is set before the files are compared, and closes that gap in two ways. It takes a lease on each file, so the
 // kernel keeps whoever opens one for writing waiting until the program is dead. And it watches their folders, since a
 // lease does not see another file being moved into the place.
 //
@@ -29,7 +29,7 @@ type Wire struct {
 	// state ends with a TrippedError, or when the wire is removed.
 	state context.Context
 	end   context.CancelCauseFunc
-	// running is held for as long as a program may be alive.
+	// running is locked for as long as a program may be alive.
 	running sync.Mutex
 	removed chan struct{}
 	folders *folderWatch

@@ -35,7 +35,7 @@ type Record struct {
 	files []file
 	// sealed counts the files of which it is known how the run left them.
 	sealed int
-	// noted holds the same as Steps.
+	// noted has the same as Steps.
 	noted map[Step]bool
 	// tracker is nil until a program runs.
 	tracker *tracker

@@ -17,7 +17,7 @@ import (
 type Files struct {
 	// Restored are back as they were, and Removed were not there before.
 	Restored, Removed []string
-	// Edited have been changed since the run, and Filled are folders that it made and that hold others' files. Both stay.
+	// Edited have been changed since the run, and Filled are folders that it made and that contain others' files. Both stay.
 	Edited, Filled []string
 	// Failed says why each of the rest could not be put back.
 	Failed []error
@@ -67,7 +67,7 @@ func (r *Record) RestoreDeleted(dir string) {
 	}
 }
 
-// HasEarlier reports whether the record holds an earlier version of a path.
+// HasEarlier reports whether the record has an earlier version of a path.
 func (r *Record) HasEarlier(path string) bool {
 	i := slices.IndexFunc(r.files, func(f file) bool { return f.path() == path })
 	return i >= 0 && r.files[i].Old.Exists

@@ -49,7 +49,7 @@ func (r *Record) keptName(number int) string { return filepath.Join(r.dir, strco
 
 // Save notes how to put back paths that are about to be replaced, made or deleted, and the folders that will be made for
 // them. The paths have no link among their folders, and come in the order of the changes. A file must be replaced by
-// another, and not written to, since the record may hold it by a hard link. Seal follows the changes.
+// another, and not written to, since the record may refer to it by a hard link. Seal follows the changes.
 func (r *Record) Save(paths ...string) error {
 	if r == nil || len(paths) == 0 {
 		return nil

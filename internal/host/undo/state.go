@@ -28,7 +28,7 @@ type state struct {
 	Target rawName `json:"target,omitempty"`
 }
 
-// rawName is a name that may hold any bytes, which a JSON string cannot.
+// rawName is a name that may contain any bytes, which a JSON string cannot.
 type rawName string
 
 // MarshalText implements encoding.TextMarshaler.
@@ -49,13 +49,13 @@ func (s state) isDir() bool { return s.Mode.IsDir() }
 // canBeCopied is false of a socket, a pipe and a device.
 func (s state) canBeCopied() bool { return s.Mode.Type()&^(fs.ModeDir|fs.ModeSymlink) == 0 }
 
-// sameContent holds across a copy that keeps the time, and across a change of mode or owner.
+// sameContent is true across a copy that keeps the time, and across a change of mode or owner.
 func (s state) sameContent(other state) bool {
 	return s.Exists == other.Exists && s.Mode.Type() == other.Mode.Type() &&
 		s.Size == other.Size && s.Modified == other.Modified && s.Target == other.Target
 }
 
-// same holds across a copy that keeps all the attributes.
+// same is true across a copy that keeps all the attributes.
 func (s state) same(other state) bool {
 	s.Inode = other.Inode
 	return s == other
@@ -85,7 +85,7 @@ func stateOf(path string) (state, error) {
 // errNoFolder is for a path whose folder is missing, or lies behind a link that was not there when it was recorded.
 var errNoFolder = errors.New("its folder is gone")
 
-// inPlace calls work with a name for the path that holds on to its folder. The agent may be root and the folder an
+// inPlace calls work with a name for the path that keeps its folder open. The agent may be root and the folder an
 // app's, which could otherwise swap it for a link, and have the agent put a file back somewhere else.
 func inPlace(path string, work func(pinned string) error) error {
 	dir, err := os.OpenFile(filepath.Dir(path)+"/", os.O_RDONLY|disk.Direct, 0)

@@ -107,7 +107,7 @@ type rewriting struct {
 	Build
 	pin func(Use) (string, error)
 	lex *shell.Lex
-	// scopes hold the global ARGs, once for each platform that a node may have.
+	// scopes have the global ARGs, once for each platform that a node may have.
 	scopes []scope
 	// stages are the lower-case names of the stages so far, of which the last is the current one. Some are empty.
 	stages []string

@@ -87,7 +87,7 @@ func meter(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error
 	return step, nil
 }
 
-// meteredConstructor counts all that a list or a map holds. It shares that for now, but [x, x] in a loop doubles what is written in the end.
+// meteredConstructor counts all that a list or a map contains. It shares that for now, but [x, x] in a loop doubles what is written in the end.
 type meteredConstructor struct {
 	interpreter.InterpretableConstructor
 }

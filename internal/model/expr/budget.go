@@ -18,7 +18,7 @@ type Budget struct {
 	err      error
 }
 
-// Err returns why evaluation was stopped. That holds for every later expression too.
+// Err returns why evaluation was stopped. That applies to every later expression too.
 func (b *Budget) Err() error {
 	if b == nil {
 		return nil

@@ -246,7 +246,7 @@ func (c Condition) InDoubt(s Scope) bool {
 	return IsHidden(value)
 }
 
-// IsTrue evaluates the condition. One that depends on a node of which nothing is known yet holds.
+// IsTrue evaluates the condition. One that depends on a node of which nothing is known yet is true.
 func (c Condition) IsTrue(s Scope) (bool, error) {
 	if c == "" {
 		return true, nil

@@ -84,9 +84,9 @@ func TestCheckerNamesMistakes(t *testing.T) {
 }
 
 func TestConditionIsTrueOrFalseAndNothingElse(t *testing.T) {
-	holds, err := Condition(`node.labels.tier == "edge" && vars.port > 1024.5`).IsTrue(scope)
+	isTrue, err := Condition(`node.labels.tier == "edge" && vars.port > 1024.5`).IsTrue(scope)
 	testkit.Must(t, err)
-	testkit.Equal(t, "holds", holds, true)
+	testkit.Equal(t, "isTrue", isTrue, true)
 	_, err = Condition("vars.port").IsTrue(scope)
 	testkit.Fails(t, err, "not true or false")
 }
@@ -118,9 +118,9 @@ func TestWhatIsComputedFromAHiddenValueIsHidden(t *testing.T) {
 	_, err = Condition("item.password == 'x'").IsTrue(inner)
 	testkit.Fails(t, err, "depends on a secret")
 	for when, want := range map[Condition]bool{"item.password != ''": true, "'' == secrets.db": false, "has(secrets.db)": true} {
-		holds, err := when.IsTrue(inner)
+		isTrue, err := when.IsTrue(inner)
 		testkit.Must(t, err)
-		testkit.Equal(t, string(when), holds, want)
+		testkit.Equal(t, string(when), isTrue, want)
 	}
 }
 

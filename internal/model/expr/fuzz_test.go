@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-// FuzzTemplate holds that text with no expression stays as it is, and that what passes the checker shows no secret that it does not name.
+// FuzzTemplate checks that text with no expression stays as it is, and that what passes the checker shows no secret that it does not name.
 func FuzzTemplate(f *testing.F) {
 	for _, seed := range []string{"plain }} $ {{", `a ${{ vars.l[0] + 1 }} ${{ "}}" }}`, "${{ {'a': {'b': secrets.key}} }}", "${{ has(vars.x) ? 1.5 : r'''}}''' }}\n${{", "${{ vars.l.map(x, [x, node.name]) }}"} {
 		f.Add(seed)

@@ -184,7 +184,7 @@ func toValue(result ref.Val) (Value, error) {
 	return nil, fmt.Errorf("a %s cannot be written as text", result.Type().TypeName())
 }
 
-// FromJSON returns the value that JSON holds. Its strings are plain text.
+// FromJSON returns the value that JSON contains. Its strings are plain text.
 func FromJSON(raw json.RawMessage) (Value, error) {
 	return parse(raw, func(s string) (Value, error) { return s, nil })
 }

@@ -39,7 +39,7 @@ var Names = []string{
 // Settings are those of an agent's that show in its facts.
 type Settings struct {
 	DryRun, RequireSandbox bool
-	// TofuDir holds the engines of tofu tasks. Without it they are looked for in PATH.
+	// TofuDir contains the engines of tofu tasks. Without it they are looked for in PATH.
 	TofuDir string
 }
 

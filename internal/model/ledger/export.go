@@ -15,7 +15,7 @@ import (
 
 const (
 	exportFormat = 1
-	// maxLine holds the receipt of a wave of the largest fleet, many times over.
+	// maxLine fits the receipt of a wave of the largest fleet, many times over.
 	maxLine = 64 << 20
 )
 

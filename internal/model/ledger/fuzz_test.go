@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-// FuzzExport holds that whatever is done to an export, no receipt verifies but as it was written.
+// FuzzExport checks that whatever is done to an export, no receipt verifies but as it was written.
 func FuzzExport(f *testing.F) {
 	// Every fuzzing process must have the same key.
 	private, public, err := note.GenerateKey(bytes.NewReader(make([]byte, 32)), "i-test")

@@ -13,16 +13,16 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 )
 
-// Kept is a checkpoint that is held outside the database, by an auditor or by a node, with the key that signed it.
+// Kept is a checkpoint that is stored outside the database, by an auditor or by a node, with the key that signed it.
 type Kept struct {
 	Key, Checkpoint string
-	// SignaturesChecked is the holder's note that it has checked the statements in all the receipts that the checkpoint covers.
+	// SignaturesChecked is the keeper's note that it has checked the statements in all the receipts that the checkpoint covers.
 	SignaturesChecked bool
 }
 
 const checkedLine = "signatures checked\n"
 
-// ReadKept returns the zero value if there is no such file. One may also hold the key alone.
+// ReadKept returns the zero value if there is no such file. One may also contain the key alone.
 func ReadKept(file string) (Kept, error) {
 	raw, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -62,7 +62,7 @@ func (k Kept) Open() (Checkpoint, error) {
 	return OpenCheckpoint(k.Checkpoint, key)
 }
 
-// Witnesses words who holds a checkpoint that the log does not extend. It is empty if nobody does.
+// Witnesses words who keeps a checkpoint that the log does not extend. It is empty if nobody does.
 func Witnesses(nodes []string, server bool) string {
 	switch {
 	case !server:

@@ -70,7 +70,7 @@ func (s *signatures) flush() error {
 			err = s.checkKey(r)
 		}
 		if err != nil {
-			return tampered("receipt %d carries a signature that does not hold: %v", r.number, err)
+			return tampered("receipt %d carries a signature that is not valid: %v", r.number, err)
 		}
 		if r.needsCheck() {
 			s.checked++

@@ -13,7 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/signed"
 )
 
-// Entry is a receipt as the database holds it.
+// Entry is a receipt as the database stores it.
 type Entry struct {
 	Number int64
 	Body   []byte

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// Tree holds every node of a tree, so that it can prove any leaf.
+// Tree keeps every node of a tree, so that it can prove any leaf.
 type Tree struct {
 	size   int64
 	hashes []tlog.Hash
@@ -43,7 +43,7 @@ func (t *Tree) Prove(index int64) (tlog.RecordProof, error) {
 	return tlog.ProveRecord(t.size, index, t)
 }
 
-// Frontier holds only the right edge of a tree: enough to append and to
+// Frontier keeps only the right edge of a tree: enough to append and to
 // compute the root, in space that grows with the logarithm of its size.
 type Frontier struct {
 	size  int64

@@ -47,7 +47,7 @@ func (i Image) Needs() []Base {
 	return []Base{{Reference: i.Reference, Digest: i.Digest}}
 }
 
-// NameIn returns the name under which a node's engine holds the image.
+// NameIn returns the name under which a node's engine has the image.
 func (i Image) NameIn(stack string) string {
 	if i.Build == "" {
 		return i.Needs()[0].Name()

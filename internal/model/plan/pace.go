@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 )
 
-// Rollout holds the settings under `rollout:`.
+// Rollout contains the settings under `rollout:`.
 type Rollout struct {
 	Canary           int       `json:"canary" doc:"Nodes in the first wave, or 0 for no special first wave."`
 	PauseAfterCanary bool      `json:"pause_after_canary,omitempty" doc:"Waits for a person's resume once the canary is done."`

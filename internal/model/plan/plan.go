@@ -1,5 +1,5 @@
-// Package plan holds what a revision asks nodes to do, as plain values: the tasks, the Compose stack and its images,
-// and the pace of the rollout. It also holds what is recorded of each step. Package task carries a plan out.
+// Package plan contains what a revision asks nodes to do, as plain values: the tasks, the Compose stack and its images,
+// and the pace of the rollout. It also contains what is recorded of each step. Package task carries a plan out.
 package plan
 
 import (

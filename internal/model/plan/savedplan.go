@@ -12,7 +12,7 @@ const (
 	MaxSavedDiff    = 256 << 10
 )
 
-// SavedPlan is a plan file that stays on its node, as approvers see it. It holds no secret that the node knows of.
+// SavedPlan is a plan file that stays on its node, as approvers see it. It contains no secret that the node knows of.
 type SavedPlan struct {
 	Digest digest.Digest `json:"digest"`
 	// Summary counts the changes, and Changes lists them, the gravest first.

@@ -15,7 +15,7 @@ func (h LostHistory) Refusal() error {
 	switch {
 	case h.Witnesses != "":
 		return fault.New(fault.LogDiverged,
-			"the receipt log was cut, rewritten or restored: it does not extend the checkpoint held by %s", h.Witnesses).
+			"the receipt log was cut, rewritten or restored: it does not extend the checkpoint kept by %s", h.Witnesses).
 			WithHint("Find out why. An admin then lets changes go on with: deployctl recover -m WHY")
 	case h.Restored:
 		return fault.New(fault.LogDiverged, "the database was restored from a dump, and may lack what happened after it").

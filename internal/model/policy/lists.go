@@ -50,7 +50,7 @@ func isQuantified(list ast.NavigableExpr) bool {
 	return step == operators.LogicalOr || step == operators.LogicalAnd
 }
 
-// refuseImpossiblePaths finds a test for what no path in a repository can be, even where the condition as a whole can hold.
+// refuseImpossiblePaths finds a test for what no path in a repository can be, even where the condition as a whole can be true.
 func refuseImpossiblePaths(root ast.NavigableExpr) error {
 	for _, use := range usesOf(root, "paths") {
 		wrong := impossibleLiterals(comparedWith(use, operators.In), fs.ValidPath)

@@ -8,7 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-func TestAVoteCountsOnlyIfNoRequesterCouldHoldItsToken(t *testing.T) {
+func TestAVoteCountsOnlyIfNoRequesterCouldHaveItsToken(t *testing.T) {
 	opened := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	before, after := opened.Add(-time.Hour), opened.Add(time.Hour)
 	madeBy := func(maker id.User) Makers { return Makers(nil).HandedOn(maker, "voter") }
@@ -29,8 +29,8 @@ func TestAVoteCountsOnlyIfNoRequesterCouldHoldItsToken(t *testing.T) {
 		"exchanged after":                          {madeBy("requester").Exchanged(after), false},
 		"made with one that was exchanged after":   {madeBy("requester").Exchanged(after).HandedOn("voter", "voter"), false},
 		"from an admin who had exchanged long ago": {toAdmin.Exchanged(before).HandedOn("admin", "voter").Exchanged(after), true},
-		"a good link to a bot with a held token":   {madeBy("requester").Join(madeBy("requester").Exchanged(before)), false},
-		"a held link to a bot with a good token":   {madeBy("requester").Exchanged(before).Join(madeBy("requester")), false},
+		"a good link to a bot with a bad token":    {madeBy("requester").Join(madeBy("requester").Exchanged(before)), false},
+		"a bad link to a bot with a good token":    {madeBy("requester").Exchanged(before).Join(madeBy("requester")), false},
 		"a late link to a bot with a good token":   {madeBy("requester").Exchanged(before).Join(madeBy("requester").Exchanged(after)), false},
 	} {
 		verdict := Judge(Case{

@@ -34,7 +34,7 @@ var everyChange = []sample{
 	{"kind": "stop", "phase": "stop", "paths": []string{}, "compose_warnings": []string{}, "fresh_data": []string{}},
 }
 
-// CheckNewRules refuses a rule that can never hold, unless the earlier policy has it too:
+// CheckNewRules refuses a rule that can never be true, unless the earlier policy has it too:
 // a stored rule must not stand in the way of other changes.
 func (p Policy) CheckNewRules(earlier Policy) error {
 	err := checkAll(p.Rules, "rule", func(r Rule) error {
@@ -74,12 +74,12 @@ func refuseNeverTrue(when string) error {
 	for _, part := range c.alwaysFalse(testsOfChoices(root), everyChange) {
 		if part.ID() != root.ID() {
 			at := checked.NativeRep().SourceInfo().GetStartLocation(part.ID())
-			return fmt.Errorf("when: the test at column %d can never hold; %s", at.Column()+1, wordChoices())
+			return fmt.Errorf("when: the test at column %d can never be true; %s", at.Column()+1, wordChoices())
 		}
 	}
 	for _, samples := range append(samplesByCount(root), samplesByItem(root), everyChange) {
 		if len(c.alwaysFalse([]ast.NavigableExpr{root}, samples)) > 0 {
-			return errors.New("when can never hold, so the rule would ask nothing of any proposal")
+			return errors.New("when can never be true, so the rule would ask nothing of any proposal")
 		}
 	}
 	return nil
@@ -94,7 +94,7 @@ type condition struct {
 	program cel.Program
 }
 
-// alwaysFalse returns the parts of the condition that are false in every sample. One that fails to evaluate holds.
+// alwaysFalse returns the parts of the condition that are false in every sample. One that fails to evaluate counts as true.
 func (c condition) alwaysFalse(parts []ast.NavigableExpr, samples []sample) []ast.NavigableExpr {
 	for _, s := range samples {
 		if len(parts) == 0 {
@@ -116,7 +116,7 @@ func (c condition) alwaysFalse(parts []ast.NavigableExpr, samples []sample) []as
 	return parts
 }
 
-// refuseUnknownChoices finds a misspelt value, even where the condition as a whole can hold.
+// refuseUnknownChoices finds a misspelt value, even where the condition as a whole can be true.
 func refuseUnknownChoices(root ast.NavigableExpr) error {
 	for _, name := range text.Keys(choices) {
 		for _, use := range usesOf(root, name) {

@@ -10,8 +10,8 @@ func withRule(when string) Policy {
 	return Policy{Rules: []Rule{{Name: "r", When: when, Approvals: 2}}}
 }
 
-func TestARuleThatCanNeverHoldIsRefused(t *testing.T) {
-	const whole, part = "when can never hold", "the test at column"
+func TestARuleThatCanNeverBeTrueIsRefused(t *testing.T) {
+	const whole, part = "when can never be true", "the test at column"
 	for when, want := range map[string]string{
 		`kind == "aply"`:                                      `did you mean "apply"?`,
 		`"aply" == kind`:                                      `kind is never "aply"`,
@@ -53,7 +53,7 @@ func TestARuleThatCanNeverHoldIsRefused(t *testing.T) {
 	}
 }
 
-func TestARuleThatCanHoldIsTaken(t *testing.T) {
+func TestARuleThatCanBeTrueIsTaken(t *testing.T) {
 	for _, when := range []string{
 		`true`, `kind == "stop"`, `kind != "check" && nodes > 10`, `kind == "job" && phase == "apply"`, `kind != phase`,
 		`phase in ["plan", "apply"]`, `nodes == 0`, `nodes > 5 && nodes < 7`, `nodes % 7 == 6`, `nodes > 9000000000`,

@@ -81,7 +81,7 @@ func (c Case) mayBeAuthor(user id.User) *fault.Error {
 	return nil
 }
 
-// makerDoubt says why someone who could hold a token cannot be told from an author or a requester, if they cannot.
+// makerDoubt says why someone who could have a token cannot be told from an author or a requester, if they cannot.
 func (c Case) makerDoubt(makers Makers) *fault.Error {
 	for _, maker := range slices.Sorted(maps.Keys(makers)) {
 		if c.People[maker].NoPerson || makers.Refusal(maker, c.Opened) == nil {

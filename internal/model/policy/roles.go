@@ -63,7 +63,7 @@ func (gs Grants) Allow(role Role, scope Scope) bool {
 	})
 }
 
-// Visible returns what the grants let their holder see of an org: all of it, or some projects.
+// Visible returns what the grants let their owner see of an org: all of it, or some projects.
 func (gs Grants) Visible(org string) (whole bool, projects []string) {
 	for _, g := range gs {
 		if g.Org == org && g.Project != "" {

@@ -20,7 +20,7 @@ func TestARuleIsWeighedOnceAndAgainWhenItChanges(t *testing.T) {
 	c.Policy.Rules[0].Approvals = 4
 	testkit.Equal(t, "people once a rule asks for more", Judge(c).People(), 4)
 	c.Policy.Rules[1] = Rule{Name: "huge", When: "nodes > 0", Approvals: 5}
-	testkit.Equal(t, "people once a rule holds for more", Judge(c).People(), 5)
+	testkit.Equal(t, "people once a rule applies to more", Judge(c).People(), 5)
 }
 
 func TestAWeighingThatIsCutShortDecidesNothing(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 )
 
-// actionsDir holds, in a folder for each commit, the files of actions from other repositories.
+// actionsDir contains, in a folder for each commit, the files of actions from other repositories.
 // They are part of the release, so they are diffed, stored and fetched like any other.
 const actionsDir = ".countersign/actions/"
 

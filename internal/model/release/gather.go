@@ -59,7 +59,7 @@ func (g *gatherer) reach(name string) error {
 	case failure != nil:
 		return failure
 	case err != nil:
-		return fault.New(fault.InvalidApp, "the link %v", err).WithHint("A release holds only what the repository has. Have a task make the link on the node.")
+		return fault.New(fault.InvalidApp, "the link %v", err).WithHint("A release has only what the repository has. Have a task make the link on the node.")
 	}
 	return g.visit(end)
 }
@@ -83,7 +83,7 @@ func (g *gatherer) visit(name string) error {
 	children, err := g.from.List(name)
 	for _, child := range children {
 		if child == "" || child == "." || child == ".." || strings.Contains(child, "/") || strings.EqualFold(child, ".git") {
-			return fault.New(fault.InvalidApp, "%q in %s is not a name that a release can hold", child, name)
+			return fault.New(fault.InvalidApp, "%q in %s is not a name that a release can contain", child, name)
 		}
 		if err := g.visit(path.Join(name, child)); err != nil {
 			return err

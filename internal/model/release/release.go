@@ -163,7 +163,7 @@ func (r Release) check() error {
 
 func (f File) check() error {
 	if !fs.ValidPath(f.Path) || f.Path == "." || strings.ContainsRune(f.Path, 0) {
-		return fmt.Errorf("%q is not a path that a release can hold: it must be UTF-8, and stay inside the repository", f.Path)
+		return fmt.Errorf("%q is not a path that a release can contain: it must be UTF-8, and stay inside the repository", f.Path)
 	}
 	if d, err := digest.Parse(string(f.Digest)); err != nil || d != f.Digest {
 		return fmt.Errorf("%s has no valid checksum", f.Path)

@@ -34,7 +34,7 @@ func (k Kind) known() bool { return k == Apply || k == Stop || k == Check || k =
 // ChangesDesiredState reports whether the kind moves the project's base, and what its nodes should run.
 func (k Kind) ChangesDesiredState() bool { return k == Apply || k == Stop }
 
-// Revision holds no time, requester or random id, so that equal inputs give equal bytes.
+// Revision contains no time, requester or random id, so that equal inputs give equal bytes.
 type Revision struct {
 	Format       int           `json:"format"`
 	Kind         Kind          `json:"kind"`
@@ -65,7 +65,7 @@ type Source struct {
 	Path       string `json:"path"`
 }
 
-// Vars holds each layer that all targets share, lowest first.
+// Vars contains each layer that all targets share, lowest first.
 type Vars struct {
 	App     expr.Vars `json:"app,omitempty"`
 	Pool    expr.Vars `json:"pool,omitempty"`

@@ -103,7 +103,7 @@ func ReadIdentities(paths ...string) (all []age.Identity, err error) {
 		}
 		identities, err := age.ParseIdentities(strings.NewReader(keyLines(raw)))
 		if err != nil {
-			return nil, fmt.Errorf("%s does not hold age identities, which start with AGE-SECRET-KEY-", path)
+			return nil, fmt.Errorf("%s does not contain age identities, which start with AGE-SECRET-KEY-", path)
 		}
 		all = append(all, identities...)
 	}

@@ -7,7 +7,7 @@ import (
 
 var (
 	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|(require|db_|user_|admin_)pass$|secret|token|(private|api|access)[_-]?key|credential`)
-	// aboutName is the name of a setting that is about a secret, and does not hold one.
+	// aboutName is the name of a setting that is about a secret, and does not contain one.
 	aboutName = regexp.MustCompile(`(?i)(^secrets|tokens|[_.-]?(file|path|dir|url|uri|name|ttl|type|length|lifetime|header|endpoint|authentication|encryption))$`)
 	setting   = regexp.MustCompile(`([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',;{}\[\]]*)`)
 	// directive is a whole line of a name and a value, as in redis.conf.
@@ -28,7 +28,7 @@ var (
 	}
 )
 
-// Literal is something in plain text that looks like a secret. It never holds the value.
+// Literal is something in plain text that looks like a secret. It never contains the value.
 type Literal struct {
 	Line int
 	What string
@@ -67,7 +67,7 @@ func literalIn(line string) string {
 	return ""
 }
 
-// namesOne reports whether a setting of this name would hold a secret.
+// namesOne reports whether a setting of this name would contain a secret.
 func namesOne(name string) bool {
 	return secretName.MatchString(name) && !aboutName.MatchString(name) && !strings.HasPrefix(name, "secrets.")
 }

@@ -40,7 +40,7 @@ type Mask struct {
 // Add makes the mask hide a secret of the run.
 func (m *Mask) Add(value string) { m.add(formsOf(value), piecesOf(value)) }
 
-// AddEarlier makes the mask hide a value that the node has held.
+// AddEarlier makes the mask hide a value that the node has had.
 func (m *Mask) AddEarlier(past PastValue) {
 	if !past.EnvFile {
 		m.add(nil, slices.Concat(formsOf(string(past.Value)), piecesOf(string(past.Value))))
@@ -145,7 +145,7 @@ func (m *Mask) Hide(text string) string {
 	return string(out)
 }
 
-// Finds reports whether the text holds a secret of the run. A piece or an earlier value may be there by chance, and does not count.
+// Finds reports whether the text contains a secret of the run. A piece or an earlier value may be there by chance, and does not count.
 func (m *Mask) Finds(text string) bool {
 	if m == nil {
 		return false
@@ -189,7 +189,7 @@ func (m *Mask) scan(raw []byte, last bool) (out, rest []byte) {
 	if last {
 		keepFrom = len(raw)
 	}
-	// What is held is read again, so it must not begin inside a secret or an escape.
+	// What is buffered is read again, so it must not begin inside a secret or an escape.
 	for before := -1; keepFrom < len(raw) && keepFrom != before; {
 		for before = keepFrom; keepFrom > 0 && covered[keepFrom] && covered[keepFrom-1]; {
 			keepFrom--
@@ -227,7 +227,7 @@ func (m *Mask) Writer(w io.Writer) *Writer { return &Writer{mask: m, to: w} }
 
 func (w *Writer) Write(p []byte) (int, error) { return len(p), w.pass(p, false) }
 
-// Flush writes what was held back as the possible start of a secret.
+// Flush writes what was buffered as the possible start of a secret.
 func (w *Writer) Flush() error { return w.pass(nil, true) }
 
 func (w *Writer) pass(p []byte, last bool) (err error) {

@@ -70,11 +70,11 @@ func TestAHistoryKeepsTheLatestValuesOfEachNameEncrypted(t *testing.T) {
 	for i := range maxPastOfName + 5 {
 		testkit.Must(t, history.Remember(PastValue{Name: "token", Value: fmt.Append(nil, "token-", i)}))
 	}
-	held, err := history.Recall()
+	past, err := history.Recall()
 	testkit.Must(t, err)
-	testkit.Equal(t, "values", len(held), maxPastOfName+1)
-	testkit.Equal(t, "the latest", string(held[0].Value), fmt.Sprint("token-", maxPastOfName+4))
-	testkit.Equal(t, "the other name's", string(held[maxPastOfName].Value), "hunter2\xff")
+	testkit.Equal(t, "values", len(past), maxPastOfName+1)
+	testkit.Equal(t, "the latest", string(past[0].Value), fmt.Sprint("token-", maxPastOfName+4))
+	testkit.Equal(t, "the other name's", string(past[maxPastOfName].Value), "hunter2\xff")
 	testkit.Equal(t, "in the clear", strings.Contains(testkit.Read(history.File), "token"), false)
 
 	testkit.Must(t, os.Remove(history.KeyFile))

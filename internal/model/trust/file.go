@@ -137,7 +137,7 @@ func (r rule) takes(s signer) bool {
 	return s.isAmong(r.Signers) || (len(r.Signers) == 0 && !s.isAmong(r.BreakGlass))
 }
 
-// Unmeetable says if a rule has too few keys that may sign now. Such a file is still read, since its other rules hold.
+// Unmeetable says if a rule has too few keys that may sign now. Such a file is still read, since its other rules still apply.
 func (f *File) Unmeetable(now time.Time) error {
 	for _, r := range f.rules {
 		var people people

@@ -12,7 +12,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// Grantee is someone who held a role that bears on the gate.
+// Grantee is someone who had a role that bears on the gate.
 type Grantee struct {
 	User string      `json:"user"`
 	Role policy.Role `json:"role"`

@@ -33,7 +33,7 @@ func title(p *deployv1.Proposal) string {
 	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), wire.Word(p.GetKind()), text.ShortCommit(p.GetCommit()))
 }
 
-// notification is read as markup by Slack, so it holds only names that the server has checked.
+// notification is read as markup by Slack, so it contains only names that the server has checked.
 func notification(p *deployv1.Proposal) string {
 	return fmt.Sprintf("%s (%s): %s", title(p), p.GetId(), present.Stage(p))
 }
@@ -64,7 +64,7 @@ func card(p *deployv1.Proposal, page string) layout {
 		{title: "⚠️ Policy changes since the last deploy", items: policyChanges(p), most: 5, least: 1},
 	}, summary(p.GetReview()), []list{{title: "Nodes to look at", items: troubles(p), most: 5}})
 	if r := p.GetReview(); present.IsOpen(p) && len(r.GetTaskTexts()) > 0 && !r.GetNothingToDo() {
-		// They hold the values of vars, which no chat is given.
+		// They contain the values of vars, which no chat is given.
 		l.tail = append(l.tail, small("The commands that will run and the files that are rendered are in the diff, and not here."))
 	}
 	l.tail = append(l.tail, small(p.GetId()+" · "+p.GetDigest()), slack.NewActionBlock("", buttons(p, page)...))

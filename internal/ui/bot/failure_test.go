@@ -63,7 +63,7 @@ func newState(t *testing.T) *state {
 	return s
 }
 
-func TestARejectedMessageIsGivenUpAndHoldsUpNoOther(t *testing.T) {
+func TestARejectedMessageIsGivenUpAndDelaysNoOther(t *testing.T) {
 	s := newState(t)
 	s.note(1, "p-bad", []string{"CSHOP"})
 	s.addNotice(2, notice{Words: "bad"}, []string{"CSHOP"})

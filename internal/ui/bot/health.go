@@ -39,7 +39,7 @@ func (b *bot) noteHealth(ctx context.Context, r *deployv1.Receipt) error {
 	return nil
 }
 
-// headline is read as markup by Slack, so it holds only names that the server has checked.
+// headline is read as markup by Slack, so it contains only names that the server has checked.
 func (n *notice) headline() string {
 	project := joinProject(n.Org, n.Project)
 	if n.Troubled == 0 {

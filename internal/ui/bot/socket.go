@@ -23,7 +23,7 @@ const (
 	requestTimeout = 15 * time.Minute
 )
 
-// listen holds one Socket Mode connection. It returns an error if Slack refuses the token.
+// listen keeps one Socket Mode connection open. It returns an error if Slack refuses the token.
 func (b *bot) listen(ctx, work context.Context) error {
 	var handling sync.WaitGroup
 	defer handling.Wait()

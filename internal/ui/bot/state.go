@@ -146,7 +146,7 @@ func (s *state) addNotice(receipt int64, n notice, channels []string) {
 	s.changed.Raise()
 }
 
-// next returns the due message that has gone longest without a turn, so that neither a busy rollout nor a failing message holds up the rest.
+// next returns the due message that has gone longest without a turn, so that neither a busy rollout nor a failing message delays the rest.
 // If it is no message's turn, it returns how long until one is to be rechecked.
 func (s *state) next(channel string, now time.Time) (_ message, idle time.Duration) {
 	s.mu.Lock()

@@ -16,7 +16,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// shownAsIs are the fields of a proposal that hold names, or what a person wrote for others to read.
+// shownAsIs are the fields of a proposal that contain names, or what a person wrote for others to read.
 // Any other text may quote a var: an image, a warning, or a task's output in the detail of a run.
 var shownAsIs = []protoreflect.Name{
 	"id", "org", "project", "digest", "commit", "ref", "name", "path", "node", "nodes", "phase", "reason", "rules",

@@ -35,7 +35,7 @@ func (a *app) fetchRevision(ctx context.Context, org, project string, want diges
 		return c, err
 	}
 	if c.Content, err = revision.ReadContent(want, res.GetRevision(), res.GetTargets(), res.GetRelease()); err != nil {
-		return c, forged("what the server gave for %s does not hold: %v", want.Short(), err)
+		return c, forged("what the server gave for %s is not valid: %v", want.Short(), err)
 	}
 	if c.Revision.Org != org || c.Revision.Project != project {
 		return c, forged("the server gave a revision of %s as one of %s/%s", c.subject().Project, org, project)

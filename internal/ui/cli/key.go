@@ -54,7 +54,7 @@ func (a *app) readKey(ctx context.Context, file string) (*sshKey, error) {
 	if isLocked {
 		why = "has a passphrase, there is no terminal to ask on"
 	}
-	return nil, fault.New(fault.InvalidArgument, "%s %s, and no ssh-agent holds %s", file, why, signed.FingerprintOf(k.public)).WithHint("Add it with ssh-add.")
+	return nil, fault.New(fault.InvalidArgument, "%s %s, and no ssh-agent has %s", file, why, signed.FingerprintOf(k.public)).WithHint("Add it with ssh-add.")
 }
 
 func (a *app) fromAgent(ctx context.Context, public ssh.PublicKey) ssh.Signer {

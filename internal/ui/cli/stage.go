@@ -126,7 +126,7 @@ func (a *app) openSecrets(s *staging, literals []string, c checked, files releas
 	case !s.Plaintext && s.identityFiles != nil:
 		return nil, fault.New(fault.InvalidArgument, "with --identity, anyone who has the bundle can read its secrets").WithHint("To allow that, add --plaintext-secrets.")
 	case !s.Plaintext && len(literals) > 0:
-		return nil, fault.New(fault.InvalidArgument, "the bundle would hold what looks like a secret in plain text: %s", text.List(literals)).
+		return nil, fault.New(fault.InvalidArgument, "the bundle would contain what looks like a secret in plain text: %s", text.List(literals)).
 			WithHint("Move it to secrets, or allow it with --plaintext-secrets.")
 	case !s.Plaintext:
 		return nil, nil

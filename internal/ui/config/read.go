@@ -102,7 +102,7 @@ func asArgument(err error) error {
 	return &fault.Error{Cause: fault.InvalidArgument, Message: f.Message, Hint: f.Hint}
 }
 
-// ReadPolicy reads a file that holds the keys of a policy. No path means no edit.
+// ReadPolicy reads a file that contains the keys of a policy. No path means no edit.
 func ReadPolicy(proc program.Process, path string) (*deployv1.PolicyEdit, error) {
 	if path == "" {
 		return nil, nil

@@ -99,7 +99,7 @@ func (c *console) askForCLI(v *visit) error {
 	if err != nil {
 		return err
 	}
-	// Browsers hold the redirect after a form to form-action, which the policy ends with.
+	// Browsers check the redirect after a form against form-action, which the policy ends with.
 	v.w.Header().Set("Content-Security-Policy", strings.TrimSpace(contentPolicy+" "+origin))
 	return v.render("cli", "Sign in to deployctl", "")
 }

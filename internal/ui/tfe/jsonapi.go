@@ -66,7 +66,7 @@ type (
 		Type string `json:"type"`
 		ID   string `json:"id"`
 	}
-	// relationship holds a ref or a list of them.
+	// relationship contains a ref or a list of them.
 	relationship struct {
 		Data any `json:"data"`
 	}
@@ -75,7 +75,7 @@ type (
 		Attributes    map[string]any          `json:"attributes"`
 		Relationships map[string]relationship `json:"relationships,omitempty"`
 	}
-	// document holds a resource, a list of them, or errors.
+	// document contains a resource, a list of them, or errors.
 	document struct {
 		Data     any        `json:"data,omitempty"`
 		Included []resource `json:"included,omitempty"`

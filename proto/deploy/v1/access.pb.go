@@ -143,7 +143,7 @@ func (LeftoverKind) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_access_proto_rawDescGZIP(), []int{1}
 }
 
-// User is someone who can hold roles.
+// User is someone who can have roles.
 type User struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -809,7 +809,7 @@ func (x *CreateSignInCodeRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// CreateSignInCodeResponse holds the code.
+// CreateSignInCodeResponse carries the code.
 type CreateSignInCodeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
@@ -1002,7 +1002,7 @@ func (x *SetUserResponse) GetChanges() []*Change {
 	return nil
 }
 
-// OfferLinkRequest holds what the bot knows the person as, such as an ID in a chat.
+// OfferLinkRequest carries what the bot knows the person as, such as an ID in a chat.
 type OfferLinkRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Handle         string                 `protobuf:"bytes,1,opt,name=handle,proto3" json:"handle,omitempty"`
@@ -1055,7 +1055,7 @@ func (x *OfferLinkRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// OfferLinkResponse holds the code.
+// OfferLinkResponse carries the code.
 type OfferLinkResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
@@ -1251,7 +1251,7 @@ func (x *GetOrgRequest) GetOrg() string {
 	return ""
 }
 
-// GetOrgResponse holds its settings.
+// GetOrgResponse carries its settings.
 type GetOrgResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A change that loosens the gate takes effect only once a second admin has made it too.
@@ -2309,7 +2309,7 @@ func (x *ListUsersResponse) GetNoPersonAccounts() []string {
 	return nil
 }
 
-// AddGrantRequest holds the grant to add.
+// AddGrantRequest carries the grant to add.
 type AddGrantRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Grant          *Grant                 `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
@@ -2407,7 +2407,7 @@ func (x *AddGrantResponse) GetChanged() bool {
 	return false
 }
 
-// RemoveGrantRequest holds the grant to remove.
+// RemoveGrantRequest carries the grant to remove.
 type RemoveGrantRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Grant          *Grant                 `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
@@ -2700,7 +2700,7 @@ func (x *CreateTokenRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// CreateTokenResponse holds the secret, which cannot be read again.
+// CreateTokenResponse carries the secret, which cannot be read again.
 type CreateTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -3039,7 +3039,7 @@ func (x *RevokeTokenRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RevokeTokenResponse holds the revoked token.
+// RevokeTokenResponse carries the revoked token.
 type RevokeTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`

@@ -781,7 +781,7 @@ func (x *WatchRequest) GetAfter() int64 {
 	return 0
 }
 
-// WatchResponse holds the next receipt.
+// WatchResponse carries the next receipt.
 type WatchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Receipt       *Receipt               `protobuf:"bytes,1,opt,name=receipt,proto3" json:"receipt,omitempty"`
@@ -1016,7 +1016,7 @@ func (x *LogEntry) GetAlteredColumn() string {
 	return ""
 }
 
-// ImportOutcomeRequest holds the file that node-agent apply --bundle wrote.
+// ImportOutcomeRequest carries the file that node-agent apply --bundle wrote.
 type ImportOutcomeRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Outcome        *SignedStatement       `protobuf:"bytes,1,opt,name=outcome,proto3" json:"outcome,omitempty"`

@@ -31,7 +31,7 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // AuditService reads the receipt log. Callers see the receipts of the orgs and
-// projects where they hold a role.
+// projects where they have a role.
 type AuditServiceClient interface {
 	// ListReceipts lists receipts, oldest first unless asked otherwise.
 	ListReceipts(ctx context.Context, in *ListReceiptsRequest, opts ...grpc.CallOption) (*ListReceiptsResponse, error)
@@ -126,7 +126,7 @@ func (c *auditServiceClient) Recover(ctx context.Context, in *RecoverRequest, op
 // for forward compatibility.
 //
 // AuditService reads the receipt log. Callers see the receipts of the orgs and
-// projects where they hold a role.
+// projects where they have a role.
 type AuditServiceServer interface {
 	// ListReceipts lists receipts, oldest first unless asked otherwise.
 	ListReceipts(context.Context, *ListReceiptsRequest) (*ListReceiptsResponse, error)

@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// ApplyConfigRequest holds settings to make true. Users, pools and projects that are missing
+// ApplyConfigRequest carries settings to make true. Users, pools and projects that are missing
 // are created. The org and the idempotency key of each part are ignored.
 type ApplyConfigRequest struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`

@@ -82,7 +82,7 @@ func (x *GetRevisionRequest) GetDigest() string {
 	return ""
 }
 
-// GetRevisionResponse holds canonical JSON, each part of which the digest covers.
+// GetRevisionResponse carries canonical JSON, each part of which the digest covers.
 type GetRevisionResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Revision []byte                 `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
@@ -284,7 +284,7 @@ type ReadDiffRequest struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The review is page 1, so these start at 2. With 0, all of them are sent.
 	Page int32 `protobuf:"varint,2,opt,name=page,proto3" json:"page,omitempty"`
-	// A changed file's path. The pages then hold its diff alone, and start at 1.
+	// A changed file's path. The pages then contain its diff alone, and start at 1.
 	Path          string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

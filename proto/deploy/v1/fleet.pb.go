@@ -314,7 +314,7 @@ type Server struct {
 	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
 	// It has written to the database in the last few seconds.
 	Up bool `protobuf:"varint,3,opt,name=up,proto3" json:"up,omitempty"`
-	// It then held a lease in etcd.
+	// It then had a lease in etcd.
 	Quorum bool `protobuf:"varint,4,opt,name=quorum,proto3" json:"quorum,omitempty"`
 	// How many nodes were linked to it.
 	Links  int32                  `protobuf:"varint,5,opt,name=links,proto3" json:"links,omitempty"`
@@ -574,7 +574,7 @@ func (*GetHealthRequest) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
-// GetHealthResponse holds what one server measures.
+// GetHealthResponse carries what one server measures.
 type GetHealthResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By its clock, and by the database's.
@@ -1011,7 +1011,7 @@ func (x *LabelNodeRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// LabelNodeResponse holds the node's labels as they now are.
+// LabelNodeResponse carries the node's labels as they now are.
 type LabelNodeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Labels        map[string]string      `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`

@@ -142,7 +142,7 @@ func (x *Mapping) GetGroup() string {
 	return ""
 }
 
-// SetMappingRequest holds a mapping.
+// SetMappingRequest carries a mapping.
 type SetMappingRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
@@ -459,7 +459,7 @@ func (x *JobRule) GetClaims() map[string]string {
 	return nil
 }
 
-// AddJobRuleRequest holds a rule.
+// AddJobRuleRequest carries a rule.
 type AddJobRuleRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Org            string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
@@ -520,7 +520,7 @@ func (x *AddJobRuleRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// AddJobRuleResponse holds the rule as it is stored.
+// AddJobRuleResponse carries the rule as it is stored.
 type AddJobRuleResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rule          *JobRule               `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
@@ -626,7 +626,7 @@ func (x *RemoveJobRuleRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RemoveJobRuleResponse holds the rule that was removed.
+// RemoveJobRuleResponse carries the rule that was removed.
 type RemoveJobRuleResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rule          *JobRule               `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`

@@ -79,7 +79,7 @@ type EnrolRequest struct {
 	// The secret part of the pool token.
 	Secret string `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
 	Name   string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// A PKCS #10 request, in DER, which proves that the node holds its key.
+	// A PKCS #10 request, in DER, which proves that the node has its key.
 	CertificateRequest []byte `protobuf:"bytes,3,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
 	// The public half of the node's own age key.
 	Recipient     string `protobuf:"bytes,4,opt,name=recipient,proto3" json:"recipient,omitempty"`
@@ -145,7 +145,7 @@ func (x *EnrolRequest) GetRecipient() string {
 	return ""
 }
 
-// EnrolResponse holds the node's identity.
+// EnrolResponse carries the node's identity.
 type EnrolResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In DER.
@@ -502,7 +502,7 @@ func (x *Welcome) GetProtocol() int32 {
 	return 0
 }
 
-// RenewRequest holds a PKCS #10 request for the new key, in DER.
+// RenewRequest carries a PKCS #10 request for the new key, in DER.
 type RenewRequest struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	CertificateRequest []byte                 `protobuf:"bytes,1,opt,name=certificate_request,json=certificateRequest,proto3" json:"certificate_request,omitempty"`
@@ -547,7 +547,7 @@ func (x *RenewRequest) GetCertificateRequest() []byte {
 	return nil
 }
 
-// RenewResponse holds the new certificate, and that of the authority that signed it, in DER.
+// RenewResponse carries the new certificate, and that of the authority that signed it, in DER.
 type RenewResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Certificate   []byte                 `protobuf:"bytes,1,opt,name=certificate,proto3" json:"certificate,omitempty"`
@@ -650,7 +650,7 @@ type ProbeResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Time    *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
 	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
-	// Some server holds a link to the node.
+	// Some server has a link to the node.
 	Linked bool `protobuf:"varint,3,opt,name=linked,proto3" json:"linked,omitempty"`
 	// Why no run can start, if that is so.
 	Blocked       string `protobuf:"bytes,4,opt,name=blocked,proto3" json:"blocked,omitempty"`
@@ -1249,7 +1249,7 @@ func (x *GetReleaseRequest) GetRunId() string {
 	return ""
 }
 
-// GetReleaseResponse holds the bytes that hash to the release's digest.
+// GetReleaseResponse carries the bytes that hash to the release's digest.
 type GetReleaseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Listing       []byte                 `protobuf:"bytes,1,opt,name=listing,proto3" json:"listing,omitempty"`
@@ -1446,7 +1446,7 @@ func (x *GetFileKeysRequest) GetRunId() string {
 	return ""
 }
 
-// GetFileKeysResponse holds an age file that only the node can open. It is empty if the server can open none of the secrets.
+// GetFileKeysResponse carries an age file that only the node can open. It is empty if the server can open none of the secrets.
 type GetFileKeysResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Wrapped       []byte                 `protobuf:"bytes,1,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
@@ -1536,7 +1536,7 @@ func (x *GetRegistryLoginsRequest) GetRunId() string {
 	return ""
 }
 
-// GetRegistryLoginsResponse holds logins that the node must not keep.
+// GetRegistryLoginsResponse carries logins that the node must not keep.
 type GetRegistryLoginsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Logins        []*RegistryLogin       `protobuf:"bytes,1,rep,name=logins,proto3" json:"logins,omitempty"`
@@ -1695,7 +1695,7 @@ func (x *IssueIDTokenRequest) GetAudience() string {
 	return ""
 }
 
-// IssueIDTokenResponse holds the token, and for how long from now it is valid.
+// IssueIDTokenResponse carries the token, and for how long from now it is valid.
 type IssueIDTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -1748,7 +1748,7 @@ func (x *IssueIDTokenResponse) GetLife() *durationpb.Duration {
 	return nil
 }
 
-// AppendOutputRequest holds output from an offset on.
+// AppendOutputRequest carries output from an offset on.
 type AppendOutputRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	RunId  string                 `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
@@ -1821,7 +1821,7 @@ func (x *AppendOutputRequest) GetStep() string {
 // AppendOutputResponse says where to go on.
 type AppendOutputResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many bytes the server holds.
+	// How many bytes the server has.
 	Size          int64 `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2037,7 +2037,7 @@ func (*SendReportResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
 }
 
-// ReportHoldRequest holds the reason, which is empty if there is no hold.
+// ReportHoldRequest carries the reason, which is empty if there is no hold.
 type ReportHoldRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Reason        string                 `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -2119,7 +2119,7 @@ func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
 	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
 }
 
-// WitnessRequest holds the last signed checkpoint that the node was given, if any.
+// WitnessRequest carries the last signed checkpoint that the node was given, if any.
 type WitnessRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Checkpoint string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`

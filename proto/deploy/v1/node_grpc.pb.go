@@ -83,7 +83,7 @@ type NodeServiceClient interface {
 	ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(ctx context.Context, in *ReportHoldRequest, opts ...grpc.CallOption) (*ReportHoldResponse, error)
-	// Witness shows the checkpoint that the node holds, and gets the latest.
+	// Witness shows the checkpoint that the node keeps, and gets the latest.
 	Witness(ctx context.Context, in *WitnessRequest, opts ...grpc.CallOption) (*WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(ctx context.Context, in *AnnounceRebootRequest, opts ...grpc.CallOption) (*AnnounceRebootResponse, error)
@@ -350,7 +350,7 @@ type NodeServiceServer interface {
 	ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *ReportHoldRequest) (*ReportHoldResponse, error)
-	// Witness shows the checkpoint that the node holds, and gets the latest.
+	// Witness shows the checkpoint that the node keeps, and gets the latest.
 	Witness(context.Context, *WitnessRequest) (*WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *AnnounceRebootRequest) (*AnnounceRebootResponse, error)

@@ -249,7 +249,7 @@ func (x *CreatePoolRequest) GetPublicVars() bool {
 	return false
 }
 
-// CreatePoolResponse holds the pool.
+// CreatePoolResponse carries the pool.
 type CreatePoolResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pool          *Pool                  `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
@@ -921,7 +921,7 @@ func (x *CreatePoolTokenRequest) GetMaxUses() int32 {
 	return 0
 }
 
-// CreatePoolTokenResponse holds the token's secret, which cannot be read again.
+// CreatePoolTokenResponse carries the token's secret, which cannot be read again.
 type CreatePoolTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *PoolToken             `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -1157,7 +1157,7 @@ func (x *RevokePoolTokenRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RevokePoolTokenResponse holds the token as it now is.
+// RevokePoolTokenResponse carries the token as it now is.
 type RevokePoolTokenResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *PoolToken             `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`

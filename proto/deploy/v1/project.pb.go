@@ -838,7 +838,7 @@ func (x *SetWebhookRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// SetWebhookResponse holds the secret, which is shown only once.
+// SetWebhookResponse carries the secret, which is shown only once.
 type SetWebhookResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// On the API's address.
@@ -953,7 +953,7 @@ func (x *Credential) GetDescription() string {
 	return ""
 }
 
-// SetCredentialRequest holds a credential for one host. It is never sent to another.
+// SetCredentialRequest carries a credential for one host. It is never sent to another.
 type SetCredentialRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
@@ -1590,7 +1590,7 @@ func (x *SetProjectRequest) GetPublicVars() bool {
 	return false
 }
 
-// SetProjectResponse holds the project as it now is.
+// SetProjectResponse carries the project as it now is.
 type SetProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
@@ -1721,7 +1721,7 @@ func (x *ArchiveProjectRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// ArchiveProjectResponse holds the project as it now is.
+// ArchiveProjectResponse carries the project as it now is.
 type ArchiveProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
@@ -1819,7 +1819,7 @@ func (x *GetProjectRequest) GetName() string {
 	return ""
 }
 
-// GetProjectResponse holds the project and its instances.
+// GetProjectResponse carries the project and its instances.
 type GetProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`

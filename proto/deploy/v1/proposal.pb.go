@@ -726,7 +726,7 @@ func (x *PrepareRequest) GetPublicVars() bool {
 	return false
 }
 
-// PrepareResponse holds the new proposal.
+// PrepareResponse carries the new proposal.
 type PrepareResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -883,7 +883,7 @@ func (x *RollbackRequest) GetFreshData() []string {
 	return nil
 }
 
-// RollbackResponse holds the new proposal.
+// RollbackResponse carries the new proposal.
 type RollbackResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1007,7 +1007,7 @@ func (x *ApproveRequest) GetSignature() *SignedStatement {
 	return nil
 }
 
-// ApproveResponse holds the proposal after the vote.
+// ApproveResponse carries the proposal after the vote.
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1052,7 +1052,7 @@ func (x *ApproveResponse) GetProposal() *Proposal {
 	return nil
 }
 
-// SignRequest holds a signature.
+// SignRequest carries a signature.
 type SignRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Id             string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1113,7 +1113,7 @@ func (x *SignRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// SignResponse holds the proposal after it.
+// SignResponse carries the proposal after it.
 type SignResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1162,7 +1162,7 @@ func (x *SignResponse) GetProposal() *Proposal {
 type StageRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// For the receipt: the bundle will hold secrets that anyone can read.
+	// For the receipt: the bundle will contain secrets that anyone can read.
 	PlaintextSecrets bool   `protobuf:"varint,2,opt,name=plaintext_secrets,json=plaintextSecrets,proto3" json:"plaintext_secrets,omitempty"`
 	IdempotencyKey   string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -1220,7 +1220,7 @@ func (x *StageRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// StageResponse holds what a bundle needs besides the content.
+// StageResponse carries what a bundle needs besides the content.
 type StageResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Proposal *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1363,7 +1363,7 @@ func (x *RejectRequest) GetDigest() string {
 	return ""
 }
 
-// RejectResponse holds the rejected proposal.
+// RejectResponse carries the rejected proposal.
 type RejectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1469,7 +1469,7 @@ func (x *WithdrawRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// WithdrawResponse holds the withdrawn proposal.
+// WithdrawResponse carries the withdrawn proposal.
 type WithdrawResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1576,7 +1576,7 @@ func (x *CancelRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// CancelResponse holds the proposal once the request is stored.
+// CancelResponse carries the proposal once the request is stored.
 type CancelResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1683,7 +1683,7 @@ func (x *PauseRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// PauseResponse holds the proposal once the request is stored.
+// PauseResponse carries the proposal once the request is stored.
 type PauseResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1790,7 +1790,7 @@ func (x *ResumeRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// ResumeResponse holds the proposal once the request is stored.
+// ResumeResponse carries the proposal once the request is stored.
 type ResumeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -1897,7 +1897,7 @@ func (x *RetryRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// RetryResponse holds the proposal once the request is stored.
+// RetryResponse carries the proposal once the request is stored.
 type RetryResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -2004,7 +2004,7 @@ func (x *ReviewExceptionRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// ReviewExceptionResponse holds the proposal once the request is stored.
+// ReviewExceptionResponse carries the proposal once the request is stored.
 type ReviewExceptionResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -2287,7 +2287,7 @@ func (x *GetProposalRequest) GetBrief() bool {
 	return false
 }
 
-// GetProposalResponse holds the proposal.
+// GetProposalResponse carries the proposal.
 type GetProposalResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
@@ -2538,7 +2538,7 @@ func (x *StreamLogsRequest) GetFollow() bool {
 	return false
 }
 
-// StreamLogsResponse is a piece of one node's output. It may hold any bytes,
+// StreamLogsResponse is a piece of one node's output. It may contain any bytes,
 // and may end in the middle of a line.
 type StreamLogsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`

@@ -92,7 +92,7 @@ type ReconcileIntent struct {
 	Kind Kind `protobuf:"varint,3,opt,name=kind,proto3,enum=deploy.v1.Kind" json:"kind,omitempty"`
 	// A branch, tag or commit. Empty means the project's ref.
 	Ref string `protobuf:"bytes,4,opt,name=ref,proto3" json:"ref,omitempty"`
-	// Hold the commit and the image digests of now, even if the ref or a tag moves before dispatch.
+	// Keep the commit and the image digests of now, even if the ref or a tag moves before dispatch.
 	Pin bool `protobuf:"varint,5,opt,name=pin,proto3" json:"pin,omitempty"`
 	// Overrides the project's placement, here and in later intents.
 	Placement *Placement `protobuf:"bytes,6,opt,name=placement,proto3" json:"placement,omitempty"`
@@ -112,11 +112,11 @@ type ReconcileIntent struct {
 	Clearance *Clearance `protobuf:"bytes,13,opt,name=clearance,proto3" json:"clearance,omitempty"`
 	// Instead of a ref, take the deployed release and images from stored content.
 	Current bool `protobuf:"varint,14,opt,name=current,proto3" json:"current,omitempty"`
-	// Hold each running image whose tag is unchanged, wherever that tag points now.
+	// Keep each running image whose tag is unchanged, wherever that tag points now.
 	KeepImages bool `protobuf:"varint,15,opt,name=keep_images,json=keepImages,proto3" json:"keep_images,omitempty"`
 	// Set by the server: the digest of an earlier revision whose source and images are taken again.
 	Reuse string `protobuf:"bytes,16,opt,name=reuse,proto3" json:"reuse,omitempty"`
-	// Set by the server: the digest that is held for each image reference.
+	// Set by the server: the digest that is kept for each image reference.
 	Images map[string]string `protobuf:"bytes,17,rep,name=images,proto3" json:"images,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Instead of a ref, take exactly the release and images that run in this other project of the org.
 	From string `protobuf:"bytes,18,opt,name=from,proto3" json:"from,omitempty"`

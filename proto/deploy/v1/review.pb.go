@@ -189,7 +189,7 @@ type Review struct {
 	ComposeWarnings []string `protobuf:"bytes,22,rep,name=compose_warnings,json=composeWarnings,proto3" json:"compose_warnings,omitempty"`
 	// The addresses of all authors, co-authors and committers of the commits, on every branch that they merge.
 	Authors []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
-	// Where the app's files or vars seem to hold a secret in plain text.
+	// Where the app's files or vars seem to contain a secret in plain text.
 	Literals []string `protobuf:"bytes,24,rep,name=literals,proto3" json:"literals,omitempty"`
 	// The plan that the app's tofu task will apply.
 	SavedPlan *SavedPlan `protobuf:"bytes,25,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
@@ -555,7 +555,7 @@ type TaskText struct {
 	Stop bool `protobuf:"varint,3,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Set if this is the text that the task writes: to which file or unit.
 	Writes string `protobuf:"bytes,4,opt,name=writes,proto3" json:"writes,omitempty"`
-	// Only the first few, if it is cut or if it holds for every node.
+	// Only the first few, if it is cut or if it applies to every node.
 	Nodes     []string `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	NodeCount int32    `protobuf:"varint,6,opt,name=node_count,json=nodeCount,proto3" json:"node_count,omitempty"`
 	// Lines of a unified diff. Parameters are given whole, with no hunk header.

@@ -426,7 +426,7 @@ func (x *ListPoolSecretsResponse) GetNextPageToken() string {
 	return ""
 }
 
-// MoveSecretRequest holds an age file.
+// MoveSecretRequest carries an age file.
 type MoveSecretRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
@@ -487,7 +487,7 @@ func (x *MoveSecretRequest) GetFile() []byte {
 	return nil
 }
 
-// MoveSecretResponse holds the new age file.
+// MoveSecretResponse carries the new age file.
 type MoveSecretResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          []byte                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`

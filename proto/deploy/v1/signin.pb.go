@@ -159,7 +159,7 @@ func (x *BeginSSORequest) GetSecret() string {
 	return ""
 }
 
-// BeginSSOResponse holds the address.
+// BeginSSOResponse carries the address.
 type BeginSSOResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
@@ -204,7 +204,7 @@ func (x *BeginSSOResponse) GetUrl() string {
 	return ""
 }
 
-// FinishSSORequest holds the same secret, and the provider's answer.
+// FinishSSORequest carries the same secret, and the provider's answer.
 type FinishSSORequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Secret string                 `protobuf:"bytes,1,opt,name=secret,proto3" json:"secret,omitempty"`
@@ -282,7 +282,7 @@ func (x *FinishSSORequest) GetErrorDescription() string {
 	return ""
 }
 
-// FinishSSOResponse holds the new token, or where to try again.
+// FinishSSOResponse carries the new token, or where to try again.
 type FinishSSOResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Token  *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -344,7 +344,7 @@ func (x *FinishSSOResponse) GetRetryUrl() string {
 	return ""
 }
 
-// RedeemCodeRequest holds a code.
+// RedeemCodeRequest carries a code.
 type RedeemCodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
@@ -398,7 +398,7 @@ func (x *RedeemCodeRequest) GetVerifier() string {
 	return ""
 }
 
-// RedeemCodeResponse holds the new token.
+// RedeemCodeResponse carries the new token.
 type RedeemCodeResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
@@ -451,7 +451,7 @@ func (x *RedeemCodeResponse) GetSecret() string {
 	return ""
 }
 
-// SignInJobRequest holds a job's proof.
+// SignInJobRequest carries a job's proof.
 type SignInJobRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	IdToken       string                 `protobuf:"bytes,1,opt,name=id_token,json=idToken,proto3" json:"id_token,omitempty"`
@@ -496,7 +496,7 @@ func (x *SignInJobRequest) GetIdToken() string {
 	return ""
 }
 
-// SignInJobResponse holds the new token.
+// SignInJobResponse carries the new token.
 type SignInJobResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Token         *Token                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`

@@ -154,7 +154,7 @@ func (Comparison) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_task_proto_rawDescGZIP(), []int{1}
 }
 
-// TaskResult is one task, for one item, in one run. It holds no secret.
+// TaskResult is one task, for one item, in one run. It contains no secret.
 type TaskResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The same from run to run.

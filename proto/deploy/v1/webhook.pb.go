@@ -194,7 +194,7 @@ func (x *Webhook) GetFailingSince() *timestamppb.Timestamp {
 	return nil
 }
 
-// AllowAddressesRequest holds host names, with or without a leading "*.", IP addresses and CIDR ranges.
+// AllowAddressesRequest carries host names, with or without a leading "*.", IP addresses and CIDR ranges.
 type AllowAddressesRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Add            []string               `protobuf:"bytes,1,rep,name=add,proto3" json:"add,omitempty"`
@@ -255,7 +255,7 @@ func (x *AllowAddressesRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// AllowAddressesResponse holds all that are now allowed.
+// AllowAddressesResponse carries all that are now allowed.
 type AllowAddressesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Allowed       []string               `protobuf:"bytes,1,rep,name=allowed,proto3" json:"allowed,omitempty"`
@@ -405,7 +405,7 @@ func (x *CreateWebhookRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// CreateWebhookResponse holds the key that signs each post, which is shown only once.
+// CreateWebhookResponse carries the key that signs each post, which is shown only once.
 type CreateWebhookResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Webhook       *Webhook               `protobuf:"bytes,1,opt,name=webhook,proto3" json:"webhook,omitempty"`
@@ -528,7 +528,7 @@ func (x *SeekWebhookRequest) GetIdempotencyKey() string {
 	return ""
 }
 
-// SeekWebhookResponse holds the webhook as it now is.
+// SeekWebhookResponse carries the webhook as it now is.
 type SeekWebhookResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Webhook       *Webhook               `protobuf:"bytes,1,opt,name=webhook,proto3" json:"webhook,omitempty"`

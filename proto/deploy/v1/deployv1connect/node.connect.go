@@ -113,7 +113,7 @@ type NodeServiceClient interface {
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
-	// Witness shows the checkpoint that the node holds, and gets the latest.
+	// Witness shows the checkpoint that the node keeps, and gets the latest.
 	Witness(context.Context, *v1.WitnessRequest) (*v1.WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
@@ -471,7 +471,7 @@ type NodeServiceHandler interface {
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
 	ReportHold(context.Context, *v1.ReportHoldRequest) (*v1.ReportHoldResponse, error)
-	// Witness shows the checkpoint that the node holds, and gets the latest.
+	// Witness shows the checkpoint that the node keeps, and gets the latest.
 	Witness(context.Context, *v1.WitnessRequest) (*v1.WitnessResponse, error)
 	// AnnounceReboot keeps a run from being lost while its node is away.
 	AnnounceReboot(context.Context, *v1.AnnounceRebootRequest) (*v1.AnnounceRebootResponse, error)
