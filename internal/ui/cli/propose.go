@@ -100,6 +100,8 @@ and --fresh-data never does.`,
 	intent := new(deployv1.ReconcileIntent)
 	flags := cmd.Flags()
 	flags.StringVar(&intent.Ref, "ref", "", "branch, tag or commit (default: the project's)")
+	flags.StringVar(&intent.Version, "version", "",
+		"your `name` for this build, such as 1.4.2: app.version in deploy.yaml, APP_VERSION in Compose")
 	flags.BoolVar(&intent.Pin, "pin", false,
 		"keep this commit and these images, even if the ref or a tag moves before dispatch")
 	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")

@@ -133,7 +133,9 @@ type Proposal struct {
 	// Who ended its approval after it had failed. It can then be neither retried nor staged.
 	ClosedBy string `protobuf:"bytes,37,opt,name=closed_by,json=closedBy,proto3" json:"closed_by,omitempty"`
 	// It has no dispatch on record, and may have had one in history that the database has lost.
-	InDoubt bool             `protobuf:"varint,38,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	InDoubt bool `protobuf:"varint,38,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
+	// The team's own name for the build. Empty if it has none.
+	Version string           `protobuf:"bytes,39,opt,name=version,proto3" json:"version,omitempty"`
 	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
 	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
@@ -150,7 +152,9 @@ type Proposal struct {
 	// The latest of its other rollouts, oldest first: earlier tries, repairs and catch-ups.
 	OtherRollouts []*Rollout `protobuf:"bytes,30,rep,name=other_rollouts,json=otherRollouts,proto3" json:"other_rollouts,omitempty"`
 	// Each person's latest.
-	Signatures    []*Signature `protobuf:"bytes,33,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	Signatures []*Signature `protobuf:"bytes,33,rep,name=signatures,proto3" json:"signatures,omitempty"`
+	// The images and downloads that it brings to its nodes.
+	Artifacts     []*Artifact `protobuf:"bytes,40,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -381,6 +385,13 @@ func (x *Proposal) GetInDoubt() bool {
 	return false
 }
 
+func (x *Proposal) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 func (x *Proposal) GetIntent() *ReconcileIntent {
 	if x != nil {
 		return x.Intent
@@ -447,6 +458,13 @@ func (x *Proposal) GetOtherRollouts() []*Rollout {
 func (x *Proposal) GetSignatures() []*Signature {
 	if x != nil {
 		return x.Signatures
+	}
+	return nil
+}
+
+func (x *Proposal) GetArtifacts() []*Artifact {
+	if x != nil {
+		return x.Artifacts
 	}
 	return nil
 }
@@ -642,7 +660,10 @@ type PrepareRequest struct {
 	// The link to, or the number of, the change's ticket.
 	Ticket string `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// Take vars that look like secrets. Every viewer can read them, for good.
-	PublicVars    bool `protobuf:"varint,7,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	PublicVars bool `protobuf:"varint,7,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	// The id of a stale or expired proposal, whose change is proposed anew against what runs now.
+	// The intent may then be left out. What it sets, and a message or ticket, replaces what that proposal had.
+	Again         string `protobuf:"bytes,8,opt,name=again,proto3" json:"again,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -724,6 +745,13 @@ func (x *PrepareRequest) GetPublicVars() bool {
 		return x.PublicVars
 	}
 	return false
+}
+
+func (x *PrepareRequest) GetAgain() string {
+	if x != nil {
+		return x.Again
+	}
+	return ""
 }
 
 // PrepareResponse carries the new proposal.
@@ -2692,7 +2720,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd1\f\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\r\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2725,7 +2753,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\bany_node\x18\" \x01(\bR\aanyNode\x12\x14\n" +
 	"\x05phase\x18$ \x01(\tR\x05phase\x12\x1b\n" +
 	"\tclosed_by\x18% \x01(\tR\bclosedBy\x12\x19\n" +
-	"\bin_doubt\x18& \x01(\bR\ainDoubt\x122\n" +
+	"\bin_doubt\x18& \x01(\bR\ainDoubt\x12\x18\n" +
+	"\aversion\x18' \x01(\tR\aversion\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
@@ -2737,7 +2766,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x0eother_rollouts\x18\x1e \x03(\v2\x12.deploy.v1.RolloutR\rotherRollouts\x124\n" +
 	"\n" +
 	"signatures\x18! \x03(\v2\x14.deploy.v1.SignatureR\n" +
-	"signatures\x1aA\n" +
+	"signatures\x121\n" +
+	"\tartifacts\x18( \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x1aA\n" +
 	"\x13GroupsRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a@\n" +
@@ -2758,7 +2788,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
 	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\x12\x10\n" +
-	"\x03via\x18\a \x01(\tR\x03via\"\xa0\x02\n" +
+	"\x03via\x18\a \x01(\tR\x03via\"\xb6\x02\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
@@ -2767,7 +2797,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
 	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x12\x1f\n" +
 	"\vpublic_vars\x18\a \x01(\bR\n" +
-	"publicVars\"B\n" +
+	"publicVars\x12\x14\n" +
+	"\x05again\x18\b \x01(\tR\x05again\"B\n" +
 	"\x0fPrepareResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xa7\x02\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
@@ -2989,9 +3020,10 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*ReconcileIntent)(nil),         // 45: deploy.v1.ReconcileIntent
 	(*Receipt)(nil),                 // 46: deploy.v1.Receipt
 	(*Review)(nil),                  // 47: deploy.v1.Review
-	(*SignedStatement)(nil),         // 48: deploy.v1.SignedStatement
-	(Action)(0),                     // 49: deploy.v1.Action
-	(Cause)(0),                      // 50: deploy.v1.Cause
+	(*Artifact)(nil),                // 48: deploy.v1.Artifact
+	(*SignedStatement)(nil),         // 49: deploy.v1.SignedStatement
+	(Action)(0),                     // 50: deploy.v1.Action
+	(Cause)(0),                      // 51: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	41, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
@@ -3010,73 +3042,74 @@ var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	39, // 13: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
 	43, // 14: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
 	2,  // 15: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	42, // 16: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	42, // 17: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	45, // 18: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	42, // 19: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	44, // 20: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 21: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	42, // 22: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	44, // 23: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 24: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	48, // 25: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 26: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	48, // 27: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 28: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 29: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	40, // 30: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 31: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 32: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 33: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 34: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 35: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 36: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 37: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	30, // 38: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	43, // 39: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 40: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 41: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 42: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 43: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	49, // 44: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	50, // 45: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 46: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 47: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 48: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	10, // 49: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	12, // 50: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	14, // 51: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	16, // 52: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	18, // 53: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	20, // 54: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	22, // 55: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	24, // 56: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	26, // 57: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	28, // 58: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	31, // 59: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	33, // 60: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	35, // 61: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 62: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 63: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 64: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	11, // 65: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	13, // 66: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	15, // 67: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	17, // 68: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	19, // 69: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	21, // 70: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	23, // 71: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	25, // 72: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	27, // 73: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	29, // 74: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	32, // 75: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	34, // 76: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	36, // 77: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	62, // [62:78] is the sub-list for method output_type
-	46, // [46:62] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	48, // 16: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	42, // 17: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	42, // 18: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	45, // 19: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	42, // 20: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	44, // 21: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 22: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	42, // 23: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	44, // 24: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 25: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	49, // 26: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 27: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	49, // 28: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 29: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 30: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	40, // 31: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 32: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 33: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 34: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 35: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 36: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 37: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 38: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	30, // 39: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	43, // 40: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 41: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 42: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 43: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 44: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	50, // 45: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	51, // 46: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 47: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 48: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 49: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	10, // 50: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	12, // 51: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	14, // 52: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	16, // 53: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	18, // 54: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	20, // 55: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	22, // 56: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	24, // 57: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	26, // 58: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	28, // 59: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	31, // 60: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	33, // 61: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	35, // 62: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 63: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 64: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 65: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	11, // 66: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	13, // 67: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	15, // 68: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	17, // 69: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	19, // 70: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	21, // 71: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	23, // 72: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	25, // 73: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	27, // 74: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	29, // 75: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	32, // 76: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	34, // 77: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	36, // 78: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	63, // [63:79] is the sub-list for method output_type
+	47, // [47:63] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }

@@ -128,7 +128,9 @@ type ReconcileIntent struct {
 	// service, the project's name stands for them. It is part of the digest, and is not carried forward.
 	FreshData []string `protobuf:"bytes,21,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
 	// Lets a stop go ahead that has no stop task to run. The app is then forgotten, and may still run.
-	Forget        bool `protobuf:"varint,22,opt,name=forget,proto3" json:"forget,omitempty"`
+	Forget bool `protobuf:"varint,22,opt,name=forget,proto3" json:"forget,omitempty"`
+	// The team's own name for the build, such as 1.4.2. Without one, an app that reads its version keeps the deployed one.
+	Version       string `protobuf:"bytes,23,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +319,13 @@ func (x *ReconcileIntent) GetForget() bool {
 	return false
 }
 
+func (x *ReconcileIntent) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 // Clearance is the gate's word that a proposal may be dispatched.
 type Clearance struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -407,7 +416,11 @@ type ReconcileRevision struct {
 	// Set if an intent's placement goes beyond the project's. The gate allows that only to an admin of the org.
 	Widening *Widening `protobuf:"bytes,7,opt,name=widening,proto3" json:"widening,omitempty"`
 	// What the gate weighs beside the revision itself. It refuses a revision that has none.
-	Difference    *Difference `protobuf:"bytes,8,opt,name=difference,proto3" json:"difference,omitempty"`
+	Difference *Difference `protobuf:"bytes,8,opt,name=difference,proto3" json:"difference,omitempty"`
+	// The revision's version, whether it was given, carried or promoted. Empty if it has none.
+	Version string `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
+	// The images and downloads that the revision brings to its nodes.
+	Artifacts     []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -494,6 +507,20 @@ func (x *ReconcileRevision) GetWidening() *Widening {
 func (x *ReconcileRevision) GetDifference() *Difference {
 	if x != nil {
 		return x.Difference
+	}
+	return nil
+}
+
+func (x *ReconcileRevision) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *ReconcileRevision) GetArtifacts() []*Artifact {
+	if x != nil {
+		return x.Artifacts
 	}
 	return nil
 }
@@ -734,7 +761,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x06\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x06\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -762,7 +789,8 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"saved_plan\x18\x14 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x1d\n" +
 	"\n" +
 	"fresh_data\x18\x15 \x03(\tR\tfreshData\x12\x16\n" +
-	"\x06forget\x18\x16 \x01(\bR\x06forget\x1a7\n" +
+	"\x06forget\x18\x16 \x01(\bR\x06forget\x12\x18\n" +
+	"\aversion\x18\x17 \x01(\tR\aversion\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -774,7 +802,7 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"proposalId\x12)\n" +
 	"\x10settings_version\x18\x02 \x01(\x03R\x0fsettingsVersion\x12\x1c\n" +
 	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x16\n" +
-	"\x06exempt\x18\x04 \x01(\bR\x06exempt\"\xbe\x02\n" +
+	"\x06exempt\x18\x04 \x01(\bR\x06exempt\"\x8b\x03\n" +
 	"\x11ReconcileRevision\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x1c\n" +
 	"\tcanonical\x18\x02 \x01(\fR\tcanonical\x12\x16\n" +
@@ -785,7 +813,10 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\bwidening\x18\a \x01(\v2\x13.deploy.v1.WideningR\bwidening\x125\n" +
 	"\n" +
 	"difference\x18\b \x01(\v2\x15.deploy.v1.DifferenceR\n" +
-	"difference\"\x9c\x02\n" +
+	"difference\x12\x18\n" +
+	"\aversion\x18\t \x01(\tR\aversion\x121\n" +
+	"\tartifacts\x18\n" +
+	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\x9c\x02\n" +
 	"\n" +
 	"Difference\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\bR\x05first\x12\x14\n" +
@@ -843,8 +874,9 @@ var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(*Placement)(nil),             // 9: deploy.v1.Placement
 	(*SavedPlan)(nil),             // 10: deploy.v1.SavedPlan
 	(*Review)(nil),                // 11: deploy.v1.Review
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Rollout)(nil),               // 13: deploy.v1.Rollout
+	(*Artifact)(nil),              // 12: deploy.v1.Artifact
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 14: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
@@ -857,13 +889,14 @@ var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	11, // 7: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
 	5,  // 8: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
 	4,  // 9: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
-	12, // 10: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
-	13, // 11: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	12, // 10: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
+	13, // 11: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
+	14, // 12: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }

@@ -22,6 +22,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// ArtifactKind is how an artifact is used.
+type ArtifactKind int32
+
+const (
+	ArtifactKind_ARTIFACT_KIND_UNSPECIFIED ArtifactKind = 0
+	// An image that a service runs.
+	ArtifactKind_ARTIFACT_KIND_IMAGE ArtifactKind = 1
+	// An image that a build starts from.
+	ArtifactKind_ARTIFACT_KIND_BASE ArtifactKind = 2
+	// A file that a task fetches.
+	ArtifactKind_ARTIFACT_KIND_DOWNLOAD ArtifactKind = 3
+)
+
+// Enum value maps for ArtifactKind.
+var (
+	ArtifactKind_name = map[int32]string{
+		0: "ARTIFACT_KIND_UNSPECIFIED",
+		1: "ARTIFACT_KIND_IMAGE",
+		2: "ARTIFACT_KIND_BASE",
+		3: "ARTIFACT_KIND_DOWNLOAD",
+	}
+	ArtifactKind_value = map[string]int32{
+		"ARTIFACT_KIND_UNSPECIFIED": 0,
+		"ARTIFACT_KIND_IMAGE":       1,
+		"ARTIFACT_KIND_BASE":        2,
+		"ARTIFACT_KIND_DOWNLOAD":    3,
+	}
+)
+
+func (x ArtifactKind) Enum() *ArtifactKind {
+	p := new(ArtifactKind)
+	*p = x
+	return p
+}
+
+func (x ArtifactKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ArtifactKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_review_proto_enumTypes[0].Descriptor()
+}
+
+func (ArtifactKind) Type() protoreflect.EnumType {
+	return &file_deploy_v1_review_proto_enumTypes[0]
+}
+
+func (x ArtifactKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ArtifactKind.Descriptor instead.
+func (ArtifactKind) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{0}
+}
+
 // Edit is how a file or var differs from what runs now.
 type Edit int32
 
@@ -62,11 +118,11 @@ func (x Edit) String() string {
 }
 
 func (Edit) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[0].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
 }
 
 func (Edit) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[0]
+	return &file_deploy_v1_review_proto_enumTypes[1]
 }
 
 func (x Edit) Number() protoreflect.EnumNumber {
@@ -75,7 +131,7 @@ func (x Edit) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Edit.Descriptor instead.
 func (Edit) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{0}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
 }
 
 // Origin is where a value came from.
@@ -130,11 +186,11 @@ func (x Origin) String() string {
 }
 
 func (Origin) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[2].Descriptor()
 }
 
 func (Origin) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[1]
+	return &file_deploy_v1_review_proto_enumTypes[2]
 }
 
 func (x Origin) Number() protoreflect.EnumNumber {
@@ -143,7 +199,7 @@ func (x Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Origin.Descriptor instead.
 func (Origin) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 // Review is what an approver reads. It is drawn up once, at Prepare.
@@ -213,8 +269,12 @@ type Review struct {
 	Installed []*InstalledRevision `protobuf:"bytes,34,rep,name=installed,proto3" json:"installed,omitempty"`
 	// Authors may lack some: git was not asked, or there were too many commits.
 	AuthorsUnread bool `protobuf:"varint,35,opt,name=authors_unread,json=authorsUnread,proto3" json:"authors_unread,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The version that runs now. Empty if nothing runs, or if that has none.
+	SinceVersion string `protobuf:"bytes,36,opt,name=since_version,json=sinceVersion,proto3" json:"since_version,omitempty"`
+	// No version was given, so the revision keeps the deployed one.
+	VersionCarried bool `protobuf:"varint,37,opt,name=version_carried,json=versionCarried,proto3" json:"version_carried,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Review) Reset() {
@@ -492,6 +552,83 @@ func (x *Review) GetAuthorsUnread() bool {
 	return false
 }
 
+func (x *Review) GetSinceVersion() string {
+	if x != nil {
+		return x.SinceVersion
+	}
+	return ""
+}
+
+func (x *Review) GetVersionCarried() bool {
+	if x != nil {
+		return x.VersionCarried
+	}
+	return false
+}
+
+// Artifact is an image or a download, named by its digest.
+type Artifact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  ArtifactKind           `protobuf:"varint,1,opt,name=kind,proto3,enum=deploy.v1.ArtifactKind" json:"kind,omitempty"`
+	// An image's reference, or a download's URL without its credentials and query.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Empty if nothing pins it, or if only a node can tell.
+	Digest        string `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Artifact) Reset() {
+	*x = Artifact{}
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Artifact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Artifact) ProtoMessage() {}
+
+func (x *Artifact) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
+func (*Artifact) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Artifact) GetKind() ArtifactKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ArtifactKind_ARTIFACT_KIND_UNSPECIFIED
+}
+
+func (x *Artifact) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Artifact) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
 // InstalledRevision is a revision, and nodes that have it.
 type InstalledRevision struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -503,7 +640,7 @@ type InstalledRevision struct {
 
 func (x *InstalledRevision) Reset() {
 	*x = InstalledRevision{}
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +652,7 @@ func (x *InstalledRevision) String() string {
 func (*InstalledRevision) ProtoMessage() {}
 
 func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +665,7 @@ func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstalledRevision.ProtoReflect.Descriptor instead.
 func (*InstalledRevision) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *InstalledRevision) GetDigest() string {
@@ -570,7 +707,7 @@ type TaskText struct {
 
 func (x *TaskText) Reset() {
 	*x = TaskText{}
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +719,7 @@ func (x *TaskText) String() string {
 func (*TaskText) ProtoMessage() {}
 
 func (x *TaskText) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +732,7 @@ func (x *TaskText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskText.ProtoReflect.Descriptor instead.
 func (*TaskText) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TaskText) GetKey() string {
@@ -671,7 +808,7 @@ type TaskTexts struct {
 
 func (x *TaskTexts) Reset() {
 	*x = TaskTexts{}
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +820,7 @@ func (x *TaskTexts) String() string {
 func (*TaskTexts) ProtoMessage() {}
 
 func (x *TaskTexts) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +833,7 @@ func (x *TaskTexts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskTexts.ProtoReflect.Descriptor instead.
 func (*TaskTexts) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TaskTexts) GetTexts() []*TaskText {
@@ -719,7 +856,7 @@ type SecretChange struct {
 
 func (x *SecretChange) Reset() {
 	*x = SecretChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +868,7 @@ func (x *SecretChange) String() string {
 func (*SecretChange) ProtoMessage() {}
 
 func (x *SecretChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +881,7 @@ func (x *SecretChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretChange.ProtoReflect.Descriptor instead.
 func (*SecretChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SecretChange) GetName() string {
@@ -795,7 +932,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -807,7 +944,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -820,7 +957,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -900,7 +1037,7 @@ type BaseImage struct {
 
 func (x *BaseImage) Reset() {
 	*x = BaseImage{}
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1049,7 @@ func (x *BaseImage) String() string {
 func (*BaseImage) ProtoMessage() {}
 
 func (x *BaseImage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1062,7 @@ func (x *BaseImage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseImage.ProtoReflect.Descriptor instead.
 func (*BaseImage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BaseImage) GetImage() string {
@@ -962,7 +1099,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1111,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1124,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Commit) GetId() string {
@@ -1040,7 +1177,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1189,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1202,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1133,7 +1270,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1282,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1295,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *VarChange) GetName() string {
@@ -1215,7 +1352,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1364,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1377,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlannedTask) GetKey() string {
@@ -1268,7 +1405,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x86\v\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\v\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -1313,7 +1450,13 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\bleft_out\x18  \x03(\v2\x16.deploy.v1.PlannedTaskR\aleftOut\x12#\n" +
 	"\rsince_release\x18! \x01(\tR\fsinceRelease\x12:\n" +
 	"\tinstalled\x18\" \x03(\v2\x1c.deploy.v1.InstalledRevisionR\tinstalled\x12%\n" +
-	"\x0eauthors_unread\x18# \x01(\bR\rauthorsUnread\"A\n" +
+	"\x0eauthors_unread\x18# \x01(\bR\rauthorsUnread\x12#\n" +
+	"\rsince_version\x18$ \x01(\tR\fsinceVersion\x12'\n" +
+	"\x0fversion_carried\x18% \x01(\bR\x0eversionCarried\"c\n" +
+	"\bArtifact\x12+\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.ArtifactKindR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\"A\n" +
 	"\x11InstalledRevision\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x14\n" +
 	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"\xcb\x01\n" +
@@ -1374,7 +1517,12 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\vPlannedTask\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
-	"\asummary\x18\x03 \x01(\tR\asummary*d\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary*z\n" +
+	"\fArtifactKind\x12\x1d\n" +
+	"\x19ARTIFACT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13ARTIFACT_KIND_IMAGE\x10\x01\x12\x16\n" +
+	"\x12ARTIFACT_KIND_BASE\x10\x02\x12\x1a\n" +
+	"\x16ARTIFACT_KIND_DOWNLOAD\x10\x03*d\n" +
 	"\x04Edit\x12\x14\n" +
 	"\x10EDIT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1404,55 +1552,58 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_review_proto_rawDescData
 }
 
-var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_deploy_v1_review_proto_goTypes = []any{
-	(Edit)(0),                     // 0: deploy.v1.Edit
-	(Origin)(0),                   // 1: deploy.v1.Origin
-	(*Review)(nil),                // 2: deploy.v1.Review
-	(*InstalledRevision)(nil),     // 3: deploy.v1.InstalledRevision
-	(*TaskText)(nil),              // 4: deploy.v1.TaskText
-	(*TaskTexts)(nil),             // 5: deploy.v1.TaskTexts
-	(*SecretChange)(nil),          // 6: deploy.v1.SecretChange
-	(*ServiceChange)(nil),         // 7: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 8: deploy.v1.BaseImage
-	(*Commit)(nil),                // 9: deploy.v1.Commit
-	(*FileChange)(nil),            // 10: deploy.v1.FileChange
-	(*VarChange)(nil),             // 11: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 12: deploy.v1.PlannedTask
-	(*TaskDiff)(nil),              // 13: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 14: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 15: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
+	(Edit)(0),                     // 1: deploy.v1.Edit
+	(Origin)(0),                   // 2: deploy.v1.Origin
+	(*Review)(nil),                // 3: deploy.v1.Review
+	(*Artifact)(nil),              // 4: deploy.v1.Artifact
+	(*InstalledRevision)(nil),     // 5: deploy.v1.InstalledRevision
+	(*TaskText)(nil),              // 6: deploy.v1.TaskText
+	(*TaskTexts)(nil),             // 7: deploy.v1.TaskTexts
+	(*SecretChange)(nil),          // 8: deploy.v1.SecretChange
+	(*ServiceChange)(nil),         // 9: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 10: deploy.v1.BaseImage
+	(*Commit)(nil),                // 11: deploy.v1.Commit
+	(*FileChange)(nil),            // 12: deploy.v1.FileChange
+	(*VarChange)(nil),             // 13: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 14: deploy.v1.PlannedTask
+	(*TaskDiff)(nil),              // 15: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 16: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 17: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	9,  // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	10, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	11, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
-	1,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	12, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	7,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	13, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	14, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
-	6,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	12, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	15, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
-	4,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	12, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
-	3,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
-	4,  // 14: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	0,  // 15: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	0,  // 16: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	8,  // 17: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	16, // 18: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	0,  // 19: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	0,  // 20: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	1,  // 21: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	11, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	12, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	13, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	2,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
+	14, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	9,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	15, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	16, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	8,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	14, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	17, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	6,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
+	14, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	5,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
+	0,  // 14: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
+	6,  // 15: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	1,  // 16: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	1,  // 17: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	10, // 18: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	18, // 19: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	1,  // 20: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	1,  // 21: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	2,  // 22: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -1466,8 +1617,8 @@ func file_deploy_v1_review_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   11,
+			NumEnums:      3,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
