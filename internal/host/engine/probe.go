@@ -168,9 +168,7 @@ func (c *healthCheck) Close() {
 }
 
 func (c *healthCheck) sweep() {
-	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
-	defer cancel()
-	_ = task.KillMarked(ctx, Mark(c.run.Host.Mark, c.hidden.Key)) // the next sweep tries again
+	killEscaped(Mark(c.run.Host.Mark, c.hidden.Key))
 	c.swept = time.Now()
 }
 

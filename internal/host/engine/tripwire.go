@@ -58,7 +58,7 @@ func runOnWire(ctx context.Context, wire *tripwire.Wire, h task.Host, work progr
 		h.Kill = ctx.Done()
 		err := work(ctx, h)
 		if wire.Tripped() != "" {
-			killEscaped(h)
+			killEscaped(h.Mark) // before the edit is let through
 		}
 		return err
 	})
@@ -99,9 +99,9 @@ func (r *Run) compareAgainIfTripped() error {
 	return r.tripped()
 }
 
-// killEscaped ends what a program has started in a session of its own, before an edit is let through.
-func killEscaped(h task.Host) {
+// killEscaped ends what the programs with a mark have started in sessions of their own.
+func killEscaped(mark string) {
 	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
 	defer cancel()
-	_ = task.KillMarked(ctx, h.Mark) // what SIGKILL has yet to end runs no more code
+	_ = task.KillMarked(ctx, mark) // what SIGKILL has yet to end runs no more code
 }

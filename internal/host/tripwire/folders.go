@@ -1,12 +1,13 @@
 package tripwire
 
 import (
-	"encoding/binary"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/countersign-deploy/countersign/internal/host/inotify"
 )
 
 // folderWatch hears of writes to the files, and of anything new that takes the name of one or of a folder above it.
@@ -16,7 +17,7 @@ type folderWatch struct {
 	events *os.File
 	trip   func(file string)
 	// folders is by the number of each watch. fileAt has a guarded file for each path that is one, or leads to one.
-	folders map[uint32]string
+	folders map[int]string
 	fileAt  map[string]string
 	anyFile string
 	// reading is locked from a read until its events have had their effect.
@@ -24,7 +25,7 @@ type folderWatch struct {
 }
 
 func watchFolders(paths []string, trip func(file string)) *folderWatch {
-	w := &folderWatch{trip: trip, folders: map[uint32]string{}, fileAt: map[string]string{}}
+	w := &folderWatch{trip: trip, folders: map[int]string{}, fileAt: map[string]string{}}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return w
@@ -40,7 +41,7 @@ func watchFolders(paths []string, trip func(file string)) *folderWatch {
 	for folder := range folders {
 		// If it is missing, the folder above it hears of a new one.
 		if watch, err := unix.InotifyAddWatch(fd, folder, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_MODIFY); err == nil {
-			w.folders[uint32(watch)] = folder
+			w.folders[watch] = folder
 		}
 	}
 	go w.listen()
@@ -73,24 +74,19 @@ func (w *folderWatch) readAll(fd uintptr) {
 		if err != nil {
 			return // none is waiting
 		}
-		for events := buffer[:n]; len(events) > 0; {
-			events = w.takeFirst(events)
+		for event := range inotify.Events(buffer[:n]) {
+			w.handle(event)
 		}
 	}
 }
 
-// takeFirst reads one inotify_event: a watch, a mask, a cookie, and the length of the name that follows.
-func (w *folderWatch) takeFirst(events []byte) (rest []byte) {
-	watch, mask := binary.NativeEndian.Uint32(events), binary.NativeEndian.Uint32(events[4:])
-	end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
-	name := unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end])
-	if mask&unix.IN_Q_OVERFLOW != 0 {
+func (w *folderWatch) handle(event inotify.Event) {
+	if event.IsOverflow() {
 		w.trip(w.anyFile) // events were lost, so nobody can tell
 	}
-	if file := w.fileAt[filepath.Join(w.folders[watch], name)]; name != "" && file != "" {
+	if file := w.fileAt[filepath.Join(w.folders[event.Watch], event.Name)]; event.Name != "" && file != "" {
 		w.trip(file)
 	}
-	return events[end:]
 }
 
 func (w *folderWatch) close() { _ = w.events.Close() }

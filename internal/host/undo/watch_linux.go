@@ -1,7 +1,6 @@
 package undo
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/countersign-deploy/countersign/internal/host/inotify"
 )
 
 const (
@@ -210,30 +211,26 @@ func (w *watcher) drainEvents(report func(path string)) error {
 	if size, err = w.inotify.Read(events); err != nil {
 		return err
 	}
-	for events = events[:size]; len(events) > 0; {
-		// The fields of struct inotify_event are wd, mask, cookie, len and name.
-		descriptor, mask := int(binary.NativeEndian.Uint32(events)), binary.NativeEndian.Uint32(events[4:])
-		end := unix.SizeofInotifyEvent + binary.NativeEndian.Uint32(events[12:])
-		if mask&unix.IN_Q_OVERFLOW != 0 {
+	for event := range inotify.Events(events[:size]) {
+		if event.IsOverflow() {
 			return errors.New("events were lost")
 		}
-		w.handle(descriptor, mask, unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]), report)
-		events = events[end:]
+		w.handle(event, report)
 	}
 	return nil
 }
 
-func (w *watcher) handle(descriptor int, mask uint32, name string, report func(path string)) {
-	for watched := range w.names[descriptor] {
-		path := filepath.Join(watched, name)
-		if mask&(nameEvents|unix.IN_IGNORED) != 0 {
+func (w *watcher) handle(event inotify.Event, report func(path string)) {
+	for watched := range w.names[event.Watch] {
+		path := filepath.Join(watched, event.Name)
+		if event.Mask&(nameEvents|unix.IN_IGNORED) != 0 {
 			w.reportBeneath(path, report)
 		} else if w.beneath[path][path] {
 			report(path)
 		}
 	}
-	if mask&unix.IN_IGNORED != 0 {
-		delete(w.names, descriptor)
+	if event.Mask&unix.IN_IGNORED != 0 {
+		delete(w.names, event.Watch)
 	}
 }
 
