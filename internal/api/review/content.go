@@ -11,8 +11,6 @@ import (
 	"unicode/utf8"
 
 	"filippo.io/age/armor"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/countersign-deploy/countersign/internal/base/panics"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -63,7 +61,7 @@ func open(tree release.Tree, f release.File) (content, error) {
 		return c, err
 	}
 	if c.encrypted = isEncrypted(f.Path, whole); isUTF16(whole) {
-		whole, c.utf16, c.binary = fromUTF16(whole), true, false
+		whole, c.utf16, c.binary = bothReadings(whole), true, false
 	}
 	c.Reader = bytes.NewReader(whole)
 	return c, nil
@@ -113,13 +111,16 @@ func isEncrypted(name string, file []byte) bool {
 	return path.Ext(name) == ".age" && ageHeader.Match(header) && !utf8.Valid(payload) && !readable.Match(payload)
 }
 
+// isUTF16 finds the files that have two readings: decoded, as our parsers take them, and byte by byte, as a shell
+// does. A reviewer must see both.
 func isUTF16(head []byte) bool {
 	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
-// fromUTF16 adds any plain text that is among the bytes. Decoded it would look like Chinese, and a shell would run it.
-func fromUTF16(file []byte) []byte {
-	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // it replaces what is not valid
+// bothReadings adds to the decoded file any plain text that is among its bytes. Decoded, that text would look like
+// Chinese, and a shell would run it. Line ends stay, since a change to them is a change to review.
+func bothReadings(file []byte) []byte {
+	decoded := text.Decode(file)
 	for _, run := range readable.FindAll(file, -1) {
 		decoded = append(decoded, "\n(read as bytes, the file also has) "+text.Line(string(run))+"\n"...)
 	}

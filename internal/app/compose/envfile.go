@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 )
 
@@ -47,7 +48,8 @@ type assignment struct {
 func (r *reading) checkEnvFile(f envFile) {
 	known := map[string]string{}
 	maps.Copy(known, f.variables)
-	content := strings.ReplaceAll(strings.TrimPrefix(f.content, "\ufeff"), "\r\n", "\n")
+	// Compose ends no line at a CR alone. text.FromFile does, and would hide the values that Compose runs together.
+	content := strings.ReplaceAll(string(text.Decode([]byte(f.content))), "\r\n", "\n")
 	if trimmed := strings.TrimSpace(content); strings.Contains(trimmed, "\r") && !strings.Contains(trimmed, "\n") {
 		r.flaw(yamlfile.At(f.name, 1).Errorf("the lines end in CR alone, so Compose would read them as one").
 			WithHint("Save the file with LF or CRLF line ends."))

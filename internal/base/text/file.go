@@ -15,9 +15,12 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // FromFile returns a file as if it had been saved with no byte-order mark, and with LF line ends.
 // It refuses nothing: bytes that are not text stay, for the file's parser to judge.
-func FromFile(raw []byte) string {
+func FromFile(raw []byte) string { return lineEnds.Replace(string(Decode(raw))) }
+
+// Decode is FromFile for a caller to whom line ends matter: it leaves them as they are.
+func Decode(raw []byte) []byte {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // what is not valid UTF-16 is replaced
-	return lineEnds.Replace(string(decoded))
+	return decoded
 }
 
 // FromStream is FromFile for what may not fit in memory. It leaves line ends to bufio.Scanner.
