@@ -90,8 +90,6 @@ func fromFile(flags *pflag.FlagSet, keys []string, name string, content []byte) 
 	return nil
 }
 
-var typeWords = strings.NewReplacer("bool", "true or false", "duration", "a duration such as 30m, 12h or 90d")
-
 func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error {
 	values := []*yamlfile.Node{value}
 	_, isList := flag.Value.(pflag.SliceValue)
@@ -107,7 +105,7 @@ func setFlag(flags *pflag.FlagSet, flag *pflag.Flag, value *yamlfile.Node) error
 			return err
 		}
 		if flags.Set(flag.Name, written) != nil {
-			return one.Errorf("that is not a valid value for %s, which takes: %s", flag.Name, typeWords.Replace(flag.Value.Type()))
+			return one.Errorf("that is not a valid value for %s, which takes %s", flag.Name, takes(flag))
 		}
 	}
 	return nil

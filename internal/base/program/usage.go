@@ -15,7 +15,7 @@ import (
 
 // usageError words what cobra has found wrong with a command line.
 func usageError(cmd *cobra.Command, err error) *fault.Error {
-	message := strings.Join(strings.Fields(err.Error()), " ")
+	message := strings.Join(strings.Fields(DescribeFlagError(err)), " ")
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		message += suggestFlag(cmd, unknown.GetSpecifiedName())
 	}

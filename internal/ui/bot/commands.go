@@ -77,7 +77,7 @@ func parseCommand(line string) (t typed, err error) {
 		return t, misuse("there is no command %.40q", t.verb)
 	}
 	if err := flags.Parse(words[min(1, len(words)):]); err != nil {
-		return t, misuse("%.200v. Put -m before a reason that has such a word", err)
+		return t, misuse("%.200s. Put -m before a reason that has such a word", program.DescribeFlagError(err))
 	}
 	t.org, t.project = splitProject(flags.Arg(0))
 	t.why = strings.Trim(strings.Join(slices.Concat(flags.Args()[min(1, flags.NArg()):], message), " "), `"“”`)
