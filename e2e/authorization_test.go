@@ -79,6 +79,8 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"AllowAddresses": {guarded, `{"add": ["127.0.0.1"]}`}, "CreateWebhook": {guarded, `{"name": "x", "url": "http://127.0.0.1:1"}`},
 	"SeekWebhook": {guarded, `{"name": "x"}`}, "DeleteWebhook": {guarded, `{"name": "x"}`}, "ListWebhooks": {guarded, `{}`},
 
+	"Plan": {guarded, `{"intent": {"project": "shop"}}`},
+
 	"Prepare": {guarded, `{"intent": {"project": "shop"}}`}, "Rollback": {guarded, `{"project": "shop"}`},
 	"Approve": {guarded, `{"id": "PROPOSAL", "digest": "DIGEST"}`}, "Sign": {guarded, `{"id": "PROPOSAL", "signature": OUTCOME}`}, "Stage": {guarded, `{"id": "PROPOSAL"}`},
 	"Reject": {guarded, `{"id": "PROPOSAL", "message": "x"}`}, "Withdraw": {guarded, `{"id": "PROPOSAL"}`}, "ReviewException": {guarded, `{"id": "PROPOSAL", "message": "x"}`},

@@ -36,6 +36,7 @@ const (
 
 var serviceNames = []string{
 	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName,
+	deployv1connect.PlanServiceName,
 	deployv1connect.ContentServiceName, deployv1connect.FleetServiceName, deployv1connect.PoolServiceName,
 	deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName, deployv1connect.IdentityServiceName,
 	deployv1connect.SignInServiceName, deployv1connect.WebhookServiceName, deployv1connect.SecretServiceName,
@@ -86,6 +87,7 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewAuditServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewFleetServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewPlanServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewPoolServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))

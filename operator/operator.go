@@ -58,6 +58,7 @@ type Config struct {
 	// SSO is optional.
 	SSO SSO
 	// SignInsPerMinute limits each address, and PreparesPerMinute each user, on this server. Zero is no limit.
+	// A user's plans have the same limit as their prepares, and are counted apart.
 	SignInsPerMinute, PreparesPerMinute int
 	// StateDir is where GetHealth measures the disk.
 	StateDir string
@@ -89,6 +90,7 @@ type Service struct {
 	observe    func(string, error, time.Duration)
 
 	signIns, prepares *limit.Limiter
+	plans             *limit.Limiter
 	refusals          limit.Sampler
 
 	auth      *auth.Service
@@ -104,6 +106,7 @@ func New(cfg Config) *Service {
 		log: cmp.Or(cfg.Logger, slog.Default()), observe: cfg.Observe,
 		signIns:  limit.New(cfg.SignInsPerMinute, "sign-ins from this address"),
 		prepares: limit.New(cfg.PreparesPerMinute, "prepares by this user"),
+		plans:    limit.New(cfg.PreparesPerMinute, "plans by this user"),
 		refusals: limit.Sampler{Burst: refusalBurst, Interval: refusalInterval},
 	}
 	if s.observe == nil {

@@ -44,10 +44,8 @@ type preparer func(db.Project, *propose.Request) (*deployv1.ReconcileRevision, e
 
 func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deployv1.PrepareResponse, error) {
 	intent := proto.CloneOf(req.GetIntent())
-	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 ||
-		intent.GetRollback() || intent.GetSavedPlan() != nil {
-		return nil, fault.New(fault.InvalidArgument,
-			"only the gate sets an intent's clearance, reuse, images, rollback and saved_plan")
+	if err := refuseGateFields(intent); err != nil {
+		return nil, err
 	}
 	prepare := func(project db.Project, request *propose.Request) (_ *deployv1.ReconcileRevision, err error) {
 		if err := edit.RefuseSecretVars(project.CarriedVars, intent.GetVars(), req.GetPublicVars()); err != nil {
@@ -62,6 +60,15 @@ func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deploy
 	}
 	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), prepare)
 	return &deployv1.PrepareResponse{Proposal: proposal}, err
+}
+
+func refuseGateFields(intent *deployv1.ReconcileIntent) error {
+	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 ||
+		intent.GetRollback() || intent.GetSavedPlan() != nil {
+		return fault.New(fault.InvalidArgument,
+			"only the gate sets an intent's clearance, reuse, images, rollback and saved_plan")
+	}
+	return nil
 }
 
 // promote binds an intent to what runs in the project that it is from.

@@ -7,7 +7,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
 	"github.com/countersign-deploy/countersign/internal/app/source"
-	"github.com/countersign-deploy/countersign/internal/backend/evaluate"
 	"github.com/countersign-deploy/countersign/internal/base/credential"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -28,12 +27,15 @@ func (r *resolution) guarded(ctx context.Context, call func(netguard.Guard) erro
 		return err
 	}
 	for _, revision := range unread {
-		if err := r.inheritHosts(ctx, guard, digest.Digest(revision)); err != nil {
+		// The plan may turn out to be confined, and other revisions have hosts that the running one does not use.
+		if r.preview != nil && (r.running == nil || string(r.running.Digest) != revision) {
+			continue
+		}
+		hosts, err := r.inheritHosts(ctx, guard, digest.Digest(revision))
+		if err != nil {
 			return err
 		}
-	}
-	if guard, _, err = r.guard(ctx); err != nil {
-		return err
+		guard = guard.With(hosts...)
 	}
 	return call(guard)
 }
@@ -54,16 +56,16 @@ func (r *resolution) guard(ctx context.Context) (guard netguard.Guard, unread []
 	return guard, inherited.UnreadRevisions, nil
 }
 
-// inheritHosts saves the hosts of a revision.
+// inheritHosts returns the hosts of a revision, and saves them unless this is a plan.
 // If git is down, it saves those it has found, and leaves the revision unread.
-func (r *resolution) inheritHosts(ctx context.Context, guard netguard.Guard, of digest.Digest) error {
+func (r *resolution) inheritHosts(ctx context.Context, guard netguard.Guard, of digest.Digest) ([]string, error) {
 	rev, err := r.store.Revision(ctx, of)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	files, err := r.store.Release(ctx, rev.Release)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hosts, fetches := r.usesOf(ctx, rev, files)
 	whole := true
@@ -76,10 +78,13 @@ func (r *resolution) inheritHosts(ctx context.Context, guard netguard.Guard, of 
 	for i, host := range hosts {
 		hosts[i] = credential.NormalHost(credential.HTTPS, host)
 	}
-	if err := r.store.Autocommit().AddInheritedHosts(ctx, hosts, r.project.ID); err != nil || !whole {
-		return err
+	if r.preview != nil {
+		return hosts, nil
 	}
-	return r.store.Autocommit().NoteRevisionRead(ctx, string(of), r.project.ID)
+	if err := r.store.Autocommit().AddInheritedHosts(ctx, hosts, r.project.ID); err != nil || !whole {
+		return hosts, err
+	}
+	return hosts, r.store.Autocommit().NoteRevisionRead(ctx, string(of), r.project.ID)
 }
 
 // usesOf reads a stored revision's app again. It returns the registries of its base images, and what it took from git.
@@ -106,7 +111,8 @@ func (r *resolution) usesOf(
 	roots := []string{rev.Source.Path}
 	if in.Draft.Need(rev.Source.Path) == nil {
 		// This may be in the middle of the resolution's own load, so it must not wait for that.
-		line := evaluate.Line{Org: r.project.Org, Project: r.project.Name, Approved: r.approved != nil, Nested: true}
+		line := r.line()
+		line.Nested = true
 		app, _ := r.evaluator.Begin(line).Load(ctx, rev.Source.Commit, in)
 		for _, image := range app.Images {
 			for _, base := range image.Bases {

@@ -27,7 +27,7 @@ func (r *resolution) pinImages(ctx context.Context, images []plan.Image) ([]plan
 		if *pin != "" || isLocal(reference, r.project.LocalImages) {
 			return
 		}
-		if *pin = digest.Digest(r.intent.GetImages()[reference]); *pin == "" {
+		if *pin = digest.Digest(r.intent.GetImages()[reference]); *pin == "" && r.mayAskRegistry(reference) {
 			wanted[reference] = append(wanted[reference], pin)
 		}
 	}

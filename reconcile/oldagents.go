@@ -53,8 +53,9 @@ func (r *resolution) targetsWithOldAgents(ctx context.Context) (names []string, 
 }
 
 // secretsOnlyForProject names those that an old agent cannot open, as it has only its pool's key.
+// A plan tries no key, and names none.
 func (r *resolution) secretsOnlyForProject(ctx context.Context) (names []string, err error) {
-	if r.result.Kind == revision.Stop || len(r.result.AgeFiles()) == 0 {
+	if r.result.Kind == revision.Stop || len(r.result.AgeFiles()) == 0 || r.preview != nil {
 		return nil, nil
 	}
 	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.Name, r.project.Pool)

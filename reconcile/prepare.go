@@ -85,9 +85,11 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err != nil {
 		return nil, err
 	}
-	stored := db.PutRevisionParams{Digest: rev.Digest, Body: rev.Body, Targets: targets, Release: rev.Release}
-	if err := r.store.Autocommit().PutRevision(ctx, stored); err != nil {
-		return nil, err
+	if r.preview == nil {
+		stored := db.PutRevisionParams{Digest: rev.Digest, Body: rev.Body, Targets: targets, Release: rev.Release}
+		if err := r.store.Autocommit().PutRevision(ctx, stored); err != nil {
+			return nil, err
+		}
 	}
 	return &deployv1.ReconcileRevision{
 		Digest: string(rev.Digest), Canonical: rev.Body, Commit: rev.Source.Commit,

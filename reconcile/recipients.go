@@ -7,10 +7,10 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/secret"
 )
 
-// warnUnlessReadable warns of an age file whose key no run of the project would bring.
+// warnUnlessReadable warns of an age file whose key no run of the project would bring. A plan tries no key.
 func (r *resolution) warnUnlessReadable(ctx context.Context, name string, s plan.Secret) error {
 	f, isAge := r.files.Lookup(s.Age)
-	if !isAge {
+	if !isAge || r.preview != nil {
 		return nil
 	}
 	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.Name, r.project.Pool)

@@ -36,6 +36,8 @@ type resolution struct {
 	dispatched *db.Proposal
 	// poll is set in a look for changes.
 	poll *poll
+	// preview is set in a plan.
+	preview *preview
 
 	nodes []candidate
 	// running is the last revision that succeeded, unless that was a stop; or else the last that applied a saved plan.
@@ -82,11 +84,13 @@ func (s *Service) begin(ctx context.Context, given *deployv1.ReconcileIntent) (*
 // evaluation returns the one session of this resolution, so that all its work on the app shares a budget.
 func (r *resolution) evaluation() *evaluate.Session {
 	if r.session == nil {
-		r.session = r.evaluator.Begin(evaluate.Line{
-			Org: r.project.Org, Project: r.project.Name, Approved: r.approved != nil,
-		})
+		r.session = r.evaluator.Begin(r.line())
 	}
 	return r.session
+}
+
+func (r *resolution) line() evaluate.Line {
+	return evaluate.Line{Org: r.project.Org, Project: r.project.Name, Approved: r.approved != nil, Plan: r.preview != nil}
 }
 
 func (r *resolution) warn(format string, args ...any) {

@@ -43,7 +43,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	if err := r.reviewOldAgents(ctx, out); err != nil {
 		return nil, err
 	}
-	if len(r.forecast.Overflow.GetTexts()) > 0 {
+	if len(r.forecast.Overflow.GetTexts()) > 0 && r.preview == nil {
 		body, err := proto.Marshal(r.forecast.Overflow)
 		if err != nil {
 			return nil, err

@@ -42,11 +42,7 @@ func (r *resolution) readApp(
 	ctx context.Context, rev *revision.Revision, nodes []manifest.Node,
 ) (app manifest.App, err error) {
 	s := &sourcing{resolution: r, policy: source.Policy{Refs: r.project.AllowedRefs, Signers: r.project.CommitSigners}}
-	defer func() {
-		for _, snapshot := range s.fetched {
-			snapshot.Close()
-		}
-	}()
+	defer func() { closeAll(s.fetched) }()
 	if err := s.bind(ctx); err != nil {
 		return app, err
 	}
@@ -79,6 +75,10 @@ func (r *resolution) readApp(
 	listing, _ := draft.Encode()
 	if r.approved != nil && s.fetched == nil && digest.Of(listing) == r.approved.Release {
 		rev.Release, r.files = r.approved.Release, draft.Tree
+		return app, nil
+	}
+	if r.preview != nil {
+		rev.Release, r.files, r.preview.roots = digest.Of(listing), draft.Tree, draft.Roots
 		return app, nil
 	}
 	if r.poll.hasSeen(digest.Of(listing)) {
@@ -146,6 +146,10 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 		s.intent.GetRef() == "" && s.intent.GetReuse() == ""
 	s.authorsUnread, s.excludesAuthors = hasAuthors, hasAuthors && gate.ExcludeAuthors
 	s.needsHistory = s.excludesAuthors || (hasAuthors && mayBePushed)
+	// Only git can tell a plan how a commit stands.
+	if s.preview != nil && s.intent.GetReuse() == "" {
+		return nil
+	}
 	s.stored, err = s.store.Read().ListSnapshots(ctx, db.ListSnapshotsParams{
 		Projects: projects, Repository: s.source.Repository, Path: s.source.Path, Commit: s.source.Commit,
 	})
@@ -157,15 +161,22 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 
 func (s *sourcing) fetch(ctx context.Context, req source.Request) (*source.Snapshot, error) {
 	req.Repository, req.Credentials = cmp.Or(req.Repository, s.source.Repository), s.credentials
-	var snapshot *source.Snapshot
-	err := s.guarded(ctx, func(guard netguard.Guard) (err error) {
-		req.Guard = guard
-		snapshot, err = s.git.Fetch(ctx, req)
-		return err
-	})
+	if s.preview != nil {
+		return s.fetchForPlan(ctx, req)
+	}
+	snapshot, err := s.fetchGuarded(ctx, req)
 	if err == nil {
 		s.fetched = append(s.fetched, snapshot)
 	}
+	return snapshot, err
+}
+
+func (r *resolution) fetchGuarded(ctx context.Context, req source.Request) (snapshot *source.Snapshot, err error) {
+	err = r.guarded(ctx, func(guard netguard.Guard) (err error) {
+		req.Guard = guard
+		snapshot, err = r.git.Fetch(ctx, req)
+		return err
+	})
 	return snapshot, err
 }
 

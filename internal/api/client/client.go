@@ -24,7 +24,7 @@ import (
 
 const (
 	attempts = 3
-	// A Prepare may wait for a long fetch. No other call has cause to be slow.
+	// A Prepare or a Plan may wait for a long fetch. No other call has cause to be slow.
 	callTimeout    = 30 * time.Second
 	prepareTimeout = 15 * time.Minute
 )
@@ -37,6 +37,7 @@ type Client struct {
 	Content   deployv1connect.ContentServiceClient
 	Fleet     deployv1connect.FleetServiceClient
 	Identity  deployv1connect.IdentityServiceClient
+	Plans     deployv1connect.PlanServiceClient
 	Pools     deployv1connect.PoolServiceClient
 	Projects  deployv1connect.ProjectServiceClient
 	Proposals deployv1connect.ProposalServiceClient
@@ -75,6 +76,7 @@ func over(doer connect.HTTPClient, base string, hangUp func(), idempotencyKey st
 	out.Content = deployv1connect.NewContentServiceClient(doer, base, option)
 	out.Fleet = deployv1connect.NewFleetServiceClient(doer, base, option)
 	out.Identity = deployv1connect.NewIdentityServiceClient(doer, base, option)
+	out.Plans = deployv1connect.NewPlanServiceClient(doer, base, option)
 	out.Pools = deployv1connect.NewPoolServiceClient(doer, base, option)
 	out.Projects = deployv1connect.NewProjectServiceClient(doer, base, option)
 	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
@@ -109,7 +111,9 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 				setKey(m.ProtoReflect(), key)
 			}
 			timeout := callTimeout
-			if p := req.Spec().Procedure; p == deployv1connect.ProposalServicePrepareProcedure || p == deployv1connect.ProposalServiceRollbackProcedure {
+			switch req.Spec().Procedure {
+			case deployv1connect.ProposalServicePrepareProcedure, deployv1connect.ProposalServiceRollbackProcedure,
+				deployv1connect.PlanServicePlanProcedure:
 				timeout = prepareTimeout
 			}
 			ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -80,6 +80,8 @@ func Pin(s *deployv1.ServiceChange) Said {
 	short := digest.Digest(s.GetDigest()).Short()
 	switch {
 	case s.GetEdit() == deployv1.Edit_EDIT_REMOVED:
+	case s.GetUnresolved():
+		return Said{Caution, "not resolved: the deployed revision does not use that repository"}
 	case s.GetMovedFrom() != "":
 		return Said{Bad, fmt.Sprintf("MOVED from %s to %s", digest.Digest(s.GetMovedFrom()).Short(), short)}
 	case len(s.GetBases()) > 0:

@@ -63,6 +63,16 @@ func Resolve(ctx context.Context, reference string, logins Logins, guard netguar
 	return digest.Parse(found.Digest.String())
 }
 
+// SameRepository reports whether two references differ at most in their tags or digests, or in how they are spelt.
+func SameRepository(a, b string) bool {
+	first, err := name.ParseReference(a)
+	if err != nil {
+		return false
+	}
+	second, err := name.ParseReference(b)
+	return err == nil && first.Context().Name() == second.Context().Name()
+}
+
 func authenticator(c credential.Credential) authn.Authenticator {
 	switch {
 	case c.Secret == "":

@@ -36,7 +36,7 @@ func visit(ctx context.Context, j job) (answer, error) {
 	if err != nil {
 		a, err = answer{}, fault.NameFullDisk(err)
 	}
-	a.Hosts = w.hosts
+	a.Hosts, a.Submodules = w.hosts, w.submodules
 	for _, r := range w.opened {
 		a.Fetched = a.Fetched || (r.clone != nil && r.clone.changed)
 	}
@@ -50,6 +50,9 @@ type visitor struct {
 	spool  spool
 	http   guardedHTTP
 	hosts  []string
+
+	standing   Standing
+	submodules []Submodule
 }
 
 func (w *visitor) run(ctx context.Context) (answer, error) {
@@ -69,12 +72,15 @@ func (w *visitor) run(ctx context.Context) (answer, error) {
 	if err != nil {
 		return a, err
 	}
-	if err := w.Policy.check(ctx, repo, commit); err != nil {
+	if w.standing, err = w.judge(ctx, repo, commit); err != nil {
 		return a, err
 	}
 	a.Commit, a.Offsets = commit.Hash.String(), w.spool.offsets
 	if a.Files, err = w.collect(ctx, repo, commit); err == nil && w.History {
 		a.History, err = repo.history(ctx, commit, w.Since, w.Roots)
+	}
+	if err == nil && w.Preview != nil && !w.Borrows {
+		a.Previewed, err = w.preview(ctx, repo, commit, a.Files)
 	}
 	return a, err
 }

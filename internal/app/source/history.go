@@ -177,7 +177,7 @@ func (r *repository) relate(ctx context.Context, head *object.Commit, since plum
 		}
 		commit, _ = commit.Parent(0)
 	}
-	kept, err := r.reachable(ctx, since, func(name plumbing.ReferenceName) bool { return name.IsBranch() || name.IsTag() })
+	kept, err := r.reachable(ctx, since, isBranchOrTag)
 	enough := func(seen map[plumbing.Hash]bool) bool { return len(seen) == maxWalked }
 	running, _ := r.ancestors(enough, since)
 	switch reached, whole := r.ancestors(enough, head.Hash); {

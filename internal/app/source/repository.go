@@ -66,7 +66,7 @@ func (w *visitor) open(ctx context.Context, a address) (*repository, error) {
 	if err := r.list(ctx); err != nil {
 		return nil, err
 	}
-	if r.clone, err = w.Cache.open(a.text, w.Afresh); err != nil {
+	if r.clone, err = w.Cache.open(w.cloneName(a), w.Afresh); err != nil {
 		return nil, err
 	}
 	r.objects = storageOn(osfs.New(r.clone.dir))
@@ -134,7 +134,7 @@ func (r *repository) fetchAll(ctx context.Context) error {
 	r.fetchedAll = true
 	var names []string
 	for name, ref := range r.refs {
-		if (name.IsBranch() || name.IsTag()) && !r.has(ref.Hash()) {
+		if isBranchOrTag(name) && !r.has(ref.Hash()) {
 			names = append(names, name.String())
 		}
 	}

@@ -53,6 +53,8 @@ type Request struct {
 	// History asks for the commits since Since, or for the latest few if that is empty.
 	History bool
 	Since   string
+	// Preview is set for a plan.
+	Preview *Preview
 }
 
 // Snapshot is what a request resolved to. Its files can be read until it is closed.
@@ -60,7 +62,9 @@ type Snapshot struct {
 	release.Tree
 	Commit  string
 	History History
-	spool   spool
+	// Previewed is set if the request has a Preview, and does not borrow.
+	Previewed Previewed
+	spool     spool
 }
 
 // Close deletes the snapshot's files.
@@ -84,6 +88,9 @@ type (
 		History History
 		// Hosts are those of the repositories that it opened, or tried to.
 		Hosts []string
+		// Submodules are those that it opened, or tried to.
+		Submodules []Submodule
+		Previewed  Previewed
 
 		Fetched bool
 	}
@@ -110,25 +117,36 @@ func (g Git) Fetch(ctx context.Context, req Request) (*Snapshot, error) {
 		return nil, err
 	}
 	s.Commit, s.History, s.spool.offsets = a.Commit, a.History, a.Offsets
-	s.Copy = s.spool.copy
+	s.Copy, s.Previewed = s.spool.copy, a.Previewed
 	return s, nil
 }
 
 // Hosts returns the hosts that a request reads from, with those of its submodules, as far as it gets.
 // It calls them though nobody has named them, so it is only for a commit that the server has read before.
 func (g Git) Hosts(ctx context.Context, req Request) ([]string, error) {
-	if err := g.CheckRepository(req.Repository); err != nil {
-		return nil, err
+	j := g.jobFor(req)
+	j.Vouched = true
+	a, err := g.survey(ctx, j)
+	return a.Hosts, err
+}
+
+// Submodules returns those that a request reads from.
+func (g Git) Submodules(ctx context.Context, req Request) ([]Submodule, error) {
+	a, err := g.survey(ctx, g.jobFor(req))
+	return a.Submodules, err
+}
+
+// survey runs a job for what it tells, and keeps none of its files.
+func (g Git) survey(ctx context.Context, j job) (answer, error) {
+	if err := g.CheckRepository(j.Repository); err != nil {
+		return answer{}, err
 	}
 	spool, err := newSpool(g.Dir)
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	defer spool.file.Close()
-	j := g.jobFor(req)
-	j.Vouched = true
-	a, err := g.runHealing(ctx, spool, j)
-	return a.Hosts, err
+	return g.runHealing(ctx, spool, j)
 }
 
 func (g Git) jobFor(req Request) job {

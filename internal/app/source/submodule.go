@@ -37,6 +37,11 @@ func (w *visitor) openSubmodule(ctx context.Context, outer *module, at string, p
 	if err != nil {
 		return nil, err
 	}
+	wanted := Submodule{Path: at, Repository: a.text}
+	if err := w.mayOpen(wanted); err != nil {
+		return nil, err
+	}
+	w.submodules = append(w.submodules, wanted)
 	sub := newModule(at, outer.depth+1)
 	if sub.repo, err = w.open(ctx, a); err != nil {
 		return nil, err
@@ -54,18 +59,26 @@ func (w *visitor) openSubmodule(ctx context.Context, outer *module, at string, p
 	return sub, err
 }
 
-func (m *module) submoduleURL(at string) (string, error) {
+func readModules(commit *object.Commit) (*config.Modules, error) {
 	var content string
-	file, err := m.commit.File(".gitmodules")
+	file, err := commit.File(".gitmodules")
 	if err == nil {
 		content, err = file.Contents()
 	}
 	if err != nil && !errors.Is(err, object.ErrFileNotFound) {
-		return "", err
+		return nil, err
 	}
 	modules := config.NewModules()
 	if err := modules.Unmarshal([]byte(content)); err != nil {
-		return "", fault.New(fault.InvalidApp, ".gitmodules cannot be read: %v", err)
+		return nil, fault.New(fault.InvalidApp, ".gitmodules cannot be read: %v", err)
+	}
+	return modules, nil
+}
+
+func (m *module) submoduleURL(at string) (string, error) {
+	modules, err := readModules(m.commit)
+	if err != nil {
+		return "", err
 	}
 	for _, name := range text.Keys(modules.Submodules) {
 		if sub := modules.Submodules[name]; path.Join(m.at, sub.Path) == at {

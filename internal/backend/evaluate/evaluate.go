@@ -58,6 +58,8 @@ func New(memory int64, scratch string) *Evaluator {
 type Line struct {
 	Org, Project string
 	Approved     bool
+	// Plan keeps the apps of pull requests, which anyone may have written, from delaying a proposal.
+	Plan bool
 	// Nested is for a call that is made while another waits for it.
 	Nested bool
 }

@@ -69,6 +69,7 @@ const (
 	NotLinked       Reason = "not_linked"
 
 	AddressNotAllowed Reason = "address_not_allowed"
+	NotFetched        Reason = "not_fetched"
 
 	BadSignature     Reason = "bad_signature"
 	Untrusted        Reason = "untrusted"
@@ -138,6 +139,7 @@ var classes = map[Reason]Class{
 	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
+	NotFetched:   ClassRefused,
 	Incompatible: ClassRefused, BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,

@@ -925,7 +925,9 @@ type ServiceChange struct {
 	// It runs to its end, and is judged by its exit code.
 	OneShot bool `protobuf:"varint,8,opt,name=one_shot,json=oneShot,proto3" json:"one_shot,omitempty"`
 	// The images that its build starts from.
-	Bases         []*BaseImage `protobuf:"bytes,9,rep,name=bases,proto3" json:"bases,omitempty"`
+	Bases []*BaseImage `protobuf:"bytes,9,rep,name=bases,proto3" json:"bases,omitempty"`
+	// Only in a plan: no registry was asked for the image, or for one of its bases.
+	Unresolved    bool `protobuf:"varint,10,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1021,6 +1023,13 @@ func (x *ServiceChange) GetBases() []*BaseImage {
 		return x.Bases
 	}
 	return nil
+}
+
+func (x *ServiceChange) GetUnresolved() bool {
+	if x != nil {
+		return x.Unresolved
+	}
+	return false
 }
 
 // BaseImage is an image that a build uses.
@@ -1476,7 +1485,7 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
-	"\x06source\x18\x03 \x01(\tR\x06source\"\x8a\x02\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"\xaa\x02\n" +
 	"\rServiceChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -1487,7 +1496,11 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"moved_from\x18\x06 \x01(\tR\tmovedFrom\x12\x14\n" +
 	"\x05built\x18\a \x01(\bR\x05built\x12\x19\n" +
 	"\bone_shot\x18\b \x01(\bR\aoneShot\x12*\n" +
-	"\x05bases\x18\t \x03(\v2\x14.deploy.v1.BaseImageR\x05bases\"X\n" +
+	"\x05bases\x18\t \x03(\v2\x14.deploy.v1.BaseImageR\x05bases\x12\x1e\n" +
+	"\n" +
+	"unresolved\x18\n" +
+	" \x01(\bR\n" +
+	"unresolved\"X\n" +
 	"\tBaseImage\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\tR\x05image\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1d\n" +

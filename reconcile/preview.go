@@ -1,0 +1,94 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/countersign-deploy/countersign/internal/app/source"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/model/release"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// preview is what a plan adds to a resolution. A resolution that has one stores nothing, and uses no key of a secret.
+type preview struct {
+	// Previewed is empty until git has been asked. It is not asked for a release that is reused from stored content.
+	source.Previewed
+	// fetched stand in for a stored release, so they stay open until the plan is drawn up.
+	fetched []*source.Snapshot
+	roots   []string
+	// deployed is what the running revision took from git. It is read when it is first needed.
+	deployed []source.Request
+	// submodules are those that the running revision uses, by the repository that they were read for.
+	submodules map[string][]source.Submodule
+	// unresolved are the references of the images that no registry was asked for.
+	unresolved []string
+}
+
+var standings = map[source.Standing]deployv1.Standing{
+	source.RefNotAllowed: deployv1.Standing_STANDING_REF_NOT_ALLOWED,
+	source.Unsigned:      deployv1.Standing_STANDING_UNSIGNED,
+	source.Unmerged:      deployv1.Standing_STANDING_UNMERGED,
+}
+
+// Plan resolves an intent as Prepare does, also for a commit that the project may not deploy. It stores nothing and
+// opens no secret. For such a commit, or one that is on no branch or tag, it fetches only from repositories that the
+// running revision uses.
+func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (*deployv1.Plan, error) {
+	r, err := s.begin(ctx, intent)
+	if err != nil {
+		return nil, err
+	}
+	if r.intent.GetKind() == deployv1.Kind_KIND_STOP {
+		return nil, fault.New(fault.InvalidArgument, "a plan shows what a ref would deploy, and a stop has no ref")
+	}
+	asked := proto.CloneOf(r.intent)
+	r.preview = &preview{submodules: map[string][]source.Submodule{}}
+	defer func() { closeAll(r.preview.fetched) }()
+	prepared, err := r.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	asked.Kind = r.intent.GetKind()
+	plan := &deployv1.Plan{
+		Intent: asked, Commit: prepared.GetCommit(), Nodes: prepared.GetNodes(),
+		Standing: deployv1.Standing_STANDING_DEPLOYABLE, Digest: prepared.GetDigest(),
+		Review: prepared.GetReview(), Widening: prepared.GetWidening(),
+		Version: prepared.GetVersion(), Artifacts: prepared.GetArtifacts(),
+		TouchesApp:         r.preview.Touches,
+		DiffersFromRunning: r.running == nil || r.running.Release != r.result.Release,
+		Paths:              source.Covered(r.preview.roots, r.files.Files),
+		BorrowedFiles:      r.preview.borrowed(prepared.GetReview().GetFiles()),
+	}
+	if r.preview.isConfined() {
+		plan.Standing, plan.Digest = standings[r.preview.Standing], ""
+		r.preview.markUnresolved(plan.GetReview().GetServices())
+	}
+	return plan, nil
+}
+
+func closeAll(snapshots []*source.Snapshot) {
+	for _, snapshot := range snapshots {
+		snapshot.Close()
+	}
+}
+
+func (p *preview) borrowed(files []*deployv1.FileChange) (paths []string) {
+	for _, f := range files {
+		if !release.IsOwn(f.GetPath()) || release.Within(f.GetPath(), p.Borrowed) {
+			paths = append(paths, f.GetPath())
+		}
+	}
+	return paths
+}
+
+func (p *preview) markUnresolved(services []*deployv1.ServiceChange) {
+	for _, s := range services {
+		s.Unresolved = slices.Contains(p.unresolved, s.GetImage()) ||
+			slices.ContainsFunc(s.GetBases(), func(base *deployv1.BaseImage) bool {
+				return slices.Contains(p.unresolved, base.GetImage())
+			})
+	}
+}
