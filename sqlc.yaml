@@ -34,6 +34,13 @@ sql:
           - db_type: proposal_id
             nullable: true
             go_type: {import: github.com/countersign-deploy/countersign/internal/base/id, type: Proposal, pointer: true}
+          - db_type: train_id
+            go_type: {import: github.com/countersign-deploy/countersign/internal/base/id, type: Train}
+          - db_type: train_id
+            nullable: true
+            go_type: {import: github.com/countersign-deploy/countersign/internal/base/id, type: Train, pointer: true}
+          - db_type: train_state
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/train, type: State}
           - db_type: role_name
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Role}
           - column: "*.*placement"

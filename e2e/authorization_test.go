@@ -86,6 +86,11 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"Reject": {guarded, `{"id": "PROPOSAL", "message": "x"}`}, "Withdraw": {guarded, `{"id": "PROPOSAL"}`}, "ReviewException": {guarded, `{"id": "PROPOSAL", "message": "x"}`},
 	"Cancel": {guarded, `{"id": "PROPOSAL"}`}, "Pause": {guarded, `{"id": "PROPOSAL"}`}, "Resume": {guarded, `{"id": "PROPOSAL"}`}, "Retry": {guarded, `{"id": "PROPOSAL"}`},
 	"GetProposal": {viewers, `{"id": "PROPOSAL"}`}, "StreamLogs": {viewers, `{"id": "PROPOSAL"}`}, "ListProposals": {viewers, `{}`}, "ListRollouts": {viewers, `{}`},
+
+	"PrepareTrain": {guarded, `{"stages": [{"intents": [{"project": "shop"}]}]}`}, "RollbackTrain": {guarded, `{"id": "TRAIN"}`},
+	"ApproveTrain": {guarded, `{"id": "TRAIN", "digest": "WHOLE"}`}, "RejectTrain": {guarded, `{"id": "TRAIN", "message": "x"}`},
+	"WithdrawTrain": {guarded, `{"id": "TRAIN"}`}, "CancelTrain": {guarded, `{"id": "TRAIN"}`}, "RetryTrain": {guarded, `{"id": "TRAIN"}`},
+	"GetTrain": {viewers, `{"id": "TRAIN"}`}, "ListTrains": {viewers, `{}`},
 }
 
 // httpGuards has every other route of the API's port, with a body if it takes one.
@@ -136,6 +141,8 @@ type stranger struct {
 func TestEveryRouteIsGuarded(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	p := r.Deploy("shop")
+	r.Repo.Commit("Release v2", testkit.Files{"shop/version": "v2"})
+	train := r.AwaitTrain(r.LaunchTrain("shop"), "succeeded")
 	r.Ctl("admin", "ci", "allow", "shop", "--github", "a/b").OK()
 	r.Ctl("admin", "project", "webhook", "shop").OK()
 	r.Ctl("admin", "org", "create", "other").OK()
@@ -155,7 +162,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	testkit.Must(t, err)
 	outcome, err := protojson.Marshal(wire.Statement(statement))
 	testkit.Must(t, err)
-	fill := strings.NewReplacer("PROPOSAL", p.ID, "DIGEST", p.Digest, "TOKEN", r.Query("SELECT id FROM tokens WHERE user_name = 'author'"), "OUTCOME", string(outcome),
+	fill := strings.NewReplacer("TRAIN", train.GetId(), "WHOLE", train.GetDigest(), "PROPOSAL", p.ID, "DIGEST", p.Digest, "TOKEN", r.Query("SELECT id FROM tokens WHERE user_name = 'author'"), "OUTCOME", string(outcome),
 		"{$}", "", "{org}", "default", "{name}", "shop", "{project}", "shop", "proposals/{id}", "proposals/"+p.ID, "agent-pools/{id}", "agent-pools/apool-default.default",
 		"agents/{id}", "agents/agent-default.x", "authentication-tokens/{id}", "authentication-tokens/at-default.x", "workspaces/{id}", "workspaces/ws-default.shop").Replace
 	judge := func(route string, guard reach, who stranger, refused bool, answer string) {

@@ -18,8 +18,7 @@ import (
 
 // StaleChecker is what a Reconciler must also be, for a change that has not succeeded to be retried or staged.
 type StaleChecker interface {
-	// CheckStale fails with the reason stale_revision if a dispatched proposal's intent would
-	// now give another revision.
+	// CheckStale fails with the reason stale_revision if a proposal's intent would now give another revision.
 	CheckStale(ctx context.Context, proposalID string) error
 }
 
@@ -39,16 +38,21 @@ func (a api) checkStaleness(ctx context.Context, req decisionRequest, verb strin
 	if err := maySteer(c, p, verb); err != nil {
 		return staleness{refusal: err}
 	}
-	org, err := q.GetOrg(ctx, p.Project.Org)
+	if p.Proposal.State != db.ProposalStateDispatched {
+		return staleness{refusal: fault.New(fault.SettingsChanged, "%s was dispatched just now", p.Proposal.ID).
+			WithHint("Run it again.")}
+	}
+	return a.stalenessOf(ctx, p)
+}
+
+func (s *Service) stalenessOf(ctx context.Context, p store.Proposal) staleness {
+	org, err := s.store.Read().GetOrg(ctx, p.Project.Org)
 	if err != nil {
 		return staleness{refusal: err}
 	}
 	checked := staleness{settingsVersion: org.SettingsVersion}
-	switch checker, canTell := a.reconciler.(StaleChecker); {
+	switch checker, canTell := s.reconciler.(StaleChecker); {
 	case p.Proposal.SucceededAt != nil:
-	case p.Proposal.State != db.ProposalStateDispatched:
-		checked.refusal = fault.New(fault.SettingsChanged, "%s was dispatched just now", p.Proposal.ID).
-			WithHint("Run it again.")
 	case !canTell:
 		checked.refusal = fault.New(fault.Unsupported, "this server cannot tell whether %s is stale", p.Proposal.ID)
 	default:
@@ -84,6 +88,9 @@ func admitResume(ctx context.Context, tx *store.Tx, p store.Proposal, r rollout.
 	start, err := admission.StartOf(ctx, tx.Queries, p, r.Cause)
 	if err != nil {
 		return err
+	}
+	if start.OutOfTurn = admission.RefuseOutOfTurn(ctx, tx, p, true); fault.Is(start.OutOfTurn, fault.Internal) {
+		return start.OutOfTurn
 	}
 	start, isRetry := r.Resuming(start)
 	if isRetry {
@@ -147,7 +154,7 @@ func closeApproval(
 	})
 	// A rollback goes on. A paused try could never be resumed, and would keep the project busy.
 	if slices.ContainsFunc(unended, func(r rollout.Rollout) bool { return r.ID == last.ID }) {
-		if err := cancelRollout(ctx, tx, c, p, last, false); err != nil {
+		if err := cancelRollout(ctx, tx, c.Actor(), p, last, false); err != nil {
 			return err
 		}
 	}

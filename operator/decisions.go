@@ -60,6 +60,11 @@ func (a api) Approve(ctx context.Context, req *deployv1.ApproveRequest) (*deploy
 		return nil, err
 	}
 	proposal, err := a.decide(ctx, req, "approve", func(tx *store.Tx, c call.Caller, p store.Proposal) error {
+		// Its digest says nothing of what runs before it, or beside it.
+		if p.Train() != "" {
+			return fault.New(fault.InTrain, "%s is a member of train %s, and is approved with that", p.Proposal.ID, p.Train()).
+				WithHint("Run: deployctl approve %s", p.Train())
+		}
 		if err := mayApprove(ctx, tx, c, p, reviewed); err != nil {
 			return err
 		}

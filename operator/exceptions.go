@@ -30,7 +30,9 @@ var exceptionKinds = map[policy.Exception]ledger.Kind{
 // readException checks that the caller may ask for the exception that a request names.
 func readException(c call.Caller, req proposalRequest, at policy.Scope) (policy.Exception, error) {
 	e := policy.Exception(wire.Word(req.GetException()))
-	_, isRollback := req.(*deployv1.RollbackRequest)
+	_, rollsBackProject := req.(*deployv1.RollbackRequest)
+	_, rollsBackTrain := req.(*deployv1.RollbackTrainRequest)
+	isRollback := rollsBackProject || rollsBackTrain
 	switch {
 	case e == "":
 		return "", nil

@@ -40,6 +40,7 @@ var serviceNames = []string{
 	deployv1connect.ContentServiceName, deployv1connect.FleetServiceName, deployv1connect.PoolServiceName,
 	deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName, deployv1connect.IdentityServiceName,
 	deployv1connect.SignInServiceName, deployv1connect.WebhookServiceName, deployv1connect.SecretServiceName,
+	deployv1connect.TrainServiceName,
 }
 
 // handlers has every call of the API, since one proto service may span several packages.
@@ -91,6 +92,7 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(deployv1connect.NewPoolServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProjectServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewProposalServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewTrainServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewConfigServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewContentServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewIdentityServiceHandler(a, guarded))

@@ -3,14 +3,12 @@ package operator
 import (
 	"context"
 	"errors"
-	"maps"
 	"sync"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
-	"github.com/countersign-deploy/countersign/internal/base/panics"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -21,13 +19,12 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-const maxRetryDelay = 30 * time.Second
-
-// Lead dispatches approved proposals, expires old ones, opens those that git and saved plans call for, keeps rights
-// from SSO up to date, sums up health and posts webhooks, until ctx ends. It is a duty of the leader.
+// Lead dispatches approved proposals, advances trains, expires old proposals, opens those that git and saved
+// plans call for, keeps rights from SSO up to date, sums up health and posts webhooks, until ctx ends.
+// It is a duty of the leader.
 // An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
-	d := dispatcher{Service: s, attempts: map[id.Proposal]*attempt{}}
+	d := dispatcher{Service: s}
 	defer d.running.Wait()
 	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Autocommit().ForgetOldIdempotencyKeys, report) })
@@ -39,18 +36,12 @@ func (s *Service) Lead(ctx context.Context) {
 	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
 }
 
-// dispatcher tries each proposal on its own, so that one slow repository delays no other.
+// dispatcher tries each proposal and each train on its own, so that one slow repository delays no other.
 type dispatcher struct {
 	*Service
-	running  sync.WaitGroup
-	attempts map[id.Proposal]*attempt
-}
-
-// attempt paces the tries of one proposal. Whoever has the lock is trying.
-type attempt struct {
-	sync.Mutex
-	delay     time.Duration
-	notBefore time.Time
+	running   sync.WaitGroup
+	proposals attempts[id.Proposal]
+	trains    attempts[id.Train]
 }
 
 func (d *dispatcher) pass(ctx context.Context) error {
@@ -63,57 +54,25 @@ func (d *dispatcher) pass(ctx context.Context) error {
 		return err
 	}
 	var failures []error
-	approved := map[id.Proposal]bool{}
+	var approved []id.Proposal
 	for _, p := range due {
 		if p.Expired {
 			failures = append(failures, d.expire(ctx, p.ID))
-			continue
-		}
-		approved[p.ID] = true
-		if d.attempts[p.ID] == nil {
-			d.attempts[p.ID] = new(attempt)
-		}
-		if a := d.attempts[p.ID]; a.TryLock() {
-			d.running.Go(func() {
-				defer a.Unlock()
-				d.try(ctx, p.ID, a)
-			})
+		} else {
+			approved = append(approved, p.ID)
 		}
 	}
-	maps.DeleteFunc(d.attempts, func(p id.Proposal, _ *attempt) bool { return !approved[p] })
+	d.proposals.start(ctx, &d.running, approved, work[id.Proposal]{
+		log: d.log, subject: "proposal", do: d.dispatch, noteHeld: d.noteHeld,
+	})
+	trains, err := dueTrains(ctx, d.store.Read())
+	if err != nil {
+		return errors.Join(append(failures, err)...)
+	}
+	d.trains.start(ctx, &d.running, trains, work[id.Train]{
+		log: d.log, subject: "train", do: d.tendTrain, noteHeld: d.noteTrainHeld,
+	})
 	return errors.Join(failures...)
-}
-
-func (d *dispatcher) try(ctx context.Context, proposal id.Proposal, a *attempt) {
-	if time.Now().Before(a.notBefore) {
-		return
-	}
-	dispatch := func() error { return d.dispatch(ctx, proposal) }
-	err := panics.Catch(dispatch)
-	for fault.Is(err, fault.SettingsChanged) {
-		err = panics.Catch(dispatch)
-	}
-	if err == nil || ctx.Err() != nil {
-		return
-	}
-	f := fault.From(err)
-	switch f.Cause {
-	case fault.StaleRevision, fault.NotApproved, fault.Expired, fault.NoQuorum, fault.NotLeader:
-		return // it has ended, or the next pass or leader sees to it
-	case fault.RolloutInProgress:
-	case fault.Frozen, fault.Scheduled, fault.LogDiverged:
-		a.notBefore = time.Now().Add(time.Second / 2) // only the clock or an admin ends these
-	default:
-		a.delay = min(max(2*a.delay, time.Second), maxRetryDelay)
-		a.notBefore = time.Now().Add(a.delay)
-		d.log.WarnContext(ctx, "cannot dispatch; will try again", "proposal", proposal, "in", a.delay, "error", err)
-	}
-	if f.Cause == fault.Internal {
-		f = fault.New(fault.Internal, "the server failed to dispatch it; its log has the cause")
-	}
-	if err := d.noteHeld(ctx, proposal, f); err != nil {
-		d.log.WarnContext(ctx, "cannot note why a proposal waits", "proposal", proposal, "error", err)
-	}
 }
 
 // withProposal runs change as leader, on the locked proposal.

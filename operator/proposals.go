@@ -91,38 +91,7 @@ func (s *Service) loadProposal(
 		if err != nil {
 			return err
 		}
-		out = describe.Proposal(p)
-		if out.Intent, err = propose.IntentOf(p); err != nil {
-			return err
-		}
-		if err := reply.AddRollouts(ctx, q, much, out); err != nil {
-			return err
-		}
-		if err := addVotes(ctx, q, p, out); err != nil {
-			return err
-		}
-		if err := addSignatures(ctx, q, p, out); err != nil {
-			return err
-		}
-		if err := addSequel(ctx, q, p, out); err != nil {
-			return err
-		}
-		if err := warnOfFreeze(ctx, q, p, out); err != nil {
-			return err
-		}
-		if out.PolicyChanges, err = policyChanges(ctx, q, p); err != nil || much == brief {
-			return err
-		}
-		if out.Review, err = content.LoadReview(ctx, q, proposal); err != nil {
-			return err
-		}
-		doubts, err := doubtWarnings(ctx, q, p)
-		if err != nil {
-			return err
-		}
-		out.Review.Warnings = append(out.Review.Warnings, doubts...)
-		rev, err := q.GetRevision(ctx, p.Proposal.Digest)
-		out.Revision = rev.Body
+		out, err = readProposal(ctx, q, p, much)
 		return err
 	})
 	if err == nil && out.GetState() == deployv1.ProposalState_PROPOSAL_STATE_APPROVED {
@@ -131,6 +100,44 @@ func (s *Service) loadProposal(
 			out.Reason, out.Detail = string(fault.From(blocked).Cause), blocked.Error()
 		}
 	}
+	return out, err
+}
+
+func readProposal(
+	ctx context.Context, q db.Reader, p store.Proposal, much reply.Extent,
+) (out *deployv1.Proposal, err error) {
+	out = describe.Proposal(p)
+	if out.Intent, err = propose.IntentOf(p); err != nil {
+		return out, err
+	}
+	if err := reply.AddRollouts(ctx, q, much, out); err != nil {
+		return out, err
+	}
+	if err := addVotes(ctx, q, p, out); err != nil {
+		return out, err
+	}
+	if err := addSignatures(ctx, q, p, out); err != nil {
+		return out, err
+	}
+	if err := addSequel(ctx, q, p, out); err != nil {
+		return out, err
+	}
+	if err := warnOfFreeze(ctx, q, p, out); err != nil {
+		return out, err
+	}
+	if out.PolicyChanges, err = policyChanges(ctx, q, p); err != nil || much == brief {
+		return out, err
+	}
+	if out.Review, err = content.LoadReview(ctx, q, p.Proposal.ID); err != nil {
+		return out, err
+	}
+	doubts, err := doubtWarnings(ctx, q, p)
+	if err != nil {
+		return out, err
+	}
+	out.Review.Warnings = append(out.Review.Warnings, doubts...)
+	rev, err := q.GetRevision(ctx, p.Proposal.Digest)
+	out.Revision = rev.Body
 	return out, err
 }
 

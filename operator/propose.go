@@ -47,8 +47,14 @@ func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deploy
 	if err := refuseGateFields(intent); err != nil {
 		return nil, err
 	}
-	prepare := func(project db.Project, request *propose.Request) (_ *deployv1.ReconcileRevision, err error) {
-		if err := edit.RefuseSecretVars(project.CarriedVars, intent.GetVars(), req.GetPublicVars()); err != nil {
+	prepare := a.intentPreparer(ctx, intent, req.GetPublicVars())
+	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), prepare)
+	return &deployv1.PrepareResponse{Proposal: proposal}, err
+}
+
+func (a api) intentPreparer(ctx context.Context, intent *deployv1.ReconcileIntent, publicVars bool) preparer {
+	return func(project db.Project, request *propose.Request) (_ *deployv1.ReconcileRevision, err error) {
+		if err := edit.RefuseSecretVars(project.CarriedVars, intent.GetVars(), publicVars); err != nil {
 			return nil, err
 		}
 		if intent.GetFrom() != "" {
@@ -58,8 +64,6 @@ func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deploy
 		}
 		return a.reconciler.Prepare(ctx, intent)
 	}
-	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), prepare)
-	return &deployv1.PrepareResponse{Proposal: proposal}, err
 }
 
 func refuseGateFields(intent *deployv1.ReconcileIntent) error {
@@ -167,61 +171,89 @@ func refuseWidening(project db.Project, prepared *deployv1.ReconcileRevision) er
 func (a api) propose(
 	ctx context.Context, req proposalRequest, org, name string, prepare preparer,
 ) (*deployv1.Proposal, error) {
-	c := call.CallerOf(ctx)
-	project, err := c.FindProject(ctx, a.store.Read(), policy.Requester, org, name)
+	project, err := a.findProjectToChange(ctx, org, name)
 	if err != nil {
-		at := call.Scope(org, name)
-		if id.OrgName.Check(at.Org) != nil {
-			return nil, err
-		}
-		return nil, a.recordRefusal(ctx, ledger.Subject{Org: at.Org, Project: at.Project}, "prepare", err)
-	}
-	// An emergency does not queue behind a script.
-	if req.GetException() == 0 {
-		if err := a.prepares.Allow(string(c.User)); err != nil {
-			return nil, err
-		}
-	}
-	// A repeat is answered before git is asked, which may since have changed or gone down.
-	opened := new(deployv1.Proposal)
-	err = call.Replay(ctx, a.store, a.store.Read(), req, opened)
-	if err == nil {
-		return a.loadProposal(ctx, id.Proposal(opened.GetId()), whole)
-	}
-	if !store.IsMissing(err) {
 		return nil, err
 	}
-
-	refused := func(err error) error {
-		return a.recordRefusal(ctx, ledger.Subject{Org: project.Org, Project: project.Name}, "prepare", err)
-	}
-	request, err := readRequest(c, req, call.ScopeOf(project))
+	opened := new(deployv1.Proposal)
+	isRepeat, err := a.beginProposing(ctx, req, opened)
 	if err != nil {
-		return nil, refused(err)
+		return nil, err
 	}
-	prepared, err := prepare(project, &request)
+	if isRepeat {
+		return a.loadProposal(ctx, id.Proposal(opened.GetId()), whole)
+	}
+	d, err := newDraft(ctx, req, project, prepare)
 	if err != nil {
-		return nil, refused(err)
+		return nil, a.recordPrepareRefusal(ctx, project, err)
 	}
 	err = call.Once(ctx, a.store, req, opened, func(tx *store.Tx) error {
-		if _, err := tx.LockSettings(ctx, project.Org); err != nil {
-			return err
-		}
-		current, err := lookup.ActiveProject(ctx, tx.Queries, project.Org, project.Name)
-		if err != nil {
-			return err
-		}
-		if !maps.Equal(current.Vars, project.Vars) || current.Placement.String() != project.Placement.String() {
-			return fault.New(fault.SettingsChanged,
-				"the vars or the placement of project %s changed meanwhile", project.Name).
-				WithHint("Run it again.")
-		}
-		p, err := open(ctx, tx, c.Actor(), current, prepared, request)
+		p, err := d.open(ctx, tx)
 		opened.Id = string(p.Proposal.ID)
 		return err
 	})
 	if err != nil {
-		return nil, refused(err)
+		return nil, a.recordPrepareRefusal(ctx, project, err)
 	}
 	return a.loadProposal(ctx, id.Proposal(opened.GetId()), whole)
+}
+
+func (a api) findProjectToChange(ctx context.Context, org, name string) (db.Project, error) {
+	project, err := call.CallerOf(ctx).FindProject(ctx, a.store.Read(), policy.Requester, org, name)
+	if at := call.Scope(org, name); err != nil && id.OrgName.Check(at.Org) == nil {
+		return project, a.recordRefusal(ctx, ledger.Subject{Org: at.Org, Project: at.Project}, "prepare", err)
+	}
+	return project, err
+}
+
+func (a api) recordPrepareRefusal(ctx context.Context, project db.Project, refusal error) error {
+	return a.recordRefusal(ctx, ledger.Subject{Org: project.Org, Project: project.Name}, "prepare", refusal)
+}
+
+// beginProposing applies the caller's limit. If the call is a repeat, it fills in what the first one opened.
+func (a api) beginProposing(ctx context.Context, req proposalRequest, opened proto.Message) (isRepeat bool, err error) {
+	// An emergency does not queue behind a script.
+	if req.GetException() == 0 {
+		if err := a.prepares.Allow(string(call.CallerOf(ctx).User)); err != nil {
+			return false, err
+		}
+	}
+	// A repeat is answered before git is asked, which may since have changed or gone down.
+	err = call.Replay(ctx, a.store, a.store.Read(), req, opened)
+	if store.IsMissing(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// draft is a person's proposal that has been resolved, and not yet opened.
+type draft struct {
+	project  db.Project
+	request  propose.Request
+	prepared *deployv1.ReconcileRevision
+}
+
+func newDraft(ctx context.Context, req proposalRequest, project db.Project, prepare preparer) (d draft, err error) {
+	d.project = project
+	if d.request, err = readRequest(call.CallerOf(ctx), req, call.ScopeOf(project)); err != nil {
+		return d, err
+	}
+	d.prepared, err = prepare(project, &d.request)
+	return d, err
+}
+
+func (d draft) open(ctx context.Context, tx *store.Tx) (store.Proposal, error) {
+	was := d.project
+	if _, err := tx.LockSettings(ctx, was.Org); err != nil {
+		return store.Proposal{}, err
+	}
+	current, err := lookup.ActiveProject(ctx, tx.Queries, was.Org, was.Name)
+	if err != nil {
+		return store.Proposal{}, err
+	}
+	if !maps.Equal(current.Vars, was.Vars) || current.Placement.String() != was.Placement.String() {
+		return store.Proposal{}, fault.New(fault.SettingsChanged,
+			"the vars or the placement of project %s changed meanwhile", was.Name).WithHint("Run it again.")
+	}
+	return open(ctx, tx, call.CallerOf(ctx).Actor(), current, d.prepared, d.request)
 }

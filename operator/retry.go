@@ -33,14 +33,14 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 		if err := repeatException(ctx, tx, c, p); err != nil {
 			return err
 		}
-		return startRetry(ctx, tx, c, p, last, req.GetMessage())
+		return startRetry(ctx, tx, c.Actor(), p, last, call.WithMessage("asked for another try", req.GetMessage()))
 	}
 	proposal, err := a.steer(ctx, req, "retry", retry)
 	return &deployv1.RetryResponse{Proposal: proposal}, err
 }
 
 func startRetry(
-	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, last rollout.Rollout, message string,
+	ctx context.Context, tx *store.Tx, by ledger.Actor, p store.Proposal, last rollout.Rollout, summary string,
 ) error {
 	history, err := store.LoadHistory(ctx, tx, p.Proposal)
 	if err != nil {
@@ -54,8 +54,7 @@ func startRetry(
 		return err
 	}
 	tx.RecordRollout(p, retry, 0, ledger.Receipt{
-		Kind: ledger.RolloutStarted, Actor: c.Actor(), Approvers: p.Proposal.Approvers,
-		Summary: call.WithMessage("asked for another try", message),
+		Kind: ledger.RolloutStarted, Actor: by, Approvers: p.Proposal.Approvers, Summary: summary,
 	})
 	if !p.Proposal.Kind.ChangesDesiredState() {
 		return nil

@@ -21,16 +21,22 @@ func (a api) Rollback(ctx context.Context, req *deployv1.RollbackRequest) (*depl
 		if err != nil {
 			return nil, err
 		}
+		return a.rollbackPreparer(ctx, earlier, req.GetFreshData())(project, request)
+	}
+	proposal, err := a.propose(ctx, req, req.GetOrg(), req.GetProject(), prepare)
+	return &deployv1.RollbackResponse{Proposal: proposal}, err
+}
+
+func (a api) rollbackPreparer(ctx context.Context, earlier db.Proposal, freshData []string) preparer {
+	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
 		intent := rollbackIntent(project, earlier)
-		intent.FreshData = req.GetFreshData()
+		intent.FreshData = freshData
 		prepared, err := a.reconciler.Prepare(ctx, intent)
 		if err == nil {
 			request.Idle, err = a.idleTime(ctx, earlier, prepared)
 		}
 		return prepared, err
 	}
-	proposal, err := a.propose(ctx, req, req.GetOrg(), req.GetProject(), prepare)
-	return &deployv1.RollbackResponse{Proposal: proposal}, err
 }
 
 func (a api) rollbackTarget(ctx context.Context, project db.Project, named id.Proposal) (db.Proposal, error) {

@@ -65,7 +65,7 @@ func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1
 			return closeApproval(ctx, tx, c, p, "", alreadyEnded(p))
 		}
 		for _, r := range unended {
-			if err := cancelRollout(ctx, tx, c, p, r, req.GetForce()); err != nil {
+			if err := cancelRollout(ctx, tx, c.Actor(), p, r, req.GetForce()); err != nil {
 				return err
 			}
 		}
@@ -76,7 +76,7 @@ func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1
 }
 
 func cancelRollout(
-	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, r rollout.Rollout, force bool,
+	ctx context.Context, tx *store.Tx, by ledger.Actor, p store.Proposal, r rollout.Rollout, force bool,
 ) error {
 	next, changed := r.Cancel(force)
 	if !changed {
@@ -86,7 +86,7 @@ func cancelRollout(
 	if force {
 		summary += ", by force"
 	}
-	tx.RecordRollout(p, next, 0, ledger.Receipt{Kind: ledger.RolloutCanceling, Actor: c.Actor(), Summary: summary})
+	tx.RecordRollout(p, next, 0, ledger.Receipt{Kind: ledger.RolloutCanceling, Actor: by, Summary: summary})
 	return tx.UpdateRollout(ctx, next)
 }
 

@@ -88,7 +88,8 @@ func (r *resolution) dispatch(
 		Approvers: p.Proposal.Approvers, Request: propose.RequestOf(p), Policy: applied.Fields(), Loosened: loosened,
 	})
 	if r.result.Kind.ChangesDesiredState() {
-		if err := endRivals(ctx, tx, p); err != nil {
+		why := fmt.Sprintf("%s was dispatched first, so what this was compared with has changed", proposal)
+		if err := tx.EndRivals(ctx, ledger.Reconciler, p, why); err != nil {
 			return err
 		}
 	}
@@ -132,21 +133,6 @@ func (r *resolution) advanceProject(ctx context.Context, tx *store.Tx, p store.P
 func refuseUnlessApproved(p db.Proposal) error {
 	if p.State != db.ProposalStateApproved {
 		return fault.New(fault.NotApproved, "proposal %s is %s, not approved", p.ID, p.State)
-	}
-	return nil
-}
-
-// endRivals ends the project's other open proposals, whose base has just moved.
-func endRivals(ctx context.Context, tx *store.Tx, winner store.Proposal) error {
-	rivals, err := tx.LockRivals(ctx, winner.Project.ID)
-	if err != nil {
-		return err
-	}
-	for _, rival := range rivals {
-		detail := fmt.Sprintf("%s was dispatched first, so what this was compared with has changed", winner.Proposal.ID)
-		if err := tx.EndProposal(ctx, ledger.Reconciler, store.Proposal{Proposal: rival, Project: winner.Project}, fault.StaleRevision, detail); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// CheckStale fails with the reason stale_revision if a dispatched proposal's intent would now give another revision.
+// CheckStale fails with the reason stale_revision if a proposal's intent would now give another revision.
 // Any other error means that it could not tell. It works on any server, and changes nothing.
 func (s *Service) CheckStale(ctx context.Context, proposalID string) error {
 	p, err := lookup.Proposal(ctx, s.store.Read(), id.Proposal(proposalID))
@@ -37,6 +37,9 @@ func (s *Service) CheckStale(ctx context.Context, proposalID string) error {
 	}
 	if r.approved, err = s.store.Revision(ctx, p.Proposal.Digest); err != nil {
 		return err
+	}
+	if p.Proposal.ClosedAt == nil {
+		return r.resolveAgain(ctx)
 	}
 	r.dispatched = &p.Proposal
 	if err = r.resolveAgain(ctx); fault.Is(err, fault.StaleRevision) {

@@ -24,26 +24,28 @@ type signals struct {
 	byProposal [256]wake.Signal
 }
 
-func slotOf(proposal id.Proposal) byte { return byte(crc32.ChecksumIEEE([]byte(proposal))) }
+func slotOf(about string) byte { return byte(crc32.ChecksumIEEE([]byte(about))) }
 
 // Changed returns a channel that closes when any replica next commits a change.
 // It is a nudge and can be missed, so those who wait on it also poll.
 func (s *Store) Changed() <-chan struct{} { return s.changed.any.Next() }
 
-// ChangedFor is Changed for a proposal's receipts or, if that is empty, for anything.
+// ChangedFor is Changed for the receipts of a proposal or a train or, if that is empty, for anything.
 func (s *Store) ChangedFor(proposal id.Proposal) <-chan struct{} {
 	if proposal == "" {
 		return s.Changed()
 	}
-	return s.changed.byProposal[slotOf(proposal)].Next()
+	return s.changed.byProposal[slotOf(string(proposal))].Next()
 }
 
 // notice words a commit for raise, here and on the other replicas.
 func (s *signals) notice(receipts []ledger.Receipt) string {
 	var slots []byte
 	for _, r := range receipts {
-		if slot := slotOf(r.Proposal); r.Proposal != "" && !slices.Contains(slots, slot) {
-			slots = append(slots, slot)
+		for _, about := range []string{string(r.Proposal), string(r.Train)} {
+			if slot := slotOf(about); about != "" && !slices.Contains(slots, slot) {
+				slots = append(slots, slot)
+			}
 		}
 	}
 	return s.sender + " " + hex.EncodeToString(slots)

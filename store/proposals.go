@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 )
 
@@ -15,9 +16,12 @@ type Proposal db.GetProposalRow
 func (p Proposal) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: p.Project.Org, Project: p.Project.Name,
-		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit,
+		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit, Train: p.Train(),
 	}
 }
+
+// Train returns the train that the proposal is a member of, or nothing.
+func (p Proposal) Train() id.Train { return TrainID(p.Proposal.TrainID) }
 
 var proposalEndings = map[fault.Reason]struct {
 	state db.ProposalState
@@ -39,4 +43,21 @@ func (tx *Tx) EndProposal(ctx context.Context, by ledger.Actor, p Proposal, reas
 		tx.Record(ledger.Receipt{Kind: ending.kind, Actor: by, Subject: p.Subject(), Reason: reason, Summary: detail})
 	}
 	return err
+}
+
+// EndRivals ends the other open proposals of a winner's project as stale.
+func (tx *Tx) EndRivals(ctx context.Context, by ledger.Actor, winner Proposal, detail string) error {
+	open, err := tx.LockRivals(ctx, winner.Project.ID)
+	if err != nil {
+		return err
+	}
+	for _, rival := range open {
+		if rival.ID == winner.Proposal.ID {
+			continue
+		}
+		if err := tx.EndProposal(ctx, by, Proposal{rival, winner.Project}, fault.StaleRevision, detail); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -62,9 +62,8 @@ func alteredColumn(row db.Receipt) string {
 	}{
 		{"body", err == nil}, {"number", row.Number == r.Number}, {"time", row.Time.Equal(r.Time)},
 		{"kind", row.Kind == string(r.Kind)}, {"actor", row.Actor == r.Name}, {"org", row.Org == r.Org},
-		{"project", row.Project == r.Project}, {"node", row.Node == r.Node}, {
-			"proposal_id", row.ProposalID == string(r.Proposal),
-		},
+		{"project", row.Project == r.Project}, {"node", row.Node == r.Node},
+		{"proposal_id", row.ProposalID == r.FiledUnder()},
 		{"run_id", row.RunID == string(r.Run)}, {"pool", row.Pool == r.Pool},
 		{"digest", row.Digest == string(r.Digest)}, {"commit", row.Commit == r.Commit},
 	} {

@@ -55,7 +55,7 @@ func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, er
 		rows.Orgs = append(rows.Orgs, r.Org)
 		rows.Projects = append(rows.Projects, r.Project)
 		rows.Nodes = append(rows.Nodes, r.Node)
-		rows.ProposalIds = append(rows.ProposalIds, string(r.Proposal))
+		rows.ProposalIds = append(rows.ProposalIds, r.FiledUnder())
 		rows.RunIds = append(rows.RunIds, string(r.Run))
 		rows.Pools = append(rows.Pools, r.Pool)
 		rows.Digests = append(rows.Digests, string(r.Digest))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 )
 
@@ -17,8 +18,10 @@ type Search struct {
 	Within     []policy.Scope
 	Everything bool
 
-	Org, Project, Actor, Node, Proposal, Run, Pool string
-	Kinds                                          []string
+	Org, Project, Actor, Node, Run, Pool string
+	// Proposal may be a train, for its own receipts and its members'.
+	Proposal string
+	Kinds    []string
 	// Digest and Commit may be only the start of one.
 	Digest, Commit string
 	Since, Until   *time.Time
@@ -81,6 +84,11 @@ func (search Search) query() (sql string, values []any) {
 	where := "number > " + value(search.After)
 	if search.Before > 0 {
 		where += " AND number < " + value(search.Before)
+	}
+	if id.IsTrain(search.Proposal) {
+		train := value(search.Proposal) + "::text"
+		where += " AND proposal_id = ANY (ARRAY(SELECT id::text FROM proposals WHERE train_id = " + train + ") || " + train + ")"
+		search.Proposal = ""
 	}
 	for _, field := range [][2]string{
 		{"org", search.Org}, {"project", search.Project}, {"actor", search.Actor}, {"node", search.Node},

@@ -1,8 +1,8 @@
 -- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
-                       change, exception, by_org_admin, not_before, since, expires_at)
+                       change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
 SELECT @id, projects.id, @kind, 'pending', @digest, @commit, @nodes::text[], @intent, @requester, @message,
-       @change, @exception, @by_org_admin, sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
+       @change, @exception, @by_org_admin, sqlc.narg(train_id), @stage, sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
        greatest(clock_timestamp(), sqlc.narg(not_before)::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
 WHERE projects.id = @project_id
@@ -41,8 +41,9 @@ SELECT * FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY pos
 
 -- name: DueProposals :many
 -- Open proposals that the leader must act on: approved, or past their time.
+-- It need not ask about a member that waits for its train, since the train clears that reason when its turn comes.
 SELECT id, expires_at <= clock_timestamp() AS expired FROM proposals
-WHERE closed_at IS NULL AND (state = 'approved' OR expires_at <= clock_timestamp())
+WHERE closed_at IS NULL AND ((state = 'approved' AND reason <> 'in_train') OR expires_at <= clock_timestamp())
 ORDER BY position;
 
 -- name: SetVerdict :exec

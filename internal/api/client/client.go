@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,13 @@ const (
 	prepareTimeout = 15 * time.Minute
 )
 
+// resolving are the calls that resolve intents.
+var resolving = []string{
+	deployv1connect.ProposalServicePrepareProcedure, deployv1connect.ProposalServiceRollbackProcedure,
+	deployv1connect.TrainServicePrepareTrainProcedure, deployv1connect.TrainServiceRollbackTrainProcedure,
+	deployv1connect.TrainServiceRetryTrainProcedure, deployv1connect.PlanServicePlanProcedure,
+}
+
 // Client has a stub for each service. The errors of its unary calls are *fault.Error.
 type Client struct {
 	Access    deployv1connect.AccessServiceClient
@@ -43,6 +51,7 @@ type Client struct {
 	Proposals deployv1connect.ProposalServiceClient
 	Secrets   deployv1connect.SecretServiceClient
 	SignIn    deployv1connect.SignInServiceClient
+	Trains    deployv1connect.TrainServiceClient
 	Webhooks  deployv1connect.WebhookServiceClient
 
 	server string
@@ -82,6 +91,7 @@ func over(doer connect.HTTPClient, base string, hangUp func(), idempotencyKey st
 	out.Proposals = deployv1connect.NewProposalServiceClient(doer, base, option)
 	out.Secrets = deployv1connect.NewSecretServiceClient(doer, base, option)
 	out.SignIn = deployv1connect.NewSignInServiceClient(doer, base, option)
+	out.Trains = deployv1connect.NewTrainServiceClient(doer, base, option)
 	out.Webhooks = deployv1connect.NewWebhookServiceClient(doer, base, option)
 	return out
 }
@@ -111,9 +121,7 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 				setKey(m.ProtoReflect(), key)
 			}
 			timeout := callTimeout
-			switch req.Spec().Procedure {
-			case deployv1connect.ProposalServicePrepareProcedure, deployv1connect.ProposalServiceRollbackProcedure,
-				deployv1connect.PlanServicePlanProcedure:
+			if slices.Contains(resolving, req.Spec().Procedure) {
 				timeout = prepareTimeout
 			}
 			ctx, cancel := context.WithTimeout(ctx, timeout)

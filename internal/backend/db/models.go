@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	"github.com/countersign-deploy/countersign/internal/model/status"
+	"github.com/countersign-deploy/countersign/internal/model/train"
 )
 
 type Drift string
@@ -427,6 +428,7 @@ type Project struct {
 	BaseSequence       int64
 	CarriedVars        StringMap
 	CarriedPlacement   revision.Placement
+	TakenBy            *id.Train
 }
 
 type ProjectKey struct {
@@ -470,6 +472,8 @@ type Proposal struct {
 	ClosedBy          string
 	ByOrgAdmin        bool
 	InDoubt           bool
+	TrainID           *id.Train
+	Stage             int32
 }
 
 type Receipt struct {
@@ -594,6 +598,25 @@ type Token struct {
 	Job         *sso.Job
 	Makers      policy.Makers
 	Unused      bool
+}
+
+type Train struct {
+	ID           id.Train
+	Position     int64
+	Org          string
+	Digest       digest.Digest
+	Promotes     *id.Train
+	RollsBack    *id.Train
+	State        train.State
+	Stage        int32
+	Detail       string
+	HeldReason   string
+	HeldDetail   string
+	RetriedAfter int64
+	InDoubt      []int64
+	CreatedAt    time.Time
+	StartedAt    *time.Time
+	EndedAt      *time.Time
 }
 
 type User struct {

@@ -94,7 +94,7 @@ func (q *Queries) DrainedNodes(ctx context.Context, projectID int64) ([]string, 
 }
 
 const dueLooks = `-- name: DueLooks :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
 
 func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
@@ -138,6 +138,7 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 			&i.BaseSequence,
 			&i.CarriedVars,
 			&i.CarriedPlacement,
+			&i.TakenBy,
 		); err != nil {
 			return nil, err
 		}
@@ -163,7 +164,7 @@ func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD 
 }
 
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
@@ -201,6 +202,7 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.BaseSequence,
 		&i.CarriedVars,
 		&i.CarriedPlacement,
+		&i.TakenBy,
 	)
 	return i, err
 }
@@ -409,7 +411,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -473,6 +475,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.BaseSequence,
 			&i.CarriedVars,
 			&i.CarriedPlacement,
+			&i.TakenBy,
 		); err != nil {
 			return nil, err
 		}
@@ -485,7 +488,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -523,6 +526,7 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.BaseSequence,
 		&i.CarriedVars,
 		&i.CarriedPlacement,
+		&i.TakenBy,
 	)
 	return i, err
 }
@@ -704,7 +708,7 @@ ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
     drift = $17, poll_seconds = $18, look_at = excluded.look_at, look_error = ''
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by
 `
 
 type SaveProjectParams struct {
@@ -782,12 +786,13 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.BaseSequence,
 		&i.CarriedVars,
 		&i.CarriedPlacement,
+		&i.TakenBy,
 	)
 	return i, err
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -825,6 +830,7 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.BaseSequence,
 		&i.CarriedVars,
 		&i.CarriedPlacement,
+		&i.TakenBy,
 	)
 	return i, err
 }

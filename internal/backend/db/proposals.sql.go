@@ -89,13 +89,13 @@ func (q *Queries) CloseProposal(ctx context.Context, arg CloseProposalParams) (i
 
 const createProposal = `-- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
-                       change, exception, by_org_admin, not_before, since, expires_at)
+                       change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
 SELECT $1, projects.id, $2, 'pending', $3, $4, $5::text[], $6, $7, $8,
-       $9, $10, $11, $12::timestamptz, coalesce(base.closed_at, projects.created_at),
-       greatest(clock_timestamp(), $12::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
+       $9, $10, $11, $12, $13, $14::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), $14::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
-WHERE projects.id = $13
-RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt
+WHERE projects.id = $15
+RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage
 `
 
 type CreateProposalParams struct {
@@ -110,6 +110,8 @@ type CreateProposalParams struct {
 	Change     policy.Change
 	Exception  policy.Exception
 	ByOrgAdmin bool
+	TrainID    *id.Train
+	Stage      int32
 	NotBefore  *time.Time
 	ProjectID  int64
 }
@@ -127,6 +129,8 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		arg.Change,
 		arg.Exception,
 		arg.ByOrgAdmin,
+		arg.TrainID,
+		arg.Stage,
 		arg.NotBefore,
 		arg.ProjectID,
 	)
@@ -164,6 +168,8 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }
@@ -183,7 +189,7 @@ func (q *Queries) DelayProposal(ctx context.Context, iD id.Proposal, reason stri
 
 const dueProposals = `-- name: DueProposals :many
 SELECT id, expires_at <= clock_timestamp() AS expired FROM proposals
-WHERE closed_at IS NULL AND (state = 'approved' OR expires_at <= clock_timestamp())
+WHERE closed_at IS NULL AND ((state = 'approved' AND reason <> 'in_train') OR expires_at <= clock_timestamp())
 ORDER BY position
 `
 
@@ -193,6 +199,7 @@ type DueProposalsRow struct {
 }
 
 // Open proposals that the leader must act on: approved, or past their time.
+// It need not ask about a member that waits for its train, since the train clears that reason when its turn comes.
 func (q *Queries) DueProposals(ctx context.Context) ([]DueProposalsRow, error) {
 	rows, err := q.db.Query(ctx, dueProposals)
 	if err != nil {
@@ -226,7 +233,7 @@ func (q *Queries) ForgetOverrides(ctx context.Context, vars []string, placement 
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -271,6 +278,8 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.ClosedBy,
 		&i.Proposal.ByOrgAdmin,
 		&i.Proposal.InDoubt,
+		&i.Proposal.TrainID,
+		&i.Proposal.Stage,
 		&i.Project.ID,
 		&i.Project.Org,
 		&i.Project.Name,
@@ -302,6 +311,7 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Project.BaseSequence,
 		&i.Project.CarriedVars,
 		&i.Project.CarriedPlacement,
+		&i.Project.TakenBy,
 	)
 	return i, err
 }
@@ -318,7 +328,7 @@ func (q *Queries) GetReview(ctx context.Context, proposalID id.Proposal) ([]byte
 }
 
 const lastApply = `-- name: LastApply :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -357,12 +367,14 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const lastProposalBy = `-- name: LastProposalBy :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
 `
 
 func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {
@@ -401,12 +413,14 @@ func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const lastSucceeded = `-- name: LastSucceeded :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
@@ -445,12 +459,14 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -524,6 +540,8 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.ClosedBy,
 			&i.Proposal.ByOrgAdmin,
 			&i.Proposal.InDoubt,
+			&i.Proposal.TrainID,
+			&i.Proposal.Stage,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -555,6 +573,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Project.BaseSequence,
 			&i.Project.CarriedVars,
 			&i.Project.CarriedPlacement,
+			&i.Project.TakenBy,
 		); err != nil {
 			return nil, err
 		}
@@ -626,7 +645,7 @@ func (q *Queries) LockLastingApprovals(ctx context.Context) ([]id.Proposal, erro
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -679,6 +698,8 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.ClosedBy,
 			&i.Proposal.ByOrgAdmin,
 			&i.Proposal.InDoubt,
+			&i.Proposal.TrainID,
+			&i.Proposal.Stage,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -710,6 +731,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Project.BaseSequence,
 			&i.Project.CarriedVars,
 			&i.Project.CarriedPlacement,
+			&i.Project.TakenBy,
 		); err != nil {
 			return nil, err
 		}
@@ -722,7 +744,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 }
 
 const lockProposal = `-- name: LockProposal :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt FROM proposals WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal, error) {
@@ -761,12 +783,14 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }
 
 const lockRivals = `-- name: LockRivals :many
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, error) {
@@ -811,6 +835,8 @@ func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, 
 			&i.ClosedBy,
 			&i.ByOrgAdmin,
 			&i.InDoubt,
+			&i.TrainID,
+			&i.Stage,
 		); err != nil {
 			return nil, err
 		}
@@ -922,7 +948,7 @@ WITH effects AS (
     WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
 )
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1
@@ -965,6 +991,8 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.TrainID,
+		&i.Stage,
 	)
 	return i, err
 }

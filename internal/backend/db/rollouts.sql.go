@@ -138,7 +138,7 @@ func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool,
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by,
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND NOT proposals.in_doubt AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
            OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))))::boolean AS undoes
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
@@ -232,6 +232,8 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Proposal.ClosedBy,
 			&i.Proposal.ByOrgAdmin,
 			&i.Proposal.InDoubt,
+			&i.Proposal.TrainID,
+			&i.Proposal.Stage,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -263,6 +265,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Project.BaseSequence,
 			&i.Project.CarriedVars,
 			&i.Project.CarriedPlacement,
+			&i.Project.TakenBy,
 			&i.Undoes,
 		); err != nil {
 			return nil, err

@@ -61,6 +61,7 @@ const (
 	NothingToRetry  Reason = "nothing_to_retry"
 	NothingToStop   Reason = "nothing_to_stop"
 	Superseded      Reason = "superseded"
+	InTrain         Reason = "in_train"
 	NoTicket        Reason = "no_ticket"
 	UserDisabled    Reason = "user_disabled"
 	Incompatible    Reason = "incompatible"
@@ -136,7 +137,7 @@ var classes = map[Reason]Class{
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
-	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused,
+	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
 	NotFetched:   ClassRefused,

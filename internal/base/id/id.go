@@ -10,6 +10,8 @@ import (
 type (
 	// Proposal follows a change from Prepare to the end of its rollout.
 	Proposal string
+	// Train identifies proposals that are approved together and run in stages.
+	Train string
 	// Node is a node's identity, which outlasts any use of its name.
 	Node string
 	// Run identifies one node's share of a rollout.
@@ -22,6 +24,14 @@ type (
 
 // NewProposal returns a fresh ID, short enough to type.
 func NewProposal() Proposal { return Proposal("p-" + random(10)) }
+
+const trainPrefix = "tr-"
+
+// NewTrain returns a fresh ID, short enough to type.
+func NewTrain() Train { return Train(trainPrefix + random(10)) }
+
+// IsTrain reports whether what a person has given, where a proposal or a train is meant, is a train's ID.
+func IsTrain(given string) bool { return strings.HasPrefix(given, trainPrefix) }
 
 // NewNode returns a fresh ID.
 func NewNode() Node { return Node("n-" + random(16)) }

@@ -2,6 +2,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -130,6 +131,18 @@ var (
 	ProposalReviewed   = define("proposal.reviewed")
 	GateRefused        = define("gate.refused")
 
+	TrainPrepared    = define("train.prepared")
+	TrainVoted       = define("train.voted")
+	TrainHeld        = define("train.held")
+	TrainEnded       = define("train.ended")
+	TrainStarted     = define("train.started")
+	TrainStage       = define("train.stage")
+	TrainPaused      = define("train.paused")
+	TrainRollingBack = define("train.rolling_back")
+	TrainSucceeded   = define("train.succeeded")
+	TrainFailed      = define("train.failed")
+	TrainCanceled    = define("train.canceled")
+
 	RolloutStarted   = define("rollout.started")
 	RolloutPaused    = define("rollout.paused")
 	RolloutResumed   = define("rollout.resumed")
@@ -187,6 +200,19 @@ type Subject struct {
 	Node     string        `json:"node,omitempty"`
 	Run      id.Run        `json:"run_id,omitempty"`
 	Fence    Fence         `json:"fence,omitzero"`
+	// Train is set on a train's own receipts, whose digest is then the train's, and on those of its members.
+	Train id.Train `json:"train_id,omitempty"`
+}
+
+// FiledUnder returns the ID by which a search finds the receipt: its proposal's or, if it has none, its train's.
+func (s Subject) FiledUnder() string { return cmp.Or(string(s.Proposal), string(s.Train)) }
+
+// Member is one proposal of a train.
+type Member struct {
+	Stage    int           `json:"stage"`
+	Project  string        `json:"project"`
+	Proposal id.Proposal   `json:"proposal_id"`
+	Digest   digest.Digest `json:"digest"`
 }
 
 // Fence is the leader's term and the rollout's generation.
@@ -237,6 +263,8 @@ type Receipt struct {
 	// Loosened says how a change of settings loosened the gate or, on a dispatch, how those since the previous one did.
 	Loosened []string `json:"loosened,omitempty"`
 	Group    string   `json:"group,omitempty"`
+	// Members is set on a train's first receipt, in the order that its digest covers.
+	Members []Member `json:"members,omitempty"`
 }
 
 // Conduct is what a run was to do, how it ended, and whether it did anything to its host.

@@ -78,7 +78,9 @@ func TestVerify(t *testing.T) {
 func TestAReceiptsFieldsAreStable(t *testing.T) {
 	body, err := json.Marshal(Receipt{
 		Number: 7, Time: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), Kind: ProposalDispatched, Actor: Actor{"a", "t-1", "bot"},
-		Subject: Subject{"o", "p", "p-1", "sha256:d", "c", "w", "n", "r-1", Fence{1, 2}},
+		Subject: Subject{
+			Org: "o", Project: "p", Proposal: "p-1", Digest: "sha256:d", Commit: "c", Pool: "w", Node: "n", Run: "r-1", Fence: Fence{1, 2},
+		},
 		Summary: "s", Reason: "r", Approvers: []string{"b"}, Nodes: []string{"n"}, Changes: []Change{{"f", "x", "y"}},
 	})
 	testkit.Must(t, err)

@@ -44,6 +44,8 @@ type Start struct {
 	// Each of these is nil, or says how it is so. Admit decides whether that matters to the cause.
 	Closed, Canceled, Superseded, Unapproved, Stale error
 	Diverged, Unsigned, Busy                        error
+	// OutOfTurn is about a member of a train, and Taken about a project whose base another train has.
+	OutOfTurn, Taken error
 }
 
 // Admit says why nodes may not act now. Every cause asks it, and must obey whatever it says. The error has the
@@ -73,6 +75,7 @@ func (s Start) refusals() (refusals []error) {
 		{s.Cause.IsTry() || s.Cause == Stage, s.Closed},
 		{repeats, s.Canceled},
 		{repeats, s.Superseded},
+		{(s.Cause.IsTry() || s.Cause == Stage) && !s.Succeeded, s.OutOfTurn},
 		{deploys, s.expired()},
 		{repeats, s.Unapproved},
 		{deploys, s.Stale},
@@ -80,6 +83,7 @@ func (s Start) refusals() (refusals []error) {
 		{s.Cause != Rollback, s.frozen()},
 		{true, s.Diverged},
 		{!s.Resumes && (repeats || s.Cause == CatchUp), s.Unsigned},
+		{s.Cause.IsTry() && !s.Resumes, s.Taken},
 		{s.Cause != Stage && !s.Resumes, s.Busy},
 	} {
 		if rule.applies {

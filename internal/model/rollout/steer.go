@@ -48,12 +48,20 @@ func (r Rollout) Resuming(start policy.Start) (resume policy.Start, isRetry bool
 // GiveUp returns how a try's runs end to make way for a retry.
 // Only a try that is paused over a failure, and has no run under way, gives way.
 func (r Rollout) GiveUp(runs []Run) (endings []Ending, givesWay bool) {
+	if !r.IsPausedOverFailure() {
+		return nil, false
+	}
+	return SkipTheRest(runs, "left to the retry")
+}
+
+// SkipTheRest returns how the remaining runs of a paused rollout end, unless a wave is still under way.
+func SkipTheRest(runs []Run, why string) (endings []Ending, betweenWaves bool) {
 	open := where(runs, func(run Run) bool { return run.EndedAt == nil })
-	if !r.IsPausedOverFailure() || slices.ContainsFunc(open, func(run Run) bool { return run.DueAt != nil }) {
+	if slices.ContainsFunc(open, func(run Run) bool { return run.DueAt != nil }) {
 		return nil, false
 	}
 	for _, run := range open {
-		endings = append(endings, Ending{Run: run.ID, State: RunSkipped, Detail: "left to the retry"})
+		endings = append(endings, Ending{Run: run.ID, State: RunSkipped, Detail: why})
 	}
 	return endings, true
 }

@@ -42,9 +42,10 @@ func StartOf(ctx context.Context, q db.Reader, p store.Proposal, cause policy.Ca
 	s.Diverged, s.Busy = RefuseIfDiverged(ctx, q), refuseIfBusy(ctx, q, p.Project)
 	s.Unsigned = refuseIfUnsigned(ctx, q, row, cause)
 	if cause == policy.Retry || cause == policy.Stage {
-		s.Canceled, s.Superseded = refuseIfCanceled(ctx, q, row, cause), refuseIfSuperseded(ctx, q, p)
+		s.Canceled, s.Superseded = refuseIfCanceled(ctx, q, row, cause), RefuseIfSuperseded(ctx, q, p)
 	}
-	for _, finding := range []error{s.Diverged, s.Busy, s.Unsigned, s.Canceled, s.Superseded} {
+	s.OutOfTurn, s.Taken = RefuseOutOfTurn(ctx, q, p, false), refuseIfTaken(p)
+	for _, finding := range []error{s.Diverged, s.Busy, s.Unsigned, s.Canceled, s.Superseded, s.OutOfTurn} {
 		if fault.Is(finding, fault.Internal) {
 			return s, finding
 		}
@@ -66,7 +67,8 @@ func refuseIfBusy(ctx context.Context, q db.Reader, project db.Project) error {
 	return fault.New(fault.RolloutInProgress, "the rollout of %s has not ended", active.ProposalID)
 }
 
-func refuseIfSuperseded(ctx context.Context, q db.Reader, p store.Proposal) error {
+// RefuseIfSuperseded refuses a dispatched proposal that a later one has taken the place of.
+func RefuseIfSuperseded(ctx context.Context, q db.Reader, p store.Proposal) error {
 	if !p.Proposal.Kind.ChangesDesiredState() || *p.Project.BaseProposalID == p.Proposal.ID {
 		return nil
 	}

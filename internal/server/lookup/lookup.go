@@ -13,6 +13,10 @@ import (
 
 // Proposal returns a proposal, or an error with the reason not_found.
 func Proposal(ctx context.Context, q db.Reader, proposal id.Proposal) (store.Proposal, error) {
+	if id.IsTrain(string(proposal)) {
+		return store.Proposal{}, fault.New(fault.InvalidArgument, "%.40q names a train, and this takes one proposal", proposal).
+			WithHint("List its members with: deployctl show %.40s", proposal)
+	}
 	row, err := q.GetProposal(ctx, proposal)
 	if store.IsMissing(err) {
 		err = fault.New(fault.NotFound, "there is no proposal %.40q", proposal).

@@ -31,6 +31,9 @@ type Request struct {
 	Accounts []string
 	// ByOrgAdmin is set if an admin of the org asks, who may go beyond the project's placement.
 	ByOrgAdmin bool
+	// Train and Stage are set for a member of a train.
+	Train *id.Train
+	Stage int32
 }
 
 // Open puts a prepared revision before the gate. It refuses an exception that the project's policy does not allow.
@@ -58,7 +61,7 @@ func Open(
 		Digest: digest.Digest(prepared.GetDigest()), Commit: prepared.GetCommit(),
 		Nodes: append([]string{}, prepared.GetNodes()...), Intent: intent, Change: change,
 		Requester: id.User(by.Name), ByOrgAdmin: req.ByOrgAdmin,
-		Message: req.Message, Exception: req.Exception, NotBefore: req.NotBefore,
+		Message: req.Message, Exception: req.Exception, NotBefore: req.NotBefore, TrainID: req.Train, Stage: req.Stage,
 	})
 	if err != nil {
 		return p, err
@@ -104,6 +107,9 @@ func (r Request) summary(change policy.Change, prepared *deployv1.ReconcileRevis
 	if saved := intent.GetSavedPlan(); saved != nil {
 		hash := digest.Digest(saved.GetDigest())
 		summary += fmt.Sprintf(", to apply the saved plan %s (%s)", hash.Short(), saved.GetSummary())
+	}
+	if r.Train != nil {
+		summary += fmt.Sprintf(", in stage %d of train %s", r.Stage, *r.Train)
 	}
 	if r.NotBefore != nil {
 		summary += ", at " + r.NotBefore.UTC().Format(time.RFC3339)

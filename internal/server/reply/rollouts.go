@@ -84,12 +84,20 @@ func AddRollouts(ctx context.Context, q db.Reader, much Extent, proposals ...*de
 	return err
 }
 
-// undone finds what a rollback undoes: the rollout of the generation before its own.
+// undone finds what a rollback undoes: the failed rollout of the generation before its own. A train fails a try
+// after the fact, and a catch-up or a repair may have come between.
 func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
+	if r.Cause != policy.Rollback {
+		return nil
+	}
+	const failed = deployv1.RolloutState_ROLLOUT_STATE_FAILED
 	for _, other := range append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...) {
-		if r.Cause == policy.Rollback && other.GetFence().GetGeneration() == r.Generation-1 {
+		if other.GetFence().GetGeneration() == r.Generation-1 && other.GetState() == failed {
 			return other
 		}
+	}
+	if p.GetTrainId() != "" && p.GetRollout().GetState() == failed {
+		return p.GetRollout()
 	}
 	return nil
 }

@@ -150,7 +150,8 @@ func mayDelegate(spec connect.Spec) bool {
 		return spec.Procedure != deployv1connect.AccessServiceListTokensProcedure
 	}
 	return strings.HasPrefix(spec.Procedure, "/grpc.reflection.") ||
-		strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/")
+		strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/") ||
+		strings.HasPrefix(spec.Procedure, "/"+deployv1connect.TrainServiceName+"/")
 }
 
 // Refresh looks the caller up again. Streams call it as they go, so that none outlives its token or its role.

@@ -26,7 +26,7 @@ func Proposal(p store.Proposal) *deployv1.Proposal {
 		GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
 		At:        wire.Time(row.NotBefore),
 		Exception: wire.EnumOf[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
-		ClosedBy: row.ClosedBy, InDoubt: row.InDoubt,
+		ClosedBy: row.ClosedBy, InDoubt: row.InDoubt, TrainId: string(p.Train()), Stage: row.Stage,
 		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, Phase: row.Change.Phase,
 		SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
 	}

@@ -37,6 +37,12 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 			Rollback: q.Rollback, CommittedAt: Time(q.Committed), Rules: q.Rules, FreshData: q.FreshData,
 		}
 	}
+	out.TrainId = string(r.Train)
+	for _, m := range r.Members {
+		out.Members = append(out.Members, &deployv1.TrainMember{
+			Stage: int32(m.Stage), Project: m.Project, ProposalId: string(m.Proposal), Digest: string(m.Digest),
+		})
+	}
 	if r.Fence != (ledger.Fence{}) {
 		out.Fence = &deployv1.Fence{Term: r.Fence.Term, Generation: r.Fence.Generation}
 	}

@@ -78,7 +78,11 @@ type Receipt struct {
 	// On a run's outcome, late or imported too.
 	State RunState `protobuf:"varint,32,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
 	// On the outcome of a stop: no stop task ran, so the app may still run on the node.
-	Forgotten     bool `protobuf:"varint,33,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Forgotten bool `protobuf:"varint,33,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// On the receipts of a train's members, and on its own, which have no project and the train's digest.
+	TrainId string `protobuf:"bytes,40,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
+	// On a train's first receipt, in the order that its digest covers.
+	Members       []*TrainMember `protobuf:"bytes,41,rep,name=members,proto3" json:"members,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +348,89 @@ func (x *Receipt) GetForgotten() bool {
 	return false
 }
 
+func (x *Receipt) GetTrainId() string {
+	if x != nil {
+		return x.TrainId
+	}
+	return ""
+}
+
+func (x *Receipt) GetMembers() []*TrainMember {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+// TrainMember is one proposal of a train.
+type TrainMember struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stage         int32                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
+	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	ProposalId    string                 `protobuf:"bytes,3,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
+	Digest        string                 `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrainMember) Reset() {
+	*x = TrainMember{}
+	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrainMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrainMember) ProtoMessage() {}
+
+func (x *TrainMember) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrainMember.ProtoReflect.Descriptor instead.
+func (*TrainMember) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TrainMember) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *TrainMember) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *TrainMember) GetProposalId() string {
+	if x != nil {
+		return x.ProposalId
+	}
+	return ""
+}
+
+func (x *TrainMember) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
 // Request is what a proposal asked for.
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -368,7 +455,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	mi := &file_deploy_v1_audit_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +467,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[1]
+	mi := &file_deploy_v1_audit_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +480,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Request) GetKind() string {
@@ -467,7 +554,8 @@ type ReceiptFilter struct {
 	Actor   string                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	Node    string                 `protobuf:"bytes,4,opt,name=node,proto3" json:"node,omitempty"`
 	// A kind, or the part before its dot: "run" matches "run.failed". Several may be joined by commas.
-	Kind       string `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	Kind string `protobuf:"bytes,5,opt,name=kind,proto3" json:"kind,omitempty"`
+	// A proposal, or a train with its members.
 	ProposalId string `protobuf:"bytes,6,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	// From this time on.
 	Since *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=since,proto3" json:"since,omitempty"`
@@ -484,7 +572,7 @@ type ReceiptFilter struct {
 
 func (x *ReceiptFilter) Reset() {
 	*x = ReceiptFilter{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[2]
+	mi := &file_deploy_v1_audit_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +584,7 @@ func (x *ReceiptFilter) String() string {
 func (*ReceiptFilter) ProtoMessage() {}
 
 func (x *ReceiptFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[2]
+	mi := &file_deploy_v1_audit_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +597,7 @@ func (x *ReceiptFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceiptFilter.ProtoReflect.Descriptor instead.
 func (*ReceiptFilter) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReceiptFilter) GetOrg() string {
@@ -611,7 +699,7 @@ type ListReceiptsRequest struct {
 
 func (x *ListReceiptsRequest) Reset() {
 	*x = ListReceiptsRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[3]
+	mi := &file_deploy_v1_audit_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +711,7 @@ func (x *ListReceiptsRequest) String() string {
 func (*ListReceiptsRequest) ProtoMessage() {}
 
 func (x *ListReceiptsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[3]
+	mi := &file_deploy_v1_audit_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +724,7 @@ func (x *ListReceiptsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReceiptsRequest.ProtoReflect.Descriptor instead.
 func (*ListReceiptsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ListReceiptsRequest) GetFilter() *ReceiptFilter {
@@ -685,7 +773,7 @@ type ListReceiptsResponse struct {
 
 func (x *ListReceiptsResponse) Reset() {
 	*x = ListReceiptsResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[4]
+	mi := &file_deploy_v1_audit_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +785,7 @@ func (x *ListReceiptsResponse) String() string {
 func (*ListReceiptsResponse) ProtoMessage() {}
 
 func (x *ListReceiptsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[4]
+	mi := &file_deploy_v1_audit_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +798,7 @@ func (x *ListReceiptsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReceiptsResponse.ProtoReflect.Descriptor instead.
 func (*ListReceiptsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListReceiptsResponse) GetReceipts() []*Receipt {
@@ -739,7 +827,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[5]
+	mi := &file_deploy_v1_audit_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +839,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[5]
+	mi := &file_deploy_v1_audit_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +852,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchRequest) GetFilter() *ReceiptFilter {
@@ -791,7 +879,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[6]
+	mi := &file_deploy_v1_audit_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +891,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[6]
+	mi := &file_deploy_v1_audit_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +904,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WatchResponse) GetReceipt() *Receipt {
@@ -835,7 +923,7 @@ type ReadLogRequest struct {
 
 func (x *ReadLogRequest) Reset() {
 	*x = ReadLogRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[7]
+	mi := &file_deploy_v1_audit_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +935,7 @@ func (x *ReadLogRequest) String() string {
 func (*ReadLogRequest) ProtoMessage() {}
 
 func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[7]
+	mi := &file_deploy_v1_audit_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +948,7 @@ func (x *ReadLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadLogRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{8}
 }
 
 // ReadLogResponse is the log's head, in the first message, then its entries.
@@ -877,7 +965,7 @@ type ReadLogResponse struct {
 
 func (x *ReadLogResponse) Reset() {
 	*x = ReadLogResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[8]
+	mi := &file_deploy_v1_audit_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +977,7 @@ func (x *ReadLogResponse) String() string {
 func (*ReadLogResponse) ProtoMessage() {}
 
 func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[8]
+	mi := &file_deploy_v1_audit_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +990,7 @@ func (x *ReadLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadLogResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReadLogResponse) GetKey() string {
@@ -946,7 +1034,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[9]
+	mi := &file_deploy_v1_audit_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1046,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[9]
+	mi := &file_deploy_v1_audit_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1059,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LogEntry) GetNumber() int64 {
@@ -1027,7 +1115,7 @@ type ImportOutcomeRequest struct {
 
 func (x *ImportOutcomeRequest) Reset() {
 	*x = ImportOutcomeRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[10]
+	mi := &file_deploy_v1_audit_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1127,7 @@ func (x *ImportOutcomeRequest) String() string {
 func (*ImportOutcomeRequest) ProtoMessage() {}
 
 func (x *ImportOutcomeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[10]
+	mi := &file_deploy_v1_audit_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1140,7 @@ func (x *ImportOutcomeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportOutcomeRequest.ProtoReflect.Descriptor instead.
 func (*ImportOutcomeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ImportOutcomeRequest) GetOutcome() *SignedStatement {
@@ -1084,7 +1172,7 @@ type ImportOutcomeResponse struct {
 
 func (x *ImportOutcomeResponse) Reset() {
 	*x = ImportOutcomeResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[11]
+	mi := &file_deploy_v1_audit_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1184,7 @@ func (x *ImportOutcomeResponse) String() string {
 func (*ImportOutcomeResponse) ProtoMessage() {}
 
 func (x *ImportOutcomeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[11]
+	mi := &file_deploy_v1_audit_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1197,7 @@ func (x *ImportOutcomeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportOutcomeResponse.ProtoReflect.Descriptor instead.
 func (*ImportOutcomeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ImportOutcomeResponse) GetProposalId() string {
@@ -1156,7 +1244,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[12]
+	mi := &file_deploy_v1_audit_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1256,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[12]
+	mi := &file_deploy_v1_audit_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1269,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RecoverRequest) GetMessage() string {
@@ -1252,7 +1340,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[13]
+	mi := &file_deploy_v1_audit_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1352,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[13]
+	mi := &file_deploy_v1_audit_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1365,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RecoverResponse) GetNodes() []string {
@@ -1421,7 +1509,7 @@ type FoundRevision struct {
 
 func (x *FoundRevision) Reset() {
 	*x = FoundRevision{}
-	mi := &file_deploy_v1_audit_proto_msgTypes[14]
+	mi := &file_deploy_v1_audit_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1521,7 @@ func (x *FoundRevision) String() string {
 func (*FoundRevision) ProtoMessage() {}
 
 func (x *FoundRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_audit_proto_msgTypes[14]
+	mi := &file_deploy_v1_audit_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1534,7 @@ func (x *FoundRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FoundRevision.ProtoReflect.Descriptor instead.
 func (*FoundRevision) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_audit_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FoundRevision) GetProject() string {
@@ -1481,7 +1569,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc6\b\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x93\t\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1518,10 +1606,18 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\tuntouched\x18\x1e \x01(\bR\tuntouched\x12\x14\n" +
 	"\x05group\x18\x1f \x01(\tR\x05group\x12)\n" +
 	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x1c\n" +
-	"\tforgotten\x18! \x01(\bR\tforgotten\x1a9\n" +
+	"\tforgotten\x18! \x01(\bR\tforgotten\x12\x19\n" +
+	"\btrain_id\x18( \x01(\tR\atrainId\x120\n" +
+	"\amembers\x18) \x03(\v2\x16.deploy.v1.TrainMemberR\amembers\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9b\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"v\n" +
+	"\vTrainMember\x12\x14\n" +
+	"\x05stage\x18\x01 \x01(\x05R\x05stage\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1f\n" +
+	"\vproposal_id\x18\x03 \x01(\tR\n" +
+	"proposalId\x12\x16\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"\x9b\x02\n" +
 	"\aRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
@@ -1645,71 +1741,73 @@ func file_deploy_v1_audit_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_audit_proto_rawDescData
 }
 
-var file_deploy_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_deploy_v1_audit_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_deploy_v1_audit_proto_goTypes = []any{
 	(*Receipt)(nil),               // 0: deploy.v1.Receipt
-	(*Request)(nil),               // 1: deploy.v1.Request
-	(*ReceiptFilter)(nil),         // 2: deploy.v1.ReceiptFilter
-	(*ListReceiptsRequest)(nil),   // 3: deploy.v1.ListReceiptsRequest
-	(*ListReceiptsResponse)(nil),  // 4: deploy.v1.ListReceiptsResponse
-	(*WatchRequest)(nil),          // 5: deploy.v1.WatchRequest
-	(*WatchResponse)(nil),         // 6: deploy.v1.WatchResponse
-	(*ReadLogRequest)(nil),        // 7: deploy.v1.ReadLogRequest
-	(*ReadLogResponse)(nil),       // 8: deploy.v1.ReadLogResponse
-	(*LogEntry)(nil),              // 9: deploy.v1.LogEntry
-	(*ImportOutcomeRequest)(nil),  // 10: deploy.v1.ImportOutcomeRequest
-	(*ImportOutcomeResponse)(nil), // 11: deploy.v1.ImportOutcomeResponse
-	(*RecoverRequest)(nil),        // 12: deploy.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 13: deploy.v1.RecoverResponse
-	(*FoundRevision)(nil),         // 14: deploy.v1.FoundRevision
-	nil,                           // 15: deploy.v1.Receipt.PolicyEntry
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*Fence)(nil),                 // 17: deploy.v1.Fence
-	(*Change)(nil),                // 18: deploy.v1.Change
-	(Cause)(0),                    // 19: deploy.v1.Cause
-	(*SignedStatement)(nil),       // 20: deploy.v1.SignedStatement
-	(Action)(0),                   // 21: deploy.v1.Action
-	(RunState)(0),                 // 22: deploy.v1.RunState
-	(*Grant)(nil),                 // 23: deploy.v1.Grant
+	(*TrainMember)(nil),           // 1: deploy.v1.TrainMember
+	(*Request)(nil),               // 2: deploy.v1.Request
+	(*ReceiptFilter)(nil),         // 3: deploy.v1.ReceiptFilter
+	(*ListReceiptsRequest)(nil),   // 4: deploy.v1.ListReceiptsRequest
+	(*ListReceiptsResponse)(nil),  // 5: deploy.v1.ListReceiptsResponse
+	(*WatchRequest)(nil),          // 6: deploy.v1.WatchRequest
+	(*WatchResponse)(nil),         // 7: deploy.v1.WatchResponse
+	(*ReadLogRequest)(nil),        // 8: deploy.v1.ReadLogRequest
+	(*ReadLogResponse)(nil),       // 9: deploy.v1.ReadLogResponse
+	(*LogEntry)(nil),              // 10: deploy.v1.LogEntry
+	(*ImportOutcomeRequest)(nil),  // 11: deploy.v1.ImportOutcomeRequest
+	(*ImportOutcomeResponse)(nil), // 12: deploy.v1.ImportOutcomeResponse
+	(*RecoverRequest)(nil),        // 13: deploy.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 14: deploy.v1.RecoverResponse
+	(*FoundRevision)(nil),         // 15: deploy.v1.FoundRevision
+	nil,                           // 16: deploy.v1.Receipt.PolicyEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Fence)(nil),                 // 18: deploy.v1.Fence
+	(*Change)(nil),                // 19: deploy.v1.Change
+	(Cause)(0),                    // 20: deploy.v1.Cause
+	(*SignedStatement)(nil),       // 21: deploy.v1.SignedStatement
+	(Action)(0),                   // 22: deploy.v1.Action
+	(RunState)(0),                 // 23: deploy.v1.RunState
+	(*Grant)(nil),                 // 24: deploy.v1.Grant
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
-	16, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
-	17, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
-	18, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
-	19, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
-	20, // 4: deploy.v1.Receipt.signed:type_name -> deploy.v1.SignedStatement
-	1,  // 5: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
-	15, // 6: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
-	21, // 7: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
-	16, // 8: deploy.v1.Receipt.started_at:type_name -> google.protobuf.Timestamp
-	22, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
-	16, // 10: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
-	16, // 11: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	16, // 12: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
-	2,  // 13: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 14: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	2,  // 15: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 16: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	9,  // 17: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	20, // 18: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
-	23, // 19: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
-	14, // 20: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
-	14, // 21: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
-	3,  // 22: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	5,  // 23: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	7,  // 24: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	10, // 25: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
-	12, // 26: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
-	4,  // 27: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	6,  // 28: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	8,  // 29: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	11, // 30: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
-	13, // 31: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
-	27, // [27:32] is the sub-list for method output_type
-	22, // [22:27] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	17, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
+	18, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
+	19, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
+	20, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
+	21, // 4: deploy.v1.Receipt.signed:type_name -> deploy.v1.SignedStatement
+	2,  // 5: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
+	16, // 6: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
+	22, // 7: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
+	17, // 8: deploy.v1.Receipt.started_at:type_name -> google.protobuf.Timestamp
+	23, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
+	1,  // 10: deploy.v1.Receipt.members:type_name -> deploy.v1.TrainMember
+	17, // 11: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
+	17, // 12: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	17, // 13: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
+	3,  // 14: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 15: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	3,  // 16: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 17: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	10, // 18: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	21, // 19: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
+	24, // 20: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
+	15, // 21: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
+	15, // 22: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
+	4,  // 23: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	6,  // 24: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	8,  // 25: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	11, // 26: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
+	13, // 27: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
+	5,  // 28: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	7,  // 29: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	9,  // 30: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	12, // 31: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
+	14, // 32: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
+	28, // [28:33] is the sub-list for method output_type
+	23, // [23:28] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -1726,7 +1824,7 @@ func file_deploy_v1_audit_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_audit_proto_rawDesc), len(file_deploy_v1_audit_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

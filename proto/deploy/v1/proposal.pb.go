@@ -135,7 +135,10 @@ type Proposal struct {
 	// It has no dispatch on record, and may have had one in history that the database has lost.
 	InDoubt bool `protobuf:"varint,38,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	// The team's own name for the build. Empty if it has none.
-	Version string           `protobuf:"bytes,39,opt,name=version,proto3" json:"version,omitempty"`
+	Version string `protobuf:"bytes,39,opt,name=version,proto3" json:"version,omitempty"`
+	// Set if it is a member of a train, which is then approved and retried in its place. Stages are counted from 1.
+	TrainId string           `protobuf:"bytes,41,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
+	Stage   int32            `protobuf:"varint,42,opt,name=stage,proto3" json:"stage,omitempty"`
 	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
 	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
@@ -390,6 +393,20 @@ func (x *Proposal) GetVersion() string {
 		return x.Version
 	}
 	return ""
+}
+
+func (x *Proposal) GetTrainId() string {
+	if x != nil {
+		return x.TrainId
+	}
+	return ""
+}
+
+func (x *Proposal) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
 }
 
 func (x *Proposal) GetIntent() *ReconcileIntent {
@@ -2720,7 +2737,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\r\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\r\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2754,7 +2771,9 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x05phase\x18$ \x01(\tR\x05phase\x12\x1b\n" +
 	"\tclosed_by\x18% \x01(\tR\bclosedBy\x12\x19\n" +
 	"\bin_doubt\x18& \x01(\bR\ainDoubt\x12\x18\n" +
-	"\aversion\x18' \x01(\tR\aversion\x122\n" +
+	"\aversion\x18' \x01(\tR\aversion\x12\x19\n" +
+	"\btrain_id\x18) \x01(\tR\atrainId\x12\x14\n" +
+	"\x05stage\x18* \x01(\x05R\x05stage\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
