@@ -72,6 +72,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Cause}
           - column: proposals.change
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Change}
+          - column: proposals.artifacts
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/revision, type: Artifacts}
           - column: proposals.requirement
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Requirement}
           - column: rollouts.pace

@@ -101,7 +101,8 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	if err := r.commit(); err != nil {
 		return fmt.Errorf("the node refused: %w", err)
 	}
-	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.action, "commit", r.revision.Source.Commit)
+	r.log.InfoContext(ctx, "run started", "run", r.run, "project", r.project, "action", r.action,
+		"commit", r.revision.Source.Commit, "version", r.revision.Version)
 	r.mendHarmlessDamage(droppable)
 	if err := r.fetchFileKeys(droppable); err != nil {
 		return err

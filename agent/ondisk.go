@@ -64,7 +64,8 @@ func (d stateDir) readApp(project projectKey, last appOnDisk) appOnDisk {
 
 	org, name, _ := strings.Cut(string(project), "/")
 	found := appOnDisk{stamp: stamp, suspect: last.suspect && len(damage) > 0, app: &deployv1.AppReport{
-		Org: org, Project: name, Digest: string(installed.digest), Commit: installed.revision.Source.Commit,
+		Org: org, Project: name, Digest: string(installed.digest),
+		Commit: installed.revision.Source.Commit, Version: installed.revision.Version,
 		Drained: engine.IsDrained(d.work(project)), VolumeServices: d.volumeServices(project, installed),
 		Damage: damage.words(d),
 	}}

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/status"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -85,6 +86,9 @@ func readApp(given *deployv1.AppReport) status.App {
 	app.Digest, _ = digest.Parse(given.GetDigest())
 	if commitID.MatchString(given.GetCommit()) {
 		app.Commit = given.GetCommit()
+	}
+	if revision.CheckVersion(given.GetVersion()) == nil {
+		app.Version = given.GetVersion()
 	}
 	switch phase := status.Phase(wire.Word(given.GetPhase())); phase {
 	case status.Absent, status.Applied, status.Stopped:

@@ -107,6 +107,7 @@ func readProposal(
 	ctx context.Context, q db.Reader, p store.Proposal, much reply.Extent,
 ) (out *deployv1.Proposal, err error) {
 	out = describe.Proposal(p)
+	out.Artifacts = wire.Artifacts(p.Proposal.Artifacts)
 	if out.Intent, err = propose.IntentOf(p); err != nil {
 		return out, err
 	}

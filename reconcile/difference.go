@@ -12,8 +12,21 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+// changedFiles compares the result's files with those that run now, for the review and the policy.
+func (r *resolution) changedFiles(ctx context.Context) (_ []release.Change, err error) {
+	if r.result.Kind == revision.Stop {
+		return nil, nil
+	}
+	if r.running != nil {
+		if r.runningFiles, err = r.store.Release(ctx, r.running.Release); err != nil {
+			return nil, err
+		}
+	}
+	return release.Diff(r.runningFiles.Release, r.files.Release), nil
+}
+
 // difference finds what the policy needs to know beside the revision.
-func (r *resolution) difference(ctx context.Context) (*deployv1.Difference, error) {
+func (r *resolution) difference(ctx context.Context, changes []release.Change) (*deployv1.Difference, error) {
 	d := &deployv1.Difference{
 		First: r.running == nil, ComposeWarnings: r.composeWarnings,
 		Authors: r.history.Authors, AuthorsUnread: r.authorsUnread,
@@ -27,15 +40,10 @@ func (r *resolution) difference(ctx context.Context) (*deployv1.Difference, erro
 		}
 	}
 	var running revision.Revision
-	var before release.Tree
 	if r.running != nil {
-		var err error
-		if before, err = r.store.Release(ctx, r.running.Release); err != nil {
-			return nil, err
-		}
 		running = r.running.Revision
 	}
-	for _, change := range release.Diff(before.Release, r.files.Release) {
+	for _, change := range changes {
 		d.Paths = append(d.Paths, change.Path)
 	}
 	d.NewImage = hasNewImage(running, r.result.Revision)
@@ -46,7 +54,20 @@ func (r *resolution) difference(ctx context.Context) (*deployv1.Difference, erro
 		}
 		d.Committed = timestamppb.New(oldest.Time)
 	}
-	return d, nil
+	var err error
+	d.NewBuild, err = r.reusesWithNewBuild(ctx)
+	return d, err
+}
+
+// reusesWithNewBuild keeps --current, with a version or a var, from shipping what the policy wants promoted.
+func (r *resolution) reusesWithNewBuild(ctx context.Context) (bool, error) {
+	switch {
+	case r.running == nil || r.intent.GetReuse() == "":
+		return false, nil
+	case r.running.Version != r.result.Version:
+		return true, nil
+	}
+	return r.hasArtifactBeyond(ctx, r.running)
 }
 
 func hasNewImage(was, is revision.Revision) bool {

@@ -17,7 +17,7 @@ func (r *resolution) forecastTasks(ctx context.Context) (f evaluate.Forecast, er
 	change := evaluate.Change{
 		Resolved: evaluate.Resolved{Revision: r.result.Revision, Targets: r.result.Chosen.List, Files: r.files},
 		Rollback: r.intent.GetRollback(), SecretSources: r.secretSources, CarriedVars: r.project.CarriedVars,
-		Earlier: map[digest.Digest]evaluate.Resolved{},
+		ReadsVersion: r.version.isRead, Earlier: map[digest.Digest]evaluate.Resolved{},
 	}
 	if change.Nodes, err = r.targetsNow(ctx); err != nil {
 		return f, err
@@ -31,6 +31,12 @@ func (r *resolution) forecastTasks(ctx context.Context) (f evaluate.Forecast, er
 	}
 	delete(earlier, "")
 	for d := range earlier {
+		if d == change.Running {
+			change.Earlier[d] = evaluate.Resolved{
+				Revision: r.running.Revision, Targets: r.running.Chosen.List, Files: r.runningFiles,
+			}
+			continue
+		}
 		if change.Earlier[d], err = r.loadResolved(ctx, d); err != nil {
 			return f, err
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/app/action"
-	"github.com/countersign-deploy/countersign/internal/app/manifest"
 	"github.com/countersign-deploy/countersign/internal/app/source"
 	"github.com/countersign-deploy/countersign/internal/base/credential"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
@@ -91,21 +90,11 @@ func (r *resolution) inheritHosts(ctx context.Context, guard netguard.Guard, of 
 func (r *resolution) usesOf(
 	ctx context.Context, rev *store.Revision, files release.Tree,
 ) (registries []string, fetches []source.Request) {
-	narrow := func(tree release.Tree, roots []string) (_ release.Tree, err error) {
-		tree.Release, err = tree.Narrow(roots...)
-		return tree, err
-	}
-	in := manifest.Input{
-		Draft: &release.Draft{Gather: func(roots []string) (release.Tree, error) { return narrow(files, roots) }},
-		Action: func(_ context.Context, pin action.Pin, roots []string) (release.Tree, error) {
-			fetches = append(fetches, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots, Borrows: true})
-			return narrow(files.Sub(release.ActionRoot(pin.Commit)), roots)
-		},
-		PoolVars: rev.Vars.Pool.Plain(), ProjectVars: rev.Vars.Project.Plain(), IntentVars: rev.Vars.Intent.Plain(),
-		Tags: rev.Tags, HasRun: true,
-	}
-	for _, t := range rev.Chosen.List {
-		in.Nodes = append(in.Nodes, manifest.Node{Name: t.Name, Labels: t.Labels, Vars: t.Vars.Plain()})
+	in := storedInput(rev, files)
+	readAction := in.Action
+	in.Action = func(ctx context.Context, pin action.Pin, roots []string) (release.Tree, error) {
+		fetches = append(fetches, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots, Borrows: true})
+		return readAction(ctx, pin, roots)
 	}
 	// An app whose files have been pruned still tells the part that was read.
 	roots := []string{rev.Source.Path}

@@ -19,7 +19,7 @@ import (
 )
 
 // pinImages gives each image, and each base of a build, its digest:
-// the one that the intent has, or else the registry's.
+// the one that the intent has, or else the registry's. A promotion asks no registry.
 func (r *resolution) pinImages(ctx context.Context, images []plan.Image) ([]plan.Image, error) {
 	// One answer for each reference, so that services which share a tag share an image.
 	wanted := map[string][]*digest.Digest{}
@@ -39,7 +39,7 @@ func (r *resolution) pinImages(ctx context.Context, images []plan.Image) ([]plan
 			want(base.Reference, &image.Bases[j].Digest)
 		}
 	}
-	if len(wanted) == 0 {
+	if len(wanted) == 0 || r.intent.GetFrom() != "" {
 		return images, nil
 	}
 	references := text.Keys(wanted)

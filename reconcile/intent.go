@@ -53,6 +53,9 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	if err := source.CheckRef(intent.GetRef()); err != nil {
 		return nil, err
 	}
+	if err := revision.CheckVersion(intent.GetVersion()); err != nil {
+		return nil, err
+	}
 	return intent, revision.CheckVars(intent.GetVars())
 }
 

@@ -2,13 +2,12 @@ package reconcile
 
 import (
 	"context"
-	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
-	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -37,13 +36,15 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 		if err := r.pinWhatIsReused(ctx); err != nil {
 			return nil, err
 		}
+		if err := r.takeWhatIsPromoted(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := r.resolve(ctx); err != nil {
 		return nil, err
 	}
-	rev := r.result
 	if r.intent.GetPin() {
-		r.intent.Ref, r.intent.Current, r.intent.Images = rev.Source.Commit, false, digestsOf(rev.Images)
+		r.intent.Ref, r.intent.Current, r.intent.Images = r.result.Source.Commit, false, digestsOf(r.result.Images)
 	}
 	if err := r.refuseToOrphanStack(); err != nil {
 		return nil, err
@@ -51,9 +52,17 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err := r.guardData(); err != nil {
 		return nil, err
 	}
+	changes, err := r.changedFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if r.forecast, err = r.forecastTasks(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.settleArtifacts(ctx); err != nil {
+		return nil, err
+	}
+	rev := r.result
 	if rev.Kind == revision.Stop {
 		if err := r.refuseOnlyToForget(); err != nil {
 			return nil, err
@@ -69,7 +78,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if rev.Base.Digest != "" && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
 		r.warn("The rollout of %s has not succeeded, or not yet, or only as a dry run. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
 	}
-	review, err := r.review(ctx)
+	review, err := r.review(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +90,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err != nil {
 		return nil, err
 	}
-	difference, err := r.difference(ctx)
+	difference, err := r.difference(ctx, changes)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +102,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	}
 	return &deployv1.ReconcileRevision{
 		Digest: string(rev.Digest), Canonical: rev.Body, Commit: rev.Source.Commit,
+		Version: rev.Version, Artifacts: wire.Artifacts(r.artifacts.List()),
 		Nodes: rev.Chosen.Names(rev.Kind.Action()), Intent: r.intent,
 		Review: review, Widening: widening, Difference: difference,
 	}, nil
@@ -120,44 +130,6 @@ func (r *resolution) pinWhatIsReused(ctx context.Context) (err error) {
 		intent.Images = digestsOf(from.Images)
 	}
 	intent.Pin = intent.GetPin() || r.project.Pin || intent.GetReuse() != ""
-	return nil
-}
-
-// refuseInexactPromotion binds a promotion to the files and images that ran in the other project.
-// Vars could choose others.
-func (r *resolution) refuseInexactPromotion(ctx context.Context, rev revision.Revision, images []plan.Image) error {
-	from := r.intent.GetFrom()
-	if from == "" {
-		return nil
-	}
-	there, err := r.store.Revision(ctx, digest.Digest(r.intent.GetReuse()))
-	switch {
-	case err != nil:
-		return err
-	case there.Source.Repository != r.project.Repository || there.Source.Path != r.project.Path:
-		return fault.New(fault.InvalidArgument,
-			"%s deploys another app: the folder %q of %s", from, there.Source.Path, there.Source.Repository)
-	case there.Tags.LeaveOut() && !sameJSON(there.Tags, rev.Tags):
-		return fault.New(fault.NotPromoted, "tags left some of the tasks out in %s", from).
-			WithHint("Deploy it there in full, or give the same tags here.")
-	case there.Release != rev.Release:
-		return fault.New(fault.InvalidArgument,
-			"with this project's vars, the app uses other files than it did in %s", from)
-	}
-	for _, image := range images {
-		// A build of the first release does not say what it was built from.
-		if ran := imageOf(there.Images, image.Service); image.Build != "" && ran.Build != "" && len(ran.Bases) == 0 {
-			continue
-		}
-		for _, need := range image.Needs() {
-			if !slices.ContainsFunc(needsOf(there.Images), func(ran plan.Base) bool {
-				return ran.Reference == need.Reference
-			}) {
-				return fault.New(fault.InvalidArgument, "the image %s has not run in %s", need.Reference, from).
-					WithHint("Give the vars that name it the values that they had there.")
-			}
-		}
-	}
 	return nil
 }
 

@@ -42,8 +42,10 @@ type resolution struct {
 	nodes []candidate
 	// running is the last revision that succeeded, unless that was a stop; or else the last that applied a saved plan.
 	// A review compares with it.
-	running     *store.Revision
-	credentials credential.Set
+	running *store.Revision
+	// runningFiles is its release, once changedFiles has loaded that.
+	runningFiles release.Tree
+	credentials  credential.Set
 	// lostHomes names the nodes that have a stateful project's data, and have been removed.
 	lostHomes []string
 	// volumeServices keep data in an anonymous volume, as the project's nodes have reported.
@@ -62,6 +64,9 @@ type resolution struct {
 	secretSources   []expr.Template
 	storage         declaredStorage
 	forecast        evaluate.Forecast
+	version         versioning
+	// artifacts are found only by Prepare.
+	artifacts revision.Uses
 	// session is begun by evaluation.
 	session *evaluate.Session
 }
@@ -132,7 +137,12 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	rev.Targets = r.result.Chosen.Root
-	if r.result.Body, err = rev.EncodeWithinLimit(); err != nil {
+	return r.seal()
+}
+
+// seal gives the result its bytes and its digest.
+func (r *resolution) seal() (err error) {
+	if r.result.Body, err = r.result.EncodeWithinLimit(); err != nil {
 		return err
 	}
 	r.result.Digest = digest.Of(r.result.Body)
@@ -263,6 +273,9 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if rev.Placement.Any && rev.Kind == revision.Apply {
 		rev.Kind, r.intent.Kind = revision.Job, deployv1.Kind_KIND_JOB
 	}
+	if r.version, err = r.findVersion(ctx); err != nil {
+		return rev, err
+	}
 	// The app is read with its nodes' vars, and which nodes those are depends on whether it turns out stateful.
 	rev.Stateful = r.isStateful(r.running != nil && r.running.Stateful)
 	guess, guessErr := r.chosenNodes(rev)
@@ -299,12 +312,13 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 			WithHint("Place it with --any, or with one --node.")
 	}
 	rev.Plan, rev.Vars, r.nodeVars, r.storage = app.Plan, app.Vars, app.NodeVars, storageOf(app, r.project.Stateful)
-	r.secretSources = app.SecretSources
+	r.secretSources, r.version.isRead = app.SecretSources, app.ReadsVersion
+	rev.Version = r.versionOf(app)
 	if r.intent.GetRollback() {
 		rev.Plan.Before = nil
 	}
 	r.warnings, r.composeWarnings, r.literals = append(r.warnings, app.Warnings...), app.ComposeWarnings, app.Literals
-	if err := r.refuseInexactPromotion(ctx, rev, app.Images); err != nil {
+	if err := r.refuseOtherRelease(ctx, rev); err != nil {
 		return rev, err
 	}
 	rev.Images, err = r.pinImages(ctx, app.Images)

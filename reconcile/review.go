@@ -20,7 +20,7 @@ import (
 )
 
 // review draws up what an approver needs: how the result differs from what runs now.
-func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
+func (r *resolution) review(ctx context.Context, changes []release.Change) (*deployv1.Review, error) {
 	rev := r.result
 	out := &deployv1.Review{
 		Repository: rev.Source.Repository, Path: rev.Source.Path, Phase: string(rev.Phase(rev.Kind.Action())),
@@ -36,7 +36,7 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 	proto.Merge(out, r.forecast.Review)
 	r.warnings = append(r.warnings, r.forecast.Warnings...)
 	if rev.Kind != revision.Stop {
-		if err := r.reviewChange(ctx, out); err != nil {
+		if err := r.reviewChange(ctx, out, changes); err != nil {
 			return nil, err
 		}
 	}
@@ -63,14 +63,14 @@ func (r *resolution) review(ctx context.Context) (*deployv1.Review, error) {
 }
 
 // reviewChange has the parts that a stop lacks.
-func (r *resolution) reviewChange(ctx context.Context, out *deployv1.Review) error {
+func (r *resolution) reviewChange(ctx context.Context, out *deployv1.Review, changes []release.Change) error {
 	out.Placement, out.PlacementOrigin = r.result.Placement.String(), r.placementOrigin
 	out.Vars, out.Services = append(r.reviewVars(), r.reviewNodeVars()...), r.reviewServices()
 	if err := r.reviewSecrets(ctx, out); err != nil {
 		return err
 	}
 	r.warnOfTags(out.GetLeftOut())
-	return r.reviewSource(ctx, out)
+	return r.reviewSource(out, changes)
 }
 
 // warnOfTags names tasks as deploy.yaml does, with no value of a var: chats are sent the warnings.
@@ -157,23 +157,21 @@ func (r *resolution) fateOfAbsent(count int) string {
 	return "The rollout does not wait, and a node that is left behind catches up later."
 }
 
-func (r *resolution) reviewSource(ctx context.Context, out *deployv1.Review) (err error) {
+func (r *resolution) reviewSource(out *deployv1.Review, changes []release.Change) (err error) {
 	for _, c := range r.history.Commits {
 		out.Commits = append(out.Commits, &deployv1.Commit{
 			Id: c.ID, Author: c.Author, Subject: c.Subject, Time: timestamppb.New(c.Time),
 		})
 	}
 	out.MoreCommits = r.history.More
-	var before release.Tree
+	out.VersionCarried = r.carriesVersion()
 	if r.running != nil {
 		was, is := r.running.Source, r.result.Source
 		out.SinceCommit, out.SinceRelease = was.Commit, string(r.running.Release)
+		out.SinceVersion = r.running.Version
 		r.warnOfSource(was, is)
-		if before, err = r.store.Release(ctx, r.running.Release); err != nil {
-			return err
-		}
 	}
-	out.Files, err = review.Files(before, r.files, r.result.Source.Path)
+	out.Files, err = review.ChangedFiles(changes, r.runningFiles, r.files, r.result.Source.Path)
 	return err
 }
 

@@ -61,6 +61,7 @@ func (r *resolution) readApp(
 	app, err = r.evaluation().Load(ctx, s.source.Commit, manifest.Input{
 		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.Name), Tags: rev.Tags,
 		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars,
+		Version: r.version.name, VersionIsKept: r.version.keptFrom != nil,
 		Nodes: nodes, Saved: wire.ReadSavedPlan(s.intent.GetSavedPlan()),
 		IsLocalImage:   func(reference string) bool { return isLocal(reference, r.project.LocalImages) },
 		UnpinnedBuilds: unpinned,

@@ -70,6 +70,7 @@ func differences(approved, now *store.Revision) string {
 	if was, is := approved.Plan.Runs(), now.Plan.Runs(); was != nil && is != nil {
 		note("the Compose name", was.Name, is.Name)
 	}
+	note("the version", cmp.Or(approved.Version, "unset"), cmp.Or(now.Version, "unset"))
 	note("the pool", approved.Pool, now.Pool)
 	note("the placement", approved.Placement.String(), now.Placement.String())
 	note("stateful", fmt.Sprint(approved.Stateful), fmt.Sprint(now.Stateful))

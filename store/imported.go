@@ -33,7 +33,7 @@ func (tx *Tx) ImportReport(ctx context.Context, p Proposal, node db.Node, o sign
 	news.Phase, news.Health, news.DriftChecked, news.Drift = status.Unfinished, "", false, nil
 	isApply, succeeded := o.Action == string(revision.ActionApply), o.State == string(rollout.RunSucceeded)
 	if isApply {
-		news.Digest, news.Commit = o.Digest, p.Proposal.Commit
+		news.Digest, news.Commit, news.Version = o.Digest, p.Proposal.Commit, p.Proposal.Version
 	}
 	if isApply && succeeded {
 		// A bundle's outcome says nothing of the drain, but an apply that succeeds ends with its undrain.

@@ -16,7 +16,8 @@ type Proposal db.GetProposalRow
 func (p Proposal) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: p.Project.Org, Project: p.Project.Name,
-		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit, Train: p.Train(),
+		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit, Version: p.Proposal.Version,
+		Train: p.Train(),
 	}
 }
 

@@ -65,7 +65,7 @@ func alteredColumn(row db.Receipt) string {
 		{"project", row.Project == r.Project}, {"node", row.Node == r.Node},
 		{"proposal_id", row.ProposalID == r.FiledUnder()},
 		{"run_id", row.RunID == string(r.Run)}, {"pool", row.Pool == r.Pool},
-		{"digest", row.Digest == string(r.Digest)}, {"commit", row.Commit == r.Commit},
+		{"digest", row.Digest == string(r.Digest)}, {"commit", row.Commit == r.Commit}, {"version", row.Version == r.Version},
 	} {
 		if !column.agrees {
 			return column.name
@@ -82,7 +82,8 @@ func beginsWithItsColumns(row *db.Receipt) bool {
 	want = append(row.Time.UTC().AppendFormat(append(want, `,"time":"`...), time.RFC3339Nano), '"')
 	for _, field := range [...][2]string{
 		{"kind", row.Kind}, {"actor", row.Actor}, {"org", row.Org}, {"project", row.Project}, {"proposal_id", row.ProposalID},
-		{"digest", row.Digest}, {"commit", row.Commit}, {"pool", row.Pool}, {"node", row.Node}, {"run_id", row.RunID},
+		{"digest", row.Digest}, {"commit", row.Commit}, {"version", row.Version},
+		{"pool", row.Pool}, {"node", row.Node}, {"run_id", row.RunID},
 	} {
 		value := field[1]
 		if strings.IndexByte(value, '"') >= 0 || strings.IndexByte(value, '\\') >= 0 {

@@ -60,6 +60,7 @@ func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, er
 		rows.Pools = append(rows.Pools, r.Pool)
 		rows.Digests = append(rows.Digests, string(r.Digest))
 		rows.Commits = append(rows.Commits, r.Commit)
+		rows.Versions = append(rows.Versions, r.Version)
 	}
 	head := ledger.Checkpoint{Size: tree.Size(), Root: tree.Root()}
 	if rows.Checkpoint, err = head.Sign(s.keys.signer); err != nil {

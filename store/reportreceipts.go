@@ -15,7 +15,8 @@ import (
 func (n *reporter) receipt(kind ledger.Kind, project, summary string) ledger.Receipt {
 	app := n.apps[project]
 	return ledger.Receipt{Kind: kind, Actor: ledger.NodeActor(n.name), Summary: summary, Subject: ledger.Subject{
-		Org: n.org, Pool: n.pool, Node: n.name, Project: project, Digest: app.Digest, Commit: app.Commit,
+		Org: n.org, Pool: n.pool, Node: n.name, Project: project,
+		Digest: app.Digest, Commit: app.Commit, Version: app.Version,
 	}}
 }
 

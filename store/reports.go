@@ -52,7 +52,8 @@ type ReportedApp struct {
 // AppOf converts a stored report.
 func AppOf(r db.AppReport) status.App {
 	return status.App{
-		Phase: r.Phase, Digest: digest.Digest(r.Digest), Commit: r.Commit, Generation: r.Generation, Drained: r.Drained,
+		Phase: r.Phase, Digest: digest.Digest(r.Digest), Commit: r.Commit, Version: r.Version,
+		Generation: r.Generation, Drained: r.Drained,
 		VolumeServices: r.VolumeServices, Drift: r.Drift, DriftChecked: r.DriftChecked, Health: r.Health, HealthReason: r.HealthReason,
 		Damage: r.Damage, InstalledAt: r.InstalledAt, DrainedAt: r.DrainedAt, DriftAt: r.DriftAt, HealthAt: r.HealthAt, DamageAt: r.DamageAt,
 	}

@@ -65,7 +65,7 @@ func (tx *Tx) compareWithRun(ctx context.Context, n *reporter, app status.App, r
 func (tx *Tx) markReverted(ctx context.Context, n *reporter, app status.App, run db.LastChangesRow) error {
 	if !run.Reverted {
 		tx.Record(n.receipt(ledger.NodeReverted, run.Project, fmt.Sprintf("%s is no longer as its %s of %s left it: %s",
-			n.name, ActionOf(run.Action, run.Undo), text.ShortCommit(run.Commit), app.Words())))
+			n.name, ActionOf(run.Action, run.Undo), text.Versioned(run.Version, run.Commit), app.Words())))
 	}
 	applied := app.Digest
 	if app.Phase != status.Applied {

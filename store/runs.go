@@ -60,7 +60,7 @@ type Run db.SelectRunsForUpdateRow
 // Subject returns what the run's receipts are about.
 func (r Run) Subject() ledger.Subject {
 	return ledger.Subject{
-		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit,
+		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit, Version: r.Version,
 		Pool: r.Pool, Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
 	}
 }

@@ -18,7 +18,7 @@ type Search struct {
 	Within     []policy.Scope
 	Everything bool
 
-	Org, Project, Actor, Node, Run, Pool string
+	Org, Project, Actor, Node, Run, Pool, Version string
 	// Proposal may be a train, for its own receipts and its members'.
 	Proposal string
 	Kinds    []string
@@ -92,7 +92,7 @@ func (search Search) query() (sql string, values []any) {
 	}
 	for _, field := range [][2]string{
 		{"org", search.Org}, {"project", search.Project}, {"actor", search.Actor}, {"node", search.Node},
-		{"proposal_id", search.Proposal}, {"run_id", search.Run}, {"pool", search.Pool},
+		{"proposal_id", search.Proposal}, {"run_id", search.Run}, {"pool", search.Pool}, {"version", search.Version},
 	} {
 		if field[1] != "" {
 			where += fmt.Sprintf(" AND %s = %s", field[0], value(field[1]))

@@ -64,6 +64,7 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 	flags.BoolVar(&local.Check, "check", false, "only report what would change")
 	flags.BoolVar(&local.Stop, "stop", false, "run the stop tasks instead")
 	flags.StringVar(&local.Project, "project", "", "the `name` for its folders and its Compose stack (default: that of DIR)")
+	flags.StringVar(&local.Version, "version", "", "the `name` of the build: app.version in deploy.yaml, APP_VERSION in Compose")
 	flags.Var((*program.Pairs)(&local.Vars), "var", "set a var; repeatable")
 	flags.Var((*program.Pairs)(&local.Labels), "label", "give this host a label; repeatable")
 	flags.Var((*program.Names)(&local.Tags.Only), "tags", "run only the tasks with one of these tags")
@@ -72,7 +73,7 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 	flags.BoolVar(&bundle.Before, "before", false, "run the bundle's before tasks instead, as one node must")
 	flags.BoolVar(&bundle.BeforeDone, "before-done", false, "another node has run the bundle's before tasks")
 	flags.StringVar(&bundle.OutcomeFile, "outcome", "", "write the bundle's signed outcome to this `file` (default: in the state folder)")
-	for _, name := range []string{"check", "stop", "project", "var", "label", "tags", "skip-tags"} {
+	for _, name := range []string{"check", "stop", "project", "version", "var", "label", "tags", "skip-tags"} {
 		cmd.MarkFlagsMutuallyExclusive("bundle", name)
 	}
 	return cmd

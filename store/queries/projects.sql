@@ -65,7 +65,7 @@ SELECT instances.project_id, sqlc.embed(node_standings), runs.node_id, runs.acti
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS succeeded,
        instances.outdated, instances.worn,
        (instances.stranded AND NOT node_standings.unreachable AND NOT node_standings.cordoned)::boolean AS halts,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit
+       proposals.id AS proposal_id, proposals.digest, proposals.commit, proposals.version
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN rollouts ON rollouts.id = runs.rollout_id

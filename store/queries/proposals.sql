@@ -1,7 +1,7 @@
 -- name: CreateProposal :one
-INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
+INSERT INTO proposals (id, project_id, kind, state, digest, commit, version, artifacts, nodes, intent, requester, message,
                        change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
-SELECT @id, projects.id, @kind, 'pending', @digest, @commit, @nodes::text[], @intent, @requester, @message,
+SELECT @id, projects.id, @kind, 'pending', @digest, @commit, @version, @artifacts, @nodes::text[], @intent, @requester, @message,
        @change, @exception, @by_org_admin, sqlc.narg(train_id), @stage, sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
        greatest(clock_timestamp(), sqlc.narg(not_before)::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
@@ -98,6 +98,12 @@ SELECT * FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind 
 
 -- name: LastSucceeded :one
 SELECT * FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1;
+
+-- name: LastSucceededApply :one
+SELECT * FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1;
+
+-- name: SucceededWith :one
+SELECT * FROM proposals WHERE project_id = $1 AND digest = $2 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1;
 
 -- name: RanUntil :one
 -- When the next proposal that succeeded was dispatched, or now if there is none.

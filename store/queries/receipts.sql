@@ -24,11 +24,11 @@ WITH stepped AS (
     SELECT last.number + 1, last.time, @time::timestamptz FROM receipts last WHERE last.number = (@numbers::bigint[])[1] - 1 AND last.time > @time::timestamptz
     ON CONFLICT DO NOTHING
 ), appended AS (
-    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
+    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit, version)
     SELECT unnest(@numbers::bigint[]), unnest(@bodies::bytea[]), @time::timestamptz, unnest(@kinds::text[]),
            unnest(@actors::text[]), unnest(@orgs::text[]), unnest(@projects::text[]), unnest(@nodes::text[]),
            unnest(@proposal_ids::text[]), unnest(@run_ids::text[]), unnest(@pools::text[]),
-           unnest(@digests::text[]), unnest(@commits::text[])
+           unnest(@digests::text[]), unnest(@commits::text[]), unnest(@versions::text[])
 ), hashes AS (
     INSERT INTO receipt_hashes (index, hash) SELECT unnest(@indexes::bigint[]), unnest(@hashes::bytea[])
 ), signed AS (

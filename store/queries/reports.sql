@@ -21,9 +21,9 @@ JOIN app_reports ON app_reports.node_id = wanted.node_id AND wanted.project IN (
 -- name: PutAppReports :exec
 INSERT INTO app_reports SELECT (jsonb_populate_recordset(NULL::app_reports, @reports::jsonb)).*
 ON CONFLICT (node_id, project) DO UPDATE
-SET (sequence, phase, digest, commit, generation, drained, volume_services, drift, drift_checked, health, health_reason,
+SET (sequence, phase, digest, commit, version, generation, drained, volume_services, drift, drift_checked, health, health_reason,
      damage, installed_at, drained_at, drift_at, health_at, damage_at) =
-    (excluded.sequence, excluded.phase, excluded.digest, excluded.commit, excluded.generation, excluded.drained,
+    (excluded.sequence, excluded.phase, excluded.digest, excluded.commit, excluded.version, excluded.generation, excluded.drained,
      excluded.volume_services, excluded.drift, excluded.drift_checked, excluded.health, excluded.health_reason,
      excluded.damage, excluded.installed_at, excluded.drained_at, excluded.drift_at, excluded.health_at, excluded.damage_at);
 
@@ -35,7 +35,7 @@ DELETE FROM app_reports WHERE (node_id, project) IN (SELECT unnest(@nodes::text[
 SELECT DISTINCT ON (runs.node_id, rollouts.project_id)
        runs.id, runs.node_id, runs.action, runs.undo, runs.reverted, runs.drift, rollouts.project_id, rollouts.generation,
        (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
-       projects.name AS project, proposals.digest, proposals.commit
+       projects.name AS project, proposals.digest, proposals.commit, proposals.version
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.node_id = ANY (@nodes::text[]) AND runs.action IN ('apply', 'stop') AND runs.started_at IS NOT NULL

@@ -17,6 +17,10 @@ SELECT sequel_id, saved_plans.reason, saved_plans.detail
 FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN saved_plans ON saved_plans.run_id = runs.id
 WHERE rollouts.proposal_id = $1 ORDER BY rollouts.id DESC LIMIT 1;
 
+-- name: PlanningProposal :one
+-- The proposal whose job saved the plan that this one applies.
+SELECT runs.proposal_id FROM saved_plans JOIN runs ON runs.id = saved_plans.run_id WHERE saved_plans.sequel_id = $1;
+
 -- name: LastAppliedPlan :one
 SELECT proposals.* FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
 WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1;

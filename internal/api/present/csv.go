@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -35,12 +36,16 @@ func WriteCSV(w io.Writer, cells ...string) error {
 }
 
 // ReceiptColumns head ReceiptCells.
-var ReceiptColumns = []string{"number", "time", "kind", "actor", "via", "org", "project", "proposal_id", "digest", "commit", "node", "run_id", "approvers", "reason", "summary"}
+var ReceiptColumns = []string{
+	"number", "time", "kind", "actor", "via", "org", "project", "proposal_id", "digest", "commit", "node", "run_id",
+	"approvers", "reason", "summary", "version", "artifacts",
+}
 
 // ReceiptCells returns a receipt as a record.
 func ReceiptCells(r *deployv1.Receipt) []string {
 	return []string{
 		fmt.Sprint(r.GetNumber()), r.GetTime().AsTime().Format(time.RFC3339Nano), r.GetKind(), r.GetActor(), r.GetVia(), r.GetOrg(), r.GetProject(),
 		r.GetProposalId(), r.GetDigest(), r.GetCommit(), r.GetNode(), r.GetRunId(), strings.Join(r.GetApprovers(), " "), r.GetReason(), r.GetSummary(),
+		r.GetVersion(), ArtifactsCell(wire.ReadArtifacts(r.GetRequest().GetArtifacts())),
 	}
 }

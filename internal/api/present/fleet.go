@@ -118,7 +118,7 @@ func Project(project *deployv1.Project) Said {
 func Running(project *deployv1.Project) string {
 	var counts []string
 	for _, r := range project.GetRunning() {
-		counts = append(counts, fmt.Sprintf("%s on %d", text.ShortCommit(r.GetCommit()), r.GetNodes()))
+		counts = append(counts, fmt.Sprintf("%s on %d", Versioned(r), r.GetNodes()))
 	}
 	return cmp.Or(text.List(counts), "-")
 }

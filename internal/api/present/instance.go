@@ -26,7 +26,7 @@ func LastRun(i *deployv1.Instance) Said {
 // Installed words what a node reports that it has.
 func Installed(i *deployv1.Instance) Said {
 	installed := i.GetInstalled()
-	switch commit := text.ShortCommit(installed.GetCommit()); {
+	switch commit := Versioned(installed); {
 	case i.GetForgotten() && i.GetReached():
 		return Said{Caution, "forgotten"}
 	case installed.GetPhase() == deployv1.Phase_PHASE_APPLIED:

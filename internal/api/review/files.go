@@ -27,7 +27,12 @@ func shareAfter(spent int) int { return min(max(budget-spent, minShare), maxShar
 
 // Files compares two releases. dir is the app's folder.
 func Files(before, after release.Tree, dir string) ([]*deployv1.FileChange, error) {
-	changes := release.Diff(before.Release, after.Release)
+	return ChangedFiles(release.Diff(before.Release, after.Release), before, after, dir)
+}
+
+// ChangedFiles is Files for a caller that has the changes already.
+func ChangedFiles(changes []release.Change, before, after release.Tree, dir string) ([]*deployv1.FileChange, error) {
+	changes = slices.Clone(changes)
 	slices.SortStableFunc(changes, func(a, b release.Change) int { return cmp.Compare(rank(a, dir), rank(b, dir)) })
 
 	var out []*deployv1.FileChange

@@ -61,6 +61,8 @@ type Result struct {
 	// Flaws are where Compose would run the stack otherwise than it is written. The caller refuses or warns.
 	Flaws      []*fault.Error
 	Deliveries []Delivery
+	// Reads are the variables that the files read, set or not. ImageReads are those that decide an image.
+	Reads, ImageReads []string
 }
 
 // reading is one Load.
@@ -73,6 +75,7 @@ type reading struct {
 	// inside scratch, so that a path which climbs out of the repository shows as one.
 	scratch, root string
 	variables     map[string]string
+	mentions      mentions
 	// parsed are the files that have been checked and copied, and order their paths as they were met.
 	parsed map[string]*yamlfile.Node
 	order  []string
@@ -146,7 +149,9 @@ func (r *reading) readStack(ctx context.Context) (*Result, error) {
 	}
 	r.services = servicesOf(project)
 	r.checkSettings(project, model)
-	return &r.Result, r.describe(project)
+	err = r.describe(project)
+	r.Result.Reads, r.Result.ImageReads = r.mentions.all(), r.mentions.decidingImages()
+	return &r.Result, err
 }
 
 func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name) }

@@ -55,6 +55,7 @@ func (r *reading) checkEnvFile(f envFile) {
 			WithHint("Save the file with LF or CRLF line ends."))
 		return
 	}
+	r.mentions.notePassedOn(content)
 	setAt, line, counted := map[string]int{}, 1, 0
 	for _, m := range statement.FindAllStringSubmatchIndex(content, -1) {
 		group := func(i int) string { return content[max(m[2*i], 0):max(m[2*i+1], 0)] }
@@ -63,6 +64,7 @@ func (r *reading) checkEnvFile(f envFile) {
 		if a.key == "" {
 			continue
 		}
+		r.mentions.noteAssignment(a.key, a.expanded())
 		if setAt[a.key] > 0 {
 			r.warn("%s:%d: %s is set again, which replaces its value of line %d.", f.name, line, a.key, setAt[a.key])
 		}

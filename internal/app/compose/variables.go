@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"errors"
 	"maps"
 	"path"
 	"regexp"
@@ -34,9 +35,15 @@ type problem struct {
 }
 
 func refuseUnset(at *yamlfile.Node, name string) *fault.Error {
-	return at.Errorf("the variable %s is not set, and has no default", name).
+	unset := at.Errorf("the variable %s is not set, and has no default", name)
+	if name == stack.VersionVariable {
+		return unset.WithHint(giveVersion)
+	}
+	return unset.
 		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", name)
 }
+
+const giveVersion = "Give the version with --version, or write ${APP_VERSION:-DEFAULT}."
 
 const agentsOwn = "$%s would be the agent's own, and nobody approves that"
 
@@ -80,6 +87,7 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 	note := func(refusal *fault.Error, unset string) {
 		r.problems = append(r.problems, problem{service, refusal, unset})
 	}
+	r.mentions.noteValue(service, n, keys)
 	for _, m := range anyVariable.FindAllStringSubmatch(n.Text, -1) {
 		if name := m[1]; slices.Contains(stack.Inherited, name) {
 			note(n.Errorf(agentsOwn, name).WithHint("Use a variable of another name, or write $$%s for the container's.", name), "")
@@ -88,7 +96,9 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 		}
 	}
 	value, err := template.Substitute(n.Text, s.lookup)
-	if err != nil {
+	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok && missing.Variable == stack.VersionVariable {
+		note(n.Errorf("%v", err).WithHint("Give the version with --version."), "")
+	} else if err != nil {
 		note(n.Errorf("%v", err), "")
 	}
 	if strings.HasPrefix(value, "~") && pathKey.MatchString(strings.Join(keys, " ")) {

@@ -49,7 +49,7 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 
 // fixed returns what must be the same on every node.
 func (r Result) fixed() Result {
-	r.Warnings, r.Flaws, r.Deliveries = nil, nil, nil
+	r.Warnings, r.Flaws, r.Deliveries, r.Reads, r.ImageReads = nil, nil, nil, nil, nil
 	r.Stack.Services = slices.Clone(r.Stack.Services)
 	for i := range r.Stack.Services {
 		s := &r.Stack.Services[i]

@@ -66,6 +66,7 @@ func (r *reading) pathAt(n *yamlfile.Node, s scope) (string, error) {
 	if err := n.Want(yamlfile.Scalar); err != nil {
 		return "", err
 	}
+	r.mentions.note(true, variablesIn(n.Text)...)
 	if unset := unsetIn(n.Text, s); len(unset) > 0 {
 		return "", refuseUnset(n, unset[0])
 	}
@@ -224,6 +225,7 @@ func (r *reading) walkExtends(service string, extends, top *yamlfile.Node, s sco
 		}
 		s.dir = path.Dir(name)
 	}
+	r.mentions.note(true, variablesIn(base.Text)...)
 	baseName, _ := template.Substitute(base.Text, s.lookup)
 	definition := top.Get("services").Get(baseName)
 	sub := subject{"services", service}

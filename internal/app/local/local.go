@@ -37,6 +37,7 @@ type App struct {
 	Dir, StateDir string
 	// Project defaults to the folder's name.
 	Project       string
+	Version       string
 	Vars, Labels  map[string]string
 	Tags          revision.Tags
 	IdentityFiles []string
@@ -149,6 +150,9 @@ func (l *App) resolve() error {
 	if err := revision.CheckVars(l.Vars); err != nil {
 		return err
 	}
+	if err := revision.CheckVersion(l.Version); err != nil {
+		return err
+	}
 	return id.CheckLabels(l.Labels)
 }
 
@@ -167,7 +171,7 @@ func (l App) load(ctx context.Context) (*task.App, task.Node, error) {
 		return nil, node, err
 	}
 	loaded, err := manifest.Load(ctx, manifest.Input{
-		Draft: draft, Action: action.FromCache, StackName: l.Project, IntentVars: l.Vars, Tags: l.Tags,
+		Draft: draft, Action: action.FromCache, StackName: l.Project, IntentVars: l.Vars, Tags: l.Tags, Version: l.Version,
 		Nodes: []manifest.Node{{Name: node.Name, Labels: node.Labels}},
 	})
 	if err != nil {
@@ -177,7 +181,10 @@ func (l App) load(ctx context.Context) (*task.App, task.Node, error) {
 		fmt.Fprintln(l.Output, "warning:", warning)
 	}
 	node.Vars = loaded.Vars.Merged(nil)
-	return &task.App{Plan: loaded.Plan, Files: draft.Tree, Images: loaded.Images, Path: draft.Roots[0], Commit: "local"}, node, nil
+	return &task.App{
+		Plan: loaded.Plan, Files: draft.Tree, Images: loaded.Images, Path: draft.Roots[0],
+		Commit: "local", Version: loaded.Version,
+	}, node, nil
 }
 
 func fill(c checkout.Checkout, files release.Tree) error {

@@ -187,6 +187,7 @@ func (f *folder) uses(e *entry, keys taskKeys) error {
 	}
 	e.children, err = inner.tasks(doc.Tasks)
 	f.checker.UsesCommit = f.checker.UsesCommit || inner.checker.UsesCommit
+	f.checker.UsesVersion = f.checker.UsesVersion || inner.checker.UsesVersion
 	if i := slices.IndexFunc(e.children, entry.isTheAppsOwn); i >= 0 {
 		return e.children[i].At.Errorf("an action cannot have a %s task: an app has at most one, among its own tasks", e.children[i].Kind)
 	}

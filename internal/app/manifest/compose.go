@@ -68,6 +68,8 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	l.app.OnlyMountsRepository = l.app.Stateful && !loaded.HasOwnStorage
 	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
 	l.flaws, l.deliveries = loaded.Flaws, loaded.Deliveries
+	l.app.ReadsVersion = l.stackReadsVersion(up.Task, loaded.Reads)
+	l.imageReads = imageReads(up.Task, loaded.ImageReads)
 
 	if !slices.ContainsFunc(stop, func(e entry) bool { return e.Kind == "compose" }) {
 		down := composeEntry("compose#stop", map[string]any{"stopped": true})
@@ -92,7 +94,7 @@ func (l *loader) composeInput(t plan.Task) (compose.Input, error) {
 	}
 	var perNode []map[string]string
 	var first *task.Compose
-	shared := l.app.Vars.Merged(nil).Plain()
+	shared := l.soFar().ComposeVars(l.app.Vars.Merged(nil))
 	for _, n := range l.nodes() {
 		steps, err := l.soFar().Expand([]plan.Task{t}, n)
 		if err != nil {
@@ -107,7 +109,10 @@ func (l *loader) composeInput(t plan.Task) (compose.Input, error) {
 		} else if !reflect.DeepEqual([]any{spec.Files, spec.Profiles, spec.OneShot}, []any{first.Files, first.Profiles, first.OneShot}) {
 			return in, t.At.Errorf("files, profiles and one_shot must be the same on every node")
 		}
-		values := n.Vars.Plain()
+		if err := l.refuseOtherVersion(t, spec.Env); err != nil {
+			return in, err
+		}
+		values := l.soFar().ComposeVars(n.Vars)
 		for name, value := range spec.Env {
 			delete(shared, name)
 			if values[name] = value; steps[0].Hides != nil && strings.Contains(value, "${{") {

@@ -36,6 +36,9 @@ type Input struct {
 	StackName string
 	// Over the app's vars go the pool's, the project's, each node's and the intent's, in that order.
 	PoolVars, ProjectVars, IntentVars map[string]string
+	// Version is the revision's. VersionIsKept says that nobody gave it, and that it comes from an earlier revision.
+	Version       string
+	VersionIsKept bool
 	// Nodes are those that the app is for, if they are known.
 	Nodes []Node
 	Tags  revision.Tags
@@ -62,8 +65,14 @@ type App struct {
 	Vars revision.Vars
 	// NodeVars are the vars of each of Input.Nodes, by its name.
 	NodeVars map[string]expr.Vars
-	Images   []plan.Image
-	Stateful bool
+	// Version is the input's, unless that was only kept and the var APP_VERSION has another value.
+	Version string
+	// ReadsVersion is set if there is a version, and it is more to the app than a label.
+	ReadsVersion bool
+	// ArtifactVars are the sorted names of the vars that decide an image or a download.
+	ArtifactVars []string
+	Images       []plan.Image
+	Stateful     bool
 	// StatefulServices are the sorted names of the enabled services that have writable storage, whatever
 	// deploy.yaml says of the app. They are not part of the revision.
 	StatefulServices []string
@@ -108,6 +117,9 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err := l.layerVars(doc.Vars); err != nil {
 		return App{}, err
 	}
+	if err := l.takeVersion(); err != nil {
+		return App{}, err
+	}
 	own := &folder{loader: l, dir: l.dir, checker: expr.Checker{Vars: l.varNames(), Secrets: text.Keys(doc.Secrets)}}
 	if err := own.secrets(doc.Secrets); err != nil {
 		return App{}, err
@@ -144,6 +156,10 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err := l.judgeFlaws(); err != nil {
 		return App{}, err
 	}
+	if err := l.noteVersionReads(own.checker); err != nil {
+		return App{}, err
+	}
+	l.app.ArtifactVars = artifactVars(*plan, l.imageReads)
 	l.warnOfVars(own.checker.Read)
 	l.warnOfLiterals()
 	return l.app, nil
@@ -170,6 +186,10 @@ type loader struct {
 	sources    []string
 	// taskFolders are where the paths of tasks start: the app's folder, and those of its actions.
 	taskFolders []string
+	// computedTemplates are the templates whose paths are expressions.
+	computedTemplates []computedTemplate
+	// imageReads is what the expressions and variables that decide the stack's images read, such as "vars.tag".
+	imageReads []string
 }
 
 func newLoader(ctx context.Context, in Input) *loader {

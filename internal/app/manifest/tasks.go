@@ -146,6 +146,9 @@ func (f *folder) task(n *yamlfile.Node) (entry, error) {
 	if err := task.Inspect(e.Task, f.dir, f); err != nil {
 		return e, f.blameCiphertext(e, err)
 	}
+	if name := e.Params.Get("template"); name != nil && !expr.Template(name.Text).Literal() {
+		f.computedTemplates = append(f.computedTemplates, computedTemplate{f.dir, expr.Template(name.Text)})
+	}
 	return e, nil
 }
 

@@ -78,5 +78,5 @@ func (l *loader) nodes() []task.Node {
 
 // soFar returns as much of the app as has been read.
 func (l *loader) soFar() *task.App {
-	return &task.App{Plan: l.app.Plan, Files: l.Draft.Tree, Path: l.dir, Reading: l.Reading}
+	return &task.App{Plan: l.app.Plan, Files: l.Draft.Tree, Path: l.dir, Version: l.app.Version, Reading: l.Reading}
 }

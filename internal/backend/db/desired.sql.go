@@ -40,7 +40,7 @@ func (q *Queries) FailedOn(ctx context.Context, proposalID id.Proposal) ([]id.No
 }
 
 const followed = `-- name: Followed :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
 WHERE proposals.follows AND NOT projects.in_doubt AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
   AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id)
@@ -89,6 +89,8 @@ func (q *Queries) Followed(ctx context.Context, projectID int64) ([]Proposal, er
 			&i.ClosedBy,
 			&i.ByOrgAdmin,
 			&i.InDoubt,
+			&i.Version,
+			&i.Artifacts,
 			&i.TrainID,
 			&i.Stage,
 		); err != nil {

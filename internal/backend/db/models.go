@@ -215,6 +215,7 @@ type AppReport struct {
 	DriftAt        time.Time
 	HealthAt       time.Time
 	DamageAt       time.Time
+	Version        string
 }
 
 type Checkpoint struct {
@@ -472,6 +473,8 @@ type Proposal struct {
 	ClosedBy          string
 	ByOrgAdmin        bool
 	InDoubt           bool
+	Version           string
+	Artifacts         revision.Artifacts
 	TrainID           *id.Train
 	Stage             int32
 }
@@ -490,6 +493,7 @@ type Receipt struct {
 	Pool       string
 	Digest     string
 	Commit     string
+	Version    string
 }
 
 type ReceiptHash struct {

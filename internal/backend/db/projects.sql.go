@@ -325,7 +325,7 @@ SELECT instances.project_id, node_standings.id, node_standings.name, node_standi
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS succeeded,
        instances.outdated, instances.worn,
        (instances.stranded AND NOT node_standings.unreachable AND NOT node_standings.cordoned)::boolean AS halts,
-       proposals.id AS proposal_id, proposals.digest, proposals.commit
+       proposals.id AS proposal_id, proposals.digest, proposals.commit, proposals.version
 FROM instances
 JOIN runs ON runs.id = instances.run_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
@@ -357,6 +357,7 @@ type ListInstancesRow struct {
 	ProposalID   id.Proposal
 	Digest       digest.Digest
 	Commit       string
+	Version      string
 }
 
 // The desired state of some projects, on all their nodes or on the one that is named.
@@ -399,6 +400,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}

@@ -88,14 +88,14 @@ func (q *Queries) CloseProposal(ctx context.Context, arg CloseProposalParams) (i
 }
 
 const createProposal = `-- name: CreateProposal :one
-INSERT INTO proposals (id, project_id, kind, state, digest, commit, nodes, intent, requester, message,
+INSERT INTO proposals (id, project_id, kind, state, digest, commit, version, artifacts, nodes, intent, requester, message,
                        change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
-SELECT $1, projects.id, $2, 'pending', $3, $4, $5::text[], $6, $7, $8,
-       $9, $10, $11, $12, $13, $14::timestamptz, coalesce(base.closed_at, projects.created_at),
-       greatest(clock_timestamp(), $14::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
+SELECT $1, projects.id, $2, 'pending', $3, $4, $5, $6, $7::text[], $8, $9, $10,
+       $11, $12, $13, $14, $15, $16::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), $16::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
-WHERE projects.id = $15
-RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage
+WHERE projects.id = $17
+RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage
 `
 
 type CreateProposalParams struct {
@@ -103,6 +103,8 @@ type CreateProposalParams struct {
 	Kind       revision.Kind
 	Digest     digest.Digest
 	Commit     string
+	Version    string
+	Artifacts  revision.Artifacts
 	Nodes      []string
 	Intent     []byte
 	Requester  id.User
@@ -122,6 +124,8 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		arg.Kind,
 		arg.Digest,
 		arg.Commit,
+		arg.Version,
+		arg.Artifacts,
 		arg.Nodes,
 		arg.Intent,
 		arg.Requester,
@@ -168,6 +172,8 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -233,7 +239,7 @@ func (q *Queries) ForgetOverrides(ctx context.Context, vars []string, placement 
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -278,6 +284,8 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.ClosedBy,
 		&i.Proposal.ByOrgAdmin,
 		&i.Proposal.InDoubt,
+		&i.Proposal.Version,
+		&i.Proposal.Artifacts,
 		&i.Proposal.TrainID,
 		&i.Proposal.Stage,
 		&i.Project.ID,
@@ -328,7 +336,7 @@ func (q *Queries) GetReview(ctx context.Context, proposalID id.Proposal) ([]byte
 }
 
 const lastApply = `-- name: LastApply :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -367,6 +375,8 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -374,7 +384,7 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 }
 
 const lastProposalBy = `-- name: LastProposalBy :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
 `
 
 func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {
@@ -413,6 +423,8 @@ func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -420,7 +432,7 @@ func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester
 }
 
 const lastSucceeded = `-- name: LastSucceeded :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
@@ -459,6 +471,56 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
+		&i.TrainID,
+		&i.Stage,
+	)
+	return i, err
+}
+
+const lastSucceededApply = `-- name: LastSucceededApply :one
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+`
+
+func (q *Queries) LastSucceededApply(ctx context.Context, projectID int64) (Proposal, error) {
+	row := q.db.QueryRow(ctx, lastSucceededApply, projectID)
+	var i Proposal
+	err := row.Scan(
+		&i.ID,
+		&i.Position,
+		&i.ProjectID,
+		&i.Kind,
+		&i.State,
+		&i.Digest,
+		&i.Commit,
+		&i.Nodes,
+		&i.Intent,
+		&i.Requester,
+		&i.Message,
+		&i.Change,
+		&i.Requirement,
+		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
+		&i.Approvers,
+		&i.Since,
+		&i.Reason,
+		&i.Detail,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.Partial,
+		&i.SucceededAt,
+		&i.ClosedBy,
+		&i.ByOrgAdmin,
+		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -466,7 +528,7 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -540,6 +602,8 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.ClosedBy,
 			&i.Proposal.ByOrgAdmin,
 			&i.Proposal.InDoubt,
+			&i.Proposal.Version,
+			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
 			&i.Project.ID,
@@ -645,7 +709,7 @@ func (q *Queries) LockLastingApprovals(ctx context.Context) ([]id.Proposal, erro
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -698,6 +762,8 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.ClosedBy,
 			&i.Proposal.ByOrgAdmin,
 			&i.Proposal.InDoubt,
+			&i.Proposal.Version,
+			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
 			&i.Project.ID,
@@ -744,7 +810,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 }
 
 const lockProposal = `-- name: LockProposal :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal, error) {
@@ -783,6 +849,8 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -790,7 +858,7 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 }
 
 const lockRivals = `-- name: LockRivals :many
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, train_id, stage FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, error) {
@@ -835,6 +903,8 @@ func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, 
 			&i.ClosedBy,
 			&i.ByOrgAdmin,
 			&i.InDoubt,
+			&i.Version,
+			&i.Artifacts,
 			&i.TrainID,
 			&i.Stage,
 		); err != nil {
@@ -948,7 +1018,7 @@ WITH effects AS (
     WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
 )
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1
@@ -991,6 +1061,8 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -1023,6 +1095,54 @@ func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 		arg.Detail,
 	)
 	return err
+}
+
+const succeededWith = `-- name: SucceededWith :one
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND digest = $2 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+`
+
+func (q *Queries) SucceededWith(ctx context.Context, projectID int64, digest digest.Digest) (Proposal, error) {
+	row := q.db.QueryRow(ctx, succeededWith, projectID, digest)
+	var i Proposal
+	err := row.Scan(
+		&i.ID,
+		&i.Position,
+		&i.ProjectID,
+		&i.Kind,
+		&i.State,
+		&i.Digest,
+		&i.Commit,
+		&i.Nodes,
+		&i.Intent,
+		&i.Requester,
+		&i.Message,
+		&i.Change,
+		&i.Requirement,
+		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
+		&i.Approvers,
+		&i.Since,
+		&i.Reason,
+		&i.Detail,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.Partial,
+		&i.SucceededAt,
+		&i.ClosedBy,
+		&i.ByOrgAdmin,
+		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
+		&i.TrainID,
+		&i.Stage,
+	)
+	return i, err
 }
 
 const voidVotes = `-- name: VoidVotes :many

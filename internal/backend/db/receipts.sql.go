@@ -14,17 +14,17 @@ WITH stepped AS (
     SELECT last.number + 1, last.time, $2::timestamptz FROM receipts last WHERE last.number = ($3::bigint[])[1] - 1 AND last.time > $2::timestamptz
     ON CONFLICT DO NOTHING
 ), appended AS (
-    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
+    INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit, version)
     SELECT unnest($3::bigint[]), unnest($4::bytea[]), $2::timestamptz, unnest($5::text[]),
            unnest($6::text[]), unnest($7::text[]), unnest($8::text[]), unnest($9::text[]),
            unnest($10::text[]), unnest($11::text[]), unnest($12::text[]),
-           unnest($13::text[]), unnest($14::text[])
+           unnest($13::text[]), unnest($14::text[]), unnest($15::text[])
 ), hashes AS (
-    INSERT INTO receipt_hashes (index, hash) SELECT unnest($15::bigint[]), unnest($16::bytea[])
+    INSERT INTO receipt_hashes (index, hash) SELECT unnest($16::bigint[]), unnest($17::bytea[])
 ), signed AS (
-    INSERT INTO checkpoints (size, note) VALUES ($17::bigint, $18::text)
+    INSERT INTO checkpoints (size, note) VALUES ($18::bigint, $19::text)
 ), counted AS (
-    UPDATE receipt_counter SET size = $17::bigint
+    UPDATE receipt_counter SET size = $18::bigint
 )
 SELECT pg_notify('countersign', $1::text)
 `
@@ -44,6 +44,7 @@ type AppendReceiptsParams struct {
 	Pools       []string
 	Digests     []string
 	Commits     []string
+	Versions    []string
 	Indexes     []int64
 	Hashes      [][]byte
 	Size        int64
@@ -67,6 +68,7 @@ func (q *Queries) AppendReceipts(ctx context.Context, arg AppendReceiptsParams) 
 		arg.Pools,
 		arg.Digests,
 		arg.Commits,
+		arg.Versions,
 		arg.Indexes,
 		arg.Hashes,
 		arg.Size,
@@ -223,7 +225,7 @@ func (q *Queries) ReadFrontier(ctx context.Context, size int64, peaks []int64, e
 }
 
 const readReceipts = `-- name: ReadReceipts :many
-SELECT number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
+SELECT number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit, version FROM receipts WHERE number > $1 ORDER BY number LIMIT $2
 `
 
 func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32) ([]Receipt, error) {
@@ -249,6 +251,7 @@ func (q *Queries) ReadReceipts(ctx context.Context, after int64, pageSize int32)
 			&i.Pool,
 			&i.Digest,
 			&i.Commit,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ func (q *Queries) AddNodeReports(ctx context.Context, ids []string) error {
 }
 
 const appReportsOf = `-- name: AppReportsOf :many
-SELECT app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at
+SELECT app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at, app_reports.version
 FROM (SELECT unnest($1::text[]) AS node_id, unnest($2::text[]) AS project) wanted
 JOIN app_reports ON app_reports.node_id = wanted.node_id AND wanted.project IN ('', app_reports.project)
 `
@@ -61,6 +61,7 @@ func (q *Queries) AppReportsOf(ctx context.Context, nodes []string, projects []s
 			&i.AppReport.DriftAt,
 			&i.AppReport.HealthAt,
 			&i.AppReport.DamageAt,
+			&i.AppReport.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -85,7 +86,7 @@ const lastChanges = `-- name: LastChanges :many
 SELECT DISTINCT ON (runs.node_id, rollouts.project_id)
        runs.id, runs.node_id, runs.action, runs.undo, runs.reverted, runs.drift, rollouts.project_id, rollouts.generation,
        (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
-       projects.name AS project, proposals.digest, proposals.commit
+       projects.name AS project, proposals.digest, proposals.commit, proposals.version
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.node_id = ANY ($1::text[]) AND runs.action IN ('apply', 'stop') AND runs.started_at IS NOT NULL
@@ -106,6 +107,7 @@ type LastChangesRow struct {
 	Project    string
 	Digest     digest.Digest
 	Commit     string
+	Version    string
 }
 
 // For each project of the nodes, the last run that has changed the app there, or may have.
@@ -131,6 +133,7 @@ func (q *Queries) LastChanges(ctx context.Context, nodes []string) ([]LastChange
 			&i.Project,
 			&i.Digest,
 			&i.Commit,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}
@@ -143,7 +146,7 @@ func (q *Queries) LastChanges(ctx context.Context, nodes []string) ([]LastChange
 }
 
 const listInstalls = `-- name: ListInstalls :many
-SELECT installs.project_id, app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at,
+SELECT installs.project_id, app_reports.node_id, app_reports.project, app_reports.sequence, app_reports.phase, app_reports.digest, app_reports.commit, app_reports.generation, app_reports.drained, app_reports.volume_services, app_reports.drift, app_reports.drift_checked, app_reports.health, app_reports.health_reason, app_reports.damage, app_reports.installed_at, app_reports.drained_at, app_reports.drift_at, app_reports.health_at, app_reports.damage_at, app_reports.version, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at,
        coalesce(installs.proposal_id, '')::text AS proposal_id, installs.unknown_digest, installs.unknown_generation
 FROM installs
 JOIN app_reports ON app_reports.node_id = installs.node_id AND app_reports.project = installs.project
@@ -191,6 +194,7 @@ func (q *Queries) ListInstalls(ctx context.Context, projectIds []int64, nodeID s
 			&i.AppReport.DriftAt,
 			&i.AppReport.HealthAt,
 			&i.AppReport.DamageAt,
+			&i.AppReport.Version,
 			&i.NodeStanding.ID,
 			&i.NodeStanding.Name,
 			&i.NodeStanding.Hold,
@@ -402,9 +406,9 @@ func (q *Queries) ProjectsOn(ctx context.Context, org string, nodeID id.Node) ([
 const putAppReports = `-- name: PutAppReports :exec
 INSERT INTO app_reports SELECT (jsonb_populate_recordset(NULL::app_reports, $1::jsonb)).*
 ON CONFLICT (node_id, project) DO UPDATE
-SET (sequence, phase, digest, commit, generation, drained, volume_services, drift, drift_checked, health, health_reason,
+SET (sequence, phase, digest, commit, version, generation, drained, volume_services, drift, drift_checked, health, health_reason,
      damage, installed_at, drained_at, drift_at, health_at, damage_at) =
-    (excluded.sequence, excluded.phase, excluded.digest, excluded.commit, excluded.generation, excluded.drained,
+    (excluded.sequence, excluded.phase, excluded.digest, excluded.commit, excluded.version, excluded.generation, excluded.drained,
      excluded.volume_services, excluded.drift, excluded.drift_checked, excluded.health, excluded.health_reason,
      excluded.damage, excluded.installed_at, excluded.drained_at, excluded.drift_at, excluded.health_at, excluded.damage_at)
 `

@@ -52,7 +52,7 @@ func (q *Queries) DueSavedPlans(ctx context.Context) ([]DueSavedPlansRow, error)
 }
 
 const lastAppliedPlan = `-- name: LastAppliedPlan :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.train_id, proposals.stage FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
 WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1
 `
 
@@ -92,6 +92,8 @@ func (q *Queries) LastAppliedPlan(ctx context.Context, projectID int64) (Proposa
 		&i.ClosedBy,
 		&i.ByOrgAdmin,
 		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
 	)
@@ -126,6 +128,18 @@ func (q *Queries) LockSavedPlan(ctx context.Context, runID id.Run) (bool, error)
 	var settled bool
 	err := row.Scan(&settled)
 	return settled, err
+}
+
+const planningProposal = `-- name: PlanningProposal :one
+SELECT runs.proposal_id FROM saved_plans JOIN runs ON runs.id = saved_plans.run_id WHERE saved_plans.sequel_id = $1
+`
+
+// The proposal whose job saved the plan that this one applies.
+func (q *Queries) PlanningProposal(ctx context.Context, sequelID *id.Proposal) (id.Proposal, error) {
+	row := q.db.QueryRow(ctx, planningProposal, sequelID)
+	var proposal_id id.Proposal
+	err := row.Scan(&proposal_id)
+	return proposal_id, err
 }
 
 const putSavedPlan = `-- name: PutSavedPlan :exec

@@ -29,7 +29,10 @@ const (
 )
 
 func init() {
-	program.Serve(loadApp.Handle(load), forecastChange.Handle(forecast), listAudiences.Handle(audiences))
+	program.Serve(
+		loadApp.Handle(load), forecastChange.Handle(forecast),
+		listAudiences.Handle(audiences), listDownloads.Handle(downloads),
+	)
 }
 
 // Evaluator has the child processes.

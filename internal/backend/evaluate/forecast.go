@@ -30,6 +30,8 @@ type Change struct {
 	// Earlier has that one, and those that the nodes to be stopped have installed.
 	Earlier  map[digest.Digest]Resolved
 	Rollback bool
+	// ReadsVersion is as in manifest.App.
+	ReadsVersion bool
 	// SecretSources are those of the manifest.App, and CarriedVars those that an earlier intent left with the project.
 	SecretSources []expr.Template
 	CarriedVars   map[string]string
@@ -112,6 +114,9 @@ func forecast(_ context.Context, req forecastRequest) (answer forecastAnswer, er
 	out := new(deployv1.Review)
 	if f.Revision.Kind != revision.Stop {
 		if err := f.refuseChosenSecrets(); err != nil {
+			return answer, err
+		}
+		if err := f.refuseSecretsChosenByVersion(); err != nil {
 			return answer, err
 		}
 		out.LeftOut = review.LeftOut(f.Revision.Plan)

@@ -17,8 +17,7 @@ import (
 // Only Prepare checks this, and the answer is no part of the revision, so it changes no digest.
 func (f *forecasting) refuseChosenSecrets() error {
 	rev := f.Revision
-	repeats := f.Rollback || rev.Plan.Saved != nil
-	if repeats || len(rev.Vars.Intent) == 0 || len(rev.Plan.Secrets) == 0 {
+	if !f.mayChooseSecrets() || len(rev.Vars.Intent) == 0 {
 		return nil
 	}
 	c := secretChoice{app: f.app, sources: f.SecretSources}
@@ -38,6 +37,32 @@ func (f *forecasting) refuseChosenSecrets() error {
 		}
 		return fault.New(fault.InvalidArgument, "--var cannot choose which secret is read, and %s decides %s", text.List(names), what).
 			WithHint("%s. An admin can set it with: deployctl project set %s --var %s=VALUE", wayOut, rev.Project, names[0])
+	}
+	return nil
+}
+
+func (f *forecasting) mayChooseSecrets() bool {
+	return !f.Rollback && f.Revision.Plan.Saved == nil && len(f.Revision.Plan.Secrets) > 0
+}
+
+// refuseSecretsChosenByVersion applies the same rule to the version, which is the requester's word just as --var is.
+func (f *forecasting) refuseSecretsChosenByVersion() error {
+	if !f.mayChooseSecrets() || !f.ReadsVersion {
+		return nil
+	}
+	for _, t := range f.Targets {
+		if t.Action == revision.ActionStop {
+			continue
+		}
+		node := task.NodeOf(f.Revision, t, f.Nodes[t.Name].Facts)
+		// Tasks that do not expand read nothing, and fail the forecast later.
+		asked, _ := f.app.SecretUse(node, nil)
+		always, _ := f.app.SecretUse(node, []string{expr.AppVersion})
+		if what := firstBeyond(asked.Possible, always.Certain); what != "" {
+			return fault.New(fault.InvalidArgument, "--version cannot choose which secret is read, and it decides %s", what).
+				WithHint("Let a var decide that, which an admin sets with: deployctl project set %s --var NAME=VALUE",
+					f.Revision.Project)
+		}
 	}
 	return nil
 }
@@ -95,9 +120,14 @@ func (c secretChoice) chosen(node task.Node, others expr.Vars) string {
 		// The app needs a var that only intents give. What it reads whatever that is, is no choice.
 		allowed.Certain = append(allowed.Certain, c.certainWithout(node, changed)...)
 	}
-	slices.Sort(allowed.Certain)
-	for _, secret := range asked.Possible {
-		if _, isCertain := slices.BinarySearch(allowed.Certain, secret); isCertain {
+	return firstBeyond(asked.Possible, allowed.Certain)
+}
+
+// firstBeyond words the first of the possible secrets that is not among the certain ones, which it sorts.
+func firstBeyond(possible, certain []string) string {
+	slices.Sort(certain)
+	for _, secret := range possible {
+		if _, isCertain := slices.BinarySearch(certain, secret); isCertain {
 			continue
 		}
 		if source, isChoice := expr.Chooser(secret); isChoice {

@@ -69,7 +69,7 @@ func (f Format) Body(stored []byte, consoleURL string, maskOf func(ledger.Receip
 	}
 	r.Summary = mask.Summary(r.Kind, r.Summary, fields)
 	where := strings.Trim(id.InOrg(r.Org, r.Project), "/")
-	title := strings.Join(strings.Fields(where+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
+	title := strings.Join(strings.Fields(where+" "+r.Version+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
 	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
 	link := consoleURL + pageOf(r)
 	fenced := "```\n" + title + "\n" + strings.ReplaceAll(said, "`", "'") + "\n```\n"

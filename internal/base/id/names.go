@@ -37,6 +37,7 @@ var (
 	VarName      = Rule{"var name", "up to 128 letters, digits and underscores, not starting with a digit", memo.Pattern(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)}
 	LabelKey     = Rule{"label key", "up to 63 letters, digits and . _ - /", memo.Pattern(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,62}$`)}
 	LabelValue   = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", memo.Pattern(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
+	Version      = Rule{"version", "up to 128 letters, digits and . _ - +, starting with a letter or digit", memo.Pattern(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$`)}
 	TaskName     = Rule{"task id or tag", "up to 63 letters, digits and . _ -", memo.Pattern(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
 	ComposeName  = Rule{"Compose project name", "up to 63 lower-case letters, digits, - and _, starting with a letter or digit", memo.Pattern(`^[a-z0-9][a-z0-9_-]{0,62}$`)}
 	ProcessWord  = Rule{"process word", "8 to 64 letters or digits", memo.Pattern(`^[A-Za-z0-9]{8,64}$`)}

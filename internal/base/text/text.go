@@ -100,6 +100,22 @@ func Keys[M ~map[K]V, K ~string, V any](ms ...M) []K {
 // ShortCommit abbreviates a commit id for a message.
 func ShortCommit(commit string) string { return fmt.Sprintf("%.10s", commit) }
 
+// Labelled is Versioned for a sentence: "version 1.4.2 (1a2b3c4d5e)", or "commit 1a2b3c4d5e".
+func Labelled(version, commit string) string {
+	if version == "" {
+		return "commit " + ShortCommit(commit)
+	}
+	return "version " + Versioned(version, commit)
+}
+
+// Versioned names what is deployed, as in "1.4.2 (1a2b3c4d5e)". With no version, it is the short commit alone.
+func Versioned(version, commit string) string {
+	if version == "" {
+		return ShortCommit(commit)
+	}
+	return version + " (" + ShortCommit(commit) + ")"
+}
+
 // Skew words how far one clock is ahead of another: "3h behind".
 func Skew(ahead time.Duration) string {
 	if ahead < 0 {

@@ -19,6 +19,9 @@ func ConfiguresCompose(name string) bool { return composeSetting.MatchString(nam
 var composeSetting = regexp.MustCompile(`^COMPOSE_(PROJECT_NAME|FILE|PROFILES|PATH_SEPARATOR|CONVERT_WINDOWS_PATHS|(IGNORE|REMOVE)_ORPHANS|` +
 	`PARALLEL_LIMIT|ANSI|STATUS_STDOUT|PROGRESS|MENU|ENV_FILES|DISABLE_ENV_FILE|COMPATIBILITY|BAKE|EXPERIMENTAL\w*)$`)
 
+// VersionVariable is the name under which Compose files read the revision's version.
+const VersionVariable = "APP_VERSION"
+
 // Variables returns what ${NAME} can read: the app's .env file, and over it the vars.
 func Variables(envFile []byte, vars map[string]string, appDir string) (map[string]string, error) {
 	above := map[string]string{"PWD": appDir}

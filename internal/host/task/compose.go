@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
+	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
@@ -57,12 +58,22 @@ func (c *Compose) covers(app *App, n Node) []any {
 	return covered
 }
 
+// ComposeVars returns what Compose files can read besides .env and the task's env: the vars, and the version.
+func (a *App) ComposeVars(vars expr.Vars) map[string]string {
+	plain := vars.Plain()
+	if a.Version != "" {
+		plain[stack.VersionVariable] = a.Version
+	}
+	return plain
+}
+
 func (c *Compose) deployment(h *Host) (stack.Deployment, error) {
 	if h.App.Plan.Stack == nil {
 		return stack.Deployment{}, errors.New("the plan has no stack")
 	}
 	return stack.Deployment{
-		Node: h.StackNode(), Stack: *h.App.Plan.Stack, Images: h.App.Images, Vars: h.Node.Vars.Plain(), Env: c.Env, Restart: len(h.Restart) > 0,
+		Node: h.StackNode(), Stack: *h.App.Plan.Stack, Images: h.App.Images,
+		Vars: h.App.ComposeVars(h.Node.Vars), Env: c.Env, Restart: len(h.Restart) > 0,
 		Wait: c.Wait.Or(defaultComposeWait), Settle: c.Settle.Or(defaultComposeSettle),
 	}, nil
 }

@@ -28,6 +28,8 @@ type App struct {
 	Images []plan.Image
 	// Path is the app's folder in the release.
 	Path, Commit string
+	// Version is empty if the revision has none.
+	Version string
 	// Stopping is what app.stopping is.
 	Stopping bool
 	// Derived, if set, is told each text that Bind makes of a secret.
@@ -58,8 +60,8 @@ func (a *App) hiddenScope(n Node, budget *expr.Budget) (expr.Scope, error) {
 func (a *App) scope(n Node, root string, secrets map[string]string, budget *expr.Budget) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
 		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts,
-		Root: root, AppPath: a.Path, Commit: a.Commit, Stopping: a.Stopping, Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets,
-		Derived: a.Derived, Budget: budget,
+		Root: root, AppPath: a.Path, Commit: a.Commit, Version: a.Version, Stopping: a.Stopping,
+		Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets, Derived: a.Derived, Budget: budget,
 	})
 }
 

@@ -268,6 +268,26 @@ func (b *binder) template(n *yamlfile.Node, dir string, t *AppTemplate) error {
 	return err
 }
 
+// TemplateReads names what is read by the templates that a path can lead to from dir, whatever its expressions come to.
+func (a *App) TemplateReads(dir string, name expr.Template) (reads []string, err error) {
+	root, err := Reach(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	ending := string(name[strings.LastIndex(string(name), "}}")+len("}}"):])
+	for _, f := range a.Files.Under(root) {
+		if !strings.HasSuffix(f.Path, ending) || f.Size > maxTemplateSize {
+			continue
+		}
+		content, err := a.Files.Read(f, maxTemplateSize)
+		if err != nil {
+			return nil, err
+		}
+		reads = append(reads, expr.Template(content).Reads()...)
+	}
+	return reads, nil
+}
+
 // template reads each file once, however many nodes render it.
 func (a *App) template(f release.File) (expr.Template, error) {
 	if content, ok := a.templates[f.Digest]; ok {

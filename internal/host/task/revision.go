@@ -8,7 +8,9 @@ import (
 
 // AppOf returns a revision's plan with all that it draws on. files are those of its release.
 func AppOf(r revision.Revision, files release.Tree) *App {
-	return &App{Plan: r.Plan, Files: files, Images: r.Images, Path: r.Source.Path, Commit: r.Source.Commit}
+	return &App{
+		Plan: r.Plan, Files: files, Images: r.Images, Path: r.Source.Path, Commit: r.Source.Commit, Version: r.Version,
+	}
 }
 
 // NodeOf returns a revision's target as the plan's expressions see it.

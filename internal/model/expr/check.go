@@ -17,8 +17,8 @@ type Checker struct {
 	// Vars and Secrets are what the app's own tasks can read. An action's read Inputs instead.
 	Vars, Secrets, Inputs []string
 	InAction, HasItem     bool
-	// UsesCommit is set once an expression may read app.commit.
-	UsesCommit bool
+	// UsesCommit is set once an expression may read app.commit, and UsesVersion once one may read app.version.
+	UsesCommit, UsesVersion bool
 	// Read has what expressions read, such as "vars.port", or "vars" for all of them.
 	Read []string
 	// tested are the names that some has() asks about, and that may therefore be unset.
@@ -60,7 +60,7 @@ func (c *Checker) check(source string) (*expression, error) {
 	}
 	known := map[string][]string{
 		"vars": c.Vars, "secrets": c.Secrets, "inputs": c.Inputs,
-		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir", "stopping"}, "action": {"dir"},
+		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir", "stopping", "version"}, "action": {"dir"},
 	}
 	for _, r := range e.reads {
 		object := r.path[0]
@@ -73,8 +73,9 @@ func (c *Checker) check(source string) (*expression, error) {
 			return nil, fmt.Errorf("%s is defined only in an action", r)
 		}
 		c.UsesCommit = c.UsesCommit || r.String() == "app" || r.String() == "app.commit"
+		c.UsesVersion = c.UsesVersion || MayBeVersion(r.String())
 		fields, ours := known[object]
-		name := read{path: r.path[:min(2, len(r.path))]}.String()
+		name := r.name()
 		if c.Read = append(c.Read, name); !ours || len(r.path) == 1 || r.optional {
 			continue
 		}

@@ -17,17 +17,24 @@ import (
 const choiceMark = "\x00"
 
 // TracingChoices returns a scope for finding out which secrets are read, and in which the unknown vars are hidden.
+// AppVersion may be among their names.
 // An expression that chooses among secrets hides all of them, whichever it chooses. Here it hides one made-up secret
 // instead, whose name differs whenever the choice might.
 func (s Scope) TracingChoices(unknown []string) Scope {
 	known, _ := s.names["vars"].(map[string]Value)
 	vars := map[string]Value{}
 	maps.Copy(vars, known)
+	app, _ := s.names["app"].(map[string]Value)
+	app = maps.Clone(app)
 	for _, name := range unknown {
-		vars[name] = hide("vars."+name, "vars."+name)
+		if name == AppVersion {
+			app["version"] = hide(name, name)
+		} else {
+			vars[name] = hide("vars."+name, "vars."+name)
+		}
 	}
 	s.tracesChoices = true
-	return s.with(map[string]Value{"vars": vars})
+	return s.with(map[string]Value{"vars": vars, "app": app})
 }
 
 // Chooser returns the expression behind a secret that TracingChoices made up.

@@ -55,6 +55,9 @@ type read struct {
 
 func (r read) String() string { return strings.Join(r.path, ".") }
 
+// name is the object and its first field: vars.db.
+func (r read) name() string { return strings.Join(r.path[:min(2, len(r.path))], ".") }
+
 var compiled = memo.New[string, *expression](maxCompiled)
 
 func compile(source string) (*expression, error) {
@@ -152,6 +155,9 @@ func (s Scope) valueOf(source string) (Value, error) {
 	}
 	if s.names == nil {
 		return hide(source, source), nil
+	}
+	if s.lacksVersion(e) {
+		return nil, errNoVersion
 	}
 	var hides []string
 	for _, r := range e.reads {

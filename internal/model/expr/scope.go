@@ -35,7 +35,9 @@ type Given struct {
 	Facts    facts.Facts
 	// Root is where the node keeps the repository's files, and AppPath is the app's folder in it.
 	Root, AppPath, Commit string
-	Stopping              bool
+	// Version is left out of the scope if it is empty, so that has(app.version) can ask.
+	Version  string
+	Stopping bool
 	// Secrets names the app's secrets. Those that are not in Revealed are hidden.
 	Secrets  []string
 	Revealed map[string]string
@@ -62,9 +64,12 @@ func NewScope(g Given) (Scope, error) {
 	for key, value := range g.Labels {
 		labels[key] = value
 	}
+	app := map[string]Value{"dir": path.Join(g.Root, g.AppPath), "commit": g.Commit, "stopping": g.Stopping}
+	if g.Version != "" {
+		app["version"] = g.Version
+	}
 	names := map[string]Value{
-		"vars": vars, "secrets": secrets, "node": hide("node", "node"), "facts": hide("facts", "facts"),
-		"app": map[string]Value{"dir": path.Join(g.Root, g.AppPath), "commit": g.Commit, "stopping": g.Stopping},
+		"vars": vars, "secrets": secrets, "node": hide("node", "node"), "facts": hide("facts", "facts"), "app": app,
 	}
 	if g.NodeName != "" {
 		names["node"] = map[string]Value{"name": g.NodeName, "labels": labels}

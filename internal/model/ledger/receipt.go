@@ -196,6 +196,7 @@ type Subject struct {
 	Proposal id.Proposal   `json:"proposal_id,omitempty"`
 	Digest   digest.Digest `json:"digest,omitempty"`
 	Commit   string        `json:"commit,omitempty"`
+	Version  string        `json:"version,omitempty"`
 	Pool     string        `json:"pool,omitempty"`
 	Node     string        `json:"node,omitempty"`
 	Run      id.Run        `json:"run_id,omitempty"`
@@ -297,6 +298,8 @@ type Request struct {
 	Committed time.Time        `json:"committed_at,omitzero"`
 	Rules     []string         `json:"rules,omitempty"`
 	FreshData []string         `json:"fresh_data,omitempty"`
+	// Artifacts let an export alone tell what shipped.
+	Artifacts revision.Artifacts `json:"artifacts,omitempty"`
 }
 
 // Decode reads a stored receipt. It skips unknown fields, which a later version may have written.

@@ -9,6 +9,9 @@ import (
 // NewerThanFirstRelease names what the revision has that an agent of the first release does not know. Such an agent
 // refuses the whole revision, since it would otherwise act on less than was approved.
 func (r Revision) NewerThanFirstRelease() (features []string) {
+	if r.Version != "" {
+		features = append(features, "--version")
+	}
 	if len(r.FreshData) > 0 {
 		features = append(features, "--fresh-data")
 	}

@@ -56,6 +56,8 @@ type Revision struct {
 	Rerun bool `json:"rerun,omitempty"`
 	// FreshData are the services that may get empty storage in place of storage with data.
 	FreshData []string `json:"fresh_data,omitempty"`
+	// Version is the team's own name for the build.
+	Version string `json:"version,omitempty"`
 }
 
 // Source is where the release came from.
@@ -135,7 +137,15 @@ func (r Revision) Effects() (func(Target) digest.Digest, error) {
 	if r.Plan.UsesCommit {
 		commit = r.Source.Commit
 	}
-	shared, err := digest.CanonicalJSON([]any{r.Release, r.Source.Path, commit, r.Plan.Tasks, r.Plan.Secrets, r.Plan.Stack, r.Images, r.Vars.Merged(nil)})
+	covered := []any{
+		r.Release, r.Source.Path, commit, r.Plan.Tasks, r.Plan.Secrets, r.Plan.Stack, r.Images, r.Vars.Merged(nil),
+	}
+	// A node reports its version, so it must be given a new one even if no task reads that.
+	// With none, the hash stays what the database has from earlier runs.
+	if r.Version != "" {
+		covered = append(covered, r.Version)
+	}
+	shared, err := digest.CanonicalJSON(covered)
 	sum := digest.Of(shared)
 	return func(t Target) digest.Digest {
 		if len(t.Vars) > 0 {
@@ -143,6 +153,14 @@ func (r Revision) Effects() (func(Target) digest.Digest, error) {
 		}
 		return digest.Of(append([]byte(sum), t.Encode()...))
 	}, err
+}
+
+// CheckVersion refuses a version that could not stand in a URL, a shell or a chat as it is. It may be empty.
+func CheckVersion(version string) error {
+	if version == "" {
+		return nil
+	}
+	return id.Version.Check(version)
 }
 
 // Limits on the vars of one layer.

@@ -42,6 +42,7 @@ type Desired struct {
 	Success
 	Proposal id.Proposal
 	Commit   string
+	Version  string
 	// RunState is the word for the run's state, and Since when it last changed.
 	RunState string
 	Since    time.Time
@@ -187,11 +188,11 @@ func wordRun(state string) string {
 
 // Words is for a node that no longer is as its last run left it.
 func (a App) Words() string {
-	switch commit := text.ShortCommit(a.Commit); a.Phase {
+	switch installed := text.Versioned(a.Version, a.Commit); a.Phase {
 	case Applied:
-		return "it now has " + commit
+		return "it now has " + installed
 	case Unfinished:
-		return "it now has only part of " + commit
+		return "it now has only part of " + installed
 	case Stopped:
 		return "the app is now stopped there"
 	}

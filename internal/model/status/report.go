@@ -38,9 +38,10 @@ func (h Health) IsTrouble() bool { return h == Unhealthy || h == Unchecked }
 
 // App is what a node has reported of one project. Its JSON has the names of the table's columns.
 type App struct {
-	Phase  Phase         `json:"phase"`
-	Digest digest.Digest `json:"digest"`
-	Commit string        `json:"commit"`
+	Phase   Phase         `json:"phase"`
+	Digest  digest.Digest `json:"digest"`
+	Commit  string        `json:"commit"`
+	Version string        `json:"version"`
 	// Generation is the highest that the node has accepted.
 	Generation int64 `json:"generation"`
 	Drained    bool  `json:"drained"`

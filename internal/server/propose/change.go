@@ -19,8 +19,9 @@ func (r Request) change(prepared *deployv1.ReconcileRevision) (policy.Change, er
 	if since == nil {
 		return policy.Change{}, errors.New("the reconciler did not say how the revision differs from what runs now")
 	}
-	// A var can name another image, and what is current may never have succeeded.
-	sameRelease := intent.GetReuse() != "" && !since.GetFirst() && len(since.GetPaths()) == 0 && !since.GetNewImage()
+	// A var or a version can name another artifact, and what is current may never have succeeded.
+	sameRelease := intent.GetReuse() != "" && !since.GetFirst() && len(since.GetPaths()) == 0 &&
+		!since.GetNewImage() && !since.GetNewBuild()
 	deploys := rev.Kind != revision.Stop
 	change := policy.Change{
 		Kind: string(rev.Kind), Phase: string(rev.Phase(rev.Kind.Action())), Nodes: int(rev.Targets.Count),

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -59,6 +60,7 @@ func Open(
 	p.Proposal, err = tx.CreateProposal(ctx, db.CreateProposalParams{
 		ID: id.NewProposal(), ProjectID: project.ID, Kind: revision.Kind(change.Kind),
 		Digest: digest.Digest(prepared.GetDigest()), Commit: prepared.GetCommit(),
+		Version: prepared.GetVersion(), Artifacts: wire.ReadArtifacts(prepared.GetArtifacts()),
 		Nodes: append([]string{}, prepared.GetNodes()...), Intent: intent, Change: change,
 		Requester: id.User(by.Name), ByOrgAdmin: req.ByOrgAdmin,
 		Message: req.Message, Exception: req.Exception, NotBefore: req.NotBefore, TrainID: req.Train, Stage: req.Stage,
@@ -94,7 +96,8 @@ func (r Request) summary(change policy.Change, prepared *deployv1.ReconcileRevis
 	if change.AnyNode {
 		nodes = "one of " + nodes
 	}
-	summary := fmt.Sprintf("proposed to %s commit %s on %s", verb, text.ShortCommit(prepared.GetCommit()), nodes)
+	summary := fmt.Sprintf("proposed to %s %s on %s",
+		verb, text.Labelled(prepared.GetVersion(), prepared.GetCommit()), nodes)
 	if forgotten := prepared.GetReview().GetNodesForgotten(); len(forgotten) > 0 {
 		summary += ", and only to forget the app on " + text.List(forgotten) + ", where it may still run"
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -46,10 +47,13 @@ type Change struct {
 	Rollback  bool     `json:"rollback"`
 	Digest    string   `json:"digest"`
 	Commit    string   `json:"commit"`
+	Version   string   `json:"version"`
 	Requester string   `json:"requester"`
 	Message   string   `json:"message"`
 	Ticket    string   `json:"ticket"`
 	Approvers []string `json:"approvers"`
+	// Artifacts is empty in a change that was prepared before receipts listed them.
+	Artifacts revision.Artifacts `json:"artifacts"`
 	// Signers have signed it at some time.
 	Signers []string `json:"signers"`
 	// Policy, Rules and Loosened are as of the dispatch.
@@ -80,11 +84,15 @@ func timeOf(t *timestamppb.Timestamp) *time.Time {
 
 // ChangeOf reads a proposal's receipts, oldest first.
 func ChangeOf(receipts []*deployv1.Receipt) Change {
-	c := Change{Outcome: Pending, Approvers: []string{}, Signers: []string{}, Policy: map[string]string{}, Rules: []string{}, Loosened: []string{}, Flags: []Flag{}}
+	c := Change{
+		Outcome: Pending, Approvers: []string{}, Signers: []string{}, Artifacts: revision.Artifacts{},
+		Policy: map[string]string{}, Rules: []string{}, Loosened: []string{}, Flags: []Flag{},
+	}
 	for _, r := range receipts {
 		if q := r.GetRequest(); q != nil {
 			c.Proposal, c.Org, c.Project, c.Digest, c.Commit = r.GetProposalId(), r.GetOrg(), r.GetProject(), r.GetDigest(), r.GetCommit()
 			c.Kind, c.Rollback, c.Requester, c.Message, c.Ticket = q.GetKind(), q.GetRollback(), q.GetRequester(), q.GetMessage(), q.GetTicket()
+			c.Version, c.Artifacts = r.GetVersion(), wire.ReadArtifacts(q.GetArtifacts())
 			c.CommittedAt = timeOf(q.GetCommittedAt())
 		}
 		switch kind := ledger.Kind(r.GetKind()); kind {
@@ -164,13 +172,14 @@ func stepOf(r *deployv1.Receipt) Step {
 // Run is what one node did.
 type Run struct {
 	Step
-	Node   string `json:"node"`
-	Action string `json:"action"`
-	Cause  string `json:"cause"`
-	State  string `json:"state"`
-	DryRun bool   `json:"dry_run"`
-	Digest string `json:"digest"`
-	Commit string `json:"commit"`
+	Node    string `json:"node"`
+	Action  string `json:"action"`
+	Cause   string `json:"cause"`
+	State   string `json:"state"`
+	DryRun  bool   `json:"dry_run"`
+	Digest  string `json:"digest"`
+	Commit  string `json:"commit"`
+	Version string `json:"version"`
 	// Forgotten is set on a stop that ran no stop task.
 	Forgotten bool `json:"forgotten"`
 	// Signed says that the receipt carries the node's signature. audit verify checks it.
@@ -183,7 +192,7 @@ func runOf(r *deployv1.Receipt) Run {
 	run := Run{
 		Step: stepOf(r), Node: r.GetNode(), Action: wire.Word(r.GetAction()), Cause: wire.Word(r.GetCause()), State: wire.Word(r.GetState()),
 		DryRun: r.GetDryRun(), Digest: r.GetDigest(), Commit: r.GetCommit(), Signed: r.GetSigned() != nil, EndedAt: r.GetTime().AsTime(),
-		Forgotten: r.GetForgotten(),
+		Version: r.GetVersion(), Forgotten: r.GetForgotten(),
 	}
 	if run.Cause == "" {
 		run.Cause = "dispatch"

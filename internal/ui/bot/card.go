@@ -30,7 +30,7 @@ func marked(s present.Said) string { return cmp.Or(marks[s.Tone], "⚪") + " " +
 func utc(t *timestamppb.Timestamp) string { return t.AsTime().Format("2006-01-02 15:04 UTC") }
 
 func title(p *deployv1.Proposal) string {
-	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), wire.Word(p.GetKind()), text.ShortCommit(p.GetCommit()))
+	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), wire.Word(p.GetKind()), present.Versioned(p))
 }
 
 // notification is read as markup by Slack, so it contains only names that the server has checked.
@@ -81,6 +81,9 @@ func standing(p *deployv1.Proposal) []string {
 		lines = append(lines, "A dry run: it "+present.DryRunNote+".")
 	} else if present.Plans(p) {
 		lines = append(lines, "A planning job: it "+present.PlanningNote+".")
+	}
+	if version, note := present.Version(p); note != "" {
+		lines = append(lines, "Version: "+version+", "+note)
 	}
 	if runs := present.Runs(present.Current(p)); !present.Ended(p) && len(runs) > 0 {
 		lines = append(lines, "Runs: "+present.Join(present.Tally(runs)))

@@ -22,7 +22,7 @@ import (
 
 const (
 	mostListed = 15
-	usage      = `/deploy prepare PROJECT [--ref REF] [--pin] [--var KEY=VALUE] [--public] [--ticket TICKET] [-m WHY]
+	usage      = `/deploy prepare PROJECT [--version VERSION] [--ref REF] [--pin] [--var KEY=VALUE] [--public] [--ticket TICKET] [-m WHY]
 /deploy rollback PROJECT [--to ID] [--ticket TICKET] [-m WHY]
 /deploy status [PROJECT]
 /deploy audit [PROJECT]
@@ -32,10 +32,10 @@ In another org, write ORG/PROJECT.`
 
 // typed is a command as someone wrote it.
 type typed struct {
-	verb, org, project, why string
-	ref, to, ticket         string
-	pin, public             bool
-	vars                    program.Pairs
+	verb, org, project, why  string
+	ref, to, ticket, version string
+	pin, public              bool
+	vars                     program.Pairs
 }
 
 var unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
@@ -67,6 +67,7 @@ func parseCommand(line string) (t typed, err error) {
 	switch t.verb {
 	case "prepare":
 		flags.StringVar(&t.ref, "ref", "", "")
+		flags.StringVar(&t.version, "version", "", "")
 		flags.BoolVar(&t.pin, "pin", false, "")
 		flags.BoolVar(&t.public, "public", false, "")
 		flags.Var(&t.vars, "var", "")
@@ -106,7 +107,9 @@ func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 		switch t.verb {
 		case "prepare":
 			res, err := b.api.proposals.Prepare(ctx, &deployv1.PrepareRequest{
-				Intent:  &deployv1.ReconcileIntent{Org: t.org, Project: t.project, Ref: t.ref, Pin: t.pin, Vars: t.vars},
+				Intent: &deployv1.ReconcileIntent{
+					Org: t.org, Project: t.project, Version: t.version, Ref: t.ref, Pin: t.pin, Vars: t.vars,
+				},
 				Message: t.why, Ticket: t.ticket, PublicVars: t.public, IdempotencyKey: r.key,
 			})
 			return b.proposed(res.GetProposal()), b.withoutVars(ctx, t, err)
@@ -173,7 +176,7 @@ func (b *bot) status(ctx context.Context, t typed) ([]slack.Block, error) {
 		}
 		line := project.GetName() + " " + marked(present.Project(project))
 		if last := project.GetLastDispatched(); last != nil {
-			line += fmt.Sprintf(", %s on %s, %s", text.ShortCommit(last.GetCommit()), text.Count(len(last.GetNodes()), "node"), present.Distance(last.GetRollout().GetStartedAt(), time.Now()))
+			line += fmt.Sprintf(", %s on %s, %s", present.Versioned(last), text.Count(len(last.GetNodes()), "node"), present.Distance(last.GetRollout().GetStartedAt(), time.Now()))
 		}
 		states = append(states, line)
 		for _, flag := range present.Flags(project) {

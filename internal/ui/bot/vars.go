@@ -21,6 +21,7 @@ import (
 var shownAsIs = []protoreflect.Name{
 	"id", "org", "project", "digest", "commit", "ref", "name", "path", "node", "nodes", "phase", "reason", "rules",
 	"requester", "approvers", "eligible_approvers", "actor", "message", "ticket", "author", "subject",
+	"version", "since_version",
 }
 
 // hideVars rewrites a proposal for a chat.
@@ -28,6 +29,7 @@ func hideVars(p *deployv1.Proposal, mask *varmask.Mask) {
 	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_STALE {
 		p.Detail = varmask.Stale
 	}
+	p.Artifacts = nil                                                        // their names are made from vars
 	_ = protorange.Range(p.ProtoReflect(), func(at protopath.Values) error { // it returns only the errors of this function
 		m, isMessage := at.Index(-1).Value.Interface().(protoreflect.Message)
 		if !isMessage {
@@ -92,7 +94,7 @@ func (b *bot) maskOf(ctx context.Context, p *deployv1.Proposal) (*varmask.Mask, 
 	// A review has a node's own vars only where they change.
 	vars, err := b.varsOf(ctx, p.GetOrg(), p.GetProject(), p.GetDigest())
 	vars.addTargetsTo(mask)
-	mask.Spare(append([]string{p.GetOrg(), p.GetProject()}, p.GetNodes()...)...)
+	mask.Spare(append([]string{p.GetOrg(), p.GetProject(), p.GetVersion()}, p.GetNodes()...)...)
 	return mask, err
 }
 

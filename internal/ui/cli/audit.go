@@ -89,6 +89,7 @@ func (a *app) auditListCommand() *cobra.Command {
 	flags.StringVar(&filter.Kind, "kind", "", "only these kinds, such as run.failed, or all of a sort, such as proposal,node")
 	flags.StringVar(&filter.Digest, "digest", "", "only this revision's; 7 hex digits will do")
 	flags.StringVar(&filter.Commit, "commit", "", "only this commit's; 7 hex digits will do")
+	flags.StringVar(&filter.Version, "version", "", "only this version's")
 	flags.StringVar(&filter.RunId, "run", "", "only this run's")
 	flags.StringVar(&filter.Pool, "pool", "", "only those of this pool, its tokens, its nodes and their runs")
 	flags.BoolVarP(&follow, "follow", "f", false, "go on printing them as they come; in JSON, one on each line")

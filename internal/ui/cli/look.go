@@ -98,7 +98,7 @@ func proposalTable(proposals []*deployv1.Proposal, now time.Time) table {
 	t := newTable("ID", "PROJECT", "KIND", "COMMIT", "STATE", "APPROVALS", "REQUESTER", "MADE", "WHY")
 	for _, p := range proposals {
 		why, _, _ := strings.Cut(p.GetMessage(), "\n")
-		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(wire.Word(p.GetKind())), normal.of(text.ShortCommit(p.GetCommit())),
+		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(wire.Word(p.GetKind())), normal.of(present.Versioned(p)),
 			state(present.Stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
 			normal.of(p.GetRequester()), normal.of(present.Distance(p.GetCreatedAt(), now)),
 			normal.of(text.Storable(why, 50)))

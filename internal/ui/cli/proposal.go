@@ -26,6 +26,11 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	p.fields("Ticket", strings.Fields(prop.GetTicket()))
 	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
 	p.field("Commit", normal.of(prop.GetCommit()), faint.of(present.RefNote(prop)))
+	if version, note := present.Version(prop); note != "" {
+		p.field("Version", strong.of(version), faint.f(" (%s)", note))
+	} else if version != "" {
+		p.field("Version", strong.of(version))
+	}
 	if rule, origin := present.Placement(review); rule != "" {
 		p.field("Placement", normal.of(rule), faint.f(" (%s)", origin))
 	}

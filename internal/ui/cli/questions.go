@@ -97,6 +97,7 @@ func (p *printer) explanation(e audit.Explanation) {
 	p.fields("Why", strings.FieldsFunc(e.Message, func(r rune) bool { return r == '\n' }))
 	p.fields("Ticket", strings.Fields(e.Ticket))
 	p.field("Commit", normal.of(e.Commit))
+	p.fields("Version", strings.Fields(e.Version))
 	p.field("Digest", normal.of(e.Digest))
 	p.field("Approved", authority(e.Change))
 	var keys []string
@@ -107,6 +108,7 @@ func (p *printer) explanation(e audit.Explanation) {
 	p.fields("Rules met", e.Rules)
 	p.fields("LOOSENED", e.Loosened)
 	p.field("Outcome", state(spaced(e.Outcome)), normal.of(strings.TrimSuffix(": "+e.Detail, ": ")))
+	p.artifacts(e.Artifacts)
 	p.heading("Decisions")
 	var steps, runs table
 	for _, s := range e.Steps {
@@ -182,7 +184,7 @@ func (p *printer) presences(node string, at time.Time, presences []audit.Presenc
 		if one.Trouble != "" {
 			standing = caution.of(standing.text + ", in trouble")
 		}
-		t.add(normal.of(one.Project), standing, normal.of(text.ShortCommit(one.Run.Commit)), since,
+		t.add(normal.of(one.Project), standing, normal.of(text.Versioned(one.Run.Version, one.Run.Commit)), since,
 			normal.of(one.Change.Proposal), normal.of(one.Change.Requester), authority(one.Change), faint.f("%d", one.Run.Receipt))
 	}
 	p.list(t, "Nothing had been deployed there.")

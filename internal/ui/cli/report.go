@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -137,7 +138,7 @@ func (p *printer) changeTable(changes []audit.Change) {
 			by = caution.of(by.text + "; policy loosened before it")
 		}
 		t.add(p.moment(*c.DispatchedAt), normal.of(c.Proposal), normal.of(c.Project), normal.of(kindOf(c)),
-			normal.of(text.ShortCommit(c.Commit)),
+			normal.of(text.Versioned(c.Version, c.Commit)),
 			normal.of(c.Requester), by, normal.of(cmp.Or(c.Ticket, "-")), state(spaced(c.Outcome)))
 	}
 	if len(changes) > 0 {
@@ -182,10 +183,10 @@ func (p *printer) figures(f audit.Figures) {
 // reportCSV has a row for each change, and one with no proposal for each of the other exceptions.
 func (p *printer) reportCSV(r audit.Report) error {
 	rows := [][]string{{"time", "exceptions", "proposal_id", "project", "kind", "commit", "digest", "requester",
-		"approvers", "signers", "reviewed_by", "ticket", "outcome", "message"}}
+		"approvers", "signers", "reviewed_by", "ticket", "outcome", "message", "version", "artifacts"}}
 	note := func(s audit.Step, flag, project, what string) {
 		rows = append(rows, []string{s.Time.Format(time.RFC3339), flag, "", project, s.Kind, "", "", s.Actor, "", "",
-			"", "", "", what})
+			"", "", "", what, "", ""})
 	}
 	for _, s := range r.Breaks {
 		note(s, "log_in_doubt", "", s.Summary)
@@ -200,7 +201,7 @@ func (p *printer) reportCSV(r audit.Report) error {
 		rows = append(rows, []string{c.DispatchedAt.Format(time.RFC3339), strings.Join(id.Strings(c.Flags), " "),
 			c.Proposal, c.Project, kindOf(c), c.Commit, c.Digest,
 			c.Requester, strings.Join(c.Approvers, " "), strings.Join(c.Signers, " "), c.ReviewedBy, c.Ticket,
-			string(c.Outcome), c.Message})
+			string(c.Outcome), c.Message, c.Version, present.ArtifactsCell(c.Artifacts)})
 	}
 	for _, row := range rows {
 		if err := p.csv(row...); err != nil {

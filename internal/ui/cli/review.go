@@ -4,8 +4,10 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -24,6 +26,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.vars(r.GetVars())
 	p.secrets(r.GetSecrets())
 	p.services(r.GetServices())
+	p.artifacts(wire.ReadArtifacts(of.GetArtifacts()))
 	if of.GetKind() != deployv1.Kind_KIND_JOB {
 		p.nodes(r)
 	}
@@ -49,6 +52,17 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.savedPlan(r.GetSavedPlan())
 	p.unsupported(r.GetUnsupported())
 	p.warnings(r.GetWarnings())
+}
+
+func (p *printer) artifacts(artifacts revision.Artifacts) {
+	var t table
+	for _, a := range artifacts {
+		t.add(faint.of(string(a.Kind)), normal.of(a.Name), said(present.ArtifactDigest(a)))
+	}
+	if t != nil {
+		p.heading("Artifacts")
+		p.table("  ", t)
+	}
 }
 
 func (p *printer) commits(r *deployv1.Review) {

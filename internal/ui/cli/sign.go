@@ -227,6 +227,8 @@ type change struct {
 	Unchecked    string         `json:"unchecked"`
 	// FreshData is apart from Settings, which leaves it out if the earlier revision had the same.
 	FreshData []string `json:"fresh_data,omitempty"`
+	// Version is apart for the same reason.
+	Version string `json:"version,omitempty"`
 
 	kind string
 	// first is the first page, rest has the others, and command is what shows those.
@@ -245,10 +247,11 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 		Installation: d.Installation, Project: d.Project, Digest: d.Digest, Sequence: rev.Base.Sequence, Purpose: d.Purpose, Key: string(d.Key), Expires: d.Expires,
 		Against: "nothing, as this is the project's first revision", Settings: review.Settings(earlier.Content, d.revision.Content), kind: string(rev.Kind),
 		Unchecked: strings.TrimSuffix(fmt.Sprintf("%s was requested by %s: %s", p.GetId(), p.GetRequester(), strings.TrimSpace(p.GetMessage()+" "+p.GetTicket())), ": "),
-		FreshData: rev.FreshData,
+		FreshData: rev.FreshData, Version: rev.Version,
 	}
 	if signedBy != "" {
-		c.Against = fmt.Sprintf("%s of commit %s, which %s signed", earlier.Revision.Kind, text.ShortCommit(earlier.Revision.Source.Commit), signedBy)
+		c.Against = fmt.Sprintf("%s of %s, which %s signed",
+			earlier.Revision.Kind, text.Labelled(earlier.Revision.Version, earlier.Revision.Source.Commit), signedBy)
 		if since := rev.Base.Sequence - earlier.Revision.Base.Sequence - 1; since != 0 {
 			c.Against += fmt.Sprintf("; %s came between", text.Count(since, "other revision"))
 		}
@@ -332,6 +335,7 @@ func (p *printer) change(c change) {
 	p.cut(c.first, c.command)
 	p.freshData(c.FreshData)
 	p.field("Project", normal.f("%s, after %s", c.Project, text.Count(c.Sequence, "earlier revision")), faint.f(" (installation %s)", c.Installation))
+	p.fields("Version", strings.Fields(c.Version))
 	p.field("Digest", strong.of(string(c.Digest)))
 	p.field("Key", normal.of(c.Key))
 	p.field("Valid", normal.of("until "+p.timestamp(timestamppb.New(c.Expires))))

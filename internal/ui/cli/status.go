@@ -129,7 +129,11 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		a.out.line(strong.f("Project %s: ", name), said(present.Project(project)))
 		a.out.settings(project)
 		if last := project.GetLastDispatched(); last != nil {
-			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), wire.Word(last.GetKind()), last.GetCommit(),
+			what := last.GetCommit()
+			if last.GetVersion() != "" {
+				what = present.Versioned(last)
+			}
+			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), wire.Word(last.GetKind()), what,
 				present.Distance(last.GetRollout().GetStartedAt(), a.proc.Now())))
 		}
 		if last := project.GetLastOneOff(); last != nil {
@@ -156,7 +160,7 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 func (p *printer) instances(heading string, name func(*deployv1.Instance) string, instances []*deployv1.Instance) {
 	t := newTable(heading, "DESIRED", "COMMIT", "INSTALLED", "PROPOSAL", "RUN", "STATE")
 	for _, i := range instances {
-		t.add(normal.of(name(i)), normal.of(cmp.Or(wire.Word(i.GetAction()), "-")), normal.of(cmp.Or(text.ShortCommit(i.GetCommit()), "-")),
+		t.add(normal.of(name(i)), normal.of(cmp.Or(wire.Word(i.GetAction()), "-")), normal.of(cmp.Or(present.Versioned(i), "-")),
 			said(present.Installed(i)), normal.of(cmp.Or(i.GetProposalId(), "-")), said(present.LastRun(i)),
 			said(present.Sync(i, p.now())))
 	}

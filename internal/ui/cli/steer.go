@@ -114,7 +114,7 @@ func historyTable(entries []*deployv1.HistoryEntry, now time.Time) table {
 	for _, e := range entries {
 		p, r := e.GetProposal(), e.GetRollout()
 		t.add(normal.of(timestamp(r.GetStartedAt(), now)), normal.of(p.GetProject()), normal.of(p.GetId()),
-			normal.of(present.History(e)), normal.of(text.ShortCommit(p.GetCommit())),
+			normal.of(present.History(e)), normal.of(present.Versioned(p)),
 			normal.of(p.GetRequester()), said(present.Authority(p)), state(wire.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
 	}
 	return t

@@ -18,6 +18,7 @@ import (
 
 func (a *app) validateCommand() *cobra.Command {
 	var vars program.Pairs
+	var version string
 	cmd := &cobra.Command{
 		Use:     "validate [DIR]",
 		Short:   "Check an app's folder as prepare would, with no server",
@@ -28,15 +29,21 @@ func (a *app) validateCommand() *cobra.Command {
 			if err := revision.CheckVars(vars); err != nil {
 				return err
 			}
+			if err := revision.CheckVersion(version); err != nil {
+				return err
+			}
 			draft, err := worktree.Read(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}
-			app, err := manifest.Load(cmd.Context(), manifest.Input{Draft: draft, Action: action.FromCache, IntentVars: vars})
+			app, err := manifest.Load(cmd.Context(), manifest.Input{
+				Draft: draft, Action: action.FromCache, IntentVars: vars, Version: version,
+			})
 			if err != nil {
 				return err
 			}
-			planned, anyNode := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0]}, task.Node{Vars: app.Vars.Merged(nil)}
+			planned := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0], Version: app.Version}
+			anyNode := task.Node{Vars: app.Vars.Merged(nil)}
 			steps, err := planned.Expand(slices.Concat(app.Plan.Before, app.Plan.Drain, app.Plan.Tasks, app.Plan.Health, app.Plan.Undrain), anyNode)
 			if err != nil {
 				return err
@@ -60,6 +67,7 @@ func (a *app) validateCommand() *cobra.Command {
 			})
 		},
 	}
+	cmd.Flags().StringVar(&version, "version", "", "the `name` of the build, for an app that reads its version")
 	cmd.Flags().Var(&vars, "var", "a var that the pool, the project or the nodes would set; repeatable")
 	return cmd
 }

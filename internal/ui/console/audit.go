@@ -17,7 +17,7 @@ import (
 func readFilter(v *visit) (*deployv1.ReceiptFilter, error) {
 	f := &deployv1.ReceiptFilter{
 		Org: v.Param("org"), Project: v.Param("project"), Actor: v.Param("actor"), Node: v.Param("node"), Kind: v.Param("kind"),
-		ProposalId: v.Param("proposal"), Digest: v.Param("digest"), Commit: v.Param("commit"),
+		ProposalId: v.Param("proposal"), Digest: v.Param("digest"), Commit: v.Param("commit"), Version: v.Param("version"),
 	}
 	bound := func(name string, parse func(what, value string, now time.Time) (time.Time, error)) (*timestamppb.Timestamp, error) {
 		if v.Param(name) == "" {

@@ -14,6 +14,7 @@ import (
 type proposalPage struct {
 	*deployv1.Proposal
 	Placement, PlacementOrigin string
+	ShownVersion, VersionNote  string
 	Vars                       []varRow
 
 	MayApprove, MayReject, MayWithdraw, MayReview, MustSign bool
@@ -40,6 +41,7 @@ func (c *console) proposal(v *visit) error {
 	v.Org = p.GetOrg()
 	page := proposalPage{Proposal: p, MayReview: mayReview(v, p)}
 	page.Placement, page.PlacementOrigin = present.Placement(p.GetReview())
+	page.ShownVersion, page.VersionNote = present.Version(p)
 	for _, change := range p.GetReview().GetVars() {
 		value, from := present.Var(change)
 		page.Vars = append(page.Vars, varRow{change, value, from})

@@ -19,7 +19,7 @@ func Proposal(p store.Proposal) *deployv1.Proposal {
 	return &deployv1.Proposal{
 		Id: string(row.ID), Org: p.Project.Org, Project: p.Project.Name,
 		Kind: wire.EnumOf[deployv1.Kind](row.Kind), State: wire.EnumOf[deployv1.ProposalState](row.State),
-		Digest: string(row.Digest), Commit: row.Commit, Nodes: row.Nodes,
+		Digest: string(row.Digest), Commit: row.Commit, Version: row.Version, Nodes: row.Nodes,
 		Requester: string(row.Requester), Message: row.Message, Reason: row.Reason, Detail: row.Detail,
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
 		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers,

@@ -22,7 +22,7 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 		Number: r.Number, Time: Time(r.Time), Kind: string(r.Kind), Actor: r.Name,
 		Via: string(r.Via), TokenId: string(r.Token), Summary: r.Summary,
 		Org: r.Org, Project: r.Project, ProposalId: string(r.Proposal), Digest: string(r.Digest), Commit: r.Commit,
-		Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers,
+		Version: r.Version, Node: r.Node, RunId: string(r.Run), Approvers: r.Approvers,
 		Nodes: r.Nodes, Reason: string(r.Reason), Changes: Changes(r.Changes),
 		DryRun: r.DryRun, Pool: r.Pool, Cause: wire.EnumOf[deployv1.Cause](r.Cause),
 		Signed: wire.Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
@@ -35,6 +35,7 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 			Kind: string(q.Kind), Requester: string(q.Requester),
 			Message: q.Message, Ticket: q.Ticket, Exception: string(q.Exception),
 			Rollback: q.Rollback, CommittedAt: Time(q.Committed), Rules: q.Rules, FreshData: q.FreshData,
+			Artifacts: wire.Artifacts(q.Artifacts),
 		}
 	}
 	out.TrainId = string(r.Train)

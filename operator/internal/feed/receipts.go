@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -28,7 +29,7 @@ func receiptQuery(c call.Caller, f *deployv1.ReceiptFilter) (query store.Search,
 	query = store.Search{
 		Everything: c.Grants.Allow(policy.Admin, policy.Installation),
 		Org:        f.GetOrg(), Project: f.GetProject(), Pool: f.GetPool(), Node: f.GetNode(),
-		Actor: f.GetActor(), Proposal: f.GetProposalId(), Run: f.GetRunId(),
+		Actor: f.GetActor(), Proposal: f.GetProposalId(), Run: f.GetRunId(), Version: f.GetVersion(),
 	}
 	for _, g := range c.Grants {
 		if !slices.Contains(query.Within, g.Scope) {
@@ -46,6 +47,9 @@ func receiptQuery(c call.Caller, f *deployv1.ReceiptFilter) (query store.Search,
 		return query, err
 	}
 	if query.Digest, err = readHex("digest", "sha256:", f.GetDigest()); err != nil {
+		return query, err
+	}
+	if err := revision.CheckVersion(query.Version); err != nil {
 		return query, err
 	}
 	query.Commit, err = readHex("commit", "", f.GetCommit())

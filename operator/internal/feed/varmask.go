@@ -31,6 +31,6 @@ func (s *Service) varMask(ctx context.Context, r ledger.Receipt) (*varmask.Mask,
 			mask.AddJSON(name, value)
 		}
 	}
-	mask.Spare(names...)
+	mask.Spare(append(names, r.Version)...)
 	return mask, nil
 }

@@ -101,7 +101,8 @@ func desiredOf(row db.ListInstancesRow) *status.Desired {
 		Success: status.Success{
 			Action: store.ActionOf(row.Action, row.Undo), Digest: row.Digest, Generation: row.Generation,
 		},
-		Proposal: row.ProposalID, Commit: row.Commit, RunState: string(row.State), Since: row.Since, Ended: row.Ended,
+		Proposal: row.ProposalID, Commit: row.Commit, Version: row.Version,
+		RunState: string(row.State), Since: row.Since, Ended: row.Ended,
 		Succeeded: row.Succeeded, DryRun: row.DryRun, Outdated: row.Outdated,
 		Drift: row.Drift, WhySkipped: row.WhySkipped,
 	}
@@ -117,7 +118,8 @@ func describeInstances(p db.Project, instances []*instance) (described []*deploy
 			Drained: i.App().Drained,
 		}
 		if want := i.Desired; want != nil {
-			out.ProposalId, out.Digest, out.Commit = string(want.Proposal), string(want.Digest), want.Commit
+			out.ProposalId, out.Digest = string(want.Proposal), string(want.Digest)
+			out.Commit, out.Version = want.Commit, want.Version
 			out.Action = wire.EnumOf[deployv1.Action](want.Action)
 			out.RunState, out.DryRun = wire.EnumOf[deployv1.RunState](want.RunState), want.DryRun
 			out.Reached, out.DriftedTasks = i.HasReached(), want.Drift
@@ -134,7 +136,7 @@ func (i *instance) describeInstalled() *deployv1.Installed {
 	app := i.App()
 	return &deployv1.Installed{
 		Phase: wire.EnumOf[deployv1.Phase](app.Phase), Digest: string(app.Digest),
-		Commit: app.Commit, ProposalId: i.installedBy,
+		Commit: app.Commit, Version: app.Version, ProposalId: i.installedBy,
 		Since: describe.Time(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.Health),
 		HealthReason: app.HealthReason, Damage: app.Damage,
 	}
@@ -142,11 +144,12 @@ func (i *instance) describeInstalled() *deployv1.Installed {
 
 // summarise counts a project's nodes by what they report.
 func summarise(instances []*instance, out *deployv1.Project) {
-	commits, states := map[string]int32{}, map[deployv1.Sync]int32{}
+	type build struct{ commit, version string }
+	builds, states := map[build]int32{}, map[deployv1.Sync]int32{}
 	for _, i := range instances {
 		states[wire.EnumOf[deployv1.Sync](i.Judge().State)]++
 		if app := i.App(); app.Phase == status.Applied {
-			commits[app.Commit]++
+			builds[build{app.Commit, app.Version}]++
 		}
 		if _, lags := i.Lag(); lags && i.Desired.Ended {
 			out.Behind++
@@ -162,9 +165,12 @@ func summarise(instances []*instance, out *deployv1.Project) {
 		}
 		out.UpkeepHalted = out.GetUpkeepHalted() || i.halts
 	}
-	for _, commit := range slices.Sorted(maps.Keys(commits)) {
-		out.Running = append(out.Running, &deployv1.Running{Commit: commit, Nodes: commits[commit]})
+	for b, nodes := range builds {
+		out.Running = append(out.Running, &deployv1.Running{Commit: b.commit, Version: b.version, Nodes: nodes})
 	}
+	slices.SortFunc(out.Running, func(a, b *deployv1.Running) int {
+		return cmp.Or(cmp.Compare(a.GetCommit(), b.GetCommit()), cmp.Compare(a.GetVersion(), b.GetVersion()))
+	})
 	slices.SortStableFunc(out.GetRunning(), func(a, b *deployv1.Running) int {
 		return cmp.Compare(b.GetNodes(), a.GetNodes())
 	})

@@ -79,6 +79,8 @@ type Receipt struct {
 	State RunState `protobuf:"varint,32,opt,name=state,proto3,enum=deploy.v1.RunState" json:"state,omitempty"`
 	// On the outcome of a stop: no stop task ran, so the app may still run on the node.
 	Forgotten bool `protobuf:"varint,33,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// The version of the revision, if it has one.
+	Version string `protobuf:"bytes,34,opt,name=version,proto3" json:"version,omitempty"`
 	// On the receipts of a train's members, and on its own, which have no project and the train's digest.
 	TrainId string `protobuf:"bytes,40,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
 	// On a train's first receipt, in the order that its digest covers.
@@ -348,6 +350,13 @@ func (x *Receipt) GetForgotten() bool {
 	return false
 }
 
+func (x *Receipt) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 func (x *Receipt) GetTrainId() string {
 	if x != nil {
 		return x.TrainId
@@ -448,7 +457,9 @@ type Request struct {
 	// The policy's rules whose conditions it met.
 	Rules []string `protobuf:"bytes,8,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Services that it lets start on empty storage.
-	FreshData     []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	FreshData []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	// The images and downloads that it brings to its nodes.
+	Artifacts     []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -546,6 +557,13 @@ func (x *Request) GetFreshData() []string {
 	return nil
 }
 
+func (x *Request) GetArtifacts() []*Artifact {
+	if x != nil {
+		return x.Artifacts
+	}
+	return nil
+}
+
 // ReceiptFilter selects receipts. Empty fields match everything.
 type ReceiptFilter struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -566,6 +584,7 @@ type ReceiptFilter struct {
 	// These two may be cut short, down to 7 hex digits.
 	Digest        string `protobuf:"bytes,11,opt,name=digest,proto3" json:"digest,omitempty"`
 	Commit        string `protobuf:"bytes,12,opt,name=commit,proto3" json:"commit,omitempty"`
+	Version       string `protobuf:"bytes,13,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -680,6 +699,13 @@ func (x *ReceiptFilter) GetDigest() string {
 func (x *ReceiptFilter) GetCommit() string {
 	if x != nil {
 		return x.Commit
+	}
+	return ""
+}
+
+func (x *ReceiptFilter) GetVersion() string {
+	if x != nil {
+		return x.Version
 	}
 	return ""
 }
@@ -1569,7 +1595,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x93\t\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xad\t\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1606,7 +1632,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\tuntouched\x18\x1e \x01(\bR\tuntouched\x12\x14\n" +
 	"\x05group\x18\x1f \x01(\tR\x05group\x12)\n" +
 	"\x05state\x18  \x01(\x0e2\x13.deploy.v1.RunStateR\x05state\x12\x1c\n" +
-	"\tforgotten\x18! \x01(\bR\tforgotten\x12\x19\n" +
+	"\tforgotten\x18! \x01(\bR\tforgotten\x12\x18\n" +
+	"\aversion\x18\" \x01(\tR\aversion\x12\x19\n" +
 	"\btrain_id\x18( \x01(\tR\atrainId\x120\n" +
 	"\amembers\x18) \x03(\v2\x16.deploy.v1.TrainMemberR\amembers\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
@@ -1617,7 +1644,7 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1f\n" +
 	"\vproposal_id\x18\x03 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\tR\x06digest\"\x9b\x02\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"\xce\x02\n" +
 	"\aRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
@@ -1628,7 +1655,9 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\fcommitted_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x14\n" +
 	"\x05rules\x18\b \x03(\tR\x05rules\x12\x1d\n" +
 	"\n" +
-	"fresh_data\x18\t \x03(\tR\tfreshData\"\xd9\x02\n" +
+	"fresh_data\x18\t \x03(\tR\tfreshData\x121\n" +
+	"\tartifacts\x18\n" +
+	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\xf3\x02\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -1643,7 +1672,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x05until\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x16\n" +
 	"\x06digest\x18\v \x01(\tR\x06digest\x12\x16\n" +
-	"\x06commit\x18\f \x01(\tR\x06commit\"\xbc\x01\n" +
+	"\x06commit\x18\f \x01(\tR\x06commit\x12\x18\n" +
+	"\aversion\x18\r \x01(\tR\aversion\"\xbc\x01\n" +
 	"\x13ListReceiptsRequest\x120\n" +
 	"\x06filter\x18\x01 \x01(\v2\x18.deploy.v1.ReceiptFilterR\x06filter\x12!\n" +
 	"\fnewest_first\x18\x02 \x01(\bR\vnewestFirst\x12\x1b\n" +
@@ -1767,7 +1797,8 @@ var file_deploy_v1_audit_proto_goTypes = []any{
 	(*SignedStatement)(nil),       // 21: deploy.v1.SignedStatement
 	(Action)(0),                   // 22: deploy.v1.Action
 	(RunState)(0),                 // 23: deploy.v1.RunState
-	(*Grant)(nil),                 // 24: deploy.v1.Grant
+	(*Artifact)(nil),              // 24: deploy.v1.Artifact
+	(*Grant)(nil),                 // 25: deploy.v1.Grant
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
 	17, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
@@ -1782,32 +1813,33 @@ var file_deploy_v1_audit_proto_depIdxs = []int32{
 	23, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
 	1,  // 10: deploy.v1.Receipt.members:type_name -> deploy.v1.TrainMember
 	17, // 11: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
-	17, // 12: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	17, // 13: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
-	3,  // 14: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 15: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	3,  // 16: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 17: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	10, // 18: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	21, // 19: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
-	24, // 20: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
-	15, // 21: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
-	15, // 22: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
-	4,  // 23: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	6,  // 24: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	8,  // 25: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	11, // 26: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
-	13, // 27: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
-	5,  // 28: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	7,  // 29: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	9,  // 30: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	12, // 31: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
-	14, // 32: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
-	28, // [28:33] is the sub-list for method output_type
-	23, // [23:28] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	24, // 12: deploy.v1.Request.artifacts:type_name -> deploy.v1.Artifact
+	17, // 13: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	17, // 14: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
+	3,  // 15: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 16: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	3,  // 17: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 18: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	10, // 19: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	21, // 20: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
+	25, // 21: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
+	15, // 22: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
+	15, // 23: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
+	4,  // 24: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	6,  // 25: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	8,  // 26: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	11, // 27: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
+	13, // 28: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
+	5,  // 29: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	7,  // 30: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	9,  // 31: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	12, // 32: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
+	14, // 33: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
+	29, // [29:34] is the sub-list for method output_type
+	24, // [24:29] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -1817,6 +1849,7 @@ func file_deploy_v1_audit_proto_init() {
 	}
 	file_deploy_v1_access_proto_init()
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -663,11 +663,12 @@ func (x *Project) GetUnhealthy() int32 {
 	return 0
 }
 
-// Running counts the nodes that report one commit.
+// Running counts the nodes that report one commit and version.
 type Running struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Commit        string                 `protobuf:"bytes,1,opt,name=commit,proto3" json:"commit,omitempty"`
 	Nodes         int32                  `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	Version       string                 `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -714,6 +715,13 @@ func (x *Running) GetNodes() int32 {
 		return x.Nodes
 	}
 	return 0
+}
+
+func (x *Running) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
 }
 
 // SyncCount counts the nodes that are in one state.
@@ -1210,9 +1218,11 @@ type Instance struct {
 	// Unset if the node sends no reports.
 	Installed *Installed `protobuf:"bytes,14,opt,name=installed,proto3" json:"installed,omitempty"`
 	// Why it is in this state, in words, and since when.
-	Reason        string                 `protobuf:"bytes,15,opt,name=reason,proto3" json:"reason,omitempty"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=since,proto3" json:"since,omitempty"`
-	Project       string                 `protobuf:"bytes,17,opt,name=project,proto3" json:"project,omitempty"`
+	Reason  string                 `protobuf:"bytes,15,opt,name=reason,proto3" json:"reason,omitempty"`
+	Since   *timestamppb.Timestamp `protobuf:"bytes,16,opt,name=since,proto3" json:"since,omitempty"`
+	Project string                 `protobuf:"bytes,17,opt,name=project,proto3" json:"project,omitempty"`
+	// The version of the desired state, if it has one.
+	Version       string `protobuf:"bytes,18,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1362,6 +1372,13 @@ func (x *Instance) GetSince() *timestamppb.Timestamp {
 func (x *Instance) GetProject() string {
 	if x != nil {
 		return x.Project
+	}
+	return ""
+}
+
+func (x *Instance) GetVersion() string {
+	if x != nil {
+		return x.Version
 	}
 	return ""
 }
@@ -2126,10 +2143,11 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10CarriedVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
 	"\aRunning\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\tR\x06commit\x12\x14\n" +
-	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\"F\n" +
+	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion\"F\n" +
 	"\tSyncCount\x12#\n" +
 	"\x04sync\x18\x01 \x01(\x0e2\x0f.deploy.v1.SyncR\x04sync\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\"\x80\x01\n" +
@@ -2167,7 +2185,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"credential\"$\n" +
 	"\n" +
 	"StringList\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\xad\x04\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xc7\x04\n" +
 	"\bInstance\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12)\n" +
 	"\x06action\x18\x02 \x01(\x0e2\x11.deploy.v1.ActionR\x06action\x12\x1f\n" +
@@ -2187,7 +2205,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\tinstalled\x18\x0e \x01(\v2\x14.deploy.v1.InstalledR\tinstalled\x12\x16\n" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x120\n" +
 	"\x05since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
-	"\aproject\x18\x11 \x01(\tR\aproject\"\xbc\b\n" +
+	"\aproject\x18\x11 \x01(\tR\aproject\x12\x18\n" +
+	"\aversion\x18\x12 \x01(\tR\aversion\"\xbc\b\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +

@@ -541,7 +541,9 @@ type Difference struct {
 	Authors       []string `protobuf:"bytes,6,rep,name=authors,proto3" json:"authors,omitempty"`
 	AuthorsUnread bool     `protobuf:"varint,7,opt,name=authors_unread,json=authorsUnread,proto3" json:"authors_unread,omitempty"`
 	// When the change was committed, for the audit's lead time.
-	Committed     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=committed,proto3" json:"committed,omitempty"`
+	Committed *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=committed,proto3" json:"committed,omitempty"`
+	// Set if an intent that reuses a release has another version than what runs now, or an artifact which that lacks.
+	NewBuild      bool `protobuf:"varint,9,opt,name=new_build,json=newBuild,proto3" json:"new_build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +632,13 @@ func (x *Difference) GetCommitted() *timestamppb.Timestamp {
 		return x.Committed
 	}
 	return nil
+}
+
+func (x *Difference) GetNewBuild() bool {
+	if x != nil {
+		return x.NewBuild
+	}
+	return false
 }
 
 // Widening is how a placement goes beyond the project's own.
@@ -816,7 +825,7 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"difference\x12\x18\n" +
 	"\aversion\x18\t \x01(\tR\aversion\x121\n" +
 	"\tartifacts\x18\n" +
-	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\x9c\x02\n" +
+	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\xb9\x02\n" +
 	"\n" +
 	"Difference\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\bR\x05first\x12\x14\n" +
@@ -827,7 +836,8 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\x10compose_warnings\x18\x05 \x03(\tR\x0fcomposeWarnings\x12\x18\n" +
 	"\aauthors\x18\x06 \x03(\tR\aauthors\x12%\n" +
 	"\x0eauthors_unread\x18\a \x01(\bR\rauthorsUnread\x128\n" +
-	"\tcommitted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcommitted\"Y\n" +
+	"\tcommitted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcommitted\x12\x1b\n" +
+	"\tnew_build\x18\t \x01(\bR\bnewBuild\"Y\n" +
 	"\bWidening\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1d\n" +
 	"\n" +

@@ -220,7 +220,9 @@ type AppReport struct {
 	Health       Health `protobuf:"varint,10,opt,name=health,proto3,enum=deploy.v1.Health" json:"health,omitempty"`
 	HealthReason string `protobuf:"bytes,11,opt,name=health_reason,json=healthReason,proto3" json:"health_reason,omitempty"`
 	// What is wrong with the node's records of the project.
-	Damage        []string `protobuf:"bytes,12,rep,name=damage,proto3" json:"damage,omitempty"`
+	Damage []string `protobuf:"bytes,12,rep,name=damage,proto3" json:"damage,omitempty"`
+	// The version of the revision that is installed, if it has one.
+	Version       string `protobuf:"bytes,13,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -339,6 +341,13 @@ func (x *AppReport) GetDamage() []string {
 	return nil
 }
 
+func (x *AppReport) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 // DriftReport has the keys of the tasks that would change something.
 type DriftReport struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -398,6 +407,7 @@ type Installed struct {
 	Health        Health   `protobuf:"varint,6,opt,name=health,proto3,enum=deploy.v1.Health" json:"health,omitempty"`
 	HealthReason  string   `protobuf:"bytes,7,opt,name=health_reason,json=healthReason,proto3" json:"health_reason,omitempty"`
 	Damage        []string `protobuf:"bytes,8,rep,name=damage,proto3" json:"damage,omitempty"`
+	Version       string   `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -488,6 +498,13 @@ func (x *Installed) GetDamage() []string {
 	return nil
 }
 
+func (x *Installed) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 var File_deploy_v1_report_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_report_proto_rawDesc = "" +
@@ -496,7 +513,7 @@ const file_deploy_v1_report_proto_rawDesc = "" +
 	"\x06Report\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x03R\bsequence\x12(\n" +
 	"\x04apps\x18\x02 \x03(\v2\x14.deploy.v1.AppReportR\x04apps\x12\x16\n" +
-	"\x06damage\x18\x03 \x03(\tR\x06damage\"\x88\x03\n" +
+	"\x06damage\x18\x03 \x03(\tR\x06damage\"\xa2\x03\n" +
 	"\tAppReport\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12&\n" +
@@ -512,9 +529,10 @@ const file_deploy_v1_report_proto_rawDesc = "" +
 	"\x06health\x18\n" +
 	" \x01(\x0e2\x11.deploy.v1.HealthR\x06health\x12#\n" +
 	"\rhealth_reason\x18\v \x01(\tR\fhealthReason\x12\x16\n" +
-	"\x06damage\x18\f \x03(\tR\x06damage\"#\n" +
+	"\x06damage\x18\f \x03(\tR\x06damage\x12\x18\n" +
+	"\aversion\x18\r \x01(\tR\aversion\"#\n" +
 	"\vDriftReport\x12\x14\n" +
-	"\x05tasks\x18\x01 \x03(\tR\x05tasks\"\x9e\x02\n" +
+	"\x05tasks\x18\x01 \x03(\tR\x05tasks\"\xb8\x02\n" +
 	"\tInstalled\x12&\n" +
 	"\x05phase\x18\x01 \x01(\x0e2\x10.deploy.v1.PhaseR\x05phase\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x16\n" +
@@ -524,7 +542,8 @@ const file_deploy_v1_report_proto_rawDesc = "" +
 	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12)\n" +
 	"\x06health\x18\x06 \x01(\x0e2\x11.deploy.v1.HealthR\x06health\x12#\n" +
 	"\rhealth_reason\x18\a \x01(\tR\fhealthReason\x12\x16\n" +
-	"\x06damage\x18\b \x03(\tR\x06damage*l\n" +
+	"\x06damage\x18\b \x03(\tR\x06damage\x12\x18\n" +
+	"\aversion\x18\t \x01(\tR\aversion*l\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPHASE_ABSENT\x10\x01\x12\x14\n" +

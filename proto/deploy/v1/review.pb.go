@@ -33,6 +33,8 @@ const (
 	ArtifactKind_ARTIFACT_KIND_BASE ArtifactKind = 2
 	// A file that a task fetches.
 	ArtifactKind_ARTIFACT_KIND_DOWNLOAD ArtifactKind = 3
+	// An image that each node builds. Its name is the service's, and its digest covers the build's files and settings.
+	ArtifactKind_ARTIFACT_KIND_BUILD ArtifactKind = 4
 )
 
 // Enum value maps for ArtifactKind.
@@ -42,12 +44,14 @@ var (
 		1: "ARTIFACT_KIND_IMAGE",
 		2: "ARTIFACT_KIND_BASE",
 		3: "ARTIFACT_KIND_DOWNLOAD",
+		4: "ARTIFACT_KIND_BUILD",
 	}
 	ArtifactKind_value = map[string]int32{
 		"ARTIFACT_KIND_UNSPECIFIED": 0,
 		"ARTIFACT_KIND_IMAGE":       1,
 		"ARTIFACT_KIND_BASE":        2,
 		"ARTIFACT_KIND_DOWNLOAD":    3,
+		"ARTIFACT_KIND_BUILD":       4,
 	}
 )
 
@@ -1530,12 +1534,13 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\vPlannedTask\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
-	"\asummary\x18\x03 \x01(\tR\asummary*z\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary*\x93\x01\n" +
 	"\fArtifactKind\x12\x1d\n" +
 	"\x19ARTIFACT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13ARTIFACT_KIND_IMAGE\x10\x01\x12\x16\n" +
 	"\x12ARTIFACT_KIND_BASE\x10\x02\x12\x1a\n" +
-	"\x16ARTIFACT_KIND_DOWNLOAD\x10\x03*d\n" +
+	"\x16ARTIFACT_KIND_DOWNLOAD\x10\x03\x12\x17\n" +
+	"\x13ARTIFACT_KIND_BUILD\x10\x04*d\n" +
 	"\x04Edit\x12\x14\n" +
 	"\x10EDIT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
