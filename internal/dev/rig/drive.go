@@ -93,7 +93,7 @@ func (r *Rig) ctlArgv(user string, args []string) []string {
 // Proposal is what tests need of deployctl's JSON.
 type Proposal struct {
 	ID, Digest, Commit, State, Reason string
-	Detail                            string
+	Version, Detail                   string
 	Nodes, Approvers                  []string
 	Rollout                           Rollout
 }

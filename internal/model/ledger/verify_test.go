@@ -79,14 +79,15 @@ func TestAReceiptsFieldsAreStable(t *testing.T) {
 	body, err := json.Marshal(Receipt{
 		Number: 7, Time: time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC), Kind: ProposalDispatched, Actor: Actor{"a", "t-1", "bot"},
 		Subject: Subject{
-			Org: "o", Project: "p", Proposal: "p-1", Digest: "sha256:d", Commit: "c", Pool: "w", Node: "n", Run: "r-1", Fence: Fence{1, 2},
+			Org: "o", Project: "p", Proposal: "p-1", Digest: "sha256:d", Commit: "c", Version: "v",
+			Pool: "w", Node: "n", Run: "r-1", Fence: Fence{1, 2},
 		},
 		Summary: "s", Reason: "r", Approvers: []string{"b"}, Nodes: []string{"n"}, Changes: []Change{{"f", "x", "y"}},
 	})
 	testkit.Must(t, err)
 	testkit.Equal(t, "body", string(body), fmt.Sprint(
 		`{"number":7,"time":"2026-01-02T03:04:05.000006Z","kind":"proposal.dispatched","actor":"a","token_id":"t-1","via":"bot",`,
-		`"org":"o","project":"p","proposal_id":"p-1","digest":"sha256:d","commit":"c","pool":"w","node":"n","run_id":"r-1","fence":{"term":1,"generation":2},`,
+		`"org":"o","project":"p","proposal_id":"p-1","digest":"sha256:d","commit":"c","version":"v","pool":"w","node":"n","run_id":"r-1","fence":{"term":1,"generation":2},`,
 		`"summary":"s","reason":"r","approvers":["b"],"nodes":["n"],"changes":[{"field":"f","before":"x","after":"y"}]}`))
 }
 
