@@ -67,7 +67,7 @@ func (s *Service) followers(
 	if err != nil {
 		return nil, err
 	}
-	failed, err := q.FailedOn(ctx, proposal)
+	attempts, now, err := store.LoadTroubledAttempts(ctx, q, proposal)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (s *Service) followers(
 		}
 	}
 	place := placing{project: rev.Project, pool: rev.Pool, rule: rev.Placement, stateful: stateful, nodes: nodes}
-	added, replaced := place.follow(running, setOf(failed))
+	added, replaced := place.follow(running, rollout.FailedNodes(attempts, now))
 	for i, c := range slices.Concat(added, replaced) {
 		target := c.target(revision.ActionApply)
 		run := rollout.Work{NodeID: c.id, ProposalID: proposal, Action: revision.ActionApply, Follower: target.Encode()}

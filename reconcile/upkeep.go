@@ -107,20 +107,20 @@ func (s *Service) dueUpkeep(
 			due = append(due, u)
 		}
 	}
-	followed, err := q.Followed(ctx, project)
+	following, err := store.LoadFollowing(ctx, q, project)
 	failures := []error{err}
-	for _, p := range followed {
-		if slices.ContainsFunc(due, func(u rollout.Upkeep) bool { return u.Project == p.ProjectID }) {
+	for _, f := range following {
+		if !f.MayAddNodes() || slices.ContainsFunc(due, func(u rollout.Upkeep) bool { return u.Project == f.Project }) {
 			continue
 		}
 		work, err := panics.CatchValue(func() ([]rollout.Assignment, error) {
-			return s.followers(ctx, q, p.ID, view())
+			return s.followers(ctx, q, f.Proposal, view())
 		})
 		if err != nil {
 			failures = append(failures, err) // the other projects still have their turn
 		} else if len(work) > 0 {
 			due = append(due, rollout.Upkeep{
-				Project: p.ProjectID, Proposal: p.ID, Cause: policy.CatchUp, Assignments: work,
+				Project: f.Project, Proposal: f.Proposal, Cause: policy.CatchUp, Assignments: work,
 			})
 		}
 	}

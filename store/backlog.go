@@ -14,6 +14,10 @@ func LoadBacklogs(ctx context.Context, q db.Reader, project int64) ([]rollout.Ba
 	if err != nil {
 		return nil, err
 	}
+	nodes, err := loadUnsettled(ctx, q, rows)
+	if err != nil {
+		return nil, err
+	}
 	var backlogs []rollout.Backlog
 	for i, row := range rows {
 		if i == 0 || row.ProjectID != rows[i-1].ProjectID {
@@ -22,38 +26,61 @@ func LoadBacklogs(ctx context.Context, q db.Reader, project int64) ([]rollout.Ba
 			})
 		}
 		last := &backlogs[len(backlogs)-1]
-		last.Nodes = append(last.Nodes, unsettledOf(row))
+		last.Nodes = append(last.Nodes, nodes[i])
+	}
+	var needOthers []int64
+	for _, b := range backlogs {
+		if b.NeedsOthers() {
+			needOthers = append(needOthers, b.Project)
+		}
+	}
+	others, err := loadOthers(ctx, q, needOthers)
+	if err != nil {
+		return nil, err
 	}
 	for i, b := range backlogs {
-		if !b.NeedsOthers() {
-			continue
-		}
-		others, err := q.OtherNodes(ctx, b.Project)
-		if err != nil {
-			return nil, err
-		}
-		backlogs[i].Others = rollout.Others(others)
+		backlogs[i].Others = others[b.Project]
 	}
 	return backlogs, nil
+}
+
+// loadUnsettled returns a node for each row.
+func loadUnsettled(ctx context.Context, q db.Reader, rows []db.UnsettledRunsRow) ([]rollout.Unsettled, error) {
+	nodes := convert(rows, unsettledOf)
+	var instances []rollout.Instance
+	var places []int
+	for at, u := range nodes {
+		if !u.NeedsPast() {
+			continue
+		}
+		places = append(places, at)
+		instances = append(instances, rollout.Instance{
+			Project: rows[at].ProjectID, Run: u.Run.ID, Action: u.Run.Action, Cause: u.Rollout.Cause,
+			OwnProposal: u.Rollout.Proposal == u.Run.ProposalID, Carried: u.Carried, Drifted: len(rows[at].Run.Drift) > 0,
+		})
+	}
+	pasts, err := LoadPasts(ctx, q, instances)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range instances {
+		u := &nodes[places[n]]
+		u.Outdated, u.RepairLimitHit = i.IsOutdated(pasts[i.Run]), i.HitRepairLimit(pasts[i.Run])
+	}
+	return nodes, nil
 }
 
 func unsettledOf(row db.UnsettledRunsRow) rollout.Unsettled {
 	u := rollout.Unsettled{
 		Run:     RunOf(row.Run),
 		Rollout: rollout.Origin{Proposal: row.RolloutProposalID, Cause: row.RolloutCause, State: row.RolloutState},
-		Carried: rollout.Carried{
-			Dispatched: row.CarriedState == db.ProposalStateDispatched,
-			Succeeded:  row.CarriedSucceededAt != nil, Partial: row.CarriedPartial,
-		},
+		Carried: carriedOf(row.CarriedState, row.CarriedClosedAt, row.CarriedSucceededAt != nil, row.CarriedPartial),
 		Report: rollout.Report{
 			Phase: status.Phase(row.ReportPhase), InstalledAt: row.ReportInstalledAt, DispatchedAt: row.ReportDispatchedAt,
 			UnknownDigest: row.UnknownDigest, UnknownGeneration: row.UnknownGeneration,
 		},
-		Suspended: row.Hold != "", Outdated: row.Outdated, RepairLimitHit: row.Worn, UpkeepFailedAt: row.UpkeepFailedAt,
+		Suspended: row.Hold != "", UpkeepFailedAt: row.UpkeepFailedAt,
 	}
 	u.Run.Node = rollout.Node{LinkedAt: row.LinkedAt, Cordoned: row.Cordoned, OtherPool: row.OtherPool}
-	if row.CarriedClosedAt != nil {
-		u.Carried.DispatchedAt = *row.CarriedClosedAt
-	}
 	return u
 }

@@ -58,9 +58,6 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       -- This reads the node's history, and says nothing of a run that was skipped.
-       (CASE WHEN runs.state <> 'skipped' OR runs.reverted THEN instances.outdated ELSE false END)::boolean AS outdated,
-       instances.worn,
        coalesce((SELECT max(tried.ended_at) FROM runs tried
                  WHERE tried.node_id = nodes.id AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
                    AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
@@ -71,9 +68,9 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
        coalesce(report.unknown_digest, false)::boolean AS unknown_digest,
        coalesce(report.unknown_generation, false)::boolean AS unknown_generation
 FROM runs
-JOIN instances ON instances.run_id = runs.id
+JOIN desired_state ON desired_state.run_id = runs.id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN projects ON projects.id = instances.project_id
+JOIN projects ON projects.id = desired_state.project_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals carried ON carried.id = runs.proposal_id
 LEFT JOIN LATERAL (
@@ -87,29 +84,47 @@ WHERE (runs.state = 'skipped' OR runs.drift <> '{}' OR runs.reverted)
   AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
 ORDER BY projects.id, nodes.name;
 
--- name: OtherNodes :one
--- The facts for rollout.Others. They read all of a project's nodes, so ask once for the project, and not for each node.
-SELECT EXISTS (SELECT FROM halted WHERE halted.project_id = @project_id::bigint) AS halted,
-       EXISTS (SELECT FROM standing WHERE standing.project_id = @project_id::bigint) AS standing,
-       EXISTS (SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = desired_state.node_id
-               WHERE desired_state.project_id = @project_id::bigint AND runs.action = 'apply' AND nodes.removed_at IS NULL
-                 AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.dry_run)) AS unreplaced;
+-- name: UnmetOutcomes :many
+-- The facts for rollout.OthersOf: the desired runs that have not taken effect, each sort once for a project.
+SELECT DISTINCT desired_state.project_id, rollouts.cause, runs.action, runs.untouched, runs.dry_run,
+       (runs.started_at IS NOT NULL)::boolean AS started, (runs.ended_at IS NOT NULL)::boolean AS ended,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
+       (nodes.removed_at IS NOT NULL)::boolean AS removed, nodes.unreachable, nodes.cordoned
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN nodes ON nodes.id = desired_state.node_id
+WHERE desired_state.project_id = ANY (@project_ids::bigint[]) AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.dry_run);
 
--- name: Followed :many
--- The proposals that follow their placement, and are what their projects last deployed or went back to.
-SELECT proposals.* FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
-WHERE proposals.follows AND NOT projects.in_doubt AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
-  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id);
+-- name: LastSuccesses :many
+-- The facts for rollout.LastSuccess: a row for each sort of later run, or one with none.
+-- Mostly the last success is the base, and then no node is read.
+SELECT projects.id AS project_id, good.id AS proposal_id, (projects.base_proposal_id IS NOT DISTINCT FROM good.id)::boolean AS is_base,
+       coalesce(later.action::text, '')::text AS later_action, coalesce(later.kind::text, '')::text AS later_kind
+FROM last_successes
+JOIN projects ON projects.id = last_successes.project_id
+JOIN proposals good ON good.id = last_successes.proposal_id
+LEFT JOIN LATERAL (
+    SELECT DISTINCT runs.action, carried.kind
+    FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals carried ON carried.id = runs.proposal_id
+    WHERE projects.base_proposal_id IS DISTINCT FROM good.id AND desired_state.project_id = projects.id AND carried.closed_at > good.closed_at
+) later ON true
+WHERE last_successes.project_id = ANY (@project_ids::bigint[]);
 
--- name: IsStanding :one
-SELECT EXISTS (SELECT FROM standing WHERE project_id = $1 AND proposal_id = $2);
+-- name: FollowingSuccesses :many
+-- The last successes that follow their placement. As UnsettledRuns does, it leaves out projects that are archived or busy.
+SELECT projects.id AS project_id, proposals.id AS proposal_id, projects.in_doubt
+FROM last_successes JOIN projects ON projects.id = last_successes.project_id JOIN proposals ON proposals.id = last_successes.proposal_id
+WHERE proposals.follows AND projects.archived_at IS NULL AND (@project_id::bigint = 0 OR projects.id = @project_id)
+  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'));
 
--- name: FailedOn :many
--- The nodes that are not asked to follow the proposal again.
-SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.proposal_id = $1 AND (runs.state IN ('failed', 'lost', 'canceled') OR rollouts.state = 'canceled'
-    OR (runs.state = 'skipped' AND runs.due_at IS NOT NULL AND runs.ended_at > now() - interval '5 minutes' AND rollouts.cause = 'catch_up' AND runs.action = 'apply'));
+-- name: TroubledAttempts :many
+-- The facts for rollout.FailedNodes. Of a node's attempts that went alike, it gives the last.
+SELECT runs.node_id, runs.action, runs.state, rollouts.cause, rollouts.state AS rollout_state, (runs.due_at IS NOT NULL)::boolean AS was_due,
+       coalesce(max(runs.ended_at), 'epoch')::timestamptz AS ended_at, now()::timestamptz AS now
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 AND (runs.state IN ('failed', 'canceled', 'lost', 'skipped') OR rollouts.state = 'canceled')
+GROUP BY runs.node_id, runs.action, runs.state, rollouts.cause, rollouts.state, runs.due_at IS NOT NULL;
 
 -- name: NoteDrift :execrows
 UPDATE runs SET drift = @drift WHERE id = @id AND node_id = @node_id AND reported = 'succeeded' AND drift <> @drift;

@@ -4,8 +4,8 @@ SELECT projects.id,
     ARRAY(SELECT proposals.id FROM proposals
           WHERE proposals.project_id = projects.id AND exception <> '' AND reviewed_by = '' AND state = 'dispatched'
           ORDER BY position)::text[] AS unreviewed,
-    coalesce((SELECT proposals.id FROM standing JOIN proposals ON proposals.id = standing.proposal_id
-              WHERE standing.project_id = projects.id AND proposals.reason <> ''), '')::text AS awaiting_signatures,
+    coalesce((SELECT proposals.id FROM last_successes JOIN proposals ON proposals.id = last_successes.proposal_id
+              WHERE last_successes.project_id = projects.id AND proposals.reason <> ''), '')::text AS unsigned_success,
     coalesce((SELECT proposals.id FROM proposals
               WHERE proposals.project_id = projects.id AND state = 'dispatched' AND kind IN ('job', 'check')
               ORDER BY closed_at DESC LIMIT 1), '')::text AS last_one_off,

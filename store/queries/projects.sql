@@ -58,20 +58,22 @@ UPDATE projects SET generation = greatest(generation, (SELECT floor FROM leaders
 
 -- name: ListInstances :many
 -- The desired state of some projects, on all their nodes or on the one that is named.
-SELECT instances.project_id, sqlc.embed(node_standings), runs.node_id, runs.action, runs.undo, runs.state,
+SELECT desired_state.project_id, sqlc.embed(node_standings), runs.node_id, runs.action, runs.undo, runs.state,
        runs.dry_run, runs.forgotten, runs.drift, runs.reverted, rollouts.generation,
        (CASE WHEN runs.state = 'skipped' THEN runs.detail ELSE '' END)::text AS why_skipped,
        coalesce(runs.ended_at, runs.due_at, rollouts.started_at)::timestamptz AS since, (runs.ended_at IS NOT NULL)::boolean AS ended,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS succeeded,
-       instances.outdated, instances.worn,
-       (instances.stranded AND NOT node_standings.unreachable AND NOT node_standings.cordoned)::boolean AS halts,
+       runs.id AS run_id, runs.untouched, (runs.started_at IS NOT NULL)::boolean AS started,
+       rollouts.cause, (rollouts.proposal_id = proposals.id)::boolean AS own_proposal,
+       proposals.state AS carried_state, proposals.closed_at AS carried_closed_at, proposals.partial AS carried_partial,
+       (proposals.succeeded_at IS NOT NULL)::boolean AS carried_succeeded,
        proposals.id AS proposal_id, proposals.digest, proposals.commit, proposals.version
-FROM instances
-JOIN runs ON runs.id = instances.run_id
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN node_standings ON node_standings.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-WHERE instances.project_id = ANY (@project_ids::bigint[]) AND @node_id::text IN ('', instances.node_id)
+WHERE desired_state.project_id = ANY (@project_ids::bigint[]) AND @node_id::text IN ('', desired_state.node_id)
 ORDER BY node_standings.name;
 
 -- name: DrainedNodes :many

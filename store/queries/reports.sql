@@ -74,26 +74,22 @@ JOIN app_reports ON app_reports.node_id = installs.node_id AND app_reports.proje
 JOIN node_standings ON node_standings.id = installs.node_id
 WHERE installs.project_id = ANY (@project_ids::bigint[]) AND @node_id::text IN ('', installs.node_id);
 
--- name: Splits :many
--- For each project, the last change that some node has taken, and that has ended with neither a success nor a rollback.
--- One that a recovery has taken from reports has no success on record, and counts if some of its nodes lack it.
--- The conditions are asked once for each proposal that was taken, and not for each node.
-WITH partly_adopted AS MATERIALIZED (
-    SELECT adopted.id FROM proposals adopted
-    WHERE adopted.project_id = ANY (@project_ids::bigint[]) AND adopted.in_doubt AND cardinality(adopted.nodes) > (
-        SELECT count(*) FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = adopted.id)
-), taken AS MATERIALIZED (
+-- name: UnresolvedChanges :many
+-- The facts for status.LastSplit, newest first: the changes that some node has taken, and that have ended with neither
+-- a success nor a rollback. The conditions are asked once for each proposal that was taken, and not for each node.
+WITH taken AS MATERIALIZED (
     SELECT DISTINCT runs.proposal_id
     FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
     WHERE desired_state.project_id = ANY (@project_ids::bigint[]) AND runs.reported = 'succeeded' AND NOT runs.dry_run AND NOT runs.undo
       AND nodes.removed_at IS NULL
 )
-SELECT DISTINCT ON (proposals.project_id) proposals.project_id, proposals.id,
-       (SELECT max(ended_at) FROM rollouts WHERE rollouts.proposal_id = proposals.id)::timestamptz AS ended_at
+SELECT proposals.project_id, proposals.id, proposals.in_doubt,
+       coalesce((SELECT max(ended_at) FROM rollouts WHERE rollouts.proposal_id = proposals.id), 'epoch')::timestamptz AS ended_at,
+       (CASE WHEN proposals.in_doubt THEN cardinality(proposals.nodes) ELSE 0 END)::bigint AS nodes,
+       (SELECT count(*) FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+        WHERE proposals.in_doubt AND rollouts.proposal_id = proposals.id) AS runs
 FROM taken JOIN proposals ON proposals.id = taken.proposal_id
 WHERE proposals.succeeded_at IS NULL
-  AND CASE WHEN proposals.in_doubt THEN proposals.id IN (SELECT id FROM partly_adopted)
-           ELSE NOT EXISTS (SELECT FROM standing WHERE standing.project_id = proposals.project_id) END
   AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND (cause = 'rollback' OR ended_at IS NULL))
 ORDER BY proposals.project_id, proposals.closed_at DESC;
 

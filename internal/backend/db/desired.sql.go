@@ -9,91 +9,34 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
-const failedOn = `-- name: FailedOn :many
-SELECT DISTINCT runs.node_id FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.proposal_id = $1 AND (runs.state IN ('failed', 'lost', 'canceled') OR rollouts.state = 'canceled'
-    OR (runs.state = 'skipped' AND runs.due_at IS NOT NULL AND runs.ended_at > now() - interval '5 minutes' AND rollouts.cause = 'catch_up' AND runs.action = 'apply'))
+const followingSuccesses = `-- name: FollowingSuccesses :many
+SELECT projects.id AS project_id, proposals.id AS proposal_id, projects.in_doubt
+FROM last_successes JOIN projects ON projects.id = last_successes.project_id JOIN proposals ON proposals.id = last_successes.proposal_id
+WHERE proposals.follows AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
+  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
 `
 
-// The nodes that are not asked to follow the proposal again.
-func (q *Queries) FailedOn(ctx context.Context, proposalID id.Proposal) ([]id.Node, error) {
-	rows, err := q.db.Query(ctx, failedOn, proposalID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []id.Node
-	for rows.Next() {
-		var node_id id.Node
-		if err := rows.Scan(&node_id); err != nil {
-			return nil, err
-		}
-		items = append(items, node_id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+type FollowingSuccessesRow struct {
+	ProjectID  int64
+	ProposalID id.Proposal
+	InDoubt    bool
 }
 
-const followed = `-- name: Followed :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM standing JOIN projects ON projects.id = standing.project_id JOIN proposals ON proposals.id = standing.proposal_id
-WHERE proposals.follows AND NOT projects.in_doubt AND projects.archived_at IS NULL AND ($1::bigint = 0 OR projects.id = $1)
-  AND NOT EXISTS (SELECT FROM rollouts active WHERE active.project_id = projects.id AND active.state IN ('running', 'paused'))
-  AND NOT EXISTS (SELECT FROM halted WHERE halted.project_id = projects.id)
-`
-
-// The proposals that follow their placement, and are what their projects last deployed or went back to.
-func (q *Queries) Followed(ctx context.Context, projectID int64) ([]Proposal, error) {
-	rows, err := q.db.Query(ctx, followed, projectID)
+// The last successes that follow their placement. As UnsettledRuns does, it leaves out projects that are archived or busy.
+func (q *Queries) FollowingSuccesses(ctx context.Context, projectID int64) ([]FollowingSuccessesRow, error) {
+	rows, err := q.db.Query(ctx, followingSuccesses, projectID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Proposal
+	var items []FollowingSuccessesRow
 	for rows.Next() {
-		var i Proposal
-		if err := rows.Scan(
-			&i.ID,
-			&i.Position,
-			&i.ProjectID,
-			&i.Kind,
-			&i.State,
-			&i.Digest,
-			&i.Commit,
-			&i.Nodes,
-			&i.Intent,
-			&i.Requester,
-			&i.Message,
-			&i.Change,
-			&i.Requirement,
-			&i.ApprovalsRequired,
-			&i.Exception,
-			&i.ReviewedBy,
-			&i.NotBefore,
-			&i.Approvers,
-			&i.Since,
-			&i.Reason,
-			&i.Detail,
-			&i.CreatedAt,
-			&i.ExpiresAt,
-			&i.ClosedAt,
-			&i.CarriedVars,
-			&i.CarriedPlacement,
-			&i.Follows,
-			&i.Partial,
-			&i.SucceededAt,
-			&i.ClosedBy,
-			&i.ByOrgAdmin,
-			&i.InDoubt,
-			&i.Version,
-			&i.Artifacts,
-			&i.TrainID,
-			&i.Stage,
-		); err != nil {
+		var i FollowingSuccessesRow
+		if err := rows.Scan(&i.ProjectID, &i.ProposalID, &i.InDoubt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -104,15 +47,54 @@ func (q *Queries) Followed(ctx context.Context, projectID int64) ([]Proposal, er
 	return items, nil
 }
 
-const isStanding = `-- name: IsStanding :one
-SELECT EXISTS (SELECT FROM standing WHERE project_id = $1 AND proposal_id = $2)
+const lastSuccesses = `-- name: LastSuccesses :many
+SELECT projects.id AS project_id, good.id AS proposal_id, (projects.base_proposal_id IS NOT DISTINCT FROM good.id)::boolean AS is_base,
+       coalesce(later.action::text, '')::text AS later_action, coalesce(later.kind::text, '')::text AS later_kind
+FROM last_successes
+JOIN projects ON projects.id = last_successes.project_id
+JOIN proposals good ON good.id = last_successes.proposal_id
+LEFT JOIN LATERAL (
+    SELECT DISTINCT runs.action, carried.kind
+    FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN proposals carried ON carried.id = runs.proposal_id
+    WHERE projects.base_proposal_id IS DISTINCT FROM good.id AND desired_state.project_id = projects.id AND carried.closed_at > good.closed_at
+) later ON true
+WHERE last_successes.project_id = ANY ($1::bigint[])
 `
 
-func (q *Queries) IsStanding(ctx context.Context, projectID int64, proposalID id.Proposal) (bool, error) {
-	row := q.db.QueryRow(ctx, isStanding, projectID, proposalID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
+type LastSuccessesRow struct {
+	ProjectID   int64
+	ProposalID  id.Proposal
+	IsBase      bool
+	LaterAction string
+	LaterKind   string
+}
+
+// The facts for rollout.LastSuccess: a row for each sort of later run, or one with none.
+// Mostly the last success is the base, and then no node is read.
+func (q *Queries) LastSuccesses(ctx context.Context, projectIds []int64) ([]LastSuccessesRow, error) {
+	rows, err := q.db.Query(ctx, lastSuccesses, projectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LastSuccessesRow
+	for rows.Next() {
+		var i LastSuccessesRow
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ProposalID,
+			&i.IsBase,
+			&i.LaterAction,
+			&i.LaterKind,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const mayNeedUpkeep = `-- name: MayNeedUpkeep :one
@@ -144,28 +126,6 @@ func (q *Queries) NoteDrift(ctx context.Context, drift []string, iD id.Run, node
 		return 0, err
 	}
 	return result.RowsAffected(), nil
-}
-
-const otherNodes = `-- name: OtherNodes :one
-SELECT EXISTS (SELECT FROM halted WHERE halted.project_id = $1::bigint) AS halted,
-       EXISTS (SELECT FROM standing WHERE standing.project_id = $1::bigint) AS standing,
-       EXISTS (SELECT FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = desired_state.node_id
-               WHERE desired_state.project_id = $1::bigint AND runs.action = 'apply' AND nodes.removed_at IS NULL
-                 AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.dry_run)) AS unreplaced
-`
-
-type OtherNodesRow struct {
-	Halted     bool
-	Standing   bool
-	Unreplaced bool
-}
-
-// The facts for rollout.Others. They read all of a project's nodes, so ask once for the project, and not for each node.
-func (q *Queries) OtherNodes(ctx context.Context, projectID int64) (OtherNodesRow, error) {
-	row := q.db.QueryRow(ctx, otherNodes, projectID)
-	var i OtherNodesRow
-	err := row.Scan(&i.Halted, &i.Standing, &i.Unreplaced)
-	return i, err
 }
 
 const proposalRuns = `-- name: ProposalRuns :many
@@ -382,15 +342,120 @@ func (q *Queries) SetDesiredState(ctx context.Context, projectID int64, ids []st
 	return err
 }
 
+const troubledAttempts = `-- name: TroubledAttempts :many
+SELECT runs.node_id, runs.action, runs.state, rollouts.cause, rollouts.state AS rollout_state, (runs.due_at IS NOT NULL)::boolean AS was_due,
+       coalesce(max(runs.ended_at), 'epoch')::timestamptz AS ended_at, now()::timestamptz AS now
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.proposal_id = $1 AND (runs.state IN ('failed', 'canceled', 'lost', 'skipped') OR rollouts.state = 'canceled')
+GROUP BY runs.node_id, runs.action, runs.state, rollouts.cause, rollouts.state, runs.due_at IS NOT NULL
+`
+
+type TroubledAttemptsRow struct {
+	NodeID       id.Node
+	Action       revision.Action
+	State        rollout.RunState
+	Cause        policy.Cause
+	RolloutState rollout.State
+	WasDue       bool
+	EndedAt      time.Time
+	Now          time.Time
+}
+
+// The facts for rollout.FailedNodes. Of a node's attempts that went alike, it gives the last.
+func (q *Queries) TroubledAttempts(ctx context.Context, proposalID id.Proposal) ([]TroubledAttemptsRow, error) {
+	rows, err := q.db.Query(ctx, troubledAttempts, proposalID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TroubledAttemptsRow
+	for rows.Next() {
+		var i TroubledAttemptsRow
+		if err := rows.Scan(
+			&i.NodeID,
+			&i.Action,
+			&i.State,
+			&i.Cause,
+			&i.RolloutState,
+			&i.WasDue,
+			&i.EndedAt,
+			&i.Now,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unmetOutcomes = `-- name: UnmetOutcomes :many
+SELECT DISTINCT desired_state.project_id, rollouts.cause, runs.action, runs.untouched, runs.dry_run,
+       (runs.started_at IS NOT NULL)::boolean AS started, (runs.ended_at IS NOT NULL)::boolean AS ended,
+       (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
+       (nodes.removed_at IS NOT NULL)::boolean AS removed, nodes.unreachable, nodes.cordoned
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
+JOIN rollouts ON rollouts.id = runs.rollout_id
+JOIN nodes ON nodes.id = desired_state.node_id
+WHERE desired_state.project_id = ANY ($1::bigint[]) AND (runs.reported IS DISTINCT FROM 'succeeded' OR runs.dry_run)
+`
+
+type UnmetOutcomesRow struct {
+	ProjectID   int64
+	Cause       policy.Cause
+	Action      revision.Action
+	Untouched   bool
+	DryRun      bool
+	Started     bool
+	Ended       bool
+	Succeeded   bool
+	Removed     bool
+	Unreachable bool
+	Cordoned    bool
+}
+
+// The facts for rollout.OthersOf: the desired runs that have not taken effect, each sort once for a project.
+func (q *Queries) UnmetOutcomes(ctx context.Context, projectIds []int64) ([]UnmetOutcomesRow, error) {
+	rows, err := q.db.Query(ctx, unmetOutcomes, projectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnmetOutcomesRow
+	for rows.Next() {
+		var i UnmetOutcomesRow
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.Cause,
+			&i.Action,
+			&i.Untouched,
+			&i.DryRun,
+			&i.Started,
+			&i.Ended,
+			&i.Succeeded,
+			&i.Removed,
+			&i.Unreachable,
+			&i.Cordoned,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const unsettledRuns = `-- name: UnsettledRuns :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, runs.reverted, projects.id AS project_id, projects.in_doubt, projects.drift, now()::timestamptz AS now,
        rollouts.proposal_id AS rollout_proposal_id, rollouts.cause AS rollout_cause, rollouts.state AS rollout_state,
        carried.state AS carried_state, carried.closed_at AS carried_closed_at, carried.partial AS carried_partial,
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
-       -- This reads the node's history, and says nothing of a run that was skipped.
-       (CASE WHEN runs.state <> 'skipped' OR runs.reverted THEN instances.outdated ELSE false END)::boolean AS outdated,
-       instances.worn,
        coalesce((SELECT max(tried.ended_at) FROM runs tried
                  WHERE tried.node_id = nodes.id AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
                    AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
@@ -401,9 +466,9 @@ SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, 
        coalesce(report.unknown_digest, false)::boolean AS unknown_digest,
        coalesce(report.unknown_generation, false)::boolean AS unknown_generation
 FROM runs
-JOIN instances ON instances.run_id = runs.id
+JOIN desired_state ON desired_state.run_id = runs.id
 JOIN rollouts ON rollouts.id = runs.rollout_id
-JOIN projects ON projects.id = instances.project_id
+JOIN projects ON projects.id = desired_state.project_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals carried ON carried.id = runs.proposal_id
 LEFT JOIN LATERAL (
@@ -435,8 +500,6 @@ type UnsettledRunsRow struct {
 	LinkedAt           time.Time
 	Hold               string
 	OtherPool          bool
-	Outdated           bool
-	Worn               bool
 	UpkeepFailedAt     time.Time
 	ReportPhase        string
 	ReportInstalledAt  time.Time
@@ -500,8 +563,6 @@ func (q *Queries) UnsettledRuns(ctx context.Context, projectID int64) ([]Unsettl
 			&i.LinkedAt,
 			&i.Hold,
 			&i.OtherPool,
-			&i.Outdated,
-			&i.Worn,
 			&i.UpkeepFailedAt,
 			&i.ReportPhase,
 			&i.ReportInstalledAt,

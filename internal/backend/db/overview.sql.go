@@ -143,8 +143,8 @@ SELECT projects.id,
     ARRAY(SELECT proposals.id FROM proposals
           WHERE proposals.project_id = projects.id AND exception <> '' AND reviewed_by = '' AND state = 'dispatched'
           ORDER BY position)::text[] AS unreviewed,
-    coalesce((SELECT proposals.id FROM standing JOIN proposals ON proposals.id = standing.proposal_id
-              WHERE standing.project_id = projects.id AND proposals.reason <> ''), '')::text AS awaiting_signatures,
+    coalesce((SELECT proposals.id FROM last_successes JOIN proposals ON proposals.id = last_successes.proposal_id
+              WHERE last_successes.project_id = projects.id AND proposals.reason <> ''), '')::text AS unsigned_success,
     coalesce((SELECT proposals.id FROM proposals
               WHERE proposals.project_id = projects.id AND state = 'dispatched' AND kind IN ('job', 'check')
               ORDER BY closed_at DESC LIMIT 1), '')::text AS last_one_off,
@@ -155,13 +155,13 @@ FROM projects WHERE projects.id = ANY ($1::bigint[])
 `
 
 type ProjectOverviewsRow struct {
-	ID                 int64
-	Unreviewed         []string
-	AwaitingSignatures string
-	LastOneOff         string
-	Abandoned          []string
-	Drained            []string
-	Instances          int64
+	ID              int64
+	Unreviewed      []string
+	UnsignedSuccess string
+	LastOneOff      string
+	Abandoned       []string
+	Drained         []string
+	Instances       int64
 }
 
 // What status says of each project besides its settings and its nodes.
@@ -177,7 +177,7 @@ func (q *Queries) ProjectOverviews(ctx context.Context, ids []int64) ([]ProjectO
 		if err := rows.Scan(
 			&i.ID,
 			&i.Unreviewed,
-			&i.AwaitingSignatures,
+			&i.UnsignedSuccess,
 			&i.LastOneOff,
 			&i.Abandoned,
 			&i.Drained,

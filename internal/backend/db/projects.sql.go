@@ -318,46 +318,54 @@ func (q *Queries) ListCredentials(ctx context.Context, projectID int64) ([]Crede
 }
 
 const listInstances = `-- name: ListInstances :many
-SELECT instances.project_id, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at, runs.node_id, runs.action, runs.undo, runs.state,
+SELECT desired_state.project_id, node_standings.id, node_standings.name, node_standings.hold, node_standings.unreachable, node_standings.cordoned, node_standings.heard_at, node_standings.reports, node_standings.damage, node_standings.damage_at, runs.node_id, runs.action, runs.undo, runs.state,
        runs.dry_run, runs.forgotten, runs.drift, runs.reverted, rollouts.generation,
        (CASE WHEN runs.state = 'skipped' THEN runs.detail ELSE '' END)::text AS why_skipped,
        coalesce(runs.ended_at, runs.due_at, rollouts.started_at)::timestamptz AS since, (runs.ended_at IS NOT NULL)::boolean AS ended,
        (runs.reported IS NOT DISTINCT FROM 'succeeded' AND NOT runs.dry_run)::boolean AS succeeded,
-       instances.outdated, instances.worn,
-       (instances.stranded AND NOT node_standings.unreachable AND NOT node_standings.cordoned)::boolean AS halts,
+       runs.id AS run_id, runs.untouched, (runs.started_at IS NOT NULL)::boolean AS started,
+       rollouts.cause, (rollouts.proposal_id = proposals.id)::boolean AS own_proposal,
+       proposals.state AS carried_state, proposals.closed_at AS carried_closed_at, proposals.partial AS carried_partial,
+       (proposals.succeeded_at IS NOT NULL)::boolean AS carried_succeeded,
        proposals.id AS proposal_id, proposals.digest, proposals.commit, proposals.version
-FROM instances
-JOIN runs ON runs.id = instances.run_id
+FROM desired_state
+JOIN runs ON runs.id = desired_state.run_id
 JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN node_standings ON node_standings.id = runs.node_id
 JOIN proposals ON proposals.id = runs.proposal_id
-WHERE instances.project_id = ANY ($1::bigint[]) AND $2::text IN ('', instances.node_id)
+WHERE desired_state.project_id = ANY ($1::bigint[]) AND $2::text IN ('', desired_state.node_id)
 ORDER BY node_standings.name
 `
 
 type ListInstancesRow struct {
-	ProjectID    int64
-	NodeStanding NodeStanding
-	NodeID       id.Node
-	Action       revision.Action
-	Undo         bool
-	State        rollout.RunState
-	DryRun       bool
-	Forgotten    bool
-	Drift        []string
-	Reverted     bool
-	Generation   int64
-	WhySkipped   string
-	Since        time.Time
-	Ended        bool
-	Succeeded    bool
-	Outdated     bool
-	Worn         bool
-	Halts        bool
-	ProposalID   id.Proposal
-	Digest       digest.Digest
-	Commit       string
-	Version      string
+	ProjectID        int64
+	NodeStanding     NodeStanding
+	NodeID           id.Node
+	Action           revision.Action
+	Undo             bool
+	State            rollout.RunState
+	DryRun           bool
+	Forgotten        bool
+	Drift            []string
+	Reverted         bool
+	Generation       int64
+	WhySkipped       string
+	Since            time.Time
+	Ended            bool
+	Succeeded        bool
+	RunID            id.Run
+	Untouched        bool
+	Started          bool
+	Cause            policy.Cause
+	OwnProposal      bool
+	CarriedState     ProposalState
+	CarriedClosedAt  *time.Time
+	CarriedPartial   bool
+	CarriedSucceeded bool
+	ProposalID       id.Proposal
+	Digest           digest.Digest
+	Commit           string
+	Version          string
 }
 
 // The desired state of some projects, on all their nodes or on the one that is named.
@@ -394,9 +402,15 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 			&i.Since,
 			&i.Ended,
 			&i.Succeeded,
-			&i.Outdated,
-			&i.Worn,
-			&i.Halts,
+			&i.RunID,
+			&i.Untouched,
+			&i.Started,
+			&i.Cause,
+			&i.OwnProposal,
+			&i.CarriedState,
+			&i.CarriedClosedAt,
+			&i.CarriedPartial,
+			&i.CarriedSucceeded,
 			&i.ProposalID,
 			&i.Digest,
 			&i.Commit,

@@ -429,56 +429,6 @@ func (q *Queries) PutNodeReports(ctx context.Context, reports []byte) error {
 	return err
 }
 
-const splits = `-- name: Splits :many
-WITH partly_adopted AS MATERIALIZED (
-    SELECT adopted.id FROM proposals adopted
-    WHERE adopted.project_id = ANY ($1::bigint[]) AND adopted.in_doubt AND cardinality(adopted.nodes) > (
-        SELECT count(*) FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = adopted.id)
-), taken AS MATERIALIZED (
-    SELECT DISTINCT runs.proposal_id
-    FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
-    WHERE desired_state.project_id = ANY ($1::bigint[]) AND runs.reported = 'succeeded' AND NOT runs.dry_run AND NOT runs.undo
-      AND nodes.removed_at IS NULL
-)
-SELECT DISTINCT ON (proposals.project_id) proposals.project_id, proposals.id,
-       (SELECT max(ended_at) FROM rollouts WHERE rollouts.proposal_id = proposals.id)::timestamptz AS ended_at
-FROM taken JOIN proposals ON proposals.id = taken.proposal_id
-WHERE proposals.succeeded_at IS NULL
-  AND CASE WHEN proposals.in_doubt THEN proposals.id IN (SELECT id FROM partly_adopted)
-           ELSE NOT EXISTS (SELECT FROM standing WHERE standing.project_id = proposals.project_id) END
-  AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND (cause = 'rollback' OR ended_at IS NULL))
-ORDER BY proposals.project_id, proposals.closed_at DESC
-`
-
-type SplitsRow struct {
-	ProjectID int64
-	ID        id.Proposal
-	EndedAt   time.Time
-}
-
-// For each project, the last change that some node has taken, and that has ended with neither a success nor a rollback.
-// One that a recovery has taken from reports has no success on record, and counts if some of its nodes lack it.
-// The conditions are asked once for each proposal that was taken, and not for each node.
-func (q *Queries) Splits(ctx context.Context, projectIds []int64) ([]SplitsRow, error) {
-	rows, err := q.db.Query(ctx, splits, projectIds)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []SplitsRow
-	for rows.Next() {
-		var i SplitsRow
-		if err := rows.Scan(&i.ProjectID, &i.ID, &i.EndedAt); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const unknownApps = `-- name: UnknownApps :many
 SELECT app_reports.node_id, app_reports.project
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
@@ -554,4 +504,60 @@ UPDATE runs SET reverted = false WHERE id = $1
 func (q *Queries) UnmarkReverted(ctx context.Context, argID id.Run) error {
 	_, err := q.db.Exec(ctx, unmarkReverted, argID)
 	return err
+}
+
+const unresolvedChanges = `-- name: UnresolvedChanges :many
+WITH taken AS MATERIALIZED (
+    SELECT DISTINCT runs.proposal_id
+    FROM desired_state JOIN runs ON runs.id = desired_state.run_id JOIN nodes ON nodes.id = runs.node_id
+    WHERE desired_state.project_id = ANY ($1::bigint[]) AND runs.reported = 'succeeded' AND NOT runs.dry_run AND NOT runs.undo
+      AND nodes.removed_at IS NULL
+)
+SELECT proposals.project_id, proposals.id, proposals.in_doubt,
+       coalesce((SELECT max(ended_at) FROM rollouts WHERE rollouts.proposal_id = proposals.id), 'epoch')::timestamptz AS ended_at,
+       (CASE WHEN proposals.in_doubt THEN cardinality(proposals.nodes) ELSE 0 END)::bigint AS nodes,
+       (SELECT count(*) FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+        WHERE proposals.in_doubt AND rollouts.proposal_id = proposals.id) AS runs
+FROM taken JOIN proposals ON proposals.id = taken.proposal_id
+WHERE proposals.succeeded_at IS NULL
+  AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND (cause = 'rollback' OR ended_at IS NULL))
+ORDER BY proposals.project_id, proposals.closed_at DESC
+`
+
+type UnresolvedChangesRow struct {
+	ProjectID int64
+	ID        id.Proposal
+	InDoubt   bool
+	EndedAt   time.Time
+	Nodes     int64
+	Runs      int64
+}
+
+// The facts for status.LastSplit, newest first: the changes that some node has taken, and that have ended with neither
+// a success nor a rollback. The conditions are asked once for each proposal that was taken, and not for each node.
+func (q *Queries) UnresolvedChanges(ctx context.Context, projectIds []int64) ([]UnresolvedChangesRow, error) {
+	rows, err := q.db.Query(ctx, unresolvedChanges, projectIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnresolvedChangesRow
+	for rows.Next() {
+		var i UnresolvedChangesRow
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.InDoubt,
+			&i.EndedAt,
+			&i.Nodes,
+			&i.Runs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -54,16 +54,6 @@ type Backlog struct {
 	Others Others
 }
 
-// Others is what the rest of a project's nodes mean for the unsettled ones.
-type Others struct {
-	// Halted is set while a node is broken by a rollout that the leader started by itself.
-	Halted bool
-	// Standing is set if the last proposal that succeeded is still what the project should run.
-	Standing bool
-	// Unreplaced is set while a node that should have the app lacks it.
-	Unreplaced bool
-}
-
 // Unsettled is a reachable node whose desired run was skipped, has drifted, or was reverted.
 type Unsettled struct {
 	Run Run
@@ -108,6 +98,9 @@ type Report struct {
 	DispatchedAt                     time.Time
 	UnknownDigest, UnknownGeneration bool
 }
+
+// NeedsPast reports whether Outdated and RepairLimitHit matter. They say nothing of a run that was skipped.
+func (u Unsettled) NeedsPast() bool { return u.Run.State != RunSkipped || u.Run.Reverted }
 
 // NeedsOthers reports whether any node is owed something, unless the project's other nodes keep it waiting.
 func (b Backlog) NeedsOthers() bool { return slices.ContainsFunc(b.Nodes, b.isDue) }

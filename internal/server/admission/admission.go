@@ -73,7 +73,8 @@ func RefuseIfSuperseded(ctx context.Context, q db.Reader, p store.Proposal) erro
 		return nil
 	}
 	// What was rolled back has superseded nothing.
-	if stands, err := q.IsStanding(ctx, p.Project.ID, p.Proposal.ID); err != nil || stands {
+	successes, err := store.LoadLastSuccesses(ctx, q, p.Project.ID)
+	if err != nil || successes[p.Project.ID].StandsAs(p.Proposal.ID) {
 		return err
 	}
 	return fault.New(fault.Superseded, "a later proposal has been dispatched").

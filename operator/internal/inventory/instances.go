@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	"github.com/countersign-deploy/countersign/internal/model/status"
 	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -29,11 +31,19 @@ type instance struct {
 func loadInstances(
 	ctx context.Context, q db.Reader, projects []int64, only id.Node, view fleet.View,
 ) (map[int64][]*instance, error) {
-	splits, err := loadSplits(ctx, q, projects)
+	splits, err := store.LoadSplits(ctx, q, projects)
 	if err != nil {
 		return nil, err
 	}
 	desired, err := q.ListInstances(ctx, projects, string(only))
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]rollout.Instance, len(desired))
+	for n, row := range desired {
+		runs[n] = store.InstanceOf(row)
+	}
+	pasts, err := store.LoadPasts(ctx, q, runs)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +63,12 @@ func loadInstances(
 		}
 		return byPlace[p]
 	}
-	for _, row := range desired {
-		i := at(row.ProjectID, row.NodeStanding)
-		i.Desired, i.Split, i.forgotten, i.halts = desiredOf(row), splits[row.ProjectID], row.Forgotten, row.Halts
-		if row.Worn && i.hold == "" {
-			i.hold = "it has drifted again after 3 repairs in a day"
+	for n, row := range desired {
+		i, run, past := at(row.ProjectID, row.NodeStanding), runs[n], pasts[row.RunID]
+		i.Desired, i.Split = desiredOf(row, run.IsOutdated(past)), splits[row.ProjectID]
+		i.forgotten, i.halts = row.Forgotten, store.OutcomeOf(row).Halts()
+		if run.HitRepairLimit(past) && i.hold == "" {
+			i.hold = fmt.Sprintf("it has drifted again after %d repairs in a day", rollout.RepairLimit)
 		}
 	}
 	for _, row := range installs {
@@ -77,15 +88,6 @@ func loadInstances(
 	return byProject, nil
 }
 
-func loadSplits(ctx context.Context, q db.Reader, projects []int64) (map[int64]status.Split, error) {
-	rows, err := q.Splits(ctx, projects)
-	splits := make(map[int64]status.Split, len(rows))
-	for _, row := range rows {
-		splits[row.ProjectID] = status.Split{Proposal: row.ID, At: row.EndedAt}
-	}
-	return splits, err
-}
-
 func newInstance(node db.NodeStanding, view fleet.View) *instance {
 	i := &instance{node: node.Name, hold: node.Hold}
 	i.Node = status.Node{
@@ -96,14 +98,14 @@ func newInstance(node db.NodeStanding, view fleet.View) *instance {
 	return i
 }
 
-func desiredOf(row db.ListInstancesRow) *status.Desired {
+func desiredOf(row db.ListInstancesRow, outdated bool) *status.Desired {
 	return &status.Desired{
 		Success: status.Success{
 			Action: store.ActionOf(row.Action, row.Undo), Digest: row.Digest, Generation: row.Generation,
 		},
 		Proposal: row.ProposalID, Commit: row.Commit, Version: row.Version,
 		RunState: string(row.State), Since: row.Since, Ended: row.Ended,
-		Succeeded: row.Succeeded, DryRun: row.DryRun, Outdated: row.Outdated,
+		Succeeded: row.Succeeded, DryRun: row.DryRun, Outdated: outdated,
 		Drift: row.Drift, WhySkipped: row.WhySkipped,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	"github.com/countersign-deploy/countersign/operator/internal/describe"
@@ -59,6 +60,9 @@ func loadOverview(ctx context.Context, q db.Reader, projects []db.Project) (over
 		return o, err
 	}
 	if err := o.addGates(ctx, q); err != nil {
+		return o, err
+	}
+	if err := o.addAwaitingSignatures(ctx, q); err != nil {
 		return o, err
 	}
 	return o, o.addDeploys(ctx, q)
@@ -126,7 +130,27 @@ func (o overview) addGates(ctx context.Context, q db.Reader) error {
 		}.People())
 		out.Frozen, _ = applies.Frozen(now)
 		out.PoolPolicy = wire.Policy(floors[p.Pool])
-		out.Unreviewed, out.AwaitingSignatures = row.Unreviewed, row.AwaitingSignatures
+		out.Unreviewed = row.Unreviewed
+	}
+	return nil
+}
+
+// addAwaitingSignatures leaves out a proposal that no longer stands, since no catch-up waits for it.
+func (o overview) addAwaitingSignatures(ctx context.Context, q db.Reader) error {
+	var unsigned []int64
+	for project, row := range o.rows {
+		if row.UnsignedSuccess != "" {
+			unsigned = append(unsigned, project)
+		}
+	}
+	successes, err := store.LoadLastSuccesses(ctx, q, unsigned...)
+	if err != nil {
+		return err
+	}
+	for project, last := range successes {
+		if proposal := o.rows[project].UnsignedSuccess; last.StandsAs(id.Proposal(proposal)) {
+			o.described[project].AwaitingSignatures = proposal
+		}
 	}
 	return nil
 }
