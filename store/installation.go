@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/countersign-deploy/countersign/internal/api/pki"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 	"github.com/countersign-deploy/countersign/internal/backend/masterkey"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -53,11 +55,9 @@ func Init(ctx context.Context, cfg Config, admin string) (token string, err erro
 		return "", err
 	}
 	defer s.pool.Close()
-	errExists := fault.New(fault.AlreadyExists, "this database already holds an installation").
-		WithHint("Start it with deployd serve. For a new admin token, run: deployd token USER")
 	_, err = s.Read().GetInstallation(ctx)
 	if err == nil {
-		return "", errExists
+		return "", dbfault.AlreadyInstalled
 	}
 	if !IsMissing(err) {
 		return "", err
@@ -72,7 +72,7 @@ func Init(ctx context.Context, cfg Config, admin string) (token string, err erro
 			return err
 		}
 		if created == 0 {
-			return errExists
+			return dbfault.AlreadyInstalled
 		}
 		tx.Record(ledger.Receipt{Kind: ledger.InstallationCreated, Actor: ledger.MasterKey,
 			Subject: ledger.Subject{Org: id.Default}, Summary: "created installation " + s.keys.Installation})
@@ -126,18 +126,16 @@ func (s *Store) openKeys(sealed []byte) (k keys, err error) {
 func (s *Store) loadKeys(ctx context.Context, masterKeyFile string) error {
 	row, err := s.Read().GetInstallation(ctx)
 	if IsMissing(err) {
-		return fault.New(fault.NotFound, "this database holds no installation").
-			WithHint("Make one with deployd init, or restore a backup into it.")
+		return dbfault.NotInstalled
 	}
 	if err != nil {
 		return err
 	}
-	hint := "Every server needs the latest master key of this database, and a backup the one of its time. Put that in this file, or name it with --master-key."
 	if s.master, err = masterkey.Load(masterKeyFile); err != nil {
-		return fault.New(fault.InvalidArgument, "%v", err).WithHint("%s", hint)
+		return dbfault.BadMasterKey{Cause: err}
 	}
 	if s.keys, err = s.openKeys(row.SealedKeys); err != nil {
-		return fault.New(fault.InvalidArgument, "%s: %v", masterKeyFile, err).WithHint("%s", hint)
+		return dbfault.BadMasterKey{Cause: fmt.Errorf("%s: %w", masterKeyFile, err)}
 	}
 	return s.keys.parse()
 }

@@ -11,19 +11,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 )
 
-const (
-	raisePoolSize = "Each server needs %d. Raise the pooler's pool_size."
-	// answerTimeout is ample for a connection that has its session.
-	answerTimeout = 2 * time.Second
-)
+// answerTimeout is ample for a connection that has its session.
+const answerTimeout = 2 * time.Second
 
-// errPoolerFull is for a running server.
-var errPoolerFull = fault.New(fault.DatabaseUnreachable,
-	"PostgreSQL is up, but the pooler in front of it, such as PgBouncer, has no connection to give").
-	WithHint(raisePoolSize, defaultPoolSize+connectionsBesidePool)
+var errPoolerFull = dbfault.PoolerFull{Needed: connectionsNeeded}
 
 // refuseSharedSessions refuses a pooler that lends a connection for only a transaction or a statement at a time. There
 // our locks and settings would pass to other clients, and outlive us.
@@ -53,27 +47,21 @@ func refuseSharedSessions(ctx context.Context, config *pgx.ConnConfig) error {
 	}
 	sending, err := notifyFromAnother(patient, plain, channel)
 	if pgconn.Timeout(err) && ctx.Err() == nil {
-		return fault.New(fault.DatabaseUnreachable,
-			"database-url names a pooler, such as PgBouncer, that has no second connection to give").
-			WithHint(raisePoolSize, defaultPoolSize+connectionsBesidePool)
+		return dbfault.PoolerFull{Needed: connectionsNeeded, AtStart: true}
 	}
 	if err != nil {
 		return err
 	}
 	if sending == listening {
-		return errSharedSessions
+		return dbfault.SharedSessions
 	}
 	waiting, cancel := context.WithTimeout(ctx, config.ConnectTimeout)
 	defer cancel()
 	if err = listener.WaitForNotification(waiting); pgconn.Timeout(err) && ctx.Err() == nil {
-		return errSharedSessions
+		return dbfault.SharedSessions
 	}
 	return err
 }
-
-var errSharedSessions = fault.New(fault.InvalidArgument,
-	"database-url names a pooler, such as PgBouncer, in transaction or statement mode, and the server needs whole sessions for its locks").
-	WithHint("Connect to PostgreSQL directly, or set pool_mode = session for this database.")
 
 // awaitSession waits until a new connection has a backend. A pooler greets a client at once, and keeps back its first
 // statement until one is free. It does the same while PostgreSQL is away,

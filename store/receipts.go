@@ -8,7 +8,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/merkle"
 )
@@ -87,9 +87,7 @@ func (s *Store) signedFrontier(size int64, end db.ReadFrontierRow) (*merkle.Fron
 	tree, treeErr := merkle.NewFrontier(size, end.Peaks)
 	last, lastErr := s.openCheckpoint(end.Checkpoint)
 	if errors.Join(treeErr, lastErr) != nil || last != (ledger.Checkpoint{Size: size, Root: tree.Root()}) {
-		return nil, fault.New(fault.LogTampered,
-			"the receipt log does not match its last signed checkpoint, so nothing can be changed").
-			WithHint("Find what was altered with: deployctl audit verify")
+		return nil, dbfault.LogTampered
 	}
 	return tree, nil
 }

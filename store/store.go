@@ -24,6 +24,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/backend/batch"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 	"github.com/countersign-deploy/countersign/internal/backend/limit"
 	"github.com/countersign-deploy/countersign/internal/backend/masterkey"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
@@ -42,6 +43,7 @@ const (
 	defaultPoolSize = 16
 	// connectionsBesidePool are those of Pulse, Join, listen and TryWriting.
 	connectionsBesidePool = 4
+	connectionsNeeded     = defaultPoolSize + connectionsBesidePool
 )
 
 // Config says where the state is.
@@ -210,9 +212,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	}
 	have, known, err := provider.GetVersions(ctx)
 	if err == nil && have > known {
-		err = fault.New(fault.Incompatible,
-			"the database has schema version %d, and this deployd knows only %d", have, known).
-			WithHint("Run the newer deployd. To go back, restore a backup from before the upgrade.")
+		err = dbfault.NewerSchema{Have: have, Known: known}
 	}
 	return err
 }

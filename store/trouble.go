@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 )
 
@@ -39,34 +39,30 @@ func isOutage(err error) bool {
 		pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
-func errFull() *fault.Error {
-	return fault.New(fault.DatabaseFull, "PostgreSQL's disk is full, so nothing can be changed").
-		WithHint("Make room for PostgreSQL. Running apps are left alone, and the server goes on by itself.")
-}
-
-// Trouble names the state of the database that an error is due to, in words that anyone may see.
-// If it is due to none, that is nil.
-func Trouble(err error) *fault.Error {
+// troubleOf returns the state of the database that an error is due to, or nil.
+func troubleOf(err error) error {
 	switch code := codeOf(err); {
 	case code == diskFull:
-		return errFull()
+		return dbfault.DiskFull
 	case code == readOnly:
-		return fault.New(fault.DatabaseReadOnly, "PostgreSQL is read-only, so nothing can be changed").
-			WithHint("Check that database-url names the primary, and that default_transaction_read_only is off. Some providers turn that on when the disk fills.")
+		return dbfault.ReadOnly
 	case code == tooManyConnections:
-		return fault.New(fault.DatabaseUnreachable,
-			"PostgreSQL has too many connections, and gives the server no more").
-			WithHint("Raise max_connections, or the limit of the role or the database. Each server takes up to %d, unless database-url sets pool_max_conns.",
-				defaultPoolSize+connectionsBesidePool)
+		return dbfault.TooManyConnections{Needed: connectionsNeeded}
 	case errors.Is(err, errPoolerFull):
 		return errPoolerFull
 	case code == outOfMemory:
-		return fault.New(fault.DatabaseUnreachable, "PostgreSQL is out of memory").
-			WithHint("PostgreSQL's own log says what took it.")
+		return dbfault.OutOfMemory
 	case isOutage(err):
-		return fault.New(fault.DatabaseUnreachable,
-			"the server cannot reach PostgreSQL, so it can neither read nor change anything").
-			WithHint("Start PostgreSQL, or mend database-url. Running apps are left alone. The server's log has the cause.")
+		return dbfault.Away
+	}
+	return nil
+}
+
+// Trouble returns the state of the database that an error is due to, as a fault that anyone may see.
+// If it is due to none, that is nil.
+func Trouble(err error) *fault.Error {
+	if trouble := troubleOf(err); trouble != nil {
+		return fault.From(trouble)
 	}
 	return nil
 }
@@ -74,20 +70,18 @@ func Trouble(err error) *fault.Error {
 // withTrouble gives a failed write its reason, and keeps PostgreSQL's own words for the log.
 func withTrouble(err error) error {
 	if code := codeOf(err); code == diskFull || code == readOnly {
-		return fmt.Errorf("%w: %w", Trouble(err), err)
+		return fmt.Errorf("%w: %w", troubleOf(err), err)
 	}
 	return err
 }
 
-// cannotConnect is for whoever starts a server, and so it keeps the cause's own words.
+// cannotConnect is for whoever starts a server.
 func cannotConnect(err error) error {
 	if fault.From(err).Cause != fault.Internal {
 		return err
 	}
 	if codeOf(err) == tooManyConnections || codeOf(err) == readOnly {
-		return Trouble(err)
+		return troubleOf(err)
 	}
-	return fault.New(fault.DatabaseUnreachable,
-		"cannot reach PostgreSQL: %s", strings.Join(strings.Fields(err.Error()), " ")).
-		WithHint("Check that it runs, and the setting database-url.")
+	return dbfault.NoConnection{Cause: err}
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/time/rate"
+
+	"github.com/countersign-deploy/countersign/internal/backend/dbfault"
 )
 
 const (
@@ -45,7 +47,7 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 		_ = s.TryWriting(ctx) // which clears it, if there is room again
 	}
 	if s.writable.full.Load() {
-		return errFull()
+		return dbfault.DiskFull
 	}
 	return nil
 }
