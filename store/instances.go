@@ -46,8 +46,11 @@ func timeOrZero(t *time.Time) time.Time {
 // Pasts has the past of each desired run. That of a run which needs none is zero.
 type Pasts map[id.Run]rollout.Past
 
-// LoadPasts reads as much history as the instances need, in a few queries however many they are.
+// LoadPasts reads as much history as the instances need, in the same few queries however many they are.
 func LoadPasts(ctx context.Context, q db.Reader, instances []rollout.Instance) (Pasts, error) {
+	if len(instances) == 0 {
+		return nil, nil
+	}
 	pasts := Pasts{}
 	for _, part := range []struct {
 		isNeeded func(rollout.Instance) bool
@@ -64,9 +67,6 @@ func LoadPasts(ctx context.Context, q db.Reader, instances []rollout.Instance) (
 			if part.isNeeded(i) {
 				needing = append(needing, i)
 			}
-		}
-		if len(needing) == 0 {
-			continue
 		}
 		if err := part.add(ctx, q, needing); err != nil {
 			return nil, err

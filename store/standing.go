@@ -13,9 +13,6 @@ import (
 
 // LoadLastSuccesses returns the last success of each of the projects that has had one.
 func LoadLastSuccesses(ctx context.Context, q db.Reader, projects ...int64) (map[int64]rollout.LastSuccess, error) {
-	if len(projects) == 0 {
-		return nil, nil
-	}
 	rows, err := q.LastSuccesses(ctx, projects)
 	successes := map[int64]rollout.LastSuccess{}
 	for _, row := range rows {
