@@ -73,7 +73,7 @@ func TestEachNodeOfABatchGetsTheAnswerToItsOwnCheckpoint(t *testing.T) {
 		latest, _ := s.openCheckpoint(shown.latest)
 		testkit.Equal(t, fmt.Sprint("the answer extends a checkpoint of ", held.Size), latest.Extends(held, shown.proof), shown != diverged)
 	}
-	testkit.Fails(t, refuseIfDiverged(ctx, s.Read()), "held by node-4")
+	testkit.Fails(t, refuseIfDiverged(ctx, s.Read()), "kept by node-4")
 }
 
 func TestOnlyNodesWithNothingToJudgeAreLinkedAgainTogether(t *testing.T) {

@@ -59,8 +59,8 @@ func TestAReplicaHoldsChangesOverACommitThatItOnlyHeardOf(t *testing.T) {
 	testkit.Fails(t, leader.Write(ctx, func(tx *Tx) error {
 		tx.Record(ledger.Receipt{Summary: "dispatched"})
 		return refuseIfDiverged(ctx, tx.Queries)
-	}), "held by a server")
-	testkit.Fails(t, refuseIfDiverged(ctx, open(t, cfg).Read()), "held by a server")
+	}), "kept by a server")
+	testkit.Fails(t, refuseIfDiverged(ctx, open(t, cfg).Read()), "kept by a server")
 
 	// The follower was away for all of that, and for the recovery.
 	acceptLoss(t, leader)
@@ -81,7 +81,7 @@ func TestALogThatHasGrownAgainStillLacksWhatWasLost(t *testing.T) {
 	record(t, newcomer, "after that")
 
 	testkit.Must(t, witness.checkLog(t.Context(), witness.pool))
-	testkit.Fails(t, refuseIfDiverged(t.Context(), newcomer.Read()), "held by a server")
+	testkit.Fails(t, refuseIfDiverged(t.Context(), newcomer.Read()), "kept by a server")
 }
 
 func TestRivalAndFailedCommitsAreNoLoss(t *testing.T) {
@@ -129,7 +129,7 @@ func TestASlowCallMayShowAnExcusedCheckpointAgain(t *testing.T) {
 	show(lost(100))
 	testkit.Must(t, refuseIfDiverged(ctx, s.Read()))
 	show(lost(101))
-	testkit.Fails(t, refuseIfDiverged(ctx, s.Read()), "held by node-0")
+	testkit.Fails(t, refuseIfDiverged(ctx, s.Read()), "kept by node-0")
 }
 
 func TestAServerThatWasRestartedStillNoticesWhatWasLost(t *testing.T) {
