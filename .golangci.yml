@@ -144,6 +144,12 @@ linters:
           files: ["!**/fleet/**", "!**/e2e/etcd/**", "!**/e2e/chaos/**", "!**/cmd/deployd/main_test.go"]
           deny:
             - pkg: go.etcd.io
+        only-forge-has-the-forges-clients:
+          files: ["!**/internal/backend/forge/**"]
+          deny:
+            - pkg: code.gitea.io
+            - pkg: github.com/google/go-github
+            - pkg: gitlab.com/gitlab-org
         only-cmd-joins-operator-and-reconcile:
           files: ["!**/cmd/deployd/**"]
           deny:
@@ -159,6 +165,7 @@ linters:
             - pkg: github.com/countersign-deploy/countersign/fleet
             - pkg: github.com/countersign-deploy/countersign/store
             - pkg: github.com/countersign-deploy/countersign/internal/backend/db
+            - pkg: github.com/countersign-deploy/countersign/internal/backend/forge
             - pkg: github.com/countersign-deploy/countersign/internal/app/source
   exclusions:
     rules:

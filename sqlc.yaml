@@ -12,7 +12,7 @@ sql:
         omit_unused_structs: true
         omit_sqlc_version: true
         query_parameter_limit: 3
-        initialisms: [id, ttl, sso]
+        initialisms: [id, ttl, sso, api]
         overrides:
           - db_type: timestamptz
             go_type: {import: time, type: Time}

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -16,7 +17,9 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/countersign-deploy/countersign/internal/dev/mock"
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
@@ -85,4 +88,38 @@ func TestAGitHubAppReadsTheRepositoryItsSubmodulesAndItsActions(t *testing.T) {
 	r.Ctl("author", "prepare", "app", "--rerun").Exits(2, "[no_access]", "install the app on that repository")
 	r.FindsNowhere("marker93c1e7", p)
 	r.FindsNowhere(strings.Split(key, "\n")[5], p)
+}
+
+func TestAGitHubAppPostsWithATokenThatCanDoNothingElse(t *testing.T) {
+	r, forge := shop(t, rig.Options{Nodes: 1}), mock.NewForge(t)
+	key, _ := newAppKey(t)
+	var made atomic.Int32
+	github := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.URL.Path != "/api/v3/app/installations/42/access_tokens" {
+			forge.ServeHTTP(w, req)
+			return
+		}
+		asked, _ := io.ReadAll(req.Body)
+		if string(asked) != `{"permissions":{"pull_requests":"write","statuses":"write"}}` {
+			t.Errorf("asked for %s", asked)
+		}
+		token := mock.ForgeAppToken
+		if made.Add(1) == 1 {
+			token = "revoked"
+		}
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprintf(w, `{"token": %q, "expires_at": %q}`, token, time.Now().Add(time.Hour).Format(time.RFC3339))
+	}))
+	t.Cleanup(github.Close)
+	testkit.Files{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: github.Certificate().Raw}))}.WriteTo(t, r.Dir)
+	scenario.PushToPullRequest(r, forge, mock.PullRequest{Number: 1}, testkit.Files{"shop/version": "v2"})
+	r.Project("shop", "--forge", "github", "--forge-api", github.URL, "--forge-repo", mock.ForgeRepository)
+	r.Run(key, rig.Deployctl, "credential", "set", "shop", "forge", "--host-trust-file", filepath.Join(r.Dir, "ca.pem"),
+		"--github-app", fmt.Sprint(mock.ForgeApp), "--github-installation", "42").OK()
+
+	p := r.Prepare("shop")
+	testkit.Eventually(t, "there is a status and a comment", func() bool {
+		return len(forge.Statuses(p.Commit)) == 1 && len(forge.Comments(1)) == 1
+	})
+	r.FindsNowhere(mock.ForgeAppToken, p)
 }

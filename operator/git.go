@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
+	"github.com/countersign-deploy/countersign/operator/internal/lanes"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -37,7 +38,7 @@ func (s *Service) watchGit(ctx context.Context) {
 	defer polls.Wait()
 	// Both are by the project's ID. failures has the reason for which its last poll failed.
 	var polling, failures sync.Map
-	var turns lanes
+	var turns lanes.Lanes
 	report := func(err error) { s.log.Warn("cannot look for changes in git", "error", err) }
 	wake.Every(ctx, time.Second, func(ctx context.Context) error {
 		due, err := s.store.Read().DueLooks(ctx)
@@ -46,11 +47,11 @@ func (s *Service) watchGit(ctx context.Context) {
 				continue
 			}
 			last, _ := failures.Load(project.ID)
-			key := laneKey{host: source.Host(project.Repository)}
-			key.failure, _ = last.(fault.Reason)
+			key := lanes.Key{Host: source.Host(project.Repository)}
+			key.Failure, _ = last.(fault.Reason)
 			polls.Go(func() {
 				defer polling.Delete(project.ID)
-				turns.run(ctx, key, func(makeWay func()) {
+				turns.Run(ctx, key, func(makeWay func()) {
 					failure, err := s.poll(ctx, project, makeWay)
 					if failures.Store(project.ID, failure); err != nil && ctx.Err() == nil {
 						report(err)

@@ -22,6 +22,7 @@ import (
 	"github.com/countersign-deploy/countersign/operator/internal/content"
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
 	"github.com/countersign-deploy/countersign/operator/internal/inventory"
+	"github.com/countersign-deploy/countersign/operator/internal/publish"
 	"github.com/countersign-deploy/countersign/operator/internal/push"
 	"github.com/countersign-deploy/countersign/operator/internal/secrets"
 	"github.com/countersign-deploy/countersign/operator/internal/settings"
@@ -53,6 +54,7 @@ type handlers struct {
 	contentHandlers
 	secretsHandlers
 	pushHandlers
+	publishHandlers
 }
 
 // Embedded fields need names that differ.
@@ -64,6 +66,7 @@ type (
 	contentHandlers   = *content.Service
 	secretsHandlers   = *secrets.Service
 	pushHandlers      = *push.Service
+	publishHandlers   = *publish.Service
 )
 
 // Handler serves the API as gRPC, gRPC-Web and JSON. Every call needs a bearer
@@ -82,7 +85,7 @@ func (s *Service) Handler() http.Handler {
 		connect.WithReadMaxBytes(maxSignIn), connect.WithRequestGate(s.limitSignIn))
 	a := handlers{
 		api{s}, s.auth, s.settings, s.inventory, s.feed,
-		content.New(s.store), secrets.New(s.store), push.New(s.store),
+		content.New(s.store), secrets.New(s.store), push.New(s.store), s.publish,
 	}
 	mux := http.NewServeMux()
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))

@@ -20,7 +20,7 @@ import (
 )
 
 // Lead dispatches approved proposals, advances trains, expires old proposals, opens those that git and saved
-// plans call for, keeps rights from SSO up to date, sums up health and posts webhooks, until ctx ends.
+// plans call for, keeps rights from SSO up to date, sums up health, and posts to webhooks and forges, until ctx ends.
 // It is a duty of the leader.
 // An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
@@ -33,6 +33,7 @@ func (s *Service) Lead(ctx context.Context) {
 	d.running.Go(func() { s.auth.KeepConfirming(ctx) })
 	d.running.Go(func() { s.feed.SumUpHealth(ctx) })
 	d.running.Go(func() { s.feed.PostWebhooks(ctx) })
+	d.running.Go(func() { s.publish.Publish(ctx) })
 	wake.Loop(ctx, s.store.Changed, time.Second, d.pass, report)
 }
 

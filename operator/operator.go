@@ -10,8 +10,9 @@
 //	content    revisions, their files and their diffs
 //	secrets    whom to encrypt to
 //	push       a git host's word that there was a push
+//	publish    commit statuses and pull-request comments
 //
-// Those share call, guard, people, edit and describe. None of them imports this package.
+// Those share call, guard, people, edit, describe and lanes. None of them imports this package.
 package operator
 
 import (
@@ -27,6 +28,7 @@ import (
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	"github.com/countersign-deploy/countersign/operator/internal/inventory"
+	"github.com/countersign-deploy/countersign/operator/internal/publish"
 	"github.com/countersign-deploy/countersign/operator/internal/settings"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -97,6 +99,7 @@ type Service struct {
 	settings  *settings.Service
 	feed      *feed.Service
 	inventory *inventory.Service
+	publish   *publish.Service
 }
 
 // New returns a Service. Serve its Handler, and pass its Lead to fleet.Fleet.Run.
@@ -129,6 +132,10 @@ func New(cfg Config) *Service {
 	})
 	s.inventory = inventory.New(inventory.Config{
 		Store: cfg.Store, Fleet: cfg.Fleet, Provider: provider, StateDir: cfg.StateDir, Log: s.log,
+	})
+	s.publish = publish.New(publish.Config{
+		Store: cfg.Store, Fleet: cfg.Fleet, Plan: s.planForComment, URL: cfg.URL, Log: s.log,
+		Requests: limit.New(cfg.PreparesPerMinute, "requests for a comment by this user"),
 	})
 	return s
 }

@@ -46,7 +46,7 @@ func Flags(project *deployv1.Project) (flags []string) {
 	add(project.GetUpkeepHalted(), "repairs and catch-ups wait, since a node was left broken: retry the proposal that it has, cordon it, or deploy anew")
 	add(len(project.GetAbandonedNodes()) > 0, "it may still run on %s, which was removed", text.List(project.GetAbandonedNodes()))
 	add(project.GetGitError() != "", "no proposal could be made from git: %s", project.GetGitError())
-	return flags
+	return append(flags, project.GetForge().GetErrors()...)
 }
 
 // copyNoticeTime is how long a copy that has not come back stays in the list.

@@ -36,11 +36,31 @@ const (
 type Tokens struct {
 	kept *memo.Expiring[digest.Digest, string]
 	now  func() time.Time
+	use  use
 }
 
-// New returns Tokens that has none yet.
-func New() *Tokens {
-	return &Tokens{kept: memo.NewExpiring[digest.Digest, string](maxTokens), now: time.Now}
+// use is all that a token is asked to allow, whatever else the app may do.
+type use struct {
+	// permissions is in JSON. The rest words them, for an app that lacks them.
+	permissions, deed, names string
+}
+
+var (
+	reading = use{`{"contents":"read"}`, "read the contents of repositories", "the permission Contents"}
+	posting = use{
+		`{"pull_requests":"write","statuses":"write"}`, "post comments and commit statuses",
+		"write access to Pull requests and Commit statuses",
+	}
+)
+
+// New returns Tokens that can only read repositories.
+func New() *Tokens { return newFor(reading) }
+
+// NewForForge returns Tokens that can only write to pull requests and set commit statuses.
+func NewForForge() *Tokens { return newFor(posting) }
+
+func newFor(u use) *Tokens {
+	return &Tokens{kept: memo.NewExpiring[digest.Digest, string](maxTokens), now: time.Now, use: u}
 }
 
 // Exchange returns the credentials with a token in the place of each app, and so without the apps' keys.
@@ -55,7 +75,7 @@ func (t *Tokens) Exchange(ctx context.Context, credentials credential.Set) crede
 		asking.Go(func() {
 			now := t.now()
 			token, err := t.kept.Get(ctx, keyOf(c), now, func(ctx context.Context) (string, time.Duration, error) {
-				return request(ctx, c, now)
+				return t.use.request(ctx, c, now)
 			})
 			exchanged[i] = credential.Credential{Kind: c.Kind, Host: c.Host, User: "x-access-token", Secret: token, Trust: c.Trust, FromApp: true}
 			if err != nil {
@@ -108,8 +128,7 @@ func sign(app credential.GitHubApp, now time.Time) (string, error) {
 	}).Serialize()
 }
 
-// request asks for a token that can only read, whatever else the app may do.
-func request(ctx context.Context, c credential.Credential, now time.Time) (token string, keep time.Duration, err error) {
+func (u use) request(ctx context.Context, c credential.Credential, now time.Time) (token string, keep time.Duration, err error) {
 	signed, err := sign(*c.App, now)
 	if err != nil {
 		return "", 0, err
@@ -118,7 +137,7 @@ func request(ctx context.Context, c credential.Credential, now time.Time) (token
 	defer cancel()
 	host, path := apiOf(c.Host)
 	address := "https://" + host + path + "/app/installations/" + strconv.FormatInt(c.App.Installation, 10) + "/access_tokens"
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(`{"permissions":{"contents":"read"}}`))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(`{"permissions":`+u.permissions+`}`))
 	if err != nil {
 		return "", 0, err
 	}
@@ -138,10 +157,10 @@ func request(ctx context.Context, c credential.Credential, now time.Time) (token
 		return "", 0, unreachable(c, err, 0)
 	}
 	defer res.Body.Close()
-	return readReply(c, res, now)
+	return u.readReply(c, res, now)
 }
 
-func readReply(c credential.Credential, res *http.Response, now time.Time) (token string, keep time.Duration, err error) {
+func (u use) readReply(c credential.Credential, res *http.Response, now time.Time) (token string, keep time.Duration, err error) {
 	var reply struct {
 		Token     string    `json:"token"`
 		ExpiresAt time.Time `json:"expires_at"`
@@ -149,7 +168,7 @@ func readReply(c credential.Credential, res *http.Response, now time.Time) (toke
 	}
 	err = json.NewDecoder(io.LimitReader(res.Body, maxReply)).Decode(&reply)
 	if res.StatusCode != http.StatusCreated {
-		return "", 0, explain(c, res, reply.Message)
+		return "", 0, u.explain(c, res, reply.Message)
 	}
 	if err != nil || reply.Token == "" {
 		return "", 0, unreachable(c, err, 0)

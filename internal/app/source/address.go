@@ -142,6 +142,19 @@ func Host(repository string) string {
 	return a.host
 }
 
+// WebAddress returns where a browser would most likely find a repository, or nil for one on this machine.
+func WebAddress(repository string) *url.URL {
+	a, err := parseAddress(repository)
+	if err != nil || a.scheme == "file" {
+		return nil
+	}
+	web := &url.URL{Scheme: a.scheme, Host: a.host, Path: "/" + strings.TrimSuffix(strings.Trim(a.path, "/"), ".git")}
+	if a.scheme == "ssh" {
+		web.Scheme, web.Host = "https", strings.TrimSuffix(a.host, ":"+web.Port())
+	}
+	return web
+}
+
 // CleanDir returns an app's folder in the one form that goes into a revision.
 func CleanDir(dir string) (string, error) {
 	clean := path.Clean(cmp.Or(dir, "."))

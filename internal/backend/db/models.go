@@ -62,6 +62,92 @@ func (ns NullDrift) Value() (driver.Value, error) {
 	return string(ns.Drift), nil
 }
 
+type ForgeKind string
+
+const (
+	ForgeKindNone   ForgeKind = "none"
+	ForgeKindGithub ForgeKind = "github"
+	ForgeKindGitlab ForgeKind = "gitlab"
+	ForgeKindGitea  ForgeKind = "gitea"
+)
+
+func (e *ForgeKind) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = ForgeKind(s)
+	case string:
+		*e = ForgeKind(s)
+	default:
+		return fmt.Errorf("unsupported scan type for ForgeKind: %T", src)
+	}
+	return nil
+}
+
+type NullForgeKind struct {
+	ForgeKind ForgeKind
+	Valid     bool // Valid is true if ForgeKind is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullForgeKind) Scan(value interface{}) error {
+	if value == nil {
+		ns.ForgeKind, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.ForgeKind.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullForgeKind) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.ForgeKind), nil
+}
+
+type ForgeTopic string
+
+const (
+	ForgeTopicStatuses ForgeTopic = "statuses"
+	ForgeTopicComments ForgeTopic = "comments"
+)
+
+func (e *ForgeTopic) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = ForgeTopic(s)
+	case string:
+		*e = ForgeTopic(s)
+	default:
+		return fmt.Errorf("unsupported scan type for ForgeTopic: %T", src)
+	}
+	return nil
+}
+
+type NullForgeTopic struct {
+	ForgeTopic ForgeTopic
+	Valid      bool // Valid is true if ForgeTopic is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullForgeTopic) Scan(value interface{}) error {
+	if value == nil {
+		ns.ForgeTopic, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.ForgeTopic.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullForgeTopic) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.ForgeTopic), nil
+}
+
 type ProposalState string
 
 const (
@@ -229,6 +315,17 @@ type Credential struct {
 	Host        string
 	Description string
 	Sealed      []byte
+}
+
+type ForgeDuty struct {
+	ProjectID int64
+	Topic     ForgeTopic
+	After     int64
+	Settings  int64
+	DueAt     *time.Time
+	NotBefore time.Time
+	Failures  int32
+	Error     string
 }
 
 type Grant struct {
@@ -430,6 +527,9 @@ type Project struct {
 	CarriedVars        StringMap
 	CarriedPlacement   revision.Placement
 	TakenBy            *id.Train
+	ForgeKind          ForgeKind
+	ForgeAPI           string
+	ForgeRepository    string
 }
 
 type ProjectKey struct {
@@ -477,6 +577,22 @@ type Proposal struct {
 	Artifacts         revision.Artifacts
 	TrainID           *id.Train
 	Stage             int32
+}
+
+type PullRequest struct {
+	ProjectID  int64
+	Number     int64
+	AskedHead  string
+	Asks       int64
+	ListedHead string
+	Touches    bool
+	RelistAt   *time.Time
+	Body       string
+	Basis      string
+	Posted     bool
+	Failures   int32
+	Error      string
+	NotBefore  time.Time
 }
 
 type Receipt struct {

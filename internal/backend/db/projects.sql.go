@@ -94,7 +94,7 @@ func (q *Queries) DrainedNodes(ctx context.Context, projectID int64) ([]string, 
 }
 
 const dueLooks = `-- name: DueLooks :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
 
 func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
@@ -139,6 +139,9 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 			&i.CarriedVars,
 			&i.CarriedPlacement,
 			&i.TakenBy,
+			&i.ForgeKind,
+			&i.ForgeAPI,
+			&i.ForgeRepository,
 		); err != nil {
 			return nil, err
 		}
@@ -164,7 +167,7 @@ func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD 
 }
 
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE org = $1 AND name = $2
 `
 
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
@@ -203,6 +206,9 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.TakenBy,
+		&i.ForgeKind,
+		&i.ForgeAPI,
+		&i.ForgeRepository,
 	)
 	return i, err
 }
@@ -427,7 +433,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -492,6 +498,9 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.CarriedVars,
 			&i.CarriedPlacement,
 			&i.TakenBy,
+			&i.ForgeKind,
+			&i.ForgeAPI,
+			&i.ForgeRepository,
 		); err != nil {
 			return nil, err
 		}
@@ -504,7 +513,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -543,6 +552,9 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.TakenBy,
+		&i.ForgeKind,
+		&i.ForgeAPI,
+		&i.ForgeRepository,
 	)
 	return i, err
 }
@@ -718,13 +730,16 @@ func (q *Queries) ReachedEffects(ctx context.Context, projectID int64) ([]Reache
 
 const saveProject = `-- name: SaveProject :one
 INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds,
-                      compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds, look_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, CASE WHEN $18::bigint > 0 THEN now() END)
+                      compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds,
+                      forge_kind, forge_api, forge_repository, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+        CASE WHEN $18::bigint > 0 THEN now() END)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
-    drift = $17, poll_seconds = $18, look_at = excluded.look_at, look_error = ''
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by
+    drift = $17, poll_seconds = $18, forge_kind = $19, forge_api = $20, forge_repository = $21,
+    look_at = excluded.look_at, look_error = ''
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository
 `
 
 type SaveProjectParams struct {
@@ -746,6 +761,9 @@ type SaveProjectParams struct {
 	CommitSigners      string
 	Drift              Drift
 	PollSeconds        int64
+	ForgeKind          ForgeKind
+	ForgeAPI           string
+	ForgeRepository    string
 }
 
 func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Project, error) {
@@ -768,6 +786,9 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		arg.CommitSigners,
 		arg.Drift,
 		arg.PollSeconds,
+		arg.ForgeKind,
+		arg.ForgeAPI,
+		arg.ForgeRepository,
 	)
 	var i Project
 	err := row.Scan(
@@ -803,12 +824,15 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.TakenBy,
+		&i.ForgeKind,
+		&i.ForgeAPI,
+		&i.ForgeRepository,
 	)
 	return i, err
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -847,6 +871,9 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.CarriedVars,
 		&i.CarriedPlacement,
 		&i.TakenBy,
+		&i.ForgeKind,
+		&i.ForgeAPI,
+		&i.ForgeRepository,
 	)
 	return i, err
 }

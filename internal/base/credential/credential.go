@@ -1,4 +1,4 @@
-// Package credential contains what a project needs to reach its git servers and registries.
+// Package credential contains what a project needs to reach its git servers, its registries and its forge.
 package credential
 
 import (
@@ -24,6 +24,7 @@ const (
 	HTTPS    Kind = "https"
 	SSH      Kind = "ssh"
 	Registry Kind = "registry"
+	Forge    Kind = "forge"
 )
 
 // Credential is for one host, and is never sent to another.
@@ -115,13 +116,15 @@ func (c Credential) Describe() (string, error) {
 			pinned = append(pinned, ssh.FingerprintSHA256(key))
 		}
 		return fmt.Sprintf("key %s; host key %s", ssh.FingerprintSHA256(signer.PublicKey()), strings.Join(pinned, " or ")), nil
-	case c.Kind != HTTPS && c.Kind != Registry:
-		return invalid("the kind of credential must be https, ssh or registry")
+	case c.Kind != HTTPS && c.Kind != Registry && c.Kind != Forge:
+		return invalid("the kind of credential must be https, ssh, registry or forge")
+	case c.Kind == Forge && (c.User != "" || (c.Secret == "" && c.App == nil)):
+		return invalid("a forge needs a token or a GitHub App, and no user name")
 	case c.Trust != "" && !x509.NewCertPool().AppendCertsFromPEM([]byte(c.Trust)):
 		return invalid("the authority's file contains no PEM certificate")
 	case c.Secret == "" && c.Trust == "" && c.App == nil:
 		return "anonymous", nil
-	case strings.ContainsAny(c.Secret, "\r\n") && c.Kind == HTTPS:
+	case strings.ContainsAny(c.Secret, "\r\n") && c.Kind != Registry:
 		return invalid("the token must be one line")
 	case c.Secret != "" && c.User == "" && c.Kind == Registry:
 		return invalid("a registry needs a user name with its password or token")

@@ -36,8 +36,8 @@ func (a GitHubApp) String() string {
 
 func (c Credential) checkApp() error {
 	switch {
-	case c.Kind != HTTPS || c.User != "":
-		return fault.New(fault.InvalidArgument, "a GitHub App is a credential of the kind https, and has no user")
+	case (c.Kind != HTTPS && c.Kind != Forge) || c.User != "":
+		return fault.New(fault.InvalidArgument, "a GitHub App is a credential of the kind https or forge, and has no user")
 	case !isAppID(c.App.ID) || c.App.Installation <= 0:
 		return fault.New(fault.InvalidArgument, "a GitHub App needs its ID or client ID, and the number of its installation").
 			WithHint("Give --github-app and --github-installation. The number ends the address of the installation's settings page.")

@@ -83,6 +83,7 @@ var (
 	ProjectRestored   = define("project.restored")
 	CredentialSet     = define("credential.set")
 	CredentialRemoved = define("credential.removed")
+	CommentRequested  = define("comment.requested")
 	PolicyChanged     = define("policy.changed")
 	PolicyRequested   = define("policy.requested")
 	PolicySeconded    = define("policy.seconded")

@@ -19,7 +19,7 @@ func (a *app) credentialCommand() *cobra.Command {
 		return a.online(func(ctx context.Context, args []string) error {
 			req.Org, req.Project, req.Host, req.Remove = a.org, args[0], strings.Join(args[2:], ""), done == "Removed"
 			if req.Kind = wire.EnumOf[deployv1.CredentialKind](args[1]); req.GetKind() == 0 {
-				return fault.New(fault.InvalidArgument, "the kind of credential must be https, ssh or registry")
+				return fault.New(fault.InvalidArgument, "the kind of credential must be https, ssh, registry or forge")
 			}
 			if !req.GetRemove() && !req.GetAnonymous() && (trustFile == "" || req.GetGithubApp() != "") {
 				secretFile = cmp.Or(secretFile, "-")
@@ -45,16 +45,18 @@ func (a *app) credentialCommand() *cobra.Command {
 		})
 	}
 	set := &cobra.Command{
-		Use:   "set PROJECT https|ssh|registry [HOST]",
-		Short: "Store a project's credential for one git server or registry",
-		Long: `Store a project's credential for one git server or registry. It is encrypted, is sent to no other host,
+		Use:   "set PROJECT https|ssh|registry|forge [HOST]",
+		Short: "Store a project's credential for one git server, registry or forge",
+		Long: `Store a project's credential for one git server, registry or forge. It is encrypted, is sent to no other host,
 and is never shown again. For git, the host defaults to that of the project's repository.
+A forge is called with the https credential for its host, unless there is one of the kind forge.
 
 An image, an action or a submodule may be at a private address only if a credential names its host.
 For a host that needs no login, give --anonymous.`,
 		Example: `  deployctl credential set shop https --secret-file token.txt
   deployctl credential set shop https --github-app 123456 --github-installation 7890123 --secret-file app.pem
   deployctl credential set shop ssh --secret-file deploy_key --host-trust-file known_hosts
+  deployctl credential set shop forge --secret-file token.txt
   deployctl credential set shop registry registry.example.com --user deploy --secret-file token.txt
   deployctl credential set shop registry 10.0.0.5:5000 --anonymous`,
 		Args: cobra.RangeArgs(2, 3),
@@ -66,8 +68,8 @@ For a host that needs no login, give --anonymous.`,
 	set.Flags().Int64Var(&req.GithubInstallation, "github-installation", 0, "the `number` of that app's installation")
 	set.Flags().StringVar(&secretFile, "secret-file", "", "`file` with the token, password or private SSH key; - is standard input")
 	set.Flags().StringVar(&trustFile, "host-trust-file", "", "`file` with the SSH host keys, or with the PEM certificate of a private authority")
-	return group("credential", "Store and remove credentials for git servers and registries", set, &cobra.Command{
-		Use:     "remove PROJECT https|ssh|registry [HOST]",
+	return group("credential", "Store and remove credentials for git servers, registries and forges", set, &cobra.Command{
+		Use:     "remove PROJECT https|ssh|registry|forge [HOST]",
 		Short:   "Remove a credential",
 		Example: "  deployctl credential remove shop registry registry.example.com",
 		Args:    cobra.RangeArgs(2, 3),

@@ -26,9 +26,10 @@ func (a *app) projectSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set PROJECT",
 		Short: "Create a project, or change the settings that are named",
-		Long:  "Create a project, or change the settings that are named. An empty value clears --ref, --compose-name,\n--local-image, --allow-ref and --commit-signers.",
+		Long:  "Create a project, or change the settings that are named. An empty value clears --ref, --compose-name,\n--local-image, --allow-ref, --commit-signers, --forge-api and --forge-repo.",
 		Example: `  deployctl project set shop --repo https://git.example.com/acme/apps.git --path apps/shop --label tier=web
-  deployctl project set shop --approvals 2 --var workers=8`,
+  deployctl project set shop --approvals 2 --var workers=8
+  deployctl project set shop --forge github`,
 		Args: cobra.ExactArgs(1),
 	}
 	req, flags := new(deployv1.SetProjectRequest), cmd.Flags()
@@ -53,6 +54,9 @@ func (a *app) projectSetCommand() *cobra.Command {
 	localImages := flags.StringSlice("local-image", nil, "images that only the nodes have, such as 'legacy/*'; these are not pinned. Replaces the list")
 	allowedRefs := flags.StringSlice("allow-ref", nil, "deploy only commits on these refs, such as main or 'refs/tags/v*'. Replaces the list")
 	signersFile := flags.String("commit-signers", "", "deploy only commits signed by the SSH or GPG public keys in this `file`")
+	forge := flags.String("forge", "none", "post commit statuses and pull-request comments to: github, gitlab, gitea or none")
+	forgeAPI := flags.String("forge-api", "", "the `URL` of the forge's API (default: it follows from --repo)")
+	forgeRepo := flags.String("forge-repo", "", "the repository's `path` at the forge, such as acme/apps (default: it follows from --repo)")
 
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
 		*repo = absoluteIfLocal(*repo)
@@ -79,6 +83,12 @@ func (a *app) projectSetCommand() *cobra.Command {
 			word := strings.NewReplacer("true", "yes", "false", "no").Replace(*stateful)
 			if req.Stateful = wire.EnumOf[deployv1.Stateful](word); req.GetStateful() == 0 {
 				return fault.New(fault.InvalidArgument, "--stateful takes auto, yes or no")
+			}
+		}
+		req.ForgeApi, req.ForgeRepository = ifGiven(cmd, "forge-api", forgeAPI), ifGiven(cmd, "forge-repo", forgeRepo)
+		if flags.Changed("forge") {
+			if req.Forge = wire.EnumOf[deployv1.ForgeKind](*forge); req.GetForge() == 0 {
+				return fault.New(fault.InvalidArgument, "--forge takes github, gitlab, gitea or none")
 			}
 		}
 		res, err := a.api.Projects.SetProject(ctx, req)
@@ -122,7 +132,7 @@ func (a *app) projectWebhookCommand() *cobra.Command {
 				}
 				a.out.field("URL", normal.of(hook["url"]))
 				a.out.field("Secret", normal.of(res.GetSecret()))
-				a.progress.linef("Add these to the repository as a webhook for pushes. Any earlier secret no longer works.")
+				a.progress.linef("Add these to the repository as a webhook for pushes, and for pull requests if the project has a forge. Any earlier secret no longer works.")
 			})
 		}),
 	}

@@ -208,6 +208,9 @@ func (p *printer) settings(project *deployv1.Project) {
 	if triggers != nil {
 		p.field("Proposes", normal.of("what has changed in git, "+strings.Join(triggers, " and ")))
 	}
+	if forge := project.GetForge(); forge != nil {
+		p.field("Forge", normal.f("%s on %s", forge.GetRepository(), wire.Word(forge.GetKind())), faint.f(" (%s)", forge.GetApi()))
+	}
 	var vars, credentials []string
 	for _, name := range text.Keys(project.GetVars()) {
 		vars = append(vars, name+"="+project.GetVars()[name])

@@ -59,6 +59,9 @@ type project[P any] struct {
 	LocalImages   *[]string           `json:"local_images,omitempty"`
 	AllowedRefs   *[]string           `json:"allowed_refs,omitempty"`
 	CommitSigners *string             `json:"commit_signers,omitempty"`
+	Forge         forge               `json:"forge,omitempty"`
+	ForgeAPI      *string             `json:"forge_api,omitempty"`
+	ForgeRepo     *string             `json:"forge_repo,omitempty"`
 	Vars          map[string]string   `json:"vars,omitempty"`
 	Policy        P                   `json:"policy,omitempty"`
 }
@@ -72,11 +75,13 @@ type grant struct {
 type (
 	stateful string
 	drift    string
+	forge    string
 	role     string
 )
 
 func (*stateful) Choices() []string { return []string{"auto", "yes", "no", "true", "false"} }
 func (*drift) Choices() []string    { return []string{"report", "repair"} }
+func (*forge) Choices() []string    { return wire.Words[deployv1.ForgeKind]() }
 func (*role) Choices() []string {
 	return []string{"viewer", "requester", "approver", "admin", "on_call", "break_glass"}
 }
@@ -208,6 +213,7 @@ func projectRequest(name string, layers ...*yamlfile.Node) (req *deployv1.SetPro
 		Stateful: wire.EnumOf[deployv1.Stateful](cmp.Or(map[stateful]stateful{"true": "yes", "false": "no"}[p.Stateful], p.Stateful)),
 		Drift:    wire.EnumOf[deployv1.Drift](p.Drift), Poll: duration(p.Poll), ProposalTtl: duration(p.ProposalTTL),
 		ComposeName: p.ComposeName, LocalImages: list(p.LocalImages), AllowedRefs: list(p.AllowedRefs), CommitSigners: p.CommitSigners,
+		Forge: wire.EnumOf[deployv1.ForgeKind](p.Forge), ForgeApi: p.ForgeAPI, ForgeRepository: p.ForgeRepo,
 	}
 	if p.Placement != nil {
 		req.Placement = wire.Placement(*p.Placement)

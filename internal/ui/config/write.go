@@ -73,6 +73,8 @@ func projectKeys(p *deployv1.Project) (keys, error) {
 		Poll: ifSet(policy.Duration(p.GetPoll().AsDuration()), 0), ProposalTTL: new(policy.Duration(p.GetProposalTtl().AsDuration())),
 		ComposeName: ifSet(p.GetComposeName(), ""), LocalImages: ifAny(p.GetLocalImages()), AllowedRefs: ifAny(p.GetAllowedRefs()),
 		CommitSigners: ifSet(p.GetCommitSignerKeys(), ""), Vars: p.GetVars(), Policy: gate,
+		Forge:    forge(wire.Word(p.GetForge().GetKind())),
+		ForgeAPI: ifSet(p.GetForge().GetGivenApi(), ""), ForgeRepo: ifSet(p.GetForge().GetGivenRepository(), ""),
 	}
 	if !placement.IsZero() {
 		out.Placement = &placement

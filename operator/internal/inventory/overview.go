@@ -59,6 +59,9 @@ func loadOverview(ctx context.Context, q db.Reader, projects []db.Project) (over
 	if err := o.addCredentials(ctx, q); err != nil {
 		return o, err
 	}
+	if err := o.addForgeErrors(ctx, q); err != nil {
+		return o, err
+	}
 	if err := o.addGates(ctx, q); err != nil {
 		return o, err
 	}
@@ -86,7 +89,7 @@ func describeSettings(p db.Project) *deployv1.Project {
 		ComposeName: p.ComposeName, LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs,
 		CommitSigners: describe.CommitSigners(p), CommitSignerKeys: p.CommitSigners,
 		Policy: wire.Policy(p.Policy), Drift: wire.EnumOf[deployv1.Drift](p.Drift),
-		Webhook: p.WebhookSecret != nil, GitError: p.LookError,
+		Webhook: p.WebhookSecret != nil, GitError: p.LookError, Forge: describe.Forge(p),
 	}
 	if p.PollSeconds > 0 {
 		out.Poll = durationpb.New(time.Duration(p.PollSeconds) * time.Second)
@@ -101,6 +104,16 @@ func (o overview) addCredentials(ctx context.Context, q db.Reader) error {
 		out.Credentials = append(out.Credentials, &deployv1.Credential{
 			Kind: wire.EnumOf[deployv1.CredentialKind](c.Kind), Host: c.Host, Description: c.Description,
 		})
+	}
+	return err
+}
+
+func (o overview) addForgeErrors(ctx context.Context, q db.Reader) error {
+	failures, err := q.ForgeErrors(ctx, idsOf(o.projects))
+	for _, failure := range failures {
+		if forge := o.described[failure.ProjectID].GetForge(); forge != nil {
+			forge.Errors = append(forge.Errors, failure.Error)
+		}
 	}
 	return err
 }

@@ -1,12 +1,15 @@
-// Package push takes a git host's word that there was a push, and manages the secret by which the host proves it.
+// Package push takes a git host's word that there was a push or a pull request, and manages the secret by which the
+// host proves it.
 package push
 
 import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
@@ -70,8 +73,8 @@ func (s *Service) SetWebhook(
 	})
 }
 
-// Receive takes nothing from the payload. It only has the leader ask git, so a replayed or forged push can propose
-// nothing that is not there.
+// Receive takes nothing from the payload. It only has the leader ask git and the forge, so a replayed or forged event
+// can propose and plan nothing that is not there.
 func (s *Service) Receive(w http.ResponseWriter, r *http.Request) {
 	ctx, org, name := r.Context(), r.PathValue("org"), r.PathValue("project")
 	const refusal = "there is no such webhook, or the secret is not its own"
@@ -87,9 +90,25 @@ func (s *Service) Receive(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the server cannot reach its database", http.StatusServiceUnavailable)
 	case len(secret) == 0 || !provesSecret(r, http.MaxBytesReader(w, r.Body, maxPush), secret):
 		http.Error(w, refusal, http.StatusUnauthorized)
-	case s.store.Autocommit().LookSoon(ctx, project.ID) != nil:
+	case s.wakeLeader(ctx, project.ID, r.Header) != nil:
 		http.Error(w, "the server cannot reach its database", http.StatusServiceUnavailable)
 	default:
 		w.WriteHeader(http.StatusAccepted)
 	}
+}
+
+// wakeLeader proposes nothing for a pull request's event, so a project that CI deploys can take just those.
+func (s *Service) wakeLeader(ctx context.Context, project int64, event http.Header) error {
+	q := s.store.Autocommit()
+	if err := q.ForgeDutySoon(ctx, project, db.ForgeTopicComments); err != nil || isOfPullRequest(event) {
+		return err
+	}
+	return q.LookSoon(ctx, project)
+}
+
+// isOfPullRequest also counts comments. Gitea sends GitHub's header too.
+func isOfPullRequest(event http.Header) bool {
+	github, gitlab := event.Get("X-GitHub-Event"), event.Get("X-Gitlab-Event")
+	return strings.HasPrefix(github, "pull_request") || github == "issue_comment" ||
+		gitlab == "Merge Request Hook" || gitlab == "Note Hook"
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
+	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
 const maxCredential = 64 << 10
 
-// SetCredential stores or removes a project's login to a git host or a registry.
+// SetCredential stores or removes a project's login to a git host, a registry or its forge.
 func (s *Service) SetCredential(
 	ctx context.Context, req *deployv1.SetCredentialRequest,
 ) (*deployv1.SetCredentialResponse, error) {
@@ -53,6 +54,9 @@ func (s *Service) SetCredential(
 			Subject: ledger.Subject{Org: project.Org, Project: project.Name},
 			Summary: fmt.Sprintf("stored the %s credential for %s: %s", c.Kind, c.Host, description),
 		})
+		if err := resetForgeDuties(ctx, tx, project); err != nil {
+			return err
+		}
 		return tx.PutCredential(ctx, db.PutCredentialParams{
 			ProjectID: project.ID, Kind: string(c.Kind), Host: c.Host, Description: description, Sealed: sealed,
 		})
@@ -63,11 +67,14 @@ func (s *Service) SetCredential(
 func readCredential(project db.Project, req *deployv1.SetCredentialRequest) (credential.Credential, error) {
 	kind := credential.Kind(wire.Word(req.GetKind()))
 	c := credential.Credential{
-		Kind: kind, Host: credential.NormalHost(kind, cmp.Or(req.GetHost(), source.HostOf(project.Repository, kind))),
+		Kind: kind, Host: credential.NormalHost(kind, cmp.Or(req.GetHost(), usualHost(project, kind))),
 		User: req.GetUser(), Secret: req.GetSecret(), Trust: req.GetTrust(),
 	}
 	isApp := req.GetGithubApp() != "" || req.GetGithubInstallation() != 0
 	switch isEmpty := c.Secret == "" && c.Trust == ""; {
+	case c.Host == "" && kind == credential.Forge:
+		_, err := describe.ForgeSite(project)
+		return c, err
 	case c.Host == "":
 		return c, fault.New(fault.InvalidArgument,
 			"the repository of %s names no host for a credential of the kind %s", project.Name, kind).
@@ -90,6 +97,18 @@ func readCredential(project db.Project, req *deployv1.SetCredentialRequest) (cre
 	return c, nil
 }
 
+// usualHost returns the host that a credential is for unless it names another, or "".
+func usualHost(project db.Project, kind credential.Kind) string {
+	if kind != credential.Forge {
+		return source.HostOf(project.Repository, kind)
+	}
+	site, err := describe.ForgeSite(project)
+	if err != nil {
+		return ""
+	}
+	return site.CredentialHost()
+}
+
 func removeCredential(
 	ctx context.Context, tx *store.Tx, by ledger.Actor, project db.Project, c credential.Credential,
 ) error {
@@ -109,5 +128,5 @@ func removeCredential(
 		Kind: ledger.CredentialRemoved, Actor: by, Subject: ledger.Subject{Org: project.Org, Project: project.Name},
 		Summary: fmt.Sprintf("removed the %s credential for %s", c.Kind, c.Host),
 	})
-	return nil
+	return resetForgeDuties(ctx, tx, project)
 }

@@ -76,6 +76,11 @@ func (s *Service) setProject(
 		tx.Record(receipt)
 		res.Changes = append(res.Changes, describe.Changes(receipt.Changes)...)
 	}
+	if len(res.GetChanges()) > 0 {
+		if err := resetForgeDuties(ctx, tx, saved); err != nil {
+			return err
+		}
+	}
 	res.Created = change.creates
 	res.Project, err = inventory.DescribeProject(ctx, tx.Queries, cleared)
 	return err
@@ -140,6 +145,7 @@ func saveProject(ctx context.Context, tx *store.Tx, p db.Project, isNew bool) (d
 		Stateful: p.Stateful, Placement: p.Placement, Vars: p.Vars, Policy: p.Policy, Drift: p.Drift,
 		PollSeconds: p.PollSeconds, ProposalTTLSeconds: p.ProposalTTLSeconds, ComposeName: p.ComposeName,
 		LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: p.CommitSigners,
+		ForgeKind: p.ForgeKind, ForgeAPI: p.ForgeAPI, ForgeRepository: p.ForgeRepository,
 	})
 	if err != nil || !isNew {
 		return saved, err

@@ -28,6 +28,7 @@ func newProject(at policy.Scope) db.Project {
 	return db.Project{
 		Org: at.Org, Name: at.Project, Pool: id.Default, Path: ".", Stateful: db.StatefulAuto, Drift: db.DriftReport,
 		Policy: policy.Policy{Approvals: 1}, ProposalTTLSeconds: int64(defaultProposalTTL.Seconds()),
+		ForgeKind: db.ForgeKindNone,
 	}
 }
 
@@ -54,6 +55,9 @@ func editProject(p db.Project, req *deployv1.SetProjectRequest) (_ db.Project, e
 	}
 	p.ProposalTTLSeconds = int64(ttl.Seconds())
 	if err := editSource(&p, req); err != nil {
+		return p, err
+	}
+	if err := editForge(&p, req); err != nil {
 		return p, err
 	}
 	return p, revision.CheckVars(p.Vars)
@@ -144,6 +148,7 @@ func projectFields(p db.Project) map[string]string {
 	if p.PollSeconds > 0 {
 		fields["poll"] = text.Duration(time.Duration(p.PollSeconds) * time.Second)
 	}
+	maps.Copy(fields, forgeFields(p))
 	maps.Copy(fields, edit.VarFields(p.Vars))
 	return fields
 }

@@ -23,6 +23,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// ForgeKind is the product that hosts a project's repository.
+type ForgeKind int32
+
+const (
+	ForgeKind_FORGE_KIND_UNSPECIFIED ForgeKind = 0
+	ForgeKind_FORGE_KIND_NONE        ForgeKind = 1
+	ForgeKind_FORGE_KIND_GITHUB      ForgeKind = 2
+	ForgeKind_FORGE_KIND_GITLAB      ForgeKind = 3
+	ForgeKind_FORGE_KIND_GITEA       ForgeKind = 4
+)
+
+// Enum value maps for ForgeKind.
+var (
+	ForgeKind_name = map[int32]string{
+		0: "FORGE_KIND_UNSPECIFIED",
+		1: "FORGE_KIND_NONE",
+		2: "FORGE_KIND_GITHUB",
+		3: "FORGE_KIND_GITLAB",
+		4: "FORGE_KIND_GITEA",
+	}
+	ForgeKind_value = map[string]int32{
+		"FORGE_KIND_UNSPECIFIED": 0,
+		"FORGE_KIND_NONE":        1,
+		"FORGE_KIND_GITHUB":      2,
+		"FORGE_KIND_GITLAB":      3,
+		"FORGE_KIND_GITEA":       4,
+	}
+)
+
+func (x ForgeKind) Enum() *ForgeKind {
+	p := new(ForgeKind)
+	*p = x
+	return p
+}
+
+func (x ForgeKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ForgeKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+}
+
+func (ForgeKind) Type() protoreflect.EnumType {
+	return &file_deploy_v1_project_proto_enumTypes[0]
+}
+
+func (x ForgeKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ForgeKind.Descriptor instead.
+func (ForgeKind) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+}
+
 // Drift is what happens when a node no longer is as its last run left it.
 type Drift int32
 
@@ -57,11 +113,11 @@ func (x Drift) String() string {
 }
 
 func (Drift) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[0].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[1].Descriptor()
 }
 
 func (Drift) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[0]
+	return &file_deploy_v1_project_proto_enumTypes[1]
 }
 
 func (x Drift) Number() protoreflect.EnumNumber {
@@ -70,7 +126,7 @@ func (x Drift) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Drift.Descriptor instead.
 func (Drift) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{0}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
 }
 
 // Sync is how a node's report stands to its desired state.
@@ -136,11 +192,11 @@ func (x Sync) String() string {
 }
 
 func (Sync) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[2].Descriptor()
 }
 
 func (Sync) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[1]
+	return &file_deploy_v1_project_proto_enumTypes[2]
 }
 
 func (x Sync) Number() protoreflect.EnumNumber {
@@ -149,7 +205,7 @@ func (x Sync) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Sync.Descriptor instead.
 func (Sync) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
 }
 
 // CredentialKind is how a host is spoken to.
@@ -163,6 +219,8 @@ const (
 	CredentialKind_CREDENTIAL_KIND_SSH CredentialKind = 2
 	// A container registry.
 	CredentialKind_CREDENTIAL_KIND_REGISTRY CredentialKind = 3
+	// A forge's API. Without one, the credential of the kind HTTPS for that host is used.
+	CredentialKind_CREDENTIAL_KIND_FORGE CredentialKind = 4
 )
 
 // Enum value maps for CredentialKind.
@@ -172,12 +230,14 @@ var (
 		1: "CREDENTIAL_KIND_HTTPS",
 		2: "CREDENTIAL_KIND_SSH",
 		3: "CREDENTIAL_KIND_REGISTRY",
+		4: "CREDENTIAL_KIND_FORGE",
 	}
 	CredentialKind_value = map[string]int32{
 		"CREDENTIAL_KIND_UNSPECIFIED": 0,
 		"CREDENTIAL_KIND_HTTPS":       1,
 		"CREDENTIAL_KIND_SSH":         2,
 		"CREDENTIAL_KIND_REGISTRY":    3,
+		"CREDENTIAL_KIND_FORGE":       4,
 	}
 )
 
@@ -192,11 +252,11 @@ func (x CredentialKind) String() string {
 }
 
 func (CredentialKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[2].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[3].Descriptor()
 }
 
 func (CredentialKind) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[2]
+	return &file_deploy_v1_project_proto_enumTypes[3]
 }
 
 func (x CredentialKind) Number() protoreflect.EnumNumber {
@@ -205,7 +265,7 @@ func (x CredentialKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CredentialKind.Descriptor instead.
 func (CredentialKind) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
 }
 
 // Stateful says whether a project keeps its nodes until a proposal names others.
@@ -246,11 +306,11 @@ func (x Stateful) String() string {
 }
 
 func (Stateful) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_project_proto_enumTypes[3].Descriptor()
+	return file_deploy_v1_project_proto_enumTypes[4].Descriptor()
 }
 
 func (Stateful) Type() protoreflect.EnumType {
-	return &file_deploy_v1_project_proto_enumTypes[3]
+	return &file_deploy_v1_project_proto_enumTypes[4]
 }
 
 func (x Stateful) Number() protoreflect.EnumNumber {
@@ -259,7 +319,7 @@ func (x Stateful) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stateful.Descriptor instead.
 func (Stateful) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
 }
 
 // Project is one app in one environment.
@@ -334,7 +394,9 @@ type Project struct {
 	// How many of its nodes are in each state.
 	States []*SyncCount `protobuf:"bytes,41,rep,name=states,proto3" json:"states,omitempty"`
 	// On how many nodes it is unhealthy, whatever else is wrong there.
-	Unhealthy     int32 `protobuf:"varint,42,opt,name=unhealthy,proto3" json:"unhealthy,omitempty"`
+	Unhealthy int32 `protobuf:"varint,42,opt,name=unhealthy,proto3" json:"unhealthy,omitempty"`
+	// Unset if it has none.
+	Forge         *Forge `protobuf:"bytes,43,opt,name=forge,proto3" json:"forge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -663,6 +725,217 @@ func (x *Project) GetUnhealthy() int32 {
 	return 0
 }
 
+func (x *Project) GetForge() *Forge {
+	if x != nil {
+		return x.Forge
+	}
+	return nil
+}
+
+// Forge is where a project's commit statuses and pull-request comments go.
+type Forge struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  ForgeKind              `protobuf:"varint,1,opt,name=kind,proto3,enum=deploy.v1.ForgeKind" json:"kind,omitempty"`
+	// The address of its API.
+	Api string `protobuf:"bytes,2,opt,name=api,proto3" json:"api,omitempty"`
+	// Such as acme/apps.
+	Repository string `protobuf:"bytes,3,opt,name=repository,proto3" json:"repository,omitempty"`
+	// The same two as an admin gave them. Each is empty if it follows from the project's repository.
+	GivenApi        string `protobuf:"bytes,4,opt,name=given_api,json=givenApi,proto3" json:"given_api,omitempty"`
+	GivenRepository string `protobuf:"bytes,5,opt,name=given_repository,json=givenRepository,proto3" json:"given_repository,omitempty"`
+	// Why statuses or comments are behind, if they are.
+	Errors        []string `protobuf:"bytes,6,rep,name=errors,proto3" json:"errors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Forge) Reset() {
+	*x = Forge{}
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Forge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Forge) ProtoMessage() {}
+
+func (x *Forge) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Forge.ProtoReflect.Descriptor instead.
+func (*Forge) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Forge) GetKind() ForgeKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ForgeKind_FORGE_KIND_UNSPECIFIED
+}
+
+func (x *Forge) GetApi() string {
+	if x != nil {
+		return x.Api
+	}
+	return ""
+}
+
+func (x *Forge) GetRepository() string {
+	if x != nil {
+		return x.Repository
+	}
+	return ""
+}
+
+func (x *Forge) GetGivenApi() string {
+	if x != nil {
+		return x.GivenApi
+	}
+	return ""
+}
+
+func (x *Forge) GetGivenRepository() string {
+	if x != nil {
+		return x.GivenRepository
+	}
+	return ""
+}
+
+func (x *Forge) GetErrors() []string {
+	if x != nil {
+		return x.Errors
+	}
+	return nil
+}
+
+// RequestCommentRequest names a pull request, and the commit that is to be planned.
+type RequestCommentRequest struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Org         string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project     string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	PullRequest int64                  `protobuf:"varint,3,opt,name=pull_request,json=pullRequest,proto3" json:"pull_request,omitempty"`
+	// The whole id. It is refused unless it is still the pull request's head.
+	Commit         string `protobuf:"bytes,4,opt,name=commit,proto3" json:"commit,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,5,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RequestCommentRequest) Reset() {
+	*x = RequestCommentRequest{}
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestCommentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestCommentRequest) ProtoMessage() {}
+
+func (x *RequestCommentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestCommentRequest.ProtoReflect.Descriptor instead.
+func (*RequestCommentRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *RequestCommentRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *RequestCommentRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *RequestCommentRequest) GetPullRequest() int64 {
+	if x != nil {
+		return x.PullRequest
+	}
+	return 0
+}
+
+func (x *RequestCommentRequest) GetCommit() string {
+	if x != nil {
+		return x.Commit
+	}
+	return ""
+}
+
+func (x *RequestCommentRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RequestCommentResponse is empty.
+type RequestCommentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RequestCommentResponse) Reset() {
+	*x = RequestCommentResponse{}
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RequestCommentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RequestCommentResponse) ProtoMessage() {}
+
+func (x *RequestCommentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RequestCommentResponse.ProtoReflect.Descriptor instead.
+func (*RequestCommentResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+}
+
 // Running counts the nodes that report one commit and version.
 type Running struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -675,7 +948,7 @@ type Running struct {
 
 func (x *Running) Reset() {
 	*x = Running{}
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +960,7 @@ func (x *Running) String() string {
 func (*Running) ProtoMessage() {}
 
 func (x *Running) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +973,7 @@ func (x *Running) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Running.ProtoReflect.Descriptor instead.
 func (*Running) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Running) GetCommit() string {
@@ -735,7 +1008,7 @@ type SyncCount struct {
 
 func (x *SyncCount) Reset() {
 	*x = SyncCount{}
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +1020,7 @@ func (x *SyncCount) String() string {
 func (*SyncCount) ProtoMessage() {}
 
 func (x *SyncCount) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +1033,7 @@ func (x *SyncCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncCount.ProtoReflect.Descriptor instead.
 func (*SyncCount) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SyncCount) GetSync() Sync {
@@ -790,7 +1063,7 @@ type SetWebhookRequest struct {
 
 func (x *SetWebhookRequest) Reset() {
 	*x = SetWebhookRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +1075,7 @@ func (x *SetWebhookRequest) String() string {
 func (*SetWebhookRequest) ProtoMessage() {}
 
 func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +1088,7 @@ func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SetWebhookRequest) GetOrg() string {
@@ -858,7 +1131,7 @@ type SetWebhookResponse struct {
 
 func (x *SetWebhookResponse) Reset() {
 	*x = SetWebhookResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1143,7 @@ func (x *SetWebhookResponse) String() string {
 func (*SetWebhookResponse) ProtoMessage() {}
 
 func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1156,7 @@ func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SetWebhookResponse) GetPath() string {
@@ -912,7 +1185,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -924,7 +1197,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -937,7 +1210,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Credential) GetKind() CredentialKind {
@@ -967,7 +1240,7 @@ type SetCredentialRequest struct {
 	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
 	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	Kind    CredentialKind         `protobuf:"varint,3,opt,name=kind,proto3,enum=deploy.v1.CredentialKind" json:"kind,omitempty"`
-	// For git, empty means the host of the project's repository.
+	// For git, empty means the host of the project's repository, and for a forge that of the project's forge.
 	Host string `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
 	User string `protobuf:"bytes,5,opt,name=user,proto3" json:"user,omitempty"`
 	// A token, a password or a private SSH key.
@@ -979,7 +1252,7 @@ type SetCredentialRequest struct {
 	IdempotencyKey string `protobuf:"bytes,9,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Store no secret, and only name the host, so that the server may call it at a private address.
 	Anonymous bool `protobuf:"varint,10,opt,name=anonymous,proto3" json:"anonymous,omitempty"`
-	// The ID or client ID of a GitHub App, for the kind HTTPS. The secret is then the app's private key.
+	// The ID or client ID of a GitHub App, for the kinds HTTPS and FORGE. The secret is then the app's private key.
 	GithubApp string `protobuf:"bytes,11,opt,name=github_app,json=githubApp,proto3" json:"github_app,omitempty"`
 	// The number of that app's installation.
 	GithubInstallation int64 `protobuf:"varint,12,opt,name=github_installation,json=githubInstallation,proto3" json:"github_installation,omitempty"`
@@ -989,7 +1262,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1001,7 +1274,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1014,7 +1287,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetCredentialRequest) GetOrg() string {
@@ -1111,7 +1384,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1396,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1409,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetCredentialResponse) GetCredential() *Credential {
@@ -1156,7 +1429,7 @@ type StringList struct {
 
 func (x *StringList) Reset() {
 	*x = StringList{}
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1441,7 @@ func (x *StringList) String() string {
 func (*StringList) ProtoMessage() {}
 
 func (x *StringList) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1454,7 @@ func (x *StringList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringList.ProtoReflect.Descriptor instead.
 func (*StringList) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StringList) GetValues() []string {
@@ -1229,7 +1502,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1514,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1527,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Instance) GetNode() string {
@@ -1411,14 +1684,19 @@ type SetProjectRequest struct {
 	// Zero turns polling off.
 	Poll *durationpb.Duration `protobuf:"bytes,22,opt,name=poll,proto3" json:"poll,omitempty"`
 	// Take vars that look like secrets. Every viewer can read them, for good.
-	PublicVars    bool `protobuf:"varint,23,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	PublicVars bool `protobuf:"varint,23,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	// NONE also clears the next two.
+	Forge ForgeKind `protobuf:"varint,24,opt,name=forge,proto3,enum=deploy.v1.ForgeKind" json:"forge,omitempty"`
+	// Empty means that it follows from the repository, as does the next.
+	ForgeApi        *string `protobuf:"bytes,25,opt,name=forge_api,json=forgeApi,proto3,oneof" json:"forge_api,omitempty"`
+	ForgeRepository *string `protobuf:"bytes,26,opt,name=forge_repository,json=forgeRepository,proto3,oneof" json:"forge_repository,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1708,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1721,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -1607,6 +1885,27 @@ func (x *SetProjectRequest) GetPublicVars() bool {
 	return false
 }
 
+func (x *SetProjectRequest) GetForge() ForgeKind {
+	if x != nil {
+		return x.Forge
+	}
+	return ForgeKind_FORGE_KIND_UNSPECIFIED
+}
+
+func (x *SetProjectRequest) GetForgeApi() string {
+	if x != nil && x.ForgeApi != nil {
+		return *x.ForgeApi
+	}
+	return ""
+}
+
+func (x *SetProjectRequest) GetForgeRepository() string {
+	if x != nil && x.ForgeRepository != nil {
+		return *x.ForgeRepository
+	}
+	return ""
+}
+
 // SetProjectResponse carries the project as it now is.
 type SetProjectResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1619,7 +1918,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1631,7 +1930,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1644,7 +1943,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -1682,7 +1981,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1694,7 +1993,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1707,7 +2006,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -1748,7 +2047,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1760,7 +2059,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1773,7 +2072,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -1794,7 +2093,7 @@ type GetProjectRequest struct {
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +2105,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +2118,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -1847,7 +2146,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1859,7 +2158,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1872,7 +2171,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -1904,7 +2203,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1916,7 +2215,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1929,7 +2228,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -1980,7 +2279,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1992,7 +2291,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2005,7 +2304,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -2040,7 +2339,7 @@ type UnknownApp struct {
 
 func (x *UnknownApp) Reset() {
 	*x = UnknownApp{}
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2052,7 +2351,7 @@ func (x *UnknownApp) String() string {
 func (*UnknownApp) ProtoMessage() {}
 
 func (x *UnknownApp) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2065,7 +2364,7 @@ func (x *UnknownApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnknownApp.ProtoReflect.Descriptor instead.
 func (*UnknownApp) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *UnknownApp) GetName() string {
@@ -2086,7 +2385,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe9\r\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x0e\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2137,13 +2436,30 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\tforgotten\x18' \x01(\x05R\tforgotten\x12,\n" +
 	"\arunning\x18( \x03(\v2\x12.deploy.v1.RunningR\arunning\x12,\n" +
 	"\x06states\x18) \x03(\v2\x14.deploy.v1.SyncCountR\x06states\x12\x1c\n" +
-	"\tunhealthy\x18* \x01(\x05R\tunhealthy\x1a7\n" +
+	"\tunhealthy\x18* \x01(\x05R\tunhealthy\x12&\n" +
+	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10CarriedVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\x05Forge\x12(\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x14.deploy.v1.ForgeKindR\x04kind\x12\x10\n" +
+	"\x03api\x18\x02 \x01(\tR\x03api\x12\x1e\n" +
+	"\n" +
+	"repository\x18\x03 \x01(\tR\n" +
+	"repository\x12\x1b\n" +
+	"\tgiven_api\x18\x04 \x01(\tR\bgivenApi\x12)\n" +
+	"\x10given_repository\x18\x05 \x01(\tR\x0fgivenRepository\x12\x16\n" +
+	"\x06errors\x18\x06 \x03(\tR\x06errors\"\xa7\x01\n" +
+	"\x15RequestCommentRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12!\n" +
+	"\fpull_request\x18\x03 \x01(\x03R\vpullRequest\x12\x16\n" +
+	"\x06commit\x18\x04 \x01(\tR\x06commit\x12'\n" +
+	"\x0fidempotency_key\x18\x05 \x01(\tR\x0eidempotencyKey\"\x18\n" +
+	"\x16RequestCommentResponse\"Q\n" +
 	"\aRunning\x12\x16\n" +
 	"\x06commit\x18\x01 \x01(\tR\x06commit\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x18\n" +
@@ -2206,7 +2522,7 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x120\n" +
 	"\x05since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
 	"\aproject\x18\x11 \x01(\tR\aproject\x12\x18\n" +
-	"\aversion\x18\x12 \x01(\tR\aversion\"\xbc\b\n" +
+	"\aversion\x18\x12 \x01(\tR\aversion\"\xdd\t\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -2235,7 +2551,10 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x05drift\x18\x15 \x01(\x0e2\x10.deploy.v1.DriftR\x05drift\x12-\n" +
 	"\x04poll\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\x04poll\x12\x1f\n" +
 	"\vpublic_vars\x18\x17 \x01(\bR\n" +
-	"publicVars\x1a7\n" +
+	"publicVars\x12*\n" +
+	"\x05forge\x18\x18 \x01(\x0e2\x14.deploy.v1.ForgeKindR\x05forge\x12 \n" +
+	"\tforge_api\x18\x19 \x01(\tH\bR\bforgeApi\x88\x01\x01\x12.\n" +
+	"\x10forge_repository\x18\x1a \x01(\tH\tR\x0fforgeRepository\x88\x01\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -2247,7 +2566,10 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"_approvalsB\x06\n" +
 	"\x04_pinB\x0f\n" +
 	"\r_compose_nameB\x11\n" +
-	"\x0f_commit_signers\"\x89\x01\n" +
+	"\x0f_commit_signersB\f\n" +
+	"\n" +
+	"_forge_apiB\x13\n" +
+	"\x11_forge_repository\"\x89\x01\n" +
 	"\x12SetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12+\n" +
@@ -2279,7 +2601,13 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
 	"UnknownApp\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05nodes\x18\x02 \x03(\tR\x05nodes*B\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes*\x80\x01\n" +
+	"\tForgeKind\x12\x1a\n" +
+	"\x16FORGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fFORGE_KIND_NONE\x10\x01\x12\x15\n" +
+	"\x11FORGE_KIND_GITHUB\x10\x02\x12\x15\n" +
+	"\x11FORGE_KIND_GITLAB\x10\x03\x12\x14\n" +
+	"\x10FORGE_KIND_GITEA\x10\x04*B\n" +
 	"\x05Drift\x12\x15\n" +
 	"\x11DRIFT_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fDRIFT_REPORT\x10\x01\x12\x10\n" +
@@ -2296,24 +2624,26 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\fSYNC_DAMAGED\x10\b\x12\x13\n" +
 	"\x0fSYNC_UNRECORDED\x10\t\x12\x16\n" +
 	"\x12SYNC_NOT_REPORTING\x10\n" +
-	"*\x83\x01\n" +
+	"*\x9e\x01\n" +
 	"\x0eCredentialKind\x12\x1f\n" +
 	"\x1bCREDENTIAL_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CREDENTIAL_KIND_HTTPS\x10\x01\x12\x17\n" +
 	"\x13CREDENTIAL_KIND_SSH\x10\x02\x12\x1c\n" +
-	"\x18CREDENTIAL_KIND_REGISTRY\x10\x03*Z\n" +
+	"\x18CREDENTIAL_KIND_REGISTRY\x10\x03\x12\x19\n" +
+	"\x15CREDENTIAL_KIND_FORGE\x10\x04*Z\n" +
 	"\bStateful\x12\x18\n" +
 	"\x14STATEFUL_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATEFUL_AUTO\x10\x01\x12\x10\n" +
 	"\fSTATEFUL_YES\x10\x02\x12\x0f\n" +
-	"\vSTATEFUL_NO\x10\x032\xf7\x03\n" +
+	"\vSTATEFUL_NO\x10\x032\xce\x04\n" +
 	"\x0eProjectService\x12I\n" +
 	"\n" +
 	"SetProject\x12\x1c.deploy.v1.SetProjectRequest\x1a\x1d.deploy.v1.SetProjectResponse\x12U\n" +
 	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12R\n" +
 	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12I\n" +
 	"\n" +
-	"SetWebhook\x12\x1c.deploy.v1.SetWebhookRequest\x1a\x1d.deploy.v1.SetWebhookResponse\x12N\n" +
+	"SetWebhook\x12\x1c.deploy.v1.SetWebhookRequest\x1a\x1d.deploy.v1.SetWebhookResponse\x12U\n" +
+	"\x0eRequestComment\x12 .deploy.v1.RequestCommentRequest\x1a!.deploy.v1.RequestCommentResponse\x12N\n" +
 	"\n" +
 	"GetProject\x12\x1c.deploy.v1.GetProjectRequest\x1a\x1d.deploy.v1.GetProjectResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\fListProjects\x12\x1e.deploy.v1.ListProjectsRequest\x1a\x1f.deploy.v1.ListProjectsResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
@@ -2330,105 +2660,114 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_project_proto_rawDescData
 }
 
-var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_deploy_v1_project_proto_goTypes = []any{
-	(Drift)(0),                     // 0: deploy.v1.Drift
-	(Sync)(0),                      // 1: deploy.v1.Sync
-	(CredentialKind)(0),            // 2: deploy.v1.CredentialKind
-	(Stateful)(0),                  // 3: deploy.v1.Stateful
-	(*Project)(nil),                // 4: deploy.v1.Project
-	(*Running)(nil),                // 5: deploy.v1.Running
-	(*SyncCount)(nil),              // 6: deploy.v1.SyncCount
-	(*SetWebhookRequest)(nil),      // 7: deploy.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),     // 8: deploy.v1.SetWebhookResponse
-	(*Credential)(nil),             // 9: deploy.v1.Credential
-	(*SetCredentialRequest)(nil),   // 10: deploy.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),  // 11: deploy.v1.SetCredentialResponse
-	(*StringList)(nil),             // 12: deploy.v1.StringList
-	(*Instance)(nil),               // 13: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 14: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 15: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 16: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 17: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 18: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 19: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 20: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 21: deploy.v1.ListProjectsResponse
-	(*UnknownApp)(nil),             // 22: deploy.v1.UnknownApp
-	nil,                            // 23: deploy.v1.Project.VarsEntry
-	nil,                            // 24: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 25: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 26: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 28: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 29: deploy.v1.Proposal
-	(*Policy)(nil),                 // 30: deploy.v1.Policy
-	(Action)(0),                    // 31: deploy.v1.Action
-	(RunState)(0),                  // 32: deploy.v1.RunState
-	(*Installed)(nil),              // 33: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 34: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 35: deploy.v1.Change
+	(ForgeKind)(0),                 // 0: deploy.v1.ForgeKind
+	(Drift)(0),                     // 1: deploy.v1.Drift
+	(Sync)(0),                      // 2: deploy.v1.Sync
+	(CredentialKind)(0),            // 3: deploy.v1.CredentialKind
+	(Stateful)(0),                  // 4: deploy.v1.Stateful
+	(*Project)(nil),                // 5: deploy.v1.Project
+	(*Forge)(nil),                  // 6: deploy.v1.Forge
+	(*RequestCommentRequest)(nil),  // 7: deploy.v1.RequestCommentRequest
+	(*RequestCommentResponse)(nil), // 8: deploy.v1.RequestCommentResponse
+	(*Running)(nil),                // 9: deploy.v1.Running
+	(*SyncCount)(nil),              // 10: deploy.v1.SyncCount
+	(*SetWebhookRequest)(nil),      // 11: deploy.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),     // 12: deploy.v1.SetWebhookResponse
+	(*Credential)(nil),             // 13: deploy.v1.Credential
+	(*SetCredentialRequest)(nil),   // 14: deploy.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),  // 15: deploy.v1.SetCredentialResponse
+	(*StringList)(nil),             // 16: deploy.v1.StringList
+	(*Instance)(nil),               // 17: deploy.v1.Instance
+	(*SetProjectRequest)(nil),      // 18: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 19: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 20: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 21: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 22: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 23: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 24: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 25: deploy.v1.ListProjectsResponse
+	(*UnknownApp)(nil),             // 26: deploy.v1.UnknownApp
+	nil,                            // 27: deploy.v1.Project.VarsEntry
+	nil,                            // 28: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 29: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 30: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 31: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 32: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 33: deploy.v1.Proposal
+	(*Policy)(nil),                 // 34: deploy.v1.Policy
+	(Action)(0),                    // 35: deploy.v1.Action
+	(RunState)(0),                  // 36: deploy.v1.RunState
+	(*Installed)(nil),              // 37: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 38: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 39: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	26, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	23, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	27, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
-	3,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	28, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	29, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	24, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	26, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
-	9,  // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	30, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
-	30, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
-	0,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
-	27, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
-	29, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
-	5,  // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
-	6,  // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
-	1,  // 16: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
-	2,  // 17: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
-	2,  // 18: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
-	9,  // 19: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	31, // 20: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	32, // 21: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	1,  // 22: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	33, // 23: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	28, // 24: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	26, // 25: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	25, // 26: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	27, // 27: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	3,  // 28: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	12, // 29: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	12, // 30: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	34, // 31: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
-	0,  // 32: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	27, // 33: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
-	4,  // 34: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	35, // 35: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	4,  // 36: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	4,  // 37: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	13, // 38: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	4,  // 39: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	22, // 40: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	14, // 41: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	16, // 42: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	10, // 43: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	7,  // 44: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	18, // 45: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	20, // 46: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	15, // 47: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	17, // 48: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	11, // 49: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	8,  // 50: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	19, // 51: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	21, // 52: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	47, // [47:53] is the sub-list for method output_type
-	41, // [41:47] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	30, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	27, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	31, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
+	32, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	33, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	28, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	30, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	13, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
+	34, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	34, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	1,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
+	31, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	33, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	9,  // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
+	10, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
+	6,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
+	0,  // 17: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
+	2,  // 18: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
+	3,  // 19: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	3,  // 20: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	13, // 21: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	35, // 22: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	36, // 23: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	2,  // 24: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
+	37, // 25: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	32, // 26: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	30, // 27: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	29, // 28: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	31, // 29: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 30: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	16, // 31: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	16, // 32: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	38, // 33: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	1,  // 34: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	31, // 35: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	0,  // 36: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
+	5,  // 37: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	39, // 38: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	5,  // 39: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	5,  // 40: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	17, // 41: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	5,  // 42: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	26, // 43: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	18, // 44: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	20, // 45: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	14, // 46: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	11, // 47: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	7,  // 48: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	22, // 49: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	24, // 50: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	19, // 51: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	21, // 52: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	15, // 53: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	12, // 54: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	8,  // 55: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	23, // 56: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	25, // 57: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	51, // [51:58] is the sub-list for method output_type
+	44, // [44:51] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -2441,14 +2780,14 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_report_proto_init()
 	file_deploy_v1_rollout_proto_init()
-	file_deploy_v1_project_proto_msgTypes[10].OneofWrappers = []any{}
+	file_deploy_v1_project_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   22,
+			NumEnums:      5,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

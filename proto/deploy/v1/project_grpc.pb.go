@@ -23,6 +23,7 @@ const (
 	ProjectService_ArchiveProject_FullMethodName = "/deploy.v1.ProjectService/ArchiveProject"
 	ProjectService_SetCredential_FullMethodName  = "/deploy.v1.ProjectService/SetCredential"
 	ProjectService_SetWebhook_FullMethodName     = "/deploy.v1.ProjectService/SetWebhook"
+	ProjectService_RequestComment_FullMethodName = "/deploy.v1.ProjectService/RequestComment"
 	ProjectService_GetProject_FullMethodName     = "/deploy.v1.ProjectService/GetProject"
 	ProjectService_ListProjects_FullMethodName   = "/deploy.v1.ProjectService/ListProjects"
 )
@@ -44,6 +45,9 @@ type ProjectServiceClient interface {
 	SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(ctx context.Context, in *SetWebhookRequest, opts ...grpc.CallOption) (*SetWebhookResponse, error)
+	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
+	// The leader posts the comment soon after. Needs the requester role.
+	RequestComment(ctx context.Context, in *RequestCommentRequest, opts ...grpc.CallOption) (*RequestCommentResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(ctx context.Context, in *GetProjectRequest, opts ...grpc.CallOption) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -98,6 +102,16 @@ func (c *projectServiceClient) SetWebhook(ctx context.Context, in *SetWebhookReq
 	return out, nil
 }
 
+func (c *projectServiceClient) RequestComment(ctx context.Context, in *RequestCommentRequest, opts ...grpc.CallOption) (*RequestCommentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RequestCommentResponse)
+	err := c.cc.Invoke(ctx, ProjectService_RequestComment_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *projectServiceClient) GetProject(ctx context.Context, in *GetProjectRequest, opts ...grpc.CallOption) (*GetProjectResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetProjectResponse)
@@ -135,6 +149,9 @@ type ProjectServiceServer interface {
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error)
+	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
+	// The leader posts the comment soon after. Needs the requester role.
+	RequestComment(context.Context, *RequestCommentRequest) (*RequestCommentResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -160,6 +177,9 @@ func (UnimplementedProjectServiceServer) SetCredential(context.Context, *SetCred
 }
 func (UnimplementedProjectServiceServer) SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetWebhook not implemented")
+}
+func (UnimplementedProjectServiceServer) RequestComment(context.Context, *RequestCommentRequest) (*RequestCommentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RequestComment not implemented")
 }
 func (UnimplementedProjectServiceServer) GetProject(context.Context, *GetProjectRequest) (*GetProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProject not implemented")
@@ -260,6 +280,24 @@ func _ProjectService_SetWebhook_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProjectService_RequestComment_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RequestCommentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).RequestComment(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_RequestComment_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).RequestComment(ctx, req.(*RequestCommentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProjectService_GetProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetProjectRequest)
 	if err := dec(in); err != nil {
@@ -318,6 +356,10 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetWebhook",
 			Handler:    _ProjectService_SetWebhook_Handler,
+		},
+		{
+			MethodName: "RequestComment",
+			Handler:    _ProjectService_RequestComment_Handler,
 		},
 		{
 			MethodName: "GetProject",

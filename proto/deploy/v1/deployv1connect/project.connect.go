@@ -45,6 +45,9 @@ const (
 	// ProjectServiceSetWebhookProcedure is the fully-qualified name of the ProjectService's SetWebhook
 	// RPC.
 	ProjectServiceSetWebhookProcedure = "/deploy.v1.ProjectService/SetWebhook"
+	// ProjectServiceRequestCommentProcedure is the fully-qualified name of the ProjectService's
+	// RequestComment RPC.
+	ProjectServiceRequestCommentProcedure = "/deploy.v1.ProjectService/RequestComment"
 	// ProjectServiceGetProjectProcedure is the fully-qualified name of the ProjectService's GetProject
 	// RPC.
 	ProjectServiceGetProjectProcedure = "/deploy.v1.ProjectService/GetProject"
@@ -66,6 +69,9 @@ type ProjectServiceClient interface {
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
+	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
+	// The leader posts the comment soon after. Needs the requester role.
+	RequestComment(context.Context, *v1.RequestCommentRequest) (*v1.RequestCommentResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -107,6 +113,12 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(projectServiceMethods.ByName("SetWebhook")),
 			connect.WithClientOptions(opts...),
 		),
+		requestComment: connect.NewClient[v1.RequestCommentRequest, v1.RequestCommentResponse](
+			httpClient,
+			baseURL+ProjectServiceRequestCommentProcedure,
+			connect.WithSchema(projectServiceMethods.ByName("RequestComment")),
+			connect.WithClientOptions(opts...),
+		),
 		getProject: connect.NewClient[v1.GetProjectRequest, v1.GetProjectResponse](
 			httpClient,
 			baseURL+ProjectServiceGetProjectProcedure,
@@ -130,6 +142,7 @@ type projectServiceClient struct {
 	archiveProject *connect.Client[v1.ArchiveProjectRequest, v1.ArchiveProjectResponse]
 	setCredential  *connect.Client[v1.SetCredentialRequest, v1.SetCredentialResponse]
 	setWebhook     *connect.Client[v1.SetWebhookRequest, v1.SetWebhookResponse]
+	requestComment *connect.Client[v1.RequestCommentRequest, v1.RequestCommentResponse]
 	getProject     *connect.Client[v1.GetProjectRequest, v1.GetProjectResponse]
 	listProjects   *connect.Client[v1.ListProjectsRequest, v1.ListProjectsResponse]
 }
@@ -170,6 +183,15 @@ func (c *projectServiceClient) SetWebhook(ctx context.Context, req *v1.SetWebhoo
 	return nil, err
 }
 
+// RequestComment calls deploy.v1.ProjectService.RequestComment.
+func (c *projectServiceClient) RequestComment(ctx context.Context, req *v1.RequestCommentRequest) (*v1.RequestCommentResponse, error) {
+	response, err := c.requestComment.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetProject calls deploy.v1.ProjectService.GetProject.
 func (c *projectServiceClient) GetProject(ctx context.Context, req *v1.GetProjectRequest) (*v1.GetProjectResponse, error) {
 	response, err := c.getProject.CallUnary(ctx, connect.NewRequest(req))
@@ -201,6 +223,9 @@ type ProjectServiceHandler interface {
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
+	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
+	// The leader posts the comment soon after. Needs the requester role.
+	RequestComment(context.Context, *v1.RequestCommentRequest) (*v1.RequestCommentResponse, error)
 	// GetProject returns a project and what its nodes run.
 	GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error)
 	// ListProjects lists the projects that the caller may see, by name.
@@ -238,6 +263,12 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 		connect.WithSchema(projectServiceMethods.ByName("SetWebhook")),
 		connect.WithHandlerOptions(opts...),
 	)
+	projectServiceRequestCommentHandler := connect.NewUnaryHandlerSimple(
+		ProjectServiceRequestCommentProcedure,
+		svc.RequestComment,
+		connect.WithSchema(projectServiceMethods.ByName("RequestComment")),
+		connect.WithHandlerOptions(opts...),
+	)
 	projectServiceGetProjectHandler := connect.NewUnaryHandlerSimple(
 		ProjectServiceGetProjectProcedure,
 		svc.GetProject,
@@ -262,6 +293,8 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 			projectServiceSetCredentialHandler.ServeHTTP(w, r)
 		case ProjectServiceSetWebhookProcedure:
 			projectServiceSetWebhookHandler.ServeHTTP(w, r)
+		case ProjectServiceRequestCommentProcedure:
+			projectServiceRequestCommentHandler.ServeHTTP(w, r)
 		case ProjectServiceGetProjectProcedure:
 			projectServiceGetProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceListProjectsProcedure:
@@ -289,6 +322,10 @@ func (UnimplementedProjectServiceHandler) SetCredential(context.Context, *v1.Set
 
 func (UnimplementedProjectServiceHandler) SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.SetWebhook is not implemented"))
+}
+
+func (UnimplementedProjectServiceHandler) RequestComment(context.Context, *v1.RequestCommentRequest) (*v1.RequestCommentResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.RequestComment is not implemented"))
 }
 
 func (UnimplementedProjectServiceHandler) GetProject(context.Context, *v1.GetProjectRequest) (*v1.GetProjectResponse, error) {

@@ -1,4 +1,5 @@
-package operator
+// Package lanes bounds how many projects ask one host at once, so that a silent host delays only its own projects.
+package lanes
 
 import (
 	"context"
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// maxPolls is how many projects of a lane ask git at once.
+	// maxPolls is how many projects of a lane ask their host at once.
 	maxPolls = 4
 	// A poll that has taken slowPoll makes way for the next, since it may be waiting for another host, such as a
 	// submodule's. maxSlowPolls bounds how many can be under way then.
@@ -19,25 +20,25 @@ const (
 	maxSlowPolls = 64
 )
 
-// laneKey says which polls wait for each other: those at one git host that last ended in the same way.
-type laneKey struct {
-	host    string
-	failure fault.Reason
+// Key says which polls wait for each other: those at one host that last ended in the same way.
+type Key struct {
+	Host    string
+	Failure fault.Reason
 }
 
 type lane struct{ asking, underWay *semaphore.Weighted }
 
-// lanes bounds the polls at git so that a silent host delays only its own projects.
-type lanes struct {
+// Lanes has a lane for each key. The zero value is ready to use.
+type Lanes struct {
 	mu    sync.Mutex
-	byKey map[laneKey]lane
+	byKey map[Key]lane
 }
 
-func (ls *lanes) find(key laneKey) lane {
+func (ls *Lanes) find(key Key) lane {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if ls.byKey == nil {
-		ls.byKey = map[laneKey]lane{}
+		ls.byKey = map[Key]lane{}
 	}
 	if _, known := ls.byKey[key]; !known {
 		ls.byKey[key] = lane{semaphore.NewWeighted(maxPolls), semaphore.NewWeighted(maxSlowPolls)}
@@ -45,8 +46,8 @@ func (ls *lanes) find(key laneKey) lane {
 	return ls.byKey[key]
 }
 
-// run calls poll when its turn comes, unless ctx ends first. poll calls makeWay once it is done with git.
-func (ls *lanes) run(ctx context.Context, key laneKey, poll func(makeWay func())) {
+// Run calls poll when its turn comes, unless ctx ends first. poll calls makeWay once it is done with the host.
+func (ls *Lanes) Run(ctx context.Context, key Key, poll func(makeWay func())) {
 	l := ls.find(key)
 	if l.underWay.Acquire(ctx, 1) != nil {
 		return
@@ -58,7 +59,7 @@ func (ls *lanes) run(ctx context.Context, key laneKey, poll func(makeWay func())
 	makeWay := sync.OnceFunc(func() { l.asking.Release(1) })
 	defer makeWay()
 	// What failed last time keeps its place, so a host that stays silent costs only a few processes.
-	if key.failure == "" {
+	if key.Failure == "" {
 		defer time.AfterFunc(slowPoll, makeWay).Stop()
 	}
 	poll(makeWay)

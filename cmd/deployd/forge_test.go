@@ -1,0 +1,216 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/dev/mock"
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+)
+
+func TestAnAdminSetsAProjectsForge(t *testing.T) {
+	r, f := shop(t, rig.Options{}), mock.NewForge(t)
+	set := func(user string, flags ...string) rig.Result {
+		return r.Ctl(user, append([]string{"project", "set", "shop"}, flags...)...)
+	}
+	set("admin", "--forge", "bitbucket").Exits(2, "--forge takes")
+	set("admin", "--forge", "gitlab").Exits(2, "is a folder", "--forge-api")
+	set("admin", "--forge-repo", "acme/apps").Exits(2, "has no forge")
+	r.Run("token", rig.Deployctl, "credential", "set", "shop", "forge").Exits(2, "has no forge")
+	flags := []string{"--repo", f.URL + "/acme/apps.git", "--forge", "gitlab"}
+	set("author", flags...).Exits(4)
+	set("admin", flags...).OK("forge: unset -> gitlab")
+	r.Ctl("admin", "audit", "list", "--kind", "project.changed").OK("forge from unset to gitlab")
+	r.AwaitStatus("shop", "Forge acme/apps on gitlab ("+f.URL+"/api/v4)", "has no token", "deployctl credential set shop forge")
+
+	// Git's token serves, until the forge has one of its own.
+	r.Run("wrong-marker", rig.Deployctl, "credential", "set", "shop", "https").OK()
+	r.AwaitStatus("shop", "pull-request comments are behind", "401 Unauthorized")
+	r.Run(mock.ForgeToken, rig.Deployctl, "credential", "set", "shop", "forge").OK("forge credential of shop for 127.0.0.1")
+	awaitCommentsRound(r)
+	testkit.Equal(t, "errors", r.Query("SELECT count(*) FROM forge_duties WHERE error <> ''"), "0")
+
+	set("admin", "--forge-repo", "acme/other").OK()
+	exported := r.Ctl("admin", "config", "export").OK("forge: gitlab", "forge_repo: acme/other")
+	testkit.Equal(t, "the export has what was not given", strings.Contains(exported, "forge_api"), false)
+	set("admin", "--forge", "none").OK("forge: gitlab -> unset", "forge_repo: acme/other -> unset")
+	testkit.Equal(t, "duties", r.Query("SELECT count(*) FROM forge_duties"), "0")
+	testkit.Files{"org.yaml": exported}.WriteTo(t, r.Dir)
+	r.Ctl("admin", "config", "apply", "-f", filepath.Join(r.Dir, "org.yaml"), "--yes").OK()
+	r.Ctl("admin", "status", "shop").OK("acme/other on gitlab")
+	r.FindsNowhere(mock.ForgeToken)
+	r.FindsNowhere("wrong-marker")
+}
+
+func awaitStatus(r *rig.Rig, f *mock.Forge, p rig.Proposal, want string) {
+	r.T.Helper()
+	want = fmt.Sprintf("countersign/shop %s %s/proposals/%s", want, r.Server.URL, p.ID)
+	testkit.Eventually(r.T, "the status is "+want, func() bool {
+		all := f.Statuses(p.Commit)
+		return len(all) > 0 && strings.Trim(fmt.Sprint(all[len(all)-1]), "{}") == want
+	})
+}
+
+func TestACommitsStatusFollowsItsProposals(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	f := scenario.AddForge(t, r, "github", "shop")
+	older, first := r.Prepare("shop"), r.Prepare("shop", "--var", "word=two")
+	r.Ctl("reviewer", "reject", older.ID, "-m", "no").OK()
+	awaitStatus(r, f, first, "pending The deploy waits for approval")
+	r.Finish(first)
+	awaitStatus(r, f, first, "success The deploy has succeeded")
+
+	r.Repo.Commit("Release v2", testkit.Files{"shop/version": "v2"})
+	second := r.Deploy("shop")
+	back := r.Finish(r.Proposal("author", "rollback", "shop"))
+	awaitStatus(r, f, back, "success The rollback to this commit has succeeded")
+	awaitStatus(r, f, second, "failure The deploy was rolled back to "+first.Commit[:10])
+
+	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "tasks: [{command: {run: 'exit 1'}}]"})
+	rejected := r.Prepare("shop")
+	r.Ctl("reviewer", "reject", rejected.ID, "-m", "a private reason").OK()
+	awaitStatus(r, f, rejected, "failure The deploy was rejected")
+	failed := r.Launch("shop")
+	awaitStatus(r, f, failed, "failure The deploy was rolled back")
+	awaitStatus(r, f, back, "success The rollback to this commit has succeeded")
+}
+
+func TestAForgeThatIsSilentOrRefusesDelaysNothing(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("other", "--path", "shop", "--all")
+	f, working := scenario.AddForge(t, r, "gitlab", "shop"), scenario.AddForge(t, r, "github", "other")
+	called, answer := make(chan struct{}, 1), make(chan struct{})
+	f.Intercept(func(w http.ResponseWriter, req *http.Request, _ http.Handler) {
+		if req.Method == http.MethodPost && len(called) == 0 {
+			called <- struct{}{}
+		}
+		select {
+		case <-answer:
+		case <-t.Context().Done():
+		}
+		http.Error(w, req.Header.Get("Private-Token"), http.StatusServiceUnavailable)
+	})
+	p := r.Prepare("shop")
+	testkit.Eventually(t, "the forge is called", func() bool { return len(called) > 0 })
+	r.Finish(p)
+	r.Prepare("other")
+	testkit.Eventually(t, "the other project has its status", func() bool { return len(working.Statuses(p.Commit)) > 0 })
+
+	close(answer)
+	r.AwaitStatus("shop", "commit statuses are behind", "503 Service Unavailable")
+	r.FindsNowhere(mock.ForgeToken, p)
+	f.Intercept(nil)
+	awaitStatus(r, f, p, "success The deploy has succeeded")
+	testkit.Equal(t, "statuses that were posted", len(f.Statuses(p.Commit)), 1)
+	testkit.Eventually(t, "the error is gone", func() bool { return !strings.Contains(r.Ctl("admin", "status", "shop").OK(), "behind") })
+}
+
+// awaitCommentsRound has the leader make a whole round, without the wait for its next poll.
+func awaitCommentsRound(r *rig.Rig) {
+	r.T.Helper()
+	const settled = "SELECT bool_and(due_at > now() AND not_before > '2000-01-01') FROM forge_duties WHERE topic = 'comments'"
+	r.Exec("UPDATE forge_duties SET due_at = now(), not_before = '2000-01-01' WHERE topic = 'comments'")
+	testkit.Eventually(r.T, "a round of comments ends", func() bool { return r.Query(settled) == "true" })
+}
+
+// onlyComment is after a round.
+func onlyComment(r *rig.Rig, f *mock.Forge, number int) string {
+	r.T.Helper()
+	awaitCommentsRound(r)
+	comments := f.Comments(number)
+	if len(comments) != 1 {
+		r.T.Fatalf("pull request %d has the comments %q\n%s", number, comments, r.Ctl("admin", "status", "shop").OK())
+	}
+	return comments[0]
+}
+
+// countFetches serves the shop's repository over HTTP, and counts the visits. Each plan makes at least one.
+func countFetches(t *testing.T, r *rig.Rig) *atomic.Int32 {
+	var visits atomic.Int32
+	backend := r.Repo.Backend()
+	git := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		visits.Add(1)
+		backend.ServeHTTP(w, req)
+	}))
+	t.Cleanup(git.Close)
+	r.Repo.Git("config", "uploadpack.allowAnySHA1InWant", "true")
+	r.Project("shop", "--repo", git.URL+"/repo")
+	return &visits
+}
+
+func TestAPullRequestGetsOneCommentThatIsKeptUpToDate(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	fetches := countFetches(t, r)
+	r.Deploy("shop")
+	f := scenario.AddForge(t, r, "github", "shop")
+	push := func(number int, files testkit.Files) string {
+		return scenario.PushToPullRequest(r, f, mock.PullRequest{Number: number}, files)
+	}
+
+	// The comment arrives, and the answer is lost, as in a crash before it is recorded.
+	f.Intercept(func(w http.ResponseWriter, req *http.Request, forge http.Handler) {
+		if strings.HasSuffix(req.URL.Path, "/comments") && req.Method == http.MethodPost {
+			forge.ServeHTTP(httptest.NewRecorder(), req)
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		}
+		forge.ServeHTTP(w, req)
+	})
+	head := push(1, testkit.Files{"shop/version": "private-content"})
+	push(2, testkit.Files{"blog/post": "hello"})
+	first := onlyComment(r, f, 1)
+	testkit.Contains(t, first, "Plan for `shop`", head[:10], "shop/version", r.Server.URL)
+	testkit.Equal(t, "the comment has a file's content", strings.Contains(first, "private-content"), false)
+	planned := fetches.Load()
+	testkit.Eventually(t, "it is recorded", func() bool { return r.Query("SELECT posted FROM pull_requests WHERE number = 1") == "true" })
+	testkit.Equal(t, "the comment after more rounds", onlyComment(r, f, 1), first)
+	testkit.Equal(t, "fetches, and comments on another app's", fmt.Sprint(fetches.Load(), f.Comments(2)), fmt.Sprint(planned, " []"))
+
+	r.Repo.Commit("Add a file", testkit.Files{"shop/deployed-since": "x"})
+	r.Deploy("shop")
+	testkit.Eventually(t, "the deploy changes the plan", func() bool { return strings.Contains(f.Comments(1)[0], "deployed-since") })
+
+	push(1, testkit.Files{"shop/deploy.yaml": "private-content: ["})
+	broken := onlyComment(r, f, 1)
+	testkit.Contains(t, broken, "invalid_app")
+	testkit.Equal(t, "the comment has an error's text", strings.Contains(broken, "private-content"), false)
+	push(1, testkit.Files{"blog/post": "only this"})
+	testkit.Contains(t, onlyComment(r, f, 1), "no longer changes the app")
+}
+
+func TestAPullRequestThatIsRefusedDelaysNoOther(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	f := scenario.AddForge(t, r, "github", "shop")
+	f.Intercept(func(w http.ResponseWriter, req *http.Request, forge http.Handler) {
+		if strings.HasSuffix(req.URL.Path, "/2/comments") {
+			http.Error(w, "locked", http.StatusForbidden)
+			return
+		}
+		forge.ServeHTTP(w, req)
+	})
+	for number := range 2 {
+		scenario.PushToPullRequest(r, f, mock.PullRequest{Number: number + 1}, testkit.Files{"shop/version": "v2"})
+	}
+	onlyComment(r, f, 1)
+	r.AwaitStatus("shop", "pull request 2:", "403 Forbidden")
+	f.Intercept(nil)
+	testkit.Eventually(t, "the other has its comment", func() bool { return len(f.Comments(2)) == 1 })
+}
+
+func TestAMembersStatusFailsWhenItsTrainGoesBack(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "shop", "web")
+	f := scenario.AddForge(t, s.Rig, "gitlab", "shop")
+	letGo := s.Mark("hold-web-v1")
+	s.Mark("sick-web-v1")
+	member := rig.Member(s.LaunchTrain("shop web"), "shop")
+	awaitStatus(s.Rig, f, member, "success The deploy has succeeded")
+	letGo()
+	awaitStatus(s.Rig, f, member, "failed The deploy was rolled back")
+}
