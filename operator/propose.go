@@ -47,6 +47,10 @@ func (a api) Prepare(ctx context.Context, req *deployv1.PrepareRequest) (*deploy
 	if err := refuseGateFields(intent); err != nil {
 		return nil, err
 	}
+	if req.GetAgain() != "" {
+		proposal, err := a.prepareAgain(ctx, req)
+		return &deployv1.PrepareResponse{Proposal: proposal}, err
+	}
 	prepare := a.intentPreparer(ctx, intent, req.GetPublicVars())
 	proposal, err := a.propose(ctx, req, intent.GetOrg(), intent.GetProject(), prepare)
 	return &deployv1.PrepareResponse{Proposal: proposal}, err

@@ -149,7 +149,7 @@ func (s *Service) endStale(ctx context.Context, p store.Proposal, cause error) e
 	if err != nil {
 		return err
 	}
-	return fault.From(cause).WithHint("No node was called. Prepare the change again.")
+	return fault.From(cause).WithHint("No node was called. %s", policy.AgainHint(store.WholeOf(p.Proposal)))
 }
 
 func (s *Service) reconcileUnproposed(

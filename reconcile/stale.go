@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
@@ -44,7 +45,7 @@ func (s *Service) CheckStale(ctx context.Context, proposalID string) error {
 	r.dispatched = &p.Proposal
 	if err = r.resolveAgain(ctx); fault.Is(err, fault.StaleRevision) {
 		return fault.New(fault.StaleRevision, "%s is stale: %v", p.Proposal.ID, err).
-			WithHint("Prepare the change again.")
+			WithHint("%s", policy.AgainHint(store.WholeOf(p.Proposal)))
 	}
 	return err
 }

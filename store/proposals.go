@@ -62,3 +62,11 @@ func (tx *Tx) EndRivals(ctx context.Context, by ledger.Actor, winner Proposal, d
 	}
 	return nil
 }
+
+// WholeOf returns the id of a proposal's train, or its own if it stands alone.
+func WholeOf(p db.Proposal) string {
+	if p.TrainID != nil {
+		return string(*p.TrainID)
+	}
+	return string(p.ID)
+}

@@ -29,6 +29,16 @@ func RefNote(p *deployv1.Proposal) string {
 	return ""
 }
 
+// Again returns what to give to prepare --again, if the proposal is stale or has expired.
+func Again(p *deployv1.Proposal) string {
+	switch p.GetState() {
+	case deployv1.ProposalState_PROPOSAL_STATE_STALE, deployv1.ProposalState_PROPOSAL_STATE_EXPIRED:
+		return cmp.Or(p.GetTrainId(), p.GetId())
+	default:
+		return ""
+	}
+}
+
 // FreshSigners returns those whose signatures have not expired.
 func FreshSigners(p *deployv1.Proposal, now time.Time) (signers []string) {
 	for _, s := range p.GetSignatures() {

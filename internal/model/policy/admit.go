@@ -36,6 +36,8 @@ type Start struct {
 	// NotBefore is when the proposal is scheduled for, and ExpiresAt when its approval ends.
 	NotBefore *time.Time
 	ExpiresAt time.Time
+	// Again is the proposal, or its train, to prepare again once that time has passed.
+	Again string
 	// Exempt is set if it passed by an exception.
 	Exempt bool
 	// Succeeded is set once an apply or a stop has. To run it again only mends the nodes that lack it.
@@ -100,7 +102,12 @@ func (s Start) expired() error {
 		return nil
 	}
 	return fault.New(fault.Expired, "the proposal has expired, as of %s", s.ExpiresAt.UTC().Format(timeLayout)).
-		WithHint("Prepare the change again.")
+		WithHint("%s", AgainHint(s.Again))
+}
+
+// AgainHint is the way on from a proposal or a train that is stale or has expired.
+func AgainHint(ended string) string {
+	return "Propose it anew with: deployctl prepare --again " + ended
 }
 
 func (s Start) scheduled() error {

@@ -26,7 +26,7 @@ func Admit(ctx context.Context, q db.Reader, p store.Proposal, cause policy.Caus
 func StartOf(ctx context.Context, q db.Reader, p store.Proposal, cause policy.Cause) (s policy.Start, err error) {
 	row := p.Proposal
 	s = policy.Start{
-		Cause: cause, NotBefore: row.NotBefore, ExpiresAt: row.ExpiresAt,
+		Cause: cause, NotBefore: row.NotBefore, ExpiresAt: row.ExpiresAt, Again: store.WholeOf(row),
 		Exempt: row.Exception != "", Succeeded: row.SucceededAt != nil,
 	}
 	if row.ClosedBy != "" {

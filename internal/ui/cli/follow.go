@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -161,6 +162,9 @@ func verdict(p *deployv1.Proposal) error {
 		ended := fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), present.Stage(p), p.GetDetail())
 		if p.GetInDoubt() {
 			return ended.WithHint("It may have run in the history that was lost. See what each node has with: deployctl status %s", p.GetProject())
+		}
+		if again := present.Again(p); again != "" {
+			return ended.WithHint("No node was changed. %s", policy.AgainHint(again))
 		}
 		return ended.WithHint("No node was changed. To try again, prepare a new proposal.")
 	case deployv1.RolloutState_ROLLOUT_STATE_CANCELED:

@@ -157,6 +157,8 @@ func (p *printer) nextStep(prop *deployv1.Proposal) {
 		who, command = "A catch-up waits for fresh signatures. An approver runs", "sign "+prop.GetId()+" --key FILE"
 	case prop.GetSequel().GetProposalId() != "":
 		who, command = "Its saved plan was proposed. Read it with", "show "+prop.GetSequel().GetProposalId()
+	case present.Again(prop) != "" && !prop.GetInDoubt():
+		who, command = "Propose it anew with", "prepare --again "+present.Again(prop)
 	case !present.Ended(prop):
 		who, command = "Follow it with", "wait "+prop.GetId()
 	case prop.GetClosedBy() != "":

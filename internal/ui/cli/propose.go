@@ -20,6 +20,7 @@ type asking struct {
 	at                       *timestamppb.Timestamp
 	exception                deployv1.Exception
 	publicVars               bool
+	again                    string
 }
 
 // proposing completes a command that opens a proposal for the project in its argument.
@@ -37,7 +38,7 @@ func (a *app) proposing(cmd *cobra.Command, open func(context.Context, asking) (
 	breakGlass := cmd.Flags().Bool("break-glass", false, "go past approvals and freezes; needs the role of that name and -m, and is flagged for review")
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
-		if ask.project = args[0]; *breakGlass {
+		if ask.project = append(args, "")[0]; *breakGlass {
 			ask.exception = deployv1.Exception_EXCEPTION_BREAK_GLASS
 		}
 		res, err := open(ctx, ask)
@@ -53,6 +54,7 @@ func (a *app) prepare(ctx context.Context, intent *deployv1.ReconcileIntent, ask
 	intent.Org, intent.Project = a.org, ask.project
 	return a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{
 		Intent: intent, Message: ask.message, Ticket: ask.ticket, At: ask.at, Exception: ask.exception, PublicVars: ask.publicVars,
+		Again: ask.again,
 	})
 }
 
@@ -93,8 +95,15 @@ has its approvals. In a project that requires none, that is at once.
 
 Vars and placement given here carry forward to later proposals once this one is
 deployed, until --unset or --unset-placement. Those of a job or a dry run do not,
-and --fresh-data never does.`,
+and --fresh-data never does.
+
+With no --version, an app that reads its version keeps the one that is deployed.
+
+--again needs no PROJECT. It keeps what that proposal asked for, with its message and
+its ticket, except for what you give anew. It never keeps --break-glass, --at or --fresh-data.`,
 		Example: `  deployctl prepare shop -m "new checkout page"
+  deployctl prepare shop --version 1.4.2
+  deployctl prepare --again p-4k7mzq2xwd
   deployctl prepare shop --ref v1.4.0 --pin --var workers=8 --label tier=web --replicas 2`,
 	}
 	intent := new(deployv1.ReconcileIntent)
@@ -105,7 +114,7 @@ and --fresh-data never does.`,
 	flags.BoolVar(&intent.Pin, "pin", false,
 		"keep this commit and these images, even if the ref or a tag moves before dispatch")
 	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")
-	flags.StringVar(&intent.From, "from", "", "promote: take exactly the release and images that run in this other `project`")
+	flags.StringVar(&intent.From, "from", "", "promote: take exactly the release, version and artifacts that run in this other `project`")
 	flags.BoolVar(&intent.KeepImages, "keep-images", false, "keep the running images, even if their tags have moved")
 	flags.Var((*program.Pairs)(&intent.Vars), "var", "set a var; repeatable")
 	var public bool
@@ -120,15 +129,24 @@ and --fresh-data never does.`,
 	job := flags.Bool("job", false, "run the tasks once, in a folder of their own, and leave the app as it is")
 	cmd.MarkFlagsMutuallyExclusive("check", "job")
 	placement := placementFlags(cmd, &intent.UnsetPlacement)
-	return a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
+	again := cmd.Flags().String("again", "", "propose the stale or expired proposal with this `ID` anew, against what runs now")
+	a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
 		if intent.Placement = placement(); *check {
 			intent.Kind = deployv1.Kind_KIND_CHECK
 		} else if *job {
 			intent.Kind = deployv1.Kind_KIND_JOB
 		}
-		ask.publicVars = public
+		ask.publicVars, ask.again = public, *again
 		return a.prepare(ctx, intent, ask)
 	})
+	needsProject := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if *again != "" && len(args) == 0 {
+			return nil
+		}
+		return needsProject(cmd, args)
+	}
+	return cmd
 }
 
 func freshDataFlag(cmd *cobra.Command, services *[]string) {

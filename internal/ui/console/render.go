@@ -38,7 +38,7 @@ var functions = template.FuncMap{
 	"unknownApp": present.UnknownApp, "installed": present.Installed, "running": present.Running, "states": present.States, "syncState": present.SyncState, "syncReason": present.SyncReason,
 	"plans": present.Plans, "planChange": present.PlanChange, "dryRunNote": func() string { return present.DryRunNote }, "planningNote": func() string { return present.PlanningNote },
 	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": asOfNow(present.Distance),
-	"versioned": text.Versioned, "artifacts": wire.ReadArtifacts, "artifactDigest": present.ArtifactDigest,
+	"again": present.Again, "versioned": text.Versioned, "artifacts": wire.ReadArtifacts, "artifactDigest": present.ArtifactDigest,
 	"count": text.Count[int], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
 	"reach": present.Reach, "result": present.Result, "freshSigners": asOfNow(present.FreshSigners), "has": slices.Contains[[]string],
 	"textSections": present.TextSections, "textNodes": present.TextNodes, "cut": present.Cut,
