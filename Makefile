@@ -34,13 +34,21 @@ RACE := -race $(COUNTERSIGN_RACE_FLAGS)
 # make lint does the vetting. Collecting garbage less often, and not sleeping a second at each exit, only saves time.
 GO_TEST := $(WITH_TOOLS) GOGC=400 GORACE=atexit_sleep_ms=0 scripts/in-memory go test -count=1 -vet=off
 
+# $(call run-tests,FOLDER,FLAGS,COMMAND THAT LISTS PACKAGES) runs every test, and keeps the test binaries in the folder,
+# so that go links only those that have changed. It names each for its package, so a second of one name is not kept.
+define run-tests
+packages=$$($(3)) && \
+	$(GO_TEST) $(2) -o bin/$(1)/ -ldflags '-s -w' $$(echo "$$packages" | awk -F/ '!seen[$$NF]++') && \
+	echo "$$packages" | awk -F/ 'seen[$$NF]++' | xargs -r env $(GO_TEST) $(2)
+endef
+
 test-fast: ## unit tests, and whole installations in one process; no built binaries, and no race detector
 	@scripts/get postgres git ssh curl cc files grpcurl jq
-	$(GO_TEST) -p 4 -parallel 8 $$(go list ./... | grep -v /e2e)
+	$(call run-tests,tests,-p 4 -parallel 8,go list ./... | grep -v /e2e)
 
 test: ## all tests that need no root, with the race detector
 	@scripts/get postgres git ssh curl cc files chromium grpcurl jq
-	$(GO_TEST) $(RACE) -parallel 4 -timeout 30m ./...
+	$(call run-tests,race-tests,$(RACE) -parallel 4 -timeout 30m,go list ./...)
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, and the other programs of docs/reference/testing.md
 	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host balancer nfpm sandbox tofu
