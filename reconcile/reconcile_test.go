@@ -34,7 +34,7 @@ func newBench(t *testing.T) bench {
 	t.Parallel()
 	dir, repo, quiet := t.TempDir(), testkit.NewRepo(t), slog.New(slog.DiscardHandler)
 	repo.Commit("Add the shop", testkit.Files{"deploy.yaml": "tasks: [{command: {run: 'true'}}]"})
-	cfg := store.Config{DatabaseURL: testkit.Database(t), MasterKeyFile: filepath.Join(dir, "key"), Logger: quiet}
+	cfg := store.Config{DatabaseURL: testkit.MigratedDatabase(t), MasterKeyFile: filepath.Join(dir, "key"), Logger: quiet}
 	_, err := store.Init(t.Context(), cfg, "admin")
 	testkit.Must(t, err)
 	st, err := store.Open(t.Context(), cfg)

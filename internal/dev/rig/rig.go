@@ -95,9 +95,10 @@ func New(t testing.TB, options Options) *Rig {
 		WriteCertificate(t, r.Dir, r.host)
 	} else if r.Database = options.Database; r.Database == "" {
 		r.Database = testkit.MigratedDatabase(t)
-		// Each connection would otherwise plan a query six times before it keeps a plan, and few live long enough to
-		// gain by that.
-		r.serverOptions = "&plan_cache_mode=force_generic_plan"
+		r.serverOptions = lessPlanning()
+		if inProcess[Deployd] != nil {
+			testkit.KeepConnections(t, r.Database)
+		}
 	}
 	if options.ExternalEtcd {
 		peer := "http://" + r.host + ":2380"
@@ -117,6 +118,18 @@ func New(t testing.TB, options Options) *Rig {
 		r.AddNode()
 	}
 	return r
+}
+
+// lessPlanning returns options for a server's database URL. In a short test, PostgreSQL mostly starts connections, and
+// plans each query anew on each of them.
+func lessPlanning() string {
+	// A connection would otherwise plan a query six times before it keeps a plan.
+	const planOnce = "&plan_cache_mode=force_generic_plan"
+	// Built servers, and all under the race detector, keep the whole pool, in which more transactions overlap.
+	if inProcess[Deployd] == nil || testkit.BuildFlags() != nil {
+		return planOnce
+	}
+	return planOnce + "&pool_max_conns=3"
 }
 
 func (r *Rig) startPostgres() {

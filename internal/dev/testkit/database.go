@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver that goose uses
 	"github.com/pressly/goose/v3"
 
@@ -89,7 +90,8 @@ func migrate(ctx context.Context, url string) error {
 func copyDatabase(t testing.TB, template string) string {
 	t.Helper()
 	server, name := sharedServer(t), fmt.Sprintf("test%d", shared.databases.Add(1))
-	Must(t, Exec(t, server.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+template))
+	// By default each page would also go through the buffers and the log.
+	Must(t, Exec(t, server.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE "+template+" STRATEGY FILE_COPY"))
 	return server.URL(name)
 }
 
@@ -146,11 +148,41 @@ func connect(t testing.TB, url string) *pgx.Conn {
 	return conn
 }
 
+// kept has a *pgxpool.Pool for each URL that was given to KeepConnections.
+var kept sync.Map
+
+// KeepConnections has Exec and Query use their connections to a database again, until the test ends. A new one costs
+// more than most statements. It is not for a test that cuts connections off, or counts them.
+func KeepConnections(t testing.TB, url string) {
+	t.Helper()
+	// A statement that stayed prepared would not survive a change of the schema.
+	pool, err := pgxpool.New(t.Context(), url+"&default_query_exec_mode=exec")
+	Must(t, err)
+	kept.Store(url, pool)
+	t.Cleanup(func() {
+		kept.Delete(url)
+		pool.Close()
+	})
+}
+
+// borrow returns a kept connection, or else a new one.
+func borrow(t testing.TB, url string) (conn *pgx.Conn, release func()) {
+	t.Helper()
+	entry, _ := kept.Load(url)
+	if pool, ok := entry.(*pgxpool.Pool); ok {
+		pooled, err := pool.Acquire(t.Context())
+		Must(t, err)
+		return pooled.Conn(), pooled.Release
+	}
+	conn = connect(t, url)
+	return conn, func() { _ = conn.Close(t.Context()) }
+}
+
 // Exec runs statements as the database's owner.
 func Exec(t testing.TB, url, sql string) error {
 	t.Helper()
-	conn := connect(t, url)
-	defer conn.Close(t.Context())
+	conn, release := borrow(t, url)
+	defer release()
 	_, err := conn.Exec(t.Context(), sql)
 	return err
 }
@@ -158,8 +190,8 @@ func Exec(t testing.TB, url, sql string) error {
 // Query returns the one value that a query selects, as text.
 func Query(t testing.TB, url, sql string) string {
 	t.Helper()
-	conn := connect(t, url)
-	defer conn.Close(t.Context())
+	conn, release := borrow(t, url)
+	defer release()
 	var value string
 	Must(t, conn.QueryRow(t.Context(), "SELECT coalesce(("+sql+")::text, '')").Scan(&value))
 	return value

@@ -10,9 +10,10 @@ import (
 	"testing"
 )
 
-// GitEnv shields git from the user's own configuration.
+// GitEnv shields git from the user's own configuration, and has it start no housekeeping after each commit.
 var GitEnv = []string{
 	"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file:http:https:ssh",
+	"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=maintenance.auto", "GIT_CONFIG_VALUE_0=false",
 	"GIT_AUTHOR_NAME=author", "GIT_AUTHOR_EMAIL=author@example.com", "GIT_COMMITTER_NAME=author", "GIT_COMMITTER_EMAIL=author@example.com",
 }
 
@@ -34,7 +35,7 @@ func NewRepoAt(t testing.TB, dir string) *Repo {
 	Need(t, "git")
 	r := &Repo{t: t, Dir: dir}
 	Must(t, os.Mkdir(r.Dir, 0o755))
-	r.Git("init", "--quiet", "--initial-branch", "main")
+	r.Git("init", "--quiet", "--template=", "--initial-branch", "main")
 	return r
 }
 
