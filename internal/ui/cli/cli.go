@@ -64,7 +64,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.closeCommand(), a.reviewCommand(), a.stageCommand(),
 		}},
 		{"Looking:", []*cobra.Command{
-			a.statusCommand(), a.proposalsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand("nodes"), a.auditCommand(), a.doctorCommand(),
+			a.statusCommand(), a.proposalsCommand(), a.trainsCommand(), a.historyCommand(), a.showCommand(), a.waitCommand(), a.logsCommand(), a.nodesCommand("nodes"), a.auditCommand(), a.doctorCommand(),
 		}},
 		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{

@@ -27,8 +27,10 @@ type choices func(context.Context) ([]string, error)
 // addCompletion goes by the words of each command's usage and by the names of its flags, so a new command has it too.
 func (a *app) addCompletion(cmd *cobra.Command) {
 	projects, proposals, users := a.completing(a.projectNames), a.completing(a.proposalIDs), a.completing(a.userNames)
+	changes := a.completing(a.orTrains(a.proposalIDs))
 	byFlag := map[string]cobra.CompletionFunc{
-		"project": projects, "from": projects, "allow": projects, "disallow": projects, "proposal": proposals, "to": proposals, "actor": users,
+		"project": projects, "allow": projects, "disallow": projects, "to": proposals, "actor": users,
+		"from": a.completing(a.orTrains(a.projectNames)), "proposal": changes, "again": changes,
 		"node": a.completing(a.nodeNames), "pool": a.completing(a.poolNames), "context": a.completeContexts,
 		"output": oneOf("text", "json"), "state": oneOf(stateWords()...), "kind": oneOf(id.Strings(ledger.Kinds)...),
 		"role": oneOf(wire.Words[deployv1.Role]()...), "drift": oneOf(wire.Words[deployv1.Drift]()...),
@@ -65,8 +67,12 @@ func (a *app) argument(cmd *cobra.Command, word string) cobra.CompletionFunc {
 		return a.completing(a.tokenIDs)
 	case word == "ID" && under == "pool token":
 		return a.completing(a.poolTokenIDs)
-	case word == "ID":
+	case word == "ID" && cmd.Name() == "stage":
 		return a.completing(a.proposalIDs)
+	case word == "ID":
+		return a.completing(a.orTrains(a.proposalIDs))
+	case word == "PROJECT|TRAIN":
+		return a.completing(a.orTrains(a.projectNames))
 	case word == "FILE" || word == "DIR" || word == "PATH":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case word == "ROLE":
@@ -137,6 +143,20 @@ func (a *app) proposalIDs(ctx context.Context) ([]string, error) {
 	return wordsOf(res.GetProposals(), func(p *deployv1.Proposal) string {
 		return p.GetId() + "\t" + wire.Word(p.GetKind()) + " " + p.GetProject() + ", " + present.Stage(p)
 	}), err
+}
+
+// orTrains adds the latest trains, newest first.
+func (a *app) orTrains(others choices) choices {
+	return func(ctx context.Context) ([]string, error) {
+		words, err := others(ctx)
+		if err != nil {
+			return nil, err
+		}
+		res, err := a.api.Trains.ListTrains(ctx, &deployv1.ListTrainsRequest{Org: a.org})
+		return append(words, wordsOf(res.GetTrains(), func(t *deployv1.Train) string {
+			return t.GetId() + "\t" + present.TrainShape(t) + ", " + present.TrainState(t).Text
+		})...), err
+	}
 }
 
 func (a *app) nodeNames(ctx context.Context) ([]string, error) {

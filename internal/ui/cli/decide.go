@@ -12,24 +12,29 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func (a *app) approveCommand() *cobra.Command {
 	req := new(deployv1.ApproveRequest)
 	var wait waiting
-	var sign signing
+	sign := signing{occasion: withVote}
 	cmd := &cobra.Command{
 		Use:   "approve ID",
-		Short: "Approve a proposal's digest",
-		Long:  "Approve a proposal's digest. On a terminal this shows the change and asks. Elsewhere it needs --digest.\n\n" + signingHelp,
+		Short: "Approve the digest of a proposal or a train",
+		Long: "Approve the digest of a proposal or a train. On a terminal this shows the change and asks. Elsewhere it needs --digest.\n" +
+			"A vote on a train counts on each member that you may approve.\n\n" + signingHelp,
 		Example: `  deployctl approve p-4k7mzq2xwd --wait
   deployctl approve p-4k7mzq2xwd --digest "$DIGEST"
   deployctl approve p-4k7mzq2xwd --key ~/.ssh/id_ed25519`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) (err error) {
-			if req.Id = args[0]; sign.keyFile != "" {
-				req.Digest, req.Signature, err = a.countersign(ctx, req.GetId(), req.GetDigest(), sign, "Approve and sign")
+			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+				return a.approveTrain(ctx, req, sign, wait)
+			}
+			if sign.keyFile != "" {
+				req.Digest, req.Signature, err = a.countersign(ctx, req.GetId(), req.GetDigest(), sign)
 			} else if req.GetDigest() == "" {
 				req.Digest, err = a.confirm(ctx, req.GetId())
 			}
@@ -78,7 +83,8 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 	p := res.GetProposal()
 	shown := string(digest.Of(p.GetRevision()))
 	// Nobody should read a whole diff only to be refused. The server says why, and records it.
-	if hopeless := me.GetUser() == p.GetRequester() || p.GetReason() != "" && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED; hopeless {
+	barred := p.GetReason() != "" && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_APPROVED
+	if me.GetUser() == p.GetRequester() || barred || p.GetTrainId() != "" {
 		return shown, nil
 	}
 	if !slices.ContainsFunc(me.GetGrants(), func(g *deployv1.Grant) bool { return g.GetRole() == deployv1.Role_ROLE_APPROVER }) {
@@ -89,7 +95,12 @@ func (a *app) confirm(ctx context.Context, proposal string) (string, error) {
 	if a.agrees(ctx, fmt.Sprintf("Approve %s as %s?", digest.Digest(shown).Short(), me.GetUser())) {
 		return shown, nil
 	}
-	return "", fault.New(fault.Declined, "you did not approve, and %s is as it was", proposal).WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", proposal)
+	return "", notApproved(proposal)
+}
+
+func notApproved(which string) error {
+	return fault.New(fault.Declined, "you did not approve, and %s is as it was", which).
+		WithHint("To turn it down for everyone, run: deployctl reject %s -m WHY", which)
 }
 
 func (a *app) needTerminal(toRead string) error {
@@ -120,11 +131,13 @@ func (a *app) rejectCommand() *cobra.Command {
 	req := new(deployv1.RejectRequest)
 	cmd := &cobra.Command{
 		Use:     "reject ID -m WHY",
-		Short:   "Turn a proposal down; one rejection ends it",
+		Short:   "Turn a proposal or a train down; one rejection ends it",
 		Example: `  deployctl reject p-4k7mzq2xwd -m "the migration locks the orders table"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Id = args[0]
+			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+				return a.steerTrain(ctx, req.GetId(), req.GetMessage(), a.rejectTrain, waiting{}, false)
+			}
 			res, err := a.api.Proposals.Reject(ctx, req)
 			if err != nil {
 				return err
@@ -140,11 +153,13 @@ func (a *app) withdrawCommand() *cobra.Command {
 	req := new(deployv1.WithdrawRequest)
 	cmd := &cobra.Command{
 		Use:     "withdraw ID",
-		Short:   "Take back your proposal",
+		Short:   "Take back your proposal or train",
 		Example: "  deployctl withdraw p-4k7mzq2xwd",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Id = args[0]
+			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+				return a.steerTrain(ctx, req.GetId(), req.GetMessage(), a.withdrawTrain, waiting{}, false)
+			}
 			res, err := a.api.Proposals.Withdraw(ctx, req)
 			if err != nil {
 				return err
@@ -160,12 +175,14 @@ func (a *app) cancelCommand() *cobra.Command {
 	req := new(deployv1.CancelRequest)
 	cmd := &cobra.Command{
 		Use:     "cancel ID",
-		Short:   "Stop a rollout",
-		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped.\nNothing is undone, and the project is free for another proposal at once.\nA change that has already failed is closed, so that nobody can retry it.",
+		Short:   "Stop a rollout, or a train",
+		Long:    "Stop a rollout. Running tasks get SIGINT, and nodes that have not started are skipped.\nNothing is undone, and the project is free for another proposal at once.\nA change that has already failed is closed, so that nobody can retry it.\nOf a train, the remaining stages end too.",
 		Example: "  deployctl cancel p-4k7mzq2xwd",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Id = args[0]
+			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+				return a.cancelTrain(ctx, req.GetId(), req.GetForce())
+			}
 			res, err := a.api.Proposals.Cancel(ctx, req)
 			if err != nil {
 				return err

@@ -83,7 +83,7 @@ type waiting struct {
 
 func (w *waiting) flags(cmd *cobra.Command) {
 	if cmd.Name() != "wait" {
-		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal until its rollout ends")
+		cmd.Flags().BoolVarP(&w.wanted, "wait", "w", false, "follow the proposal, or the train, until its rollouts end")
 	}
 	cmd.Flags().Func("timeout", "wait, for at most this `duration`; then exit with code 5. 0 is no limit", func(value string) (err error) {
 		if w.timeout, err = text.ParseDuration(value); err == nil && w.timeout < 0 {

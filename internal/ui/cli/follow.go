@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
@@ -29,11 +30,18 @@ func (a *app) waitCommand() *cobra.Command {
 	var wait waiting
 	cmd := &cobra.Command{
 		Use:     "wait ID",
-		Short:   "Follow a proposal until its rollout ends",
-		Long:    "Follow a proposal until its rollout ends. Exits 0 if it succeeded, 1 if it failed, 3 if it never passed the gate.",
+		Short:   "Follow a proposal, or a train, until its rollouts end",
+		Long:    "Follow a proposal, or a train, until its rollouts end. Exits 0 if it succeeded, 1 if it failed, 3 if it never passed the gate.",
 		Example: "  deployctl wait p-4k7mzq2xwd --timeout 10m",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
+			if id.IsTrain(args[0]) {
+				t, err := a.getTrain(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.followTrain(ctx, t, wait.timeout)
+			}
 			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: args[0], Brief: a.format == formatText})
 			if err != nil {
 				return err
@@ -47,29 +55,25 @@ func (a *app) waitCommand() *cobra.Command {
 
 // follow shows a proposal's progress until it ends, and returns an error unless it succeeded.
 func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout time.Duration) error {
-	ctx, cancel := context.WithCancel(parent)
+	ctx, cancel := limited(parent, timeout)
 	defer cancel()
-	if timeout > 0 {
-		defer time.AfterFunc(timeout, cancel).Stop()
-	}
-	view := &progress{printer: a.out, printed: map[string]string{}}
-	if a.format == formatJSON {
-		view.printer = a.progress
-	}
-	p, err := a.track(ctx, first, view)
+	view := a.newProgress()
+	p, err := track(ctx, a, first, view, tracking[*deployv1.Proposal]{
+		nodes: len(first.GetNodes()), show: view.show,
+		ended: func(p *deployv1.Proposal) bool { return present.Ended(p) && !awaitsPlanProposal(p) },
+		fetch: func() (*deployv1.Proposal, error) {
+			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: first.GetId(), Brief: true})
+			return res.GetProposal(), err
+		},
+	})
 	p.Review, p.Revision = first.GetReview(), first.GetRevision()
 	if err == nil && p.GetRollout() != nil {
 		p.Rollout.Reports = a.reportsOf(ctx, p, view)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		err = verdict(p)
-	case parent.Err() != nil:
-		err = fault.New(fault.Interrupted, "stopped waiting; %s goes on", p.GetId()).WithHint("Follow it again with: deployctl wait %s", p.GetId())
-	case errors.Is(err, context.Canceled):
-		err = fault.New(fault.StillWaiting, "after %s, %s is still %s", text.Duration(timeout), p.GetId(),
-			status(p, a.proc.Now())).
-			WithHint("It goes on. Follow it again with: deployctl wait %s", p.GetId())
+	} else {
+		err = whyStopped(parent, err, p.GetId(), timeout, status(p, a.proc.Now()))
 	}
 	return errors.Join(err, a.result(p, func() {
 		if err == nil {
@@ -81,6 +85,29 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 			a.out.linef("The plan has no changes, so nothing is proposed.")
 		}
 	}))
+}
+
+// limited ends a wait after its timeout, if it has one. It sets no deadline, which a call would pass on to the server.
+func limited(parent context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	if timeout > 0 {
+		timer := time.AfterFunc(timeout, cancel)
+		context.AfterFunc(ctx, func() { timer.Stop() })
+	}
+	return ctx, cancel
+}
+
+// whyStopped explains the error of a wait that ended before its proposal or train did.
+func whyStopped(parent context.Context, err error, which string, timeout time.Duration, standing string) error {
+	switch {
+	case parent.Err() != nil:
+		return fault.New(fault.Interrupted, "stopped waiting; %s goes on", which).
+			WithHint("Follow it again with: deployctl wait %s", which)
+	case errors.Is(err, context.Canceled):
+		return fault.New(fault.StillWaiting, "after %s, %s is still %s", text.Duration(timeout), which, standing).
+			WithHint("It goes on. Follow it again with: deployctl wait %s", which)
+	}
+	return err
 }
 
 // awaitsPlanProposal is true for the moment between a job's saving a plan and the proposal of that.
@@ -104,34 +131,42 @@ func (a *app) reportsOf(ctx context.Context, p *deployv1.Proposal, view *progres
 	return reports
 }
 
-// track returns the proposal as it last saw it, even with an error.
-func (a *app) track(ctx context.Context, p *deployv1.Proposal, view *progress) (*deployv1.Proposal, error) {
+// tracking is how a proposal or a train is followed.
+type tracking[T any] struct {
+	nodes int
+	fetch func() (T, error)
+	show  func(T)
+	ended func(T) bool
+}
+
+// track returns the proposal or the train as it last saw it, even with an error.
+func track[T interface{ GetId() string }](ctx context.Context, a *app, last T, view *progress, how tracking[T]) (T, error) {
 	var recorded wake.Signal
-	go a.watchProposal(ctx, p.GetId(), &recorded)
+	go a.watchProgress(ctx, last.GetId(), &recorded)
 	woken, lastAnswer := recorded.Next(), a.proc.Now()
-	for view.show(p); !present.Ended(p) || awaitsPlanProposal(p); view.show(p) {
-		if !wake.Wait(ctx, woken, progressPoll+time.Duration(len(p.GetNodes()))*progressPollPerNode) {
-			return p, context.Canceled
+	for how.show(last); !how.ended(last); how.show(last) {
+		if !wake.Wait(ctx, woken, progressPoll+time.Duration(how.nodes)*progressPollPerNode) {
+			return last, context.Canceled
 		}
 		woken = recorded.Next()
-		res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: p.GetId(), Brief: true})
+		now, err := how.fetch()
 		switch {
 		case err == nil:
-			p, lastAnswer, view.outage = res.GetProposal(), a.proc.Now(), false
+			last, lastAnswer, view.outage = now, a.proc.Now(), false
 		case ctx.Err() != nil:
-			return p, context.Canceled
+			return last, context.Canceled
 		case fault.From(err).Cause.ExitCode() != 1 || a.proc.Now().Sub(lastAnswer) > outagePatience:
-			return p, err
+			return last, err
 		default:
 			view.outage = true
 		}
 	}
-	return p, nil
+	return last, nil
 }
 
-// watchProposal raises the signal for each of a proposal's receipts that is not about one run.
-func (a *app) watchProposal(ctx context.Context, proposal string, recorded *wake.Signal) {
-	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: proposal, Kind: "proposal,rollout"}}
+// watchProgress raises the signal for each receipt of a proposal or a train that is not about one run.
+func (a *app) watchProgress(ctx context.Context, which string, recorded *wake.Signal) {
+	req := &deployv1.WatchRequest{Filter: &deployv1.ReceiptFilter{ProposalId: which, Kind: "proposal,rollout,train"}}
 	wake.Every(ctx, time.Second, func(ctx context.Context) error {
 		return a.watch(ctx, req, func(*deployv1.Receipt) { recorded.Raise() })
 	}, func(error) {}) // polling covers for a stream that is down
@@ -144,7 +179,9 @@ func status(p *deployv1.Proposal, now time.Time) string {
 		return "pending, with approvals " + present.Approvals(p, now)
 	case present.IsOpen(p) && p.GetDetail() != "":
 		return "approved, and waiting because " + p.GetDetail()
-	case present.Current(p).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
+	case isPaused(p) && p.GetTrainId() != "":
+		return fmt.Sprintf("paused (%s); see what it waits for with: deployctl show %s", present.Current(p).GetDetail(), p.GetTrainId())
+	case isPaused(p):
 		return fmt.Sprintf("paused (%s); it waits for: deployctl resume|retry|cancel %s", present.Current(p).GetDetail(), p.GetId())
 	}
 	return present.Stage(p)
@@ -163,6 +200,9 @@ func verdict(p *deployv1.Proposal) error {
 		if p.GetInDoubt() {
 			return ended.WithHint("It may have run in the history that was lost. See what each node has with: deployctl status %s", p.GetProject())
 		}
+		if p.GetTrainId() != "" {
+			return ended.WithHint("It changed no node. See how its train ended with: deployctl show %s", p.GetTrainId())
+		}
 		if again := present.Again(p); again != "" {
 			return ended.WithHint("No node was changed. %s", policy.AgainHint(again))
 		}
@@ -171,10 +211,11 @@ func verdict(p *deployv1.Proposal) error {
 		return fault.New(fault.RolloutCanceled, "the rollout of %s was canceled: %s", p.GetId(), rollout.GetDetail()).
 			WithHint("See what each node now has with: deployctl status %s", p.GetProject())
 	default:
-		hint := "See what the tasks printed with: deployctl logs %[1]s"
+		hint := "See what the tasks printed with: deployctl logs %[2]s"
 		if runs := rollout.GetRuns(); len(runs) > 0 && !slices.ContainsFunc(runs, func(r *deployv1.Run) bool { return r.GetStartedAt() != nil }) {
-			hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, or signed, run: deployctl retry %[1]s"
+			hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, or signed, run: deployctl retry %[2]s"
 		}
-		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), present.Outcome(rollout)).WithHint(hint, p.GetId())
+		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), present.Outcome(rollout)).
+			WithHint(hint, p.GetId(), decidedAs(p))
 	}
 }

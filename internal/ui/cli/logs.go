@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -21,11 +23,13 @@ func (a *app) logsCommand() *cobra.Command {
 	req := new(deployv1.StreamLogsRequest)
 	cmd := &cobra.Command{
 		Use:     "logs ID",
-		Short:   "Show what a rollout's tasks printed",
+		Short:   "Show what the tasks of a proposal, or of a train, printed",
 		Example: "  deployctl logs p-4k7mzq2xwd -f --node web-1",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			req.Id = args[0]
+			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+				return a.trainLogs(ctx, req)
+			}
 			return a.logs(ctx, req)
 		}),
 	}
@@ -34,35 +38,55 @@ func (a *app) logsCommand() *cobra.Command {
 	return cmd
 }
 
-// logs outlasts a restart of the server if it follows.
 func (a *app) logs(ctx context.Context, req *deployv1.StreamLogsRequest) error {
-	view := logView{app: a, unfinished: map[string]string{}, read: map[string]int64{}}
-	err := view.stream(ctx, req)
-	for lastAnswer := a.proc.Now(); req.GetFollow() && len(view.read) > 0 && err != nil && fault.From(err).Cause.ExitCode() == 1; {
-		if a.proc.Now().Sub(lastAnswer) > outagePatience || !wake.Wait(ctx, nil, time.Second) {
-			break
-		}
-		if _, err = a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest)); err == nil {
-			err, lastAnswer = view.stream(ctx, req), a.proc.Now()
-		}
-	}
-	for _, node := range text.Keys(view.unfinished) {
-		if view.unfinished[node] != "" {
-			a.logLine(node, view.unfinished[node])
-		}
-	}
-	if err == nil && len(view.read) == 0 && a.format == formatText {
-		a.progress.linef("No node has printed anything for %s.", req.GetId())
+	view := a.newLogView("", new(sync.Mutex))
+	err := view.print(ctx, req)
+	if err == nil && len(view.read) == 0 {
+		a.noteNoOutput(req.GetId())
 	}
 	return err
+}
+
+func (a *app) noteNoOutput(which string) {
+	if a.format == formatText {
+		a.progress.linef("No node has printed anything for %s.", which)
+	}
 }
 
 // logView puts lines together first, so that nodes do not interleave within one.
 type logView struct {
 	*app
+	// project is set for a member of a train. The members share one lock, since they may print side by side.
+	project    string
+	printing   *sync.Mutex
 	unfinished map[string]string
 	// read is how much of each run's output has come, which a second stream repeats.
 	read map[string]int64
+}
+
+func (a *app) newLogView(project string, printing *sync.Mutex) logView {
+	return logView{app: a, project: project, printing: printing, unfinished: map[string]string{}, read: map[string]int64{}}
+}
+
+// print outlasts a restart of the server if it follows.
+func (v logView) print(ctx context.Context, req *deployv1.StreamLogsRequest) error {
+	err := v.stream(ctx, req)
+	follows := func() bool { return req.GetFollow() && (len(v.read) > 0 || v.project != "") }
+	for lastAnswer := v.proc.Now(); follows() && err != nil && fault.From(err).Cause.ExitCode() == 1; {
+		if v.proc.Now().Sub(lastAnswer) > outagePatience || !wake.Wait(ctx, nil, time.Second) {
+			break
+		}
+		if _, err = v.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest)); err == nil {
+			err, lastAnswer = v.stream(ctx, req), v.proc.Now()
+		}
+	}
+	for _, node := range text.Keys(v.unfinished) {
+		if v.unfinished[node] != "" {
+			v.logLine(node, v.unfinished[node])
+		}
+	}
+	clear(v.unfinished)
+	return err
 }
 
 func (v logView) stream(ctx context.Context, req *deployv1.StreamLogsRequest) error {
@@ -98,12 +122,18 @@ func labelOf(piece *deployv1.StreamLogsResponse) string {
 	return piece.GetNode()
 }
 
-func (a *app) logLine(node, line string) {
+func (v logView) logLine(node, line string) {
+	v.printing.Lock()
+	defer v.printing.Unlock()
 	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-	if a.format == formatJSON {
-		node, run, _ := strings.Cut(node, " ")
-		_ = a.out.json(map[string]string{"node": node, "during": strings.Trim(run, "()"), "line": line}, false)
+	if v.format != formatJSON {
+		v.out.line(accent.of(strings.TrimSpace(v.project+" "+node)+" | "), normal.of(line))
 		return
 	}
-	a.out.line(accent.of(node+" | "), normal.of(line))
+	node, run, _ := strings.Cut(node, " ")
+	object := map[string]string{"node": node, "during": strings.Trim(run, "()"), "line": line}
+	if v.project != "" {
+		object["project"] = v.project
+	}
+	_ = v.out.json(object, false)
 }

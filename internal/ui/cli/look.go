@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -22,10 +23,13 @@ func (a *app) showCommand() *cobra.Command {
 	var pages paging
 	cmd := &cobra.Command{
 		Use:     "show ID",
-		Short:   "Show a proposal: its diff, digest, votes and rollout",
+		Short:   "Show a proposal or a train: its diff, digest, votes and rollout",
 		Example: "  deployctl show p-4k7mzq2xwd\n  deployctl show p-4k7mzq2xwd --page all | less\n  deployctl show p-4k7mzq2xwd -o json | jq -j .revision | sha256sum",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
+			if id.IsTrain(args[0]) {
+				return a.showTrain(ctx, args[0], pages)
+			}
 			if pages.wantsFirst() {
 				res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: args[0]})
 				if err != nil {
@@ -103,5 +107,5 @@ func proposalTable(proposals []*deployv1.Proposal, now time.Time) table {
 			normal.of(p.GetRequester()), normal.of(present.Distance(p.GetCreatedAt(), now)),
 			normal.of(text.Storable(why, 50)))
 	}
-	return t
+	return withTrains(t, "ID", proposals, (*deployv1.Proposal).GetTrainId)
 }

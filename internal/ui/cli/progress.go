@@ -13,39 +13,64 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// progress shows a proposal as it goes: redrawn in place on a terminal, and as plain lines elsewhere.
+// progress shows a proposal or a train as it goes: redrawn in place on a terminal, and as plain lines elsewhere.
 type progress struct {
 	*printer
 	outage bool
-	// printed is the last line for the proposal, and the last state of each run.
+	// printed is the last line for each proposal or train, and the last state of each run.
 	printed map[string]string
 	// drawn is how many lines are on the terminal.
 	drawn int
 }
 
+func (a *app) newProgress() *progress {
+	view := &progress{printer: a.out, printed: map[string]string{}}
+	if a.format == formatJSON {
+		view.printer = a.progress
+	}
+	return view
+}
+
 func (v *progress) show(p *deployv1.Proposal) {
-	headline := p.GetId() + " is " + status(p, v.now())
-	if v.outage {
-		headline = "The server does not answer; trying again"
-	}
-	if present.Ended(p) {
-		headline = ""
-	}
+	headline := v.headline(p.GetId(), status(p, v.now()), present.Ended(p))
 	if v.isTerminal() {
-		v.redraw(headline, present.Runs(p.GetRollout()))
+		v.redraw(headline, func(room int) (table, string) {
+			shown, rest := pickRuns(present.Runs(p.GetRollout()), room)
+			return runTable(shown), rest
+		})
 		return
 	}
-	if headline != "" && headline != v.printed[p.GetId()] {
-		v.printed[p.GetId()] = headline
-		v.linef("%s", headline)
+	v.logOnce(p.GetId(), headline)
+	v.logRuns("", p)
+}
+
+// headline is empty at the end, when the verdict takes its place.
+func (v *progress) headline(which, standing string, ended bool) string {
+	switch {
+	case ended:
+		return ""
+	case v.outage:
+		return "The server does not answer; trying again"
 	}
+	return which + " is " + standing
+}
+
+// logOnce prints a line about something, unless that was the last one about it.
+func (v *progress) logOnce(about, line string) {
+	if line != "" && line != v.printed[about] {
+		v.printed[about] = line
+		v.linef("%s", line)
+	}
+}
+
+func (v *progress) logRuns(lead string, p *deployv1.Proposal) {
 	for _, r := range present.Runs(p.GetRollout()) {
 		now := wire.Word(r.GetState())
 		if r.GetStartedAt() == nil && r.GetEndedAt() == nil || v.printed[r.GetId()] == now {
 			continue
 		}
 		v.printed[r.GetId()] = now
-		line := fmt.Sprintf("%s: %s %s", r.Where(), r.Doing(), now)
+		line := fmt.Sprintf("%s%s: %s %s", lead, r.Where(), r.Doing(), now)
 		if r.GetEndedAt() != nil {
 			line += ": " + r.GetDetail()
 		}
@@ -54,13 +79,13 @@ func (v *progress) show(p *deployv1.Proposal) {
 }
 
 // redraw keeps within the screen, since the cursor cannot go back over lines that wrapped or scrolled off.
-func (v *progress) redraw(headline string, runs []present.Run) {
+func (v *progress) redraw(headline string, fill func(room int) (rows table, rest string)) {
 	width, height, err := term.GetSize(v.fd)
 	if err != nil || width == 0 {
 		width, height = 80, 24
 	}
-	shown, rest := pickRuns(runs, max(1, height-4))
-	lines := v.layOut("  ", runTable(shown))
+	rows, rest := fill(max(1, height-4))
+	lines := v.layOut("  ", rows)
 	if rest != "" {
 		lines = append(lines, v.render(faint.of("  "+rest)))
 	}

@@ -5,25 +5,56 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // proposal prints all that an approver needs. What decides comes last, where a long diff cannot scroll it away.
 func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
-	review := prop.GetReview()
+	p.title(prop)
+	p.request(prop)
+	p.inTrain(prop)
+	p.content(prop)
+	if withNextStep {
+		p.nextStep(prop)
+	}
+}
+
+func (p *printer) title(prop *deployv1.Proposal) {
 	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), wire.Word(prop.GetKind()), prop.GetProject()))
 	if prop.GetKind() == deployv1.Kind_KIND_CHECK {
 		p.field("Dry run", normal.of(present.DryRunNote))
 	} else if present.Plans(prop) {
 		p.field("Planning", normal.of(present.PlanningNote))
 	}
-	p.field("Requested", normal.f("by %s, %s", prop.GetRequester(), p.timestamp(prop.GetCreatedAt())))
-	p.fields("Why", strings.FieldsFunc(prop.GetMessage(), func(r rune) bool { return r == '\n' }))
-	p.fields("Ticket", strings.Fields(prop.GetTicket()))
+}
+
+// requested is a proposal or a train.
+type requested interface {
+	GetRequester() string
+	GetCreatedAt() *timestamppb.Timestamp
+	GetMessage() string
+	GetTicket() string
+}
+
+func (p *printer) request(r requested) {
+	p.field("Requested", normal.f("by %s, %s", r.GetRequester(), p.timestamp(r.GetCreatedAt())))
+	p.fields("Why", strings.FieldsFunc(r.GetMessage(), func(c rune) bool { return c == '\n' }))
+	p.fields("Ticket", strings.Fields(r.GetTicket()))
+}
+
+func (p *printer) inTrain(prop *deployv1.Proposal) {
+	if prop.GetTrainId() != "" {
+		p.field("Train", normal.f("%s, stage %d", prop.GetTrainId(), prop.GetStage()))
+	}
+}
+
+// content prints what a proposal would change, what has come of it, and where it stands.
+func (p *printer) content(prop *deployv1.Proposal) {
+	review := prop.GetReview()
 	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
 	p.field("Commit", normal.of(prop.GetCommit()), faint.of(present.RefNote(prop)))
 	if version, note := present.Version(prop); note != "" {
@@ -54,9 +85,6 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 	p.line()
 	p.cut(review, "show "+prop.GetId())
 	p.standing(prop)
-	if withNextStep {
-		p.nextStep(prop)
-	}
 }
 
 func folderNote(path string) string {
@@ -69,10 +97,7 @@ func folderNote(path string) string {
 func (p *printer) standing(prop *deployv1.Proposal) {
 	p.freshData(prop.GetIntent().GetFreshData())
 	p.field("Digest", strong.of(prop.GetDigest()))
-	if prop.GetAt() != nil {
-		p.field("Scheduled", caution.of(p.timestamp(prop.GetAt())),
-			faint.f(" (%s)", present.Distance(prop.GetAt(), p.now())))
-	}
+	p.timing(prop)
 	if prop.GetException() != 0 && prop.GetReviewedBy() == "" {
 		p.field("Exception", bad.f("%s, not yet reviewed", strings.ToUpper(present.Exception(prop))))
 	} else if prop.GetException() != 0 {
@@ -110,6 +135,13 @@ func (p *printer) standing(prop *deployv1.Proposal) {
 	}
 }
 
+func (p *printer) timing(prop *deployv1.Proposal) {
+	if prop.GetAt() != nil {
+		p.field("Scheduled", caution.of(p.timestamp(prop.GetAt())),
+			faint.f(" (%s)", present.Distance(prop.GetAt(), p.now())))
+	}
+}
+
 func (p *printer) freshData(services []string) {
 	if len(services) > 0 {
 		p.field("FRESH DATA", bad.of(present.FreshData(services)))
@@ -130,48 +162,6 @@ func (p *printer) signatures(prop *deployv1.Proposal) {
 		p.field(label, normal.f("%s signed with %s", s.GetSigner(), s.GetKey()), lasts)
 		label = ""
 	}
-}
-
-func (p *printer) nextStep(prop *deployv1.Proposal) {
-	pending := prop.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING
-	var who, command string
-	switch {
-	case pending && prop.GetReason() != "":
-		who, command = "No vote can let it through. End it with", "withdraw "+prop.GetId()
-	case len(present.Unsigned(prop, p.now())) > 0:
-		who, command = "It needs signatures. "+text.List(present.Unsigned(prop,
-			p.now()))+" can sign with", "sign "+prop.GetId()+" --key FILE"
-	case pending && len(prop.GetEligibleApprovers()) == 0 && len(prop.GetGroupsMissing()) > 0:
-		who, command = "An admin adds someone with the approver role with", "group add "+text.Keys(prop.GetGroupsMissing())[0]+" USER"
-	case pending && len(prop.GetEligibleApprovers()) == 0:
-		who, command = "An admin adds an approver with", "grant add USER approver --project "+prop.GetProject()
-	case pending && len(present.FreshSigners(prop, p.now())) < int(prop.GetSignaturesRequired()):
-		who, command = "An approver runs", "approve "+prop.GetId()+" --key FILE"
-	case pending:
-		who, command = "An approver runs", "approve "+prop.GetId()
-	case present.IsOpen(prop) && prop.GetDetail() != "":
-		who, command = "It waits, because "+prop.GetDetail()+". Follow it with", "wait "+prop.GetId()
-	case present.Current(prop).GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
-		who, command = "It is paused. A retry runs again on the nodes that failed, and a resume goes on without them. Run one of", "retry|resume|cancel "+prop.GetId()
-	case prop.GetReason() == string(fault.NeedsSignatures):
-		who, command = "A catch-up waits for fresh signatures. An approver runs", "sign "+prop.GetId()+" --key FILE"
-	case prop.GetSequel().GetProposalId() != "":
-		who, command = "Its saved plan was proposed. Read it with", "show "+prop.GetSequel().GetProposalId()
-	case present.Again(prop) != "" && !prop.GetInDoubt():
-		who, command = "Propose it anew with", "prepare --again "+present.Again(prop)
-	case !present.Ended(prop):
-		who, command = "Follow it with", "wait "+prop.GetId()
-	case prop.GetClosedBy() != "":
-		who, command = prop.GetClosedBy()+" closed it, so it cannot be retried. See why with", "audit list --proposal "+prop.GetId()
-	case prop.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED:
-		who, command = "See what the tasks printed with", "logs "+prop.GetId()
-	case prop.GetException() != 0 && prop.GetReviewedBy() == "" && prop.GetRollout() != nil:
-		who, command = "Someone else takes its flag down with", "review "+prop.GetId()+" -m TEXT"
-	default:
-		return
-	}
-	p.line()
-	p.line(normal.of(who+": "), accent.of("deployctl "+command))
 }
 
 func runTable(runs []present.Run) (t table) {

@@ -16,46 +16,53 @@ import (
 
 // asking is what any proposal may be asked for with.
 type asking struct {
-	project, message, ticket string
-	at                       *timestamppb.Timestamp
-	exception                deployv1.Exception
-	publicVars               bool
-	again                    string
+	args            []string
+	wait            waiting
+	message, ticket string
+	at              *timestamppb.Timestamp
+	exception       deployv1.Exception
+	publicVars      bool
+	again           string
 }
 
-// proposing completes a command that opens a proposal for the project in its argument.
-func (a *app) proposing(cmd *cobra.Command, open func(context.Context, asking) (withProposal, error)) *cobra.Command {
+// proposing completes a command that opens a proposal, or a train, for what its arguments name.
+func (a *app) proposing(cmd *cobra.Command, open func(context.Context, asking) error) *cobra.Command {
 	var ask asking
-	var wait waiting
 	messageFlag(cmd, &ask.message, "why, for approvers and auditors")
 	cmd.Flags().StringVar(&ask.ticket, "ticket", "", "the `link` to the change's ticket, or its number")
-	wait.flags(cmd)
+	ask.wait.flags(cmd)
 	cmd.Flags().Func("at", "once approved, wait until this `time`: 2h, 22:00 or \"2026-01-31 22:00\" (local), or RFC 3339", func(value string) error {
 		at, err := parseAt(value, a.proc.Now())
 		ask.at = timestamppb.New(at)
 		return err
 	})
 	breakGlass := cmd.Flags().Bool("break-glass", false, "go past approvals and freezes; needs the role of that name and -m, and is flagged for review")
-	cmd.Args = cobra.ExactArgs(1)
+	if cmd.Args == nil {
+		cmd.Args = cobra.ExactArgs(1)
+	}
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
-		if ask.project = append(args, "")[0]; *breakGlass {
+		if ask.args = args; *breakGlass {
 			ask.exception = deployv1.Exception_EXCEPTION_BREAK_GLASS
 		}
-		res, err := open(ctx, ask)
-		if err != nil {
-			return err
-		}
-		return a.conclude(ctx, res.GetProposal(), wait, func() { a.out.proposal(res.GetProposal(), !wait.wanted) })
+		return open(ctx, ask)
 	})
 	return cmd
 }
 
-func (a *app) prepare(ctx context.Context, intent *deployv1.ReconcileIntent, ask asking) (withProposal, error) {
-	intent.Org, intent.Project = a.org, ask.project
-	return a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{
+func (a *app) prepare(ctx context.Context, intent *deployv1.ReconcileIntent, ask asking) error {
+	intent.Org = a.org
+	res, err := a.api.Proposals.Prepare(ctx, &deployv1.PrepareRequest{
 		Intent: intent, Message: ask.message, Ticket: ask.ticket, At: ask.at, Exception: ask.exception, PublicVars: ask.publicVars,
 		Again: ask.again,
 	})
+	if err != nil {
+		return err
+	}
+	return a.presentNew(ctx, res.GetProposal(), ask.wait)
+}
+
+func (a *app) presentNew(ctx context.Context, p *deployv1.Proposal, wait waiting) error {
+	return a.conclude(ctx, p, wait, func() { a.out.proposal(p, !wait.wanted) })
 }
 
 func parseAt(value string, now time.Time) (time.Time, error) {
@@ -88,7 +95,8 @@ func (a *app) conclude(ctx context.Context, p *deployv1.Proposal, wait waiting, 
 
 func (a *app) prepareCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "prepare PROJECT",
+		Use:   "prepare PROJECT...",
+		Args:  stagesOrAgain,
 		Short: "Resolve an exact revision and propose it",
 		Long: `Resolve an exact revision and propose it. No node is contacted until the proposal
 has its approvals. In a project that requires none, that is at once.
@@ -100,11 +108,18 @@ and --fresh-data never does.
 With no --version, an app that reads its version keeps the one that is deployed.
 
 --again needs no PROJECT. It keeps what that proposal asked for, with its message and
-its ticket, except for what you give anew. It never keeps --break-glass, --at or --fresh-data.`,
+its ticket, except for what you give anew. It never keeps --break-glass, --at or --fresh-data.
+
+Several projects make a train, which is approved once and runs in stages. Each
+argument is a stage, and commas join the projects that run side by side. Write
+PROJECT@VERSION to give one its own version. The other flags go for every member,
+but for those of a placement and --fresh-data, which a train refuses.`,
 		Example: `  deployctl prepare shop -m "new checkout page"
   deployctl prepare shop --version 1.4.2
   deployctl prepare --again p-4k7mzq2xwd
-  deployctl prepare shop --ref v1.4.0 --pin --var workers=8 --label tier=web --replicas 2`,
+  deployctl prepare shop --ref v1.4.0 --pin --var workers=8 --label tier=web --replicas 2
+  deployctl prepare db api@1.4.2,worker@1.4.2 web
+  deployctl prepare db-prod api-prod,worker-prod web-prod --from tr-6hw2kq4zpd`,
 	}
 	intent := new(deployv1.ReconcileIntent)
 	flags := cmd.Flags()
@@ -114,7 +129,7 @@ its ticket, except for what you give anew. It never keeps --break-glass, --at or
 	flags.BoolVar(&intent.Pin, "pin", false,
 		"keep this commit and these images, even if the ref or a tag moves before dispatch")
 	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")
-	flags.StringVar(&intent.From, "from", "", "promote: take exactly the release, version and artifacts that run in this other `project`")
+	flags.StringVar(&intent.From, "from", "", "promote: take exactly the release, version and artifacts that run in this other `project`, or in a whole train")
 	flags.BoolVar(&intent.KeepImages, "keep-images", false, "keep the running images, even if their tags have moved")
 	flags.Var((*program.Pairs)(&intent.Vars), "var", "set a var; repeatable")
 	var public bool
@@ -129,24 +144,16 @@ its ticket, except for what you give anew. It never keeps --break-glass, --at or
 	job := flags.Bool("job", false, "run the tasks once, in a folder of their own, and leave the app as it is")
 	cmd.MarkFlagsMutuallyExclusive("check", "job")
 	placement := placementFlags(cmd, &intent.UnsetPlacement)
-	again := cmd.Flags().String("again", "", "propose the stale or expired proposal with this `ID` anew, against what runs now")
-	a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
+	again := cmd.Flags().String("again", "", "propose the stale or expired proposal or train with this `ID` anew, against what runs now")
+	return a.proposing(cmd, func(ctx context.Context, ask asking) error {
 		if intent.Placement = placement(); *check {
 			intent.Kind = deployv1.Kind_KIND_CHECK
 		} else if *job {
 			intent.Kind = deployv1.Kind_KIND_JOB
 		}
 		ask.publicVars, ask.again = public, *again
-		return a.prepare(ctx, intent, ask)
+		return a.prepareStages(ctx, intent, ask)
 	})
-	needsProject := cmd.Args
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if *again != "" && len(args) == 0 {
-			return nil
-		}
-		return needsProject(cmd, args)
-	}
-	return cmd
 }
 
 func freshDataFlag(cmd *cobra.Command, services *[]string) {
@@ -161,30 +168,44 @@ func (a *app) stopCommand() *cobra.Command {
 		Example: `  deployctl stop shop -m "moved to the new pool"`,
 	}
 	forget := cmd.Flags().Bool("forget", false, "go ahead with no stop task to run: the app is forgotten, and may still run")
-	return a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
-		return a.prepare(ctx, &deployv1.ReconcileIntent{Kind: deployv1.Kind_KIND_STOP, Forget: *forget}, ask)
+	return a.proposing(cmd, func(ctx context.Context, ask asking) error {
+		return a.prepare(ctx, &deployv1.ReconcileIntent{Project: ask.args[0], Kind: deployv1.Kind_KIND_STOP, Forget: *forget}, ask)
 	})
 }
 
 func (a *app) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "rollback PROJECT",
+		Use:   "rollback PROJECT|TRAIN",
 		Short: "Propose an earlier successful deploy again, from stored content",
+		Long: "Propose an earlier successful deploy again, from stored content. For a train, propose\n" +
+			"a new train that goes back to what ran before it, with the stages in reverse.",
 		Example: `  deployctl rollback shop -m "checkout errors since the last deploy"
-  deployctl rollback shop --to p-4k7mzq2xwd --on-call`,
+  deployctl rollback shop --to p-4k7mzq2xwd --on-call
+  deployctl rollback tr-6hw2kq4zpd`,
 	}
 	to := cmd.Flags().String("to", "", "the proposal's `ID`, from deployctl history (default: the previous one)")
 	onCall := cmd.Flags().Bool("on-call", false, "go back alone and past freezes, if the policy lets the on_call role; it is flagged for review")
 	var freshData []string
 	freshDataFlag(cmd, &freshData)
-	a.proposing(cmd, func(ctx context.Context, ask asking) (withProposal, error) {
+	a.proposing(cmd, func(ctx context.Context, ask asking) error {
 		if *onCall {
 			ask.exception = deployv1.Exception_EXCEPTION_ON_CALL
 		}
-		return a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{
-			Org: a.org, Project: ask.project, Message: ask.message, Ticket: ask.ticket, To: *to, At: ask.at, Exception: ask.exception,
+		isTrain, err := a.namesTrain(ctx, ask.args[0])
+		if err != nil {
+			return err
+		}
+		if isTrain {
+			return a.rollBackTrain(ctx, ask, *to, freshData)
+		}
+		res, err := a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{
+			Org: a.org, Project: ask.args[0], Message: ask.message, Ticket: ask.ticket, To: *to, At: ask.at, Exception: ask.exception,
 			FreshData: freshData,
 		})
+		if err != nil {
+			return err
+		}
+		return a.presentNew(ctx, res.GetProposal(), ask.wait)
 	})
 	cmd.MarkFlagsMutuallyExclusive("on-call", "break-glass")
 	return cmd

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
@@ -39,6 +40,24 @@ It is compared with the last revision that you signed, or that the people in --t
 type signing struct {
 	keyFile, trustFile string
 	validFor           lifetime
+	occasion           occasion
+}
+
+// occasion is what a signature is drafted for.
+type occasion int
+
+const (
+	withoutVote occasion = iota
+	withVote
+	// onlyShown stands for both, since nothing is signed.
+	onlyShown
+)
+
+func (s *signing) verb() string {
+	if s.occasion == withVote {
+		return "Approve and sign"
+	}
+	return "Sign"
 }
 
 func (s *signing) flags(cmd *cobra.Command) {
@@ -56,13 +75,21 @@ func (a *app) signCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sign ID --key FILE",
 		Short: "Sign a proposal that you have approved, that needs fresh signatures, or whose glass you broke",
-		Long:  "Sign a proposal that you have approved, that needs fresh signatures, or whose glass you broke.\n\n" + signingHelp,
+		Long: "Sign a proposal that you have approved, that needs fresh signatures, or whose glass you broke.\n" +
+			"Of a train, it signs each such member, after one question.\n\n" + signingHelp,
 		Example: `  deployctl sign p-4k7mzq2xwd --key ~/.ssh/id_ed25519.pub
   deployctl sign p-4k7mzq2xwd --key ~/.ssh/id_ed25519.pub --show`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			if !show && pages.wantsMore() {
 				return fault.New(fault.InvalidArgument, "--page and --file go with --show")
+			}
+			if id.IsTrain(args[0]) && show {
+				sign.occasion = onlyShown
+				return a.showTrainDraft(ctx, args[0], sign, pages)
+			}
+			if id.IsTrain(args[0]) {
+				return a.signTrain(ctx, args[0], reviewed, sign, wait)
 			}
 			if show {
 				d, err := a.draft(ctx, args[0], "", sign)
@@ -71,7 +98,7 @@ func (a *app) signCommand() *cobra.Command {
 				}
 				return a.showDraft(ctx, d, pages)
 			}
-			_, signature, err := a.countersign(ctx, args[0], reviewed, sign, "Sign")
+			_, signature, err := a.countersign(ctx, args[0], reviewed, sign)
 			if err != nil {
 				return err
 			}
@@ -101,13 +128,18 @@ type draft struct {
 	signed.Approval
 	proposal *deployv1.Proposal
 	revision checked
-	key      *sshKey
-	keyFile  string
-	trusted  *trust.File
+	signerKeys
+}
+
+// signerKeys has a signer's own key, and the keys that they trust.
+type signerKeys struct {
+	key     *sshKey
+	keyFile string
+	trusted *trust.File
 }
 
 // countersign returns the digest that it computed, and a signature over that. Unless one was reviewed, it shows the change and asks.
-func (a *app) countersign(ctx context.Context, proposal, reviewed string, s signing, verb string) (string, *deployv1.SignedStatement, error) {
+func (a *app) countersign(ctx context.Context, proposal, reviewed string, s signing) (string, *deployv1.SignedStatement, error) {
 	if reviewed == "" {
 		if err := a.needTerminal("sign " + proposal + " --show --key " + s.keyFile); err != nil {
 			return "", nil, err
@@ -122,44 +154,84 @@ func (a *app) countersign(ctx context.Context, proposal, reviewed string, s sign
 		if err != nil {
 			return "", nil, err
 		}
-		if a.progress.change(change); !a.agrees(ctx, fmt.Sprintf("%s %s?", verb, d.Digest.Short())) {
-			return "", nil, fault.New(fault.Declined, "you did not sign, and %s is as it was", proposal)
+		if a.progress.change(change); !a.agrees(ctx, fmt.Sprintf("%s %s?", s.verb(), d.Digest.Short())) {
+			return "", nil, notSigned(proposal)
 		}
 	}
 	statement, err := d.key.sign(d.Approval, a.proc)
 	return string(d.Digest), wire.Statement(statement), err
 }
 
-func (a *app) draft(ctx context.Context, proposal, reviewed string, s signing) (d draft, err error) {
-	d.keyFile = s.keyFile
-	if d.key, err = a.readKey(ctx, s.keyFile); err != nil {
-		return d, err
+func notSigned(which string) error {
+	return fault.New(fault.Declined, "you did not sign, and %s is as it was", which)
+}
+
+func refuseOwn(user, which string) error {
+	return fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve or sign it", user, which).WithHint("Ask someone else.")
+}
+
+func (a *app) readKeys(ctx context.Context, s signing) (keys signerKeys, err error) {
+	keys.keyFile = s.keyFile
+	if keys.key, err = a.readKey(ctx, s.keyFile); err != nil {
+		return keys, err
 	}
 	if file := cmp.Or(s.trustFile, a.proc.Getenv("DEPLOY_TRUST_FILE")); file != "" {
-		if d.trusted, err = trust.Read(file); err != nil {
-			return d, fault.New(fault.InvalidArgument, "%v", err)
+		if keys.trusted, err = trust.Read(file); err != nil {
+			return keys, fault.New(fault.InvalidArgument, "%v", err)
 		}
+	}
+	return keys, nil
+}
+
+// digested is a proposal or a train.
+type digested interface {
+	GetId() string
+	GetDigest() string
+}
+
+// checkReviewed takes an empty digest: the signer is then shown the change.
+func checkReviewed(reviewed string, of digested, noun string) error {
+	switch {
+	case reviewed == "" || reviewed == of.GetDigest():
+		return nil
+	case len(reviewed) < len(of.GetDigest()):
+		return fault.New(fault.InvalidArgument, "--digest must be the whole digest that you reviewed, from sha256: on")
+	}
+	return fault.New(fault.DigestMismatch, "the digest of %s is not %.80s", of.GetId(), reviewed).
+		WithHint("What you reviewed is not this %s.", noun)
+}
+
+func (a *app) draft(ctx context.Context, proposal, reviewed string, s signing) (draft, error) {
+	keys, err := a.readKeys(ctx, s)
+	if err != nil {
+		return draft{}, err
 	}
 	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: proposal, Brief: true})
 	if err != nil {
-		return d, err
+		return draft{}, err
 	}
 	me, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
 	if err != nil {
-		return d, err
+		return draft{}, err
 	}
-	p := res.GetProposal()
+	if err := checkReviewed(reviewed, res.GetProposal(), "proposal"); err != nil {
+		return draft{}, err
+	}
+	if which := res.GetProposal().GetTrainId(); which != "" && s.occasion == withVote {
+		return draft{}, fault.New(fault.InTrain, "%s is a member of train %s, and is approved with that", proposal, which).
+			WithHint("Run: deployctl approve %s --key FILE", which)
+	}
+	return a.draftOf(ctx, res.GetProposal(), me.GetUser(), keys, s)
+}
+
+func (a *app) draftOf(ctx context.Context, p *deployv1.Proposal, user string, keys signerKeys, s signing) (d draft, err error) {
 	// A signature counts on nodes whatever the server then says, so none is made that the gate would refuse.
-	d.proposal, d.Purpose, d.Key = p, signed.ForApproval, signed.FingerprintOf(d.key.public)
-	switch isOwn := me.GetUser() == p.GetRequester(); {
-	case reviewed != "" && len(reviewed) < len(p.GetDigest()):
-		return d, fault.New(fault.InvalidArgument, "--digest must be the whole digest that you reviewed, from sha256: on")
-	case reviewed != "" && reviewed != p.GetDigest():
-		return d, fault.New(fault.DigestMismatch, "the digest of %s is not %.80s", proposal, reviewed).WithHint("What you reviewed is not this proposal.")
+	d.proposal, d.signerKeys, d.Purpose, d.Key = p, keys, signed.ForApproval, signed.FingerprintOf(keys.key.public)
+	switch isOwn := user == p.GetRequester(); {
 	case !present.IsOpen(p) && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED:
 		return d, verdict(p)
 	case isOwn && p.GetException() == 0:
-		return d, fault.New(fault.SelfApproval, "%s requested %s, and so cannot approve or sign it", me.GetUser(), proposal).WithHint("Ask someone else.")
+		return d, refuseOwn(user, p.GetId())
 	case isOwn:
 		d.Purpose = signed.ForBreakGlass
 	}

@@ -106,6 +106,7 @@ func (p *printer) projects(projects []*deployv1.Project) {
 		}
 		t.add(row...)
 	}
+	t = withTrains(t, "PROPOSAL", projects, func(one *deployv1.Project) string { return one.GetLastDispatched().GetTrainId() })
 	p.list(t, "No projects. An admin makes one with: deployctl project set NAME --repo URL")
 	first := true
 	for _, project := range projects {
@@ -135,11 +136,13 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 			}
 			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), wire.Word(last.GetKind()), what,
 				present.Distance(last.GetRollout().GetStartedAt(), a.proc.Now())))
+			a.out.inTrain(last)
 		}
 		if last := project.GetLastOneOff(); last != nil {
 			a.out.field("Last "+wire.Word(last.GetKind()),
 				normal.f("%s, %s, ", last.GetId(), present.Distance(last.GetRollout().GetStartedAt(), a.proc.Now())),
 				state(present.Stage(last)))
+			a.out.inTrain(last)
 		}
 		if len(res.GetInstances()) > 0 {
 			a.out.field("Running", normal.of(present.Running(project)))

@@ -9,14 +9,17 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 type withProposal interface{ GetProposal() *deployv1.Proposal }
 
-// steering completes a command that acts on the dispatched proposal in its argument.
-func (a *app) steering(cmd *cobra.Command, done string, mayWait bool, act func(ctx context.Context, id, message string) (withProposal, error)) *cobra.Command {
+type proposalAct func(ctx context.Context, id, message string) (withProposal, error)
+
+// steering completes a command that acts on the dispatched proposal, or the train, in its argument.
+func (a *app) steering(cmd *cobra.Command, done string, mayWait bool, onTrain trainAct, act proposalAct) *cobra.Command {
 	var message string
 	var wait waiting
 	if messageFlag(cmd, &message, "why, for the receipt"); mayWait {
@@ -24,6 +27,9 @@ func (a *app) steering(cmd *cobra.Command, done string, mayWait bool, act func(c
 	}
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
+		if id.IsTrain(args[0]) {
+			return a.steerTrain(ctx, args[0], message, onTrain, wait, mayWait)
+		}
 		res, err := act(ctx, args[0], message)
 		if err != nil {
 			return err
@@ -38,28 +44,31 @@ func (a *app) steering(cmd *cobra.Command, done string, mayWait bool, act func(c
 }
 
 func (a *app) pauseCommand() *cobra.Command {
+	pause := func(ctx context.Context, id, message string) (withProposal, error) {
+		return a.api.Proposals.Pause(ctx, &deployv1.PauseRequest{Id: id, Message: message})
+	}
 	return a.steering(&cobra.Command{Use: "pause ID", Short: "Let the wave in hand end, and start no other", Example: "  deployctl pause p-4k7mzq2xwd"},
 		"Paused the rollout of %[1]s. The wave in hand goes on to its end. Go on with: deployctl resume %[1]s", false,
-		func(ctx context.Context, id, message string) (withProposal, error) {
-			return a.api.Proposals.Pause(ctx, &deployv1.PauseRequest{Id: id, Message: message})
-		})
+		a.eachMember(pauseMembers, pause), pause)
 }
 
 func (a *app) resumeCommand() *cobra.Command {
+	resume := func(ctx context.Context, id, message string) (withProposal, error) {
+		return a.api.Proposals.Resume(ctx, &deployv1.ResumeRequest{Id: id, Message: message})
+	}
 	return a.steering(&cobra.Command{
 		Use: "resume ID", Short: "Let a paused rollout go on", Example: "  deployctl resume p-4k7mzq2xwd --wait",
 		Long: "Let a paused rollout go on. Nodes that have failed stay as they are: deployctl retry tries those again.\n" +
 			"To go on past a failure, the proposal must be unexpired and not stale, as for a retry.",
-	}, "Resumed the rollout of %s.", true, func(ctx context.Context, id, message string) (withProposal, error) {
-		return a.api.Proposals.Resume(ctx, &deployv1.ResumeRequest{Id: id, Message: message})
-	})
+	}, "Resumed the rollout of %s.", true,
+		a.eachMember(resumeMembers, resume), resume)
 }
 
 func (a *app) retryCommand() *cobra.Command {
 	return a.steering(&cobra.Command{
 		Use: "retry ID", Short: "Try the same revision again on the nodes that lack it", Example: "  deployctl retry p-4k7mzq2xwd --wait",
-		Long: "Try the same revision again on the nodes that lack it: those where it failed, was lost,\nwas rolled back or never came. It needs no new approval. A change that has failed must be\nunexpired and not closed, and is refused if it would be stale now.",
-	}, "Trying %s again.", true, func(ctx context.Context, id, message string) (withProposal, error) {
+		Long: "Try the same revision again on the nodes that lack it: those where it failed, was lost,\nwas rolled back or never came. It needs no new approval. A change that has failed must be\nunexpired and not closed, and is refused if it would be stale now.\nA train goes on from its first stage that has not succeeded.",
+	}, "Trying %s again.", true, a.retryTrain, func(ctx context.Context, id, message string) (withProposal, error) {
 		return a.api.Proposals.Retry(ctx, &deployv1.RetryRequest{Id: id, Message: message})
 	})
 }
@@ -70,7 +79,7 @@ func (a *app) closeCommand() *cobra.Command {
 		Long: "End the approval of a change that has failed, so that nobody can retry or stage it. Its rollback goes on.\n" +
 			"It needs the approver role. A proposal that is still open is rejected.",
 		Example: `  deployctl close p-4k7mzq2xwd -m "reverted in git"`,
-	}, closedWords, false, func(ctx context.Context, id, message string) (withProposal, error) {
+	}, closedWords, false, a.rejectTrain, func(ctx context.Context, id, message string) (withProposal, error) {
 		return a.api.Proposals.Reject(ctx, &deployv1.RejectRequest{Id: id, Message: message})
 	})
 }
@@ -78,12 +87,14 @@ func (a *app) closeCommand() *cobra.Command {
 const closedWords = "Closed %s. Nobody can try it again without a new approval."
 
 func (a *app) reviewCommand() *cobra.Command {
+	review := func(ctx context.Context, id, message string) (withProposal, error) {
+		return a.api.Proposals.ReviewException(ctx, &deployv1.ReviewExceptionRequest{Id: id, Message: message})
+	}
 	return a.steering(&cobra.Command{
 		Use: "review ID -m TEXT", Short: "Review a break-glass or on-call change, and so take down its flag",
 		Example: `  deployctl review p-4k7mzq2xwd -m "justified: checkout was down"`,
-	}, "Reviewed %s.", false, func(ctx context.Context, id, message string) (withProposal, error) {
-		return a.api.Proposals.ReviewException(ctx, &deployv1.ReviewExceptionRequest{Id: id, Message: message})
-	})
+	}, "Reviewed %s.", false,
+		a.eachMember(reviewMembers, review), review)
 }
 
 func (a *app) historyCommand() *cobra.Command {
@@ -117,5 +128,5 @@ func historyTable(entries []*deployv1.HistoryEntry, now time.Time) table {
 			normal.of(present.History(e)), normal.of(present.Versioned(p)),
 			normal.of(p.GetRequester()), said(present.Authority(p)), state(wire.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
 	}
-	return t
+	return withTrains(t, "PROPOSAL", entries, func(e *deployv1.HistoryEntry) string { return e.GetProposal().GetTrainId() })
 }

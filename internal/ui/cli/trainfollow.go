@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-deploy/countersign/internal/api/present"
+	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/train"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// concludeTrain is conclude for a train.
+func (a *app) concludeTrain(ctx context.Context, t *deployv1.Train, wait waiting, human func()) error {
+	if !wait.wanted {
+		return a.result(t, human)
+	}
+	if a.format == formatText {
+		human()
+	}
+	return a.followTrain(ctx, t, wait.timeout)
+}
+
+// followTrain shows a train's progress until it ends, and returns an error unless it succeeded.
+func (a *app) followTrain(parent context.Context, first *deployv1.Train, timeout time.Duration) error {
+	ctx, cancel := limited(parent, timeout)
+	defer cancel()
+	view := a.newProgress()
+	t, err := a.trackTrain(ctx, first, view, view.showTrain)
+	if err == nil {
+		err = trainVerdict(t, a.proc.Now())
+		for _, m := range present.SeenMembers(t) {
+			if a.format == formatText && m.GetRollout().GetDryRun() {
+				a.out.memberHeading(t, m)
+				a.reportsOf(ctx, m, view)
+			}
+		}
+	} else {
+		err = whyStopped(parent, err, t.GetId(), timeout, trainStatus(t, a.proc.Now()))
+	}
+	return errors.Join(err, a.result(t, func() {
+		if err == nil {
+			a.out.line(good.f("Done: %s.", present.TrainShape(t)))
+		}
+	}))
+}
+
+func (a *app) trackTrain(
+	ctx context.Context, first *deployv1.Train, view *progress, show func(*deployv1.Train),
+) (*deployv1.Train, error) {
+	nodes := 0
+	for _, m := range present.Members(first) {
+		nodes += len(m.GetNodes())
+	}
+	return track(ctx, a, first, view, tracking[*deployv1.Train]{
+		nodes: nodes, show: show, ended: present.TrainEnded,
+		fetch: func() (*deployv1.Train, error) { return a.getTrain(ctx, first.GetId()) },
+	})
+}
+
+// trainStatus words where an unfinished train stands and, if it waits for a person, what they can run.
+func trainStatus(t *deployv1.Train, now time.Time) string {
+	standing := present.TrainStanding(t)
+	switch state := t.GetState(); {
+	case state == deployv1.TrainState_TRAIN_STATE_PENDING:
+		return "pending, with approvals " + strings.Join(present.TrainApprovals(t, now), "; ")
+	case state == deployv1.TrainState_TRAIN_STATE_PAUSED:
+		return fmt.Sprintf("%s; it waits for: deployctl %s %s", standing, strings.Join(id.Strings(present.TrainActs(t)), "|"), t.GetId())
+	case waitsForResume(t):
+		return fmt.Sprintf("%s; a rollout is paused, and waits for: deployctl resume|cancel %s", standing, t.GetId())
+	}
+	return standing
+}
+
+// trainVerdict turns the end of a train into an error, unless it succeeded.
+func trainVerdict(t *deployv1.Train, now time.Time) error {
+	state := train.State(wire.Word(t.GetState()))
+	reason, hint := state.Reason(), hintOf(trainSteps(t, now))
+	switch state {
+	case train.Succeeded:
+		return nil
+	case train.Failed:
+		return fault.New(fault.RolloutFailed, "train %s has %s", t.GetId(), present.TrainStanding(t)).WithHint("%s", hint)
+	case train.Canceled:
+		reason = fault.RolloutCanceled
+	default:
+		hint = strings.TrimSpace("No node was changed. " + hint)
+	}
+	return fault.New(reason, "train %s is %s", t.GetId(), present.TrainStanding(t)).WithHint("%s", hint)
+}
+
+// hintOf words steps as the hint of an error.
+func hintOf(steps []step) string {
+	return strings.Join(wordsOf(steps, func(s step) string { return s.lead + ": deployctl " + s.command }), ". ")
+}
+
+func (v *progress) showTrain(t *deployv1.Train) {
+	headline := v.headline(t.GetId(), trainStatus(t, v.now()), present.TrainEnded(t))
+	if v.isTerminal() {
+		v.redraw(headline, func(room int) (table, string) { return memberRows(t, room) })
+		return
+	}
+	// Between two looks one stage may have ended and the next begun, so what has ended goes above the headline.
+	members := present.SeenMembers(t)
+	for _, m := range members {
+		if present.Ended(m) {
+			v.logMember(m)
+		}
+	}
+	v.logOnce(t.GetId(), headline)
+	for _, m := range members {
+		v.logMember(m)
+	}
+}
+
+func (v *progress) logMember(m *deployv1.Proposal) {
+	lead := fmt.Sprintf("stage %d, %s", m.GetStage(), present.MemberName(m))
+	v.logRuns(lead+", ", m)
+	if note := memberNote(m); note != "" {
+		v.logOnce(m.GetId(), fmt.Sprintf("%s: %s: %s", lead, present.Stage(m), note))
+	}
+}
+
+// memberNote says how a member ended, or what other than its train it waits for.
+func memberNote(m *deployv1.Proposal) string {
+	switch {
+	case isPaused(m):
+		return present.Current(m).GetDetail()
+	case m.GetRollout() != nil && present.Ended(m):
+		return present.Outcome(m.GetRollout())
+	case m.GetRollout() != nil, m.GetReason() == string(fault.InTrain):
+		return ""
+	}
+	return m.GetDetail()
+}
+
+// memberRows has a row for each member. If they do not fit, it starts as near the train's stage as it can.
+func memberRows(t *deployv1.Train, room int) (rows table, rest string) {
+	members := present.Members(t)
+	if over := len(members) - room; over > 0 {
+		start := max(0, slices.IndexFunc(members, func(m *deployv1.Proposal) bool { return m.GetStage() == t.GetStage() }))
+		members, rest = members[min(start, over):][:room], "and "+text.Count(over, "other member")
+	}
+	for _, m := range members {
+		note := cmp.Or(memberNote(m), present.Join(present.Tally(present.Runs(m.GetRollout()))))
+		rows.add(faint.f("stage %d", m.GetStage()), normal.of(present.MemberName(m)), faint.of(m.GetId()),
+			said(present.MemberState(m)), normal.of(note))
+	}
+	return rows, rest
+}
