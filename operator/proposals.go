@@ -169,7 +169,7 @@ func policyChanges(ctx context.Context, q db.Reader, p store.Proposal) ([]*deplo
 	})
 	var changes []*deployv1.Receipt
 	for _, row := range rows {
-		r := describe.StoredReceipt(row.Number, row.Body)
+		r := wire.StoredReceipt(row.Number, row.Body)
 		aboutApprovers := slices.ContainsFunc(r.GetChanges(), func(c *deployv1.Change) bool {
 			return c.GetField() == string(policy.Approver) || c.GetField() == string(p.Proposal.Exception)
 		})

@@ -18,6 +18,14 @@ func Time(t *time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(*t)
 }
 
+// TimeIfSet returns nil for the zero time.
+func TimeIfSet(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
 // ReadPlacement checks a placement from a request.
 func ReadPlacement(p *deployv1.Placement) (revision.Placement, error) {
 	return revision.Placement{

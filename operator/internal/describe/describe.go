@@ -2,8 +2,6 @@
 package describe
 
 import (
-	"time"
-
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
@@ -44,12 +42,4 @@ func Grant(g db.Grant) *deployv1.Grant {
 func CommitSigners(p db.Project) []string {
 	fingerprints, _ := source.SignerFingerprints(p.CommitSigners) // checked when they were set
 	return fingerprints
-}
-
-// Time returns nil for the zero time.
-func Time(t time.Time) *timestamppb.Timestamp {
-	if t.IsZero() {
-		return nil
-	}
-	return timestamppb.New(t)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
-	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -18,7 +18,7 @@ func Record(tx *store.Tx, before, after map[string]string, receipt ledger.Receip
 		receipt.Summary += ": " + Summary(receipt.Changes)
 		tx.Record(receipt)
 	}
-	return describe.Changes(receipt.Changes)
+	return wire.Changes(receipt.Changes)
 }
 
 // Summary words changes for a receipt.

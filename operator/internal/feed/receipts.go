@@ -9,6 +9,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
@@ -16,7 +17,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
-	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -102,7 +102,7 @@ func (s *Service) ListReceipts(
 	res := new(deployv1.ListReceiptsResponse)
 	rows, res.NextPageToken = call.Cut(page, rows, func(row store.Found) string { return call.NumberKey(row.Number) })
 	for _, row := range rows {
-		res.Receipts = append(res.Receipts, describe.StoredReceipt(row.Number, row.Body))
+		res.Receipts = append(res.Receipts, wire.StoredReceipt(row.Number, row.Body))
 	}
 	return res, err
 }
@@ -134,7 +134,7 @@ func (s *Service) Watch(
 			}
 		}
 		for _, row := range rows {
-			receipt := describe.StoredReceipt(row.Number, row.Body)
+			receipt := wire.StoredReceipt(row.Number, row.Body)
 			if err := stream.Send(&deployv1.WatchResponse{Receipt: receipt}); err != nil {
 				return err
 			}

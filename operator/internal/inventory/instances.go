@@ -13,7 +13,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	"github.com/countersign-deploy/countersign/internal/model/status"
-	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -116,7 +115,7 @@ func describeInstances(p db.Project, instances []*instance) (described []*deploy
 		out := &deployv1.Instance{
 			Project: p.Name, Node: i.node, Hold: i.hold, Forgotten: i.forgotten, Installed: i.describeInstalled(),
 			Sync:   wire.EnumOf[deployv1.Sync](verdict.State),
-			Reason: verdict.Reason, Since: describe.Time(verdict.Since),
+			Reason: verdict.Reason, Since: wire.TimeIfSet(verdict.Since),
 			Drained: i.App().Drained,
 		}
 		if want := i.Desired; want != nil {
@@ -139,7 +138,7 @@ func (i *instance) describeInstalled() *deployv1.Installed {
 	return &deployv1.Installed{
 		Phase: wire.EnumOf[deployv1.Phase](app.Phase), Digest: string(app.Digest),
 		Commit: app.Commit, Version: app.Version, ProposalId: i.installedBy,
-		Since: describe.Time(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.Health),
+		Since: wire.TimeIfSet(app.InstalledAt), Health: wire.EnumOf[deployv1.Health](app.Health),
 		HealthReason: app.HealthReason, Damage: app.Damage,
 	}
 }

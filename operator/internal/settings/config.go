@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
-	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -44,7 +44,7 @@ func (s *Service) ApplyConfig(
 		res.Digest = string(guard.DigestOfChanges(tx.Receipts()))
 		res.NeedsSecondAdmin = guard.NeedsSecondAdmin(before.SecondAdmin, tx.Loosened())
 		for _, r := range tx.Receipts() {
-			res.Changes = append(res.Changes, describe.Receipt(r))
+			res.Changes = append(res.Changes, wire.Receipt(r))
 		}
 		switch {
 		case req.GetDryRun():

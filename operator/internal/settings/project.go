@@ -3,6 +3,7 @@ package settings
 import (
 	"context"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -10,7 +11,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
-	"github.com/countersign-deploy/countersign/operator/internal/describe"
 	"github.com/countersign-deploy/countersign/operator/internal/edit"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	"github.com/countersign-deploy/countersign/operator/internal/inventory"
@@ -74,7 +74,7 @@ func (s *Service) setProject(
 	for _, receipt := range change.receipts(ledger.Changes(overrideFields(saved), overrideFields(cleared))) {
 		receipt.Actor, receipt.Subject = c.Actor(), ledger.Subject{Org: at.Org, Project: at.Project}
 		tx.Record(receipt)
-		res.Changes = append(res.Changes, describe.Changes(receipt.Changes)...)
+		res.Changes = append(res.Changes, wire.Changes(receipt.Changes)...)
 	}
 	if len(res.GetChanges()) > 0 {
 		if err := resetForgeDuties(ctx, tx, saved); err != nil {
