@@ -38,7 +38,7 @@ func WriteCSV(w io.Writer, cells ...string) error {
 // ReceiptColumns head ReceiptCells.
 var ReceiptColumns = []string{
 	"number", "time", "kind", "actor", "via", "org", "project", "proposal_id", "digest", "commit", "node", "run_id",
-	"approvers", "reason", "summary", "version", "artifacts",
+	"approvers", "reason", "summary", "version", "artifacts", "train_id",
 }
 
 // ReceiptCells returns a receipt as a record.
@@ -46,6 +46,6 @@ func ReceiptCells(r *deployv1.Receipt) []string {
 	return []string{
 		fmt.Sprint(r.GetNumber()), r.GetTime().AsTime().Format(time.RFC3339Nano), r.GetKind(), r.GetActor(), r.GetVia(), r.GetOrg(), r.GetProject(),
 		r.GetProposalId(), r.GetDigest(), r.GetCommit(), r.GetNode(), r.GetRunId(), strings.Join(r.GetApprovers(), " "), r.GetReason(), r.GetSummary(),
-		r.GetVersion(), ArtifactsCell(wire.ReadArtifacts(r.GetRequest().GetArtifacts())),
+		r.GetVersion(), ArtifactsCell(wire.ReadArtifacts(r.GetRequest().GetArtifacts())), r.GetTrainId(),
 	}
 }

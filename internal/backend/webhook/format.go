@@ -43,6 +43,8 @@ func pageOf(r ledger.Receipt) string {
 	switch {
 	case r.Proposal != "":
 		return "/proposals/" + string(r.Proposal)
+	case r.Train != "":
+		return "/trains/" + string(r.Train)
 	case r.Kind.IsHealth():
 		return "/projects/" + r.Project + "?org=" + r.Org
 	}
@@ -69,7 +71,7 @@ func (f Format) Body(stored []byte, consoleURL string, maskOf func(ledger.Receip
 	}
 	r.Summary = mask.Summary(r.Kind, r.Summary, fields)
 	where := strings.Trim(id.InOrg(r.Org, r.Project), "/")
-	title := strings.Join(strings.Fields(where+" "+r.Version+" "+string(r.Proposal)+" "+string(r.Kind)), " ")
+	title := strings.Join(strings.Fields(where+" "+r.Version+" "+string(r.Proposal)+" "+string(r.Train)+" "+string(r.Kind)), " ")
 	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
 	link := consoleURL + pageOf(r)
 	fenced := "```\n" + title + "\n" + strings.ReplaceAll(said, "`", "'") + "\n```\n"

@@ -111,10 +111,21 @@ func (m *Mask) Summary(kind ledger.Kind, summary string, fields []string) string
 	switch {
 	case kind == ledger.ProposalStale:
 		return Stale
+	case strings.HasPrefix(string(kind), "train.") && kind != ledger.TrainStage:
+		return withoutQuotes(summary)
 	case slices.Contains(m.withheld, kind):
 		return unmaskable
 	case slices.ContainsFunc(fields, func(field string) bool { return strings.HasPrefix(field, "vars.") }):
 		return "changed " + text.List(fields)
 	}
 	return m.Hide(summary)
+}
+
+// withoutQuotes cuts the summary of a train's receipt where it starts to quote a person or a refusal. A train has no
+// revision to make a mask of. Its first clause has such a quote after a colon, and the others list only projects.
+func withoutQuotes(summary string) string {
+	if lead, _, quotes := strings.Cut(summary, ": "); quotes && !strings.Contains(lead, "; ") {
+		return lead + " (the console has more)"
+	}
+	return summary
 }

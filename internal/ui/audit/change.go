@@ -3,9 +3,11 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
@@ -38,9 +40,17 @@ const (
 	Canceled   Outcome = "canceled"
 )
 
+// dropOutcomes has the outcome of a proposal that ended short of dispatch, by the receipt that says so.
+var dropOutcomes = map[ledger.Kind]Outcome{
+	ledger.ProposalRejected: "rejected", ledger.ProposalWithdrawn: "withdrawn",
+	ledger.ProposalExpired: "expired", ledger.ProposalStale: "stale",
+}
+
 // Change is one proposal, as its receipts tell it.
 type Change struct {
-	Proposal  string   `json:"proposal_id"`
+	Proposal string `json:"proposal_id"`
+	// Train is empty if it went alone.
+	Train     string   `json:"train_id"`
 	Org       string   `json:"org"`
 	Project   string   `json:"project"`
 	Kind      string   `json:"kind"`
@@ -73,6 +83,8 @@ type Change struct {
 	SucceededAt *time.Time `json:"succeeded_at"`
 
 	touched bool
+	// lastEnd is the receipt with which its latest try ended.
+	lastEnd *deployv1.Receipt
 }
 
 func timeOf(t *timestamppb.Timestamp) *time.Time {
@@ -93,7 +105,7 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 			c.Proposal, c.Org, c.Project, c.Digest, c.Commit = r.GetProposalId(), r.GetOrg(), r.GetProject(), r.GetDigest(), r.GetCommit()
 			c.Kind, c.Rollback, c.Requester, c.Message, c.Ticket = q.GetKind(), q.GetRollback(), q.GetRequester(), q.GetMessage(), q.GetTicket()
 			c.Version, c.Artifacts = r.GetVersion(), wire.ReadArtifacts(q.GetArtifacts())
-			c.CommittedAt = timeOf(q.GetCommittedAt())
+			c.Train, c.CommittedAt = r.GetTrainId(), timeOf(q.GetCommittedAt())
 		}
 		switch kind := ledger.Kind(r.GetKind()); kind {
 		case ledger.ProposalVoted, ledger.ProposalSigned:
@@ -101,7 +113,7 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 				c.Signers = append(c.Signers, r.GetActor())
 			}
 		case ledger.ProposalRejected, ledger.ProposalWithdrawn, ledger.ProposalExpired, ledger.ProposalStale:
-			c.Outcome, c.Detail = Outcome(kind[len("proposal."):]), r.GetSummary()
+			c.Outcome, c.Detail = dropOutcomes[kind], r.GetSummary()
 		case ledger.ProposalDispatched:
 			c.dispatch(r)
 		case ledger.ProposalReviewed:
@@ -137,16 +149,25 @@ func (c *Change) rollOut(r *deployv1.Receipt) {
 		if c.Outcome = RolledBack; c.RestoredAt == nil {
 			c.RestoredAt = at
 		}
+	case cause == deployv1.Cause_CAUSE_ROLLBACK && kind == ledger.RolloutStarted && c.Outcome == Failed && c.Train != "":
+		// A train also rolls back a member that had changed nodes, and in which no run has failed.
+		c.FailedAt = cmp.Or(c.FailedAt, timeOf(c.lastEnd.GetTime()))
 	case !isTry:
 	case changesHost(r):
 		c.touched = true
 	case kind == ledger.RolloutStarted:
 		c.Outcome, c.Detail = Running, ""
 	case kind == ledger.RolloutSucceeded || kind == ledger.RolloutNoop:
+		c.lastEnd = r
 		if c.Outcome, c.Detail = Succeeded, r.GetSummary(); c.SucceededAt == nil {
 			c.SucceededAt = at
 		}
 	case kind == ledger.RolloutFailed:
+		if c.Outcome == Succeeded && proto.Equal(r.GetFence(), c.lastEnd.GetFence()) {
+			// Its train has taken the success back, so that it counts once: as a failure.
+			c.SucceededAt, c.touched = nil, true
+		}
+		c.lastEnd = r
 		if c.Outcome, c.Detail = Failed, r.GetSummary(); c.FailedAt == nil && c.touched {
 			c.FailedAt = at
 		}
@@ -209,11 +230,14 @@ type Explanation struct {
 	Change
 	Steps []Step `json:"steps"`
 	Runs  []Run  `json:"runs"`
+	// Place is set if its train's own receipts were read too. They are then among the steps.
+	Place *Place `json:"in_train"`
 }
 
-// Explain reads a proposal's receipts, oldest first.
+// Explain reads a proposal's receipts, oldest first. Those of its train may be among them.
 func Explain(receipts []*deployv1.Receipt) Explanation {
 	e := Explanation{Change: ChangeOf(receipts), Steps: []Step{}, Runs: []Run{}}
+	e.Place = placeOf(receipts, e.Proposal)
 	for _, r := range receipts {
 		if r.GetState() != 0 {
 			e.Runs = append(e.Runs, runOf(r))

@@ -83,7 +83,7 @@ func (a *app) auditListCommand() *cobra.Command {
 		return a.listReceipts(ctx, req, limit, follow)
 	})
 	flags.StringVar(&filter.Project, "project", "", "only this project's")
-	flags.StringVar(&filter.ProposalId, "proposal", "", "only this proposal's")
+	flags.StringVar(&filter.ProposalId, "proposal", "", "only this proposal's, or this train's and its members'")
 	flags.StringVar(&filter.Actor, "actor", "", "only what this user did")
 	flags.StringVar(&filter.Node, "node", "", "only this node's")
 	flags.StringVar(&filter.Kind, "kind", "", "only these kinds, such as run.failed, or all of a sort, such as proposal,node")
@@ -218,7 +218,7 @@ func (p *printer) receiptTable(receipts []*deployv1.Receipt) table {
 	for _, r := range receipts {
 		t.add(normal.f("%d", r.GetNumber()), normal.of(p.timestamp(r.GetTime())), normal.of(r.GetKind()),
 			normal.of(present.Actor(r.GetActor(), r.GetVia())),
-			normal.of(cmp.Or(r.GetProject(), "-")), normal.of(cmp.Or(r.GetProposalId(), "-")), normal.of(r.GetSummary()))
+			normal.of(cmp.Or(r.GetProject(), "-")), normal.of(cmp.Or(r.GetProposalId(), r.GetTrainId(), "-")), normal.of(r.GetSummary()))
 	}
 	return t
 }

@@ -71,63 +71,6 @@ func authority(c audit.Change) span {
 	return normal.of(strings.Join(names, ", "))
 }
 
-func (a *app) auditExplainCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "explain ID",
-		Short:   "Say who asked for a change, who approved it under which policy, and what each node did",
-		Example: "  deployctl audit explain p-4k7mzq2xwd",
-		Args:    cobra.ExactArgs(1),
-		RunE: a.online(func(ctx context.Context, args []string) error {
-			receipts, err := a.receipts(ctx, &deployv1.ReceiptFilter{ProposalId: cmp.Or(args[0], "-")})
-			if err != nil {
-				return err
-			}
-			if len(receipts) == 0 {
-				return fault.New(fault.NotFound, "no receipt that you may read is about a proposal %.40q", args[0]).WithHint("List them with: deployctl proposals")
-			}
-			e := audit.Explain(receipts)
-			return a.resultValue(func() any { return e }, func() { a.out.explanation(e) })
-		}),
-	}
-}
-
-func (p *printer) explanation(e audit.Explanation) {
-	p.line(strong.f("Proposal %s: %s %s", e.Proposal, e.Kind, e.Project))
-	p.field("Asked by", normal.of(e.Requester))
-	p.fields("Why", strings.FieldsFunc(e.Message, func(r rune) bool { return r == '\n' }))
-	p.fields("Ticket", strings.Fields(e.Ticket))
-	p.field("Commit", normal.of(e.Commit))
-	p.fields("Version", strings.Fields(e.Version))
-	p.field("Digest", normal.of(e.Digest))
-	p.field("Approved", authority(e.Change))
-	var keys []string
-	for _, key := range text.Keys(e.Policy) {
-		keys = append(keys, key+": "+e.Policy[key])
-	}
-	p.fields("Policy", keys)
-	p.fields("Rules met", e.Rules)
-	p.fields("LOOSENED", e.Loosened)
-	p.field("Outcome", state(spaced(e.Outcome)), normal.of(strings.TrimSuffix(": "+e.Detail, ": ")))
-	p.artifacts(e.Artifacts)
-	p.heading("Decisions")
-	var steps, runs table
-	for _, s := range e.Steps {
-		steps.add(faint.f("%d", s.Receipt), p.moment(s.Time), normal.of(actorOf(s)), normal.of(s.Summary))
-	}
-	p.table("  ", steps)
-	for _, r := range e.Runs {
-		word := faint.of("the server's word")
-		if r.Signed {
-			word = good.of("signed by the node")
-		}
-		runs.add(faint.f("%d", r.Receipt), p.moment(r.EndedAt), normal.of(spaced(r.Cause)), word, normal.of(r.Summary))
-	}
-	if runs != nil {
-		p.heading("Nodes")
-		p.table("  ", runs)
-	}
-}
-
 func (a *app) auditAtCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "at NODE TIME",
@@ -187,6 +130,7 @@ func (p *printer) presences(node string, at time.Time, presences []audit.Presenc
 		t.add(normal.of(one.Project), standing, normal.of(text.Versioned(one.Run.Version, one.Run.Commit)), since,
 			normal.of(one.Change.Proposal), normal.of(one.Change.Requester), authority(one.Change), faint.f("%d", one.Run.Receipt))
 	}
+	t = withTrains(t, "PROPOSAL", presences, func(one audit.Presence) string { return one.Change.Train })
 	p.list(t, "Nothing had been deployed there.")
 	for _, one := range presences {
 		if one.Trouble != "" {

@@ -72,7 +72,7 @@ func (a *app) auditReportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			receipts = slices.SortedFunc(slices.Values(slices.Concat(votes, receipts, wider)), func(a, b *deployv1.Receipt) int { return cmp.Compare(a.GetNumber(), b.GetNumber()) })
+			receipts = slices.SortedFunc(slices.Values(slices.Concat(votes, receipts, wider)), byNumber)
 			report := audit.NewReport(receipts, since.AsTime(), until.AsTime())
 			if a.format == formatCSV {
 				return a.out.reportCSV(report)
@@ -142,7 +142,7 @@ func (p *printer) changeTable(changes []audit.Change) {
 			normal.of(c.Requester), by, normal.of(cmp.Or(c.Ticket, "-")), state(spaced(c.Outcome)))
 	}
 	if len(changes) > 0 {
-		p.table("  ", t)
+		p.table("  ", withTrains(t, "PROPOSAL", changes, func(c audit.Change) string { return c.Train }))
 	}
 }
 
@@ -183,10 +183,10 @@ func (p *printer) figures(f audit.Figures) {
 // reportCSV has a row for each change, and one with no proposal for each of the other exceptions.
 func (p *printer) reportCSV(r audit.Report) error {
 	rows := [][]string{{"time", "exceptions", "proposal_id", "project", "kind", "commit", "digest", "requester",
-		"approvers", "signers", "reviewed_by", "ticket", "outcome", "message", "version", "artifacts"}}
+		"approvers", "signers", "reviewed_by", "ticket", "outcome", "message", "version", "artifacts", "train_id"}}
 	note := func(s audit.Step, flag, project, what string) {
 		rows = append(rows, []string{s.Time.Format(time.RFC3339), flag, "", project, s.Kind, "", "", s.Actor, "", "",
-			"", "", "", what, "", ""})
+			"", "", "", what, "", "", ""})
 	}
 	for _, s := range r.Breaks {
 		note(s, "log_in_doubt", "", s.Summary)
@@ -201,7 +201,7 @@ func (p *printer) reportCSV(r audit.Report) error {
 		rows = append(rows, []string{c.DispatchedAt.Format(time.RFC3339), strings.Join(id.Strings(c.Flags), " "),
 			c.Proposal, c.Project, kindOf(c), c.Commit, c.Digest,
 			c.Requester, strings.Join(c.Approvers, " "), strings.Join(c.Signers, " "), c.ReviewedBy, c.Ticket,
-			string(c.Outcome), c.Message, c.Version, present.ArtifactsCell(c.Artifacts)})
+			string(c.Outcome), c.Message, c.Version, present.ArtifactsCell(c.Artifacts), c.Train})
 	}
 	for _, row := range rows {
 		if err := p.csv(row...); err != nil {

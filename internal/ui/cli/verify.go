@@ -46,6 +46,8 @@ type verifying struct {
 	key, checkpointFile string
 	// whole refuses a log in which some receipts are only hashes.
 	whole bool
+	// each, if set, gets the entries as they are read. They hold only if the check ends well.
+	each func(ledger.Entry)
 }
 
 func (v *verifying) flags(cmd *cobra.Command) {
@@ -264,6 +266,9 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 		}
 		if err != nil {
 			return found, err
+		}
+		if v.each != nil {
+			v.each(e)
 		}
 		if len(e.WithheldHash) > 0 {
 			if found.Withheld++; len(withheld) < maxNamed {
