@@ -141,7 +141,7 @@ tasks:
 	r.Ctl("admin", "audit", "verify").OK()
 
 	r.Ctl("admin", "audit", "explain", p.ID).OK("1.4.2", checksum("node-1"), "proposed to apply version "+shown(p))
-	r.Ctl("admin", "audit", "report", "-o", "csv").OK(",message,version,artifacts\n", ",1.4.2,"+strings.Join(artifacts, "; "))
+	r.Ctl("admin", "audit", "report", "-o", "csv").OK(",message,version,artifacts,train_id\n", ",1.4.2,"+strings.Join(artifacts, "; "))
 	r.Ctl("admin", "audit", "list", "--version", "1.4.2", "-o", "csv").OK("run.succeeded", ",1.4.2,download ")
 	testkit.Equal(t, "the receipts of another version",
 		strings.Count(r.Ctl("admin", "audit", "list", "--version", "1.4", "-o", "csv").OK(), "\n"), 1)

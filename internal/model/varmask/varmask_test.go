@@ -34,3 +34,19 @@ func TestANodesReasonIsWithheldIfItsVarsAreNotKnown(t *testing.T) {
 	testkit.Equal(t, "a summary that quotes no node", NoRevision().Summary(ledger.HealthSummary, "all is well", nil), "all is well")
 	testkit.Equal(t, "a refusal", UnknownRevision().Summary(ledger.GateRefused, "not that digest", nil), "not that digest")
 }
+
+func TestATrainsReceiptQuotesNothingInAChat(t *testing.T) {
+	const more = " (the console has more)"
+	for _, c := range []struct {
+		kind          ledger.Kind
+		summary, want string
+	}{
+		{ledger.TrainPrepared, "proposed a train of db, then api: region is now eu-west", "proposed a train of db, then api" + more},
+		{ledger.TrainHeld, "waiting: api: eu-west is no number", "waiting" + more},
+		{ledger.TrainFailed, "api (p-1) is stale: var region is now eu-west; rolled back: db", "api (p-1) is stale" + more},
+		{ledger.TrainFailed, "api (p-1) failed in stage 2; rolled back: db", "api (p-1) failed in stage 2; rolled back: db"},
+		{ledger.TrainStage, "stage 2 of 3: api, worker", "stage 2 of 3: api, worker"},
+	} {
+		testkit.Equal(t, c.summary, UnknownRevision().Summary(c.kind, c.summary, nil), c.want)
+	}
+}
