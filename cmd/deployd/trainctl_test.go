@@ -216,7 +216,7 @@ func TestEachMemberOfATrainIsSignedAfterOneQuestion(t *testing.T) {
 		&deployv1.Grant{Role: deployv1.Role_ROLE_VIEWER, Project: "api"})
 	scenario.SetPolicy(s.Rig, "db", "approvals: 2\nsignatures: 2")
 	scenario.SetPolicy(s.Rig, "api", "signatures: 1")
-	s.Trust(s.TrustFile("", "reviewer", "dba"))
+	s.Trust(s.TrustFile("projects: [{match: db, threshold: 2}, {match: api, threshold: 1}]", "reviewer", "dba"))
 	train := proposedTrain(s.Rig, "prepare db api")
 	which, key := train.GetId(), s.Key("reviewer")
 

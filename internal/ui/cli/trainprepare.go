@@ -5,17 +5,19 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/train"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // stagesOrAgain takes the arguments of prepare. It keeps "--pin true" from being read as a train with a project "true".
 func stagesOrAgain(cmd *cobra.Command, args []string) error {
-	if cmd.Flags().Changed("again") {
-		return cobra.NoArgs(cmd, args)
+	if cmd.Flag("again").Value.String() != "" {
+		return cobra.MaximumNArgs(1)(cmd, args)
 	}
 	if last := len(args) - 1; last > 0 && slices.Contains([]string{"true", "false", "yes", "no"}, args[last]) {
 		return cobra.MaximumNArgs(last)(cmd, args)
@@ -25,6 +27,12 @@ func stagesOrAgain(cmd *cobra.Command, args []string) error {
 
 // prepareStages makes one proposal of one project, and a train of more. To promote a train makes a train of any.
 func (a *app) prepareStages(ctx context.Context, common *deployv1.ReconcileIntent, ask asking) error {
+	if id.IsTrain(ask.again) {
+		return a.prepareTrainAgain(ctx, common, ask)
+	}
+	if len(ask.args) == 0 {
+		return a.prepare(ctx, common, ask) // again, in its own project
+	}
 	fromTrain, err := a.namesTrain(ctx, common.GetFrom())
 	if err != nil {
 		return err
@@ -52,9 +60,23 @@ func (a *app) prepareStages(ctx context.Context, common *deployv1.ReconcileInten
 	if len(members) == 1 && !fromTrain {
 		return a.prepare(ctx, members[0], ask)
 	}
+	if ask.again != "" {
+		return fault.New(fault.InvalidArgument, "--again names one proposal, which cannot become a train")
+	}
 	if err := checkForEveryMember(common); err != nil {
 		return err
 	}
+	return a.prepareTrain(ctx, req, ask.wait)
+}
+
+func (a *app) prepareTrainAgain(ctx context.Context, changes *deployv1.ReconcileIntent, ask asking) error {
+	if len(ask.args) > 0 || proto.Size(changes) > 0 {
+		return fault.New(fault.InvalidArgument, "--again proposes a train as it was asked for, so it takes no project, "+
+			"and no flag that says what to deploy, such as --ref or --version").
+			WithHint("To change the train, name its projects and leave --again out.")
+	}
+	req := ask.train(a.org)
+	req.Again = ask.again
 	return a.prepareTrain(ctx, req, ask.wait)
 }
 
