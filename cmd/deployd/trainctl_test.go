@@ -120,7 +120,7 @@ func TestATrainIsReadOnOnePageApprovedOnceAndFollowed(t *testing.T) {
 	inOrder(t, answering(s.Rig, "n", 3, "reviewer", "approve", which), append(page, "[y/N]", "[declined]")...)
 	inOrder(t, s.Ctl("reviewer", "show", api.ID).OK(), "Train "+which+", stage 2", "deployctl approve "+which)
 	s.Countersign("reviewer", api).Exits(3, "[in_train]", "deployctl approve "+which+" --key")
-	s.Ctl("author", "wait", which, "--timeout", "1ms").Exits(5, "is still pending, with approvals 0 of 1")
+	s.Ctl("author", "wait", which, "--timeout", "1ms").Exits(5, "is still pending, with approvals (db: 0 of 1")
 	s.Ctl("author", "pause", which).Exits(3, "is rolling out; the train is pending")
 
 	inOrder(t, answering(s.Rig, "y", 0, "dba", "approve", which), "2 members that you may not see", "[y/N]",
@@ -174,7 +174,7 @@ func TestAFailedTrainSaysWhatToRunAndIsAccountedFor(t *testing.T) {
 
 	explained := s.Ctl("admin", "audit", "explain", which).OK()
 	inOrder(t, explained, "Outcome failed", "1 db", "reviewer rolled back", "2 api", "reviewer rolled back",
-		"3 web", "it has not passed the gate", "Decisions", "proposed a train of db, then api, then web", "Stage 1: db", "signed by the node")
+		"3 web", "it was not dispatched", "Decisions", "proposed a train of db, then api, then web", "Stage 1: db", "signed by the node")
 	ofMember := s.Ctl("admin", "audit", "explain", db.ID).OK()
 	inOrder(t, ofMember, "Outcome rolled back", "stage 1 of 3 in "+which+", whose outcome is failed", "stage 2 of 3: api", "then its train")
 	export := filepath.Join(s.Dir, "receipts.jsonl")
@@ -243,5 +243,6 @@ func TestAWaitForATrainOutlastsARestart(t *testing.T) {
 	waiter.AwaitLog("The server does not answer")
 	s.Server.Start()
 	s.Approve("reviewer", asOne(train)).OK()
-	waiter.AwaitLog("Done: db, then api")
+	testkit.Equal(t, "how the wait ended", waiter.Wait(), "exit status 0")
+	testkit.Contains(t, waiter.Log(), "Done: db, then api")
 }

@@ -58,6 +58,8 @@ func authority(c audit.Change) span {
 		names = append(names, name)
 	}
 	switch {
+	case c.DispatchedAt == nil && c.Train != "":
+		return faint.of("it was not dispatched") // it may have passed, and waited for its stage
 	case c.DispatchedAt == nil:
 		return faint.of("it has not passed the gate")
 	case slices.Contains(c.Flags, audit.BreakGlass), slices.Contains(c.Flags, audit.OnCall):

@@ -71,7 +71,11 @@ func trainStatus(t *deployv1.Train, now time.Time) string {
 	standing := present.TrainStanding(t)
 	switch state := t.GetState(); {
 	case state == deployv1.TrainState_TRAIN_STATE_PENDING:
-		return "pending, with approvals " + strings.Join(present.TrainApprovals(t, now), "; ")
+		approvals := present.TrainApprovals(t, now)
+		if len(approvals) == 1 {
+			return "pending, with approvals " + approvals[0]
+		}
+		return "pending, with approvals (" + strings.Join(approvals, ") (") + ")"
 	case state == deployv1.TrainState_TRAIN_STATE_PAUSED:
 		return fmt.Sprintf("%s; it waits for: deployctl %s %s", standing, strings.Join(id.Strings(present.TrainActs(t)), "|"), t.GetId())
 	case waitsForResume(t):
@@ -124,9 +128,14 @@ func (v *progress) showTrain(t *deployv1.Train) {
 func (v *progress) logMember(m *deployv1.Proposal) {
 	lead := fmt.Sprintf("stage %d, %s", m.GetStage(), present.MemberName(m))
 	v.logRuns(lead+", ", m)
-	if note := memberNote(m); note != "" {
-		v.logOnce(m.GetId(), fmt.Sprintf("%s: %s: %s", lead, present.Stage(m), note))
+	note, state := memberNote(m), present.Stage(m)
+	if note == "" {
+		return
 	}
+	if !strings.HasPrefix(note, state) {
+		note = state + ": " + note
+	}
+	v.logOnce(m.GetId(), lead+": "+note)
 }
 
 // memberNote says how a member ended, or what other than its train it waits for.

@@ -122,7 +122,8 @@ func checkTrainDigest(t *deployv1.Train) error {
 		for _, m := range stage.GetMembers() {
 			// A digest that is not well formed could stand for several members, or stages.
 			named, err := digest.Parse(m.GetDigest())
-			if err != nil || (!present.IsHidden(m) && digest.Of(m.GetRevision()) != named) {
+			fits := present.IsHidden(m) || (digest.Of(m.GetRevision()) == named && int(m.GetStage()) == i+1)
+			if err != nil || !fits {
 				return forged("the server gave a member of %s, in stage %d, that does not match its digest", t.GetId(), i+1)
 			}
 			stages[i] = append(stages[i], named)

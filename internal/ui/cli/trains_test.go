@@ -33,12 +33,13 @@ func TestATrainsDigestIsNotTakenOnTheServersWord(t *testing.T) {
 		alter    func(*deployv1.Train)
 		isForged bool
 	}{
-		"as it was prepared": {func(*deployv1.Train) {}, false},
-		"a hidden member":    {hide, false},
-		"another revision":   {func(tr *deployv1.Train) { tr.Stages[0].Members[0].Revision = []byte("other") }, true},
-		"another member":     {func(tr *deployv1.Train) { tr.Stages[0] = trainOf("other").GetStages()[0] }, true},
-		"another order":      {func(tr *deployv1.Train) { tr.Stages[0], tr.Stages[1] = tr.Stages[1], tr.Stages[0] }, true},
-		"a stage left out":   {func(tr *deployv1.Train) { tr.Stages = tr.Stages[:2] }, true},
+		"as it was prepared":  {func(*deployv1.Train) {}, false},
+		"a hidden member":     {hide, false},
+		"another revision":    {func(tr *deployv1.Train) { tr.Stages[0].Members[0].Revision = []byte("other") }, true},
+		"another member":      {func(tr *deployv1.Train) { tr.Stages[0] = trainOf("other").GetStages()[0] }, true},
+		"another order":       {func(tr *deployv1.Train) { tr.Stages[0], tr.Stages[1] = tr.Stages[1], tr.Stages[0] }, true},
+		"another stage shown": {func(tr *deployv1.Train) { tr.Stages[0].Members[0].Stage = 3 }, true},
+		"a stage left out":    {func(tr *deployv1.Train) { tr.Stages = tr.Stages[:2] }, true},
 		"two stages as one hidden member": {func(tr *deployv1.Train) {
 			hide(tr)
 			tr.Stages[1].Members[0].Digest += "\n" + tr.Stages[2].Members[0].GetDigest()
