@@ -104,6 +104,8 @@ var httpGuards = map[string]struct {
 	"GET /proposals/{id}/diff": {reach: viewers},
 	"POST /proposals/{id}":     {guarded, "action=approve&digest=DIGEST"}, "POST /proposals/{id}/rollout": {guarded, "action=cancel"},
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
+	"GET /projects/{name}/plan": {reach: guarded},
+
 	"GET /audit": {reach: viewers}, "GET /audit/export": {reach: viewers}, "GET /changes": {reach: members},
 	"GET /cli": {reach: members}, "POST /cli": {reach: members}, "POST /sign-out": {reach: members},
 	"GET /sign-in": {reach: anyone}, "POST /sign-in": {reach: anyone}, "GET /sign-in/sso": {reach: anyone}, "GET /sign-in/callback": {reach: anyone}, "GET /static/{name}": {reach: anyone},

@@ -57,6 +57,7 @@ func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (*
 		Standing: deployv1.Standing_STANDING_DEPLOYABLE, Digest: prepared.GetDigest(),
 		Review: prepared.GetReview(), Widening: prepared.GetWidening(),
 		Version: prepared.GetVersion(), Artifacts: prepared.GetArtifacts(),
+		AnyNode:            r.result.Placement.Any,
 		TouchesApp:         r.preview.Touches,
 		DiffersFromRunning: r.running == nil || r.running.Release != r.result.Release,
 		Paths:              source.Covered(r.preview.roots, r.files.Files),
@@ -64,7 +65,7 @@ func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (*
 	}
 	if r.preview.isConfined() {
 		plan.Standing, plan.Digest = standings[r.preview.Standing], ""
-		r.preview.markUnresolved(plan.GetReview().GetServices())
+		r.preview.markUnresolved(plan)
 	}
 	return plan, nil
 }
@@ -84,8 +85,12 @@ func (p *preview) borrowed(files []*deployv1.FileChange) (paths []string) {
 	return paths
 }
 
-func (p *preview) markUnresolved(services []*deployv1.ServiceChange) {
-	for _, s := range services {
+// markUnresolved keeps an image that was not looked up from passing for one that only the nodes have.
+func (p *preview) markUnresolved(plan *deployv1.Plan) {
+	plan.Artifacts = slices.DeleteFunc(plan.GetArtifacts(), func(a *deployv1.Artifact) bool {
+		return slices.Contains(p.unresolved, a.GetName())
+	})
+	for _, s := range plan.GetReview().GetServices() {
 		s.Unresolved = slices.Contains(p.unresolved, s.GetImage()) ||
 			slices.ContainsFunc(s.GetBases(), func(base *deployv1.BaseImage) bool {
 				return slices.Contains(p.unresolved, base.GetImage())

@@ -3,6 +3,7 @@ package planmd
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
@@ -39,14 +40,16 @@ func changes(p *deployv1.Plan) string {
 	add("Version", version(p))
 	add("Nodes", named("added", r.GetNodesAdded()), named("kept", r.GetNodesKept()), named("removed", r.GetNodesRemoved()))
 	add("Services", edits(r.GetServices(), (*deployv1.ServiceChange).GetName)...)
-	add("Artifacts", counted(len(p.GetArtifacts()), "artifact"))
-	add("Images not resolved", names(unresolved(r)))
+	if n := len(p.GetArtifacts()); n > 0 {
+		add("Images and downloads", strconv.Itoa(n))
+	}
+	add("Services whose images are not resolved", names(unresolved(r)))
 	add("Empty storage allowed", names(r.GetFreshData()))
 	add("Files", files(p)...)
 	add("Vars", edits(r.GetVars(), (*deployv1.VarChange).GetName)...)
 	add("Secrets", edits(r.GetSecrets(), (*deployv1.SecretChange).GetName)...)
 	add("Tasks", tasks(r)...)
-	add("To read in the console", counted(len(r.GetWarnings()), "warning"), counted(refusing(r), "unsupported node"))
+	add("To read in the console", counted(len(r.GetWarnings()), "warning"), refusing(r))
 	return strings.Join(lines, "\n")
 }
 
@@ -108,14 +111,17 @@ func unresolved(r *deployv1.Review) (services []string) {
 	return services
 }
 
-func refusing(r *deployv1.Review) int {
+func refusing(r *deployv1.Review) string {
 	nodes := map[string]bool{}
 	for _, u := range r.GetUnsupported() {
 		for _, node := range u.GetNodes() {
 			nodes[node] = true
 		}
 	}
-	return len(nodes)
+	if len(nodes) == 0 {
+		return ""
+	}
+	return text.Count(len(nodes), "node") + " that would refuse the run"
 }
 
 // tasks counts each task once, however many groups of nodes have it.

@@ -25,7 +25,7 @@ type Outcome struct {
 	Failure fault.Reason
 }
 
-// Render returns Markdown for GitHub, GitLab and Gitea, of less than 32 KiB.
+// Render returns Markdown for GitHub, GitLab and Gitea, of less than 32 KiB. With no console URL, it has no link.
 func Render(consoleURL string, o Outcome) string {
 	blocks := []string{"### Plan for " + name(o.Intent.GetProject())}
 	label := "See the full plan"
@@ -33,6 +33,9 @@ func Render(consoleURL string, o Outcome) string {
 		blocks, label = append(blocks, "**There is no plan:** "+name(string(o.Failure))+"."), "See why"
 	} else {
 		blocks = append(blocks, headline(o.Plan), changes(o.Plan))
+	}
+	if consoleURL == "" {
+		return strings.Join(blocks, "\n\n") + "\n"
 	}
 	last := fmt.Sprintf("[%s](%s) in the console, which needs the requester role.", label, Link(consoleURL, o))
 	if hasOverrides(o.Intent) {

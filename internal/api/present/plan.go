@@ -13,3 +13,16 @@ var standings = map[deployv1.Standing]string{
 
 // Standing words what speaks against deploying a plan's commit. It is empty if nothing does, and can be published.
 func Standing(p *deployv1.Plan) string { return standings[p.GetStanding()] }
+
+// RestOfPlan says why nothing follows a part of a plan that is cut.
+const RestOfPlan = "a plan stores nothing, so only a proposal can show the rest"
+
+// AsProposal returns the parts of the proposal that a plan stands for, so that both are shown alike. It has no ID.
+func AsProposal(p *deployv1.Plan) *deployv1.Proposal {
+	intent := p.GetIntent()
+	return &deployv1.Proposal{
+		Org: intent.GetOrg(), Project: intent.GetProject(), Kind: intent.GetKind(), Intent: intent,
+		Commit: p.GetCommit(), Digest: p.GetDigest(), Version: p.GetVersion(), Artifacts: p.GetArtifacts(),
+		Nodes: p.GetNodes(), AnyNode: p.GetAnyNode(), Review: p.GetReview(), Phase: p.GetReview().GetPhase(),
+	}
+}

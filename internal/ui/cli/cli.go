@@ -53,14 +53,14 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 	flags.StringVar(&a.override.CAFile, "ca-file", "", "PEM `file` of the authority that signed the server's certificate")
 	flags.StringVar(&a.override.Org, "org", "", "the org, if not the context's or \"default\"")
 	flags.StringVar(&a.idempotencyKey, "idempotency-key", "", "makes a repeat of this command, within a day, take effect once")
-	flags.VarP(&a.format, "output", "o", "text or json; for audit list also jsonl or csv, and for audit report csv")
+	flags.VarP(&a.format, "output", "o", "text or json; for audit list also jsonl or csv, for audit report csv, and for plan markdown")
 
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
 		{"Changes:", []*cobra.Command{
-			a.prepareCommand(), a.approveCommand(), a.signCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
+			a.planCommand(), a.prepareCommand(), a.approveCommand(), a.signCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
 			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.closeCommand(), a.reviewCommand(), a.stageCommand(),
 		}},
 		{"Looking:", []*cobra.Command{

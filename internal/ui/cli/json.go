@@ -23,8 +23,9 @@ const (
 	formatText format = "text"
 	formatJSON format = "json"
 	// A command that can print one of these has it among its annotations.
-	formatLines format = "jsonl"
-	formatCSV   format = "csv"
+	formatLines    format = "jsonl"
+	formatCSV      format = "csv"
+	formatMarkdown format = "markdown"
 )
 
 func (f *format) String() string { return string(*f) }
@@ -40,7 +41,7 @@ func (f *format) Set(value string) error {
 // checkFor refuses a format that the command cannot print, and lists those that it can.
 func (f format) checkFor(cmd *cobra.Command) error {
 	known := []format{formatText, formatJSON}
-	for _, extra := range []format{formatLines, formatCSV} {
+	for _, extra := range []format{formatLines, formatCSV, formatMarkdown} {
 		if cmd.Annotations[string(extra)] != "" {
 			known = append(known, extra)
 		}

@@ -45,6 +45,8 @@ type printer struct {
 	fd     int
 	styles map[tone]lipgloss.Style
 	now    func() time.Time
+	// unpaged is set for a review that no pages follow.
+	unpaged bool
 }
 
 // sink keeps the first failure to write, so that no command ends well with its output lost.

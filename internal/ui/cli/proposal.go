@@ -55,19 +55,7 @@ func (p *printer) inTrain(prop *deployv1.Proposal) {
 // content prints what a proposal would change, what has come of it, and where it stands.
 func (p *printer) content(prop *deployv1.Proposal) {
 	review := prop.GetReview()
-	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
-	p.field("Commit", normal.of(prop.GetCommit()), faint.of(present.RefNote(prop)))
-	if version, note := present.Version(prop); note != "" {
-		p.field("Version", strong.of(version), faint.f(" (%s)", note))
-	} else if version != "" {
-		p.field("Version", strong.of(version))
-	}
-	if rule, origin := present.Placement(review); rule != "" {
-		p.field("Placement", normal.of(rule), faint.f(" (%s)", origin))
-	}
-	if review.GetRollout() != "" {
-		p.field("Rollout", normal.of(review.GetRollout()))
-	}
+	p.source(prop)
 	p.review(review, prop)
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {
 		p.heading("Policy changes since the last deploy")
@@ -85,6 +73,24 @@ func (p *printer) content(prop *deployv1.Proposal) {
 	p.line()
 	p.cut(review, "show "+prop.GetId())
 	p.standing(prop)
+}
+
+// source prints what is deployed, where, and at what pace.
+func (p *printer) source(prop *deployv1.Proposal) {
+	review := prop.GetReview()
+	p.field("Source", normal.of(review.GetRepository()), faint.of(folderNote(review.GetPath())))
+	p.field("Commit", normal.of(prop.GetCommit()), faint.of(present.RefNote(prop)))
+	if version, note := present.Version(prop); note != "" {
+		p.field("Version", strong.of(version), faint.f(" (%s)", note))
+	} else if version != "" {
+		p.field("Version", strong.of(version))
+	}
+	if rule, origin := present.Placement(review); rule != "" {
+		p.field("Placement", normal.of(rule), faint.f(" (%s)", origin))
+	}
+	if review.GetRollout() != "" {
+		p.field("Rollout", normal.of(review.GetRollout()))
+	}
 }
 
 func folderNote(path string) string {

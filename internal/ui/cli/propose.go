@@ -121,38 +121,13 @@ but for those of a placement and --fresh-data, which a train refuses.`,
   deployctl prepare db api@1.4.2,worker@1.4.2 web
   deployctl prepare db-prod api-prod,worker-prod web-prod --from tr-6hw2kq4zpd`,
 	}
-	intent := new(deployv1.ReconcileIntent)
-	flags := cmd.Flags()
-	flags.StringVar(&intent.Ref, "ref", "", "branch, tag or commit (default: the project's)")
-	flags.StringVar(&intent.Version, "version", "",
-		"your `name` for this build, such as 1.4.2: app.version in deploy.yaml, APP_VERSION in Compose")
-	flags.BoolVar(&intent.Pin, "pin", false,
-		"keep this commit and these images, even if the ref or a tag moves before dispatch")
-	flags.BoolVar(&intent.Current, "current", false, "take the deployed release and images again, without asking git or a registry")
-	flags.StringVar(&intent.From, "from", "", "promote: take exactly the release, version and artifacts that run in this other `project`, or in a whole train")
-	flags.BoolVar(&intent.KeepImages, "keep-images", false, "keep the running images, even if their tags have moved")
-	flags.Var((*program.Pairs)(&intent.Vars), "var", "set a var; repeatable")
 	var public bool
-	publicFlag(cmd, &public)
-	flags.StringSliceVar(&intent.UnsetVars, "unset", nil, "forget a var that an earlier --var set; repeatable")
-	flags.Var((*program.Names)(&intent.Tags), "tags", "run only the tasks with one of these tags")
-	flags.Var((*program.Names)(&intent.SkipTags), "skip-tags", "leave out the tasks with one of these tags")
-	flags.BoolVar(&intent.Rerun, "rerun", false, "run the tasks even if the nodes already run this revision")
-	freshDataFlag(cmd, &intent.FreshData)
-	check := flags.Bool("check", false, "propose a dry run, in which each node reports what it would change; also --dry-run")
-	alias(cmd, "dry-run", "check")
-	job := flags.Bool("job", false, "run the tasks once, in a folder of their own, and leave the app as it is")
-	cmd.MarkFlagsMutuallyExclusive("check", "job")
-	placement := placementFlags(cmd, &intent.UnsetPlacement)
+	intent := intentFlags(cmd, &public)
+	cmd.Flag("from").Usage += ", or in a whole train"
 	again := cmd.Flags().String("again", "", "propose the stale or expired proposal or train with this `ID` anew, against what runs now")
 	return a.proposing(cmd, func(ctx context.Context, ask asking) error {
-		if intent.Placement = placement(); *check {
-			intent.Kind = deployv1.Kind_KIND_CHECK
-		} else if *job {
-			intent.Kind = deployv1.Kind_KIND_JOB
-		}
 		ask.publicVars, ask.again = public, *again
-		return a.prepareStages(ctx, intent, ask)
+		return a.prepareStages(ctx, intent(), ask)
 	})
 }
 

@@ -113,7 +113,7 @@ func (p *printer) diffLines(diff string, cut bool) {
 		p.line(normal.of("      "), diffTones[line[0]].of(strings.TrimSuffix(line, "\n")))
 	}
 	if cut {
-		p.line(caution.of("    … cut here: the pages that follow have the rest"))
+		p.line(caution.of("    … cut here" + p.rest(": the pages that follow have the rest")))
 	}
 }
 

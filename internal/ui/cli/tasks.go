@@ -101,7 +101,7 @@ func (p *printer) taskTexts(texts []*deployv1.TaskText, unlisted int32, where fu
 		}
 	}
 	if unlisted > 0 {
-		p.line(caution.f("  … and %d more, on the pages that follow", unlisted))
+		p.line(caution.f("  … and %d more%s", unlisted, p.rest(", on the pages that follow")))
 	}
 }
 

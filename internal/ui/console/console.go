@@ -43,6 +43,7 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"POST /proposals/{id}/rollout": c.acting(c.rollout),
 		"GET /projects":                c.projects,
 		"GET /projects/{name}":         c.project,
+		"GET /projects/{name}/plan":    c.plan,
 		"GET /fleet":                   c.fleet,
 		"GET /audit":                   c.audit,
 		"GET /audit/export":            c.export,

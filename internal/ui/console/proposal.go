@@ -32,6 +32,18 @@ func (c *console) getProposal(v *visit, id string, brief bool) (*deployv1.Propos
 	return res.GetProposal(), err
 }
 
+// reviewPage has what is the same for every visitor.
+func reviewPage(p *deployv1.Proposal) proposalPage {
+	page := proposalPage{Proposal: p}
+	page.Placement, page.PlacementOrigin = present.Placement(p.GetReview())
+	page.ShownVersion, page.VersionNote = present.Version(p)
+	for _, change := range p.GetReview().GetVars() {
+		value, from := present.Var(change)
+		page.Vars = append(page.Vars, varRow{change, value, from})
+	}
+	return page
+}
+
 func (c *console) proposal(v *visit) error {
 	c.follow(v, v.r.PathValue("id"), "proposal,rollout")
 	p, err := c.getProposal(v, v.r.PathValue("id"), false)
@@ -39,13 +51,8 @@ func (c *console) proposal(v *visit) error {
 		return err
 	}
 	v.Org = p.GetOrg()
-	page := proposalPage{Proposal: p, MayReview: mayReview(v, p)}
-	page.Placement, page.PlacementOrigin = present.Placement(p.GetReview())
-	page.ShownVersion, page.VersionNote = present.Version(p)
-	for _, change := range p.GetReview().GetVars() {
-		value, from := present.Var(change)
-		page.Vars = append(page.Vars, varRow{change, value, from})
-	}
+	page := reviewPage(p)
+	page.MayReview = mayReview(v, p)
 	me, open := v.Me.GetUser(), present.IsOpen(p)
 	isApprover, isOwn := v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()), me == p.GetRequester()
 	page.MayApprove, page.MayReject = slices.Contains(p.GetEligibleApprovers(), me), open && isApprover && !isOwn

@@ -43,6 +43,7 @@ var functions = template.FuncMap{
 	"reach": present.Reach, "result": present.Result, "freshSigners": asOfNow(present.FreshSigners), "has": slices.Contains[[]string],
 	"textSections": present.TextSections, "textNodes": present.TextNodes, "cut": present.Cut,
 	"diff": parseDiff, "freshData": present.FreshData, "nodesStopped": present.NodesStopped,
+	"restOfPlan": func() string { return present.RestOfPlan },
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
 		return text.Storable(first, 120)

@@ -201,10 +201,12 @@ type Plan struct {
 	Paths []string `protobuf:"bytes,9,rep,name=paths,proto3" json:"paths,omitempty"`
 	// Those of the review's files that come from another repository: an action's, or a submodule's.
 	BorrowedFiles []string `protobuf:"bytes,10,rep,name=borrowed_files,json=borrowedFiles,proto3" json:"borrowed_files,omitempty"`
-	// These three are as in ReconcileRevision.
-	Widening      *Widening   `protobuf:"bytes,11,opt,name=widening,proto3" json:"widening,omitempty"`
-	Version       string      `protobuf:"bytes,12,opt,name=version,proto3" json:"version,omitempty"`
-	Artifacts     []*Artifact `protobuf:"bytes,13,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// These three are as in ReconcileRevision. An image that is not resolved is no artifact.
+	Widening  *Widening   `protobuf:"bytes,11,opt,name=widening,proto3" json:"widening,omitempty"`
+	Version   string      `protobuf:"bytes,12,opt,name=version,proto3" json:"version,omitempty"`
+	Artifacts []*Artifact `protobuf:"bytes,13,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// It is a job that would run on only one of its nodes.
+	AnyNode       bool `protobuf:"varint,14,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -330,6 +332,13 @@ func (x *Plan) GetArtifacts() []*Artifact {
 	return nil
 }
 
+func (x *Plan) GetAnyNode() bool {
+	if x != nil {
+		return x.AnyNode
+	}
+	return false
+}
+
 var File_deploy_v1_plan_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_plan_proto_rawDesc = "" +
@@ -340,7 +349,7 @@ const file_deploy_v1_plan_proto_rawDesc = "" +
 	"\vpublic_vars\x18\x02 \x01(\bR\n" +
 	"publicVars\"3\n" +
 	"\fPlanResponse\x12#\n" +
-	"\x04plan\x18\x01 \x01(\v2\x0f.deploy.v1.PlanR\x04plan\"\xea\x03\n" +
+	"\x04plan\x18\x01 \x01(\v2\x0f.deploy.v1.PlanR\x04plan\"\x85\x04\n" +
 	"\x04Plan\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12/\n" +
@@ -356,7 +365,8 @@ const file_deploy_v1_plan_proto_rawDesc = "" +
 	" \x03(\tR\rborrowedFiles\x12/\n" +
 	"\bwidening\x18\v \x01(\v2\x13.deploy.v1.WideningR\bwidening\x12\x18\n" +
 	"\aversion\x18\f \x01(\tR\aversion\x121\n" +
-	"\tartifacts\x18\r \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts*\x89\x01\n" +
+	"\tartifacts\x18\r \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x12\x19\n" +
+	"\bany_node\x18\x0e \x01(\bR\aanyNode*\x89\x01\n" +
 	"\bStanding\x12\x18\n" +
 	"\x14STANDING_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13STANDING_DEPLOYABLE\x10\x01\x12\x1c\n" +
