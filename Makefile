@@ -95,11 +95,12 @@ vulncheck: ## known vulnerabilities that the code can reach; skipped where their
 		scripts/get govulncheck && $(WITH_TOOLS) govulncheck -db $(VULNDB) ./...; \
 	else echo 'Skipped govulncheck: cannot reach $(VULNDB)'; fi
 
-generate: ## Go from proto/ and store/queries/
+generate: ## Go from proto/ and store/queries/, and the script in the GitLab template
 	@scripts/get buf generators
 	$(WITH_TOOLS) buf generate
 	$(WITH_TOOLS) sqlc generate
 	go run ./internal/backend/db/genreader
+	cd packaging/ci && sed -i '/^    - |$$/q' countersign.gitlab-ci.yml && sed 's/^./      &/' countersign.sh >>countersign.gitlab-ci.yml
 
 check-generated:
 	@scripts/get buf generators
