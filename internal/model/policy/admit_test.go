@@ -41,6 +41,7 @@ var (
 		{fault.Closed, "x x x x x x x . . . . . x x x .", func(s *Start, why error) { s.Closed = why }},
 		{fault.NothingToRetry, ". x x x x . . . . . . . x x x .", func(s *Start, why error) { s.Canceled = why }},
 		{fault.Superseded, ". x x x x . . . . . . . x x x .", func(s *Start, why error) { s.Superseded = why }},
+		{fault.InTrain, "x x x . . x x . . . . . x x . .", func(s *Start, why error) { s.OutOfTurn = why }},
 		{fault.Expired, "x x x . . . . . . . . . x x . .", func(s *Start, _ error) { s.ExpiresAt = noon }},
 		{fault.NotApproved, ". x x x x . . . . . . . x x x .", func(s *Start, why error) { s.Unapproved = why }},
 		{fault.StaleRevision, "x x x . . . . . . . . . x x . .", func(s *Start, why error) { s.Stale = why }},
@@ -50,6 +51,7 @@ var (
 		}},
 		{fault.LogDiverged, "x x x x x x x x x x x x x x x x", func(s *Start, why error) { s.Diverged = why }},
 		{fault.NeedsSignatures, ". x x x x . . x . . . . . . . .", func(s *Start, why error) { s.Unsigned = why }},
+		{fault.RolloutInProgress, "x x . x . . . . . . . . . . . .", func(s *Start, why error) { s.Taken = why }},
 		{fault.RolloutInProgress, "x x . x . . . x x . x . . . . .", func(s *Start, why error) { s.Busy = why }},
 	}
 )

@@ -1,0 +1,112 @@
+//go:build system
+
+package chaos
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func TestATrainKeepsItsOrderWhenLeadersDieBetweenStages(t *testing.T) {
+	cs := newCluster(t, shape{postgres: 1, etcd: 1, server: 2, node: 3}, nil).newClients()
+	stages := projects[:3]
+	for _, p := range stages {
+		cs.deploy(p)
+	}
+	before := len(history{diary: cs.diary.read()}.effects())
+	since := func() []entry { return history{diary: cs.diary.read()}.effects()[before:] }
+
+	testkit.Files{"hold": ""}.WriteTo(t, cs.dir)
+	train := cs.launchTrain(stages)
+	// The last stage fails, and the others then go back.
+	turns := []project{stages[0], stages[1], stages[2], stages[1], stages[0]}
+	for i, now := range turns[:len(turns)-1] {
+		testkit.Eventually(t, now.name+" has its turn", func() bool {
+			effects := since()
+			return len(effects) > 0 && effects[len(effects)-1].project() == now.name && effects[len(effects)-1].what == "first-began"
+		})
+		unlock := cs.lockProject(turns[i+1])
+		testkit.Must(t, os.Remove(cs.file("hold")))
+		testkit.Eventually(t, now.name+" has ended", func() bool { return !slices.ContainsFunc(cs.rollouts(), isUnended) })
+		testkit.Files{"hold": ""}.WriteTo(t, cs.dir)
+		dead := cs.killLeader()
+		unlock()
+		dead.start()
+		cs.awaitServers()
+	}
+	testkit.Must(t, os.Remove(cs.file("hold")))
+	testkit.Eventually(t, "the train has failed", func() bool {
+		res, _ := cs.apis["admin"].Trains.GetTrain(t.Context(), &deployv1.GetTrainRequest{Id: train.GetId()})
+		return res.GetTrain().GetState() == deployv1.TrainState_TRAIN_STATE_FAILED
+	})
+
+	var order []string
+	terms := map[int64]bool{}
+	for _, e := range since() {
+		order, terms[e.term] = append(order, e.project()+" "+e.cause), true
+	}
+	testkit.Equal(t, "the order on the hosts", strings.Join(slices.Compact(order), ", "),
+		"everywhere dispatch, guarded dispatch, roaming dispatch, roaming rollback, guarded rollback, everywhere rollback")
+	testkit.Equal(t, "each turn had another leader", len(terms) >= len(turns), true)
+	cs.finalHistory().mustBeSound(t)
+	cs.ctl("audit", "verify").OK()
+}
+
+// launchTrain prepares a train with one stage for each project, of which the last is bad, and has two people approve it.
+func (cs *clients) launchTrain(stages []project) *deployv1.Train {
+	cs.t.Helper()
+	approvers := []string{"reviewer", "reviewer2"}
+	req, names := new(deployv1.PrepareTrainRequest), make([]string, len(stages))
+	for i, p := range stages {
+		if names[i] = fmt.Sprintf("%s-%d", p.name, len(cs.changes)+1); i == len(stages)-1 {
+			names[i] += "-bad"
+		}
+		p.approvers = approvers
+		cs.changes[names[i]] = &change{project: p}
+		intent := &deployv1.ReconcileIntent{Project: p.name, Vars: map[string]string{"change": names[i]}}
+		req.Stages = append(req.Stages, &deployv1.StageIntents{Intents: []*deployv1.ReconcileIntent{intent}})
+	}
+	res, err := cs.apis["author"].Trains.PrepareTrain(cs.t.Context(), req)
+	testkit.Must(cs.t, err)
+	train := res.GetTrain()
+	for i, stage := range train.GetStages() {
+		cs.changes[names[i]].prepared = stage.GetMembers()[0]
+	}
+	for _, user := range approvers {
+		for _, name := range names {
+			cs.diary.vote(name, user)
+		}
+		_, err := cs.apis[user].Trains.ApproveTrain(cs.t.Context(), &deployv1.ApproveTrainRequest{Id: train.GetId(), Digest: train.GetDigest()})
+		testkit.Must(cs.t, err)
+	}
+	return train
+}
+
+// lockProject keeps the leader from beginning a project's turn.
+func (cs *clients) lockProject(p project) (unlock func()) {
+	cs.t.Helper()
+	conn, err := pgx.Connect(cs.t.Context(), cs.database)
+	testkit.Must(cs.t, err)
+	tx, err := conn.Begin(cs.t.Context())
+	testkit.Must(cs.t, err)
+	_, err = tx.Exec(cs.t.Context(), "SELECT FROM projects WHERE name = $1 FOR NO KEY UPDATE", p.name)
+	testkit.Must(cs.t, err)
+	return func() { testkit.Must(cs.t, conn.Close(cs.t.Context())) }
+}
+
+func (cs *clients) killLeader() *member {
+	cs.t.Helper()
+	leader, servers := cs.awaitServers().GetLeader(), cs.shape.hosts(server)
+	m := cs.members[servers[slices.IndexFunc(servers, func(h host) bool { return h.String() == leader })]]
+	m.stop(syscall.SIGKILL)
+	return m
+}
