@@ -9,10 +9,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/dev/mock"
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func TestAnAdminSetsAProjectsForge(t *testing.T) {
@@ -173,6 +175,7 @@ func TestAPullRequestGetsOneCommentThatIsKeptUpToDate(t *testing.T) {
 	testkit.Equal(t, "the comment after more rounds", onlyComment(r, f, 1), first)
 	testkit.Equal(t, "fetches, and comments on another app's", fmt.Sprint(fetches.Load(), f.Comments(2)), fmt.Sprint(planned, " []"))
 
+	r.Exec("UPDATE forge_duties SET due_at = NULL") // so that no poll can stand in for the deploy
 	r.Repo.Commit("Add a file", testkit.Files{"shop/deployed-since": "x"})
 	r.Deploy("shop")
 	testkit.Eventually(t, "the deploy changes the plan", func() bool { return strings.Contains(f.Comments(1)[0], "deployed-since") })
@@ -204,12 +207,46 @@ func TestAPullRequestThatIsRefusedDelaysNoOther(t *testing.T) {
 	testkit.Eventually(t, "the other has its comment", func() bool { return len(f.Comments(2)) == 1 })
 }
 
+func TestAForksPullRequestIsPlannedOnlyWhenARequesterAsks(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	fetches := countFetches(t, r)
+	f := scenario.AddForge(t, r, "gitlab", "shop")
+	fork := mock.PullRequest{Number: 7, Fork: true}
+	ask := func() rig.Result {
+		return r.Ctl("author", "plan", "shop", "--ref", "refs/merge-requests/7/head", "--comment")
+	}
+	head := scenario.PushToPullRequest(r, f, fork, testkit.Files{"shop/version": "v2"})
+	awaitCommentsRound(r)
+	testkit.Equal(t, "fetches and comments", fmt.Sprint(fetches.Load(), f.Comments(7)), "0 []")
+	r.Ctl("author", "plan", "shop", "--ref", "main", "--comment").Exits(2, "refs/pull/7/head")
+	r.Ctl("author", "plan", "shop", "--ref", "refs/pull/7/head", "--comment", "--var", "word=x").Exits(2, "with --ref alone")
+	r.AddUser("viewer", &deployv1.Grant{Role: deployv1.Role_ROLE_VIEWER})
+	_, err := r.API("viewer").Projects.RequestComment(t.Context(), &deployv1.RequestCommentRequest{Project: "shop", PullRequest: 7, Commit: head})
+	refused(t, err, fault.PermissionDenied, "requester")
+	ask().OK()
+	testkit.Contains(t, onlyComment(r, f, 7), head[:10])
+	r.Ctl("admin", "audit", "list", "--kind", "comment.requested").OK("author", "pull request 7")
+
+	planned := fetches.Load()
+	fork.Head = scenario.PushToPullRequest(r, f, fork, testkit.Files{"shop/version": "v3"})
+	testkit.Contains(t, onlyComment(r, f, 7), "out of date", "deployctl plan shop --ref refs/merge-requests/7/head --comment")
+	testkit.Equal(t, "fetches", fetches.Load(), planned)
+	ask().OK()
+	testkit.Contains(t, onlyComment(r, f, 7), fork.Head[:10], "shop/version")
+
+	f.Put(mock.PullRequest{Number: 7, Fork: true, Head: head})
+	ask().Exits(3, "[stale_revision]", "is now at commit "+head[:10])
+	fork.Closed = true
+	f.Put(fork)
+	ask().Exits(3, "pull request 7 is closed")
+}
+
 func TestAMembersStatusFailsWhenItsTrainGoesBack(t *testing.T) {
 	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "shop", "web")
 	f := scenario.AddForge(t, s.Rig, "gitlab", "shop")
 	letGo := s.Mark("hold-web-v1")
 	s.Mark("sick-web-v1")
-	member := rig.Member(s.LaunchTrain("shop web"), "shop")
+	member := s.Show(rig.Member(s.LaunchTrain("shop web"), "shop"))
 	awaitStatus(s.Rig, f, member, "success The deploy has succeeded")
 	letGo()
 	awaitStatus(s.Rig, f, member, "failed The deploy was rolled back")

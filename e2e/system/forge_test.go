@@ -48,3 +48,46 @@ func TestGiteaGetsCommentsAndStatusesByPollingAcrossAFailover(t *testing.T) {
 	testkit.Equal(t, "the status", repo.awaitStatus(merged, "shop", "failure").Description, "The deploy was rejected")
 	r.FindsNowhere(token, p)
 }
+
+func TestGiteaTellsOfPullRequestsAndThoseOfForksWaitForARequester(t *testing.T) {
+	t.Parallel()
+	g, r := newGitea(t), rig.New(t, rig.Options{Nodes: 1})
+	repo := g.newRepo("acme", "apps", r.Repo)
+	first := repo.push("main", testkit.Files{"shop/deploy.yaml": scenario.Journalling, "shop/version": "v1"})
+	r.Project("shop", "--path", "shop", "--all")
+	repo.addWebhook(r, "shop", "pull_request")
+	repo.connect(r, "shop")
+
+	repo.invite("stranger", "read")
+	repo.api("stranger", http.MethodPost, "/forks", map[string]any{}, nil)
+	fork := strings.Replace(repo.addressFor("stranger"), "/acme/", "/stranger/", 1)
+	pushToFork := func(version string) string {
+		commit := repo.commitOn("theirs", testkit.Files{"shop/version": version})
+		repo.Git("push", "--quiet", fork, "theirs")
+		return commit
+	}
+	head := pushToFork("v2")
+	theirs := repo.openPullRequest("stranger", "stranger:theirs")
+	// A reader can also open one with no fork.
+	repo.commitOn("agit", testkit.Files{"shop/version": "v3"})
+	repo.Git("push", "--quiet", repo.addressFor("stranger"), "agit:refs/for/main/agit")
+
+	// The next poll is minutes away, so only the webhook can bring this about in time.
+	own := repo.push("own", testkit.Files{"shop/version": "v4"})
+	repo.awaitComment(repo.openPullRequest("acme", "own"), "shop", own[:10])
+	testkit.Equal(t, "pull requests that were looked into", r.Query("SELECT count(*) FROM pull_requests"), "1")
+	testkit.Equal(t, "proposals", r.Query("SELECT count(*) FROM proposals"), "0")
+
+	r.Ctl("author", "plan", "shop", "--ref", fmt.Sprintf("refs/pull/%d/head", theirs), "--comment").OK()
+	repo.awaitComment(theirs, "shop", head[:10])
+	pushToFork("v5")
+	repo.awaitComment(theirs, "shop", "out of date")
+
+	// A commit that Gitea does not have keeps no other from its status.
+	repo.commitOn("unpushed", testkit.Files{"shop/version": "v6"})
+	r.Project("shop", "--forge-api", g.url, "--forge-repo", "acme/apps")
+	r.Prepare("shop", "--ref", "unpushed")
+	r.Server.AwaitLog("a commit that the forge does not have")
+	r.Deploy("shop")
+	repo.awaitStatus(first, "shop", "success")
+}

@@ -21,17 +21,25 @@ func (a *app) planCommand() *cobra.Command {
 Nothing is stored, no secret is opened, and nobody is notified.
 
 With -o markdown it prints only names, counts and a link to the console, which can
-go into a public pull request. A failure is then told by its reason alone.`,
+go into a public pull request. A failure is then told by its reason alone.
+
+With --comment, the server also posts that Markdown on the pull request, through the
+project's forge. A pull request from a fork gets its comment in no other way.`,
 		Example: `  deployctl plan shop --ref refs/pull/7/head
-  deployctl plan shop --ref refs/pull/7/head --version 1.4.2 -o markdown`,
+  deployctl plan shop --ref refs/pull/7/head --version 1.4.2 -o markdown
+  deployctl plan shop --ref refs/pull/7/head --comment`,
 		Args:        cobra.ExactArgs(1),
 		Annotations: map[string]string{string(formatMarkdown): "yes"},
 	}
 	req := new(deployv1.PlanRequest)
 	intent := intentFlags(cmd, &req.PublicVars)
+	comment := cmd.Flags().Bool("comment", false, "have the server post the plan on the pull request that --ref names")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		req.Intent = intent()
 		req.Intent.Project = args[0]
+		if *comment {
+			return a.online(func(ctx context.Context, _ []string) error { return a.planAndComment(ctx, req) })(cmd, args)
+		}
 		var plan *deployv1.Plan
 		err := a.online(func(ctx context.Context, _ []string) error {
 			req.Intent.Org = a.org
@@ -39,15 +47,20 @@ go into a public pull request. A failure is then told by its reason alone.`,
 			plan = res.GetPlan()
 			return err
 		})(cmd, args)
-		if a.format == formatMarkdown {
-			return a.planMarkdown(planmd.Outcome{Intent: req.GetIntent(), Plan: plan}, err)
-		}
-		if err != nil {
-			return err
-		}
-		return a.result(plan, func() { a.out.plan(plan) })
+		return a.showPlan(req.GetIntent(), plan, err)
 	}
 	return cmd
+}
+
+// showPlan takes a plan, or the failure to get one.
+func (a *app) showPlan(intent *deployv1.ReconcileIntent, plan *deployv1.Plan, failure error) error {
+	if a.format == formatMarkdown {
+		return a.planMarkdown(planmd.Outcome{Intent: intent, Plan: plan}, failure)
+	}
+	if failure != nil {
+		return failure
+	}
+	return a.result(plan, func() { a.out.plan(plan) })
 }
 
 // planMarkdown also keeps the text of a failure off standard error, since a CI job's log may be as public as its pull
