@@ -27,6 +27,10 @@ UPDATE forge_duties SET due_at = now() + interval '1 minute' FROM projects
 WHERE projects.id = forge_duties.project_id AND project_id = $1 AND topic = $2 AND not_before <= now()
 RETURNING sqlc.embed(forge_duties), sqlc.embed(projects), (SELECT size FROM receipt_counter)::bigint AS receipts;
 
+-- name: ResumeForgeRounds :exec
+-- Those that a former leader had begun are among these.
+UPDATE forge_duties SET due_at = now() WHERE due_at <= now() + interval '1 minute';
+
 -- name: EndForgeRound :exec
 -- Only from where the round began, so that it does not undo a rewind or new settings.
 UPDATE forge_duties SET after = @after, failures = 0, error = @error,

@@ -493,6 +493,16 @@ func (q *Queries) ProposalReceipts(ctx context.Context, arg ProposalReceiptsPara
 	return items, nil
 }
 
+const resumeForgeRounds = `-- name: ResumeForgeRounds :exec
+UPDATE forge_duties SET due_at = now() WHERE due_at <= now() + interval '1 minute'
+`
+
+// Those that a former leader had begun are among these.
+func (q *Queries) ResumeForgeRounds(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, resumeForgeRounds)
+	return err
+}
+
 const savePullRequest = `-- name: SavePullRequest :exec
 INSERT INTO pull_requests (project_id, number, listed_head, touches, relist_at, body, basis, posted, failures, error, not_before)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)

@@ -71,6 +71,9 @@ func (s *Service) Publish(ctx context.Context) {
 	var busy sync.Map
 	turns := map[db.ForgeTopic]*lanes.Lanes{db.ForgeTopicStatuses: {}, db.ForgeTopicComments: {}}
 	report := func(err error) { s.cfg.Log.Warn("cannot post to forges", "error", err) }
+	if err := s.cfg.Store.Autocommit().ResumeForgeRounds(ctx); err != nil && ctx.Err() == nil {
+		report(err) // they come due by themselves, only later
+	}
 	wake.Every(ctx, time.Second, func(ctx context.Context) error {
 		due, err := s.cfg.Store.Read().DueForgeDuties(ctx, deployKinds)
 		for _, row := range due {
@@ -135,6 +138,7 @@ func (s *Service) tend(ctx context.Context, d duty) error {
 	defer r.close()
 	made, err := panics.CatchValue(func() (progress, error) { return topic.work(r, ctx) })
 	if ctx.Err() != nil || fault.Is(err, fault.NotLeader) || fault.Is(err, fault.NoQuorum) {
+		// The forge is not at fault, and whoever leads next is not to wait.
 		return lastWord(ctx, func(ctx context.Context) error { return q.ForgeDutySoon(ctx, d.project, d.topic) })
 	}
 	if err != nil {
