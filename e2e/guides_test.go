@@ -36,6 +36,7 @@ func (r reader) follow(page string, block int, user, stdin string, replacements 
 var elsewhere = map[string]string{
 	"reference/api":            "TestCurlPreparesAndApproves, and bots_test.go",
 	"start/install":            "system/install_test.go",
+	"guides/release":           "system/release_test.go",
 	"guides/backup":            "system/install_test.go",
 	"guides/high-availability": "system/install_test.go",
 	"guides/cloud-identity":    "system/vault_test.go, and the rest are AWS's and Google's",

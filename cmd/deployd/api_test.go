@@ -167,6 +167,8 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 	r.Repo.Commit("Use a secret", testkit.Files{"shop/deploy.yaml": scenario.UsesSecret})
 	r.Deploy("shop")
 	r.Deploy("second")
+	r.PrepareTrain("shop second")
+	r.PrepareTrain("second shop")
 	r.Ctl("admin", "group", "add", "first", "reviewer").OK()
 	r.Ctl("admin", "group", "add", "second", "reviewer").OK()
 	r.Ctl("admin", "token", "create").OK()

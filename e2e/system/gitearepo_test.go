@@ -55,12 +55,19 @@ func (repo *giteaRepo) addressFor(user string) string {
 // connect points a project at the repository, as its source and its forge, and returns the one token for both.
 func (repo *giteaRepo) connect(r *rig.Rig, project string, flags ...string) string {
 	r.T.Helper()
+	token := repo.newToken(project)
+	r.Project(project, slices.Concat([]string{"--repo", repo.address(), "--forge", "gitea"}, flags)...)
+	r.Run(token, rig.Bin(r.T, "deployctl"), "credential", "set", project, "https").OK()
+	return token
+}
+
+// newToken returns one of giteaBot's, with the scopes that the manual asks for.
+func (repo *giteaRepo) newToken(name string) string {
+	repo.gitea.t.Helper()
 	var token struct{ SHA1 string }
 	repo.call(giteaBot, http.MethodPost, "/users/"+giteaBot+"/tokens", map[string]any{
-		"name": project, "scopes": []string{"write:repository", "write:issue", "read:user"},
+		"name": name, "scopes": []string{"write:repository", "write:issue", "read:user"},
 	}, &token)
-	r.Project(project, slices.Concat([]string{"--repo", repo.address(), "--forge", "gitea"}, flags)...)
-	r.Run(token.SHA1, rig.Bin(r.T, "deployctl"), "credential", "set", project, "https").OK()
 	return token.SHA1
 }
 
