@@ -121,6 +121,8 @@ func TestSlashCommandsActWithThePersonsRoles(t *testing.T) {
 	testkit.Contains(t, c.Command("author", "deploy <!channel>").Answer(), `no command "deploy"`, "/deploy prepare")
 	testkit.Contains(t, c.Command("author", "prepare shop --force").Answer(), "unknown flag: --force")
 	testkit.Contains(t, c.Command("author", "prepare shop --ref nowhere").Answer(), "[unknown_ref]")
+	testkit.Contains(t, c.Command("author", "prepare quiet --version 1.4.2").Answer(), "quiet: apply 1.4.2 ("+first.Commit[:10]+")")
+	testkit.Contains(t, c.Command("author", "prepare quiet --version <!here>").Answer(), "is not a valid version")
 	testkit.Contains(t, c.Command("author", "prepare quiet").Answer(), "This project has no channel")
 	testkit.Contains(t, c.Command("author", "audit shop").Answer(), "shop rollout.succeeded")
 

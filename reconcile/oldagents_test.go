@@ -38,6 +38,10 @@ func TestPrepareNamesTheNodesThatAreTooOldForARevision(t *testing.T) {
 	testkit.Equal(t, "an old agent, with its pool's secret", refusals(poolKey.Recipient()), "")
 	testkit.Contains(t, refusals(keys.Latest), "[web] [upgrade the agent: it is too old for the secret db,")
 
+	versioned, err := b.Prepare(t.Context(), &deployv1.ReconcileIntent{Project: "shop", Version: "1.4.2"})
+	testkit.Must(t, err)
+	testkit.Contains(t, fmt.Sprint(versioned.GetReview().GetUnsupported()[0].GetViolations()), "it is too old for --version")
+
 	b.exec("INSERT INTO node_reports (node_id, process) VALUES ('n-1', 'old')")
 	testkit.Equal(t, "an agent that reports", refusals(keys.Latest), "")
 }

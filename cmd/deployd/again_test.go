@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -33,6 +34,7 @@ func TestAStaleOrExpiredChangeIsProposedAnew(t *testing.T) {
 	r.Deploy("shop", "--version", "2")
 	r.Wait(release).Exits(3, "[stale_revision]", "deployctl prepare --again "+release.ID)
 	r.Approve("reviewer", release).Exits(3, "deployctl prepare --again "+release.ID)
+	scenario.VisitAs(t, r, "author").Get("/proposals/"+release.ID).Is(t, http.StatusOK, "prepare --again "+release.ID)
 	again(r, "author", release, "blog").Exits(2, "is a proposal of project shop")
 	again(r, "author", release, "--var", "api_token=ghp_"+strings.Repeat("a1B2", 9)).Exits(2, "[looks_secret]")
 

@@ -44,6 +44,10 @@ func TestAnAppThatReadsItsVersionKeepsTheDeployedOne(t *testing.T) {
 	r.Ctl("author", "prepare", "shop", "--version", "1.0", "--var", "APP_VERSION=2").
 		Exits(2, `the version is 1.0, and the var APP_VERSION is "2"`)
 
+	folder := filepath.Join(r.Repo.Dir, "shop")
+	r.Ctl("author", "validate", folder).Exits(2, "give it with --version")
+	r.Ctl("author", "validate", folder, "--version", "1.0").OK("is valid")
+
 	first := r.Deploy("shop", "--version", "1.0")
 	r.AwaitStatus("shop", "Running "+shown(first)+" on 1")
 	r.Approve("reviewer", r.Prepare("shop", "--version", "bad"), "--wait").Exits(1, "rolled back")
@@ -147,6 +151,11 @@ tasks:
 		strings.Count(r.Ctl("admin", "audit", "list", "--version", "1.4", "-o", "csv").OK(), "\n"), 1)
 	for _, command := range []string{"history", "proposals --state dispatched", "status", "audit report", "audit at node-1 now"} {
 		r.Ctl("admin", strings.Fields(command)...).OK(shown(p))
+	}
+	console := scenario.VisitAs(t, r, "reviewer")
+	console.Get("/proposals/"+p.ID).Is(t, http.StatusOK, "<strong>1.4.2</strong>", host+"/helper", checksum("helper"))
+	for _, page := range []string{"/proposals", "/projects", "/projects/shop", "/audit?version=1.4.2"} {
+		console.Get(page).Is(t, http.StatusOK, shown(p))
 	}
 	testkit.Equal(t, "the views", r.Query(`SELECT c.version || ' ' || jsonb_array_length(artifacts) || ' ' || min(runs.version)
 		FROM audit.changes c JOIN audit.runs USING (proposal) GROUP BY c.version, artifacts`), "1.4.2 3 1.4.2")
