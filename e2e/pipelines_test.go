@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -164,6 +163,11 @@ func TestTheGitHubActionPlansAndPreparesAsItsJob(t *testing.T) {
 	job = runAction(t, env, nil, prepare.with(settings{"projects": "prod", "from": "shop", "wait": "1s"}))
 	job.Exits(5, "still_waiting")
 	testkit.Contains(t, r.Reads(rig.Proposal{ID: job.outputs["id"]}), "apply prod", built, "1.4.2")
+
+	job = runAction(t, env, nil, prepare.with(settings{"projects": "shop@2\nprod@2"}))
+	job.OK("Proposed tr-")
+	testkit.Equal(t, "the train's link", job.outputs["url"], r.Server.URL+"/trains/"+job.outputs["id"])
+	r.Ctl("reviewer", "approve", job.outputs["id"], "--digest", job.outputs["digest"]).OK()
 }
 
 func TestTheGitLabTemplatePlansAndPreparesAsItsJob(t *testing.T) {
@@ -212,7 +216,5 @@ func TestTheGitLabTemplatePlansAndPreparesAsItsJob(t *testing.T) {
 	id := job.outputs["COUNTERSIGN_ID"]
 	testkit.Equal(t, "the digest", job.outputs["COUNTERSIGN_DIGEST"], r.Show(rig.Proposal{ID: id}).Digest)
 	testkit.Equal(t, "the link", job.outputs["COUNTERSIGN_URL"], r.Server.URL+"/proposals/"+id)
-	shown := r.Reads(rig.Proposal{ID: id})
-	testkit.Contains(t, shown, "ci:127.0.0.1:tanuki", built, shellBait)
-	testkit.Equal(t, "it has the version", regexp.MustCompile(`(?m)^Version +7`).MatchString(shown), true)
+	testkit.Contains(t, r.Reads(rig.Proposal{ID: id}), "ci:127.0.0.1:tanuki", built, "Version 7", shellBait)
 }

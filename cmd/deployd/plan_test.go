@@ -265,6 +265,21 @@ func TestAPlanReachesTheHostsThatAnUpgradeAllowedAndSavesNone(t *testing.T) {
 	testkit.Equal(t, "the inherited hosts", r.Query(inherited), before)
 }
 
+func TestAPlanOfAStoredReleaseIsWhatPrepareGives(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("prod", "--path", "shop", "--all")
+	r.Deploy("shop", "--version", "1.4.2")
+	r.Repo.Commit("Move on", testkit.Files{"shop/version": "v2"})
+	for project, flag := range map[string]string{"shop": "--current", "prod": "--from=shop"} {
+		testkit.Equal(t, "the digest with "+flag, planOf(r, project, flag).Digest, r.Prepare(project, flag).Digest)
+	}
+	r.Ctl("author", "plan", "prod", "--from", "shop", "-o", "markdown").OK("**Version:** `1.4.2`", "from=shop")
+
+	r.Project("prod", "--node", "node-1")
+	r.Enrol()
+	r.Ctl("author", "plan", "prod", "--all").Exits(4, "can only narrow")
+}
+
 func TestPlansAreLimitedApartFromPrepares(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1, ServerFlags: []string{"--rate-prepare", "1"}})
 	r.Ctl("author", "plan", "shop").OK()

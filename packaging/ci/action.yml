@@ -16,7 +16,7 @@ inputs:
   version:
     description: Your name for the build, such as 1.4.2.
   from:
-    description: The project or the train to promote from, in place of a ref.
+    description: The project to promote from, in place of a ref. For prepare, it can be a train.
   vars:
     description: Vars to set, with one NAME=VALUE on each line.
   message:

@@ -124,6 +124,7 @@ prepare() {
   plan | prepare) ;;
   *) fail "the command must be plan or prepare" ;;
   esac
+  [ -n "${GITHUB_OUTPUT:-}" ] || : >countersign.env
   choose_ref
   work=$(mktemp -d "${RUNNER_TEMP:-${TMPDIR:-/tmp}}/countersign.XXXXXX")
   trap 'rm -rf "$work"' EXIT
