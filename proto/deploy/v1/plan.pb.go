@@ -81,6 +81,7 @@ func (Standing) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{0}
 }
 
+// PlanRequest asks what an intent would deploy.
 type PlanRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Intent *ReconcileIntent       `protobuf:"bytes,1,opt,name=intent,proto3" json:"intent,omitempty"`
@@ -134,6 +135,7 @@ func (x *PlanRequest) GetPublicVars() bool {
 	return false
 }
 
+// PlanResponse has the plan.
 type PlanResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
