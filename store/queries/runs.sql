@@ -88,7 +88,7 @@ WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes
 
 -- name: SelectRunsForUpdate :many
 SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
-       rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version,
+       rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version, proposals.train_id,
        projects.org, projects.name AS project, nodes.name AS node, nodes.pool,
        -- A stop on a node that never got the app leaves nothing behind.
        (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (

@@ -747,7 +747,7 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 
 const selectRunsForUpdate = `-- name: SelectRunsForUpdate :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, runs.reverted, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
-       rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version,
+       rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version, proposals.train_id,
        projects.org, projects.name AS project, nodes.name AS node, nodes.pool,
        -- A stop on a node that never got the app leaves nothing behind.
        (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
@@ -774,6 +774,7 @@ type SelectRunsForUpdateRow struct {
 	Digest       digest.Digest
 	Commit       string
 	Version      string
+	TrainID      *id.Train
 	Org          string
 	Project      string
 	Node         string
@@ -827,6 +828,7 @@ func (q *Queries) SelectRunsForUpdate(ctx context.Context, ids []string) ([]Sele
 			&i.Digest,
 			&i.Commit,
 			&i.Version,
+			&i.TrainID,
 			&i.Org,
 			&i.Project,
 			&i.Node,
