@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,19 +19,36 @@ const (
 
 type inboxPage struct {
 	// ForMe wait for the visitor's vote or signature, and ToReview went past the gate by an exception.
-	ForMe, ToReview, Mine, Underway, Recent []*deployv1.Proposal
+	ForMe, ToReview, Mine, Underway, Recent []inboxRow
 	Blocked                                 string
 }
 
+// inboxRow is a proposal or a train.
+type inboxRow struct {
+	Proposal *deployv1.Proposal
+	Train    *deployv1.Train
+}
+
+func (r inboxRow) createdAt() time.Time {
+	return cmp.Or(r.Proposal.GetCreatedAt(), r.Train.GetCreatedAt()).AsTime()
+}
+
+func rowsOf(proposals ...*deployv1.Proposal) (rows []inboxRow) {
+	for _, p := range proposals {
+		rows = append(rows, inboxRow{Proposal: p})
+	}
+	return rows
+}
+
 func (c *console) inbox(v *visit) error {
-	c.follow(v, "", "proposal,rollout,grant")
+	c.follow(v, "", "proposal,rollout,train,grant")
 	var page inboxPage
 	for _, org := range v.Orgs {
 		if err := c.fillInbox(v, org, &page); err != nil {
 			return err
 		}
 	}
-	slices.SortStableFunc(page.Recent, func(a, b *deployv1.Proposal) int { return b.GetCreatedAt().AsTime().Compare(a.GetCreatedAt().AsTime()) })
+	slices.SortStableFunc(page.Recent, func(a, b inboxRow) int { return b.createdAt().Compare(a.createdAt()) })
 	page.Recent = page.Recent[:min(len(page.Recent), mostRecent)]
 	status, _ := c.api.Fleet.GetStatus(v.ctx, new(deployv1.GetStatusRequest))
 	page.Blocked = status.GetBlocked()
@@ -48,16 +66,16 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 	if err != nil {
 		return err
 	}
-	page.ForMe = append(page.ForMe, forMe...)
+	page.ForMe = append(page.ForMe, rowsOf(forMe...)...)
 	for _, p := range open {
 		switch isPending := p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING; {
 		case !isPending:
-			page.Underway = append(page.Underway, p)
+			page.Underway = append(page.Underway, inboxRow{Proposal: p})
 		case p.GetRequester() == v.Me.GetUser():
-			page.Mine = append(page.Mine, p)
+			page.Mine = append(page.Mine, inboxRow{Proposal: p})
 		case p.GetSignaturesRequired() > 0 && slices.Contains(p.GetApprovers(), v.Me.GetUser()):
 			if whole, err := c.getProposal(v, p.GetId(), true); err == nil && slices.Contains(present.Unsigned(whole, time.Now()), v.Me.GetUser()) {
-				page.ForMe = append(page.ForMe, p)
+				page.ForMe = append(page.ForMe, inboxRow{Proposal: p})
 			}
 		}
 	}
@@ -65,8 +83,12 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 	if err != nil {
 		return err
 	}
-	page.Recent = append(page.Recent, slices.DeleteFunc(latest.GetProposals(), func(p *deployv1.Proposal) bool { return !present.Ended(p) })...)
-	return c.fillFromProjects(v, org, page)
+	ended := slices.DeleteFunc(latest.GetProposals(), func(p *deployv1.Proposal) bool { return !present.Ended(p) })
+	page.Recent = append(page.Recent, rowsOf(ended...)...)
+	if err := c.fillFromProjects(v, org, page); err != nil {
+		return err
+	}
+	return c.foldTrains(v, org, page)
 }
 
 func (c *console) fillFromProjects(v *visit, org string, page *inboxPage) error {
@@ -74,12 +96,12 @@ func (c *console) fillFromProjects(v *visit, org string, page *inboxPage) error 
 	for _, project := range projects.GetProjects() {
 		for _, p := range []*deployv1.Proposal{project.GetLastDispatched(), project.GetLastOneOff()} {
 			if p != nil && !present.Ended(p) {
-				page.Underway = append(page.Underway, p)
+				page.Underway = append(page.Underway, inboxRow{Proposal: p})
 			}
 		}
 		for _, unreviewed := range project.GetUnreviewed() {
 			if p, err := c.getProposal(v, unreviewed, true); err == nil && mayReview(v, p) {
-				page.ToReview = append(page.ToReview, p)
+				page.ToReview = append(page.ToReview, inboxRow{Proposal: p})
 			}
 		}
 	}

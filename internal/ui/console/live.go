@@ -32,6 +32,9 @@ func (c *console) follow(v *visit, proposal, kinds string) {
 	}
 }
 
+// isRefresh reports whether console.js is asking, which keeps only the regions that are marked data-live.
+func (v *visit) isRefresh() bool { return v.r.Header.Get("Countersign-Refresh") != "" }
+
 // changes answers at the next receipt that matches.
 func (c *console) changes(v *visit) error {
 	ctx, cancel := context.WithTimeout(v.ctx, longestWait)

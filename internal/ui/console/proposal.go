@@ -53,23 +53,46 @@ func (c *console) proposal(v *visit) error {
 	v.Org = p.GetOrg()
 	page := reviewPage(p)
 	page.MayReview = mayReview(v, p)
+	// People vote on a member's train, and end that.
+	if p.GetTrainId() == "" {
+		page.offerVotes(v)
+	}
+	return v.render("proposal", p.GetProject()+" "+p.GetId(), page)
+}
+
+func (page *proposalPage) offerVotes(v *visit) {
+	p := page.Proposal
 	me, open := v.Me.GetUser(), present.IsOpen(p)
 	isApprover, isOwn := v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()), me == p.GetRequester()
 	page.MayApprove, page.MayReject = slices.Contains(p.GetEligibleApprovers(), me), open && isApprover && !isOwn
 	page.MayWithdraw = open && (isOwn || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
-	page.MustSign = slices.Contains(present.Unsigned(p, time.Now()), me) || (page.MayApprove && len(present.FreshSigners(p, time.Now())) < int(p.GetSignaturesRequired()))
-	switch {
-	case page.MayApprove || p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING:
-	case isOwn:
-		page.WhyNot = "You requested this, so someone else must approve it."
-	case slices.Contains(p.GetApprovers(), me):
-		page.WhyNot = "You have approved this."
-	case !isApprover:
-		page.WhyNot = "You do not have the approver role on this project."
-	default:
-		page.WhyNot = "Under the policy, your vote would not help this one."
+	page.MustSign = mustSign(p, me, time.Now())
+	if !page.MayApprove && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
+		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), isApprover, "this project")
 	}
-	return v.render("proposal", p.GetProject()+" "+p.GetId(), page)
+}
+
+func mustSign(p *deployv1.Proposal, me string, now time.Time) bool {
+	lacksSignatures := len(present.FreshSigners(p, now)) < int(p.GetSignaturesRequired())
+	return slices.Contains(present.Unsigned(p, now), me) || (lacksSignatures && slices.Contains(p.GetEligibleApprovers(), me))
+}
+
+func whyNoVote(isOwn, hasVoted, isApprover bool, projects string) string {
+	switch {
+	case isOwn:
+		return "You requested this, so someone else must approve it."
+	case hasVoted:
+		return "You have approved this."
+	case !isApprover:
+		return "You do not have the approver role on " + projects + "."
+	}
+	return "Under the policy, your vote would not help this one."
+}
+
+var errNoAction = fault.New(fault.InvalidArgument, "the form names no action")
+
+func errNoComment(action string) error {
+	return fault.New(fault.InvalidArgument, "to %s it, say why in the comment", action)
 }
 
 type withProposal interface{ GetProposal() *deployv1.Proposal }
@@ -95,7 +118,7 @@ func (c *console) act(v *visit) (withProposal, error) {
 	api, id, digest, message := c.api.Proposals, text.Storable(v.r.PathValue("id"), 40), v.Param("digest"), v.Param("message")
 	switch action := v.Param("action"); {
 	case message == "" && (action == "reject" || action == "review"):
-		return nil, fault.New(fault.InvalidArgument, "to %s it, say why in the comment", action)
+		return nil, errNoComment(action)
 	case action == "approve":
 		return api.Approve(v.ctx, &deployv1.ApproveRequest{Id: id, Digest: digest, Message: message})
 	case action == "reject":
@@ -113,5 +136,5 @@ func (c *console) act(v *visit) (withProposal, error) {
 	case action == "cancel" || action == "kill":
 		return api.Cancel(v.ctx, &deployv1.CancelRequest{Id: id, Force: action == "kill"})
 	}
-	return nil, fault.New(fault.InvalidArgument, "the form names no action")
+	return nil, errNoAction
 }

@@ -44,6 +44,9 @@ var functions = template.FuncMap{
 	"textSections": present.TextSections, "textNodes": present.TextNodes, "cut": present.Cut,
 	"diff": parseDiff, "freshData": present.FreshData, "nodesStopped": present.NodesStopped,
 	"restOfPlan": func() string { return present.RestOfPlan },
+	"trainShape": present.TrainShape, "trainOrigin": present.TrainOrigin, "trainState": present.TrainState, "trainStanding": present.TrainStanding,
+	"trainHeld": present.TrainHeld, "trainIsOpen": present.TrainIsOpen, "trainApprovals": asOfNow(present.TrainApprovals), "trainException": present.TrainException,
+	"inTrain": present.InTrain, "memberName": present.MemberName, "memberState": present.MemberState, "list": text.List[string],
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
 		return text.Storable(first, 120)

@@ -92,7 +92,14 @@ func partOf(r *deployv1.Rollout) part {
 	return p
 }
 
+// actionsOn leaves it to a member's train to retry and to close.
 func actionsOn(p *deployv1.Proposal) []string {
+	return slices.DeleteFunc(actionsOnRollout(p), func(action string) bool {
+		return p.GetTrainId() != "" && (action == "retry" || action == "close")
+	})
+}
+
+func actionsOnRollout(p *deployv1.Proposal) []string {
 	switch now := present.Current(p); {
 	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
 		return []string{"pause", "cancel"}

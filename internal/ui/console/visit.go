@@ -152,3 +152,8 @@ func link(path string, query url.Values, pairs []string) string {
 func (v *visit) hasRole(role policy.Role, org, project string) bool {
 	return v.grants.Allow(role, policy.Scope{Org: org, Project: project})
 }
+
+// mayRequestIn reports whether the visitor has the requester role on any project of an org.
+func (v *visit) mayRequestIn(org string) bool {
+	return slices.ContainsFunc(v.grants, func(g policy.Grant) bool { return v.hasRole(policy.Requester, org, g.Project) })
+}

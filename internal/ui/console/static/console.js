@@ -33,7 +33,7 @@ for (const end of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEven
 const inUse = (region) => pressed || (!getSelection().isCollapsed && region.contains(getSelection().anchorNode));
 
 async function refresh() {
-  const answer = await fetch(location.href);
+  const answer = await fetch(location.href, { headers: { "Countersign-Refresh": "1" } });
   if (answer.status === 401 || answer.redirected) return location.assign(location.pathname + location.search);
   if (!answer.ok) throw new Error(answer.statusText);
   const page = new DOMParser().parseFromString(await answer.text(), "text/html");

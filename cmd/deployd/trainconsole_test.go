@@ -1,0 +1,124 @@
+package main
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+var actionButton = regexp.MustCompile(`name="action" value="(\w+)"`)
+
+// offers fails the test unless these are the actions of the page's buttons.
+func offers(t *testing.T, page scenario.Page, want string) scenario.Page {
+	t.Helper()
+	var actions []string
+	for _, match := range actionButton.FindAllStringSubmatch(page.Body, -1) {
+		actions = append(actions, match[1])
+	}
+	testkit.Equal(t, "the buttons of "+page.URL.Path, strings.Join(actions, " "), want)
+	return page
+}
+
+// submit sends a form whose fields are written as a query.
+func submit(v scenario.Visitor, to, fields string) scenario.Page {
+	form, _ := url.ParseQuery(fields + "&form_token=" + v.FormToken())
+	return v.Post(to, form)
+}
+
+func trainOn(r *rig.Rig, page scenario.Page) (*deployv1.Train, string) {
+	return r.ShowTrain(&deployv1.Train{Id: path.Base(page.URL.Path)}), page.URL.Path
+}
+
+func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "ledger", "web")
+	s.Project("ledger-prod", "--path", "ledger", "--all")
+	s.Project("web-prod", "--path", "web", "--all")
+	s.AddUser("webdev", &deployv1.Grant{Role: deployv1.Role_ROLE_APPROVER, Project: "web"})
+	author, reviewer, webdev := scenario.VisitAs(t, s.Rig, "author"), scenario.VisitAs(t, s.Rig, "reviewer"), scenario.VisitAs(t, s.Rig, "webdev")
+
+	submit(author, "/trains", "stages=ledger,+web").Is(t, http.StatusBadRequest, "lacks the name of a project", `value="ledger, web"`)
+	testkit.Equal(t, "an approver gets the form", strings.Contains(webdev.Get("/trains").Is(t, http.StatusOK).Body, `id="prepare"`), false)
+	made := submit(author, "/trains", "stages=ledger+web@1.4.2&version=7&ticket=OPS-7&message=<b>launch").
+		Is(t, http.StatusOK, "&lt;b&gt;launch", "OPS-7", "1.4.2", "ledger-v1", "web-v1")
+	train, page := trainOn(s.Rig, offers(t, made, "withdraw"))
+	ledger, web := rig.Member(train, "ledger"), rig.Member(train, "web")
+	testkit.Equal(t, "the version of a project with no @", train.GetStages()[0].GetMembers()[0].GetVersion(), "7")
+	offers(t, reviewer.Get("/proposals/"+train.GetId()).Is(t, http.StatusOK, train.GetDigest(), "counts for ledger, web"), "approve reject")
+	offers(t, reviewer.Get("/proposals/"+web.ID).Is(t, http.StatusOK, page), "")
+	for _, list := range []string{"/trains", "/proposals", "/audit"} {
+		reviewer.Get(list).Is(t, http.StatusOK, `href="`+page+`"`)
+	}
+	inbox := reviewer.Get("/").Is(t, http.StatusOK, `Waiting for you <span class="count">1<`).Body
+	testkit.Equal(t, "the inbox has it", strings.Count(inbox, page), 1)
+	testkit.Equal(t, "the inbox has a member", strings.Contains(inbox, web.ID), false)
+
+	part := offers(t, webdev.Get(page).Is(t, http.StatusOK, "you may not see it", ledger.Digest, "web-v1", "counts for web."), "approve reject")
+	testkit.Equal(t, "a hidden member is named", strings.Contains(part.Body+webdev.Get("/").Body, "ledger"), false)
+	submit(webdev, page, "action=approve&digest="+web.Digest).Is(t, http.StatusConflict, "digest_mismatch")
+	submit(webdev, page, "action=reject&digest="+train.GetDigest()).Is(t, http.StatusBadRequest, "say why")
+	offers(t, submit(webdev, page, "action=approve&digest="+train.GetDigest()).Is(t, http.StatusOK, "You have approved this"), "reject")
+	submit(reviewer, page, "action=approve&digest="+train.GetDigest()).Is(t, http.StatusOK)
+	s.AwaitTrain(train, "succeeded")
+	offers(t, webdev.Get(page), "")
+	offers(t, author.Get(page).Is(t, http.StatusOK, `<option value="web-prod">`), "promote rollback")
+	author.Get("/projects/web").Is(t, http.StatusOK, `href="`+page+`"`)
+
+	submit(author, page, "action=promote&to-ledger=ledger-prod").Is(t, http.StatusBadRequest, "name a project for each member")
+	promotion, there := trainOn(s.Rig, submit(author, page, "action=promote&to-ledger=ledger-prod&to-web=web-prod").Is(t, http.StatusOK, "as a promotion of", "1.4.2"))
+	offers(t, submit(reviewer, there, "action=reject&message=later&digest="+promotion.GetDigest()).Is(t, http.StatusOK, "rejected by reviewer", "later"), "")
+
+	back, _ := trainOn(s.Rig, submit(author, page, "action=rollback").Is(t, http.StatusOK, "to roll back"))
+	approveAndAwait(s.Rig, back, "succeeded")
+	s.Happened("ledger-v1, web-v1, stop-web-v1, stop-ledger-v1")
+	offers(t, author.Get(page).Is(t, http.StatusOK, "A later deploy has replaced it in ledger, web"), "")
+}
+
+func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api", "web")
+	s.AddUser("webdev", &deployv1.Grant{Role: deployv1.Role_ROLE_APPROVER, Project: "web"})
+	author, webdev := scenario.VisitAs(t, s.Rig, "author"), scenario.VisitAs(t, s.Rig, "webdev")
+	s.Mark("sick-api-v1")
+	failed := s.AwaitTrain(s.LaunchTrain("db api web"), "failed")
+	page := "/trains/" + failed.GetId()
+	offers(t, author.Get(page).Is(t, http.StatusOK, "failed in stage 2", "Close the train"), "retry cancel")
+	offers(t, webdev.Get(page).Is(t, http.StatusOK, "failed: stage 2 of 3"), "cancel")
+	offers(t, author.Get("/proposals/"+rig.Member(failed, "api").ID+"/rollout").Is(t, http.StatusOK, page), "")
+	testkit.Equal(t, "its later stage is under way", strings.Contains(author.Get("/").Is(t, http.StatusOK, page).Body, "Under way"), false)
+	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK), "")
+
+	s.Release("v2", map[string]string{"db": "rollout: {irreversible: true}"})
+	s.Mark("sick-api-v2")
+	paused := s.AwaitTrain(s.LaunchTrain("db api web"), "paused")
+	page = "/trains/" + paused.GetId()
+	offers(t, author.Get(page).Is(t, http.StatusOK, "It keeps its projects"), "retry rollback cancel")
+	author.Get("/").Is(t, http.StatusOK, "Under way", "stage 2 of 3")
+	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK, "author canceled it"), "rollback")
+
+	testkit.Files{"policy.yaml": "{approvals: 1, signatures: 1}"}.WriteTo(t, s.Dir)
+	s.Project("web", "--policy", s.Dir+"/policy.yaml")
+	signed := s.PrepareTrain("api web")
+	page, command := "/trains/"+signed.GetId(), "deployctl approve "+signed.GetId()+" --key FILE"
+	webdev.Get(page).Is(t, http.StatusOK, "0 of 1 signatures", command)
+	submit(webdev, page, "action=approve&digest="+signed.GetDigest()).Is(t, http.StatusOK, command)
+	webdev.Get("/").Is(t, http.StatusOK, `Waiting for you <span class="count">1<`)
+	submit(author, page, "action=withdraw").Is(t, http.StatusOK, "withdrawn by author")
+
+	s.Ctl("admin", "grant", "add", "author", "break-glass").OK()
+	res, err := s.API("author").Trains.PrepareTrain(t.Context(), &deployv1.PrepareTrainRequest{
+		Stages: rig.Stages("db"), Exception: deployv1.Exception_EXCEPTION_BREAK_GLASS, Message: "an outage",
+	})
+	testkit.Must(t, err)
+	urgent, reviewer := s.AwaitTrain(res.GetTrain(), "succeeded"), scenario.VisitAs(t, s.Rig, "reviewer")
+	page, member := "/trains/"+urgent.GetId(), rig.Member(urgent, "db").ID
+	reviewer.Get("/").Is(t, http.StatusOK, "Exceptions to review", page)
+	offers(t, reviewer.Get(page).Is(t, http.StatusOK, `name="members" value="`+member), "review")
+	offers(t, submit(reviewer, page, "action=review&message=fair&members="+member).Is(t, http.StatusOK, "reviewer has reviewed it"), "")
+}
