@@ -176,3 +176,10 @@ func (e *Exchange) Answer() (text string) {
 	})
 	return text
 }
+
+// LastAnswer returns the answer that Answer last read, with its buttons.
+func (e *Exchange) LastAnswer() Content {
+	e.slack.mu.Lock()
+	defer e.slack.mu.Unlock()
+	return e.answers[e.read-1]
+}

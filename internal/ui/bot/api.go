@@ -35,6 +35,7 @@ type api struct {
 	projects  deployv1.ProjectServiceClient
 	proposals deployv1.ProposalServiceClient
 	signIn    deployv1.SignInServiceClient
+	trains    deployv1.TrainServiceClient
 }
 
 func dial(server client.Context) (*api, error) {
@@ -57,6 +58,7 @@ func dial(server client.Context) (*api, error) {
 		conn, deployv1.NewAccessServiceClient(conn), deployv1.NewAuditServiceClient(conn),
 		deployv1.NewContentServiceClient(conn), deployv1.NewFleetServiceClient(conn),
 		deployv1.NewProjectServiceClient(conn), deployv1.NewProposalServiceClient(conn), deployv1.NewSignInServiceClient(conn),
+		deployv1.NewTrainServiceClient(conn),
 	}, err
 }
 

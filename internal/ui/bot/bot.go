@@ -22,6 +22,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/disk"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/memo"
+	"github.com/countersign-deploy/countersign/internal/model/train"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -79,7 +80,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := cfg.check(); err != nil {
 		return err
 	}
-	b := &bot{http: &http.Client{Timeout: slackTimeout}, routes: cfg.Routes, log: cfg.Logger, vars: memo.New[string, revisionVars](32)}
+	b := &bot{http: &http.Client{Timeout: slackTimeout}, routes: cfg.Routes, log: cfg.Logger, vars: memo.New[string, revisionVars](2 * train.MaxMembers)}
 	b.slack = slack.New(cfg.SlackBotToken,
 		slack.OptionAppLevelToken(cfg.SlackAppToken), slack.OptionAPIURL(strings.TrimSuffix(cfg.SlackURL, "/")+"/"), slack.OptionHTTPClient(b.http))
 	b.consoleURL.Store(new(strings.TrimSuffix(cfg.Server.Server, "/")))

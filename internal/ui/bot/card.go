@@ -38,12 +38,32 @@ func notification(p *deployv1.Proposal) string {
 	return fmt.Sprintf("%s (%s): %s", title(p), p.GetId(), present.Stage(p))
 }
 
-// cardForms are a proposal's message, and what to send in its place each time that Slack refuses it.
-func cardForms(p *deployv1.Proposal, page string) [][]slack.Block {
-	whole := card(p, page)
+// drawing is a card, with what Slack's notifications say of it.
+type drawing struct {
+	layout
+	id, notification string
+}
+
+func drawingOf(p *deployv1.Proposal, page string) drawing {
+	return drawing{card(p, page), p.GetId(), notification(p)}
+}
+
+// forms are the message, and what to send in its place each time that Slack refuses it.
+func (d drawing) forms() [][]slack.Block {
 	// This has no button, since it shows nothing to judge by.
-	bare := section(notification(p), "Slack refused this message, so its summary and buttons are left out. Read it with: deployctl show "+p.GetId())
-	return [][]slack.Block{whole.fit(maxMessage), whole.fit(shortMessage), {bare}}
+	bare := section(d.notification, "Slack refused this message, so its summary and buttons are left out. Read it with: deployctl show "+d.id)
+	return [][]slack.Block{d.fit(maxMessage), d.fit(shortMessage), {bare}}
+}
+
+func why(message, ticket string) list {
+	l := list{title: "Why", most: 2}
+	if message != "" {
+		l.items = append(l.items, message)
+	}
+	if ticket != "" {
+		l.items = append(l.items, "Ticket: "+ticket)
+	}
+	return l
 }
 
 func card(p *deployv1.Proposal, page string) layout {
@@ -51,15 +71,8 @@ func card(p *deployv1.Proposal, page string) layout {
 		slack.NewHeaderBlock(plain(title(p)+present.RefNote(p), maxHeader)),
 		section(standing(p)...),
 	}}
-	var why []string
-	if p.GetMessage() != "" {
-		why = append(why, p.GetMessage())
-	}
-	if p.GetTicket() != "" {
-		why = append(why, "Ticket: "+p.GetTicket())
-	}
 	l.lists = slices.Concat([]list{
-		{title: "Why", items: why, most: 2},
+		why(p.GetMessage(), p.GetTicket()),
 		{title: "⚠️ Mind", items: cautions(p), most: 8, least: 2}, // fresh data and an exception
 		{title: "⚠️ Policy changes since the last deploy", items: policyChanges(p), most: 5, least: 1},
 	}, summary(p.GetReview()), []list{{title: "Nodes to look at", items: troubles(p), most: 5}})
@@ -176,14 +189,22 @@ func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
 		if fresh := p.GetReview().GetFreshData(); len(fresh) > 0 {
 			question = "FRESH DATA: " + present.FreshData(fresh) + ". " + question
 		}
-		all = append(all, button(approveAction, "Approve", value).WithStyle(slack.StylePrimary).
-			WithConfirm(slack.NewConfirmationBlockObject(plain("Approve this?", 100), plain(question, maxConfirm), plain("Approve", 30), plain("Not yet", 30))))
+		all = append(all, approveButton(value, question))
 	}
 	switch {
 	case present.IsOpen(p):
-		return append(all, button(rejectAction, "Reject", value).WithStyle(slack.StyleDanger), linkButton("Read the diff", page))
+		return append(all, rejectButton(value), linkButton("Read the diff", page))
 	case p.GetRollout() != nil:
 		return append(all, linkButton("See the rollout", page+"/rollout"))
 	}
 	return append(all, linkButton("See the proposal", page))
+}
+
+func approveButton(value, question string) slack.BlockElement {
+	return button(approveAction, "Approve", value).WithStyle(slack.StylePrimary).
+		WithConfirm(slack.NewConfirmationBlockObject(plain("Approve this?", 100), plain(question, maxConfirm), plain("Approve", 30), plain("Not yet", 30)))
+}
+
+func rejectButton(value string) slack.BlockElement {
+	return button(rejectAction, "Reject", value).WithStyle(slack.StyleDanger)
 }

@@ -3,99 +3,20 @@ package bot
 import (
 	"context"
 	"fmt"
-	"io"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/slack-go/slack"
-	"github.com/spf13/pflag"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
-	"github.com/countersign-deploy/countersign/internal/base/program"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/varmask"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-const (
-	mostListed = 15
-	usage      = `/deploy prepare PROJECT [--version VERSION] [--ref REF] [--pin] [--var KEY=VALUE] [--public] [--ticket TICKET] [-m WHY]
-/deploy rollback PROJECT [--to ID] [--ticket TICKET] [-m WHY]
-/deploy status [PROJECT]
-/deploy audit [PROJECT]
-/deploy link
-In another org, write ORG/PROJECT.`
-)
-
-// typed is a command as someone wrote it.
-type typed struct {
-	verb, org, project, why  string
-	ref, to, ticket, version string
-	pin, public              bool
-	vars                     program.Pairs
-}
-
-var unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
-
-// splitCommand sets apart what follows -m, in which nothing is a flag.
-func splitCommand(line string) (words, message []string) {
-	words = strings.Fields(unescape.Replace(line))
-	if at := slices.Index(words, "-m"); at >= 0 {
-		words, message = words[:at:at], words[at+1:]
-	}
-	for i, word := range words {
-		// Phones make a dash of two hyphens.
-		if flag, isDashed := strings.CutPrefix(word, "—"); isDashed && flag != "" {
-			words[i] = "--" + flag
-		}
-	}
-	return words, message
-}
-
-func parseCommand(line string) (t typed, err error) {
-	words, message := splitCommand(line)
-	t.verb = append(words, "help")[0]
-	flags := pflag.NewFlagSet(t.verb, pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	proposes := t.verb == "prepare" || t.verb == "rollback"
-	if proposes {
-		flags.StringVar(&t.ticket, "ticket", "", "")
-	}
-	switch t.verb {
-	case "prepare":
-		flags.StringVar(&t.ref, "ref", "", "")
-		flags.StringVar(&t.version, "version", "", "")
-		flags.BoolVar(&t.pin, "pin", false, "")
-		flags.BoolVar(&t.public, "public", false, "")
-		flags.Var(&t.vars, "var", "")
-	case "rollback":
-		flags.StringVar(&t.to, "to", "", "")
-	case "status", "audit", "link", "help":
-	default:
-		return t, misuse("there is no command %.40q", t.verb)
-	}
-	if err := flags.Parse(words[min(1, len(words)):]); err != nil {
-		return t, misuse("%.200s. Put -m before a reason that has such a word", program.DescribeFlagError(err))
-	}
-	t.org, t.project = splitProject(flags.Arg(0))
-	t.why = strings.Trim(strings.Join(slices.Concat(flags.Args()[min(1, flags.NArg()):], message), " "), `"“”`)
-	switch {
-	case proposes && t.project == "":
-		return t, misuse("name the project")
-	case !proposes && t.why != "":
-		return t, misuse("%s takes one project at most", t.verb)
-	case strings.ContainsAny(strings.Join(slices.Collect(maps.Values(t.vars)), ""), `"“”'‘’`):
-		return t, fault.New(fault.InvalidArgument, "here, a var's value can have no quotes or spaces").WithHint("Use deployctl prepare for that.")
-	}
-	return t, nil
-}
-
-func misuse(format string, args ...any) error {
-	return fault.New(fault.InvalidArgument, format, args...).WithHint("%s", usage)
-}
+const mostListed = 15
 
 func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 	r := newRequest(in.TeamID, in.UserID, in.TriggerID, in.ResponseURL)
@@ -104,18 +25,12 @@ func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 		if err != nil {
 			return nil, err
 		}
+		if t.isAboutTrain() {
+			return b.trainCommand(ctx, r, t)
+		}
 		switch t.verb {
-		case "prepare":
-			res, err := b.api.proposals.Prepare(ctx, &deployv1.PrepareRequest{
-				Intent: &deployv1.ReconcileIntent{
-					Org: t.org, Project: t.project, Version: t.version, Ref: t.ref, Pin: t.pin, Vars: t.vars,
-				},
-				Message: t.why, Ticket: t.ticket, PublicVars: t.public, IdempotencyKey: r.key,
-			})
-			return b.proposed(res.GetProposal()), b.withoutVars(ctx, t, err)
-		case "rollback":
-			res, err := b.api.proposals.Rollback(ctx, &deployv1.RollbackRequest{Org: t.org, Project: t.project, To: t.to, Message: t.why, Ticket: t.ticket, IdempotencyKey: r.key})
-			return b.proposed(res.GetProposal()), b.withoutVars(ctx, t, err)
+		case "prepare", "rollback", "show", "approve", "reject", "withdraw", "cancel", "retry":
+			return b.proposalCommand(ctx, r, t)
 		case "status":
 			return b.status(ctx, t)
 		case "audit":
@@ -126,6 +41,64 @@ func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 		}
 		return []slack.Block{section(usage)}, nil
 	})
+}
+
+type withProposal interface{ GetProposal() *deployv1.Proposal }
+
+func (b *bot) proposalCommand(ctx context.Context, r request, t typed) ([]slack.Block, error) {
+	res, err := b.callForProposal(ctx, r, t)
+	if err != nil {
+		return nil, b.withoutVars(ctx, t, err)
+	}
+	if t.verb == "prepare" || t.verb == "rollback" {
+		return b.proposed(res.GetProposal()), nil
+	}
+	// A member has no card of its own.
+	if train := res.GetProposal().GetTrainId(); train != "" {
+		whole, err := b.api.getTrain(ctx, train)
+		if err != nil {
+			return nil, err
+		}
+		return b.showTrain(ctx, whole, strings.TrimSpace(leadOf(t)+" "+t.subject+" is in "+present.InTrain(res.GetProposal())+"."))
+	}
+	p, err := b.proposalForChat(ctx, t.subject)
+	if err != nil {
+		return nil, err
+	}
+	return card(p, b.page("/proposals/"+p.GetId())).under(leadOf(t)).fit(maxMessage), nil
+}
+
+func (b *bot) callForProposal(ctx context.Context, r request, t typed) (withProposal, error) {
+	api := b.api.proposals
+	switch t.verb {
+	case "prepare":
+		return api.Prepare(ctx, &deployv1.PrepareRequest{
+			Intent: append(t.intents(), nil)[0], Again: t.subject,
+			Message: t.why, Ticket: t.ticket, PublicVars: t.public, IdempotencyKey: r.key,
+		})
+	case "rollback":
+		return api.Rollback(ctx, &deployv1.RollbackRequest{Org: t.org, Project: t.project, To: t.to, Message: t.why, Ticket: t.ticket, IdempotencyKey: r.key})
+	case "reject":
+		return api.Reject(ctx, &deployv1.RejectRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
+	case "withdraw":
+		return api.Withdraw(ctx, &deployv1.WithdrawRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
+	case "cancel":
+		return api.Cancel(ctx, &deployv1.CancelRequest{Id: t.subject, Force: t.force, IdempotencyKey: r.key})
+	case "retry":
+		return api.Retry(ctx, &deployv1.RetryRequest{Id: t.subject, Message: t.why, IdempotencyKey: r.key})
+	}
+	return api.GetProposal(ctx, &deployv1.GetProposalRequest{Id: t.subject, Brief: true})
+}
+
+// leadOf is the line above the card that answers a command. A vote must name a digest, so only a button casts one.
+func leadOf(t typed) string {
+	return map[string]string{
+		"approve":  "Nothing is approved yet. To vote, read this and press Approve.",
+		"reject":   "You rejected " + t.subject + ".",
+		"withdraw": "You withdrew " + t.subject + ".",
+		"cancel":   "You canceled " + t.subject + ". Nothing is undone.",
+		"retry":    "You asked for another try of " + t.subject + ".",
+	}[t.verb]
 }
 
 func (b *bot) proposed(p *deployv1.Proposal) []slack.Block {
@@ -168,8 +141,8 @@ func (b *bot) status(ctx context.Context, t typed) ([]slack.Block, error) {
 	}
 	for _, project := range projects {
 		if project.GetGitError() != "" {
-			mask, err := b.projectMask(ctx, project)
-			if err != nil {
+			mask := new(varmask.Mask)
+			if err := b.addProject(ctx, mask, project); err != nil {
 				return nil, err
 			}
 			project.GitError = mask.Hide(project.GetGitError())
@@ -183,13 +156,18 @@ func (b *bot) status(ctx context.Context, t typed) ([]slack.Block, error) {
 			flags = append(flags, project.GetName()+": "+flag)
 		}
 	}
-	for _, p := range open {
+	trains, err := b.unendedTrains(ctx, t.org, t.project)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range slices.DeleteFunc(open, func(p *deployv1.Proposal) bool { return p.GetTrainId() != "" }) {
 		waiting = append(waiting, fmt.Sprintf("%s %s, by %s, is %s", p.GetId(), title(p), p.GetRequester(), present.Stage(p)))
 	}
 	answer := layout{lists: []list{
 		{title: "Projects", items: states, most: mostListed},
 		{title: "⚠️ Mind", items: flags, most: mostListed, least: 1},
 		{title: "At the gate", items: waiting, most: mostListed},
+		{title: "Trains", items: trains, most: mostListed},
 	}}
 	if len(states)+len(flags)+len(waiting) == 0 {
 		answer.head = []slack.Block{section("There are no projects. An admin makes one with: deployctl project set")}

@@ -65,9 +65,9 @@ func newState(t *testing.T) *state {
 
 func TestARejectedMessageIsGivenUpAndDelaysNoOther(t *testing.T) {
 	s := newState(t)
-	s.note(1, "p-bad", []string{"CSHOP"})
+	s.note(1, subject{Proposal: "p-bad"}, []string{"CSHOP"})
 	s.addNotice(2, notice{Words: "bad"}, []string{"CSHOP"})
-	s.note(3, "p-good", []string{"CSHOP"})
+	s.note(3, subject{Proposal: "p-good"}, []string{"CSHOP"})
 	s.addNotice(4, notice{Words: "good"}, []string{"CSHOP"})
 	var turns []string
 	send := func(m message) failure {
@@ -84,14 +84,14 @@ func TestARejectedMessageIsGivenUpAndDelaysNoOther(t *testing.T) {
 	testkit.Equal(t, "the turns", fmt.Sprint(turns), "[p-bad0 bad0 p-good0 p-bad1 bad1 p-bad2 bad2 p-bad3 bad3 p-bad4 bad4 good0]")
 
 	turns = nil
-	s.note(5, "p-bad", nil)
+	s.note(5, subject{Proposal: "p-bad"}, nil)
 	drain(t, s, send)
 	testkit.Equal(t, "the turns after news", fmt.Sprint(turns), "[p-bad0 p-bad1 p-bad2 p-bad3 p-bad4]")
 }
 
 func TestAllThatIsBarredIsGivenUpAfterOneDay(t *testing.T) {
 	s := newState(t)
-	s.note(1, "p-1", []string{"CSHOP"})
+	s.note(1, subject{Proposal: "p-1"}, []string{"CSHOP"})
 	for receipt := range int64(3) {
 		s.addNotice(2+receipt, notice{}, []string{"CSHOP"})
 	}

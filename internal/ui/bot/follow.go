@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
-	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// followed has what happens to proposals, the settings by which open ones are judged, and summaries of health.
-var followed = &deployv1.ReceiptFilter{Kind: "proposal,rollout,run,policy,grant,group,user,health.summary"}
+// followed has what happens to proposals and trains, the settings by which open ones are judged, and summaries of health.
+var followed = &deployv1.ReceiptFilter{Kind: "proposal,train,rollout,run,policy,grant,group,user,health.summary"}
 
 // follow reads the log, and marks the messages that are due. It returns only for what waiting cannot mend.
 func (b *bot) follow(ctx context.Context) error {
@@ -55,7 +54,8 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 			}
 			continue
 		}
-		if r.GetProposalId() == "" {
+		about := subjectOf(r.GetProposalId(), r.GetTrainId())
+		if about == (subject{}) {
 			// Votes may now count differently, or the bot may read more.
 			if _, err := b.catchUp(ctx); err != nil {
 				return err
@@ -66,7 +66,7 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 		if ledger.Kind(r.GetKind()) == ledger.ProposalPrepared || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
 			channels = b.routes.channelsOf(r.GetOrg(), r.GetProject())
 		}
-		b.state.note(r.GetNumber(), id.Proposal(r.GetProposalId()), channels)
+		b.state.note(r.GetNumber(), about, channels)
 	}
 }
 
@@ -105,7 +105,7 @@ func (b *bot) catchUp(ctx context.Context) (after int64, err error) {
 			return 0, err
 		}
 		for _, p := range slices.Backward(open) {
-			b.state.note(0, id.Proposal(p.GetId()), b.routes.channelsOf(p.GetOrg(), p.GetProject()))
+			b.state.note(0, subjectOf(p.GetId(), p.GetTrainId()), b.routes.channelsOf(p.GetOrg(), p.GetProject()))
 		}
 	}
 	return after, b.state.save()

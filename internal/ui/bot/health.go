@@ -48,7 +48,7 @@ func (n *notice) headline() string {
 	return marked(present.Said{Tone: present.Bad, Text: fmt.Sprintf("%s: trouble on %s", project, text.Count(n.Troubled, "node"))})
 }
 
-// postNotice has two forms, as cardForms has three.
+// postNotice has two forms, as a card has three.
 func (b *bot) postNotice(ctx context.Context, m *message) error {
 	n := m.Notice
 	blocks := []slack.Block{

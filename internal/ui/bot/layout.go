@@ -37,6 +37,14 @@ type list struct {
 	most, least int
 }
 
+// under puts a line above the message, unless that is empty.
+func (l layout) under(lead string) layout {
+	if lead != "" {
+		l.head = append([]slack.Block{section(lead)}, l.head...)
+	}
+	return l
+}
+
 // within returns the list's text, escaped, for so many characters of room.
 func (l list) within(room int) string {
 	shown := min(len(l.items), l.most, max(l.least, room/minItem))

@@ -58,11 +58,11 @@ func TestEveryCardFitsAndKeepsWhatAnApproverNeeds(t *testing.T) {
 
 func TestAShortenedCardSaysWhatIsLeftOut(t *testing.T) {
 	read := func(blocks []slack.Block) string { return strings.Join(sections(blocks), "\n") }
-	testkit.Equal(t, "a small one says so", strings.Contains(read(cardForms(crowded("a", 12), "")[0]), "left out"), false)
+	testkit.Equal(t, "a small one says so", strings.Contains(read(drawingOf(crowded("a", 12), "").forms()[0]), "left out"), false)
 
 	p := crowded(strings.Repeat("a", 2000), 12)
 	p.Review.Warnings = []string{strings.Repeat("w", 300)}
-	forms := cardForms(p, "")
+	forms := drawingOf(p, "").forms()
 	testkit.Contains(t, read(forms[0]), "Too long for Slack, so text is left out of: ", "Files (the first 10 of 12)", p.GetReview().GetWarnings()[0])
 	testkit.Contains(t, read(forms[1]), "left out of: Why, Saved plan, Commits, Files. ", p.GetReview().GetWarnings()[0])
 	testkit.Equal(t, "the second form is short", sizeOf(forms[1]) <= shortMessage, true)

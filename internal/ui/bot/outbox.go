@@ -22,6 +22,8 @@ const (
 	maxBackoff = 30 * time.Second
 	// recheckAfter is how soon a proposal is read again while a run may start, since a start leaves no receipt.
 	recheckAfter = 3 * time.Second
+	// recheckResting is the same for a train that waits, and whose receipts the bot may not read.
+	recheckResting = 30 * time.Second
 )
 
 // gone are Slack's answers to an edit after which only a new message will do.
@@ -43,9 +45,9 @@ func (b *bot) deliver(ctx, work context.Context, channel string) error {
 			return tokenRefused("bot token", err)
 		}
 		if m.record(failed, time.Now()) {
-			b.log.Error("cannot post; giving up", "channel", channel, "proposal", m.Proposal, "error", withAdvice(err))
+			b.log.Error("cannot post; giving up", "channel", channel, m.logged(), "error", withAdvice(err))
 		} else if err != nil && err.Error() != reported {
-			b.log.Warn("cannot post; trying again", "channel", channel, "proposal", m.Proposal, "error", withAdvice(err))
+			b.log.Warn("cannot post; trying again", "channel", channel, m.logged(), "error", withAdvice(err))
 		}
 		if reported = ""; err != nil {
 			reported = err.Error()
@@ -75,7 +77,11 @@ func (b *bot) send(ctx context.Context, m *message) (called bool, err error) {
 	if m.Notice != nil {
 		return true, b.postNotice(ctx, m)
 	}
-	res, err := b.api.proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: string(m.Proposal)})
+	draw := b.drawProposal
+	if m.Train != "" {
+		draw = b.drawTrain
+	}
+	d, err := draw(ctx, m)
 	if err != nil && explain(err).Cause == fault.NotFound {
 		m.EndedAt = time.Now() // it went with a restore of the database
 		return false, nil
@@ -83,28 +89,51 @@ func (b *bot) send(ctx context.Context, m *message) (called bool, err error) {
 	if err != nil {
 		return false, explain(err)
 	}
-	p := res.GetProposal()
-	if m.EndedAt = (time.Time{}); present.Ended(p) {
-		m.EndedAt = time.Now()
-	} else if mayStartRun(present.Current(p)) {
-		m.recheck = time.Now().Add(recheckAfter)
-	}
-	mask, err := b.maskOf(ctx, p)
-	if err != nil {
-		return false, explain(err)
-	}
-	hideVars(p, mask)
-	forms := cardForms(p, b.page("/proposals/"+p.GetId()))
+	forms := d.forms()
 	// The first form stands for all, so that one which was refused is not sent again until there is news.
 	encoded, err := json.Marshal(forms[0])
 	if err != nil || m.Content == digest.Of(encoded) {
 		return false, err
 	}
 	blocks := forms[min(m.rejections, len(forms)-1)]
-	return true, b.show(ctx, m, digest.Of(encoded), slack.MsgOptionText(notification(p), true), slack.MsgOptionBlocks(blocks...))
+	return true, b.show(ctx, m, digest.Of(encoded), slack.MsgOptionText(d.notification, true), slack.MsgOptionBlocks(blocks...))
 }
 
-// show posts or edits a proposal's message. It changes m only if Slack has taken that.
+// drawProposal also notes in m whether the proposal has ended, or is to be read again.
+func (b *bot) drawProposal(ctx context.Context, m *message) (drawing, error) {
+	p, err := b.proposalForChat(ctx, string(m.Proposal))
+	if err != nil {
+		return drawing{}, err
+	}
+	if m.EndedAt = (time.Time{}); present.Ended(p) {
+		m.EndedAt = time.Now()
+	} else if mayStartRun(present.Current(p)) {
+		m.recheck = time.Now().Add(recheckAfter)
+	}
+	return drawingOf(p, b.page("/proposals/"+p.GetId())), nil
+}
+
+// drawTrain is drawProposal for a train.
+func (b *bot) drawTrain(ctx context.Context, m *message) (drawing, error) {
+	t, err := b.trainIn(ctx, string(m.Train), m.Channel)
+	if err != nil {
+		return drawing{}, err
+	}
+	mayStart := slices.ContainsFunc(present.Members(t), func(p *deployv1.Proposal) bool { return mayStartRun(present.Current(p)) })
+	// A train's own receipts are only for those who have a role on its whole org.
+	missesReceipts := !hasRoleOnOrg(b.self.Load(), t.GetOrg())
+	switch m.EndedAt = (time.Time{}); {
+	case present.TrainEnded(t):
+		m.EndedAt = time.Now()
+	case mayStart || (missesReceipts && present.TrainIsMoving(t)):
+		m.recheck = time.Now().Add(recheckAfter)
+	case missesReceipts:
+		m.recheck = time.Now().Add(recheckResting)
+	}
+	return drawing{trainCard(t, b.page("/trains/"+t.GetId())), t.GetId(), trainNotification(t)}, nil
+}
+
+// show posts or edits a card. It changes m only if Slack has taken that.
 func (b *bot) show(ctx context.Context, m *message, content digest.Digest, options ...slack.MsgOption) error {
 	if m.TS == "" {
 		channelID, ts, err := b.slack.PostMessageContext(ctx, m.Channel, options...)

@@ -76,3 +76,7 @@ func mayRead(self *deployv1.WhoAmIResponse, pattern string) bool {
 		return inOrg && (isProject || g.GetProject() == "")
 	})
 }
+
+func hasRoleOnOrg(self *deployv1.WhoAmIResponse, org string) bool {
+	return slices.ContainsFunc(self.GetGrants(), func(g *deployv1.Grant) bool { return g.GetOrg() == org && g.GetProject() == "" })
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -42,13 +43,34 @@ type stateFile struct {
 	Messages     []*message `json:"messages"`
 }
 
-// message is one proposal's or one notice's, in one channel. It is due while Shown is below Wanted.
-type message struct {
+// subject is the proposal or the train that a card is about.
+type subject struct {
 	Proposal id.Proposal `json:"proposal"`
-	Notice   *notice     `json:"notice,omitempty"`
-	Channel  string      `json:"channel"`
-	Wanted   int64       `json:"wanted"`
-	Shown    int64       `json:"shown"`
+	Train    id.Train    `json:"train,omitempty"`
+}
+
+// subjectOf gives a member no card of its own.
+func subjectOf(proposal, train string) subject {
+	if train != "" {
+		return subject{Train: id.Train(train)}
+	}
+	return subject{Proposal: id.Proposal(proposal)}
+}
+
+func (s subject) logged() slog.Attr {
+	if s.Train != "" {
+		return slog.String("train", string(s.Train))
+	}
+	return slog.String("proposal", string(s.Proposal))
+}
+
+// message is one card or one notice, in one channel. It is due while Shown is below Wanted.
+type message struct {
+	subject
+	Notice  *notice `json:"notice,omitempty"`
+	Channel string  `json:"channel"`
+	Wanted  int64   `json:"wanted"`
+	Shown   int64   `json:"shown"`
 	// ChannelID and TS are Slack's names for it, once it is posted.
 	ChannelID string        `json:"channel_id,omitempty"`
 	TS        string        `json:"ts,omitempty"`
@@ -118,19 +140,19 @@ func (s *state) resume(installation string, latest int64) (int64, error) {
 	return s.file.After, nil
 }
 
-// note makes a proposal's messages due, and adds one to each of the channels that has none.
-func (s *state) note(receipt int64, proposal id.Proposal, channels []string) {
+// note makes a subject's messages due, and adds one to each of the channels that has none.
+func (s *state) note(receipt int64, about subject, channels []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.file.After = max(s.file.After, receipt)
 	for _, m := range s.file.Messages {
-		if m.Notice == nil && m.Proposal == proposal {
+		if m.Notice == nil && m.subject == about {
 			m.Wanted, m.recheck = m.Wanted+1, time.Time{}
 			channels = slices.DeleteFunc(channels, func(channel string) bool { return channel == m.Channel })
 		}
 	}
 	for _, channel := range channels {
-		s.file.Messages = append(s.file.Messages, &message{Proposal: proposal, Channel: channel, Wanted: 1})
+		s.file.Messages = append(s.file.Messages, &message{subject: about, Channel: channel, Wanted: 1})
 	}
 	s.changed.Raise()
 }
@@ -175,7 +197,7 @@ func (s *state) next(channel string, now time.Time) (_ message, idle time.Durati
 func (s *state) settle(sent message) error {
 	s.mu.Lock()
 	isSent := func(m *message) bool {
-		return m.Proposal == sent.Proposal && m.Notice == sent.Notice && m.Channel == sent.Channel
+		return m.subject == sent.subject && m.Notice == sent.Notice && m.Channel == sent.Channel
 	}
 	if sent.Notice != nil && sent.recheck.IsZero() {
 		s.file.Messages = slices.DeleteFunc(s.file.Messages, isSent)

@@ -15,7 +15,7 @@ func awaitingStart(t *testing.T, now time.Time) *state {
 	testkit.Must(t, err)
 	_, err = s.resume("i-1", 0)
 	testkit.Must(t, err)
-	s.note(1, "p-1", []string{"CSHOP"})
+	s.note(1, subject{Proposal: "p-1"}, []string{"CSHOP"})
 	m, _ := s.next("CSHOP", now)
 	m.TS, m.recheck = "1.0", now.Add(recheckAfter)
 	testkit.Must(t, s.settle(m))
@@ -30,7 +30,7 @@ func TestAChannelRestsUntilARecheckOrAReceipt(t *testing.T) {
 	_, idle = s.next("CWEB", now)
 	testkit.Equal(t, "another channel's rest", idle, maxIdle)
 
-	s.note(2, "p-1", nil)
+	s.note(2, subject{Proposal: "p-1"}, nil)
 	m, idle := s.next("CSHOP", now)
 	testkit.Equal(t, "its rest after a receipt", idle, 0)
 	testkit.Must(t, s.settle(m))

@@ -21,12 +21,12 @@ import (
 var shownAsIs = []protoreflect.Name{
 	"id", "org", "project", "digest", "commit", "ref", "name", "path", "node", "nodes", "phase", "reason", "rules",
 	"requester", "approvers", "eligible_approvers", "actor", "message", "ticket", "author", "subject",
-	"version", "since_version",
+	"version", "since_version", "train_id",
 }
 
 // hideVars rewrites a proposal for a chat.
 func hideVars(p *deployv1.Proposal, mask *varmask.Mask) {
-	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_STALE {
+	if isStale(p) {
 		p.Detail = varmask.Stale
 	}
 	p.Artifacts = nil                                                        // their names are made from vars
@@ -84,9 +84,8 @@ func (v revisionVars) addTargetsTo(mask *varmask.Mask) {
 	}
 }
 
-// maskOf hides the vars that a proposal has, and those that it replaces.
-func (b *bot) maskOf(ctx context.Context, p *deployv1.Proposal) (*varmask.Mask, error) {
-	mask := new(varmask.Mask)
+// addVars hides the vars that a proposal has, and those that it replaces.
+func (b *bot) addVars(ctx context.Context, mask *varmask.Mask, p *deployv1.Proposal) error {
 	for _, v := range p.GetReview().GetVars() {
 		mask.AddJSON(v.GetName(), []byte(v.GetBefore()))
 		mask.AddJSON(v.GetName(), []byte(v.GetAfter()))
@@ -94,62 +93,60 @@ func (b *bot) maskOf(ctx context.Context, p *deployv1.Proposal) (*varmask.Mask, 
 	// A review has a node's own vars only where they change.
 	vars, err := b.varsOf(ctx, p.GetOrg(), p.GetProject(), p.GetDigest())
 	vars.addTargetsTo(mask)
-	mask.Spare(append([]string{p.GetOrg(), p.GetProject(), p.GetVersion()}, p.GetNodes()...)...)
-	return mask, err
+	return err
 }
 
-// maskByID is maskOf for a proposal that has yet to be read. With no ID, it starts empty.
-func (b *bot) maskByID(ctx context.Context, proposal string) (*varmask.Mask, error) {
-	if proposal == "" {
-		return new(varmask.Mask), nil
+func spareNames(mask *varmask.Mask, proposals ...*deployv1.Proposal) {
+	var names []string
+	for _, p := range proposals {
+		names = append(append(names, p.GetOrg(), p.GetProject(), p.GetVersion()), p.GetNodes()...)
 	}
-	res, err := b.api.proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: proposal})
+	mask.Spare(names...)
+}
+
+// addProposal is addVars for a proposal that has yet to be read. With no ID, it adds nothing.
+func (b *bot) addProposal(ctx context.Context, mask *varmask.Mask, id string) (*deployv1.Proposal, error) {
+	if id == "" {
+		return nil, nil
+	}
+	res, err := b.api.proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: id})
 	if err != nil {
 		return nil, err
 	}
-	return b.maskOf(ctx, res.GetProposal())
+	err = b.addVars(ctx, mask, res.GetProposal())
+	spareNames(mask, res.GetProposal())
+	return res.GetProposal(), err
 }
 
-// projectMask hides the vars of a project's settings, and of its last deploy.
-func (b *bot) projectMask(ctx context.Context, project *deployv1.Project) (*varmask.Mask, error) {
-	mask, err := b.maskByID(ctx, project.GetLastDispatched().GetId())
+// proposalForChat returns a proposal with its review, and without the values of its vars.
+func (b *bot) proposalForChat(ctx context.Context, id string) (*deployv1.Proposal, error) {
+	mask := new(varmask.Mask)
+	p, err := b.addProposal(ctx, mask, id)
 	if err != nil {
 		return nil, err
+	}
+	hideVars(p, mask)
+	return p, nil
+}
+
+// addProject hides the vars of a project's settings, and of its last deploy.
+func (b *bot) addProject(ctx context.Context, mask *varmask.Mask, project *deployv1.Project) error {
+	if _, err := b.addProposal(ctx, mask, project.GetLastDispatched().GetId()); err != nil {
+		return err
 	}
 	for name, value := range project.GetVars() {
 		mask.Add(name, value)
 	}
 	mask.Spare(project.GetOrg(), project.GetName())
-	return mask, nil
-}
-
-// withoutVars returns the refusal of a command that proposes, without the vars that it quotes.
-func (b *bot) withoutVars(ctx context.Context, t typed, refusal error) error {
-	if refusal == nil {
-		return nil
-	}
-	res, err := b.api.projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: t.org, Name: t.project})
-	if err != nil && explain(err).Cause == explain(refusal).Cause {
-		return refusal // it never came to the project, as for lack of a role
-	}
-	if err != nil {
-		return err
-	}
-	mask, err := b.projectMask(ctx, res.GetProject())
-	if err != nil {
-		return err
-	}
-	for name, value := range t.vars {
-		mask.Add(name, value)
-	}
-	f := explain(refusal)
-	return fault.New(f.Cause, "%s", mask.Hide(f.Message)).WithHint("%s", mask.Hide(f.Hint))
+	return nil
 }
 
 // receiptMask goes by the receipt's proposal. A receipt of health has none, and names a revision.
 func (b *bot) receiptMask(ctx context.Context, r *deployv1.Receipt) (*varmask.Mask, error) {
 	if !ledger.Kind(r.GetKind()).IsHealth() {
-		return b.maskByID(ctx, r.GetProposalId())
+		mask := new(varmask.Mask)
+		_, err := b.addProposal(ctx, mask, r.GetProposalId())
+		return mask, err
 	}
 	if r.GetDigest() == "" {
 		return varmask.NoRevision(), nil
@@ -176,6 +173,9 @@ func (b *bot) receiptMask(ctx context.Context, r *deployv1.Receipt) (*varmask.Ma
 }
 
 func (b *bot) summaryWithoutVars(ctx context.Context, r *deployv1.Receipt) (string, error) {
+	if r.GetTrainId() != "" && r.GetProposalId() == "" {
+		return b.trainSummary(ctx, r)
+	}
 	mask, err := b.receiptMask(ctx, r)
 	if err != nil {
 		return "", err

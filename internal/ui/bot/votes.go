@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -42,6 +43,9 @@ func (b *bot) interaction(ctx context.Context, in slack.InteractionCallback) {
 }
 
 func (b *bot) approve(ctx context.Context, r request, value string) ([]slack.Block, error) {
+	if id.IsTrain(value) {
+		return b.approveTrain(ctx, r, parseBallot(value))
+	}
 	proposal, digest, _ := strings.Cut(value, " ")
 	me, err := b.api.access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
 	if err != nil {
@@ -58,19 +62,27 @@ func (b *bot) approve(ctx context.Context, r request, value string) ([]slack.Blo
 
 // rejectForm carries the response URL along, since a form's submission has none.
 func rejectForm(r request, value string) slack.ModalViewRequest {
-	proposal, _, _ := strings.Cut(value, " ")
+	subject, _, _ := strings.Cut(value, " ")
+	title := "Reject the proposal"
+	if id.IsTrain(subject) {
+		title = "Reject the train"
+	}
 	field := slack.NewPlainTextInputBlockElement(nil, reasonField).WithMultiline(true).WithMaxLength(maxReason)
 	return slack.ModalViewRequest{
 		Type: slack.VTModal, CallbackID: rejectAction, PrivateMetadata: r.responseURL + " " + value,
-		Title: plain("Reject the proposal", 24), Submit: plain("Reject", 24), Close: plain("Not yet", 24),
+		Title: plain(title, 24), Submit: plain("Reject", 24), Close: plain("Not yet", 24),
 		Blocks: slack.Blocks{BlockSet: []slack.Block{
-			slack.NewInputBlock(reasonField, plain("Why?", maxHeader), plain("This ends "+proposal+" for everyone, and goes into its receipt.", maxHeader), field),
+			slack.NewInputBlock(reasonField, plain("Why?", maxHeader), plain("This ends "+subject+" for everyone, and goes into its receipt.", maxHeader), field),
 		}},
 	}
 }
 
-func (b *bot) reject(ctx context.Context, r request, value, why string) ([]slack.Block, error) {
-	proposal, digest, _ := strings.Cut(value, " ")
-	_, err := b.api.proposals.Reject(ctx, &deployv1.RejectRequest{Id: proposal, Digest: digest, Message: why, IdempotencyKey: r.key})
-	return []slack.Block{section("You rejected " + proposal + ".")}, err
+func (b *bot) reject(ctx context.Context, r request, value, why string) (_ []slack.Block, err error) {
+	subject, digest, _ := strings.Cut(value, " ")
+	if id.IsTrain(subject) {
+		_, err = b.api.trains.RejectTrain(ctx, &deployv1.RejectTrainRequest{Id: subject, Digest: digest, Message: why, IdempotencyKey: r.key})
+	} else {
+		_, err = b.api.proposals.Reject(ctx, &deployv1.RejectRequest{Id: subject, Digest: digest, Message: why, IdempotencyKey: r.key})
+	}
+	return []slack.Block{section("You rejected " + subject + ".")}, err
 }
