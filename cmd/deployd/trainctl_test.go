@@ -56,7 +56,6 @@ func answering(r *rig.Rig, answer string, wantCode int, user string, args ...str
 // inOrder fails unless the text has the parts one after the other. Any run of white space counts as one space.
 func inOrder(t *testing.T, text string, parts ...string) {
 	t.Helper()
-	t.Log(text) //SHOW
 	rest := strings.Join(strings.Fields(text), " ")
 	for _, part := range parts {
 		var found bool
@@ -133,6 +132,7 @@ func TestATrainIsReadOnOnePageApprovedOnceAndFollowed(t *testing.T) {
 		func() string {
 			defer letGo()
 			s.AwaitOutput(api, "holding")
+			s.Wait(rig.Member(train, "worker"))
 			return s.Ctl("author", "pause", which).Stdout + s.Ctl("author", "resume", which).Stdout
 		})
 	inOrder(t, followed[0], "stage 1, db@7: succeeded", "stage 2, api@1.4.2: succeeded", "stage 3, web@7: succeeded", "Done: "+shape)
@@ -171,6 +171,9 @@ func TestAFailedTrainSaysWhatToRunAndIsAccountedFor(t *testing.T) {
 	inOrder(t, failed.Stdout+failed.Stderr, "stage 2, api: failed and rolled back", "stage 1, db: failed and rolled back",
 		"not started: web", "[rollout_failed]", "deployctl logs "+which, "deployctl retry "+which)
 	inOrder(t, s.Ctl("author", "logs", which).OK(), "db node-1 |", "db node-1 (rollback) |", "api node-1 |")
+
+	s.Ctl("author", "logs", which, "--node", "node-1", "-o", "json").OK(`"project":"db"`)
+	s.Ctl("author", "logs", which, "--node", "node-9").Exits(2, "is for a node")
 
 	explained := s.Ctl("admin", "audit", "explain", which).OK()
 	inOrder(t, explained, "Outcome failed", "1 db", "reviewer rolled back", "2 api", "reviewer rolled back",
@@ -243,6 +246,23 @@ func TestAWaitForATrainOutlastsARestart(t *testing.T) {
 	waiter.AwaitLog("The server does not answer")
 	s.Server.Start()
 	s.Approve("reviewer", asOne(train)).OK()
-	testkit.Equal(t, "how the wait ended", waiter.Wait(), "exit status 0")
-	testkit.Contains(t, waiter.Log(), "Done: db, then api")
+	testkit.Contains(t, waiter.Wait(), "exit status 0", "Done: db, then api")
+}
+
+func TestABreakGlassTrainIsReviewedAsOneAndPostedToAChat(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api")
+	chat := scenario.NewReceiver(t)
+	s.Ctl("admin", "webhook", "allow", "127.0.0.1").OK()
+	scenario.CreateWebhook(t, s.Rig, chat.URL, "chat", "--format", "discord", "--kind", "train").OK()
+	s.Ctl("admin", "grant", "add", "author", "break_glass").OK()
+	which := s.Proposal("author", "prepare", "db", "api", "--var", "region=eu-west", "--break-glass", "-m", "eu-west is down", "--wait").ID
+
+	bodies, _ := chat.Await(t, "train.succeeded")
+	posted := strings.Join(bodies, "\n")
+	testkit.Contains(t, posted, which+" train.succeeded", "2 members succeeded in 2 stages", "/trains/"+which)
+	testkit.Equal(t, "a var's value is in "+posted, strings.Contains(posted, "eu-west"), false)
+
+	s.Ctl("reviewer", "show", which).OK("BREAK-GLASS, not yet reviewed", "deployctl review "+which)
+	s.Ctl("reviewer", "review", which, "-m", "justified").OK("Reviewed db, api in " + which)
+	s.Ctl("reviewer", "review", which, "-m", "justified").Exits(3, "has an exception to review")
 }
