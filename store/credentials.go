@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/base/credential"
 )
@@ -20,8 +21,15 @@ func (s *Store) SealCredential(project int64, c credential.Credential) ([]byte, 
 	return s.master.Seal(credentialPurpose(project), plain)
 }
 
-// Credentials returns a project's credentials, decrypted.
+// Credentials returns a project's credentials for git and registries, decrypted. That of its forge can write, and so
+// stays away from the processes that read a repository.
 func (s *Store) Credentials(ctx context.Context, project int64) (credential.Set, error) {
+	all, err := s.AllCredentials(ctx, project)
+	return slices.DeleteFunc(all, func(c credential.Credential) bool { return c.Kind == credential.Forge }), err
+}
+
+// AllCredentials also returns those of the kind forge.
+func (s *Store) AllCredentials(ctx context.Context, project int64) (credential.Set, error) {
 	rows, err := s.Read().ListCredentials(ctx, project)
 	set := make(credential.Set, len(rows))
 	for i := 0; i < len(rows) && err == nil; i++ {

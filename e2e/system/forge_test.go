@@ -34,6 +34,11 @@ func TestGiteaGetsCommentsAndStatusesByPollingAcrossAFailover(t *testing.T) {
 	number := repo.openPullRequest("acme", "v2")
 	comment := repo.awaitComment(number, "shop", head[:10])
 	testkit.Contains(t, comment, "shop/version")
+	repo.connect(r, "prod", "--path", "shop", "--all")
+	repo.awaitComment(number, "prod", head[:10])
+	r.Prepare("prod")
+	repo.awaitStatus(first, "prod", "pending")
+	repo.awaitStatus(first, "shop", "success")
 	repo.api("acme", http.MethodPost, fmt.Sprintf("/issues/%d/comments", number), map[string]any{"body": comment}, nil)
 
 	leader.Kill()

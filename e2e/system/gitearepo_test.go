@@ -36,17 +36,19 @@ func (g *gitea) newRepo(owner, name string, work *testkit.Repo) *giteaRepo {
 
 // invite makes a new user, who may read or write.
 func (repo *giteaRepo) invite(user, permission string) {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	repo.addUser(user)
 	repo.api(repo.owner, http.MethodPut, "/collaborators/"+user, map[string]any{"permission": permission}, nil)
 }
 
 func (repo *giteaRepo) api(user, method, path string, in, out any) {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	repo.call(user, method, "/repos/"+repo.owner+"/"+repo.name+path, in, out)
 }
 
-func (repo *giteaRepo) address() string { return repo.url + "/" + repo.owner + "/" + repo.name + ".git" }
+func (repo *giteaRepo) address() string {
+	return repo.url + "/" + repo.owner + "/" + repo.name + ".git"
+}
 
 func (repo *giteaRepo) addressFor(user string) string {
 	return strings.Replace(repo.address(), "://", "://"+user+":"+giteaPassword+"@", 1)
@@ -97,11 +99,11 @@ func (repo *giteaRepo) commitOn(branch string, files testkit.Files) string {
 
 // push commits to a branch, and returns the commit once Gitea knows of it.
 func (repo *giteaRepo) push(branch string, files testkit.Files) string {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	commit := repo.commitOn(branch, files)
 	repo.Git("push", "--quiet", "origin", branch)
 	// Gitea notes in the background that a repository is no longer empty.
-	testkit.Eventually(repo.gitea.t, "Gitea has the push", func() bool {
+	testkit.Eventually(repo.t, "Gitea has the push", func() bool {
 		var found struct{ Empty bool }
 		repo.api(repo.owner, http.MethodGet, "", nil, &found)
 		return !found.Empty
@@ -111,7 +113,7 @@ func (repo *giteaRepo) push(branch string, files testkit.Files) string {
 
 // openPullRequest asks to merge a branch into main, and returns the number. A fork's branch is USER:BRANCH.
 func (repo *giteaRepo) openPullRequest(user, branch string) int {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	var opened struct{ Number int }
 	repo.api(user, http.MethodPost, "/pulls", map[string]any{"title": branch, "head": branch, "base": "main"}, &opened)
 	return opened.Number
@@ -126,7 +128,7 @@ func (repo *giteaRepo) merge(branch string) string {
 
 // comments returns what a user has written on a pull request, oldest first.
 func (repo *giteaRepo) comments(number int, user string) (bodies []string) {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	var all []struct {
 		Body string
 		User struct{ Login string }
@@ -142,7 +144,7 @@ func (repo *giteaRepo) comments(number int, user string) (bodies []string) {
 
 // awaitComment returns a project's comment once it has the text, and fails if there is more than one.
 func (repo *giteaRepo) awaitComment(number int, project, text string) string {
-	t := repo.gitea.t
+	t := repo.t
 	t.Helper()
 	var its []string
 	testkit.Eventually(t, "the comment of "+project+" has "+text, func() bool {
@@ -163,8 +165,8 @@ type giteaStatus struct {
 
 // awaitStatus returns a project's status on a commit, once that is pending, success or failure as wanted.
 func (repo *giteaRepo) awaitStatus(commit, project, state string) (found giteaStatus) {
-	repo.gitea.t.Helper()
-	testkit.Eventually(repo.gitea.t, "the status of "+project+" is "+state, func() bool {
+	repo.t.Helper()
+	testkit.Eventually(repo.t, "the status of "+project+" is "+state, func() bool {
 		var combined struct{ Statuses []giteaStatus }
 		repo.api(repo.owner, http.MethodGet, "/commits/"+commit+"/status", nil, &combined)
 		return slices.ContainsFunc(combined.Statuses, func(s giteaStatus) bool {

@@ -33,7 +33,7 @@ func (u use) explain(c credential.Credential, res *http.Response, message string
 	case status == http.StatusNotFound:
 		return refused("there is no such app or installation").WithHint(storeAgain, c.Kind, c.Host)
 	case status == http.StatusUnprocessableEntity:
-		return refused("the app may not " + u.deed).
+		return refused("the app may not "+u.deed).
 			WithHint("Give it %s, and accept that for the installation.", u.names)
 	}
 	return unreachable(c, nil, res.StatusCode)

@@ -15,9 +15,12 @@ import (
 // What a Forge has from the start.
 const (
 	ForgeRepository = "acme/apps"
-	// ForgeToken is the account ForgeBot's. ForgeAppToken is that of the GitHub App with the ID ForgeApp.
-	ForgeToken, ForgeAppToken = "forge-marker-5d1e77", "ghs_marker-0b62c4"
-	ForgeBot, ForgeApp        = 7, 123
+	// ForgeToken is that of the account with the ID ForgeBot.
+	ForgeToken = "forge-marker-5d1e77"
+	ForgeBot   = 7
+	// ForgeAppToken is that of the GitHub App with the ID ForgeApp.
+	ForgeAppToken = "ghs_marker-0b62c4"
+	ForgeApp      = 123
 )
 
 // forgePage is small, so that each list has several pages.

@@ -38,7 +38,7 @@ func (c *connection) forge(ctx context.Context) (*forge.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := c.store.Credentials(ctx, c.project.ID)
+	credentials, err := c.store.AllCredentials(ctx, c.project.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (r *round) tendPull(ctx context.Context, p *pull, s survey) error {
 			return err
 		case due != makePlan && stopsAll(failure):
 			return failure
-		case failure != nil:
+		case p.row.Failures > 0:
 			return nil
 		}
 	}
