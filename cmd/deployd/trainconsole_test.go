@@ -119,6 +119,6 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	urgent, reviewer := s.AwaitTrain(res.GetTrain(), "succeeded"), scenario.VisitAs(t, s.Rig, "reviewer")
 	page, member := "/trains/"+urgent.GetId(), rig.Member(urgent, "db").ID
 	reviewer.Get("/").Is(t, http.StatusOK, "Exceptions to review", page)
-	offers(t, reviewer.Get(page).Is(t, http.StatusOK, `name="members" value="`+member), "review")
-	offers(t, submit(reviewer, page, "action=review&message=fair&members="+member).Is(t, http.StatusOK, "reviewer has reviewed it"), "")
+	offers(t, reviewer.Get(page).Is(t, http.StatusOK, `name="members" value="`+member), "promote rollback review")
+	offers(t, submit(reviewer, page, "action=review&message=fair&members="+member).Is(t, http.StatusOK, "reviewer has reviewed it"), "promote rollback")
 }
