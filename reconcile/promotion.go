@@ -51,7 +51,7 @@ func (r *resolution) takeWhatIsPromoted(ctx context.Context) error {
 	for name, value := range there.Vars.Intent.Plain() {
 		_, isGiven := intent.GetVars()[name]
 		if slices.Contains(deciding, name) && !isGiven && !slices.Contains(intent.GetUnsetVars(), name) {
-			intent.Vars[name] = value
+			intent.Vars[name], r.promotedVars = value, append(r.promotedVars, name)
 		}
 	}
 	return nil

@@ -65,6 +65,8 @@ type resolution struct {
 	storage         declaredStorage
 	forecast        evaluate.Forecast
 	version         versioning
+	// promotedVars are those that a promotion has added to the intent.
+	promotedVars []string
 	// artifacts are found only by Prepare.
 	artifacts revision.Uses
 	// session is begun by evaluation.

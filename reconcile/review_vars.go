@@ -3,6 +3,7 @@ package reconcile
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -22,6 +23,8 @@ func (r *resolution) reviewVars() []*deployv1.VarChange {
 		c := varChange(name, before, after)
 		_, given := r.intent.GetVars()[name]
 		switch {
+		case slices.Contains(r.promotedVars, name):
+			c.Origin = deployv1.Origin_ORIGIN_PROMOTED
 		case given:
 			c.Origin = deployv1.Origin_ORIGIN_INTENT
 		case layers.Intent[name] != nil:

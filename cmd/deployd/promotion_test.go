@@ -46,6 +46,7 @@ tasks:
 
 	p := r.Deploy("prod", "--from", "shop")
 	testkit.Equal(t, "the version", p.Version, "2")
+	testkit.Contains(t, r.Reads(p), `"b" (taken along by the promotion)`)
 	testkit.Equal(t, "what ran", testkit.Read(r.Nodes[0].AppDir("prod"), "shop/ran"), "a one\nb one\n")
 
 	// What is current is no way around the policy.

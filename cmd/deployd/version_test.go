@@ -134,6 +134,8 @@ tasks:
 	}
 	testkit.Contains(t, r.Reads(p), "Artifacts "+strings.Join(artifacts, " "))
 
+	r.Ctl("author", "prepare", "shop", "--version", "1.5").OK("The address of download:app is new, and its checksum is not")
+
 	file := filepath.Join(r.Dir, "export")
 	r.Ctl("admin", "audit", "export", file).OK()
 	export := testkit.Read(file)

@@ -14,11 +14,12 @@ import (
 )
 
 var origins = map[deployv1.Origin]string{
-	deployv1.Origin_ORIGIN_APP:     "from deploy.yaml",
-	deployv1.Origin_ORIGIN_PROJECT: "from the project",
-	deployv1.Origin_ORIGIN_CARRIED: "carried from an earlier deploy",
-	deployv1.Origin_ORIGIN_INTENT:  "given in this proposal",
-	deployv1.Origin_ORIGIN_POOL:    "from the pool",
+	deployv1.Origin_ORIGIN_APP:      "from deploy.yaml",
+	deployv1.Origin_ORIGIN_PROJECT:  "from the project",
+	deployv1.Origin_ORIGIN_CARRIED:  "carried from an earlier deploy",
+	deployv1.Origin_ORIGIN_INTENT:   "given in this proposal",
+	deployv1.Origin_ORIGIN_POOL:     "from the pool",
+	deployv1.Origin_ORIGIN_PROMOTED: "taken along by the promotion",
 }
 
 var serviceVerbs = map[deployv1.Edit]string{

@@ -155,6 +155,8 @@ const (
 	Origin_ORIGIN_POOL Origin = 5
 	// A node's own vars.
 	Origin_ORIGIN_NODE Origin = 6
+	// An intent of the project that this one is promoted from.
+	Origin_ORIGIN_PROMOTED Origin = 7
 )
 
 // Enum value maps for Origin.
@@ -167,6 +169,7 @@ var (
 		4: "ORIGIN_INTENT",
 		5: "ORIGIN_POOL",
 		6: "ORIGIN_NODE",
+		7: "ORIGIN_PROMOTED",
 	}
 	Origin_value = map[string]int32{
 		"ORIGIN_UNSPECIFIED": 0,
@@ -176,6 +179,7 @@ var (
 		"ORIGIN_INTENT":      4,
 		"ORIGIN_POOL":        5,
 		"ORIGIN_NODE":        6,
+		"ORIGIN_PROMOTED":    7,
 	}
 )
 
@@ -1547,7 +1551,7 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"EDIT_ADDED\x10\x01\x12\x10\n" +
 	"\fEDIT_CHANGED\x10\x02\x12\x10\n" +
 	"\fEDIT_REMOVED\x10\x03\x12\x12\n" +
-	"\x0eEDIT_UNCHANGED\x10\x04*\x8d\x01\n" +
+	"\x0eEDIT_UNCHANGED\x10\x04*\xa2\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1556,7 +1560,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x0eORIGIN_CARRIED\x10\x03\x12\x11\n" +
 	"\rORIGIN_INTENT\x10\x04\x12\x0f\n" +
 	"\vORIGIN_POOL\x10\x05\x12\x0f\n" +
-	"\vORIGIN_NODE\x10\x06BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\vORIGIN_NODE\x10\x06\x12\x13\n" +
+	"\x0fORIGIN_PROMOTED\x10\aBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_review_proto_rawDescOnce sync.Once
