@@ -81,6 +81,7 @@ func TestATrainHasOneCardFromPrepareToRollback(t *testing.T) {
 	overtaken := c.propose("prepare db-prod api-prod")
 	s.Deploy("db-prod", "--var", "word=private")
 	lacks(t, c.AwaitMessage("CALL", overtaken.GetId(), "❌ stale").Text, "private")
+	c.AwaitMessage("CALL", c.propose("prepare --again "+overtaken.GetId()).GetId(), "⏳ pending")
 
 	// The same commands take a proposal.
 	alone := s.Prepare("db-prod")

@@ -40,6 +40,10 @@ type wantedMember struct {
 }
 
 func (a api) PrepareTrain(ctx context.Context, req *deployv1.PrepareTrainRequest) (*deployv1.PrepareTrainResponse, error) {
+	if req.GetAgain() != "" {
+		shown, err := a.prepareTrainAgain(ctx, req)
+		return &deployv1.PrepareTrainResponse{Train: shown}, err
+	}
 	shown, err := a.proposeTrain(ctx, req, func() (wantedTrain, error) { return a.readTrain(ctx, req) })
 	return &deployv1.PrepareTrainResponse{Train: shown}, err
 }

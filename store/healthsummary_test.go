@@ -172,6 +172,7 @@ func TestAnUpgradeGivesSummariesOfHealthToChatsWithTheUsualKinds(t *testing.T) {
 		FROM (VALUES ('usual', 'teams', '`+usual+`'), ('chosen', 'teams', '{rollout.failed}'),
 		             ('all', 'json', '{}'), ('siem', 'json', '`+usual+`')) given (name, format, kinds)`)
 	testkit.Equal(t, "who gets them", testkit.Query(t, url, "SELECT string_agg(name, ' ') FROM webhooks WHERE 'health.summary' = ANY (kinds)"), "usual")
+	testkit.Equal(t, "who hears of trains", testkit.Query(t, url, "SELECT string_agg(name, ' ') FROM webhooks WHERE 'train.paused' = ANY (kinds)"), "usual")
 	now := "{" + strings.Join(webhook.Teams.UsualKinds(), ",") + "}"
 	testkit.Equal(t, "its kinds", testkit.Query(t, url, "SELECT kinds::text FROM webhooks WHERE name = 'usual'"), now)
 }

@@ -111,6 +111,13 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	webdev.Get("/").Is(t, http.StatusOK, `Waiting for you <span class="count">1<`)
 	submit(author, page, "action=withdraw").Is(t, http.StatusOK, "withdrawn by author")
 
+	overtaken := s.PrepareTrain("web db")
+	s.Deploy("db", "--var", "a=rival")
+	page = "/trains/" + s.AwaitTrain(overtaken, "stale").GetId()
+	offers(t, author.Get(page), "again")
+	anew, _ := trainOn(s.Rig, offers(t, submit(author, page, "action=again").Is(t, http.StatusOK, "web-v2", "db-v2"), "withdraw"))
+	testkit.Equal(t, "it is the stale one", anew.GetId() == overtaken.GetId(), false)
+
 	s.Ctl("admin", "grant", "add", "author", "break-glass").OK()
 	res, err := s.API("author").Trains.PrepareTrain(t.Context(), &deployv1.PrepareTrainRequest{
 		Stages: rig.Stages("db"), Exception: deployv1.Exception_EXCEPTION_BREAK_GLASS, Message: "an outage",

@@ -231,9 +231,14 @@ func TestATrainEndsWithItsMembers(t *testing.T) {
 	testkit.Contains(t, approveAndAwait(s.Rig, train, "stale").GetDetail(), "api (", "var size")
 	s.Happened("")
 
-	// One that goes stale on the way has failed.
-	s.Deployed("db api")
+	// Proposed again, it is the same build, and not what has been pushed since.
 	s.Release("v2", nil)
+	again := &deployv1.Train{Id: s.Proposal("author", "prepare", "--again", train.GetId()).ID}
+	approveAndAwait(s.Rig, s.ShowTrain(again), "succeeded")
+	s.Happened("db-v1, api-v1")
+	s.Ctl("author", "prepare", "--again", again.GetId()).Exits(2, "is succeeded")
+
+	// One that goes stale on the way has failed.
 	letGo := s.Mark("hold-db-v2")
 	train = s.LaunchTrain("db api")
 	s.AwaitOutput(rig.Member(train, "db"), "holding")

@@ -32,7 +32,7 @@ func (f Format) UsualKinds() []string {
 	return id.Strings([]ledger.Kind{
 		ledger.ProposalPrepared, ledger.ProposalRejected, ledger.ProposalWithdrawn, ledger.ProposalStale, ledger.ProposalExpired, ledger.ProposalBreakGlass, ledger.ProposalOnCall,
 		ledger.RolloutPaused, ledger.RolloutSucceeded, ledger.RolloutNoop, ledger.RolloutFailed, ledger.RolloutCanceled,
-		ledger.HealthSummary,
+		ledger.HealthSummary, ledger.TrainPaused, ledger.TrainFailed, ledger.TrainCanceled,
 	})
 }
 

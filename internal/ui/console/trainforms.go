@@ -60,6 +60,8 @@ func (c *console) actOnTrain(v *visit) (withTrain, error) {
 		return api.RetryTrain(v.ctx, &deployv1.RetryTrainRequest{Id: id, Message: message})
 	case "rollback":
 		return api.RollbackTrain(v.ctx, &deployv1.RollbackTrainRequest{Id: id, Message: message, Ticket: ticket})
+	case "again":
+		return api.PrepareTrain(v.ctx, &deployv1.PrepareTrainRequest{Org: v.Org, Again: id, Message: message, Ticket: ticket})
 	case "promote":
 		return c.promoteTrain(v, id)
 	}

@@ -13,7 +13,7 @@ import (
 type trainOffers struct {
 	MayApprove, MayReject, MayWithdraw, MustSign bool
 	MayCancel, MayKill, MayClose, MayRetry       bool
-	MayRollBack, MayPromote                      bool
+	MayRollBack, MayPromote, MayPrepareAgain     bool
 	// VotesFor are the projects for which the visitor's vote would count.
 	VotesFor []string
 	// ToReview are the members whose exceptions the visitor may review.
@@ -66,6 +66,7 @@ func offersOn(v *visit, t *deployv1.Train, projects []*deployv1.Project, now tim
 	o.MayRetry = allows(present.RetryTrain) && maySteer && len(o.Replaced) == 0 &&
 		!slices.ContainsFunc(all, func(m *deployv1.Proposal) bool { return barsRetry(v, t, m, now) })
 	o.MayRollBack = allows(present.RollBackTrain) && mayRequestAll && len(o.Replaced) == 0
+	o.MayPrepareAgain = allows(present.PrepareTrainAgain) && mayRequestAll
 	if t.GetState() == deployv1.TrainState_TRAIN_STATE_SUCCEEDED && len(o.Replaced) == 0 {
 		o.Targets = promotionTargets(v, all, projects)
 		o.MayPromote = len(o.Targets) >= len(all)
