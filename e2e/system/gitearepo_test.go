@@ -65,7 +65,7 @@ func (repo *giteaRepo) connect(r *rig.Rig, project string, flags ...string) stri
 
 // newToken returns one of giteaBot's, with the scopes that the manual asks for.
 func (repo *giteaRepo) newToken(name string) string {
-	repo.gitea.t.Helper()
+	repo.t.Helper()
 	var token struct{ SHA1 string }
 	repo.call(giteaBot, http.MethodPost, "/users/"+giteaBot+"/tokens", map[string]any{
 		"name": name, "scopes": []string{"write:repository", "write:issue", "read:user"},
