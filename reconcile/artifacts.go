@@ -2,10 +2,12 @@ package reconcile
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/store"
@@ -19,37 +21,41 @@ func (r *resolution) settleArtifacts(ctx context.Context) (err error) {
 	if err := r.refuseOtherArtifacts(ctx); err != nil {
 		return err
 	}
-	if err := r.warnOfOldChecksums(ctx); err != nil {
+	if err := r.refuseOldChecksums(ctx); err != nil {
 		return err
 	}
 	return r.dropUntrueLabel(ctx)
 }
 
-// warnOfOldChecksums finds a new version whose checksum was forgotten. A node fetches no file that it has already,
+// refuseOldChecksums finds a new version whose checksum was forgotten. A node fetches no file that it has already,
 // so it would go on running the earlier build under the new name, and the deploy would succeed.
-func (r *resolution) warnOfOldChecksums(ctx context.Context) error {
-	if r.running == nil || !r.version.isRead || r.running.Version == r.result.Version {
+func (r *resolution) refuseOldChecksums(ctx context.Context) error {
+	hasRunAsItIs := r.intent.GetRollback() || r.intent.GetFrom() != ""
+	if r.running == nil || !r.version.isRead || r.running.Version == r.result.Version || hasRunAsItIs {
 		return nil
 	}
 	had, err := r.artifactsOf(ctx, r.running)
 	if fault.Is(err, fault.InvalidApp) {
 		return nil
 	}
+	if err != nil {
+		return err
+	}
 	names := map[revision.Use]string{}
 	for _, use := range had {
 		names[use.Identity()] = use.Name
 	}
-	tasks := map[string]bool{}
+	given := strings.ToLower(strings.Join(slices.Collect(maps.Values(r.intent.GetVars())), " "))
 	for _, use := range r.artifacts {
-		if was, isSame := names[use.Identity()]; isSame && use.Kind == revision.DownloadArtifact && was != use.Name {
-			tasks[use.By] = true
+		was, isSame := names[use.Identity()]
+		isMoved := isSame && use.Kind == revision.DownloadArtifact && use.Digest != "" && was != use.Name
+		if isMoved && !strings.Contains(given, use.Digest.Hex()) {
+			return fault.New(fault.InvalidArgument, "%s has a new address with this version, and still the checksum of the "+
+				"build that runs, so nodes would keep that build", use.By).
+				WithHint("Give the new build's checksum. If it really is the same file, say so with: --var sha256=%s", use.Digest.Hex())
 		}
 	}
-	if len(tasks) > 0 {
-		r.warn("The address of %s is new, and its checksum is not, so nodes keep the file that they have. "+
-			"If this version has another file, give its checksum too.", text.List(text.Keys(tasks)))
-	}
-	return err
+	return nil
 }
 
 // artifactsOf works them out from the revision itself, so it serves for one of any age, and of any project of the org.

@@ -10,8 +10,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-func again(r *rig.Rig, user string, p rig.Proposal, args ...string) rig.Result {
-	return r.Ctl(user, append([]string{"prepare", "--again", p.ID}, args...)...)
+func again(r *rig.Rig, p rig.Proposal, args ...string) rig.Result {
+	return r.Ctl("author", append([]string{"prepare", "--again", p.ID}, args...)...)
 }
 
 func preparedAgain(r *rig.Rig, p rig.Proposal, args ...string) rig.Proposal {
@@ -28,15 +28,15 @@ func TestAStaleOrExpiredChangeIsProposedAnew(t *testing.T) {
 	rejected := r.Prepare("shop", "--version", "4")
 	r.Ctl("reviewer", "reject", rejected.ID, "-m", "no").OK()
 	for state, p := range map[string]rig.Proposal{"pending": release, "rejected": rejected, "dispatched": first} {
-		again(r, "author", p).Exits(2, "is "+state+", and --again takes a stale or expired proposal")
+		again(r, p).Exits(2, "is "+state+", and --again takes a stale or expired proposal")
 	}
 
 	r.Deploy("shop", "--version", "2")
 	r.Wait(release).Exits(3, "[stale_revision]", "deployctl prepare --again "+release.ID)
 	r.Approve("reviewer", release).Exits(3, "deployctl prepare --again "+release.ID)
 	scenario.VisitAs(t, r, "author").Get("/proposals/"+release.ID).Is(t, http.StatusOK, "prepare --again "+release.ID)
-	again(r, "author", release, "blog").Exits(2, "is a proposal of project shop")
-	again(r, "author", release, "--var", "api_token=ghp_"+strings.Repeat("a1B2", 9)).Exits(2, "[looks_secret]")
+	again(r, release, "blog").Exits(2, "is a proposal of project shop")
+	again(r, release, "--var", "api_token=ghp_"+strings.Repeat("a1B2", 9)).Exits(2, "[looks_secret]")
 
 	// The build that went out meanwhile stays, since the tuning named none.
 	testkit.Contains(t, r.Reads(preparedAgain(r, tuning, "shop")), "Version 2 (carried", "tuned")
@@ -52,7 +52,7 @@ func TestAStaleOrExpiredChangeIsProposedAnew(t *testing.T) {
 	// A change that has failed stays dispatched, and comes again once it can no longer be retried.
 	bad := r.Prepare("shop", "--version", "bad")
 	r.Approve("reviewer", bad, "--wait").Exits(1, "rolled back")
-	again(r, "author", bad).Exits(2, "deployctl retry "+bad.ID)
+	again(r, bad).Exits(2, "deployctl retry "+bad.ID)
 	r.Repo.Commit("Change a file", testkit.Files{"shop/version": "v2"})
 	r.Ctl("author", "retry", bad.ID).Exits(3, "[stale_revision]", "deployctl prepare --again "+bad.ID)
 	testkit.Equal(t, "its version", preparedAgain(r, bad).Version, "bad")
@@ -67,10 +67,10 @@ func TestEachKindOfChangeComesAgainThroughItsChecks(t *testing.T) {
 	promotion, wide := r.Prepare("prod", "--from", "shop"), r.Proposal("admin", "prepare", "prod", "--from", "shop", "--all")
 	r.Exec("UPDATE proposals SET expires_at = now() WHERE state = 'pending'")
 	testkit.Contains(t, r.Reads(preparedAgain(r, promotion)), "promoted from shop", "Version 1")
-	again(r, "author", wide).Exits(4, "a placement can only narrow")
+	again(r, wide).Exits(4, "a placement can only narrow")
 
 	r.Deploy("shop", "--version", "2", "--var", "word=two")
-	again(r, "author", promotion).Exits(3, "shop no longer runs what was to be promoted")
+	again(r, promotion).Exits(3, "shop no longer runs what was to be promoted")
 
 	r.Repo.Commit("Change a file", testkit.Files{"shop/version": "v2"})
 	rollback, stop := r.Proposal("author", "rollback", "shop"), r.Proposal("author", "stop", "shop")
@@ -83,11 +83,11 @@ func TestEachKindOfChangeComesAgainThroughItsChecks(t *testing.T) {
 	dryRun := preparedAgain(r, pinned)
 	testkit.Equal(t, "the pinned commit", dryRun.Commit, pinned.Commit)
 	testkit.Contains(t, r.Reads(dryRun), ": check shop")
-	again(r, "author", rollback, "--version", "9").Exits(2, "is a rollback")
+	again(r, rollback, "--version", "9").Exits(2, "is a rollback")
 	back := r.Finish(preparedAgain(r, rollback))
 	testkit.Contains(t, r.Reads(back), "(a rollback)", "Version 1 (in place of 3)")
 	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\nv1 two\nv3 two\nv1 one\n")
 
 	r.Project("shop", "--allow-ref", "refs/tags/v*")
-	again(r, "author", pinned).Exits(3, "[ref_not_allowed]")
+	again(r, pinned).Exits(3, "[ref_not_allowed]")
 }

@@ -112,6 +112,8 @@ func TestAFailedTrainGoesBackInReverseAndCanBeRetried(t *testing.T) {
 	refused(t, err, fault.NotRunning, "nothing to roll back")
 
 	heal()
+	s.AddUser("dba", &deployv1.Grant{Role: deployv1.Role_ROLE_APPROVER, Project: "db"})
+	refused(t, retryTrain(s.Rig, "dba", train), fault.PermissionDenied)
 	thaw := scenario.Freeze(s.Rig, "edge")
 	refused(t, retryTrain(s.Rig, "author", train), fault.Frozen, "edge: ")
 	thaw()

@@ -134,7 +134,8 @@ tasks:
 	}
 	testkit.Contains(t, r.Reads(p), "Artifacts "+strings.Join(artifacts, " "))
 
-	r.Ctl("author", "prepare", "shop", "--version", "1.5").OK("The address of download:app is new, and its checksum is not")
+	r.Ctl("author", "prepare", "shop", "--version", "1.5").Exits(2, "download:app has a new address", "nodes would keep that build")
+	r.Prepare("shop", "--version", "1.5", "--var", "same="+checksum("node-1")+","+checksum("node-2"))
 
 	file := filepath.Join(r.Dir, "export")
 	r.Ctl("admin", "audit", "export", file).OK()

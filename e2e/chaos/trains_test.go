@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -94,13 +92,7 @@ func (cs *clients) launchTrain(stages []project) *deployv1.Train {
 // lockProject keeps the leader from beginning a project's turn.
 func (cs *clients) lockProject(p project) (unlock func()) {
 	cs.t.Helper()
-	conn, err := pgx.Connect(cs.t.Context(), cs.database)
-	testkit.Must(cs.t, err)
-	tx, err := conn.Begin(cs.t.Context())
-	testkit.Must(cs.t, err)
-	_, err = tx.Exec(cs.t.Context(), "SELECT FROM projects WHERE name = $1 FOR NO KEY UPDATE", p.name)
-	testkit.Must(cs.t, err)
-	return func() { testkit.Must(cs.t, conn.Close(cs.t.Context())) }
+	return testkit.Lock(cs.t, cs.database, "SELECT FROM projects WHERE name = '"+p.name+"' FOR NO KEY UPDATE")
 }
 
 func (cs *clients) killLeader() *member {

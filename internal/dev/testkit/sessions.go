@@ -30,3 +30,12 @@ func TakeAllSessions(t testing.TB, pooled string) (release func()) {
 		}
 	}
 }
+
+// Lock runs a statement in a transaction of its own, which keeps its locks until unlock is called.
+func Lock(t testing.TB, url, sql string) (unlock func()) {
+	t.Helper()
+	conn := connect(t, url)
+	_, err := conn.Exec(t.Context(), "BEGIN; "+sql)
+	Must(t, err)
+	return func() { Must(t, conn.Close(t.Context())) }
+}
