@@ -39,6 +39,7 @@ func owedNodes(ctx context.Context, q db.Reader, project int64) (owed []rollout.
 }
 
 func TestFindingWhoIsOwedDoesNotReadTheFleetForEachNode(t *testing.T) {
+	testkit.AtScale(t)
 	// For a much smaller fleet the planner finds a good plan however the query is put.
 	const nodes = 2000
 	for _, action := range []string{"apply", "stop"} {

@@ -15,6 +15,7 @@ UPDATE rollouts SET cause = 'rollback' WHERE id = 2;
 UPDATE proposals SET partial = true, succeeded_at = NULL WHERE id = '2'`
 
 func TestLoadingPastsDoesNotReadTheFleetForEachNode(t *testing.T) {
+	testkit.AtScale(t)
 	const nodes = 2000
 	fleet := fmt.Sprintf(leftBehind, nodes, "apply") + rolledBackWithTags
 	for statistics, script := range map[string]string{"no": fleet, "stale": "ANALYZE;" + fleet, "fresh": fleet + "; ANALYZE"} {

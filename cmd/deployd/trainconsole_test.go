@@ -115,7 +115,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	s.Deploy("db", "--var", "a=rival")
 	page = "/trains/" + s.AwaitTrain(overtaken, "stale").GetId()
 	offers(t, author.Get(page), "again")
-	anew, _ := trainOn(s.Rig, offers(t, submit(author, page, "action=again").Is(t, http.StatusOK, "web-v2", "db-v2"), "withdraw"))
+	anew, _ := trainOn(s.Rig, offers(t, submit(author, page, "action=again").Is(t, http.StatusOK, "web-v2", "rival"), "withdraw"))
 	testkit.Equal(t, "it is the stale one", anew.GetId() == overtaken.GetId(), false)
 
 	s.Ctl("admin", "grant", "add", "author", "break-glass").OK()

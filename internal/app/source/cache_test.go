@@ -106,6 +106,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 }
 
 func TestAHugeFileIsStreamedAndAHugeCommitIsKilled(t *testing.T) {
+	testkit.AtScale(t)
 	t.Parallel()
 	repo, req := served(t, testkit.Files{"zeros": strings.Repeat("0", 100<<20)})
 	git := Git{Dir: t.TempDir(), Memory: 32 << 20}

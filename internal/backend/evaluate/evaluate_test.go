@@ -72,6 +72,7 @@ tasks:
 }
 
 func TestARefusalNamesTheFileAndTheLimit(t *testing.T) {
+	testkit.AtScale(t)
 	const first = "tasks:\n- command: {run: ['true']}\n"
 	large := "vars: {s: " + strings.Repeat("x", 200_000) + "}\n"
 	reads := func(times int) string { return strings.Repeat("${{ vars.s }}", times) }

@@ -101,6 +101,14 @@ func Eventually(t testing.TB, what string, reached func() bool) {
 	}
 }
 
+// AtScale marks a test that needs a large input, or uses up a limit. make test runs it, and make test-fast does not.
+func AtScale(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a large input")
+	}
+}
+
 // Files maps paths to content. Content that starts with "#!" is executable, and "-> TARGET" is a link.
 type Files map[string]string
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math/bits"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +65,9 @@ func TestEveryCauseAgainstEveryCombinationOfStates(t *testing.T) {
 	}
 	for column, way := range ways {
 		for states := range 1 << len(bars) {
+			if testing.Short() && bits.OnesCount(uint(states)) > 3 {
+				continue
+			}
 			s := way
 			s.Now, s.ExpiresAt = noon, noon.Add(time.Hour)
 			var want []fault.Reason
