@@ -42,9 +42,10 @@ packages=$$($(3)) && \
 	echo "$$packages" | awk -F/ 'seen[$$NF]++' | xargs -r env $(GO_TEST) $(2)
 endef
 
+test-fast: export COUNTERSIGN_FAST := 1
 test-fast: ## unit tests, and whole installations in one process; no built binaries, and no race detector
 	@scripts/get postgres git ssh curl cc files grpcurl jq
-	$(call run-tests,tests,-short -p 4 -parallel 8,go list ./... | grep -v /e2e)
+	$(call run-tests,tests,-p 4 -parallel 8,go list ./... | grep -v /e2e)
 
 test: ## all tests that need no root, with the race detector
 	@scripts/get postgres git ssh curl cc files chromium grpcurl jq

@@ -104,10 +104,13 @@ func Eventually(t testing.TB, what string, reached func() bool) {
 // AtScale marks a test that needs a large input, or uses up a limit. make test runs it, and make test-fast does not.
 func AtScale(t testing.TB) {
 	t.Helper()
-	if testing.Short() {
+	if IsFast() {
 		t.Skip("it needs a large input")
 	}
 }
+
+// IsFast reports whether this is make test-fast. That does not use -short, with which property tests try fewer cases.
+func IsFast() bool { return os.Getenv("COUNTERSIGN_FAST") != "" }
 
 // Files maps paths to content. Content that starts with "#!" is executable, and "-> TARGET" is a link.
 type Files map[string]string

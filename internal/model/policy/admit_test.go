@@ -65,7 +65,7 @@ func TestEveryCauseAgainstEveryCombinationOfStates(t *testing.T) {
 	}
 	for column, way := range ways {
 		for states := range 1 << len(bars) {
-			if testing.Short() && bits.OnesCount(uint(states)) > 3 {
+			if testkit.IsFast() && bits.OnesCount(uint(states)) > 3 {
 				continue
 			}
 			s := way
