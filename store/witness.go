@@ -158,7 +158,7 @@ func (tx *Tx) NoteDivergence(ctx context.Context, node id.Node, witnessed int64,
 		return nil
 	}
 	tx.Record(ledger.Receipt{Kind: ledger.LogDiverged, Actor: ledger.Fleet, Subject: NodeSubject(n), Reason: fault.LogDiverged,
-		Summary: fmt.Sprintf("%s holds %s; changes are held", n.Name, evidence)})
+		Summary: fmt.Sprintf("%s has %s; changes are held", n.Name, evidence)})
 	return err
 }
 
