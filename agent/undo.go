@@ -103,6 +103,10 @@ func (r *run) planUndo(work *engine.Run) error {
 	work.Host.Site.NoStepBack = file != nil && remembered[r.memoryKey()].Back == "" && !work.Host.Site.HasRun
 	settled, _ := loadOrder(r.dir.settledFile(r.project)) // if it is damaged, only a rollback steps back
 	work.Undo.Revision, work.Undo.Before = r.digest, settled.digest
+	if work.Undo.First != nil {
+		// The undo takes the node back to that first. Or a retry of what is undone would pass for a step back.
+		work.Undo.Before = work.Undo.First.Before
+	}
 	work.Undo.Own = []string{r.dir.installedFile(r.project), r.dir.settledFile(r.project), r.dir.stoppedFile(r.project)}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/train"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/lanes"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -146,6 +147,9 @@ func (s *Service) proposeFromGit(ctx context.Context, project db.Project, read f
 		}
 		why := "the app's files are again those that were last deployed"
 		if deployed != rev.Release {
+			if inTrain, err := isLeftToATrain(ctx, tx, project, rev.Release); err != nil || inTrain {
+				return err
+			}
 			message := fmt.Sprintf("the app's files changed in git, at %s", text.ShortCommit(prepared.GetCommit()))
 			p, err := open(ctx, tx, ledger.Git, project, prepared, propose.Request{Message: message})
 			if err != nil {
@@ -161,6 +165,17 @@ func (s *Service) proposeFromGit(ctx context.Context, project db.Project, read f
 		}
 		return tx.NoteSeenRelease(ctx, project.ID, string(rev.Release))
 	})
+}
+
+// isLeftToATrain reports whether the project's latest train has this release. Proposed alone, it would run ahead of the
+// train's earlier stages, or after they have failed. A train that went stale or expired at the gate gives no answer.
+func isLeftToATrain(ctx context.Context, q db.Reader, project db.Project, release digest.Digest) (bool, error) {
+	member, itsRelease, err := releaseOf(ctx, q, func() (db.Proposal, error) { return q.LastMember(ctx, project.ID) })
+	if err != nil || itsRelease != release {
+		return false, err
+	}
+	row, err := q.GetTrain(ctx, *member.TrainID)
+	return row.State != train.Stale && row.State != train.Expired, err
 }
 
 // releaseOf returns the proposal that a query finds, if any, with its release.

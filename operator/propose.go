@@ -139,7 +139,7 @@ func open(
 	if prepared.GetWidening() != nil && !request.ByOrgAdmin {
 		return store.Proposal{}, refuseWidening(project, prepared)
 	}
-	p, err := propose.Open(ctx, tx, by, project, prepared, request)
+	p, err := propose.Open(ctx, tx, by, project, warnOfTrain(project, prepared, request), request)
 	if err != nil {
 		return p, err
 	}

@@ -43,7 +43,7 @@ func (a api) prepareTrainAgain(ctx context.Context, req *deployv1.PrepareTrainRe
 
 // refuseUnlessAMemberIsStaleOrExpired also passes a train that this has stopped half way, or keeps from being retried.
 func (a api) refuseUnlessAMemberIsStaleOrExpired(ctx context.Context, t store.Train) error {
-	notOver := fault.New(fault.InvalidArgument, "train %s is %s, and --again takes one with a stale or expired member", t.ID, t.State.Words()).
+	notOver := fault.New(fault.InvalidArgument, "train %s %s, and --again takes one with a stale or expired member", t.ID, t.State.Verb()).
 		WithHint("See what you can do with: deployctl show %s", t.ID)
 	if t.State == train.Running || t.State == train.RollingBack || t.State == train.Rejected {
 		return notOver

@@ -137,7 +137,9 @@ func (s *Service) retryMember(ctx context.Context, member store.Proposal) error 
 			err = startRetry(ctx, tx, ledger.Gate, p, owed[i].Try, fmt.Sprintf("another try, as train %s was retried", t.ID))
 		}
 		if err != nil && fault.From(err).Cause.Class() == fault.ClassRefused {
-			_, err = moveTrain(ctx, tx, ledger.Gate, t, t.Cancel(fmt.Sprintf("%s cannot be tried again: %v", owed[i], err)))
+			// The refusal's own words may quote a var, and a train's detail goes to chats.
+			why := fmt.Sprintf("%s cannot be tried again [%s]", owed[i], fault.From(err).Cause)
+			_, err = moveTrain(ctx, tx, ledger.Gate, t, t.Cancel(why))
 		}
 		return err
 	})

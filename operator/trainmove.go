@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -11,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/train"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -47,6 +50,20 @@ func addOvertakers(ctx context.Context, q db.Reader, trains []store.Train) error
 	return err
 }
 
+// warnOfTrain tells the approver what the change means beside a train that has taken its project.
+func warnOfTrain(project db.Project, prepared *deployv1.ReconcileRevision, request propose.Request) *deployv1.ReconcileRevision {
+	if project.TakenBy == nil {
+		return prepared
+	}
+	warning := "Train %s has this project, so this waits until that has ended. It goes stale if the train deploys here first."
+	if request.Exception != "" || prepared.GetIntent().GetRollback() {
+		warning = "Train %s has this project. Once this passes the gate, it CANCELS the train's remaining stages, even if a freeze holds it."
+	}
+	warned := proto.CloneOf(prepared)
+	warned.Review.Warnings = append([]string{fmt.Sprintf(warning, *project.TakenBy)}, prepared.GetReview().GetWarnings()...)
+	return warned
+}
+
 // moveTrain is the one way in which a locked train changes. It returns the train as it then is.
 func moveTrain(
 	ctx context.Context, tx *store.Tx, by ledger.Actor, t store.Train, next train.Position,
@@ -68,7 +85,7 @@ func moveTrain(
 	}
 	// The later stages of a failed train stay approved, for a retry.
 	if next.State.IsFinal() && t.CheckRetry() != nil {
-		why := fmt.Sprintf("its train %s ended as %s", t.ID, next.State.Words())
+		why := fmt.Sprintf("its train %s %s", t.ID, next.State.Verb())
 		if err := endOpenMembers(ctx, tx, by, t, next.State.Reason(), why); err != nil {
 			return t, err
 		}

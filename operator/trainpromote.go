@@ -33,7 +33,7 @@ func (a api) promoteTrain(
 		return wanted, fault.New(fault.InvalidArgument, "train %s has another shape: %s", from, shapeOf(source.Train)).
 			WithHint("Name one project for each of its members, in the same stages and the same order.")
 	case source.State != train.Succeeded:
-		return wanted, fault.New(fault.NotPromoted, "train %s is %s, and only one that has succeeded is promoted", from, source.State.Words())
+		return wanted, fault.New(fault.NotPromoted, "train %s %s, and only one that has succeeded is promoted", from, source.State.Verb())
 	}
 	for i, there := range source.Proposals {
 		if intents[i].GetFrom() != "" {

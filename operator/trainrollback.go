@@ -54,8 +54,8 @@ func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) pre
 		if store.IsMissing(err) || (err == nil && earlier.Kind == revision.Stop) {
 			stop := &deployv1.ReconcileIntent{Org: project.Org, Project: project.Name, Kind: deployv1.Kind_KIND_STOP}
 			prepared, err := a.reconciler.Prepare(ctx, stop)
-			return prepared, withHint(err, "It did not run before the train, so to go back is to stop it. "+
-				"Roll the other projects back one by one, with: deployctl rollback PROJECT")
+			return prepared, withHint(err, "It did not run before the train, so to go back is to stop it. Take the projects one by one, "+
+				"with deployctl rollback PROJECT or, for one like this, deployctl stop PROJECT.")
 		}
 		if err != nil {
 			return nil, err

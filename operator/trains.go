@@ -189,7 +189,7 @@ func refuseIfEnded(t store.Train) error {
 	if t.Row.StartedAt == nil {
 		reason = t.State.Reason()
 	}
-	return fault.New(reason, "train %s has already ended: it is %s", t.ID, t.State.Words()).
+	return fault.New(reason, "train %s has already ended: it %s", t.ID, t.State.Verb()).
 		WithHint("See how with: deployctl show %s", t.ID)
 }
 

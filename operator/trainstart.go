@@ -32,6 +32,9 @@ func startTrain(
 	for _, m := range t.Members {
 		p := t.ProposalOf(m)
 		if err := admitMember(ctx, tx, m, p, checked[m.Proposal]); err != nil {
+			if fault.Is(err, fault.Superseded) {
+				err = withHint(err, "Prepare a new train.")
+			}
 			return aboutSeenMember(ctx, p, err)
 		}
 	}

@@ -124,8 +124,8 @@ func mayRetryTrain(c call.Caller, t store.Train) error {
 	}
 	for _, m := range t.Members {
 		if m.IsDispatched() && !m.Succeeded && maySteer(c, t.ProposalOf(m), "retry") != nil {
-			return fault.New(fault.PermissionDenied, "a retry of %s would run %s again, which only its requester, "+
-				"or an approver or admin of its project, can ask for", t.ID, m.Proposal)
+			return fault.New(fault.PermissionDenied, "a retry of %s would run a member in stage %d again, which only its requester, "+
+				"or an approver or admin of its project, can ask for", t.ID, m.Stage)
 		}
 	}
 	return t.CheckRetry()

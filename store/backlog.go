@@ -80,6 +80,7 @@ func unsettledOf(row db.UnsettledRunsRow) rollout.Unsettled {
 			UnknownDigest: row.UnknownDigest, UnknownGeneration: row.UnknownGeneration,
 		},
 		Suspended: row.Hold != "", UpkeepFailedAt: row.UpkeepFailedAt,
+		Train: rollout.TrainPlace{Stage: row.Stage, GoesBack: !row.OwnSucceeded, StagesOwed: row.StagesOwed},
 	}
 	u.Run.Node = rollout.Node{LinkedAt: row.LinkedAt, Cordoned: row.Cordoned, OtherPool: row.OtherPool}
 	return u

@@ -83,6 +83,7 @@ func memberOf(of db.Train, row db.TrainMembersRow, rollouts []db.Rollout) train.
 		Proposal: p.ID, Project: row.Project.Name, Stage: int(p.Stage), Job: p.Kind == revision.Job,
 		Pending: p.State == db.ProposalStatePending, Closed: p.ClosedBy != "",
 		Succeeded: p.SucceededAt != nil, Idle: p.Kind == revision.Check,
+		RanBefore: row.RanBefore, OwesNodes: row.OwesNodes, Drained: row.Drained,
 	}
 	if p.ClosedAt != nil && p.State != db.ProposalStateDispatched {
 		m.Dropped, m.DroppedDetail = fault.Reason(p.Reason), p.Detail

@@ -120,6 +120,7 @@ func TestAFailedTrainGoesBackInReverseAndCanBeRetried(t *testing.T) {
 	testkit.Must(t, retryTrain(s.Rig, "author", train))
 	s.AwaitTrain(train, "succeeded")
 	s.Happened("db-v2, api-v2, web-v2, edge-v2")
+	testkit.Equal(t, "the retry undid its own rollback", strings.Contains(s.Show(db).Rollout.Runs[0].Detail, "undid"), false)
 	refused(t, retryTrain(s.Rig, "author", train), fault.NothingToRetry)
 
 	back, err := rollBackTrain(s.Rig, train)
@@ -238,7 +239,7 @@ func TestATrainEndsWithItsMembers(t *testing.T) {
 	again := &deployv1.Train{Id: s.Proposal("author", "prepare", "--again", train.GetId()).ID}
 	approveAndAwait(s.Rig, s.ShowTrain(again), "succeeded")
 	s.Happened("db-v1, api-v1")
-	s.Ctl("author", "prepare", "--again", again.GetId()).Exits(2, "is succeeded")
+	s.Ctl("author", "prepare", "--again", again.GetId()).Exits(2, "has succeeded")
 
 	// One that goes stale on the way has failed.
 	letGo := s.Mark("hold-db-v2")
@@ -257,6 +258,7 @@ func TestATrainEndsWithItsMembers(t *testing.T) {
 	s.Release("v3", nil)
 	urgent := s.Prepare("api", "--break-glass", "-m", "checkout is down")
 	testkit.Contains(t, s.AwaitTrain(train, "canceled").GetDetail(), urgent.ID)
+	testkit.Contains(t, s.Reads(urgent), "CANCELS the train's remaining stages")
 	letGo()
 	s.Wait(urgent).OK()
 	s.Wait(rig.Member(train, "db")).OK()
@@ -296,4 +298,44 @@ func TestATrainIsPromotedWholeAndOnlyWhileItRuns(t *testing.T) {
 	testkit.Must(t, err)
 	approveAndAwait(s.Rig, back, "succeeded")
 	s.Happened("api-v2, stop-api-v1, stop-db-v1")
+}
+
+func TestPollingLeavesATrainsReleaseToTheTrain(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "api", "web")
+	s.Deployed("api web")
+	s.Release("v2", map[string]string{"api": "before: [{command: {run: 'true'}}]"})
+	s.Mark("sick-api-v2")
+	train := s.AwaitTrain(s.LaunchTrain("api web"), "failed")
+	testkit.Contains(t, train.GetDetail(), "NOT UNDONE: the before tasks of api")
+
+	s.Project("web", "--poll", "1s")
+	polls := map[string]bool{}
+	testkit.Eventually(t, "git has been asked twice", func() bool {
+		polls[s.Query("SELECT look_at FROM projects WHERE name = 'web'")] = true
+		return len(polls) > 3
+	})
+	next := s.Repo.Commit("Mend the web", testkit.Files{"web/index": "mended"})
+	scenario.AwaitProposalOf(s.Rig, next)
+	testkit.Equal(t, "what git has proposed", s.Query("SELECT string_agg(commit, ' ') FROM proposals WHERE requester = 'system:git'"), next)
+}
+
+func TestANodeThatWasAwayCatchesUpInTheTrainsOrder(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 2}, "api", "db")
+	s.Deployed("db api")
+	s.Ctl("admin", "node", "cordon", "node-2").OK()
+	s.Release("v2", nil)
+	train := s.AwaitTrain(s.LaunchTrain("db api"), "succeeded")
+	s.Happened("db-v2, api-v2")
+
+	s.Ctl("admin", "node", "uncordon", "node-2").OK()
+	testkit.Eventually(t, "both have caught up", func() bool {
+		return s.Query("SELECT count(*) FROM rollouts WHERE cause = 'catch_up' AND state = 'succeeded'") == "2"
+	})
+	var order []string
+	for _, r := range s.Receipts(&deployv1.ReceiptFilter{ProposalId: train.GetId(), Kind: "rollout.started,rollout.succeeded"}) {
+		if r.GetCause() == deployv1.Cause_CAUSE_CATCH_UP {
+			order = append(order, r.GetProject())
+		}
+	}
+	testkit.Equal(t, "the catch-ups' beginnings and ends", strings.Join(order, " "), "db db api api")
 }

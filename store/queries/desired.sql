@@ -62,6 +62,14 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
                  WHERE tried.node_id = nodes.id AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
                    AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                         FROM rollouts again WHERE again.id = tried.rollout_id)), 'epoch')::timestamptz AS upkeep_failed_at,
+       -- The stages of its proposal's train that this node has yet to catch up with.
+       own.stage, (own.succeeded_at IS NOT NULL)::boolean AS own_succeeded,
+       (CASE WHEN own.train_id IS NULL THEN '{}' ELSE array(
+           SELECT other.stage FROM proposals other
+           JOIN desired_state its ON its.project_id = other.project_id AND its.node_id = runs.node_id
+           JOIN runs owed ON owed.id = its.run_id JOIN rollouts origin ON origin.id = owed.rollout_id
+           WHERE other.train_id = own.train_id AND origin.proposal_id = other.id AND (owed.action = 'apply' OR owed.undo)
+             AND (owed.reported IS DISTINCT FROM 'succeeded' OR owed.reverted)) END)::integer[] AS stages_owed,
        coalesce(report.phase::text, '')::text AS report_phase,
        coalesce(report.installed_at, 'epoch')::timestamptz AS report_installed_at,
        coalesce(report.dispatched_at, 'epoch')::timestamptz AS report_dispatched_at,
@@ -73,6 +81,7 @@ JOIN rollouts ON rollouts.id = runs.rollout_id
 JOIN projects ON projects.id = desired_state.project_id
 JOIN nodes ON nodes.id = runs.node_id
 JOIN proposals carried ON carried.id = runs.proposal_id
+JOIN proposals own ON own.id = rollouts.proposal_id
 LEFT JOIN LATERAL (
     SELECT phase, installed_at, dispatched_at, unknown_digest, unknown_generation FROM installs
     WHERE installs.project_id = projects.id AND installs.node_id = nodes.id AND installs.project = projects.name LIMIT 1

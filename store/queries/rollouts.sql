@@ -13,7 +13,10 @@ ORDER BY id;
 -- name: ListRollouts :many
 SELECT sqlc.embed(rollouts), sqlc.embed(proposals), sqlc.embed(projects),
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND NOT proposals.in_doubt AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
-           OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))))::boolean AS undoes
+           OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))
+           -- A train can fail a member after nodes have caught up with its success.
+           AND (proposals.train_id IS NULL OR EXISTS (
+               SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback' AND back.id < rollouts.id))))::boolean AS undoes
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
 WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
   AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))

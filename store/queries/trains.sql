@@ -18,8 +18,22 @@ ORDER BY trains.position DESC LIMIT @page_size;
 -- name: TrainMembers :many
 -- In the order that their train's digest covers.
 SELECT sqlc.embed(proposals), sqlc.embed(projects),
-       EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id) AS has_runs
+       EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id) AS has_runs,
+       coalesce(failure.ran_before, false)::boolean AS ran_before, coalesce(failure.owes_nodes, false)::boolean AS owes_nodes,
+       coalesce(failure.drained, false)::boolean AS drained
 FROM proposals JOIN projects ON projects.id = proposals.project_id
+-- This reads all of a member's runs, so only once it has failed.
+LEFT JOIN LATERAL (
+    SELECT EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+                   WHERE rollouts.proposal_id = proposals.id AND runs.action = 'before' AND runs.started_at IS NOT NULL
+                     AND NOT runs.dry_run AND NOT runs.untouched) AS ran_before,
+           EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN desired_state ON desired_state.run_id = runs.id
+                   WHERE rollouts.proposal_id = proposals.id AND rollouts.cause = 'rollback' AND runs.state = 'skipped') AS owes_nodes,
+           EXISTS (SELECT FROM drained_nodes WHERE drained_nodes.project_id = projects.id) AS drained
+    WHERE proposals.succeeded_at IS NULL
+      AND EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND rollouts.state = 'failed')
+      AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND rollouts.ended_at IS NULL)
+) failure ON true
 WHERE proposals.train_id = ANY (@trains::text[]) ORDER BY proposals.position;
 
 -- name: LockTrainProjects :exec
@@ -69,3 +83,6 @@ SELECT id FROM rollouts WHERE proposal_id = $1 AND cause <> 'rollback' ORDER BY 
 SELECT earlier.* FROM proposals JOIN proposals earlier ON earlier.project_id = proposals.project_id
 WHERE proposals.id = $1 AND earlier.succeeded_at IS NOT NULL AND earlier.closed_at < proposals.closed_at
 ORDER BY earlier.closed_at DESC LIMIT 1;
+
+-- name: LastMember :one
+SELECT * FROM proposals WHERE project_id = $1 AND train_id IS NOT NULL ORDER BY position DESC LIMIT 1;

@@ -83,6 +83,7 @@ type Reader interface {
 	LastAppliedPlan(ctx context.Context, projectID int64) (Proposal, error)
 	LastApply(ctx context.Context, projectID int64) (Proposal, error)
 	LastChanges(ctx context.Context, nodes []string) ([]LastChangesRow, error)
+	LastMember(ctx context.Context, projectID int64) (Proposal, error)
 	LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error)
 	LastSucceeded(ctx context.Context, projectID int64) (Proposal, error)
 	LastSucceededApply(ctx context.Context, projectID int64) (Proposal, error)

@@ -71,6 +71,54 @@ func (q *Queries) HoldTrain(ctx context.Context, iD id.Train, heldReason string,
 	return err
 }
 
+const lastMember = `-- name: LastMember :one
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND train_id IS NOT NULL ORDER BY position DESC LIMIT 1
+`
+
+func (q *Queries) LastMember(ctx context.Context, projectID int64) (Proposal, error) {
+	row := q.db.QueryRow(ctx, lastMember, projectID)
+	var i Proposal
+	err := row.Scan(
+		&i.ID,
+		&i.Position,
+		&i.ProjectID,
+		&i.Kind,
+		&i.State,
+		&i.Digest,
+		&i.Commit,
+		&i.Nodes,
+		&i.Intent,
+		&i.Requester,
+		&i.Message,
+		&i.Change,
+		&i.Requirement,
+		&i.ApprovalsRequired,
+		&i.Exception,
+		&i.ReviewedBy,
+		&i.NotBefore,
+		&i.Approvers,
+		&i.Since,
+		&i.Reason,
+		&i.Detail,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.ClosedAt,
+		&i.CarriedVars,
+		&i.CarriedPlacement,
+		&i.Follows,
+		&i.Partial,
+		&i.SucceededAt,
+		&i.ClosedBy,
+		&i.ByOrgAdmin,
+		&i.InDoubt,
+		&i.Version,
+		&i.Artifacts,
+		&i.TrainID,
+		&i.Stage,
+	)
+	return i, err
+}
+
 const listTrains = `-- name: ListTrains :many
 SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at FROM trains
 WHERE trains.org = $1 AND ($2::bigint = 0 OR trains.position < $2) AND EXISTS (
@@ -290,18 +338,35 @@ func (q *Queries) TakeBases(ctx context.Context, argTrain string) error {
 
 const trainMembers = `-- name: TrainMembers :many
 SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository,
-       EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id) AS has_runs
+       EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id) AS has_runs,
+       coalesce(failure.ran_before, false)::boolean AS ran_before, coalesce(failure.owes_nodes, false)::boolean AS owes_nodes,
+       coalesce(failure.drained, false)::boolean AS drained
 FROM proposals JOIN projects ON projects.id = proposals.project_id
+LEFT JOIN LATERAL (
+    SELECT EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+                   WHERE rollouts.proposal_id = proposals.id AND runs.action = 'before' AND runs.started_at IS NOT NULL
+                     AND NOT runs.dry_run AND NOT runs.untouched) AS ran_before,
+           EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN desired_state ON desired_state.run_id = runs.id
+                   WHERE rollouts.proposal_id = proposals.id AND rollouts.cause = 'rollback' AND runs.state = 'skipped') AS owes_nodes,
+           EXISTS (SELECT FROM drained_nodes WHERE drained_nodes.project_id = projects.id) AS drained
+    WHERE proposals.succeeded_at IS NULL
+      AND EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND rollouts.state = 'failed')
+      AND NOT EXISTS (SELECT FROM rollouts WHERE rollouts.proposal_id = proposals.id AND rollouts.ended_at IS NULL)
+) failure ON true
 WHERE proposals.train_id = ANY ($1::text[]) ORDER BY proposals.position
 `
 
 type TrainMembersRow struct {
-	Proposal Proposal
-	Project  Project
-	HasRuns  bool
+	Proposal  Proposal
+	Project   Project
+	HasRuns   bool
+	RanBefore bool
+	OwesNodes bool
+	Drained   bool
 }
 
 // In the order that their train's digest covers.
+// This reads all of a member's runs, so only once it has failed.
 func (q *Queries) TrainMembers(ctx context.Context, trains []string) ([]TrainMembersRow, error) {
 	rows, err := q.db.Query(ctx, trainMembers, trains)
 	if err != nil {
@@ -384,6 +449,9 @@ func (q *Queries) TrainMembers(ctx context.Context, trains []string) ([]TrainMem
 			&i.Project.ForgeAPI,
 			&i.Project.ForgeRepository,
 			&i.HasRuns,
+			&i.RanBefore,
+			&i.OwesNodes,
+			&i.Drained,
 		); err != nil {
 			return nil, err
 		}

@@ -71,6 +71,23 @@ type Unsettled struct {
 	// UpkeepFailedAt is when a catch-up or a repair last ended on the node without success.
 	// Those from before the node last began or ended a hold do not count, as it may have refused them for that.
 	UpkeepFailedAt time.Time
+	Train          TrainPlace
+}
+
+// TrainPlace is where a node's catch-up stands in the train of its proposal. It is zero if there is none.
+type TrainPlace struct {
+	Stage int32
+	// GoesBack is set if the catch-up is that of a rollback.
+	GoesBack bool
+	// StagesOwed are those of the train that the node has yet to catch up with.
+	StagesOwed []int32
+}
+
+// mustWait keeps a node to the order in which the train went, forward or back.
+func (p TrainPlace) mustWait() bool {
+	return slices.ContainsFunc(p.StagesOwed, func(other int32) bool {
+		return (p.GoesBack && other > p.Stage) || (!p.GoesBack && other < p.Stage)
+	})
 }
 
 // Origin is the rollout that made a run desired.
@@ -146,6 +163,8 @@ func (b Backlog) isDue(u Unsettled) bool {
 	backsOff := u.UpkeepFailedAt.After(node.LinkedAt) && b.Now.Sub(u.UpkeepFailedAt) < upkeepBackoff
 	switch {
 	case b.InDoubt, !u.Carried.Dispatched, outOfService, backsOff, u.mayBeAhead():
+		return false
+	case u.Train.mustWait() && (u.Run.Reverted || u.Run.State == RunSkipped):
 		return false
 	case u.Run.Reverted:
 		// Part of a deploy cannot bring back a node that has lost the rest.

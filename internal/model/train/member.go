@@ -33,6 +33,10 @@ type Member struct {
 	Idle bool
 	// Irreversible is set if a failure of its own would not be rolled back either.
 	Irreversible bool
+
+	// These are what its failure and its rollback have left: the effect of its before tasks,
+	// nodes that the rollback could not reach, and nodes that are out of service.
+	RanBefore, OwesNodes, Drained bool
 }
 
 // IsOpen reports whether it is still at the gate.

@@ -129,6 +129,9 @@ func (t Train) describeOutcome() (words string) {
 		members []Member
 	}{
 		{"; rolled back: ", back},
+		{"; NOT UNDONE: the before tasks of ", t.where(func(m Member) bool { return m.RanBefore })},
+		{"; STILL TO GO BACK, on nodes that were away: ", t.where(func(m Member) bool { return m.OwesNodes })},
+		{"; STILL DRAINED: nodes of ", t.where(func(m Member) bool { return m.Drained })},
 		{"; not rolled back: ", t.where(Member.mayBeOnNodes)},
 		{"; not started: ", t.where(func(m Member) bool { return !m.IsDispatched() })},
 	} {

@@ -24,7 +24,7 @@ func (t Train) Cancel(why string) Position { return t.moveTo(Canceled, why+t.des
 // CheckRetry says why the train cannot be tried again, as far as its members' states tell.
 func (t Train) CheckRetry() error {
 	if t.State != Failed && t.State != Paused {
-		return fault.New(fault.NothingToRetry, "train %s is %s, and only one that has failed or is paused can be retried", t.ID, t.State.Words()).
+		return fault.New(fault.NothingToRetry, "train %s %s, and only one that has failed or is paused can be retried", t.ID, t.State.Verb()).
 			WithHint("See where it stands with: deployctl show %s", t.ID)
 	}
 	const anew = "Prepare the train again."
@@ -33,7 +33,7 @@ func (t Train) CheckRetry() error {
 		case m.Closed:
 			return fault.New(fault.Closed, "train %s was closed", t.ID).WithHint(anew)
 		case m.isDropped():
-			return fault.New(m.Dropped, "%s, a member in stage %d, has ended: %s", m.Proposal, m.Stage, m.DroppedDetail).WithHint(anew)
+			return fault.New(m.Dropped, "a member in stage %d has ended [%s]", m.Stage, m.Dropped).WithHint(anew)
 		}
 	}
 	return nil
@@ -44,7 +44,7 @@ func (t Train) CheckRetry() error {
 func (t Train) ToReverse() (stages [][]Member, err error) {
 	if t.State == Running || t.State == RollingBack {
 		return nil, fault.New(fault.RolloutInProgress,
-			"train %s is %s, so it is not known yet what there is to roll back", t.ID, t.State.Words()).
+			"train %s %s, so it is not known yet what there is to roll back", t.ID, t.State.Verb()).
 			WithHint("Wait for its end, or stop it with: deployctl cancel %s", t.ID)
 	}
 	for stage := t.Stages(); stage > 0; stage-- {
@@ -67,6 +67,18 @@ func (s State) Words() string {
 	return string(s)
 }
 
+// Verb returns what follows "the train" in a sentence, such as "has failed".
+func (s State) Verb() string {
+	switch s {
+	case Succeeded, Failed, Expired:
+		return "has " + string(s)
+	case Canceled, Rejected, Withdrawn:
+		return "was " + string(s)
+	default:
+		return "is " + s.Words()
+	}
+}
+
 // HasTurn reports whether the members of a stage may be dispatched, or tried again, now.
 func (p Position) HasTurn(stage int) bool { return p.State == Running && p.Stage == stage }
 
@@ -76,7 +88,7 @@ func (p Position) RefuseOutOfTurn(train id.Train, stage int, resumes bool) error
 	if p.HasTurn(stage) || p.State == Succeeded || (resumes && p.State != RollingBack) {
 		return nil
 	}
-	words := fmt.Sprintf("it goes with train %s, which is %s", train, p.State.Words())
+	words := fmt.Sprintf("it goes with train %s, which %s", train, p.State.Verb())
 	switch p.State {
 	case Running:
 		words = fmt.Sprintf("it is in stage %d of train %s, which is at stage %d", stage, train, p.Stage)

@@ -37,6 +37,7 @@ var conditions = map[string]Member{
 	"undoing":   {Try: try(rollout.Failed), Rollback: try(rollout.Running)},
 	"undone":    {Try: try(rollout.Failed), Rollback: try(rollout.Succeeded)},
 	"closed":    {Try: try(rollout.Failed), Rollback: try(rollout.Succeeded), Closed: true},
+	"remains":   {Try: try(rollout.Failed), Rollback: try(rollout.Succeeded), RanBefore: true, OwesNodes: true, Drained: true},
 	"broken":    {Try: try(rollout.Failed), Rollback: try(rollout.Failed)},
 }
 
@@ -92,6 +93,8 @@ func TestWhereMembersPutATrain(t *testing.T) {
 		{RollingBack, "done,done done undone", RollingBack, "why", "c"},
 		{RollingBack, "done,done undone closed expired", RollingBack, "why", "a, b"},
 		{RollingBack, "undone idle untouched approved", Failed, "why; rolled back: a; not started: d", ""},
+		{RollingBack, "remains undone", Failed, "why; rolled back: b, a; NOT UNDONE: the before tasks of a; " +
+			"STILL TO GO BACK, on nodes that were away: a; STILL DRAINED: nodes of a", ""},
 		{RollingBack, "done broken,undoing", RollingBack, "why", ""},
 		{RollingBack, "done broken,undone", Failed, "why; THE ROLLBACK FAILED at b (p-b); rolled back: c; not rolled back: a, b", ""},
 		{RollingBack, "done lasting undone", Failed, "why; THE ROLLBACK FAILED at b (p-b); rolled back: c; not rolled back: a, b", ""},
