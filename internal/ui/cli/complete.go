@@ -50,7 +50,10 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 			if last := len(words) - 1; len(args) <= last || (last >= 0 && strings.HasSuffix(words[last], "...")) {
 				word = strings.Trim(words[min(len(args), last)], "[].")
 			}
-			return a.argument(cmd, word)(cmd, args, typed)
+			offered, directive := a.argument(cmd, word)(cmd, args, typed)
+			// An argument that repeats takes each value once.
+			given := args[min(len(args), max(0, len(words)-1)):]
+			return slices.DeleteFunc(offered, func(choice string) bool { return slices.Contains(given, choice) }), directive
 		}
 	}
 	for _, child := range cmd.Commands() {
