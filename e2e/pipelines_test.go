@@ -139,6 +139,8 @@ func TestTheGitHubActionPlansAndPreparesAsItsJob(t *testing.T) {
 		runAction(t, env, nil, inputs).Exits(2, cause)
 	}
 	runAction(t, env, pull, prepare).Exits(2, "does not take a pull request's commit")
+	runAction(t, []string{"ACTIONS_ID_TOKEN_REQUEST_URL=", pathWithDeployctl(t)}, nil, prepare).
+		Exits(4, "countersign: this job has no token", "id-token: write")
 	testkit.Equal(t, "proposals", r.Query("SELECT count(*) FROM proposals"), "0")
 
 	planned := runAction(t, env, pull, prepare.with(settings{"command": "plan", "projects": "shop@1.4.2,nowhere prod"}))
@@ -150,7 +152,7 @@ func TestTheGitHubActionPlansAndPreparesAsItsJob(t *testing.T) {
 
 	// It ends though nobody has approved.
 	job := runAction(t, env, nil, download.with(settings{
-		"version": "1.4.2", "message": shellBait, "vars": "word=two words\n\nbait=" + shellBait,
+		"version": "1.4.2", "message": shellBait, "vars": "word=two words\r\n\r\nbait=" + shellBait,
 	}))
 	p := rig.Proposal{ID: job.outputs["id"], Digest: job.outputs["digest"]}
 	testkit.Equal(t, "the job's log", job.OK(), "Proposed "+p.ID+": "+job.outputs["url"]+"\n")
@@ -164,7 +166,7 @@ func TestTheGitHubActionPlansAndPreparesAsItsJob(t *testing.T) {
 	job.Exits(5, "still_waiting")
 	testkit.Contains(t, r.Reads(rig.Proposal{ID: job.outputs["id"]}), "apply prod", built, "1.4.2")
 
-	job = runAction(t, env, nil, prepare.with(settings{"projects": "shop@2\nprod@2"}))
+	job = runAction(t, env, nil, prepare.with(settings{"projects": "shop@2\r\nprod@2"}))
 	job.OK("Proposed tr-")
 	testkit.Equal(t, "the train's link", job.outputs["url"], r.Server.URL+"/trains/"+job.outputs["id"])
 	r.Ctl("reviewer", "approve", job.outputs["id"], "--digest", job.outputs["digest"]).OK()
@@ -205,6 +207,13 @@ func TestTheGitLabTemplatePlansAndPreparesAsItsJob(t *testing.T) {
 		"DEPLOY_SERVER": r.Server.URL, "COUNTERSIGN_PROJECTS": "shop", "CI_COMMIT_SHA": built,
 		"COUNTERSIGN_DOWNLOAD_URL": url + "/", "COUNTERSIGN_DOWNLOAD_VERSION": "1.0.0", "COUNTERSIGN_SHA256": strings.ToUpper(sum),
 	}
+
+	tokenless := []string{
+		"GITHUB_OUTPUT=", "ACTIONS_ID_TOKEN_REQUEST_URL=", pathWithDeployctl(t),
+		"DEPLOY_SERVER=" + r.Server.URL, "COUNTERSIGN_PROJECTS=shop", "COUNTERSIGN_COMMAND=prepare",
+	}
+	runJob(t, t.TempDir(), tokenless, "bash", jobs[".countersign"].Script[0]).
+		Exits(4, "countersign: this job has no token", "id_tokens")
 
 	planned := run(".countersign-plan", variables.with(settings{"CI_MERGE_REQUEST_IID": "3"}))
 	planned.OK("Plan for `shop`")

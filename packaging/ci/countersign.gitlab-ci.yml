@@ -31,7 +31,7 @@
 
       fail() {
         echo "countersign: $1" >&2
-        exit 2
+        exit "${2:-2}"
       }
 
       check_sha256() {
@@ -69,6 +69,18 @@
         check_sha256 "$work/archive" "$archive"
         tar -xzf "$work/archive" -C "$work" deployctl
         deployctl=$work/deployctl
+      }
+
+      # need_token exits as deployctl does when nobody is signed in.
+      need_token() {
+        [ -z "${DEPLOY_ID_TOKEN:-}${ACTIONS_ID_TOKEN_REQUEST_URL:-}" ] || return 0
+        [ -z "${GITHUB_OUTPUT:-}" ] || fail "this job has no token. Give it permissions: {id-token: write}" 4
+        fail "this job has no token. Give it id_tokens: {DEPLOY_ID_TOKEN: {aud: \"$DEPLOY_SERVER\"}}" 4
+      }
+
+      # without_cr prints an input of several lines, which may end in CRLF.
+      without_cr() {
+        printf '%s\n' "$1" | sed "s/$(printf '\r')\$//"
       }
 
       # choose_ref takes the job's own ref, unless it is told where the release comes from.
@@ -147,17 +159,19 @@
       (
         set -efu
         [ -n "${DEPLOY_SERVER:-}" ] || fail "no server was given"
-        [ -n "$(printf %s "${COUNTERSIGN_PROJECTS:-}" | tr -d ', \t\n')" ] || fail "no project was given"
+        COUNTERSIGN_PROJECTS=$(without_cr "${COUNTERSIGN_PROJECTS:-}")
+        [ -n "$(printf %s "$COUNTERSIGN_PROJECTS" | tr -d ', \t\n')" ] || fail "no project was given"
         case ${COUNTERSIGN_COMMAND:-} in
         plan | prepare) ;;
         *) fail "the command must be plan or prepare" ;;
         esac
         [ -n "${GITHUB_OUTPUT:-}" ] || : >countersign.env
         choose_ref
+        need_token
         work=$(mktemp -d "${RUNNER_TEMP:-${TMPDIR:-/tmp}}/countersign.XXXXXX")
         trap 'rm -rf "$work"' EXIT
         if [ -n "${COUNTERSIGN_DOWNLOAD_URL:-}" ]; then download_deployctl; else find_deployctl; fi
-        printf '%s\n' "${COUNTERSIGN_VARS:-}" >"$work/vars"
+        without_cr "${COUNTERSIGN_VARS:-}" >"$work/vars"
         # A runner may have someone's token, which deployctl would prefer to the job's.
         unset DEPLOY_TOKEN DEPLOY_CONTEXT
         export DEPLOY_CONFIG="$work/none.yaml"
