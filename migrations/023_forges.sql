@@ -41,8 +41,9 @@ CREATE TABLE pull_requests (
     -- The head commit that a requester last asked a plan for, and how often anyone has asked.
     asked_head  text NOT NULL DEFAULT '',
     asks        bigint NOT NULL DEFAULT 0,
-    -- The head whose changed files were read, whether the app's are among them, and when to read them once more.
-    listed_head text NOT NULL DEFAULT '',
+    -- A hash of the head, the base branch and the app's paths when the changed files were read. Then whether the app's
+    -- are among them, and when to read them once more.
+    listed_for  text NOT NULL DEFAULT '',
     touches     boolean NOT NULL DEFAULT false,
     relist_at   timestamptz,
     -- What the comment is to say, and all that this was worked out from.

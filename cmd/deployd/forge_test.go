@@ -18,7 +18,7 @@ import (
 )
 
 func TestAnAdminSetsAProjectsForge(t *testing.T) {
-	r, f := shop(t, rig.Options{}), mock.NewForge(t)
+	r, f := shop(t, rig.Options{Nodes: 1}), mock.NewForge(t)
 	set := func(user string, flags ...string) rig.Result {
 		return r.Ctl(user, append([]string{"project", "set", "shop"}, flags...)...)
 	}
@@ -26,6 +26,11 @@ func TestAnAdminSetsAProjectsForge(t *testing.T) {
 	set("admin", "--forge", "gitlab").Exits(2, "is a folder", "--forge-api")
 	set("admin", "--forge-repo", "acme/apps").Exits(2, "has no forge")
 	r.Run("token", rig.Deployctl, "credential", "set", "shop", "forge").Exits(2, "has no forge")
+	set("admin", "--forge", "none", "--forge-api", f.URL).Exits(2, "can have no API")
+	openPull(r.Repo, testkit.Files{"shop/version": "v2"})
+	unposted := r.Ctl("author", "plan", "shop", "--ref", pullRef, "--comment").
+		Exits(2, "has no forge", ": deployctl project set shop --forge github\n")
+	testkit.Equal(t, "what is printed before the refusal", unposted.Stdout, "")
 	flags := []string{"--repo", f.URL + "/acme/apps.git", "--forge", "gitlab"}
 	set("author", flags...).Exits(4)
 	set("admin", flags...).OK("forge: unset -> gitlab")
@@ -39,7 +44,7 @@ func TestAnAdminSetsAProjectsForge(t *testing.T) {
 	awaitCommentsRound(r)
 	testkit.Equal(t, "errors", r.Query("SELECT count(*) FROM forge_duties WHERE error <> ''"), "0")
 
-	set("admin", "--forge-repo", "acme/other").OK()
+	set("admin", "--forge-repo", "acme/other.git").OK()
 	exported := r.Ctl("admin", "config", "export").OK("forge: gitlab", "forge_repo: acme/other")
 	testkit.Equal(t, "the export has what was not given", strings.Contains(exported, "forge_api"), false)
 	set("admin", "--forge", "none").OK("forge: gitlab -> unset", "forge_repo: acme/other -> unset")
@@ -47,6 +52,14 @@ func TestAnAdminSetsAProjectsForge(t *testing.T) {
 	testkit.Files{"org.yaml": exported}.WriteTo(t, r.Dir)
 	r.Ctl("admin", "config", "apply", "-f", filepath.Join(r.Dir, "org.yaml"), "--yes").OK()
 	r.Ctl("admin", "status", "shop").OK("acme/other on gitlab")
+	apply := func(file string) rig.Result {
+		testkit.Files{"org.yaml": file}.WriteTo(t, r.Dir)
+		return r.Ctl("admin", "config", "apply", "-f", filepath.Join(r.Dir, "org.yaml"), "--yes")
+	}
+	off := strings.Replace(exported, "forge: gitlab", "forge: none", 1)
+	apply(off).Exits(2, "can have no API or repository")
+	apply(strings.Replace(off, "forge_repo: acme/other", "", 1) + "defaults: {forge: gitlab, forge_repo: acme/other}\n").OK()
+	testkit.Equal(t, "duties", r.Query("SELECT count(*) FROM forge_duties"), "0")
 	r.FindsNowhere(mock.ForgeToken)
 	r.FindsNowhere("wrong-marker")
 }
@@ -79,8 +92,8 @@ func TestACommitsStatusFollowsItsProposals(t *testing.T) {
 	rejected := r.Prepare("shop")
 	r.Ctl("reviewer", "reject", rejected.ID, "-m", "a private reason").OK()
 	awaitStatus(r, f, rejected, "failure The deploy was rejected")
-	failed := r.Launch("shop")
-	awaitStatus(r, f, failed, "failure The deploy was rolled back")
+	failed := r.Launch("shop", "--version", "77")
+	awaitStatus(r, f, failed, "failure The deploy of version 77 was rolled back")
 	awaitStatus(r, f, back, "success The rollback to this commit has succeeded")
 }
 
@@ -186,6 +199,44 @@ func TestAPullRequestGetsOneCommentThatIsKeptUpToDate(t *testing.T) {
 	testkit.Equal(t, "the comment has an error's text", strings.Contains(broken, "private-content"), false)
 	push(1, testkit.Files{"blog/post": "only this"})
 	testkit.Contains(t, onlyComment(r, f, 1), "no longer changes the app")
+}
+
+func TestACommentFollowsTheBaseBranchAndTheAppsFolder(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Deploy("shop")
+	f := scenario.AddForge(t, r, "gitlab", "shop")
+	pull := mock.PullRequest{Number: 1, Base: "release", Files: []string{"blog/post"}}
+	pull.Head = scenario.PushToPullRequest(r, f, mock.PullRequest{Number: 1, Closed: true}, testkit.Files{"shop/version": "v2"})
+	f.Put(pull)
+	scenario.PushToPullRequest(r, f, mock.PullRequest{Number: 2}, testkit.Files{"moved/deploy.yaml": scenario.Journalling})
+	awaitCommentsRound(r)
+	testkit.Equal(t, "comments", fmt.Sprint(f.Comments(1), f.Comments(2)), "[] []")
+
+	pull.Base, pull.Files = "main", []string{"shop/version"}
+	f.Put(pull)
+	testkit.Contains(t, onlyComment(r, f, 1), "shop/version")
+
+	r.Ctl("admin", "project", "set", "shop", "--path", "moved").OK()
+	testkit.Contains(t, onlyComment(r, f, 2), "Plan for `shop`")
+	testkit.Contains(t, onlyComment(r, f, 1), "no longer changes the app")
+}
+
+func TestAPullRequestCannotSpellAVarWithNames(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("shop", "--var", "word=q", "--local-image", "web")
+	f := scenario.AddForge(t, r, "github", "shop")
+	scenario.PushToPullRequest(r, f, mock.PullRequest{Number: 7}, testkit.Files{
+		"shop/deploy.yaml": "tasks: [{compose: {profiles: ['p${{ vars.word }}']}}, " +
+			"{file: {path: out, source: '../letters/is-${{ vars.word }}'}}]",
+		"shop/compose.yaml": "services: {is-q: {image: web, profiles: [pq]}, is-z: {image: web, profiles: [pz]}}",
+		"letters/is-q":      "", "letters/is-z": "",
+	})
+	markdownOf := func(ref string) string { return r.Ctl("author", "plan", "shop", "--ref", ref, "-o", "markdown").OK() }
+	testkit.Contains(t, markdownOf("pull-7"), "(`is-q`)", "`letters/is-q`")
+	for _, markdown := range []string{onlyComment(r, f, 7), markdownOf(pullRef)} {
+		testkit.Contains(t, markdown, "**Services:** 1 added\n", "`shop/compose.yaml`", "2 outside the app's folder")
+		lacks(t, markdown, "is-q")
+	}
 }
 
 func TestAPullRequestThatIsRefusedDelaysNoOther(t *testing.T) {

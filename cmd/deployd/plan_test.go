@@ -227,7 +227,7 @@ func TestAPullRequestChoosesNoRepositoryForTheServerToFetch(t *testing.T) {
 	planPull("unused", "actions", "web:1").Exits(3, "[not_fetched]", "submodule shop/lib", "/unused")
 	planPull("lib", "unused", "web:1").Exits(3, "[not_fetched]", "the action from", "/unused")
 	planPull("lib", "actions", "unused:1").OK("not resolved")
-	planPull("lib", "actions", "unused:2", "-o", "markdown").OK("not resolved:** `web`")
+	planPull("lib", "actions", "unused:2", "-o", "markdown").OK("not resolved:** 1")
 	// An action's own submodule is a repository like any other.
 	repos["actions"].Commit("Name a submodule", testkit.Files{".gitmodules": "[submodule \"x\"]\npath = x\nurl = ../unused\n"})
 	repos["actions"].Git("update-index", "--add", "--cacheinfo", "160000,"+repos["unused"].Git("rev-parse", "HEAD")+",x")

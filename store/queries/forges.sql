@@ -79,10 +79,10 @@ SELECT * FROM pull_requests WHERE project_id = @project_id AND number = ANY (@nu
 
 -- name: SavePullRequest :exec
 -- It leaves alone what a requester has asked meanwhile.
-INSERT INTO pull_requests (project_id, number, listed_head, touches, relist_at, body, basis, posted, failures, error, not_before)
+INSERT INTO pull_requests (project_id, number, listed_for, touches, relist_at, body, basis, posted, failures, error, not_before)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (project_id, number) DO UPDATE SET
-    listed_head = $3, touches = $4, relist_at = $5, body = $6, basis = $7, posted = $8, failures = $9, error = $10, not_before = $11;
+    listed_for = $3, touches = $4, relist_at = $5, body = $6, basis = $7, posted = $8, failures = $9, error = $10, not_before = $11;
 
 -- name: DoubtComment :exec
 UPDATE pull_requests SET posted = false WHERE project_id = $1 AND number = $2;
@@ -97,7 +97,8 @@ DELETE FROM pull_requests
 WHERE project_id = @project_id AND number <> ALL (@open::bigint[]) AND not_before < now() - interval '90 days';
 
 -- name: DeployedRoots :many
--- The paths that the app was last deployed from, which may lie outside its folder.
-SELECT DISTINCT unnest(roots)::text FROM snapshots WHERE snapshots.project_id = $1 AND commit = (
+-- The paths that the app was last deployed from, which may lie outside its folder. There are none if it was deployed
+-- from another folder than this one.
+SELECT DISTINCT unnest(roots)::text FROM snapshots WHERE snapshots.project_id = $1 AND snapshots.path = $2 AND commit = (
     SELECT commit FROM proposals WHERE proposals.project_id = $1 AND state = 'dispatched' AND kind = 'apply'
     ORDER BY closed_at DESC LIMIT 1);

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/release"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -29,7 +30,7 @@ func headline(p *deployv1.Plan) string {
 }
 
 // changes is a list with a line for each sort of thing that changes.
-func changes(p *deployv1.Plan) string {
+func changes(p *deployv1.Plan, trusted bool) string {
 	r := p.GetReview()
 	var lines []string
 	add := func(label string, parts ...string) {
@@ -37,17 +38,28 @@ func changes(p *deployv1.Plan) string {
 			lines = append(lines, "- **"+label+":** "+strings.Join(parts, "; "))
 		}
 	}
-	add("Version", version(p))
-	add("Nodes", named("added", r.GetNodesAdded()), named("kept", r.GetNodesKept()), named("removed", r.GetNodesRemoved()))
-	add("Services", edits(r.GetServices(), (*deployv1.ServiceChange).GetName)...)
+	// These two word the names that an expression can select.
+	selected, list := tallied, tally
+	if trusted {
+		selected, list = named, names
+	}
+	// A version that was not given is kept only if the images and downloads are.
+	if trusted || !r.GetVersionCarried() {
+		add("Version", version(p))
+	}
+	// An app that turns out to be stateful stays on its nodes.
+	add("Nodes", selected("added", r.GetNodesAdded()), selected("kept", r.GetNodesKept()),
+		selected("removed", r.GetNodesRemoved()))
+	// Profiles can also remove or change any choice of the services that run now.
+	add("Services", edits(r.GetServices(), (*deployv1.ServiceChange).GetName, selected)...)
 	if n := len(p.GetArtifacts()); n > 0 {
 		add("Images and downloads", strconv.Itoa(n))
 	}
-	add("Services whose images are not resolved", names(unresolved(r)))
-	add("Empty storage allowed", names(r.GetFreshData()))
-	add("Files", files(p)...)
-	add("Vars", edits(r.GetVars(), (*deployv1.VarChange).GetName)...)
-	add("Secrets", edits(r.GetSecrets(), (*deployv1.SecretChange).GetName)...)
+	add("Services whose images are not resolved", list(unresolved(r)))
+	add("Empty storage allowed", list(r.GetFreshData()))
+	add("Files", files(p, trusted)...)
+	add("Vars", vars(r, trusted)...)
+	add("Secrets", secrets(r, selected)...)
 	add("Tasks", tasks(r)...)
 	add("To read in the console", counted(len(r.GetWarnings()), "warning"), refusing(r))
 	return strings.Join(lines, "\n")
@@ -57,7 +69,10 @@ var shownEdits = []deployv1.Edit{deployv1.Edit_EDIT_ADDED, deployv1.Edit_EDIT_CH
 
 type edited interface{ GetEdit() deployv1.Edit }
 
-func edits[T edited](items []T, nameOf func(T) string) (parts []string) {
+// wording tells of the things that change in one way. It returns nothing if there are none.
+type wording func(how string, given []string) string
+
+func edits[T edited](items []T, nameOf func(T) string, word wording) (parts []string) {
 	for _, edit := range shownEdits {
 		var found []string
 		for _, item := range items {
@@ -67,7 +82,7 @@ func edits[T edited](items []T, nameOf func(T) string) (parts []string) {
 		}
 		// A var is listed once for each group of nodes.
 		slices.Sort(found)
-		parts = append(parts, named(wire.Word(edit), slices.Compact(found)))
+		parts = append(parts, word(wire.Word(edit), slices.Compact(found)))
 	}
 	return parts
 }
@@ -79,6 +94,45 @@ func named(how string, given []string) string {
 	return fmt.Sprintf("%d %s (%s)", len(given), how, names(given))
 }
 
+func tallied(how string, given []string) string {
+	if len(given) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d %s", len(given), how)
+}
+
+func tally(given []string) string {
+	if len(given) == 0 {
+		return ""
+	}
+	return strconv.Itoa(len(given))
+}
+
+// vars counts those of single nodes wherever the nodes are counted, since they come and go with them.
+func vars(r *deployv1.Review, trusted bool) []string {
+	var shown []*deployv1.VarChange
+	var ofNodes []string
+	for _, v := range r.GetVars() {
+		if trusted || len(v.GetNodes()) == 0 {
+			shown = append(shown, v)
+			continue
+		}
+		ofNodes = append(ofNodes, v.GetName())
+	}
+	slices.Sort(ofNodes)
+	return append(edits(shown, (*deployv1.VarChange).GetName, named), tallied("set on nodes", slices.Compact(ofNodes)))
+}
+
+// secrets tells the changed ones apart: a secret's name is plain text, but its source can be an expression.
+func secrets(r *deployv1.Review, changed wording) []string {
+	return edits(r.GetSecrets(), (*deployv1.SecretChange).GetName, func(how string, given []string) string {
+		if how == wire.Word(deployv1.Edit_EDIT_CHANGED) {
+			return changed(how, given)
+		}
+		return named(how, given)
+	})
+}
+
 func counted(n int, noun string) string {
 	if n == 0 {
 		return ""
@@ -87,15 +141,24 @@ func counted(n int, noun string) string {
 }
 
 // files only counts those of other repositories, which the pull request's readers may have no right to list.
-func files(p *deployv1.Plan) []string {
+// The app's folder is in the release as a whole, but an expression can bring in or leave out any file beyond it.
+func files(p *deployv1.Plan, trusted bool) []string {
 	borrowed := map[string]bool{}
 	for _, path := range p.GetBorrowedFiles() {
 		borrowed[path] = true
 	}
-	own := slices.DeleteFunc(slices.Clone(p.GetReview().GetFiles()), func(f *deployv1.FileChange) bool {
-		return borrowed[f.GetPath()]
-	})
-	parts := edits(own, (*deployv1.FileChange).GetPath)
+	var shown []*deployv1.FileChange
+	var outside []string
+	for _, f := range p.GetReview().GetFiles() {
+		switch {
+		case borrowed[f.GetPath()]:
+		case trusted || release.Within(f.GetPath(), []string{p.GetReview().GetPath()}):
+			shown = append(shown, f)
+		default:
+			outside = append(outside, f.GetPath())
+		}
+	}
+	parts := append(edits(shown, (*deployv1.FileChange).GetPath, named), tallied("outside the app's folder", outside))
 	if len(borrowed) > 0 {
 		parts = append(parts, fmt.Sprintf("%d in actions and submodules", len(borrowed)))
 	}

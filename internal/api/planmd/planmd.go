@@ -1,7 +1,8 @@
 // Package planmd words a plan as Markdown for a pull request, which may be public.
 //
 // The text has only names, counts and a link to the console. Whatever can contain a file's content or a var's value is
-// counted or left out: warnings, errors, the keys and summaries of tasks, and the references of images.
+// counted or left out: warnings, errors, the keys and summaries of tasks, and the references of images. A pull request's
+// expressions can read vars, so a name whose presence they can choose is counted too, or the names would spell a value.
 package planmd
 
 import (
@@ -23,6 +24,13 @@ type Outcome struct {
 	// Plan is nil if there is a Failure.
 	Plan    *deployv1.Plan
 	Failure fault.Reason
+	// OfPullRequest is set if the commit is known to be a pull request's, which nobody need have reviewed.
+	OfPullRequest bool
+}
+
+// isTrusted reports whether the commit's expressions may choose which names are shown.
+func (o Outcome) isTrusted() bool {
+	return !o.OfPullRequest && o.Plan.GetStanding() == deployv1.Standing_STANDING_DEPLOYABLE
 }
 
 // Render returns Markdown for GitHub, GitLab and Gitea, of less than 32 KiB. With no console URL, it has no link.
@@ -32,7 +40,7 @@ func Render(consoleURL string, o Outcome) string {
 	if o.Plan == nil {
 		blocks, label = append(blocks, "**There is no plan:** "+name(string(o.Failure))+"."), "See why"
 	} else {
-		blocks = append(blocks, headline(o.Plan), changes(o.Plan))
+		blocks = append(blocks, headline(o.Plan), changes(o.Plan, o.isTrusted()))
 	}
 	if consoleURL == "" {
 		return strings.Join(blocks, "\n\n") + "\n"

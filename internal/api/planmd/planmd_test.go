@@ -36,7 +36,7 @@ func outcomeWith(private string, names ...string) Outcome {
 		Project: names[0], Ref: names[0], Version: names[0], Vars: map[string]string{"word": private},
 	}
 	return Outcome{Intent: intent, Plan: &deployv1.Plan{
-		Intent: intent, Commit: "0123456789abcdef", Standing: deployv1.Standing_STANDING_REF_NOT_ALLOWED, Review: r,
+		Intent: intent, Commit: "0123456789abcdef", Standing: deployv1.Standing_STANDING_DEPLOYABLE, Review: r,
 		Version: names[0], Artifacts: []*deployv1.Artifact{{Name: private}},
 		Paths: []string{private}, BorrowedFiles: []string{"lib/" + private},
 	}}
@@ -46,8 +46,6 @@ func TestAPlanIsNamesCountsAndALink(t *testing.T) {
 	testkit.Equal(t, "the Markdown", Render(console+"/", outcomeWith("PRIVATE", "a")), strings.ReplaceAll(`### Plan for 'a'
 
 Commit '0123456789', compared with 'fedcba9876', which runs now.
-
-**This ref cannot be deployed: its commit is on none of the refs that the project allows.**
 
 - **Version:** 'a', in place of 'a0'
 - **Nodes:** 1 added ('a'); 1 kept ('a'); 1 removed ('a')
@@ -64,6 +62,29 @@ Commit '0123456789', compared with 'fedcba9876', which runs now.
 [See the full plan](https://deploy.example.com/projects/a/plan?commit=0123456789abcdef&org=default&ref=a&version=a)`+
 		` in the console, which needs the requester role.`+
 		" The link leaves out the vars, tags and other overrides that this plan was given.\n", "'", "`"))
+}
+
+func TestNoExpressionOfAPullRequestSelectsAName(t *testing.T) {
+	refused, proposed := outcomeWith("PRIVATE", "a", "b", "c"), outcomeWith("PRIVATE", "a", "b", "c")
+	refused.Plan.Standing, proposed.OfPullRequest = deployv1.Standing_STANDING_REF_NOT_ALLOWED, true
+	for _, o := range []Outcome{refused, proposed} {
+		r := o.Plan.GetReview()
+		r.Path, r.VersionCarried, r.Vars[2].Nodes = "a", true, []string{"a"}
+		testkit.Contains(t, Render("", o), strings.ReplaceAll(`
+
+- **Nodes:** 3 added; 3 kept; 3 removed
+- **Services:** 1 added; 1 changed; 1 removed
+- **Images and downloads:** 1
+- **Services whose images are not resolved:** 3
+- **Empty storage allowed:** 3
+- **Files:** 1 added (~a~); 2 outside the app's folder; 1 in actions and submodules
+- **Vars:** 1 added (~a~); 1 changed (~b~); 1 set on nodes
+- **Secrets:** 1 added (~a~); 1 changed; 1 removed (~c~)
+- **Tasks:** 1 changed
+`, "~", "`"))
+	}
+	testkit.Contains(t, Render("", refused),
+		"\n\n**This ref cannot be deployed: its commit is on none of the refs that the project allows.**\n\n")
 }
 
 func TestAFailureIsToldByItsReason(t *testing.T) {

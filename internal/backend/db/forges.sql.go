@@ -86,14 +86,15 @@ func (q *Queries) BeginForgeRound(ctx context.Context, projectID int64, topic Fo
 }
 
 const deployedRoots = `-- name: DeployedRoots :many
-SELECT DISTINCT unnest(roots)::text FROM snapshots WHERE snapshots.project_id = $1 AND commit = (
+SELECT DISTINCT unnest(roots)::text FROM snapshots WHERE snapshots.project_id = $1 AND snapshots.path = $2 AND commit = (
     SELECT commit FROM proposals WHERE proposals.project_id = $1 AND state = 'dispatched' AND kind = 'apply'
     ORDER BY closed_at DESC LIMIT 1)
 `
 
-// The paths that the app was last deployed from, which may lie outside its folder.
-func (q *Queries) DeployedRoots(ctx context.Context, projectID int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, deployedRoots, projectID)
+// The paths that the app was last deployed from, which may lie outside its folder. There are none if it was deployed
+// from another folder than this one.
+func (q *Queries) DeployedRoots(ctx context.Context, projectID int64, path string) ([]string, error) {
+	rows, err := q.db.Query(ctx, deployedRoots, projectID, path)
 	if err != nil {
 		return nil, err
 	}
@@ -303,7 +304,7 @@ func (q *Queries) IsStatusPosted(ctx context.Context, projectID int64, commit st
 }
 
 const listPullRequests = `-- name: ListPullRequests :many
-SELECT project_id, number, asked_head, asks, listed_head, touches, relist_at, body, basis, posted, failures, error, not_before FROM pull_requests WHERE project_id = $1 AND number = ANY ($2::bigint[])
+SELECT project_id, number, asked_head, asks, listed_for, touches, relist_at, body, basis, posted, failures, error, not_before FROM pull_requests WHERE project_id = $1 AND number = ANY ($2::bigint[])
 `
 
 func (q *Queries) ListPullRequests(ctx context.Context, projectID int64, numbers []int64) ([]PullRequest, error) {
@@ -320,7 +321,7 @@ func (q *Queries) ListPullRequests(ctx context.Context, projectID int64, numbers
 			&i.Number,
 			&i.AskedHead,
 			&i.Asks,
-			&i.ListedHead,
+			&i.ListedFor,
 			&i.Touches,
 			&i.RelistAt,
 			&i.Body,
@@ -504,24 +505,24 @@ func (q *Queries) ResumeForgeRounds(ctx context.Context) error {
 }
 
 const savePullRequest = `-- name: SavePullRequest :exec
-INSERT INTO pull_requests (project_id, number, listed_head, touches, relist_at, body, basis, posted, failures, error, not_before)
+INSERT INTO pull_requests (project_id, number, listed_for, touches, relist_at, body, basis, posted, failures, error, not_before)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (project_id, number) DO UPDATE SET
-    listed_head = $3, touches = $4, relist_at = $5, body = $6, basis = $7, posted = $8, failures = $9, error = $10, not_before = $11
+    listed_for = $3, touches = $4, relist_at = $5, body = $6, basis = $7, posted = $8, failures = $9, error = $10, not_before = $11
 `
 
 type SavePullRequestParams struct {
-	ProjectID  int64
-	Number     int64
-	ListedHead string
-	Touches    bool
-	RelistAt   *time.Time
-	Body       string
-	Basis      string
-	Posted     bool
-	Failures   int32
-	Error      string
-	NotBefore  time.Time
+	ProjectID int64
+	Number    int64
+	ListedFor string
+	Touches   bool
+	RelistAt  *time.Time
+	Body      string
+	Basis     string
+	Posted    bool
+	Failures  int32
+	Error     string
+	NotBefore time.Time
 }
 
 // It leaves alone what a requester has asked meanwhile.
@@ -529,7 +530,7 @@ func (q *Queries) SavePullRequest(ctx context.Context, arg SavePullRequestParams
 	_, err := q.db.Exec(ctx, savePullRequest,
 		arg.ProjectID,
 		arg.Number,
-		arg.ListedHead,
+		arg.ListedFor,
 		arg.Touches,
 		arg.RelistAt,
 		arg.Body,

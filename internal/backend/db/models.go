@@ -580,19 +580,19 @@ type Proposal struct {
 }
 
 type PullRequest struct {
-	ProjectID  int64
-	Number     int64
-	AskedHead  string
-	Asks       int64
-	ListedHead string
-	Touches    bool
-	RelistAt   *time.Time
-	Body       string
-	Basis      string
-	Posted     bool
-	Failures   int32
-	Error      string
-	NotBefore  time.Time
+	ProjectID int64
+	Number    int64
+	AskedHead string
+	Asks      int64
+	ListedFor string
+	Touches   bool
+	RelistAt  *time.Time
+	Body      string
+	Basis     string
+	Posted    bool
+	Failures  int32
+	Error     string
+	NotBefore time.Time
 }
 
 type Receipt struct {

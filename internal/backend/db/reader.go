@@ -26,7 +26,7 @@ type Reader interface {
 	CountNodes(ctx context.Context) (int64, error)
 	CountRepairs(ctx context.Context, seconds float64, ids []string) ([]CountRepairsRow, error)
 	CountTroubled(ctx context.Context, org string, project string) (int64, error)
-	DeployedRoots(ctx context.Context, projectID int64) ([]string, error)
+	DeployedRoots(ctx context.Context, projectID int64, path string) ([]string, error)
 	DeployedWhole(ctx context.Context, ids []int64) ([]int64, error)
 	DescribeCredentials(ctx context.Context, projectIds []int64) ([]DescribeCredentialsRow, error)
 	Divergence(ctx context.Context) (DivergenceRow, error)

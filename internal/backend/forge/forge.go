@@ -54,6 +54,8 @@ type PullRequest struct {
 	Number int64
 	// Head is the id of its latest commit.
 	Head string
+	// Base is the branch that it would be merged into.
+	Base string
 	Open bool
 	// FromFork is set unless its branch is known to be in the repository itself.
 	FromFork bool

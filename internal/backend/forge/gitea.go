@@ -48,6 +48,7 @@ func fromGitea(pull *sdk.PullRequest) PullRequest {
 	if pull.Head == nil || pull.Base == nil {
 		return out
 	}
+	out.Base = pull.Base.Ref
 	// Anyone who can read may open one by pushing to refs/for/. It is in the repository, and has no branch there.
 	hasBranch := !strings.HasPrefix(pull.Head.Ref, "refs/pull/")
 	out.Head, out.FromFork = pull.Head.Sha, !hasBranch || pull.Head.RepoID <= 0 || pull.Head.RepoID != pull.Base.RepoID

@@ -40,7 +40,7 @@ func fromGitHub(pull *github.PullRequest) PullRequest {
 	// A fork that was deleted leaves no repository.
 	from, to := pull.GetHead().GetRepo().GetID(), pull.GetBase().GetRepo().GetID()
 	return PullRequest{
-		Number: int64(pull.GetNumber()), Head: pull.GetHead().GetSHA(),
+		Number: int64(pull.GetNumber()), Head: pull.GetHead().GetSHA(), Base: pull.GetBase().GetRef(),
 		Open: pull.GetState() == "open", FromFork: from == 0 || from != to,
 	}
 }

@@ -45,7 +45,7 @@ func (g *gitLab) setStatus(ctx context.Context, commit string, s Status) error {
 
 func fromGitLab(request *gitlab.BasicMergeRequest) PullRequest {
 	return PullRequest{
-		Number: request.IID, Head: request.SHA, Open: request.State == "opened",
+		Number: request.IID, Head: request.SHA, Base: request.TargetBranch, Open: request.State == "opened",
 		FromFork: request.SourceProjectID == 0 || request.SourceProjectID != request.TargetProjectID,
 	}
 }

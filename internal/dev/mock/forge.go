@@ -29,7 +29,7 @@ const forgePage = 2
 // PullRequest is also a merge request.
 type PullRequest struct {
 	Number       int
-	Head         string
+	Head, Base   string
 	Fork, Closed bool
 	// Files has the former name after a space, for one that is renamed.
 	Files []string

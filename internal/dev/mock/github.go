@@ -58,7 +58,8 @@ func gitHubPull(pull PullRequest) fields {
 	}
 	return fields{
 		"number": pull.Number, "state": state,
-		"head": fields{"sha": pull.Head, "repo": fields{"id": from}}, "base": fields{"repo": fields{"id": 1}},
+		"head": fields{"sha": pull.Head, "repo": fields{"id": from}},
+		"base": fields{"ref": pull.Base, "repo": fields{"id": 1}},
 	}
 }
 

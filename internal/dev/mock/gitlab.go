@@ -67,6 +67,6 @@ func gitLabRequest(pull PullRequest) fields {
 	}
 	return fields{
 		"id": 500 + pull.Number, "iid": pull.Number, "state": state, "sha": pull.Head,
-		"source_project_id": from, "target_project_id": 1,
+		"source_project_id": from, "target_project_id": 1, "target_branch": pull.Base,
 	}
 }

@@ -29,7 +29,8 @@ func pullRequestOf(intent *deployv1.ReconcileIntent) (int64, error) {
 	return strconv.ParseInt(match[1], 10, 64)
 }
 
-// planAndComment asks for just the commit that it has shown, in case the pull request has moved since.
+// planAndComment asks for just the commit that it shows, in case the pull request has moved since. It asks first, so
+// that a refusal does not come after pages of plan.
 func (a *app) planAndComment(ctx context.Context, req *deployv1.PlanRequest) error {
 	req.Intent.Org = a.org
 	number, err := pullRequestOf(req.GetIntent())
@@ -37,15 +38,19 @@ func (a *app) planAndComment(ctx context.Context, req *deployv1.PlanRequest) err
 		return err
 	}
 	res, err := a.api.Plans.Plan(ctx, req)
-	if err := a.showPlan(req.GetIntent(), res.GetPlan(), err); err != nil {
-		return err
+	if err != nil {
+		return a.showPlan(req.GetIntent(), nil, err)
 	}
 	commit := res.GetPlan().GetCommit()
 	_, err = a.api.Projects.RequestComment(ctx, &deployv1.RequestCommentRequest{
 		Org: a.org, Project: req.GetIntent().GetProject(), PullRequest: number, Commit: commit,
 	})
-	if err == nil {
-		a.progress.linef("The server will post the plan of %s on pull request %d.", text.ShortCommit(commit), number)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := a.showPlan(req.GetIntent(), res.GetPlan(), nil); err != nil {
+		return err
+	}
+	a.progress.linef("The server will post the plan of %s on pull request %d.", text.ShortCommit(commit), number)
+	return nil
 }

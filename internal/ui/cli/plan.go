@@ -55,7 +55,8 @@ project's forge. A pull request from a fork gets its comment in no other way.`,
 // showPlan takes a plan, or the failure to get one.
 func (a *app) showPlan(intent *deployv1.ReconcileIntent, plan *deployv1.Plan, failure error) error {
 	if a.format == formatMarkdown {
-		return a.planMarkdown(planmd.Outcome{Intent: intent, Plan: plan}, failure)
+		outcome := planmd.Outcome{Intent: intent, Plan: plan, OfPullRequest: pullRequestRef.MatchString(intent.GetRef())}
+		return a.planMarkdown(outcome, failure)
 	}
 	if failure != nil {
 		return failure

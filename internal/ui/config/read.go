@@ -202,6 +202,10 @@ func projectRequest(name string, layers ...*yamlfile.Node) (req *deployv1.SetPro
 		if layer == nil {
 			continue
 		}
+		// A project that turns its forge off does not take that forge's address from the defaults.
+		if kind := layer.Get("forge"); kind != nil && kind.Text == "none" {
+			p.ForgeAPI, p.ForgeRepo = nil, nil
+		}
 		if err := (yamlfile.Decoder{}).Decode(layer, &p); err != nil {
 			return nil, err
 		}

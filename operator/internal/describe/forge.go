@@ -12,7 +12,7 @@ import (
 func ForgeSite(p db.Project) (forge.Site, error) {
 	if p.ForgeKind == db.ForgeKindNone {
 		return forge.Site{}, fault.New(fault.InvalidArgument, "project %s has no forge", p.Name).
-			WithHint("An admin sets one with: deployctl project set %s --forge github, gitlab or gitea", p.Name)
+			WithHint("An admin sets github, gitlab or gitea, as in: deployctl project set %s --forge github", p.Name)
 	}
 	return forge.Setting{Kind: forge.Kind(p.ForgeKind), API: p.ForgeAPI, Repository: p.ForgeRepository}.Locate(p.Repository)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/source"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/backend/forge"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/store"
@@ -28,7 +29,7 @@ const (
 // survey is what a round knows of all of a project's pull requests.
 type survey struct {
 	now time.Time
-	// roots are the paths that the app is made from.
+	// roots are the paths in the repository that the app is made from, sorted.
 	roots []string
 	// base is the deploy that a plan is compared with, if there is one.
 	base id.Proposal
@@ -55,10 +56,15 @@ const (
 // The bases of the comments that are no plan begin with these.
 const outOfDate, untouched = "out of date at ", "untouched"
 
+// listing stands for all that decides whether it touches the app.
+func (p pull) listing(s survey) string {
+	return string(digest.Of(fmt.Appendf(nil, "%s %q %q", p.Head, p.Base, s.roots)))
+}
+
 // next returns the step, and the basis that the comment has after it.
 func (p pull) next(s survey, settings int64) (step, string) {
 	asked, row := p.row.AskedHead == p.Head, p.row
-	isListed := row.ListedHead == p.Head && (row.RelistAt == nil || row.RelistAt.After(s.now))
+	isListed := row.ListedFor == p.listing(s) && (row.RelistAt == nil || row.RelistAt.After(s.now))
 	due, basis := makePlan, fmt.Sprint(p.Head, " against ", s.base, " with ", settings, " on ask ", row.Asks)
 	switch {
 	case asked:
@@ -167,13 +173,16 @@ func (r *round) survey(ctx context.Context) (s survey, err error) {
 	if s.now, err = q.Now(ctx); err != nil {
 		return s, err
 	}
-	if s.roots, err = q.DeployedRoots(ctx, r.project.ID); err != nil {
+	roots, err := q.DeployedRoots(ctx, r.project.ID, r.project.Path)
+	if err != nil {
 		return s, err
 	}
 	base, err := q.LastSucceeded(ctx, r.project.ID)
 	if err != nil && !store.IsMissing(err) {
 		return s, err
 	}
-	s.roots, s.base = append(s.roots, r.project.Path), base.ID
+	roots = slices.DeleteFunc(append(roots, r.project.Path), func(root string) bool { return !release.IsOwn(root) })
+	slices.Sort(roots)
+	s.roots, s.base = slices.Compact(roots), base.ID
 	return s, nil
 }

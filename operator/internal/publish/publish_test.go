@@ -52,6 +52,23 @@ func TestAStatusFollowsADeployToItsEnd(t *testing.T) {
 		{dispatched(deploy{}, "dispatch succeeded"), "failure The deploy was rolled back"},
 		{dispatched(deploy{succeeded: true, rolledBackTo: "abc"}, "dispatch succeeded"), "failure The deploy was rolled back to abc"},
 		{dispatched(deploy{succeeded: true, isRollback: true}, "dispatch succeeded"), "success The rollback to this commit has succeeded"},
+		{dispatched(deploy{version: "77"}, "dispatch failed"), "failure The deploy of version 77 has failed"},
+		{
+			dispatched(deploy{succeeded: true, isRollback: true, version: "2"}, "dispatch succeeded"),
+			"success The rollback to version 2 of this commit has succeeded",
+		},
+		{
+			dispatched(deploy{succeeded: true, isRollback: true, rolledBackTo: "abc"}, "dispatch succeeded"),
+			"failure The rollback to this commit succeeded, but a later one went to abc",
+		},
+		{
+			dispatched(deploy{isRollback: true}, "dispatch failed", "rollback succeeded"),
+			"failure The rollback to this commit was undone",
+		},
+		{
+			dispatched(deploy{version: strings.Repeat("9", 128)}, "dispatch failed"),
+			"failure The deploy of version " + strings.Repeat("9", 104) + "… has failed",
+		},
 	} {
 		state, words := c.status()
 		testkit.Equal(t, "the status", string(state)+" "+words, c.want)
@@ -61,8 +78,9 @@ func TestAStatusFollowsADeployToItsEnd(t *testing.T) {
 func TestWhatAPullRequestNeedsNext(t *testing.T) {
 	now := time.Now()
 	own, fork := forge.PullRequest{Head: "new"}, forge.PullRequest{Head: "new", FromFork: true}
+	listed := pull{PullRequest: own}.listing(survey{})
 	done := func(change func(*db.PullRequest)) db.PullRequest {
-		row := db.PullRequest{ListedHead: "new", Touches: true, Body: "a plan", Posted: true}
+		row := db.PullRequest{ListedFor: listed, Touches: true, Body: "a plan", Posted: true}
 		_, row.Basis = pull{own, row}.next(survey{now: now, base: "p-1"}, 0)
 		change(&row)
 		return row
@@ -72,12 +90,13 @@ func TestWhatAPullRequestNeedsNext(t *testing.T) {
 		want step
 	}{
 		"new":               {pull{own, db.PullRequest{}}, listFiles},
-		"of another app":    {pull{own, db.PullRequest{ListedHead: "new", RelistAt: new(now.Add(time.Second))}}, nothing},
-		"to be read again":  {pull{own, db.PullRequest{ListedHead: "new", RelistAt: &now}}, listFiles},
-		"of this app":       {pull{own, db.PullRequest{ListedHead: "new", Touches: true}}, makePlan},
+		"of another app":    {pull{own, db.PullRequest{ListedFor: listed, RelistAt: new(now.Add(time.Second))}}, nothing},
+		"to be read again":  {pull{own, db.PullRequest{ListedFor: listed, RelistAt: &now}}, listFiles},
+		"of this app":       {pull{own, db.PullRequest{ListedFor: listed, Touches: true}}, makePlan},
 		"up to date":        {pull{own, done(func(*db.PullRequest) {})}, nothing},
 		"not posted":        {pull{own, done(func(row *db.PullRequest) { row.Posted = false })}, post},
-		"pushed to":         {pull{own, done(func(row *db.PullRequest) { row.ListedHead = "old" })}, listFiles},
+		"pushed to":         {pull{own, done(func(row *db.PullRequest) { row.ListedFor = "old" })}, listFiles},
+		"retargeted":        {pull{forge.PullRequest{Head: "new", Base: "v1"}, done(func(*db.PullRequest) {})}, listFiles},
 		"reverted":          {pull{own, done(func(row *db.PullRequest) { row.Touches = false })}, sayUntouched},
 		"asked again":       {pull{own, done(func(row *db.PullRequest) { row.Asks++ })}, makePlan},
 		"of a fork":         {pull{fork, db.PullRequest{}}, nothing},
@@ -92,6 +111,8 @@ func TestWhatAPullRequestNeedsNext(t *testing.T) {
 	afterDeploy, _ := planned.next(survey{now: now, base: "p-2"}, 0)
 	afterSetting, _ := planned.next(survey{now: now, base: "p-1"}, 1)
 	testkit.Equal(t, "after a deploy, and after a new setting", [2]step{afterDeploy, afterSetting}, [2]step{makePlan, makePlan})
+	afterMove, _ := planned.next(survey{now: now, base: "p-1", roots: []string{"moved"}}, 0)
+	testkit.Equal(t, "after the app's paths change", afterMove, listFiles)
 }
 
 func TestWhichPathsTouchAnApp(t *testing.T) {

@@ -58,7 +58,7 @@ func (r *round) tendPull(ctx context.Context, p *pull, s survey) error {
 func (r *round) rowOf(p *pull) db.SavePullRequestParams {
 	return db.SavePullRequestParams{
 		ProjectID: r.project.ID, Number: p.Number,
-		ListedHead: p.row.ListedHead, Touches: p.row.Touches, RelistAt: p.row.RelistAt,
+		ListedFor: p.row.ListedFor, Touches: p.row.Touches, RelistAt: p.row.RelistAt,
 		Body: p.row.Body, Basis: p.row.Basis, Posted: p.row.Posted,
 		Failures: p.row.Failures, Error: p.row.Error, NotBefore: p.row.NotBefore,
 	}
@@ -90,8 +90,8 @@ func (r *round) listFiles(ctx context.Context, p *pull, s survey) error {
 	if err != nil {
 		return err
 	}
-	isFirst := p.row.ListedHead != p.Head
-	p.row.ListedHead, p.row.Touches, p.row.RelistAt = p.Head, !whole || touches(paths, s.roots), nil
+	isFirst := p.row.ListedFor != p.listing(s)
+	p.row.ListedFor, p.row.Touches, p.row.RelistAt = p.listing(s), !whole || touches(paths, s.roots), nil
 	if isFirst && !p.row.Touches {
 		p.row.RelistAt = new(s.now.Add(relistAfter))
 	}
@@ -122,8 +122,9 @@ func (r *round) plan(ctx context.Context, commit string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, planTimeout)
 	defer cancel()
 
-	outcome := planmd.Outcome{Intent: &deployv1.ReconcileIntent{Org: r.project.Org, Project: r.project.Name, Ref: commit}}
-	plan, err := r.cfg.Plan(ctx, r.project, outcome.Intent)
+	intent := &deployv1.ReconcileIntent{Org: r.project.Org, Project: r.project.Name, Ref: commit}
+	outcome := planmd.Outcome{Intent: intent, OfPullRequest: true}
+	plan, err := r.cfg.Plan(ctx, r.project, intent)
 	if err == nil {
 		outcome.Plan = plan
 		return planmd.Render(r.cfg.URL, outcome), nil

@@ -8,9 +8,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
-// deploy is all that a commit's status is worked out from. It has no text of a user's or of an error.
+// deploy is all that a commit's status is worked out from. Its only text of a user's is the version, which has
+// none but the plainest characters.
 type deploy struct {
-	state db.ProposalState
+	state   db.ProposalState
+	version string
 	// isRollback is set if the proposal goes back to this commit.
 	isRollback bool
 	// rollouts are its tries and their rollbacks, oldest first.
@@ -45,13 +47,30 @@ var inRollout = map[rollout.State]reading{
 	rollout.Succeeded: {forge.Success, "has succeeded"},
 }
 
+// maxDescription is GitHub's limit, which is the lowest of the forges'.
+const maxDescription = 140
+
 // status returns the state of the commit's status, and its description.
 func (d deploy) status() (forge.State, string) {
-	subject, r := "The deploy ", d.read()
-	if d.isRollback {
-		subject = "The rollback to this commit "
+	r := d.read()
+	description := d.subject() + " " + r.words
+	if excess := len(description) - maxDescription; excess > 0 {
+		d.version = d.version[:len(d.version)-excess-len("…")] + "…"
+		description = d.subject() + " " + r.words
 	}
-	return r.state, subject + r.words
+	return r.state, description
+}
+
+func (d deploy) subject() string {
+	switch {
+	case d.isRollback && d.version != "":
+		return "The rollback to version " + d.version + " of this commit"
+	case d.isRollback:
+		return "The rollback to this commit"
+	case d.version != "":
+		return "The deploy of version " + d.version
+	}
+	return "The deploy"
 }
 
 func (d deploy) read() reading {
@@ -62,19 +81,25 @@ func (d deploy) read() reading {
 		}
 		return atTheGate[db.ProposalStateApproved]
 	}
+	undone := "rolled back"
+	if d.isRollback {
+		undone = "undone"
+	}
 	switch last := d.rollouts[len(d.rollouts)-1]; {
 	case last.Cause == policy.Rollback && last.State == rollout.Succeeded:
-		return reading{forge.Failure, "was rolled back"}
+		return reading{forge.Failure, "was " + undone}
 	case last.Cause == policy.Rollback && !last.State.IsFinal():
-		return reading{forge.Failure, "is being rolled back"}
+		return reading{forge.Failure, "is being " + undone}
 	case last.Cause == policy.Rollback:
-		return reading{forge.Failure, "could not be rolled back in full"}
+		return reading{forge.Failure, "could not be " + undone + " in full"}
 	case try.State != rollout.Succeeded:
 		return inRollout[try.State]
 	case !d.succeeded && d.dryRun:
 		return reading{forge.Success, "has passed as a dry run, and changed nothing"}
 	case !d.succeeded:
-		return reading{forge.Failure, "was rolled back"}
+		return reading{forge.Failure, "was " + undone}
+	case d.rolledBackTo != "" && d.isRollback:
+		return reading{forge.Failure, "succeeded, but a later one went to " + text.ShortCommit(d.rolledBackTo)}
 	case d.rolledBackTo != "":
 		return reading{forge.Failure, "was rolled back to " + text.ShortCommit(d.rolledBackTo)}
 	}

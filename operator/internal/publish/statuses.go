@@ -140,7 +140,7 @@ func (r *round) statusOf(ctx context.Context, commit string) (status forge.Statu
 }
 
 func loadDeploy(ctx context.Context, q db.Reader, p db.Proposal) (deploy, error) {
-	d := deploy{state: p.State, isRollback: isRollback(p), succeeded: p.SucceededAt != nil}
+	d := deploy{state: p.State, version: p.Version, isRollback: isRollback(p), succeeded: p.SucceededAt != nil}
 	rollouts, err := q.ProposalRollouts(ctx, []string{string(p.ID)}, 0)
 	for _, row := range rollouts {
 		if d.rollouts = append(d.rollouts, store.RolloutOf(row)); row.Cause.IsTry() {
