@@ -120,7 +120,7 @@ func TestAChannelGetsOnlyItsOwnPartOfATrain(t *testing.T) {
 	testkit.Contains(t, c.Click("reviewer", click.LastAnswer().Buttons["Approve"]).Answer(), "You approved")
 
 	s.AwaitTrain(train, "paused")
-	lacks(t, c.AwaitMessage("CWEB", "⏳ paused: stage 2 of 3", "web: node-1 failed", "‹host›").Text, "ledger", "vault", "db.internal")
+	lacks(t, c.AwaitMessage("CWEB", "⏳ paused at stage 2 of 3", "web: node-1 failed", "‹host›").Text, "ledger", "vault", "db.internal")
 	lacks(t, c.AwaitMessage("CLEDGER", "⏳ paused", "Stage 1 · ✅ succeeded · ledger").Text, "web", "vault")
 	lacks(t, c.Command("reviewer", "show "+train.GetId()).Answer()+c.Command("reviewer", "audit").Answer(), "db.internal")
 	testkit.Equal(t, "messages", fmt.Sprint(c.Count("CWEB"), c.Count("CLEDGER"), c.Count("CALL")), "1 1 1")

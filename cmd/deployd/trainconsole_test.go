@@ -89,7 +89,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	failed := s.AwaitTrain(s.LaunchTrain("db api web"), "failed")
 	page := "/trains/" + failed.GetId()
 	offers(t, author.Get(page).Is(t, http.StatusOK, "failed in stage 2", "Close the train"), "retry cancel")
-	offers(t, webdev.Get(page).Is(t, http.StatusOK, "failed: stage 2 of 3"), "cancel")
+	offers(t, webdev.Get(page).Is(t, http.StatusOK, "failed at stage 2 of 3"), "cancel")
 	offers(t, author.Get("/proposals/"+rig.Member(failed, "api").ID+"/rollout").Is(t, http.StatusOK, page), "")
 	testkit.Equal(t, "its later stage is under way", strings.Contains(author.Get("/").Is(t, http.StatusOK, page).Body, "Under way"), false)
 	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK), "")

@@ -177,7 +177,7 @@ func TestAFailedTrainSaysWhatToRunAndIsAccountedFor(t *testing.T) {
 
 	explained := s.Ctl("admin", "audit", "explain", which).OK()
 	inOrder(t, explained, "Outcome failed", "1 db", "reviewer rolled back", "2 api", "reviewer rolled back",
-		"3 web", "it was not dispatched", "Decisions", "proposed a train of db, then api, then web", "Stage 1: db", "signed by the node")
+		"3 web", "it was not dispatched approved", "Decisions", "proposed a train of db, then api, then web", "Stage 1: db", "signed by the node")
 	ofMember := s.Ctl("admin", "audit", "explain", db.ID).OK()
 	inOrder(t, ofMember, "Outcome rolled back", "stage 1 of 3 in "+which+", whose outcome is failed", "stage 2 of 3: api", "then its train")
 	export := filepath.Join(s.Dir, "receipts.jsonl")
@@ -197,20 +197,42 @@ func TestAFailedTrainSaysWhatToRunAndIsAccountedFor(t *testing.T) {
 		strings.Contains(s.Ctl("admin", "audit", "at", "node-1", "now").OK(), db.ID), false)
 
 	heal()
-	s.Ctl("author", "retry", which, "--wait").OK("again, from stage 1", "Done: db, then api, then web")
+	retried := s.Ctl("author", "retry", which, "--wait").OK("again, from stage 1", "stage 2, api: succeeded", "Done: db, then api, then web")
+	testkit.Equal(t, "the earlier try is in\n"+retried, regexp.MustCompile(`apply failed|rollback to|rolled back`).MatchString(retried), false)
+	s.Ctl("author", "pause", which).Exits(3, "the train has succeeded")
+	earlier := which
 
 	s.Release("v3", map[string]string{"db": "rollout: {irreversible: true}"})
 	s.Mark("sick-api-v3")
 	which = s.AwaitTrain(s.LaunchTrain("db api web"), "paused").GetId()
 	s.Ctl("author", "wait", which, "--timeout", "1ms").Exits(5, "it waits for: deployctl retry|rollback|cancel "+which)
 	inOrder(t, s.Ctl("author", "show", which).OK(), "deployctl retry "+which, "deployctl rollback "+which, "deployctl cancel "+which)
+	taken := "taken by train " + which + ", which is paused at stage 2"
+	inOrder(t, s.Ctl("author", "status").OK(), "db deployed, in a paused train", "web deployed, in a paused train", "! db: "+taken, "! web: "+taken)
+	testkit.Equal(t, "status names the earlier train", strings.Contains(s.Ctl("author", "status", "web").OK(taken), earlier), false)
 	s.Ctl("author", "resume", which).Exits(3, "has a paused rollout", "deployctl retry "+which)
 	s.Ctl("author", "cancel", which).OK("Canceled " + which)
+	testkit.Equal(t, "a project is taken after the cancel", strings.Contains(s.Ctl("author", "status").OK(), "taken by"), false)
 	s.Ctl("author", "wait", which).Exits(1, "[rollout_canceled]", "deployctl rollback "+which)
 
 	which = s.AwaitTrain(s.LaunchTrain("api web"), "failed").GetId()
 	s.Ctl("reviewer", "close", which, "-m", "reverted in git").OK("Closed " + which)
 	testkit.Equal(t, "a retry is offered after a close", strings.Contains(s.Ctl("author", "show", which).OK(), "deployctl retry"), false)
+}
+
+func TestAFreezeThatHoldsALaterStageIsShown(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api")
+	letGo := s.Mark("hold-db-v1")
+	train := s.LaunchTrain("db api")
+	s.AwaitTrain(train, "running")
+	s.AwaitOutput(rig.Member(train, "db"), "holding")
+	thaw := scenario.Freeze(s.Rig, "api")
+	letGo()
+	s.AwaitStatus("db", "taken by train "+train.GetId()+", which is running at stage 2; waiting: frozen")
+	s.Ctl("author", "trains").OK("running; waiting: api: ")
+	s.Ctl("author", "show", train.GetId()).OK("stage 2 of 2: api; waiting: api: ")
+	thaw()
+	s.AwaitTrain(train, "succeeded")
 }
 
 func TestEachMemberOfATrainIsSignedAfterOneQuestion(t *testing.T) {

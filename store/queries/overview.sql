@@ -14,6 +14,16 @@ SELECT projects.id,
     (SELECT count(*) FROM desired_state WHERE desired_state.project_id = projects.id) AS instances
 FROM projects WHERE projects.id = ANY (@ids::bigint[]);
 
+-- name: TakingTrains :many
+-- The trains that have taken these projects. A member that is held in its turn holds its train.
+SELECT projects.id AS project_id, trains.id, trains.state, trains.stage,
+    coalesce(nullif(trains.held_reason, ''),
+             (SELECT reason FROM proposals
+              WHERE train_id = trains.id AND proposals.stage = trains.stage AND trains.state = 'running'
+                AND closed_at IS NULL AND reason NOT IN ('', 'in_train')
+              ORDER BY proposals.position LIMIT 1), '')::text AS held_reason
+FROM projects JOIN trains ON trains.id = projects.taken_by WHERE projects.id = ANY (@ids::bigint[]);
+
 -- name: GetProposals :many
 SELECT * FROM proposals WHERE id = ANY (@ids::text[]);
 

@@ -27,6 +27,9 @@ func Flags(project *deployv1.Project) (flags []string) {
 			flags = append(flags, fmt.Sprintf(format, args...))
 		}
 	}
+	if taker := project.GetTakenBy(); taker != nil {
+		flags = append(flags, takenBy(taker))
+	}
 	for _, proposal := range project.GetUnreviewed() {
 		add(true, "%[1]s went past the gate by an exception, and waits for: deployctl review %[1]s", proposal)
 	}
@@ -84,11 +87,14 @@ func NodeNotes(n *deployv1.Node, now time.Time) (notes []string) {
 // Project words where a project stands.
 func Project(project *deployv1.Project) Said {
 	last := project.GetLastDispatched()
+	inPausedTrain := project.GetTakenBy().GetState() == deployv1.TrainState_TRAIN_STATE_PAUSED
 	switch {
 	case project.GetArchivedAt() != nil:
 		return Said{Faint, "archived"}
 	case last == nil && len(project.GetRunning()) > 0:
 		return Said{Caution, "runs, with no deploy on record"}
+	case last == nil && inPausedTrain:
+		return Said{Caution, "in a paused train"}
 	case last == nil && project.GetLastOneOff().GetKind() == deployv1.Kind_KIND_JOB:
 		return Said{Faint, "runs jobs"}
 	case last == nil:
@@ -101,6 +107,10 @@ func Project(project *deployv1.Project) Said {
 		return Said{Caution, fmt.Sprintf("%s, only as a dry run on %s", wire.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))}
 	case last.GetKind() == deployv1.Kind_KIND_STOP && project.GetForgotten() > 0:
 		return Said{Caution, "forgotten, and may still run on " + text.Count(project.GetForgotten(), "node")}
+	case last.GetKind() == deployv1.Kind_KIND_STOP && inPausedTrain:
+		return Said{Caution, "stopped, in a paused train"}
+	case inPausedTrain:
+		return Said{Caution, "deployed, in a paused train"}
 	case last.GetKind() == deployv1.Kind_KIND_STOP:
 		return Said{Faint, "stopped"}
 	}

@@ -90,15 +90,31 @@ func stateOf(t *deployv1.Train) train.State { return train.State(wire.Word(t.Get
 // TrainState is the word for a train's state, in its tone.
 func TrainState(t *deployv1.Train) Said { return State(stateOf(t).Words()) }
 
-// TrainStanding words where a train stands, and why, to follow "It is".
+// TrainIs words a train's state to follow its name, such as "is running" or "has succeeded".
+func TrainIs(t *deployv1.Train) string { return stateOf(t).Verb() }
+
+// takenBy says of a project that a train has it, and how that train stands.
+func takenBy(t *deployv1.TakingTrain) string {
+	state := train.State(wire.Word(t.GetState()))
+	words := fmt.Sprintf("taken by train %s, which is %s at stage %d", t.GetId(), state.Words(), t.GetStage())
+	switch {
+	case state == train.Paused:
+		return words + ". Other proposals wait until someone decides: deployctl show " + t.GetId()
+	case t.GetHeldReason() != "":
+		return words + "; waiting: " + strings.ReplaceAll(t.GetHeldReason(), "_", " ")
+	}
+	return words
+}
+
+// TrainStanding words where a train stands, and why. It starts with the word for its state.
 func TrainStanding(t *deployv1.Train) string {
 	words := stateOf(t).Words()
 	switch {
 	case t.GetDetail() != "":
 		words += ": " + t.GetDetail()
-	case t.GetStage() > 0:
+	case t.GetStage() > 0 && stateOf(t) != train.Succeeded:
 		// The server leaves the detail out for a caller who may not see every member.
-		words += fmt.Sprintf(": stage %d of %d", t.GetStage(), len(t.GetStages()))
+		words += fmt.Sprintf(" at stage %d of %d", t.GetStage(), len(t.GetStages()))
 	}
 	if held := TrainHeld(t); held != "" {
 		words += "; waiting: " + held
@@ -111,7 +127,20 @@ func TrainHeld(t *deployv1.Train) string {
 	if stateOf(t).IsFinal() {
 		return ""
 	}
-	return cmp.Or(t.GetHeldDetail(), strings.ReplaceAll(t.GetHeldReason(), "_", " "))
+	return cmp.Or(t.GetHeldDetail(), strings.ReplaceAll(t.GetHeldReason(), "_", " "), heldMember(t))
+}
+
+// heldMember words what keeps a member from being dispatched although its stage has begun.
+func heldMember(t *deployv1.Train) string {
+	if stateOf(t) != train.Running {
+		return ""
+	}
+	for _, m := range SeenMembers(t) {
+		if m.GetStage() == t.GetStage() && IsOpen(m) && MemberNote(m) != "" {
+			return m.GetProject() + ": " + MemberNote(m)
+		}
+	}
+	return ""
 }
 
 // TrainIsOpen reports whether a train is still at the gate.
@@ -189,9 +218,8 @@ func TrainActs(t *deployv1.Train) (acts []TrainAct) {
 			acts = append(acts, RollBackTrain)
 		}
 		if state == train.Paused {
-			return append(acts, CancelTrain)
-		}
-		if canRetry {
+			acts = append(acts, CancelTrain)
+		} else if canRetry {
 			acts = append(acts, CloseTrain)
 		}
 	case train.Succeeded, train.Canceled:
@@ -202,8 +230,17 @@ func TrainActs(t *deployv1.Train) (acts []TrainAct) {
 			acts = append(acts, RollBackTrain)
 		}
 	case train.Rejected, train.Withdrawn:
+		return nil
+	}
+	if !slices.ContainsFunc(members, IsHidden) && slices.ContainsFunc(members, isStaleOrExpired) {
+		acts = append(acts, PrepareTrainAgain)
 	}
 	return acts
+}
+
+func isStaleOrExpired(m *deployv1.Proposal) bool {
+	return m.GetState() == deployv1.ProposalState_PROPOSAL_STATE_STALE ||
+		m.GetState() == deployv1.ProposalState_PROPOSAL_STATE_EXPIRED
 }
 
 // barsRetry reports whether a member was closed, or has ended short of dispatch.

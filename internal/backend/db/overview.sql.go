@@ -5,6 +5,9 @@ package db
 
 import (
 	"context"
+
+	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/train"
 )
 
 const describeCredentials = `-- name: DescribeCredentials :many
@@ -182,6 +185,51 @@ func (q *Queries) ProjectOverviews(ctx context.Context, ids []int64) ([]ProjectO
 			&i.Abandoned,
 			&i.Drained,
 			&i.Instances,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const takingTrains = `-- name: TakingTrains :many
+SELECT projects.id AS project_id, trains.id, trains.state, trains.stage,
+    coalesce(nullif(trains.held_reason, ''),
+             (SELECT reason FROM proposals
+              WHERE train_id = trains.id AND proposals.stage = trains.stage AND trains.state = 'running'
+                AND closed_at IS NULL AND reason NOT IN ('', 'in_train')
+              ORDER BY proposals.position LIMIT 1), '')::text AS held_reason
+FROM projects JOIN trains ON trains.id = projects.taken_by WHERE projects.id = ANY ($1::bigint[])
+`
+
+type TakingTrainsRow struct {
+	ProjectID  int64
+	ID         id.Train
+	State      train.State
+	Stage      int32
+	HeldReason string
+}
+
+// The trains that have taken these projects. A member that is held in its turn holds its train.
+func (q *Queries) TakingTrains(ctx context.Context, ids []int64) ([]TakingTrainsRow, error) {
+	rows, err := q.db.Query(ctx, takingTrains, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TakingTrainsRow
+	for rows.Next() {
+		var i TakingTrainsRow
+		if err := rows.Scan(
+			&i.ProjectID,
+			&i.ID,
+			&i.State,
+			&i.Stage,
+			&i.HeldReason,
 		); err != nil {
 			return nil, err
 		}

@@ -188,6 +188,7 @@ type Reader interface {
 	SucceededBefore(ctx context.Context, argID id.Proposal) (Proposal, error)
 	SucceededWith(ctx context.Context, projectID int64, digest digest.Digest) (Proposal, error)
 	SweptNodes(ctx context.Context) ([]SweptNodesRow, error)
+	TakingTrains(ctx context.Context, ids []int64) ([]TakingTrainsRow, error)
 	TokenByHash(ctx context.Context, hash []byte) (TokenByHashRow, error)
 	TokensIssuedBy(ctx context.Context, createdBy string) ([]Token, error)
 	TrainMembers(ctx context.Context, trains []string) ([]TrainMembersRow, error)

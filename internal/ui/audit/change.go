@@ -33,6 +33,7 @@ type Outcome string
 // The outcomes. One that was never dispatched has its state as a proposal.
 const (
 	Pending    Outcome = "pending"
+	Approved   Outcome = "approved"
 	Running    Outcome = "running"
 	Succeeded  Outcome = "succeeded"
 	Failed     Outcome = "failed"
@@ -114,6 +115,15 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 			}
 		case ledger.ProposalRejected, ledger.ProposalWithdrawn, ledger.ProposalExpired, ledger.ProposalStale:
 			c.Outcome, c.Detail = dropOutcomes[kind], r.GetSummary()
+		case ledger.ProposalApproved:
+			// A member may stay approved for long. Scripts know a proposal that goes alone as pending until its dispatch.
+			if c.Train != "" && c.Outcome == Pending {
+				c.Outcome = Approved
+			}
+		case ledger.ProposalReopened:
+			if c.Outcome == Approved {
+				c.Outcome = Pending
+			}
 		case ledger.ProposalDispatched:
 			c.dispatch(r)
 		case ledger.ProposalReviewed:

@@ -51,3 +51,22 @@ func TestAMemberThatItsTrainRolledBackCountsOnce(t *testing.T) {
 		testkit.Equal(t, story, got, want)
 	}
 }
+
+func TestAMemberThatWasNotDispatchedHasItsStateAsAProposal(t *testing.T) {
+	for _, c := range []struct {
+		train, story string
+		want         Outcome
+	}{
+		{"tr-1", "approved", Approved},
+		{"tr-1", "approved reopened", Pending},
+		{"tr-1", "approved expired", "expired"},
+		{"tr-1", "approved dispatched reopened approved", Running},
+		{"", "approved", Pending},
+	} {
+		receipts := []*deployv1.Receipt{{ProposalId: "p-1", TrainId: c.train, Request: new(deployv1.Request)}}
+		for kind := range strings.FieldsSeq(c.story) {
+			receipts = append(receipts, &deployv1.Receipt{Kind: "proposal." + kind})
+		}
+		testkit.Equal(t, c.train+" "+c.story, ChangeOf(receipts).Outcome, c.want)
+	}
+}

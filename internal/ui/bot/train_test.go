@@ -80,9 +80,14 @@ func TestATrainsOwnWordsHaveNoVars(t *testing.T) {
 	testkit.Equal(t, "known", hideInTrain(full, mask, "cannot reach db.internal"), "cannot reach ‹host›")
 	full.State = deployv1.TrainState_TRAIN_STATE_CANCELED
 	present.Members(full)[0].Rollout = &deployv1.Rollout{State: deployv1.RolloutState_ROLLOUT_STATE_FAILED}
-	testkit.Equal(t, "after a refused retry", strings.Contains(hideInTrain(full, mask, "host is now db.other"), "db.other"), false)
-	present.Members(full)[1].State = deployv1.ProposalState_PROPOSAL_STATE_STALE
-	testkit.Equal(t, "stale", hideInTrain(full, mask, "host is now db.other"), staleMember)
+	const canceled = "ann canceled it; not rolled back: s0"
+	testkit.Equal(t, "canceled after a failure", hideInTrain(full, mask, canceled), canceled)
+	stale := present.Members(full)[1]
+	stale.State, stale.Detail = deployv1.ProposalState_PROPOSAL_STATE_STALE, "host is now db.other; port is now 1"
+	lead := "s1 (" + stale.GetId() + ") is stale: "
+	testkit.Equal(t, "canceled with a stale member", hideInTrain(full, mask, canceled), canceled)
+	testkit.Equal(t, "stale", hideInTrain(full, mask, lead+stale.GetDetail()+"; rolled back: s0"), lead+varmask.Stale+"; rolled back: s0")
+	testkit.Equal(t, "stale, and quoted in part", hideInTrain(full, mask, lead+"host is now db.other"), staleMember)
 }
 
 func TestCommandsTellATrainFromAProposal(t *testing.T) {

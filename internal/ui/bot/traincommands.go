@@ -93,7 +93,7 @@ func (b *bot) proposedTrain(t *deployv1.Train) []slack.Block {
 func (b *bot) unendedTrains(ctx context.Context, org, project string) (lines []string, err error) {
 	res, err := b.api.trains.ListTrains(ctx, &deployv1.ListTrainsRequest{Org: org, Project: project})
 	for _, t := range slices.DeleteFunc(res.GetTrains(), present.TrainEnded) {
-		lines = append(lines, fmt.Sprintf("%s, by %s, is %s: %s", t.GetId(), t.GetRequester(), present.TrainState(t).Text, present.TrainShape(t)))
+		lines = append(lines, fmt.Sprintf("%s, by %s, %s: %s", t.GetId(), t.GetRequester(), present.TrainIs(t), present.TrainShape(t)))
 	}
 	return lines, err
 }

@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -69,19 +70,18 @@ func (b *bot) fitForChat(ctx context.Context, t *deployv1.Train) error {
 	return nil
 }
 
-// hideInTrain returns a train's own words without vars. A member that is stale, at its start or at a retry that
-// cancels the train, may have them quote values that the mask does not have.
+// hideInTrain returns a train's own words without vars. They may quote the detail of a stale member, which has values
+// that the mask does not.
 func hideInTrain(t *deployv1.Train, mask *varmask.Mask, words string) string {
-	hasFailed := func(m *deployv1.Proposal) bool {
-		return m.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED
-	}
-	switch members := present.SeenMembers(t); {
-	case words == "":
-		return ""
-	case slices.ContainsFunc(members, isStale):
-		return staleMember
-	case t.GetState() == deployv1.TrainState_TRAIN_STATE_CANCELED && slices.ContainsFunc(members, hasFailed):
-		return "a member has failed; the details are in the console"
+	for _, m := range present.SeenMembers(t) {
+		before, after, isNamed := strings.Cut(words, m.GetId())
+		if !isStale(m) || !isNamed {
+			continue
+		}
+		if m.GetDetail() == "" || !strings.Contains(after, m.GetDetail()) {
+			return staleMember // nothing tells where the quote ends
+		}
+		words = before + m.GetId() + strings.ReplaceAll(after, m.GetDetail(), varmask.Stale)
 	}
 	return mask.Hide(words)
 }

@@ -106,7 +106,9 @@ func (p *printer) projects(projects []*deployv1.Project) {
 		}
 		t.add(row...)
 	}
-	t = withTrains(t, "PROPOSAL", projects, func(one *deployv1.Project) string { return one.GetLastDispatched().GetTrainId() })
+	t = withTrains(t, "PROPOSAL", projects, func(one *deployv1.Project) string {
+		return cmp.Or(one.GetTakenBy().GetId(), one.GetLastDispatched().GetTrainId())
+	})
 	p.list(t, "No projects. An admin makes one with: deployctl project set NAME --repo URL")
 	first := true
 	for _, project := range projects {
@@ -136,13 +138,13 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 			}
 			a.out.field("Last", normal.f("%s, %s of %s, %s", last.GetId(), wire.Word(last.GetKind()), what,
 				present.Distance(last.GetRollout().GetStartedAt(), a.proc.Now())))
-			a.out.inTrain(last)
+			a.out.inTrainOf(project, last)
 		}
 		if last := project.GetLastOneOff(); last != nil {
 			a.out.field("Last "+wire.Word(last.GetKind()),
 				normal.f("%s, %s, ", last.GetId(), present.Distance(last.GetRollout().GetStartedAt(), a.proc.Now())),
 				state(present.Stage(last)))
-			a.out.inTrain(last)
+			a.out.inTrainOf(project, last)
 		}
 		if len(res.GetInstances()) > 0 {
 			a.out.field("Running", normal.of(present.Running(project)))
@@ -157,6 +159,13 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		a.out.line()
 		a.out.instances("NODE", (*deployv1.Instance).GetNode, res.GetInstances())
 	})
+}
+
+// inTrainOf leaves out an earlier train, which would be taken for the one that has the project now.
+func (p *printer) inTrainOf(project *deployv1.Project, last *deployv1.Proposal) {
+	if taker := project.GetTakenBy(); taker == nil || taker.GetId() == last.GetTrainId() {
+		p.inTrain(last)
+	}
 }
 
 // instances prints what is desired beside what is installed, with a first column that tells the rows apart.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -33,8 +35,8 @@ func (a *app) concludeTrain(ctx context.Context, t *deployv1.Train, wait waiting
 func (a *app) followTrain(parent context.Context, first *deployv1.Train, timeout time.Duration) error {
 	ctx, cancel := limited(parent, timeout)
 	defer cancel()
-	view := a.newProgress()
-	t, err := a.trackTrain(ctx, first, view, view.showTrain)
+	view, earlier := a.newProgress(), earlierTriesOf(first)
+	t, err := a.trackTrain(ctx, first, view, func(t *deployv1.Train) { view.showTrain(earlier.leaveOut(t)) })
 	if err == nil {
 		err = trainVerdict(t, a.proc.Now())
 		for _, m := range present.SeenMembers(t) {
@@ -51,6 +53,36 @@ func (a *app) followTrain(parent context.Context, first *deployv1.Train, timeout
 			a.out.line(good.f("Done: %s.", present.TrainShape(t)))
 		}
 	}))
+}
+
+// earlierTries has, by the member's ID, the start of a try that had ended before its train was retried.
+// The server gives that try as the member's rollout until the member's turn comes again.
+type earlierTries map[string]time.Time
+
+func earlierTriesOf(t *deployv1.Train) earlierTries {
+	tries := earlierTries{}
+	for _, m := range present.SeenMembers(t) {
+		try := m.GetRollout()
+		if try == nil || !present.Ended(m) || try.GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
+			continue
+		}
+		// A failure since the retry would have stopped the train, and at that member's stage.
+		if t.GetState() == deployv1.TrainState_TRAIN_STATE_RUNNING || m.GetStage() > t.GetStage() {
+			tries[m.GetId()] = try.GetStartedAt().AsTime()
+		}
+	}
+	return tries
+}
+
+// leaveOut returns the train with each member that still has such a try as one that waits for its turn.
+func (e earlierTries) leaveOut(t *deployv1.Train) *deployv1.Train {
+	t = proto.CloneOf(t)
+	for _, m := range present.SeenMembers(t) {
+		if started, found := e[m.GetId()]; found && started.Equal(m.GetRollout().GetStartedAt().AsTime()) {
+			m.Rollout, m.State, m.Reason = nil, deployv1.ProposalState_PROPOSAL_STATE_APPROVED, string(fault.InTrain)
+		}
+	}
+	return t
 }
 
 func (a *app) trackTrain(
@@ -92,13 +124,14 @@ func trainVerdict(t *deployv1.Train, now time.Time) error {
 	case train.Succeeded:
 		return nil
 	case train.Failed:
-		return fault.New(fault.RolloutFailed, "train %s has %s", t.GetId(), present.TrainStanding(t)).WithHint("%s", hint)
+		reason = fault.RolloutFailed
 	case train.Canceled:
 		reason = fault.RolloutCanceled
 	default:
 		hint = strings.TrimSpace("No node was changed. " + hint)
 	}
-	return fault.New(reason, "train %s is %s", t.GetId(), present.TrainStanding(t)).WithHint("%s", hint)
+	why := strings.TrimPrefix(present.TrainStanding(t), state.Words())
+	return fault.New(reason, "train %s %s%s", t.GetId(), state.Verb(), why).WithHint("%s", hint)
 }
 
 // hintOf words steps as the hint of an error.

@@ -111,7 +111,11 @@ func (p *printer) trainNextStep(t *deployv1.Train) {
 
 // trainStepAtGate is that of the pending member which takes the most: a vote alone would not let that one through.
 func trainStepAtGate(t *deployv1.Train, now time.Time) step {
-	next := step{"A member that you may not see lacks approvals. Follow it with", "wait " + t.GetId()}
+	// With no member pending, the train's state has yet to catch up.
+	next := step{"Follow it with", "wait " + t.GetId()}
+	if slices.ContainsFunc(present.Members(t), present.IsHidden) {
+		next.lead = "A member that you may not see lacks approvals. " + next.lead
+	}
 	for _, m := range present.SeenMembers(t) {
 		if !isPending(m) {
 			continue

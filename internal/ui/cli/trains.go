@@ -50,7 +50,11 @@ func trainTable(trains []*deployv1.Train, now time.Time) table {
 	rows := newTable("ID", "STAGES", "STATE", "REQUESTER", "MADE", "WHY")
 	for _, t := range trains {
 		why, _, _ := strings.Cut(t.GetMessage(), "\n")
-		rows.add(normal.of(t.GetId()), normal.of(text.Storable(present.TrainShape(t), 80)), said(present.TrainState(t)),
+		state := present.TrainState(t)
+		if held := present.TrainHeld(t); held != "" {
+			state = present.Said{Tone: present.Caution, Text: state.Text + "; waiting: " + text.Storable(held, 60)}
+		}
+		rows.add(normal.of(t.GetId()), normal.of(text.Storable(present.TrainShape(t), 80)), said(state),
 			normal.of(t.GetRequester()), normal.of(present.Distance(t.GetCreatedAt(), now)),
 			normal.of(text.Storable(cmp.Or(why, present.TrainOrigin(t)), 50)))
 	}

@@ -35,7 +35,7 @@ type trainSignatures struct {
 func (v voter) whyNotSign(m *deployv1.Proposal, when occasion) string {
 	switch {
 	case !present.IsOpen(m) && m.GetState() != deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED:
-		return "it is " + present.Stage(m)
+		return "it has ended as " + present.Stage(m)
 	case v.name == m.GetRequester() && (m.GetException() == 0 || when == withVote):
 		return "you requested it"
 	case v.name == m.GetRequester():

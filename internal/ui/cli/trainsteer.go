@@ -99,8 +99,8 @@ func (a *app) eachMember(some memberAct, act proposalAct) trainAct {
 		}
 		members := slices.DeleteFunc(present.SeenMembers(t), func(m *deployv1.Proposal) bool { return !some.fits(m) })
 		if len(members) == 0 {
-			return nil, "", fault.New(fault.NotRunning, "no member of %s that you may see %s; the train is %s",
-				which, some.lack, present.TrainState(t).Text).WithHint("%s", hintOf(trainSteps(t, a.proc.Now())))
+			return nil, "", fault.New(fault.NotRunning, "no member of %s that you may see %s; the train %s",
+				which, some.lack, present.TrainIs(t)).WithHint("%s", hintOf(trainSteps(t, a.proc.Now())))
 		}
 		t, err = a.onMembers(ctx, which, members, func(member string) (withProposal, error) { return act(ctx, member, message) })
 		return t, fmt.Sprintf(some.done, which, text.List(wordsOf(members, present.MemberName))), err

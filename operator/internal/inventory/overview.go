@@ -68,6 +68,9 @@ func loadOverview(ctx context.Context, q db.Reader, projects []db.Project) (over
 	if err := o.addAwaitingSignatures(ctx, q); err != nil {
 		return o, err
 	}
+	if err := o.addTrains(ctx, q); err != nil {
+		return o, err
+	}
 	return o, o.addDeploys(ctx, q)
 }
 
@@ -113,6 +116,16 @@ func (o overview) addForgeErrors(ctx context.Context, q db.Reader) error {
 	for _, failure := range failures {
 		if forge := o.described[failure.ProjectID].GetForge(); forge != nil {
 			forge.Errors = append(forge.Errors, failure.Error)
+		}
+	}
+	return err
+}
+
+func (o overview) addTrains(ctx context.Context, q db.Reader) error {
+	trains, err := q.TakingTrains(ctx, idsOf(o.projects))
+	for _, t := range trains {
+		o.described[t.ProjectID].TakenBy = &deployv1.TakingTrain{
+			Id: string(t.ID), State: wire.EnumOf[deployv1.TrainState](t.State), Stage: t.Stage, HeldReason: t.HeldReason,
 		}
 	}
 	return err

@@ -396,7 +396,9 @@ type Project struct {
 	// On how many nodes it is unhealthy, whatever else is wrong there.
 	Unhealthy int32 `protobuf:"varint,42,opt,name=unhealthy,proto3" json:"unhealthy,omitempty"`
 	// Unset if it has none.
-	Forge         *Forge `protobuf:"bytes,43,opt,name=forge,proto3" json:"forge,omitempty"`
+	Forge *Forge `protobuf:"bytes,43,opt,name=forge,proto3" json:"forge,omitempty"`
+	// Unset unless a train has taken it. Until that train ends, no other proposal is dispatched here.
+	TakenBy       *TakingTrain `protobuf:"bytes,44,opt,name=taken_by,json=takenBy,proto3" json:"taken_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -732,6 +734,84 @@ func (x *Project) GetForge() *Forge {
 	return nil
 }
 
+func (x *Project) GetTakenBy() *TakingTrain {
+	if x != nil {
+		return x.TakenBy
+	}
+	return nil
+}
+
+// TakingTrain is a train that is under way. It names none of the train's other projects.
+type TakingTrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	State TrainState             `protobuf:"varint,2,opt,name=state,proto3,enum=deploy.v1.TrainState" json:"state,omitempty"`
+	// The stage that it has come to, counted from 1.
+	Stage int32 `protobuf:"varint,3,opt,name=stage,proto3" json:"stage,omitempty"`
+	// The stable word for what holds it, or a member of that stage. Empty if nothing does.
+	HeldReason    string `protobuf:"bytes,4,opt,name=held_reason,json=heldReason,proto3" json:"held_reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakingTrain) Reset() {
+	*x = TakingTrain{}
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakingTrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakingTrain) ProtoMessage() {}
+
+func (x *TakingTrain) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakingTrain.ProtoReflect.Descriptor instead.
+func (*TakingTrain) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TakingTrain) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TakingTrain) GetState() TrainState {
+	if x != nil {
+		return x.State
+	}
+	return TrainState_TRAIN_STATE_UNSPECIFIED
+}
+
+func (x *TakingTrain) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *TakingTrain) GetHeldReason() string {
+	if x != nil {
+		return x.HeldReason
+	}
+	return ""
+}
+
 // Forge is where a project's commit statuses and pull-request comments go.
 type Forge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -751,7 +831,7 @@ type Forge struct {
 
 func (x *Forge) Reset() {
 	*x = Forge{}
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +843,7 @@ func (x *Forge) String() string {
 func (*Forge) ProtoMessage() {}
 
 func (x *Forge) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +856,7 @@ func (x *Forge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forge.ProtoReflect.Descriptor instead.
 func (*Forge) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Forge) GetKind() ForgeKind {
@@ -836,7 +916,7 @@ type RequestCommentRequest struct {
 
 func (x *RequestCommentRequest) Reset() {
 	*x = RequestCommentRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +928,7 @@ func (x *RequestCommentRequest) String() string {
 func (*RequestCommentRequest) ProtoMessage() {}
 
 func (x *RequestCommentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +941,7 @@ func (x *RequestCommentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestCommentRequest.ProtoReflect.Descriptor instead.
 func (*RequestCommentRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RequestCommentRequest) GetOrg() string {
@@ -908,7 +988,7 @@ type RequestCommentResponse struct {
 
 func (x *RequestCommentResponse) Reset() {
 	*x = RequestCommentResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1000,7 @@ func (x *RequestCommentResponse) String() string {
 func (*RequestCommentResponse) ProtoMessage() {}
 
 func (x *RequestCommentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1013,7 @@ func (x *RequestCommentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestCommentResponse.ProtoReflect.Descriptor instead.
 func (*RequestCommentResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
 }
 
 // Running counts the nodes that report one commit and version.
@@ -948,7 +1028,7 @@ type Running struct {
 
 func (x *Running) Reset() {
 	*x = Running{}
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1040,7 @@ func (x *Running) String() string {
 func (*Running) ProtoMessage() {}
 
 func (x *Running) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1053,7 @@ func (x *Running) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Running.ProtoReflect.Descriptor instead.
 func (*Running) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Running) GetCommit() string {
@@ -1008,7 +1088,7 @@ type SyncCount struct {
 
 func (x *SyncCount) Reset() {
 	*x = SyncCount{}
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1100,7 @@ func (x *SyncCount) String() string {
 func (*SyncCount) ProtoMessage() {}
 
 func (x *SyncCount) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1113,7 @@ func (x *SyncCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncCount.ProtoReflect.Descriptor instead.
 func (*SyncCount) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SyncCount) GetSync() Sync {
@@ -1063,7 +1143,7 @@ type SetWebhookRequest struct {
 
 func (x *SetWebhookRequest) Reset() {
 	*x = SetWebhookRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1155,7 @@ func (x *SetWebhookRequest) String() string {
 func (*SetWebhookRequest) ProtoMessage() {}
 
 func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1168,7 @@ func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SetWebhookRequest) GetOrg() string {
@@ -1131,7 +1211,7 @@ type SetWebhookResponse struct {
 
 func (x *SetWebhookResponse) Reset() {
 	*x = SetWebhookResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1223,7 @@ func (x *SetWebhookResponse) String() string {
 func (*SetWebhookResponse) ProtoMessage() {}
 
 func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1236,7 @@ func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetWebhookResponse) GetPath() string {
@@ -1185,7 +1265,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1197,7 +1277,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1210,7 +1290,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Credential) GetKind() CredentialKind {
@@ -1262,7 +1342,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1354,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1367,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SetCredentialRequest) GetOrg() string {
@@ -1384,7 +1464,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1476,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1489,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SetCredentialResponse) GetCredential() *Credential {
@@ -1429,7 +1509,7 @@ type StringList struct {
 
 func (x *StringList) Reset() {
 	*x = StringList{}
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1521,7 @@ func (x *StringList) String() string {
 func (*StringList) ProtoMessage() {}
 
 func (x *StringList) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1534,7 @@ func (x *StringList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringList.ProtoReflect.Descriptor instead.
 func (*StringList) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StringList) GetValues() []string {
@@ -1502,7 +1582,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +1594,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +1607,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Instance) GetNode() string {
@@ -1696,7 +1776,7 @@ type SetProjectRequest struct {
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1788,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1801,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -1918,7 +1998,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1930,7 +2010,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1943,7 +2023,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -1981,7 +2061,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1993,7 +2073,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2006,7 +2086,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -2047,7 +2127,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2139,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2152,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -2093,7 +2173,7 @@ type GetProjectRequest struct {
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2105,7 +2185,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2118,7 +2198,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -2146,7 +2226,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2158,7 +2238,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2171,7 +2251,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -2203,7 +2283,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2215,7 +2295,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2228,7 +2308,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -2279,7 +2359,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2291,7 +2371,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2304,7 +2384,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -2339,7 +2419,7 @@ type UnknownApp struct {
 
 func (x *UnknownApp) Reset() {
 	*x = UnknownApp{}
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2351,7 +2431,7 @@ func (x *UnknownApp) String() string {
 func (*UnknownApp) ProtoMessage() {}
 
 func (x *UnknownApp) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2364,7 +2444,7 @@ func (x *UnknownApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnknownApp.ProtoReflect.Descriptor instead.
 func (*UnknownApp) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *UnknownApp) GetName() string {
@@ -2385,7 +2465,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x91\x0e\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x0e\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2437,13 +2517,20 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\arunning\x18( \x03(\v2\x12.deploy.v1.RunningR\arunning\x12,\n" +
 	"\x06states\x18) \x03(\v2\x14.deploy.v1.SyncCountR\x06states\x12\x1c\n" +
 	"\tunhealthy\x18* \x01(\x05R\tunhealthy\x12&\n" +
-	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x1a7\n" +
+	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x121\n" +
+	"\btaken_by\x18, \x01(\v2\x16.deploy.v1.TakingTrainR\atakenBy\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10CarriedVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
+	"\vTakingTrain\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x15.deploy.v1.TrainStateR\x05state\x12\x14\n" +
+	"\x05stage\x18\x03 \x01(\x05R\x05stage\x12\x1f\n" +
+	"\vheld_reason\x18\x04 \x01(\tR\n" +
+	"heldReason\"\xc3\x01\n" +
 	"\x05Forge\x12(\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x14.deploy.v1.ForgeKindR\x04kind\x12\x10\n" +
 	"\x03api\x18\x02 \x01(\tR\x03api\x12\x1e\n" +
@@ -2661,7 +2748,7 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_deploy_v1_project_proto_goTypes = []any{
 	(ForgeKind)(0),                 // 0: deploy.v1.ForgeKind
 	(Drift)(0),                     // 1: deploy.v1.Drift
@@ -2669,105 +2756,109 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(CredentialKind)(0),            // 3: deploy.v1.CredentialKind
 	(Stateful)(0),                  // 4: deploy.v1.Stateful
 	(*Project)(nil),                // 5: deploy.v1.Project
-	(*Forge)(nil),                  // 6: deploy.v1.Forge
-	(*RequestCommentRequest)(nil),  // 7: deploy.v1.RequestCommentRequest
-	(*RequestCommentResponse)(nil), // 8: deploy.v1.RequestCommentResponse
-	(*Running)(nil),                // 9: deploy.v1.Running
-	(*SyncCount)(nil),              // 10: deploy.v1.SyncCount
-	(*SetWebhookRequest)(nil),      // 11: deploy.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),     // 12: deploy.v1.SetWebhookResponse
-	(*Credential)(nil),             // 13: deploy.v1.Credential
-	(*SetCredentialRequest)(nil),   // 14: deploy.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),  // 15: deploy.v1.SetCredentialResponse
-	(*StringList)(nil),             // 16: deploy.v1.StringList
-	(*Instance)(nil),               // 17: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 18: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 19: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 20: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 21: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 22: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 23: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 24: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 25: deploy.v1.ListProjectsResponse
-	(*UnknownApp)(nil),             // 26: deploy.v1.UnknownApp
-	nil,                            // 27: deploy.v1.Project.VarsEntry
-	nil,                            // 28: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 29: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 30: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 31: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 32: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 33: deploy.v1.Proposal
-	(*Policy)(nil),                 // 34: deploy.v1.Policy
-	(Action)(0),                    // 35: deploy.v1.Action
-	(RunState)(0),                  // 36: deploy.v1.RunState
-	(*Installed)(nil),              // 37: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 38: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 39: deploy.v1.Change
+	(*TakingTrain)(nil),            // 6: deploy.v1.TakingTrain
+	(*Forge)(nil),                  // 7: deploy.v1.Forge
+	(*RequestCommentRequest)(nil),  // 8: deploy.v1.RequestCommentRequest
+	(*RequestCommentResponse)(nil), // 9: deploy.v1.RequestCommentResponse
+	(*Running)(nil),                // 10: deploy.v1.Running
+	(*SyncCount)(nil),              // 11: deploy.v1.SyncCount
+	(*SetWebhookRequest)(nil),      // 12: deploy.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),     // 13: deploy.v1.SetWebhookResponse
+	(*Credential)(nil),             // 14: deploy.v1.Credential
+	(*SetCredentialRequest)(nil),   // 15: deploy.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),  // 16: deploy.v1.SetCredentialResponse
+	(*StringList)(nil),             // 17: deploy.v1.StringList
+	(*Instance)(nil),               // 18: deploy.v1.Instance
+	(*SetProjectRequest)(nil),      // 19: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 20: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 21: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 22: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 23: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 24: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 25: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 26: deploy.v1.ListProjectsResponse
+	(*UnknownApp)(nil),             // 27: deploy.v1.UnknownApp
+	nil,                            // 28: deploy.v1.Project.VarsEntry
+	nil,                            // 29: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 30: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 31: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 32: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 33: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 34: deploy.v1.Proposal
+	(*Policy)(nil),                 // 35: deploy.v1.Policy
+	(TrainState)(0),                // 36: deploy.v1.TrainState
+	(Action)(0),                    // 37: deploy.v1.Action
+	(RunState)(0),                  // 38: deploy.v1.RunState
+	(*Installed)(nil),              // 39: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 40: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 41: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	30, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	27, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	31, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	31, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	28, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	32, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
 	4,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	32, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	33, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	28, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	30, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
-	13, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	34, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
-	34, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	33, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	34, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	29, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	31, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	14, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
+	35, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	35, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
 	1,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
-	31, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
-	33, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
-	9,  // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
-	10, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
-	6,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
-	0,  // 17: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
-	2,  // 18: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
-	3,  // 19: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
-	3,  // 20: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
-	13, // 21: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	35, // 22: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	36, // 23: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	2,  // 24: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	37, // 25: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	32, // 26: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	30, // 27: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	29, // 28: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	31, // 29: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	4,  // 30: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	16, // 31: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	16, // 32: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	38, // 33: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
-	1,  // 34: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	31, // 35: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
-	0,  // 36: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
-	5,  // 37: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	39, // 38: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	5,  // 39: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	5,  // 40: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	17, // 41: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	5,  // 42: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	26, // 43: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	18, // 44: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	20, // 45: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	14, // 46: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	11, // 47: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	7,  // 48: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	22, // 49: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	24, // 50: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	19, // 51: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	21, // 52: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	15, // 53: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	12, // 54: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	8,  // 55: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	23, // 56: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	25, // 57: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	51, // [51:58] is the sub-list for method output_type
-	44, // [44:51] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	32, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	34, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	10, // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
+	11, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
+	7,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
+	6,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
+	36, // 18: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
+	0,  // 19: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
+	2,  // 20: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
+	3,  // 21: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	3,  // 22: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	14, // 23: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	37, // 24: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	38, // 25: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	2,  // 26: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
+	39, // 27: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	33, // 28: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	31, // 29: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	30, // 30: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	32, // 31: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 32: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	17, // 33: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	17, // 34: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	40, // 35: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	1,  // 36: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	32, // 37: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	0,  // 38: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
+	5,  // 39: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	41, // 40: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	5,  // 41: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	5,  // 42: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	18, // 43: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	5,  // 44: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	27, // 45: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	19, // 46: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	21, // 47: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	15, // 48: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	12, // 49: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	8,  // 50: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	23, // 51: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	25, // 52: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	20, // 53: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	22, // 54: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	16, // 55: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	13, // 56: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	9,  // 57: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	24, // 58: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	26, // 59: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	53, // [53:60] is the sub-list for method output_type
+	46, // [46:53] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -2780,14 +2871,15 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_report_proto_init()
 	file_deploy_v1_rollout_proto_init()
-	file_deploy_v1_project_proto_msgTypes[13].OneofWrappers = []any{}
+	file_deploy_v1_train_proto_init()
+	file_deploy_v1_project_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
