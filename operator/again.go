@@ -180,10 +180,35 @@ func (a api) refuseIfSourceMoved(
 	}
 	sameImages := slices.Equal(revision.ImageUses(was.Images), revision.ImageUses(is.Images))
 	if was.Release == is.Release && was.Version == is.Version && sameImages {
-		return nil
+		if same, err := a.haveSameDownloads(ctx, was, is); same || err != nil {
+			return err
+		}
 	}
 	return fault.New(fault.NotPromoted, "%s no longer runs what was to be promoted", intent.GetFrom()).
 		WithHint("To promote what runs there now, run: deployctl prepare %s --from %s", project.Name, intent.GetFrom())
+}
+
+// haveSameDownloads goes by what was listed when two revisions of one project and release were deployed.
+func (a api) haveSameDownloads(ctx context.Context, was, is *store.Revision) (bool, error) {
+	if was.Digest == is.Digest || !is.MayDownload() {
+		return true, nil
+	}
+	q := a.store.Read()
+	project, err := lookup.ActiveProject(ctx, q, is.Org, is.Project)
+	if err != nil {
+		return false, err
+	}
+	earlier, err := q.SucceededWith(ctx, project.ID, was.Digest)
+	if err != nil {
+		return false, err
+	}
+	later, err := q.SucceededWith(ctx, project.ID, is.Digest)
+	if err != nil {
+		return false, err
+	}
+	had, has := earlier.Artifacts, later.Artifacts
+	// The first release listed none, so two empty lists show nothing.
+	return len(has) > 0 && len(has.DownloadsBeyond(had)) == 0 && len(had.DownloadsBeyond(has)) == 0, nil
 }
 
 func choosesSource(intent *deployv1.ReconcileIntent) bool {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
@@ -31,27 +32,32 @@ func (r *resolution) settleArtifacts(ctx context.Context) (err error) {
 // so it would go on running the earlier build under the new name, and the deploy would succeed.
 func (r *resolution) refuseOldChecksums(ctx context.Context) error {
 	hasRunAsItIs := r.intent.GetRollback() || r.intent.GetFrom() != ""
-	if r.running == nil || !r.version.isRead || r.running.Version == r.result.Version || hasRunAsItIs {
+	if !r.version.isRead || hasRunAsItIs {
 		return nil
 	}
-	had, err := r.artifactsOf(ctx, r.running)
+	// A stop leaves the files on the nodes, and the checksum among the carried vars.
+	deployed, err := r.lastDeployed(ctx)
+	if err != nil || deployed == nil || deployed.Version == r.result.Version {
+		return err
+	}
+	had, err := r.artifactsOf(ctx, deployed)
 	if fault.Is(err, fault.InvalidApp) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	names := map[revision.Use]string{}
+	requests := map[revision.Use]digest.Digest{}
 	for _, use := range had {
-		names[use.Identity()] = use.Name
+		requests[use.Identity()] = use.Request
 	}
 	given := strings.ToLower(strings.Join(slices.Collect(maps.Values(r.intent.GetVars())), " "))
 	for _, use := range r.artifacts {
-		was, isSame := names[use.Identity()]
-		isMoved := isSame && use.Kind == revision.DownloadArtifact && use.Digest != "" && was != use.Name
+		was, isSame := requests[use.Identity()]
+		isMoved := isSame && use.Kind == revision.DownloadArtifact && use.Digest != "" && was != use.Request
 		if isMoved && !strings.Contains(given, use.Digest.Hex()) {
 			return fault.New(fault.InvalidArgument, "%s has a new address with this version, and still the checksum of the "+
-				"build that runs, so nodes would keep that build", use.By).
+				"last deployed build, so nodes would keep that build", use.By).
 				WithHint("Give the new build's checksum. If it really is the same file, say so with: --var sha256=%s", use.Digest.Hex())
 		}
 	}
@@ -60,6 +66,19 @@ func (r *resolution) refuseOldChecksums(ctx context.Context) error {
 
 // artifactsOf works them out from the revision itself, so it serves for one of any age, and of any project of the org.
 func (r *resolution) artifactsOf(ctx context.Context, rev *store.Revision) (revision.Uses, error) {
+	return r.evaluation().Artifacts(ctx, rev.Revision, rev.Chosen.List, r.factsOfTargets(rev))
+}
+
+// artifactsRunBy is artifactsOf, with each one doubtful that no node has reported to have run.
+func (r *resolution) artifactsRunBy(ctx context.Context, rev *store.Revision) (revision.Uses, error) {
+	evidence, err := store.LoadEvidence(ctx, r.store.Read(), rev)
+	if err != nil {
+		return nil, err
+	}
+	return r.evaluation().ArtifactsRun(ctx, rev.Revision, rev.Chosen.List, r.factsOfTargets(rev), evidence)
+}
+
+func (r *resolution) factsOfTargets(rev *store.Revision) map[id.Node]facts.Facts {
 	isTarget := make(map[id.Node]bool, len(rev.Chosen.List))
 	for _, t := range rev.Chosen.List {
 		isTarget[t.ID] = true
@@ -70,7 +89,7 @@ func (r *resolution) artifactsOf(ctx context.Context, rev *store.Revision) (revi
 			known[c.id] = c.facts
 		}
 	}
-	return r.evaluation().Artifacts(ctx, rev.Revision, rev.Chosen.List, known)
+	return known
 }
 
 // hasArtifactBeyond reports whether the result has an artifact that an earlier revision lacks, or may lack.

@@ -10,7 +10,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
-	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -39,14 +38,22 @@ func keepsData(project db.Project, rev *store.Revision, volumeServices []string)
 	return rev.Stateful || (project.Stateful != db.StatefulNo && len(volumeServices) > 0)
 }
 
-// followers returns the work that brings a proposal's placement up to date.
-func (s *Service) followers(
-	ctx context.Context, q db.Reader, proposal id.Proposal, view fleet.View,
-) (work []rollout.Assignment, err error) {
-	p, err := lookup.Proposal(ctx, q, proposal)
-	if err != nil {
-		return nil, err
+// followerTarget returns what a node that follows is to the revision, and whether the approvers saw that.
+func followerTarget(rev *store.Revision, c candidate) (target revision.Target, isChosen bool) {
+	at := slices.IndexFunc(rev.Chosen.List, func(t revision.Target) bool {
+		return t.ID == c.id && t.Action == revision.ActionApply
+	})
+	if at < 0 {
+		return c.target(revision.ActionApply), false
 	}
+	return rev.Chosen.List[at], true
+}
+
+// followers returns the work that brings a proposal's placement up to date. The screen is left with its findings.
+func (s *Service) followers(
+	ctx context.Context, q db.Reader, screen *followerScreen, view fleet.View,
+) (work []rollout.Assignment, err error) {
+	p, proposal := screen.proposal, screen.proposal.Proposal.ID
 	rev, err := s.store.RevisionIn(ctx, q, p.Proposal.Digest)
 	if err != nil || rev.Pool != p.Project.Pool {
 		return nil, err
@@ -82,14 +89,15 @@ func (s *Service) followers(
 		}
 	}
 	place := placing{project: rev.Project, pool: rev.Pool, rule: rev.Placement, stateful: stateful, nodes: nodes}
-	added, replaced := place.follow(running, rollout.FailedNodes(attempts, now))
+	added, replaced, err := screen.follow(ctx, rev, place, running, rollout.FailedNodes(attempts, now))
+	if err != nil {
+		return nil, err
+	}
 	for i, c := range slices.Concat(added, replaced) {
-		target := c.target(revision.ActionApply)
+		target, isChosen := followerTarget(rev, c)
 		run := rollout.Work{NodeID: c.id, ProposalID: proposal, Action: revision.ActionApply, Follower: target.Encode()}
-		if at := slices.IndexFunc(rev.Chosen.List, func(t revision.Target) bool {
-			return t.ID == c.id && t.Action == revision.ActionApply
-		}); at >= 0 {
-			target, run.Follower = rev.Chosen.List[at], nil
+		if isChosen {
+			run.Follower = nil
 		} else if i >= len(added) {
 			// Its labels may no longer match, and a stop does not read them.
 			run.Follower = revision.Target{

@@ -104,7 +104,7 @@ func (r *resolution) refuseOtherArtifacts(ctx context.Context) error {
 		return err
 	}
 	from := r.intent.GetFrom()
-	ran, err := r.artifactsOf(ctx, there)
+	ran, err := r.artifactsRunBy(ctx, there)
 	if fault.Is(err, fault.InvalidApp) {
 		return fault.New(fault.NotPromoted, "cannot tell what %s downloads: %s", from, fault.From(err).Message)
 	}
@@ -135,20 +135,25 @@ func refuseUnproven(unproven, ran revision.Uses, from string) error {
 		reasons = append(reasons, fmt.Sprintf("and %d more", more))
 	}
 	return fault.New(fault.NotPromoted, "%s", strings.Join(slices.Compact(reasons), "; ")).
-		WithHint("A promotion ships only what has run in %[1]s, by its digest. Deploy this there first, or make the vars "+
-			"that decide it the same as there: those of --var, and of the project, its pool and its nodes.", from)
+		WithHint("A promotion ships only what has run in %[1]s, by its digest. Deploy this there first, with --rerun "+
+			"if nothing has changed. Or make the vars that decide it the same as there: "+
+			"those of --var, and of the project, its pool and its nodes.", from)
 }
 
 // whyUnproven words one use. ran is what the same service or task had in the other project.
 func whyUnproven(use revision.Use, ran revision.Uses, from string) string {
 	what := use.Words()
 	sameName := slices.IndexFunc(ran, func(u revision.Use) bool { return u.Name == use.Name })
+	wasAsked := slices.ContainsFunc(ran, func(u revision.Use) bool { return u.Identity() == use.Identity() })
 	switch {
+	case use.Digest != "" && wasAsked:
+		return fmt.Sprintf("no node of %s has reported that it ran %s: its task failed, was skipped or was only "+
+			"checked there, or the node's facts have changed since", from, what)
 	case use.Kind == revision.BuildArtifact && len(ran) > 0:
 		return fmt.Sprintf("%s has other settings, such as args, than it had in %s", what, from)
 	case use.Digest == "" && use.Kind == revision.DownloadArtifact:
 		return fmt.Sprintf("%s cannot be told to be the same as in %s: only a node knows its checksum", what, from)
-	case sameName >= 0 && (use.Digest == "" || ran[sameName].Digest == "" || ran[sameName].Doubtful):
+	case sameName >= 0 && (use.Digest == "" || ran[sameName].Digest == ""):
 		return fmt.Sprintf("%s cannot be told to be the same as in %s: it is not pinned on both sides", what, from)
 	case sameName >= 0:
 		return fmt.Sprintf("%s has not run in %s: it is %s here, and was %s there",

@@ -17,6 +17,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/source"
 	"github.com/countersign-deploy/countersign/internal/backend/credhelper"
 	"github.com/countersign-deploy/countersign/internal/backend/evaluate"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
+	"github.com/countersign-deploy/countersign/internal/base/memo"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -58,6 +60,8 @@ type Service struct {
 	// dispatching keeps dispatches, which take turns at the allocation lock anyway,
 	// from waiting on every connection to the database.
 	dispatching *semaphore.Weighted
+	// followerDownloads spares each look for followers the child processes of the last.
+	followerDownloads memo.Cache[digest.Digest, followerDownloads]
 
 	helpers      *credhelper.Helpers
 	keepReleases int
@@ -69,6 +73,8 @@ func New(cfg Config) (*Service, error) {
 	return &Service{
 		store: cfg.Store, fleet: cfg.Fleet,
 		log: cmp.Or(cfg.Logger, slog.Default()), dispatching: semaphore.NewWeighted(2),
+		followerDownloads: memo.New[digest.Digest, followerDownloads](maxKnownFollowers),
+
 		helpers:      cfg.CredentialHelpers,
 		keepReleases: cmp.Or(cfg.KeepReleases, DefaultKeepReleases),
 		keepOutput:   cmp.Or(cfg.KeepOutput, defaultKeepOutput),

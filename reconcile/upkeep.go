@@ -46,7 +46,7 @@ func (s *Service) startIfAdmitted(ctx context.Context, u rollout.Upkeep, view fu
 			return s.startUpkeep(ctx, tx, term, u.Project, view)
 		})
 	}
-	if fault.Is(err, fault.NeedsSignatures) && p.Proposal.Reason == "" {
+	if fault.Is(err, fault.NeedsSignatures) && p.Proposal.Reason != string(fault.NeedsSignatures) {
 		return s.askForSignatures(ctx, p, fault.From(err))
 	}
 	return err
@@ -113,16 +113,35 @@ func (s *Service) dueUpkeep(
 		if !f.MayAddNodes() || slices.ContainsFunc(due, func(u rollout.Upkeep) bool { return u.Project == f.Project }) {
 			continue
 		}
-		work, err := panics.CatchValue(func() ([]rollout.Assignment, error) {
-			return s.followers(ctx, q, f.Proposal, view())
-		})
+		u, err := panics.CatchValue(func() (rollout.Upkeep, error) { return s.catchUpOfFollowers(ctx, q, f, view()) })
 		if err != nil {
 			failures = append(failures, err) // the other projects still have their turn
-		} else if len(work) > 0 {
-			due = append(due, rollout.Upkeep{
-				Project: f.Project, Proposal: f.Proposal, Cause: policy.CatchUp, Assignments: work,
-			})
+		} else if len(u.Assignments) > 0 {
+			due = append(due, u)
 		}
 	}
 	return due, errors.Join(failures...)
+}
+
+// catchUpOfFollowers has no assignments if none is due. Outside a transaction, it also notes which nodes are barred.
+func (s *Service) catchUpOfFollowers(
+	ctx context.Context, q db.Reader, f rollout.Following, view fleet.View,
+) (rollout.Upkeep, error) {
+	p, err := lookup.Proposal(ctx, q, f.Proposal)
+	if err != nil {
+		return rollout.Upkeep{}, err
+	}
+	_, isLocked := q.(*store.Tx)
+	screen := &followerScreen{Service: s, proposal: p, isLocked: isLocked}
+	work, err := s.followers(ctx, q, screen, view)
+	if errors.Is(err, errNotScreened) {
+		return rollout.Upkeep{}, nil // a node has changed since the last look, and the next one sees to it
+	}
+	if err == nil && !isLocked {
+		err = screen.noteBarred(ctx)
+	}
+	return rollout.Upkeep{
+		Project: f.Project, Proposal: f.Proposal, Cause: policy.CatchUp,
+		Assignments: work, Unlisted: screen.unlisted.List(),
+	}, err
 }

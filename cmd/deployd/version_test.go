@@ -177,3 +177,16 @@ func TestAVersionCannotChooseASecret(t *testing.T) {
 		r.Ctl("author", "prepare", "shop", "--version", "b").Exits(2, "--version cannot choose which secret is read", want)
 	}
 }
+
+func TestAForgottenChecksumIsFoundInAQueryAndAfterAStop(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	url := "http://" + serveBuilds(t) + "/a?v=${{ app.version }}"
+	r.Repo.Commit("Download a build", testkit.Files{
+		"shop/deploy.yaml": `tasks: [{download: {url: "` + url + `", sha256: "${{ vars.sha256 }}", path: app}}]`,
+	})
+	r.Deploy("shop", "--version", "1", "--var", "sha256="+checksum("a"))
+	r.Ctl("author", "prepare", "shop", "--version", "2").Exits(2, "nodes would keep that build")
+	r.Finish(r.Proposal("author", "stop", "shop", "--forget"))
+	r.Ctl("author", "prepare", "shop", "--version", "2").Exits(2, "nodes would keep that build")
+	r.Prepare("shop", "--version", "2", "--var", "sha256="+checksum("b"))
+}

@@ -82,6 +82,11 @@ SELECT * FROM votes WHERE proposal_id = $1 ORDER BY cast_at;
 -- name: NoteDispatch :exec
 UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1;
 
+-- name: NoteBarredFollowers :execrows
+-- An empty reason takes the note back. A wait for signatures goes first, since it keeps every node out.
+UPDATE proposals SET reason = $2, detail = $3
+WHERE id = $1 AND state = 'dispatched' AND reason IN ('', 'not_promoted') AND detail <> $3;
+
 -- name: NoteSuccess :exec
 WITH noted AS (
     UPDATE proposals SET succeeded_at = clock_timestamp() WHERE proposals.id = $1 AND succeeded_at IS NULL AND kind IN ('apply', 'stop') RETURNING project_id, partial)

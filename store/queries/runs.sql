@@ -146,6 +146,17 @@ JOIN runs ON runs.id = run_results.run_id
 JOIN nodes ON nodes.id = runs.node_id
 WHERE runs.rollout_id = $1 ORDER BY nodes.name;
 
+-- name: RecordsOfSuccesses :many
+-- What a project's real, successful runs with these effects have recorded of these kinds of task. It goes by
+-- effects, since a proposal that had nothing to do has no runs of its own.
+SELECT DISTINCT (task->>'key')::text AS key, (task->>'kind')::text AS kind,
+       coalesce(task->>'hash', '')::text AS hash, coalesce(task->>'status', '')::text AS status
+FROM projects JOIN rollouts ON rollouts.project_id = projects.id JOIN runs ON runs.rollout_id = rollouts.id
+JOIN run_results ON run_results.run_id = runs.id, json_array_elements(run_results.tasks) task
+WHERE projects.org = @org AND projects.name = @project AND runs.effect::text = ANY (@effects::text[])
+  AND runs.action IN ('apply', 'before') AND runs.state = 'succeeded' AND NOT runs.dry_run
+  AND task->>'kind' = ANY (@kinds::text[]);
+
 -- name: BeforeRuns :many
 -- Those of a proposal's tries that may have changed something. One that is lost has no results.
 SELECT nodes.name AS node, run_results.tasks

@@ -12,7 +12,7 @@ SELECT signer FROM signatures WHERE proposal_id = $1 AND expires_at > clock_time
 SELECT id FROM proposals WHERE project_id = $1 AND digest = $2 ORDER BY position DESC LIMIT 100;
 
 -- name: NoteAwaitingSignatures :execrows
--- A dispatched proposal has a reason only while a catch-up waits for fresh signatures.
+-- A dispatched proposal has a reason only while a catch-up waits: for fresh signatures, or as NoteBarredFollowers says.
 UPDATE proposals SET reason = $2, detail = $3 WHERE id = $1 AND state = 'dispatched' AND reason <> $2;
 
 -- name: NodePlatforms :many

@@ -927,6 +927,20 @@ func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, 
 	return items, nil
 }
 
+const noteBarredFollowers = `-- name: NoteBarredFollowers :execrows
+UPDATE proposals SET reason = $2, detail = $3
+WHERE id = $1 AND state = 'dispatched' AND reason IN ('', 'not_promoted') AND detail <> $3
+`
+
+// An empty reason takes the note back. A wait for signatures goes first, since it keeps every node out.
+func (q *Queries) NoteBarredFollowers(ctx context.Context, iD id.Proposal, reason string, detail string) (int64, error) {
+	result, err := q.db.Exec(ctx, noteBarredFollowers, iD, reason, detail)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const noteDispatch = `-- name: NoteDispatch :exec
 UPDATE proposals SET carried_vars = $2, carried_placement = $3, follows = $4, partial = $5, exception = $6 WHERE id = $1
 `

@@ -173,6 +173,7 @@ type Reader interface {
 	ReadReceipts(ctx context.Context, after int64, pageSize int32) ([]Receipt, error)
 	ReceiptCount(ctx context.Context) (int64, error)
 	ReceiptHashes(ctx context.Context, indexes []int64) ([]ReceiptHash, error)
+	RecordsOfSuccesses(ctx context.Context, arg RecordsOfSuccessesParams) ([]RecordsOfSuccessesRow, error)
 	ReleaseOfRevision(ctx context.Context, argDigest digest.Digest) (digest.Digest, error)
 	RollbackTarget(ctx context.Context, projectID int64) (Proposal, error)
 	RolledBackSince(ctx context.Context, ids []string) ([]id.Run, error)

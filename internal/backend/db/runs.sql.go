@@ -669,6 +669,62 @@ func (q *Queries) ReadOutput(ctx context.Context, runID id.Run, position int64) 
 	return items, nil
 }
 
+const recordsOfSuccesses = `-- name: RecordsOfSuccesses :many
+SELECT DISTINCT (task->>'key')::text AS key, (task->>'kind')::text AS kind,
+       coalesce(task->>'hash', '')::text AS hash, coalesce(task->>'status', '')::text AS status
+FROM projects JOIN rollouts ON rollouts.project_id = projects.id JOIN runs ON runs.rollout_id = rollouts.id
+JOIN run_results ON run_results.run_id = runs.id, json_array_elements(run_results.tasks) task
+WHERE projects.org = $1 AND projects.name = $2 AND runs.effect::text = ANY ($3::text[])
+  AND runs.action IN ('apply', 'before') AND runs.state = 'succeeded' AND NOT runs.dry_run
+  AND task->>'kind' = ANY ($4::text[])
+`
+
+type RecordsOfSuccessesParams struct {
+	Org     string
+	Project string
+	Effects []string
+	Kinds   []string
+}
+
+type RecordsOfSuccessesRow struct {
+	Key    string
+	Kind   string
+	Hash   string
+	Status string
+}
+
+// What a project's real, successful runs with these effects have recorded of these kinds of task. It goes by
+// effects, since a proposal that had nothing to do has no runs of its own.
+func (q *Queries) RecordsOfSuccesses(ctx context.Context, arg RecordsOfSuccessesParams) ([]RecordsOfSuccessesRow, error) {
+	rows, err := q.db.Query(ctx, recordsOfSuccesses,
+		arg.Org,
+		arg.Project,
+		arg.Effects,
+		arg.Kinds,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RecordsOfSuccessesRow
+	for rows.Next() {
+		var i RecordsOfSuccessesRow
+		if err := rows.Scan(
+			&i.Key,
+			&i.Kind,
+			&i.Hash,
+			&i.Status,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const runRevision = `-- name: RunRevision :one
 SELECT revisions.digest, revisions.body, proposals.project_id, runs.action, runs.undo, runs.follower FROM runs
 JOIN proposals ON proposals.id = runs.proposal_id JOIN revisions ON revisions.digest = proposals.digest

@@ -95,7 +95,7 @@ const noteAwaitingSignatures = `-- name: NoteAwaitingSignatures :execrows
 UPDATE proposals SET reason = $2, detail = $3 WHERE id = $1 AND state = 'dispatched' AND reason <> $2
 `
 
-// A dispatched proposal has a reason only while a catch-up waits for fresh signatures.
+// A dispatched proposal has a reason only while a catch-up waits: for fresh signatures, or as NoteBarredFollowers says.
 func (q *Queries) NoteAwaitingSignatures(ctx context.Context, iD id.Proposal, reason string, detail string) (int64, error) {
 	result, err := q.db.Exec(ctx, noteAwaitingSignatures, iD, reason, detail)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/worker"
@@ -24,12 +25,38 @@ type downloadsRequest struct {
 	Revision revision.Revision
 	Targets  []revision.Target
 	Facts    map[id.Node]facts.Facts
+	// With NeedsEvidence, a download is doubtful unless its step is among those that are Done.
+	NeedsEvidence bool
+	Done          map[digest.Digest]bool
 }
 
 // Artifacts returns what a revision has its targets fetch or build, given the facts that those last reported.
 func (s *Session) Artifacts(
 	ctx context.Context, rev revision.Revision, targets []revision.Target, known map[id.Node]facts.Facts,
 ) (revision.Uses, error) {
+	return s.artifacts(ctx, downloadsRequest{Revision: rev, Targets: targets, Facts: known})
+}
+
+// ArtifactsRun is Artifacts for a revision that was deployed. What the evidence does not show to have run is doubtful.
+// So facts that have changed since can make a download doubtful, and cannot make one count as having run.
+func (s *Session) ArtifactsRun(
+	ctx context.Context, rev revision.Revision, targets []revision.Target, known map[id.Node]facts.Facts,
+	evidence plan.Evidence,
+) (revision.Uses, error) {
+	uses, err := s.artifacts(ctx, downloadsRequest{
+		Revision: rev, Targets: targets, Facts: known, NeedsEvidence: true, Done: evidence.Downloaded(),
+	})
+	missedStack := evidence.MissedStack()
+	for i, use := range uses {
+		if use.Kind != revision.DownloadArtifact {
+			uses[i].Doubtful = missedStack
+		}
+	}
+	return uses, err
+}
+
+func (s *Session) artifacts(ctx context.Context, req downloadsRequest) (revision.Uses, error) {
+	rev := req.Revision
 	if rev.Kind == revision.Stop {
 		return nil, nil
 	}
@@ -37,8 +64,7 @@ func (s *Session) Artifacts(
 	if len(downloadsOf(rev)) == 0 {
 		return uses, nil
 	}
-	req := downloadsRequest{rev, targets, known}
-	fetched, err := call(ctx, s, listDownloads, subject{rev.Source.Path, len(targets), req}, req)
+	fetched, err := call(ctx, s, listDownloads, subject{rev.Source.Path, len(req.Targets), req}, req)
 	return append(uses, fetched...), err
 }
 
@@ -62,6 +88,9 @@ func downloads(_ context.Context, req downloadsRequest) (uses revision.Uses, err
 				return nil, manifest.OnNode(t.Name, err)
 			}
 			for _, use := range fetched {
+				if req.NeedsEvidence {
+					use.Doubtful = !req.Done[use.Step]
+				}
 				key := use.Identity()
 				if key.Doubtful = use.Doubtful; !listed[key] {
 					listed[key], uses = true, append(uses, use)

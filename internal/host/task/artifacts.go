@@ -1,10 +1,12 @@
 package task
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
@@ -41,9 +43,10 @@ func (a *App) Fetches(download plan.Task, n Node) (uses revision.Uses, err error
 	}
 	by := lineage(download)
 	for _, s := range slices.DeleteFunc(steps, func(s *Step) bool { return !s.Runs() }) {
-		use := revision.Use{By: by, Doubtful: s.doubtful}
+		use := revision.Use{By: by, Step: s.Fingerprint(), Doubtful: s.doubtful}
 		use.Kind, use.Name = revision.DownloadArtifact, by
 		if d, isBound := s.spec.(*Download); isBound {
+			use.Request = digest.Of(fmt.Appendf(nil, "%q %q", d.URL, d.Headers))
 			if sum, err := d.digest(); err == nil {
 				use.Digest = sum
 			} else {

@@ -42,6 +42,36 @@ func (a Artifact) Words() string {
 // Artifacts is a sorted list, with each artifact once.
 type Artifacts []Artifact
 
+// DownloadsBeyond returns the downloads that another list lacks. The same file from another address is not lacking.
+func (all Artifacts) DownloadsBeyond(other Artifacts) Artifacts {
+	has := make(map[Artifact]bool, len(other))
+	for _, a := range other {
+		has[a.identity()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(a Artifact) bool {
+		return a.Kind != DownloadArtifact || has[a.identity()]
+	})
+}
+
+// identity leaves out the address of a download whose checksum is known.
+func (a Artifact) identity() Artifact {
+	if a.Kind == DownloadArtifact && a.Digest != "" {
+		a.Name = ""
+	}
+	return a
+}
+
+// MayDownload reports whether the revision has a download task, whether or not any node runs that.
+func (r Revision) MayDownload() bool {
+	return hasDownload(r.Plan.Tasks) || hasDownload(r.Plan.Phases())
+}
+
+func hasDownload(tasks []plan.Task) bool {
+	return slices.ContainsFunc(tasks, func(t plan.Task) bool {
+		return t.Kind == plan.DownloadKind || (t.Action != nil && hasDownload(t.Action.Tasks))
+	})
+}
+
 // Use is an artifact in the place where a revision uses it.
 type Use struct {
 	Artifact
@@ -49,7 +79,12 @@ type Use struct {
 	By string
 	// Asked tells apart downloads whose checksums are not known, by hashing what those are computed from.
 	Asked digest.Digest `json:",omitempty"`
-	// Doubtful is set if whether the task runs depends on what is not known of its node.
+	// Request is a hash of a download's whole address and its headers, with secrets hidden. Those may still
+	// contain a credential that could be guessed from the hash, so it is never stored or shown.
+	Request digest.Digest `json:",omitempty"`
+	// Step is the plan.Record.Fingerprint of a download.
+	Step digest.Digest `json:",omitempty"`
+	// Doubtful is set if the task may not run or, of a revision that was deployed, may not have run.
 	Doubtful bool `json:",omitempty"`
 }
 
@@ -82,11 +117,8 @@ func (uses Uses) List() Artifacts {
 	})
 	listed := map[Artifact]bool{}
 	return slices.DeleteFunc(all, func(a Artifact) bool {
-		if a.Kind == DownloadArtifact && a.Digest != "" {
-			a.Name = ""
-		}
-		repeats := listed[a]
-		listed[a] = true
+		repeats := listed[a.identity()]
+		listed[a.identity()] = true
 		return repeats
 	})
 }
@@ -94,7 +126,8 @@ func (uses Uses) List() Artifacts {
 // Identity is equal for two uses of the same bytes in the same place, wherever those come from.
 // With no digest to go by, the two must be asked for in the same way.
 func (u Use) Identity() Use {
-	if u.Doubtful = false; u.Digest != "" {
+	u.Doubtful, u.Request, u.Step = false, "", ""
+	if u.Digest != "" {
 		u.Name, u.Asked = "", ""
 	}
 	return u

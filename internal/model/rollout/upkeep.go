@@ -1,7 +1,9 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -15,12 +17,17 @@ import (
 // upkeepBackoff is how long a node is left alone after a catch-up or a repair has not succeeded on it.
 const upkeepBackoff = 5 * time.Minute
 
+// maxUnlisted is how many downloads the summary of a catch-up names.
+const maxUnlisted = 100
+
 // Upkeep is a catch-up or a repair: a rollout that keeps a project's nodes as they were approved to be.
 type Upkeep struct {
 	Project     int64
 	Proposal    id.Proposal
 	Cause       policy.Cause
 	Assignments []Assignment
+	// Unlisted is what the nodes that follow download, and the proposal does not list.
+	Unlisted revision.Artifacts
 }
 
 // Pace returns the upkeep's pace, given its proposal's revision and whether that proposal has succeeded.
@@ -38,7 +45,18 @@ func (u Upkeep) Summary() string {
 	if u.Cause == policy.Repair {
 		return text.Count(len(u.Assignments), "node") + " to repair"
 	}
-	return text.Count(len(u.Assignments), "node") + " to catch up"
+	summary := text.Count(len(u.Assignments), "node") + " to catch up"
+	if len(u.Unlisted) == 0 {
+		return summary
+	}
+	var named []string
+	for _, a := range u.Unlisted[:min(len(u.Unlisted), maxUnlisted)] {
+		named = append(named, strings.TrimSpace(a.Name+" "+string(a.Digest)))
+	}
+	if more := len(u.Unlisted) - maxUnlisted; more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	return summary + ", with downloads that the proposal does not list: " + strings.Join(named, ", ")
 }
 
 // Backlog is the unsettled nodes of a project that has no active rollout.

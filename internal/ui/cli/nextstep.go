@@ -67,6 +67,11 @@ func stepOf(p *deployv1.Proposal, now time.Time) step {
 		}
 	case p.GetReason() == string(fault.NeedsSignatures):
 		return step{"A catch-up waits for fresh signatures. An approver runs", "sign " + p.GetId() + " --key FILE"}
+	case p.GetReason() == string(fault.NotPromoted) && p.GetRollout() != nil:
+		return step{
+			p.GetDetail() + ". Once a node like that has run it in the other project, promote again with",
+			"prepare " + p.GetProject() + " --from PROJECT",
+		}
 	case p.GetSequel().GetProposalId() != "":
 		return step{"Its saved plan was proposed. Read it with", "show " + p.GetSequel().GetProposalId()}
 	case present.Again(p) != "" && p.GetTrainId() != "":
