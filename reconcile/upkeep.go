@@ -25,8 +25,11 @@ func (s *Service) startDueUpkeep(ctx context.Context) error {
 		return err
 	}
 	view := sync.OnceValue(func() fleet.View { return s.fleet.View(ctx) })
-	due, err := s.dueUpkeep(ctx, s.store.Read(), 0, view)
+	due, screens, err := s.dueUpkeep(ctx, s.store.Read(), 0, view)
 	failures := []error{err}
+	for _, screen := range screens {
+		failures = append(failures, screen.noteBarred(ctx))
+	}
 	for _, u := range due {
 		err := panics.Catch(func() error { return s.startIfAdmitted(ctx, u, view) })
 		if err != nil && fault.From(err).Cause.Class() != fault.ClassHeld {
@@ -77,7 +80,7 @@ func (s *Service) startUpkeep(ctx context.Context, tx *store.Tx, term, project i
 	if _, err := tx.LockProject(ctx, project); err != nil {
 		return err
 	}
-	due, err := s.dueUpkeep(ctx, tx, project, view)
+	due, _, err := s.dueUpkeep(ctx, tx, project, view)
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -95,12 +98,13 @@ func (s *Service) startUpkeep(ctx context.Context, tx *store.Tx, term, project i
 }
 
 // dueUpkeep returns at most one upkeep for the project that is named or, given zero, for each.
+// The screens say which nodes may not follow.
 func (s *Service) dueUpkeep(
 	ctx context.Context, q db.Reader, project int64, view func() fleet.View,
-) (due []rollout.Upkeep, err error) {
+) (due []rollout.Upkeep, screens []*followerScreen, err error) {
 	backlogs, err := store.LoadBacklogs(ctx, q, project)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, b := range backlogs {
 		if u, found := b.Next(func(node id.Node) bool { return view().Connected(string(node)) }); found {
@@ -113,35 +117,33 @@ func (s *Service) dueUpkeep(
 		if !f.MayAddNodes() || slices.ContainsFunc(due, func(u rollout.Upkeep) bool { return u.Project == f.Project }) {
 			continue
 		}
-		u, err := panics.CatchValue(func() (rollout.Upkeep, error) { return s.catchUpOfFollowers(ctx, q, f, view()) })
+		_, isLocked := q.(*store.Tx)
+		screen := &followerScreen{Service: s, isLocked: isLocked}
+		u, err := panics.CatchValue(func() (rollout.Upkeep, error) { return screen.catchUp(ctx, q, f, view()) })
 		if err != nil {
 			failures = append(failures, err) // the other projects still have their turn
-		} else if len(u.Assignments) > 0 {
+			continue
+		}
+		if screens = append(screens, screen); len(u.Assignments) > 0 {
 			due = append(due, u)
 		}
 	}
-	return due, errors.Join(failures...)
+	return due, screens, errors.Join(failures...)
 }
 
-// catchUpOfFollowers has no assignments if none is due. Outside a transaction, it also notes which nodes are barred.
-func (s *Service) catchUpOfFollowers(
+// catchUp has no assignments if no follower is due.
+func (s *followerScreen) catchUp(
 	ctx context.Context, q db.Reader, f rollout.Following, view fleet.View,
-) (rollout.Upkeep, error) {
-	p, err := lookup.Proposal(ctx, q, f.Proposal)
-	if err != nil {
+) (_ rollout.Upkeep, err error) {
+	if s.proposal, err = lookup.Proposal(ctx, q, f.Proposal); err != nil {
 		return rollout.Upkeep{}, err
 	}
-	_, isLocked := q.(*store.Tx)
-	screen := &followerScreen{Service: s, proposal: p, isLocked: isLocked}
-	work, err := s.followers(ctx, q, screen, view)
+	work, err := s.followers(ctx, q, s, view)
 	if errors.Is(err, errNotScreened) {
 		return rollout.Upkeep{}, nil // a node has changed since the last look, and the next one sees to it
 	}
-	if err == nil && !isLocked {
-		err = screen.noteBarred(ctx)
-	}
 	return rollout.Upkeep{
 		Project: f.Project, Proposal: f.Proposal, Cause: policy.CatchUp,
-		Assignments: work, Unlisted: screen.unlisted.List(),
+		Assignments: work, Unlisted: s.unlisted.List(),
 	}, err
 }
