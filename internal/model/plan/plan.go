@@ -23,6 +23,9 @@ type Plan struct {
 	Health  []Task `json:"health,omitempty"`
 	Undrain []Task `json:"undrain,omitempty"`
 
+	// Runbooks run only when they are asked for, or are due.
+	Runbooks map[string]Runbook `json:"runbooks,omitempty"`
+
 	Rollout Rollout           `json:"rollout"`
 	Secrets map[string]Secret `json:"secrets,omitempty"`
 	// Stack is what Prepare made of the Compose files. It has only a name if the plan does nothing but take it down.

@@ -27,14 +27,19 @@ const (
 	Check Kind = "check"
 	// Job runs once.
 	Job Kind = "job"
+	// Runbook and Restart run once too, from what is installed. See Operation.
+	Runbook Kind = "runbook"
+	Restart Kind = "restart"
 )
 
-func (k Kind) known() bool { return k == Apply || k == Stop || k == Check || k == Job }
+func (k Kind) known() bool {
+	return k.ChangesDesiredState() || k == Check || k == Job || k.IsOperation()
+}
 
 // ChangesDesiredState reports whether the kind moves the project's base, and what its nodes should run.
 func (k Kind) ChangesDesiredState() bool { return k == Apply || k == Stop }
 
-// Revision contains no time, requester or random id, so that equal inputs give equal bytes.
+// Revision contains no time or requester, so that equal inputs give equal bytes. Only what runs once has a nonce.
 type Revision struct {
 	Format       int           `json:"format"`
 	Kind         Kind          `json:"kind"`
@@ -58,6 +63,10 @@ type Revision struct {
 	FreshData []string `json:"fresh_data,omitempty"`
 	// Version is the team's own name for the build.
 	Version string `json:"version,omitempty"`
+	// Operation is set in a runbook and a restart.
+	Operation *Operation `json:"operation,omitempty"`
+	// Nonce tells apart two requests for the same job or operation, since a node with a trust file runs each digest once.
+	Nonce string `json:"nonce,omitempty"`
 }
 
 // Source is where the release came from.

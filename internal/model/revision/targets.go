@@ -23,6 +23,9 @@ const (
 	ActionStop  Action = "stop"
 	ActionCheck Action = "check"
 	ActionJob   Action = "job"
+	// ActionRunbook and ActionRestart carry out the revision's Operation.
+	ActionRunbook Action = "runbook"
+	ActionRestart Action = "restart"
 	// ActionBefore is no target's own. One of those that apply gets it first.
 	ActionBefore Action = "before"
 	// ActionUndo is no target's own either. It takes back a failed apply on a node that has no earlier revision to run.
@@ -40,6 +43,8 @@ type Target struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Vars apply to this node alone. They rank above the project's and below the intent's.
 	Vars expr.Vars `json:"vars,omitempty"`
+	// Installed is the revision that an operation expects on the node. A node that has another refuses it.
+	Installed digest.Digest `json:"installed,omitempty"`
 }
 
 // Encode returns the target's leaf in the tree.

@@ -37,6 +37,8 @@ type rule struct {
 	// Signers are principals. If there are none, they are all but those of BreakGlass.
 	Signers    []string `json:"signers"`
 	BreakGlass []string `json:"break_glass"`
+	// Allow is what needs no signature.
+	Allow []Permission `json:"allow"`
 }
 
 // Read reads a trust file. If there is none, the error is fs.ErrNotExist.
@@ -98,6 +100,9 @@ func (f *File) addRule(r rule) error {
 	}
 	if !matchPattern.MatchString(r.Match) {
 		return fmt.Errorf("%q is not a pattern such as shop-* or payments/*", r.Match)
+	}
+	if err := checkPermissions(r.Allow); err != nil {
+		return err
 	}
 	var known []string
 	for _, s := range f.signers {
@@ -166,6 +171,9 @@ func (f *File) Rules() (words []string) {
 		line := fmt.Sprintf("%s: %d of %s", r.Match, r.Threshold, strings.Join(names, ", "))
 		if len(r.BreakGlass) > 0 {
 			line += "; break-glass: " + strings.Join(r.BreakGlass, ", ")
+		}
+		if len(r.Allow) > 0 {
+			line += "; unsigned: " + strings.Join(id.Strings(r.Allow), ", ")
 		}
 		words = append(words, line)
 	}
