@@ -1,12 +1,14 @@
 package plan
 
+import "github.com/countersign-deploy/countersign/internal/model/expr"
+
 // Runbook is tasks that are approved with a revision, and run later: on demand, or on a schedule.
 type Runbook struct {
-	Description string           `json:"description,omitempty"`
-	Tasks       []Task           `json:"tasks"`
-	Inputs      map[string]Input `json:"inputs,omitempty"`
-	Nodes       Reach            `json:"nodes"`
-	Schedule    *Schedule        `json:"schedule,omitempty"`
+	Description string                  `json:"description,omitempty"`
+	Tasks       []Task                  `json:"tasks"`
+	Inputs      map[string]RunbookInput `json:"inputs,omitempty"`
+	Nodes       Reach                   `json:"nodes"`
+	Schedule    *Schedule               `json:"schedule,omitempty"`
 	// NeedsApproval asks for the approvals of a deploy each time.
 	NeedsApproval bool `json:"needs_approval,omitempty"`
 	// StopsInFreeze says that a freeze holds it.
@@ -29,22 +31,13 @@ type Schedule struct {
 	Zone string `json:"zone"`
 }
 
-// Input is a value that whoever runs a runbook gives. Text has Choices or a Pattern.
-type Input struct {
-	Type    InputType `json:"type"`
+// RunbookInput is a value that whoever runs a runbook gives. Text has Choices or a Pattern.
+type RunbookInput struct {
+	// Type is a string, a number or a bool.
+	Type    expr.Type `json:"type"`
 	Choices []string  `json:"choices,omitempty"`
 	// Pattern must match the whole value.
 	Pattern string `json:"pattern,omitempty"`
 	// Default is written as a person would give the value. Without one, the input is required.
 	Default *string `json:"default,omitempty"`
 }
-
-// InputType is what expressions see of an input.
-type InputType string
-
-// The types.
-const (
-	TextInput   InputType = "text"
-	NumberInput InputType = "number"
-	BoolInput   InputType = "bool"
-)

@@ -35,6 +35,10 @@ const (
 	Kind_KIND_CHECK Kind = 3
 	// Run the tasks once, and change no desired state.
 	Kind_KIND_JOB Kind = 4
+	// Run a runbook of the revision that the nodes have installed.
+	Kind_KIND_RUNBOOK Kind = 5
+	// Restart the installed app's Compose services and units.
+	Kind_KIND_RESTART Kind = 6
 )
 
 // Enum value maps for Kind.
@@ -45,6 +49,8 @@ var (
 		2: "KIND_STOP",
 		3: "KIND_CHECK",
 		4: "KIND_JOB",
+		5: "KIND_RUNBOOK",
+		6: "KIND_RESTART",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED": 0,
@@ -52,6 +58,8 @@ var (
 		"KIND_STOP":        2,
 		"KIND_CHECK":       3,
 		"KIND_JOB":         4,
+		"KIND_RUNBOOK":     5,
+		"KIND_RESTART":     6,
 	}
 )
 
@@ -847,7 +855,7 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12,\n" +
-	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*Y\n" +
+	"\arollout\x18\x03 \x01(\v2\x12.deploy.v1.RolloutR\arollout*}\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -855,7 +863,9 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\tKIND_STOP\x10\x02\x12\x0e\n" +
 	"\n" +
 	"KIND_CHECK\x10\x03\x12\f\n" +
-	"\bKIND_JOB\x10\x04BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\bKIND_JOB\x10\x04\x12\x10\n" +
+	"\fKIND_RUNBOOK\x10\x05\x12\x10\n" +
+	"\fKIND_RESTART\x10\x06BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_reconcile_proto_rawDescOnce sync.Once

@@ -235,6 +235,10 @@ const (
 	Action_ACTION_BEFORE Action = 5
 	// Puts back what a failed apply replaced, on a node that has no earlier revision to run.
 	Action_ACTION_UNDO Action = 6
+	// A runbook of the installed revision.
+	Action_ACTION_RUNBOOK Action = 7
+	// Restarts the installed app, between its drain, health and undrain tasks.
+	Action_ACTION_RESTART Action = 8
 )
 
 // Enum value maps for Action.
@@ -247,6 +251,8 @@ var (
 		4: "ACTION_JOB",
 		5: "ACTION_BEFORE",
 		6: "ACTION_UNDO",
+		7: "ACTION_RUNBOOK",
+		8: "ACTION_RESTART",
 	}
 	Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
@@ -256,6 +262,8 @@ var (
 		"ACTION_JOB":         4,
 		"ACTION_BEFORE":      5,
 		"ACTION_UNDO":        6,
+		"ACTION_RUNBOOK":     7,
+		"ACTION_RESTART":     8,
 	}
 )
 
@@ -617,7 +625,7 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x10RUN_STATE_FAILED\x10\x05\x12\x16\n" +
 	"\x12RUN_STATE_CANCELED\x10\x06\x12\x12\n" +
 	"\x0eRUN_STATE_LOST\x10\a\x12\x15\n" +
-	"\x11RUN_STATE_SKIPPED\x10\b*\x89\x01\n" +
+	"\x11RUN_STATE_SKIPPED\x10\b*\xb1\x01\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fACTION_APPLY\x10\x01\x12\x0f\n" +
@@ -626,7 +634,9 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
 	"ACTION_JOB\x10\x04\x12\x11\n" +
 	"\rACTION_BEFORE\x10\x05\x12\x0f\n" +
-	"\vACTION_UNDO\x10\x06BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\vACTION_UNDO\x10\x06\x12\x12\n" +
+	"\x0eACTION_RUNBOOK\x10\a\x12\x12\n" +
+	"\x0eACTION_RESTART\x10\bBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_rollout_proto_rawDescOnce sync.Once
