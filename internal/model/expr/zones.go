@@ -39,6 +39,11 @@ var (
 	}
 )
 
+// Zone returns a time zone by its IANA name. It is the same on every host.
+func Zone(name string) (*time.Location, error) {
+	return loadedZones.Get(name, func() (*time.Location, error) { return loadZone(name) })
+}
+
 func loadZone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.UTC, nil
@@ -70,7 +75,7 @@ func withOwnZones(call interpreter.InterpretableCall) interpreter.InterpretableC
 		if isOffset := strings.Contains(string(name), ":"); isOffset {
 			return at.Receive(field, "", args[1:])
 		}
-		zone, err := loadedZones.Get(string(name), func() (*time.Location, error) { return loadZone(string(name)) })
+		zone, err := Zone(string(name))
 		if err != nil {
 			return types.WrapErr(err)
 		}
