@@ -216,7 +216,7 @@ func Lock(ctx context.Context, in Input, pin func(git, ref string, old action.Pi
 		old, _ := locked(at, git, ref)
 		return pin(git, ref, old)
 	}
-	err = (&folder{loader: l, dir: l.dir}).openAll(slices.Concat(doc.Tasks, doc.Stop, doc.Before, doc.Drain, doc.Undrain), map[string]bool{})
+	err = (&folder{loader: l, dir: l.dir}).openAll(slices.Concat(doc.Tasks, doc.Stop, doc.Before, doc.Drain, doc.Undrain, doc.runbookTasks()), map[string]bool{})
 	return l.pins, err
 }
 

@@ -78,7 +78,7 @@ func (l *loader) taskDeliveries(encrypted map[string]ciphertext.Tool) (all []com
 	app, p := l.soFar(), l.app.Plan
 	seen := map[[2]string]bool{}
 	for _, node := range l.nodes() {
-		for _, tasks := range [][]plan.Task{p.Before, p.Drain, p.Tasks, p.Undrain, p.Stop} {
+		for _, tasks := range [][]plan.Task{p.Before, p.Drain, p.Tasks, p.Undrain, p.Stop, p.RunbookTasks()} {
 			// Whoever loads the app expands it too, and reports a failure with its node.
 			steps, _ := app.Expand(tasks, node)
 			for _, step := range steps {

@@ -100,6 +100,8 @@ type document struct {
 	Undrain  taskList                `json:"undrain" doc:"Run on a node once it is changed and healthy."`
 	Stop     taskList                `json:"stop" doc:"What a node does to stop it."`
 
+	Runbooks map[string]runbook `json:"runbooks" doc:"Tasks that run later, on demand or on a schedule."`
+
 	ShipEncrypted []scalar `json:"ship_encrypted" doc:"SOPS or git-crypt files, or folders of them, that are decrypted on the node."`
 }
 
@@ -136,6 +138,9 @@ func Load(ctx context.Context, in Input) (App, error) {
 		return App{}, err
 	}
 	if err := own.phases(doc); err != nil {
+		return App{}, err
+	}
+	if err := own.runbooks(doc.Runbooks); err != nil {
 		return App{}, err
 	}
 	if err := refuseUnusedTags(slices.Concat(tasks, l.before), in.Tags); err != nil {

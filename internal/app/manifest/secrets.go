@@ -39,6 +39,10 @@ func keepPlaces(n *yamlfile.Node, target any) (bool, error) {
 	case *usesValue:
 		t.Node = n
 		return true, nil
+	case *runbook:
+		t.at = n
+	case *runbookInput:
+		t.at = n
 	case *secretSource:
 		t.at = n
 		if n.Shape == yamlfile.Scalar {

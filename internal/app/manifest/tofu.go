@@ -27,6 +27,9 @@ func (l *loader) tofu(tasks, stop []entry) error {
 	if len(plan.Stop)+len(plan.Phases()) > 0 {
 		return tasks[at].At.Errorf("an app with a tofu task runs as a job, which has no stop, before, drain, health or undrain")
 	}
+	if len(plan.Runbooks) > 0 {
+		return tasks[at].At.Errorf("an app with a tofu task runs as a job, and is installed nowhere, so it can have no runbooks")
+	}
 	// Policies and clouds trust the phase "plan", so a job that has it must really plan.
 	if tasks[at].When != "" || tasks[at].IgnoreErrors {
 		return tasks[at].At.Errorf("a tofu task cannot have when or ignore_errors: its job is there to plan")

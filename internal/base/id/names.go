@@ -39,6 +39,7 @@ var (
 	LabelValue   = Rule{"label value", "1 to 128 letters, digits and . _ - / : @ +", memo.Pattern(`^[A-Za-z0-9._/:@+-]{1,128}$`)}
 	Version      = Rule{"version", "up to 128 letters, digits and . _ - +, starting with a letter or digit", memo.Pattern(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,127}$`)}
 	TaskName     = Rule{"task id or tag", "up to 63 letters, digits and . _ -", memo.Pattern(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)}
+	RunbookName  = Rule{"runbook name", "up to 63 letters, digits and . _ -, starting with a letter or digit", TaskName.matches}
 	ComposeName  = Rule{"Compose project name", "up to 63 lower-case letters, digits, - and _, starting with a letter or digit", memo.Pattern(`^[a-z0-9][a-z0-9_-]{0,62}$`)}
 	ProcessWord  = Rule{"process word", "8 to 64 letters or digits", memo.Pattern(`^[A-Za-z0-9]{8,64}$`)}
 	DatabaseRole = Rule{"role name", "up to 63 lower-case letters, digits and underscores, starting with a letter", memo.Pattern(`^[a-z][a-z0-9_]{0,62}$`)}

@@ -32,6 +32,8 @@ type App struct {
 	Version string
 	// Stopping is what app.stopping is.
 	Stopping bool
+	// Inputs are those of the runbook that runs. Ahead of a run there are none, and they stay expressions.
+	Inputs map[string]expr.Value
 	// Derived, if set, is told each text that Bind makes of a secret.
 	Derived func(text string)
 	// Reading, if set, is told the file and line of each task before it is expanded.
@@ -60,7 +62,7 @@ func (a *App) hiddenScope(n Node, budget *expr.Budget) (expr.Scope, error) {
 func (a *App) scope(n Node, root string, secrets map[string]string, budget *expr.Budget) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
 		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts,
-		Root: root, AppPath: a.Path, Commit: a.Commit, Version: a.Version, Stopping: a.Stopping,
+		Root: root, AppPath: a.Path, Commit: a.Commit, Version: a.Version, Stopping: a.Stopping, Inputs: a.Inputs,
 		Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets, Derived: a.Derived, Budget: budget,
 	})
 }

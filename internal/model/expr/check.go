@@ -14,9 +14,10 @@ import (
 
 // Checker finds mistakes in expressions without evaluating them.
 type Checker struct {
-	// Vars and Secrets are what the app's own tasks can read. An action's read Inputs instead.
-	Vars, Secrets, Inputs []string
-	InAction, HasItem     bool
+	// Vars and Secrets are what the app's own tasks can read. An action's read Inputs instead,
+	// and a runbook's read all three.
+	Vars, Secrets, Inputs        []string
+	InAction, InRunbook, HasItem bool
 	// UsesCommit is set once an expression may read app.commit, and UsesVersion once one may read app.version.
 	UsesCommit, UsesVersion bool
 	// Read has what expressions read, such as "vars.port", or "vars" for all of them.
@@ -69,7 +70,9 @@ func (c *Checker) check(source string) (*expression, error) {
 			return nil, errors.New("item is defined only in a task with for_each")
 		case c.InAction && (object == "vars" || object == "secrets"):
 			return nil, fmt.Errorf("an action cannot read %s: give it an input", r)
-		case !c.InAction && (object == "inputs" || object == "action"):
+		case !c.InAction && !c.InRunbook && object == "inputs":
+			return nil, fmt.Errorf("%s is defined only in an action or a runbook", r)
+		case !c.InAction && object == "action":
 			return nil, fmt.Errorf("%s is defined only in an action", r)
 		}
 		c.UsesCommit = c.UsesCommit || r.String() == "app" || r.String() == "app.commit"

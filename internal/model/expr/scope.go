@@ -38,6 +38,8 @@ type Given struct {
 	// Version is left out of the scope if it is empty, so that has(app.version) can ask.
 	Version  string
 	Stopping bool
+	// Inputs are those of the runbook that runs. Without them, inputs are hidden.
+	Inputs map[string]Value
 	// Secrets names the app's secrets. Those that are not in Revealed are hidden.
 	Secrets  []string
 	Revealed map[string]string
@@ -70,6 +72,10 @@ func NewScope(g Given) (Scope, error) {
 	}
 	names := map[string]Value{
 		"vars": vars, "secrets": secrets, "node": hide("node", "node"), "facts": hide("facts", "facts"), "app": app,
+		"inputs": hide("inputs", "inputs"),
+	}
+	if g.Inputs != nil {
+		names["inputs"] = g.Inputs
 	}
 	if g.NodeName != "" {
 		names["node"] = map[string]Value{"name": g.NodeName, "labels": labels}

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/countersign-deploy/countersign/internal/base/yamlfile"
+import (
+	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
+)
 
 // Places returns where each task and parameter is written. They are no part of a revision, and errors name them.
 func (p Plan) Places() (places []yamlfile.Place) {
@@ -27,6 +30,9 @@ func (p Plan) SetPlaces(places []yamlfile.Place) {
 func (p Plan) visit(visit func(*Task)) {
 	for _, tasks := range [][]Task{p.Tasks, p.Stop, p.Before, p.Drain, p.Health, p.Undrain} {
 		visitTasks(tasks, visit)
+	}
+	for _, name := range text.Keys(p.Runbooks) {
+		visitTasks(p.Runbooks[name].Tasks, visit)
 	}
 }
 

@@ -12,6 +12,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if r.Version != "" {
 		features = append(features, "--version")
 	}
+	if len(r.Plan.Runbooks) > 0 {
+		features = append(features, "runbooks")
+	}
 	if len(r.FreshData) > 0 {
 		features = append(features, "--fresh-data")
 	}

@@ -154,6 +154,10 @@ func (r Revision) Effects() (func(Target) digest.Digest, error) {
 	if r.Version != "" {
 		covered = append(covered, r.Version)
 	}
+	// A node runs a runbook from the revision that it has installed.
+	if len(r.Plan.Runbooks) > 0 {
+		covered = append(covered, r.Plan.Runbooks)
+	}
 	shared, err := digest.CanonicalJSON(covered)
 	sum := digest.Of(shared)
 	return func(t Target) digest.Digest {
