@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/dev/mock"
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
@@ -38,11 +39,11 @@ func TestWebhooksPostOnlyWhereAnAdminAllows(t *testing.T) {
 func TestChatWebhooksKeepTextAsText(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Ctl("admin", "webhook", "allow", "127.0.0.1").OK()
-	chats := map[string]*scenario.Receiver{"teams": scenario.NewReceiver(t), "mattermost": scenario.NewReceiver(t), "discord": scenario.NewReceiver(t)}
+	chats := map[string]*scenario.Receiver{"teams": scenario.NewReceiver(t), "mattermost": scenario.NewReceiver(t), "discord": scenario.NewReceiver(t), "slack": scenario.NewReceiver(t)}
 	for format, in := range chats {
 		scenario.CreateWebhook(t, r, in.URL, format, "--format", format).OK()
 	}
-	p := r.Prepare("shop", "-m", "```\n@everyone <!channel> [here](https://evil.example) "+strings.Repeat("x", 3000))
+	p := r.Prepare("shop", "--version", "1.4.2", "-m", "```\n@everyone <!channel> [here](https://evil.example) "+strings.Repeat("x", 3000))
 	post := func(format string) (body struct {
 		Content, Text string
 		Mentions      json.RawMessage `json:"allowed_mentions"`
@@ -61,4 +62,11 @@ func TestChatWebhooksKeepTextAsText(t *testing.T) {
 	testkit.Equal(t, "Discord's mentions and size", fmt.Sprint(string(discord.Mentions), len(discord.Content) <= 2000), `{"parse":[]}true`)
 	testkit.Contains(t, teams, "AdaptiveCard", "TextRun", "@everyone")
 	testkit.Equal(t, "Teams has a block that reads Markdown", strings.Contains(teams, `"TextBlock"`), false)
+
+	r.Approve("reviewer", p, "--wait").OK()
+	posts, _ := chats["slack"].Await(t, "rollout.succeeded")
+	testkit.Contains(t, mock.ReadIncoming(t, posts[0]).Text, "@everyone <!channel>")
+	ended := mock.ReadIncoming(t, posts[1])
+	testkit.Contains(t, ended.Text, "shop 1.4.2 (", "Requested by author", "Approved by reviewer")
+	testkit.Equal(t, "Slack's link", ended.Links[0], r.Server.URL+"/proposals/"+p.ID)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
-	"github.com/countersign-deploy/countersign/internal/model/varmask"
 )
 
 // Format is the body that a receiver expects.
@@ -19,10 +18,11 @@ const (
 	Teams      Format = "teams"
 	Mattermost Format = "mattermost"
 	Discord    Format = "discord"
+	Slack      Format = "slack"
 )
 
-// maxText leaves room for the link, within Discord's 2000 characters.
-const maxText = 1500
+// maxSlackSection is Slack's limit on the text of a block.
+const maxSlackSection = 3000
 
 // UsualKinds returns what is posted where no kinds are named. None means all.
 func (f Format) UsualKinds() []string {
@@ -38,22 +38,9 @@ func (f Format) UsualKinds() []string {
 
 type object = map[string]any
 
-// pageOf returns the path in the console that has more on a receipt.
-func pageOf(r ledger.Receipt) string {
-	switch {
-	case r.Proposal != "":
-		return "/proposals/" + string(r.Proposal)
-	case r.Train != "":
-		return "/trains/" + string(r.Train)
-	case r.Kind.IsHealth():
-		return "/projects/" + r.Project + "?org=" + r.Org
-	}
-	return "/audit"
-}
-
 // Body words a stored receipt. In a chat, its text goes where no markup is read, so that it can neither mention nor link.
 // A chat gets no var's value.
-func (f Format) Body(stored []byte, consoleURL string, maskOf func(ledger.Receipt) (*varmask.Mask, error)) ([]byte, error) {
+func (f Format) Body(stored []byte, consoleURL string, find func(ledger.Receipt) (Background, error)) ([]byte, error) {
 	if f == JSON {
 		return stored, nil
 	}
@@ -61,36 +48,57 @@ func (f Format) Body(stored []byte, consoleURL string, maskOf func(ledger.Receip
 	if err != nil {
 		return nil, err
 	}
-	mask, err := maskOf(r)
+	background, err := find(r)
 	if err != nil {
 		return nil, err
 	}
-	var fields []string
-	for _, change := range r.Changes {
-		fields = append(fields, change.Field)
-	}
-	r.Summary = mask.Summary(r.Kind, r.Summary, fields)
-	where := strings.Trim(id.InOrg(r.Org, r.Project), "/")
-	title := strings.Join(strings.Fields(where+" "+r.Version+" "+string(r.Proposal)+" "+string(r.Train)+" "+string(r.Kind)), " ")
-	said := text.Storable(text.Line(strings.TrimSuffix(r.Name+" via "+string(r.Via), " via ")+": "+r.Summary), maxText)
-	link := consoleURL + pageOf(r)
-	fenced := "```\n" + title + "\n" + strings.ReplaceAll(said, "`", "'") + "\n```\n"
+	m := word(r, background, consoleURL)
 	switch f {
 	case Discord:
-		return json.Marshal(object{"content": fenced + "<" + link + ">", "allowed_mentions": object{"parse": []string{}}})
+		return json.Marshal(object{"content": m.fenced() + "<" + m.link + ">", "allowed_mentions": object{"parse": []string{}}})
 	case Mattermost:
 		// It turns Slack's <!channel> and <URL|text> into its own markup before it looks for fences.
-		return json.Marshal(object{"text": strings.ReplaceAll(fenced, "<", "‹") + link})
+		return json.Marshal(object{"text": strings.ReplaceAll(m.fenced(), "<", "‹") + m.link})
+	case Slack:
+		return json.Marshal(m.forSlack())
 	default:
-		run := func(words, weight string) object {
-			return object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": words, "weight": weight}}}
-		}
-		return json.Marshal(object{"type": "message", "attachments": []object{{
-			"contentType": "application/vnd.microsoft.card.adaptive",
-			"content": object{
-				"type": "AdaptiveCard", "version": "1.4", "body": []object{run(title, "Bolder"), run(said, "Default")},
-				"actions": []object{{"type": "Action.OpenUrl", "title": "Open in Countersign", "url": link}},
-			},
-		}}})
+		return json.Marshal(m.forTeams())
 	}
+}
+
+const linkLabel = "Open in Countersign"
+
+func (m message) fenced() string {
+	return "```\n" + strings.ReplaceAll(m.title+"\n"+strings.Join(m.lines, "\n"), "`", "'") + "\n```\n"
+}
+
+// forSlack has a link and no button, since Slack wants an app to answer each click on a button.
+func (m message) forSlack() object {
+	section := func(words string) object {
+		return object{"type": "section", "text": object{"type": "plain_text", "text": text.ForSlack(words, maxSlackSection), "emoji": false}}
+	}
+	blocks := []object{section(m.title)}
+	for _, line := range m.lines {
+		blocks = append(blocks, section(line))
+	}
+	link := object{"type": "rich_text_section", "elements": []object{{"type": "link", "url": m.link, "text": linkLabel}}}
+	blocks = append(blocks, object{"type": "rich_text", "elements": []object{link}})
+	return object{"text": m.notice, "blocks": blocks, "unfurl_links": false}
+}
+
+func (m message) forTeams() object {
+	run := func(words, weight string) object {
+		return object{"type": "RichTextBlock", "inlines": []object{{"type": "TextRun", "text": words, "weight": weight}}}
+	}
+	body := []object{run(m.title, "Bolder")}
+	for _, line := range m.lines {
+		body = append(body, run(line, "Default"))
+	}
+	return object{"type": "message", "attachments": []object{{
+		"contentType": "application/vnd.microsoft.card.adaptive",
+		"content": object{
+			"type": "AdaptiveCard", "version": "1.4", "body": body,
+			"actions": []object{{"type": "Action.OpenUrl", "title": linkLabel, "url": m.link}},
+		},
+	}}}
 }

@@ -13,6 +13,8 @@ type Content struct {
 	Text string
 	// Buttons are by label.
 	Buttons map[string]Button
+	// Links are the URLs in its rich text.
+	Links []string
 }
 
 // Button is one in a message.
@@ -78,6 +80,15 @@ func readBlocks(t testing.TB, fallback string, raw []byte, maxBlocks int) Conten
 			within("context items", len(block.Elements), 1, 10)
 			for _, item := range block.Elements {
 				c.Text += words("a context item", item, 3000) + "\n"
+			}
+		case "rich_text":
+			for _, part := range block.Elements {
+				for _, item := range part.Elements {
+					if part.Type != "rich_text_section" || item.Type != "link" || item.URL == "" {
+						t.Errorf("rich text has a %s in a %s, where only a link is expected", item.Type, part.Type)
+					}
+					c.Links = append(c.Links, item.URL)
+				}
 			}
 		case "input":
 			c.Text += words("a label", *block.Label, 2000) + "\n"

@@ -48,14 +48,14 @@ func (l layout) under(lead string) layout {
 // within returns the list's text, escaped, for so many characters of room.
 func (l list) within(room int) string {
 	shown := min(len(l.items), l.most, max(l.least, room/minItem))
-	lines := []string{escape(text.Line(l.title), maxTitle)}
+	lines := []string{text.ForSlack(text.Line(l.title), maxTitle)}
 	if shown == 0 {
 		lines[0] += fmt.Sprintf(" (%d left out)", len(l.items))
 	} else if shown < len(l.items) {
 		lines[0] += fmt.Sprintf(" (the first %d of %d)", shown, len(l.items))
 	}
 	for _, item := range l.items[:shown] {
-		lines = append(lines, "• "+escape(text.Line(item), max(room/l.most-20, minItem)))
+		lines = append(lines, "• "+text.ForSlack(text.Line(item), max(room/l.most-20, minItem)))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) webhookCommand() *cobra.Command {
-	return group("webhook", "Post receipts to Teams, Mattermost, Discord or a SIEM",
+	return group("webhook", "Post receipts to Slack, Teams, Mattermost, Discord or a SIEM",
 		a.webhookAllowCommand(), a.webhookCreateCommand(), a.webhookListCommand(), a.webhookSeekCommand(), &cobra.Command{
 			Use: "delete NAME", Short: "Delete a webhook", Example: "  deployctl webhook delete siem", Args: cobra.ExactArgs(1),
 			RunE: a.online(func(ctx context.Context, args []string) error {
@@ -67,7 +67,7 @@ func (a *app) webhookCreateCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) (err error) {
 			if req.Org, req.Name, req.Format = a.org, args[0], wire.EnumOf[deployv1.WebhookFormat](format); req.GetFormat() == 0 {
-				return fault.New(fault.InvalidArgument, "%q is not a format: use json, teams, mattermost or discord", format)
+				return fault.New(fault.InvalidArgument, "%q is not a format: use json, slack, teams, mattermost or discord", format)
 			}
 			if req.Url, err = a.proc.ReadSecret(urlFile, "URL"); err != nil {
 				return err
@@ -84,7 +84,7 @@ func (a *app) webhookCreateCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&urlFile, "url-file", "-", "`file` that has the URL, which is often a secret; - is standard input")
-	flags.StringVar(&format, "format", "json", "json, teams, mattermost or discord")
+	flags.StringVar(&format, "format", "json", "json, slack, teams, mattermost or discord")
 	flags.StringVar(&req.Project, "project", "", "only this project's receipts")
 	flags.Var((*program.Names)(&req.Kinds), "kind", "only these kinds (default: all for json, and for a chat those that people act on)")
 	flags.BoolVar(&req.AllOrgs, "all-orgs", false, "the receipts of the whole installation")

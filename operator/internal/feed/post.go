@@ -14,7 +14,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
-	"github.com/countersign-deploy/countersign/internal/model/varmask"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -91,8 +90,8 @@ func (s *Service) postNext(ctx context.Context, hook int64) (more bool, err erro
 }
 
 func (s *Service) post(ctx context.Context, sender *webhook.Sender, format webhook.Format, row store.Found) error {
-	maskOf := func(r ledger.Receipt) (*varmask.Mask, error) { return s.varMask(ctx, r) }
-	body, err := format.Body(row.Body, s.url, maskOf)
+	background := func(r ledger.Receipt) (webhook.Background, error) { return s.background(ctx, r) }
+	body, err := format.Body(row.Body, s.url, background)
 	if err != nil {
 		return err
 	}

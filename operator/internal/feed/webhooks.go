@@ -95,7 +95,7 @@ func readWebhook(c call.Caller, req *deployv1.CreateWebhookRequest) (db.CreateWe
 	}
 	switch {
 	case wire.EnumOf[deployv1.WebhookFormat](w.Format) == 0:
-		return w, fault.New(fault.InvalidArgument, "the format must be json, teams, mattermost or discord")
+		return w, fault.New(fault.InvalidArgument, "the format must be json, slack, teams, mattermost or discord")
 	case len(req.GetUrl()) > maxWebhookURL:
 		return w, fault.New(fault.InvalidArgument, "the URL is longer than %d bytes", maxWebhookURL)
 	case w.Project != "" && w.AllOrgs:

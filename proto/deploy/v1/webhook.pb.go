@@ -32,6 +32,8 @@ const (
 	WebhookFormat_WEBHOOK_FORMAT_TEAMS      WebhookFormat = 2
 	WebhookFormat_WEBHOOK_FORMAT_MATTERMOST WebhookFormat = 3
 	WebhookFormat_WEBHOOK_FORMAT_DISCORD    WebhookFormat = 4
+	// For an incoming webhook.
+	WebhookFormat_WEBHOOK_FORMAT_SLACK WebhookFormat = 5
 )
 
 // Enum value maps for WebhookFormat.
@@ -42,6 +44,7 @@ var (
 		2: "WEBHOOK_FORMAT_TEAMS",
 		3: "WEBHOOK_FORMAT_MATTERMOST",
 		4: "WEBHOOK_FORMAT_DISCORD",
+		5: "WEBHOOK_FORMAT_SLACK",
 	}
 	WebhookFormat_value = map[string]int32{
 		"WEBHOOK_FORMAT_UNSPECIFIED": 0,
@@ -49,6 +52,7 @@ var (
 		"WEBHOOK_FORMAT_TEAMS":       2,
 		"WEBHOOK_FORMAT_MATTERMOST":  3,
 		"WEBHOOK_FORMAT_DISCORD":     4,
+		"WEBHOOK_FORMAT_SLACK":       5,
 	}
 )
 
@@ -848,13 +852,14 @@ const file_deploy_v1_webhook_proto_rawDesc = "" +
 	"\x14ListWebhooksResponse\x12.\n" +
 	"\bwebhooks\x18\x01 \x03(\v2\x12.deploy.v1.WebhookR\bwebhooks\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x18\n" +
-	"\aallowed\x18\x03 \x03(\tR\aallowed*\x9d\x01\n" +
+	"\aallowed\x18\x03 \x03(\tR\aallowed*\xb7\x01\n" +
 	"\rWebhookFormat\x12\x1e\n" +
 	"\x1aWEBHOOK_FORMAT_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13WEBHOOK_FORMAT_JSON\x10\x01\x12\x18\n" +
 	"\x14WEBHOOK_FORMAT_TEAMS\x10\x02\x12\x1d\n" +
 	"\x19WEBHOOK_FORMAT_MATTERMOST\x10\x03\x12\x1a\n" +
-	"\x16WEBHOOK_FORMAT_DISCORD\x10\x042\xb3\x03\n" +
+	"\x16WEBHOOK_FORMAT_DISCORD\x10\x04\x12\x18\n" +
+	"\x14WEBHOOK_FORMAT_SLACK\x10\x052\xb3\x03\n" +
 	"\x0eWebhookService\x12U\n" +
 	"\x0eAllowAddresses\x12 .deploy.v1.AllowAddressesRequest\x1a!.deploy.v1.AllowAddressesResponse\x12R\n" +
 	"\rCreateWebhook\x12\x1f.deploy.v1.CreateWebhookRequest\x1a .deploy.v1.CreateWebhookResponse\x12L\n" +

@@ -1,0 +1,78 @@
+package feed
+
+import (
+	"context"
+
+	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/backend/webhook"
+	"github.com/countersign-deploy/countersign/internal/model/ledger"
+	"github.com/countersign-deploy/countersign/internal/model/varmask"
+	"github.com/countersign-deploy/countersign/store"
+)
+
+// background finds what a chat's message needs that is not in its receipt.
+func (s *Service) background(ctx context.Context, r ledger.Receipt) (webhook.Background, error) {
+	proposals, err := s.proposalsOf(ctx, r)
+	b := webhook.Background{Mask: varmask.NoRevision(), Proposals: proposals}
+	if err != nil || r.Digest == "" {
+		return b, err
+	}
+	rev, err := s.store.Revision(ctx, r.Digest)
+	if store.IsMissing(err) {
+		b.Mask = varmask.UnknownRevision() // a refusal or a node may name any digest
+		return b, nil
+	}
+	if err != nil {
+		return b, err
+	}
+	b.Mask = varMask(rev)
+	// A node may also name another project's revision.
+	if rev.Org == r.Org && rev.Project == r.Project {
+		b.Version = rev.Version
+	}
+	return b, nil
+}
+
+func (s *Service) proposalsOf(ctx context.Context, r ledger.Receipt) (all []webhook.Proposal, _ error) {
+	add := func(p db.Proposal, project db.Project) {
+		if project.Org == r.Org {
+			all = append(all, webhook.Proposal{
+				Project: project.Name, Version: p.Version, Commit: p.Commit,
+				Requester: string(p.Requester), Approvers: p.Approvers,
+			})
+		}
+	}
+	switch {
+	case r.Proposal != "":
+		row, err := s.store.Read().GetProposal(ctx, r.Proposal)
+		if store.IsMissing(err) {
+			return nil, nil
+		}
+		add(row.Proposal, row.Project)
+		return all, err
+	case r.Train != "":
+		rows, err := s.store.Read().TrainMembers(ctx, []string{string(r.Train)})
+		for _, row := range rows {
+			add(row.Proposal, row.Project)
+		}
+		return all, err
+	}
+	return nil, nil
+}
+
+// varMask hides the vars of a revision.
+func varMask(rev *store.Revision) *varmask.Mask {
+	mask := new(varmask.Mask)
+	for name, value := range rev.Vars.Merged(nil) {
+		mask.AddJSON(name, value)
+	}
+	names := []string{rev.Org, rev.Project, rev.Version}
+	for _, target := range rev.Chosen.List {
+		names = append(names, target.Name)
+		for name, value := range target.Vars {
+			mask.AddJSON(name, value)
+		}
+	}
+	mask.Spare(names...)
+	return mask
+}
