@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/schedule"
 )
 
 // These keep a review, and the list of an app's runbooks, readable.
@@ -86,6 +87,9 @@ func (f *folder) runbook(from runbook) (book plan.Runbook, err error) {
 	if book.Inputs, err = from.inputs(); err != nil {
 		return book, err
 	}
+	if err := from.checkSchedule(); err != nil {
+		return book, err
+	}
 	if len(from.Tasks) == 0 {
 		return book, from.at.Errorf("the runbook has no tasks")
 	}
@@ -103,6 +107,20 @@ func (f *folder) runbook(from runbook) (book plan.Runbook, err error) {
 	}
 	book.Tasks = planned(entries, revision.Tags{}, nil)
 	return book, nil
+}
+
+func (b runbook) checkSchedule() error {
+	if b.Schedule == nil {
+		return nil
+	}
+	at := b.at.Get("schedule")
+	if b.NeedsApproval {
+		return at.Errorf("a runbook with needs_approval cannot have a schedule, since nobody is there to approve a scheduled run")
+	}
+	if _, err := schedule.Parse(*b.Schedule); err != nil {
+		return at.Errorf("%v", err)
+	}
+	return nil
 }
 
 func (b runbook) inputs() (map[string]plan.RunbookInput, error) {
