@@ -70,7 +70,9 @@ func readOrder(call *deployv1.Call) (order, error) {
 		return order{}, err
 	case !o.target.Allows(o.action):
 		return order{}, fmt.Errorf("the call asks for %s, and the revision for %s", o.action, o.target.Action)
-	case !fs.ValidPath(rev.Source.Path):
+	case (o.action.IsOperation() || rev.Kind.IsOperation()) && (o.action != rev.Kind.Action() || rev.Operation == nil):
+		return order{}, fmt.Errorf("the call asks for %s, and the revision is of the kind %s or names no operation", o.action, rev.Kind)
+	case !fs.ValidPath(rev.Source.Path) && !o.action.IsOperation():
 		return order{}, fmt.Errorf("the app's folder %q is outside the repository", rev.Source.Path)
 	}
 	// These become paths.
@@ -134,7 +136,9 @@ func (a *agent) accept(call *deployv1.Call) error {
 	if a.fences.Projects[o.project].Run == o.run {
 		return fault.New(fault.StaleFence, "this node has already been through run %s", o.run)
 	}
-
+	if err := a.refuseToInterrupt(o); err != nil {
+		return err
+	}
 	return a.begin(o, call, raised)
 }
 

@@ -63,6 +63,9 @@ func (r *run) execute(ctx context.Context) *outcome {
 			result.Detail += "; the earlier revision is not signed, so its tasks did not run again"
 			r.recordOwnership(ctx, r.project)
 		}
+		if r.action == revision.ActionRestart && !r.dryRun() {
+			r.noteRestarted()
+		}
 		if err := r.settle(); err != nil {
 			r.log.WarnContext(ctx, "cannot note what to check for drift", "project", r.project, "error", err)
 		}
@@ -88,7 +91,7 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	if err := r.awaitStart(droppable); err != nil {
 		return err
 	}
-	pace := r.revision.Plan.Rollout
+	pace := r.pace()
 	limit := pace.Limit()
 	deadline := time.AfterFunc(limit, func() {
 		r.interruptThenKill(errors.New("the run timed out after "+text.Duration(limit)), r.grace())
@@ -120,6 +123,9 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 		work.Journal = engine.NoJournal{}
 	} else if j := r.journal; j.boot != "" && j.boot != task.Boot() {
 		work.RebootedFor = j.inHand.Key
+	}
+	if r.action.IsOperation() {
+		return r.operate(ctx, work)
 	}
 	if r.action != revision.ActionStop {
 		defer func() { r.pruneAfterRun(droppable, work.Host, err == nil) }()
@@ -193,8 +199,11 @@ func (r journalled) Began(step plan.Record) error { return r.journal.write(event
 func (r journalled) Ended(step plan.Record) error { return r.journal.write(event{Ended: &step}) }
 
 func (r journalled) Touching() error {
-	if err := r.unsettle(); err != nil {
-		return err
+	// After an operation the app is as applied as it was.
+	if !r.action.IsOperation() {
+		if err := r.unsettle(); err != nil {
+			return err
+		}
 	}
 	return r.journal.write(event{Touched: true})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/status"
 )
 
@@ -59,8 +60,10 @@ func (a *agent) isChanging(project projectKey) bool {
 	return current != nil && current.mayChangeApp()
 }
 
-// mayChangeApp is false of dry runs and jobs, beside which the app goes on and is probed.
-func (r *run) mayChangeApp() bool { return !r.dryRun() && r.folder() == r.project }
+// mayChangeApp is false of dry runs, jobs and runbooks, beside which the app goes on and is probed.
+func (r *run) mayChangeApp() bool {
+	return !r.dryRun() && r.folder() == r.project && r.action != revision.ActionRunbook
+}
 
 func (a *agent) startProbes(parent context.Context, project projectKey, settled fs.FileInfo) {
 	a.mu.Lock()

@@ -190,7 +190,7 @@ func (r *run) awaitCurrentFence(ctx context.Context) error {
 		r.acting = r.fence.Load()
 		term, generation := r.fences.Term, r.fences.Projects[r.project].Generation
 		r.mu.Unlock()
-		if generation > r.generation {
+		if generation > r.generation && !r.isWaitedFor() {
 			return errSuperseded
 		}
 		if r.acting.GetTerm() >= term {
@@ -205,7 +205,8 @@ func (r *run) awaitCurrentFence(ctx context.Context) error {
 	}
 }
 
-// takeOver makes this the one run that changes its project, after interrupting an older one. A dry run waits for it instead.
+// takeOver makes this the one run that changes its project, after interrupting an older one. A dry run waits for it
+// instead, and every run waits for a runbook.
 func (r *run) takeOver(ctx context.Context) error {
 	for {
 		r.mu.Lock()
@@ -224,7 +225,9 @@ func (r *run) takeOver(ctx context.Context) error {
 		case current == nil:
 			return nil
 		}
-		if !r.dryRun() {
+		if current.isWaitedFor() {
+			r.output.Note("waiting for the runbook of run " + string(current.run) + " to end")
+		} else if !r.dryRun() {
 			current.interruptThenKill(errSuperseded, current.grace())
 		}
 		select {

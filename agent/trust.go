@@ -114,7 +114,11 @@ func (a *agent) checkTrust(o order, call *deployv1.Call) (order, error) {
 		return o, fault.New(fault.Untrusted, "the approvers saw this node as %q, and it is %s", o.target.Name, a.self.Name)
 	}
 	was := remembered[o.memoryKey()]
-	if _, err := file.Verify(was, o.request(call), a.cfg.Now()); err != nil && !a.allowsOnlyUndo(file, was, o, call) {
+	req, err := a.requestFor(o, call)
+	if err != nil {
+		return o, err
+	}
+	if _, err := file.Verify(was, req, a.cfg.Now()); err != nil && !a.allowsOnlyUndo(file, was, o, call) {
 		return o, err
 	}
 	if record, _ := a.recordToUndo(o); record != nil && o.action == revision.ActionUndo {
@@ -157,7 +161,11 @@ func (r *run) remember(next func(*trust.File, trust.Accepted, trust.Request) (tr
 	if file == nil {
 		return err
 	}
-	req, was := r.request(r.journal.call), remembered[r.memoryKey()]
+	req, err := r.requestFor(r.order, r.journal.call)
+	if err != nil {
+		return err
+	}
+	was := remembered[r.memoryKey()]
 	req.Run = r.run
 	is, err := next(file, was, req)
 	if err != nil || r.dryRun() || reflect.DeepEqual(is, was) {

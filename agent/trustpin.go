@@ -36,7 +36,7 @@ func (cfg Config) trustFileInForce() string {
 }
 
 // keepsTrustFile reports whether the run must leave the trust file as it is: it applies a revision older than the
-// latest, whose tasks may still write keys that have since been rotated out.
+// latest, whose tasks may still write keys that have since been rotated out, or it is an operation.
 func (r *run) keepsTrustFile(work *engine.Run) (bool, error) {
 	file, remembered, err := loadTrust(r.cfg)
 	if file == nil || r.dryRun() || r.digest == remembered[r.memoryKey()].Latest || r.action == revision.ActionJob {
@@ -63,7 +63,7 @@ func (r *run) doKeepingTrustFile(ctx context.Context, work *engine.Run) error {
 	}
 	putBack, unpinErr := r.unpinTrustFile(r.run)
 	if putBack {
-		work.AddNote("the trust file stays as it was, since an earlier revision may not change it")
+		work.AddNote("the trust file stays as it was, since only a deploy of the latest revision may change it")
 	}
 	return errors.Join(err, unpinErr)
 }

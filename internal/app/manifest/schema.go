@@ -80,6 +80,9 @@ func schemaOf(t reflect.Type, isParam bool) *schema {
 		return either(anyScalar(), schemaOf(reflect.TypeFor[remoteAction](), false))
 	case *task.Run:
 		return schemaOf(reflect.TypeFor[[]string](), false)
+	case *task.Question:
+		forms := schemaOf(reflect.TypeFor[task.Run](), false).AnyOf
+		return &schema{AnyOf: append(forms, objectOf(reflect.TypeFor[task.QuestionInService](), isParam))}
 	case yamlfile.Choice:
 		return either(&schema{Enum: value.Choices()})
 	case *scalar, *task.AppFile, *task.AppTemplate, *task.AppFolder, encoding.TextUnmarshaler:

@@ -33,8 +33,10 @@ const ReleaseStep = "(release)"
 type Run struct {
 	// Host is complete but for the release's files, the output and what belongs to one step. Its Mark is the run's own.
 	Host task.Host
-	// Action says which of the plan's tasks run. A stop runs on the files that are in place.
+	// Action says which of the plan's tasks run. A stop, a runbook and a restart run on the files that are in place.
 	Action revision.Action
+	// OwnDir is where an operation notes the restarts that its own tasks owe.
+	OwnDir string
 	// DryRun only checks. Upkeep leaves out the tasks that describe no state.
 	DryRun, Upkeep bool
 	// Undoes is set in a rollback, which has not succeeded while the node is drained.
@@ -147,6 +149,9 @@ func (r *Run) run(ctx context.Context) error {
 		return r.fail(err)
 	}
 	r.end(how)
+	if r.operates() {
+		return r.withApproved(func() error { return r.operate(ctx) })
+	}
 	if r.stops() {
 		return r.withApproved(func() error { return r.apply(ctx) })
 	}
@@ -155,7 +160,7 @@ func (r *Run) run(ctx context.Context) error {
 
 // succeed brings the node's records up to date, and lets go of what was kept in case of a failure.
 func (r *Run) succeed(ctx context.Context) error {
-	if r.DryRun {
+	if r.DryRun || r.operates() {
 		return nil
 	}
 	if err := r.record.NoteSuccess(); err != nil {

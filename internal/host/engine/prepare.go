@@ -36,8 +36,8 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 		return "", err
 	}
 	// The run's own tasks may have changed files since it installed them.
-	r.approvedInPlace = !r.stops() && r.isPastInstall()
-	tasks := r.Action.TasksIn(r.Host.App.Plan, r.DryRun)
+	r.approvedInPlace = !r.stops() && !r.operates() && r.isPastInstall()
+	tasks := r.Host.App.TasksOf(r.Action, r.DryRun)
 	if err := r.plan(ctx, tasks); err != nil {
 		return "", err
 	}
@@ -50,6 +50,9 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 	}
 	if err := r.bind(ctx, tasks); err != nil {
 		return "", err
+	}
+	if r.operates() {
+		return "in place", r.claimForOperation(ctx)
 	}
 	installs := r.installs()
 	if installs {
@@ -115,14 +118,19 @@ func (r *Run) plan(ctx context.Context, tasks []plan.Task) (err error) {
 	if r.steps, err = r.Host.App.ExpandUntil(ctx, tasks, r.Host.Node); err != nil {
 		return err
 	}
+	if r.steps, err = r.narrow(r.steps); err != nil {
+		return err
+	}
 	if violations := r.violations(); violations != nil {
 		for _, violation := range violations {
 			fmt.Fprintln(r.output, violation)
 		}
 		return fault.New(fault.Unsupported, "the node cannot run these tasks, and nothing was changed: %s", strings.Join(violations, "; "))
 	}
-	// What is owed to the app's tasks is nothing to its stop tasks, whatever their keys.
-	if !r.stops() {
+	// What is owed to the app's tasks is nothing to its stop tasks or to an operation, whatever their keys.
+	if r.operates() {
+		r.pending, err = loadPending(r.OwnDir, r.steps, r.DryRun)
+	} else if !r.stops() {
 		r.pending, err = loadPending(r.Host.Site.WorkDir, r.steps, r.DryRun)
 	}
 	return err

@@ -105,7 +105,7 @@ func (r *Run) guardFolder(ctx context.Context) error {
 
 // followFolderStep lets in a group or an owner that did not exist when the release was installed.
 func (r *Run) followFolderStep(ctx context.Context, s *task.Step) error {
-	if _, _, gives := s.FolderMode(r.Host); !gives || r.DryRun || r.stops() {
+	if _, _, gives := s.FolderMode(r.Host); !gives || r.DryRun || r.stops() || r.operates() {
 		return nil
 	}
 	return r.guardFolder(ctx)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/host/stack"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
@@ -15,6 +17,9 @@ import (
 
 // note tells something in the run's log and in its outcome, and so in its receipt.
 func (r *Run) note(what string) {
+	if r.operates() && slices.Contains(r.notes, what) {
+		return // a step is checked twice ahead of a drain
+	}
 	fmt.Fprintln(r.output, what)
 	r.notes = append(r.notes, r.Host.Mask.Hide(what))
 }
@@ -55,7 +60,7 @@ func (r *Run) fail(err error) error {
 		return err
 	}
 	text := r.Host.Mask.Hide(err.Error())
-	if last := r.end("failed: " + err.Error()); last != "" && errors.As(err, new(*exec.ExitError)) {
+	if last := r.end("failed: " + err.Error()); last != "" && (errors.As(err, new(*exec.ExitError)) || errors.As(err, new(stack.ExitError))) {
 		text += ": " + last
 	}
 	return masked{err, text}

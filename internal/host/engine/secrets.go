@@ -48,6 +48,9 @@ func (r *Run) bind(ctx context.Context, tasks []plan.Task) error {
 	if err != nil {
 		return err
 	}
+	if steps, err = r.narrow(steps); err != nil {
+		return err
+	}
 	for _, s := range steps {
 		for _, name := range expr.SecretsAmong(s.Hides) {
 			if s.Runs() && !errors.Is(failures[name], errNoCode) {

@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
+	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
@@ -21,8 +23,9 @@ const defaultRetryDelay = 5 * time.Second
 // Command runs a program.
 type Command struct {
 	Run     Run               `json:"run" required:"true" doc:"A string for sh -e, or a list of a program and its arguments."`
+	Service string            `json:"service,omitempty" doc:"A Compose service of the app, in whose container it runs."`
 	Env     map[string]string `json:"env,omitempty" doc:"Environment variables."`
-	Dir     string            `json:"dir,omitempty" doc:"Where it starts. The default is the app's folder."`
+	Dir     string            `json:"dir,omitempty" doc:"Where it starts. The default is the app's folder, or the service's own."`
 	Stdin   string            `json:"stdin,omitempty" doc:"Its standard input."`
 	Creates *string           `json:"creates,omitempty" doc:"A path. If it exists, the command is not run."`
 	Unless  *Run              `json:"unless,omitempty" doc:"A command that changes nothing. If it succeeds, the command is not run."`
@@ -37,6 +40,11 @@ func (c *Command) Validate(v *Validator) {
 	v.run("run", c.Run)
 	v.env(c.Env)
 	c.validate(v)
+	if v.task.Params.Get("service") != nil {
+		v.inService("service", c.Service, c.Access)
+		v.refuse("", c.Creates != nil, "creates cannot look into a service: use unless")
+		v.refuse("dir", c.Dir != "" && !path.IsAbs(c.Dir), "in a service, dir must be an absolute path")
+	}
 	if c.Creates != nil {
 		v.path("creates", *c.Creates)
 	}
@@ -51,14 +59,27 @@ func (c *Command) Validate(v *Validator) {
 // Summary implements Spec.
 func (c *Command) Summary() string {
 	first, _, more := strings.Cut(strings.TrimSpace(c.Run.shown()+strings.Join(c.Run.Argv, " ")), "\n")
+	if c.Service != "" {
+		first = "in " + c.Service + ": " + first
+	}
 	if more {
 		return first + " …"
 	}
 	return first
 }
 
+func (c *Command) needs(facts.Facts) Trait {
+	if c.Service != "" {
+		return needsDocker
+	}
+	return 0
+}
+
 // Check implements Spec. Under restart_on, a command with no guard of its own runs only when it is owed a restart.
 func (c *Command) Check(ctx context.Context, h *Host) (string, error) {
+	if c.hasNothingToDrain(ctx, h) {
+		return "", nil
+	}
 	if len(h.Restart) > 0 {
 		return "run, after " + text.List(h.Restart), nil
 	}
@@ -79,13 +100,29 @@ func (c *Command) Check(ctx context.Context, h *Host) (string, error) {
 	quiet.Output = io.Discard
 	code, err := exitCode(c.try(ctx, &quiet, *c.Unless, ""))
 	// What is asked about may be just what the command installs.
-	if code != 0 || errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+	if code != 0 || errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) || errors.Is(err, stack.ErrNotRunning) {
 		return "run", nil
 	}
 	if err != nil {
 		return "", fmt.Errorf("unless: %w", err)
 	}
 	return "", nil
+}
+
+// hasNothingToDrain lets a first deploy, and the restart of a service that has crashed, get past a drain inside that service.
+func (c *Command) hasNothingToDrain(ctx context.Context, h *Host) bool {
+	if c.Service == "" || h.step.Phase() != plan.Drain {
+		return false
+	}
+	container, err := h.containerOf(ctx, c.Service)
+	if err == nil {
+		container.Close()
+	}
+	if !errors.Is(err, stack.ErrNotRunning) {
+		return false
+	}
+	fmt.Fprintln(h.Output, "there is nothing to drain, since", err)
+	return true
 }
 
 // Apply implements Spec.
@@ -115,7 +152,9 @@ func (c *Command) try(ctx context.Context, h *Host, run Run, stdin string) error
 		Process: stack.Process{Argv: argv, Dir: h.path(c.Dir), Env: env},
 		env:     c.Env, Access: c.Access, timeout: time.Duration(c.Timeout), writable: []string{h.Site.Root},
 	}
-	if _, err := os.Stat(p.Dir); err != nil {
+	if c.Service != "" {
+		p.service, p.Dir = c.Service, c.Dir
+	} else if _, err := os.Stat(p.Dir); err != nil {
 		return fmt.Errorf("cannot start in its folder: %w", err)
 	}
 	if stdin != "" {

@@ -147,6 +147,11 @@ func spell(value any) string {
 			return shellWords(v.Argv)
 		}
 		return v.shown()
+	case Question:
+		if v.Service != "" {
+			return "in " + v.Service + ": " + spell(v.Run)
+		}
+		return spell(v.Run)
 	case []string:
 		return shellWords(v)
 	case AppFile:

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
 
 // maxSteps keeps a node's report within one message.
@@ -39,6 +40,8 @@ type App struct {
 	// Reading, if set, is told the file and line of each task before it is expanded.
 	Reading func(place string)
 
+	// operation is set by Operate.
+	operation revision.Operation
 	templates map[digest.Digest]expr.Template
 }
 

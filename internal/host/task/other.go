@@ -14,6 +14,8 @@ var errNotLinux = errors.New("tasks run only on Linux")
 
 func runGroup(context.Context, <-chan struct{}, group, *account) error { return errNotLinux }
 
+func signalContained(int, string, signalName) bool { return false }
+
 func waitingIn(*os.File) int64 { return 0 }
 
 // KillMarked is refused off Linux.

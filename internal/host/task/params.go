@@ -115,6 +115,8 @@ func (b *binder) decode(n *yamlfile.Node, target any) (done bool, err error) {
 	switch t := target.(type) {
 	case *Run:
 		return true, b.run(n, t)
+	case *Question:
+		return true, b.question(n, t)
 	case *AppFile, *AppTemplate, *AppFolder:
 		return true, b.fromRelease(n, t)
 	}
@@ -138,6 +140,16 @@ func (b *binder) decode(n *yamlfile.Node, target any) (done bool, err error) {
 	}
 	// With no Special, so that a value is never expanded twice.
 	return true, b.withheld(yamlfile.Decoder{}.Decode(n.WithValue(value), target))
+}
+
+func (b *binder) question(n *yamlfile.Node, q *Question) error {
+	if n.Shape != yamlfile.Mapping {
+		return b.run(n, &q.Run)
+	}
+	var written QuestionInService
+	err := yamlfile.Decoder{Special: b.decode}.Decode(n, &written)
+	q.Run, q.Service = written.Run, written.Service
+	return err
 }
 
 func (b *binder) run(n *yamlfile.Node, run *Run) (err error) {

@@ -36,7 +36,7 @@ func TestWhatStepsDemandOfAUnit(t *testing.T) {
 }
 
 func TestACheckThatNeedsAnIDTokenIsNotProbed(t *testing.T) {
-	s := &Step{spec: &Wait{Command: &Run{Script: "true"}, Access: Access{IDTokenFiles: map[string]string{"TOKEN": "vault"}}}}
+	s := &Step{spec: &Wait{Command: &Question{Run: Run{Script: "true"}}, Access: Access{IDTokenFiles: map[string]string{"TOKEN": "vault"}}}}
 	if why := s.ProbeObstacle(Host{}); why != "it needs an ID token, which only a run can get" {
 		t.Errorf("the obstacle is %q", why)
 	}

@@ -64,6 +64,9 @@ func exitCode(err error) (int, error) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return exit.ExitCode(), nil
 	}
+	if exit, ok := errors.AsType[stack.ExitError](err); ok {
+		return exit.ExitCode(), nil
+	}
 	return 0, err
 }
 

@@ -157,3 +157,17 @@ func killMatching(ctx context.Context, mark string, matches func(found, wanted [
 		}
 	}
 }
+
+// signalContained signals a container's program from the host, and reports whether it could. The id
+// is the engine's, and may mean another process here, so that must be in the container's control group.
+func signalContained(pid int, container string, sig signalName) bool {
+	groups, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cgroup")
+	if leader, _ := syscall.Getpgid(pid); pid <= 1 || leader != pid || !bytes.Contains(groups, []byte(container)) {
+		return false
+	}
+	if sig == interruptSignal {
+		return syscall.Kill(-pid, syscall.SIGINT) == nil
+	}
+	defer killSession(pid)
+	return syscall.Kill(-pid, syscall.SIGKILL) == nil
+}

@@ -57,6 +57,8 @@ type program struct {
 	stack.Process
 	env map[string]string
 	Access
+	// service is the Compose service in which it runs, if it does not run on the host.
+	service string
 	// timeout is none if it is zero.
 	timeout time.Duration
 	// These are what a sandbox shows, besides the system's programs.
@@ -65,12 +67,10 @@ type program struct {
 
 // runProgram is the one way in which the app's code is run.
 func (h *Host) runProgram(ctx context.Context, p program) error {
-	env := h.environment()
-	if p.Sandbox {
-		env = append(env, sandboxEnvironment...)
-	}
-	for _, name := range text.Keys(p.env) {
-		env = append(env, name+"="+p.env[name])
+	env := h.environmentOf(p)
+	if p.service != "" {
+		p.Env = slices.Concat(env, p.Env)
+		return h.within(ctx, p.timeout, func(ctx context.Context, h *Host) error { return h.runInService(ctx, p.service, p.Process) })
 	}
 	tokenEnv, discard, err := h.provideIDTokens(ctx, p.IDTokenFiles)
 	if err != nil {
@@ -90,20 +90,41 @@ func (h *Host) runProgram(ctx context.Context, p program) error {
 	} else {
 		p.Argv[0] = h.lookPath(p.Argv[0], p.env["PATH"])
 	}
-	if p.timeout == 0 {
-		return h.runIn(ctx, sandbox, p.Process)
+	return h.within(ctx, p.timeout, func(ctx context.Context, h *Host) error { return h.runIn(ctx, sandbox, p.Process) })
+}
+
+// environmentOf gives a program in a container nothing of the agent's own, such as its PATH.
+func (h *Host) environmentOf(p program) (env []string) {
+	switch {
+	case p.Sandbox:
+		env = append(h.environment(), sandboxEnvironment...)
+	case p.service == "":
+		env = h.environment()
+	case h.Env != nil:
+		env = h.Env()
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, errors.New("timed out after "+text.Duration(p.timeout)))
+	for _, name := range text.Keys(p.env) {
+		env = append(env, name+"="+p.env[name])
+	}
+	return env
+}
+
+// within interrupts a program once its time is up, and kills it a little later. A timeout of zero is none.
+func (h *Host) within(ctx context.Context, timeout time.Duration, run func(context.Context, *Host) error) error {
+	if timeout == 0 {
+		return run(ctx, h)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("timed out after "+text.Duration(timeout)))
 	defer cancel()
 	killing, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
 	go func() {
-		wake.Wait(killing, h.Kill, p.timeout+gracePeriod)
+		wake.Wait(killing, h.Kill, timeout+gracePeriod)
 		kill()
 	}()
 	limited := *h
 	limited.Kill = killing.Done()
-	return limited.runIn(ctx, sandbox, p.Process)
+	return run(ctx, &limited)
 }
 
 // lookPath finds a program in a task's own PATH, where exec would look in the agent's.

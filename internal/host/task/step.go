@@ -19,12 +19,27 @@ type Step struct {
 	// Hides names what the parameters need and do not have. Such a step cannot run.
 	Hides []string
 
-	spec               Spec
+	spec Spec
+	// instead, if set, is what the step does in place of bringing its spec about.
+	instead            doer
 	become             string
 	handler, hasSecret bool
 	// at is where the task is written, and doubtful is set if its condition depends on what is not known of the node.
 	at       *yamlfile.Node
 	doubtful bool
+}
+
+// doer is the part of a Spec that acts.
+type doer interface {
+	Check(ctx context.Context, h *Host) (change string, err error)
+	Apply(ctx context.Context, h *Host) error
+}
+
+func (s *Step) doer() doer {
+	if s.instead != nil {
+		return s.instead
+	}
+	return s.spec
 }
 
 // Runs reports whether the step is neither skipped nor left out.
@@ -92,6 +107,9 @@ func (s *Step) on(ctx context.Context, h Host, work func(*Host) error) error {
 		return errors.New("it " + s.howItEscapes())
 	}
 	h.step, h.handler, h.hasSecret = s, s.handler, s.hasSecret
+	if s.InService() != "" {
+		return work(&h) // it becomes a user of the container
+	}
 	return h.as(ctx, s.become, work)
 }
 
@@ -108,7 +126,7 @@ func (s *Step) Stage(ctx context.Context, h Host) error {
 // Check words the change that is needed, or returns "" if none is. It changes nothing.
 func (s *Step) Check(ctx context.Context, h Host) (change string, err error) {
 	err = s.on(ctx, h, func(h *Host) error {
-		change, err = s.spec.Check(ctx, h)
+		change, err = s.doer().Check(ctx, h)
 		return err
 	})
 	return change, err
@@ -123,7 +141,7 @@ func (s *Step) Apply(ctx context.Context, h Host) error {
 	if err := s.noteUnitsOfFiles(ctx, &h); err != nil {
 		return untouched{err}
 	}
-	apply := func() error { return s.on(ctx, h, func(h *Host) error { return s.spec.Apply(ctx, h) }) }
+	apply := func() error { return s.on(ctx, h, func(h *Host) error { return s.doer().Apply(ctx, h) }) }
 	if lasting {
 		return h.Undo.Around(apply)
 	}

@@ -36,7 +36,7 @@ func (s *Step) lacks(f facts.Facts) (lacks []string) {
 	if spec, ok := s.spec.(interface{ needs(facts.Facts) Trait }); ok {
 		needs |= spec.needs(f)
 	}
-	if s.become != "" && s.become != f[facts.User] {
+	if s.become != "" && s.become != f[facts.User] && s.InService() == "" {
 		needs |= needsRoot
 	}
 	if s.access().Sandbox {

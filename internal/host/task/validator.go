@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/base/memo"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
@@ -46,6 +47,14 @@ func (v *Validator) address(key, address string) {
 
 func (v *Validator) unit(key, name string) {
 	v.refuse(key, !isUnitName(name), "%q is not the name of a systemd unit", name)
+}
+
+var isServiceName = memo.Pattern(`^[A-Za-z0-9._-]{1,200}$`)
+
+// inService refuses an empty name too, which is mostly a var that is empty, and must not bring the command to the host.
+func (v *Validator) inService(key, name string, access Access) {
+	v.refuse(key, !isServiceName(name), "%q is not the name of a Compose service", name)
+	v.refuse("", access.Sandbox || access.IDTokenFiles != nil, "sandbox and id_token_files do not reach into a service")
 }
 
 func (v *Validator) env(env map[string]string) {

@@ -32,9 +32,21 @@ type Wait struct {
 	HTTP    string        `json:"http,omitempty" doc:"An address that must answer with a status below 400."`
 	Path    string        `json:"path,omitempty" doc:"A path that must exist."`
 	Service string        `json:"service,omitempty" doc:"A systemd unit that must be active."`
-	Command *Run          `json:"command,omitempty" doc:"A command that changes nothing, and must succeed."`
+	Command *Question     `json:"command,omitempty" doc:"A command that changes nothing, and must succeed. With service and run, it runs in that Compose service."`
 	Timeout plan.Duration `json:"timeout,omitempty" doc:"How long to wait. The default is 5m, and 1m under health."`
 	Access
+}
+
+// Question is the command of a wait. It is written as a Run, or as a QuestionInService.
+type Question struct {
+	Run
+	Service string `json:",omitempty"`
+}
+
+// QuestionInService is how a Question names its service.
+type QuestionInService struct {
+	Service string `json:"service" required:"true" doc:"A Compose service of the app, in whose container it runs."`
+	Run     Run    `json:"run" required:"true" doc:"A string for sh -e, or a list of a program and its arguments."`
 }
 
 func (w *Wait) address() string {
@@ -48,6 +60,7 @@ func (w *Wait) address() string {
 func (w *Wait) Validate(v *Validator) {
 	_, port, _ := net.SplitHostPort(w.address())
 	number, _ := strconv.Atoi(port)
+	v.refuse("", w.Service != "" && w.Command != nil, "service is a systemd unit here: for a command in a Compose service, write command: {service: NAME, run: ...}")
 	v.refuse("", count(w.TCP != "", w.HTTP != "", w.Path != "", w.Service != "", w.Command != nil) != 1, "give exactly one of http, tcp, command, path and service")
 	v.refuse("tcp", w.TCP != "" && (number < 1 || number > 65535), "%q is not a port, or HOST:PORT", w.TCP)
 	v.refuse("", w.Command == nil && (w.Sandbox || w.IDTokenFiles != nil), "sandbox and id_token_files go only with command")
@@ -60,14 +73,17 @@ func (w *Wait) Validate(v *Validator) {
 	case w.Service != "":
 		v.unit("service", w.Service)
 	case w.Command != nil:
-		v.run("command", *w.Command)
+		v.run("command", w.Command.Run)
+		if v.task.Params.Get("command").Get("service") != nil {
+			v.inService("command", w.Command.Service, w.Access)
+		}
 	}
 }
 
 // Summary implements Spec.
 func (w *Wait) Summary() string {
 	if w.Command != nil {
-		return "for " + (&Command{Run: *w.Command}).Summary()
+		return "for " + (&Command{Run: w.Command.Run, Service: w.Command.Service}).Summary()
 	}
 	return "for " + cmp.Or(w.HTTP, w.Path, w.Service, w.address())
 }
@@ -75,6 +91,9 @@ func (w *Wait) Summary() string {
 func (w *Wait) needs(facts.Facts) Trait {
 	if w.Service != "" {
 		return needsSystemd
+	}
+	if w.Command != nil && w.Command.Service != "" {
+		return needsDocker
 	}
 	return 0
 }
@@ -147,7 +166,8 @@ func (w *Wait) ask(ctx context.Context, h *Host) error {
 	}
 	quiet, said := *h, new(tail)
 	quiet.Output = said
-	err := (&Command{Timeout: plan.Duration(commandProbeTimeout), Access: w.Access}).try(ctx, &quiet, *w.Command, "")
+	command := Command{Service: w.Command.Service, Timeout: plan.Duration(commandProbeTimeout), Access: w.Access}
+	err := command.try(ctx, &quiet, w.Command.Run, "")
 	if last := strings.TrimSpace(h.Mask.Hide(string(*said))); err != nil && last != "" {
 		return commandFailure{cause: err, lastLine: last[strings.LastIndexByte(last, '\n')+1:]}
 	}

@@ -12,3 +12,6 @@ type Operation struct {
 
 // IsOperation reports whether the kind acts on what is installed, and needs no source.
 func (k Kind) IsOperation() bool { return k == Runbook || k == Restart }
+
+// IsOperation reports whether the action is that of such a kind.
+func (a Action) IsOperation() bool { return Kind(a).IsOperation() }

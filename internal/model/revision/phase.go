@@ -7,6 +7,7 @@ import (
 )
 
 // TasksIn returns those of a plan's tasks that a run with this action has.
+// For a runbook and a restart, see task.App.TasksOf.
 func (a Action) TasksIn(plan plan.Plan, dryRun bool) []plan.Task {
 	switch {
 	case a == ActionBefore:

@@ -22,7 +22,7 @@ type Accepted struct {
 	Back    digest.Digest `json:"back,omitempty"`
 	// BeforeDone is set once the before tasks of Latest have succeeded here.
 	BeforeDone bool `json:"before_done,omitempty"`
-	// Jobs have run since Latest came. Earlier ones are refused by their base.
+	// Jobs have run since Latest came. Earlier ones are refused by their base. A runbook that asks for approvals counts as one.
 	Jobs map[digest.Digest]id.Run `json:"jobs,omitempty"`
 }
 
@@ -34,6 +34,8 @@ type Request struct {
 	Target     revision.Target
 	Follower   bool
 	Signatures []signed.Statement
+	// Installed is what an operation acts on.
+	Installed Installed
 	// Run is set once the node has the run in its journal, so that a job can go on after a restart.
 	Run id.Run
 }
@@ -45,12 +47,17 @@ func (f *File) Verify(was Accepted, req Request, now time.Time) (Accepted, error
 	if err != nil {
 		return was, err
 	}
+	if req.Action.IsOperation() {
+		if needsSignatures, err := f.checkOperation(was, req, now); err != nil || !needsSignatures {
+			return was, err
+		}
+	}
 	is, kind := was, req.Revision.Kind
 	switch run, ran := was.Jobs[req.Digest]; {
 	case ran && run == req.Run:
 		return was, nil
 	case ran:
-		return was, fault.New(fault.Replayed, "this job has already run here, as %s, and a job runs once for each digest", run)
+		return was, fault.New(fault.Replayed, "this %s has already run here, as %s, and a %[1]s runs once for each digest", kind, run)
 	case req.Digest == was.Latest || req.Digest == was.Back:
 	case req.Revision.Base.Sequence < was.Sequence:
 		return was, fault.New(fault.Replayed, "the revision is older than one that this node has accepted: its base is number %d, and the node is at %d",
@@ -61,7 +68,7 @@ func (f *File) Verify(was Accepted, req Request, now time.Time) (Accepted, error
 		}
 		if kind.ChangesDesiredState() {
 			is = Accepted{Latest: req.Digest, Sequence: req.Revision.Base.Sequence + 1, Running: was.Running, Back: was.Running}
-		} else if kind == revision.Job {
+		} else if kind == revision.Job || kind == revision.Runbook {
 			is.Jobs = map[digest.Digest]id.Run{req.Digest: req.Run}
 			maps.Copy(is.Jobs, was.Jobs)
 		}
@@ -99,8 +106,8 @@ func (a Accepted) checkAction(req Request) error {
 
 // After returns what is remembered once a run that Verify accepted has ended.
 func (a Accepted) After(req Request, succeeded, touched bool) Accepted {
-	switch {
-	case req.Action == revision.ActionJob && !touched && !succeeded && a.Jobs[req.Digest] == req.Run:
+	switch run, isCounted := a.Jobs[req.Digest]; {
+	case isCounted && run == req.Run && !touched && !succeeded:
 		a.Jobs = maps.Clone(a.Jobs)
 		delete(a.Jobs, req.Digest)
 	case !succeeded:

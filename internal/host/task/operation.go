@@ -1,0 +1,52 @@
+package task
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
+)
+
+// Operate readies an installed app for a runbook or a restart. It refuses what the app's own plan does not provide for.
+func (a *App) Operate(action revision.Action, op *revision.Operation) error {
+	if op == nil || !action.IsOperation() {
+		return errors.New("the revision names no operation")
+	}
+	a.operation = *op
+	if action == revision.ActionRestart {
+		return a.Plan.CheckRestart(op.Service)
+	}
+	book, err := a.Plan.Runbook(op.Runbook)
+	if err != nil {
+		return err
+	}
+	a.Inputs, err = book.Values(op.Inputs)
+	return err
+}
+
+// TasksOf returns the tasks that a run with this action has. The steps of a restart are those that ForRestart makes of them.
+func (a *App) TasksOf(action revision.Action, dryRun bool) []plan.Task {
+	switch action {
+	case revision.ActionRunbook:
+		return a.Plan.Runbooks[a.operation.Runbook].Tasks
+	case revision.ActionRestart:
+		p := a.Plan
+		p.Tasks = withNoneLeftOut(p.Tasks)
+		return revision.ActionApply.TasksIn(p, dryRun)
+	}
+	return action.TasksIn(a.Plan, dryRun)
+}
+
+// withNoneLeftOut is needed since what the tags of the last deploy passed over is still the app's, and running.
+func withNoneLeftOut(tasks []plan.Task) []plan.Task {
+	tasks = slices.Clone(tasks)
+	for i, t := range tasks {
+		if tasks[i].LeftOut = false; t.Action != nil {
+			action := *t.Action
+			action.Tasks = withNoneLeftOut(action.Tasks)
+			tasks[i].Action = &action
+		}
+	}
+	return tasks
+}
