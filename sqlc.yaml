@@ -41,6 +41,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/base/id, type: Train, pointer: true}
           - db_type: train_state
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/train, type: State}
+          - column: trains.drain
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/train, type: Drain, pointer: true}
           - db_type: role_name
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Role}
           - column: "*.*placement"

@@ -91,6 +91,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"PrepareTrain": {guarded, `{"stages": [{"intents": [{"project": "shop"}]}]}`}, "RollbackTrain": {guarded, `{"id": "TRAIN"}`},
 	"ApproveTrain": {guarded, `{"id": "TRAIN", "digest": "WHOLE"}`}, "RejectTrain": {guarded, `{"id": "TRAIN", "message": "x"}`},
 	"WithdrawTrain": {guarded, `{"id": "TRAIN"}`}, "CancelTrain": {guarded, `{"id": "TRAIN"}`}, "RetryTrain": {guarded, `{"id": "TRAIN"}`},
+	"DrainNode": {guarded, `{"node": "node-1"}`},
 	"GetTrain": {viewers, `{"id": "TRAIN"}`}, "ListTrains": {viewers, `{}`},
 }
 

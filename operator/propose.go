@@ -72,9 +72,9 @@ func (a api) intentPreparer(ctx context.Context, intent *deployv1.ReconcileInten
 
 func refuseGateFields(intent *deployv1.ReconcileIntent) error {
 	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 ||
-		intent.GetRollback() || intent.GetSavedPlan() != nil {
+		intent.GetRollback() || intent.GetSavedPlan() != nil || intent.GetDrain() != nil {
 		return fault.New(fault.InvalidArgument,
-			"only the gate sets an intent's clearance, reuse, images, rollback and saved_plan")
+			"only the gate sets an intent's clearance, reuse, images, rollback, saved_plan and drain")
 	}
 	return nil
 }

@@ -31,12 +31,18 @@ func (a api) rollbackPreparer(ctx context.Context, earlier db.Proposal, freshDat
 	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
 		intent := rollbackIntent(project, earlier)
 		intent.FreshData = freshData
-		prepared, err := a.reconciler.Prepare(ctx, intent)
-		if err == nil {
-			request.Idle, err = a.idleTime(ctx, earlier, prepared)
-		}
-		return prepared, err
+		return a.prepareRollback(ctx, intent, earlier, request)
 	}
+}
+
+func (a api) prepareRollback(
+	ctx context.Context, intent *deployv1.ReconcileIntent, earlier db.Proposal, request *propose.Request,
+) (*deployv1.ReconcileRevision, error) {
+	prepared, err := a.reconciler.Prepare(ctx, intent)
+	if err == nil {
+		request.Idle, err = a.idleTime(ctx, earlier, prepared)
+	}
+	return prepared, err
 }
 
 func (a api) rollbackTarget(ctx context.Context, project db.Project, named id.Proposal) (db.Proposal, error) {

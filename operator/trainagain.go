@@ -30,6 +30,9 @@ func (a api) prepareTrainAgain(ctx context.Context, req *deployv1.PrepareTrainRe
 		if err := a.refuseUnlessAMemberIsStaleOrExpired(ctx, ended); err != nil {
 			return wanted, err
 		}
+		if ended.Row.Drain != nil {
+			return a.drainAgain(ctx, ended)
+		}
 		for _, p := range ended.Proposals {
 			project, err := a.findProjectToChange(ctx, p.Project.Org, p.Project.Name)
 			if err != nil {

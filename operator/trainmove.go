@@ -78,6 +78,11 @@ func moveTrain(
 	if kind, recorded := next.State.ReceiptKind(); recorded {
 		recordTrain(tx, by, t, kind, next.Detail)
 	}
+	if t.Row.Drain != nil && next.State != t.Row.State {
+		if err := tendDrainedNode(ctx, tx, t); err != nil {
+			return t, err
+		}
+	}
 	for _, m := range t.ToCancel() {
 		if err := cancelRollout(ctx, tx, by, t.ProposalOf(m), m.Try, false); err != nil {
 			return t, err

@@ -31,6 +31,7 @@ type wantedTrain struct {
 	// members are in the order of their stages.
 	members             []wantedMember
 	promotes, rollsBack *id.Train
+	drain               *train.Drain
 }
 
 type wantedMember struct {
@@ -168,6 +169,7 @@ func openTrain(ctx context.Context, tx *store.Tx, which id.Train, wanted wantedT
 	}
 	row := db.CreateTrainParams{
 		ID: which, Org: wanted.org, Digest: train.Digest(stages), Promotes: wanted.promotes, RollsBack: wanted.rollsBack,
+		Drain: wanted.drain,
 	}
 	if err := tx.CreateTrain(ctx, row); err != nil {
 		return err
@@ -183,9 +185,12 @@ func openTrain(ctx context.Context, tx *store.Tx, which id.Train, wanted wantedT
 			Stage: int(p.Proposal.Stage), Project: p.Project.Name, Proposal: p.Proposal.ID, Digest: p.Proposal.Digest,
 		})
 	}
+	subject := ledger.Subject{Org: wanted.org, Train: which, Digest: row.Digest}
+	if wanted.drain != nil {
+		subject.Node = wanted.drain.Node
+	}
 	tx.Record(ledger.Receipt{
-		Kind: ledger.TrainPrepared, Actor: call.CallerOf(ctx).Actor(), Members: members,
-		Subject: ledger.Subject{Org: wanted.org, Train: which, Digest: row.Digest},
+		Kind: ledger.TrainPrepared, Actor: call.CallerOf(ctx).Actor(), Members: members, Subject: subject,
 		Summary: call.WithMessage(wanted.summary(), drafts[0].request.Message),
 	})
 	_, err := advanceTrain(ctx, tx, which)
@@ -210,6 +215,9 @@ func (w wantedTrain) summary() string {
 	}
 	if w.rollsBack != nil {
 		fmt.Fprintf(&words, ", to roll back %s", *w.rollsBack)
+	}
+	if w.drain != nil {
+		words.WriteString(w.drain.Purpose())
 	}
 	return words.String()
 }

@@ -31,6 +31,11 @@ func (a api) reverseTrain(ctx context.Context, which id.Train) (wantedTrain, err
 		return wantedTrain{}, err
 	}
 	wanted := wantedTrain{org: t.Row.Org, rollsBack: &which}
+	if t.Row.Drain != nil {
+		if wanted.drain, err = a.reverseDrain(ctx, t); err != nil {
+			return wanted, err
+		}
+	}
 	for i, stage := range members {
 		for _, m := range stage {
 			project, err := a.findProjectToChange(ctx, t.Row.Org, m.Project)
@@ -59,6 +64,13 @@ func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) pre
 		}
 		if err != nil {
 			return nil, err
+		}
+		asked, err := propose.IntentOf(p)
+		if err != nil {
+			return nil, err
+		}
+		if step := asked.GetDrain(); step != nil {
+			return a.prepareRollback(ctx, returnIntent(project, earlier.Digest, step), earlier, request)
 		}
 		prepared, err := a.rollbackPreparer(ctx, earlier, nil)(project, request)
 		if err == nil && m.Irreversible && p.Proposal.Kind == revision.Apply {

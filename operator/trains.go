@@ -113,6 +113,7 @@ func describeTrain(c call.Caller, t store.Train, member func(store.Proposal) *de
 		Requester: string(first.Requester), Message: first.Message, Ticket: first.Change.Ticket,
 		CreatedAt: timestamppb.New(row.CreatedAt), StartedAt: wire.Time(row.StartedAt), EndedAt: wire.Time(row.EndedAt),
 		Promotes: string(store.TrainID(row.Promotes)), RollsBack: string(store.TrainID(row.RollsBack)),
+		Drain: describeDrain(c, row.Org, row.Drain),
 	}
 	for _, p := range t.Proposals {
 		if int(p.Proposal.Stage) > len(shown.GetStages()) {

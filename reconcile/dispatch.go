@@ -97,7 +97,11 @@ func (r *resolution) dispatch(
 }
 
 func (r *resolution) pace() plan.Pace {
-	return rollout.PaceOf(r.result.Revision, r.result.Chosen, policy.Dispatch)
+	pace := rollout.PaceOf(r.result.Revision, r.result.Chosen, policy.Dispatch)
+	if r.isDrainedAway() {
+		pace.MaxOffline++
+	}
+	return pace
 }
 
 // loosenedBefore returns how the project's gate has been loosened since its previous dispatch.

@@ -16,7 +16,7 @@ import (
 func (r *resolution) forecastTasks(ctx context.Context) (f evaluate.Forecast, err error) {
 	change := evaluate.Change{
 		Resolved: evaluate.Resolved{Revision: r.result.Revision, Targets: r.result.Chosen.List, Files: r.files},
-		Rollback: r.intent.GetRollback(), SecretSources: r.secretSources, CarriedVars: r.project.CarriedVars,
+		Rollback: r.intent.GetRollback() || r.intent.GetDrain() != nil, SecretSources: r.secretSources, CarriedVars: r.project.CarriedVars,
 		ReadsVersion: r.version.isRead, Earlier: map[digest.Digest]evaluate.Resolved{},
 	}
 	if change.Nodes, err = r.targetsNow(ctx); err != nil {

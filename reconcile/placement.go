@@ -21,6 +21,8 @@ type candidate struct {
 	labels, vars                     map[string]string
 	facts                            facts.Facts
 	connected, unreachable, cordoned bool
+	// drained is set if its cordon is that of a drain.
+	drained bool
 	// mayRun is set if the project may be running there.
 	mayRun bool
 	// home is set if the project last ran well there. A stateful project's data is there.

@@ -32,6 +32,11 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	} else if r.running, err = r.revisionOf(ctx, r.store.Read().LastAppliedPlan); err != nil {
 		return nil, err
 	}
+	if r.intent.GetDrain() != nil {
+		if err := r.planDrain(ctx, succeeded); err != nil {
+			return nil, err
+		}
+	}
 	if r.intent.GetKind() != deployv1.Kind_KIND_STOP {
 		if err := r.pinWhatIsReused(ctx); err != nil {
 			return nil, err

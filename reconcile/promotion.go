@@ -65,15 +65,7 @@ func versionWords(version string) string {
 }
 
 func (r *resolution) artifactVarsOf(ctx context.Context, rev *store.Revision) ([]string, error) {
-	files, err := r.store.Release(ctx, rev.Release)
-	if err != nil {
-		return nil, err
-	}
-	in := storedInput(rev, files)
-	if err := in.Draft.Need(rev.Source.Path); err != nil {
-		return nil, err
-	}
-	app, err := r.evaluation().Load(ctx, rev.Source.Commit, in)
+	app, err := r.loadStored(ctx, rev, nil)
 	return app.ArtifactVars, err
 }
 

@@ -50,6 +50,9 @@ type resolution struct {
 	lostHomes []string
 	// volumeServices keep data in an anonymous volume, as the project's nodes have reported.
 	volumeServices []string
+	// afterDrain are the nodes that Prepare has chosen for a member of a drain, and relocated are its targets.
+	afterDrain []candidate
+	relocated  []revision.Target
 
 	result          store.Revision
 	files           release.Tree
@@ -113,9 +116,12 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 		return err
 	}
 	rev := &r.result.Revision
-	if r.intent.GetKind() == deployv1.Kind_KIND_STOP {
+	switch {
+	case r.intent.GetKind() == deployv1.Kind_KIND_STOP:
 		*rev, err = r.stopping(ctx)
-	} else {
+	case r.intent.GetDrain() != nil:
+		*rev, err = r.relocating(ctx)
+	default:
 		*rev, err = r.applying(ctx)
 	}
 	if err != nil {
@@ -182,6 +188,12 @@ func (r *resolution) loadNodes(ctx context.Context) (err error) {
 	if r.nodes, err = listNodes(ctx, r.store.Read(), r.project, r.view); err == nil && r.approved == nil {
 		r.lostHomes, r.volumeServices, err = addHistory(ctx, r.store.Read(), r.project, r.nodes)
 	}
+	// The train that rolls a drain back lifts its cordon first.
+	for i, c := range r.nodes {
+		if step := r.intent.GetDrain(); step.GetBack() && c.name == step.GetNode() && c.drained {
+			r.nodes[i].cordoned = false
+		}
+	}
 	return err
 }
 
@@ -191,7 +203,7 @@ func listNodes(ctx context.Context, q db.Reader, project db.Project, view fleet.
 	for _, row := range rows {
 		nodes = append(nodes, candidate{
 			id: row.ID, name: row.Name, pool: row.Pool, labels: row.Labels,
-			vars: row.Vars, facts: row.Facts, cordoned: row.Cordoned,
+			vars: row.Vars, facts: row.Facts, cordoned: row.Cordoned, drained: row.DrainedBy != nil,
 			connected: view.Connected(string(row.ID)), unreachable: row.Unreachable,
 		})
 	}

@@ -141,7 +141,7 @@ func (r *resolution) reviewNodes(out *deployv1.Review) {
 		r.warn("No stop task will run on %s. The app is only forgotten there, and may still run.",
 			text.List(r.forecast.Forgotten))
 	}
-	if r.intent.GetForget() && len(r.forecast.Stopped) > 0 {
+	if r.intent.GetForget() && r.intent.GetDrain() == nil && len(r.forecast.Stopped) > 0 {
 		r.warn("--forget skips nothing: the stop tasks run on %s.", text.List(r.forecast.Stopped))
 	}
 }

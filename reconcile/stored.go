@@ -9,6 +9,22 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
+// loadStored reads a stored revision's app again, for these nodes or, given nil, for its own.
+func (r *resolution) loadStored(ctx context.Context, rev *store.Revision, nodes []manifest.Node) (manifest.App, error) {
+	files, err := r.store.Release(ctx, rev.Release)
+	if err != nil {
+		return manifest.App{}, err
+	}
+	in := storedInput(rev, files)
+	if nodes != nil {
+		in.Nodes = nodes
+	}
+	if err := in.Draft.Need(rev.Source.Path); err != nil {
+		return manifest.App{}, err
+	}
+	return r.evaluation().Load(ctx, rev.Source.Commit, in)
+}
+
 // storedInput has a stored revision's app read again, from its own files and with its own vars.
 func storedInput(rev *store.Revision, files release.Tree) manifest.Input {
 	narrow := func(tree release.Tree, roots []string) (_ release.Tree, err error) {

@@ -38,6 +38,8 @@ func (r *resolution) rule() (revision.Placement, error) {
 
 func (r *resolution) targets(rev revision.Revision) (targets []revision.Target, warnings []string, err error) {
 	switch {
+	case r.relocated != nil:
+		return r.relocated, nil, nil
 	case r.approved != nil:
 		return r.approvedTargetsNow(), nil, nil
 	case rev.Kind == revision.Stop:

@@ -13,9 +13,9 @@ import (
 // It is nil if it does not.
 func (r *resolution) widening(ctx context.Context) (*deployv1.Widening, error) {
 	rev := r.result
-	// A saved plan can be applied only on the node that was approved to make it.
+	// A saved plan can be applied only on the node that was approved to make it, and a drain keeps an approved placement.
 	if r.project.Placement.IsZero() || r.carried.placement.IsZero() ||
-		rev.Kind == revision.Stop || rev.Plan.Saved != nil {
+		rev.Kind == revision.Stop || rev.Plan.Saved != nil || r.intent.GetDrain() != nil {
 		return nil, nil
 	}
 	var ranBefore []string

@@ -6,7 +6,7 @@ VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING;
 SELECT * FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL;
 
 -- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts, cordoned, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name;
+SELECT id, name, pool, labels, vars, facts, cordoned, drained_by, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name;
 
 -- name: ListNodes :many
 SELECT sqlc.embed(nodes), node_pings.heard_at,
@@ -22,7 +22,7 @@ ORDER BY nodes.name LIMIT @page_size;
 SELECT count(*) FROM nodes WHERE removed_at IS NULL AND NOT unreachable;
 
 -- name: SaveNode :exec
-UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5 WHERE id = $1;
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1;
 
 -- name: RemoveNode :exec
 UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE id = $1;

@@ -1,5 +1,5 @@
 -- name: CreateTrain :exec
-INSERT INTO trains (id, org, digest, promotes, rolls_back) VALUES ($1, $2, $3, $4, $5);
+INSERT INTO trains (id, org, digest, promotes, rolls_back, drain) VALUES ($1, $2, $3, $4, $5, $6);
 
 -- name: GetTrain :one
 SELECT * FROM trains WHERE id = $1;
@@ -85,4 +85,6 @@ WHERE proposals.id = $1 AND earlier.succeeded_at IS NOT NULL AND earlier.closed_
 ORDER BY earlier.closed_at DESC LIMIT 1;
 
 -- name: LastMember :one
-SELECT * FROM proposals WHERE project_id = $1 AND train_id IS NOT NULL ORDER BY position DESC LIMIT 1;
+-- A drain does not count, since it brings no release.
+SELECT proposals.* FROM proposals JOIN trains ON trains.id = proposals.train_id
+WHERE project_id = $1 AND trains.drain IS NULL ORDER BY proposals.position DESC LIMIT 1;

@@ -34,7 +34,8 @@ const (
 var resolving = []string{
 	deployv1connect.ProposalServicePrepareProcedure, deployv1connect.ProposalServiceRollbackProcedure,
 	deployv1connect.TrainServicePrepareTrainProcedure, deployv1connect.TrainServiceRollbackTrainProcedure,
-	deployv1connect.TrainServiceRetryTrainProcedure, deployv1connect.PlanServicePlanProcedure,
+	deployv1connect.TrainServiceRetryTrainProcedure, deployv1connect.TrainServiceDrainNodeProcedure,
+	deployv1connect.PlanServicePlanProcedure,
 }
 
 // Client has a stub for each service. The errors of its unary calls are *fault.Error.

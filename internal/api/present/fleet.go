@@ -57,7 +57,9 @@ const copyNoticeTime = 7 * 24 * time.Hour
 
 // NodeNotes returns what is unusual about a node.
 func NodeNotes(n *deployv1.Node, now time.Time) (notes []string) {
-	if n.GetCordoned() {
+	if n.GetDrainedBy() != "" {
+		notes = append(notes, "cordoned by the drain "+n.GetDrainedBy())
+	} else if n.GetCordoned() {
 		notes = append(notes, "cordoned")
 	}
 	if n.GetFacts()["dry_run"] == "true" {

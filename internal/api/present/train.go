@@ -74,9 +74,13 @@ func TrainShape(t *deployv1.Train) string {
 	return strings.Join(stages, ", then ")
 }
 
-// TrainOrigin says which train this one promotes or rolls back, if any.
+// TrainOrigin says which node this train drains, or which train it promotes or rolls back, if any.
 func TrainOrigin(t *deployv1.Train) string {
 	switch {
+	case t.GetDrain().GetBack():
+		return "rolls back " + t.GetRollsBack() + ", the drain of " + t.GetDrain().GetNode()
+	case t.GetDrain() != nil:
+		return "a drain of " + t.GetDrain().GetNode()
 	case t.GetPromotes() != "":
 		return "promoted from " + t.GetPromotes()
 	case t.GetRollsBack() != "":

@@ -437,6 +437,7 @@ type Node struct {
 	Unreachable bool
 	Recipient   string
 	ExcusedRoot string
+	DrainedBy   *id.Train
 }
 
 type NodeReport struct {
@@ -737,6 +738,7 @@ type Train struct {
 	CreatedAt    time.Time
 	StartedAt    *time.Time
 	EndedAt      *time.Time
+	Drain        *train.Drain
 }
 
 type User struct {

@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root FROM nodes WHERE id = $1
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by FROM nodes WHERE id = $1
 `
 
 func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -90,12 +90,13 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Unreachable,
 		&i.Recipient,
 		&i.ExcusedRoot,
+		&i.DrainedBy,
 	)
 	return i, err
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.witnessed, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.certified_at, nodes.authority, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, nodes.recipient, nodes.excused_root, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.witnessed, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.certified_at, nodes.authority, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, nodes.recipient, nodes.excused_root, nodes.drained_by, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server,
        coalesce(node_reports.process <> '', false)::boolean AS reports, coalesce(node_reports.damage, '{}')::text[] AS damage
@@ -173,6 +174,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Unreachable,
 			&i.Node.Recipient,
 			&i.Node.ExcusedRoot,
+			&i.Node.DrainedBy,
 			&i.HeardAt,
 			&i.Runs,
 			&i.BesideServer,
@@ -190,7 +192,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -228,6 +230,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Unreachable,
 		&i.Recipient,
 		&i.ExcusedRoot,
+		&i.DrainedBy,
 	)
 	return i, err
 }
@@ -275,7 +278,7 @@ func (q *Queries) NoteTrustedKeys(ctx context.Context, iD id.Node, trustedKeys S
 }
 
 const orgNodes = `-- name: OrgNodes :many
-SELECT id, name, pool, labels, vars, facts, cordoned, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name
+SELECT id, name, pool, labels, vars, facts, cordoned, drained_by, unreachable FROM nodes WHERE org = $1 AND removed_at IS NULL ORDER BY name
 `
 
 type OrgNodesRow struct {
@@ -286,6 +289,7 @@ type OrgNodesRow struct {
 	Vars        StringMap
 	Facts       facts.Facts
 	Cordoned    bool
+	DrainedBy   *id.Train
 	Unreachable bool
 }
 
@@ -306,6 +310,7 @@ func (q *Queries) OrgNodes(ctx context.Context, org string) ([]OrgNodesRow, erro
 			&i.Vars,
 			&i.Facts,
 			&i.Cordoned,
+			&i.DrainedBy,
 			&i.Unreachable,
 		); err != nil {
 			return nil, err
@@ -356,7 +361,7 @@ func (q *Queries) RemoveNode(ctx context.Context, argID id.Node) error {
 }
 
 const saveNode = `-- name: SaveNode :exec
-UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5 WHERE id = $1
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1
 `
 
 type SaveNodeParams struct {

@@ -138,6 +138,7 @@ type Reader interface {
 	NodesOffAuthority(ctx context.Context, authority string) ([]string, error)
 	NodesThatMayRun(ctx context.Context, projectID int64) ([]id.Node, error)
 	NodesToAlert(ctx context.Context) ([]NodesToAlertRow, error)
+	NodesToRun(ctx context.Context, projectID int64) ([]id.Node, error)
 	NodesTrusting(ctx context.Context, keys []string, principals []string) ([]NodesTrustingRow, error)
 	NodesWithData(ctx context.Context, projectID int64) ([]NodesWithDataRow, error)
 	NodesWithOldAgents(ctx context.Context, org string) ([]id.Node, error)

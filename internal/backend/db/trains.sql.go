@@ -12,7 +12,7 @@ import (
 )
 
 const createTrain = `-- name: CreateTrain :exec
-INSERT INTO trains (id, org, digest, promotes, rolls_back) VALUES ($1, $2, $3, $4, $5)
+INSERT INTO trains (id, org, digest, promotes, rolls_back, drain) VALUES ($1, $2, $3, $4, $5, $6)
 `
 
 type CreateTrainParams struct {
@@ -21,6 +21,7 @@ type CreateTrainParams struct {
 	Digest    digest.Digest
 	Promotes  *id.Train
 	RollsBack *id.Train
+	Drain     *train.Drain
 }
 
 func (q *Queries) CreateTrain(ctx context.Context, arg CreateTrainParams) error {
@@ -30,12 +31,13 @@ func (q *Queries) CreateTrain(ctx context.Context, arg CreateTrainParams) error 
 		arg.Digest,
 		arg.Promotes,
 		arg.RollsBack,
+		arg.Drain,
 	)
 	return err
 }
 
 const getTrain = `-- name: GetTrain :one
-SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at FROM trains WHERE id = $1
+SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at, drain FROM trains WHERE id = $1
 `
 
 func (q *Queries) GetTrain(ctx context.Context, argID id.Train) (Train, error) {
@@ -58,6 +60,7 @@ func (q *Queries) GetTrain(ctx context.Context, argID id.Train) (Train, error) {
 		&i.CreatedAt,
 		&i.StartedAt,
 		&i.EndedAt,
+		&i.Drain,
 	)
 	return i, err
 }
@@ -72,9 +75,11 @@ func (q *Queries) HoldTrain(ctx context.Context, iD id.Train, heldReason string,
 }
 
 const lastMember = `-- name: LastMember :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND train_id IS NOT NULL ORDER BY position DESC LIMIT 1
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM proposals JOIN trains ON trains.id = proposals.train_id
+WHERE project_id = $1 AND trains.drain IS NULL ORDER BY proposals.position DESC LIMIT 1
 `
 
+// A drain does not count, since it brings no release.
 func (q *Queries) LastMember(ctx context.Context, projectID int64) (Proposal, error) {
 	row := q.db.QueryRow(ctx, lastMember, projectID)
 	var i Proposal
@@ -120,7 +125,7 @@ func (q *Queries) LastMember(ctx context.Context, projectID int64) (Proposal, er
 }
 
 const listTrains = `-- name: ListTrains :many
-SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at FROM trains
+SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at, drain FROM trains
 WHERE trains.org = $1 AND ($2::bigint = 0 OR trains.position < $2) AND EXISTS (
     SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
     WHERE proposals.train_id = trains.id AND ($3::text = '' OR projects.name = $3)
@@ -170,6 +175,7 @@ func (q *Queries) ListTrains(ctx context.Context, arg ListTrainsParams) ([]Train
 			&i.CreatedAt,
 			&i.StartedAt,
 			&i.EndedAt,
+			&i.Drain,
 		); err != nil {
 			return nil, err
 		}
@@ -570,7 +576,7 @@ func (q *Queries) TrainRivals(ctx context.Context, trains []string) ([]TrainRiva
 }
 
 const unendedTrains = `-- name: UnendedTrains :many
-SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at FROM trains WHERE ended_at IS NULL ORDER BY position
+SELECT id, position, org, digest, promotes, rolls_back, state, stage, detail, held_reason, held_detail, retried_after, in_doubt, created_at, started_at, ended_at, drain FROM trains WHERE ended_at IS NULL ORDER BY position
 `
 
 func (q *Queries) UnendedTrains(ctx context.Context) ([]Train, error) {
@@ -599,6 +605,7 @@ func (q *Queries) UnendedTrains(ctx context.Context) ([]Train, error) {
 			&i.CreatedAt,
 			&i.StartedAt,
 			&i.EndedAt,
+			&i.Drain,
 		); err != nil {
 			return nil, err
 		}

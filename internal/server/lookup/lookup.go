@@ -45,6 +45,15 @@ func ActiveProject(ctx context.Context, q db.Reader, org, name string) (db.Proje
 	return project, err
 }
 
+// Node returns a node that has not been removed, or an error with the reason not_found.
+func Node(ctx context.Context, q db.Reader, org, name string) (db.Node, error) {
+	node, err := q.NodeByName(ctx, org, name)
+	if store.IsMissing(err) {
+		err = fault.New(fault.NotFound, "there is no node %.140q", name).WithHint("List them with: deployctl nodes")
+	}
+	return node, err
+}
+
 // EnabledUser returns a user who is not disabled, and keeps them so until the transaction ends.
 func EnabledUser(ctx context.Context, tx *store.Tx, name id.User) (db.User, error) {
 	user, err := tx.LockEnabledUser(ctx, name)

@@ -24,10 +24,14 @@ func trainTitle(t *deployv1.Train) string {
 	for _, m := range present.SeenMembers(t) {
 		projects = append(projects, joinProject(m.GetOrg(), m.GetProject()))
 	}
-	if others := len(present.Members(t)) - len(projects); others > 0 {
-		return fmt.Sprintf("Train of %s, with %s", text.List(projects), text.Count(others, "other project"))
+	title := "Train of " + text.List(projects)
+	if drain := t.GetDrain(); drain != nil && !drain.GetBack() {
+		title = fmt.Sprintf("Drain of %s: %s", drain.GetNode(), text.List(projects))
 	}
-	return "Train of " + text.List(projects)
+	if others := len(present.Members(t)) - len(projects); others > 0 {
+		return fmt.Sprintf("%s, with %s", title, text.Count(others, "other project"))
+	}
+	return title
 }
 
 func trainNotification(t *deployv1.Train) string {
@@ -84,6 +88,7 @@ func trainStanding(t *deployv1.Train) []string {
 		stands.Text += ": " + members[0].GetDetail() // which, unlike the train's, names no other project
 	}
 	lines := []string{text.Storable(text.Line(marked(stands)), 900), strings.TrimSuffix("Requested by "+t.GetRequester()+", "+present.TrainOrigin(t), ", ")}
+	lines = append(lines, drainLines(t)...)
 	var approvers []string
 	for _, m := range members {
 		approvers = append(approvers, m.GetApprovers()...)
@@ -108,6 +113,21 @@ func trainStanding(t *deployv1.Train) []string {
 		}
 	}
 	return lines
+}
+
+// drainLines only name the apps that a drain leaves, since the cause may quote a var. Each member has its own warning.
+func drainLines(t *deployv1.Train) []string {
+	var left []string
+	for _, app := range t.GetDrain().GetApps() {
+		if app.GetFate() == deployv1.DrainFate_DRAIN_FATE_LEFT {
+			left = append(left, text.Storable(text.Line(app.GetProject()), 64))
+		}
+	}
+	lines := []string{present.DrainCordon(t), present.DrainRemaining(t)}
+	if left != nil {
+		lines = append(lines, "⚠️ Left on the node for a person: "+text.List(left))
+	}
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }
 
 // trainApprovals is of the members that the card shows, and is kept to a size that leaves room for their list.

@@ -26,9 +26,12 @@ func (b *bot) trainIn(ctx context.Context, id, channel string) (*deployv1.Train,
 	if err != nil {
 		return nil, err
 	}
-	keepMembers(t, func(m *deployv1.Proposal) bool {
-		return slices.Contains(b.routes.channelsOf(m.GetOrg(), m.GetProject()), channel)
-	})
+	isElsewhere := func(project string) bool { return !slices.Contains(b.routes.channelsOf(t.GetOrg(), project), channel) }
+	keepMembers(t, func(m *deployv1.Proposal) bool { return !isElsewhere(m.GetProject()) })
+	if drain := t.GetDrain(); drain != nil {
+		drain.Apps = slices.DeleteFunc(drain.GetApps(), func(app *deployv1.DrainedApp) bool { return isElsewhere(app.GetProject()) })
+		drain.Remaining = slices.DeleteFunc(drain.GetRemaining(), isElsewhere)
+	}
 	if len(present.SeenMembers(t)) == 0 {
 		return nil, fault.New(fault.PermissionDenied, "the bot may see no member of %s that goes to this channel", id)
 	}

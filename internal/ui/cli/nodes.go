@@ -77,9 +77,9 @@ func (a *app) nodeCommand() *cobra.Command {
 		}),
 	}
 	label.Flags().StringSliceVar(&req.Unset, "unset", nil, "remove this label; repeatable")
-	return group("node", "List, show, label, configure, cordon and remove nodes", a.nodesCommand("node", "list"), a.nodeShowCommand(), label, a.nodeSetCommand(),
+	return group("node", "List, show, label, configure, cordon, drain and remove nodes", a.nodesCommand("node", "list"), a.nodeShowCommand(), label, a.nodeSetCommand(),
 		a.nodeCordonCommand("cordon", "Give a node no more runs, but for stops; its apps go on", true),
-		a.nodeCordonCommand("uncordon", "Give a node runs again", false), a.nodeRemoveCommand())
+		a.nodeCordonCommand("uncordon", "Give a node runs again", false), a.nodeDrainCommand(), a.nodeRemoveCommand())
 }
 
 func (a *app) setNode(ctx context.Context, name string, req *deployv1.SetNodeRequest) error {

@@ -51,6 +51,7 @@ func (a *app) followTrain(parent context.Context, first *deployv1.Train, timeout
 	return errors.Join(err, a.result(t, func() {
 		if err == nil {
 			a.out.line(good.f("Done: %s.", present.TrainShape(t)))
+			a.out.drainedNode(t)
 		}
 	}))
 }

@@ -56,6 +56,7 @@ func (p *printer) member(t *deployv1.Train, m *deployv1.Proposal) {
 // trainStanding repeats what must not be missed in a member, since the members that follow scroll it away.
 func (p *printer) trainStanding(t *deployv1.Train) {
 	p.field("Stages", normal.of(present.TrainShape(t)))
+	p.drain(t)
 	seen := present.SeenMembers(t)
 	for _, m := range seen {
 		if present.Cut(m.GetReview()) != "" {

@@ -50,6 +50,9 @@ func trainTable(trains []*deployv1.Train, now time.Time) table {
 	rows := newTable("ID", "STAGES", "STATE", "REQUESTER", "MADE", "WHY")
 	for _, t := range trains {
 		why, _, _ := strings.Cut(t.GetMessage(), "\n")
+		if t.GetDrain() != nil && why != "" {
+			why = present.TrainOrigin(t) + ": " + why
+		}
 		state := present.TrainState(t)
 		if held := present.TrainHeld(t); held != "" {
 			state = present.Said{Tone: present.Caution, Text: state.Text + "; waiting: " + text.Storable(held, 60)}

@@ -168,6 +168,7 @@ func (p *printer) trainChanges(d trainDraft, changes map[string]change) {
 	}
 	p.trainHeading("The whole train")
 	p.field("Stages", normal.of(present.TrainShape(t)))
+	p.drain(t)
 	for _, m := range seen {
 		if c, isDrawn := changes[m.GetId()]; !isDrawn {
 			p.field("Not signed", caution.f("%s: %s", m.GetProject(), d.leftOut[m.GetId()]))

@@ -46,6 +46,7 @@ var functions = template.FuncMap{
 	"restOfPlan": func() string { return present.RestOfPlan },
 	"trainShape": present.TrainShape, "trainOrigin": present.TrainOrigin, "trainState": present.TrainState, "trainStanding": present.TrainStanding,
 	"trainHeld": present.TrainHeld, "trainIsOpen": present.TrainIsOpen, "trainApprovals": asOfNow(present.TrainApprovals), "trainException": present.TrainException,
+	"drainApps": present.DrainApps, "drainCordon": present.DrainCordon, "drainRemaining": present.DrainRemaining,
 	"inTrain": present.InTrain, "memberName": present.MemberName, "memberState": present.MemberState, "list": text.List[string],
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")

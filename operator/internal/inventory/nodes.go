@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // ListNodes lists an org's nodes to anyone with a role in it.
@@ -120,7 +121,8 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 		Id: string(n.ID), Name: n.Name, Pool: n.Pool, Labels: n.Labels,
 		Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address,
 		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
-		Reports: row.Reports, Damage: row.Damage,
+		DrainedBy: string(store.TrainID(n.DrainedBy)),
+		Reports:   row.Reports, Damage: row.Damage,
 		EnrolledAt: timestamppb.New(n.EnrolledAt),
 		LastPingAt: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
 	}

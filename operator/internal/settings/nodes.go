@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/operator/internal/edit"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -41,11 +42,7 @@ type nodeChange func(tx *store.Tx, n db.Node, receipt ledger.Receipt) error
 
 func (s *Service) changeNode(ctx context.Context, req nodeRequest, res proto.Message, change nodeChange) error {
 	return s.guard.AsOrgAdmin(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
-		n, err := tx.NodeByName(ctx, org, req.GetName())
-		if store.IsMissing(err) {
-			return fault.New(fault.NotFound, "there is no node %.140q", req.GetName()).
-				WithHint("List them with: deployctl nodes")
-		}
+		n, err := lookup.Node(ctx, tx, org, req.GetName())
 		if err != nil {
 			return err
 		}
@@ -120,8 +117,8 @@ func (s *Service) RemoveNode(
 		if running != "" && !req.GetForce() {
 			return fault.New(fault.NodeInUse,
 				"%s may still run %s, and nothing could stop that once it is removed", n.Name, running).
-				WithHint("Move each first, or deployctl stop it, with --forget if it has no stop tasks. " +
-					"If the host is gone or not to be trusted, add --force.")
+				WithHint("Empty it first, with: deployctl node drain %s. Or deployctl stop each, with --forget if it has no stop tasks. "+
+					"If the host is gone or not to be trusted, add --force.", n.Name)
 		}
 		if running != "" {
 			receipt.Summary += "; it may still run " + running

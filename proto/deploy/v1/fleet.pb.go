@@ -125,7 +125,9 @@ type Node struct {
 	// What is wrong with its own state, as it reports.
 	Damage []string `protobuf:"bytes,20,rep,name=damage,proto3" json:"damage,omitempty"`
 	// The apps that it reports, and for which the database has no project. Only for those with a role on the whole org.
-	UnknownApps   []string `protobuf:"bytes,21,rep,name=unknown_apps,json=unknownApps,proto3" json:"unknown_apps,omitempty"`
+	UnknownApps []string `protobuf:"bytes,21,rep,name=unknown_apps,json=unknownApps,proto3" json:"unknown_apps,omitempty"`
+	// The train that cordoned it, if a drain did.
+	DrainedBy     string `protobuf:"bytes,22,opt,name=drained_by,json=drainedBy,proto3" json:"drained_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +307,13 @@ func (x *Node) GetUnknownApps() []string {
 		return x.UnknownApps
 	}
 	return nil
+}
+
+func (x *Node) GetDrainedBy() string {
+	if x != nil {
+		return x.DrainedBy
+	}
+	return ""
 }
 
 // Server is a deployd that has been seen in the last day.
@@ -1331,7 +1340,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\a\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1358,7 +1367,9 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x04hold\x18\x12 \x01(\tR\x04hold\x12\x18\n" +
 	"\areports\x18\x13 \x01(\bR\areports\x12\x16\n" +
 	"\x06damage\x18\x14 \x03(\tR\x06damage\x12!\n" +
-	"\funknown_apps\x18\x15 \x03(\tR\vunknownApps\x1a9\n" +
+	"\funknown_apps\x18\x15 \x03(\tR\vunknownApps\x12\x1d\n" +
+	"\n" +
+	"drained_by\x18\x16 \x01(\tR\tdrainedBy\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +

@@ -138,7 +138,9 @@ type ReconcileIntent struct {
 	// Lets a stop go ahead that has no stop task to run. The app is then forgotten, and may still run.
 	Forget bool `protobuf:"varint,22,opt,name=forget,proto3" json:"forget,omitempty"`
 	// The team's own name for the build, such as 1.4.2. Without one, an app that reads its version keeps the deployed one.
-	Version       string `protobuf:"bytes,23,opt,name=version,proto3" json:"version,omitempty"`
+	Version string `protobuf:"bytes,23,opt,name=version,proto3" json:"version,omitempty"`
+	// Set by the server: this is a member of a drain. It keeps the revision that runs, and changes only its nodes.
+	Drain         *DrainStep `protobuf:"bytes,24,opt,name=drain,proto3" json:"drain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -334,6 +336,76 @@ func (x *ReconcileIntent) GetVersion() string {
 	return ""
 }
 
+func (x *ReconcileIntent) GetDrain() *DrainStep {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// DrainStep is one project's part in the drain of a node.
+type DrainStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The node that takes its place, if any.
+	Replacement string `protobuf:"bytes,2,opt,name=replacement,proto3" json:"replacement,omitempty"`
+	// This rolls the drain back: the node gets the app again, and the replacement stops it.
+	Back          bool `protobuf:"varint,3,opt,name=back,proto3" json:"back,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainStep) Reset() {
+	*x = DrainStep{}
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainStep) ProtoMessage() {}
+
+func (x *DrainStep) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainStep.ProtoReflect.Descriptor instead.
+func (*DrainStep) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DrainStep) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *DrainStep) GetReplacement() string {
+	if x != nil {
+		return x.Replacement
+	}
+	return ""
+}
+
+func (x *DrainStep) GetBack() bool {
+	if x != nil {
+		return x.Back
+	}
+	return false
+}
+
 // Clearance is the gate's word that a proposal may be dispatched.
 type Clearance struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -350,7 +422,7 @@ type Clearance struct {
 
 func (x *Clearance) Reset() {
 	*x = Clearance{}
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[1]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -362,7 +434,7 @@ func (x *Clearance) String() string {
 func (*Clearance) ProtoMessage() {}
 
 func (x *Clearance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[1]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -375,7 +447,7 @@ func (x *Clearance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clearance.ProtoReflect.Descriptor instead.
 func (*Clearance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Clearance) GetProposalId() string {
@@ -435,7 +507,7 @@ type ReconcileRevision struct {
 
 func (x *ReconcileRevision) Reset() {
 	*x = ReconcileRevision{}
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[2]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +519,7 @@ func (x *ReconcileRevision) String() string {
 func (*ReconcileRevision) ProtoMessage() {}
 
 func (x *ReconcileRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[2]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +532,7 @@ func (x *ReconcileRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReconcileRevision.ProtoReflect.Descriptor instead.
 func (*ReconcileRevision) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ReconcileRevision) GetDigest() string {
@@ -558,7 +630,7 @@ type Difference struct {
 
 func (x *Difference) Reset() {
 	*x = Difference{}
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[3]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +642,7 @@ func (x *Difference) String() string {
 func (*Difference) ProtoMessage() {}
 
 func (x *Difference) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[3]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +655,7 @@ func (x *Difference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Difference.ProtoReflect.Descriptor instead.
 func (*Difference) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Difference) GetFirst() bool {
@@ -664,7 +736,7 @@ type Widening struct {
 
 func (x *Widening) Reset() {
 	*x = Widening{}
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[4]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +748,7 @@ func (x *Widening) String() string {
 func (*Widening) ProtoMessage() {}
 
 func (x *Widening) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[4]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +761,7 @@ func (x *Widening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Widening.ProtoReflect.Descriptor instead.
 func (*Widening) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Widening) GetNodes() []string {
@@ -725,7 +797,7 @@ type ReconcileEvidence struct {
 
 func (x *ReconcileEvidence) Reset() {
 	*x = ReconcileEvidence{}
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[5]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -737,7 +809,7 @@ func (x *ReconcileEvidence) String() string {
 func (*ReconcileEvidence) ProtoMessage() {}
 
 func (x *ReconcileEvidence) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_reconcile_proto_msgTypes[5]
+	mi := &file_deploy_v1_reconcile_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -750,7 +822,7 @@ func (x *ReconcileEvidence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReconcileEvidence.ProtoReflect.Descriptor instead.
 func (*ReconcileEvidence) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_reconcile_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReconcileEvidence) GetProposalId() string {
@@ -778,7 +850,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x06\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\a\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -807,13 +879,18 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
 	"fresh_data\x18\x15 \x03(\tR\tfreshData\x12\x16\n" +
 	"\x06forget\x18\x16 \x01(\bR\x06forget\x12\x18\n" +
-	"\aversion\x18\x17 \x01(\tR\aversion\x1a7\n" +
+	"\aversion\x18\x17 \x01(\tR\aversion\x12*\n" +
+	"\x05drain\x18\x18 \x01(\v2\x14.deploy.v1.DrainStepR\x05drain\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vImagesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
+	"\tDrainStep\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12 \n" +
+	"\vreplacement\x18\x02 \x01(\tR\vreplacement\x12\x12\n" +
+	"\x04back\x18\x03 \x01(\bR\x04back\"\x8d\x01\n" +
 	"\tClearance\x12\x1f\n" +
 	"\vproposal_id\x18\x01 \x01(\tR\n" +
 	"proposalId\x12)\n" +
@@ -880,43 +957,45 @@ func file_deploy_v1_reconcile_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_reconcile_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(Kind)(0),                     // 0: deploy.v1.Kind
 	(*ReconcileIntent)(nil),       // 1: deploy.v1.ReconcileIntent
-	(*Clearance)(nil),             // 2: deploy.v1.Clearance
-	(*ReconcileRevision)(nil),     // 3: deploy.v1.ReconcileRevision
-	(*Difference)(nil),            // 4: deploy.v1.Difference
-	(*Widening)(nil),              // 5: deploy.v1.Widening
-	(*ReconcileEvidence)(nil),     // 6: deploy.v1.ReconcileEvidence
-	nil,                           // 7: deploy.v1.ReconcileIntent.VarsEntry
-	nil,                           // 8: deploy.v1.ReconcileIntent.ImagesEntry
-	(*Placement)(nil),             // 9: deploy.v1.Placement
-	(*SavedPlan)(nil),             // 10: deploy.v1.SavedPlan
-	(*Review)(nil),                // 11: deploy.v1.Review
-	(*Artifact)(nil),              // 12: deploy.v1.Artifact
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*Rollout)(nil),               // 14: deploy.v1.Rollout
+	(*DrainStep)(nil),             // 2: deploy.v1.DrainStep
+	(*Clearance)(nil),             // 3: deploy.v1.Clearance
+	(*ReconcileRevision)(nil),     // 4: deploy.v1.ReconcileRevision
+	(*Difference)(nil),            // 5: deploy.v1.Difference
+	(*Widening)(nil),              // 6: deploy.v1.Widening
+	(*ReconcileEvidence)(nil),     // 7: deploy.v1.ReconcileEvidence
+	nil,                           // 8: deploy.v1.ReconcileIntent.VarsEntry
+	nil,                           // 9: deploy.v1.ReconcileIntent.ImagesEntry
+	(*Placement)(nil),             // 10: deploy.v1.Placement
+	(*SavedPlan)(nil),             // 11: deploy.v1.SavedPlan
+	(*Review)(nil),                // 12: deploy.v1.Review
+	(*Artifact)(nil),              // 13: deploy.v1.Artifact
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 15: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
-	9,  // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
-	7,  // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
-	2,  // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
-	8,  // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
-	10, // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
-	1,  // 6: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
-	11, // 7: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
-	5,  // 8: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
-	4,  // 9: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
-	12, // 10: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
-	13, // 11: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
-	14, // 12: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
+	8,  // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
+	3,  // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
+	9,  // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
+	11, // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
+	2,  // 6: deploy.v1.ReconcileIntent.drain:type_name -> deploy.v1.DrainStep
+	1,  // 7: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
+	12, // 8: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
+	6,  // 9: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
+	5,  // 10: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
+	13, // 11: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
+	14, // 12: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
+	15, // 13: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }
@@ -934,7 +1013,7 @@ func file_deploy_v1_reconcile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_reconcile_proto_rawDesc), len(file_deploy_v1_reconcile_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -109,6 +109,66 @@ func (TrainState) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_train_proto_rawDescGZIP(), []int{0}
 }
 
+// DrainFate is what a drain does with an app.
+type DrainFate int32
+
+const (
+	DrainFate_DRAIN_FATE_UNSPECIFIED DrainFate = 0
+	// Another node gets it first.
+	DrainFate_DRAIN_FATE_MOVES DrainFate = 1
+	// It goes on with one node less.
+	DrainFate_DRAIN_FATE_SHRINKS DrainFate = 2
+	// It then runs nowhere.
+	DrainFate_DRAIN_FATE_STOPS DrainFate = 3
+	// It is no member of the train, and a person must see to it.
+	DrainFate_DRAIN_FATE_LEFT DrainFate = 4
+)
+
+// Enum value maps for DrainFate.
+var (
+	DrainFate_name = map[int32]string{
+		0: "DRAIN_FATE_UNSPECIFIED",
+		1: "DRAIN_FATE_MOVES",
+		2: "DRAIN_FATE_SHRINKS",
+		3: "DRAIN_FATE_STOPS",
+		4: "DRAIN_FATE_LEFT",
+	}
+	DrainFate_value = map[string]int32{
+		"DRAIN_FATE_UNSPECIFIED": 0,
+		"DRAIN_FATE_MOVES":       1,
+		"DRAIN_FATE_SHRINKS":     2,
+		"DRAIN_FATE_STOPS":       3,
+		"DRAIN_FATE_LEFT":        4,
+	}
+)
+
+func (x DrainFate) Enum() *DrainFate {
+	p := new(DrainFate)
+	*p = x
+	return p
+}
+
+func (x DrainFate) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DrainFate) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_train_proto_enumTypes[1].Descriptor()
+}
+
+func (DrainFate) Type() protoreflect.EnumType {
+	return &file_deploy_v1_train_proto_enumTypes[1]
+}
+
+func (x DrainFate) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DrainFate.Descriptor instead.
+func (DrainFate) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{1}
+}
+
 // Train is proposals of several projects, approved together and run in stages.
 type Train struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -133,8 +193,10 @@ type Train struct {
 	StartedAt  *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt    *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	// The train that this one promotes, or rolls back.
-	Promotes      string `protobuf:"bytes,16,opt,name=promotes,proto3" json:"promotes,omitempty"`
-	RollsBack     string `protobuf:"bytes,17,opt,name=rolls_back,json=rollsBack,proto3" json:"rolls_back,omitempty"`
+	Promotes  string `protobuf:"bytes,16,opt,name=promotes,proto3" json:"promotes,omitempty"`
+	RollsBack string `protobuf:"bytes,17,opt,name=rolls_back,json=rollsBack,proto3" json:"rolls_back,omitempty"`
+	// Set if it drains a node, or rolls a drain back.
+	Drain         *Drain `protobuf:"bytes,18,opt,name=drain,proto3" json:"drain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -288,6 +350,147 @@ func (x *Train) GetRollsBack() string {
 	return ""
 }
 
+func (x *Train) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// Drain is what a train that empties a node has beside its members. It names only apps that the caller may see.
+type Drain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Node  string                 `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// The train rolls a drain back.
+	Back bool `protobuf:"varint,2,opt,name=back,proto3" json:"back,omitempty"`
+	// What was on the node when the drain was proposed.
+	Apps []*DrainedApp `protobuf:"bytes,3,rep,name=apps,proto3" json:"apps,omitempty"`
+	// The projects that might still run on the node when the train succeeded.
+	Remaining     []string `protobuf:"bytes,4,rep,name=remaining,proto3" json:"remaining,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_deploy_v1_train_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Drain) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Drain) GetBack() bool {
+	if x != nil {
+		return x.Back
+	}
+	return false
+}
+
+func (x *Drain) GetApps() []*DrainedApp {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *Drain) GetRemaining() []string {
+	if x != nil {
+		return x.Remaining
+	}
+	return nil
+}
+
+// DrainedApp is one app of a drained node.
+type DrainedApp struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Project string                 `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	Fate    DrainFate              `protobuf:"varint,2,opt,name=fate,proto3,enum=deploy.v1.DrainFate" json:"fate,omitempty"`
+	// The same for people. It follows the project's name in a sentence.
+	Detail        string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainedApp) Reset() {
+	*x = DrainedApp{}
+	mi := &file_deploy_v1_train_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainedApp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainedApp) ProtoMessage() {}
+
+func (x *DrainedApp) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainedApp.ProtoReflect.Descriptor instead.
+func (*DrainedApp) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *DrainedApp) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *DrainedApp) GetFate() DrainFate {
+	if x != nil {
+		return x.Fate
+	}
+	return DrainFate_DRAIN_FATE_UNSPECIFIED
+}
+
+func (x *DrainedApp) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // TrainStage is members that run side by side.
 type TrainStage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -300,7 +503,7 @@ type TrainStage struct {
 
 func (x *TrainStage) Reset() {
 	*x = TrainStage{}
-	mi := &file_deploy_v1_train_proto_msgTypes[1]
+	mi := &file_deploy_v1_train_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -312,7 +515,7 @@ func (x *TrainStage) String() string {
 func (*TrainStage) ProtoMessage() {}
 
 func (x *TrainStage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[1]
+	mi := &file_deploy_v1_train_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -325,7 +528,7 @@ func (x *TrainStage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainStage.ProtoReflect.Descriptor instead.
 func (*TrainStage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TrainStage) GetMembers() []*Proposal {
@@ -345,7 +548,7 @@ type StageIntents struct {
 
 func (x *StageIntents) Reset() {
 	*x = StageIntents{}
-	mi := &file_deploy_v1_train_proto_msgTypes[2]
+	mi := &file_deploy_v1_train_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +560,7 @@ func (x *StageIntents) String() string {
 func (*StageIntents) ProtoMessage() {}
 
 func (x *StageIntents) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[2]
+	mi := &file_deploy_v1_train_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +573,7 @@ func (x *StageIntents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageIntents.ProtoReflect.Descriptor instead.
 func (*StageIntents) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StageIntents) GetIntents() []*ReconcileIntent {
@@ -402,7 +605,7 @@ type PrepareTrainRequest struct {
 
 func (x *PrepareTrainRequest) Reset() {
 	*x = PrepareTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[3]
+	mi := &file_deploy_v1_train_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +617,7 @@ func (x *PrepareTrainRequest) String() string {
 func (*PrepareTrainRequest) ProtoMessage() {}
 
 func (x *PrepareTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[3]
+	mi := &file_deploy_v1_train_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +630,7 @@ func (x *PrepareTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareTrainRequest.ProtoReflect.Descriptor instead.
 func (*PrepareTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PrepareTrainRequest) GetOrg() string {
@@ -510,7 +713,7 @@ type PrepareTrainResponse struct {
 
 func (x *PrepareTrainResponse) Reset() {
 	*x = PrepareTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[4]
+	mi := &file_deploy_v1_train_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +725,7 @@ func (x *PrepareTrainResponse) String() string {
 func (*PrepareTrainResponse) ProtoMessage() {}
 
 func (x *PrepareTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[4]
+	mi := &file_deploy_v1_train_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +738,7 @@ func (x *PrepareTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareTrainResponse.ProtoReflect.Descriptor instead.
 func (*PrepareTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PrepareTrainResponse) GetTrain() *Train {
@@ -561,7 +764,7 @@ type RollbackTrainRequest struct {
 
 func (x *RollbackTrainRequest) Reset() {
 	*x = RollbackTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	mi := &file_deploy_v1_train_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -573,7 +776,7 @@ func (x *RollbackTrainRequest) String() string {
 func (*RollbackTrainRequest) ProtoMessage() {}
 
 func (x *RollbackTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	mi := &file_deploy_v1_train_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -586,7 +789,7 @@ func (x *RollbackTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTrainRequest.ProtoReflect.Descriptor instead.
 func (*RollbackTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RollbackTrainRequest) GetId() string {
@@ -641,7 +844,7 @@ type RollbackTrainResponse struct {
 
 func (x *RollbackTrainResponse) Reset() {
 	*x = RollbackTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[6]
+	mi := &file_deploy_v1_train_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +856,7 @@ func (x *RollbackTrainResponse) String() string {
 func (*RollbackTrainResponse) ProtoMessage() {}
 
 func (x *RollbackTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[6]
+	mi := &file_deploy_v1_train_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,10 +869,150 @@ func (x *RollbackTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTrainResponse.ProtoReflect.Descriptor instead.
 func (*RollbackTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RollbackTrainResponse) GetTrain() *Train {
+	if x != nil {
+		return x.Train
+	}
+	return nil
+}
+
+// DrainNodeRequest names a node. It fails with node_in_use if the node has apps, and a drain can take none off it.
+type DrainNodeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Node  string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// The rest are as in PrepareRequest, and go for every member.
+	Message        string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	At             *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=at,proto3" json:"at,omitempty"`
+	Exception      Exception              `protobuf:"varint,6,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	Ticket         string                 `protobuf:"bytes,7,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *DrainNodeRequest) Reset() {
+	*x = DrainNodeRequest{}
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeRequest) ProtoMessage() {}
+
+func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
+func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DrainNodeRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *DrainNodeRequest) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
+}
+
+func (x *DrainNodeRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+// DrainNodeResponse has the new train.
+type DrainNodeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset if nothing runs on the node.
+	Train         *Train `protobuf:"bytes,1,opt,name=train,proto3" json:"train,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeResponse) Reset() {
+	*x = DrainNodeResponse{}
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeResponse) ProtoMessage() {}
+
+func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
+func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DrainNodeResponse) GetTrain() *Train {
 	if x != nil {
 		return x.Train
 	}
@@ -692,7 +1035,7 @@ type ApproveTrainRequest struct {
 
 func (x *ApproveTrainRequest) Reset() {
 	*x = ApproveTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[7]
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +1047,7 @@ func (x *ApproveTrainRequest) String() string {
 func (*ApproveTrainRequest) ProtoMessage() {}
 
 func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[7]
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +1060,7 @@ func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainRequest.ProtoReflect.Descriptor instead.
 func (*ApproveTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ApproveTrainRequest) GetId() string {
@@ -767,7 +1110,7 @@ type ApproveTrainResponse struct {
 
 func (x *ApproveTrainResponse) Reset() {
 	*x = ApproveTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[8]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -779,7 +1122,7 @@ func (x *ApproveTrainResponse) String() string {
 func (*ApproveTrainResponse) ProtoMessage() {}
 
 func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[8]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -792,7 +1135,7 @@ func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainResponse.ProtoReflect.Descriptor instead.
 func (*ApproveTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ApproveTrainResponse) GetTrain() *Train {
@@ -824,7 +1167,7 @@ type RejectTrainRequest struct {
 
 func (x *RejectTrainRequest) Reset() {
 	*x = RejectTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +1179,7 @@ func (x *RejectTrainRequest) String() string {
 func (*RejectTrainRequest) ProtoMessage() {}
 
 func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +1192,7 @@ func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainRequest.ProtoReflect.Descriptor instead.
 func (*RejectTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RejectTrainRequest) GetId() string {
@@ -890,7 +1233,7 @@ type RejectTrainResponse struct {
 
 func (x *RejectTrainResponse) Reset() {
 	*x = RejectTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1245,7 @@ func (x *RejectTrainResponse) String() string {
 func (*RejectTrainResponse) ProtoMessage() {}
 
 func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1258,7 @@ func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainResponse.ProtoReflect.Descriptor instead.
 func (*RejectTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RejectTrainResponse) GetTrain() *Train {
@@ -937,7 +1280,7 @@ type WithdrawTrainRequest struct {
 
 func (x *WithdrawTrainRequest) Reset() {
 	*x = WithdrawTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1292,7 @@ func (x *WithdrawTrainRequest) String() string {
 func (*WithdrawTrainRequest) ProtoMessage() {}
 
 func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1305,7 @@ func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WithdrawTrainRequest) GetId() string {
@@ -996,7 +1339,7 @@ type WithdrawTrainResponse struct {
 
 func (x *WithdrawTrainResponse) Reset() {
 	*x = WithdrawTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1351,7 @@ func (x *WithdrawTrainResponse) String() string {
 func (*WithdrawTrainResponse) ProtoMessage() {}
 
 func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1364,7 @@ func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WithdrawTrainResponse) GetTrain() *Train {
@@ -1044,7 +1387,7 @@ type CancelTrainRequest struct {
 
 func (x *CancelTrainRequest) Reset() {
 	*x = CancelTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1056,7 +1399,7 @@ func (x *CancelTrainRequest) String() string {
 func (*CancelTrainRequest) ProtoMessage() {}
 
 func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1069,7 +1412,7 @@ func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainRequest.ProtoReflect.Descriptor instead.
 func (*CancelTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CancelTrainRequest) GetId() string {
@@ -1103,7 +1446,7 @@ type CancelTrainResponse struct {
 
 func (x *CancelTrainResponse) Reset() {
 	*x = CancelTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1115,7 +1458,7 @@ func (x *CancelTrainResponse) String() string {
 func (*CancelTrainResponse) ProtoMessage() {}
 
 func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1128,7 +1471,7 @@ func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainResponse.ProtoReflect.Descriptor instead.
 func (*CancelTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelTrainResponse) GetTrain() *Train {
@@ -1151,7 +1494,7 @@ type RetryTrainRequest struct {
 
 func (x *RetryTrainRequest) Reset() {
 	*x = RetryTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1506,7 @@ func (x *RetryTrainRequest) String() string {
 func (*RetryTrainRequest) ProtoMessage() {}
 
 func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1519,7 @@ func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainRequest.ProtoReflect.Descriptor instead.
 func (*RetryTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RetryTrainRequest) GetId() string {
@@ -1210,7 +1553,7 @@ type RetryTrainResponse struct {
 
 func (x *RetryTrainResponse) Reset() {
 	*x = RetryTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1565,7 @@ func (x *RetryTrainResponse) String() string {
 func (*RetryTrainResponse) ProtoMessage() {}
 
 func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1578,7 @@ func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainResponse.ProtoReflect.Descriptor instead.
 func (*RetryTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RetryTrainResponse) GetTrain() *Train {
@@ -1255,7 +1598,7 @@ type GetTrainRequest struct {
 
 func (x *GetTrainRequest) Reset() {
 	*x = GetTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1610,7 @@ func (x *GetTrainRequest) String() string {
 func (*GetTrainRequest) ProtoMessage() {}
 
 func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1623,7 @@ func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainRequest.ProtoReflect.Descriptor instead.
 func (*GetTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetTrainRequest) GetId() string {
@@ -1300,7 +1643,7 @@ type GetTrainResponse struct {
 
 func (x *GetTrainResponse) Reset() {
 	*x = GetTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1655,7 @@ func (x *GetTrainResponse) String() string {
 func (*GetTrainResponse) ProtoMessage() {}
 
 func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1668,7 @@ func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainResponse.ProtoReflect.Descriptor instead.
 func (*GetTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *GetTrainResponse) GetTrain() *Train {
@@ -1349,7 +1692,7 @@ type ListTrainsRequest struct {
 
 func (x *ListTrainsRequest) Reset() {
 	*x = ListTrainsRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1704,7 @@ func (x *ListTrainsRequest) String() string {
 func (*ListTrainsRequest) ProtoMessage() {}
 
 func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1717,7 @@ func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsRequest.ProtoReflect.Descriptor instead.
 func (*ListTrainsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListTrainsRequest) GetOrg() string {
@@ -1416,7 +1759,7 @@ type ListTrainsResponse struct {
 
 func (x *ListTrainsResponse) Reset() {
 	*x = ListTrainsResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1771,7 @@ func (x *ListTrainsResponse) String() string {
 func (*ListTrainsResponse) ProtoMessage() {}
 
 func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1784,7 @@ func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsResponse.ProtoReflect.Descriptor instead.
 func (*ListTrainsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListTrainsResponse) GetTrains() []*Train {
@@ -1462,7 +1805,7 @@ var File_deploy_v1_train_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_train_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/train.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc5\x04\n" +
+	"\x15deploy/v1/train.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\x04\n" +
 	"\x05Train\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x16\n" +
@@ -1486,7 +1829,18 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\bended_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x1a\n" +
 	"\bpromotes\x18\x10 \x01(\tR\bpromotes\x12\x1d\n" +
 	"\n" +
-	"rolls_back\x18\x11 \x01(\tR\trollsBack\";\n" +
+	"rolls_back\x18\x11 \x01(\tR\trollsBack\x12&\n" +
+	"\x05drain\x18\x12 \x01(\v2\x10.deploy.v1.DrainR\x05drain\"x\n" +
+	"\x05Drain\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
+	"\x04back\x18\x02 \x01(\bR\x04back\x12)\n" +
+	"\x04apps\x18\x03 \x03(\v2\x15.deploy.v1.DrainedAppR\x04apps\x12\x1c\n" +
+	"\tremaining\x18\x04 \x03(\tR\tremaining\"h\n" +
+	"\n" +
+	"DrainedApp\x12\x18\n" +
+	"\aproject\x18\x01 \x01(\tR\aproject\x12(\n" +
+	"\x04fate\x18\x02 \x01(\x0e2\x14.deploy.v1.DrainFateR\x04fate\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\";\n" +
 	"\n" +
 	"TrainStage\x12-\n" +
 	"\amembers\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\amembers\"D\n" +
@@ -1515,6 +1869,16 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
 	"\x06ticket\x18\x06 \x01(\tR\x06ticket\"?\n" +
 	"\x15RollbackTrainResponse\x12&\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\xf3\x01\n" +
+	"\x10DrainNodeRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x02at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
+	"\texception\x18\x06 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
+	"\x06ticket\x18\a \x01(\tR\x06ticket\";\n" +
+	"\x11DrainNodeResponse\x12&\n" +
 	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\xab\x02\n" +
 	"\x13ApproveTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
@@ -1586,10 +1950,17 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x15TRAIN_STATE_WITHDRAWN\x10\n" +
 	"\x12\x17\n" +
 	"\x13TRAIN_STATE_EXPIRED\x10\v\x12\x15\n" +
-	"\x11TRAIN_STATE_STALE\x10\f2\xd9\x05\n" +
+	"\x11TRAIN_STATE_STALE\x10\f*\x80\x01\n" +
+	"\tDrainFate\x12\x1a\n" +
+	"\x16DRAIN_FATE_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10DRAIN_FATE_MOVES\x10\x01\x12\x16\n" +
+	"\x12DRAIN_FATE_SHRINKS\x10\x02\x12\x14\n" +
+	"\x10DRAIN_FATE_STOPS\x10\x03\x12\x13\n" +
+	"\x0fDRAIN_FATE_LEFT\x10\x042\xa1\x06\n" +
 	"\fTrainService\x12O\n" +
 	"\fPrepareTrain\x12\x1e.deploy.v1.PrepareTrainRequest\x1a\x1f.deploy.v1.PrepareTrainResponse\x12R\n" +
-	"\rRollbackTrain\x12\x1f.deploy.v1.RollbackTrainRequest\x1a .deploy.v1.RollbackTrainResponse\x12O\n" +
+	"\rRollbackTrain\x12\x1f.deploy.v1.RollbackTrainRequest\x1a .deploy.v1.RollbackTrainResponse\x12F\n" +
+	"\tDrainNode\x12\x1b.deploy.v1.DrainNodeRequest\x1a\x1c.deploy.v1.DrainNodeResponse\x12O\n" +
 	"\fApproveTrain\x12\x1e.deploy.v1.ApproveTrainRequest\x1a\x1f.deploy.v1.ApproveTrainResponse\x12L\n" +
 	"\vRejectTrain\x12\x1d.deploy.v1.RejectTrainRequest\x1a\x1e.deploy.v1.RejectTrainResponse\x12R\n" +
 	"\rWithdrawTrain\x12\x1f.deploy.v1.WithdrawTrainRequest\x1a .deploy.v1.WithdrawTrainResponse\x12L\n" +
@@ -1612,87 +1983,100 @@ func file_deploy_v1_train_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_train_proto_rawDescData
 }
 
-var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_deploy_v1_train_proto_goTypes = []any{
 	(TrainState)(0),               // 0: deploy.v1.TrainState
-	(*Train)(nil),                 // 1: deploy.v1.Train
-	(*TrainStage)(nil),            // 2: deploy.v1.TrainStage
-	(*StageIntents)(nil),          // 3: deploy.v1.StageIntents
-	(*PrepareTrainRequest)(nil),   // 4: deploy.v1.PrepareTrainRequest
-	(*PrepareTrainResponse)(nil),  // 5: deploy.v1.PrepareTrainResponse
-	(*RollbackTrainRequest)(nil),  // 6: deploy.v1.RollbackTrainRequest
-	(*RollbackTrainResponse)(nil), // 7: deploy.v1.RollbackTrainResponse
-	(*ApproveTrainRequest)(nil),   // 8: deploy.v1.ApproveTrainRequest
-	(*ApproveTrainResponse)(nil),  // 9: deploy.v1.ApproveTrainResponse
-	(*RejectTrainRequest)(nil),    // 10: deploy.v1.RejectTrainRequest
-	(*RejectTrainResponse)(nil),   // 11: deploy.v1.RejectTrainResponse
-	(*WithdrawTrainRequest)(nil),  // 12: deploy.v1.WithdrawTrainRequest
-	(*WithdrawTrainResponse)(nil), // 13: deploy.v1.WithdrawTrainResponse
-	(*CancelTrainRequest)(nil),    // 14: deploy.v1.CancelTrainRequest
-	(*CancelTrainResponse)(nil),   // 15: deploy.v1.CancelTrainResponse
-	(*RetryTrainRequest)(nil),     // 16: deploy.v1.RetryTrainRequest
-	(*RetryTrainResponse)(nil),    // 17: deploy.v1.RetryTrainResponse
-	(*GetTrainRequest)(nil),       // 18: deploy.v1.GetTrainRequest
-	(*GetTrainResponse)(nil),      // 19: deploy.v1.GetTrainResponse
-	(*ListTrainsRequest)(nil),     // 20: deploy.v1.ListTrainsRequest
-	(*ListTrainsResponse)(nil),    // 21: deploy.v1.ListTrainsResponse
-	nil,                           // 22: deploy.v1.ApproveTrainRequest.SignaturesEntry
-	nil,                           // 23: deploy.v1.ApproveTrainResponse.NotVotedEntry
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
-	(*Proposal)(nil),              // 25: deploy.v1.Proposal
-	(*ReconcileIntent)(nil),       // 26: deploy.v1.ReconcileIntent
-	(Exception)(0),                // 27: deploy.v1.Exception
-	(*SignedStatement)(nil),       // 28: deploy.v1.SignedStatement
+	(DrainFate)(0),                // 1: deploy.v1.DrainFate
+	(*Train)(nil),                 // 2: deploy.v1.Train
+	(*Drain)(nil),                 // 3: deploy.v1.Drain
+	(*DrainedApp)(nil),            // 4: deploy.v1.DrainedApp
+	(*TrainStage)(nil),            // 5: deploy.v1.TrainStage
+	(*StageIntents)(nil),          // 6: deploy.v1.StageIntents
+	(*PrepareTrainRequest)(nil),   // 7: deploy.v1.PrepareTrainRequest
+	(*PrepareTrainResponse)(nil),  // 8: deploy.v1.PrepareTrainResponse
+	(*RollbackTrainRequest)(nil),  // 9: deploy.v1.RollbackTrainRequest
+	(*RollbackTrainResponse)(nil), // 10: deploy.v1.RollbackTrainResponse
+	(*DrainNodeRequest)(nil),      // 11: deploy.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),     // 12: deploy.v1.DrainNodeResponse
+	(*ApproveTrainRequest)(nil),   // 13: deploy.v1.ApproveTrainRequest
+	(*ApproveTrainResponse)(nil),  // 14: deploy.v1.ApproveTrainResponse
+	(*RejectTrainRequest)(nil),    // 15: deploy.v1.RejectTrainRequest
+	(*RejectTrainResponse)(nil),   // 16: deploy.v1.RejectTrainResponse
+	(*WithdrawTrainRequest)(nil),  // 17: deploy.v1.WithdrawTrainRequest
+	(*WithdrawTrainResponse)(nil), // 18: deploy.v1.WithdrawTrainResponse
+	(*CancelTrainRequest)(nil),    // 19: deploy.v1.CancelTrainRequest
+	(*CancelTrainResponse)(nil),   // 20: deploy.v1.CancelTrainResponse
+	(*RetryTrainRequest)(nil),     // 21: deploy.v1.RetryTrainRequest
+	(*RetryTrainResponse)(nil),    // 22: deploy.v1.RetryTrainResponse
+	(*GetTrainRequest)(nil),       // 23: deploy.v1.GetTrainRequest
+	(*GetTrainResponse)(nil),      // 24: deploy.v1.GetTrainResponse
+	(*ListTrainsRequest)(nil),     // 25: deploy.v1.ListTrainsRequest
+	(*ListTrainsResponse)(nil),    // 26: deploy.v1.ListTrainsResponse
+	nil,                           // 27: deploy.v1.ApproveTrainRequest.SignaturesEntry
+	nil,                           // 28: deploy.v1.ApproveTrainResponse.NotVotedEntry
+	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
+	(*Proposal)(nil),              // 30: deploy.v1.Proposal
+	(*ReconcileIntent)(nil),       // 31: deploy.v1.ReconcileIntent
+	(Exception)(0),                // 32: deploy.v1.Exception
+	(*SignedStatement)(nil),       // 33: deploy.v1.SignedStatement
 }
 var file_deploy_v1_train_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Train.state:type_name -> deploy.v1.TrainState
-	2,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
-	24, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
-	24, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
-	24, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
-	25, // 5: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
-	26, // 6: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
-	3,  // 7: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
-	24, // 8: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
-	27, // 9: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 10: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
-	24, // 11: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
-	27, // 12: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 13: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
-	22, // 14: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
-	1,  // 15: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
-	23, // 16: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
-	1,  // 17: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
-	1,  // 18: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
-	1,  // 19: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
-	1,  // 20: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
-	1,  // 21: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
-	1,  // 22: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
-	28, // 23: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
-	4,  // 24: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
-	6,  // 25: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
-	8,  // 26: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
-	10, // 27: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
-	12, // 28: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
-	14, // 29: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
-	16, // 30: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
-	18, // 31: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
-	20, // 32: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
-	5,  // 33: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
-	7,  // 34: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
-	9,  // 35: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
-	11, // 36: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
-	13, // 37: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
-	15, // 38: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
-	17, // 39: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
-	19, // 40: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
-	21, // 41: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
-	33, // [33:42] is the sub-list for method output_type
-	24, // [24:33] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	5,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
+	29, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
+	29, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
+	29, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
+	3,  // 5: deploy.v1.Train.drain:type_name -> deploy.v1.Drain
+	4,  // 6: deploy.v1.Drain.apps:type_name -> deploy.v1.DrainedApp
+	1,  // 7: deploy.v1.DrainedApp.fate:type_name -> deploy.v1.DrainFate
+	30, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
+	31, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
+	6,  // 10: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
+	29, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
+	32, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
+	2,  // 13: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
+	29, // 14: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
+	32, // 15: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
+	2,  // 16: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
+	29, // 17: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
+	32, // 18: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
+	2,  // 19: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
+	27, // 20: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
+	2,  // 21: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
+	28, // 22: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
+	2,  // 23: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 24: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 25: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 26: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 27: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 28: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
+	33, // 29: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
+	7,  // 30: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
+	9,  // 31: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
+	11, // 32: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
+	13, // 33: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
+	15, // 34: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
+	17, // 35: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
+	19, // 36: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
+	21, // 37: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
+	23, // 38: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
+	25, // 39: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
+	8,  // 40: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
+	10, // 41: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
+	12, // 42: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
+	14, // 43: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
+	16, // 44: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
+	18, // 45: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
+	20, // 46: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
+	22, // 47: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
+	24, // 48: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
+	26, // 49: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
+	40, // [40:50] is the sub-list for method output_type
+	30, // [30:40] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_train_proto_init() }
@@ -1709,8 +2093,8 @@ func file_deploy_v1_train_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_train_proto_rawDesc), len(file_deploy_v1_train_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   23,
+			NumEnums:      2,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

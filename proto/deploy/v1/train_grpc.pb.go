@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	TrainService_PrepareTrain_FullMethodName  = "/deploy.v1.TrainService/PrepareTrain"
 	TrainService_RollbackTrain_FullMethodName = "/deploy.v1.TrainService/RollbackTrain"
+	TrainService_DrainNode_FullMethodName     = "/deploy.v1.TrainService/DrainNode"
 	TrainService_ApproveTrain_FullMethodName  = "/deploy.v1.TrainService/ApproveTrain"
 	TrainService_RejectTrain_FullMethodName   = "/deploy.v1.TrainService/RejectTrain"
 	TrainService_WithdrawTrain_FullMethodName = "/deploy.v1.TrainService/WithdrawTrain"
@@ -40,6 +41,9 @@ type TrainServiceClient interface {
 	PrepareTrain(ctx context.Context, in *PrepareTrainRequest, opts ...grpc.CallOption) (*PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(ctx context.Context, in *RollbackTrainRequest, opts ...grpc.CallOption) (*RollbackTrainResponse, error)
+	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
+	// Needs the requester role on the whole org.
+	DrainNode(ctx context.Context, in *DrainNodeRequest, opts ...grpc.CallOption) (*DrainNodeResponse, error)
 	// ApproveTrain votes for each member that the caller may approve. It is refused if that is none.
 	ApproveTrain(ctx context.Context, in *ApproveTrainRequest, opts ...grpc.CallOption) (*ApproveTrainResponse, error)
 	// RejectTrain ends a train that has not started, or closes one that has failed. For an approver of any member.
@@ -79,6 +83,16 @@ func (c *trainServiceClient) RollbackTrain(ctx context.Context, in *RollbackTrai
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RollbackTrainResponse)
 	err := c.cc.Invoke(ctx, TrainService_RollbackTrain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *trainServiceClient) DrainNode(ctx context.Context, in *DrainNodeRequest, opts ...grpc.CallOption) (*DrainNodeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DrainNodeResponse)
+	err := c.cc.Invoke(ctx, TrainService_DrainNode_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +179,9 @@ type TrainServiceServer interface {
 	PrepareTrain(context.Context, *PrepareTrainRequest) (*PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *RollbackTrainRequest) (*RollbackTrainResponse, error)
+	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
+	// Needs the requester role on the whole org.
+	DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error)
 	// ApproveTrain votes for each member that the caller may approve. It is refused if that is none.
 	ApproveTrain(context.Context, *ApproveTrainRequest) (*ApproveTrainResponse, error)
 	// RejectTrain ends a train that has not started, or closes one that has failed. For an approver of any member.
@@ -195,6 +212,9 @@ func (UnimplementedTrainServiceServer) PrepareTrain(context.Context, *PrepareTra
 }
 func (UnimplementedTrainServiceServer) RollbackTrain(context.Context, *RollbackTrainRequest) (*RollbackTrainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RollbackTrain not implemented")
+}
+func (UnimplementedTrainServiceServer) DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrainNode not implemented")
 }
 func (UnimplementedTrainServiceServer) ApproveTrain(context.Context, *ApproveTrainRequest) (*ApproveTrainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ApproveTrain not implemented")
@@ -270,6 +290,24 @@ func _TrainService_RollbackTrain_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TrainServiceServer).RollbackTrain(ctx, req.(*RollbackTrainRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TrainService_DrainNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DrainNodeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrainServiceServer).DrainNode(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrainService_DrainNode_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrainServiceServer).DrainNode(ctx, req.(*DrainNodeRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -414,6 +452,10 @@ var TrainService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RollbackTrain",
 			Handler:    _TrainService_RollbackTrain_Handler,
+		},
+		{
+			MethodName: "DrainNode",
+			Handler:    _TrainService_DrainNode_Handler,
 		},
 		{
 			MethodName: "ApproveTrain",

@@ -39,6 +39,8 @@ const (
 	// TrainServiceRollbackTrainProcedure is the fully-qualified name of the TrainService's
 	// RollbackTrain RPC.
 	TrainServiceRollbackTrainProcedure = "/deploy.v1.TrainService/RollbackTrain"
+	// TrainServiceDrainNodeProcedure is the fully-qualified name of the TrainService's DrainNode RPC.
+	TrainServiceDrainNodeProcedure = "/deploy.v1.TrainService/DrainNode"
 	// TrainServiceApproveTrainProcedure is the fully-qualified name of the TrainService's ApproveTrain
 	// RPC.
 	TrainServiceApproveTrainProcedure = "/deploy.v1.TrainService/ApproveTrain"
@@ -65,6 +67,9 @@ type TrainServiceClient interface {
 	PrepareTrain(context.Context, *v1.PrepareTrainRequest) (*v1.PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error)
+	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
+	// Needs the requester role on the whole org.
+	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
 	// ApproveTrain votes for each member that the caller may approve. It is refused if that is none.
 	ApproveTrain(context.Context, *v1.ApproveTrainRequest) (*v1.ApproveTrainResponse, error)
 	// RejectTrain ends a train that has not started, or closes one that has failed. For an approver of any member.
@@ -103,6 +108,12 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+TrainServiceRollbackTrainProcedure,
 			connect.WithSchema(trainServiceMethods.ByName("RollbackTrain")),
+			connect.WithClientOptions(opts...),
+		),
+		drainNode: connect.NewClient[v1.DrainNodeRequest, v1.DrainNodeResponse](
+			httpClient,
+			baseURL+TrainServiceDrainNodeProcedure,
+			connect.WithSchema(trainServiceMethods.ByName("DrainNode")),
 			connect.WithClientOptions(opts...),
 		),
 		approveTrain: connect.NewClient[v1.ApproveTrainRequest, v1.ApproveTrainResponse](
@@ -156,6 +167,7 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 type trainServiceClient struct {
 	prepareTrain  *connect.Client[v1.PrepareTrainRequest, v1.PrepareTrainResponse]
 	rollbackTrain *connect.Client[v1.RollbackTrainRequest, v1.RollbackTrainResponse]
+	drainNode     *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
 	approveTrain  *connect.Client[v1.ApproveTrainRequest, v1.ApproveTrainResponse]
 	rejectTrain   *connect.Client[v1.RejectTrainRequest, v1.RejectTrainResponse]
 	withdrawTrain *connect.Client[v1.WithdrawTrainRequest, v1.WithdrawTrainResponse]
@@ -177,6 +189,15 @@ func (c *trainServiceClient) PrepareTrain(ctx context.Context, req *v1.PrepareTr
 // RollbackTrain calls deploy.v1.TrainService.RollbackTrain.
 func (c *trainServiceClient) RollbackTrain(ctx context.Context, req *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error) {
 	response, err := c.rollbackTrain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// DrainNode calls deploy.v1.TrainService.DrainNode.
+func (c *trainServiceClient) DrainNode(ctx context.Context, req *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error) {
+	response, err := c.drainNode.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -252,6 +273,9 @@ type TrainServiceHandler interface {
 	PrepareTrain(context.Context, *v1.PrepareTrainRequest) (*v1.PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error)
+	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
+	// Needs the requester role on the whole org.
+	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
 	// ApproveTrain votes for each member that the caller may approve. It is refused if that is none.
 	ApproveTrain(context.Context, *v1.ApproveTrainRequest) (*v1.ApproveTrainResponse, error)
 	// RejectTrain ends a train that has not started, or closes one that has failed. For an approver of any member.
@@ -286,6 +310,12 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 		TrainServiceRollbackTrainProcedure,
 		svc.RollbackTrain,
 		connect.WithSchema(trainServiceMethods.ByName("RollbackTrain")),
+		connect.WithHandlerOptions(opts...),
+	)
+	trainServiceDrainNodeHandler := connect.NewUnaryHandlerSimple(
+		TrainServiceDrainNodeProcedure,
+		svc.DrainNode,
+		connect.WithSchema(trainServiceMethods.ByName("DrainNode")),
 		connect.WithHandlerOptions(opts...),
 	)
 	trainServiceApproveTrainHandler := connect.NewUnaryHandlerSimple(
@@ -338,6 +368,8 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 			trainServicePrepareTrainHandler.ServeHTTP(w, r)
 		case TrainServiceRollbackTrainProcedure:
 			trainServiceRollbackTrainHandler.ServeHTTP(w, r)
+		case TrainServiceDrainNodeProcedure:
+			trainServiceDrainNodeHandler.ServeHTTP(w, r)
 		case TrainServiceApproveTrainProcedure:
 			trainServiceApproveTrainHandler.ServeHTTP(w, r)
 		case TrainServiceRejectTrainProcedure:
@@ -367,6 +399,10 @@ func (UnimplementedTrainServiceHandler) PrepareTrain(context.Context, *v1.Prepar
 
 func (UnimplementedTrainServiceHandler) RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.RollbackTrain is not implemented"))
+}
+
+func (UnimplementedTrainServiceHandler) DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.DrainNode is not implemented"))
 }
 
 func (UnimplementedTrainServiceHandler) ApproveTrain(context.Context, *v1.ApproveTrainRequest) (*v1.ApproveTrainResponse, error) {
