@@ -44,7 +44,7 @@ func (s *nodeService) IssueIDToken(
 			return errNotYours
 		}
 		claims := idtoken.Claims{
-			Org: r.Org, Project: r.Project, Pool: r.Pool, Node: r.Node, Proposal: r.ProposalID, Run: run, Phase: phase,
+			Org: r.Org, Project: r.OriginalName, Pool: r.Pool, Node: r.Node, Proposal: r.ProposalID, Run: run, Phase: phase,
 			Commit: r.Commit, Digest: r.Digest,
 		}
 		var tokenID string

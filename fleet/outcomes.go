@@ -137,7 +137,7 @@ func (s *nodeService) commitOutcomes(ctx context.Context, outcomes []outcome) er
 					Saved: o.saved, Output: o.outputAfter(r.Run.OutputSize),
 				})
 			}
-			if o.report.IsOnlyOf(r.Org, r.Project) && (isNews || s.reporters.Allow(string(o.node)) == nil) {
+			if o.report.IsOnlyOf(r.Org, r.OriginalName) && (isNews || s.reporters.Allow(string(o.node)) == nil) {
 				reports = append(reports, o.report)
 			}
 		}

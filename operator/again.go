@@ -194,7 +194,7 @@ func (a api) haveSameDownloads(ctx context.Context, was, is *store.Revision) (bo
 		return true, nil
 	}
 	q := a.store.Read()
-	project, err := lookup.ActiveProject(ctx, q, is.Org, is.Project)
+	project, err := q.GetProject(ctx, is.Org, is.Project)
 	if err != nil {
 		return false, err
 	}

@@ -90,6 +90,9 @@ func (a api) promote(ctx context.Context, to db.Project, intent *deployv1.Reconc
 	if err != nil {
 		return policy.Promotion{}, err
 	}
+	if intent.From = from.Name; from.ID == to.ID {
+		return policy.Promotion{}, fault.New(fault.InvalidArgument, "a project cannot be promoted from itself")
+	}
 	there, err := q.LastSucceeded(ctx, from.ID)
 	if store.IsMissing(err) || (err == nil && there.Kind != revision.Apply) {
 		return policy.Promotion{}, fault.New(fault.NotPromoted, "no successful deploy runs in %s", from.Name).

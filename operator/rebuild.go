@@ -152,7 +152,7 @@ func openRun(r *store.Run) status.OpenRun {
 func (b rebuild) freshReports(
 	ctx context.Context, p store.Proposal, of rollout.Rollout,
 ) (map[id.Node]*status.App, error) {
-	rows, err := b.tx.FreshReports(ctx, p.Project.Name, of.ID)
+	rows, err := b.tx.FreshReports(ctx, p.Project.OriginalName, of.ID)
 	reports := make(map[id.Node]*status.App, len(rows))
 	for _, row := range rows {
 		reports[row.NodeID] = &status.App{

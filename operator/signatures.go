@@ -83,7 +83,7 @@ func (a api) keepSignature(
 	given *deployv1.SignedStatement, purpose signed.Purpose,
 ) (signed.Approval, error) {
 	approval, err := wire.ReadStatement(given).Approval(signed.Subject{
-		Installation: a.store.Installation(), Project: p.Project.Org + "/" + p.Project.Name, Digest: p.Proposal.Digest,
+		Installation: a.store.Installation(), Project: p.Project.Org + "/" + p.Project.OriginalName, Digest: p.Proposal.Digest,
 	})
 	if err != nil {
 		return approval, fault.New(fault.BadSignature, "the signature does not count, as %v", err)

@@ -61,7 +61,7 @@ func describeDrain(c call.Caller, org string, drain *train.Drain) *deployv1.Drai
 	if drain == nil {
 		return nil
 	}
-	isHidden := func(project string) bool { return !c.Grants.Allow(policy.Viewer, call.Scope(org, project)) }
+	isHidden := func(project string) bool { return !c.Has(policy.Viewer, call.Scope(org, project)) }
 	shown := &deployv1.Drain{Node: drain.Node, Back: drain.Back, Remaining: slices.DeleteFunc(slices.Clone(drain.Remaining), isHidden)}
 	for _, app := range drain.Apps {
 		if !isHidden(app.Project) {

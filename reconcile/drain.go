@@ -155,7 +155,7 @@ func (r *resolution) relocating(ctx context.Context) (revision.Revision, error) 
 	rev := from.Revision
 	rev.Pool, rev.Stateful = r.project.Pool, r.isStateful(from.Stateful)
 	rev.Rerun, rev.FreshData, rev.Plan.Before = false, nil, nil
-	r.storage.waived = !rev.Stateful
+	r.storage.waived, r.placementOrigin = !rev.Stateful, deployv1.Origin_ORIGIN_DEPLOYED
 	r.relocated = r.relocatedTargets(from)
 
 	step, nodes := r.intent.GetDrain(), []manifest.Node{}

@@ -66,7 +66,7 @@ func (r *resolution) pinImages(ctx context.Context, images []plan.Image) ([]plan
 }
 
 func (r *resolution) registryLogin(ctx context.Context, host string) (credential.Credential, error) {
-	return r.helpers.Login(ctx, r.project.Org, r.project.Name, host, r.credentials)
+	return r.helpers.Login(ctx, r.project.Org, r.project.OriginalName, host, r.credentials)
 }
 
 // unpinnedBuilds returns the builds without bases of the revision that is being dispatched, or gone back to.

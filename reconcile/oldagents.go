@@ -58,7 +58,7 @@ func (r *resolution) secretsOnlyForProject(ctx context.Context) (names []string,
 	if r.result.Kind == revision.Stop || len(r.result.AgeFiles()) == 0 || r.preview != nil {
 		return nil, nil
 	}
-	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.Name, r.project.Pool)
+	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.OriginalName, r.project.Pool)
 	if err != nil {
 		return nil, err
 	}

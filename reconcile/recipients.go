@@ -13,7 +13,7 @@ func (r *resolution) warnUnlessReadable(ctx context.Context, name string, s plan
 	if !isAge || r.preview != nil {
 		return nil
 	}
-	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.Name, r.project.Pool)
+	keys, err := r.store.SecretKeysOf(ctx, r.project.Org, r.project.OriginalName, r.project.Pool)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (r *resolution) evaluation() *evaluate.Session {
 }
 
 func (r *resolution) line() evaluate.Line {
-	return evaluate.Line{Org: r.project.Org, Project: r.project.Name, Approved: r.approved != nil, Plan: r.preview != nil}
+	return evaluate.Line{Org: r.project.Org, Project: r.project.OriginalName, Approved: r.approved != nil, Plan: r.preview != nil}
 }
 
 func (r *resolution) warn(format string, args ...any) {
@@ -127,7 +127,7 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	rev.Format, rev.Installation, rev.Org, rev.Project = revision.Format, r.store.Installation(), r.project.Org, r.project.Name
+	rev.Format, rev.Installation, rev.Org, rev.Project = revision.Format, r.store.Installation(), r.project.Org, r.project.OriginalName
 	if rev.Base, err = r.base(ctx); err != nil {
 		return err
 	}
@@ -244,7 +244,7 @@ func addHistory(
 			lostHomes = append(lostHomes, home.Name)
 		}
 	}
-	volumeServices, err = q.VolumeServices(ctx, project.Name, homeIDs)
+	volumeServices, err = q.VolumeServices(ctx, project.OriginalName, homeIDs)
 	return lostHomes, volumeServices, err
 }
 

@@ -59,7 +59,7 @@ func (r *resolution) readApp(
 		return app, err
 	}
 	app, err = r.evaluation().Load(ctx, s.source.Commit, manifest.Input{
-		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.Name), Tags: rev.Tags,
+		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.OriginalName), Tags: rev.Tags,
 		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars,
 		Version: r.version.name, VersionIsKept: r.version.keptFrom != nil,
 		Nodes: nodes, Saved: wire.ReadSavedPlan(s.intent.GetSavedPlan()),
@@ -113,7 +113,7 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if s.source = earlier.Source; earlier.Project != s.project.Name {
+		if s.source = earlier.Source; earlier.Project != s.project.OriginalName {
 			other, err := s.store.Read().GetProject(ctx, s.project.Org, earlier.Project)
 			if err != nil {
 				return err

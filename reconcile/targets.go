@@ -53,7 +53,7 @@ func (r *resolution) targets(rev revision.Revision) (targets []revision.Target, 
 		return nil, nil, r.view.Err()
 	}
 	targets, warnings, err = placing{
-		project: r.project.Name, pool: rev.Pool,
+		project: r.project.OriginalName, pool: rev.Pool,
 		rule: rev.Placement, stateful: rev.Stateful && rev.Kind != revision.Job,
 		leaderNode: r.view.Leader.Node, nodes: r.nodes,
 	}.place()

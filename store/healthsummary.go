@@ -31,7 +31,7 @@ func (tx *Tx) keepForSummary(ctx context.Context, changes []untoldChange) error 
 	return tx.AddUntoldHealth(ctx, rows)
 }
 
-// ProjectRef names a project.
+// ProjectRef names a project as nodes do, by its original name.
 type ProjectRef struct{ Org, Name string }
 
 // DueHealthSummaries returns the projects whose changes of health have waited long enough for others to join them.
@@ -62,7 +62,11 @@ func (tx *Tx) SumUpHealth(ctx context.Context, project ProjectRef) error {
 			Node: row.Node, Health: row.Health, Reason: row.Reason, Digest: digest.Digest(row.Digest),
 		}
 	}
-	summary := status.SumUp(project.Name, changes, int(troubled))
+	renames, err := LoadRenames(ctx, tx, project.Name)
+	if err != nil {
+		return err
+	}
+	summary := status.SumUp(renames.Of(project.Org, project.Name).Name, changes, int(troubled))
 	tx.Record(ledger.Receipt{
 		Kind: ledger.HealthSummary, Actor: ledger.Fleet, Summary: summary.Words, Nodes: summary.Troubled,
 		Subject: ledger.Subject{Org: project.Org, Project: project.Name, Digest: summary.Digest},

@@ -18,7 +18,7 @@ func (tx *Tx) ImportReport(ctx context.Context, p Proposal, node db.Node, o sign
 	if node.Process != "" && node.LinkedAt.After(o.Time) {
 		return nil
 	}
-	rows, err := tx.AppReportsOf(ctx, []string{string(node.ID)}, []string{p.Project.Name})
+	rows, err := tx.AppReportsOf(ctx, []string{string(node.ID)}, []string{p.Project.OriginalName})
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (tx *Tx) ImportReport(ctx context.Context, p Proposal, node db.Node, o sign
 	} else if succeeded {
 		news.Phase = status.Stopped
 	}
-	return tx.putApps(ctx, []appRow{{Node: node.ID, Project: p.Project.Name, App: status.After(before, news, o.Time)}})
+	return tx.putApps(ctx, []appRow{{Node: node.ID, Project: p.Project.OriginalName, App: status.After(before, news, o.Time)}})
 }
 
 // BundleForgot reports whether a bundle's outcome is that of a stop with no task to run.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -24,8 +25,15 @@ func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, er
 		return sighting{}, err
 	}
 	seen := s.seen.get()
-	end, err := tx.ReadFrontier(ctx, size, merkle.PeakIndexes(size), seen.Size)
+	end, err := tx.ReadFrontier(ctx, db.ReadFrontierParams{
+		Size: size, Peaks: merkle.PeakIndexes(size), EarlierSize: seen.Size,
+		Projects: slices.Compact(convert(tx.receipts, func(r ledger.Receipt) string { return r.Project })),
+	})
 	if err != nil {
+		return sighting{}, err
+	}
+	var renames ledger.Renames
+	if err := json.Unmarshal(end.Renames, &renames); err != nil {
 		return sighting{}, err
 	}
 	tree := new(merkle.Frontier)
@@ -40,6 +48,9 @@ func (s *Store) append(ctx context.Context, tx *Tx, notice string) (sighting, er
 	rows := db.AppendReceiptsParams{Time: end.Now.UTC(), Notice: notice}
 	for _, r := range tx.receipts {
 		r.Number, r.Time = tree.Size()+1, rows.Time
+		// Only now is it certain what the project is called: a node uses its original name, and a rename may have come first.
+		project := renames.Of(r.Org, r.Project)
+		r.Project, r.FormerNames = project.Name, project.FormerNames
 		body, err := json.Marshal(r)
 		if err != nil {
 			return sighting{}, err

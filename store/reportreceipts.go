@@ -93,12 +93,15 @@ func (tx *Tx) recordReportChanges(ctx context.Context, nodes []*reporter) error 
 	}
 	var untold []untoldChange
 	for _, row := range asked {
-		for _, r := range pending[instance{row.NodeID, row.Name}] {
+		for _, r := range pending[instance{row.NodeID, row.OriginalName}] {
+			if r.Kind.IsHealth() {
+				r.Summary = row.Name + strings.TrimPrefix(r.Summary, row.OriginalName)
+			}
 			tx.Record(r)
 		}
 		n := byID[row.NodeID]
-		if change, changed := n.healthChange(row.Name); changed {
-			untold = append(untold, untoldChange{n.org, row.Name, change})
+		if change, changed := n.healthChange(row.OriginalName); changed {
+			untold = append(untold, untoldChange{n.org, row.OriginalName, change})
 		}
 	}
 	return tx.keepForSummary(ctx, untold)

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 )
 
@@ -30,6 +31,9 @@ type Search struct {
 
 	NewestFirst bool
 	Limit       int32
+
+	// renames has the projects that are or were called Project.
+	renames ledger.Renames
 }
 
 // Found is a receipt's number and body.
@@ -46,6 +50,12 @@ func (s *Store) FindReceipts(ctx context.Context, search Search) ([]Found, error
 	}
 	if err := s.timesToNumbers(ctx, &search); err != nil {
 		return nil, err
+	}
+	if search.Project != "" {
+		var err error
+		if search.renames, err = LoadRenames(ctx, s.Read(), search.Project); err != nil {
+			return nil, err
+		}
 	}
 	sql, values := search.query()
 	rows, _ := s.pool.Query(ctx, sql, append([]any{pgx.QueryExecModeExec}, values...)...) // its error is the rows' too
@@ -90,8 +100,15 @@ func (search Search) query() (sql string, values []any) {
 		where += " AND proposal_id = ANY (ARRAY(SELECT id::text FROM proposals WHERE train_id = " + train + ") || " + train + ")"
 		search.Proposal = ""
 	}
+	if search.Project != "" {
+		named := "project = " + value(search.Project)
+		for _, r := range search.renames {
+			named += fmt.Sprintf(" OR (org = %s AND project = ANY (%s))", value(r.Org), value(append(r.FormerNames, r.Name)))
+		}
+		where += " AND (" + named + ")"
+	}
 	for _, field := range [][2]string{
-		{"org", search.Org}, {"project", search.Project}, {"actor", search.Actor}, {"node", search.Node},
+		{"org", search.Org}, {"actor", search.Actor}, {"node", search.Node},
 		{"proposal_id", search.Proposal}, {"run_id", search.Run}, {"pool", search.Pool}, {"version", search.Version},
 	} {
 		if field[1] != "" {

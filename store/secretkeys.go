@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/secret"
 )
 
-// A sealed identity opens only for its own project, even if its row is moved.
+// A sealed identity opens only for its own project, even if its row is moved. It goes by the original name.
 func projectPurpose(org, project string) string { return "identity of project " + org + "/" + project }
 
 // newIdentity makes an age key pair, and encrypts its private half to the master key.
@@ -39,12 +39,12 @@ func (s *Store) openIdentity(purpose string, sealed []byte) (*age.X25519Identity
 
 // AddProjectKey makes the key for a new project's secrets.
 func (tx *Tx) AddProjectKey(ctx context.Context, p db.Project) error {
-	return tx.addNextKey(ctx, db.ProjectKeyVersionsRow{ID: p.ID, Org: p.Org, Name: p.Name})
+	return tx.addNextKey(ctx, db.ProjectKeyVersionsRow{ID: p.ID, Org: p.Org, OriginalName: p.OriginalName})
 }
 
 // addNextKey yields to a server that has made the same version meanwhile.
 func (tx *Tx) addNextKey(ctx context.Context, latest db.ProjectKeyVersionsRow) error {
-	recipient, sealed, err := tx.newIdentity(projectPurpose(latest.Org, latest.Name))
+	recipient, sealed, err := tx.newIdentity(projectPurpose(latest.Org, latest.OriginalName))
 	if err != nil {
 		return err
 	}
@@ -96,6 +96,7 @@ type SecretKeys struct {
 }
 
 // SecretKeysOf returns a project's own keys, and that of the pool which it is in, or was in at a revision.
+// It takes the project's original name, as a revision has it.
 func (s *Store) SecretKeysOf(ctx context.Context, org, project, pool string) (keys SecretKeys, err error) {
 	rows, err := s.Read().ListProjectKeys(ctx, org, project)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -60,6 +61,7 @@ func TestADrainEmptiesANodeAndItsRollbackRefillsIt(t *testing.T) {
 	if seen := r.Ctl("teammate", "show", stale.GetId()).OK("moving starts on"); strings.Contains(seen, "data is") {
 		t.Errorf("a project is named to someone who may not see it:\n%s", seen)
 	}
+	testkit.Contains(t, scenario.VisitAs(t, r, "reviewer").Get("/trains/"+stale.GetId()).Body, "Drain of node-1", "data is LEFT there")
 	testkit.Equal(t, "cordoned before approval", cordon(), "false")
 
 	r.Deploy("single", "--rerun")

@@ -84,7 +84,7 @@ JOIN proposals carried ON carried.id = runs.proposal_id
 JOIN proposals own ON own.id = rollouts.proposal_id
 LEFT JOIN LATERAL (
     SELECT phase, installed_at, dispatched_at, unknown_digest, unknown_generation FROM installs
-    WHERE installs.project_id = projects.id AND installs.node_id = nodes.id AND installs.project = projects.name LIMIT 1
+    WHERE installs.project_id = projects.id AND installs.node_id = nodes.id AND installs.project = projects.original_name LIMIT 1
 ) report ON true
 WHERE (runs.state = 'skipped' OR runs.drift <> '{}' OR runs.reverted)
   AND (runs.state = 'skipped' OR runs.reverted OR projects.drift = 'repair')

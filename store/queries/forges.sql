@@ -18,7 +18,7 @@ DELETE FROM forge_duties WHERE forge_duties.project_id = $1;
 SELECT forge_duties.project_id, topic, failures, projects.repository
 FROM forge_duties JOIN projects ON projects.id = forge_duties.project_id
 WHERE not_before <= now() AND projects.archived_at IS NULL AND (due_at <= now() OR EXISTS (
-    SELECT FROM receipts WHERE receipts.org = projects.org AND receipts.project = projects.name
+    SELECT FROM receipts WHERE receipts.org = projects.org AND receipts.project = ANY (projects.former_names || projects.name::text)
       AND receipts.number > forge_duties.after AND (topic = 'statuses' OR receipts.kind = ANY (@deploy_kinds::text[]))));
 
 -- name: BeginForgeRound :one
@@ -51,7 +51,7 @@ SELECT project_id, error FROM forge_duties WHERE project_id = ANY (@project_ids:
 
 -- name: ProposalReceipts :many
 SELECT number, proposal_id FROM receipts
-WHERE org = @org AND project = @project AND number > @after AND number <= @last AND proposal_id <> '' AND run_id = ''
+WHERE org = @org AND project = ANY (@names::text[]) AND number > @after AND number <= @last AND proposal_id <> '' AND run_id = ''
 ORDER BY number LIMIT @page_size;
 
 -- name: ProposalForStatus :one

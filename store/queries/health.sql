@@ -13,7 +13,7 @@ FROM untold_health GROUP BY org, project ORDER BY org, project;
 WITH taken AS (DELETE FROM untold_health WHERE untold_health.org = @org AND untold_health.project = @project RETURNING *)
 SELECT taken.node, taken.health, taken.reason,
        coalesce((SELECT proposals.digest FROM proposals JOIN projects ON projects.id = proposals.project_id
-                 WHERE proposals.digest = taken.digest AND projects.org = taken.org AND projects.name = taken.project
+                 WHERE proposals.digest = taken.digest AND projects.org = taken.org AND projects.original_name = taken.project
                  LIMIT 1), '')::text AS digest
 FROM taken ORDER BY taken.id;
 

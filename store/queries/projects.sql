@@ -1,5 +1,6 @@
 -- name: GetProject :one
-SELECT * FROM projects WHERE org = $1 AND name = $2;
+-- By its name, or by one that it had.
+SELECT * FROM projects WHERE org = $1 AND (name = $2 OR (former_names <> '{}' AND $2 = ANY (former_names)));
 
 -- name: LockProject :one
 SELECT * FROM projects WHERE id = $1 FOR NO KEY UPDATE;

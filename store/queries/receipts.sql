@@ -9,7 +9,10 @@ SELECT size FROM receipt_counter;
 SELECT clock_timestamp()::timestamptz AS now, coalesce((SELECT note FROM checkpoints WHERE checkpoints.size = @size), '')::text AS checkpoint,
        array(SELECT hash FROM receipt_hashes WHERE index = ANY (@peaks::bigint[]) ORDER BY index)::bytea[] AS peaks,
        coalesce((SELECT note FROM checkpoints seen WHERE seen.size = @earlier_size), '')::text AS earlier,
-       (SELECT floor FROM leadership)::bigint AS floor;
+       (SELECT floor FROM leadership)::bigint AS floor,
+       -- As RenamedProjects, which here would keep every other appender waiting for one more statement.
+       (SELECT coalesce(jsonb_agg(jsonb_build_object('org', org, 'name', name, 'former_names', former_names)), '[]') FROM projects
+        WHERE former_names <> '{}' AND (former_names || name::text) && @projects::text[])::jsonb AS renames;
 
 -- name: CheckpointsBetween :many
 SELECT * FROM checkpoints WHERE size BETWEEN @first AND @last;
@@ -53,7 +56,9 @@ SELECT EXISTS (SELECT FROM receipts WHERE run_id = $1 AND run_id <> '');
 -- By their kinds, which are rare, and never through the project's receipts.
 WITH settings AS MATERIALIZED (SELECT number, time, org, project, body FROM receipts WHERE kind = ANY (@kinds::text[]))
 SELECT number, body FROM settings
-WHERE org = @org::text AND project IN ('', @project::text) AND time > @since::timestamptz AND time <= coalesce(sqlc.narg(until)::timestamptz, 'infinity')
+WHERE org = @org::text AND (project IN ('', @project::text) OR project = ANY (ARRAY(
+        SELECT unnest(former_names) FROM projects WHERE projects.org = @org::text AND projects.name = @project::text)))
+  AND time > @since::timestamptz AND time <= coalesce(sqlc.narg(until)::timestamptz, 'infinity')
 ORDER BY number;
 
 -- name: LatestCheckpoint :one

@@ -35,7 +35,7 @@ DELETE FROM app_reports WHERE (node_id, project) IN (SELECT unnest(@nodes::text[
 SELECT DISTINCT ON (runs.node_id, rollouts.project_id)
        runs.id, runs.node_id, runs.action, runs.undo, runs.reverted, runs.drift, rollouts.project_id, rollouts.generation,
        (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
-       projects.name AS project, proposals.digest, proposals.commit, proposals.version
+       projects.original_name AS project, proposals.digest, proposals.commit, proposals.version
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.node_id = ANY (@nodes::text[]) AND runs.action IN ('apply', 'stop') AND runs.started_at IS NOT NULL
@@ -57,9 +57,9 @@ WHERE runs.id = successes.id AND successes.generation >= kept.generation;
 
 -- name: ProjectsAskedOf :many
 -- Those of the pairs in which the node has a desired state.
-SELECT desired_state.node_id, projects.name
+SELECT desired_state.node_id, projects.name, projects.original_name
 FROM (SELECT unnest(@nodes::text[]) AS node_id, unnest(@projects::text[]) AS project) wanted
-JOIN nodes ON nodes.id = wanted.node_id JOIN projects ON projects.org = nodes.org AND projects.name = wanted.project
+JOIN nodes ON nodes.id = wanted.node_id JOIN projects ON projects.org = nodes.org AND projects.original_name = wanted.project
 JOIN desired_state ON desired_state.project_id = projects.id AND desired_state.node_id = nodes.id;
 
 -- name: UnmarkReverted :exec
@@ -97,7 +97,7 @@ ORDER BY proposals.project_id, proposals.closed_at DESC;
 -- Those that a node is asked for, or reports.
 SELECT projects.* FROM projects WHERE projects.org = @org AND (
     EXISTS (SELECT FROM desired_state WHERE desired_state.project_id = projects.id AND desired_state.node_id = @node_id)
-    OR EXISTS (SELECT FROM app_reports WHERE app_reports.project = projects.name AND app_reports.node_id = @node_id))
+    OR EXISTS (SELECT FROM app_reports WHERE app_reports.project = projects.original_name AND app_reports.node_id = @node_id))
 ORDER BY projects.name;
 
 -- name: UnknownApps :many
@@ -105,7 +105,7 @@ ORDER BY projects.name;
 SELECT app_reports.node_id, app_reports.project
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE app_reports.node_id = ANY (@nodes::text[]) AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
 ORDER BY app_reports.project;
 
 -- name: UnknownAppsIn :many
@@ -113,7 +113,7 @@ ORDER BY app_reports.project;
 SELECT app_reports.project, array_agg(nodes.name ORDER BY nodes.name)::text[] AS nodes
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE nodes.org = $1 AND nodes.removed_at IS NULL AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
 GROUP BY app_reports.project ORDER BY app_reports.project LIMIT 100;
 
 -- name: NodesWithOldAgents :many

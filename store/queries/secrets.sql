@@ -3,13 +3,13 @@ INSERT INTO project_keys (project_id, version, recipient, sealed_identity) VALUE
 
 -- name: ProjectKeyVersions :many
 -- The latest of each project, or 0 if it has no key.
-SELECT projects.id, projects.org, projects.name, coalesce(max(project_keys.version), 0)::integer AS version
+SELECT projects.id, projects.org, projects.original_name, coalesce(max(project_keys.version), 0)::integer AS version
 FROM projects LEFT JOIN project_keys ON project_keys.project_id = projects.id GROUP BY projects.id ORDER BY projects.id;
 
 -- name: ListProjectKeys :many
 -- The latest first.
 SELECT project_keys.* FROM project_keys JOIN projects ON projects.id = project_keys.project_id
-WHERE projects.org = $1 AND projects.name = $2 ORDER BY project_keys.version DESC;
+WHERE projects.org = $1 AND projects.original_name = $2 ORDER BY project_keys.version DESC;
 
 -- name: ProjectsWithKeys :many
 SELECT projects.org, projects.name, project_keys.recipient

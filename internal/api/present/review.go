@@ -20,6 +20,7 @@ var origins = map[deployv1.Origin]string{
 	deployv1.Origin_ORIGIN_INTENT:   "given in this proposal",
 	deployv1.Origin_ORIGIN_POOL:     "from the pool",
 	deployv1.Origin_ORIGIN_PROMOTED: "taken along by the promotion",
+	deployv1.Origin_ORIGIN_DEPLOYED: "as deployed: a drain changes only the nodes",
 }
 
 var serviceVerbs = map[deployv1.Edit]string{

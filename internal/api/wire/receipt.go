@@ -17,7 +17,7 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 		Signed: Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
 		Action: EnumOf[deployv1.Action](r.Action), StartedAt: TimeIfSet(r.Started),
 		Untouched: r.Untouched, State: EnumOf[deployv1.RunState](r.State),
-		Forgotten: r.Forgotten,
+		Forgotten: r.Forgotten, FormerNames: r.FormerNames,
 	}
 	if q := r.Request; q.Kind != "" {
 		out.Request = &deployv1.Request{

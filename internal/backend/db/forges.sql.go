@@ -23,7 +23,7 @@ func (q *Queries) AskForComment(ctx context.Context, projectID int64, number int
 const beginForgeRound = `-- name: BeginForgeRound :one
 UPDATE forge_duties SET due_at = now() + interval '1 minute' FROM projects
 WHERE projects.id = forge_duties.project_id AND project_id = $1 AND topic = $2 AND not_before <= now()
-RETURNING forge_duties.project_id, forge_duties.topic, forge_duties.after, forge_duties.settings, forge_duties.due_at, forge_duties.not_before, forge_duties.failures, forge_duties.error, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, (SELECT size FROM receipt_counter)::bigint AS receipts
+RETURNING forge_duties.project_id, forge_duties.topic, forge_duties.after, forge_duties.settings, forge_duties.due_at, forge_duties.not_before, forge_duties.failures, forge_duties.error, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, (SELECT size FROM receipt_counter)::bigint AS receipts
 `
 
 type BeginForgeRoundRow struct {
@@ -80,6 +80,8 @@ func (q *Queries) BeginForgeRound(ctx context.Context, projectID int64, topic Fo
 		&i.Project.ForgeKind,
 		&i.Project.ForgeAPI,
 		&i.Project.ForgeRepository,
+		&i.Project.FormerNames,
+		&i.Project.OriginalName,
 		&i.Receipts,
 	)
 	return i, err
@@ -137,7 +139,7 @@ const dueForgeDuties = `-- name: DueForgeDuties :many
 SELECT forge_duties.project_id, topic, failures, projects.repository
 FROM forge_duties JOIN projects ON projects.id = forge_duties.project_id
 WHERE not_before <= now() AND projects.archived_at IS NULL AND (due_at <= now() OR EXISTS (
-    SELECT FROM receipts WHERE receipts.org = projects.org AND receipts.project = projects.name
+    SELECT FROM receipts WHERE receipts.org = projects.org AND receipts.project = ANY (projects.former_names || projects.name::text)
       AND receipts.number > forge_duties.after AND (topic = 'statuses' OR receipts.kind = ANY ($1::text[]))))
 `
 
@@ -451,13 +453,13 @@ func (q *Queries) ProposalForStatus(ctx context.Context, projectID int64, commit
 
 const proposalReceipts = `-- name: ProposalReceipts :many
 SELECT number, proposal_id FROM receipts
-WHERE org = $1 AND project = $2 AND number > $3 AND number <= $4 AND proposal_id <> '' AND run_id = ''
+WHERE org = $1 AND project = ANY ($2::text[]) AND number > $3 AND number <= $4 AND proposal_id <> '' AND run_id = ''
 ORDER BY number LIMIT $5
 `
 
 type ProposalReceiptsParams struct {
 	Org      string
-	Project  string
+	Names    []string
 	After    int64
 	Last     int64
 	PageSize int32
@@ -471,7 +473,7 @@ type ProposalReceiptsRow struct {
 func (q *Queries) ProposalReceipts(ctx context.Context, arg ProposalReceiptsParams) ([]ProposalReceiptsRow, error) {
 	rows, err := q.db.Query(ctx, proposalReceipts,
 		arg.Org,
-		arg.Project,
+		arg.Names,
 		arg.After,
 		arg.Last,
 		arg.PageSize,

@@ -160,7 +160,7 @@ const takeUntoldHealth = `-- name: TakeUntoldHealth :many
 WITH taken AS (DELETE FROM untold_health WHERE untold_health.org = $1 AND untold_health.project = $2 RETURNING id, org, project, node, health, reason, digest, changed_at)
 SELECT taken.node, taken.health, taken.reason,
        coalesce((SELECT proposals.digest FROM proposals JOIN projects ON projects.id = proposals.project_id
-                 WHERE proposals.digest = taken.digest AND projects.org = taken.org AND projects.name = taken.project
+                 WHERE proposals.digest = taken.digest AND projects.org = taken.org AND projects.original_name = taken.project
                  LIMIT 1), '')::text AS digest
 FROM taken ORDER BY taken.id
 `

@@ -531,6 +531,8 @@ type Project struct {
 	ForgeKind          ForgeKind
 	ForgeAPI           string
 	ForgeRepository    string
+	FormerNames        []string
+	OriginalName       string
 }
 
 type ProjectKey struct {

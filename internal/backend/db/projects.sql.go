@@ -94,7 +94,7 @@ func (q *Queries) DrainedNodes(ctx context.Context, projectID int64) ([]string, 
 }
 
 const dueLooks = `-- name: DueLooks :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
 
 func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
@@ -142,6 +142,8 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 			&i.ForgeKind,
 			&i.ForgeAPI,
 			&i.ForgeRepository,
+			&i.FormerNames,
+			&i.OriginalName,
 		); err != nil {
 			return nil, err
 		}
@@ -167,9 +169,10 @@ func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD 
 }
 
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE org = $1 AND name = $2
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE org = $1 AND (name = $2 OR (former_names <> '{}' AND $2 = ANY (former_names)))
 `
 
+// By its name, or by one that it had.
 func (q *Queries) GetProject(ctx context.Context, org string, name string) (Project, error) {
 	row := q.db.QueryRow(ctx, getProject, org, name)
 	var i Project
@@ -209,6 +212,8 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.ForgeKind,
 		&i.ForgeAPI,
 		&i.ForgeRepository,
+		&i.FormerNames,
+		&i.OriginalName,
 	)
 	return i, err
 }
@@ -433,7 +438,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -501,6 +506,8 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.ForgeKind,
 			&i.ForgeAPI,
 			&i.ForgeRepository,
+			&i.FormerNames,
+			&i.OriginalName,
 		); err != nil {
 			return nil, err
 		}
@@ -513,7 +520,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -555,6 +562,8 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.ForgeKind,
 		&i.ForgeAPI,
 		&i.ForgeRepository,
+		&i.FormerNames,
+		&i.OriginalName,
 	)
 	return i, err
 }
@@ -739,7 +748,7 @@ ON CONFLICT (org, name) DO UPDATE SET
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
     drift = $17, poll_seconds = $18, forge_kind = $19, forge_api = $20, forge_repository = $21,
     look_at = excluded.look_at, look_error = ''
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name
 `
 
 type SaveProjectParams struct {
@@ -827,12 +836,14 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.ForgeKind,
 		&i.ForgeAPI,
 		&i.ForgeRepository,
+		&i.FormerNames,
+		&i.OriginalName,
 	)
 	return i, err
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -874,6 +885,8 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.ForgeKind,
 		&i.ForgeAPI,
 		&i.ForgeRepository,
+		&i.FormerNames,
+		&i.OriginalName,
 	)
 	return i, err
 }

@@ -151,7 +151,9 @@ func (q *Queries) LockReceiptCounter(ctx context.Context) (int64, error) {
 const policyChanges = `-- name: PolicyChanges :many
 WITH settings AS MATERIALIZED (SELECT number, time, org, project, body FROM receipts WHERE kind = ANY ($5::text[]))
 SELECT number, body FROM settings
-WHERE org = $1::text AND project IN ('', $2::text) AND time > $3::timestamptz AND time <= coalesce($4::timestamptz, 'infinity')
+WHERE org = $1::text AND (project IN ('', $2::text) OR project = ANY (ARRAY(
+        SELECT unnest(former_names) FROM projects WHERE projects.org = $1::text AND projects.name = $2::text)))
+  AND time > $3::timestamptz AND time <= coalesce($4::timestamptz, 'infinity')
 ORDER BY number
 `
 
@@ -199,8 +201,18 @@ const readFrontier = `-- name: ReadFrontier :one
 SELECT clock_timestamp()::timestamptz AS now, coalesce((SELECT note FROM checkpoints WHERE checkpoints.size = $1), '')::text AS checkpoint,
        array(SELECT hash FROM receipt_hashes WHERE index = ANY ($2::bigint[]) ORDER BY index)::bytea[] AS peaks,
        coalesce((SELECT note FROM checkpoints seen WHERE seen.size = $3), '')::text AS earlier,
-       (SELECT floor FROM leadership)::bigint AS floor
+       (SELECT floor FROM leadership)::bigint AS floor,
+       -- As RenamedProjects, which here would keep every other appender waiting for one more statement.
+       (SELECT coalesce(jsonb_agg(jsonb_build_object('org', org, 'name', name, 'former_names', former_names)), '[]') FROM projects
+        WHERE former_names <> '{}' AND (former_names || name::text) && $4::text[])::jsonb AS renames
 `
+
+type ReadFrontierParams struct {
+	Size        int64
+	Peaks       []int64
+	EarlierSize int64
+	Projects    []string
+}
 
 type ReadFrontierRow struct {
 	Now        time.Time
@@ -208,11 +220,17 @@ type ReadFrontierRow struct {
 	Peaks      [][]byte
 	Earlier    string
 	Floor      int64
+	Renames    []byte
 }
 
 // Under the counter's lock, so that times follow numbers whichever replica appends.
-func (q *Queries) ReadFrontier(ctx context.Context, size int64, peaks []int64, earlierSize int64) (ReadFrontierRow, error) {
-	row := q.db.QueryRow(ctx, readFrontier, size, peaks, earlierSize)
+func (q *Queries) ReadFrontier(ctx context.Context, arg ReadFrontierParams) (ReadFrontierRow, error) {
+	row := q.db.QueryRow(ctx, readFrontier,
+		arg.Size,
+		arg.Peaks,
+		arg.EarlierSize,
+		arg.Projects,
+	)
 	var i ReadFrontierRow
 	err := row.Scan(
 		&i.Now,
@@ -220,6 +238,7 @@ func (q *Queries) ReadFrontier(ctx context.Context, size int64, peaks []int64, e
 		&i.Peaks,
 		&i.Earlier,
 		&i.Floor,
+		&i.Renames,
 	)
 	return i, err
 }

@@ -74,7 +74,7 @@ SELECT known.id AS proposal_id, array_agg(nodes.id ORDER BY nodes.name)::text[] 
 FROM app_reports
 JOIN node_reports ON node_reports.node_id = app_reports.node_id
 JOIN nodes ON nodes.id = app_reports.node_id AND nodes.removed_at IS NULL
-JOIN projects ON projects.org = nodes.org AND projects.name = app_reports.project
+JOIN projects ON projects.org = nodes.org AND projects.original_name = app_reports.project
 JOIN proposals known ON known.id = (
     SELECT same.id FROM proposals same WHERE same.project_id = projects.id AND same.digest = app_reports.digest AND same.kind = 'apply'
     ORDER BY same.state = 'dispatched' DESC, same.position DESC LIMIT 1)

@@ -86,7 +86,7 @@ const lastChanges = `-- name: LastChanges :many
 SELECT DISTINCT ON (runs.node_id, rollouts.project_id)
        runs.id, runs.node_id, runs.action, runs.undo, runs.reverted, runs.drift, rollouts.project_id, rollouts.generation,
        (runs.reported IS NOT DISTINCT FROM 'succeeded')::boolean AS succeeded,
-       projects.name AS project, proposals.digest, proposals.commit, proposals.version
+       projects.original_name AS project, proposals.digest, proposals.commit, proposals.version
 FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN projects ON projects.id = rollouts.project_id
 JOIN proposals ON proposals.id = runs.proposal_id
 WHERE runs.node_id = ANY ($1::text[]) AND runs.action IN ('apply', 'stop') AND runs.started_at IS NOT NULL
@@ -310,15 +310,16 @@ func (q *Queries) NodesWithOldAgents(ctx context.Context, org string) ([]id.Node
 }
 
 const projectsAskedOf = `-- name: ProjectsAskedOf :many
-SELECT desired_state.node_id, projects.name
+SELECT desired_state.node_id, projects.name, projects.original_name
 FROM (SELECT unnest($1::text[]) AS node_id, unnest($2::text[]) AS project) wanted
-JOIN nodes ON nodes.id = wanted.node_id JOIN projects ON projects.org = nodes.org AND projects.name = wanted.project
+JOIN nodes ON nodes.id = wanted.node_id JOIN projects ON projects.org = nodes.org AND projects.original_name = wanted.project
 JOIN desired_state ON desired_state.project_id = projects.id AND desired_state.node_id = nodes.id
 `
 
 type ProjectsAskedOfRow struct {
-	NodeID id.Node
-	Name   string
+	NodeID       id.Node
+	Name         string
+	OriginalName string
 }
 
 // Those of the pairs in which the node has a desired state.
@@ -331,7 +332,7 @@ func (q *Queries) ProjectsAskedOf(ctx context.Context, nodes []string, projects 
 	var items []ProjectsAskedOfRow
 	for rows.Next() {
 		var i ProjectsAskedOfRow
-		if err := rows.Scan(&i.NodeID, &i.Name); err != nil {
+		if err := rows.Scan(&i.NodeID, &i.Name, &i.OriginalName); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -343,9 +344,9 @@ func (q *Queries) ProjectsAskedOf(ctx context.Context, nodes []string, projects 
 }
 
 const projectsOn = `-- name: ProjectsOn :many
-SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository FROM projects WHERE projects.org = $1 AND (
+SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name FROM projects WHERE projects.org = $1 AND (
     EXISTS (SELECT FROM desired_state WHERE desired_state.project_id = projects.id AND desired_state.node_id = $2)
-    OR EXISTS (SELECT FROM app_reports WHERE app_reports.project = projects.name AND app_reports.node_id = $2))
+    OR EXISTS (SELECT FROM app_reports WHERE app_reports.project = projects.original_name AND app_reports.node_id = $2))
 ORDER BY projects.name
 `
 
@@ -395,6 +396,8 @@ func (q *Queries) ProjectsOn(ctx context.Context, org string, nodeID id.Node) ([
 			&i.ForgeKind,
 			&i.ForgeAPI,
 			&i.ForgeRepository,
+			&i.FormerNames,
+			&i.OriginalName,
 		); err != nil {
 			return nil, err
 		}
@@ -436,7 +439,7 @@ const unknownApps = `-- name: UnknownApps :many
 SELECT app_reports.node_id, app_reports.project
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE app_reports.node_id = ANY ($1::text[]) AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
 ORDER BY app_reports.project
 `
 
@@ -470,7 +473,7 @@ const unknownAppsIn = `-- name: UnknownAppsIn :many
 SELECT app_reports.project, array_agg(nodes.name ORDER BY nodes.name)::text[] AS nodes
 FROM app_reports JOIN nodes ON nodes.id = app_reports.node_id
 WHERE nodes.org = $1 AND nodes.removed_at IS NULL AND phase IN ('applied', 'unfinished')
-  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.name = app_reports.project)
+  AND NOT EXISTS (SELECT FROM projects WHERE projects.org = nodes.org AND projects.original_name = app_reports.project)
 GROUP BY app_reports.project ORDER BY app_reports.project LIMIT 100
 `
 

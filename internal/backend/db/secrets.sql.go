@@ -98,12 +98,12 @@ func (q *Queries) LatestRevisions(ctx context.Context, arg LatestRevisionsParams
 
 const listProjectKeys = `-- name: ListProjectKeys :many
 SELECT project_keys.recipient, project_keys.project_id, project_keys.sealed_identity, project_keys.version, project_keys.created_at FROM project_keys JOIN projects ON projects.id = project_keys.project_id
-WHERE projects.org = $1 AND projects.name = $2 ORDER BY project_keys.version DESC
+WHERE projects.org = $1 AND projects.original_name = $2 ORDER BY project_keys.version DESC
 `
 
 // The latest first.
-func (q *Queries) ListProjectKeys(ctx context.Context, org string, name string) ([]ProjectKey, error) {
-	rows, err := q.db.Query(ctx, listProjectKeys, org, name)
+func (q *Queries) ListProjectKeys(ctx context.Context, org string, originalName string) ([]ProjectKey, error) {
+	rows, err := q.db.Query(ctx, listProjectKeys, org, originalName)
 	if err != nil {
 		return nil, err
 	}
@@ -208,15 +208,15 @@ func (q *Queries) PoolsWithKeys(ctx context.Context, recipients []string) ([]Poo
 }
 
 const projectKeyVersions = `-- name: ProjectKeyVersions :many
-SELECT projects.id, projects.org, projects.name, coalesce(max(project_keys.version), 0)::integer AS version
+SELECT projects.id, projects.org, projects.original_name, coalesce(max(project_keys.version), 0)::integer AS version
 FROM projects LEFT JOIN project_keys ON project_keys.project_id = projects.id GROUP BY projects.id ORDER BY projects.id
 `
 
 type ProjectKeyVersionsRow struct {
-	ID      int64
-	Org     string
-	Name    string
-	Version int32
+	ID           int64
+	Org          string
+	OriginalName string
+	Version      int32
 }
 
 // The latest of each project, or 0 if it has no key.
@@ -232,7 +232,7 @@ func (q *Queries) ProjectKeyVersions(ctx context.Context) ([]ProjectKeyVersionsR
 		if err := rows.Scan(
 			&i.ID,
 			&i.Org,
-			&i.Name,
+			&i.OriginalName,
 			&i.Version,
 		); err != nil {
 			return nil, err

@@ -19,6 +19,7 @@ const (
 	IdempotencyReuse   Reason = "idempotency_key_reused"
 	AmbiguousRef       Reason = "ambiguous_ref"
 	NotFound           Reason = "not_found"
+	ProjectRenamed     Reason = "project_renamed"
 	RepositoryNotFound Reason = "repository_not_found"
 	UnknownRef         Reason = "unknown_ref"
 	NoMatchingNode     Reason = "no_matching_node"
@@ -130,7 +131,7 @@ var classes = map[Reason]Class{
 	IdempotencyReuse: ClassInvalid, AmbiguousRef: ClassInvalid, DataLeftBehind: ClassInvalid,
 
 	NotFound: ClassMissing, RepositoryNotFound: ClassMissing, UnknownRef: ClassMissing, NoMatchingNode: ClassMissing,
-	NoAccess: ClassMissing, ImageNotFound: ClassMissing, AlreadyExists: ClassDuplicate,
+	ProjectRenamed: ClassMissing, NoAccess: ClassMissing, ImageNotFound: ClassMissing, AlreadyExists: ClassDuplicate,
 
 	SelfApproval: ClassRefused, DigestMismatch: ClassRefused, StaleRevision: ClassRefused, NotApproved: ClassRefused,
 	Declined: ClassRefused, Rejected: ClassRefused, Withdrawn: ClassRefused, Expired: ClassRefused, Closed: ClassRefused,

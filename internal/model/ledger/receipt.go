@@ -79,6 +79,7 @@ var (
 
 	ProjectCreated    = define("project.created")
 	ProjectChanged    = define("project.changed")
+	ProjectRenamed    = define("project.renamed")
 	ProjectArchived   = define("project.archived")
 	ProjectRestored   = define("project.restored")
 	CredentialSet     = define("credential.set")
@@ -265,6 +266,8 @@ type Receipt struct {
 	// Loosened says how a change of settings loosened the gate or, on a dispatch, how those since the previous one did.
 	Loosened []string `json:"loosened,omitempty"`
 	Group    string   `json:"group,omitempty"`
+	// FormerNames are those that the project had before this receipt, oldest first. The store sets them.
+	FormerNames []string `json:"former_names,omitempty"`
 	// Members is set on a train's first receipt, in the order that its digest covers.
 	Members []Member `json:"members,omitempty"`
 }

@@ -87,7 +87,8 @@ func (r *reading) check(installation string) (err error) {
 		return err
 	}
 	if !strings.HasPrefix(string(r.receipt.Kind), "run.") {
-		_, err = r.receipt.Signed.Approval(signed.Subject{Installation: installation, Project: r.receipt.Org + "/" + r.receipt.Project, Digest: r.receipt.Digest})
+		project := r.receipt.Org + "/" + OriginalName(r.receipt.Project, r.receipt.FormerNames)
+		_, err = r.receipt.Signed.Approval(signed.Subject{Installation: installation, Project: project, Digest: r.receipt.Digest})
 		return err
 	}
 	o, err := r.receipt.Signed.Outcome()

@@ -26,11 +26,16 @@ func Proposal(ctx context.Context, q db.Reader, proposal id.Proposal) (store.Pro
 }
 
 // Project returns a project, or an error with the reason not_found.
+// Given a former name, it returns the project too, with an error of the reason project_renamed.
 func Project(ctx context.Context, q db.Reader, org, name string) (db.Project, error) {
 	project, err := q.GetProject(ctx, org, name)
 	if store.IsMissing(err) {
 		err = fault.New(fault.NotFound, "there is no project %.80q", name).
 			WithHint("List them with deployctl status, or make one with: deployctl project set NAME --repo URL")
+	}
+	if err == nil && project.Name != name {
+		err = fault.New(fault.ProjectRenamed, "project %s is now called %s", name, project.Name).
+			WithHint("Use the new name. The old one stays taken.")
 	}
 	return project, err
 }

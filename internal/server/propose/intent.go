@@ -8,10 +8,12 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// IntentOf returns the intent that a proposal was prepared from.
+// IntentOf returns the intent that a proposal was prepared from, with the name that its project has now.
 func IntentOf(p store.Proposal) (*deployv1.ReconcileIntent, error) {
 	intent := new(deployv1.ReconcileIntent)
-	return intent, proto.Unmarshal(p.Proposal.Intent, intent)
+	err := proto.Unmarshal(p.Proposal.Intent, intent)
+	intent.Project = p.Project.Name
+	return intent, err
 }
 
 // RequestOf returns what a proposal asks for, as its receipts have it.

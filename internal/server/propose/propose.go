@@ -46,6 +46,9 @@ func Open(
 	if err != nil {
 		return p, err
 	}
+	if err := refuseOtherName(project, prepared); err != nil {
+		return p, err
+	}
 	gate, err := store.PolicyOf(ctx, tx, project)
 	if err != nil {
 		return p, err
@@ -73,6 +76,18 @@ func Open(
 		Summary: req.summary(change, prepared),
 	})
 	return p, saveReview(ctx, tx, p.Proposal.ID, prepared.GetReview())
+}
+
+// refuseOtherName keeps a renamed project's revision from reaching nodes as a second app, with no data.
+func refuseOtherName(project db.Project, prepared *deployv1.ReconcileRevision) error {
+	if project.OriginalName == project.Name {
+		return nil
+	}
+	rev, err := revision.Decode(prepared.GetCanonical(), digest.Digest(prepared.GetDigest()))
+	if err == nil && rev.Project != project.OriginalName {
+		err = fmt.Errorf("the revision names project %s, and nodes know it as %s", rev.Project, project.OriginalName)
+	}
+	return err
 }
 
 func saveReview(ctx context.Context, tx *store.Tx, proposal id.Proposal, review *deployv1.Review) error {

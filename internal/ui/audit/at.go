@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -46,7 +47,7 @@ type Presence struct {
 func At(receipts []*deployv1.Receipt, at time.Time) []Presence {
 	found := map[string]Presence{}
 	for _, r := range receipts {
-		kind, project, past := ledger.Kind(r.GetKind()), r.GetProject(), !r.GetTime().AsTime().After(at)
+		kind, project, past := ledger.Kind(r.GetKind()), present.OriginalName(r), !r.GetTime().AsTime().After(at)
 		last, known := found[project]
 		switch {
 		case kind == ledger.NodeEnrolled && past:

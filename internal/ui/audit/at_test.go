@@ -32,3 +32,17 @@ func TestWhatRanAtATimeTakesInWhatTheNodeHadReported(t *testing.T) {
 		testkit.Equal(t, "after "+step.kind, string(p.Standing)+" "+p.Trouble, step.want)
 	}
 }
+
+func TestAnAppThatIsStoppedUnderANewNameNoLongerRuns(t *testing.T) {
+	now := time.Now()
+	run := func(action deployv1.Action, project string, former ...string) *deployv1.Receipt {
+		return &deployv1.Receipt{
+			Kind: "run.succeeded", Project: project, FormerNames: former, Action: action,
+			State: deployv1.RunState_RUN_STATE_SUCCEEDED, Time: timestamppb.New(now),
+		}
+	}
+	found := At([]*deployv1.Receipt{run(deployv1.Action_ACTION_APPLY, "shop"), run(deployv1.Action_ACTION_STOP, "store", "shop")}, now)
+	if len(found) != 1 || found[0].Project != "store" || found[0].Standing != WasStopped {
+		t.Errorf("found %+v", found)
+	}
+}

@@ -51,18 +51,20 @@ var dropOutcomes = map[ledger.Kind]Outcome{
 type Change struct {
 	Proposal string `json:"proposal_id"`
 	// Train is empty if it went alone.
-	Train     string   `json:"train_id"`
-	Org       string   `json:"org"`
-	Project   string   `json:"project"`
-	Kind      string   `json:"kind"`
-	Rollback  bool     `json:"rollback"`
-	Digest    string   `json:"digest"`
-	Commit    string   `json:"commit"`
-	Version   string   `json:"version"`
-	Requester string   `json:"requester"`
-	Message   string   `json:"message"`
-	Ticket    string   `json:"ticket"`
-	Approvers []string `json:"approvers"`
+	Train   string `json:"train_id"`
+	Org     string `json:"org"`
+	Project string `json:"project"`
+	// FormerNames are those that the project had before the change.
+	FormerNames []string `json:"former_names,omitempty"`
+	Kind        string   `json:"kind"`
+	Rollback    bool     `json:"rollback"`
+	Digest      string   `json:"digest"`
+	Commit      string   `json:"commit"`
+	Version     string   `json:"version"`
+	Requester   string   `json:"requester"`
+	Message     string   `json:"message"`
+	Ticket      string   `json:"ticket"`
+	Approvers   []string `json:"approvers"`
 	// Artifacts is empty in a change that was prepared before receipts listed them.
 	Artifacts revision.Artifacts `json:"artifacts"`
 	// Signers have signed it at some time.
@@ -104,6 +106,7 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 	for _, r := range receipts {
 		if q := r.GetRequest(); q != nil {
 			c.Proposal, c.Org, c.Project, c.Digest, c.Commit = r.GetProposalId(), r.GetOrg(), r.GetProject(), r.GetDigest(), r.GetCommit()
+			c.FormerNames = r.GetFormerNames()
 			c.Kind, c.Rollback, c.Requester, c.Message, c.Ticket = q.GetKind(), q.GetRollback(), q.GetRequester(), q.GetMessage(), q.GetTicket()
 			c.Version, c.Artifacts = r.GetVersion(), wire.ReadArtifacts(q.GetArtifacts())
 			c.Train, c.CommittedAt = r.GetTrainId(), timeOf(q.GetCommittedAt())
@@ -256,4 +259,9 @@ func Explain(receipts []*deployv1.Receipt) Explanation {
 		}
 	}
 	return e
+}
+
+// isOfSameProject sees through a rename between the two.
+func (c Change) isOfSameProject(other Change) bool {
+	return c.Org == other.Org && ledger.OriginalName(c.Project, c.FormerNames) == ledger.OriginalName(other.Project, other.FormerNames)
 }

@@ -102,7 +102,7 @@ func figures(all []Change, counted int, period time.Duration) (f Figures) {
 func failureOf(c Change, later []Change) (broke, mended *time.Time) {
 	broke, mended = c.FailedAt, cmp.Or(c.RestoredAt, c.SucceededAt)
 	for _, next := range later {
-		if next.Org != c.Org || next.Project != c.Project || !revision.Kind(next.Kind).ChangesDesiredState() {
+		if !next.isOfSameProject(c) || !revision.Kind(next.Kind).ChangesDesiredState() {
 			continue
 		}
 		if broke == nil && next.Rollback && c.SucceededAt != nil {

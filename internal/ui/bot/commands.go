@@ -103,7 +103,7 @@ func leadOf(t typed) string {
 
 func (b *bot) proposed(p *deployv1.Proposal) []slack.Block {
 	where := "Its message is on its way to the project's channel."
-	if len(b.routes.channelsOf(p.GetOrg(), p.GetProject())) == 0 {
+	if len(b.routes.channelsOf(p.GetOrg(), p.GetProject(), p.GetFormerNames()...)) == 0 {
 		where = "This project has no channel, so pass the link on to an approver."
 	} else if !mayRead(b.self.Load(), p.GetOrg()+"/"+p.GetProject()) {
 		where = "The bot has no role on this project and cannot post it, so pass the link on to an approver."

@@ -64,7 +64,7 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 		// A repair or a late outcome is no cause to post an old proposal.
 		var channels []string
 		if ledger.Kind(r.GetKind()) == ledger.ProposalPrepared || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
-			channels = b.routes.channelsOf(r.GetOrg(), r.GetProject())
+			channels = b.routes.channelsOf(r.GetOrg(), r.GetProject(), r.GetFormerNames()...)
 		}
 		b.state.note(r.GetNumber(), about, channels)
 	}
@@ -105,7 +105,7 @@ func (b *bot) catchUp(ctx context.Context) (after int64, err error) {
 			return 0, err
 		}
 		for _, p := range slices.Backward(open) {
-			b.state.note(0, subjectOf(p.GetId(), p.GetTrainId()), b.routes.channelsOf(p.GetOrg(), p.GetProject()))
+			b.state.note(0, subjectOf(p.GetId(), p.GetTrainId()), b.routes.channelsOf(p.GetOrg(), p.GetProject(), p.GetFormerNames()...))
 		}
 	}
 	return after, b.state.save()

@@ -25,7 +25,7 @@ type notice struct {
 
 // noteHealth makes a summary due in the channels of its project.
 func (b *bot) noteHealth(ctx context.Context, r *deployv1.Receipt) error {
-	channels := b.routes.channelsOf(r.GetOrg(), r.GetProject())
+	channels := b.routes.channelsOf(r.GetOrg(), r.GetProject(), r.GetFormerNames()...)
 	n := notice{Org: r.GetOrg(), Project: r.GetProject(), Troubled: len(r.GetNodes()), At: utc(r.GetTime())}
 	if len(channels) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)

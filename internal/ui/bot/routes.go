@@ -51,10 +51,13 @@ func (r Routes) channels() []string {
 	return slices.Compact(slices.Sorted(slices.Values(channels)))
 }
 
-func (r Routes) channelsOf(org, project string) []string {
+// channelsOf keeps a renamed project in the channels that any of its former names goes to.
+func (r Routes) channelsOf(org, project string, formerNames ...string) []string {
 	return slices.DeleteFunc(slices.Clone(r), func(route route) bool {
-		matches, _ := path.Match(route.pattern, org+"/"+project)
-		return !matches
+		return !slices.ContainsFunc(append([]string{project}, formerNames...), func(name string) bool {
+			matches, _ := path.Match(route.pattern, org+"/"+name)
+			return matches
+		})
 	}).channels()
 }
 

@@ -74,7 +74,7 @@ func (b *bot) showTrain(ctx context.Context, t *deployv1.Train, lead string) ([]
 func (b *bot) proposedTrain(t *deployv1.Train) []slack.Block {
 	var unposted []string
 	for _, m := range present.SeenMembers(t) {
-		if len(b.routes.channelsOf(m.GetOrg(), m.GetProject())) == 0 || !mayRead(b.self.Load(), m.GetOrg()+"/"+m.GetProject()) {
+		if len(b.routes.channelsOf(m.GetOrg(), m.GetProject(), m.GetFormerNames()...)) == 0 || !mayRead(b.self.Load(), m.GetOrg()+"/"+m.GetProject()) {
 			unposted = append(unposted, m.GetProject())
 		}
 	}

@@ -27,7 +27,9 @@ func (b *bot) trainIn(ctx context.Context, id, channel string) (*deployv1.Train,
 		return nil, err
 	}
 	isElsewhere := func(project string) bool { return !slices.Contains(b.routes.channelsOf(t.GetOrg(), project), channel) }
-	keepMembers(t, func(m *deployv1.Proposal) bool { return !isElsewhere(m.GetProject()) })
+	keepMembers(t, func(m *deployv1.Proposal) bool {
+		return slices.Contains(b.routes.channelsOf(m.GetOrg(), m.GetProject(), m.GetFormerNames()...), channel)
+	})
 	if drain := t.GetDrain(); drain != nil {
 		drain.Apps = slices.DeleteFunc(drain.GetApps(), func(app *deployv1.DrainedApp) bool { return isElsewhere(app.GetProject()) })
 		drain.Remaining = slices.DeleteFunc(drain.GetRemaining(), isElsewhere)

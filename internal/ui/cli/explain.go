@@ -119,6 +119,7 @@ func (p *printer) decisions(steps []audit.Step) {
 
 func (p *printer) explanation(e audit.Explanation) {
 	p.line(strong.f("Proposal %s: %s %s", e.Proposal, e.Kind, e.Project))
+	p.formerNames(e.Project, e.FormerNames)
 	p.asked(e.Requester, e.Message, e.Ticket)
 	p.field("Commit", normal.of(e.Commit))
 	p.fields("Version", strings.Fields(e.Version))

@@ -25,6 +25,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 
 func (p *printer) title(prop *deployv1.Proposal) {
 	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), wire.Word(prop.GetKind()), prop.GetProject()))
+	p.formerNames(prop.GetProject(), prop.GetFormerNames())
 	if prop.GetKind() == deployv1.Kind_KIND_CHECK {
 		p.field("Dry run", normal.of(present.DryRunNote))
 	} else if present.Plans(prop) {

@@ -35,11 +35,18 @@ func (a *app) needWholeOrg(ctx context.Context) error {
 }
 
 // needProject keeps an auditor's typo from reading as a clean result.
-func (a *app) needProject(ctx context.Context, project string) (err error) {
-	if project != "" {
-		_, err = a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: project})
-	}
+func (a *app) needProject(ctx context.Context, project string) error {
+	_, err := a.originalName(ctx, project)
 	return err
+}
+
+// originalName takes any name that a project has had, or none.
+func (a *app) originalName(ctx context.Context, project string) (string, error) {
+	if project == "" {
+		return "", nil
+	}
+	res, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: project})
+	return ledger.OriginalName(res.GetProject().GetName(), res.GetProject().GetFormerNames()), err
 }
 
 func (p *printer) moment(t time.Time) span { return normal.of(p.timestamp(timestamppb.New(t))) }
@@ -156,7 +163,8 @@ func (a *app) auditAccessCommand() *cobra.Command {
 			if err := a.needWholeOrg(ctx); err != nil {
 				return err
 			}
-			if err := a.needProject(ctx, project); err != nil {
+			original, err := a.originalName(ctx, project)
+			if err != nil {
 				return err
 			}
 			// The filter leaves its end out, and the database counts in microseconds.
@@ -164,7 +172,7 @@ func (a *app) auditAccessCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			people := audit.Access(receipts, project)
+			people := audit.Access(receipts, original)
 			return a.resultValue(func() any { return people }, func() {
 				a.out.line(strong.f("At %s", a.out.moment(at).text))
 				t := newTable("ROLE", "USER", "ON", "GROUPS", "GIVEN BY", "SINCE", "RECEIPT")

@@ -235,7 +235,7 @@ func (a *app) draftOf(ctx context.Context, p *deployv1.Proposal, user string, ke
 	case isOwn:
 		d.Purpose = signed.ForBreakGlass
 	}
-	if d.revision, err = a.fetchRevision(ctx, p.GetOrg(), p.GetProject(), digest.Digest(p.GetDigest())); err != nil {
+	if d.revision, err = a.fetchRevision(ctx, p.GetOrg(), present.OriginalName(p), digest.Digest(p.GetDigest())); err != nil {
 		return d, err
 	}
 	d.Subject = d.revision.subject()

@@ -91,7 +91,7 @@ func (a *app) stage(ctx context.Context, s *staging) error {
 		return err
 	}
 	s.File, s.Digest, s.Nodes = cmp.Or(s.File, p.GetProject()+"-"+p.GetId()+".bundle"), digest.Digest(p.GetDigest()), p.GetNodes()
-	c, err := a.fetchRevision(ctx, p.GetOrg(), p.GetProject(), s.Digest)
+	c, err := a.fetchRevision(ctx, p.GetOrg(), present.OriginalName(p), s.Digest)
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,8 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 	}
 	return a.result(res, func() {
 		project := res.GetProject()
-		a.out.line(strong.f("Project %s: ", name), said(present.Project(project)))
+		a.out.line(strong.f("Project %s: ", project.GetName()), said(present.Project(project)))
+		a.out.formerNames(project.GetName(), project.GetFormerNames())
 		a.out.settings(project)
 		if last := project.GetLastDispatched(); last != nil {
 			what := last.GetCommit()

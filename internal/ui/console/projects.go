@@ -50,7 +50,7 @@ func (c *console) project(v *visit) error {
 	delete(gate, "approvals")
 	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
 	shown := min(len(instances), pageSize)
-	return v.render("project", name, projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history})
+	return v.render("project", project.GetName(), projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history})
 }
 
 // calmOf ranks a node that is only in mid-run between those that need a look and those in sync.

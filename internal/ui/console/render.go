@@ -47,7 +47,8 @@ var functions = template.FuncMap{
 	"trainShape": present.TrainShape, "trainOrigin": present.TrainOrigin, "trainState": present.TrainState, "trainStanding": present.TrainStanding,
 	"trainHeld": present.TrainHeld, "trainIsOpen": present.TrainIsOpen, "trainApprovals": asOfNow(present.TrainApprovals), "trainException": present.TrainException,
 	"drainApps": present.DrainApps, "drainCordon": present.DrainCordon, "drainRemaining": present.DrainRemaining,
-	"inTrain": present.InTrain, "memberName": present.MemberName, "memberState": present.MemberState, "list": text.List[string],
+	"formerNames": present.FormerNames,
+	"inTrain":     present.InTrain, "memberName": present.MemberName, "memberState": present.MemberState, "list": text.List[string],
 	"firstLine": func(s string) string {
 		first, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
 		return text.Storable(first, 120)

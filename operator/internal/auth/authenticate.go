@@ -63,11 +63,25 @@ func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string)
 	}
 	if token.Job != nil {
 		c.Grants, err = jobGrants(ctx, q, *token.Job)
-		return c, err
+	} else {
+		var grants []db.Grant
+		grants, err = q.UserGrants(ctx, c.User)
+		c.Grants = grantsInForce(grants, standing.Lapsed)
 	}
-	grants, err := q.UserGrants(ctx, c.User)
-	c.Grants = grantsInForce(grants, standing.Lapsed)
+	if err != nil {
+		return call.Caller{}, err
+	}
+	c.Renames, err = store.LoadRenames(ctx, q, projectsOf(c.Grants)...)
 	return c, err
+}
+
+func projectsOf(grants policy.Grants) (projects []string) {
+	for _, g := range grants {
+		if g.Project != "" {
+			projects = append(projects, g.Project)
+		}
+	}
+	return projects
 }
 
 // onBehalfOf returns the person whom a bot knows by the handle, calling with the bot's token.

@@ -18,6 +18,8 @@ type Caller struct {
 	User   id.User
 	Token  db.Token
 	Grants policy.Grants
+	// Renames has the projects of those grants that had other names.
+	Renames ledger.Renames
 	// Handle is set if the token is a bot's, and the user is whom it knows by that.
 	Handle string
 	// TokenBy is who issued the token or, through a bot, the one that the link was made with.
@@ -58,9 +60,15 @@ func (c Caller) LimitKey() string {
 	return string(c.User)
 }
 
+// Has reports whether the caller has the role within the scope, which may have a project's former name.
+func (c Caller) Has(role policy.Role, scope policy.Scope) bool {
+	scope.Project = c.Renames.Of(scope.Org, scope.Project).Name
+	return c.Grants.Allow(role, scope)
+}
+
 // Require refuses a caller who lacks the role within the scope.
 func (c Caller) Require(role policy.Role, scope policy.Scope) error {
-	if c.Grants.Allow(role, scope) {
+	if c.Has(role, scope) {
 		return nil
 	}
 	if c.Token.Job != nil {
@@ -109,6 +117,7 @@ func ScopeOf(project db.Project) policy.Scope {
 func Org(req interface{ GetOrg() string }) string { return cmp.Or(req.GetOrg(), id.Default) }
 
 // FindProject checks the role first, so that a stranger cannot learn which projects exist.
+// A former name leads a viewer to the project. To do more takes the name that it has now.
 func (c Caller) FindProject(
 	ctx context.Context, q db.Reader, role policy.Role, org, name string,
 ) (db.Project, error) {
@@ -119,7 +128,11 @@ func (c Caller) FindProject(
 	if err := c.Require(role, at); err != nil {
 		return db.Project{}, err
 	}
-	return lookup.Project(ctx, q, at.Org, name)
+	project, err := lookup.Project(ctx, q, at.Org, name)
+	if role == policy.Viewer && fault.Is(err, fault.ProjectRenamed) {
+		return project, nil
+	}
+	return project, err
 }
 
 // FindProposal returns a proposal that the caller may see.

@@ -88,7 +88,9 @@ func ReadProjectPage(ctx context.Context, q db.Reader, req projectListRequest) (
 		return page, filter, err
 	}
 	if filter.Project != "" {
-		_, err = c.FindProject(ctx, q, policy.Viewer, filter.Org, filter.Project)
+		var project db.Project
+		project, err = c.FindProject(ctx, q, policy.Viewer, filter.Org, filter.Project)
+		filter.Project = project.Name
 	}
 	return page, filter, err
 }

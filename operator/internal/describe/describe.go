@@ -15,7 +15,7 @@ import (
 func Proposal(p store.Proposal) *deployv1.Proposal {
 	row := p.Proposal
 	return &deployv1.Proposal{
-		Id: string(row.ID), Org: p.Project.Org, Project: p.Project.Name,
+		Id: string(row.ID), Org: p.Project.Org, Project: p.Project.Name, FormerNames: p.Project.FormerNames,
 		Kind: wire.EnumOf[deployv1.Kind](row.Kind), State: wire.EnumOf[deployv1.ProposalState](row.State),
 		Digest: string(row.Digest), Commit: row.Commit, Version: row.Version, Nodes: row.Nodes,
 		Requester: string(row.Requester), Message: row.Message, Reason: row.Reason, Detail: row.Detail,

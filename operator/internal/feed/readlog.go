@@ -77,7 +77,7 @@ func logEntry(c call.Caller, e store.LogEntry) *deployv1.LogEntry {
 		Number: e.Number, StoredHash: e.StoredHash, Checkpoint: e.Checkpoint, AlteredColumn: e.AlteredColumn,
 	}
 	at := policy.Scope{Org: e.Org, Project: e.Project}
-	if c.Grants.Allow(policy.Admin, policy.Installation) || c.Grants.Allow(policy.Viewer, at) {
+	if c.Grants.Allow(policy.Admin, policy.Installation) || c.Has(policy.Viewer, at) {
 		out.Body = e.Body
 	} else {
 		hash := tlog.RecordHash(e.Body)

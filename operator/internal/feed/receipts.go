@@ -32,8 +32,10 @@ func receiptQuery(c call.Caller, f *deployv1.ReceiptFilter) (query store.Search,
 		Actor: f.GetActor(), Proposal: f.GetProposalId(), Run: f.GetRunId(), Version: f.GetVersion(),
 	}
 	for _, g := range c.Grants {
-		if !slices.Contains(query.Within, g.Scope) {
-			query.Within = append(query.Within, g.Scope)
+		for _, name := range append([]string{g.Project}, c.Renames.Of(g.Org, g.Project).FormerNames...) {
+			if scope := (policy.Scope{Org: g.Org, Project: name}); !slices.Contains(query.Within, scope) {
+				query.Within = append(query.Within, scope)
+			}
 		}
 	}
 	if f.GetSince() != nil {

@@ -84,7 +84,8 @@ func idsOf(projects []db.Project) []int64 {
 
 func describeSettings(p db.Project) *deployv1.Project {
 	out := &deployv1.Project{
-		Org: p.Org, Name: p.Name, Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pool: p.Pool,
+		Org: p.Org, Name: p.Name, FormerNames: p.FormerNames,
+		Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pool: p.Pool,
 		Placement: wire.Placement(p.Placement), Vars: p.Vars, Pin: p.Pin,
 		ProposalTtl: durationpb.New(time.Duration(p.ProposalTTLSeconds) * time.Second),
 		Stateful:    wire.EnumOf[deployv1.Stateful](p.Stateful), ArchivedAt: wire.Time(p.ArchivedAt),

@@ -84,9 +84,10 @@ func (c *connection) close() {
 }
 
 // label names the project at its forge, where projects of several orgs may meet.
+// A rename does not change it, since a branch's rules may require a status of this name.
 func (c *connection) label() string {
 	if c.project.Org == id.Default {
-		return c.project.Name
+		return c.project.OriginalName
 	}
-	return c.project.Org + "/" + c.project.Name
+	return c.project.Org + "/" + c.project.OriginalName
 }

@@ -23,7 +23,8 @@ const receiptsPerRound = 200
 func (r *round) postStatuses(ctx context.Context) (progress, error) {
 	made := progress{after: r.receipts}
 	rows, err := r.store.Read().ProposalReceipts(ctx, db.ProposalReceiptsParams{
-		Org: r.project.Org, Project: r.project.Name, After: r.duty.After, Last: r.receipts, PageSize: receiptsPerRound,
+		Org: r.project.Org, Names: append([]string{r.project.Name}, r.project.FormerNames...),
+		After: r.duty.After, Last: r.receipts, PageSize: receiptsPerRound,
 	})
 	if err != nil {
 		return made, err

@@ -54,11 +54,11 @@ func (s *Service) GetRecipients(
 		if err != nil {
 			return nil, err
 		}
-		keys, err := s.store.SecretKeysOf(ctx, org, name, project.Pool)
+		keys, err := s.store.SecretKeysOf(ctx, org, project.OriginalName, project.Pool)
 		if err != nil {
 			return nil, err
 		}
-		add(deployv1.RecipientKind_RECIPIENT_KIND_PROJECT, name, keys.Latest.String(), true)
+		add(deployv1.RecipientKind_RECIPIENT_KIND_PROJECT, project.Name, keys.Latest.String(), true)
 	}
 	projects, err := q.ProjectsWithKeys(ctx, req.GetKeys())
 	if err != nil {
@@ -164,7 +164,7 @@ func (s *Service) MoveSecret(
 		if err != nil {
 			return nil, err
 		}
-		keys, err := s.store.SecretKeysOf(ctx, project.Org, project.Name, project.Pool)
+		keys, err := s.store.SecretKeysOf(ctx, project.Org, project.OriginalName, project.Pool)
 		if err != nil {
 			return nil, err
 		}

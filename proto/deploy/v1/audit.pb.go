@@ -84,7 +84,9 @@ type Receipt struct {
 	// On the receipts of a train's members, and on its own, which have no project and the train's digest.
 	TrainId string `protobuf:"bytes,40,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
 	// On a train's first receipt, in the order that its digest covers.
-	Members       []*TrainMember `protobuf:"bytes,41,rep,name=members,proto3" json:"members,omitempty"`
+	Members []*TrainMember `protobuf:"bytes,41,rep,name=members,proto3" json:"members,omitempty"`
+	// The names that the project had before this receipt, oldest first.
+	FormerNames   []string `protobuf:"bytes,42,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +369,13 @@ func (x *Receipt) GetTrainId() string {
 func (x *Receipt) GetMembers() []*TrainMember {
 	if x != nil {
 		return x.Members
+	}
+	return nil
+}
+
+func (x *Receipt) GetFormerNames() []string {
+	if x != nil {
+		return x.FormerNames
 	}
 	return nil
 }
@@ -1595,7 +1604,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xad\t\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\t\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1635,7 +1644,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\tforgotten\x18! \x01(\bR\tforgotten\x12\x18\n" +
 	"\aversion\x18\" \x01(\tR\aversion\x12\x19\n" +
 	"\btrain_id\x18( \x01(\tR\atrainId\x120\n" +
-	"\amembers\x18) \x03(\v2\x16.deploy.v1.TrainMemberR\amembers\x1a9\n" +
+	"\amembers\x18) \x03(\v2\x16.deploy.v1.TrainMemberR\amembers\x12!\n" +
+	"\fformer_names\x18* \x03(\tR\vformerNames\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"v\n" +

@@ -398,7 +398,9 @@ type Project struct {
 	// Unset if it has none.
 	Forge *Forge `protobuf:"bytes,43,opt,name=forge,proto3" json:"forge,omitempty"`
 	// Unset unless a train has taken it. Until that train ends, no other proposal is dispatched here.
-	TakenBy       *TakingTrain `protobuf:"bytes,44,opt,name=taken_by,json=takenBy,proto3" json:"taken_by,omitempty"`
+	TakenBy *TakingTrain `protobuf:"bytes,44,opt,name=taken_by,json=takenBy,proto3" json:"taken_by,omitempty"`
+	// Its earlier names, oldest first. Revisions, signatures, ID tokens and nodes have the first.
+	FormerNames   []string `protobuf:"bytes,45,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -737,6 +739,13 @@ func (x *Project) GetForge() *Forge {
 func (x *Project) GetTakenBy() *TakingTrain {
 	if x != nil {
 		return x.TakenBy
+	}
+	return nil
+}
+
+func (x *Project) GetFormerNames() []string {
+	if x != nil {
+		return x.FormerNames
 	}
 	return nil
 }
@@ -2461,11 +2470,126 @@ func (x *UnknownApp) GetNodes() []string {
 	return nil
 }
 
+// RenameProjectRequest names a project, and what it is to be called.
+type RenameProjectRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Org   string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Name  string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// No other project of the org may have it, or have had it.
+	NewName        string `protobuf:"bytes,3,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RenameProjectRequest) Reset() {
+	*x = RenameProjectRequest{}
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameProjectRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameProjectRequest) ProtoMessage() {}
+
+func (x *RenameProjectRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameProjectRequest.ProtoReflect.Descriptor instead.
+func (*RenameProjectRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RenameProjectRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *RenameProjectRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RenameProjectRequest) GetNewName() string {
+	if x != nil {
+		return x.NewName
+	}
+	return ""
+}
+
+func (x *RenameProjectRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RenameProjectResponse has the project under its new name.
+type RenameProjectResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameProjectResponse) Reset() {
+	*x = RenameProjectResponse{}
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameProjectResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameProjectResponse) ProtoMessage() {}
+
+func (x *RenameProjectResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameProjectResponse.ProtoReflect.Descriptor instead.
+func (*RenameProjectResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *RenameProjectResponse) GetProject() *Project {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
 var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\x0e\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x0e\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2518,7 +2642,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06states\x18) \x03(\v2\x14.deploy.v1.SyncCountR\x06states\x12\x1c\n" +
 	"\tunhealthy\x18* \x01(\x05R\tunhealthy\x12&\n" +
 	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x121\n" +
-	"\btaken_by\x18, \x01(\v2\x16.deploy.v1.TakingTrainR\atakenBy\x1a7\n" +
+	"\btaken_by\x18, \x01(\v2\x16.deploy.v1.TakingTrainR\atakenBy\x12!\n" +
+	"\fformer_names\x18- \x03(\tR\vformerNames\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -2688,7 +2813,14 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
 	"UnknownApp\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05nodes\x18\x02 \x03(\tR\x05nodes*\x80\x01\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"\x80\x01\n" +
+	"\x14RenameProjectRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
+	"\bnew_name\x18\x03 \x01(\tR\anewName\x12'\n" +
+	"\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\"E\n" +
+	"\x15RenameProjectResponse\x12,\n" +
+	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject*\x80\x01\n" +
 	"\tForgeKind\x12\x1a\n" +
 	"\x16FORGE_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fFORGE_KIND_NONE\x10\x01\x12\x15\n" +
@@ -2722,11 +2854,12 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x14STATEFUL_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATEFUL_AUTO\x10\x01\x12\x10\n" +
 	"\fSTATEFUL_YES\x10\x02\x12\x0f\n" +
-	"\vSTATEFUL_NO\x10\x032\xce\x04\n" +
+	"\vSTATEFUL_NO\x10\x032\xa2\x05\n" +
 	"\x0eProjectService\x12I\n" +
 	"\n" +
 	"SetProject\x12\x1c.deploy.v1.SetProjectRequest\x1a\x1d.deploy.v1.SetProjectResponse\x12U\n" +
 	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12R\n" +
+	"\rRenameProject\x12\x1f.deploy.v1.RenameProjectRequest\x1a .deploy.v1.RenameProjectResponse\x12R\n" +
 	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12I\n" +
 	"\n" +
 	"SetWebhook\x12\x1c.deploy.v1.SetWebhookRequest\x1a\x1d.deploy.v1.SetWebhookResponse\x12U\n" +
@@ -2748,7 +2881,7 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_deploy_v1_project_proto_goTypes = []any{
 	(ForgeKind)(0),                 // 0: deploy.v1.ForgeKind
 	(Drift)(0),                     // 1: deploy.v1.Drift
@@ -2778,87 +2911,92 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(*ListProjectsRequest)(nil),    // 25: deploy.v1.ListProjectsRequest
 	(*ListProjectsResponse)(nil),   // 26: deploy.v1.ListProjectsResponse
 	(*UnknownApp)(nil),             // 27: deploy.v1.UnknownApp
-	nil,                            // 28: deploy.v1.Project.VarsEntry
-	nil,                            // 29: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 30: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 31: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 32: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 33: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 34: deploy.v1.Proposal
-	(*Policy)(nil),                 // 35: deploy.v1.Policy
-	(TrainState)(0),                // 36: deploy.v1.TrainState
-	(Action)(0),                    // 37: deploy.v1.Action
-	(RunState)(0),                  // 38: deploy.v1.RunState
-	(*Installed)(nil),              // 39: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 40: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 41: deploy.v1.Change
+	(*RenameProjectRequest)(nil),   // 28: deploy.v1.RenameProjectRequest
+	(*RenameProjectResponse)(nil),  // 29: deploy.v1.RenameProjectResponse
+	nil,                            // 30: deploy.v1.Project.VarsEntry
+	nil,                            // 31: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 32: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 33: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 34: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 35: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 36: deploy.v1.Proposal
+	(*Policy)(nil),                 // 37: deploy.v1.Policy
+	(TrainState)(0),                // 38: deploy.v1.TrainState
+	(Action)(0),                    // 39: deploy.v1.Action
+	(RunState)(0),                  // 40: deploy.v1.RunState
+	(*Installed)(nil),              // 41: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 42: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 43: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	31, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	28, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	32, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	33, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	30, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	34, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
 	4,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	33, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	34, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	29, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	31, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	35, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	36, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	31, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	33, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
 	14, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	35, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
-	35, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	37, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	37, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
 	1,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
-	32, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
-	34, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	34, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	36, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
 	10, // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
 	11, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
 	7,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
 	6,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
-	36, // 18: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
+	38, // 18: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
 	0,  // 19: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
 	2,  // 20: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
 	3,  // 21: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
 	3,  // 22: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
 	14, // 23: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	37, // 24: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	38, // 25: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	39, // 24: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	40, // 25: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
 	2,  // 26: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	39, // 27: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	33, // 28: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	31, // 29: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	30, // 30: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	32, // 31: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	41, // 27: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	35, // 28: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	33, // 29: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	32, // 30: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	34, // 31: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
 	4,  // 32: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
 	17, // 33: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
 	17, // 34: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	40, // 35: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	42, // 35: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
 	1,  // 36: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	32, // 37: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	34, // 37: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
 	0,  // 38: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
 	5,  // 39: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	41, // 40: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	43, // 40: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
 	5,  // 41: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
 	5,  // 42: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
 	18, // 43: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
 	5,  // 44: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
 	27, // 45: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	19, // 46: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	21, // 47: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	15, // 48: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	12, // 49: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	8,  // 50: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	23, // 51: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	25, // 52: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	20, // 53: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	22, // 54: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	16, // 55: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	13, // 56: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	9,  // 57: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	24, // 58: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	26, // 59: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	53, // [53:60] is the sub-list for method output_type
-	46, // [46:53] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	5,  // 46: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
+	19, // 47: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	21, // 48: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	28, // 49: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
+	15, // 50: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	12, // 51: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	8,  // 52: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	23, // 53: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	25, // 54: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	20, // 55: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	22, // 56: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	29, // 57: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
+	16, // 58: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	13, // 59: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	9,  // 60: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	24, // 61: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	26, // 62: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	55, // [55:63] is the sub-list for method output_type
+	47, // [47:55] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -2879,7 +3017,7 @@ func file_deploy_v1_project_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

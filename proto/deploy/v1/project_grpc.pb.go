@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ProjectService_SetProject_FullMethodName     = "/deploy.v1.ProjectService/SetProject"
 	ProjectService_ArchiveProject_FullMethodName = "/deploy.v1.ProjectService/ArchiveProject"
+	ProjectService_RenameProject_FullMethodName  = "/deploy.v1.ProjectService/RenameProject"
 	ProjectService_SetCredential_FullMethodName  = "/deploy.v1.ProjectService/SetCredential"
 	ProjectService_SetWebhook_FullMethodName     = "/deploy.v1.ProjectService/SetWebhook"
 	ProjectService_RequestComment_FullMethodName = "/deploy.v1.ProjectService/RequestComment"
@@ -40,6 +41,9 @@ type ProjectServiceClient interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(ctx context.Context, in *ArchiveProjectRequest, opts ...grpc.CallOption) (*ArchiveProjectResponse, error)
+	// RenameProject gives a project another name, and takes its history, roles and settings along. Its revisions, and so
+	// its nodes, keep the original name. Needs the admin role on the org.
+	RenameProject(ctx context.Context, in *RenameProjectRequest, opts ...grpc.CallOption) (*RenameProjectResponse, error)
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error)
@@ -76,6 +80,16 @@ func (c *projectServiceClient) ArchiveProject(ctx context.Context, in *ArchivePr
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ArchiveProjectResponse)
 	err := c.cc.Invoke(ctx, ProjectService_ArchiveProject_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *projectServiceClient) RenameProject(ctx context.Context, in *RenameProjectRequest, opts ...grpc.CallOption) (*RenameProjectResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenameProjectResponse)
+	err := c.cc.Invoke(ctx, ProjectService_RenameProject_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -144,6 +158,9 @@ type ProjectServiceServer interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *ArchiveProjectRequest) (*ArchiveProjectResponse, error)
+	// RenameProject gives a project another name, and takes its history, roles and settings along. Its revisions, and so
+	// its nodes, keep the original name. Needs the admin role on the org.
+	RenameProject(context.Context, *RenameProjectRequest) (*RenameProjectResponse, error)
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
@@ -171,6 +188,9 @@ func (UnimplementedProjectServiceServer) SetProject(context.Context, *SetProject
 }
 func (UnimplementedProjectServiceServer) ArchiveProject(context.Context, *ArchiveProjectRequest) (*ArchiveProjectResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ArchiveProject not implemented")
+}
+func (UnimplementedProjectServiceServer) RenameProject(context.Context, *RenameProjectRequest) (*RenameProjectResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenameProject not implemented")
 }
 func (UnimplementedProjectServiceServer) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetCredential not implemented")
@@ -240,6 +260,24 @@ func _ProjectService_ArchiveProject_Handler(srv interface{}, ctx context.Context
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ProjectServiceServer).ArchiveProject(ctx, req.(*ArchiveProjectRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProjectService_RenameProject_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenameProjectRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).RenameProject(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_RenameProject_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).RenameProject(ctx, req.(*RenameProjectRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -348,6 +386,10 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ArchiveProject",
 			Handler:    _ProjectService_ArchiveProject_Handler,
+		},
+		{
+			MethodName: "RenameProject",
+			Handler:    _ProjectService_RenameProject_Handler,
 		},
 		{
 			MethodName: "SetCredential",

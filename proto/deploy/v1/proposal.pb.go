@@ -157,7 +157,9 @@ type Proposal struct {
 	// Each person's latest.
 	Signatures []*Signature `protobuf:"bytes,33,rep,name=signatures,proto3" json:"signatures,omitempty"`
 	// The images and downloads that it brings to its nodes.
-	Artifacts     []*Artifact `protobuf:"bytes,40,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	Artifacts []*Artifact `protobuf:"bytes,40,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// The project's earlier names, oldest first. The revision has the first.
+	FormerNames   []string `protobuf:"bytes,43,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -482,6 +484,13 @@ func (x *Proposal) GetSignatures() []*Signature {
 func (x *Proposal) GetArtifacts() []*Artifact {
 	if x != nil {
 		return x.Artifacts
+	}
+	return nil
+}
+
+func (x *Proposal) GetFormerNames() []string {
+	if x != nil {
+		return x.FormerNames
 	}
 	return nil
 }
@@ -2737,7 +2746,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\r\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\r\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2786,7 +2795,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"signatures\x18! \x03(\v2\x14.deploy.v1.SignatureR\n" +
 	"signatures\x121\n" +
-	"\tartifacts\x18( \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x1aA\n" +
+	"\tartifacts\x18( \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x12!\n" +
+	"\fformer_names\x18+ \x03(\tR\vformerNames\x1aA\n" +
 	"\x13GroupsRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a@\n" +

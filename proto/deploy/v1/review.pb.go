@@ -157,6 +157,8 @@ const (
 	Origin_ORIGIN_NODE Origin = 6
 	// An intent of the project that this one is promoted from.
 	Origin_ORIGIN_PROMOTED Origin = 7
+	// The deployed revision, whose placement a drain keeps.
+	Origin_ORIGIN_DEPLOYED Origin = 8
 )
 
 // Enum value maps for Origin.
@@ -170,6 +172,7 @@ var (
 		5: "ORIGIN_POOL",
 		6: "ORIGIN_NODE",
 		7: "ORIGIN_PROMOTED",
+		8: "ORIGIN_DEPLOYED",
 	}
 	Origin_value = map[string]int32{
 		"ORIGIN_UNSPECIFIED": 0,
@@ -180,6 +183,7 @@ var (
 		"ORIGIN_POOL":        5,
 		"ORIGIN_NODE":        6,
 		"ORIGIN_PROMOTED":    7,
+		"ORIGIN_DEPLOYED":    8,
 	}
 )
 
@@ -1551,7 +1555,7 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"EDIT_ADDED\x10\x01\x12\x10\n" +
 	"\fEDIT_CHANGED\x10\x02\x12\x10\n" +
 	"\fEDIT_REMOVED\x10\x03\x12\x12\n" +
-	"\x0eEDIT_UNCHANGED\x10\x04*\xa2\x01\n" +
+	"\x0eEDIT_UNCHANGED\x10\x04*\xb7\x01\n" +
 	"\x06Origin\x12\x16\n" +
 	"\x12ORIGIN_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1561,7 +1565,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\rORIGIN_INTENT\x10\x04\x12\x0f\n" +
 	"\vORIGIN_POOL\x10\x05\x12\x0f\n" +
 	"\vORIGIN_NODE\x10\x06\x12\x13\n" +
-	"\x0fORIGIN_PROMOTED\x10\aBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\x0fORIGIN_PROMOTED\x10\a\x12\x13\n" +
+	"\x0fORIGIN_DEPLOYED\x10\bBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_review_proto_rawDescOnce sync.Once

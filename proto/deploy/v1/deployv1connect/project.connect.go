@@ -39,6 +39,9 @@ const (
 	// ProjectServiceArchiveProjectProcedure is the fully-qualified name of the ProjectService's
 	// ArchiveProject RPC.
 	ProjectServiceArchiveProjectProcedure = "/deploy.v1.ProjectService/ArchiveProject"
+	// ProjectServiceRenameProjectProcedure is the fully-qualified name of the ProjectService's
+	// RenameProject RPC.
+	ProjectServiceRenameProjectProcedure = "/deploy.v1.ProjectService/RenameProject"
 	// ProjectServiceSetCredentialProcedure is the fully-qualified name of the ProjectService's
 	// SetCredential RPC.
 	ProjectServiceSetCredentialProcedure = "/deploy.v1.ProjectService/SetCredential"
@@ -64,6 +67,9 @@ type ProjectServiceClient interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error)
+	// RenameProject gives a project another name, and takes its history, roles and settings along. Its revisions, and so
+	// its nodes, keep the original name. Needs the admin role on the org.
+	RenameProject(context.Context, *v1.RenameProjectRequest) (*v1.RenameProjectResponse, error)
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
@@ -99,6 +105,12 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			httpClient,
 			baseURL+ProjectServiceArchiveProjectProcedure,
 			connect.WithSchema(projectServiceMethods.ByName("ArchiveProject")),
+			connect.WithClientOptions(opts...),
+		),
+		renameProject: connect.NewClient[v1.RenameProjectRequest, v1.RenameProjectResponse](
+			httpClient,
+			baseURL+ProjectServiceRenameProjectProcedure,
+			connect.WithSchema(projectServiceMethods.ByName("RenameProject")),
 			connect.WithClientOptions(opts...),
 		),
 		setCredential: connect.NewClient[v1.SetCredentialRequest, v1.SetCredentialResponse](
@@ -140,6 +152,7 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 type projectServiceClient struct {
 	setProject     *connect.Client[v1.SetProjectRequest, v1.SetProjectResponse]
 	archiveProject *connect.Client[v1.ArchiveProjectRequest, v1.ArchiveProjectResponse]
+	renameProject  *connect.Client[v1.RenameProjectRequest, v1.RenameProjectResponse]
 	setCredential  *connect.Client[v1.SetCredentialRequest, v1.SetCredentialResponse]
 	setWebhook     *connect.Client[v1.SetWebhookRequest, v1.SetWebhookResponse]
 	requestComment *connect.Client[v1.RequestCommentRequest, v1.RequestCommentResponse]
@@ -159,6 +172,15 @@ func (c *projectServiceClient) SetProject(ctx context.Context, req *v1.SetProjec
 // ArchiveProject calls deploy.v1.ProjectService.ArchiveProject.
 func (c *projectServiceClient) ArchiveProject(ctx context.Context, req *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error) {
 	response, err := c.archiveProject.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RenameProject calls deploy.v1.ProjectService.RenameProject.
+func (c *projectServiceClient) RenameProject(ctx context.Context, req *v1.RenameProjectRequest) (*v1.RenameProjectResponse, error) {
+	response, err := c.renameProject.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -218,6 +240,9 @@ type ProjectServiceHandler interface {
 	// ArchiveProject retires a project that runs nowhere, or restores one.
 	// Its receipts stay. Needs the admin role.
 	ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error)
+	// RenameProject gives a project another name, and takes its history, roles and settings along. Its revisions, and so
+	// its nodes, keep the original name. Needs the admin role on the org.
+	RenameProject(context.Context, *v1.RenameProjectRequest) (*v1.RenameProjectResponse, error)
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
@@ -249,6 +274,12 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 		ProjectServiceArchiveProjectProcedure,
 		svc.ArchiveProject,
 		connect.WithSchema(projectServiceMethods.ByName("ArchiveProject")),
+		connect.WithHandlerOptions(opts...),
+	)
+	projectServiceRenameProjectHandler := connect.NewUnaryHandlerSimple(
+		ProjectServiceRenameProjectProcedure,
+		svc.RenameProject,
+		connect.WithSchema(projectServiceMethods.ByName("RenameProject")),
 		connect.WithHandlerOptions(opts...),
 	)
 	projectServiceSetCredentialHandler := connect.NewUnaryHandlerSimple(
@@ -289,6 +320,8 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 			projectServiceSetProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceArchiveProjectProcedure:
 			projectServiceArchiveProjectHandler.ServeHTTP(w, r)
+		case ProjectServiceRenameProjectProcedure:
+			projectServiceRenameProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceSetCredentialProcedure:
 			projectServiceSetCredentialHandler.ServeHTTP(w, r)
 		case ProjectServiceSetWebhookProcedure:
@@ -314,6 +347,10 @@ func (UnimplementedProjectServiceHandler) SetProject(context.Context, *v1.SetPro
 
 func (UnimplementedProjectServiceHandler) ArchiveProject(context.Context, *v1.ArchiveProjectRequest) (*v1.ArchiveProjectResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.ArchiveProject is not implemented"))
+}
+
+func (UnimplementedProjectServiceHandler) RenameProject(context.Context, *v1.RenameProjectRequest) (*v1.RenameProjectResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.RenameProject is not implemented"))
 }
 
 func (UnimplementedProjectServiceHandler) SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
