@@ -84,6 +84,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"Plan": {guarded, `{"intent": {"project": "shop"}}`},
 
 	"Prepare": {guarded, `{"intent": {"project": "shop"}}`}, "Rollback": {guarded, `{"project": "shop"}`},
+	"RunRunbook": {guarded, `{"project": "shop", "runbook": "x"}`}, "Restart": {guarded, `{"project": "shop"}`}, "GetRunbooks": {viewers, `{"project": "shop"}`},
 	"Approve": {guarded, `{"id": "PROPOSAL", "digest": "DIGEST"}`}, "Sign": {guarded, `{"id": "PROPOSAL", "signature": OUTCOME}`}, "Stage": {guarded, `{"id": "PROPOSAL"}`},
 	"Reject": {guarded, `{"id": "PROPOSAL", "message": "x"}`}, "Withdraw": {guarded, `{"id": "PROPOSAL"}`}, "ReviewException": {guarded, `{"id": "PROPOSAL", "message": "x"}`},
 	"Cancel": {guarded, `{"id": "PROPOSAL"}`}, "Pause": {guarded, `{"id": "PROPOSAL"}`}, "Resume": {guarded, `{"id": "PROPOSAL"}`}, "Retry": {guarded, `{"id": "PROPOSAL"}`},
@@ -93,7 +94,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"ApproveTrain": {guarded, `{"id": "TRAIN", "digest": "WHOLE"}`}, "RejectTrain": {guarded, `{"id": "TRAIN", "message": "x"}`},
 	"WithdrawTrain": {guarded, `{"id": "TRAIN"}`}, "CancelTrain": {guarded, `{"id": "TRAIN"}`}, "RetryTrain": {guarded, `{"id": "TRAIN"}`},
 	"DrainNode": {guarded, `{"node": "node-1"}`},
-	"GetTrain": {viewers, `{"id": "TRAIN"}`}, "ListTrains": {viewers, `{}`},
+	"GetTrain":  {viewers, `{"id": "TRAIN"}`}, "ListTrains": {viewers, `{}`},
 }
 
 // httpGuards has every other route of the API's port, with a body if it takes one.

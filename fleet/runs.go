@@ -83,7 +83,7 @@ func (s *nodeService) commitStarts(ctx context.Context, starts []*start) error {
 				r.RolloutState.IsActive() && (r.Run.State == rollout.RunAllocated || r.Run.State == rollout.RunRunning)
 			st.stale = offered && (r.Run.Term != leader.Term || st.fence.GetTerm() != leader.Term)
 			if st.granted = offered && !st.stale; st.granted {
-				if granted = append(granted, st.run); r.Run.Action != revision.ActionStop {
+				if granted = append(granted, st.run); r.Run.Action != revision.ActionStop && r.Operation == "" {
 					st.files = r.Digest
 				}
 			}

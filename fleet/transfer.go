@@ -37,6 +37,10 @@ func (s *nodeService) listing(ctx context.Context, run string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	// An operation names the release of only some of its nodes, and each has its own already.
+	if rev.Kind.IsOperation() {
+		return nil, errNotYours
+	}
 	return s.store.Read().GetRelease(ctx, rev.Release)
 }
 

@@ -114,6 +114,9 @@ func (a api) againPreparer(
 		if err != nil {
 			return nil, err
 		}
+		if was.GetOperation() != nil {
+			return a.operationAgain(ctx, was, given)(project, request)
+		}
 		if was.GetRollback() {
 			earlier, err := a.sameRollbackTarget(ctx, ended.Proposal, was, given)
 			if err != nil {

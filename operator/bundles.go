@@ -53,6 +53,9 @@ func (a api) Stage(ctx context.Context, req *deployv1.StageRequest) (*deployv1.S
 }
 
 func refuseToStage(ctx context.Context, tx *store.Tx, p store.Proposal) error {
+	if p.Proposal.Kind.IsOperation() {
+		return fault.New(fault.InvalidArgument, "%s is a %s, which no bundle can carry", p.Proposal.ID, p.Proposal.Kind)
+	}
 	closed := refuseUnlessOpen(ctx, tx, p.Proposal)
 	if fault.Is(closed, fault.Dispatched) {
 		return nil

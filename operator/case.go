@@ -59,7 +59,7 @@ func caseOf(ctx context.Context, q db.Reader, p store.Proposal) (policy.Case, er
 	if c.Signers, err = q.FreshSigners(ctx, row.ID); err != nil {
 		return c, err
 	}
-	if c.Policy, err = store.PolicyOf(ctx, q, p.Project); err != nil {
+	if c.Policy, err = store.PolicyFor(ctx, q, p); err != nil {
 		return c, err
 	}
 	if c.Approvers, err = q.UsersWithRole(ctx, org, p.Project.Name, policy.Approver); err != nil {
@@ -67,6 +67,13 @@ func caseOf(ctx context.Context, q db.Reader, p store.Proposal) (policy.Case, er
 	}
 	if c.Groups, err = people.Groups(ctx, q, org, append(c.Policy.GroupNames(), text.Keys(c.Required.Groups)...)); err != nil {
 		return c, err
+	}
+	if o := row.Change.Operation; o != nil && o.Due.IsZero() {
+		onCall, err := q.UsersWithRole(ctx, org, p.Project.Name, policy.OnCallRole)
+		if err != nil {
+			return c, err
+		}
+		c.OffCall = !slices.Contains(onCall, row.Requester)
 	}
 	if err := people.AddToCase(ctx, q, &c); err != nil || row.Exception == "" {
 		return c, err

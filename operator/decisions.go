@@ -195,7 +195,7 @@ func (a api) Reject(ctx context.Context, req *deployv1.RejectRequest) (*deployv1
 
 func (a api) Withdraw(ctx context.Context, req *deployv1.WithdrawRequest) (*deployv1.WithdrawResponse, error) {
 	proposal, err := a.decide(ctx, req, "withdraw", func(tx *store.Tx, c call.Caller, p store.Proposal) error {
-		if c.User != p.Proposal.Requester && !c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) {
+		if c.User != p.Proposal.Requester && !isOnCallFor(c, p) && !c.Grants.Allow(policy.Admin, call.ScopeOf(p.Project)) {
 			return fault.New(fault.PermissionDenied,
 				"only its requester, %s, or an admin can withdraw %s", p.Proposal.Requester, p.Proposal.ID).
 				WithHint("An approver can end it with: deployctl reject %s -m WHY", p.Proposal.ID)

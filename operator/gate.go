@@ -34,7 +34,7 @@ func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdic
 	}
 	if now.State != was.State {
 		receipt := ledger.Receipt{Actor: ledger.Gate, Subject: p.Subject(), Approvers: now.Approvers}
-		receipt.Kind, receipt.Summary = describeVerdict(verdict, now.Exception)
+		receipt.Kind, receipt.Summary = describeVerdict(verdict, *now)
 		tx.Record(receipt)
 	}
 	saved := db.SetVerdictParams{
@@ -48,7 +48,7 @@ func settle(ctx context.Context, tx *store.Tx, p *store.Proposal) (policy.Verdic
 }
 
 // describeVerdict words the receipt of a verdict that has changed a proposal's state.
-func describeVerdict(v policy.Verdict, exception policy.Exception) (ledger.Kind, string) {
+func describeVerdict(v policy.Verdict, p db.Proposal) (ledger.Kind, string) {
 	const unapproved = "passed the gate with no one approving"
 	switch {
 	case v.Barred != nil:
@@ -62,7 +62,9 @@ func describeVerdict(v policy.Verdict, exception policy.Exception) (ledger.Kind,
 		}
 		return ledger.ProposalReopened, words
 	case v.Exempt:
-		return ledger.ProposalApproved, unapproved + ", by the exception " + string(exception)
+		return ledger.ProposalApproved, unapproved + ", by the exception " + string(p.Exception)
+	case p.Change.Operation.IsPreapproved():
+		return ledger.ProposalApproved, "passed the gate " + p.Change.Operation.Authority(p.Requester)
 	case v.People() == 0:
 		return ledger.ProposalApproved, unapproved + ": the project requires no approval"
 	}

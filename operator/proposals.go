@@ -50,7 +50,7 @@ func (a api) ListProposals(
 	}
 	q, query := a.store.Read(), db.ListProposalsParams{
 		Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg,
-		Visible: f.Visible, Before: f.Before, PageSize: f.PageSize,
+		Visible: f.Visible, Before: f.Before, PageSize: f.PageSize, Scheduled: req.GetScheduled(),
 	}
 	for _, state := range req.GetStates() {
 		query.States = append(query.States, wire.Word(state))
@@ -162,6 +162,9 @@ func addVotes(ctx context.Context, q db.Reader, p store.Proposal, out *deployv1.
 
 // policyChanges returns what admins did to the gate between the project's previous dispatch and this proposal's end.
 func policyChanges(ctx context.Context, q db.Reader, p store.Proposal) ([]*deployv1.Receipt, error) {
+	if p.Proposal.Change.Operation.IsPreapproved() {
+		return nil, nil
+	}
 	kinds := []ledger.Kind{ledger.PolicyChanged, ledger.GrantAdded, ledger.GrantRemoved, ledger.GroupChanged}
 	rows, err := q.PolicyChanges(ctx, db.PolicyChangesParams{
 		Kinds: id.Strings(kinds),

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -75,6 +76,9 @@ func refuseGateFields(intent *deployv1.ReconcileIntent) error {
 		intent.GetRollback() || intent.GetSavedPlan() != nil || intent.GetDrain() != nil {
 		return fault.New(fault.InvalidArgument,
 			"only the gate sets an intent's clearance, reuse, images, rollback, saved_plan and drain")
+	}
+	if intent.GetOperation() != nil || revision.Kind(wire.Word(intent.GetKind())).IsOperation() {
+		return fault.New(fault.InvalidArgument, "a runbook is asked for with RunRunbook, and a restart with Restart")
 	}
 	return nil
 }
@@ -144,6 +148,9 @@ func open(
 	}
 	p, err := propose.Open(ctx, tx, by, project, warnOfTrain(project, prepared, request), request)
 	if err != nil {
+		return p, err
+	}
+	if err := refuseIfFrozen(ctx, tx, p); err != nil {
 		return p, err
 	}
 	// Whoever pushed is the true requester of what git proposes.

@@ -20,6 +20,9 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 	}
 	checked := a.checkStaleness(ctx, req, "retry")
 	retry := func(tx *store.Tx, c call.Caller, p store.Proposal, _ []rollout.Rollout) error {
+		if err := refuseToRepeat(p); err != nil {
+			return err
+		}
 		last, err := lookup.LastTry(ctx, tx.Queries, p.Proposal.ID)
 		if err != nil {
 			return err

@@ -27,6 +27,10 @@ func (a api) steer(
 		if err := maySteer(c, p, verb); err != nil {
 			return err
 		}
+		// Whoever cancels an operation need not know whether its turn has come.
+		if p.Proposal.ClosedAt == nil && p.Proposal.Kind.IsOperation() && verb == "cancel" {
+			return end(ctx, tx, c, p, fault.Withdrawn, "")
+		}
 		if p.Proposal.ClosedAt == nil {
 			return fault.New(fault.NotRunning,
 				"%s has not been dispatched, so there is no rollout to %s", proposal, verb).
@@ -50,6 +54,9 @@ func alreadyEnded(p store.Proposal) error {
 }
 
 func maySteer(c call.Caller, p store.Proposal, verb string) error {
+	if isOnCallFor(c, p) {
+		return nil
+	}
 	at := call.ScopeOf(p.Project)
 	isOwn := c.User == p.Proposal.Requester && (verb == "cancel" || c.Grants.Allow(policy.Requester, at))
 	if !isOwn && !c.Grants.Allow(policy.Approver, at) && !c.Grants.Allow(policy.Admin, at) {
@@ -138,6 +145,7 @@ func (a api) ListRollouts(
 	if err != nil {
 		return nil, err
 	}
+	filter.Scheduled = req.GetScheduled()
 	rows, err := a.store.Read().ListRollouts(ctx, filter)
 	res := new(deployv1.ListRolloutsResponse)
 	rows, res.NextPageToken = call.Cut(page, rows, func(row db.ListRolloutsRow) string {

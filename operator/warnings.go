@@ -50,7 +50,7 @@ func warnOfFreeze(ctx context.Context, q db.Reader, p store.Proposal, out *deplo
 	if p.Proposal.ClosedAt != nil || p.Proposal.Exception != "" || waitsOtherwise {
 		return nil
 	}
-	gate, err := store.PolicyOf(ctx, q, p.Project)
+	gate, err := store.PolicyFor(ctx, q, p)
 	if err != nil {
 		return err
 	}

@@ -72,20 +72,18 @@ func (r *resolution) dispatch(
 	if p.Proposal.Exception != "" {
 		summary = fmt.Sprintf("dispatched on the word of %s alone, by the exception %s",
 			p.Proposal.Requester, p.Proposal.Exception)
+	} else if o := p.Proposal.Change.Operation; o.IsPreapproved() {
+		summary = "dispatched " + o.Authority(p.Proposal.Requester)
 	} else if len(p.Proposal.Approvers) == 0 {
 		summary = "dispatched, and no one approved: no approval was required"
 	}
-	applied, err := store.PolicyOf(ctx, tx.Queries, p.Project)
-	if err != nil {
-		return err
-	}
-	loosened, err := loosenedBefore(ctx, tx, p)
+	applied, loosened, err := policyApplied(ctx, tx, p)
 	if err != nil {
 		return err
 	}
 	tx.Record(ledger.Receipt{
 		Kind: ledger.ProposalDispatched, Actor: ledger.Reconciler, Subject: subject, Summary: summary,
-		Approvers: p.Proposal.Approvers, Request: propose.RequestOf(p), Policy: applied.Fields(), Loosened: loosened,
+		Approvers: p.Proposal.Approvers, Request: propose.RequestOf(p), Policy: applied, Loosened: loosened,
 	})
 	if r.result.Kind.ChangesDesiredState() {
 		why := fmt.Sprintf("%s was dispatched first, so what this was compared with has changed", proposal)
@@ -102,6 +100,19 @@ func (r *resolution) pace() plan.Pace {
 		pace.MaxOffline++
 	}
 	return pace
+}
+
+// policyApplied returns what a dispatch's receipt says of the policy. That is nothing if it asked for no approval.
+func policyApplied(ctx context.Context, tx *store.Tx, p store.Proposal) (fields map[string]string, loosened []string, err error) {
+	if p.Proposal.Change.Operation.IsPreapproved() {
+		return nil, nil, nil
+	}
+	applied, err := store.PolicyFor(ctx, tx.Queries, p)
+	if err != nil {
+		return nil, nil, err
+	}
+	loosened, err = loosenedBefore(ctx, tx, p)
+	return applied.Fields(), loosened, err
 }
 
 // loosenedBefore returns how the project's gate has been loosened since its previous dispatch.
@@ -162,6 +173,9 @@ func (r *resolution) createRuns(
 
 // hasNothingToDo reports whether every target reports that it already has what the revision means for it.
 func (r *resolution) hasNothingToDo(ctx context.Context, q db.Reader) (bool, error) {
+	if r.result.Kind.IsOperation() {
+		return false, nil
+	}
 	rows, err := q.ReachedEffects(ctx, r.project.ID)
 	if err != nil {
 		return false, err

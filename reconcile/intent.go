@@ -29,6 +29,9 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	placement, placementErr := wire.ReadPlacement(intent.GetPlacement())
 	intent.Placement = wire.Placement(placement)
 
+	if isOperation(intent) {
+		return intent, checkOperationIntent(intent)
+	}
 	if intent.GetForget() && intent.GetKind() != deployv1.Kind_KIND_STOP {
 		return nil, fault.New(fault.InvalidArgument, "only a stop can forget an app")
 	}

@@ -15,6 +15,9 @@ import (
 
 // candidate is a node of the org, as placement sees it.
 type candidate struct {
+	// unwell is known only to an operation.
+	unwell bool
+
 	id                               id.Node
 	name                             string
 	pool                             string

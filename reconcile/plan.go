@@ -23,7 +23,7 @@ func planTry(
 	for _, c := range nodes {
 		presence[c.id] = rollout.Presence{
 			Name: c.name, Labels: c.labels, Connected: c.connected,
-			Cordoned: c.cordoned, DryRun: c.facts.Has(facts.DryRun),
+			Cordoned: c.cordoned, DryRun: c.facts.Has(facts.DryRun), Unwell: c.unwell,
 		}
 	}
 	try := rollout.Try{

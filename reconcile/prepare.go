@@ -23,6 +23,9 @@ func (s *Service) Prepare(ctx context.Context, intent *deployv1.ReconcileIntent)
 }
 
 func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, error) {
+	if isOperation(r.intent) {
+		return r.prepareOperation(ctx)
+	}
 	succeeded, err := r.revisionOf(ctx, r.store.Read().LastSucceeded)
 	if err != nil {
 		return nil, err

@@ -125,6 +125,9 @@ func (s *Service) reconcileProposal(
 // resolveAgain fails with the reason stale_revision if the intent no longer
 // gives the approved bytes. Any other error means that it could not tell.
 func (r *resolution) resolveAgain(ctx context.Context) error {
+	if r.approved.Kind.IsOperation() {
+		return r.checkOperation(ctx)
+	}
 	err := r.resolve(ctx)
 	if err == nil {
 		if bytes.Equal(r.result.Body, r.approved.Body) {

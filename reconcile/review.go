@@ -43,16 +43,8 @@ func (r *resolution) review(ctx context.Context, changes []release.Change) (*dep
 	if err := r.reviewOldAgents(ctx, out); err != nil {
 		return nil, err
 	}
-	if len(r.forecast.Overflow.GetTexts()) > 0 && r.preview == nil {
-		body, err := proto.Marshal(r.forecast.Overflow)
-		if err != nil {
-			return nil, err
-		}
-		stored, err := r.store.PutOverflow(ctx, body)
-		if err != nil {
-			return nil, err
-		}
-		out.TaskOverflow = string(stored)
+	if err := r.storeOverflow(ctx, out); err != nil {
+		return nil, err
 	}
 	idle, err := r.hasNothingToDo(ctx, r.store.Read())
 	out.NothingToDo = idle
@@ -60,6 +52,20 @@ func (r *resolution) review(ctx context.Context, changes []release.Change) (*dep
 		out.Warnings = append(out.Warnings, text.Storable(warning, 2000))
 	}
 	return out, err
+}
+
+// storeOverflow keeps the tasks' texts that do not fit in the review, which then names them.
+func (r *resolution) storeOverflow(ctx context.Context, out *deployv1.Review) error {
+	if len(r.forecast.Overflow.GetTexts()) == 0 || r.preview != nil {
+		return nil
+	}
+	body, err := proto.Marshal(r.forecast.Overflow)
+	if err != nil {
+		return err
+	}
+	stored, err := r.store.PutOverflow(ctx, body)
+	out.TaskOverflow = string(stored)
+	return err
 }
 
 // reviewChange has the parts that a stop lacks.

@@ -50,6 +50,12 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term int64, r rollo
 	if err != nil || r.EndedAt != nil {
 		return err
 	}
+	if r.State == rollout.Paused && !proposal.Proposal.Kind.IsOperation() {
+		// It can fail while it is paused, and its rollback must wait for an operation that has begun meanwhile.
+		if line, err := store.LoadOccupants(ctx, tx, r.ProjectID); err != nil || line.HoldsResume() != nil {
+			return err
+		}
+	}
 	if r.IsUnplanned() {
 		r.Term = term
 		planned, err := s.planRetry(ctx, tx, proposal, r, view)
@@ -117,7 +123,7 @@ func finish(ctx context.Context, tx *store.Tx, term int64, p store.Proposal, r r
 	if err != nil {
 		return err
 	}
-	if len(drained) > 0 && p.Proposal.Kind.ChangesDesiredState() {
+	if len(drained) > 0 && (p.Proposal.Kind.ChangesDesiredState() || p.Proposal.Kind == revision.Restart) {
 		r.Detail += "; STILL DRAINED: " + text.List(drained)
 	}
 	return recordEnd(ctx, tx, term, p, r)

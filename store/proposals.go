@@ -17,7 +17,7 @@ func (p Proposal) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: p.Project.Org, Project: p.Project.Name,
 		Proposal: p.Proposal.ID, Digest: p.Proposal.Digest, Commit: p.Proposal.Commit, Version: p.Proposal.Version,
-		Train: p.Train(),
+		Train: p.Train(), Operation: p.Proposal.Operation, Scheduled: p.Proposal.Scheduled,
 	}
 }
 

@@ -85,7 +85,11 @@ func (tx *Tx) StartRollout(
 	}
 	row, err := tx.CreateRollout(ctx, db.CreateRolloutParams{
 		ProposalID: p.Proposal.ID, ProjectID: p.Project.ID, Cause: cause, Term: term, Generation: generation, Pace: pace,
+		IsOperation: p.Proposal.Kind.IsOperation(), Scheduled: p.Proposal.Scheduled,
 	})
+	if err == nil && row.IsOperation {
+		err = tx.renewPausedFence(ctx, p.Project.ID)
+	}
 	return RolloutOf(row), err
 }
 

@@ -62,7 +62,7 @@ func (r Run) Subject() ledger.Subject {
 	return ledger.Subject{
 		Org: r.Org, Project: r.Project, Proposal: r.ProposalID, Digest: r.Digest, Commit: r.Commit, Version: r.Version,
 		Pool: r.Pool, Node: r.Node, Run: r.Run.ID, Fence: ledger.Fence{Term: r.Run.Term, Generation: r.Generation},
-		Train: TrainID(r.TrainID),
+		Train: TrainID(r.TrainID), Operation: r.Operation, Scheduled: r.Scheduled,
 	}
 }
 

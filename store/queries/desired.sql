@@ -34,7 +34,7 @@ ORDER BY rollouts.generation, runs.wave, nodes.name;
 -- name: RanBefore :many
 -- What each node last ran well, before a generation, and had not lost since.
 SELECT DISTINCT ON (runs.node_id) runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
   AND NOT runs.reverted
   -- What a recovery took on a node's word may never have passed the gate.
   AND (SELECT state FROM proposals WHERE proposals.id = runs.proposal_id) = 'dispatched'

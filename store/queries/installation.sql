@@ -55,7 +55,7 @@ SELECT coalesce(greatest((SELECT max(witnessed) FROM nodes WHERE witness = 'dive
 SELECT (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'pending') AS pending,
        (SELECT count(*) FROM proposals WHERE closed_at IS NULL AND state = 'approved') AS approved,
        (SELECT count(*) FROM proposals WHERE exception <> '' AND reviewed_by = '' AND state = 'dispatched') AS unreviewed,
-       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state <> 'paused') AS running,
+       (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state <> 'paused' AND NOT is_operation) AS running,
        (SELECT count(*) FROM rollouts WHERE ended_at IS NULL AND state = 'paused') AS paused,
        (SELECT count(*) FROM nodes WHERE removed_at IS NULL) AS nodes,
        (SELECT count(*) FROM nodes WHERE removed_at IS NULL AND unreachable) AS unreachable,

@@ -143,7 +143,7 @@ ORDER BY nodes.name;
 -- Those where the project has ever run well, other than in a deploy that was rolled back. No stop deletes data.
 SELECT runs.node_id, min(rollouts.generation)::bigint AS since
 FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id JOIN proposals ON proposals.id = runs.proposal_id
-WHERE rollouts.project_id = $1 AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND runs.action = 'apply' AND runs.reported = 'succeeded' AND NOT runs.dry_run
   AND (proposals.succeeded_at IS NOT NULL
        OR NOT EXISTS (SELECT FROM rollouts back WHERE back.proposal_id = proposals.id AND back.cause = 'rollback'))
 GROUP BY runs.node_id;

@@ -1,9 +1,10 @@
 -- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, version, artifacts, nodes, intent, requester, message,
-                       change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
+                       change, exception, by_org_admin, train_id, stage, operation, scheduled, not_before, since, expires_at)
 SELECT @id, projects.id, @kind, 'pending', @digest, @commit, @version, @artifacts, @nodes::text[], @intent, @requester, @message,
-       @change, @exception, @by_org_admin, sqlc.narg(train_id), @stage, sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
-       greatest(clock_timestamp(), sqlc.narg(not_before)::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
+       @change, @exception, @by_org_admin, sqlc.narg(train_id), @stage, @operation, @scheduled,
+       sqlc.narg(not_before)::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), sqlc.narg(not_before)::timestamptz) + make_interval(secs => least(projects.proposal_ttl_seconds, sqlc.narg(most_seconds)::bigint))
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
 WHERE projects.id = @project_id
 RETURNING *;
@@ -27,7 +28,7 @@ FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
   AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
   AND (coalesce(cardinality(@states::text[]), 0) = 0 OR proposals.state::text = ANY (@states::text[]))
-  AND (@before::bigint = 0 OR proposals.position < @before)
+  AND proposals.scheduled = @scheduled AND (@before::bigint = 0 OR proposals.position < @before)
 ORDER BY proposals.position DESC LIMIT @page_size;
 
 -- name: LockOpenProposals :many
@@ -122,7 +123,7 @@ WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
+    WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
 )
 SELECT proposals.* FROM effects JOIN proposals ON proposals.id = effects.proposal_id

@@ -1,6 +1,6 @@
 -- name: CreateRollout :one
-INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
-VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING *;
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is_operation, scheduled, state)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'running') RETURNING *;
 
 -- name: ProposalRollouts :many
 -- Oldest first: every try and rollback, and the latest few of the rest.
@@ -20,11 +20,12 @@ SELECT sqlc.embed(rollouts), sqlc.embed(proposals), sqlc.embed(projects),
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
 WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
   AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
-  AND (@before::bigint = 0 OR rollouts.id < @before)
+  AND rollouts.scheduled = @scheduled AND (@before::bigint = 0 OR rollouts.id < @before)
 ORDER BY rollouts.id DESC LIMIT @page_size;
 
 -- name: ActiveRollout :one
-SELECT * FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused');
+-- It leaves out a runbook or a restart, which may be active beside it.
+SELECT * FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused') AND NOT is_operation;
 
 -- name: HasUnendedRollout :one
 SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL);

@@ -89,6 +89,7 @@ WHERE (runs.rollout_id = ANY (@rollouts::bigint[]) OR runs.node_id = ANY (@nodes
 -- name: SelectRunsForUpdate :many
 SELECT sqlc.embed(runs), rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version, proposals.train_id,
+       proposals.operation, proposals.scheduled,
        projects.org, projects.name AS project, projects.original_name, nodes.name AS node, nodes.pool,
        -- A stop on a node that never got the app leaves nothing behind.
        (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
@@ -153,7 +154,7 @@ SELECT DISTINCT (task->>'key')::text AS key, (task->>'kind')::text AS kind,
        coalesce(task->>'hash', '')::text AS hash, coalesce(task->>'status', '')::text AS status
 FROM projects JOIN rollouts ON rollouts.project_id = projects.id JOIN runs ON runs.rollout_id = rollouts.id
 JOIN run_results ON run_results.run_id = runs.id, json_array_elements(run_results.tasks) task
-WHERE projects.org = @org AND projects.original_name = @project AND runs.effect::text = ANY (@effects::text[])
+WHERE projects.org = @org AND projects.original_name = @project AND NOT rollouts.is_operation AND runs.effect::text = ANY (@effects::text[])
   AND runs.action IN ('apply', 'before') AND runs.state = 'succeeded' AND NOT runs.dry_run
   AND task->>'kind' = ANY (@kinds::text[]);
 

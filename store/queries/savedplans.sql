@@ -23,4 +23,4 @@ SELECT runs.proposal_id FROM saved_plans JOIN runs ON runs.id = saved_plans.run_
 
 -- name: LastAppliedPlan :one
 SELECT proposals.* FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1;
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1;

@@ -92,6 +92,9 @@ func forgot(p *deployv1.Proposal, r *deployv1.Rollout) bool {
 // Approvals says how many a proposal has, and whose are missing.
 func Approvals(p *deployv1.Proposal, now time.Time) string {
 	have, need := len(p.GetApprovers()), int(p.GetApprovalsRequired())
+	if IsPreapproved(p) {
+		return "none required: it runs only what was approved with the deploy"
+	}
 	if need == 0 && have == 0 {
 		return "none required"
 	}
@@ -193,6 +196,9 @@ func Authority(p *deployv1.Proposal) Said {
 	if p.GetException() != 0 {
 		return Said{Bad, Exception(p)}
 	}
+	if IsPreapproved(p) {
+		return Said{Faint, "its deploy"}
+	}
 	if len(p.GetApprovers()) == 0 {
 		return Said{Caution, "no one"}
 	}
@@ -212,7 +218,7 @@ func History(e *deployv1.HistoryEntry) string {
 		}
 		return "forget"
 	case dispatch:
-		return wire.Word(e.GetProposal().GetKind())
+		return Kind(e.GetProposal())
 	}
 	return Cause(e.GetRollout().GetCause())
 }

@@ -17,14 +17,14 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 		Signed: Statement(r.Signed), Key: string(r.Key), Policy: r.Policy, Loosened: r.Loosened, Group: r.Group,
 		Action: EnumOf[deployv1.Action](r.Action), StartedAt: TimeIfSet(r.Started),
 		Untouched: r.Untouched, State: EnumOf[deployv1.RunState](r.State),
-		Forgotten: r.Forgotten, FormerNames: r.FormerNames,
+		Forgotten: r.Forgotten, FormerNames: r.FormerNames, Operation: r.Operation, Scheduled: r.Scheduled,
 	}
 	if q := r.Request; q.Kind != "" {
 		out.Request = &deployv1.Request{
 			Kind: string(q.Kind), Requester: string(q.Requester),
 			Message: q.Message, Ticket: q.Ticket, Exception: string(q.Exception),
 			Rollback: q.Rollback, CommittedAt: TimeIfSet(q.Committed), Rules: q.Rules, FreshData: q.FreshData,
-			Artifacts: Artifacts(q.Artifacts),
+			Artifacts: Artifacts(q.Artifacts), Operation: Operation(q.Operation),
 		}
 	}
 	out.TrainId = string(r.Train)

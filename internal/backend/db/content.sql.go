@@ -167,6 +167,8 @@ WITH deployed AS (
 ), in_use AS (
     SELECT id FROM proposals WHERE closed_at IS NULL
     UNION SELECT base_proposal_id FROM projects
+    -- What a runbook or a restart would run from.
+    UNION SELECT proposal_id FROM installs WHERE phase IN ('applied', 'unfinished')
     UNION SELECT proposal_id FROM rollouts WHERE ended_at IS NULL
     -- The last job of a project that only runs jobs, whose files tell which keys its secrets need.
     UNION (SELECT DISTINCT ON (job.project_id) job.id FROM proposals job JOIN projects ON projects.id = job.project_id

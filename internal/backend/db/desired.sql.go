@@ -184,7 +184,7 @@ func (q *Queries) ProposalRuns(ctx context.Context, proposalID id.Proposal) ([]R
 
 const ranBefore = `-- name: RanBefore :many
 SELECT DISTINCT ON (runs.node_id) runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, runs.reverted FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
-WHERE rollouts.project_id = $1 AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.generation < $2 AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
   AND NOT runs.reverted
   -- What a recovery took on a node's word may never have passed the gate.
   AND (SELECT state FROM proposals WHERE proposals.id = runs.proposal_id) = 'dispatched'

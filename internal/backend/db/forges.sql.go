@@ -344,7 +344,7 @@ func (q *Queries) ListPullRequests(ctx context.Context, projectID int64, numbers
 }
 
 const nextSuccess = `-- name: NextSuccess :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND closed_at > $2 ORDER BY closed_at LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND closed_at > $2 ORDER BY closed_at LIMIT 1
 `
 
 func (q *Queries) NextSuccess(ctx context.Context, projectID int64, closedAt *time.Time) (Proposal, error) {
@@ -387,6 +387,8 @@ func (q *Queries) NextSuccess(ctx context.Context, projectID int64, closedAt *ti
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -402,7 +404,7 @@ func (q *Queries) NoteStatusPosted(ctx context.Context, projectID int64, commit 
 }
 
 const proposalForStatus = `-- name: ProposalForStatus :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND commit = $2 AND kind = 'apply'
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND commit = $2 AND kind = 'apply'
 ORDER BY state IN ('pending', 'approved', 'dispatched') DESC, position DESC LIMIT 1
 `
 
@@ -447,6 +449,8 @@ func (q *Queries) ProposalForStatus(ctx context.Context, projectID int64, commit
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }

@@ -580,6 +580,8 @@ type Proposal struct {
 	Artifacts         revision.Artifacts
 	TrainID           *id.Train
 	Stage             int32
+	Operation         string
+	Scheduled         bool
 }
 
 type PullRequest struct {
@@ -648,6 +650,8 @@ type Rollout struct {
 	StartedAt      time.Time
 	EndedAt        *time.Time
 	ForgottenRuns  int32
+	IsOperation    bool
+	Scheduled      bool
 }
 
 type Run struct {

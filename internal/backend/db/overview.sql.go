@@ -81,7 +81,7 @@ func (q *Queries) GetPools(ctx context.Context, org string, names []string) ([]P
 }
 
 const getProposals = `-- name: GetProposals :many
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE id = ANY ($1::text[])
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE id = ANY ($1::text[])
 `
 
 func (q *Queries) GetProposals(ctx context.Context, ids []string) ([]Proposal, error) {
@@ -130,6 +130,8 @@ func (q *Queries) GetProposals(ctx context.Context, ids []string) ([]Proposal, e
 			&i.Artifacts,
 			&i.TrainID,
 			&i.Stage,
+			&i.Operation,
+			&i.Scheduled,
 		); err != nil {
 			return nil, err
 		}

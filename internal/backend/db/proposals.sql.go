@@ -89,33 +89,37 @@ func (q *Queries) CloseProposal(ctx context.Context, arg CloseProposalParams) (i
 
 const createProposal = `-- name: CreateProposal :one
 INSERT INTO proposals (id, project_id, kind, state, digest, commit, version, artifacts, nodes, intent, requester, message,
-                       change, exception, by_org_admin, train_id, stage, not_before, since, expires_at)
+                       change, exception, by_org_admin, train_id, stage, operation, scheduled, not_before, since, expires_at)
 SELECT $1, projects.id, $2, 'pending', $3, $4, $5, $6, $7::text[], $8, $9, $10,
-       $11, $12, $13, $14, $15, $16::timestamptz, coalesce(base.closed_at, projects.created_at),
-       greatest(clock_timestamp(), $16::timestamptz) + make_interval(secs => projects.proposal_ttl_seconds)
+       $11, $12, $13, $14, $15, $16, $17,
+       $18::timestamptz, coalesce(base.closed_at, projects.created_at),
+       greatest(clock_timestamp(), $18::timestamptz) + make_interval(secs => least(projects.proposal_ttl_seconds, $19::bigint))
 FROM projects LEFT JOIN proposals base ON base.id = projects.base_proposal_id
-WHERE projects.id = $17
-RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage
+WHERE projects.id = $20
+RETURNING id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled
 `
 
 type CreateProposalParams struct {
-	ID         id.Proposal
-	Kind       revision.Kind
-	Digest     digest.Digest
-	Commit     string
-	Version    string
-	Artifacts  revision.Artifacts
-	Nodes      []string
-	Intent     []byte
-	Requester  id.User
-	Message    string
-	Change     policy.Change
-	Exception  policy.Exception
-	ByOrgAdmin bool
-	TrainID    *id.Train
-	Stage      int32
-	NotBefore  *time.Time
-	ProjectID  int64
+	ID          id.Proposal
+	Kind        revision.Kind
+	Digest      digest.Digest
+	Commit      string
+	Version     string
+	Artifacts   revision.Artifacts
+	Nodes       []string
+	Intent      []byte
+	Requester   id.User
+	Message     string
+	Change      policy.Change
+	Exception   policy.Exception
+	ByOrgAdmin  bool
+	TrainID     *id.Train
+	Stage       int32
+	Operation   string
+	Scheduled   bool
+	NotBefore   *time.Time
+	MostSeconds *int64
+	ProjectID   int64
 }
 
 func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) (Proposal, error) {
@@ -135,7 +139,10 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		arg.ByOrgAdmin,
 		arg.TrainID,
 		arg.Stage,
+		arg.Operation,
+		arg.Scheduled,
 		arg.NotBefore,
+		arg.MostSeconds,
 		arg.ProjectID,
 	)
 	var i Proposal
@@ -176,6 +183,8 @@ func (q *Queries) CreateProposal(ctx context.Context, arg CreateProposalParams) 
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -239,7 +248,7 @@ func (q *Queries) ForgetOverrides(ctx context.Context, vars []string, placement 
 }
 
 const getProposal = `-- name: GetProposal :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
 FROM proposals JOIN projects ON projects.id = proposals.project_id WHERE proposals.id = $1
 `
 
@@ -288,6 +297,8 @@ func (q *Queries) GetProposal(ctx context.Context, argID id.Proposal) (GetPropos
 		&i.Proposal.Artifacts,
 		&i.Proposal.TrainID,
 		&i.Proposal.Stage,
+		&i.Proposal.Operation,
+		&i.Proposal.Scheduled,
 		&i.Project.ID,
 		&i.Project.Org,
 		&i.Project.Name,
@@ -341,7 +352,7 @@ func (q *Queries) GetReview(ctx context.Context, proposalID id.Proposal) ([]byte
 }
 
 const lastApply = `-- name: LastApply :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -384,12 +395,14 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const lastProposalBy = `-- name: LastProposalBy :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
 `
 
 func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {
@@ -432,12 +445,14 @@ func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const lastSucceeded = `-- name: LastSucceeded :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal, error) {
@@ -480,12 +495,14 @@ func (q *Queries) LastSucceeded(ctx context.Context, projectID int64) (Proposal,
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const lastSucceededApply = `-- name: LastSucceededApply :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) LastSucceededApply(ctx context.Context, projectID int64) (Proposal, error) {
@@ -528,28 +545,31 @@ func (q *Queries) LastSucceededApply(ctx context.Context, projectID int64) (Prop
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const listProposals = `-- name: ListProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
   AND (coalesce(cardinality($5::text[]), 0) = 0 OR proposals.state::text = ANY ($5::text[]))
-  AND ($6::bigint = 0 OR proposals.position < $6)
-ORDER BY proposals.position DESC LIMIT $7
+  AND proposals.scheduled = $6 AND ($7::bigint = 0 OR proposals.position < $7)
+ORDER BY proposals.position DESC LIMIT $8
 `
 
 type ListProposalsParams struct {
-	Org      string
-	Project  string
-	WholeOrg bool
-	Visible  []string
-	States   []string
-	Before   int64
-	PageSize int32
+	Org       string
+	Project   string
+	WholeOrg  bool
+	Visible   []string
+	States    []string
+	Scheduled bool
+	Before    int64
+	PageSize  int32
 }
 
 type ListProposalsRow struct {
@@ -564,6 +584,7 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 		arg.WholeOrg,
 		arg.Visible,
 		arg.States,
+		arg.Scheduled,
 		arg.Before,
 		arg.PageSize,
 	)
@@ -611,6 +632,8 @@ func (q *Queries) ListProposals(ctx context.Context, arg ListProposalsParams) ([
 			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -719,7 +742,7 @@ func (q *Queries) LockLastingApprovals(ctx context.Context) ([]id.Proposal, erro
 }
 
 const lockOpenProposals = `-- name: LockOpenProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.org = $1 AND ($2::text = '' OR projects.name = $2)
 ORDER BY proposals.position FOR NO KEY UPDATE OF proposals
@@ -776,6 +799,8 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -825,7 +850,7 @@ func (q *Queries) LockOpenProposals(ctx context.Context, org string, project str
 }
 
 const lockProposal = `-- name: LockProposal :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal, error) {
@@ -868,12 +893,14 @@ func (q *Queries) LockProposal(ctx context.Context, argID id.Proposal) (Proposal
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const lockRivals = `-- name: LockRivals :many
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND closed_at IS NULL ORDER BY position FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, error) {
@@ -922,6 +949,8 @@ func (q *Queries) LockRivals(ctx context.Context, projectID int64) ([]Proposal, 
 			&i.Artifacts,
 			&i.TrainID,
 			&i.Stage,
+			&i.Operation,
+			&i.Scheduled,
 		); err != nil {
 			return nil, err
 		}
@@ -1044,10 +1073,10 @@ WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.generation,
            array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
+    WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
 )
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled FROM effects JOIN proposals ON proposals.id = effects.proposal_id
 WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
   AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
 ORDER BY effects.generation DESC LIMIT 1
@@ -1094,6 +1123,8 @@ func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -1127,7 +1158,7 @@ func (q *Queries) SetVerdict(ctx context.Context, arg SetVerdictParams) error {
 }
 
 const succeededWith = `-- name: SucceededWith :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage FROM proposals WHERE project_id = $1 AND digest = $2 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND digest = $2 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1
 `
 
 func (q *Queries) SucceededWith(ctx context.Context, projectID int64, digest digest.Digest) (Proposal, error) {
@@ -1170,6 +1201,8 @@ func (q *Queries) SucceededWith(ctx context.Context, projectID int64, digest dig
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }

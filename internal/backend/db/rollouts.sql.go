@@ -13,9 +13,10 @@ import (
 )
 
 const activeRollout = `-- name: ActiveRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused')
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled FROM rollouts WHERE project_id = $1 AND state IN ('running', 'paused') AND NOT is_operation
 `
 
+// It leaves out a runbook or a restart, which may be active beside it.
 func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, error) {
 	row := q.db.QueryRow(ctx, activeRollout, projectID)
 	var i Rollout
@@ -39,22 +40,26 @@ func (q *Queries) ActiveRollout(ctx context.Context, projectID int64) (Rollout, 
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ForgottenRuns,
+		&i.IsOperation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const createRollout = `-- name: CreateRollout :one
-INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, state)
-VALUES ($1, $2, $3, $4, $5, $6, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is_operation, scheduled, state)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'running') RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled
 `
 
 type CreateRolloutParams struct {
-	ProposalID id.Proposal
-	ProjectID  int64
-	Cause      policy.Cause
-	Term       int64
-	Generation int64
-	Pace       plan.Pace
+	ProposalID  id.Proposal
+	ProjectID   int64
+	Cause       policy.Cause
+	Term        int64
+	Generation  int64
+	Pace        plan.Pace
+	IsOperation bool
+	Scheduled   bool
 }
 
 func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (Rollout, error) {
@@ -65,6 +70,8 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		arg.Term,
 		arg.Generation,
 		arg.Pace,
+		arg.IsOperation,
+		arg.Scheduled,
 	)
 	var i Rollout
 	err := row.Scan(
@@ -87,6 +94,8 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ForgottenRuns,
+		&i.IsOperation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -96,7 +105,7 @@ UPDATE rollouts SET state = $2, detail = $3, ended_at = clock_timestamp(),
     dry_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.dry_run),
     forgotten_runs = (SELECT count(*) FROM runs WHERE runs.rollout_id = $1 AND runs.forgotten),
     dry_run = coalesce((SELECT bool_and(runs.dry_run OR runs.action = 'check') FROM runs WHERE runs.rollout_id = $1), false)
-WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs
+WHERE rollouts.id = $1 AND rollouts.ended_at IS NULL RETURNING id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled
 `
 
 func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout.State, detail string) (Rollout, error) {
@@ -122,6 +131,8 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ForgottenRuns,
+		&i.IsOperation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -138,7 +149,7 @@ func (q *Queries) HasUnendedRollout(ctx context.Context, projectID int64) (bool,
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
        (rollouts.cause = 'rollback' OR (rollouts.cause = 'catch_up' AND NOT proposals.in_doubt AND (proposals.succeeded_at IS NULL OR proposals.succeeded_at > rollouts.started_at
            OR EXISTS (SELECT FROM runs WHERE runs.rollout_id = rollouts.id AND runs.proposal_id <> proposals.id))
            -- A train can fail a member after nodes have caught up with its success.
@@ -147,17 +158,18 @@ SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, r
 FROM rollouts JOIN proposals ON proposals.id = rollouts.proposal_id JOIN projects ON projects.id = rollouts.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
-  AND ($5::bigint = 0 OR rollouts.id < $5)
-ORDER BY rollouts.id DESC LIMIT $6
+  AND rollouts.scheduled = $5 AND ($6::bigint = 0 OR rollouts.id < $6)
+ORDER BY rollouts.id DESC LIMIT $7
 `
 
 type ListRolloutsParams struct {
-	Org      string
-	Project  string
-	WholeOrg bool
-	Visible  []string
-	Before   int64
-	PageSize int32
+	Org       string
+	Project   string
+	WholeOrg  bool
+	Visible   []string
+	Scheduled bool
+	Before    int64
+	PageSize  int32
 }
 
 type ListRolloutsRow struct {
@@ -173,6 +185,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 		arg.Project,
 		arg.WholeOrg,
 		arg.Visible,
+		arg.Scheduled,
 		arg.Before,
 		arg.PageSize,
 	)
@@ -203,6 +216,8 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Rollout.StartedAt,
 			&i.Rollout.EndedAt,
 			&i.Rollout.ForgottenRuns,
+			&i.Rollout.IsOperation,
+			&i.Rollout.Scheduled,
 			&i.Proposal.ID,
 			&i.Proposal.Position,
 			&i.Proposal.ProjectID,
@@ -239,6 +254,8 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -289,7 +306,7 @@ func (q *Queries) ListRollouts(ctx context.Context, arg ListRolloutsParams) ([]L
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error) {
@@ -315,12 +332,14 @@ func (q *Queries) LockRollout(ctx context.Context, argID int64) (Rollout, error)
 		&i.StartedAt,
 		&i.EndedAt,
 		&i.ForgottenRuns,
+		&i.IsOperation,
+		&i.Scheduled,
 	)
 	return i, err
 }
 
 const lockUnendedRollouts = `-- name: LockUnendedRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
@@ -352,6 +371,8 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ForgottenRuns,
+			&i.IsOperation,
+			&i.Scheduled,
 		); err != nil {
 			return nil, err
 		}
@@ -364,7 +385,7 @@ func (q *Queries) LockUnendedRollouts(ctx context.Context, proposalID id.Proposa
 }
 
 const proposalRollouts = `-- name: ProposalRollouts :many
-SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
       WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer))
@@ -401,6 +422,8 @@ func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, ot
 			&i.StartedAt,
 			&i.EndedAt,
 			&i.ForgottenRuns,
+			&i.IsOperation,
+			&i.Scheduled,
 		); err != nil {
 			return nil, err
 		}
@@ -443,7 +466,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const unendedRollouts = `-- name: UnendedRollouts :many
-SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs,
+SELECT rollouts.id, rollouts.proposal_id, rollouts.project_id, rollouts.cause, rollouts.term, rollouts.generation, rollouts.state, rollouts.kill, rollouts.pace, rollouts.canary_passed, rollouts.accepted_broken, rollouts.accepted_behind, rollouts.offers, rollouts.dry_run, rollouts.dry_runs, rollouts.detail, rollouts.started_at, rollouts.ended_at, rollouts.forgotten_runs, rollouts.is_operation, rollouts.scheduled,
        EXISTS (SELECT FROM runs WHERE rollout_id = rollouts.id AND runs.ended_at IS NULL AND due_at IS NOT NULL AND NOT offline) AS busy,
        (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
 FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id
@@ -485,6 +508,8 @@ func (q *Queries) UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, er
 			&i.Rollout.StartedAt,
 			&i.Rollout.EndedAt,
 			&i.Rollout.ForgottenRuns,
+			&i.Rollout.IsOperation,
+			&i.Rollout.Scheduled,
 			&i.Busy,
 			&i.Troubled,
 		); err != nil {

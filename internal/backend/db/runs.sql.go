@@ -674,7 +674,7 @@ SELECT DISTINCT (task->>'key')::text AS key, (task->>'kind')::text AS kind,
        coalesce(task->>'hash', '')::text AS hash, coalesce(task->>'status', '')::text AS status
 FROM projects JOIN rollouts ON rollouts.project_id = projects.id JOIN runs ON runs.rollout_id = rollouts.id
 JOIN run_results ON run_results.run_id = runs.id, json_array_elements(run_results.tasks) task
-WHERE projects.org = $1 AND projects.original_name = $2 AND runs.effect::text = ANY ($3::text[])
+WHERE projects.org = $1 AND projects.original_name = $2 AND NOT rollouts.is_operation AND runs.effect::text = ANY ($3::text[])
   AND runs.action IN ('apply', 'before') AND runs.state = 'succeeded' AND NOT runs.dry_run
   AND task->>'kind' = ANY ($4::text[])
 `
@@ -804,6 +804,7 @@ func (q *Queries) RunsToAllocate(ctx context.Context) ([]RunsToAllocateRow, erro
 const selectRunsForUpdate = `-- name: SelectRunsForUpdate :many
 SELECT runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, runs.reverted, rollouts.project_id, rollouts.generation, rollouts.state AS rollout_state,
        rollouts.proposal_id, rollouts.cause, proposals.digest, proposals.commit, proposals.version, proposals.train_id,
+       proposals.operation, proposals.scheduled,
        projects.org, projects.name AS project, projects.original_name, nodes.name AS node, nodes.pool,
        -- A stop on a node that never got the app leaves nothing behind.
        (CASE WHEN runs.action = 'stop' AND NOT runs.undo THEN EXISTS (
@@ -831,6 +832,8 @@ type SelectRunsForUpdateRow struct {
 	Commit       string
 	Version      string
 	TrainID      *id.Train
+	Operation    string
+	Scheduled    bool
 	Org          string
 	Project      string
 	OriginalName string
@@ -886,6 +889,8 @@ func (q *Queries) SelectRunsForUpdate(ctx context.Context, ids []string) ([]Sele
 			&i.Commit,
 			&i.Version,
 			&i.TrainID,
+			&i.Operation,
+			&i.Scheduled,
 			&i.Org,
 			&i.Project,
 			&i.OriginalName,

@@ -52,8 +52,8 @@ func (q *Queries) DueSavedPlans(ctx context.Context) ([]DueSavedPlansRow, error)
 }
 
 const lastAppliedPlan = `-- name: LastAppliedPlan :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
-WHERE rollouts.project_id = $1 AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled FROM rollouts JOIN saved_plans ON saved_plans.sequel_id = rollouts.proposal_id JOIN proposals ON proposals.id = rollouts.proposal_id
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.state = 'succeeded' AND NOT rollouts.dry_run ORDER BY rollouts.generation DESC LIMIT 1
 `
 
 func (q *Queries) LastAppliedPlan(ctx context.Context, projectID int64) (Proposal, error) {
@@ -96,6 +96,8 @@ func (q *Queries) LastAppliedPlan(ctx context.Context, projectID int64) (Proposa
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }

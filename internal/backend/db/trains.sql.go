@@ -75,7 +75,7 @@ func (q *Queries) HoldTrain(ctx context.Context, iD id.Train, heldReason string,
 }
 
 const lastMember = `-- name: LastMember :one
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage FROM proposals JOIN trains ON trains.id = proposals.train_id
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled FROM proposals JOIN trains ON trains.id = proposals.train_id
 WHERE project_id = $1 AND trains.drain IS NULL ORDER BY proposals.position DESC LIMIT 1
 `
 
@@ -120,6 +120,8 @@ func (q *Queries) LastMember(ctx context.Context, projectID int64) (Proposal, er
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -280,7 +282,7 @@ func (q *Queries) SaveTrain(ctx context.Context, arg SaveTrainParams) error {
 }
 
 const succeededBefore = `-- name: SucceededBefore :one
-SELECT earlier.id, earlier.position, earlier.project_id, earlier.kind, earlier.state, earlier.digest, earlier.commit, earlier.nodes, earlier.intent, earlier.requester, earlier.message, earlier.change, earlier.requirement, earlier.approvals_required, earlier.exception, earlier.reviewed_by, earlier.not_before, earlier.approvers, earlier.since, earlier.reason, earlier.detail, earlier.created_at, earlier.expires_at, earlier.closed_at, earlier.carried_vars, earlier.carried_placement, earlier.follows, earlier.partial, earlier.succeeded_at, earlier.closed_by, earlier.by_org_admin, earlier.in_doubt, earlier.version, earlier.artifacts, earlier.train_id, earlier.stage FROM proposals JOIN proposals earlier ON earlier.project_id = proposals.project_id
+SELECT earlier.id, earlier.position, earlier.project_id, earlier.kind, earlier.state, earlier.digest, earlier.commit, earlier.nodes, earlier.intent, earlier.requester, earlier.message, earlier.change, earlier.requirement, earlier.approvals_required, earlier.exception, earlier.reviewed_by, earlier.not_before, earlier.approvers, earlier.since, earlier.reason, earlier.detail, earlier.created_at, earlier.expires_at, earlier.closed_at, earlier.carried_vars, earlier.carried_placement, earlier.follows, earlier.partial, earlier.succeeded_at, earlier.closed_by, earlier.by_org_admin, earlier.in_doubt, earlier.version, earlier.artifacts, earlier.train_id, earlier.stage, earlier.operation, earlier.scheduled FROM proposals JOIN proposals earlier ON earlier.project_id = proposals.project_id
 WHERE proposals.id = $1 AND earlier.succeeded_at IS NOT NULL AND earlier.closed_at < proposals.closed_at
 ORDER BY earlier.closed_at DESC LIMIT 1
 `
@@ -326,6 +328,8 @@ func (q *Queries) SucceededBefore(ctx context.Context, argID id.Proposal) (Propo
 		&i.Artifacts,
 		&i.TrainID,
 		&i.Stage,
+		&i.Operation,
+		&i.Scheduled,
 	)
 	return i, err
 }
@@ -343,7 +347,7 @@ func (q *Queries) TakeBases(ctx context.Context, argTrain string) error {
 }
 
 const trainMembers = `-- name: TrainMembers :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
        EXISTS (SELECT FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id WHERE rollouts.proposal_id = proposals.id) AS has_runs,
        coalesce(failure.ran_before, false)::boolean AS ran_before, coalesce(failure.owes_nodes, false)::boolean AS owes_nodes,
        coalesce(failure.drained, false)::boolean AS drained
@@ -419,6 +423,8 @@ func (q *Queries) TrainMembers(ctx context.Context, trains []string) ([]TrainMem
 			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,
@@ -472,7 +478,7 @@ func (q *Queries) TrainMembers(ctx context.Context, trains []string) ([]TrainMem
 }
 
 const trainRivals = `-- name: TrainRivals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
 FROM proposals JOIN projects ON projects.id = proposals.project_id LEFT JOIN trains own ON own.id = proposals.train_id
 WHERE projects.taken_by = ANY ($1::text[]) AND proposals.closed_at IS NULL AND proposals.state = 'approved'
   AND (own.id IS NULL OR own.state = 'approved') AND coalesce(proposals.not_before <= clock_timestamp(), true)
@@ -531,6 +537,8 @@ func (q *Queries) TrainRivals(ctx context.Context, trains []string) ([]TrainRiva
 			&i.Proposal.Artifacts,
 			&i.Proposal.TrainID,
 			&i.Proposal.Stage,
+			&i.Proposal.Operation,
+			&i.Proposal.Scheduled,
 			&i.Project.ID,
 			&i.Project.Org,
 			&i.Project.Name,

@@ -27,7 +27,7 @@ type Change struct {
 	Nodes map[string]Node
 	// Running is the revision to compare with, if there is one.
 	Running digest.Digest
-	// Earlier has that one, and those that the nodes to be stopped have installed.
+	// Earlier has that one, and those that the nodes to be stopped, or to run a runbook, have installed.
 	Earlier  map[digest.Digest]Resolved
 	Rollback bool
 	// ReadsVersion is as in manifest.App.
@@ -112,7 +112,11 @@ func forecast(_ context.Context, req forecastRequest) (answer forecastAnswer, er
 		f.earlier[d] = review.NewEarlier(e.Revision, revision.Targets{List: e.Targets}, borrowed(e.Files.Release))
 	}
 	out := new(deployv1.Review)
-	if f.Revision.Kind != revision.Stop {
+	if f.Revision.Kind == revision.Runbook {
+		if err := f.reviewRunbookRun(out); err != nil {
+			return answer, err
+		}
+	} else if f.Revision.Kind != revision.Stop {
 		if err := f.refuseChosenSecrets(); err != nil {
 			return answer, err
 		}

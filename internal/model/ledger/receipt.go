@@ -182,6 +182,8 @@ var (
 	Fleet      = Actor{Name: "system:fleet"}
 	// Git opens the proposals that polling and webhooks call for.
 	Git = Actor{Name: "system:git"}
+	// Schedule opens the proposals of runbooks that are due.
+	Schedule = Actor{Name: "system:schedule"}
 	// SSO gives and takes what the provider's word calls for.
 	SSO = Actor{Name: "system:sso"}
 	// MasterKey is whoever runs deployd with the master key and the database at hand.
@@ -205,6 +207,9 @@ type Subject struct {
 	Fence    Fence         `json:"fence,omitzero"`
 	// Train is set on a train's own receipts, whose digest is then the train's, and on those of its members.
 	Train id.Train `json:"train_id,omitempty"`
+	// Operation is the title of a runbook's run or of a restart. Scheduled is set if no person has a part in it.
+	Operation string `json:"operation,omitempty"`
+	Scheduled bool   `json:"scheduled,omitempty"`
 }
 
 // FiledUnder returns the ID by which a search finds the receipt: its proposal's or, if it has none, its train's.
@@ -304,6 +309,8 @@ type Request struct {
 	FreshData []string         `json:"fresh_data,omitempty"`
 	// Artifacts let an export alone tell what shipped.
 	Artifacts revision.Artifacts `json:"artifacts,omitempty"`
+	// Operation is set for a runbook or a restart.
+	Operation *policy.Operation `json:"operation,omitempty"`
 }
 
 // Decode reads a stored receipt. It skips unknown fields, which a later version may have written.

@@ -48,6 +48,8 @@ type Start struct {
 	Diverged, Unsigned, Busy                        error
 	// OutOfTurn is about a member of a train, and Taken about a project whose base another train has.
 	OutOfTurn, Taken error
+	// Operating is about a runbook or a restart that has begun while the rollout was paused.
+	Operating error
 }
 
 // Admit says why nodes may not act now. Every cause asks it, and must obey whatever it says. The error has the
@@ -87,6 +89,7 @@ func (s Start) refusals() (refusals []error) {
 		{!s.Resumes && (repeats || s.Cause == CatchUp), s.Unsigned},
 		{s.Cause.IsTry() && !s.Resumes, s.Taken},
 		{s.Cause != Stage && !s.Resumes, s.Busy},
+		{s.Resumes, s.Operating},
 	} {
 		if rule.applies {
 			refusals = append(refusals, rule.refusal)

@@ -13,6 +13,8 @@ type Freeze struct {
 	From  string `json:"from" required:"true"`
 	Until string `json:"until" required:"true"`
 	Zone  string `json:"zone" required:"true"`
+	// Operations has it hold runbooks and restarts too.
+	Operations bool `json:"operations,omitempty"`
 }
 
 // moment is one end of a freeze.
@@ -126,4 +128,14 @@ func (p Policy) Frozen(now time.Time) (words string, thaw time.Time) {
 		return fmt.Sprintf("the freeze %q is on, with no end in sight", name), thaw
 	}
 	return "", now
+}
+
+// withNarrower adds, for each freeze, the same one that holds only deploys.
+func withNarrower(freezes []Freeze) (all []Freeze) {
+	for _, f := range freezes {
+		narrower := f
+		narrower.Operations = false
+		all = append(all, f, narrower)
+	}
+	return all
 }

@@ -17,20 +17,21 @@ import (
 
 // choices has the values of each name that has only a few.
 var choices = map[string][]string{
-	"kind":  {"apply", "stop", "check", "job"},
-	"phase": {"apply", "stop", "check", "job", "plan"},
+	"kind":  {"apply", "stop", "check", "job", "runbook"},
+	"phase": {"apply", "stop", "check", "job", "plan", "runbook"},
 }
 
 // sample stands for many changes: a name that it leaves out may have any value.
 type sample map[string]any
 
-// everyChange has a sample for each kind and phase that go together. A stop brings no files.
+// everyChange has a sample for each kind and phase that go together. A stop or a runbook brings no files.
 var everyChange = []sample{
 	{"kind": "apply", "phase": "apply"},
 	{"kind": "check", "phase": "check"},
 	{"kind": "job", "phase": "job"},
 	{"kind": "job", "phase": "plan"},
 	{"kind": "job", "phase": "apply"},
+	{"kind": "runbook", "phase": "runbook", "paths": []string{}, "compose_warnings": []string{}, "fresh_data": []string{}},
 	{"kind": "stop", "phase": "stop", "paths": []string{}, "compose_warnings": []string{}, "fresh_data": []string{}},
 }
 

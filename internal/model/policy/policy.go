@@ -191,7 +191,7 @@ func (p Policy) Loosened(next Policy) (keys []string) {
 		"approvals":           next.Approvals < p.Approvals,
 		"groups":              !maps.Equal(most(next.Groups, p.Groups), next.Groups),
 		"rules":               lacksOneOf(next.Rules, p.Rules),
-		"freezes":             lacksOneOf(next.Freezes, p.Freezes),
+		"freezes":             lacksOneOf(withNarrower(next.Freezes), p.Freezes),
 		"exclude_authors":     p.ExcludeAuthors && !next.ExcludeAuthors,
 		"signatures":          next.Signatures < p.Signatures,
 		"require_ticket":      p.RequireTicket && !next.RequireTicket,

@@ -55,6 +55,8 @@ type Change struct {
 	Accounts []string `json:"accounts,omitempty"`
 	// Committed is when the oldest of its new commits was made.
 	Committed time.Time `json:"committed,omitzero"`
+	// Operation is set for a runbook or a restart.
+	Operation *Operation `json:"operation,omitempty"`
 }
 
 var conditions = sync.OnceValues(func() (*cel.Env, error) {

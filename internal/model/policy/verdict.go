@@ -55,6 +55,8 @@ type Case struct {
 	Groups             map[string][]id.User
 	// Exception is the one that was asked for, if the requester has its role now.
 	Exception Exception
+	// OffCall is set if a person asked for an operation, and no longer has the on_call role.
+	OffCall bool
 }
 
 // Requesters returns every user who asked for the change.
@@ -130,7 +132,9 @@ func Judge(c Case) Verdict {
 		return v
 	}
 	var open int
-	v.Barred = v.Required.refusal(c.Change)
+	if v.Barred = v.Required.refusal(c.Change); c.OffCall {
+		v.Barred = fault.New(fault.NotApproved, "%s no longer has the on_call role", c.Requester)
+	}
 	v.Missing, open = c.seat(v.Required.Groups, v.Counted)
 	_, unfillable := c.seat(v.Required.Groups, slices.Concat(v.Counted, slices.DeleteFunc(slices.Clone(c.Approvers), func(u id.User) bool { return !mayStillVote(u) })))
 	anyoneHelps := v.People()-len(v.Counted) > open || v.Unsigned > 0

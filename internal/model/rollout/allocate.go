@@ -35,6 +35,11 @@ func (r Rollout) Claims(wave []Run) (claims []Claim) {
 	return claims
 }
 
+// passesCordon reports whether an action brings its node nothing new.
+func passesCordon(a revision.Action) bool {
+	return a == revision.ActionStop || revision.Kind(a).IsOperation()
+}
+
 // Load is a node with what takes up its slots.
 type Load struct {
 	ID                            id.Node
@@ -73,7 +78,7 @@ func (s Slots) Allocate() (out []Allocation) {
 		a := Allocation{Claim: c}
 		switch own := s.Nodes[c.NodeID]; {
 		case !c.IsForAnyNode():
-			if own.hasRoomFor(c.ProjectID) && !own.Unreachable && (!own.Cordoned || c.Action == revision.ActionStop) {
+			if own.hasRoomFor(c.ProjectID) && !own.Unreachable && (!own.Cordoned || passesCordon(c.Action)) {
 				a.To = own
 			}
 		case c.State == RunQueued:

@@ -20,6 +20,9 @@ func PaceOf(rev revision.Revision, chosen revision.Targets, cause policy.Cause) 
 		return plan.Pace{
 			Batch: all, MaxFailures: unlimited, MaxOffline: unlimited, OnFailure: plan.Halt, Limit: pace.Limit,
 		}
+	case rev.Kind.IsOperation():
+		// Nobody may be there to resume it, and nothing catches up with it or undoes it.
+		return plan.Pace{Canary: pace.Canary, Batch: pace.Batch, MaxOffline: unlimited, OnFailure: plan.Halt, Limit: pace.Limit}
 	case cause == policy.CatchUp && pace.OnFailure == plan.RollBack && rev.Kind == revision.Apply:
 		return unattended(pace, plan.RollBack)
 	case !cause.IsTry():

@@ -112,7 +112,7 @@ func (r Run) absence() absence {
 		return present // it can move to another node
 	case r.Node.Unreachable:
 		return unreachable
-	case r.Node.Cordoned && !stop && r.State == RunQueued:
+	case r.Node.Cordoned && !passesCordon(r.Action) && r.State == RunQueued:
 		return cordoned
 	}
 	return present

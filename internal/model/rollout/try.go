@@ -24,6 +24,8 @@ type Presence struct {
 	Name                        string
 	Labels                      map[string]string
 	Connected, Cordoned, DryRun bool
+	// Unwell is set if the app is unhealthy or drained there. Only a restart asks.
+	Unwell bool
 }
 
 // Plan returns the work of every chosen node or, for a retry, of those that are still owed it.
@@ -42,6 +44,8 @@ func (t Try) Plan() (Plan, error) {
 		n := t.Nodes[a.NodeID]
 		all[i].group, all[i].offline = n.Labels[t.Revision.Plan.Rollout.Spread], !n.Connected
 		all[i].late = !n.Connected || n.Cordoned || n.DryRun
+		// A restart leaves the nodes that still serve for later.
+		all[i].broken = a.broken || (a.Action == revision.ActionRestart && n.Unwell)
 	}
 	slices.SortStableFunc(all, func(a, b Assignment) int {
 		return strings.Compare(t.Nodes[a.NodeID].Name, t.Nodes[b.NodeID].Name)

@@ -33,38 +33,27 @@ func StartOf(ctx context.Context, q db.Reader, p store.Proposal, cause policy.Ca
 		s.Closed = fault.New(fault.Closed, "%s was closed by %s", row.ID, row.ClosedBy).
 			WithHint("Prepare the change again.")
 	}
-	if s.Policy, err = store.PolicyOf(ctx, q, p.Project); err != nil {
+	if s.Policy, err = store.PolicyFor(ctx, q, p); err != nil {
 		return s, err
 	}
 	if s.Now, err = q.Now(ctx); err != nil {
 		return s, err
 	}
-	s.Diverged, s.Busy = RefuseIfDiverged(ctx, q), refuseIfBusy(ctx, q, p.Project)
+	if err := addLine(ctx, q, p, &s); err != nil {
+		return s, err
+	}
+	s.Diverged = RefuseIfDiverged(ctx, q)
 	s.Unsigned = refuseIfUnsigned(ctx, q, row, cause)
 	if cause == policy.Retry || cause == policy.Stage {
 		s.Canceled, s.Superseded = refuseIfCanceled(ctx, q, row, cause), RefuseIfSuperseded(ctx, q, p)
 	}
-	s.OutOfTurn, s.Taken = RefuseOutOfTurn(ctx, q, p, false), refuseIfTaken(p)
-	for _, finding := range []error{s.Diverged, s.Busy, s.Unsigned, s.Canceled, s.Superseded, s.OutOfTurn} {
+	s.OutOfTurn = RefuseOutOfTurn(ctx, q, p, false)
+	for _, finding := range []error{s.Diverged, s.Unsigned, s.Canceled, s.Superseded, s.OutOfTurn} {
 		if fault.Is(finding, fault.Internal) {
 			return s, finding
 		}
 	}
 	return s, nil
-}
-
-func refuseIfBusy(ctx context.Context, q db.Reader, project db.Project) error {
-	active, err := q.ActiveRollout(ctx, project.ID)
-	switch {
-	case store.IsMissing(err):
-		return nil
-	case err != nil:
-		return err
-	case active.State == rollout.Paused:
-		return fault.New(fault.RolloutInProgress,
-			"the rollout of %[1]s is paused; deployctl cancel %[1]s frees the project", active.ProposalID)
-	}
-	return fault.New(fault.RolloutInProgress, "the rollout of %s has not ended", active.ProposalID)
 }
 
 // RefuseIfSuperseded refuses a dispatched proposal that a later one has taken the place of.

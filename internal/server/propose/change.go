@@ -3,6 +3,7 @@ package propose
 import (
 	"errors"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
@@ -14,6 +15,9 @@ func (r Request) change(prepared *deployv1.ReconcileRevision) (policy.Change, er
 	rev, err := revision.Decode(prepared.GetCanonical(), digest.Digest(prepared.GetDigest()))
 	if err != nil {
 		return policy.Change{}, err
+	}
+	if rev.Kind.IsOperation() {
+		return r.operation(rev, prepared)
 	}
 	intent, since := prepared.GetIntent(), prepared.GetDifference()
 	if since == nil {
@@ -35,4 +39,15 @@ func (r Request) change(prepared *deployv1.ReconcileRevision) (policy.Change, er
 		change.Committed = committed.AsTime()
 	}
 	return change, nil
+}
+
+func (r Request) operation(rev revision.Revision, prepared *deployv1.ReconcileRevision) (policy.Change, error) {
+	o := wire.ReadOperation(prepared.GetOperation())
+	if o == nil {
+		return policy.Change{}, errors.New("the reconciler did not say what the operation asks of the gate")
+	}
+	o.Due = r.Due.UTC()
+	return policy.Change{
+		Kind: string(rev.Kind), Phase: string(rev.Kind), Nodes: int(rev.Targets.Count), Ticket: r.Ticket, Operation: o,
+	}, nil
 }

@@ -24,6 +24,6 @@ func RequestOf(p store.Proposal) ledger.Request {
 		Kind: row.Kind, Requester: row.Requester, Message: row.Message,
 		Ticket: row.Change.Ticket, Exception: row.Exception,
 		Rollback: intent.GetRollback(), Committed: row.Change.Committed, Rules: row.Requirement.Rules,
-		FreshData: intent.GetFreshData(), Artifacts: row.Artifacts,
+		FreshData: intent.GetFreshData(), Artifacts: row.Artifacts, Operation: row.Change.Operation,
 	}
 }

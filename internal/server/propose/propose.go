@@ -2,6 +2,7 @@
 package propose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -35,6 +36,8 @@ type Request struct {
 	// Train and Stage are set for a member of a train.
 	Train *id.Train
 	Stage int32
+	// Due is set for a runbook that a schedule starts.
+	Due time.Time
 }
 
 // Open puts a prepared revision before the gate. It refuses an exception that the project's policy does not allow.
@@ -60,6 +63,10 @@ func Open(
 	if err != nil {
 		return p, err
 	}
+	var mostSeconds *int64
+	if change.Operation.IsPreapproved() {
+		mostSeconds = new(int64(policy.OperationLife.Seconds()))
+	}
 	p.Proposal, err = tx.CreateProposal(ctx, db.CreateProposalParams{
 		ID: id.NewProposal(), ProjectID: project.ID, Kind: revision.Kind(change.Kind),
 		Digest: digest.Digest(prepared.GetDigest()), Commit: prepared.GetCommit(),
@@ -67,6 +74,7 @@ func Open(
 		Nodes: append([]string{}, prepared.GetNodes()...), Intent: intent, Change: change,
 		Requester: id.User(by.Name), ByOrgAdmin: req.ByOrgAdmin,
 		Message: req.Message, Exception: req.Exception, NotBefore: req.NotBefore, TrainID: req.Train, Stage: req.Stage,
+		Operation: change.Operation.Title(), Scheduled: change.Operation.IsRoutine(), MostSeconds: mostSeconds,
 	})
 	if err != nil {
 		return p, err
@@ -108,6 +116,9 @@ func (r Request) summary(change policy.Change, prepared *deployv1.ReconcileRevis
 	if revision.Kind(change.Kind) == revision.Job {
 		verb = "run a job from"
 	}
+	if change.Operation != nil {
+		verb = describeOperation(change.Operation) + " from"
+	}
 	if change.AnyNode {
 		nodes = "one of " + nodes
 	}
@@ -132,8 +143,21 @@ func (r Request) summary(change policy.Change, prepared *deployv1.ReconcileRevis
 	if r.NotBefore != nil {
 		summary += ", at " + r.NotBefore.UTC().Format(time.RFC3339)
 	}
+	if !r.Due.IsZero() {
+		summary += ", as it was due at " + r.Due.UTC().Format(time.RFC3339)
+	}
 	if r.Message != "" {
 		summary += ": " + r.Message
 	}
 	return summary
+}
+
+func describeOperation(o *policy.Operation) string {
+	switch {
+	case o.Runbook == "":
+		return "restart " + cmp.Or(o.Service, "the app")
+	case len(o.Inputs) == 0:
+		return "run the runbook " + o.Runbook
+	}
+	return fmt.Sprintf("run the runbook %s (%s)", o.Runbook, text.Storable(text.Pairs(o.Inputs), 500))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -67,6 +68,8 @@ type Change struct {
 	Approvers   []string `json:"approvers"`
 	// Artifacts is empty in a change that was prepared before receipts listed them.
 	Artifacts revision.Artifacts `json:"artifacts"`
+	// Operation is set for a runbook or a restart.
+	Operation *policy.Operation `json:"operation,omitempty"`
 	// Signers have signed it at some time.
 	Signers []string `json:"signers"`
 	// Policy, Rules and Loosened are as of the dispatch.
@@ -109,7 +112,7 @@ func ChangeOf(receipts []*deployv1.Receipt) Change {
 			c.FormerNames = r.GetFormerNames()
 			c.Kind, c.Rollback, c.Requester, c.Message, c.Ticket = q.GetKind(), q.GetRollback(), q.GetRequester(), q.GetMessage(), q.GetTicket()
 			c.Version, c.Artifacts = r.GetVersion(), wire.ReadArtifacts(q.GetArtifacts())
-			c.Train, c.CommittedAt = r.GetTrainId(), timeOf(q.GetCommittedAt())
+			c.Train, c.CommittedAt, c.Operation = r.GetTrainId(), timeOf(q.GetCommittedAt()), wire.ReadOperation(q.GetOperation())
 		}
 		switch kind := ledger.Kind(r.GetKind()); kind {
 		case ledger.ProposalVoted, ledger.ProposalSigned:
@@ -145,7 +148,7 @@ func (c *Change) dispatch(r *deployv1.Receipt) {
 	c.Approvers, c.Rules, c.Loosened = append(c.Approvers, r.GetApprovers()...), append(c.Rules, r.GetRequest().GetRules()...), append(c.Loosened, r.GetLoosened()...)
 	if e := r.GetRequest().GetException(); e != "" {
 		c.Flags = append(c.Flags, Flag(e))
-	} else if len(c.Approvers) == 0 {
+	} else if len(c.Approvers) == 0 && !c.Operation.IsPreapproved() {
 		c.Flags = append(c.Flags, NoApproval)
 	}
 	if len(c.Loosened) > 0 {

@@ -16,6 +16,8 @@ type Report struct {
 	Until time.Time `json:"until"`
 	// Changes were dispatched in it. Those with a flag come first.
 	Changes []Change `json:"changes"`
+	// Operations are the runbooks and restarts that needed no approval of their own, and took no exception.
+	Operations []Change `json:"operations"`
 	// Loosenings are listed whether or not a change followed. Breaks are where the log itself is in doubt.
 	Loosenings []Loosening `json:"loosenings"`
 	Breaks     []Step      `json:"log_breaks"`
@@ -45,7 +47,7 @@ type Figures struct {
 
 // NewReport reads receipts, oldest first, from the period's start up to now: a change that began in it may have ended, or been undone, later.
 func NewReport(receipts []*deployv1.Receipt, since, until time.Time) Report {
-	report := Report{Since: since, Until: until, Changes: []Change{}, Loosenings: []Loosening{}, Breaks: []Step{}, Replacements: []Step{}}
+	report := Report{Since: since, Until: until, Changes: []Change{}, Operations: []Change{}, Loosenings: []Loosening{}, Breaks: []Step{}, Replacements: []Step{}}
 	byProposal := map[string][]*deployv1.Receipt{}
 	var dispatched []string
 	for _, r := range receipts {
@@ -64,8 +66,14 @@ func NewReport(receipts []*deployv1.Receipt, since, until time.Time) Report {
 	}
 	var all []Change
 	for _, proposal := range dispatched {
-		if all = append(all, ChangeOf(byProposal[proposal])); all[len(all)-1].DispatchedAt.Before(until) {
-			report.Changes = append(report.Changes, all[len(all)-1])
+		c, listed := ChangeOf(byProposal[proposal]), &report.Changes
+		if c.Operation.IsPreapproved() && len(c.Flags) == 0 {
+			listed = &report.Operations
+		} else {
+			all = append(all, c)
+		}
+		if c.DispatchedAt.Before(until) {
+			*listed = append(*listed, c)
 		}
 	}
 	report.Figures = figures(all, len(report.Changes), until.Sub(since))

@@ -30,7 +30,7 @@ func marked(s present.Said) string { return cmp.Or(marks[s.Tone], "⚪") + " " +
 func utc(t *timestamppb.Timestamp) string { return t.AsTime().Format("2006-01-02 15:04 UTC") }
 
 func title(p *deployv1.Proposal) string {
-	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), wire.Word(p.GetKind()), present.Versioned(p))
+	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), present.Kind(p), present.Versioned(p))
 }
 
 // notification is read as markup by Slack, so it contains only names that the server has checked.
@@ -73,6 +73,8 @@ func card(p *deployv1.Proposal, page string) layout {
 	}}
 	l.lists = slices.Concat([]list{
 		why(p.GetMessage(), p.GetTicket()),
+		{title: "Inputs", items: present.Inputs(p.GetOperation()), most: 10},
+		{title: "Runs from", items: present.Sources(p.GetOperation()), most: 5},
 		{title: "⚠️ Mind", items: cautions(p), most: 8, least: 2}, // fresh data and an exception
 		{title: "⚠️ Policy changes since the last deploy", items: policyChanges(p), most: 5, least: 1},
 	}, summary(p.GetReview()), []list{{title: "Nodes to look at", items: troubles(p), most: 5}})

@@ -63,7 +63,9 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 		}
 		// A repair or a late outcome is no cause to post an old proposal.
 		var channels []string
-		if ledger.Kind(r.GetKind()) == ledger.ProposalPrepared || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
+		// Nor does a scheduled run get a message: it may come every minute.
+		isNew := ledger.Kind(r.GetKind()) == ledger.ProposalPrepared && !r.GetScheduled()
+		if isNew || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
 			channels = b.routes.channelsOf(r.GetOrg(), r.GetProject(), r.GetFormerNames()...)
 		}
 		b.state.note(r.GetNumber(), about, channels)

@@ -33,6 +33,7 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 		"from": a.completing(a.orTrains(a.projectNames)), "proposal": changes, "again": changes,
 		"node": a.completing(a.nodeNames), "pool": a.completing(a.poolNames), "context": a.completeContexts,
 		"output": oneOf("text", "json"), "state": oneOf(stateWords()...), "kind": oneOf(id.Strings(ledger.Kinds)...),
+		"input": a.inputPairs, "service": a.completeInstalled((*deployv1.GetRunbooksResponse).GetServices),
 		"role": oneOf(wire.Words[deployv1.Role]()...), "drift": oneOf(wire.Words[deployv1.Drift]()...),
 		"stateful": oneOf(wire.Words[deployv1.Stateful]()...), "format": oneOf(wire.Words[deployv1.WebhookFormat]()...),
 	}
@@ -66,6 +67,8 @@ func (a *app) argument(cmd *cobra.Command, word string) cobra.CompletionFunc {
 	switch under := strings.TrimPrefix(cmd.Parent().CommandPath(), cmd.Root().Name()+" "); {
 	case word == "PROJECT":
 		return a.completing(a.projectNames)
+	case word == "RUNBOOK":
+		return a.runbookNames
 	case word == "ID" && under == "token":
 		return a.completing(a.tokenIDs)
 	case word == "ID" && under == "pool token":
@@ -144,7 +147,7 @@ func (a *app) projectNames(ctx context.Context) ([]string, error) {
 func (a *app) proposalIDs(ctx context.Context) ([]string, error) {
 	res, err := a.api.Proposals.ListProposals(ctx, &deployv1.ListProposalsRequest{Org: a.org})
 	return wordsOf(res.GetProposals(), func(p *deployv1.Proposal) string {
-		return p.GetId() + "\t" + wire.Word(p.GetKind()) + " " + p.GetProject() + ", " + present.Stage(p)
+		return p.GetId() + "\t" + present.Title(p) + ", " + present.Stage(p)
 	}), err
 }
 

@@ -192,6 +192,10 @@ func (a *app) cancelCommand() *cobra.Command {
 					a.out.linef(closedWords, req.GetId())
 					return
 				}
+				if res.GetProposal().GetRollout() == nil {
+					a.out.linef("Withdrew %s, which had not started.", req.GetId())
+					return
+				}
 				a.out.linef("Asked the rollout of %[1]s to stop. See it end with: deployctl wait %[1]s", req.GetId())
 			})
 		}),

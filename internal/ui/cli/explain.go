@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -118,9 +119,10 @@ func (p *printer) decisions(steps []audit.Step) {
 }
 
 func (p *printer) explanation(e audit.Explanation) {
-	p.line(strong.f("Proposal %s: %s %s", e.Proposal, e.Kind, e.Project))
+	p.line(strong.f("Proposal %s: %s", e.Proposal, present.Titled(cmp.Or(e.Operation.Title(), e.Kind), e.Project, e.Operation != nil)))
 	p.formerNames(e.Project, e.FormerNames)
 	p.asked(e.Requester, e.Message, e.Ticket)
+	p.operation(wire.Operation(e.Operation))
 	p.field("Commit", normal.of(e.Commit))
 	p.fields("Version", strings.Fields(e.Version))
 	p.field("Digest", normal.of(e.Digest))

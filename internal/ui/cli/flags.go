@@ -133,3 +133,7 @@ func alias(cmd *cobra.Command, second, name string) {
 func messageFlag(cmd *cobra.Command, message *string, usage string) {
 	cmd.Flags().StringVarP(message, "message", "m", "", usage)
 }
+
+func scheduledFlag(cmd *cobra.Command, scheduled *bool) {
+	cmd.Flags().BoolVar(scheduled, "scheduled", false, "only the runbooks that a schedule started, which are otherwise left out")
+}

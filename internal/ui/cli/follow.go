@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -58,14 +57,21 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 	ctx, cancel := limited(parent, timeout)
 	defer cancel()
 	view := a.newProgress()
-	p, err := track(ctx, a, first, view, tracking[*deployv1.Proposal]{
+	how := tracking[*deployv1.Proposal]{
 		nodes: len(first.GetNodes()), show: view.show,
 		ended: func(p *deployv1.Proposal) bool { return present.Ended(p) && !awaitsPlanProposal(p) },
 		fetch: func() (*deployv1.Proposal, error) {
 			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: first.GetId(), Brief: true})
 			return res.GetProposal(), err
 		},
-	})
+	}
+	var p *deployv1.Proposal
+	var err error
+	if first.GetOperation() != nil && a.format == formatText {
+		p, err = a.followOperation(ctx, first, how)
+	} else {
+		p, err = track(ctx, a, first, view, how)
+	}
 	p.Review, p.Revision = first.GetReview(), first.GetRevision()
 	if err == nil && p.GetRollout() != nil {
 		p.Rollout.Reports = a.reportsOf(ctx, p, view)
@@ -77,7 +83,7 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 	}
 	return errors.Join(err, a.result(p, func() {
 		if err == nil {
-			a.out.line(good.f("Done: %s %s, %s.", wire.Word(p.GetKind()), p.GetProject(), p.GetRollout().GetDetail()))
+			a.out.line(good.f("Done: %s, %s.", present.Title(p), p.GetRollout().GetDetail()))
 		}
 		if next := p.GetSequel().GetProposalId(); next != "" {
 			a.out.line(normal.f("The plan is proposed as %s. Read it with: ", next), accent.of("deployctl show "+next))
@@ -214,6 +220,9 @@ func verdict(p *deployv1.Proposal) error {
 		hint := "See what the tasks printed with: deployctl logs %[2]s"
 		if runs := rollout.GetRuns(); len(runs) > 0 && !slices.ContainsFunc(runs, func(r *deployv1.Run) bool { return r.GetStartedAt() != nil }) {
 			hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, or signed, run: deployctl retry %[2]s"
+			if present.IsPreapproved(p) {
+				hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, ask for it again."
+			}
 		}
 		return fault.New(fault.RolloutFailed, "the rollout of %s did not succeed: %s", p.GetId(), present.Outcome(rollout)).
 			WithHint(hint, p.GetId(), decidedAs(p))

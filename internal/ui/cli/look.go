@@ -83,6 +83,7 @@ func (a *app) proposalsCommand() *cobra.Command {
 	}
 	aboutProject(cmd, &req.Project)
 	cmd.Flags().BoolVar(&req.ForCaller, "for-me", false, "only those that your vote would help")
+	scheduledFlag(cmd, &req.Scheduled)
 	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state, or whose rollout is; repeatable")
 	limitFlag(cmd, &limit, 100, "show at most this `many`")
 	return cmd
@@ -102,7 +103,7 @@ func proposalTable(proposals []*deployv1.Proposal, now time.Time) table {
 	t := newTable("ID", "PROJECT", "KIND", "COMMIT", "STATE", "APPROVALS", "REQUESTER", "MADE", "WHY")
 	for _, p := range proposals {
 		why, _, _ := strings.Cut(p.GetMessage(), "\n")
-		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(wire.Word(p.GetKind())), normal.of(present.Versioned(p)),
+		t.add(normal.of(p.GetId()), normal.of(p.GetProject()), normal.of(present.Kind(p)), normal.of(present.Versioned(p)),
 			state(present.Stage(p)), normal.of(fmt.Sprintf("%d of %d", len(p.GetApprovers()), p.GetApprovalsRequired())),
 			normal.of(p.GetRequester()), normal.of(present.Distance(p.GetCreatedAt(), now)),
 			normal.of(text.Storable(why, 50)))

@@ -24,7 +24,7 @@ func (p *printer) proposal(prop *deployv1.Proposal, withNextStep bool) {
 }
 
 func (p *printer) title(prop *deployv1.Proposal) {
-	p.line(strong.f("Proposal %s: %s %s", prop.GetId(), wire.Word(prop.GetKind()), prop.GetProject()))
+	p.line(strong.f("Proposal %s: %s", prop.GetId(), present.Title(prop)))
 	p.formerNames(prop.GetProject(), prop.GetFormerNames())
 	if prop.GetKind() == deployv1.Kind_KIND_CHECK {
 		p.field("Dry run", normal.of(present.DryRunNote))
@@ -56,6 +56,7 @@ func (p *printer) inTrain(prop *deployv1.Proposal) {
 // content prints what a proposal would change, what has come of it, and where it stands.
 func (p *printer) content(prop *deployv1.Proposal) {
 	review := prop.GetReview()
+	p.operation(prop.GetOperation())
 	p.source(prop)
 	p.review(review, prop)
 	if changes := prop.GetPolicyChanges(); len(changes) > 0 {

@@ -74,6 +74,8 @@ func authority(c audit.Change) span {
 			return bad.f("%s alone, by %s; NOT REVIEWED", c.Requester, spaced(c.Flags[0]))
 		}
 		return caution.f("%s alone, by %s; reviewed by %s", c.Requester, spaced(c.Flags[0]), c.ReviewedBy)
+	case c.Operation.IsPreapproved():
+		return normal.of("none needed: it ran " + c.Operation.Authority(id.User(c.Requester)))
 	case names == nil:
 		return caution.of("nobody: no approval was required")
 	}

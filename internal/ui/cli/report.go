@@ -127,7 +127,34 @@ func (p *printer) report(r audit.Report) {
 	if p.changeTable(r.Changes[ordinary:]); ordinary == len(r.Changes) {
 		p.line(faint.of("  none"))
 	}
+	p.operations(r.Operations)
 	p.figures(r.Figures)
+}
+
+// operations lists what people ran, and only counts what schedules did.
+func (p *printer) operations(all []audit.Change) {
+	asked := newTable("DISPATCHED", "PROPOSAL", "PROJECT", "WHAT", "INPUTS", "ASKED BY", "OUTCOME")
+	runs, successes := map[string]int{}, map[string]int{}
+	for _, c := range all {
+		if !c.Operation.IsRoutine() {
+			asked.add(p.moment(*c.DispatchedAt), normal.of(c.Proposal), normal.of(c.Project), normal.of(c.Operation.Title()),
+				normal.of(text.Storable(text.Pairs(c.Operation.Inputs), 60)), normal.of(c.Requester), state(spaced(c.Outcome)))
+			continue
+		}
+		name := present.Titled(c.Operation.Title(), c.Project, true)
+		if runs[name]++; c.Outcome == audit.Succeeded {
+			successes[name]++
+		}
+	}
+	if len(all) > 0 {
+		p.heading("Runbooks and restarts, from approved revisions")
+	}
+	if len(asked) > 1 {
+		p.table("  ", asked)
+	}
+	for _, name := range text.Keys(runs) {
+		p.linef("  %s: %s by its schedule, of which %d succeeded", name, text.Count(runs[name], "run"), successes[name])
+	}
 }
 
 func (p *printer) changeTable(changes []audit.Change) {
@@ -150,7 +177,7 @@ func kindOf(c audit.Change) string {
 	if c.Rollback {
 		return "rollback"
 	}
-	return c.Kind
+	return cmp.Or(c.Operation.Title(), c.Kind)
 }
 
 func (p *printer) figures(f audit.Figures) {

@@ -100,13 +100,16 @@ func (a *app) reviewCommand() *cobra.Command {
 func (a *app) historyCommand() *cobra.Command {
 	var project string
 	var limit int
+	var scheduled bool
 	cmd := &cobra.Command{
 		Use:     "history [PROJECT]",
 		Short:   "List rollouts, newest first, with rollbacks, repairs and catch-ups",
 		Example: "  deployctl history shop",
 		RunE: a.online(func(ctx context.Context, _ []string) error {
 			entries, more, err := client.Gather(limit, (*deployv1.ListRolloutsResponse).GetRollouts, func(token string) (*deployv1.ListRolloutsResponse, error) {
-				return a.api.Proposals.ListRollouts(ctx, &deployv1.ListRolloutsRequest{Org: a.org, Project: project, PageSize: pageSize, PageToken: token})
+				return a.api.Proposals.ListRollouts(ctx, &deployv1.ListRolloutsRequest{
+					Org: a.org, Project: project, Scheduled: scheduled, PageSize: pageSize, PageToken: token,
+				})
 			})
 			if err != nil {
 				return err
@@ -116,6 +119,7 @@ func (a *app) historyCommand() *cobra.Command {
 		}),
 	}
 	aboutProject(cmd, &project)
+	scheduledFlag(cmd, &scheduled)
 	limitFlag(cmd, &limit, 50, "show at most this `many`")
 	return cmd
 }

@@ -125,6 +125,7 @@ func (c *console) allProposals(v *visit, req *deployv1.ListProposalsRequest) (al
 func (c *console) proposals(v *visit) error {
 	c.follow(v, "", "proposal,rollout")
 	req := &deployv1.ListProposalsRequest{Org: v.Org, Project: v.Param("project"), PageToken: v.Param("page")}
+	req.Scheduled = v.Param("scheduled") != ""
 	if state := wire.EnumOf[deployv1.ProposalState](v.Param("state")); state != 0 {
 		req.States = append(req.States, state)
 	}

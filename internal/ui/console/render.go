@@ -43,6 +43,7 @@ var functions = template.FuncMap{
 	"reach": present.Reach, "result": present.Result, "freshSigners": asOfNow(present.FreshSigners), "has": slices.Contains[[]string],
 	"textSections": present.TextSections, "textNodes": present.TextNodes, "cut": present.Cut,
 	"diff": parseDiff, "freshData": present.FreshData, "nodesStopped": present.NodesStopped,
+	"kind": present.Kind, "title": present.Title, "inputs": present.Inputs,
 	"restOfPlan": func() string { return present.RestOfPlan },
 	"trainShape": present.TrainShape, "trainOrigin": present.TrainOrigin, "trainState": present.TrainState, "trainStanding": present.TrainStanding,
 	"trainHeld": present.TrainHeld, "trainIsOpen": present.TrainIsOpen, "trainApprovals": asOfNow(present.TrainApprovals), "trainException": present.TrainException,

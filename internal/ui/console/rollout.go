@@ -92,10 +92,10 @@ func partOf(r *deployv1.Rollout) part {
 	return p
 }
 
-// actionsOn leaves it to a member's train to retry and to close.
+// actionsOn leaves it to a member's train to retry and to close. An operation that nobody approves is asked for anew.
 func actionsOn(p *deployv1.Proposal) []string {
 	return slices.DeleteFunc(actionsOnRollout(p), func(action string) bool {
-		return p.GetTrainId() != "" && (action == "retry" || action == "close")
+		return (p.GetTrainId() != "" || present.IsPreapproved(p)) && (action == "retry" || action == "close")
 	})
 }
 
@@ -147,7 +147,8 @@ func (c *console) rollout(v *visit) error {
 	}
 	v.Org = p.GetOrg()
 	page := rolloutOf(p, v.Param("node"))
-	if v.Me.GetUser() == p.GetRequester() || v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()) || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()) {
+	isOnCall := p.GetOperation() != nil && v.hasRole(policy.OnCallRole, p.GetOrg(), p.GetProject())
+	if isOnCall || v.Me.GetUser() == p.GetRequester() || v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()) || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()) {
 		page.Actions = actionsOn(p)
 	}
 	if v.Live != nil && p.GetRollout() != nil && !present.Ended(p) {

@@ -26,6 +26,7 @@ func Proposal(p store.Proposal) *deployv1.Proposal {
 		Exception: wire.EnumOf[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
 		ClosedBy: row.ClosedBy, InDoubt: row.InDoubt, TrainId: string(p.Train()), Stage: row.Stage,
 		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, Phase: row.Change.Phase,
+		Operation:          wire.Operation(row.Change.Operation),
 		SignaturesRequired: int32(row.Requirement.SignaturesUnder(row.Exception != "")),
 	}
 }

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/backend/webhook"
@@ -25,7 +26,19 @@ func (s *Service) background(ctx context.Context, r ledger.Receipt) (webhook.Bac
 	if err != nil {
 		return b, err
 	}
-	b.Mask = varMask(rev)
+	// What an operation's tasks print comes from the vars of the revisions that it runs from.
+	revs := []*store.Revision{rev}
+	for _, target := range rev.Chosen.List {
+		if target.Installed == "" || slices.ContainsFunc(revs, func(r *store.Revision) bool { return r.Digest == target.Installed }) {
+			continue
+		}
+		installed, err := s.store.Revision(ctx, target.Installed)
+		if err != nil {
+			return b, err
+		}
+		revs = append(revs, installed)
+	}
+	b.Mask = varMask(revs)
 	// A node may also name another project's revision.
 	if rev.Org == r.Org && rev.Project == r.Project {
 		b.Version = rev.Version
@@ -60,17 +73,20 @@ func (s *Service) proposalsOf(ctx context.Context, r ledger.Receipt) (all []webh
 	return nil, nil
 }
 
-// varMask hides the vars of a revision.
-func varMask(rev *store.Revision) *varmask.Mask {
+// varMask hides the vars of revisions.
+func varMask(revs []*store.Revision) *varmask.Mask {
 	mask := new(varmask.Mask)
-	for name, value := range rev.Vars.Merged(nil) {
-		mask.AddJSON(name, value)
-	}
-	names := []string{rev.Org, rev.Project, rev.Version}
-	for _, target := range rev.Chosen.List {
-		names = append(names, target.Name)
-		for name, value := range target.Vars {
+	var names []string
+	for _, rev := range revs {
+		for name, value := range rev.Vars.Merged(nil) {
 			mask.AddJSON(name, value)
+		}
+		names = append(names, rev.Org, rev.Project, rev.Version)
+		for _, target := range rev.Chosen.List {
+			names = append(names, target.Name)
+			for name, value := range target.Vars {
+				mask.AddJSON(name, value)
+			}
 		}
 	}
 	mask.Spare(names...)

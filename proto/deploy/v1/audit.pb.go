@@ -86,7 +86,11 @@ type Receipt struct {
 	// On a train's first receipt, in the order that its digest covers.
 	Members []*TrainMember `protobuf:"bytes,41,rep,name=members,proto3" json:"members,omitempty"`
 	// The names that the project had before this receipt, oldest first.
-	FormerNames   []string `protobuf:"bytes,42,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	FormerNames []string `protobuf:"bytes,42,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	// On every receipt of a runbook or a restart: such as "runbook backup", "restart" or "restart web".
+	Operation string `protobuf:"bytes,45,opt,name=operation,proto3" json:"operation,omitempty"`
+	// On every receipt of a runbook that a schedule started, and that needs no approval.
+	Scheduled     bool `protobuf:"varint,46,opt,name=scheduled,proto3" json:"scheduled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -380,6 +384,20 @@ func (x *Receipt) GetFormerNames() []string {
 	return nil
 }
 
+func (x *Receipt) GetOperation() string {
+	if x != nil {
+		return x.Operation
+	}
+	return ""
+}
+
+func (x *Receipt) GetScheduled() bool {
+	if x != nil {
+		return x.Scheduled
+	}
+	return false
+}
+
 // TrainMember is one proposal of a train.
 type TrainMember struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -452,7 +470,7 @@ func (x *TrainMember) GetDigest() string {
 // Request is what a proposal asked for.
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "apply", "stop", "check" or "job".
+	// "apply", "stop", "check", "job", "runbook" or "restart".
 	Kind      string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Requester string `protobuf:"bytes,2,opt,name=requester,proto3" json:"requester,omitempty"`
 	Message   string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
@@ -468,7 +486,9 @@ type Request struct {
 	// Services that it lets start on empty storage.
 	FreshData []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
 	// The images and downloads that it brings to its nodes.
-	Artifacts     []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	Artifacts []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// Set for the kinds runbook and restart.
+	Operation     *Operation `protobuf:"bytes,15,opt,name=operation,proto3" json:"operation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -569,6 +589,13 @@ func (x *Request) GetFreshData() []string {
 func (x *Request) GetArtifacts() []*Artifact {
 	if x != nil {
 		return x.Artifacts
+	}
+	return nil
+}
+
+func (x *Request) GetOperation() *Operation {
+	if x != nil {
+		return x.Operation
 	}
 	return nil
 }
@@ -1604,7 +1631,8 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\t\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\n" +
+	"\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x12\n" +
@@ -1645,7 +1673,9 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\aversion\x18\" \x01(\tR\aversion\x12\x19\n" +
 	"\btrain_id\x18( \x01(\tR\atrainId\x120\n" +
 	"\amembers\x18) \x03(\v2\x16.deploy.v1.TrainMemberR\amembers\x12!\n" +
-	"\fformer_names\x18* \x03(\tR\vformerNames\x1a9\n" +
+	"\fformer_names\x18* \x03(\tR\vformerNames\x12\x1c\n" +
+	"\toperation\x18- \x01(\tR\toperation\x12\x1c\n" +
+	"\tscheduled\x18. \x01(\bR\tscheduled\x1a9\n" +
 	"\vPolicyEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"v\n" +
@@ -1654,7 +1684,7 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1f\n" +
 	"\vproposal_id\x18\x03 \x01(\tR\n" +
 	"proposalId\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\tR\x06digest\"\xce\x02\n" +
+	"\x06digest\x18\x04 \x01(\tR\x06digest\"\x82\x03\n" +
 	"\aRequest\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x1c\n" +
 	"\trequester\x18\x02 \x01(\tR\trequester\x12\x18\n" +
@@ -1667,7 +1697,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
 	"fresh_data\x18\t \x03(\tR\tfreshData\x121\n" +
 	"\tartifacts\x18\n" +
-	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\xf3\x02\n" +
+	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x122\n" +
+	"\toperation\x18\x0f \x01(\v2\x14.deploy.v1.OperationR\toperation\"\xf3\x02\n" +
 	"\rReceiptFilter\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x14\n" +
@@ -1808,7 +1839,8 @@ var file_deploy_v1_audit_proto_goTypes = []any{
 	(Action)(0),                   // 22: deploy.v1.Action
 	(RunState)(0),                 // 23: deploy.v1.RunState
 	(*Artifact)(nil),              // 24: deploy.v1.Artifact
-	(*Grant)(nil),                 // 25: deploy.v1.Grant
+	(*Operation)(nil),             // 25: deploy.v1.Operation
+	(*Grant)(nil),                 // 26: deploy.v1.Grant
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
 	17, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
@@ -1824,32 +1856,33 @@ var file_deploy_v1_audit_proto_depIdxs = []int32{
 	1,  // 10: deploy.v1.Receipt.members:type_name -> deploy.v1.TrainMember
 	17, // 11: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
 	24, // 12: deploy.v1.Request.artifacts:type_name -> deploy.v1.Artifact
-	17, // 13: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	17, // 14: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
-	3,  // 15: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 16: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	3,  // 17: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 18: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	10, // 19: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	21, // 20: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
-	25, // 21: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
-	15, // 22: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
-	15, // 23: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
-	4,  // 24: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	6,  // 25: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	8,  // 26: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	11, // 27: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
-	13, // 28: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
-	5,  // 29: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	7,  // 30: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	9,  // 31: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	12, // 32: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
-	14, // 33: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
-	29, // [29:34] is the sub-list for method output_type
-	24, // [24:29] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	25, // 13: deploy.v1.Request.operation:type_name -> deploy.v1.Operation
+	17, // 14: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	17, // 15: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
+	3,  // 16: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 17: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	3,  // 18: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 19: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	10, // 20: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	21, // 21: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
+	26, // 22: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
+	15, // 23: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
+	15, // 24: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
+	4,  // 25: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	6,  // 26: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	8,  // 27: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	11, // 28: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
+	13, // 29: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
+	5,  // 30: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	7,  // 31: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	9,  // 32: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	12, // 33: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
+	14, // 34: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
+	30, // [30:35] is the sub-list for method output_type
+	25, // [25:30] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -1859,6 +1892,7 @@ func file_deploy_v1_audit_proto_init() {
 	}
 	file_deploy_v1_access_proto_init()
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_operation_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
 	type x struct{}

@@ -275,7 +275,9 @@ type Freeze struct {
 	From  string `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
 	Until string `protobuf:"bytes,3,opt,name=until,proto3" json:"until,omitempty"`
 	// An IANA time zone, such as Europe/Berlin.
-	Zone          string `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	Zone string `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	// It holds runbooks and restarts too.
+	Operations    bool `protobuf:"varint,5,opt,name=operations,proto3" json:"operations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -336,6 +338,13 @@ func (x *Freeze) GetZone() string {
 		return x.Zone
 	}
 	return ""
+}
+
+func (x *Freeze) GetOperations() bool {
+	if x != nil {
+		return x.Operations
+	}
+	return false
 }
 
 // Promotion asks that a release has run in another project first.
@@ -475,12 +484,15 @@ const file_deploy_v1_policy_proto_rawDesc = "" +
 	"\x06groups\x18\x04 \x03(\v2\x1b.deploy.v1.Rule.GroupsEntryR\x06groups\x1a9\n" +
 	"\vGroupsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"Z\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"z\n" +
 	"\x06Freeze\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x14\n" +
 	"\x05until\x18\x03 \x01(\tR\x05until\x12\x12\n" +
-	"\x04zone\x18\x04 \x01(\tR\x04zone\"3\n" +
+	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x1e\n" +
+	"\n" +
+	"operations\x18\x05 \x01(\bR\n" +
+	"operations\"3\n" +
 	"\tPromotion\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\tR\x04from\x12\x12\n" +
 	"\x04soak\x18\x02 \x01(\tR\x04soak\"O\n" +

@@ -137,10 +137,12 @@ type Proposal struct {
 	// The team's own name for the build. Empty if it has none.
 	Version string `protobuf:"bytes,39,opt,name=version,proto3" json:"version,omitempty"`
 	// Set if it is a member of a train, which is then approved and retried in its place. Stages are counted from 1.
-	TrainId string           `protobuf:"bytes,41,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
-	Stage   int32            `protobuf:"varint,42,opt,name=stage,proto3" json:"stage,omitempty"`
-	Intent  *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes   []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	TrainId string `protobuf:"bytes,41,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
+	Stage   int32  `protobuf:"varint,42,opt,name=stage,proto3" json:"stage,omitempty"`
+	// Set for the kinds runbook and restart.
+	Operation *Operation       `protobuf:"bytes,45,opt,name=operation,proto3" json:"operation,omitempty"`
+	Intent    *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes     []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
@@ -409,6 +411,13 @@ func (x *Proposal) GetStage() int32 {
 		return x.Stage
 	}
 	return 0
+}
+
+func (x *Proposal) GetOperation() *Operation {
+	if x != nil {
+		return x.Operation
+	}
+	return nil
 }
 
 func (x *Proposal) GetIntent() *ReconcileIntent {
@@ -982,6 +991,418 @@ func (x *RollbackResponse) GetProposal() *Proposal {
 	return nil
 }
 
+// RunRunbookRequest asks for a runbook.
+type RunRunbookRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	Runbook string                 `protobuf:"bytes,3,opt,name=runbook,proto3" json:"runbook,omitempty"`
+	// These two are as in OperationIntent.
+	Inputs map[string]string `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Nodes  []string          `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The rest are as in PrepareRequest.
+	Message        string    `protobuf:"bytes,6,opt,name=message,proto3" json:"message,omitempty"`
+	Ticket         string    `protobuf:"bytes,7,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Exception      Exception `protobuf:"varint,8,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	IdempotencyKey string    `protobuf:"bytes,9,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RunRunbookRequest) Reset() {
+	*x = RunRunbookRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunRunbookRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunRunbookRequest) ProtoMessage() {}
+
+func (x *RunRunbookRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunRunbookRequest.ProtoReflect.Descriptor instead.
+func (*RunRunbookRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RunRunbookRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *RunRunbookRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *RunRunbookRequest) GetRunbook() string {
+	if x != nil {
+		return x.Runbook
+	}
+	return ""
+}
+
+func (x *RunRunbookRequest) GetInputs() map[string]string {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *RunRunbookRequest) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *RunRunbookRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RunRunbookRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+func (x *RunRunbookRequest) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
+}
+
+func (x *RunRunbookRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RunRunbookResponse carries the new proposal.
+type RunRunbookResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunRunbookResponse) Reset() {
+	*x = RunRunbookResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunRunbookResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunRunbookResponse) ProtoMessage() {}
+
+func (x *RunRunbookResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunRunbookResponse.ProtoReflect.Descriptor instead.
+func (*RunRunbookResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RunRunbookResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// RestartRequest asks for a restart.
+type RestartRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	// These two are as in OperationIntent.
+	Service string   `protobuf:"bytes,3,opt,name=service,proto3" json:"service,omitempty"`
+	Nodes   []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The rest are as in PrepareRequest.
+	Message        string    `protobuf:"bytes,5,opt,name=message,proto3" json:"message,omitempty"`
+	Ticket         string    `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Exception      Exception `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
+	IdempotencyKey string    `protobuf:"bytes,8,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RestartRequest) Reset() {
+	*x = RestartRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestartRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestartRequest) ProtoMessage() {}
+
+func (x *RestartRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestartRequest.ProtoReflect.Descriptor instead.
+func (*RestartRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RestartRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *RestartRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *RestartRequest) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
+func (x *RestartRequest) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *RestartRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *RestartRequest) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
+func (x *RestartRequest) GetException() Exception {
+	if x != nil {
+		return x.Exception
+	}
+	return Exception_EXCEPTION_UNSPECIFIED
+}
+
+func (x *RestartRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// RestartResponse carries the new proposal.
+type RestartResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestartResponse) Reset() {
+	*x = RestartResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestartResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestartResponse) ProtoMessage() {}
+
+func (x *RestartResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestartResponse.ProtoReflect.Descriptor instead.
+func (*RestartResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RestartResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// GetRunbooksRequest names a project.
+type GetRunbooksRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRunbooksRequest) Reset() {
+	*x = GetRunbooksRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRunbooksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRunbooksRequest) ProtoMessage() {}
+
+func (x *GetRunbooksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRunbooksRequest.ProtoReflect.Descriptor instead.
+func (*GetRunbooksRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetRunbooksRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *GetRunbooksRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+// GetRunbooksResponse has what someone on call can ask for.
+type GetRunbooksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By name.
+	Runbooks []*InstalledRunbook `protobuf:"bytes,1,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
+	// The Compose services and the units that a restart can name, but for units that an expression names.
+	Services      []string `protobuf:"bytes,2,rep,name=services,proto3" json:"services,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRunbooksResponse) Reset() {
+	*x = GetRunbooksResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRunbooksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRunbooksResponse) ProtoMessage() {}
+
+func (x *GetRunbooksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRunbooksResponse.ProtoReflect.Descriptor instead.
+func (*GetRunbooksResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GetRunbooksResponse) GetRunbooks() []*InstalledRunbook {
+	if x != nil {
+		return x.Runbooks
+	}
+	return nil
+}
+
+func (x *GetRunbooksResponse) GetServices() []string {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
 // ApproveRequest is a vote.
 type ApproveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -998,7 +1419,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1431,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1444,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ApproveRequest) GetId() string {
@@ -1071,7 +1492,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1083,7 +1504,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1096,7 +1517,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApproveResponse) GetProposal() *Proposal {
@@ -1118,7 +1539,7 @@ type SignRequest struct {
 
 func (x *SignRequest) Reset() {
 	*x = SignRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1551,7 @@ func (x *SignRequest) String() string {
 func (*SignRequest) ProtoMessage() {}
 
 func (x *SignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1564,7 @@ func (x *SignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
 func (*SignRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SignRequest) GetId() string {
@@ -1177,7 +1598,7 @@ type SignResponse struct {
 
 func (x *SignResponse) Reset() {
 	*x = SignResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1610,7 @@ func (x *SignResponse) String() string {
 func (*SignResponse) ProtoMessage() {}
 
 func (x *SignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1623,7 @@ func (x *SignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignResponse.ProtoReflect.Descriptor instead.
 func (*SignResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SignResponse) GetProposal() *Proposal {
@@ -1225,7 +1646,7 @@ type StageRequest struct {
 
 func (x *StageRequest) Reset() {
 	*x = StageRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1658,7 @@ func (x *StageRequest) String() string {
 func (*StageRequest) ProtoMessage() {}
 
 func (x *StageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1671,7 @@ func (x *StageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageRequest.ProtoReflect.Descriptor instead.
 func (*StageRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StageRequest) GetId() string {
@@ -1290,7 +1711,7 @@ type StageResponse struct {
 
 func (x *StageResponse) Reset() {
 	*x = StageResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1723,7 @@ func (x *StageResponse) String() string {
 func (*StageResponse) ProtoMessage() {}
 
 func (x *StageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1736,7 @@ func (x *StageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageResponse.ProtoReflect.Descriptor instead.
 func (*StageResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StageResponse) GetProposal() *Proposal {
@@ -1361,7 +1782,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1794,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1807,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RejectRequest) GetId() string {
@@ -1427,7 +1848,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1439,7 +1860,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1452,7 +1873,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RejectResponse) GetProposal() *Proposal {
@@ -1474,7 +1895,7 @@ type WithdrawRequest struct {
 
 func (x *WithdrawRequest) Reset() {
 	*x = WithdrawRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1907,7 @@ func (x *WithdrawRequest) String() string {
 func (*WithdrawRequest) ProtoMessage() {}
 
 func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1920,7 @@ func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WithdrawRequest) GetId() string {
@@ -1533,7 +1954,7 @@ type WithdrawResponse struct {
 
 func (x *WithdrawResponse) Reset() {
 	*x = WithdrawResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1966,7 @@ func (x *WithdrawResponse) String() string {
 func (*WithdrawResponse) ProtoMessage() {}
 
 func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1979,7 @@ func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WithdrawResponse) GetProposal() *Proposal {
@@ -1581,7 +2002,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +2014,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +2027,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CancelRequest) GetId() string {
@@ -1640,7 +2061,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +2073,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +2086,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CancelResponse) GetProposal() *Proposal {
@@ -1688,7 +2109,7 @@ type PauseRequest struct {
 
 func (x *PauseRequest) Reset() {
 	*x = PauseRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +2121,7 @@ func (x *PauseRequest) String() string {
 func (*PauseRequest) ProtoMessage() {}
 
 func (x *PauseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +2134,7 @@ func (x *PauseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
 func (*PauseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *PauseRequest) GetId() string {
@@ -1747,7 +2168,7 @@ type PauseResponse struct {
 
 func (x *PauseResponse) Reset() {
 	*x = PauseResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +2180,7 @@ func (x *PauseResponse) String() string {
 func (*PauseResponse) ProtoMessage() {}
 
 func (x *PauseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +2193,7 @@ func (x *PauseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseResponse.ProtoReflect.Descriptor instead.
 func (*PauseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PauseResponse) GetProposal() *Proposal {
@@ -1795,7 +2216,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +2228,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +2241,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResumeRequest) GetId() string {
@@ -1854,7 +2275,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1866,7 +2287,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1879,7 +2300,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ResumeResponse) GetProposal() *Proposal {
@@ -1902,7 +2323,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1914,7 +2335,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1927,7 +2348,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RetryRequest) GetId() string {
@@ -1961,7 +2382,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1973,7 +2394,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1986,7 +2407,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RetryResponse) GetProposal() *Proposal {
@@ -2009,7 +2430,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +2442,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +2455,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -2068,7 +2489,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2080,7 +2501,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2093,7 +2514,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -2105,18 +2526,20 @@ func (x *ReviewExceptionResponse) GetProposal() *Proposal {
 
 // ListRolloutsRequest filters rollouts.
 type ListRolloutsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
-	PageSize      int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Org       string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project   string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	PageSize  int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// As in ListProposalsRequest.
+	Scheduled     bool `protobuf:"varint,5,opt,name=scheduled,proto3" json:"scheduled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2128,7 +2551,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2141,7 +2564,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -2172,6 +2595,13 @@ func (x *ListRolloutsRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListRolloutsRequest) GetScheduled() bool {
+	if x != nil {
+		return x.Scheduled
+	}
+	return false
+}
+
 // ListRolloutsResponse is one page.
 type ListRolloutsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2183,7 +2613,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2195,7 +2625,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2208,7 +2638,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -2238,7 +2668,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2680,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2693,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -2299,7 +2729,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2741,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2754,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -2351,7 +2781,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2363,7 +2793,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2376,7 +2806,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -2398,14 +2828,16 @@ type ListProposalsRequest struct {
 	// The previous page's next_page_token.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only those that the caller's vote would help. A page may then be short, or empty, and not the last.
-	ForCaller     bool `protobuf:"varint,6,opt,name=for_caller,json=forCaller,proto3" json:"for_caller,omitempty"`
+	ForCaller bool `protobuf:"varint,6,opt,name=for_caller,json=forCaller,proto3" json:"for_caller,omitempty"`
+	// Only the runbooks that a schedule started and that need no approval. Otherwise those are left out.
+	Scheduled     bool `protobuf:"varint,7,opt,name=scheduled,proto3" json:"scheduled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2417,7 +2849,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2430,7 +2862,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -2475,6 +2907,13 @@ func (x *ListProposalsRequest) GetForCaller() bool {
 	return false
 }
 
+func (x *ListProposalsRequest) GetScheduled() bool {
+	if x != nil {
+		return x.Scheduled
+	}
+	return false
+}
+
 // ListProposalsResponse is one page.
 type ListProposalsResponse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -2487,7 +2926,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2938,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2951,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -2543,7 +2982,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +2994,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +3007,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -2609,7 +3048,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2621,7 +3060,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2634,7 +3073,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -2693,7 +3132,7 @@ type Sequel struct {
 
 func (x *Sequel) Reset() {
 	*x = Sequel{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2705,7 +3144,7 @@ func (x *Sequel) String() string {
 func (*Sequel) ProtoMessage() {}
 
 func (x *Sequel) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2718,7 +3157,7 @@ func (x *Sequel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
 func (*Sequel) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Sequel) GetProposalId() string {
@@ -2746,7 +3185,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\r\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x0e\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -2783,6 +3222,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\aversion\x18' \x01(\tR\aversion\x12\x19\n" +
 	"\btrain_id\x18) \x01(\tR\atrainId\x12\x14\n" +
 	"\x05stage\x18* \x01(\x05R\x05stage\x122\n" +
+	"\toperation\x18- \x01(\v2\x14.deploy.v1.OperationR\toperation\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
@@ -2842,7 +3282,39 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"fresh_data\x18\t \x03(\tR\tfreshData\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xb5\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xfb\x02\n" +
+	"\x11RunRunbookRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
+	"\arunbook\x18\x03 \x01(\tR\arunbook\x12@\n" +
+	"\x06inputs\x18\x04 \x03(\v2(.deploy.v1.RunRunbookRequest.InputsEntryR\x06inputs\x12\x14\n" +
+	"\x05nodes\x18\x05 \x03(\tR\x05nodes\x12\x18\n" +
+	"\amessage\x18\x06 \x01(\tR\amessage\x12\x16\n" +
+	"\x06ticket\x18\a \x01(\tR\x06ticket\x122\n" +
+	"\texception\x18\b \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12'\n" +
+	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\x1a9\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
+	"\x12RunRunbookResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xfb\x01\n" +
+	"\x0eRestartRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
+	"\aservice\x18\x03 \x01(\tR\aservice\x12\x14\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12\x18\n" +
+	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
+	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x122\n" +
+	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12'\n" +
+	"\x0fidempotency_key\x18\b \x01(\tR\x0eidempotencyKey\"B\n" +
+	"\x0fRestartResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"@\n" +
+	"\x12GetRunbooksRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\"j\n" +
+	"\x13GetRunbooksResponse\x127\n" +
+	"\brunbooks\x18\x01 \x03(\v2\x1b.deploy.v1.InstalledRunbookR\brunbooks\x12\x1a\n" +
+	"\bservices\x18\x02 \x03(\tR\bservices\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
@@ -2911,13 +3383,14 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"J\n" +
 	"\x17ReviewExceptionResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"}\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x9b\x01\n" +
 	"\x13ListRolloutsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x04 \x01(\tR\tpageToken\"s\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1c\n" +
+	"\tscheduled\x18\x05 \x01(\bR\tscheduled\"s\n" +
 	"\x14ListRolloutsResponse\x123\n" +
 	"\brollouts\x18\x01 \x03(\v2\x17.deploy.v1.HistoryEntryR\brollouts\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
@@ -2929,7 +3402,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
 	"\x13GetProposalResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xcf\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xed\x01\n" +
 	"\x14ListProposalsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x120\n" +
@@ -2938,7 +3411,8 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1d\n" +
 	"\n" +
-	"for_caller\x18\x06 \x01(\bR\tforCaller\"r\n" +
+	"for_caller\x18\x06 \x01(\bR\tforCaller\x12\x1c\n" +
+	"\tscheduled\x18\a \x01(\bR\tscheduled\"r\n" +
 	"\x15ListProposalsResponse\x121\n" +
 	"\tproposals\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\tproposals\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"O\n" +
@@ -2966,10 +3440,15 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x17PROPOSAL_STATE_REJECTED\x10\x04\x12\x1c\n" +
 	"\x18PROPOSAL_STATE_WITHDRAWN\x10\x05\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_EXPIRED\x10\x06\x12\x18\n" +
-	"\x14PROPOSAL_STATE_STALE\x10\a2\xf7\b\n" +
+	"\x14PROPOSAL_STATE_STALE\x10\a2\xd7\n" +
+	"\n" +
 	"\x0fProposalService\x12@\n" +
 	"\aPrepare\x12\x19.deploy.v1.PrepareRequest\x1a\x1a.deploy.v1.PrepareResponse\x12C\n" +
-	"\bRollback\x12\x1a.deploy.v1.RollbackRequest\x1a\x1b.deploy.v1.RollbackResponse\x12@\n" +
+	"\bRollback\x12\x1a.deploy.v1.RollbackRequest\x1a\x1b.deploy.v1.RollbackResponse\x12I\n" +
+	"\n" +
+	"RunRunbook\x12\x1c.deploy.v1.RunRunbookRequest\x1a\x1d.deploy.v1.RunRunbookResponse\x12@\n" +
+	"\aRestart\x12\x19.deploy.v1.RestartRequest\x1a\x1a.deploy.v1.RestartResponse\x12Q\n" +
+	"\vGetRunbooks\x12\x1d.deploy.v1.GetRunbooksRequest\x1a\x1e.deploy.v1.GetRunbooksResponse\"\x03\x90\x02\x01\x12@\n" +
 	"\aApprove\x12\x19.deploy.v1.ApproveRequest\x1a\x1a.deploy.v1.ApproveResponse\x127\n" +
 	"\x04Sign\x12\x16.deploy.v1.SignRequest\x1a\x17.deploy.v1.SignResponse\x12:\n" +
 	"\x05Stage\x12\x17.deploy.v1.StageRequest\x1a\x18.deploy.v1.StageResponse\x12=\n" +
@@ -2999,7 +3478,7 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
@@ -3009,136 +3488,158 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*PrepareResponse)(nil),         // 5: deploy.v1.PrepareResponse
 	(*RollbackRequest)(nil),         // 6: deploy.v1.RollbackRequest
 	(*RollbackResponse)(nil),        // 7: deploy.v1.RollbackResponse
-	(*ApproveRequest)(nil),          // 8: deploy.v1.ApproveRequest
-	(*ApproveResponse)(nil),         // 9: deploy.v1.ApproveResponse
-	(*SignRequest)(nil),             // 10: deploy.v1.SignRequest
-	(*SignResponse)(nil),            // 11: deploy.v1.SignResponse
-	(*StageRequest)(nil),            // 12: deploy.v1.StageRequest
-	(*StageResponse)(nil),           // 13: deploy.v1.StageResponse
-	(*RejectRequest)(nil),           // 14: deploy.v1.RejectRequest
-	(*RejectResponse)(nil),          // 15: deploy.v1.RejectResponse
-	(*WithdrawRequest)(nil),         // 16: deploy.v1.WithdrawRequest
-	(*WithdrawResponse)(nil),        // 17: deploy.v1.WithdrawResponse
-	(*CancelRequest)(nil),           // 18: deploy.v1.CancelRequest
-	(*CancelResponse)(nil),          // 19: deploy.v1.CancelResponse
-	(*PauseRequest)(nil),            // 20: deploy.v1.PauseRequest
-	(*PauseResponse)(nil),           // 21: deploy.v1.PauseResponse
-	(*ResumeRequest)(nil),           // 22: deploy.v1.ResumeRequest
-	(*ResumeResponse)(nil),          // 23: deploy.v1.ResumeResponse
-	(*RetryRequest)(nil),            // 24: deploy.v1.RetryRequest
-	(*RetryResponse)(nil),           // 25: deploy.v1.RetryResponse
-	(*ReviewExceptionRequest)(nil),  // 26: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 27: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 28: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 29: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 30: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 31: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 32: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 33: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 34: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 35: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 36: deploy.v1.StreamLogsResponse
-	(*Sequel)(nil),                  // 37: deploy.v1.Sequel
-	nil,                             // 38: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 39: deploy.v1.Proposal.GroupsMissingEntry
-	nil,                             // 40: deploy.v1.StageResponse.FileKeysEntry
-	(Kind)(0),                       // 41: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 42: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 43: deploy.v1.Rollout
-	(Exception)(0),                  // 44: deploy.v1.Exception
-	(*ReconcileIntent)(nil),         // 45: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 46: deploy.v1.Receipt
-	(*Review)(nil),                  // 47: deploy.v1.Review
-	(*Artifact)(nil),                // 48: deploy.v1.Artifact
-	(*SignedStatement)(nil),         // 49: deploy.v1.SignedStatement
-	(Action)(0),                     // 50: deploy.v1.Action
-	(Cause)(0),                      // 51: deploy.v1.Cause
+	(*RunRunbookRequest)(nil),       // 8: deploy.v1.RunRunbookRequest
+	(*RunRunbookResponse)(nil),      // 9: deploy.v1.RunRunbookResponse
+	(*RestartRequest)(nil),          // 10: deploy.v1.RestartRequest
+	(*RestartResponse)(nil),         // 11: deploy.v1.RestartResponse
+	(*GetRunbooksRequest)(nil),      // 12: deploy.v1.GetRunbooksRequest
+	(*GetRunbooksResponse)(nil),     // 13: deploy.v1.GetRunbooksResponse
+	(*ApproveRequest)(nil),          // 14: deploy.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 15: deploy.v1.ApproveResponse
+	(*SignRequest)(nil),             // 16: deploy.v1.SignRequest
+	(*SignResponse)(nil),            // 17: deploy.v1.SignResponse
+	(*StageRequest)(nil),            // 18: deploy.v1.StageRequest
+	(*StageResponse)(nil),           // 19: deploy.v1.StageResponse
+	(*RejectRequest)(nil),           // 20: deploy.v1.RejectRequest
+	(*RejectResponse)(nil),          // 21: deploy.v1.RejectResponse
+	(*WithdrawRequest)(nil),         // 22: deploy.v1.WithdrawRequest
+	(*WithdrawResponse)(nil),        // 23: deploy.v1.WithdrawResponse
+	(*CancelRequest)(nil),           // 24: deploy.v1.CancelRequest
+	(*CancelResponse)(nil),          // 25: deploy.v1.CancelResponse
+	(*PauseRequest)(nil),            // 26: deploy.v1.PauseRequest
+	(*PauseResponse)(nil),           // 27: deploy.v1.PauseResponse
+	(*ResumeRequest)(nil),           // 28: deploy.v1.ResumeRequest
+	(*ResumeResponse)(nil),          // 29: deploy.v1.ResumeResponse
+	(*RetryRequest)(nil),            // 30: deploy.v1.RetryRequest
+	(*RetryResponse)(nil),           // 31: deploy.v1.RetryResponse
+	(*ReviewExceptionRequest)(nil),  // 32: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 33: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 34: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 35: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 36: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 37: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 38: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 39: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 40: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 41: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 42: deploy.v1.StreamLogsResponse
+	(*Sequel)(nil),                  // 43: deploy.v1.Sequel
+	nil,                             // 44: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 45: deploy.v1.Proposal.GroupsMissingEntry
+	nil,                             // 46: deploy.v1.RunRunbookRequest.InputsEntry
+	nil,                             // 47: deploy.v1.StageResponse.FileKeysEntry
+	(Kind)(0),                       // 48: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 49: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 50: deploy.v1.Rollout
+	(Exception)(0),                  // 51: deploy.v1.Exception
+	(*Operation)(nil),               // 52: deploy.v1.Operation
+	(*ReconcileIntent)(nil),         // 53: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 54: deploy.v1.Receipt
+	(*Review)(nil),                  // 55: deploy.v1.Review
+	(*Artifact)(nil),                // 56: deploy.v1.Artifact
+	(*InstalledRunbook)(nil),        // 57: deploy.v1.InstalledRunbook
+	(*SignedStatement)(nil),         // 58: deploy.v1.SignedStatement
+	(Action)(0),                     // 59: deploy.v1.Action
+	(Cause)(0),                      // 60: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	41, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	48, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	42, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	42, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	43, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	42, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	44, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	38, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	45, // 8: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
-	3,  // 9: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	46, // 10: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	47, // 11: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	37, // 12: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	39, // 13: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	43, // 14: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
-	2,  // 15: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	48, // 16: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
-	42, // 17: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	42, // 18: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	45, // 19: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	42, // 20: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	44, // 21: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 22: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	42, // 23: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	44, // 24: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 25: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	49, // 26: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 27: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	49, // 28: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 29: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 30: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	40, // 31: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 32: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 33: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 34: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 35: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 36: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 37: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 38: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	30, // 39: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	43, // 40: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 41: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 42: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 43: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 44: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	50, // 45: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	51, // 46: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 47: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 48: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 49: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	10, // 50: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	12, // 51: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	14, // 52: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	16, // 53: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	18, // 54: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	20, // 55: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	22, // 56: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	24, // 57: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	26, // 58: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	28, // 59: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	31, // 60: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	33, // 61: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	35, // 62: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 63: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 64: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 65: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	11, // 66: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	13, // 67: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	15, // 68: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	17, // 69: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	19, // 70: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	21, // 71: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	23, // 72: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	25, // 73: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	27, // 74: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	29, // 75: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	32, // 76: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	34, // 77: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	36, // 78: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	63, // [63:79] is the sub-list for method output_type
-	47, // [47:63] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	49, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	49, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	50, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	49, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	51, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	44, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	52, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
+	53, // 9: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	3,  // 10: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
+	54, // 11: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	55, // 12: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	43, // 13: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	45, // 14: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	50, // 15: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	2,  // 16: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
+	56, // 17: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	49, // 18: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	49, // 19: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	53, // 20: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	49, // 21: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	51, // 22: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 23: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	49, // 24: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	51, // 25: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 26: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	46, // 27: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	51, // 28: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 29: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
+	51, // 30: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 31: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
+	57, // 32: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	58, // 33: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 34: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	58, // 35: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 36: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 37: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 38: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 39: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 40: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 41: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 42: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 43: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 44: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 45: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	36, // 46: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	50, // 47: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 48: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 49: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 50: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 51: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	59, // 52: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	60, // 53: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 54: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 55: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 56: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	10, // 57: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	12, // 58: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	14, // 59: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	16, // 60: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	18, // 61: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	20, // 62: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	22, // 63: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	24, // 64: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	26, // 65: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	28, // 66: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	30, // 67: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	32, // 68: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	34, // 69: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	37, // 70: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	39, // 71: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	41, // 72: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 73: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 74: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 75: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	11, // 76: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	13, // 77: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	15, // 78: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	17, // 79: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	19, // 80: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	21, // 81: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	23, // 82: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	25, // 83: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	27, // 84: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	29, // 85: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	31, // 86: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	33, // 87: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	35, // 88: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	38, // 89: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	40, // 90: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	42, // 91: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	73, // [73:92] is the sub-list for method output_type
+	54, // [54:73] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -3148,6 +3649,7 @@ func file_deploy_v1_proposal_proto_init() {
 	}
 	file_deploy_v1_audit_proto_init()
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_operation_proto_init()
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
@@ -3158,7 +3660,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   40,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

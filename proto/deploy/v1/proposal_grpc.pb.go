@@ -21,6 +21,9 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ProposalService_Prepare_FullMethodName         = "/deploy.v1.ProposalService/Prepare"
 	ProposalService_Rollback_FullMethodName        = "/deploy.v1.ProposalService/Rollback"
+	ProposalService_RunRunbook_FullMethodName      = "/deploy.v1.ProposalService/RunRunbook"
+	ProposalService_Restart_FullMethodName         = "/deploy.v1.ProposalService/Restart"
+	ProposalService_GetRunbooks_FullMethodName     = "/deploy.v1.ProposalService/GetRunbooks"
 	ProposalService_Approve_FullMethodName         = "/deploy.v1.ProposalService/Approve"
 	ProposalService_Sign_FullMethodName            = "/deploy.v1.ProposalService/Sign"
 	ProposalService_Stage_FullMethodName           = "/deploy.v1.ProposalService/Stage"
@@ -49,6 +52,13 @@ type ProposalServiceClient interface {
 	// Rollback opens a proposal for the revision that ran before the last one, or
 	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(ctx context.Context, in *RollbackRequest, opts ...grpc.CallOption) (*RollbackResponse, error)
+	// RunRunbook opens a proposal to run a runbook of the revision that nodes have installed. It asks neither git nor
+	// a registry. Needs the on_call role, and no approval unless the runbook asks for that.
+	RunRunbook(ctx context.Context, in *RunRunbookRequest, opts ...grpc.CallOption) (*RunRunbookResponse, error)
+	// Restart opens a proposal to restart the installed app, in waves. Needs the on_call role, and no approval.
+	Restart(ctx context.Context, in *RestartRequest, opts ...grpc.CallOption) (*RestartResponse, error)
+	// GetRunbooks returns the runbooks and the services of the revisions that a project's nodes have installed.
+	GetRunbooks(ctx context.Context, in *GetRunbooksRequest, opts ...grpc.CallOption) (*GetRunbooksResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(ctx context.Context, in *ApproveRequest, opts ...grpc.CallOption) (*ApproveResponse, error)
 	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
@@ -102,6 +112,36 @@ func (c *proposalServiceClient) Rollback(ctx context.Context, in *RollbackReques
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RollbackResponse)
 	err := c.cc.Invoke(ctx, ProposalService_Rollback_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) RunRunbook(ctx context.Context, in *RunRunbookRequest, opts ...grpc.CallOption) (*RunRunbookResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RunRunbookResponse)
+	err := c.cc.Invoke(ctx, ProposalService_RunRunbook_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) Restart(ctx context.Context, in *RestartRequest, opts ...grpc.CallOption) (*RestartResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RestartResponse)
+	err := c.cc.Invoke(ctx, ProposalService_Restart_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) GetRunbooks(ctx context.Context, in *GetRunbooksRequest, opts ...grpc.CallOption) (*GetRunbooksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRunbooksResponse)
+	err := c.cc.Invoke(ctx, ProposalService_GetRunbooks_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -269,6 +309,13 @@ type ProposalServiceServer interface {
 	// Rollback opens a proposal for the revision that ran before the last one, or
 	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *RollbackRequest) (*RollbackResponse, error)
+	// RunRunbook opens a proposal to run a runbook of the revision that nodes have installed. It asks neither git nor
+	// a registry. Needs the on_call role, and no approval unless the runbook asks for that.
+	RunRunbook(context.Context, *RunRunbookRequest) (*RunRunbookResponse, error)
+	// Restart opens a proposal to restart the installed app, in waves. Needs the on_call role, and no approval.
+	Restart(context.Context, *RestartRequest) (*RestartResponse, error)
+	// GetRunbooks returns the runbooks and the services of the revisions that a project's nodes have installed.
+	GetRunbooks(context.Context, *GetRunbooksRequest) (*GetRunbooksResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
 	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
@@ -313,6 +360,15 @@ func (UnimplementedProposalServiceServer) Prepare(context.Context, *PrepareReque
 }
 func (UnimplementedProposalServiceServer) Rollback(context.Context, *RollbackRequest) (*RollbackResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Rollback not implemented")
+}
+func (UnimplementedProposalServiceServer) RunRunbook(context.Context, *RunRunbookRequest) (*RunRunbookResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RunRunbook not implemented")
+}
+func (UnimplementedProposalServiceServer) Restart(context.Context, *RestartRequest) (*RestartResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Restart not implemented")
+}
+func (UnimplementedProposalServiceServer) GetRunbooks(context.Context, *GetRunbooksRequest) (*GetRunbooksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRunbooks not implemented")
 }
 func (UnimplementedProposalServiceServer) Approve(context.Context, *ApproveRequest) (*ApproveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Approve not implemented")
@@ -409,6 +465,60 @@ func _ProposalService_Rollback_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(ProposalServiceServer).Rollback(ctx, req.(*RollbackRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_RunRunbook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RunRunbookRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).RunRunbook(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_RunRunbook_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).RunRunbook(ctx, req.(*RunRunbookRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_Restart_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestartRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).Restart(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_Restart_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).Restart(ctx, req.(*RestartRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_GetRunbooks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRunbooksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).GetRunbooks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_GetRunbooks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).GetRunbooks(ctx, req.(*GetRunbooksRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -672,6 +782,18 @@ var ProposalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Rollback",
 			Handler:    _ProposalService_Rollback_Handler,
+		},
+		{
+			MethodName: "RunRunbook",
+			Handler:    _ProposalService_RunRunbook_Handler,
+		},
+		{
+			MethodName: "Restart",
+			Handler:    _ProposalService_Restart_Handler,
+		},
+		{
+			MethodName: "GetRunbooks",
+			Handler:    _ProposalService_GetRunbooks_Handler,
 		},
 		{
 			MethodName: "Approve",

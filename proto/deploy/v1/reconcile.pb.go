@@ -140,7 +140,9 @@ type ReconcileIntent struct {
 	// The team's own name for the build, such as 1.4.2. Without one, an app that reads its version keeps the deployed one.
 	Version string `protobuf:"bytes,23,opt,name=version,proto3" json:"version,omitempty"`
 	// Set by the server: this is a member of a drain. It keeps the revision that runs, and changes only its nodes.
-	Drain         *DrainStep `protobuf:"bytes,24,opt,name=drain,proto3" json:"drain,omitempty"`
+	Drain *DrainStep `protobuf:"bytes,24,opt,name=drain,proto3" json:"drain,omitempty"`
+	// Set by the server, for the kinds runbook and restart.
+	Operation     *OperationIntent `protobuf:"bytes,30,opt,name=operation,proto3" json:"operation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -343,6 +345,13 @@ func (x *ReconcileIntent) GetDrain() *DrainStep {
 	return nil
 }
 
+func (x *ReconcileIntent) GetOperation() *OperationIntent {
+	if x != nil {
+		return x.Operation
+	}
+	return nil
+}
+
 // DrainStep is one project's part in the drain of a node.
 type DrainStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -500,7 +509,9 @@ type ReconcileRevision struct {
 	// The revision's version, whether it was given, carried or promoted. Empty if it has none.
 	Version string `protobuf:"bytes,9,opt,name=version,proto3" json:"version,omitempty"`
 	// The images and downloads that the revision brings to its nodes.
-	Artifacts     []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	Artifacts []*Artifact `protobuf:"bytes,10,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
+	// Set for the kinds runbook and restart.
+	Operation     *Operation `protobuf:"bytes,15,opt,name=operation,proto3" json:"operation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -601,6 +612,13 @@ func (x *ReconcileRevision) GetVersion() string {
 func (x *ReconcileRevision) GetArtifacts() []*Artifact {
 	if x != nil {
 		return x.Artifacts
+	}
+	return nil
+}
+
+func (x *ReconcileRevision) GetOperation() *Operation {
+	if x != nil {
+		return x.Operation
 	}
 	return nil
 }
@@ -850,7 +868,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\a\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\a\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -880,7 +898,8 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"fresh_data\x18\x15 \x03(\tR\tfreshData\x12\x16\n" +
 	"\x06forget\x18\x16 \x01(\bR\x06forget\x12\x18\n" +
 	"\aversion\x18\x17 \x01(\tR\aversion\x12*\n" +
-	"\x05drain\x18\x18 \x01(\v2\x14.deploy.v1.DrainStepR\x05drain\x1a7\n" +
+	"\x05drain\x18\x18 \x01(\v2\x14.deploy.v1.DrainStepR\x05drain\x128\n" +
+	"\toperation\x18\x1e \x01(\v2\x1a.deploy.v1.OperationIntentR\toperation\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
@@ -896,7 +915,7 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"proposalId\x12)\n" +
 	"\x10settings_version\x18\x02 \x01(\x03R\x0fsettingsVersion\x12\x1c\n" +
 	"\tapprovers\x18\x03 \x03(\tR\tapprovers\x12\x16\n" +
-	"\x06exempt\x18\x04 \x01(\bR\x06exempt\"\x8b\x03\n" +
+	"\x06exempt\x18\x04 \x01(\bR\x06exempt\"\xbf\x03\n" +
 	"\x11ReconcileRevision\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x1c\n" +
 	"\tcanonical\x18\x02 \x01(\fR\tcanonical\x12\x16\n" +
@@ -910,7 +929,8 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"difference\x12\x18\n" +
 	"\aversion\x18\t \x01(\tR\aversion\x121\n" +
 	"\tartifacts\x18\n" +
-	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\"\xb9\x02\n" +
+	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x122\n" +
+	"\toperation\x18\x0f \x01(\v2\x14.deploy.v1.OperationR\toperation\"\xb9\x02\n" +
 	"\n" +
 	"Difference\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\bR\x05first\x12\x14\n" +
@@ -971,10 +991,12 @@ var file_deploy_v1_reconcile_proto_goTypes = []any{
 	nil,                           // 9: deploy.v1.ReconcileIntent.ImagesEntry
 	(*Placement)(nil),             // 10: deploy.v1.Placement
 	(*SavedPlan)(nil),             // 11: deploy.v1.SavedPlan
-	(*Review)(nil),                // 12: deploy.v1.Review
-	(*Artifact)(nil),              // 13: deploy.v1.Artifact
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(*Rollout)(nil),               // 15: deploy.v1.Rollout
+	(*OperationIntent)(nil),       // 12: deploy.v1.OperationIntent
+	(*Review)(nil),                // 13: deploy.v1.Review
+	(*Artifact)(nil),              // 14: deploy.v1.Artifact
+	(*Operation)(nil),             // 15: deploy.v1.Operation
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 17: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
@@ -984,18 +1006,20 @@ var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	9,  // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
 	11, // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
 	2,  // 6: deploy.v1.ReconcileIntent.drain:type_name -> deploy.v1.DrainStep
-	1,  // 7: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
-	12, // 8: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
-	6,  // 9: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
-	5,  // 10: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
-	13, // 11: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
-	14, // 12: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
-	15, // 13: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	12, // 7: deploy.v1.ReconcileIntent.operation:type_name -> deploy.v1.OperationIntent
+	1,  // 8: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
+	13, // 9: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
+	6,  // 10: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
+	5,  // 11: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
+	14, // 12: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
+	15, // 13: deploy.v1.ReconcileRevision.operation:type_name -> deploy.v1.Operation
+	16, // 14: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
+	17, // 15: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }
@@ -1004,6 +1028,7 @@ func file_deploy_v1_reconcile_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_operation_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
 	file_deploy_v1_task_proto_init()

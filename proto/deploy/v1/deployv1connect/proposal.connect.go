@@ -38,6 +38,14 @@ const (
 	// ProposalServiceRollbackProcedure is the fully-qualified name of the ProposalService's Rollback
 	// RPC.
 	ProposalServiceRollbackProcedure = "/deploy.v1.ProposalService/Rollback"
+	// ProposalServiceRunRunbookProcedure is the fully-qualified name of the ProposalService's
+	// RunRunbook RPC.
+	ProposalServiceRunRunbookProcedure = "/deploy.v1.ProposalService/RunRunbook"
+	// ProposalServiceRestartProcedure is the fully-qualified name of the ProposalService's Restart RPC.
+	ProposalServiceRestartProcedure = "/deploy.v1.ProposalService/Restart"
+	// ProposalServiceGetRunbooksProcedure is the fully-qualified name of the ProposalService's
+	// GetRunbooks RPC.
+	ProposalServiceGetRunbooksProcedure = "/deploy.v1.ProposalService/GetRunbooks"
 	// ProposalServiceApproveProcedure is the fully-qualified name of the ProposalService's Approve RPC.
 	ProposalServiceApproveProcedure = "/deploy.v1.ProposalService/Approve"
 	// ProposalServiceSignProcedure is the fully-qualified name of the ProposalService's Sign RPC.
@@ -82,6 +90,13 @@ type ProposalServiceClient interface {
 	// Rollback opens a proposal for the revision that ran before the last one, or
 	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
+	// RunRunbook opens a proposal to run a runbook of the revision that nodes have installed. It asks neither git nor
+	// a registry. Needs the on_call role, and no approval unless the runbook asks for that.
+	RunRunbook(context.Context, *v1.RunRunbookRequest) (*v1.RunRunbookResponse, error)
+	// Restart opens a proposal to restart the installed app, in waves. Needs the on_call role, and no approval.
+	Restart(context.Context, *v1.RestartRequest) (*v1.RestartResponse, error)
+	// GetRunbooks returns the runbooks and the services of the revisions that a project's nodes have installed.
+	GetRunbooks(context.Context, *v1.GetRunbooksRequest) (*v1.GetRunbooksResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
 	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
@@ -134,6 +149,25 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 			httpClient,
 			baseURL+ProposalServiceRollbackProcedure,
 			connect.WithSchema(proposalServiceMethods.ByName("Rollback")),
+			connect.WithClientOptions(opts...),
+		),
+		runRunbook: connect.NewClient[v1.RunRunbookRequest, v1.RunRunbookResponse](
+			httpClient,
+			baseURL+ProposalServiceRunRunbookProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("RunRunbook")),
+			connect.WithClientOptions(opts...),
+		),
+		restart: connect.NewClient[v1.RestartRequest, v1.RestartResponse](
+			httpClient,
+			baseURL+ProposalServiceRestartProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("Restart")),
+			connect.WithClientOptions(opts...),
+		),
+		getRunbooks: connect.NewClient[v1.GetRunbooksRequest, v1.GetRunbooksResponse](
+			httpClient,
+			baseURL+ProposalServiceGetRunbooksProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("GetRunbooks")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
 		approve: connect.NewClient[v1.ApproveRequest, v1.ApproveResponse](
@@ -231,6 +265,9 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 type proposalServiceClient struct {
 	prepare         *connect.Client[v1.PrepareRequest, v1.PrepareResponse]
 	rollback        *connect.Client[v1.RollbackRequest, v1.RollbackResponse]
+	runRunbook      *connect.Client[v1.RunRunbookRequest, v1.RunRunbookResponse]
+	restart         *connect.Client[v1.RestartRequest, v1.RestartResponse]
+	getRunbooks     *connect.Client[v1.GetRunbooksRequest, v1.GetRunbooksResponse]
 	approve         *connect.Client[v1.ApproveRequest, v1.ApproveResponse]
 	sign            *connect.Client[v1.SignRequest, v1.SignResponse]
 	stage           *connect.Client[v1.StageRequest, v1.StageResponse]
@@ -259,6 +296,33 @@ func (c *proposalServiceClient) Prepare(ctx context.Context, req *v1.PrepareRequ
 // Rollback calls deploy.v1.ProposalService.Rollback.
 func (c *proposalServiceClient) Rollback(ctx context.Context, req *v1.RollbackRequest) (*v1.RollbackResponse, error) {
 	response, err := c.rollback.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RunRunbook calls deploy.v1.ProposalService.RunRunbook.
+func (c *proposalServiceClient) RunRunbook(ctx context.Context, req *v1.RunRunbookRequest) (*v1.RunRunbookResponse, error) {
+	response, err := c.runRunbook.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Restart calls deploy.v1.ProposalService.Restart.
+func (c *proposalServiceClient) Restart(ctx context.Context, req *v1.RestartRequest) (*v1.RestartResponse, error) {
+	response, err := c.restart.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetRunbooks calls deploy.v1.ProposalService.GetRunbooks.
+func (c *proposalServiceClient) GetRunbooks(ctx context.Context, req *v1.GetRunbooksRequest) (*v1.GetRunbooksResponse, error) {
+	response, err := c.getRunbooks.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -395,6 +459,13 @@ type ProposalServiceHandler interface {
 	// Rollback opens a proposal for the revision that ran before the last one, or
 	// another that succeeded, from stored content. Needs the requester role.
 	Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error)
+	// RunRunbook opens a proposal to run a runbook of the revision that nodes have installed. It asks neither git nor
+	// a registry. Needs the on_call role, and no approval unless the runbook asks for that.
+	RunRunbook(context.Context, *v1.RunRunbookRequest) (*v1.RunRunbookResponse, error)
+	// Restart opens a proposal to restart the installed app, in waves. Needs the on_call role, and no approval.
+	Restart(context.Context, *v1.RestartRequest) (*v1.RestartResponse, error)
+	// GetRunbooks returns the runbooks and the services of the revisions that a project's nodes have installed.
+	GetRunbooks(context.Context, *v1.GetRunbooksRequest) (*v1.GetRunbooksResponse, error)
 	// Approve votes for a digest. Needs the approver role, and is refused to the requester.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
 	// Sign adds or renews a signature: that of a voter, of any approver once it is dispatched, or of whoever made an exception.
@@ -443,6 +514,25 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 		ProposalServiceRollbackProcedure,
 		svc.Rollback,
 		connect.WithSchema(proposalServiceMethods.ByName("Rollback")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceRunRunbookHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceRunRunbookProcedure,
+		svc.RunRunbook,
+		connect.WithSchema(proposalServiceMethods.ByName("RunRunbook")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceRestartHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceRestartProcedure,
+		svc.Restart,
+		connect.WithSchema(proposalServiceMethods.ByName("Restart")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceGetRunbooksHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceGetRunbooksProcedure,
+		svc.GetRunbooks,
+		connect.WithSchema(proposalServiceMethods.ByName("GetRunbooks")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
 	proposalServiceApproveHandler := connect.NewUnaryHandlerSimple(
@@ -539,6 +629,12 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 			proposalServicePrepareHandler.ServeHTTP(w, r)
 		case ProposalServiceRollbackProcedure:
 			proposalServiceRollbackHandler.ServeHTTP(w, r)
+		case ProposalServiceRunRunbookProcedure:
+			proposalServiceRunRunbookHandler.ServeHTTP(w, r)
+		case ProposalServiceRestartProcedure:
+			proposalServiceRestartHandler.ServeHTTP(w, r)
+		case ProposalServiceGetRunbooksProcedure:
+			proposalServiceGetRunbooksHandler.ServeHTTP(w, r)
 		case ProposalServiceApproveProcedure:
 			proposalServiceApproveHandler.ServeHTTP(w, r)
 		case ProposalServiceSignProcedure:
@@ -582,6 +678,18 @@ func (UnimplementedProposalServiceHandler) Prepare(context.Context, *v1.PrepareR
 
 func (UnimplementedProposalServiceHandler) Rollback(context.Context, *v1.RollbackRequest) (*v1.RollbackResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Rollback is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) RunRunbook(context.Context, *v1.RunRunbookRequest) (*v1.RunRunbookResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.RunRunbook is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) Restart(context.Context, *v1.RestartRequest) (*v1.RestartResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Restart is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) GetRunbooks(context.Context, *v1.GetRunbooksRequest) (*v1.GetRunbooksResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.GetRunbooks is not implemented"))
 }
 
 func (UnimplementedProposalServiceHandler) Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error) {
