@@ -62,11 +62,11 @@ func (tx *Tx) SumUpHealth(ctx context.Context, project ProjectRef) error {
 			Node: row.Node, Health: row.Health, Reason: row.Reason, Digest: digest.Digest(row.Digest),
 		}
 	}
-	renames, err := LoadRenames(ctx, tx, project.Name)
+	name, err := CurrentName(ctx, tx, project.Org, project.Name)
 	if err != nil {
 		return err
 	}
-	summary := status.SumUp(renames.Of(project.Org, project.Name).Name, changes, int(troubled))
+	summary := status.SumUp(name, changes, int(troubled))
 	tx.Record(ledger.Receipt{
 		Kind: ledger.HealthSummary, Actor: ledger.Fleet, Summary: summary.Words, Nodes: summary.Troubled,
 		Subject: ledger.Subject{Org: project.Org, Project: project.Name, Digest: summary.Digest},

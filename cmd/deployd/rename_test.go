@@ -48,6 +48,8 @@ func TestARenamedProjectKeepsItsHistoryItsRightsAndItsApp(t *testing.T) {
 	r.Ctl("admin", "project", "rename", "prod", "kiosk").Exits(2, "stays taken")
 	newConfig := r.Ctl("admin", "config", "export").OK("from: store", "project: store", "compose_name: shop")
 	r.Ctl("admin", "config", "apply", "-f", file("new.yaml", newConfig)).OK("Nothing to change")
+	r.Ctl("teammate", "grant", "list", "--project", "shop").OK("teammate")
+	r.Ctl("admin", "pool", "list", "--project", "shop").OK("default")
 	r.Ctl("admin", "ci", "list", "--project", "store").OK("acme/shop")
 
 	// What was open goes on, by a grant and a signature of the old name, and into the same folder.

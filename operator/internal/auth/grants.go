@@ -147,6 +147,9 @@ func (s *Service) ListGrants(
 	if err != nil {
 		return nil, err
 	}
+	if at.Project, err = store.CurrentName(ctx, s.store.Read(), at.Org, at.Project); err != nil {
+		return nil, err
+	}
 	query := db.ListGrantsParams{Org: at.Org, Project: at.Project, After: after, PageSize: page.Limit()}
 	rows, err := s.store.Read().ListGrants(ctx, query)
 	res := new(deployv1.ListGrantsResponse)

@@ -71,8 +71,12 @@ func (s *Service) ListPools(ctx context.Context, req *deployv1.ListPoolsRequest)
 	if err != nil {
 		return nil, err
 	}
+	project, err := store.CurrentName(ctx, s.store.Read(), org, req.GetProject())
+	if err != nil {
+		return nil, err
+	}
 	rows, err := s.store.Read().ListPools(ctx, db.ListPoolsParams{
-		Org: org, After: page.After, Name: req.GetName(), Project: req.GetProject(), PageSize: page.Limit(),
+		Org: org, After: page.After, Name: req.GetName(), Project: project, PageSize: page.Limit(),
 	})
 	res := new(deployv1.ListPoolsResponse)
 	rows, res.NextPageToken = call.Cut(page, rows, func(row db.ListPoolsRow) string { return row.Pool.Name })
