@@ -77,17 +77,36 @@ func (s *nodeService) phaseThatNames(ctx context.Context, run id.Run, audience s
 	} else if target, err = rev.Follower(row.Follower); err != nil {
 		return "", err
 	}
+	op := rev.Operation
+	if rev.Kind.IsOperation() {
+		if rev, target, err = s.installedFor(ctx, target); err != nil {
+			return "", err
+		}
+	}
 	files, err := s.store.Release(ctx, rev.Release)
 	if err != nil {
 		return "", err
 	}
 	action := store.ActionOf(row.Action, row.Undo)
 	session := s.evaluator.Begin(evaluate.Line{Org: rev.Org, Project: rev.Project, Approved: true})
-	named, err := session.Audiences(ctx, rev.Revision, files, target, action)
+	named, err := session.Audiences(ctx, rev.Revision, files, target, action, op)
 	// What is hidden here stands as its expression.
 	if err == nil && (!slices.Contains(named, audience) || !expr.Template(audience).Literal()) {
 		err = fault.New(fault.InvalidArgument,
 			"no task of this run names that audience, apart from what facts and secrets decide")
 	}
 	return rev.Phase(action), err
+}
+
+// installedFor returns the revision from which an operation's target takes its tasks, and the node as that revision saw it.
+func (s *nodeService) installedFor(ctx context.Context, t revision.Target) (*store.Revision, revision.Target, error) {
+	installed, err := s.store.Revision(ctx, t.Installed)
+	if err != nil {
+		return nil, t, err
+	}
+	if i := slices.IndexFunc(installed.Chosen.List, func(then revision.Target) bool { return then.ID == t.ID }); i >= 0 {
+		return installed, installed.Chosen.List[i], nil
+	}
+	t.Vars = nil // it has followed
+	return installed, t, nil
 }

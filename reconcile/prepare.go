@@ -51,6 +51,9 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err := r.resolve(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.tellJobApart(ctx); err != nil {
+		return nil, err
+	}
 	if r.intent.GetPin() {
 		r.intent.Ref, r.intent.Current, r.intent.Images = r.result.Source.Commit, false, digestsOf(r.result.Images)
 	}

@@ -268,6 +268,8 @@ func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
 	}
 	rev := lastApply.Revision
 	rev.Kind, rev.Rerun, rev.Tags, rev.FreshData = revision.Stop, false, revision.Tags{}, nil
+	// A node that was left behind may have an agent that knows no runbooks.
+	rev.Plan.Runbooks = nil
 	return rev, nil
 }
 
@@ -317,8 +319,13 @@ func (r *resolution) applying(ctx context.Context) (revision.Revision, error) {
 	if err := r.poll.afterReading(rev.Release); err != nil {
 		return rev, err
 	}
-	if rev.Kind == revision.Job && app.Plan.Stack != nil {
-		return rev, fault.New(fault.InvalidApp, "a job cannot have a Compose stack: nothing would ever stop it")
+	if rev.Kind == revision.Job {
+		if app, err = r.asJob(app); err != nil {
+			return rev, err
+		}
+	}
+	if r.approved != nil {
+		rev.Nonce = r.approved.Nonce
 	}
 	if app.Plan.HasTofu() && !rev.Placement.Any && len(nodes) > 1 {
 		return rev, fault.New(fault.InvalidArgument,

@@ -148,3 +148,6 @@ SELECT EXISTS (
 UPDATE proposals SET carried_vars = carried_vars - @vars::text[],
     carried_placement = CASE WHEN @placement::boolean THEN '{}' ELSE carried_placement END
 WHERE project_id = @project_id AND (carried_vars ?| @vars::text[] OR (@placement::boolean AND carried_placement <> '{}'));
+
+-- name: WasProposed :one
+SELECT EXISTS (SELECT FROM proposals WHERE project_id = $1 AND digest = $2);

@@ -61,6 +61,8 @@ func changes(p *deployv1.Plan, trusted bool) string {
 	add("Vars", vars(r, trusted)...)
 	add("Secrets", secrets(r, selected)...)
 	add("Tasks", tasks(r)...)
+	// A var can change any choice of the runbooks.
+	add("Runbooks", edits(r.GetRunbooks(), (*deployv1.RunbookChange).GetName, selected)...)
 	add("To read in the console", counted(len(r.GetWarnings()), "warning"), refusing(r))
 	return strings.Join(lines, "\n")
 }

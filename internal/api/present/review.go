@@ -77,6 +77,29 @@ func Service(s *deployv1.ServiceChange) string {
 	return verb
 }
 
+// RunbookTerms words when a runbook runs, and on whose word.
+func RunbookTerms(c *deployv1.RunbookChange) Said {
+	if c.GetEdit() == deployv1.Edit_EDIT_REMOVED {
+		return Said{Faint, "can no longer be run"}
+	}
+	terms := Said{Caution, "runs with no new approval"}
+	if c.GetNeedsApproval() {
+		terms = Said{Faint, "needs approvals each time"}
+	}
+	if c.GetAllNodes() {
+		terms.Text += ", on all nodes"
+	} else {
+		terms.Text += ", on one node"
+	}
+	if c.GetCron() != "" {
+		terms.Text += fmt.Sprintf("; scheduled at %q in %s", c.GetCron(), c.GetZone())
+	}
+	if c.GetStopsInFreeze() {
+		terms.Text += "; a freeze holds it"
+	}
+	return terms
+}
+
 // Pin words what fixes a service's image.
 func Pin(s *deployv1.ServiceChange) Said {
 	short := digest.Digest(s.GetDigest()).Short()
@@ -148,17 +171,23 @@ type TextSection struct {
 	Texts []*deployv1.TaskText
 }
 
-// TextSections puts apart what runs where the app is stopped. It returns no empty section.
+// TextSections puts apart what runs where the app is stopped, and each runbook. It returns no empty section.
 func TextSections(texts []*deployv1.TaskText) []TextSection {
 	applied, stopped := TextSection{Title: "What the tasks run and write"}, TextSection{Title: "What runs where the app is stopped"}
+	var runbooks []TextSection
 	for _, t := range texts {
-		if t.GetStop() {
+		switch title := "What the runbook " + t.GetRunbook() + " runs and writes"; {
+		case t.GetStop():
 			stopped.Texts = append(stopped.Texts, t)
-		} else {
+		case t.GetRunbook() == "":
 			applied.Texts = append(applied.Texts, t)
+		case len(runbooks) > 0 && runbooks[len(runbooks)-1].Title == title:
+			runbooks[len(runbooks)-1].Texts = append(runbooks[len(runbooks)-1].Texts, t)
+		default:
+			runbooks = append(runbooks, TextSection{title, []*deployv1.TaskText{t}})
 		}
 	}
-	return slices.DeleteFunc([]TextSection{applied, stopped}, func(s TextSection) bool { return s.Texts == nil })
+	return slices.DeleteFunc(append([]TextSection{applied, stopped}, runbooks...), func(s TextSection) bool { return s.Texts == nil })
 }
 
 // Cut names what the first page of a review does not show whole. It is empty if there is no other page.

@@ -39,6 +39,14 @@ func (e *Earlier) node(t revision.Target, f facts.Facts) task.Node {
 	return task.NodeOf(e.revision, t, f)
 }
 
+// Plan returns the revision's plan, which is empty if there is none.
+func (e *Earlier) Plan() plan.Plan {
+	if e == nil {
+		return plan.Plan{}
+	}
+	return e.revision.Plan
+}
+
 // Applied reports whether the revision applied its tasks to the node.
 func (e *Earlier) Applied(node id.Node) bool {
 	return e != nil && e.targets[node].Action == revision.ActionApply

@@ -36,8 +36,10 @@ type StepChange struct {
 	Node string
 	// Stop is set if the app is being stopped there.
 	Stop bool
-	App  *task.App
-	Step *task.Step
+	// Runbook is set if the step is one of that runbook's.
+	Runbook string
+	App     *task.App
+	Step    *task.Step
 	// Had is the hash of the step as the node has it, if it has. Earlier is where to look for that step.
 	Had     digest.Digest
 	Earlier func(key string) (EarlierStep, bool)
@@ -46,8 +48,8 @@ type StepChange struct {
 }
 
 type stepKey struct {
-	stop bool
-	key  string
+	stop         bool
+	runbook, key string
 }
 
 // stepTexts has the forms that one step takes.
@@ -92,7 +94,7 @@ func (t *Tasks) Add(c StepChange) error {
 	shared := true
 	add := func(to *forms, writes, whole, diff string) {
 		g := &deployv1.TaskText{
-			Key: c.Step.Key, Kind: string(c.Step.Kind), Stop: c.Stop, Writes: text.Line(writes), Note: note,
+			Key: c.Step.Key, Kind: string(c.Step.Kind), Stop: c.Stop, Runbook: c.Runbook, Writes: text.Line(writes), Note: note,
 			Nodes: []string{c.Node}, Diff: diff,
 		}
 		joined, exact, grown := to.add(g, whole)
@@ -153,7 +155,7 @@ func (t *Tasks) textsOf(c StepChange) *stepTexts {
 		t.byStep, t.nodes = map[stepKey]*stepTexts{}, map[bool]map[string]bool{false: {}, true: {}}
 	}
 	t.nodes[c.Stop][c.Node] = true
-	key := stepKey{c.Stop, c.Step.Key}
+	key := stepKey{c.Stop, c.Runbook, c.Step.Key}
 	if t.byStep[key] == nil {
 		t.byStep[key] = &stepTexts{stepKey: key, known: map[transition][]*deployv1.TaskText{}}
 		t.order = append(t.order, t.byStep[key])
@@ -205,6 +207,8 @@ const maxListed, maxListedForms, fewNodes = 2000, 10, 8
 // Split returns the first page, and the rest of each text that is cut there or has no room. unlisted counts the latter.
 func (t *Tasks) Split() (first, overflow []*deployv1.TaskText, unlisted int32) {
 	spent := 0
+	// A runbook may be new only on a later node, and its texts still go together, after the app's own.
+	slices.SortStableFunc(t.order, func(a, b *stepTexts) int { return cmp.Compare(a.runbook, b.runbook) })
 	for _, step := range t.order {
 		for _, f := range []forms{step.params, step.written} {
 			slices.SortStableFunc(f.groups, func(a, b *deployv1.TaskText) int { return cmp.Compare(len(b.GetNodes()), len(a.GetNodes())) })
@@ -237,7 +241,7 @@ func beginningOf(g *deployv1.TaskText, limit int) *deployv1.TaskText {
 
 func withDiff(g *deployv1.TaskText, diff string) *deployv1.TaskText {
 	return &deployv1.TaskText{
-		Key: g.GetKey(), Kind: g.GetKind(), Stop: g.GetStop(), Writes: g.GetWrites(), Note: g.GetNote(),
+		Key: g.GetKey(), Kind: g.GetKind(), Stop: g.GetStop(), Runbook: g.GetRunbook(), Writes: g.GetWrites(), Note: g.GetNote(),
 		Nodes: g.GetNodes(), NodeCount: g.GetNodeCount(), Diff: diff,
 	}
 }

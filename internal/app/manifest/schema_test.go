@@ -43,7 +43,7 @@ func TestTheSchemaTakesWhatLoadTakesAndFindsSlips(t *testing.T) {
 	blocks := strings.Split(pages, "```yaml\n")
 	for _, block := range blocks[1:] {
 		block, _, _ = strings.Cut(block, "```")
-		if strings.Contains(block, "inputs:") {
+		if strings.Contains(block, "inputs:") && !strings.Contains(block, "runbooks:") {
 			testkit.Must(t, action(block))
 		} else {
 			testkit.Must(t, app(block))
@@ -53,6 +53,7 @@ func TestTheSchemaTakesWhatLoadTakesAndFindsSlips(t *testing.T) {
 	for _, slip := range []string{
 		"task: []", "tasks: [{id: a}]", "tasks: [{file: {content: x}}]", "tasks: [{file: {path: x, onwer: y}}]",
 		"tasks: [{service: {name: a, state: up}}]", "tasks: [{command: {run: x, retries: many}}]", "tasks: [{reboot: {}, wait: {}}]", "secrets: {a: b}",
+		"runbooks: {a: {}}", "runbooks: {a: {tasks: [], nodes: some}}", "runbooks: {a: {tasks: [], inputs: {b: {type: list}}}}", "health: [{command: {service: db}}]",
 	} {
 		testkit.Fails(t, app(slip))
 	}

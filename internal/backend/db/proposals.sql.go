@@ -1243,3 +1243,14 @@ func (q *Queries) VoidVotes(ctx context.Context, name string) ([]VoidVotesRow, e
 	}
 	return items, nil
 }
+
+const wasProposed = `-- name: WasProposed :one
+SELECT EXISTS (SELECT FROM proposals WHERE project_id = $1 AND digest = $2)
+`
+
+func (q *Queries) WasProposed(ctx context.Context, projectID int64, digest digest.Digest) (bool, error) {
+	row := q.db.QueryRow(ctx, wasProposed, projectID, digest)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}

@@ -215,4 +215,5 @@ type Reader interface {
 	UsersWithRole(ctx context.Context, org string, project string, role policy.Role) ([]id.User, error)
 	VolumeServices(ctx context.Context, project string, nodes []string) ([]string, error)
 	WaitingProposals(ctx context.Context, projectID int64) ([]WaitingProposalsRow, error)
+	WasProposed(ctx context.Context, projectID int64, digest digest.Digest) (bool, error)
 }

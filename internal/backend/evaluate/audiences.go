@@ -16,16 +16,19 @@ type audiencesRequest struct {
 	Files    release.Release
 	Target   revision.Target
 	Action   revision.Action
+	// Operation is set for a runbook or a restart, and Revision is then the installed one.
+	Operation *revision.Operation
 }
 
 // Audiences returns those of the ID tokens that a run's tasks ask for. It expands them without facts, and what is
 // hidden then stands as its expression.
 func (s *Session) Audiences(
 	ctx context.Context, rev revision.Revision, files release.Tree, target revision.Target, action revision.Action,
+	op *revision.Operation,
 ) ([]string, error) {
 	lent := newLender()
 	defer lent.close()
-	req := audiencesRequest{rev, lent.lend(files), target, action}
+	req := audiencesRequest{rev, lent.lend(files), target, action, op}
 	return call(ctx, s, listAudiences, subject{rev.Source.Path, 1, req}, req, lent.handler())
 }
 
@@ -33,7 +36,15 @@ func audiences(_ context.Context, req audiencesRequest) (named []string, err err
 	rev := req.Revision
 	app := task.AppOf(rev, borrowed(req.Files))
 	app.Stopping, app.Reading = req.Action == revision.ActionStop, worker.At
-	steps, err := app.Expand(req.Action.TasksIn(rev.Plan, false), task.NodeOf(rev, req.Target, nil))
+	if req.Action.IsOperation() {
+		if err := app.Operate(req.Action, req.Operation); err != nil {
+			return nil, err
+		}
+	}
+	steps, err := app.Expand(app.TasksOf(req.Action, false), task.NodeOf(rev, req.Target, nil))
+	if err == nil && req.Action == revision.ActionRestart {
+		steps, err = app.ForRestart(steps)
+	}
 	for _, step := range steps {
 		if step.Runs() {
 			named = append(named, step.Audiences()...)

@@ -28,6 +28,7 @@ func (f *forecasting) reviewTasks(out *deployv1.Review) error {
 	var diffs review.NodeGroups[[]plan.Difference]
 	byNode := map[string][]plan.Difference{}
 	var unsupported review.NodeGroups[[]string]
+	runbooks := f.reviewRunbooks()
 	for _, t := range f.Targets {
 		if t.Action == revision.ActionStop {
 			continue
@@ -39,16 +40,22 @@ func (f *forecasting) reviewTasks(out *deployv1.Review) error {
 		if err == nil && !f.Rollback {
 			err = app.RefuseClashes(steps)
 		}
+		var stop, phases []*task.Step
 		if err == nil {
-			_, err = app.Expand(app.Plan.Stop, node)
+			stop, err = app.Expand(app.Plan.Stop, node)
 		}
-		var phases []*task.Step
 		if err == nil && t.Action == revision.ActionApply {
 			phases, err = app.Expand(app.Plan.Phases(), node)
 		}
 		// Tokens are issued without regard to facts, so an audience that needs them is refused now.
 		if err == nil && slices.ContainsFunc(slices.Concat(steps, phases), func(s *task.Step) bool { return s.Audiences() != nil }) {
 			_, err = app.Expand(slices.Concat(app.Plan.Tasks, app.Plan.Phases()), task.NodeOf(f.Revision, t, nil))
+		}
+		if err == nil {
+			err = f.refuseUnknownServices(slices.Concat(steps, phases, stop))
+		}
+		if err == nil {
+			err = runbooks.add(t, node, steps)
 		}
 		if out.Phases == nil {
 			for _, s := range phases {
@@ -77,6 +84,7 @@ func (f *forecasting) reviewTasks(out *deployv1.Review) error {
 			unsupported.Add(t.Name, strings.Join(violations, "\n"), violations)
 		}
 	}
+	runbooks.finish(out)
 	for _, g := range unsupported.Sorted() {
 		out.Unsupported = append(out.Unsupported, &deployv1.Unsupported{Nodes: g.Nodes, Violations: g.Value})
 	}

@@ -50,3 +50,32 @@ func withNoneLeftOut(tasks []plan.Task) []plan.Task {
 	}
 	return tasks
 }
+
+// CheckRunbook returns a runbook's steps on a node, with its inputs as expressions. It refuses one that could
+// not run with its defaults, or beside own, which are the app's steps there.
+func (a *App) CheckRunbook(name string, n Node, own []*Step) ([]*Step, error) {
+	book := a.Plan.Runbooks[name]
+	steps, err := a.Expand(book.Tasks, n)
+	if err != nil {
+		return nil, err
+	}
+	forms := [][]*Step{steps}
+	if defaults, err := book.Values(nil); err == nil && len(defaults) > 0 {
+		withDefaults := *a
+		withDefaults.Inputs = defaults
+		byDefault, err := withDefaults.Expand(book.Tasks, n)
+		if err != nil {
+			return nil, err
+		}
+		forms = append(forms, byDefault)
+	}
+	for _, form := range forms {
+		if err := RefuseUnknownServices(form, a.Plan.Runs()); err != nil {
+			return nil, err
+		}
+		if err := a.RefuseOverwrites(form, own, ""); err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}

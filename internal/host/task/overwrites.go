@@ -18,6 +18,9 @@ func (a *App) RefuseOverwrites(runbook, own []*Step, root string) error {
 	if h.Site.Root, h.Site.AppPath = root, a.Path; root == "" {
 		h.Site.Root = hiddenRoot
 	}
+	if !slices.ContainsFunc(runbook, func(s *Step) bool { return s.claims(h) != nil }) {
+		return nil
+	}
 	var kept []Claim
 	for _, s := range own {
 		kept = append(kept, s.claims(h)...)

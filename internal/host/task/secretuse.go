@@ -3,6 +3,7 @@ package task
 import (
 	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
@@ -13,13 +14,14 @@ type SecretUse struct {
 	Certain, Possible []string
 }
 
-// SecretUse expands all that a deploy or a stop would run on the node, without the values of the unknown vars.
+// SecretUse expands all that a deploy, a stop or a runbook would run on the node, without the values of the unknown vars.
 // If one list of tasks does not expand, it returns that error with the use of the others.
 func (a *App) SecretUse(n Node, unknown []string) (use SecretUse, failure error) {
 	for _, stopping := range []bool{false, true} {
 		app, main := *a, [][]plan.Task{a.Plan.Tasks, a.Plan.Before, a.Plan.Health}
+		runbooks := text.Keys(a.Plan.Runbooks)
 		if app.Stopping = stopping; stopping {
-			main = [][]plan.Task{a.Plan.Stop}
+			main, runbooks = [][]plan.Task{a.Plan.Stop}, nil
 		}
 		scope, err := app.hiddenScope(n, nil)
 		if err != nil {
@@ -30,6 +32,17 @@ func (a *App) SecretUse(n Node, unknown []string) (use SecretUse, failure error)
 			steps, err := (&expansion{App: &app, node: n}).list(tasks, at)
 			if err != nil {
 				failure = err
+			}
+			use.add(steps)
+		}
+		for _, name := range runbooks {
+			steps, err := (&expansion{App: &app, node: n}).list(a.Plan.Runbooks[name].Tasks, at)
+			if err != nil {
+				failure = err
+			}
+			// Whoever runs it chooses its inputs, so a step that those could bring about counts as certain.
+			for _, s := range steps {
+				s.doubtful = false
 			}
 			use.add(steps)
 		}

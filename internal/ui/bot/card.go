@@ -162,6 +162,9 @@ func summary(r *deployv1.Review) []list {
 	for _, s := range r.GetSecrets() {
 		add(s.GetEdit(), "secret "+s.GetName())
 	}
+	for _, book := range r.GetRunbooks() {
+		add(book.GetEdit(), "runbook "+book.GetName()+": "+present.RunbookTerms(book).Text)
+	}
 	for _, s := range r.GetServices() {
 		add(s.GetEdit(), strings.TrimSpace("service "+s.GetName()+": "+s.GetImage()+" "+present.Pin(s).Text))
 	}

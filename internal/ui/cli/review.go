@@ -45,6 +45,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 		p.heading("Around them")
 		p.tasks(r.GetPhases())
 	}
+	p.runbookChanges(r.GetRunbooks())
 	p.leftOut(r.GetLeftOut())
 	if !r.GetNothingToDo() {
 		p.taskTexts(r.GetTaskTexts(), r.GetMoreTaskTexts(), present.TextNodes)
@@ -159,6 +160,27 @@ func (p *printer) secrets(secrets []*deployv1.SecretChange) {
 	}
 	for _, s := range secrets {
 		p.line(normal.of("  "), editMarks[s.GetEdit()], normal.of(" "+s.GetName()), faint.of(" (from "+s.GetSource()+")"))
+	}
+}
+
+func (p *printer) runbookChanges(runbooks []*deployv1.RunbookChange) {
+	if len(runbooks) > 0 {
+		p.heading("Runbooks")
+	}
+	for _, c := range runbooks {
+		p.line(normal.of("  "), editMarks[c.GetEdit()], strong.of(" "+c.GetName()+"  "), said(present.RunbookTerms(c)))
+		if c.GetEdit() == deployv1.Edit_EDIT_REMOVED {
+			continue
+		}
+		if c.GetDescription() != "" {
+			p.line(faint.of("      " + strings.TrimSpace(c.GetDescription())))
+		}
+		for _, input := range c.GetInputs() {
+			p.line(faint.of("      input  "), normal.of(input))
+		}
+		for _, t := range c.GetTasks() {
+			p.line(faint.of("      task   "), normal.of(t.GetKey()+"  "+t.GetSummary()))
+		}
 	}
 }
 

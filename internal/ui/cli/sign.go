@@ -296,6 +296,7 @@ type change struct {
 	Tasks        []any          `json:"task_texts"`
 	MoreTasks    int32          `json:"more_task_texts"`
 	LeftOut      []any          `json:"left_out"`
+	Runbooks     []any          `json:"runbooks,omitempty"`
 	Unchecked    string         `json:"unchecked"`
 	// FreshData is apart from Settings, which leaves it out if the earlier revision had the same.
 	FreshData []string `json:"fresh_data,omitempty"`
@@ -344,13 +345,14 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 	if c.first.Files, err = review.Files(before, c.rest.After, rev.Source.Path); err != nil {
 		return c, err
 	}
-	texts, err := a.drawTasks(ctx, d, review.NewEarlier(earlier.Revision, earlier.Targets, before))
+	texts, err := a.drawTasks(ctx, d, review.NewEarlier(earlier.Revision, earlier.Targets, before), c.first)
 	if err != nil {
 		return c, err
 	}
 	c.rest.Files = c.first.GetFiles()
 	c.first.TaskTexts, c.rest.Tasks, c.first.MoreTaskTexts = texts.Split()
 	c.Files, c.LeftOut = plainList(c.first.GetFiles()), plainList(c.first.GetLeftOut())
+	c.Runbooks = plainList(c.first.GetRunbooks())
 	c.Tasks, c.MoreTasks = plainList(c.first.GetTaskTexts()), c.first.GetMoreTaskTexts()
 	return c, nil
 }
@@ -389,6 +391,7 @@ func (p *printer) change(c change) {
 	if len(c.Settings) == 0 {
 		p.line(faint.of("  no change"))
 	}
+	p.runbookChanges(c.first.GetRunbooks())
 	p.leftOut(c.first.GetLeftOut())
 	p.taskTexts(c.first.GetTaskTexts(), c.MoreTasks, present.TextNodes)
 	if slices.ContainsFunc(c.first.GetTaskTexts(), (*deployv1.TaskText).GetStop) {

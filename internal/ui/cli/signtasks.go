@@ -8,15 +8,18 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // drawTasks evaluates the plan for each target, from checked bytes. Nobody signs facts, so they stay expressions.
-func (a *app) drawTasks(ctx context.Context, d draft, baseline *review.Earlier) (*review.Tasks, error) {
+// It lists the runbooks in first.
+func (a *app) drawTasks(ctx context.Context, d draft, baseline *review.Earlier, first *deployv1.Review) (*review.Tasks, error) {
 	texts, rev := new(review.Tasks), d.revision.Revision
 	plan := task.AppOf(rev, a.tree(ctx, d.revision))
+	runbooks := review.NewRunbooks(plan, baseline, texts)
 	var stopped []revision.Target
 	for _, t := range d.revision.Targets.List {
 		if t.Action == revision.ActionStop {
@@ -41,8 +44,27 @@ func (a *app) drawTasks(ctx context.Context, d draft, baseline *review.Earlier) 
 				return nil, err
 			}
 		}
+		if err := drawRunbooks(runbooks, plan, rev, t); err != nil {
+			return nil, err
+		}
+	}
+	if rev.Kind == revision.Apply {
+		first.Runbooks = runbooks.Changes()
 	}
 	return texts, a.drawStops(ctx, d, stopped, texts)
+}
+
+func drawRunbooks(runbooks *review.Runbooks, plan *task.App, rev revision.Revision, t revision.Target) error {
+	for _, name := range text.Keys(rev.Plan.Runbooks) {
+		steps, err := plan.Expand(rev.Plan.Runbooks[name].Tasks, task.NodeOf(rev, t, nil))
+		if err != nil {
+			return fmt.Errorf("cannot show what the runbook %s would run on %s: %w", name, t.Name, err)
+		}
+		if err := runbooks.Add(name, t, nil, steps); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // drawStops takes a node to have the base installed, unless the server names another revision.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
 	"github.com/countersign-deploy/countersign/internal/app/worktree"
@@ -48,7 +49,20 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := planned.Expand(app.Plan.Stop, anyNode); err != nil {
+			stop, err := planned.Expand(app.Plan.Stop, anyNode)
+			if err != nil {
+				return err
+			}
+			if stack := app.Plan.Runs(); stack != nil {
+				err = task.RefuseUnknownServices(slices.Concat(steps, stop), stack)
+			} else if app.Plan.RunsInServices() {
+				app.Warnings = append(app.Warnings, "A command is to run in a service, and the app has no Compose stack. Only a job can do that, in the stack that is deployed.")
+			}
+			if err != nil {
+				return err
+			}
+			runbooks, err := validRunbooks(planned, anyNode, steps)
+			if err != nil {
 				return err
 			}
 			if err := planned.RefuseClashes(steps); err != nil {
@@ -59,10 +73,11 @@ func (a *app) validateCommand() *cobra.Command {
 				tasks = append(tasks, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind)})
 			}
 			return a.resultValue(func() any {
-				return map[string]any{"valid": true, "tasks": plainList(tasks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}
+				return map[string]any{"valid": true, "tasks": plainList(tasks), "runbooks": plainList(runbooks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}
 			}, func() {
 				a.out.line(good.f("%s is valid: %s, %s.", dir, text.Count(len(draft.Files), "file"), text.Count(len(tasks), "task")))
 				a.out.tasks(tasks)
+				a.out.runbookChanges(runbooks)
 				a.out.warnings(app.Warnings)
 			})
 		},
@@ -70,6 +85,21 @@ func (a *app) validateCommand() *cobra.Command {
 	cmd.Flags().StringVar(&version, "version", "", "the `name` of the build, for an app that reads its version")
 	cmd.Flags().Var(&vars, "var", "a var that the pool, the project or the nodes would set; repeatable")
 	return cmd
+}
+
+// validRunbooks checks the runbooks beside the app's own steps, and lists them as new.
+func validRunbooks(planned *task.App, n task.Node, own []*task.Step) ([]*deployv1.RunbookChange, error) {
+	runbooks := review.NewRunbooks(planned, nil, new(review.Tasks))
+	for _, name := range text.Keys(planned.Plan.Runbooks) {
+		steps, err := planned.CheckRunbook(name, n, own)
+		if err != nil {
+			return nil, err
+		}
+		if err := runbooks.Add(name, revision.Target{}, nil, steps); err != nil {
+			return nil, err
+		}
+	}
+	return runbooks.Changes(), nil
 }
 
 func (a *app) schemaCommand() *cobra.Command {

@@ -37,7 +37,7 @@ var functions = template.FuncMap{
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "nodeNotes": asOfNow(present.NodeNotes),
 	"unknownApp": present.UnknownApp, "installed": present.Installed, "running": present.Running, "states": present.States, "syncState": present.SyncState, "syncReason": present.SyncReason,
 	"plans": present.Plans, "planChange": present.PlanChange, "dryRunNote": func() string { return present.DryRunNote }, "planningNote": func() string { return present.PlanningNote },
-	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "distance": asOfNow(present.Distance),
+	"nodeGroup": present.NodeGroup, "service": present.Service, "pin": present.Pin, "runbookTerms": present.RunbookTerms, "distance": asOfNow(present.Distance),
 	"again": present.Again, "versioned": text.Versioned, "artifacts": wire.ReadArtifacts, "artifactDigest": present.ArtifactDigest,
 	"count": text.Count[int], "short": text.ShortCommit, "join": strings.Join, "pairs": text.Pairs,
 	"reach": present.Reach, "result": present.Result, "freshSigners": asOfNow(present.FreshSigners), "has": slices.Contains[[]string],

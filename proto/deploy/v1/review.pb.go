@@ -285,8 +285,10 @@ type Review struct {
 	SinceVersion string `protobuf:"bytes,36,opt,name=since_version,json=sinceVersion,proto3" json:"since_version,omitempty"`
 	// No version was given, so the revision keeps the deployed one.
 	VersionCarried bool `protobuf:"varint,37,opt,name=version_carried,json=versionCarried,proto3" json:"version_carried,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Every runbook, changed or not. task_texts has the text of those that are new or changed.
+	Runbooks      []*RunbookChange `protobuf:"bytes,40,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Review) Reset() {
@@ -578,6 +580,13 @@ func (x *Review) GetVersionCarried() bool {
 	return false
 }
 
+func (x *Review) GetRunbooks() []*RunbookChange {
+	if x != nil {
+		return x.Runbooks
+	}
+	return nil
+}
+
 // Artifact is an image or a download, named by its digest.
 type Artifact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -712,7 +721,9 @@ type TaskText struct {
 	// What the diff starts from, if that is not what the nodes have.
 	Note string `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
 	// This is only the beginning. ReadDiff has the rest.
-	Cut           bool `protobuf:"varint,9,opt,name=cut,proto3" json:"cut,omitempty"`
+	Cut bool `protobuf:"varint,9,opt,name=cut,proto3" json:"cut,omitempty"`
+	// Set if the task is one of this runbook's. Its inputs stand as expressions.
+	Runbook       string `protobuf:"bytes,10,opt,name=runbook,proto3" json:"runbook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -810,6 +821,133 @@ func (x *TaskText) GetCut() bool {
 	return false
 }
 
+func (x *TaskText) GetRunbook() string {
+	if x != nil {
+		return x.Runbook
+	}
+	return ""
+}
+
+// Tasks that may be run later, once the revision is approved.
+type RunbookChange struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Name        string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Edit        Edit                   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	// Both are empty if it has no schedule.
+	Cron          string `protobuf:"bytes,4,opt,name=cron,proto3" json:"cron,omitempty"`
+	Zone          string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	AllNodes      bool   `protobuf:"varint,6,opt,name=all_nodes,json=allNodes,proto3" json:"all_nodes,omitempty"`
+	NeedsApproval bool   `protobuf:"varint,7,opt,name=needs_approval,json=needsApproval,proto3" json:"needs_approval,omitempty"`
+	StopsInFreeze bool   `protobuf:"varint,8,opt,name=stops_in_freeze,json=stopsInFreeze,proto3" json:"stops_in_freeze,omitempty"`
+	// Each input, with the values that it takes and its default, in words.
+	Inputs []string `protobuf:"bytes,9,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// Its tasks on the first node.
+	Tasks         []*PlannedTask `protobuf:"bytes,10,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunbookChange) Reset() {
+	*x = RunbookChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunbookChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunbookChange) ProtoMessage() {}
+
+func (x *RunbookChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunbookChange.ProtoReflect.Descriptor instead.
+func (*RunbookChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RunbookChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RunbookChange) GetEdit() Edit {
+	if x != nil {
+		return x.Edit
+	}
+	return Edit_EDIT_UNSPECIFIED
+}
+
+func (x *RunbookChange) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *RunbookChange) GetCron() string {
+	if x != nil {
+		return x.Cron
+	}
+	return ""
+}
+
+func (x *RunbookChange) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *RunbookChange) GetAllNodes() bool {
+	if x != nil {
+		return x.AllNodes
+	}
+	return false
+}
+
+func (x *RunbookChange) GetNeedsApproval() bool {
+	if x != nil {
+		return x.NeedsApproval
+	}
+	return false
+}
+
+func (x *RunbookChange) GetStopsInFreeze() bool {
+	if x != nil {
+		return x.StopsInFreeze
+	}
+	return false
+}
+
+func (x *RunbookChange) GetInputs() []string {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *RunbookChange) GetTasks() []*PlannedTask {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
 // TaskTexts is how a review's overflow is stored.
 type TaskTexts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -820,7 +958,7 @@ type TaskTexts struct {
 
 func (x *TaskTexts) Reset() {
 	*x = TaskTexts{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +970,7 @@ func (x *TaskTexts) String() string {
 func (*TaskTexts) ProtoMessage() {}
 
 func (x *TaskTexts) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +983,7 @@ func (x *TaskTexts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskTexts.ProtoReflect.Descriptor instead.
 func (*TaskTexts) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TaskTexts) GetTexts() []*TaskText {
@@ -868,7 +1006,7 @@ type SecretChange struct {
 
 func (x *SecretChange) Reset() {
 	*x = SecretChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1018,7 @@ func (x *SecretChange) String() string {
 func (*SecretChange) ProtoMessage() {}
 
 func (x *SecretChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1031,7 @@ func (x *SecretChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretChange.ProtoReflect.Descriptor instead.
 func (*SecretChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SecretChange) GetName() string {
@@ -946,7 +1084,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1096,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1109,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -1058,7 +1196,7 @@ type BaseImage struct {
 
 func (x *BaseImage) Reset() {
 	*x = BaseImage{}
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1208,7 @@ func (x *BaseImage) String() string {
 func (*BaseImage) ProtoMessage() {}
 
 func (x *BaseImage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1221,7 @@ func (x *BaseImage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseImage.ProtoReflect.Descriptor instead.
 func (*BaseImage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BaseImage) GetImage() string {
@@ -1120,7 +1258,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1132,7 +1270,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1145,7 +1283,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Commit) GetId() string {
@@ -1198,7 +1336,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1348,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1361,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1291,7 +1429,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1441,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1454,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *VarChange) GetName() string {
@@ -1373,7 +1511,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1385,7 +1523,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1398,7 +1536,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PlannedTask) GetKey() string {
@@ -1426,7 +1564,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd4\v\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\f\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -1473,14 +1611,15 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\tinstalled\x18\" \x03(\v2\x1c.deploy.v1.InstalledRevisionR\tinstalled\x12%\n" +
 	"\x0eauthors_unread\x18# \x01(\bR\rauthorsUnread\x12#\n" +
 	"\rsince_version\x18$ \x01(\tR\fsinceVersion\x12'\n" +
-	"\x0fversion_carried\x18% \x01(\bR\x0eversionCarried\"c\n" +
+	"\x0fversion_carried\x18% \x01(\bR\x0eversionCarried\x124\n" +
+	"\brunbooks\x18( \x03(\v2\x18.deploy.v1.RunbookChangeR\brunbooks\"c\n" +
 	"\bArtifact\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.ArtifactKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\"A\n" +
 	"\x11InstalledRevision\x12\x16\n" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x14\n" +
-	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"\xcb\x01\n" +
+	"\x05nodes\x18\x02 \x03(\tR\x05nodes\"\xe5\x01\n" +
 	"\bTaskText\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
@@ -1491,7 +1630,21 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"node_count\x18\x06 \x01(\x05R\tnodeCount\x12\x12\n" +
 	"\x04diff\x18\a \x01(\tR\x04diff\x12\x12\n" +
 	"\x04note\x18\b \x01(\tR\x04note\x12\x10\n" +
-	"\x03cut\x18\t \x01(\bR\x03cut\"6\n" +
+	"\x03cut\x18\t \x01(\bR\x03cut\x12\x18\n" +
+	"\arunbook\x18\n" +
+	" \x01(\tR\arunbook\"\xc4\x02\n" +
+	"\rRunbookChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12 \n" +
+	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x12\n" +
+	"\x04cron\x18\x04 \x01(\tR\x04cron\x12\x12\n" +
+	"\x04zone\x18\x05 \x01(\tR\x04zone\x12\x1b\n" +
+	"\tall_nodes\x18\x06 \x01(\bR\ballNodes\x12%\n" +
+	"\x0eneeds_approval\x18\a \x01(\bR\rneedsApproval\x12&\n" +
+	"\x0fstops_in_freeze\x18\b \x01(\bR\rstopsInFreeze\x12\x16\n" +
+	"\x06inputs\x18\t \x03(\tR\x06inputs\x12,\n" +
+	"\x05tasks\x18\n" +
+	" \x03(\v2\x16.deploy.v1.PlannedTaskR\x05tasks\"6\n" +
 	"\tTaskTexts\x12)\n" +
 	"\x05texts\x18\x01 \x03(\v2\x13.deploy.v1.TaskTextR\x05texts\"_\n" +
 	"\fSecretChange\x12\x12\n" +
@@ -1581,7 +1734,7 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
 	(Edit)(0),                     // 1: deploy.v1.Edit
@@ -1590,48 +1743,52 @@ var file_deploy_v1_review_proto_goTypes = []any{
 	(*Artifact)(nil),              // 4: deploy.v1.Artifact
 	(*InstalledRevision)(nil),     // 5: deploy.v1.InstalledRevision
 	(*TaskText)(nil),              // 6: deploy.v1.TaskText
-	(*TaskTexts)(nil),             // 7: deploy.v1.TaskTexts
-	(*SecretChange)(nil),          // 8: deploy.v1.SecretChange
-	(*ServiceChange)(nil),         // 9: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 10: deploy.v1.BaseImage
-	(*Commit)(nil),                // 11: deploy.v1.Commit
-	(*FileChange)(nil),            // 12: deploy.v1.FileChange
-	(*VarChange)(nil),             // 13: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 14: deploy.v1.PlannedTask
-	(*TaskDiff)(nil),              // 15: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 16: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 17: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
+	(*RunbookChange)(nil),         // 7: deploy.v1.RunbookChange
+	(*TaskTexts)(nil),             // 8: deploy.v1.TaskTexts
+	(*SecretChange)(nil),          // 9: deploy.v1.SecretChange
+	(*ServiceChange)(nil),         // 10: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 11: deploy.v1.BaseImage
+	(*Commit)(nil),                // 12: deploy.v1.Commit
+	(*FileChange)(nil),            // 13: deploy.v1.FileChange
+	(*VarChange)(nil),             // 14: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 15: deploy.v1.PlannedTask
+	(*TaskDiff)(nil),              // 16: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 17: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 18: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	11, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	12, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	13, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	12, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	13, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	14, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
 	2,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	14, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	9,  // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	15, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	16, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
-	8,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	14, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	17, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	15, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	10, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	16, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	17, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	9,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	15, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	18, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
 	6,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	14, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	15, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
 	5,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
-	0,  // 14: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
-	6,  // 15: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	1,  // 16: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	1,  // 17: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	10, // 18: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	18, // 19: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	1,  // 20: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	1,  // 21: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	2,  // 22: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	7,  // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
+	0,  // 15: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
+	1,  // 16: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
+	15, // 17: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
+	6,  // 18: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	1,  // 19: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	1,  // 20: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	11, // 21: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	19, // 22: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	1,  // 23: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	1,  // 24: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	2,  // 25: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -1646,7 +1803,7 @@ func file_deploy_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+)
+
+const reviewedRunbooks = `
+vars: {bucket: one, key: a}
+secrets: {a: {command: [echo, first]}, b: {command: [echo, second]}}
+tasks: [{id: note, command: {run: echo ran >>ran}}]
+runbooks:
+  backup:
+    description: Copies the <data>
+    schedule: {cron: "15 3 29 2 *", zone: Europe/Berlin}
+    inputs: {table: {choices: [all, orders], default: all}}
+    tasks:
+      - {id: dump, command: {run: "dump ${{ inputs.table }} ${{ vars.bucket }}"}}
+      - {id: key, when: inputs.table == "all", command: {run: x, stdin: "${{ secrets[vars.key] }}"}}
+  restore:
+    needs_approval: true
+    nodes: all
+    tasks: [{id: load, command: {run: [load-everything], env: {MODE: fast}}}]
+`
+
+func TestApproversSeeRunbooksAndAJobCanBeSignedTwice(t *testing.T) {
+	r := rig.New(t, rig.Options{Nodes: 1})
+	r.Repo.Commit("Add runbooks", testkit.Files{"shop/deploy.yaml": reviewedRunbooks})
+	r.Project("shop", "--path", "shop")
+	r.Trust(r.TrustFile("projects: [{match: '*', threshold: 1}]", "reviewer"))
+	signed := func(flags ...string) rig.Proposal {
+		p := r.Prepare("shop", flags...)
+		r.Countersign("reviewer", p).OK()
+		return r.Finish(p)
+	}
+
+	first := r.Prepare("shop")
+	for _, shown := range []string{r.Reads(first), r.Ctl("reviewer", "sign", first.ID, "--key", r.Key("reviewer"), "--show").OK()} {
+		testkit.Contains(t, strings.Join(strings.Fields(shown), " "), `+ backup runs with no new approval, on one node; scheduled at "15 3 29 2 *" in Europe/Berlin`,
+			`table: one of all, orders; by default "all"`, "+ restore needs approvals each time, on all nodes",
+			"What the runbook backup runs and writes", "${{ inputs.table }}", "env.MODE: fast")
+	}
+	scenario.VisitAs(t, r, "reviewer").Get("/proposals/"+first.ID).Is(t, http.StatusOK,
+		"Copies the &lt;data&gt;", "needs approvals each time", "What the runbook restore runs and writes")
+	r.Countersign("reviewer", first).OK()
+	r.Finish(first)
+
+	// A var changes one runbook, and no file or task of the app.
+	shown := r.Reads(r.Prepare("shop", "--var", "bucket=two"))
+	testkit.Contains(t, shown, "~ backup", "= restore", "What the runbook backup runs")
+	testkit.Equal(t, "the text of the other is shown", strings.Contains(shown, "What the runbook restore"), false)
+	r.Ctl("author", "prepare", "shop", "--var", "key=b").Exits(2, "--var cannot choose which secret is read")
+
+	once, again := signed("--job"), signed("--job")
+	testkit.Equal(t, "the two jobs share a digest", once.Digest == again.Digest, false)
+	testkit.Equal(t, "what the jobs ran", testkit.Read(r.Nodes[0].StateDir, "apps/default/shop.job/shop/ran"), "ran\nran\n")
+	testkit.Equal(t, "a job's review has runbooks", strings.Contains(r.Reads(again), "no new approval"), false)
+
+	for want, runbook := range map[string]string{
+		"would change deploy.yaml, which is a file of the release": "{tasks: [{file: {path: deploy.yaml, content: x}}]}",
+		"is to run in the service db, and the app has no Compose":  "{tasks: [{command: {service: db, run: x}}]}",
+		`the types do not fit: inputs.n is a number`:               `{inputs: {n: {default: 1}}, tasks: [{command: {run: '${{ inputs.n + "d" }}'}}]}`,
+	} {
+		r.Repo.Commit("Slip", testkit.Files{"shop/deploy.yaml": reviewedRunbooks + "  slip: " + runbook + "\n"})
+		r.Ctl("author", "prepare", "shop").Exits(2, "deploy.yaml:17", want)
+	}
+}
