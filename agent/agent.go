@@ -108,6 +108,8 @@ type agent struct {
 	owners ownership.Registry
 	// reports has a lock of its own, which is taken before mu.
 	reports *reporter
+	// readings are those of app logs.
+	readings readings
 
 	mu     sync.Mutex
 	fences fences

@@ -96,6 +96,8 @@ func (a *agent) link(ctx context.Context, address string) (linked bool, err erro
 			a.onWelcome(ctx, address, message.GetWelcome())
 		case message.GetCall() != nil:
 			a.handleCall(message.GetCall())
+		case message.GetAppLogs() != nil:
+			a.handleLogAsk(message.GetAppLogs())
 		case message.GetTellAgain():
 			a.resendState()
 		case message.GetRenew():

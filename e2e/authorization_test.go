@@ -81,6 +81,8 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"AllowAddresses": {guarded, `{"add": ["127.0.0.1"]}`}, "CreateWebhook": {guarded, `{"name": "x", "url": "http://127.0.0.1:1"}`},
 	"SeekWebhook": {guarded, `{"name": "x"}`}, "DeleteWebhook": {guarded, `{"name": "x"}`}, "ListWebhooks": {guarded, `{}`},
 
+	"ReadAppLogs": {guarded, `{"project": "shop"}`},
+
 	"Plan": {guarded, `{"intent": {"project": "shop"}}`},
 
 	"Prepare": {guarded, `{"intent": {"project": "shop"}}`}, "Rollback": {guarded, `{"project": "shop"}`},

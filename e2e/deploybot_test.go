@@ -125,6 +125,10 @@ func TestSlashCommandsActWithThePersonsRoles(t *testing.T) {
 	testkit.Contains(t, c.Command("author", "prepare quiet --version <!here>").Answer(), "is not a valid version")
 	testkit.Contains(t, c.Command("author", "prepare quiet").Answer(), "This project has no channel")
 	testkit.Contains(t, c.Command("author", "audit shop").Answer(), "shop rollout.succeeded")
+	testkit.Contains(t, c.Command("author", "logs shop").Answer(), "author lacks the on_call role")
+	r.Ctl("admin", "grant", "add", "nobody", "on_call", "--project", "shop").OK()
+	testkit.Contains(t, c.Command("nobody", "logs shop").Answer(), "node-1: the project has no container and no unit there")
+	r.Ctl("admin", "audit", "list", "--kind", "logs").OK("nobody via chat")
 
 	c.AwaitSockets(2)
 	c.Refresh()

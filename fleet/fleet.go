@@ -77,6 +77,7 @@ type Fleet struct {
 	// nodeCount is how many nodes there were at the last count.
 	nodeCount atomic.Int64
 	links     *links
+	appLogs   *logRelay
 	// lastView spares reading every node again while etcd has not changed.
 	lastView atomic.Pointer[View]
 }
@@ -90,6 +91,7 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 		prefix: "/countersign/" + cfg.Store.Installation() + "/",
 		links:  newLinks(), evaluator: evaluate.New(cfg.EvaluationMemory, ""),
 	}
+	f.appLogs = newLogRelay(f)
 	// Servers that do not share an etcd would each elect themselves, and depose one another for ever.
 	var err error
 	f.leave, err = f.store.Join(ctx, cfg.isAlone())
@@ -132,7 +134,7 @@ func (f *Fleet) NodeTimeout() time.Duration { return f.cfg.NodeTimeout }
 func (f *Fleet) Run(ctx context.Context, duties ...func(context.Context)) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	for _, loop := range []func(context.Context){f.deliver, f.beat, f.askAgainAfterFailover, f.watchCertificates} {
+	for _, loop := range []func(context.Context){f.deliver, f.beat, f.askAgainAfterFailover, f.watchCertificates, f.appLogs.run} {
 		wg.Go(func() { keepRunning(ctx, loop) })
 	}
 	duties = append(duties, f.sweep)

@@ -41,6 +41,8 @@ type link struct {
 	calls            []*deployv1.Call
 	renew, tellAgain bool
 	woken            chan struct{}
+	// logAsks has the latest ask of each reading of app logs, until it is answered.
+	logAsks map[string]*logAsk
 }
 
 func newLinks() *links {
@@ -181,7 +183,7 @@ func (l *link) takeQueued() (messages []*deployv1.LinkResponse) {
 		messages = append(messages, &deployv1.LinkResponse{Call: call})
 	}
 	l.calls, l.renew, l.tellAgain = nil, false, false
-	return messages
+	return append(messages, l.takeLogAsks()...)
 }
 
 func (l *link) serve(ctx context.Context, send func(*deployv1.LinkResponse) error) error {

@@ -37,7 +37,7 @@ const (
 
 var serviceNames = []string{
 	deployv1connect.AccessServiceName, deployv1connect.AuditServiceName, deployv1connect.ConfigServiceName,
-	deployv1connect.PlanServiceName,
+	deployv1connect.PlanServiceName, deployv1connect.AppLogServiceName,
 	deployv1connect.ContentServiceName, deployv1connect.FleetServiceName, deployv1connect.PoolServiceName,
 	deployv1connect.ProjectServiceName, deployv1connect.ProposalServiceName, deployv1connect.IdentityServiceName,
 	deployv1connect.SignInServiceName, deployv1connect.WebhookServiceName, deployv1connect.SecretServiceName,
@@ -89,6 +89,7 @@ func (s *Service) Handler() http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.Handle(deployv1connect.NewAccessServiceHandler(a, guarded))
+	mux.Handle(deployv1connect.NewAppLogServiceHandler(s.appLogs, guarded))
 	mux.Handle(deployv1connect.NewAuditServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewFleetServiceHandler(a, guarded))
 	mux.Handle(deployv1connect.NewPlanServiceHandler(a, guarded))

@@ -7,6 +7,7 @@
 //	settings   orgs, projects, pools, nodes and config files
 //	inventory  the status of servers, nodes and projects
 //	feed       receipts, the output of runs, and webhooks
+//	applogs    the logs of running apps
 //	content    revisions, their files and their diffs
 //	secrets    whom to encrypt to
 //	push       a git host's word that there was a push
@@ -24,6 +25,7 @@ import (
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/backend/limit"
 	"github.com/countersign-deploy/countersign/internal/backend/sso"
+	"github.com/countersign-deploy/countersign/operator/internal/applogs"
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
@@ -98,6 +100,7 @@ type Service struct {
 	auth      *auth.Service
 	settings  *settings.Service
 	feed      *feed.Service
+	appLogs   *applogs.Service
 	inventory *inventory.Service
 	publish   *publish.Service
 }
@@ -130,6 +133,7 @@ func New(cfg Config) *Service {
 	s.feed = feed.New(feed.Config{
 		Store: cfg.Store, Fleet: cfg.Fleet, RefreshCaller: s.auth.Refresh, URL: cfg.URL, Log: s.log,
 	})
+	s.appLogs = applogs.New(applogs.Config{Store: cfg.Store, Fleet: cfg.Fleet, RefreshCaller: s.auth.Refresh})
 	s.inventory = inventory.New(inventory.Config{
 		Store: cfg.Store, Fleet: cfg.Fleet, Provider: provider, StateDir: cfg.StateDir, Log: s.log,
 	})

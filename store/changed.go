@@ -60,14 +60,18 @@ func (s *signals) raise(notice string) {
 	s.any.Raise()
 }
 
-// awaitOthers returns the next notice of another process.
-func (s *signals) awaitOthers(ctx context.Context, conn *pgx.Conn) (string, error) {
+// awaitOthers returns the next notice of another process. Meanwhile it takes in what others relay.
+func (s *Store) awaitOthers(ctx context.Context, conn *pgx.Conn) (string, error) {
 	for {
 		heard, err := conn.WaitForNotification(ctx)
 		if err != nil {
 			return "", err
 		}
-		if !strings.HasPrefix(heard.Payload, s.sender) {
+		switch {
+		case strings.HasPrefix(heard.Payload, s.changed.sender):
+		case heard.Channel == relayChannel:
+			s.hearPiece(heard.Payload)
+		default:
 			return heard.Payload, nil
 		}
 	}
@@ -82,7 +86,7 @@ func (s *Store) listen(ctx context.Context) {
 			return err
 		}
 		defer conn.Close(ctx)
-		if _, err := conn.Exec(ctx, "LISTEN countersign"); err != nil {
+		if _, err := conn.Exec(ctx, "LISTEN countersign; LISTEN "+relayChannel); err != nil {
 			return err
 		}
 		if err := s.checkConnection(ctx, conn); err != nil {
@@ -93,7 +97,7 @@ func (s *Store) listen(ctx context.Context) {
 			if err := s.checkLog(ctx, conn); err != nil {
 				return err
 			}
-			if notice, err = s.changed.awaitOthers(ctx, conn); err != nil {
+			if notice, err = s.awaitOthers(ctx, conn); err != nil {
 				return err
 			}
 		}

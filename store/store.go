@@ -63,6 +63,7 @@ type Store struct {
 	master   masterkey.Key
 	keys     keys
 	changed  signals
+	relayed  relayed
 	seen     lastSeen
 	writable writability
 	// probing is locked by anyAnswers.

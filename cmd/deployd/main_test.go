@@ -4,11 +4,13 @@ package main
 
 import (
 	"context"
+	"net/url"
 	"os"
 	"testing"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 
 	"github.com/countersign-deploy/countersign/agent"
@@ -29,6 +31,18 @@ func TestMain(m *testing.M) {
 
 // Nearly every test uses these two.
 var shop, ran = scenario.Shop, scenario.Ran
+
+// sharedEtcd starts an etcd for several servers, and returns its URL.
+func sharedEtcd(t *testing.T) string {
+	t.Helper()
+	cfg, address := embed.NewConfig(), url.URL{Scheme: "http", Host: rig.NewHost() + ":2379"}
+	cfg.Dir, cfg.LogLevel, cfg.UnsafeNoFsync, cfg.TickMs, cfg.ElectionMs = t.TempDir(), "fatal", true, 50, 250
+	cfg.ListenPeerUrls, cfg.ListenClientUrls, cfg.AdvertiseClientUrls = nil, []url.URL{address}, []url.URL{address}
+	etcd, err := embed.StartEtcd(cfg)
+	testkit.Must(t, err)
+	t.Cleanup(etcd.Close)
+	return address.String()
+}
 
 // runAgent is the real agent, behind as much of node-agent's command line as these tests use.
 func runAgent(ctx context.Context, proc program.Process) int {

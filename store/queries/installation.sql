@@ -17,6 +17,12 @@ SELECT clock_timestamp()::timestamptz;
 -- name: Notify :exec
 SELECT pg_notify('countersign', @notice::text);
 
+-- name: Relay :exec
+-- PostgreSQL keeps notifications until every listener has taken them, and fails commits once its queue is full.
+-- So a replica that has stalled stops the relay long before it could stop a receipt.
+SELECT pg_notify('countersign_relay', piece) FROM unnest(@pieces::text[]) AS piece
+WHERE (SELECT pg_notification_queue_usage()) < 0.05;
+
 -- name: ClaimIdempotencyKey :execrows
 -- Waits for a transaction that has locked the same key.
 INSERT INTO idempotency_keys (user_name, key, request) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING;

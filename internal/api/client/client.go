@@ -41,6 +41,7 @@ var resolving = []string{
 // Client has a stub for each service. The errors of its unary calls are *fault.Error.
 type Client struct {
 	Access    deployv1connect.AccessServiceClient
+	AppLogs   deployv1connect.AppLogServiceClient
 	Audit     deployv1connect.AuditServiceClient
 	Config    deployv1connect.ConfigServiceClient
 	Content   deployv1connect.ContentServiceClient
@@ -81,6 +82,7 @@ func over(doer connect.HTTPClient, base string, hangUp func(), idempotencyKey st
 	out := &Client{server: base, hangUp: hangUp}
 	option := connect.WithClientOptions(append(options, uncompressed, connect.WithInterceptors(out.retrying(idempotencyKey)))...)
 	out.Access = deployv1connect.NewAccessServiceClient(doer, base, option)
+	out.AppLogs = deployv1connect.NewAppLogServiceClient(doer, base, option)
 	out.Audit = deployv1connect.NewAuditServiceClient(doer, base, option)
 	out.Config = deployv1connect.NewConfigServiceClient(doer, base, option)
 	out.Content = deployv1connect.NewContentServiceClient(doer, base, option)

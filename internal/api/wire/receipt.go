@@ -27,6 +27,9 @@ func Receipt(r ledger.Receipt) *deployv1.Receipt {
 			Artifacts: Artifacts(q.Artifacts), Operation: Operation(q.Operation),
 		}
 	}
+	if r.Logs != nil {
+		out.Logs = AppLogQuery(r.Org, r.Project, *r.Logs)
+	}
 	out.TrainId = string(r.Train)
 	for _, m := range r.Members {
 		out.Members = append(out.Members, &deployv1.TrainMember{

@@ -301,6 +301,18 @@ func (q *Queries) PutIDTokenKey(ctx context.Context, arg PutIDTokenKeyParams) er
 	return err
 }
 
+const relay = `-- name: Relay :exec
+SELECT pg_notify('countersign_relay', piece) FROM unnest($1::text[]) AS piece
+WHERE (SELECT pg_notification_queue_usage()) < 0.05
+`
+
+// PostgreSQL keeps notifications until every listener has taken them, and fails commits once its queue is full.
+// So a replica that has stalled stops the relay long before it could stop a receipt.
+func (q *Queries) Relay(ctx context.Context, pieces []string) error {
+	_, err := q.db.Exec(ctx, relay, pieces)
+	return err
+}
+
 const saveIdempotentResponse = `-- name: SaveIdempotentResponse :exec
 UPDATE idempotency_keys SET response = $3 WHERE user_name = $1 AND key = $2
 `

@@ -94,6 +94,8 @@ const (
 	GitUnreachable      Reason = "git_unreachable"
 	RegistryUnreachable Reason = "registry_unreachable"
 	ProviderUnreachable Reason = "provider_unreachable"
+	NodeUnreachable     Reason = "node_unreachable"
+	LogsUnreadable      Reason = "logs_unreadable"
 	ServerUnreachable   Reason = "server_unreachable"
 	DatabaseUnreachable Reason = "database_unreachable"
 	DatabaseFull        Reason = "database_full"
@@ -151,6 +153,8 @@ var classes = map[Reason]Class{
 
 	GitUnreachable: ClassUnreachable, RegistryUnreachable: ClassUnreachable, ServerUnreachable: ClassUnreachable, DatabaseUnreachable: ClassUnreachable,
 	ProviderUnreachable: ClassUnreachable, DatabaseFull: ClassUnreachable, DatabaseReadOnly: ClassUnreachable, DiskFull: ClassUnreachable,
+
+	NodeUnreachable: ClassUnreachable, LogsUnreadable: ClassFailed,
 
 	RolloutFailed: ClassFailed, RolloutCanceled: ClassFailed, LogTampered: ClassFailed, ForgedContent: ClassFailed,
 	Interrupted: ClassFailed, Internal: ClassFailed, Unwell: ClassFailed,

@@ -37,6 +37,7 @@ type container struct {
 		Image  string
 		Labels map[string]string
 		Env    []string
+		Tty    bool
 	}
 	State struct {
 		Status    string

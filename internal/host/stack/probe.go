@@ -52,23 +52,28 @@ func (check *containersCheck) Close() {
 	}
 }
 
-func (check *containersCheck) containers(ctx context.Context) (all []container, err error) {
+func (check *containersCheck) containers(ctx context.Context) ([]container, error) {
 	if check.api == nil {
 		check.api = new(check.node.openLastingAPI(ctx))
 	}
-	labels := []string{projectLabel + "=" + check.node.NameOf(check.stack), ownerLabel + "=" + check.node.Project}
+	return check.api.ownContainers(ctx, check.node.NameOf(check.stack), check.node.Project)
+}
+
+// ownContainers returns those of a stack's services that carry the project's label.
+func (api engineAPI) ownContainers(ctx context.Context, stack, project string) (all []container, err error) {
+	labels := []string{projectLabel + "=" + stack, ownerLabel + "=" + project}
 	filters, err := json.Marshal(map[string][]string{"label": labels})
 	if err != nil {
 		return nil, err
 	}
 	var listed []struct{ ID string }
 	query := url.Values{"all": {"true"}, "filters": {string(filters)}}
-	if err := check.api.get(ctx, "/containers/json?"+query.Encode(), &listed); err != nil {
+	if err := api.get(ctx, "/containers/json?"+query.Encode(), &listed); err != nil {
 		return nil, err
 	}
 	for _, entry := range listed {
 		var c container
-		switch err := check.api.get(ctx, "/containers/"+entry.ID+"/json", &c); {
+		switch err := api.get(ctx, "/containers/"+entry.ID+"/json", &c); {
 		case errors.Is(err, errNotFound): // it was removed meanwhile
 		case err != nil:
 			return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/applog"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/signed"
@@ -113,6 +114,7 @@ var (
 	HealthSummary    = define("health.summary")
 	DriftFound       = define("drift.found")
 	DriftCleared     = define("drift.cleared")
+	LogsRead         = define("logs.read")
 
 	ProposalPrepared   = define("proposal.prepared")
 	ProposalVoted      = define("proposal.voted")
@@ -259,6 +261,8 @@ type Receipt struct {
 	Approvers []string     `json:"approvers,omitempty"`
 	Nodes     []string     `json:"nodes,omitempty"`
 	Changes   []Change     `json:"changes,omitempty"`
+	// Logs is set on a reading of an app's logs.
+	Logs *applog.Query `json:"logs,omitempty"`
 	// Cause is set on the receipts of a rollout other than the dispatch's own, and of its runs.
 	Cause policy.Cause `json:"cause,omitempty"`
 	Conduct

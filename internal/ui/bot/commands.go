@@ -21,6 +21,9 @@ const mostListed = 15
 func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 	r := newRequest(in.TeamID, in.UserID, in.TriggerID, in.ResponseURL)
 	b.answer(ctx, r, func(ctx context.Context) ([]slack.Block, error) {
+		if words, _ := splitCommand(in.Text); len(words) > 0 && words[0] == "logs" {
+			return b.logs(ctx, words[1:])
+		}
 		t, err := parseCommand(in.Text)
 		if err != nil {
 			return nil, err

@@ -26,6 +26,7 @@ const usage = `/deploy prepare PROJECT [--ref REF] [--version VERSION] [--from P
 /deploy cancel ID [--force]
 /deploy status [PROJECT]
 /deploy audit [PROJECT]
+/deploy logs PROJECT [--service NAME] [--node NODE] [--since 10m] [--tail N]
 /deploy link
 An ID is a proposal's or a train's. In another org, write ORG/PROJECT.`
 

@@ -77,6 +77,8 @@ func (a *app) argument(cmd *cobra.Command, word string) cobra.CompletionFunc {
 		return a.completing(a.proposalIDs)
 	case word == "ID":
 		return a.completing(a.orTrains(a.proposalIDs))
+	case word == "ID|PROJECT":
+		return a.completeLogs
 	case word == "PROJECT|TRAIN":
 		return a.completing(a.orTrains(a.projectNames))
 	case word == "FILE" || word == "DIR" || word == "PATH":

@@ -20,21 +20,29 @@ import (
 const maxLogLine = 64 << 10
 
 func (a *app) logsCommand() *cobra.Command {
-	req := new(deployv1.StreamLogsRequest)
+	var f logsFlags
 	cmd := &cobra.Command{
-		Use:     "logs ID",
-		Short:   "Show what the tasks of a proposal, or of a train, printed",
-		Example: "  deployctl logs p-4k7mzq2xwd -f --node web-1",
+		Use:   "logs ID|PROJECT",
+		Short: "Show what the tasks of a proposal or a train printed or, with --app, what a running app prints",
+		Example: `  deployctl logs p-4k7mzq2xwd -f --node web-1
+  deployctl logs shop --app --service web --since 10m`,
 		Args:    cobra.ExactArgs(1),
+		PreRunE: f.check,
 		RunE: a.online(func(ctx context.Context, args []string) error {
-			if req.Id = args[0]; id.IsTrain(req.GetId()) {
+			if f.app {
+				return a.appLogs(ctx, args[0], f)
+			}
+			req := &deployv1.StreamLogsRequest{Id: args[0], Follow: f.follow}
+			if len(f.nodes) > 0 {
+				req.Node = f.nodes[0]
+			}
+			if id.IsTrain(req.GetId()) {
 				return a.trainLogs(ctx, req)
 			}
-			return a.logs(ctx, req)
+			return suggestApp(a.logs(ctx, req), args[0])
 		}),
 	}
-	cmd.Flags().BoolVarP(&req.Follow, "follow", "f", false, "keep printing until the rollout ends")
-	cmd.Flags().StringVar(&req.Node, "node", "", "only this node's output")
+	f.add(cmd)
 	return cmd
 }
 

@@ -164,6 +164,7 @@ func mayDelegate(spec connect.Spec) bool {
 		return spec.Procedure != deployv1connect.AccessServiceListTokensProcedure
 	}
 	return strings.HasPrefix(spec.Procedure, "/grpc.reflection.") ||
+		spec.Procedure == deployv1connect.AppLogServiceReadAppLogsProcedure ||
 		strings.HasPrefix(spec.Procedure, "/"+deployv1connect.ProposalServiceName+"/") ||
 		strings.HasPrefix(spec.Procedure, "/"+deployv1connect.TrainServiceName+"/")
 }

@@ -49,8 +49,10 @@ type Receipt struct {
 	Changes []*Change `protobuf:"bytes,16,rep,name=changes,proto3" json:"changes,omitempty"`
 	// The token that the actor called with.
 	TokenId string `protobuf:"bytes,17,opt,name=token_id,json=tokenId,proto3" json:"token_id,omitempty"`
-	// On a wave, the nodes in it.
+	// On a wave, the nodes in it. On a reading of app logs, those that were asked.
 	Nodes []string `protobuf:"bytes,18,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// On a reading of app logs, what was asked for.
+	Logs *AppLogQuery `protobuf:"bytes,50,opt,name=logs,proto3" json:"logs,omitempty"`
 	// On a run's outcome: the node only checked.
 	DryRun bool `protobuf:"varint,19,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// On the receipts of a pool, its tokens and its nodes.
@@ -247,6 +249,13 @@ func (x *Receipt) GetTokenId() string {
 func (x *Receipt) GetNodes() []string {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Receipt) GetLogs() *AppLogQuery {
+	if x != nil {
+		return x.Logs
 	}
 	return nil
 }
@@ -1631,7 +1640,7 @@ var File_deploy_v1_audit_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\n" +
+	"\x15deploy/v1/audit.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x16deploy/v1/applog.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb8\n" +
 	"\n" +
 	"\aReceipt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12.\n" +
@@ -1653,7 +1662,8 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x12+\n" +
 	"\achanges\x18\x10 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x12\x19\n" +
 	"\btoken_id\x18\x11 \x01(\tR\atokenId\x12\x14\n" +
-	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12\x17\n" +
+	"\x05nodes\x18\x12 \x03(\tR\x05nodes\x12*\n" +
+	"\x04logs\x182 \x01(\v2\x16.deploy.v1.AppLogQueryR\x04logs\x12\x17\n" +
 	"\adry_run\x18\x13 \x01(\bR\x06dryRun\x12\x12\n" +
 	"\x04pool\x18\x14 \x01(\tR\x04pool\x12&\n" +
 	"\x05cause\x18\x15 \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12\x10\n" +
@@ -1834,55 +1844,57 @@ var file_deploy_v1_audit_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 	(*Fence)(nil),                 // 18: deploy.v1.Fence
 	(*Change)(nil),                // 19: deploy.v1.Change
-	(Cause)(0),                    // 20: deploy.v1.Cause
-	(*SignedStatement)(nil),       // 21: deploy.v1.SignedStatement
-	(Action)(0),                   // 22: deploy.v1.Action
-	(RunState)(0),                 // 23: deploy.v1.RunState
-	(*Artifact)(nil),              // 24: deploy.v1.Artifact
-	(*Operation)(nil),             // 25: deploy.v1.Operation
-	(*Grant)(nil),                 // 26: deploy.v1.Grant
+	(*AppLogQuery)(nil),           // 20: deploy.v1.AppLogQuery
+	(Cause)(0),                    // 21: deploy.v1.Cause
+	(*SignedStatement)(nil),       // 22: deploy.v1.SignedStatement
+	(Action)(0),                   // 23: deploy.v1.Action
+	(RunState)(0),                 // 24: deploy.v1.RunState
+	(*Artifact)(nil),              // 25: deploy.v1.Artifact
+	(*Operation)(nil),             // 26: deploy.v1.Operation
+	(*Grant)(nil),                 // 27: deploy.v1.Grant
 }
 var file_deploy_v1_audit_proto_depIdxs = []int32{
 	17, // 0: deploy.v1.Receipt.time:type_name -> google.protobuf.Timestamp
 	18, // 1: deploy.v1.Receipt.fence:type_name -> deploy.v1.Fence
 	19, // 2: deploy.v1.Receipt.changes:type_name -> deploy.v1.Change
-	20, // 3: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
-	21, // 4: deploy.v1.Receipt.signed:type_name -> deploy.v1.SignedStatement
-	2,  // 5: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
-	16, // 6: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
-	22, // 7: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
-	17, // 8: deploy.v1.Receipt.started_at:type_name -> google.protobuf.Timestamp
-	23, // 9: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
-	1,  // 10: deploy.v1.Receipt.members:type_name -> deploy.v1.TrainMember
-	17, // 11: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
-	24, // 12: deploy.v1.Request.artifacts:type_name -> deploy.v1.Artifact
-	25, // 13: deploy.v1.Request.operation:type_name -> deploy.v1.Operation
-	17, // 14: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
-	17, // 15: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
-	3,  // 16: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 17: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
-	3,  // 18: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
-	0,  // 19: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
-	10, // 20: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
-	21, // 21: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
-	26, // 22: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
-	15, // 23: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
-	15, // 24: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
-	4,  // 25: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
-	6,  // 26: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
-	8,  // 27: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
-	11, // 28: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
-	13, // 29: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
-	5,  // 30: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
-	7,  // 31: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
-	9,  // 32: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
-	12, // 33: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
-	14, // 34: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
-	30, // [30:35] is the sub-list for method output_type
-	25, // [25:30] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	20, // 3: deploy.v1.Receipt.logs:type_name -> deploy.v1.AppLogQuery
+	21, // 4: deploy.v1.Receipt.cause:type_name -> deploy.v1.Cause
+	22, // 5: deploy.v1.Receipt.signed:type_name -> deploy.v1.SignedStatement
+	2,  // 6: deploy.v1.Receipt.request:type_name -> deploy.v1.Request
+	16, // 7: deploy.v1.Receipt.policy:type_name -> deploy.v1.Receipt.PolicyEntry
+	23, // 8: deploy.v1.Receipt.action:type_name -> deploy.v1.Action
+	17, // 9: deploy.v1.Receipt.started_at:type_name -> google.protobuf.Timestamp
+	24, // 10: deploy.v1.Receipt.state:type_name -> deploy.v1.RunState
+	1,  // 11: deploy.v1.Receipt.members:type_name -> deploy.v1.TrainMember
+	17, // 12: deploy.v1.Request.committed_at:type_name -> google.protobuf.Timestamp
+	25, // 13: deploy.v1.Request.artifacts:type_name -> deploy.v1.Artifact
+	26, // 14: deploy.v1.Request.operation:type_name -> deploy.v1.Operation
+	17, // 15: deploy.v1.ReceiptFilter.since:type_name -> google.protobuf.Timestamp
+	17, // 16: deploy.v1.ReceiptFilter.until:type_name -> google.protobuf.Timestamp
+	3,  // 17: deploy.v1.ListReceiptsRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 18: deploy.v1.ListReceiptsResponse.receipts:type_name -> deploy.v1.Receipt
+	3,  // 19: deploy.v1.WatchRequest.filter:type_name -> deploy.v1.ReceiptFilter
+	0,  // 20: deploy.v1.WatchResponse.receipt:type_name -> deploy.v1.Receipt
+	10, // 21: deploy.v1.ReadLogResponse.entries:type_name -> deploy.v1.LogEntry
+	22, // 22: deploy.v1.ImportOutcomeRequest.outcome:type_name -> deploy.v1.SignedStatement
+	27, // 23: deploy.v1.RecoverResponse.kept_grants:type_name -> deploy.v1.Grant
+	15, // 24: deploy.v1.RecoverResponse.adopted:type_name -> deploy.v1.FoundRevision
+	15, // 25: deploy.v1.RecoverResponse.unrecorded:type_name -> deploy.v1.FoundRevision
+	4,  // 26: deploy.v1.AuditService.ListReceipts:input_type -> deploy.v1.ListReceiptsRequest
+	6,  // 27: deploy.v1.AuditService.Watch:input_type -> deploy.v1.WatchRequest
+	8,  // 28: deploy.v1.AuditService.ReadLog:input_type -> deploy.v1.ReadLogRequest
+	11, // 29: deploy.v1.AuditService.ImportOutcome:input_type -> deploy.v1.ImportOutcomeRequest
+	13, // 30: deploy.v1.AuditService.Recover:input_type -> deploy.v1.RecoverRequest
+	5,  // 31: deploy.v1.AuditService.ListReceipts:output_type -> deploy.v1.ListReceiptsResponse
+	7,  // 32: deploy.v1.AuditService.Watch:output_type -> deploy.v1.WatchResponse
+	9,  // 33: deploy.v1.AuditService.ReadLog:output_type -> deploy.v1.ReadLogResponse
+	12, // 34: deploy.v1.AuditService.ImportOutcome:output_type -> deploy.v1.ImportOutcomeResponse
+	14, // 35: deploy.v1.AuditService.Recover:output_type -> deploy.v1.RecoverResponse
+	31, // [31:36] is the sub-list for method output_type
+	26, // [26:31] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_audit_proto_init() }
@@ -1891,6 +1903,7 @@ func file_deploy_v1_audit_proto_init() {
 		return
 	}
 	file_deploy_v1_access_proto_init()
+	file_deploy_v1_applog_proto_init()
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_operation_proto_init()
 	file_deploy_v1_review_proto_init()

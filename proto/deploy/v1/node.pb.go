@@ -375,7 +375,9 @@ type LinkResponse struct {
 	// Asks the node to call Renew.
 	Renew bool `protobuf:"varint,3,opt,name=renew,proto3" json:"renew,omitempty"`
 	// Asks the node to call Witness and SendReport, since the database may have lost commits. It needs protocol 3.
-	TellAgain     bool `protobuf:"varint,4,opt,name=tell_again,json=tellAgain,proto3" json:"tell_again,omitempty"`
+	TellAgain bool `protobuf:"varint,4,opt,name=tell_again,json=tellAgain,proto3" json:"tell_again,omitempty"`
+	// Asks the node to call SendAppLogs. It needs protocol 3.
+	AppLogs       *AppLogAsk `protobuf:"bytes,5,opt,name=app_logs,json=appLogs,proto3" json:"app_logs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +438,13 @@ func (x *LinkResponse) GetTellAgain() bool {
 		return x.TellAgain
 	}
 	return false
+}
+
+func (x *LinkResponse) GetAppLogs() *AppLogAsk {
+	if x != nil {
+		return x.AppLogs
+	}
+	return nil
 }
 
 // Welcome says that the link is up.
@@ -1864,6 +1873,88 @@ func (x *AppendOutputResponse) GetSize() int64 {
 	return 0
 }
 
+// SendAppLogsRequest carries masked lines.
+type SendAppLogsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Batch         *AppLogBatch           `protobuf:"bytes,1,opt,name=batch,proto3" json:"batch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendAppLogsRequest) Reset() {
+	*x = SendAppLogsRequest{}
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendAppLogsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendAppLogsRequest) ProtoMessage() {}
+
+func (x *SendAppLogsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendAppLogsRequest.ProtoReflect.Descriptor instead.
+func (*SendAppLogsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *SendAppLogsRequest) GetBatch() *AppLogBatch {
+	if x != nil {
+		return x.Batch
+	}
+	return nil
+}
+
+// SendAppLogsResponse is empty. The next ask shows that the batch has arrived.
+type SendAppLogsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendAppLogsResponse) Reset() {
+	*x = SendAppLogsResponse{}
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendAppLogsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendAppLogsResponse) ProtoMessage() {}
+
+func (x *SendAppLogsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendAppLogsResponse.ProtoReflect.Descriptor instead.
+func (*SendAppLogsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+}
+
 // ReportDriftRequest names the run that last succeeded for a project.
 type ReportDriftRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1876,7 +1967,7 @@ type ReportDriftRequest struct {
 
 func (x *ReportDriftRequest) Reset() {
 	*x = ReportDriftRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1888,7 +1979,7 @@ func (x *ReportDriftRequest) String() string {
 func (*ReportDriftRequest) ProtoMessage() {}
 
 func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[30]
+	mi := &file_deploy_v1_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1901,7 +1992,7 @@ func (x *ReportDriftRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftRequest.ProtoReflect.Descriptor instead.
 func (*ReportDriftRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReportDriftRequest) GetRunId() string {
@@ -1927,7 +2018,7 @@ type ReportDriftResponse struct {
 
 func (x *ReportDriftResponse) Reset() {
 	*x = ReportDriftResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1939,7 +2030,7 @@ func (x *ReportDriftResponse) String() string {
 func (*ReportDriftResponse) ProtoMessage() {}
 
 func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[31]
+	mi := &file_deploy_v1_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1952,7 +2043,7 @@ func (x *ReportDriftResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportDriftResponse.ProtoReflect.Descriptor instead.
 func (*ReportDriftResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
 }
 
 // SendReportRequest has every project that the node knows of.
@@ -1965,7 +2056,7 @@ type SendReportRequest struct {
 
 func (x *SendReportRequest) Reset() {
 	*x = SendReportRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1977,7 +2068,7 @@ func (x *SendReportRequest) String() string {
 func (*SendReportRequest) ProtoMessage() {}
 
 func (x *SendReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[32]
+	mi := &file_deploy_v1_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1990,7 +2081,7 @@ func (x *SendReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendReportRequest.ProtoReflect.Descriptor instead.
 func (*SendReportRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SendReportRequest) GetReport() *Report {
@@ -2009,7 +2100,7 @@ type SendReportResponse struct {
 
 func (x *SendReportResponse) Reset() {
 	*x = SendReportResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2021,7 +2112,7 @@ func (x *SendReportResponse) String() string {
 func (*SendReportResponse) ProtoMessage() {}
 
 func (x *SendReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[33]
+	mi := &file_deploy_v1_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2034,7 +2125,7 @@ func (x *SendReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendReportResponse.ProtoReflect.Descriptor instead.
 func (*SendReportResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
 }
 
 // ReportHoldRequest carries the reason, which is empty if there is no hold.
@@ -2047,7 +2138,7 @@ type ReportHoldRequest struct {
 
 func (x *ReportHoldRequest) Reset() {
 	*x = ReportHoldRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2150,7 @@ func (x *ReportHoldRequest) String() string {
 func (*ReportHoldRequest) ProtoMessage() {}
 
 func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[34]
+	mi := &file_deploy_v1_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2163,7 @@ func (x *ReportHoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldRequest.ProtoReflect.Descriptor instead.
 func (*ReportHoldRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ReportHoldRequest) GetReason() string {
@@ -2091,7 +2182,7 @@ type ReportHoldResponse struct {
 
 func (x *ReportHoldResponse) Reset() {
 	*x = ReportHoldResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2103,7 +2194,7 @@ func (x *ReportHoldResponse) String() string {
 func (*ReportHoldResponse) ProtoMessage() {}
 
 func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[35]
+	mi := &file_deploy_v1_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2116,7 +2207,7 @@ func (x *ReportHoldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportHoldResponse.ProtoReflect.Descriptor instead.
 func (*ReportHoldResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{37}
 }
 
 // WitnessRequest carries the last signed checkpoint that the node was given, if any.
@@ -2131,7 +2222,7 @@ type WitnessRequest struct {
 
 func (x *WitnessRequest) Reset() {
 	*x = WitnessRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[36]
+	mi := &file_deploy_v1_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +2234,7 @@ func (x *WitnessRequest) String() string {
 func (*WitnessRequest) ProtoMessage() {}
 
 func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[36]
+	mi := &file_deploy_v1_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +2247,7 @@ func (x *WitnessRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessRequest.ProtoReflect.Descriptor instead.
 func (*WitnessRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *WitnessRequest) GetCheckpoint() string {
@@ -2187,7 +2278,7 @@ type WitnessResponse struct {
 
 func (x *WitnessResponse) Reset() {
 	*x = WitnessResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[37]
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2199,7 +2290,7 @@ func (x *WitnessResponse) String() string {
 func (*WitnessResponse) ProtoMessage() {}
 
 func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[37]
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2212,7 +2303,7 @@ func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
 func (*WitnessResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *WitnessResponse) GetCheckpoint() string {
@@ -2247,7 +2338,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[38]
+	mi := &file_deploy_v1_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2350,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[38]
+	mi := &file_deploy_v1_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2363,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -2298,7 +2389,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	mi := &file_deploy_v1_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2310,7 +2401,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	mi := &file_deploy_v1_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2323,7 +2414,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{41}
 }
 
 // EndRunRequest is a run's outcome.
@@ -2359,7 +2450,7 @@ type EndRunRequest struct {
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[40]
+	mi := &file_deploy_v1_node_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2462,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[40]
+	mi := &file_deploy_v1_node_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2384,7 +2475,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -2496,7 +2587,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[41]
+	mi := &file_deploy_v1_node_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2508,7 +2599,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[41]
+	mi := &file_deploy_v1_node_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2521,7 +2612,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *EndRunResponse) GetLog() *WitnessResponse {
@@ -2535,7 +2626,7 @@ var File_deploy_v1_node_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n" +
+	"\x14deploy/v1/node.proto\x12\tdeploy.v1\x1a\x16deploy/v1/applog.proto\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x89\x01\n" +
 	"\fEnrolRequest\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12/\n" +
@@ -2562,13 +2653,14 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\";\n" +
 	"\tProtocols\x12\x16\n" +
 	"\x06oldest\x18\x01 \x01(\x05R\x06oldest\x12\x16\n" +
-	"\x06newest\x18\x02 \x01(\x05R\x06newest\"\x96\x01\n" +
+	"\x06newest\x18\x02 \x01(\x05R\x06newest\"\xc7\x01\n" +
 	"\fLinkResponse\x12#\n" +
 	"\x04call\x18\x01 \x01(\v2\x0f.deploy.v1.CallR\x04call\x12,\n" +
 	"\awelcome\x18\x02 \x01(\v2\x12.deploy.v1.WelcomeR\awelcome\x12\x14\n" +
 	"\x05renew\x18\x03 \x01(\bR\x05renew\x12\x1d\n" +
 	"\n" +
-	"tell_again\x18\x04 \x01(\bR\ttellAgain\"\x88\x01\n" +
+	"tell_again\x18\x04 \x01(\bR\ttellAgain\x12/\n" +
+	"\bapp_logs\x18\x05 \x01(\v2\x14.deploy.v1.AppLogAskR\aappLogs\"\x88\x01\n" +
 	"\aWelcome\x12.\n" +
 	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x121\n" +
 	"\x06spread\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06spread\x12\x1a\n" +
@@ -2661,7 +2753,10 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\tR\x04step\"*\n" +
 	"\x14AppendOutputResponse\x12\x12\n" +
-	"\x04size\x18\x01 \x01(\x03R\x04size\"A\n" +
+	"\x04size\x18\x01 \x01(\x03R\x04size\"B\n" +
+	"\x12SendAppLogsRequest\x12,\n" +
+	"\x05batch\x18\x01 \x01(\v2\x16.deploy.v1.AppLogBatchR\x05batch\"\x15\n" +
+	"\x13SendAppLogsResponse\"A\n" +
 	"\x12ReportDriftRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\tR\x05tasks\"\x15\n" +
@@ -2718,8 +2813,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSTOP_INTERRUPT\x10\x01\x12\r\n" +
-	"\tSTOP_KILL\x10\x022\xe6\n" +
-	"\n" +
+	"\tSTOP_KILL\x10\x022\xb4\v\n" +
 	"\vNodeService\x12:\n" +
 	"\x05Enrol\x12\x17.deploy.v1.EnrolRequest\x1a\x18.deploy.v1.EnrolResponse\x129\n" +
 	"\x04Link\x12\x16.deploy.v1.LinkRequest\x1a\x17.deploy.v1.LinkResponse0\x01\x12:\n" +
@@ -2738,6 +2832,7 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x11GetRegistryLogins\x12#.deploy.v1.GetRegistryLoginsRequest\x1a$.deploy.v1.GetRegistryLoginsResponse\x12O\n" +
 	"\fIssueIDToken\x12\x1e.deploy.v1.IssueIDTokenRequest\x1a\x1f.deploy.v1.IssueIDTokenResponse\x12O\n" +
 	"\fAppendOutput\x12\x1e.deploy.v1.AppendOutputRequest\x1a\x1f.deploy.v1.AppendOutputResponse\x12L\n" +
+	"\vSendAppLogs\x12\x1d.deploy.v1.SendAppLogsRequest\x1a\x1e.deploy.v1.SendAppLogsResponse\x12L\n" +
 	"\vReportDrift\x12\x1d.deploy.v1.ReportDriftRequest\x1a\x1e.deploy.v1.ReportDriftResponse\x12I\n" +
 	"\n" +
 	"ReportHold\x12\x1c.deploy.v1.ReportHoldRequest\x1a\x1d.deploy.v1.ReportHoldResponse\x12@\n" +
@@ -2758,7 +2853,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -2791,107 +2886,115 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*IssueIDTokenResponse)(nil),      // 28: deploy.v1.IssueIDTokenResponse
 	(*AppendOutputRequest)(nil),       // 29: deploy.v1.AppendOutputRequest
 	(*AppendOutputResponse)(nil),      // 30: deploy.v1.AppendOutputResponse
-	(*ReportDriftRequest)(nil),        // 31: deploy.v1.ReportDriftRequest
-	(*ReportDriftResponse)(nil),       // 32: deploy.v1.ReportDriftResponse
-	(*SendReportRequest)(nil),         // 33: deploy.v1.SendReportRequest
-	(*SendReportResponse)(nil),        // 34: deploy.v1.SendReportResponse
-	(*ReportHoldRequest)(nil),         // 35: deploy.v1.ReportHoldRequest
-	(*ReportHoldResponse)(nil),        // 36: deploy.v1.ReportHoldResponse
-	(*WitnessRequest)(nil),            // 37: deploy.v1.WitnessRequest
-	(*WitnessResponse)(nil),           // 38: deploy.v1.WitnessResponse
-	(*AnnounceRebootRequest)(nil),     // 39: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 40: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 41: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 42: deploy.v1.EndRunResponse
-	nil,                               // 43: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 44: deploy.v1.WitnessRequest.TrustedKeysEntry
-	nil,                               // 45: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 46: google.protobuf.Timestamp
-	(*Report)(nil),                    // 47: deploy.v1.Report
-	(*durationpb.Duration)(nil),       // 48: google.protobuf.Duration
-	(*Fence)(nil),                     // 49: deploy.v1.Fence
-	(Action)(0),                       // 50: deploy.v1.Action
-	(Cause)(0),                        // 51: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 52: deploy.v1.SignedStatement
-	(RunState)(0),                     // 53: deploy.v1.RunState
-	(*TaskResult)(nil),                // 54: deploy.v1.TaskResult
-	(*SavedPlan)(nil),                 // 55: deploy.v1.SavedPlan
+	(*SendAppLogsRequest)(nil),        // 31: deploy.v1.SendAppLogsRequest
+	(*SendAppLogsResponse)(nil),       // 32: deploy.v1.SendAppLogsResponse
+	(*ReportDriftRequest)(nil),        // 33: deploy.v1.ReportDriftRequest
+	(*ReportDriftResponse)(nil),       // 34: deploy.v1.ReportDriftResponse
+	(*SendReportRequest)(nil),         // 35: deploy.v1.SendReportRequest
+	(*SendReportResponse)(nil),        // 36: deploy.v1.SendReportResponse
+	(*ReportHoldRequest)(nil),         // 37: deploy.v1.ReportHoldRequest
+	(*ReportHoldResponse)(nil),        // 38: deploy.v1.ReportHoldResponse
+	(*WitnessRequest)(nil),            // 39: deploy.v1.WitnessRequest
+	(*WitnessResponse)(nil),           // 40: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 41: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 42: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 43: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 44: deploy.v1.EndRunResponse
+	nil,                               // 45: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 46: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 47: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 48: google.protobuf.Timestamp
+	(*Report)(nil),                    // 49: deploy.v1.Report
+	(*AppLogAsk)(nil),                 // 50: deploy.v1.AppLogAsk
+	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
+	(*Fence)(nil),                     // 52: deploy.v1.Fence
+	(Action)(0),                       // 53: deploy.v1.Action
+	(Cause)(0),                        // 54: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 55: deploy.v1.SignedStatement
+	(*AppLogBatch)(nil),               // 56: deploy.v1.AppLogBatch
+	(RunState)(0),                     // 57: deploy.v1.RunState
+	(*TaskResult)(nil),                // 58: deploy.v1.TaskResult
+	(*SavedPlan)(nil),                 // 59: deploy.v1.SavedPlan
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	43, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	46, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	45, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	48, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	4,  // 2: deploy.v1.LinkRequest.protocols:type_name -> deploy.v1.Protocols
-	47, // 3: deploy.v1.LinkRequest.report:type_name -> deploy.v1.Report
+	49, // 3: deploy.v1.LinkRequest.report:type_name -> deploy.v1.Report
 	13, // 4: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	6,  // 5: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	46, // 6: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	48, // 7: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
-	4,  // 8: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
-	46, // 9: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
-	49, // 10: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
-	0,  // 11: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	50, // 12: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	51, // 13: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	52, // 14: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	49, // 15: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	48, // 16: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
-	38, // 17: deploy.v1.StartRunResponse.log:type_name -> deploy.v1.WitnessResponse
-	49, // 18: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
-	26, // 19: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	48, // 20: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
-	47, // 21: deploy.v1.SendReportRequest.report:type_name -> deploy.v1.Report
-	44, // 22: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	48, // 23: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	53, // 24: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	54, // 25: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	45, // 26: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	52, // 27: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	55, // 28: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
-	47, // 29: deploy.v1.EndRunRequest.report:type_name -> deploy.v1.Report
-	38, // 30: deploy.v1.EndRunResponse.log:type_name -> deploy.v1.WitnessResponse
-	1,  // 31: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 32: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	7,  // 33: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	9,  // 34: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
-	11, // 35: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	14, // 36: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	16, // 37: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	33, // 38: deploy.v1.NodeService.SendReport:input_type -> deploy.v1.SendReportRequest
-	18, // 39: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	20, // 40: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	22, // 41: deploy.v1.NodeService.GetFileKeys:input_type -> deploy.v1.GetFileKeysRequest
-	24, // 42: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	27, // 43: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
-	29, // 44: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	31, // 45: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	35, // 46: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	37, // 47: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	39, // 48: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	41, // 49: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 50: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	5,  // 51: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	8,  // 52: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	10, // 53: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
-	12, // 54: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	15, // 55: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	17, // 56: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	34, // 57: deploy.v1.NodeService.SendReport:output_type -> deploy.v1.SendReportResponse
-	19, // 58: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	21, // 59: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	23, // 60: deploy.v1.NodeService.GetFileKeys:output_type -> deploy.v1.GetFileKeysResponse
-	25, // 61: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	28, // 62: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
-	30, // 63: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	32, // 64: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	36, // 65: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	38, // 66: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	40, // 67: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	42, // 68: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	50, // [50:69] is the sub-list for method output_type
-	31, // [31:50] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	50, // 6: deploy.v1.LinkResponse.app_logs:type_name -> deploy.v1.AppLogAsk
+	48, // 7: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	51, // 8: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	4,  // 9: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
+	48, // 10: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
+	52, // 11: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	0,  // 12: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
+	53, // 13: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	54, // 14: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	55, // 15: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	52, // 16: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	51, // 17: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
+	40, // 18: deploy.v1.StartRunResponse.log:type_name -> deploy.v1.WitnessResponse
+	52, // 19: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	26, // 20: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
+	51, // 21: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
+	56, // 22: deploy.v1.SendAppLogsRequest.batch:type_name -> deploy.v1.AppLogBatch
+	49, // 23: deploy.v1.SendReportRequest.report:type_name -> deploy.v1.Report
+	46, // 24: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	51, // 25: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	57, // 26: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	58, // 27: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	47, // 28: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	55, // 29: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	59, // 30: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
+	49, // 31: deploy.v1.EndRunRequest.report:type_name -> deploy.v1.Report
+	40, // 32: deploy.v1.EndRunResponse.log:type_name -> deploy.v1.WitnessResponse
+	1,  // 33: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 34: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	7,  // 35: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	9,  // 36: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
+	11, // 37: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	14, // 38: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	16, // 39: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	35, // 40: deploy.v1.NodeService.SendReport:input_type -> deploy.v1.SendReportRequest
+	18, // 41: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 42: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 43: deploy.v1.NodeService.GetFileKeys:input_type -> deploy.v1.GetFileKeysRequest
+	24, // 44: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	27, // 45: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
+	29, // 46: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	31, // 47: deploy.v1.NodeService.SendAppLogs:input_type -> deploy.v1.SendAppLogsRequest
+	33, // 48: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	37, // 49: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	39, // 50: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	41, // 51: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	43, // 52: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 53: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 54: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 55: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 56: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 57: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 58: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 59: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	36, // 60: deploy.v1.NodeService.SendReport:output_type -> deploy.v1.SendReportResponse
+	19, // 61: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 62: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 63: deploy.v1.NodeService.GetFileKeys:output_type -> deploy.v1.GetFileKeysResponse
+	25, // 64: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	28, // 65: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
+	30, // 66: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	32, // 67: deploy.v1.NodeService.SendAppLogs:output_type -> deploy.v1.SendAppLogsResponse
+	34, // 68: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	38, // 69: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	40, // 70: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	42, // 71: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	44, // 72: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	53, // [53:73] is the sub-list for method output_type
+	33, // [33:53] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -2899,6 +3002,7 @@ func file_deploy_v1_node_proto_init() {
 	if File_deploy_v1_node_proto != nil {
 		return
 	}
+	file_deploy_v1_applog_proto_init()
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_report_proto_init()
 	file_deploy_v1_rollout_proto_init()
@@ -2909,7 +3013,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   45,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -33,6 +33,7 @@ const (
 	NodeService_GetRegistryLogins_FullMethodName = "/deploy.v1.NodeService/GetRegistryLogins"
 	NodeService_IssueIDToken_FullMethodName      = "/deploy.v1.NodeService/IssueIDToken"
 	NodeService_AppendOutput_FullMethodName      = "/deploy.v1.NodeService/AppendOutput"
+	NodeService_SendAppLogs_FullMethodName       = "/deploy.v1.NodeService/SendAppLogs"
 	NodeService_ReportDrift_FullMethodName       = "/deploy.v1.NodeService/ReportDrift"
 	NodeService_ReportHold_FullMethodName        = "/deploy.v1.NodeService/ReportHold"
 	NodeService_Witness_FullMethodName           = "/deploy.v1.NodeService/Witness"
@@ -79,6 +80,8 @@ type NodeServiceClient interface {
 	IssueIDToken(ctx context.Context, in *IssueIDTokenRequest, opts ...grpc.CallOption) (*IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(ctx context.Context, in *AppendOutputRequest, opts ...grpc.CallOption) (*AppendOutputResponse, error)
+	// SendAppLogs answers an ask that came on the link. What was not asked for is dropped.
+	SendAppLogs(ctx context.Context, in *SendAppLogsRequest, opts ...grpc.CallOption) (*SendAppLogsResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is for protocol 1, which has no reports.
 	ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
@@ -257,6 +260,16 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, in *AppendOutputRe
 	return out, nil
 }
 
+func (c *nodeServiceClient) SendAppLogs(ctx context.Context, in *SendAppLogsRequest, opts ...grpc.CallOption) (*SendAppLogsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SendAppLogsResponse)
+	err := c.cc.Invoke(ctx, NodeService_SendAppLogs_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *nodeServiceClient) ReportDrift(ctx context.Context, in *ReportDriftRequest, opts ...grpc.CallOption) (*ReportDriftResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReportDriftResponse)
@@ -346,6 +359,8 @@ type NodeServiceServer interface {
 	IssueIDToken(context.Context, *IssueIDTokenRequest) (*IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error)
+	// SendAppLogs answers an ask that came on the link. What was not asked for is dropped.
+	SendAppLogs(context.Context, *SendAppLogsRequest) (*SendAppLogsResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is for protocol 1, which has no reports.
 	ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
@@ -407,6 +422,9 @@ func (UnimplementedNodeServiceServer) IssueIDToken(context.Context, *IssueIDToke
 }
 func (UnimplementedNodeServiceServer) AppendOutput(context.Context, *AppendOutputRequest) (*AppendOutputResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AppendOutput not implemented")
+}
+func (UnimplementedNodeServiceServer) SendAppLogs(context.Context, *SendAppLogsRequest) (*SendAppLogsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SendAppLogs not implemented")
 }
 func (UnimplementedNodeServiceServer) ReportDrift(context.Context, *ReportDriftRequest) (*ReportDriftResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportDrift not implemented")
@@ -682,6 +700,24 @@ func _NodeService_AppendOutput_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _NodeService_SendAppLogs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SendAppLogsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(NodeServiceServer).SendAppLogs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: NodeService_SendAppLogs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(NodeServiceServer).SendAppLogs(ctx, req.(*SendAppLogsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _NodeService_ReportDrift_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReportDriftRequest)
 	if err := dec(in); err != nil {
@@ -826,6 +862,10 @@ var NodeService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AppendOutput",
 			Handler:    _NodeService_AppendOutput_Handler,
+		},
+		{
+			MethodName: "SendAppLogs",
+			Handler:    _NodeService_SendAppLogs_Handler,
 		},
 		{
 			MethodName: "ReportDrift",

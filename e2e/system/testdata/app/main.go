@@ -44,6 +44,12 @@ func main() {
 		}
 		code, _ := strconv.Atoi(os.Args[3])
 		os.Exit(code)
+	case "relay":
+		// Prints a file as it grows.
+		fmt.Fprintln(os.Stderr, "relaying", os.Getenv("SAY"))
+		for f, _ := os.Open(os.Args[2]); ; time.Sleep(50 * time.Millisecond) {
+			io.Copy(os.Stdout, f)
+		}
 	case "lacks":
 		if _, err := os.Stat(os.Args[2]); err == nil {
 			os.Exit(1)

@@ -64,6 +64,8 @@ const (
 	// NodeServiceAppendOutputProcedure is the fully-qualified name of the NodeService's AppendOutput
 	// RPC.
 	NodeServiceAppendOutputProcedure = "/deploy.v1.NodeService/AppendOutput"
+	// NodeServiceSendAppLogsProcedure is the fully-qualified name of the NodeService's SendAppLogs RPC.
+	NodeServiceSendAppLogsProcedure = "/deploy.v1.NodeService/SendAppLogs"
 	// NodeServiceReportDriftProcedure is the fully-qualified name of the NodeService's ReportDrift RPC.
 	NodeServiceReportDriftProcedure = "/deploy.v1.NodeService/ReportDrift"
 	// NodeServiceReportHoldProcedure is the fully-qualified name of the NodeService's ReportHold RPC.
@@ -109,6 +111,8 @@ type NodeServiceClient interface {
 	IssueIDToken(context.Context, *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// SendAppLogs answers an ask that came on the link. What was not asked for is dropped.
+	SendAppLogs(context.Context, *v1.SendAppLogsRequest) (*v1.SendAppLogsResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is for protocol 1, which has no reports.
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
@@ -216,6 +220,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 			connect.WithClientOptions(opts...),
 		),
+		sendAppLogs: connect.NewClient[v1.SendAppLogsRequest, v1.SendAppLogsResponse](
+			httpClient,
+			baseURL+NodeServiceSendAppLogsProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("SendAppLogs")),
+			connect.WithClientOptions(opts...),
+		),
 		reportDrift: connect.NewClient[v1.ReportDriftRequest, v1.ReportDriftResponse](
 			httpClient,
 			baseURL+NodeServiceReportDriftProcedure,
@@ -265,6 +275,7 @@ type nodeServiceClient struct {
 	getRegistryLogins *connect.Client[v1.GetRegistryLoginsRequest, v1.GetRegistryLoginsResponse]
 	issueIDToken      *connect.Client[v1.IssueIDTokenRequest, v1.IssueIDTokenResponse]
 	appendOutput      *connect.Client[v1.AppendOutputRequest, v1.AppendOutputResponse]
+	sendAppLogs       *connect.Client[v1.SendAppLogsRequest, v1.SendAppLogsResponse]
 	reportDrift       *connect.Client[v1.ReportDriftRequest, v1.ReportDriftResponse]
 	reportHold        *connect.Client[v1.ReportHoldRequest, v1.ReportHoldResponse]
 	witness           *connect.Client[v1.WitnessRequest, v1.WitnessResponse]
@@ -390,6 +401,15 @@ func (c *nodeServiceClient) AppendOutput(ctx context.Context, req *v1.AppendOutp
 	return nil, err
 }
 
+// SendAppLogs calls deploy.v1.NodeService.SendAppLogs.
+func (c *nodeServiceClient) SendAppLogs(ctx context.Context, req *v1.SendAppLogsRequest) (*v1.SendAppLogsResponse, error) {
+	response, err := c.sendAppLogs.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ReportDrift calls deploy.v1.NodeService.ReportDrift.
 func (c *nodeServiceClient) ReportDrift(ctx context.Context, req *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error) {
 	response, err := c.reportDrift.CallUnary(ctx, connect.NewRequest(req))
@@ -467,6 +487,8 @@ type NodeServiceHandler interface {
 	IssueIDToken(context.Context, *v1.IssueIDTokenRequest) (*v1.IssueIDTokenResponse, error)
 	// AppendOutput stores what a run's tasks printed.
 	AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error)
+	// SendAppLogs answers an ask that came on the link. What was not asked for is dropped.
+	SendAppLogs(context.Context, *v1.SendAppLogsRequest) (*v1.SendAppLogsResponse, error)
 	// ReportDrift says how the host now differs from what a run left. It is for protocol 1, which has no reports.
 	ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error)
 	// ReportHold says that repairs are suspended on this host, or no longer are.
@@ -570,6 +592,12 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("AppendOutput")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceSendAppLogsHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceSendAppLogsProcedure,
+		svc.SendAppLogs,
+		connect.WithSchema(nodeServiceMethods.ByName("SendAppLogs")),
+		connect.WithHandlerOptions(opts...),
+	)
 	nodeServiceReportDriftHandler := connect.NewUnaryHandlerSimple(
 		NodeServiceReportDriftProcedure,
 		svc.ReportDrift,
@@ -630,6 +658,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceIssueIDTokenHandler.ServeHTTP(w, r)
 		case NodeServiceAppendOutputProcedure:
 			nodeServiceAppendOutputHandler.ServeHTTP(w, r)
+		case NodeServiceSendAppLogsProcedure:
+			nodeServiceSendAppLogsHandler.ServeHTTP(w, r)
 		case NodeServiceReportDriftProcedure:
 			nodeServiceReportDriftHandler.ServeHTTP(w, r)
 		case NodeServiceReportHoldProcedure:
@@ -703,6 +733,10 @@ func (UnimplementedNodeServiceHandler) IssueIDToken(context.Context, *v1.IssueID
 
 func (UnimplementedNodeServiceHandler) AppendOutput(context.Context, *v1.AppendOutputRequest) (*v1.AppendOutputResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.AppendOutput is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) SendAppLogs(context.Context, *v1.SendAppLogsRequest) (*v1.SendAppLogsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.NodeService.SendAppLogs is not implemented"))
 }
 
 func (UnimplementedNodeServiceHandler) ReportDrift(context.Context, *v1.ReportDriftRequest) (*v1.ReportDriftResponse, error) {
