@@ -93,6 +93,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Role}
           - db_type: webhook_format
             go_type: {import: github.com/countersign-deploy/countersign/internal/backend/webhook, type: Format}
+          - db_type: scheduled_state
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/schedule, type: State}
           - db_type: app_phase
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/status, type: Phase}
           - db_type: app_health

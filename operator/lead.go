@@ -19,8 +19,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// Lead dispatches approved proposals, advances trains, expires old proposals, opens those that git and saved
-// plans call for, keeps rights from SSO up to date, sums up health, and posts to webhooks and forges, until ctx ends.
+// Lead dispatches approved proposals, advances trains, expires old proposals, opens those that git, saved plans
+// and schedules call for, keeps rights from SSO up to date, sums up health, and posts to webhooks and forges, until ctx ends.
 // It is a duty of the leader.
 // An approval is a row, so it outlives whichever server took it.
 func (s *Service) Lead(ctx context.Context) {
@@ -30,6 +30,7 @@ func (s *Service) Lead(ctx context.Context) {
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Autocommit().ForgetOldIdempotencyKeys, report) })
 	d.running.Go(func() { s.watchGit(ctx) })
 	d.running.Go(func() { s.proposeSavedPlans(ctx) })
+	d.running.Go(func() { s.scheduler.Lead(ctx) })
 	d.running.Go(func() { s.auth.KeepConfirming(ctx) })
 	d.running.Go(func() { s.feed.SumUpHealth(ctx) })
 	d.running.Go(func() { s.feed.PostWebhooks(ctx) })

@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
+	"github.com/countersign-deploy/countersign/operator/internal/scheduler"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -117,6 +118,12 @@ func (s *Service) prepareDueRun(ctx context.Context, project db.Project, runbook
 		Operation: &deployv1.OperationIntent{Runbook: runbook},
 	})
 	return dueRun{project, due, prepared}, err
+}
+
+// prepareScheduled is prepareDueRun for the scheduler.
+func (s *Service) prepareScheduled(ctx context.Context, project db.Project, runbook string, due time.Time) (scheduler.Opener, error) {
+	run, err := s.prepareDueRun(ctx, project, runbook, due)
+	return run.open, err
 }
 
 // open opens the proposal in the caller's transaction, which must be rolled back if it fails.

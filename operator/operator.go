@@ -12,6 +12,7 @@
 //	secrets    whom to encrypt to
 //	push       a git host's word that there was a push
 //	publish    commit statuses and pull-request comments
+//	scheduler  runbooks that are due
 //
 // Those share call, guard, people, edit, describe and lanes. None of them imports this package.
 package operator
@@ -31,6 +32,7 @@ import (
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	"github.com/countersign-deploy/countersign/operator/internal/inventory"
 	"github.com/countersign-deploy/countersign/operator/internal/publish"
+	"github.com/countersign-deploy/countersign/operator/internal/scheduler"
 	"github.com/countersign-deploy/countersign/operator/internal/settings"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -68,6 +70,8 @@ type Config struct {
 	StateDir string
 	// Observe, if set, is told of each unary call, and each that is not let in.
 	Observe func(procedure string, err error, took time.Duration)
+	// Now is the clock of schedules, and defaults to time.Now.
+	Now func() time.Time
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -103,6 +107,7 @@ type Service struct {
 	appLogs   *applogs.Service
 	inventory *inventory.Service
 	publish   *publish.Service
+	scheduler *scheduler.Service
 }
 
 // New returns a Service. Serve its Handler, and pass its Lead to fleet.Fleet.Run.
@@ -141,6 +146,10 @@ func New(cfg Config) *Service {
 		Store: cfg.Store, Fleet: cfg.Fleet, Plan: s.planForComment, URL: cfg.URL, Log: s.log,
 		Requests: limit.New(cfg.PreparesPerMinute, "requests for a comment by this user"),
 	})
+	s.scheduler = &scheduler.Service{Store: cfg.Store, Fleet: cfg.Fleet, Prepare: s.prepareScheduled, Now: cfg.Now, Log: s.log}
+	if cfg.Now == nil {
+		s.scheduler.Now = time.Now
+	}
 	return s
 }
 

@@ -50,6 +50,15 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.project }} is unhealthy on {{ $value }} nodes. Run: deployctl status {{ $labels.project }} --org {{ $labels.org }}"}
+      - alert: CountersignScheduleFailing
+        expr: max by (org, project, runbook) (countersign_schedule_failing) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "A scheduled run of {{ $labels.runbook }} in {{ $labels.project }} failed or was missed. Run: deployctl status {{ $labels.project }} --org {{ $labels.org }}"}
+      - alert: CountersignScheduleStalled
+        expr: time() - max by (org, project, runbook) (countersign_schedule_next_timestamp_seconds) > 3600
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.runbook }} in {{ $labels.project }} was due over an hour ago, and has not started. Run: deployctl status {{ $labels.project }} --org {{ $labels.org }}"}
       - alert: CountersignAppUnchecked
         expr: max by (org, project) (countersign_instances_unchecked) > 0
         for: 15m

@@ -76,7 +76,7 @@ func serveCommand(proc program.Process) *cobra.Command {
 				return err
 			}
 			defer cfg.Store.Close()
-			cfg.StateDir, cfg.Logger, cfg.Ready = where.stateDir, storeConfig.Logger, program.Ready
+			cfg.StateDir, cfg.Logger, cfg.Ready, cfg.Now = where.stateDir, storeConfig.Logger, program.Ready, proc.Now
 			return serve(ctx, cfg)
 		},
 	}

@@ -61,7 +61,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 	defer stopWitnessing()
 	op := operator.New(operator.Config{
 		Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, URL: cfg.URL, SSO: operator.SSO(cfg.SSO), StateDir: cfg.StateDir,
-		SignInsPerMinute: cfg.SignInsPerMinute, PreparesPerMinute: cfg.PreparesPerMinute, Observe: watch.Call, Logger: cfg.Logger,
+		SignInsPerMinute: cfg.SignInsPerMinute, PreparesPerMinute: cfg.PreparesPerMinute, Observe: watch.Call, Now: cfg.Now, Logger: cfg.Logger,
 	})
 
 	api := &http.Server{Handler: watch.Probes(routes(op.Handler(), cfg)), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts

@@ -42,7 +42,7 @@ func NewMonitor(cfg Config, fl *fleet.Fleet) *Monitor {
 		m.receipts.WithLabelValues(string(kind))
 	}
 	m.registry.MustRegister(m.receipts, m.calls, m.seconds, recovering{gauges{m}}, recovering{instanceGauges{cfg.Store}},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		recovering{scheduleGauges{cfg.Store}}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	cfg.Store.Observe(m.receipt)
 	return m
 }

@@ -35,6 +35,8 @@ type Config struct {
 	KeepReleases                        int
 	KeepOutput                          time.Duration
 	SignInsPerMinute, PreparesPerMinute int
+	// Now is the clock of schedules. It is optional.
+	Now func() time.Time
 	// Ready is optional, and as in agent.Config.
 	Ready  func(alive func())
 	Logger *slog.Logger

@@ -38,6 +38,10 @@ func Flags(project *deployv1.Project) (flags []string) {
 	add(oneOff != nil && !Ended(oneOff), "the %s %s is %s", wire.Word(oneOff.GetKind()), oneOff.GetId(), Stage(oneOff))
 	add(project.GetFrozen() != "", "%s", project.GetFrozen())
 	add(project.GetUnhealthy() > 0, "unhealthy on %s", text.Count(project.GetUnhealthy(), "node"))
+	for _, s := range project.GetSchedules() {
+		add(s.GetTrouble() != "", "runbook %s is failing: %s", s.GetRunbook(), s.GetTrouble())
+		add(s.GetTrouble() == "" && s.GetWaitsFor() != "", "runbook %s is due, and waits: %s", s.GetRunbook(), s.GetWaitsFor())
+	}
 	for _, count := range project.GetStates() {
 		add(stateFlags[count.GetSync()] != "", stateFlags[count.GetSync()], text.Count(count.GetNodes(), "node"))
 	}
@@ -105,6 +109,8 @@ func Project(project *deployv1.Project) Said {
 		return Said{State(Stage(last)).Tone, wire.Word(last.GetKind()) + " " + Stage(last)}
 	case project.GetUnhealthy() > 0:
 		return Said{Bad, "unhealthy"}
+	case len(FailingSchedules(project)) > 0:
+		return Said{Bad, "a schedule is failing"}
 	case last.GetRollout().GetDryRuns() > 0:
 		return Said{Caution, fmt.Sprintf("%s, only as a dry run on %s", wire.Word(last.GetKind()), text.Count(last.GetRollout().GetDryRuns(), "node"))}
 	case last.GetKind() == deployv1.Kind_KIND_STOP && project.GetForgotten() > 0:

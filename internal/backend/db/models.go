@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
+	"github.com/countersign-deploy/countersign/internal/model/schedule"
 	"github.com/countersign-deploy/countersign/internal/model/status"
 	"github.com/countersign-deploy/countersign/internal/model/train"
 )
@@ -683,6 +684,29 @@ type Run struct {
 	Undo       bool
 	Forgotten  bool
 	Reverted   bool
+}
+
+type Schedule struct {
+	ProjectID         int64
+	Runbook           string
+	Cron              string
+	Zone              string
+	AwaitedAt         time.Time
+	ExcusedAt         *time.Time
+	WaitsFor          string
+	SetAt             time.Time
+	Trouble           string
+	TroubleSince      *time.Time
+	TroubleGeneration int64
+}
+
+type ScheduledRun struct {
+	ProposalID id.Proposal
+	ProjectID  int64
+	Runbook    string
+	DueAt      time.Time
+	OpenedAt   time.Time
+	State      schedule.State
 }
 
 type Server struct {

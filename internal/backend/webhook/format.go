@@ -33,19 +33,20 @@ func (f Format) UsualKinds() []string {
 		ledger.ProposalPrepared, ledger.ProposalRejected, ledger.ProposalWithdrawn, ledger.ProposalStale, ledger.ProposalExpired, ledger.ProposalBreakGlass, ledger.ProposalOnCall,
 		ledger.RolloutPaused, ledger.RolloutSucceeded, ledger.RolloutNoop, ledger.RolloutFailed, ledger.RolloutCanceled,
 		ledger.HealthSummary, ledger.TrainPaused, ledger.TrainFailed, ledger.TrainCanceled,
+		ledger.ScheduleFailing, ledger.ScheduleRecovered,
 	})
 }
 
 type object = map[string]any
 
 // Body words a stored receipt. In a chat, its text goes where no markup is read, so that it can neither mention nor link.
-// A chat gets no var's value.
+// A chat gets no var's value. With no body, there is nothing to post.
 func (f Format) Body(stored []byte, consoleURL string, find func(ledger.Receipt) (Background, error)) ([]byte, error) {
 	if f == JSON {
 		return stored, nil
 	}
 	r, err := ledger.Decode(stored)
-	if err != nil {
+	if err != nil || isRoutine(r) {
 		return nil, err
 	}
 	background, err := find(r)

@@ -79,3 +79,11 @@ func TestTheLongestMessageFitsEachChatAndIsNoMarkup(t *testing.T) {
 		}
 	}
 }
+
+func TestAChatHearsOfAScheduleAndNotOfEachOfItsRuns(t *testing.T) {
+	about := ledger.Subject{Org: "default", Project: "shop", Proposal: "p-1", Operation: "runbook backup", Scheduled: true}
+	step, news := ledger.Receipt{Kind: ledger.RolloutFailed, Subject: about}, ledger.Receipt{Kind: ledger.ScheduleFailing, Subject: about}
+	testkit.Equal(t, "a chat's post for a step", body(t, Discord, step, Background{}), "")
+	testkit.Contains(t, body(t, JSON, step, Background{}), "rollout.failed")
+	testkit.Contains(t, body(t, Discord, news, Background{}), "shop runbook backup p-1 schedule.failing")
+}

@@ -42,6 +42,10 @@ type message struct {
 	notice, link string
 }
 
+// isRoutine reports whether a receipt is a step of a scheduled run. A chat hears of those only when the schedule
+// starts or stops failing, or a runbook that runs every minute would drown all else.
+func isRoutine(r ledger.Receipt) bool { return r.Scheduled && !r.Kind.IsSchedule() }
+
 func word(r ledger.Receipt, b Background, consoleURL string) message {
 	where := strings.Trim(id.InOrg(r.Org, r.Project), "/")
 	version := b.Version
@@ -49,7 +53,7 @@ func word(r ledger.Receipt, b Background, consoleURL string) message {
 		version = text.Versioned(r.Version, r.Commit)
 	}
 	m := message{
-		title:  fact(where, version, string(r.Proposal), string(r.Train), string(r.Kind)),
+		title:  fact(where, version, r.Operation, string(r.Proposal), string(r.Train), string(r.Kind)),
 		notice: fact(where, string(r.Kind)),
 		link:   consoleURL + pageOf(r),
 	}
@@ -105,7 +109,7 @@ func pageOf(r ledger.Receipt) string {
 		return "/proposals/" + string(r.Proposal)
 	case r.Train != "":
 		return "/trains/" + string(r.Train)
-	case r.Kind.IsHealth():
+	case r.Kind.IsHealth() || r.Kind.IsSchedule():
 		return "/projects/" + r.Project + "?org=" + r.Org
 	}
 	return "/audit"

@@ -78,7 +78,7 @@ func startGoroutine(d *Daemon, run Program) *goroutine {
 	d.t.Helper()
 	log, err := os.OpenFile(d.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	testkit.Must(d.t, err)
-	proc := newProcess(d.t, time.Now, d.env, d.argv[1:])
+	proc := newProcess(d.t, d.now, d.env, d.argv[1:])
 	proc.Stdin, proc.Stdout, proc.Stderr = strings.NewReader(""), log, panicWatch{log}
 	ctx, cancel := context.WithCancel(context.Background())
 	g := &goroutine{daemon: d, cancel: cancel, exited: make(chan struct{})}

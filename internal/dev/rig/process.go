@@ -18,6 +18,8 @@ type Daemon struct {
 	argv    []string
 	env     []string
 	logFile string
+	// now is its clock, if it runs in process.
+	now func() time.Time
 	// ready returns once the program is of use.
 	ready   func()
 	process process
@@ -33,7 +35,7 @@ type process interface {
 // NewDaemon describes a program, which is killed when the test ends. If the test failed, its log is shown.
 func NewDaemon(t testing.TB, name string, env []string, argv ...string) *Daemon {
 	t.Helper()
-	d := &Daemon{t: t, argv: argv, env: append(Env(), env...), logFile: filepath.Join(t.TempDir(), name+".log"), ready: func() {}}
+	d := &Daemon{t: t, argv: argv, env: append(Env(), env...), logFile: filepath.Join(t.TempDir(), name+".log"), ready: func() {}, now: time.Now}
 	t.Cleanup(func() {
 		if d.process != nil {
 			d.process.Stop(syscall.SIGKILL, testkit.Patience)

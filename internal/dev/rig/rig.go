@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/countersign-deploy/countersign/agent"
 	"github.com/countersign-deploy/countersign/internal/api/client"
@@ -34,6 +35,8 @@ type Options struct {
 	// ServerFlags are added to deployd serve. The environments are added to its, and to the agents'.
 	ServerFlags         []string
 	ServerEnv, AgentEnv []string
+	// Clock is what the schedules of servers in this process go by.
+	Clock func() time.Time
 }
 
 // Rig is a running installation, with the users admin, author, reviewer and reviewer2.
@@ -176,6 +179,9 @@ func (r *Rig) AddServer() *Server {
 	}
 	s.Daemon = NewDaemon(r.T, name, append([]string{"DEPLOY_DATABASE_URL=" + r.Database + r.serverOptions},
 		r.options.ServerEnv...), argv...)
+	if r.options.Clock != nil {
+		s.now = r.options.Clock
+	}
 	s.ready = func() {
 		s.Await(name+" sees a leader", func() bool {
 			status, _ := r.Client(s, "admin").Fleet.GetStatus(r.T.Context(), new(deployv1.GetStatusRequest))

@@ -25,6 +25,9 @@ type Kind string
 // IsHealth reports whether a receipt tells of an app's health, on one node or in a summary.
 func (k Kind) IsHealth() bool { return strings.HasPrefix(string(k), "health.") }
 
+// IsSchedule reports whether a receipt tells of how a runbook's schedule is going.
+func (k Kind) IsSchedule() bool { return strings.HasPrefix(string(k), "schedule.") }
+
 // Kinds lists every kind.
 var Kinds []Kind
 
@@ -115,6 +118,10 @@ var (
 	DriftFound       = define("drift.found")
 	DriftCleared     = define("drift.cleared")
 	LogsRead         = define("logs.read")
+
+	ScheduleMissed    = define("schedule.missed")
+	ScheduleFailing   = define("schedule.failing")
+	ScheduleRecovered = define("schedule.recovered")
 
 	ProposalPrepared   = define("proposal.prepared")
 	ProposalVoted      = define("proposal.voted")

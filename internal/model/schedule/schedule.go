@@ -100,6 +100,9 @@ func (s Schedule) Next(after time.Time) time.Time {
 	}
 }
 
+// Local returns a moment in the schedule's zone.
+func (s Schedule) Local(at time.Time) time.Time { return at.In(s.zone) }
+
 // reading returns what the zone's clock shows at a moment.
 func (s Schedule) reading(at time.Time) time.Time {
 	_, offset := at.In(s.zone).Zone()

@@ -33,7 +33,7 @@ func NoRevision() *Mask {
 
 // UnknownRevision is the mask for a receipt whose revision cannot be read.
 func UnknownRevision() *Mask {
-	return &Mask{withheld: []ledger.Kind{ledger.HealthFailed, ledger.HealthUnchecked, ledger.HealthSummary}}
+	return &Mask{withheld: []ledger.Kind{ledger.HealthFailed, ledger.HealthUnchecked, ledger.HealthSummary, ledger.ScheduleFailing}}
 }
 
 // Add hides a var whose value is text.

@@ -206,6 +206,9 @@ func judgeApps(projects []*deployv1.Project) (found checkup.Findings) {
 		if p.GetUnhealthy() > 0 {
 			found.Add("apps", checkup.Warning, p.GetName()+" is unhealthy on "+text.Count(p.GetUnhealthy(), "node"), see)
 		}
+		for _, s := range present.FailingSchedules(p) {
+			found.Add("apps", checkup.Warning, "the scheduled runbook "+s.GetRunbook()+" of "+p.GetName()+" is failing", see)
+		}
 		for _, state := range p.GetStates() {
 			if state.GetSync() == deployv1.Sync_SYNC_DAMAGED {
 				found.Add("apps", checkup.Warning, p.GetName()+" has damaged state on "+text.Count(state.GetNodes(), "node"), see)

@@ -154,6 +154,7 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		for _, flag := range present.Flags(project) {
 			a.out.line(caution.of("! " + flag))
 		}
+		a.out.schedules(project.GetSchedules())
 		if len(res.GetInstances()) == 0 {
 			return
 		}

@@ -13,7 +13,7 @@ import (
 const historySize = 25
 
 func (c *console) projects(v *visit) error {
-	c.follow(v, "", "proposal.dispatched,rollout,drift,health,node,project")
+	c.follow(v, "", "proposal.dispatched,rollout,drift,health,schedule,node,project")
 	res, err := c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: v.Org, PageSize: mostListed, PageToken: v.Param("page")})
 	if err != nil {
 		return err
@@ -32,7 +32,7 @@ type projectPage struct {
 }
 
 func (c *console) project(v *visit) error {
-	c.follow(v, "", "proposal.dispatched,rollout,drift,health,node,project,policy")
+	c.follow(v, "", "proposal.dispatched,rollout,drift,health,schedule,node,project,policy")
 	name := text.Storable(v.r.PathValue("name"), 100)
 	res, err := c.api.Projects.GetProject(v.ctx, &deployv1.GetProjectRequest{Org: v.Org, Name: name})
 	if err != nil {

@@ -40,10 +40,14 @@ func (s *Service) background(ctx context.Context, r ledger.Receipt) (webhook.Bac
 	}
 	b.Mask = varMask(revs)
 	// A node may also name another project's revision.
-	if rev.Org == r.Org && rev.Project == r.Project {
+	project, err := s.store.Read().GetProject(ctx, r.Org, r.Project)
+	if store.IsMissing(err) {
+		return b, nil
+	}
+	if rev.Org == project.Org && rev.Project == project.OriginalName {
 		b.Version = rev.Version
 	}
-	return b, nil
+	return b, err
 }
 
 func (s *Service) proposalsOf(ctx context.Context, r ledger.Receipt) (all []webhook.Proposal, _ error) {

@@ -92,7 +92,7 @@ func (s *Service) postNext(ctx context.Context, hook int64) (more bool, err erro
 func (s *Service) post(ctx context.Context, sender *webhook.Sender, format webhook.Format, row store.Found) error {
 	background := func(r ledger.Receipt) (webhook.Background, error) { return s.background(ctx, r) }
 	body, err := format.Body(row.Body, s.url, background)
-	if err != nil {
+	if err != nil || body == nil {
 		return err
 	}
 	return sender.Post(ctx, fmt.Sprintf("%s-%d", s.store.Installation(), row.Number), body)

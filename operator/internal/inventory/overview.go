@@ -71,6 +71,9 @@ func loadOverview(ctx context.Context, q db.Reader, projects []db.Project) (over
 	if err := o.addTrains(ctx, q); err != nil {
 		return o, err
 	}
+	if err := o.addSchedules(ctx, q); err != nil {
+		return o, err
+	}
 	return o, o.addDeploys(ctx, q)
 }
 

@@ -400,7 +400,9 @@ type Project struct {
 	// Unset unless a train has taken it. Until that train ends, no other proposal is dispatched here.
 	TakenBy *TakingTrain `protobuf:"bytes,44,opt,name=taken_by,json=takenBy,proto3" json:"taken_by,omitempty"`
 	// Its earlier names, oldest first. Revisions, signatures, ID tokens and nodes have the first.
-	FormerNames   []string `protobuf:"bytes,45,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	FormerNames []string `protobuf:"bytes,45,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	// Those of the deployed revision, by their runbook's name.
+	Schedules     []*Schedule `protobuf:"bytes,46,rep,name=schedules,proto3" json:"schedules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -746,6 +748,13 @@ func (x *Project) GetTakenBy() *TakingTrain {
 func (x *Project) GetFormerNames() []string {
 	if x != nil {
 		return x.FormerNames
+	}
+	return nil
+}
+
+func (x *Project) GetSchedules() []*Schedule {
+	if x != nil {
+		return x.Schedules
 	}
 	return nil
 }
@@ -2589,7 +2598,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x0e\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x0f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2643,7 +2652,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\tunhealthy\x18* \x01(\x05R\tunhealthy\x12&\n" +
 	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x121\n" +
 	"\btaken_by\x18, \x01(\v2\x16.deploy.v1.TakingTrainR\atakenBy\x12!\n" +
-	"\fformer_names\x18- \x03(\tR\vformerNames\x1a7\n" +
+	"\fformer_names\x18- \x03(\tR\vformerNames\x121\n" +
+	"\tschedules\x18. \x03(\v2\x13.deploy.v1.ScheduleR\tschedules\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -2921,12 +2931,13 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil),  // 35: google.protobuf.Timestamp
 	(*Proposal)(nil),               // 36: deploy.v1.Proposal
 	(*Policy)(nil),                 // 37: deploy.v1.Policy
-	(TrainState)(0),                // 38: deploy.v1.TrainState
-	(Action)(0),                    // 39: deploy.v1.Action
-	(RunState)(0),                  // 40: deploy.v1.RunState
-	(*Installed)(nil),              // 41: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 42: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 43: deploy.v1.Change
+	(*Schedule)(nil),               // 38: deploy.v1.Schedule
+	(TrainState)(0),                // 39: deploy.v1.TrainState
+	(Action)(0),                    // 40: deploy.v1.Action
+	(RunState)(0),                  // 41: deploy.v1.RunState
+	(*Installed)(nil),              // 42: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 43: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 44: deploy.v1.Change
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
 	33, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
@@ -2947,56 +2958,57 @@ var file_deploy_v1_project_proto_depIdxs = []int32{
 	11, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
 	7,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
 	6,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
-	38, // 18: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
-	0,  // 19: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
-	2,  // 20: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
-	3,  // 21: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
-	3,  // 22: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
-	14, // 23: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	39, // 24: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	40, // 25: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	2,  // 26: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	41, // 27: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	35, // 28: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	33, // 29: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	32, // 30: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	34, // 31: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	4,  // 32: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	17, // 33: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	17, // 34: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	42, // 35: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
-	1,  // 36: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	34, // 37: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
-	0,  // 38: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
-	5,  // 39: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	43, // 40: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	5,  // 41: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	5,  // 42: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	18, // 43: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	5,  // 44: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	27, // 45: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	5,  // 46: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
-	19, // 47: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	21, // 48: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	28, // 49: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
-	15, // 50: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	12, // 51: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	8,  // 52: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	23, // 53: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	25, // 54: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	20, // 55: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	22, // 56: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	29, // 57: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
-	16, // 58: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	13, // 59: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	9,  // 60: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	24, // 61: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	26, // 62: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	55, // [55:63] is the sub-list for method output_type
-	47, // [47:55] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	38, // 18: deploy.v1.Project.schedules:type_name -> deploy.v1.Schedule
+	39, // 19: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
+	0,  // 20: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
+	2,  // 21: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
+	3,  // 22: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	3,  // 23: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	14, // 24: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	40, // 25: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	41, // 26: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	2,  // 27: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
+	42, // 28: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	35, // 29: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	33, // 30: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	32, // 31: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	34, // 32: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 33: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	17, // 34: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	17, // 35: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	43, // 36: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	1,  // 37: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	34, // 38: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	0,  // 39: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
+	5,  // 40: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	44, // 41: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	5,  // 42: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	5,  // 43: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	18, // 44: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	5,  // 45: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	27, // 46: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	5,  // 47: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
+	19, // 48: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	21, // 49: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	28, // 50: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
+	15, // 51: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	12, // 52: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	8,  // 53: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	23, // 54: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	25, // 55: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	20, // 56: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	22, // 57: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	29, // 58: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
+	16, // 59: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	13, // 60: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	9,  // 61: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	24, // 62: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	26, // 63: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	56, // [56:64] is the sub-list for method output_type
+	48, // [48:56] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -3009,6 +3021,7 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_report_proto_init()
 	file_deploy_v1_rollout_proto_init()
+	file_deploy_v1_schedule_proto_init()
 	file_deploy_v1_train_proto_init()
 	file_deploy_v1_project_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
