@@ -29,13 +29,16 @@ func marked(s present.Said) string { return cmp.Or(marks[s.Tone], "⚪") + " " +
 // utc is for a message that is read long after it was written.
 func utc(t *timestamppb.Timestamp) string { return t.AsTime().Format("2006-01-02 15:04 UTC") }
 
-func title(p *deployv1.Proposal) string {
-	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), present.Kind(p), present.Versioned(p))
+func title(p *deployv1.Proposal) string { return titleAs(present.Kind(p), p) }
+
+func titleAs(kind string, p *deployv1.Proposal) string {
+	return fmt.Sprintf("%s: %s %s", joinProject(p.GetOrg(), p.GetProject()), kind, present.Versioned(p))
 }
 
 // notification is read as markup by Slack, so it contains only names that the server has checked.
+// A service is not among them, since the name of a unit may have an @.
 func notification(p *deployv1.Proposal) string {
-	return fmt.Sprintf("%s (%s): %s", title(p), p.GetId(), present.Stage(p))
+	return fmt.Sprintf("%s (%s): %s", titleAs(wire.Word(p.GetKind()), p), p.GetId(), present.Stage(p))
 }
 
 // drawing is a card, with what Slack's notifications say of it.

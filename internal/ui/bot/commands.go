@@ -34,6 +34,8 @@ func (b *bot) command(ctx context.Context, in slack.SlashCommand) {
 		switch t.verb {
 		case "prepare", "rollback", "show", "approve", "reject", "withdraw", "cancel", "retry":
 			return b.proposalCommand(ctx, r, t)
+		case "run", "restart":
+			return b.operate(ctx, r, t)
 		case "status":
 			return b.status(ctx, t)
 		case "audit":
@@ -143,6 +145,10 @@ func (b *bot) status(ctx context.Context, t typed) ([]slack.Block, error) {
 		flags = append(flags, "Changes are blocked: "+fleet.GetBlocked())
 	}
 	for _, project := range projects {
+		for _, s := range present.FailingSchedules(project) {
+			// What follows the colon may quote the vars of any earlier deploy.
+			s.Trouble, _, _ = strings.Cut(s.GetTrouble(), ": ")
+		}
 		if project.GetGitError() != "" {
 			mask := new(varmask.Mask)
 			if err := b.addProject(ctx, mask, project); err != nil {

@@ -11,8 +11,9 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// followed has what happens to proposals and trains, the settings by which open ones are judged, and summaries of health.
-var followed = &deployv1.ReceiptFilter{Kind: "proposal,train,rollout,run,policy,grant,group,user,health.summary"}
+// followed has what happens to proposals and trains, the settings by which open ones are judged, summaries of health,
+// and schedules that start or stop failing.
+var followed = &deployv1.ReceiptFilter{Kind: "proposal,train,rollout,run,policy,grant,group,user,health.summary,schedule.failing,schedule.recovered"}
 
 // follow reads the log, and marks the messages that are due. It returns only for what waiting cannot mend.
 func (b *bot) follow(ctx context.Context) error {
@@ -48,7 +49,7 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 			return err
 		}
 		r := res.GetReceipt()
-		if ledger.Kind(r.GetKind()) == ledger.HealthSummary {
+		if kind := ledger.Kind(r.GetKind()); kind == ledger.HealthSummary || kind.IsSchedule() {
 			if err := b.noteHealth(ctx, r); err != nil {
 				return err
 			}
@@ -61,9 +62,8 @@ func (b *bot) watch(ctx context.Context, began func()) error {
 				return err
 			}
 		}
-		// A repair or a late outcome is no cause to post an old proposal.
+		// A repair or a late outcome is no cause to post an old proposal, and a scheduled run gets no message.
 		var channels []string
-		// Nor does a scheduled run get a message: it may come every minute.
 		isNew := ledger.Kind(r.GetKind()) == ledger.ProposalPrepared && !r.GetScheduled()
 		if isNew || r.GetCause() == deployv1.Cause_CAUSE_RETRY {
 			channels = b.routes.channelsOf(r.GetOrg(), r.GetProject(), r.GetFormerNames()...)

@@ -8,15 +8,18 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// notice is a summary of a project's health. Unlike a proposal's message it is posted once, and never edited.
+// notice is a summary of a project's health, or news of a schedule. Unlike a proposal's message it is posted once, and never edited.
 type notice struct {
 	Org     string `json:"org"`
 	Project string `json:"project"`
 	// Troubled is how many nodes have gone into trouble.
 	Troubled int `json:"troubled"`
+	// Schedule is the kind of its receipt, if it is about a schedule.
+	Schedule ledger.Kind `json:"schedule,omitempty"`
 	// Words have the values of vars hidden.
 	Words string `json:"words"`
 	// At is shown, since an outage may delay the post.
@@ -27,6 +30,9 @@ type notice struct {
 func (b *bot) noteHealth(ctx context.Context, r *deployv1.Receipt) error {
 	channels := b.routes.channelsOf(r.GetOrg(), r.GetProject(), r.GetFormerNames()...)
 	n := notice{Org: r.GetOrg(), Project: r.GetProject(), Troubled: len(r.GetNodes()), At: utc(r.GetTime())}
+	if kind := ledger.Kind(r.GetKind()); kind.IsSchedule() {
+		n.Schedule = kind
+	}
 	if len(channels) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
@@ -42,6 +48,9 @@ func (b *bot) noteHealth(ctx context.Context, r *deployv1.Receipt) error {
 // headline is read as markup by Slack, so it contains only names that the server has checked.
 func (n *notice) headline() string {
 	project := joinProject(n.Org, n.Project)
+	if n.Schedule == ledger.ScheduleFailing {
+		return marked(present.Said{Tone: present.Bad, Text: project + ": a schedule is failing"})
+	}
 	if n.Troubled == 0 {
 		return marked(present.Said{Tone: present.Good, Text: project + ": recovery"})
 	}

@@ -9,7 +9,7 @@ features:
   slash_commands:
     - command: /deploy
       description: Propose a change, or see where things stand
-      usage_hint: prepare PROJECT… | show ID | cancel ID | retry ID | rollback PROJECT | status | logs PROJECT | help
+      usage_hint: prepare PROJECT… | show ID | cancel ID | retry ID | rollback PROJECT | run PROJECT | restart PROJECT | status | logs PROJECT | help
       should_escape: false
 oauth_config:
   scopes:

@@ -96,6 +96,11 @@ func (b *bot) answer(ctx context.Context, r request, do func(context.Context) ([
 		f := explain(err)
 		blocks = []slack.Block{section(fmt.Sprintf("❌ %s [%s]", f.Message, f.Cause), f.Hint)}
 	}
+	b.reply(ctx, r, blocks)
+}
+
+// reply may be used five times for one request.
+func (b *bot) reply(ctx context.Context, r request, blocks []slack.Block) {
 	reply := &slack.WebhookMessage{ResponseType: slack.ResponseTypeEphemeral, Text: "Countersign has answered.", Blocks: &slack.Blocks{BlockSet: blocks}}
 	if err := slack.PostWebhookCustomHTTPContext(ctx, r.responseURL, b.http, reply); err != nil {
 		b.log.Warn("cannot answer", "to", r.handle, "error", withoutURL(err))

@@ -21,6 +21,8 @@ const usage = `/deploy prepare PROJECT [--ref REF] [--version VERSION] [--from P
 /deploy prepare --again ID
 /deploy rollback PROJECT [--to ID] [--ticket TICKET] [-m WHY]
 /deploy rollback TRAIN [--ticket TICKET] [-m WHY]
+/deploy run PROJECT [RUNBOOK [NAME=VALUE…]] [--node NODE] [--ticket TICKET] [-m WHY]
+/deploy restart PROJECT [SERVICE] [--node NODE] [--ticket TICKET] [-m WHY]
 /deploy show|approve ID
 /deploy reject|withdraw|retry ID [-m WHY]
 /deploy cancel ID [--force]
@@ -38,6 +40,10 @@ type typed struct {
 	ref, to, ticket, version, from string
 	pin, public, force             bool
 	vars                           program.Pairs
+	// These are for a runbook or a restart.
+	runbook, service string
+	inputs           program.Pairs
+	nodes            program.Names
 	// stages are what to prepare.
 	stages []*deployv1.StageIntents
 }
@@ -75,6 +81,14 @@ func (t *typed) flags() (*pflag.FlagSet, error) {
 	case "rollback":
 		flags.StringVar(&t.ticket, "ticket", "", "")
 		flags.StringVar(&t.to, "to", "", "")
+	case "run":
+		flags.StringVar(&t.ticket, "ticket", "", "")
+		flags.Var(&t.nodes, "node", "")
+		flags.Var(&t.inputs, "input", "")
+	case "restart":
+		flags.StringVar(&t.ticket, "ticket", "", "")
+		flags.Var(&t.nodes, "node", "")
+		flags.StringVar(&t.service, "service", "", "")
 	case "cancel":
 		flags.BoolVar(&t.force, "force", false, "")
 	case "show", "approve", "reject", "withdraw", "retry", "status", "audit", "link", "help":
@@ -94,13 +108,15 @@ func parseCommand(line string) (t typed, err error) {
 	if err := flags.Parse(words[min(1, len(words)):]); err != nil {
 		return t, misuse("%.200s. Put -m before a reason that has such a word", program.DescribeFlagError(err))
 	}
-	if t.verb != "prepare" {
+	if t.verb != "prepare" && t.verb != "run" && t.verb != "restart" {
 		message = slices.Concat(flags.Args()[min(1, flags.NArg()):], message)
 	}
 	t.why = strings.Trim(strings.Join(message, " "), `"“”`)
 	switch t.verb {
 	case "prepare":
 		err = t.readStages(flags.Args())
+	case "run", "restart":
+		err = t.readOperation(flags.Args())
 	case "rollback":
 		err = t.readRollback(flags.Arg(0))
 	case "status", "audit", "link", "help":

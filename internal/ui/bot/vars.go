@@ -21,7 +21,7 @@ import (
 var shownAsIs = []protoreflect.Name{
 	"id", "org", "project", "digest", "commit", "ref", "name", "path", "node", "nodes", "phase", "reason", "rules",
 	"requester", "approvers", "eligible_approvers", "actor", "message", "ticket", "author", "subject",
-	"version", "since_version", "train_id",
+	"version", "since_version", "train_id", "runbook", "service", "proposal_id",
 }
 
 // hideVars rewrites a proposal for a chat.
@@ -76,6 +76,13 @@ func (b *bot) varsOf(ctx context.Context, org, project, digest string) (revision
 	})
 }
 
+func (v revisionVars) addTo(mask *varmask.Mask) {
+	for name, value := range v.Shared.Merged(nil) {
+		mask.AddJSON(name, value)
+	}
+	v.addTargetsTo(mask)
+}
+
 func (v revisionVars) addTargetsTo(mask *varmask.Mask) {
 	for _, target := range v.targets {
 		for name, value := range target.Vars {
@@ -89,6 +96,14 @@ func (b *bot) addVars(ctx context.Context, mask *varmask.Mask, p *deployv1.Propo
 	for _, v := range p.GetReview().GetVars() {
 		mask.AddJSON(v.GetName(), []byte(v.GetBefore()))
 		mask.AddJSON(v.GetName(), []byte(v.GetAfter()))
+	}
+	// An operation has no vars of its own. Its tasks have those of the revisions that it runs from.
+	for _, source := range p.GetOperation().GetSources() {
+		vars, err := b.varsOf(ctx, p.GetOrg(), p.GetProject(), source.GetDigest())
+		if err != nil {
+			return err
+		}
+		vars.addTo(mask)
 	}
 	// A review has a node's own vars only where they change.
 	vars, err := b.varsOf(ctx, p.GetOrg(), p.GetProject(), p.GetDigest())
@@ -146,6 +161,10 @@ func (b *bot) receiptMask(ctx context.Context, r *deployv1.Receipt) (*varmask.Ma
 	if !ledger.Kind(r.GetKind()).IsHealth() {
 		mask := new(varmask.Mask)
 		_, err := b.addProposal(ctx, mask, r.GetProposalId())
+		// As below, a lost role must not stop the bot, which follows these receipts.
+		if err != nil && ledger.Kind(r.GetKind()).IsSchedule() && isHidden(err) {
+			return varmask.UnknownRevision(), nil
+		}
 		return mask, err
 	}
 	if r.GetDigest() == "" {
@@ -154,22 +173,24 @@ func (b *bot) receiptMask(ctx context.Context, r *deployv1.Receipt) (*varmask.Ma
 	vars, err := b.varsOf(ctx, r.GetOrg(), r.GetProject(), r.GetDigest())
 	if err != nil {
 		// The bot may have lost its role on the project since it read the receipt, which is no reason for it to stop.
-		if cause := explain(err).Cause; cause == fault.NotFound || cause.Class() == fault.ClassForbidden {
+		if isHidden(err) {
 			return varmask.UnknownRevision(), nil
 		}
 		return nil, err
 	}
 	mask := new(varmask.Mask)
-	for name, value := range vars.Shared.Merged(nil) {
-		mask.AddJSON(name, value)
-	}
-	vars.addTargetsTo(mask)
+	vars.addTo(mask)
 	names := []string{r.GetOrg(), r.GetProject()}
 	for _, target := range vars.targets {
 		names = append(names, target.Name)
 	}
 	mask.Spare(names...)
 	return mask, nil
+}
+
+func isHidden(err error) bool {
+	cause := explain(err).Cause
+	return cause == fault.NotFound || cause.Class() == fault.ClassForbidden
 }
 
 func (b *bot) summaryWithoutVars(ctx context.Context, r *deployv1.Receipt) (string, error) {
