@@ -122,6 +122,8 @@ type agent struct {
 	checks map[projectKey]*check
 	// probes has the watch over each applied project's health, which gives way to a run that may change the app.
 	probes map[projectKey]*probes
+	// upgrading keeps other runs out while the agent is being replaced.
+	upgrading upgrading
 }
 
 // open locks the state folder, and reads who the node is.
@@ -184,6 +186,7 @@ func Run(ctx context.Context, cfg Config) error {
 	a.process, a.server = processHeader(rand.Text()), deployv1.NewNodeServiceClient(&a.line)
 	a.logTrust(ctx)
 	defer a.line.detach()
+	a.findTrial(ctx)
 	a.recordInstalled(ctx)
 	if err := a.recover(ctx); err != nil {
 		return err

@@ -72,9 +72,9 @@ func (r *run) execute(ctx context.Context) *outcome {
 	case errors.Is(err, task.ErrStopping):
 		return nil
 	case errors.Is(err, engine.ErrCanceled), errors.Is(err, errSuperseded), errors.Is(err, errNotGranted):
-		result.State, result.Detail = canceled, err.Error()
+		result.State, result.Detail = canceled, err.Error()+r.upgradeNote(err)
 	default:
-		result.Detail = err.Error() + r.damageAdvice()
+		result.Detail = err.Error() + r.upgradeNote(err) + r.damageAdvice()
 	}
 	if result.DryRun {
 		result.Detail = "dry run: " + result.Detail
@@ -84,10 +84,12 @@ func (r *run) execute(ctx context.Context) *outcome {
 
 func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	// A stopping agent lets a task finish, and drops all else at once.
-	droppable, drop := context.WithCancelCause(ctx)
-	defer drop(nil)
-	defer context.AfterFunc(r.stopping, func() { drop(task.ErrStopping) })()
+	droppable, done := r.untilStopping(ctx)
+	defer done()
 
+	if err := r.awaitNoUpgrade(droppable); err != nil {
+		return err
+	}
 	if err := r.awaitStart(droppable); err != nil {
 		return err
 	}
@@ -98,6 +100,9 @@ func (r *run) perform(ctx context.Context, work *engine.Run) (err error) {
 	})
 	defer deadline.Stop()
 	if err := r.takeOver(droppable); err != nil {
+		return err
+	}
+	if err := r.setToWork(droppable); err != nil {
 		return err
 	}
 	r.takeOverProbes()
@@ -163,7 +168,7 @@ func (a *agent) hostIn(project, folder projectKey, o order) task.Host {
 func (r *run) host(o order) task.Host {
 	h := r.hostIn(r.project, r.folder(), o)
 	if h.Site.Archive = r.images; r.staged == "" {
-		h.IDToken = r.idToken
+		h.IDToken, h.Upgrader = r.idToken, r
 	}
 	h.Site.Logins, h.Mark, h.Kill, h.BeforeReboot, h.Env = r.logins, string(r.run), r.killed, r.beforeReboot, r.environment
 	return h
@@ -194,7 +199,12 @@ type journalled struct{ *run }
 
 func (r journalled) Progress() ([]plan.Record, string) { return r.journal.ended, r.journal.inHand.Key }
 
-func (r journalled) Began(step plan.Record) error { return r.journal.write(event{Began: &step}) }
+func (r journalled) Began(step plan.Record) error {
+	if err := r.refuseDuringTrial(engine.Mark(string(r.order.run), step.Key)); err != nil {
+		return err
+	}
+	return r.journal.write(event{Began: &step})
+}
 
 func (r journalled) Ended(step plan.Record) error { return r.journal.write(event{Ended: &step}) }
 

@@ -124,6 +124,9 @@ func saveKey(file string, key *ecdsa.PrivateKey) error {
 
 // renew changes the node's key. At every instant, the key and certificate on disk are a pair that the server takes.
 func (a *agent) renew(ctx context.Context) error {
+	if a.trialInHand() != nil {
+		return errOnTrial
+	}
 	request, err := requestFor(a.dir.nextKeyFile())
 	if err != nil {
 		return err

@@ -51,6 +51,8 @@ type run struct {
 	tokens       idTokens
 	// onlyUndoes is set if the trust file lets the run undo, and run nothing of its own revision.
 	onlyUndoes bool
+	// atWork is set, under the agent's mu, once an upgrade of the agent must wait for the run.
+	atWork bool
 
 	interrupt context.CancelCauseFunc
 	killed    chan struct{}
@@ -140,6 +142,9 @@ func (r *run) conclude(ctx context.Context) *outcome {
 
 // report returns once the server has committed the outcome, and the node has a checkpoint over it.
 func (a *agent) report(o order, result outcome, output piece) error {
+	if err := a.awaitVerdict(o, result); err != nil {
+		return err
+	}
 	req := &deployv1.EndRunRequest{
 		RunId: string(o.run), State: wire.EnumOf[deployv1.RunState](result.State), Detail: text.Storable(result.Detail, maxDetail),
 		Tasks: wire.Results(result.Tasks), DryRun: result.DryRun, Unsupported: result.Unsupported, Untouched: result.Untouched,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/host/inspect"
 	"github.com/countersign-deploy/countersign/internal/host/task"
+	"github.com/countersign-deploy/countersign/internal/host/upgrade"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 )
 
@@ -22,6 +23,7 @@ func Setup(cfg Config) task.Setup {
 		Settings:        facts.Settings{DryRun: cfg.DryRun, RequireSandbox: cfg.RequireSandbox, TofuDir: whole(cfg.TofuDir)},
 		TofuPluginCache: whole(cmp.Or(cfg.TofuPluginCache, stateDir(cfg.StateDir).tofuPlugins())),
 		Private:         slices.Concat([]string{cfg.StateDir, cfg.trustFile()}, cfg.IdentityFiles),
+		Upgrades:        upgrade.Dir(whole(stateDir(cfg.StateDir).upgrades())),
 	}
 }
 

@@ -43,6 +43,7 @@ func (d stateDir) pluginFile(p projectKey) string { return d.join("plugins", str
 func (d stateDir) tofuPlugins() string            { return d.join("tofu-plugins") }
 func (d stateDir) holdFile() string               { return d.join("hold.json") }
 func (d stateDir) maskingKeyFile() string         { return d.join("masking.key") }
+func (d stateDir) upgrades() string               { return d.join("upgrade") }
 func (d stateDir) damaged() string                { return d.join("damaged") }
 
 // secretHistory is the project's, and so is shared by its app and its jobs.

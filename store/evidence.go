@@ -15,7 +15,7 @@ func LoadEvidence(ctx context.Context, q db.Reader, rev *Revision) (plan.Evidenc
 		return nil, err
 	}
 	asked := db.RecordsOfSuccessesParams{
-		Org: rev.Org, Project: rev.Project, Kinds: []string{string(plan.ComposeKind), string(plan.DownloadKind)},
+		Org: rev.Org, Project: rev.Project, Kinds: []string{string(plan.AgentKind), string(plan.ComposeKind), string(plan.DownloadKind)},
 	}
 	for _, target := range rev.Chosen.List {
 		asked.Effects = append(asked.Effects, string(effect(target)))

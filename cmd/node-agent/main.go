@@ -36,7 +36,7 @@ func main() {
 	run := runCommand(&cfg)
 	program.OS().Configure(root, "NODE_AGENT", run)
 	root.AddCommand(joinCommand(&cfg), enrolCommand(&cfg), run, doctorCommand(&cfg), mendCommand(&cfg),
-		holdCommand(&cfg), applyCommand(&cfg), trustCommand(&cfg))
+		holdCommand(&cfg), applyCommand(&cfg), trustCommand(&cfg), guardCommand())
 	os.Exit(program.Main(root, program.Stderr))
 }
 

@@ -48,12 +48,12 @@ func fixture(name, script string) func(*testing.T) string {
 }
 
 // dist leaves out -trimpath, under which go would have nothing in its cache.
-const dist = `BUILDFLAGS= PLATFORMS=linux/` + runtime.GOARCH + ` FORMATS=deb ../../scripts/dist "$0"`
+const dist = `BUILDFLAGS= PLATFORMS=linux/` + runtime.GOARCH + ` ../../scripts/dist "$0"`
 
 var (
 	testApp         = fixture("app", `CGO_ENABLED=0 go build -ldflags '-s -w' -o "$0/app" ./testdata/app`)
 	hostRoot        = fixture("host", `tar -C "$0" --numeric-owner --xattrs -xf "$COUNTERSIGN_TOOLS/systemd-host.tar"`)
-	allPackages     = fixture("packages", "VERSION=v1.0.0 "+dist)
+	allPackages     = fixture("packages", "VERSION=v1.0.0 FORMATS=deb "+dist)
 	upgradePackages = fixture("upgrade", "VERSION=v1.0.0-3-gabcdef0 PROGRAMS=node-agent "+dist)
 )
 

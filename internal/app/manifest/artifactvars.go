@@ -31,7 +31,7 @@ func artifactVars(p plan.Plan, imageReads []string) []string {
 func downloadReads(t plan.Task) []string {
 	reads := t.When.Reads()
 	if t.Action == nil {
-		reads = append(reads, readsUnder(t.Params, "url", "sha256")...)
+		reads = append(reads, readsUnder(t.Params, "url", "version", "sha256")...)
 	} else {
 		inner := downloadReads(t.Action.Tasks[0])
 		for name, input := range t.Action.Inputs {

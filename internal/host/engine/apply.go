@@ -147,7 +147,7 @@ func (r *Run) hostFor(key string) task.Host {
 	h := r.Host
 	h.Mark, h.Restart = Mark(h.Mark, key), r.pending.causes(key)
 	h.OweRestart = func(cause string) error { return r.pending.oweStep(key, cause) }
-	h.Rebooted, h.LetIn = key == r.RebootedFor, r.checkout().LetIn
+	h.Rebooted, h.LetIn, h.Upkeep = key == r.RebootedFor, r.checkout().LetIn, r.Upkeep
 	// A drain is taken back by an undrain, and not by an undo.
 	if (plan.Record{Key: key}).Phase() == "" {
 		h.Undo = r.record

@@ -15,12 +15,12 @@ import (
 
 const maxArtifactName = 300
 
-// Downloads returns each download task among the tasks, alone inside copies of the actions that lead to it.
+// Downloads returns each task that downloads among the tasks, alone inside copies of the actions that lead to it.
 // Expanding those costs far less than expanding the whole plan.
 func Downloads(tasks []plan.Task) (found []plan.Task) {
 	for _, t := range tasks {
 		t.RestartOn = nil
-		if _, isDownload := NewSpec(t.Kind).(*Download); isDownload {
+		if t.Kind.Downloads() {
 			found = append(found, t)
 		}
 		if t.Action == nil {
@@ -45,7 +45,7 @@ func (a *App) Fetches(download plan.Task, n Node) (uses revision.Uses, err error
 	for _, s := range slices.DeleteFunc(steps, func(s *Step) bool { return !s.Runs() }) {
 		use := revision.Use{By: by, Step: s.Fingerprint(), Doubtful: s.doubtful}
 		use.Kind, use.Name = revision.DownloadArtifact, by
-		if d, isBound := s.spec.(*Download); isBound {
+		if d, isBound := downloadOf(s.spec); isBound {
 			use.Request = digest.Of(fmt.Appendf(nil, "%q %q", d.URL, d.Headers))
 			if sum, err := d.digest(); err == nil {
 				use.Digest = sum
@@ -56,10 +56,21 @@ func (a *App) Fetches(download plan.Task, n Node) (uses revision.Uses, err error
 				use.Name = address
 			}
 		}
+		if agent, ok := s.spec.(*Agent); ok && agent.Version != "" {
+			use.Name, use.Request = agent.Summary(), digest.Of([]byte(agent.Summary()))
+		}
 		use.Name = text.Storable(use.Name, maxArtifactName)
 		uses = append(uses, use)
 	}
 	return uses, nil
+}
+
+func downloadOf(spec Spec) (d *Download, ok bool) {
+	if agent, ok := spec.(*Agent); ok {
+		return agent.download(), true
+	}
+	d, ok = spec.(*Download)
+	return d, ok
 }
 
 // lineage is a task's key without the items of any for_each, which may contain a credential, and differ by project.

@@ -243,16 +243,19 @@ func (d *Download) Apply(ctx context.Context, h *Host) error {
 	return d.file(h).write(ctx, h)
 }
 
-// PruneDownloads deletes all that was downloaded but the archives of these steps.
+// PruneDownloads deletes all that was downloaded but the archives of these steps, and what is known of their agents.
 func PruneDownloads(h *Host, steps []*Step) (err error) {
 	entries, _ := os.ReadDir(downloadsDir(h))
 	for _, e := range entries {
 		path := filepath.Join(downloadsDir(h), e.Name())
 		if !slices.ContainsFunc(steps, func(s *Step) bool {
+			if a, ok := s.spec.(*Agent); ok {
+				return a.buildFile(h) == path
+			}
 			d, ok := s.spec.(*Download)
 			return ok && d.Unpack && d.cached(h) == path
 		}) {
-			err = errors.Join(err, os.Remove(path))
+			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
 	return err

@@ -53,6 +53,9 @@ type Host struct {
 	BeforeReboot func(ctx context.Context, limit time.Duration) error
 	// Rebooted is set if the step in hand asked for a reboot, and the host has booted since.
 	Rebooted bool
+	// Upgrader is set wherever IDToken is. Upkeep is set in a repair, and in a check for drift.
+	Upgrader Upgrader
+	Upkeep   bool
 
 	// CodeEdited is set in a dry run that has found files of the app changed on the node.
 	CodeEdited bool

@@ -14,6 +14,8 @@ import (
 // A name cannot pass for an option, a file or a pattern, nor end in the - with which apt removes.
 var packageName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._+:-]*[A-Za-z0-9+])?(=[0-9][A-Za-z0-9._+:~^-]*)?$`)
 
+var errNoPackageManager = errors.New("this node has neither apt nor dnf")
+
 // Package installs or removes packages, with apt or dnf. It upgrades nothing that is not given a version.
 type Package struct {
 	Name   []string `json:"name" required:"true" doc:"One package or a list. NAME=VERSION asks for exactly that version."`
@@ -76,7 +78,7 @@ func dnf(ctx context.Context, h *Host, args ...string) error {
 func (p *Package) pending(ctx context.Context, h *Host) (m packageManager, names []string, err error) {
 	m, ok := packageManagers[h.Node.Facts[facts.PackageManager]]
 	if !ok {
-		return m, nil, errors.New("this node has neither apt nor dnf")
+		return m, nil, errNoPackageManager
 	}
 	for _, wanted := range p.Name {
 		name, version, _ := strings.Cut(wanted, "=")

@@ -70,7 +70,7 @@ func (s *Step) ChecksOnlyHost() bool {
 	switch spec := s.spec.(type) {
 	case *Command:
 		return spec.Unless == nil
-	case *Directory, *Download, *File, *Link, *Package, *Service, *User:
+	case *Agent, *Directory, *Download, *File, *Link, *Package, *Service, *User:
 		return true
 	}
 	return false
@@ -134,7 +134,8 @@ func (s *Step) Check(ctx context.Context, h Host) (change string, err error) {
 
 // Apply makes the change, and keeps the undo record.
 func (s *Step) Apply(ctx context.Context, h Host) error {
-	lasting := !Undoable.AppliesTo(s.Kind)
+	// An upgrade of the agent lasts only if it is kept, and then notes that itself.
+	lasting := !Undoable.AppliesTo(s.Kind) && s.Kind != plan.AgentKind
 	if err := h.Undo.NoteStep(undo.Step{Key: s.Key, Lasting: lasting, Restarted: len(h.Restart) > 0}); err != nil {
 		return untouched{err}
 	}

@@ -81,7 +81,8 @@ func (s *Step) howItEscapes() string {
 	return fmt.Sprintf("is a %s task, which cannot run in the sandbox that the node requires", s.Kind)
 }
 
-// NeedsServer reports whether the step cannot run from a folder or a bundle: a server issues ID tokens, and proposes saved plans.
+// NeedsServer reports whether the step cannot run from a folder or a bundle: a server issues ID tokens, proposes saved plans,
+// and is what a new agent must link to.
 func (s *Step) NeedsServer(dryRun bool) bool {
-	return s.Runs() && (s.Audiences() != nil || (s.Kind == plan.TofuKind && !dryRun))
+	return s.Runs() && (s.Audiences() != nil || ((s.Kind == plan.TofuKind || s.Kind == plan.AgentKind) && !dryRun))
 }

@@ -10,6 +10,7 @@ import (
 
 // kinds has one line for each kind of task.
 var kinds = map[plan.Kind]definition{
+	"agent":     define[Agent](needsRoot | needsSystemd),
 	"command":   define[Command](Becomes | Restarts | runsOnce),
 	"compose":   define[Compose](Undoable | Restarts | keepsRunning | needsDocker),
 	"directory": define[Directory](Undoable | Becomes),

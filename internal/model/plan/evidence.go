@@ -4,9 +4,13 @@ import "github.com/countersign-deploy/countersign/internal/base/digest"
 
 // The kinds of task that bring artifacts to a node.
 const (
+	AgentKind    Kind = "agent"
 	ComposeKind  Kind = "compose"
 	DownloadKind Kind = "download"
 )
+
+// Downloads reports whether a task of the kind fetches a file by its checksum.
+func (k Kind) Downloads() bool { return k == DownloadKind || k == AgentKind }
 
 // Fingerprint is equal for two records of the same step with the same parameters.
 func (r Record) Fingerprint() digest.Digest { return digest.Of([]byte(string(r.Hash) + " " + r.Key)) }
@@ -20,7 +24,7 @@ func (r Record) isDone() bool { return r.Status == Changed || r.Status == Unchan
 func (e Evidence) Downloaded() map[digest.Digest]bool {
 	done := map[digest.Digest]bool{}
 	for _, r := range e {
-		if r.Kind == DownloadKind && r.isDone() {
+		if r.Kind.Downloads() && r.isDone() {
 			done[r.Fingerprint()] = true
 		}
 	}

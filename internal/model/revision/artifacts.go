@@ -68,7 +68,7 @@ func (r Revision) MayDownload() bool {
 
 func hasDownload(tasks []plan.Task) bool {
 	return slices.ContainsFunc(tasks, func(t plan.Task) bool {
-		return t.Kind == plan.DownloadKind || (t.Action != nil && hasDownload(t.Action.Tasks))
+		return t.Kind.Downloads() || (t.Action != nil && hasDownload(t.Action.Tasks))
 	})
 }
 
