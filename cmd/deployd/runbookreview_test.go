@@ -2,12 +2,14 @@ package main
 
 import (
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 const reviewedRunbooks = `
@@ -69,4 +71,69 @@ func TestApproversSeeRunbooksAndAJobCanBeSignedTwice(t *testing.T) {
 		r.Repo.Commit("Slip", testkit.Files{"shop/deploy.yaml": reviewedRunbooks + "  slip: " + runbook + "\n"})
 		r.Ctl("author", "prepare", "shop").Exits(2, "deploy.yaml:17", want)
 	}
+}
+
+const signedRunbooks = `
+tasks: [{file: {path: conf, content: x}}]
+runbooks:
+  token:
+    inputs: {for: {choices: [vault]}}
+    tasks: [{command: {run: 'test -s "$TOKEN"', id_token_files: {TOKEN: "${{ inputs.for }}"}}}]
+  disarm:
+    tasks: [{command: {run: "echo >TRUST"}}]
+  twice:
+    tasks:
+      - {id: first, command: {run: echo first >>steps; echo begun}}
+      - wait: {path: go-on}
+      - {command: {run: echo second >>steps}, restart_on: first}
+`
+
+func TestANodeWithATrustFileRunsRunbooksThatItAllowsAndRemembersNone(t *testing.T) {
+	r := rig.New(t, rig.Options{Nodes: 1})
+	node := r.Nodes[0]
+	r.AddUser("pager", &deployv1.Grant{Role: deployv1.Role_ROLE_ON_CALL})
+	r.Repo.Commit("Add runbooks", testkit.Files{
+		"shop/deploy.yaml": strings.ReplaceAll(signedRunbooks, "TRUST", filepath.Join(node.StateDir, "trust.yaml")),
+	})
+	r.Project("shop", "--path", "shop")
+	allow := func(what string) string {
+		file := r.TrustFile("projects: [{match: '*', threshold: 1, allow: ["+what+"]}]", "reviewer")
+		r.Trust(file)
+		return file
+	}
+	run := func(args ...string) rig.Result {
+		return r.Ctl("pager", append([]string{"run", "shop", "--wait"}, args...)...)
+	}
+	r.Deploy("shop")
+	allow("runbooks")
+	run("disarm").Exits(1, "is not signed, so no runbook runs from it")
+
+	signed := r.Prepare("shop", "--rerun")
+	r.Countersign("reviewer", signed, "--wait").OK()
+	allow("restart")
+	run("disarm").Exits(1, "does not allow runbooks")
+	trustFile := allow("runbooks")
+	records := func() (all string) {
+		for _, name := range []string{"accepted.json", "work/default/shop/installed", "work/default/shop/settled", "work/default/shop/ownership.json"} {
+			content := testkit.Read(node.StateDir, name)
+			testkit.Equal(t, name+" is there", content != "", true)
+			all += content
+		}
+		return all
+	}
+	before := records()
+
+	run("disarm").OK("the trust file stays as it was")
+	testkit.Equal(t, "the trust file", testkit.Read(node.StateDir, "trust.yaml"), trustFile)
+	token := r.Proposal("pager", "run", "shop", "token", "--input", "for=vault", "--wait")
+	testkit.Contains(t, r.AwaitReceipt(token, "id_token.issued").GetSummary(), "for vault, in phase runbook")
+
+	twice := r.Proposal("pager", "run", "shop", "twice")
+	r.AwaitOutput(twice, "[first] changed")
+	node.Stop()
+	testkit.Files{"apps/default/shop/shop/go-on": ""}.WriteTo(t, node.StateDir)
+	node.Start()
+	r.Wait(twice).OK()
+	testkit.Equal(t, "the steps, across the agent's restart", testkit.Read(node.StateDir, "apps/default/shop/shop/steps"), "first\nsecond\n")
+	testkit.Equal(t, "the node's records are as the deploy left them", records() == before, true)
 }

@@ -38,6 +38,14 @@ runbooks:
 	testkit.Must(t, os.WriteFile(h.path("dump.sh"), []byte("echo edited >dump"), 0o600))
 	phases := h.read("phases")
 
+	dry, err := h.do(t.Context(), func(r *engine.Run) {
+		r.Action, r.DryRun = revision.ActionRunbook, true
+		testkit.Must(t, r.Host.App.Operate(r.Action, &revision.Operation{Runbook: "backup", Inputs: map[string]string{"note": "a"}}))
+	})
+	testkit.Must(t, err)
+	testkit.Contains(t, dry, "2 would change")
+	testkit.Equal(t, "the dump of a dry run", h.read("dump"), "")
+
 	log, err := h.runbook("backup", map[string]string{"note": `$(touch x); ${{ vars }} "`})
 	testkit.Must(t, err)
 	testkit.Contains(t, log, "2 changed, 1 skipped; used the approved dump.sh")
