@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"strconv"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -134,7 +135,7 @@ func (b runbook) inputs() (map[string]plan.RunbookInput, error) {
 	for _, name := range text.Keys(b.Inputs) {
 		from := b.Inputs[name]
 		in := from.declared()
-		if err := in.Check(); err != nil {
+		if err := from.check(in); err != nil {
 			return nil, from.at.Errorf("input %s: %v", name, err)
 		}
 		if in.Default == nil && b.Schedule != nil {
@@ -148,6 +149,18 @@ func (b runbook) inputs() (map[string]plan.RunbookInput, error) {
 		inputs[name] = in
 	}
 	return inputs, nil
+}
+
+func (from runbookInput) check(in plan.RunbookInput) error {
+	for value := range from.at.Scalars {
+		if !expr.Template(value.Text).Literal() {
+			return errors.New("it cannot contain an expression: use that in the runbook's tasks")
+		}
+	}
+	if from.Type == "" && from.Default == nil && len(in.Choices) == 0 && in.Pattern == "" {
+		return errors.New("give it type: number or bool, since text must have choices or a pattern")
+	}
+	return in.Check()
 }
 
 func (from runbookInput) declared() plan.RunbookInput {

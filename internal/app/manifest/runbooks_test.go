@@ -46,6 +46,7 @@ func TestMistakesInRunbooksNameTheirLine(t *testing.T) {
 		input + "{default: x}\n":                                                    "deploy.yaml:6: input a: text must have choices or a pattern",
 		input + "{choices: []}\n":                                                   "text must have choices or a pattern",
 		input + "{pattern: '['}\n":                                                  "deploy.yaml:6: input a: the pattern is no regular expression",
+		input + "{choices: ['${{ app.dir }}']}\n":                                   "deploy.yaml:6: input a: it cannot contain an expression",
 		input + "{type: list}\n":                                                    `deploy.yaml:6: "list" is not one of`,
 		input + "{type: number, choices: [1, x]}\n":                                 `"x" is not a number`,
 		input + "{choices: [x], default: y}\n":                                      `deploy.yaml:6: the default of input a: "y" is not one of x`,
