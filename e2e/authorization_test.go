@@ -74,7 +74,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"CreatePool": {guarded, `{"name": "x"}`}, "SetPool": {guarded, `{"name": "default"}`}, "ListPools": {viewers, `{}`}, "DeletePool": {guarded, `{"name": "default"}`},
 	"CreatePoolToken": {guarded, `{}`}, "ListPoolTokens": {guarded, `{}`}, "RevokePoolToken": {guarded, `{"id": "x"}`},
 	"RenameProject": {guarded, `{"name": "shop", "new_name": "store"}`},
-	"SetProject": {guarded, `{"name": "shop"}`}, "ArchiveProject": {guarded, `{"name": "shop"}`}, "GetProject": {viewers, `{"name": "shop"}`}, "ListProjects": {viewers, `{}`},
+	"SetProject":    {guarded, `{"name": "shop"}`}, "ArchiveProject": {guarded, `{"name": "shop"}`}, "GetProject": {viewers, `{"name": "shop"}`}, "ListProjects": {viewers, `{}`},
 	"GetRecipients": {viewers, `{"projects": ["shop"]}`}, "ListPoolSecrets": {viewers, `{}`}, "MoveSecret": {guarded, `{"projects": ["shop"]}`},
 	"SetCredential": {guarded, `{"project": "shop"}`}, "SetWebhook": {guarded, `{"project": "shop"}`},
 	"RequestComment": {guarded, `{"project": "shop"}`},

@@ -38,7 +38,7 @@ func (s *Store) LoadInstalls(ctx context.Context, q db.Reader, project int64) ([
 	return installs, nil
 }
 
-// LoadOccupants returns as much of a project's line as a deploy needs.
+// LoadOccupants returns as much of a project's line as matters to what has passed the gate.
 func LoadOccupants(ctx context.Context, q db.Reader, project int64) (operation.Line, error) {
 	rows, err := q.ProjectOccupants(ctx, project)
 	return operation.Line{Occupants: convert(rows, func(row db.ProjectOccupantsRow) operation.Occupant {

@@ -15,8 +15,8 @@ import (
 )
 
 const withRunbooks = `
-vars: {word: one}
-rollout: {batch: 1, on_failure: pause, pause_after_canary: PAUSES}
+vars: {disk: volume-seven}
+rollout: {batch: 1, max_offline: 0, pause_after_canary: PAUSES}
 tasks:
   - command: {run: 'cp version live; test ! -e DIR/hold || { echo holding; read _ < DIR/latch; }'}
 runbooks:
@@ -27,7 +27,7 @@ runbooks:
     tasks: [{command: {run: 'echo "dumped ${{ inputs.table }} of $(cat version)"'}}]
   sweep:
     nodes: all
-    tasks: [{command: {run: 'echo ${{ node.name }} >> DIR/swept; test ! -e DIR/broken'}}]
+    tasks: [{command: {run: 'echo ${{ node.name }} >> DIR/swept; echo "no room on ${{ vars.disk }}"; false'}}]
   slow:
     tasks: [{command: {run: 'echo holding; read _ < DIR/latch; echo released'}}]
   purge:
@@ -88,6 +88,7 @@ func TestSomeoneOnCallRunsARunbookWithNoApprovalAndNoGit(t *testing.T) {
 	rival := r.Prepare("shop")
 	purge := r.run("purge", "--input", "user=mallory")
 	testkit.Contains(t, r.Reads(purge), "runbook purge in shop", `echo "purged mallory"`, "0 of 1")
+	r.Ctl("reviewer", "sign", purge.ID, "--key", r.Key("reviewer"), "--show").OK(`echo "purged mallory"`, r.deployed.Digest)
 	r.Approve("reviewer", purge, "--wait").OK("node-1 | purged mallory")
 
 	scenario.SetPolicy(r.Rig, "shop", `{signatures: 1, require_ticket: true}`)
@@ -97,6 +98,8 @@ func TestSomeoneOnCallRunsARunbookWithNoApprovalAndNoGit(t *testing.T) {
 	status := r.Query("SELECT string_agg(run_id, ' ' ORDER BY node_id) || (SELECT base_proposal_id FROM projects) FROM desired_state")
 
 	r.Ctl("author", "run", "shop").OK("backup: Dumps a table", "one of node-1, node-2", "by default all", "user: ", "required")
+	r.Run("", rig.Deployctl, "__complete", "run", "shop", "b").OK("backup\tDumps a table")
+	r.Run("", rig.Deployctl, "__complete", "run", "shop", "backup", "--input", "").OK("table=orders")
 	r.Ctl("author", "run", "shop", "backup").Exits(4, "author lacks the on_call role")
 	r.Ctl("admin", "restart", "shop").Exits(4, "admin lacks the on_call role")
 	r.Ctl("pager", "run", "shop", "bakup").Exits(2, `did you mean "backup"`)
@@ -112,10 +115,16 @@ func TestSomeoneOnCallRunsARunbookWithNoApprovalAndNoGit(t *testing.T) {
 		testkit.Equal(t, "the operation of "+receipt.GetKind(), receipt.GetOperation(), "runbook backup")
 	}
 
-	testkit.Files{"broken": ""}.WriteTo(t, r.Dir)
+	scenario.VisitAs(t, r.Rig, "pager").Get("/proposals/"+backup.ID).Is(t, 200, "asked to run the runbook backup from", "table = orders", r.deployed.ID)
+
+	chat := scenario.NewReceiver(t)
+	r.Ctl("admin", "webhook", "allow", "127.0.0.1").OK()
+	scenario.CreateWebhook(t, r.Rig, chat.URL, "chat", "--format", "slack", "--kind", "run.failed").OK()
 	sweep := r.run("sweep")
 	r.Wait(sweep).Exits(1, "failed on node-1; skipped on node-2")
 	testkit.Equal(t, "nodes that ran the failing runbook", testkit.Read(r.Dir, "swept"), "node-1\n")
+	posts, _ := chat.Await(t, "no room on")
+	testkit.Equal(t, "a chat is told a var of the installed revision", strings.Contains(strings.Join(posts, ""), "volume-seven"), false)
 	r.Ctl("pager", "retry", sweep.ID).Exits(3, "deployctl run shop sweep")
 
 	scenario.SetPolicy(r.Rig, "shop", `freezes: [{name: audit, from: "2000-01-01 00:00", until: "2100-01-01 00:00", zone: UTC, operations: true}]`)
@@ -188,6 +197,22 @@ func TestRunbooksAndDeploysTakeTurns(t *testing.T) {
 	r.Approve("reviewer", purge, "--wait").Exits(3, "no longer installed on node-2")
 	r.Ctl("author", "prepare", "--again", purge.ID).Exits(4, "lacks the on_call role")
 	r.Ctl("pager", "prepare", "--again", purge.ID).OK("runbook purge in shop", "user = mallory", deploy.ID)
+
+	// A paused deploy that fails meanwhile is rolled back only once the runbook has ended.
+	r.commit("v2.1", "true")
+	deploy = r.Launch("shop")
+	r.AwaitReceipt(deploy, "rollout.paused")
+	slow = r.run("slow", "--node", "node-1")
+	r.AwaitOutput(slow, "holding")
+	r.Ctl("admin", "node", "cordon", "node-2").OK()
+	second = r.run("backup")
+	r.held(second)
+	r.Ctl("pager", "withdraw", second.ID).OK()
+	r.release()
+	r.Wait(slow).OK("released")
+	r.Wait(deploy).Exits(1, "rolled back on 1 node")
+	testkit.Equal(t, "the rollback came later", r.AwaitReceipt(deploy, "rollout.started").GetNumber() > r.AwaitReceipt(slow, "rollout.succeeded").GetNumber(), true)
+	r.Ctl("admin", "node", "uncordon", "node-2").OK()
 
 	slow = r.run("slow")
 	r.AwaitOutput(slow, "holding")

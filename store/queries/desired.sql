@@ -59,7 +59,7 @@ SELECT sqlc.embed(runs), projects.id AS project_id, projects.in_doubt, projects.
        carried.succeeded_at AS carried_succeeded_at,
        nodes.cordoned, nodes.linked_at, nodes.hold, (nodes.pool <> projects.pool)::boolean AS other_pool,
        coalesce((SELECT max(tried.ended_at) FROM runs tried
-                 WHERE tried.node_id = nodes.id AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
+                 WHERE tried.node_id = nodes.id AND tried.action IN ('apply', 'stop') AND tried.state <> 'succeeded' AND tried.due_at > nodes.hold_told_at
                    AND (SELECT again.project_id = projects.id AND again.cause IN ('repair', 'catch_up')
                         FROM rollouts again WHERE again.id = tried.rollout_id)), 'epoch')::timestamptz AS upkeep_failed_at,
        -- The stages of its proposal's train that this node has yet to catch up with.

@@ -97,7 +97,7 @@ UPDATE projects SET in_doubt = false FROM noted WHERE projects.id = noted.projec
 UPDATE proposals SET reviewed_by = $2 WHERE id = $1;
 
 -- name: LastProposalBy :one
-SELECT * FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1;
+SELECT * FROM proposals WHERE project_id = $1 AND NOT scheduled AND requester = $2 ORDER BY position DESC LIMIT 1;
 
 -- name: LastApply :one
 SELECT * FROM proposals WHERE project_id = $1 AND state = 'dispatched' AND kind = 'apply' ORDER BY closed_at DESC LIMIT 1;

@@ -43,7 +43,7 @@ func outline(c revision.Content) string {
 
 	var groups NodeGroups[[]byte]
 	for _, t := range c.Targets.List {
-		shared, _ := digest.CanonicalJSON(revision.Target{Action: t.Action, Labels: t.Labels, Vars: t.Vars})
+		shared, _ := digest.CanonicalJSON(revision.Target{Action: t.Action, Labels: t.Labels, Vars: t.Vars, Installed: t.Installed})
 		groups.Add(label(t.Name), string(shared), shared)
 	}
 	var lines []string

@@ -402,7 +402,7 @@ func (q *Queries) LastApply(ctx context.Context, projectID int64) (Proposal, err
 }
 
 const lastProposalBy = `-- name: LastProposalBy :one
-SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND requester = $2 ORDER BY position DESC LIMIT 1
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE project_id = $1 AND NOT scheduled AND requester = $2 ORDER BY position DESC LIMIT 1
 `
 
 func (q *Queries) LastProposalBy(ctx context.Context, projectID int64, requester id.User) (Proposal, error) {

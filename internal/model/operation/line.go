@@ -11,7 +11,7 @@ import (
 type Line struct {
 	// Occupants have operations first.
 	Occupants []Occupant
-	// Waiting, which is oldest first, and Train matter only to an operation.
+	// Waiting, which is oldest first, and Train matter only to what is still at the gate.
 	Waiting []Waiter
 	Train   Train
 }
@@ -52,6 +52,20 @@ func (l Line) HoldsDeploy() error {
 	return nil
 }
 
+// HoldsDispatch is HoldsDeploy for a deploy that is still at the gate. It also lets the operations that wait go first,
+// since it would make them stale. A train does not, as they wait for that.
+func (l Line) HoldsDispatch() error {
+	if busy := l.HoldsDeploy(); busy != nil || l.Train.ID != "" {
+		return busy
+	}
+	for _, w := range l.Waiting {
+		if w.Operation != "" {
+			return w.refusal()
+		}
+	}
+	return nil
+}
+
 // HoldsResume says why a paused deploy cannot go on.
 func (l Line) HoldsResume() error {
 	for _, o := range l.Occupants {
@@ -75,14 +89,14 @@ func (l Line) HoldsOperation(own Waiter) error {
 	if t := l.Train; t.State == train.RollingBack || t.isMoving() {
 		return fault.New(fault.RolloutInProgress, "train %[1]s has not ended; deployctl cancel %[1]s frees the project", t.ID)
 	}
+	// A schedule opens none while a deploy waits, or a frequent one could keep deploys out for good.
+	deployIsNext := own.Scheduled && own.Proposal == "" && !resting && l.Train.ID == ""
 	for _, w := range l.Waiting {
-		// A person's goes ahead of a deploy. A schedule's does not, or a frequent one could keep deploys out for good.
-		deployIsNext := own.Scheduled && own.Proposal == "" && !resting && l.Train.ID == ""
 		switch {
 		case w.Proposal == own.Proposal:
 			return nil
 		case w.Operation != "" || deployIsNext:
-			return fault.New(fault.RolloutInProgress, "%[1]s is ahead of it; deployctl withdraw %[1]s ends that", w.Proposal)
+			return w.refusal()
 		}
 	}
 	return nil
@@ -91,6 +105,14 @@ func (l Line) HoldsOperation(own Waiter) error {
 // isMoving is false for a train that waits for a person or for the clock.
 func (t Train) isMoving() bool {
 	return t.State == train.Running && !t.HasPausedMember && (t.Held == "" || t.Held == fault.RolloutInProgress)
+}
+
+func (w Waiter) refusal() error {
+	if w.Operation == "" {
+		return fault.New(fault.RolloutInProgress, "%[1]s is ahead of it; deployctl withdraw %[1]s ends that", w.Proposal)
+	}
+	return fault.New(fault.RolloutInProgress,
+		"the %[2]s (%[1]s) is ahead of it; deployctl cancel %[1]s ends that", w.Proposal, w.Operation)
 }
 
 func (o Occupant) refusal() error {

@@ -48,7 +48,7 @@ var (
 		{fault.StaleRevision, "x x x . . . . . . . . . x x . .", func(s *Start, why error) { s.Stale = why }},
 		{fault.Scheduled, "x x x . . . . . . . . . x x . .", func(s *Start, _ error) { s.NotBefore = new(noon.Add(time.Minute)) }},
 		{fault.Frozen, "x x x x x x x x x x . . x x x .", func(s *Start, _ error) {
-			s.Policy.Freezes = []Freeze{{"noon", "11:00", "15:00", "UTC"}}
+			s.Policy.Freezes = []Freeze{{Name: "noon", From: "11:00", Until: "15:00", Zone: "UTC"}}
 		}},
 		{fault.LogDiverged, "x x x x x x x x x x x x x x x x", func(s *Start, why error) { s.Diverged = why }},
 		{fault.NeedsSignatures, ". x x x x . . x . . . . . . . .", func(s *Start, why error) { s.Unsigned = why }},

@@ -89,9 +89,9 @@ func TestAConditionThatCannotTellApplies(t *testing.T) {
 }
 
 func TestFreezesGoByTheClockOfTheirZone(t *testing.T) {
-	weekend := Freeze{"weekend", "Fri 16:00", "monday 08:00", "Europe/Berlin"}
-	nights := Freeze{"nights", "22:00", "06:00", "America/New_York"}
-	holiday := Freeze{"holiday", "2026-03-30 00:00", "2026-03-31 00:00", "Europe/Berlin"}
+	weekend := Freeze{Name: "weekend", From: "Fri 16:00", Until: "monday 08:00", Zone: "Europe/Berlin"}
+	nights := Freeze{Name: "nights", From: "22:00", Until: "06:00", Zone: "America/New_York"}
+	holiday := Freeze{Name: "holiday", From: "2026-03-30 00:00", Until: "2026-03-31 00:00", Zone: "Europe/Berlin"}
 	for _, c := range []struct {
 		freezes   []Freeze
 		now, want string
@@ -106,7 +106,7 @@ func TestFreezesGoByTheClockOfTheirZone(t *testing.T) {
 		{[]Freeze{holiday}, "2027-03-30T12:00:00Z", ""},
 		{[]Freeze{nights}, "2026-07-01T03:00:00Z", "until Wed 2026-07-01 06:00 EDT"},
 		{[]Freeze{nights}, "2026-07-01T23:00:00Z", ""},
-		{[]Freeze{nights, {"days", "06:00", "22:00", "America/New_York"}}, "2026-07-01T23:00:00Z", "no end in sight"},
+		{[]Freeze{nights, {Name: "days", From: "06:00", Until: "22:00", Zone: "America/New_York"}}, "2026-07-01T23:00:00Z", "no end in sight"},
 	} {
 		now, err := time.Parse(time.RFC3339, c.now)
 		p := Policy{Freezes: c.freezes}
@@ -120,7 +120,7 @@ func TestFreezesGoByTheClockOfTheirZone(t *testing.T) {
 func TestOnlyARollbackOrAFreshExceptionPassesAFreeze(t *testing.T) {
 	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	for _, cause := range []Cause{Dispatch, Retry, Rollback, Repair, CatchUp} {
-		s := Start{Cause: cause, Now: now, ExpiresAt: now.Add(time.Hour), Policy: Policy{Freezes: []Freeze{{"noon", "11:00", "15:00", "UTC"}}}}
+		s := Start{Cause: cause, Now: now, ExpiresAt: now.Add(time.Hour), Policy: Policy{Freezes: []Freeze{{Name: "noon", From: "11:00", Until: "15:00", Zone: "UTC"}}}}
 		testkit.Equal(t, string(cause)+" passes", Admit(s) == nil, cause == Rollback)
 		s.Exempt = true
 		testkit.Must(t, Admit(s))

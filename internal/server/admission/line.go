@@ -11,12 +11,20 @@ import (
 
 // addLine notes what else the project is busy with.
 func addLine(ctx context.Context, q db.Reader, p store.Proposal, s *policy.Start) error {
-	if row := p.Proposal; row.Kind.IsOperation() {
-		line, err := store.LoadLine(ctx, q, p.Project.ID)
+	row, load := p.Proposal, store.LoadOccupants
+	if row.Kind.IsOperation() || row.ClosedAt == nil {
+		load = store.LoadLine
+	}
+	line, err := load(ctx, q, p.Project.ID)
+	switch {
+	case row.Kind.IsOperation():
 		s.Busy = line.HoldsOperation(operation.Waiter{Proposal: row.ID, Scheduled: row.Scheduled})
 		return err
+	case row.ClosedAt == nil:
+		s.Busy = line.HoldsDispatch()
+	default:
+		s.Busy = line.HoldsDeploy()
 	}
-	line, err := store.LoadOccupants(ctx, q, p.Project.ID)
-	s.Busy, s.Operating, s.Taken = line.HoldsDeploy(), line.HoldsResume(), refuseIfTaken(p)
+	s.Operating, s.Taken = line.HoldsResume(), refuseIfTaken(p)
 	return err
 }

@@ -322,6 +322,9 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 		Unchecked: strings.TrimSuffix(fmt.Sprintf("%s was requested by %s: %s", p.GetId(), p.GetRequester(), strings.TrimSpace(p.GetMessage()+" "+p.GetTicket())), ": "),
 		FreshData: rev.FreshData, Version: rev.Version,
 	}
+	if rev.Kind.IsOperation() {
+		return a.drawOperation(ctx, d, c)
+	}
 	if signedBy != "" {
 		c.Against = fmt.Sprintf("%s of %s, which %s signed",
 			earlier.Revision.Kind, text.Labelled(earlier.Revision.Version, earlier.Revision.Source.Commit), signedBy)
