@@ -115,7 +115,11 @@ func (a *app) historyCommand() *cobra.Command {
 				return err
 			}
 			defer a.noteMore(more, "rollouts")
-			return results(a, entries, func() { a.out.list(historyTable(entries, a.proc.Now()), "Nothing has been rolled out.") })
+			none := "Nothing has been rolled out."
+			if scheduled {
+				none = "No schedule has run a runbook."
+			}
+			return results(a, entries, func() { a.out.list(historyTable(entries, a.proc.Now()), none) })
 		}),
 	}
 	aboutProject(cmd, &project)
