@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
@@ -32,13 +34,15 @@ func TestSlackRunsARunbookAsThePersonAndReportsBack(t *testing.T) {
 	}
 	r.Ctl("admin", "grant", "add", "author", "on_call").OK()
 	testkit.Contains(t, c.Command("author", "run shop backup table=users").Answer(), "is not one of")
-	testkit.Contains(t, c.Command("author", "restart shop web").Answer(), "❌", "web")
+	testkit.Contains(t, c.Command("author", "restart shop web").Answer(), "nothing to restart")
 
 	// The schedule's turn comes first, as if it were due now, since a built server has the real clock.
 	r.Exec("UPDATE schedules SET cron = '* * * * *', awaited_at = date_trunc('minute', now())")
 	failing := c.AwaitMessage("CSHOP", "❌ shop: a schedule is failing", "runbook backup is failing", "‹host› is full").Text
 	r.Exec("UPDATE schedules SET cron = '0 0 29 2 *', awaited_at = '2096-02-29Z'")
 	said := failing + c.Command("author", "status shop").Answer()
+	scenario.VisitAs(t, r, "reviewer").Get("/projects/shop").
+		Is(t, http.StatusOK, "a schedule is failing", "db.internal is full", "2096-02-29 00:00 UTC", ", due ")
 
 	failed := c.Command("author", "run shop backup")
 	testkit.Contains(t, failed.Answer(), "You asked for p-", "runbook backup in shop")

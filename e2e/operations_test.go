@@ -41,7 +41,9 @@ func TestMetricsProbesAndLogsShowHowAServerStands(t *testing.T) {
 	address := rig.NewHost() + ":7402"
 	r := shop(t, rig.Options{Nodes: 1, ExternalEtcd: true, ServerFlags: []string{"--metrics-listen", address, "--log-format", "json"}})
 	v, api := scenario.NewVisitor(t, "http://"+address), scenario.NewVisitor(t, r.Server.URL)
+	r.Repo.Commit("Add a schedule, which has metrics of its own", testkit.Files{"shop/deploy.yaml": operatedShop})
 	p := r.Deploy("shop")
+	r.AwaitStatus("shop", "none yet")
 	r.Approve("author", r.Prepare("shop", "--rerun")).Exits(3)
 	metrics := v.Get("/metrics").Is(t, http.StatusOK, "countersign_leader 1", "countersign_changes_blocked 0", "countersign_nodes 1", `countersign_proposals{state="pending"} 1`,
 		`countersign_receipts_total{kind="rollout.succeeded"} 1`, `countersign_receipts_total{kind="rollout.failed"} 0`,

@@ -106,12 +106,12 @@ type dueRun struct {
 	prepared *deployv1.ReconcileRevision
 }
 
-// prepareDueRun resolves a scheduled run, outside any transaction. It and dueRun.open fail with the reason
+// prepareDueRun resolves a scheduled run, outside any transaction. It and dueRun.Open fail with the reason
 // rollout_in_progress while the project is busy: a run that queued behind a deploy would only go stale. So after
 // any error of the class fault.ClassHeld, prepare it again later.
-func (s *Service) prepareDueRun(ctx context.Context, project db.Project, runbook string, due time.Time) (dueRun, error) {
+func (s *Service) prepareDueRun(ctx context.Context, project db.Project, runbook string, due time.Time) (scheduler.DueRun, error) {
 	if err := refuseUnlessFree(ctx, s.store.Read(), project); err != nil {
-		return dueRun{}, err
+		return nil, err
 	}
 	prepared, err := s.reconciler.Prepare(ctx, &deployv1.ReconcileIntent{
 		Org: project.Org, Project: project.Name, Kind: deployv1.Kind_KIND_RUNBOOK,
@@ -120,14 +120,8 @@ func (s *Service) prepareDueRun(ctx context.Context, project db.Project, runbook
 	return dueRun{project, due, prepared}, err
 }
 
-// prepareScheduled is prepareDueRun for the scheduler.
-func (s *Service) prepareScheduled(ctx context.Context, project db.Project, runbook string, due time.Time) (scheduler.Opener, error) {
-	run, err := s.prepareDueRun(ctx, project, runbook, due)
-	return run.open, err
-}
-
-// open opens the proposal in the caller's transaction, which must be rolled back if it fails.
-func (d dueRun) open(ctx context.Context, tx *store.Tx) (store.Proposal, error) {
+// Open opens the proposal in the caller's transaction, which must be rolled back if it fails.
+func (d dueRun) Open(ctx context.Context, tx *store.Tx) (store.Proposal, error) {
 	if _, err := tx.LockSettings(ctx, d.project.Org); err != nil {
 		return store.Proposal{}, err
 	}

@@ -146,7 +146,7 @@ func New(cfg Config) *Service {
 		Store: cfg.Store, Fleet: cfg.Fleet, Plan: s.planForComment, URL: cfg.URL, Log: s.log,
 		Requests: limit.New(cfg.PreparesPerMinute, "requests for a comment by this user"),
 	})
-	s.scheduler = &scheduler.Service{Store: cfg.Store, Fleet: cfg.Fleet, Prepare: s.prepareScheduled, Now: cfg.Now, Log: s.log}
+	s.scheduler = &scheduler.Service{Store: cfg.Store, Fleet: cfg.Fleet, Prepare: s.prepareDueRun, Now: cfg.Now, Log: s.log}
 	if cfg.Now == nil {
 		s.scheduler.Now = time.Now
 	}

@@ -38,8 +38,8 @@ type turn struct {
 	owed schedule.Owed
 	// waitsFor words the obstacle, if there is one.
 	waitsFor string
-	// open is set if there is a run to start, and refusal if that cannot be done.
-	open    Opener
+	// run is set if there is a run to start, and refusal if that cannot be done.
+	run     DueRun
 	refusal error
 }
 
@@ -69,10 +69,10 @@ func (s *Service) take(ctx context.Context, t *turn) error {
 		return s.change(ctx, t.Project, func(tx *store.Tx, project db.Project) error { return t.commit(ctx, tx, project) })
 	}
 	if !t.owed.Run.IsZero() {
-		if t.open, err = s.Prepare(ctx, t.Project, t.Schedule.Runbook, t.owed.Run); err == nil {
+		if t.run, err = s.Prepare(ctx, t.Project, t.Schedule.Runbook, t.owed.Run); err == nil {
 			err = commit()
 		}
-		switch t.open = nil; {
+		switch t.run = nil; {
 		case err == nil || fault.Is(err, fault.RolloutInProgress):
 			return nil
 		case fault.Is(err, fault.NoMatchingNode):
@@ -112,10 +112,10 @@ func (t *turn) commit(ctx context.Context, tx *store.Tx, project db.Project) err
 			return err
 		}
 	}
-	if t.open == nil {
+	if t.run == nil {
 		return nil
 	}
-	p, err := t.open(ctx, tx)
+	p, err := t.run.Open(ctx, tx)
 	if err != nil {
 		return err
 	}

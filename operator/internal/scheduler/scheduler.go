@@ -15,15 +15,18 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// Opener puts a prepared run before the gate. If it fails, the transaction must be rolled back.
-type Opener func(context.Context, *store.Tx) (store.Proposal, error)
+// DueRun is a runbook's run that has been prepared.
+type DueRun interface {
+	// Open puts it before the gate. If that fails, the transaction must be rolled back.
+	Open(context.Context, *store.Tx) (store.Proposal, error)
+}
 
 // Service runs the schedules.
 type Service struct {
 	Store *store.Store
 	Fleet *fleet.Fleet
 	// Prepare resolves a run of a runbook, with the inputs' defaults.
-	Prepare func(ctx context.Context, project db.Project, runbook string, due time.Time) (Opener, error)
+	Prepare func(ctx context.Context, project db.Project, runbook string, due time.Time) (DueRun, error)
 	Now     func() time.Time
 	Log     *slog.Logger
 }
