@@ -60,7 +60,7 @@ func (a *agent) findTrial(ctx context.Context) {
 		a.log.InfoContext(ctx, "an upgrade of the agent is under way, and other runs wait for it", "run", t.Run, "guard", t.GuardUnit())
 		err = t.WakeGuard(ctx)
 	}
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		a.log.WarnContext(ctx, "cannot see to the last upgrade of the agent", "error", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
 	"github.com/countersign-deploy/countersign/internal/host/upgrade"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
@@ -99,20 +100,23 @@ func (h *Host) fetchAgentPackage(ctx context.Context, version string, want diges
 	if err != nil {
 		return err
 	}
-	// What the package depends on may have come with it.
-	i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), agentPackage) })
-	if i < 0 {
+	// What the package depends on may have come with it, and a repository names its files as it likes.
+	var others []string
+	for _, e := range entries {
+		file := filepath.Join(dir, e.Name())
+		have, err := digest.CopyFile(io.Discard, file)
+		if err != nil {
+			return err
+		}
+		if have == want {
+			return os.Rename(file, to)
+		}
+		others = append(others, e.Name()+" has the SHA-256 "+have.Hex())
+	}
+	if others == nil {
 		return fmt.Errorf("the repositories have no %s %s", agentPackage, version)
 	}
-	file := filepath.Join(dir, entries[i].Name())
-	have, err := digest.CopyFile(io.Discard, file)
-	if err != nil {
-		return err
-	}
-	if have != want {
-		return fmt.Errorf("%s has the SHA-256 %s, not %s", entries[i].Name(), have.Hex(), want.Hex())
-	}
-	return os.Rename(file, to)
+	return fmt.Errorf("%s, not %s", text.List(others), want.Hex())
 }
 
 // listedVersion is empty unless a package of that name is installed in full.

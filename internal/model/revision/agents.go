@@ -18,7 +18,7 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if r.Plan.RunsInServices() {
 		features = append(features, "a command in a service")
 	}
-	if hasKind(slices.Concat(r.Plan.Tasks, r.Plan.Stop, r.Plan.Phases()), plan.AgentKind) {
+	if r.Plan.UpgradesAgent() {
 		features = append(features, "the agent task, so install its new package by hand this once")
 	}
 	if len(r.FreshData) > 0 {
@@ -33,10 +33,4 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 		}
 	}
 	return features
-}
-
-func hasKind(tasks []plan.Task, kind plan.Kind) bool {
-	return slices.ContainsFunc(tasks, func(t plan.Task) bool {
-		return t.Kind == kind || (t.Action != nil && hasKind(t.Action.Tasks, kind))
-	})
 }
