@@ -91,6 +91,7 @@ tasks: [{command: {run: [test, -n, "${{ secrets.password }}"]}}]`})
 	logs("--node", "node-1").Exits(2, "no container and no unit")
 
 	web, db := newJournal(t, dir, far, "web.service"), newJournal(t, dir, near, "db.service")
+	logs().Exits(1, "node-1: web.service: cannot read its log: journalctl: exit status 1", "none of the 2 nodes")
 	web.print(time.Hour, "old")
 	db.print(4*time.Minute, "one "+former[:3], former[3:])
 	web.print(3*time.Minute, "two \x1b[2J", marker)
@@ -104,8 +105,8 @@ tasks: [{command: {run: [test, -n, "${{ secrets.password }}"]}}]`})
 	r.Ctl("admin", "logs", "shop", "--app").Exits(4, "admin lacks the on_call role")
 	r.Ctl("admin", "audit", "explain", p.ID).OK("olga", "read the logs of service web on node-1, node-2: the last 100 lines")
 	receipts := r.Receipts(&deployv1.ReceiptFilter{Kind: "logs"})
-	testkit.Equal(t, "receipts", len(receipts), 5)
-	testkit.Equal(t, "a receipt's time", receipts[1].GetLogs().GetSince() != nil, true)
+	testkit.Equal(t, "receipts", len(receipts), 6)
+	testkit.Equal(t, "a receipt's time", receipts[2].GetLogs().GetSince() != nil, true)
 
 	// A reader that takes nothing holds up no deploy, whose secret it must not see either.
 	follower := scenario.FollowLogs(t, r.API("olga"), &deployv1.ReadAppLogsRequest{Project: "shop", Tail: new(int32(0))})

@@ -49,8 +49,8 @@ func TestTheLogsOfContainersAndUnitsAreReadAndFollowed(t *testing.T) {
 	testkit.Equal(t, "long lines that were masked and cut", strings.Count(follower.Seen, ".***… (cut short)"), 2)
 	logs("--service", "node-agent").Exits(2, "has no service or unit node-agent")
 
-	// A deploy recreates one service, and fails over another, which goes on crashing.
-	commit("two", "crash: restart: always, command: [exit, '3']")
+	// A deploy recreates one service, and fails over two others, of which one goes on crashing.
+	commit("two", "crash: restart: always, command: [exit, '3']", "once: command: [exit, '4']")
 	h.Wait(h.Launch("demo")).Exits(1)
 	h.sh("systemctl restart demo; docker restart --time 0 demo-term-1")
 	follower.Await("web | relaying two\n", "crash | exiting with 3\n", "demo.service | Stopped")
@@ -62,6 +62,6 @@ func TestTheLogsOfContainersAndUnitsAreReadAndFollowed(t *testing.T) {
 	testkit.Eventually(t, "the node has stopped reading", func() bool { return !strings.Contains(h.sh("cat /proc/[0-9]*/comm || true"), "journalctl") })
 
 	h.docker("stop", "--time", "0", "demo-web-1")
-	logs("--since", "10m").OK("web | relaying two", "crash | exiting with 3", "demo.service | unit has ***")
+	logs("--since", "10m").OK("web | relaying two", "crash | exiting with 3", "once | exiting with 4", "demo.service | unit has ***")
 	testkit.Equal(t, "lines of a tail", strings.Count(logs("--service", "demo", "--tail", "1").OK(), "\n"), 1)
 }

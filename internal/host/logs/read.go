@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -94,8 +95,10 @@ func (r *reading) readEarlier(ctx context.Context) error {
 		r.readers.Go(func() { l.read(patient, source, Span{Last: r.query.ToRead()}) })
 	}
 	r.readers.Wait()
+	anyRead := false
 	for _, source := range sources {
 		l := r.logs[source.ID]
+		anyRead = anyRead || l.failure == nil
 		lines, dropped, err := r.take(ctx, l)
 		if err != nil {
 			return err
@@ -105,7 +108,15 @@ func (r *reading) readEarlier(ctx context.Context) error {
 			r.tell(l.service, "earlier lines are left out: the last "+text.Count(len(lines), "line")+" reached the limit")
 		}
 	}
-	return nil
+	if anyRead || len(r.part.Lines) > 0 || r.query.Follow {
+		return nil
+	}
+	// No lines would pass for an app that has printed nothing.
+	var causes []string
+	for _, notice := range r.told {
+		causes = append(causes, strings.TrimPrefix(notice.Service+": "+notice.Message, ": "))
+	}
+	return fault.New(fault.LogsUnreadable, "%s", strings.Join(causes, "; "))
 }
 
 // explainNone lets a reading go on with no log if one may yet come.
