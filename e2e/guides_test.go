@@ -37,6 +37,7 @@ var elsewhere = map[string]string{
 	"reference/api":            "TestCurlPreparesAndApproves, and bots_test.go",
 	"start/install":            "system/install_test.go",
 	"guides/release":           "system/release_test.go",
+	"guides/on-call":           "system/oncall_test.go",
 	"guides/backup":            "system/install_test.go",
 	"guides/high-availability": "system/install_test.go",
 	"guides/cloud-identity":    "system/vault_test.go, and the rest are AWS's and Google's",
@@ -167,6 +168,18 @@ func TestTheShellCompletesNamesAndIDs(t *testing.T) {
 	} {
 		for _, line := range words {
 			testkit.Equal(t, strings.Join(line, " "), complete(line...), want)
+		}
+	}
+}
+
+func TestEachSectionOfTheOnCallGuideFitsOnAScreen(t *testing.T) {
+	t.Parallel()
+	const screen = 24
+	sections := strings.Split(testkit.Read("../docs/guides/on-call.md"), "\n## ")
+	testkit.Equal(t, "sections", len(sections), 6)
+	for _, section := range sections {
+		if title, _, _ := strings.Cut(section, "\n"); strings.Count(section, "\n") > screen {
+			t.Errorf("%q is longer than %d lines", title, screen)
 		}
 	}
 }

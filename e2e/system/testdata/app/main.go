@@ -81,6 +81,11 @@ func serve() {
 	atStart, _ := os.ReadFile(os.Getenv("CONFIG"))
 	http.HandleFunc("GET /config", func(w http.ResponseWriter, _ *http.Request) { w.Write(atStart) })
 	http.HandleFunc("GET /env/{name}", func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, os.Getenv(r.PathValue("name"))) })
+	http.HandleFunc("POST /crash", func(_ http.ResponseWriter, r *http.Request) {
+		cause, _ := io.ReadAll(r.Body)
+		fmt.Fprintln(os.Stderr, "fatal:", string(cause))
+		os.Exit(1)
+	})
 	http.HandleFunc("/file/", func(w http.ResponseWriter, r *http.Request) {
 		path := strings.TrimPrefix(r.URL.Path, "/file")
 		var content []byte
