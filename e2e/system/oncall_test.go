@@ -110,12 +110,11 @@ func TestAnOutageIsHandledWithNoSSH(t *testing.T) {
 	testkit.Contains(t, h.get("/file/data/backups"), "all\n")
 
 	explain := func(proposal string) string { return h.Ctl("admin", "audit", "explain", proposal).OK() }
-	testkit.Contains(t, explain(deploy.ID), "reviewer", "exited with code 1", "oncall", "read the logs")
+	testkit.Contains(t, explain(deploy.ID), "reviewer", "exited with code 1", "oncall", "read the logs", "healthy again")
 	testkit.Contains(t, explain(h.newest("restart")), "oncall", "it has crashed", deploy.ID, "succeeded")
 	testkit.Contains(t, explain(h.newest("backup")), "oncall", "backup", "table = orders", deploy.ID, "succeeded")
 	testkit.Contains(t, explain(scheduled), "schedule", "backup", withSchedule.ID, "succeeded")
 
-	t.Log(looked, explain(deploy.ID), explain(scheduled)) // XXX
 	rollback := proposalID.FindString(h.onCall(rollBackOnCall))
 	testkit.Equal(t, "the version after the rollback", h.get("/env/VERSION"), "1.4.1")
 	testkit.Contains(t, explain(rollback), "rolled back alone, on call")

@@ -246,18 +246,23 @@ type Explanation struct {
 	Change
 	Steps []Step `json:"steps"`
 	Runs  []Run  `json:"runs"`
+	// Health is what nodes have reported of the app while they had this revision.
+	Health []Step `json:"health"`
 	// Place is set if its train's own receipts were read too. They are then among the steps.
 	Place *Place `json:"in_train"`
 }
 
 // Explain reads a proposal's receipts, oldest first. Those of its train may be among them.
 func Explain(receipts []*deployv1.Receipt) Explanation {
-	e := Explanation{Change: ChangeOf(receipts), Steps: []Step{}, Runs: []Run{}}
+	e := Explanation{Change: ChangeOf(receipts), Steps: []Step{}, Runs: []Run{}, Health: []Step{}}
 	e.Place = placeOf(receipts, e.Proposal)
 	for _, r := range receipts {
-		if r.GetState() != 0 {
+		switch {
+		case r.GetState() != 0:
 			e.Runs = append(e.Runs, runOf(r))
-		} else if ledger.Kind(r.GetKind()) != ledger.RolloutWave {
+		case isHealthOnANode(r):
+			e.Health = append(e.Health, stepOf(r))
+		case ledger.Kind(r.GetKind()) != ledger.RolloutWave:
 			e.Steps = append(e.Steps, stepOf(r))
 		}
 	}

@@ -57,7 +57,7 @@ func IsTrainsOwn(r *deployv1.Receipt) bool { return r.GetTrainId() != "" && r.Ge
 func ExplainTrain(receipts []*deployv1.Receipt) Train {
 	t := Train{Steps: []Step{}, Members: []Member{}}
 	var order []string
-	byProposal := map[string][]*deployv1.Receipt{}
+	byProposal, healthOf := map[string][]*deployv1.Receipt{}, map[string][]*deployv1.Receipt{}
 	for _, r := range receipts {
 		if r.GetTrainId() != "" {
 			t.ID = r.GetTrainId()
@@ -65,6 +65,9 @@ func ExplainTrain(receipts []*deployv1.Receipt) Train {
 		switch {
 		case IsTrainsOwn(r):
 			t.Steps = append(t.Steps, stepOf(r))
+			continue
+		case isHealthOnANode(r):
+			healthOf[r.GetDigest()] = append(healthOf[r.GetDigest()], r)
 			continue
 		case byProposal[r.GetProposalId()] == nil:
 			// Members are prepared in the order of their stages.
@@ -74,7 +77,11 @@ func ExplainTrain(receipts []*deployv1.Receipt) Train {
 	}
 	prepared := preparedReceipt(receipts)
 	for _, proposal := range order {
-		m := Member{stageOf(prepared, proposal), Explain(byProposal[proposal])}
+		own := byProposal[proposal]
+		for _, digest := range Dispatched(own) {
+			own = append(own, healthOf[digest]...)
+		}
+		m := Member{stageOf(prepared, proposal), Explain(own)}
 		t.Members, t.Requester, t.Message, t.Ticket = append(t.Members, m), m.Requester, m.Message, m.Ticket
 	}
 	t.Digest = prepared.GetDigest()

@@ -52,6 +52,13 @@ func (a *app) explainFromServer(ctx context.Context, which string) error {
 	if err != nil {
 		return err
 	}
+	for _, digest := range audit.Dispatched(receipts) {
+		health, err := a.receipts(ctx, &deployv1.ReceiptFilter{Digest: digest, Kind: "health"})
+		if err != nil {
+			return err
+		}
+		receipts = append(receipts, health...)
+	}
 	if len(receipts) == 0 || receipts[0].GetTrainId() == "" || id.IsTrain(which) {
 		return a.explain(which, receipts)
 	}
@@ -107,13 +114,13 @@ func (p *printer) asked(requester, message, ticket string) {
 	p.fields("Ticket", strings.Fields(ticket))
 }
 
-func (p *printer) decisions(steps []audit.Step) {
+func (p *printer) steps(heading string, steps []audit.Step) {
 	var t table
 	for _, s := range steps {
 		t.add(faint.f("%d", s.Receipt), p.moment(s.Time), normal.of(actorOf(s)), normal.of(s.Summary))
 	}
 	if t != nil {
-		p.heading("Decisions")
+		p.heading(heading)
 		p.table("  ", t)
 	}
 }
@@ -137,7 +144,7 @@ func (p *printer) explanation(e audit.Explanation) {
 	p.field("Outcome", outcomeOf(e.Outcome, e.Detail)...)
 	p.placeInTrain(e)
 	p.artifacts(e.Artifacts)
-	p.decisions(e.Steps)
+	p.steps("Decisions", e.Steps)
 	var runs table
 	for _, r := range e.Runs {
 		word := faint.of("the server's word")
@@ -150,6 +157,7 @@ func (p *printer) explanation(e audit.Explanation) {
 		p.heading("Nodes")
 		p.table("  ", runs)
 	}
+	p.steps("Health since", e.Health)
 }
 
 func (p *printer) trainExplanation(t audit.Train) {
@@ -167,7 +175,7 @@ func (p *printer) trainExplanation(t audit.Train) {
 	}
 	p.line()
 	p.table("  ", members)
-	p.decisions(t.Steps)
+	p.steps("Decisions", t.Steps)
 	for _, m := range t.Members {
 		p.trainHeading("Stage " + stageNumber(m) + ": " + m.Project)
 		p.explanation(m.Explanation)
