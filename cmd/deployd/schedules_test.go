@@ -161,4 +161,11 @@ func TestAFailedOrMissedRunIsReportedUntilOneSucceeds(t *testing.T) {
 	n.Nodes[0].Start()
 	n.AwaitStatus("shop", "Project shop: deployed Source", "succeeded, due 2027-01-04 03:15 CET")
 	n.Ctl("admin", "audit", "verify").OK()
+
+	// A node that is cut off goes on with its run, so the next waits for its word.
+	n.Exec("UPDATE runs SET state = 'lost', reported = NULL WHERE rollout_id = (SELECT max(id) FROM rollouts)")
+	n.setClock(5, "03:15")
+	n.AwaitStatus("shop", "runbook backup is due, and waits: an earlier run", "may go on for up to 1h on node-1")
+	n.Exec("UPDATE runs SET reported = 'succeeded' WHERE state = 'lost'")
+	n.AwaitStatus("shop", "succeeded, due 2027-01-05 03:15 CET")
 }

@@ -89,3 +89,11 @@ ORDER BY schedules.runbook;
 -- name: ScheduleGauges :many
 SELECT projects.org, projects.name, schedules.runbook, (schedules.trouble <> '')::boolean AS failing, schedules.awaited_at
 FROM schedules JOIN projects ON projects.id = schedules.project_id;
+
+-- name: UnaccountedRuns :many
+-- A runbook's runs that were given up for lost, and whose nodes have not said since how they ended. Newest first.
+SELECT runs.proposal_id, nodes.name AS node, rollouts.pace, runs.started_at::timestamptz AS started_at, clock_timestamp()::timestamptz AS now
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
+WHERE runs.state = 'lost' AND runs.reported IS NULL AND runs.started_at IS NOT NULL AND nodes.removed_at IS NULL
+  AND rollouts.project_id = @project_id AND proposals.operation = 'runbook ' || @runbook::text
+ORDER BY runs.started_at DESC;

@@ -207,6 +207,7 @@ type Reader interface {
 	TrainMembers(ctx context.Context, trains []string) ([]TrainMembersRow, error)
 	TrainRivals(ctx context.Context, trains []string) ([]TrainRivalsRow, error)
 	TroubledAttempts(ctx context.Context, proposalID id.Proposal) ([]TroubledAttemptsRow, error)
+	UnaccountedRuns(ctx context.Context, projectID int64, runbook string) ([]UnaccountedRunsRow, error)
 	UnendedRollouts(ctx context.Context) ([]UnendedRolloutsRow, error)
 	UnendedTrains(ctx context.Context) ([]Train, error)
 	UnknownApps(ctx context.Context, nodes []string) ([]UnknownAppsRow, error)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/schedule"
 )
 
@@ -705,4 +706,47 @@ func (q *Queries) SetScheduleTrouble(ctx context.Context, arg SetScheduleTrouble
 		arg.TroubleGeneration,
 	)
 	return err
+}
+
+const unaccountedRuns = `-- name: UnaccountedRuns :many
+SELECT runs.proposal_id, nodes.name AS node, rollouts.pace, runs.started_at::timestamptz AS started_at, clock_timestamp()::timestamptz AS now
+FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id JOIN proposals ON proposals.id = runs.proposal_id JOIN nodes ON nodes.id = runs.node_id
+WHERE runs.state = 'lost' AND runs.reported IS NULL AND runs.started_at IS NOT NULL AND nodes.removed_at IS NULL
+  AND rollouts.project_id = $1 AND proposals.operation = 'runbook ' || $2::text
+ORDER BY runs.started_at DESC
+`
+
+type UnaccountedRunsRow struct {
+	ProposalID id.Proposal
+	Node       string
+	Pace       plan.Pace
+	StartedAt  time.Time
+	Now        time.Time
+}
+
+// A runbook's runs that were given up for lost, and whose nodes have not said since how they ended. Newest first.
+func (q *Queries) UnaccountedRuns(ctx context.Context, projectID int64, runbook string) ([]UnaccountedRunsRow, error) {
+	rows, err := q.db.Query(ctx, unaccountedRuns, projectID, runbook)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnaccountedRunsRow
+	for rows.Next() {
+		var i UnaccountedRunsRow
+		if err := rows.Scan(
+			&i.ProposalID,
+			&i.Node,
+			&i.Pace,
+			&i.StartedAt,
+			&i.Now,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"time"
+
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
@@ -41,4 +43,13 @@ func (e Ending) State() State {
 		return Overtaken
 	}
 	return NotRun
+}
+
+// killTime is how long a node may take to end a run whose time is up.
+const killTime = time.Minute
+
+// MayStillRun reports whether a run whose node was lost can be going on there. A node that is cut off carries on,
+// until the run's time limit.
+func MayStillRun(started time.Time, limit time.Duration, now time.Time) bool {
+	return now.Before(started.Add(limit + killTime))
 }

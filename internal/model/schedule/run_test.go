@@ -3,6 +3,7 @@ package schedule
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
@@ -20,5 +21,12 @@ func TestOnlyARunThatADeployOvertookIsOwedAgain(t *testing.T) {
 		{Reason: fault.StaleRevision, Overtaken: maxOvertaken}: NotRun,
 	} {
 		testkit.Equal(t, fmt.Sprint(ending), ending.State(), want)
+	}
+}
+
+func TestALostRunMayGoOnUntilItsNodeHasEndedIt(t *testing.T) {
+	started := time.Unix(0, 0)
+	for after, want := range map[time.Duration]bool{time.Minute: true, time.Hour: true, time.Hour + killTime: false} {
+		testkit.Equal(t, "after "+after.String(), MayStillRun(started, time.Hour, started.Add(after)), want)
 	}
 }

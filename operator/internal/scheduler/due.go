@@ -36,8 +36,8 @@ type turn struct {
 	now, leadsSince time.Time
 
 	owed schedule.Owed
-	// waitsFor words the obstacle, if there is one.
-	waitsFor string
+	// waitsFor words the obstacle, if there is one, and earlier the runbook's own run, if that is it.
+	waitsFor, earlier string
 	// run is set if there is a run to start, and refusal if that cannot be done.
 	run     DueRun
 	refusal error
@@ -57,9 +57,12 @@ func (s *Service) take(ctx context.Context, t *turn) error {
 	if err != nil {
 		return err
 	}
+	if t.earlier, err = s.earlierRun(ctx, t.DueSchedulesRow); err != nil {
+		return err
+	}
 	switch busy := line.HoldsOperation(operation.Waiter{Scheduled: true}); {
-	case t.OwnRun != "":
-		t.settle(schedule.OwnRun, fmt.Sprintf("an earlier run, %s, has not ended", t.OwnRun))
+	case t.earlier != "":
+		t.settle(schedule.OwnRun, t.earlier)
 	case busy != nil:
 		t.settle(schedule.OtherRollout, busy.Error())
 	default:
@@ -87,6 +90,21 @@ func (s *Service) take(ctx context.Context, t *turn) error {
 		return nil
 	}
 	return commit()
+}
+
+// earlierRun words the run that a new one would overlap. It returns "" if there is none.
+func (s *Service) earlierRun(ctx context.Context, row db.DueSchedulesRow) (string, error) {
+	if row.OwnRun != "" {
+		return fmt.Sprintf("an earlier run, %s, has not ended", row.OwnRun), nil
+	}
+	lost, err := s.Store.Read().UnaccountedRuns(ctx, row.Project.ID, row.Schedule.Runbook)
+	for _, run := range lost {
+		if limit := time.Duration(run.Pace.Limit); schedule.MayStillRun(run.StartedAt, limit, run.Now) {
+			return fmt.Sprintf("an earlier run, %s, may go on for up to %s on %s, which was lost while it ran",
+				run.ProposalID, text.Duration(limit), run.Node), nil
+		}
+	}
+	return "", err
 }
 
 // isRefusal reports whether an error is about the run, and not about the server.
@@ -143,8 +161,8 @@ func (t *turn) whyMissed() string {
 	switch {
 	case t.Schedule.WaitsFor != "":
 		return t.Schedule.WaitsFor
-	case t.OwnRun != "":
-		return t.waitsFor
+	case t.earlier != "":
+		return t.earlier
 	}
 	return "no server could start it within " + text.Duration(schedule.MaxLate) + ", and before the next was due"
 }
