@@ -35,12 +35,17 @@ func (cfg Config) trustFileInForce() string {
 	return cfg.trustFile()
 }
 
-// keepsTrustFile reports whether the run must leave the trust file as it is: it applies a revision older than the
-// latest, whose tasks may still write keys that have since been rotated out, or it is an operation.
+// keepsTrustFile reports whether the run must leave the trust file as it is: it takes its tasks from a revision older
+// than the latest, and those may still write keys that have since been rotated out. No other run pins the file, since
+// a pin also takes back what a person changes meanwhile, such as the removal of a stolen key.
 func (r *run) keepsTrustFile(work *engine.Run) (bool, error) {
 	file, remembered, err := loadTrust(r.cfg)
-	if file == nil || r.dryRun() || r.digest == remembered[r.memoryKey()].Latest || r.action == revision.ActionJob {
+	latest := remembered[r.memoryKey()].Latest
+	if file == nil || r.dryRun() || r.digest == latest || r.action == revision.ActionJob {
 		return false, err
+	}
+	if r.action.IsOperation() {
+		return latest != "" && r.target.Installed != latest, nil
 	}
 	revertsFailedRotation := work.Undo.First != nil && !slices.Contains(work.Undo.Spare, disk.RealPath(r.cfg.wholeTrustFile()))
 	return !revertsFailedRotation, nil
@@ -63,7 +68,7 @@ func (r *run) doKeepingTrustFile(ctx context.Context, work *engine.Run) error {
 	}
 	putBack, unpinErr := r.unpinTrustFile(r.run)
 	if putBack {
-		work.AddNote("the trust file stays as it was, since only a deploy of the latest revision may change it")
+		work.AddNote("the trust file stays as it was, since only the latest revision may change it")
 	}
 	return errors.Join(err, unpinErr)
 }
