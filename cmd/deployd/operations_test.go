@@ -106,6 +106,7 @@ func TestSomeoneOnCallRunsARunbookWithNoApprovalAndNoGit(t *testing.T) {
 	r.Ctl("pager", "run", "shop", "backup", "--input", "table=users").Exits(2, "table")
 	r.Ctl("pager", "run", "shop", "backup", "--node", "node-9").Exits(2, "but on node-1, node-2")
 	r.Ctl("pager", "restart", "shop").Exits(2, "nothing to restart")
+	r.Ctl("pager", "restart", "shop", "--service", "").Exits(2, "--service is empty")
 	r.Ctl("pager", "run", "shop", "backup", "--wait").OK("node-2 | dumped all of v1", "Done: runbook backup in shop")
 	backup := r.run("backup", "--node", "node-1", "--input", "table=orders", "-m", "before the sale", "--wait")
 	testkit.Equal(t, "runs on a cordoned node", backup.Runs(), "node-1 runbook succeeded")

@@ -63,6 +63,11 @@ func TestApproversSeeRunbooksAndAJobCanBeSignedTwice(t *testing.T) {
 	testkit.Equal(t, "what the jobs ran", testkit.Read(r.Nodes[0].StateDir, "apps/default/shop.job/shop/ran"), "ran\nran\n")
 	testkit.Equal(t, "a job's review has runbooks", strings.Contains(r.Reads(again), "no new approval"), false)
 
+	r.Repo.Commit("Dump on the primary", testkit.Files{
+		"shop/deploy.yaml": reviewedRunbooks + "  dump: {tasks: [{when: has(node.labels.primary), command: {run: x}}]}\n",
+	})
+	r.Ctl("author", "prepare", "shop").OK("The runbook dump runs on any one node, and will fail on node-1")
+
 	for want, runbook := range map[string]string{
 		"would change deploy.yaml, which is a file of the release": "{tasks: [{file: {path: deploy.yaml, content: x}}]}",
 		"is to run in the service db, and the app has no Compose":  "{tasks: [{command: {service: db, run: x}}]}",
@@ -74,8 +79,11 @@ func TestApproversSeeRunbooksAndAJobCanBeSignedTwice(t *testing.T) {
 }
 
 const signedRunbooks = `
-tasks: [{file: {path: conf, content: x}}]
+vars: {exit: 0}
+tasks: [{file: {path: conf, content: x}}, {command: {run: "exit ${{ vars.exit }}"}}]
 runbooks:
+  long:
+    tasks: [{command: {run: 'echo begun; until test -e end; do sleep 0.05; done'}}]
   token:
     inputs: {for: {choices: [vault]}}
     tasks: [{command: {run: 'test -s "$TOKEN"', id_token_files: {TOKEN: "${{ inputs.for }}"}}}]
@@ -112,7 +120,7 @@ func TestANodeWithATrustFileRunsRunbooksThatItAllowsAndRemembersNone(t *testing.
 	r.Countersign("reviewer", signed, "--wait").OK()
 	allow("restart")
 	run("disarm").Exits(1, "does not allow runbooks")
-	trustFile := allow("runbooks")
+	allow("runbooks")
 	records := func() (all string) {
 		for _, name := range []string{"accepted.json", "work/default/shop/installed", "work/default/shop/settled", "work/default/shop/ownership.json"} {
 			content := testkit.Read(node.StateDir, name)
@@ -123,8 +131,15 @@ func TestANodeWithATrustFileRunsRunbooksThatItAllowsAndRemembersNone(t *testing.
 	}
 	before := records()
 
-	run("disarm").OK("the trust file stays as it was")
-	testkit.Equal(t, "the trust file", testkit.Read(node.StateDir, "trust.yaml"), trustFile)
+	// What a person takes out of the trust file while a runbook runs stays out.
+	long := r.Proposal("pager", "run", "shop", "long")
+	r.AwaitOutput(long, "begun")
+	allow("restart")
+	testkit.Files{"apps/default/shop/shop/end": ""}.WriteTo(t, node.StateDir)
+	r.Wait(long).OK()
+	run("long").Exits(1, "does not allow runbooks")
+	trustFile := allow("runbooks")
+
 	token := r.Proposal("pager", "run", "shop", "token", "--input", "for=vault", "--wait")
 	testkit.Contains(t, r.AwaitReceipt(token, "id_token.issued").GetSummary(), "for vault, in phase runbook")
 
@@ -136,4 +151,9 @@ func TestANodeWithATrustFileRunsRunbooksThatItAllowsAndRemembersNone(t *testing.
 	r.Wait(twice).OK()
 	testkit.Equal(t, "the steps, across the agent's restart", testkit.Read(node.StateDir, "apps/default/shop/shop/steps"), "first\nsecond\n")
 	testkit.Equal(t, "the node's records are as the deploy left them", records() == before, true)
+
+	// After a step back, the installed revision is older than the trust file may be.
+	r.Countersign("reviewer", r.Prepare("shop", "--var", "exit=1"), "--wait").Exits(1, "rolled back on 1 node")
+	run("disarm").OK("the trust file stays as it was")
+	testkit.Equal(t, "the trust file", testkit.Read(node.StateDir, "trust.yaml"), trustFile)
 }

@@ -15,12 +15,12 @@ import (
 type runbookReview struct {
 	*forecasting
 	compared *review.Runbooks
-	// unfit has, by runbook, the nodes that lack something which it needs.
-	unfit map[string][]string
+	// unfit has, by runbook, the nodes that lack something which it needs, and idle those that skip all of one for one node.
+	unfit, idle map[string][]string
 }
 
 func (f *forecasting) reviewRunbooks() runbookReview {
-	return runbookReview{f, review.NewRunbooks(f.app, f.earlier[f.Running], &f.texts), map[string][]string{}}
+	return runbookReview{f, review.NewRunbooks(f.app, f.earlier[f.Running], &f.texts), map[string][]string{}, map[string][]string{}}
 }
 
 // add takes a node with the app's own steps there.
@@ -40,6 +40,9 @@ func (r runbookReview) add(t revision.Target, node task.Node, own []*task.Step) 
 		if len(node.Facts) > 0 && task.Unsupported(r.app.Plan, steps, node.Facts) != nil {
 			r.unfit[name] = append(r.unfit[name], t.Name)
 		}
+		if task.IsIdle(r.app.Plan.Runbooks[name], steps) {
+			r.idle[name] = append(r.idle[name], t.Name)
+		}
 	}
 	return nil
 }
@@ -52,6 +55,10 @@ func (r runbookReview) finish(out *deployv1.Review) {
 	for _, name := range text.Keys(r.unfit) {
 		r.result.Warnings = append(r.result.Warnings,
 			fmt.Sprintf("The runbook %s will fail on %s, for lack of something that its tasks need, such as root.", name, text.List(r.unfit[name])))
+	}
+	for _, name := range text.Keys(r.idle) {
+		r.result.Warnings = append(r.result.Warnings, fmt.Sprintf(
+			"The runbook %s runs on any one node, and will fail on %s, where all its tasks are skipped. Give it nodes: all.", name, text.List(r.idle[name])))
 	}
 }
 

@@ -16,10 +16,13 @@ func (r *Run) operates() bool { return r.Action.IsOperation() }
 
 // narrow turns the steps of the run's tasks into those that it takes.
 func (r *Run) narrow(steps []*task.Step) ([]*task.Step, error) {
-	if r.Action != revision.ActionRestart {
-		return steps, nil
+	if r.Action == revision.ActionRunbook {
+		return steps, r.Host.App.RefuseIdleRunbook(steps)
 	}
-	return r.Host.App.ForRestart(steps)
+	if r.Action == revision.ActionRestart {
+		return r.Host.App.ForRestart(steps)
+	}
+	return steps, nil
 }
 
 // ownSteps returns the app's own steps, with no secret. Those that do not expand here have not run here.

@@ -31,6 +31,8 @@ runbooks:
       - {id: dump, command: {run: "sh dump.sh ${{ inputs.note }}-${{ inputs.days + 1 }}"}}
       - {command: {run: touch handled}, restart_on: dump}
       - {command: {run: touch again}, when: inputs.again}
+  elsewhere: {tasks: &primary [{command: {run: dump}, when: has(node.labels.primary)}]}
+  everywhere: {nodes: all, tasks: *primary}
 `})
 	h.apply()
 	work := filepath.Join(h.StateDir, "work/_local/app")
@@ -52,6 +54,11 @@ runbooks:
 	testkit.Equal(t, "the dump", h.read("dump"), `approved $(touch x); ${{ vars }} "-7`+"\n")
 	testkit.Equal(t, "the drains and undrains", h.read("phases"), phases)
 	testkit.Equal(t, "the node is still drained", engine.IsDrained(work), true)
+
+	_, err = h.runbook("elsewhere", nil)
+	testkit.Fails(t, err, "every task of the runbook is skipped on this node")
+	_, err = h.runbook("everywhere", nil)
+	testkit.Must(t, err)
 
 	h.apply()
 	testkit.Contains(t, h.read("dump"), "approved")

@@ -25,6 +25,20 @@ func (a *App) Operate(action revision.Action, op *revision.Operation) error {
 	return err
 }
 
+// IsIdle reports whether a runbook for one node has no step to take on the node that these are for.
+func IsIdle(book plan.Runbook, steps []*Step) bool {
+	return book.Nodes != plan.AllNodes && !slices.ContainsFunc(steps, (*Step).Runs)
+}
+
+// RefuseIdleRunbook keeps a run that has done nothing from passing for a backup. No other node will do its work.
+func (a *App) RefuseIdleRunbook(steps []*Step) error {
+	if !IsIdle(a.Plan.Runbooks[a.operation.Runbook], steps) {
+		return nil
+	}
+	return errors.New("every task of the runbook is skipped on this node, and it runs on no other: " +
+		"name another with --node, or give it nodes: all so that when picks the nodes")
+}
+
 // TasksOf returns the tasks that a run with this action has. The steps of a restart are those that ForRestart makes of them.
 func (a *App) TasksOf(action revision.Action, dryRun bool) []plan.Task {
 	switch action {

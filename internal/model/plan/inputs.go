@@ -117,16 +117,17 @@ func (in RunbookInput) typed(written string) (expr.Value, error) {
 	case in.Type == expr.Bool:
 		return written == "true", nil
 	case in.Type == expr.Number:
-		return numberOf(written)
+		// CEL multiplies no whole number by a fraction, and the tasks were checked with the default.
+		return numberOf(written, in.Default != nil && strings.Contains(*in.Default, "."))
 	}
 	return written, nil
 }
 
-func numberOf(written string) (number expr.Value, err error) {
+func numberOf(written string, asFraction bool) (number expr.Value, err error) {
 	switch {
 	case !isDecimal(written):
 		return nil, fmt.Errorf("%.80q is not a number such as 7 or 0.5", written)
-	case strings.Contains(written, "."):
+	case asFraction || strings.Contains(written, "."):
 		number, err = strconv.ParseFloat(written, 64)
 	default:
 		number, err = strconv.ParseInt(written, 10, 64)

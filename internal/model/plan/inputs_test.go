@@ -37,6 +37,7 @@ func TestAnInputTakesOnlyWhatItDeclares(t *testing.T) {
 		{RunbookInput{Type: expr.List}, "a", "string, number or bool"},
 		{number, "-7", "int64 -7"},
 		{number, "0.5", "float64 0.5"},
+		{RunbookInput{Type: expr.Number, Default: new("0.5")}, "2", "float64 2"},
 		{number, "010", "is not a number"},
 		{number, "1,5", "is not a number"},
 		{number, "NaN", "is not a number"},

@@ -75,7 +75,8 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) restartCommand() *cobra.Command {
 	var o operating
 	var service string
-	cmd := &cobra.Command{
+	var cmd *cobra.Command
+	cmd = &cobra.Command{
 		Use:   "restart PROJECT",
 		Short: "Restart an app's Compose services and units, in waves",
 		Long: "Restart the Compose services and the units of the installed app, in the rollout's waves, with its drain\n" +
@@ -83,6 +84,10 @@ func (a *app) restartCommand() *cobra.Command {
 		Example: "  deployctl restart shop --wait\n  deployctl restart shop --service web --node web-1 -m \"it is out of memory\"",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
+			// As from a variable that is not set. It must not widen the restart to the whole app.
+			if service == "" && cmd.Flags().Changed("service") {
+				return fault.New(fault.InvalidArgument, "--service is empty").WithHint("Name a service, or leave the flag out to restart all.")
+			}
 			res, err := a.api.Proposals.Restart(ctx, &deployv1.RestartRequest{
 				Org: a.org, Project: args[0], Service: service, Nodes: o.nodes,
 				Message: o.message, Ticket: o.ticket, Exception: o.exception(),
