@@ -47,7 +47,7 @@ func Flags(project *deployv1.Project) (flags []string) {
 	}
 	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
 	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
-	add(len(project.GetDrainedNodes()) > 0, "drained, and so out of service until a deploy or a retry succeeds there: %s",
+	add(len(project.GetDrainedNodes()) > 0, "drained, and so out of service until a deploy, a retry or a restart succeeds there: %s",
 		text.List(project.GetDrainedNodes()))
 	add(project.GetInDoubt(), "the database was restored, so its nodes may run something later than this: deploy it, or stop it, again. A deploy runs its before tasks again")
 	add(project.GetUpkeepHalted(), "repairs and catch-ups wait, since a node was left broken: retry the proposal that it has, cordon it, or deploy anew")
