@@ -80,6 +80,9 @@ func TestADrainEmptiesANodeAndItsRollbackRefillsIt(t *testing.T) {
 	r.Ctl("admin", "nodes").OK("cordoned by the drain " + drain.GetId())
 	r.Ctl("author", "node", "drain", "node-1").Exits(3, "can take nothing off node-1", "data is LEFT", "[node_in_use]")
 
+	// A drain is no release to go back from.
+	r.Ctl("author", "rollback", "moving").Exits(2, "no earlier successful deploy")
+
 	back := proposedTrain(r, "rollback "+drain.GetId())
 	if page := r.Ctl("reviewer", "show", back.GetId()).OK("the drain of node-1"); strings.Contains(page, "Cordoned now") {
 		t.Errorf("it warns of the cordon that it lifts:\n%s", page)
@@ -110,4 +113,16 @@ func TestADrainMovesWhatItCanOffANodeThatIsAway(t *testing.T) {
 	r.Ctl("author", "node", "drain", "node-3").OK("Nothing runs on node-3")
 	r.Ctl("admin", "node", "uncordon", "node-3").OK()
 	r.Ctl("admin", "node", "remove", "node-3").OK()
+
+	// A drain is neither a release to go back to, nor the end of one.
+	scenario.SetPolicy(r, "spread", "on_call: 1d")
+	r.AddUser("pager", &deployv1.Grant{Role: deployv1.Role_ROLE_ON_CALL})
+	r.Ctl("admin", "node", "uncordon", "node-1").OK()
+	for _, word := range []string{"good", "bad"} {
+		r.Exec("UPDATE proposals SET closed_at = closed_at - interval '30 days'")
+		r.Deploy("spread", "--var", "word="+word)
+		r.Approve("reviewer", asOne(proposedTrain(r, "node drain node-2")), "--wait").OK()
+		r.Ctl("admin", "node", "uncordon", "node-2").OK()
+	}
+	r.Ctl("pager", "rollback", "spread", "--on-call", "--wait").OK(`"bad" -> "good"`, "succeeded on 2 nodes")
 }

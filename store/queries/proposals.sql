@@ -112,23 +112,32 @@ SELECT * FROM proposals WHERE project_id = $1 AND succeeded_at IS NOT NULL AND k
 SELECT * FROM proposals WHERE project_id = $1 AND digest = $2 AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1;
 
 -- name: RanUntil :one
--- When the next proposal that succeeded was dispatched, or now if there is none.
+-- When the next proposal that succeeded was dispatched, or now if there is none. An app that a drain moved ran on.
 SELECT coalesce(min(later.closed_at), clock_timestamp())::timestamptz FROM proposals
 JOIN proposals later ON later.project_id = proposals.project_id AND later.closed_at > proposals.closed_at AND later.succeeded_at IS NOT NULL
-WHERE proposals.id = $1;
+WHERE proposals.id = $1
+  AND NOT (later.kind = 'apply' AND EXISTS (SELECT FROM trains WHERE trains.id = later.train_id AND trains.drain IS NOT NULL));
 
 -- name: RollbackTarget :one
 -- The latest successful apply that meant something else for the nodes than the latest dispatch did.
+-- A drain brings no release, so it counts as part of the change before it, which then ran on those nodes too.
 WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.generation,
-           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
+           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied,
+           EXISTS (SELECT FROM proposals member JOIN trains ON trains.id = member.train_id
+                   WHERE member.id = rollouts.proposal_id AND trains.drain IS NOT NULL) AS drains
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
     WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
+), parts AS (
+    SELECT effects.applied, max(effects.generation) FILTER (WHERE NOT effects.drains) OVER (ORDER BY effects.generation) AS part_of FROM effects
+), same AS (
+    SELECT parts.part_of FROM parts
+    WHERE parts.applied = (SELECT latest.applied FROM effects latest WHERE NOT latest.drains ORDER BY latest.generation DESC LIMIT 1)
 )
 SELECT proposals.* FROM effects JOIN proposals ON proposals.id = effects.proposal_id
-WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply'
-  AND effects.applied IS DISTINCT FROM (SELECT latest.applied FROM effects latest ORDER BY latest.generation DESC LIMIT 1)
+WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND NOT effects.drains
+  AND NOT EXISTS (SELECT FROM same WHERE same.part_of = effects.generation)
 ORDER BY effects.generation DESC LIMIT 1;
 
 -- name: LockLastingApprovals :many
