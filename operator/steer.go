@@ -58,10 +58,17 @@ func maySteer(c call.Caller, p store.Proposal, verb string) error {
 		return nil
 	}
 	at := call.ScopeOf(p.Project)
+	who := "an approver or an admin"
+	// Whoever is on call must be able to halt a bad rollout, or their rollback would wait behind it.
+	if verb == "cancel" || verb == "pause" {
+		if c.Grants.Allow(policy.OnCallRole, at) {
+			return nil
+		}
+		who = "an approver, an admin or someone on call"
+	}
 	isOwn := c.User == p.Proposal.Requester && (verb == "cancel" || c.Grants.Allow(policy.Requester, at))
 	if !isOwn && !c.Grants.Allow(policy.Approver, at) && !c.Grants.Allow(policy.Admin, at) {
-		return fault.New(fault.PermissionDenied,
-			"only its requester, an approver or an admin can %s %s", verb, p.Proposal.ID)
+		return fault.New(fault.PermissionDenied, "only its requester, %s can %s %s", who, verb, p.Proposal.ID)
 	}
 	return nil
 }

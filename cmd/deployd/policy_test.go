@@ -195,7 +195,7 @@ func TestLooseningTakesASecondAdmin(t *testing.T) {
 }
 
 func TestOnCallRollsBackAloneAndIsFlagged(t *testing.T) {
-	r := shop(t, rig.Options{Nodes: 1})
+	r := shop(t, rig.Options{Nodes: 2})
 	r.AddUser("pager", &deployv1.Grant{Role: deployv1.Role_ROLE_ON_CALL})
 	ancient := r.Deploy("shop")
 	r.Deploy("shop", "--var", "word=two")
@@ -214,6 +214,18 @@ func TestOnCallRollsBackAloneAndIsFlagged(t *testing.T) {
 	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\nv1 two\nv1 three\nv1 two\n")
 	r.AwaitReceipt(p, "proposal.on_call")
 	r.Ctl("admin", "status").OK("deployctl review " + p.ID)
+
+	// They may halt someone else's rollout, which their rollback would wait behind, but not drive it on.
+	r.Project("prod", "--path", "shop", "--all")
+	r.Repo.Commit("Pause", testkit.Files{"shop/deploy.yaml": "rollout: {pause_after_canary: true}" + scenario.Journalling})
+	bad := r.Prepare("prod")
+	r.Approve("reviewer", bad).OK()
+	r.AwaitReceipt(bad, "rollout.paused")
+	r.Ctl("pager", "resume", bad.ID).Exits(4, "an approver or an admin can resume")
+	r.Ctl("pager", "pause", bad.ID).OK()
+	r.Ctl("pager", "cancel", bad.ID).OK()
+	r.AwaitReceipt(bad, "rollout.canceled")
+	r.Ctl("pager", "retry", bad.ID).Exits(4)
 }
 
 func TestBreakGlassNeedsItsRoleAndAReasonAndStaysFlagged(t *testing.T) {

@@ -69,7 +69,7 @@ type ProposalServiceClient interface {
 	Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
 	Withdraw(ctx context.Context, in *WithdrawRequest, opts ...grpc.CallOption) (*WithdrawResponse, error)
-	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver or an admin.
+	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver, an admin or on_call.
 	Cancel(ctx context.Context, in *CancelRequest, opts ...grpc.CallOption) (*CancelResponse, error)
 	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
 	Pause(ctx context.Context, in *PauseRequest, opts ...grpc.CallOption) (*PauseResponse, error)
@@ -326,7 +326,7 @@ type ProposalServiceServer interface {
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
 	Withdraw(context.Context, *WithdrawRequest) (*WithdrawResponse, error)
-	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver or an admin.
+	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver, an admin or on_call.
 	Cancel(context.Context, *CancelRequest) (*CancelResponse, error)
 	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
 	Pause(context.Context, *PauseRequest) (*PauseResponse, error)

@@ -107,7 +107,7 @@ type ProposalServiceClient interface {
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
 	Withdraw(context.Context, *v1.WithdrawRequest) (*v1.WithdrawResponse, error)
-	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver or an admin.
+	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver, an admin or on_call.
 	Cancel(context.Context, *v1.CancelRequest) (*v1.CancelResponse, error)
 	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
 	Pause(context.Context, *v1.PauseRequest) (*v1.PauseResponse, error)
@@ -476,7 +476,7 @@ type ProposalServiceHandler interface {
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Withdraw ends a proposal. For its requester, or an admin.
 	Withdraw(context.Context, *v1.WithdrawRequest) (*v1.WithdrawResponse, error)
-	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver or an admin.
+	// Cancel stops a rollout, or closes a proposal whose rollout has failed. For its requester, an approver, an admin or on_call.
 	Cancel(context.Context, *v1.CancelRequest) (*v1.CancelResponse, error)
 	// Pause lets the wave in hand end, and starts no other. For those who may cancel.
 	Pause(context.Context, *v1.PauseRequest) (*v1.PauseResponse, error)
