@@ -83,5 +83,5 @@ func TestADeadStatelessReplicaIsReplaced(t *testing.T) {
 
 	r.Ctl("admin", "node", "remove", dead.Name, "--force").OK()
 	r.Ctl("author", "prepare", "db").Exits(2, "(removed), and this would start it on", "--fresh-data db")
-	r.AwaitStatus("db", "may still run on node-1")
+	r.AwaitStatus("db", "deployed, but runs on no node", "may still run on node-1")
 }

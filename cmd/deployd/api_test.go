@@ -138,7 +138,10 @@ func TestEveryMutationTakesAKeyAndEveryListPages(t *testing.T) {
 	for _, m := range scenario.Methods(false) {
 		options, _ := m.Options().(*descriptorpb.MethodOptions)
 		mutates := options.GetIdempotencyLevel() != descriptorpb.MethodOptions_NO_SIDE_EFFECTS
-		testkit.Equal(t, scenario.PathOf(m)+" takes a key", m.Input().Fields().ByName("idempotency_key") != nil, mutates && !signsIn(m))
+		// A reading of logs changes nothing but the log of receipts, which must have every repeat too.
+		isAlwaysRecorded := m.Name() == "ReadAppLogs"
+		takesKey := m.Input().Fields().ByName("idempotency_key") != nil
+		testkit.Equal(t, scenario.PathOf(m)+" takes a key", takesKey, mutates && !signsIn(m) && !isAlwaysRecorded)
 		testkit.Equal(t, scenario.PathOf(m)+" pages", m.Input().Fields().ByName("page_token") != nil, strings.HasPrefix(string(m.Name()), "List"))
 	}
 }

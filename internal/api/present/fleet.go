@@ -129,6 +129,9 @@ func Project(project *deployv1.Project) Said {
 			return Said{Caution, "deployed, with trouble"}
 		}
 	}
+	if len(project.GetRunning()) == 0 {
+		return Said{Bad, "deployed, but runs on no node"}
+	}
 	return Said{Good, "deployed"}
 }
 

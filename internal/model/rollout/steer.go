@@ -72,7 +72,7 @@ func (l Remaining) CheckRetry(proposal id.Proposal) error {
 		return nil
 	}
 	return fault.New(fault.NothingToRetry, "%s has reached every node", proposal).
-		WithHint("To run its tasks again, prepare with --rerun.")
+		WithHint("To run its tasks again, ask anew: for a deploy, prepare with --rerun.")
 }
 
 // MayClose reports whether the approval can be closed: the proposal has not succeeded, and could yet be tried again.
