@@ -120,7 +120,7 @@ func (p *printer) steps(heading string, steps []audit.Step) {
 		t.add(faint.f("%d", s.Receipt), p.moment(s.Time), normal.of(actorOf(s)), normal.of(s.Summary))
 	}
 	if t != nil {
-		p.heading(heading)
+		p.heading("%s", heading)
 		p.table("  ", t)
 	}
 }
