@@ -131,7 +131,8 @@ func TestAForgeThatIsSilentOrRefusesDelaysNothing(t *testing.T) {
 func awaitCommentsRound(r *rig.Rig) {
 	r.T.Helper()
 	const settled = "SELECT bool_and(due_at > now() AND not_before > '2000-01-01') FROM forge_duties WHERE topic = 'comments'"
-	r.Exec("UPDATE forge_duties SET due_at = now(), not_before = '2000-01-01' WHERE topic = 'comments'")
+	// With the rewind, a round that is already under way cannot record its end, and so does not pass for the new one.
+	r.Exec("UPDATE forge_duties SET due_at = now(), not_before = '2000-01-01', after = 0 WHERE topic = 'comments'")
 	testkit.Eventually(r.T, "a round of comments ends", func() bool { return r.Query(settled) == "true" })
 }
 
