@@ -29,7 +29,8 @@ runbooks:
           service: box
           dir: /out
           stdin: "${{ secrets.key }}"
-          run: echo "$(id -un) $PWD $(wc -c)" ${{ inputs.word }} ${{ secrets.key }}; echo "the end" >&2; exit 3
+          # Docker keeps the order of lines only within one stream.
+          run: echo "$(id -un) $PWD $(wc -c)" ${{ inputs.word }} ${{ secrets.key }} >&2; echo "the end" >&2; exit 3
   hang:
     inputs: {limit: {choices: [1s, 1h]}}
     tasks:
