@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -27,9 +26,7 @@ type reader struct {
 func (r reader) follow(page string, block int, user, stdin string, replacements ...string) string {
 	r.T.Helper()
 	r.ran[fmt.Sprint(page, block)] = true
-	script := strings.NewReplacer(replacements...).Replace(rig.CodeBlocks("../docs/"+page+".md", "sh")[block])
-	env := []string{"DEPLOY_CONFIG=" + r.ConfigFile(), "DEPLOY_CONTEXT=" + user, "HOME=" + r.dir, "PATH=" + filepath.Dir(rig.Bin(r.T, "deployctl")) + ":" + os.Getenv("PATH")}
-	return rig.Run(r.T, env, stdin, "bash", "-e", "-o", "pipefail", "-c", "cd; "+script).OK()
+	return r.Follow(rig.Reader{User: user, Home: r.dir, Input: stdin}, "../docs/"+page+".md", block, replacements...).OK()
 }
 
 // elsewhere has the pages whose commands other tests run, or that only a service which is not here could.

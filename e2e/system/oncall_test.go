@@ -3,8 +3,6 @@
 package system
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -54,9 +52,8 @@ volumes:
 // onCall runs a block of the guide, as the person on call.
 func (h host) onCall(block int) string {
 	h.T.Helper()
-	path := filepath.Dir(rig.Bin(h.T, "deployctl")) + ":" + os.Getenv("PATH")
-	env := []string{"DEPLOY_CONFIG=" + h.ConfigFile(), "DEPLOY_CONTEXT=oncall", "PATH=" + path}
-	return rig.Run(h.T, env, "", "bash", "-e", "-c", "exec 2>&1; "+rig.CodeBlocks(onCallGuide, "sh")[block]).OK()
+	result := h.Follow(rig.Reader{User: "oncall", Home: h.Dir}, onCallGuide, block)
+	return result.OK() + result.Stderr
 }
 
 // newest returns the last proposal in the project's history that has succeeded and is about this, if there is one.

@@ -4,8 +4,6 @@ package system
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -70,10 +68,7 @@ func (p *product) build(version string) (digests []string) {
 func (p *product) follow(block int, user string, replacements ...string) string {
 	p.T.Helper()
 	replacements = append(replacements, "https://git.example.com/acme/shop.git", p.repo.address(), "registry.example.com", p.registry.address)
-	script := strings.NewReplacer(replacements...).Replace(rig.CodeBlocks(releaseGuide, "sh")[block])
-	path := filepath.Dir(rig.Bin(p.T, "deployctl")) + ":" + os.Getenv("PATH")
-	env := []string{"DEPLOY_CONFIG=" + p.ConfigFile(), "DEPLOY_CONTEXT=" + user, "HOME=" + p.home, "PATH=" + path}
-	return rig.Run(p.T, env, "", "bash", "-e", "-o", "pipefail", "-c", "cd; "+script).OK()
+	return p.Follow(rig.Reader{User: user, Home: p.home}, releaseGuide, block, replacements...).OK()
 }
 
 var trainID = regexp.MustCompile(`\btr-[a-z2-7]{10}\b`)

@@ -263,13 +263,3 @@ func (r *Rig) AwaitOutput(p Proposal, text string) {
 	}
 	r.T.Fatalf("no task printed %q (%v):\n%s\nthe story is: %s", text, stream.Err(), &output, r.Story(p))
 }
-
-// CodeBlocks returns a page's examples in a language.
-func CodeBlocks(page, language string) (blocks []string) {
-	for i, block := range strings.Split(testkit.Read(page), "```") {
-		if code, matches := strings.CutPrefix(block, language+"\n"); i%2 == 1 && matches {
-			blocks = append(blocks, code)
-		}
-	}
-	return blocks
-}
