@@ -57,6 +57,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/plan, type: State}
           - column: saved_plans.plan
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/plan, type: SavedPlan}
+          - column: imports.files
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/plan, type: Imports}
           - column: pools.policy
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/policy, type: Policy}
           - column: projects.policy

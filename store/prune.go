@@ -8,7 +8,7 @@ import "context"
 func (s *Store) PruneRows(ctx context.Context) error {
 	q := s.Autocommit()
 	for _, prune := range []func(context.Context) (int64, error){
-		q.PruneRevisions, q.PruneUnproposedSnapshots, q.PruneListings, q.PruneReviewOverflows,
+		q.PruneRevisions, q.PruneUnproposedSnapshots, q.PruneListings, q.PruneReviewOverflows, q.PruneImportedFiles,
 		q.PruneSignInCodes, q.PruneTokens, q.PrunePoolTokens,
 	} {
 		for {

@@ -95,9 +95,8 @@ type SecretKeys struct {
 	Identities []age.Identity
 }
 
-// SecretKeysOf returns a project's own keys, and that of the pool which it is in, or was in at a revision.
-// It takes the project's original name, as a revision has it.
-func (s *Store) SecretKeysOf(ctx context.Context, org, project, pool string) (keys SecretKeys, err error) {
+// ProjectKeys returns only a project's own keys, the latest first. It takes the project's original name.
+func (s *Store) ProjectKeys(ctx context.Context, org, project string) (keys SecretKeys, err error) {
 	rows, err := s.Read().ListProjectKeys(ctx, org, project)
 	if err != nil {
 		return keys, err
@@ -111,6 +110,16 @@ func (s *Store) SecretKeysOf(ctx context.Context, org, project, pool string) (ke
 			return keys, err
 		}
 		keys.Latest, keys.Identities = cmp.Or(keys.Latest, identity.Recipient()), append(keys.Identities, identity)
+	}
+	return keys, nil
+}
+
+// SecretKeysOf returns a project's own keys, and that of the pool which it is in, or was in at a revision.
+// It takes the project's original name, as a revision has it.
+func (s *Store) SecretKeysOf(ctx context.Context, org, project, pool string) (SecretKeys, error) {
+	keys, err := s.ProjectKeys(ctx, org, project)
+	if err != nil {
+		return keys, err
 	}
 	shared, err := s.PoolIdentity(ctx, org, pool)
 	if IsMissing(err) {

@@ -15,7 +15,7 @@ ON CONFLICT (digest) DO UPDATE SET files = $3, used_at = now();
 SELECT listing FROM releases WHERE digest = $1;
 
 -- name: PutRevision :exec
-INSERT INTO revisions (digest, body, targets, release) VALUES ($1, $2, $3, $4)
+INSERT INTO revisions (digest, body, targets, release, imports) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (digest) DO UPDATE SET used_at = now();
 
 -- name: GetRevision :one

@@ -48,7 +48,7 @@ func (q *Queries) GetReviewOverflow(ctx context.Context, argDigest digest.Digest
 }
 
 const getRevision = `-- name: GetRevision :one
-SELECT digest, body, release, targets, used_at FROM revisions WHERE digest = $1
+SELECT digest, body, release, targets, used_at, imports FROM revisions WHERE digest = $1
 `
 
 func (q *Queries) GetRevision(ctx context.Context, argDigest digest.Digest) (Revision, error) {
@@ -60,6 +60,7 @@ func (q *Queries) GetRevision(ctx context.Context, argDigest digest.Digest) (Rev
 		&i.Release,
 		&i.Targets,
 		&i.UsedAt,
+		&i.Imports,
 	)
 	return i, err
 }
@@ -249,7 +250,7 @@ func (q *Queries) PutReviewOverflow(ctx context.Context, digest digest.Digest, b
 }
 
 const putRevision = `-- name: PutRevision :exec
-INSERT INTO revisions (digest, body, targets, release) VALUES ($1, $2, $3, $4)
+INSERT INTO revisions (digest, body, targets, release, imports) VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (digest) DO UPDATE SET used_at = now()
 `
 
@@ -258,6 +259,7 @@ type PutRevisionParams struct {
 	Body    []byte
 	Targets []byte
 	Release digest.Digest
+	Imports []string
 }
 
 func (q *Queries) PutRevision(ctx context.Context, arg PutRevisionParams) error {
@@ -266,6 +268,7 @@ func (q *Queries) PutRevision(ctx context.Context, arg PutRevisionParams) error 
 		arg.Body,
 		arg.Targets,
 		arg.Release,
+		arg.Imports,
 	)
 	return err
 }

@@ -371,6 +371,15 @@ type Identity struct {
 	Refused       bool
 }
 
+type Import struct {
+	ProjectID  int64
+	Number     int64
+	Files      plan.Imports
+	Vars       StringMap
+	ImportedBy string
+	ImportedAt time.Time
+}
+
 type Installation struct {
 	Singleton  bool
 	ID         string
@@ -629,6 +638,7 @@ type Revision struct {
 	Release digest.Digest
 	Targets []byte
 	UsedAt  time.Time
+	Imports []string
 }
 
 type Rollout struct {

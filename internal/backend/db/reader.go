@@ -49,6 +49,8 @@ type Reader interface {
 	GetFileChunk(ctx context.Context, digest digest.Digest, index int32) (GetFileChunkRow, error)
 	GetGroups(ctx context.Context, org string, names []string) ([]Group, error)
 	GetIdempotencyKey(ctx context.Context, userName id.User, key string) (IdempotencyKey, error)
+	GetImport(ctx context.Context, projectID int64) (Import, error)
+	GetImportedFile(ctx context.Context, org string, originalName string, digest digest.Digest) ([]byte, error)
 	GetInstallation(ctx context.Context) (Installation, error)
 	GetJobRules(ctx context.Context, ids []int64) ([]JobRule, error)
 	GetNode(ctx context.Context, argID id.Node) (Node, error)

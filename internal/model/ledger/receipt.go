@@ -84,6 +84,7 @@ var (
 	ProjectCreated    = define("project.created")
 	ProjectChanged    = define("project.changed")
 	ProjectRenamed    = define("project.renamed")
+	ProjectImported   = define("project.imported")
 	ProjectArchived   = define("project.archived")
 	ProjectRestored   = define("project.restored")
 	CredentialSet     = define("credential.set")

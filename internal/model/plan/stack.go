@@ -21,6 +21,8 @@ type Stack struct {
 	Inputs []string `json:"inputs,omitempty"`
 	// LateKeys are those that the files use.
 	LateKeys []LateKey `json:"late_keys,omitempty"`
+	// Imports are those of the project's that the stack uses.
+	Imports Imports `json:"imports,omitempty"`
 }
 
 // Mounted returns the paths of the repository that services mount, writable or not.
@@ -79,6 +81,8 @@ type Service struct {
 	ContainerName string   `json:"container_name,omitempty"`
 	// Ports are the container's published ports, as "80/tcp".
 	Ports []string `json:"ports,omitempty"`
+	// Imports are the paths of the imported files that its containers read themselves: in a mount, or as a secret or a config.
+	Imports []string `json:"imports,omitempty"`
 }
 
 // Mount is a bind mount of a path in the repository.

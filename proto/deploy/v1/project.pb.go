@@ -2235,9 +2235,11 @@ func (x *GetProjectRequest) GetName() string {
 
 // GetProjectResponse carries the project and its instances.
 type GetProjectResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Project       *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
-	Instances     []*Instance            `protobuf:"bytes,2,rep,name=instances,proto3" json:"instances,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Project   *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
+	Instances []*Instance            `protobuf:"bytes,2,rep,name=instances,proto3" json:"instances,omitempty"`
+	// Unset if the project has imported nothing.
+	Imported      *ProjectImport `protobuf:"bytes,10,opt,name=imported,proto3" json:"imported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2282,6 +2284,13 @@ func (x *GetProjectResponse) GetProject() *Project {
 func (x *GetProjectResponse) GetInstances() []*Instance {
 	if x != nil {
 		return x.Instances
+	}
+	return nil
+}
+
+func (x *GetProjectResponse) GetImported() *ProjectImport {
+	if x != nil {
+		return x.Imported
 	}
 	return nil
 }
@@ -2598,7 +2607,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x0f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x0f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2805,10 +2814,12 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\"9\n" +
 	"\x11GetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"u\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\xab\x01\n" +
 	"\x12GetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x121\n" +
-	"\tinstances\x18\x02 \x03(\v2\x13.deploy.v1.InstanceR\tinstances\"\xb3\x01\n" +
+	"\tinstances\x18\x02 \x03(\v2\x13.deploy.v1.InstanceR\tinstances\x124\n" +
+	"\bimported\x18\n" +
+	" \x01(\v2\x18.deploy.v1.ProjectImportR\bimported\"\xb3\x01\n" +
 	"\x13ListProjectsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12)\n" +
 	"\x10include_archived\x18\x02 \x01(\bR\x0fincludeArchived\x12\x1b\n" +
@@ -2864,13 +2875,14 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x14STATEFUL_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTATEFUL_AUTO\x10\x01\x12\x10\n" +
 	"\fSTATEFUL_YES\x10\x02\x12\x0f\n" +
-	"\vSTATEFUL_NO\x10\x032\xa2\x05\n" +
+	"\vSTATEFUL_NO\x10\x032\xf0\x05\n" +
 	"\x0eProjectService\x12I\n" +
 	"\n" +
 	"SetProject\x12\x1c.deploy.v1.SetProjectRequest\x1a\x1d.deploy.v1.SetProjectResponse\x12U\n" +
 	"\x0eArchiveProject\x12 .deploy.v1.ArchiveProjectRequest\x1a!.deploy.v1.ArchiveProjectResponse\x12R\n" +
 	"\rRenameProject\x12\x1f.deploy.v1.RenameProjectRequest\x1a .deploy.v1.RenameProjectResponse\x12R\n" +
-	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12I\n" +
+	"\rSetCredential\x12\x1f.deploy.v1.SetCredentialRequest\x1a .deploy.v1.SetCredentialResponse\x12L\n" +
+	"\vImportFiles\x12\x1d.deploy.v1.ImportFilesRequest\x1a\x1e.deploy.v1.ImportFilesResponse\x12I\n" +
 	"\n" +
 	"SetWebhook\x12\x1c.deploy.v1.SetWebhookRequest\x1a\x1d.deploy.v1.SetWebhookResponse\x12U\n" +
 	"\x0eRequestComment\x12 .deploy.v1.RequestCommentRequest\x1a!.deploy.v1.RequestCommentResponse\x12N\n" +
@@ -2938,6 +2950,9 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(*Installed)(nil),              // 42: deploy.v1.Installed
 	(*PolicyEdit)(nil),             // 43: deploy.v1.PolicyEdit
 	(*Change)(nil),                 // 44: deploy.v1.Change
+	(*ProjectImport)(nil),          // 45: deploy.v1.ProjectImport
+	(*ImportFilesRequest)(nil),     // 46: deploy.v1.ImportFilesRequest
+	(*ImportFilesResponse)(nil),    // 47: deploy.v1.ImportFilesResponse
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
 	33, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
@@ -2985,30 +3000,33 @@ var file_deploy_v1_project_proto_depIdxs = []int32{
 	5,  // 42: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
 	5,  // 43: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
 	18, // 44: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	5,  // 45: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	27, // 46: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	5,  // 47: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
-	19, // 48: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	21, // 49: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	28, // 50: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
-	15, // 51: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	12, // 52: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	8,  // 53: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	23, // 54: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	25, // 55: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	20, // 56: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	22, // 57: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	29, // 58: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
-	16, // 59: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	13, // 60: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	9,  // 61: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	24, // 62: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	26, // 63: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	56, // [56:64] is the sub-list for method output_type
-	48, // [48:56] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	45, // 45: deploy.v1.GetProjectResponse.imported:type_name -> deploy.v1.ProjectImport
+	5,  // 46: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	27, // 47: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	5,  // 48: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
+	19, // 49: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	21, // 50: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	28, // 51: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
+	15, // 52: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	46, // 53: deploy.v1.ProjectService.ImportFiles:input_type -> deploy.v1.ImportFilesRequest
+	12, // 54: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	8,  // 55: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	23, // 56: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	25, // 57: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	20, // 58: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	22, // 59: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	29, // 60: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
+	16, // 61: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	47, // 62: deploy.v1.ProjectService.ImportFiles:output_type -> deploy.v1.ImportFilesResponse
+	13, // 63: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	9,  // 64: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	24, // 65: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	26, // 66: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	58, // [58:67] is the sub-list for method output_type
+	49, // [49:58] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -3017,6 +3035,7 @@ func file_deploy_v1_project_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_import_proto_init()
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_report_proto_init()

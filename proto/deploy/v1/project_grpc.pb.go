@@ -23,6 +23,7 @@ const (
 	ProjectService_ArchiveProject_FullMethodName = "/deploy.v1.ProjectService/ArchiveProject"
 	ProjectService_RenameProject_FullMethodName  = "/deploy.v1.ProjectService/RenameProject"
 	ProjectService_SetCredential_FullMethodName  = "/deploy.v1.ProjectService/SetCredential"
+	ProjectService_ImportFiles_FullMethodName    = "/deploy.v1.ProjectService/ImportFiles"
 	ProjectService_SetWebhook_FullMethodName     = "/deploy.v1.ProjectService/SetWebhook"
 	ProjectService_RequestComment_FullMethodName = "/deploy.v1.ProjectService/RequestComment"
 	ProjectService_GetProject_FullMethodName     = "/deploy.v1.ProjectService/GetProject"
@@ -47,6 +48,9 @@ type ProjectServiceClient interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(ctx context.Context, in *SetCredentialRequest, opts ...grpc.CallOption) (*SetCredentialResponse, error)
+	// ImportFiles replaces the files that a project's stack uses and git ignores. They reach nodes only through a
+	// proposal. Needs the admin role.
+	ImportFiles(ctx context.Context, in *ImportFilesRequest, opts ...grpc.CallOption) (*ImportFilesResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(ctx context.Context, in *SetWebhookRequest, opts ...grpc.CallOption) (*SetWebhookResponse, error)
 	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
@@ -100,6 +104,16 @@ func (c *projectServiceClient) SetCredential(ctx context.Context, in *SetCredent
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetCredentialResponse)
 	err := c.cc.Invoke(ctx, ProjectService_SetCredential_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *projectServiceClient) ImportFiles(ctx context.Context, in *ImportFilesRequest, opts ...grpc.CallOption) (*ImportFilesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportFilesResponse)
+	err := c.cc.Invoke(ctx, ProjectService_ImportFiles_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -164,6 +178,9 @@ type ProjectServiceServer interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error)
+	// ImportFiles replaces the files that a project's stack uses and git ignores. They reach nodes only through a
+	// proposal. Needs the admin role.
+	ImportFiles(context.Context, *ImportFilesRequest) (*ImportFilesResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error)
 	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
@@ -194,6 +211,9 @@ func (UnimplementedProjectServiceServer) RenameProject(context.Context, *RenameP
 }
 func (UnimplementedProjectServiceServer) SetCredential(context.Context, *SetCredentialRequest) (*SetCredentialResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetCredential not implemented")
+}
+func (UnimplementedProjectServiceServer) ImportFiles(context.Context, *ImportFilesRequest) (*ImportFilesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ImportFiles not implemented")
 }
 func (UnimplementedProjectServiceServer) SetWebhook(context.Context, *SetWebhookRequest) (*SetWebhookResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetWebhook not implemented")
@@ -300,6 +320,24 @@ func _ProjectService_SetCredential_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProjectService_ImportFiles_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportFilesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProjectServiceServer).ImportFiles(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProjectService_ImportFiles_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProjectServiceServer).ImportFiles(ctx, req.(*ImportFilesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProjectService_SetWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetWebhookRequest)
 	if err := dec(in); err != nil {
@@ -394,6 +432,10 @@ var ProjectService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetCredential",
 			Handler:    _ProjectService_SetCredential_Handler,
+		},
+		{
+			MethodName: "ImportFiles",
+			Handler:    _ProjectService_ImportFiles_Handler,
 		},
 		{
 			MethodName: "SetWebhook",

@@ -286,7 +286,9 @@ type Review struct {
 	// No version was given, so the revision keeps the deployed one.
 	VersionCarried bool `protobuf:"varint,37,opt,name=version_carried,json=versionCarried,proto3" json:"version_carried,omitempty"`
 	// Every runbook, changed or not. task_texts has the text of those that are new or changed.
-	Runbooks      []*RunbookChange `protobuf:"bytes,40,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
+	Runbooks []*RunbookChange `protobuf:"bytes,40,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
+	// Every imported file, changed or not.
+	Imports       []*ImportChange `protobuf:"bytes,50,rep,name=imports,proto3" json:"imports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,6 +585,13 @@ func (x *Review) GetVersionCarried() bool {
 func (x *Review) GetRunbooks() []*RunbookChange {
 	if x != nil {
 		return x.Runbooks
+	}
+	return nil
+}
+
+func (x *Review) GetImports() []*ImportChange {
+	if x != nil {
+		return x.Imports
 	}
 	return nil
 }
@@ -1055,6 +1064,101 @@ func (x *SecretChange) GetSource() string {
 	return ""
 }
 
+// ImportChange is one imported file. Its values are never shown.
+type ImportChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the repository's root.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Edit Edit   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	// It sets variables. Each list has their names, sorted.
+	Env           bool     `protobuf:"varint,3,opt,name=env,proto3" json:"env,omitempty"`
+	Added         []string `protobuf:"bytes,4,rep,name=added,proto3" json:"added,omitempty"`
+	Changed       []string `protobuf:"bytes,5,rep,name=changed,proto3" json:"changed,omitempty"`
+	Removed       []string `protobuf:"bytes,6,rep,name=removed,proto3" json:"removed,omitempty"`
+	Unchanged     []string `protobuf:"bytes,7,rep,name=unchanged,proto3" json:"unchanged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportChange) Reset() {
+	*x = ImportChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportChange) ProtoMessage() {}
+
+func (x *ImportChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportChange.ProtoReflect.Descriptor instead.
+func (*ImportChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ImportChange) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ImportChange) GetEdit() Edit {
+	if x != nil {
+		return x.Edit
+	}
+	return Edit_EDIT_UNSPECIFIED
+}
+
+func (x *ImportChange) GetEnv() bool {
+	if x != nil {
+		return x.Env
+	}
+	return false
+}
+
+func (x *ImportChange) GetAdded() []string {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *ImportChange) GetChanged() []string {
+	if x != nil {
+		return x.Changed
+	}
+	return nil
+}
+
+func (x *ImportChange) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *ImportChange) GetUnchanged() []string {
+	if x != nil {
+		return x.Unchanged
+	}
+	return nil
+}
+
 // ServiceChange is what happens to one Compose service.
 type ServiceChange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1084,7 +1188,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1200,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1213,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -1196,7 +1300,7 @@ type BaseImage struct {
 
 func (x *BaseImage) Reset() {
 	*x = BaseImage{}
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1208,7 +1312,7 @@ func (x *BaseImage) String() string {
 func (*BaseImage) ProtoMessage() {}
 
 func (x *BaseImage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1221,7 +1325,7 @@ func (x *BaseImage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseImage.ProtoReflect.Descriptor instead.
 func (*BaseImage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *BaseImage) GetImage() string {
@@ -1258,7 +1362,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1270,7 +1374,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1283,7 +1387,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Commit) GetId() string {
@@ -1336,7 +1440,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1452,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1465,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1429,7 +1533,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1545,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1558,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *VarChange) GetName() string {
@@ -1511,7 +1615,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1627,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1640,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlannedTask) GetKey() string {
@@ -1564,7 +1668,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\f\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\f\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -1612,7 +1716,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x0eauthors_unread\x18# \x01(\bR\rauthorsUnread\x12#\n" +
 	"\rsince_version\x18$ \x01(\tR\fsinceVersion\x12'\n" +
 	"\x0fversion_carried\x18% \x01(\bR\x0eversionCarried\x124\n" +
-	"\brunbooks\x18( \x03(\v2\x18.deploy.v1.RunbookChangeR\brunbooks\"c\n" +
+	"\brunbooks\x18( \x03(\v2\x18.deploy.v1.RunbookChangeR\brunbooks\x121\n" +
+	"\aimports\x182 \x03(\v2\x17.deploy.v1.ImportChangeR\aimports\"c\n" +
 	"\bArtifact\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.ArtifactKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1650,7 +1755,15 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\fSecretChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
-	"\x06source\x18\x03 \x01(\tR\x06source\"\xaa\x02\n" +
+	"\x06source\x18\x03 \x01(\tR\x06source\"\xc1\x01\n" +
+	"\fImportChange\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12#\n" +
+	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x10\n" +
+	"\x03env\x18\x03 \x01(\bR\x03env\x12\x14\n" +
+	"\x05added\x18\x04 \x03(\tR\x05added\x12\x18\n" +
+	"\achanged\x18\x05 \x03(\tR\achanged\x12\x18\n" +
+	"\aremoved\x18\x06 \x03(\tR\aremoved\x12\x1c\n" +
+	"\tunchanged\x18\a \x03(\tR\tunchanged\"\xaa\x02\n" +
 	"\rServiceChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -1734,7 +1847,7 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
 	(Edit)(0),                     // 1: deploy.v1.Edit
@@ -1746,49 +1859,52 @@ var file_deploy_v1_review_proto_goTypes = []any{
 	(*RunbookChange)(nil),         // 7: deploy.v1.RunbookChange
 	(*TaskTexts)(nil),             // 8: deploy.v1.TaskTexts
 	(*SecretChange)(nil),          // 9: deploy.v1.SecretChange
-	(*ServiceChange)(nil),         // 10: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 11: deploy.v1.BaseImage
-	(*Commit)(nil),                // 12: deploy.v1.Commit
-	(*FileChange)(nil),            // 13: deploy.v1.FileChange
-	(*VarChange)(nil),             // 14: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 15: deploy.v1.PlannedTask
-	(*TaskDiff)(nil),              // 16: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 17: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 18: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*ImportChange)(nil),          // 10: deploy.v1.ImportChange
+	(*ServiceChange)(nil),         // 11: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 12: deploy.v1.BaseImage
+	(*Commit)(nil),                // 13: deploy.v1.Commit
+	(*FileChange)(nil),            // 14: deploy.v1.FileChange
+	(*VarChange)(nil),             // 15: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 16: deploy.v1.PlannedTask
+	(*TaskDiff)(nil),              // 17: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 18: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 19: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	12, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	13, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	14, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	13, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	14, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	15, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
 	2,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	15, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	10, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	16, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	17, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	16, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	11, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	17, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	18, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
 	9,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	15, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	18, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	16, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	19, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
 	6,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	15, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	16, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
 	5,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
 	7,  // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
-	0,  // 15: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
-	1,  // 16: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
-	15, // 17: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
-	6,  // 18: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	1,  // 19: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	1,  // 20: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	11, // 21: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	19, // 22: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	1,  // 23: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	1,  // 24: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	2,  // 25: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	10, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
+	0,  // 16: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
+	1,  // 17: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
+	16, // 18: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
+	6,  // 19: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	1,  // 20: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	1,  // 21: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
+	1,  // 22: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	12, // 23: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	20, // 24: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	1,  // 25: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	1,  // 26: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	2,  // 27: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -1803,7 +1919,7 @@ func file_deploy_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -45,6 +45,9 @@ const (
 	// ProjectServiceSetCredentialProcedure is the fully-qualified name of the ProjectService's
 	// SetCredential RPC.
 	ProjectServiceSetCredentialProcedure = "/deploy.v1.ProjectService/SetCredential"
+	// ProjectServiceImportFilesProcedure is the fully-qualified name of the ProjectService's
+	// ImportFiles RPC.
+	ProjectServiceImportFilesProcedure = "/deploy.v1.ProjectService/ImportFiles"
 	// ProjectServiceSetWebhookProcedure is the fully-qualified name of the ProjectService's SetWebhook
 	// RPC.
 	ProjectServiceSetWebhookProcedure = "/deploy.v1.ProjectService/SetWebhook"
@@ -73,6 +76,9 @@ type ProjectServiceClient interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
+	// ImportFiles replaces the files that a project's stack uses and git ignores. They reach nodes only through a
+	// proposal. Needs the admin role.
+	ImportFiles(context.Context, *v1.ImportFilesRequest) (*v1.ImportFilesResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
 	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
@@ -119,6 +125,12 @@ func NewProjectServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
 			connect.WithClientOptions(opts...),
 		),
+		importFiles: connect.NewClient[v1.ImportFilesRequest, v1.ImportFilesResponse](
+			httpClient,
+			baseURL+ProjectServiceImportFilesProcedure,
+			connect.WithSchema(projectServiceMethods.ByName("ImportFiles")),
+			connect.WithClientOptions(opts...),
+		),
 		setWebhook: connect.NewClient[v1.SetWebhookRequest, v1.SetWebhookResponse](
 			httpClient,
 			baseURL+ProjectServiceSetWebhookProcedure,
@@ -154,6 +166,7 @@ type projectServiceClient struct {
 	archiveProject *connect.Client[v1.ArchiveProjectRequest, v1.ArchiveProjectResponse]
 	renameProject  *connect.Client[v1.RenameProjectRequest, v1.RenameProjectResponse]
 	setCredential  *connect.Client[v1.SetCredentialRequest, v1.SetCredentialResponse]
+	importFiles    *connect.Client[v1.ImportFilesRequest, v1.ImportFilesResponse]
 	setWebhook     *connect.Client[v1.SetWebhookRequest, v1.SetWebhookResponse]
 	requestComment *connect.Client[v1.RequestCommentRequest, v1.RequestCommentResponse]
 	getProject     *connect.Client[v1.GetProjectRequest, v1.GetProjectResponse]
@@ -190,6 +203,15 @@ func (c *projectServiceClient) RenameProject(ctx context.Context, req *v1.Rename
 // SetCredential calls deploy.v1.ProjectService.SetCredential.
 func (c *projectServiceClient) SetCredential(ctx context.Context, req *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
 	response, err := c.setCredential.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ImportFiles calls deploy.v1.ProjectService.ImportFiles.
+func (c *projectServiceClient) ImportFiles(ctx context.Context, req *v1.ImportFilesRequest) (*v1.ImportFilesResponse, error) {
+	response, err := c.importFiles.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -246,6 +268,9 @@ type ProjectServiceHandler interface {
 	// SetCredential stores, replaces or removes the project's credential for one
 	// host. No call returns a secret. Needs the admin role.
 	SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error)
+	// ImportFiles replaces the files that a project's stack uses and git ignores. They reach nodes only through a
+	// proposal. Needs the admin role.
+	ImportFiles(context.Context, *v1.ImportFilesRequest) (*v1.ImportFilesResponse, error)
 	// SetWebhook makes a new secret for the project's push webhook, or turns that off. Needs the admin role.
 	SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error)
 	// RequestComment asks for a pull request's comment to show the plan of its head commit, also if it comes from a fork.
@@ -288,6 +313,12 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 		connect.WithSchema(projectServiceMethods.ByName("SetCredential")),
 		connect.WithHandlerOptions(opts...),
 	)
+	projectServiceImportFilesHandler := connect.NewUnaryHandlerSimple(
+		ProjectServiceImportFilesProcedure,
+		svc.ImportFiles,
+		connect.WithSchema(projectServiceMethods.ByName("ImportFiles")),
+		connect.WithHandlerOptions(opts...),
+	)
 	projectServiceSetWebhookHandler := connect.NewUnaryHandlerSimple(
 		ProjectServiceSetWebhookProcedure,
 		svc.SetWebhook,
@@ -324,6 +355,8 @@ func NewProjectServiceHandler(svc ProjectServiceHandler, opts ...connect.Handler
 			projectServiceRenameProjectHandler.ServeHTTP(w, r)
 		case ProjectServiceSetCredentialProcedure:
 			projectServiceSetCredentialHandler.ServeHTTP(w, r)
+		case ProjectServiceImportFilesProcedure:
+			projectServiceImportFilesHandler.ServeHTTP(w, r)
 		case ProjectServiceSetWebhookProcedure:
 			projectServiceSetWebhookHandler.ServeHTTP(w, r)
 		case ProjectServiceRequestCommentProcedure:
@@ -355,6 +388,10 @@ func (UnimplementedProjectServiceHandler) RenameProject(context.Context, *v1.Ren
 
 func (UnimplementedProjectServiceHandler) SetCredential(context.Context, *v1.SetCredentialRequest) (*v1.SetCredentialResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.SetCredential is not implemented"))
+}
+
+func (UnimplementedProjectServiceHandler) ImportFiles(context.Context, *v1.ImportFilesRequest) (*v1.ImportFilesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProjectService.ImportFiles is not implemented"))
 }
 
 func (UnimplementedProjectServiceHandler) SetWebhook(context.Context, *v1.SetWebhookRequest) (*v1.SetWebhookResponse, error) {
