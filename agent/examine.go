@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/host/ownership"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
 	"github.com/countersign-deploy/countersign/internal/host/undo"
+	"github.com/countersign-deploy/countersign/internal/model/imports"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/secret"
 	"github.com/countersign-deploy/countersign/internal/model/trust"
@@ -154,6 +155,7 @@ func (d stateDir) examineFolder(folder projectKey, how depth) (found damages) {
 	}
 	if applied && how == thorough {
 		found.note(files.CheckCache(installed.revision.Release), forFolder(folder, (*mender).refillCache))
+		found.note(files.CheckCiphertexts(imports.Ciphertexts(installed.revision.Plan.Imports())), forFolder(folder, (*mender).fetchAgain))
 	}
 	_, err := disk.ReadNonNull[keptKeys](d.fileKeysFile(folder))
 	found.note(unlessAbsent(err), forFolder(folder, (*mender).fetchKeysAgain))

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/host/checkout"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
+	"github.com/countersign-deploy/countersign/internal/model/imports"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -39,8 +40,9 @@ func (r *run) fetchRelease(ctx context.Context, c checkout.Checkout) (release.Re
 	for _, content := range r.granted.GetFiles() {
 		atHand[digest.Of(content)] = content
 	}
+	needed := release.Release{Files: slices.Concat(files.Files, imports.Ciphertexts(r.revision.Plan.Imports()))}
 	return files, r.retryUntilAnswered(ctx, func(ctx context.Context) error {
-		lacking, err := c.Lacking(files)
+		lacking, err := c.Lacking(needed)
 		var wanted []release.File
 		for _, f := range lacking {
 			if content, ok := atHand[f.Digest]; !ok {

@@ -99,7 +99,7 @@ func (a *agent) identitiesFor(folder projectKey) []age.Identity {
 
 // fetchFileKeys keeps the keys that the run brings, since a stop or a check for drift reads the secrets with no server's help.
 func (r *run) fetchFileKeys(ctx context.Context) error {
-	if r.action == revision.ActionStop || r.action.IsOperation() || len(r.revision.AgeFiles()) == 0 {
+	if r.action == revision.ActionStop || r.action.IsOperation() || !r.revision.NeedsFileKeys() {
 		return nil
 	}
 	var wrapped []byte

@@ -122,10 +122,15 @@ func (r *run) unsettle() error {
 type kept struct {
 	Release digest.Digest `json:"release"`
 	Images  []string      `json:"images"`
+	// Imports are the digests of the ciphertexts that go with it.
+	Imports []digest.Digest `json:"imports,omitempty"`
 }
 
 func keptOf(o order, host task.Host) kept {
 	k := kept{Release: o.revision.Release}
+	for _, imported := range o.revision.Plan.Imports() {
+		k.Imports = append(k.Imports, imported.Digest)
+	}
 	if s := o.revision.Plan.Runs(); s != nil {
 		for _, image := range o.revision.Images {
 			k.Images = append(k.Images, image.NameIn(host.Site.NameOf(*s)))
@@ -151,7 +156,9 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	file := filepath.Join(r.dir.work(r.folder()), keptFile)
 	keep, _ := disk.ReadJSON[[]kept](file) // at worst, a rollback fetches and pulls again
 	if ours := keptOf(r.order, host); succeeded {
-		keep = slices.DeleteFunc(keep, func(k kept) bool { return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) })
+		keep = slices.DeleteFunc(keep, func(k kept) bool {
+			return k.Release == ours.Release && slices.Equal(k.Images, ours.Images) && slices.Equal(k.Imports, ours.Imports)
+		})
 		keep = append([]kept{ours}, keep[:min(len(keep), keptReleases-1)]...)
 		if err := disk.WriteJSON(file, keep); err != nil {
 			return err
@@ -161,15 +168,16 @@ func (r *run) prune(ctx context.Context, host task.Host, succeeded bool) error {
 	if err != nil {
 		return err
 	}
-	var releases []digest.Digest
+	var releases, ciphertexts []digest.Digest
 	var images []string
 	for _, k := range append(keep, keptOf(installed, host)) {
 		releases, images = append(releases, k.Release), append(images, k.Images...)
+		ciphertexts = append(ciphertexts, k.Imports...)
 	}
 	if err := r.dir.pruneFileKeys(r.folder(), releases); err != nil {
 		return err
 	}
-	if err := (checkout.Checkout{WorkDir: host.Site.WorkDir}).Prune(releases); err != nil || r.dryRun() {
+	if err := (checkout.Checkout{WorkDir: host.Site.WorkDir}).Prune(releases, ciphertexts...); err != nil || r.dryRun() {
 		return err
 	}
 	host.Mark = engine.Mark(host.Mark, engine.ReleaseStep)

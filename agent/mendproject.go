@@ -86,7 +86,7 @@ func (m *mender) refillCache(folder projectKey, _ string) (string, error) {
 }
 
 func (m *mender) fetchKeysAgain(folder projectKey, path string) (string, error) {
-	if settled, _ := loadOrder(m.dir.settledFile(folder)); len(settled.revision.AgeFiles()) > 0 {
+	if settled, _ := loadOrder(m.dir.settledFile(folder)); settled.revision.NeedsFileKeys() {
 		return m.fetchAgain(folder, path)
 	}
 	return "set it aside; the next run brings the keys that it needs", m.moveAside(path)

@@ -32,16 +32,14 @@ func (s *nodeService) inProgress(ctx context.Context, run string) (rev revision.
 	return rev, row.ProjectID, err
 }
 
-func (s *nodeService) listing(ctx context.Context, run string) ([]byte, error) {
+// toFetch returns the revision whose files a run may fetch.
+func (s *nodeService) toFetch(ctx context.Context, run string) (revision.Revision, error) {
 	rev, _, err := s.inProgress(ctx, run)
-	if err != nil {
-		return nil, err
-	}
 	// An operation names the release of only some of its nodes, and each has its own already.
-	if rev.Kind.IsOperation() {
-		return nil, errNotYours
+	if err == nil && rev.Kind.IsOperation() {
+		return revision.Revision{}, errNotYours
 	}
-	return s.store.Read().GetRelease(ctx, rev.Release)
+	return rev, err
 }
 
 func (s *nodeService) GetRegistryLogins(
@@ -86,7 +84,11 @@ func registriesOf(images []plan.Image) []string {
 func (s *nodeService) GetRelease(
 	ctx context.Context, req *deployv1.GetReleaseRequest,
 ) (*deployv1.GetReleaseResponse, error) {
-	listing, err := s.listing(ctx, req.GetRunId())
+	rev, err := s.toFetch(ctx, req.GetRunId())
+	if err != nil {
+		return nil, err
+	}
+	listing, err := s.store.Read().GetRelease(ctx, rev.Release)
 	return &deployv1.GetReleaseResponse{Listing: listing}, err
 }
 
@@ -94,11 +96,11 @@ func (s *nodeService) FetchFiles(
 	req *deployv1.FetchFilesRequest, stream grpc.ServerStreamingServer[deployv1.FetchFilesResponse],
 ) error {
 	ctx := stream.Context()
-	listing, err := s.listing(ctx, req.GetRunId())
+	rev, err := s.toFetch(ctx, req.GetRunId())
 	if err != nil {
 		return err
 	}
-	return s.store.ReadFiles(ctx, listing, req.GetDigests(), func(data []byte, last bool) error {
+	return s.store.ReadFiles(ctx, rev, req.GetDigests(), func(data []byte, last bool) error {
 		return stream.Send(&deployv1.FetchFilesResponse{Data: data, Last: last})
 	})
 }

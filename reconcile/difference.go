@@ -46,6 +46,11 @@ func (r *resolution) difference(ctx context.Context, changes []release.Change) (
 	for _, change := range changes {
 		d.Paths = append(d.Paths, change.Path)
 	}
+	for _, change := range changedImports(running.Plan.Imports(), r.result.Plan.Imports()) {
+		if !slices.Contains(d.GetPaths(), change.GetPath()) {
+			d.Paths = append(d.Paths, change.GetPath())
+		}
+	}
 	d.NewImage = hasNewImage(running, r.result.Revision)
 	if commits := r.history.Commits; len(commits) > 0 {
 		oldest := commits[len(commits)-1]

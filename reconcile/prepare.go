@@ -107,6 +107,9 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	}
 	if r.preview == nil {
 		stored := db.PutRevisionParams{Digest: rev.Digest, Body: rev.Body, Targets: targets, Release: rev.Release}
+		if imported := rev.Plan.Imports(); len(imported) > 0 {
+			stored.Imports = imported.Digests()
+		}
 		if err := r.store.Autocommit().PutRevision(ctx, stored); err != nil {
 			return nil, err
 		}

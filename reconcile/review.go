@@ -75,6 +75,7 @@ func (r *resolution) reviewChange(ctx context.Context, out *deployv1.Review, cha
 	if err := r.reviewSecrets(ctx, out); err != nil {
 		return err
 	}
+	r.reviewImports(out)
 	r.warnOfTags(out.GetLeftOut())
 	return r.reviewSource(out, changes)
 }

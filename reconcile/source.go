@@ -58,9 +58,13 @@ func (r *resolution) readApp(
 	if err != nil {
 		return app, err
 	}
+	imported, err := r.imports(ctx)
+	if err != nil {
+		return app, err
+	}
 	app, err = r.evaluation().Load(ctx, s.source.Commit, manifest.Input{
 		Draft: draft, Action: s.gatherAction, StackName: cmp.Or(r.project.ComposeName, r.project.OriginalName), Tags: rev.Tags,
-		PoolVars: pool.Vars, ProjectVars: r.project.Vars, IntentVars: r.carried.vars,
+		PoolVars: pool.Vars, ProjectVars: imported.projectVars, IntentVars: r.carried.vars, Imports: imported.files,
 		Version: r.version.name, VersionIsKept: r.version.keptFrom != nil,
 		Nodes: nodes, Saved: wire.ReadSavedPlan(s.intent.GetSavedPlan()),
 		IsLocalImage:   func(reference string) bool { return isLocal(reference, r.project.LocalImages) },
@@ -71,7 +75,7 @@ func (r *resolution) readApp(
 	if err != nil {
 		return app, err
 	}
-	rev.Source = s.source
+	rev.Source, app.Vars.Imported = s.source, imported.varNames
 	// A dispatch that has read only what its proposal keeps has nothing to store.
 	listing, _ := draft.Encode()
 	if r.approved != nil && s.fetched == nil && digest.Of(listing) == r.approved.Release {

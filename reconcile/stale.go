@@ -78,6 +78,7 @@ func differences(approved, now *store.Revision) string {
 	found = slices.Concat(found, varDifferences("the pool's", approved.Vars.Pool, now.Vars.Pool),
 		varDifferences("the project's", approved.Vars.Project, now.Vars.Project))
 	found = append(found, varDifferences("the overriding", approved.Vars.Intent, now.Vars.Intent)...)
+	found = append(found, importDifferences(approved.Plan.Imports(), now.Plan.Imports())...)
 	if approved.Base != now.Base {
 		found = append(found, "another proposal was dispatched after this one was prepared")
 	}

@@ -37,7 +37,7 @@ func storedInput(rev *store.Revision, files release.Tree) manifest.Input {
 			return narrow(files.Sub(release.ActionRoot(pin.Commit)), roots)
 		},
 		PoolVars: rev.Vars.Pool.Plain(), ProjectVars: rev.Vars.Project.Plain(), IntentVars: rev.Vars.Intent.Plain(),
-		Version: rev.Version, VersionIsKept: true, Tags: rev.Tags, HasRun: true,
+		Version: rev.Version, VersionIsKept: true, Tags: rev.Tags, HasRun: true, Imports: rev.Plan.Imports(),
 	}
 	for _, t := range rev.Chosen.List {
 		in.Nodes = append(in.Nodes, manifest.Node{Name: t.Name, Labels: t.Labels, Vars: t.Vars.Plain()})

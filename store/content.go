@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
@@ -106,20 +107,28 @@ func (w *chunkWriter) flush(last bool) error {
 	return err
 }
 
-// ReadFiles passes files to yield, piece by piece. It refuses one that is not in the release with this listing.
+// ReadFiles passes files to yield, piece by piece. It refuses one that is neither in the revision's release
+// nor the ciphertext of one of its imported files.
 func (s *Store) ReadFiles(
-	ctx context.Context, listing []byte, wanted []string, yield func(data []byte, last bool) error,
+	ctx context.Context, rev revision.Revision, wanted []string, yield func(data []byte, last bool) error,
 ) error {
-	files, err := release.Decode(listing, digest.Of(listing))
-	allowed := map[digest.Digest]bool{}
+	files, err := s.Release(ctx, rev.Release)
+	allowed, imported := map[digest.Digest]bool{}, map[digest.Digest]plan.Import{}
 	for _, f := range files.Files {
 		allowed[f.Digest] = true
 	}
+	for _, f := range rev.Plan.Imports() {
+		imported[f.Digest] = f
+	}
 	for i := 0; i < len(wanted) && err == nil; i++ {
-		if !allowed[digest.Digest(wanted[i])] {
+		switch file := digest.Digest(wanted[i]); {
+		case imported[file].Digest != "":
+			err = s.readImported(ctx, rev, imported[file], yield)
+		case allowed[file]:
+			err = s.readFile(ctx, file, yield)
+		default:
 			return fault.New(fault.NotFound, "the release has no file %.80q", wanted[i])
 		}
-		err = s.readFile(ctx, digest.Digest(wanted[i]), yield)
 	}
 	return err
 }

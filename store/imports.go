@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
 
 // ImportOf returns a project's latest import. It is the zero one if there has been none.
@@ -28,4 +29,14 @@ func Ciphertext(ctx context.Context, q db.Reader, org, project string, file plan
 		return nil, fmt.Errorf("the stored content of the imported file %s does not match its digest", file.Path)
 	}
 	return ciphertext, nil
+}
+
+func (s *Store) readImported(
+	ctx context.Context, rev revision.Revision, file plan.Import, yield func(data []byte, last bool) error,
+) error {
+	ciphertext, err := Ciphertext(ctx, s.Read(), rev.Org, rev.Project, file)
+	if err != nil {
+		return err
+	}
+	return yield(ciphertext, true)
 }

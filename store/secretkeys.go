@@ -133,8 +133,9 @@ func (s *Store) SecretKeysOf(ctx context.Context, org, project, pool string) (Se
 }
 
 // FileKeys returns the keys of the age files that a revision names, and that are encrypted to its project or its pool.
+// Its imported files are among them.
 func (s *Store) FileKeys(ctx context.Context, rev revision.Revision) (secret.FileKeys, error) {
-	if len(rev.AgeFiles()) == 0 {
+	if !rev.NeedsFileKeys() {
 		return nil, nil
 	}
 	keys, err := s.SecretKeysOf(ctx, rev.Org, rev.Project, rev.Pool)
@@ -145,5 +146,18 @@ func (s *Store) FileKeys(ctx context.Context, rev revision.Revision) (secret.Fil
 	if err != nil {
 		return nil, err
 	}
-	return secret.KeysOf(files, rev.AgeFiles(), keys.Identities)
+	fileKeys, err := secret.KeysOf(files, rev.AgeFiles(), keys.Identities)
+	if err != nil {
+		return nil, err
+	}
+	for _, imported := range rev.Plan.Imports() {
+		ciphertext, err := Ciphertext(ctx, s.Read(), rev.Org, rev.Project, imported)
+		if err != nil {
+			return nil, err
+		}
+		if err := fileKeys.Add(ciphertext, keys.Identities); err != nil {
+			return nil, fmt.Errorf("open the imported file %s: %w", imported.Path, err)
+		}
+	}
+	return fileKeys, nil
 }

@@ -60,6 +60,9 @@ func changes(p *deployv1.Plan, trusted bool) string {
 	add("Files", files(p, trusted)...)
 	add("Vars", vars(r, trusted)...)
 	add("Secrets", secrets(r, selected)...)
+	// A Compose file can use any choice of the imported files.
+	add("Imported files", edits(r.GetImports(), (*deployv1.ImportChange).GetPath, selected)...)
+	add("Imported variables", importedVariables(r, selected)...)
 	add("Tasks", tasks(r)...)
 	// A var can change any choice of the runbooks.
 	add("Runbooks", edits(r.GetRunbooks(), (*deployv1.RunbookChange).GetName, selected)...)
@@ -133,6 +136,15 @@ func secrets(r *deployv1.Review, changed wording) []string {
 		}
 		return named(how, given)
 	})
+}
+
+func importedVariables(r *deployv1.Review, word wording) []string {
+	var added, changed, removed []string
+	for _, c := range r.GetImports() {
+		added, changed = append(added, c.GetAdded()...), append(changed, c.GetChanged()...)
+		removed = append(removed, c.GetRemoved()...)
+	}
+	return []string{word("added", added), word("changed", changed), word("removed", removed)}
 }
 
 func counted(n int, noun string) string {

@@ -18,7 +18,7 @@ func Imports(before, after plan.Imports) (changes []*deployv1.ImportChange) {
 		was, wasThere := before.At(path)
 		is, isThere := after.At(path)
 		c := &deployv1.ImportChange{
-			Path: path, Edit: Edit(wasThere, isThere, was.Digest == is.Digest && was.Executable == is.Executable),
+			Path: path, Edit: Edit(wasThere, isThere, was.Fingerprint() == is.Fingerprint()),
 			Env: is.Format.IsEnv() || (!isThere && was.Format.IsEnv()),
 		}
 		for _, name := range text.Keys(was.Variables, is.Variables) {

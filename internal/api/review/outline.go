@@ -105,7 +105,7 @@ func writeItems(out *strings.Builder, path string, items []any) {
 	for i, item := range items {
 		name := fmt.Sprint("#", i+1)
 		fields, _ := item.(map[string]any)
-		for _, key := range []string{"id", "name", "service"} {
+		for _, key := range []string{"id", "name", "service", "path"} {
 			if own, _ := fields[key].(string); own != "" && !taken[own] && len(fields) > 1 {
 				name, taken[own] = label(own), true
 				delete(fields, key)

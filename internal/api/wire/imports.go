@@ -21,9 +21,13 @@ func EncryptedFiles(files []imports.File, projectKey string) (encrypted []*deplo
 		if err != nil {
 			return nil, err
 		}
-		encrypted = append(encrypted, &deployv1.EncryptedFile{
+		file := &deployv1.EncryptedFile{
 			Path: f.Path, Format: EnumOf[deployv1.ImportFormat](f.Format), Executable: f.Executable, Ciphertext: ciphertext,
-		})
+		}
+		if f.Owner != nil {
+			file.Owner = new(int32(*f.Owner)) //nolint:gosec // checked above
+		}
+		encrypted = append(encrypted, file)
 	}
 	return encrypted, nil
 }

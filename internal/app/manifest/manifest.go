@@ -48,6 +48,8 @@ type Input struct {
 	IsLocalImage func(reference string) bool `json:"-"`
 	// UnpinnedBuilds are the hashes of builds that were approved before base images were pinned, and stay as they were.
 	UnpinnedBuilds []digest.Digest
+	// Imports are the project's. Those that the stack uses are then in the plan.
+	Imports plan.Imports
 	// HasRun says that the project has already run this release. Its flaws are then warnings, so that
 	// no check which is newer than the release stands in the way of going back to it.
 	HasRun bool

@@ -21,6 +21,8 @@ type Checkout struct {
 	Dir string
 	// WorkDir is private to the agent.
 	WorkDir string
+	// Imports go into the folder with a release. They are no part of it, so neither a Tree nor an Export has them.
+	Imports []Imported
 }
 
 func (c Checkout) cacheDir() string { return filepath.Join(c.WorkDir, "files") }
@@ -104,9 +106,12 @@ func (c Checkout) saveListing(r release.Release) error {
 	return disk.WriteFile(filepath.Join(c.ListingDir(), digest.Of(listing).Hex()), listing, 0o600)
 }
 
-// Prune deletes all that is cached but for these releases. It never touches the app's folder.
-func (c Checkout) Prune(keep []digest.Digest) error {
+// Prune deletes all that is cached but for these releases and ciphertexts. It never touches the app's folder.
+func (c Checkout) Prune(keep []digest.Digest, ciphertexts ...digest.Digest) error {
 	wanted := map[string]bool{}
+	for _, d := range ciphertexts {
+		wanted[d.Hex()] = true
+	}
 	for _, d := range keep {
 		// If a listing is damaged its files go, and are fetched again when they are needed.
 		wanted[d.Hex()] = true

@@ -53,7 +53,8 @@ type survey struct {
 
 // survey finds every conflict, and changes nothing. The caller closes its root.
 func (c Checkout) survey(r release.Release, claim func(release.File) Claim) (s survey, err error) {
-	s.syncer = &syncer{after: owned{}, claim: claim, aside: map[string]string{}}
+	s.syncer = &syncer{after: owned{}, claim: claim, aside: map[string]string{}, imports: c.importsByPath()}
+	files := c.withImports(r)
 	if s.before, err = c.loadOwned(); err != nil {
 		return s, err
 	}
@@ -64,11 +65,11 @@ func (c Checkout) survey(r release.Release, claim func(release.File) Claim) (s s
 	if s.root, err = os.OpenRoot(c.Dir); err != nil {
 		return s, err
 	}
-	for _, f := range r.Files {
+	for _, f := range files {
 		s.after[f.Path] = []digest.Digest{f.Digest}
 	}
 	s.stale = slices.DeleteFunc(text.Keys(s.before), func(name string) bool { return s.after[name] != nil })
-	for _, f := range r.Files {
+	for _, f := range files {
 		if needed, err := s.needsWriting(f); err != nil {
 			return s, errors.Join(err, s.root.Close())
 		} else if needed {

@@ -175,3 +175,13 @@ func (c Checkout) ForgetWhoMayEnter(keep func(paths ...string) error) error {
 	}
 	return disk.WriteJSON(c.closedFile(), []int{})
 }
+
+// CheckCiphertexts reads what is cached of an installed revision's imported files.
+func (c Checkout) CheckCiphertexts(files []release.File) error {
+	for _, f := range files {
+		if err := c.checkCached(f); err != nil {
+			return disk.Damaged(c.cached(f), err)
+		}
+	}
+	return nil
+}

@@ -63,7 +63,7 @@ func (c Checkout) WithApproved(next release.Release, exempt func(release.File) b
 }
 
 func (c Checkout) withEdits(next release.Release, exempt func(release.File) bool, work func(*syncer, []edit) error) (err error) {
-	s := new(syncer)
+	s := &syncer{imports: c.importsByPath()}
 	if s.root, err = os.OpenRoot(c.Dir); errors.Is(err, fs.ErrNotExist) {
 		return work(s, nil)
 	}
@@ -103,7 +103,7 @@ func (c Checkout) approvedVersions(placed owned, next release.Release) map[strin
 			}
 		}
 	}
-	for _, f := range next.Files {
+	for _, f := range c.withImports(next) {
 		versions[f.Path] = append(versions[f.Path], f)
 	}
 	return versions
@@ -132,10 +132,12 @@ func (s *syncer) isEdited(e *edit, exempt func(release.File) bool) (bool, error)
 		return false, nil
 	}
 	onDisk, err := s.digestAt(e.name, info)
-	e.aside = path.Join(path.Dir(e.name), fmt.Sprintf(".%s.saved-%.8s", path.Base(e.name), onDisk.Hex()))
-	if len(e.approved) == 0 {
-		return !slices.Contains(s.before[e.name], onDisk), err
+	// No listing has the earlier versions of an imported file.
+	if _, isImported := s.imports[e.name]; isImported || len(e.approved) == 0 {
+		e.aside = path.Join(path.Dir(e.name), "."+savedName(path.Base(e.name)))
+		return !slices.Contains(s.before[e.name], onDisk) && (len(e.approved) == 0 || onDisk != s.imports[e.name].Digest), err
 	}
+	e.aside = path.Join(path.Dir(e.name), fmt.Sprintf(".%s.saved-%.8s", path.Base(e.name), onDisk.Hex()))
 	isLink := info.Mode()&fs.ModeSymlink != 0
 	return !slices.ContainsFunc(e.approved, func(f release.File) bool {
 		return f.Digest == onDisk && isLink == (f.Mode == release.Symlink)

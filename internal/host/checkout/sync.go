@@ -25,6 +25,7 @@ type syncer struct {
 	root          *os.Root
 	before, after owned
 	claim         func(release.File) Claim
+	imports       map[string]Imported
 	// aside has files that the app changed, each with the name that it is saved under.
 	aside map[string]string
 	// spared are files that the release has dropped, and that stay since the app has changed them.
@@ -97,6 +98,9 @@ func (s *syncer) needsWriting(f release.File) (bool, error) {
 		})
 	}
 	onDisk, err := s.digestAt(f.Path, info)
+	if imported, is := s.imported(f); is && err == nil {
+		return s.importNeedsWriting(imported, info, onDisk), nil
+	}
 	switch claim, put := s.claim(f), s.before[f.Path]; {
 	case err != nil:
 		return false, err
@@ -216,6 +220,9 @@ func (s *syncer) write(f release.File, cached string) error {
 func (s *syncer) makeWay(name string) error {
 	if saved := s.aside[name]; saved != "" {
 		s.notes = append(s.notes, fmt.Sprintf("%s had been changed on the node, and that version is now %s", name, saved))
+		if err := s.closeIfImported(name); err != nil {
+			return err
+		}
 		return s.root.Rename(name, saved)
 	}
 	if info, err := s.root.Lstat(name); err != nil || !info.IsDir() {
@@ -238,7 +245,7 @@ func (s *syncer) copyIn(name string, f release.File, cached string) error {
 	if err != nil {
 		return err
 	}
-	sum, err := digest.CopyFile(out, cached)
+	sum, err := s.copyContent(out, f, cached)
 	if err == nil && sum != f.Digest {
 		err = errors.New("the cached content does not match its digest")
 	}
@@ -247,6 +254,9 @@ func (s *syncer) copyIn(name string, f release.File, cached string) error {
 
 // attributesFor returns those of the file that f replaces, with git's word on whether it is executable.
 func (s *syncer) attributesFor(f release.File) (disk.Attributes, error) {
+	if imported, is := s.imported(f); is && !imported.Mounted {
+		return disk.NewAttributes(f.Mode.Perm() & ownerOnly), nil
+	}
 	old, err := s.root.Lstat(f.Path)
 	if err != nil || !old.Mode().IsRegular() {
 		return disk.NewAttributes(f.Mode.Perm()), nil //nolint:nilerr // there is none

@@ -27,10 +27,13 @@ func (r *Run) MaskInstalled(ctx context.Context) error {
 		r.Host.Mask.AddEnvFile(string(file.Value))
 	}
 	app := r.Host.App
-	if len(app.Plan.Secrets) == 0 {
+	if len(app.Plan.Secrets)+len(app.Plan.Imports()) == 0 {
 		return nil
 	}
 	if _, err := r.fetch(ctx); err != nil {
+		return err
+	}
+	if err := r.maskInstalledImports(earlier); err != nil {
 		return err
 	}
 	values, failures := map[string]string{}, map[string]error{}

@@ -49,8 +49,10 @@ type Run struct {
 	// Fetch brings the release into the cache.
 	Fetch      func(context.Context, checkout.Checkout) (release.Release, error)
 	Identities []age.Identity
-	Log        *Log
-	Journal    Journal
+	// PlainImports, by path, stand in for the ciphertext of imported files in a run from a working copy.
+	PlainImports map[string][]byte
+	Log          *Log
+	Journal      Journal
 	// MayContinue is asked before the secrets are read, before the release is installed, and before each step.
 	MayContinue func() error
 	// RebootedFor is the key of a step that asked for a reboot, if the host has booted since.
@@ -77,6 +79,9 @@ type Run struct {
 	// files is the plan's release. approvedInPlace is set while the app's folder is known to have no edits.
 	files                        release.Release
 	approvedInPlace, toldOfEdits bool
+	// imported are those of the plan's imported files that could be opened, and unopened says why others could not.
+	imported []checkout.Imported
+	unopened map[string]error
 	// maskedFiles are the node's env files as they were last read.
 	maskedFiles []secret.PastValue
 	// staysOpen is set if the app's folder cannot be closed.
@@ -95,7 +100,7 @@ func (r *Run) stops() bool { return r.Action == revision.ActionStop }
 func (r *Run) Touched() bool { return r.touched }
 
 func (r *Run) checkout() checkout.Checkout {
-	return checkout.Checkout{Dir: r.Host.Site.Root, WorkDir: r.Host.Site.WorkDir}
+	return checkout.Checkout{Dir: r.Host.Site.Root, WorkDir: r.Host.Site.WorkDir, Imports: r.imported}
 }
 
 // Do runs the stages. The error contains no secret. Between steps, and before the first, it ends with task.ErrStopping if the agent stops.

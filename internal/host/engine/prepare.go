@@ -35,6 +35,9 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 	if err := r.MayContinue(); err != nil {
 		return "", err
 	}
+	if err := r.requireImports(); err != nil {
+		return "", err
+	}
 	// The run's own tasks may have changed files since it installed them.
 	r.approvedInPlace = !r.stops() && !r.operates() && r.isPastInstall()
 	tasks := r.Host.App.TasksOf(r.Action, r.DryRun)
@@ -56,6 +59,9 @@ func (r *Run) prepare(parent context.Context) (how string, err error) {
 	}
 	installs := r.installs()
 	if installs {
+		if err := r.refuseToExposeImports(); err != nil {
+			return "", err
+		}
 		if err := r.encloseFolder(); err != nil {
 			return "", err
 		}
@@ -96,9 +102,13 @@ func (r *Run) fetch(ctx context.Context) (release.Release, error) {
 	r.files, r.Host.App.Files = files, c.Tree(files)
 	r.Host.Site.Export = func(dir string) error { return c.Export(files, dir) }
 	r.Host.Site.InRelease = func(name string) digest.Digest {
+		if imported, is := r.importAt(name); is {
+			return imported.Digest
+		}
 		f, _ := r.Host.App.Files.Stat(name)
 		return f.Digest
 	}
+	r.openImports()
 	return files, nil
 }
 

@@ -35,6 +35,7 @@ func (r *Run) HealthChecks(ctx context.Context) ([]health.Check, error) {
 	if _, err := r.fetch(ctx); err != nil {
 		return nil, err
 	}
+	r.maskImports()
 	record, err := ownership.Load(r.Host.Site.WorkDir)
 	if err != nil {
 		return nil, err
@@ -46,7 +47,7 @@ func (r *Run) HealthChecks(ctx context.Context) ([]health.Check, error) {
 	}
 	checks := task.RunningChecks(steps, r.hostFor(ReleaseStep), task.Whole)
 	shared := &probing{run: r, secrets: map[string]openedSecret{}}
-	shared.edits = sync.OnceValue(func() *editWatch { return newEditWatch(r.Host.Site.Root, r.files, record.Files) })
+	shared.edits = sync.OnceValue(func() *editWatch { return newEditWatch(r.Host.Site.Root, r.filesAndImports(), record.Files) })
 	for _, t := range app.Plan.Health {
 		hidden, err := app.Expand([]plan.Task{t}, r.Host.Node)
 		if err != nil {

@@ -37,7 +37,7 @@ func (r *Run) bind(ctx context.Context, tasks []plan.Task) error {
 			past = append(past, secret.PastValue{Name: name, Value: value})
 		}
 	}
-	if err := r.remember(past); err != nil {
+	if err := r.remember(append(past, r.maskImports()...)); err != nil {
 		return err
 	}
 	if err := r.maskHostFiles(); err != nil {

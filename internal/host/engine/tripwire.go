@@ -14,7 +14,7 @@ func (r *Run) setWire() {
 	if !r.DryRun || !r.hasProgramsToCheck() {
 		return
 	}
-	r.edits = newEditWatch(r.Host.Site.Root, r.files, r.taskFiles)
+	r.edits = newEditWatch(r.Host.Site.Root, r.filesAndImports(), r.taskFiles)
 	r.wire = r.edits.setWire()
 }
 

@@ -82,6 +82,9 @@ func (r *Run) undrainIfWell(ctx context.Context) error {
 	if err == nil {
 		err = r.checkout().Export(files, r.Host.Site.Root)
 	}
+	if err == nil {
+		err = r.checkout().ExportImports(r.Host.Site.Root)
+	}
 	if err != nil {
 		return r.fail(fmt.Errorf("the node is STILL DRAINED: %w", err))
 	}

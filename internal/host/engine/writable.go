@@ -29,7 +29,7 @@ func appsShare(s *plan.Stack, workDir string) (func(release.File) checkout.Claim
 		switch {
 		case !release.Within(f.Path, ever):
 			return checkout.Restore
-		case s == nil || f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path),
+		case s == nil || f.Mode != release.Regular || slices.Contains(s.Inputs, f.Path) || isImportedEnvFile(s, f.Path),
 			release.Within(f.Path, readOnly) && !release.Within(f.Path, writable):
 			return checkout.SaveAndRestore
 		}

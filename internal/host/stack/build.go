@@ -61,13 +61,15 @@ func (d Deployment) buildOne(ctx context.Context, files project, image plan.Imag
 		if err != nil {
 			return err
 		}
-		if len(image.Bases) == 0 && given.Build.Inline == "" && i == 0 {
+		if len(image.Bases) == 0 && given.Build.Inline == "" && i == 0 && len(d.Stack.Imports) == 0 {
 			return files.run(ctx, "build", "--", image.Service)
 		}
+		moved := d.moveAwayFromImports(&given)
 		settings, err := d.pinBuild(ctx, given, image.Bases, filepath.Join(scratch, fmt.Sprint(i, ".Dockerfile")))
 		if err != nil {
 			return err
 		}
+		settings = append(settings, moved...)
 		override = fmt.Appendf(override, "  %s: {build: {%s}}\n", quote(names[i]), strings.Join(settings, ", "))
 		for _, key := range text.Keys(given.Build.Contexts) {
 			if other, isService := strings.CutPrefix(given.Build.Contexts[key], "service:"); isService && !slices.Contains(names, other) {

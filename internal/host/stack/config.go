@@ -24,7 +24,8 @@ type serviceConfig struct {
 	VolumesFrom        []string `json:"volumes_from"`
 	ContainerName      string   `json:"container_name"`
 	NetworkMode        string   `json:"network_mode"`
-	Ipc, Pid           string
+	Ipc, Pid, User     string
+	CapDrop            []string            `json:"cap_drop"`
 	DependsOn          map[string]struct{} `json:"depends_on"`
 	PostStart          []ownership.Hook    `json:"post_start"`
 	PreStop            []ownership.Hook    `json:"pre_stop"`

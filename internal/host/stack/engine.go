@@ -39,9 +39,12 @@ type Node struct {
 	Logins func(context.Context) ([]Login, error)
 	// Archive is set if the run has images with it.
 	Archive Archive
-	// InRelease returns the digest of a file of the release, or "". Export copies the whole release to a folder.
+	// InRelease returns the digest of a file of the release or an imported one, or "". Export copies the whole release to a folder.
 	InRelease func(name string) digest.Digest
 	Export    func(dir string) error
+	// Imported returns the content of the imported file that a name leads to. ExportImports adds them all to an Export.
+	Imported      func(name string) (content []byte, is bool)
+	ExportImports func(dir string) error
 
 	Project string
 	// Root mirrors the repository, and AppPath is the app's folder in it.

@@ -99,7 +99,11 @@ func (d Deployment) variables(appDir string) (file []byte, private []string, err
 
 // envFile returns the app's .env. One that was put on the node by hand was never approved.
 func (d Deployment) envFile(appDir string) ([]byte, error) {
-	if d.InRelease(filepath.Join(d.AppPath, ".env")) == "" {
+	name := filepath.Join(d.AppPath, ".env")
+	if content, isImported := d.Imported(name); isImported {
+		return content, nil
+	}
+	if d.InRelease(name) == "" {
 		return nil, nil
 	}
 	return os.ReadFile(filepath.Join(appDir, ".env"))

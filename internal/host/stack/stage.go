@@ -21,8 +21,8 @@ func (d Deployment) Stage(ctx context.Context) error {
 	}
 	scratch := d.stagingDir()
 	defer os.RemoveAll(scratch)
-	release := filepath.Join(scratch, "release")
-	if err := d.Export(release); err != nil {
+	release := d.stagedRelease()
+	if err := d.exportForStaging(); err != nil {
 		return err
 	}
 	files, cfg, err := d.readStaged(ctx, release, scratch)

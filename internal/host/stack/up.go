@@ -39,6 +39,9 @@ func (d Deployment) Up(ctx context.Context) error {
 	if err := c.checkExternals(); err != nil {
 		return err
 	}
+	if err := d.shareImports(ctx, cfg); err != nil {
+		return err
+	}
 	m := c.moves(d.Stack)
 	if err := d.announce(ctx, c, m); err != nil {
 		return err

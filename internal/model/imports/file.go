@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 
 	"filippo.io/age"
@@ -34,7 +35,9 @@ type File struct {
 	Path       string
 	Format     plan.ImportFormat
 	Executable bool
-	Content    []byte
+	// Owner is the uid of a file that only its owner may read.
+	Owner   *int
+	Content []byte
 }
 
 // heading comes before the content in the ciphertext. The server tells the names in whatever it takes for an env file.
@@ -59,6 +62,14 @@ func Decrypt(ciphertext []byte, path string, format plan.ImportFormat, identitie
 		return nil, errors.New("it was not encrypted as an import of that path and format")
 	}
 	return content, nil
+}
+
+// Ciphertexts lists imported files as they travel: beside those of the release, and in the same way.
+func Ciphertexts(all plan.Imports) (files []release.File) {
+	for _, i := range all {
+		files = append(files, release.File{Path: i.Path, Mode: release.Regular, Size: i.Size, Digest: i.Digest})
+	}
+	return files
 }
 
 // Check refuses files that no project may import together.
@@ -92,6 +103,9 @@ func (f File) check() error {
 	}
 	if !f.Format.IsEnv() && f.Format != plan.Opaque {
 		return fault.New(fault.InvalidArgument, "%s needs a format: opaque, env or raw", f.Path)
+	}
+	if f.Owner != nil && (*f.Owner < 0 || *f.Owner > math.MaxInt32) {
+		return fault.New(fault.InvalidArgument, "the owner of %s must be a uid below 2^31", f.Path)
 	}
 	if len(f.Content) > MaxFileSize {
 		return fault.New(fault.InvalidArgument, "%s is larger than %d MiB", f.Path, MaxFileSize>>20).WithHint(tooLarge)

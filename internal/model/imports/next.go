@@ -46,7 +46,8 @@ func Next(id plan.ImportID, given []Given, before []Stored, known []string) (pla
 			was = before[at]
 		}
 		is := plan.Import{
-			Path: g.Path, Format: g.Format, Executable: g.Executable, Digest: digest.Of(g.Ciphertext), Size: int64(len(g.Ciphertext)),
+			Path: g.Path, Format: g.Format, Executable: g.Executable, Owner: g.Owner,
+			Digest: digest.Of(g.Ciphertext), Size: int64(len(g.Ciphertext)),
 		}
 		if was.Digest != "" && !was.HasOldKey && bytes.Equal(was.Content, g.Content) {
 			is.Digest, is.Size = was.Digest, was.Size

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type Import struct {
 	Path       string       `json:"path"`
 	Format     ImportFormat `json:"format"`
 	Executable bool         `json:"executable,omitempty"`
+	// Owner is the uid of a file that only its owner could read in the working copy.
+	Owner *int `json:"owner,omitempty"`
 	// Digest and Size are those of the ciphertext.
 	Digest digest.Digest `json:"digest"`
 	Size   int64         `json:"size"`
@@ -47,6 +50,15 @@ type ImportedVariable struct {
 	Since ImportID `json:"since"`
 	// Reads are the other variables that its value is made from, sorted.
 	Reads []string `json:"reads,omitempty"`
+}
+
+// Fingerprint changes with all that a container sees of the file.
+func (i Import) Fingerprint() digest.Digest {
+	owner := -1
+	if i.Owner != nil {
+		owner = *i.Owner
+	}
+	return digest.Of(fmt.Append(nil, i.Digest, i.Executable, owner))
 }
 
 // StandIn returns an env file with the same names. Each value changes exactly when the real one may, and tells nothing of it.
@@ -111,4 +123,14 @@ func (p Plan) Imports() Imports {
 		return nil
 	}
 	return p.Stack.Imports
+}
+
+// Mounting returns the services whose containers read an imported file themselves.
+func (s Stack) Mounting(path string) (services []string) {
+	for _, service := range s.Services {
+		if slices.Contains(service.Imports, path) {
+			services = append(services, service.Name)
+		}
+	}
+	return services
 }

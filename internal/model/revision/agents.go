@@ -21,6 +21,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if r.Plan.UpgradesAgent() {
 		features = append(features, "the agent task, so install its new package by hand this once")
 	}
+	if len(r.Plan.Imports())+len(r.Vars.Imported) > 0 {
+		features = append(features, "what deployctl project import has stored")
+	}
 	if len(r.FreshData) > 0 {
 		features = append(features, "--fresh-data")
 	}

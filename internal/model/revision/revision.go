@@ -82,6 +82,8 @@ type Vars struct {
 	Pool    expr.Vars `json:"pool,omitempty"`
 	Project expr.Vars `json:"project,omitempty"`
 	Intent  expr.Vars `json:"intent,omitempty"`
+	// Imported names those of the project's that an import set. A rollback takes them back with its files.
+	Imported []string `json:"imported,omitempty"`
 }
 
 // Merged returns the values that expressions see on a node that has these vars of its own.

@@ -12,3 +12,6 @@ func (r Revision) AgeFiles() (paths []string) {
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
+
+// NeedsFileKeys reports whether a node must decrypt anything to run the revision.
+func (r Revision) NeedsFileKeys() bool { return len(r.AgeFiles())+len(r.Plan.Imports()) > 0 }

@@ -165,6 +165,12 @@ func summary(r *deployv1.Review) []list {
 	for _, s := range r.GetSecrets() {
 		add(s.GetEdit(), "secret "+s.GetName())
 	}
+	var imported []string
+	for _, c := range r.GetImports() {
+		if c.GetEdit() != deployv1.Edit_EDIT_UNCHANGED {
+			imported = append(imported, present.ImportChange(c))
+		}
+	}
 	for _, book := range r.GetRunbooks() {
 		add(book.GetEdit(), "runbook "+book.GetName()+": "+present.RunbookTerms(book).Text)
 	}
@@ -176,6 +182,7 @@ func summary(r *deployv1.Review) []list {
 		{title: "Saved plan: " + plan.GetSummary(), items: plan.GetChanges(), most: 10},
 		{title: "Commits", items: commits, most: 5},
 		{title: "Files", items: files, most: 10},
+		{title: "Imported files", items: imported, most: 10},
 		{title: "Settings", items: settings, most: 10},
 	}
 }

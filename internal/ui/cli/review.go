@@ -25,6 +25,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.files(r)
 	p.vars(r.GetVars())
 	p.secrets(r.GetSecrets())
+	p.importChanges(r.GetImports())
 	p.services(r.GetServices())
 	p.artifacts(wire.ReadArtifacts(of.GetArtifacts()))
 	if of.GetKind() != deployv1.Kind_KIND_JOB {

@@ -297,6 +297,7 @@ type change struct {
 	MoreTasks    int32          `json:"more_task_texts"`
 	LeftOut      []any          `json:"left_out"`
 	Runbooks     []any          `json:"runbooks,omitempty"`
+	Imports      []any          `json:"imports,omitempty"`
 	Unchecked    string         `json:"unchecked"`
 	// FreshData is apart from Settings, which leaves it out if the earlier revision had the same.
 	FreshData []string `json:"fresh_data,omitempty"`
@@ -343,7 +344,7 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 		}
 		return nil
 	}
-	c.first = &deployv1.Review{LeftOut: review.LeftOut(rev.Plan)}
+	c.first = &deployv1.Review{LeftOut: review.LeftOut(rev.Plan), Imports: review.Imports(earlier.Revision.Plan.Imports(), rev.Plan.Imports())}
 	c.rest, c.command = review.Rest{Before: before, After: a.tree(ctx, d.revision)}, "sign "+p.GetId()+" --key "+d.keyFile+" --show"
 	if c.first.Files, err = review.Files(before, c.rest.After, rev.Source.Path); err != nil {
 		return c, err
@@ -355,7 +356,7 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 	c.rest.Files = c.first.GetFiles()
 	c.first.TaskTexts, c.rest.Tasks, c.first.MoreTaskTexts = texts.Split()
 	c.Files, c.LeftOut = plainList(c.first.GetFiles()), plainList(c.first.GetLeftOut())
-	c.Runbooks = plainList(c.first.GetRunbooks())
+	c.Runbooks, c.Imports = plainList(c.first.GetRunbooks()), plainList(c.first.GetImports())
 	c.Tasks, c.MoreTasks = plainList(c.first.GetTaskTexts()), c.first.GetMoreTaskTexts()
 	return c, nil
 }
@@ -387,6 +388,7 @@ func (p *printer) change(c change) {
 	if p.fileChanges(c.first.GetFiles()); len(c.Files) == 0 {
 		p.line(faint.of("  no change"))
 	}
+	p.importChanges(c.first.GetImports())
 	p.heading("Plan, vars and nodes")
 	for _, line := range c.Settings {
 		p.line(normal.of("  "), diffTones[line[0]].of(line))
@@ -404,6 +406,12 @@ func (p *printer) change(c change) {
 	var encrypted []string
 	for _, f := range c.first.GetFiles() {
 		if f.GetEdit() != deployv1.Edit_EDIT_REMOVED && f.GetEncrypted() {
+			encrypted = append(encrypted, f.GetPath())
+		}
+	}
+	for _, f := range c.first.GetImports() {
+		// Which names have changed is the server's word, so this goes by the ciphertext.
+		if f.GetEdit() == deployv1.Edit_EDIT_ADDED || f.GetEdit() == deployv1.Edit_EDIT_CHANGED {
 			encrypted = append(encrypted, f.GetPath())
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/bundle"
+	"github.com/countersign-deploy/countersign/internal/model/imports"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
@@ -167,7 +168,7 @@ func (a *app) writeBundle(ctx context.Context, w io.Writer, s *staging, m bundle
 		}
 	}
 	seen := map[digest.Digest]bool{}
-	files := slices.DeleteFunc(slices.Clone(c.Release.Files), func(f release.File) bool {
+	files := slices.DeleteFunc(slices.Concat(c.Release.Files, imports.Ciphertexts(c.Revision.Plan.Imports())), func(f release.File) bool {
 		needless := f.Mode == release.Symlink || seen[f.Digest]
 		seen[f.Digest] = seen[f.Digest] || !needless
 		return needless

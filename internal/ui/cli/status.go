@@ -132,6 +132,7 @@ func (a *app) projectStatus(ctx context.Context, name string) error {
 		a.out.line(strong.f("Project %s: ", project.GetName()), said(present.Project(project)))
 		a.out.formerNames(project.GetName(), project.GetFormerNames())
 		a.out.settings(project)
+		a.out.imported(res.GetImported())
 		if last := project.GetLastDispatched(); last != nil {
 			what := last.GetCommit()
 			if last.GetVersion() != "" {

@@ -29,6 +29,7 @@ type projectPage struct {
 	Instances     []*deployv1.Instance
 	MoreInstances int
 	History       *deployv1.ListRolloutsResponse
+	Imported      *deployv1.ProjectImport
 }
 
 func (c *console) project(v *visit) error {
@@ -50,7 +51,7 @@ func (c *console) project(v *visit) error {
 	delete(gate, "approvals")
 	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
 	shown := min(len(instances), pageSize)
-	return v.render("project", project.GetName(), projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history})
+	return v.render("project", project.GetName(), projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history, res.GetImported()})
 }
 
 // calmOf ranks a node that is only in mid-run between those that need a look and those in sync.

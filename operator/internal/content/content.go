@@ -77,7 +77,7 @@ func (s *Service) GetRevision(
 	return res, err
 }
 
-// ReadFiles sends files of a revision's release.
+// ReadFiles sends files of a revision's release, and the ciphertext of its imported files.
 func (s *Service) ReadFiles(
 	ctx context.Context, req *deployv1.ReadFilesRequest, stream *connect.ServerStream[deployv1.ReadFilesResponse],
 ) error {
@@ -85,9 +85,9 @@ func (s *Service) ReadFiles(
 	if err != nil {
 		return err
 	}
-	listing, err := s.store.Read().GetRelease(ctx, rev.Release)
+	stored, err := s.store.Revision(ctx, rev.Digest)
 	if err == nil {
-		err = s.store.ReadFiles(ctx, listing, req.GetFiles(), func(data []byte, last bool) error {
+		err = s.store.ReadFiles(ctx, stored.Revision, req.GetFiles(), func(data []byte, last bool) error {
 			return stream.Send(&deployv1.ReadFilesResponse{Data: data, Last: last})
 		})
 	}

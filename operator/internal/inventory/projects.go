@@ -30,7 +30,8 @@ func (s *Service) GetProject(
 		}
 		res.Project, res.Instances = o.described[project.ID], describeInstances(project, instances[project.ID])
 		summarise(instances[project.ID], res.GetProject())
-		return nil
+		res.Imported, err = s.describeImport(ctx, q, project)
+		return err
 	})
 }
 

@@ -65,6 +65,9 @@ func openGiven(files []*deployv1.EncryptedFile, project db.Project, keys store.S
 	plain, given := make([]imports.File, len(files)), make([]imports.Given, len(files))
 	for i, f := range files {
 		plain[i] = imports.File{Path: f.GetPath(), Format: plan.ImportFormat(wire.Word(f.GetFormat())), Executable: f.GetExecutable()}
+		if f.Owner != nil {
+			plain[i].Owner = new(int(f.GetOwner()))
+		}
 	}
 	// Once before the work of opening them, and once with their sizes.
 	if err := imports.Check(plain); err != nil {

@@ -191,7 +191,9 @@ type EncryptedFile struct {
 	Format     ImportFormat `protobuf:"varint,2,opt,name=format,proto3,enum=deploy.v1.ImportFormat" json:"format,omitempty"`
 	Executable bool         `protobuf:"varint,3,opt,name=executable,proto3" json:"executable,omitempty"`
 	// An age file for the project's key. Before the file's content comes a line with its format and path.
-	Ciphertext    []byte `protobuf:"bytes,4,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	Ciphertext []byte `protobuf:"bytes,4,opt,name=ciphertext,proto3" json:"ciphertext,omitempty"`
+	// The uid of a file that only its owner may read. It then stays so on nodes, if its containers can read it.
+	Owner         *int32 `protobuf:"varint,5,opt,name=owner,proto3,oneof" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +254,13 @@ func (x *EncryptedFile) GetCiphertext() []byte {
 		return x.Ciphertext
 	}
 	return nil
+}
+
+func (x *EncryptedFile) GetOwner() int32 {
+	if x != nil && x.Owner != nil {
+		return *x.Owner
+	}
+	return 0
 }
 
 // ImportFilesResponse compares the import with the one before.
@@ -328,7 +337,7 @@ type ProjectImport struct {
 	Files  []*ImportedFile        `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
 	// Those of the project's vars that are as the import set them.
 	Vars []string `protobuf:"bytes,5,rep,name=vars,proto3" json:"vars,omitempty"`
-	// The deployed revision has an earlier import. A proposal brings this one to the nodes.
+	// The deployed revision does not have it. A proposal brings it to the nodes.
 	Undeployed    bool `protobuf:"varint,6,opt,name=undeployed,proto3" json:"undeployed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -485,7 +494,7 @@ const file_deploy_v1_import_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\b \x01(\tR\x0eidempotencyKey\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x94\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x01\n" +
 	"\rEncryptedFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12/\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x17.deploy.v1.ImportFormatR\x06format\x12\x1e\n" +
@@ -494,7 +503,9 @@ const file_deploy_v1_import_proto_rawDesc = "" +
 	"executable\x12\x1e\n" +
 	"\n" +
 	"ciphertext\x18\x04 \x01(\fR\n" +
-	"ciphertext\"\x88\x01\n" +
+	"ciphertext\x12\x19\n" +
+	"\x05owner\x18\x05 \x01(\x05H\x00R\x05owner\x88\x01\x01B\b\n" +
+	"\x06_owner\"\x88\x01\n" +
 	"\x13ImportFilesResponse\x12-\n" +
 	"\x05files\x18\x01 \x03(\v2\x17.deploy.v1.ImportChangeR\x05files\x12(\n" +
 	"\x04vars\x18\x02 \x03(\v2\x14.deploy.v1.VarChangeR\x04vars\x12\x18\n" +
@@ -566,6 +577,7 @@ func file_deploy_v1_import_proto_init() {
 		return
 	}
 	file_deploy_v1_review_proto_init()
+	file_deploy_v1_import_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
