@@ -91,7 +91,7 @@ func (s *rogue) GetRelease(context.Context, *deployv1.GetReleaseRequest) (*deplo
 }
 
 func (s *rogue) FetchFiles(ctx context.Context, req *deployv1.FetchFilesRequest, stream *connect.ServerStream[deployv1.FetchFilesResponse]) error {
-	return s.store.ReadFiles(ctx, *s.listing.Load(), req.GetDigests(), func(data []byte, last bool) error {
+	return s.store.ReadFiles(ctx, revision.Revision{Release: digest.Of(*s.listing.Load())}, req.GetDigests(), func(data []byte, last bool) error {
 		if other := s.file.Load(); other != nil {
 			data = *other
 		}
