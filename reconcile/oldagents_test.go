@@ -42,6 +42,14 @@ func TestPrepareNamesTheNodesThatAreTooOldForARevision(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Contains(t, fmt.Sprint(versioned.GetReview().GetUnsupported()[0].GetViolations()), "it is too old for --version")
 
+	b.repo.Commit("Add a loop", testkit.Files{
+		"hosts": "${{ for h in ['b', 'a'].sort() }}${{ h }}${{ end }}", "deploy.yaml": "tasks: [{file: {path: out, template: hosts}}]",
+	})
+	looping, err := b.Prepare(t.Context(), &deployv1.ReconcileIntent{Project: "shop"})
+	testkit.Must(t, err)
+	testkit.Contains(t, fmt.Sprint(looping.GetReview().GetUnsupported()[0].GetViolations()),
+		"it is too old for blocks in templates", "it is too old for the function sort")
+
 	b.exec("INSERT INTO node_reports (node_id, process) VALUES ('n-1', 'old')")
 	testkit.Equal(t, "an agent that reports", refusals(keys.Latest), "")
 }

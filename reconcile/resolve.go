@@ -268,8 +268,8 @@ func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
 	}
 	rev := lastApply.Revision
 	rev.Kind, rev.Rerun, rev.Tags, rev.FreshData = revision.Stop, false, revision.Tags{}, nil
-	// A node that was left behind may have an agent that knows no runbooks.
-	rev.Plan.Runbooks = nil
+	// A node that was left behind may have an agent that knows no runbooks, and no blocks.
+	rev.Plan.Runbooks, rev.Plan.TemplateFeatures = nil, nil
 	return rev, nil
 }
 

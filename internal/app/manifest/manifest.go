@@ -160,6 +160,9 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err := l.checkCiphertext(doc.ShipEncrypted); err != nil {
 		return App{}, err
 	}
+	if err := own.noteComputedTemplates(); err != nil {
+		return App{}, err
+	}
 	if err := l.judgeFlaws(); err != nil {
 		return App{}, err
 	}
@@ -195,6 +198,8 @@ type loader struct {
 	taskFolders []string
 	// computedTemplates are the templates whose paths are expressions.
 	computedTemplates []computedTemplate
+	// templatesSeen has the paths of the template files that have been looked at.
+	templatesSeen map[string]bool
 	// imageReads is what the expressions and variables that decide the stack's images read, such as "vars.tag".
 	imageReads []string
 }

@@ -218,6 +218,7 @@ func (f *folder) controls(e *entry, keys taskKeys) error {
 		if err := f.checker.Condition(e.When); err != nil {
 			return keys.When.Errorf("%v", err)
 		}
+		f.noteFeatures(e.When.Features())
 	}
 	if list != nil {
 		var err error
@@ -253,6 +254,7 @@ func (f *folder) checkAll(n *yamlfile.Node) error {
 		if mistake, ok := errors.AsType[*expr.LineError](f.checker.Template(expr.Template(value.Text))); ok {
 			return value.Line(mistake.Line).Errorf("%v", mistake)
 		}
+		f.noteFeatures(expr.Template(value.Text).Features())
 	}
 	return nil
 }
@@ -273,8 +275,14 @@ func (f *folder) Runs(program string) {
 
 // Template implements task.Inspector.
 func (f *folder) Template(file string, content expr.Template) error {
-	if mistake, ok := errors.AsType[*expr.LineError](f.checker.Template(content)); ok {
-		return yamlfile.At(file, mistake.Line).Errorf("%v", mistake)
+	mistake, isWrong := errors.AsType[*expr.LineError](f.checker.Template(content))
+	if !isWrong {
+		f.noteTemplate(file, content)
+		return nil
 	}
-	return nil
+	// Jinja has ${{ too, where a value follows a dollar sign.
+	if flaw := f.jinjaIn(file, content); flaw != nil {
+		return flaw
+	}
+	return yamlfile.At(file, mistake.Line).Errorf("%v", mistake)
 }

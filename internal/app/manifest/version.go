@@ -59,12 +59,6 @@ func (l *loader) stackReadsVersion(up plan.Task, variables []string) bool {
 		up.Params.Get("env").Get(stack.VersionVariable) == nil && len(l.valuesOfVersionVar()) < len(l.nodes())
 }
 
-// computedTemplate is the path of a template, and the folder where that starts.
-type computedTemplate struct {
-	dir  string
-	name expr.Template
-}
-
 // noteVersionReads adds what expressions read. No checker has seen a template whose path is computed,
 // so each file that the path could lead to counts.
 func (l *loader) noteVersionReads(checked expr.Checker) error {
@@ -73,11 +67,12 @@ func (l *loader) noteVersionReads(checked expr.Checker) error {
 	}
 	l.app.ReadsVersion = l.app.ReadsVersion || checked.UsesVersion
 	for i := 0; i < len(l.computedTemplates) && !l.app.ReadsVersion; i++ {
-		reads, err := l.soFar().TemplateReads(l.computedTemplates[i].dir, l.computedTemplates[i].name)
+		err := l.soFar().Templates(l.computedTemplates[i].dir, l.computedTemplates[i].name, func(_ string, content expr.Template) {
+			l.app.ReadsVersion = l.app.ReadsVersion || slices.ContainsFunc(content.Reads(), expr.MayBeVersion)
+		})
 		if err != nil {
 			return err
 		}
-		l.app.ReadsVersion = slices.ContainsFunc(reads, expr.MayBeVersion)
 	}
 	return nil
 }

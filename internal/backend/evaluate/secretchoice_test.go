@@ -44,6 +44,24 @@ func TestAnIntentsVarChoosesNoSecret(t *testing.T) {
 		"an action's input":     {two, uses("a", "{a: '${{ secrets[vars.env] }}'}"), "env=prod", "env: what"},
 		"a stop task":           {two, writes("x") + "\nstop:" + when(`app.stopping && vars.port > 1`, "${{ secrets.prod }}"), "port=2", "port: whether"},
 
+		"an if block": {
+			two, writes(`${{ if vars.env == "prod" }}${{ secrets.prod }}${{ else }}${{ secrets.staging }}${{ end }}`), "env=prod", "env: what ${{ if",
+		},
+		"an if block, with both read anyway": {
+			two, writes(`${{ secrets.prod + secrets.staging }}${{ if vars.env == "prod" }}${{ secrets.prod }}${{ end }}`), "env=prod", "env: what ${{ if",
+		},
+		"an if block, with no default": {two, writes(`${{ if vars.new == "a" }}${{ secrets.prod }}${{ end }}`), "new=a", "new: what ${{ if"},
+		"a loop's index":               {two, writes(`${{ for e in [vars.env] }}${{ secrets[e] }}${{ end }}`), "env=prod", "env: what ${{ secrets[e] }}"},
+		"a loop over the secrets": {
+			two, writes(`${{ for k, v in secrets }}${{ if k == vars.env }}${{ v }}${{ end }}${{ end }}`), "env=prod", "env: what ${{ if k",
+		},
+		"a loop that was empty": {two, writes(`${{ for x in [2].filter(n, n == vars.port) }}${{ secrets.prod }}${{ end }}`), "port=2", "port: whether"},
+
+		"an if block beside a secret": {two, writes(`${{ if vars.port > 1 }}a${{ end }}${{ secrets.prod }}`), "port=2", ""},
+		"the same branch":             {two, writes(`${{ if vars.port > 0 }}${{ vars.port }}${{ secrets.prod }}${{ end }}`), "port=2", ""},
+		"one secret in each branch":   {two, writes(`${{ if vars.port > 1 }}a${{ secrets.prod }}${{ else }}${{ secrets.prod }}${{ end }}`), "port=2", ""},
+		"one secret in each round":    {two, writes(`${{ for e in vars.env.split(",") }}${{ e + secrets.prod }}${{ end }}`), "env=a,b", ""},
+
 		"text beside a choice":   {two, writes("${{ string(vars.port) + secrets[vars.env] }}"), "port=2", ""},
 		"text between secrets":   {two, writes("${{ secrets.prod + vars.env + secrets.staging }}"), "env=x", ""},
 		"a format":               {two, writes(`${{ "%s:%s".format([vars.env, secrets.prod]) }}`), "env=x", ""},

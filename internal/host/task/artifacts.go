@@ -85,7 +85,8 @@ func lineage(t plan.Task) string {
 // A * stands for what only the node knows, since the expression could spell a credential out.
 func publicAddress(address string) (public string, ok bool) {
 	starred, _, err := expr.Template(address).RenderWith(expr.Scope{}, func(string) string { return "*" })
-	if err != nil {
+	// With the branches of a block side by side, a credential could pass for a part of the path.
+	if err != nil || expr.Template(address).HasBlocks() {
 		return "", false
 	}
 	u, err := url.Parse(starred)

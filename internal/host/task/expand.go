@@ -39,6 +39,8 @@ type App struct {
 	Derived func(text string)
 	// Reading, if set, is told the file and line of each task before it is expanded.
 	Reading func(place string)
+	// Rendering, if set, is told the path of each template and the folder where that starts. What is hidden stays an expression.
+	Rendering func(dir string, name expr.Template)
 
 	// operation is set by Operate.
 	operation revision.Operation
@@ -133,6 +135,14 @@ type place struct {
 	doubtful bool
 }
 
+// following ties the blocks of the scope that has the secrets to those of the first, which approvers saw.
+func following(scopes []expr.Scope) []expr.Scope {
+	if len(scopes) == 1 {
+		return scopes
+	}
+	return []expr.Scope{scopes[0], scopes[1].Following(scopes[0])}
+}
+
 // mayNotRun excuses a task from having valid values.
 func (p place) mayNotRun() bool { return p.skip != "" || p.doubtful }
 
@@ -183,7 +193,7 @@ func (e *expansion) task(t plan.Task, at place) ([]item, error) {
 		at.skip = plan.LeftOut
 	}
 	at.ignoreErrors = at.ignoreErrors || t.IgnoreErrors
-	rounds, err := itemsOf(t, at.scopes)
+	rounds, err := itemsOf(t, following(at.scopes))
 	// The list may be undefined just where the task is skipped.
 	if isTrue, whenErr := t.When.IsTrue(at.scopes[0]); err != nil && (at.mayNotRun() || t.When.InDoubt(at.scopes[0]) || (whenErr == nil && !isTrue)) {
 		return []item{{steps: []*Step{{Record: plan.Record{Key: at.prefix + t.ID, Kind: t.Kind, Status: cmp.Or(at.skip, plan.Skipped)}}}}}, nil
@@ -226,7 +236,7 @@ func (e *expansion) round(t plan.Task, key string, at place) ([]*Step, error) {
 		step, err := e.step(t, key, at)
 		return []*Step{step}, err
 	}
-	outer := at.scopes
+	outer := following(at.scopes)
 	at.prefix, at.dir, at.scopes = key+"/", t.Action.Dir, nil
 	for _, scope := range outer {
 		inputs, err := t.Action.InputsIn(scope)
@@ -245,7 +255,7 @@ func (e *expansion) step(t plan.Task, key string, at place) (*Step, error) {
 	if Becomes.AppliesTo(t.Kind) {
 		s.become = at.become
 	}
-	for i, scope := range at.scopes {
+	for i, scope := range following(at.scopes) {
 		b := binder{app: e.App, dir: at.dir, scope: scope}
 		spec, err := b.bind(t)
 		switch {

@@ -195,12 +195,15 @@ func (b *binder) fromRelease(n *yamlfile.Node, target any) error {
 			return err
 		}
 	}
-	if hides != nil {
-		return nil
-	}
 	dir := b.dir
 	if fromRoot, ok := b.scope.InRepository(name); ok {
 		dir, name = ".", fromRoot
+	}
+	if _, isTemplate := target.(*AppTemplate); isTemplate && b.app.Rendering != nil {
+		b.app.Rendering(dir, expr.Template(name))
+	}
+	if hides != nil {
+		return nil
 	}
 	switch t := target.(type) {
 	case *AppFolder:
@@ -280,24 +283,30 @@ func (b *binder) template(n *yamlfile.Node, dir string, t *AppTemplate) error {
 	return err
 }
 
-// TemplateReads names what is read by the templates that a path can lead to from dir, whatever its expressions come to.
-func (a *App) TemplateReads(dir string, name expr.Template) (reads []string, err error) {
+// Templates visits each file that the path of a template can lead to from dir, whatever its expressions come to.
+func (a *App) Templates(dir string, name expr.Template, visit func(file string, content expr.Template)) error {
 	root, err := Reach(dir, name)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	ending := string(name[strings.LastIndex(string(name), "}}")+len("}}"):])
-	for _, f := range a.Files.Under(root) {
-		if !strings.HasSuffix(f.Path, ending) || f.Size > maxTemplateSize {
+	var files []release.File
+	if !name.Literal() {
+		ending := strings.TrimSpace(string(name[strings.LastIndex(string(name), "}}")+len("}}"):]))
+		files = slices.DeleteFunc(slices.Clone(a.Files.Under(root)), func(f release.File) bool { return !strings.HasSuffix(f.Path, ending) })
+	} else if f, ok := a.Files.Stat(root); ok {
+		files = append(files, f)
+	}
+	for _, f := range files {
+		if f.Size > maxTemplateSize {
 			continue
 		}
 		content, err := a.Files.Read(f, maxTemplateSize)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		reads = append(reads, expr.Template(content).Reads()...)
+		visit(f.Path, expr.Template(content))
 	}
-	return reads, nil
+	return nil
 }
 
 // template reads each file once, however many nodes render it.

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,22 +42,34 @@ func NewProgram(env *cel.Env, tree *cel.Ast, maxCost uint64) (Program, error) {
 
 // Eval adds a name of its own to names. Maps among them must be sorted already.
 func (p Program) Eval(names map[string]any) (ref.Val, error) {
+	result, _, err := p.evalAtCost(names)
+	return result, err
+}
+
+// evalAtCost also returns what the evaluation has cost, with the values that it has made.
+func (p Program) evalAtCost(names map[string]any) (result ref.Val, cost int, err error) {
 	return withinAllowance(names, p.program.Eval)
 }
 
 // EvalUntil is Eval that stops when the context ends. Its result then means nothing.
 func (p Program) EvalUntil(ctx context.Context, names map[string]any) (ref.Val, error) {
-	return withinAllowance(names, func(input any) (ref.Val, *cel.EvalDetails, error) { return p.program.ContextEval(ctx, input) })
+	result, _, err := withinAllowance(names, func(input any) (ref.Val, *cel.EvalDetails, error) { return p.program.ContextEval(ctx, input) })
+	return result, err
 }
 
-func withinAllowance(names map[string]any, eval func(any) (ref.Val, *cel.EvalDetails, error)) (ref.Val, error) {
-	names[allowanceName] = &allowance{left: maxAllocated}
-	result, _, err := eval(names)
-	// A list that was joined from others has only counted its length so far.
-	if err == nil && sizeOf(result, maxAllocated) > maxAllocated {
-		return nil, errTooLarge
+func withinAllowance(names map[string]any, eval func(any) (ref.Val, *cel.EvalDetails, error)) (result ref.Val, cost int, err error) {
+	a := &allowance{left: maxAllocated}
+	names[allowanceName] = a
+	result, details, err := eval(names)
+	if steps := details.ActualCost(); steps != nil {
+		cost = int(min(*steps, maxLoopCost))
 	}
-	return result, err
+	// A list that was joined from others has only counted its length so far.
+	size := sizeOf(result, maxAllocated)
+	if errors.Is(err, errTooLarge) || (err == nil && size > maxAllocated) {
+		return nil, cost + maxAllocated/bytesPerStep, errTooLarge
+	}
+	return result, cost + (maxAllocated-a.left+size)/bytesPerStep, err
 }
 
 var errTooLarge = interpreter.EvalCancelledError{
@@ -120,6 +133,8 @@ func (m meteredCall) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	case traits.Lister:
 		if length, _ := r.Size().(types.Int); m.Function() == operators.Add || m.Function() == "split" {
 			charge(frame, int(length)*valueSize)
+		} else if m.Function() == "sort" || m.Function() == sortPairs {
+			charge(frame, sizeOf(r, maxAllocated))
 		}
 	}
 	return result

@@ -42,6 +42,10 @@ func TestAnExpressionIsRefusedBeforeItTakesTheMemory(t *testing.T) {
 		"nested lists":         doubled("vars.s", "[x, x]", 30),
 		"nested maps":          doubled("vars.s", "{1: x, 2: x}", 30),
 		"nested optionals":     doubled("vars.s", "[optional.of(x), optional.of(x)]", 30) + ".size()",
+		"JSON":                 "toJSON(" + shared + ")",
+		"YAML":                 "toYAML(" + shared + ")",
+		"indent":               "'a\\nb\\nc'.indent(40000000)",
+		"many sorts":           "vars.list.map(x, [vars.s, vars.s].sort().size())",
 		"many copies":          "vars.list.map(x, vars.s + vars.s).size()",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,3 +63,27 @@ func spelledSize(value Value) int {
 	}
 	return size
 }
+
+const (
+	// maxLoopCost bounds all the loops of one template together, in CEL's units.
+	maxLoopCost = 10 * maxCost
+	// roundCost is what a round costs beside its parts, and bytesPerStep how many bytes of values cost one step.
+	roundCost, bytesPerStep = 10, 100
+	// tracedPerStep is that for the values that are hashed beside a hidden one, which is slower.
+	tracedPerStep = 10
+)
+
+var errLoopCost = fmt.Errorf("the template's loops are past their cost limit, which is %d steps of CEL", maxLoopCost)
+
+// loopWork is what a template's loops have cost. It is nil outside of loops.
+type loopWork int
+
+func (w *loopWork) spend(cost int) error {
+	if w == nil {
+		return nil
+	}
+	if *w += loopWork(cost); *w > maxLoopCost {
+		return errLoopCost
+	}
+	return nil
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
@@ -30,13 +31,35 @@ type Checker struct {
 func (c *Checker) Template(t Template) error {
 	parts, err := t.parts()
 	for _, p := range parts {
-		if p.source != "" {
-			if _, err := c.check(p.source); err != nil {
-				return &LineError{err, p.line}
-			}
+		if err := c.part(p); err != nil {
+			return &LineError{err, p.line}
 		}
 	}
 	return err
+}
+
+func (c *Checker) part(p part) error {
+	if p.source == "" {
+		return nil
+	}
+	e, err := c.check(p.source, p.locals...)
+	if err != nil || p.keyword == "" {
+		return err
+	}
+	switch kind := e.result.Kind(); {
+	case kind == types.DynKind:
+	case p.keyword == forTag && kind != types.ListKind && kind != types.MapKind:
+		return fmt.Errorf("%q gives a %s, not a list or a map", p.source, e.result)
+	case p.keyword != forTag && kind != types.BoolKind:
+		return fmt.Errorf("%q gives a %s, not true or false", p.source, e.result)
+	}
+	for _, r := range e.reads {
+		// The names of secrets are no secret, and none is empty.
+		if r.path[0] == "secrets" && !r.tested && !r.emptiness && (!r.whole || len(r.path) > 1) {
+			return errSecretDecides
+		}
+	}
+	return nil
 }
 
 // Condition checks a `when`.
@@ -54,8 +77,8 @@ func (c *Checker) Condition(when Condition) error {
 	return err
 }
 
-func (c *Checker) check(source string) (*expression, error) {
-	e, err := compile(source)
+func (c *Checker) check(source string, locals ...string) (*expression, error) {
+	e, err := compile(source, locals...)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +89,8 @@ func (c *Checker) check(source string) (*expression, error) {
 	for _, r := range e.reads {
 		object := r.path[0]
 		switch {
+		case r.local:
+			continue
 		case object == "item" && !c.HasItem:
 			return nil, errors.New("item is defined only in a task with for_each")
 		case c.InAction && (object == "vars" || object == "secrets"):

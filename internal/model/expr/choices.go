@@ -131,6 +131,7 @@ func (s Scope) weigh(t term) (secrets []string, deciders digest.Digest) {
 		}
 		// The text around a secret in a template decides nothing.
 		spelt, _ := Spell(value)
+		_ = s.work.spend(len(spelt) / tracedPerStep) // the loop's next round is refused
 		if h, isHidden := value.(hidden); isHidden && h.isSecret() {
 			spelt = ""
 		}

@@ -46,11 +46,12 @@ var grammar = map[string][]string{
 		"vars.deep.p", "[1, 2]", `["a"]`, "<M>.map(k, k)", "<M>.map(k, <A>)", "<M>.filter(k, k != <T>)",
 		"<M>.map(k, k != <T>, [k])", "<M>.map(k, {k: 1, 'w': k}.map(j, j))", "vars.env.map(k, int(vars.env[k]))",
 		"<M>.map(k, vars[k])", "(<L> + <L>)", "[dyn(<M>), dyn(<L>)]", "<T>.split('')", "<L>.map(x, <M>)",
+		"<L>.sort()", "<M>.sortBy(k, <A>)",
 	},
 	"<T>": {
 		`"a"`, "node.name", `"zone"`, "dyn(<L>).join(',')", "'%s'.format([<A>])", "'%d'.format([dyn(<A>)])",
 		"string(dyn(<A>))", "string(dyn(<M>)[dyn(<A>)])", "string(<L>[0])", "strings.quote(<T>)", "<T>.reverse()",
-		"string(<L>.first().orValue(dyn(1)))",
+		"string(<L>.first().orValue(dyn(1)))", "toJSON(<A>)", "toYAML(<A>).indent(2)", "toBase64(<T>)",
 	},
 	"<A>": {
 		"1", "true", "2.5", "<M>", "<L>", "<T>", "<M>.all(k, vars[k] == 1)", "<M>.exists(k, int(k) > 0)",

@@ -4,8 +4,8 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -24,15 +24,31 @@ const (
 	maxCost = 1_000_000
 	// maxCompiled bounds the cache, which spares Prepare compiling each expression once for every node.
 	maxCompiled = 4096
+	// maxEnvironments bounds the cache that has one for each set of names that loops bind.
+	maxEnvironments = 64
 )
 
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	options := []cel.EnvOption{cel.Variable("item", cel.DynType), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings()}
+var environments = memo.New[string, *cel.Env](maxEnvironments)
+
+// environment declares the names of a scope, and over them those that loops bind.
+func environment(locals ...string) (*cel.Env, error) {
+	return environments.Get(strings.Join(locals, " "), func() (*cel.Env, error) { return newEnvironment(locals) })
+}
+
+func newEnvironment(locals []string) (*cel.Env, error) {
+	declared := map[string]*cel.Type{"item": cel.DynType}
 	for _, name := range []string{"vars", "secrets", "node", "facts", "app", "inputs", "action"} {
-		options = append(options, cel.Variable(name, cel.MapType(cel.StringType, cel.DynType)))
+		declared[name] = cel.MapType(cel.StringType, cel.DynType)
+	}
+	for _, name := range locals {
+		declared[name] = cel.DynType
+	}
+	options := append(declareFunctions(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings())
+	for name, kind := range declared {
+		options = append(options, cel.Variable(name, kind))
 	}
 	return cel.NewEnv(options...)
-})
+}
 
 // expression is compiled CEL.
 type expression struct {
@@ -40,6 +56,8 @@ type expression struct {
 	program Program
 	result  *cel.Type
 	reads   []read
+	// features are those that it uses.
+	features []Feature
 }
 
 // read is one use of a name, with the fields that follow it: vars.db.port.
@@ -51,6 +69,8 @@ type read struct {
 	optional bool
 	// whole is set if the expression is nothing but this.
 	whole bool
+	// local is set if a block's loop binds the name, which is then no part of the scope that it may hide.
+	local bool
 }
 
 func (r read) String() string { return strings.Join(r.path, ".") }
@@ -60,12 +80,13 @@ func (r read) name() string { return strings.Join(r.path[:min(2, len(r.path))], 
 
 var compiled = memo.New[string, *expression](maxCompiled)
 
-func compile(source string) (*expression, error) {
-	return compiled.Get(source, func() (*expression, error) { return compileAnew(source) })
+// compile takes the names that the loops around the expression bind.
+func compile(source string, locals ...string) (*expression, error) {
+	return compiled.Get(strings.Join(locals, " ")+":"+source, func() (*expression, error) { return compileAnew(source, locals) })
 }
 
-func compileAnew(source string) (*expression, error) {
-	env, err := environment()
+func compileAnew(source string, locals []string) (*expression, error) {
+	env, err := environment(locals...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,12 +94,16 @@ func compileAnew(source string) (*expression, error) {
 	if issues.Err() != nil {
 		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
 		if _, name, _ := strings.Cut(message, "undeclared reference to "); name != "" {
-			message += text.Suggest(strings.Trim(name, "'"), []string{"app", "facts", "inputs", "item", "node", "secrets", "vars"})
+			message += text.Suggest(strings.Trim(name, "'"), append([]string{"app", "facts", "inputs", "item", "node", "secrets", "vars"}, locals...))
 		}
 		return nil, fmt.Errorf("in %q: %s", source, message)
 	}
-	program, err := NewProgram(env, tree, maxCost)
-	return &expression{source: source, program: program, result: tree.OutputType(), reads: readsOf(tree.NativeRep())}, err
+	e := &expression{source: source, result: tree.OutputType(), reads: readsOf(tree.NativeRep()), features: featuresOf(tree.NativeRep())}
+	for i, r := range e.reads {
+		e.reads[i].local = slices.Contains(locals, r.path[0])
+	}
+	e.program, err = NewProgram(env, tree, maxCost)
+	return e, err
 }
 
 func readsOf(tree *ast.AST) (reads []read) {
@@ -149,7 +174,7 @@ func (s Scope) eval(source string) (Value, error) {
 }
 
 func (s Scope) valueOf(source string) (Value, error) {
-	e, err := compile(source)
+	e, err := compile(source, s.locals...)
 	if err != nil {
 		return nil, err
 	}
@@ -166,8 +191,11 @@ func (s Scope) valueOf(source string) (Value, error) {
 			return value, nil
 		}
 		if h, isHidden := value.(hidden); (isHidden && !h.isSecret()) || (found == len(r.path) && !r.tested && !r.emptiness) {
-			hides = append(hides, Hides(value)...)
+			hides = append(hides, s.contentsAt(r.path).hides...)
 		}
+	}
+	if err := s.work.spend(len(hides)); err != nil {
+		return nil, err
 	}
 	if len(hides) > 0 && s.tracesChoices {
 		return s.hideChoices(source, hides)
@@ -175,7 +203,10 @@ func (s Scope) valueOf(source string) (Value, error) {
 	if len(hides) > 0 {
 		return hide(source, append(hides, s.trace(e))...), nil
 	}
-	result, err := e.program.Eval(s.activation(e))
+	result, cost, err := e.program.evalAtCost(s.activation(e))
+	if err := s.work.spend(cost); err != nil {
+		return nil, err
+	}
 	if err != nil {
 		return nil, s.explain(e, err)
 	}
@@ -194,6 +225,7 @@ func (s Scope) trace(e *expression) string {
 		if value, found := s.follow(r.path); found == len(r.path) {
 			spelt, _ := Spell(value)
 			fmt.Fprintf(sum, "%s=%q", r, spelt)
+			_ = s.work.spend(len(spelt) / tracedPerStep) // the loop's next round is refused
 		}
 	}
 	return string(sum.Digest())

@@ -4,9 +4,31 @@ import "encoding/json"
 
 // Reads names what the template's expressions read, as Checker.Read does. It passes over mistakes.
 func (t Template) Reads() (names []string) {
+	for e := range t.expressions {
+		names = append(names, e.names()...)
+	}
+	return names
+}
+
+// expressions yields each one that has no mistake, with those of the tags.
+func (t Template) expressions(yield func(*expression) bool) {
 	parts, _ := t.parts()
 	for _, p := range parts {
-		names = append(names, Condition(p.source).Reads()...)
+		if p.source == "" {
+			continue
+		}
+		if e, err := compile(p.source, p.locals...); err == nil && !yield(e) {
+			return
+		}
+	}
+}
+
+// names leaves out those of loops. What they stand for is read by the loop's own tag.
+func (e *expression) names() (names []string) {
+	for _, r := range e.reads {
+		if !r.local {
+			names = append(names, r.name())
+		}
 	}
 	return names
 }
@@ -20,10 +42,7 @@ func (c Condition) Reads() (names []string) {
 	if err != nil {
 		return nil
 	}
-	for _, r := range e.reads {
-		names = append(names, r.name())
-	}
-	return names
+	return e.names()
 }
 
 // ReadsInJSON is Reads for each string in a JSON value.

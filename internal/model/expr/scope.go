@@ -5,9 +5,6 @@ import (
 	"maps"
 	"path"
 	"strings"
-	"sync"
-
-	"cel.dev/cel-go/common/types/ref"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
@@ -16,8 +13,8 @@ import (
 // Scope is all that an expression can see. In the zero Scope every expression is hidden.
 type Scope struct {
 	names map[string]Value
-	// forCEL has the same values, each converted when it is first read.
-	forCEL map[string]func() ref.Val
+	// bindings has one for each name.
+	bindings map[string]*binding
 	// root is where the repository's files are.
 	root     string
 	revealed map[string]string
@@ -25,6 +22,11 @@ type Scope struct {
 	budget   *Budget
 	// tracesChoices is set by TracingChoices.
 	tracesChoices bool
+	// locals are the names that a template's loops have bound, and work is what those have cost.
+	locals []string
+	work   *loopWork
+	// shown is set by Following.
+	shown *Scope
 }
 
 // Given is what a scope is made from. What is left empty of the node, or of its facts, is hidden.
@@ -88,13 +90,14 @@ func NewScope(g Given) (Scope, error) {
 
 // with returns the scope with more names, or with other values for some.
 func (s Scope) with(more map[string]Value) Scope {
-	names, forCEL := map[string]Value{}, map[string]func() ref.Val{}
+	size := len(s.names) + len(more)
+	names, bindings := make(map[string]Value, size), make(map[string]*binding, size)
 	maps.Copy(names, s.names)
-	maps.Copy(forCEL, s.forCEL)
+	maps.Copy(bindings, s.bindings)
 	for name, value := range more {
-		names[name], forCEL[name] = value, sync.OnceValue(func() ref.Val { return toCEL(value) })
+		names[name], bindings[name] = value, bind(value)
 	}
-	s.names, s.forCEL = names, forCEL
+	s.names, s.bindings, s.shown = names, bindings, nil
 	return s
 }
 
@@ -102,8 +105,8 @@ func (s Scope) with(more map[string]Value) Scope {
 func (s Scope) activation(e *expression) map[string]any {
 	values := map[string]any{}
 	for _, r := range e.reads {
-		if value, defined := s.forCEL[r.path[0]]; defined {
-			values[r.path[0]] = value()
+		if b, defined := s.bindings[r.path[0]]; defined {
+			values[r.path[0]] = b.forCEL()
 		}
 	}
 	return values
@@ -134,6 +137,6 @@ func (s Scope) ForAction(inputs map[string]Value, dir string) Scope {
 		"inputs": inputs, "action": map[string]Value{"dir": path.Join(s.root, dir)},
 		"node": s.names["node"], "facts": s.names["facts"], "app": s.names["app"],
 	}
-	s.names, s.forCEL = nil, nil
+	s.names, s.bindings = nil, nil
 	return s.with(names)
 }

@@ -7,10 +7,7 @@ import (
 
 // readsSecret reports whether an expression reads a secret's value: by its name, or within an item or an input.
 func (s Scope) readsSecret(e *expression) bool {
-	return len(s.revealed) > 0 && slices.ContainsFunc(e.reads, func(r read) bool {
-		value, _ := s.follow(r.path)
-		return s.containsSecret(value)
-	})
+	return len(s.revealed) > 0 && slices.ContainsFunc(e.reads, func(r read) bool { return s.contentsAt(r.path).hasSecret })
 }
 
 func (s Scope) containsSecret(value Value) bool {

@@ -159,7 +159,7 @@ func toValue(result ref.Val) (Value, error) {
 		object := map[string]Value{}
 		for it := v.Iterator(); it.HasNext() == types.True; {
 			key := it.Next()
-			item, err := toValue(v.Get(key))
+			item, err := toItem(v.Get(key))
 			if err != nil {
 				return nil, err
 			}
@@ -173,7 +173,7 @@ func toValue(result ref.Val) (Value, error) {
 	case traits.Lister:
 		list := []Value{}
 		for it := v.Iterator(); it.HasNext() == types.True; {
-			item, err := toValue(it.Next())
+			item, err := toItem(it.Next())
 			if err != nil {
 				return nil, err
 			}
@@ -182,6 +182,14 @@ func toValue(result ref.Val) (Value, error) {
 		return list, nil
 	}
 	return nil, fmt.Errorf("a %s cannot be written as text", result.Type().TypeName())
+}
+
+// toItem is toValue for what is written as JSON or YAML, which have null.
+func toItem(result ref.Val) (item Value, err error) {
+	if result != types.NullValue {
+		item, err = toValue(result)
+	}
+	return item, err
 }
 
 // FromJSON returns the value that JSON contains. Its strings are plain text.

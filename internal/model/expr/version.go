@@ -18,7 +18,7 @@ func (s Scope) lacksVersion(e *expression) (lacks bool) {
 		return false
 	}
 	for _, r := range e.reads {
-		if r.name() != AppVersion {
+		if r.local || r.name() != AppVersion {
 			continue
 		}
 		if r.tested || r.optional {

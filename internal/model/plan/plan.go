@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/expr"
 )
 
 // Plan is what nodes do, in order, and how a rollout paces them.
@@ -35,6 +36,9 @@ type Plan struct {
 	// UsesCommit says that some expression reads app.commit, so that a new
 	// commit is a change even if the app's files are the same.
 	UsesCommit bool `json:"uses_commit"`
+	// TemplateFeatures are those that its expressions and its template files use, sorted. An agent that knows none
+	// refuses the plan for this field, before it changes anything.
+	TemplateFeatures []expr.Feature `json:"template_features,omitempty"`
 }
 
 // Phase is a list of tasks that goes with the app's own. Those have the empty one.

@@ -24,6 +24,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if len(r.Plan.Imports())+len(r.Vars.Imported) > 0 {
 		features = append(features, "what deployctl project import has stored")
 	}
+	for _, feature := range r.Plan.TemplateFeatures {
+		features = append(features, feature.Words())
+	}
 	if len(r.FreshData) > 0 {
 		features = append(features, "--fresh-data")
 	}
