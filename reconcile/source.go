@@ -33,6 +33,8 @@ type sourcing struct {
 	stored       []db.ListSnapshotsRow
 	fetched      []*source.Snapshot
 	needsHistory bool
+	// importedPaths may stand in for links of the repository.
+	importedPaths []string
 	// excludesAuthors is set if the policy does, and the change has authors.
 	excludesAuthors bool
 }
@@ -41,7 +43,14 @@ type sourcing struct {
 func (r *resolution) readApp(
 	ctx context.Context, rev *revision.Revision, nodes []manifest.Node,
 ) (app manifest.App, err error) {
-	s := &sourcing{resolution: r, policy: source.Policy{Refs: r.project.AllowedRefs, Signers: r.project.CommitSigners}}
+	imported, err := r.imports(ctx)
+	if err != nil {
+		return app, err
+	}
+	s := &sourcing{
+		resolution: r, policy: source.Policy{Refs: r.project.AllowedRefs, Signers: r.project.CommitSigners},
+		importedPaths: imported.files.Paths(),
+	}
 	defer func() { closeAll(s.fetched) }()
 	if err := s.bind(ctx); err != nil {
 		return app, err
@@ -55,10 +64,6 @@ func (r *resolution) readApp(
 		return app, err
 	}
 	unpinned, err := r.unpinnedBuilds(ctx)
-	if err != nil {
-		return app, err
-	}
-	imported, err := r.imports(ctx)
 	if err != nil {
 		return app, err
 	}
@@ -166,6 +171,9 @@ func (s *sourcing) bind(ctx context.Context) (err error) {
 
 func (s *sourcing) fetch(ctx context.Context, req source.Request) (*source.Snapshot, error) {
 	req.Repository, req.Credentials = cmp.Or(req.Repository, s.source.Repository), s.credentials
+	if !req.Borrows {
+		req.Imported = s.importedPaths
+	}
 	if s.preview != nil {
 		return s.fetchForPlan(ctx, req)
 	}

@@ -47,6 +47,9 @@ type Input struct {
 	IsLocalImage func(reference string) bool
 	// UnpinnedBuilds are the hashes of builds that were approved before base images were pinned, and stay as they were.
 	UnpinnedBuilds []digest.Digest
+	// Imports are the project's. A Survey takes their place in a working copy.
+	Imports plan.Imports
+	Survey  *Survey
 }
 
 // Result is the stack that the files describe. Its images are not yet resolved.
@@ -90,6 +93,17 @@ type reading struct {
 	services services
 	// warned and flawed have the words of each warning and flaw so far.
 	warned, flawed map[string]bool
+	// imported are the imports in use, by path. origins are those of the variables.
+	imported map[string]*importedFile
+	origins  map[string][]origin
+	// shaping are the variables that decide the shape. A load that isVeiled gets the values of no others.
+	shaping     map[string]bool
+	isVeiled    bool
+	hiddenReads map[subject][]string
+	// tildes has the services, or "" for a section, by each path of theirs that starts with ~, as it is written.
+	tildes map[string][]string
+	// unsetInShape is about a variable that a survey has read as nothing. It is the likely cause if the load fails.
+	unsetInShape *fault.Error
 	// encrypted is about a file that is ciphertext. It is the likely cause of whatever else goes wrong.
 	encrypted *fault.Error
 }
@@ -108,6 +122,8 @@ func read(ctx context.Context, in Input) (*Result, error) {
 		Input: in, dir: in.Draft.Roots[0], scratch: scratch, root: scratch + strings.Repeat("/_", 32),
 		parsed: map[string]*yamlfile.Node{}, walked: map[string]bool{}, warned: map[string]bool{}, flawed: map[string]bool{},
 		definitions: map[subject][]*yamlfile.Node{}, bases: map[subject][]string{}, typed: map[*yamlfile.Node]typed{},
+		imported: map[string]*importedFile{}, shaping: map[string]bool{}, hiddenReads: map[subject][]string{},
+		tildes: map[string][]string{},
 	}
 	result, err := r.readStack(ctx)
 	if r.encrypted != nil && fault.Is(err, fault.InvalidApp) {
@@ -132,7 +148,7 @@ func (r *reading) readStack(ctx context.Context) (*Result, error) {
 	for _, name := range r.Result.Stack.Files {
 		file, err := inRepository(nil, r.dir, name)
 		if err == nil {
-			err = r.walkFile(nil, file, scope{dir: r.projectDir, variables: r.variables})
+			err = r.walkFile(nil, file, r.topScope())
 		}
 		if err != nil {
 			return nil, err
@@ -144,14 +160,25 @@ func (r *reading) readStack(ctx context.Context) (*Result, error) {
 	if refused := r.firstProblem(project); refused != nil {
 		return nil, refused
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+	case r.unsetInShape != nil:
+		return nil, r.unsetInShape
+	case r.Survey != nil && len(r.imported) > 0:
+		return nil, r.withoutValues(ctx, details)
+	default:
 		return nil, r.locate(err)
 	}
+	r.noteHome(project)
 	r.services = servicesOf(project)
 	r.checkSettings(project, model)
 	err = r.describe(project)
 	r.Result.Reads, r.Result.ImageReads = r.mentions.all(), r.mentions.decidingImages()
 	return &r.Result, err
+}
+
+func (r *reading) topScope() scope {
+	return scope{dir: r.projectDir, variables: r.variables, origins: r.origins}
 }
 
 func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name) }
@@ -185,6 +212,7 @@ func (r *reading) chooseFiles() []string {
 			return !ok
 		})
 		if len(present) == 0 {
+			r.warnOfUncommitted(names)
 			break
 		}
 		if files = append(files, present[0]); len(present) > 1 {
@@ -192,6 +220,15 @@ func (r *reading) chooseFiles() []string {
 		}
 	}
 	return files
+}
+
+func (r *reading) warnOfUncommitted(names []string) {
+	for _, name := range names {
+		if r.isUncommitted(path.Join(r.dir, name)) {
+			r.warn("Compose reads %s in this working copy, and a deploy will not, since it is not in git. "+
+				"If the stack needs it, move its secrets to .env, and commit it.", name)
+		}
+	}
 }
 
 // noteName warns of a name that Compose alone would have used: under another, the stack's volumes start empty.
@@ -220,7 +257,7 @@ func (r *reading) load(ctx context.Context, details types.ConfigDetails) (
 	}()
 	options := []func(*loader.Options){func(o *loader.Options) {
 		o.SetProjectName(r.Name, true)
-		o.Profiles = r.Result.Stack.Profiles
+		o.Profiles, o.Interpolate.Substitute = r.Result.Stack.Profiles, r.substitute
 		// These would read files by any path. describe reads those of the repository.
 		o.SkipResolveEnvironment, o.SkipResolveLabels = true, true
 	}}

@@ -25,7 +25,7 @@ import (
 // describe fills in the result from the loaded project.
 func (r *reading) describe(project *types.Project) error {
 	if len(project.Services) == 0 {
-		return r.errorAt(r.order, []string{"services"}, "the stack has no service that its profiles enable")
+		return r.noServices(project)
 	}
 	if err := r.checkNames(project); err != nil {
 		return err
@@ -44,6 +44,9 @@ func (r *reading) describe(project *types.Project) error {
 		}
 	}
 	if err := r.Draft.Need(needed...); err != nil {
+		return err
+	}
+	if err := r.takeImports(project); err != nil {
 		return err
 	}
 
@@ -83,6 +86,16 @@ func (r *reading) describe(project *types.Project) error {
 	return r.images(project)
 }
 
+func (r *reading) noServices(project *types.Project) error {
+	profiles := slices.Compact(slices.Sorted(slices.Values(project.AllServices().GetProfiles())))
+	if len(profiles) == 0 {
+		return r.errorAt(r.order, []string{"services"}, "the stack has no service")
+	}
+	return r.errorAt(r.order, []string{"services"}, "the stack has no service that its profiles enable. Its services have the profiles: %s",
+		strings.Join(profiles, ", ")).
+		WithHint("Choose with --var COMPOSE_PROFILES=%s, with commas between several. Or put that in .env, or list them as profiles in the compose task.", profiles[0])
+}
+
 // lateKeys finds the keys that a node's Compose may be too old for, in the services and in the networks that they use.
 func lateKeys(project *types.Project, networks []string) (keys []plan.LateKey) {
 	hasOptions := func(device types.DeviceRequest) bool { return len(device.Options) > 0 }
@@ -104,7 +117,7 @@ func keepsData(v types.ServiceVolumeConfig) bool {
 }
 
 func (r *reading) mountsRepository(s plan.Service, target string) bool {
-	return slices.ContainsFunc(s.Mounts, func(m plan.Mount) bool { return m.Target == target && r.has(m.Source) })
+	return slices.ContainsFunc(s.Mounts, func(m plan.Mount) bool { return m.Target == target && r.isThere(m.Source) })
 }
 
 // checkNames finds a profile or a one-shot service that is misspelt.
@@ -168,7 +181,7 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (p
 				return s, err
 			}
 			settings = append(settings, values)
-		case u.key != "volumes" && !r.has(source):
+		case u.key != "volumes" && !r.has(source) && (u.role() == SeccompProfile || !r.isThere(source)):
 			return s, r.missing(config.Name, u, source)
 		default:
 			mounted = append(mounted, source)
@@ -180,11 +193,18 @@ func (r *reading) service(project *types.Project, config types.ServiceConfig) (p
 			}
 		}
 	}
+	definition := definitionOf(project, config, settings)
+	if reads := r.hiddenReadsOf(config); len(reads) > 0 {
+		definition = append(definition, reads)
+	}
 	var err error
-	if s.Definition, err = r.hash(definitionOf(project, config, settings)); err != nil {
+	if s.Definition, err = r.hash(definition); err != nil {
 		return s, err
 	}
-	s.Files, err = r.hashFiles(mounted...)
+	if s.Files, err = r.hashFiles(mounted...); err != nil {
+		return s, err
+	}
+	err = r.addMountedImports(&s, mounted)
 	return s, err
 }
 
@@ -205,13 +225,16 @@ func (r *reading) has(name string) bool {
 }
 
 func (r *reading) missing(service string, u use, source string) error {
-	return r.serviceError(service, u.key, "the repository has no %s", source).
-		WithHint("Commit it. If it must stay out of git, keep it on each node, and name it by its absolute path.")
+	refused := r.serviceError(service, u.key, "the repository has no %s", source)
+	if u.role() == SeccompProfile {
+		return refused.WithHint("Commit it, so that an approver can read it.")
+	}
+	return r.lacking(refused, source)
 }
 
 // warnIfMissingFile is for a mount that is no data folder, where Docker would make an empty folder.
 func (r *reading) warnIfMissingFile(service string, u use, source string) {
-	if !r.has(source) && (!u.writable || path.Ext(source) != "") {
+	if !r.isThere(source) && (!u.writable || path.Ext(source) != "") {
 		r.warn("Service %s mounts %s, which is not in the repository. Unless it is on the node, the service gets an empty folder.", service, source)
 	}
 }
@@ -220,7 +243,7 @@ func (r *reading) warnIfMissingFile(service string, u use, source string) {
 func (r *reading) settingsFile(
 	s types.ServiceConfig, u use, source string, earlier []map[string]string, afterHostFile bool,
 ) (map[string]string, error) {
-	content, found, err := r.fetch(source)
+	content, from, found, err := r.fetchEnv(source, u.role())
 	switch {
 	case err != nil || (!found && u.optional):
 		return nil, err
@@ -228,7 +251,10 @@ func (r *reading) settingsFile(
 		return nil, r.missing(s.Name, u, source)
 	case ciphertext.ToolOf(content) == ciphertext.GitCrypt:
 		return nil, ciphertext.GitCrypt.RefuseInput(source)
-	case u.raw:
+	case u.raw && !r.hasRealValues(from) && from.Format != plan.RawEnvFile:
+		// It was imported as Compose reads it elsewhere, so its variables do not tell of every change.
+		return map[string]string{"": string(from.Digest)}, nil
+	case u.raw && r.hasRealValues(from):
 		if line := text.FirstBadLine(string(content)); line > 0 {
 			r.flaw(notUTF8(yamlfile.At(source, line)))
 		}
@@ -244,6 +270,7 @@ func (r *reading) settingsFile(
 		if slices.Contains(stack.Inherited, name) {
 			inherited = fmt.Errorf(agentsOwn, name)
 		}
+		r.noteHiddenReads(subject{"services", s.Name}, r.topScope(), []string{name})
 		return scope{variables: known}.lookup(name)
 	})
 	if err == nil {
@@ -258,7 +285,7 @@ func (r *reading) settingsFile(
 	if err != nil {
 		return nil, envFileError(source, err)
 	}
-	r.checkEnvFile(envFile{name: source, content: string(content), variables: known, afterHostFile: afterHostFile})
+	r.checkEnvFile(envFile{name: source, content: string(content), from: from, variables: known, afterHostFile: afterHostFile})
 	return values, nil
 }
 

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"iter"
 	"maps"
 	"regexp"
 	"strings"
@@ -22,7 +23,7 @@ var (
 	escape      = regexp.MustCompile(`\\.`)
 	drivePath   = regexp.MustCompile(`^"[A-Za-z]:\\[^\\]`)
 	// quotedByParser is where an error of compose-go starts to quote the file, and so perhaps a secret.
-	quotedByParser = regexp.MustCompile(`(?s)(unterminated quoted value|in variable name|Invalid template).*`)
+	quotedByParser = regexp.MustCompile(`(?s)(unterminated quoted value|in variable name|Invalid template|is missing a value).*`)
 	namedLine      = regexp.MustCompile(`^line (\d+): `)
 )
 
@@ -31,6 +32,8 @@ const useSingleQuotes = "To keep the value as it is written, put it in single qu
 // envFile is a file of assignments: .env, an env_file or a label_file.
 type envFile struct {
 	name, content string
+	// from is nil for a file of git's.
+	from *importedFile
 	// variables are what its values can read, besides its own earlier lines.
 	variables map[string]string
 	// afterHostFile says that it can also read a file on the node, whose names are not known here.
@@ -48,6 +51,9 @@ type assignment struct {
 func (r *reading) checkEnvFile(f envFile) {
 	known := map[string]string{}
 	maps.Copy(known, f.variables)
+	if f.from != nil {
+		r.noteKnown(known)
+	}
 	// Compose ends no line at a CR alone. text.FromFile does, and would hide the values that Compose runs together.
 	content := strings.ReplaceAll(string(text.Decode([]byte(f.content))), "\r\n", "\n")
 	if trimmed := strings.TrimSpace(content); strings.Contains(trimmed, "\r") && !strings.Contains(trimmed, "\n") {
@@ -56,19 +62,18 @@ func (r *reading) checkEnvFile(f envFile) {
 		return
 	}
 	r.mentions.notePassedOn(content)
-	setAt, line, counted := map[string]int{}, 1, 0
-	for _, m := range statement.FindAllStringSubmatchIndex(content, -1) {
-		group := func(i int) string { return content[max(m[2*i], 0):max(m[2*i+1], 0)] }
-		line, counted = line+strings.Count(content[counted:m[0]], "\n"), m[0]
-		a := assignment{at: yamlfile.At(f.name, line), key: group(1), space: group(2), quoted: group(3), rest: group(4)}
-		if a.key == "" {
+	setAt := map[string]int{}
+	for a := range assignmentsIn(f.name, content) {
+		r.mentions.noteAssignment(a.key, a.expanded())
+		if !r.hasRealValues(f.from) {
 			continue
 		}
-		r.mentions.noteAssignment(a.key, a.expanded())
+		line := a.at.Place().Line
 		if setAt[a.key] > 0 {
 			r.warn("%s:%d: %s is set again, which replaces its value of line %d.", f.name, line, a.key, setAt[a.key])
 		}
-		if misread := a.misread(known, f.afterHostFile); misread != nil {
+		mayBeUnset := func(name string) bool { return f.afterHostFile || r.passesUnset(name, a.expanded()) }
+		if misread := a.misread(known, mayBeUnset); misread != nil {
 			r.flaw(misread)
 		} else if strings.Contains(a.expanded(), "$$") {
 			// This is Compose's own escape, and as often meant as not.
@@ -76,6 +81,21 @@ func (r *reading) checkEnvFile(f envFile) {
 		}
 		// Only whether it is set matters from here on.
 		setAt[a.key], known[a.key] = line, "set"
+	}
+}
+
+// assignmentsIn takes the content of an env file, with LF for its line ends.
+func assignmentsIn(name, content string) iter.Seq[assignment] {
+	return func(yield func(assignment) bool) {
+		line, counted := 1, 0
+		for _, m := range statement.FindAllStringSubmatchIndex(content, -1) {
+			group := func(i int) string { return content[max(m[2*i], 0):max(m[2*i+1], 0)] }
+			line, counted = line+strings.Count(content[counted:m[0]], "\n"), m[0]
+			a := assignment{at: yamlfile.At(name, line), key: group(1), space: group(2), quoted: group(3), rest: group(4)}
+			if a.key != "" && !yield(a) {
+				return
+			}
+		}
 	}
 }
 
@@ -91,7 +111,7 @@ func (a assignment) expanded() string {
 	return ""
 }
 
-func (a assignment) misread(known map[string]string, afterHostFile bool) *fault.Error {
+func (a assignment) misread(known map[string]string, mayBeUnset func(name string) bool) *fault.Error {
 	refuse := func(what string) *fault.Error {
 		return a.at.Errorf("the value of %s %s", a.key, what).WithHint(useSingleQuotes, a.key)
 	}
@@ -101,11 +121,11 @@ func (a assignment) misread(known map[string]string, afterHostFile bool) *fault.
 	}
 	for _, name := range unsetIn(value, scope{variables: known}) {
 		// With no braces, the name is mostly the tail of a password.
-		if !strings.Contains(value, "${"+name+"}") {
+		if !strings.Contains(value, "${"+name+"}") && name != homeVariable {
 			return refuse("has a $ before a name that is not set, and Compose would drop both").
 				WithHint(useSingleQuotes+". If a variable is meant, write it as ${NAME}.", a.key)
 		}
-		if !afterHostFile {
+		if !mayBeUnset(name) {
 			return refuseUnset(a.at, name)
 		}
 	}

@@ -52,6 +52,9 @@ func (r *reading) image(project *types.Project, s types.ServiceConfig) (image pl
 		return image, err
 	}
 	named, err := reference.ParseNormalizedNamed(s.Image)
+	if err != nil && r.unsetInShape != nil {
+		return image, r.unsetInShape
+	}
 	if err != nil {
 		return image, r.serviceError(s.Name, "image", "%q is not an image's name: %v", s.Image, err)
 	}

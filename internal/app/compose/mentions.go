@@ -47,11 +47,15 @@ func (m *mentions) note(decidesImage bool, names ...string) {
 
 // noteValue looks at n, and not below it. keys is the way to n from its service or its section.
 func (m *mentions) noteValue(service string, n *yamlfile.Node, keys []string) {
-	if len(keys) == 0 {
-		return
+	if len(keys) > 0 {
+		m.note(service != "" && slices.Contains(imageKeys, keys[0]), variablesAt(n, keys)...)
 	}
+}
+
+// variablesAt returns those that n reads or passes on.
+func variablesAt(n *yamlfile.Node, keys []string) []string {
 	names := variablesIn(n.Text)
-	if slices.Contains(passingKeys, keys[len(keys)-1]) {
+	if len(keys) > 0 && slices.Contains(passingKeys, keys[len(keys)-1]) {
 		for _, p := range n.Pairs {
 			if p.Value.Shape == yamlfile.Null {
 				names = append(names, p.Key.Text)
@@ -61,7 +65,7 @@ func (m *mentions) noteValue(service string, n *yamlfile.Node, keys []string) {
 			names = append(names, n.Text)
 		}
 	}
-	m.note(service != "" && slices.Contains(imageKeys, keys[0]), names...)
+	return names
 }
 
 func (m *mentions) noteAssignment(key, value string) {
@@ -80,8 +84,13 @@ func (m *mentions) notePassedOn(envFile string) {
 
 func (m *mentions) all() []string { return text.Keys(m.decidesImage) }
 
-// decidingImages follows each variable back through the env files, as from IMAGE=shop:${TAG} to TAG.
 func (m *mentions) decidingImages() []string {
+	direct := slices.DeleteFunc(m.all(), func(name string) bool { return !m.decidesImage[name] })
+	return m.sourcesOf(append(direct, "COMPOSE_FILE", "COMPOSE_PROFILES")...)
+}
+
+// sourcesOf follows each variable back through the env files, as from IMAGE=shop:${TAG} to TAG, and returns all on the way.
+func (m *mentions) sourcesOf(names ...string) []string {
 	found := map[string]bool{}
 	var follow func(names []string)
 	follow = func(names []string) {
@@ -92,7 +101,6 @@ func (m *mentions) decidingImages() []string {
 			}
 		}
 	}
-	follow([]string{"COMPOSE_FILE", "COMPOSE_PROFILES"})
-	follow(slices.DeleteFunc(m.all(), func(name string) bool { return !m.decidesImage[name] }))
+	follow(names)
 	return text.Keys(found)
 }

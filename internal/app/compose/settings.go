@@ -118,13 +118,19 @@ func asksForNothing(value any) bool {
 // definitionsOf returns all that the files say of a subject, with the services that it extends. Those that win come first.
 func (r *reading) definitionsOf(sub subject) []*yamlfile.Node {
 	var all []*yamlfile.Node
-	names := []string{sub.name}
-	for i := 0; i < len(names); i++ {
-		one := subject{sub.section, names[i]}
+	for _, one := range r.withBases(sub) {
 		all = append(all, r.definitions[one]...)
-		for _, base := range r.bases[one] {
-			if !slices.Contains(names, base) {
-				names = append(names, base)
+	}
+	return all
+}
+
+// withBases returns a subject, and then the services of the same stack that it extends.
+func (r *reading) withBases(sub subject) []subject {
+	all := []subject{sub}
+	for i := 0; i < len(all); i++ {
+		for _, name := range r.bases[all[i]] {
+			if base := (subject{sub.section, name}); !slices.Contains(all, base) {
+				all = append(all, base)
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (r *reading) place(service string, u use) (source string, inside bool, err 
 		return strings.TrimPrefix(clean, r.root+"/"), true, nil
 	case strings.HasPrefix(clean+"/", r.scratch+"/"):
 		return "", false, r.serviceError(service, u.key, "a relative path leads out of the repository").
-			WithHint("Commit what it names. For something on the node, write the absolute path.")
+			WithHint("Move what it names into the repository's folder, and commit or import it. For something on the node, write the absolute path.")
 	case u.key == "build":
 		return "", false, r.serviceError(service, u.key, "it builds from %s, which the approval would not cover", u.path).
 			WithHint("Commit it to the repository, or add it as a submodule.")

@@ -30,26 +30,34 @@ var (
 type problem struct {
 	service string
 	refusal *fault.Error
-	// unset is the variable, if that is the trouble.
-	unset string
+	// unset is the variable, if that is the trouble, and written the value that reads it.
+	unset, written string
+	decidesShape   bool
 }
 
 func refuseUnset(at *yamlfile.Node, name string) *fault.Error {
 	unset := at.Errorf("the variable %s is not set, and has no default", name)
-	if name == stack.VersionVariable {
+	switch name {
+	case stack.VersionVariable:
 		return unset.WithHint(giveVersion)
+	case homeVariable:
+		return unset.WithHint(giveHome)
 	}
 	return unset.
-		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", name)
+		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used. "+
+			"To take in a .env that git ignores, or to set it to nothing: %[2]s.", name, importCommand)
 }
 
 const giveVersion = "Give the version with --version, or write ${APP_VERSION:-DEFAULT}."
 
 const agentsOwn = "$%s would be the agent's own, and nobody approves that"
 
+// composeSettings are those of Compose's own that say which stack it is.
+var composeSettings = []string{"COMPOSE_FILE", "COMPOSE_PATH_SEPARATOR", "COMPOSE_PROFILES", "COMPOSE_PROJECT_NAME"}
+
 func (r *reading) readVariables() error {
 	name := path.Join(r.dir, ".env")
-	content, _, err := r.fetch(name)
+	content, from, _, err := r.fetchEnv(name, EnvFile)
 	if err != nil {
 		return err
 	}
@@ -60,10 +68,59 @@ func (r *reading) readVariables() error {
 	if isPlain {
 		given := map[string]string{"PWD": r.variables["PWD"]}
 		maps.Copy(given, r.Vars)
-		r.checkEnvFile(envFile{name: name, content: text.FromFile(content), variables: given})
+		r.checkEnvFile(envFile{name: name, content: text.FromFile(content), from: from, variables: given})
 	}
 	maps.DeleteFunc(r.variables, func(name, _ string) bool { return slices.Contains(stack.Inherited, name) })
+	r.origins = r.topScope().traced(content, from, r.Vars)
+	r.noteOverrides(from)
+	r.noteKnown(r.variables)
+	if refused := r.decideShape(nil, r.topScope(), composeSettings...); refused != nil {
+		return refused
+	}
 	return nil
+}
+
+// includedVariables adds to an include's scope its own env files, under the variables of the file that includes it.
+func (r *reading) includedVariables(envFiles []*yamlfile.Node, inner, outer scope) (_ scope, err error) {
+	if len(envFiles) == 0 {
+		envFiles = []*yamlfile.Node{nil}
+	}
+	inner.variables, inner.origins = outer.variables, outer.origins
+	// Compose reads them as if they were one file.
+	var together []byte
+	for _, at := range envFiles {
+		name := path.Join(inner.dir, ".env")
+		if at != nil {
+			if name, err = r.pathAt(at, outer); err != nil {
+				return inner, err
+			}
+		}
+		content, from, found, err := r.fetchEnv(name, EnvFile)
+		switch {
+		case err != nil:
+			return inner, err
+		case !found && at != nil:
+			return inner, r.lacking(at.Errorf("the repository has no file %s", name), name)
+		case !found:
+			continue
+		}
+		if err := r.copyOut(name, content); err != nil {
+			return inner, err
+		}
+		if r.checkNotEncrypted(name, content) {
+			r.checkEnvFile(envFile{name: name, content: string(content), from: from, variables: inner.variables})
+		}
+		// Alone first, so that a mistake gets its own line's number.
+		if _, err := stack.Variables(content, inner.variables, outer.variables["PWD"]); err != nil {
+			return inner, envFileError(name, err)
+		}
+		together = append(together, text.FromFile(content)+"\n"...)
+		if inner.variables, err = stack.Variables(together, outer.variables, outer.variables["PWD"]); err != nil {
+			return inner, envFileError(name, err)
+		}
+		inner.origins = inner.traced(content, from, outer.variables)
+	}
+	return inner, nil
 }
 
 // unsetIn returns the unset variables that a value really needs: ${A:-$B} needs B only if A is unset too.
@@ -84,30 +141,38 @@ func unsetIn(value string, s scope) (names []string) {
 
 // checkValues looks at every value below n. keys is the way to n from its service or its section.
 func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ...string) {
-	note := func(refusal *fault.Error, unset string) {
-		r.problems = append(r.problems, problem{service, refusal, unset})
+	note := func(refusal *fault.Error) {
+		r.problems = append(r.problems, problem{service: service, refusal: refusal})
 	}
 	r.mentions.noteValue(service, n, keys)
 	for _, m := range anyVariable.FindAllStringSubmatch(n.Text, -1) {
 		if name := m[1]; slices.Contains(stack.Inherited, name) {
-			note(n.Errorf(agentsOwn, name).WithHint("Use a variable of another name, or write $$%s for the container's.", name), "")
+			note(n.Errorf(agentsOwn, name).WithHint("Use a variable of another name, or write $$%s for the container's.", name))
 		} else if stack.ConfiguresCompose(name) && name != "COMPOSE_PROJECT_NAME" {
-			note(n.Errorf("$%s is a setting of Compose itself, and is not passed to it", name).WithHint("Use a variable of another name."), "")
+			note(n.Errorf("$%s is a setting of Compose itself, and is not passed to it", name).WithHint("Use a variable of another name."))
 		}
 	}
+	shaping := shapeVariables(service, n, keys)
+	// Even in a service that is off, since Compose cannot read a stand-in as a number or a port.
+	if refused := r.decideShape(n, s, shaping...); refused != nil {
+		r.problems = append(r.problems, problem{refusal: refused})
+	}
+	if service != "" {
+		r.noteHiddenReads(subject{"services", service}, s, variablesAt(n, keys))
+	} else if len(keys) > 1 {
+		r.noteHiddenReads(subject{keys[0], keys[1]}, s, variablesAt(n, keys))
+	}
 	value, err := template.Substitute(n.Text, s.lookup)
-	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok && missing.Variable == stack.VersionVariable {
-		note(n.Errorf("%v", err).WithHint("Give the version with --version."), "")
-	} else if err != nil {
-		note(n.Errorf("%v", err), "")
+	if err != nil {
+		note(r.templateError(n, s, err))
 	}
 	if strings.HasPrefix(value, "~") && pathKey.MatchString(strings.Join(keys, " ")) {
-		note(n.Errorf("~ would be the agent's home folder: write the whole path"), "")
+		r.checkTilde(service, n)
 	}
 	for _, name := range unsetIn(n.Text, s) {
 		unset := refuseUnset(n, name)
 		unset.Hint += " For a literal $, write $$."
-		note(unset, name)
+		r.problems = append(r.problems, problem{service, unset, name, n.Text, slices.Contains(shaping, name)})
 	}
 	for _, item := range n.Items {
 		r.checkValues(service, item, s, keys...)
@@ -117,14 +182,37 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 	}
 }
 
+func (r *reading) templateError(n *yamlfile.Node, s scope, err error) *fault.Error {
+	missing, isMissing := errors.AsType[*template.MissingRequiredError](err)
+	if !isMissing {
+		return n.Errorf("%v", err)
+	}
+	if len(s.originsOf(variablesIn(n.Text))) > 0 {
+		missing.Reason = "" // Compose has put values in it
+	}
+	if missing.Variable == stack.VersionVariable {
+		return n.Errorf("%v", missing).WithHint("Give the version with --version.")
+	}
+	if r.Survey != nil {
+		r.Survey.Required = append(r.Survey.Required, missing.Variable)
+	}
+	return n.Errorf("%v", missing).
+		WithHint("Give it with --var %s=VALUE, or put it in .env. To take in a .env that git ignores: %s", missing.Variable, importCommand)
+}
+
 // firstProblem passes over the services that the profiles leave out. project is nil if the files did not load.
 func (r *reading) firstProblem(project *types.Project) error {
 	problems := slices.DeleteFunc(r.problems, func(p problem) bool {
-		if project == nil {
-			return false
+		if project != nil {
+			if _, disabled := project.DisabledServices[p.service]; disabled {
+				return true
+			}
 		}
-		_, disabled := project.DisabledServices[p.service]
-		return disabled
+		passes := p.unset != "" && r.passesUnset(p.unset, p.written)
+		if passes && p.decidesShape && r.unsetInShape == nil {
+			r.unsetInShape = p.refusal
+		}
+		return passes
 	})
 	if len(problems) == 0 {
 		return nil

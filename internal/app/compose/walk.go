@@ -3,7 +3,6 @@ package compose
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
-	"github.com/countersign-deploy/countersign/internal/host/stack"
 )
 
 // The walk goes ahead of compose-go through every include and extends. It brings each file
@@ -29,7 +27,9 @@ type scope struct {
 	// dir is where its relative paths start.
 	dir       string
 	variables map[string]string
-	included  bool
+	// origins has, for each variable that is made from imported ones, which those are.
+	origins  map[string][]origin
+	included bool
 }
 
 func (s scope) lookup(name string) (string, bool) {
@@ -67,8 +67,13 @@ func (r *reading) pathAt(n *yamlfile.Node, s scope) (string, error) {
 		return "", err
 	}
 	r.mentions.note(true, variablesIn(n.Text)...)
-	if unset := unsetIn(n.Text, s); len(unset) > 0 {
-		return "", refuseUnset(n, unset[0])
+	if refused := r.decideShape(n, s, variablesIn(n.Text)...); refused != nil {
+		return "", refused
+	}
+	for _, name := range unsetIn(n.Text, s) {
+		if !r.passesUnset(name, n.Text) {
+			return "", refuseUnset(n, name)
+		}
 	}
 	name, err := template.Substitute(n.Text, s.lookup)
 	if err != nil {
@@ -90,27 +95,30 @@ func (r *reading) fetch(name string) (content []byte, found bool, err error) {
 	return content, found, err
 }
 
-// copyOut is fetch for a file that compose-go will read.
-func (r *reading) copyOut(name string) (content []byte, found bool, err error) {
-	if content, found, err = r.fetch(name); err != nil || !found {
-		return nil, found, err
-	}
+// copyOut puts a file where compose-go will read it.
+func (r *reading) copyOut(name string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(r.onDisk(name)), 0o700); err != nil {
-		return nil, true, err
+		return err
 	}
-	return content, true, os.WriteFile(r.onDisk(name), content, 0o600)
+	return os.WriteFile(r.onDisk(name), content, 0o600)
 }
 
 func (r *reading) parse(at *yamlfile.Node, name string) (*yamlfile.Node, error) {
 	if top := r.parsed[name]; top != nil {
 		return top, nil
 	}
-	content, found, err := r.copyOut(name)
-	if err != nil {
+	content, found, err := r.fetch(name)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if !found {
+	case !found && r.isUncommitted(name):
+		return nil, refusal(at, "%s is not in git, and a Compose file cannot be imported, since an approver must read it", name).
+			WithHint("Move its secrets to .env, and commit it.")
+	case !found:
 		return nil, refusal(at, "the repository has no file %s", name)
+	}
+	if err := r.copyOut(name, content); err != nil {
+		return nil, err
 	}
 	r.checkNotEncrypted(name, content)
 	top, err := yamlfile.Parse(name, content)
@@ -177,7 +185,11 @@ func (r *reading) walkFile(at *yamlfile.Node, name string, s scope) error {
 			}
 		case key == "jobs" || key == "models":
 			err = section.Key.Errorf("%s is refused, because what it fetches cannot be pinned for the approval", key)
-		case key != "name" && !strings.HasPrefix(key, "x-"):
+		case key == "name":
+			if refused := r.decideShape(section.Value, s, variablesIn(section.Value.Text)...); refused != nil {
+				err = refused
+			}
+		case !strings.HasPrefix(key, "x-"):
 			r.checkValues("", section.Value, s, key)
 		}
 		if err != nil {
@@ -270,7 +282,7 @@ func (r *reading) walkInclude(include *yamlfile.Node, outer scope) error {
 		}
 	}
 	if err == nil {
-		inner.variables, err = r.includedVariables(envFiles, inner.dir, outer)
+		inner, err = r.includedVariables(envFiles, inner, outer)
 	}
 	for i := 0; i < len(paths) && err == nil; i++ {
 		var name string
@@ -279,39 +291,4 @@ func (r *reading) walkInclude(include *yamlfile.Node, outer scope) error {
 		}
 	}
 	return err
-}
-
-// includedVariables reads an include's own env files, under the variables of the file that includes it.
-func (r *reading) includedVariables(envFiles []*yamlfile.Node, dir string, outer scope) (map[string]string, error) {
-	names := map[*yamlfile.Node]string{nil: path.Join(dir, ".env")}
-	if len(envFiles) == 0 {
-		envFiles = []*yamlfile.Node{nil}
-	}
-	variables := map[string]string{}
-	for _, at := range envFiles {
-		var err error
-		if at != nil {
-			if names[at], err = r.pathAt(at, outer); err != nil {
-				return nil, err
-			}
-		}
-		content, found, err := r.copyOut(names[at])
-		if err != nil {
-			return nil, err
-		}
-		if !found && at != nil {
-			return nil, at.Errorf("the repository has no file %s", names[at])
-		}
-		known := maps.Clone(variables)
-		maps.Copy(known, outer.variables)
-		if r.checkNotEncrypted(names[at], content) {
-			r.checkEnvFile(envFile{name: names[at], content: string(content), variables: known})
-		}
-		own, err := stack.Variables(content, outer.variables, outer.variables["PWD"])
-		if err != nil {
-			return nil, envFileError(names[at], err)
-		}
-		maps.Copy(variables, own)
-	}
-	return variables, nil
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
-	"github.com/countersign-deploy/countersign/internal/app/worktree"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/disk"
 	"github.com/countersign-deploy/countersign/internal/base/id"
@@ -32,7 +31,7 @@ import (
 // killDelay is how long a task has to end after Ctrl-C.
 const killDelay = 10 * time.Second
 
-// App runs an app's folder on this host, with no server, as a node would run it once it is committed.
+// App runs an app's folder on this host, with no server, as a node would run it once it is committed and imported.
 type App struct {
 	Dir, StateDir string
 	// Project defaults to the folder's name.
@@ -45,6 +44,9 @@ type App struct {
 	Setup       task.Setup
 	Stop, Check bool
 	Output      io.Writer
+
+	// ignored are the files that the stack uses and git ignores, by path.
+	ignored map[string][]byte
 }
 
 var notInProjectName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -107,7 +109,7 @@ func (l App) Open(ctx context.Context) (*Run, error) {
 			PluginFile: filepath.Join(l.StateDir, "plugins", key), Mark: "local-" + rand.Text(),
 			Secrets: secret.History{File: filepath.Join(site.WorkDir, "secrets.age"), KeyFile: filepath.Join(l.StateDir, "masking.key")},
 		},
-		Action: revision.ActionApply, DryRun: l.Check || l.Setup.DryRun, Identities: identities,
+		Action: revision.ActionApply, DryRun: l.Check || l.Setup.DryRun, Identities: identities, PlainImports: l.ignored,
 		Log: engine.NewLog(l.Output, 0), Journal: engine.NoJournal{}, MayContinue: ctx.Err,
 		Fetch: func(_ context.Context, c checkout.Checkout) (release.Release, error) {
 			return run.files.Release, fill(c, run.files)
@@ -163,15 +165,11 @@ func makeFolders(stateDir, workDir string) error {
 	return os.MkdirAll(workDir, 0o700)
 }
 
-func (l App) load(ctx context.Context) (*task.App, task.Node, error) {
+func (l *App) load(ctx context.Context) (*task.App, task.Node, error) {
 	f := inspect.Facts(l.Setup.Settings)
 	node := task.Node{Name: cmp.Or(strings.ToLower(f["hostname"]), "localhost"), Labels: l.Labels, Facts: f}
-	draft, err := worktree.Read(ctx, l.Dir)
-	if err != nil {
-		return nil, node, err
-	}
-	loaded, err := manifest.Load(ctx, manifest.Input{
-		Draft: draft, Action: action.FromCache, StackName: l.Project, IntentVars: l.Vars, Tags: l.Tags, Version: l.Version,
+	loaded, draft, err := l.read(ctx, manifest.Input{
+		Action: action.FromCache, StackName: l.Project, IntentVars: l.Vars, Tags: l.Tags, Version: l.Version,
 		Nodes: []manifest.Node{{Name: node.Name, Labels: node.Labels}},
 	})
 	if err != nil {

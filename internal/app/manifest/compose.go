@@ -87,6 +87,7 @@ func composeEntry(id string, params map[string]any) entry {
 func (l *loader) composeInput(t plan.Task) (compose.Input, error) {
 	in := compose.Input{
 		Draft: l.Draft, Name: l.StackName, IsLocalImage: l.IsLocalImage, UnpinnedBuilds: l.UnpinnedBuilds,
+		Imports: l.Imports, Survey: l.Survey,
 		Vars: map[string]string{}, Varying: map[string]string{},
 	}
 	if err := l.refuseUnknownChoiceOfFiles(t); err != nil {

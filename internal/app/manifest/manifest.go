@@ -22,7 +22,8 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
 
-var manifestNames = []string{"deploy.yaml", "deploy.yml"}
+// FileNames are those that deploy.yaml may have.
+var FileNames = []string{"deploy.yaml", "deploy.yml"}
 
 // Input is all that decides an app's plan.
 type Input struct {
@@ -50,6 +51,8 @@ type Input struct {
 	UnpinnedBuilds []digest.Digest
 	// Imports are the project's. Those that the stack uses are then in the plan.
 	Imports plan.Imports
+	// Survey, if set, reads a working copy's own files in their place.
+	Survey *compose.Survey `json:"-"`
 	// HasRun says that the project has already run this release. Its flaws are then warnings, so that
 	// no check which is newer than the release stands in the way of going back to it.
 	HasRun bool
@@ -246,7 +249,7 @@ func (l *loader) parse(name string) (*yamlfile.Node, error) {
 
 func (l *loader) document() (document, error) {
 	doc := document{Rollout: plan.DefaultRollout}
-	names := l.present(l.dir, manifestNames...)
+	names := l.present(l.dir, FileNames...)
 	switch len(names) {
 	case 0:
 		return doc, nil
@@ -293,7 +296,7 @@ func (l *loader) nothingToDeploy() error {
 	}
 	var apps []string
 	for _, f := range l.Draft.Under(l.dir) {
-		if name := path.Base(f.Path); slices.Contains(manifestNames, name) || slices.Contains(compose.FileNames, name) {
+		if name := path.Base(f.Path); slices.Contains(FileNames, name) || slices.Contains(compose.FileNames, name) {
 			apps = append(apps, path.Dir(f.Path))
 		}
 	}

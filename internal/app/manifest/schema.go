@@ -33,7 +33,7 @@ type schema struct {
 
 // Schema returns a JSON Schema of deploy.yaml, or of action.yaml. It is made from the types that those are read into.
 func Schema(ofAction bool) ([]byte, error) {
-	title, t := manifestNames[0], reflect.TypeFor[document]()
+	title, t := FileNames[0], reflect.TypeFor[document]()
 	if ofAction {
 		title, t = actionNames[0], reflect.TypeFor[actionDocument]()
 	}

@@ -95,7 +95,7 @@ func (w *visitor) collect(ctx context.Context, repo *repository, commit *object.
 		return nil, fault.New(fault.InvalidApp, "commit %s has no folder %s", text.ShortCommit(commit.Hash.String()), w.Roots[0]).
 			WithHint("Commit the app there, or name its folder with: deployctl project set PROJECT --path FOLDER")
 	}
-	files, err := release.Gather(c, w.Roots)
+	files, err := release.Gather(release.WithoutLinksTo(w.Imported, c), w.Roots)
 	spooled := map[plumbing.Hash]digest.Digest{}
 	for i := 0; i < len(files) && err == nil; i++ {
 		f := &files[i]

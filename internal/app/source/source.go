@@ -50,6 +50,8 @@ type Request struct {
 	// Roots are the paths to read. The first is the app's folder, unless the app only Borrows from this repository. The others may be missing.
 	Roots   []string
 	Borrows bool
+	// Imported are the paths of the project's imported files, as for release.WithoutLinksTo.
+	Imported []string
 	// History asks for the commits since Since, or for the latest few if that is empty.
 	History bool
 	Since   string

@@ -7,9 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
-	"path"
-	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -20,32 +17,39 @@ import (
 
 // Read returns the draft of the app in dir. Outside a git repository, dir itself is the root.
 func Read(ctx context.Context, dir string) (*release.Draft, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fault.New(fault.InvalidArgument, "%s is not a folder", dir).WithHint("Name the folder that contains deploy.yaml or the Compose file.")
+	c, err := Open(ctx, dir)
+	if err != nil {
+		return nil, err
 	}
-	git := func(dir string, args ...string) string {
-		out, _ := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...).Output()
-		return strings.TrimSuffix(string(out), "\n")
-	}
-	d, appDir := disk{root: dir, ignored: map[string]bool{}}, "."
-	if root := git(dir, "rev-parse", "--show-toplevel"); root != "" {
-		d.root, appDir = root, path.Clean(git(dir, "rev-parse", "--show-prefix"))
-		for name := range strings.SplitSeq(git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"), "\x00") {
-			d.ignored[strings.TrimSuffix(name, "/")] = true
-		}
-	}
+	return c.Draft(ctx, c.Dir, View{})
+}
+
+// View says what a draft leaves out, besides what git ignores.
+type View struct {
+	// OnlyTracked leaves out what git has not been told of.
+	OnlyTracked bool
+	// Imported are the paths of imported files, as for release.WithoutLinksTo.
+	Imported []string
+	// LinkOut, if set, is told of each link that leads out of the repository, and the link is left out.
+	LinkOut func(name string)
+}
+
+// Draft returns that of the app in a folder, which is named from the repository's root.
+func (c *Copy) Draft(ctx context.Context, appDir string, view View) (*release.Draft, error) {
+	d := disk{Copy: c, View: view, enter: func(dir string) error { return c.enter(ctx, dir) }}
 	draft := &release.Draft{Gather: d.gather}
 	return draft, draft.Need(appDir)
 }
 
 // disk is a work tree, less what git ignores.
 type disk struct {
-	root    string
-	ignored map[string]bool
+	*Copy
+	View
+	enter func(dir string) error
 }
 
 func (d disk) gather(roots []string) (tree release.Tree, err error) {
-	files, err := release.Gather(d, roots)
+	files, err := release.Gather(release.WithoutLinksTo(d.Imported, d), roots)
 	for i := 0; i < len(files) && err == nil; i++ {
 		if f := &files[i]; f.Mode != release.Symlink {
 			f.Digest, err = d.checksum(*f)
@@ -58,14 +62,14 @@ func (d disk) gather(roots []string) (tree release.Tree, err error) {
 		return tree, fault.New(fault.InvalidApp, "%v", err)
 	}
 	tree.Copy = func(w io.Writer, f release.File) error {
-		_, err := digest.CopyFile(w, filepath.Join(d.root, f.Path))
+		_, err := digest.CopyFile(w, d.OnDisk(f.Path))
 		return err
 	}
 	return tree, nil
 }
 
 func (d disk) checksum(f release.File) (digest.Digest, error) {
-	content, err := os.Open(filepath.Join(d.root, f.Path))
+	content, err := os.Open(d.OnDisk(f.Path))
 	if err != nil {
 		return "", err
 	}
@@ -74,12 +78,11 @@ func (d disk) checksum(f release.File) (digest.Digest, error) {
 }
 
 func (d disk) Lstat(name string) (release.File, error) {
-	for above := name; above != "."; above = path.Dir(above) {
-		if d.ignored[above] {
-			return release.File{}, nil
-		}
+	standing := d.StandingOf(name)
+	if standing == Ignored || (standing == Untracked && d.OnlyTracked) || strings.Contains("/"+name+"/", "/.git/") {
+		return release.File{}, nil
 	}
-	onDisk := filepath.Join(d.root, name)
+	onDisk := d.OnDisk(name)
 	info, err := os.Lstat(onDisk)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
@@ -87,10 +90,15 @@ func (d disk) Lstat(name string) (release.File, error) {
 	case err != nil:
 		return release.File{}, err
 	case info.IsDir() || name == ".":
-		return release.File{Path: name, Mode: release.Folder}, nil
+		return release.File{Path: name, Mode: release.Folder}, d.enter(name)
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := os.Readlink(onDisk)
-		return release.Link(name, target), err
+		link := release.Link(name, target)
+		if err == nil && d.LinkOut != nil && link.LeadsOut() {
+			d.LinkOut(name)
+			return release.File{}, nil
+		}
+		return link, err
 	case !info.Mode().IsRegular():
 		return release.File{}, nil
 	case info.Mode()&0o100 != 0:
@@ -100,7 +108,7 @@ func (d disk) Lstat(name string) (release.File, error) {
 }
 
 func (d disk) List(dir string) (names []string, err error) {
-	entries, err := os.ReadDir(filepath.Join(d.root, dir))
+	entries, err := os.ReadDir(d.OnDisk(dir))
 	for _, entry := range entries {
 		if entry.Name() != ".git" {
 			names = append(names, entry.Name())

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -88,6 +89,18 @@ func environment() []string {
 		}
 	}
 	return env
+}
+
+// withHome says what ~ stands for. Docker must not look there for its settings and plugins, which it would run.
+func withHome(env []string, home string) ([]string, error) {
+	if dockerConfig() == "" {
+		agent, err := user.Current()
+		if err != nil {
+			return nil, fmt.Errorf("find the agent's own Docker settings; set DOCKER_CONFIG for it: %w", err)
+		}
+		env = append(env, "DOCKER_CONFIG="+filepath.Join(agent.HomeDir, ".docker"))
+	}
+	return append(env, "HOME="+home), nil
 }
 
 // dockerConfig returns the folder of the node's own logins, contexts and plugins, or "" if its user has no home.

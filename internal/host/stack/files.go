@@ -60,6 +60,11 @@ func (d Deployment) projectIn(ctx context.Context, root, scratch string) (projec
 		p.argv = append(p.argv, "--profile", profile)
 	}
 	p.env = slices.Concat(private, environment())
+	if d.Stack.Home != "" {
+		if p.env, err = withHome(p.env, d.Stack.Home); err != nil {
+			return project{}, err
+		}
+	}
 	return p.withOverride(filepath.Join(scratch, overrideFileName), d.override())
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -170,15 +169,11 @@ func spell(value any) string {
 	return fmt.Sprint(value)
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./…-]+$`)
-
 // shellWords quotes as a shell would need, so that a reader sees where each word ends.
 func shellWords(words []string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		quoted[i] = text.ShellWord(word)
 	}
 	return strings.Join(quoted, " ")
 }

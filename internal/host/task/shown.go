@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/countersign-deploy/countersign/internal/base/text"
 )
 
 var (
@@ -99,7 +101,7 @@ func escape(special *strings.Replacer, value string) string {
 func asWord(before, value, after string) string {
 	isSyntax := syntax.IsKeyword(value) || assignment.MatchString(value) || strings.HasSuffix(before, "~") ||
 		strings.IndexAny(after, "<>=") == 0
-	if !isSyntax && plainWord.MatchString(unknownValue.ReplaceAllString(value, "x")) {
+	if !isSyntax && text.IsPlainWord(unknownValue.ReplaceAllString(value, "x")) {
 		return value
 	}
 	return "'" + inSingleQuotes.Replace(value) + "'"

@@ -108,6 +108,14 @@ func (all Imports) At(path string) (Import, bool) {
 	return all[at], true
 }
 
+// Paths returns where the files are.
+func (all Imports) Paths() (paths []string) {
+	for _, i := range all {
+		paths = append(paths, i.Path)
+	}
+	return paths
+}
+
 // Digests returns those of the ciphertexts.
 func (all Imports) Digests() []string {
 	digests := make([]string, len(all))

@@ -13,6 +13,8 @@ type Stack struct {
 	// Files are relative to the app's folder.
 	Files    []string `json:"files,omitempty"`
 	Profiles []string `json:"profiles,omitempty"`
+	// Home is the folder that ~ stands for, if a path starts with it.
+	Home string `json:"home,omitempty"`
 	// Services are those that the profiles enable.
 	Services []Service  `json:"services,omitempty"`
 	Volumes  []Resource `json:"volumes,omitempty"`

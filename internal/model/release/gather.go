@@ -59,7 +59,9 @@ func (g *gatherer) reach(name string) error {
 	case failure != nil:
 		return failure
 	case err != nil:
-		return fault.New(fault.InvalidApp, "the link %v", err).WithHint("A release has only what the repository has. Have a task make the link on the node.")
+		return fault.New(fault.InvalidApp, "the link %v", err).WithHint(
+			"A release has only what the repository has. If the stack reads a file through the link, import that with deployctl project import. " +
+				"Otherwise have a task make the link on the node.")
 	}
 	return g.visit(end)
 }

@@ -34,6 +34,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 		features = append(features, "a build with pinned base images")
 	}
 	if r.Plan.Stack != nil {
+		if r.Plan.Stack.Home != "" {
+			features = append(features, "a path that starts with ~")
+		}
 		for _, key := range r.Plan.Stack.LateKeys {
 			features = append(features, "the Compose key "+string(key))
 		}

@@ -17,7 +17,8 @@ import (
 
 func (a *app) projectCommand() *cobra.Command {
 	return group("project", "Create, change, rename and archive projects",
-		a.projectSetCommand(), a.projectShowCommand(), a.projectListCommand(), a.projectRenameCommand(), a.projectWebhookCommand(),
+		a.projectSetCommand(), a.projectShowCommand(), a.projectListCommand(), a.projectImportCommand(),
+		a.projectRenameCommand(), a.projectWebhookCommand(),
 		a.projectArchiveCommand("archive", "Retire a stopped project; its receipts stay", "Archived %s. Its receipts stay."),
 		a.projectArchiveCommand("restore", "Bring an archived project back", "Restored %s."))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/app/action"
+	"github.com/countersign-deploy/countersign/internal/app/importer"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
 	"github.com/countersign-deploy/countersign/internal/app/worktree"
 	"github.com/countersign-deploy/countersign/internal/base/program"
@@ -20,9 +21,12 @@ import (
 func (a *app) validateCommand() *cobra.Command {
 	var vars program.Pairs
 	var version string
+	var public, assumeImported bool
 	cmd := &cobra.Command{
-		Use:     "validate [DIR]",
-		Short:   "Check an app's folder as prepare would, with no server",
+		Use:   "validate [DIR]",
+		Short: "Check an app's folder as prepare would, with no server",
+		Long: `Check an app's folder as prepare would, with no server. It is judged as it would be after deployctl project import,
+and the files that need importing are listed. If that is all, the exit code is 0.`,
 		Example: "  deployctl validate apps/shop --var region=eu",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,16 +37,19 @@ func (a *app) validateCommand() *cobra.Command {
 			if err := revision.CheckVersion(version); err != nil {
 				return err
 			}
-			draft, err := worktree.Read(cmd.Context(), dir)
+			c, err := worktree.Open(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}
-			app, err := manifest.Load(cmd.Context(), manifest.Input{
-				Draft: draft, Action: action.FromCache, IntentVars: vars, Version: version,
+			found, err := importer.Read(cmd.Context(), c, importer.Options{
+				AppDir: c.Dir, Public: public, Unset: importer.EmptyBesideImports, AssumeImported: assumeImported,
+				Input: manifest.Input{Action: action.FromCache, IntentVars: vars, Version: version},
 			})
 			if err != nil {
 				return err
 			}
+			app, draft, needs := found.App, found.Draft, needsOf(found)
+			app.Warnings = append(app.Warnings, found.Notes...)
 			planned := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0], Version: app.Version}
 			anyNode := task.Node{Vars: app.Vars.Merged(nil)}
 			steps, err := planned.Expand(slices.Concat(app.Plan.Before, app.Plan.Drain, app.Plan.Tasks, app.Plan.Health, app.Plan.Undrain), anyNode)
@@ -73,17 +80,24 @@ func (a *app) validateCommand() *cobra.Command {
 				tasks = append(tasks, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind)})
 			}
 			return a.resultValue(func() any {
-				return map[string]any{"valid": true, "tasks": plainList(tasks), "runbooks": plainList(runbooks), "stateful": app.Stateful, "warnings": append([]string{}, app.Warnings...)}
+				return map[string]any{"valid": true, "tasks": plainList(tasks), "runbooks": plainList(runbooks), "stateful": app.Stateful, "import": needs, "warnings": append([]string{}, app.Warnings...)}
 			}, func() {
-				a.out.line(good.f("%s is valid: %s, %s.", dir, text.Count(len(draft.Files), "file"), text.Count(len(tasks), "task")))
+				verdict := "valid"
+				if needs.Needed {
+					verdict = "valid, once it is imported"
+				}
+				a.out.line(good.f("%s is %s: %s, %s.", dir, verdict, text.Count(len(draft.Files), "file"), text.Count(len(tasks), "task")))
 				a.out.tasks(tasks)
 				a.out.runbookChanges(runbooks)
+				a.out.importNeeds(needs, dir)
 				a.out.warnings(app.Warnings)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&version, "version", "", "the `name` of the build, for an app that reads its version")
 	cmd.Flags().Var(&vars, "var", "a var that the pool, the project or the nodes would set; repeatable")
+	cmd.Flags().BoolVar(&assumeImported, "assume-imported", false, "pass over env files and secrets that git ignores and the folder lacks, as in CI")
+	cmd.Flags().BoolVar(&public, "public", false, "let a value that looks like a secret become a var, as import does with this flag")
 	return cmd
 }
 
