@@ -55,6 +55,8 @@ sql:
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/facts, type: Facts}
           - column: "*.tasks"
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/plan, type: State}
+          - column: proposal_peers.summaries
+            go_type: {import: github.com/countersign-deploy/countersign/internal/model/peers, type: Summaries}
           - column: saved_plans.plan
             go_type: {import: github.com/countersign-deploy/countersign/internal/model/plan, type: SavedPlan}
           - column: imports.files

@@ -67,15 +67,16 @@ func (a api) intentPreparer(ctx context.Context, intent *deployv1.ReconcileInten
 				return nil, err
 			}
 		}
+		intent.EarlierMembers = request.EarlierMembers
 		return a.reconciler.Prepare(ctx, intent)
 	}
 }
 
 func refuseGateFields(intent *deployv1.ReconcileIntent) error {
 	if intent.GetClearance() != nil || intent.GetReuse() != "" || len(intent.GetImages()) > 0 ||
-		intent.GetRollback() || intent.GetSavedPlan() != nil || intent.GetDrain() != nil {
+		intent.GetRollback() || intent.GetSavedPlan() != nil || intent.GetDrain() != nil || len(intent.GetEarlierMembers()) > 0 {
 		return fault.New(fault.InvalidArgument,
-			"only the gate sets an intent's clearance, reuse, images, rollback, saved_plan and drain")
+			"only the gate sets an intent's clearance, reuse, images, rollback, saved_plan, drain and earlier_members")
 	}
 	if intent.GetOperation() != nil || revision.Kind(wire.Word(intent.GetKind())).IsOperation() {
 		return fault.New(fault.InvalidArgument, "a runbook is asked for with RunRunbook, and a restart with Restart")

@@ -38,6 +38,7 @@ func (a api) rollbackPreparer(ctx context.Context, earlier db.Proposal, freshDat
 func (a api) prepareRollback(
 	ctx context.Context, intent *deployv1.ReconcileIntent, earlier db.Proposal, request *propose.Request,
 ) (*deployv1.ReconcileRevision, error) {
+	intent.EarlierMembers = request.EarlierMembers
 	prepared, err := a.reconciler.Prepare(ctx, intent)
 	if err == nil {
 		request.Idle, err = a.idleTime(ctx, earlier, prepared)

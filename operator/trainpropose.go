@@ -126,8 +126,26 @@ func (a api) proposeTrain(
 	return a.showTrain(ctx, id.Train(opened.GetId()))
 }
 
-// resolveMembers fails with the error of the first member that has one, whichever was found first.
-func (a api) resolveMembers(ctx context.Context, req proposalRequest, members []wantedMember) ([]draft, error) {
+// resolveMembers goes stage by stage, since a member's peers may be the nodes of an earlier one.
+func (a api) resolveMembers(ctx context.Context, req proposalRequest, members []wantedMember) (drafts []draft, err error) {
+	for len(drafts) < len(members) {
+		var stage []wantedMember
+		for _, m := range members[len(drafts):] {
+			if m.stage == members[len(drafts)].stage {
+				stage = append(stage, m.after(drafts))
+			}
+		}
+		resolved, err := a.resolveStage(ctx, req, stage)
+		if err != nil {
+			return nil, err
+		}
+		drafts = append(drafts, resolved...)
+	}
+	return drafts, a.checkPeersAmong(ctx, drafts)
+}
+
+// resolveStage fails with the error of the first member that has one, whichever was found first.
+func (a api) resolveStage(ctx context.Context, req proposalRequest, members []wantedMember) ([]draft, error) {
 	drafts, failures := make([]draft, len(members)), make([]error, len(members))
 	var resolving errgroup.Group
 	resolving.SetLimit(maxResolving)

@@ -37,7 +37,7 @@ func normalIntent(given *deployv1.ReconcileIntent) (*deployv1.ReconcileIntent, e
 	}
 	bare := &deployv1.ReconcileIntent{
 		Org: intent.GetOrg(), Project: intent.GetProject(), Kind: deployv1.Kind_KIND_STOP, Forget: intent.GetForget(),
-		Drain: intent.GetDrain(),
+		Drain: intent.GetDrain(), EarlierMembers: intent.GetEarlierMembers(),
 	}
 	kinds := []deployv1.Kind{deployv1.Kind_KIND_APPLY, deployv1.Kind_KIND_CHECK, deployv1.Kind_KIND_JOB}
 	if !slices.Contains(kinds, intent.GetKind()) && !proto.Equal(intent, bare) {

@@ -38,6 +38,11 @@ func (s *Service) Lead(ctx context.Context) {
 			s.log.Warn("cannot prune the database", "error", err)
 		})
 	})
+	duties.Go(func() {
+		wake.Every(ctx, upkeepInterval, s.endProposalsWithOldPeers, func(err error) {
+			s.log.Warn("cannot check the peers of open proposals", "error", err)
+		})
+	})
 	l := loop{Service: s}
 	wake.Loop(ctx, s.store.Changed, time.Second, l.pass, func(err error) {
 		s.log.Warn("cannot advance rollouts", "error", err)

@@ -51,6 +51,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if err := r.resolve(ctx); err != nil {
 		return nil, err
 	}
+	r.forgetUnusedMembers()
 	if err := r.tellJobApart(ctx); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
@@ -72,6 +73,8 @@ type resolution struct {
 	promotedVars []string
 	// artifacts are found only by Prepare.
 	artifacts revision.Uses
+	// inventory is loaded once the app asks for peers.
+	inventory *peers.Inventory
 	// session is begun by evaluation.
 	session *evaluate.Session
 }
@@ -268,8 +271,8 @@ func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
 	}
 	rev := lastApply.Revision
 	rev.Kind, rev.Rerun, rev.Tags, rev.FreshData = revision.Stop, false, revision.Tags{}, nil
-	// A node that was left behind may have an agent that knows no runbooks, and no blocks.
-	rev.Plan.Runbooks, rev.Plan.TemplateFeatures = nil, nil
+	// A node that was left behind may have an agent that knows no runbooks, blocks or peers.
+	rev.Plan.Runbooks, rev.Plan.TemplateFeatures, rev.Plan.Peers = nil, nil, nil
 	return rev, nil
 }
 

@@ -40,6 +40,9 @@ func (r *resolution) review(ctx context.Context, changes []release.Change) (*dep
 			return nil, err
 		}
 	}
+	if err := r.warnOfAbandonedPeers(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.reviewOldAgents(ctx, out); err != nil {
 		return nil, err
 	}
@@ -76,6 +79,9 @@ func (r *resolution) reviewChange(ctx context.Context, out *deployv1.Review, cha
 		return err
 	}
 	r.reviewImports(out)
+	if err := r.reviewPeers(ctx, out); err != nil {
+		return err
+	}
 	r.warnOfTags(out.GetLeftOut())
 	return r.reviewSource(out, changes)
 }

@@ -74,6 +74,7 @@ func (r *resolution) readApp(
 		Nodes: nodes, Saved: wire.ReadSavedPlan(s.intent.GetSavedPlan()),
 		IsLocalImage:   func(reference string) bool { return isLocal(reference, r.project.LocalImages) },
 		UnpinnedBuilds: unpinned,
+		Peers:          r.peerLookup(ctx, nodes),
 		// A promotion reuses a release too, but one that is new to this project.
 		HasRun: s.intent.GetReuse() != "" && s.intent.GetFrom() == "",
 	})

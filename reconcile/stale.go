@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
@@ -82,6 +83,7 @@ func differences(approved, now *store.Revision) string {
 	if approved.Base != now.Base {
 		found = append(found, "another proposal was dispatched after this one was prepared")
 	}
+	found = append(found, peers.Differences(approved.Plan.Peers, now.Plan.Peers)...)
 	found = append(found, targetDifferences(approved.Chosen.List, now.Chosen.List)...)
 	if len(found) == 0 && !sameJSON(approved.Plan, now.Plan) {
 		found = append(found, "this server makes another plan from the same files")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -38,6 +39,7 @@ func storedInput(rev *store.Revision, files release.Tree) manifest.Input {
 		},
 		PoolVars: rev.Vars.Pool.Plain(), ProjectVars: rev.Vars.Project.Plain(), IntentVars: rev.Vars.Intent.Plain(),
 		Version: rev.Version, VersionIsKept: true, Tags: rev.Tags, HasRun: true, Imports: rev.Plan.Imports(),
+		Peers: func(q manifest.PeerQuery) (peers.Group, error) { return rev.Plan.Peers[q.Group], nil },
 	}
 	for _, t := range rev.Chosen.List {
 		in.Nodes = append(in.Nodes, manifest.Node{Name: t.Name, Labels: t.Labels, Vars: t.Vars.Plain()})

@@ -67,13 +67,14 @@ A bundle comes from deployctl stage. The host must be enrolled and have a trust 
 	flags.StringVar(&local.Version, "version", "", "the `name` of the build: app.version in deploy.yaml, APP_VERSION in Compose")
 	flags.Var((*program.Pairs)(&local.Vars), "var", "set a var; repeatable")
 	flags.Var((*program.Pairs)(&local.Labels), "label", "give this host a label; repeatable")
+	flags.Var((*program.Pairs)(&local.Peers), "peers", "the addresses of a group of peers, as in api=10.0.0.1,10.0.0.2; repeatable")
 	flags.Var((*program.Names)(&local.Tags.Only), "tags", "run only the tasks with one of these tags")
 	flags.Var((*program.Names)(&local.Tags.Skip), "skip-tags", "leave out the tasks with one of these tags")
 	flags.StringVar(&bundle.File, "bundle", "", "apply this `file` from deployctl stage")
 	flags.BoolVar(&bundle.Before, "before", false, "run the bundle's before tasks instead, as one node must")
 	flags.BoolVar(&bundle.BeforeDone, "before-done", false, "another node has run the bundle's before tasks")
 	flags.StringVar(&bundle.OutcomeFile, "outcome", "", "write the bundle's signed outcome to this `file` (default: in the state folder)")
-	for _, name := range []string{"check", "stop", "project", "version", "var", "label", "tags", "skip-tags"} {
+	for _, name := range []string{"check", "stop", "project", "version", "var", "label", "peers", "tags", "skip-tags"} {
 		cmd.MarkFlagsMutuallyExclusive("bundle", name)
 	}
 	return cmd

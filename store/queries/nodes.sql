@@ -22,7 +22,7 @@ ORDER BY nodes.name LIMIT @page_size;
 SELECT count(*) FROM nodes WHERE removed_at IS NULL AND NOT unreachable;
 
 -- name: SaveNode :exec
-UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1;
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, peer_address = $6, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1;
 
 -- name: RemoveNode :exec
 UPDATE nodes SET removed_at = now(), unreachable = true, contested = false WHERE id = $1;

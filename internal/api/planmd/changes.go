@@ -63,6 +63,7 @@ func changes(p *deployv1.Plan, trusted bool) string {
 	// A Compose file can use any choice of the imported files.
 	add("Imported files", edits(r.GetImports(), (*deployv1.ImportChange).GetPath, selected)...)
 	add("Imported variables", importedVariables(r, selected)...)
+	add("Groups of peers", edits(r.GetPeers(), (*deployv1.PeerGroupChange).GetName, selected)...)
 	add("Tasks", tasks(r)...)
 	// A var can change any choice of the runbooks.
 	add("Runbooks", edits(r.GetRunbooks(), (*deployv1.RunbookChange).GetName, selected)...)

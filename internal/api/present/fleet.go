@@ -45,6 +45,7 @@ func Flags(project *deployv1.Project) (flags []string) {
 	for _, count := range project.GetStates() {
 		add(stateFlags[count.GetSync()] != "", stateFlags[count.GetSync()], text.Count(count.GetNodes(), "node"))
 	}
+	add(project.GetDeployDue(), "%s", deployDue(project))
 	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))
 	add(project.GetBehind() > 0, "behind on %s", text.Count(project.GetBehind(), "node"))
 	add(len(project.GetDrainedNodes()) > 0, "drained, and so out of service until a deploy, a retry or a restart succeeds there: %s",
@@ -131,6 +132,9 @@ func Project(project *deployv1.Project) Said {
 	}
 	if len(project.GetRunning()) == 0 {
 		return Said{Bad, "deployed, but runs on no node"}
+	}
+	if project.GetDeployDue() {
+		return Said{Caution, "deployed, and a deploy is due"}
 	}
 	return Said{Good, "deployed"}
 }

@@ -40,6 +40,8 @@ type App struct {
 	Vars, Labels  map[string]string
 	Tags          revision.Tags
 	IdentityFiles []string
+	// Peers has the addresses of each group, with commas between them.
+	Peers map[string]string
 	// Setup's dry run goes further than Check: it runs none of the app's code.
 	Setup       task.Setup
 	Stop, Check bool
@@ -170,9 +172,12 @@ func (l *App) load(ctx context.Context) (*task.App, task.Node, error) {
 	node := task.Node{Name: cmp.Or(strings.ToLower(f["hostname"]), "localhost"), Labels: l.Labels, Facts: f}
 	loaded, draft, err := l.read(ctx, manifest.Input{
 		Action: action.FromCache, StackName: l.Project, IntentVars: l.Vars, Tags: l.Tags, Version: l.Version,
-		Nodes: []manifest.Node{{Name: node.Name, Labels: node.Labels}},
+		Nodes: []manifest.Node{{Name: node.Name, Labels: node.Labels}}, Peers: l.findPeers,
 	})
 	if err != nil {
+		return nil, node, err
+	}
+	if err := l.refuseUnknownPeers(loaded.Plan.Peers); err != nil {
 		return nil, node, err
 	}
 	for _, warning := range loaded.Warnings {

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
@@ -43,6 +44,8 @@ type Input struct {
 	// Nodes are those that the app is for, if they are known.
 	Nodes []Node
 	Tags  revision.Tags
+	// Peers finds a group of the app's peers. Without it, they are unknown.
+	Peers func(PeerQuery) (peers.Group, error) `json:"-"`
 	// Saved is the plan that the app's tofu task is to apply, if one has been saved.
 	Saved *plan.SavedPlan
 	// IsLocalImage says whether the project leaves an image to its nodes. It is nil if no project is known.
@@ -107,6 +110,8 @@ type document struct {
 
 	Runbooks map[string]runbook `json:"runbooks" doc:"Tasks that run later, on demand or on a schedule."`
 
+	Peers map[string]peerSelector `json:"peers" doc:"Groups of nodes that expressions can read, such as the servers behind a balancer."`
+
 	ShipEncrypted []scalar `json:"ship_encrypted" doc:"SOPS or git-crypt files, or folders of them, that are decrypted on the node."`
 }
 
@@ -127,7 +132,11 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err := l.takeVersion(); err != nil {
 		return App{}, err
 	}
+	if err := l.findPeers(doc.Peers); err != nil {
+		return App{}, err
+	}
 	own := &folder{loader: l, dir: l.dir, checker: expr.Checker{Vars: l.varNames(), Secrets: text.Keys(doc.Secrets)}}
+	own.checker.Peers = text.Keys(doc.Peers)
 	if err := own.secrets(doc.Secrets); err != nil {
 		return App{}, err
 	}

@@ -41,6 +41,8 @@ func keepPlaces(n *yamlfile.Node, target any) (bool, error) {
 		return true, nil
 	case *runbook:
 		t.at = n
+	case *peerSelector:
+		t.at = n
 	case *runbookInput:
 		t.at = n
 	case *secretSource:

@@ -109,7 +109,7 @@ func (q *Queries) ListWitnesses(ctx context.Context, ids []string) ([]ListWitnes
 }
 
 const lockNode = `-- name: LockNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by FROM nodes WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address FROM nodes WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -148,12 +148,13 @@ func (q *Queries) LockNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Recipient,
 		&i.ExcusedRoot,
 		&i.DrainedBy,
+		&i.PeerAddress,
 	)
 	return i, err
 }
 
 const markReachable = `-- name: MarkReachable :many
-UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by
+UPDATE nodes SET unreachable = false WHERE id = ANY ($1::text[]) AND unreachable AND removed_at IS NULL RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address
 `
 
 func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, error) {
@@ -198,6 +199,7 @@ func (q *Queries) MarkReachable(ctx context.Context, ids []string) ([]Node, erro
 			&i.Recipient,
 			&i.ExcusedRoot,
 			&i.DrainedBy,
+			&i.PeerAddress,
 		); err != nil {
 			return nil, err
 		}
@@ -213,7 +215,7 @@ const markUnreachable = `-- name: MarkUnreachable :many
 UPDATE nodes SET unreachable = true
 WHERE id = ANY ($1::text[]) AND NOT unreachable
   AND linked_at < now() - make_interval(secs => $2::float8)
-RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by
+RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address
 `
 
 // A node that has linked since the leader looked is left alone.
@@ -259,6 +261,7 @@ func (q *Queries) MarkUnreachable(ctx context.Context, ids []string, timeoutSeco
 			&i.Recipient,
 			&i.ExcusedRoot,
 			&i.DrainedBy,
+			&i.PeerAddress,
 		); err != nil {
 			return nil, err
 		}
@@ -401,7 +404,7 @@ func (q *Queries) NoteFacts(ctx context.Context, iD id.Node, facts facts.Facts) 
 }
 
 const noteHold = `-- name: NoteHold :one
-UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by
+UPDATE nodes SET hold = $2, hold_told_at = clock_timestamp() WHERE id = $1 AND hold <> $2 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address
 `
 
 func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, error) {
@@ -440,6 +443,7 @@ func (q *Queries) NoteHold(ctx context.Context, iD id.Node, hold string) (Node, 
 		&i.Recipient,
 		&i.ExcusedRoot,
 		&i.DrainedBy,
+		&i.PeerAddress,
 	)
 	return i, err
 }
@@ -586,7 +590,7 @@ func (q *Queries) NoteServerGone(ctx context.Context, name string) error {
 }
 
 const noteWitness = `-- name: NoteWitness :one
-UPDATE nodes SET witness = $1, witnessed = $2 WHERE id = $3 AND witness = $4 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by
+UPDATE nodes SET witness = $1, witnessed = $2 WHERE id = $3 AND witness = $4 RETURNING id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address
 `
 
 type NoteWitnessParams struct {
@@ -637,6 +641,7 @@ func (q *Queries) NoteWitness(ctx context.Context, arg NoteWitnessParams) (Node,
 		&i.Recipient,
 		&i.ExcusedRoot,
 		&i.DrainedBy,
+		&i.PeerAddress,
 	)
 	return i, err
 }

@@ -448,6 +448,7 @@ type Node struct {
 	Recipient   string
 	ExcusedRoot string
 	DrainedBy   *id.Train
+	PeerAddress string
 }
 
 type NodeReport struct {

@@ -52,7 +52,7 @@ func (q *Queries) CreateNode(ctx context.Context, arg CreateNodeParams) (int64, 
 }
 
 const getNode = `-- name: GetNode :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by FROM nodes WHERE id = $1
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address FROM nodes WHERE id = $1
 `
 
 func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
@@ -91,12 +91,13 @@ func (q *Queries) GetNode(ctx context.Context, argID id.Node) (Node, error) {
 		&i.Recipient,
 		&i.ExcusedRoot,
 		&i.DrainedBy,
+		&i.PeerAddress,
 	)
 	return i, err
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.witnessed, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.certified_at, nodes.authority, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, nodes.recipient, nodes.excused_root, nodes.drained_by, node_pings.heard_at,
+SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, nodes.max_jobs, nodes.cordoned, nodes.hold, nodes.hold_told_at, nodes.witness, nodes.witnessed, nodes.enrolled_at, nodes.removed_at, nodes.public_key, nodes.next_key, nodes.certified_at, nodes.authority, nodes.process, nodes.contested, nodes.copy_seen_at, nodes.linked_at, nodes.address, nodes.version, nodes.facts, nodes.trusted_keys, nodes.skew_seconds, nodes.exited, nodes.unreachable, nodes.recipient, nodes.excused_root, nodes.drained_by, nodes.peer_address, node_pings.heard_at,
        array(SELECT runs.id FROM runs WHERE runs.node_id = nodes.id AND state IN ('allocated', 'running') ORDER BY offered_at)::text[] AS runs,
        (nodes.name = ANY ($1::text[]))::boolean AS beside_server,
        coalesce(node_reports.process <> '', false)::boolean AS reports, coalesce(node_reports.damage, '{}')::text[] AS damage
@@ -175,6 +176,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 			&i.Node.Recipient,
 			&i.Node.ExcusedRoot,
 			&i.Node.DrainedBy,
+			&i.Node.PeerAddress,
 			&i.HeardAt,
 			&i.Runs,
 			&i.BesideServer,
@@ -192,7 +194,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 }
 
 const nodeByName = `-- name: NodeByName :one
-SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
+SELECT id, org, pool, name, labels, vars, max_jobs, cordoned, hold, hold_told_at, witness, witnessed, enrolled_at, removed_at, public_key, next_key, certified_at, authority, process, contested, copy_seen_at, linked_at, address, version, facts, trusted_keys, skew_seconds, exited, unreachable, recipient, excused_root, drained_by, peer_address FROM nodes WHERE org = $1 AND name = $2 AND removed_at IS NULL
 `
 
 func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node, error) {
@@ -231,6 +233,7 @@ func (q *Queries) NodeByName(ctx context.Context, org string, name string) (Node
 		&i.Recipient,
 		&i.ExcusedRoot,
 		&i.DrainedBy,
+		&i.PeerAddress,
 	)
 	return i, err
 }
@@ -361,15 +364,16 @@ func (q *Queries) RemoveNode(ctx context.Context, argID id.Node) error {
 }
 
 const saveNode = `-- name: SaveNode :exec
-UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1
+UPDATE nodes SET labels = $2, vars = $3, max_jobs = $4, cordoned = $5, peer_address = $6, drained_by = CASE WHEN $5 THEN drained_by END WHERE id = $1
 `
 
 type SaveNodeParams struct {
-	ID       id.Node
-	Labels   StringMap
-	Vars     StringMap
-	MaxJobs  int32
-	Cordoned bool
+	ID          id.Node
+	Labels      StringMap
+	Vars        StringMap
+	MaxJobs     int32
+	Cordoned    bool
+	PeerAddress string
 }
 
 func (q *Queries) SaveNode(ctx context.Context, arg SaveNodeParams) error {
@@ -379,6 +383,7 @@ func (q *Queries) SaveNode(ctx context.Context, arg SaveNodeParams) error {
 		arg.Vars,
 		arg.MaxJobs,
 		arg.Cordoned,
+		arg.PeerAddress,
 	)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/worker"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
@@ -23,6 +24,7 @@ var (
 	gatherOwn    = worker.Method[[]string, release.Release]{Name: "gather"}
 	gatherAction = worker.Method[actionRoots, release.Release]{Name: "gather action"}
 	isLocalImage = worker.Method[string, bool]{Name: "is local image"}
+	findPeers    = worker.Method[manifest.PeerQuery, peers.Group]{Name: "find peers"}
 )
 
 type loadRequest struct {
@@ -30,6 +32,8 @@ type loadRequest struct {
 	Draft draft
 	// KnowsImages is set if the input has IsLocalImage.
 	KnowsImages bool
+	// KnowsPeers is set if it has Peers.
+	KnowsPeers bool
 	// Scratch is a folder that the parent deletes, as a killed child could not.
 	Scratch string
 }
@@ -64,6 +68,7 @@ func (s *Session) Load(ctx context.Context, commit string, in manifest.Input) (m
 	defer files.close()
 
 	req := loadRequest{Input: in, Draft: draft{in.Draft.Roots, files.lend(in.Draft.Tree)}, KnowsImages: in.IsLocalImage != nil, Scratch: scratch}
+	req.KnowsPeers = in.Peers != nil
 	about := subject{path: in.Draft.Roots[0], nodes: len(in.Nodes), inputs: []any{commit, in, req.Draft}}
 	out, err := call(ctx, s, loadApp, about, req,
 		files.handler(),
@@ -75,6 +80,7 @@ func (s *Session) Load(ctx context.Context, commit string, in manifest.Input) (m
 			tree, err := in.Action(ctx, wanted.Pin, wanted.Roots)
 			return files.lend(tree), err
 		}),
+		findPeers.Handle(func(_ context.Context, q manifest.PeerQuery) (peers.Group, error) { return in.Peers(q) }),
 		isLocalImage.Handle(func(_ context.Context, reference string) (bool, error) { return in.IsLocalImage(reference), nil }),
 	)
 	if out.Draft.Roots != nil {
@@ -124,6 +130,9 @@ func load(ctx context.Context, req loadRequest) (loaded, error) {
 	in.Action = func(_ context.Context, pin action.Pin, roots []string) (release.Tree, error) {
 		listing, err := gatherAction.Ask(actionRoots{pin, roots})
 		return borrowed(listing), err
+	}
+	if req.KnowsPeers {
+		in.Peers = findPeers.Ask
 	}
 	if req.KnowsImages {
 		in.IsLocalImage = func(reference string) bool {

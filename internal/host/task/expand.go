@@ -66,7 +66,7 @@ func (a *App) hiddenScope(n Node, budget *expr.Budget) (expr.Scope, error) {
 
 func (a *App) scope(n Node, root string, secrets map[string]string, budget *expr.Budget) (expr.Scope, error) {
 	return expr.NewScope(expr.Given{
-		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts,
+		Vars: n.Vars, NodeName: n.Name, Labels: n.Labels, Facts: n.Facts, Peers: a.Plan.Peers,
 		Root: root, AppPath: a.Path, Commit: a.Commit, Version: a.Version, Stopping: a.Stopping, Inputs: a.Inputs,
 		Secrets: text.Keys(a.Plan.Secrets), Revealed: secrets, Derived: a.Derived, Budget: budget,
 	})

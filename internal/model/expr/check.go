@@ -19,6 +19,8 @@ type Checker struct {
 	// and a runbook's read all three.
 	Vars, Secrets, Inputs        []string
 	InAction, InRunbook, HasItem bool
+	// Peers names the app's groups of peers, which an action cannot read either.
+	Peers []string
 	// UsesCommit is set once an expression may read app.commit, and UsesVersion once one may read app.version.
 	UsesCommit, UsesVersion bool
 	// Read has what expressions read, such as "vars.port", or "vars" for all of them.
@@ -83,7 +85,7 @@ func (c *Checker) check(source string, locals ...string) (*expression, error) {
 		return nil, err
 	}
 	known := map[string][]string{
-		"vars": c.Vars, "secrets": c.Secrets, "inputs": c.Inputs,
+		"vars": c.Vars, "secrets": c.Secrets, "inputs": c.Inputs, "peers": c.Peers,
 		"facts": facts.Names, "node": {"labels", "name"}, "app": {"commit", "dir", "stopping", "version"}, "action": {"dir"},
 	}
 	for _, r := range e.reads {
@@ -93,7 +95,7 @@ func (c *Checker) check(source string, locals ...string) (*expression, error) {
 			continue
 		case object == "item" && !c.HasItem:
 			return nil, errors.New("item is defined only in a task with for_each")
-		case c.InAction && (object == "vars" || object == "secrets"):
+		case c.InAction && (object == "vars" || object == "secrets" || object == "peers"):
 			return nil, fmt.Errorf("an action cannot read %s: give it an input", r)
 		case !c.InAction && !c.InRunbook && object == "inputs":
 			return nil, fmt.Errorf("%s is defined only in an action or a runbook", r)

@@ -37,7 +37,7 @@ func environment(locals ...string) (*cel.Env, error) {
 
 func newEnvironment(locals []string) (*cel.Env, error) {
 	declared := map[string]*cel.Type{"item": cel.DynType}
-	for _, name := range []string{"vars", "secrets", "node", "facts", "app", "inputs", "action"} {
+	for _, name := range []string{"vars", "secrets", "node", "facts", "app", "inputs", "action", "peers"} {
 		declared[name] = cel.MapType(cel.StringType, cel.DynType)
 	}
 	for _, name := range locals {
@@ -94,7 +94,7 @@ func compileAnew(source string, locals []string) (*expression, error) {
 	if issues.Err() != nil {
 		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
 		if _, name, _ := strings.Cut(message, "undeclared reference to "); name != "" {
-			message += text.Suggest(strings.Trim(name, "'"), append([]string{"app", "facts", "inputs", "item", "node", "secrets", "vars"}, locals...))
+			message += text.Suggest(strings.Trim(name, "'"), append([]string{"app", "facts", "inputs", "item", "node", "peers", "secrets", "vars"}, locals...))
 		}
 		return nil, fmt.Errorf("in %q: %s", source, message)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/facts"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 )
 
 // Scope is all that an expression can see. In the zero Scope every expression is hidden.
@@ -35,6 +36,7 @@ type Given struct {
 	NodeName string
 	Labels   map[string]string
 	Facts    facts.Facts
+	Peers    peers.Groups
 	// Root is where the node keeps the repository's files, and AppPath is the app's folder in it.
 	Root, AppPath, Commit string
 	// Version is left out of the scope if it is empty, so that has(app.version) can ask.
@@ -74,7 +76,7 @@ func NewScope(g Given) (Scope, error) {
 	}
 	names := map[string]Value{
 		"vars": vars, "secrets": secrets, "node": hide("node", "node"), "facts": hide("facts", "facts"), "app": app,
-		"inputs": hide("inputs", "inputs"),
+		"inputs": hide("inputs", "inputs"), "peers": peersValue(g.Peers),
 	}
 	if g.Inputs != nil {
 		names["inputs"] = g.Inputs
@@ -118,7 +120,7 @@ func VarsOnly(vars Vars) (Scope, error) {
 	if err != nil {
 		return s, err
 	}
-	return s.with(map[string]Value{"app": hide("app", "app"), "secrets": hide("secrets", "secrets")}), nil
+	return s.with(map[string]Value{"app": hide("app", "app"), "secrets": hide("secrets", "secrets"), "peers": hide("peers", "peers")}), nil
 }
 
 // InRepository returns the path from the repository's root, for one that starts with app.dir or action.dir.

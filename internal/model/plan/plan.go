@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/peers"
 )
 
 // Plan is what nodes do, in order, and how a rollout paces them.
@@ -29,6 +30,8 @@ type Plan struct {
 
 	Rollout Rollout           `json:"rollout"`
 	Secrets map[string]Secret `json:"secrets,omitempty"`
+	// Peers are the nodes that expressions know of, as Prepare found them.
+	Peers peers.Groups `json:"peers,omitempty"`
 	// Stack is what Prepare made of the Compose files. It has only a name if the plan does nothing but take it down.
 	Stack *Stack `json:"stack,omitempty"`
 	// Saved is the plan that its tofu task applies. Without one, that task only saves one.

@@ -15,6 +15,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if len(r.Plan.Runbooks) > 0 {
 		features = append(features, "runbooks")
 	}
+	if len(r.Plan.Peers) > 0 {
+		features = append(features, "peers")
+	}
 	if r.Plan.RunsInServices() {
 		features = append(features, "a command in a service")
 	}

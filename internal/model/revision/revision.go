@@ -160,6 +160,9 @@ func (r Revision) Effects() (func(Target) digest.Digest, error) {
 	if len(r.Plan.Runbooks) > 0 {
 		covered = append(covered, r.Plan.Runbooks)
 	}
+	if len(r.Plan.Peers) > 0 {
+		covered = append(covered, r.Plan.Peers)
+	}
 	shared, err := digest.CanonicalJSON(covered)
 	sum := digest.Of(shared)
 	return func(t Target) digest.Digest {

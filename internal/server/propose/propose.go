@@ -36,6 +36,8 @@ type Request struct {
 	// Train and Stage are set for a member of a train.
 	Train *id.Train
 	Stage int32
+	// EarlierMembers is for the intent of such a member.
+	EarlierMembers map[string]string
 	// Due is set for a runbook that a schedule starts.
 	Due time.Time
 }
@@ -83,6 +85,9 @@ func Open(
 		Kind: ledger.ProposalPrepared, Actor: by, Subject: p.Subject(), Request: RequestOf(p),
 		Summary: req.summary(change, prepared),
 	})
+	if err := savePeers(ctx, tx, p.Proposal.ID, prepared); err != nil {
+		return p, err
+	}
 	return p, saveReview(ctx, tx, p.Proposal.ID, prepared.GetReview())
 }
 
@@ -96,6 +101,14 @@ func refuseOtherName(project db.Project, prepared *deployv1.ReconcileRevision) e
 		err = fmt.Errorf("the revision names project %s, and nodes know it as %s", rev.Project, project.OriginalName)
 	}
 	return err
+}
+
+func savePeers(ctx context.Context, tx *store.Tx, proposal id.Proposal, prepared *deployv1.ReconcileRevision) error {
+	rev, err := revision.Decode(prepared.GetCanonical(), digest.Digest(prepared.GetDigest()))
+	if err != nil || len(rev.Plan.Peers) == 0 {
+		return err
+	}
+	return tx.PutProposalPeers(ctx, proposal, rev.Plan.Peers.Summaries())
 }
 
 func saveReview(ctx context.Context, tx *store.Tx, proposal id.Proposal, review *deployv1.Review) error {

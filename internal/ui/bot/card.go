@@ -171,6 +171,9 @@ func summary(r *deployv1.Review) []list {
 			imported = append(imported, present.ImportChange(c))
 		}
 	}
+	for _, g := range r.GetPeers() {
+		add(g.GetEdit(), fmt.Sprintf("peers %s: %s", g.GetName(), text.Count(g.GetCount(), "node")))
+	}
 	for _, book := range r.GetRunbooks() {
 		add(book.GetEdit(), "runbook "+book.GetName()+": "+present.RunbookTerms(book).Text)
 	}

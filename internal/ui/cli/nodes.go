@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -33,11 +34,11 @@ func (a *app) nodesCommand(path ...string) *cobra.Command {
 				return err
 			}
 			return results(a, nodes, func() {
-				t := newTable("NAME", "POOL", "STATE", "RUNS", "LAST PING", "ADDRESS", "SYSTEM", "AGENT", "LABELS")
+				t := newTable("NAME", "POOL", "STATE", "RUNS", "LAST PING", "FROM", "ADDRESS", "SYSTEM", "AGENT", "LABELS")
 				for _, n := range nodes {
 					facts := n.GetFacts()
 					t.add(normal.of(n.GetName()), normal.of(n.GetPool()), state(wire.Word(n.GetState())), normal.f("%d/%d", len(n.GetRuns()), n.GetMaxJobs()),
-						normal.of(present.Ago(n.GetLastPingAt(), a.proc.Now())), normal.of(n.GetAddress()),
+						normal.of(present.Ago(n.GetLastPingAt(), a.proc.Now())), normal.of(n.GetAddress()), normal.of(cmp.Or(n.GetPeerAddress(), "-")),
 						normal.f("%s %s %s", facts["distro"], facts["distro_version"], facts["arch"]),
 						normal.of(n.GetVersion()), normal.of(text.Pairs(n.GetLabels())),
 						caution.of(strings.Join(present.NodeNotes(n, a.proc.Now()), "; ")))
@@ -95,14 +96,15 @@ func (a *app) nodeSetCommand() *cobra.Command {
 	req := new(deployv1.SetNodeRequest)
 	cmd := &cobra.Command{
 		Use:     "set NAME",
-		Short:   "Change a node's vars, or how many runs it may have at once",
-		Example: "  deployctl node set web-1 --var bind=10.0.0.7 --max-jobs 2",
+		Short:   "Change a node's vars or address, or how many runs it may have at once",
+		Example: "  deployctl node set web-1 --var bind=10.0.0.7 --max-jobs 2\n  deployctl node set web-1 --address 10.0.0.7",
 		Args:    cobra.ExactArgs(1),
 	}
 	maxJobs := cmd.Flags().Int32("max-jobs", 5, "how many runs it may have at once")
+	address := cmd.Flags().String("address", "", "the IP address or `host` name by which apps know it as a peer; \"\" leaves that to its name")
 	varFlags(cmd, &req.Vars, &req.UnsetVars, &req.PublicVars)
 	cmd.RunE = a.online(func(ctx context.Context, args []string) error {
-		req.MaxJobs = ifGiven(cmd, "max-jobs", maxJobs)
+		req.MaxJobs, req.Address = ifGiven(cmd, "max-jobs", maxJobs), ifGiven(cmd, "address", address)
 		return a.setNode(ctx, args[0], req)
 	})
 	return cmd

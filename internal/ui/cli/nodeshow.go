@@ -31,6 +31,11 @@ func (p *printer) node(n *deployv1.Node, instances []*deployv1.Instance) {
 	facts := n.GetFacts()
 	p.line(strong.f("Node %s: ", n.GetName()), state(wire.Word(n.GetState())))
 	p.field("Pool", normal.of(n.GetPool()))
+	if n.GetPeerAddress() != "" {
+		p.field("Address", normal.of(n.GetPeerAddress()))
+	} else {
+		p.field("Address", faint.of("not set, so peers know it by its name"))
+	}
 	if n.GetLastPingAt() != nil {
 		p.field("Agent", normal.f("%s at %s, last heard %s", n.GetVersion(), n.GetAddress(),
 			present.Distance(n.GetLastPingAt(), p.now())))

@@ -27,6 +27,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.secrets(r.GetSecrets())
 	p.importChanges(r.GetImports())
 	p.services(r.GetServices())
+	p.peers(r.GetPeers())
 	p.artifacts(wire.ReadArtifacts(of.GetArtifacts()))
 	if of.GetKind() != deployv1.Kind_KIND_JOB {
 		p.nodes(r)

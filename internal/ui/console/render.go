@@ -35,6 +35,7 @@ var functions = template.FuncMap{
 	"word": word, "state": present.State, "stage": present.Stage, "approvals": asOfNow(present.Approvals), "outcome": present.Outcome, "exception": present.Exception,
 	"authority": present.Authority, "history": present.History, "cause": present.Cause, "actor": present.Actor, "refNote": present.RefNote, "isOpen": present.IsOpen,
 	"importDetail": present.ImportDetail, "importSummary": asOfNow(present.ImportSummary),
+	"peerGroup": present.PeerGroup, "peerLines": present.PeerLines,
 	"nextDue": present.NextDue, "lastDue": present.LastDue,
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "nodeNotes": asOfNow(present.NodeNotes),
 	"unknownApp": present.UnknownApp, "installed": present.Installed, "running": present.Running, "states": present.States, "syncState": present.SyncState, "syncReason": present.SyncReason,

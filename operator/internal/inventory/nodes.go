@@ -119,7 +119,7 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 	n := row.Node
 	out := &deployv1.Node{
 		Id: string(n.ID), Name: n.Name, Pool: n.Pool, Labels: n.Labels,
-		Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address,
+		Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address, PeerAddress: n.PeerAddress,
 		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
 		DrainedBy: string(store.TrainID(n.DrainedBy)),
 		Reports:   row.Reports, Damage: row.Damage,

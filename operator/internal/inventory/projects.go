@@ -30,8 +30,10 @@ func (s *Service) GetProject(
 		}
 		res.Project, res.Instances = o.described[project.ID], describeInstances(project, instances[project.ID])
 		summarise(instances[project.ID], res.GetProject())
-		res.Imported, err = s.describeImport(ctx, q, project)
-		return err
+		if res.Imported, err = s.describeImport(ctx, q, project); err != nil {
+			return err
+		}
+		return s.addPeerChanges(ctx, q, o, project)
 	})
 }
 
@@ -68,6 +70,9 @@ func (s *Service) ListProjects(
 		}
 		if req.GetWithoutNodes() {
 			return nil
+		}
+		if _, err := o.addOutdatedPeers(ctx, q); err != nil {
+			return err
 		}
 		if err := o.countNodes(ctx, q, view); err != nil || !query.WholeOrg || page.After != "" {
 			return err

@@ -127,7 +127,9 @@ type Node struct {
 	// The apps that it reports, and for which the database has no project. Only for those with a role on the whole org.
 	UnknownApps []string `protobuf:"bytes,21,rep,name=unknown_apps,json=unknownApps,proto3" json:"unknown_apps,omitempty"`
 	// The train that cordoned it, if a drain did.
-	DrainedBy     string `protobuf:"bytes,22,opt,name=drained_by,json=drainedBy,proto3" json:"drained_by,omitempty"`
+	DrainedBy string `protobuf:"bytes,22,opt,name=drained_by,json=drainedBy,proto3" json:"drained_by,omitempty"`
+	// Its address among an app's peers, as an admin has set it. If it is empty, the name serves.
+	PeerAddress   string `protobuf:"bytes,23,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -312,6 +314,13 @@ func (x *Node) GetUnknownApps() []string {
 func (x *Node) GetDrainedBy() string {
 	if x != nil {
 		return x.DrainedBy
+	}
+	return ""
+}
+
+func (x *Node) GetPeerAddress() string {
+	if x != nil {
+		return x.PeerAddress
 	}
 	return ""
 }
@@ -1084,7 +1093,9 @@ type SetNodeRequest struct {
 	MaxJobs        *int32                 `protobuf:"varint,6,opt,name=max_jobs,json=maxJobs,proto3,oneof" json:"max_jobs,omitempty"`
 	Cordoned       *bool                  `protobuf:"varint,7,opt,name=cordoned,proto3,oneof" json:"cordoned,omitempty"`
 	// Take vars that look like secrets. Every viewer can read them, for good.
-	PublicVars    bool `protobuf:"varint,8,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	PublicVars bool `protobuf:"varint,8,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	// An IP address or a host name, which becomes the node's peer_address. Empty removes it.
+	Address       *string `protobuf:"bytes,9,opt,name=address,proto3,oneof" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1173,6 +1184,13 @@ func (x *SetNodeRequest) GetPublicVars() bool {
 		return x.PublicVars
 	}
 	return false
+}
+
+func (x *SetNodeRequest) GetAddress() string {
+	if x != nil && x.Address != nil {
+		return *x.Address
+	}
+	return ""
 }
 
 // SetNodeResponse says what changed.
@@ -1340,7 +1358,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcd\a\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\a\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1369,7 +1387,8 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x06damage\x18\x14 \x03(\tR\x06damage\x12!\n" +
 	"\funknown_apps\x18\x15 \x03(\tR\vunknownApps\x12\x1d\n" +
 	"\n" +
-	"drained_by\x18\x16 \x01(\tR\tdrainedBy\x1a9\n" +
+	"drained_by\x18\x16 \x01(\tR\tdrainedBy\x12!\n" +
+	"\fpeer_address\x18\x17 \x01(\tR\vpeerAddress\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
@@ -1442,7 +1461,7 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\achanges\x18\x02 \x03(\v2\x11.deploy.v1.ChangeR\achanges\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xec\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x97\x03\n" +
 	"\x0eSetNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x127\n" +
@@ -1453,12 +1472,15 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\bmax_jobs\x18\x06 \x01(\x05H\x00R\amaxJobs\x88\x01\x01\x12\x1f\n" +
 	"\bcordoned\x18\a \x01(\bH\x01R\bcordoned\x88\x01\x01\x12\x1f\n" +
 	"\vpublic_vars\x18\b \x01(\bR\n" +
-	"publicVars\x1a7\n" +
+	"publicVars\x12\x1d\n" +
+	"\aaddress\x18\t \x01(\tH\x02R\aaddress\x88\x01\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\v\n" +
 	"\t_max_jobsB\v\n" +
-	"\t_cordoned\">\n" +
+	"\t_cordonedB\n" +
+	"\n" +
+	"\b_address\">\n" +
 	"\x0fSetNodeResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.deploy.v1.ChangeR\achanges\"x\n" +
 	"\x11RemoveNodeRequest\x12\x10\n" +

@@ -44,7 +44,7 @@ type FleetServiceClient interface {
 	GetNode(ctx context.Context, in *GetNodeRequest, opts ...grpc.CallOption) (*GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(ctx context.Context, in *LabelNodeRequest, opts ...grpc.CallOption) (*LabelNodeResponse, error)
-	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
+	// SetNode changes a node's vars, address, slots or cordon. Needs the admin role on the org.
 	SetNode(ctx context.Context, in *SetNodeRequest, opts ...grpc.CallOption) (*SetNodeResponse, error)
 	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
 	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*RemoveNodeResponse, error)
@@ -144,7 +144,7 @@ type FleetServiceServer interface {
 	GetNode(context.Context, *GetNodeRequest) (*GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *LabelNodeRequest) (*LabelNodeResponse, error)
-	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
+	// SetNode changes a node's vars, address, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *SetNodeRequest) (*SetNodeResponse, error)
 	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
 	RemoveNode(context.Context, *RemoveNodeRequest) (*RemoveNodeResponse, error)

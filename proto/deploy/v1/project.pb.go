@@ -402,7 +402,10 @@ type Project struct {
 	// Its earlier names, oldest first. Revisions, signatures, ID tokens and nodes have the first.
 	FormerNames []string `protobuf:"bytes,45,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
 	// Those of the deployed revision, by their runbook's name.
-	Schedules     []*Schedule `protobuf:"bytes,46,rep,name=schedules,proto3" json:"schedules,omitempty"`
+	Schedules []*Schedule `protobuf:"bytes,46,rep,name=schedules,proto3" json:"schedules,omitempty"`
+	// Its peers are no longer those that it was deployed with. Only GetProject, and ListProjects with nodes, set these.
+	DeployDue     bool             `protobuf:"varint,60,opt,name=deploy_due,json=deployDue,proto3" json:"deploy_due,omitempty"`
+	OutdatedPeers []*OutdatedPeers `protobuf:"bytes,61,rep,name=outdated_peers,json=outdatedPeers,proto3" json:"outdated_peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -759,6 +762,82 @@ func (x *Project) GetSchedules() []*Schedule {
 	return nil
 }
 
+func (x *Project) GetDeployDue() bool {
+	if x != nil {
+		return x.DeployDue
+	}
+	return false
+}
+
+func (x *Project) GetOutdatedPeers() []*OutdatedPeers {
+	if x != nil {
+		return x.OutdatedPeers
+	}
+	return nil
+}
+
+// OutdatedPeers is a group of peers that has changed since it was deployed. In a list, it has only its name.
+type OutdatedPeers struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Changes []*PeerChange          `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Why the group can no longer be looked up, if it cannot.
+	Refusal       string `protobuf:"bytes,3,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutdatedPeers) Reset() {
+	*x = OutdatedPeers{}
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutdatedPeers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutdatedPeers) ProtoMessage() {}
+
+func (x *OutdatedPeers) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutdatedPeers.ProtoReflect.Descriptor instead.
+func (*OutdatedPeers) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *OutdatedPeers) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *OutdatedPeers) GetChanges() []*PeerChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *OutdatedPeers) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
 // TakingTrain is a train that is under way. It names none of the train's other projects.
 type TakingTrain struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -774,7 +853,7 @@ type TakingTrain struct {
 
 func (x *TakingTrain) Reset() {
 	*x = TakingTrain{}
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +865,7 @@ func (x *TakingTrain) String() string {
 func (*TakingTrain) ProtoMessage() {}
 
 func (x *TakingTrain) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[1]
+	mi := &file_deploy_v1_project_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +878,7 @@ func (x *TakingTrain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakingTrain.ProtoReflect.Descriptor instead.
 func (*TakingTrain) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TakingTrain) GetId() string {
@@ -849,7 +928,7 @@ type Forge struct {
 
 func (x *Forge) Reset() {
 	*x = Forge{}
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +940,7 @@ func (x *Forge) String() string {
 func (*Forge) ProtoMessage() {}
 
 func (x *Forge) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[2]
+	mi := &file_deploy_v1_project_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +953,7 @@ func (x *Forge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forge.ProtoReflect.Descriptor instead.
 func (*Forge) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Forge) GetKind() ForgeKind {
@@ -934,7 +1013,7 @@ type RequestCommentRequest struct {
 
 func (x *RequestCommentRequest) Reset() {
 	*x = RequestCommentRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1025,7 @@ func (x *RequestCommentRequest) String() string {
 func (*RequestCommentRequest) ProtoMessage() {}
 
 func (x *RequestCommentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[3]
+	mi := &file_deploy_v1_project_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1038,7 @@ func (x *RequestCommentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestCommentRequest.ProtoReflect.Descriptor instead.
 func (*RequestCommentRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RequestCommentRequest) GetOrg() string {
@@ -1006,7 +1085,7 @@ type RequestCommentResponse struct {
 
 func (x *RequestCommentResponse) Reset() {
 	*x = RequestCommentResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1097,7 @@ func (x *RequestCommentResponse) String() string {
 func (*RequestCommentResponse) ProtoMessage() {}
 
 func (x *RequestCommentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[4]
+	mi := &file_deploy_v1_project_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1110,7 @@ func (x *RequestCommentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestCommentResponse.ProtoReflect.Descriptor instead.
 func (*RequestCommentResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
 }
 
 // Running counts the nodes that report one commit and version.
@@ -1046,7 +1125,7 @@ type Running struct {
 
 func (x *Running) Reset() {
 	*x = Running{}
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1137,7 @@ func (x *Running) String() string {
 func (*Running) ProtoMessage() {}
 
 func (x *Running) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[5]
+	mi := &file_deploy_v1_project_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1150,7 @@ func (x *Running) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Running.ProtoReflect.Descriptor instead.
 func (*Running) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Running) GetCommit() string {
@@ -1106,7 +1185,7 @@ type SyncCount struct {
 
 func (x *SyncCount) Reset() {
 	*x = SyncCount{}
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1118,7 +1197,7 @@ func (x *SyncCount) String() string {
 func (*SyncCount) ProtoMessage() {}
 
 func (x *SyncCount) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[6]
+	mi := &file_deploy_v1_project_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1131,7 +1210,7 @@ func (x *SyncCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncCount.ProtoReflect.Descriptor instead.
 func (*SyncCount) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SyncCount) GetSync() Sync {
@@ -1161,7 +1240,7 @@ type SetWebhookRequest struct {
 
 func (x *SetWebhookRequest) Reset() {
 	*x = SetWebhookRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1173,7 +1252,7 @@ func (x *SetWebhookRequest) String() string {
 func (*SetWebhookRequest) ProtoMessage() {}
 
 func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[7]
+	mi := &file_deploy_v1_project_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1186,7 +1265,7 @@ func (x *SetWebhookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookRequest.ProtoReflect.Descriptor instead.
 func (*SetWebhookRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SetWebhookRequest) GetOrg() string {
@@ -1229,7 +1308,7 @@ type SetWebhookResponse struct {
 
 func (x *SetWebhookResponse) Reset() {
 	*x = SetWebhookResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1320,7 @@ func (x *SetWebhookResponse) String() string {
 func (*SetWebhookResponse) ProtoMessage() {}
 
 func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[8]
+	mi := &file_deploy_v1_project_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1333,7 @@ func (x *SetWebhookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetWebhookResponse.ProtoReflect.Descriptor instead.
 func (*SetWebhookResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SetWebhookResponse) GetPath() string {
@@ -1283,7 +1362,7 @@ type Credential struct {
 
 func (x *Credential) Reset() {
 	*x = Credential{}
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1374,7 @@ func (x *Credential) String() string {
 func (*Credential) ProtoMessage() {}
 
 func (x *Credential) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[9]
+	mi := &file_deploy_v1_project_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1387,7 @@ func (x *Credential) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credential.ProtoReflect.Descriptor instead.
 func (*Credential) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Credential) GetKind() CredentialKind {
@@ -1360,7 +1439,7 @@ type SetCredentialRequest struct {
 
 func (x *SetCredentialRequest) Reset() {
 	*x = SetCredentialRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1451,7 @@ func (x *SetCredentialRequest) String() string {
 func (*SetCredentialRequest) ProtoMessage() {}
 
 func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[10]
+	mi := &file_deploy_v1_project_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1464,7 @@ func (x *SetCredentialRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialRequest.ProtoReflect.Descriptor instead.
 func (*SetCredentialRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SetCredentialRequest) GetOrg() string {
@@ -1482,7 +1561,7 @@ type SetCredentialResponse struct {
 
 func (x *SetCredentialResponse) Reset() {
 	*x = SetCredentialResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1494,7 +1573,7 @@ func (x *SetCredentialResponse) String() string {
 func (*SetCredentialResponse) ProtoMessage() {}
 
 func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[11]
+	mi := &file_deploy_v1_project_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1507,7 +1586,7 @@ func (x *SetCredentialResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetCredentialResponse.ProtoReflect.Descriptor instead.
 func (*SetCredentialResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SetCredentialResponse) GetCredential() *Credential {
@@ -1527,7 +1606,7 @@ type StringList struct {
 
 func (x *StringList) Reset() {
 	*x = StringList{}
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1618,7 @@ func (x *StringList) String() string {
 func (*StringList) ProtoMessage() {}
 
 func (x *StringList) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[12]
+	mi := &file_deploy_v1_project_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1631,7 @@ func (x *StringList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StringList.ProtoReflect.Descriptor instead.
 func (*StringList) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StringList) GetValues() []string {
@@ -1600,7 +1679,7 @@ type Instance struct {
 
 func (x *Instance) Reset() {
 	*x = Instance{}
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1612,7 +1691,7 @@ func (x *Instance) String() string {
 func (*Instance) ProtoMessage() {}
 
 func (x *Instance) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[13]
+	mi := &file_deploy_v1_project_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1625,7 +1704,7 @@ func (x *Instance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instance.ProtoReflect.Descriptor instead.
 func (*Instance) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Instance) GetNode() string {
@@ -1794,7 +1873,7 @@ type SetProjectRequest struct {
 
 func (x *SetProjectRequest) Reset() {
 	*x = SetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +1885,7 @@ func (x *SetProjectRequest) String() string {
 func (*SetProjectRequest) ProtoMessage() {}
 
 func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[14]
+	mi := &file_deploy_v1_project_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +1898,7 @@ func (x *SetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectRequest.ProtoReflect.Descriptor instead.
 func (*SetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetProjectRequest) GetOrg() string {
@@ -2016,7 +2095,7 @@ type SetProjectResponse struct {
 
 func (x *SetProjectResponse) Reset() {
 	*x = SetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2028,7 +2107,7 @@ func (x *SetProjectResponse) String() string {
 func (*SetProjectResponse) ProtoMessage() {}
 
 func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[15]
+	mi := &file_deploy_v1_project_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2041,7 +2120,7 @@ func (x *SetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProjectResponse.ProtoReflect.Descriptor instead.
 func (*SetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetProjectResponse) GetProject() *Project {
@@ -2079,7 +2158,7 @@ type ArchiveProjectRequest struct {
 
 func (x *ArchiveProjectRequest) Reset() {
 	*x = ArchiveProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2091,7 +2170,7 @@ func (x *ArchiveProjectRequest) String() string {
 func (*ArchiveProjectRequest) ProtoMessage() {}
 
 func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[16]
+	mi := &file_deploy_v1_project_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2104,7 +2183,7 @@ func (x *ArchiveProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectRequest.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ArchiveProjectRequest) GetOrg() string {
@@ -2145,7 +2224,7 @@ type ArchiveProjectResponse struct {
 
 func (x *ArchiveProjectResponse) Reset() {
 	*x = ArchiveProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2157,7 +2236,7 @@ func (x *ArchiveProjectResponse) String() string {
 func (*ArchiveProjectResponse) ProtoMessage() {}
 
 func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[17]
+	mi := &file_deploy_v1_project_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2170,7 +2249,7 @@ func (x *ArchiveProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ArchiveProjectResponse.ProtoReflect.Descriptor instead.
 func (*ArchiveProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ArchiveProjectResponse) GetProject() *Project {
@@ -2191,7 +2270,7 @@ type GetProjectRequest struct {
 
 func (x *GetProjectRequest) Reset() {
 	*x = GetProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2282,7 @@ func (x *GetProjectRequest) String() string {
 func (*GetProjectRequest) ProtoMessage() {}
 
 func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[18]
+	mi := &file_deploy_v1_project_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2295,7 @@ func (x *GetProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectRequest.ProtoReflect.Descriptor instead.
 func (*GetProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetProjectRequest) GetOrg() string {
@@ -2246,7 +2325,7 @@ type GetProjectResponse struct {
 
 func (x *GetProjectResponse) Reset() {
 	*x = GetProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2258,7 +2337,7 @@ func (x *GetProjectResponse) String() string {
 func (*GetProjectResponse) ProtoMessage() {}
 
 func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[19]
+	mi := &file_deploy_v1_project_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2271,7 +2350,7 @@ func (x *GetProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProjectResponse.ProtoReflect.Descriptor instead.
 func (*GetProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetProjectResponse) GetProject() *Project {
@@ -2310,7 +2389,7 @@ type ListProjectsRequest struct {
 
 func (x *ListProjectsRequest) Reset() {
 	*x = ListProjectsRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2322,7 +2401,7 @@ func (x *ListProjectsRequest) String() string {
 func (*ListProjectsRequest) ProtoMessage() {}
 
 func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[20]
+	mi := &file_deploy_v1_project_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2335,7 +2414,7 @@ func (x *ListProjectsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsRequest.ProtoReflect.Descriptor instead.
 func (*ListProjectsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListProjectsRequest) GetOrg() string {
@@ -2386,7 +2465,7 @@ type ListProjectsResponse struct {
 
 func (x *ListProjectsResponse) Reset() {
 	*x = ListProjectsResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2398,7 +2477,7 @@ func (x *ListProjectsResponse) String() string {
 func (*ListProjectsResponse) ProtoMessage() {}
 
 func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[21]
+	mi := &file_deploy_v1_project_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2411,7 +2490,7 @@ func (x *ListProjectsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProjectsResponse.ProtoReflect.Descriptor instead.
 func (*ListProjectsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListProjectsResponse) GetProjects() []*Project {
@@ -2446,7 +2525,7 @@ type UnknownApp struct {
 
 func (x *UnknownApp) Reset() {
 	*x = UnknownApp{}
-	mi := &file_deploy_v1_project_proto_msgTypes[22]
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2458,7 +2537,7 @@ func (x *UnknownApp) String() string {
 func (*UnknownApp) ProtoMessage() {}
 
 func (x *UnknownApp) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[22]
+	mi := &file_deploy_v1_project_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2471,7 +2550,7 @@ func (x *UnknownApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnknownApp.ProtoReflect.Descriptor instead.
 func (*UnknownApp) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *UnknownApp) GetName() string {
@@ -2502,7 +2581,7 @@ type RenameProjectRequest struct {
 
 func (x *RenameProjectRequest) Reset() {
 	*x = RenameProjectRequest{}
-	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2514,7 +2593,7 @@ func (x *RenameProjectRequest) String() string {
 func (*RenameProjectRequest) ProtoMessage() {}
 
 func (x *RenameProjectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[23]
+	mi := &file_deploy_v1_project_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2527,7 +2606,7 @@ func (x *RenameProjectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameProjectRequest.ProtoReflect.Descriptor instead.
 func (*RenameProjectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RenameProjectRequest) GetOrg() string {
@@ -2568,7 +2647,7 @@ type RenameProjectResponse struct {
 
 func (x *RenameProjectResponse) Reset() {
 	*x = RenameProjectResponse{}
-	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	mi := &file_deploy_v1_project_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2580,7 +2659,7 @@ func (x *RenameProjectResponse) String() string {
 func (*RenameProjectResponse) ProtoMessage() {}
 
 func (x *RenameProjectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_project_proto_msgTypes[24]
+	mi := &file_deploy_v1_project_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2593,7 +2672,7 @@ func (x *RenameProjectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameProjectResponse.ProtoReflect.Descriptor instead.
 func (*RenameProjectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_project_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_project_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RenameProjectResponse) GetProject() *Project {
@@ -2607,7 +2686,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9a\x0f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x0f\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2662,13 +2741,20 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x05forge\x18+ \x01(\v2\x10.deploy.v1.ForgeR\x05forge\x121\n" +
 	"\btaken_by\x18, \x01(\v2\x16.deploy.v1.TakingTrainR\atakenBy\x12!\n" +
 	"\fformer_names\x18- \x03(\tR\vformerNames\x121\n" +
-	"\tschedules\x18. \x03(\v2\x13.deploy.v1.ScheduleR\tschedules\x1a7\n" +
+	"\tschedules\x18. \x03(\v2\x13.deploy.v1.ScheduleR\tschedules\x12\x1d\n" +
+	"\n" +
+	"deploy_due\x18< \x01(\bR\tdeployDue\x12?\n" +
+	"\x0eoutdated_peers\x18= \x03(\v2\x18.deploy.v1.OutdatedPeersR\routdatedPeers\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
 	"\x10CarriedVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"n\n" +
+	"\rOutdatedPeers\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12/\n" +
+	"\achanges\x18\x02 \x03(\v2\x15.deploy.v1.PeerChangeR\achanges\x12\x18\n" +
+	"\arefusal\x18\x03 \x01(\tR\arefusal\"\x81\x01\n" +
 	"\vTakingTrain\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x15.deploy.v1.TrainStateR\x05state\x12\x14\n" +
@@ -2903,7 +2989,7 @@ func file_deploy_v1_project_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_project_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_deploy_v1_project_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_deploy_v1_project_proto_goTypes = []any{
 	(ForgeKind)(0),                 // 0: deploy.v1.ForgeKind
 	(Drift)(0),                     // 1: deploy.v1.Drift
@@ -2911,122 +2997,126 @@ var file_deploy_v1_project_proto_goTypes = []any{
 	(CredentialKind)(0),            // 3: deploy.v1.CredentialKind
 	(Stateful)(0),                  // 4: deploy.v1.Stateful
 	(*Project)(nil),                // 5: deploy.v1.Project
-	(*TakingTrain)(nil),            // 6: deploy.v1.TakingTrain
-	(*Forge)(nil),                  // 7: deploy.v1.Forge
-	(*RequestCommentRequest)(nil),  // 8: deploy.v1.RequestCommentRequest
-	(*RequestCommentResponse)(nil), // 9: deploy.v1.RequestCommentResponse
-	(*Running)(nil),                // 10: deploy.v1.Running
-	(*SyncCount)(nil),              // 11: deploy.v1.SyncCount
-	(*SetWebhookRequest)(nil),      // 12: deploy.v1.SetWebhookRequest
-	(*SetWebhookResponse)(nil),     // 13: deploy.v1.SetWebhookResponse
-	(*Credential)(nil),             // 14: deploy.v1.Credential
-	(*SetCredentialRequest)(nil),   // 15: deploy.v1.SetCredentialRequest
-	(*SetCredentialResponse)(nil),  // 16: deploy.v1.SetCredentialResponse
-	(*StringList)(nil),             // 17: deploy.v1.StringList
-	(*Instance)(nil),               // 18: deploy.v1.Instance
-	(*SetProjectRequest)(nil),      // 19: deploy.v1.SetProjectRequest
-	(*SetProjectResponse)(nil),     // 20: deploy.v1.SetProjectResponse
-	(*ArchiveProjectRequest)(nil),  // 21: deploy.v1.ArchiveProjectRequest
-	(*ArchiveProjectResponse)(nil), // 22: deploy.v1.ArchiveProjectResponse
-	(*GetProjectRequest)(nil),      // 23: deploy.v1.GetProjectRequest
-	(*GetProjectResponse)(nil),     // 24: deploy.v1.GetProjectResponse
-	(*ListProjectsRequest)(nil),    // 25: deploy.v1.ListProjectsRequest
-	(*ListProjectsResponse)(nil),   // 26: deploy.v1.ListProjectsResponse
-	(*UnknownApp)(nil),             // 27: deploy.v1.UnknownApp
-	(*RenameProjectRequest)(nil),   // 28: deploy.v1.RenameProjectRequest
-	(*RenameProjectResponse)(nil),  // 29: deploy.v1.RenameProjectResponse
-	nil,                            // 30: deploy.v1.Project.VarsEntry
-	nil,                            // 31: deploy.v1.Project.CarriedVarsEntry
-	nil,                            // 32: deploy.v1.SetProjectRequest.VarsEntry
-	(*Placement)(nil),              // 33: deploy.v1.Placement
-	(*durationpb.Duration)(nil),    // 34: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),  // 35: google.protobuf.Timestamp
-	(*Proposal)(nil),               // 36: deploy.v1.Proposal
-	(*Policy)(nil),                 // 37: deploy.v1.Policy
-	(*Schedule)(nil),               // 38: deploy.v1.Schedule
-	(TrainState)(0),                // 39: deploy.v1.TrainState
-	(Action)(0),                    // 40: deploy.v1.Action
-	(RunState)(0),                  // 41: deploy.v1.RunState
-	(*Installed)(nil),              // 42: deploy.v1.Installed
-	(*PolicyEdit)(nil),             // 43: deploy.v1.PolicyEdit
-	(*Change)(nil),                 // 44: deploy.v1.Change
-	(*ProjectImport)(nil),          // 45: deploy.v1.ProjectImport
-	(*ImportFilesRequest)(nil),     // 46: deploy.v1.ImportFilesRequest
-	(*ImportFilesResponse)(nil),    // 47: deploy.v1.ImportFilesResponse
+	(*OutdatedPeers)(nil),          // 6: deploy.v1.OutdatedPeers
+	(*TakingTrain)(nil),            // 7: deploy.v1.TakingTrain
+	(*Forge)(nil),                  // 8: deploy.v1.Forge
+	(*RequestCommentRequest)(nil),  // 9: deploy.v1.RequestCommentRequest
+	(*RequestCommentResponse)(nil), // 10: deploy.v1.RequestCommentResponse
+	(*Running)(nil),                // 11: deploy.v1.Running
+	(*SyncCount)(nil),              // 12: deploy.v1.SyncCount
+	(*SetWebhookRequest)(nil),      // 13: deploy.v1.SetWebhookRequest
+	(*SetWebhookResponse)(nil),     // 14: deploy.v1.SetWebhookResponse
+	(*Credential)(nil),             // 15: deploy.v1.Credential
+	(*SetCredentialRequest)(nil),   // 16: deploy.v1.SetCredentialRequest
+	(*SetCredentialResponse)(nil),  // 17: deploy.v1.SetCredentialResponse
+	(*StringList)(nil),             // 18: deploy.v1.StringList
+	(*Instance)(nil),               // 19: deploy.v1.Instance
+	(*SetProjectRequest)(nil),      // 20: deploy.v1.SetProjectRequest
+	(*SetProjectResponse)(nil),     // 21: deploy.v1.SetProjectResponse
+	(*ArchiveProjectRequest)(nil),  // 22: deploy.v1.ArchiveProjectRequest
+	(*ArchiveProjectResponse)(nil), // 23: deploy.v1.ArchiveProjectResponse
+	(*GetProjectRequest)(nil),      // 24: deploy.v1.GetProjectRequest
+	(*GetProjectResponse)(nil),     // 25: deploy.v1.GetProjectResponse
+	(*ListProjectsRequest)(nil),    // 26: deploy.v1.ListProjectsRequest
+	(*ListProjectsResponse)(nil),   // 27: deploy.v1.ListProjectsResponse
+	(*UnknownApp)(nil),             // 28: deploy.v1.UnknownApp
+	(*RenameProjectRequest)(nil),   // 29: deploy.v1.RenameProjectRequest
+	(*RenameProjectResponse)(nil),  // 30: deploy.v1.RenameProjectResponse
+	nil,                            // 31: deploy.v1.Project.VarsEntry
+	nil,                            // 32: deploy.v1.Project.CarriedVarsEntry
+	nil,                            // 33: deploy.v1.SetProjectRequest.VarsEntry
+	(*Placement)(nil),              // 34: deploy.v1.Placement
+	(*durationpb.Duration)(nil),    // 35: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),  // 36: google.protobuf.Timestamp
+	(*Proposal)(nil),               // 37: deploy.v1.Proposal
+	(*Policy)(nil),                 // 38: deploy.v1.Policy
+	(*Schedule)(nil),               // 39: deploy.v1.Schedule
+	(*PeerChange)(nil),             // 40: deploy.v1.PeerChange
+	(TrainState)(0),                // 41: deploy.v1.TrainState
+	(Action)(0),                    // 42: deploy.v1.Action
+	(RunState)(0),                  // 43: deploy.v1.RunState
+	(*Installed)(nil),              // 44: deploy.v1.Installed
+	(*PolicyEdit)(nil),             // 45: deploy.v1.PolicyEdit
+	(*Change)(nil),                 // 46: deploy.v1.Change
+	(*ProjectImport)(nil),          // 47: deploy.v1.ProjectImport
+	(*ImportFilesRequest)(nil),     // 48: deploy.v1.ImportFilesRequest
+	(*ImportFilesResponse)(nil),    // 49: deploy.v1.ImportFilesResponse
 }
 var file_deploy_v1_project_proto_depIdxs = []int32{
-	33, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
-	30, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
-	34, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
+	34, // 0: deploy.v1.Project.placement:type_name -> deploy.v1.Placement
+	31, // 1: deploy.v1.Project.vars:type_name -> deploy.v1.Project.VarsEntry
+	35, // 2: deploy.v1.Project.proposal_ttl:type_name -> google.protobuf.Duration
 	4,  // 3: deploy.v1.Project.stateful:type_name -> deploy.v1.Stateful
-	35, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
-	36, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
-	31, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
-	33, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
-	14, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
-	37, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
-	37, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
+	36, // 4: deploy.v1.Project.archived_at:type_name -> google.protobuf.Timestamp
+	37, // 5: deploy.v1.Project.last_dispatched:type_name -> deploy.v1.Proposal
+	32, // 6: deploy.v1.Project.carried_vars:type_name -> deploy.v1.Project.CarriedVarsEntry
+	34, // 7: deploy.v1.Project.carried_placement:type_name -> deploy.v1.Placement
+	15, // 8: deploy.v1.Project.credentials:type_name -> deploy.v1.Credential
+	38, // 9: deploy.v1.Project.policy:type_name -> deploy.v1.Policy
+	38, // 10: deploy.v1.Project.pool_policy:type_name -> deploy.v1.Policy
 	1,  // 11: deploy.v1.Project.drift:type_name -> deploy.v1.Drift
-	34, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
-	36, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
-	10, // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
-	11, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
-	7,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
-	6,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
-	38, // 18: deploy.v1.Project.schedules:type_name -> deploy.v1.Schedule
-	39, // 19: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
-	0,  // 20: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
-	2,  // 21: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
-	3,  // 22: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
-	3,  // 23: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
-	14, // 24: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
-	40, // 25: deploy.v1.Instance.action:type_name -> deploy.v1.Action
-	41, // 26: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
-	2,  // 27: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
-	42, // 28: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
-	35, // 29: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
-	33, // 30: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
-	32, // 31: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
-	34, // 32: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
-	4,  // 33: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
-	17, // 34: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
-	17, // 35: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
-	43, // 36: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
-	1,  // 37: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
-	34, // 38: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
-	0,  // 39: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
-	5,  // 40: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
-	44, // 41: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
-	5,  // 42: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
-	5,  // 43: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
-	18, // 44: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
-	45, // 45: deploy.v1.GetProjectResponse.imported:type_name -> deploy.v1.ProjectImport
-	5,  // 46: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
-	27, // 47: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
-	5,  // 48: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
-	19, // 49: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
-	21, // 50: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
-	28, // 51: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
-	15, // 52: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
-	46, // 53: deploy.v1.ProjectService.ImportFiles:input_type -> deploy.v1.ImportFilesRequest
-	12, // 54: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
-	8,  // 55: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
-	23, // 56: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
-	25, // 57: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
-	20, // 58: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
-	22, // 59: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
-	29, // 60: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
-	16, // 61: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
-	47, // 62: deploy.v1.ProjectService.ImportFiles:output_type -> deploy.v1.ImportFilesResponse
-	13, // 63: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
-	9,  // 64: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
-	24, // 65: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
-	26, // 66: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
-	58, // [58:67] is the sub-list for method output_type
-	49, // [49:58] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	35, // 12: deploy.v1.Project.poll:type_name -> google.protobuf.Duration
+	37, // 13: deploy.v1.Project.last_one_off:type_name -> deploy.v1.Proposal
+	11, // 14: deploy.v1.Project.running:type_name -> deploy.v1.Running
+	12, // 15: deploy.v1.Project.states:type_name -> deploy.v1.SyncCount
+	8,  // 16: deploy.v1.Project.forge:type_name -> deploy.v1.Forge
+	7,  // 17: deploy.v1.Project.taken_by:type_name -> deploy.v1.TakingTrain
+	39, // 18: deploy.v1.Project.schedules:type_name -> deploy.v1.Schedule
+	6,  // 19: deploy.v1.Project.outdated_peers:type_name -> deploy.v1.OutdatedPeers
+	40, // 20: deploy.v1.OutdatedPeers.changes:type_name -> deploy.v1.PeerChange
+	41, // 21: deploy.v1.TakingTrain.state:type_name -> deploy.v1.TrainState
+	0,  // 22: deploy.v1.Forge.kind:type_name -> deploy.v1.ForgeKind
+	2,  // 23: deploy.v1.SyncCount.sync:type_name -> deploy.v1.Sync
+	3,  // 24: deploy.v1.Credential.kind:type_name -> deploy.v1.CredentialKind
+	3,  // 25: deploy.v1.SetCredentialRequest.kind:type_name -> deploy.v1.CredentialKind
+	15, // 26: deploy.v1.SetCredentialResponse.credential:type_name -> deploy.v1.Credential
+	42, // 27: deploy.v1.Instance.action:type_name -> deploy.v1.Action
+	43, // 28: deploy.v1.Instance.run_state:type_name -> deploy.v1.RunState
+	2,  // 29: deploy.v1.Instance.sync:type_name -> deploy.v1.Sync
+	44, // 30: deploy.v1.Instance.installed:type_name -> deploy.v1.Installed
+	36, // 31: deploy.v1.Instance.since:type_name -> google.protobuf.Timestamp
+	34, // 32: deploy.v1.SetProjectRequest.placement:type_name -> deploy.v1.Placement
+	33, // 33: deploy.v1.SetProjectRequest.vars:type_name -> deploy.v1.SetProjectRequest.VarsEntry
+	35, // 34: deploy.v1.SetProjectRequest.proposal_ttl:type_name -> google.protobuf.Duration
+	4,  // 35: deploy.v1.SetProjectRequest.stateful:type_name -> deploy.v1.Stateful
+	18, // 36: deploy.v1.SetProjectRequest.local_images:type_name -> deploy.v1.StringList
+	18, // 37: deploy.v1.SetProjectRequest.allowed_refs:type_name -> deploy.v1.StringList
+	45, // 38: deploy.v1.SetProjectRequest.policy:type_name -> deploy.v1.PolicyEdit
+	1,  // 39: deploy.v1.SetProjectRequest.drift:type_name -> deploy.v1.Drift
+	35, // 40: deploy.v1.SetProjectRequest.poll:type_name -> google.protobuf.Duration
+	0,  // 41: deploy.v1.SetProjectRequest.forge:type_name -> deploy.v1.ForgeKind
+	5,  // 42: deploy.v1.SetProjectResponse.project:type_name -> deploy.v1.Project
+	46, // 43: deploy.v1.SetProjectResponse.changes:type_name -> deploy.v1.Change
+	5,  // 44: deploy.v1.ArchiveProjectResponse.project:type_name -> deploy.v1.Project
+	5,  // 45: deploy.v1.GetProjectResponse.project:type_name -> deploy.v1.Project
+	19, // 46: deploy.v1.GetProjectResponse.instances:type_name -> deploy.v1.Instance
+	47, // 47: deploy.v1.GetProjectResponse.imported:type_name -> deploy.v1.ProjectImport
+	5,  // 48: deploy.v1.ListProjectsResponse.projects:type_name -> deploy.v1.Project
+	28, // 49: deploy.v1.ListProjectsResponse.unknown_apps:type_name -> deploy.v1.UnknownApp
+	5,  // 50: deploy.v1.RenameProjectResponse.project:type_name -> deploy.v1.Project
+	20, // 51: deploy.v1.ProjectService.SetProject:input_type -> deploy.v1.SetProjectRequest
+	22, // 52: deploy.v1.ProjectService.ArchiveProject:input_type -> deploy.v1.ArchiveProjectRequest
+	29, // 53: deploy.v1.ProjectService.RenameProject:input_type -> deploy.v1.RenameProjectRequest
+	16, // 54: deploy.v1.ProjectService.SetCredential:input_type -> deploy.v1.SetCredentialRequest
+	48, // 55: deploy.v1.ProjectService.ImportFiles:input_type -> deploy.v1.ImportFilesRequest
+	13, // 56: deploy.v1.ProjectService.SetWebhook:input_type -> deploy.v1.SetWebhookRequest
+	9,  // 57: deploy.v1.ProjectService.RequestComment:input_type -> deploy.v1.RequestCommentRequest
+	24, // 58: deploy.v1.ProjectService.GetProject:input_type -> deploy.v1.GetProjectRequest
+	26, // 59: deploy.v1.ProjectService.ListProjects:input_type -> deploy.v1.ListProjectsRequest
+	21, // 60: deploy.v1.ProjectService.SetProject:output_type -> deploy.v1.SetProjectResponse
+	23, // 61: deploy.v1.ProjectService.ArchiveProject:output_type -> deploy.v1.ArchiveProjectResponse
+	30, // 62: deploy.v1.ProjectService.RenameProject:output_type -> deploy.v1.RenameProjectResponse
+	17, // 63: deploy.v1.ProjectService.SetCredential:output_type -> deploy.v1.SetCredentialResponse
+	49, // 64: deploy.v1.ProjectService.ImportFiles:output_type -> deploy.v1.ImportFilesResponse
+	14, // 65: deploy.v1.ProjectService.SetWebhook:output_type -> deploy.v1.SetWebhookResponse
+	10, // 66: deploy.v1.ProjectService.RequestComment:output_type -> deploy.v1.RequestCommentResponse
+	25, // 67: deploy.v1.ProjectService.GetProject:output_type -> deploy.v1.GetProjectResponse
+	27, // 68: deploy.v1.ProjectService.ListProjects:output_type -> deploy.v1.ListProjectsResponse
+	60, // [60:69] is the sub-list for method output_type
+	51, // [51:60] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_project_proto_init() }
@@ -3039,17 +3129,18 @@ func file_deploy_v1_project_proto_init() {
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_report_proto_init()
+	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
 	file_deploy_v1_schedule_proto_init()
 	file_deploy_v1_train_proto_init()
-	file_deploy_v1_project_proto_msgTypes[14].OneofWrappers = []any{}
+	file_deploy_v1_project_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_project_proto_rawDesc), len(file_deploy_v1_project_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -142,9 +142,12 @@ type ReconcileIntent struct {
 	// Set by the server: this is a member of a drain. It keeps the revision that runs, and changes only its nodes.
 	Drain *DrainStep `protobuf:"bytes,24,opt,name=drain,proto3" json:"drain,omitempty"`
 	// Set by the server, for the kinds runbook and restart.
-	Operation     *OperationIntent `protobuf:"bytes,30,opt,name=operation,proto3" json:"operation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Operation *OperationIntent `protobuf:"bytes,30,opt,name=operation,proto3" json:"operation,omitempty"`
+	// Set by the server, in a train: the digests of members in earlier stages, by their projects' original names.
+	// As peers, such a project has the nodes that its member gives it.
+	EarlierMembers map[string]string `protobuf:"bytes,60,rep,name=earlier_members,json=earlierMembers,proto3" json:"earlier_members,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ReconcileIntent) Reset() {
@@ -348,6 +351,13 @@ func (x *ReconcileIntent) GetDrain() *DrainStep {
 func (x *ReconcileIntent) GetOperation() *OperationIntent {
 	if x != nil {
 		return x.Operation
+	}
+	return nil
+}
+
+func (x *ReconcileIntent) GetEarlierMembers() map[string]string {
+	if x != nil {
+		return x.EarlierMembers
 	}
 	return nil
 }
@@ -868,7 +878,7 @@ var File_deploy_v1_reconcile_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\n" +
-	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\a\n" +
+	"\x19deploy/v1/reconcile.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf4\b\n" +
 	"\x0fReconcileIntent\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12#\n" +
@@ -899,11 +909,15 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\x06forget\x18\x16 \x01(\bR\x06forget\x12\x18\n" +
 	"\aversion\x18\x17 \x01(\tR\aversion\x12*\n" +
 	"\x05drain\x18\x18 \x01(\v2\x14.deploy.v1.DrainStepR\x05drain\x128\n" +
-	"\toperation\x18\x1e \x01(\v2\x1a.deploy.v1.OperationIntentR\toperation\x1a7\n" +
+	"\toperation\x18\x1e \x01(\v2\x1a.deploy.v1.OperationIntentR\toperation\x12W\n" +
+	"\x0fearlier_members\x18< \x03(\v2..deploy.v1.ReconcileIntent.EarlierMembersEntryR\x0eearlierMembers\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\vImagesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aA\n" +
+	"\x13EarlierMembersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
 	"\tDrainStep\x12\x12\n" +
@@ -977,7 +991,7 @@ func file_deploy_v1_reconcile_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_reconcile_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_deploy_v1_reconcile_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(Kind)(0),                     // 0: deploy.v1.Kind
 	(*ReconcileIntent)(nil),       // 1: deploy.v1.ReconcileIntent
@@ -989,37 +1003,39 @@ var file_deploy_v1_reconcile_proto_goTypes = []any{
 	(*ReconcileEvidence)(nil),     // 7: deploy.v1.ReconcileEvidence
 	nil,                           // 8: deploy.v1.ReconcileIntent.VarsEntry
 	nil,                           // 9: deploy.v1.ReconcileIntent.ImagesEntry
-	(*Placement)(nil),             // 10: deploy.v1.Placement
-	(*SavedPlan)(nil),             // 11: deploy.v1.SavedPlan
-	(*OperationIntent)(nil),       // 12: deploy.v1.OperationIntent
-	(*Review)(nil),                // 13: deploy.v1.Review
-	(*Artifact)(nil),              // 14: deploy.v1.Artifact
-	(*Operation)(nil),             // 15: deploy.v1.Operation
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(*Rollout)(nil),               // 17: deploy.v1.Rollout
+	nil,                           // 10: deploy.v1.ReconcileIntent.EarlierMembersEntry
+	(*Placement)(nil),             // 11: deploy.v1.Placement
+	(*SavedPlan)(nil),             // 12: deploy.v1.SavedPlan
+	(*OperationIntent)(nil),       // 13: deploy.v1.OperationIntent
+	(*Review)(nil),                // 14: deploy.v1.Review
+	(*Artifact)(nil),              // 15: deploy.v1.Artifact
+	(*Operation)(nil),             // 16: deploy.v1.Operation
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Rollout)(nil),               // 18: deploy.v1.Rollout
 }
 var file_deploy_v1_reconcile_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.ReconcileIntent.kind:type_name -> deploy.v1.Kind
-	10, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
+	11, // 1: deploy.v1.ReconcileIntent.placement:type_name -> deploy.v1.Placement
 	8,  // 2: deploy.v1.ReconcileIntent.vars:type_name -> deploy.v1.ReconcileIntent.VarsEntry
 	3,  // 3: deploy.v1.ReconcileIntent.clearance:type_name -> deploy.v1.Clearance
 	9,  // 4: deploy.v1.ReconcileIntent.images:type_name -> deploy.v1.ReconcileIntent.ImagesEntry
-	11, // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
+	12, // 5: deploy.v1.ReconcileIntent.saved_plan:type_name -> deploy.v1.SavedPlan
 	2,  // 6: deploy.v1.ReconcileIntent.drain:type_name -> deploy.v1.DrainStep
-	12, // 7: deploy.v1.ReconcileIntent.operation:type_name -> deploy.v1.OperationIntent
-	1,  // 8: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
-	13, // 9: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
-	6,  // 10: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
-	5,  // 11: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
-	14, // 12: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
-	15, // 13: deploy.v1.ReconcileRevision.operation:type_name -> deploy.v1.Operation
-	16, // 14: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
-	17, // 15: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	13, // 7: deploy.v1.ReconcileIntent.operation:type_name -> deploy.v1.OperationIntent
+	10, // 8: deploy.v1.ReconcileIntent.earlier_members:type_name -> deploy.v1.ReconcileIntent.EarlierMembersEntry
+	1,  // 9: deploy.v1.ReconcileRevision.intent:type_name -> deploy.v1.ReconcileIntent
+	14, // 10: deploy.v1.ReconcileRevision.review:type_name -> deploy.v1.Review
+	6,  // 11: deploy.v1.ReconcileRevision.widening:type_name -> deploy.v1.Widening
+	5,  // 12: deploy.v1.ReconcileRevision.difference:type_name -> deploy.v1.Difference
+	15, // 13: deploy.v1.ReconcileRevision.artifacts:type_name -> deploy.v1.Artifact
+	16, // 14: deploy.v1.ReconcileRevision.operation:type_name -> deploy.v1.Operation
+	17, // 15: deploy.v1.Difference.committed:type_name -> google.protobuf.Timestamp
+	18, // 16: deploy.v1.ReconcileEvidence.rollout:type_name -> deploy.v1.Rollout
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_reconcile_proto_init() }
@@ -1038,7 +1054,7 @@ func file_deploy_v1_reconcile_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_reconcile_proto_rawDesc), len(file_deploy_v1_reconcile_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -288,7 +288,9 @@ type Review struct {
 	// Every runbook, changed or not. task_texts has the text of those that are new or changed.
 	Runbooks []*RunbookChange `protobuf:"bytes,40,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
 	// Every imported file, changed or not.
-	Imports       []*ImportChange `protobuf:"bytes,50,rep,name=imports,proto3" json:"imports,omitempty"`
+	Imports []*ImportChange `protobuf:"bytes,50,rep,name=imports,proto3" json:"imports,omitempty"`
+	// Every group of peers, changed or not.
+	Peers         []*PeerGroupChange `protobuf:"bytes,60,rep,name=peers,proto3" json:"peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +598,216 @@ func (x *Review) GetImports() []*ImportChange {
 	return nil
 }
 
+func (x *Review) GetPeers() []*PeerGroupChange {
+	if x != nil {
+		return x.Peers
+	}
+	return nil
+}
+
+// PeerGroupChange is one group of an app's peers, against what runs now.
+type PeerGroupChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Edit  Edit                   `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
+	// Which nodes it asks for, in words.
+	Selector string `protobuf:"bytes,3,opt,name=selector,proto3" json:"selector,omitempty"`
+	// How many peers it will have.
+	Count int32 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	// Those that come, go or change, by name.
+	Changes []*PeerChange `protobuf:"bytes,5,rep,name=changes,proto3" json:"changes,omitempty"`
+	// It was not looked up, as in the plan of a commit that anyone may have written.
+	Unknown       bool `protobuf:"varint,6,opt,name=unknown,proto3" json:"unknown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PeerGroupChange) Reset() {
+	*x = PeerGroupChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerGroupChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerGroupChange) ProtoMessage() {}
+
+func (x *PeerGroupChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerGroupChange.ProtoReflect.Descriptor instead.
+func (*PeerGroupChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PeerGroupChange) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *PeerGroupChange) GetEdit() Edit {
+	if x != nil {
+		return x.Edit
+	}
+	return Edit_EDIT_UNSPECIFIED
+}
+
+func (x *PeerGroupChange) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
+}
+
+func (x *PeerGroupChange) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *PeerGroupChange) GetChanges() []*PeerChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *PeerGroupChange) GetUnknown() bool {
+	if x != nil {
+		return x.Unknown
+	}
+	return false
+}
+
+// PeerChange lacks before for a node that becomes a peer, and after for one that stops being one.
+type PeerChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Before        *Peer                  `protobuf:"bytes,1,opt,name=before,proto3" json:"before,omitempty"`
+	After         *Peer                  `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PeerChange) Reset() {
+	*x = PeerChange{}
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PeerChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PeerChange) ProtoMessage() {}
+
+func (x *PeerChange) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PeerChange.ProtoReflect.Descriptor instead.
+func (*PeerChange) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PeerChange) GetBefore() *Peer {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *PeerChange) GetAfter() *Peer {
+	if x != nil {
+		return x.After
+	}
+	return nil
+}
+
+// Peer is a node as an app's expressions see it.
+type Peer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Labels        map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Peer) Reset() {
+	*x = Peer{}
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Peer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Peer) ProtoMessage() {}
+
+func (x *Peer) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Peer.ProtoReflect.Descriptor instead.
+func (*Peer) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Peer) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Peer) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Peer) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 // Artifact is an image or a download, named by its digest.
 type Artifact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -610,7 +822,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -622,7 +834,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[1]
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -635,7 +847,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Artifact) GetKind() ArtifactKind {
@@ -670,7 +882,7 @@ type InstalledRevision struct {
 
 func (x *InstalledRevision) Reset() {
 	*x = InstalledRevision{}
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +894,7 @@ func (x *InstalledRevision) String() string {
 func (*InstalledRevision) ProtoMessage() {}
 
 func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[2]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +907,7 @@ func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstalledRevision.ProtoReflect.Descriptor instead.
 func (*InstalledRevision) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *InstalledRevision) GetDigest() string {
@@ -739,7 +951,7 @@ type TaskText struct {
 
 func (x *TaskText) Reset() {
 	*x = TaskText{}
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +963,7 @@ func (x *TaskText) String() string {
 func (*TaskText) ProtoMessage() {}
 
 func (x *TaskText) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[3]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +976,7 @@ func (x *TaskText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskText.ProtoReflect.Descriptor instead.
 func (*TaskText) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TaskText) GetKey() string {
@@ -859,7 +1071,7 @@ type RunbookChange struct {
 
 func (x *RunbookChange) Reset() {
 	*x = RunbookChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -871,7 +1083,7 @@ func (x *RunbookChange) String() string {
 func (*RunbookChange) ProtoMessage() {}
 
 func (x *RunbookChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -884,7 +1096,7 @@ func (x *RunbookChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunbookChange.ProtoReflect.Descriptor instead.
 func (*RunbookChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunbookChange) GetName() string {
@@ -967,7 +1179,7 @@ type TaskTexts struct {
 
 func (x *TaskTexts) Reset() {
 	*x = TaskTexts{}
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1191,7 @@ func (x *TaskTexts) String() string {
 func (*TaskTexts) ProtoMessage() {}
 
 func (x *TaskTexts) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1204,7 @@ func (x *TaskTexts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskTexts.ProtoReflect.Descriptor instead.
 func (*TaskTexts) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TaskTexts) GetTexts() []*TaskText {
@@ -1015,7 +1227,7 @@ type SecretChange struct {
 
 func (x *SecretChange) Reset() {
 	*x = SecretChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1239,7 @@ func (x *SecretChange) String() string {
 func (*SecretChange) ProtoMessage() {}
 
 func (x *SecretChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1252,7 @@ func (x *SecretChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretChange.ProtoReflect.Descriptor instead.
 func (*SecretChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SecretChange) GetName() string {
@@ -1082,7 +1294,7 @@ type ImportChange struct {
 
 func (x *ImportChange) Reset() {
 	*x = ImportChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1306,7 @@ func (x *ImportChange) String() string {
 func (*ImportChange) ProtoMessage() {}
 
 func (x *ImportChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1319,7 @@ func (x *ImportChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportChange.ProtoReflect.Descriptor instead.
 func (*ImportChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ImportChange) GetPath() string {
@@ -1188,7 +1400,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1412,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1425,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -1300,7 +1512,7 @@ type BaseImage struct {
 
 func (x *BaseImage) Reset() {
 	*x = BaseImage{}
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1524,7 @@ func (x *BaseImage) String() string {
 func (*BaseImage) ProtoMessage() {}
 
 func (x *BaseImage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1537,7 @@ func (x *BaseImage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseImage.ProtoReflect.Descriptor instead.
 func (*BaseImage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BaseImage) GetImage() string {
@@ -1362,7 +1574,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1586,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1599,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Commit) GetId() string {
@@ -1440,7 +1652,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1452,7 +1664,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1465,7 +1677,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1533,7 +1745,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1545,7 +1757,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1558,7 +1770,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *VarChange) GetName() string {
@@ -1615,7 +1827,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[13]
+	mi := &file_deploy_v1_review_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1627,7 +1839,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[13]
+	mi := &file_deploy_v1_review_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1640,7 +1852,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PlannedTask) GetKey() string {
@@ -1668,7 +1880,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbd\f\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\f\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -1717,7 +1929,26 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\rsince_version\x18$ \x01(\tR\fsinceVersion\x12'\n" +
 	"\x0fversion_carried\x18% \x01(\bR\x0eversionCarried\x124\n" +
 	"\brunbooks\x18( \x03(\v2\x18.deploy.v1.RunbookChangeR\brunbooks\x121\n" +
-	"\aimports\x182 \x03(\v2\x17.deploy.v1.ImportChangeR\aimports\"c\n" +
+	"\aimports\x182 \x03(\v2\x17.deploy.v1.ImportChangeR\aimports\x120\n" +
+	"\x05peers\x18< \x03(\v2\x1a.deploy.v1.PeerGroupChangeR\x05peers\"\xc7\x01\n" +
+	"\x0fPeerGroupChange\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x1a\n" +
+	"\bselector\x18\x03 \x01(\tR\bselector\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\x05R\x05count\x12/\n" +
+	"\achanges\x18\x05 \x03(\v2\x15.deploy.v1.PeerChangeR\achanges\x12\x18\n" +
+	"\aunknown\x18\x06 \x01(\bR\aunknown\"\\\n" +
+	"\n" +
+	"PeerChange\x12'\n" +
+	"\x06before\x18\x01 \x01(\v2\x0f.deploy.v1.PeerR\x06before\x12%\n" +
+	"\x05after\x18\x02 \x01(\v2\x0f.deploy.v1.PeerR\x05after\"\xa4\x01\n" +
+	"\x04Peer\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x123\n" +
+	"\x06labels\x18\x03 \x03(\v2\x1b.deploy.v1.Peer.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"c\n" +
 	"\bArtifact\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.ArtifactKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -1847,64 +2078,74 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
 	(Edit)(0),                     // 1: deploy.v1.Edit
 	(Origin)(0),                   // 2: deploy.v1.Origin
 	(*Review)(nil),                // 3: deploy.v1.Review
-	(*Artifact)(nil),              // 4: deploy.v1.Artifact
-	(*InstalledRevision)(nil),     // 5: deploy.v1.InstalledRevision
-	(*TaskText)(nil),              // 6: deploy.v1.TaskText
-	(*RunbookChange)(nil),         // 7: deploy.v1.RunbookChange
-	(*TaskTexts)(nil),             // 8: deploy.v1.TaskTexts
-	(*SecretChange)(nil),          // 9: deploy.v1.SecretChange
-	(*ImportChange)(nil),          // 10: deploy.v1.ImportChange
-	(*ServiceChange)(nil),         // 11: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 12: deploy.v1.BaseImage
-	(*Commit)(nil),                // 13: deploy.v1.Commit
-	(*FileChange)(nil),            // 14: deploy.v1.FileChange
-	(*VarChange)(nil),             // 15: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 16: deploy.v1.PlannedTask
-	(*TaskDiff)(nil),              // 17: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 18: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 19: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*PeerGroupChange)(nil),       // 4: deploy.v1.PeerGroupChange
+	(*PeerChange)(nil),            // 5: deploy.v1.PeerChange
+	(*Peer)(nil),                  // 6: deploy.v1.Peer
+	(*Artifact)(nil),              // 7: deploy.v1.Artifact
+	(*InstalledRevision)(nil),     // 8: deploy.v1.InstalledRevision
+	(*TaskText)(nil),              // 9: deploy.v1.TaskText
+	(*RunbookChange)(nil),         // 10: deploy.v1.RunbookChange
+	(*TaskTexts)(nil),             // 11: deploy.v1.TaskTexts
+	(*SecretChange)(nil),          // 12: deploy.v1.SecretChange
+	(*ImportChange)(nil),          // 13: deploy.v1.ImportChange
+	(*ServiceChange)(nil),         // 14: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 15: deploy.v1.BaseImage
+	(*Commit)(nil),                // 16: deploy.v1.Commit
+	(*FileChange)(nil),            // 17: deploy.v1.FileChange
+	(*VarChange)(nil),             // 18: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 19: deploy.v1.PlannedTask
+	nil,                           // 20: deploy.v1.Peer.LabelsEntry
+	(*TaskDiff)(nil),              // 21: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 22: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 23: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	13, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	14, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	15, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	16, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	17, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	18, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
 	2,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	16, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	11, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	17, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	18, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
-	9,  // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	16, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	19, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
-	6,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	16, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
-	5,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
-	7,  // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
-	10, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
-	0,  // 16: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
-	1,  // 17: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
-	16, // 18: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
-	6,  // 19: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	1,  // 20: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	1,  // 21: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
-	1,  // 22: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	12, // 23: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	20, // 24: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	1,  // 25: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	1,  // 26: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	2,  // 27: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	19, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	14, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	21, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	22, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	12, // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	19, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	23, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	9,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
+	19, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	8,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
+	10, // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
+	13, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
+	4,  // 16: deploy.v1.Review.peers:type_name -> deploy.v1.PeerGroupChange
+	1,  // 17: deploy.v1.PeerGroupChange.edit:type_name -> deploy.v1.Edit
+	5,  // 18: deploy.v1.PeerGroupChange.changes:type_name -> deploy.v1.PeerChange
+	6,  // 19: deploy.v1.PeerChange.before:type_name -> deploy.v1.Peer
+	6,  // 20: deploy.v1.PeerChange.after:type_name -> deploy.v1.Peer
+	20, // 21: deploy.v1.Peer.labels:type_name -> deploy.v1.Peer.LabelsEntry
+	0,  // 22: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
+	1,  // 23: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
+	19, // 24: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
+	9,  // 25: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	1,  // 26: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	1,  // 27: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
+	1,  // 28: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	15, // 29: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	24, // 30: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	1,  // 31: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	1,  // 32: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	2,  // 33: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -1919,7 +2160,7 @@ func file_deploy_v1_review_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   14,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

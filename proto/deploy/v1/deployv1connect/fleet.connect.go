@@ -61,7 +61,7 @@ type FleetServiceClient interface {
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
-	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
+	// SetNode changes a node's vars, address, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
 	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
 	RemoveNode(context.Context, *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error)
@@ -213,7 +213,7 @@ type FleetServiceHandler interface {
 	GetNode(context.Context, *v1.GetNodeRequest) (*v1.GetNodeResponse, error)
 	// LabelNode sets and removes labels. Needs the admin role on the org.
 	LabelNode(context.Context, *v1.LabelNodeRequest) (*v1.LabelNodeResponse, error)
-	// SetNode changes a node's vars, slots or cordon. Needs the admin role on the org.
+	// SetNode changes a node's vars, address, slots or cordon. Needs the admin role on the org.
 	SetNode(context.Context, *v1.SetNodeRequest) (*v1.SetNodeResponse, error)
 	// RemoveNode revokes a node's certificate, and closes its link. Needs the admin role on the org.
 	RemoveNode(context.Context, *v1.RemoveNodeRequest) (*v1.RemoveNodeResponse, error)
