@@ -131,12 +131,12 @@ func New(cfg Config) *Service {
 		Store: cfg.Store, Fleet: cfg.Fleet, Guard: changes, URL: cfg.URL, Log: s.log,
 		Issuers: issuers, Provider: provider, Lapse: cmp.Or(cfg.SSO.Lapse, sso.DefaultLapse),
 	})
-	s.settings = settings.New(settings.Config{
-		Store: cfg.Store, Guard: changes, Users: s.auth, NodeAddress: cfg.NodeAddress,
-		CheckRepository: func(address string) error { return cfg.Reconciler.CheckRepository(address) },
-	})
 	s.feed = feed.New(feed.Config{
 		Store: cfg.Store, Fleet: cfg.Fleet, RefreshCaller: s.auth.Refresh, URL: cfg.URL, Log: s.log,
+	})
+	s.settings = settings.New(settings.Config{
+		Store: cfg.Store, Guard: changes, Users: s.auth, Webhooks: s.feed, NodeAddress: cfg.NodeAddress,
+		CheckRepository: func(address string) error { return cfg.Reconciler.CheckRepository(address) },
 	})
 	s.appLogs = applogs.New(applogs.Config{Store: cfg.Store, Fleet: cfg.Fleet, RefreshCaller: s.auth.Refresh})
 	s.inventory = inventory.New(inventory.Config{

@@ -79,3 +79,6 @@ INSERT INTO sign_in_codes (hash, token_id, challenge, expires_at) VALUES (@hash,
 
 -- name: TakeSignInCode :one
 DELETE FROM sign_in_codes WHERE hash = $1 AND challenge = $2 AND expires_at > now() RETURNING token_id;
+
+-- name: JobRulesOfProject :many
+SELECT * FROM job_rules WHERE org = $1 AND project = $2 ORDER BY id;

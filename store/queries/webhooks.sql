@@ -34,3 +34,7 @@ UPDATE webhooks SET after = @after, failures = 0, error = '', failing_since = NU
 UPDATE webhooks SET failures = failures + 1, error = @error, failing_since = coalesce(failing_since, now()),
     retry_at = now() + make_interval(secs => @wait_seconds::float8)
 WHERE id = @id AND after = @was;
+
+-- name: SaveWebhook :exec
+-- One that was failing tries again at once, as the change may have mended it.
+UPDATE webhooks SET host = $2, sealed = $3, format = $4, project = $5, kinds = $6, all_orgs = $7, retry_at = now() WHERE id = $1;

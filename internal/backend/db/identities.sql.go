@@ -275,6 +275,39 @@ func (q *Queries) JobRulesOfIssuer(ctx context.Context, issuer string) ([]JobRul
 	return items, nil
 }
 
+const jobRulesOfProject = `-- name: JobRulesOfProject :many
+SELECT id, org, project, system, issuer, repository, claims, created_by FROM job_rules WHERE org = $1 AND project = $2 ORDER BY id
+`
+
+func (q *Queries) JobRulesOfProject(ctx context.Context, org string, project string) ([]JobRule, error) {
+	rows, err := q.db.Query(ctx, jobRulesOfProject, org, project)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []JobRule
+	for rows.Next() {
+		var i JobRule
+		if err := rows.Scan(
+			&i.ID,
+			&i.Org,
+			&i.Project,
+			&i.System,
+			&i.Issuer,
+			&i.Repository,
+			&i.Claims,
+			&i.CreatedBy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const keepRefreshToken = `-- name: KeepRefreshToken :exec
 UPDATE identities SET sealed_refresh = $1 WHERE user_name = $2 AND sealed_refresh = $3
 `

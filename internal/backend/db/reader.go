@@ -87,6 +87,7 @@ type Reader interface {
 	IsNoPersonAccount(ctx context.Context, accounts []string) (bool, error)
 	IsStatusPosted(ctx context.Context, projectID int64, commit string, posted digest.Digest) (bool, error)
 	JobRulesOfIssuer(ctx context.Context, issuer string) ([]JobRule, error)
+	JobRulesOfProject(ctx context.Context, org string, project string) ([]JobRule, error)
 	LastAppliedPlan(ctx context.Context, projectID int64) (Proposal, error)
 	LastApply(ctx context.Context, projectID int64) (Proposal, error)
 	LastChanges(ctx context.Context, nodes []string) ([]LastChangesRow, error)

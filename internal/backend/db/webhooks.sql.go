@@ -259,6 +259,34 @@ func (q *Queries) NoteWebhookFailure(ctx context.Context, arg NoteWebhookFailure
 	return err
 }
 
+const saveWebhook = `-- name: SaveWebhook :exec
+UPDATE webhooks SET host = $2, sealed = $3, format = $4, project = $5, kinds = $6, all_orgs = $7, retry_at = now() WHERE id = $1
+`
+
+type SaveWebhookParams struct {
+	ID      int64
+	Host    string
+	Sealed  []byte
+	Format  webhook.Format
+	Project string
+	Kinds   []string
+	AllOrgs bool
+}
+
+// One that was failing tries again at once, as the change may have mended it.
+func (q *Queries) SaveWebhook(ctx context.Context, arg SaveWebhookParams) error {
+	_, err := q.db.Exec(ctx, saveWebhook,
+		arg.ID,
+		arg.Host,
+		arg.Sealed,
+		arg.Format,
+		arg.Project,
+		arg.Kinds,
+		arg.AllOrgs,
+	)
+	return err
+}
+
 const setAllowedAddresses = `-- name: SetAllowedAddresses :exec
 UPDATE webhook_addresses SET allowed = $1
 `

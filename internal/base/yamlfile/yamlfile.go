@@ -90,9 +90,12 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 }
 
 // Parse reads a file with one document. Anchors, aliases and merge keys are resolved.
-func Parse(name string, data []byte) (*Node, error) {
-	if len(data) > MaxSize {
-		return nil, At(name, 1).Errorf("the file is larger than 1 MiB")
+func Parse(name string, data []byte) (*Node, error) { return ParseUpTo(name, data, 1) }
+
+// ParseUpTo is Parse for a file that may have so many MiB, and values in proportion.
+func ParseUpTo(name string, data []byte, mib int) (*Node, error) {
+	if len(data) > mib*MaxSize {
+		return nil, At(name, 1).Errorf("the file is larger than %d MiB", mib)
 	}
 	content := text.FromFile(data)
 	if !text.IsText(content) {
@@ -106,7 +109,7 @@ func Parse(name string, data []byte) (*Node, error) {
 	if err != nil {
 		return nil, explain(name, content, err)
 	}
-	return readDocument(name, parsed)
+	return readDocument(name, parsed, mib*maxNodes)
 }
 
 // explain words an error of the parser's.
@@ -128,8 +131,8 @@ func explain(name, content string, err error) error {
 	return at.Errorf("not valid YAML: %s", invalid.GetMessage())
 }
 
-func readDocument(name string, parsed syntax) (*Node, error) {
-	top, r := At(name, 1), reader{syntax: parsed, file: name, anchors: map[string]*Node{}}
+func readDocument(name string, parsed syntax, maxValues int) (*Node, error) {
+	top, r := At(name, 1), reader{syntax: parsed, file: name, anchors: map[string]*Node{}, maxValues: maxValues}
 	for _, doc := range parsed.docs {
 		if _, isDirective := doc.Body.(*ast.DirectiveNode); doc.Body == nil || isDirective {
 			continue
@@ -152,8 +155,9 @@ func readDocument(name string, parsed syntax) (*Node, error) {
 
 type reader struct {
 	syntax
-	file    string
-	anchors map[string]*Node
+	file      string
+	anchors   map[string]*Node
+	maxValues int
 }
 
 func (r reader) read(from ast.Node) (*Node, error) {
@@ -216,8 +220,8 @@ func (r reader) child(parent *Node, from ast.Node) (*Node, error) {
 	}
 	parent.size, parent.text, parent.depth = parent.size+n.size, parent.text+n.text+len(n.Text), max(parent.depth, n.depth+1)
 	switch {
-	case parent.size > maxNodes:
-		return nil, parent.Errorf("this expands to more than %d values", maxNodes)
+	case parent.size > r.maxValues:
+		return nil, parent.Errorf("this expands to more than %d values", r.maxValues)
 	case parent.text > maxText:
 		return nil, parent.Errorf("this expands to more than %d MiB", maxText>>20)
 	case parent.depth > maxDepth:

@@ -129,10 +129,7 @@ func (a *app) ciListCommand() *cobra.Command {
 		Example: "  deployctl ci list --project shop",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			rules, _, err := client.Gather(0, (*deployv1.ListJobRulesResponse).GetRules, func(token string) (*deployv1.ListJobRulesResponse, error) {
-				req.Org, req.PageToken = a.org, token
-				return a.api.Identity.ListJobRules(ctx, req)
-			})
+			rules, err := a.listJobRules(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -148,4 +145,12 @@ func (a *app) ciListCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&req.Project, "project", "", "only this project's")
 	return cmd
+}
+
+func (a *app) listJobRules(ctx context.Context, req *deployv1.ListJobRulesRequest) ([]*deployv1.JobRule, error) {
+	rules, _, err := client.Gather(0, (*deployv1.ListJobRulesResponse).GetRules, func(token string) (*deployv1.ListJobRulesResponse, error) {
+		req.Org, req.PageToken = a.org, token
+		return a.api.Identity.ListJobRules(ctx, req)
+	})
+	return rules, err
 }

@@ -26,10 +26,7 @@ func (a *app) nodesCommand(path ...string) *cobra.Command {
 		Example: "  deployctl " + strings.Join(path, " ") + " --pool payments",
 		Args:    cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
-				req.Org, req.PageToken = a.org, token
-				return a.api.Fleet.ListNodes(ctx, req)
-			})
+			nodes, err := a.listNodes(ctx, req)
 			if err != nil {
 				return err
 			}
@@ -142,4 +139,12 @@ func (a *app) nodeRemoveCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&req.Force, "force", false, "remove it even if projects may still run there")
 	return cmd
+}
+
+func (a *app) listNodes(ctx context.Context, req *deployv1.ListNodesRequest) ([]*deployv1.Node, error) {
+	nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
+		req.Org, req.PageToken = a.org, token
+		return a.api.Fleet.ListNodes(ctx, req)
+	})
+	return nodes, err
 }

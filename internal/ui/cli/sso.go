@@ -20,9 +20,7 @@ func (a *app) ssoCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "list", Short: "List mappings", Example: "  deployctl sso list", Args: cobra.NoArgs,
 			RunE: a.online(func(ctx context.Context, _ []string) error {
-				mappings, _, err := client.Gather(0, (*deployv1.ListMappingsResponse).GetMappings, func(token string) (*deployv1.ListMappingsResponse, error) {
-					return a.api.Identity.ListMappings(ctx, &deployv1.ListMappingsRequest{Org: a.org, PageSize: pageSize, PageToken: token})
-				})
+				mappings, err := a.listMappings(ctx)
 				if err != nil {
 					return err
 				}
@@ -77,4 +75,11 @@ func (a *app) mappingCommand(verb, short string) *cobra.Command {
 	cmd.Flags().StringVar(&m.Group, "group", "", "the group of approvers; its members also need the approver role")
 	cmd.MarkFlagsOneRequired("role", "group")
 	return cmd
+}
+
+func (a *app) listMappings(ctx context.Context) ([]*deployv1.Mapping, error) {
+	mappings, _, err := client.Gather(0, (*deployv1.ListMappingsResponse).GetMappings, func(token string) (*deployv1.ListMappingsResponse, error) {
+		return a.api.Identity.ListMappings(ctx, &deployv1.ListMappingsRequest{Org: a.org, PageSize: pageSize, PageToken: token})
+	})
+	return mappings, err
 }

@@ -95,12 +95,7 @@ func (a *app) webhookListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List webhooks, and whether their posts are taken", Example: "  deployctl webhook list", Args: cobra.NoArgs,
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			var allowed []string
-			hooks, _, err := client.Gather(0, (*deployv1.ListWebhooksResponse).GetWebhooks, func(token string) (*deployv1.ListWebhooksResponse, error) {
-				res, err := a.api.Webhooks.ListWebhooks(ctx, &deployv1.ListWebhooksRequest{Org: a.org, PageSize: pageSize, PageToken: token})
-				allowed = res.GetAllowed()
-				return res, err
-			})
+			hooks, allowed, err := a.listWebhooks(ctx)
 			if err != nil {
 				return err
 			}
@@ -138,4 +133,13 @@ func (a *app) webhookSeekCommand() *cobra.Command {
 		return a.result(res.GetWebhook(), func() { a.out.linef("Webhook %s goes on after receipt %d.", args[0], res.GetWebhook().GetAfter()) })
 	})
 	return cmd
+}
+
+func (a *app) listWebhooks(ctx context.Context) (hooks []*deployv1.Webhook, allowed []string, err error) {
+	hooks, _, err = client.Gather(0, (*deployv1.ListWebhooksResponse).GetWebhooks, func(token string) (*deployv1.ListWebhooksResponse, error) {
+		res, err := a.api.Webhooks.ListWebhooks(ctx, &deployv1.ListWebhooksRequest{Org: a.org, PageSize: pageSize, PageToken: token})
+		allowed = res.GetAllowed()
+		return res, err
+	})
+	return hooks, allowed, err
 }

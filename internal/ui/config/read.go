@@ -29,6 +29,19 @@ type file[P any] struct {
 	Defaults    P                   `json:"defaults,omitempty"`
 	Projects    map[string]P        `json:"projects,omitempty"`
 	Grants      []grant             `json:"grants,omitempty"`
+	Mappings    []mapping           `json:"mappings,omitempty"`
+	CIRules     []ciRule            `json:"ci_rules,omitempty"`
+	Webhooks    map[string]webhook  `json:"webhooks,omitempty"`
+	Nodes       map[string]node     `json:"nodes,omitempty"`
+}
+
+// MaxMiB is the size of a file that has the settings of 10,000 nodes, with room to spare.
+const MaxMiB = 4
+
+type node struct {
+	Address *string           `json:"address,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	Vars    map[string]string `json:"vars,omitempty"`
 }
 
 type user struct {
@@ -86,12 +99,12 @@ func (*role) Choices() []string {
 	return []string{"viewer", "requester", "approver", "admin", "on_call", "break_glass"}
 }
 
-func parse(proc program.Process, path string) (*yamlfile.Node, error) {
-	data, err := proc.Read(path, yamlfile.MaxSize+1)
+func parse(proc program.Process, path string, mib int) (*yamlfile.Node, error) {
+	data, err := proc.Read(path, int64(mib)*yamlfile.MaxSize+1)
 	if err != nil {
 		return nil, fault.New(fault.InvalidArgument, "%v", err)
 	}
-	top, err := yamlfile.Parse(path, data)
+	top, err := yamlfile.ParseUpTo(path, data, mib)
 	if err == nil && top.Shape == yamlfile.Null {
 		err = top.Errorf("the file is empty")
 	}
@@ -112,7 +125,7 @@ func ReadPolicy(proc program.Process, path string) (*deployv1.PolicyEdit, error)
 	if path == "" {
 		return nil, nil
 	}
-	top, err := parse(proc, path)
+	top, err := parse(proc, path, 1)
 	if err != nil {
 		return nil, asArgument(err)
 	}
@@ -151,20 +164,23 @@ func policyEdit(nodes ...*yamlfile.Node) (*deployv1.PolicyEdit, error) {
 
 // Read reads a file of settings.
 func Read(proc program.Process, path string) (*deployv1.ApplyConfigRequest, error) {
-	top, err := parse(proc, path)
+	top, err := parse(proc, path, MaxMiB)
 	if err != nil {
 		return nil, asArgument(err)
 	}
 	top.Pairs = slices.DeleteFunc(top.Pairs, func(p yamlfile.Pair) bool { return strings.HasPrefix(p.Key.Text, "x-") })
-	req, err := request(top)
-	return req, asArgument(err)
+	var f file[*yamlfile.Node]
+	if err := (yamlfile.Decoder{Special: checkIntegration}).Decode(top, &f); err != nil {
+		return nil, asArgument(err)
+	}
+	req, err := request(f)
+	if err != nil {
+		return nil, asArgument(err)
+	}
+	return req, readIntegrations(proc, path, f, req)
 }
 
-func request(top *yamlfile.Node) (*deployv1.ApplyConfigRequest, error) {
-	var f file[*yamlfile.Node]
-	if err := (yamlfile.Decoder{}).Decode(top, &f); err != nil {
-		return nil, err
-	}
+func request(f file[*yamlfile.Node]) (*deployv1.ApplyConfigRequest, error) {
 	req := &deployv1.ApplyConfigRequest{SecondAdmin: f.SecondAdmin}
 	for _, name := range text.Keys(f.Users) {
 		req.Users = append(req.Users, &deployv1.SetUserRequest{Name: name, AddEmails: f.Users[name].Emails, AddAccounts: f.Users[name].Accounts, Bot: f.Users[name].Bot})
@@ -174,6 +190,10 @@ func request(top *yamlfile.Node) (*deployv1.ApplyConfigRequest, error) {
 	}
 	for _, g := range f.Grants {
 		req.Grants = append(req.Grants, &deployv1.Grant{User: g.User, Role: wire.EnumOf[deployv1.Role](g.Role), Project: g.Project})
+	}
+	for _, name := range text.Keys(f.Nodes) {
+		n := f.Nodes[name]
+		req.Nodes = append(req.Nodes, &deployv1.NodeSettings{Name: name, Labels: n.Labels, Vars: n.Vars, Address: n.Address})
 	}
 	for _, name := range text.Keys(f.Pools) {
 		p := f.Pools[name]

@@ -24,6 +24,10 @@ type Org struct {
 	Pools       []*deployv1.Pool
 	Projects    []*deployv1.Project
 	Grants      []*deployv1.Grant
+	Nodes       []*deployv1.Node
+	Webhooks    []*deployv1.Webhook
+	Mappings    []*deployv1.Mapping
+	JobRules    []*deployv1.JobRule
 }
 
 // keys is a mapping whose values can be compared.
@@ -133,6 +137,13 @@ func Write(org Org) ([]byte, error) {
 			f.Users[u.GetName()] = user{u.GetEmails(), u.GetAccounts(), u.GetBot()}
 		}
 	}
+	f.Nodes = map[string]node{}
+	for _, n := range org.Nodes {
+		if n.GetPeerAddress() != "" || len(n.GetLabels())+len(n.GetVars()) > 0 {
+			f.Nodes[n.GetName()] = node{ifSet(n.GetPeerAddress(), ""), n.GetLabels(), n.GetVars()}
+		}
+	}
+	writeIntegrations(org, &f)
 	f.Defaults = shared(f.Projects)
 	encoded, err := json.Marshal(f)
 	if err := errors.Join(append(failures, err)...); err != nil {

@@ -3,6 +3,9 @@ package auth
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
@@ -38,13 +41,17 @@ func jobRuleReceipt(by ledger.Actor, row db.JobRule, added bool) ledger.Receipt 
 	}
 }
 
-// readJobRule checks a rule from a request, and that the caller may name its issuer.
-func readJobRule(c call.Caller, given *deployv1.JobRule) (sso.Rule, error) {
+func givenRule(given *deployv1.JobRule) sso.Rule {
 	system := sso.System(wire.Word(given.GetSystem()))
-	rule := sso.Rule{
+	return sso.Rule{
 		System: system, Issuer: cmp.Or(given.GetIssuer(), system.PublicIssuer()),
 		Repository: given.GetRepository(), Claims: given.GetClaims(),
 	}
+}
+
+// readJobRule checks a rule from a request, and that the caller may name its issuer.
+func readJobRule(c call.Caller, given *deployv1.JobRule) (sso.Rule, error) {
+	rule := givenRule(given)
 	// The server fetches from an issuer, and takes its word on who triggered a job.
 	if !rule.IsPublic() {
 		if err := c.Require(policy.Admin, policy.Installation); err != nil {
@@ -74,28 +81,73 @@ func (s *Service) AddJobRule(
 	if err != nil {
 		return nil, err
 	}
-	return res, s.guard.ChangeSettings(ctx, req, res, call.ScopeOf(project), func(tx *store.Tx) error {
-		row, err := tx.AddJobRule(ctx, db.AddJobRuleParams{
-			Org: project.Org, Project: project.Name, CreatedBy: string(c.User),
-			System: rule.System, Issuer: rule.Issuer, Repository: rule.Repository, Claims: rule.Claims,
-		})
-		if store.IsMissing(err) {
-			return fault.New(fault.AlreadyExists, "%s may already request on %s", rule, project.Name)
-		}
-		if err != nil {
-			return err
-		}
-		gate, err := store.PolicyOf(ctx, tx.Queries, project)
-		if err != nil {
-			return err
-		}
-		if jobRuleLoosens(rule, gate) {
-			tx.Loosen("let %s request on %s", rule, project.Name)
-		}
-		res.Rule = describeJobRule(row)
-		tx.Record(jobRuleReceipt(c.Actor(), row, true))
-		return nil
+	return res, s.guard.ChangeSettings(ctx, req, res, call.ScopeOf(project), func(tx *store.Tx) (err error) {
+		res.Rule, err = addJobRule(ctx, tx, c, project, rule)
+		return err
 	})
+}
+
+func addJobRule(ctx context.Context, tx *store.Tx, c call.Caller, project db.Project, rule sso.Rule) (*deployv1.JobRule, error) {
+	row, err := tx.AddJobRule(ctx, db.AddJobRuleParams{
+		Org: project.Org, Project: project.Name, CreatedBy: string(c.User),
+		System: rule.System, Issuer: rule.Issuer, Repository: rule.Repository, Claims: rule.Claims,
+	})
+	if store.IsMissing(err) {
+		return nil, fault.New(fault.AlreadyExists, "%s may already request on %s", rule, project.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	gate, err := store.PolicyOf(ctx, tx.Queries, project)
+	if err != nil {
+		return nil, err
+	}
+	if jobRuleLoosens(rule, gate) {
+		tx.Loosen("let %s request on %s", rule, project.Name)
+	}
+	tx.Record(jobRuleReceipt(c.Actor(), row, true))
+	return describeJobRule(row), nil
+}
+
+// ApplyJobRules adds those of a config file's rules for one project that it lacks. It warns of each other rule for one
+// of their repositories, since a rule that was made stricter in the file leaves the earlier one in force.
+func ApplyJobRules(
+	ctx context.Context, tx *store.Tx, c call.Caller, org, name string, rules []*deployv1.JobRule,
+) (warnings []string, err error) {
+	project, err := c.FindProject(ctx, tx.Queries, policy.Admin, org, name)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := tx.JobRulesOfProject(ctx, org, name)
+	if err != nil {
+		return nil, err
+	}
+	for i, given := range rules {
+		isSame := func(other *deployv1.JobRule) bool { return sameRule(givenRule(other), givenRule(given)) }
+		isStored := slices.ContainsFunc(rows, func(row db.JobRule) bool { return sameRule(ruleOf(row), givenRule(given)) })
+		if isStored || slices.ContainsFunc(rules[:i], isSame) {
+			continue
+		}
+		rule, err := readJobRule(c, given)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := addJobRule(ctx, tx, c, project, rule); err != nil {
+			return nil, err
+		}
+	}
+	for _, row := range rows {
+		isListed := slices.ContainsFunc(rules, func(given *deployv1.JobRule) bool { return sameRule(ruleOf(row), givenRule(given)) })
+		if !isListed && slices.ContainsFunc(rules, func(given *deployv1.JobRule) bool { return given.GetRepository() == row.Repository }) {
+			warnings = append(warnings, fmt.Sprintf("%s also lets %s request, which the file does not say. End that with: deployctl ci remove %d",
+				name, ruleOf(row), row.ID))
+		}
+	}
+	return warnings, nil
+}
+
+func sameRule(a, b sso.Rule) bool {
+	return a.System == b.System && a.Issuer == b.Issuer && a.Repository == b.Repository && maps.Equal(a.Claims, b.Claims)
 }
 
 // RemoveJobRule takes effect at once, for jobs that have signed in too.

@@ -26,34 +26,42 @@ func (s *Service) SetMapping(
 	ctx context.Context, req *deployv1.SetMappingRequest,
 ) (*deployv1.SetMappingResponse, error) {
 	res := new(deployv1.SetMappingResponse)
-	return res, s.guard.AsOrgAdmin(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) error {
-		m, gives, err := readMapping(ctx, tx, org, req.GetMapping())
-		if err != nil {
-			return err
-		}
-		change := addMapping
-		if req.GetRemove() {
-			change = removeMapping
-		}
-		if res.Changed, err = change(ctx, tx, by, m, gives); err != nil || !res.GetChanged() {
-			return err
-		}
-		members, err := tx.IdentitiesInGroup(ctx, m.SSOGroup)
-		if err != nil {
-			return err
-		}
-		for _, member := range members {
-			if err := followMappings(ctx, tx, org, member.UserName); err != nil {
-				return err
-			}
-		}
-		admins, err := tx.UsersWithRole(ctx, org, "", policy.Admin)
-		if err == nil && len(admins) == 0 {
-			return fault.New(fault.LastAdmin, "org %s would have no admin", org).
-				WithHint("Make someone else an admin first.")
-		}
+	return res, s.guard.AsOrgAdmin(ctx, req, res, func(tx *store.Tx, by ledger.Actor, org string) (err error) {
+		res.Changed, err = ApplyMapping(ctx, tx, by, org, req)
 		return err
 	})
+}
+
+// ApplyMapping is SetMapping within a transaction, whose caller is an admin of the org.
+func ApplyMapping(
+	ctx context.Context, tx *store.Tx, by ledger.Actor, org string, req *deployv1.SetMappingRequest,
+) (changed bool, err error) {
+	m, gives, err := readMapping(ctx, tx, org, req.GetMapping())
+	if err != nil {
+		return false, err
+	}
+	change := addMapping
+	if req.GetRemove() {
+		change = removeMapping
+	}
+	if changed, err = change(ctx, tx, by, m, gives); err != nil || !changed {
+		return false, err
+	}
+	members, err := tx.IdentitiesInGroup(ctx, m.SSOGroup)
+	if err != nil {
+		return false, err
+	}
+	for _, member := range members {
+		if err := followMappings(ctx, tx, org, member.UserName); err != nil {
+			return false, err
+		}
+	}
+	admins, err := tx.UsersWithRole(ctx, org, "", policy.Admin)
+	if err == nil && len(admins) == 0 {
+		return false, fault.New(fault.LastAdmin, "org %s would have no admin", org).
+			WithHint("Make someone else an admin first.")
+	}
+	return true, err
 }
 
 func addMapping(

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -112,12 +111,8 @@ func (s *Service) senderFor(ctx context.Context, w db.Webhook) (*webhook.Sender,
 	if err != nil {
 		return nil, err
 	}
-	plain, err := s.store.MasterKey().Open(targetPurpose(w.Org, w.Name), w.Sealed)
+	target, err := s.openTarget(w)
 	if err != nil {
-		return nil, err
-	}
-	var target webhook.Target
-	if err := json.Unmarshal(plain, &target); err != nil {
 		return nil, err
 	}
 	return webhook.NewSender(target, allowed)

@@ -3,7 +3,6 @@ package feed
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -22,8 +21,6 @@ import (
 )
 
 const maxWebhookURL = 4000
-
-func targetPurpose(org, name string) string { return "target of webhook " + org + "/" + name }
 
 func describeWebhook(w db.Webhook) *deployv1.Webhook {
 	return &deployv1.Webhook{
@@ -74,8 +71,8 @@ func mayManage(c call.Caller, org string, allOrgs bool) error {
 	return c.Require(policy.Admin, policy.Scope{Org: org})
 }
 
-// readWebhook checks a request for a new webhook, and that the caller may make it.
-func readWebhook(c call.Caller, req *deployv1.CreateWebhookRequest) (db.CreateWebhookParams, error) {
+// webhookOf fills in a request's defaults.
+func webhookOf(c call.Caller, req *deployv1.CreateWebhookRequest) db.CreateWebhookParams {
 	w := db.CreateWebhookParams{
 		Org: call.Org(req), Name: req.GetName(), Project: req.GetProject(), AllOrgs: req.GetAllOrgs(),
 		Format: cmp.Or(webhook.Format(wire.Word(req.GetFormat())), webhook.JSON), Kinds: req.GetKinds(),
@@ -84,6 +81,12 @@ func readWebhook(c call.Caller, req *deployv1.CreateWebhookRequest) (db.CreateWe
 	if len(w.Kinds) == 0 {
 		w.Kinds = w.Format.UsualKinds()
 	}
+	return w
+}
+
+// readWebhook checks a request for a new webhook, and that the caller may make it.
+func readWebhook(c call.Caller, req *deployv1.CreateWebhookRequest) (db.CreateWebhookParams, error) {
+	w := webhookOf(c, req)
 	if err := mayManage(c, w.Org, w.AllOrgs); err != nil {
 		return w, err
 	}
@@ -109,41 +112,38 @@ func (s *Service) CreateWebhook(
 	ctx context.Context, req *deployv1.CreateWebhookRequest,
 ) (*deployv1.CreateWebhookResponse, error) {
 	c, res := call.CallerOf(ctx), new(deployv1.CreateWebhookResponse)
-	w, err := readWebhook(c, req)
-	if err != nil {
+	if err := mayManage(c, call.Org(req), req.GetAllOrgs()); err != nil {
 		return nil, err
 	}
+	return res, call.Once(ctx, s.store, req, res, func(tx *store.Tx) error { return s.createWebhook(ctx, tx, c, req, res) })
+}
+
+func (s *Service) createWebhook(
+	ctx context.Context, tx *store.Tx, c call.Caller, req *deployv1.CreateWebhookRequest, res *deployv1.CreateWebhookResponse,
+) error {
+	w, err := readWebhook(c, req)
+	if err != nil {
+		return err
+	}
 	if w.Project != "" {
-		if _, err := lookup.Project(ctx, s.store.Read(), w.Org, w.Project); err != nil {
-			return nil, err
+		if _, err := lookup.Project(ctx, tx.Queries, w.Org, w.Project); err != nil {
+			return err
 		}
 	}
 	target := webhook.NewTarget(req.GetUrl())
-	plain, _ := json.Marshal(target)
-	if w.Sealed, err = s.store.MasterKey().Seal(targetPurpose(w.Org, w.Name), plain); err != nil {
-		return nil, err
+	if w.Host, w.Sealed, err = s.sealTarget(ctx, tx, w.Org, w.Name, target); err != nil {
+		return err
 	}
-	return res, call.Once(ctx, s.store, req, res, func(tx *store.Tx) error {
-		allowed, err := tx.AllowedAddresses(ctx)
-		if err != nil {
-			return err
-		}
-		u, err := webhook.Allowed(allowed).Parse(target.URL)
-		if err != nil {
-			return err
-		}
-		w.Host = u.Host
-		row, err := tx.CreateWebhook(ctx, w)
-		if store.IsMissing(err) {
-			return fault.New(fault.AlreadyExists, "there is already a webhook named %s", w.Name)
-		}
-		if err != nil {
-			return err
-		}
-		res.Webhook, res.Secret = describeWebhook(row), target.Secret()
-		tx.Record(webhookReceipt(c.Actor(), w.Org, wordCreated(w)))
-		return nil
-	})
+	row, err := tx.CreateWebhook(ctx, w)
+	if store.IsMissing(err) {
+		return fault.New(fault.AlreadyExists, "there is already a webhook named %s", w.Name)
+	}
+	if err != nil {
+		return err
+	}
+	res.Webhook, res.Secret = describeWebhook(row), target.Secret()
+	tx.Record(webhookReceipt(c.Actor(), w.Org, wordCreated(w)))
+	return nil
 }
 
 func wordCreated(w db.CreateWebhookParams) string {

@@ -35,7 +35,7 @@ func (s *Service) ApplyConfig(
 		if err != nil {
 			return err
 		}
-		if err := s.applyConfig(ctx, tx, c, at.Org, req); err != nil {
+		if err := s.applyConfig(ctx, tx, c, at.Org, req, res); err != nil {
 			return err
 		}
 		if err := guard.RefuseLockOut(ctx, tx, at.Org); err != nil {
@@ -48,6 +48,7 @@ func (s *Service) ApplyConfig(
 		}
 		switch {
 		case req.GetDryRun():
+			res.WebhookSecrets = nil
 			return errDryRun
 		case req.GetDigest() != "" && req.GetDigest() != res.GetDigest():
 			return fault.New(fault.SettingsChanged,
@@ -64,9 +65,11 @@ func (s *Service) ApplyConfig(
 
 // applyConfig makes each thing before those that may name it.
 func (s *Service) applyConfig(
-	ctx context.Context, tx *store.Tx, c call.Caller, org string, req *deployv1.ApplyConfigRequest,
+	ctx context.Context, tx *store.Tx, c call.Caller, org string,
+	req *deployv1.ApplyConfigRequest, res *deployv1.ApplyConfigResponse,
 ) error {
-	if len(req.GetGroups())+len(req.GetPools()) > 0 || req.SecondAdmin != nil {
+	ofOrg := len(req.GetGroups()) + len(req.GetPools()) + len(req.GetNodes()) + len(req.GetWebhooks()) + len(req.GetMappings())
+	if ofOrg > 0 || req.SecondAdmin != nil {
 		if err := c.Require(policy.Admin, policy.Scope{Org: org}); err != nil {
 			return err
 		}
@@ -80,6 +83,10 @@ func (s *Service) applyConfig(
 		if _, err := auth.ApplyGroup(ctx, tx, c.Actor(), org, group); err != nil {
 			return about("group "+group.GetName(), err)
 		}
+	}
+	// A policy may name a group that only a mapping fills, and a mapping may name a project.
+	if err := applyMappings(ctx, tx, c, org, req, func(m *deployv1.Mapping) bool { return m.GetProject() == "" }); err != nil {
+		return err
 	}
 	for _, pool := range req.GetPools() {
 		if err := applyPool(ctx, tx, c.Actor(), org, pool); err != nil {
@@ -96,6 +103,18 @@ func (s *Service) applyConfig(
 		if err := auth.ApplyGrant(ctx, tx, c, org, grant); err != nil {
 			return about("the grant to "+grant.GetUser(), err)
 		}
+	}
+	if err := applyMappings(ctx, tx, c, org, req, func(m *deployv1.Mapping) bool { return m.GetProject() != "" }); err != nil {
+		return err
+	}
+	if err := applyJobRules(ctx, tx, c, org, req, res); err != nil {
+		return err
+	}
+	if err := applyNodes(ctx, tx, c.Actor(), org, req, res); err != nil {
+		return err
+	}
+	if err := s.applyWebhooks(ctx, tx, c, org, req, res); err != nil {
+		return err
 	}
 	if _, err := setSecondAdmin(ctx, tx, c.Actor(), org, req.SecondAdmin); err != nil {
 		return about("org "+org, err)

@@ -4,6 +4,7 @@ package settings
 
 import (
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
+	"github.com/countersign-deploy/countersign/operator/internal/feed"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -12,8 +13,9 @@ import (
 type Config struct {
 	Store *store.Store
 	Guard *guard.Guard
-	// Users applies the users of a config file.
-	Users *auth.Service
+	// Users and Webhooks apply those parts of a config file.
+	Users    *auth.Service
+	Webhooks *feed.Service
 	// CheckRepository refuses an address that the server would not fetch from.
 	CheckRepository func(address string) error
 	// NodeAddress goes into pool tokens.
@@ -25,6 +27,7 @@ type Service struct {
 	store           *store.Store
 	guard           *guard.Guard
 	users           *auth.Service
+	webhooks        *feed.Service
 	checkRepository func(address string) error
 	nodeAddress     string
 }
@@ -32,7 +35,7 @@ type Service struct {
 // New returns a Service.
 func New(cfg Config) *Service {
 	return &Service{
-		store: cfg.Store, guard: cfg.Guard, users: cfg.Users,
+		store: cfg.Store, guard: cfg.Guard, users: cfg.Users, webhooks: cfg.Webhooks,
 		checkRepository: cfg.CheckRepository, nodeAddress: cfg.NodeAddress,
 	}
 }

@@ -35,10 +35,16 @@ type ApplyConfigRequest struct {
 	// Change nothing, and say what would change.
 	DryRun bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// If set, refuse unless the changes are those that a dry run gave this digest for.
-	Digest         string `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`
-	IdempotencyKey string `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	Digest         string             `protobuf:"bytes,9,opt,name=digest,proto3" json:"digest,omitempty"`
+	IdempotencyKey string             `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	Nodes          []*NodeSettings    `protobuf:"bytes,11,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Webhooks       []*WebhookSettings `protobuf:"bytes,12,rep,name=webhooks,proto3" json:"webhooks,omitempty"`
+	Mappings       []*Mapping         `protobuf:"bytes,13,rep,name=mappings,proto3" json:"mappings,omitempty"`
+	JobRules       []*JobRule         `protobuf:"bytes,14,rep,name=job_rules,json=jobRules,proto3" json:"job_rules,omitempty"`
+	// Pass over nodes that have not enrolled, and new webhooks that have no URL. Otherwise they refuse the whole request.
+	SkipMissing   bool `protobuf:"varint,15,opt,name=skip_missing,json=skipMissing,proto3" json:"skip_missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyConfigRequest) Reset() {
@@ -141,6 +147,213 @@ func (x *ApplyConfigRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *ApplyConfigRequest) GetNodes() []*NodeSettings {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *ApplyConfigRequest) GetWebhooks() []*WebhookSettings {
+	if x != nil {
+		return x.Webhooks
+	}
+	return nil
+}
+
+func (x *ApplyConfigRequest) GetMappings() []*Mapping {
+	if x != nil {
+		return x.Mappings
+	}
+	return nil
+}
+
+func (x *ApplyConfigRequest) GetJobRules() []*JobRule {
+	if x != nil {
+		return x.JobRules
+	}
+	return nil
+}
+
+func (x *ApplyConfigRequest) GetSkipMissing() bool {
+	if x != nil {
+		return x.SkipMissing
+	}
+	return false
+}
+
+// NodeSettings are for a node that has enrolled. Its other labels and vars stay.
+type NodeSettings struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Labels map[string]string      `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Vars   map[string]string      `protobuf:"bytes,3,rep,name=vars,proto3" json:"vars,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// These are as in SetNodeRequest.
+	Address       *string `protobuf:"bytes,4,opt,name=address,proto3,oneof" json:"address,omitempty"`
+	PublicVars    bool    `protobuf:"varint,5,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeSettings) Reset() {
+	*x = NodeSettings{}
+	mi := &file_deploy_v1_config_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeSettings) ProtoMessage() {}
+
+func (x *NodeSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_config_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeSettings.ProtoReflect.Descriptor instead.
+func (*NodeSettings) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_config_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NodeSettings) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *NodeSettings) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *NodeSettings) GetVars() map[string]string {
+	if x != nil {
+		return x.Vars
+	}
+	return nil
+}
+
+func (x *NodeSettings) GetAddress() string {
+	if x != nil && x.Address != nil {
+		return *x.Address
+	}
+	return ""
+}
+
+func (x *NodeSettings) GetPublicVars() bool {
+	if x != nil {
+		return x.PublicVars
+	}
+	return false
+}
+
+// WebhookSettings create a webhook, as CreateWebhookRequest does, or change one. What is left out then stays.
+type WebhookSettings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Url   string                 `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	// If set, the URL must be at this host.
+	Host          string        `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	Format        WebhookFormat `protobuf:"varint,4,opt,name=format,proto3,enum=deploy.v1.WebhookFormat" json:"format,omitempty"`
+	Project       *string       `protobuf:"bytes,5,opt,name=project,proto3,oneof" json:"project,omitempty"`
+	Kinds         *StringList   `protobuf:"bytes,6,opt,name=kinds,proto3" json:"kinds,omitempty"`
+	AllOrgs       *bool         `protobuf:"varint,7,opt,name=all_orgs,json=allOrgs,proto3,oneof" json:"all_orgs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WebhookSettings) Reset() {
+	*x = WebhookSettings{}
+	mi := &file_deploy_v1_config_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WebhookSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WebhookSettings) ProtoMessage() {}
+
+func (x *WebhookSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_config_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WebhookSettings.ProtoReflect.Descriptor instead.
+func (*WebhookSettings) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_config_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WebhookSettings) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WebhookSettings) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *WebhookSettings) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *WebhookSettings) GetFormat() WebhookFormat {
+	if x != nil {
+		return x.Format
+	}
+	return WebhookFormat_WEBHOOK_FORMAT_UNSPECIFIED
+}
+
+func (x *WebhookSettings) GetProject() string {
+	if x != nil && x.Project != nil {
+		return *x.Project
+	}
+	return ""
+}
+
+func (x *WebhookSettings) GetKinds() *StringList {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *WebhookSettings) GetAllOrgs() bool {
+	if x != nil && x.AllOrgs != nil {
+		return *x.AllOrgs
+	}
+	return false
+}
+
 // ApplyConfigResponse says what changed.
 type ApplyConfigResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -149,13 +362,17 @@ type ApplyConfigResponse struct {
 	Digest  string     `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The changes loosen the gate, and take effect only once two admins have applied them.
 	NeedsSecondAdmin bool `protobuf:"varint,3,opt,name=needs_second_admin,json=needsSecondAdmin,proto3" json:"needs_second_admin,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// What was passed over, or stays in force though the request may have meant to replace it.
+	Warnings []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// The signing secret of each JSON webhook that was created, by its name. It is shown only once, and not in a dry run.
+	WebhookSecrets map[string]string `protobuf:"bytes,5,rep,name=webhook_secrets,json=webhookSecrets,proto3" json:"webhook_secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ApplyConfigResponse) Reset() {
 	*x = ApplyConfigResponse{}
-	mi := &file_deploy_v1_config_proto_msgTypes[1]
+	mi := &file_deploy_v1_config_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -167,7 +384,7 @@ func (x *ApplyConfigResponse) String() string {
 func (*ApplyConfigResponse) ProtoMessage() {}
 
 func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_config_proto_msgTypes[1]
+	mi := &file_deploy_v1_config_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -180,7 +397,7 @@ func (x *ApplyConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyConfigResponse.ProtoReflect.Descriptor instead.
 func (*ApplyConfigResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_config_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_config_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ApplyConfigResponse) GetChanges() []*Receipt {
@@ -204,11 +421,25 @@ func (x *ApplyConfigResponse) GetNeedsSecondAdmin() bool {
 	return false
 }
 
+func (x *ApplyConfigResponse) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *ApplyConfigResponse) GetWebhookSecrets() map[string]string {
+	if x != nil {
+		return x.WebhookSecrets
+	}
+	return nil
+}
+
 var File_deploy_v1_config_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_config_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/config.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x15deploy/v1/audit.proto\x1a\x14deploy/v1/pool.proto\x1a\x17deploy/v1/project.proto\"\xb3\x03\n" +
+	"\x16deploy/v1/config.proto\x12\tdeploy.v1\x1a\x16deploy/v1/access.proto\x1a\x15deploy/v1/audit.proto\x1a\x18deploy/v1/identity.proto\x1a\x14deploy/v1/pool.proto\x1a\x17deploy/v1/project.proto\x1a\x17deploy/v1/webhook.proto\"\x9e\x05\n" +
 	"\x12ApplyConfigRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12/\n" +
 	"\x05users\x18\x02 \x03(\v2\x19.deploy.v1.SetUserRequestR\x05users\x122\n" +
@@ -220,12 +451,48 @@ const file_deploy_v1_config_proto_rawDesc = "" +
 	"\adry_run\x18\b \x01(\bR\x06dryRun\x12\x16\n" +
 	"\x06digest\x18\t \x01(\tR\x06digest\x12'\n" +
 	"\x0fidempotency_key\x18\n" +
-	" \x01(\tR\x0eidempotencyKeyB\x0f\n" +
-	"\r_second_admin\"\x89\x01\n" +
+	" \x01(\tR\x0eidempotencyKey\x12-\n" +
+	"\x05nodes\x18\v \x03(\v2\x17.deploy.v1.NodeSettingsR\x05nodes\x126\n" +
+	"\bwebhooks\x18\f \x03(\v2\x1a.deploy.v1.WebhookSettingsR\bwebhooks\x12.\n" +
+	"\bmappings\x18\r \x03(\v2\x12.deploy.v1.MappingR\bmappings\x12/\n" +
+	"\tjob_rules\x18\x0e \x03(\v2\x12.deploy.v1.JobRuleR\bjobRules\x12!\n" +
+	"\fskip_missing\x18\x0f \x01(\bR\vskipMissingB\x0f\n" +
+	"\r_second_admin\"\xd6\x02\n" +
+	"\fNodeSettings\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12;\n" +
+	"\x06labels\x18\x02 \x03(\v2#.deploy.v1.NodeSettings.LabelsEntryR\x06labels\x125\n" +
+	"\x04vars\x18\x03 \x03(\v2!.deploy.v1.NodeSettings.VarsEntryR\x04vars\x12\x1d\n" +
+	"\aaddress\x18\x04 \x01(\tH\x00R\aaddress\x88\x01\x01\x12\x1f\n" +
+	"\vpublic_vars\x18\x05 \x01(\bR\n" +
+	"publicVars\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
+	"\tVarsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\n" +
+	"\n" +
+	"\b_address\"\x82\x02\n" +
+	"\x0fWebhookSettings\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x120\n" +
+	"\x06format\x18\x04 \x01(\x0e2\x18.deploy.v1.WebhookFormatR\x06format\x12\x1d\n" +
+	"\aproject\x18\x05 \x01(\tH\x00R\aproject\x88\x01\x01\x12+\n" +
+	"\x05kinds\x18\x06 \x01(\v2\x15.deploy.v1.StringListR\x05kinds\x12\x1e\n" +
+	"\ball_orgs\x18\a \x01(\bH\x01R\aallOrgs\x88\x01\x01B\n" +
+	"\n" +
+	"\b_projectB\v\n" +
+	"\t_all_orgs\"\xc5\x02\n" +
 	"\x13ApplyConfigResponse\x12,\n" +
 	"\achanges\x18\x01 \x03(\v2\x12.deploy.v1.ReceiptR\achanges\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12,\n" +
-	"\x12needs_second_admin\x18\x03 \x01(\bR\x10needsSecondAdmin2]\n" +
+	"\x12needs_second_admin\x18\x03 \x01(\bR\x10needsSecondAdmin\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\x12[\n" +
+	"\x0fwebhook_secrets\x18\x05 \x03(\v22.deploy.v1.ApplyConfigResponse.WebhookSecretsEntryR\x0ewebhookSecrets\x1aA\n" +
+	"\x13WebhookSecretsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x012]\n" +
 	"\rConfigService\x12L\n" +
 	"\vApplyConfig\x12\x1d.deploy.v1.ApplyConfigRequest\x1a\x1e.deploy.v1.ApplyConfigResponseBDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
@@ -241,31 +508,49 @@ func file_deploy_v1_config_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_config_proto_rawDescData
 }
 
-var file_deploy_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_deploy_v1_config_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_deploy_v1_config_proto_goTypes = []any{
 	(*ApplyConfigRequest)(nil),  // 0: deploy.v1.ApplyConfigRequest
-	(*ApplyConfigResponse)(nil), // 1: deploy.v1.ApplyConfigResponse
-	(*SetUserRequest)(nil),      // 2: deploy.v1.SetUserRequest
-	(*SetGroupRequest)(nil),     // 3: deploy.v1.SetGroupRequest
-	(*SetPoolRequest)(nil),      // 4: deploy.v1.SetPoolRequest
-	(*SetProjectRequest)(nil),   // 5: deploy.v1.SetProjectRequest
-	(*Grant)(nil),               // 6: deploy.v1.Grant
-	(*Receipt)(nil),             // 7: deploy.v1.Receipt
+	(*NodeSettings)(nil),        // 1: deploy.v1.NodeSettings
+	(*WebhookSettings)(nil),     // 2: deploy.v1.WebhookSettings
+	(*ApplyConfigResponse)(nil), // 3: deploy.v1.ApplyConfigResponse
+	nil,                         // 4: deploy.v1.NodeSettings.LabelsEntry
+	nil,                         // 5: deploy.v1.NodeSettings.VarsEntry
+	nil,                         // 6: deploy.v1.ApplyConfigResponse.WebhookSecretsEntry
+	(*SetUserRequest)(nil),      // 7: deploy.v1.SetUserRequest
+	(*SetGroupRequest)(nil),     // 8: deploy.v1.SetGroupRequest
+	(*SetPoolRequest)(nil),      // 9: deploy.v1.SetPoolRequest
+	(*SetProjectRequest)(nil),   // 10: deploy.v1.SetProjectRequest
+	(*Grant)(nil),               // 11: deploy.v1.Grant
+	(*Mapping)(nil),             // 12: deploy.v1.Mapping
+	(*JobRule)(nil),             // 13: deploy.v1.JobRule
+	(WebhookFormat)(0),          // 14: deploy.v1.WebhookFormat
+	(*StringList)(nil),          // 15: deploy.v1.StringList
+	(*Receipt)(nil),             // 16: deploy.v1.Receipt
 }
 var file_deploy_v1_config_proto_depIdxs = []int32{
-	2, // 0: deploy.v1.ApplyConfigRequest.users:type_name -> deploy.v1.SetUserRequest
-	3, // 1: deploy.v1.ApplyConfigRequest.groups:type_name -> deploy.v1.SetGroupRequest
-	4, // 2: deploy.v1.ApplyConfigRequest.pools:type_name -> deploy.v1.SetPoolRequest
-	5, // 3: deploy.v1.ApplyConfigRequest.projects:type_name -> deploy.v1.SetProjectRequest
-	6, // 4: deploy.v1.ApplyConfigRequest.grants:type_name -> deploy.v1.Grant
-	7, // 5: deploy.v1.ApplyConfigResponse.changes:type_name -> deploy.v1.Receipt
-	0, // 6: deploy.v1.ConfigService.ApplyConfig:input_type -> deploy.v1.ApplyConfigRequest
-	1, // 7: deploy.v1.ConfigService.ApplyConfig:output_type -> deploy.v1.ApplyConfigResponse
-	7, // [7:8] is the sub-list for method output_type
-	6, // [6:7] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7,  // 0: deploy.v1.ApplyConfigRequest.users:type_name -> deploy.v1.SetUserRequest
+	8,  // 1: deploy.v1.ApplyConfigRequest.groups:type_name -> deploy.v1.SetGroupRequest
+	9,  // 2: deploy.v1.ApplyConfigRequest.pools:type_name -> deploy.v1.SetPoolRequest
+	10, // 3: deploy.v1.ApplyConfigRequest.projects:type_name -> deploy.v1.SetProjectRequest
+	11, // 4: deploy.v1.ApplyConfigRequest.grants:type_name -> deploy.v1.Grant
+	1,  // 5: deploy.v1.ApplyConfigRequest.nodes:type_name -> deploy.v1.NodeSettings
+	2,  // 6: deploy.v1.ApplyConfigRequest.webhooks:type_name -> deploy.v1.WebhookSettings
+	12, // 7: deploy.v1.ApplyConfigRequest.mappings:type_name -> deploy.v1.Mapping
+	13, // 8: deploy.v1.ApplyConfigRequest.job_rules:type_name -> deploy.v1.JobRule
+	4,  // 9: deploy.v1.NodeSettings.labels:type_name -> deploy.v1.NodeSettings.LabelsEntry
+	5,  // 10: deploy.v1.NodeSettings.vars:type_name -> deploy.v1.NodeSettings.VarsEntry
+	14, // 11: deploy.v1.WebhookSettings.format:type_name -> deploy.v1.WebhookFormat
+	15, // 12: deploy.v1.WebhookSettings.kinds:type_name -> deploy.v1.StringList
+	16, // 13: deploy.v1.ApplyConfigResponse.changes:type_name -> deploy.v1.Receipt
+	6,  // 14: deploy.v1.ApplyConfigResponse.webhook_secrets:type_name -> deploy.v1.ApplyConfigResponse.WebhookSecretsEntry
+	0,  // 15: deploy.v1.ConfigService.ApplyConfig:input_type -> deploy.v1.ApplyConfigRequest
+	3,  // 16: deploy.v1.ConfigService.ApplyConfig:output_type -> deploy.v1.ApplyConfigResponse
+	16, // [16:17] is the sub-list for method output_type
+	15, // [15:16] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_config_proto_init() }
@@ -275,16 +560,20 @@ func file_deploy_v1_config_proto_init() {
 	}
 	file_deploy_v1_access_proto_init()
 	file_deploy_v1_audit_proto_init()
+	file_deploy_v1_identity_proto_init()
 	file_deploy_v1_pool_proto_init()
 	file_deploy_v1_project_proto_init()
+	file_deploy_v1_webhook_proto_init()
 	file_deploy_v1_config_proto_msgTypes[0].OneofWrappers = []any{}
+	file_deploy_v1_config_proto_msgTypes[1].OneofWrappers = []any{}
+	file_deploy_v1_config_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_config_proto_rawDesc), len(file_deploy_v1_config_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
