@@ -76,17 +76,12 @@ func (r *resolution) reusesWithNewBuild(ctx context.Context) (bool, error) {
 }
 
 func hasNewImage(was, is revision.Revision) bool {
-	if !runsCompose(is.Plan) {
+	if !is.Plan.RunsCompose() {
 		return false
 	}
-	before := servicesOf(was.Plan.Runs())
+	before := was.Plan.Runs().ServicesByName()
 	return slices.ContainsFunc(is.Plan.Runs().Services, func(s plan.Service) bool {
 		_, existed := before[s.Name]
-		return !existed || imageOf(was.Images, s.Name).NameIn("") != imageOf(is.Images, s.Name).NameIn("")
+		return !existed || plan.ImageOf(was.Images, s.Name).NameIn("") != plan.ImageOf(is.Images, s.Name).NameIn("")
 	})
-}
-
-// runsCompose reports whether the plan has a stack, and the tags do not leave that out.
-func runsCompose(p plan.Plan) bool {
-	return p.Runs() != nil && !slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return t.Kind == "compose" && t.LeftOut })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/panics"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -113,54 +114,16 @@ func digestsOf(images []plan.Image) map[string]string {
 	return digests
 }
 
-func imageOf(images []plan.Image, service string) plan.Image {
-	if i := slices.IndexFunc(images, func(image plan.Image) bool { return image.Service == service }); i >= 0 {
-		return images[i]
-	}
-	return plan.Image{}
-}
-
-func servicesOf(s *plan.Stack) map[string]plan.Service {
-	byName := map[string]plan.Service{}
-	if s != nil {
-		for _, service := range s.Services {
-			byName[service.Name] = service
-		}
-	}
-	return byName
-}
-
-// reviewServices says what Compose will do to each service.
-// It compares the same hashes that the node puts in its labels.
+// reviewServices says what Compose will do to each service, and with which images.
 func (r *resolution) reviewServices() []*deployv1.ServiceChange {
-	if !runsCompose(r.result.Plan) {
-		return nil
-	}
-	before, after := servicesOf(nil), servicesOf(r.result.Plan.Runs())
-	var running []plan.Image
+	var running revision.Revision
 	if r.running != nil {
-		before, running = servicesOf(r.running.Plan.Runs()), r.running.Images
+		running = r.running.Revision
 	}
-	var changes []*deployv1.ServiceChange
-	var changed []string
-	for _, name := range text.Keys(before, after) {
-		was, is, oldImage, image := before[name], after[name], imageOf(running, name), imageOf(r.result.Images, name)
-		c := &deployv1.ServiceChange{
-			Name: name, Image: image.Reference, Digest: string(image.Digest), Built: image.Build != "",
-			OneShot: is.OneShot,
-		}
-		for _, cause := range []struct {
-			name    string
-			applies bool
-		}{
-			{"definition", was.Definition != is.Definition}, {"mounted files", was.Files != is.Files},
-			{"image", oldImage.NameIn("") != image.NameIn("")}, {"replicas", was.Replicas != is.Replicas},
-		} {
-			if cause.applies && was.Name == is.Name {
-				c.Causes = append(c.Causes, cause.name)
-			}
-		}
-		c.Edit = review.Edit(was.Name != "", is.Name != "", len(c.GetCauses()) == 0)
+	changes := review.Services(running, r.result.Revision)
+	for _, c := range changes {
+		name := c.GetName()
+		oldImage, image := plan.ImageOf(running.Images, name), plan.ImageOf(r.result.Images, name)
 		if oldImage.Reference == image.Reference && oldImage.Digest != "" &&
 			image.Digest != "" && oldImage.Digest != image.Digest {
 			c.MovedFrom = string(oldImage.Digest)
@@ -169,19 +132,10 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To keep what runs now, prepare with --keep-images.", name, image.Reference)
 		}
 		c.Bases = r.reviewBases(name, oldImage.Bases, image.Bases)
-		if changes = append(changes, c); c.GetEdit() == deployv1.Edit_EDIT_CHANGED {
-			changed = append(changed, name)
-		}
 	}
-	following := r.result.Plan.Runs().WithFollowers(changed)
-	for _, c := range changes {
-		if c.GetEdit() == deployv1.Edit_EDIT_UNCHANGED && slices.Contains(following, c.GetName()) {
-			c.Edit, c.Causes = deployv1.Edit_EDIT_CHANGED, []string{"dependency"}
-		}
-	}
-	if len(before) == 0 {
-		r.warn("If a node already has a stack named %s, the services that are listed here are taken over. "+
-			"Its other containers are left alone.", r.result.Plan.Runs().Name)
+	if len(changes) > 0 && running.Plan.Runs() == nil {
+		r.warn("If a node already has a stack named %s, the services that are listed here are taken over, "+
+			"and are down meanwhile. Its other containers are left alone.", r.result.Plan.Runs().Name)
 	}
 	return changes
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/peers"
+	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
@@ -61,7 +62,7 @@ func differences(approved, now *store.Revision) string {
 		}
 	}
 	for _, was := range approved.Images {
-		current := imageOf(now.Images, was.Service).Needs()
+		current := plan.ImageOf(now.Images, was.Service).Needs()
 		for i, was := range was.Needs() {
 			if i < len(current) && current[i].Reference == was.Reference {
 				note("the image "+was.Reference,

@@ -52,6 +52,7 @@ func changes(p *deployv1.Plan, trusted bool) string {
 		selected("removed", r.GetNodesRemoved()))
 	// Profiles can also remove or change any choice of the services that run now.
 	add("Services", edits(r.GetServices(), (*deployv1.ServiceChange).GetName, selected)...)
+	add("Downtime", downtime(r, selected)...)
 	if n := len(p.GetArtifacts()); n > 0 {
 		add("Images and downloads", strconv.Itoa(n))
 	}
@@ -91,6 +92,22 @@ func edits[T edited](items []T, nameOf func(T) string, word wording) (parts []st
 		parts = append(parts, word(wire.Word(edit), slices.Compact(found)))
 	}
 	return parts
+}
+
+func downtime(r *deployv1.Review, word wording) []string {
+	var down, unsure, up []string
+	for _, s := range r.GetServices() {
+		switch s.GetDowntime() {
+		case deployv1.Downtime_DOWNTIME_UNSPECIFIED:
+		case deployv1.Downtime_DOWNTIME_NONE:
+			up = append(up, s.GetName())
+		case deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED:
+			unsure = append(unsure, s.GetName())
+		default:
+			down = append(down, s.GetName())
+		}
+	}
+	return []string{word("down while recreated", down), word("down if a network changes", unsure), word("staying up", up)}
 }
 
 func named(how string, given []string) string {

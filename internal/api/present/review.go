@@ -25,6 +25,7 @@ var origins = map[deployv1.Origin]string{
 
 var serviceVerbs = map[deployv1.Edit]string{
 	deployv1.Edit_EDIT_ADDED: "create", deployv1.Edit_EDIT_CHANGED: "recreate", deployv1.Edit_EDIT_REMOVED: "remove", deployv1.Edit_EDIT_UNCHANGED: "keep",
+	deployv1.Edit_EDIT_UNSPECIFIED: "if it is recreated",
 }
 
 // NodeGroup names a few nodes, and counts many.
@@ -74,8 +75,22 @@ func Service(s *deployv1.ServiceChange) string {
 	if s.GetOneShot() {
 		verb += ", one-shot"
 	}
+	if downtime := Downtime(s); downtime != "" {
+		verb += ": " + downtime
+	}
 	return verb
 }
+
+var downtimes = map[deployv1.Downtime]string{
+	deployv1.Downtime_DOWNTIME_NONE:               "stays up",
+	deployv1.Downtime_DOWNTIME_DOWN:               "DOWN meanwhile",
+	deployv1.Downtime_DOWNTIME_FOR_PORT:           "DOWN meanwhile, to give up its port",
+	deployv1.Downtime_DOWNTIME_FOR_NETWORK:        "DOWN meanwhile, as its network changes",
+	deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED: "stays up, unless its network changes",
+}
+
+// Downtime words whether a service is down while its containers are replaced. It is empty if none that serves is.
+func Downtime(s *deployv1.ServiceChange) string { return downtimes[s.GetDowntime()] }
 
 // RunbookTerms words when a runbook runs, and on whose word.
 func RunbookTerms(c *deployv1.RunbookChange) Said {

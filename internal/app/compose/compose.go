@@ -45,6 +45,8 @@ type Input struct {
 	OneShot         *[]string
 	// IsLocalImage says whether the project leaves an image to its nodes. It is nil if no project is known.
 	IsLocalImage func(reference string) bool
+	// NoRollback is set if deploy.yaml has a failed rollout pause or stop.
+	NoRollback bool
 	// UnpinnedBuilds are the hashes of builds that were approved before base images were pinned, and stay as they were.
 	UnpinnedBuilds []digest.Digest
 	// Imports are the project's. A Survey takes their place in a working copy.

@@ -82,6 +82,9 @@ func (r *reading) describe(project *types.Project) error {
 	for _, key := range text.Keys(networks) {
 		r.Result.Stack.Networks = append(r.Result.Stack.Networks, r.resource(key, project.Networks[key].Name, bool(project.Networks[key].External)))
 	}
+	if err := r.describeNetworks(project); err != nil {
+		return err
+	}
 	r.Result.Stack.LateKeys = lateKeys(project, text.Keys(networks))
 	return r.images(project)
 }
@@ -149,7 +152,7 @@ func (r *reading) resource(key, name string, external bool) plan.Resource {
 func (r *reading) service(project *types.Project, config types.ServiceConfig) (plan.Service, error) {
 	s := plan.Service{
 		Name: config.Name, Replicas: config.GetScale(), OneShot: r.isOneShot(config),
-		Platform: config.Platform, ContainerName: config.ContainerName,
+		Platform: config.Platform, ContainerName: config.ContainerName, StartFirst: r.startFirstOf(project, config),
 	}
 	for _, port := range config.Ports {
 		s.Ports = append(s.Ports, fmt.Sprintf("%d/%s", port.Target, cmp.Or(port.Protocol, "tcp")))

@@ -13,14 +13,19 @@ type services struct {
 	builders map[string][]string
 	// awaited are those whose end another service waits for.
 	awaited map[string]bool
+	// tied has, for each service, those that it lives in and those that live in it.
+	tied map[string][]string
 }
 
 func servicesOf(project *types.Project) services {
-	found := services{all: project.AllServices(), builders: map[string][]string{}, awaited: map[string]bool{}}
+	found := services{all: project.AllServices(), builders: map[string][]string{}, awaited: map[string]bool{}, tied: map[string][]string{}}
 	for _, name := range project.ServiceNames() {
 		s := project.Services[name]
 		if image := fullImageName(s.Image); s.Build != nil && image != "" {
 			found.builders[image] = append(found.builders[image], name)
+		}
+		for _, other := range livesIn(s) {
+			found.tied[name], found.tied[other] = append(found.tied[name], other), append(found.tied[other], name)
 		}
 		for other, dependency := range s.DependsOn {
 			found.awaited[other] = found.awaited[other] || dependency.Condition == types.ServiceConditionCompletedSuccessfully

@@ -29,6 +29,7 @@ type setting struct {
 	// service is zero if the subject is no service.
 	service      types.ServiceConfig
 	isLocalImage func(reference string) bool
+	rollsBack    bool
 }
 
 func (s setting) text() string { return fmt.Sprint(s.value) }
@@ -55,7 +56,10 @@ func subjectsOf(project *types.Project) []subject {
 func (r *reading) checkSettings(project *types.Project, model map[string]any) {
 	for _, sub := range subjectsOf(project) {
 		section, _ := model[sub.section].(map[string]any)
-		s := setting{subject: sub, value: section[sub.name], project: project, services: r.services, isLocalImage: r.IsLocalImage}
+		s := setting{
+			subject: sub, value: section[sub.name], project: project, services: r.services,
+			isLocalImage: r.IsLocalImage, rollsBack: !r.NoRollback,
+		}
 		if sub.section == "services" {
 			s.service = project.Services[sub.name]
 		}

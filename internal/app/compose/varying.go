@@ -50,7 +50,10 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 // fixed returns what must be the same on every node.
 func (r Result) fixed() Result {
 	r.Warnings, r.Flaws, r.Deliveries, r.Reads, r.ImageReads = nil, nil, nil, nil, nil
-	r.Stack.Services = slices.Clone(r.Stack.Services)
+	r.Stack.Services, r.Stack.Networks = slices.Clone(r.Stack.Services), slices.Clone(r.Stack.Networks)
+	for i := range r.Stack.Networks {
+		r.Stack.Networks[i].Definition = ""
+	}
 	for i := range r.Stack.Services {
 		s := &r.Stack.Services[i]
 		s.Definition, s.Reads, s.ContainerName = "", nil, ""

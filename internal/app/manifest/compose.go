@@ -54,6 +54,7 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	if err != nil {
 		return nil, nil, err
 	}
+	in.NoRollback = l.app.Plan.Rollout.For(1).OnFailure != plan.RollBack
 	loaded, err := compose.Load(ctx, in)
 	switch {
 	case err != nil:

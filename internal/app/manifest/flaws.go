@@ -15,6 +15,11 @@ func (l *loader) judgeFlaws() error {
 	}
 	var lines []string
 	for _, flaw := range l.flaws[:min(len(l.flaws), maxListedFlaws)] {
+		// A warning is one line, so it does without a hint that shows a file.
+		if l.HasRun && strings.Contains(flaw.Hint, "\n") {
+			lines = append(lines, flaw.Message+".")
+			continue
+		}
 		lines = append(lines, flaw.Message+". "+flaw.Hint)
 	}
 	if more := len(l.flaws) - len(lines); more > 0 {

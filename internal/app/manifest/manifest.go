@@ -148,6 +148,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	if err != nil {
 		return App{}, err
 	}
+	l.app.Plan.Rollout = doc.Rollout
 	if tasks, stop, err = l.compose(ctx, tasks, stop); err != nil {
 		return App{}, err
 	}
@@ -162,7 +163,7 @@ func Load(ctx context.Context, in Input) (App, error) {
 	}
 	plan := &l.app.Plan
 	plan.Tasks, plan.Stop = planned(tasks, in.Tags, nil), planned(stop, revision.Tags{}, nil)
-	plan.Rollout, plan.UsesCommit = doc.Rollout, own.checker.UsesCommit
+	plan.UsesCommit = own.checker.UsesCommit
 	if err := l.tofu(tasks, stop); err != nil {
 		return App{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -104,7 +105,8 @@ func (p Process) Report(f *fault.Error) {
 		reason = ""
 	}
 	fmt.Fprintf(p.Stderr, "error: %s%s\n", text.Line(f.Message), reason)
-	if f.Hint != "" {
-		fmt.Fprintf(p.Stderr, "  %s\n", text.Line(f.Hint))
+	// Each line is indented, so that none can pass for another error.
+	for line := range strings.Lines(f.Hint) {
+		fmt.Fprintf(p.Stderr, "  %s\n", text.Line(strings.TrimSuffix(line, "\n")))
 	}
 }

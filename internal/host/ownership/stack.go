@@ -23,6 +23,8 @@ type Stack struct {
 	// Abandoned has, by service, the storage that it started empty on in a run that was undone. What the service wrote
 	// there is no copy of its data.
 	Abandoned map[string][]Storage `json:"abandoned,omitempty"`
+	// Vacated is when a start-first update last stopped a container, whose address a proxy may still have.
+	Vacated time.Time `json:"vacated,omitzero"`
 	// Unread is set for a stack that was deployed before there was a record, until its files have been read.
 	Unread *ComposeFiles `json:"unread,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -68,7 +69,7 @@ func (r revival) isUntouched(ctx context.Context, was container) bool {
 		return false
 	}
 	now, found, _ := r.find(ctx, was) // if that fails, it fails again in revive
-	return found && now.ID == was.ID && now.isUp() == was.isUp()
+	return found && now.ID == was.ID && now.Name == was.Name && now.isUp() == was.isUp()
 }
 
 func (r revival) revive(ctx context.Context, was container, described json.RawMessage) (remade bool, err error) {
@@ -174,7 +175,7 @@ func (r revival) reconnect(ctx context.Context, was, now container, networks []n
 			}
 		}
 		settings := was.NetworkSettings.Networks[name]
-		settings.NetworkID = ""
+		settings.NetworkID, settings.IPAddress, settings.GlobalIPv6Address = "", "", ""
 		request := map[string]any{"Container": now.ID, "EndpointConfig": settings}
 		if err := r.api.post(ctx, "/networks/"+name+"/connect", request); err != nil {
 			return err
@@ -207,20 +208,7 @@ func createRequest(was container, described json.RawMessage, image string) (map[
 	if err := decoder.Decode(&saved); err != nil {
 		return nil, err
 	}
-	anonymous := was.anonymous()
-	given, _ := saved.HostConfig["Mounts"].([]any)
-	for _, entry := range given {
-		if m, isMount := entry.(map[string]any); isMount {
-			if target := path.Clean(fmt.Sprint(m["Target"])); anonymous[target] != "" {
-				m["Source"] = anonymous[target]
-				delete(anonymous, target)
-			}
-		}
-	}
-	for _, target := range text.Keys(anonymous) {
-		given = append(given, map[string]any{"Type": "volume", "Source": anonymous[target], "Target": target})
-	}
-	saved.HostConfig["Mounts"] = given
+	mountVolumes(saved.HostConfig, was.anonymous())
 	// The engine gives a container its ID for a host name, and refuses any in another's network.
 	if name := fmt.Sprint(saved.Config["Hostname"]); name == fmt.Sprintf("%.12s", was.ID) ||
 		strings.HasPrefix(fmt.Sprint(saved.HostConfig["NetworkMode"]), "container:") {
@@ -228,4 +216,22 @@ func createRequest(was container, described json.RawMessage, image string) (map[
 	}
 	saved.Config["Image"], saved.Config["HostConfig"] = image, saved.HostConfig
 	return saved.Config, nil
+}
+
+// mountVolumes has a new container get these volumes, by target, in place of new anonymous ones.
+func mountVolumes(hostConfig object, volumes map[string]string) {
+	rest := maps.Clone(volumes)
+	given, _ := hostConfig["Mounts"].([]any)
+	for _, entry := range given {
+		if m, isMount := entry.(object); isMount {
+			if target := path.Clean(fmt.Sprint(m["Target"])); rest[target] != "" {
+				m["Source"] = rest[target]
+				delete(rest, target)
+			}
+		}
+	}
+	for _, target := range text.Keys(rest) {
+		given = append(given, object{"Type": "volume", "Source": rest[target], "Target": target})
+	}
+	hostConfig["Mounts"] = given
 }

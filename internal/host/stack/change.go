@@ -26,6 +26,8 @@ type change struct {
 	taken []container
 	// remade are the networks that differ from the files.
 	remade []string
+	// rolled are the pending services that are updated start-first.
+	rolled []string
 	// layouts are those of the services that get new containers.
 	layouts map[string]layout
 	// fresh has, by service, the storage that the approvers let it start empty on.
@@ -48,7 +50,11 @@ func (d Deployment) consider(ctx context.Context, s survey, cfg config, release 
 		return c, err
 	}
 	c.spread(d.Stack)
+	c.chooseRolled(d.Stack)
 	if c.layouts, err = d.layouts(ctx, c); err != nil {
+		return c, err
+	}
+	if err := d.checkOverlap(c); err != nil {
 		return c, err
 	}
 	if err := d.guardData(ctx, &c); err != nil {
@@ -82,6 +88,23 @@ func (c *change) spread(s plan.Stack) {
 		}
 	}
 	c.pending = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.pending, c.outdated))))
+}
+
+// chooseRolled also takes the start-first services that are to be restarted. New containers do that with no gap.
+func (c *change) chooseRolled(s plan.Stack) {
+	for _, service := range s.Services {
+		if service.StartFirst == nil {
+			continue
+		}
+		others := filter(c.outdated, func(name string) bool { return name != service.Name })
+		if slices.Contains(c.restarting, service.Name) || slices.Contains(s.WithFollowers(others), service.Name) {
+			c.stale = append(c.stale, ofService(c.own, service.Name)...)
+			c.pending = slices.Compact(slices.Sorted(slices.Values(append(c.pending, service.Name))))
+		}
+		if slices.Contains(c.pending, service.Name) {
+			c.rolled = append(c.rolled, service.Name)
+		}
+	}
 }
 
 func (c change) isOnRemadeNetwork(user container) bool {

@@ -25,13 +25,20 @@ type serviceConfig struct {
 	ContainerName      string   `json:"container_name"`
 	NetworkMode        string   `json:"network_mode"`
 	Ipc, Pid, User     string
-	CapDrop            []string            `json:"cap_drop"`
-	DependsOn          map[string]struct{} `json:"depends_on"`
-	PostStart          []ownership.Hook    `json:"post_start"`
-	PreStop            []ownership.Hook    `json:"pre_stop"`
-	PullPolicy         string              `json:"pull_policy"`
+	CapDrop            []string                              `json:"cap_drop"`
+	DependsOn          map[string]struct{ Condition string } `json:"depends_on"`
+	Ports              []portConfig
+	Networks           map[string]json.RawMessage
+	PostStart          []ownership.Hook `json:"post_start"`
+	PreStop            []ownership.Hook `json:"pre_stop"`
+	PullPolicy         string           `json:"pull_policy"`
 	Annotations, Build map[string]json.RawMessage
 }
+
+// portConfig has Published as a number or as text, by the version of Compose.
+type portConfig struct{ Published json.RawMessage }
+
+func (p portConfig) isFixed() bool { return strings.Trim(string(p.Published), `"0`) != "" }
 
 type mountConfig struct {
 	Type, Source, Target string

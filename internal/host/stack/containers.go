@@ -53,8 +53,9 @@ type container struct {
 			Name              string
 			MaximumRetryCount int
 		}
-		Tmpfs  map[string]string
-		Mounts []struct {
+		PortBindings map[string][]portBinding
+		Tmpfs        map[string]string
+		Mounts       []struct {
 			Target        string
 			VolumeOptions struct{ Subpath string }
 		}
@@ -69,6 +70,8 @@ type resources struct {
 	CpusetCpus, CpusetMems                            string
 }
 
+type portBinding struct{ HostPort string }
+
 // mountPoint is a mount as the engine has it. Name is a volume's.
 type mountPoint struct {
 	Type, Name, Source, Destination string
@@ -77,10 +80,11 @@ type mountPoint struct {
 
 // endpoint is a container's place in a network.
 type endpoint struct {
-	NetworkID      string
-	Aliases, Links []string
-	DriverOpts     map[string]string
-	IPAMConfig     map[string]any
+	NetworkID                    string
+	Aliases, Links               []string
+	DriverOpts                   map[string]string
+	IPAMConfig                   map[string]any
+	IPAddress, GlobalIPv6Address string `json:",omitempty"`
 }
 
 func (c container) name() string    { return strings.TrimPrefix(c.Name, "/") }
@@ -100,6 +104,15 @@ func (c container) isUp() bool {
 func (c container) limits() digest.Digest {
 	restart := c.HostConfig.RestartPolicy
 	return digest.Of(fmt.Append(nil, c.HostConfig.resources, cmp.Or(restart.Name, "no"), restart.MaximumRetryCount))
+}
+
+func (c container) publishesFixedPort() bool {
+	for _, bindings := range c.HostConfig.PortBindings {
+		if slices.ContainsFunc(bindings, func(b portBinding) bool { return b.HostPort != "" && b.HostPort != "0" }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c container) neverStarted() bool { return c.State.Status == "created" }

@@ -20,6 +20,8 @@ type Deployment struct {
 	Restart bool
 	// Wait bounds the time to become healthy. Settle is how long a container with no health check must stay up.
 	Wait, Settle time.Duration
+	// Handover is how long proxies get to notice that a start-first service has other containers.
+	Handover time.Duration
 }
 
 func (d Deployment) name() string { return d.NameOf(d.Stack) }

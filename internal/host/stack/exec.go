@@ -44,7 +44,7 @@ func (n Node) OpenContainer(ctx context.Context, service string) (Container, err
 		return Container{}, err
 	}
 	own := filter(ofService(all, service), func(c container) bool {
-		return c.Config.Labels[oneOffLabel] != "True" && strings.HasSuffix(c.Config.Labels[projectLabel], n.own(""))
+		return c.Config.Labels[oneOffLabel] != "True" && !c.isSpare() && strings.HasSuffix(c.Config.Labels[projectLabel], n.own(""))
 	})
 	at := slices.IndexFunc(own, func(c container) bool { return c.State.Status == "running" })
 	switch {

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -26,9 +27,18 @@ func (d Deployment) ShowLogs(ctx context.Context) {
 		waiting, err := judge(c, service, 0, time.Now(), 0)
 		return waiting != "" || err != nil
 	})
-	if len(shown) == 0 {
+	// A start-first update that failed has shown its new containers, and what is left is not at fault.
+	isEarlier := func(c container) bool {
+		service, _ := d.service(c.service())
+		return service.StartFirst != nil && c.Config.Labels[versionLabel] != d.version(service)
+	}
+	if len(shown) == 0 && !slices.ContainsFunc(started, isEarlier) {
 		shown = started
 	}
+	d.printLogs(ctx, shown)
+}
+
+func (d Deployment) printLogs(ctx context.Context, shown []container) {
 	for _, c := range shown[:min(len(shown), mostLogs)] {
 		_ = d.do(ctx, "docker", "inspect", "--format", logHeading, c.ID)
 		_ = d.do(ctx, "docker", "logs", "--tail", strconv.Itoa(logLines), c.ID)

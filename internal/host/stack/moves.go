@@ -10,6 +10,9 @@ import (
 // moves are the steps of a change, in their order.
 type moves struct {
 	stop, remove []container
+	// setAside are the containers that are taken over, and remake the networks to remove for Compose to make again.
+	setAside []container
+	remake   []string
 	// carry has, by service and replica, the anonymous volumes that no container is left to hand on.
 	carry map[string]map[int]map[string]string
 	// recreate are the services for which Compose makes new containers. It is empty if there is no old one to replace.
@@ -20,9 +23,14 @@ type moves struct {
 
 // moves leaves a container to Compose where it can, since that makes the successor before it stops the old one.
 func (c change) moves(s plan.Stack) moves {
-	m := moves{remove: slices.Clone(c.surplus), carry: map[string]map[int]map[string]string{}}
+	m := moves{remove: slices.Clone(c.surplus), carry: map[string]map[int]map[string]string{}, setAside: c.taken, remake: c.remade}
+	isOrdinary := func(service string) bool { return !slices.Contains(c.rolled, service) }
 	var replaced []container
 	for _, service := range s.Services {
+		if !isOrdinary(service.Name) {
+			m.remove = append(m.remove, filter(ofService(c.own, service.Name), c.isInTheWay)...)
+			continue
+		}
 		staying := c.staying(service)
 		going := filter(ofService(c.own, service.Name), func(one container) bool { return !one.isAmong(staying) })
 		m.remove = append(m.remove, going...)
@@ -36,10 +44,10 @@ func (c change) moves(s plan.Stack) moves {
 	if len(replaced)+len(m.carry) == 0 {
 		m.recreate = nil
 	}
-	m.start = s.WithFollowers(c.pending)
-	m.restart = filter(c.restarting, func(service string) bool { return !slices.Contains(m.start, service) })
+	m.start = filter(s.WithFollowers(c.pending), isOrdinary)
+	m.restart = filter(c.restarting, func(service string) bool { return isOrdinary(service) && !slices.Contains(m.start, service) })
 
-	restarted := slices.Concat(c.restarting, s.WithFollowers(c.outdated))
+	restarted := filter(slices.Concat(c.restarting, s.WithFollowers(c.outdated)), isOrdinary)
 	m.stop = filter(c.own, func(one container) bool {
 		return one.isAmong(m.remove) || (slices.Contains(restarted, one.service()) && !one.isAmong(replaced))
 	})
@@ -49,6 +57,12 @@ func (c change) moves(s plan.Stack) moves {
 	}
 	m.stop = append(m.stop, c.taken...)
 	return m
+}
+
+// isInTheWay reports whether a container of a start-first service must go first all the same. Another service may
+// be about to publish its port. plan.DowntimeOf tells the approver the same.
+func (c change) isInTheWay(one container) bool {
+	return c.isOnRemadeNetwork(one) || (one.publishesFixedPort() && one.isAmong(c.stale))
 }
 
 // staying returns the service's containers that are kept, or that Compose can replace.

@@ -87,6 +87,7 @@ func (api engineAPI) ownContainers(ctx context.Context, stack, project string) (
 func (check *containersCheck) assess(all []container, now time.Time) health.Finding {
 	restarts := map[string]health.Restarts{}
 	var findings []health.Finding
+	all = filter(all, func(c container) bool { return !c.isSpare() })
 	for _, s := range check.stack.Services {
 		own := ofService(all, s.Name)
 		// A job that has ended leaves nothing that must be there: docker container prune removes it.

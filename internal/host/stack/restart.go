@@ -4,17 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
-	"time"
 
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/health"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
 // toRestart returns the containers of one service and of those that follow it, or of all if service is empty.
-// A restart makes no container, so it can neither change what runs nor part a service from its data.
 func (d Deployment) toRestart(ctx context.Context, service string) (chosen []container, finished []string, err error) {
 	own, _, err := d.containers(ctx, d.name())
 	if err != nil {
@@ -61,13 +62,16 @@ func (d Deployment) noteFinished(services []string) {
 	}
 }
 
-// RestartContainers stops the containers and starts them again, in the order of their dependencies, and waits until they are well.
+// RestartContainers restarts services in the order of their dependencies, and waits until they are well.
 func (d Deployment) RestartContainers(ctx context.Context, service string) error {
-	chosen, finished, err := d.toRestart(ctx, service)
+	own, _, err := d.containers(ctx, d.name())
 	if err != nil {
 		return err
 	}
-	record, err := d.record()
+	if err := d.finishHandovers(ctx, own); err != nil {
+		return err
+	}
+	chosen, finished, err := d.toRestart(ctx, service)
 	if err != nil {
 		return err
 	}
@@ -76,11 +80,81 @@ func (d Deployment) RestartContainers(ctx context.Context, service string) error
 		return err
 	}
 	d.noteFinished(finished)
+	rolled, err := d.renewable(ctx, servicesOf(chosen))
+	if err != nil {
+		return err
+	}
+	level, highest := cfg.levels(rolled)
+	for i := range highest + 1 {
+		due := filter(chosen, func(c container) bool { return level[c.service()] == i })
+		if err := d.restartInPlace(ctx, filter(due, func(c container) bool { return !slices.Contains(rolled, c.service()) }), cfg); err != nil {
+			return err
+		}
+		for _, name := range filter(rolled, func(name string) bool { return level[name] == i }) {
+			if err := d.renew(ctx, ofService(due, name)); err != nil {
+				return err
+			}
+		}
+	}
+	d.Note("restarted " + text.List(servicesOf(chosen)))
+	return nil
+}
 
+// renewable returns the start-first services whose new containers would be just what they have now.
+// Nobody approves a restart, so it must not change what runs.
+func (d Deployment) renewable(ctx context.Context, services []string) ([]string, error) {
+	services = filter(services, func(name string) bool { return d.Stack.Service(name).StartFirst != nil })
+	if len(services) == 0 {
+		return nil, nil
+	}
+	s, err := d.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	isEdited := slices.ContainsFunc(d.Stack.Inputs, func(name string) bool {
+		sum, _ := digest.CopyFile(io.Discard, filepath.Join(d.Root, name))
+		if content, isImported := d.Imported(name); isImported {
+			return sum != digest.Of(content)
+		}
+		return sum != d.InRelease(name)
+	})
+	return filter(services, func(name string) bool {
+		if isEdited || len(ofService(s.differing, name)) > 0 {
+			d.Note("service " + name + " is stopped before it is started, since a new container would differ from the one that it has")
+			return false
+		}
+		return true
+	}), nil
+}
+
+// renew restarts a start-first service by giving it new containers, on the same volumes.
+func (d Deployment) renew(ctx context.Context, old []container) error {
+	files, cfg, err := d.installedFiles(ctx)
+	if err != nil {
+		return err
+	}
+	u := update{
+		Deployment: d, service: d.Stack.Service(old[0].service()), files: files, config: cfg,
+		volumes: map[int]map[string]string{}, isStale: func(container) bool { return true },
+	}
+	for _, c := range old {
+		u.volumes[c.number()] = c.anonymous()
+	}
+	if err := u.run(ctx); err != nil {
+		return err
+	}
+	return d.rememberStarted(ctx, cfg, []string{u.service.Name})
+}
+
+// restartInPlace makes no container, so it can neither change what runs nor part a service from its data.
+func (d Deployment) restartInPlace(ctx context.Context, chosen []container, cfg config) error {
+	record, err := d.record()
+	if err != nil {
+		return err
+	}
 	// An interrupt ends the waiting. It must not leave stopped what it found running.
-	steady, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer giveUp(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(d.Wait, func() { giveUp(context.Cause(ctx)) }) })()
+	steady, release := d.steady(ctx)
+	defer release()
 
 	failure := d.stop(steady, chosen, record)
 	timed, cancel := context.WithTimeoutCause(ctx, d.Wait, errTimeUp)
@@ -90,9 +164,6 @@ func (d Deployment) RestartContainers(ctx context.Context, service string) error
 		if failure == nil {
 			failure = d.only(servicesOf(wave)).awaitWell(timed, nil)
 		}
-	}
-	if failure == nil {
-		d.Note("restarted " + text.List(servicesOf(chosen)))
 	}
 	return failure
 }

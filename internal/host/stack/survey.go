@@ -18,6 +18,8 @@ type survey struct {
 	surplus []container
 	// pending are the services that are not yet as they should be, and outdated those of them that need new containers.
 	pending, outdated []string
+	// stale are the containers for which a service is outdated, and differing those of them that are not what the revision asks for.
+	stale, differing []container
 	// restarting are the others, if they are to be restarted.
 	restarting []string
 }
@@ -34,16 +36,16 @@ func (d Deployment) survey(ctx context.Context) (s survey, err error) {
 		// An image that is not pinned can change under its name.
 		image, _ := d.imageID(ctx, d.imageOf(service.Name))
 		own, version := ofService(s.own, service.Name), d.version(service)
-		isOutdated := func(c container) bool {
-			return c.Config.Labels[versionLabel] != version || c.Image != image || d.isStale(c, s.record)
-		}
+		differing := filter(own, func(c container) bool { return c.Config.Labels[versionLabel] != version || c.Image != image })
+		stale := filter(own, func(c container) bool { return c.isAmong(differing) || d.isStale(c, s.record) })
+		s.stale, s.differing = append(s.stale, stale...), append(s.differing, differing...)
 		isUnwell := func(c container) bool {
 			waiting, err := judge(c, service, c.RestartCount, time.Now(), 0)
 			return waiting != "" || err != nil
 		}
 		byHand := slices.ContainsFunc(ofService(s.foreign, service.Name), func(c container) bool { return !c.isSetAside() })
 		switch {
-		case slices.ContainsFunc(own, isOutdated):
+		case len(stale) > 0:
 			s.pending, s.outdated = append(s.pending, service.Name), append(s.outdated, service.Name)
 		case byHand || len(own) != service.Replicas || slices.ContainsFunc(own, isUnwell):
 			s.pending = append(s.pending, service.Name)
@@ -62,7 +64,7 @@ func (n Node) isStale(c container, record ownership.Stack) bool {
 		return !attached
 	})
 	updated := known.Limits != "" && known.Limits != c.limits()
-	return known.Outdated || detached || updated || c.isHalfMade() || missedPostStart(c, record) ||
+	return known.Outdated || detached || updated || c.isHalfMade() || c.role() != serving || missedPostStart(c, record) ||
 		c.State.Status == "paused" || c.State.Status == "dead" || n.filesChanged(c, known.Files)
 }
 

@@ -11,14 +11,24 @@ import (
 	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// serveOwnView serves the engine on a private socket, less the stack's containers that were started by hand. Labels
+// view is the engine as Compose is to see it. It always lacks the stack's containers that were started by hand. Labels
 // cannot be changed, and Compose would delete or start any container that has those of its project.
-func (n Node) serveOwnView(ctx context.Context, stack string) (host string, closeView func(), err error) {
+type view struct {
+	stack string
+	// hidden are the IDs of more containers to leave out.
+	hidden []string
+	// amend, if set, may change a call.
+	amend func(*http.Request) error
+}
+
+// serveView serves the view on a private socket.
+func (n Node) serveView(ctx context.Context, v view) (host string, closeView func(), err error) {
 	// Not in the work folder: the path of a socket must be short. Only the agent's user can enter this one.
 	dir, err := os.MkdirTemp("", "countersign")
 	if err != nil {
@@ -31,13 +41,22 @@ func (n Node) serveOwnView(ctx context.Context, stack string) (host string, clos
 		return "", nil, err
 	}
 	api := n.openAPI(ctx)
-	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: &httputil.ReverseProxy{
+	engine := &httputil.ReverseProxy{
 		Transport:      api.transport,
 		FlushInterval:  -1,
 		ErrorLog:       log.New(io.Discard, "", 0), // Compose reports a call that fails
 		Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "docker" },
-		ModifyResponse: func(r *http.Response) error { return hideForeign(r, stack) },
-	}}
+		ModifyResponse: v.hide,
+	}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if v.amend != nil {
+			if err := v.amend(r); err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
+		}
+		engine.ServeHTTP(w, r)
+	})}
 	go func() { _ = server.Serve(listener) }()
 	return "unix://" + socket, func() {
 		_ = server.Close()
@@ -46,7 +65,7 @@ func (n Node) serveOwnView(ctx context.Context, stack string) (host string, clos
 	}, nil
 }
 
-func hideForeign(r *http.Response, stack string) error {
+func (v view) hide(r *http.Response) error {
 	if !strings.HasSuffix(r.Request.URL.Path, "/containers/json") || r.StatusCode != http.StatusOK {
 		return nil
 	}
@@ -57,11 +76,15 @@ func hideForeign(r *http.Response, stack string) error {
 	}
 	shown := []json.RawMessage{}
 	for _, entry := range listed {
-		var c struct{ Labels map[string]string }
+		var c struct {
+			ID     string
+			Labels map[string]string
+		}
 		if err := json.Unmarshal(entry, &c); err != nil {
 			return err
 		}
-		if c.Labels[projectLabel] != stack || c.Labels[ownerLabel] != "" {
+		isForeign := c.Labels[projectLabel] == v.stack && c.Labels[ownerLabel] == ""
+		if !isForeign && !slices.Contains(v.hidden, c.ID) {
 			shown = append(shown, entry)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 const (
 	defaultComposeWait   = 5 * time.Minute
 	defaultComposeSettle = 3 * time.Second
+	defaultHandover      = 10 * time.Second
 )
 
 // Compose brings the app's Docker Compose stack up, or down. Prepare reads Files, Profiles and OneShot into the plan's stack.
@@ -25,6 +26,7 @@ type Compose struct {
 	Env      map[string]string `json:"env,omitempty" doc:"More variables for the Compose files, such as secrets."`
 	Wait     plan.Duration     `json:"wait,omitempty" doc:"How long the services get to become well. The default is 5m."`
 	Settle   plan.Duration     `json:"settle,omitempty" doc:"How long a service with no health check must stay up. The default is 3s."`
+	Handover plan.Duration     `json:"handover,omitempty" doc:"How long the old container of a start-first service runs on, once the new one serves. The default is 10s."`
 	Stopped  bool              `json:"stopped,omitempty" doc:"Removes the containers and networks instead. Volumes stay."`
 }
 
@@ -74,7 +76,7 @@ func (c *Compose) deployment(h *Host) (stack.Deployment, error) {
 	return stack.Deployment{
 		Node: h.StackNode(), Stack: *h.App.Plan.Stack, Images: h.App.Images,
 		Vars: h.App.ComposeVars(h.Node.Vars), Env: c.Env, Restart: len(h.Restart) > 0,
-		Wait: c.Wait.Or(defaultComposeWait), Settle: c.Settle.Or(defaultComposeSettle),
+		Wait: c.Wait.Or(defaultComposeWait), Settle: c.Settle.Or(defaultComposeSettle), Handover: c.Handover.Or(defaultHandover),
 	}, nil
 }
 

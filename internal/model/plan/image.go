@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
@@ -60,4 +61,12 @@ func (i Image) NameIn(stack string) string {
 		}
 	}
 	return fmt.Sprintf("countersign-build:%.100s-%.16s", stack, sum.Hex())
+}
+
+// ImageOf returns a service's image, or the zero one.
+func ImageOf(images []Image, service string) Image {
+	if i := slices.IndexFunc(images, func(image Image) bool { return image.Service == service }); i >= 0 {
+		return images[i]
+	}
+	return Image{}
 }

@@ -78,6 +78,11 @@ func (p Plan) Runs() *Stack {
 	return p.Stack
 }
 
+// RunsCompose reports whether the plan has a stack, and the tags do not leave that out.
+func (p Plan) RunsCompose() bool {
+	return p.Runs() != nil && !slices.ContainsFunc(p.Tasks, func(t Task) bool { return t.Kind == ComposeKind && t.LeftOut })
+}
+
 // Secret says where a secret's value comes from. Exactly one of Age, File and Command is set.
 type Secret struct {
 	// Age is the path of an age file in the release, and Digest is that file's.

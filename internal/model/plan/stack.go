@@ -42,13 +42,25 @@ func (s *Stack) Mounted(writable bool) (sources []string) {
 	return sources
 }
 
-// PlatformOf returns the platform that a service asks for, if any.
-func (s Stack) PlatformOf(service string) string {
-	if i := slices.IndexFunc(s.Services, func(one Service) bool { return one.Name == service }); i >= 0 {
-		return s.Services[i].Platform
+// Service returns the service of that name, or the zero one.
+func (s Stack) Service(name string) Service {
+	if i := slices.IndexFunc(s.Services, func(one Service) bool { return one.Name == name }); i >= 0 {
+		return s.Services[i]
 	}
-	return ""
+	return Service{}
 }
+
+// ServicesByName returns the services of a stack, which may be nil.
+func (s *Stack) ServicesByName() map[string]Service {
+	byName := map[string]Service{}
+	for i := 0; s != nil && i < len(s.Services); i++ {
+		byName[s.Services[i].Name] = s.Services[i]
+	}
+	return byName
+}
+
+// PlatformOf returns the platform that a service asks for, if any.
+func (s Stack) PlatformOf(service string) string { return s.Service(service).Platform }
 
 // WithFollowers adds to the services all those that go down with them.
 func (s Stack) WithFollowers(names []string) []string {
@@ -83,6 +95,8 @@ type Service struct {
 	ContainerName string   `json:"container_name,omitempty"`
 	// Ports are the container's published ports, as "80/tcp".
 	Ports []string `json:"ports,omitempty"`
+	// StartFirst is nil if an old container stops before its successor starts.
+	StartFirst *StartFirst `json:"start_first,omitempty"`
 	// Imports are the paths of the imported files that its containers read themselves: in a mount, or as a secret or a config.
 	Imports []string `json:"imports,omitempty"`
 }
@@ -102,6 +116,9 @@ type Resource struct {
 	// Name is set if the file gives one. Otherwise Compose makes it from the stack's name and the key.
 	Name     string `json:"name,omitempty"`
 	External bool   `json:"external,omitempty"`
+	// Definition hashes a network's settings, and Users are the services on it. Only a stack that StartsFirst has them.
+	Definition digest.Digest `json:"definition,omitempty"`
+	Users      []string      `json:"users,omitempty"`
 }
 
 // LateKey is a key that older releases of Compose accept and drop. They do not even print it, so Prepare must find it.

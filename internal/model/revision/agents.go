@@ -36,6 +36,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	if slices.ContainsFunc(r.Images, func(image plan.Image) bool { return len(image.Bases) > 0 }) {
 		features = append(features, "a build with pinned base images")
 	}
+	if r.Plan.Stack.StartsFirst() {
+		features = append(features, "a start-first update")
+	}
 	if r.Plan.Stack != nil {
 		if r.Plan.Stack.Home != "" {
 			features = append(features, "a path that starts with ~")

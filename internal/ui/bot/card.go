@@ -147,7 +147,7 @@ func policyChanges(p *deployv1.Proposal) (newestFirst []string) {
 }
 
 func summary(r *deployv1.Review) []list {
-	var commits, files, settings []string
+	var commits, files, settings, services []string
 	for _, c := range r.GetCommits() {
 		commits = append(commits, fmt.Sprintf("%s %s (%s)", text.ShortCommit(c.GetId()), c.GetSubject(), c.GetAuthor()))
 	}
@@ -178,7 +178,13 @@ func summary(r *deployv1.Review) []list {
 		add(book.GetEdit(), "runbook "+book.GetName()+": "+present.RunbookTerms(book).Text)
 	}
 	for _, s := range r.GetServices() {
-		add(s.GetEdit(), strings.TrimSpace("service "+s.GetName()+": "+s.GetImage()+" "+present.Pin(s).Text))
+		name := s.GetName()
+		if downtime := present.Downtime(s); downtime != "" {
+			name += " (" + downtime + ")"
+		}
+		if s.GetEdit() != deployv1.Edit_EDIT_UNCHANGED {
+			services = append(services, strings.TrimSpace(wire.Word(s.GetEdit())+" service "+name+": "+s.GetImage()+" "+present.Pin(s).Text))
+		}
 	}
 	plan := r.GetSavedPlan()
 	return []list{
@@ -187,6 +193,7 @@ func summary(r *deployv1.Review) []list {
 		{title: "Files", items: files, most: 10},
 		{title: "Imported files", items: imported, most: 10},
 		{title: "Settings", items: settings, most: 10},
+		{title: "Services", items: services, most: 10},
 	}
 }
 

@@ -198,6 +198,19 @@ func (p *printer) services(services []*deployv1.ServiceChange) {
 	p.table("  ", t)
 }
 
+// signedServices leaves out the images, which a signer has just read in the plan.
+func (p *printer) signedServices(services []*deployv1.ServiceChange) {
+	if len(services) == 0 {
+		return
+	}
+	p.heading("Services")
+	var t table
+	for _, s := range services {
+		t.add(editMarks[s.GetEdit()], normal.of(s.GetName()), normal.of(present.Service(s)))
+	}
+	p.table("  ", t)
+}
+
 // nodes names every node that is added or removed. Only those that stay are abridged.
 func (p *printer) nodes(r *deployv1.Review) {
 	if len(r.GetNodesAdded())+len(r.GetNodesKept())+len(r.GetNodesRemoved()) > 0 {

@@ -298,6 +298,7 @@ type change struct {
 	LeftOut      []any          `json:"left_out"`
 	Runbooks     []any          `json:"runbooks,omitempty"`
 	Imports      []any          `json:"imports,omitempty"`
+	Services     []any          `json:"services,omitempty"`
 	Unchecked    string         `json:"unchecked"`
 	// FreshData is apart from Settings, which leaves it out if the earlier revision had the same.
 	FreshData []string `json:"fresh_data,omitempty"`
@@ -345,6 +346,14 @@ func (a *app) drawChange(ctx context.Context, d draft) (c change, err error) {
 		return nil
 	}
 	c.first = &deployv1.Review{LeftOut: review.LeftOut(rev.Plan), Imports: review.Imports(earlier.Revision.Plan.Imports(), rev.Plan.Imports())}
+	switch {
+	case rev.Kind == revision.Stop:
+	case signedBy == "" && rev.Base != (revision.Base{}):
+		c.first.Services = review.UncomparedServices(rev)
+	default:
+		c.first.Services = review.Services(earlier.Revision, rev)
+	}
+	c.Services = plainList(c.first.GetServices())
 	c.rest, c.command = review.Rest{Before: before, After: a.tree(ctx, d.revision)}, "sign "+p.GetId()+" --key "+d.keyFile+" --show"
 	if c.first.Files, err = review.Files(before, c.rest.After, rev.Source.Path); err != nil {
 		return c, err
@@ -396,6 +405,7 @@ func (p *printer) change(c change) {
 	if len(c.Settings) == 0 {
 		p.line(faint.of("  no change"))
 	}
+	p.signedServices(c.first.GetServices())
 	p.runbookChanges(c.first.GetRunbooks())
 	p.leftOut(c.first.GetLeftOut())
 	p.taskTexts(c.first.GetTaskTexts(), c.MoreTasks, present.TextNodes)

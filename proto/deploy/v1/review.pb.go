@@ -82,6 +82,70 @@ func (ArtifactKind) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_review_proto_rawDescGZIP(), []int{0}
 }
 
+// Downtime is whether a service is out of reach on a node while its containers are replaced there.
+type Downtime int32
+
+const (
+	Downtime_DOWNTIME_UNSPECIFIED Downtime = 0
+	// It is updated start-first, and stays up.
+	Downtime_DOWNTIME_NONE Downtime = 1
+	// Its old containers stop before the new ones start.
+	Downtime_DOWNTIME_DOWN Downtime = 2
+	// It is down in spite of start-first, since its old containers publish a port.
+	Downtime_DOWNTIME_FOR_PORT Downtime = 3
+	// It is down in spite of start-first, since one of its networks is made again.
+	Downtime_DOWNTIME_FOR_NETWORK Downtime = 4
+	// It is updated start-first, and what runs now does not tell whether one of its networks is made again.
+	Downtime_DOWNTIME_IF_NETWORK_CHANGED Downtime = 5
+)
+
+// Enum value maps for Downtime.
+var (
+	Downtime_name = map[int32]string{
+		0: "DOWNTIME_UNSPECIFIED",
+		1: "DOWNTIME_NONE",
+		2: "DOWNTIME_DOWN",
+		3: "DOWNTIME_FOR_PORT",
+		4: "DOWNTIME_FOR_NETWORK",
+		5: "DOWNTIME_IF_NETWORK_CHANGED",
+	}
+	Downtime_value = map[string]int32{
+		"DOWNTIME_UNSPECIFIED":        0,
+		"DOWNTIME_NONE":               1,
+		"DOWNTIME_DOWN":               2,
+		"DOWNTIME_FOR_PORT":           3,
+		"DOWNTIME_FOR_NETWORK":        4,
+		"DOWNTIME_IF_NETWORK_CHANGED": 5,
+	}
+)
+
+func (x Downtime) Enum() *Downtime {
+	p := new(Downtime)
+	*p = x
+	return p
+}
+
+func (x Downtime) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Downtime) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
+}
+
+func (Downtime) Type() protoreflect.EnumType {
+	return &file_deploy_v1_review_proto_enumTypes[1]
+}
+
+func (x Downtime) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Downtime.Descriptor instead.
+func (Downtime) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+}
+
 // Edit is how a file or var differs from what runs now.
 type Edit int32
 
@@ -122,11 +186,11 @@ func (x Edit) String() string {
 }
 
 func (Edit) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[2].Descriptor()
 }
 
 func (Edit) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[1]
+	return &file_deploy_v1_review_proto_enumTypes[2]
 }
 
 func (x Edit) Number() protoreflect.EnumNumber {
@@ -135,7 +199,7 @@ func (x Edit) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Edit.Descriptor instead.
 func (Edit) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 // Origin is where a value came from.
@@ -198,11 +262,11 @@ func (x Origin) String() string {
 }
 
 func (Origin) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[2].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[3].Descriptor()
 }
 
 func (Origin) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[2]
+	return &file_deploy_v1_review_proto_enumTypes[3]
 }
 
 func (x Origin) Number() protoreflect.EnumNumber {
@@ -211,7 +275,7 @@ func (x Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Origin.Descriptor instead.
 func (Origin) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 // Review is what an approver reads. It is drawn up once, at Prepare.
@@ -1378,7 +1442,7 @@ type ServiceChange struct {
 	// Added is created, and changed is recreated.
 	Edit Edit `protobuf:"varint,2,opt,name=edit,proto3,enum=deploy.v1.Edit" json:"edit,omitempty"`
 	// What has changed: "definition", "mounted files", "image" or "replicas".
-	// Or only a "dependency", with which Compose restarts or recreates it.
+	// Or a "dependency", with which Compose restarts or recreates it.
 	Causes []string `protobuf:"bytes,3,rep,name=causes,proto3" json:"causes,omitempty"`
 	// The image as the Compose file names it.
 	Image string `protobuf:"bytes,4,opt,name=image,proto3" json:"image,omitempty"`
@@ -1393,7 +1457,9 @@ type ServiceChange struct {
 	// The images that its build starts from.
 	Bases []*BaseImage `protobuf:"bytes,9,rep,name=bases,proto3" json:"bases,omitempty"`
 	// Only in a plan: no registry was asked for the image, or for one of its bases.
-	Unresolved    bool `protobuf:"varint,10,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
+	Unresolved bool `protobuf:"varint,10,opt,name=unresolved,proto3" json:"unresolved,omitempty"`
+	// Unspecified unless containers that serve are replaced or restarted.
+	Downtime      Downtime `protobuf:"varint,11,opt,name=downtime,proto3,enum=deploy.v1.Downtime" json:"downtime,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1496,6 +1562,13 @@ func (x *ServiceChange) GetUnresolved() bool {
 		return x.Unresolved
 	}
 	return false
+}
+
+func (x *ServiceChange) GetDowntime() Downtime {
+	if x != nil {
+		return x.Downtime
+	}
+	return Downtime_DOWNTIME_UNSPECIFIED
 }
 
 // BaseImage is an image that a build uses.
@@ -1994,7 +2067,7 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x05added\x18\x04 \x03(\tR\x05added\x12\x18\n" +
 	"\achanged\x18\x05 \x03(\tR\achanged\x12\x18\n" +
 	"\aremoved\x18\x06 \x03(\tR\aremoved\x12\x1c\n" +
-	"\tunchanged\x18\a \x03(\tR\tunchanged\"\xaa\x02\n" +
+	"\tunchanged\x18\a \x03(\tR\tunchanged\"\xdb\x02\n" +
 	"\rServiceChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\x04edit\x18\x02 \x01(\x0e2\x0f.deploy.v1.EditR\x04edit\x12\x16\n" +
@@ -2009,7 +2082,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
 	"unresolved\x18\n" +
 	" \x01(\bR\n" +
-	"unresolved\"X\n" +
+	"unresolved\x12/\n" +
+	"\bdowntime\x18\v \x01(\x0e2\x13.deploy.v1.DowntimeR\bdowntime\"X\n" +
 	"\tBaseImage\x12\x14\n" +
 	"\x05image\x18\x01 \x01(\tR\x05image\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x1d\n" +
@@ -2045,7 +2119,14 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x13ARTIFACT_KIND_IMAGE\x10\x01\x12\x16\n" +
 	"\x12ARTIFACT_KIND_BASE\x10\x02\x12\x1a\n" +
 	"\x16ARTIFACT_KIND_DOWNLOAD\x10\x03\x12\x17\n" +
-	"\x13ARTIFACT_KIND_BUILD\x10\x04*d\n" +
+	"\x13ARTIFACT_KIND_BUILD\x10\x04*\x9c\x01\n" +
+	"\bDowntime\x12\x18\n" +
+	"\x14DOWNTIME_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rDOWNTIME_NONE\x10\x01\x12\x11\n" +
+	"\rDOWNTIME_DOWN\x10\x02\x12\x15\n" +
+	"\x11DOWNTIME_FOR_PORT\x10\x03\x12\x18\n" +
+	"\x14DOWNTIME_FOR_NETWORK\x10\x04\x12\x1f\n" +
+	"\x1bDOWNTIME_IF_NETWORK_CHANGED\x10\x05*d\n" +
 	"\x04Edit\x12\x14\n" +
 	"\x10EDIT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -2077,75 +2158,77 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_review_proto_rawDescData
 }
 
-var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
 var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_deploy_v1_review_proto_goTypes = []any{
 	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
-	(Edit)(0),                     // 1: deploy.v1.Edit
-	(Origin)(0),                   // 2: deploy.v1.Origin
-	(*Review)(nil),                // 3: deploy.v1.Review
-	(*PeerGroupChange)(nil),       // 4: deploy.v1.PeerGroupChange
-	(*PeerChange)(nil),            // 5: deploy.v1.PeerChange
-	(*Peer)(nil),                  // 6: deploy.v1.Peer
-	(*Artifact)(nil),              // 7: deploy.v1.Artifact
-	(*InstalledRevision)(nil),     // 8: deploy.v1.InstalledRevision
-	(*TaskText)(nil),              // 9: deploy.v1.TaskText
-	(*RunbookChange)(nil),         // 10: deploy.v1.RunbookChange
-	(*TaskTexts)(nil),             // 11: deploy.v1.TaskTexts
-	(*SecretChange)(nil),          // 12: deploy.v1.SecretChange
-	(*ImportChange)(nil),          // 13: deploy.v1.ImportChange
-	(*ServiceChange)(nil),         // 14: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 15: deploy.v1.BaseImage
-	(*Commit)(nil),                // 16: deploy.v1.Commit
-	(*FileChange)(nil),            // 17: deploy.v1.FileChange
-	(*VarChange)(nil),             // 18: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 19: deploy.v1.PlannedTask
-	nil,                           // 20: deploy.v1.Peer.LabelsEntry
-	(*TaskDiff)(nil),              // 21: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 22: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 23: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
+	(Downtime)(0),                 // 1: deploy.v1.Downtime
+	(Edit)(0),                     // 2: deploy.v1.Edit
+	(Origin)(0),                   // 3: deploy.v1.Origin
+	(*Review)(nil),                // 4: deploy.v1.Review
+	(*PeerGroupChange)(nil),       // 5: deploy.v1.PeerGroupChange
+	(*PeerChange)(nil),            // 6: deploy.v1.PeerChange
+	(*Peer)(nil),                  // 7: deploy.v1.Peer
+	(*Artifact)(nil),              // 8: deploy.v1.Artifact
+	(*InstalledRevision)(nil),     // 9: deploy.v1.InstalledRevision
+	(*TaskText)(nil),              // 10: deploy.v1.TaskText
+	(*RunbookChange)(nil),         // 11: deploy.v1.RunbookChange
+	(*TaskTexts)(nil),             // 12: deploy.v1.TaskTexts
+	(*SecretChange)(nil),          // 13: deploy.v1.SecretChange
+	(*ImportChange)(nil),          // 14: deploy.v1.ImportChange
+	(*ServiceChange)(nil),         // 15: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 16: deploy.v1.BaseImage
+	(*Commit)(nil),                // 17: deploy.v1.Commit
+	(*FileChange)(nil),            // 18: deploy.v1.FileChange
+	(*VarChange)(nil),             // 19: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 20: deploy.v1.PlannedTask
+	nil,                           // 21: deploy.v1.Peer.LabelsEntry
+	(*TaskDiff)(nil),              // 22: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 23: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 24: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	16, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	17, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	18, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
-	2,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	19, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	14, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	21, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	22, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
-	12, // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	19, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	23, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
-	9,  // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	19, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
-	8,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
-	10, // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
-	13, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
-	4,  // 16: deploy.v1.Review.peers:type_name -> deploy.v1.PeerGroupChange
-	1,  // 17: deploy.v1.PeerGroupChange.edit:type_name -> deploy.v1.Edit
-	5,  // 18: deploy.v1.PeerGroupChange.changes:type_name -> deploy.v1.PeerChange
-	6,  // 19: deploy.v1.PeerChange.before:type_name -> deploy.v1.Peer
-	6,  // 20: deploy.v1.PeerChange.after:type_name -> deploy.v1.Peer
-	20, // 21: deploy.v1.Peer.labels:type_name -> deploy.v1.Peer.LabelsEntry
+	17, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	18, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	19, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	3,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
+	20, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	15, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	22, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	23, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	13, // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	20, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	24, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	10, // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
+	20, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	9,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
+	11, // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
+	14, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
+	5,  // 16: deploy.v1.Review.peers:type_name -> deploy.v1.PeerGroupChange
+	2,  // 17: deploy.v1.PeerGroupChange.edit:type_name -> deploy.v1.Edit
+	6,  // 18: deploy.v1.PeerGroupChange.changes:type_name -> deploy.v1.PeerChange
+	7,  // 19: deploy.v1.PeerChange.before:type_name -> deploy.v1.Peer
+	7,  // 20: deploy.v1.PeerChange.after:type_name -> deploy.v1.Peer
+	21, // 21: deploy.v1.Peer.labels:type_name -> deploy.v1.Peer.LabelsEntry
 	0,  // 22: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
-	1,  // 23: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
-	19, // 24: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
-	9,  // 25: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	1,  // 26: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	1,  // 27: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
-	1,  // 28: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	15, // 29: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	24, // 30: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	1,  // 31: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	1,  // 32: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	2,  // 33: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	34, // [34:34] is the sub-list for method output_type
-	34, // [34:34] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	2,  // 23: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
+	20, // 24: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
+	10, // 25: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	2,  // 26: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	2,  // 27: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
+	2,  // 28: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	16, // 29: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	1,  // 30: deploy.v1.ServiceChange.downtime:type_name -> deploy.v1.Downtime
+	25, // 31: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	2,  // 32: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	2,  // 33: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	3,  // 34: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -2159,7 +2242,7 @@ func file_deploy_v1_review_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
-			NumEnums:      3,
+			NumEnums:      4,
 			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -25,6 +26,17 @@ func main() {
 		os.Exit(code)
 	case "serve":
 		serve()
+	case "work":
+		work()
+	case "ready":
+		if res, err := http.Post("http://127.0.0.1:8080/", "", nil); err != nil || res.StatusCode != http.StatusOK {
+			os.Exit(1)
+		}
+	case "load":
+		load(os.Args[2])
+	case "lookup":
+		addresses, _ := net.LookupHost(os.Args[2])
+		fmt.Println(strings.Join(addresses, " "))
 	case "append":
 		appendTo(os.Args[2], strings.Join(os.Args[3:], " ")+os.Getenv("SUFFIX"))
 	case "read":
