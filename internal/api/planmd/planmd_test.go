@@ -70,6 +70,7 @@ func TestNoExpressionOfAPullRequestSelectsAName(t *testing.T) {
 	for _, o := range []Outcome{refused, proposed} {
 		r := o.Plan.GetReview()
 		r.Path, r.VersionCarried, r.Vars[2].Nodes = "a", true, []string{"a"}
+		r.Imports = []*deployv1.ImportChange{{Path: "a", Edit: deployv1.Edit_EDIT_CHANGED, Changed: []string{"b", "c"}}}
 		testkit.Contains(t, Render("", o), strings.ReplaceAll(`
 
 - **Nodes:** 3 added; 3 kept; 3 removed
@@ -80,6 +81,8 @@ func TestNoExpressionOfAPullRequestSelectsAName(t *testing.T) {
 - **Files:** 1 added (~a~); 2 outside the app's folder; 1 in actions and submodules
 - **Vars:** 1 added (~a~); 1 changed (~b~); 1 set on nodes
 - **Secrets:** 1 added (~a~); 1 changed; 1 removed (~c~)
+- **Imported files:** 1 changed
+- **Imported variables:** 2 changed
 - **Tasks:** 1 changed
 `, "~", "`"))
 	}

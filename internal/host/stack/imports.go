@@ -52,6 +52,13 @@ func (d Deployment) moveAwayFromImports(b *builder) (settings []string) {
 	return []string{"context: " + quote(b.Build.Context)}
 }
 
+// forgetImportedVariables deletes the file that took an imported .env to Compose, which would outlast that import.
+func (d Deployment) forgetImportedVariables() {
+	if _, isImported := d.Imported(filepath.Join(d.AppPath, ".env")); isImported {
+		_ = os.Remove(filepath.Join(d.WorkDir, envFileName)) // only root can read what stays
+	}
+}
+
 // shareImports lets containers read the imported files that they mount. The closed folder keeps out the node's other
 // users. A file that only its owner could read stays so if it can, since programs such as ssh refuse a key that is open.
 func (d Deployment) shareImports(ctx context.Context, cfg config) error {

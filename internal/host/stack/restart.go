@@ -129,6 +129,7 @@ func (d Deployment) renewable(ctx context.Context, services []string) ([]string,
 
 // renew restarts a start-first service by giving it new containers, on the same volumes.
 func (d Deployment) renew(ctx context.Context, old []container) error {
+	defer d.forgetImportedVariables()
 	files, cfg, err := d.installedFiles(ctx)
 	if err != nil {
 		return err

@@ -25,6 +25,7 @@ func (d Deployment) Up(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer d.forgetImportedVariables()
 	files, cfg, err := d.installedFiles(ctx)
 	if err != nil {
 		return err

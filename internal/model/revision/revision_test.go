@@ -105,3 +105,15 @@ func TestWhatTheFirstReleaseCannotReadIsNamed(t *testing.T) {
 	testkit.Equal(t, "in a newer one", strings.Join(rev.NewerThanFirstRelease(), "; "),
 		"--fresh-data; a build with pinned base images; the Compose key ipam.options")
 }
+
+func TestAnImportIsInTheEffectAndTooNewForTheFirstAgents(t *testing.T) {
+	effectWith := func(ciphertext string) digest.Digest {
+		rev := Revision{Plan: plan.Plan{Stack: &plan.Stack{Imports: plan.Imports{{Digest: digest.Of([]byte(ciphertext))}}}}}
+		testkit.Contains(t, strings.Join(rev.NewerThanFirstRelease(), ""), "project import")
+		effect, err := rev.Effects()
+		testkit.Must(t, err)
+		return effect(Target{})
+	}
+	testkit.Equal(t, "the same effect", effectWith("a") == effectWith("b"), false)
+	testkit.Equal(t, "features of imported vars", len(Revision{Vars: Vars{Imported: []string{"TAG"}}}.NewerThanFirstRelease()), 1)
+}
