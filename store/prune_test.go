@@ -51,7 +51,7 @@ func TestAnImportedFileIsPrunedOnlyOnceNothingNamesIt(t *testing.T) {
 		SELECT 1, 'sha256:' || encode(sha256(name::bytea), 'hex'), name::bytea, now() - replaced * interval '1 hour'
 		FROM (VALUES ('current', NULL), ('just-replaced', 23), ('named', 25), ('unused', 25)) given (name, replaced);
 		INSERT INTO revisions (digest, body, targets, release, imports)
-		SELECT digest, '', '', digest, ARRAY[digest] FROM imported_files WHERE ciphertext = 'named'`))
+		SELECT digest, ciphertext, '', digest, ARRAY[digest] FROM imported_files WHERE ciphertext = 'named'`))
 	testkit.Must(t, open(t, cfg).PruneRows(t.Context()))
 	testkit.Equal(t, "what is left", testkit.Query(t, cfg.DatabaseURL,
 		`SELECT string_agg(encode(ciphertext, 'escape'), ' ' ORDER BY ciphertext) FROM imported_files`), "current just-replaced named")

@@ -3,6 +3,7 @@ package checkout
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -91,17 +92,49 @@ func (s *syncer) importNeedsWriting(f Imported, info fs.FileInfo, onDisk digest.
 // savedName tells nothing of the content, since it goes into a run's log.
 func savedName(name string) string { return name + ".saved-" + strings.ToLower(rand.Text()[:8]) }
 
-// closeIfImported keeps other users from a version of an imported file that is set aside, also once the folder is opened.
-func (s *syncer) closeIfImported(name string) error {
-	if _, isImported := s.imports[name]; !isImported {
+// CloseImports comes before a closed folder is opened to all, ahead of the install that deletes the imported files.
+// Those are the files that were placed there, and that no release lists.
+func (c Checkout) CloseImports(next release.Release) error {
+	if !c.wasClosed() || next.Format == 0 {
+		return nil // with its listing lost, any file would pass for an imported one
+	}
+	placed, err := c.loadOwned()
+	if err != nil {
+		return err
+	}
+	for _, f := range slices.Concat(c.keptFiles(), next.Files) {
+		delete(placed, f.Path)
+	}
+	if len(placed) == 0 {
 		return nil
 	}
-	info, err := s.root.Lstat(name)
+	root, err := os.OpenRoot(c.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name := range placed {
+		if err := closeFile(root, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeFile leaves a file to its owner alone.
+func closeFile(root *os.Root, name string) error {
+	info, err := root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
 	if uid, _ := disk.Owner(info); uid != os.Geteuid() && os.Geteuid() != 0 {
 		return nil // only its owner could
 	}
-	return s.root.Chmod(name, info.Mode().Perm()&ownerOnly)
+	return root.Chmod(name, info.Mode().Perm()&ownerOnly)
 }

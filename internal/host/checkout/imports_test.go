@@ -42,6 +42,12 @@ func TestImportedFilesComeAndGoAndNoOtherVersionIsLost(t *testing.T) {
 	testkit.Must(t, c.Export(r, exported))
 	testkit.Equal(t, "an export", contents(t, exported), "compose.yaml=1,644")
 
+	testkit.Must(t, c.Close(nil, Opening{}))
+	testkit.Must(t, c.CloseImports(release.Release{}))
+	has(".env=A=1,600 compose.yaml=1,644 keys/key=k1,644 state/token=t1,644 state/token.saved=mine,600")
+	testkit.Must(t, c.CloseImports(r))
+	has(".env=A=1,600 compose.yaml=1,644 keys/key=k1,600 state/token=t1,600 state/token.saved=mine,600")
+
 	// What is installed is no edit, also once a later import is on its way.
 	c = importing(c, testkit.Files{".env": "A=2", "state/token": "t1"})
 	none := func(release.File) bool { return false }
@@ -55,5 +61,5 @@ func TestImportedFilesComeAndGoAndNoOtherVersionIsLost(t *testing.T) {
 	}))
 
 	testkit.Must(t, install(t, c, app))
-	has(".env=A=2,600 .env.saved=mine,600 compose.yaml=1,644 state/token=refreshed,644 state/token.saved=mine,600")
+	has(".env=A=2,600 .env.saved=mine,600 compose.yaml=1,644 state/token=refreshed,600 state/token.saved=mine,600")
 }

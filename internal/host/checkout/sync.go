@@ -220,8 +220,10 @@ func (s *syncer) write(f release.File, cached string) error {
 func (s *syncer) makeWay(name string) error {
 	if saved := s.aside[name]; saved != "" {
 		s.notes = append(s.notes, fmt.Sprintf("%s had been changed on the node, and that version is now %s", name, saved))
-		if err := s.closeIfImported(name); err != nil {
-			return err
+		if _, isImported := s.imports[name]; isImported {
+			if err := closeFile(s.root, name); err != nil {
+				return err
+			}
 		}
 		return s.root.Rename(name, saved)
 	}

@@ -75,6 +75,11 @@ func (r *Run) followMove(from, to string) (err error) {
 // guardFolder closes the app's folder to the node's other users, or opens it again for a revision that is no Compose app.
 func (r *Run) guardFolder(ctx context.Context) error {
 	step, mode, ofRoot := r.folderStep()
+	if r.Host.App.Plan.Stack == nil || (step != nil && mode&0o001 != 0) {
+		if err := r.checkout().CloseImports(r.files); err != nil {
+			return err
+		}
+	}
 	switch {
 	case r.staysOpen || r.Host.App.Plan.Stack == nil:
 		return r.checkout().Reopen(0o755)
