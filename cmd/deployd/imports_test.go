@@ -61,7 +61,7 @@ func TestAnImportReachesNodesOnlyThroughAProposalAndLeavesNoValueBehind(t *testi
 	testkit.Equal(t, "the same import changes something", importPassword(r, "shop", "1", "first-91aa07"), false)
 
 	pinned := r.Prepare("shop", "--pin", "--rerun")
-	importPassword(r, "shop", "2", "second-5d20c3")
+	importPassword(r, "shop", "1", "second-5d20c3")
 	r.Ctl("reviewer", "project", "show", "shop").OK("2 files and 1 var, by admin", "not deployed", "OTHER, PASSWORD")
 	r.Approve("reviewer", pinned, "--wait")
 	r.Ctl("author", "show", pinned.ID).OK("stale", "a later import has changed shop/.env: changes PASSWORD")
@@ -72,7 +72,8 @@ func TestAnImportReachesNodesOnlyThroughAProposalAndLeavesNoValueBehind(t *testi
 	saved, _ := filepath.Glob(filepath.Join(node.AppDir("shop"), "shop/.env.saved-*"))
 	testkit.Equal(t, "the edit", testkit.Read(saved...), "PASSWORD=by-hand")
 	r.AwaitStatus("shop", "in sync")
-	printed := r.Proposal("admin", "run", "shop", "print", "--wait")
+	r.Ctl("admin", "grant", "add", "author", "on_call", "--project", "shop").OK()
+	printed := r.Proposal("author", "run", "shop", "print", "--wait")
 	testkit.Equal(t, "what the runbook read", testkit.Read(node.AppDir("shop"), "shop/printed"), dotEnv("first-91aa07"))
 
 	r.Ctl("author", "plan", "shop", "-o", "markdown").OK("Imported variables:** 1 changed")
@@ -128,8 +129,8 @@ func TestAnImportBelongsToOneProjectAndOutlivesRenamesAndNewKeys(t *testing.T) {
 	importPassword(r, "prod", "1", "prod-c2a95d")
 	r.Ctl("admin", "project", "rename", "prod", "live").OK()
 	r.Deployd("rotate", "project-keys").OK()
-	r.Deploy("live", "--from", "shop")
-	hasPassword(r, node, "prod", "after a promotion", "prod-c2a95d")
+	r.Deploy("live")
+	hasPassword(r, node, "prod", "in the other project", "prod-c2a95d")
 
 	// The same files under the new key are other ciphertext, with the same values.
 	testkit.Equal(t, "changed by the new key", importPassword(r, "live", "1", "prod-c2a95d"), true)

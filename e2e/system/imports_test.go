@@ -68,3 +68,22 @@ func TestImportedFilesReachOnlyTheContainersThatUseThem(t *testing.T) {
 		s.FindsNowhere(value, proposals...)
 	}
 }
+
+func TestAPromotionUsesTheTargetsOwnImport(t *testing.T) {
+	s := newShop(t)
+	reg := newRegistry(t, s.engine)
+	reg.push("1", "one", false)
+	reg.giveLoginToShop(s.Rig)
+	s.Project("prod", "--path", "shop")
+	s.Run(registryPassword, rig.Bin(t, "deployctl"), "credential", "set", "prod", "registry", reg.address, "--user", "deploy").OK()
+	s.commit(testkit.Files{"compose.yaml": services(`web: image: "` + reg.image("1") + `", env_file: web.env`)})
+	importing := func(project string) {
+		s.Import(project, nil, imports.File{Path: "shop/web.env", Format: plan.EnvFile, Content: []byte("TOKEN=of-" + project)})
+	}
+	importing("shop")
+	s.Deploy("shop")
+	s.Ctl("author", "prepare", "prod", "--from", "shop").Exits(2, "web.env", "project import")
+	importing("prod")
+	s.Deploy("prod", "--from", "shop")
+	testkit.Contains(t, s.inspect("prod-web-1", "{{.Config.Env}}"), "TOKEN=of-prod")
+}

@@ -61,5 +61,5 @@ func TestImportedFilesComeAndGoAndNoOtherVersionIsLost(t *testing.T) {
 	}))
 
 	testkit.Must(t, install(t, c, app))
-	has(".env=A=2,600 .env.saved=mine,600 compose.yaml=1,644 state/token=refreshed,600 state/token.saved=mine,600")
+	has(".env=A=2,600 .env.saved=mine,600 compose.yaml=1,644 state/token=refreshed,644 state/token.saved=mine,600")
 }
