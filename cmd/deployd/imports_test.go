@@ -135,6 +135,11 @@ func TestAnImportBelongsToOneProjectAndOutlivesRenamesAndNewKeys(t *testing.T) {
 	// The same files under the new key are other ciphertext, with the same values.
 	testkit.Equal(t, "changed by the new key", importPassword(r, "live", "1", "prod-c2a95d"), true)
 	testkit.Contains(t, r.Reads(r.Prepare("live", "--current")), "~ shop/.env changes no value")
+
+	r.Repo.Commit("Open the folder", testkit.Files{"shop/deploy.yaml": `
+vars: {up: false}
+tasks: [{id: open, directory: {path: "${{ app.dir }}", mode: "0755"}}, {compose: {}, when: vars.up}]`})
+	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "nothing was changed", "could then read the imported file shop/conf/key")
 }
 
 func TestADrainAndANewFollowerGetTheImportThatWasApproved(t *testing.T) {

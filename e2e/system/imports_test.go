@@ -58,7 +58,8 @@ func TestImportedFilesReachOnlyTheContainersThatUseThem(t *testing.T) {
 		"secrets: {token: {file: token}}\n", "deploy.yaml": "tasks: [{compose: {one_shot: [web]}}]"})
 	s.Import("shop", nil, files("", "")[2])
 	proposals = append(proposals, s.Deploy("shop"))
-	s.Ctl("admin", "logs", "shop", "--app").OK("***")
+	s.Ctl("admin", "grant", "add", "author", "on_call", "--project", "shop").OK()
+	s.Ctl("author", "logs", "shop", "--app").OK("***")
 	left, _ := filepath.Glob(filepath.Join(dir, "*"))
 	testkit.Equal(t, "what is left", strings.ReplaceAll(strings.Join(left, " "), dir+"/", ""), "Dockerfile compose.yaml deploy.yaml token")
 
