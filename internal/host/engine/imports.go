@@ -73,7 +73,11 @@ func (r *Run) requireImports() error {
 	if len(r.unopened) == 0 || r.stops() || r.checksDrift() {
 		return nil
 	}
-	return fmt.Errorf("nothing was changed: %w", r.unopened[text.Keys(r.unopened)[0]])
+	err := r.unopened[text.Keys(r.unopened)[0]]
+	if r.operates() {
+		return fmt.Errorf("nothing was changed: %w; a deploy with --rerun brings the file and its key again", err)
+	}
+	return fmt.Errorf("nothing was changed: %w", err)
 }
 
 // refuseToExposeImports is needed since a mounted file is open to any user of its container, and so relies on the closed folder.
