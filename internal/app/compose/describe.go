@@ -49,6 +49,7 @@ func (r *reading) describe(project *types.Project) error {
 	if err := r.takeImports(project); err != nil {
 		return err
 	}
+	r.noteUnread()
 
 	r.Result.Stack.Name = r.Name
 	volumes, networks := map[string]bool{}, map[string]bool{}

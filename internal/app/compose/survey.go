@@ -2,6 +2,7 @@ package compose
 
 import (
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,10 +36,17 @@ type Survey struct {
 	Overridden []string
 	// Known are the variables that are set where a found env file is read.
 	Known map[string]bool
+	// Unread has, by env file, the variables that it sets for containers while the Compose files read them as unset.
+	Unread map[string][]string
 	// UsedFromGit are the env files, secrets and configs that the draft has.
 	UsedFromGit []string
 	// Lacking is the file for want of which the load failed, if any.
 	Lacking string
+}
+
+// NewSurvey returns one that has found nothing yet.
+func NewSurvey() Survey {
+	return Survey{Vars: map[string]FoundVar{}, Known: map[string]bool{}, Unread: map[string][]string{}}
 }
 
 // FoundVar is a variable that is to become a var.
@@ -69,9 +77,6 @@ func (r *reading) findInWorkingCopy(name string, role Role) (*importedFile, erro
 func (r *reading) noteKnown(variables map[string]string) {
 	if r.Survey == nil {
 		return
-	}
-	if r.Survey.Known == nil {
-		r.Survey.Known = map[string]bool{}
 	}
 	for name := range variables {
 		r.Survey.Known[name] = true
@@ -108,9 +113,6 @@ func (r *reading) makeVar(at *yamlfile.Node, o origin, s scope) *fault.Error {
 	if other, has := r.Survey.Vars[o.name]; has && other.Value != found.Value && other.File != o.file {
 		return refusal(at, "%s decides the stack's shape, so it must become a var, and %s and %s give it different values", o.name, other.File, o.file).
 			WithHint("A var has one value for the whole project. Rename the variable in one of them, or deploy each as a project of its own.")
-	}
-	if r.Survey.Vars == nil {
-		r.Survey.Vars = map[string]FoundVar{}
 	}
 	r.Survey.Vars[o.name] = found
 	return nil
@@ -157,6 +159,29 @@ func (r *reading) noteOverrides(from *importedFile) {
 		}
 	}
 	r.Survey.Overridden = names
+}
+
+// noteUnread finds a stack that seems to be started with --env-file, which no file records.
+// It must come before the services' env files are read.
+func (r *reading) noteUnread() {
+	if r.Survey == nil {
+		return
+	}
+	written, known := r.mentions.all(), r.Survey.Known
+	for _, file := range text.Keys(r.imported) {
+		if r.imported[file].Format != plan.EnvFile || path.Base(file) == ".env" {
+			continue
+		}
+		var names []string
+		for a := range assignmentsIn(file, text.FromFile(r.imported[file].content)) {
+			if _, isWritten := slices.BinarySearch(written, a.key); isWritten && !known[a.key] {
+				names = append(names, a.key)
+			}
+		}
+		if len(names) > 0 {
+			r.Survey.Unread[file] = names
+		}
+	}
 }
 
 // isUncommitted reports whether a survey finds a Compose file that git lacks.

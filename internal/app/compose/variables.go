@@ -119,6 +119,7 @@ func (r *reading) includedVariables(envFiles []*yamlfile.Node, inner, outer scop
 			return inner, envFileError(name, err)
 		}
 		inner.origins = inner.traced(content, from, outer.variables)
+		r.noteKnown(inner.variables)
 	}
 	return inner, nil
 }

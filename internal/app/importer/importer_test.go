@@ -127,6 +127,11 @@ configs: {c: {file: c.local}}`,
 				"data/pg/1", "1", "conf/app.ini", "1", "conf/key.secret", "1"),
 			"app/a.local:opaque app/b.local:opaque data app/acme.json,app/conf/key.secret,app/data,app/e.local,app/f.local,app/x.db",
 		},
+		"started with --env-file": {
+			with(web+"    env_file: a.local\n    user: ${U:-0}", "a.local", "U=1\nV=${U}"),
+			"app/a.local:env app/a.local sets U, and the Compose files read only .env, so they do not get that. " +
+				"If you start the stack with --env-file, make .env a link to that file.",
+		},
 		"a missing file":          {with(web + "    env_file: a.local"), "refused: app/compose.yaml:4: service web: the repository has no app/a.local, and there is no such file in this working copy | Git ignores it"},
 		"a misspelt one":          {with(web + "    env_file: a.locl"), "refused: app/compose.yaml:4: service web: the repository has no app/a.locl, and there is no such file in this working copy | Check the name"},
 		"an ignored Compose file": {with("include: [c.local]", "c.local", web), "refused: app/compose.yaml:1: app/c.local is not in git, and a Compose file cannot be imported"},

@@ -38,11 +38,9 @@ func survey(ctx context.Context, c *worktree.Copy, o Options, assumed []string) 
 	if err != nil {
 		return nil, err
 	}
-	s := &surveying{copy: c, options: o, folder: folder, assumed: assumed, files: map[string]*File{}}
-	s.Survey = compose.Survey{
-		Public: o.Public, AllowUnset: o.Unset != RefuseUnset,
-		Find: func(name string, role compose.Role) ([]byte, bool, error) { return s.find(ctx, name, role) },
-	}
+	s := &surveying{Survey: compose.NewSurvey(), copy: c, options: o, folder: folder, assumed: assumed, files: map[string]*File{}}
+	s.Public, s.AllowUnset = o.Public, o.Unset != RefuseUnset
+	s.Find = func(name string, role compose.Role) ([]byte, bool, error) { return s.find(ctx, name, role) }
 	if err := s.refuseUncommittedApp(); err != nil {
 		return nil, err
 	}
@@ -131,6 +129,10 @@ func (s *surveying) explainLack(ctx context.Context, refused *fault.Error) error
 func (s *surveying) notes() (notes []string) {
 	for _, name := range s.Overridden {
 		notes = append(notes, fmt.Sprintf("The var %s has another value than the one in .env, and Compose gets the var's.", name))
+	}
+	for _, file := range text.Keys(s.Unread) {
+		notes = append(notes, fmt.Sprintf("%s sets %s, and the Compose files read only .env, so they do not get that. "+
+			"If you start the stack with --env-file, make .env a link to that file.", file, text.List(s.Unread[file])))
 	}
 	stack := s.app.Plan.Runs()
 	// In an app that is new altogether, every file is untracked.
