@@ -76,7 +76,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"RenameProject": {guarded, `{"name": "shop", "new_name": "store"}`},
 	"SetProject":    {guarded, `{"name": "shop"}`}, "ArchiveProject": {guarded, `{"name": "shop"}`}, "GetProject": {viewers, `{"name": "shop"}`}, "ListProjects": {viewers, `{}`},
 	"GetRecipients": {viewers, `{"projects": ["shop"]}`}, "ListPoolSecrets": {viewers, `{}`}, "MoveSecret": {guarded, `{"projects": ["shop"]}`},
-	"ImportFiles": {guarded, `{"project": "shop"}`},
+	"ImportFiles":   {guarded, `{"project": "shop"}`},
 	"SetCredential": {guarded, `{"project": "shop"}`}, "SetWebhook": {guarded, `{"project": "shop"}`},
 	"RequestComment": {guarded, `{"project": "shop"}`},
 	"AllowAddresses": {guarded, `{"add": ["127.0.0.1"]}`}, "CreateWebhook": {guarded, `{"name": "x", "url": "http://127.0.0.1:1"}`},

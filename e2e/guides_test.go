@@ -34,6 +34,7 @@ var elsewhere = map[string]string{
 	"reference/api":            "TestCurlPreparesAndApproves, and bots_test.go",
 	"start/install":            "system/install_test.go",
 	"guides/release":           "system/release_test.go",
+	"guides/from-compose":      "system/fromcompose_test.go",
 	"guides/on-call":           "system/oncall_test.go",
 	"guides/peers":             "system/peers_test.go",
 	"guides/backup":            "system/install_test.go",
@@ -85,11 +86,6 @@ func TestTheGuidesCommandsRun(t *testing.T) {
 	testkit.Files{"app.pem": appKey}.WriteTo(t, r.dir)
 	testkit.Contains(t, r.follow("guides/git", 1, "admin", "", "set shop", "set remote"), "GitHub App 123456")
 	r.follow("guides/git", 2, "admin", "", "set shop", "set remote")
-
-	testkit.Files{"apps/shop/compose.yaml": "services: {web: {image: nginx}}"}.WriteTo(t, r.dir)
-	r.follow("guides/compose", 0, "admin", "")
-	r.follow("guides/compose", 1, "admin", "password", "set shop", "set remote", "web-1", "node-1")
-	r.ran[fmt.Sprint("guides/compose", 2)] = true // needs Docker: see TestARunningStackIsAdoptedWithItsVolumes
 
 	// The daemons and the browser on these two pages need a provider and Slack, whose mocks have tests of their own. Here their flags are read.
 	r.Ctl("admin", "org", "create", "payments").OK()

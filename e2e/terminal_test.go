@@ -98,3 +98,21 @@ func TestTextFromGitOrANodeCannotReachTheTerminal(t *testing.T) {
 	testkit.Contains(t, screen, `\x1b[8m`)
 	testkit.Equal(t, "live progress hides text", strings.Contains(screen, "\x1b[8m"), false)
 }
+
+func TestOnATerminalImportAsksAboutAFileOutsideEvenWithYes(t *testing.T) {
+	r := shop(t, rig.Options{})
+	r.Repo.Commit("Add a stack", testkit.Files{
+		".gitignore": "*.env", "stack/compose.yaml": "services: {web: {image: app, env_file: ../shared.env, command: $UNSET}}",
+	})
+	testkit.Files{"shared.env": "TZ=UTC"}.WriteTo(t, r.Repo.Dir)
+	r.Project("stack", "--path", "stack")
+	importing := []string{"--context", "admin", "project", "import", "stack", r.Repo.Dir + "/stack"}
+
+	screen, code := onTerminal(t, r, "\n", append(importing, "--yes")...)
+	testkit.Contains(t, screen, "shared.env, which is outside", "[declined]")
+	testkit.Equal(t, "its names are shown, or it is taken", strings.Contains(screen, "TZ") || code != 3, false)
+
+	screen, code = onTerminal(t, r, "y\ny\ny\n", importing...)
+	testkit.Contains(t, screen, "adds TZ", "Nothing sets UNSET", "Make these changes to stack?", "Stored")
+	testkit.Equal(t, "exit code", code, 0)
+}

@@ -296,8 +296,8 @@ func TestARunningStackIsAdoptedWithItsVolumes(t *testing.T) {
 	testkit.Equal(t, "the running stack", s.get("/file/data/upload"), "in the folder")
 
 	testkit.Must(t, os.RemoveAll(ours))
-	guide := strings.NewReplacer("docker compose", "compose", "/opt/legacy", byHand, "/var/lib/node-agent/apps/default/shop/apps/shop", ours)
-	s.run("sh", "-ec", anyCompose+guide.Replace(rig.CodeBlocks("../../docs/guides/compose.md", "sh")[2])).OK()
+	guide := strings.NewReplacer("docker compose", "compose", "-p shop", "-p legacy", "/opt/apps/shop", byHand, "/var/lib/node-agent/apps/default/shop/shop", ours)
+	s.run("sh", "-ec", anyCompose+guide.Replace(rig.CodeBlocks(fromComposeGuide, "sh")[4])).OK()
 	testkit.Must(t, os.CopyFS(ours+"/state", os.DirFS(byHand+"/state")))
 	testkit.Contains(t, s.Deploy("shop").Rollout.Runs[0].Detail, "adopts the running stack legacy", "adopts volume legacy_db", "creates volume legacy_cache")
 	testkit.Equal(t, "the data", s.get("/file/db/rows")+", "+s.get("/file/data/upload")+", "+s.get("/file/state/db"), "in the volume, in the folder, over the seed")

@@ -116,8 +116,10 @@ func TestAnImportedValueDecidesNothingThatAnApproverMustSee(t *testing.T) {
 		"    post_start: [{command: a, privileged: $X}]", "  off: {image: a, profiles: [off], ports: [$X]}",
 		"volumes: {v: {driver_opts: {o: bind, device: $X}}}", "volumes: {v: {driver_opts: {o: 'ro,$X', device: /}}}",
 		"networks: {default: {name: $X}}", "secrets: {s: {file: $X}}", "include: [$X]", "name: $X", "include: [sub/compose.yaml]",
+		"include: [{path: sub/compose.yaml, env_file: sub/joined}]",
 	} {
 		files := testkit.Files{"compose.yaml": web + rest, "sub/compose.yaml": "services: {db: {image: db, volumes: ['$DATA:/d']}}", "sub/.env": "DATA=/${X}"}
+		files["sub/joined"] = `A="1" DATA=/${X}`
 		_, err := load(t, files, Input{Imports: stored})
 		if err == nil || !strings.Contains(err.Error(), "the variable X decides the stack's shape") || !strings.Contains(fault.From(err).Hint, "import again") {
 			t.Errorf("%s: got %v", rest, err)

@@ -22,6 +22,9 @@ var (
 	driverOption   = regexp.MustCompile(`^volumes \S+ driver_opts (\S+)$`)
 	// shareLogin is the login among the mount options of a network share.
 	shareLogin = regexp.MustCompile(`(^|,)(user|username|pass|password|domain)=[^,]*`)
+
+	onlyComment = regexp.MustCompile(`^\s*(#.*)?$`)
+	anyWord     = regexp.MustCompile(`\w+`)
 )
 
 // shapeVariables returns the variables by which one value decides the shape.
@@ -58,13 +61,30 @@ func (s scope) traced(content []byte, from *importedFile, above map[string]strin
 	if origins == nil {
 		origins = map[string][]origin{}
 	}
-	for a := range assignmentsIn("", text.FromFile(content)) {
-		switch _, isOverridden := above[a.key]; {
-		case isOverridden || a.key == "PWD":
+	trace := func(name string, originsOfValue []origin) {
+		switch _, isOverridden := above[name]; {
+		case isOverridden || name == "PWD":
 		case from != nil:
-			origins[a.key] = []origin{{from.Path, a.key, s.variables[a.key]}}
+			origins[name] = []origin{{from.Path, name, s.variables[name]}}
 		default:
-			origins[a.key] = scope{origins: origins}.originsOf(variablesIn(a.expanded()))
+			origins[name] = originsOfValue
+		}
+	}
+	written := text.FromFile(content)
+	var others []string
+	for a := range assignmentsIn("", written) {
+		trace(a.key, scope{origins: origins}.originsOf(variablesIn(a.expanded())))
+		if a.quoted != "" && !onlyComment.MatchString(a.rest) {
+			others = append(others, anyWord.FindAllString(a.rest, -1)...)
+		}
+	}
+	// Compose also reads assignments that follow a closing quote. Those may be made from anything in the file.
+	if len(others) > 0 {
+		all := s.originsOf(variablesIn(written))
+		for _, name := range others {
+			if _, isSet := s.variables[name]; isSet {
+				trace(name, all)
+			}
 		}
 	}
 	return origins
