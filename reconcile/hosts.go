@@ -111,6 +111,6 @@ func (r *resolution) usesOf(
 		roots = slices.DeleteFunc(in.Draft.Roots, func(root string) bool { return !release.IsOwn(root) })
 	}
 	return registries, append(fetches, source.Request{
-		Repository: rev.Source.Repository, Ref: rev.Source.Commit, Roots: roots,
+		Repository: rev.Source.Repository, Ref: rev.Source.Commit, Roots: roots, Imported: rev.Plan.Imports().Paths(),
 	})
 }

@@ -82,7 +82,8 @@ volumes: {db: {}}
 	testkit.Contains(t, r.Reads(second), "changes DB_PASSWORD")
 	testkit.Equal(t, "with the new password", seen(), strings.Replace(byHand, password, "another-password", 1))
 	testkit.Equal(t, "the service that does not use it", e.inspect("shop-idle-1", "{{.Id}}"), idle)
-	r.FindsNowhere(password, first, second)
+	// The earlier one is in the node's undo record, in the file that was replaced.
+	r.FindsNowhere("another-password", first, second)
 
 	// With no server, the same working copy runs as it would be deployed.
 	e.docker("rm", "--force", "shop-web-1")

@@ -239,7 +239,8 @@ func (r *reading) missing(service string, u use, source string) error {
 // warnIfMissingFile is for a mount that is no data folder, where Docker would make an empty folder.
 func (r *reading) warnIfMissingFile(service string, u use, source string) {
 	if !r.isThere(source) && (!u.writable || path.Ext(source) != "") {
-		r.warn("Service %s mounts %s, which is not in the repository. Unless it is on the node, the service gets an empty folder.", service, source)
+		r.warn("Service %s mounts %s, which is not in the repository. Unless it is on the node, the service gets an empty folder. "+
+			"If it is a config that git ignores, import it.", service, source)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 )
 
@@ -16,21 +17,20 @@ const (
 )
 
 // checkTilde is for a path that starts with ~, which means the folder in the variable HOME.
-func (r *reading) checkTilde(service string, n *yamlfile.Node) {
-	home, isSet := r.variables[homeVariable]
-	switch err := r.decideShape(n, r.topScope(), homeVariable); {
-	case err != nil:
-		r.problems = append(r.problems, problem{service: service, refusal: err})
-	case !isSet:
-		r.problems = append(r.problems, problem{service: service,
-			refusal: n.Errorf("~ would be the agent's home folder, since HOME is not set").WithHint(giveHome + " Or write the whole path.")})
-	case !path.IsAbs(home):
-		r.problems = append(r.problems, problem{service: service,
-			refusal: n.Errorf("~ stands for HOME, which is not an absolute path").WithHint(giveHome)})
-	default:
-		r.mentions.note(false, homeVariable)
-		r.tildes[n.Text] = append(r.tildes[n.Text], service)
+func (r *reading) checkTilde(service string, n *yamlfile.Node) *fault.Error {
+	if refused := r.decideShape(n, r.topScope(), homeVariable); refused != nil {
+		return refused
 	}
+	home, isSet := r.variables[homeVariable]
+	if !isSet {
+		return n.Errorf("~ would be the agent's home folder, since HOME is not set").WithHint(giveHome + " Or write the whole path.")
+	}
+	if !path.IsAbs(home) {
+		return n.Errorf("~ stands for HOME, which is not an absolute path").WithHint(giveHome)
+	}
+	r.mentions.note(false, homeVariable)
+	r.tildes[n.Text] = append(r.tildes[n.Text], service)
+	return nil
 }
 
 // noteHome has the node's Compose read ~ as Prepare did.

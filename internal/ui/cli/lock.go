@@ -28,7 +28,12 @@ The pinned commits are also fetched, for validate and node-agent apply.`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, dir := cmd.Context(), append(args, ".")[0]
-			draft, err := worktree.Read(ctx, dir)
+			c, err := worktree.Open(ctx, dir)
+			if err != nil {
+				return err
+			}
+			// Such a link may stand for an imported file, and validate judges that.
+			draft, err := c.Draft(ctx, c.Dir, worktree.View{LinkOut: func(string) {}})
 			if err != nil {
 				return err
 			}
