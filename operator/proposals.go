@@ -6,12 +6,14 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
@@ -136,7 +138,7 @@ func readProposal(
 	if err != nil {
 		return out, err
 	}
-	out.Review.Warnings = append(out.Review.Warnings, doubts...)
+	review.AddWarnings(out.GetReview(), warning.Others(doubts...)...)
 	rev, err := q.GetRevision(ctx, p.Proposal.Digest)
 	out.Revision = rev.Body
 	return out, err

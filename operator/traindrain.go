@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -16,6 +17,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/train"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
@@ -159,8 +161,7 @@ func (d departure) fate(node string, isBusy bool) (train.App, error) {
 
 // member puts a stop in a stage after the moves. No stop is rolled back, so a move that fails should find none done.
 func (d departure) member(app train.App) wantedMember {
-	review := d.prepared.GetReview()
-	review.Warnings = slices.Insert(review.GetWarnings(), 0, fmt.Sprintf("In this drain, %s %s.", app.Project, app.Detail))
+	review.AddWarnings(d.prepared.GetReview(), warning.New(warning.Other, "", "In this drain, %s %s.", app.Project, app.Detail))
 	m := wantedMember{1, d.project, func(db.Project, *propose.Request) (*deployv1.ReconcileRevision, error) { return d.prepared, nil }}
 	if app.Fate == train.Stops {
 		m.stage = 2

@@ -6,12 +6,14 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/train"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -55,12 +57,12 @@ func warnOfTrain(project db.Project, prepared *deployv1.ReconcileRevision, reque
 	if project.TakenBy == nil {
 		return prepared
 	}
-	warning := "Train %s has this project, so this waits until that has ended. It goes stale if the train deploys here first."
+	kind, words := warning.Other, "Train %s has this project, so this waits until that has ended. It goes stale if the train deploys here first."
 	if request.Exception != "" || prepared.GetIntent().GetRollback() {
-		warning = "Train %s has this project. Once this passes the gate, it CANCELS the train's remaining stages, even if a freeze holds it."
+		kind, words = warning.Loss, "Train %s has this project. Once this passes the gate, it CANCELS the train's remaining stages, even if a freeze holds it."
 	}
 	warned := proto.CloneOf(prepared)
-	warned.Review.Warnings = append([]string{fmt.Sprintf(warning, *project.TakenBy)}, prepared.GetReview().GetWarnings()...)
+	review.AddWarnings(warned.GetReview(), warning.New(kind, "", words, *project.TakenBy))
 	return warned
 }
 

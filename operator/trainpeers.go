@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/peers"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -53,8 +55,8 @@ func (a api) checkPeersAmong(ctx context.Context, drafts []draft) error {
 				return fault.New(fault.InvalidArgument, "%s changes its nodes, which are the peers of %s in the same stage",
 					other.project.Name, d.project.Name).WithHint("Put %s in a later stage.", d.project.Name)
 			}
-			d.prepared.Review.Warnings = append(d.prepared.Review.Warnings,
-				"A later stage of the train changes this project's peers, so another deploy will then be due.")
+			review.AddWarnings(d.prepared.GetReview(), warning.New(warning.Other, "",
+				"A later stage of the train changes this project's peers, so another deploy will then be due."))
 		}
 	}
 	return nil

@@ -2,13 +2,14 @@ package operator
 
 import (
 	"context"
-	"slices"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/train"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/admission"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -74,9 +75,9 @@ func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) pre
 		}
 		prepared, err := a.rollbackPreparer(ctx, earlier, nil)(project, request)
 		if err == nil && m.Irreversible && p.Proposal.Kind == revision.Apply {
-			prepared.Review.Warnings = slices.Insert(prepared.GetReview().GetWarnings(), 0,
-				"This goes back from "+string(m.Proposal)+", whose settings allow no automatic rollback. "+
-					"Check that the earlier release can run on what that has changed.")
+			review.AddWarnings(prepared.GetReview(), warning.New(warning.Loss, "",
+				"This goes back from %s, whose settings allow no automatic rollback. "+
+					"Check that the earlier release can run on what that has changed.", m.Proposal))
 		}
 		return prepared, err
 	}

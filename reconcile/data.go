@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // declaredStorage is what an app's files and its project's settings say of its data.
@@ -169,13 +170,13 @@ func (r *resolution) guardData() error {
 	case refusal != nil:
 		r.warn("An apply would be refused without --fresh-data: %s.", refusal.Message)
 	case len(m.left) > 0 && len(m.empty) > 0:
-		r.warn("The data on %s is not moved. Unless it was copied by hand, the app starts empty on %s.",
+		r.warnAs(warning.Loss, "The data on %s is not moved. Unless it was copied by hand, the app starts empty on %s.",
 			text.List(m.left), text.List(m.empty))
 	case len(m.left) > 0 && rev.Kind == revision.Apply:
 		r.warn("The project is stateful, and its data on %s is not moved.", text.List(m.left))
 	}
 	if len(m.left) > 0 && len(m.stale) > 0 {
-		r.warn("The data on %s is as old as when the project last ran there.", text.List(m.stale))
+		r.warnAs(warning.Loss, "The data on %s is as old as when the project last ran there.", text.List(m.stale))
 	}
 	return nil
 }

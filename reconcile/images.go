@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -129,12 +130,12 @@ func (r *resolution) reviewServices() []*deployv1.ServiceChange {
 			c.MovedFrom = string(oldImage.Digest)
 		}
 		if c.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
-			r.warn("Service %s gets another image under the same name, %s. Git does not show this. To keep what runs now, prepare with --keep-images.", name, image.Reference)
+			r.warnings = append(r.warnings, warning.Warning{Kind: warning.MovedImage, Subject: name, Detail: image.Reference})
 		}
 		c.Bases = r.reviewBases(name, oldImage.Bases, image.Bases)
 	}
 	if len(changes) > 0 && running.Plan.Runs() == nil {
-		r.warn("If a node already has a stack named %s, the services that are listed here are taken over, "+
+		r.warnAs(warning.Remark, "If a node already has a stack named %s, the services that are listed here are taken over, "+
 			"and are down meanwhile. Its other containers are left alone.", r.result.Plan.Runs().Name)
 	}
 	return changes
@@ -152,8 +153,7 @@ func (r *resolution) reviewBases(service string, before, after []plan.Base) (bas
 			shown.MovedFrom = string(before[was].Digest)
 		}
 		if shown.GetMovedFrom() != "" && r.intent.GetReuse() == "" {
-			r.warn("Service %s is built from another image under the same name, %s. Git does not show this. "+
-				"To keep what runs now, prepare with --keep-images.", service, base.Reference)
+			r.warnings = append(r.warnings, warning.Warning{Kind: warning.MovedBase, Subject: service, Detail: base.Reference})
 		}
 		bases = append(bases, shown)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/imports"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -53,7 +54,7 @@ func (r *resolution) reviewImports(out *deployv1.Review) {
 		}
 	}
 	if reverted != nil && r.intent.GetRollback() {
-		r.warn("This also reverts the imported %s. If an earlier value was revoked or has leaked, go forward instead. "+
+		r.warnAs(warning.Loss, "This also reverts the imported %s. If an earlier value was revoked or has leaked, go forward instead. "+
 			"The next deploy takes the latest import again.", text.List(reverted))
 	}
 }

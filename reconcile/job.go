@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // asJob takes out of an app what only a deploy can have.
@@ -23,7 +24,7 @@ func (r *resolution) asJob(app manifest.App) (manifest.App, error) {
 		return app, fault.New(fault.InvalidApp, "a job leaves the Compose stack as it is, and the app has no other task to run").
 			WithHint("Add one to deploy.yaml, such as command: {service: NAME, run: ...}")
 	}
-	r.warn("A job leaves the Compose stack as it is, so the compose task does not run.")
+	r.warnAs(warning.Remark, "A job leaves the Compose stack as it is, so the compose task does not run.")
 	return app, nil
 }
 

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/fleet"
@@ -19,6 +18,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -62,7 +62,7 @@ type resolution struct {
 	authorsUnread   bool
 	carried         carried
 	placementOrigin deployv1.Origin
-	warnings        []string
+	warnings        warning.List
 	composeWarnings []string
 	literals        []string
 	secretSources   []expr.Template
@@ -106,10 +106,6 @@ func (r *resolution) line() evaluate.Line {
 	return evaluate.Line{Org: r.project.Org, Project: r.project.OriginalName, Approved: r.approved != nil, Plan: r.preview != nil}
 }
 
-func (r *resolution) warn(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
-}
-
 // resolve fills in r.result.
 func (r *resolution) resolve(ctx context.Context) (err error) {
 	if r.carried, err = r.overrides(); err != nil {
@@ -138,7 +134,7 @@ func (r *resolution) resolve(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.warnings = append(r.warnings, warnings...)
+	r.warnings = append(r.warnings, warning.Others(warnings...)...)
 	for i, t := range targets {
 		if t.Action != revision.ActionStop {
 			targets[i].Vars = r.nodeVars[t.Name]

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/facts"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -34,7 +35,7 @@ func (r *resolution) review(ctx context.Context, changes []release.Change) (*dep
 	}
 	out.ComposeWarnings, out.Authors, out.Literals = r.composeWarnings, r.history.Authors, r.literals
 	proto.Merge(out, r.forecast.Review)
-	r.warnings = append(r.warnings, r.forecast.Warnings...)
+	r.warnings = append(r.warnings, warning.Others(r.forecast.Warnings...)...)
 	if rev.Kind != revision.Stop {
 		if err := r.reviewChange(ctx, out, changes); err != nil {
 			return nil, err
@@ -49,11 +50,11 @@ func (r *resolution) review(ctx context.Context, changes []release.Change) (*dep
 	if err := r.storeOverflow(ctx, out); err != nil {
 		return nil, err
 	}
+	if err := r.reviewWarnings(ctx, out); err != nil {
+		return nil, err
+	}
 	idle, err := r.hasNothingToDo(ctx, r.store.Read())
 	out.NothingToDo = idle
-	for _, warning := range r.warnings {
-		out.Warnings = append(out.Warnings, text.Storable(warning, 2000))
-	}
 	return out, err
 }
 
@@ -99,7 +100,7 @@ func (r *resolution) warnOfTags(leftOut []*deployv1.PlannedTask) {
 		filters = append(filters, "--skip-tags "+strings.Join(skip, ","))
 	}
 	if len(leftOut) == 0 {
-		r.warn("Tags leave some tasks out of a deploy, but %s leaves none out of this one.", strings.Join(filters, " "))
+		r.warnAs(warning.Remark, "Tags leave some tasks out of a deploy, but %s leaves none out of this one.", strings.Join(filters, " "))
 		return
 	}
 	for _, t := range leftOut {

@@ -5,18 +5,19 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/evaluate"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/model/operation"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // reviewOperation draws the tasks only if someone is to approve them. Otherwise the deploy's review had them.
 func (r *resolution) reviewOperation(ctx context.Context, choice operation.Choice) (*deployv1.Review, error) {
 	rev := r.result
-	out := &deployv1.Review{
-		Repository: rev.Source.Repository, Path: rev.Source.Path, Phase: string(rev.Kind), Warnings: choice.Warnings,
-	}
+	out := &deployv1.Review{Repository: rev.Source.Repository, Path: rev.Source.Path, Phase: string(rev.Kind)}
+	review.SetWarnings(out, warning.Others(choice.Warnings...), nil)
 	if len(choice.Installs) > 1 {
 		out.Rollout = rev.Plan.Rollout.Words(len(choice.Installs))
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/source"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -48,7 +49,7 @@ func (r *resolution) reviewSecrets(ctx context.Context, out *deployv1.Review) er
 		}
 	}
 	if reverted != nil && (r.intent.GetRollback() || r.history.Relation == source.Behind) {
-		r.warn("This also reverts the secret %s to its earlier value. If that value was revoked or has leaked, go forward instead.", text.List(reverted))
+		r.warnAs(warning.Loss, "This also reverts the secret %s to its earlier value. If that value was revoked or has leaked, go forward instead.", text.List(reverted))
 	}
 	return nil
 }

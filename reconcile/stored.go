@@ -17,6 +17,9 @@ func (r *resolution) loadStored(ctx context.Context, rev *store.Revision, nodes 
 		return manifest.App{}, err
 	}
 	in := storedInput(rev, files)
+	if stack := rev.Plan.Stack; stack != nil {
+		in.StackName = stack.Name
+	}
 	if nodes != nil {
 		in.Nodes = nodes
 	}

@@ -68,7 +68,8 @@ func changes(p *deployv1.Plan, trusted bool) string {
 	add("Tasks", tasks(r)...)
 	// A var can change any choice of the runbooks.
 	add("Runbooks", edits(r.GetRunbooks(), (*deployv1.RunbookChange).GetName, selected)...)
-	add("To read in the console", counted(len(r.GetWarnings()), "warning"), refusing(r))
+	warnings := present.WarningsOf(r)
+	add("To read in the console", warnings.CountNew(), refusing(r), warnings.CountApprovedBefore())
 	return strings.Join(lines, "\n")
 }
 
@@ -163,13 +164,6 @@ func importedVariables(r *deployv1.Review, word wording) []string {
 		removed = append(removed, c.GetRemoved()...)
 	}
 	return []string{word("added", added), word("changed", changed), word("removed", removed)}
-}
-
-func counted(n int, noun string) string {
-	if n == 0 {
-		return ""
-	}
-	return text.Count(n, noun)
 }
 
 // files only counts those of other repositories, which the pull request's readers may have no right to list.

@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/dockerfile"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // maxBases bounds the calls to registries that one build makes the server send.
@@ -56,7 +57,7 @@ func (r *reading) ownBases(s types.ServiceConfig) (bases []plan.Base, err error)
 		return nil, r.serviceError(s.Name, "build", "cannot tell which images it is built from: %s: %v", file, err)
 	}
 	if len(s.Build.CacheFrom) > 0 {
-		r.warn("The build of service %s takes layers from cache_from, which is not pinned.", s.Name)
+		r.warn(warning.New(warning.UnpinnedCache, s.Name, "The build of service %s takes layers from cache_from, which is not pinned.", s.Name))
 	}
 	for _, use := range uses {
 		if err := r.refuseSiblingBase(s, use.Reference); err != nil {

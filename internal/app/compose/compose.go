@@ -5,7 +5,6 @@ package compose
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -24,6 +23,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // In the order that Docker Compose prefers them.
@@ -62,7 +62,10 @@ type Result struct {
 	StatefulServices []string
 	// HasOwnStorage is set if any of that storage is more than a mount of the repository's files.
 	HasOwnStorage bool
-	Warnings      []string
+	// HostAccess are the warnings of where its containers are not contained, and Warnings the others.
+	HostAccess, Warnings warning.List
+	// ForPolicy has a sentence for each of the Warnings, and one for each service that uses anything of the host.
+	ForPolicy []string
 	// Flaws are where Compose would run the stack otherwise than it is written. The caller refuses or warns.
 	Flaws      []*fault.Error
 	Deliveries []Delivery
@@ -185,9 +188,14 @@ func (r *reading) topScope() scope {
 
 func (r *reading) onDisk(name string) string { return filepath.Join(r.root, name) }
 
-func (r *reading) warn(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !r.warned[warning] {
-		r.warned[warning], r.Result.Warnings = true, append(r.Result.Warnings, warning)
+func (r *reading) warn(w warning.Warning) {
+	r.Result.Warnings = append(r.Result.Warnings, w)
+	r.tellPolicy(w.String())
+}
+
+func (r *reading) tellPolicy(sentence string) {
+	if !r.warned[sentence] {
+		r.warned[sentence], r.Result.ForPolicy = true, append(r.Result.ForPolicy, sentence)
 	}
 }
 
@@ -218,7 +226,7 @@ func (r *reading) chooseFiles() []string {
 			break
 		}
 		if files = append(files, present[0]); len(present) > 1 {
-			r.warn("%s is used, as Docker Compose would, and %s is not.", present[0], text.List(present[1:]))
+			r.warn(warning.New(warning.IgnoredFile, text.List(present), "%s is used, as Docker Compose would, and %s is not.", present[0], text.List(present[1:])))
 		}
 	}
 	return files
@@ -227,8 +235,8 @@ func (r *reading) chooseFiles() []string {
 func (r *reading) warnOfUncommitted(names []string) {
 	for _, name := range names {
 		if r.isUncommitted(path.Join(r.dir, name)) {
-			r.warn("Compose reads %s in this working copy, and a deploy will not, since it is not in git. "+
-				"If the stack needs it, move its secrets to .env, and commit it.", name)
+			r.warn(warning.New(warning.Other, "", "Compose reads %s in this working copy, and a deploy will not, since it is not in git. "+
+				"If the stack needs it, move its secrets to .env, and commit it.", name))
 		}
 	}
 }
@@ -242,7 +250,8 @@ func (r *reading) noteName() {
 		}
 	}
 	if own != "" && r.Name != "" && own != r.Name {
-		r.warn("The app calls its stack %[1]s, and it is deployed as %[2]s. To take over a running %[1]s and its volumes, set the project's --compose-name.", own, r.Name)
+		r.warn(warning.New(warning.StackName, own,
+			"The app calls its stack %[1]s, and it is deployed as %[2]s. To take over a running %[1]s and its volumes, set the project's --compose-name.", own, r.Name))
 	}
 	r.Name = cmp.Or(r.Name, "app")
 }

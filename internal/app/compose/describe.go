@@ -20,6 +20,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // describe fills in the result from the loaded project.
@@ -130,7 +131,7 @@ func (r *reading) checkNames(project *types.Project) error {
 	profiles := slices.Sorted(slices.Values(all.GetProfiles()))
 	for _, profile := range r.Result.Stack.Profiles {
 		if profile != "*" && !slices.Contains(profiles, profile) {
-			r.warn("No service has the profile %q%s", profile, cmp.Or(text.Suggest(profile, profiles), "."))
+			r.warn(warning.New(warning.UnknownProfile, profile, "No service has the profile %q%s", profile, cmp.Or(text.Suggest(profile, profiles), ".")))
 		}
 	}
 	if r.OneShot != nil {
@@ -239,8 +240,11 @@ func (r *reading) missing(service string, u use, source string) error {
 // warnIfMissingFile is for a mount that is no data folder, where Docker would make an empty folder.
 func (r *reading) warnIfMissingFile(service string, u use, source string) {
 	if !r.isThere(source) && (!u.writable || path.Ext(source) != "") {
-		r.warn("Service %s mounts %s, which is not in the repository. Unless it is on the node, the service gets an empty folder. "+
-			"If it is a config that git ignores, import it.", service, source)
+		w := warning.New(warning.MissingMount, service+" "+source,
+			"Service %s mounts %s, which is not in the repository. Unless it is on the node, the service gets an empty folder. "+
+				"If it is a config that git ignores, import it.", service, source)
+		w.Shown = source + " (" + service + ")"
+		r.warn(w)
 	}
 }
 

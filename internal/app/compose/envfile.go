@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 var (
@@ -70,14 +71,14 @@ func (r *reading) checkEnvFile(f envFile) {
 		}
 		line := a.at.Place().Line
 		if setAt[a.key] > 0 {
-			r.warn("%s:%d: %s is set again, which replaces its value of line %d.", f.name, line, a.key, setAt[a.key])
+			r.warn(warning.AtLine(warning.RepeatedVariable, f.name, line, a.key, "%s is set again, which replaces its value of line %d.", a.key, setAt[a.key]))
 		}
 		mayBeUnset := func(name string) bool { return f.afterHostFile || r.passesUnset(name, a.expanded()) }
 		if misread := a.misread(known, mayBeUnset); misread != nil {
 			r.flaw(misread)
 		} else if strings.Contains(a.expanded(), "$$") {
 			// This is Compose's own escape, and as often meant as not.
-			r.warn("%s:%d: Compose makes one $ of each $$ in %s. "+useSingleQuotes, f.name, line, a.key, a.key)
+			r.warn(warning.AtLine(warning.DoubledDollar, f.name, line, a.key, "Compose makes one $ of each $$ in %s. "+useSingleQuotes, a.key, a.key))
 		}
 		// Only whether it is set matters from here on.
 		setAt[a.key], known[a.key] = line, "set"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 const startFirst = "start-first"
@@ -53,8 +54,8 @@ func (r *reading) startFirstOf(project *types.Project, s types.ServiceConfig) *p
 		return nil
 	}
 	if s.HealthCheck == nil || s.HealthCheck.Disable {
-		r.warn("Service %s is updated start-first, and has no healthcheck. Unless its image has one, "+
-			"a new container gets requests once it has stayed up, whether or not it is ready.", s.Name)
+		r.warn(warning.New(warning.NoHealthcheck, s.Name, "Service %s is updated start-first, and has no healthcheck. Unless its image has one, "+
+			"a new container gets requests once it has stayed up, whether or not it is ready.", s.Name))
 	}
 	found := &plan.StartFirst{
 		Parallelism: 1, Delay: atLeast(update.Delay), Monitor: atLeast(update.Monitor), SharedMounts: shared,

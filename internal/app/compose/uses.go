@@ -94,39 +94,3 @@ func (r *reading) place(service string, u use) (source string, inside bool, err 
 	}
 	return "", false, nil
 }
-
-// warnOfHostAccess tells the approver where a container is not contained.
-func (r *reading) warnOfHostAccess(project *types.Project, s types.ServiceConfig) {
-	var reaches []string
-	note := func(is bool, what string) {
-		if is {
-			reaches = append(reaches, what)
-		}
-	}
-	note(s.Privileged || slices.ContainsFunc(slices.Concat(s.PostStart, s.PreStop), func(h types.ServiceHook) bool { return h.Privileged }), "is privileged")
-	onHostNetwork := slices.ContainsFunc(text.Keys(s.Networks), func(key string) bool { return project.Networks[key].Name == "host" })
-	note(s.NetworkMode == "host" || onHostNetwork, "uses the host's network")
-	note(s.Pid == "host", "sees the host's processes")
-	note(s.Ipc == "host" || s.Uts == "host" || s.UserNSMode == "host" || s.Cgroup == "host", "shares a namespace with the host")
-	note(s.UseAPISocket, "gets the Docker socket")
-	note(len(s.CapAdd) > 0, "adds the capabilities "+text.List(s.CapAdd))
-	note(len(s.Devices)+len(s.DeviceCgroupRules) > 0, "uses the host's devices")
-	note(slices.ContainsFunc(s.SecurityOpt, func(o string) bool { return strings.Contains(o, "unconfined") || strings.Contains(o, "disable") }), "turns confinement off")
-	note(slices.ContainsFunc(s.VolumesFrom, func(from string) bool { return strings.HasPrefix(from, "container:") }), "takes another container's volumes")
-	for _, u := range usesOf(project, s) {
-		switch _, inside, _ := r.place(s.Name, u); {
-		case inside:
-		case path.Base(u.path) == "docker.sock":
-			note(true, "mounts the Docker socket, which is root on the host")
-		case u.key != "volumes":
-			note(true, "reads the host's "+u.path)
-		case u.writable:
-			note(true, "mounts the host's "+u.path)
-		default:
-			note(true, "mounts the host's "+u.path+" read-only")
-		}
-	}
-	if len(reaches) > 0 {
-		r.warn("Service %s reaches into the host: it %s.", s.Name, strings.Join(reaches, "; "))
-	}
-}

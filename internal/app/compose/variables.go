@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 var (
@@ -166,7 +167,7 @@ func (r *reading) checkPassedOn(s types.ServiceConfig) error {
 		case slices.Contains(stack.Inherited, name):
 			return r.serviceError(s.Name, "environment", agentsOwn, name).WithHint("Give it a value.")
 		case len(s.EnvFiles) == 0:
-			r.warn("Service %s passes on %s, which is not set, so its containers do not get it.", s.Name, name)
+			r.warn(warning.New(warning.UnsetVariable, s.Name, "Service %s passes on %s, which is not set, so its containers do not get it.", s.Name, name).Of(name))
 		}
 	}
 	return nil

@@ -35,6 +35,8 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 			return nil, fault.New(fault.InvalidApp, "the variable %s is a secret or differs by node, and it decides an image, a file, a mount, a service or a count of replicas", name).
 				WithHint("Those are approved once, for all nodes. Use it in settings such as environment, command or ports.")
 		}
+		// A service may be privileged on only some nodes.
+		result.HostAccess = append(result.HostAccess, other.HostAccess...)
 		for _, found := range other.Flaws {
 			result.addFlaw(found, flawed)
 		}
@@ -50,6 +52,7 @@ func Load(ctx context.Context, in Input) (*Result, error) {
 // fixed returns what must be the same on every node.
 func (r Result) fixed() Result {
 	r.Warnings, r.Flaws, r.Deliveries, r.Reads, r.ImageReads = nil, nil, nil, nil, nil
+	r.HostAccess, r.ForPolicy = nil, nil
 	r.Stack.Services, r.Stack.Networks = slices.Clone(r.Stack.Services), slices.Clone(r.Stack.Networks)
 	for i := range r.Stack.Networks {
 		r.Stack.Networks[i].Definition = ""

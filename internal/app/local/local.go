@@ -180,7 +180,7 @@ func (l *App) load(ctx context.Context) (*task.App, task.Node, error) {
 	if err := l.refuseUnknownPeers(loaded.Plan.Peers); err != nil {
 		return nil, node, err
 	}
-	for _, warning := range loaded.Warnings {
+	for _, warning := range loaded.Warnings.Texts() {
 		fmt.Fprintln(l.Output, "warning:", warning)
 	}
 	node.Vars = loaded.Vars.Merged(nil)

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
 	"github.com/countersign-deploy/countersign/internal/app/worktree"
 	"github.com/countersign-deploy/countersign/internal/model/release"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // read takes the folder as it would be after an import. Nothing leaves this host, so no var is too secret,
@@ -27,7 +28,7 @@ func (l *App) read(ctx context.Context, in manifest.Input) (manifest.App, *relea
 		fmt.Fprintf(l.Output, "uses %s, which is not in git: a deploy needs deployctl project import\n", f.Source)
 	}
 	for _, name := range found.Data {
-		found.App.Warnings = append(found.App.Warnings, name+" is not in git, and counts as data. It is not copied to app.dir.")
+		found.App.Warnings = append(found.App.Warnings, warning.New(warning.Remark, "", "%s is not in git, and counts as data. It is not copied to app.dir.", name))
 	}
 	return found.App, found.Draft, nil
 }

@@ -64,11 +64,11 @@ func (l *loader) compose(ctx context.Context, tasks, stop []entry) (allTasks, al
 	case loaded == nil:
 		return nil, nil, fault.New(fault.InvalidApp, "%s has a compose task, and %s has no Compose file", l.manifest, l.folderName())
 	}
-	l.app.Plan.Stack, l.app.Images, l.app.Warnings = &loaded.Stack, loaded.Images, loaded.Warnings
+	l.app.Plan.Stack, l.app.Images = &loaded.Stack, loaded.Images
 	l.app.StatefulServices, l.app.Stateful = loaded.StatefulServices, len(loaded.StatefulServices) > 0
 	l.app.OnlyMountsRepository = l.app.Stateful && !loaded.HasOwnStorage
-	l.app.ComposeWarnings = slices.Clone(loaded.Warnings)
-	l.flaws, l.deliveries = loaded.Flaws, loaded.Deliveries
+	l.app.Warnings, l.app.ComposeWarnings = slices.Concat(l.app.Warnings, loaded.HostAccess, loaded.Warnings), loaded.ForPolicy
+	l.flaws, l.deliveries = append(l.flaws, loaded.Flaws...), loaded.Deliveries
 	l.app.ReadsVersion = l.stackReadsVersion(up.Task, loaded.Reads)
 	l.imageReads = imageReads(up.Task, loaded.ImageReads)
 

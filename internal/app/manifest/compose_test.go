@@ -164,10 +164,12 @@ func TestTheApproverIsWarnedOfWhatReachesIntoTheHost(t *testing.T) {
     volumes: ["/var/run/docker.sock:/s:ro", "/srv:/srv", "/etc/ssl:/ssl:ro", "./nginx.conf:/nginx.conf"]
 `}, nil)
 	testkit.Must(t, err)
-	testkit.Equal(t, "warnings", len(app.Warnings), 6)
-	testkit.Contains(t, strings.Join(app.Warnings, "\n"),
+	testkit.Equal(t, "warnings", len(app.Warnings.Texts()), 10)
+	testkit.Contains(t, strings.Join(app.ComposeWarnings, "\n"),
 		"Service proxy reaches into the host: it is privileged; uses the host's network; mounts the Docker socket",
-		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env",
+		"mounts the host's /srv;", "/etc/ssl read-only", "reads the host's /etc/proxy.env")
+	testkit.Contains(t, app.Warnings.String(),
+		"Service proxy has the Docker socket, which is root on the host.\nService proxy is privileged",
 		"app/.env:1: Compose makes one $ of each $$ in PASSWORD", "the value of PASSWORD looks like a secret", "calls its stack legacy", "passes on DB_PASSWORD, which is not set", "mounts app/nginx.conf, which is not in the repository")
 }
 
@@ -183,7 +185,7 @@ func TestComposeFilesGiveOnePlanHoweverTheyWereSavedOrSayWhyNot(t *testing.T) {
 		if err != nil {
 			return err.Error()
 		}
-		return asJSON(t, app.Plan.Runs().Services) + strings.Join(app.Warnings, "\n")
+		return asJSON(t, app.Plan.Runs().Services) + app.Warnings.String()
 	}
 	clean := read(testkit.Files{"app/compose.yaml": file, "app/.env": env})
 	testkit.Contains(t, clean, `"web"`)

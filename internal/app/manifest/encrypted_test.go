@@ -104,6 +104,6 @@ func TestFlawsRefuseANewReleaseAndOnlyWarnOfOneThatHasRun(t *testing.T) {
 
 	app, err := load(t, files, Input{HasRun: true})
 	testkit.Must(t, err)
-	testkit.Contains(t, strings.Join(app.Warnings, "\n"), flaws...)
+	testkit.Contains(t, app.Warnings.String(), flaws...)
 	testkit.Contains(t, strings.Join(app.ComposeWarnings, "\n"), flaws...)
 }

@@ -3,6 +3,8 @@ package manifest
 import (
 	"fmt"
 	"strings"
+
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // maxListedFlaws keeps a refusal readable.
@@ -26,8 +28,8 @@ func (l *loader) judgeFlaws() error {
 		lines = append(lines, fmt.Sprintf("There are %d more.", more))
 	}
 	if l.HasRun {
-		l.warn("This release has run before. A new one would be refused for what follows.")
-		l.app.Warnings = append(l.app.Warnings, lines...)
+		l.app.Warnings = append(l.app.Warnings, warning.Others("This release has run before. A new one would be refused for what follows.")...)
+		l.app.Warnings = append(l.app.Warnings, warning.Others(lines...)...)
 		l.app.ComposeWarnings = append(l.app.ComposeWarnings, lines...)
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // FileNames are those that deploy.yaml may have.
@@ -88,8 +89,9 @@ type App struct {
 	OnlyMountsRepository bool
 	// SaysStateless is set if deploy.yaml has stateful: false.
 	SaysStateless bool
-	// Warnings include the ComposeWarnings.
-	Warnings, ComposeWarnings []string
+	Warnings      warning.List
+	// ComposeWarnings are what policy rules are told of the Compose files.
+	ComposeWarnings []string
 	// Literals are the places that seem to contain a secret in plain text. Each has a warning.
 	Literals []string
 	// SecretSources are the paths and arguments that say where its secrets come from, as they are written.

@@ -239,16 +239,18 @@ func TestLiteralsThatLookSecretAreFlaggedWithoutTheirValues(t *testing.T) {
 		"conf":        "token_file = /run/x\nurl = postgres://shop:hunter22@db/shop", "compose.yaml": web, ".env": "API_KEY=hunter22",
 	}, Input{ProjectVars: map[string]string{"slack_token": "hunter22"}})
 	testkit.Must(t, err)
-	warnings := strings.Join(app.Warnings, "\n")
-	testkit.Contains(t, warnings, "deploy.yaml:1: the value of db_password", "conf:2: an address with a password", ".env:1: the value of API_KEY", "The var slack_token")
+	warnings := app.Warnings.String()
+	testkit.Contains(t, warnings,
+		"the value of db_password (deploy.yaml:1)", "an address with a password (conf:2)", "the value of API_KEY (.env:1)", "the var slack_token")
 	testkit.Equal(t, "warnings", len(app.Warnings), 4)
+	testkit.Equal(t, "lines", len(app.Warnings.Texts()), 1)
 	testkit.Equal(t, "a value is shown", strings.Contains(warnings, "hunter22"), false)
 }
 
 func TestVarsThatWillNotDoWhatWasMeant(t *testing.T) {
 	const app = "vars: {port: 80, nested: '${{ vars.port }}', env: a}\nsecrets: {s: {file: '/${{ vars.env }}'}}\ntasks: [{command: {run: x}}]"
 	loaded := mustLoad(t, app, Input{PoolVars: map[string]string{"port": "auto"}, IntentVars: map[string]string{"port": "1", "prot": "2"}})
-	testkit.Contains(t, strings.Join(loaded.Warnings, "\n"), "The var nested contains ${{", `does not declare the var prot; did you mean "port"?`)
+	testkit.Contains(t, loaded.Warnings.String(), "The var nested contains ${{", `does not declare the var prot; did you mean "port"?`)
 	_, err := load(t, testkit.Files{"deploy.yaml": app}, Input{Nodes: []Node{{Name: "n", Vars: map[string]string{"env": "b"}}}})
 	testkit.Fails(t, err, "deploy.yaml:2: a secret has one source for all nodes, and node n's own vars")
 }

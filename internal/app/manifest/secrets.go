@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/expr"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/secret"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 const (
@@ -129,6 +130,7 @@ func (f *folder) ageFile(at scalar, name string) (plan.Secret, error) {
 
 // warnOfLiterals looks through the files that drive the deploy, and the vars from outside the app.
 func (l *loader) warnOfLiterals() {
+	const exposed = "%s looks like a secret, and all who may view the project can read it. Move it to secrets."
 	var found []string
 	if s := l.app.Plan.Stack; s != nil {
 		l.read = append(l.read, s.Inputs...)
@@ -151,6 +153,7 @@ func (l *loader) warnOfLiterals() {
 		}
 		for _, literal := range secret.FindLiterals(content) {
 			found = append(found, fmt.Sprintf("%s:%d: %s", name, literal.Line, literal.What))
+			l.app.Warnings = append(l.app.Warnings, warning.AtLine(warning.Literal, name, literal.Line, literal.What, exposed, literal.What))
 		}
 	}
 	layers := []map[string]string{l.PoolVars, l.ProjectVars, l.IntentVars}
@@ -161,20 +164,18 @@ func (l *loader) warnOfLiterals() {
 	for _, layer := range layers {
 		for name, value := range layer {
 			if secret.VarLooksSecret(name, value) {
-				flagged["The var "+name] = true
+				flagged[name] = true
 			}
 		}
 	}
-	found = append(text.Keys(flagged), found...)
+	for _, name := range text.Keys(flagged) {
+		l.app.Literals = append(l.app.Literals, "The var "+name)
+		l.warn(warning.Literal, "the var "+name, exposed, "The var "+name)
+	}
+	found = append(l.app.Literals, found...)
 	l.app.Literals = found[:min(len(found), maxLiterals)]
-	for _, what := range l.app.Literals {
-		l.warn("%s looks like a secret, and all who may view the project can read it. Move it to secrets.", what)
-	}
-	if more := len(found) - maxLiterals; more > 0 {
-		l.warn("%d more literals look like secrets.", more)
-	}
 }
 
-func (l *loader) warn(format string, args ...any) {
-	l.app.Warnings = append(l.app.Warnings, fmt.Sprintf(format, args...))
+func (l *loader) warn(kind warning.Kind, subject, format string, args ...any) {
+	l.app.Warnings = append(l.app.Warnings, warning.New(kind, subject, format, args...))
 }

@@ -15,6 +15,7 @@ func loadWithTemplates(t *testing.T, task string, in Input) (App, error) {
 		"t/plain.conf":     "${{ vars.which }} {{ .Name }}",
 		"t/loop.conf":      "${{ for h in vars.hosts.sort() }}${{ h }}${{ end }}",
 		"t/jinja.conf":     "a\n{% for h in hosts %}{{ h }}{% endfor %}",
+		"compose.yaml":     web,
 		"price.j2":         "${{ price }} {{ currency }}",
 		"open.conf":        "a\n\n${{ if true }}\n",
 		"site/action.yaml": "tasks: [{file: {path: x, content: '${{ toYAML(1) }}'}}]",
@@ -43,7 +44,7 @@ func TestAJinjaTemplateIsRefusedUnlessItHasRun(t *testing.T) {
 	const want = "t/jinja.conf:2: {% for h in hosts %} is Jinja"
 	for _, task := range []string{
 		"file: {path: x, template: t/jinja.conf}",
-		"service: {name: x, template: t/jinja.conf}",
+		"service: {name: x, template: t/jinja.conf}\n- compose: {}",
 		"{file: {path: x, template: 't/${{ item }}.conf'}, for_each: [jinja]}",
 		"file: {path: x, template: 't/${{ facts.distro }}.conf'}",
 	} {

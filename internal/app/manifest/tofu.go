@@ -6,6 +6,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // tofu makes the plan one of the two jobs of a tofu task. What follows that task waits for the one that applies.
@@ -38,7 +39,7 @@ func (l *loader) tofu(tasks, stop []entry) error {
 		return tasks[at].At.Errorf("the tags leave out the tofu task, and its job is there to plan")
 	}
 	if isTrue(tasks[at].Params.Get("sandbox")) && tasks[at].Params.Get("network") == nil {
-		l.warn("The tofu task has a sandbox with no network, so it can reach no backend. Add network: true.")
+		l.warn(warning.NoNetwork, "", "The tofu task has a sandbox with no network, so it can reach no backend. Add network: true.")
 	}
 	plan.Saved = l.Saved
 	for i := at + 1; i < len(tasks) && l.Saved == nil; i++ {

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 // layerVars gives each var that came as text the type of the app's default. One that is overridden may be of any.
@@ -45,7 +46,7 @@ func (l *loader) warnOfVars(read []string) {
 	declared := text.Keys(defaults)
 	for _, name := range declared {
 		if strings.Contains(string(defaults[name]), "${{") {
-			l.warn("The var %s contains ${{, which stays as it is: a value is never expanded.", name)
+			l.warn(warning.UnexpandedVar, name, "The var %s contains ${{, which stays as it is: a value is never expanded.", name)
 		}
 	}
 	for _, name := range text.Keys(l.ProjectVars, l.IntentVars) {
@@ -54,7 +55,7 @@ func (l *loader) warnOfVars(read []string) {
 		}
 		// Compose and computed templates read vars too, so only a near miss is worth a warning.
 		if suggestion := text.Guess(name, declared); suggestion != "" {
-			l.warn("The app does not declare the var %s%s", name, suggestion)
+			l.warn(warning.UndeclaredVar, name, "The app does not declare the var %s%s", name, suggestion)
 		}
 	}
 }

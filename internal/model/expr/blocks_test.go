@@ -159,11 +159,11 @@ func TestBlocksOnANodeComeOutAsTheyWereShown(t *testing.T) {
 func TestLoopsHaveLimits(t *testing.T) {
 	s := largeScope(t)
 	for written, want := range map[string]string{
-		"<for a in vars.list><for b in vars.list><end><end>":               "past their cost limit",
-		"<for a in vars.list><size(vars.s + 'a')><end>":                    "past their cost limit",
-		"<for a in vars.list><if facts.root><int(vars.s + 'a')><end><end>": "past their cost limit",
-		"<for a in vars.list><vars.s + facts.os><end>":                     "past their cost limit",
-		"<for a in vars.list>" + strings.Repeat("x", 2000) + "<end>":       "grows past 16 MiB",
+		"<for a in vars.list><for b in vars.list><if false>" + strings.Repeat("<1>", 1000) + "<end><end><end>": "past their cost limit",
+		"<for a in vars.list><size(vars.s + 'a')><end>":                                                        "past their cost limit",
+		"<for a in vars.list><if facts.root><int(vars.s + 'a')><end><end>":                                     "past their cost limit",
+		"<for a in vars.list><vars.s + facts.os><end>":                                                         "past their cost limit",
+		"<for a in vars.list>" + strings.Repeat("x", 2000) + "<end>":                                           "grows past 16 MiB",
 	} {
 		_, _, err := Template(tags.Replace(written)).Render(s)
 		testkit.Fails(t, err, want)

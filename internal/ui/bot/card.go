@@ -78,8 +78,10 @@ func card(p *deployv1.Proposal, page string) layout {
 		why(p.GetMessage(), p.GetTicket()),
 		{title: "Inputs", items: present.Inputs(p.GetOperation()), most: 10},
 		{title: "Runs from", items: present.Sources(p.GetOperation()), most: 5},
+		{title: "🛑 New dangers", items: dangers(p), most: 8, least: 1},
 		{title: "⚠️ Mind", items: cautions(p), most: 8, least: 2}, // fresh data and an exception
 		{title: "⚠️ Policy changes since the last deploy", items: policyChanges(p), most: 5, least: 1},
+		{title: "Warnings approved before", items: approvedBefore(p), most: 3},
 	}, summary(p.GetReview()), []list{{title: "Nodes to look at", items: troubles(p), most: 5}})
 	if r := p.GetReview(); present.IsOpen(p) && len(r.GetTaskTexts()) > 0 && !r.GetNothingToDo() {
 		// They contain the values of vars, which no chat is given.
@@ -136,7 +138,18 @@ func cautions(p *deployv1.Proposal) (all []string) {
 	if cut := present.Cut(p.GetReview()); cut != "" {
 		all = append(all, "The diff goes on past its first page: "+cut)
 	}
-	return append(all, p.GetReview().GetWarnings()...)
+	fresh := present.WarningsOf(p.GetReview()).New
+	return append(all, fresh[fresh.Dangers():].Lines()...)
+}
+
+// dangers have a list of their own, so that no lesser warning takes their room.
+func dangers(p *deployv1.Proposal) []string {
+	fresh := present.WarningsOf(p.GetReview()).New
+	return fresh[:fresh.Dangers()].Lines()
+}
+
+func approvedBefore(p *deployv1.Proposal) []string {
+	return present.WarningsOf(p.GetReview()).ApprovedBefore.Lines()
 }
 
 func policyChanges(p *deployv1.Proposal) (newestFirst []string) {

@@ -9,7 +9,9 @@ import (
 	"github.com/slack-go/slack"
 	"pgregory.net/rapid"
 
+	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -54,6 +56,14 @@ func TestEveryCardFitsAndKeepsWhatAnApproverNeeds(t *testing.T) {
 			t.Fatalf("the caution or a button is gone: %q", sections(blocks))
 		}
 	})
+}
+
+func TestACardSetsNewDangersApart(t *testing.T) {
+	p := crowded("a", 1)
+	old := warning.List{{Kind: warning.HostNetwork, Subject: "vpn"}}
+	review.SetWarnings(p.GetReview(), append(warning.Others(strings.Split("abcdefghij", "")...), old[0], warning.Warning{Kind: warning.Privileged, Subject: "web"}), old)
+	testkit.Contains(t, strings.Join(sections(card(p, "").fit(maxMessage)), "\n"),
+		"New dangers\n• DANGER: Service web is privileged", "Warnings approved before\n• Service vpn uses the host's network")
 }
 
 func TestAShortenedCardSaysWhatIsLeftOut(t *testing.T) {

@@ -54,8 +54,10 @@ func trainCard(t *deployv1.Train, page string) layout {
 	// Fresh data comes first, whichever member has it.
 	fresh := slices.Concat(slices.DeleteFunc(slices.Clone(members), hasNoFreshData), slices.DeleteFunc(slices.Clone(members), hasFreshData))
 	l.lists = append(l.lists,
+		list{title: "🛑 New dangers", items: ofEach(members, dangers), most: 8, least: 1},
 		list{title: "⚠️ Mind", items: ofEach(fresh, cautions), most: 8, least: 2},
-		list{title: "⚠️ Policy changes since the last deploy", items: ofEach(members, policyChanges), most: 5, least: 1})
+		list{title: "⚠️ Policy changes since the last deploy", items: ofEach(members, policyChanges), most: 5, least: 1},
+		list{title: "Warnings approved before", items: ofEach(members, approvedBefore), most: 3})
 	l.lists = append(l.lists, joinSummaries(members)...)
 	l.tail = slices.Insert(l.tail, 0, small("The commands that will run and the files that are rendered are in the review, and not here."))
 	return l

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/importer"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/secret"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -53,7 +54,7 @@ func (im *importing) show(p *printer, res *deployv1.ImportFilesResponse) {
 	}
 	p.table("  ", vars)
 	p.dataToCopy(im.found.Data, path.Join("/var/lib/node-agent/apps", im.project.GetOrg(), im.originalName()))
-	p.warnings(slices.Concat(im.found.Notes, im.found.App.Warnings))
+	p.rankedWarnings(reviewOf(append(warning.Others(im.found.Notes...), im.found.App.Warnings...)))
 }
 
 // dataToCopy takes the folder that stands for the repository's root on a node.

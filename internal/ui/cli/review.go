@@ -54,7 +54,7 @@ func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	}
 	p.savedPlan(r.GetSavedPlan())
 	p.unsupported(r.GetUnsupported())
-	p.warnings(r.GetWarnings())
+	p.rankedWarnings(r)
 }
 
 func (p *printer) artifacts(artifacts revision.Artifacts) {
@@ -228,14 +228,5 @@ func (p *printer) nodes(r *deployv1.Review) {
 		if group.names != "" {
 			p.line(normal.of("  "), editMarks[group.edit], normal.of(" "+group.names), faint.of(" ("+group.note+")"))
 		}
-	}
-}
-
-func (p *printer) warnings(warnings []string) {
-	if len(warnings) > 0 {
-		p.heading("Warnings")
-	}
-	for _, warning := range warnings {
-		p.line(caution.of("  ! " + warning))
 	}
 }

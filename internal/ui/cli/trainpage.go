@@ -63,7 +63,7 @@ func (p *printer) trainStanding(t *deployv1.Train) {
 			p.field("CUT", caution.f("the review of %s. Read the rest with: ", m.GetProject()),
 				accent.f("deployctl show %s --page 2", m.GetId()))
 		}
-		if n := len(m.GetReview().GetWarnings()) + len(m.GetPolicyChanges()); n > 0 {
+		if n := len(present.WarningsOf(m.GetReview()).New) + len(m.GetPolicyChanges()); n > 0 {
 			p.field("Look at", caution.f("%s: %s marked with ! above", m.GetProject(), text.Count(n, "line")))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
+	"github.com/countersign-deploy/countersign/internal/model/warning"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -49,7 +50,7 @@ and the files that need importing are listed. If that is all, the exit code is 0
 				return err
 			}
 			app, draft, needs := found.App, found.Draft, needsOf(found)
-			app.Warnings = append(app.Warnings, found.Notes...)
+			app.Warnings = append(app.Warnings, warning.Others(found.Notes...)...)
 			planned := &task.App{Plan: app.Plan, Files: draft.Tree, Path: draft.Roots[0], Version: app.Version}
 			anyNode := task.Node{Vars: app.Vars.Merged(nil)}
 			steps, err := planned.Expand(slices.Concat(app.Plan.Before, app.Plan.Drain, app.Plan.Tasks, app.Plan.Health, app.Plan.Undrain), anyNode)
@@ -63,7 +64,8 @@ and the files that need importing are listed. If that is all, the exit code is 0
 			if stack := app.Plan.Runs(); stack != nil {
 				err = task.RefuseUnknownServices(slices.Concat(steps, stop), stack)
 			} else if app.Plan.RunsInServices() {
-				app.Warnings = append(app.Warnings, "A command is to run in a service, and the app has no Compose stack. Only a job can do that, in the stack that is deployed.")
+				app.Warnings = append(app.Warnings, warning.New(warning.Other, "",
+					"A command is to run in a service, and the app has no Compose stack. Only a job can do that, in the stack that is deployed."))
 			}
 			if err != nil {
 				return err
@@ -79,8 +81,12 @@ and the files that need importing are listed. If that is all, the exit code is 0
 			for _, s := range steps {
 				tasks = append(tasks, &deployv1.PlannedTask{Key: s.Key, Kind: string(s.Kind)})
 			}
+			warned := reviewOf(app.Warnings)
 			return a.resultValue(func() any {
-				return map[string]any{"valid": true, "tasks": plainList(tasks), "runbooks": plainList(runbooks), "stateful": app.Stateful, "import": needs, "warnings": append([]string{}, app.Warnings...)}
+				return map[string]any{
+					"valid": true, "tasks": plainList(tasks), "runbooks": plainList(runbooks), "stateful": app.Stateful, "import": needs,
+					"warnings": append([]string{}, warned.GetWarnings()...), "ranked_warnings": plainList(warned.GetRankedWarnings()),
+				}
 			}, func() {
 				verdict := "valid"
 				if needs.Needed {
@@ -90,7 +96,7 @@ and the files that need importing are listed. If that is all, the exit code is 0
 				a.out.tasks(tasks)
 				a.out.runbookChanges(runbooks)
 				a.out.importNeeds(needs, dir)
-				a.out.warnings(app.Warnings)
+				a.out.rankedWarnings(warned)
 			})
 		},
 	}

@@ -36,6 +36,7 @@ var functions = template.FuncMap{
 	"authority": present.Authority, "history": present.History, "cause": present.Cause, "actor": present.Actor, "refNote": present.RefNote, "isOpen": present.IsOpen,
 	"importDetail": present.ImportDetail, "importSummary": asOfNow(present.ImportSummary),
 	"peerGroup": present.PeerGroup, "peerLines": present.PeerLines,
+	"warnings": present.WarningsOf, "rankLabel": present.RankLabel,
 	"nextDue": present.NextDue, "lastDue": present.LastDue,
 	"projectState": present.Project, "flags": present.Flags, "lastRun": present.LastRun, "nodeNotes": asOfNow(present.NodeNotes),
 	"unknownApp": present.UnknownApp, "installed": present.Installed, "running": present.Running, "states": present.States, "syncState": present.SyncState, "syncReason": present.SyncReason,

@@ -22,6 +22,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// WarningRank is how much a warning matters.
+type WarningRank int32
+
+const (
+	WarningRank_WARNING_RANK_UNSPECIFIED WarningRank = 0
+	// Control of the host, or a loss that cannot be made good.
+	WarningRank_WARNING_RANK_DANGER  WarningRank = 1
+	WarningRank_WARNING_RANK_CAUTION WarningRank = 2
+	// True of many apps, and rarely a mistake.
+	WarningRank_WARNING_RANK_NOTE WarningRank = 3
+)
+
+// Enum value maps for WarningRank.
+var (
+	WarningRank_name = map[int32]string{
+		0: "WARNING_RANK_UNSPECIFIED",
+		1: "WARNING_RANK_DANGER",
+		2: "WARNING_RANK_CAUTION",
+		3: "WARNING_RANK_NOTE",
+	}
+	WarningRank_value = map[string]int32{
+		"WARNING_RANK_UNSPECIFIED": 0,
+		"WARNING_RANK_DANGER":      1,
+		"WARNING_RANK_CAUTION":     2,
+		"WARNING_RANK_NOTE":        3,
+	}
+)
+
+func (x WarningRank) Enum() *WarningRank {
+	p := new(WarningRank)
+	*p = x
+	return p
+}
+
+func (x WarningRank) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WarningRank) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_review_proto_enumTypes[0].Descriptor()
+}
+
+func (WarningRank) Type() protoreflect.EnumType {
+	return &file_deploy_v1_review_proto_enumTypes[0]
+}
+
+func (x WarningRank) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WarningRank.Descriptor instead.
+func (WarningRank) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{0}
+}
+
 // ArtifactKind is how an artifact is used.
 type ArtifactKind int32
 
@@ -66,11 +121,11 @@ func (x ArtifactKind) String() string {
 }
 
 func (ArtifactKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[0].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
 }
 
 func (ArtifactKind) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[0]
+	return &file_deploy_v1_review_proto_enumTypes[1]
 }
 
 func (x ArtifactKind) Number() protoreflect.EnumNumber {
@@ -79,7 +134,7 @@ func (x ArtifactKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ArtifactKind.Descriptor instead.
 func (ArtifactKind) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{0}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
 }
 
 // Downtime is whether a service is out of reach on a node while its containers are replaced there.
@@ -130,11 +185,11 @@ func (x Downtime) String() string {
 }
 
 func (Downtime) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[1].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[2].Descriptor()
 }
 
 func (Downtime) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[1]
+	return &file_deploy_v1_review_proto_enumTypes[2]
 }
 
 func (x Downtime) Number() protoreflect.EnumNumber {
@@ -143,7 +198,7 @@ func (x Downtime) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Downtime.Descriptor instead.
 func (Downtime) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
 }
 
 // Edit is how a file or var differs from what runs now.
@@ -186,11 +241,11 @@ func (x Edit) String() string {
 }
 
 func (Edit) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[2].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[3].Descriptor()
 }
 
 func (Edit) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[2]
+	return &file_deploy_v1_review_proto_enumTypes[3]
 }
 
 func (x Edit) Number() protoreflect.EnumNumber {
@@ -199,7 +254,7 @@ func (x Edit) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Edit.Descriptor instead.
 func (Edit) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
 }
 
 // Origin is where a value came from.
@@ -262,11 +317,11 @@ func (x Origin) String() string {
 }
 
 func (Origin) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_review_proto_enumTypes[3].Descriptor()
+	return file_deploy_v1_review_proto_enumTypes[4].Descriptor()
 }
 
 func (Origin) Type() protoreflect.EnumType {
-	return &file_deploy_v1_review_proto_enumTypes[3]
+	return &file_deploy_v1_review_proto_enumTypes[4]
 }
 
 func (x Origin) Number() protoreflect.EnumNumber {
@@ -275,7 +330,7 @@ func (x Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Origin.Descriptor instead.
 func (Origin) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
 }
 
 // Review is what an approver reads. It is drawn up once, at Prepare.
@@ -301,8 +356,9 @@ type Review struct {
 	// Nodes that get a stop run.
 	NodesRemoved []string `protobuf:"bytes,12,rep,name=nodes_removed,json=nodesRemoved,proto3" json:"nodes_removed,omitempty"`
 	// For a stop, the tasks that will run, in order.
-	Tasks    []*PlannedTask `protobuf:"bytes,13,rep,name=tasks,proto3" json:"tasks,omitempty"`
-	Warnings []string       `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Tasks []*PlannedTask `protobuf:"bytes,13,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// The text of each of ranked_warnings.
+	Warnings []string `protobuf:"bytes,14,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Every node already runs this.
 	NothingToDo bool `protobuf:"varint,15,opt,name=nothing_to_do,json=nothingToDo,proto3" json:"nothing_to_do,omitempty"`
 	// The services of a Compose app, changed or not.
@@ -317,12 +373,14 @@ type Review struct {
 	Rollout string `protobuf:"bytes,20,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	// The tasks under before, drain, health and undrain.
 	Phases []*PlannedTask `protobuf:"bytes,21,rep,name=phases,proto3" json:"phases,omitempty"`
-	// Those of the warnings that are about Compose files.
+	// What policy rules are told of the Compose files. It has every path of the host, also those that are worth no warning.
 	ComposeWarnings []string `protobuf:"bytes,22,rep,name=compose_warnings,json=composeWarnings,proto3" json:"compose_warnings,omitempty"`
 	// The addresses of all authors, co-authors and committers of the commits, on every branch that they merge.
 	Authors []string `protobuf:"bytes,23,rep,name=authors,proto3" json:"authors,omitempty"`
 	// Where the app's files or vars seem to contain a secret in plain text.
 	Literals []string `protobuf:"bytes,24,rep,name=literals,proto3" json:"literals,omitempty"`
+	// The new warnings, and then those that were approved before, each by rank. A review of the first release has only warnings.
+	RankedWarnings []*Warning `protobuf:"bytes,70,rep,name=ranked_warnings,json=rankedWarnings,proto3" json:"ranked_warnings,omitempty"`
 	// The plan that the app's tofu task will apply.
 	SavedPlan *SavedPlan `protobuf:"bytes,25,opt,name=saved_plan,json=savedPlan,proto3" json:"saved_plan,omitempty"`
 	// The kind, except that the two jobs of a tofu task are "plan" and "apply".
@@ -553,6 +611,13 @@ func (x *Review) GetAuthors() []string {
 func (x *Review) GetLiterals() []string {
 	if x != nil {
 		return x.Literals
+	}
+	return nil
+}
+
+func (x *Review) GetRankedWarnings() []*Warning {
+	if x != nil {
+		return x.RankedWarnings
 	}
 	return nil
 }
@@ -872,6 +937,86 @@ func (x *Peer) GetLabels() map[string]string {
 	return nil
 }
 
+// Warning is one line for the approver, about all the services that do the same.
+type Warning struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// What sort it is, such as docker_socket. The manual lists them.
+	Kind string      `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	Rank WarningRank `protobuf:"varint,3,opt,name=rank,proto3,enum=deploy.v1.WarningRank" json:"rank,omitempty"`
+	// The services, or the other things, that it is about.
+	Subjects []string `protobuf:"bytes,4,rep,name=subjects,proto3" json:"subjects,omitempty"`
+	// All that it says is also true of the revision that runs now.
+	ApprovedBefore bool `protobuf:"varint,5,opt,name=approved_before,json=approvedBefore,proto3" json:"approved_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Warning) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Warning) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Warning) GetRank() WarningRank {
+	if x != nil {
+		return x.Rank
+	}
+	return WarningRank_WARNING_RANK_UNSPECIFIED
+}
+
+func (x *Warning) GetSubjects() []string {
+	if x != nil {
+		return x.Subjects
+	}
+	return nil
+}
+
+func (x *Warning) GetApprovedBefore() bool {
+	if x != nil {
+		return x.ApprovedBefore
+	}
+	return false
+}
+
 // Artifact is an image or a download, named by its digest.
 type Artifact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -886,7 +1031,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1043,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[4]
+	mi := &file_deploy_v1_review_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1056,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Artifact) GetKind() ArtifactKind {
@@ -946,7 +1091,7 @@ type InstalledRevision struct {
 
 func (x *InstalledRevision) Reset() {
 	*x = InstalledRevision{}
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1103,7 @@ func (x *InstalledRevision) String() string {
 func (*InstalledRevision) ProtoMessage() {}
 
 func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[5]
+	mi := &file_deploy_v1_review_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1116,7 @@ func (x *InstalledRevision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstalledRevision.ProtoReflect.Descriptor instead.
 func (*InstalledRevision) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *InstalledRevision) GetDigest() string {
@@ -1015,7 +1160,7 @@ type TaskText struct {
 
 func (x *TaskText) Reset() {
 	*x = TaskText{}
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1172,7 @@ func (x *TaskText) String() string {
 func (*TaskText) ProtoMessage() {}
 
 func (x *TaskText) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[6]
+	mi := &file_deploy_v1_review_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1185,7 @@ func (x *TaskText) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskText.ProtoReflect.Descriptor instead.
 func (*TaskText) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TaskText) GetKey() string {
@@ -1135,7 +1280,7 @@ type RunbookChange struct {
 
 func (x *RunbookChange) Reset() {
 	*x = RunbookChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1292,7 @@ func (x *RunbookChange) String() string {
 func (*RunbookChange) ProtoMessage() {}
 
 func (x *RunbookChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[7]
+	mi := &file_deploy_v1_review_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1305,7 @@ func (x *RunbookChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunbookChange.ProtoReflect.Descriptor instead.
 func (*RunbookChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunbookChange) GetName() string {
@@ -1243,7 +1388,7 @@ type TaskTexts struct {
 
 func (x *TaskTexts) Reset() {
 	*x = TaskTexts{}
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1400,7 @@ func (x *TaskTexts) String() string {
 func (*TaskTexts) ProtoMessage() {}
 
 func (x *TaskTexts) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[8]
+	mi := &file_deploy_v1_review_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1413,7 @@ func (x *TaskTexts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskTexts.ProtoReflect.Descriptor instead.
 func (*TaskTexts) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TaskTexts) GetTexts() []*TaskText {
@@ -1291,7 +1436,7 @@ type SecretChange struct {
 
 func (x *SecretChange) Reset() {
 	*x = SecretChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1303,7 +1448,7 @@ func (x *SecretChange) String() string {
 func (*SecretChange) ProtoMessage() {}
 
 func (x *SecretChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[9]
+	mi := &file_deploy_v1_review_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1316,7 +1461,7 @@ func (x *SecretChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretChange.ProtoReflect.Descriptor instead.
 func (*SecretChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SecretChange) GetName() string {
@@ -1358,7 +1503,7 @@ type ImportChange struct {
 
 func (x *ImportChange) Reset() {
 	*x = ImportChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1370,7 +1515,7 @@ func (x *ImportChange) String() string {
 func (*ImportChange) ProtoMessage() {}
 
 func (x *ImportChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[10]
+	mi := &file_deploy_v1_review_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1383,7 +1528,7 @@ func (x *ImportChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportChange.ProtoReflect.Descriptor instead.
 func (*ImportChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ImportChange) GetPath() string {
@@ -1466,7 +1611,7 @@ type ServiceChange struct {
 
 func (x *ServiceChange) Reset() {
 	*x = ServiceChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1623,7 @@ func (x *ServiceChange) String() string {
 func (*ServiceChange) ProtoMessage() {}
 
 func (x *ServiceChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[11]
+	mi := &file_deploy_v1_review_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1636,7 @@ func (x *ServiceChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ServiceChange.ProtoReflect.Descriptor instead.
 func (*ServiceChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ServiceChange) GetName() string {
@@ -1585,7 +1730,7 @@ type BaseImage struct {
 
 func (x *BaseImage) Reset() {
 	*x = BaseImage{}
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1742,7 @@ func (x *BaseImage) String() string {
 func (*BaseImage) ProtoMessage() {}
 
 func (x *BaseImage) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[12]
+	mi := &file_deploy_v1_review_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1755,7 @@ func (x *BaseImage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BaseImage.ProtoReflect.Descriptor instead.
 func (*BaseImage) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BaseImage) GetImage() string {
@@ -1647,7 +1792,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_deploy_v1_review_proto_msgTypes[13]
+	mi := &file_deploy_v1_review_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1659,7 +1804,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[13]
+	mi := &file_deploy_v1_review_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1672,7 +1817,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Commit) GetId() string {
@@ -1725,7 +1870,7 @@ type FileChange struct {
 
 func (x *FileChange) Reset() {
 	*x = FileChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[14]
+	mi := &file_deploy_v1_review_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1737,7 +1882,7 @@ func (x *FileChange) String() string {
 func (*FileChange) ProtoMessage() {}
 
 func (x *FileChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[14]
+	mi := &file_deploy_v1_review_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1750,7 +1895,7 @@ func (x *FileChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileChange.ProtoReflect.Descriptor instead.
 func (*FileChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FileChange) GetPath() string {
@@ -1818,7 +1963,7 @@ type VarChange struct {
 
 func (x *VarChange) Reset() {
 	*x = VarChange{}
-	mi := &file_deploy_v1_review_proto_msgTypes[15]
+	mi := &file_deploy_v1_review_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1830,7 +1975,7 @@ func (x *VarChange) String() string {
 func (*VarChange) ProtoMessage() {}
 
 func (x *VarChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[15]
+	mi := &file_deploy_v1_review_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,7 +1988,7 @@ func (x *VarChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VarChange.ProtoReflect.Descriptor instead.
 func (*VarChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *VarChange) GetName() string {
@@ -1900,7 +2045,7 @@ type PlannedTask struct {
 
 func (x *PlannedTask) Reset() {
 	*x = PlannedTask{}
-	mi := &file_deploy_v1_review_proto_msgTypes[16]
+	mi := &file_deploy_v1_review_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1912,7 +2057,7 @@ func (x *PlannedTask) String() string {
 func (*PlannedTask) ProtoMessage() {}
 
 func (x *PlannedTask) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_review_proto_msgTypes[16]
+	mi := &file_deploy_v1_review_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1925,7 +2070,7 @@ func (x *PlannedTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlannedTask.ProtoReflect.Descriptor instead.
 func (*PlannedTask) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_review_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_review_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PlannedTask) GetKey() string {
@@ -1953,7 +2098,7 @@ var File_deploy_v1_review_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_review_proto_rawDesc = "" +
 	"\n" +
-	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xef\f\n" +
+	"\x16deploy/v1/review.proto\x12\tdeploy.v1\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\r\n" +
 	"\x06Review\x12\x1e\n" +
 	"\n" +
 	"repository\x18\x01 \x01(\tR\n" +
@@ -1984,7 +2129,8 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x06phases\x18\x15 \x03(\v2\x16.deploy.v1.PlannedTaskR\x06phases\x12)\n" +
 	"\x10compose_warnings\x18\x16 \x03(\tR\x0fcomposeWarnings\x12\x18\n" +
 	"\aauthors\x18\x17 \x03(\tR\aauthors\x12\x1a\n" +
-	"\bliterals\x18\x18 \x03(\tR\bliterals\x123\n" +
+	"\bliterals\x18\x18 \x03(\tR\bliterals\x12;\n" +
+	"\x0franked_warnings\x18F \x03(\v2\x12.deploy.v1.WarningR\x0erankedWarnings\x123\n" +
 	"\n" +
 	"saved_plan\x18\x19 \x01(\v2\x14.deploy.v1.SavedPlanR\tsavedPlan\x12\x14\n" +
 	"\x05phase\x18\x1a \x01(\tR\x05phase\x12\x1d\n" +
@@ -2021,7 +2167,13 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x06labels\x18\x03 \x03(\v2\x1b.deploy.v1.Peer.LabelsEntryR\x06labels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"c\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x01\n" +
+	"\aWarning\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12*\n" +
+	"\x04rank\x18\x03 \x01(\x0e2\x16.deploy.v1.WarningRankR\x04rank\x12\x1a\n" +
+	"\bsubjects\x18\x04 \x03(\tR\bsubjects\x12'\n" +
+	"\x0fapproved_before\x18\x05 \x01(\bR\x0eapprovedBefore\"c\n" +
 	"\bArtifact\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.deploy.v1.ArtifactKindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
@@ -2113,7 +2265,12 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\vPlannedTask\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
-	"\asummary\x18\x03 \x01(\tR\asummary*\x93\x01\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary*u\n" +
+	"\vWarningRank\x12\x1c\n" +
+	"\x18WARNING_RANK_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13WARNING_RANK_DANGER\x10\x01\x12\x18\n" +
+	"\x14WARNING_RANK_CAUTION\x10\x02\x12\x15\n" +
+	"\x11WARNING_RANK_NOTE\x10\x03*\x93\x01\n" +
 	"\fArtifactKind\x12\x1d\n" +
 	"\x19ARTIFACT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13ARTIFACT_KIND_IMAGE\x10\x01\x12\x16\n" +
@@ -2158,77 +2315,81 @@ func file_deploy_v1_review_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_review_proto_rawDescData
 }
 
-var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_deploy_v1_review_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_deploy_v1_review_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_deploy_v1_review_proto_goTypes = []any{
-	(ArtifactKind)(0),             // 0: deploy.v1.ArtifactKind
-	(Downtime)(0),                 // 1: deploy.v1.Downtime
-	(Edit)(0),                     // 2: deploy.v1.Edit
-	(Origin)(0),                   // 3: deploy.v1.Origin
-	(*Review)(nil),                // 4: deploy.v1.Review
-	(*PeerGroupChange)(nil),       // 5: deploy.v1.PeerGroupChange
-	(*PeerChange)(nil),            // 6: deploy.v1.PeerChange
-	(*Peer)(nil),                  // 7: deploy.v1.Peer
-	(*Artifact)(nil),              // 8: deploy.v1.Artifact
-	(*InstalledRevision)(nil),     // 9: deploy.v1.InstalledRevision
-	(*TaskText)(nil),              // 10: deploy.v1.TaskText
-	(*RunbookChange)(nil),         // 11: deploy.v1.RunbookChange
-	(*TaskTexts)(nil),             // 12: deploy.v1.TaskTexts
-	(*SecretChange)(nil),          // 13: deploy.v1.SecretChange
-	(*ImportChange)(nil),          // 14: deploy.v1.ImportChange
-	(*ServiceChange)(nil),         // 15: deploy.v1.ServiceChange
-	(*BaseImage)(nil),             // 16: deploy.v1.BaseImage
-	(*Commit)(nil),                // 17: deploy.v1.Commit
-	(*FileChange)(nil),            // 18: deploy.v1.FileChange
-	(*VarChange)(nil),             // 19: deploy.v1.VarChange
-	(*PlannedTask)(nil),           // 20: deploy.v1.PlannedTask
-	nil,                           // 21: deploy.v1.Peer.LabelsEntry
-	(*TaskDiff)(nil),              // 22: deploy.v1.TaskDiff
-	(*Unsupported)(nil),           // 23: deploy.v1.Unsupported
-	(*SavedPlan)(nil),             // 24: deploy.v1.SavedPlan
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(WarningRank)(0),              // 0: deploy.v1.WarningRank
+	(ArtifactKind)(0),             // 1: deploy.v1.ArtifactKind
+	(Downtime)(0),                 // 2: deploy.v1.Downtime
+	(Edit)(0),                     // 3: deploy.v1.Edit
+	(Origin)(0),                   // 4: deploy.v1.Origin
+	(*Review)(nil),                // 5: deploy.v1.Review
+	(*PeerGroupChange)(nil),       // 6: deploy.v1.PeerGroupChange
+	(*PeerChange)(nil),            // 7: deploy.v1.PeerChange
+	(*Peer)(nil),                  // 8: deploy.v1.Peer
+	(*Warning)(nil),               // 9: deploy.v1.Warning
+	(*Artifact)(nil),              // 10: deploy.v1.Artifact
+	(*InstalledRevision)(nil),     // 11: deploy.v1.InstalledRevision
+	(*TaskText)(nil),              // 12: deploy.v1.TaskText
+	(*RunbookChange)(nil),         // 13: deploy.v1.RunbookChange
+	(*TaskTexts)(nil),             // 14: deploy.v1.TaskTexts
+	(*SecretChange)(nil),          // 15: deploy.v1.SecretChange
+	(*ImportChange)(nil),          // 16: deploy.v1.ImportChange
+	(*ServiceChange)(nil),         // 17: deploy.v1.ServiceChange
+	(*BaseImage)(nil),             // 18: deploy.v1.BaseImage
+	(*Commit)(nil),                // 19: deploy.v1.Commit
+	(*FileChange)(nil),            // 20: deploy.v1.FileChange
+	(*VarChange)(nil),             // 21: deploy.v1.VarChange
+	(*PlannedTask)(nil),           // 22: deploy.v1.PlannedTask
+	nil,                           // 23: deploy.v1.Peer.LabelsEntry
+	(*TaskDiff)(nil),              // 24: deploy.v1.TaskDiff
+	(*Unsupported)(nil),           // 25: deploy.v1.Unsupported
+	(*SavedPlan)(nil),             // 26: deploy.v1.SavedPlan
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
 }
 var file_deploy_v1_review_proto_depIdxs = []int32{
-	17, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
-	18, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
-	19, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
-	3,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
-	20, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
-	15, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
-	22, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
-	23, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
-	13, // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
-	20, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
-	24, // 10: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
-	10, // 11: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
-	20, // 12: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
-	9,  // 13: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
-	11, // 14: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
-	14, // 15: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
-	5,  // 16: deploy.v1.Review.peers:type_name -> deploy.v1.PeerGroupChange
-	2,  // 17: deploy.v1.PeerGroupChange.edit:type_name -> deploy.v1.Edit
-	6,  // 18: deploy.v1.PeerGroupChange.changes:type_name -> deploy.v1.PeerChange
-	7,  // 19: deploy.v1.PeerChange.before:type_name -> deploy.v1.Peer
-	7,  // 20: deploy.v1.PeerChange.after:type_name -> deploy.v1.Peer
-	21, // 21: deploy.v1.Peer.labels:type_name -> deploy.v1.Peer.LabelsEntry
-	0,  // 22: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
-	2,  // 23: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
-	20, // 24: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
-	10, // 25: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
-	2,  // 26: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
-	2,  // 27: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
-	2,  // 28: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
-	16, // 29: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
-	1,  // 30: deploy.v1.ServiceChange.downtime:type_name -> deploy.v1.Downtime
-	25, // 31: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
-	2,  // 32: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
-	2,  // 33: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
-	3,  // 34: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	19, // 0: deploy.v1.Review.commits:type_name -> deploy.v1.Commit
+	20, // 1: deploy.v1.Review.files:type_name -> deploy.v1.FileChange
+	21, // 2: deploy.v1.Review.vars:type_name -> deploy.v1.VarChange
+	4,  // 3: deploy.v1.Review.placement_origin:type_name -> deploy.v1.Origin
+	22, // 4: deploy.v1.Review.tasks:type_name -> deploy.v1.PlannedTask
+	17, // 5: deploy.v1.Review.services:type_name -> deploy.v1.ServiceChange
+	24, // 6: deploy.v1.Review.task_diffs:type_name -> deploy.v1.TaskDiff
+	25, // 7: deploy.v1.Review.unsupported:type_name -> deploy.v1.Unsupported
+	15, // 8: deploy.v1.Review.secrets:type_name -> deploy.v1.SecretChange
+	22, // 9: deploy.v1.Review.phases:type_name -> deploy.v1.PlannedTask
+	9,  // 10: deploy.v1.Review.ranked_warnings:type_name -> deploy.v1.Warning
+	26, // 11: deploy.v1.Review.saved_plan:type_name -> deploy.v1.SavedPlan
+	12, // 12: deploy.v1.Review.task_texts:type_name -> deploy.v1.TaskText
+	22, // 13: deploy.v1.Review.left_out:type_name -> deploy.v1.PlannedTask
+	11, // 14: deploy.v1.Review.installed:type_name -> deploy.v1.InstalledRevision
+	13, // 15: deploy.v1.Review.runbooks:type_name -> deploy.v1.RunbookChange
+	16, // 16: deploy.v1.Review.imports:type_name -> deploy.v1.ImportChange
+	6,  // 17: deploy.v1.Review.peers:type_name -> deploy.v1.PeerGroupChange
+	3,  // 18: deploy.v1.PeerGroupChange.edit:type_name -> deploy.v1.Edit
+	7,  // 19: deploy.v1.PeerGroupChange.changes:type_name -> deploy.v1.PeerChange
+	8,  // 20: deploy.v1.PeerChange.before:type_name -> deploy.v1.Peer
+	8,  // 21: deploy.v1.PeerChange.after:type_name -> deploy.v1.Peer
+	23, // 22: deploy.v1.Peer.labels:type_name -> deploy.v1.Peer.LabelsEntry
+	0,  // 23: deploy.v1.Warning.rank:type_name -> deploy.v1.WarningRank
+	1,  // 24: deploy.v1.Artifact.kind:type_name -> deploy.v1.ArtifactKind
+	3,  // 25: deploy.v1.RunbookChange.edit:type_name -> deploy.v1.Edit
+	22, // 26: deploy.v1.RunbookChange.tasks:type_name -> deploy.v1.PlannedTask
+	12, // 27: deploy.v1.TaskTexts.texts:type_name -> deploy.v1.TaskText
+	3,  // 28: deploy.v1.SecretChange.edit:type_name -> deploy.v1.Edit
+	3,  // 29: deploy.v1.ImportChange.edit:type_name -> deploy.v1.Edit
+	3,  // 30: deploy.v1.ServiceChange.edit:type_name -> deploy.v1.Edit
+	18, // 31: deploy.v1.ServiceChange.bases:type_name -> deploy.v1.BaseImage
+	2,  // 32: deploy.v1.ServiceChange.downtime:type_name -> deploy.v1.Downtime
+	27, // 33: deploy.v1.Commit.time:type_name -> google.protobuf.Timestamp
+	3,  // 34: deploy.v1.FileChange.edit:type_name -> deploy.v1.Edit
+	3,  // 35: deploy.v1.VarChange.edit:type_name -> deploy.v1.Edit
+	4,  // 36: deploy.v1.VarChange.origin:type_name -> deploy.v1.Origin
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_review_proto_init() }
@@ -2242,8 +2403,8 @@ func file_deploy_v1_review_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_review_proto_rawDesc), len(file_deploy_v1_review_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   18,
+			NumEnums:      5,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
