@@ -53,7 +53,10 @@ func TestImportReadsOnlyTheRightCloneAndWhatWasConfirmed(t *testing.T) {
 	importing("admin", allowed...).Exits(2, "no terminal")
 	importing("admin", append(allowed, "--dry-run")...).OK("from "+private, `TAG = "1"`, "nothing sets it", "Nothing was stored")
 	importing("admin", append(allowed, "--yes", "--var", "WHO=7", "-o", "json")...).OK(`"stored": true`)
-	importing("admin", allowed...).OK("Nothing to change", `WHO = "7"`)
+	r.Repo.Git("remote", "add", "origin", "git@git.example.com:acme/blog.git")
+	r.Ctl("admin", "project", "set", "stack", "--repo", "https://git.example.com/acme/apps.git").OK()
+	importing("admin", allowed...).OK("Nothing to change", `WHO = "7"`, "does not seem to be a clone of")
+	r.Project("stack")
 	p := r.Prepare("stack")
 	testkit.Contains(t, r.Reads(p), "app:1", "stack/.env", "shared.env")
 

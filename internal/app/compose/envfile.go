@@ -73,8 +73,7 @@ func (r *reading) checkEnvFile(f envFile) {
 		if setAt[a.key] > 0 {
 			r.warn(warning.AtLine(warning.RepeatedVariable, f.name, line, a.key, "%s is set again, which replaces its value of line %d.", a.key, setAt[a.key]))
 		}
-		mayBeUnset := func(name string) bool { return f.afterHostFile || r.passesUnset(name, a.expanded()) }
-		if misread := a.misread(known, mayBeUnset); misread != nil {
+		if misread := r.misread(a, known, f.afterHostFile); misread != nil {
 			r.flaw(misread)
 		} else if strings.Contains(a.expanded(), "$$") {
 			// This is Compose's own escape, and as often meant as not.
@@ -112,7 +111,7 @@ func (a assignment) expanded() string {
 	return ""
 }
 
-func (a assignment) misread(known map[string]string, mayBeUnset func(name string) bool) *fault.Error {
+func (r *reading) misread(a assignment, known map[string]string, afterHostFile bool) *fault.Error {
 	refuse := func(what string) *fault.Error {
 		return a.at.Errorf("the value of %s %s", a.key, what).WithHint(useSingleQuotes, a.key)
 	}
@@ -126,8 +125,8 @@ func (a assignment) misread(known map[string]string, mayBeUnset func(name string
 			return refuse("has a $ before a name that is not set, and Compose would drop both").
 				WithHint(useSingleQuotes+". If a variable is meant, write it as ${NAME}.", a.key)
 		}
-		if !mayBeUnset(name) {
-			return refuseUnset(a.at, name)
+		if !afterHostFile && !r.passesUnset(name, value) {
+			return r.refuseUnset(a.at, name)
 		}
 	}
 	switch {

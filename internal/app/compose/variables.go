@@ -2,6 +2,7 @@ package compose
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ type problem struct {
 	decidesShape   bool
 }
 
-func refuseUnset(at *yamlfile.Node, name string) *fault.Error {
+func (r *reading) refuseUnset(at *yamlfile.Node, name string) *fault.Error {
 	unset := at.Errorf("the variable %s is not set, and has no default", name)
 	switch name {
 	case stack.VersionVariable:
@@ -42,9 +43,11 @@ func refuseUnset(at *yamlfile.Node, name string) *fault.Error {
 	case homeVariable:
 		return unset.WithHint(giveHome)
 	}
-	return unset.
-		WithHint("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used. "+
-			"To take in a .env that git ignores, or to set it to nothing: %[2]s.", name, importCommand)
+	unset.Hint = fmt.Sprintf("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", name)
+	if isImporting := r.Survey != nil && r.Survey.AllowUnset; !isImporting {
+		unset.Hint += " To take in a .env that git ignores, or to set it to nothing: " + importCommand + "."
+	}
+	return unset
 }
 
 const giveVersion = "Give the version with --version, or write ${APP_VERSION:-DEFAULT}."
@@ -100,7 +103,7 @@ func (r *reading) checkValues(service string, n *yamlfile.Node, s scope, keys ..
 		}
 	}
 	for _, name := range unsetIn(n.Text, s) {
-		unset := refuseUnset(n, name)
+		unset := r.refuseUnset(n, name)
 		unset.Hint += " For a literal $, write $$."
 		r.problems = append(r.problems, problem{service, unset, name, n.Text, slices.Contains(shaping, name)})
 	}

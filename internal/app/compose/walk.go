@@ -72,7 +72,7 @@ func (r *reading) pathAt(n *yamlfile.Node, s scope) (string, error) {
 	}
 	for _, name := range unsetIn(n.Text, s) {
 		if !r.passesUnset(name, n.Text) {
-			return "", refuseUnset(n, name)
+			return "", r.refuseUnset(n, name)
 		}
 	}
 	name, err := template.Substitute(n.Text, s.lookup)

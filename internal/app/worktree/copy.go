@@ -120,6 +120,23 @@ func (c *Copy) OthersIn(dir string) (names []string) {
 	return names
 }
 
+// MayBeCloneOf goes by the last part of each remote's address, since one repository has many addresses.
+// A clone with no remote may be of any.
+func (c *Copy) MayBeCloneOf(ctx context.Context, repository string) bool {
+	nameOf := func(address string) string {
+		address = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(address), "/"), ".git")
+		return address[strings.LastIndexAny(address, `/:\`)+1:]
+	}
+	// It fails if there is none.
+	remotes, _ := git(ctx, c.Root, "config", "--get-regexp", `^remote\..*\.url$`)
+	for line := range strings.Lines(remotes) {
+		if _, address, _ := strings.Cut(strings.TrimSpace(line), " "); nameOf(address) == nameOf(repository) {
+			return true
+		}
+	}
+	return remotes == "" || nameOf(c.Root) == nameOf(repository)
+}
+
 // WouldIgnore is for a path that need not exist.
 func (c *Copy) WouldIgnore(ctx context.Context, name string) bool {
 	_, err := git(ctx, c.Root, "check-ignore", "--quiet", "--", "./"+name)

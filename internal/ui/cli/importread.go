@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -51,6 +52,9 @@ func (im *importing) read(ctx context.Context, dir string) (given map[string]str
 		if err := readWith(kept); err != nil {
 			return nil, err
 		}
+	}
+	if repository := im.project.GetRepository(); !c.MayBeCloneOf(ctx, repository) {
+		im.found.Notes = append(im.found.Notes, fmt.Sprintf("%s does not seem to be a clone of %s, so these may be another app's secrets.", c.Root, repository))
 	}
 	return given, im.refuseFreshClone(dir)
 }

@@ -88,6 +88,8 @@ func (im *importing) finish(res *deployv1.ImportFilesResponse, isStored bool) er
 			im.out.line(good.of("Stored."), normal.f(" Nodes get it with the next proposal: deployctl prepare %s", name))
 		case res.GetChanged():
 			im.out.linef("Nothing was stored.")
+		case im.stored.GetUndeployed():
+			im.out.linef("Nothing to change: %[1]s has all of this. Nodes get it with the next proposal: deployctl prepare %[1]s", name)
 		case len(res.GetFiles())+len(res.GetVars()) > 0:
 			im.out.linef("Nothing to change: %s has all of this.", name)
 		case im.clear:
