@@ -21,11 +21,13 @@ func TestASignerSeesWhichImportedNamesChangeAndABundleCarriesTheFiles(t *testing
 		o.Import("shop", nil, imports.File{Path: "shop/web.env", Format: plan.EnvFile, Content: []byte(content)})
 	}
 	importing("TOKEN=first-2e9f\nOLD=1\n")
-	first := o.stage(o.Prepare("shop"))
+	p := o.Prepare("shop")
+	first := o.stage(p)
 	o.apply(first).OK("TOKEN=***")
+	o.Wait(p).Exits(1, "skipped on node-1")
 
 	importing("TOKEN=second-a41b\nNEW=1\n")
-	p := o.Prepare("shop")
+	p = o.Prepare("shop")
 	o.Ctl("reviewer", "sign", p.ID, "--key", o.Key("reviewer"), "--show").
 		OK("shop/web.env  changes TOKEN; adds NEW; removes OLD", "the content of shop/web.env")
 	o.apply(o.stage(p)).OK()
