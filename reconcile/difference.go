@@ -51,7 +51,7 @@ func (r *resolution) difference(ctx context.Context, changes []release.Change) (
 			d.Paths = append(d.Paths, change.GetPath())
 		}
 	}
-	d.NewImage = hasNewImage(running, r.result.Revision)
+	d.NewImage, d.OnlyPeers = hasNewImage(running, r.result.Revision), changesOnlyPeers(running, r.result.Revision)
 	if commits := r.history.Commits; len(commits) > 0 {
 		oldest := commits[len(commits)-1]
 		if d.GetFirst() {

@@ -100,3 +100,11 @@ func (r *resolution) forgetUnusedMembers() {
 		return r.inventory == nil || !used[r.inventory.Projects[name].Name]
 	})
 }
+
+// changesOnlyPeers compares what a plan is made from, and not the plans, since a stack's hashes may follow the peers.
+func changesOnlyPeers(was, is revision.Revision) bool {
+	return peers.Differences(was.Plan.Peers, is.Plan.Peers) != nil &&
+		was.Release == is.Release && was.Version == is.Version && was.Targets == is.Targets &&
+		sameJSON(was.Images, is.Images) && sameJSON(was.Vars, is.Vars) && sameJSON(was.Tags, is.Tags) &&
+		sameJSON(was.Plan.Imports(), is.Plan.Imports())
+}

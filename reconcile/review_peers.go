@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/review"
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/peers"
@@ -74,11 +75,16 @@ func (r *resolution) warnOfAbandonedPeers(ctx context.Context) error {
 	if len(stopped) == 0 {
 		return nil
 	}
-	names := slices.Concat(r.project.FormerNames, []string{r.project.Name})
-	count, err := r.store.Read().CountProjectsWithPeersFrom(ctx, r.project.Org, r.project.ID, names)
+	query := db.CountProjectsLosingPeersParams{
+		Org: r.project.Org, ProjectID: r.project.ID, Names: slices.Concat(r.project.FormerNames, []string{r.project.Name}),
+	}
+	if step := r.intent.GetDrain(); !step.GetBack() {
+		query.Drained = step.GetNode()
+	}
+	count, err := r.store.Read().CountProjectsLosingPeers(ctx, query)
 	if count > 0 {
-		r.warn("This project's nodes are the peers of %s, which will go on using %s until deployed again. "+
-			"deployctl status will then say that a deploy is due.", text.Count(count, "other project"), text.List(stopped))
+		r.warn("This stops the app on %s, which %s will go on using as a peer until deployed again.",
+			text.List(stopped), text.Count(count, "other project"))
 	}
 	return err
 }

@@ -25,7 +25,8 @@ func balanced(t *testing.T) (r *rig.Rig, servers func() string) {
 	t.Parallel()
 	r = rig.New(t, rig.Options{Nodes: 3})
 	r.Repo.Commit("Add the apps", testkit.Files{
-		"lb/deploy.yaml": balancerApp, "api/deploy.yaml": "{tasks: [{file: {path: out, content: x}}], stop: [{file: {path: out, absent: true}}]}",
+		"monitor/deploy.yaml": strings.Replace(balancerApp, `project: "${{ vars.backend }}"`, "labels: {tier: api}", 1),
+		"lb/deploy.yaml":      balancerApp, "api/deploy.yaml": "{tasks: [{file: {path: out, content: x}}], stop: [{file: {path: out, absent: true}}]}",
 	})
 	for i := 2; i <= 3; i++ {
 		r.Ctl("admin", "node", "label", fmt.Sprint("node-", i), "tier=api").OK()
@@ -79,13 +80,20 @@ func TestAChangeOfPeersMakesAProposalStaleAndADeployDue(t *testing.T) {
 	testkit.Equal(t, "due after the deploy", isDue(), false)
 
 	r.AwaitConnected(r.Nodes[2], true)
+	r.Project("monitor", "--path", "monitor", "--node", "node-1", "--node", "node-3")
+	r.Deploy("monitor")
 	drain := proposedTrain(r, "node drain node-3")
-	r.Ctl("reviewer", "show", drain.GetId()).OK("the peers of 1 other project, which will go on using node-3")
+	r.Ctl("reviewer", "show", drain.GetId()).OK("on node-3, which 2 other projects will go on using as a peer")
 	r.Approve("reviewer", asOne(drain), "--wait").OK()
 	r.Ctl("author", "status", "lb").OK("node-3 has left")
+	r.Ctl("author", "status", "monitor").OK("node-3 has left")
 	r.Ctl("admin", "grant", "add", "author", "on_call").OK()
 	r.Ctl("admin", "logs", r.Proposal("author", "run", "lb", "count", "--wait").ID).OK("counted 2")
 
+	// Other peers are no release to go back from, and whoever is on call cannot bring in any that nobody has approved.
+	r.Ctl("author", "rollback", "lb").Exits(2, "no earlier successful deploy")
+	scenario.SetPolicy(r, "lb", "on_call: 1d")
+	r.Ctl("author", "rollback", "lb", "--to", first.ID, "--on-call").Exits(3, "peers", "[exception_not_allowed]")
 	back := r.Proposal("author", "rollback", "lb", "--to", first.ID)
 	testkit.Contains(t, r.Reads(back), "- node-3 at 10.0.0.3", "with today's peers")
 	r.Finish(back)
@@ -101,6 +109,11 @@ func TestPeersAcrossTrainsPromotionsPoolsAndPlans(t *testing.T) {
 	r.Ctl("author", "prepare", "lb", "api").OK("A later stage of the train changes this project's peers")
 	r.AwaitTrain(r.LaunchTrain("api lb"), "succeeded")
 	testkit.Equal(t, "the servers after a move", servers(), "node-2=10.0.0.2")
+
+	r.Deploy("lb", "--var", "word=bad")
+	scenario.SetPolicy(r, "lb", "on_call: 1d")
+	r.Ctl("admin", "grant", "add", "author", "on_call").OK()
+	r.Ctl("author", "rollback", "lb", "--on-call", "--wait").OK("- word")
 
 	// The target of a promotion has its own peers, which here are its own nodes.
 	r.Project("lb-prod", "--path", "lb", "--node", "node-1", "--node", "node-3")

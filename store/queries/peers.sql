@@ -12,7 +12,7 @@ SELECT projects.name, projects.former_names, projects.pool,
 FROM projects WHERE projects.org = @org AND (projects.name = ANY (@names::text[]) OR (former_names <> '{}' AND former_names && @names::text[]));
 
 -- name: PutProposalPeers :exec
-INSERT INTO proposal_peers (proposal_id, summaries) VALUES ($1, $2);
+INSERT INTO proposal_peers (proposal_id, summaries, only_peers) VALUES ($1, $2, $3);
 
 -- name: DeployedPeers :many
 -- The peers of each project's last success. It leaves out a project that a deploy or a train is changing.
@@ -29,8 +29,11 @@ SELECT sqlc.embed(proposals), sqlc.embed(projects)
 FROM proposals JOIN proposal_peers ON proposal_peers.proposal_id = proposals.id JOIN projects ON projects.id = proposals.project_id
 WHERE proposals.closed_at IS NULL AND projects.taken_by IS NULL ORDER BY proposals.position;
 
--- name: CountProjectsWithPeersFrom :one
--- The other projects whose last success has the nodes of this one, by any of its names, as peers.
+-- name: CountProjectsLosingPeers :one
+-- The other projects whose last success has as peers the nodes of this one, by any of its names, or a node that is to be drained.
 SELECT count(*) FROM projects JOIN last_successes ON last_successes.project_id = projects.id JOIN proposal_peers USING (proposal_id)
-WHERE projects.org = @org AND projects.id <> @project_id
-  AND EXISTS (SELECT FROM jsonb_each(proposal_peers.summaries) AS one WHERE one.value ->> 'project' = ANY (@names::text[]));
+WHERE projects.org = @org AND projects.id <> @project_id AND EXISTS (
+    SELECT FROM jsonb_each(proposal_peers.summaries) AS one
+    WHERE one.value ->> 'project' = ANY (@names::text[]) OR EXISTS (
+        SELECT FROM nodes WHERE nodes.org = @org AND nodes.name = @drained::text AND nodes.removed_at IS NULL
+          AND nodes.pool = coalesce(one.value ->> 'pool', projects.pool) AND nodes.labels @> (one.value -> 'labels')));

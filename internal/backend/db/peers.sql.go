@@ -11,15 +11,30 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/peers"
 )
 
-const countProjectsWithPeersFrom = `-- name: CountProjectsWithPeersFrom :one
+const countProjectsLosingPeers = `-- name: CountProjectsLosingPeers :one
 SELECT count(*) FROM projects JOIN last_successes ON last_successes.project_id = projects.id JOIN proposal_peers USING (proposal_id)
-WHERE projects.org = $1 AND projects.id <> $2
-  AND EXISTS (SELECT FROM jsonb_each(proposal_peers.summaries) AS one WHERE one.value ->> 'project' = ANY ($3::text[]))
+WHERE projects.org = $1 AND projects.id <> $2 AND EXISTS (
+    SELECT FROM jsonb_each(proposal_peers.summaries) AS one
+    WHERE one.value ->> 'project' = ANY ($3::text[]) OR EXISTS (
+        SELECT FROM nodes WHERE nodes.org = $1 AND nodes.name = $4::text AND nodes.removed_at IS NULL
+          AND nodes.pool = coalesce(one.value ->> 'pool', projects.pool) AND nodes.labels @> (one.value -> 'labels')))
 `
 
-// The other projects whose last success has the nodes of this one, by any of its names, as peers.
-func (q *Queries) CountProjectsWithPeersFrom(ctx context.Context, org string, projectID int64, names []string) (int64, error) {
-	row := q.db.QueryRow(ctx, countProjectsWithPeersFrom, org, projectID, names)
+type CountProjectsLosingPeersParams struct {
+	Org       string
+	ProjectID int64
+	Names     []string
+	Drained   string
+}
+
+// The other projects whose last success has as peers the nodes of this one, by any of its names, or a node that is to be drained.
+func (q *Queries) CountProjectsLosingPeers(ctx context.Context, arg CountProjectsLosingPeersParams) (int64, error) {
+	row := q.db.QueryRow(ctx, countProjectsLosingPeers,
+		arg.Org,
+		arg.ProjectID,
+		arg.Names,
+		arg.Drained,
+	)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -277,10 +292,10 @@ func (q *Queries) PoolAllowances(ctx context.Context, org string) ([]PoolAllowan
 }
 
 const putProposalPeers = `-- name: PutProposalPeers :exec
-INSERT INTO proposal_peers (proposal_id, summaries) VALUES ($1, $2)
+INSERT INTO proposal_peers (proposal_id, summaries, only_peers) VALUES ($1, $2, $3)
 `
 
-func (q *Queries) PutProposalPeers(ctx context.Context, proposalID id.Proposal, summaries peers.Summaries) error {
-	_, err := q.db.Exec(ctx, putProposalPeers, proposalID, summaries)
+func (q *Queries) PutProposalPeers(ctx context.Context, proposalID id.Proposal, summaries peers.Summaries, onlyPeers bool) error {
+	_, err := q.db.Exec(ctx, putProposalPeers, proposalID, summaries, onlyPeers)
 	return err
 }

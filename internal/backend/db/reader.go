@@ -24,7 +24,7 @@ type Reader interface {
 	BeforeRuns(ctx context.Context, proposalID id.Proposal) ([]BeforeRunsRow, error)
 	CheckpointsBetween(ctx context.Context, first int64, last int64) ([]Checkpoint, error)
 	CountNodes(ctx context.Context) (int64, error)
-	CountProjectsWithPeersFrom(ctx context.Context, org string, projectID int64, names []string) (int64, error)
+	CountProjectsLosingPeers(ctx context.Context, arg CountProjectsLosingPeersParams) (int64, error)
 	CountRepairs(ctx context.Context, seconds float64, ids []string) ([]CountRepairsRow, error)
 	CountTroubled(ctx context.Context, org string, project string) (int64, error)
 	DeployedPeers(ctx context.Context, projectIds []int64) ([]DeployedPeersRow, error)

@@ -18,7 +18,7 @@ const (
 	MaxGroups = 50
 	maxPeers  = 10_000
 	// maxPairs bounds the work of Prepare, which expands the app for each node with all its peers.
-	maxPairs = 250_000
+	maxPairs = 1_000_000
 )
 
 // Peer is a node as an app's expressions see it.

@@ -107,8 +107,25 @@ func TestDifferencesNameEachChange(t *testing.T) {
 
 func TestTooManyPeersAreRefused(t *testing.T) {
 	of := func(n int) Groups { return Groups{"a": {Nodes: make([]Peer, n-1)}, "b": {Nodes: make([]Peer, 1)}} }
-	testkit.Must(t, of(10_000).CheckSize(25))
-	testkit.Must(t, of(25).CheckSize(10_000))
+	testkit.Must(t, of(10_000).CheckSize(100))
+	testkit.Must(t, of(100).CheckSize(10_000))
 	testkit.Fails(t, of(10_001).CheckSize(1), "10001 peers")
-	testkit.Fails(t, of(501).CheckSize(500), "501 peers on each of 500 nodes")
+	testkit.Fails(t, of(1001).CheckSize(1000), "1001 peers on each of 1000 nodes")
+}
+
+// Each of 1,000 projects has ten peers of its own among 10,000 nodes, and all those nodes as a second group.
+func BenchmarkStatusOfAThousandProjects(b *testing.B) {
+	nodes := make([]Node, 10_000)
+	for i := range nodes {
+		nodes[i] = Node{Name: fmt.Sprint("n", i), Pool: "p", Labels: map[string]string{"app": fmt.Sprint(i / 10), "env": "prod"}}
+	}
+	for b.Loop() {
+		inv := NewInventory(nodes, map[string][]string{"p": nil})
+		for i := range 1000 {
+			inv.Outdated(Project{Name: fmt.Sprint(i), Pool: "p"}, Summaries{
+				"own": {Selector: Selector{Labels: map[string]string{"app": fmt.Sprint(i), "env": "prod"}}},
+				"all": {Selector: Selector{Labels: map[string]string{"env": "prod"}}},
+			})
+		}
+	}
 }

@@ -197,7 +197,7 @@ func (e Exception) Refusal(p Policy, c Change) *fault.Error {
 	case len(c.FreshData) > 0:
 		return fault.New(fault.NoException, "on call, you may not let a service start on empty storage").WithHint(hint)
 	case c.Idle == nil:
-		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, tags, labels or nodes").WithHint(hint)
+		return fault.New(fault.NoException, "on call, you may only go back to just what ran before, and this differs in its vars, tags, peers, labels or nodes").WithHint(hint)
 	case *c.Idle > p.OnCall:
 		return fault.New(fault.NoException, "that revision last ran %s ago, and the policy allows %s", c.Idle, p.OnCall).WithHint(hint)
 	}

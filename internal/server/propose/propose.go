@@ -108,7 +108,7 @@ func savePeers(ctx context.Context, tx *store.Tx, proposal id.Proposal, prepared
 	if err != nil || len(rev.Plan.Peers) == 0 {
 		return err
 	}
-	return tx.PutProposalPeers(ctx, proposal, rev.Plan.Peers.Summaries())
+	return tx.PutProposalPeers(ctx, proposal, rev.Plan.Peers.Summaries(), prepared.GetDifference().GetOnlyPeers())
 }
 
 func saveReview(ctx context.Context, tx *store.Tx, proposal id.Proposal, review *deployv1.Review) error {

@@ -651,7 +651,9 @@ type Difference struct {
 	// When the change was committed, for the audit's lead time.
 	Committed *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=committed,proto3" json:"committed,omitempty"`
 	// Set if an intent that reuses a release has another version than what runs now, or an artifact which that lacks.
-	NewBuild      bool `protobuf:"varint,9,opt,name=new_build,json=newBuild,proto3" json:"new_build,omitempty"`
+	NewBuild bool `protobuf:"varint,9,opt,name=new_build,json=newBuild,proto3" json:"new_build,omitempty"`
+	// Set if it has other peers than what runs now, and the same files, images, vars and nodes.
+	OnlyPeers     bool `protobuf:"varint,60,opt,name=only_peers,json=onlyPeers,proto3" json:"only_peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -745,6 +747,13 @@ func (x *Difference) GetCommitted() *timestamppb.Timestamp {
 func (x *Difference) GetNewBuild() bool {
 	if x != nil {
 		return x.NewBuild
+	}
+	return false
+}
+
+func (x *Difference) GetOnlyPeers() bool {
+	if x != nil {
+		return x.OnlyPeers
 	}
 	return false
 }
@@ -944,7 +953,7 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\aversion\x18\t \x01(\tR\aversion\x121\n" +
 	"\tartifacts\x18\n" +
 	" \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x122\n" +
-	"\toperation\x18\x0f \x01(\v2\x14.deploy.v1.OperationR\toperation\"\xb9\x02\n" +
+	"\toperation\x18\x0f \x01(\v2\x14.deploy.v1.OperationR\toperation\"\xd8\x02\n" +
 	"\n" +
 	"Difference\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\bR\x05first\x12\x14\n" +
@@ -956,7 +965,9 @@ const file_deploy_v1_reconcile_proto_rawDesc = "" +
 	"\aauthors\x18\x06 \x03(\tR\aauthors\x12%\n" +
 	"\x0eauthors_unread\x18\a \x01(\bR\rauthorsUnread\x128\n" +
 	"\tcommitted\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tcommitted\x12\x1b\n" +
-	"\tnew_build\x18\t \x01(\bR\bnewBuild\"Y\n" +
+	"\tnew_build\x18\t \x01(\bR\bnewBuild\x12\x1d\n" +
+	"\n" +
+	"only_peers\x18< \x01(\bR\tonlyPeers\"Y\n" +
 	"\bWidening\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x1d\n" +
 	"\n" +
