@@ -127,6 +127,8 @@ func (h *hostAccess) file(u use) {
 	switch kind, matters := kindOfMount(source, u.writable); {
 	case kind == warning.DockerSocket:
 		h.warn(true, kind, "")
+	case kind == warning.SocketFolder && !u.writable:
+		h.warn(true, kind, source+" read-only")
 	case u.key != "volumes" && (!matters || kind == warning.SystemRead):
 		h.warn(true, warning.HostFile, source)
 	default:

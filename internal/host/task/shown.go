@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	// unknownValue is how a value is spelt that only the node will know.
-	unknownValue = regexp.MustCompile(`\$\{\{ [\w.-]+ \}\}`)
+	// unknownValue is how a value is spelt that only the node will know, or the tag of a block that such a value decides.
+	unknownValue = regexp.MustCompile(`\$\{\{ (if |else if |for \w+ in )?[\w.-]+ \}\}`)
 	openName     = regexp.MustCompile(`\$([A-Za-z_]\w*)$`)
 	assignment   = regexp.MustCompile(`^\w*\+?=`)
 

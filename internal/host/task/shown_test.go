@@ -40,6 +40,7 @@ func TestAValueIsShownBareWhereThatMeansTheSame(t *testing.T) {
 		{"echo @", "web-1", "echo web-1"},
 		{"echo @", "a b # ; echo c", "echo 'a b # ; echo c'"},
 		{`echo "@"`, "${{ secrets.db }}", `echo "${{ secrets.db }}"`},
+		{"@\necho all", "${{ if inputs.full }}", "${{ if inputs.full }}\necho all"},
 		{"@ run", "A=b", "'A=b' run"},
 		{"cat <<'E'\n@\nE", "$a b", "cat <<'E'\n$a b\nE"},
 	} {
