@@ -52,7 +52,7 @@ test: ## all tests that need no root, with the race detector
 	$(call run-tests,race-tests,$(RACE) -parallel 4 -timeout 30m,go list ./...)
 
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, and the other programs of docs/reference/testing.md
-	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host first-agent balancer nfpm sandbox tofu
+	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host first-agent balancer nfpm sandbox tofu ansible
 	$(WITH_TOOLS) go test $(RACE) -count=1 -parallel 3 -timeout 30m -tags system ./e2e/system/
 
 SEED   ?= 1
@@ -68,7 +68,7 @@ failover: ## measure the time from a leader's end to the next dispatch; needs ro
 BENCH ?= .
 
 bench: ## the figures of docs/reference/performance.md; needs root, and about half an hour
-	@scripts/get postgres git peers
+	@scripts/get postgres git ansible peers
 	go mod download
 	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
 

@@ -49,6 +49,10 @@ func (a *agent) recover(ctx context.Context) error {
 		found = append(found, unfinished{o, j})
 	}
 
+	if err := task.DeleteWorkspaces(a.dir.pluginFile("")); err != nil {
+		a.log.WarnContext(ctx, "cannot delete what a playbook has left, which may contain secrets", "error", err)
+	}
+
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, u := range found {

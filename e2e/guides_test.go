@@ -35,6 +35,7 @@ var elsewhere = map[string]string{
 	"start/install":            "system/install_test.go",
 	"guides/release":           "system/release_test.go",
 	"guides/from-compose":      "system/fromcompose_test.go",
+	"guides/from-ansible":      "system/ansible_test.go",
 	"guides/on-call":           "system/oncall_test.go",
 	"guides/peers":             "system/peers_test.go",
 	"guides/backup":            "system/install_test.go",

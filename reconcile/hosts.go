@@ -93,7 +93,9 @@ func (r *resolution) usesOf(
 	in := storedInput(rev, files)
 	readAction := in.Action
 	in.Action = func(ctx context.Context, pin action.Pin, roots []string) (release.Tree, error) {
-		fetches = append(fetches, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots, Borrows: true})
+		if pin.Git != "" {
+			fetches = append(fetches, source.Request{Repository: pin.Git, Ref: pin.Commit, Roots: roots, Borrows: true})
+		}
 		return readAction(ctx, pin, roots)
 	}
 	// An app whose files have been pruned still tells the part that was read.

@@ -260,7 +260,7 @@ func covers(row db.ListSnapshotsRow, roots []string) bool {
 
 // gatherAction reads another repository at its pinned commit, unless a snapshot of the app has those files.
 func (s *sourcing) gatherAction(ctx context.Context, pin action.Pin, roots []string) (release.Tree, error) {
-	at := release.ActionRoot(pin.Commit)
+	at := release.ActionRoot(pin.ID())
 	inRelease := make([]string, len(roots))
 	for i, root := range roots {
 		inRelease[i] = path.Join(at, root)
@@ -273,6 +273,9 @@ func (s *sourcing) gatherAction(ctx context.Context, pin action.Pin, roots []str
 			}
 			return tree, err
 		}
+	}
+	if pin.URL != "" {
+		return s.gatherArchive(ctx, pin, roots)
 	}
 	if source.IsLocal(pin.Git) && !source.IsLocal(s.source.Repository) {
 		return release.Tree{}, fault.New(fault.InvalidApp,

@@ -38,7 +38,7 @@ func storedInput(rev *store.Revision, files release.Tree) manifest.Input {
 	in := manifest.Input{
 		Draft: &release.Draft{Gather: func(roots []string) (release.Tree, error) { return narrow(files, roots) }},
 		Action: func(_ context.Context, pin action.Pin, roots []string) (release.Tree, error) {
-			return narrow(files.Sub(release.ActionRoot(pin.Commit)), roots)
+			return narrow(files.Sub(release.ActionRoot(pin.ID())), roots)
 		},
 		PoolVars: rev.Vars.Pool.Plain(), ProjectVars: rev.Vars.Project.Plain(), IntentVars: rev.Vars.Intent.Plain(),
 		Version: rev.Version, VersionIsKept: true, Tags: rev.Tags, HasRun: true, Imports: rev.Plan.Imports(),

@@ -82,8 +82,9 @@ func backAtOnce(h host, _ rig.Proposal) {
 func TestEveryKindChecksConvergesAndThenRests(t *testing.T) {
 	for _, kind := range task.Kinds() {
 		// A tofu task is a pair of jobs, and tofu_test.go takes it through the same three steps.
-		// So does upgrade_test.go with an agent task, which needs a host whose agent can be replaced.
-		if kind != plan.TofuKind && kind != plan.AgentKind && !slices.ContainsFunc(kindCases, func(c kindCase) bool { return strings.HasPrefix(c.task, string(kind)+":") }) {
+		// So does upgrade_test.go with an agent task, which needs a host whose agent can be replaced,
+		// and ansible_test.go with a playbook, on this machine's ansible-core.
+		if kind != plan.TofuKind && kind != plan.AgentKind && kind != plan.AnsibleKind && !slices.ContainsFunc(kindCases, func(c kindCase) bool { return strings.HasPrefix(c.task, string(kind)+":") }) {
 			t.Fatalf("the kind %s has no case", kind)
 		}
 	}

@@ -139,8 +139,8 @@ var resultTones = map[deployv1.TaskStatus]Tone{
 	deployv1.TaskStatus_TASK_STATUS_FAILED: Bad, deployv1.TaskStatus_TASK_STATUS_IGNORED: Bad,
 }
 
-// Result words what a task did.
-func Result(r *deployv1.TaskResult) Said {
+// Result words what a task did, or a task of its playbook.
+func Result(r interface{ GetStatus() deployv1.TaskStatus }) Said {
 	return Said{cmp.Or(resultTones[r.GetStatus()], Faint), strings.ReplaceAll(wire.Word(r.GetStatus()), "_", " ")}
 }
 
@@ -159,7 +159,7 @@ func NodesStopped(r *deployv1.Review) []string {
 
 // These say what approving a dry run, or a planning job, lets happen.
 const (
-	DryRunNote   = "applies nothing, and does run the app's checks: unless and secret commands, plugins and tofu plans"
+	DryRunNote   = "applies nothing, and does run the app's checks: unless and secret commands, plugins, playbooks in check mode and tofu plans"
 	PlanningNote = "runs the module's providers to make a plan, which is then proposed by itself"
 )
 

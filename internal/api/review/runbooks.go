@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
@@ -71,7 +72,7 @@ func (r *Runbooks) Add(name string, t revision.Target, f facts.Facts, steps []*t
 		// If they cannot be expanded, what replaces them is shown whole.
 		before, _ = r.earlier.app.Expand(r.earlier.Plan().Runbooks[name].Tasks, r.earlier.node(t, f))
 	}
-	isSame := slices.EqualFunc(before, steps, func(was, is *task.Step) bool { return was.Record == is.Record })
+	isSame := slices.EqualFunc(before, steps, func(was, is *task.Step) bool { return reflect.DeepEqual(was.Record, is.Record) })
 	if isSame && change.GetEdit() == deployv1.Edit_EDIT_UNCHANGED {
 		return nil
 	}

@@ -12,19 +12,41 @@ func Results(records []plan.Record) (results []*deployv1.TaskResult) {
 	for _, r := range records {
 		results = append(results, &deployv1.TaskResult{
 			Key: r.Key, Kind: string(r.Kind), Hash: string(r.Hash), Summary: r.Summary, Status: EnumOf[deployv1.TaskStatus](r.Status), Detail: r.Detail,
+			Parts: parts(r.Parts), MoreParts: int32(r.MoreParts),
 		})
 	}
 	return results
 }
 
+func parts(all []plan.Part) (parts []*deployv1.TaskPart) {
+	for _, p := range all {
+		parts = append(parts, &deployv1.TaskPart{Name: p.Name, Status: EnumOf[deployv1.TaskStatus](p.Status), Detail: p.Detail})
+	}
+	return parts
+}
+
+func readParts(all []*deployv1.TaskPart) (parts []plan.Part) {
+	const longest = 400
+	for _, p := range all {
+		parts = append(parts, plan.Part{
+			Name: text.Storable(p.GetName(), longest), Status: plan.Status(Word(p.GetStatus())), Detail: text.Storable(p.GetDetail(), longest),
+		})
+	}
+	return parts
+}
+
 // ReadResults takes what a node reports, in a form that can be stored.
 func ReadResults(results []*deployv1.TaskResult) (records []plan.Record) {
 	clean := func(s string) string { return text.Storable(s, 4000) }
+	room := plan.MaxParts
 	for _, r := range results {
-		records = append(records, plan.Record{
+		record := plan.Record{
 			Key: clean(r.GetKey()), Kind: plan.Kind(clean(r.GetKind())), Hash: digest.Digest(clean(r.GetHash())),
 			Summary: clean(r.GetSummary()), Status: plan.Status(Word(r.GetStatus())), Detail: clean(r.GetDetail()),
-		})
+		}
+		record.KeepParts(readParts(r.GetParts()), room)
+		record.MoreParts += int(max(0, r.GetMoreParts()))
+		records, room = append(records, record), room-len(record.Parts)
 	}
 	return records
 }

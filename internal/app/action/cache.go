@@ -1,9 +1,11 @@
 package action
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +38,11 @@ func Resolve(ctx context.Context, repository, ref string) (Pin, error) {
 	if commitID.MatchString(ref) {
 		return pin, nil
 	}
-	listed, err := git(ctx, "", "ls-remote", "--heads", "--tags", "--", repository)
+	args := []string{"ls-remote", "--heads", "--tags", "--", repository}
+	if ref == Head {
+		args = []string{"ls-remote", "--", repository, Head}
+	}
+	listed, err := git(ctx, "", args...)
 	if err != nil {
 		return pin, fault.New(fault.GitUnreachable, "cannot read %s: %v", repository, err)
 	}
@@ -65,6 +71,27 @@ func cached(commit string) (string, error) {
 	return filepath.Join(dir, "countersign", "actions", commit), err
 }
 
+// FetchArchive puts a pin's archive in this user's cache, unless it is there, and returns the pin with its checksum.
+func FetchArchive(ctx context.Context, client *http.Client, pin Pin) (Pin, error) {
+	name, err := cached(pin.SHA256 + ".tar")
+	if _, missing := os.Stat(name); err != nil || missing == nil {
+		return pin, err
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return pin, err
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), "fetching")
+	if err != nil {
+		return pin, err
+	}
+	defer os.Remove(file.Name())
+	pin, err = Download(ctx, client, pin, file)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return pin, err
+	}
+	return pin, os.Rename(file.Name(), filepath.Join(filepath.Dir(name), pin.SHA256+".tar"))
+}
+
 // Fetch puts a pinned commit in this user's cache, unless it is there.
 func Fetch(ctx context.Context, pin Pin) error {
 	dir, err := cached(pin.Commit)
@@ -91,11 +118,19 @@ func Fetch(ctx context.Context, pin Pin) error {
 	return os.Rename(clone, dir)
 }
 
-// FromCache reads a pinned commit with no network.
+// FromCache reads what is pinned with no network.
 func FromCache(ctx context.Context, pin Pin, roots []string) (release.Tree, error) {
-	dir, err := cached(pin.Commit)
+	dir, err := cached(cmp.Or(pin.Commit, pin.SHA256+".tar"))
 	if _, missing := os.Stat(dir); err != nil || missing != nil {
-		return release.Tree{}, fault.New(fault.InvalidApp, "%s at %s is not on this machine", pin.Git, pin.Ref).WithHint("Fetch it with deployctl lock, which keeps its pin.")
+		return release.Tree{}, fault.New(fault.InvalidApp, "%s is not on this machine", Wanted{Git: pin.Name(), Version: pin.Ref}).
+			WithHint("Fetch it with deployctl lock, which keeps its pin.")
+	}
+	if pin.URL != "" {
+		archive, err := os.ReadFile(dir)
+		if err != nil {
+			return release.Tree{}, err
+		}
+		return ReadArchive(pin, bytes.NewReader(archive), roots)
 	}
 	draft, err := worktree.Read(ctx, dir)
 	if err != nil {

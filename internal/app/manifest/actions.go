@@ -1,7 +1,7 @@
 package manifest
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"net/url"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/base/credential"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
 	"github.com/countersign-deploy/countersign/internal/host/task"
@@ -58,11 +57,11 @@ func (l *loader) readLock() error {
 			return err
 		}
 	}
-	l.pin = func(at *yamlfile.Node, git, ref string) (action.Pin, error) {
-		if pin, ok := lock.Find(git, ref); ok {
+	l.pin = func(at *yamlfile.Node, wanted action.Wanted) (action.Pin, error) {
+		if pin, ok := lock.Find(wanted); ok {
 			return pin, nil
 		}
-		return action.Pin{}, at.Errorf("%s at %s is not pinned in %s", git, ref, action.LockFile).WithHint("Run deployctl lock in the app's folder, and commit the file.")
+		return action.Pin{}, at.Errorf("%s is not pinned in %s", wanted, action.LockFile).WithHint("Run deployctl lock in the app's folder, and commit the file.")
 	}
 	return nil
 }
@@ -97,16 +96,26 @@ func (f *folder) remote(n *yamlfile.Node) (string, error) {
 		return "", n.Errorf("git and ref cannot contain an expression, since %s pins them", action.LockFile)
 	case !fs.ValidPath(path.Clean(remote.Path)):
 		return "", n.Errorf("the path %q must be inside that repository", remote.Path)
-	case !looksRemote.MatchString(remote.Git) && !path.IsAbs(remote.Git):
-		return "", n.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
-	case hasCredentials(remote.Git):
-		return "", n.Errorf("the repository's address must contain no credentials").WithHint("Store them with: deployctl credential set PROJECT")
 	}
-	pin, err := f.pin(n, remote.Git, remote.Ref)
-	if err == nil && !slices.Contains(f.pins, pin) {
-		f.pins = append(f.pins, pin)
-	}
+	pin, err := f.pinned(n, action.Wanted{Git: remote.Git, Version: remote.Ref})
 	return path.Join(release.ActionRoot(pin.Commit), remote.Path), err
+}
+
+// pinned returns the pin of what is wanted, and notes that it is in use.
+func (l *loader) pinned(at *yamlfile.Node, wanted action.Wanted) (action.Pin, error) {
+	switch {
+	case wanted.Role+wanted.Collection+wanted.URL == "" && !looksRemote.MatchString(wanted.Git) && !path.IsAbs(wanted.Git):
+		return action.Pin{}, at.Errorf("git must be a repository's whole address, such as https://git.example.com/actions.git")
+	case hasCredentials(wanted.Git):
+		return action.Pin{}, at.Errorf("the repository's address must contain no credentials").WithHint("Store them with: deployctl credential set PROJECT")
+	case hasCredentials(cmp.Or(wanted.URL, wanted.Server)):
+		return action.Pin{}, at.Errorf("the address must contain no credentials").WithHint("Take it from git, or commit it to the repository.")
+	}
+	pin, err := l.pin(at, wanted)
+	if err == nil && !slices.Contains(l.pins, pin) {
+		l.pins = append(l.pins, pin)
+	}
+	return pin, err
 }
 
 // hasCredentials takes anything before an @ for a credential, if the URL cannot be read.
@@ -192,53 +201,4 @@ func (f *folder) uses(e *entry, keys taskKeys) error {
 		return e.children[i].At.Errorf("an action cannot have a %s task: an app has at most one, among its own tasks", e.children[i].Kind)
 	}
 	return err
-}
-
-// Lock returns the pins of all that an app uses, through other actions too. pin is asked once for each
-// repository and ref, and is told what the lockfile has, if anything.
-func Lock(ctx context.Context, in Input, pin func(git, ref string, old action.Pin) (action.Pin, error)) (action.Lock, error) {
-	l := newLoader(ctx, in)
-	doc, err := l.document()
-	if err != nil {
-		return nil, err
-	}
-	if err := l.readLock(); err != nil {
-		return nil, err
-	}
-	if l.manifest == "" {
-		return nil, fault.New(fault.InvalidApp, "%s has no deploy.yaml", l.folderName())
-	}
-	locked := l.pin
-	l.pin = func(at *yamlfile.Node, git, ref string) (action.Pin, error) {
-		if known, ok := l.pins.Find(git, ref); ok {
-			return known, nil
-		}
-		old, _ := locked(at, git, ref)
-		return pin(git, ref, old)
-	}
-	err = (&folder{loader: l, dir: l.dir}).openAll(slices.Concat(doc.Tasks, doc.Stop, doc.Before, doc.Drain, doc.Undrain, doc.runbookTasks()), map[string]bool{})
-	return l.pins, err
-}
-
-// openAll looks at nothing but each `uses` and plugin, so that locking needs none of the project's vars.
-func (f *folder) openAll(tasks taskList, opened map[string]bool) error {
-	for _, n := range tasks {
-		if source := remotePlugin(n); source != nil {
-			if _, err := f.remote(source); err != nil {
-				return err
-			}
-		}
-		if n.Get("uses") == nil {
-			continue
-		}
-		inner, doc, err := f.open(n.Get("uses"))
-		if err == nil && !opened[inner.dir] {
-			opened[inner.dir] = true
-			err = inner.openAll(doc.Tasks, opened)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -197,8 +197,8 @@ type loader struct {
 	app App
 	// manifest is the path of deploy.yaml, if there is one.
 	manifest string
-	// pin finds the commit of another repository's ref, and pins contains those in use.
-	pin  func(at *yamlfile.Node, git, ref string) (action.Pin, error)
+	// pin finds the pin of what comes from elsewhere, and pins contains those in use.
+	pin  func(at *yamlfile.Node, wanted action.Wanted) (action.Pin, error)
 	pins action.Lock
 	// read are the files that drive the deploy, and tasksRead counts the tasks in them.
 	read      []string
@@ -222,7 +222,7 @@ type loader struct {
 func newLoader(ctx context.Context, in Input) *loader {
 	l := &loader{Input: in, dir: in.Draft.Roots[0]}
 	in.Draft.GatherAction = func(commit string, roots []string) (release.Tree, error) {
-		i := slices.IndexFunc(l.pins, func(p action.Pin) bool { return p.Commit == commit })
+		i := slices.IndexFunc(l.pins, func(p action.Pin) bool { return p.ID() == commit })
 		if i < 0 {
 			return release.Tree{}, fault.New(fault.InvalidApp, "%s belongs to no action that the app uses", release.ActionRoot(commit))
 		}

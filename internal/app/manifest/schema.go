@@ -72,6 +72,8 @@ func schemaOf(t reflect.Type, isParam bool) *schema {
 	switch value := reflect.New(t).Interface().(type) {
 	case *yamlfile.Node, *json.RawMessage:
 		return &schema{}
+	case *task.PlaybookVars:
+		return either(&schema{Type: []string{"object", "null"}})
 	case *taskList:
 		return &schema{Type: []string{"array", "null"}, Items: &schema{Ref: "#/definitions/task"}}
 	case *healthList:

@@ -97,7 +97,7 @@ func (f *folder) tasks(nodes taskList) ([]entry, error) {
 // defaultID names a task after what it is about, so that adding another task does not rename it.
 func (e entry) defaultID() string {
 	about := ""
-	for _, key := range []string{"path", "name", "run", "tcp", "http", "service", "command"} {
+	for _, key := range []string{"path", "name", "run", "tcp", "http", "service", "command", "playbook"} {
 		if n := e.Params.Get(key); n != nil && about == "" {
 			for value := range n.Scalars {
 				about = cmp.Or(about, strings.TrimSpace(value.Text))
@@ -137,6 +137,11 @@ func (f *folder) task(n *yamlfile.Node) (entry, error) {
 	}
 	if e.Kind == task.PluginKind {
 		if err := f.plugin(&e); err != nil {
+			return e, err
+		}
+	}
+	if e.Kind == plan.AnsibleKind {
+		if err := f.ansible(&e); err != nil {
 			return e, err
 		}
 	}

@@ -133,6 +133,7 @@ func (r *Run) turn(ctx context.Context, s *task.Step) (err error) {
 		r.end(record.Status.Words() + ": " + record.Detail)
 	}
 	record.Detail, record.Saved = text.Storable(r.Host.Mask.Hide(record.Detail), maxDetail), s.Saved()
+	r.keepParts(&record, s.Parts())
 	if err != nil && s.IgnoreErrors && ctx.Err() == nil && !errors.Is(err, task.ErrStopping) {
 		record.Status, err = plan.Ignored, nil
 		r.notes = append(r.notes, "task "+s.Key+" failed, and has ignore_errors")
@@ -148,6 +149,7 @@ func (r *Run) hostFor(key string) task.Host {
 	h.Mark, h.Restart = Mark(h.Mark, key), r.pending.causes(key)
 	h.OweRestart = func(cause string) error { return r.pending.oweStep(key, cause) }
 	h.Rebooted, h.LetIn, h.Upkeep = key == r.RebootedFor, r.checkout().LetIn, r.Upkeep
+	h.DryRun = r.DryRun
 	// A drain is taken back by an undrain, and not by an undo.
 	if (plan.Record{Key: key}).Phase() == "" {
 		h.Undo = r.record
@@ -185,6 +187,9 @@ func (r *Run) converge(ctx context.Context, s *task.Step) (plan.Status, string, 
 		}
 	}
 	err = s.Apply(ctx, r.hostFor(s.Key))
+	if change = s.Changed(change); err == nil && change == "" {
+		return plan.Unchanged, "", r.pending.withdraw(s)
+	}
 	r.changed = r.changed || (s.Phase() == "" && changesHost(s) && !task.Untouched(err))
 	switch {
 	case task.Untouched(err) || (err != nil && s.IgnoreErrors && ctx.Err() == nil):

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/host/stack"
 	"github.com/countersign-deploy/countersign/internal/host/task"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
@@ -64,6 +65,24 @@ func (r *Run) fail(err error) error {
 		text += ": " + last
 	}
 	return masked{err, text}
+}
+
+// keepParts masks the parts of a step, and gives its record as many as the run has room for.
+func (r *Run) keepParts(record *plan.Record, parts []plan.Part) {
+	if len(parts) == 0 {
+		return
+	}
+	room := plan.MaxParts
+	for _, earlier := range r.records {
+		room -= len(earlier.Parts)
+	}
+	record.KeepParts(parts, room)
+	inOneLine := func(s string) string {
+		return text.Storable(strings.Join(strings.Fields(r.Host.Mask.Hide(s)), " "), maxDetail)
+	}
+	for i, part := range record.Parts {
+		record.Parts[i].Name, record.Parts[i].Detail = inOneLine(part.Name), inOneLine(part.Detail)
+	}
 }
 
 // Results returns a record for each step, or none if the run did not get as far as knowing its steps.

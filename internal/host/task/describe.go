@@ -27,7 +27,7 @@ type Description struct {
 // RunsCode reports whether the step runs a command or a program of the app's.
 func (s *Step) RunsCode() bool {
 	switch spec := s.spec.(type) {
-	case *Command, *Plugin, *Tofu:
+	case *Ansible, *Command, *Plugin, *Tofu:
 		return true
 	case *Wait:
 		return spec.Command != nil
@@ -120,6 +120,11 @@ func (w *paramWriter) value(name string, v reflect.Value) {
 	case map[string]string:
 		for _, key := range text.Keys(value) {
 			w.line(name+"."+text.Line(key), value[key])
+		}
+	case PlaybookVars:
+		for _, key := range text.Keys(value) {
+			spelt, _ := expr.Spell(value[key]) // it was read from JSON
+			w.line(name+"."+text.Line(key), spelt)
 		}
 	case []AppFile, []AppFolder:
 		for i := range v.Len() {

@@ -256,7 +256,7 @@ func (e *expansion) step(t plan.Task, key string, at place) (*Step, error) {
 		s.become = at.become
 	}
 	for i, scope := range following(at.scopes) {
-		b := binder{app: e.App, dir: at.dir, scope: scope}
+		b := binder{app: e.App, node: e.node, dir: at.dir, scope: scope}
 		spec, err := b.bind(t)
 		switch {
 		case err == nil:
@@ -289,6 +289,9 @@ func (e *expansion) hash(s *Step) (digest.Digest, error) {
 	}
 	if c, ok := s.spec.(*Compose); ok {
 		covered = append(covered, c.covers(e.App, e.node))
+	}
+	if a, ok := s.spec.(*Ansible); ok {
+		covered = append(covered, a.found)
 	}
 	encoded, err := json.Marshal(covered)
 	e.size += len(encoded)

@@ -57,6 +57,8 @@ type Host struct {
 	Upgrader Upgrader
 	Upkeep   bool
 
+	// DryRun is set if no Apply follows a Check.
+	DryRun bool
 	// CodeEdited is set in a dry run that has found files of the app changed on the node.
 	CodeEdited bool
 	// LeavesNoProcess kills what a program has put in the background, once that program has ended.

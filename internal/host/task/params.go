@@ -55,6 +55,7 @@ func Inspect(t plan.Task, dir string, inspector Inspector) error {
 // binder gives one task's parameters their values, and then their types. So any parameter may be an expression.
 type binder struct {
 	app       *App
+	node      Node
 	dir       string
 	scope     expr.Scope
 	inspector Inspector
@@ -78,7 +79,12 @@ func (b *binder) bind(t plan.Task) (Spec, error) {
 		}
 		b.hides = append(b.hides, expr.Hides(plugin.With)...)
 	}
-	v := &Validator{task: t}
+	if playbook, ok := spec.(*Ansible); ok {
+		if err := playbook.attach(b, t); err != nil {
+			return nil, err
+		}
+	}
+	v := &Validator{task: t, reveals: b.scope.Reveals()}
 	for _, p := range t.Params.Pairs {
 		for value := range p.Value.Scalars {
 			if hides := b.hiding[value]; hides != nil {

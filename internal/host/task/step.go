@@ -81,7 +81,7 @@ func (s *Step) ChecksByProgram() bool {
 	switch spec := s.spec.(type) {
 	case *Command:
 		return spec.Unless != nil
-	case *Plugin:
+	case *Ansible, *Plugin:
 		return true
 	}
 	return false

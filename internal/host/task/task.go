@@ -11,6 +11,7 @@ import (
 // kinds has one line for each kind of task.
 var kinds = map[plan.Kind]definition{
 	"agent":     define[Agent](needsRoot | needsSystemd),
+	"ansible":   define[Ansible](Becomes | runsOnce),
 	"command":   define[Command](Becomes | Restarts | runsOnce),
 	"compose":   define[Compose](Undoable | Restarts | keepsRunning | needsDocker),
 	"directory": define[Directory](Undoable | Becomes),

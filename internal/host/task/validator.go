@@ -18,7 +18,9 @@ type Validator struct {
 	task plan.Task
 	// hidden are the keys whose values are not known here. The node validates again, with all of them.
 	hidden []string
-	err    error
+	// reveals is set if secrets have their values.
+	reveals bool
+	err     error
 }
 
 // refuse notes a mistake, if it is one. It is judged from the value of key, or from no value if key is empty.

@@ -39,6 +39,9 @@ type Record struct {
 	Status  Status        `json:"status,omitempty"`
 	// Detail is what changed, or why the step failed.
 	Detail string `json:"detail,omitempty"`
+	// Parts are the tasks of its playbook, and MoreParts counts those that had no room.
+	Parts     []Part `json:"parts,omitempty"`
+	MoreParts int    `json:"more_parts,omitempty"`
 	// Saved is the plan that the step has saved. It is only on the node: the server is told apart from the records.
 	Saved *SavedPlan `json:"saved_plan,omitempty"`
 }
@@ -62,6 +65,7 @@ func (s State) After(results []Record, succeeded bool) State {
 		if r.Phase() != "" {
 			continue
 		}
+		r.Parts, r.MoreParts = nil, 0 // the run keeps those
 		if r.Status != LeftOut && r.Status != NotReached {
 			after = append(after, r)
 		} else if old, ok := before[r.Key]; ok {

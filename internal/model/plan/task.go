@@ -22,8 +22,10 @@ type Task struct {
 	Kind   Kind           `json:"kind,omitempty"`
 	Params *yamlfile.Node `json:"params,omitempty"`
 	Action *Action        `json:"action,omitempty"`
-	// With is for a plugin: a JSON object whose strings are templates.
+	// With is a plugin's inputs, or a playbook's vars: a JSON object whose strings are templates.
 	With json.RawMessage `json:"with,omitempty"`
+	// Playbook is set in an ansible task.
+	Playbook *Playbook `json:"playbook,omitempty"`
 
 	When expr.Condition `json:"when,omitempty"`
 	// ForEach is a JSON value whose strings are templates.

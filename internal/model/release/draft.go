@@ -26,6 +26,14 @@ func commitOf(name string) string {
 	return ""
 }
 
+// RootOf returns the root, in a release, of the repository that a path belongs to.
+func RootOf(name string) string {
+	if IsOwn(name) {
+		return "."
+	}
+	return ActionRoot(commitOf(name))
+}
+
 // IsOwn reports whether a path is in the app's own repository.
 func IsOwn(name string) bool { return commitOf(name) == "" }
 

@@ -30,6 +30,9 @@ func (r Revision) NewerThanFirstRelease() (features []string) {
 	for _, feature := range r.Plan.TemplateFeatures {
 		features = append(features, feature.Words())
 	}
+	if r.Plan.HasAnsible() {
+		features = append(features, "the ansible task")
+	}
 	if len(r.FreshData) > 0 {
 		features = append(features, "--fresh-data")
 	}

@@ -45,6 +45,8 @@ const (
 	NoHealthcheck    Kind = "no_healthcheck"
 	RepeatedVariable Kind = "repeated_variable"
 	UnpinnedCache    Kind = "unpinned_cache"
+	NoUndo           Kind = "no_undo"
+	Playbook         Kind = "playbook"
 )
 
 // Kinds about one change, or about the fleet just now. An earlier approval says nothing of them.
@@ -110,6 +112,9 @@ var kinds = func() map[Kind]kind {
 	add(UnexpandedVar, Caution, "The vars {who} contain ${{, which stays as it is: a value is never expanded.")
 	add(UndeclaredVar, Caution, "")
 	add(NoNetwork, Caution, "")
+	add(NoUndo, Caution, "What the {playbook|playbooks} {who} {does|do} cannot be undone. "+
+		"A rollback only runs the earlier revision's tasks again.")
+	add(Playbook, Caution, "")
 	add(NoHealthcheck, Caution, "Services {who} are updated start-first, and have no healthcheck. "+
 		"Unless its image has one, a new container gets requests once it has stayed up, whether or not it is ready.")
 

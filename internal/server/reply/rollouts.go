@@ -133,6 +133,9 @@ func loadReports(ctx context.Context, q db.Reader, rolloutID int64) (reports []*
 		for i, r := range row.Tasks {
 			row.Tasks[i].Hash = ""
 			fmt.Fprintf(&signature, "%q %s %q", r.Key, r.Status, strings.ReplaceAll(r.Detail, row.Node, ""))
+			for _, part := range r.Parts {
+				fmt.Fprintf(&signature, "%q %s", strings.ReplaceAll(part.Name, row.Node, ""), part.Status)
+			}
 		}
 		groups.Add(row.Node, signature.String(), row.Tasks)
 	}

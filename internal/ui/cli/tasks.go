@@ -71,6 +71,12 @@ func (p *printer) reports(reports []*deployv1.TaskReport) {
 	groups(p, "Results", reports, func(report *deployv1.TaskReport) (t table) {
 		for _, r := range report.GetTasks() {
 			t.add(said(present.Result(r)), normal.of(r.GetKey()), normal.of(r.GetDetail()))
+			for _, part := range r.GetParts() {
+				t.add(said(present.Result(part)), normal.of("  "+part.GetName()), normal.of(part.GetDetail()))
+			}
+			if more := r.GetMoreParts(); more > 0 {
+				t.add(span{}, faint.f("  and %s, in the log", text.Count(more, "more task")), span{})
+			}
 		}
 		return t
 	})

@@ -165,7 +165,10 @@ type TaskResult struct {
 	Summary string     `protobuf:"bytes,4,opt,name=summary,proto3" json:"summary,omitempty"`
 	Status  TaskStatus `protobuf:"varint,5,opt,name=status,proto3,enum=deploy.v1.TaskStatus" json:"status,omitempty"`
 	// What changed or would change, or why it failed.
-	Detail        string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	Detail string `protobuf:"bytes,6,opt,name=detail,proto3" json:"detail,omitempty"`
+	// The tasks of its playbook, in order. A run keeps 500, failures and changes first, and more_parts counts the rest.
+	Parts         []*TaskPart `protobuf:"bytes,7,rep,name=parts,proto3" json:"parts,omitempty"`
+	MoreParts     int32       `protobuf:"varint,8,opt,name=more_parts,json=moreParts,proto3" json:"more_parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +245,81 @@ func (x *TaskResult) GetDetail() string {
 	return ""
 }
 
+func (x *TaskResult) GetParts() []*TaskPart {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *TaskResult) GetMoreParts() int32 {
+	if x != nil {
+		return x.MoreParts
+	}
+	return 0
+}
+
+// TaskPart is one task of an Ansible playbook.
+type TaskPart struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Status        TaskStatus             `protobuf:"varint,2,opt,name=status,proto3,enum=deploy.v1.TaskStatus" json:"status,omitempty"`
+	Detail        string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskPart) Reset() {
+	*x = TaskPart{}
+	mi := &file_deploy_v1_task_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskPart) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskPart) ProtoMessage() {}
+
+func (x *TaskPart) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_task_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskPart.ProtoReflect.Descriptor instead.
+func (*TaskPart) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TaskPart) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TaskPart) GetStatus() TaskStatus {
+	if x != nil {
+		return x.Status
+	}
+	return TaskStatus_TASK_STATUS_UNSPECIFIED
+}
+
+func (x *TaskPart) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
 // TaskReport is what the tasks did on nodes whose results are alike.
 type TaskReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -254,7 +332,7 @@ type TaskReport struct {
 
 func (x *TaskReport) Reset() {
 	*x = TaskReport{}
-	mi := &file_deploy_v1_task_proto_msgTypes[1]
+	mi := &file_deploy_v1_task_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -266,7 +344,7 @@ func (x *TaskReport) String() string {
 func (*TaskReport) ProtoMessage() {}
 
 func (x *TaskReport) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[1]
+	mi := &file_deploy_v1_task_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -279,7 +357,7 @@ func (x *TaskReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskReport.ProtoReflect.Descriptor instead.
 func (*TaskReport) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TaskReport) GetNodes() []string {
@@ -314,7 +392,7 @@ type TaskChange struct {
 
 func (x *TaskChange) Reset() {
 	*x = TaskChange{}
-	mi := &file_deploy_v1_task_proto_msgTypes[2]
+	mi := &file_deploy_v1_task_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +404,7 @@ func (x *TaskChange) String() string {
 func (*TaskChange) ProtoMessage() {}
 
 func (x *TaskChange) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[2]
+	mi := &file_deploy_v1_task_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +417,7 @@ func (x *TaskChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskChange.ProtoReflect.Descriptor instead.
 func (*TaskChange) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TaskChange) GetKey() string {
@@ -402,7 +480,7 @@ type TaskException struct {
 
 func (x *TaskException) Reset() {
 	*x = TaskException{}
-	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	mi := &file_deploy_v1_task_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -414,7 +492,7 @@ func (x *TaskException) String() string {
 func (*TaskException) ProtoMessage() {}
 
 func (x *TaskException) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[3]
+	mi := &file_deploy_v1_task_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -427,7 +505,7 @@ func (x *TaskException) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskException.ProtoReflect.Descriptor instead.
 func (*TaskException) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TaskException) GetNodes() []string {
@@ -455,7 +533,7 @@ type TaskDiff struct {
 
 func (x *TaskDiff) Reset() {
 	*x = TaskDiff{}
-	mi := &file_deploy_v1_task_proto_msgTypes[4]
+	mi := &file_deploy_v1_task_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -467,7 +545,7 @@ func (x *TaskDiff) String() string {
 func (*TaskDiff) ProtoMessage() {}
 
 func (x *TaskDiff) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[4]
+	mi := &file_deploy_v1_task_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -480,7 +558,7 @@ func (x *TaskDiff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskDiff.ProtoReflect.Descriptor instead.
 func (*TaskDiff) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TaskDiff) GetNodes() []string {
@@ -508,7 +586,7 @@ type Unsupported struct {
 
 func (x *Unsupported) Reset() {
 	*x = Unsupported{}
-	mi := &file_deploy_v1_task_proto_msgTypes[5]
+	mi := &file_deploy_v1_task_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -520,7 +598,7 @@ func (x *Unsupported) String() string {
 func (*Unsupported) ProtoMessage() {}
 
 func (x *Unsupported) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[5]
+	mi := &file_deploy_v1_task_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -533,7 +611,7 @@ func (x *Unsupported) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unsupported.ProtoReflect.Descriptor instead.
 func (*Unsupported) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Unsupported) GetNodes() []string {
@@ -567,7 +645,7 @@ type SavedPlan struct {
 
 func (x *SavedPlan) Reset() {
 	*x = SavedPlan{}
-	mi := &file_deploy_v1_task_proto_msgTypes[6]
+	mi := &file_deploy_v1_task_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +657,7 @@ func (x *SavedPlan) String() string {
 func (*SavedPlan) ProtoMessage() {}
 
 func (x *SavedPlan) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_task_proto_msgTypes[6]
+	mi := &file_deploy_v1_task_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +670,7 @@ func (x *SavedPlan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SavedPlan.ProtoReflect.Descriptor instead.
 func (*SavedPlan) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_task_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_task_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *SavedPlan) GetDigest() string {
@@ -627,7 +705,7 @@ var File_deploy_v1_task_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/task.proto\x12\tdeploy.v1\"\xa7\x01\n" +
+	"\x14deploy/v1/task.proto\x12\tdeploy.v1\"\xf1\x01\n" +
 	"\n" +
 	"TaskResult\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
@@ -635,7 +713,14 @@ const file_deploy_v1_task_proto_rawDesc = "" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x18\n" +
 	"\asummary\x18\x04 \x01(\tR\asummary\x12-\n" +
 	"\x06status\x18\x05 \x01(\x0e2\x15.deploy.v1.TaskStatusR\x06status\x12\x16\n" +
-	"\x06detail\x18\x06 \x01(\tR\x06detail\"O\n" +
+	"\x06detail\x18\x06 \x01(\tR\x06detail\x12)\n" +
+	"\x05parts\x18\a \x03(\v2\x13.deploy.v1.TaskPartR\x05parts\x12\x1d\n" +
+	"\n" +
+	"more_parts\x18\b \x01(\x05R\tmoreParts\"e\n" +
+	"\bTaskPart\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
+	"\x06status\x18\x02 \x01(\x0e2\x15.deploy.v1.TaskStatusR\x06status\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\"O\n" +
 	"\n" +
 	"TaskReport\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12+\n" +
@@ -702,29 +787,32 @@ func file_deploy_v1_task_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_task_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_deploy_v1_task_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_deploy_v1_task_proto_goTypes = []any{
 	(TaskStatus)(0),       // 0: deploy.v1.TaskStatus
 	(Comparison)(0),       // 1: deploy.v1.Comparison
 	(*TaskResult)(nil),    // 2: deploy.v1.TaskResult
-	(*TaskReport)(nil),    // 3: deploy.v1.TaskReport
-	(*TaskChange)(nil),    // 4: deploy.v1.TaskChange
-	(*TaskException)(nil), // 5: deploy.v1.TaskException
-	(*TaskDiff)(nil),      // 6: deploy.v1.TaskDiff
-	(*Unsupported)(nil),   // 7: deploy.v1.Unsupported
-	(*SavedPlan)(nil),     // 8: deploy.v1.SavedPlan
+	(*TaskPart)(nil),      // 3: deploy.v1.TaskPart
+	(*TaskReport)(nil),    // 4: deploy.v1.TaskReport
+	(*TaskChange)(nil),    // 5: deploy.v1.TaskChange
+	(*TaskException)(nil), // 6: deploy.v1.TaskException
+	(*TaskDiff)(nil),      // 7: deploy.v1.TaskDiff
+	(*Unsupported)(nil),   // 8: deploy.v1.Unsupported
+	(*SavedPlan)(nil),     // 9: deploy.v1.SavedPlan
 }
 var file_deploy_v1_task_proto_depIdxs = []int32{
 	0, // 0: deploy.v1.TaskResult.status:type_name -> deploy.v1.TaskStatus
-	2, // 1: deploy.v1.TaskReport.tasks:type_name -> deploy.v1.TaskResult
-	1, // 2: deploy.v1.TaskChange.comparison:type_name -> deploy.v1.Comparison
-	5, // 3: deploy.v1.TaskChange.exceptions:type_name -> deploy.v1.TaskException
-	4, // 4: deploy.v1.TaskDiff.tasks:type_name -> deploy.v1.TaskChange
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3, // 1: deploy.v1.TaskResult.parts:type_name -> deploy.v1.TaskPart
+	0, // 2: deploy.v1.TaskPart.status:type_name -> deploy.v1.TaskStatus
+	2, // 3: deploy.v1.TaskReport.tasks:type_name -> deploy.v1.TaskResult
+	1, // 4: deploy.v1.TaskChange.comparison:type_name -> deploy.v1.Comparison
+	6, // 5: deploy.v1.TaskChange.exceptions:type_name -> deploy.v1.TaskException
+	5, // 6: deploy.v1.TaskDiff.tasks:type_name -> deploy.v1.TaskChange
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_task_proto_init() }
@@ -738,7 +826,7 @@ func file_deploy_v1_task_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_task_proto_rawDesc), len(file_deploy_v1_task_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
