@@ -84,11 +84,15 @@ func (s *surveying) open(ctx context.Context, name string, role compose.Role) (*
 	case s.copy.StandingOf(name) == worktree.Untracked && s.options.OnlyTracked:
 		return nil, fault.New(fault.InvalidApp, "the stack uses %s, which git neither tracks nor ignores", name).WithHint(ignoreOrCommit)
 	}
-	within, err := filepath.Rel(s.folder, source)
 	return &File{
 		File:   imports.File{Path: name, Format: plan.Opaque, Executable: info.Mode()&0o100 != 0, Content: content},
-		Source: source, IsOutside: err != nil || !filepath.IsLocal(within), owner: soleReader(info),
+		Source: source, IsOutside: !isWithin(s.folder, source), owner: soleReader(info),
 	}, nil
+}
+
+func isWithin(folder, name string) bool {
+	way, err := filepath.Rel(folder, name)
+	return err == nil && filepath.IsLocal(way)
 }
 
 func soleReader(info fs.FileInfo) *int {

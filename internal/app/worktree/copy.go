@@ -89,7 +89,7 @@ func (c *Copy) list(ctx context.Context, dir string) error {
 
 // enter asks git about a folder if it is a submodule's, where the outer repository's lists end.
 func (c *Copy) enter(ctx context.Context, dir string) error {
-	if c.NoClone != nil || c.listed[dir] {
+	if isClone := c.listed["."]; !isClone || c.listed[dir] {
 		return nil
 	}
 	c.listed[dir] = true
