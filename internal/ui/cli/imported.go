@@ -12,9 +12,10 @@ import (
 
 func (a *app) projectShowCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "show PROJECT",
-		Short: "Show a project's settings, and the paths and names that it has imported",
-		Args:  cobra.ExactArgs(1),
+		Use:     "show PROJECT",
+		Short:   "Show a project's settings, and the paths and names that it has imported",
+		Example: "  deployctl project show shop",
+		Args:    cobra.ExactArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
 			res, err := a.api.Projects.GetProject(ctx, &deployv1.GetProjectRequest{Org: a.org, Name: args[0]})
 			if err != nil {
