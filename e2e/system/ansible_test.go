@@ -239,14 +239,15 @@ func TestAPlaybooksVarsStayTextAndItsDryRunChangesNothing(t *testing.T) {
     - {name: writes, command: touch OUT/made, check_mode: false}
     - {name: needs that, file: {path: OUT/made, mode: "0600"}}
     - {name: copies, copy: {dest: OUT/copy, content: "{{ token }}"}}
-    - {name: looks, shell: "cat /proc/[0-9]*/cmdline > OUT/commands; true"}
+    - {name: looks, shell: "cat /proc/[0-9]*/cmdline > OUT/commands; true", async: 300, poll: 1}
     - {name: tells, debug: {var: token}}
 `})
 	a.write(testkit.Files{"deploy.yaml": `
 secrets: {token: {file: ` + a.dir + `/token}}
 tasks:
   - {id: play, ansible: {playbook: site.yml, vars: {token: "${{ secrets.token }}", typed: [1, "2", true, {a: "{{ b }}"}]}}}`})
-	testkit.Contains(t, a.apply("--check").OK(), "unchanged: sure", "would change: writes", "would change: needs that\n  cannot tell", "would change: copies")
+	testkit.Contains(t, a.apply("--check").OK(), "unchanged: sure", "would change: writes", "would change: needs that\n  cannot tell", "would change: copies",
+		"would change: looks\n  check mode does not run it")
 	written, _ := os.ReadDir(a.out)
 	testkit.Equal(t, "files after the dry run", len(written), 0)
 

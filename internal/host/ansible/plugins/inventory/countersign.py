@@ -79,8 +79,10 @@ def way_out(task):
         return "delegate_to %s" % task.delegate_to
     if short(task.action) == "add_host":
         return "add_host"
+    # The task with which Ansible polls an async one is in no play.
+    play_vars = task._parent._play.vars if task._parent else {}
     for name in ("ansible_host", "ansible_ssh_host"):
-        for owner, its_vars in (("task", task.get_vars()), ("play", task._parent._play.vars)):
+        for owner, its_vars in (("task", task.get_vars()), ("play", play_vars)):
             if its_vars.get(name, "localhost") not in tuple(HERE):
                 return "the %s's own %s" % (owner, name)
     if short(task.action) == "synchronize":
@@ -106,6 +108,8 @@ def guard_tasks():
             refuse("%s: %s would reach another host" % (place(task), way_out(task)))
         if NODE["check"] and not only_reads(task):
             task.check_mode = self._play_context.check_mode = True
+        if task.check_mode:
+            task.async_val = 0  # Ansible would fail the task, which would look like drift
         if short(task.action) != "raw":
             own = task.environment if isinstance(task.environment, list) else [task.environment or {}]
             task.environment = [MARK] + own
