@@ -66,6 +66,5 @@ func (r *reader) firstFile(at *yamlfile.Node, name string, dirs ...string) (stri
 	if found := r.first(r.isFile, places...); found != "" {
 		return found, r.take(found)
 	}
-	_, err := r.file(at, places[0])
-	return "", err
+	return "", r.needFile(at, places[0])
 }

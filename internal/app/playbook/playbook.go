@@ -89,7 +89,7 @@ func begin(req Request) (*reader, error) {
 	if err := r.take(append([]string{path.Dir(req.File)}, req.Include...)...); err != nil {
 		return nil, err
 	}
-	if _, err := r.file(req.At, req.File); err != nil {
+	if err := r.needFile(req.At, req.File); err != nil {
 		return nil, err
 	}
 	for _, name := range req.Include {
@@ -141,13 +141,12 @@ func (r *reader) isFolder(name string) bool { return r.mode(name) == release.Fol
 
 func (r *reader) isFile(name string) bool { return r.exists(name) && !r.isFolder(name) }
 
-func (r *reader) file(at *yamlfile.Node, name string) (release.File, error) {
-	f, found := r.Draft.Stat(name)
-	if found {
-		return f, nil
+func (r *reader) needFile(at *yamlfile.Node, name string) error {
+	if r.isFile(name) {
+		return nil
 	}
 	beside, _ := r.Draft.List(path.Dir(name))
-	return f, at.Errorf("the repository has no file %s%s", name, text.Suggest(path.Base(name), beside))
+	return at.Errorf("the repository has no file %s%s", name, text.Suggest(path.Base(name), beside))
 }
 
 // warn gives one warning of a kind, at the first place that calls for it.

@@ -63,7 +63,7 @@ func (r *reader) requirements() (all []requirement, err error) {
 		return nil, err
 	}
 	for _, name := range files {
-		if _, err := r.file(r.At, name); err != nil && r.Requirements != nil {
+		if err := r.needFile(r.At, name); err != nil && r.Requirements != nil {
 			return nil, err
 		}
 		listed, err := r.requirementsIn(name)
