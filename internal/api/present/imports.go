@@ -5,10 +5,9 @@ import (
 	"strings"
 	"time"
 
-	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
-
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 // ImportDetail words what happens to the names of an imported env file. It lists them all, since any one may matter.

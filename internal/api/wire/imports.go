@@ -25,7 +25,7 @@ func EncryptedFiles(files []imports.File, projectKey string) (encrypted []*deplo
 			Path: f.Path, Format: EnumOf[deployv1.ImportFormat](f.Format), Executable: f.Executable, Ciphertext: ciphertext,
 		}
 		if f.Owner != nil {
-			file.Owner = new(int32(*f.Owner)) //nolint:gosec // checked above
+			file.Owner = new(int32(*f.Owner))
 		}
 		encrypted = append(encrypted, file)
 	}
