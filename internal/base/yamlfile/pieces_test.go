@@ -81,12 +81,12 @@ func outline(n *Node) string {
 // readBothWays returns "" for a way that refuses the file.
 func readBothWays(file string, size int) (whole, inPieces string) {
 	if parsed, err := parser.Parse(lexer.Tokenize(file), 0); err == nil {
-		if top, err := readDocument("f", syntax{docs: parsed.Docs}); err == nil {
+		if top, err := readDocument("f", syntax{docs: parsed.Docs}, maxNodes); err == nil {
 			whole = outline(top)
 		}
 	}
 	if parsed, err := parseInPieces("f", lexer.Tokenize(file), size); err == nil {
-		if top, err := readDocument("f", parsed); err == nil {
+		if top, err := readDocument("f", parsed, maxNodes); err == nil {
 			inPieces = outline(top)
 		}
 	}
