@@ -15,18 +15,24 @@ type Jinja struct {
 
 // Go's templates, which Prometheus and Docker use, and Grafana's legends have {{ }} too. These tell them from Jinja.
 var (
-	jinjaStatement = regexp.MustCompile(`(?s)\{%[-+]?\s*(if|elif|else|endif|for|endfor|set|macro|call|filter|include|import|from|extends|block|with|raw|do)\b.*?%\}`)
+	jinjaStatement = regexp.MustCompile(
+		`(?s)\{%[-+]?\s*(if|elif|else|endif|for|endfor|set|macro|call|filter|include|import|from|extends|block|with|raw|do)\b.*?%\}`)
+	jinjaComment = regexp.MustCompile(`(?s)\{#.*?#\}`)
 	// jinjaValue starts with a name, a string or a bracket. Go's mostly start with a dot or a dollar sign.
-	jinjaValue = regexp.MustCompile(`\{\{[-+]?\s*(([A-Za-z_]\w*|['(\[])[^{}]*?)[-+]?\}\}`)
+	jinjaValue = regexp.MustCompile(`\{\{[-+]?\s*(([A-Za-z_]\w*|'[^'\n]*'|"[^"\n]*"|[(\[])(?:[^{}]|\{[^{}]*\})*?)[-+]?\}\}`)
 	// onlyJinja is what Go and Grafana never have after a name: a call, an index, an operator, or one of Jinja's filters.
-	onlyJinja = regexp.MustCompile(`^'|^[\w.]+(\(|\[|\s*[~+*]\s|\s+(if|is)\s|\s*\|\s*(\w+\(|(to_\w+|b64\w+|int|bool|mandatory|quote|lower|upper|length|comment)\s*($|\|)))`)
+	onlyJinja = regexp.MustCompile(`^'[^']*'\s*($|[^,\s])|^([\w.]+|"[^"]*")` +
+		`(\(|\[|\s*[~+*]\s|\s+(if|is)\s|\s*\|\s*(\w+\(|(to_\w+|b64\w+|int|bool|mandatory|quote|lower|upper|length|comment)\s*($|\|)))`)
 	// ansibleName is a variable that Ansible sets, or one of ours that lacks its dollar sign.
 	ansibleName = regexp.MustCompile(`^(ansible_\w+|inventory_hostname\w*|hostvars|group_names|(item|vars|secrets|inputs|facts)(\.\w+)+|item)$`)
-	bareName    = regexp.MustCompile(`^\w+(\.\w+)*$`)
-	goWord      = regexp.MustCompile(`^(end|else|break|continue|nil|now|if|range|with|define|template|block|and|or|not)$`)
-	goTemplate  = regexp.MustCompile(`\{\{-?\s*(\w+\s+)*\(?[.$]|\{\{-?\s*end\s*-?\}\}`)
-	grafana     = regexp.MustCompile(`(?i)legend_?format|"(panels|datasource|alias)"\s*:`)
-	ownBraces   = regexp.MustCompile(`^['"]\{[{%]`)
+	// plainName may have filters that take nothing.
+	plainName  = regexp.MustCompile(`^\w+(\.\w+)*(\s*\|\s*\w+)*$`)
+	goWord     = regexp.MustCompile(`^(end|else|break|continue|nil|now|if|range|with|define|template|block|and|or|not)$`)
+	goTemplate = regexp.MustCompile(`\{\{-?\s*(\w+\s+)*\(?[.$]|\{\{-?\s*end\s*-?\}\}`)
+	// legend is a setting of Grafana's with its value, in which a label is a name by itself.
+	legend    = regexp.MustCompile(`(?i)((legend|title|text)_?format"?|"(alias|legend|displayName)")\s*[:=]\s*("(\\.|[^"\\\n])*"|.*)`)
+	label     = regexp.MustCompile(`\{\{[ \t]*[\w.]+[ \t]*\}\}`)
+	ownBraces = regexp.MustCompile(`^['"]\{[{%]`)
 )
 
 // FindJinja returns the first piece of Jinja in a template file. names are the vars, secrets and inputs that it can read.
@@ -36,20 +42,38 @@ func (t Template) FindJinja(file string, names []string) (found Jinja, ok bool) 
 	if meansBraces {
 		return found, false
 	}
-	isNamedSo := slices.Contains([]string{".j2", ".jinja", ".jinja2"}, strings.ToLower(path.Ext(file)))
-	// In other languages, a name by itself is a function or a label.
-	isOther := strings.Contains(literal, "{{") && (goTemplate.MatchString(literal) || grafana.MatchString(literal))
+	isNamedSo, isLiteral := slices.Contains([]string{".j2", ".jinja", ".jinja2"}, strings.ToLower(path.Ext(file))), t.Literal()
+	// Nobody has rewritten such a file, so even what looks like another language was written for Jinja to render.
+	isUntouched := isNamedSo && isLiteral
+	if !isUntouched && strings.Contains(literal, "{{") {
+		literal = legend.ReplaceAllStringFunc(literal, func(setting string) string { return label.ReplaceAllString(setting, "") })
+	}
+	isGo := goTemplate.MatchString(literal)
+	isJinja := func(value, name string) bool {
+		switch {
+		case isUntouched:
+			return true
+		case goWord.MatchString(name):
+			return false
+		case onlyJinja.MatchString(value) || ansibleName.MatchString(value):
+			return true
+		case isGo: // a name by itself is a function there
+			return false
+		}
+		return isNamedSo || (plainName.MatchString(value) && (isLiteral || slices.Contains(names, name)))
+	}
 	first := jinjaStatement.FindStringIndex(literal)
 	for _, at := range jinjaValue.FindAllStringSubmatchIndex(literal, -1) {
-		value, name := strings.TrimSpace(literal[at[2]:at[3]]), literal[at[4]:at[5]]
-		if goWord.MatchString(name) || (first != nil && first[0] < at[0]) {
-			continue
+		if first != nil && first[0] < at[0] {
+			break
 		}
-		isVariable := bareName.MatchString(value) && (t.Literal() || slices.Contains(names, name))
-		if onlyJinja.MatchString(value) || ansibleName.MatchString(value) || (!isOther && (isNamedSo || isVariable)) {
+		if isJinja(strings.TrimSpace(literal[at[2]:at[3]]), literal[at[4]:at[5]]) {
 			first = at
 			break
 		}
+	}
+	if first == nil && isUntouched {
+		first = jinjaComment.FindStringIndex(literal)
 	}
 	if first == nil {
 		return found, false
