@@ -92,11 +92,7 @@ func compileAnew(source string, locals []string) (*expression, error) {
 	}
 	tree, issues := env.Compile(source)
 	if issues.Err() != nil {
-		message, _, _ := strings.Cut(issues.Errors()[0].Message, " (in container")
-		if _, name, _ := strings.Cut(message, "undeclared reference to "); name != "" {
-			message += text.Suggest(strings.Trim(name, "'"), append([]string{"app", "facts", "inputs", "item", "node", "peers", "secrets", "vars"}, locals...))
-		}
-		return nil, fmt.Errorf("in %q: %s", source, message)
+		return nil, fmt.Errorf("in %q: %s", source, explainMistake(source, issues.Errors()[0].Message, locals))
 	}
 	e := &expression{source: source, result: tree.OutputType(), reads: readsOf(tree.NativeRep()), features: featuresOf(tree.NativeRep())}
 	for i, r := range e.reads {

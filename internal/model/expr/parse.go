@@ -94,11 +94,16 @@ func closing(s string) int {
 
 var (
 	firstWord = regexp.MustCompile(`^(else\s+if|for|if|else|elif|elsif|elseif)\b|^(end|endfor|endif|end\s+(?:for|if))$`)
-	loopHead  = regexp.MustCompile(`(?s)^([A-Za-z]\w*|_)(?:\s*,\s*([A-Za-z]\w*))?\s+in\b(.+)$`)
+	// trimMark is a habit from Jinja and Go, and no valid CEL.
+	trimMark = regexp.MustCompile(`^-\s*(for|if|else|end)\b|-$`)
+	loopHead = regexp.MustCompile(`(?s)^([A-Za-z]\w*|_)(?:\s*,\s*([A-Za-z]\w*))?\s+in\b(.+)$`)
 )
 
 // read tells a tag from an expression.
 func (p *part) read() error {
+	if trimMark.MatchString(p.written) {
+		return errors.New("a - does not trim white space here: take it out, since a line that has only tags is left out anyway")
+	}
 	word := firstWord.FindString(p.written)
 	p.keyword, p.source = keyword(strings.Join(strings.Fields(word), " ")), strings.TrimSpace(p.written[len(word):])
 	switch p.keyword {
