@@ -5,6 +5,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func TestNewWarningsAreSetApartFromThoseOfWhatRuns(t *testing.T) {
@@ -28,4 +29,11 @@ services:
 			"Warnings approved before\n  = Service proxy uses the host's network.\n  = The app calls its stack legacy")
 	r.Ctl("reviewer", "show", second.ID, "-o", "json").OK(`"docker_socket"`, `"approved_before": true`, "mounts the host's /srv/certs")
 	r.Ctl("author", "plan", "shop", "-o", "markdown").OK("1 new warning (1 danger); 2 warnings approved before")
+
+	r.AddUser("oncall", &deployv1.Grant{Role: deployv1.Role_ROLE_BREAK_GLASS})
+	urgent := r.Proposal("oncall", "prepare", "shop", "--break-glass", "-m", "fire", "--wait")
+	const socket = "DANGER: Services backup, proxy have the Docker socket"
+	r.Ctl("author", "plan", "shop").OK("! " + socket)
+	r.Ctl("reviewer", "review", urgent.ID, "-m", "justified").OK()
+	r.Ctl("author", "plan", "shop").OK("= " + socket)
 }

@@ -11,24 +11,28 @@ import (
 
 // In these lists of a host's paths, a * stands for one name.
 var (
-	socketNames = []string{"docker.sock", "containerd.sock", "podman.sock"}
+	socketNames = []string{"docker.sock", "containerd.sock", "podman.sock", "crio.sock", "cri-dockerd.sock", "balena-engine.sock"}
 	socketPaths = strings.Fields(`/run/docker.sock /run/containerd/containerd.sock /run/podman/podman.sock
 		/run/user/*/docker.sock /run/user/*/podman/podman.sock`)
 	// private is as bad to read as to write, and so is any folder above it. A socket works on a read-only mount.
 	private = strings.Fields(`/etc/shadow /etc/ssh /etc/ssl/private /etc/sudoers /etc/sudoers.d /etc/node-agent /etc/deployd
 		/var/lib/docker /var/lib/containerd /var/lib/kubelet /var/lib/node-agent /var/lib/deployd
-		/run/dbus /run/docker /run/systemd/private /run/libvirt /run/user/*/bus
+		/var/lib/containers /var/lib/incus /var/lib/lxd /var/lib/rancher /var/snap/docker /var/snap/lxd /etc/kubernetes /etc/rancher
+		/run/containerd /run/crio /run/k3s /run/dbus /run/docker /run/systemd/private /run/libvirt /run/user/*/bus
 		/home/*/.ssh /home/*/.aws /home/*/.docker /home/*/.gnupg /home/*/.kube`)
 	// system is the host's own, with all that is in it.
 	system = strings.Fields(`/bin /boot /etc /lib /lib32 /lib64 /proc /run /sbin /sys /usr /var/lib/apt /var/lib/dpkg /var/lib/rpm
 		/var/lib/systemd /var/spool/cron /var/log/audit /var/log/journal /var/log/auth.log /var/log/secure /var/log/syslog /var/log/messages
 		/home/*/.bashrc /home/*/.bash_profile /home/*/.profile /home/*/.config/systemd`)
+	// dataFolders lie among the system's, and hold nothing of it.
+	dataFolders = strings.Fields(`/dev/shm/* /run/media /usr/share/nginx/html`)
 	// settings tell nothing, and many images ask for them.
 	settings = strings.Fields(`/etc/localtime /etc/timezone /etc/TZ /etc/hostname /etc/machine-id /etc/os-release /etc/ssl/certs
 		/usr/share/ca-certificates /usr/share/fonts /usr/share/zoneinfo`)
 
 	harmlessDevice = regexp.MustCompile(`^/dev/(null|zero|u?random)$`)
-	peripheral     = regexp.MustCompile(`^/dev/(dri|dvb|snd|serial|net/tun|(nvidia|video|ttyUSB|ttyACM|ttyAMA|apex_)[\w-]*)(/|$)`)
+	peripheral     = regexp.MustCompile(`^/dev/(accel|dri|dvb|fuse|kfd|kvm|log|serial|shm|snd|vchiq|net/tun|` +
+		`(apex_|cec|gpio|i2c-|nvidia|spidev|ttyACM|ttyAMA|ttyS|ttyUSB|video)[\w.-]*)(/|$)`)
 )
 
 // usualName has one spelling for the paths that hosts link, and takes root's home for any other.
@@ -61,11 +65,14 @@ func kindOfMount(source string, writable bool) (kind warning.Kind, matters bool)
 	inPrivate, hasPrivate := relation(name, private)
 	inSystem, hasSystem := relation(name, system)
 	isSetting, _ := relation(name, settings)
+	isData, _ := relation(name, dataFolders)
 	switch {
 	case slices.Contains(socketNames, path.Base(name)):
 		return warning.DockerSocket, true
-	case hasSocket || name == "/var":
+	case hasSocket:
 		return warning.SocketFolder, true
+	case isData:
+		return "", false
 	case name == "/dev" || strings.HasPrefix(name, "/dev/"):
 		return kindOfDevice(name)
 	case isSetting:
