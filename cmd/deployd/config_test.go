@@ -67,16 +67,19 @@ func TestAConfigFileHoldsNodesWebhooksMappingsAndCIRules(t *testing.T) {
 	} {
 		apply("owner", content).Exits(4, want)
 	}
-	apply("owner", "ci_rules: [{project: shop, github: acme/shop, claims: {ref: refs/heads/main}}]").OK("also lets github jobs of acme/shop request", "deployctl ci remove")
+	apply("owner", "ci_rules: [{project: shop, github: Acme/Shop, claims: {ref: refs/heads/main}}]").OK("also lets github jobs of acme/shop request", "deployctl ci remove")
+	apply("admin", "mappings: [{sso_group: web, role: viewer, project: shop}]", "--dry-run").OK(`"web" also gives the approver role on project shop`)
+	testkit.Equal(t, "a whole file is warned of", strings.Contains(applied, "also gives"), false)
 	for content, want := range map[string]string{
-		"nodes: {node-1: {address: 'a b'}}":                "node node-1: \"a b\" is not a valid address",
-		"nodes: {node-1: {vars: {db_password: hunter2x}}}": "[looks_secret]",
-		"webhooks: {new: {url: 'https://a.test/hush'}}":    "never written here",
-		"webhooks: {new: {url_env: NOT_SET}}":              "is not set",
-		"webhooks: {new: {format: slack}}":                 "does not say where its URL is",
-		"webhooks: {chat: {host: discord.com}}":            "the file has the host",
-		"webhooks: {chat: {kinds: [nope]}}":                "nope",
-		"ci_rules: [{project: shop}]":                      "exactly one of github and gitlab",
+		"nodes: {node-1: {address: 'a b'}}":                  "node node-1: \"a b\" is not a valid address",
+		"nodes: {node-1: {vars: {db_password: hunter2x}}}":   "[looks_secret]",
+		"webhooks: {new: {url: 'https://a.test/hush'}}":      "never written here",
+		"webhooks: {new: {url_env: NOT_SET}}":                "is not set",
+		"webhooks: {new: {format: slack}}":                   "does not say where its URL is",
+		"webhooks: {chat: {host: discord.com}}":              "the file has the host",
+		"webhooks: {chat: {kinds: [nope]}}":                  "nope",
+		"ci_rules: [{project: shop, github: a/b, claims: }]": "claims has no value",
+		"ci_rules: [{project: shop}]":                        "exactly one of github and gitlab",
 	} {
 		apply("admin", content).Exits(2, want)
 	}

@@ -58,6 +58,9 @@ func checkIntegration(n *yamlfile.Node, target any) (bool, error) {
 		if n.Shape == yamlfile.Mapping && (n.Get("github") == nil) == (n.Get("gitlab") == nil) {
 			return true, n.Errorf("a CI rule names its repository with exactly one of github and gitlab")
 		}
+		if claims := n.Get("claims"); claims != nil && claims.Shape == yamlfile.Null {
+			return true, claims.Errorf("claims has no value; to allow every job of the repository, leave it out")
+		}
 	}
 	return false, nil
 }

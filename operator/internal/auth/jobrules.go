@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
@@ -138,7 +139,8 @@ func ApplyJobRules(
 	}
 	for _, row := range rows {
 		isListed := slices.ContainsFunc(rules, func(given *deployv1.JobRule) bool { return sameRule(ruleOf(row), givenRule(given)) })
-		if !isListed && slices.ContainsFunc(rules, func(given *deployv1.JobRule) bool { return given.GetRepository() == row.Repository }) {
+		isForIt := func(given *deployv1.JobRule) bool { return strings.EqualFold(given.GetRepository(), row.Repository) }
+		if !isListed && slices.ContainsFunc(rules, isForIt) {
 			warnings = append(warnings, fmt.Sprintf("%s also lets %s request, which the file does not say. End that with: deployctl ci remove %d",
 				name, ruleOf(row), row.ID))
 		}
@@ -146,8 +148,9 @@ func ApplyJobRules(
 	return warnings, nil
 }
 
+// sameRule ignores the case of a repository, as signing in does.
 func sameRule(a, b sso.Rule) bool {
-	return a.System == b.System && a.Issuer == b.Issuer && a.Repository == b.Repository && maps.Equal(a.Claims, b.Claims)
+	return a.System == b.System && a.Issuer == b.Issuer && strings.EqualFold(a.Repository, b.Repository) && maps.Equal(a.Claims, b.Claims)
 }
 
 // RemoveJobRule takes effect at once, for jobs that have signed in too.

@@ -107,6 +107,9 @@ func (s *Service) applyConfig(
 	if err := applyMappings(ctx, tx, c, org, req, func(m *deployv1.Mapping) bool { return m.GetProject() != "" }); err != nil {
 		return err
 	}
+	if err := warnOfOtherMappings(ctx, tx, org, req, res); err != nil {
+		return err
+	}
 	if err := applyJobRules(ctx, tx, c, org, req, res); err != nil {
 		return err
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
@@ -25,6 +28,32 @@ func applyMappings(
 		if _, err := auth.ApplyMapping(ctx, tx, c.Actor(), org, &deployv1.SetMappingRequest{Mapping: m}); err != nil {
 			return about(fmt.Sprintf("the mapping of %.140q", m.GetSsoGroup()), err)
 		}
+	}
+	return nil
+}
+
+// warnOfOtherMappings names what else the file's SSO groups give, since a role that was lowered in the file stays in force.
+func warnOfOtherMappings(ctx context.Context, tx *store.Tx, org string, req *deployv1.ApplyConfigRequest, res *deployv1.ApplyConfigResponse) error {
+	var groups []string
+	listed := map[db.Mapping]bool{}
+	for _, m := range req.GetMappings() {
+		groups = append(groups, m.GetSsoGroup())
+		listed[db.Mapping{SSOGroup: m.GetSsoGroup(), Role: policy.Role(wire.Word(m.GetRole())), Project: m.GetProject(), GroupName: m.GetGroup()}] = true
+	}
+	stored, err := tx.MappingsOf(ctx, groups)
+	if err != nil {
+		return err
+	}
+	for _, m := range stored {
+		if m.Org != org || listed[db.Mapping{SSOGroup: m.SSOGroup, Role: m.Role, Project: m.Project, GroupName: m.GroupName}] {
+			continue
+		}
+		gives := fmt.Sprintf("the %s role on %s", m.Role, call.Scope(org, m.Project))
+		if m.GroupName != "" {
+			gives = "a place in group " + m.GroupName
+		}
+		res.Warnings = append(res.Warnings,
+			fmt.Sprintf("The SSO group %q also gives %s, which the file does not say. End that with: deployctl sso unmap", m.SSOGroup, gives))
 	}
 	return nil
 }
