@@ -32,8 +32,9 @@ func (s Scope) contentsAt(path []string) *contents {
 		return new(contents)
 	}
 	known, key := &s.bindings[path[0]].contents, strings.Join(path[:found], "\x00")
-	if c, ok := known.Load(key); ok {
-		return c.(*contents)
+	stored, _ := known.Load(key)
+	if c, ok := stored.(*contents); ok {
+		return c
 	}
 	c := &contents{hides: Hides(value), hasSecret: s.Reveals() && s.containsSecret(value)}
 	known.Store(key, c)

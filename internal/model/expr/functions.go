@@ -26,7 +26,7 @@ const sortPairs = "@sortBy"
 // ownFunctions are the names of those that declareFunctions declares.
 var ownFunctions = []string{"sort", sortPairs, "indent", "toBase64", "toJSON", "toYAML"}
 
-// declareFunctions declares those that templates have beside CEL's own.
+// declareFunctions declares those that templates have beside CEL's own. CEL checks the types of their arguments before each call.
 func declareFunctions() []cel.EnvOption {
 	list, dyn, str := cel.ListType(cel.DynType), cel.DynType, cel.StringType
 	return []cel.EnvOption{
@@ -58,7 +58,8 @@ func sortList(list ref.Val) ref.Val {
 
 func sortByFirst(pairs ref.Val) ref.Val {
 	return sorted(pairs, func(pair ref.Val) (key, value ref.Val) {
-		return pair.(traits.Lister).Get(types.IntZero), pair.(traits.Lister).Get(types.IntOne)
+		both, _ := pair.(traits.Lister)
+		return both.Get(types.IntZero), both.Get(types.IntOne)
 	})
 }
 
@@ -67,13 +68,17 @@ func sorted(list ref.Val, split func(item ref.Val) (key, value ref.Val)) ref.Val
 	refuseIfOver(sizeOf(list, maxAllocated), maxAllocated)
 	type entry struct{ key, value ref.Val }
 	var entries []entry
-	for it := list.(traits.Lister).Iterator(); it.HasNext() == types.True; {
+	items, _ := list.(traits.Lister)
+	for it := items.Iterator(); it.HasNext() == types.True; {
 		key, value := split(it.Next())
 		if entries = append(entries, entry{key, value}); !hasOrder(key) || types.IsError(compare(entries[0].key, key)) {
 			return types.NewErr("what is sorted must be all text, all numbers, or all true or false: sort maps with sortBy(x, x.name)")
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return int(compare(a.key, b.key).(types.Int)) })
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		order, _ := compare(a.key, b.key).(types.Int)
+		return int(order)
+	})
 	values := make([]ref.Val, len(entries))
 	for i, e := range entries {
 		values[i] = e.value
@@ -81,11 +86,19 @@ func sorted(list ref.Val, split func(item ref.Val) (key, value ref.Val)) ref.Val
 	return types.NewRefValList(types.DefaultTypeAdapter, values)
 }
 
-func compare(a, b ref.Val) ref.Val { return a.(traits.Comparer).Compare(b) }
+func compare(a, b ref.Val) ref.Val {
+	comparer, ok := a.(traits.Comparer)
+	if !ok {
+		return types.MaybeNoSuchOverloadErr(a)
+	}
+	return comparer.Compare(b)
+}
 
 // indent leaves out the first line, which starts where the expression stands, and empty lines.
 func indent(value, width ref.Val) ref.Val {
-	lines, spaces := string(value.(types.String)), int(min(width.(types.Int), maxAllocated+1))
+	given, _ := value.(types.String)
+	asked, _ := width.(types.Int)
+	lines, spaces := string(given), int(min(asked, maxAllocated+1))
 	if spaces < 0 {
 		return types.NewErr("indent takes a number of spaces, which cannot be negative")
 	}
@@ -101,7 +114,7 @@ func indent(value, width ref.Val) ref.Val {
 }
 
 func toBase64(value ref.Val) ref.Val {
-	plain := value.(types.String)
+	plain, _ := value.(types.String)
 	refuseIfOver(base64.StdEncoding.EncodedLen(len(plain)), maxAllocated)
 	return types.String(base64.StdEncoding.EncodeToString([]byte(plain)))
 }
