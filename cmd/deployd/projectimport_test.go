@@ -68,6 +68,13 @@ func TestImportReadsOnlyTheRightCloneAndWhatWasConfirmed(t *testing.T) {
 	importing("admin", "--clear", "--yes").OK("Stored")
 	importing("admin", "--clear").OK("has imported nothing")
 
+	// An import is also what a stack needs that has no ignored file, and reads a variable that nothing sets.
+	r.Repo.Commit("Drop the env file", testkit.Files{"stack/compose.yaml": "services: {web: {image: 'app:1', environment: {E: $EMPTY}}}"})
+	r.Ctl("author", "validate", dir).OK("valid, once it is imported", "set them to nothing: EMPTY")
+	r.Ctl("author", "prepare", "stack").Exits(2, "EMPTY is not set", "deployctl project import")
+	importing("admin", dir, "--yes").OK(`EMPTY = ""`, "Stored")
+	r.Prepare("stack")
+
 	for _, result := range said {
 		testkit.Equal(t, "a secret is shown", strings.Contains(result.Stdout+result.Stderr, "hunter2"), false)
 	}

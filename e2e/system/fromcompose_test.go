@@ -5,6 +5,7 @@ package system
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +27,8 @@ services:
     image: app:${TAG}
     ports: ["${PORT}:8080"]
     environment: {DB_URL: "${DB_URL}", CONFIG: /site, OPTIONAL: "[${OPTIONAL}]"}
-    volumes: ["db:/db", "./data:/data", "./site.local:/site", "~/media:/media"]
+    env_file: [web.local, {path: raw.local, format: raw}]
+    volumes: ["db:/db", "./data:/data", "./site.local:/site", "~/media:/media", "./secrets/more:/secrets:ro"]
     secrets: [api]
   idle: {image: "app:${TAG}"}
 secrets: {api: {file: secrets/api.key}}
@@ -39,6 +41,10 @@ volumes: {db: {}}
 		return "TAG=local\nPORT=8080\nDB_PASSWORD='" + password + "'\nDB_URL=db://shop:${DB_PASSWORD}@db\n"
 	}
 	testkit.Files{".env": envWith(password), "secrets/api.key": "the-api-key", "site.local": "the site"}.WriteTo(t, clone+"/shop")
+	testkit.Files{
+		"secrets/more/in/token": "the-token", "raw.local": "RAW=\"$a\" #b\n",
+		"web.local": "export LINES=\"one\\ntwo\" # why\r\nJSON='{\"a\": \"$b\\\\\"}'\r\nFROM=é ${PORT} ${NONE:-x}\r\nEMPTY=\r\nTAG\r\n",
+	}.WriteTo(t, clone+"/shop")
 	e.run("env", "HOME="+home, "sh", "-ec", anyCompose+`cd "$0"; compose up --detach`, clone+"/shop").OK()
 	e.get("/config")
 	for _, file := range []string{"/db/rows", "/data/upload", "/media/photo"} {
@@ -46,13 +52,16 @@ volumes: {db: {}}
 	}
 	seen := func() string {
 		var all []string
-		for _, page := range []string{"/env/DB_URL", "/env/OPTIONAL", "/config", "/file/run/secrets/api", "/file/db/rows", "/file/data/upload", "/file/media/photo"} {
+		for _, page := range []string{"/env/DB_URL", "/env/OPTIONAL", "/config", "/file/run/secrets/api", "/file/secrets/in/token", "/file/db/rows", "/file/data/upload", "/file/media/photo"} {
 			all = append(all, e.get(page))
 		}
 		return strings.Join(all, ", ")
 	}
-	byHand := seen()
-	testkit.Equal(t, "by hand", byHand, "db://shop:"+password+"@db, [], the site, the-api-key, kept, kept, kept")
+	environment := func() string {
+		return strings.Join(slices.Sorted(strings.Lines(e.inspect("shop-web-1", `{{range .Config.Env}}{{printf "%q\n" .}}{{end}}`)+"\n")), "")
+	}
+	byHand, environmentByHand := seen(), environment()
+	testkit.Equal(t, "by hand", byHand, "db://shop:"+password+"@db, [], the site, the-api-key, the-token, kept, kept, kept")
 
 	follow := func(user string, block int, replacements ...string) rig.Result {
 		return r.Follow(rig.Reader{User: user, Home: home}, fromComposeGuide, block, append(replacements,
@@ -73,6 +82,7 @@ volumes: {db: {}}
 	first, outcome := approve(prepared)
 	testkit.Contains(t, outcome, "adopts the running stack shop", "adopts volume shop_db")
 	testkit.Equal(t, "taken over", seen(), byHand)
+	testkit.Equal(t, "its whole environment", environment(), environmentByHand)
 	testkit.Contains(t, e.inspect("shop-web-1", "{{.Mounts}}"), r.Nodes[0].AppDir("shop")+"/shop/data")
 
 	// The second import is given no HOME, and keeps the first one's.

@@ -101,6 +101,8 @@ type reading struct {
 	// imported are the imports in use, by path. origins are those of the variables.
 	imported map[string]*importedFile
 	origins  map[string][]origin
+	// importedFolders are the folders of secrets that have any of them.
+	importedFolders map[string]bool
 	// shaping are the variables that decide the shape. A load that isVeiled gets the values of no others.
 	shaping     map[string]bool
 	isVeiled    bool
@@ -128,7 +130,7 @@ func read(ctx context.Context, in Input) (*Result, error) {
 		parsed: map[string]*yamlfile.Node{}, walked: map[string]bool{}, warned: map[string]bool{}, flawed: map[string]bool{},
 		definitions: map[subject][]*yamlfile.Node{}, bases: map[subject][]string{}, typed: map[*yamlfile.Node]typed{},
 		imported: map[string]*importedFile{}, shaping: map[string]bool{}, hiddenReads: map[subject][]string{},
-		tildes: map[string][]string{},
+		tildes: map[string][]string{}, importedFolders: map[string]bool{},
 	}
 	result, err := r.readStack(ctx)
 	if r.encrypted != nil && fault.Is(err, fault.InvalidApp) {
@@ -161,6 +163,9 @@ func (r *reading) readStack(ctx context.Context) (*Result, error) {
 		details.ConfigFiles = append(details.ConfigFiles, types.ConfigFile{Filename: r.onDisk(file)})
 	}
 	r.noteName()
+	if err := r.checkEnvBesideFile(); err != nil {
+		return nil, err
+	}
 	project, model, err := r.load(ctx, details)
 	if refused := r.firstProblem(project); refused != nil {
 		return nil, refused
@@ -178,6 +183,7 @@ func (r *reading) readStack(ctx context.Context) (*Result, error) {
 	r.services = servicesOf(project)
 	r.checkSettings(project, model)
 	err = r.describe(project)
+	r.noteShell()
 	r.Result.Reads, r.Result.ImageReads = r.mentions.all(), r.mentions.decidingImages()
 	return &r.Result, err
 }

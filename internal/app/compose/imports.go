@@ -14,7 +14,7 @@ import (
 // Role is what a stack uses a file for.
 type Role int
 
-// The roles. A file in one of the last two cannot be imported, since an approver must read it.
+// The roles. A file in one of the last three is never imported.
 const (
 	// EnvFile is .env, an env_file or a label_file.
 	EnvFile Role = iota
@@ -23,8 +23,11 @@ const (
 	Granted
 	ReadOnlyMount
 	WritableMount
+	// An approver must read these two.
 	ComposeFile
 	SeccompProfile
+	// UnreadEnvFile is one that only Compose by hand would read.
+	UnreadEnvFile
 )
 
 // Format returns how a file in this role is imported.
@@ -123,10 +126,8 @@ func (r *reading) hasRealValues(from *importedFile) bool { return from == nil ||
 func (r *reading) takeImports(project *types.Project) error {
 	for _, name := range project.ServiceNames() {
 		for _, u := range usesOf(project, project.Services[name]) {
-			if source, inside, _ := r.place(name, u); inside && u.key != "build" {
-				if _, err := r.takeImport(source, u.role()); err != nil {
-					return err
-				}
+			if err := r.takeImportsOf(project, name, u); err != nil {
+				return err
 			}
 		}
 	}
@@ -138,10 +139,25 @@ func (r *reading) takeImports(project *types.Project) error {
 	return nil
 }
 
+func (r *reading) takeImportsOf(project *types.Project, service string, u use) error {
+	source, inside, _ := r.place(service, u)
+	if !inside && r.Survey != nil {
+		r.Survey.OnNode[u.path] = true
+	}
+	if !inside || u.key == "build" {
+		return nil
+	}
+	file, err := r.takeImport(source, u.role())
+	if err != nil || file != nil || (r.Survey == nil && len(r.Imports) == 0) || !mayBeSecretsFolder(project, u) {
+		return err
+	}
+	return r.takeFolder(source, u.role())
+}
+
 // isThere reports whether a node will have something at a path, from git or imported.
 func (r *reading) isThere(name string) bool {
 	resolved, _ := r.Draft.Resolve(name)
-	return r.imported[resolved] != nil || r.has(name)
+	return r.imported[resolved] != nil || r.importedFolders[resolved] || r.has(name)
 }
 
 // addMountedImports makes the imports at or below the paths that a service mounts part of its files.

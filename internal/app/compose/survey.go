@@ -2,7 +2,6 @@ package compose
 
 import (
 	"context"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +21,10 @@ import (
 type Survey struct {
 	// Find returns a file that git lacks, if it is one to import. The path has git's links followed.
 	Find func(path string, role Role) (content []byte, found bool, err error)
+	// List returns the paths of the files below a folder, or none if it is no folder.
+	List func(folder string) ([]string, error)
+	// Getenv, if set, reads the shell in which Compose would be run by hand.
+	Getenv func(name string) string
 	// Public lets a value that looks like a secret become a var.
 	Public bool
 	// AllowUnset reads a variable that is not set as nothing, as Compose does.
@@ -32,6 +35,12 @@ type Survey struct {
 	// Unset are the variables that the stack reads, with no default, and nothing sets.
 	// Required are those without which it says that it must not start.
 	Unset, Required []string
+	// UnsetInShape are those of Unset that decide the shape.
+	UnsetInShape []string
+	// FromShell are the variables for which Compose by hand would take another value from the shell.
+	FromShell []string
+	// OnNode are the absolute paths that the services use.
+	OnNode map[string]bool
 	// Overridden are the variables of a found .env to which a var gives another value.
 	Overridden []string
 	// Known are the variables that are set where a found env file is read.
@@ -46,7 +55,7 @@ type Survey struct {
 
 // NewSurvey returns one that has found nothing yet.
 func NewSurvey() Survey {
-	return Survey{Vars: map[string]FoundVar{}, Known: map[string]bool{}, Unread: map[string][]string{}}
+	return Survey{Vars: map[string]FoundVar{}, Known: map[string]bool{}, Unread: map[string][]string{}, OnNode: map[string]bool{}}
 }
 
 // FoundVar is a variable that is to become a var.
@@ -126,7 +135,7 @@ func (r *reading) passesUnset(name, value string) bool {
 	isMeant := constantName.MatchString(name) || strings.Contains(value, "${"+name+"}")
 	// Nothing is never right for these.
 	needsValue := name == homeVariable || name == stack.VersionVariable ||
-		slices.Contains(stack.Inherited, name) || stack.ConfiguresCompose(name)
+		slices.Contains(stack.Inherited, name) || stack.ConfiguresCompose(name) || r.comesFromShell(name)
 	if r.Survey == nil || !isMeant || needsValue {
 		return false
 	}
@@ -159,29 +168,6 @@ func (r *reading) noteOverrides(from *importedFile) {
 		}
 	}
 	r.Survey.Overridden = names
-}
-
-// noteUnread finds a stack that seems to be started with --env-file, which no file records.
-// It must come before the services' env files are read.
-func (r *reading) noteUnread() {
-	if r.Survey == nil {
-		return
-	}
-	written, known := r.mentions.all(), r.Survey.Known
-	for _, file := range text.Keys(r.imported) {
-		if r.imported[file].Format != plan.EnvFile || path.Base(file) == ".env" {
-			continue
-		}
-		var names []string
-		for a := range assignmentsIn(file, text.FromFile(r.imported[file].content)) {
-			if _, isWritten := slices.BinarySearch(written, a.key); isWritten && !known[a.key] {
-				names = append(names, a.key)
-			}
-		}
-		if len(names) > 0 {
-			r.Survey.Unread[file] = names
-		}
-	}
 }
 
 // isUncommitted reports whether a survey finds a Compose file that git lacks.

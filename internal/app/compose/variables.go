@@ -43,6 +43,9 @@ func (r *reading) refuseUnset(at *yamlfile.Node, name string) *fault.Error {
 	case homeVariable:
 		return unset.WithHint(giveHome)
 	}
+	if r.comesFromShell(name) {
+		return unset.WithHint("Compose by hand takes it from your shell, which a deploy never reads. Put it in .env, or give it with --var %s=VALUE.", name)
+	}
 	unset.Hint = fmt.Sprintf("Give it with --var %[1]s=VALUE, put it in .env, or write ${%[1]s:-DEFAULT}. The node's environment is never used.", name)
 	if isImporting := r.Survey != nil && r.Survey.AllowUnset; !isImporting {
 		unset.Hint += " To take in a .env that git ignores, or to set it to nothing: " + importCommand + "."
@@ -142,8 +145,11 @@ func (r *reading) firstProblem(project *types.Project) error {
 			}
 		}
 		passes := p.unset != "" && r.passesUnset(p.unset, p.written)
-		if passes && p.decidesShape && r.unsetInShape == nil {
-			r.unsetInShape = p.refusal
+		if passes && p.decidesShape && !slices.Contains(r.Survey.UnsetInShape, p.unset) {
+			r.Survey.UnsetInShape = append(r.Survey.UnsetInShape, p.unset)
+			if r.unsetInShape == nil {
+				r.unsetInShape = p.refusal
+			}
 		}
 		return passes
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/compose"
 	"github.com/countersign-deploy/countersign/internal/app/worktree"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/release"
 )
 
 // A mounted file is either a config, which is imported, or data, which the app writes and an import would put back as it was.
@@ -57,5 +58,9 @@ func (s *surveying) hasUnimported(name string) bool {
 		return err == nil && info.Mode().IsRegular()
 	}
 	entries, err := os.ReadDir(s.copy.OnDisk(name))
-	return err != nil || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return s.files[path.Join(name, e.Name())] == nil })
+	return err != nil || slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		below := path.Join(name, e.Name())
+		hasImport := slices.ContainsFunc(text.Keys(s.files), func(file string) bool { return release.Within(file, []string{below}) })
+		return !hasImport || (e.IsDir() && s.hasUnimported(below))
+	})
 }

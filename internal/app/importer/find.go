@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +22,10 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
-const ignoreOrCommit = "If it has secrets, add it to .gitignore, and import it. Otherwise commit it."
+const (
+	ignoreOrCommit = "If it has secrets, add it to .gitignore, and import it. Otherwise commit it."
+	keepOnNode     = "Keep it on each node, and name it by its absolute path."
+)
 
 // find is compose.Survey's Find.
 func (s *surveying) find(ctx context.Context, name string, role compose.Role) (content []byte, found bool, err error) {
@@ -31,6 +35,8 @@ func (s *surveying) find(ctx context.Context, name string, role compose.Role) (c
 	case compose.ComposeFile:
 		_, err := os.Stat(s.copy.OnDisk(name))
 		return nil, err == nil, nil
+	case compose.UnreadEnvFile:
+		return readIfRegular(s.copy.OnDisk(name))
 	}
 	file := s.files[name]
 	if file == nil {
@@ -50,6 +56,42 @@ func (s *surveying) find(ctx context.Context, name string, role compose.Role) (c
 		return nil, false, fault.New(fault.InvalidApp, "%s is used as an env file, and is not text", name)
 	}
 	return file.Content, true, nil
+}
+
+// list is compose.Survey's List. It follows no link to a folder below the one that is named.
+func (s *surveying) list(folder string) (names []string, err error) {
+	if !isFolder(s.copy.OnDisk(folder)) {
+		return nil, nil
+	}
+	err = fs.WalkDir(os.DirFS(s.copy.OnDisk(folder)), ".", func(below string, entry fs.DirEntry, err error) error {
+		switch name := path.Join(folder, below); {
+		case err != nil:
+			return cannotRead(name, err)
+		case entry.IsDir() || isGitsOwn(name):
+		case len(names) == imports.MaxFiles:
+			return fault.New(fault.InvalidApp, "%s has more than %d files, which is the most that can be imported", folder, imports.MaxFiles).
+				WithHint(keepOnNode)
+		case s.copy.StandingOf(name) != worktree.Tracked:
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func readIfRegular(name string) (content []byte, found bool, err error) {
+	if info, _ := os.Stat(name); info == nil || !info.Mode().IsRegular() {
+		return nil, false, nil
+	}
+	if content, err = readAtMost(name, imports.MaxFileSize); err != nil {
+		return nil, false, cannotRead(name, err)
+	}
+	return content, true, nil
 }
 
 // open returns nil for what is not there, and for data.
@@ -80,7 +122,7 @@ func (s *surveying) open(ctx context.Context, name string, role compose.Role) (*
 		return nil, nil
 	case len(content) > imports.MaxFileSize:
 		return nil, fault.New(fault.InvalidApp, "%s is larger than %d MiB, which is the most that can be imported", name, imports.MaxFileSize>>20).
-			WithHint("Keep it on each node, and name it by its absolute path.")
+			WithHint(keepOnNode)
 	case s.copy.StandingOf(name) == worktree.Untracked && s.options.OnlyTracked:
 		return nil, fault.New(fault.InvalidApp, "the stack uses %s, which git neither tracks nor ignores", name).WithHint(ignoreOrCommit)
 	}

@@ -17,17 +17,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/release"
 )
 
-// Unset says what becomes of a variable that the stack reads and nothing sets.
-type Unset int
-
-// The choices.
-const (
-	RefuseUnset Unset = iota
-	// EmptyBesideImports sets it to nothing if there is a file to import. Otherwise no import is due, and it is refused.
-	EmptyBesideImports
-	EmptyUnset
-)
-
 // Options say how to read a working copy.
 type Options struct {
 	// AppDir is the app's folder, from the repository's root.
@@ -38,7 +27,10 @@ type Options struct {
 	OnlyTracked bool
 	// Public lets a value that looks like a secret become a var.
 	Public bool
-	Unset  Unset
+	// AllowUnset sets to nothing a variable that the stack reads and nothing sets. Otherwise that is refused.
+	AllowUnset bool
+	// Getenv, if set, reads the user's shell, to find what Compose by hand would take from there.
+	Getenv func(name string) string
 	// AssumeImported takes a file that is lacking, and that git would ignore, as imported from elsewhere.
 	AssumeImported bool
 	// Confirm, if set, is asked about the files outside the opened folder, before anything of them is returned.
@@ -131,7 +123,7 @@ func Read(ctx context.Context, c *worktree.Copy, o Options) (*Found, error) {
 			return nil, err
 		}
 	}
-	f.Data, f.Notes = first.data(), first.notes()
+	f.Data, f.Notes = first.data(), first.notes(ctx)
 	return f, nil
 }
 

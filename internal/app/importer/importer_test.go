@@ -30,7 +30,7 @@ func (w workingCopy) read(t *testing.T) (*Found, error) {
 	repo := testkit.NewRepoAt(t, filepath.Join(t.TempDir(), "repo"))
 	write := func(files testkit.Files) {
 		for name, content := range files {
-			testkit.Files{name: strings.Replace(content, "-> REPO", "-> "+repo.Dir, 1)}.WriteTo(t, filepath.Join(repo.Dir, "app"))
+			testkit.Files{name: strings.Replace(content, "REPO/", repo.Dir+"/", 1)}.WriteTo(t, filepath.Join(repo.Dir, "app"))
 		}
 	}
 	write(w.forced)
@@ -93,7 +93,7 @@ func with(compose string, others ...string) workingCopy {
 	for i := 0; i < len(others); i += 2 {
 		files[others[i]] = others[i+1]
 	}
-	return workingCopy{files: files, options: Options{OnlyTracked: true, Unset: EmptyUnset}}
+	return workingCopy{files: files, options: Options{OnlyTracked: true, AllowUnset: true}}
 }
 
 func (w workingCopy) and(change func(*workingCopy)) workingCopy {
@@ -218,14 +218,17 @@ func TestWhatDecidesTheShapeBecomesVars(t *testing.T) {
 }
 
 func TestAVariableThatNothingSetsIsOfferedOnlyWhereNothingIsMeant(t *testing.T) {
-	toValidate := func(w *workingCopy) { w.options.Unset = EmptyBesideImports }
-	inCI := func(w *workingCopy) { w.options.Unset, w.options.AssumeImported = EmptyBesideImports, true }
+	toApply := func(w *workingCopy) { w.options.AllowUnset = false }
+	inCI := func(w *workingCopy) { w.options.AssumeImported = true }
 	const reads = web + "    environment: {A: $ONE, B: '${two}'}\n"
 	check(t, map[string]example{
-		"offered":               {with(reads, ".env", "C=${THREE}"), "app/.env:env vars ONE=,THREE=,two="},
-		"with no file":          {with(reads), "vars ONE=,two="},
-		"with no import due":    {with(reads).and(toValidate), "refused: app/compose.yaml:4: the variable ONE is not set"},
-		"beside an import":      {with(reads, ".env", "").and(toValidate), "app/.env:env vars ONE=,two="},
+		"offered":        {with(reads, ".env", "C=${THREE}"), "app/.env:env vars ONE=,THREE=,two="},
+		"with no file":   {with(reads), "vars ONE=,two= This working copy has no app/.env. If the stack has one where it runs, copy it here before you import."},
+		"with no import": {with(reads).and(toApply), "refused: app/compose.yaml:4: the variable ONE is not set"},
+		"in the shape": {
+			with(web+"    volumes: ['$DIR/d:/d']", ".env", ""),
+			"app/.env:env vars DIR= Setting DIR to nothing changes the stack's shape, as ${DIR}/data becomes /data. Unless that is meant, give a value in .env or with --var.",
+		},
 		"a part of a hash":      {with(web + "    environment: {A: $apr1$x}"), "refused: app/compose.yaml:4: the variable apr1 is not set"},
 		"required":              {with(web + "    environment: {A: '${A:?}'}"), "refused: app/compose.yaml:4: required variable A"},
 		"an image's tag":        {with("services: {web: {image: 'web:$TAG'}}"), "refused: app/compose.yaml:1: the variable TAG is not set"},
@@ -236,6 +239,47 @@ func TestAVariableThatNothingSetsIsOfferedOnlyWhereNothingIsMeant(t *testing.T) 
 		"shape in a fresh one":  {with(web + "    user: $U").and(inCI), "refused: the variable U decides the stack's shape, and this working copy lacks app/.env"},
 		"a typo in a fresh one": {with(web + "    env_file: a.locl").and(inCI), "refused: app/compose.yaml:4: service web: the repository has no app/a.locl"},
 	})
+}
+
+func TestAFolderOfSecretsIsImportedUnlessAServiceWritesToIt(t *testing.T) {
+	files := []string{"secrets/a.secret", "1", "secrets/in/b.secret", "2", "secrets/README", "3"}
+	const both = "app/secrets/a.secret:opaque app/secrets/in/b.secret:opaque"
+	check(t, map[string]example{
+		"by its name":     {with(web+"    volumes: ['./secrets:/etc/app:ro']", files...), both},
+		"by its target":   {with(web+"    volumes: ['./data:/run/secrets:ro']", "data/a", "1", "data/in/b", "2"), "app/data/a:opaque app/data/in/b:opaque"},
+		"as a secret":     {with(web+"    secrets: [s]\nsecrets: {s: {file: data}}", "data/a", "1"), "app/data/a:opaque"},
+		"behind a link":   {with(web+"    volumes: ['./a.local:/secrets:ro']", "a.local", "-> ../../k", "../../k/a", "1"), "app/a.local/a:opaque:outside"},
+		"with a database": {with(web+"    volumes: ['./data:/secrets:ro']", "data/a", "1", "data/b.db", "2"), "app/data/a:opaque data app/data"},
+		"another folder":  {with(web+"    volumes: ['./data:/certs:ro']", "data/a", "1"), "data app/data"},
+		"written to": {
+			with(web+"    volumes: ['./secrets:/s:ro']\n  init: {image: a, volumes: ['./secrets/in:/s']}", files...),
+			"data app/secrets/a.secret,app/secrets/in",
+		},
+	})
+	found, err := with(web+"    volumes: ['./data:/run/secrets:ro']", "data/a", "1").read(t)
+	testkit.Must(t, err)
+	testkit.Equal(t, "who gets it", fmt.Sprint(found.App.Plan.Stack.Mounting("app/data/a")), "[web]")
+	testkit.Equal(t, "warnings", len(found.App.Warnings), 0)
+}
+
+func TestWhatOnlyComposeByHandWouldReadIsNotLostInSilence(t *testing.T) {
+	inShell := func(w *workingCopy) {
+		w.options.Getenv = func(name string) string { return map[string]string{"TOKEN": "hunter2", "TZ": "UTC", "PWD": "/x"}[name] }
+	}
+	const shell = "Your shell sets TOKEN. Compose by hand would use that, and a deploy will not. If the stack needs it, put it in .env."
+	const reads = web + "    command: ${A:-default}"
+	const beside = "refused: app/d/.env sets A, which Compose by hand would read"
+	check(t, map[string]example{
+		"only in the shell":    {with(web + "    command: $TOKEN").and(inShell), "refused: app/compose.yaml:4: the variable TOKEN is not set, and has no default | Compose by hand takes it from your shell"},
+		"in every shell":       {with(web + "    volumes: ['/home/$USER/d:/d']").and(inShell), "refused: app/compose.yaml:4: the variable USER is not set"},
+		"over a default":       {with(web + "    command: ${TOKEN:-x} $PWD").and(inShell), shell},
+		"over .env":            {with(web+"    environment: [TOKEN, TZ]", ".env", "TOKEN=1\nTZ=UTC").and(inShell), "app/.env:env " + shell},
+		"beside the file":      {with("", ".env", "COMPOSE_FILE=d/c.yaml", "d/c.yaml", reads, "d/.env", "A=hunter2"), beside},
+		"beside it, in git":    {with("", ".env", "COMPOSE_FILE=d/c.yaml", "d/c.yaml", reads).and(func(w *workingCopy) { w.forced = testkit.Files{"d/.env": "A=1"} }), beside},
+		"beside it, and moved": {with("", ".env", "COMPOSE_FILE=d/c.yaml\nA=1", "d/c.yaml", reads, "d/.env", "A=1\nB=2"), "app/.env:env vars COMPOSE_FILE=d/c.yaml"},
+	})
+	got := with(web+"    volumes: ['$DIR/a.local:/a', '/etc:/e:ro']", ".env", "DIR=REPO/app", "a.local", "1").summary(t)
+	testkit.Contains(t, got, "The stack names 1 place in this working copy by an absolute path", "no import stores it")
 }
 
 func TestAValueThatComposeWouldMisreadOrRefuseIsNamedAndNotShown(t *testing.T) {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -39,7 +38,12 @@ func survey(ctx context.Context, c *worktree.Copy, o Options, assumed []string) 
 		return nil, err
 	}
 	s := &surveying{Survey: compose.NewSurvey(), copy: c, options: o, folder: folder, assumed: assumed, files: map[string]*File{}}
-	s.Public, s.AllowUnset = o.Public, o.Unset != RefuseUnset
+	s.Public, s.AllowUnset = o.Public, o.AllowUnset
+	s.List = s.list
+	// A fresh clone is not where the stack is started by hand.
+	if !o.AssumeImported {
+		s.Getenv = o.Getenv
+	}
 	s.Find = func(name string, role compose.Role) ([]byte, bool, error) { return s.find(ctx, name, role) }
 	if err := s.refuseUncommittedApp(); err != nil {
 		return nil, err
@@ -80,10 +84,6 @@ func surveyAll(ctx context.Context, c *worktree.Copy, o Options) (*surveying, er
 		}
 		s, err = survey(ctx, c, o, names)
 	}
-	if s != nil && err == nil && o.Unset == EmptyBesideImports && len(s.Unset) > 0 && len(s.files) == 0 {
-		o.Unset = RefuseUnset
-		return survey(ctx, c, o, nil)
-	}
 	return s, err
 }
 
@@ -123,26 +123,4 @@ func (s *surveying) explainLack(ctx context.Context, refused *fault.Error) error
 	}
 	return refused.WithHint("Git ignores it. Copy it here from where the stack runs, and import it with deployctl project import.\n" +
 		"To check a fresh clone, as in CI, use deployctl validate --assume-imported, or deployctl plan.")
-}
-
-// notes are what the user should know of the working copy.
-func (s *surveying) notes() (notes []string) {
-	for _, name := range s.Overridden {
-		notes = append(notes, fmt.Sprintf("The var %s has another value than the one in .env, and Compose gets the var's.", name))
-	}
-	for _, file := range text.Keys(s.Unread) {
-		notes = append(notes, fmt.Sprintf("%s sets %s, and the Compose files read only .env, so they do not get that. "+
-			"If you start the stack with --env-file, make .env a link to that file.", file, text.List(s.Unread[file])))
-	}
-	stack := s.app.Plan.Runs()
-	// In an app that is new altogether, every file is untracked.
-	if stack == nil || s.copy.StandingOf(path.Join(s.options.AppDir, stack.Files[0])) != worktree.Tracked {
-		return notes
-	}
-	for _, name := range s.UsedFromGit {
-		if s.copy.StandingOf(name) == worktree.Untracked {
-			notes = append(notes, fmt.Sprintf("Git neither tracks nor ignores %s, so it counts as committed here. %s", name, ignoreOrCommit))
-		}
-	}
-	return notes
 }

@@ -36,7 +36,7 @@ func (im *importing) read(ctx context.Context, dir string) (given map[string]str
 		withGiven.ProjectVars = maps.Clone(in.ProjectVars)
 		maps.Copy(withGiven.ProjectVars, given)
 		im.found, err = importer.Read(ctx, c, importer.Options{
-			AppDir: im.project.GetPath(), Input: withGiven, OnlyTracked: true, Public: im.public, Unset: importer.EmptyUnset,
+			AppDir: im.project.GetPath(), Input: withGiven, OnlyTracked: true, Public: im.public, AllowUnset: true, Getenv: im.proc.Getenv,
 			Confirm: func(outside []importer.File) error { return im.confirmOutside(ctx, dir, outside) },
 		})
 		return err

@@ -119,7 +119,7 @@ type fileToImport struct {
 
 func needsOf(found *importer.Found) importNeeds {
 	needs := importNeeds{
-		Needed: len(found.Files) > 0, Files: []fileToImport{}, Vars: append([]string{}, text.Keys(found.Vars)...),
+		Needed: len(found.Files)+len(found.Empty) > 0, Files: []fileToImport{}, Vars: append([]string{}, text.Keys(found.Vars)...),
 		Empty: append([]string{}, found.Empty...), Data: append([]string{}, found.Data...),
 	}
 	for _, f := range found.Files {

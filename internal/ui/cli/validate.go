@@ -27,7 +27,7 @@ func (a *app) validateCommand() *cobra.Command {
 		Use:   "validate [DIR]",
 		Short: "Check an app's folder as prepare would, with no server",
 		Long: `Check an app's folder as prepare would, with no server. It is judged as it would be after deployctl project import,
-and the files that need importing are listed. If that is all, the exit code is 0.`,
+and what needs importing is listed: files, and variables that nothing sets. If that is all, the exit code is 0.`,
 		Example: "  deployctl validate apps/shop --var region=eu",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -43,7 +43,7 @@ and the files that need importing are listed. If that is all, the exit code is 0
 				return err
 			}
 			found, err := importer.Read(cmd.Context(), c, importer.Options{
-				AppDir: c.Dir, Public: public, Unset: importer.EmptyBesideImports, AssumeImported: assumeImported,
+				AppDir: c.Dir, Public: public, AllowUnset: true, Getenv: a.proc.Getenv, AssumeImported: assumeImported,
 				Input: manifest.Input{Action: action.FromCache, IntentVars: vars, Version: version},
 			})
 			if err != nil {
