@@ -42,10 +42,12 @@ func TestHAProxyIsConfiguredFromPeers(t *testing.T) {
 	}
 	answerFrom := func(want ...string) {
 		client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+front, nil)
+		testkit.Must(t, err)
 		testkit.Eventually(t, fmt.Sprint("just ", want, " answer"), func() bool {
 			seen := map[string]bool{}
 			for range 6 {
-				res, err := client.Get("http://" + front)
+				res, err := client.Do(req)
 				if err != nil {
 					return false
 				}
