@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/compose-spec/compose-go/v2/loader"
+	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/sirupsen/logrus"
 
@@ -252,8 +253,11 @@ func (r *reading) noteName() {
 	own := r.variables["COMPOSE_PROJECT_NAME"]
 	for _, name := range r.Result.Stack.Files {
 		if named := r.parsed[path.Join(r.dir, name)].Get("name"); named != nil && r.variables["COMPOSE_PROJECT_NAME"] == "" {
-			own = named.Text
+			own, _ = template.Substitute(named.Text, r.topScope().lookup) // the load reports a mistake
 		}
+	}
+	if r.Survey != nil {
+		r.Survey.NamesItself = own != ""
 	}
 	if own != "" && r.Name != "" && own != r.Name {
 		r.warn(warning.New(warning.StackName, own,

@@ -39,6 +39,8 @@ type Survey struct {
 	UnsetInShape []string
 	// FromShell are the variables for which Compose by hand would take another value from the shell.
 	FromShell []string
+	// NamesItself says that the files name the stack. Otherwise Compose by hand names it after its folder.
+	NamesItself bool
 	// OnNode are the absolute paths that the services use.
 	OnNode map[string]bool
 	// Overridden are the variables of a found .env to which a var gives another value.

@@ -282,6 +282,27 @@ func TestWhatOnlyComposeByHandWouldReadIsNotLostInSilence(t *testing.T) {
 	testkit.Contains(t, got, "The stack names 1 place in this working copy by an absolute path", "no import stores it")
 }
 
+func TestAnImportTellsOfAStackThatHasAnotherNameByHand(t *testing.T) {
+	as := func(name string) func(*workingCopy) {
+		return func(w *workingCopy) { w.options.Input.StackName = name }
+	}
+	const stateful = web + "    volumes: ['db:/db']\nvolumes: {db: {}}\n"
+	check(t, map[string]example{
+		"the folder's": {with(stateful).and(as("app")), ""},
+		"no volume":    {with(web).and(as("shop")), ""},
+		"another": {
+			with(stateful).and(as("shop")),
+			"Compose by hand calls this stack app, and it is deployed as shop, with volumes of its own. " +
+				"To take over a running app and its volumes, set the project's --compose-name.",
+		},
+	})
+	for name, warnings := range map[string]int{"shop": 0, "other": 1} {
+		found, err := with(stateful+"name: $NAME", ".env", "NAME=shop").and(as(name)).read(t)
+		testkit.Must(t, err)
+		testkit.Equal(t, "the warnings for "+name, len(found.App.Warnings)+len(found.Notes), warnings)
+	}
+}
+
 func TestAValueThatComposeWouldMisreadOrRefuseIsNamedAndNotShown(t *testing.T) {
 	check(t, map[string]example{
 		"a dollar":      {with(web, ".env", "A=x$hunter2"), "refused: app/.env:1: the value of A has a $"},

@@ -5,15 +5,35 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
+
+	"github.com/compose-spec/compose-go/v2/loader"
 
 	"github.com/countersign-deploy/countersign/internal/app/worktree"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
 // notes are what the user should know of the working copy.
 func (s *surveying) notes(ctx context.Context) []string {
-	return slices.Concat(s.notesOnVariables(ctx), s.notesOnAbsolutePaths(), s.notesOnUntracked())
+	return slices.Concat(s.notesOnName(), s.notesOnVariables(ctx), s.notesOnAbsolutePaths(), s.notesOnUntracked())
+}
+
+// notesOnName is for an import into a project whose stack would not find the volumes of the one in this folder.
+func (s *surveying) notesOnName() []string {
+	stack := s.app.Plan.Runs()
+	if stack == nil || s.NamesItself || !s.options.OnlyTracked || s.options.Input.StackName == "" {
+		return nil
+	}
+	folder, err := filepath.Abs(s.copy.OnDisk(path.Dir(path.Join(s.options.AppDir, stack.Files[0]))))
+	byHand := loader.NormalizeProjectName(filepath.Base(folder))
+	isNamedAfterStack := func(v plan.Resource) bool { return v.Name == "" }
+	if err != nil || byHand == stack.Name || !slices.ContainsFunc(stack.Volumes, isNamedAfterStack) {
+		return nil
+	}
+	return []string{fmt.Sprintf("Compose by hand calls this stack %[1]s, and it is deployed as %[2]s, with volumes of its own. "+
+		"To take over a running %[1]s and its volumes, set the project's --compose-name.", byHand, stack.Name)}
 }
 
 func (s *surveying) notesOnVariables(ctx context.Context) (notes []string) {
