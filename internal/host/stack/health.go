@@ -53,7 +53,11 @@ func (d Deployment) awaitWell(ctx context.Context, before []container) error {
 	for _, c := range before {
 		restartsBefore[c.ID] = c.RestartCount
 	}
-	return d.await(ctx, func(all []container, now time.Time) (string, bool, error) {
+	list := func() ([]container, error) {
+		own, _, err := d.containers(ctx, d.name())
+		return own, err
+	}
+	return d.await(ctx, list, func(all []container, now time.Time) (string, bool, error) {
 		return d.judgeAll(all, restartsBefore, now)
 	})
 }
@@ -61,10 +65,10 @@ func (d Deployment) awaitWell(ctx context.Context, before []container) error {
 // verdict says what containers are still awaited for, and whether that is a crash loop, or why they have failed.
 type verdict func(all []container, now time.Time) (waiting string, looping bool, err error)
 
-func (d Deployment) await(ctx context.Context, decide verdict) error {
+func (d Deployment) await(ctx context.Context, list func() ([]container, error), decide verdict) error {
 	var waiting string
 	for started := time.Now(); ; {
-		all, _, err := d.containers(ctx, d.name())
+		all, err := list()
 		if err == nil {
 			var looping bool
 			if waiting, looping, err = decide(all, time.Now()); err != nil {

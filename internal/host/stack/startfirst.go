@@ -117,7 +117,7 @@ func (u update) bringIn(ctx context.Context, group []replacement, mustKeepAddres
 		}
 		started = append(started, one)
 	}
-	if err := u.await(timed, u.judgeIncoming(len(group))); err != nil {
+	if err := u.awaitIncoming(timed, len(group)); err != nil {
 		return nil, unwellError{err}
 	}
 	for i, one := range started {
@@ -128,6 +128,14 @@ func (u update) bringIn(ctx context.Context, group []replacement, mustKeepAddres
 		pairs = append(pairs, pair{fresh: fresh, old: group[i].old})
 	}
 	return pairs, nil
+}
+
+// awaitIncoming asks over one connection. Two docker processes for each look would take the CPU from both containers.
+func (u update) awaitIncoming(ctx context.Context, count int) error {
+	api := u.openAPI(ctx)
+	defer api.close()
+	list := func() ([]container, error) { return api.ownContainers(ctx, u.name(), u.Project) }
+	return u.await(ctx, list, u.judgeIncoming(count))
 }
 
 func (u update) judgeIncoming(count int) verdict {
