@@ -102,13 +102,14 @@ func downtime(r *deployv1.Review, word wording) []string {
 		case deployv1.Downtime_DOWNTIME_UNSPECIFIED:
 		case deployv1.Downtime_DOWNTIME_NONE:
 			up = append(up, s.GetName())
-		case deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED:
+		case deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED, deployv1.Downtime_DOWNTIME_UP_TO_PROXY,
+			deployv1.Downtime_DOWNTIME_IF_NOT_READY, deployv1.Downtime_DOWNTIME_FIRST_UPDATE:
 			unsure = append(unsure, s.GetName())
 		default:
 			down = append(down, s.GetName())
 		}
 	}
-	return []string{word("down while recreated", down), word("down if a network changes", unsure), word("staying up", up)}
+	return []string{word("down while recreated", down), word("may lose requests", unsure), word("staying up", up)}
 }
 
 func named(how string, given []string) string {

@@ -87,6 +87,9 @@ var downtimes = map[deployv1.Downtime]string{
 	deployv1.Downtime_DOWNTIME_FOR_PORT:           "DOWN meanwhile, to give up its port",
 	deployv1.Downtime_DOWNTIME_FOR_NETWORK:        "DOWN meanwhile, as its network changes",
 	deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED: "stays up, unless its network changes",
+	deployv1.Downtime_DOWNTIME_UP_TO_PROXY:        "starts first, but its proxy or clients may lose requests",
+	deployv1.Downtime_DOWNTIME_IF_NOT_READY:       "starts first, but may lose requests with no healthcheck",
+	deployv1.Downtime_DOWNTIME_FIRST_UPDATE:       "starts first, but may lose requests this first time",
 }
 
 // Downtime words whether a service is down while its containers are replaced. It is empty if none that serves is.

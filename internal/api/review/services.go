@@ -12,6 +12,9 @@ import (
 var downtimes = map[plan.Downtime]deployv1.Downtime{
 	plan.StaysUp:              deployv1.Downtime_DOWNTIME_NONE,
 	plan.DownIfNetworkChanged: deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED,
+	plan.MayFailOnce:          deployv1.Downtime_DOWNTIME_FIRST_UPDATE,
+	plan.MayFailUnchecked:     deployv1.Downtime_DOWNTIME_IF_NOT_READY,
+	plan.MayFailAtProxy:       deployv1.Downtime_DOWNTIME_UP_TO_PROXY,
 	plan.DownForNetwork:       deployv1.Downtime_DOWNTIME_FOR_NETWORK,
 	plan.DownForPort:          deployv1.Downtime_DOWNTIME_FOR_PORT,
 	plan.Down:                 deployv1.Downtime_DOWNTIME_DOWN,
@@ -86,7 +89,7 @@ func UncomparedServices(rev revision.Revision) []*deployv1.ServiceChange {
 			c.Downtime = deployv1.Downtime_DOWNTIME_DOWN
 		}
 		if s := rev.Plan.Runs().Service(c.GetName()); s.StartFirst != nil {
-			c.Downtime = deployv1.Downtime_DOWNTIME_IF_NETWORK_CHANGED
+			c.Downtime = downtimes[max(s.StartFirst.AtBest(), plan.DownIfNetworkChanged)]
 		}
 	}
 	return changes

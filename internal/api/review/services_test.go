@@ -16,7 +16,7 @@ func TestEachRecreateSaysWhetherTheServiceIsDown(t *testing.T) {
 	type edit func(*plan.Stack)
 	stack := func(edits ...edit) (rev revision.Revision) {
 		rev.Plan.Stack = &plan.Stack{
-			Services: []plan.Service{{Name: "db", Replicas: 1}, {Name: "web", Replicas: 1, StartFirst: &plan.StartFirst{}}},
+			Services: []plan.Service{{Name: "db", Replicas: 1}, {Name: "web", Replicas: 1, StartFirst: &plan.StartFirst{ProxyFollows: true, Checked: true}}},
 			Networks: []plan.Resource{{Key: "default", Definition: "1", Users: []string{"db", "web"}}},
 		}
 		for _, e := range edits {
@@ -30,6 +30,8 @@ func TestEachRecreateSaysWhetherTheServiceIsDown(t *testing.T) {
 	stopFirst := func(s *plan.Stack) { s.Services[web].StartFirst, s.Networks[0] = nil, plan.Resource{Key: "default"} }
 	publishes := func(s *plan.Stack) { s.Services[web].Ports = []string{"80/tcp"} }
 	otherNetwork := func(s *plan.Stack) { s.Networks[0].Definition = "2" }
+	unchecked := func(s *plan.Stack) { s.Services[web].StartFirst.Checked = false }
+	otherProxy := func(s *plan.Stack) { s.Services[web].StartFirst.ProxyFollows = false }
 	job := func(s *plan.Stack) { s.Services[db].OneShot = true }
 	words := func(changes []*deployv1.ServiceChange) string {
 		var all []string
@@ -39,6 +41,7 @@ func TestEachRecreateSaysWhetherTheServiceIsDown(t *testing.T) {
 		return strings.Join(all, " | ")
 	}
 	const down, up, restart = "recreate (definition): DOWN meanwhile", "recreate (definition): stays up", "restart, with a service that it depends on"
+	const doubt = "recreate (definition): starts first, but "
 	for _, c := range []struct {
 		before, after revision.Revision
 		want          string
@@ -51,8 +54,10 @@ func TestEachRecreateSaysWhetherTheServiceIsDown(t *testing.T) {
 		{stack(), stack(replicas(web, 0)), "keep | scale: DOWN meanwhile"},
 		{stack(job), stack(job, changed(db)), "recreate (definition), one-shot | keep"},
 		{stack(), stack(stopFirst, changed(web)), "keep | " + down},
-		{stack(stopFirst), stack(changed(web)), "keep | " + up},
-		{stack(stopFirst), stack(changed(db), changed(web)), down + " | " + up + ", unless its network changes"},
+		{stack(stopFirst), stack(changed(web)), "keep | " + doubt + "may lose requests this first time"},
+		{stack(stopFirst), stack(changed(db), changed(web)), down + " | " + doubt + "may lose requests this first time"},
+		{stack(), stack(unchecked, changed(web)), "keep | " + doubt + "may lose requests with no healthcheck"},
+		{stack(), stack(otherProxy, changed(web)), "keep | " + doubt + "its proxy or clients may lose requests"},
 		{stack(stopFirst, publishes), stack(changed(web)), "keep | " + down + ", to give up its port"},
 		{stack(), stack(otherNetwork, changed(db), changed(web)), down + " | " + down + ", as its network changes"},
 	} {
@@ -60,4 +65,5 @@ func TestEachRecreateSaysWhetherTheServiceIsDown(t *testing.T) {
 	}
 	testkit.Equal(t, "with nothing to compare", words(UncomparedServices(stack())),
 		"if it is recreated: DOWN meanwhile | if it is recreated: stays up, unless its network changes")
+	testkit.Contains(t, words(UncomparedServices(stack(otherProxy))), "its proxy or clients may lose requests")
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/template"
@@ -48,6 +49,8 @@ type Input struct {
 	IsLocalImage func(reference string) bool
 	// NoRollback is set if deploy.yaml has a failed rollout pause or stop.
 	NoRollback bool
+	// Handover is the least time that any node gives a proxy to find a new container.
+	Handover time.Duration
 	// UnpinnedBuilds are the hashes of builds that were approved before base images were pinned, and stay as they were.
 	UnpinnedBuilds []digest.Digest
 	// Imports are the project's. A Survey takes their place in a working copy.
@@ -97,6 +100,8 @@ type reading struct {
 	typed       map[*yamlfile.Node]typed
 	// services is set once the files have loaded.
 	services services
+	// fronts are read for the first service that is updated start-first.
+	fronts []front
 	// warned and flawed have the words of each warning and flaw so far.
 	warned, flawed map[string]bool
 	// imported are the imports in use, by path. origins are those of the variables.

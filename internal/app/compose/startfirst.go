@@ -40,7 +40,8 @@ func (r *reading) startFirstOf(project *types.Project, s types.ServiceConfig) *p
 	for i := range shared {
 		shared[i] = path.Clean(shared[i])
 	}
-	if found := r.obstaclesTo(s, shared); len(found) > 0 {
+	followed, lagging := r.judgeFronts(project, s)
+	if found := append(r.obstaclesTo(s, shared), lagging...); len(found) > 0 {
 		var whys, insteads []string
 		for _, o := range found {
 			whys, insteads = append(whys, o.why), append(insteads, o.instead)
@@ -53,12 +54,17 @@ func (r *reading) startFirstOf(project *types.Project, s types.ServiceConfig) *p
 			s.Name, strings.Join(whys, "; ")).WithHint("%s", hint))
 		return nil
 	}
-	if s.HealthCheck == nil || s.HealthCheck.Disable {
+	if !hasHealthcheck(s) {
 		r.warn(warning.New(warning.NoHealthcheck, s.Name, "Service %s is updated start-first, and has no healthcheck. Unless its image has one, "+
 			"a new container gets requests once it has stayed up, whether or not it is ready.", s.Name))
 	}
+	if !followed {
+		r.warn(warning.New(warning.UnknownProxy, s.Name, "Service %s is updated start-first, and no proxy in the stack's files asks for each replica by name. "+
+			"Requests can fail as an old container stops. A proxy that keeps its address, as nginx does with a plain proxy_pass, fails all until it is reloaded.", s.Name))
+	}
 	found := &plan.StartFirst{
 		Parallelism: 1, Delay: atLeast(update.Delay), Monitor: atLeast(update.Monitor), SharedMounts: shared,
+		ProxyFollows: followed, Checked: hasHealthcheck(s),
 	}
 	if update.Parallelism != nil {
 		found.Parallelism = int(min(*update.Parallelism, uint64(s.GetScale())))
@@ -126,15 +132,17 @@ func hasFixedAddress(s types.ServiceConfig) bool {
 	return s.MacAddress != ""
 }
 
+func hasHealthcheck(s types.ServiceConfig) bool {
+	return s.HealthCheck != nil && !s.HealthCheck.Disable && !slices.Equal(s.HealthCheck.Test, []string{"NONE"})
+}
+
 func checksItselfByName(s types.ServiceConfig) bool {
-	if s.HealthCheck == nil || s.HealthCheck.Disable {
+	if !hasHealthcheck(s) {
 		return false
 	}
-	names := []string{regexp.QuoteMeta(s.Name)}
-	for _, n := range s.Networks {
-		for i := 0; n != nil && i < len(n.Aliases); i++ {
-			names = append(names, regexp.QuoteMeta(n.Aliases[i]))
-		}
+	names := namesOf(s)
+	for i := range names {
+		names[i] = regexp.QuoteMeta(names[i])
 	}
 	name := "(" + strings.Join(names, "|") + ")"
 	asks, err := regexp.MatchString(`://`+name+`([:/'"\s]|$)|\s`+name+`:\d`, strings.Join(s.HealthCheck.Test, " "))

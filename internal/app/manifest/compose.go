@@ -111,6 +111,9 @@ func (l *loader) composeInput(t plan.Task) (compose.Input, error) {
 		} else if !reflect.DeepEqual([]any{spec.Files, spec.Profiles, spec.OneShot}, []any{first.Files, first.Profiles, first.OneShot}) {
 			return in, t.At.Errorf("files, profiles and one_shot must be the same on every node")
 		}
+		if spec == first || spec.HandoverTime() < in.Handover {
+			in.Handover = spec.HandoverTime()
+		}
 		if err := l.refuseOtherVersion(t, spec.Env); err != nil {
 			return in, err
 		}

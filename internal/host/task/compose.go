@@ -76,7 +76,7 @@ func (c *Compose) deployment(h *Host) (stack.Deployment, error) {
 	return stack.Deployment{
 		Node: h.StackNode(), Stack: *h.App.Plan.Stack, Images: h.App.Images,
 		Vars: h.App.ComposeVars(h.Node.Vars), Env: c.Env, Restart: len(h.Restart) > 0,
-		Wait: c.Wait.Or(defaultComposeWait), Settle: c.Settle.Or(defaultComposeSettle), Handover: c.Handover.Or(defaultHandover),
+		Wait: c.Wait.Or(defaultComposeWait), Settle: c.Settle.Or(defaultComposeSettle), Handover: c.HandoverTime(),
 	}, nil
 }
 
@@ -111,3 +111,6 @@ func (c *Compose) Apply(ctx context.Context, h *Host) error {
 		return d.Up(ctx)
 	}
 }
+
+// HandoverTime is Handover, or its default.
+func (c *Compose) HandoverTime() time.Duration { return c.Handover.Or(defaultHandover) }

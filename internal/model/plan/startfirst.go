@@ -11,6 +11,10 @@ type StartFirst struct {
 	Monitor Duration `json:"monitor,omitempty"`
 	// SharedMounts are the targets of the writable mounts that the old and the new container may both have.
 	SharedMounts []string `json:"shared_mounts,omitempty"`
+	// ProxyFollows is set if the stack has a proxy that is known to leave an old container before that stops.
+	ProxyFollows bool `json:"proxy_follows,omitempty"`
+	// Checked is set if the files give the service a health check.
+	Checked bool `json:"checked,omitempty"`
 }
 
 // SharedMountsKey is the extension of update_config that lists SharedMounts.

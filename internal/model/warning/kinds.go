@@ -43,6 +43,7 @@ const (
 	UndeclaredVar    Kind = "undeclared_var"
 	NoNetwork        Kind = "no_network"
 	NoHealthcheck    Kind = "no_healthcheck"
+	UnknownProxy     Kind = "unknown_proxy"
 	RepeatedVariable Kind = "repeated_variable"
 	UnpinnedCache    Kind = "unpinned_cache"
 	NoUndo           Kind = "no_undo"
@@ -117,6 +118,8 @@ var kinds = func() map[Kind]kind {
 	add(Playbook, Caution, "")
 	add(NoHealthcheck, Caution, "Services {who} are updated start-first, and have no healthcheck. "+
 		"Unless its image has one, a new container gets requests once it has stayed up, whether or not it is ready.")
+	add(UnknownProxy, Caution, services+"{is|are} updated start-first, and no proxy in the stack's files asks for each replica by name. "+
+		"Requests can fail as an old container stops. A proxy that keeps its address, as nginx does with a plain proxy_pass, fails all until it is reloaded.")
 
 	passing(Remark, Note, "")
 	add(HostFile, Note, services+"{reads|read} the host's {what}, which the approval does not cover.")

@@ -152,6 +152,12 @@ const (
 	Downtime_DOWNTIME_FOR_NETWORK Downtime = 4
 	// It is updated start-first, and what runs now does not tell whether one of its networks is made again.
 	Downtime_DOWNTIME_IF_NETWORK_CHANGED Downtime = 5
+	// It is updated start-first, and no proxy is known to leave an old container before that stops. Requests may fail.
+	Downtime_DOWNTIME_UP_TO_PROXY Downtime = 6
+	// It is updated start-first, and has no health check. A new container may get requests before it is ready.
+	Downtime_DOWNTIME_IF_NOT_READY Downtime = 7
+	// Its old containers were made without start-first. Requests may fail as they stop, and a changed network takes it down.
+	Downtime_DOWNTIME_FIRST_UPDATE Downtime = 8
 )
 
 // Enum value maps for Downtime.
@@ -163,6 +169,9 @@ var (
 		3: "DOWNTIME_FOR_PORT",
 		4: "DOWNTIME_FOR_NETWORK",
 		5: "DOWNTIME_IF_NETWORK_CHANGED",
+		6: "DOWNTIME_UP_TO_PROXY",
+		7: "DOWNTIME_IF_NOT_READY",
+		8: "DOWNTIME_FIRST_UPDATE",
 	}
 	Downtime_value = map[string]int32{
 		"DOWNTIME_UNSPECIFIED":        0,
@@ -171,6 +180,9 @@ var (
 		"DOWNTIME_FOR_PORT":           3,
 		"DOWNTIME_FOR_NETWORK":        4,
 		"DOWNTIME_IF_NETWORK_CHANGED": 5,
+		"DOWNTIME_UP_TO_PROXY":        6,
+		"DOWNTIME_IF_NOT_READY":       7,
+		"DOWNTIME_FIRST_UPDATE":       8,
 	}
 )
 
@@ -2276,14 +2288,17 @@ const file_deploy_v1_review_proto_rawDesc = "" +
 	"\x13ARTIFACT_KIND_IMAGE\x10\x01\x12\x16\n" +
 	"\x12ARTIFACT_KIND_BASE\x10\x02\x12\x1a\n" +
 	"\x16ARTIFACT_KIND_DOWNLOAD\x10\x03\x12\x17\n" +
-	"\x13ARTIFACT_KIND_BUILD\x10\x04*\x9c\x01\n" +
+	"\x13ARTIFACT_KIND_BUILD\x10\x04*\xec\x01\n" +
 	"\bDowntime\x12\x18\n" +
 	"\x14DOWNTIME_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rDOWNTIME_NONE\x10\x01\x12\x11\n" +
 	"\rDOWNTIME_DOWN\x10\x02\x12\x15\n" +
 	"\x11DOWNTIME_FOR_PORT\x10\x03\x12\x18\n" +
 	"\x14DOWNTIME_FOR_NETWORK\x10\x04\x12\x1f\n" +
-	"\x1bDOWNTIME_IF_NETWORK_CHANGED\x10\x05*d\n" +
+	"\x1bDOWNTIME_IF_NETWORK_CHANGED\x10\x05\x12\x18\n" +
+	"\x14DOWNTIME_UP_TO_PROXY\x10\x06\x12\x19\n" +
+	"\x15DOWNTIME_IF_NOT_READY\x10\a\x12\x19\n" +
+	"\x15DOWNTIME_FIRST_UPDATE\x10\b*d\n" +
 	"\x04Edit\x12\x14\n" +
 	"\x10EDIT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
