@@ -72,6 +72,9 @@ func TestImportReadsOnlyTheRightCloneAndWhatWasConfirmed(t *testing.T) {
 	r.Repo.Commit("Drop the env file", testkit.Files{"stack/compose.yaml": "services: {web: {image: 'app:1', environment: {E: $EMPTY}}}"})
 	r.Ctl("author", "validate", dir).OK("valid, once it is imported", "set them to nothing: EMPTY")
 	r.Ctl("author", "prepare", "stack").Exits(2, "EMPTY is not set", "deployctl project import")
+	testkit.Files{"shared.env": "EMPTY=hunter2-hunter2"}.WriteTo(t, dir)
+	importing("admin", dir, "--yes").Exits(2, "stack/shared.env sets EMPTY, which the import would set to nothing", "--env-file")
+	testkit.Must(t, os.Remove(dir+"/shared.env"))
 	importing("admin", dir, "--yes").OK(`EMPTY = ""`, "Stored")
 	r.Prepare("stack")
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/envfile"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
@@ -69,10 +70,10 @@ func (r *reading) noteUnread() {
 }
 
 // readAndUnset returns the names in an env file that the Compose files read, and get no value for.
-func (r *reading) readAndUnset(envFile []byte, isSet func(name string) bool) (names []string) {
-	for a := range assignmentsIn("", text.FromFile(envFile)) {
-		if _, isRead := r.mentions.decidesImage[a.key]; isRead && !isSet(a.key) && !slices.Contains(names, a.key) {
-			names = append(names, a.key)
+func (r *reading) readAndUnset(content []byte, isSet func(name string) bool) (names []string) {
+	for a := range envfile.Assignments(text.FromFile(content)) {
+		if _, isRead := r.mentions.decidesImage[a.Key]; isRead && !isSet(a.Key) && !slices.Contains(names, a.Key) {
+			names = append(names, a.Key)
 		}
 	}
 	return names

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"iter"
 	"maps"
 	"regexp"
 	"strings"
@@ -10,13 +9,11 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
+	"github.com/countersign-deploy/countersign/internal/model/envfile"
 	"github.com/countersign-deploy/countersign/internal/model/warning"
 )
 
 var (
-	// statement is a comment or an assignment, as compose-go splits an env file. A quoted value may span lines.
-	statement = regexp.MustCompile(`(?m)^[ \t]*(?:#.*|(?:export[ \t]+)?([\pL\pN_.\[\]-]+)[ \t]*[=:]([ \t]*)` +
-		`("(?:\\(?s:.)|[^"\\])*"|'(?:\\(?s:.)|[^'\\])*')?(.*))`)
 	afterQuotes = regexp.MustCompile(`^(\s*(#.*)?|\s+\w+=.*)$`)
 	// gluedHash cuts a bare value, and does not look like the start of a comment.
 	gluedHash   = regexp.MustCompile(`[^\s#] #([^\s#]\S*)(.*)`)
@@ -43,9 +40,8 @@ type envFile struct {
 
 // assignment is one statement of an env file. Messages name its key and never its value, which may be a secret.
 type assignment struct {
+	envfile.Assignment
 	at *yamlfile.Node
-	// space follows the =. quoted has its quotes, and rest is all else on the line.
-	key, space, quoted, rest string
 }
 
 // checkEnvFile notes the values that Compose would silently turn into others.
@@ -64,84 +60,57 @@ func (r *reading) checkEnvFile(f envFile) {
 	}
 	r.mentions.notePassedOn(content)
 	setAt := map[string]int{}
-	for a := range assignmentsIn(f.name, content) {
-		r.mentions.noteAssignment(a.key, a.expanded())
+	for found := range envfile.Assignments(content) {
+		a := assignment{found, yamlfile.At(f.name, found.Line)}
+		r.mentions.noteAssignment(a.Key, a.Expanded())
 		if !r.hasRealValues(f.from) {
 			continue
 		}
-		line := a.at.Place().Line
-		if setAt[a.key] > 0 {
-			r.warn(warning.AtLine(warning.RepeatedVariable, f.name, line, a.key, "%s is set again, which replaces its value of line %d.", a.key, setAt[a.key]))
+		if setAt[a.Key] > 0 {
+			r.warn(warning.AtLine(warning.RepeatedVariable, f.name, a.Line, a.Key, "%s is set again, which replaces its value of line %d.", a.Key, setAt[a.Key]))
 		}
 		if misread := r.misread(a, known, f.afterHostFile); misread != nil {
 			r.flaw(misread)
-		} else if strings.Contains(a.expanded(), "$$") {
+		} else if strings.Contains(a.Expanded(), "$$") {
 			// This is Compose's own escape, and as often meant as not.
-			r.warn(warning.AtLine(warning.DoubledDollar, f.name, line, a.key, "Compose makes one $ of each $$ in %s. "+useSingleQuotes, a.key, a.key))
+			r.warn(warning.AtLine(warning.DoubledDollar, f.name, a.Line, a.Key, "Compose makes one $ of each $$ in %s. "+useSingleQuotes, a.Key, a.Key))
 		}
 		// Only whether it is set matters from here on.
-		setAt[a.key], known[a.key] = line, "set"
+		setAt[a.Key], known[a.Key] = a.Line, "set"
 	}
-}
-
-// assignmentsIn takes the content of an env file, with LF for its line ends.
-func assignmentsIn(name, content string) iter.Seq[assignment] {
-	return func(yield func(assignment) bool) {
-		line, counted := 1, 0
-		for _, m := range statement.FindAllStringSubmatchIndex(content, -1) {
-			group := func(i int) string { return content[max(m[2*i], 0):max(m[2*i+1], 0)] }
-			line, counted = line+strings.Count(content[counted:m[0]], "\n"), m[0]
-			a := assignment{at: yamlfile.At(name, line), key: group(1), space: group(2), quoted: group(3), rest: group(4)}
-			if a.key != "" && !yield(a) {
-				return
-			}
-		}
-	}
-}
-
-// expanded returns the part of the value in which Compose looks for variables.
-func (a assignment) expanded() string {
-	switch {
-	case a.quoted == "":
-		value, _, _ := strings.Cut(a.rest, " #")
-		return value
-	case a.quoted[0] == '"':
-		return escape.ReplaceAllString(a.quoted, " ")
-	}
-	return ""
 }
 
 func (r *reading) misread(a assignment, known map[string]string, afterHostFile bool) *fault.Error {
 	refuse := func(what string) *fault.Error {
-		return a.at.Errorf("the value of %s %s", a.key, what).WithHint(useSingleQuotes, a.key)
+		return a.at.Errorf("the value of %s %s", a.Key, what).WithHint(useSingleQuotes, a.Key)
 	}
-	value := a.expanded()
-	if !utf8.ValidString(a.quoted + value) {
+	value := a.Expanded()
+	if !utf8.ValidString(a.Quoted + value) {
 		return notUTF8(a.at)
 	}
 	for _, name := range unsetIn(value, scope{variables: known}) {
 		// With no braces, the name is mostly the tail of a password.
 		if !strings.Contains(value, "${"+name+"}") && name != homeVariable {
 			return refuse("has a $ before a name that is not set, and Compose would drop both").
-				WithHint(useSingleQuotes+". If a variable is meant, write it as ${NAME}.", a.key)
+				WithHint(useSingleQuotes+". If a variable is meant, write it as ${NAME}.", a.Key)
 		}
 		if !afterHostFile && !r.passesUnset(name, value) {
 			return r.refuseUnset(a.at, name)
 		}
 	}
 	switch {
-	case a.quoted != "" && !afterQuotes.MatchString(a.rest):
+	case a.Quoted != "" && !afterQuotes.MatchString(a.Rest):
 		return refuse("goes on after its closing quote, and Compose would drop the rest").
-			WithHint("Put all of it in one pair of quotes: %s='VALUE'", a.key)
-	case strings.HasPrefix(a.quoted, `"`) && hasStrayEscape(a.quoted):
+			WithHint("Put all of it in one pair of quotes: %s='VALUE'", a.Key)
+	case strings.HasPrefix(a.Quoted, `"`) && hasStrayEscape(a.Quoted):
 		return refuse("has a backslash in double quotes, which Compose would turn into a control character")
-	case a.quoted != "":
+	case a.Quoted != "":
 		return nil
-	case keptComment.MatchString(value) || (a.space != "" && strings.HasPrefix(value, "# ")):
+	case keptComment.MatchString(value) || (a.Space != "" && strings.HasPrefix(value, "# ")):
 		return refuse("would include the comment after it").WithHint("Move the comment to a line of its own.")
 	case a.isCutShort():
 		return refuse(`has " #", where Compose would cut it`).
-			WithHint(useSingleQuotes+". If a comment is meant, put a space after the #.", a.key)
+			WithHint(useSingleQuotes+". If a comment is meant, put a space after the #.", a.Key)
 	}
 	return nil
 }
@@ -158,12 +127,12 @@ func hasStrayEscape(quoted string) bool {
 
 // isCutShort is true of "Order #12", and of a password that ends in " #word".
 func (a assignment) isCutShort() bool {
-	m := gluedHash.FindStringSubmatch(a.rest)
-	if m == nil || !strings.HasPrefix(a.rest[len(a.expanded()):], " #"+m[1]) {
+	m := gluedHash.FindStringSubmatch(a.Rest)
+	if m == nil || !strings.HasPrefix(a.Rest[len(a.Expanded()):], " #"+m[1]) {
 		return false
 	}
 	isDigit := '0' <= m[1][0] && m[1][0] <= '9'
-	return isDigit || (mayBeSecret.MatchString(a.key) && strings.TrimSpace(m[2]) == "")
+	return isDigit || (mayBeSecret.MatchString(a.Key) && strings.TrimSpace(m[2]) == "")
 }
 
 func notUTF8(at *yamlfile.Node) *fault.Error {

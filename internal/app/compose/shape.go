@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/yamlfile"
+	"github.com/countersign-deploy/countersign/internal/model/envfile"
 )
 
 // Prepare never sees an imported value. So one may stand only in a setting: free text that goes to the app. Everything
@@ -72,10 +73,10 @@ func (s scope) traced(content []byte, from *importedFile, above map[string]strin
 	}
 	written := text.FromFile(content)
 	var others []string
-	for a := range assignmentsIn("", written) {
-		trace(a.key, scope{origins: origins}.originsOf(variablesIn(a.expanded())))
-		if a.quoted != "" && !onlyComment.MatchString(a.rest) {
-			others = append(others, anyWord.FindAllString(a.rest, -1)...)
+	for a := range envfile.Assignments(written) {
+		trace(a.Key, scope{origins: origins}.originsOf(variablesIn(a.Expanded())))
+		if a.Quoted != "" && !onlyComment.MatchString(a.Rest) {
+			others = append(others, anyWord.FindAllString(a.Rest, -1)...)
 		}
 	}
 	// Compose also reads assignments that follow a closing quote. Those may be made from anything in the file.

@@ -47,7 +47,7 @@ type Survey struct {
 	Overridden []string
 	// Known are the variables that are set where a found env file is read.
 	Known map[string]bool
-	// Unread has, by env file, the variables that it sets for containers while the Compose files read them as unset.
+	// Unread has, by env file, the variables that it sets while the Compose files read them as unset.
 	Unread map[string][]string
 	// UsedFromGit are the env files, secrets and configs that the draft has.
 	UsedFromGit []string

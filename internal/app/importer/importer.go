@@ -59,8 +59,9 @@ type Found struct {
 	// Vars are the variables of those files that decide the stack's shape. Empty are those that nothing sets.
 	Vars  map[string]compose.FoundVar
 	Empty []string
-	// Known and Overridden are those of compose.Survey.
+	// Known, Overridden and Unread are those of compose.Survey.
 	Known, Overridden []string
+	Unread            map[string][]string
 	// Data are the paths under the stack's mounts that are neither in git nor imported.
 	Data []string
 	// Notes are about the working copy, where App.Warnings are about the app.
@@ -123,7 +124,8 @@ func Read(ctx context.Context, c *worktree.Copy, o Options) (*Found, error) {
 			return nil, err
 		}
 	}
-	f.Data, f.Notes = first.data(), first.notes(ctx)
+	first.findUnread()
+	f.Unread, f.Data, f.Notes = first.Unread, first.data(), first.notes(ctx)
 	return f, nil
 }
 

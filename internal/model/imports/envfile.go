@@ -11,16 +11,13 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/envfile"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 )
 
 var (
-	// statement is a comment or an assignment. Compose's parser gives neither their order nor a value as it is written.
-	statement = regexp.MustCompile(`(?m)^[ \t]*(?:#.*|(?:export[ \t]+)?([\pL\pN_.\[\]-]+)[ \t]*[=:][ \t]*` +
-		`("(?:\\(?s:.)|[^"\\])*"|'(?:\\(?s:.)|[^'\\])*')?(.*))`)
 	// reference is an escaped dollar, or a variable with braces or without.
 	reference = regexp.MustCompile(`\$\$|\$\{([A-Za-z_]\w*)|\$([A-Za-z_]\w*)`)
-	escape    = regexp.MustCompile(`\\.`)
 	plainName = regexp.MustCompile(`^[\pL\pN_.\[\]-]+$`)
 	// base64End is the last line of a value that was wrapped with no quotes. Compose takes it for a name.
 	base64End = regexp.MustCompile(`^[A-Za-z0-9]{14,}==?$`)
@@ -57,15 +54,11 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 			WithHint("Check its quotes, and that each line is NAME=VALUE.")
 	}
 	written := map[string]variable{}
-	for _, m := range statement.FindAllStringSubmatch(content, -1) {
-		name, quoted, rest := m[1], m[2], m[3]
-		if name == "" {
-			continue
-		}
-		if err := refuseStrayValue(path, m[0]); err != nil {
+	for a := range envfile.Assignments(content) {
+		if err := refuseStrayValue(path, a.Text); err != nil {
 			return nil, err
 		}
-		written[name] = assign(quoted, rest, written, isKnown)
+		written[a.Key] = assign(a, written, isKnown)
 	}
 	all := map[string]variable{}
 	for name, value := range parsed {
@@ -76,7 +69,7 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 			all[name] = v
 		case value != unset:
 			// It follows another's closing quote on the same line.
-			all[name] = assign("", strings.ReplaceAll(content, "#", ""), nil, isKnown)
+			all[name] = assign(envfile.Assignment{Rest: strings.ReplaceAll(content, "#", "")}, nil, isKnown)
 		case isKnown(name):
 			all[name] = variable{reads: []string{name}} // a bare name passes that variable on
 		}
@@ -85,19 +78,10 @@ func readEnvFile(path, content string, isKnown func(string) bool) (map[string]va
 }
 
 // assign works out one statement, given those above it.
-func assign(quoted, rest string, above map[string]variable, isKnown func(string) bool) (v variable) {
-	value, expanded := quoted, ""
-	switch {
-	case quoted == "":
-		value, _, _ = strings.Cut(rest, " #")
-		value = strings.TrimSpace(value)
-		expanded = value
-	case quoted[0] == '"':
-		expanded = escape.ReplaceAllString(quoted, " ")
-	}
+func assign(a envfile.Assignment, above map[string]variable, isKnown func(string) bool) (v variable) {
 	sum := digest.NewWriter()
-	fmt.Fprintf(sum, "%q", value)
-	for _, m := range reference.FindAllStringSubmatch(expanded, -1) {
+	fmt.Fprintf(sum, "%q", a.Written())
+	for _, m := range reference.FindAllStringSubmatch(a.Expanded(), -1) {
 		name, hasBraces := m[1]+m[2], m[1] != ""
 		earlier, isAbove := above[name]
 		if hasBraces || isAbove || (name != "" && isKnown(name)) {

@@ -146,3 +146,15 @@ func (im *importing) refuseFreshClone(dir string) error {
 	}
 	return nil
 }
+
+// refuseToEmptyUnread keeps --yes from replacing with nothing a password that the stack gets from --env-file.
+func (im *importing) refuseToEmptyUnread(emptied []string) error {
+	for _, file := range text.Keys(im.found.Unread) {
+		lost := slices.DeleteFunc(slices.Clone(im.found.Unread[file]), func(name string) bool { return !slices.Contains(emptied, name) })
+		if len(lost) > 0 {
+			return fault.New(fault.InvalidArgument, "%s sets %s, which the import would set to nothing", file, text.List(lost)).
+				WithHint("If you start the stack with --env-file, make .env a link to that file. If those are to be empty, say so with --var NAME=")
+		}
+	}
+	return nil
+}

@@ -157,17 +157,17 @@ func (im *importing) isAllowed(source string) bool {
 }
 
 func (im *importing) ask(ctx context.Context, res *deployv1.ImportFilesResponse) error {
-	if im.yes {
-		return nil
-	}
-	if !im.proc.CanAsk() {
-		return fault.New(fault.InvalidArgument, "nothing was imported, as there is no terminal to ask on").WithHint("Add --yes, or --dry-run.")
-	}
 	var emptied []string
 	for _, v := range res.GetVars() {
 		if v.GetEdit() != deployv1.Edit_EDIT_UNCHANGED && slices.Contains(im.found.Empty, v.GetName()) {
 			emptied = append(emptied, v.GetName())
 		}
+	}
+	if im.yes {
+		return im.refuseToEmptyUnread(emptied)
+	}
+	if !im.proc.CanAsk() {
+		return fault.New(fault.InvalidArgument, "nothing was imported, as there is no terminal to ask on").WithHint("Add --yes, or --dry-run.")
 	}
 	if len(emptied) > 0 && !im.agrees(ctx, fmt.Sprintf("Nothing sets %s. Set to nothing, as Compose would?", strings.Join(emptied, ", "))) {
 		return fault.New(fault.Declined, "nothing was imported").WithHint("Put the values in .env, or give them with --var, and import again.")
