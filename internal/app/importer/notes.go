@@ -17,7 +17,7 @@ import (
 
 // notes are what the user should know of the working copy.
 func (s *surveying) notes(ctx context.Context) []string {
-	return slices.Concat(s.notesOnName(), s.notesOnVariables(ctx), s.notesOnAbsolutePaths(), s.notesOnUntracked())
+	return slices.Concat(s.notesOnName(), s.notesOnVariables(ctx), s.notesOnAbsolutePaths(), s.notesOnUntracked(), s.notesOnPlaybookVars())
 }
 
 // notesOnName is for an import into a project whose stack would not find the volumes of the one in this folder.

@@ -41,6 +41,8 @@ func TestWhatAPlaybookCannotDoOnOneNodeIsRefusedWithItsLine(t *testing.T) {
 		{testkit.Files{"requirements.yml": "- {src: 'https://a:b@git.example.com/r.git'}"}, "must contain no credentials"},
 		{testkit.Files{"requirements.yml": "- {src: acme.db, name: ../up}"}, `"../up" cannot be the name of a role`},
 		{testkit.Files{"inventories/a/hosts": "a", "inventories/b/hosts": "b"}, "several inventories, whose vars may differ: inventories/a, inventories/b"},
+		{testkit.Files{"production": "a", "staging": "b"}, "several inventories, whose vars may differ: production, staging"},
+		{testkit.Files{"ansible.cfg": "[defaults]\ninventory = hosts.ini"}, "ansible.cfg:2: git has no inventory hosts.ini"},
 		{inTask("playbook: sites.yml"), `no file sites.yml; did you mean "site.yml"?`},
 		{inTask("playbook: '${{ node.name }}.yml'"), "cannot contain an expression"},
 		{inTask("playbook: site.yml, vault_password: hunter2"), "vault_password must come from a secret"},
@@ -53,6 +55,7 @@ func TestWhatAPlaybookCannotDoOnOneNodeIsRefusedWithItsLine(t *testing.T) {
 			"site.yml": "- {hosts: all, roles: [a.b.c.d]}",
 			"collections/ansible_collections/a/b/roles/c/d/tasks/main.yml": "- {when: use_api, block: [{ping: , connection: httpapi}]}",
 		}, ""},
+		{testkit.Files{"ansible.cfg": "[defaults]\ninventory = /etc/ansible/hosts", "production/a": "", "staging/a": ""}, ""},
 		{inRole("&loop {block: [*loop]}"), ""},
 		{testkit.Files{"site.yml": "\ufeff- hosts: all\r\n  roles: [web]\r\n", "ansible.cfg": "\ufeff[defaults]\r\nroles_path: roles ; ours\r\n"}, ""},
 		{testkit.Files{"requirements.yml": "- acme.db", "roles/acme.db/tasks/main.yml": ""}, ""},
@@ -78,7 +81,7 @@ func TestAPlaybookTakesWhatItUsesFromOutsideItsAppsFolder(t *testing.T) {
 - hosts: all
   vars_files: [../../vars/web.yml]
   roles: [web, ../../extra/one]
-  tasks: [{copy: {src: "{{ playbook_dir }}/../../files/{{ name }}", dest: /x}, run_once: true}, {ufw: {}}]`,
+  tasks: [{copy: {src: "{{ playbook_dir }}/../../files/{{ name }}", dest: /x}, run_once: true}, {ufw: {}, when: inventory_hostname in groups.db}]`,
 		"common/base.yml": "- hosts: all", "roles/web/tasks/main.yml": "", "extra/one/meta/main.yml": "dependencies: [two]",
 		"extra/two/tasks/main.yml": "", "extra/unused/tasks/main.yml": "", "vars/web.yml": "", "vars/db.yml": "", "files/a": "",
 		"env/hosts": "[web]", "env/group_vars/web.yml": "", "apps/db/deploy.yaml": "",
@@ -92,4 +95,5 @@ func TestAPlaybookTakesWhatItUsesFromOutsideItsAppsFolder(t *testing.T) {
 	testkit.Equal(t, "the settings", asJSON(t, found.Settings)+asJSON(t, found.Paths), `{"defaults":{"force_handlers":"yes"}}{"roles_path":["roles"]}`)
 	testkit.Contains(t, app.Warnings.String(), "cannot be undone", "apps/web/site.yml:6: run_once runs on every node",
 		"site.yml:6: the module ufw is not in ansible-core")
+	testkit.Equal(t, "a test of membership is warned of", strings.Contains(app.Warnings.String(), "groups has only"), false)
 }

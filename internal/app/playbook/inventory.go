@@ -13,19 +13,15 @@ var (
 	inventoryNames = []string{
 		"hosts", "hosts.ini", "hosts.yml", "hosts.yaml", "inventory", "inventory.ini", "inventory.yml", "inventory.yaml", "inventories",
 	}
+	// stageNames are inventories only if they are files, as in the layout that Ansible's manual suggests.
+	stageNames = []string{"production", "production.ini", "staging", "staging.ini"}
 )
 
 // findInventory settles where the inventory's vars come from. If they were passed over, a role's defaults would stand in silently.
-func (r *reader) findInventory() (err error) {
-	sources := r.pathsIn(r.config.value("defaults", "inventory"), ",")
-	if r.Inventory != nil {
-		sources = slices.DeleteFunc([]string{*r.Inventory}, func(name string) bool { return name == "" })
-	} else if err := r.look(sources...); err != nil {
+func (r *reader) findInventory() error {
+	sources, err := r.inventorySources()
+	if err != nil {
 		return err
-	} else if sources = slices.DeleteFunc(sources, func(name string) bool { return !r.exists(name) }); len(sources) == 0 {
-		if sources, err = r.onlyInventory(); err != nil {
-			return err
-		}
 	}
 	if err := r.take(sources...); err != nil {
 		return err
@@ -40,6 +36,25 @@ func (r *reader) findInventory() (err error) {
 		r.found.Inventories = sources
 	}
 	return r.take(r.found.VarFiles...)
+}
+
+// inventorySources are the task's, or else those of ansible.cfg, or else the only one that there is.
+func (r *reader) inventorySources() ([]string, error) {
+	if r.Inventory != nil {
+		return slices.DeleteFunc([]string{*r.Inventory}, func(name string) bool { return name == "" }), nil
+	}
+	sources := r.pathsIn(r.config.value("defaults", "inventory"), ",")
+	if len(sources) == 0 {
+		return r.onlyInventory()
+	}
+	if err := r.look(sources...); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(sources, func(name string) bool { return !r.exists(name) }); i >= 0 {
+		return nil, r.config["defaults"]["inventory"].Errorf("git has no inventory %s, so the playbook would run without its vars", sources[i]).
+			WithHint(`Commit it: it needs no hosts, and may be empty. Or name another with the task's key inventory. For none, write inventory: "".`)
+	}
+	return sources, nil
 }
 
 func (r *reader) varFoldersIn(dir string) []string {
@@ -59,6 +74,11 @@ func (r *reader) onlyInventory() ([]string, error) {
 	}
 	for _, name := range candidates {
 		found = append(found, r.inventoriesAt(name)...)
+	}
+	for _, name := range stageNames {
+		if name = path.Join(path.Dir(r.File), name); r.isFile(name) {
+			found = append(found, name)
+		}
 	}
 	if len(found) < 2 {
 		return found, nil

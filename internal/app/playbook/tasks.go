@@ -18,9 +18,10 @@ var (
 	localConnections = []string{"local", "ssh", "smart", "paramiko", "paramiko_ssh"}
 	remotePath       = regexp.MustCompile(`^[^/{]*:`)
 
-	ownPrefix   = regexp.MustCompile(`^ansible\.(builtin|legacy|posix)\.`)
-	readsGroups = regexp.MustCompile(`\bgroups(\[|\.\w)`)
-	fromFolder  = regexp.MustCompile(`^\{\{\s*(playbook_dir|role_path|inventory_dir)\s*\}\}/`)
+	ownPrefix    = regexp.MustCompile(`^ansible\.(builtin|legacy|posix)\.`)
+	readsGroups  = regexp.MustCompile(`\bgroups(\[|\.\w)`)
+	asksIfMember = regexp.MustCompile(`\binventory_hostname (not )?in groups\b`)
+	fromFolder   = regexp.MustCompile(`^\{\{\s*(playbook_dir|role_path|inventory_dir)\s*\}\}/`)
 )
 
 // actionOf returns the first of the modules that a task has, and its arguments.
@@ -97,7 +98,7 @@ func (r *reader) judgeKeywords(n *yamlfile.Node, in scope) error {
 		r.warn(cmp.Or(n.Get("delegate_to"), n.Get("local_action")), "localhost is now each node, and not the machine that ran Ansible.")
 	}
 	for _, p := range n.Pairs {
-		if readsGroups.MatchString(p.Value.Text) {
+		if lineThatListsGroup(p.Value.Text) > 0 {
 			r.warn(p.Value, groupsWarning)
 		}
 	}
@@ -105,6 +106,16 @@ func (r *reader) judgeKeywords(n *yamlfile.Node, in scope) error {
 }
 
 const groupsWarning = "groups has only the node itself. For a list of other nodes, pass peers in the task's vars."
+
+// lineThatListsGroup returns the first that reads a group's hosts, or 0. To ask whether the node is among them gives the right answer.
+func lineThatListsGroup(content string) int {
+	content = asksIfMember.ReplaceAllString(content, "")
+	at := readsGroups.FindStringIndex(content)
+	if at == nil {
+		return 0
+	}
+	return 1 + strings.Count(content[:at[0]], "\n")
+}
 
 func (r *reader) judgeModule(task *yamlfile.Node, in scope) error {
 	for _, p := range task.Pairs {
@@ -147,8 +158,8 @@ func (r *reader) judgeTemplate(name string, in scope) error {
 		return nil
 	}
 	content, err := r.read(file)
-	if at := readsGroups.FindStringIndex(content); at != nil {
-		r.warn(yamlfile.At(file, 1+strings.Count(content[:at[0]], "\n")), groupsWarning)
+	if line := lineThatListsGroup(content); line > 0 {
+		r.warn(yamlfile.At(file, line), groupsWarning)
 	}
 	return err
 }
