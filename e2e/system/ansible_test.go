@@ -257,6 +257,51 @@ tasks:
 	testkit.Equal(t, "the secret is shown", strings.Contains(log+testkit.Read(a.out, "commands"), "s3cr3t"), false)
 }
 
+func TestCheckModeTakesNoGuessForAChangeAndActsOnNone(t *testing.T) {
+	a := newPlaybookApp(t, testkit.Files{"version.j2": "{{ derived }}", "site.yml": `
+- hosts: all
+  vars: {derived: "v{{ version }}"}
+  tasks:
+    - {name: asks, command: echo 2, register: result, changed_when: false, no_log: true}
+    - {name: deleted, lineinfile: {path: OUT/gone, line: x}}
+    - {name: parses, debug: {msg: "{{ result.stdout_lines[0] }}"}}
+    - {name: keeps, set_fact: {version: "{{ result.stdout }}"}}
+    - {name: renders, template: {src: version.j2, dest: OUT/version}}
+    - {name: upgrades, include_tasks: upgrade.yml, when: result.stdout != '2'}
+    - {name: passes, copy: {content: x, dest: OUT/two}, when: result.stdout == '2'}
+    - {name: cleans, command: "touch OUT/cleaned{{ result.stdout }}", check_mode: false, changed_when: false}
+    - {name: quiet, copy: {content: x, dest: OUT/quiet}, check_mode: false, changed_when: false}
+    - {name: optional, fail: {}, ignore_errors: true}
+    - {name: reuses, stat: {path: OUT}, register: result, failed_when: not result.stat.exists}
+    - {name: certain, copy: {content: "{{ result.stat.isdir }}", dest: OUT/certain}}
+`, "upgrade.yml": "- {name: included, copy: {content: x, dest: OUT/upgraded}}"})
+	const doubt = "\n  cannot tell before the tasks above have run: "
+	a.apply("--check").OK("renders"+doubt+"it reads version", "included"+doubt+"its include", "passes"+doubt+"it reads result",
+		"skipped: cleans", "ignored: optional", "deleted\n  fails in check mode", "parses"+doubt, "would change: certain\n[")
+	written, _ := os.ReadDir(a.out)
+	testkit.Equal(t, "files after the dry run", len(written), 0)
+}
+
+func TestAPlaybookKeepsItsGroupsAndItsFilesTimes(t *testing.T) {
+	name, err := os.Hostname()
+	testkit.Must(t, err)
+	name = strings.ToLower(name)
+	a := newPlaybookApp(t, testkit.Files{
+		"ansible.cfg":         "[defaults]\ngathering = explicit\ninventory = inventory\nansible_managed = {file} of %Y-%m-%d %H:%M:%S",
+		"inventory/hosts.all": "[web]\n" + name + "\n[eu-west]\n" + name + "\n[db]\ndb-1.invalid\n[web:vars]\nport=80",
+		"conf.j2":             "{{ ansible_managed }}: {{ port }} {{ inventory_hostname in groups['db'] }} {{ inventory_hostname in groups.web }}",
+		"site.yml":            "- {hosts: all, tasks: [{template: {src: conf.j2, dest: OUT/conf}}]}",
+	})
+	node := []string{"--label", "role=web"}
+	a.apply(node...).Exits(1, "in eu-west, and no label", "eu-west=false")
+	testkit.Equal(t, "the file after the refusal", testkit.Read(a.out, "conf"), "")
+
+	node = append(node, "--label", "eu-west=false")
+	a.apply(node...).OK("1 changed")
+	testkit.Contains(t, testkit.Read(a.out, "conf"), ": 80 False True")
+	a.apply(node...).OK("1 unchanged")
+}
+
 func TestACancelEndsAllOfAPlaybooksProcesses(t *testing.T) {
 	a := newPlaybookApp(t, testkit.Files{"site.yml": `
 - hosts: all

@@ -48,6 +48,7 @@ func TestOnlyAStateThatDiffersIsDrift(t *testing.T) {
 		{event{Outcome: changed, Deed: true}, plan.WouldChange, plan.Skipped},
 		{event{Outcome: unchecked}, plan.WouldChange, plan.Skipped},
 		{event{Outcome: unknown}, plan.WouldChange, plan.Skipped},
+		{event{Outcome: broken}, plan.WouldChange, plan.WouldChange},
 		{event{Outcome: ignored}, plan.Ignored, plan.Ignored},
 		{event{Outcome: "a word of a later version"}, plan.Failed, plan.Failed},
 	} {

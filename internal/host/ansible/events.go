@@ -22,7 +22,6 @@ const (
 	playUnmatched eventKind = "unmatched"
 	refused       eventKind = "refused"
 	secretOpened  eventKind = "secret"
-	noted         eventKind = "note"
 	playbookEnded eventKind = "end"
 )
 
@@ -104,8 +103,6 @@ func (l *Listener) take(e event) {
 		if l.refusal == nil {
 			l.refusal = errors.New(e.Detail)
 		}
-	case noted:
-		l.Notes = append(l.Notes, e.Detail)
 	case playBegan:
 		l.plays++
 	case playbookEnded:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/model/release"
@@ -13,8 +12,10 @@ import (
 const maxInventorySize = 16 << 20
 
 var (
-	isOtherFile = regexp.MustCompile(`(^|/)(group_vars|host_vars|vars_plugins|README|\.)`)
-	isDynamic   = regexp.MustCompile(`\A#!|(?m:^["']?plugin["']?\s*:)`)
+	// isOtherFile has what Ansible passes over in an inventory's folder, and what nobody means to be read.
+	isOtherFile = regexp.MustCompile(`(^|/)(group_vars|host_vars|vars_plugins|README|\.)|` +
+		`(~|\.(bak|cfg|dist|example|j2|md|orig|py|pyc|pyo|retry|rpm|rst|sample|sh|swp|txt))$`)
+	isDynamic = regexp.MustCompile(`\A#!|(?m:^["']?plugin["']?\s*:)`)
 )
 
 // Inventory is a team's own inventory, which gives vars and no hosts.
@@ -38,8 +39,7 @@ func FindInventory(files release.Tree, name string) (Inventory, error) {
 		}
 		found.Dir, candidates = resolved, nil
 		for _, f := range files.Under(resolved) {
-			listsHosts := slices.Contains([]string{"", ".ini", ".yml", ".yaml", ".json"}, path.Ext(f.Path))
-			if listsHosts && !isOtherFile.MatchString(strings.TrimPrefix(f.Path, resolved+"/")) {
+			if !isOtherFile.MatchString(strings.TrimPrefix(f.Path, resolved+"/")) {
 				candidates = append(candidates, f.Path)
 			}
 		}

@@ -22,8 +22,10 @@ const (
 	ignored outcome = "ignored"
 	// unchecked is for a module that has no check mode, such as command.
 	unchecked outcome = "unchecked"
-	// unknown is a failure in check mode, after a task that was not really done.
+	// unknown is for a task in check mode that fails after one that was not really done, or reads the result of such a one.
 	unknown outcome = "unknown"
+	// broken is a failure in check mode that nothing above explains, as of a file that was deleted by hand.
+	broken outcome = "broken"
 )
 
 // maxTasks bounds what a playbook that loops for ever can make the agent keep.
@@ -32,7 +34,6 @@ const maxTasks = 20_000
 // Report is how a playbook's tasks went. Its texts are not masked.
 type Report struct {
 	Parts []plan.Part
-	Notes []string
 	// Drift is set, before the run, if only the tasks that describe a state are to count as changes.
 	Drift bool
 
@@ -89,6 +90,8 @@ func (r *Report) judge(e event) (plan.Status, string) {
 		return doubt, "check mode does not run it"
 	case unknown:
 		return doubt, "cannot tell before the tasks above have run: " + e.Detail
+	case broken:
+		return plan.WouldChange, "fails in check mode: " + e.Detail
 	case ignored:
 		return plan.Ignored, e.Detail
 	case skipped:
@@ -140,6 +143,9 @@ func (r *Report) Succeeded() {
 		}
 	}
 }
+
+// Began reports whether Ansible came as far as a play.
+func (r *Report) Began() bool { return r.plays > 0 }
 
 // FailedInTask tells the failure of a task from that of a playbook which could not be read.
 func (r *Report) FailedInTask() bool { return r.ended && r.failure != "" }

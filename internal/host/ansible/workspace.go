@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
@@ -64,7 +66,7 @@ func NewWorkspace(dir string, job Job) (*Workspace, error) {
 	w := &Workspace{private: filepath.Join(dir, "private"), shared: filepath.Join(dir, "tmp"), marker: rand.Text()}
 	w.root = filepath.Join(w.private, "release")
 	w.Dir = w.inCopy(job.Playbook.Dir)
-	for _, step := range []func(Job) error{w.makeFolders, w.copyRelease, w.linkPinned, w.configure, w.addInventories, w.addVars} {
+	for _, step := range []func(Job) error{w.makeFolders, w.copyRelease, w.linkPinned, w.configure, w.addInventories, w.addVars, w.settleTimes} {
 		if err := step(job); err != nil {
 			return nil, err
 		}
@@ -131,6 +133,20 @@ func copyFile(files release.Tree, f release.File, to string) error {
 	return errors.Join(files.Copy(out, f), out.Chmod(f.Mode.Perm()), out.Close())
 }
 
+// settleTimes gives each file of the copy a time that follows from its content. With the time of copying, synchronize and
+// a date in ansible_managed would find a change in every run. With one time for all, rsync would miss an edit that keeps the size.
+func (w *Workspace) settleTimes(job Job) error {
+	return fs.WalkDir(os.DirFS(w.root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		f, _ := job.Files.Lookup(name)
+		const year2000, seventeenYears = 946_684_800, 1 << 29
+		at := time.Unix(year2000+int64(crc32.ChecksumIEEE([]byte(f.Digest))%seventeenYears), 0)
+		return os.Chtimes(w.inCopy(name), at, at)
+	})
+}
+
 func (w *Workspace) linkPinned(job Job) error {
 	links := map[string]string{}
 	for name, dir := range job.Playbook.Roles {
@@ -185,7 +201,7 @@ func (w *Workspace) configure(job Job) error {
 	return os.WriteFile(w.own("ansible.cfg"), []byte(config.String()), 0o600)
 }
 
-// addInventories follows the team's files with an empty one for our plugin. Ansible looks for group_vars beside each.
+// addInventories follows the team's files with one for our plugin. Ansible looks for group_vars beside each.
 func (w *Workspace) addInventories(job Job) error {
 	var ours []string
 	for _, inventory := range job.Inventories {
@@ -198,7 +214,8 @@ func (w *Workspace) addInventories(job Job) error {
 		ours = []string{w.own("node.countersign")}
 	}
 	for _, name := range ours {
-		if err := os.WriteFile(name, nil, 0o600); err != nil {
+		// If our plugin fails, Ansible tries the others. Were one to accept the file, the playbook would run all the same.
+		if err := os.WriteFile(name, []byte("[for no other plugin]\n"), 0o600); err != nil {
 			return err
 		}
 		w.Args = append(w.Args, "--inventory="+name)

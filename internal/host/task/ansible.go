@@ -186,16 +186,17 @@ func (a *Ansible) run(ctx context.Context, h *Host, check bool) (err error) {
 	if written := w.Written(h.App.Files.Release); written != nil && !check {
 		h.Site.Note("the playbook wrote " + text.List(written) + " in its copy of the repository, which is not kept")
 	}
-	for _, note := range a.report.Notes {
-		h.Site.Note(note)
+	if err != nil {
+		return err
 	}
-	return a.verdict(code, err, check)
+	if err = a.verdict(code, check); err != nil && !a.report.Began() {
+		return untouched{err}
+	}
+	return err
 }
 
-func (a *Ansible) verdict(code int, err error, check bool) error {
+func (a *Ansible) verdict(code int, check bool) error {
 	switch {
-	case err != nil:
-		return err
 	case a.report.Refusal() != nil:
 		return a.report.Refusal()
 	case code != 0 && check && a.report.FailedInTask():

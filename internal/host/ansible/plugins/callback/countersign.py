@@ -2,8 +2,9 @@
 
 import json
 
+import countersign_check as check
 from ansible.plugins.callback import CallbackBase
-from countersign_events import NODE, only_reads, short, tell
+from countersign_events import NODE, short, tell
 
 DOCUMENTATION = """
 name: countersign
@@ -13,6 +14,9 @@ description: Events for the agent.
 """
 
 LONGEST = 16 << 10
+INCLUDES = ("include_tasks", "include_role", "include")
+# These change nothing on the host, whatever they are given.
+INERT = ("assert", "debug", "fail", "find", "include_vars", "set_fact", "slurp", "stat")
 
 
 def parts_of(result):
@@ -42,11 +46,8 @@ def is_deed(task):
     )
 
 
-def needs_real_run(values):
-    """Tells a module that has no check mode from a condition that is false, which gives a skip_reason."""
-    if items_of(values):
-        return any(needs_real_run(item) for item in items_of(values))
-    return bool(values.get("skipped") or values.get("msg")) and not {"skip_reason", "skipped_reason"} & set(values)
+def has_rescue(task):
+    return task is not None and bool(getattr(task, "rescue", None) or has_rescue(task._parent))
 
 
 def why_failed(values):
@@ -78,12 +79,20 @@ class CallbackModule(CallbackBase):
         super().__init__(*args, **kwargs)
         self.play = None
         self.handlers = set()
-        # In check mode, a task may fail for want of what an earlier one has not done.
-        self.unsure = False
+        # In check mode, a task may fail for want of what an earlier one has not done, or has not read.
+        self.undone = self.unread = False
         self.excused = set()
 
     def ended(self, result, outcome, detail=""):
         task, values = parts_of(result)
+        doubt = check.doubt_about(task)
+        check.end_task(task, values.get("ansible_facts") or {}, bool(doubt) or outcome in ("unchecked", "unknown"))
+        if outcome == "ok" and short(task.action) in INCLUDES:
+            return
+        if short(task.action) in INERT or check.never_changes(task):
+            outcome = "skipped" if outcome == "unchecked" else outcome
+        elif doubt and outcome in ("ok", "changed", "skipped"):
+            outcome, detail = "unknown", doubt
         name = getattr(result, "task_name", None) or task.get_name()
         if task._role and not name.startswith(task._role.get_name()):
             name = "%s : %s" % (task._role.get_name(), name)
@@ -101,7 +110,8 @@ class CallbackModule(CallbackBase):
         tell(event="unmatched", name=self.play.get_name(), detail=",".join(str(host) for host in self.play.hosts))
 
     def v2_playbook_on_task_start(self, task, is_conditional):
-        if NODE["check"] and self.unsure:
+        check.begin_task()
+        if NODE["check"] and (self.undone or self.unread) and task.ignore_errors is not True:
             self.excused.add(task._uuid)
             task.ignore_errors = True
 
@@ -111,10 +121,8 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_ok(self, result):
         task, values = parts_of(result)
-        if short(task.action) in ("include_tasks", "include_role", "include"):
-            return
         if values.get("changed"):
-            self.unsure = True
+            self.undone = True
             self.ended(result, "changed", what_changed(values))
         else:
             self.ended(result, "ok", what_debug_says(values) if short(task.action) == "debug" else "")
@@ -122,16 +130,18 @@ class CallbackModule(CallbackBase):
     def v2_runner_on_failed(self, result, ignore_errors=False):
         task, values = parts_of(result)
         outcome = "unknown" if task._uuid in self.excused else "ignored" if ignore_errors else "failed"
+        if outcome == "unknown" and not (self.undone or check.doubt_about(task) or has_rescue(task)):
+            outcome = "broken"
         self.ended(result, outcome, why_failed(values))
 
     def v2_runner_on_unreachable(self, result):
         self.ended(result, "failed", why_failed(parts_of(result)[1]))
 
     def v2_runner_on_skipped(self, result):
-        task, values = parts_of(result)
-        unchecked = NODE["check"] and needs_real_run(values)
-        self.unsure = self.unsure or unchecked
-        self.ended(result, "unchecked" if unchecked and not only_reads(task) else "skipped")
+        if check.has_begun():
+            self.unread = True
+            self.undone = self.undone or not check.never_changes(parts_of(result)[0])
+        self.ended(result, "unchecked" if check.has_begun() else "skipped")
 
     def v2_playbook_on_stats(self, stats):
         tell(event="end")

@@ -1,27 +1,21 @@
-"""Makes the node the inventory's one host, and keeps the playbook on it.
+"""Makes the node the inventory's one host.
 
-Ansible loads this before it reads a playbook or a var, and forks its workers later, so all of them have the guards.
-The guards catch mistakes. They do not confine a playbook, which is approved code and can run any command.
+Ansible loads this before it reads a playbook or a var, and forks its workers later, so all of them have what it installs.
 """
 
-import json
 import os
 import re
 import sys
 
-import yaml
-from ansible.errors import AnsibleError
-from ansible.parsing.vault import VaultLib
-from ansible.plugins.action import ActionBase
 from ansible.plugins.inventory import BaseInventoryPlugin
-from ansible.plugins.loader import callback_loader, connection_loader
-from ansible.plugins.lookup import LookupBase
+from jinja2 import nodes
+from jinja2.parser import Parser
 
-try:
-    from ansible.utils.unsafe_proxy import wrap_var
-except ImportError:
-    # Since 2.19, text is no template unless it is marked as one.
-    wrap_var = str
+sys.path.append(os.path.join(os.path.dirname(os.path.dirname(__file__)), "lib"))
+
+import countersign_check as check
+import countersign_guards as guards
+from countersign_events import NODE, refuse
 
 DOCUMENTATION = """
 name: countersign
@@ -29,153 +23,37 @@ short_description: The node that the agent runs on
 description: The node that the agent runs on.
 """
 
-with open(os.environ["COUNTERSIGN_ANSIBLE"], encoding="utf-8") as given:
-    NODE = json.load(given)
 
-HERE = {NODE["name"], "localhost", "127.0.0.1", "::1"}
-# Whatever reached this host over SSH now runs on it.
-LOCAL = {"local", "ssh", "smart", "paramiko", "paramiko_ssh"}
-REMOTE_PATH = re.compile(r"^[^/]*:")
-LONGEST_SECRET = 64 << 10
-# Newer versions take standard output away from their workers.
-EVENTS = os.dup(1)
-# sudo drops the variable by which the agent finds a task's processes, so each task is given it again.
-MARK = {"COUNTERSIGN_TASK": wrap_var(os.environ["COUNTERSIGN_TASK"])}
+def is_name(node, name):
+    return isinstance(node, nodes.Name) and node.name == name
 
 
-def tell(**event):
-    data = ("%s%s\n" % (NODE["marker"], json.dumps(event))).encode()
-    while data:
-        data = data[os.write(EVENTS, data):]
+def allow_tests_of_membership():
+    """Makes `inventory_hostname in groups.db` false for a group that is gone, any other use of which is an error."""
+    parse = Parser.parse_compare
+
+    def parse_leniently(self):
+        test = parse(self)
+        if isinstance(test, nodes.Compare) and is_name(test.expr, "inventory_hostname"):
+            operand = test.ops[0]
+            if operand.op in ("in", "notin") and is_name(getattr(operand.expr, "node", None), "groups"):
+                operand.expr = nodes.Filter(operand.expr, "default", [nodes.List([])], [], None, None, lineno=test.lineno)
+        return test
+
+    Parser.parse_compare = parse_leniently
 
 
-def refuse(message):
-    """The event fails the agent's task, even if ignore_errors or a rescue catches the error."""
-    tell(event="refused", detail=message)
-    raise AnsibleError(message)
+def refuse_lost_groups(lost):
+    """Without the vars of a group, the defaults of roles would stand in silently."""
+    unsettled = sorted(group for group in lost if re.sub(r"\W", "_", group) + "_false" not in NODE["groups"])
+    if unsettled:
+        refuse("the inventory has %s in %s, and no label of the node puts it there. Give it the label %s=true, or %s=false to do without "
+               "that group's plays and vars" % (NODE["name"], ", ".join(unsettled), unsettled[0], unsettled[0]))
 
 
-def short(name):
-    return re.sub(r"^ansible\.(builtin|legacy|posix)\.", "", str(name))
-
-
-def place(task):
-    return str(task.get_path() or task.get_name()).replace(NODE["root"] + "/", "")
-
-
-def guard_connections():
-    load = connection_loader.get_with_context
-
-    def load_local(name, *args, **kwargs):
-        if short(name) not in LOCAL:
-            refuse("the connection %s would reach another host" % name)
-        return load("local", *args, **kwargs)
-
-    connection_loader.get_with_context = load_local
-
-
-def way_out(task):
-    if task.delegate_to and task.delegate_to not in HERE:
-        return "delegate_to %s" % task.delegate_to
-    if short(task.action) == "add_host":
-        return "add_host"
-    # The task with which Ansible polls an async one is in no play.
-    play_vars = task._parent._play.vars if task._parent else {}
-    for name in ("ansible_host", "ansible_ssh_host"):
-        for owner, its_vars in (("task", task.get_vars()), ("play", play_vars)):
-            if its_vars.get(name, "localhost") not in tuple(HERE):
-                return "the %s's own %s" % (owner, name)
-    if short(task.action) == "synchronize":
-        for path in (task.args.get("src"), task.args.get("dest")):
-            if REMOTE_PATH.match(str(path)):
-                return "synchronize with %s" % path
-    return None
-
-
-def only_reads(task):
-    conditions = task.changed_when if isinstance(task.changed_when, list) else [task.changed_when]
-    return any(str(condition).lower() in ("false", "no") for condition in conditions)
-
-
-def guard_tasks():
-    """An action is made for each item of each task that will run, once its arguments have their values."""
-    make = ActionBase.__init__
-
-    def make_guarded(self, *args, **kwargs):
-        make(self, *args, **kwargs)
-        task = self._task
-        if way_out(task):
-            refuse("%s: %s would reach another host" % (place(task), way_out(task)))
-        if NODE["check"] and not only_reads(task):
-            task.check_mode = self._play_context.check_mode = True
-        if task.check_mode:
-            task.async_val = 0  # Ansible would fail the task, which would look like drift
-        if short(task.action) != "raw":
-            own = task.environment if isinstance(task.environment, list) else [task.environment or {}]
-            task.environment = [MARK] + own
-
-    ActionBase.__init__ = make_guarded
-
-
-def guard_passwords():
-    """A password that is made beside the playbook would be lost, and made anew by each run."""
-    make = LookupBase.__init__
-
-    def make_guarded(self, *args, **kwargs):
-        make(self, *args, **kwargs)
-        names = type(self).run.__globals__
-        write = names.get("_write_password_file")
-        if write is None or write.__name__ == "write_elsewhere":
-            return
-
-        def write_elsewhere(path, content):
-            if os.path.realpath(os.fsdecode(path)).startswith(NODE["root"] + "/"):
-                refuse("the password lookup would make a new password on each run, since no file beside the playbook "
-                       "is kept: pass a secret in vars, or give it an absolute path on the node")
-            if NODE["check"]:
-                return None
-            return write(path, content)
-
-        names["_write_password_file"] = write_elsewhere
-
-    LookupBase.__init__ = make_guarded
-
-
-def texts_in(value):
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in texts_in(item)]
-    return [value] if isinstance(value, str) else []
-
-
-def mask_vaults():
-    decrypt = VaultLib.decrypt_and_get_vault_id
-
-    def decrypt_and_tell(self, *args, **kwargs):
-        result = decrypt(self, *args, **kwargs)
-        plain = result[0].decode("utf-8", "replace")
-        try:
-            parsed = yaml.load(plain, Loader=yaml.BaseLoader)
-        except yaml.YAMLError:
-            parsed = None
-        texts = texts_in(parsed) + [plain] if isinstance(parsed, (dict, list)) else [plain]
-        for text in texts:
-            if len(text) <= LONGEST_SECRET:
-                tell(event="secret", detail=text)
-        return result
-
-    VaultLib.decrypt_and_get_vault_id = decrypt_and_tell
-
-
-if "countersign_events" not in sys.modules:
-    sys.modules["countersign_events"] = sys.modules[__name__]
-    guard_connections()
-    guard_tasks()
-    guard_passwords()
-    mask_vaults()
-    # A callback beside a playbook or in a role needs no setting, and could send the results anywhere.
-    callback_loader.all = lambda *args, **kwargs: []
+guards.install()
+check.install()
+allow_tests_of_membership()
 
 
 class InventoryModule(BaseInventoryPlugin):
@@ -191,7 +69,7 @@ class InventoryModule(BaseInventoryPlugin):
         name = NODE["name"]
         own = inventory.hosts.get(name)
         own_vars = dict(own.vars) if own else {}
-        listed = {group.name for group in own.get_groups()} if own else set()
+        listed = {group.name for group in inventory.groups.values() if own in group.hosts}
         for host in list(inventory.hosts.values()):
             inventory.remove_host(host)
         inventory.localhost = None
@@ -209,6 +87,4 @@ class InventoryModule(BaseInventoryPlugin):
         for group in inventory.groups.values():
             group.child_groups = [child for child in group.child_groups if child.name in kept]
             group.clear_hosts_cache()
-        if listed - kept:
-            tell(event="note", detail="the inventory has this node in %s, and no label of the node puts it there"
-                 % ", ".join(sorted(listed - kept)))
+        refuse_lost_groups(listed - kept - {name})
