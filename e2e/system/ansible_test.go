@@ -300,6 +300,9 @@ func TestAPlaybookKeepsItsGroupsAndItsFilesTimes(t *testing.T) {
 	a.apply(node...).OK("1 changed")
 	testkit.Contains(t, testkit.Read(a.out, "conf"), ": 80 False True")
 	a.apply(node...).OK("1 unchanged")
+
+	a.write(testkit.Files{"inventory/hosts.all": "[web]\nold-name.invalid", "host_vars/old-name.invalid.yml": "port: 81"})
+	a.apply(node...).Exits(1, "gives old-name.invalid vars of its own, and has no host "+name)
 }
 
 func TestACancelEndsAllOfAPlaybooksProcesses(t *testing.T) {

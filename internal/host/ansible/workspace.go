@@ -143,7 +143,7 @@ func (w *Workspace) settleTimes(job Job) error {
 		f, _ := job.Files.Lookup(name)
 		const year2000, seventeenYears = 946_684_800, 1 << 29
 		at := time.Unix(year2000+int64(crc32.ChecksumIEEE([]byte(f.Digest))%seventeenYears), 0)
-		return os.Chtimes(w.inCopy(name), at, at)
+		return os.Chtimes(w.inCopy(name), at, at) //nolint:gosec // nobody else can reach the folder yet
 	})
 }
 
@@ -221,12 +221,13 @@ func (w *Workspace) addInventories(job Job) error {
 		w.Args = append(w.Args, "--inventory="+name)
 	}
 	node, err := json.Marshal(struct {
-		Name   string   `json:"name"`
-		Groups []string `json:"groups"`
-		Root   string   `json:"root"`
-		Marker string   `json:"marker"`
-		Check  bool     `json:"check"`
-	}{job.Node, append([]string{}, job.Groups...), w.root, w.marker, job.Check})
+		Name        string   `json:"name"`
+		Groups      []string `json:"groups"`
+		Root        string   `json:"root"`
+		PlaybookDir string   `json:"playbook_dir"`
+		Marker      string   `json:"marker"`
+		Check       bool     `json:"check"`
+	}{job.Node, append([]string{}, job.Groups...), w.root, w.inCopy(path.Dir(job.Playbook.File)), w.marker, job.Check})
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,22 @@ def refuse_lost_groups(lost):
                "that group's plays and vars" % (NODE["name"], ", ".join(unsettled), unsettled[0], unsettled[0]))
 
 
+def refuse_other_name(inventory, loader, folders):
+    """Where hosts like this one have vars of their own, a node that has none is likely one of them under another name."""
+
+    def has_vars_file(name):
+        return any(loader.find_vars_files(os.path.join(folder, "host_vars"), name) for folder in folders)
+
+    if has_vars_file(NODE["name"]):
+        return
+    for host in inventory.hosts.values():
+        groups = {group.name for group in host.get_groups()} - {"all", "ungrouped"}
+        has_vars = has_vars_file(host.name) or any(not key.startswith(("ansible_", "inventory_")) for key in host.vars)
+        if has_vars and (not groups or groups & set(NODE["groups"])):
+            refuse("the inventory gives %s vars of its own, and has no host %s. If that is this node, rename it in the inventory "
+                   "and in host_vars. Otherwise add the node to the inventory" % (host.name, NODE["name"]))
+
+
 guards.install()
 check.install()
 allow_tests_of_membership()
@@ -68,6 +84,8 @@ class InventoryModule(BaseInventoryPlugin):
         super().parse(inventory, loader, path, cache)
         name = NODE["name"]
         own = inventory.hosts.get(name)
+        if own is None:
+            refuse_other_name(inventory, loader, [os.path.dirname(path), NODE["playbook_dir"]])
         own_vars = dict(own.vars) if own else {}
         listed = {group.name for group in inventory.groups.values() if own in group.hosts}
         for host in list(inventory.hosts.values()):
