@@ -59,8 +59,7 @@ func (r *reading) startFirstOf(project *types.Project, s types.ServiceConfig) *p
 			"a new container gets requests once it has stayed up, whether or not it is ready.", s.Name))
 	}
 	if !followed {
-		r.warn(warning.New(warning.UnknownProxy, s.Name, "Service %s is updated start-first, and no proxy in the stack's files asks for each replica by name. "+
-			"Requests can fail as an old container stops. A proxy that keeps its address, as nginx does with a plain proxy_pass, fails all until it is reloaded.", s.Name))
+		r.warn(warning.Warning{Kind: warning.UnknownProxy, Subject: s.Name})
 	}
 	found := &plan.StartFirst{
 		Parallelism: 1, Delay: atLeast(update.Delay), Monitor: atLeast(update.Monitor), SharedMounts: shared,

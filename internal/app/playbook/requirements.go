@@ -54,10 +54,8 @@ func (r *reader) install() error {
 
 func (r *reader) requirements() (all []requirement, err error) {
 	files := r.Requirements
-	for i := 0; r.Requirements == nil && i < len(r.homes()); i++ {
-		for _, name := range []string{"requirements", "roles/requirements", "collections/requirements"} {
-			files = append(files, path.Join(r.homes()[i], name+".yml"), path.Join(r.homes()[i], name+".yaml"))
-		}
+	if files == nil {
+		files = r.usualRequirements()
 	}
 	if err := r.look(files...); err != nil {
 		return nil, err
@@ -75,11 +73,20 @@ func (r *reader) requirements() (all []requirement, err error) {
 	return all, nil
 }
 
+// usualRequirements are the files to look for if the task names none.
+func (r *reader) usualRequirements() (files []string) {
+	for _, home := range r.homes() {
+		for _, name := range []string{"requirements", "roles/requirements", "collections/requirements"} {
+			files = append(files, path.Join(home, name+".yml"), path.Join(home, name+".yaml"))
+		}
+	}
+	return files
+}
+
 func (r *reader) requirementsIn(name string) (all []requirement, err error) {
-	if r.seen[visit{file: name, as: asRequirements}] {
+	if !r.isNew(visit{file: name, as: asRequirements}) {
 		return nil, nil
 	}
-	r.seen[visit{file: name, as: asRequirements}] = true
 	top, err := r.parse(name)
 	if err != nil {
 		return nil, err

@@ -28,11 +28,8 @@ func (d Deployment) name() string { return d.NameOf(d.Stack) }
 
 // service returns the service of that name, if the stack has it.
 func (d Deployment) service(name string) (plan.Service, bool) {
-	i := slices.IndexFunc(d.Stack.Services, func(s plan.Service) bool { return s.Name == name })
-	if i < 0 {
-		return plan.Service{}, false
-	}
-	return d.Stack.Services[i], true
+	service := d.Stack.Service(name)
+	return service, service.Name != ""
 }
 
 func (d Deployment) has(service string) bool {

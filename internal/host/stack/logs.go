@@ -29,7 +29,7 @@ func (d Deployment) ShowLogs(ctx context.Context) {
 	})
 	// A start-first update that failed has shown its new containers, and what is left is not at fault.
 	isEarlier := func(c container) bool {
-		service, _ := d.service(c.service())
+		service := d.Stack.Service(c.service())
 		return service.StartFirst != nil && c.Config.Labels[versionLabel] != d.version(service)
 	}
 	if len(shown) == 0 && !slices.ContainsFunc(started, isEarlier) {

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/app/action"
 	"github.com/countersign-deploy/countersign/internal/app/importer"
 	"github.com/countersign-deploy/countersign/internal/app/manifest"
@@ -16,6 +15,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/release"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -96,9 +96,7 @@ func (im *importing) projectInput(ctx context.Context) (manifest.Input, error) {
 			in.PoolVars = pool.GetVars()
 		}
 	}
-	nodes, _, err := client.Gather(0, (*deployv1.ListNodesResponse).GetNodes, func(token string) (*deployv1.ListNodesResponse, error) {
-		return im.api.Fleet.ListNodes(ctx, &deployv1.ListNodesRequest{Org: im.org, Pool: im.project.GetPool(), PageSize: pageSize, PageToken: token})
-	})
+	nodes, err := im.listNodes(ctx, &deployv1.ListNodesRequest{Pool: im.project.GetPool(), PageSize: pageSize})
 	for _, n := range nodes {
 		if mayRunOn(im.project.GetPlacement(), n) {
 			in.Nodes = append(in.Nodes, manifest.Node{Name: n.GetName(), Labels: n.GetLabels(), Vars: n.GetVars()})
@@ -112,12 +110,8 @@ func mayRunOn(p *deployv1.Placement, n *deployv1.Node) bool {
 	if len(p.GetNodes()) > 0 {
 		return slices.Contains(p.GetNodes(), n.GetName())
 	}
-	for key, value := range p.GetLabels() {
-		if n.GetLabels()[key] != value {
-			return false
-		}
-	}
-	return p.GetAll() || len(p.GetLabels()) > 0
+	byLabels := revision.Placement{Labels: p.GetLabels()}
+	return byLabels.Matches(n.GetLabels()) && (p.GetAll() || len(p.GetLabels()) > 0)
 }
 
 // keptVars are those that the last import got from --var: they have a value, and none of its files set them.
