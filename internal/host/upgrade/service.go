@@ -176,12 +176,16 @@ func (s Service) start(ctx context.Context) error {
 	return err
 }
 
-// printedSince returns what the unit's processes have printed. It is empty on a host with no journal.
+// printedSince returns what the unit's processes have printed, and systemd's errors in starting them.
+// Its warnings are left out: they reach the journal by another socket, so they may come last and pass for last words.
+// It is empty on a host with no journal.
 func (s Service) printedSince(ctx context.Context, since time.Time) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	_ = exec.CommandContext(ctx, "journalctl", "--sync").Run()
+	unit := "_SYSTEMD_UNIT=" + s.Unit
 	out, _ := exec.CommandContext(ctx, "journalctl", "--quiet", "--output=cat", "--lines=2000",
-		fmt.Sprintf("--since=@%d.%06d", since.Unix(), since.Nanosecond()/1000), "_SYSTEMD_UNIT="+s.Unit).Output()
+		fmt.Sprintf("--since=@%d.%06d", since.Unix(), since.Nanosecond()/1000),
+		unit, "_TRANSPORT=stdout", "+", unit, "PRIORITY=3").Output()
 	return string(out)
 }

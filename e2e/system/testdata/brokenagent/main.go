@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
+	"github.com/coreos/go-systemd/v22/journal"
 )
 
 func main() {
@@ -36,6 +37,9 @@ func main() {
 	case "never-links":
 		_, _ = daemon.SdNotify(false, daemon.SdNotifyReady)
 		fmt.Fprintln(os.Stderr, "no link; trying again")
+		// systemd warns in the unit's name like this, for example of a cgroup that it cannot attach.
+		time.Sleep(200 * time.Millisecond)
+		_ = journal.Send("a warning that is no last word", journal.PriWarning, nil)
 	}
 	_ = os.WriteFile("/run/broken-agent-hangs", nil, 0o600)
 	time.Sleep(time.Hour)
