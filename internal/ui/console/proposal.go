@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -87,54 +86,4 @@ func whyNoVote(isOwn, hasVoted, isApprover bool, projects string) string {
 		return "You do not have the approver role on " + projects + "."
 	}
 	return "Under the policy, your vote would not help this one."
-}
-
-var errNoAction = fault.New(fault.InvalidArgument, "the form names no action")
-
-func errNoComment(action string) error {
-	return fault.New(fault.InvalidArgument, "to %s it, say why in the comment", action)
-}
-
-type withProposal interface{ GetProposal() *deployv1.Proposal }
-
-// acting does what a form asks. If that is refused, it shows the page as things now are, with the reason.
-func (c *console) acting(page func(*visit) error) func(*visit) error {
-	return func(v *visit) error {
-		res, err := c.act(v)
-		if err != nil {
-			v.Problem = fault.From(err)
-			return page(v)
-		}
-		p := res.GetProposal()
-		if v.Param("action") == "approve" && p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING {
-			return v.redirect("/proposals/" + p.GetId() + "/rollout")
-		}
-		return v.redirect(v.r.URL.RequestURI())
-	}
-}
-
-// act sends the digest that the page showed, and never one that it has looked up since.
-func (c *console) act(v *visit) (withProposal, error) {
-	api, id, digest, message := c.api.Proposals, text.Storable(v.r.PathValue("id"), 40), v.Param("digest"), v.Param("message")
-	switch action := v.Param("action"); {
-	case message == "" && (action == "reject" || action == "review"):
-		return nil, errNoComment(action)
-	case action == "approve":
-		return api.Approve(v.ctx, &deployv1.ApproveRequest{Id: id, Digest: digest, Message: message})
-	case action == "reject":
-		return api.Reject(v.ctx, &deployv1.RejectRequest{Id: id, Digest: digest, Message: message})
-	case action == "withdraw":
-		return api.Withdraw(v.ctx, &deployv1.WithdrawRequest{Id: id, Message: message})
-	case action == "review":
-		return api.ReviewException(v.ctx, &deployv1.ReviewExceptionRequest{Id: id, Message: message})
-	case action == "pause":
-		return api.Pause(v.ctx, &deployv1.PauseRequest{Id: id})
-	case action == "resume":
-		return api.Resume(v.ctx, &deployv1.ResumeRequest{Id: id})
-	case action == "retry":
-		return api.Retry(v.ctx, &deployv1.RetryRequest{Id: id})
-	case action == "cancel" || action == "kill":
-		return api.Cancel(v.ctx, &deployv1.CancelRequest{Id: id, Force: action == "kill"})
-	}
-	return nil, errNoAction
 }
