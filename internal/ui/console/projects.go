@@ -6,7 +6,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -23,6 +22,7 @@ func (c *console) projects(v *visit) error {
 
 type projectPage struct {
 	*deployv1.Project
+	Head   projectHead
 	Where  string
 	Policy map[string]string
 	// Instances that are not in sync come first.
@@ -34,12 +34,11 @@ type projectPage struct {
 
 func (c *console) project(v *visit) error {
 	c.follow(v, "", "proposal.dispatched,rollout,drift,health,schedule,node,project,policy")
-	name := text.Storable(v.r.PathValue("name"), 100)
-	res, err := c.api.Projects.GetProject(v.ctx, &deployv1.GetProjectRequest{Org: v.Org, Name: name})
+	res, err := c.loadProjectHead(v)
 	if err != nil {
 		return err
 	}
-	history, err := c.api.Proposals.ListRollouts(v.ctx, &deployv1.ListRolloutsRequest{Org: v.Org, Project: name, PageSize: historySize, PageToken: v.Param("page")})
+	history, err := c.api.Proposals.ListRollouts(v.ctx, &deployv1.ListRolloutsRequest{Org: v.Org, Project: res.GetProject().GetName(), PageSize: historySize, PageToken: v.Param("page")})
 	if err != nil {
 		return err
 	}
@@ -51,7 +50,7 @@ func (c *console) project(v *visit) error {
 	delete(gate, "approvals")
 	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
 	shown := min(len(instances), pageSize)
-	return v.render("project", project.GetName(), projectPage{project, placement.String(), gate, instances[:shown], len(instances) - shown, history, res.GetImported()})
+	return v.render("project", project.GetName(), projectPage{project, res, placement.String(), gate, instances[:shown], len(instances) - shown, history, res.GetImported()})
 }
 
 // calmOf ranks a node that is only in mid-run between those that need a look and those in sync.
