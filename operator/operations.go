@@ -9,12 +9,11 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/operation"
-	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
@@ -31,6 +30,7 @@ type operationRequest interface {
 	GetMessage() string
 	GetTicket() string
 	GetException() deployv1.Exception
+	GetPlanDigest() string
 }
 
 // atOnce makes a proposalRequest of one that cannot name a time.
@@ -60,7 +60,19 @@ func (a api) operate(
 		}
 	}
 	intent := &deployv1.ReconcileIntent{Org: req.GetOrg(), Project: req.GetProject(), Kind: kind, Operation: asked}
-	return a.propose(ctx, atOnce{req}, req.GetOrg(), req.GetProject(), a.operationPreparer(ctx, intent))
+	prepare := whereShown(digest.Digest(req.GetPlanDigest()), a.operationPreparer(ctx, intent))
+	return a.propose(ctx, atOnce{req}, req.GetOrg(), req.GetProject(), prepare)
+}
+
+// whereShown refuses an operation that is no longer as its plan was. From here on, a change makes it stale.
+func whereShown(shown digest.Digest, prepare preparer) preparer {
+	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
+		prepared, err := prepare(project, request)
+		if err != nil || shown == "" {
+			return prepared, err
+		}
+		return prepared, operation.CheckSources(shown, wire.ReadOperation(prepared.GetOperation()).Sources)
+	}
 }
 
 func (a api) operationPreparer(ctx context.Context, intent *deployv1.ReconcileIntent) preparer {
@@ -163,42 +175,4 @@ func refuseToRepeat(p store.Proposal) error {
 // isOnCallFor reports whether the proposal is an operation, in a project for which the caller is on call.
 func isOnCallFor(c call.Caller, p store.Proposal) bool {
 	return p.Proposal.Kind.IsOperation() && c.Grants.Allow(policy.OnCallRole, call.ScopeOf(p.Project))
-}
-
-func (a api) GetRunbooks(ctx context.Context, req *deployv1.GetRunbooksRequest) (*deployv1.GetRunbooksResponse, error) {
-	project, err := call.CallerOf(ctx).FindProject(ctx, a.store.Read(), policy.Viewer, req.GetOrg(), req.GetProject())
-	if err != nil {
-		return nil, err
-	}
-	installs, err := a.store.LoadInstalls(ctx, a.store.Read(), project.ID)
-	if err != nil {
-		return nil, err
-	}
-	res := &deployv1.GetRunbooksResponse{Services: operation.Services(installs)}
-	for _, book := range operation.Runbooks(installs) {
-		res.Runbooks = append(res.Runbooks, describeRunbook(book))
-	}
-	return res, nil
-}
-
-func describeRunbook(book operation.Runbook) *deployv1.InstalledRunbook {
-	out := &deployv1.InstalledRunbook{
-		Name: book.Name, Description: book.Description, AllNodes: book.Runbook.Nodes == plan.AllNodes, Nodes: book.Nodes,
-		NeedsApproval: book.NeedsApproval, StopsInFreeze: book.StopsInFreeze,
-	}
-	if book.Schedule != nil {
-		out.Cron, out.Zone = book.Schedule.Cron, book.Schedule.Zone
-	}
-	for _, name := range text.Keys(book.Inputs) {
-		in := book.Inputs[name]
-		input := &deployv1.InstalledInput{
-			Name: name, Description: in.Description, Type: string(in.Type), Choices: in.Choices, Pattern: in.Pattern,
-			Required: in.Default == nil, Takes: in.Takes(),
-		}
-		if in.Default != nil {
-			input.DefaultValue = *in.Default
-		}
-		out.Inputs = append(out.Inputs, input)
-	}
-	return out
 }

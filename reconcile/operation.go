@@ -97,15 +97,9 @@ func (r *resolution) resolveOperation(ctx context.Context, choice operation.Choi
 	if err != nil {
 		return err
 	}
-	pace := lead.Plan.Rollout
-	pace.PauseAfterCanary, pace.Irreversible, pace.MaxFailures, pace.OnFailure = false, false, plan.Share{}, plan.Halt
-	for _, i := range choice.Installs {
-		// Each node goes by the limit of its own revision, and the leader must not give up on it sooner.
-		pace.Timeout = max(pace.Timeout, plan.Duration(i.Deploy.Plan.Rollout.Limit())-pace.Soak)
-	}
 	r.result.Revision = revision.Revision{
 		Format: revision.Format, Kind: kind, Installation: r.store.Installation(), Org: r.project.Org, Project: r.project.OriginalName,
-		Source: lead.Source, Release: lead.Release, Version: lead.Version, Plan: plan.Plan{Rollout: pace},
+		Source: lead.Source, Release: lead.Release, Version: lead.Version, Plan: plan.Plan{Rollout: choice.Pace()},
 		Pool: r.project.Pool, Targets: r.result.Chosen.Root, Base: base, Nonce: id.NewSecret(),
 		Operation: &revision.Operation{Runbook: o.Runbook, Inputs: o.Inputs, Service: o.Service},
 	}

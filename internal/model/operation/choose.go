@@ -70,6 +70,16 @@ type Choice struct {
 
 // Choose takes the project's installs in the order of their names.
 func (r Request) Choose(installs []Install) (Choice, error) {
+	c, err := r.place(installs)
+	if err != nil {
+		return c, err
+	}
+	c.Operation, err = r.on(c.Installs)
+	return c, err
+}
+
+// place is the part of Choose that does not depend on the inputs.
+func (r Request) place(installs []Install) (Choice, error) {
 	wanted, err := r.wanted(installs)
 	if err != nil {
 		return Choice{}, err
@@ -90,8 +100,18 @@ func (r Request) Choose(installs []Install) (Choice, error) {
 			WithHint("See since when with: deployctl nodes")
 	}
 	c.Lead, c.Warnings = Lead(c.Installs), warnings(c.Installs, unable)
-	c.Operation, err = r.on(c.Installs)
-	return c, err
+	return c, nil
+}
+
+// Pace returns the waves: those of the lead, with no pause and no rollback.
+func (c Choice) Pace() plan.Rollout {
+	pace := c.Lead.Plan.Rollout
+	pace.PauseAfterCanary, pace.Irreversible, pace.MaxFailures, pace.OnFailure = false, false, plan.Share{}, plan.Halt
+	for _, i := range c.Installs {
+		// Each node goes by the limit of its own revision, and the leader must not give up on it sooner.
+		pace.Timeout = max(pace.Timeout, plan.Duration(i.Deploy.Plan.Rollout.Limit())-pace.Soak)
+	}
+	return pace
 }
 
 // wanted returns the installs on the nodes that are named, or else all that the project may reach.
@@ -154,9 +174,19 @@ func about(nodes string, err error) error {
 	return &f
 }
 
-// on checks the inputs against each revision. What the strictest of them asks for holds for all.
-func (r Request) on(chosen []Install) (policy.Operation, error) {
+// terms returns the operation without its inputs. What the strictest revision asks for holds for all.
+func (r Request) terms(chosen []Install) policy.Operation {
 	o := policy.Operation{Runbook: r.Runbook, Service: r.Service, Sources: sources(chosen)}
+	for _, i := range chosen {
+		book := i.Deploy.Plan.Runbooks[r.Runbook]
+		o.NeedsApproval, o.StopsInFreeze = o.NeedsApproval || book.NeedsApproval, o.StopsInFreeze || book.StopsInFreeze
+	}
+	return o
+}
+
+// on checks the inputs against each revision.
+func (r Request) on(chosen []Install) (policy.Operation, error) {
+	o := r.terms(chosen)
 	if r.Runbook == "" {
 		return o, nil
 	}
@@ -169,7 +199,6 @@ func (r Request) on(chosen []Install) (policy.Operation, error) {
 			}
 			return o, err
 		}
-		o.NeedsApproval, o.StopsInFreeze = o.NeedsApproval || book.NeedsApproval, o.StopsInFreeze || book.StopsInFreeze
 		inputs := withDefaults(book, r.Inputs)
 		if n == 0 {
 			o.Inputs = inputs

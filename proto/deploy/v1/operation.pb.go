@@ -269,7 +269,9 @@ type InstalledRunbook struct {
 	NeedsApproval bool   `protobuf:"varint,7,opt,name=needs_approval,json=needsApproval,proto3" json:"needs_approval,omitempty"`
 	StopsInFreeze bool   `protobuf:"varint,8,opt,name=stops_in_freeze,json=stopsInFreeze,proto3" json:"stops_in_freeze,omitempty"`
 	// The nodes whose revision has a runbook of this name.
-	Nodes         []string `protobuf:"bytes,9,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []string `protobuf:"bytes,9,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Set if plans were asked for. If it can run, the fields above are as the plan's nodes have the runbook.
+	Plan          *OperationPlan `protobuf:"bytes,10,opt,name=plan,proto3" json:"plan,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +369,128 @@ func (x *InstalledRunbook) GetNodes() []string {
 	return nil
 }
 
+func (x *InstalledRunbook) GetPlan() *OperationPlan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+// OperationPlan is where a runbook or a restart would run if it were asked for now.
+type OperationPlan struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why it cannot run: a stable word, and the same for people. If these are set, nothing else is.
+	Reason string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Detail string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Covers the nodes, and the revision that each has installed.
+	Digest  string             `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	Sources []*OperationSource `protobuf:"bytes,4,rep,name=sources,proto3" json:"sources,omitempty"`
+	// The deploy whose revision speaks for nodes that differ.
+	LeadProposalId string `protobuf:"bytes,5,opt,name=lead_proposal_id,json=leadProposalId,proto3" json:"lead_proposal_id,omitempty"`
+	// The runbook asks for approvals in some revision of the sources.
+	NeedsApproval bool `protobuf:"varint,6,opt,name=needs_approval,json=needsApproval,proto3" json:"needs_approval,omitempty"`
+	// The waves, in words. Empty for one node.
+	Rollout  string   `protobuf:"bytes,7,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Warnings []string `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// What a restart would restart, but for units that an expression names.
+	Services      []string `protobuf:"bytes,9,rep,name=services,proto3" json:"services,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OperationPlan) Reset() {
+	*x = OperationPlan{}
+	mi := &file_deploy_v1_operation_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OperationPlan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OperationPlan) ProtoMessage() {}
+
+func (x *OperationPlan) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_operation_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OperationPlan.ProtoReflect.Descriptor instead.
+func (*OperationPlan) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_operation_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *OperationPlan) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *OperationPlan) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *OperationPlan) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *OperationPlan) GetSources() []*OperationSource {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *OperationPlan) GetLeadProposalId() string {
+	if x != nil {
+		return x.LeadProposalId
+	}
+	return ""
+}
+
+func (x *OperationPlan) GetNeedsApproval() bool {
+	if x != nil {
+		return x.NeedsApproval
+	}
+	return false
+}
+
+func (x *OperationPlan) GetRollout() string {
+	if x != nil {
+		return x.Rollout
+	}
+	return ""
+}
+
+func (x *OperationPlan) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+func (x *OperationPlan) GetServices() []string {
+	if x != nil {
+		return x.Services
+	}
+	return nil
+}
+
 // InstalledInput is one input of a runbook.
 type InstalledInput struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -387,7 +511,7 @@ type InstalledInput struct {
 
 func (x *InstalledInput) Reset() {
 	*x = InstalledInput{}
-	mi := &file_deploy_v1_operation_proto_msgTypes[4]
+	mi := &file_deploy_v1_operation_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +523,7 @@ func (x *InstalledInput) String() string {
 func (*InstalledInput) ProtoMessage() {}
 
 func (x *InstalledInput) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_operation_proto_msgTypes[4]
+	mi := &file_deploy_v1_operation_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +536,7 @@ func (x *InstalledInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstalledInput.ProtoReflect.Descriptor instead.
 func (*InstalledInput) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_operation_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_operation_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *InstalledInput) GetName() string {
@@ -499,7 +623,7 @@ const file_deploy_v1_operation_proto_rawDesc = "" +
 	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x1f\n" +
 	"\vproposal_id\x18\x02 \x01(\tR\n" +
 	"proposalId\x12\x14\n" +
-	"\x05nodes\x18\x03 \x03(\tR\x05nodes\"\xa5\x02\n" +
+	"\x05nodes\x18\x03 \x03(\tR\x05nodes\"\xd3\x02\n" +
 	"\x10InstalledRunbook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x121\n" +
@@ -509,7 +633,19 @@ const file_deploy_v1_operation_proto_rawDesc = "" +
 	"\x04zone\x18\x06 \x01(\tR\x04zone\x12%\n" +
 	"\x0eneeds_approval\x18\a \x01(\bR\rneedsApproval\x12&\n" +
 	"\x0fstops_in_freeze\x18\b \x01(\bR\rstopsInFreeze\x12\x14\n" +
-	"\x05nodes\x18\t \x03(\tR\x05nodes\"\xe5\x01\n" +
+	"\x05nodes\x18\t \x03(\tR\x05nodes\x12,\n" +
+	"\x04plan\x18\n" +
+	" \x01(\v2\x18.deploy.v1.OperationPlanR\x04plan\"\xb0\x02\n" +
+	"\rOperationPlan\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\tR\x06digest\x124\n" +
+	"\asources\x18\x04 \x03(\v2\x1a.deploy.v1.OperationSourceR\asources\x12(\n" +
+	"\x10lead_proposal_id\x18\x05 \x01(\tR\x0eleadProposalId\x12%\n" +
+	"\x0eneeds_approval\x18\x06 \x01(\bR\rneedsApproval\x12\x18\n" +
+	"\arollout\x18\a \x01(\tR\arollout\x12\x1a\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings\x12\x1a\n" +
+	"\bservices\x18\t \x03(\tR\bservices\"\xe5\x01\n" +
 	"\x0eInstalledInput\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x12\n" +
@@ -532,28 +668,31 @@ func file_deploy_v1_operation_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_operation_proto_rawDescData
 }
 
-var file_deploy_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_deploy_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_deploy_v1_operation_proto_goTypes = []any{
 	(*OperationIntent)(nil),       // 0: deploy.v1.OperationIntent
 	(*Operation)(nil),             // 1: deploy.v1.Operation
 	(*OperationSource)(nil),       // 2: deploy.v1.OperationSource
 	(*InstalledRunbook)(nil),      // 3: deploy.v1.InstalledRunbook
-	(*InstalledInput)(nil),        // 4: deploy.v1.InstalledInput
-	nil,                           // 5: deploy.v1.OperationIntent.InputsEntry
-	nil,                           // 6: deploy.v1.Operation.InputsEntry
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*OperationPlan)(nil),         // 4: deploy.v1.OperationPlan
+	(*InstalledInput)(nil),        // 5: deploy.v1.InstalledInput
+	nil,                           // 6: deploy.v1.OperationIntent.InputsEntry
+	nil,                           // 7: deploy.v1.Operation.InputsEntry
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_deploy_v1_operation_proto_depIdxs = []int32{
-	5, // 0: deploy.v1.OperationIntent.inputs:type_name -> deploy.v1.OperationIntent.InputsEntry
-	6, // 1: deploy.v1.Operation.inputs:type_name -> deploy.v1.Operation.InputsEntry
+	6, // 0: deploy.v1.OperationIntent.inputs:type_name -> deploy.v1.OperationIntent.InputsEntry
+	7, // 1: deploy.v1.Operation.inputs:type_name -> deploy.v1.Operation.InputsEntry
 	2, // 2: deploy.v1.Operation.sources:type_name -> deploy.v1.OperationSource
-	7, // 3: deploy.v1.Operation.due_at:type_name -> google.protobuf.Timestamp
-	4, // 4: deploy.v1.InstalledRunbook.inputs:type_name -> deploy.v1.InstalledInput
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	8, // 3: deploy.v1.Operation.due_at:type_name -> google.protobuf.Timestamp
+	5, // 4: deploy.v1.InstalledRunbook.inputs:type_name -> deploy.v1.InstalledInput
+	4, // 5: deploy.v1.InstalledRunbook.plan:type_name -> deploy.v1.OperationPlan
+	2, // 6: deploy.v1.OperationPlan.sources:type_name -> deploy.v1.OperationSource
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_operation_proto_init() }
@@ -567,7 +706,7 @@ func file_deploy_v1_operation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_operation_proto_rawDesc), len(file_deploy_v1_operation_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1005,8 +1005,11 @@ type RunRunbookRequest struct {
 	Ticket         string    `protobuf:"bytes,7,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Exception      Exception `protobuf:"varint,8,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	IdempotencyKey string    `protobuf:"bytes,9,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional: the digest of an OperationPlan. The call fails with digest_mismatch if it would now run on other nodes,
+	// or from another revision.
+	PlanDigest    string `protobuf:"bytes,10,opt,name=plan_digest,json=planDigest,proto3" json:"plan_digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunRunbookRequest) Reset() {
@@ -1102,6 +1105,13 @@ func (x *RunRunbookRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *RunRunbookRequest) GetPlanDigest() string {
+	if x != nil {
+		return x.PlanDigest
+	}
+	return ""
+}
+
 // RunRunbookResponse carries the new proposal.
 type RunRunbookResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1160,8 +1170,10 @@ type RestartRequest struct {
 	Ticket         string    `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Exception      Exception `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	IdempotencyKey string    `protobuf:"bytes,8,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// As in RunRunbookRequest.
+	PlanDigest    string `protobuf:"bytes,9,opt,name=plan_digest,json=planDigest,proto3" json:"plan_digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RestartRequest) Reset() {
@@ -1250,6 +1262,13 @@ func (x *RestartRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *RestartRequest) GetPlanDigest() string {
+	if x != nil {
+		return x.PlanDigest
+	}
+	return ""
+}
+
 // RestartResponse carries the new proposal.
 type RestartResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1297,9 +1316,14 @@ func (x *RestartResponse) GetProposal() *Proposal {
 
 // GetRunbooksRequest names a project.
 type GetRunbooksRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
-	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	// Also say where each runbook, and a restart, would run now.
+	WithPlans bool `protobuf:"varint,3,opt,name=with_plans,json=withPlans,proto3" json:"with_plans,omitempty"`
+	// What those plans are for. These two are as in OperationIntent.
+	Nodes         []string `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Service       string   `protobuf:"bytes,5,opt,name=service,proto3" json:"service,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1348,13 +1372,37 @@ func (x *GetRunbooksRequest) GetProject() string {
 	return ""
 }
 
+func (x *GetRunbooksRequest) GetWithPlans() bool {
+	if x != nil {
+		return x.WithPlans
+	}
+	return false
+}
+
+func (x *GetRunbooksRequest) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *GetRunbooksRequest) GetService() string {
+	if x != nil {
+		return x.Service
+	}
+	return ""
+}
+
 // GetRunbooksResponse has what someone on call can ask for.
 type GetRunbooksResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By name.
 	Runbooks []*InstalledRunbook `protobuf:"bytes,1,rep,name=runbooks,proto3" json:"runbooks,omitempty"`
 	// The Compose services and the units that a restart can name, but for units that an expression names.
-	Services      []string `protobuf:"bytes,2,rep,name=services,proto3" json:"services,omitempty"`
+	Services []string `protobuf:"bytes,2,rep,name=services,proto3" json:"services,omitempty"`
+	// These two are set with with_plans: what a restart would do, and the nodes that have the app installed.
+	Restart       *OperationPlan `protobuf:"bytes,3,opt,name=restart,proto3" json:"restart,omitempty"`
+	Nodes         []string       `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1399,6 +1447,20 @@ func (x *GetRunbooksResponse) GetRunbooks() []*InstalledRunbook {
 func (x *GetRunbooksResponse) GetServices() []string {
 	if x != nil {
 		return x.Services
+	}
+	return nil
+}
+
+func (x *GetRunbooksResponse) GetRestart() *OperationPlan {
+	if x != nil {
+		return x.Restart
+	}
+	return nil
+}
+
+func (x *GetRunbooksResponse) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
 	}
 	return nil
 }
@@ -3282,7 +3344,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"fresh_data\x18\t \x03(\tR\tfreshData\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xfb\x02\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x9c\x03\n" +
 	"\x11RunRunbookRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
@@ -3292,12 +3354,15 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\amessage\x18\x06 \x01(\tR\amessage\x12\x16\n" +
 	"\x06ticket\x18\a \x01(\tR\x06ticket\x122\n" +
 	"\texception\x18\b \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12'\n" +
-	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\x1a9\n" +
+	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\x12\x1f\n" +
+	"\vplan_digest\x18\n" +
+	" \x01(\tR\n" +
+	"planDigest\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
 	"\x12RunRunbookResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xfb\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x9c\x02\n" +
 	"\x0eRestartRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
@@ -3306,15 +3371,23 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\amessage\x18\x05 \x01(\tR\amessage\x12\x16\n" +
 	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x122\n" +
 	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12'\n" +
-	"\x0fidempotency_key\x18\b \x01(\tR\x0eidempotencyKey\"B\n" +
+	"\x0fidempotency_key\x18\b \x01(\tR\x0eidempotencyKey\x12\x1f\n" +
+	"\vplan_digest\x18\t \x01(\tR\n" +
+	"planDigest\"B\n" +
 	"\x0fRestartResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"@\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8f\x01\n" +
 	"\x12GetRunbooksRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
-	"\aproject\x18\x02 \x01(\tR\aproject\"j\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1d\n" +
+	"\n" +
+	"with_plans\x18\x03 \x01(\bR\twithPlans\x12\x14\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12\x18\n" +
+	"\aservice\x18\x05 \x01(\tR\aservice\"\xb4\x01\n" +
 	"\x13GetRunbooksResponse\x127\n" +
 	"\brunbooks\x18\x01 \x03(\v2\x1b.deploy.v1.InstalledRunbookR\brunbooks\x12\x1a\n" +
-	"\bservices\x18\x02 \x03(\tR\bservices\"\xb5\x01\n" +
+	"\bservices\x18\x02 \x03(\tR\bservices\x122\n" +
+	"\arestart\x18\x03 \x01(\v2\x18.deploy.v1.OperationPlanR\arestart\x12\x14\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
@@ -3538,9 +3611,10 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*Review)(nil),                  // 55: deploy.v1.Review
 	(*Artifact)(nil),                // 56: deploy.v1.Artifact
 	(*InstalledRunbook)(nil),        // 57: deploy.v1.InstalledRunbook
-	(*SignedStatement)(nil),         // 58: deploy.v1.SignedStatement
-	(Action)(0),                     // 59: deploy.v1.Action
-	(Cause)(0),                      // 60: deploy.v1.Cause
+	(*OperationPlan)(nil),           // 58: deploy.v1.OperationPlan
+	(*SignedStatement)(nil),         // 59: deploy.v1.SignedStatement
+	(Action)(0),                     // 60: deploy.v1.Action
+	(Cause)(0),                      // 61: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	48, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
@@ -3576,70 +3650,71 @@ var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	51, // 30: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
 	1,  // 31: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
 	57, // 32: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	58, // 33: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 34: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	58, // 35: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 36: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 37: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	47, // 38: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 39: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 40: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 41: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 42: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 43: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 44: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 45: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	36, // 46: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	50, // 47: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 48: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 49: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 50: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 51: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	59, // 52: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	60, // 53: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 54: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 55: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 56: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	10, // 57: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	12, // 58: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	14, // 59: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	16, // 60: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	18, // 61: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	20, // 62: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	22, // 63: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	24, // 64: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	26, // 65: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	28, // 66: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	30, // 67: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	32, // 68: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	34, // 69: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	37, // 70: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	39, // 71: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	41, // 72: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 73: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 74: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 75: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	11, // 76: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	13, // 77: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	15, // 78: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	17, // 79: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	19, // 80: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	21, // 81: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	23, // 82: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	25, // 83: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	27, // 84: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	29, // 85: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	31, // 86: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	33, // 87: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	35, // 88: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	38, // 89: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	40, // 90: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	42, // 91: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	73, // [73:92] is the sub-list for method output_type
-	54, // [54:73] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	58, // 33: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	59, // 34: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 35: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	59, // 36: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 37: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 38: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 39: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 40: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 41: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 42: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 43: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 44: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 45: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 46: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	36, // 47: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	50, // 48: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 49: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 50: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 51: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	1,  // 52: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	60, // 53: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	61, // 54: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 55: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 56: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 57: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	10, // 58: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	12, // 59: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	14, // 60: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	16, // 61: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	18, // 62: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	20, // 63: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	22, // 64: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	24, // 65: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	26, // 66: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	28, // 67: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	30, // 68: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	32, // 69: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	34, // 70: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	37, // 71: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	39, // 72: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	41, // 73: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 74: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 75: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 76: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	11, // 77: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	13, // 78: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	15, // 79: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	17, // 80: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	19, // 81: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	21, // 82: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	23, // 83: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	25, // 84: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	27, // 85: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	29, // 86: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	31, // 87: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	33, // 88: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	35, // 89: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	38, // 90: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	40, // 91: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	42, // 92: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	74, // [74:93] is the sub-list for method output_type
+	55, // [55:74] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
