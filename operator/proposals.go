@@ -50,27 +50,22 @@ func (a api) ListProposals(
 	if err != nil {
 		return nil, err
 	}
-	q, query := a.store.Read(), db.ListProposalsParams{
-		Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg,
-		Visible: f.Visible, Before: f.Before, PageSize: f.PageSize, Scheduled: req.GetScheduled(),
+	q := a.store.Read()
+	list := listNewest
+	if req.GetLeftGate() {
+		list = listLastClosed
 	}
-	for _, state := range req.GetStates() {
-		query.States = append(query.States, wire.Word(state))
-	}
-	if req.GetForCaller() && query.States == nil {
-		query.States = []string{string(db.ProposalStatePending)}
-	}
-	rows, err := q.ListProposals(ctx, query)
+	rows, err := list(ctx, q, f, req)
 	if err != nil {
 		return nil, err
 	}
 	res := new(deployv1.ListProposalsResponse)
-	rows, res.NextPageToken = call.Cut(page, rows, func(row db.ListProposalsRow) string {
+	rows, res.NextPageToken = call.Cut(page, rows, func(row store.Proposal) string {
 		return call.NumberKey(row.Proposal.Position)
 	})
 	for _, row := range rows {
 		if req.GetForCaller() {
-			verdict, err := judge(ctx, q, store.Proposal(row))
+			verdict, err := judge(ctx, q, row)
 			if err != nil {
 				return nil, err
 			}
@@ -79,9 +74,47 @@ func (a api) ListProposals(
 				continue
 			}
 		}
-		res.Proposals = append(res.Proposals, describe.Proposal(store.Proposal(row)))
+		res.Proposals = append(res.Proposals, describe.Proposal(row))
 	}
 	return res, reply.AddRollouts(ctx, q, reply.Bare, res.GetProposals()...)
+}
+
+func listNewest(
+	ctx context.Context, q db.Reader, f db.ListRolloutsParams, req *deployv1.ListProposalsRequest,
+) (proposals []store.Proposal, err error) {
+	query := db.ListProposalsParams{
+		Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg,
+		Visible: f.Visible, Before: f.Before, PageSize: f.PageSize, Scheduled: req.GetScheduled(),
+	}
+	for _, state := range req.GetStates() {
+		query.States = append(query.States, wire.Word(state))
+	}
+	for _, state := range req.GetRolloutStates() {
+		query.RolloutStates = append(query.RolloutStates, wire.Word(state))
+	}
+	if req.GetForCaller() && query.States == nil && query.RolloutStates == nil {
+		query.States = []string{string(db.ProposalStatePending)}
+	}
+	rows, err := q.ListProposals(ctx, query)
+	for _, row := range rows {
+		proposals = append(proposals, store.Proposal(row))
+	}
+	return proposals, err
+}
+
+func listLastClosed(
+	ctx context.Context, q db.Reader, f db.ListRolloutsParams, req *deployv1.ListProposalsRequest,
+) (proposals []store.Proposal, err error) {
+	if len(req.GetStates())+len(req.GetRolloutStates()) > 0 || req.GetForCaller() || req.GetScheduled() {
+		return nil, fault.New(fault.InvalidArgument, "left_gate cannot be combined with states, for_caller or scheduled")
+	}
+	rows, err := q.ListClosedProposals(ctx, db.ListClosedProposalsParams{
+		Org: f.Org, Project: f.Project, WholeOrg: f.WholeOrg, Visible: f.Visible, Before: f.Before, PageSize: f.PageSize,
+	})
+	for _, row := range rows {
+		proposals = append(proposals, store.Proposal(row))
+	}
+	return proposals, err
 }
 
 // loadProposal returns a proposal as it was at one instant.

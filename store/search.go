@@ -45,21 +45,34 @@ type Found struct {
 // FindReceipts is the one query that is put together as it is asked, and planned for its values.
 // A plan that had to serve every filter would read the whole log for some.
 func (s *Store) FindReceipts(ctx context.Context, search Search) ([]Found, error) {
-	if !search.Everything && len(search.Within) == 0 {
-		return nil, nil
-	}
-	if err := s.timesToNumbers(ctx, &search); err != nil {
+	if err := s.completeSearch(ctx, &search); err != nil {
 		return nil, err
 	}
-	if search.Project != "" {
-		var err error
-		if search.renames, err = LoadRenames(ctx, s.Read(), search.Project); err != nil {
-			return nil, err
-		}
-	}
-	sql, values := search.query()
+	numbers, page, values := search.query()
+	sql := "SELECT number, body FROM receipts WHERE number = ANY (ARRAY(" + numbers + "))" + page
 	rows, _ := s.pool.Query(ctx, sql, append([]any{pgx.QueryExecModeExec}, values...)...) // its error is the rows' too
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[Found])
+}
+
+// CountReceipts returns how many FindReceipts would, so no more than the search's limit.
+func (s *Store) CountReceipts(ctx context.Context, search Search) (count int32, err error) {
+	if err := s.completeSearch(ctx, &search); err != nil {
+		return 0, err
+	}
+	numbers, _, values := search.query()
+	sql := "SELECT count(*) FROM (" + numbers + ") found"
+	err = s.pool.QueryRow(ctx, sql, append([]any{pgx.QueryExecModeExec}, values...)...).Scan(&count)
+	return min(count, search.Limit), err
+}
+
+func (s *Store) completeSearch(ctx context.Context, search *Search) (err error) {
+	if err := s.timesToNumbers(ctx, search); err != nil {
+		return err
+	}
+	if search.Project != "" {
+		search.renames, err = LoadRenames(ctx, s.Read(), search.Project)
+	}
+	return err
 }
 
 // timesToNumbers lets every index serve a search by time.
@@ -86,7 +99,8 @@ func (s *Store) timesToNumbers(ctx context.Context, search *Search) error {
 // maxBranches is how many scopes are each searched by themselves, through the index that has them in order.
 const maxBranches = 16
 
-func (search Search) query() (sql string, values []any) {
+// query returns SQL for the numbers of a page from each scope, and the clause that cuts one page from those.
+func (search Search) query() (numbers, page string, values []any) {
 	value := func(v any) string {
 		values = append(values, v)
 		return fmt.Sprint("$", len(values))
@@ -131,7 +145,7 @@ func (search Search) query() (sql string, values []any) {
 	if search.Until != nil {
 		where += " AND time < " + value(*search.Until)
 	}
-	page := " ORDER BY number LIMIT " + value(search.Limit)
+	page = " ORDER BY number LIMIT " + value(search.Limit)
 	if search.NewestFirst {
 		page = strings.Replace(page, "number", "number DESC", 1)
 	}
@@ -145,11 +159,14 @@ func (search Search) query() (sql string, values []any) {
 			}
 		}
 	}
+	if len(branches) == 0 {
+		branches = []string{"false"}
+	}
 	if len(branches) > maxBranches {
 		branches = []string{"(" + strings.Join(branches, " OR ") + ")"}
 	}
 	for i, branch := range branches {
 		branches[i] = "(SELECT number FROM receipts WHERE " + where + " AND " + branch + page + ")"
 	}
-	return "SELECT number, body FROM receipts WHERE number = ANY (ARRAY(" + strings.Join(branches, " UNION ") + "))" + page, values
+	return strings.Join(branches, " UNION "), page, values
 }

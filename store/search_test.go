@@ -75,6 +75,9 @@ func TestASearchFindsWhatReadingTheWholeLogWould(t *testing.T) {
 			if want = want[:min(len(want), int(search.Limit))]; err != nil || !slices.EqualFunc(found, want, func(f Found, r ledger.Receipt) bool { return f.Number == r.Number }) {
 				t.Fatalf("found %d (%v), and want %d", len(found), err, len(want))
 			}
+			if count, err := s.CountReceipts(ctx, search); err != nil || int(count) != len(want) {
+				t.Fatalf("counted %d (%v), and want %d", count, err, len(want))
+			}
 		}
 	})
 }

@@ -27,9 +27,21 @@ SELECT sqlc.embed(proposals), sqlc.embed(projects)
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
   AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
-  AND (coalesce(cardinality(@states::text[]), 0) = 0 OR proposals.state::text = ANY (@states::text[]))
+  AND (coalesce(cardinality(@states::text[] || @rollout_states::text[]), 0) = 0 OR proposals.state::text = ANY (@states::text[])
+       OR (cardinality(@rollout_states::text[]) > 0 AND (
+           SELECT rollouts.state::text FROM rollouts WHERE rollouts.proposal_id = proposals.id AND cause IN ('dispatch', 'retry')
+           ORDER BY rollouts.id DESC LIMIT 1) = ANY (@rollout_states::text[])))
   AND proposals.scheduled = @scheduled AND (@before::bigint = 0 OR proposals.position < @before)
 ORDER BY proposals.position DESC LIMIT @page_size;
+
+-- name: ListClosedProposals :many
+SELECT sqlc.embed(proposals), sqlc.embed(projects)
+FROM proposals JOIN projects ON projects.id = proposals.project_id
+WHERE projects.org = @org AND (@project::text = '' OR projects.name = @project)
+  AND (@whole_org::boolean OR projects.name = ANY (@visible::text[]))
+  AND NOT proposals.scheduled AND proposals.closed_at IS NOT NULL
+  AND (@before::bigint = 0 OR (proposals.closed_at, proposals.position) < (SELECT last.closed_at, last.position FROM proposals last WHERE last.position = @before))
+ORDER BY proposals.closed_at DESC, proposals.position DESC LIMIT @page_size;
 
 -- name: LockOpenProposals :many
 SELECT sqlc.embed(proposals), sqlc.embed(projects)

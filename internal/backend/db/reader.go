@@ -103,6 +103,7 @@ type Reader interface {
 	LatestSavedPlan(ctx context.Context, proposalID id.Proposal) (LatestSavedPlanRow, error)
 	Leftovers(ctx context.Context, createdBy string) ([]LeftoversRow, error)
 	LinkedUser(ctx context.Context, bot id.User, handle string) (LinkedUserRow, error)
+	ListClosedProposals(ctx context.Context, arg ListClosedProposalsParams) ([]ListClosedProposalsRow, error)
 	ListCredentials(ctx context.Context, projectID int64) ([]Credential, error)
 	ListGrants(ctx context.Context, arg ListGrantsParams) ([]Grant, error)
 	ListGroups(ctx context.Context, org string, after string, pageSize int32) ([]Group, error)

@@ -102,14 +102,9 @@ func (a *app) auditListCommand() *cobra.Command {
 
 // warnOfUnseen keeps a typo from reading as a clean result. It is no error: a user may just have done nothing.
 func (a *app) warnOfUnseen(ctx context.Context, f *deployv1.ReceiptFilter) {
-	for _, alone := range []*deployv1.ReceiptFilter{{Org: f.GetOrg()}, {Actor: f.GetActor()}, {Node: f.GetNode()}, {Pool: f.GetPool()}, {ProposalId: f.GetProposalId()}} {
-		name := alone.GetOrg() + alone.GetActor() + alone.GetNode() + alone.GetPool() + alone.GetProposalId()
-		if name == "" {
-			continue
-		}
-		if res, err := a.api.Audit.ListReceipts(ctx, &deployv1.ListReceiptsRequest{Filter: alone, PageSize: 1}); err == nil && len(res.GetReceipts()) == 0 {
-			a.progress.line(caution.f("No receipt that you may read has ever had %q there. Check its spelling.", name))
-		}
+	terms, _ := a.api.Unmatched(ctx, f) // the search itself reports what is wrong with the filter
+	for _, term := range terms {
+		a.progress.line(caution.f("No receipt that you may read has ever had %q there. Check its spelling.", term.Value))
 	}
 }
 

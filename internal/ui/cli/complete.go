@@ -32,7 +32,7 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 		"project": projects, "allow": projects, "disallow": projects, "to": proposals, "actor": users,
 		"from": a.completing(a.orTrains(a.projectNames)), "proposal": changes, "again": changes,
 		"node": a.completing(a.nodeNames), "pool": a.completing(a.poolNames), "context": a.completeContexts,
-		"output": oneOf("text", "json"), "state": oneOf(stateWords()...), "kind": oneOf(id.Strings(ledger.Kinds)...),
+		"output": oneOf("text", "json"), "state": oneOf(wire.StateWords()...), "kind": oneOf(id.Strings(ledger.Kinds)...),
 		"input": a.inputPairs, "service": a.completeInstalled((*deployv1.GetRunbooksResponse).GetServices),
 		"role": oneOf(wire.Words[deployv1.Role]()...), "drift": oneOf(wire.Words[deployv1.Drift]()...),
 		"stateful": oneOf(wire.Words[deployv1.Stateful]()...), "format": oneOf(wire.Words[deployv1.WebhookFormat]()...),

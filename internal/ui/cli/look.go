@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
-	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -55,18 +52,10 @@ func (a *app) proposalsCommand() *cobra.Command {
 		Short:   "List proposals, newest first",
 		Example: "  deployctl proposals --state pending\n  deployctl proposals shop --state failed",
 		RunE: a.online(func(ctx context.Context, _ []string) error {
-			for _, word := range states {
-				if !slices.Contains(stateWords(), word) {
-					return fault.New(fault.InvalidArgument, "%q is not a proposal's state: use one of %s", word, strings.Join(stateWords(), ", "))
-				}
-				req.States = append(req.States, cmp.Or(wire.EnumOf[deployv1.ProposalState](word), deployv1.ProposalState_PROPOSAL_STATE_DISPATCHED))
+			if err := wire.SelectStates(req, states...); err != nil {
+				return err
 			}
-			unwanted := func(p *deployv1.Proposal) bool {
-				return states != nil && !slices.Contains(states, wire.Word(p.GetState())) && !slices.Contains(states, wire.Word(p.GetRollout().GetState()))
-			}
-			listed := func(res *deployv1.ListProposalsResponse) []*deployv1.Proposal {
-				return slices.DeleteFunc(slices.Clone(res.GetProposals()), unwanted)
-			}
+			listed := (*deployv1.ListProposalsResponse).GetProposals
 			proposals, more, err := client.Gather(limit, listed, func(token string) (*deployv1.ListProposalsResponse, error) {
 				req.Org, req.PageToken = a.org, token
 				return a.api.Proposals.ListProposals(ctx, req)
@@ -87,10 +76,6 @@ func (a *app) proposalsCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&states, "state", nil, "only those in this state, or whose rollout is; repeatable")
 	limitFlag(cmd, &limit, 100, "show at most this `many`")
 	return cmd
-}
-
-func stateWords() []string {
-	return append(wire.Words[deployv1.ProposalState](), wire.Words[deployv1.RolloutState]()...)
 }
 
 func (a *app) noteMore(more bool, what string) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -19,8 +19,12 @@ const (
 
 type inboxPage struct {
 	// ForMe wait for the visitor's vote or signature, and ToReview went past the gate by an exception.
-	ForMe, ToReview, Mine, Underway, Recent []inboxRow
-	Blocked                                 string
+	ForMe, ToReview []inboxRow
+	// Mine and Approved wait for others. The visitor has requested the first, and approved the second.
+	Mine, Approved []inboxRow
+	// Recent are those that ended last.
+	Underway, Recent []inboxRow
+	Blocked          string
 }
 
 // inboxRow is a proposal or a train.
@@ -29,8 +33,19 @@ type inboxRow struct {
 	Train    *deployv1.Train
 }
 
-func (r inboxRow) createdAt() time.Time {
-	return cmp.Or(r.Proposal.GetCreatedAt(), r.Train.GetCreatedAt()).AsTime()
+func (r inboxRow) id() string { return cmp.Or(r.Proposal.GetId(), r.Train.GetId()) }
+
+func (r inboxRow) endedAt() time.Time {
+	return cmp.Or(r.Train.GetEndedAt(), present.Current(r.Proposal).GetEndedAt(), r.Proposal.GetLeftGateAt()).AsTime()
+}
+
+// lastEnded returns the few rows that ended last, each once.
+func lastEnded(rows []inboxRow) []inboxRow {
+	slices.SortFunc(rows, func(a, b inboxRow) int {
+		return cmp.Or(b.endedAt().Compare(a.endedAt()), cmp.Compare(a.id(), b.id()))
+	})
+	rows = slices.CompactFunc(rows, func(a, b inboxRow) bool { return a.id() == b.id() })
+	return rows[:min(len(rows), mostRecent)]
 }
 
 func rowsOf(proposals ...*deployv1.Proposal) (rows []inboxRow) {
@@ -48,8 +63,7 @@ func (c *console) inbox(v *visit) error {
 			return err
 		}
 	}
-	slices.SortStableFunc(page.Recent, func(a, b inboxRow) int { return b.createdAt().Compare(a.createdAt()) })
-	page.Recent = page.Recent[:min(len(page.Recent), mostRecent)]
+	page.Recent = lastEnded(page.Recent)
 	status, _ := c.api.Fleet.GetStatus(v.ctx, new(deployv1.GetStatusRequest))
 	page.Blocked = status.GetBlocked()
 	return v.render("inbox", "Inbox", page)
@@ -73,13 +87,14 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 			page.Underway = append(page.Underway, inboxRow{Proposal: p})
 		case p.GetRequester() == v.Me.GetUser():
 			page.Mine = append(page.Mine, inboxRow{Proposal: p})
-		case p.GetSignaturesRequired() > 0 && slices.Contains(p.GetApprovers(), v.Me.GetUser()):
-			if whole, err := c.getProposal(v, p.GetId(), true); err == nil && slices.Contains(present.Unsigned(whole, time.Now()), v.Me.GetUser()) {
-				page.ForMe = append(page.ForMe, inboxRow{Proposal: p})
-			}
+		case !slices.Contains(p.GetApprovers(), v.Me.GetUser()):
+		case c.lacksMySignature(v, p):
+			page.ForMe = append(page.ForMe, inboxRow{Proposal: p})
+		default:
+			page.Approved = append(page.Approved, inboxRow{Proposal: p})
 		}
 	}
-	latest, err := c.api.Proposals.ListProposals(v.ctx, &deployv1.ListProposalsRequest{Org: org})
+	latest, err := c.api.Proposals.ListProposals(v.ctx, &deployv1.ListProposalsRequest{Org: org, LeftGate: true})
 	if err != nil {
 		return err
 	}
@@ -91,13 +106,28 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 	return c.foldTrains(v, org, page)
 }
 
+// lacksMySignature asks for the proposal, since a list has no signatures.
+func (c *console) lacksMySignature(v *visit, listed *deployv1.Proposal) bool {
+	if listed.GetSignaturesRequired() == 0 {
+		return false
+	}
+	p, err := c.getProposal(v, listed.GetId(), true)
+	return err == nil && slices.Contains(present.Unsigned(p, time.Now()), v.Me.GetUser())
+}
+
 func (c *console) fillFromProjects(v *visit, org string, page *inboxPage) error {
-	projects, err := c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: org, WithoutNodes: true, PageSize: mostListed})
-	for _, project := range projects.GetProjects() {
+	projects, _, err := client.Gather(0, (*deployv1.ListProjectsResponse).GetProjects, func(token string) (*deployv1.ListProjectsResponse, error) {
+		return c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: org, WithoutNodes: true, PageSize: mostListed, PageToken: token})
+	})
+	for _, project := range projects {
 		for _, p := range []*deployv1.Proposal{project.GetLastDispatched(), project.GetLastOneOff()} {
 			if p != nil && !present.Ended(p) {
 				page.Underway = append(page.Underway, inboxRow{Proposal: p})
 			}
+		}
+		// A long rollout, or a retry, ends well after its proposal left the gate.
+		if p := project.GetLastDispatched(); p != nil && present.Ended(p) {
+			page.Recent = append(page.Recent, inboxRow{Proposal: p})
 		}
 		for _, unreviewed := range project.GetUnreviewed() {
 			if p, err := c.getProposal(v, unreviewed, true); err == nil && mayReview(v, p) {
@@ -113,28 +143,10 @@ func mayReview(v *visit, p *deployv1.Proposal) bool {
 		(v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()) || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
 }
 
-func (c *console) allProposals(v *visit, req *deployv1.ListProposalsRequest) (all []*deployv1.Proposal, err error) {
-	for req.PageSize = mostListed; ; {
-		res, err := c.api.Proposals.ListProposals(v.ctx, req)
-		if all, req.PageToken = append(all, res.GetProposals()...), res.GetNextPageToken(); req.GetPageToken() == "" || len(all) >= mostListed {
-			return all, err
-		}
-	}
-}
-
-func (c *console) proposals(v *visit) error {
-	c.follow(v, "", "proposal,rollout")
-	req := &deployv1.ListProposalsRequest{Org: v.Org, Project: v.Param("project"), PageToken: v.Param("page")}
-	req.Scheduled = v.Param("scheduled") != ""
-	if state := wire.EnumOf[deployv1.ProposalState](v.Param("state")); state != 0 {
-		req.States = append(req.States, state)
-	}
-	res, err := c.api.Proposals.ListProposals(v.ctx, req)
-	if err != nil {
-		return err
-	}
-	return v.render("proposals", "Proposals", struct {
-		*deployv1.ListProposalsResponse
-		States []string
-	}{res, []string{"pending", "approved", "dispatched", "rejected", "withdrawn", "expired", "stale"}})
+func (c *console) allProposals(v *visit, req *deployv1.ListProposalsRequest) ([]*deployv1.Proposal, error) {
+	all, _, err := client.Gather(mostListed, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
+		req.PageSize, req.PageToken = mostListed, token
+		return c.api.Proposals.ListProposals(v.ctx, req)
+	})
+	return all, err
 }

@@ -19,8 +19,10 @@ func (c *console) foldTrains(v *visit, org string, page *inboxPage) error {
 	}
 	trains := res.GetTrains()
 	forMe, toReview := takeMembers(&page.ForMe), takeMembers(&page.ToReview)
-	takeMembers(&page.Recent)
-	for _, id := range slices.Concat(forMe, toReview, takeMembers(&page.Mine), takeMembers(&page.Underway)) {
+	// Only the trains that ended last can be shown, so the others are not worth a call.
+	ended := slices.Compact(takeMembers(&page.Recent))
+	ended = ended[:min(len(ended), mostRecent)]
+	for _, id := range slices.Concat(forMe, toReview, takeMembers(&page.Mine), takeMembers(&page.Approved), takeMembers(&page.Underway), ended) {
 		if slices.ContainsFunc(trains, func(t *deployv1.Train) bool { return t.GetId() == id }) {
 			continue
 		}
@@ -43,6 +45,8 @@ func (c *console) foldTrains(v *visit, org string, page *inboxPage) error {
 			page.Underway = append(page.Underway, row)
 		case t.GetRequester() == v.Me.GetUser():
 			page.Mine = append(page.Mine, row)
+		case slices.ContainsFunc(present.SeenMembers(t), func(m *deployv1.Proposal) bool { return slices.Contains(m.GetApprovers(), v.Me.GetUser()) }):
+			page.Approved = append(page.Approved, row)
 		}
 	}
 	return nil

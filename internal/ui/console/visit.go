@@ -125,6 +125,9 @@ func (v *visit) Section() string { return strings.Split(v.r.URL.Path+"/", "/")[1
 
 // In returns the link to a page in the org at hand.
 func (v *visit) In(path string, pairs ...string) string {
+	if v.Org == id.Default {
+		return link(path, nil, pairs)
+	}
 	return link(path, nil, append(pairs, "org", v.Org))
 }
 
@@ -141,7 +144,7 @@ func link(path string, query url.Values, pairs []string) string {
 		query.Set(pair[0], pair[1])
 	}
 	for name := range query {
-		if value := query.Get(name); value == "" || (name == "org" && value == id.Default) {
+		if query.Get(name) == "" {
 			query.Del(name)
 		}
 	}

@@ -22,7 +22,7 @@ func Proposal(p store.Proposal) *deployv1.Proposal {
 		CreatedAt: timestamppb.New(row.CreatedAt), ExpiresAt: timestamppb.New(row.ExpiresAt),
 		ApprovalsRequired: row.ApprovalsRequired, Approvers: row.Approvers,
 		GroupsRequired: wire.Counts(row.Requirement.Groups), Rules: row.Requirement.Rules,
-		At:        wire.Time(row.NotBefore),
+		At: wire.Time(row.NotBefore), LeftGateAt: wire.Time(row.ClosedAt),
 		Exception: wire.EnumOf[deployv1.Exception](row.Exception), ReviewedBy: row.ReviewedBy,
 		ClosedBy: row.ClosedBy, InDoubt: row.InDoubt, TrainId: string(p.Train()), Stage: row.Stage,
 		Ticket: row.Change.Ticket, AnyNode: row.Change.AnyNode, Phase: row.Change.Phase,

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -82,6 +83,9 @@ func readHex(what, prefix, given string) (string, error) {
 	return prefix + digits, nil
 }
 
+// maxCounted keeps a count from reading the whole log.
+const maxCounted = 10_000
+
 // ListReceipts searches the receipts that the caller may see.
 func (s *Service) ListReceipts(
 	ctx context.Context, req *deployv1.ListReceiptsRequest,
@@ -94,14 +98,23 @@ func (s *Service) ListReceipts(
 	if err != nil {
 		return nil, err
 	}
-	query.NewestFirst, query.Limit, query.After = req.GetNewestFirst(), page.Limit(), req.GetAfter()
+	res := new(deployv1.ListReceiptsResponse)
+	query.NewestFirst = req.GetNewestFirst()
+	if req.GetCount() {
+		query.Limit = maxCounted + 1
+		count, err := s.store.CountReceipts(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		res.Count, res.MoreThanCount = min(count, maxCounted), count > maxCounted
+	}
+	query.Limit, query.After, query.Before = page.Limit(), req.GetAfter(), req.GetBefore()
 	if query.NewestFirst {
-		query.Before = last
+		query.Before = cmp.Or(last, query.Before)
 	} else {
 		query.After = max(query.After, last)
 	}
 	rows, err := s.store.FindReceipts(ctx, query)
-	res := new(deployv1.ListReceiptsResponse)
 	rows, res.NextPageToken = call.Cut(page, rows, func(row store.Found) string { return call.NumberKey(row.Number) })
 	for _, row := range rows {
 		res.Receipts = append(res.Receipts, wire.StoredReceipt(row.Number, row.Body))

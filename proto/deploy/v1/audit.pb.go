@@ -763,7 +763,11 @@ type ListReceiptsRequest struct {
 	PageSize    int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken   string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only those with a higher number.
-	After         int64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	After int64 `protobuf:"varint,5,opt,name=after,proto3" json:"after,omitempty"`
+	// Only those with a lower number, unless it is zero.
+	Before int64 `protobuf:"varint,6,opt,name=before,proto3" json:"before,omitempty"`
+	// Also count those that match the filter.
+	Count         bool `protobuf:"varint,7,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -833,11 +837,28 @@ func (x *ListReceiptsRequest) GetAfter() int64 {
 	return 0
 }
 
+func (x *ListReceiptsRequest) GetBefore() int64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
+func (x *ListReceiptsRequest) GetCount() bool {
+	if x != nil {
+		return x.Count
+	}
+	return false
+}
+
 // ListReceiptsResponse is one page.
 type ListReceiptsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Receipts      []*Receipt             `protobuf:"bytes,1,rep,name=receipts,proto3" json:"receipts,omitempty"`
 	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// If asked for: how many match the filter, on any page. Counting stops at 10,000, and more_than_count then says if there are more.
+	Count         int32 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	MoreThanCount bool  `protobuf:"varint,4,opt,name=more_than_count,json=moreThanCount,proto3" json:"more_than_count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -884,6 +905,20 @@ func (x *ListReceiptsResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListReceiptsResponse) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ListReceiptsResponse) GetMoreThanCount() bool {
+	if x != nil {
+		return x.MoreThanCount
+	}
+	return false
 }
 
 // WatchRequest says where to start.
@@ -1724,17 +1759,21 @@ const file_deploy_v1_audit_proto_rawDesc = "" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x16\n" +
 	"\x06digest\x18\v \x01(\tR\x06digest\x12\x16\n" +
 	"\x06commit\x18\f \x01(\tR\x06commit\x12\x18\n" +
-	"\aversion\x18\r \x01(\tR\aversion\"\xbc\x01\n" +
+	"\aversion\x18\r \x01(\tR\aversion\"\xea\x01\n" +
 	"\x13ListReceiptsRequest\x120\n" +
 	"\x06filter\x18\x01 \x01(\v2\x18.deploy.v1.ReceiptFilterR\x06filter\x12!\n" +
 	"\fnewest_first\x18\x02 \x01(\bR\vnewestFirst\x12\x1b\n" +
 	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x14\n" +
-	"\x05after\x18\x05 \x01(\x03R\x05after\"n\n" +
+	"\x05after\x18\x05 \x01(\x03R\x05after\x12\x16\n" +
+	"\x06before\x18\x06 \x01(\x03R\x06before\x12\x14\n" +
+	"\x05count\x18\a \x01(\bR\x05count\"\xac\x01\n" +
 	"\x14ListReceiptsResponse\x12.\n" +
 	"\breceipts\x18\x01 \x03(\v2\x12.deploy.v1.ReceiptR\breceipts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"V\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\x12&\n" +
+	"\x0fmore_than_count\x18\x04 \x01(\bR\rmoreThanCount\"V\n" +
 	"\fWatchRequest\x120\n" +
 	"\x06filter\x18\x01 \x01(\v2\x18.deploy.v1.ReceiptFilterR\x06filter\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\x03R\x05after\"=\n" +

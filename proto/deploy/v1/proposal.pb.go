@@ -140,9 +140,11 @@ type Proposal struct {
 	TrainId string `protobuf:"bytes,41,opt,name=train_id,json=trainId,proto3" json:"train_id,omitempty"`
 	Stage   int32  `protobuf:"varint,42,opt,name=stage,proto3" json:"stage,omitempty"`
 	// Set for the kinds runbook and restart.
-	Operation *Operation       `protobuf:"bytes,45,opt,name=operation,proto3" json:"operation,omitempty"`
-	Intent    *ReconcileIntent `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
-	Votes     []*Vote          `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
+	Operation *Operation `protobuf:"bytes,45,opt,name=operation,proto3" json:"operation,omitempty"`
+	// When it was dispatched, or ended short of that.
+	LeftGateAt *timestamppb.Timestamp `protobuf:"bytes,70,opt,name=left_gate_at,json=leftGateAt,proto3" json:"left_gate_at,omitempty"`
+	Intent     *ReconcileIntent       `protobuf:"bytes,18,opt,name=intent,proto3" json:"intent,omitempty"`
+	Votes      []*Vote                `protobuf:"bytes,19,rep,name=votes,proto3" json:"votes,omitempty"`
 	// While it is pending, the people who can still approve.
 	EligibleApprovers []string `protobuf:"bytes,20,rep,name=eligible_approvers,json=eligibleApprovers,proto3" json:"eligible_approvers,omitempty"`
 	// Changes to the policy and to who approves, since the project's previous dispatch.
@@ -416,6 +418,13 @@ func (x *Proposal) GetStage() int32 {
 func (x *Proposal) GetOperation() *Operation {
 	if x != nil {
 		return x.Operation
+	}
+	return nil
+}
+
+func (x *Proposal) GetLeftGateAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LeftGateAt
 	}
 	return nil
 }
@@ -2883,8 +2892,12 @@ type ListProposalsRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Org     string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
 	Project string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
-	// Only these states. Empty means all.
+	// Only those in one of these states, or of rollout_states. If both are empty, all.
 	States []ProposalState `protobuf:"varint,3,rep,packed,name=states,proto3,enum=deploy.v1.ProposalState" json:"states,omitempty"`
+	// The states of a proposal's rollout, which is its latest try.
+	RolloutStates []RolloutState `protobuf:"varint,8,rep,packed,name=rollout_states,json=rolloutStates,proto3,enum=deploy.v1.RolloutState" json:"rollout_states,omitempty"`
+	// Only those that have left the gate, in the order of left_gate_at, latest first. It cannot be combined with states, for_caller or scheduled.
+	LeftGate bool `protobuf:"varint,9,opt,name=left_gate,json=leftGate,proto3" json:"left_gate,omitempty"`
 	// 100 by default, 1000 at most.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The previous page's next_page_token.
@@ -2946,6 +2959,20 @@ func (x *ListProposalsRequest) GetStates() []ProposalState {
 		return x.States
 	}
 	return nil
+}
+
+func (x *ListProposalsRequest) GetRolloutStates() []RolloutState {
+	if x != nil {
+		return x.RolloutStates
+	}
+	return nil
+}
+
+func (x *ListProposalsRequest) GetLeftGate() bool {
+	if x != nil {
+		return x.LeftGate
+	}
+	return false
 }
 
 func (x *ListProposalsRequest) GetPageSize() int32 {
@@ -3247,7 +3274,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x0e\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x0e\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -3284,7 +3311,9 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\aversion\x18' \x01(\tR\aversion\x12\x19\n" +
 	"\btrain_id\x18) \x01(\tR\atrainId\x12\x14\n" +
 	"\x05stage\x18* \x01(\x05R\x05stage\x122\n" +
-	"\toperation\x18- \x01(\v2\x14.deploy.v1.OperationR\toperation\x122\n" +
+	"\toperation\x18- \x01(\v2\x14.deploy.v1.OperationR\toperation\x12<\n" +
+	"\fleft_gate_at\x18F \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"leftGateAt\x122\n" +
 	"\x06intent\x18\x12 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12%\n" +
 	"\x05votes\x18\x13 \x03(\v2\x0f.deploy.v1.VoteR\x05votes\x12-\n" +
 	"\x12eligible_approvers\x18\x14 \x03(\tR\x11eligibleApprovers\x129\n" +
@@ -3475,11 +3504,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
 	"\x13GetProposalResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xed\x01\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xca\x02\n" +
 	"\x14ListProposalsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x120\n" +
-	"\x06states\x18\x03 \x03(\x0e2\x18.deploy.v1.ProposalStateR\x06states\x12\x1b\n" +
+	"\x06states\x18\x03 \x03(\x0e2\x18.deploy.v1.ProposalStateR\x06states\x12>\n" +
+	"\x0erollout_states\x18\b \x03(\x0e2\x17.deploy.v1.RolloutStateR\rrolloutStates\x12\x1b\n" +
+	"\tleft_gate\x18\t \x01(\bR\bleftGate\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x1d\n" +
@@ -3613,8 +3644,9 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*InstalledRunbook)(nil),        // 57: deploy.v1.InstalledRunbook
 	(*OperationPlan)(nil),           // 58: deploy.v1.OperationPlan
 	(*SignedStatement)(nil),         // 59: deploy.v1.SignedStatement
-	(Action)(0),                     // 60: deploy.v1.Action
-	(Cause)(0),                      // 61: deploy.v1.Cause
+	(RolloutState)(0),               // 60: deploy.v1.RolloutState
+	(Action)(0),                     // 61: deploy.v1.Action
+	(Cause)(0),                      // 62: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	48, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
@@ -3626,95 +3658,97 @@ var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	51, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
 	44, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
 	52, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
-	53, // 9: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
-	3,  // 10: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	54, // 11: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	55, // 12: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	43, // 13: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	45, // 14: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	50, // 15: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
-	2,  // 16: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	56, // 17: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
-	49, // 18: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	49, // 19: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	53, // 20: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	49, // 21: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	51, // 22: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 23: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	49, // 24: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	51, // 25: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 26: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	46, // 27: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
-	51, // 28: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 29: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
-	51, // 30: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 31: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
-	57, // 32: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	58, // 33: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
-	59, // 34: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 35: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	59, // 36: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 37: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 38: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	47, // 39: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 40: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 41: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 42: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 43: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 44: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 45: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 46: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	36, // 47: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	50, // 48: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 49: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 50: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 51: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	1,  // 52: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	60, // 53: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	61, // 54: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 55: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 56: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 57: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	10, // 58: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	12, // 59: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	14, // 60: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	16, // 61: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	18, // 62: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	20, // 63: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	22, // 64: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	24, // 65: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	26, // 66: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	28, // 67: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	30, // 68: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	32, // 69: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	34, // 70: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	37, // 71: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	39, // 72: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	41, // 73: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 74: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 75: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 76: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	11, // 77: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	13, // 78: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	15, // 79: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	17, // 80: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	19, // 81: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	21, // 82: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	23, // 83: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	25, // 84: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	27, // 85: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	29, // 86: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	31, // 87: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	33, // 88: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	35, // 89: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	38, // 90: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	40, // 91: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	42, // 92: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	74, // [74:93] is the sub-list for method output_type
-	55, // [55:74] is the sub-list for method input_type
-	55, // [55:55] is the sub-list for extension type_name
-	55, // [55:55] is the sub-list for extension extendee
-	0,  // [0:55] is the sub-list for field type_name
+	49, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
+	53, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	3,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
+	54, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	55, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	43, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	45, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	50, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	2,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
+	56, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	49, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	49, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	53, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	49, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	51, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 24: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	49, // 25: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	51, // 26: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 27: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	46, // 28: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	51, // 29: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 30: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
+	51, // 31: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 32: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
+	57, // 33: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	58, // 34: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	59, // 35: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 36: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	59, // 37: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 38: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 39: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 40: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 41: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 42: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 43: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 44: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 45: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 46: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 47: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	36, // 48: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	50, // 49: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 50: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 51: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 52: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	60, // 53: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 54: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	61, // 55: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	62, // 56: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 57: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 58: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 59: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	10, // 60: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	12, // 61: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	14, // 62: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	16, // 63: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	18, // 64: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	20, // 65: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	22, // 66: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	24, // 67: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	26, // 68: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	28, // 69: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	30, // 70: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	32, // 71: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	34, // 72: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	37, // 73: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	39, // 74: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	41, // 75: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 76: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 77: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 78: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	11, // 79: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	13, // 80: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	15, // 81: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	17, // 82: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	19, // 83: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	21, // 84: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	23, // 85: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	25, // 86: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	27, // 87: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	29, // 88: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	31, // 89: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	33, // 90: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	35, // 91: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	38, // 92: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	40, // 93: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	42, // 94: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	76, // [76:95] is the sub-list for method output_type
+	57, // [57:76] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
