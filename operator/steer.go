@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -16,15 +17,27 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
+type steeringRequest interface {
+	decisionRequest
+	GetSeen() *deployv1.SeenRollout
+}
+
 // steer is decide for what a person does to a proposal after its dispatch.
 // It is given the rollouts that have not ended, locked.
 func (a api) steer(
-	ctx context.Context, req decisionRequest, verb string,
+	ctx context.Context, req steeringRequest, verb string,
 	act func(*store.Tx, call.Caller, store.Proposal, []rollout.Rollout) error,
 ) (*deployv1.Proposal, error) {
 	return a.decide(ctx, req, verb, func(tx *store.Tx, c call.Caller, p store.Proposal) error {
 		proposal := p.Proposal.ID
 		if err := maySteer(c, p, verb); err != nil {
+			return err
+		}
+		unended, err := tx.LockUnended(ctx, proposal)
+		if err != nil {
+			return err
+		}
+		if err := checkSeen(ctx, tx, p, unended, req.GetSeen()); err != nil {
 			return err
 		}
 		// Whoever cancels an operation need not know whether its turn has come.
@@ -36,15 +49,29 @@ func (a api) steer(
 				"%s has not been dispatched, so there is no rollout to %s", proposal, verb).
 				WithHint("To end it, run: deployctl withdraw %s", proposal)
 		}
-		unended, err := tx.LockUnended(ctx, proposal)
-		if err != nil {
-			return err
-		}
 		needsRollout := verb == "pause" || verb == "resume"
 		if p.Proposal.State != db.ProposalStateDispatched || (needsRollout && len(unended) == 0) {
 			return alreadyEnded(p)
 		}
 		return act(tx, c, p, unended)
+	})
+}
+
+// checkSeen holds until the transaction ends, since no rollout starts or ends without the project's lock.
+func checkSeen(
+	ctx context.Context, tx *store.Tx, p store.Proposal, unended []rollout.Rollout, seen *deployv1.SeenRollout,
+) error {
+	if seen == nil {
+		return nil
+	}
+	tries, err := store.LoadTries(ctx, tx, p.Proposal.ID)
+	if err != nil {
+		return err
+	}
+	steered := rollout.Steered(tries, unended)
+	steered.ProposalID = p.Proposal.ID
+	return steered.CheckSeen(rollout.Seen{
+		ID: seen.GetId(), State: rollout.State(wire.Word(seen.GetState())), PausedOver: seen.GetPausedOver(),
 	})
 }
 

@@ -38,6 +38,7 @@ const (
 	Closed          Reason = "closed"
 	Dispatched      Reason = "already_dispatched"
 	NotRunning      Reason = "not_running"
+	MovedOn         Reason = "moved_on"
 	ProjectArchived Reason = "project_archived"
 	ProjectRunning  Reason = "project_running"
 	LastAdmin       Reason = "last_admin"
@@ -140,7 +141,7 @@ var classes = map[Reason]Class{
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
-	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused,
+	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused, MovedOn: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
 	NotFetched:   ClassRefused,

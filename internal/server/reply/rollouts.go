@@ -22,7 +22,9 @@ import (
 // Rollout converts a rollout, without its runs.
 func Rollout(r db.Rollout) *deployv1.Rollout {
 	return &deployv1.Rollout{
+		Id:            r.ID,
 		State:         wire.EnumOf[deployv1.RolloutState](r.State),
+		PausedOver:    store.RolloutOf(r).Seen().PausedOver,
 		Fence:         &deployv1.Fence{Term: r.Term, Generation: r.Generation},
 		Detail:        r.Detail,
 		Cause:         wire.EnumOf[deployv1.Cause](r.Cause),

@@ -2067,8 +2067,10 @@ type CancelRequest struct {
 	// Kill running tasks instead of interrupting them.
 	Force          bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelRequest) Reset() {
@@ -2120,6 +2122,13 @@ func (x *CancelRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *CancelRequest) GetSeen() *SeenRollout {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // CancelResponse carries the proposal once the request is stored.
@@ -2174,8 +2183,10 @@ type PauseRequest struct {
 	// Why, for the receipt.
 	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PauseRequest) Reset() {
@@ -2227,6 +2238,13 @@ func (x *PauseRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *PauseRequest) GetSeen() *SeenRollout {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // PauseResponse carries the proposal once the request is stored.
@@ -2281,8 +2299,10 @@ type ResumeRequest struct {
 	// Why, for the receipt.
 	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResumeRequest) Reset() {
@@ -2334,6 +2354,13 @@ func (x *ResumeRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *ResumeRequest) GetSeen() *SeenRollout {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // ResumeResponse carries the proposal once the request is stored.
@@ -2388,8 +2415,10 @@ type RetryRequest struct {
 	// Why, for the receipt.
 	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryRequest) Reset() {
@@ -2441,6 +2470,13 @@ func (x *RetryRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *RetryRequest) GetSeen() *SeenRollout {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // RetryResponse carries the proposal once the request is stored.
@@ -3455,29 +3491,33 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"C\n" +
 	"\x10WithdrawResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"^\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8a\x01\n" +
 	"\rCancelRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"A\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"A\n" +
 	"\x0eCancelResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"a\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8d\x01\n" +
 	"\fPauseRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"@\n" +
 	"\rPauseResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"b\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8e\x01\n" +
 	"\rResumeRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"A\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"A\n" +
 	"\x0eResumeResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"a\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x8d\x01\n" +
 	"\fRetryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"@\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"@\n" +
 	"\rRetryResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"k\n" +
 	"\x16ReviewExceptionRequest\x12\x0e\n" +
@@ -3644,9 +3684,10 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*InstalledRunbook)(nil),        // 57: deploy.v1.InstalledRunbook
 	(*OperationPlan)(nil),           // 58: deploy.v1.OperationPlan
 	(*SignedStatement)(nil),         // 59: deploy.v1.SignedStatement
-	(RolloutState)(0),               // 60: deploy.v1.RolloutState
-	(Action)(0),                     // 61: deploy.v1.Action
-	(Cause)(0),                      // 62: deploy.v1.Cause
+	(*SeenRollout)(nil),             // 60: deploy.v1.SeenRollout
+	(RolloutState)(0),               // 61: deploy.v1.RolloutState
+	(Action)(0),                     // 62: deploy.v1.Action
+	(Cause)(0),                      // 63: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	48, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
@@ -3692,63 +3733,67 @@ var file_deploy_v1_proposal_proto_depIdxs = []int32{
 	47, // 40: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
 	1,  // 41: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
 	1,  // 42: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 43: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 44: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 45: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 46: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 47: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	36, // 48: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	50, // 49: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 50: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 51: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 52: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	60, // 53: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
-	1,  // 54: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	61, // 55: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	62, // 56: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 57: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 58: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 59: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	10, // 60: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	12, // 61: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	14, // 62: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	16, // 63: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	18, // 64: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	20, // 65: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	22, // 66: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	24, // 67: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	26, // 68: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	28, // 69: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	30, // 70: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	32, // 71: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	34, // 72: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	37, // 73: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	39, // 74: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	41, // 75: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 76: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 77: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 78: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	11, // 79: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	13, // 80: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	15, // 81: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	17, // 82: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	19, // 83: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	21, // 84: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	23, // 85: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	25, // 86: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	27, // 87: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	29, // 88: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	31, // 89: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	33, // 90: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	35, // 91: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	38, // 92: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	40, // 93: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	42, // 94: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	76, // [76:95] is the sub-list for method output_type
-	57, // [57:76] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	60, // 43: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 44: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	60, // 45: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 46: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	60, // 47: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 48: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	60, // 49: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 50: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 51: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	36, // 52: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	50, // 53: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 54: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 55: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 56: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	61, // 57: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 58: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	62, // 59: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	63, // 60: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 61: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	6,  // 62: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	8,  // 63: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	10, // 64: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	12, // 65: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	14, // 66: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	16, // 67: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	18, // 68: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	20, // 69: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	22, // 70: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	24, // 71: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	26, // 72: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	28, // 73: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	30, // 74: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	32, // 75: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	34, // 76: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	37, // 77: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	39, // 78: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	41, // 79: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	5,  // 80: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	7,  // 81: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	9,  // 82: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	11, // 83: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	13, // 84: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	15, // 85: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	17, // 86: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	19, // 87: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	21, // 88: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	23, // 89: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	25, // 90: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	27, // 91: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	29, // 92: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	31, // 93: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	33, // 94: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	35, // 95: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	38, // 96: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	40, // 97: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	42, // 98: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	80, // [80:99] is the sub-list for method output_type
+	61, // [61:80] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }

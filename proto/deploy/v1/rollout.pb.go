@@ -317,6 +317,10 @@ type Rollout struct {
 	Rollback *Rollout `protobuf:"bytes,11,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	// Once it has ended, how many of its runs only forgot the app.
 	ForgottenRuns int32 `protobuf:"varint,12,opt,name=forgotten_runs,json=forgottenRuns,proto3" json:"forgotten_runs,omitempty"`
+	// It never changes, as the fence of a paused rollout may.
+	Id int64 `protobuf:"varint,13,opt,name=id,proto3" json:"id,omitempty"`
+	// How many nodes had failed, or been left behind, when a failure last paused it. To resume is to accept that many.
+	PausedOver    int32 `protobuf:"varint,14,opt,name=paused_over,json=pausedOver,proto3" json:"paused_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +439,83 @@ func (x *Rollout) GetForgottenRuns() int32 {
 	return 0
 }
 
+func (x *Rollout) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Rollout) GetPausedOver() int32 {
+	if x != nil {
+		return x.PausedOver
+	}
+	return 0
+}
+
+// SeenRollout is a rollout as a caller was shown it. A call that carries one is refused, with the reason moved_on,
+// unless that is still how its proposal's rollout stands: the newest that has not ended, or else the latest try or
+// rollback. The fields are those of Rollout.
+type SeenRollout struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	State         RolloutState           `protobuf:"varint,2,opt,name=state,proto3,enum=deploy.v1.RolloutState" json:"state,omitempty"`
+	PausedOver    int32                  `protobuf:"varint,3,opt,name=paused_over,json=pausedOver,proto3" json:"paused_over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SeenRollout) Reset() {
+	*x = SeenRollout{}
+	mi := &file_deploy_v1_rollout_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SeenRollout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SeenRollout) ProtoMessage() {}
+
+func (x *SeenRollout) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_rollout_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SeenRollout.ProtoReflect.Descriptor instead.
+func (*SeenRollout) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SeenRollout) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *SeenRollout) GetState() RolloutState {
+	if x != nil {
+		return x.State
+	}
+	return RolloutState_ROLLOUT_STATE_UNSPECIFIED
+}
+
+func (x *SeenRollout) GetPausedOver() int32 {
+	if x != nil {
+		return x.PausedOver
+	}
+	return 0
+}
+
 // Run is one node's share of a rollout.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -461,7 +542,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_deploy_v1_rollout_proto_msgTypes[1]
+	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +554,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_rollout_proto_msgTypes[1]
+	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +567,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Run) GetId() string {
@@ -570,7 +651,7 @@ var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf2\x03\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x04\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -585,7 +666,15 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x05cause\x18\n" +
 	" \x01(\x0e2\x10.deploy.v1.CauseR\x05cause\x12.\n" +
 	"\brollback\x18\v \x01(\v2\x12.deploy.v1.RolloutR\brollback\x12%\n" +
-	"\x0eforgotten_runs\x18\f \x01(\x05R\rforgottenRuns\"\xf5\x02\n" +
+	"\x0eforgotten_runs\x18\f \x01(\x05R\rforgottenRuns\x12\x0e\n" +
+	"\x02id\x18\r \x01(\x03R\x02id\x12\x1f\n" +
+	"\vpaused_over\x18\x0e \x01(\x05R\n" +
+	"pausedOver\"m\n" +
+	"\vSeenRollout\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12-\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12\x1f\n" +
+	"\vpaused_over\x18\x03 \x01(\x05R\n" +
+	"pausedOver\"\xf5\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -651,36 +740,38 @@ func file_deploy_v1_rollout_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_deploy_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_deploy_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_deploy_v1_rollout_proto_goTypes = []any{
 	(RolloutState)(0),             // 0: deploy.v1.RolloutState
 	(Cause)(0),                    // 1: deploy.v1.Cause
 	(RunState)(0),                 // 2: deploy.v1.RunState
 	(Action)(0),                   // 3: deploy.v1.Action
 	(*Rollout)(nil),               // 4: deploy.v1.Rollout
-	(*Run)(nil),                   // 5: deploy.v1.Run
-	(*Fence)(nil),                 // 6: deploy.v1.Fence
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*TaskReport)(nil),            // 8: deploy.v1.TaskReport
+	(*SeenRollout)(nil),           // 5: deploy.v1.SeenRollout
+	(*Run)(nil),                   // 6: deploy.v1.Run
+	(*Fence)(nil),                 // 7: deploy.v1.Fence
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*TaskReport)(nil),            // 9: deploy.v1.TaskReport
 }
 var file_deploy_v1_rollout_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Rollout.state:type_name -> deploy.v1.RolloutState
-	6,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
-	7,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
-	7,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
-	5,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
-	8,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
+	7,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
+	8,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
+	8,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
+	6,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
+	9,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
 	1,  // 6: deploy.v1.Rollout.cause:type_name -> deploy.v1.Cause
 	4,  // 7: deploy.v1.Rollout.rollback:type_name -> deploy.v1.Rollout
-	3,  // 8: deploy.v1.Run.action:type_name -> deploy.v1.Action
-	2,  // 9: deploy.v1.Run.state:type_name -> deploy.v1.RunState
-	7,  // 10: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	7,  // 11: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	0,  // 8: deploy.v1.SeenRollout.state:type_name -> deploy.v1.RolloutState
+	3,  // 9: deploy.v1.Run.action:type_name -> deploy.v1.Action
+	2,  // 10: deploy.v1.Run.state:type_name -> deploy.v1.RunState
+	8,  // 11: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	8,  // 12: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_rollout_proto_init() }
@@ -696,7 +787,7 @@ func file_deploy_v1_rollout_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_rollout_proto_rawDesc), len(file_deploy_v1_rollout_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
