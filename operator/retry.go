@@ -52,7 +52,7 @@ func startRetry(
 	if err := history.Remaining().CheckRetry(p.Proposal.ID); err != nil {
 		return err
 	}
-	retry, err := tx.StartRollout(ctx, p, policy.Retry, 0, last.Pace)
+	retry, err := tx.StartRollout(ctx, by.Name, p, policy.Retry, 0, last.Pace)
 	if err != nil {
 		return err
 	}

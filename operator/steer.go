@@ -189,6 +189,7 @@ func (a api) ListRollouts(
 		p := store.Proposal{Proposal: row.Proposal, Project: row.Project}
 		entry := &deployv1.HistoryEntry{
 			Rollout: reply.Rollout(row.Rollout), Proposal: describe.Proposal(p), Undoes: row.Undoes,
+			StartedBy: row.Rollout.StartedBy,
 		}
 		if entry.Proposal.Intent, err = propose.IntentOf(p); err != nil {
 			return nil, err

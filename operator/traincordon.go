@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/train"
@@ -54,6 +55,28 @@ func setDrainCordon(ctx context.Context, tx *store.Tx, t store.Train, cordoned b
 		Changes: []ledger.Change{{Field: "cordoned", Before: fmt.Sprint(node.Cordoned), After: fmt.Sprint(cordoned)}},
 	})
 	return nil
+}
+
+// followRenames gives the apps of drains the names that their projects have now.
+func followRenames(ctx context.Context, q db.Reader, trains ...store.Train) error {
+	var names []string
+	for _, t := range trains {
+		if t.Row.Drain != nil {
+			names = append(names, t.Row.Drain.Projects()...)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	renamed, err := q.RenamedProjects(ctx, names)
+	for _, project := range renamed {
+		for _, t := range trains {
+			if t.Row.Drain != nil && t.Row.Org == project.Org {
+				t.Row.Drain.Rename(project.FormerNames, project.Name)
+			}
+		}
+	}
+	return err
 }
 
 // describeDrain names only the apps that the caller may see.

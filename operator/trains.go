@@ -44,6 +44,9 @@ func (a api) ListTrains(ctx context.Context, req *deployv1.ListTrainsRequest) (*
 	if err != nil {
 		return nil, err
 	}
+	if err := followRenames(ctx, q, trains...); err != nil {
+		return nil, err
+	}
 	var members []*deployv1.Proposal
 	for _, t := range trains {
 		res.Trains = append(res.Trains, describeTrain(call.CallerOf(ctx), t, func(p store.Proposal) *deployv1.Proposal {
@@ -80,6 +83,9 @@ func (s *Service) showTrain(ctx context.Context, which id.Train) (shown *deployv
 	err = s.store.Snapshot(ctx, func(q db.Reader) error {
 		t, err := findTrain(ctx, q, which)
 		if err != nil {
+			return err
+		}
+		if err := followRenames(ctx, q, t); err != nil {
 			return err
 		}
 		members := map[id.Proposal]*deployv1.Proposal{}

@@ -62,7 +62,7 @@ func (r *resolution) dispatch(
 	if err := r.advanceProject(ctx, tx, p); err != nil {
 		return err
 	}
-	started, err := tx.StartRollout(ctx, p, policy.Dispatch, term, r.pace())
+	started, err := tx.StartRollout(ctx, string(p.Proposal.Requester), p, policy.Dispatch, term, r.pace())
 	if err != nil {
 		return err
 	}

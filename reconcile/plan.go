@@ -67,7 +67,7 @@ func (s *Service) start(
 	if err := admission.Admit(ctx, tx, p, cause); err != nil {
 		return err
 	}
-	r, err := tx.StartRollout(ctx, p, cause, term, pace)
+	r, err := tx.StartRollout(ctx, ledger.Reconciler.Name, p, cause, term, pace)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (tx *Tx) ImportRun(
 	if err != nil {
 		return err
 	}
-	r, err := tx.StartRollout(ctx, p, cause, 0, rev.Plan.Rollout.For(1))
+	r, err := tx.StartRollout(ctx, ledger.NodeActor(target.Name).Name, p, cause, 0, rev.Plan.Rollout.For(1))
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (tx *Tx) AdoptByReport(
 	if err != nil {
 		return err
 	}
-	catchUp, err := tx.StartRollout(ctx, p, policy.CatchUp, 0, rev.Plan.Rollout.For(len(targets)))
+	catchUp, err := tx.StartRollout(ctx, by.Name, p, policy.CatchUp, 0, rev.Plan.Rollout.For(len(targets)))
 	if err != nil {
 		return err
 	}

@@ -75,9 +75,9 @@ func LoadBeforeRuns(ctx context.Context, q db.Reader, proposal id.Proposal) ([]r
 	return convert(rows, func(row db.BeforeRunsRow) rollout.BeforeRun { return rollout.BeforeRun(row) }), err
 }
 
-// StartRollout makes a rollout with no runs, under the project's next generation.
+// StartRollout makes a rollout with no runs, under the project's next generation. by names who or what starts it.
 func (tx *Tx) StartRollout(
-	ctx context.Context, p Proposal, cause policy.Cause, term int64, pace plan.Pace,
+	ctx context.Context, by string, p Proposal, cause policy.Cause, term int64, pace plan.Pace,
 ) (rollout.Rollout, error) {
 	generation, err := tx.NextGeneration(ctx, p.Project.ID)
 	if err != nil {
@@ -85,7 +85,7 @@ func (tx *Tx) StartRollout(
 	}
 	row, err := tx.CreateRollout(ctx, db.CreateRolloutParams{
 		ProposalID: p.Proposal.ID, ProjectID: p.Project.ID, Cause: cause, Term: term, Generation: generation, Pace: pace,
-		IsOperation: p.Proposal.Kind.IsOperation(), Scheduled: p.Proposal.Scheduled,
+		IsOperation: p.Proposal.Kind.IsOperation(), Scheduled: p.Proposal.Scheduled, StartedBy: by,
 	})
 	if err == nil && row.IsOperation {
 		err = tx.renewPausedFence(ctx, p.Project.ID)

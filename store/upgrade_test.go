@@ -53,3 +53,13 @@ func TestAnUpgradeFindsTheStopsThatRanNoTask(t *testing.T) {
 	testkit.Equal(t, "the runs", runs, "2 3")
 	testkit.Equal(t, "their count", testkit.Query(t, url, "SELECT sum(forgotten_runs)::text FROM rollouts"), "2")
 }
+
+func TestAnUpgradeFindsWhoStartedEachRollout(t *testing.T) {
+	url := upgraded(t, history("a dispatch apply failed", "a retry apply succeeded", "a repair apply succeeded")+`
+		INSERT INTO receipts (number, body, time, kind, actor, org, project, node, proposal_id, run_id, pool, digest, commit)
+		SELECT 1, convert_to('{"fence":{"term":0,"generation":' || generation || '}}', 'UTF8'), now(), 'rollout.started', 'bob',
+		       '', '', '', proposal_id, '', '', '', ''
+		FROM rollouts WHERE cause = 'retry'`)
+	starters := testkit.Query(t, url, "SELECT string_agg(started_by, ',' ORDER BY id) FROM rollouts")
+	testkit.Equal(t, "who started them", starters, testkit.Query(t, url, "SELECT requester::text FROM proposals")+",bob,")
+}

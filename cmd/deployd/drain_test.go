@@ -94,6 +94,9 @@ func TestADrainEmptiesANodeAndItsRollbackRefillsIt(t *testing.T) {
 	testkit.Equal(t, "on the replacement", ranOn(2, "moving"), "v1 kept 8\nstopped\n")
 	testkit.Equal(t, "overrides after the rollback", r.Query(overrides), carried)
 	testkit.Equal(t, "migrations", testkit.Read(r.Dir, "migrations"), migrations)
+
+	r.Ctl("admin", "project", "rename", "data", "warehouse").OK()
+	r.Ctl("reviewer", "show", drain.GetId()).OK("warehouse is LEFT there", "could STILL RUN warehouse")
 }
 
 func TestADrainMovesWhatItCanOffANodeThatIsAway(t *testing.T) {

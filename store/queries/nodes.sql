@@ -16,6 +16,7 @@ SELECT sqlc.embed(nodes), node_pings.heard_at,
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id LEFT JOIN node_reports ON node_reports.node_id = nodes.id
 WHERE org = @org AND nodes.name > @after AND nodes.name >= @from_name AND removed_at IS NULL AND (@pool::text = '' OR pool = @pool)
   AND NOT (@hide_server_nodes::boolean AND nodes.name = ANY (@beside_servers::text[]))
+  AND (NOT @only_down::boolean OR exited OR unreachable)
 ORDER BY nodes.name LIMIT @page_size;
 
 -- name: CountNodes :one

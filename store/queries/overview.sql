@@ -32,3 +32,15 @@ SELECT * FROM pools WHERE org = @org AND name = ANY (@names::text[]);
 
 -- name: DescribeCredentials :many
 SELECT project_id, kind, host, description FROM credentials WHERE project_id = ANY (@project_ids::bigint[]) ORDER BY kind, host;
+
+-- name: HasEarlierDeploy :one
+SELECT EXISTS (
+    SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
+    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id);
+
+-- name: PromotionSources :many
+-- The other projects of the same repository and folder, whose last success is a deploy.
+SELECT others.name FROM projects own JOIN projects others USING (org, repository, path)
+WHERE own.id = $1 AND others.id <> own.id AND (
+    SELECT kind FROM proposals WHERE project_id = others.id AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1) = 'apply'
+ORDER BY others.name;

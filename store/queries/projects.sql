@@ -15,14 +15,14 @@ ORDER BY name LIMIT @page_size;
 -- name: SaveProject :one
 INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds,
                       compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds,
-                      forge_kind, forge_api, forge_repository, look_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+                      forge_kind, forge_api, forge_repository, app, environment, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         CASE WHEN $18::bigint > 0 THEN now() END)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
     drift = $17, poll_seconds = $18, forge_kind = $19, forge_api = $20, forge_repository = $21,
-    look_at = excluded.look_at, look_error = ''
+    app = $22, environment = $23, look_at = excluded.look_at, look_error = ''
 RETURNING *;
 
 -- name: SetWebhookSecret :exec

@@ -1,6 +1,6 @@
 -- name: CreateRollout :one
-INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is_operation, scheduled, state)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'running') RETURNING *;
+INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is_operation, scheduled, started_by, state)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'running') RETURNING *;
 
 -- name: ProposalRollouts :many
 -- Oldest first: every try and rollback, and the latest few of the rest.

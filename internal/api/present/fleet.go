@@ -148,6 +148,26 @@ func Running(project *deployv1.Project) string {
 	return cmp.Or(text.List(counts), "-")
 }
 
+// Place words a project's app and environment, as in "shop, in prod". It is empty if its name says all.
+func Place(project *deployv1.Project) string {
+	switch {
+	case project.GetEnvironment() != "":
+		return project.GetApp() + ", in " + project.GetEnvironment()
+	case project.GetApp() != project.GetName():
+		return project.GetApp()
+	}
+	return ""
+}
+
+// RunsOn is Running for a sentence, as in "1.4.2 (1a2b3c4d5e) on 3 nodes". It is empty if nothing runs.
+func RunsOn(project *deployv1.Project) string {
+	var counts []string
+	for _, r := range project.GetRunning() {
+		counts = append(counts, Versioned(r)+" on "+text.Count(r.GetNodes(), "node"))
+	}
+	return text.List(counts)
+}
+
 // States counts a project's nodes by their state, as in "3 in sync, 1 behind".
 func States(project *deployv1.Project) string {
 	var counts []string

@@ -23,7 +23,7 @@ func (q *Queries) AskForComment(ctx context.Context, projectID int64, number int
 const beginForgeRound = `-- name: BeginForgeRound :one
 UPDATE forge_duties SET due_at = now() + interval '1 minute' FROM projects
 WHERE projects.id = forge_duties.project_id AND project_id = $1 AND topic = $2 AND not_before <= now()
-RETURNING forge_duties.project_id, forge_duties.topic, forge_duties.after, forge_duties.settings, forge_duties.due_at, forge_duties.not_before, forge_duties.failures, forge_duties.error, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, (SELECT size FROM receipt_counter)::bigint AS receipts
+RETURNING forge_duties.project_id, forge_duties.topic, forge_duties.after, forge_duties.settings, forge_duties.due_at, forge_duties.not_before, forge_duties.failures, forge_duties.error, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment, (SELECT size FROM receipt_counter)::bigint AS receipts
 `
 
 type BeginForgeRoundRow struct {
@@ -82,6 +82,8 @@ func (q *Queries) BeginForgeRound(ctx context.Context, projectID int64, topic Fo
 		&i.Project.ForgeRepository,
 		&i.Project.FormerNames,
 		&i.Project.OriginalName,
+		&i.Project.App,
+		&i.Project.Environment,
 		&i.Receipts,
 	)
 	return i, err

@@ -544,6 +544,8 @@ type Project struct {
 	ForgeRepository    string
 	FormerNames        []string
 	OriginalName       string
+	App                string
+	Environment        string
 }
 
 type ProjectKey struct {
@@ -664,6 +666,7 @@ type Rollout struct {
 	ForgottenRuns  int32
 	IsOperation    bool
 	Scheduled      bool
+	StartedBy      string
 }
 
 type Run struct {

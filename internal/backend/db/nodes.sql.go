@@ -104,7 +104,8 @@ SELECT nodes.id, nodes.org, nodes.pool, nodes.name, nodes.labels, nodes.vars, no
 FROM nodes LEFT JOIN node_pings ON node_pings.node_id = nodes.id LEFT JOIN node_reports ON node_reports.node_id = nodes.id
 WHERE org = $2 AND nodes.name > $3 AND nodes.name >= $4 AND removed_at IS NULL AND ($5::text = '' OR pool = $5)
   AND NOT ($6::boolean AND nodes.name = ANY ($1::text[]))
-ORDER BY nodes.name LIMIT $7
+  AND (NOT $7::boolean OR exited OR unreachable)
+ORDER BY nodes.name LIMIT $8
 `
 
 type ListNodesParams struct {
@@ -114,6 +115,7 @@ type ListNodesParams struct {
 	FromName        string
 	Pool            string
 	HideServerNodes bool
+	OnlyDown        bool
 	PageSize        int32
 }
 
@@ -134,6 +136,7 @@ func (q *Queries) ListNodes(ctx context.Context, arg ListNodesParams) ([]ListNod
 		arg.FromName,
 		arg.Pool,
 		arg.HideServerNodes,
+		arg.OnlyDown,
 		arg.PageSize,
 	)
 	if err != nil {

@@ -143,6 +143,19 @@ func (q *Queries) GetProposals(ctx context.Context, ids []string) ([]Proposal, e
 	return items, nil
 }
 
+const hasEarlierDeploy = `-- name: HasEarlierDeploy :one
+SELECT EXISTS (
+    SELECT FROM proposals JOIN projects ON projects.id = proposals.project_id
+    WHERE projects.id = $1 AND proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND proposals.id <> projects.base_proposal_id)
+`
+
+func (q *Queries) HasEarlierDeploy(ctx context.Context, argID int64) (bool, error) {
+	row := q.db.QueryRow(ctx, hasEarlierDeploy, argID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const projectOverviews = `-- name: ProjectOverviews :many
 SELECT projects.id,
     ARRAY(SELECT proposals.id FROM proposals
@@ -191,6 +204,34 @@ func (q *Queries) ProjectOverviews(ctx context.Context, ids []int64) ([]ProjectO
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const promotionSources = `-- name: PromotionSources :many
+SELECT others.name FROM projects own JOIN projects others USING (org, repository, path)
+WHERE own.id = $1 AND others.id <> own.id AND (
+    SELECT kind FROM proposals WHERE project_id = others.id AND succeeded_at IS NOT NULL ORDER BY closed_at DESC LIMIT 1) = 'apply'
+ORDER BY others.name
+`
+
+// The other projects of the same repository and folder, whose last success is a deploy.
+func (q *Queries) PromotionSources(ctx context.Context, argID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, promotionSources, argID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

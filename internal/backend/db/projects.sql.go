@@ -94,7 +94,7 @@ func (q *Queries) DrainedNodes(ctx context.Context, projectID int64) ([]string, 
 }
 
 const dueLooks = `-- name: DueLooks :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at
 `
 
 func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
@@ -144,6 +144,8 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 			&i.ForgeRepository,
 			&i.FormerNames,
 			&i.OriginalName,
+			&i.App,
+			&i.Environment,
 		); err != nil {
 			return nil, err
 		}
@@ -169,7 +171,7 @@ func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD 
 }
 
 const getProject = `-- name: GetProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE org = $1 AND (name = $2 OR (former_names <> '{}' AND $2 = ANY (former_names)))
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment FROM projects WHERE org = $1 AND (name = $2 OR (former_names <> '{}' AND $2 = ANY (former_names)))
 `
 
 // By its name, or by one that it had.
@@ -214,6 +216,8 @@ func (q *Queries) GetProject(ctx context.Context, org string, name string) (Proj
 		&i.ForgeRepository,
 		&i.FormerNames,
 		&i.OriginalName,
+		&i.App,
+		&i.Environment,
 	)
 	return i, err
 }
@@ -438,7 +442,7 @@ func (q *Queries) ListInstances(ctx context.Context, projectIds []int64, nodeID 
 }
 
 const listProjects = `-- name: ListProjects :many
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment FROM projects
 WHERE org = $1 AND name > $2
   AND ($3::boolean OR name = ANY ($4::text[]))
   AND ($5::boolean OR archived_at IS NULL)
@@ -508,6 +512,8 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 			&i.ForgeRepository,
 			&i.FormerNames,
 			&i.OriginalName,
+			&i.App,
+			&i.Environment,
 		); err != nil {
 			return nil, err
 		}
@@ -520,7 +526,7 @@ func (q *Queries) ListProjects(ctx context.Context, arg ListProjectsParams) ([]P
 }
 
 const lockProject = `-- name: LockProject :one
-SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name FROM projects WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment FROM projects WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error) {
@@ -564,6 +570,8 @@ func (q *Queries) LockProject(ctx context.Context, argID int64) (Project, error)
 		&i.ForgeRepository,
 		&i.FormerNames,
 		&i.OriginalName,
+		&i.App,
+		&i.Environment,
 	)
 	return i, err
 }
@@ -740,15 +748,15 @@ func (q *Queries) ReachedEffects(ctx context.Context, projectID int64) ([]Reache
 const saveProject = `-- name: SaveProject :one
 INSERT INTO projects (org, name, pool, repository, path, ref, pin, stateful, placement, vars, policy, proposal_ttl_seconds,
                       compose_name, local_images, allowed_refs, commit_signers, drift, poll_seconds,
-                      forge_kind, forge_api, forge_repository, look_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+                      forge_kind, forge_api, forge_repository, app, environment, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23,
         CASE WHEN $18::bigint > 0 THEN now() END)
 ON CONFLICT (org, name) DO UPDATE SET
     pool = $3, repository = $4, path = $5, ref = $6, pin = $7, stateful = $8, placement = $9, vars = $10,
     policy = $11, proposal_ttl_seconds = $12, compose_name = $13, local_images = $14, allowed_refs = $15, commit_signers = $16,
     drift = $17, poll_seconds = $18, forge_kind = $19, forge_api = $20, forge_repository = $21,
-    look_at = excluded.look_at, look_error = ''
-RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name
+    app = $22, environment = $23, look_at = excluded.look_at, look_error = ''
+RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment
 `
 
 type SaveProjectParams struct {
@@ -773,6 +781,8 @@ type SaveProjectParams struct {
 	ForgeKind          ForgeKind
 	ForgeAPI           string
 	ForgeRepository    string
+	App                string
+	Environment        string
 }
 
 func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Project, error) {
@@ -798,6 +808,8 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		arg.ForgeKind,
 		arg.ForgeAPI,
 		arg.ForgeRepository,
+		arg.App,
+		arg.Environment,
 	)
 	var i Project
 	err := row.Scan(
@@ -838,12 +850,14 @@ func (q *Queries) SaveProject(ctx context.Context, arg SaveProjectParams) (Proje
 		&i.ForgeRepository,
 		&i.FormerNames,
 		&i.OriginalName,
+		&i.App,
+		&i.Environment,
 	)
 	return i, err
 }
 
 const setArchived = `-- name: SetArchived :one
-UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name
+UPDATE projects SET archived_at = CASE WHEN $1::boolean THEN now() END WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment
 `
 
 func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Project, error) {
@@ -887,6 +901,8 @@ func (q *Queries) SetArchived(ctx context.Context, archived bool, iD int64) (Pro
 		&i.ForgeRepository,
 		&i.FormerNames,
 		&i.OriginalName,
+		&i.App,
+		&i.Environment,
 	)
 	return i, err
 }

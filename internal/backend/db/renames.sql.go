@@ -36,7 +36,7 @@ func (q *Queries) PoolsAllowingOnly(ctx context.Context, org string, listed stri
 const renameProject = `-- name: RenameProject :one
 UPDATE projects SET name = $1, former_names = former_names || name::text,
     compose_name = CASE WHEN compose_name = '' THEN original_name ELSE compose_name END
-WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name
+WHERE id = $2 RETURNING id, org, name, pool, repository, path, ref, pin, stateful, placement, vars, compose_name, local_images, allowed_refs, commit_signers, policy, drift, poll_seconds, webhook_secret, look_at, seen_release, look_error, proposal_ttl_seconds, created_at, archived_at, generation, in_doubt, base_proposal_id, base_sequence, carried_vars, carried_placement, taken_by, forge_kind, forge_api, forge_repository, former_names, original_name, app, environment
 `
 
 // Without a Compose name of its own, an exported project would get a stack of the new name, and empty volumes.
@@ -81,6 +81,8 @@ func (q *Queries) RenameProject(ctx context.Context, name string, iD int64) (Pro
 		&i.ForgeRepository,
 		&i.FormerNames,
 		&i.OriginalName,
+		&i.App,
+		&i.Environment,
 	)
 	return i, err
 }

@@ -344,7 +344,7 @@ func (q *Queries) ProjectsAskedOf(ctx context.Context, nodes []string, projects 
 }
 
 const projectsOn = `-- name: ProjectsOn :many
-SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name FROM projects WHERE projects.org = $1 AND (
+SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment FROM projects WHERE projects.org = $1 AND (
     EXISTS (SELECT FROM desired_state WHERE desired_state.project_id = projects.id AND desired_state.node_id = $2)
     OR EXISTS (SELECT FROM app_reports WHERE app_reports.project = projects.original_name AND app_reports.node_id = $2))
 ORDER BY projects.name
@@ -398,6 +398,8 @@ func (q *Queries) ProjectsOn(ctx context.Context, org string, nodeID id.Node) ([
 			&i.ForgeRepository,
 			&i.FormerNames,
 			&i.OriginalName,
+			&i.App,
+			&i.Environment,
 		); err != nil {
 			return nil, err
 		}

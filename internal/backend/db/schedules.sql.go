@@ -72,7 +72,7 @@ func (q *Queries) DeleteOtherSchedules(ctx context.Context, projectID int64, kep
 }
 
 const dueSchedules = `-- name: DueSchedules :many
-SELECT schedules.project_id, schedules.runbook, schedules.cron, schedules.zone, schedules.awaited_at, schedules.excused_at, schedules.waits_for, schedules.set_at, schedules.trouble, schedules.trouble_since, schedules.trouble_generation, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
+SELECT schedules.project_id, schedules.runbook, schedules.cron, schedules.zone, schedules.awaited_at, schedules.excused_at, schedules.waits_for, schedules.set_at, schedules.trouble, schedules.trouble_since, schedules.trouble_generation, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment,
        coalesce((SELECT own.proposal_id FROM scheduled_runs own
                  WHERE own.project_id = schedules.project_id AND own.runbook = schedules.runbook AND own.state = 'started'), '')::text AS own_run,
        ARRAY(SELECT past.due_at FROM scheduled_runs past
@@ -151,6 +151,8 @@ func (q *Queries) DueSchedules(ctx context.Context, now time.Time) ([]DueSchedul
 			&i.Project.ForgeRepository,
 			&i.Project.FormerNames,
 			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
 			&i.OwnRun,
 			&i.Started,
 		); err != nil {
@@ -177,7 +179,7 @@ func (q *Queries) EndScheduledRun(ctx context.Context, proposalID id.Proposal, s
 }
 
 const endedScheduledRuns = `-- name: EndedScheduledRuns :many
-SELECT scheduled_runs.proposal_id, scheduled_runs.project_id, scheduled_runs.runbook, scheduled_runs.due_at, scheduled_runs.opened_at, scheduled_runs.state, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name,
+SELECT scheduled_runs.proposal_id, scheduled_runs.project_id, scheduled_runs.runbook, scheduled_runs.due_at, scheduled_runs.opened_at, scheduled_runs.state, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment,
        coalesce(rollouts.state::text, '')::text AS rollout_state, coalesce(rollouts.detail, '')::text AS rollout_detail,
        coalesce((SELECT runs.detail FROM runs WHERE runs.rollout_id = rollouts.id AND runs.state IN ('failed', 'lost')
                  ORDER BY runs.ended_at, runs.id LIMIT 1), '')::text AS first_failure,
@@ -293,6 +295,8 @@ func (q *Queries) EndedScheduledRuns(ctx context.Context) ([]EndedScheduledRunsR
 			&i.Project.ForgeRepository,
 			&i.Project.FormerNames,
 			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
 			&i.RolloutState,
 			&i.RolloutDetail,
 			&i.FirstFailure,
@@ -386,7 +390,7 @@ func (q *Queries) LockSchedule(ctx context.Context, projectID int64, runbook str
 }
 
 const mendedSchedules = `-- name: MendedSchedules :many
-SELECT schedules.runbook, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT schedules.runbook, proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment
 FROM schedules JOIN projects ON projects.id = schedules.project_id
 JOIN proposals ON proposals.id = (
     SELECT later.proposal_id FROM rollouts later JOIN proposals its ON its.id = later.proposal_id
@@ -489,6 +493,8 @@ func (q *Queries) MendedSchedules(ctx context.Context) ([]MendedSchedulesRow, er
 			&i.Project.ForgeRepository,
 			&i.Project.FormerNames,
 			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
 		); err != nil {
 			return nil, err
 		}
@@ -501,7 +507,7 @@ func (q *Queries) MendedSchedules(ctx context.Context) ([]MendedSchedulesRow, er
 }
 
 const outdatedSchedules = `-- name: OutdatedSchedules :many
-SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, coalesce(deployed.id, '')::text AS proposal_id, coalesce(deployed.digest, '')::text AS digest
+SELECT projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment, coalesce(deployed.id, '')::text AS proposal_id, coalesce(deployed.digest, '')::text AS digest
 FROM projects
 LEFT JOIN last_successes ON last_successes.project_id = projects.id
 LEFT JOIN proposals deployed ON deployed.id = last_successes.proposal_id AND deployed.kind = 'apply' AND projects.archived_at IS NULL
@@ -563,6 +569,8 @@ func (q *Queries) OutdatedSchedules(ctx context.Context) ([]OutdatedSchedulesRow
 			&i.Project.ForgeRepository,
 			&i.Project.FormerNames,
 			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
 			&i.ProposalID,
 			&i.Digest,
 		); err != nil {

@@ -30,6 +30,8 @@ var (
 	ProjectName = Rule{"project name", plainText, plain}
 	PoolName    = Rule{"pool name", plainText, plain}
 	GroupName   = Rule{"group name", plainText, plain}
+	AppName     = Rule{"app name", plainText, plain}
+	Environment = Rule{"environment name", plainText, plain}
 	WebhookName = Rule{"webhook name", plainText, plain}
 	Account     = Rule{"account", "HOST:LOGIN or HOST:id=NUMBER, such as github.com:octocat", memo.Pattern(`^[a-z0-9.-]{1,128}:([a-z0-9._\[\]-]{1,128}|id=[0-9]{1,20})$`)}
 	NodeName    = Rule{"node name", "up to 128 lower-case letters, digits and . _ -", memo.Pattern(`^[a-z0-9][a-z0-9._-]{0,127}$`)}

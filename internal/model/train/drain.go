@@ -2,6 +2,7 @@ package train
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -19,8 +20,31 @@ type Drain struct {
 	Remaining []string `json:"remaining,omitempty"`
 }
 
+// Projects returns the names that the drain has noted.
+func (d *Drain) Projects() []string {
+	names := slices.Clone(d.Remaining)
+	for _, app := range d.Apps {
+		names = append(names, app.Project)
+	}
+	return names
+}
+
+// Rename replaces a project's former names.
+func (d *Drain) Rename(former []string, name string) {
+	for i, app := range d.Apps {
+		if slices.Contains(former, app.Project) {
+			d.Apps[i].Project = name
+		}
+	}
+	for i, project := range d.Remaining {
+		if slices.Contains(former, project) {
+			d.Remaining[i] = name
+		}
+	}
+}
+
 // Purpose ends the sentence that records a drain's proposal.
-func (d Drain) Purpose() string {
+func (d *Drain) Purpose() string {
 	if d.Back {
 		return ", the drain of node " + d.Node
 	}

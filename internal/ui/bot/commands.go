@@ -11,7 +11,6 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/varmask"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -156,11 +155,7 @@ func (b *bot) status(ctx context.Context, t typed) ([]slack.Block, error) {
 			}
 			project.GitError = mask.Hide(project.GetGitError())
 		}
-		line := project.GetName() + " " + marked(present.Project(project))
-		if last := project.GetLastDispatched(); last != nil {
-			line += fmt.Sprintf(", %s on %s, %s", present.Versioned(last), text.Count(len(last.GetNodes()), "node"), present.Distance(last.GetRollout().GetStartedAt(), time.Now()))
-		}
-		states = append(states, line)
+		states = append(states, projectLine(project, time.Now()))
 		for _, flag := range present.Flags(project) {
 			flags = append(flags, project.GetName()+": "+flag)
 		}
@@ -203,4 +198,16 @@ func (b *bot) audit(ctx context.Context, t typed) ([]slack.Block, error) {
 	page := "/audit?" + url.Values{"org": {t.org}, "project": {t.project}}.Encode()
 	answer.tail = []slack.Block{slack.NewActionBlock("", linkButton("Filter and export", b.page(page)))}
 	return answer.fit(maxMessage), err
+}
+
+// projectLine says what nodes report. The last dispatch may have failed, or have been canceled.
+func projectLine(project *deployv1.Project, now time.Time) string {
+	line := project.GetName() + " " + marked(present.Project(project))
+	if len(project.GetRunning()) > 0 {
+		line += ", " + present.RunsOn(project)
+	}
+	if last := project.GetLastDispatched(); last != nil {
+		line += ", " + present.Distance(last.GetRollout().GetStartedAt(), now)
+	}
+	return line
 }

@@ -27,7 +27,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set PROJECT",
 		Short: "Create a project, or change the settings that are named",
-		Long:  "Create a project, or change the settings that are named. An empty value clears --ref, --compose-name,\n--local-image, --allow-ref, --commit-signers, --forge-api and --forge-repo.",
+		Long:  "Create a project, or change the settings that are named. An empty value clears --ref, --compose-name,\n--local-image, --allow-ref, --commit-signers, --forge-api, --forge-repo, --app and --environment.",
 		Example: `  deployctl project set shop --repo https://git.example.com/acme/apps.git --path apps/shop --label tier=web
   deployctl project set shop --approvals 2 --var workers=8
   deployctl project set shop --forge github`,
@@ -39,6 +39,8 @@ func (a *app) projectSetCommand() *cobra.Command {
 	path := flags.String("path", ".", "the app's folder in the repository")
 	ref := flags.String("ref", "", "the branch or tag to deploy (default: the repository's default branch)")
 	pool := flags.String("pool", "default", "the pool whose nodes it may use")
+	appName := flags.String("app", "", "the `name` of its row in the console's overview (default: shop for shop-prod)")
+	environment := flags.String("environment", "", "the `name` of its column there (default: prod for shop-prod)")
 	approvals := flags.Int32("approvals", 1, "how many people other than the requester must approve")
 	policyFile := flags.String("policy", "", "set the keys of the policy that this YAML `file` has: groups, rules, freezes and more")
 	drift := flags.String("drift", "report", "what to do when a node has drifted: report or repair")
@@ -64,6 +66,7 @@ func (a *app) projectSetCommand() *cobra.Command {
 		req.Org, req.Name, req.Placement, req.ProposalTtl = a.org, args[0], placement(), ttl.Duration
 		req.Repository, req.Path, req.Ref = ifGiven(cmd, "repo", repo), ifGiven(cmd, "path", path), ifGiven(cmd, "ref", ref)
 		req.Pool, req.Approvals, req.Pin = ifGiven(cmd, "pool", pool), ifGiven(cmd, "approvals", approvals), ifGiven(cmd, "pin", pin)
+		req.App, req.Environment = ifGiven(cmd, "app", appName), ifGiven(cmd, "environment", environment)
 		req.ComposeName = ifGiven(cmd, "compose-name", composeName)
 		req.LocalImages = ifGiven(cmd, "local-image", &deployv1.StringList{Values: *localImages})
 		req.AllowedRefs = ifGiven(cmd, "allow-ref", &deployv1.StringList{Values: *allowedRefs})

@@ -195,6 +195,9 @@ func (p *printer) policy(label string, m *deployv1.Policy) {
 }
 
 func (p *printer) settings(project *deployv1.Project) {
+	if place := present.Place(project); place != "" {
+		p.field("App", normal.of(place))
+	}
 	p.field("Source", normal.of(project.GetRepository()), faint.of(folderNote(project.GetPath())))
 	ref := cmp.Or(project.GetRef(), "the default branch")
 	if project.GetPin() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -129,12 +130,13 @@ func (a *app) historyCommand() *cobra.Command {
 }
 
 func historyTable(entries []*deployv1.HistoryEntry, now time.Time) table {
-	t := newTable("STARTED", "PROJECT", "PROPOSAL", "WHAT", "COMMIT", "REQUESTER", "APPROVED BY", "STATE", "DETAIL")
+	t := newTable("STARTED", "PROJECT", "PROPOSAL", "WHAT", "COMMIT", "STARTED BY", "APPROVED BY", "STATE", "DETAIL")
 	for _, e := range entries {
 		p, r := e.GetProposal(), e.GetRollout()
 		t.add(normal.of(timestamp(r.GetStartedAt(), now)), normal.of(p.GetProject()), normal.of(p.GetId()),
 			normal.of(present.History(e)), normal.of(present.Versioned(p)),
-			normal.of(p.GetRequester()), said(present.Authority(p)), state(wire.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
+			normal.of(cmp.Or(e.GetStartedBy(), "-")), said(present.Authority(p)),
+			state(wire.Word(r.GetState())), normal.of(text.Storable(r.GetDetail(), 80)))
 	}
 	return withTrains(t, "PROPOSAL", entries, func(e *deployv1.HistoryEntry) string { return e.GetProposal().GetTrainId() })
 }

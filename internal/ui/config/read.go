@@ -62,6 +62,8 @@ type project[P any] struct {
 	Path          *string             `json:"path,omitempty"`
 	Ref           *string             `json:"ref,omitempty"`
 	Pool          *string             `json:"pool,omitempty"`
+	App           *string             `json:"app,omitempty"`
+	Environment   *string             `json:"environment,omitempty"`
 	Placement     *revision.Placement `json:"placement,omitempty"`
 	Pin           *bool               `json:"pin,omitempty"`
 	Stateful      stateful            `json:"stateful,omitempty"`
@@ -238,6 +240,7 @@ func projectRequest(name string, layers ...*yamlfile.Node) (req *deployv1.SetPro
 		Drift:    wire.EnumOf[deployv1.Drift](p.Drift), Poll: duration(p.Poll), ProposalTtl: duration(p.ProposalTTL),
 		ComposeName: p.ComposeName, LocalImages: list(p.LocalImages), AllowedRefs: list(p.AllowedRefs), CommitSigners: p.CommitSigners,
 		Forge: wire.EnumOf[deployv1.ForgeKind](p.Forge), ForgeApi: p.ForgeAPI, ForgeRepository: p.ForgeRepo,
+		App: p.App, Environment: p.Environment,
 	}
 	if p.Placement != nil {
 		req.Placement = wire.Placement(*p.Placement)

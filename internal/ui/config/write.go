@@ -79,6 +79,7 @@ func projectKeys(p *deployv1.Project) (keys, error) {
 		CommitSigners: ifSet(p.GetCommitSignerKeys(), ""), Vars: p.GetVars(), Policy: gate,
 		Forge:    forge(wire.Word(p.GetForge().GetKind())),
 		ForgeAPI: ifSet(p.GetForge().GetGivenApi(), ""), ForgeRepo: ifSet(p.GetForge().GetGivenRepository(), ""),
+		App: ifSet(p.GetGivenApp(), ""), Environment: ifSet(p.GetGivenEnvironment(), ""),
 	}
 	if !placement.IsZero() {
 		out.Placement = &placement

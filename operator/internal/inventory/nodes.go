@@ -20,7 +20,9 @@ import (
 
 // ListNodes lists an org's nodes to anyone with a role in it.
 func (s *Service) ListNodes(ctx context.Context, req *deployv1.ListNodesRequest) (*deployv1.ListNodesResponse, error) {
-	query := db.ListNodesParams{Org: call.Org(req), Pool: req.GetPool(), HideServerNodes: req.GetHideServerNodes()}
+	query := db.ListNodesParams{
+		Org: call.Org(req), Pool: req.GetPool(), HideServerNodes: req.GetHideServerNodes(), OnlyDown: req.GetOnlyDown(),
+	}
 	wholeOrg, _, err := call.CallerOf(ctx).Visible(query.Org)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/environment"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	"github.com/countersign-deploy/countersign/operator/internal/describe"
@@ -86,8 +87,10 @@ func idsOf(projects []db.Project) []int64 {
 }
 
 func describeSettings(p db.Project) *deployv1.Project {
+	place := environment.Of(p.Name, p.Pool, environment.Place{App: p.App, Environment: environment.Name(p.Environment)})
 	out := &deployv1.Project{
 		Org: p.Org, Name: p.Name, FormerNames: p.FormerNames,
+		App: place.App, Environment: string(place.Environment), GivenApp: p.App, GivenEnvironment: p.Environment,
 		Repository: p.Repository, Path: p.Path, Ref: p.Ref, Pool: p.Pool,
 		Placement: wire.Placement(p.Placement), Vars: p.Vars, Pin: p.Pin,
 		ProposalTtl: durationpb.New(time.Duration(p.ProposalTTLSeconds) * time.Second),

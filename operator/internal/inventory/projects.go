@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
@@ -33,8 +34,22 @@ func (s *Service) GetProject(
 		if res.Imported, err = s.describeImport(ctx, q, project); err != nil {
 			return err
 		}
+		if res.HasEarlierDeploy, err = q.HasEarlierDeploy(ctx, project.ID); err != nil {
+			return err
+		}
+		if res.PromotableFrom, err = promotionSources(ctx, q, project); err != nil {
+			return err
+		}
 		return s.addPeerChanges(ctx, q, o, project)
 	})
+}
+
+// promotionSources names only those that the caller may see.
+func promotionSources(ctx context.Context, q db.Reader, to db.Project) ([]string, error) {
+	names, err := q.PromotionSources(ctx, to.ID)
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !call.CallerOf(ctx).Has(policy.Viewer, call.Scope(to.Org, name))
+	}), err
 }
 
 // ListProjects lists those that the caller may see.

@@ -146,6 +146,7 @@ func saveProject(ctx context.Context, tx *store.Tx, p db.Project, isNew bool) (d
 		PollSeconds: p.PollSeconds, ProposalTTLSeconds: p.ProposalTTLSeconds, ComposeName: p.ComposeName,
 		LocalImages: p.LocalImages, AllowedRefs: p.AllowedRefs, CommitSigners: p.CommitSigners,
 		ForgeKind: p.ForgeKind, ForgeAPI: p.ForgeAPI, ForgeRepository: p.ForgeRepository,
+		App: p.App, Environment: p.Environment,
 	})
 	if err != nil || !isNew {
 		return saved, err

@@ -60,7 +60,24 @@ func editProject(p db.Project, req *deployv1.SetProjectRequest) (_ db.Project, e
 	if err := editForge(&p, req); err != nil {
 		return p, err
 	}
+	if err := editEnvironment(&p, req); err != nil {
+		return p, err
+	}
 	return p, revision.CheckVars(p.Vars)
+}
+
+func editEnvironment(p *db.Project, req *deployv1.SetProjectRequest) error {
+	edit.SetIfGiven(&p.App, req.App)
+	edit.SetIfGiven(&p.Environment, req.Environment)
+	if p.App != "" {
+		if err := id.AppName.Check(p.App); err != nil {
+			return err
+		}
+	}
+	if p.Environment == "" {
+		return nil
+	}
+	return id.Environment.Check(p.Environment)
 }
 
 func editPlainFields(p *db.Project, req *deployv1.SetProjectRequest) error {
@@ -143,7 +160,7 @@ func projectFields(p db.Project) map[string]string {
 	fields := map[string]string{
 		"repository": p.Repository, "path": p.Path, "ref": p.Ref, "pool": p.Pool, "placement": p.Placement.String(),
 		"pin": fmt.Sprint(p.Pin), "stateful": string(p.Stateful), "compose_name": p.ComposeName,
-		"drift": string(p.Drift),
+		"drift": string(p.Drift), "app": p.App, "environment": p.Environment,
 	}
 	if p.PollSeconds > 0 {
 		fields["poll"] = text.Duration(time.Duration(p.PollSeconds) * time.Second)

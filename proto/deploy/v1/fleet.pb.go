@@ -724,8 +724,10 @@ type ListNodesRequest struct {
 	Pool      string                 `protobuf:"bytes,4,opt,name=pool,proto3" json:"pool,omitempty"`
 	// Leave out the nodes that sit beside a server.
 	HideServerNodes bool `protobuf:"varint,5,opt,name=hide_server_nodes,json=hideServerNodes,proto3" json:"hide_server_nodes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Only the nodes whose agent has exited, or that the leader has found unreachable.
+	OnlyDown      bool `protobuf:"varint,6,opt,name=only_down,json=onlyDown,proto3" json:"only_down,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListNodesRequest) Reset() {
@@ -789,6 +791,13 @@ func (x *ListNodesRequest) GetPool() string {
 func (x *ListNodesRequest) GetHideServerNodes() bool {
 	if x != nil {
 		return x.HideServerNodes
+	}
+	return false
+}
+
+func (x *ListNodesRequest) GetOnlyDown() bool {
+	if x != nil {
+		return x.OnlyDown
 	}
 	return false
 }
@@ -1430,14 +1439,15 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"sso_issuer\x18\t \x01(\tR\tssoIssuer\x12\x1f\n" +
 	"\vsso_trouble\x18\n" +
 	" \x01(\tR\n" +
-	"ssoTrouble\"\xa0\x01\n" +
+	"ssoTrouble\"\xbd\x01\n" +
 	"\x10ListNodesRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x12\n" +
 	"\x04pool\x18\x04 \x01(\tR\x04pool\x12*\n" +
-	"\x11hide_server_nodes\x18\x05 \x01(\bR\x0fhideServerNodes\"b\n" +
+	"\x11hide_server_nodes\x18\x05 \x01(\bR\x0fhideServerNodes\x12\x1b\n" +
+	"\tonly_down\x18\x06 \x01(\bR\bonlyDown\"b\n" +
 	"\x11ListNodesResponse\x12%\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x0f.deploy.v1.NodeR\x05nodes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"6\n" +

@@ -406,8 +406,14 @@ type Project struct {
 	// Its peers are no longer those that it was deployed with. Only GetProject, and ListProjects with nodes, set these.
 	DeployDue     bool             `protobuf:"varint,60,opt,name=deploy_due,json=deployDue,proto3" json:"deploy_due,omitempty"`
 	OutdatedPeers []*OutdatedPeers `protobuf:"bytes,61,rep,name=outdated_peers,json=outdatedPeers,proto3" json:"outdated_peers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Its row and its column in the overview. The environment is empty if it is in none.
+	App         string `protobuf:"bytes,62,opt,name=app,proto3" json:"app,omitempty"`
+	Environment string `protobuf:"bytes,63,opt,name=environment,proto3" json:"environment,omitempty"`
+	// The same two as an admin gave them. Each is empty if it follows from the names of the project and its pool.
+	GivenApp         string `protobuf:"bytes,64,opt,name=given_app,json=givenApp,proto3" json:"given_app,omitempty"`
+	GivenEnvironment string `protobuf:"bytes,65,opt,name=given_environment,json=givenEnvironment,proto3" json:"given_environment,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -774,6 +780,34 @@ func (x *Project) GetOutdatedPeers() []*OutdatedPeers {
 		return x.OutdatedPeers
 	}
 	return nil
+}
+
+func (x *Project) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
+func (x *Project) GetEnvironment() string {
+	if x != nil {
+		return x.Environment
+	}
+	return ""
+}
+
+func (x *Project) GetGivenApp() string {
+	if x != nil {
+		return x.GivenApp
+	}
+	return ""
+}
+
+func (x *Project) GetGivenEnvironment() string {
+	if x != nil {
+		return x.GivenEnvironment
+	}
+	return ""
 }
 
 // OutdatedPeers is a group of peers that has changed since it was deployed. In a list, it has only its name.
@@ -1867,8 +1901,11 @@ type SetProjectRequest struct {
 	// Empty means that it follows from the repository, as does the next.
 	ForgeApi        *string `protobuf:"bytes,25,opt,name=forge_api,json=forgeApi,proto3,oneof" json:"forge_api,omitempty"`
 	ForgeRepository *string `protobuf:"bytes,26,opt,name=forge_repository,json=forgeRepository,proto3,oneof" json:"forge_repository,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Empty means that it follows from the names of the project and its pool, as does the next.
+	App           *string `protobuf:"bytes,27,opt,name=app,proto3,oneof" json:"app,omitempty"`
+	Environment   *string `protobuf:"bytes,28,opt,name=environment,proto3,oneof" json:"environment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SetProjectRequest) Reset() {
@@ -2079,6 +2116,20 @@ func (x *SetProjectRequest) GetForgeApi() string {
 func (x *SetProjectRequest) GetForgeRepository() string {
 	if x != nil && x.ForgeRepository != nil {
 		return *x.ForgeRepository
+	}
+	return ""
+}
+
+func (x *SetProjectRequest) GetApp() string {
+	if x != nil && x.App != nil {
+		return *x.App
+	}
+	return ""
+}
+
+func (x *SetProjectRequest) GetEnvironment() string {
+	if x != nil && x.Environment != nil {
+		return *x.Environment
 	}
 	return ""
 }
@@ -2318,9 +2369,13 @@ type GetProjectResponse struct {
 	Project   *Project               `protobuf:"bytes,1,opt,name=project,proto3" json:"project,omitempty"`
 	Instances []*Instance            `protobuf:"bytes,2,rep,name=instances,proto3" json:"instances,omitempty"`
 	// Unset if the project has imported nothing.
-	Imported      *ProjectImport `protobuf:"bytes,10,opt,name=imported,proto3" json:"imported,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Imported *ProjectImport `protobuf:"bytes,10,opt,name=imported,proto3" json:"imported,omitempty"`
+	// A deploy succeeded before the last dispatch, so there is one to roll back to.
+	HasEarlierDeploy bool `protobuf:"varint,11,opt,name=has_earlier_deploy,json=hasEarlierDeploy,proto3" json:"has_earlier_deploy,omitempty"`
+	// The projects that the caller may see, and that have a deploy of the same repository and folder to promote here.
+	PromotableFrom []string `protobuf:"bytes,12,rep,name=promotable_from,json=promotableFrom,proto3" json:"promotable_from,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *GetProjectResponse) Reset() {
@@ -2370,6 +2425,20 @@ func (x *GetProjectResponse) GetInstances() []*Instance {
 func (x *GetProjectResponse) GetImported() *ProjectImport {
 	if x != nil {
 		return x.Imported
+	}
+	return nil
+}
+
+func (x *GetProjectResponse) GetHasEarlierDeploy() bool {
+	if x != nil {
+		return x.HasEarlierDeploy
+	}
+	return false
+}
+
+func (x *GetProjectResponse) GetPromotableFrom() []string {
+	if x != nil {
+		return x.PromotableFrom
 	}
 	return nil
 }
@@ -2686,7 +2755,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x0f\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x10\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2744,7 +2813,11 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\tschedules\x18. \x03(\v2\x13.deploy.v1.ScheduleR\tschedules\x12\x1d\n" +
 	"\n" +
 	"deploy_due\x18< \x01(\bR\tdeployDue\x12?\n" +
-	"\x0eoutdated_peers\x18= \x03(\v2\x18.deploy.v1.OutdatedPeersR\routdatedPeers\x1a7\n" +
+	"\x0eoutdated_peers\x18= \x03(\v2\x18.deploy.v1.OutdatedPeersR\routdatedPeers\x12\x10\n" +
+	"\x03app\x18> \x01(\tR\x03app\x12 \n" +
+	"\venvironment\x18? \x01(\tR\venvironment\x12\x1b\n" +
+	"\tgiven_app\x18@ \x01(\tR\bgivenApp\x12+\n" +
+	"\x11given_environment\x18A \x01(\tR\x10givenEnvironment\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -2839,7 +2912,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x06reason\x18\x0f \x01(\tR\x06reason\x120\n" +
 	"\x05since\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x18\n" +
 	"\aproject\x18\x11 \x01(\tR\aproject\x12\x18\n" +
-	"\aversion\x18\x12 \x01(\tR\aversion\"\xdd\t\n" +
+	"\aversion\x18\x12 \x01(\tR\aversion\"\xb3\n" +
+	"\n" +
 	"\x11SetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12#\n" +
@@ -2871,7 +2945,10 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"publicVars\x12*\n" +
 	"\x05forge\x18\x18 \x01(\x0e2\x14.deploy.v1.ForgeKindR\x05forge\x12 \n" +
 	"\tforge_api\x18\x19 \x01(\tH\bR\bforgeApi\x88\x01\x01\x12.\n" +
-	"\x10forge_repository\x18\x1a \x01(\tH\tR\x0fforgeRepository\x88\x01\x01\x1a7\n" +
+	"\x10forge_repository\x18\x1a \x01(\tH\tR\x0fforgeRepository\x88\x01\x01\x12\x15\n" +
+	"\x03app\x18\x1b \x01(\tH\n" +
+	"R\x03app\x88\x01\x01\x12%\n" +
+	"\venvironment\x18\x1c \x01(\tH\vR\venvironment\x88\x01\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\r\n" +
@@ -2886,7 +2963,9 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x0f_commit_signersB\f\n" +
 	"\n" +
 	"_forge_apiB\x13\n" +
-	"\x11_forge_repository\"\x89\x01\n" +
+	"\x11_forge_repositoryB\x06\n" +
+	"\x04_appB\x0e\n" +
+	"\f_environment\"\x89\x01\n" +
 	"\x12SetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\x12+\n" +
@@ -2900,12 +2979,14 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\"9\n" +
 	"\x11GetProjectRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\xab\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x82\x02\n" +
 	"\x12GetProjectResponse\x12,\n" +
 	"\aproject\x18\x01 \x01(\v2\x12.deploy.v1.ProjectR\aproject\x121\n" +
 	"\tinstances\x18\x02 \x03(\v2\x13.deploy.v1.InstanceR\tinstances\x124\n" +
 	"\bimported\x18\n" +
-	" \x01(\v2\x18.deploy.v1.ProjectImportR\bimported\"\xb3\x01\n" +
+	" \x01(\v2\x18.deploy.v1.ProjectImportR\bimported\x12,\n" +
+	"\x12has_earlier_deploy\x18\v \x01(\bR\x10hasEarlierDeploy\x12'\n" +
+	"\x0fpromotable_from\x18\f \x03(\tR\x0epromotableFrom\"\xb3\x01\n" +
 	"\x13ListProjectsRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12)\n" +
 	"\x10include_archived\x18\x02 \x01(\bR\x0fincludeArchived\x12\x1b\n" +

@@ -2768,7 +2768,9 @@ type HistoryEntry struct {
 	Rollout  *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
 	Proposal *Proposal              `protobuf:"bytes,2,opt,name=proposal,proto3" json:"proposal,omitempty"`
 	// It takes the proposal off nodes: it is a rollback, or the catch-up of one.
-	Undoes        bool `protobuf:"varint,3,opt,name=undoes,proto3" json:"undoes,omitempty"`
+	Undoes bool `protobuf:"varint,3,opt,name=undoes,proto3" json:"undoes,omitempty"`
+	// Who or what started this rollout: for a dispatch, the requester. Empty if that is not on record.
+	StartedBy     string `protobuf:"bytes,4,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2822,6 +2824,13 @@ func (x *HistoryEntry) GetUndoes() bool {
 		return x.Undoes
 	}
 	return false
+}
+
+func (x *HistoryEntry) GetStartedBy() string {
+	if x != nil {
+		return x.StartedBy
+	}
+	return ""
 }
 
 // GetProposalRequest names a proposal.
@@ -3535,11 +3544,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\tscheduled\x18\x05 \x01(\bR\tscheduled\"s\n" +
 	"\x14ListRolloutsResponse\x123\n" +
 	"\brollouts\x18\x01 \x03(\v2\x17.deploy.v1.HistoryEntryR\brollouts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x85\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa4\x01\n" +
 	"\fHistoryEntry\x12,\n" +
 	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x12/\n" +
 	"\bproposal\x18\x02 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x16\n" +
-	"\x06undoes\x18\x03 \x01(\bR\x06undoes\":\n" +
+	"\x06undoes\x18\x03 \x01(\bR\x06undoes\x12\x1d\n" +
+	"\n" +
+	"started_by\x18\x04 \x01(\tR\tstartedBy\":\n" +
 	"\x12GetProposalRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
