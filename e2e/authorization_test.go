@@ -84,7 +84,8 @@ var rpcGuards = map[protoreflect.Name]struct {
 
 	"ReadAppLogs": {guarded, `{"project": "shop"}`},
 
-	"Plan": {guarded, `{"intent": {"project": "shop"}}`},
+	"Plan": {guarded, `{"intent": {"project": "shop"}}`}, "PlanRollback": {guarded, `{"project": "shop"}`},
+	"ListRollbackTargets": {viewers, `{"project": "shop"}`},
 
 	"Prepare": {guarded, `{"intent": {"project": "shop"}}`}, "Rollback": {guarded, `{"project": "shop"}`},
 	"RunRunbook": {guarded, `{"project": "shop", "runbook": "x"}`}, "Restart": {guarded, `{"project": "shop"}`}, "GetRunbooks": {viewers, `{"project": "shop"}`},

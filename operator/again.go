@@ -25,18 +25,9 @@ import (
 
 // prepareAgain proposes a stale or expired change anew. Its exception and its time are never kept.
 func (a api) prepareAgain(ctx context.Context, req *deployv1.PrepareRequest) (*deployv1.Proposal, error) {
-	ended, err := call.CallerOf(ctx).FindProposal(ctx, a.store.Read(), req.GetAgain())
+	ended, err := a.findToAskAgain(ctx, req.GetAgain(), req.GetIntent())
 	if err != nil {
 		return nil, err
-	}
-	given, project := req.GetIntent(), ended.Project
-	switch {
-	case cmp.Or(given.GetProject(), project.Name) != project.Name || cmp.Or(given.GetOrg(), project.Org) != project.Org:
-		return nil, fault.New(fault.InvalidArgument, "%s is a proposal of project %s, in org %s",
-			ended.Proposal.ID, project.Name, project.Org)
-	case ended.Train() != "":
-		return nil, fault.New(fault.InvalidArgument, "%s is a member of train %s", ended.Proposal.ID, ended.Train()).
-			WithHint("%s", policy.AgainHint(string(ended.Train())))
 	}
 	asked, err := a.firstAskedOf(ctx, ended)
 	if err != nil {
@@ -45,15 +36,34 @@ func (a api) prepareAgain(ctx context.Context, req *deployv1.PrepareRequest) (*d
 	req = proto.CloneOf(req)
 	req.Message = cmp.Or(req.GetMessage(), asked.Proposal.Message)
 	req.Ticket = cmp.Or(req.GetTicket(), asked.Proposal.Change.Ticket)
-	prepare := a.againPreparer(ctx, ended, given, req.GetPublicVars())
-	return a.propose(ctx, req, project.Org, project.Name, func(
-		project db.Project, request *propose.Request,
-	) (*deployv1.ReconcileRevision, error) {
-		if err := a.refuseUnlessStaleOrExpired(ctx, ended.Proposal); err != nil {
+	prepare := a.onlyIfEnded(ctx, ended, a.againPreparer(ctx, ended, req.GetIntent(), req.GetPublicVars()))
+	return a.propose(ctx, req, ended.Project.Org, ended.Project.Name, prepare)
+}
+
+// findToAskAgain refuses a member of a train, and a proposal of another project than the intent names.
+func (a api) findToAskAgain(ctx context.Context, which string, given *deployv1.ReconcileIntent) (store.Proposal, error) {
+	ended, err := call.CallerOf(ctx).FindProposal(ctx, a.store.Read(), which)
+	if err != nil {
+		return ended, err
+	}
+	switch project := ended.Project; {
+	case cmp.Or(given.GetProject(), project.Name) != project.Name || cmp.Or(given.GetOrg(), project.Org) != project.Org:
+		return ended, fault.New(fault.InvalidArgument, "%s is a proposal of project %s, in org %s",
+			ended.Proposal.ID, project.Name, project.Org)
+	case ended.Train() != "":
+		return ended, fault.New(fault.InvalidArgument, "%s is a member of train %s", ended.Proposal.ID, ended.Train()).
+			WithHint("%s", policy.AgainHint(string(ended.Train())))
+	}
+	return ended, nil
+}
+
+func (a api) onlyIfEnded(ctx context.Context, p store.Proposal, prepare preparer) preparer {
+	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
+		if err := a.refuseUnlessStaleOrExpired(ctx, p.Proposal); err != nil {
 			return nil, err
 		}
 		return prepare(project, request)
-	})
+	}
 }
 
 func (a api) refuseUnlessStaleOrExpired(ctx context.Context, p db.Proposal) error {

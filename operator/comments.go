@@ -16,7 +16,8 @@ func (s *Service) planForComment(
 	if !canPlan {
 		return nil, fault.New(fault.Unsupported, "this server's reconciler makes no plans")
 	}
-	plan, err := planner.Plan(ctx, intent)
+	preview, err := planner.Plan(ctx, intent)
+	plan := preview.Plan
 	if plan.GetWidening() != nil {
 		return nil, refuseWidening(project, &deployv1.ReconcileRevision{Intent: intent, Widening: plan.GetWidening()})
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
-	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -60,25 +59,25 @@ func recordException(tx *store.Tx, by ledger.Actor, p store.Proposal) {
 
 // idleTime returns how long ago an earlier proposal last ran, or nil unless the prepared rollback would give its nodes
 // just that again.
-func (s *Service) idleTime(
+func (a api) idleTime(
 	ctx context.Context, earlier db.Proposal, prepared *deployv1.ReconcileRevision,
 ) (*policy.Duration, error) {
-	was, err := s.store.Revision(ctx, earlier.Digest)
+	was, err := a.store.Revision(ctx, earlier.Digest)
 	if err != nil {
 		return nil, err
 	}
-	is, err := s.store.Revision(ctx, digest.Digest(prepared.GetDigest()))
+	is, err := a.resolved(ctx, prepared)
 	if err != nil {
 		return nil, err
 	}
 	if same, err := repeats(was, is, prepared.GetDifference().GetNodesAdded()); err != nil || !same {
 		return nil, err
 	}
-	until, err := s.store.Read().RanUntil(ctx, earlier.ID)
+	until, err := a.store.Read().RanUntil(ctx, earlier.ID)
 	if err != nil {
 		return nil, err
 	}
-	now, err := s.store.Read().Now(ctx)
+	now, err := a.store.Read().Now(ctx)
 	if err != nil {
 		return nil, err
 	}

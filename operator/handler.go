@@ -84,7 +84,7 @@ func (s *Service) Handler() http.Handler {
 	signIn := connect.WithHandlerOptions(open,
 		connect.WithReadMaxBytes(maxSignIn), connect.WithRequestGate(s.limitSignIn))
 	a := handlers{
-		api{s}, s.auth, s.settings, s.inventory, s.feed,
+		api{Service: s}, s.auth, s.settings, s.inventory, s.feed,
 		content.New(s.store), secrets.New(s.store), push.New(s.store), s.publish,
 	}
 	mux := http.NewServeMux()

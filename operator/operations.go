@@ -83,7 +83,7 @@ func (a api) operationPreparer(ctx context.Context, intent *deployv1.ReconcileIn
 		if request.NotBefore != nil {
 			return nil, fault.New(fault.InvalidArgument, "a runbook or a restart cannot be given a time")
 		}
-		return a.reconciler.Prepare(ctx, intent)
+		return a.resolve(ctx, intent)
 	}
 }
 

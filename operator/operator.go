@@ -165,4 +165,8 @@ func (p SSO) provider(serverURL string, issuers *sso.Issuers) *sso.Provider {
 }
 
 // api has the gate's own handlers, which outsiders reach only through Handler.
-type api struct{ *Service }
+type api struct {
+	*Service
+	// planning is set in a copy that makes a plan. See api.resolve.
+	planning *planning
+}

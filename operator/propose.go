@@ -68,7 +68,7 @@ func (a api) intentPreparer(ctx context.Context, intent *deployv1.ReconcileInten
 			}
 		}
 		intent.EarlierMembers = request.EarlierMembers
-		return a.reconciler.Prepare(ctx, intent)
+		return a.resolve(ctx, intent)
 	}
 }
 
@@ -113,7 +113,17 @@ func (a api) promote(ctx context.Context, to db.Project, intent *deployv1.Reconc
 	}, err
 }
 
+// requestBy has what the gate needs to know of the caller.
+func requestBy(c call.Caller, org string) (request propose.Request) {
+	if job := c.Token.Job; job != nil && c.User == job.Stranger() {
+		request.Accounts = job.Accounts
+	}
+	request.ByOrgAdmin = c.Grants.Allow(policy.Admin, policy.Scope{Org: org})
+	return request
+}
+
 func readRequest(c call.Caller, req proposalRequest, at policy.Scope) (request propose.Request, err error) {
+	request = requestBy(c, at.Org)
 	request.Message, request.Ticket = req.GetMessage(), strings.TrimSpace(req.GetTicket())
 	isUnprinted := func(r rune) bool { return unicode.IsSpace(r) || text.Hidden(r) }
 	if len(request.Ticket) > maxTicket || strings.ContainsFunc(request.Ticket, isUnprinted) {
@@ -127,10 +137,6 @@ func readRequest(c call.Caller, req proposalRequest, at policy.Scope) (request p
 				"%s is not within the next 90 days", request.NotBefore.Format(time.RFC3339))
 		}
 	}
-	if job := c.Token.Job; job != nil && c.User == job.Stranger() {
-		request.Accounts = job.Accounts
-	}
-	request.ByOrgAdmin = c.Grants.Allow(policy.Admin, policy.Scope{Org: at.Org})
 	if err := call.CheckMessage(request.Message); err != nil {
 		return request, err
 	}
@@ -246,10 +252,15 @@ type draft struct {
 	project  db.Project
 	request  propose.Request
 	prepared *deployv1.ReconcileRevision
+	// expected is nil unless the request is bound to a plan.
+	expected *deployv1.Expectation
 }
 
 func newDraft(ctx context.Context, req proposalRequest, project db.Project, prepare preparer) (d draft, err error) {
 	d.project = project
+	if d.expected, err = readExpectation(req); err != nil {
+		return d, err
+	}
 	if d.request, err = readRequest(call.CallerOf(ctx), req, call.ScopeOf(project)); err != nil {
 		return d, err
 	}
@@ -270,5 +281,12 @@ func (d draft) open(ctx context.Context, tx *store.Tx) (store.Proposal, error) {
 		return store.Proposal{}, fault.New(fault.SettingsChanged,
 			"the vars or the placement of project %s changed meanwhile", was.Name).WithHint("Run it again.")
 	}
-	return open(ctx, tx, call.CallerOf(ctx).Actor(), current, d.prepared, d.request)
+	if err := refuseOtherRevision(d.expected, d.prepared); err != nil {
+		return store.Proposal{}, err
+	}
+	p, err := open(ctx, tx, call.CallerOf(ctx).Actor(), current, d.prepared, d.request)
+	if err != nil {
+		return p, err
+	}
+	return p, refuseOtherApprovals(d.expected, p.Proposal.ApprovalsRequired)
 }

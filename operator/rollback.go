@@ -12,7 +12,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
-	"github.com/countersign-deploy/countersign/store"
 )
 
 func (a api) Rollback(ctx context.Context, req *deployv1.RollbackRequest) (*deployv1.RollbackResponse, error) {
@@ -39,7 +38,7 @@ func (a api) prepareRollback(
 	ctx context.Context, intent *deployv1.ReconcileIntent, earlier db.Proposal, request *propose.Request,
 ) (*deployv1.ReconcileRevision, error) {
 	intent.EarlierMembers = request.EarlierMembers
-	prepared, err := a.reconciler.Prepare(ctx, intent)
+	prepared, err := a.resolve(ctx, intent)
 	if err == nil {
 		request.Idle, err = a.idleTime(ctx, earlier, prepared)
 	}
@@ -48,12 +47,10 @@ func (a api) prepareRollback(
 
 func (a api) rollbackTarget(ctx context.Context, project db.Project, named id.Proposal) (db.Proposal, error) {
 	if named == "" {
-		earlier, err := a.store.Read().RollbackTarget(ctx, project.ID)
-		if store.IsMissing(err) {
-			err = fault.New(fault.NotFound, "project %s has no earlier successful deploy to go back to", project.Name).
-				WithHint("To take it off its nodes, run: deployctl stop %s", project.Name)
+		var err error
+		if named, err = a.previousDeploy(ctx, project); err != nil {
+			return db.Proposal{}, err
 		}
-		return earlier, err
 	}
 	p, err := lookup.Proposal(ctx, a.store.Read(), named)
 	if err == nil &&

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/app/source"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/release"
+	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -36,20 +37,20 @@ var standings = map[source.Standing]deployv1.Standing{
 // Plan resolves an intent as Prepare does, also for a commit that the project may not deploy. It stores nothing and
 // opens no secret. For such a commit, or one that is on no branch or tag, it fetches only from repositories that the
 // running revision uses.
-func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (*deployv1.Plan, error) {
+func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (propose.Preview, error) {
 	r, err := s.begin(ctx, intent)
 	if err != nil {
-		return nil, err
+		return propose.Preview{}, err
 	}
-	if r.intent.GetKind() == deployv1.Kind_KIND_STOP {
-		return nil, fault.New(fault.InvalidArgument, "a plan shows what a ref would deploy, and a stop has no ref")
+	if isOperation(r.intent) {
+		return propose.Preview{}, fault.New(fault.InvalidArgument, "a runbook and a restart have no plan")
 	}
 	asked := proto.CloneOf(r.intent)
 	r.preview = &preview{submodules: map[string][]source.Submodule{}}
 	defer func() { closeAll(r.preview.fetched) }()
 	prepared, err := r.prepare(ctx)
 	if err != nil {
-		return nil, err
+		return propose.Preview{}, err
 	}
 	asked.Kind = r.intent.GetKind()
 	plan := &deployv1.Plan{
@@ -67,7 +68,7 @@ func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (*
 		plan.Standing, plan.Digest = standings[r.preview.Standing], ""
 		r.preview.markUnresolved(plan)
 	}
-	return plan, nil
+	return propose.Preview{Plan: plan, Prepared: prepared, Revision: &r.result}, nil
 }
 
 func closeAll(snapshots []*source.Snapshot) {

@@ -130,32 +130,24 @@ JOIN proposals later ON later.project_id = proposals.project_id AND later.closed
 WHERE proposals.id = $1
   AND NOT (later.kind = 'apply' AND EXISTS (SELECT FROM trains WHERE trains.id = later.train_id AND trains.drain IS NOT NULL));
 
--- name: RollbackTarget :one
--- The latest successful apply that meant something else for the nodes than the latest dispatch did.
--- A drain brings no release, so it counts as part of the change before it, which then ran on those nodes too.
--- So does a deploy that brought only other peers, since a rollback has today's peers anyway.
+-- name: DeployHistory :many
+-- The facts for rollout.Changes, oldest first. Two rows have the same effect if they meant the same for the nodes.
 WITH effects AS (
     SELECT rollouts.proposal_id, rollouts.generation,
-           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied,
-           EXISTS (SELECT FROM proposals member JOIN trains ON trains.id = member.train_id
-                   WHERE member.id = rollouts.proposal_id AND trains.drain IS NOT NULL) AS drains,
-           EXISTS (SELECT FROM proposal_peers JOIN proposals done ON done.id = proposal_peers.proposal_id
-                   WHERE done.id = rollouts.proposal_id AND only_peers AND done.succeeded_at IS NOT NULL) AS only_peers
+           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
     FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
     WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
     GROUP BY rollouts.id
-), parts AS (
-    SELECT effects.proposal_id, effects.generation, effects.applied, effects.drains,
-           max(effects.generation) FILTER (WHERE NOT effects.drains AND NOT effects.only_peers) OVER (ORDER BY effects.generation) AS part_of
-    FROM effects
-), same AS (
-    SELECT parts.part_of FROM parts
-    WHERE parts.applied = (SELECT latest.applied FROM effects latest WHERE NOT latest.drains AND NOT latest.only_peers ORDER BY latest.generation DESC LIMIT 1)
 )
-SELECT proposals.* FROM parts JOIN proposals ON proposals.id = parts.proposal_id
-WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND NOT parts.drains
-  AND NOT EXISTS (SELECT FROM same WHERE same.part_of = parts.part_of)
-ORDER BY parts.generation DESC LIMIT 1;
+SELECT proposals.id, proposals.kind, proposals.digest, proposals.intent, proposals.succeeded_at, effects.generation,
+       dense_rank() OVER (ORDER BY effects.applied)::bigint AS effect,
+       EXISTS (SELECT FROM trains WHERE trains.id = proposals.train_id AND trains.drain IS NOT NULL) AS drains,
+       EXISTS (SELECT FROM proposal_peers WHERE proposal_peers.proposal_id = proposals.id AND only_peers) AS only_peers
+FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+ORDER BY effects.generation;
+
+-- name: ProposalsAmong :many
+SELECT * FROM proposals WHERE id = ANY (@ids::text[]);
 
 -- name: LockLastingApprovals :many
 -- The dispatched proposals that have not succeeded, and whose approval has not ended.

@@ -202,6 +202,65 @@ func (q *Queries) DelayProposal(ctx context.Context, iD id.Proposal, reason stri
 	return result.RowsAffected(), nil
 }
 
+const deployHistory = `-- name: DeployHistory :many
+WITH effects AS (
+    SELECT rollouts.proposal_id, rollouts.generation,
+           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied
+    FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
+    WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
+    GROUP BY rollouts.id
+)
+SELECT proposals.id, proposals.kind, proposals.digest, proposals.intent, proposals.succeeded_at, effects.generation,
+       dense_rank() OVER (ORDER BY effects.applied)::bigint AS effect,
+       EXISTS (SELECT FROM trains WHERE trains.id = proposals.train_id AND trains.drain IS NOT NULL) AS drains,
+       EXISTS (SELECT FROM proposal_peers WHERE proposal_peers.proposal_id = proposals.id AND only_peers) AS only_peers
+FROM effects JOIN proposals ON proposals.id = effects.proposal_id
+ORDER BY effects.generation
+`
+
+type DeployHistoryRow struct {
+	ID          id.Proposal
+	Kind        revision.Kind
+	Digest      digest.Digest
+	Intent      []byte
+	SucceededAt *time.Time
+	Generation  int64
+	Effect      int64
+	Drains      bool
+	OnlyPeers   bool
+}
+
+// The facts for rollout.Changes, oldest first. Two rows have the same effect if they meant the same for the nodes.
+func (q *Queries) DeployHistory(ctx context.Context, projectID int64) ([]DeployHistoryRow, error) {
+	rows, err := q.db.Query(ctx, deployHistory, projectID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DeployHistoryRow
+	for rows.Next() {
+		var i DeployHistoryRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Kind,
+			&i.Digest,
+			&i.Intent,
+			&i.SucceededAt,
+			&i.Generation,
+			&i.Effect,
+			&i.Drains,
+			&i.OnlyPeers,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dueProposals = `-- name: DueProposals :many
 SELECT id, expires_at <= clock_timestamp() AS expired FROM proposals
 WHERE closed_at IS NULL AND ((state = 'approved' AND reason <> 'in_train') OR expires_at <= clock_timestamp())
@@ -554,7 +613,7 @@ func (q *Queries) LastSucceededApply(ctx context.Context, projectID int64) (Prop
 }
 
 const listClosedProposals = `-- name: ListClosedProposals :many
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name
+SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled, projects.id, projects.org, projects.name, projects.pool, projects.repository, projects.path, projects.ref, projects.pin, projects.stateful, projects.placement, projects.vars, projects.compose_name, projects.local_images, projects.allowed_refs, projects.commit_signers, projects.policy, projects.drift, projects.poll_seconds, projects.webhook_secret, projects.look_at, projects.seen_release, projects.look_error, projects.proposal_ttl_seconds, projects.created_at, projects.archived_at, projects.generation, projects.in_doubt, projects.base_proposal_id, projects.base_sequence, projects.carried_vars, projects.carried_placement, projects.taken_by, projects.forge_kind, projects.forge_api, projects.forge_repository, projects.former_names, projects.original_name, projects.app, projects.environment
 FROM proposals JOIN projects ON projects.id = proposals.project_id
 WHERE projects.org = $1 AND ($2::text = '' OR projects.name = $2)
   AND ($3::boolean OR projects.name = ANY ($4::text[]))
@@ -669,6 +728,8 @@ func (q *Queries) ListClosedProposals(ctx context.Context, arg ListClosedProposa
 			&i.Project.ForgeRepository,
 			&i.Project.FormerNames,
 			&i.Project.OriginalName,
+			&i.Project.App,
+			&i.Project.Environment,
 		); err != nil {
 			return nil, err
 		}
@@ -1183,6 +1244,69 @@ func (q *Queries) OpenProposalsOf(ctx context.Context, requester id.User) ([]id.
 	return items, nil
 }
 
+const proposalsAmong = `-- name: ProposalsAmong :many
+SELECT id, position, project_id, kind, state, digest, commit, nodes, intent, requester, message, change, requirement, approvals_required, exception, reviewed_by, not_before, approvers, since, reason, detail, created_at, expires_at, closed_at, carried_vars, carried_placement, follows, partial, succeeded_at, closed_by, by_org_admin, in_doubt, version, artifacts, train_id, stage, operation, scheduled FROM proposals WHERE id = ANY ($1::text[])
+`
+
+func (q *Queries) ProposalsAmong(ctx context.Context, ids []string) ([]Proposal, error) {
+	rows, err := q.db.Query(ctx, proposalsAmong, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Proposal
+	for rows.Next() {
+		var i Proposal
+		if err := rows.Scan(
+			&i.ID,
+			&i.Position,
+			&i.ProjectID,
+			&i.Kind,
+			&i.State,
+			&i.Digest,
+			&i.Commit,
+			&i.Nodes,
+			&i.Intent,
+			&i.Requester,
+			&i.Message,
+			&i.Change,
+			&i.Requirement,
+			&i.ApprovalsRequired,
+			&i.Exception,
+			&i.ReviewedBy,
+			&i.NotBefore,
+			&i.Approvers,
+			&i.Since,
+			&i.Reason,
+			&i.Detail,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.ClosedAt,
+			&i.CarriedVars,
+			&i.CarriedPlacement,
+			&i.Follows,
+			&i.Partial,
+			&i.SucceededAt,
+			&i.ClosedBy,
+			&i.ByOrgAdmin,
+			&i.InDoubt,
+			&i.Version,
+			&i.Artifacts,
+			&i.TrainID,
+			&i.Stage,
+			&i.Operation,
+			&i.Scheduled,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putReview = `-- name: PutReview :exec
 INSERT INTO reviews (proposal_id, body) VALUES ($1, $2)
 `
@@ -1205,80 +1329,6 @@ func (q *Queries) RanUntil(ctx context.Context, argID id.Proposal) (time.Time, e
 	var column_1 time.Time
 	err := row.Scan(&column_1)
 	return column_1, err
-}
-
-const rollbackTarget = `-- name: RollbackTarget :one
-WITH effects AS (
-    SELECT rollouts.proposal_id, rollouts.generation,
-           array_agg(runs.effect::text ORDER BY runs.effect) FILTER (WHERE runs.action = 'apply') AS applied,
-           EXISTS (SELECT FROM proposals member JOIN trains ON trains.id = member.train_id
-                   WHERE member.id = rollouts.proposal_id AND trains.drain IS NOT NULL) AS drains,
-           EXISTS (SELECT FROM proposal_peers JOIN proposals done ON done.id = proposal_peers.proposal_id
-                   WHERE done.id = rollouts.proposal_id AND only_peers AND done.succeeded_at IS NOT NULL) AS only_peers
-    FROM rollouts JOIN runs ON runs.rollout_id = rollouts.id
-    WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.cause = 'dispatch' AND NOT rollouts.dry_run AND runs.action IN ('apply', 'stop')
-    GROUP BY rollouts.id
-), parts AS (
-    SELECT effects.proposal_id, effects.generation, effects.applied, effects.drains,
-           max(effects.generation) FILTER (WHERE NOT effects.drains AND NOT effects.only_peers) OVER (ORDER BY effects.generation) AS part_of
-    FROM effects
-), same AS (
-    SELECT parts.part_of FROM parts
-    WHERE parts.applied = (SELECT latest.applied FROM effects latest WHERE NOT latest.drains AND NOT latest.only_peers ORDER BY latest.generation DESC LIMIT 1)
-)
-SELECT proposals.id, proposals.position, proposals.project_id, proposals.kind, proposals.state, proposals.digest, proposals.commit, proposals.nodes, proposals.intent, proposals.requester, proposals.message, proposals.change, proposals.requirement, proposals.approvals_required, proposals.exception, proposals.reviewed_by, proposals.not_before, proposals.approvers, proposals.since, proposals.reason, proposals.detail, proposals.created_at, proposals.expires_at, proposals.closed_at, proposals.carried_vars, proposals.carried_placement, proposals.follows, proposals.partial, proposals.succeeded_at, proposals.closed_by, proposals.by_org_admin, proposals.in_doubt, proposals.version, proposals.artifacts, proposals.train_id, proposals.stage, proposals.operation, proposals.scheduled FROM parts JOIN proposals ON proposals.id = parts.proposal_id
-WHERE proposals.succeeded_at IS NOT NULL AND proposals.kind = 'apply' AND NOT parts.drains
-  AND NOT EXISTS (SELECT FROM same WHERE same.part_of = parts.part_of)
-ORDER BY parts.generation DESC LIMIT 1
-`
-
-// The latest successful apply that meant something else for the nodes than the latest dispatch did.
-// A drain brings no release, so it counts as part of the change before it, which then ran on those nodes too.
-// So does a deploy that brought only other peers, since a rollback has today's peers anyway.
-func (q *Queries) RollbackTarget(ctx context.Context, projectID int64) (Proposal, error) {
-	row := q.db.QueryRow(ctx, rollbackTarget, projectID)
-	var i Proposal
-	err := row.Scan(
-		&i.ID,
-		&i.Position,
-		&i.ProjectID,
-		&i.Kind,
-		&i.State,
-		&i.Digest,
-		&i.Commit,
-		&i.Nodes,
-		&i.Intent,
-		&i.Requester,
-		&i.Message,
-		&i.Change,
-		&i.Requirement,
-		&i.ApprovalsRequired,
-		&i.Exception,
-		&i.ReviewedBy,
-		&i.NotBefore,
-		&i.Approvers,
-		&i.Since,
-		&i.Reason,
-		&i.Detail,
-		&i.CreatedAt,
-		&i.ExpiresAt,
-		&i.ClosedAt,
-		&i.CarriedVars,
-		&i.CarriedPlacement,
-		&i.Follows,
-		&i.Partial,
-		&i.SucceededAt,
-		&i.ClosedBy,
-		&i.ByOrgAdmin,
-		&i.InDoubt,
-		&i.Version,
-		&i.Artifacts,
-		&i.TrainID,
-		&i.Stage,
-		&i.Operation,
-		&i.Scheduled,
-	)
-	return i, err
 }
 
 const setVerdict = `-- name: SetVerdict :exec

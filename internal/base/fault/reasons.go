@@ -30,6 +30,7 @@ const (
 	SelfApproval    Reason = "self_approval"
 	DigestMismatch  Reason = "digest_mismatch"
 	StaleRevision   Reason = "stale_revision"
+	PlanChanged     Reason = "plan_changed"
 	NotApproved     Reason = "not_approved"
 	Declined        Reason = "declined"
 	Rejected        Reason = "rejected"
@@ -144,7 +145,7 @@ var classes = map[Reason]Class{
 	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused, MovedOn: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
-	NotFetched:   ClassRefused,
+	NotFetched: ClassRefused, PlanChanged: ClassRefused,
 	Incompatible: ClassRefused, BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,

@@ -10,8 +10,8 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// change returns what the policy sees of a prepared revision. It never reads the review, which is for people.
-func (r Request) change(prepared *deployv1.ReconcileRevision) (policy.Change, error) {
+// Change returns what the policy sees of a prepared revision. It never reads the review, which is for people.
+func (r Request) Change(prepared *deployv1.ReconcileRevision) (policy.Change, error) {
 	rev, err := revision.Decode(prepared.GetCanonical(), digest.Digest(prepared.GetDigest()))
 	if err != nil {
 		return policy.Change{}, err

@@ -22,7 +22,7 @@ func TestThePolicyTakesFromTheRevisionAllThatItSays(t *testing.T) {
 		Review:     &deployv1.Review{Phase: "check", Placement: "exactly a", NodesAdded: []string{"a"}, Authors: []string{"shown"}},
 		Difference: &deployv1.Difference{Authors: []string{"ann@example.com"}},
 	}
-	c, err := Request{}.change(prepared)
+	c, err := Request{}.Change(prepared)
 	testkit.Must(t, err)
 	testkit.Equal(t, "the change", fmt.Sprintf("%s %s %d %t %v", c.Kind, c.Phase, c.Nodes, c.AnyNode, c.FreshData),
 		"job job 3 true [db]")
@@ -30,10 +30,10 @@ func TestThePolicyTakesFromTheRevisionAllThatItSays(t *testing.T) {
 	testkit.Equal(t, "the authors", fmt.Sprint(c.Authors), "[ann@example.com]")
 
 	prepared.Difference = nil
-	_, err = Request{}.change(prepared)
+	_, err = Request{}.Change(prepared)
 	testkit.Fails(t, err, "did not say how the revision differs")
 
 	prepared.Digest = string(digest.Of(nil))
-	_, err = Request{}.change(prepared)
+	_, err = Request{}.Change(prepared)
 	testkit.Fails(t, err, "the revision has digest")
 }

@@ -47,7 +47,7 @@ func Open(
 	ctx context.Context, tx *store.Tx, by ledger.Actor, project db.Project, prepared *deployv1.ReconcileRevision, req Request,
 ) (store.Proposal, error) {
 	p := store.Proposal{Project: project}
-	change, err := req.change(prepared)
+	change, err := req.Change(prepared)
 	if err != nil {
 		return p, err
 	}

@@ -52,6 +52,17 @@ project's forge. A pull request from a fork gets its comment in no other way.`,
 	return cmd
 }
 
+func (a *app) planRollback(ctx context.Context, req *deployv1.PlanRollbackRequest) error {
+	res, err := a.api.Plans.PlanRollback(ctx, req)
+	if err != nil {
+		return err
+	}
+	return a.result(res, func() {
+		a.out.plan(res.GetPlan())
+		a.out.linef("To propose it, run: deployctl rollback %s --to %s", req.GetProject(), res.GetTo())
+	})
+}
+
 // showPlan takes a plan, or the failure to get one.
 func (a *app) showPlan(intent *deployv1.ReconcileIntent, plan *deployv1.Plan, failure error) error {
 	if a.format == formatMarkdown {

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/program"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -155,10 +156,12 @@ func (a *app) rollbackCommand() *cobra.Command {
 		Long: "Propose an earlier successful deploy again, from stored content. For a train, propose\n" +
 			"a new train that goes back to what ran before it, with the stages in reverse.",
 		Example: `  deployctl rollback shop -m "checkout errors since the last deploy"
+  deployctl rollback shop --plan
   deployctl rollback shop --to p-4k7mzq2xwd --on-call
   deployctl rollback tr-6hw2kq4zpd`,
 	}
-	to := cmd.Flags().String("to", "", "the proposal's `ID`, from deployctl history (default: the previous one)")
+	to := cmd.Flags().String("to", "", "the proposal's `ID`, from deployctl history (default: the previous one that was not rolled back from)")
+	onlyPlan := cmd.Flags().Bool("plan", false, "show what it would change, and propose nothing")
 	onCall := cmd.Flags().Bool("on-call", false, "go back alone and past freezes, if the policy lets the on_call role; it is flagged for review")
 	var freshData []string
 	freshDataFlag(cmd, &freshData)
@@ -170,8 +173,13 @@ func (a *app) rollbackCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if isTrain {
+		switch {
+		case isTrain && *onlyPlan:
+			return fault.New(fault.InvalidArgument, "--plan takes a project, and not a train")
+		case isTrain:
 			return a.rollBackTrain(ctx, ask, *to, freshData)
+		case *onlyPlan:
+			return a.planRollback(ctx, &deployv1.PlanRollbackRequest{Org: a.org, Project: ask.args[0], To: *to, FreshData: freshData})
 		}
 		res, err := a.api.Proposals.Rollback(ctx, &deployv1.RollbackRequest{
 			Org: a.org, Project: ask.args[0], Message: ask.message, Ticket: ask.ticket, To: *to, At: ask.at, Exception: ask.exception,
@@ -183,5 +191,6 @@ func (a *app) rollbackCommand() *cobra.Command {
 		return a.presentNew(ctx, res.GetProposal(), ask.wait)
 	})
 	cmd.MarkFlagsMutuallyExclusive("on-call", "break-glass")
+	cmd.MarkFlagsMutuallyExclusive("plan", "wait")
 	return cmd
 }

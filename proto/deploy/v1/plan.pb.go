@@ -85,8 +85,9 @@ func (Standing) EnumDescriptor() ([]byte, []int) {
 type PlanRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Intent *ReconcileIntent       `protobuf:"bytes,1,opt,name=intent,proto3" json:"intent,omitempty"`
-	// As in PrepareRequest.
-	PublicVars    bool `protobuf:"varint,2,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	// These two are as in PrepareRequest. A runbook and a restart have no plan.
+	PublicVars    bool   `protobuf:"varint,2,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
+	Again         string `protobuf:"bytes,3,opt,name=again,proto3" json:"again,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -135,6 +136,13 @@ func (x *PlanRequest) GetPublicVars() bool {
 	return false
 }
 
+func (x *PlanRequest) GetAgain() string {
+	if x != nil {
+		return x.Again
+	}
+	return ""
+}
+
 // PlanResponse has the plan.
 type PlanResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -180,6 +188,324 @@ func (x *PlanResponse) GetPlan() *Plan {
 	return nil
 }
 
+// PlanRollbackRequest has the fields of RollbackRequest that decide the revision.
+type PlanRollbackRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	To            string                 `protobuf:"bytes,3,opt,name=to,proto3" json:"to,omitempty"`
+	FreshData     []string               `protobuf:"bytes,4,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanRollbackRequest) Reset() {
+	*x = PlanRollbackRequest{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanRollbackRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanRollbackRequest) ProtoMessage() {}
+
+func (x *PlanRollbackRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanRollbackRequest.ProtoReflect.Descriptor instead.
+func (*PlanRollbackRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *PlanRollbackRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *PlanRollbackRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *PlanRollbackRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *PlanRollbackRequest) GetFreshData() []string {
+	if x != nil {
+		return x.FreshData
+	}
+	return nil
+}
+
+// PlanRollbackResponse has the plan.
+type PlanRollbackResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Plan  *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	// The deploy that it goes back to.
+	To            string `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanRollbackResponse) Reset() {
+	*x = PlanRollbackResponse{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanRollbackResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanRollbackResponse) ProtoMessage() {}
+
+func (x *PlanRollbackResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanRollbackResponse.ProtoReflect.Descriptor instead.
+func (*PlanRollbackResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *PlanRollbackResponse) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *PlanRollbackResponse) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+// ListRollbackTargetsRequest names a project.
+type ListRollbackTargetsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Org           string                 `protobuf:"bytes,1,opt,name=org,proto3" json:"org,omitempty"`
+	Project       string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
+	PageSize      int32                  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string                 `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRollbackTargetsRequest) Reset() {
+	*x = ListRollbackTargetsRequest{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRollbackTargetsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRollbackTargetsRequest) ProtoMessage() {}
+
+func (x *ListRollbackTargetsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRollbackTargetsRequest.ProtoReflect.Descriptor instead.
+func (*ListRollbackTargetsRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListRollbackTargetsRequest) GetOrg() string {
+	if x != nil {
+		return x.Org
+	}
+	return ""
+}
+
+func (x *ListRollbackTargetsRequest) GetProject() string {
+	if x != nil {
+		return x.Project
+	}
+	return ""
+}
+
+func (x *ListRollbackTargetsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListRollbackTargetsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// ListRollbackTargetsResponse is one page.
+type ListRollbackTargetsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Targets       []*RollbackTarget      `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Where a rollback goes that names no deploy. Empty if there is no such deploy.
+	DefaultId     string `protobuf:"bytes,3,opt,name=default_id,json=defaultId,proto3" json:"default_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListRollbackTargetsResponse) Reset() {
+	*x = ListRollbackTargetsResponse{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListRollbackTargetsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListRollbackTargetsResponse) ProtoMessage() {}
+
+func (x *ListRollbackTargetsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListRollbackTargetsResponse.ProtoReflect.Descriptor instead.
+func (*ListRollbackTargetsResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListRollbackTargetsResponse) GetTargets() []*RollbackTarget {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+func (x *ListRollbackTargetsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *ListRollbackTargetsResponse) GetDefaultId() string {
+	if x != nil {
+		return x.DefaultId
+	}
+	return ""
+}
+
+// RollbackTarget is a deploy that succeeded.
+type RollbackTarget struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As lists give it.
+	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	// It is the project's latest change.
+	Current bool `protobuf:"varint,2,opt,name=current,proto3" json:"current,omitempty"`
+	// A later rollback went back past it.
+	RolledBackFrom bool `protobuf:"varint,3,opt,name=rolled_back_from,json=rolledBackFrom,proto3" json:"rolled_back_from,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *RollbackTarget) Reset() {
+	*x = RollbackTarget{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RollbackTarget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RollbackTarget) ProtoMessage() {}
+
+func (x *RollbackTarget) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RollbackTarget.ProtoReflect.Descriptor instead.
+func (*RollbackTarget) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *RollbackTarget) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+func (x *RollbackTarget) GetCurrent() bool {
+	if x != nil {
+		return x.Current
+	}
+	return false
+}
+
+func (x *RollbackTarget) GetRolledBackFrom() bool {
+	if x != nil {
+		return x.RolledBackFrom
+	}
+	return false
+}
+
 // Plan is what an intent would deploy.
 type Plan struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -188,7 +514,7 @@ type Plan struct {
 	// The full commit id.
 	Commit   string   `protobuf:"bytes,2,opt,name=commit,proto3" json:"commit,omitempty"`
 	Standing Standing `protobuf:"varint,3,opt,name=standing,proto3,enum=deploy.v1.Standing" json:"standing,omitempty"`
-	// The digest that Prepare would give now. Empty unless the commit is deployable.
+	// The digest that Prepare would give now, but for the nonce of a repeated job. Empty unless the commit is deployable.
 	Digest string `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
 	// Names of the nodes that would run the app.
 	Nodes []string `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
@@ -208,14 +534,16 @@ type Plan struct {
 	Version   string      `protobuf:"bytes,12,opt,name=version,proto3" json:"version,omitempty"`
 	Artifacts []*Artifact `protobuf:"bytes,13,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	// It is a job that would run on only one of its nodes.
-	AnyNode       bool `protobuf:"varint,14,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
+	AnyNode bool `protobuf:"varint,14,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
+	// Unset unless the commit is deployable.
+	Outlook       *Outlook `protobuf:"bytes,15,opt,name=outlook,proto3" json:"outlook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_deploy_v1_plan_proto_msgTypes[2]
+	mi := &file_deploy_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +555,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_plan_proto_msgTypes[2]
+	mi := &file_deploy_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +568,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Plan) GetIntent() *ReconcileIntent {
@@ -341,17 +669,209 @@ func (x *Plan) GetAnyNode() bool {
 	return false
 }
 
+func (x *Plan) GetOutlook() *Outlook {
+	if x != nil {
+		return x.Outlook
+	}
+	return nil
+}
+
+// Outlook is what the gate would ask of a plan, if the caller proposed it now.
+type Outlook struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many people would have to approve, with the rules that apply. With none, it is dispatched at once.
+	Approvals   int32 `protobuf:"varint,1,opt,name=approvals,proto3" json:"approvals,omitempty"`
+	Signatures  int32 `protobuf:"varint,2,opt,name=signatures,proto3" json:"signatures,omitempty"`
+	NeedsTicket bool  `protobuf:"varint,3,opt,name=needs_ticket,json=needsTicket,proto3" json:"needs_ticket,omitempty"`
+	// The policy's rules whose conditions it meets.
+	Rules []string `protobuf:"bytes,4,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Set if the policy would refuse it, even with a ticket, unless it came with an exception.
+	Refusal *Objection `protobuf:"bytes,5,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The exceptions that the caller could use for it.
+	Exceptions []Exception `protobuf:"varint,6,rep,packed,name=exceptions,proto3,enum=deploy.v1.Exception" json:"exceptions,omitempty"`
+	// Set for a rollback if the caller has the on_call role, and that exception does not cover it.
+	OnCallRefusal *Objection `protobuf:"bytes,7,opt,name=on_call_refusal,json=onCallRefusal,proto3" json:"on_call_refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outlook) Reset() {
+	*x = Outlook{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outlook) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outlook) ProtoMessage() {}
+
+func (x *Outlook) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outlook.ProtoReflect.Descriptor instead.
+func (*Outlook) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Outlook) GetApprovals() int32 {
+	if x != nil {
+		return x.Approvals
+	}
+	return 0
+}
+
+func (x *Outlook) GetSignatures() int32 {
+	if x != nil {
+		return x.Signatures
+	}
+	return 0
+}
+
+func (x *Outlook) GetNeedsTicket() bool {
+	if x != nil {
+		return x.NeedsTicket
+	}
+	return false
+}
+
+func (x *Outlook) GetRules() []string {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *Outlook) GetRefusal() *Objection {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *Outlook) GetExceptions() []Exception {
+	if x != nil {
+		return x.Exceptions
+	}
+	return nil
+}
+
+func (x *Outlook) GetOnCallRefusal() *Objection {
+	if x != nil {
+		return x.OnCallRefusal
+	}
+	return nil
+}
+
+// Objection is an error that a call would return.
+type Objection struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The reason and the hint are as in ErrorInfo.
+	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Hint          string `protobuf:"bytes,3,opt,name=hint,proto3" json:"hint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Objection) Reset() {
+	*x = Objection{}
+	mi := &file_deploy_v1_plan_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Objection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Objection) ProtoMessage() {}
+
+func (x *Objection) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_plan_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Objection.ProtoReflect.Descriptor instead.
+func (*Objection) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_plan_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Objection) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Objection) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Objection) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
 var File_deploy_v1_plan_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x14deploy/v1/plan.proto\x12\tdeploy.v1\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\"b\n" +
+	"\x14deploy/v1/plan.proto\x12\tdeploy.v1\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\"x\n" +
 	"\vPlanRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x1f\n" +
 	"\vpublic_vars\x18\x02 \x01(\bR\n" +
-	"publicVars\"3\n" +
+	"publicVars\x12\x14\n" +
+	"\x05again\x18\x03 \x01(\tR\x05again\"3\n" +
 	"\fPlanResponse\x12#\n" +
-	"\x04plan\x18\x01 \x01(\v2\x0f.deploy.v1.PlanR\x04plan\"\x85\x04\n" +
+	"\x04plan\x18\x01 \x01(\v2\x0f.deploy.v1.PlanR\x04plan\"p\n" +
+	"\x13PlanRollbackRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\tR\x02to\x12\x1d\n" +
+	"\n" +
+	"fresh_data\x18\x04 \x03(\tR\tfreshData\"K\n" +
+	"\x14PlanRollbackResponse\x12#\n" +
+	"\x04plan\x18\x01 \x01(\v2\x0f.deploy.v1.PlanR\x04plan\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"\x84\x01\n" +
+	"\x1aListRollbackTargetsRequest\x12\x10\n" +
+	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
+	"\aproject\x18\x02 \x01(\tR\aproject\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\x99\x01\n" +
+	"\x1bListRollbackTargetsResponse\x123\n" +
+	"\atargets\x18\x01 \x03(\v2\x19.deploy.v1.RollbackTargetR\atargets\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1d\n" +
+	"\n" +
+	"default_id\x18\x03 \x01(\tR\tdefaultId\"\x85\x01\n" +
+	"\x0eRollbackTarget\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x18\n" +
+	"\acurrent\x18\x02 \x01(\bR\acurrent\x12(\n" +
+	"\x10rolled_back_from\x18\x03 \x01(\bR\x0erolledBackFrom\"\xb3\x04\n" +
 	"\x04Plan\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12/\n" +
@@ -368,15 +888,34 @@ const file_deploy_v1_plan_proto_rawDesc = "" +
 	"\bwidening\x18\v \x01(\v2\x13.deploy.v1.WideningR\bwidening\x12\x18\n" +
 	"\aversion\x18\f \x01(\tR\aversion\x121\n" +
 	"\tartifacts\x18\r \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x12\x19\n" +
-	"\bany_node\x18\x0e \x01(\bR\aanyNode*\x89\x01\n" +
+	"\bany_node\x18\x0e \x01(\bR\aanyNode\x12,\n" +
+	"\aoutlook\x18\x0f \x01(\v2\x12.deploy.v1.OutlookR\aoutlook\"\xa4\x02\n" +
+	"\aOutlook\x12\x1c\n" +
+	"\tapprovals\x18\x01 \x01(\x05R\tapprovals\x12\x1e\n" +
+	"\n" +
+	"signatures\x18\x02 \x01(\x05R\n" +
+	"signatures\x12!\n" +
+	"\fneeds_ticket\x18\x03 \x01(\bR\vneedsTicket\x12\x14\n" +
+	"\x05rules\x18\x04 \x03(\tR\x05rules\x12.\n" +
+	"\arefusal\x18\x05 \x01(\v2\x14.deploy.v1.ObjectionR\arefusal\x124\n" +
+	"\n" +
+	"exceptions\x18\x06 \x03(\x0e2\x14.deploy.v1.ExceptionR\n" +
+	"exceptions\x12<\n" +
+	"\x0fon_call_refusal\x18\a \x01(\v2\x14.deploy.v1.ObjectionR\ronCallRefusal\"Q\n" +
+	"\tObjection\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x12\n" +
+	"\x04hint\x18\x03 \x01(\tR\x04hint*\x89\x01\n" +
 	"\bStanding\x12\x18\n" +
 	"\x14STANDING_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13STANDING_DEPLOYABLE\x10\x01\x12\x1c\n" +
 	"\x18STANDING_REF_NOT_ALLOWED\x10\x02\x12\x15\n" +
 	"\x11STANDING_UNSIGNED\x10\x03\x12\x15\n" +
-	"\x11STANDING_UNMERGED\x10\x042K\n" +
+	"\x11STANDING_UNMERGED\x10\x042\x8c\x02\n" +
 	"\vPlanService\x12<\n" +
-	"\x04Plan\x12\x16.deploy.v1.PlanRequest\x1a\x17.deploy.v1.PlanResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
+	"\x04Plan\x12\x16.deploy.v1.PlanRequest\x1a\x17.deploy.v1.PlanResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\fPlanRollback\x12\x1e.deploy.v1.PlanRollbackRequest\x1a\x1f.deploy.v1.PlanRollbackResponse\"\x03\x90\x02\x01\x12i\n" +
+	"\x13ListRollbackTargets\x12%.deploy.v1.ListRollbackTargetsRequest\x1a&.deploy.v1.ListRollbackTargetsResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
 
 var (
 	file_deploy_v1_plan_proto_rawDescOnce sync.Once
@@ -391,32 +930,52 @@ func file_deploy_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_deploy_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_deploy_v1_plan_proto_goTypes = []any{
-	(Standing)(0),           // 0: deploy.v1.Standing
-	(*PlanRequest)(nil),     // 1: deploy.v1.PlanRequest
-	(*PlanResponse)(nil),    // 2: deploy.v1.PlanResponse
-	(*Plan)(nil),            // 3: deploy.v1.Plan
-	(*ReconcileIntent)(nil), // 4: deploy.v1.ReconcileIntent
-	(*Review)(nil),          // 5: deploy.v1.Review
-	(*Widening)(nil),        // 6: deploy.v1.Widening
-	(*Artifact)(nil),        // 7: deploy.v1.Artifact
+	(Standing)(0),                       // 0: deploy.v1.Standing
+	(*PlanRequest)(nil),                 // 1: deploy.v1.PlanRequest
+	(*PlanResponse)(nil),                // 2: deploy.v1.PlanResponse
+	(*PlanRollbackRequest)(nil),         // 3: deploy.v1.PlanRollbackRequest
+	(*PlanRollbackResponse)(nil),        // 4: deploy.v1.PlanRollbackResponse
+	(*ListRollbackTargetsRequest)(nil),  // 5: deploy.v1.ListRollbackTargetsRequest
+	(*ListRollbackTargetsResponse)(nil), // 6: deploy.v1.ListRollbackTargetsResponse
+	(*RollbackTarget)(nil),              // 7: deploy.v1.RollbackTarget
+	(*Plan)(nil),                        // 8: deploy.v1.Plan
+	(*Outlook)(nil),                     // 9: deploy.v1.Outlook
+	(*Objection)(nil),                   // 10: deploy.v1.Objection
+	(*ReconcileIntent)(nil),             // 11: deploy.v1.ReconcileIntent
+	(*Proposal)(nil),                    // 12: deploy.v1.Proposal
+	(*Review)(nil),                      // 13: deploy.v1.Review
+	(*Widening)(nil),                    // 14: deploy.v1.Widening
+	(*Artifact)(nil),                    // 15: deploy.v1.Artifact
+	(Exception)(0),                      // 16: deploy.v1.Exception
 }
 var file_deploy_v1_plan_proto_depIdxs = []int32{
-	4, // 0: deploy.v1.PlanRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	3, // 1: deploy.v1.PlanResponse.plan:type_name -> deploy.v1.Plan
-	4, // 2: deploy.v1.Plan.intent:type_name -> deploy.v1.ReconcileIntent
-	0, // 3: deploy.v1.Plan.standing:type_name -> deploy.v1.Standing
-	5, // 4: deploy.v1.Plan.review:type_name -> deploy.v1.Review
-	6, // 5: deploy.v1.Plan.widening:type_name -> deploy.v1.Widening
-	7, // 6: deploy.v1.Plan.artifacts:type_name -> deploy.v1.Artifact
-	1, // 7: deploy.v1.PlanService.Plan:input_type -> deploy.v1.PlanRequest
-	2, // 8: deploy.v1.PlanService.Plan:output_type -> deploy.v1.PlanResponse
-	8, // [8:9] is the sub-list for method output_type
-	7, // [7:8] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	11, // 0: deploy.v1.PlanRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	8,  // 1: deploy.v1.PlanResponse.plan:type_name -> deploy.v1.Plan
+	8,  // 2: deploy.v1.PlanRollbackResponse.plan:type_name -> deploy.v1.Plan
+	7,  // 3: deploy.v1.ListRollbackTargetsResponse.targets:type_name -> deploy.v1.RollbackTarget
+	12, // 4: deploy.v1.RollbackTarget.proposal:type_name -> deploy.v1.Proposal
+	11, // 5: deploy.v1.Plan.intent:type_name -> deploy.v1.ReconcileIntent
+	0,  // 6: deploy.v1.Plan.standing:type_name -> deploy.v1.Standing
+	13, // 7: deploy.v1.Plan.review:type_name -> deploy.v1.Review
+	14, // 8: deploy.v1.Plan.widening:type_name -> deploy.v1.Widening
+	15, // 9: deploy.v1.Plan.artifacts:type_name -> deploy.v1.Artifact
+	9,  // 10: deploy.v1.Plan.outlook:type_name -> deploy.v1.Outlook
+	10, // 11: deploy.v1.Outlook.refusal:type_name -> deploy.v1.Objection
+	16, // 12: deploy.v1.Outlook.exceptions:type_name -> deploy.v1.Exception
+	10, // 13: deploy.v1.Outlook.on_call_refusal:type_name -> deploy.v1.Objection
+	1,  // 14: deploy.v1.PlanService.Plan:input_type -> deploy.v1.PlanRequest
+	3,  // 15: deploy.v1.PlanService.PlanRollback:input_type -> deploy.v1.PlanRollbackRequest
+	5,  // 16: deploy.v1.PlanService.ListRollbackTargets:input_type -> deploy.v1.ListRollbackTargetsRequest
+	2,  // 17: deploy.v1.PlanService.Plan:output_type -> deploy.v1.PlanResponse
+	4,  // 18: deploy.v1.PlanService.PlanRollback:output_type -> deploy.v1.PlanRollbackResponse
+	6,  // 19: deploy.v1.PlanService.ListRollbackTargets:output_type -> deploy.v1.ListRollbackTargetsResponse
+	17, // [17:20] is the sub-list for method output_type
+	14, // [14:17] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_plan_proto_init() }
@@ -424,6 +983,8 @@ func file_deploy_v1_plan_proto_init() {
 	if File_deploy_v1_plan_proto != nil {
 		return
 	}
+	file_deploy_v1_policy_proto_init()
+	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
 	type x struct{}
@@ -432,7 +993,7 @@ func file_deploy_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_plan_proto_rawDesc), len(file_deploy_v1_plan_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

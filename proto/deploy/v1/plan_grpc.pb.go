@@ -19,7 +19,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	PlanService_Plan_FullMethodName = "/deploy.v1.PlanService/Plan"
+	PlanService_Plan_FullMethodName                = "/deploy.v1.PlanService/Plan"
+	PlanService_PlanRollback_FullMethodName        = "/deploy.v1.PlanService/PlanRollback"
+	PlanService_ListRollbackTargets_FullMethodName = "/deploy.v1.PlanService/ListRollbackTargets"
 )
 
 // PlanServiceClient is the client API for PlanService service.
@@ -31,6 +33,10 @@ type PlanServiceClient interface {
 	// Plan resolves an intent as Prepare does, also for a commit that the project may not deploy.
 	// It stores nothing, opens no proposal and opens no secret. Needs the requester role.
 	Plan(ctx context.Context, in *PlanRequest, opts ...grpc.CallOption) (*PlanResponse, error)
+	// PlanRollback resolves a rollback as Rollback does, and stores nothing. Needs the requester role.
+	PlanRollback(ctx context.Context, in *PlanRollbackRequest, opts ...grpc.CallOption) (*PlanRollbackResponse, error)
+	// ListRollbackTargets lists the deploys that a project can be rolled back to, newest first.
+	ListRollbackTargets(ctx context.Context, in *ListRollbackTargetsRequest, opts ...grpc.CallOption) (*ListRollbackTargetsResponse, error)
 }
 
 type planServiceClient struct {
@@ -51,6 +57,26 @@ func (c *planServiceClient) Plan(ctx context.Context, in *PlanRequest, opts ...g
 	return out, nil
 }
 
+func (c *planServiceClient) PlanRollback(ctx context.Context, in *PlanRollbackRequest, opts ...grpc.CallOption) (*PlanRollbackResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanRollbackResponse)
+	err := c.cc.Invoke(ctx, PlanService_PlanRollback_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *planServiceClient) ListRollbackTargets(ctx context.Context, in *ListRollbackTargetsRequest, opts ...grpc.CallOption) (*ListRollbackTargetsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListRollbackTargetsResponse)
+	err := c.cc.Invoke(ctx, PlanService_ListRollbackTargets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PlanServiceServer is the server API for PlanService service.
 // All implementations must embed UnimplementedPlanServiceServer
 // for forward compatibility.
@@ -60,6 +86,10 @@ type PlanServiceServer interface {
 	// Plan resolves an intent as Prepare does, also for a commit that the project may not deploy.
 	// It stores nothing, opens no proposal and opens no secret. Needs the requester role.
 	Plan(context.Context, *PlanRequest) (*PlanResponse, error)
+	// PlanRollback resolves a rollback as Rollback does, and stores nothing. Needs the requester role.
+	PlanRollback(context.Context, *PlanRollbackRequest) (*PlanRollbackResponse, error)
+	// ListRollbackTargets lists the deploys that a project can be rolled back to, newest first.
+	ListRollbackTargets(context.Context, *ListRollbackTargetsRequest) (*ListRollbackTargetsResponse, error)
 	mustEmbedUnimplementedPlanServiceServer()
 }
 
@@ -72,6 +102,12 @@ type UnimplementedPlanServiceServer struct{}
 
 func (UnimplementedPlanServiceServer) Plan(context.Context, *PlanRequest) (*PlanResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Plan not implemented")
+}
+func (UnimplementedPlanServiceServer) PlanRollback(context.Context, *PlanRollbackRequest) (*PlanRollbackResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanRollback not implemented")
+}
+func (UnimplementedPlanServiceServer) ListRollbackTargets(context.Context, *ListRollbackTargetsRequest) (*ListRollbackTargetsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListRollbackTargets not implemented")
 }
 func (UnimplementedPlanServiceServer) mustEmbedUnimplementedPlanServiceServer() {}
 func (UnimplementedPlanServiceServer) testEmbeddedByValue()                     {}
@@ -112,6 +148,42 @@ func _PlanService_Plan_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _PlanService_PlanRollback_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanRollbackRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlanServiceServer).PlanRollback(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlanService_PlanRollback_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlanServiceServer).PlanRollback(ctx, req.(*PlanRollbackRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PlanService_ListRollbackTargets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListRollbackTargetsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PlanServiceServer).ListRollbackTargets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PlanService_ListRollbackTargets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PlanServiceServer).ListRollbackTargets(ctx, req.(*ListRollbackTargetsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // PlanService_ServiceDesc is the grpc.ServiceDesc for PlanService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -122,6 +194,14 @@ var PlanService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Plan",
 			Handler:    _PlanService_Plan_Handler,
+		},
+		{
+			MethodName: "PlanRollback",
+			Handler:    _PlanService_PlanRollback_Handler,
+		},
+		{
+			MethodName: "ListRollbackTargets",
+			Handler:    _PlanService_ListRollbackTargets_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -707,7 +707,9 @@ type PrepareRequest struct {
 	PublicVars bool `protobuf:"varint,7,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
 	// The id of a stale or expired proposal, whose change is proposed anew against what runs now.
 	// The intent may then be left out. What it sets, and a message or ticket, replaces what that proposal had.
-	Again         string `protobuf:"bytes,8,opt,name=again,proto3" json:"again,omitempty"`
+	Again string `protobuf:"bytes,8,opt,name=again,proto3" json:"again,omitempty"`
+	// Optional. Binds the request to a plan that was shown.
+	Expected      *Expectation `protobuf:"bytes,9,opt,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -798,6 +800,69 @@ func (x *PrepareRequest) GetAgain() string {
 	return ""
 }
 
+func (x *PrepareRequest) GetExpected() *Expectation {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
+// Expectation is what a plan showed. A request that has one is refused with plan_changed, and opens no proposal,
+// unless that still holds.
+type Expectation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required: the plan's digest.
+	Digest string `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Optional: how many people must approve, as in Outlook, or zero under an exception.
+	Approvals     *int32 `protobuf:"varint,2,opt,name=approvals,proto3,oneof" json:"approvals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expectation) Reset() {
+	*x = Expectation{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expectation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expectation) ProtoMessage() {}
+
+func (x *Expectation) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expectation.ProtoReflect.Descriptor instead.
+func (*Expectation) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Expectation) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Expectation) GetApprovals() int32 {
+	if x != nil && x.Approvals != nil {
+		return *x.Approvals
+	}
+	return 0
+}
+
 // PrepareResponse carries the new proposal.
 type PrepareResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -808,7 +873,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +885,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +898,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PrepareResponse) GetProposal() *Proposal {
@@ -850,21 +915,23 @@ type RollbackRequest struct {
 	Project        string                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	Message        string                 `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	// The proposal to go back to. Empty means the previous one that succeeded.
+	// The proposal to go back to. Empty means the previous one that succeeded, and was not rolled back from.
 	To string `protobuf:"bytes,5,opt,name=to,proto3" json:"to,omitempty"`
 	// As in PrepareRequest.
 	At        *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
 	Exception Exception              `protobuf:"varint,7,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	Ticket    string                 `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// As in ReconcileIntent.
-	FreshData     []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	FreshData []string `protobuf:"bytes,9,rep,name=fresh_data,json=freshData,proto3" json:"fresh_data,omitempty"`
+	// As in PrepareRequest.
+	Expected      *Expectation `protobuf:"bytes,10,opt,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -876,7 +943,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -889,7 +956,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RollbackRequest) GetOrg() string {
@@ -955,6 +1022,13 @@ func (x *RollbackRequest) GetFreshData() []string {
 	return nil
 }
 
+func (x *RollbackRequest) GetExpected() *Expectation {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
 // RollbackResponse carries the new proposal.
 type RollbackResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -965,7 +1039,7 @@ type RollbackResponse struct {
 
 func (x *RollbackResponse) Reset() {
 	*x = RollbackResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -977,7 +1051,7 @@ func (x *RollbackResponse) String() string {
 func (*RollbackResponse) ProtoMessage() {}
 
 func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -990,7 +1064,7 @@ func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackResponse.ProtoReflect.Descriptor instead.
 func (*RollbackResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RollbackResponse) GetProposal() *Proposal {
@@ -1023,7 +1097,7 @@ type RunRunbookRequest struct {
 
 func (x *RunRunbookRequest) Reset() {
 	*x = RunRunbookRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1035,7 +1109,7 @@ func (x *RunRunbookRequest) String() string {
 func (*RunRunbookRequest) ProtoMessage() {}
 
 func (x *RunRunbookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1048,7 +1122,7 @@ func (x *RunRunbookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRunbookRequest.ProtoReflect.Descriptor instead.
 func (*RunRunbookRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunRunbookRequest) GetOrg() string {
@@ -1131,7 +1205,7 @@ type RunRunbookResponse struct {
 
 func (x *RunRunbookResponse) Reset() {
 	*x = RunRunbookResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1217,7 @@ func (x *RunRunbookResponse) String() string {
 func (*RunRunbookResponse) ProtoMessage() {}
 
 func (x *RunRunbookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1230,7 @@ func (x *RunRunbookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRunbookResponse.ProtoReflect.Descriptor instead.
 func (*RunRunbookResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunRunbookResponse) GetProposal() *Proposal {
@@ -1187,7 +1261,7 @@ type RestartRequest struct {
 
 func (x *RestartRequest) Reset() {
 	*x = RestartRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1273,7 @@ func (x *RestartRequest) String() string {
 func (*RestartRequest) ProtoMessage() {}
 
 func (x *RestartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1286,7 @@ func (x *RestartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartRequest.ProtoReflect.Descriptor instead.
 func (*RestartRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RestartRequest) GetOrg() string {
@@ -1288,7 +1362,7 @@ type RestartResponse struct {
 
 func (x *RestartResponse) Reset() {
 	*x = RestartResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1374,7 @@ func (x *RestartResponse) String() string {
 func (*RestartResponse) ProtoMessage() {}
 
 func (x *RestartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1387,7 @@ func (x *RestartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartResponse.ProtoReflect.Descriptor instead.
 func (*RestartResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RestartResponse) GetProposal() *Proposal {
@@ -1339,7 +1413,7 @@ type GetRunbooksRequest struct {
 
 func (x *GetRunbooksRequest) Reset() {
 	*x = GetRunbooksRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1425,7 @@ func (x *GetRunbooksRequest) String() string {
 func (*GetRunbooksRequest) ProtoMessage() {}
 
 func (x *GetRunbooksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1438,7 @@ func (x *GetRunbooksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunbooksRequest.ProtoReflect.Descriptor instead.
 func (*GetRunbooksRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetRunbooksRequest) GetOrg() string {
@@ -1418,7 +1492,7 @@ type GetRunbooksResponse struct {
 
 func (x *GetRunbooksResponse) Reset() {
 	*x = GetRunbooksResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1504,7 @@ func (x *GetRunbooksResponse) String() string {
 func (*GetRunbooksResponse) ProtoMessage() {}
 
 func (x *GetRunbooksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1517,7 @@ func (x *GetRunbooksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunbooksResponse.ProtoReflect.Descriptor instead.
 func (*GetRunbooksResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetRunbooksResponse) GetRunbooks() []*InstalledRunbook {
@@ -1490,7 +1564,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1502,7 +1576,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1515,7 +1589,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApproveRequest) GetId() string {
@@ -1563,7 +1637,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1649,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1662,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApproveResponse) GetProposal() *Proposal {
@@ -1610,7 +1684,7 @@ type SignRequest struct {
 
 func (x *SignRequest) Reset() {
 	*x = SignRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1622,7 +1696,7 @@ func (x *SignRequest) String() string {
 func (*SignRequest) ProtoMessage() {}
 
 func (x *SignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1635,7 +1709,7 @@ func (x *SignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
 func (*SignRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SignRequest) GetId() string {
@@ -1669,7 +1743,7 @@ type SignResponse struct {
 
 func (x *SignResponse) Reset() {
 	*x = SignResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1755,7 @@ func (x *SignResponse) String() string {
 func (*SignResponse) ProtoMessage() {}
 
 func (x *SignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1768,7 @@ func (x *SignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignResponse.ProtoReflect.Descriptor instead.
 func (*SignResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SignResponse) GetProposal() *Proposal {
@@ -1717,7 +1791,7 @@ type StageRequest struct {
 
 func (x *StageRequest) Reset() {
 	*x = StageRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1803,7 @@ func (x *StageRequest) String() string {
 func (*StageRequest) ProtoMessage() {}
 
 func (x *StageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1816,7 @@ func (x *StageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageRequest.ProtoReflect.Descriptor instead.
 func (*StageRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StageRequest) GetId() string {
@@ -1782,7 +1856,7 @@ type StageResponse struct {
 
 func (x *StageResponse) Reset() {
 	*x = StageResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1794,7 +1868,7 @@ func (x *StageResponse) String() string {
 func (*StageResponse) ProtoMessage() {}
 
 func (x *StageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1807,7 +1881,7 @@ func (x *StageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageResponse.ProtoReflect.Descriptor instead.
 func (*StageResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StageResponse) GetProposal() *Proposal {
@@ -1853,7 +1927,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1865,7 +1939,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1878,7 +1952,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RejectRequest) GetId() string {
@@ -1919,7 +1993,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2005,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2018,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RejectResponse) GetProposal() *Proposal {
@@ -1966,7 +2040,7 @@ type WithdrawRequest struct {
 
 func (x *WithdrawRequest) Reset() {
 	*x = WithdrawRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1978,7 +2052,7 @@ func (x *WithdrawRequest) String() string {
 func (*WithdrawRequest) ProtoMessage() {}
 
 func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1991,7 +2065,7 @@ func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WithdrawRequest) GetId() string {
@@ -2025,7 +2099,7 @@ type WithdrawResponse struct {
 
 func (x *WithdrawResponse) Reset() {
 	*x = WithdrawResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2111,7 @@ func (x *WithdrawResponse) String() string {
 func (*WithdrawResponse) ProtoMessage() {}
 
 func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2124,7 @@ func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WithdrawResponse) GetProposal() *Proposal {
@@ -2075,7 +2149,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2087,7 +2161,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2100,7 +2174,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CancelRequest) GetId() string {
@@ -2141,7 +2215,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2153,7 +2227,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2166,7 +2240,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CancelResponse) GetProposal() *Proposal {
@@ -2191,7 +2265,7 @@ type PauseRequest struct {
 
 func (x *PauseRequest) Reset() {
 	*x = PauseRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2277,7 @@ func (x *PauseRequest) String() string {
 func (*PauseRequest) ProtoMessage() {}
 
 func (x *PauseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2290,7 @@ func (x *PauseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
 func (*PauseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *PauseRequest) GetId() string {
@@ -2257,7 +2331,7 @@ type PauseResponse struct {
 
 func (x *PauseResponse) Reset() {
 	*x = PauseResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2269,7 +2343,7 @@ func (x *PauseResponse) String() string {
 func (*PauseResponse) ProtoMessage() {}
 
 func (x *PauseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2356,7 @@ func (x *PauseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseResponse.ProtoReflect.Descriptor instead.
 func (*PauseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PauseResponse) GetProposal() *Proposal {
@@ -2307,7 +2381,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2319,7 +2393,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2332,7 +2406,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ResumeRequest) GetId() string {
@@ -2373,7 +2447,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2385,7 +2459,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2398,7 +2472,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ResumeResponse) GetProposal() *Proposal {
@@ -2423,7 +2497,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2435,7 +2509,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2448,7 +2522,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RetryRequest) GetId() string {
@@ -2489,7 +2563,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2501,7 +2575,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2514,7 +2588,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RetryResponse) GetProposal() *Proposal {
@@ -2537,7 +2611,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2549,7 +2623,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2562,7 +2636,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -2596,7 +2670,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2608,7 +2682,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2621,7 +2695,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -2646,7 +2720,7 @@ type ListRolloutsRequest struct {
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2658,7 +2732,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2671,7 +2745,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -2720,7 +2794,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2732,7 +2806,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2745,7 +2819,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -2777,7 +2851,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2789,7 +2863,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2802,7 +2876,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -2845,7 +2919,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2857,7 +2931,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2870,7 +2944,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -2897,7 +2971,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2909,7 +2983,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2922,7 +2996,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -2957,7 +3031,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2969,7 +3043,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2982,7 +3056,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -3060,7 +3134,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3072,7 +3146,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3085,7 +3159,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -3116,7 +3190,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3128,7 +3202,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3141,7 +3215,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -3182,7 +3256,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3194,7 +3268,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3207,7 +3281,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -3266,7 +3340,7 @@ type Sequel struct {
 
 func (x *Sequel) Reset() {
 	*x = Sequel{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3278,7 +3352,7 @@ func (x *Sequel) String() string {
 func (*Sequel) ProtoMessage() {}
 
 func (x *Sequel) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3291,7 +3365,7 @@ func (x *Sequel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
 func (*Sequel) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Sequel) GetProposalId() string {
@@ -3393,7 +3467,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x04time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06counts\x18\x05 \x01(\bR\x06counts\x120\n" +
 	"\x14token_from_requester\x18\x06 \x01(\bR\x12tokenFromRequester\x12\x10\n" +
-	"\x03via\x18\a \x01(\tR\x03via\"\xb6\x02\n" +
+	"\x03via\x18\a \x01(\tR\x03via\"\xea\x02\n" +
 	"\x0ePrepareRequest\x122\n" +
 	"\x06intent\x18\x01 \x01(\v2\x1a.deploy.v1.ReconcileIntentR\x06intent\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
@@ -3403,9 +3477,15 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x12\x1f\n" +
 	"\vpublic_vars\x18\a \x01(\bR\n" +
 	"publicVars\x12\x14\n" +
-	"\x05again\x18\b \x01(\tR\x05again\"B\n" +
+	"\x05again\x18\b \x01(\tR\x05again\x122\n" +
+	"\bexpected\x18\t \x01(\v2\x16.deploy.v1.ExpectationR\bexpected\"V\n" +
+	"\vExpectation\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12!\n" +
+	"\tapprovals\x18\x02 \x01(\x05H\x00R\tapprovals\x88\x01\x01B\f\n" +
+	"\n" +
+	"_approvals\"B\n" +
 	"\x0fPrepareResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xa7\x02\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\xdb\x02\n" +
 	"\x0fRollbackRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x18\n" +
@@ -3416,7 +3496,9 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\texception\x18\a \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
 	"\x06ticket\x18\b \x01(\tR\x06ticket\x12\x1d\n" +
 	"\n" +
-	"fresh_data\x18\t \x03(\tR\tfreshData\"C\n" +
+	"fresh_data\x18\t \x03(\tR\tfreshData\x122\n" +
+	"\bexpected\x18\n" +
+	" \x01(\v2\x16.deploy.v1.ExpectationR\bexpected\"C\n" +
 	"\x10RollbackResponse\x12/\n" +
 	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x9c\x03\n" +
 	"\x11RunRunbookRequest\x12\x10\n" +
@@ -3633,178 +3715,181 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
 	(*Signature)(nil),               // 2: deploy.v1.Signature
 	(*Vote)(nil),                    // 3: deploy.v1.Vote
 	(*PrepareRequest)(nil),          // 4: deploy.v1.PrepareRequest
-	(*PrepareResponse)(nil),         // 5: deploy.v1.PrepareResponse
-	(*RollbackRequest)(nil),         // 6: deploy.v1.RollbackRequest
-	(*RollbackResponse)(nil),        // 7: deploy.v1.RollbackResponse
-	(*RunRunbookRequest)(nil),       // 8: deploy.v1.RunRunbookRequest
-	(*RunRunbookResponse)(nil),      // 9: deploy.v1.RunRunbookResponse
-	(*RestartRequest)(nil),          // 10: deploy.v1.RestartRequest
-	(*RestartResponse)(nil),         // 11: deploy.v1.RestartResponse
-	(*GetRunbooksRequest)(nil),      // 12: deploy.v1.GetRunbooksRequest
-	(*GetRunbooksResponse)(nil),     // 13: deploy.v1.GetRunbooksResponse
-	(*ApproveRequest)(nil),          // 14: deploy.v1.ApproveRequest
-	(*ApproveResponse)(nil),         // 15: deploy.v1.ApproveResponse
-	(*SignRequest)(nil),             // 16: deploy.v1.SignRequest
-	(*SignResponse)(nil),            // 17: deploy.v1.SignResponse
-	(*StageRequest)(nil),            // 18: deploy.v1.StageRequest
-	(*StageResponse)(nil),           // 19: deploy.v1.StageResponse
-	(*RejectRequest)(nil),           // 20: deploy.v1.RejectRequest
-	(*RejectResponse)(nil),          // 21: deploy.v1.RejectResponse
-	(*WithdrawRequest)(nil),         // 22: deploy.v1.WithdrawRequest
-	(*WithdrawResponse)(nil),        // 23: deploy.v1.WithdrawResponse
-	(*CancelRequest)(nil),           // 24: deploy.v1.CancelRequest
-	(*CancelResponse)(nil),          // 25: deploy.v1.CancelResponse
-	(*PauseRequest)(nil),            // 26: deploy.v1.PauseRequest
-	(*PauseResponse)(nil),           // 27: deploy.v1.PauseResponse
-	(*ResumeRequest)(nil),           // 28: deploy.v1.ResumeRequest
-	(*ResumeResponse)(nil),          // 29: deploy.v1.ResumeResponse
-	(*RetryRequest)(nil),            // 30: deploy.v1.RetryRequest
-	(*RetryResponse)(nil),           // 31: deploy.v1.RetryResponse
-	(*ReviewExceptionRequest)(nil),  // 32: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 33: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 34: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 35: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 36: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 37: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 38: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 39: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 40: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 41: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 42: deploy.v1.StreamLogsResponse
-	(*Sequel)(nil),                  // 43: deploy.v1.Sequel
-	nil,                             // 44: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 45: deploy.v1.Proposal.GroupsMissingEntry
-	nil,                             // 46: deploy.v1.RunRunbookRequest.InputsEntry
-	nil,                             // 47: deploy.v1.StageResponse.FileKeysEntry
-	(Kind)(0),                       // 48: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 49: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 50: deploy.v1.Rollout
-	(Exception)(0),                  // 51: deploy.v1.Exception
-	(*Operation)(nil),               // 52: deploy.v1.Operation
-	(*ReconcileIntent)(nil),         // 53: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 54: deploy.v1.Receipt
-	(*Review)(nil),                  // 55: deploy.v1.Review
-	(*Artifact)(nil),                // 56: deploy.v1.Artifact
-	(*InstalledRunbook)(nil),        // 57: deploy.v1.InstalledRunbook
-	(*OperationPlan)(nil),           // 58: deploy.v1.OperationPlan
-	(*SignedStatement)(nil),         // 59: deploy.v1.SignedStatement
-	(*SeenRollout)(nil),             // 60: deploy.v1.SeenRollout
-	(RolloutState)(0),               // 61: deploy.v1.RolloutState
-	(Action)(0),                     // 62: deploy.v1.Action
-	(Cause)(0),                      // 63: deploy.v1.Cause
+	(*Expectation)(nil),             // 5: deploy.v1.Expectation
+	(*PrepareResponse)(nil),         // 6: deploy.v1.PrepareResponse
+	(*RollbackRequest)(nil),         // 7: deploy.v1.RollbackRequest
+	(*RollbackResponse)(nil),        // 8: deploy.v1.RollbackResponse
+	(*RunRunbookRequest)(nil),       // 9: deploy.v1.RunRunbookRequest
+	(*RunRunbookResponse)(nil),      // 10: deploy.v1.RunRunbookResponse
+	(*RestartRequest)(nil),          // 11: deploy.v1.RestartRequest
+	(*RestartResponse)(nil),         // 12: deploy.v1.RestartResponse
+	(*GetRunbooksRequest)(nil),      // 13: deploy.v1.GetRunbooksRequest
+	(*GetRunbooksResponse)(nil),     // 14: deploy.v1.GetRunbooksResponse
+	(*ApproveRequest)(nil),          // 15: deploy.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 16: deploy.v1.ApproveResponse
+	(*SignRequest)(nil),             // 17: deploy.v1.SignRequest
+	(*SignResponse)(nil),            // 18: deploy.v1.SignResponse
+	(*StageRequest)(nil),            // 19: deploy.v1.StageRequest
+	(*StageResponse)(nil),           // 20: deploy.v1.StageResponse
+	(*RejectRequest)(nil),           // 21: deploy.v1.RejectRequest
+	(*RejectResponse)(nil),          // 22: deploy.v1.RejectResponse
+	(*WithdrawRequest)(nil),         // 23: deploy.v1.WithdrawRequest
+	(*WithdrawResponse)(nil),        // 24: deploy.v1.WithdrawResponse
+	(*CancelRequest)(nil),           // 25: deploy.v1.CancelRequest
+	(*CancelResponse)(nil),          // 26: deploy.v1.CancelResponse
+	(*PauseRequest)(nil),            // 27: deploy.v1.PauseRequest
+	(*PauseResponse)(nil),           // 28: deploy.v1.PauseResponse
+	(*ResumeRequest)(nil),           // 29: deploy.v1.ResumeRequest
+	(*ResumeResponse)(nil),          // 30: deploy.v1.ResumeResponse
+	(*RetryRequest)(nil),            // 31: deploy.v1.RetryRequest
+	(*RetryResponse)(nil),           // 32: deploy.v1.RetryResponse
+	(*ReviewExceptionRequest)(nil),  // 33: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 34: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 35: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 36: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 37: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 38: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 39: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 40: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 41: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 42: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 43: deploy.v1.StreamLogsResponse
+	(*Sequel)(nil),                  // 44: deploy.v1.Sequel
+	nil,                             // 45: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 46: deploy.v1.Proposal.GroupsMissingEntry
+	nil,                             // 47: deploy.v1.RunRunbookRequest.InputsEntry
+	nil,                             // 48: deploy.v1.StageResponse.FileKeysEntry
+	(Kind)(0),                       // 49: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 50: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 51: deploy.v1.Rollout
+	(Exception)(0),                  // 52: deploy.v1.Exception
+	(*Operation)(nil),               // 53: deploy.v1.Operation
+	(*ReconcileIntent)(nil),         // 54: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 55: deploy.v1.Receipt
+	(*Review)(nil),                  // 56: deploy.v1.Review
+	(*Artifact)(nil),                // 57: deploy.v1.Artifact
+	(*InstalledRunbook)(nil),        // 58: deploy.v1.InstalledRunbook
+	(*OperationPlan)(nil),           // 59: deploy.v1.OperationPlan
+	(*SignedStatement)(nil),         // 60: deploy.v1.SignedStatement
+	(*SeenRollout)(nil),             // 61: deploy.v1.SeenRollout
+	(RolloutState)(0),               // 62: deploy.v1.RolloutState
+	(Action)(0),                     // 63: deploy.v1.Action
+	(Cause)(0),                      // 64: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	48, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	49, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	49, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	49, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	50, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	49, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	51, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	44, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	52, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
-	49, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
-	53, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	50, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	50, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	51, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	50, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	52, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	45, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	53, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
+	50, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
+	54, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
 	3,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	54, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	55, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	43, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	45, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	50, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	55, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	56, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	44, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	46, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	51, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
 	2,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	56, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
-	49, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	49, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	53, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	49, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	51, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 24: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	49, // 25: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	51, // 26: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 27: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	46, // 28: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
-	51, // 29: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 30: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
-	51, // 31: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 32: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
-	57, // 33: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	58, // 34: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
-	59, // 35: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 36: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	59, // 37: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 38: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 39: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	47, // 40: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 41: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 42: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	60, // 43: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 44: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	60, // 45: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 46: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	60, // 47: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 48: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	60, // 49: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 50: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 51: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	36, // 52: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	50, // 53: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 54: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 55: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 56: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	61, // 57: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
-	1,  // 58: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	62, // 59: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	63, // 60: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 61: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	6,  // 62: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	8,  // 63: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	10, // 64: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	12, // 65: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	14, // 66: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	16, // 67: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	18, // 68: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	20, // 69: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	22, // 70: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	24, // 71: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	26, // 72: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	28, // 73: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	30, // 74: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	32, // 75: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	34, // 76: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	37, // 77: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	39, // 78: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	41, // 79: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	5,  // 80: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	7,  // 81: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	9,  // 82: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	11, // 83: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	13, // 84: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	15, // 85: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	17, // 86: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	19, // 87: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	21, // 88: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	23, // 89: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	25, // 90: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	27, // 91: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	29, // 92: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	31, // 93: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	33, // 94: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	35, // 95: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	38, // 96: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	40, // 97: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	42, // 98: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	80, // [80:99] is the sub-list for method output_type
-	61, // [61:80] is the sub-list for method input_type
-	61, // [61:61] is the sub-list for extension type_name
-	61, // [61:61] is the sub-list for extension extendee
-	0,  // [0:61] is the sub-list for field type_name
+	57, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	50, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	50, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	54, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	50, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	52, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	5,  // 24: deploy.v1.PrepareRequest.expected:type_name -> deploy.v1.Expectation
+	1,  // 25: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	50, // 26: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	52, // 27: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	5,  // 28: deploy.v1.RollbackRequest.expected:type_name -> deploy.v1.Expectation
+	1,  // 29: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	47, // 30: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	52, // 31: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 32: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
+	52, // 33: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 34: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
+	58, // 35: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	59, // 36: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	60, // 37: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 38: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	60, // 39: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 40: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 41: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	48, // 42: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 43: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 44: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	61, // 45: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 46: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	61, // 47: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 48: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	61, // 49: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 50: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	61, // 51: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 52: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 53: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	37, // 54: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	51, // 55: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 56: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 57: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 58: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	62, // 59: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 60: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	63, // 61: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	64, // 62: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 63: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	7,  // 64: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	9,  // 65: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	11, // 66: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	13, // 67: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	15, // 68: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	17, // 69: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	19, // 70: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	21, // 71: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	23, // 72: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	25, // 73: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	27, // 74: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	29, // 75: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	31, // 76: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	33, // 77: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	35, // 78: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	38, // 79: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	40, // 80: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	42, // 81: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	6,  // 82: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	8,  // 83: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	10, // 84: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	12, // 85: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	14, // 86: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	16, // 87: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	18, // 88: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	20, // 89: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	22, // 90: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	24, // 91: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	26, // 92: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	28, // 93: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	30, // 94: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	32, // 95: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	34, // 96: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	36, // 97: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	39, // 98: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	41, // 99: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	43, // 100: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	82, // [82:101] is the sub-list for method output_type
+	63, // [63:82] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -3819,13 +3904,14 @@ func file_deploy_v1_proposal_proto_init() {
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
+	file_deploy_v1_proposal_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   47,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -35,6 +35,12 @@ const (
 const (
 	// PlanServicePlanProcedure is the fully-qualified name of the PlanService's Plan RPC.
 	PlanServicePlanProcedure = "/deploy.v1.PlanService/Plan"
+	// PlanServicePlanRollbackProcedure is the fully-qualified name of the PlanService's PlanRollback
+	// RPC.
+	PlanServicePlanRollbackProcedure = "/deploy.v1.PlanService/PlanRollback"
+	// PlanServiceListRollbackTargetsProcedure is the fully-qualified name of the PlanService's
+	// ListRollbackTargets RPC.
+	PlanServiceListRollbackTargetsProcedure = "/deploy.v1.PlanService/ListRollbackTargets"
 )
 
 // PlanServiceClient is a client for the deploy.v1.PlanService service.
@@ -42,6 +48,10 @@ type PlanServiceClient interface {
 	// Plan resolves an intent as Prepare does, also for a commit that the project may not deploy.
 	// It stores nothing, opens no proposal and opens no secret. Needs the requester role.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
+	// PlanRollback resolves a rollback as Rollback does, and stores nothing. Needs the requester role.
+	PlanRollback(context.Context, *v1.PlanRollbackRequest) (*v1.PlanRollbackResponse, error)
+	// ListRollbackTargets lists the deploys that a project can be rolled back to, newest first.
+	ListRollbackTargets(context.Context, *v1.ListRollbackTargetsRequest) (*v1.ListRollbackTargetsResponse, error)
 }
 
 // NewPlanServiceClient constructs a client for the deploy.v1.PlanService service. By default, it
@@ -62,12 +72,28 @@ func NewPlanServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		planRollback: connect.NewClient[v1.PlanRollbackRequest, v1.PlanRollbackResponse](
+			httpClient,
+			baseURL+PlanServicePlanRollbackProcedure,
+			connect.WithSchema(planServiceMethods.ByName("PlanRollback")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		listRollbackTargets: connect.NewClient[v1.ListRollbackTargetsRequest, v1.ListRollbackTargetsResponse](
+			httpClient,
+			baseURL+PlanServiceListRollbackTargetsProcedure,
+			connect.WithSchema(planServiceMethods.ByName("ListRollbackTargets")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // planServiceClient implements PlanServiceClient.
 type planServiceClient struct {
-	plan *connect.Client[v1.PlanRequest, v1.PlanResponse]
+	plan                *connect.Client[v1.PlanRequest, v1.PlanResponse]
+	planRollback        *connect.Client[v1.PlanRollbackRequest, v1.PlanRollbackResponse]
+	listRollbackTargets *connect.Client[v1.ListRollbackTargetsRequest, v1.ListRollbackTargetsResponse]
 }
 
 // Plan calls deploy.v1.PlanService.Plan.
@@ -79,11 +105,33 @@ func (c *planServiceClient) Plan(ctx context.Context, req *v1.PlanRequest) (*v1.
 	return nil, err
 }
 
+// PlanRollback calls deploy.v1.PlanService.PlanRollback.
+func (c *planServiceClient) PlanRollback(ctx context.Context, req *v1.PlanRollbackRequest) (*v1.PlanRollbackResponse, error) {
+	response, err := c.planRollback.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// ListRollbackTargets calls deploy.v1.PlanService.ListRollbackTargets.
+func (c *planServiceClient) ListRollbackTargets(ctx context.Context, req *v1.ListRollbackTargetsRequest) (*v1.ListRollbackTargetsResponse, error) {
+	response, err := c.listRollbackTargets.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // PlanServiceHandler is an implementation of the deploy.v1.PlanService service.
 type PlanServiceHandler interface {
 	// Plan resolves an intent as Prepare does, also for a commit that the project may not deploy.
 	// It stores nothing, opens no proposal and opens no secret. Needs the requester role.
 	Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error)
+	// PlanRollback resolves a rollback as Rollback does, and stores nothing. Needs the requester role.
+	PlanRollback(context.Context, *v1.PlanRollbackRequest) (*v1.PlanRollbackResponse, error)
+	// ListRollbackTargets lists the deploys that a project can be rolled back to, newest first.
+	ListRollbackTargets(context.Context, *v1.ListRollbackTargetsRequest) (*v1.ListRollbackTargetsResponse, error)
 }
 
 // NewPlanServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -100,10 +148,28 @@ func NewPlanServiceHandler(svc PlanServiceHandler, opts ...connect.HandlerOption
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	planServicePlanRollbackHandler := connect.NewUnaryHandlerSimple(
+		PlanServicePlanRollbackProcedure,
+		svc.PlanRollback,
+		connect.WithSchema(planServiceMethods.ByName("PlanRollback")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	planServiceListRollbackTargetsHandler := connect.NewUnaryHandlerSimple(
+		PlanServiceListRollbackTargetsProcedure,
+		svc.ListRollbackTargets,
+		connect.WithSchema(planServiceMethods.ByName("ListRollbackTargets")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/deploy.v1.PlanService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case PlanServicePlanProcedure:
 			planServicePlanHandler.ServeHTTP(w, r)
+		case PlanServicePlanRollbackProcedure:
+			planServicePlanRollbackHandler.ServeHTTP(w, r)
+		case PlanServiceListRollbackTargetsProcedure:
+			planServiceListRollbackTargetsHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -115,4 +181,12 @@ type UnimplementedPlanServiceHandler struct{}
 
 func (UnimplementedPlanServiceHandler) Plan(context.Context, *v1.PlanRequest) (*v1.PlanResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.PlanService.Plan is not implemented"))
+}
+
+func (UnimplementedPlanServiceHandler) PlanRollback(context.Context, *v1.PlanRollbackRequest) (*v1.PlanRollbackResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.PlanService.PlanRollback is not implemented"))
+}
+
+func (UnimplementedPlanServiceHandler) ListRollbackTargets(context.Context, *v1.ListRollbackTargetsRequest) (*v1.ListRollbackTargetsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.PlanService.ListRollbackTargets is not implemented"))
 }
