@@ -20,6 +20,6 @@ func TestAnAdminOverridesAProjectsAppAndEnvironment(t *testing.T) {
 	exported := r.Ctl("admin", "config", "export").OK("app: shop", "environment: live")
 	testkit.Equal(t, "projects with a given app", strings.Count(exported, "app:"), 1)
 	testkit.Files{"file.yaml": `projects: {store-prod: {app: "", environment: qa}}`}.WriteTo(t, r.Dir)
-	r.Ctl("admin", "config", "apply", "-f", r.Dir+"/file.yaml").OK()
+	r.Ctl("admin", "config", "apply", "--yes", "-f", r.Dir+"/file.yaml").OK()
 	r.Ctl("author", "project", "show", "store-prod").OK("store-prod, in qa")
 }
