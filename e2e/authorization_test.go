@@ -115,6 +115,10 @@ var httpGuards = map[string]struct {
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /projects/{name}/plan": {reach: guarded},
 
+	"GET /projects/{name}/logs": {reach: viewers}, "POST /projects/{name}/logs": {guarded, "lines=1"},
+	"GET /projects/{name}/runbooks": {reach: viewers}, "POST /projects/{name}/runbooks": {guarded, "runbook=x&plan=DIGEST"},
+	"GET /projects/{name}/restart": {reach: viewers}, "POST /projects/{name}/restart": {guarded, "plan=DIGEST"},
+
 	"GET /audit": {reach: viewers}, "GET /audit/export": {reach: viewers}, "GET /changes": {reach: members},
 	"GET /cli": {reach: members}, "POST /cli": {reach: members}, "POST /sign-out": {reach: members},
 	"GET /sign-in": {reach: anyone}, "POST /sign-in": {reach: anyone}, "GET /sign-in/sso": {reach: anyone}, "GET /sign-in/callback": {reach: anyone}, "GET /static/{name}": {reach: anyone},

@@ -71,7 +71,7 @@ func whereShown(shown digest.Digest, prepare preparer) preparer {
 		if err != nil || shown == "" {
 			return prepared, err
 		}
-		return prepared, operation.CheckSources(shown, wire.ReadOperation(prepared.GetOperation()).Sources)
+		return prepared, operation.CheckPlan(shown, *wire.ReadOperation(prepared.GetOperation()))
 	}
 }
 

@@ -63,7 +63,7 @@ func describeChoice(c operation.Choice, refusal error) *deployv1.OperationPlan {
 		return &deployv1.OperationPlan{Reason: f.Reason(), Detail: f.Message}
 	}
 	out := &deployv1.OperationPlan{
-		Digest: string(operation.SourcesDigest(c.Operation.Sources)), Sources: wire.Operation(&c.Operation).GetSources(),
+		Digest: string(operation.PlanDigest(c.Operation)), Sources: wire.Operation(&c.Operation).GetSources(),
 		LeadProposalId: string(c.Lead.Proposal), NeedsApproval: c.Operation.NeedsApproval,
 		Warnings: c.Warnings, Services: c.Restarts(),
 	}

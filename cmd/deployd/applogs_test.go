@@ -107,6 +107,7 @@ tasks: [{command: {run: [test, -n, "${{ secrets.password }}"]}}]`})
 	receipts := r.Receipts(&deployv1.ReceiptFilter{Kind: "logs"})
 	testkit.Equal(t, "receipts", len(receipts), 6)
 	testkit.Equal(t, "a receipt's time", receipts[2].GetLogs().GetSince() != nil, true)
+	readLogsInTheConsole(t, r)
 
 	// A reader that takes nothing holds up no deploy, whose secret it must not see either.
 	follower := scenario.FollowLogs(t, r.API("olga"), &deployv1.ReadAppLogsRequest{Project: "shop", Tail: new(int32(0))})

@@ -34,20 +34,21 @@ func Nodes(installs []Install) []string {
 	return names(where(installs, func(i Install) bool { return !i.OtherPool }))
 }
 
-// SourcesDigest covers the nodes of an operation, and the revision that each runs it from. It is never stored.
-func SourcesDigest(sources []policy.Source) digest.Digest {
-	var body []byte
-	for _, s := range sources {
-		body = fmt.Appendf(body, "%s %q\n", s.Digest, s.Nodes)
+// PlanDigest covers what an operation acts on: its runbook or service, its nodes, and the revision that each of them
+// runs it from. It is never stored.
+func PlanDigest(o policy.Operation) digest.Digest {
+	body := []byte(o.Title())
+	for _, s := range o.Sources {
+		body = fmt.Appendf(body, "\n%s %q", s.Digest, s.Nodes)
 	}
 	return digest.Of(body)
 }
 
-// CheckSources refuses sources other than those that someone was shown.
-func CheckSources(shown digest.Digest, sources []policy.Source) error {
-	if SourcesDigest(sources) == shown {
+// CheckPlan refuses an operation other than the one that someone was shown.
+func CheckPlan(shown digest.Digest, o policy.Operation) error {
+	if PlanDigest(o) == shown {
 		return nil
 	}
-	return fault.New(fault.DigestMismatch, "it would now run on other nodes, or from another revision, than you were shown").
+	return fault.New(fault.PlanChanged, "its nodes, its service or the installed revision are not those that you were shown").
 		WithHint("Nothing was started. Look at what it would do now, and ask again.")
 }

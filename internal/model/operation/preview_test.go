@@ -26,8 +26,8 @@ func TestAPreviewHoldsOnlyWhileTheNodesAndTheirRevisionsDo(t *testing.T) {
 		testkit.Must(t, err)
 		chosen, err := request.Choose(fleetOf(c.now...))
 		testkit.Must(t, err)
-		err = CheckSources(SourcesDigest(shown.Operation.Sources), chosen.Operation.Sources)
-		testkit.Equal(t, "it is refused when "+c.why, fault.Is(err, fault.DigestMismatch), !c.holds)
+		err = CheckPlan(PlanDigest(shown.Operation), chosen.Operation)
+		testkit.Equal(t, "it is refused when "+c.why, fault.Is(err, fault.PlanChanged), !c.holds)
 	}
 }
 

@@ -55,6 +55,13 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"GET /cli":                     c.askForCLI,
 		"POST /cli":                    c.signInCLI,
 		"POST /sign-out":               c.signOut,
+
+		"GET /projects/{name}/logs":      c.appLogs,
+		"POST /projects/{name}/logs":     c.appLogs,
+		"GET /projects/{name}/runbooks":  c.runbooks,
+		"POST /projects/{name}/runbooks": operating(c.runRunbook, c.runbooks),
+		"GET /projects/{name}/restart":   c.askToRestart,
+		"POST /projects/{name}/restart":  operating(c.restart, c.askToRestart),
 	} {
 		mux.Handle(pattern, c.handle(c.signedIn(page)))
 	}

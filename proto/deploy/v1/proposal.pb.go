@@ -1088,7 +1088,7 @@ type RunRunbookRequest struct {
 	Ticket         string    `protobuf:"bytes,7,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	Exception      Exception `protobuf:"varint,8,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	IdempotencyKey string    `protobuf:"bytes,9,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	// Optional: the digest of an OperationPlan. The call fails with digest_mismatch if it would now run on other nodes,
+	// Optional: the digest of an OperationPlan. The call fails with plan_changed if it would now run on other nodes,
 	// or from another revision.
 	PlanDigest    string `protobuf:"bytes,10,opt,name=plan_digest,json=planDigest,proto3" json:"plan_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
