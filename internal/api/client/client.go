@@ -60,7 +60,7 @@ type Client struct {
 	hangUp func()
 }
 
-// New returns a client. Mutating calls carry idempotencyKey or, if that is empty, a random key each.
+// New returns a client. A mutating call with no key of its own carries idempotencyKey or, if that is empty, a random key.
 func New(c Context, idempotencyKey string) (*Client, error) {
 	_, config, err := c.Endpoint()
 	if err != nil {
@@ -121,7 +121,7 @@ func (c *Client) retrying(key string) connect.UnaryInterceptorFunc {
 	return func(next connect.UnaryFunc) connect.UnaryFunc {
 		return func(ctx context.Context, req connect.AnyRequest) (connect.AnyResponse, error) {
 			if m, ok := req.Any().(proto.Message); ok {
-				setKey(m.ProtoReflect(), key)
+				defer lendKey(m.ProtoReflect(), key)()
 			}
 			timeout := callTimeout
 			if slices.Contains(resolving, req.Spec().Procedure) {
@@ -152,13 +152,17 @@ func isDryRun(m protoreflect.Message) bool {
 	return ok && req.GetDryRun()
 }
 
-func setKey(m protoreflect.Message, key string) {
+// lendKey leaves alone a key that the request has. Any other is taken back, so that to send the request again is a new call.
+func lendKey(m protoreflect.Message, key string) (takeBack func()) {
+	field := m.Descriptor().Fields().ByName("idempotency_key")
+	if field == nil || m.Has(field) || isDryRun(m) {
+		return func() {}
+	}
 	if key == "" {
 		key = rand.Text()
 	}
-	if field := m.Descriptor().Fields().ByName("idempotency_key"); field != nil && !isDryRun(m) {
-		m.Set(field, protoreflect.ValueOfString(key))
-	}
+	m.Set(field, protoreflect.ValueOfString(key))
+	return func() { m.Clear(field) }
 }
 
 // Explain turns the error of a call or a stream into a *fault.Error.
