@@ -112,6 +112,7 @@ var httpGuards = map[string]struct {
 	"POST /proposals/{id}":     {guarded, "action=approve&digest=DIGEST"}, "POST /proposals/{id}/rollout": {guarded, "action=cancel"},
 	"GET /trains": {reach: viewers}, "GET /trains/{id}": {reach: viewers},
 	"POST /trains": {guarded, "stages=shop"}, "POST /trains/{id}": {guarded, "action=approve&digest=WHOLE"},
+	"GET /overview": {reach: viewers}, "GET /nodes/{name}": {reach: viewers},
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /projects/{name}/plan": {reach: guarded},
 
@@ -179,7 +180,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	outcome, err := protojson.Marshal(wire.Statement(statement))
 	testkit.Must(t, err)
 	fill := strings.NewReplacer("TRAIN", train.GetId(), "WHOLE", train.GetDigest(), "PROPOSAL", p.ID, "DIGEST", p.Digest, "TOKEN", r.Query("SELECT id FROM tokens WHERE user_name = 'author'"), "OUTCOME", string(outcome),
-		"{$}", "", "{org}", "default", "{name}", "shop", "{project}", "shop", "proposals/{id}", "proposals/"+p.ID, "trains/{id}", "trains/"+train.GetId(), "agent-pools/{id}", "agent-pools/apool-default.default",
+		"{$}", "", "{org}", "default", "nodes/{name}", "nodes/node-1", "{name}", "shop", "{project}", "shop", "proposals/{id}", "proposals/"+p.ID, "trains/{id}", "trains/"+train.GetId(), "agent-pools/{id}", "agent-pools/apool-default.default",
 		"agents/{id}", "agents/agent-default.x", "authentication-tokens/{id}", "authentication-tokens/at-default.x", "workspaces/{id}", "workspaces/ws-default.shop").Replace
 	judge := func(route string, guard reach, who stranger, refused bool, answer string) {
 		if refused != (guard < who.passes) && guard != anyone {

@@ -91,6 +91,22 @@ func NodeNotes(n *deployv1.Node, now time.Time) (notes []string) {
 	return notes
 }
 
+// NodeStanding says in a sentence what a node's state means.
+func NodeStanding(n *deployv1.Node) string {
+	switch n.GetState() {
+	case deployv1.NodeState_NODE_STATE_IDLE:
+		return "It is connected, and has no run."
+	case deployv1.NodeState_NODE_STATE_BUSY:
+		return "It is connected, and has " + text.Count(len(n.GetRuns()), "run") + "."
+	case deployv1.NodeState_NODE_STATE_EXITED:
+		return "It is down: its agent said that it was stopping."
+	case deployv1.NodeState_NODE_STATE_ERRORED:
+		return "It is down: its agent has had no link for longer than the node timeout."
+	default:
+		return "It is not connected, or there is no quorum to tell."
+	}
+}
+
 // Project words where a project stands.
 func Project(project *deployv1.Project) Said {
 	last := project.GetLastDispatched()

@@ -43,6 +43,18 @@ func Installed(i *deployv1.Instance) Said {
 	return Said{Faint, "nothing"}
 }
 
+// Desired words what a node should have.
+func Desired(i *deployv1.Instance) string {
+	switch i.GetAction() {
+	case deployv1.Action_ACTION_APPLY:
+		return Versioned(i)
+	case deployv1.Action_ACTION_STOP:
+		return "stopped"
+	default:
+		return "nothing"
+	}
+}
+
 func syncWord(sync deployv1.Sync) string { return strings.ReplaceAll(wire.Word(sync), "_", " ") }
 
 // SyncState is the word for how a node stands to its desired state.

@@ -45,6 +45,8 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"POST /trains":                 toTrain(c.prepareTrain, c.trains),
 		"GET /trains/{id}":             c.train,
 		"POST /trains/{id}":            toTrain(c.actOnTrain, c.train),
+		"GET /overview":                c.overview,
+		"GET /nodes/{name}":            c.node,
 		"GET /projects":                c.projects,
 		"GET /projects/{name}":         c.project,
 		"GET /projects/{name}/plan":    c.plan,

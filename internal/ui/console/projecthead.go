@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -44,10 +45,18 @@ func offersFor(res *deployv1.GetProjectResponse, grants policy.Grants) projectOf
 	isStopped := last.GetKind() == deployv1.Kind_KIND_STOP &&
 		last.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED
 	return projectOffers{
-		Prepare: mayRequest, Promote: mayRequest, RollBack: mayRequest && last != nil,
-		Stop: mayRequest && last != nil && !isStopped,
+		Prepare: mayRequest, Promote: mayRequest && canPromote(res),
+		RollBack: mayRequest && res.GetHasEarlierDeploy(), Stop: mayRequest && last != nil && !isStopped,
 		Logs: isOnCall && len(res.GetInstances()) > 0 && !isStopped, Runbooks: runs, Restart: isOnCall && runs,
 	}
+}
+
+// canPromote reports whether there is a project to promote from, and the policy names no other.
+func canPromote(res *deployv1.GetProjectResponse) bool {
+	if only := res.GetProject().GetPolicy().GetPromote().GetFrom(); only != "" {
+		return slices.Contains(res.GetPromotableFrom(), only)
+	}
+	return len(res.GetPromotableFrom()) > 0
 }
 
 // Path is the address of one of the project's pages, without the org.

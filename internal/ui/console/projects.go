@@ -9,15 +9,31 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-const historySize = 25
+const (
+	historySize = 25
+	// instancesPerPage keeps the history, which is below them, within reach.
+	instancesPerPage = 20
+	mostOpenShown    = 3
+)
+
+type projectsPage struct {
+	Projects    []*deployv1.Project
+	Pager       pager
+	UnknownApps []*deployv1.UnknownApp
+}
 
 func (c *console) projects(v *visit) error {
-	c.follow(v, "", "proposal.dispatched,rollout,drift,health,schedule,node,project")
-	res, err := c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: v.Org, PageSize: mostListed, PageToken: v.Param("page")})
+	c.follow(v, "", statusKinds)
+	projects, unknown, err := c.projectsWithNodes(v)
 	if err != nil {
 		return err
 	}
-	return v.render("projects", "Projects", res)
+	projects = slices.DeleteFunc(projects, func(p *deployv1.Project) bool {
+		return !hasWords(v.Param("find"), p.GetName(), p.GetApp(), p.GetEnvironment(), p.GetPool(), present.Running(p))
+	})
+	page := projectsPage{UnknownApps: unknown}
+	page.Projects, page.Pager = cutPage(v, "page", projects, pageSize)
+	return v.render("projects", "Projects", page)
 }
 
 type projectPage struct {
@@ -25,41 +41,88 @@ type projectPage struct {
 	Head   projectHead
 	Where  string
 	Policy map[string]string
-	// Instances that are not in sync come first.
-	Instances     []*deployv1.Instance
-	MoreInstances int
-	History       *deployv1.ListRolloutsResponse
-	Imported      *deployv1.ProjectImport
+	// Instances are one page of those that match. Those that are not in sync come first.
+	Instances []*deployv1.Instance
+	Pager     pager
+	History   *deployv1.ListRolloutsResponse
+	// Open are the newest of its proposals that are at the gate.
+	Open        []*deployv1.Proposal
+	HasMoreOpen bool
 }
 
 func (c *console) project(v *visit) error {
-	c.follow(v, "", "proposal.dispatched,rollout,drift,health,schedule,node,project,policy")
-	res, err := c.loadProjectHead(v)
+	c.follow(v, "", statusKinds)
+	head, err := c.loadProjectHead(v)
 	if err != nil {
 		return err
 	}
-	history, err := c.api.Proposals.ListRollouts(v.ctx, &deployv1.ListRolloutsRequest{Org: v.Org, Project: res.GetProject().GetName(), PageSize: historySize, PageToken: v.Param("page")})
+	project := head.GetProject()
+	page := projectPage{Project: project, Head: head, Policy: policyFields(project)}
+	page.History, err = c.api.Proposals.ListRollouts(v.ctx, &deployv1.ListRolloutsRequest{
+		Org: v.Org, Project: project.GetName(), PageSize: historySize, PageToken: v.Param("page"),
+	})
 	if err != nil {
 		return err
 	}
-	project, instances := res.GetProject(), res.GetInstances()
+	open, err := c.api.Proposals.ListProposals(v.ctx, &deployv1.ListProposalsRequest{
+		Org: v.Org, Project: project.GetName(), States: statesAtTheGate, PageSize: mostOpenShown,
+	})
+	if err != nil {
+		return err
+	}
+	page.Open, page.HasMoreOpen = open.GetProposals(), open.GetNextPageToken() != ""
 	placement, _ := wire.ReadPlacement(cmp.Or(project.GetCarriedPlacement(), project.GetPlacement()))
+	page.Where = placement.String()
+	instances := findInstances(head.GetInstances(), v.Param("state"), v.Param("find"))
+	page.Instances, page.Pager = cutPage(v, "nodes", instances, instancesPerPage)
+	if v.Live != nil && present.IsChanging(project) {
+		v.Live.Pace = changingPace
+	}
+	return v.render("project", project.GetName(), page)
+}
+
+// HasManyNodes reports whether they take more than a page, and so are worth a search.
+func (p projectPage) HasManyNodes() bool { return len(p.Head.GetInstances()) > instancesPerPage }
+
+// MayGoBackTo reports whether to offer a rollback to the deploy of a row in the history.
+func (p projectPage) MayGoBackTo(e *deployv1.HistoryEntry) bool {
+	r, deploy := e.GetRollout(), e.GetProposal()
+	isTry := r.GetCause() == deployv1.Cause_CAUSE_DISPATCH || r.GetCause() == deployv1.Cause_CAUSE_RETRY
+	runsNow := len(p.GetRunning()) == 1 && slices.ContainsFunc(p.Head.GetInstances(), func(i *deployv1.Instance) bool {
+		return i.GetInstalled().GetPhase() == deployv1.Phase_PHASE_APPLIED && i.GetInstalled().GetDigest() == deploy.GetDigest()
+	})
+	return p.Head.May.RollBack && isTry && !runsNow && !r.GetDryRun() && deploy.GetKind() == deployv1.Kind_KIND_APPLY &&
+		r.GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED && deploy.GetId() != p.GetLastDispatched().GetId()
+}
+
+// policyFields has the pool's counted in. It leaves out the approvals, which have a line of their own.
+func policyFields(project *deployv1.Project) map[string]string {
 	own, _ := wire.ReadPolicy(project.GetPolicy())
 	pool, _ := wire.ReadPolicy(project.GetPoolPolicy())
-	gate := own.AtLeast(pool).Fields()
-	delete(gate, "approvals")
-	slices.SortStableFunc(instances, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
-	shown := min(len(instances), pageSize)
-	return v.render("project", project.GetName(), projectPage{project, res, placement.String(), gate, instances[:shown], len(instances) - shown, history, res.GetImported()})
+	fields := own.AtLeast(pool).Fields()
+	delete(fields, "approvals")
+	return fields
+}
+
+// findInstances returns those in a state, or in any, that have the words. The most troubled come first.
+func findInstances(all []*deployv1.Instance, state, words string) []*deployv1.Instance {
+	found := slices.DeleteFunc(slices.Clone(all), func(i *deployv1.Instance) bool {
+		return (state != "" && state != word(i.GetSync())) ||
+			!hasWords(words, i.GetNode(), present.Installed(i).Text, present.SyncReason(i))
+	})
+	slices.SortStableFunc(found, func(a, b *deployv1.Instance) int { return calmOf(a) - calmOf(b) })
+	return found
 }
 
 // calmOf ranks a node that is only in mid-run between those that need a look and those in sync.
 func calmOf(i *deployv1.Instance) int {
-	switch {
-	case i.GetSync() == deployv1.Sync_SYNC_IN_SYNC || present.SyncState(i).Tone == present.Faint:
-		return 2
+	switch tone := present.SyncState(i).Tone; {
+	case tone == present.Bad:
+		return 0
+	case tone == present.Good || tone == present.Faint:
+		return 3
 	case present.LastRun(i).Tone == present.Busy:
-		return 1
+		return 2
 	}
-	return 0
+	return 1
 }

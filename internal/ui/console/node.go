@@ -1,0 +1,42 @@
+package console
+
+import (
+	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+type nodePage struct {
+	*deployv1.Node
+	// Apps are one page of them. Those that are not in sync come first.
+	Apps  []nodeApp
+	Pager pager
+}
+
+type nodeApp struct {
+	*deployv1.Instance
+	IsOnCall bool
+}
+
+func (c *console) node(v *visit) error {
+	if c.follow(v, "", "node,rollout,drift,health,project"); v.Live != nil {
+		v.Live.Pace = fleetPace
+	}
+	res, err := c.api.Fleet.GetNode(v.ctx, &deployv1.GetNodeRequest{Org: v.Org, Name: text.Storable(v.r.PathValue("name"), 200)})
+	if err != nil {
+		return err
+	}
+	instances, pages := cutPage(v, "page", findInstances(res.GetInstances(), "", ""), pageSize)
+	page := nodePage{Node: res.GetNode(), Pager: pages}
+	for _, i := range instances {
+		page.Apps = append(page.Apps, nodeApp{i, v.hasRole(policy.OnCallRole, v.Org, i.GetProject())})
+	}
+	return v.render("node", page.GetName(), page)
+}
+
+// hasLogs reports whether the node can be asked for the app's logs.
+func hasLogs(i *deployv1.Instance) bool {
+	phase := i.GetInstalled().GetPhase()
+	return i.GetSync() != deployv1.Sync_SYNC_UNREACHABLE &&
+		(phase == deployv1.Phase_PHASE_APPLIED || phase == deployv1.Phase_PHASE_UNFINISHED)
+}
