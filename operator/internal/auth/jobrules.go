@@ -168,7 +168,8 @@ func (s *Service) RemoveJobRule(
 				WithHint("List them with: deployctl ci list")
 		}
 		rule := rows[0]
-		if err := c.Require(policy.Admin, call.Scope(rule.Org, rule.Project)); err != nil {
+		what := fmt.Sprintf("rule %d", rule.ID)
+		if err := c.RequireOn(what, policy.Admin, call.Scope(rule.Org, rule.Project)); err != nil {
 			return err
 		}
 		res.Rule = describeJobRule(rule)

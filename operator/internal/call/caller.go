@@ -71,11 +71,6 @@ func (c Caller) Require(role policy.Role, scope policy.Scope) error {
 	if c.Has(role, scope) {
 		return nil
 	}
-	if c.Token.Job != nil {
-		return fault.New(fault.PermissionDenied, "this CI job lacks the %s role on %s", role, scope).
-			WithHint("A job can request, and never approve, on the projects that name its repository: " +
-				"deployctl ci list")
-	}
 	command := "deployctl grant add " + string(c.User) + " " + string(role)
 	if scope.Org != id.Default {
 		command += " --org " + scope.Org
@@ -83,8 +78,25 @@ func (c Caller) Require(role policy.Role, scope policy.Scope) error {
 	if scope.Project != "" {
 		command += " --project " + scope.Project
 	}
-	return fault.New(fault.PermissionDenied, "%s lacks the %s role on %s", c.User, role, scope).
-		WithHint("An admin gives it with: %s", command)
+	return c.lacks(role, scope.String(), "An admin gives it with: "+command)
+}
+
+// RequireOn is Require for the scope of something that the caller named by its ID, such as "proposal p-1".
+// The refusal names the project and the org only to a caller who may see them.
+func (c Caller) RequireOn(what string, role policy.Role, scope policy.Scope) error {
+	if c.Has(policy.Viewer, scope) {
+		return c.Require(role, scope)
+	}
+	return c.lacks(role, "the project of "+what, "Ask whoever gave you its ID, or an admin.")
+}
+
+func (c Caller) lacks(role policy.Role, where, hint string) error {
+	if c.Token.Job != nil {
+		return fault.New(fault.PermissionDenied, "this CI job lacks the %s role on %s", role, where).
+			WithHint("A job can request, and never approve, on the projects that name its repository: " +
+				"deployctl ci list")
+	}
+	return fault.New(fault.PermissionDenied, "%s lacks the %s role on %s", c.User, role, where).WithHint("%s", hint)
 }
 
 // RequireAnyRole refuses a caller who has no role anywhere.
@@ -141,5 +153,5 @@ func (c Caller) FindProposal(ctx context.Context, q db.Reader, proposal string) 
 	if err != nil {
 		return p, err
 	}
-	return p, c.Require(policy.Viewer, ScopeOf(p.Project))
+	return p, c.RequireOn("proposal "+proposal, policy.Viewer, ScopeOf(p.Project))
 }
