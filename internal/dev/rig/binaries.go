@@ -26,6 +26,7 @@ var binaries struct {
 // Main is the TestMain of a package that uses rigs.
 func Main(m *testing.M) {
 	testkit.Main(m)
+	stopChromium()
 	if *keepIn == "" {
 		_ = os.RemoveAll(binaries.dir)
 	}

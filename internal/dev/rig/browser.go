@@ -7,8 +7,10 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -23,7 +25,34 @@ type Browser struct {
 	ctx context.Context
 }
 
-// NewBrowser starts one with no cookies, which ends with the test.
+// chromium is one process for all the tests of a package, since to start it costs more than most of them do.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	stop context.CancelFunc
+	err  error
+}
+
+func startChromium(program string) {
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	chromium.ctx, chromium.err = ctx, chromedp.Do(ctx)
+	chromium.stop = func() {
+		closeTab()
+		stop()
+	}
+}
+
+func stopChromium() {
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+// NewBrowser opens one with no cookies, which shares nothing with another, and ends with the test.
 func NewBrowser(t testing.TB) *Browser {
 	t.Helper()
 	var program string
@@ -35,12 +64,20 @@ func NewBrowser(t testing.TB) *Browser {
 	if program == "" {
 		testkit.Missing(t, "Chromium")
 	}
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(allocator, chromedp.WithListener(func(event any) {
+	chromium.once.Do(func() { startChromium(program) })
+	testkit.Must(t, chromium.err)
+	return openTab(chromium.ctx, t, chromedp.WithNewBrowserContext())
+}
+
+// NewTab opens another page with the same cookies.
+func (b *Browser) NewTab() *Browser {
+	b.t.Helper()
+	return openTab(b.ctx, b.t)
+}
+
+func openTab(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Browser {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(parent, append(options, chromedp.WithListener(func(event any) {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			t.Errorf("a script failed: %v", e.ExceptionDetails)
@@ -49,10 +86,25 @@ func NewBrowser(t testing.TB) *Browser {
 				t.Errorf("%s", e.Entry.Text)
 			}
 		}
-	}))
+	}))...)
 	t.Cleanup(closeTab)
 	testkit.Must(t, chromedp.Do(ctx))
 	return &Browser{t, ctx}
+}
+
+// Command sends a command of the DevTools protocol to a browser's page.
+func Command[Params, Result any](b *Browser, command cdp.Command[Params, Result], params Params) Result {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testkit.Patience)
+	defer cancel()
+	result, err := chromedp.Call(ctx, command, params)
+	testkit.Must(b.t, err)
+	return result
+}
+
+// Hurry keeps returning to the window, so that the live page in it refreshes without waiting for its pace.
+func (b *Browser) Hurry() {
+	b.Eval(`window.hurry ??= setInterval(() => dispatchEvent(new Event("focus")), 200)`)
 }
 
 // Do runs actions.
