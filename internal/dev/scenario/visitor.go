@@ -89,6 +89,16 @@ func NewVisitor(t *testing.T, origin string) Visitor {
 	return Visitor{t, &http.Client{Jar: jar}, origin}
 }
 
+// Copy has the cookies that v has now, and keeps later ones to itself.
+func (v Visitor) Copy() Visitor {
+	v.t.Helper()
+	origin, err := url.Parse(v.origin)
+	testkit.Must(v.t, err)
+	twin := NewVisitor(v.t, v.origin)
+	twin.Client.Jar.SetCookies(origin, v.Client.Jar.Cookies(origin))
+	return twin
+}
+
 // VisitAs is signed in as a user.
 func VisitAs(t *testing.T, r *rig.Rig, user string) Visitor {
 	t.Helper()

@@ -110,12 +110,13 @@ func (c *console) handle(page func(*visit) error) http.Handler {
 		if err == nil || r.Context().Err() != nil {
 			return
 		}
-		if v.Problem, v.Live = fault.From(err), nil; v.Problem.Cause == fault.Internal {
+		if v.Problem, v.Live, v.blocked = fault.From(err), nil, nil; v.Problem.Cause == fault.Internal {
 			c.log.ErrorContext(v.ctx, "cannot show a page", "path", r.URL.Path, "error", err)
 			v.Problem = fault.New(fault.Internal, "the server failed to show this page").WithHint("The server's log has the cause.")
 		}
 		if v.Problem.Cause.Class() == fault.ClassSignedOut {
 			v.Me = nil
+			v.keepUnsent()
 			err = c.signInPage(v)
 		} else {
 			err = v.render("error", http.StatusText(client.StatusOf(v.Problem)), nil)

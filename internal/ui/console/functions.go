@@ -28,9 +28,10 @@ func commonFunctions(zone *time.Location) template.FuncMap {
 		"firstLine": firstLine, "sentence": sentence, "isWebLink": isWebLink,
 
 		"distance": asOfNow(zone, present.Distance),
-		"moment":   func(t *timestamppb.Timestamp) string { return t.AsTime().In(zone).Format(time.DateTime + " MST") },
+		"moment":   func(t *timestamppb.Timestamp) string { return t.AsTime().In(zone).Format(momentLayout) },
 		"iso":      func(t *timestamppb.Timestamp) string { return t.AsTime().Format(time.RFC3339) },
 		"took":     took,
+		"local":    func(sentence string) string { return timesIn(zone, sentence) },
 
 		"static": staticPath, "stylesheets": stylesheets,
 	}

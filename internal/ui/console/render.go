@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/memo"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 )
@@ -40,6 +41,9 @@ func pagesIn(zone *time.Location) (map[string]*template.Template, error) {
 // render shows what would hide from a reader, such as a change of writing direction, as an escape. It does so to the whole page, so that no template can forget to.
 func (v *visit) render(page, title string, data any) error {
 	v.Title = title
+	if p := v.Problem; p != nil {
+		v.Problem = &fault.Error{Cause: p.Cause, Message: timesIn(v.Zone(), p.Message), Hint: p.Hint}
+	}
 	pages, err := pagesIn(v.Zone())
 	if err != nil {
 		return err

@@ -16,6 +16,12 @@ import (
 const (
 	ssoCookie = "countersign-sso"
 	ssoTime   = 15 * time.Minute
+	// nextCookie has the page that was asked for, of which a link from deployctl console knows nothing.
+	nextCookie = "countersign-next"
+	// linkCookie has a secret by which the API knows the browser that has used a link.
+	linkCookie = "countersign-link"
+	// signInTime is how long someone may take to sign in, and still find their page and what they typed.
+	signInTime = 30 * time.Minute
 )
 
 // signInPage only shows a button for a code, so that a chat's preview of the link does not use it up.
@@ -32,16 +38,35 @@ func (c *console) signInPage(v *visit) error {
 	if v.Problem == nil {
 		page.Code = v.Param("code")
 	}
+	if page.Code != "" && v.linkSecret(page.Code) == "" {
+		v.setCookie(linkCookie, linkTag(page.Code)+id.NewSecret(), signInTime)
+	}
+	if next := url.QueryEscape(v.Next()); len(next) <= maxCookie && !v.isScript() {
+		v.setCookie(nextCookie, next, signInTime)
+	}
 	return v.render("sign-in", "Sign in", page)
+}
+
+// linkTag ties a secret to one link, so that to open another makes the browser forget it.
+func linkTag(code string) string { return versionOf([]byte(code)) + "." }
+
+func (v *visit) linkSecret(code string) string {
+	if secret, found := strings.CutPrefix(v.cookie(linkCookie), linkTag(code)); found {
+		return secret
+	}
+	return ""
 }
 
 func (v *visit) beginSession(token *deployv1.Token, secret, next string) error {
 	v.setCookie(sessionCookie, secret, time.Until(token.GetExpiresAt().AsTime()))
+	v.setCookie(nextCookie, "", 0)
 	return v.redirect(localPath(next))
 }
 
+// redeem gives the same session for a second tap, at which a browser drops the answer to the first.
 func (c *console) redeem(v *visit) error {
-	res, err := c.api.SignIn.RedeemCode(v.ctx, &deployv1.RedeemCodeRequest{Code: v.Param("code")})
+	code := v.Param("code")
+	res, err := c.api.SignIn.RedeemCode(v.ctx, &deployv1.RedeemCodeRequest{Code: code, RetrySecret: v.linkSecret(code)})
 	if err != nil {
 		return err
 	}
@@ -71,6 +96,7 @@ func (c *console) finishSSO(v *visit) error {
 	if err != nil {
 		return err
 	}
+	v.setCookie(linkCookie, "", 0)
 	return v.beginSession(res.GetToken(), res.GetSecret(), string(next))
 }
 
@@ -78,7 +104,9 @@ func (c *console) signOut(v *visit) error {
 	if _, err := c.api.Access.RevokeToken(v.ctx, &deployv1.RevokeTokenRequest{Id: v.Me.GetToken().GetId()}); err != nil {
 		return err
 	}
-	v.setCookie(sessionCookie, "", 0)
+	for _, name := range []string{sessionCookie, linkCookie, unsentCookie} {
+		v.setCookie(name, "", 0)
+	}
 	return v.redirect("/sign-in")
 }
 

@@ -23,9 +23,15 @@ import (
 const (
 	sessionCookie = "countersign"
 	pageSize      = 100
+	// maxCookie is the longest value that every browser keeps, with room for the name.
+	maxCookie = 4000
 )
 
-var errForged = fault.New(fault.PermissionDenied, "this form is from another site, or from before you last signed in").WithHint("Nothing was changed. Load the page again.")
+var (
+	errForged = fault.New(fault.PermissionDenied, "this form is from another site, or from before you last signed in").
+			WithHint("Nothing was changed. Load the page again.")
+	errSignedOut = fault.New(fault.Unauthenticated, "your session has ended")
+)
 
 // visit is one request. Templates see its exported fields.
 type visit struct {
@@ -34,6 +40,9 @@ type visit struct {
 	r      *http.Request
 	secure bool
 	grants policy.Grants
+	zone   *time.Location
+	// blocked waits for the reason why no change can be dispatched, on a page that has asked.
+	blocked func() string
 
 	Me   *deployv1.WhoAmIResponse
 	Org  string
@@ -43,19 +52,25 @@ type visit struct {
 	Problem   *fault.Error
 	Live      *live
 	Title     string
+	// Unsent is a form that came to nothing, on the page that says so and on the one that has it back.
+	Unsent *unsent
 }
 
 // signedIn takes the token from the cookie, which the API itself never reads.
 func (c *console) signedIn(page func(*visit) error) func(*visit) error {
 	return func(v *visit) (err error) {
 		token := v.cookie(sessionCookie)
+		if token == "" && (v.r.Method == http.MethodPost || v.isScript()) {
+			return errSignedOut
+		}
 		if token == "" {
-			return v.redirect("/sign-in?" + url.Values{"next": {v.Next()}}.Encode())
+			return v.redirect(v.SignInLink())
 		}
 		v.ctx, v.FormToken = client.WithToken(v.ctx, token), digest.Of([]byte("form\x00"+token)).Hex()
-		if v.Me, err = c.api.Access.WhoAmI(v.ctx, new(deployv1.WhoAmIRequest)); err != nil {
+		if v.Me, err = c.whoAmI(v); err != nil {
 			return err
 		}
+		v.restoreUnsent()
 		for _, g := range v.Me.GetGrants() {
 			v.grants = append(v.grants, policy.Grant{Role: policy.Role(wire.Word(g.GetRole())), Scope: policy.Scope{Org: g.GetOrg(), Project: g.GetProject()}})
 			v.Orgs = append(v.Orgs, g.GetOrg())
@@ -64,11 +79,33 @@ func (c *console) signedIn(page func(*visit) error) func(*visit) error {
 			v.Org = v.Orgs[0]
 		}
 		v.Org = cmp.Or(v.Param("org"), v.Org)
-		if v.r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(v.r.PostFormValue("form_token")), []byte(v.FormToken)) != 1 {
-			return errForged
+		if err := v.checkFormToken(); err != nil {
+			return err
 		}
 		return page(v)
 	}
+}
+
+func (c *console) whoAmI(v *visit) (*deployv1.WhoAmIResponse, error) {
+	me, err := c.api.Access.WhoAmI(v.ctx, new(deployv1.WhoAmIRequest))
+	if err = c.api.Explain(err); fault.Is(err, fault.Unauthenticated) {
+		// The API's hint is for deployctl.
+		return nil, fault.New(fault.Unauthenticated, "%v: %v", errSignedOut, err)
+	}
+	return me, err
+}
+
+// checkFormToken keeps a page from acting as anyone but the person whose name it shows.
+func (v *visit) checkFormToken() error {
+	given := v.r.PostFormValue("form_token")
+	if v.r.Method != http.MethodPost || subtle.ConstantTimeCompare([]byte(given), []byte(v.FormToken)) == 1 {
+		return nil
+	}
+	if given == "" {
+		return errForged
+	}
+	v.keepUnsent()
+	return fault.New(errForged.Cause, "%v", errForged).WithHint("This browser is now signed in as %s.", v.Me.GetUser())
 }
 
 // cookieName has the prefix that keeps other hosts of the domain from setting it.
@@ -107,10 +144,17 @@ func (v *visit) Param(name string) string {
 // Next is the page to come back to after signing in.
 func (v *visit) Next() string {
 	if strings.HasPrefix(v.r.URL.Path, "/sign-") {
-		return localPath(v.Param("next"))
+		remembered, _ := url.QueryUnescape(v.cookie(nextCookie))
+		return localPath(cmp.Or(v.Param("next"), remembered))
+	}
+	if org := v.r.PostFormValue("org"); org != "" {
+		return v.With("", "org", org)
 	}
 	return v.r.URL.RequestURI()
 }
+
+// SignInLink leads to the sign-in page, and then back here.
+func (v *visit) SignInLink() string { return link("/sign-in", nil, []string{"next", v.Next()}) }
 
 // localPath keeps a link from sending someone to another site once they have signed in.
 func localPath(path string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -20,6 +21,8 @@ import (
 const (
 	codeLife     = 10 * time.Minute
 	maxChallenge = 128
+	// minRetrySecret keeps whoever finds a used code from guessing the rest.
+	minRetrySecret = 26
 )
 
 // CreateSignInCode returns a code that opens one session as the caller.
@@ -49,7 +52,10 @@ func (s *Service) RedeemCode(
 	if req.GetVerifier() != "" {
 		challenge = oauth2.S256ChallengeFromVerifier(req.GetVerifier())
 	}
-	return res, s.store.Write(ctx, func(tx *store.Tx) error {
+	if secret := req.GetRetrySecret(); secret != "" && len(secret) < minRetrySecret {
+		return nil, fault.New(fault.InvalidArgument, "the retry secret is shorter than %d bytes", minRetrySecret)
+	}
+	return res, call.Once(ctx, s.store, redemption{req}, res, func(tx *store.Tx) error {
 		parent, err := takeCode(ctx, tx, req.GetCode(), challenge)
 		if err != nil {
 			return err
@@ -68,6 +74,17 @@ func (s *Service) RedeemCode(
 		res.Token = describeToken(token)
 		return err
 	})
+}
+
+// redemption lets a caller who has not heard the answer ask again, and nobody else.
+type redemption struct{ *deployv1.RedeemCodeRequest }
+
+// GetIdempotencyKey is a hash, since keys are stored as they are.
+func (r redemption) GetIdempotencyKey() string {
+	if r.GetRetrySecret() == "" {
+		return ""
+	}
+	return digest.Of([]byte(r.GetCode() + "\x00" + r.GetRetrySecret())).Hex()
 }
 
 // takeCode uses up a sign-in code, and returns the token that it was made with, if that still works.

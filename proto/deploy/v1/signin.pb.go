@@ -349,7 +349,9 @@ type RedeemCodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Code  string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	// What the code's challenge was made from, if it has one.
-	Verifier      string `protobuf:"bytes,2,opt,name=verifier,proto3" json:"verifier,omitempty"`
+	Verifier string `protobuf:"bytes,2,opt,name=verifier,proto3" json:"verifier,omitempty"`
+	// Optional: 26 or more random characters. For a day, a repeat of the call with the same secret returns the same token.
+	RetrySecret   string `protobuf:"bytes,3,opt,name=retry_secret,json=retrySecret,proto3" json:"retry_secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -394,6 +396,13 @@ func (x *RedeemCodeRequest) GetCode() string {
 func (x *RedeemCodeRequest) GetVerifier() string {
 	if x != nil {
 		return x.Verifier
+	}
+	return ""
+}
+
+func (x *RedeemCodeRequest) GetRetrySecret() string {
+	if x != nil {
+		return x.RetrySecret
 	}
 	return ""
 }
@@ -571,10 +580,11 @@ const file_deploy_v1_signin_proto_rawDesc = "" +
 	"\x11FinishSSOResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.deploy.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\x12\x1b\n" +
-	"\tretry_url\x18\x03 \x01(\tR\bretryUrl\"C\n" +
+	"\tretry_url\x18\x03 \x01(\tR\bretryUrl\"f\n" +
 	"\x11RedeemCodeRequest\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x1a\n" +
-	"\bverifier\x18\x02 \x01(\tR\bverifier\"T\n" +
+	"\bverifier\x18\x02 \x01(\tR\bverifier\x12!\n" +
+	"\fretry_secret\x18\x03 \x01(\tR\vretrySecret\"T\n" +
 	"\x12RedeemCodeResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.deploy.v1.TokenR\x05token\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\tR\x06secret\"-\n" +
