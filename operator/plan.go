@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -104,7 +105,13 @@ func (a api) planAgain(ctx context.Context, req *deployv1.PlanRequest) (*deployv
 		return nil, err
 	}
 	prepare := dry.againPreparer(ctx, ended, req.GetIntent(), req.GetPublicVars())
-	return dry.plan(ctx, project, dry.onlyIfEnded(ctx, ended, prepare))
+	plan, err := dry.plan(ctx, project, dry.onlyIfEnded(ctx, ended, prepare))
+	if outlook := plan.GetOutlook(); outlook != nil {
+		// Prepare takes no on-call exception, even for what was a rollback.
+		isOnCall := func(e deployv1.Exception) bool { return e == deployv1.Exception_EXCEPTION_ON_CALL }
+		outlook.Exceptions, outlook.OnCallRefusal = slices.DeleteFunc(outlook.Exceptions, isOnCall), nil
+	}
+	return plan, err
 }
 
 func (a api) PlanRollback(ctx context.Context, req *deployv1.PlanRollbackRequest) (*deployv1.PlanRollbackResponse, error) {

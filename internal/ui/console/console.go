@@ -67,6 +67,11 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 	} {
 		mux.Handle(pattern, c.handle(c.signedIn(page)))
 	}
+	for kind := range requestTitles {
+		page := c.handle(c.signedIn(c.requesting(kind)))
+		mux.Handle("GET /projects/{name}/"+string(kind), page)
+		mux.Handle("POST /projects/{name}/"+string(kind), page)
+	}
 	mux.Handle("GET /sign-in", c.handle(c.signInPage))
 	mux.Handle("POST /sign-in", c.handle(c.redeem))
 	mux.Handle("GET /sign-in/sso", c.handle(c.beginSSO))
