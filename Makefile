@@ -8,9 +8,9 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 # As in a release. These, and the packages of the system tests, then compile each dependency once between them.
-lint chaos failover: export CGO_ENABLED := 0
+lint chaos failover screenshots: export CGO_ENABLED := 0
 
-.PHONY: build dist vulncheck demo test-fast test test-system chaos failover bench fuzz lint generate check-generated clean
+.PHONY: build dist vulncheck demo test-fast test test-system chaos failover bench screenshots fuzz lint generate check-generated clean
 
 build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -71,6 +71,11 @@ bench: ## the figures of docs/reference/performance.md; needs root, and about ha
 	@scripts/get postgres git ansible peers
 	go mod download
 	$(WITH_TOOLS) CGO_ENABLED=0 go test -count=1 -timeout 0 -tags system ./bench/ -run '^$$' -bench '$(BENCH)' -benchtime 1x $(BENCHFLAGS)
+
+screenshots: ## each page of the console, empty, ordinary and with 1,000 nodes, in bin/screenshots
+	@scripts/get postgres git chromium
+	rm -rf bin/screenshots
+	$(GO_TEST) -tags system -v ./e2e/screenshots -into $(CURDIR)/bin/screenshots
 
 FUZZTIME ?= 3m
 

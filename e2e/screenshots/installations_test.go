@@ -1,0 +1,154 @@
+//go:build system
+
+package screenshots
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+// app is well while its folder has the file "well". A deploy waits while the rig's folder has a file "hold-NODE",
+// and fails there if it has "sick-NODE".
+const app = `
+rollout: {canary: 1, batch: 34%}
+vars: {workers: 4, banner: "Welcome"}
+tasks:
+  - id: config
+    file:
+      path: app.conf
+      content: |
+        version = ${{ app.version }}
+        workers = ${{ vars.workers }}
+        banner = ${{ vars.banner }}
+  - {id: ready, file: {path: well, content: ""}}
+  - id: start
+    command:
+      run: |
+        echo starting ${{ app.version }}
+        while [ -e DIR/hold-${{ node.name }} ]; do sleep 0.2; done
+        if [ -e DIR/sick-${{ node.name }}-${{ app.version }} ]; then echo cannot bind port 8080; exit 1; fi
+health: [{path: well}]
+stop: [{command: {run: [echo, stopped]}}]
+runbooks:
+  backup:
+    description: Copy the database to cold storage
+    schedule: {cron: "15 3 * * *", zone: Europe/Berlin}
+    inputs:
+      table: {choices: [all, orders], default: all}
+    tasks:
+      - command: {run: [echo, "${{ inputs.table }}"]}
+`
+
+func addApps(r *rig.Rig, names ...string) {
+	for _, name := range names {
+		r.Repo.Commit("Add "+name, testkit.Files{name + "/deploy.yaml": strings.ReplaceAll(app, "DIR", r.Dir)})
+	}
+}
+
+func allowAll(r *rig.Rig, user string) {
+	for _, role := range []string{"on_call", "break-glass"} {
+		r.Ctl("admin", "grant", "add", user, role).OK()
+	}
+}
+
+func TestEmpty(t *testing.T) {
+	r := rig.New(t, rig.Options{})
+	allowAll(r, "reviewer")
+	c := newCamera(t, r, "reviewer")
+	c.shootSections()
+	c.shoot("not-found", "/nowhere")
+	addApps(r, "shop")
+	r.Project("shop", "--path", "shop", "--all")
+	c.shootProject("shop")
+}
+
+func TestOrdinary(t *testing.T) {
+	r := rig.New(t, rig.Options{Nodes: 6, AgentEnv: []string{"NODE_AGENT_HEALTH_INTERVAL=1s"}})
+	allowAll(r, "reviewer")
+	c := newCamera(t, r, "reviewer")
+	apps := []string{"shop", "checkout", "search", "mailer", "docs"}
+	addApps(r, apps...)
+	for i, env := range []string{"dev", "staging", "staging", "prod", "prod", "prod"} {
+		r.Ctl("admin", "node", "label", r.Nodes[i].Name, "env="+env).OK()
+	}
+	for i, name := range apps {
+		for _, env := range []string{"dev", "staging", "prod"} {
+			r.Project(name+"-"+env, "--path", name, "--label", "env="+env)
+			r.Deploy(name+"-"+env, "--version", fmt.Sprintf("%d.%d.0", 1+i%3, 4+i), "-m", "First release")
+		}
+	}
+
+	r.Deploy("shop-dev", "--version", "1.5.0", "-m", "Gift cards")
+	r.Deploy("shop-staging", "--from", "shop-dev", "-m", "Gift cards")
+	testkit.Files{"sick-node-5-2.5.1": ""}.WriteTo(t, r.Dir)
+	failed := r.Launch("checkout-prod", "--version", "2.5.1", "-m", "Move to the new payment provider")
+	r.Wait(failed).Exits(1)
+	r.Deploy("mailer-dev", "--version", "1.8.0", "-m", "Retry bounced mail")
+	rejected := r.Prepare("mailer-prod", "--version", "1.8.0", "-m", "Retry bounced mail")
+	r.Ctl("reviewer2", "reject", rejected.ID, "-m", "It has not been on staging yet.").OK()
+	testkit.Must(t, os.Remove(filepath.Join(r.Nodes[2].AppDir("search-staging"), "search", "well")))
+	r.AwaitStatus("search-staging", "unhealthy")
+	waiting := r.Prepare("shop-prod", "--from", "shop-staging", "--var", "workers=8", "-m", "Gift cards", "--ticket", "SHOP-412")
+	train := r.Proposal("author", "prepare", "docs-dev@2.9.0", "docs-staging@2.9.0,mailer-staging@1.8.0", "-m", "The spring release")
+
+	c.shootSections()
+	c.shootProject("checkout-prod")
+	c.shoot("node", "/nodes/node-3")
+	c.shoot("proposal", "/proposals/"+waiting.ID)
+	c.shoot("proposal-rejected", "/proposals/"+rejected.ID)
+	c.shoot("rollout-failed", "/proposals/"+failed.ID+"/rollout")
+	c.shoot("train", "/trains/"+train.ID)
+
+	files := testkit.Files{}
+	for i := range 41 {
+		files[fmt.Sprintf("docs/pages/page-%d.html", i)] = strings.Repeat("<p>A line of the page.</p>\n", 40)
+	}
+	r.Repo.Commit("Add the pages", files)
+	large := r.Prepare("docs-prod", "--version", "2.9.0", "-m", "Rewrite the manual")
+	c.shoot("proposal-large", "/proposals/"+large.ID)
+	c.shoot("diff", "/proposals/"+large.ID+"/diff?file=docs/pages/page-1.html")
+}
+
+func TestAThousandNodes(t *testing.T) {
+	r := rig.New(t, rig.Options{ServerFlags: []string{"--rate-enrol", "0"}})
+	allowAll(r, "reviewer")
+	c := newCamera(t, r, "reviewer")
+	addAgents(t, r, 1000)
+	r.Repo.Commit("Add the edge", testkit.Files{"edge/deploy.yaml": `
+rollout: {canary: 1, batch: 25%, on_failure: stop}
+tasks: [{id: config, file: {path: app.conf, content: "${{ app.version }}"}}]
+stop: [{command: {run: [echo, stopped]}}]
+`})
+	r.Project("edge-prod", "--path", "edge", "--all")
+	deployed := r.Deploy("edge-prod", "--version", "3.0.0", "-m", "First release")
+	waiting := r.Prepare("edge-prod", "--version", "3.1.0", "-m", "Shorter timeouts")
+
+	c.shootSections()
+	c.shootProject("edge-prod")
+	c.shoot("node", "/nodes/node-500")
+	c.shoot("proposal", "/proposals/"+waiting.ID)
+	c.shoot("rollout", "/proposals/"+deployed.ID+"/rollout")
+}
+
+// addAgents runs many in one process, with their state in memory if there is room.
+func addAgents(t *testing.T, r *rig.Rig, count int) {
+	t.Helper()
+	program := rig.Bin(t, "load")
+	testkit.Must(t, rig.Build(t.Context(), filepath.Dir(program), "../../bench/load"))
+	token, err := r.API("admin").Pools.CreatePoolToken(t.Context(), new(deployv1.CreatePoolTokenRequest))
+	testkit.Must(t, err)
+	state := cmp.Or(os.Getenv("COUNTERSIGN_MEMORY_DIR"), t.TempDir())
+	rig.NewDaemon(t, "load", []string{"POOL_TOKEN=" + token.GetSecret()}, program, "-dir", state, "-agents", fmt.Sprint(count)).Start()
+	testkit.Eventually(t, "every agent has a link", func() bool {
+		status, err := r.API("admin").Fleet.GetStatus(t.Context(), new(deployv1.GetStatusRequest))
+		return err == nil && int(status.GetServers()[0].GetLinks()) == count
+	})
+}
