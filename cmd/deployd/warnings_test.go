@@ -26,9 +26,9 @@ services:
 	second := r.Prepare("shop")
 	r.Ctl("reviewer", "show", second.ID).OK(
 		"New warnings\n  ! DANGER: Services backup, proxy have the Docker socket, which is root on the host. New: backup.\n\n" +
-			"Warnings approved before\n  = Service proxy uses the host's network.\n  = The app calls its stack legacy")
+			"Unchanged warnings\n  = Service proxy uses the host's network.\n  = The app calls its stack legacy")
 	r.Ctl("reviewer", "show", second.ID, "-o", "json").OK(`"docker_socket"`, `"approved_before": true`, "mounts the host's /srv/certs")
-	r.Ctl("author", "plan", "shop", "-o", "markdown").OK("1 new warning (1 danger); 2 warnings approved before")
+	r.Ctl("author", "plan", "shop", "-o", "markdown").OK("1 new warning (1 danger); 2 unchanged warnings")
 
 	r.AddUser("oncall", &deployv1.Grant{Role: deployv1.Role_ROLE_BREAK_GLASS})
 	urgent := r.Proposal("oncall", "prepare", "shop", "--break-glass", "-m", "fire", "--wait")

@@ -28,6 +28,20 @@ var serviceVerbs = map[deployv1.Edit]string{
 	deployv1.Edit_EDIT_UNSPECIFIED: "if it is recreated",
 }
 
+// Baseline words what a review's files were compared with. That is what runs now only while the proposal is open.
+func Baseline(p *deployv1.Proposal) string {
+	isCurrent, somethingRan := IsOpen(p) || p.GetId() == "", p.GetReview().GetSinceCommit() != ""
+	switch {
+	case isCurrent && somethingRan:
+		return "against what runs now"
+	case isCurrent:
+		return "nothing runs now"
+	case somethingRan:
+		return "against what ran when it was prepared"
+	}
+	return "nothing ran when it was prepared"
+}
+
 // NodeGroup names a few nodes, and counts many.
 func NodeGroup(nodes []string) string {
 	if len(nodes) == 1 {

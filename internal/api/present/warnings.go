@@ -31,21 +31,21 @@ func WarningsOf(r *deployv1.Review) (all Warnings) {
 // CountNew words how many are new, or nothing if none is. They are called new only beside others.
 func (w Warnings) CountNew() string {
 	if len(w.ApprovedBefore) == 0 {
-		return w.New.count("warning", "")
+		return w.New.count("warning")
 	}
-	return w.New.count("new warning", "")
+	return w.New.count("new warning")
 }
 
-// CountApprovedBefore is CountNew for the others.
+// CountApprovedBefore is CountNew for the others. It does not call them approved: a policy may need no approval.
 func (w Warnings) CountApprovedBefore() string {
-	return w.ApprovedBefore.count("warning", " approved before")
+	return w.ApprovedBefore.count("unchanged warning")
 }
 
-func (l WarningList) count(noun, after string) string {
+func (l WarningList) count(noun string) string {
 	if len(l) == 0 {
 		return ""
 	}
-	words := text.Count(len(l), noun) + after
+	words := text.Count(len(l), noun)
 	if n := l.Dangers(); n > 0 {
 		words += fmt.Sprintf(" (%s)", text.Count(n, "danger"))
 	}

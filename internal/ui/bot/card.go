@@ -81,7 +81,7 @@ func card(p *deployv1.Proposal, page string) layout {
 		{title: "🛑 New dangers", items: dangers(p), most: 8, least: 1},
 		{title: "⚠️ Mind", items: cautions(p), most: 8, least: 2}, // fresh data and an exception
 		{title: "⚠️ Policy changes since the last deploy", items: policyChanges(p), most: 5, least: 1},
-		{title: "Warnings approved before", items: approvedBefore(p), most: 3},
+		{title: "Unchanged warnings", items: approvedBefore(p), most: 3},
 	}, summary(p.GetReview()), []list{{title: "Nodes to look at", items: troubles(p), most: 5}})
 	if r := p.GetReview(); present.IsOpen(p) && len(r.GetTaskTexts()) > 0 && !r.GetNothingToDo() {
 		// They contain the values of vars, which no chat is given.

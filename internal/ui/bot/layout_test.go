@@ -63,7 +63,7 @@ func TestACardSetsNewDangersApart(t *testing.T) {
 	old := warning.List{{Kind: warning.HostNetwork, Subject: "vpn"}}
 	review.SetWarnings(p.GetReview(), append(warning.Others(strings.Split("abcdefghij", "")...), old[0], warning.Warning{Kind: warning.Privileged, Subject: "web"}), old)
 	testkit.Contains(t, strings.Join(sections(card(p, "").fit(maxMessage)), "\n"),
-		"New dangers\n• DANGER: Service web is privileged", "Warnings approved before\n• Service vpn uses the host's network")
+		"New dangers\n• DANGER: Service web is privileged", "Unchanged warnings\n• Service vpn uses the host's network")
 }
 
 func TestAShortenedCardSaysWhatIsLeftOut(t *testing.T) {

@@ -57,7 +57,7 @@ func trainCard(t *deployv1.Train, page string) layout {
 		list{title: "🛑 New dangers", items: ofEach(members, dangers), most: 8, least: 1},
 		list{title: "⚠️ Mind", items: ofEach(fresh, cautions), most: 8, least: 2},
 		list{title: "⚠️ Policy changes since the last deploy", items: ofEach(members, policyChanges), most: 5, least: 1},
-		list{title: "Warnings approved before", items: ofEach(members, approvedBefore), most: 3})
+		list{title: "Unchanged warnings", items: ofEach(members, approvedBefore), most: 3})
 	l.lists = append(l.lists, joinSummaries(members)...)
 	l.tail = slices.Insert(l.tail, 0, small("The commands that will run and the files that are rendered are in the review, and not here."))
 	return l

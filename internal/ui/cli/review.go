@@ -22,7 +22,7 @@ var editMarks = map[deployv1.Edit]span{
 
 func (p *printer) review(r *deployv1.Review, of *deployv1.Proposal) {
 	p.commits(r)
-	p.files(r)
+	p.files(r, present.Baseline(of))
 	p.vars(r.GetVars())
 	p.secrets(r.GetSecrets())
 	p.importChanges(r.GetImports())
@@ -85,15 +85,15 @@ func (p *printer) commits(r *deployv1.Review) {
 	}
 }
 
-func (p *printer) files(r *deployv1.Review) {
+func (p *printer) files(r *deployv1.Review, baseline string) {
 	switch {
 	case r.GetSinceCommit() != "":
-		p.heading("Files, against what runs now")
+		p.heading("Files, %s", baseline)
 		if len(r.GetFiles()) == 0 {
 			p.line(faint.of("  no change"))
 		}
 	case len(r.GetFiles()) > 0:
-		p.heading("Files (nothing runs now)")
+		p.heading("Files (%s)", baseline)
 	}
 	p.fileChanges(r.GetFiles())
 }

@@ -37,7 +37,7 @@ func (p *printer) rankedWarnings(r *deployv1.Review) {
 		}
 	}
 	if len(all.ApprovedBefore) > 0 {
-		p.heading("Warnings approved before")
+		p.heading("Unchanged warnings")
 	}
 	for _, line := range all.ApprovedBefore.Lines() {
 		p.line(faint.of("  = " + line))

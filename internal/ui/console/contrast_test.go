@@ -96,7 +96,7 @@ func contrast(a, b [3]float64) float64 {
 func TestEveryToneIsReadableInLightAndDark(t *testing.T) {
 	testkit.Equal(t, "black on white", math.Round(contrast([3]float64{}, [3]float64{1, 1, 1})), 21)
 	rules := readRules(t)
-	tones := map[string]declarations{"no tone": {}}
+	tones := map[string]declarations{"no tone": {"--tone": "var(--soft)", "--fill": "var(--soft)"}}
 	for selector, all := range rules {
 		if all[0]["--tone"] != "" {
 			tones[selector] = all[0]
@@ -106,7 +106,7 @@ func TestEveryToneIsReadableInLightAndDark(t *testing.T) {
 
 	type pair struct{ text, behind string }
 	var pairs []pair
-	for _, selector := range []string{".badge", ".count", ".offline", ":is(button, .button).primary"} {
+	for _, selector := range []string{".badge", ".count", ".offline", ".diff mark", ":is(button, .button).primary"} {
 		pairs = append(pairs, pair{rules[selector][0]["color"], rules[selector][0]["background"]})
 	}
 	for _, behind := range []string{"var(--page)", "var(--card)", "var(--sunk)", rules[".note"][0]["background"]} {
@@ -114,6 +114,9 @@ func TestEveryToneIsReadableInLightAndDark(t *testing.T) {
 			pairs = append(pairs, pair{text, behind})
 		}
 	}
+
+	changedLine := rules[".diff :is(.added, .removed)"][0]["background"]
+	pairs = append(pairs, pair{"var(--ink)", changedLine}, pair{"var(--soft)", changedLine})
 
 	light := rules[":root"][0]
 	for scheme, root := range map[string]declarations{"light": light, "dark": light.with(rules[":root"][1])} {

@@ -22,6 +22,8 @@ type fileDiff struct {
 type diffLine struct {
 	Class, Mark, Text string
 	Before, After     int
+	// Parts make up Text, if the line has marks.
+	Parts []linePart
 }
 
 // parseDiff numbers no line that comes before the first header.
@@ -60,8 +62,9 @@ func parseDiff(hunks string) (d fileDiff) {
 // diffPage is a page that follows the review, or one of a single file's diff.
 type diffPage struct {
 	*deployv1.Proposal
-	Diff *deployv1.ReadDiffResponse
-	File string
+	Diff  *deployv1.ReadDiffResponse
+	Diffs shownDiffs
+	File  string
 	// Previous and Next are empty where there is no such page.
 	Previous, Next string
 }
@@ -91,6 +94,7 @@ func (c *console) diffPage(v *visit) error {
 	if page.Diff = stream.Msg(); page.Diff.GetMore() {
 		page.Next = v.With("", "page", fmt.Sprint(number+1))
 	}
+	page.Diffs = showDiffs(p, page.Diff.GetFiles(), page.Diff.GetTaskTexts())
 	if number > first {
 		page.Previous = v.With("", "page", fmt.Sprint(number-1))
 	}

@@ -15,10 +15,13 @@ type proposalPage struct {
 	Placement, PlacementOrigin string
 	ShownVersion, VersionNote  string
 	Vars                       []varRow
+	Diffs                      shownDiffs
+	Ending                     *ending
 
 	MayApprove, MayReject, MayWithdraw, MayReview, MustSign bool
 	// WhyNot says why the visitor has no vote on a pending proposal.
-	WhyNot string
+	WhyNot   string
+	Approval approvalOffer
 }
 
 type varRow struct {
@@ -33,7 +36,17 @@ func (c *console) getProposal(v *visit, id string, brief bool) (*deployv1.Propos
 
 // reviewPage has what is the same for every visitor.
 func reviewPage(p *deployv1.Proposal) proposalPage {
-	page := proposalPage{Proposal: p}
+	page := unfoldedPage(p)
+	page.Diffs.fold()
+	return page
+}
+
+func unfoldedPage(p *deployv1.Proposal) proposalPage {
+	page, texts := proposalPage{Proposal: p}, p.GetReview().GetTaskTexts()
+	if p.GetReview().GetNothingToDo() {
+		texts = nil
+	}
+	page.Diffs = showDiffs(p, p.GetReview().GetFiles(), texts)
 	page.Placement, page.PlacementOrigin = present.Placement(p.GetReview())
 	page.ShownVersion, page.VersionNote = present.Version(p)
 	for _, change := range p.GetReview().GetVars() {
@@ -50,7 +63,13 @@ func (c *console) proposal(v *visit) error {
 		return err
 	}
 	v.Org = p.GetOrg()
-	page := reviewPage(p)
+	page := unfoldedPage(p)
+	if v.Param("unfold") == "" {
+		page.Diffs.fold()
+	}
+	if page.Ending, err = c.loadEnding(v, p); err != nil {
+		return err
+	}
 	page.MayReview = mayReview(v, p)
 	// People vote on a member's train, and end that.
 	if p.GetTrainId() == "" {
@@ -65,10 +84,15 @@ func (page *proposalPage) offerVotes(v *visit) {
 	isApprover, isOwn := v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()), me == p.GetRequester()
 	page.MayApprove, page.MayReject = slices.Contains(p.GetEligibleApprovers(), me), open && isApprover && !isOwn
 	page.MayWithdraw = open && (isOwn || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
-	page.MustSign = mustSign(p, me, time.Now())
+	page.MustSign, page.Approval = mustSign(p, me, v.Now()), offerApproval(p, v.Now())
 	if !page.MayApprove && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), isApprover, "this project")
 	}
+}
+
+// HasForm reports whether the visitor can decide anything.
+func (page proposalPage) HasForm() bool {
+	return page.MayApprove || page.MayReject || page.MayWithdraw || page.MayReview
 }
 
 func mustSign(p *deployv1.Proposal, me string, now time.Time) bool {

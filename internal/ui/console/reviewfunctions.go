@@ -15,7 +15,7 @@ func reviewFunctions(zone *time.Location) template.FuncMap {
 		"exception": present.Exception, "refNote": present.RefNote, "again": present.Again, "inputs": present.Inputs,
 		"warnings": present.WarningsOf, "rankLabel": present.RankLabel, "freshData": present.FreshData,
 
-		"diff": parseDiff, "cut": present.Cut, "textSections": present.TextSections, "textNodes": present.TextNodes,
+		"cut": present.Cut, "textNodes": present.TextNodes, "baseline": present.Baseline, "anchorOf": anchorOf,
 		"importDetail": present.ImportDetail, "peerGroup": present.PeerGroup, "peerLines": present.PeerLines,
 		"service": present.Service, "pin": present.Pin, "runbookTerms": present.RunbookTerms,
 		"artifacts": wire.ReadArtifacts, "artifactDigest": present.ArtifactDigest, "nodesStopped": present.NodesStopped,

@@ -2,6 +2,7 @@ package call
 
 import (
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -14,10 +15,10 @@ const (
 	MaxLifetime = 10 * 365 * 24 * time.Hour
 )
 
-// CheckMessage bounds free text that is stored.
+// CheckMessage bounds free text that is stored. It counts characters, so the limit is the same in every language.
 func CheckMessage(message string) error {
-	if len(message) > maxMessage {
-		return fault.New(fault.InvalidArgument, "the message is longer than %d bytes", maxMessage)
+	if n := utf8.RuneCountInString(message); n > maxMessage {
+		return fault.New(fault.InvalidArgument, "the message has %d characters, and may have at most %d", n, maxMessage)
 	}
 	return nil
 }
