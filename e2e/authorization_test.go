@@ -121,7 +121,8 @@ var httpGuards = map[string]struct {
 	"GET /projects/{name}/restart": {reach: viewers}, "POST /projects/{name}/restart": {guarded, "plan=DIGEST"},
 
 	"GET /audit": {reach: viewers}, "GET /audit/export": {reach: viewers}, "GET /changes": {reach: members},
-	"GET /cli": {reach: members}, "POST /cli": {reach: members}, "POST /sign-out": {reach: members},
+	"GET /charts": {reach: viewers},
+	"GET /cli":    {reach: members}, "POST /cli": {reach: members}, "POST /sign-out": {reach: members},
 	"GET /sign-in": {reach: anyone}, "POST /sign-in": {reach: anyone}, "GET /sign-in/sso": {reach: anyone}, "GET /sign-in/callback": {reach: anyone}, "GET /static/{name}": {reach: anyone},
 	// It is served only on a port of its own.
 	"GET /metrics": {reach: anyone},

@@ -10,6 +10,10 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
+// FigureKinds are the kinds of receipts that a report's figures rest on.
+const FigureKinds = "proposal.dispatched,rollout.started,rollout.succeeded,rollout.failed,rollout.canceled,rollout.noop," +
+	"run.failed,run.lost,run.imported"
+
 // Report is what changed in a period.
 type Report struct {
 	Since time.Time `json:"since"`
@@ -24,6 +28,9 @@ type Report struct {
 	// Replacements are where someone who had signed in before did so anew, with a token that another person made.
 	Replacements []Step  `json:"tokens_replaced"`
 	Figures      Figures `json:"figures"`
+
+	// inOrder has the changes as they were dispatched, and then those after the period.
+	inOrder []Change
 }
 
 // Loosening is a change of settings after which the gate let more through.
@@ -76,9 +83,26 @@ func NewReport(receipts []*deployv1.Receipt, since, until time.Time) Report {
 			*listed = append(*listed, c)
 		}
 	}
-	report.Figures = figures(all, len(report.Changes), until.Sub(since))
+	report.inOrder, report.Figures = all, figures(all, len(report.Changes), until.Sub(since))
 	slices.SortStableFunc(report.Changes, func(a, b Change) int { return min(len(b.Flags), 1) - min(len(a.Flags), 1) })
 	return report
+}
+
+// Split returns the figures of each part of the period, given when the parts start. A change counts where it was
+// dispatched, whenever it ended, so the parts' counts add up to the report's.
+func (r Report) Split(starts []time.Time) (parts []Figures) {
+	var first int
+	for i, start := range starts {
+		end, last := r.Until, len(r.Changes)
+		if i+1 < len(starts) {
+			end = starts[i+1]
+			if n := slices.IndexFunc(r.inOrder[first:last], func(c Change) bool { return !c.DispatchedAt.Before(end) }); n >= 0 {
+				last = first + n
+			}
+		}
+		parts, first = append(parts, figures(r.inOrder[first:], last-first, end.Sub(start))), last
+	}
+	return parts
 }
 
 // figures counts the first so many of the changes, and looks to the rest for what became of them.

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,8 +20,7 @@ import (
 )
 
 const (
-	reportKinds = "proposal,rollout.started,rollout.succeeded,rollout.failed,rollout.canceled,rollout.noop,run.failed,run.lost,run.imported," +
-		"project.changed," + widerKinds
+	reportKinds = audit.FigureKinds + ",proposal,project.changed," + widerKinds
 	// widerKinds can bear on a project without naming it.
 	widerKinds = "policy.changed,org.changed,token.replaced,log"
 	// longestWait is how long before its dispatch a change is looked for among the signatures.
@@ -181,29 +179,12 @@ func kindOf(c audit.Change) string {
 }
 
 func (p *printer) figures(f audit.Figures) {
-	median := func(seconds *float64) string {
-		if seconds == nil {
-			return "-"
-		}
-		d := time.Duration(*seconds * float64(time.Second))
-		if d > time.Hour {
-			d = d.Round(time.Minute)
-		}
-		return "median " + text.Duration(max(d.Round(time.Second), time.Second))
-	}
-	rate, restore := "-", median(f.RestoreSeconds)
-	if f.FailureRate != nil {
-		rate = fmt.Sprintf("%.0f%%: %d of %s", 100**f.FailureRate, f.Failures, text.Count(f.Deploys, "deploy"))
-	}
-	if f.NotRestored > 0 {
-		restore += fmt.Sprintf(" (%d not restored yet)", f.NotRestored)
-	}
 	p.heading("Figures")
 	p.table("  ", table{
-		{faint.of("Deployment frequency"), normal.f("%.2f a day: %d succeeded", f.PerDay, f.Succeeded)},
-		{faint.of("Lead time"), normal.of(median(f.LeadSeconds))},
-		{faint.of("Failure rate"), normal.of(rate)},
-		{faint.of("Time to restore"), normal.of(restore)},
+		{faint.of("Deployment frequency"), normal.of(f.Frequency())},
+		{faint.of("Lead time"), normal.of(f.LeadTime())},
+		{faint.of("Failure rate"), normal.of(f.FailureShare())},
+		{faint.of("Time to restore"), normal.of(f.TimeToRestore())},
 	})
 }
 

@@ -17,7 +17,8 @@ import (
 const (
 	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"base-uri 'none'; frame-ancestors 'none'; form-action 'self'"
-	maxForm = 64 << 10
+	// maxForm is far above any field's limit, so that text which is too long is refused with its form, and kept.
+	maxForm = 1 << 20
 )
 
 //go:embed static templates
@@ -51,6 +52,7 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"GET /projects/{name}":         c.project,
 		"GET /projects/{name}/plan":    c.plan,
 		"GET /fleet":                   c.fleet,
+		"GET /charts":                  c.charts,
 		"GET /audit":                   c.audit,
 		"GET /audit/export":            c.export,
 		"GET /changes":                 c.changes,
