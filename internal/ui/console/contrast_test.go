@@ -96,10 +96,11 @@ func contrast(a, b [3]float64) float64 {
 func TestEveryToneIsReadableInLightAndDark(t *testing.T) {
 	testkit.Equal(t, "black on white", math.Round(contrast([3]float64{}, [3]float64{1, 1, 1})), 21)
 	rules := readRules(t)
-	tones := map[string]declarations{"no tone": {"--tone": "var(--soft)", "--fill": "var(--soft)"}}
+	plain := declarations{"--tone": "var(--soft)", "--fill": "var(--soft)"}
+	tones := map[string]declarations{"no tone": plain}
 	for selector, all := range rules {
 		if all[0]["--tone"] != "" {
-			tones[selector] = all[0]
+			tones[selector] = plain.with(all[0])
 		}
 	}
 	testkit.Equal(t, "the bad tone is among them", tones[".bad, .removed"] != nil, true)
