@@ -34,6 +34,7 @@ func TestAnEndedProposalSaysFirstWhoEndedItAndWhy(t *testing.T) {
 	longest := strings.Repeat("晴", 3998) + "\r\n晴"
 	decide(reviewer, "reject", rejected, longest+"!").Is(t, http.StatusBadRequest, "has 4001 characters", "at most 4000", "晴\n晴!</textarea>")
 	decide(reviewer, "reject", rejected, strings.Repeat("晴", 20_000)).Is(t, http.StatusBadRequest, strings.Repeat("晴", 20_000)+"</textarea>")
+	decide(reviewer, "reject", rejected, strings.Repeat("a", 1<<20)).Is(t, http.StatusBadRequest, "more than 1 MiB")
 	testkit.Contains(t, top(decide(reviewer, "reject", rejected, longest)), "Rejected.", "<dt>By</dt><dd>reviewer", `<dt>Reason</dt><dd class="prose">晴`)
 	testkit.Contains(t, top(decide(author, "withdraw", withdrawn, "")), "Withdrawn.", "<dt>By</dt><dd>author", "None was given.")
 

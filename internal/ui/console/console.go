@@ -21,6 +21,9 @@ const (
 	maxForm = 1 << 20
 )
 
+var errFormTooLarge = fault.New(fault.InvalidArgument, "the form has more than %d MiB", maxForm>>20).
+	WithHint("Nothing was changed. Go back, and shorten what you typed.")
+
 //go:embed static templates
 var files embed.FS
 
@@ -95,6 +98,10 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 			"Cross-Origin-Opener-Policy": "same-origin", "Cache-Control": "no-store",
 		} {
 			w.Header().Set(name, value)
+		}
+		if r.ContentLength > maxForm {
+			c.handle(func(*visit) error { return errFormTooLarge }).ServeHTTP(w, r)
+			return
 		}
 		pages.ServeHTTP(w, r)
 	})
