@@ -57,6 +57,12 @@ func TestTheConsoleProposesExactlyThePlanThatItShowed(t *testing.T) {
 	r.Repo.Commit("Move the ref", testkit.Files{"shop/version": "moved"})
 	shown = pressUnder(t, author, shown, "propose", "ticket=OPS-1")
 	testkit.Contains(t, shown.Body, "plan_changed", "Move the ref", `value="OPS-1"`)
+	// A form from before a sign-in comes back as it was typed, and only a person sends it again.
+	unsent := formAround(t, shown, "propose", "action=propose&message=unsent&ticket=OPS-1")
+	author.Get(prepare+"?"+unsent.Encode()).Is(t, http.StatusOK, "Propose to deploy")
+	unsent.Set("form_token", "of-an-earlier-session")
+	author.Post(prepare, unsent).Is(t, http.StatusForbidden)
+	author.Get(prepare).Is(t, http.StatusOK, "Propose to deploy 1.4.2", "unsent</textarea>")
 	testkit.Equal(t, "the proposals so far", r.Query(proposals), "1")
 
 	p := proposalAt(t, r, pressUnder(t, author, shown, "propose", "message=why&ticket=OPS-1"))
@@ -76,6 +82,7 @@ func TestTheConsoleProposesExactlyThePlanThatItShowed(t *testing.T) {
 	r.Deploy("shop", "--var", "word=rival", "--ticket", "OPS-3")
 
 	anew := "/projects/shop/again?proposal=" + stale.ID
+	author.Get("/proposals/"+stale.ID).Is(t, http.StatusOK, `href="`+anew+`"`)
 	shown = author.Get(anew).Is(t, http.StatusOK, "the first reason</textarea>", `value="OPS-2"`)
 	testkit.Contains(t, shown.Body, proposalAt(t, r, pressUnder(t, author, shown, "propose", "")).Digest)
 }
@@ -93,7 +100,7 @@ func TestTheConsolePromotesRollsBackAndStops(t *testing.T) {
 	bad := r.Deploy("shop", "--version", "2.0", "--var", "word=bad")
 	r.Deploy("test")
 
-	author.Get(promote).Is(t, http.StatusOK, "shop, which runs 2.0", `value="test"`)
+	author.Get(promote).Is(t, http.StatusOK, "shop: 2.0", `value="test"`)
 	scenario.SetPolicy(r, "prod", "{approvals: 0, promote: {from: shop}}")
 	lacks(t, author.Get(promote).Is(t, http.StatusOK, `value="shop"`).Body, `value="test"`)
 	offers(t, author.Get(promote+"?from=test").Is(t, http.StatusOK, "only releases that have run in shop"), "edit")

@@ -59,7 +59,7 @@ func (a *app) planRollback(ctx context.Context, req *deployv1.PlanRollbackReques
 	}
 	return a.result(res, func() {
 		a.out.plan(res.GetPlan())
-		a.out.linef("To propose it, run: deployctl rollback %s --to %s", req.GetProject(), res.GetTo())
+		a.out.linef("To propose it, put --to %s in place of --plan.", res.GetTo())
 	})
 }
 

@@ -22,6 +22,8 @@ type proposalPage struct {
 	// WhyNot says why the visitor has no vote on a pending proposal.
 	WhyNot   string
 	Approval approvalOffer
+	// AgainLink leads to the plan for proposing it anew, if the visitor can.
+	AgainLink string
 }
 
 type varRow struct {
@@ -70,7 +72,7 @@ func (c *console) proposal(v *visit) error {
 	if page.Ending, err = c.loadEnding(v, p); err != nil {
 		return err
 	}
-	page.MayReview = mayReview(v, p)
+	page.MayReview, page.AgainLink = mayReview(v, p), againLink(v, p)
 	// People vote on a member's train, and end that.
 	if p.GetTrainId() == "" {
 		page.offerVotes(v)

@@ -1,9 +1,12 @@
 package console
 
 import (
+	"net/http"
 	"strconv"
 
+	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -34,7 +37,8 @@ func (c *console) requesting(kind requestKind) func(*visit) error {
 			return err
 		}
 		action := v.Param("action")
-		if exception, proposes := proposingActions[v.r.PostFormValue("action")]; proposes {
+		// A GET can have the fields of a form too, from a link or after a sign-in.
+		if exception, proposes := proposingActions[action]; proposes && v.r.Method == http.MethodPost {
 			p, err := c.propose(v, page, exception)
 			if err == nil {
 				return v.redirect(whereToFollow(p))
@@ -115,6 +119,14 @@ func (c *console) propose(v *visit, page requestPage, exception deployv1.Excepti
 		Message: page.Message, Ticket: page.Ticket, Exception: exception, Expected: expected, IdempotencyKey: v.Param("key"),
 	})
 	return res.GetProposal(), err
+}
+
+// againLink is empty for a member, which is proposed anew with its train, and for an operation, which has no plan.
+func againLink(v *visit, p *deployv1.Proposal) string {
+	if present.Again(p) != p.GetId() || p.GetOperation() != nil || !v.hasRole(policy.Requester, p.GetOrg(), p.GetProject()) {
+		return ""
+	}
+	return v.In("/projects/"+p.GetProject()+"/"+string(askAgain), "proposal", p.GetId())
 }
 
 func whereToFollow(p *deployv1.Proposal) string {
