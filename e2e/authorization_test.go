@@ -92,6 +92,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"Approve": {guarded, `{"id": "PROPOSAL", "digest": "DIGEST"}`}, "Sign": {guarded, `{"id": "PROPOSAL", "signature": OUTCOME}`}, "Stage": {guarded, `{"id": "PROPOSAL"}`},
 	"Reject": {guarded, `{"id": "PROPOSAL", "message": "x"}`}, "Withdraw": {guarded, `{"id": "PROPOSAL"}`}, "ReviewException": {guarded, `{"id": "PROPOSAL", "message": "x"}`},
 	"Cancel": {guarded, `{"id": "PROPOSAL"}`}, "Pause": {guarded, `{"id": "PROPOSAL"}`}, "Resume": {guarded, `{"id": "PROPOSAL"}`}, "Retry": {guarded, `{"id": "PROPOSAL"}`},
+	"FinishRollback": {guarded, `{"id": "PROPOSAL"}`}, "GetSteering": {viewers, `{"id": "PROPOSAL"}`}, "GetRollout": {viewers, `{"id": "PROPOSAL", "rolloutId": 1}`},
 	"GetProposal": {viewers, `{"id": "PROPOSAL"}`}, "StreamLogs": {viewers, `{"id": "PROPOSAL"}`}, "ListProposals": {viewers, `{}`}, "ListRollouts": {viewers, `{}`},
 
 	"PrepareTrain": {guarded, `{"stages": [{"intents": [{"project": "shop"}]}]}`}, "RollbackTrain": {guarded, `{"id": "TRAIN"}`},

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"net/url"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
@@ -48,8 +47,7 @@ func TestPromise3AnApprovalEnds(t *testing.T) {
 	s.Ctl("author", "retry", p.ID).Exits(3, "[expired]")
 
 	v, page := scenario.VisitAs(t, s.Rig, "reviewer"), "/proposals/"+p.ID+"/rollout"
-	v.Get(page).Is(t, http.StatusOK, "Close the proposal")
-	v.Post(page, url.Values{"action": {"cancel"}, "form_token": {v.FormToken()}}).Is(t, http.StatusOK, "reviewer closed this")
+	v.Steer(v.Get(page).Is(t, http.StatusOK, "Close the proposal"), "close").Is(t, http.StatusOK, "reviewer closed this")
 	s.Ctl("author", "retry", good.ID).Exits(3, "[nothing_to_retry]")
 
 	// To resume past a failure is to try again.

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -26,6 +27,16 @@ type StaleChecker interface {
 type staleness struct {
 	refusal         error
 	settingsVersion int64
+	at              time.Time
+}
+
+// asOf returns the refusal. That the proposal was not stale holds only for the settings that it was checked under.
+func (s staleness) asOf(settingsVersion int64, p store.Proposal) error {
+	if s.refusal != nil || settingsVersion == s.settingsVersion {
+		return s.refusal
+	}
+	return fault.New(fault.SettingsChanged, "settings changed while %s was being checked", p.Proposal.ID).
+		WithHint("Run it again.")
 }
 
 // checkStaleness may ask git and registries, so it comes before the transaction that acts on the answer.
@@ -50,13 +61,16 @@ func (s *Service) stalenessOf(ctx context.Context, p store.Proposal) staleness {
 	if err != nil {
 		return staleness{refusal: err}
 	}
-	checked := staleness{settingsVersion: org.SettingsVersion}
+	checked := staleness{settingsVersion: org.SettingsVersion, at: time.Now()}
 	switch checker, canTell := s.reconciler.(StaleChecker); {
 	case p.Proposal.SucceededAt != nil:
 	case !canTell:
 		checked.refusal = fault.New(fault.Unsupported, "this server cannot tell whether %s is stale", p.Proposal.ID)
 	default:
 		checked.refusal = checker.CheckStale(ctx, string(p.Proposal.ID))
+	}
+	if ctx.Err() == nil && !fault.Is(checked.refusal, fault.Internal) {
+		s.stalenesses.Add(p.Proposal.ID, checked)
 	}
 	return checked
 }
@@ -83,18 +97,19 @@ func (a api) checkStalenessToResume(ctx context.Context, req decisionRequest) st
 	return a.checkStaleness(ctx, req, "resume")
 }
 
-// admitResume asks of a try that goes on past a failure what it would of a retry.
-func admitResume(ctx context.Context, tx *store.Tx, p store.Proposal, r rollout.Rollout, checked staleness) error {
-	start, err := admission.StartOf(ctx, tx.Queries, p, r.Cause)
+// checkResume asks of a try that goes on past a failure what it would of a retry.
+func (s steering) checkResume(ctx context.Context, checked staleness) error {
+	r := s.steered()
+	start, err := admission.StartOf(ctx, s.q, s.p, r.Cause)
 	if err != nil {
 		return err
 	}
-	if start.OutOfTurn = admission.RefuseOutOfTurn(ctx, tx, p, true); fault.Is(start.OutOfTurn, fault.Internal) {
+	if start.OutOfTurn = admission.RefuseOutOfTurn(ctx, s.q, s.p, true); fault.Is(start.OutOfTurn, fault.Internal) {
 		return start.OutOfTurn
 	}
 	start, isRetry := r.Resuming(start)
 	if isRetry {
-		return admitRepeat(ctx, tx, p, start, checked)
+		return s.admitRepeat(start, checked)
 	}
 	return policy.Admit(start)
 }
@@ -105,22 +120,22 @@ func admitRepeat(ctx context.Context, tx *store.Tx, p store.Proposal, start poli
 	if err != nil {
 		return err
 	}
+	version, err := tx.LockSettings(ctx, p.Project.Org)
+	if err != nil {
+		return err
+	}
+	return admitJudged(p, start, verdict, checked.asOf(version, p))
+}
+
+func admitJudged(p store.Proposal, start policy.Start, verdict policy.Verdict, stale error) error {
 	verdict.Unsigned = 0 // a node that has accepted the revision asks for none
 	if !verdict.Approved() || (p.Proposal.Exception != "" && !verdict.Exempt) {
 		start.Unapproved = fault.New(fault.NotApproved,
 			"%s would not pass the gate now: the policy, or someone's role, has changed", p.Proposal.ID).
 			WithHint("Prepare the change again.")
 	}
-	version, err := tx.LockSettings(ctx, p.Project.Org)
-	if err != nil {
-		return err
-	}
-	if start.Stale = checked.refusal; start.Stale == nil && version != checked.settingsVersion {
-		start.Stale = fault.New(fault.SettingsChanged, "settings changed while %s was being checked", p.Proposal.ID).
-			WithHint("Run it again.")
-	}
-	if fault.Is(start.Stale, fault.Internal) {
-		return start.Stale // its words are for the server's log, and must not join a refusal
+	if start.Stale = stale; fault.Is(stale, fault.Internal) {
+		return stale // its words are for the server's log, and must not join a refusal
 	}
 	return policy.Admit(start)
 }

@@ -23,9 +23,12 @@ import (
 	"log/slog"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/backend/limit"
 	"github.com/countersign-deploy/countersign/internal/backend/sso"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/operator/internal/applogs"
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
@@ -100,6 +103,8 @@ type Service struct {
 	signIns, prepares *limit.Limiter
 	plans             *limit.Limiter
 	refusals          limit.Sampler
+	// stalenesses decide only what is offered. Each move checks for itself.
+	stalenesses *lru.Cache[id.Proposal, staleness]
 
 	auth      *auth.Service
 	settings  *settings.Service
@@ -120,6 +125,7 @@ func New(cfg Config) *Service {
 		plans:    limit.New(cfg.PreparesPerMinute, "plans by this user"),
 		refusals: limit.Sampler{Burst: refusalBurst, Interval: refusalInterval},
 	}
+	s.stalenesses, _ = lru.New[id.Proposal, staleness](stalenessesKept) // it fails only for a size of zero
 	if s.observe == nil {
 		s.observe = func(string, error, time.Duration) {}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
-	"github.com/countersign-deploy/countersign/internal/server/lookup"
+	"github.com/countersign-deploy/countersign/internal/server/admission"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -19,27 +19,52 @@ func (a api) Retry(ctx context.Context, req *deployv1.RetryRequest) (*deployv1.R
 		return nil, err
 	}
 	checked := a.checkStaleness(ctx, req, "retry")
-	retry := func(tx *store.Tx, c call.Caller, p store.Proposal, _ []rollout.Rollout) error {
-		if err := refuseToRepeat(p); err != nil {
+	proposal, err := a.steer(ctx, req, rollout.MoveRetry, func(tx *store.Tx, s steering) error {
+		if _, err := s.checkRetry(ctx, checked); err != nil {
 			return err
 		}
-		last, err := lookup.LastTry(ctx, tx.Queries, p.Proposal.ID)
-		if err != nil {
+		if err := giveUp(ctx, tx, s.caller, s.p, s.lastTry()); err != nil {
 			return err
 		}
-		if err := giveUp(ctx, tx, c, p, last); err != nil {
+		if err := repeatException(ctx, tx, s.caller, s.p); err != nil {
 			return err
 		}
-		if err := admitAgain(ctx, tx, p, policy.Retry, checked); err != nil {
-			return err
-		}
-		if err := repeatException(ctx, tx, c, p); err != nil {
-			return err
-		}
-		return startRetry(ctx, tx, c.Actor(), p, last, call.WithMessage("asked for another try", req.GetMessage()))
-	}
-	proposal, err := a.steer(ctx, req, "retry", retry)
+		summary := call.WithMessage("asked for another try", req.GetMessage())
+		return startRetry(ctx, tx, s.caller.Actor(), s.p, s.lastTry(), summary)
+	})
 	return &deployv1.RetryResponse{Proposal: proposal}, err
+}
+
+// checkRetry returns how many nodes lack the proposal.
+func (s steering) checkRetry(ctx context.Context, checked staleness) (nodes int, err error) {
+	if err := refuseToRepeat(s.p); err != nil {
+		return 0, err
+	}
+	start, err := admission.StartOf(ctx, s.q, s.p, policy.Retry)
+	if err != nil {
+		return 0, err
+	}
+	if last := s.lastTry(); last.IsPausedOverFailure() {
+		runs, err := store.LoadRuns(ctx, s.q, last.ID)
+		if err != nil {
+			return 0, err
+		}
+		if _, givesWay := last.GiveUp(runs); givesWay {
+			start.Busy = start.Operating // only an operation can be active beside it
+		}
+	}
+	if err := s.admitRepeat(start, checked); err != nil {
+		return 0, err
+	}
+	if err := mayRepeatException(s.caller, s.p); err != nil {
+		return 0, err
+	}
+	history, err := store.LoadHistory(ctx, s.q, s.p.Proposal)
+	if err != nil {
+		return 0, err
+	}
+	left := history.Remaining()
+	return len(left.Owed), left.CheckRetry(s.p.Proposal.ID)
 }
 
 func startRetry(
@@ -70,11 +95,18 @@ func repeatException(ctx context.Context, tx *store.Tx, c call.Caller, p store.P
 	if p.Proposal.Exception == "" {
 		return nil
 	}
-	if c.User != p.Proposal.Requester {
-		return fault.New(fault.PermissionDenied, "only %s can repeat that exception", p.Proposal.Requester)
+	if err := mayRepeatException(c, p); err != nil {
+		return err
 	}
 	recordException(tx, c.Actor(), p)
 	return tx.NoteReviewed(ctx, p.Proposal.ID, "")
+}
+
+func mayRepeatException(c call.Caller, p store.Proposal) error {
+	if p.Proposal.Exception == "" || c.User == p.Proposal.Requester {
+		return nil
+	}
+	return fault.New(fault.PermissionDenied, "only %s can repeat that exception", p.Proposal.Requester)
 }
 
 // giveUp ends a try that is paused over a failure, to make way for the next.

@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -23,55 +22,28 @@ type steeringRequest interface {
 }
 
 // steer is decide for what a person does to a proposal after its dispatch.
-// It is given the rollouts that have not ended, locked.
 func (a api) steer(
-	ctx context.Context, req steeringRequest, verb string,
-	act func(*store.Tx, call.Caller, store.Proposal, []rollout.Rollout) error,
+	ctx context.Context, req steeringRequest, move rollout.Move, act func(*store.Tx, steering) error,
 ) (*deployv1.Proposal, error) {
-	return a.decide(ctx, req, verb, func(tx *store.Tx, c call.Caller, p store.Proposal) error {
-		proposal := p.Proposal.ID
-		if err := maySteer(c, p, verb); err != nil {
+	return a.decide(ctx, req, move.Verb(), func(tx *store.Tx, c call.Caller, p store.Proposal) error {
+		if err := maySteer(c, p, move.Verb()); err != nil {
 			return err
 		}
-		unended, err := tx.LockUnended(ctx, proposal)
+		s, err := lockSteering(ctx, tx, c, p)
 		if err != nil {
 			return err
 		}
-		if err := checkSeen(ctx, tx, p, unended, req.GetSeen()); err != nil {
+		if err := s.checkSeen(req.GetSeen()); err != nil {
 			return err
 		}
 		// Whoever cancels an operation need not know whether its turn has come.
-		if p.Proposal.ClosedAt == nil && p.Proposal.Kind.IsOperation() && verb == "cancel" {
+		if p.Proposal.ClosedAt == nil && p.Proposal.Kind.IsOperation() && move == rollout.MoveCancel {
 			return end(ctx, tx, c, p, fault.Withdrawn, "")
 		}
-		if p.Proposal.ClosedAt == nil {
-			return fault.New(fault.NotRunning,
-				"%s has not been dispatched, so there is no rollout to %s", proposal, verb).
-				WithHint("To end it, run: deployctl withdraw %s", proposal)
+		if err := s.checkDispatched(move); err != nil {
+			return err
 		}
-		needsRollout := verb == "pause" || verb == "resume"
-		if p.Proposal.State != db.ProposalStateDispatched || (needsRollout && len(unended) == 0) {
-			return alreadyEnded(p)
-		}
-		return act(tx, c, p, unended)
-	})
-}
-
-// checkSeen holds until the transaction ends, since no rollout starts or ends without the project's lock.
-func checkSeen(
-	ctx context.Context, tx *store.Tx, p store.Proposal, unended []rollout.Rollout, seen *deployv1.SeenRollout,
-) error {
-	if seen == nil {
-		return nil
-	}
-	tries, err := store.LoadTries(ctx, tx, p.Proposal.ID)
-	if err != nil {
-		return err
-	}
-	steered := rollout.Steered(tries, unended)
-	steered.ProposalID = p.Proposal.ID
-	return steered.CheckSeen(rollout.Seen{
-		ID: seen.GetId(), State: rollout.State(wire.Word(seen.GetState())), PausedOver: seen.GetPausedOver(),
+		return act(tx, s)
 	})
 }
 
@@ -86,8 +58,9 @@ func maySteer(c call.Caller, p store.Proposal, verb string) error {
 	}
 	at := call.ScopeOf(p.Project)
 	who := "an approver or an admin"
-	// Whoever is on call must be able to halt a bad rollout, or their rollback would wait behind it.
-	if verb == "cancel" || verb == "pause" {
+	// Whoever is on call must be able to halt a bad rollout, or their rollback would wait behind it,
+	// and to finish a rollback that they could have halted.
+	if verb == "cancel" || verb == "pause" || verb == rollout.MoveFinishRollback.Verb() {
 		if c.Grants.Allow(policy.OnCallRole, at) {
 			return nil
 		}
@@ -101,18 +74,18 @@ func maySteer(c call.Caller, p store.Proposal, verb string) error {
 }
 
 func (a api) Cancel(ctx context.Context, req *deployv1.CancelRequest) (*deployv1.CancelResponse, error) {
-	cancel := func(tx *store.Tx, c call.Caller, p store.Proposal, unended []rollout.Rollout) error {
-		if len(unended) == 0 {
-			return closeApproval(ctx, tx, c, p, "", alreadyEnded(p))
+	cancel := func(tx *store.Tx, s steering) error {
+		if len(s.unended) == 0 {
+			return closeApproval(ctx, tx, s.caller, s.p, "", alreadyEnded(s.p))
 		}
-		for _, r := range unended {
-			if err := cancelRollout(ctx, tx, c.Actor(), p, r, req.GetForce()); err != nil {
+		for _, r := range s.unended {
+			if err := cancelRollout(ctx, tx, s.caller.Actor(), s.p, r, req.GetForce()); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	proposal, err := a.steer(ctx, req, "cancel", cancel)
+	proposal, err := a.steer(ctx, req, rollout.MoveCancel, cancel)
 	return &deployv1.CancelResponse{Proposal: proposal}, err
 }
 
@@ -132,28 +105,28 @@ func cancelRollout(
 }
 
 func (a api) Pause(ctx context.Context, req *deployv1.PauseRequest) (*deployv1.PauseResponse, error) {
-	pause := func(tx *store.Tx, c call.Caller, p store.Proposal, unended []rollout.Rollout) error {
+	pause := func(tx *store.Tx, s steering) error {
 		if err := call.CheckMessage(req.GetMessage()); err != nil {
 			return err
 		}
-		r, why := unended[len(unended)-1], call.WithMessage(string(c.User)+" paused it", req.GetMessage())
+		r, why := s.steered(), call.WithMessage(string(s.caller.User)+" paused it", req.GetMessage())
 		next, err := r.Pause(why)
 		if err != nil || next == r {
 			return err
 		}
-		tx.RecordRollout(p, next, 0, ledger.Receipt{Kind: ledger.RolloutPaused, Actor: c.Actor(), Summary: why})
+		tx.RecordRollout(s.p, next, 0, ledger.Receipt{Kind: ledger.RolloutPaused, Actor: s.caller.Actor(), Summary: why})
 		return tx.UpdateRollout(ctx, next)
 	}
-	proposal, err := a.steer(ctx, req, "pause", pause)
+	proposal, err := a.steer(ctx, req, rollout.MovePause, pause)
 	return &deployv1.PauseResponse{Proposal: proposal}, err
 }
 
 func (a api) Resume(ctx context.Context, req *deployv1.ResumeRequest) (*deployv1.ResumeResponse, error) {
 	checked := a.checkStalenessToResume(ctx, req)
-	resume := func(tx *store.Tx, c call.Caller, p store.Proposal, unended []rollout.Rollout) error {
-		r := unended[len(unended)-1]
+	resume := func(tx *store.Tx, s steering) error {
+		r := s.steered()
 		if r.State == rollout.Paused {
-			if err := admitResume(ctx, tx, p, r, checked); err != nil {
+			if err := s.checkResume(ctx, checked); err != nil {
 				return err
 			}
 		}
@@ -165,10 +138,10 @@ func (a api) Resume(ctx context.Context, req *deployv1.ResumeRequest) (*deployv1
 			return err
 		}
 		summary := call.WithMessage("resumed the rollout", req.GetMessage())
-		tx.RecordRollout(p, next, 0, ledger.Receipt{Kind: ledger.RolloutResumed, Actor: c.Actor(), Summary: summary})
+		tx.RecordRollout(s.p, next, 0, ledger.Receipt{Kind: ledger.RolloutResumed, Actor: s.caller.Actor(), Summary: summary})
 		return tx.UpdateRollout(ctx, next)
 	}
-	proposal, err := a.steer(ctx, req, "resume", resume)
+	proposal, err := a.steer(ctx, req, rollout.MoveResume, resume)
 	return &deployv1.ResumeResponse{Proposal: proposal}, err
 }
 

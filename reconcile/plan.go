@@ -36,7 +36,17 @@ func planTry(
 	return tx.AddRuns(ctx, r, planned)
 }
 
-// planRetry gives runs to a retry. Any server takes the request for one, and only the leader knows who is connected.
+// planAsked gives runs to a rollout that a person asked for. Any server takes that request, and only the leader knows
+// who is connected.
+func (s *Service) planAsked(
+	ctx context.Context, tx *store.Tx, p store.Proposal, r rollout.Rollout, view fleet.View,
+) (planned bool, err error) {
+	if r.Cause == policy.Rollback {
+		return planFinish(ctx, tx, r)
+	}
+	return s.planRetry(ctx, tx, p, r, view)
+}
+
 func (s *Service) planRetry(
 	ctx context.Context, tx *store.Tx, p store.Proposal, r rollout.Rollout, view fleet.View,
 ) (planned bool, err error) {

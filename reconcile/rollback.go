@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
@@ -78,4 +79,18 @@ func planRollback(
 		return nil, err
 	}
 	return rollout.Undo(failed.Cause, touched, ranBefore), nil
+}
+
+// planFinish gives a rollback the runs that the one before it has left.
+func planFinish(ctx context.Context, tx *store.Tx, r rollout.Rollout) (planned bool, err error) {
+	tries, err := store.LoadTries(ctx, tx, r.ProposalID)
+	if err != nil {
+		return false, err
+	}
+	earlier := slices.DeleteFunc(tries, func(other rollout.Rollout) bool { return other.ID >= r.ID })
+	way, err := store.LoadWayBack(ctx, tx, earlier[len(earlier)-1])
+	if err != nil || len(way.Owed()) == 0 {
+		return false, err
+	}
+	return true, tx.AddRuns(ctx, r, way.Plan())
 }

@@ -58,7 +58,7 @@ func (s *Service) advance(ctx context.Context, tx *store.Tx, term int64, r rollo
 	}
 	if r.IsUnplanned() {
 		r.Term = term
-		planned, err := s.planRetry(ctx, tx, proposal, r, view)
+		planned, err := s.planAsked(ctx, tx, proposal, r, view)
 		if err != nil {
 			return err
 		}

@@ -36,6 +36,12 @@ func LoadTries(ctx context.Context, q db.Reader, proposal id.Proposal) ([]rollou
 	return convert(rows, RolloutOf), err
 }
 
+// LoadUnended returns a proposal's rollouts that have not ended, oldest first.
+func LoadUnended(ctx context.Context, q db.Reader, proposal id.Proposal) ([]rollout.Rollout, error) {
+	rows, err := q.ProposalUnendedRollouts(ctx, proposal)
+	return convert(rows, RolloutOf), err
+}
+
 // LockUnended locks a proposal's rollouts that have not ended, and returns them oldest first.
 func (tx *Tx) LockUnended(ctx context.Context, proposal id.Proposal) ([]rollout.Rollout, error) {
 	rows, err := tx.LockUnendedRollouts(ctx, proposal)
@@ -67,6 +73,16 @@ func LoadUndo(ctx context.Context, q db.Reader, project, since int64) (touched, 
 	}
 	earlier, err := q.RanBefore(ctx, project, since)
 	return convert(later, RunOf), convert(earlier, RunOf), err
+}
+
+// LoadWayBack returns what has come of a rollback that has ended.
+func LoadWayBack(ctx context.Context, q db.Reader, rollback rollout.Rollout) (rollout.WayBack, error) {
+	runs, err := LoadRuns(ctx, q, rollback.ID)
+	if err != nil {
+		return rollout.WayBack{}, err
+	}
+	since, err := q.RanSince(ctx, rollback.ProjectID, rollback.Generation)
+	return rollout.WayBack{Failed: rollback.ProposalID, Runs: runs, Since: convert(since, RunOf)}, err
 }
 
 // LoadBeforeRuns returns the runs of a proposal's before tasks that may have changed something.

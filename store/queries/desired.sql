@@ -40,6 +40,13 @@ WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.genera
   AND (SELECT state FROM proposals WHERE proposals.id = runs.proposal_id) = 'dispatched'
 ORDER BY runs.node_id, rollouts.generation DESC;
 
+-- name: RanSince :many
+-- What each node last ran well, from a generation on.
+SELECT DISTINCT ON (runs.node_id) runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.generation >= $2
+  AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
+ORDER BY runs.node_id, rollouts.generation DESC;
+
 -- name: ProposalRuns :many
 SELECT runs.* FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
 WHERE rollouts.proposal_id = $1 AND rollouts.cause IN ('dispatch', 'retry', 'catch_up') ORDER BY rollouts.generation;

@@ -37,6 +37,12 @@ SELECT sqlc.embed(rollouts),
        (SELECT count(*) FROM runs WHERE rollout_id = rollouts.id AND runs.state IN ('failed', 'canceled', 'lost', 'skipped')) AS troubled
 FROM rollouts WHERE rollouts.ended_at IS NULL ORDER BY id;
 
+-- name: GetRollout :one
+SELECT * FROM rollouts WHERE id = $1 AND proposal_id = $2;
+
+-- name: ProposalUnendedRollouts :many
+SELECT * FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id;
+
 -- name: LockRollout :one
 SELECT * FROM rollouts WHERE id = $1 FOR NO KEY UPDATE;
 

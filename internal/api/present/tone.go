@@ -32,6 +32,7 @@ var stateTones = map[string]Tone{
 	"failed": Bad, "failed and rolled back": Bad, "failed, and its rollback failed": Bad, "rolled back": Bad, "broken": Bad,
 	"unreachable": Bad, "errored": Bad, "lost": Bad, "canceled": Bad, "rejected": Bad, "stale": Bad,
 	"unhealthy": Bad, "damaged": Bad,
+	"failed, and its rollback canceled": Bad, "failed, and its rollback canceling": Bad, "failed, and its rollback paused": Bad,
 
 	"exited": Faint, "queued": Faint, "withdrawn": Faint, "expired": Faint,
 }

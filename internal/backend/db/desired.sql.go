@@ -241,6 +241,63 @@ func (q *Queries) RanBefore(ctx context.Context, projectID int64, generation int
 	return items, nil
 }
 
+const ranSince = `-- name: RanSince :many
+SELECT DISTINCT ON (runs.node_id) runs.id, runs.rollout_id, runs.node_id, runs.proposal_id, runs.follower, runs.action, runs.offline, runs.broken, runs.wave, runs.effect, runs.state, runs.term, runs.detail, runs.output_size, runs.reported, runs.dry_run, runs.untouched, runs.replaced_id, runs.drift, runs.away_until, runs.candidates, runs.due_at, runs.offered_at, runs.started_at, runs.ended_at, runs.undo, runs.forgotten, runs.reverted FROM runs JOIN rollouts ON rollouts.id = runs.rollout_id
+WHERE rollouts.project_id = $1 AND NOT rollouts.is_operation AND rollouts.generation >= $2
+  AND runs.reported = 'succeeded' AND NOT runs.dry_run AND runs.action IN ('apply', 'stop')
+ORDER BY runs.node_id, rollouts.generation DESC
+`
+
+// What each node last ran well, from a generation on.
+func (q *Queries) RanSince(ctx context.Context, projectID int64, generation int64) ([]Run, error) {
+	rows, err := q.db.Query(ctx, ranSince, projectID, generation)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.ID,
+			&i.RolloutID,
+			&i.NodeID,
+			&i.ProposalID,
+			&i.Follower,
+			&i.Action,
+			&i.Offline,
+			&i.Broken,
+			&i.Wave,
+			&i.Effect,
+			&i.State,
+			&i.Term,
+			&i.Detail,
+			&i.OutputSize,
+			&i.Reported,
+			&i.DryRun,
+			&i.Untouched,
+			&i.ReplacedID,
+			&i.Drift,
+			&i.AwayUntil,
+			&i.Candidates,
+			&i.DueAt,
+			&i.OfferedAt,
+			&i.StartedAt,
+			&i.EndedAt,
+			&i.Undo,
+			&i.Forgotten,
+			&i.Reverted,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const restoreOwed = `-- name: RestoreOwed :exec
 UPDATE desired_state SET run_id = owed.run_id FROM (
     SELECT DISTINCT ON (back.id) back.id AS back_id, turns.run_id, turns.state

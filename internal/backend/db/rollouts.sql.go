@@ -142,6 +142,40 @@ func (q *Queries) EndRollout(ctx context.Context, rolloutID int64, state rollout
 	return i, err
 }
 
+const getRollout = `-- name: GetRollout :one
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by FROM rollouts WHERE id = $1 AND proposal_id = $2
+`
+
+func (q *Queries) GetRollout(ctx context.Context, iD int64, proposalID id.Proposal) (Rollout, error) {
+	row := q.db.QueryRow(ctx, getRollout, iD, proposalID)
+	var i Rollout
+	err := row.Scan(
+		&i.ID,
+		&i.ProposalID,
+		&i.ProjectID,
+		&i.Cause,
+		&i.Term,
+		&i.Generation,
+		&i.State,
+		&i.Kill,
+		&i.Pace,
+		&i.CanaryPassed,
+		&i.AcceptedBroken,
+		&i.AcceptedBehind,
+		&i.Offers,
+		&i.DryRun,
+		&i.DryRuns,
+		&i.Detail,
+		&i.StartedAt,
+		&i.EndedAt,
+		&i.ForgottenRuns,
+		&i.IsOperation,
+		&i.Scheduled,
+		&i.StartedBy,
+	)
+	return i, err
+}
+
 const hasUnendedRollout = `-- name: HasUnendedRollout :one
 SELECT EXISTS (SELECT FROM rollouts WHERE project_id = $1 AND ended_at IS NULL)
 `
@@ -405,6 +439,53 @@ ORDER BY id
 // Oldest first: every try and rollback, and the latest few of the rest.
 func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, others int32) ([]Rollout, error) {
 	rows, err := q.db.Query(ctx, proposalRollouts, proposalIds, others)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Rollout
+	for rows.Next() {
+		var i Rollout
+		if err := rows.Scan(
+			&i.ID,
+			&i.ProposalID,
+			&i.ProjectID,
+			&i.Cause,
+			&i.Term,
+			&i.Generation,
+			&i.State,
+			&i.Kill,
+			&i.Pace,
+			&i.CanaryPassed,
+			&i.AcceptedBroken,
+			&i.AcceptedBehind,
+			&i.Offers,
+			&i.DryRun,
+			&i.DryRuns,
+			&i.Detail,
+			&i.StartedAt,
+			&i.EndedAt,
+			&i.ForgottenRuns,
+			&i.IsOperation,
+			&i.Scheduled,
+			&i.StartedBy,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const proposalUnendedRollouts = `-- name: ProposalUnendedRollouts :many
+SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by FROM rollouts WHERE proposal_id = $1 AND ended_at IS NULL ORDER BY id
+`
+
+func (q *Queries) ProposalUnendedRollouts(ctx context.Context, proposalID id.Proposal) ([]Rollout, error) {
+	rows, err := q.db.Query(ctx, proposalUnendedRollouts, proposalID)
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,7 @@ const (
 	BelowPoolPolicy Reason = "below_pool_policy"
 	SecondAdmin     Reason = "needs_second_admin"
 	NothingToRetry  Reason = "nothing_to_retry"
+	NothingToFinish Reason = "nothing_to_finish"
 	NothingToStop   Reason = "nothing_to_stop"
 	Superseded      Reason = "superseded"
 	InTrain         Reason = "in_train"
@@ -87,6 +88,7 @@ const (
 	Frozen            Reason = "frozen"
 	Scheduled         Reason = "scheduled"
 	NeedsSignatures   Reason = "needs_signatures"
+	NodesAway         Reason = "nodes_away"
 	LogDiverged       Reason = "log_diverged"
 
 	Unauthenticated  Reason = "unauthenticated"
@@ -142,14 +144,14 @@ var classes = map[Reason]Class{
 	Dispatched: ClassRefused, NotRunning: ClassRefused, ProjectArchived: ClassRefused, ProjectRunning: ClassRefused,
 	LastAdmin: ClassRefused, StaleFence: ClassRefused, BadCall: ClassRefused, RefNotAllowed: ClassRefused, UnsignedCommit: ClassRefused,
 	Unsupported: ClassRefused, PoolNotAllowed: ClassRefused, PoolAssigned: ClassRefused, PoolInUse: ClassRefused, NodeInUse: ClassRefused,
-	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused, MovedOn: ClassRefused,
+	MaybeOnePerson: ClassRefused, NotAPerson: ClassRefused, InTrain: ClassRefused, MovedOn: ClassRefused, NothingToFinish: ClassRefused,
 	AuthorApproval: ClassRefused, NotPromoted: ClassRefused, NoException: ClassRefused, BelowPoolPolicy: ClassRefused, SecondAdmin: ClassRefused,
 	NothingToRetry: ClassRefused, NothingToStop: ClassRefused, Superseded: ClassRefused, NoTicket: ClassRefused, UserDisabled: ClassRefused, AddressNotAllowed: ClassRefused,
 	NotFetched: ClassRefused, PlanChanged: ClassRefused,
 	Incompatible: ClassRefused, BadSignature: ClassRefused, Untrusted: ClassRefused, SignatureExpired: ClassRefused, Replayed: ClassRefused,
 
 	NoQuorum: ClassHeld, NotLeader: ClassHeld, RolloutInProgress: ClassHeld, SettingsChanged: ClassHeld, Frozen: ClassHeld, Scheduled: ClassHeld,
-	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld, RateLimited: ClassHeld,
+	NeedsSignatures: ClassHeld, LogDiverged: ClassHeld, NodesAway: ClassHeld, RateLimited: ClassHeld,
 
 	Unauthenticated: ClassSignedOut, Lapsed: ClassSignedOut, NodeRemoved: ClassSignedOut, NodeCopied: ClassSignedOut, PermissionDenied: ClassForbidden, NotLinked: ClassForbidden,
 

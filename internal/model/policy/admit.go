@@ -31,8 +31,11 @@ type Start struct {
 	Resumes bool
 	// PastFailure is set, with Resumes, if a failure has paused the rollout.
 	PastFailure bool
-	Policy      Policy
-	Now         time.Time
+	// Finishes is set if a person asks for the rest of a rollback. Unlike the rollback itself, that can come long after
+	// the failure, when the project may have moved on.
+	Finishes bool
+	Policy   Policy
+	Now      time.Time
 	// NotBefore is when the proposal is scheduled for, and ExpiresAt when its approval ends.
 	NotBefore *time.Time
 	ExpiresAt time.Time
@@ -50,6 +53,8 @@ type Start struct {
 	OutOfTurn, Taken error
 	// Operating is about a runbook or a restart that has begun while the rollout was paused.
 	Operating error
+	// InDoubt is about a project whose past a restored database cannot tell.
+	InDoubt error
 }
 
 // Admit says why nodes may not act now. Every cause asks it, and must obey whatever it says. The error has the
@@ -78,8 +83,9 @@ func (s Start) refusals() (refusals []error) {
 	}{
 		{s.Cause.IsTry() || s.Cause == Stage, s.Closed},
 		{repeats, s.Canceled},
-		{repeats, s.Superseded},
-		{(s.Cause.IsTry() || s.Cause == Stage) && !s.Succeeded, s.OutOfTurn},
+		{repeats || s.Finishes, s.Superseded},
+		{s.Finishes, s.InDoubt},
+		{(s.Cause.IsTry() || s.Cause == Stage || s.Finishes) && !s.Succeeded, s.OutOfTurn},
 		{deploys, s.expired()},
 		{repeats, s.Unapproved},
 		{deploys, s.Stale},
@@ -87,7 +93,7 @@ func (s Start) refusals() (refusals []error) {
 		{s.Cause != Rollback, s.frozen()},
 		{true, s.Diverged},
 		{!s.Resumes && (repeats || s.Cause == CatchUp), s.Unsigned},
-		{s.Cause.IsTry() && !s.Resumes, s.Taken},
+		{(s.Cause.IsTry() && !s.Resumes) || s.Finishes, s.Taken},
 		{s.Cause != Stage && !s.Resumes, s.Busy},
 		{s.Resumes, s.Operating},
 	} {

@@ -67,7 +67,7 @@ type Rollout struct {
 	EndedAt   *time.Time
 }
 
-// IsUnplanned reports whether it is a retry that no leader has given its runs yet.
+// IsUnplanned reports whether it is a retry, or the rest of a rollback, that no leader has given its runs yet.
 func (r Rollout) IsUnplanned() bool { return r.Term == 0 }
 
 // NeedsRollback reports whether it has failed, and its settings ask for that to be undone.

@@ -37,7 +37,7 @@ func (r Rollout) CheckSeen(seen Seen) error {
 	case r.ID == 0:
 		now = "it has no rollout"
 	case r.ID != seen.ID:
-		now = "that was another rollout, and " + now
+		now += ", and is not the one that you saw"
 	case r.State == seen.State:
 		now += ", after another failure"
 	}

@@ -71,6 +71,15 @@ func EnabledUser(ctx context.Context, tx *store.Tx, name id.User) (db.User, erro
 	return user, err
 }
 
+// Rollout returns one of a proposal's rollouts, or an error with the reason not_found.
+func Rollout(ctx context.Context, q db.Reader, proposal id.Proposal, rolloutID int64) (db.Rollout, error) {
+	row, err := q.GetRollout(ctx, rolloutID, proposal)
+	if store.IsMissing(err) {
+		err = fault.New(fault.NotFound, "%s has no rollout %d", proposal, rolloutID)
+	}
+	return row, err
+}
+
 // LastTry returns the rollout of a dispatched proposal's latest retry, or else that of its dispatch.
 func LastTry(ctx context.Context, q db.Reader, proposal id.Proposal) (rollout.Rollout, error) {
 	tries, err := store.LoadTries(ctx, q, proposal)

@@ -2,8 +2,10 @@
 package reply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -11,7 +13,9 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
@@ -27,6 +31,7 @@ func Rollout(r db.Rollout) *deployv1.Rollout {
 		PausedOver:    store.RolloutOf(r).Seen().PausedOver,
 		Fence:         &deployv1.Fence{Term: r.Term, Generation: r.Generation},
 		Detail:        r.Detail,
+		StartedBy:     r.StartedBy,
 		Cause:         wire.EnumOf[deployv1.Cause](r.Cause),
 		DryRun:        r.DryRun,
 		DryRuns:       r.DryRuns,
@@ -65,16 +70,8 @@ func AddRollouts(ctx context.Context, q db.Reader, much Extent, proposals ...*de
 	for i := 0; i < len(rollouts) && err == nil; i++ {
 		r, out := rollouts[i], Rollout(rollouts[i])
 		p := byID[string(r.ProposalID)]
-		switch last := undone(p, r); {
-		case last != nil:
-			last.Rollback = out
-		case r.Cause.IsTry():
-			if p.GetRollout() != nil && much > Bare {
-				p.OtherRollouts = append(p.OtherRollouts, p.GetRollout())
-			}
-			p.Rollout = out
-		case much > Bare:
-			p.OtherRollouts = append(p.OtherRollouts, out)
+		if place(p, r, out); much == Bare {
+			p.OtherRollouts = nil
 		}
 		if much > Bare {
 			err = addRuns(ctx, q, r.ID, out)
@@ -86,11 +83,58 @@ func AddRollouts(ctx context.Context, q db.Reader, much Extent, proposals ...*de
 	return err
 }
 
+// WholeRollout returns any rollout of a proposal, however old, with its rollback and their runs.
+// Once it has ended, it has its results too.
+func WholeRollout(ctx context.Context, q db.Reader, train id.Train, wanted db.Rollout) (*deployv1.Rollout, error) {
+	rows, err := q.ProposalRollouts(ctx, []string{string(wanted.ProposalID)}, 0)
+	if err != nil {
+		return nil, err
+	}
+	at, isListed := slices.BinarySearchFunc(rows, wanted.ID, func(r db.Rollout, rolloutID int64) int {
+		return cmp.Compare(r.ID, rolloutID)
+	})
+	if !isListed {
+		rows = slices.Insert(rows, at, wanted)
+	}
+	p, all := &deployv1.Proposal{TrainId: string(train)}, make([]*deployv1.Rollout, len(rows))
+	for i, r := range rows {
+		all[i] = Rollout(r)
+		place(p, r, all[i])
+	}
+	for r := all[at]; r != nil; r = r.GetRollback() {
+		if err := addRuns(ctx, q, r.GetId(), r); err != nil {
+			return nil, err
+		}
+	}
+	if wanted.EndedAt != nil {
+		all[at].Reports, err = loadReports(ctx, q, wanted.ID)
+	}
+	return all[at], err
+}
+
+// place puts a rollout where it belongs among those of its proposal that came before it.
+func place(p *deployv1.Proposal, r db.Rollout, out *deployv1.Rollout) {
+	displaced := out
+	switch failed := undone(p, r); {
+	case failed != nil:
+		displaced, failed.Rollback = failed.GetRollback(), out
+	case r.Cause.IsTry():
+		displaced, p.Rollout = p.GetRollout(), out
+	}
+	if displaced != nil {
+		p.OtherRollouts = append(p.OtherRollouts, displaced)
+	}
+}
+
 // undone finds what a rollback undoes: the failed rollout of the generation before its own. A train fails a try
 // after the fact, and a catch-up or a repair may have come between.
 func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
 	if r.Cause != policy.Rollback {
 		return nil
+	}
+	// A person starts one only to finish that of the latest try.
+	if r.StartedBy != "" && r.StartedBy != ledger.Reconciler.Name {
+		return p.GetRollout()
 	}
 	const failed = deployv1.RolloutState_ROLLOUT_STATE_FAILED
 	for _, other := range append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...) {

@@ -57,19 +57,23 @@ func (b *bot) proposalCommand(ctx context.Context, r request, t typed) ([]slack.
 	if t.verb == "prepare" || t.verb == "rollback" {
 		return b.proposed(res.GetProposal()), nil
 	}
+	lead := leadOf(t)
+	if warning := present.CanceledRollback(res.GetProposal()); t.verb == "cancel" && warning != "" {
+		lead = warning
+	}
 	// A member has no card of its own.
 	if train := res.GetProposal().GetTrainId(); train != "" {
 		whole, err := b.api.getTrain(ctx, train)
 		if err != nil {
 			return nil, err
 		}
-		return b.showTrain(ctx, whole, strings.TrimSpace(leadOf(t)+" "+t.subject+" is in "+present.InTrain(res.GetProposal())+"."))
+		return b.showTrain(ctx, whole, strings.TrimSpace(lead+" "+t.subject+" is in "+present.InTrain(res.GetProposal())+"."))
 	}
 	p, err := b.proposalForChat(ctx, t.subject)
 	if err != nil {
 		return nil, err
 	}
-	return card(p, b.page("/proposals/"+p.GetId())).under(leadOf(t)).fit(maxMessage), nil
+	return card(p, b.page("/proposals/"+p.GetId())).under(lead).fit(maxMessage), nil
 }
 
 func (b *bot) callForProposal(ctx context.Context, r request, t typed) (withProposal, error) {

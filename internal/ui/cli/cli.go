@@ -61,7 +61,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 	}{
 		{"Changes:", []*cobra.Command{
 			a.planCommand(), a.prepareCommand(), a.approveCommand(), a.signCommand(), a.rejectCommand(), a.withdrawCommand(), a.stopCommand(), a.rollbackCommand(),
-			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.closeCommand(), a.reviewCommand(), a.stageCommand(),
+			a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.retryCommand(), a.finishRollbackCommand(), a.closeCommand(), a.reviewCommand(), a.stageCommand(),
 		}},
 		{"On call:", []*cobra.Command{a.runCommand(), a.restartCommand()}},
 		{"Looking:", []*cobra.Command{

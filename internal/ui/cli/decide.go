@@ -196,6 +196,10 @@ func (a *app) cancelCommand() *cobra.Command {
 					a.out.linef("Withdrew %s, which had not started.", req.GetId())
 					return
 				}
+				if warning := present.CanceledRollback(res.GetProposal()); warning != "" {
+					a.out.linef("%s", warning)
+					return
+				}
 				a.out.linef("Asked the rollout of %[1]s to stop. See it end with: deployctl wait %[1]s", req.GetId())
 			})
 		}),

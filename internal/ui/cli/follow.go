@@ -54,6 +54,15 @@ func (a *app) waitCommand() *cobra.Command {
 
 // follow shows a proposal's progress until it ends, and returns an error unless it succeeded.
 func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout time.Duration) error {
+	return a.followTo(parent, first, timeout, func(p *deployv1.Proposal) (string, error) {
+		return present.Title(p) + ", " + p.GetRollout().GetDetail(), verdict(p)
+	})
+}
+
+// followTo is follow, with a goal that says of the ended proposal what was done, or why not.
+func (a *app) followTo(
+	parent context.Context, first *deployv1.Proposal, timeout time.Duration, goal func(*deployv1.Proposal) (string, error),
+) error {
 	ctx, cancel := limited(parent, timeout)
 	defer cancel()
 	view := a.newProgress()
@@ -76,14 +85,15 @@ func (a *app) follow(parent context.Context, first *deployv1.Proposal, timeout t
 	if err == nil && p.GetRollout() != nil {
 		p.Rollout.Reports = a.reportsOf(ctx, p, view)
 	}
+	var done string
 	if err == nil {
-		err = verdict(p)
+		done, err = goal(p)
 	} else {
 		err = whyStopped(parent, err, p.GetId(), timeout, status(p, a.proc.Now()))
 	}
 	return errors.Join(err, a.result(p, func() {
 		if err == nil {
-			a.out.line(good.f("Done: %s, %s.", present.Title(p), p.GetRollout().GetDetail()))
+			a.out.line(good.f("Done: %s.", done))
 		}
 		if next := p.GetSequel().GetProposalId(); next != "" {
 			a.out.line(normal.f("The plan is proposed as %s. Read it with: ", next), accent.of("deployctl show "+next))
@@ -218,6 +228,9 @@ func verdict(p *deployv1.Proposal) error {
 			WithHint("See what each node now has with: deployctl status %s", p.GetProject())
 	default:
 		hint := "See what the tasks printed with: deployctl logs %[2]s"
+		if present.HasBrokenRollback(p) {
+			hint = "See what the tasks printed with deployctl logs %[2]s. Once that is mended, run: deployctl finish-rollback %[1]s"
+		}
 		if runs := rollout.GetRuns(); len(runs) > 0 && !slices.ContainsFunc(runs, func(r *deployv1.Run) bool { return r.GetStartedAt() != nil }) {
 			hint = "No task ran. See why with deployctl show %[1]s. Once that is mended, or signed, run: deployctl retry %[2]s"
 			if present.IsPreapproved(p) {

@@ -21,6 +21,7 @@ const maxLogLine = 64 << 10
 
 func (a *app) logsCommand() *cobra.Command {
 	var f logsFlags
+	var rolloutID int64
 	cmd := &cobra.Command{
 		Use:   "logs ID|PROJECT",
 		Short: "Show what the tasks of a proposal or a train printed or, with --app, what a running app prints",
@@ -32,17 +33,19 @@ func (a *app) logsCommand() *cobra.Command {
 			if f.app {
 				return a.appLogs(ctx, args[0], f)
 			}
-			req := &deployv1.StreamLogsRequest{Id: args[0], Follow: f.follow}
+			req := &deployv1.StreamLogsRequest{Id: args[0], Follow: f.follow, RolloutId: rolloutID}
 			if len(f.nodes) > 0 {
 				req.Node = f.nodes[0]
 			}
-			if id.IsTrain(req.GetId()) {
+			if id.IsTrain(req.GetId()) && rolloutID == 0 {
 				return a.trainLogs(ctx, req)
 			}
 			return suggestApp(a.logs(ctx, req), args[0])
 		}),
 	}
 	f.add(cmd)
+	cmd.Flags().Int64Var(&rolloutID, "rollout", 0, "only the proposal's rollout with this `ID`, from deployctl history -o json")
+	cmd.MarkFlagsMutuallyExclusive("app", "rollout")
 	return cmd
 }
 

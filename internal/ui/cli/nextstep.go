@@ -81,6 +81,8 @@ func stepOf(p *deployv1.Proposal, now time.Time) step {
 		return step{"Propose it anew with", "prepare --again " + p.GetId()}
 	case !present.Ended(p):
 		return step{"Follow it with", "wait " + decidedAs(p)}
+	case present.HasBrokenRollback(p):
+		return step{"Its rollback did not end well. If nodes have yet to go back, run", "finish-rollback " + p.GetId()}
 	case p.GetClosedBy() != "":
 		return step{p.GetClosedBy() + " closed it, so it cannot be retried. See why with", "audit list --proposal " + p.GetId()}
 	case hasFailed(p):

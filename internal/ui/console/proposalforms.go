@@ -3,6 +3,7 @@ package console
 import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -44,14 +45,28 @@ func (c *console) act(v *visit) (withProposal, error) {
 		return api.Withdraw(v.ctx, &deployv1.WithdrawRequest{Id: id, Message: message})
 	case action == "review":
 		return api.ReviewException(v.ctx, &deployv1.ReviewExceptionRequest{Id: id, Message: message})
-	case action == "pause":
-		return api.Pause(v.ctx, &deployv1.PauseRequest{Id: id})
-	case action == "resume":
-		return api.Resume(v.ctx, &deployv1.ResumeRequest{Id: id})
-	case action == "retry":
-		return api.Retry(v.ctx, &deployv1.RetryRequest{Id: id})
-	case action == "cancel" || action == "kill":
-		return api.Cancel(v.ctx, &deployv1.CancelRequest{Id: id, Force: action == "kill"})
+	}
+	return c.steer(v, id, rollout.Move(v.Param("action")))
+}
+
+// steer sends the rollout as the page showed it, so that the API refuses a button that has come to mean something else.
+func (c *console) steer(v *visit, id string, move rollout.Move) (withProposal, error) {
+	api, seen, key := c.api.Proposals, parseSeen(v.Param("seen")), v.Param("key")
+	// The page keeps its key while it follows the rollout, and its buttons change.
+	if key != "" {
+		key += " " + string(move) + " " + v.Param("seen")
+	}
+	switch move {
+	case rollout.MovePause:
+		return api.Pause(v.ctx, &deployv1.PauseRequest{Id: id, Seen: seen, IdempotencyKey: key})
+	case rollout.MoveResume:
+		return api.Resume(v.ctx, &deployv1.ResumeRequest{Id: id, Seen: seen, IdempotencyKey: key})
+	case rollout.MoveRetry:
+		return api.Retry(v.ctx, &deployv1.RetryRequest{Id: id, Seen: seen, IdempotencyKey: key})
+	case rollout.MoveFinishRollback:
+		return api.FinishRollback(v.ctx, &deployv1.FinishRollbackRequest{Id: id, Seen: seen, IdempotencyKey: key})
+	case rollout.MoveCancel, rollout.MoveClose, rollout.MoveKill:
+		return api.Cancel(v.ctx, &deployv1.CancelRequest{Id: id, Force: move == rollout.MoveKill, Seen: seen, IdempotencyKey: key})
 	}
 	return nil, errNoAction
 }

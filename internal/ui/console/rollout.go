@@ -1,19 +1,16 @@
 package console
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
+	"strconv"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
-	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -22,25 +19,31 @@ const (
 	mostNamed   = 48
 	mostNoted   = 10
 	mostReports = 5
-	logTail     = 128 << 10
 )
 
 type rolloutPage struct {
 	*deployv1.Proposal
-	Parts []part
-	Dense bool
+	// Parts are the rollout that is shown and its rollback, and Others the proposal's other rollouts.
+	Parts  []part
+	Others []*deployv1.Rollout
+	// Chosen is the ID of the rollout that is shown, unless that is the latest try.
+	Chosen int64
+	Dense  bool
 	// Noted are the runs that most need to be seen.
 	Noted     []present.Run
 	MoreNoted int
 	// Reports are the most common results, once the rollout has ended.
 	Reports     []*deployv1.TaskReport
 	MoreReports int
-	// Actions are what the visitor may do now.
-	Actions []string
 
-	Node, Log  string
-	NodeRuns   []present.Run
-	LogIsCut   bool
+	Controls rolloutControls
+	// Elsewhere is a rollout that has not ended, and is not shown.
+	Elsewhere *deployv1.Rollout
+	// Key makes a double tap act once.
+	Key string
+
+	Node       string
+	Outputs    []*runOutput
 	LogProblem *fault.Error
 }
 
@@ -92,37 +95,14 @@ func partOf(r *deployv1.Rollout) part {
 	return p
 }
 
-// actionsOn leaves it to a member's train to retry and to close. An operation that nobody approves is asked for anew.
-func actionsOn(p *deployv1.Proposal) []string {
-	return slices.DeleteFunc(actionsOnRollout(p), func(action string) bool {
-		return (p.GetTrainId() != "" || present.IsPreapproved(p)) && (action == "retry" || action == "close")
-	})
-}
-
-func actionsOnRollout(p *deployv1.Proposal) []string {
-	switch now := present.Current(p); {
-	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_RUNNING:
-		return []string{"pause", "cancel"}
-	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED && now == p.GetRollout() && slices.ContainsFunc(present.Runs(now), present.Run.IsTrouble):
-		return []string{"retry", "resume", "cancel"}
-	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_PAUSED:
-		return []string{"resume", "cancel"}
-	case now.GetState() == deployv1.RolloutState_ROLLOUT_STATE_CANCELING:
-		return []string{"kill"}
-	case p.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED && p.GetClosedBy() == "":
-		return []string{"retry", "close"}
+// rolloutOf lays one of a proposal's rollouts out. With no node named, it chooses the one that most needs a look.
+func rolloutOf(p *deployv1.Proposal, shown *deployv1.Rollout, node string) rolloutPage {
+	runs := present.Runs(shown)
+	page := rolloutPage{Proposal: p, Dense: len(shown.GetRuns()) > mostNamed, Node: node}
+	if shown.GetId() != p.GetRollout().GetId() {
+		page.Chosen = shown.GetId()
 	}
-	return nil
-}
-
-// rolloutOf lays a proposal's rollout out. With no node named, it chooses the one that most needs a look.
-func rolloutOf(p *deployv1.Proposal, node string) rolloutPage {
-	runs := present.Runs(p.GetRollout())
-	page := rolloutPage{Proposal: p, Dense: len(p.GetRollout().GetRuns()) > mostNamed, Node: node}
-	for r := p.GetRollout(); r != nil; r = r.GetRollback() {
-		page.Parts = append(page.Parts, partOf(r))
-	}
-	reports := p.GetRollout().GetReports()
+	reports := shown.GetReports()
 	page.Reports, page.MoreReports = reports[:min(len(reports), mostReports)], max(0, len(reports)-mostReports)
 	urgent := present.ByUrgency(runs)
 	noted := slices.DeleteFunc(slices.Clone(urgent), func(r present.Run) bool {
@@ -132,54 +112,86 @@ func rolloutOf(p *deployv1.Proposal, node string) rolloutPage {
 	if first := slices.IndexFunc(urgent, func(r present.Run) bool { return r.GetStartedAt() != nil }); node == "" && first >= 0 {
 		page.Node = urgent[first].GetNode()
 	}
-	page.NodeRuns = slices.DeleteFunc(runs, func(r present.Run) bool { return r.GetNode() != page.Node })
+	for r := shown; r != nil; r = r.GetRollback() {
+		page.addPart(r)
+	}
+	page.Others = slices.DeleteFunc(append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...), func(r *deployv1.Rollout) bool {
+		return r == nil || page.shows(r)
+	})
+	slices.SortFunc(page.Others, func(a, b *deployv1.Rollout) int { return cmp.Compare(a.GetId(), b.GetId()) })
 	return page
 }
 
-func (c *console) rollout(v *visit) error {
-	c.follow(v, v.r.PathValue("id"), "")
-	p, err := c.getProposal(v, v.r.PathValue("id"), true)
-	if err == nil && p.GetRollout().GetEndedAt() != nil {
-		p, err = c.getProposal(v, p.GetId(), false)
+func (page *rolloutPage) addPart(r *deployv1.Rollout) {
+	page.Parts = append(page.Parts, partOf(r))
+	for _, run := range r.GetRuns() {
+		if run.GetNode() == page.Node {
+			page.Outputs = append(page.Outputs, &runOutput{Run: present.Run{Run: run, Cause: r.GetCause()}, RolloutID: r.GetId()})
+		}
 	}
+}
+
+func (page *rolloutPage) shows(r *deployv1.Rollout) bool {
+	return slices.ContainsFunc(page.Parts, func(p part) bool { return p.GetId() == r.GetId() })
+}
+
+// addControls leaves them off the page of an earlier rollout, where they would seem to be about that one.
+func (page *rolloutPage) addControls(steering *deployv1.GetSteeringResponse) {
+	steered := steering.GetRollout()
+	if steered != nil && steered.GetEndedAt() == nil && !page.shows(steered) {
+		page.Elsewhere = steered
+	}
+	if page.Chosen == 0 || (page.shows(steered) && steered.GetEndedAt() == nil) {
+		page.Controls = rolloutControlsOf(page.Proposal, steering)
+	}
+}
+
+func (c *console) rollout(v *visit) error {
+	proposal := text.Storable(v.r.PathValue("id"), 40)
+	c.follow(v, proposal, "")
+	// This is read first, so that no button is bound to a later state than the rest of the page shows.
+	steering, err := c.api.Proposals.GetSteering(v.ctx, &deployv1.GetSteeringRequest{Id: proposal})
+	if err != nil {
+		return err
+	}
+	p, err := c.getProposal(v, proposal, true)
+	if err != nil {
+		return err
+	}
+	shown, err := c.rolloutToShow(v, p)
 	if err != nil {
 		return err
 	}
 	v.Org = p.GetOrg()
-	page := rolloutOf(p, v.Param("node"))
-	isOnCall := p.GetOperation() != nil && v.hasRole(policy.OnCallRole, p.GetOrg(), p.GetProject())
-	if isOnCall || v.Me.GetUser() == p.GetRequester() || v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()) || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()) {
-		page.Actions = actionsOn(p)
-	}
-	if v.Live != nil && p.GetRollout() != nil && !present.Ended(p) {
+	page := rolloutOf(p, shown, v.Param("node"))
+	page.Key = id.NewSecret()
+	page.addControls(steering)
+	if steered := steering.GetRollout(); v.Live != nil && steered != nil && steered.GetEndedAt() == nil {
 		v.Live.Pace = busyPace
 	}
-	if page.Node != "" {
-		if page.Log, page.LogIsCut, err = c.tail(v, p.GetId(), page.Node); err != nil {
-			page.LogProblem = fault.From(err)
-		}
+	if err := c.readOutputs(v, page); err != nil {
+		page.LogProblem = fault.From(err)
 	}
 	return v.render("rollout", p.GetProject()+" "+p.GetId(), page)
 }
 
-// tail returns the end of a node's output, without the colours that were meant for a terminal.
-func (c *console) tail(v *visit, proposal, node string) (output string, isCut bool, err error) {
-	stream, err := c.api.Proposals.StreamLogs(v.ctx, &deployv1.StreamLogsRequest{Id: proposal, Node: node})
-	if err != nil {
-		return "", false, c.api.Explain(err)
-	}
-	defer stream.Close()
-	var kept []byte
-	for stream.Receive() {
-		if piece := stream.Msg(); piece.GetOffset() == 0 && kept != nil {
-			kept = fmt.Appendf(kept, "\n--- %s: %s\n", present.Cause(piece.GetCause()), wire.Word(piece.GetAction()))
+// rolloutToShow returns the rollout that the address names, or else the latest try. That is shown for its rollback too.
+func (c *console) rolloutToShow(v *visit, p *deployv1.Proposal) (*deployv1.Rollout, error) {
+	try := p.GetRollout()
+	wanted := try.GetId()
+	if param := v.Param("rollout"); param != "" {
+		named, err := strconv.ParseInt(param, 10, 64)
+		if err != nil || named <= 0 {
+			return nil, fault.New(fault.NotFound, "%s has no rollout %.40q", p.GetId(), param)
 		}
-		if kept = append(kept, stream.Msg().GetData()...); len(kept) > logTail {
-			kept, isCut = kept[len(kept)-logTail:], true
+		if named != try.GetRollback().GetId() {
+			wanted = named
 		}
 	}
-	if _, rest, hasLines := bytes.Cut(kept, []byte("\n")); isCut && hasLines {
-		kept = rest
+	// The proposal lacks only the results, and those are shown once the rollout has ended.
+	if wanted == try.GetId() && try.GetEndedAt() == nil {
+		return try, nil
 	}
-	return text.Lines(ansi.Strip(strings.ReplaceAll(string(kept), "\r\n", "\n"))), isCut, c.api.Explain(stream.Err())
+	res, err := c.api.Proposals.GetRollout(v.ctx, &deployv1.GetRolloutRequest{Id: p.GetId(), RolloutId: wanted})
+	return res.GetRollout(), err
 }

@@ -27,7 +27,7 @@ func TestAThousandNodesAreSquaresWithTheFailedOnesNamedFirst(t *testing.T) {
 		}
 		rollout.Runs = append(rollout.Runs, run)
 	}
-	page, out := rolloutOf(&deployv1.Proposal{Rollout: rollout}, ""), httptest.NewRecorder()
+	page, out := rolloutOf(&deployv1.Proposal{Rollout: rollout}, rollout, ""), httptest.NewRecorder()
 	v := &visit{w: out, r: httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/proposals/p-1/rollout", nil)}
 	testkit.Must(t, v.render("rollout", "", page))
 

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/server/lookup"
 	"github.com/countersign-deploy/countersign/internal/server/reply"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 	"github.com/countersign-deploy/countersign/store"
@@ -96,7 +97,7 @@ func (s *Service) runsToLog(
 	if err != nil {
 		return nil, false, err
 	}
-	rollouts, err := s.store.Read().ProposalRollouts(ctx, []string{req.GetId()}, reply.MaxOthers)
+	rollouts, err := s.rolloutsToLog(ctx, p.Proposal.ID, req.GetRolloutId())
 	if err != nil || len(rollouts) == 0 {
 		return nil, p.Proposal.ClosedAt != nil, err
 	}
@@ -118,4 +119,12 @@ func (s *Service) runsToLog(
 			"%s has no run on node %.140q%s", req.GetId(), req.GetNode(), text.Suggest(req.GetNode(), p.Proposal.Nodes))
 	}
 	return runs, ended, nil
+}
+
+func (s *Service) rolloutsToLog(ctx context.Context, proposal id.Proposal, only int64) ([]db.Rollout, error) {
+	if only == 0 {
+		return s.store.Read().ProposalRollouts(ctx, []string{string(proposal)}, reply.MaxOthers)
+	}
+	row, err := lookup.Rollout(ctx, s.store.Read(), proposal, only)
+	return []db.Rollout{row}, err
 }

@@ -156,7 +156,7 @@ type Proposal struct {
 	Sequel *Sequel `protobuf:"bytes,35,opt,name=sequel,proto3" json:"sequel,omitempty"`
 	// While it is pending, the places that no vote fills yet.
 	GroupsMissing map[string]int32 `protobuf:"bytes,29,rep,name=groups_missing,json=groupsMissing,proto3" json:"groups_missing,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// The latest of its other rollouts, oldest first: earlier tries, repairs and catch-ups.
+	// The latest of its other rollouts, oldest first: earlier tries and rollbacks, repairs and catch-ups.
 	OtherRollouts []*Rollout `protobuf:"bytes,30,rep,name=other_rollouts,json=otherRollouts,proto3" json:"other_rollouts,omitempty"`
 	// Each person's latest.
 	Signatures []*Signature `protobuf:"bytes,33,rep,name=signatures,proto3" json:"signatures,omitempty"`
@@ -2598,6 +2598,321 @@ func (x *RetryResponse) GetProposal() *Proposal {
 	return nil
 }
 
+// FinishRollbackRequest names the proposal that failed.
+type FinishRollbackRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why, for the receipt.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenRollout `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishRollbackRequest) Reset() {
+	*x = FinishRollbackRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishRollbackRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishRollbackRequest) ProtoMessage() {}
+
+func (x *FinishRollbackRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishRollbackRequest.ProtoReflect.Descriptor instead.
+func (*FinishRollbackRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *FinishRollbackRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *FinishRollbackRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *FinishRollbackRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *FinishRollbackRequest) GetSeen() *SeenRollout {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+// FinishRollbackResponse carries the proposal once the request is stored.
+type FinishRollbackResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Proposal      *Proposal              `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishRollbackResponse) Reset() {
+	*x = FinishRollbackResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishRollbackResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishRollbackResponse) ProtoMessage() {}
+
+func (x *FinishRollbackResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishRollbackResponse.ProtoReflect.Descriptor instead.
+func (*FinishRollbackResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *FinishRollbackResponse) GetProposal() *Proposal {
+	if x != nil {
+		return x.Proposal
+	}
+	return nil
+}
+
+// GetSteeringRequest names a proposal.
+type GetSteeringRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSteeringRequest) Reset() {
+	*x = GetSteeringRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSteeringRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSteeringRequest) ProtoMessage() {}
+
+func (x *GetSteeringRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSteeringRequest.ProtoReflect.Descriptor instead.
+func (*GetSteeringRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *GetSteeringRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// GetSteeringResponse is empty until the proposal is dispatched.
+type GetSteeringResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rollout that a move would act on, and that a SeenRollout names. It has no runs.
+	Rollout *Rollout `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// A move that is left out would be refused, or would change nothing. Whether the proposal is stale is as of up to
+	// 30 seconds ago, and is left to the move itself if git or a registry is slow.
+	Offers        []*SteeringOffer `protobuf:"bytes,2,rep,name=offers,proto3" json:"offers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSteeringResponse) Reset() {
+	*x = GetSteeringResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSteeringResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSteeringResponse) ProtoMessage() {}
+
+func (x *GetSteeringResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSteeringResponse.ProtoReflect.Descriptor instead.
+func (*GetSteeringResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *GetSteeringResponse) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
+func (x *GetSteeringResponse) GetOffers() []*SteeringOffer {
+	if x != nil {
+		return x.Offers
+	}
+	return nil
+}
+
+// GetRolloutRequest names a proposal, and one of its rollouts.
+type GetRolloutRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	RolloutId     int64                  `protobuf:"varint,2,opt,name=rollout_id,json=rolloutId,proto3" json:"rollout_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRolloutRequest) Reset() {
+	*x = GetRolloutRequest{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRolloutRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRolloutRequest) ProtoMessage() {}
+
+func (x *GetRolloutRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRolloutRequest.ProtoReflect.Descriptor instead.
+func (*GetRolloutRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *GetRolloutRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GetRolloutRequest) GetRolloutId() int64 {
+	if x != nil {
+		return x.RolloutId
+	}
+	return 0
+}
+
+// GetRolloutResponse carries the rollout.
+type GetRolloutResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rollout       *Rollout               `protobuf:"bytes,1,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRolloutResponse) Reset() {
+	*x = GetRolloutResponse{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRolloutResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRolloutResponse) ProtoMessage() {}
+
+func (x *GetRolloutResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRolloutResponse.ProtoReflect.Descriptor instead.
+func (*GetRolloutResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *GetRolloutResponse) GetRollout() *Rollout {
+	if x != nil {
+		return x.Rollout
+	}
+	return nil
+}
+
 // ReviewExceptionRequest names a proposal.
 type ReviewExceptionRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2611,7 +2926,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2623,7 +2938,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2636,7 +2951,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -2670,7 +2985,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2997,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +3010,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -2720,7 +3035,7 @@ type ListRolloutsRequest struct {
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2732,7 +3047,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2745,7 +3060,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -2794,7 +3109,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2806,7 +3121,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2819,7 +3134,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -2851,7 +3166,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2863,7 +3178,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2876,7 +3191,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -2919,7 +3234,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3246,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3259,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -2971,7 +3286,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2983,7 +3298,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2996,7 +3311,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -3031,7 +3346,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3043,7 +3358,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3056,7 +3371,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -3134,7 +3449,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3146,7 +3461,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3159,7 +3474,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -3183,14 +3498,16 @@ type StreamLogsRequest struct {
 	// Only this node's output.
 	Node string `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	// Keep streaming until the proposal or its rollout ends.
-	Follow        bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	Follow bool `protobuf:"varint,3,opt,name=follow,proto3" json:"follow,omitempty"`
+	// Only the output of this rollout of the proposal, however old.
+	RolloutId     int64 `protobuf:"varint,4,opt,name=rollout_id,json=rolloutId,proto3" json:"rollout_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3202,7 +3519,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3215,7 +3532,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -3239,6 +3556,13 @@ func (x *StreamLogsRequest) GetFollow() bool {
 	return false
 }
 
+func (x *StreamLogsRequest) GetRolloutId() int64 {
+	if x != nil {
+		return x.RolloutId
+	}
+	return 0
+}
+
 // StreamLogsResponse is a piece of one node's output. It may contain any bytes,
 // and may end in the middle of a line.
 type StreamLogsResponse struct {
@@ -3256,7 +3580,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3268,7 +3592,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3281,7 +3605,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -3340,7 +3664,7 @@ type Sequel struct {
 
 func (x *Sequel) Reset() {
 	*x = Sequel{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3352,7 +3676,7 @@ func (x *Sequel) String() string {
 func (*Sequel) ProtoMessage() {}
 
 func (x *Sequel) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3365,7 +3689,7 @@ func (x *Sequel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
 func (*Sequel) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Sequel) GetProposalId() string {
@@ -3610,7 +3934,25 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
 	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"@\n" +
 	"\rRetryResponse\x12/\n" +
-	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"k\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"\x96\x01\n" +
+	"\x15FinishRollbackRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
+	"\x04seen\x18\x04 \x01(\v2\x16.deploy.v1.SeenRolloutR\x04seen\"I\n" +
+	"\x16FinishRollbackResponse\x12/\n" +
+	"\bproposal\x18\x01 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\"$\n" +
+	"\x12GetSteeringRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"u\n" +
+	"\x13GetSteeringResponse\x12,\n" +
+	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x120\n" +
+	"\x06offers\x18\x02 \x03(\v2\x18.deploy.v1.SteeringOfferR\x06offers\"B\n" +
+	"\x11GetRolloutRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
+	"\n" +
+	"rollout_id\x18\x02 \x01(\x03R\trolloutId\"B\n" +
+	"\x12GetRolloutResponse\x12,\n" +
+	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\"k\n" +
 	"\x16ReviewExceptionRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
@@ -3652,11 +3994,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\tscheduled\x18\a \x01(\bR\tscheduled\"r\n" +
 	"\x15ListProposalsResponse\x121\n" +
 	"\tproposals\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\tproposals\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"O\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"n\n" +
 	"\x11StreamLogsRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x16\n" +
-	"\x06follow\x18\x03 \x01(\bR\x06follow\"\xbe\x01\n" +
+	"\x06follow\x18\x03 \x01(\bR\x06follow\x12\x1d\n" +
+	"\n" +
+	"rollout_id\x18\x04 \x01(\x03R\trolloutId\"\xbe\x01\n" +
 	"\x12StreamLogsResponse\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\x12\x16\n" +
@@ -3677,8 +4021,7 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x17PROPOSAL_STATE_REJECTED\x10\x04\x12\x1c\n" +
 	"\x18PROPOSAL_STATE_WITHDRAWN\x10\x05\x12\x1a\n" +
 	"\x16PROPOSAL_STATE_EXPIRED\x10\x06\x12\x18\n" +
-	"\x14PROPOSAL_STATE_STALE\x10\a2\xd7\n" +
-	"\n" +
+	"\x14PROPOSAL_STATE_STALE\x10\a2\xd1\f\n" +
 	"\x0fProposalService\x12@\n" +
 	"\aPrepare\x12\x19.deploy.v1.PrepareRequest\x1a\x1a.deploy.v1.PrepareResponse\x12C\n" +
 	"\bRollback\x12\x1a.deploy.v1.RollbackRequest\x1a\x1b.deploy.v1.RollbackResponse\x12I\n" +
@@ -3694,7 +4037,11 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\x06Cancel\x12\x18.deploy.v1.CancelRequest\x1a\x19.deploy.v1.CancelResponse\x12:\n" +
 	"\x05Pause\x12\x17.deploy.v1.PauseRequest\x1a\x18.deploy.v1.PauseResponse\x12=\n" +
 	"\x06Resume\x12\x18.deploy.v1.ResumeRequest\x1a\x19.deploy.v1.ResumeResponse\x12:\n" +
-	"\x05Retry\x12\x17.deploy.v1.RetryRequest\x1a\x18.deploy.v1.RetryResponse\x12X\n" +
+	"\x05Retry\x12\x17.deploy.v1.RetryRequest\x1a\x18.deploy.v1.RetryResponse\x12U\n" +
+	"\x0eFinishRollback\x12 .deploy.v1.FinishRollbackRequest\x1a!.deploy.v1.FinishRollbackResponse\x12Q\n" +
+	"\vGetSteering\x12\x1d.deploy.v1.GetSteeringRequest\x1a\x1e.deploy.v1.GetSteeringResponse\"\x03\x90\x02\x01\x12N\n" +
+	"\n" +
+	"GetRollout\x12\x1c.deploy.v1.GetRolloutRequest\x1a\x1d.deploy.v1.GetRolloutResponse\"\x03\x90\x02\x01\x12X\n" +
 	"\x0fReviewException\x12!.deploy.v1.ReviewExceptionRequest\x1a\".deploy.v1.ReviewExceptionResponse\x12T\n" +
 	"\fListRollouts\x12\x1e.deploy.v1.ListRolloutsRequest\x1a\x1f.deploy.v1.ListRolloutsResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\vGetProposal\x12\x1d.deploy.v1.GetProposalRequest\x1a\x1e.deploy.v1.GetProposalResponse\"\x03\x90\x02\x01\x12W\n" +
@@ -3715,7 +4062,7 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
@@ -3750,146 +4097,164 @@ var file_deploy_v1_proposal_proto_goTypes = []any{
 	(*ResumeResponse)(nil),          // 30: deploy.v1.ResumeResponse
 	(*RetryRequest)(nil),            // 31: deploy.v1.RetryRequest
 	(*RetryResponse)(nil),           // 32: deploy.v1.RetryResponse
-	(*ReviewExceptionRequest)(nil),  // 33: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 34: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 35: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 36: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 37: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 38: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 39: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 40: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 41: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 42: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 43: deploy.v1.StreamLogsResponse
-	(*Sequel)(nil),                  // 44: deploy.v1.Sequel
-	nil,                             // 45: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 46: deploy.v1.Proposal.GroupsMissingEntry
-	nil,                             // 47: deploy.v1.RunRunbookRequest.InputsEntry
-	nil,                             // 48: deploy.v1.StageResponse.FileKeysEntry
-	(Kind)(0),                       // 49: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 50: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 51: deploy.v1.Rollout
-	(Exception)(0),                  // 52: deploy.v1.Exception
-	(*Operation)(nil),               // 53: deploy.v1.Operation
-	(*ReconcileIntent)(nil),         // 54: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 55: deploy.v1.Receipt
-	(*Review)(nil),                  // 56: deploy.v1.Review
-	(*Artifact)(nil),                // 57: deploy.v1.Artifact
-	(*InstalledRunbook)(nil),        // 58: deploy.v1.InstalledRunbook
-	(*OperationPlan)(nil),           // 59: deploy.v1.OperationPlan
-	(*SignedStatement)(nil),         // 60: deploy.v1.SignedStatement
-	(*SeenRollout)(nil),             // 61: deploy.v1.SeenRollout
-	(RolloutState)(0),               // 62: deploy.v1.RolloutState
-	(Action)(0),                     // 63: deploy.v1.Action
-	(Cause)(0),                      // 64: deploy.v1.Cause
+	(*FinishRollbackRequest)(nil),   // 33: deploy.v1.FinishRollbackRequest
+	(*FinishRollbackResponse)(nil),  // 34: deploy.v1.FinishRollbackResponse
+	(*GetSteeringRequest)(nil),      // 35: deploy.v1.GetSteeringRequest
+	(*GetSteeringResponse)(nil),     // 36: deploy.v1.GetSteeringResponse
+	(*GetRolloutRequest)(nil),       // 37: deploy.v1.GetRolloutRequest
+	(*GetRolloutResponse)(nil),      // 38: deploy.v1.GetRolloutResponse
+	(*ReviewExceptionRequest)(nil),  // 39: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 40: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 41: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 42: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 43: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 44: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 45: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 46: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 47: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 48: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 49: deploy.v1.StreamLogsResponse
+	(*Sequel)(nil),                  // 50: deploy.v1.Sequel
+	nil,                             // 51: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 52: deploy.v1.Proposal.GroupsMissingEntry
+	nil,                             // 53: deploy.v1.RunRunbookRequest.InputsEntry
+	nil,                             // 54: deploy.v1.StageResponse.FileKeysEntry
+	(Kind)(0),                       // 55: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 56: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 57: deploy.v1.Rollout
+	(Exception)(0),                  // 58: deploy.v1.Exception
+	(*Operation)(nil),               // 59: deploy.v1.Operation
+	(*ReconcileIntent)(nil),         // 60: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 61: deploy.v1.Receipt
+	(*Review)(nil),                  // 62: deploy.v1.Review
+	(*Artifact)(nil),                // 63: deploy.v1.Artifact
+	(*InstalledRunbook)(nil),        // 64: deploy.v1.InstalledRunbook
+	(*OperationPlan)(nil),           // 65: deploy.v1.OperationPlan
+	(*SignedStatement)(nil),         // 66: deploy.v1.SignedStatement
+	(*SeenRollout)(nil),             // 67: deploy.v1.SeenRollout
+	(*SteeringOffer)(nil),           // 68: deploy.v1.SteeringOffer
+	(RolloutState)(0),               // 69: deploy.v1.RolloutState
+	(Action)(0),                     // 70: deploy.v1.Action
+	(Cause)(0),                      // 71: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	49, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	55, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	50, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	50, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	51, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	50, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	52, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	45, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	53, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
-	50, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
-	54, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	56, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	56, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	57, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	56, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	58, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	51, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	59, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
+	56, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
+	60, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
 	3,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	55, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	56, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	44, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	46, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	51, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	61, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	62, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	50, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	52, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	57, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
 	2,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	57, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
-	50, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	50, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	54, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	50, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	52, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	63, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	56, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	56, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	60, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	56, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	58, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
 	5,  // 24: deploy.v1.PrepareRequest.expected:type_name -> deploy.v1.Expectation
 	1,  // 25: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	50, // 26: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	52, // 27: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	56, // 26: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	58, // 27: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
 	5,  // 28: deploy.v1.RollbackRequest.expected:type_name -> deploy.v1.Expectation
 	1,  // 29: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	47, // 30: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
-	52, // 31: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	53, // 30: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	58, // 31: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
 	1,  // 32: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
-	52, // 33: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	58, // 33: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
 	1,  // 34: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
-	58, // 35: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	59, // 36: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
-	60, // 37: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	64, // 35: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	65, // 36: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	66, // 37: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
 	1,  // 38: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	60, // 39: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	66, // 39: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
 	1,  // 40: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
 	1,  // 41: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	48, // 42: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	54, // 42: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
 	1,  // 43: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
 	1,  // 44: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	61, // 45: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
+	67, // 45: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 46: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	61, // 47: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
+	67, // 47: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 48: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	61, // 49: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
+	67, // 49: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 50: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	61, // 51: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
+	67, // 51: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
 	1,  // 52: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 53: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	37, // 54: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	51, // 55: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 56: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 57: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 58: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	62, // 59: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
-	1,  // 60: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	63, // 61: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	64, // 62: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 63: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	7,  // 64: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	9,  // 65: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	11, // 66: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	13, // 67: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	15, // 68: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	17, // 69: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	19, // 70: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	21, // 71: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	23, // 72: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	25, // 73: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	27, // 74: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	29, // 75: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	31, // 76: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	33, // 77: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	35, // 78: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	38, // 79: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	40, // 80: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	42, // 81: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	6,  // 82: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	8,  // 83: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	10, // 84: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	12, // 85: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	14, // 86: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	16, // 87: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	18, // 88: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	20, // 89: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	22, // 90: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	24, // 91: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	26, // 92: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	28, // 93: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	30, // 94: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	32, // 95: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	34, // 96: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	36, // 97: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	39, // 98: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	41, // 99: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	43, // 100: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	82, // [82:101] is the sub-list for method output_type
-	63, // [63:82] is the sub-list for method input_type
-	63, // [63:63] is the sub-list for extension type_name
-	63, // [63:63] is the sub-list for extension extendee
-	0,  // [0:63] is the sub-list for field type_name
+	67, // 53: deploy.v1.FinishRollbackRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 54: deploy.v1.FinishRollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	57, // 55: deploy.v1.GetSteeringResponse.rollout:type_name -> deploy.v1.Rollout
+	68, // 56: deploy.v1.GetSteeringResponse.offers:type_name -> deploy.v1.SteeringOffer
+	57, // 57: deploy.v1.GetRolloutResponse.rollout:type_name -> deploy.v1.Rollout
+	1,  // 58: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	43, // 59: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	57, // 60: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 61: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 62: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 63: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	69, // 64: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 65: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	70, // 66: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	71, // 67: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	4,  // 68: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	7,  // 69: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	9,  // 70: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	11, // 71: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	13, // 72: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	15, // 73: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	17, // 74: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	19, // 75: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	21, // 76: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	23, // 77: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	25, // 78: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	27, // 79: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	29, // 80: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	31, // 81: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	33, // 82: deploy.v1.ProposalService.FinishRollback:input_type -> deploy.v1.FinishRollbackRequest
+	35, // 83: deploy.v1.ProposalService.GetSteering:input_type -> deploy.v1.GetSteeringRequest
+	37, // 84: deploy.v1.ProposalService.GetRollout:input_type -> deploy.v1.GetRolloutRequest
+	39, // 85: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	41, // 86: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	44, // 87: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	46, // 88: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	48, // 89: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	6,  // 90: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	8,  // 91: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	10, // 92: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	12, // 93: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	14, // 94: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	16, // 95: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	18, // 96: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	20, // 97: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	22, // 98: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	24, // 99: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	26, // 100: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	28, // 101: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	30, // 102: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	32, // 103: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	34, // 104: deploy.v1.ProposalService.FinishRollback:output_type -> deploy.v1.FinishRollbackResponse
+	36, // 105: deploy.v1.ProposalService.GetSteering:output_type -> deploy.v1.GetSteeringResponse
+	38, // 106: deploy.v1.ProposalService.GetRollout:output_type -> deploy.v1.GetRolloutResponse
+	40, // 107: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	42, // 108: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	45, // 109: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	47, // 110: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	49, // 111: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	90, // [90:112] is the sub-list for method output_type
+	68, // [68:90] is the sub-list for method input_type
+	68, // [68:68] is the sub-list for extension type_name
+	68, // [68:68] is the sub-list for extension extendee
+	0,  // [0:68] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -3911,7 +4276,7 @@ func file_deploy_v1_proposal_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   48,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -33,6 +33,9 @@ const (
 	ProposalService_Pause_FullMethodName           = "/deploy.v1.ProposalService/Pause"
 	ProposalService_Resume_FullMethodName          = "/deploy.v1.ProposalService/Resume"
 	ProposalService_Retry_FullMethodName           = "/deploy.v1.ProposalService/Retry"
+	ProposalService_FinishRollback_FullMethodName  = "/deploy.v1.ProposalService/FinishRollback"
+	ProposalService_GetSteering_FullMethodName     = "/deploy.v1.ProposalService/GetSteering"
+	ProposalService_GetRollout_FullMethodName      = "/deploy.v1.ProposalService/GetRollout"
 	ProposalService_ReviewException_FullMethodName = "/deploy.v1.ProposalService/ReviewException"
 	ProposalService_ListRollouts_FullMethodName    = "/deploy.v1.ProposalService/ListRollouts"
 	ProposalService_GetProposal_FullMethodName     = "/deploy.v1.ProposalService/GetProposal"
@@ -78,6 +81,13 @@ type ProposalServiceClient interface {
 	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
 	// A proposal that has not succeeded must be unexpired, and must not be stale.
 	Retry(ctx context.Context, in *RetryRequest, opts ...grpc.CallOption) (*RetryResponse, error)
+	// FinishRollback runs the automatic rollback of a failed proposal again, on the nodes that have not got back.
+	// Like that rollback it needs no approval, and no freeze holds it. For those who may pause.
+	FinishRollback(ctx context.Context, in *FinishRollbackRequest, opts ...grpc.CallOption) (*FinishRollbackResponse, error)
+	// GetSteering says which of Pause, Resume, Cancel, Retry and FinishRollback the caller may call now.
+	GetSteering(ctx context.Context, in *GetSteeringRequest, opts ...grpc.CallOption) (*GetSteeringResponse, error)
+	// GetRollout returns any one rollout of a proposal in full, with its rollback.
+	GetRollout(ctx context.Context, in *GetRolloutRequest, opts ...grpc.CallOption) (*GetRolloutResponse, error)
 	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
 	ReviewException(ctx context.Context, in *ReviewExceptionRequest, opts ...grpc.CallOption) (*ReviewExceptionResponse, error)
 	// ListRollouts lists the rollouts that the caller may see, newest first.
@@ -238,6 +248,36 @@ func (c *proposalServiceClient) Retry(ctx context.Context, in *RetryRequest, opt
 	return out, nil
 }
 
+func (c *proposalServiceClient) FinishRollback(ctx context.Context, in *FinishRollbackRequest, opts ...grpc.CallOption) (*FinishRollbackResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FinishRollbackResponse)
+	err := c.cc.Invoke(ctx, ProposalService_FinishRollback_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) GetSteering(ctx context.Context, in *GetSteeringRequest, opts ...grpc.CallOption) (*GetSteeringResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSteeringResponse)
+	err := c.cc.Invoke(ctx, ProposalService_GetSteering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *proposalServiceClient) GetRollout(ctx context.Context, in *GetRolloutRequest, opts ...grpc.CallOption) (*GetRolloutResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRolloutResponse)
+	err := c.cc.Invoke(ctx, ProposalService_GetRollout_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *proposalServiceClient) ReviewException(ctx context.Context, in *ReviewExceptionRequest, opts ...grpc.CallOption) (*ReviewExceptionResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReviewExceptionResponse)
@@ -335,6 +375,13 @@ type ProposalServiceServer interface {
 	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
 	// A proposal that has not succeeded must be unexpired, and must not be stale.
 	Retry(context.Context, *RetryRequest) (*RetryResponse, error)
+	// FinishRollback runs the automatic rollback of a failed proposal again, on the nodes that have not got back.
+	// Like that rollback it needs no approval, and no freeze holds it. For those who may pause.
+	FinishRollback(context.Context, *FinishRollbackRequest) (*FinishRollbackResponse, error)
+	// GetSteering says which of Pause, Resume, Cancel, Retry and FinishRollback the caller may call now.
+	GetSteering(context.Context, *GetSteeringRequest) (*GetSteeringResponse, error)
+	// GetRollout returns any one rollout of a proposal in full, with its rollback.
+	GetRollout(context.Context, *GetRolloutRequest) (*GetRolloutResponse, error)
 	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
 	ReviewException(context.Context, *ReviewExceptionRequest) (*ReviewExceptionResponse, error)
 	// ListRollouts lists the rollouts that the caller may see, newest first.
@@ -396,6 +443,15 @@ func (UnimplementedProposalServiceServer) Resume(context.Context, *ResumeRequest
 }
 func (UnimplementedProposalServiceServer) Retry(context.Context, *RetryRequest) (*RetryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Retry not implemented")
+}
+func (UnimplementedProposalServiceServer) FinishRollback(context.Context, *FinishRollbackRequest) (*FinishRollbackResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FinishRollback not implemented")
+}
+func (UnimplementedProposalServiceServer) GetSteering(context.Context, *GetSteeringRequest) (*GetSteeringResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSteering not implemented")
+}
+func (UnimplementedProposalServiceServer) GetRollout(context.Context, *GetRolloutRequest) (*GetRolloutResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRollout not implemented")
 }
 func (UnimplementedProposalServiceServer) ReviewException(context.Context, *ReviewExceptionRequest) (*ReviewExceptionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReviewException not implemented")
@@ -685,6 +741,60 @@ func _ProposalService_Retry_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ProposalService_FinishRollback_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FinishRollbackRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).FinishRollback(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_FinishRollback_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).FinishRollback(ctx, req.(*FinishRollbackRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_GetSteering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSteeringRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).GetSteering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_GetSteering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).GetSteering(ctx, req.(*GetSteeringRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ProposalService_GetRollout_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRolloutRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ProposalServiceServer).GetRollout(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ProposalService_GetRollout_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ProposalServiceServer).GetRollout(ctx, req.(*GetRolloutRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _ProposalService_ReviewException_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReviewExceptionRequest)
 	if err := dec(in); err != nil {
@@ -830,6 +940,18 @@ var ProposalService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Retry",
 			Handler:    _ProposalService_Retry_Handler,
+		},
+		{
+			MethodName: "FinishRollback",
+			Handler:    _ProposalService_FinishRollback_Handler,
+		},
+		{
+			MethodName: "GetSteering",
+			Handler:    _ProposalService_GetSteering_Handler,
+		},
+		{
+			MethodName: "GetRollout",
+			Handler:    _ProposalService_GetRollout_Handler,
 		},
 		{
 			MethodName: "ReviewException",

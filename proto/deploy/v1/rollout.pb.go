@@ -150,6 +150,73 @@ func (Cause) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{1}
 }
 
+// RolloutMove is what a person can ask of a proposal after its dispatch.
+type RolloutMove int32
+
+const (
+	RolloutMove_ROLLOUT_MOVE_UNSPECIFIED RolloutMove = 0
+	RolloutMove_ROLLOUT_MOVE_PAUSE       RolloutMove = 1
+	RolloutMove_ROLLOUT_MOVE_RESUME      RolloutMove = 2
+	RolloutMove_ROLLOUT_MOVE_CANCEL      RolloutMove = 3
+	// Cancel, with force.
+	RolloutMove_ROLLOUT_MOVE_KILL RolloutMove = 4
+	// Cancel, once every rollout has ended.
+	RolloutMove_ROLLOUT_MOVE_CLOSE           RolloutMove = 5
+	RolloutMove_ROLLOUT_MOVE_RETRY           RolloutMove = 6
+	RolloutMove_ROLLOUT_MOVE_FINISH_ROLLBACK RolloutMove = 7
+)
+
+// Enum value maps for RolloutMove.
+var (
+	RolloutMove_name = map[int32]string{
+		0: "ROLLOUT_MOVE_UNSPECIFIED",
+		1: "ROLLOUT_MOVE_PAUSE",
+		2: "ROLLOUT_MOVE_RESUME",
+		3: "ROLLOUT_MOVE_CANCEL",
+		4: "ROLLOUT_MOVE_KILL",
+		5: "ROLLOUT_MOVE_CLOSE",
+		6: "ROLLOUT_MOVE_RETRY",
+		7: "ROLLOUT_MOVE_FINISH_ROLLBACK",
+	}
+	RolloutMove_value = map[string]int32{
+		"ROLLOUT_MOVE_UNSPECIFIED":     0,
+		"ROLLOUT_MOVE_PAUSE":           1,
+		"ROLLOUT_MOVE_RESUME":          2,
+		"ROLLOUT_MOVE_CANCEL":          3,
+		"ROLLOUT_MOVE_KILL":            4,
+		"ROLLOUT_MOVE_CLOSE":           5,
+		"ROLLOUT_MOVE_RETRY":           6,
+		"ROLLOUT_MOVE_FINISH_ROLLBACK": 7,
+	}
+)
+
+func (x RolloutMove) Enum() *RolloutMove {
+	p := new(RolloutMove)
+	*p = x
+	return p
+}
+
+func (x RolloutMove) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RolloutMove) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_rollout_proto_enumTypes[2].Descriptor()
+}
+
+func (RolloutMove) Type() protoreflect.EnumType {
+	return &file_deploy_v1_rollout_proto_enumTypes[2]
+}
+
+func (x RolloutMove) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RolloutMove.Descriptor instead.
+func (RolloutMove) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
+}
+
 // RunState is how far a run has come.
 type RunState int32
 
@@ -206,11 +273,11 @@ func (x RunState) String() string {
 }
 
 func (RunState) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_rollout_proto_enumTypes[2].Descriptor()
+	return file_deploy_v1_rollout_proto_enumTypes[3].Descriptor()
 }
 
 func (RunState) Type() protoreflect.EnumType {
-	return &file_deploy_v1_rollout_proto_enumTypes[2]
+	return &file_deploy_v1_rollout_proto_enumTypes[3]
 }
 
 func (x RunState) Number() protoreflect.EnumNumber {
@@ -219,7 +286,7 @@ func (x RunState) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use RunState.Descriptor instead.
 func (RunState) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{3}
 }
 
 // Action is what a node is told to do with the app.
@@ -278,11 +345,11 @@ func (x Action) String() string {
 }
 
 func (Action) Descriptor() protoreflect.EnumDescriptor {
-	return file_deploy_v1_rollout_proto_enumTypes[3].Descriptor()
+	return file_deploy_v1_rollout_proto_enumTypes[4].Descriptor()
 }
 
 func (Action) Type() protoreflect.EnumType {
-	return &file_deploy_v1_rollout_proto_enumTypes[3]
+	return &file_deploy_v1_rollout_proto_enumTypes[4]
 }
 
 func (x Action) Number() protoreflect.EnumNumber {
@@ -291,7 +358,7 @@ func (x Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Action.Descriptor instead.
 func (Action) EnumDescriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{4}
 }
 
 // Rollout is one carrying out of an approved proposal, in waves.
@@ -313,14 +380,16 @@ type Rollout struct {
 	// Once it has ended, how many of its runs were dry runs.
 	DryRuns int32 `protobuf:"varint,9,opt,name=dry_runs,json=dryRuns,proto3" json:"dry_runs,omitempty"`
 	Cause   Cause `protobuf:"varint,10,opt,name=cause,proto3,enum=deploy.v1.Cause" json:"cause,omitempty"`
-	// The rollout that undoes this one, if it failed and was rolled back.
+	// The rollout that undoes this one, if it failed and was rolled back. If a person has finished that, it is the latest.
 	Rollback *Rollout `protobuf:"bytes,11,opt,name=rollback,proto3" json:"rollback,omitempty"`
 	// Once it has ended, how many of its runs only forgot the app.
 	ForgottenRuns int32 `protobuf:"varint,12,opt,name=forgotten_runs,json=forgottenRuns,proto3" json:"forgotten_runs,omitempty"`
 	// It never changes, as the fence of a paused rollout may.
 	Id int64 `protobuf:"varint,13,opt,name=id,proto3" json:"id,omitempty"`
 	// How many nodes had failed, or been left behind, when a failure last paused it. To resume is to accept that many.
-	PausedOver    int32 `protobuf:"varint,14,opt,name=paused_over,json=pausedOver,proto3" json:"paused_over,omitempty"`
+	PausedOver int32 `protobuf:"varint,14,opt,name=paused_over,json=pausedOver,proto3" json:"paused_over,omitempty"`
+	// Who or what started it: for a dispatch, the requester. Empty if that is not on record.
+	StartedBy     string `protobuf:"bytes,15,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,6 +522,13 @@ func (x *Rollout) GetPausedOver() int32 {
 	return 0
 }
 
+func (x *Rollout) GetStartedBy() string {
+	if x != nil {
+		return x.StartedBy
+	}
+	return ""
+}
+
 // SeenRollout is a rollout as a caller was shown it. A call that carries one is refused, with the reason moved_on,
 // unless that is still how its proposal's rollout stands: the newest that has not ended, or else the latest try or
 // rollback. The fields are those of Rollout.
@@ -516,6 +592,85 @@ func (x *SeenRollout) GetPausedOver() int32 {
 	return 0
 }
 
+// SteeringOffer says whether the caller may make a move now.
+type SteeringOffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Move  RolloutMove            `protobuf:"varint,1,opt,name=move,proto3,enum=deploy.v1.RolloutMove" json:"move,omitempty"`
+	// Empty if they may. Otherwise these three are the refusal that the move would meet.
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Detail string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	Hint   string `protobuf:"bytes,4,opt,name=hint,proto3" json:"hint,omitempty"`
+	// How many nodes a retry, or the rest of a rollback, would be for.
+	Nodes         int32 `protobuf:"varint,5,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SteeringOffer) Reset() {
+	*x = SteeringOffer{}
+	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SteeringOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SteeringOffer) ProtoMessage() {}
+
+func (x *SteeringOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SteeringOffer.ProtoReflect.Descriptor instead.
+func (*SteeringOffer) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SteeringOffer) GetMove() RolloutMove {
+	if x != nil {
+		return x.Move
+	}
+	return RolloutMove_ROLLOUT_MOVE_UNSPECIFIED
+}
+
+func (x *SteeringOffer) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *SteeringOffer) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *SteeringOffer) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
+func (x *SteeringOffer) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
 // Run is one node's share of a rollout.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -542,7 +697,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
+	mi := &file_deploy_v1_rollout_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +709,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_rollout_proto_msgTypes[2]
+	mi := &file_deploy_v1_rollout_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +722,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_rollout_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Run) GetId() string {
@@ -651,7 +806,7 @@ var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa3\x04\n" +
+	"\x17deploy/v1/rollout.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/task.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x04\n" +
 	"\aRollout\x12-\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12&\n" +
 	"\x05fence\x18\x02 \x01(\v2\x10.deploy.v1.FenceR\x05fence\x12\x16\n" +
@@ -669,12 +824,20 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x0eforgotten_runs\x18\f \x01(\x05R\rforgottenRuns\x12\x0e\n" +
 	"\x02id\x18\r \x01(\x03R\x02id\x12\x1f\n" +
 	"\vpaused_over\x18\x0e \x01(\x05R\n" +
-	"pausedOver\"m\n" +
+	"pausedOver\x12\x1d\n" +
+	"\n" +
+	"started_by\x18\x0f \x01(\tR\tstartedBy\"m\n" +
 	"\vSeenRollout\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12-\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x17.deploy.v1.RolloutStateR\x05state\x12\x1f\n" +
 	"\vpaused_over\x18\x03 \x01(\x05R\n" +
-	"pausedOver\"\xf5\x02\n" +
+	"pausedOver\"\x95\x01\n" +
+	"\rSteeringOffer\x12*\n" +
+	"\x04move\x18\x01 \x01(\x0e2\x16.deploy.v1.RolloutMoveR\x04move\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x12\n" +
+	"\x04hint\x18\x04 \x01(\tR\x04hint\x12\x14\n" +
+	"\x05nodes\x18\x05 \x01(\x05R\x05nodes\"\xf5\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -704,7 +867,16 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\vCAUSE_RETRY\x10\x02\x12\x12\n" +
 	"\x0eCAUSE_ROLLBACK\x10\x03\x12\x10\n" +
 	"\fCAUSE_REPAIR\x10\x04\x12\x12\n" +
-	"\x0eCAUSE_CATCH_UP\x10\x05*\xdd\x01\n" +
+	"\x0eCAUSE_CATCH_UP\x10\x05*\xde\x01\n" +
+	"\vRolloutMove\x12\x1c\n" +
+	"\x18ROLLOUT_MOVE_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12ROLLOUT_MOVE_PAUSE\x10\x01\x12\x17\n" +
+	"\x13ROLLOUT_MOVE_RESUME\x10\x02\x12\x17\n" +
+	"\x13ROLLOUT_MOVE_CANCEL\x10\x03\x12\x15\n" +
+	"\x11ROLLOUT_MOVE_KILL\x10\x04\x12\x16\n" +
+	"\x12ROLLOUT_MOVE_CLOSE\x10\x05\x12\x16\n" +
+	"\x12ROLLOUT_MOVE_RETRY\x10\x06\x12 \n" +
+	"\x1cROLLOUT_MOVE_FINISH_ROLLBACK\x10\a*\xdd\x01\n" +
 	"\bRunState\x12\x19\n" +
 	"\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10RUN_STATE_QUEUED\x10\x01\x12\x17\n" +
@@ -739,39 +911,42 @@ func file_deploy_v1_rollout_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_rollout_proto_rawDescData
 }
 
-var file_deploy_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_deploy_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_deploy_v1_rollout_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_deploy_v1_rollout_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_deploy_v1_rollout_proto_goTypes = []any{
 	(RolloutState)(0),             // 0: deploy.v1.RolloutState
 	(Cause)(0),                    // 1: deploy.v1.Cause
-	(RunState)(0),                 // 2: deploy.v1.RunState
-	(Action)(0),                   // 3: deploy.v1.Action
-	(*Rollout)(nil),               // 4: deploy.v1.Rollout
-	(*SeenRollout)(nil),           // 5: deploy.v1.SeenRollout
-	(*Run)(nil),                   // 6: deploy.v1.Run
-	(*Fence)(nil),                 // 7: deploy.v1.Fence
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*TaskReport)(nil),            // 9: deploy.v1.TaskReport
+	(RolloutMove)(0),              // 2: deploy.v1.RolloutMove
+	(RunState)(0),                 // 3: deploy.v1.RunState
+	(Action)(0),                   // 4: deploy.v1.Action
+	(*Rollout)(nil),               // 5: deploy.v1.Rollout
+	(*SeenRollout)(nil),           // 6: deploy.v1.SeenRollout
+	(*SteeringOffer)(nil),         // 7: deploy.v1.SteeringOffer
+	(*Run)(nil),                   // 8: deploy.v1.Run
+	(*Fence)(nil),                 // 9: deploy.v1.Fence
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*TaskReport)(nil),            // 11: deploy.v1.TaskReport
 }
 var file_deploy_v1_rollout_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Rollout.state:type_name -> deploy.v1.RolloutState
-	7,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
-	8,  // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
-	8,  // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
-	6,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
-	9,  // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
+	9,  // 1: deploy.v1.Rollout.fence:type_name -> deploy.v1.Fence
+	10, // 2: deploy.v1.Rollout.started_at:type_name -> google.protobuf.Timestamp
+	10, // 3: deploy.v1.Rollout.ended_at:type_name -> google.protobuf.Timestamp
+	8,  // 4: deploy.v1.Rollout.runs:type_name -> deploy.v1.Run
+	11, // 5: deploy.v1.Rollout.reports:type_name -> deploy.v1.TaskReport
 	1,  // 6: deploy.v1.Rollout.cause:type_name -> deploy.v1.Cause
-	4,  // 7: deploy.v1.Rollout.rollback:type_name -> deploy.v1.Rollout
+	5,  // 7: deploy.v1.Rollout.rollback:type_name -> deploy.v1.Rollout
 	0,  // 8: deploy.v1.SeenRollout.state:type_name -> deploy.v1.RolloutState
-	3,  // 9: deploy.v1.Run.action:type_name -> deploy.v1.Action
-	2,  // 10: deploy.v1.Run.state:type_name -> deploy.v1.RunState
-	8,  // 11: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	8,  // 12: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	2,  // 9: deploy.v1.SteeringOffer.move:type_name -> deploy.v1.RolloutMove
+	4,  // 10: deploy.v1.Run.action:type_name -> deploy.v1.Action
+	3,  // 11: deploy.v1.Run.state:type_name -> deploy.v1.RunState
+	10, // 12: deploy.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	10, // 13: deploy.v1.Run.ended_at:type_name -> google.protobuf.Timestamp
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_rollout_proto_init() }
@@ -786,8 +961,8 @@ func file_deploy_v1_rollout_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_rollout_proto_rawDesc), len(file_deploy_v1_rollout_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   3,
+			NumEnums:      5,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

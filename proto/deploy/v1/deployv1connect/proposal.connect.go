@@ -65,6 +65,15 @@ const (
 	ProposalServiceResumeProcedure = "/deploy.v1.ProposalService/Resume"
 	// ProposalServiceRetryProcedure is the fully-qualified name of the ProposalService's Retry RPC.
 	ProposalServiceRetryProcedure = "/deploy.v1.ProposalService/Retry"
+	// ProposalServiceFinishRollbackProcedure is the fully-qualified name of the ProposalService's
+	// FinishRollback RPC.
+	ProposalServiceFinishRollbackProcedure = "/deploy.v1.ProposalService/FinishRollback"
+	// ProposalServiceGetSteeringProcedure is the fully-qualified name of the ProposalService's
+	// GetSteering RPC.
+	ProposalServiceGetSteeringProcedure = "/deploy.v1.ProposalService/GetSteering"
+	// ProposalServiceGetRolloutProcedure is the fully-qualified name of the ProposalService's
+	// GetRollout RPC.
+	ProposalServiceGetRolloutProcedure = "/deploy.v1.ProposalService/GetRollout"
 	// ProposalServiceReviewExceptionProcedure is the fully-qualified name of the ProposalService's
 	// ReviewException RPC.
 	ProposalServiceReviewExceptionProcedure = "/deploy.v1.ProposalService/ReviewException"
@@ -116,6 +125,13 @@ type ProposalServiceClient interface {
 	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
 	// A proposal that has not succeeded must be unexpired, and must not be stale.
 	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
+	// FinishRollback runs the automatic rollback of a failed proposal again, on the nodes that have not got back.
+	// Like that rollback it needs no approval, and no freeze holds it. For those who may pause.
+	FinishRollback(context.Context, *v1.FinishRollbackRequest) (*v1.FinishRollbackResponse, error)
+	// GetSteering says which of Pause, Resume, Cancel, Retry and FinishRollback the caller may call now.
+	GetSteering(context.Context, *v1.GetSteeringRequest) (*v1.GetSteeringResponse, error)
+	// GetRollout returns any one rollout of a proposal in full, with its rollback.
+	GetRollout(context.Context, *v1.GetRolloutRequest) (*v1.GetRolloutResponse, error)
 	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
 	ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error)
 	// ListRollouts lists the rollouts that the caller may see, newest first.
@@ -224,6 +240,26 @@ func NewProposalServiceClient(httpClient connect.HTTPClient, baseURL string, opt
 			connect.WithSchema(proposalServiceMethods.ByName("Retry")),
 			connect.WithClientOptions(opts...),
 		),
+		finishRollback: connect.NewClient[v1.FinishRollbackRequest, v1.FinishRollbackResponse](
+			httpClient,
+			baseURL+ProposalServiceFinishRollbackProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("FinishRollback")),
+			connect.WithClientOptions(opts...),
+		),
+		getSteering: connect.NewClient[v1.GetSteeringRequest, v1.GetSteeringResponse](
+			httpClient,
+			baseURL+ProposalServiceGetSteeringProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("GetSteering")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
+		getRollout: connect.NewClient[v1.GetRolloutRequest, v1.GetRolloutResponse](
+			httpClient,
+			baseURL+ProposalServiceGetRolloutProcedure,
+			connect.WithSchema(proposalServiceMethods.ByName("GetRollout")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		reviewException: connect.NewClient[v1.ReviewExceptionRequest, v1.ReviewExceptionResponse](
 			httpClient,
 			baseURL+ProposalServiceReviewExceptionProcedure,
@@ -277,6 +313,9 @@ type proposalServiceClient struct {
 	pause           *connect.Client[v1.PauseRequest, v1.PauseResponse]
 	resume          *connect.Client[v1.ResumeRequest, v1.ResumeResponse]
 	retry           *connect.Client[v1.RetryRequest, v1.RetryResponse]
+	finishRollback  *connect.Client[v1.FinishRollbackRequest, v1.FinishRollbackResponse]
+	getSteering     *connect.Client[v1.GetSteeringRequest, v1.GetSteeringResponse]
+	getRollout      *connect.Client[v1.GetRolloutRequest, v1.GetRolloutResponse]
 	reviewException *connect.Client[v1.ReviewExceptionRequest, v1.ReviewExceptionResponse]
 	listRollouts    *connect.Client[v1.ListRolloutsRequest, v1.ListRolloutsResponse]
 	getProposal     *connect.Client[v1.GetProposalRequest, v1.GetProposalResponse]
@@ -410,6 +449,33 @@ func (c *proposalServiceClient) Retry(ctx context.Context, req *v1.RetryRequest)
 	return nil, err
 }
 
+// FinishRollback calls deploy.v1.ProposalService.FinishRollback.
+func (c *proposalServiceClient) FinishRollback(ctx context.Context, req *v1.FinishRollbackRequest) (*v1.FinishRollbackResponse, error) {
+	response, err := c.finishRollback.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetSteering calls deploy.v1.ProposalService.GetSteering.
+func (c *proposalServiceClient) GetSteering(ctx context.Context, req *v1.GetSteeringRequest) (*v1.GetSteeringResponse, error) {
+	response, err := c.getSteering.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetRollout calls deploy.v1.ProposalService.GetRollout.
+func (c *proposalServiceClient) GetRollout(ctx context.Context, req *v1.GetRolloutRequest) (*v1.GetRolloutResponse, error) {
+	response, err := c.getRollout.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ReviewException calls deploy.v1.ProposalService.ReviewException.
 func (c *proposalServiceClient) ReviewException(ctx context.Context, req *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error) {
 	response, err := c.reviewException.CallUnary(ctx, connect.NewRequest(req))
@@ -485,6 +551,13 @@ type ProposalServiceHandler interface {
 	// Retry rolls the same revision out to the nodes that it has not reached. For those who may cancel.
 	// A proposal that has not succeeded must be unexpired, and must not be stale.
 	Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error)
+	// FinishRollback runs the automatic rollback of a failed proposal again, on the nodes that have not got back.
+	// Like that rollback it needs no approval, and no freeze holds it. For those who may pause.
+	FinishRollback(context.Context, *v1.FinishRollbackRequest) (*v1.FinishRollbackResponse, error)
+	// GetSteering says which of Pause, Resume, Cancel, Retry and FinishRollback the caller may call now.
+	GetSteering(context.Context, *v1.GetSteeringRequest) (*v1.GetSteeringResponse, error)
+	// GetRollout returns any one rollout of a proposal in full, with its rollback.
+	GetRollout(context.Context, *v1.GetRolloutRequest) (*v1.GetRolloutResponse, error)
 	// ReviewException takes down the flag of a break-glass or on-call change. For an approver or admin other than its requester.
 	ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error)
 	// ListRollouts lists the rollouts that the caller may see, newest first.
@@ -589,6 +662,26 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 		connect.WithSchema(proposalServiceMethods.ByName("Retry")),
 		connect.WithHandlerOptions(opts...),
 	)
+	proposalServiceFinishRollbackHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceFinishRollbackProcedure,
+		svc.FinishRollback,
+		connect.WithSchema(proposalServiceMethods.ByName("FinishRollback")),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceGetSteeringHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceGetSteeringProcedure,
+		svc.GetSteering,
+		connect.WithSchema(proposalServiceMethods.ByName("GetSteering")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
+	proposalServiceGetRolloutHandler := connect.NewUnaryHandlerSimple(
+		ProposalServiceGetRolloutProcedure,
+		svc.GetRollout,
+		connect.WithSchema(proposalServiceMethods.ByName("GetRollout")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	proposalServiceReviewExceptionHandler := connect.NewUnaryHandlerSimple(
 		ProposalServiceReviewExceptionProcedure,
 		svc.ReviewException,
@@ -653,6 +746,12 @@ func NewProposalServiceHandler(svc ProposalServiceHandler, opts ...connect.Handl
 			proposalServiceResumeHandler.ServeHTTP(w, r)
 		case ProposalServiceRetryProcedure:
 			proposalServiceRetryHandler.ServeHTTP(w, r)
+		case ProposalServiceFinishRollbackProcedure:
+			proposalServiceFinishRollbackHandler.ServeHTTP(w, r)
+		case ProposalServiceGetSteeringProcedure:
+			proposalServiceGetSteeringHandler.ServeHTTP(w, r)
+		case ProposalServiceGetRolloutProcedure:
+			proposalServiceGetRolloutHandler.ServeHTTP(w, r)
 		case ProposalServiceReviewExceptionProcedure:
 			proposalServiceReviewExceptionHandler.ServeHTTP(w, r)
 		case ProposalServiceListRolloutsProcedure:
@@ -726,6 +825,18 @@ func (UnimplementedProposalServiceHandler) Resume(context.Context, *v1.ResumeReq
 
 func (UnimplementedProposalServiceHandler) Retry(context.Context, *v1.RetryRequest) (*v1.RetryResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.Retry is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) FinishRollback(context.Context, *v1.FinishRollbackRequest) (*v1.FinishRollbackResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.FinishRollback is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) GetSteering(context.Context, *v1.GetSteeringRequest) (*v1.GetSteeringResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.GetSteering is not implemented"))
+}
+
+func (UnimplementedProposalServiceHandler) GetRollout(context.Context, *v1.GetRolloutRequest) (*v1.GetRolloutResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.ProposalService.GetRollout is not implemented"))
 }
 
 func (UnimplementedProposalServiceHandler) ReviewException(context.Context, *v1.ReviewExceptionRequest) (*v1.ReviewExceptionResponse, error) {

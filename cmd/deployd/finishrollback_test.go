@@ -1,0 +1,76 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
+	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+)
+
+func TestARollbackIsFinishedWithNoApprovalAndWithinItsLimits(t *testing.T) {
+	s := scenario.NewStage(t, rig.Options{Nodes: 3})
+	s.Trust(s.TrustFile("projects: [{match: '*', threshold: 1}]", "reviewer"))
+	s.Release("v1", oneByOne)
+	good := s.Prepare("shop")
+	s.Countersign("reviewer", good, "--wait").OK()
+	s.Ctl("author", "finish-rollback", good.ID).Exits(3, "[nothing_to_finish]")
+	s.Release("v2", oneByOne)
+	s.Mark("sick-v2-node-3")
+	heal := s.Mark("sick-v1-node-1")
+	bad := s.Prepare("shop")
+	s.Countersign("reviewer", bad, "--wait").Exits(1, "THE ROLLBACK FAILED", "deployctl finish-rollback "+bad.ID)
+	testkit.Equal(t, "versions", s.Versions(), "v1 v2 v1")
+	scenario.Freeze(s.Rig, "shop")
+	expire(s.Rig)
+
+	// It stops at the same node again, and leaves the one that still serves.
+	s.Ctl("author", "finish-rollback", bad.ID, "--wait").Exits(1, "THE ROLLBACK FAILED")
+	testkit.Equal(t, "the second rollback", s.Show(bad).Rollout.Rollback.String(), "node-1 apply failed, node-2 apply skipped")
+
+	// It goes past a cordoned node.
+	s.Ctl("admin", "node", "cordon", "node-1").OK()
+	s.Happened("*")
+	s.Ctl("author", "finish-rollback", bad.ID, "--wait", "-m", "node-1 can wait").OK("rolled back on 1 node", "left behind")
+	s.Happened("drain 2, v1 2, undrain 2")
+	s.Ctl("author", "finish-rollback", bad.ID).Exits(3, "[nodes_away]", "node-1")
+
+	// The freeze holds the catch-up of that node, and not the rollback.
+	heal()
+	s.Ctl("admin", "node", "uncordon", "node-1").OK()
+	s.Ctl("reviewer", "finish-rollback", bad.ID, "--wait").OK("rolled back on 1 node")
+	s.AwaitStatus("shop", "failed and rolled back",
+		good.Applied("node-1", "succeeded in sync"), good.Applied("node-2", "succeeded in sync"), good.Applied("node-3", "succeeded in sync"))
+	s.Ctl("author", "finish-rollback", bad.ID).Exits(3, "[nothing_to_finish]")
+
+	started := s.Receipts(&deployv1.ReceiptFilter{ProposalId: bad.ID, Kind: "rollout.started"})
+	testkit.Equal(t, "rollbacks", len(started), 4)
+	testkit.Equal(t, "who asked", started[2].GetActor(), "author")
+	testkit.Contains(t, started[2].GetSummary(), "finish the rollback on 2 nodes", "node-1 can wait")
+	s.Ctl("admin", "audit", "verify").OK()
+}
+
+func TestAMembersRollbackIsFinishedAndLeavesTheEarlierStages(t *testing.T) {
+	p := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api")
+	p.Deployed("db api")
+	p.Release("v2", nil)
+	p.Mark("sick-api-v2")
+	heal := p.Mark("sick-api-v1")
+	failed := p.AwaitTrain(p.LaunchTrain("db api"), "failed")
+	api := rig.Member(failed, "api")
+	mayMove(p.Rig, "author", api, "close finish_rollback")
+	mayMove(p.Rig, "author", rig.Member(failed, "db"), "")
+
+	heal()
+	letGo := p.Mark("hold-api-v1")
+	p.Ctl("author", "finish-rollback", api.ID).OK()
+	p.AwaitOutput(api, "holding")
+	p.Ctl("author", "cancel", api.ID).OK("this has canceled its ROLLBACK")
+	p.Wait(api).Exits(1, "The rollback was canceled")
+	letGo()
+	p.Happened("*")
+	p.Ctl("author", "finish-rollback", api.ID, "--wait").OK("rolled back on 1 node")
+	p.Happened("api-v1")
+	p.Ctl("author", "rollback", failed.GetId()).OK("Stage 1 of 1: db")
+}
