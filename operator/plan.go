@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -19,61 +20,98 @@ import (
 
 // Planner is what a Reconciler must also be, for the API to show plans.
 type Planner interface {
-	// Plan resolves an intent, and stores nothing.
-	Plan(context.Context, *deployv1.ReconcileIntent) (propose.Preview, error)
+	// Plan resolves an intent, and stores nothing. The revisions stand in for stored ones, for its earlier_members.
+	Plan(context.Context, *deployv1.ReconcileIntent, ...*store.Revision) (propose.Preview, error)
 }
 
-// planning is one plan in the making.
+// planning is the plan of one project in the making, or those of a train's members.
 type planning struct {
 	planner Planner
-	preview propose.Preview
+
+	mu       sync.Mutex
+	previews []propose.Preview
+}
+
+func (p *planning) resolve(ctx context.Context, intent *deployv1.ReconcileIntent) (*deployv1.ReconcileRevision, error) {
+	preview, err := p.planner.Plan(ctx, intent, p.revisions()...)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.previews = append(p.previews, preview)
+	return preview.Prepared, nil
+}
+
+func (p *planning) revisions() (all []*store.Revision) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, preview := range p.previews {
+		all = append(all, preview.Revision)
+	}
+	return all
+}
+
+// previewOf takes what resolve has returned.
+func (p *planning) previewOf(prepared *deployv1.ReconcileRevision) propose.Preview {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.previews[slices.IndexFunc(p.previews, func(preview propose.Preview) bool { return preview.Prepared == prepared })]
 }
 
 // resolve is how a preparer asks the reconciler. In a plan it stores nothing, so a plan and a proposal share all the rest.
-func (a api) resolve(ctx context.Context, intent *deployv1.ReconcileIntent) (_ *deployv1.ReconcileRevision, err error) {
+func (a api) resolve(ctx context.Context, intent *deployv1.ReconcileIntent) (*deployv1.ReconcileRevision, error) {
 	if a.planning == nil {
 		return a.reconciler.Prepare(ctx, intent)
 	}
-	a.planning.preview, err = a.planning.planner.Plan(ctx, intent)
-	return a.planning.preview.Prepared, err
+	return a.planning.resolve(ctx, intent)
 }
 
-// resolved returns the revision behind what resolve has just returned.
+// resolved returns the revision behind what resolve has returned.
 func (a api) resolved(ctx context.Context, prepared *deployv1.ReconcileRevision) (*store.Revision, error) {
 	if a.planning == nil {
 		return a.store.Revision(ctx, digest.Digest(prepared.GetDigest()))
 	}
-	return a.planning.preview.Revision, nil
+	return a.planning.previewOf(prepared).Revision, nil
 }
 
-// beginPlanning applies the caller's limit, and returns the project and a copy of the API whose preparers store nothing.
+// beginPlanning returns the project, and what forPlanning does.
 func (a api) beginPlanning(ctx context.Context, org, name string) (api, db.Project, error) {
-	c := call.CallerOf(ctx)
-	project, err := c.FindProject(ctx, a.store.Read(), policy.Requester, org, name)
+	project, err := call.CallerOf(ctx).FindProject(ctx, a.store.Read(), policy.Requester, org, name)
 	if err != nil {
 		return a, project, err
 	}
-	planner, canPlan := a.reconciler.(Planner)
-	if !canPlan {
-		return a, project, fault.New(fault.Unsupported, "this server's reconciler makes no plans")
-	}
-	a.planning = &planning{planner: planner}
-	return a, project, a.plans.Allow(string(c.User))
+	dry, err := a.forPlanning(ctx)
+	return dry, project, err
 }
 
-// plan runs a preparer of the copy that beginPlanning gave. It writes nothing, and so leaves no receipt of a refusal either.
+// forPlanning applies the caller's limit, and returns a copy of the API that stores nothing, not even a refusal.
+func (a api) forPlanning(ctx context.Context) (api, error) {
+	planner, canPlan := a.reconciler.(Planner)
+	if !canPlan {
+		return a, fault.New(fault.Unsupported, "this server's reconciler makes no plans")
+	}
+	a.planning = &planning{planner: planner}
+	return a, a.plans.Allow(string(call.CallerOf(ctx).User))
+}
+
+// plan runs a preparer of the copy that forPlanning gave.
 func (a api) plan(ctx context.Context, project db.Project, prepare preparer) (*deployv1.Plan, error) {
 	request := requestBy(call.CallerOf(ctx), project.Org)
 	prepared, err := prepare(project, &request)
 	if err != nil {
 		return nil, err
 	}
-	plan := a.planning.preview.Plan
-	if prepared.GetWidening() != nil && !request.ByOrgAdmin {
-		return nil, refuseWidening(project, prepared)
+	return a.planOf(ctx, draft{project: project, request: request, prepared: prepared})
+}
+
+// planOf stands in for draft.open.
+func (a api) planOf(ctx context.Context, d draft) (plan *deployv1.Plan, err error) {
+	if d.prepared.GetWidening() != nil && !d.request.ByOrgAdmin {
+		return nil, refuseWidening(d.project, d.prepared)
 	}
-	if plan.GetDigest() != "" {
-		plan.Outlook, err = a.outlook(ctx, project, prepared, request)
+	if plan = a.planning.previewOf(d.prepared).Plan; plan.GetDigest() != "" {
+		plan.Outlook, err = a.outlook(ctx, d.project, d.prepared, d.request)
 	}
 	return plan, err
 }

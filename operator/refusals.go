@@ -19,6 +19,14 @@ const (
 	refusalInterval = time.Minute
 )
 
+// recordRefusal is that of the Service, but for a plan, which writes nothing.
+func (a api) recordRefusal(ctx context.Context, about ledger.Subject, attempt string, refusal error) error {
+	if a.planning != nil {
+		return refusal
+	}
+	return a.Service.recordRefusal(ctx, about, attempt, refusal)
+}
+
 // recordRefusal gives a refusal at the gate its receipt, unless the caller has had too many. The refused
 // transaction has rolled back, so this takes one of its own. It returns the refusal.
 func (s *Service) recordRefusal(ctx context.Context, about ledger.Subject, attempt string, refusal error) error {

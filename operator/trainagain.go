@@ -13,19 +13,21 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
-// prepareTrainAgain proposes each member of a stale or expired train anew, in the same stages.
-func (a api) prepareTrainAgain(ctx context.Context, req *deployv1.PrepareTrainRequest) (*deployv1.Train, error) {
+// againReader asks for each member of a stale or expired train anew, in the same stages.
+func (a api) againReader(
+	ctx context.Context, req *deployv1.PrepareTrainRequest,
+) (*deployv1.PrepareTrainRequest, trainReader, error) {
 	if len(req.GetStages()) > 0 || req.GetFrom() != "" {
-		return nil, fault.New(fault.InvalidArgument, "a train is proposed again as it was, so it takes no stages and no from")
+		return nil, nil, fault.New(fault.InvalidArgument, "a train is proposed again as it was, so it takes no stages and no from")
 	}
 	ended, err := findWholeTrain(ctx, a.store.Read(), id.Train(req.GetAgain()))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	first := ended.Proposals[0].Proposal
 	req = proto.CloneOf(req)
 	req.Message, req.Ticket = cmp.Or(req.GetMessage(), first.Message), cmp.Or(req.GetTicket(), first.Change.Ticket)
-	return a.proposeTrain(ctx, req, func() (wantedTrain, error) {
+	return req, func() (wantedTrain, error) {
 		wanted := wantedTrain{org: ended.Row.Org, promotes: ended.Row.Promotes, rollsBack: ended.Row.RollsBack}
 		if err := a.refuseUnlessAMemberIsStaleOrExpired(ctx, ended); err != nil {
 			return wanted, err
@@ -41,7 +43,7 @@ func (a api) prepareTrainAgain(ctx context.Context, req *deployv1.PrepareTrainRe
 			wanted.members = append(wanted.members, wantedMember{p.Proposal.Stage, project, a.againPreparer(ctx, p, nil, false)})
 		}
 		return wanted, nil
-	})
+	}, nil
 }
 
 // refuseUnlessAMemberIsStaleOrExpired also passes a train that this has stopped half way, or keeps from being retried.

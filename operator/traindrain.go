@@ -126,7 +126,7 @@ func (a api) prepareDepartures(ctx context.Context, node string, projects []db.P
 	for i, project := range projects {
 		preparing.Go(func() {
 			intent := &deployv1.ReconcileIntent{Org: project.Org, Project: project.Name, Drain: &deployv1.DrainStep{Node: node}}
-			prepared, err := panics.CatchValue(func() (*deployv1.ReconcileRevision, error) { return a.reconciler.Prepare(ctx, intent) })
+			prepared, err := panics.CatchValue(func() (*deployv1.ReconcileRevision, error) { return a.resolve(ctx, intent) })
 			departures[i] = departure{project, prepared, err}
 		})
 	}

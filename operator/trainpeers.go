@@ -7,7 +7,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/review"
 	"github.com/countersign-deploy/countersign/internal/backend/db"
-	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/model/peers"
 	"github.com/countersign-deploy/countersign/internal/model/warning"
@@ -43,7 +42,7 @@ func (a api) checkPeersAmong(ctx context.Context, drafts []draft) error {
 		if d.prepared.GetIntent().GetDrain() != nil {
 			continue
 		}
-		rev, err := a.store.Revision(ctx, digest.Digest(d.prepared.GetDigest()))
+		rev, err := a.resolved(ctx, d.prepared)
 		if err != nil {
 			return err
 		}

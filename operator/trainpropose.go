@@ -40,13 +40,26 @@ type wantedMember struct {
 	prepare preparer
 }
 
+// trainReader says which train a request asks for.
+type trainReader func() (wantedTrain, error)
+
 func (a api) PrepareTrain(ctx context.Context, req *deployv1.PrepareTrainRequest) (*deployv1.PrepareTrainResponse, error) {
-	if req.GetAgain() != "" {
-		shown, err := a.prepareTrainAgain(ctx, req)
-		return &deployv1.PrepareTrainResponse{Train: shown}, err
+	req, read, err := a.readerOf(ctx, req)
+	if err != nil {
+		return nil, err
 	}
-	shown, err := a.proposeTrain(ctx, req, func() (wantedTrain, error) { return a.readTrain(ctx, req) })
+	shown, err := a.proposeTrain(ctx, req, read)
 	return &deployv1.PrepareTrainResponse{Train: shown}, err
+}
+
+// readerOf also returns the request with what it takes from the train that it repeats, if any.
+func (a api) readerOf(
+	ctx context.Context, req *deployv1.PrepareTrainRequest,
+) (*deployv1.PrepareTrainRequest, trainReader, error) {
+	if req.GetAgain() != "" {
+		return a.againReader(ctx, req)
+	}
+	return req, func() (wantedTrain, error) { return a.readTrain(ctx, req) }, nil
 }
 
 func (a api) readTrain(ctx context.Context, req *deployv1.PrepareTrainRequest) (wantedTrain, error) {
@@ -93,9 +106,7 @@ func memberIntent(org string, given *deployv1.ReconcileIntent) (*deployv1.Reconc
 }
 
 // proposeTrain opens a train for a person, with all of its members or none.
-func (a api) proposeTrain(
-	ctx context.Context, req proposalRequest, read func() (wantedTrain, error),
-) (*deployv1.Train, error) {
+func (a api) proposeTrain(ctx context.Context, req proposalRequest, read trainReader) (*deployv1.Train, error) {
 	if err := call.CallerOf(ctx).RequireAnyRole(); err != nil {
 		return nil, err
 	}
@@ -116,6 +127,9 @@ func (a api) proposeTrain(
 		return nil, err
 	}
 	err = call.Once(ctx, a.store, req, opened, func(tx *store.Tx) error {
+		if err := bindToPlan(req, drafts); err != nil {
+			return err
+		}
 		which := id.NewTrain()
 		opened.Id = string(which)
 		return openTrain(ctx, tx, which, wanted, drafts)

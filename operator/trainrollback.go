@@ -59,7 +59,7 @@ func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) pre
 		earlier, err := a.store.Read().SucceededBefore(ctx, p.Proposal.ID)
 		if store.IsMissing(err) || (err == nil && earlier.Kind == revision.Stop) {
 			stop := &deployv1.ReconcileIntent{Org: project.Org, Project: project.Name, Kind: deployv1.Kind_KIND_STOP}
-			prepared, err := a.reconciler.Prepare(ctx, stop)
+			prepared, err := a.resolve(ctx, stop)
 			return prepared, withHint(err, "It did not run before the train, so to go back is to stop it. Take the projects one by one, "+
 				"with deployctl rollback PROJECT or, for one like this, deployctl stop PROJECT.")
 		}

@@ -22,6 +22,8 @@ type peerFinder struct {
 	intent    *deployv1.ReconcileIntent
 	// chosen names the nodes that the intent gives the app.
 	chosen []string
+	// unstored are as in preview.
+	unstored []*store.Revision
 }
 
 func (f peerFinder) find(ctx context.Context, s peers.Selector) (peers.Group, error) {
@@ -52,13 +54,20 @@ func (f peerFinder) nodesOnceItRuns(ctx context.Context, named peers.Project) ([
 		if f.inventory.Projects[name].Name != named.Name {
 			continue
 		}
-		earlier, err := f.store.Revision(ctx, digest.Digest(member))
+		earlier, err := f.revision(ctx, digest.Digest(member))
 		if err != nil {
 			return nil, err
 		}
 		return earlier.Chosen.Names(revision.ActionApply), nil
 	}
 	return named.Nodes, nil
+}
+
+func (f peerFinder) revision(ctx context.Context, which digest.Digest) (*store.Revision, error) {
+	if i := slices.IndexFunc(f.unstored, func(r *store.Revision) bool { return r.Digest == which }); i >= 0 {
+		return f.unstored[i], nil
+	}
+	return f.store.Revision(ctx, which)
 }
 
 // peerLookup returns the Peers of a manifest.Input, for an app on these nodes.
@@ -73,6 +82,9 @@ func (r *resolution) peerLookup(ctx context.Context, nodes []manifest.Node) func
 			}
 		}
 		finder := peerFinder{store: r.store, inventory: r.inventory, project: r.project, intent: r.intent}
+		if r.preview != nil {
+			finder.unstored = r.preview.unstored
+		}
 		for _, n := range nodes {
 			finder.chosen = append(finder.chosen, n.Name)
 		}

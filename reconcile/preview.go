@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/server/propose"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // preview is what a plan adds to a resolution. A resolution that has one stores nothing, and uses no key of a secret.
@@ -26,6 +27,8 @@ type preview struct {
 	submodules map[string][]source.Submodule
 	// unresolved are the references of the images that no registry was asked for.
 	unresolved []string
+	// unstored are the plans of the earlier members of its train.
+	unstored []*store.Revision
 }
 
 var standings = map[source.Standing]deployv1.Standing{
@@ -37,7 +40,11 @@ var standings = map[source.Standing]deployv1.Standing{
 // Plan resolves an intent as Prepare does, also for a commit that the project may not deploy. It stores nothing and
 // opens no secret. For such a commit, or one that is on no branch or tag, it fetches only from repositories that the
 // running revision uses.
-func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (propose.Preview, error) {
+//
+// unstored are revisions of earlier plans, which the intent's earlier_members may name.
+func (s *Service) Plan(
+	ctx context.Context, intent *deployv1.ReconcileIntent, unstored ...*store.Revision,
+) (propose.Preview, error) {
 	r, err := s.begin(ctx, intent)
 	if err != nil {
 		return propose.Preview{}, err
@@ -46,7 +53,7 @@ func (s *Service) Plan(ctx context.Context, intent *deployv1.ReconcileIntent) (p
 		return propose.Preview{}, fault.New(fault.InvalidArgument, "a runbook and a restart have no plan")
 	}
 	asked := proto.CloneOf(r.intent)
-	r.preview = &preview{submodules: map[string][]source.Submodule{}}
+	r.preview = &preview{submodules: map[string][]source.Submodule{}, unstored: unstored}
 	defer func() { closeAll(r.preview.fetched) }()
 	prepared, err := r.prepare(ctx)
 	if err != nil {

@@ -35,7 +35,8 @@ var resolving = []string{
 	deployv1connect.ProposalServicePrepareProcedure, deployv1connect.ProposalServiceRollbackProcedure,
 	deployv1connect.TrainServicePrepareTrainProcedure, deployv1connect.TrainServiceRollbackTrainProcedure,
 	deployv1connect.TrainServiceRetryTrainProcedure, deployv1connect.TrainServiceDrainNodeProcedure,
-	deployv1connect.PlanServicePlanProcedure,
+	deployv1connect.PlanServicePlanProcedure, deployv1connect.PlanServicePlanRollbackProcedure,
+	deployv1connect.TrainServicePlanTrainProcedure,
 }
 
 // Client has a stub for each service. The errors of its unary calls are *fault.Error.

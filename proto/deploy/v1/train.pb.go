@@ -599,8 +599,10 @@ type PrepareTrainRequest struct {
 	Exception      Exception              `protobuf:"varint,8,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	Ticket         string                 `protobuf:"bytes,9,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	PublicVars     bool                   `protobuf:"varint,10,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. Binds the request to a plan that was shown: one for each member, in the plan's order.
+	Expected      []*Expectation `protobuf:"bytes,11,rep,name=expected,proto3" json:"expected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PrepareTrainRequest) Reset() {
@@ -703,6 +705,13 @@ func (x *PrepareTrainRequest) GetPublicVars() bool {
 	return false
 }
 
+func (x *PrepareTrainRequest) GetExpected() []*Expectation {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
 // PrepareTrainResponse has the new train.
 type PrepareTrainResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -758,8 +767,10 @@ type RollbackTrainRequest struct {
 	At             *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=at,proto3" json:"at,omitempty"`
 	Exception      Exception              `protobuf:"varint,5,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	Ticket         string                 `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// As in PrepareTrainRequest.
+	Expected      []*Expectation `protobuf:"bytes,7,rep,name=expected,proto3" json:"expected,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackTrainRequest) Reset() {
@@ -834,6 +845,13 @@ func (x *RollbackTrainRequest) GetTicket() string {
 	return ""
 }
 
+func (x *RollbackTrainRequest) GetExpected() []*Expectation {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
 // RollbackTrainResponse has the new train.
 type RollbackTrainResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -879,6 +897,188 @@ func (x *RollbackTrainResponse) GetTrain() *Train {
 	return nil
 }
 
+// PlanTrainRequest has the request that would be made.
+type PlanTrainRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Request:
+	//
+	//	*PlanTrainRequest_Prepare
+	//	*PlanTrainRequest_Rollback
+	Request       isPlanTrainRequest_Request `protobuf_oneof:"request"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanTrainRequest) Reset() {
+	*x = PlanTrainRequest{}
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanTrainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanTrainRequest) ProtoMessage() {}
+
+func (x *PlanTrainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanTrainRequest.ProtoReflect.Descriptor instead.
+func (*PlanTrainRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PlanTrainRequest) GetRequest() isPlanTrainRequest_Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *PlanTrainRequest) GetPrepare() *PrepareTrainRequest {
+	if x != nil {
+		if x, ok := x.Request.(*PlanTrainRequest_Prepare); ok {
+			return x.Prepare
+		}
+	}
+	return nil
+}
+
+func (x *PlanTrainRequest) GetRollback() *RollbackTrainRequest {
+	if x != nil {
+		if x, ok := x.Request.(*PlanTrainRequest_Rollback); ok {
+			return x.Rollback
+		}
+	}
+	return nil
+}
+
+type isPlanTrainRequest_Request interface {
+	isPlanTrainRequest_Request()
+}
+
+type PlanTrainRequest_Prepare struct {
+	Prepare *PrepareTrainRequest `protobuf:"bytes,1,opt,name=prepare,proto3,oneof"`
+}
+
+type PlanTrainRequest_Rollback struct {
+	Rollback *RollbackTrainRequest `protobuf:"bytes,2,opt,name=rollback,proto3,oneof"`
+}
+
+func (*PlanTrainRequest_Prepare) isPlanTrainRequest_Request() {}
+
+func (*PlanTrainRequest_Rollback) isPlanTrainRequest_Request() {}
+
+// PlanTrainResponse is the train that the request would open now.
+type PlanTrainResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stages []*StagePlans          `protobuf:"bytes,1,rep,name=stages,proto3" json:"stages,omitempty"`
+	// As in Train.
+	Drain         *Drain `protobuf:"bytes,2,opt,name=drain,proto3" json:"drain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanTrainResponse) Reset() {
+	*x = PlanTrainResponse{}
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanTrainResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanTrainResponse) ProtoMessage() {}
+
+func (x *PlanTrainResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanTrainResponse.ProtoReflect.Descriptor instead.
+func (*PlanTrainResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PlanTrainResponse) GetStages() []*StagePlans {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *PlanTrainResponse) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// StagePlans has the plans of one stage's members. Each has the peers that the earlier stages would give it.
+type StagePlans struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plans         []*Plan                `protobuf:"bytes,1,rep,name=plans,proto3" json:"plans,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StagePlans) Reset() {
+	*x = StagePlans{}
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StagePlans) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StagePlans) ProtoMessage() {}
+
+func (x *StagePlans) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StagePlans.ProtoReflect.Descriptor instead.
+func (*StagePlans) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StagePlans) GetPlans() []*Plan {
+	if x != nil {
+		return x.Plans
+	}
+	return nil
+}
+
 // DrainNodeRequest names a node. It fails with node_in_use if the node has apps, and a drain can take none off it.
 type DrainNodeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -896,7 +1096,7 @@ type DrainNodeRequest struct {
 
 func (x *DrainNodeRequest) Reset() {
 	*x = DrainNodeRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -908,7 +1108,7 @@ func (x *DrainNodeRequest) String() string {
 func (*DrainNodeRequest) ProtoMessage() {}
 
 func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -921,7 +1121,7 @@ func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
 func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DrainNodeRequest) GetOrg() string {
@@ -984,7 +1184,7 @@ type DrainNodeResponse struct {
 
 func (x *DrainNodeResponse) Reset() {
 	*x = DrainNodeResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1196,7 @@ func (x *DrainNodeResponse) String() string {
 func (*DrainNodeResponse) ProtoMessage() {}
 
 func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1209,7 @@ func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
 func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DrainNodeResponse) GetTrain() *Train {
@@ -1035,7 +1235,7 @@ type ApproveTrainRequest struct {
 
 func (x *ApproveTrainRequest) Reset() {
 	*x = ApproveTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1247,7 @@ func (x *ApproveTrainRequest) String() string {
 func (*ApproveTrainRequest) ProtoMessage() {}
 
 func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1260,7 @@ func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainRequest.ProtoReflect.Descriptor instead.
 func (*ApproveTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApproveTrainRequest) GetId() string {
@@ -1110,7 +1310,7 @@ type ApproveTrainResponse struct {
 
 func (x *ApproveTrainResponse) Reset() {
 	*x = ApproveTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1322,7 @@ func (x *ApproveTrainResponse) String() string {
 func (*ApproveTrainResponse) ProtoMessage() {}
 
 func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1335,7 @@ func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainResponse.ProtoReflect.Descriptor instead.
 func (*ApproveTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApproveTrainResponse) GetTrain() *Train {
@@ -1167,7 +1367,7 @@ type RejectTrainRequest struct {
 
 func (x *RejectTrainRequest) Reset() {
 	*x = RejectTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1379,7 @@ func (x *RejectTrainRequest) String() string {
 func (*RejectTrainRequest) ProtoMessage() {}
 
 func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1392,7 @@ func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainRequest.ProtoReflect.Descriptor instead.
 func (*RejectTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RejectTrainRequest) GetId() string {
@@ -1233,7 +1433,7 @@ type RejectTrainResponse struct {
 
 func (x *RejectTrainResponse) Reset() {
 	*x = RejectTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1445,7 @@ func (x *RejectTrainResponse) String() string {
 func (*RejectTrainResponse) ProtoMessage() {}
 
 func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1458,7 @@ func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainResponse.ProtoReflect.Descriptor instead.
 func (*RejectTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RejectTrainResponse) GetTrain() *Train {
@@ -1280,7 +1480,7 @@ type WithdrawTrainRequest struct {
 
 func (x *WithdrawTrainRequest) Reset() {
 	*x = WithdrawTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1492,7 @@ func (x *WithdrawTrainRequest) String() string {
 func (*WithdrawTrainRequest) ProtoMessage() {}
 
 func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1505,7 @@ func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WithdrawTrainRequest) GetId() string {
@@ -1339,7 +1539,7 @@ type WithdrawTrainResponse struct {
 
 func (x *WithdrawTrainResponse) Reset() {
 	*x = WithdrawTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1551,7 @@ func (x *WithdrawTrainResponse) String() string {
 func (*WithdrawTrainResponse) ProtoMessage() {}
 
 func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1564,7 @@ func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WithdrawTrainResponse) GetTrain() *Train {
@@ -1387,7 +1587,7 @@ type CancelTrainRequest struct {
 
 func (x *CancelTrainRequest) Reset() {
 	*x = CancelTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1399,7 +1599,7 @@ func (x *CancelTrainRequest) String() string {
 func (*CancelTrainRequest) ProtoMessage() {}
 
 func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1412,7 +1612,7 @@ func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainRequest.ProtoReflect.Descriptor instead.
 func (*CancelTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CancelTrainRequest) GetId() string {
@@ -1446,7 +1646,7 @@ type CancelTrainResponse struct {
 
 func (x *CancelTrainResponse) Reset() {
 	*x = CancelTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1658,7 @@ func (x *CancelTrainResponse) String() string {
 func (*CancelTrainResponse) ProtoMessage() {}
 
 func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1671,7 @@ func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainResponse.ProtoReflect.Descriptor instead.
 func (*CancelTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CancelTrainResponse) GetTrain() *Train {
@@ -1494,7 +1694,7 @@ type RetryTrainRequest struct {
 
 func (x *RetryTrainRequest) Reset() {
 	*x = RetryTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1706,7 @@ func (x *RetryTrainRequest) String() string {
 func (*RetryTrainRequest) ProtoMessage() {}
 
 func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1719,7 @@ func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainRequest.ProtoReflect.Descriptor instead.
 func (*RetryTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RetryTrainRequest) GetId() string {
@@ -1553,7 +1753,7 @@ type RetryTrainResponse struct {
 
 func (x *RetryTrainResponse) Reset() {
 	*x = RetryTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1765,7 @@ func (x *RetryTrainResponse) String() string {
 func (*RetryTrainResponse) ProtoMessage() {}
 
 func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1778,7 @@ func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainResponse.ProtoReflect.Descriptor instead.
 func (*RetryTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RetryTrainResponse) GetTrain() *Train {
@@ -1598,7 +1798,7 @@ type GetTrainRequest struct {
 
 func (x *GetTrainRequest) Reset() {
 	*x = GetTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[21]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1610,7 +1810,7 @@ func (x *GetTrainRequest) String() string {
 func (*GetTrainRequest) ProtoMessage() {}
 
 func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[21]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1623,7 +1823,7 @@ func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainRequest.ProtoReflect.Descriptor instead.
 func (*GetTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetTrainRequest) GetId() string {
@@ -1643,7 +1843,7 @@ type GetTrainResponse struct {
 
 func (x *GetTrainResponse) Reset() {
 	*x = GetTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[22]
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1855,7 @@ func (x *GetTrainResponse) String() string {
 func (*GetTrainResponse) ProtoMessage() {}
 
 func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[22]
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1868,7 @@ func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainResponse.ProtoReflect.Descriptor instead.
 func (*GetTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetTrainResponse) GetTrain() *Train {
@@ -1692,7 +1892,7 @@ type ListTrainsRequest struct {
 
 func (x *ListTrainsRequest) Reset() {
 	*x = ListTrainsRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[23]
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1704,7 +1904,7 @@ func (x *ListTrainsRequest) String() string {
 func (*ListTrainsRequest) ProtoMessage() {}
 
 func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[23]
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1717,7 +1917,7 @@ func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsRequest.ProtoReflect.Descriptor instead.
 func (*ListTrainsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListTrainsRequest) GetOrg() string {
@@ -1759,7 +1959,7 @@ type ListTrainsResponse struct {
 
 func (x *ListTrainsResponse) Reset() {
 	*x = ListTrainsResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +1971,7 @@ func (x *ListTrainsResponse) String() string {
 func (*ListTrainsResponse) ProtoMessage() {}
 
 func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +1984,7 @@ func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsResponse.ProtoReflect.Descriptor instead.
 func (*ListTrainsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListTrainsResponse) GetTrains() []*Train {
@@ -1805,7 +2005,7 @@ var File_deploy_v1_train_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_train_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/train.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\x04\n" +
+	"\x15deploy/v1/train.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x14deploy/v1/plan.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xed\x04\n" +
 	"\x05Train\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x16\n" +
@@ -1845,7 +2045,7 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"TrainStage\x12-\n" +
 	"\amembers\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\amembers\"D\n" +
 	"\fStageIntents\x124\n" +
-	"\aintents\x18\x01 \x03(\v2\x1a.deploy.v1.ReconcileIntentR\aintents\"\xde\x02\n" +
+	"\aintents\x18\x01 \x03(\v2\x1a.deploy.v1.ReconcileIntentR\aintents\"\x92\x03\n" +
 	"\x13PrepareTrainRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12/\n" +
 	"\x06stages\x18\x02 \x03(\v2\x17.deploy.v1.StageIntentsR\x06stages\x12\x12\n" +
@@ -1858,18 +2058,30 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x06ticket\x18\t \x01(\tR\x06ticket\x12\x1f\n" +
 	"\vpublic_vars\x18\n" +
 	" \x01(\bR\n" +
-	"publicVars\">\n" +
+	"publicVars\x122\n" +
+	"\bexpected\x18\v \x03(\v2\x16.deploy.v1.ExpectationR\bexpected\">\n" +
 	"\x14PrepareTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\xe1\x01\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x95\x02\n" +
 	"\x14RollbackTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
 	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
 	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
-	"\x06ticket\x18\x06 \x01(\tR\x06ticket\"?\n" +
+	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x122\n" +
+	"\bexpected\x18\a \x03(\v2\x16.deploy.v1.ExpectationR\bexpected\"?\n" +
 	"\x15RollbackTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\xf3\x01\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x98\x01\n" +
+	"\x10PlanTrainRequest\x12:\n" +
+	"\aprepare\x18\x01 \x01(\v2\x1e.deploy.v1.PrepareTrainRequestH\x00R\aprepare\x12=\n" +
+	"\brollback\x18\x02 \x01(\v2\x1f.deploy.v1.RollbackTrainRequestH\x00R\brollbackB\t\n" +
+	"\arequest\"j\n" +
+	"\x11PlanTrainResponse\x12-\n" +
+	"\x06stages\x18\x01 \x03(\v2\x15.deploy.v1.StagePlansR\x06stages\x12&\n" +
+	"\x05drain\x18\x02 \x01(\v2\x10.deploy.v1.DrainR\x05drain\"3\n" +
+	"\n" +
+	"StagePlans\x12%\n" +
+	"\x05plans\x18\x01 \x03(\v2\x0f.deploy.v1.PlanR\x05plans\"\xf3\x01\n" +
 	"\x10DrainNodeRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12\x18\n" +
@@ -1956,10 +2168,11 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x10DRAIN_FATE_MOVES\x10\x01\x12\x16\n" +
 	"\x12DRAIN_FATE_SHRINKS\x10\x02\x12\x14\n" +
 	"\x10DRAIN_FATE_STOPS\x10\x03\x12\x13\n" +
-	"\x0fDRAIN_FATE_LEFT\x10\x042\xa1\x06\n" +
+	"\x0fDRAIN_FATE_LEFT\x10\x042\xee\x06\n" +
 	"\fTrainService\x12O\n" +
 	"\fPrepareTrain\x12\x1e.deploy.v1.PrepareTrainRequest\x1a\x1f.deploy.v1.PrepareTrainResponse\x12R\n" +
-	"\rRollbackTrain\x12\x1f.deploy.v1.RollbackTrainRequest\x1a .deploy.v1.RollbackTrainResponse\x12F\n" +
+	"\rRollbackTrain\x12\x1f.deploy.v1.RollbackTrainRequest\x1a .deploy.v1.RollbackTrainResponse\x12K\n" +
+	"\tPlanTrain\x12\x1b.deploy.v1.PlanTrainRequest\x1a\x1c.deploy.v1.PlanTrainResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tDrainNode\x12\x1b.deploy.v1.DrainNodeRequest\x1a\x1c.deploy.v1.DrainNodeResponse\x12O\n" +
 	"\fApproveTrain\x12\x1e.deploy.v1.ApproveTrainRequest\x1a\x1f.deploy.v1.ApproveTrainResponse\x12L\n" +
 	"\vRejectTrain\x12\x1d.deploy.v1.RejectTrainRequest\x1a\x1e.deploy.v1.RejectTrainResponse\x12R\n" +
@@ -1984,7 +2197,7 @@ func file_deploy_v1_train_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_deploy_v1_train_proto_goTypes = []any{
 	(TrainState)(0),               // 0: deploy.v1.TrainState
 	(DrainFate)(0),                // 1: deploy.v1.DrainFate
@@ -1997,86 +2210,100 @@ var file_deploy_v1_train_proto_goTypes = []any{
 	(*PrepareTrainResponse)(nil),  // 8: deploy.v1.PrepareTrainResponse
 	(*RollbackTrainRequest)(nil),  // 9: deploy.v1.RollbackTrainRequest
 	(*RollbackTrainResponse)(nil), // 10: deploy.v1.RollbackTrainResponse
-	(*DrainNodeRequest)(nil),      // 11: deploy.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),     // 12: deploy.v1.DrainNodeResponse
-	(*ApproveTrainRequest)(nil),   // 13: deploy.v1.ApproveTrainRequest
-	(*ApproveTrainResponse)(nil),  // 14: deploy.v1.ApproveTrainResponse
-	(*RejectTrainRequest)(nil),    // 15: deploy.v1.RejectTrainRequest
-	(*RejectTrainResponse)(nil),   // 16: deploy.v1.RejectTrainResponse
-	(*WithdrawTrainRequest)(nil),  // 17: deploy.v1.WithdrawTrainRequest
-	(*WithdrawTrainResponse)(nil), // 18: deploy.v1.WithdrawTrainResponse
-	(*CancelTrainRequest)(nil),    // 19: deploy.v1.CancelTrainRequest
-	(*CancelTrainResponse)(nil),   // 20: deploy.v1.CancelTrainResponse
-	(*RetryTrainRequest)(nil),     // 21: deploy.v1.RetryTrainRequest
-	(*RetryTrainResponse)(nil),    // 22: deploy.v1.RetryTrainResponse
-	(*GetTrainRequest)(nil),       // 23: deploy.v1.GetTrainRequest
-	(*GetTrainResponse)(nil),      // 24: deploy.v1.GetTrainResponse
-	(*ListTrainsRequest)(nil),     // 25: deploy.v1.ListTrainsRequest
-	(*ListTrainsResponse)(nil),    // 26: deploy.v1.ListTrainsResponse
-	nil,                           // 27: deploy.v1.ApproveTrainRequest.SignaturesEntry
-	nil,                           // 28: deploy.v1.ApproveTrainResponse.NotVotedEntry
-	(*timestamppb.Timestamp)(nil), // 29: google.protobuf.Timestamp
-	(*Proposal)(nil),              // 30: deploy.v1.Proposal
-	(*ReconcileIntent)(nil),       // 31: deploy.v1.ReconcileIntent
-	(Exception)(0),                // 32: deploy.v1.Exception
-	(*SignedStatement)(nil),       // 33: deploy.v1.SignedStatement
+	(*PlanTrainRequest)(nil),      // 11: deploy.v1.PlanTrainRequest
+	(*PlanTrainResponse)(nil),     // 12: deploy.v1.PlanTrainResponse
+	(*StagePlans)(nil),            // 13: deploy.v1.StagePlans
+	(*DrainNodeRequest)(nil),      // 14: deploy.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),     // 15: deploy.v1.DrainNodeResponse
+	(*ApproveTrainRequest)(nil),   // 16: deploy.v1.ApproveTrainRequest
+	(*ApproveTrainResponse)(nil),  // 17: deploy.v1.ApproveTrainResponse
+	(*RejectTrainRequest)(nil),    // 18: deploy.v1.RejectTrainRequest
+	(*RejectTrainResponse)(nil),   // 19: deploy.v1.RejectTrainResponse
+	(*WithdrawTrainRequest)(nil),  // 20: deploy.v1.WithdrawTrainRequest
+	(*WithdrawTrainResponse)(nil), // 21: deploy.v1.WithdrawTrainResponse
+	(*CancelTrainRequest)(nil),    // 22: deploy.v1.CancelTrainRequest
+	(*CancelTrainResponse)(nil),   // 23: deploy.v1.CancelTrainResponse
+	(*RetryTrainRequest)(nil),     // 24: deploy.v1.RetryTrainRequest
+	(*RetryTrainResponse)(nil),    // 25: deploy.v1.RetryTrainResponse
+	(*GetTrainRequest)(nil),       // 26: deploy.v1.GetTrainRequest
+	(*GetTrainResponse)(nil),      // 27: deploy.v1.GetTrainResponse
+	(*ListTrainsRequest)(nil),     // 28: deploy.v1.ListTrainsRequest
+	(*ListTrainsResponse)(nil),    // 29: deploy.v1.ListTrainsResponse
+	nil,                           // 30: deploy.v1.ApproveTrainRequest.SignaturesEntry
+	nil,                           // 31: deploy.v1.ApproveTrainResponse.NotVotedEntry
+	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
+	(*Proposal)(nil),              // 33: deploy.v1.Proposal
+	(*ReconcileIntent)(nil),       // 34: deploy.v1.ReconcileIntent
+	(Exception)(0),                // 35: deploy.v1.Exception
+	(*Expectation)(nil),           // 36: deploy.v1.Expectation
+	(*Plan)(nil),                  // 37: deploy.v1.Plan
+	(*SignedStatement)(nil),       // 38: deploy.v1.SignedStatement
 }
 var file_deploy_v1_train_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Train.state:type_name -> deploy.v1.TrainState
 	5,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
-	29, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
-	29, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
-	29, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
+	32, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
+	32, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
+	32, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
 	3,  // 5: deploy.v1.Train.drain:type_name -> deploy.v1.Drain
 	4,  // 6: deploy.v1.Drain.apps:type_name -> deploy.v1.DrainedApp
 	1,  // 7: deploy.v1.DrainedApp.fate:type_name -> deploy.v1.DrainFate
-	30, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
-	31, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
+	33, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
+	34, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
 	6,  // 10: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
-	29, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
-	32, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
-	2,  // 13: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
-	29, // 14: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
-	32, // 15: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
-	2,  // 16: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
-	29, // 17: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
-	32, // 18: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
-	2,  // 19: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
-	27, // 20: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
-	2,  // 21: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
-	28, // 22: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
-	2,  // 23: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 24: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 25: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 26: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 27: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 28: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
-	33, // 29: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
-	7,  // 30: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
-	9,  // 31: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
-	11, // 32: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
-	13, // 33: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
-	15, // 34: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
-	17, // 35: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
-	19, // 36: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
-	21, // 37: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
-	23, // 38: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
-	25, // 39: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
-	8,  // 40: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
-	10, // 41: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
-	12, // 42: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
-	14, // 43: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
-	16, // 44: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
-	18, // 45: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
-	20, // 46: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
-	22, // 47: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
-	24, // 48: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
-	26, // 49: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
-	40, // [40:50] is the sub-list for method output_type
-	30, // [30:40] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	32, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
+	35, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
+	36, // 13: deploy.v1.PrepareTrainRequest.expected:type_name -> deploy.v1.Expectation
+	2,  // 14: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
+	32, // 15: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
+	35, // 16: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
+	36, // 17: deploy.v1.RollbackTrainRequest.expected:type_name -> deploy.v1.Expectation
+	2,  // 18: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
+	7,  // 19: deploy.v1.PlanTrainRequest.prepare:type_name -> deploy.v1.PrepareTrainRequest
+	9,  // 20: deploy.v1.PlanTrainRequest.rollback:type_name -> deploy.v1.RollbackTrainRequest
+	13, // 21: deploy.v1.PlanTrainResponse.stages:type_name -> deploy.v1.StagePlans
+	3,  // 22: deploy.v1.PlanTrainResponse.drain:type_name -> deploy.v1.Drain
+	37, // 23: deploy.v1.StagePlans.plans:type_name -> deploy.v1.Plan
+	32, // 24: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
+	35, // 25: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
+	2,  // 26: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
+	30, // 27: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
+	2,  // 28: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
+	31, // 29: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
+	2,  // 30: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 31: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 32: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 33: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 34: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
+	2,  // 35: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
+	38, // 36: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
+	7,  // 37: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
+	9,  // 38: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
+	11, // 39: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
+	14, // 40: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
+	16, // 41: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
+	18, // 42: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
+	20, // 43: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
+	22, // 44: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
+	24, // 45: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
+	26, // 46: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
+	28, // 47: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
+	8,  // 48: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
+	10, // 49: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
+	12, // 50: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
+	15, // 51: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
+	17, // 52: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
+	19, // 53: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
+	21, // 54: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
+	23, // 55: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
+	25, // 56: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
+	27, // 57: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
+	29, // 58: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
+	48, // [48:59] is the sub-list for method output_type
+	37, // [37:48] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_train_proto_init() }
@@ -2085,16 +2312,21 @@ func file_deploy_v1_train_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
+	file_deploy_v1_plan_proto_init()
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_reconcile_proto_init()
+	file_deploy_v1_train_proto_msgTypes[9].OneofWrappers = []any{
+		(*PlanTrainRequest_Prepare)(nil),
+		(*PlanTrainRequest_Rollback)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_train_proto_rawDesc), len(file_deploy_v1_train_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   27,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

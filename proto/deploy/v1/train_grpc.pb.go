@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	TrainService_PrepareTrain_FullMethodName  = "/deploy.v1.TrainService/PrepareTrain"
 	TrainService_RollbackTrain_FullMethodName = "/deploy.v1.TrainService/RollbackTrain"
+	TrainService_PlanTrain_FullMethodName     = "/deploy.v1.TrainService/PlanTrain"
 	TrainService_DrainNode_FullMethodName     = "/deploy.v1.TrainService/DrainNode"
 	TrainService_ApproveTrain_FullMethodName  = "/deploy.v1.TrainService/ApproveTrain"
 	TrainService_RejectTrain_FullMethodName   = "/deploy.v1.TrainService/RejectTrain"
@@ -41,6 +42,8 @@ type TrainServiceClient interface {
 	PrepareTrain(ctx context.Context, in *PrepareTrainRequest, opts ...grpc.CallOption) (*PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(ctx context.Context, in *RollbackTrainRequest, opts ...grpc.CallOption) (*RollbackTrainResponse, error)
+	// PlanTrain resolves a train as PrepareTrain or RollbackTrain does, and stores nothing. Needs the same roles.
+	PlanTrain(ctx context.Context, in *PlanTrainRequest, opts ...grpc.CallOption) (*PlanTrainResponse, error)
 	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
 	// Needs the requester role on the whole org.
 	DrainNode(ctx context.Context, in *DrainNodeRequest, opts ...grpc.CallOption) (*DrainNodeResponse, error)
@@ -83,6 +86,16 @@ func (c *trainServiceClient) RollbackTrain(ctx context.Context, in *RollbackTrai
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RollbackTrainResponse)
 	err := c.cc.Invoke(ctx, TrainService_RollbackTrain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *trainServiceClient) PlanTrain(ctx context.Context, in *PlanTrainRequest, opts ...grpc.CallOption) (*PlanTrainResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PlanTrainResponse)
+	err := c.cc.Invoke(ctx, TrainService_PlanTrain_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -179,6 +192,8 @@ type TrainServiceServer interface {
 	PrepareTrain(context.Context, *PrepareTrainRequest) (*PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *RollbackTrainRequest) (*RollbackTrainResponse, error)
+	// PlanTrain resolves a train as PrepareTrain or RollbackTrain does, and stores nothing. Needs the same roles.
+	PlanTrain(context.Context, *PlanTrainRequest) (*PlanTrainResponse, error)
 	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
 	// Needs the requester role on the whole org.
 	DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error)
@@ -212,6 +227,9 @@ func (UnimplementedTrainServiceServer) PrepareTrain(context.Context, *PrepareTra
 }
 func (UnimplementedTrainServiceServer) RollbackTrain(context.Context, *RollbackTrainRequest) (*RollbackTrainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RollbackTrain not implemented")
+}
+func (UnimplementedTrainServiceServer) PlanTrain(context.Context, *PlanTrainRequest) (*PlanTrainResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PlanTrain not implemented")
 }
 func (UnimplementedTrainServiceServer) DrainNode(context.Context, *DrainNodeRequest) (*DrainNodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DrainNode not implemented")
@@ -290,6 +308,24 @@ func _TrainService_RollbackTrain_Handler(srv interface{}, ctx context.Context, d
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TrainServiceServer).RollbackTrain(ctx, req.(*RollbackTrainRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _TrainService_PlanTrain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PlanTrainRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrainServiceServer).PlanTrain(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrainService_PlanTrain_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrainServiceServer).PlanTrain(ctx, req.(*PlanTrainRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -452,6 +488,10 @@ var TrainService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RollbackTrain",
 			Handler:    _TrainService_RollbackTrain_Handler,
+		},
+		{
+			MethodName: "PlanTrain",
+			Handler:    _TrainService_PlanTrain_Handler,
 		},
 		{
 			MethodName: "DrainNode",

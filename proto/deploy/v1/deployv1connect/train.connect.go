@@ -39,6 +39,8 @@ const (
 	// TrainServiceRollbackTrainProcedure is the fully-qualified name of the TrainService's
 	// RollbackTrain RPC.
 	TrainServiceRollbackTrainProcedure = "/deploy.v1.TrainService/RollbackTrain"
+	// TrainServicePlanTrainProcedure is the fully-qualified name of the TrainService's PlanTrain RPC.
+	TrainServicePlanTrainProcedure = "/deploy.v1.TrainService/PlanTrain"
 	// TrainServiceDrainNodeProcedure is the fully-qualified name of the TrainService's DrainNode RPC.
 	TrainServiceDrainNodeProcedure = "/deploy.v1.TrainService/DrainNode"
 	// TrainServiceApproveTrainProcedure is the fully-qualified name of the TrainService's ApproveTrain
@@ -67,6 +69,8 @@ type TrainServiceClient interface {
 	PrepareTrain(context.Context, *v1.PrepareTrainRequest) (*v1.PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error)
+	// PlanTrain resolves a train as PrepareTrain or RollbackTrain does, and stores nothing. Needs the same roles.
+	PlanTrain(context.Context, *v1.PlanTrainRequest) (*v1.PlanTrainResponse, error)
 	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
 	// Needs the requester role on the whole org.
 	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
@@ -108,6 +112,13 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			httpClient,
 			baseURL+TrainServiceRollbackTrainProcedure,
 			connect.WithSchema(trainServiceMethods.ByName("RollbackTrain")),
+			connect.WithClientOptions(opts...),
+		),
+		planTrain: connect.NewClient[v1.PlanTrainRequest, v1.PlanTrainResponse](
+			httpClient,
+			baseURL+TrainServicePlanTrainProcedure,
+			connect.WithSchema(trainServiceMethods.ByName("PlanTrain")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
 		drainNode: connect.NewClient[v1.DrainNodeRequest, v1.DrainNodeResponse](
@@ -167,6 +178,7 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 type trainServiceClient struct {
 	prepareTrain  *connect.Client[v1.PrepareTrainRequest, v1.PrepareTrainResponse]
 	rollbackTrain *connect.Client[v1.RollbackTrainRequest, v1.RollbackTrainResponse]
+	planTrain     *connect.Client[v1.PlanTrainRequest, v1.PlanTrainResponse]
 	drainNode     *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
 	approveTrain  *connect.Client[v1.ApproveTrainRequest, v1.ApproveTrainResponse]
 	rejectTrain   *connect.Client[v1.RejectTrainRequest, v1.RejectTrainResponse]
@@ -189,6 +201,15 @@ func (c *trainServiceClient) PrepareTrain(ctx context.Context, req *v1.PrepareTr
 // RollbackTrain calls deploy.v1.TrainService.RollbackTrain.
 func (c *trainServiceClient) RollbackTrain(ctx context.Context, req *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error) {
 	response, err := c.rollbackTrain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// PlanTrain calls deploy.v1.TrainService.PlanTrain.
+func (c *trainServiceClient) PlanTrain(ctx context.Context, req *v1.PlanTrainRequest) (*v1.PlanTrainResponse, error) {
+	response, err := c.planTrain.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -273,6 +294,8 @@ type TrainServiceHandler interface {
 	PrepareTrain(context.Context, *v1.PrepareTrainRequest) (*v1.PrepareTrainResponse, error)
 	// RollbackTrain opens a train that goes back to what ran before another, with its stages in reverse.
 	RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error)
+	// PlanTrain resolves a train as PrepareTrain or RollbackTrain does, and stores nothing. Needs the same roles.
+	PlanTrain(context.Context, *v1.PlanTrainRequest) (*v1.PlanTrainResponse, error)
 	// DrainNode opens a train that moves or stops what runs on a node, and that cordons the node when it starts.
 	// Needs the requester role on the whole org.
 	DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error)
@@ -310,6 +333,13 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 		TrainServiceRollbackTrainProcedure,
 		svc.RollbackTrain,
 		connect.WithSchema(trainServiceMethods.ByName("RollbackTrain")),
+		connect.WithHandlerOptions(opts...),
+	)
+	trainServicePlanTrainHandler := connect.NewUnaryHandlerSimple(
+		TrainServicePlanTrainProcedure,
+		svc.PlanTrain,
+		connect.WithSchema(trainServiceMethods.ByName("PlanTrain")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
 	trainServiceDrainNodeHandler := connect.NewUnaryHandlerSimple(
@@ -368,6 +398,8 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 			trainServicePrepareTrainHandler.ServeHTTP(w, r)
 		case TrainServiceRollbackTrainProcedure:
 			trainServiceRollbackTrainHandler.ServeHTTP(w, r)
+		case TrainServicePlanTrainProcedure:
+			trainServicePlanTrainHandler.ServeHTTP(w, r)
 		case TrainServiceDrainNodeProcedure:
 			trainServiceDrainNodeHandler.ServeHTTP(w, r)
 		case TrainServiceApproveTrainProcedure:
@@ -399,6 +431,10 @@ func (UnimplementedTrainServiceHandler) PrepareTrain(context.Context, *v1.Prepar
 
 func (UnimplementedTrainServiceHandler) RollbackTrain(context.Context, *v1.RollbackTrainRequest) (*v1.RollbackTrainResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.RollbackTrain is not implemented"))
+}
+
+func (UnimplementedTrainServiceHandler) PlanTrain(context.Context, *v1.PlanTrainRequest) (*v1.PlanTrainResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.PlanTrain is not implemented"))
 }
 
 func (UnimplementedTrainServiceHandler) DrainNode(context.Context, *v1.DrainNodeRequest) (*v1.DrainNodeResponse, error) {
