@@ -113,7 +113,7 @@ var httpGuards = map[string]struct {
 	"GET /proposals/{id}/diff": {reach: viewers},
 	"POST /proposals/{id}":     {guarded, "action=approve&digest=DIGEST"}, "POST /proposals/{id}/rollout": {guarded, "action=cancel"},
 	"GET /trains": {reach: viewers}, "GET /trains/{id}": {reach: viewers},
-	"POST /trains": {guarded, "stages=shop"}, "POST /trains/{id}": {guarded, "action=approve&digest=WHOLE"},
+	"GET /trains/plan": {reach: guarded}, "POST /trains": {guarded, "stages=shop"}, "POST /trains/{id}": {guarded, "action=approve&digest=WHOLE"},
 	"GET /overview": {reach: viewers}, "GET /nodes/{name}": {reach: viewers},
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /projects/{name}/plan": {reach: guarded},

@@ -19,9 +19,11 @@ func TestABrowserPreparesApprovesFollowsAndRetriesATrain(t *testing.T) {
 	letGo, heal := s.Mark("hold-db-v2"), s.Mark("sick-api-v2")
 	b := browseAs(t, s.Rig, "author")
 	b.Press(`nav [href="/trains"]`)
-	b.Type("#stages", "db api@1.4.2,worker")
-	b.Type("#message", "the launch")
+	b.Type("#stages-field", "db api@1.4.2,worker")
 	b.Press("#prepare")
+	b.Await("#train-request", "db-v2", "api-v2", "worker-v2")
+	b.Type("#message", "the launch")
+	b.Press("#propose")
 	b.Await("#decision", "You requested this")
 	train := path.Base(b.Eval("location.pathname"))
 

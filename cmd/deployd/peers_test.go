@@ -102,7 +102,7 @@ func TestAChangeOfPeersMakesAProposalStaleAndADeployDue(t *testing.T) {
 
 func TestPeersAcrossTrainsPromotionsPoolsAndPlans(t *testing.T) {
 	r, servers := balanced(t)
-	r.AwaitTrain(r.LaunchTrain("api lb"), "succeeded")
+	r.AwaitTrain(launchAsPlanned(t, r, "api lb"), "succeeded")
 	testkit.Equal(t, "the servers of a first deploy", servers(), "node-2=10.0.0.2 node-3=node-3")
 	r.Ctl("admin", "node", "label", "node-3", "--unset", "tier").OK()
 	r.Ctl("author", "prepare", "api,lb").Exits(2, "Put lb in a later stage")

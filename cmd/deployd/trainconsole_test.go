@@ -14,14 +14,14 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-var actionButton = regexp.MustCompile(`name="action" value="(\w+)"`)
+var actionButton = regexp.MustCompile(`name="action" value="(\w+)"|<a id="(\w+)" class="button" href="/trains/plan`)
 
 // offers fails the test unless these are the actions of the page's buttons.
 func offers(t *testing.T, page scenario.Page, want string) scenario.Page {
 	t.Helper()
 	var actions []string
 	for _, match := range actionButton.FindAllStringSubmatch(page.Body, -1) {
-		actions = append(actions, match[1])
+		actions = append(actions, match[1]+match[2])
 	}
 	testkit.Equal(t, "the buttons of "+page.URL.Path, strings.Join(actions, " "), want)
 	return page
@@ -31,6 +31,12 @@ func offers(t *testing.T, page scenario.Page, want string) scenario.Page {
 func submit(v scenario.Visitor, to, fields string) scenario.Page {
 	form, _ := url.ParseQuery(fields + "&form_token=" + v.FormToken())
 	return v.Post(to, form)
+}
+
+// proposeTrain presses the button under a train's plan.
+func proposeTrain(t *testing.T, v scenario.Visitor, plan scenario.Page, typed string) scenario.Page {
+	t.Helper()
+	return v.Post("/trains", formAround(t, plan, "propose", "action=propose&"+typed))
 }
 
 func trainOn(r *rig.Rig, page scenario.Page) (*deployv1.Train, string) {
@@ -46,9 +52,15 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 
 	submit(author, "/trains", "stages=ledger,+web").Is(t, http.StatusBadRequest, "lacks the name of a project", `value="ledger, web"`)
 	testkit.Equal(t, "an approver gets the form", strings.Contains(webdev.Get("/trains").Is(t, http.StatusOK).Body, `id="prepare"`), false)
-	made := submit(author, "/trains", "stages=ledger+web@1.4.2&version=7&ticket=OPS-7&message=<b>launch").
+	const asked = "stages=ledger+web@1.4.2&version=7"
+	plan := author.Get("/trains/plan?"+asked).Is(t, http.StatusOK, "ledger-v1", "web-v1", "needs 1 approval", "Propose the train")
+	submit(author, "/trains", "action=propose&"+asked).Is(t, http.StatusBadRequest, "which plan it showed")
+	proposeTrain(t, author, plan, "stages=ledger+web@2&version=7&message=kept").Is(t, http.StatusConflict, "web: the plan has changed", "deploy 2", ">kept<")
+	testkit.Equal(t, "trains before one is proposed", s.Query("SELECT count(*)::text FROM trains"), "0")
+	made := proposeTrain(t, author, plan, asked+"&ticket=OPS-7&message=<b>launch").
 		Is(t, http.StatusOK, "&lt;b&gt;launch", "OPS-7", "1.4.2", "ledger-v1", "web-v1")
 	train, page := trainOn(s.Rig, offers(t, made, "withdraw"))
+	testkit.Equal(t, "where a second tap leads", proposeTrain(t, author, plan, asked+"&ticket=OPS-7&message=<b>launch").URL.Path, page)
 	ledger, web := rig.Member(train, "ledger"), rig.Member(train, "web")
 	testkit.Equal(t, "the version of a project with no @", train.GetStages()[0].GetMembers()[0].GetVersion(), "7")
 	offers(t, reviewer.Get("/proposals/"+train.GetId()).Is(t, http.StatusOK, train.GetDigest(), "counts for ledger, web"), "approve reject")
@@ -68,14 +80,16 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	submit(reviewer, page, "action=approve&digest="+train.GetDigest()).Is(t, http.StatusOK)
 	s.AwaitTrain(train, "succeeded")
 	offers(t, webdev.Get(page), "")
-	offers(t, author.Get(page).Is(t, http.StatusOK, `<option value="web-prod">`), "promote rollback")
+	offers(t, author.Get(page), "promote rollback")
 	author.Get("/projects/web").Is(t, http.StatusOK, `href="`+page+`"`)
 
-	submit(author, page, "action=promote&to-ledger=ledger-prod").Is(t, http.StatusBadRequest, "name a project for each member")
-	promotion, there := trainOn(s.Rig, submit(author, page, "action=promote&to-ledger=ledger-prod&to-web=web-prod").Is(t, http.StatusOK, "as a promotion of", "1.4.2"))
+	submit(author, "/trains", "action=show&to-ledger=ledger-prod&to-web=&from="+train.GetId()).Is(t, http.StatusBadRequest, "name a project for each member")
+	plan = author.Get("/trains/plan?from="+train.GetId()).Is(t, http.StatusOK, `value="web-prod" list`, "promote 1.4.2", "Propose the promotion")
+	promotion, there := trainOn(s.Rig, proposeTrain(t, author, plan, "to-ledger=ledger-prod&to-web=web-prod").Is(t, http.StatusOK, "as a promotion of", "1.4.2"))
 	offers(t, submit(reviewer, there, "action=reject&message=later&digest="+promotion.GetDigest()).Is(t, http.StatusOK, "rejected by reviewer", "later"), "")
 
-	back, _ := trainOn(s.Rig, submit(author, page, "action=rollback").Is(t, http.StatusOK, "to roll back"))
+	plan = author.Get("/trains/plan?rollback="+train.GetId()).Is(t, http.StatusOK, "stop web on 1 node", "Propose the rollback")
+	back, _ := trainOn(s.Rig, proposeTrain(t, author, plan, "").Is(t, http.StatusOK, "to roll back"))
 	approveAndAwait(s.Rig, back, "succeeded")
 	s.Happened("ledger-v1, web-v1, stop-web-v1, stop-ledger-v1")
 	offers(t, author.Get(page).Is(t, http.StatusOK, "A later deploy has replaced it in ledger, web"), "")
@@ -100,6 +114,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	page = "/trains/" + paused.GetId()
 	offers(t, author.Get(page).Is(t, http.StatusOK, "It keeps its projects"), "retry rollback cancel")
 	author.Get("/").Is(t, http.StatusOK, "Under way", "stage 2 of 3")
+	author.Get("/trains").Is(t, http.StatusOK, `db <span class="meta">succeeded<`, `aria-current="step"><span class="dot bad"`, `title="not started">web<`)
 	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK, "author canceled it"), "rollback")
 
 	testkit.Files{"policy.yaml": "{approvals: 1, signatures: 1}"}.WriteTo(t, s.Dir)
@@ -115,7 +130,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	s.Deploy("db", "--var", "a=rival")
 	page = "/trains/" + s.AwaitTrain(overtaken, "stale").GetId()
 	offers(t, author.Get(page), "again")
-	anew, _ := trainOn(s.Rig, offers(t, submit(author, page, "action=again").Is(t, http.StatusOK, "web-v2", "rival"), "withdraw"))
+	anew, _ := trainOn(s.Rig, offers(t, proposeTrain(t, author, author.Get("/trains/plan?again="+overtaken.GetId()), "").Is(t, http.StatusOK, "web-v2", "rival"), "withdraw"))
 	testkit.Equal(t, "it is the stale one", anew.GetId() == overtaken.GetId(), false)
 
 	s.Ctl("admin", "grant", "add", "author", "break-glass").OK()

@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -27,20 +26,10 @@ func toTrain(act func(*visit) (withTrain, error), page func(*visit) error) func(
 	}
 }
 
-func (c *console) prepareTrain(v *visit) (withTrain, error) {
-	stages, err := wire.ParseStages(strings.Fields(v.Param("stages")), &deployv1.ReconcileIntent{Version: v.Param("version")})
-	if err != nil {
-		return nil, err
-	}
-	return c.api.Trains.PrepareTrain(v.ctx, &deployv1.PrepareTrainRequest{
-		Org: v.Org, Stages: stages, Message: v.Param("message"), Ticket: v.Param("ticket"),
-	})
-}
-
 // actOnTrain sends the digest that the page showed, and never one that it has looked up since.
 func (c *console) actOnTrain(v *visit) (withTrain, error) {
 	api, id := c.api.Trains, text.Storable(v.r.PathValue("id"), 40)
-	digest, message, ticket := v.Param("digest"), v.Param("message"), v.Param("ticket")
+	digest, message := v.Param("digest"), v.Param("message")
 	action := v.Param("action")
 	if message == "" && (action == "reject" || action == "review") {
 		return nil, errNoComment(action)
@@ -58,12 +47,6 @@ func (c *console) actOnTrain(v *visit) (withTrain, error) {
 		return api.CancelTrain(v.ctx, &deployv1.CancelTrainRequest{Id: id, Force: action == "kill"})
 	case "retry":
 		return api.RetryTrain(v.ctx, &deployv1.RetryTrainRequest{Id: id, Message: message})
-	case "rollback":
-		return api.RollbackTrain(v.ctx, &deployv1.RollbackTrainRequest{Id: id, Message: message, Ticket: ticket})
-	case "again":
-		return api.PrepareTrain(v.ctx, &deployv1.PrepareTrainRequest{Org: v.Org, Again: id, Message: message, Ticket: ticket})
-	case "promote":
-		return c.promoteTrain(v, id)
 	}
 	return nil, errNoAction
 }
@@ -77,25 +60,4 @@ func (c *console) reviewMembers(v *visit, train string) (withTrain, error) {
 		}
 	}
 	return c.api.Trains.GetTrain(v.ctx, &deployv1.GetTrainRequest{Id: train})
-}
-
-// promoteTrain takes a field for each member, with the project that the member goes to.
-func (c *console) promoteTrain(v *visit, id string) (withTrain, error) {
-	source, err := c.getTrain(v, id)
-	if err != nil {
-		return nil, err
-	}
-	req := &deployv1.PrepareTrainRequest{Org: source.GetOrg(), From: id, Message: v.Param("message"), Ticket: v.Param("ticket")}
-	for _, stage := range source.GetStages() {
-		targets := new(deployv1.StageIntents)
-		for _, m := range stage.GetMembers() {
-			target := v.Param("to-" + m.GetProject())
-			if target == "" {
-				return nil, fault.New(fault.InvalidArgument, "name a project for each member to be promoted to")
-			}
-			targets.Intents = append(targets.Intents, &deployv1.ReconcileIntent{Project: target})
-		}
-		req.Stages = append(req.Stages, targets)
-	}
-	return c.api.Trains.PrepareTrain(v.ctx, req)
 }

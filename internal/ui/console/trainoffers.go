@@ -20,8 +20,6 @@ type trainOffers struct {
 	ToReview []string
 	// Replaced are the projects that have had a later deploy.
 	Replaced []string
-	// Targets are the projects that the train could be promoted to.
-	Targets []string
 	// WhyNot says why the visitor has no vote on a pending train.
 	WhyNot string
 }
@@ -68,8 +66,7 @@ func offersOn(v *visit, t *deployv1.Train, projects []*deployv1.Project, now tim
 	o.MayRollBack = allows(present.RollBackTrain) && mayRequestAll && len(o.Replaced) == 0
 	o.MayPrepareAgain = allows(present.PrepareTrainAgain) && mayRequestAll
 	if t.GetState() == deployv1.TrainState_TRAIN_STATE_SUCCEEDED && len(o.Replaced) == 0 {
-		o.Targets = promotionTargets(v, all, projects)
-		o.MayPromote = len(o.Targets) >= len(all)
+		o.MayPromote = len(promotionTargets(v, all, projects)) >= len(all)
 	}
 	if t.GetState() == deployv1.TrainState_TRAIN_STATE_PENDING && !o.MayApprove {
 		hasVoted := slices.ContainsFunc(seen, func(m *deployv1.Proposal) bool { return slices.Contains(m.GetApprovers(), me) })
@@ -110,20 +107,6 @@ func replacedIn(members []*deployv1.Proposal, projects []*deployv1.Project) (nam
 		if changesState && m.GetRollout() != nil && other.GetId() != m.GetId() &&
 			other.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
 			names = append(names, m.GetProject())
-		}
-	}
-	return names
-}
-
-// promotionTargets returns the other projects that the visitor may change, or none if a member cannot be promoted.
-func promotionTargets(v *visit, members []*deployv1.Proposal, projects []*deployv1.Project) (names []string) {
-	if slices.ContainsFunc(members, func(m *deployv1.Proposal) bool { return m.GetKind() != deployv1.Kind_KIND_APPLY }) {
-		return nil
-	}
-	for _, project := range projects {
-		isMember := slices.ContainsFunc(members, func(m *deployv1.Proposal) bool { return m.GetProject() == project.GetName() })
-		if !isMember && v.hasRole(policy.Requester, project.GetOrg(), project.GetName()) {
-			names = append(names, project.GetName())
 		}
 	}
 	return names
