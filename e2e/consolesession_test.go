@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -132,6 +133,7 @@ func withRegions(t *testing.T, r *rig.Rig) (address string, show func(regions st
 	server, err := url.Parse(r.Server.URL)
 	testkit.Must(t, err)
 	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		ErrorLog: log.New(io.Discard, "", 0), // of the calls that the page gives up
 		Rewrite: func(req *httputil.ProxyRequest) {
 			req.SetURL(server)
 			req.Out.AddCookie(&http.Cookie{Name: "countersign", Value: r.Tokens["reviewer"]})

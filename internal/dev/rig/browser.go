@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
@@ -167,4 +168,19 @@ func (b *Browser) Press(selector string) {
 	b.Eval("window.left = true")
 	b.Type(selector, kb.Enter)
 	testkit.Eventually(b.t, selector+" leads to a page", func() bool { return b.Eval("window.left") == "undefined" })
+}
+
+// Download presses a button, and returns the file of that name that it has fetched.
+func (b *Browser) Download(selector, name string) string {
+	b.t.Helper()
+	dir := b.t.TempDir()
+	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir,
+		BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
+	})
+	testkit.Must(b.t, err)
+	b.Type(selector, kb.Enter)
+	// It has another name until it is whole.
+	testkit.Eventually(b.t, name+" is downloaded", func() bool { return testkit.Read(dir, name) != "" })
+	return testkit.Read(dir, name)
 }

@@ -13,7 +13,7 @@ func statusFunctions(zone *time.Location) template.FuncMap {
 		"projectState": present.Project, "flags": present.Flags, "formerNames": present.FormerNames, "unknownApp": present.UnknownApp,
 		"running": present.Running, "states": present.States, "installed": present.Installed, "lastRun": present.LastRun,
 		"syncState": present.SyncState, "syncReason": present.SyncReason, "nodeNotes": asOfNow(zone, present.NodeNotes),
-		"history": present.History, "authority": present.Authority, "nextDue": present.NextDue, "lastDue": present.LastDue,
+		"history": present.History, "authority": present.Authority, "lastDue": present.LastDue,
 		"place": present.Place, "runsOn": present.RunsOn, "desired": present.Desired, "nodeStanding": present.NodeStanding,
 		"startedBy": present.StartedBy, "historyReason": present.HistoryReason, "noteLink": noteLink, "hasLogs": hasLogs,
 		"importSummary": asOfNow(zone, present.ImportSummary),

@@ -14,7 +14,7 @@ import (
 const unsentCookie = "countersign-unsent"
 
 // untypedFields are those that a page fills in, and so not worth showing to a person.
-var untypedFields = []string{"action", "digest", "org", "members"}
+var untypedFields = []string{"action", "approvals", "digest", "key", "members", "org", "plan", "seen"}
 
 // unsent is a form that reached no API, because its session had ended. Only a person sends it again.
 type unsent struct {
@@ -59,7 +59,7 @@ func (v *visit) keepUnsent() {
 	v.setCookie(unsentCookie, kept, signInTime)
 }
 
-// restoreUnsent gives a page its form back, once. Templates find the fields with Param, as after a refusal.
+// restoreUnsent gives a page its form back, once. The page finds the fields where it does after a refusal.
 func (v *visit) restoreUnsent() {
 	path, fields, _ := strings.Cut(v.cookie(unsentCookie), "?")
 	if path != url.QueryEscape(v.r.URL.Path) || v.r.Method != http.MethodGet || v.isScript() {
@@ -71,6 +71,7 @@ func (v *visit) restoreUnsent() {
 		return
 	}
 	maps.Copy(v.r.Form, form)
+	v.r.PostForm = form
 	v.Unsent = &unsent{form: form, IsRestored: true}
 }
 
