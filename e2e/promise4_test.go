@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
@@ -21,6 +22,7 @@ func TestPromise4NoQuorumNoChange(t *testing.T) {
 	r.Server.AwaitLog("etcd does not answer")
 
 	r.Ctl("admin", "status").OK("Changes are blocked", "shop")
+	testkit.Contains(t, scenario.VisitAs(t, r, "reviewer").Get("/overview").Body, "Changes are blocked", "tile-shop")
 	r.Ctl("admin", "audit", "verify").OK()
 	r.Ctl("author", "prepare", "shop", "--leader").Exits(3, "[no_quorum]")
 	held := r.Show(p)

@@ -154,6 +154,9 @@ func (a api) ListRollouts(
 	}
 	filter.Scheduled = req.GetScheduled()
 	rows, err := a.store.Read().ListRollouts(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
 	res := new(deployv1.ListRolloutsResponse)
 	rows, res.NextPageToken = call.Cut(page, rows, func(row db.ListRolloutsRow) string {
 		return call.NumberKey(row.Rollout.ID)
@@ -169,5 +172,17 @@ func (a api) ListRollouts(
 		}
 		res.Rollouts = append(res.Rollouts, entry)
 	}
-	return res, err
+	return res, addFirstFailures(ctx, a.store.Read(), res.GetRollouts())
+}
+
+func addFirstFailures(ctx context.Context, q db.Reader, entries []*deployv1.HistoryEntry) error {
+	ids, byID := make([]int64, len(entries)), make(map[int64]*deployv1.HistoryEntry, len(entries))
+	for i, e := range entries {
+		ids[i], byID[e.GetRollout().GetId()] = e.GetRollout().GetId(), e
+	}
+	failures, err := q.FirstFailures(ctx, ids)
+	for _, f := range failures {
+		byID[f.RolloutID].FailedNode, byID[f.RolloutID].Failure = f.Node, f.Detail
+	}
+	return err
 }

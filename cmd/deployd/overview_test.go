@@ -50,7 +50,7 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	s.Ctl("reviewer2", "retry", bad.ID, "--wait").OK()
 	page := v.Get("/projects/shop").Is(t, http.StatusOK, `href="/audit?org=default&amp;project=shop"`, "/shop/rollback?to="+first.ID)
 	inOrder(t, page.Body, "/nodes/node-1", "<h2>History", "retry", "started by reviewer2", "rollback from", "started automatically",
-		"Faster checkout", `class="why bad"`, "node-2", "requested by author", "ticket OPS-7")
+		"Faster checkout", `class="why bad">failed on node-2`, `href="/nodes/node-2"`, "not ready after", "requested by author", "ticket OPS-7")
 	for _, cause := range []string{"dispatch", "rollback", "retry"} {
 		rollout := s.Query("SELECT id::text FROM rollouts WHERE proposal_id = '" + bad.ID + "' AND cause = '" + cause + "'")
 		testkit.Contains(t, page.Body, "/proposals/"+bad.ID+"/rollout?rollout="+rollout+`"`)
@@ -65,6 +65,7 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 
 	s.Nodes[1].Stop()
 	s.AwaitConnected(s.Nodes[1], false)
+	testkit.Eventually(t, "the node's exit is noted", func() bool { return s.Query("SELECT exited::text FROM nodes WHERE name = 'node-2'") == "true" })
 	v.Get("/overview").Is(t, http.StatusOK, "1 node is down", `href="/nodes/node-2"`, "unreachable on 1 node")
 	v.Get("/projects?find=prod").Is(t, http.StatusOK, `badge caution">deployed, with trouble`, "unreachable on 1 node")
 	s.Ctl("admin", "status").OK("deployed, with trouble", "unreachable on 1 node")

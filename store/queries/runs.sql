@@ -204,3 +204,10 @@ SELECT position, data FROM run_output WHERE run_id = $1 AND position >= $2 ORDER
 INSERT INTO runs (id, rollout_id, node_id, proposal_id, action, effect, detail, offline, broken, wave, state, reported,
                   forgotten, due_at, started_at, ended_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, true, false, 1, $8, $8, $9, now(), now(), now());
+
+-- name: FirstFailures :many
+-- The run of each of these rollouts that failed first, or was lost.
+SELECT DISTINCT ON (runs.rollout_id) runs.rollout_id, nodes.name AS node, runs.detail
+FROM runs JOIN nodes ON nodes.id = runs.node_id
+WHERE runs.rollout_id = ANY (@rollout_ids::bigint[]) AND runs.state IN ('failed', 'lost')
+ORDER BY runs.rollout_id, runs.ended_at, nodes.name;

@@ -43,6 +43,7 @@ type Reader interface {
 	DueWebhooks(ctx context.Context) ([]int64, error)
 	EnabledUsersByEmail(ctx context.Context, email string) ([]id.User, error)
 	EndedScheduledRuns(ctx context.Context) ([]EndedScheduledRunsRow, error)
+	FirstFailures(ctx context.Context, rolloutIds []int64) ([]FirstFailuresRow, error)
 	FirstReceiptFrom(ctx context.Context, argTime time.Time) (FirstReceiptFromRow, error)
 	FollowingSuccesses(ctx context.Context, projectID int64) ([]FollowingSuccessesRow, error)
 	ForgeErrors(ctx context.Context, projectIds []int64) ([]ForgeErrorsRow, error)

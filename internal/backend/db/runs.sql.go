@@ -142,6 +142,40 @@ func (q *Queries) EndRuns(ctx context.Context, ids []string, states []string, de
 	return err
 }
 
+const firstFailures = `-- name: FirstFailures :many
+SELECT DISTINCT ON (runs.rollout_id) runs.rollout_id, nodes.name AS node, runs.detail
+FROM runs JOIN nodes ON nodes.id = runs.node_id
+WHERE runs.rollout_id = ANY ($1::bigint[]) AND runs.state IN ('failed', 'lost')
+ORDER BY runs.rollout_id, runs.ended_at, nodes.name
+`
+
+type FirstFailuresRow struct {
+	RolloutID int64
+	Node      string
+	Detail    string
+}
+
+// The run of each of these rollouts that failed first, or was lost.
+func (q *Queries) FirstFailures(ctx context.Context, rolloutIds []int64) ([]FirstFailuresRow, error) {
+	rows, err := q.db.Query(ctx, firstFailures, rolloutIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []FirstFailuresRow
+	for rows.Next() {
+		var i FirstFailuresRow
+		if err := rows.Scan(&i.RolloutID, &i.Node, &i.Detail); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listResults = `-- name: ListResults :many
 SELECT nodes.name AS node, run_results.tasks FROM run_results
 JOIN runs ON runs.id = run_results.run_id

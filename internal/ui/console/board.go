@@ -51,7 +51,7 @@ const (
 func (f boardFilter) takes(t *tile) bool {
 	switch f {
 	case onlyTrouble:
-		return t.trouble != untroubled
+		return t.urgency >= needsALook
 	case onlyChanging:
 		return t.isChanging
 	case onlyWaiting:
@@ -75,7 +75,7 @@ func newBoard(projects []*deployv1.Project, open []*deployv1.Proposal, show boar
 		}
 	}
 	slices.SortFunc(b.Rows, func(x, y boardRow) int {
-		return cmp.Or(cmp.Compare(y.tiles[0].trouble, x.tiles[0].trouble), cmp.Compare(x.App, y.App))
+		return cmp.Or(cmp.Compare(y.tiles[0].urgency, x.tiles[0].urgency), cmp.Compare(x.App, y.App))
 	})
 	return b
 }
@@ -112,7 +112,7 @@ func columnsOf(tiles []*tile) []environment.Name {
 }
 
 func newRow(app string, tiles []*tile, columns []environment.Name, isWanted func(*tile) bool) boardRow {
-	slices.SortStableFunc(tiles, func(a, b *tile) int { return cmp.Compare(b.trouble, a.trouble) })
+	slices.SortStableFunc(tiles, func(a, b *tile) int { return cmp.Compare(b.urgency, a.urgency) })
 	row := boardRow{App: app, tiles: tiles}
 	for _, column := range columns {
 		// A full cell must not hide what was searched for.

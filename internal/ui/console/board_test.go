@@ -101,7 +101,7 @@ func TestTheBoardHasARowForEachAppWithTroubleFirst(t *testing.T) {
 		show       boardFilter
 		find, want string
 	}{
-		{"", "", shop + blog + api + dns}, {onlyTrouble, "", shop + blog}, {onlyChanging, "", dns}, {onlyWaiting, "", api},
+		{"", "", shop + blog + dns + api}, {onlyTrouble, "", shop + blog}, {onlyChanging, "", dns}, {onlyWaiting, "", api},
 		{"", "API dev", api}, {onlyTrouble, "api", ""},
 	} {
 		b := newBoard(projects, pendingIn("api-prod", "2"), c.show, c.find)

@@ -29,9 +29,8 @@ type fleetPage struct {
 }
 
 func (c *console) fleet(v *visit) (err error) {
-	if c.follow(v, "", "node,leader"); v.Live != nil {
-		v.Live.Pace = fleetPace
-	}
+	c.follow(v, "", "node,leader")
+	v.Live.Pace = fleetPace
 	page := fleetPage{Counts: map[string]int{}}
 	if page.Status, err = c.api.Fleet.GetStatus(v.ctx, new(deployv1.GetStatusRequest)); err != nil {
 		return err

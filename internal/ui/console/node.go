@@ -19,9 +19,8 @@ type nodeApp struct {
 }
 
 func (c *console) node(v *visit) error {
-	if c.follow(v, "", "node,rollout,drift,health,project"); v.Live != nil {
-		v.Live.Pace = fleetPace
-	}
+	c.follow(v, "", "node,rollout,drift,health,project")
+	v.Live.Pace = fleetPace
 	res, err := c.api.Fleet.GetNode(v.ctx, &deployv1.GetNodeRequest{Org: v.Org, Name: text.Storable(v.r.PathValue("name"), 200)})
 	if err != nil {
 		return err

@@ -28,7 +28,6 @@ var statesAtTheGate = []deployv1.ProposalState{
 type overviewPage struct {
 	board
 	Pager       pager
-	Blocked     string
 	Down        downNodes
 	UnknownApps []*deployv1.UnknownApp
 }
@@ -43,18 +42,14 @@ type downNodes struct {
 // overview makes the same four calls however many rows it has, and one more for each 1,000 projects or proposals.
 func (c *console) overview(v *visit) error {
 	c.follow(v, "", statusKinds)
+	c.askIfBlocked(v)
 	var (
 		page     overviewPage
 		projects []*deployv1.Project
 		open     []*deployv1.Proposal
-		// Without quorum, each of three calls waits for etcd.
+		// Without quorum, the first and the last each wait for etcd.
 		calls errgroup.Group
 	)
-	calls.Go(func() error {
-		status, err := c.api.Fleet.GetStatus(v.ctx, new(deployv1.GetStatusRequest))
-		page.Blocked = status.GetBlocked()
-		return err
-	})
 	calls.Go(func() (err error) {
 		projects, page.UnknownApps, err = c.projectsWithNodes(v)
 		return err
@@ -73,7 +68,7 @@ func (c *console) overview(v *visit) error {
 	page.board = newBoard(projects, open, boardFilter(v.Param("show")), v.Param("find"))
 	page.Rows, page.Pager = cutPage(v, "page", page.Rows, appsPerPage)
 	page.offerPromotions(func(project string) bool { return v.hasRole(policy.Requester, v.Org, project) })
-	if v.Live != nil && (page.Counts.Changing > 0 || page.Blocked != "") {
+	if page.Counts.Changing > 0 || v.ChangesBlocked() != "" {
 		v.Live.Pace = changingPace
 	}
 	return v.render("overview", "Overview", page)

@@ -52,6 +52,7 @@ type projectPage struct {
 
 func (c *console) project(v *visit) error {
 	c.follow(v, "", statusKinds)
+	c.askIfBlocked(v)
 	head, err := c.loadProjectHead(v)
 	if err != nil {
 		return err
@@ -75,7 +76,7 @@ func (c *console) project(v *visit) error {
 	page.Where = placement.String()
 	instances := findInstances(head.GetInstances(), v.Param("state"), v.Param("find"))
 	page.Instances, page.Pager = cutPage(v, "nodes", instances, instancesPerPage)
-	if v.Live != nil && present.IsChanging(project) {
+	if present.IsChanging(project) {
 		v.Live.Pace = changingPace
 	}
 	return v.render("project", project.GetName(), page)

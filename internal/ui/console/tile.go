@@ -13,16 +13,17 @@ const (
 	mostProposalsInTile = 2
 )
 
-// severity orders projects by how much they need a person.
-type severity int
+// urgency orders projects by how much they need a person.
+type urgency int
 
 const (
-	untroubled severity = iota
+	atRest urgency = iota
+	underWay
 	needsALook
 	failing
 )
 
-var severities = map[present.Tone]severity{present.Caution: needsALook, present.Bad: failing}
+var urgencies = map[present.Tone]urgency{present.Busy: underWay, present.Caution: needsALook, present.Bad: failing}
 
 // tile is one project in the overview.
 type tile struct {
@@ -39,7 +40,7 @@ type tile struct {
 	Promotion *promotionOffer
 
 	open                  []*deployv1.Proposal
-	trouble               severity
+	urgency               urgency
 	stage                 int
 	isChanging, isWaiting bool
 }
@@ -68,15 +69,20 @@ func newTile(p *deployv1.Project, open []*deployv1.Proposal) *tile {
 		isChanging: present.IsChanging(p), isWaiting: len(open) > 0 || p.GetDeployDue(),
 	}
 	// Health has its worst first.
-	if t.Tone, t.trouble = t.Health[0].Tone, severities[t.Health[0].Tone]; t.trouble == untroubled && t.isChanging {
-		t.Tone = present.Busy
+	t.Tone, t.urgency = t.Health[0].Tone, urgencies[t.Health[0].Tone]
+	if t.isChanging {
+		t.raiseTo(present.Busy)
 	}
 	for _, note := range troubles {
-		if severities[note.Tone] > t.trouble {
-			t.Tone, t.trouble = note.Tone, severities[note.Tone]
-		}
+		t.raiseTo(note.Tone)
 	}
 	return t
+}
+
+func (t *tile) raiseTo(tone present.Tone) {
+	if urgencies[tone] > t.urgency {
+		t.Tone, t.urgency = tone, urgencies[tone]
+	}
 }
 
 func (t *tile) environment() environment.Name { return environment.Name(t.GetEnvironment()) }

@@ -3159,7 +3159,10 @@ type HistoryEntry struct {
 	// It takes the proposal off nodes: it is a rollback, or the catch-up of one.
 	Undoes bool `protobuf:"varint,3,opt,name=undoes,proto3" json:"undoes,omitempty"`
 	// Who or what started this rollout: for a dispatch, the requester. Empty if that is not on record.
-	StartedBy     string `protobuf:"bytes,4,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	StartedBy string `protobuf:"bytes,4,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	// The node whose run failed first, or was lost, and how that run ended. Both are empty if there is none.
+	FailedNode    string `protobuf:"bytes,5,opt,name=failed_node,json=failedNode,proto3" json:"failed_node,omitempty"`
+	Failure       string `protobuf:"bytes,6,opt,name=failure,proto3" json:"failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3218,6 +3221,20 @@ func (x *HistoryEntry) GetUndoes() bool {
 func (x *HistoryEntry) GetStartedBy() string {
 	if x != nil {
 		return x.StartedBy
+	}
+	return ""
+}
+
+func (x *HistoryEntry) GetFailedNode() string {
+	if x != nil {
+		return x.FailedNode
+	}
+	return ""
+}
+
+func (x *HistoryEntry) GetFailure() string {
+	if x != nil {
+		return x.Failure
 	}
 	return ""
 }
@@ -3968,13 +3985,16 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\tscheduled\x18\x05 \x01(\bR\tscheduled\"s\n" +
 	"\x14ListRolloutsResponse\x123\n" +
 	"\brollouts\x18\x01 \x03(\v2\x17.deploy.v1.HistoryEntryR\brollouts\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xa4\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xdf\x01\n" +
 	"\fHistoryEntry\x12,\n" +
 	"\arollout\x18\x01 \x01(\v2\x12.deploy.v1.RolloutR\arollout\x12/\n" +
 	"\bproposal\x18\x02 \x01(\v2\x13.deploy.v1.ProposalR\bproposal\x12\x16\n" +
 	"\x06undoes\x18\x03 \x01(\bR\x06undoes\x12\x1d\n" +
 	"\n" +
-	"started_by\x18\x04 \x01(\tR\tstartedBy\":\n" +
+	"started_by\x18\x04 \x01(\tR\tstartedBy\x12\x1f\n" +
+	"\vfailed_node\x18\x05 \x01(\tR\n" +
+	"failedNode\x12\x18\n" +
+	"\afailure\x18\x06 \x01(\tR\afailure\":\n" +
 	"\x12GetProposalRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05brief\x18\x02 \x01(\bR\x05brief\"F\n" +
