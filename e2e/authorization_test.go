@@ -118,6 +118,12 @@ var httpGuards = map[string]struct {
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /projects/{name}/plan": {reach: guarded},
 
+	"GET /projects/{name}/prepare": {reach: guarded}, "POST /projects/{name}/prepare": {guarded, "action=plan"},
+	"GET /projects/{name}/promote": {reach: guarded}, "POST /projects/{name}/promote": {guarded, "action=plan"},
+	"GET /projects/{name}/rollback": {reach: guarded}, "POST /projects/{name}/rollback": {guarded, "action=plan"},
+	"GET /projects/{name}/stop": {reach: guarded}, "POST /projects/{name}/stop": {guarded, "action=plan"},
+	"GET /projects/{name}/again": {reach: guarded}, "POST /projects/{name}/again": {guarded, "action=plan"},
+
 	"GET /projects/{name}/logs": {reach: viewers}, "POST /projects/{name}/logs": {guarded, "lines=1"},
 	"GET /projects/{name}/runbooks": {reach: viewers}, "POST /projects/{name}/runbooks": {guarded, "runbook=x&plan=DIGEST"},
 	"GET /projects/{name}/restart": {reach: viewers}, "POST /projects/{name}/restart": {guarded, "plan=DIGEST"},

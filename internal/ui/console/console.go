@@ -64,6 +64,17 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"POST /cli":                    c.signInCLI,
 		"POST /sign-out":               c.signOut,
 
+		"GET /projects/{name}/prepare":   c.requesting(askPrepare),
+		"POST /projects/{name}/prepare":  c.requesting(askPrepare),
+		"GET /projects/{name}/promote":   c.requesting(askPromote),
+		"POST /projects/{name}/promote":  c.requesting(askPromote),
+		"GET /projects/{name}/rollback":  c.requesting(askRollback),
+		"POST /projects/{name}/rollback": c.requesting(askRollback),
+		"GET /projects/{name}/stop":      c.requesting(askStop),
+		"POST /projects/{name}/stop":     c.requesting(askStop),
+		"GET /projects/{name}/again":     c.requesting(askAgain),
+		"POST /projects/{name}/again":    c.requesting(askAgain),
+
 		"GET /projects/{name}/logs":      c.appLogs,
 		"POST /projects/{name}/logs":     c.appLogs,
 		"GET /projects/{name}/runbooks":  c.runbooks,
@@ -72,11 +83,6 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"POST /projects/{name}/restart":  operating(c.restart, c.askToRestart),
 	} {
 		mux.Handle(pattern, c.handle(c.signedIn(page)))
-	}
-	for kind := range requestTitles {
-		page := c.handle(c.signedIn(c.requesting(kind)))
-		mux.Handle("GET /projects/{name}/"+string(kind), page)
-		mux.Handle("POST /projects/{name}/"+string(kind), page)
 	}
 	mux.Handle("GET /sign-in", c.handle(c.signInPage))
 	mux.Handle("POST /sign-in", c.handle(c.redeem))
