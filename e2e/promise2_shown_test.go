@@ -31,7 +31,8 @@ func TestPromise2TheApproverIsShownAllThatWillRun(t *testing.T) {
 	// everywhere checks what deployctl shows, what a signer draws, and the console.
 	everywhere := func(t *testing.T, p rig.Proposal, parts ...string) {
 		t.Helper()
-		page := console.Get("/proposals/"+p.ID).Is(t, http.StatusOK, parts...)
+		page := console.Get("/proposals/"+p.ID).Is(t, http.StatusOK)
+		page.Body = strings.NewReplacer("<mark>", "", "</mark>", "").Replace(page.Body) // a mark may part a phrase
 		for _, shown := range []string{page.Body, r.Ctl("reviewer", "show", p.ID).OK(), r.Ctl("reviewer", "sign", p.ID, "--key", key, "--show").OK()} {
 			testkit.Contains(t, shown, parts...)
 			if strings.Contains(shown, "s3cr3t-value") || strings.ContainsAny(shown, "\x1b\u202e") {
