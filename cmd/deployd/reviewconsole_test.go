@@ -76,4 +76,11 @@ func TestTheChartsHaveTheFiguresOfTheReport(t *testing.T) {
 	testkit.Equal(t, "another's project is charted", strings.Contains(outsider.Get("/charts?project=shop").Body, "<svg class=\"plot"), false)
 	reviewer.Get("/charts?project=shpo").Is(t, http.StatusNotFound, `value="shpo"`)
 	reviewer.Get("/charts?period=ever").Is(t, http.StatusBadRequest, "there is no period")
+
+	// The canary takes this change, and the second node refuses it, so no run fails.
+	r.Repo.Commit("Mend it", testkit.Files{"shop/deploy.yaml": "rollout: {max_offline: 0}\ntasks: [{file: {path: conf, content: mended}}]"})
+	testkit.Files{"trust.yaml": "damaged"}.WriteTo(t, r.AddNode().StateDir)
+	r.Wait(r.Launch("other")).Exits(1, "succeeded on 1 of 2 nodes")
+	reviewer.Get("/charts?project=other").Is(t, http.StatusOK, "50%: 1 of 2 deploys")
+	r.Ctl("reviewer", "audit", "report", "--project", "other").OK("50%: 1 of 2 deploys")
 }

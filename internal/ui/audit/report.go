@@ -10,7 +10,7 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// FigureKinds are the kinds of receipts that a report's figures rest on.
+// FigureKinds are the kinds of receipts that a report's figures rest on, with those of AddSuccesses.
 const FigureKinds = "proposal.dispatched,rollout.started,rollout.succeeded,rollout.failed,rollout.canceled,rollout.noop," +
 	"run.failed,run.lost,run.imported"
 

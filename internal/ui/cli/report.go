@@ -70,6 +70,9 @@ func (a *app) auditReportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if receipts, err = audit.AddSuccesses(ctx, a.api.Audit, receipts); err != nil {
+				return err
+			}
 			receipts = slices.SortedFunc(slices.Values(slices.Concat(votes, receipts, wider)), byNumber)
 			report := audit.NewReport(receipts, since.AsTime(), until.AsTime())
 			if a.format == formatCSV {

@@ -66,6 +66,9 @@ func (c *console) fillCharts(v *visit, page *chartsPage) (err error) {
 	if err != nil {
 		return err
 	}
+	if receipts, err = audit.AddSuccesses(v.ctx, c.api.Audit, receipts); err != nil {
+		return err
+	}
 	page.draw(audit.NewReport(receipts, page.Since, now), starts)
 	return nil
 }
