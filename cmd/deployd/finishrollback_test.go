@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
@@ -73,4 +76,24 @@ func TestAMembersRollbackIsFinishedAndLeavesTheEarlierStages(t *testing.T) {
 	p.Ctl("author", "finish-rollback", api.ID, "--wait").OK("rolled back on 1 node")
 	p.Happened("api-v1")
 	p.Ctl("author", "rollback", failed.GetId()).OK("Stage 1 of 1: db")
+}
+
+func TestTheUndoOfAFirstDeployIsFinished(t *testing.T) {
+	s := scenario.NewStage(t, rig.Options{Nodes: 2})
+	// The failure on node-2 makes the drain before the undo of node-1 wait.
+	s.Repo.Commit("Fail on the second node", testkit.Files{"shop/deploy.yaml": strings.ReplaceAll(oneByOne+`
+drain: [{command: {run: 'while [ -e DIR/hold ]; do echo holding; sleep 0.1; done'}}]
+undrain: [{command: {run: 'true'}}]
+tasks:
+  - file: {path: conf, content: v1}
+  - command: {run: 'test ${{ node.name }} = node-1 || ! touch DIR/hold'}`, "DIR", s.Dir)})
+	p := s.Launch("shop")
+	s.AwaitOutput(p, "holding")
+	s.Ctl("author", "cancel", p.ID).OK()
+	s.Wait(p).Exits(1, "The rollback was canceled")
+	testkit.Equal(t, "what the cancel has left", s.Versions(), "v1 ")
+
+	testkit.Must(t, os.Remove(filepath.Join(s.Dir, "hold")))
+	s.Ctl("author", "finish-rollback", p.ID, "--wait").OK("undone on 1 node")
+	testkit.Equal(t, "what is left", s.Versions(), " ")
 }

@@ -123,14 +123,19 @@ func (w moveWords) button(move rollout.Move, nodes string) rolloutButton {
 			Warning: "Its approval ends, so that nobody can retry it. Nothing changes on the nodes.",
 		}
 	case rollout.MoveFinishRollback:
-		return rolloutButton{
-			Label: "Finish the rollback", Style: "primary", Confirm: "Yes, roll back " + nodes,
-			Warning: fmt.Sprintf("This undoes %s on the %s where that is still to do, and runs what was there before. "+
-				"It needs no approval, and no freeze holds it.", w.release(), nodes),
-		}
+		return w.finish(nodes)
 	default:
 		return w.retry(nodes)
 	}
+}
+
+func (w moveWords) finish(nodes string) rolloutButton {
+	warning := fmt.Sprintf("This takes %s off the %s still to go back, and runs what was there before. "+
+		"It needs no approval, and no freeze holds it.", w.release(), nodes)
+	if w.steered.GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED {
+		warning += " If a node has said that it could not put something back, mend that by hand: it does not try again."
+	}
+	return rolloutButton{Label: "Finish the rollback", Style: "primary", Warning: warning, Confirm: "Yes, roll back " + nodes}
 }
 
 func (w moveWords) resume(it string) rolloutButton {
