@@ -96,7 +96,7 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"GetProposal": {viewers, `{"id": "PROPOSAL"}`}, "StreamLogs": {viewers, `{"id": "PROPOSAL"}`}, "ListProposals": {viewers, `{}`}, "ListRollouts": {viewers, `{}`},
 
 	"PrepareTrain": {guarded, `{"stages": [{"intents": [{"project": "shop"}]}]}`}, "RollbackTrain": {guarded, `{"id": "TRAIN"}`},
-	"PlanTrain":    {guarded, `{"rollback": {"id": "TRAIN"}}`},
+	"GetTrainSteering": {viewers, `{"id": "TRAIN"}`}, "PlanTrain": {guarded, `{"rollback": {"id": "TRAIN"}}`},
 	"ApproveTrain": {guarded, `{"id": "TRAIN", "digest": "WHOLE"}`}, "RejectTrain": {guarded, `{"id": "TRAIN", "message": "x"}`},
 	"WithdrawTrain": {guarded, `{"id": "TRAIN"}`}, "CancelTrain": {guarded, `{"id": "TRAIN"}`}, "RetryTrain": {guarded, `{"id": "TRAIN"}`},
 	"DrainNode": {guarded, `{"node": "node-1"}`},

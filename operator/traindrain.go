@@ -209,11 +209,18 @@ func (a api) drainAgain(ctx context.Context, ended store.Train) (wantedTrain, er
 // reverseDrain returns what the train that rolls a drain back has beside its members.
 func (a api) reverseDrain(ctx context.Context, t store.Train) (*train.Drain, error) {
 	node, err := a.drainedNode(ctx, t)
-	if err == nil && t.Row.Drain.Back {
-		err = fault.New(fault.InvalidArgument, "train %s has itself rolled a drain back", t.ID).
-			WithHint("To empty the node again, run: deployctl node drain %s", node.Name)
+	if err != nil {
+		return nil, err
 	}
-	return &train.Drain{Node: node.Name, NodeID: node.ID, Back: true}, err
+	return &train.Drain{Node: node.Name, NodeID: node.ID, Back: true}, refuseToReverseTwice(t)
+}
+
+func refuseToReverseTwice(t store.Train) error {
+	if t.Row.Drain == nil || !t.Row.Drain.Back {
+		return nil
+	}
+	return fault.New(fault.InvalidArgument, "train %s has itself rolled a drain back", t.ID).
+		WithHint("To empty the node again, run: deployctl node drain %s", t.Row.Drain.Node)
 }
 
 // returnIntent asks for what ran before a member of a drain, on the nodes that ran it.

@@ -49,36 +49,50 @@ func (a api) promoteTrain(
 // whileRunning refuses a promotion that would take anything but this member. What has been replaced, or rolled back,
 // is no longer what people have seen work.
 func (a api) whileRunning(ctx context.Context, there store.Proposal, prepare preparer) preparer {
-	replaced := fault.New(fault.NotPromoted, "%s no longer runs %s, its member of train %s", there.Project.Name, there.Proposal.ID, there.Train()).
-		WithHint("Promote the train that runs there now. Find it with: deployctl trains %s", there.Project.Name)
 	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
-		if there.Proposal.Kind != revision.Apply {
-			return nil, fault.New(fault.NotPromoted, "the member in %s is a %s, and only a deploy is promoted", there.Project.Name, there.Proposal.Kind)
-		}
-		running, err := a.store.Read().LastSucceeded(ctx, there.Project.ID)
-		if err != nil {
+		if err := refuseUnlessRunning(ctx, a.store.Read(), there); err != nil {
 			return nil, err
-		}
-		if running.ID != there.Proposal.ID {
-			return nil, replaced
 		}
 		prepared, err := prepare(project, request)
 		if err == nil && prepared.GetIntent().GetReuse() != string(there.Proposal.Digest) {
-			return nil, replaced // just now
+			return nil, errReplaced(there) // just now
 		}
 		return prepared, err
 	}
 }
 
+func refuseUnlessRunning(ctx context.Context, q db.Reader, member store.Proposal) error {
+	if kind := member.Proposal.Kind; kind != revision.Apply {
+		return fault.New(fault.NotPromoted, "the member in %s is a %s, and only a deploy is promoted", member.Project.Name, kind)
+	}
+	running, err := q.LastSucceeded(ctx, member.Project.ID)
+	if err == nil && running.ID != member.Proposal.ID {
+		return errReplaced(member)
+	}
+	return err
+}
+
+func errReplaced(member store.Proposal) error {
+	project := member.Project.Name
+	return fault.New(fault.NotPromoted, "%s no longer runs %s, its member of train %s", project, member.Proposal.ID, member.Train()).
+		WithHint("Promote the train that runs there now. Find it with: deployctl trains %s", project)
+}
+
 // findWholeTrain returns a train of which the caller may see every member.
 func findWholeTrain(ctx context.Context, q db.Reader, which id.Train) (store.Train, error) {
-	c := call.CallerOf(ctx)
 	t, err := findTrain(ctx, q, which)
-	if err == nil && slices.ContainsFunc(t.Proposals, func(p store.Proposal) bool { return !maySee(c, p) }) {
-		err = fault.New(fault.PermissionDenied, "%s lacks the viewer role on some project of train %s", c.User, which).
-			WithHint("Ask an admin.")
+	if err != nil {
+		return t, err
 	}
-	return t, err
+	return t, mustSeeWhole(call.CallerOf(ctx), t)
+}
+
+func mustSeeWhole(c call.Caller, t store.Train) error {
+	if !slices.ContainsFunc(t.Proposals, func(p store.Proposal) bool { return !maySee(c, p) }) {
+		return nil
+	}
+	return fault.New(fault.PermissionDenied, "%s lacks the viewer role on some project of train %s", c.User, t.ID).
+		WithHint("Ask an admin.")
 }
 
 // shapeOf writes a train's projects as deployctl prepare takes them.

@@ -52,9 +52,8 @@ func (a api) reverseTrain(ctx context.Context, which id.Train) (wantedTrain, err
 // reverser prepares an ordinary rollback or, where the app did not run before the member, a stop.
 func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) preparer {
 	return func(project db.Project, request *propose.Request) (*deployv1.ReconcileRevision, error) {
-		// To go back past a later deploy would undo that too, unasked.
-		if err := admission.RefuseIfSuperseded(ctx, a.store.Read(), p); err != nil {
-			return nil, withHint(err, "Roll the projects back one by one, with: deployctl rollback PROJECT --to ID")
+		if err := refuseToReverse(ctx, a.store.Read(), p); err != nil {
+			return nil, err
 		}
 		earlier, err := a.store.Read().SucceededBefore(ctx, p.Proposal.ID)
 		if store.IsMissing(err) || (err == nil && earlier.Kind == revision.Stop) {
@@ -81,6 +80,12 @@ func (a api) reverser(ctx context.Context, m train.Member, p store.Proposal) pre
 		}
 		return prepared, err
 	}
+}
+
+// refuseToReverse keeps a rollback from going back past a later deploy, which would undo that too, unasked.
+func refuseToReverse(ctx context.Context, q db.Reader, member store.Proposal) error {
+	return withHint(admission.RefuseIfSuperseded(ctx, q, member),
+		"Roll the projects back one by one, with: deployctl rollback PROJECT --to ID")
 }
 
 // withHint replaces the hint of a refusal, which was written for one project, with one that fits a train.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -32,10 +33,7 @@ func startTrain(
 	for _, m := range t.Members {
 		p := t.ProposalOf(m)
 		if err := admitMember(ctx, tx, m, p, checked[m.Proposal]); err != nil {
-			if fault.Is(err, fault.Superseded) {
-				err = withHint(err, "Prepare a new train.")
-			}
-			return aboutSeenMember(ctx, p, err)
+			return aboutUnstartable(ctx, p, err)
 		}
 	}
 	if err := tx.TakeBases(ctx, string(t.ID)); err != nil {
@@ -56,16 +54,39 @@ func startTrain(
 	return err
 }
 
+func aboutUnstartable(ctx context.Context, p store.Proposal, err error) error {
+	if fault.Is(err, fault.Superseded) {
+		err = withHint(err, "Prepare a new train.")
+	}
+	return aboutSeenMember(ctx, p, err)
+}
+
 func admitMember(ctx context.Context, tx *store.Tx, m train.Member, p store.Proposal, checked staleness) error {
 	if m.Succeeded {
 		return admission.RefuseIfSuperseded(ctx, tx, p)
 	}
+	version, err := tx.LockSettings(ctx, p.Project.Org)
+	if err != nil {
+		return err
+	}
+	var verdict policy.Verdict
+	if m.IsOpen() {
+		verdict, err = settle(ctx, tx, &p)
+	} else {
+		verdict, err = judgeLocked(ctx, tx, p)
+	}
+	if err != nil {
+		return err
+	}
+	return admitJudgedMember(ctx, tx, m, p, verdict, checked.asOf(version, p))
+}
+
+// admitJudgedMember is for a member that has yet to succeed. It only reads.
+func admitJudgedMember(
+	ctx context.Context, q db.Reader, m train.Member, p store.Proposal, verdict policy.Verdict, stale error,
+) error {
 	cause := policy.Retry
 	if m.IsOpen() {
-		verdict, err := settle(ctx, tx, &p)
-		if err != nil {
-			return err
-		}
 		if !verdict.Approved() {
 			return fault.New(fault.NotApproved, "%s lacks an approval or a signature", m.Proposal).
 				WithHint("See which with: deployctl show %s", p.Train())
@@ -74,7 +95,7 @@ func admitMember(ctx context.Context, tx *store.Tx, m train.Member, p store.Prop
 			p.Proposal.Exception = ""
 		}
 	}
-	start, err := admission.StartOf(ctx, tx, p, cause)
+	start, err := admission.StartOf(ctx, q, p, cause)
 	if err != nil {
 		return err
 	}
@@ -82,5 +103,5 @@ func admitMember(ctx context.Context, tx *store.Tx, m train.Member, p store.Prop
 	if m.Try.State.IsActive() {
 		start.Busy = nil // with its own rollout, beside the member that has failed
 	}
-	return admitRepeat(ctx, tx, p, start, checked)
+	return admitJudged(p, start, verdict, stale)
 }

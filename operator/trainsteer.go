@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -17,6 +18,9 @@ import (
 func (a api) CancelTrain(ctx context.Context, req *deployv1.CancelTrainRequest) (*deployv1.CancelTrainResponse, error) {
 	shown, err := a.decideTrain(ctx, req, "cancel", func(tx *store.Tx, c call.Caller, t store.Train) error {
 		if err := maySteerTrain(c, t, "cancel"); err != nil {
+			return err
+		}
+		if err := checkSeenTrain(t, req.GetSeen()); err != nil {
 			return err
 		}
 		switch t.State {
@@ -37,6 +41,14 @@ func (a api) CancelTrain(ctx context.Context, req *deployv1.CancelTrainRequest) 
 		return cancelMembers(ctx, tx, c, t, req.GetForce())
 	})
 	return &deployv1.CancelTrainResponse{Train: shown}, err
+}
+
+// checkSeenTrain holds until the transaction ends, since a locked train has the locks of its projects.
+func checkSeenTrain(t store.Train, seen *deployv1.SeenTrain) error {
+	if seen == nil {
+		return nil
+	}
+	return t.CheckSeen(wire.ReadSeenTrain(seen))
 }
 
 func maySteerTrain(c call.Caller, t store.Train, verb string) error {
@@ -99,6 +111,9 @@ func (a api) RetryTrain(ctx context.Context, req *deployv1.RetryTrainRequest) (*
 		checked = a.stalenessOfMembers(ctx, found)
 	}
 	shown, err := a.decideTrain(ctx, req, "retry", func(tx *store.Tx, c call.Caller, t store.Train) error {
+		if err := checkSeenTrain(t, req.GetSeen()); err != nil {
+			return err
+		}
 		if err := mayRetryTrain(c, t); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"html"
 	"net/http"
 	"net/url"
 	"path"
@@ -39,6 +40,12 @@ func proposeTrain(t *testing.T, v scenario.Visitor, plan scenario.Page, typed st
 	return v.Post("/trains", formAround(t, plan, "propose", "action=propose&"+typed))
 }
 
+// pressOnTrain confirms a move on a train's page, as that page was.
+func pressOnTrain(t *testing.T, v scenario.Visitor, shown scenario.Page, move string) scenario.Page {
+	t.Helper()
+	return v.Post(shown.URL.Path, formAround(t, shown, "really-"+move, "action="+move))
+}
+
 func trainOn(r *rig.Rig, page scenario.Page) (*deployv1.Train, string) {
 	return r.ShowTrain(&deployv1.Train{Id: path.Base(page.URL.Path)}), page.URL.Path
 }
@@ -63,7 +70,7 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	testkit.Equal(t, "where a second tap leads", proposeTrain(t, author, plan, asked+"&ticket=OPS-7&message=<b>launch").URL.Path, page)
 	ledger, web := rig.Member(train, "ledger"), rig.Member(train, "web")
 	testkit.Equal(t, "the version of a project with no @", train.GetStages()[0].GetMembers()[0].GetVersion(), "7")
-	offers(t, reviewer.Get("/proposals/"+train.GetId()).Is(t, http.StatusOK, train.GetDigest(), "counts for ledger, web"), "approve reject")
+	offers(t, reviewer.Get("/proposals/"+train.GetId()).Is(t, http.StatusOK, train.GetDigest(), "counts for ledger, web", "Approve and start"), "approve reject")
 	offers(t, reviewer.Get("/proposals/"+web.ID).Is(t, http.StatusOK, page), "")
 	for _, list := range []string{"/trains", "/proposals", "/audit"} {
 		reviewer.Get(list).Is(t, http.StatusOK, `href="`+page+`"`)
@@ -75,7 +82,8 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	part := offers(t, webdev.Get(page).Is(t, http.StatusOK, "you may not see it", ledger.Digest, "web-v1", "counts for web."), "approve reject")
 	testkit.Equal(t, "a hidden member is named", strings.Contains(part.Body+webdev.Get("/").Body, "ledger"), false)
 	submit(webdev, page, "action=approve&digest="+web.Digest).Is(t, http.StatusConflict, "digest_mismatch")
-	submit(webdev, page, "action=reject&digest="+train.GetDigest()).Is(t, http.StatusBadRequest, "say why")
+	_, beside, _ := strings.Cut(submit(webdev, page, "action=reject&digest="+train.GetDigest()).Is(t, http.StatusBadRequest).Body, `id="decision"`)
+	testkit.Contains(t, beside, `id="refusal" tabindex="-1" autofocus`, "say why")
 	offers(t, submit(webdev, page, "action=approve&digest="+train.GetDigest()).Is(t, http.StatusOK, "You have approved this"), "reject")
 	submit(reviewer, page, "action=approve&digest="+train.GetDigest()).Is(t, http.StatusOK)
 	s.AwaitTrain(train, "succeeded")
@@ -86,13 +94,15 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	submit(author, "/trains", "action=show&to-ledger=ledger-prod&to-web=&from="+train.GetId()).Is(t, http.StatusBadRequest, "name a project for each member")
 	plan = author.Get("/trains/plan?from="+train.GetId()).Is(t, http.StatusOK, `value="web-prod" list`, "promote 1.4.2", "Propose the promotion")
 	promotion, there := trainOn(s.Rig, proposeTrain(t, author, plan, "to-ledger=ledger-prod&to-web=web-prod").Is(t, http.StatusOK, "as a promotion of", "1.4.2"))
-	offers(t, submit(reviewer, there, "action=reject&message=later&digest="+promotion.GetDigest()).Is(t, http.StatusOK, "rejected by reviewer", "later"), "")
+	rejected := offers(t, submit(reviewer, there, "action=reject&message=later&digest="+promotion.GetDigest()), "")
+	top, _, _ := strings.Cut(rejected.Body, `id="stages"`)
+	testkit.Contains(t, top, "<dt>By</dt><dd>reviewer", `<dt>Reason</dt><dd class="prose">later<`)
 
 	plan = author.Get("/trains/plan?rollback="+train.GetId()).Is(t, http.StatusOK, "stop web on 1 node", "Propose the rollback")
 	back, _ := trainOn(s.Rig, proposeTrain(t, author, plan, "").Is(t, http.StatusOK, "to roll back"))
 	approveAndAwait(s.Rig, back, "succeeded")
 	s.Happened("ledger-v1, web-v1, stop-web-v1, stop-ledger-v1")
-	offers(t, author.Get(page).Is(t, http.StatusOK, "A later deploy has replaced it in ledger, web"), "")
+	offers(t, author.Get(page).Is(t, http.StatusOK, "It cannot be promoted: ledger no longer runs", "It cannot be rolled back as one: web: a later"), "")
 }
 
 func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
@@ -102,20 +112,22 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	s.Mark("sick-api-v1")
 	failed := s.AwaitTrain(s.LaunchTrain("db api web"), "failed")
 	page := "/trains/" + failed.GetId()
-	offers(t, author.Get(page).Is(t, http.StatusOK, "failed in stage 2", "Close the train"), "retry cancel")
-	offers(t, webdev.Get(page).Is(t, http.StatusOK, "failed at stage 2 of 3"), "cancel")
+	offers(t, author.Get(page).Is(t, http.StatusOK, "failed in stage 2", "Close the train"), "retry close")
+	offers(t, webdev.Get(page).Is(t, http.StatusOK, "failed at stage 2 of 3"), "close")
 	offers(t, author.Get("/proposals/"+rig.Member(failed, "api").ID+"/rollout").Is(t, http.StatusOK, page), "")
 	testkit.Equal(t, "its later stage is under way", strings.Contains(author.Get("/").Is(t, http.StatusOK, page).Body, "Under way"), false)
-	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK), "")
+	submit(author, page, "action=close").Is(t, http.StatusConflict, "moved_on")
+	offers(t, pressOnTrain(t, author, author.Get(page), "close").Is(t, http.StatusOK), "")
 
 	s.Release("v2", map[string]string{"db": "rollout: {irreversible: true}"})
 	s.Mark("sick-api-v2")
 	paused := s.AwaitTrain(s.LaunchTrain("db api web"), "paused")
 	page = "/trains/" + paused.GetId()
+	s.Wait(rig.Member(paused, "api")).Exits(1) // a retry is refused until that member's own rollback has ended
 	offers(t, author.Get(page).Is(t, http.StatusOK, "It keeps its projects"), "retry rollback cancel")
 	author.Get("/").Is(t, http.StatusOK, "Under way", "stage 2 of 3")
 	author.Get("/trains").Is(t, http.StatusOK, `db <span class="meta">succeeded<`, `aria-current="step"><span class="dot bad"`, `title="not started">web<`)
-	offers(t, submit(author, page, "action=cancel").Is(t, http.StatusOK, "author canceled it"), "rollback")
+	offers(t, pressOnTrain(t, author, author.Get(page), "cancel").Is(t, http.StatusOK, "author canceled it"), "rollback")
 
 	testkit.Files{"policy.yaml": "{approvals: 1, signatures: 1}"}.WriteTo(t, s.Dir)
 	s.Project("web", "--policy", s.Dir+"/policy.yaml")
@@ -124,7 +136,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	webdev.Get(page).Is(t, http.StatusOK, "0 of 1 signatures", command)
 	submit(webdev, page, "action=approve&digest="+signed.GetDigest()).Is(t, http.StatusOK, command)
 	webdev.Get("/").Is(t, http.StatusOK, `Waiting for you <span class="count">1<`)
-	submit(author, page, "action=withdraw").Is(t, http.StatusOK, "withdrawn by author")
+	submit(author, page, "action=withdraw").Is(t, http.StatusOK, "Withdrawn.", "<dt>By</dt><dd>author")
 
 	overtaken := s.PrepareTrain("web db")
 	s.Deploy("db", "--var", "a=rival")
@@ -141,6 +153,42 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	urgent, reviewer := s.AwaitTrain(res.GetTrain(), "succeeded"), scenario.VisitAs(t, s.Rig, "reviewer")
 	page, member := "/trains/"+urgent.GetId(), rig.Member(urgent, "db").ID
 	reviewer.Get("/").Is(t, http.StatusOK, "Exceptions to review", page)
-	offers(t, reviewer.Get(page).Is(t, http.StatusOK, `name="members" value="`+member), "promote rollback review")
-	offers(t, submit(reviewer, page, "action=review&message=fair&members="+member).Is(t, http.StatusOK, "reviewer has reviewed it"), "promote rollback")
+	// It had nothing to do, so the server has nothing to roll back.
+	reviewer.Get("/trains/plan?rollback="+urgent.GetId()).Is(t, http.StatusConflict, "nothing to roll back")
+	offers(t, reviewer.Get(page).Is(t, http.StatusOK, `name="members" value="`+member), "promote review")
+	offers(t, submit(reviewer, page, "action=review&message=fair&members="+member).Is(t, http.StatusOK, "reviewer has reviewed it"), "promote")
+}
+
+func TestATrainsButtonsDoOnlyWhatThePageSaid(t *testing.T) {
+	s := scenario.NewProduct(t, rig.Options{Nodes: 1}, "db", "api")
+	s.Deployed("db api")
+	s.Release("v2", nil)
+	author := scenario.VisitAs(t, s.Rig, "author")
+	letFail, letRollBack, heal := s.Mark("hold-api-v2"), s.Mark("hold-api-v1"), s.Mark("sick-api-v1")
+	s.Mark("sick-api-v2")
+	train := s.AwaitTrain(s.LaunchTrain("db api"), "running")
+	page := "/trains/" + train.GetId()
+	running := offers(t, author.Get(page).Is(t, http.StatusOK, "Yes, cancel the train<"), "cancel")
+
+	letFail()
+	s.AwaitTrain(train, "rolling_back")
+	pressOnTrain(t, author, running, "cancel").Is(t, http.StatusConflict, "moved_on", "Yes, cancel the train&#39;s rollback")
+	letRollBack()
+	s.AwaitTrain(train, "failed")
+
+	api := rig.Member(train, "api")
+	broken := offers(t, author.Get(page), "finish_rollback retry rollback close").
+		Is(t, http.StatusOK, "THE ROLLBACK FAILED", "Finish the rollback of api", "This is no rollback: it runs api ")
+	heal()
+	finish := html.UnescapeString(regexp.MustCompile(`formaction="([^"]+)"`).FindStringSubmatch(broken.Body)[1])
+	form := formAround(t, broken, "really-finish-"+api.ID, "action=finish_rollback")
+	author.Post(finish, form).Is(t, http.StatusOK)
+	author.Post(finish, form).Is(t, http.StatusOK)
+	s.Wait(api).Exits(1)
+	s.Happened("db-v2, api-v2, api-v1, api-v1")
+	pressOnTrain(t, author, broken, "retry").Is(t, http.StatusConflict, "moved_on")
+	offers(t, author.Get(page), "retry rollback close")
+
+	scenario.Freeze(s.Rig, "api")
+	offers(t, author.Get(page).Is(t, http.StatusOK, "It cannot be retried: api: "), "rollback close")
 }

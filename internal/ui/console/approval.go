@@ -18,16 +18,12 @@ var startVerbs = map[deployv1.Kind]string{
 
 // offerApproval is for someone whose vote would help. If one place of a group is open, they are in that group.
 func offerApproval(p *deployv1.Proposal, now time.Time) approvalOffer {
-	var places int
-	for _, n := range p.GetGroupsMissing() {
-		places += int(n)
-	}
 	verb := startVerbs[p.GetKind()]
 	if p.GetIntent().GetRollback() {
 		verb = "roll back"
 	}
 	switch {
-	case max(places, int(p.GetApprovalsRequired())-len(p.GetApprovers())) > 1:
+	case placesOpen(p) > 1:
 		return approvalOffer{"Approve", "It starts once the other approvals are in."}
 	case len(present.FreshSigners(p, now)) < int(p.GetSignaturesRequired()):
 		return approvalOffer{"Approve without signing", "It starts once it has its signatures."}
@@ -38,4 +34,12 @@ func offerApproval(p *deployv1.Proposal, now time.Time) approvalOffer {
 		"Approve and " + verb,
 		"Yours is the last approval: it starts on " + present.Reach(p) + " at once, unless a freeze or another change holds it.",
 	}
+}
+
+// placesOpen is how many more people must approve.
+func placesOpen(p *deployv1.Proposal) (places int) {
+	for _, n := range p.GetGroupsMissing() {
+		places += int(n)
+	}
+	return max(places, int(p.GetApprovalsRequired())-len(p.GetApprovers()))
 }

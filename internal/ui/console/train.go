@@ -14,6 +14,11 @@ import (
 type trainPage struct {
 	*deployv1.Train
 	trainOffers
+	Controls trainControls
+	// Key makes each button act once, however often its form is sent.
+	Key string
+	// Ending is set if it was rejected or withdrawn.
+	Ending *ending
 	// Members are by stage. Reviews are of those that the visitor may see.
 	Members [][]memberRow
 	Reviews []proposalPage
@@ -48,9 +53,12 @@ func (c *console) train(v *visit) error {
 		return err
 	}
 	v.Org = t.GetOrg()
-	page := trainPage{Train: t, Members: memberRows(t), Votes: votesOn(t)}
+	page := trainPage{Train: t, Members: memberRows(t), Votes: votesOn(t), trainOffers: offersOn(v, t), Key: id.NewSecret()}
 	page.At, page.ExpiresAt = present.TrainTimes(t)
-	if page.trainOffers, err = c.offersOn(v, t); err != nil {
+	if page.Controls, err = c.loadTrainControls(v, t); err != nil {
+		return err
+	}
+	if page.Ending, err = c.loadTrainEnding(v, t); err != nil {
 		return err
 	}
 	if v.Live != nil && present.TrainIsMoving(t) {
@@ -67,6 +75,19 @@ func (c *console) train(v *visit) error {
 		}
 	}
 	return v.render("train", "Train "+t.GetId(), page)
+}
+
+// loadTrainEnding goes by a member, since a person's word ends all alike, and not everyone may read the train's receipts.
+func (c *console) loadTrainEnding(v *visit, t *deployv1.Train) (*ending, error) {
+	if state := t.GetState(); state != deployv1.TrainState_TRAIN_STATE_REJECTED && state != deployv1.TrainState_TRAIN_STATE_WITHDRAWN {
+		return nil, nil
+	}
+	return c.loadEnding(v, present.SeenMembers(t)[0])
+}
+
+// IsDecision reports whether an action is one of the form for votes, beside which its refusal belongs.
+func (trainPage) IsDecision(action string) bool {
+	return slices.Contains([]string{"approve", "reject", "withdraw", "review"}, action)
 }
 
 func memberRows(t *deployv1.Train) [][]memberRow {

@@ -169,6 +169,74 @@ func (DrainFate) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_train_proto_rawDescGZIP(), []int{1}
 }
 
+// TrainMove is what a person can ask of a train that has left the gate.
+type TrainMove int32
+
+const (
+	TrainMove_TRAIN_MOVE_UNSPECIFIED TrainMove = 0
+	TrainMove_TRAIN_MOVE_CANCEL      TrainMove = 1
+	// CancelTrain, with force.
+	TrainMove_TRAIN_MOVE_KILL TrainMove = 2
+	// CancelTrain, once it has failed.
+	TrainMove_TRAIN_MOVE_CLOSE TrainMove = 3
+	TrainMove_TRAIN_MOVE_RETRY TrainMove = 4
+	// These three open a new train. Only its plan tells whether each member can be resolved.
+	TrainMove_TRAIN_MOVE_PROMOTE  TrainMove = 5
+	TrainMove_TRAIN_MOVE_ROLLBACK TrainMove = 6
+	TrainMove_TRAIN_MOVE_AGAIN    TrainMove = 7
+)
+
+// Enum value maps for TrainMove.
+var (
+	TrainMove_name = map[int32]string{
+		0: "TRAIN_MOVE_UNSPECIFIED",
+		1: "TRAIN_MOVE_CANCEL",
+		2: "TRAIN_MOVE_KILL",
+		3: "TRAIN_MOVE_CLOSE",
+		4: "TRAIN_MOVE_RETRY",
+		5: "TRAIN_MOVE_PROMOTE",
+		6: "TRAIN_MOVE_ROLLBACK",
+		7: "TRAIN_MOVE_AGAIN",
+	}
+	TrainMove_value = map[string]int32{
+		"TRAIN_MOVE_UNSPECIFIED": 0,
+		"TRAIN_MOVE_CANCEL":      1,
+		"TRAIN_MOVE_KILL":        2,
+		"TRAIN_MOVE_CLOSE":       3,
+		"TRAIN_MOVE_RETRY":       4,
+		"TRAIN_MOVE_PROMOTE":     5,
+		"TRAIN_MOVE_ROLLBACK":    6,
+		"TRAIN_MOVE_AGAIN":       7,
+	}
+)
+
+func (x TrainMove) Enum() *TrainMove {
+	p := new(TrainMove)
+	*p = x
+	return p
+}
+
+func (x TrainMove) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TrainMove) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_train_proto_enumTypes[2].Descriptor()
+}
+
+func (TrainMove) Type() protoreflect.EnumType {
+	return &file_deploy_v1_train_proto_enumTypes[2]
+}
+
+func (x TrainMove) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TrainMove.Descriptor instead.
+func (TrainMove) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{2}
+}
+
 // Train is proposals of several projects, approved together and run in stages.
 type Train struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1581,8 +1649,10 @@ type CancelTrainRequest struct {
 	// As in CancelRequest.
 	Force          bool   `protobuf:"varint,2,opt,name=force,proto3" json:"force,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenTrain `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelTrainRequest) Reset() {
@@ -1634,6 +1704,13 @@ func (x *CancelTrainRequest) GetIdempotencyKey() string {
 		return x.IdempotencyKey
 	}
 	return ""
+}
+
+func (x *CancelTrainRequest) GetSeen() *SeenTrain {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
 }
 
 // CancelTrainResponse has the train once the request is stored.
@@ -1688,8 +1765,10 @@ type RetryTrainRequest struct {
 	// Why, for the receipt.
 	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Optional. It binds the call to what the caller saw.
+	Seen          *SeenTrain `protobuf:"bytes,4,opt,name=seen,proto3" json:"seen,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RetryTrainRequest) Reset() {
@@ -1743,6 +1822,13 @@ func (x *RetryTrainRequest) GetIdempotencyKey() string {
 	return ""
 }
 
+func (x *RetryTrainRequest) GetSeen() *SeenTrain {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
 // RetryTrainResponse has the train once the request is stored.
 type RetryTrainResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1788,6 +1874,223 @@ func (x *RetryTrainResponse) GetTrain() *Train {
 	return nil
 }
 
+// SeenTrain is a train as GetTrainSteering showed it. A call that carries one is refused, with the reason moved_on,
+// if the train has since changed its state or been retried, or if a member has begun a rollback that the state does
+// not tell of. A train that has only gone on to its next stage has not moved on.
+type SeenTrain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	State TrainState             `protobuf:"varint,1,opt,name=state,proto3,enum=deploy.v1.TrainState" json:"state,omitempty"`
+	// These two are only to be sent back.
+	RetriedAfter  int64 `protobuf:"varint,2,opt,name=retried_after,json=retriedAfter,proto3" json:"retried_after,omitempty"`
+	LastRollback  int64 `protobuf:"varint,3,opt,name=last_rollback,json=lastRollback,proto3" json:"last_rollback,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SeenTrain) Reset() {
+	*x = SeenTrain{}
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SeenTrain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SeenTrain) ProtoMessage() {}
+
+func (x *SeenTrain) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SeenTrain.ProtoReflect.Descriptor instead.
+func (*SeenTrain) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *SeenTrain) GetState() TrainState {
+	if x != nil {
+		return x.State
+	}
+	return TrainState_TRAIN_STATE_UNSPECIFIED
+}
+
+func (x *SeenTrain) GetRetriedAfter() int64 {
+	if x != nil {
+		return x.RetriedAfter
+	}
+	return 0
+}
+
+func (x *SeenTrain) GetLastRollback() int64 {
+	if x != nil {
+		return x.LastRollback
+	}
+	return 0
+}
+
+// TrainOffer says whether the caller may make a move now.
+type TrainOffer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Move  TrainMove              `protobuf:"varint,1,opt,name=move,proto3,enum=deploy.v1.TrainMove" json:"move,omitempty"`
+	// Unset if they may.
+	Refusal       *Objection `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrainOffer) Reset() {
+	*x = TrainOffer{}
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrainOffer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrainOffer) ProtoMessage() {}
+
+func (x *TrainOffer) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrainOffer.ProtoReflect.Descriptor instead.
+func (*TrainOffer) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *TrainOffer) GetMove() TrainMove {
+	if x != nil {
+		return x.Move
+	}
+	return TrainMove_TRAIN_MOVE_UNSPECIFIED
+}
+
+func (x *TrainOffer) GetRefusal() *Objection {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+// GetTrainSteeringRequest names a train.
+type GetTrainSteeringRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTrainSteeringRequest) Reset() {
+	*x = GetTrainSteeringRequest{}
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTrainSteeringRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTrainSteeringRequest) ProtoMessage() {}
+
+func (x *GetTrainSteeringRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTrainSteeringRequest.ProtoReflect.Descriptor instead.
+func (*GetTrainSteeringRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *GetTrainSteeringRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// GetTrainSteeringResponse has the moves that the train's state allows.
+type GetTrainSteeringResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Seen  *SeenTrain             `protobuf:"bytes,1,opt,name=seen,proto3" json:"seen,omitempty"`
+	// Whether a member is stale is as in GetSteeringResponse. To finish a member's rollback, see GetSteering.
+	Offers        []*TrainOffer `protobuf:"bytes,2,rep,name=offers,proto3" json:"offers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTrainSteeringResponse) Reset() {
+	*x = GetTrainSteeringResponse{}
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTrainSteeringResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTrainSteeringResponse) ProtoMessage() {}
+
+func (x *GetTrainSteeringResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTrainSteeringResponse.ProtoReflect.Descriptor instead.
+func (*GetTrainSteeringResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *GetTrainSteeringResponse) GetSeen() *SeenTrain {
+	if x != nil {
+		return x.Seen
+	}
+	return nil
+}
+
+func (x *GetTrainSteeringResponse) GetOffers() []*TrainOffer {
+	if x != nil {
+		return x.Offers
+	}
+	return nil
+}
+
 // GetTrainRequest names a train.
 type GetTrainRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1798,7 +2101,7 @@ type GetTrainRequest struct {
 
 func (x *GetTrainRequest) Reset() {
 	*x = GetTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1810,7 +2113,7 @@ func (x *GetTrainRequest) String() string {
 func (*GetTrainRequest) ProtoMessage() {}
 
 func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1823,7 +2126,7 @@ func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainRequest.ProtoReflect.Descriptor instead.
 func (*GetTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetTrainRequest) GetId() string {
@@ -1843,7 +2146,7 @@ type GetTrainResponse struct {
 
 func (x *GetTrainResponse) Reset() {
 	*x = GetTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	mi := &file_deploy_v1_train_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1855,7 +2158,7 @@ func (x *GetTrainResponse) String() string {
 func (*GetTrainResponse) ProtoMessage() {}
 
 func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	mi := &file_deploy_v1_train_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1868,7 +2171,7 @@ func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainResponse.ProtoReflect.Descriptor instead.
 func (*GetTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetTrainResponse) GetTrain() *Train {
@@ -1892,7 +2195,7 @@ type ListTrainsRequest struct {
 
 func (x *ListTrainsRequest) Reset() {
 	*x = ListTrainsRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	mi := &file_deploy_v1_train_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2207,7 @@ func (x *ListTrainsRequest) String() string {
 func (*ListTrainsRequest) ProtoMessage() {}
 
 func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	mi := &file_deploy_v1_train_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2220,7 @@ func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsRequest.ProtoReflect.Descriptor instead.
 func (*ListTrainsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListTrainsRequest) GetOrg() string {
@@ -1959,7 +2262,7 @@ type ListTrainsResponse struct {
 
 func (x *ListTrainsResponse) Reset() {
 	*x = ListTrainsResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	mi := &file_deploy_v1_train_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2274,7 @@ func (x *ListTrainsResponse) String() string {
 func (*ListTrainsResponse) ProtoMessage() {}
 
 func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	mi := &file_deploy_v1_train_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2287,7 @@ func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsResponse.ProtoReflect.Descriptor instead.
 func (*ListTrainsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListTrainsResponse) GetTrains() []*Train {
@@ -2121,19 +2424,34 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"?\n" +
 	"\x15WithdrawTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"c\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x8d\x01\n" +
 	"\x12CancelTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05force\x18\x02 \x01(\bR\x05force\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"=\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12(\n" +
+	"\x04seen\x18\x04 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\"=\n" +
 	"\x13CancelTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"f\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x90\x01\n" +
 	"\x11RetryTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
-	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"<\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12(\n" +
+	"\x04seen\x18\x04 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\"<\n" +
 	"\x12RetryTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"!\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x82\x01\n" +
+	"\tSeenTrain\x12+\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x15.deploy.v1.TrainStateR\x05state\x12#\n" +
+	"\rretried_after\x18\x02 \x01(\x03R\fretriedAfter\x12#\n" +
+	"\rlast_rollback\x18\x03 \x01(\x03R\flastRollback\"f\n" +
+	"\n" +
+	"TrainOffer\x12(\n" +
+	"\x04move\x18\x01 \x01(\x0e2\x14.deploy.v1.TrainMoveR\x04move\x12.\n" +
+	"\arefusal\x18\x02 \x01(\v2\x14.deploy.v1.ObjectionR\arefusal\")\n" +
+	"\x17GetTrainSteeringRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"s\n" +
+	"\x18GetTrainSteeringResponse\x12(\n" +
+	"\x04seen\x18\x01 \x01(\v2\x14.deploy.v1.SeenTrainR\x04seen\x12-\n" +
+	"\x06offers\x18\x02 \x03(\v2\x15.deploy.v1.TrainOfferR\x06offers\"!\n" +
 	"\x0fGetTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\":\n" +
 	"\x10GetTrainResponse\x12&\n" +
@@ -2168,7 +2486,16 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x10DRAIN_FATE_MOVES\x10\x01\x12\x16\n" +
 	"\x12DRAIN_FATE_SHRINKS\x10\x02\x12\x14\n" +
 	"\x10DRAIN_FATE_STOPS\x10\x03\x12\x13\n" +
-	"\x0fDRAIN_FATE_LEFT\x10\x042\xee\x06\n" +
+	"\x0fDRAIN_FATE_LEFT\x10\x04*\xc6\x01\n" +
+	"\tTrainMove\x12\x1a\n" +
+	"\x16TRAIN_MOVE_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11TRAIN_MOVE_CANCEL\x10\x01\x12\x13\n" +
+	"\x0fTRAIN_MOVE_KILL\x10\x02\x12\x14\n" +
+	"\x10TRAIN_MOVE_CLOSE\x10\x03\x12\x14\n" +
+	"\x10TRAIN_MOVE_RETRY\x10\x04\x12\x16\n" +
+	"\x12TRAIN_MOVE_PROMOTE\x10\x05\x12\x17\n" +
+	"\x13TRAIN_MOVE_ROLLBACK\x10\x06\x12\x14\n" +
+	"\x10TRAIN_MOVE_AGAIN\x10\a2\xd0\a\n" +
 	"\fTrainService\x12O\n" +
 	"\fPrepareTrain\x12\x1e.deploy.v1.PrepareTrainRequest\x1a\x1f.deploy.v1.PrepareTrainResponse\x12R\n" +
 	"\rRollbackTrain\x12\x1f.deploy.v1.RollbackTrainRequest\x1a .deploy.v1.RollbackTrainResponse\x12K\n" +
@@ -2179,7 +2506,8 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\rWithdrawTrain\x12\x1f.deploy.v1.WithdrawTrainRequest\x1a .deploy.v1.WithdrawTrainResponse\x12L\n" +
 	"\vCancelTrain\x12\x1d.deploy.v1.CancelTrainRequest\x1a\x1e.deploy.v1.CancelTrainResponse\x12I\n" +
 	"\n" +
-	"RetryTrain\x12\x1c.deploy.v1.RetryTrainRequest\x1a\x1d.deploy.v1.RetryTrainResponse\x12H\n" +
+	"RetryTrain\x12\x1c.deploy.v1.RetryTrainRequest\x1a\x1d.deploy.v1.RetryTrainResponse\x12`\n" +
+	"\x10GetTrainSteering\x12\".deploy.v1.GetTrainSteeringRequest\x1a#.deploy.v1.GetTrainSteeringResponse\"\x03\x90\x02\x01\x12H\n" +
 	"\bGetTrain\x12\x1a.deploy.v1.GetTrainRequest\x1a\x1b.deploy.v1.GetTrainResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\n" +
 	"ListTrains\x12\x1c.deploy.v1.ListTrainsRequest\x1a\x1d.deploy.v1.ListTrainsResponse\"\x03\x90\x02\x01BDZBgithub.com/countersign-deploy/countersign/proto/deploy/v1;deployv1b\x06proto3"
@@ -2196,114 +2524,129 @@ func file_deploy_v1_train_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_train_proto_rawDescData
 }
 
-var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_deploy_v1_train_proto_goTypes = []any{
-	(TrainState)(0),               // 0: deploy.v1.TrainState
-	(DrainFate)(0),                // 1: deploy.v1.DrainFate
-	(*Train)(nil),                 // 2: deploy.v1.Train
-	(*Drain)(nil),                 // 3: deploy.v1.Drain
-	(*DrainedApp)(nil),            // 4: deploy.v1.DrainedApp
-	(*TrainStage)(nil),            // 5: deploy.v1.TrainStage
-	(*StageIntents)(nil),          // 6: deploy.v1.StageIntents
-	(*PrepareTrainRequest)(nil),   // 7: deploy.v1.PrepareTrainRequest
-	(*PrepareTrainResponse)(nil),  // 8: deploy.v1.PrepareTrainResponse
-	(*RollbackTrainRequest)(nil),  // 9: deploy.v1.RollbackTrainRequest
-	(*RollbackTrainResponse)(nil), // 10: deploy.v1.RollbackTrainResponse
-	(*PlanTrainRequest)(nil),      // 11: deploy.v1.PlanTrainRequest
-	(*PlanTrainResponse)(nil),     // 12: deploy.v1.PlanTrainResponse
-	(*StagePlans)(nil),            // 13: deploy.v1.StagePlans
-	(*DrainNodeRequest)(nil),      // 14: deploy.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),     // 15: deploy.v1.DrainNodeResponse
-	(*ApproveTrainRequest)(nil),   // 16: deploy.v1.ApproveTrainRequest
-	(*ApproveTrainResponse)(nil),  // 17: deploy.v1.ApproveTrainResponse
-	(*RejectTrainRequest)(nil),    // 18: deploy.v1.RejectTrainRequest
-	(*RejectTrainResponse)(nil),   // 19: deploy.v1.RejectTrainResponse
-	(*WithdrawTrainRequest)(nil),  // 20: deploy.v1.WithdrawTrainRequest
-	(*WithdrawTrainResponse)(nil), // 21: deploy.v1.WithdrawTrainResponse
-	(*CancelTrainRequest)(nil),    // 22: deploy.v1.CancelTrainRequest
-	(*CancelTrainResponse)(nil),   // 23: deploy.v1.CancelTrainResponse
-	(*RetryTrainRequest)(nil),     // 24: deploy.v1.RetryTrainRequest
-	(*RetryTrainResponse)(nil),    // 25: deploy.v1.RetryTrainResponse
-	(*GetTrainRequest)(nil),       // 26: deploy.v1.GetTrainRequest
-	(*GetTrainResponse)(nil),      // 27: deploy.v1.GetTrainResponse
-	(*ListTrainsRequest)(nil),     // 28: deploy.v1.ListTrainsRequest
-	(*ListTrainsResponse)(nil),    // 29: deploy.v1.ListTrainsResponse
-	nil,                           // 30: deploy.v1.ApproveTrainRequest.SignaturesEntry
-	nil,                           // 31: deploy.v1.ApproveTrainResponse.NotVotedEntry
-	(*timestamppb.Timestamp)(nil), // 32: google.protobuf.Timestamp
-	(*Proposal)(nil),              // 33: deploy.v1.Proposal
-	(*ReconcileIntent)(nil),       // 34: deploy.v1.ReconcileIntent
-	(Exception)(0),                // 35: deploy.v1.Exception
-	(*Expectation)(nil),           // 36: deploy.v1.Expectation
-	(*Plan)(nil),                  // 37: deploy.v1.Plan
-	(*SignedStatement)(nil),       // 38: deploy.v1.SignedStatement
+	(TrainState)(0),                  // 0: deploy.v1.TrainState
+	(DrainFate)(0),                   // 1: deploy.v1.DrainFate
+	(TrainMove)(0),                   // 2: deploy.v1.TrainMove
+	(*Train)(nil),                    // 3: deploy.v1.Train
+	(*Drain)(nil),                    // 4: deploy.v1.Drain
+	(*DrainedApp)(nil),               // 5: deploy.v1.DrainedApp
+	(*TrainStage)(nil),               // 6: deploy.v1.TrainStage
+	(*StageIntents)(nil),             // 7: deploy.v1.StageIntents
+	(*PrepareTrainRequest)(nil),      // 8: deploy.v1.PrepareTrainRequest
+	(*PrepareTrainResponse)(nil),     // 9: deploy.v1.PrepareTrainResponse
+	(*RollbackTrainRequest)(nil),     // 10: deploy.v1.RollbackTrainRequest
+	(*RollbackTrainResponse)(nil),    // 11: deploy.v1.RollbackTrainResponse
+	(*PlanTrainRequest)(nil),         // 12: deploy.v1.PlanTrainRequest
+	(*PlanTrainResponse)(nil),        // 13: deploy.v1.PlanTrainResponse
+	(*StagePlans)(nil),               // 14: deploy.v1.StagePlans
+	(*DrainNodeRequest)(nil),         // 15: deploy.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),        // 16: deploy.v1.DrainNodeResponse
+	(*ApproveTrainRequest)(nil),      // 17: deploy.v1.ApproveTrainRequest
+	(*ApproveTrainResponse)(nil),     // 18: deploy.v1.ApproveTrainResponse
+	(*RejectTrainRequest)(nil),       // 19: deploy.v1.RejectTrainRequest
+	(*RejectTrainResponse)(nil),      // 20: deploy.v1.RejectTrainResponse
+	(*WithdrawTrainRequest)(nil),     // 21: deploy.v1.WithdrawTrainRequest
+	(*WithdrawTrainResponse)(nil),    // 22: deploy.v1.WithdrawTrainResponse
+	(*CancelTrainRequest)(nil),       // 23: deploy.v1.CancelTrainRequest
+	(*CancelTrainResponse)(nil),      // 24: deploy.v1.CancelTrainResponse
+	(*RetryTrainRequest)(nil),        // 25: deploy.v1.RetryTrainRequest
+	(*RetryTrainResponse)(nil),       // 26: deploy.v1.RetryTrainResponse
+	(*SeenTrain)(nil),                // 27: deploy.v1.SeenTrain
+	(*TrainOffer)(nil),               // 28: deploy.v1.TrainOffer
+	(*GetTrainSteeringRequest)(nil),  // 29: deploy.v1.GetTrainSteeringRequest
+	(*GetTrainSteeringResponse)(nil), // 30: deploy.v1.GetTrainSteeringResponse
+	(*GetTrainRequest)(nil),          // 31: deploy.v1.GetTrainRequest
+	(*GetTrainResponse)(nil),         // 32: deploy.v1.GetTrainResponse
+	(*ListTrainsRequest)(nil),        // 33: deploy.v1.ListTrainsRequest
+	(*ListTrainsResponse)(nil),       // 34: deploy.v1.ListTrainsResponse
+	nil,                              // 35: deploy.v1.ApproveTrainRequest.SignaturesEntry
+	nil,                              // 36: deploy.v1.ApproveTrainResponse.NotVotedEntry
+	(*timestamppb.Timestamp)(nil),    // 37: google.protobuf.Timestamp
+	(*Proposal)(nil),                 // 38: deploy.v1.Proposal
+	(*ReconcileIntent)(nil),          // 39: deploy.v1.ReconcileIntent
+	(Exception)(0),                   // 40: deploy.v1.Exception
+	(*Expectation)(nil),              // 41: deploy.v1.Expectation
+	(*Plan)(nil),                     // 42: deploy.v1.Plan
+	(*Objection)(nil),                // 43: deploy.v1.Objection
+	(*SignedStatement)(nil),          // 44: deploy.v1.SignedStatement
 }
 var file_deploy_v1_train_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Train.state:type_name -> deploy.v1.TrainState
-	5,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
-	32, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
-	32, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
-	32, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
-	3,  // 5: deploy.v1.Train.drain:type_name -> deploy.v1.Drain
-	4,  // 6: deploy.v1.Drain.apps:type_name -> deploy.v1.DrainedApp
+	6,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
+	37, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
+	37, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
+	37, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
+	4,  // 5: deploy.v1.Train.drain:type_name -> deploy.v1.Drain
+	5,  // 6: deploy.v1.Drain.apps:type_name -> deploy.v1.DrainedApp
 	1,  // 7: deploy.v1.DrainedApp.fate:type_name -> deploy.v1.DrainFate
-	33, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
-	34, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
-	6,  // 10: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
-	32, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
-	35, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
-	36, // 13: deploy.v1.PrepareTrainRequest.expected:type_name -> deploy.v1.Expectation
-	2,  // 14: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
-	32, // 15: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
-	35, // 16: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
-	36, // 17: deploy.v1.RollbackTrainRequest.expected:type_name -> deploy.v1.Expectation
-	2,  // 18: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
-	7,  // 19: deploy.v1.PlanTrainRequest.prepare:type_name -> deploy.v1.PrepareTrainRequest
-	9,  // 20: deploy.v1.PlanTrainRequest.rollback:type_name -> deploy.v1.RollbackTrainRequest
-	13, // 21: deploy.v1.PlanTrainResponse.stages:type_name -> deploy.v1.StagePlans
-	3,  // 22: deploy.v1.PlanTrainResponse.drain:type_name -> deploy.v1.Drain
-	37, // 23: deploy.v1.StagePlans.plans:type_name -> deploy.v1.Plan
-	32, // 24: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
-	35, // 25: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
-	2,  // 26: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
-	30, // 27: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
-	2,  // 28: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
-	31, // 29: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
-	2,  // 30: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 31: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 32: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 33: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 34: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
-	2,  // 35: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
-	38, // 36: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
-	7,  // 37: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
-	9,  // 38: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
-	11, // 39: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
-	14, // 40: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
-	16, // 41: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
-	18, // 42: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
-	20, // 43: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
-	22, // 44: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
-	24, // 45: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
-	26, // 46: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
-	28, // 47: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
-	8,  // 48: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
-	10, // 49: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
-	12, // 50: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
-	15, // 51: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
-	17, // 52: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
-	19, // 53: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
-	21, // 54: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
-	23, // 55: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
-	25, // 56: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
-	27, // 57: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
-	29, // 58: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
-	48, // [48:59] is the sub-list for method output_type
-	37, // [37:48] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	38, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
+	39, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
+	7,  // 10: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
+	37, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
+	40, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
+	41, // 13: deploy.v1.PrepareTrainRequest.expected:type_name -> deploy.v1.Expectation
+	3,  // 14: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
+	37, // 15: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
+	40, // 16: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
+	41, // 17: deploy.v1.RollbackTrainRequest.expected:type_name -> deploy.v1.Expectation
+	3,  // 18: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
+	8,  // 19: deploy.v1.PlanTrainRequest.prepare:type_name -> deploy.v1.PrepareTrainRequest
+	10, // 20: deploy.v1.PlanTrainRequest.rollback:type_name -> deploy.v1.RollbackTrainRequest
+	14, // 21: deploy.v1.PlanTrainResponse.stages:type_name -> deploy.v1.StagePlans
+	4,  // 22: deploy.v1.PlanTrainResponse.drain:type_name -> deploy.v1.Drain
+	42, // 23: deploy.v1.StagePlans.plans:type_name -> deploy.v1.Plan
+	37, // 24: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
+	40, // 25: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
+	3,  // 26: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
+	35, // 27: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
+	3,  // 28: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
+	36, // 29: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
+	3,  // 30: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
+	3,  // 31: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
+	27, // 32: deploy.v1.CancelTrainRequest.seen:type_name -> deploy.v1.SeenTrain
+	3,  // 33: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
+	27, // 34: deploy.v1.RetryTrainRequest.seen:type_name -> deploy.v1.SeenTrain
+	3,  // 35: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
+	0,  // 36: deploy.v1.SeenTrain.state:type_name -> deploy.v1.TrainState
+	2,  // 37: deploy.v1.TrainOffer.move:type_name -> deploy.v1.TrainMove
+	43, // 38: deploy.v1.TrainOffer.refusal:type_name -> deploy.v1.Objection
+	27, // 39: deploy.v1.GetTrainSteeringResponse.seen:type_name -> deploy.v1.SeenTrain
+	28, // 40: deploy.v1.GetTrainSteeringResponse.offers:type_name -> deploy.v1.TrainOffer
+	3,  // 41: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
+	3,  // 42: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
+	44, // 43: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
+	8,  // 44: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
+	10, // 45: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
+	12, // 46: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
+	15, // 47: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
+	17, // 48: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
+	19, // 49: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
+	21, // 50: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
+	23, // 51: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
+	25, // 52: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
+	29, // 53: deploy.v1.TrainService.GetTrainSteering:input_type -> deploy.v1.GetTrainSteeringRequest
+	31, // 54: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
+	33, // 55: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
+	9,  // 56: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
+	11, // 57: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
+	13, // 58: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
+	16, // 59: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
+	18, // 60: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
+	20, // 61: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
+	22, // 62: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
+	24, // 63: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
+	26, // 64: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
+	30, // 65: deploy.v1.TrainService.GetTrainSteering:output_type -> deploy.v1.GetTrainSteeringResponse
+	32, // 66: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
+	34, // 67: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
+	56, // [56:68] is the sub-list for method output_type
+	44, // [44:56] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_train_proto_init() }
@@ -2325,8 +2668,8 @@ func file_deploy_v1_train_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_train_proto_rawDesc), len(file_deploy_v1_train_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   30,
+			NumEnums:      3,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,17 +19,18 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	TrainService_PrepareTrain_FullMethodName  = "/deploy.v1.TrainService/PrepareTrain"
-	TrainService_RollbackTrain_FullMethodName = "/deploy.v1.TrainService/RollbackTrain"
-	TrainService_PlanTrain_FullMethodName     = "/deploy.v1.TrainService/PlanTrain"
-	TrainService_DrainNode_FullMethodName     = "/deploy.v1.TrainService/DrainNode"
-	TrainService_ApproveTrain_FullMethodName  = "/deploy.v1.TrainService/ApproveTrain"
-	TrainService_RejectTrain_FullMethodName   = "/deploy.v1.TrainService/RejectTrain"
-	TrainService_WithdrawTrain_FullMethodName = "/deploy.v1.TrainService/WithdrawTrain"
-	TrainService_CancelTrain_FullMethodName   = "/deploy.v1.TrainService/CancelTrain"
-	TrainService_RetryTrain_FullMethodName    = "/deploy.v1.TrainService/RetryTrain"
-	TrainService_GetTrain_FullMethodName      = "/deploy.v1.TrainService/GetTrain"
-	TrainService_ListTrains_FullMethodName    = "/deploy.v1.TrainService/ListTrains"
+	TrainService_PrepareTrain_FullMethodName     = "/deploy.v1.TrainService/PrepareTrain"
+	TrainService_RollbackTrain_FullMethodName    = "/deploy.v1.TrainService/RollbackTrain"
+	TrainService_PlanTrain_FullMethodName        = "/deploy.v1.TrainService/PlanTrain"
+	TrainService_DrainNode_FullMethodName        = "/deploy.v1.TrainService/DrainNode"
+	TrainService_ApproveTrain_FullMethodName     = "/deploy.v1.TrainService/ApproveTrain"
+	TrainService_RejectTrain_FullMethodName      = "/deploy.v1.TrainService/RejectTrain"
+	TrainService_WithdrawTrain_FullMethodName    = "/deploy.v1.TrainService/WithdrawTrain"
+	TrainService_CancelTrain_FullMethodName      = "/deploy.v1.TrainService/CancelTrain"
+	TrainService_RetryTrain_FullMethodName       = "/deploy.v1.TrainService/RetryTrain"
+	TrainService_GetTrainSteering_FullMethodName = "/deploy.v1.TrainService/GetTrainSteering"
+	TrainService_GetTrain_FullMethodName         = "/deploy.v1.TrainService/GetTrain"
+	TrainService_ListTrains_FullMethodName       = "/deploy.v1.TrainService/ListTrains"
 )
 
 // TrainServiceClient is the client API for TrainService service.
@@ -58,6 +59,8 @@ type TrainServiceClient interface {
 	// RetryTrain runs a failed or paused train again, from its first stage that has not succeeded.
 	// For those who may retry each member that has failed or was rolled back.
 	RetryTrain(ctx context.Context, in *RetryTrainRequest, opts ...grpc.CallOption) (*RetryTrainResponse, error)
+	// GetTrainSteering says what the caller may do now with a train that has left the gate.
+	GetTrainSteering(ctx context.Context, in *GetTrainSteeringRequest, opts ...grpc.CallOption) (*GetTrainSteeringResponse, error)
 	// GetTrain returns a train. The caller must be able to see one of its members.
 	GetTrain(ctx context.Context, in *GetTrainRequest, opts ...grpc.CallOption) (*GetTrainResponse, error)
 	// ListTrains lists the trains that the caller may see, newest first.
@@ -162,6 +165,16 @@ func (c *trainServiceClient) RetryTrain(ctx context.Context, in *RetryTrainReque
 	return out, nil
 }
 
+func (c *trainServiceClient) GetTrainSteering(ctx context.Context, in *GetTrainSteeringRequest, opts ...grpc.CallOption) (*GetTrainSteeringResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetTrainSteeringResponse)
+	err := c.cc.Invoke(ctx, TrainService_GetTrainSteering_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *trainServiceClient) GetTrain(ctx context.Context, in *GetTrainRequest, opts ...grpc.CallOption) (*GetTrainResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetTrainResponse)
@@ -208,6 +221,8 @@ type TrainServiceServer interface {
 	// RetryTrain runs a failed or paused train again, from its first stage that has not succeeded.
 	// For those who may retry each member that has failed or was rolled back.
 	RetryTrain(context.Context, *RetryTrainRequest) (*RetryTrainResponse, error)
+	// GetTrainSteering says what the caller may do now with a train that has left the gate.
+	GetTrainSteering(context.Context, *GetTrainSteeringRequest) (*GetTrainSteeringResponse, error)
 	// GetTrain returns a train. The caller must be able to see one of its members.
 	GetTrain(context.Context, *GetTrainRequest) (*GetTrainResponse, error)
 	// ListTrains lists the trains that the caller may see, newest first.
@@ -248,6 +263,9 @@ func (UnimplementedTrainServiceServer) CancelTrain(context.Context, *CancelTrain
 }
 func (UnimplementedTrainServiceServer) RetryTrain(context.Context, *RetryTrainRequest) (*RetryTrainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RetryTrain not implemented")
+}
+func (UnimplementedTrainServiceServer) GetTrainSteering(context.Context, *GetTrainSteeringRequest) (*GetTrainSteeringResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetTrainSteering not implemented")
 }
 func (UnimplementedTrainServiceServer) GetTrain(context.Context, *GetTrainRequest) (*GetTrainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetTrain not implemented")
@@ -438,6 +456,24 @@ func _TrainService_RetryTrain_Handler(srv interface{}, ctx context.Context, dec 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _TrainService_GetTrainSteering_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetTrainSteeringRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TrainServiceServer).GetTrainSteering(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: TrainService_GetTrainSteering_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TrainServiceServer).GetTrainSteering(ctx, req.(*GetTrainSteeringRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _TrainService_GetTrain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetTrainRequest)
 	if err := dec(in); err != nil {
@@ -516,6 +552,10 @@ var TrainService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RetryTrain",
 			Handler:    _TrainService_RetryTrain_Handler,
+		},
+		{
+			MethodName: "GetTrainSteering",
+			Handler:    _TrainService_GetTrainSteering_Handler,
 		},
 		{
 			MethodName: "GetTrain",

@@ -57,6 +57,9 @@ const (
 	TrainServiceCancelTrainProcedure = "/deploy.v1.TrainService/CancelTrain"
 	// TrainServiceRetryTrainProcedure is the fully-qualified name of the TrainService's RetryTrain RPC.
 	TrainServiceRetryTrainProcedure = "/deploy.v1.TrainService/RetryTrain"
+	// TrainServiceGetTrainSteeringProcedure is the fully-qualified name of the TrainService's
+	// GetTrainSteering RPC.
+	TrainServiceGetTrainSteeringProcedure = "/deploy.v1.TrainService/GetTrainSteering"
 	// TrainServiceGetTrainProcedure is the fully-qualified name of the TrainService's GetTrain RPC.
 	TrainServiceGetTrainProcedure = "/deploy.v1.TrainService/GetTrain"
 	// TrainServiceListTrainsProcedure is the fully-qualified name of the TrainService's ListTrains RPC.
@@ -85,6 +88,8 @@ type TrainServiceClient interface {
 	// RetryTrain runs a failed or paused train again, from its first stage that has not succeeded.
 	// For those who may retry each member that has failed or was rolled back.
 	RetryTrain(context.Context, *v1.RetryTrainRequest) (*v1.RetryTrainResponse, error)
+	// GetTrainSteering says what the caller may do now with a train that has left the gate.
+	GetTrainSteering(context.Context, *v1.GetTrainSteeringRequest) (*v1.GetTrainSteeringResponse, error)
 	// GetTrain returns a train. The caller must be able to see one of its members.
 	GetTrain(context.Context, *v1.GetTrainRequest) (*v1.GetTrainResponse, error)
 	// ListTrains lists the trains that the caller may see, newest first.
@@ -157,6 +162,13 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(trainServiceMethods.ByName("RetryTrain")),
 			connect.WithClientOptions(opts...),
 		),
+		getTrainSteering: connect.NewClient[v1.GetTrainSteeringRequest, v1.GetTrainSteeringResponse](
+			httpClient,
+			baseURL+TrainServiceGetTrainSteeringProcedure,
+			connect.WithSchema(trainServiceMethods.ByName("GetTrainSteering")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		getTrain: connect.NewClient[v1.GetTrainRequest, v1.GetTrainResponse](
 			httpClient,
 			baseURL+TrainServiceGetTrainProcedure,
@@ -176,17 +188,18 @@ func NewTrainServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // trainServiceClient implements TrainServiceClient.
 type trainServiceClient struct {
-	prepareTrain  *connect.Client[v1.PrepareTrainRequest, v1.PrepareTrainResponse]
-	rollbackTrain *connect.Client[v1.RollbackTrainRequest, v1.RollbackTrainResponse]
-	planTrain     *connect.Client[v1.PlanTrainRequest, v1.PlanTrainResponse]
-	drainNode     *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
-	approveTrain  *connect.Client[v1.ApproveTrainRequest, v1.ApproveTrainResponse]
-	rejectTrain   *connect.Client[v1.RejectTrainRequest, v1.RejectTrainResponse]
-	withdrawTrain *connect.Client[v1.WithdrawTrainRequest, v1.WithdrawTrainResponse]
-	cancelTrain   *connect.Client[v1.CancelTrainRequest, v1.CancelTrainResponse]
-	retryTrain    *connect.Client[v1.RetryTrainRequest, v1.RetryTrainResponse]
-	getTrain      *connect.Client[v1.GetTrainRequest, v1.GetTrainResponse]
-	listTrains    *connect.Client[v1.ListTrainsRequest, v1.ListTrainsResponse]
+	prepareTrain     *connect.Client[v1.PrepareTrainRequest, v1.PrepareTrainResponse]
+	rollbackTrain    *connect.Client[v1.RollbackTrainRequest, v1.RollbackTrainResponse]
+	planTrain        *connect.Client[v1.PlanTrainRequest, v1.PlanTrainResponse]
+	drainNode        *connect.Client[v1.DrainNodeRequest, v1.DrainNodeResponse]
+	approveTrain     *connect.Client[v1.ApproveTrainRequest, v1.ApproveTrainResponse]
+	rejectTrain      *connect.Client[v1.RejectTrainRequest, v1.RejectTrainResponse]
+	withdrawTrain    *connect.Client[v1.WithdrawTrainRequest, v1.WithdrawTrainResponse]
+	cancelTrain      *connect.Client[v1.CancelTrainRequest, v1.CancelTrainResponse]
+	retryTrain       *connect.Client[v1.RetryTrainRequest, v1.RetryTrainResponse]
+	getTrainSteering *connect.Client[v1.GetTrainSteeringRequest, v1.GetTrainSteeringResponse]
+	getTrain         *connect.Client[v1.GetTrainRequest, v1.GetTrainResponse]
+	listTrains       *connect.Client[v1.ListTrainsRequest, v1.ListTrainsResponse]
 }
 
 // PrepareTrain calls deploy.v1.TrainService.PrepareTrain.
@@ -270,6 +283,15 @@ func (c *trainServiceClient) RetryTrain(ctx context.Context, req *v1.RetryTrainR
 	return nil, err
 }
 
+// GetTrainSteering calls deploy.v1.TrainService.GetTrainSteering.
+func (c *trainServiceClient) GetTrainSteering(ctx context.Context, req *v1.GetTrainSteeringRequest) (*v1.GetTrainSteeringResponse, error) {
+	response, err := c.getTrainSteering.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // GetTrain calls deploy.v1.TrainService.GetTrain.
 func (c *trainServiceClient) GetTrain(ctx context.Context, req *v1.GetTrainRequest) (*v1.GetTrainResponse, error) {
 	response, err := c.getTrain.CallUnary(ctx, connect.NewRequest(req))
@@ -310,6 +332,8 @@ type TrainServiceHandler interface {
 	// RetryTrain runs a failed or paused train again, from its first stage that has not succeeded.
 	// For those who may retry each member that has failed or was rolled back.
 	RetryTrain(context.Context, *v1.RetryTrainRequest) (*v1.RetryTrainResponse, error)
+	// GetTrainSteering says what the caller may do now with a train that has left the gate.
+	GetTrainSteering(context.Context, *v1.GetTrainSteeringRequest) (*v1.GetTrainSteeringResponse, error)
 	// GetTrain returns a train. The caller must be able to see one of its members.
 	GetTrain(context.Context, *v1.GetTrainRequest) (*v1.GetTrainResponse, error)
 	// ListTrains lists the trains that the caller may see, newest first.
@@ -378,6 +402,13 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(trainServiceMethods.ByName("RetryTrain")),
 		connect.WithHandlerOptions(opts...),
 	)
+	trainServiceGetTrainSteeringHandler := connect.NewUnaryHandlerSimple(
+		TrainServiceGetTrainSteeringProcedure,
+		svc.GetTrainSteering,
+		connect.WithSchema(trainServiceMethods.ByName("GetTrainSteering")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	trainServiceGetTrainHandler := connect.NewUnaryHandlerSimple(
 		TrainServiceGetTrainProcedure,
 		svc.GetTrain,
@@ -412,6 +443,8 @@ func NewTrainServiceHandler(svc TrainServiceHandler, opts ...connect.HandlerOpti
 			trainServiceCancelTrainHandler.ServeHTTP(w, r)
 		case TrainServiceRetryTrainProcedure:
 			trainServiceRetryTrainHandler.ServeHTTP(w, r)
+		case TrainServiceGetTrainSteeringProcedure:
+			trainServiceGetTrainSteeringHandler.ServeHTTP(w, r)
 		case TrainServiceGetTrainProcedure:
 			trainServiceGetTrainHandler.ServeHTTP(w, r)
 		case TrainServiceListTrainsProcedure:
@@ -459,6 +492,10 @@ func (UnimplementedTrainServiceHandler) CancelTrain(context.Context, *v1.CancelT
 
 func (UnimplementedTrainServiceHandler) RetryTrain(context.Context, *v1.RetryTrainRequest) (*v1.RetryTrainResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.RetryTrain is not implemented"))
+}
+
+func (UnimplementedTrainServiceHandler) GetTrainSteering(context.Context, *v1.GetTrainSteeringRequest) (*v1.GetTrainSteeringResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.TrainService.GetTrainSteering is not implemented"))
 }
 
 func (UnimplementedTrainServiceHandler) GetTrain(context.Context, *v1.GetTrainRequest) (*v1.GetTrainResponse, error) {
