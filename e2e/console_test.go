@@ -13,14 +13,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-func browseAs(t *testing.T, r *rig.Rig, user string) *rig.Browser {
-	t.Helper()
-	b := rig.NewBrowser(t)
-	b.Open(scenario.ConsoleLink(r, user))
-	b.Press("#redeem")
-	b.Await("h1", "Inbox")
-	return b
-}
+var browseAs = scenario.BrowseAs
 
 func TestABrowserSignsInReadsADiffApprovesAndWatchesTheRollout(t *testing.T) {
 	r, provider := ssoShop(t, 2)

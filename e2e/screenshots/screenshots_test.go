@@ -74,17 +74,15 @@ func (c camera) shootOpenPage(name string) {
 		c.t.Logf("%s is %d px long on a %s", name, height, s.name)
 		c.Do(chromedp.EmulateViewport(s.width, min(height, tallest)))
 		for _, scheme := range []string{"dark", "light"} {
-			c.Do(saveAs(filepath.Join(*folder, c.t.Name(), fmt.Sprintf("%s.%s.%s.png", name, s.name, scheme)), scheme))
+			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+			rig.Command(c.Browser, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+			c.Do(saveAs(filepath.Join(*folder, c.t.Name(), fmt.Sprintf("%s.%s.%s.png", name, s.name, scheme))))
 		}
 	}
 }
 
-func saveAs(file, scheme string) chromedp.Action[chromedp.Void] {
+func saveAs(file string) chromedp.Action[chromedp.Void] {
 	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-		if _, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-			return err
-		}
 		picture, err := chromedp.Run(ctx, chromedp.CaptureScreenshot())
 		if err != nil {
 			return err

@@ -107,3 +107,13 @@ func VisitAs(t *testing.T, r *rig.Rig, user string) Visitor {
 	v.Post("/sign-in", url.Values{"code": {code}}).Is(t, http.StatusOK, "Inbox")
 	return v
 }
+
+// BrowseAs returns a browser that is signed in as a user.
+func BrowseAs(t *testing.T, r *rig.Rig, user string) *rig.Browser {
+	t.Helper()
+	b := rig.NewBrowser(t)
+	b.Open(ConsoleLink(r, user))
+	b.Press("#redeem")
+	b.Await("h1", "Inbox")
+	return b
+}
