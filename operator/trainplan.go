@@ -2,10 +2,10 @@ package operator
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
-	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/operator/internal/call"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -57,16 +57,23 @@ func (a api) planTrain(ctx context.Context, req proposalRequest, read trainReade
 // bindToPlan gives each member what the request expects of it, which draft.open then checks.
 func bindToPlan(req proposalRequest, drafts []draft) error {
 	bound, canBeBound := req.(interface {
-		GetExpected() []*deployv1.Expectation
+		GetExpected() []*deployv1.StageExpectations
 	})
 	if !canBeBound || len(bound.GetExpected()) == 0 {
 		return nil
 	}
-	if shown := len(bound.GetExpected()); shown != len(drafts) {
-		return fault.New(fault.PlanChanged, "the plan has changed since it was shown: the train now has %s, and not %d",
-			text.Count(len(drafts), "member"), shown).WithHint(planChangedHint)
+	var members []*deployv1.Expectation
+	var stages []int32
+	for i, stage := range bound.GetExpected() {
+		for _, expected := range stage.GetMembers() {
+			members, stages = append(members, expected), append(stages, int32(i+1))
+		}
 	}
-	for i, expected := range bound.GetExpected() {
+	if !slices.EqualFunc(drafts, stages, func(d draft, stage int32) bool { return d.request.Stage == stage }) {
+		return fault.New(fault.PlanChanged, "the plan has changed since it was shown: the train now has other members or stages").
+			WithHint(planChangedHint)
+	}
+	for i, expected := range members {
 		drafts[i].expected = expected
 	}
 	return nil

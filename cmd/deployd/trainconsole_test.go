@@ -63,6 +63,7 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	plan := author.Get("/trains/plan?"+asked).Is(t, http.StatusOK, "ledger-v1", "web-v1", "needs 1 approval", "Propose the train")
 	submit(author, "/trains", "action=propose&"+asked).Is(t, http.StatusBadRequest, "which plan it showed")
 	proposeTrain(t, author, plan, "stages=ledger+web@2&version=7&message=kept").Is(t, http.StatusConflict, "web: the plan has changed", "deploy 2", ">kept<")
+	proposeTrain(t, author, plan, "stages=ledger,web@1.4.2&version=7").Is(t, http.StatusConflict, "other members or stages")
 	testkit.Equal(t, "trains before one is proposed", s.Query("SELECT count(*)::text FROM trains"), "0")
 	made := proposeTrain(t, author, plan, asked+"&ticket=OPS-7&message=<b>launch").
 		Is(t, http.StatusOK, "&lt;b&gt;launch", "OPS-7", "1.4.2", "ledger-v1", "web-v1")

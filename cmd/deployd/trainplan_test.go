@@ -3,6 +3,8 @@ package main
 import (
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -24,15 +26,19 @@ func launchAsPlanned(t *testing.T, r *rig.Rig, shape string) *deployv1.Train {
 	testkit.Must(t, err)
 	testkit.Equal(t, "what is stored after a plan", r.Query(stored), before)
 
-	var shown []*deployv1.Expectation
-	for _, stage := range planned.GetStages() {
+	var shown []*deployv1.StageExpectations
+	for i, stage := range planned.GetStages() {
+		shown = append(shown, new(deployv1.StageExpectations))
 		for _, plan := range stage.GetPlans() {
-			shown = append(shown, &deployv1.Expectation{Digest: plan.GetDigest(), Approvals: new(plan.GetOutlook().GetApprovals())})
+			expected := &deployv1.Expectation{Digest: plan.GetDigest(), Approvals: new(plan.GetOutlook().GetApprovals())}
+			shown[i].Members = append(shown[i].Members, expected)
 		}
 	}
-	for why, expected := range map[string][]*deployv1.Expectation{
-		"members, and not 1":              shown[:1],
-		"now needs 1 approval, and not 0": append([]*deployv1.Expectation{{Digest: shown[0].GetDigest(), Approvals: new(int32)}}, shown[1:]...),
+	atOnce := proto.CloneOf(shown[0])
+	atOnce.Members[0].Approvals = new(int32)
+	for why, expected := range map[string][]*deployv1.StageExpectations{
+		"other members or stages":         shown[:1],
+		"now needs 1 approval, and not 0": append([]*deployv1.StageExpectations{atOnce}, shown[1:]...),
 	} {
 		req.Expected = expected
 		_, err = api.PrepareTrain(t.Context(), req)

@@ -48,14 +48,20 @@ func (c *console) getTrain(v *visit, id string) (*deployv1.Train, error) {
 
 func (c *console) train(v *visit) error {
 	c.follow(v, v.r.PathValue("id"), "")
-	t, err := c.getTrain(v, v.r.PathValue("id"))
+	which := text.Storable(v.r.PathValue("id"), 40)
+	// First, so that no button is bound to a later state than the one that words it.
+	steering, err := c.api.Trains.GetTrainSteering(v.ctx, &deployv1.GetTrainSteeringRequest{Id: which})
+	if err != nil {
+		return err
+	}
+	t, err := c.getTrain(v, which)
 	if err != nil {
 		return err
 	}
 	v.Org = t.GetOrg()
 	page := trainPage{Train: t, Members: memberRows(t), Votes: votesOn(t), trainOffers: offersOn(v, t), Key: id.NewSecret()}
 	page.At, page.ExpiresAt = present.TrainTimes(t)
-	if page.Controls, err = c.loadTrainControls(v, t); err != nil {
+	if page.Controls, err = c.loadTrainControls(v, t, steering); err != nil {
 		return err
 	}
 	if page.Ending, err = c.loadTrainEnding(v, t); err != nil {

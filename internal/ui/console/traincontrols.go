@@ -50,13 +50,12 @@ func parseSeenTrain(field string) *deployv1.SeenTrain {
 	return seen
 }
 
-func (c *console) loadTrainControls(v *visit, t *deployv1.Train) (controls trainControls, err error) {
-	steering, err := c.api.Trains.GetTrainSteering(v.ctx, &deployv1.GetTrainSteeringRequest{Id: t.GetId()})
-	if err != nil {
-		return controls, err
-	}
-	controls = trainControlsOf(t, steering)
-	if promote := slices.IndexFunc(controls.Buttons, func(b trainButton) bool { return b.Move == train.MovePromote }); promote >= 0 {
+func (c *console) loadTrainControls(
+	v *visit, t *deployv1.Train, steering *deployv1.GetTrainSteeringResponse,
+) (trainControls, error) {
+	controls := trainControlsOf(t, steering)
+	promote := slices.IndexFunc(controls.Buttons, func(b trainButton) bool { return b.Move == train.MovePromote })
+	if promote >= 0 {
 		projects, err := c.listProjectsBriefly(v)
 		if err != nil {
 			return controls, err
@@ -120,7 +119,9 @@ func trainControlsOf(t *deployv1.Train, steering *deployv1.GetTrainSteeringRespo
 
 func (controls *trainControls) withhold(move train.Move, refusal *deployv1.Objection) {
 	obvious := []fault.Reason{fault.PermissionDenied, fault.NotRunning}
-	done := map[train.Move]string{train.MoveRetry: "retried", train.MovePromote: "promoted", train.MoveRollBack: "rolled back as one"}[move]
+	done := map[train.Move]string{
+		train.MoveRetry: "retried", train.MovePromote: "promoted", train.MoveRollBack: "rolled back as one",
+	}[move]
 	if done != "" && !slices.Contains(obvious, fault.Reason(refusal.GetReason())) {
 		controls.Withheld = append(controls.Withheld, fmt.Sprintf("It cannot be %s: %s.", done, refusal.GetMessage()))
 	}
@@ -157,7 +158,8 @@ func trainButtonFor(move train.Move, t *deployv1.Train, seen *deployv1.SeenTrain
 func retryTrainButton(t *deployv1.Train) trainButton {
 	var failed []string
 	for _, m := range present.SeenMembers(t) {
-		if m.GetStage() == t.GetStage() && m.GetRollout() != nil && m.GetRollout().GetState() != deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED {
+		hasSucceeded := m.GetRollout().GetState() == deployv1.RolloutState_ROLLOUT_STATE_SUCCEEDED
+		if m.GetStage() == t.GetStage() && m.GetRollout() != nil && !hasSucceeded {
 			failed = append(failed, m.GetProject()+" "+text.Versioned(m.GetVersion(), m.GetCommit()))
 		}
 	}
@@ -183,7 +185,8 @@ func cancelTrainButton(t *deployv1.Train, state deployv1.TrainState) trainButton
 	}
 	switch {
 	case state == deployv1.TrainState_TRAIN_STATE_ROLLING_BACK:
-		it, warning = "the train's rollback", "The rollback is cut short, and nodes that have not gone back stay on the release that failed. "
+		it = "the train's rollback"
+		warning = "The rollback is cut short, and nodes that have not gone back stay on the release that failed. "
 	case slices.ContainsFunc(present.Members(t), isGoingBack):
 		it, warning = it+" and a rollback", warning+"A member's rollback is under way, and is cut short too. "
 	}

@@ -70,7 +70,7 @@ func planMember(plan *deployv1.Plan, stage int) plannedMember {
 	p.Stage = int32(stage)
 	m := plannedMember{
 		proposalPage: reviewPage(p), Outlook: outlook, Deed: deedOf(plan, ""), Bar: present.Standing(plan),
-		Expected: fmt.Sprintf(expectedFormat, outlook.GetApprovals(), plan.GetDigest()),
+		Expected: fmt.Sprintf(expectedFormat, stage, outlook.GetApprovals(), plan.GetDigest()),
 	}
 	if refusal := outlook.GetRefusal(); refusal != nil {
 		m.Bar = "The policy refuses this: " + refusal.GetMessage() + "."

@@ -193,20 +193,25 @@ func (c *console) proposeTrain(v *visit, asked *deployv1.PlanTrainRequest) (with
 	})
 }
 
-// expectedFormat has a member's approvals and its digest.
-const expectedFormat = "%d %s"
+// expectedFormat has a member's stage, its approvals and its digest.
+const expectedFormat = "%d %d %s"
 
-func parseExpected(fields []string) (all []*deployv1.Expectation, err error) {
+func parseExpected(fields []string) (stages []*deployv1.StageExpectations, err error) {
 	unbound := fault.New(fault.InvalidArgument, "the form does not say which plan it showed, so nothing was proposed")
 	if len(fields) == 0 {
 		return nil, unbound
 	}
+	var last int
 	for _, field := range fields {
-		expected := &deployv1.Expectation{Approvals: new(int32)}
-		if _, err := fmt.Sscanf(field, expectedFormat, expected.Approvals, &expected.Digest); err != nil {
+		number, expected := 0, &deployv1.Expectation{Approvals: new(int32)}
+		if _, err := fmt.Sscanf(field, expectedFormat, &number, expected.Approvals, &expected.Digest); err != nil {
 			return nil, unbound
 		}
-		all = append(all, expected)
+		if stages == nil || number != last {
+			stages, last = append(stages, new(deployv1.StageExpectations)), number
+		}
+		stage := stages[len(stages)-1]
+		stage.Members = append(stage.Members, expected)
 	}
-	return all, nil
+	return stages, nil
 }

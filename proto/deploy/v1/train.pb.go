@@ -651,6 +651,51 @@ func (x *StageIntents) GetIntents() []*ReconcileIntent {
 	return nil
 }
 
+// StageExpectations is what a plan showed of the members of one stage, in their order.
+type StageExpectations struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       []*Expectation         `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageExpectations) Reset() {
+	*x = StageExpectations{}
+	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageExpectations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageExpectations) ProtoMessage() {}
+
+func (x *StageExpectations) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageExpectations.ProtoReflect.Descriptor instead.
+func (*StageExpectations) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *StageExpectations) GetMembers() []*Expectation {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 // PrepareTrainRequest asks for a train of up to 50 members, each in another project.
 type PrepareTrainRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -667,15 +712,15 @@ type PrepareTrainRequest struct {
 	Exception      Exception              `protobuf:"varint,8,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	Ticket         string                 `protobuf:"bytes,9,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	PublicVars     bool                   `protobuf:"varint,10,opt,name=public_vars,json=publicVars,proto3" json:"public_vars,omitempty"`
-	// Optional. Binds the request to a plan that was shown: one for each member, in the plan's order.
-	Expected      []*Expectation `protobuf:"bytes,11,rep,name=expected,proto3" json:"expected,omitempty"`
+	// Optional. Binds the request to a plan that was shown, stage by stage.
+	Expected      []*StageExpectations `protobuf:"bytes,11,rep,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PrepareTrainRequest) Reset() {
 	*x = PrepareTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	mi := &file_deploy_v1_train_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +732,7 @@ func (x *PrepareTrainRequest) String() string {
 func (*PrepareTrainRequest) ProtoMessage() {}
 
 func (x *PrepareTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[5]
+	mi := &file_deploy_v1_train_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +745,7 @@ func (x *PrepareTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareTrainRequest.ProtoReflect.Descriptor instead.
 func (*PrepareTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PrepareTrainRequest) GetOrg() string {
@@ -773,7 +818,7 @@ func (x *PrepareTrainRequest) GetPublicVars() bool {
 	return false
 }
 
-func (x *PrepareTrainRequest) GetExpected() []*Expectation {
+func (x *PrepareTrainRequest) GetExpected() []*StageExpectations {
 	if x != nil {
 		return x.Expected
 	}
@@ -790,7 +835,7 @@ type PrepareTrainResponse struct {
 
 func (x *PrepareTrainResponse) Reset() {
 	*x = PrepareTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[6]
+	mi := &file_deploy_v1_train_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +847,7 @@ func (x *PrepareTrainResponse) String() string {
 func (*PrepareTrainResponse) ProtoMessage() {}
 
 func (x *PrepareTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[6]
+	mi := &file_deploy_v1_train_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +860,7 @@ func (x *PrepareTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareTrainResponse.ProtoReflect.Descriptor instead.
 func (*PrepareTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PrepareTrainResponse) GetTrain() *Train {
@@ -836,14 +881,14 @@ type RollbackTrainRequest struct {
 	Exception      Exception              `protobuf:"varint,5,opt,name=exception,proto3,enum=deploy.v1.Exception" json:"exception,omitempty"`
 	Ticket         string                 `protobuf:"bytes,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// As in PrepareTrainRequest.
-	Expected      []*Expectation `protobuf:"bytes,7,rep,name=expected,proto3" json:"expected,omitempty"`
+	Expected      []*StageExpectations `protobuf:"bytes,7,rep,name=expected,proto3" json:"expected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RollbackTrainRequest) Reset() {
 	*x = RollbackTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[7]
+	mi := &file_deploy_v1_train_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +900,7 @@ func (x *RollbackTrainRequest) String() string {
 func (*RollbackTrainRequest) ProtoMessage() {}
 
 func (x *RollbackTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[7]
+	mi := &file_deploy_v1_train_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +913,7 @@ func (x *RollbackTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTrainRequest.ProtoReflect.Descriptor instead.
 func (*RollbackTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RollbackTrainRequest) GetId() string {
@@ -913,7 +958,7 @@ func (x *RollbackTrainRequest) GetTicket() string {
 	return ""
 }
 
-func (x *RollbackTrainRequest) GetExpected() []*Expectation {
+func (x *RollbackTrainRequest) GetExpected() []*StageExpectations {
 	if x != nil {
 		return x.Expected
 	}
@@ -930,7 +975,7 @@ type RollbackTrainResponse struct {
 
 func (x *RollbackTrainResponse) Reset() {
 	*x = RollbackTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[8]
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +987,7 @@ func (x *RollbackTrainResponse) String() string {
 func (*RollbackTrainResponse) ProtoMessage() {}
 
 func (x *RollbackTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[8]
+	mi := &file_deploy_v1_train_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1000,7 @@ func (x *RollbackTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackTrainResponse.ProtoReflect.Descriptor instead.
 func (*RollbackTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RollbackTrainResponse) GetTrain() *Train {
@@ -979,7 +1024,7 @@ type PlanTrainRequest struct {
 
 func (x *PlanTrainRequest) Reset() {
 	*x = PlanTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -991,7 +1036,7 @@ func (x *PlanTrainRequest) String() string {
 func (*PlanTrainRequest) ProtoMessage() {}
 
 func (x *PlanTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[9]
+	mi := &file_deploy_v1_train_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1049,7 @@ func (x *PlanTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanTrainRequest.ProtoReflect.Descriptor instead.
 func (*PlanTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PlanTrainRequest) GetRequest() isPlanTrainRequest_Request {
@@ -1060,7 +1105,7 @@ type PlanTrainResponse struct {
 
 func (x *PlanTrainResponse) Reset() {
 	*x = PlanTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1117,7 @@ func (x *PlanTrainResponse) String() string {
 func (*PlanTrainResponse) ProtoMessage() {}
 
 func (x *PlanTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[10]
+	mi := &file_deploy_v1_train_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1130,7 @@ func (x *PlanTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanTrainResponse.ProtoReflect.Descriptor instead.
 func (*PlanTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlanTrainResponse) GetStages() []*StagePlans {
@@ -1112,7 +1157,7 @@ type StagePlans struct {
 
 func (x *StagePlans) Reset() {
 	*x = StagePlans{}
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1169,7 @@ func (x *StagePlans) String() string {
 func (*StagePlans) ProtoMessage() {}
 
 func (x *StagePlans) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[11]
+	mi := &file_deploy_v1_train_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1182,7 @@ func (x *StagePlans) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StagePlans.ProtoReflect.Descriptor instead.
 func (*StagePlans) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StagePlans) GetPlans() []*Plan {
@@ -1164,7 +1209,7 @@ type DrainNodeRequest struct {
 
 func (x *DrainNodeRequest) Reset() {
 	*x = DrainNodeRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1221,7 @@ func (x *DrainNodeRequest) String() string {
 func (*DrainNodeRequest) ProtoMessage() {}
 
 func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[12]
+	mi := &file_deploy_v1_train_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1234,7 @@ func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
 func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DrainNodeRequest) GetOrg() string {
@@ -1252,7 +1297,7 @@ type DrainNodeResponse struct {
 
 func (x *DrainNodeResponse) Reset() {
 	*x = DrainNodeResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1309,7 @@ func (x *DrainNodeResponse) String() string {
 func (*DrainNodeResponse) ProtoMessage() {}
 
 func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[13]
+	mi := &file_deploy_v1_train_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1322,7 @@ func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
 func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DrainNodeResponse) GetTrain() *Train {
@@ -1303,7 +1348,7 @@ type ApproveTrainRequest struct {
 
 func (x *ApproveTrainRequest) Reset() {
 	*x = ApproveTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1360,7 @@ func (x *ApproveTrainRequest) String() string {
 func (*ApproveTrainRequest) ProtoMessage() {}
 
 func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[14]
+	mi := &file_deploy_v1_train_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1373,7 @@ func (x *ApproveTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainRequest.ProtoReflect.Descriptor instead.
 func (*ApproveTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApproveTrainRequest) GetId() string {
@@ -1378,7 +1423,7 @@ type ApproveTrainResponse struct {
 
 func (x *ApproveTrainResponse) Reset() {
 	*x = ApproveTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +1435,7 @@ func (x *ApproveTrainResponse) String() string {
 func (*ApproveTrainResponse) ProtoMessage() {}
 
 func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[15]
+	mi := &file_deploy_v1_train_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +1448,7 @@ func (x *ApproveTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveTrainResponse.ProtoReflect.Descriptor instead.
 func (*ApproveTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApproveTrainResponse) GetTrain() *Train {
@@ -1435,7 +1480,7 @@ type RejectTrainRequest struct {
 
 func (x *RejectTrainRequest) Reset() {
 	*x = RejectTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1492,7 @@ func (x *RejectTrainRequest) String() string {
 func (*RejectTrainRequest) ProtoMessage() {}
 
 func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[16]
+	mi := &file_deploy_v1_train_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1505,7 @@ func (x *RejectTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainRequest.ProtoReflect.Descriptor instead.
 func (*RejectTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RejectTrainRequest) GetId() string {
@@ -1501,7 +1546,7 @@ type RejectTrainResponse struct {
 
 func (x *RejectTrainResponse) Reset() {
 	*x = RejectTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1513,7 +1558,7 @@ func (x *RejectTrainResponse) String() string {
 func (*RejectTrainResponse) ProtoMessage() {}
 
 func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[17]
+	mi := &file_deploy_v1_train_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1526,7 +1571,7 @@ func (x *RejectTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectTrainResponse.ProtoReflect.Descriptor instead.
 func (*RejectTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RejectTrainResponse) GetTrain() *Train {
@@ -1548,7 +1593,7 @@ type WithdrawTrainRequest struct {
 
 func (x *WithdrawTrainRequest) Reset() {
 	*x = WithdrawTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1605,7 @@ func (x *WithdrawTrainRequest) String() string {
 func (*WithdrawTrainRequest) ProtoMessage() {}
 
 func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[18]
+	mi := &file_deploy_v1_train_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1618,7 @@ func (x *WithdrawTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WithdrawTrainRequest) GetId() string {
@@ -1607,7 +1652,7 @@ type WithdrawTrainResponse struct {
 
 func (x *WithdrawTrainResponse) Reset() {
 	*x = WithdrawTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1664,7 @@ func (x *WithdrawTrainResponse) String() string {
 func (*WithdrawTrainResponse) ProtoMessage() {}
 
 func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[19]
+	mi := &file_deploy_v1_train_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1677,7 @@ func (x *WithdrawTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawTrainResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WithdrawTrainResponse) GetTrain() *Train {
@@ -1657,7 +1702,7 @@ type CancelTrainRequest struct {
 
 func (x *CancelTrainRequest) Reset() {
 	*x = CancelTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1714,7 @@ func (x *CancelTrainRequest) String() string {
 func (*CancelTrainRequest) ProtoMessage() {}
 
 func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[20]
+	mi := &file_deploy_v1_train_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,7 +1727,7 @@ func (x *CancelTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainRequest.ProtoReflect.Descriptor instead.
 func (*CancelTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CancelTrainRequest) GetId() string {
@@ -1723,7 +1768,7 @@ type CancelTrainResponse struct {
 
 func (x *CancelTrainResponse) Reset() {
 	*x = CancelTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[21]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1735,7 +1780,7 @@ func (x *CancelTrainResponse) String() string {
 func (*CancelTrainResponse) ProtoMessage() {}
 
 func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[21]
+	mi := &file_deploy_v1_train_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1748,7 +1793,7 @@ func (x *CancelTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelTrainResponse.ProtoReflect.Descriptor instead.
 func (*CancelTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CancelTrainResponse) GetTrain() *Train {
@@ -1773,7 +1818,7 @@ type RetryTrainRequest struct {
 
 func (x *RetryTrainRequest) Reset() {
 	*x = RetryTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[22]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +1830,7 @@ func (x *RetryTrainRequest) String() string {
 func (*RetryTrainRequest) ProtoMessage() {}
 
 func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[22]
+	mi := &file_deploy_v1_train_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +1843,7 @@ func (x *RetryTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainRequest.ProtoReflect.Descriptor instead.
 func (*RetryTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RetryTrainRequest) GetId() string {
@@ -1839,7 +1884,7 @@ type RetryTrainResponse struct {
 
 func (x *RetryTrainResponse) Reset() {
 	*x = RetryTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[23]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +1896,7 @@ func (x *RetryTrainResponse) String() string {
 func (*RetryTrainResponse) ProtoMessage() {}
 
 func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[23]
+	mi := &file_deploy_v1_train_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +1909,7 @@ func (x *RetryTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryTrainResponse.ProtoReflect.Descriptor instead.
 func (*RetryTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RetryTrainResponse) GetTrain() *Train {
@@ -1889,7 +1934,7 @@ type SeenTrain struct {
 
 func (x *SeenTrain) Reset() {
 	*x = SeenTrain{}
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1901,7 +1946,7 @@ func (x *SeenTrain) String() string {
 func (*SeenTrain) ProtoMessage() {}
 
 func (x *SeenTrain) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[24]
+	mi := &file_deploy_v1_train_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1914,7 +1959,7 @@ func (x *SeenTrain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeenTrain.ProtoReflect.Descriptor instead.
 func (*SeenTrain) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SeenTrain) GetState() TrainState {
@@ -1950,7 +1995,7 @@ type TrainOffer struct {
 
 func (x *TrainOffer) Reset() {
 	*x = TrainOffer{}
-	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1962,7 +2007,7 @@ func (x *TrainOffer) String() string {
 func (*TrainOffer) ProtoMessage() {}
 
 func (x *TrainOffer) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[25]
+	mi := &file_deploy_v1_train_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1975,7 +2020,7 @@ func (x *TrainOffer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainOffer.ProtoReflect.Descriptor instead.
 func (*TrainOffer) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *TrainOffer) GetMove() TrainMove {
@@ -2002,7 +2047,7 @@ type GetTrainSteeringRequest struct {
 
 func (x *GetTrainSteeringRequest) Reset() {
 	*x = GetTrainSteeringRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2014,7 +2059,7 @@ func (x *GetTrainSteeringRequest) String() string {
 func (*GetTrainSteeringRequest) ProtoMessage() {}
 
 func (x *GetTrainSteeringRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[26]
+	mi := &file_deploy_v1_train_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2027,7 +2072,7 @@ func (x *GetTrainSteeringRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainSteeringRequest.ProtoReflect.Descriptor instead.
 func (*GetTrainSteeringRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetTrainSteeringRequest) GetId() string {
@@ -2049,7 +2094,7 @@ type GetTrainSteeringResponse struct {
 
 func (x *GetTrainSteeringResponse) Reset() {
 	*x = GetTrainSteeringResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	mi := &file_deploy_v1_train_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2106,7 @@ func (x *GetTrainSteeringResponse) String() string {
 func (*GetTrainSteeringResponse) ProtoMessage() {}
 
 func (x *GetTrainSteeringResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[27]
+	mi := &file_deploy_v1_train_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2119,7 @@ func (x *GetTrainSteeringResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainSteeringResponse.ProtoReflect.Descriptor instead.
 func (*GetTrainSteeringResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetTrainSteeringResponse) GetSeen() *SeenTrain {
@@ -2101,7 +2146,7 @@ type GetTrainRequest struct {
 
 func (x *GetTrainRequest) Reset() {
 	*x = GetTrainRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[28]
+	mi := &file_deploy_v1_train_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2113,7 +2158,7 @@ func (x *GetTrainRequest) String() string {
 func (*GetTrainRequest) ProtoMessage() {}
 
 func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[28]
+	mi := &file_deploy_v1_train_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2126,7 +2171,7 @@ func (x *GetTrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainRequest.ProtoReflect.Descriptor instead.
 func (*GetTrainRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetTrainRequest) GetId() string {
@@ -2146,7 +2191,7 @@ type GetTrainResponse struct {
 
 func (x *GetTrainResponse) Reset() {
 	*x = GetTrainResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[29]
+	mi := &file_deploy_v1_train_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2158,7 +2203,7 @@ func (x *GetTrainResponse) String() string {
 func (*GetTrainResponse) ProtoMessage() {}
 
 func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[29]
+	mi := &file_deploy_v1_train_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2171,7 +2216,7 @@ func (x *GetTrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTrainResponse.ProtoReflect.Descriptor instead.
 func (*GetTrainResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetTrainResponse) GetTrain() *Train {
@@ -2195,7 +2240,7 @@ type ListTrainsRequest struct {
 
 func (x *ListTrainsRequest) Reset() {
 	*x = ListTrainsRequest{}
-	mi := &file_deploy_v1_train_proto_msgTypes[30]
+	mi := &file_deploy_v1_train_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2207,7 +2252,7 @@ func (x *ListTrainsRequest) String() string {
 func (*ListTrainsRequest) ProtoMessage() {}
 
 func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[30]
+	mi := &file_deploy_v1_train_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2220,7 +2265,7 @@ func (x *ListTrainsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsRequest.ProtoReflect.Descriptor instead.
 func (*ListTrainsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ListTrainsRequest) GetOrg() string {
@@ -2262,7 +2307,7 @@ type ListTrainsResponse struct {
 
 func (x *ListTrainsResponse) Reset() {
 	*x = ListTrainsResponse{}
-	mi := &file_deploy_v1_train_proto_msgTypes[31]
+	mi := &file_deploy_v1_train_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2274,7 +2319,7 @@ func (x *ListTrainsResponse) String() string {
 func (*ListTrainsResponse) ProtoMessage() {}
 
 func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_train_proto_msgTypes[31]
+	mi := &file_deploy_v1_train_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2287,7 +2332,7 @@ func (x *ListTrainsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTrainsResponse.ProtoReflect.Descriptor instead.
 func (*ListTrainsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_train_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_train_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListTrainsResponse) GetTrains() []*Train {
@@ -2348,7 +2393,9 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"TrainStage\x12-\n" +
 	"\amembers\x18\x01 \x03(\v2\x13.deploy.v1.ProposalR\amembers\"D\n" +
 	"\fStageIntents\x124\n" +
-	"\aintents\x18\x01 \x03(\v2\x1a.deploy.v1.ReconcileIntentR\aintents\"\x92\x03\n" +
+	"\aintents\x18\x01 \x03(\v2\x1a.deploy.v1.ReconcileIntentR\aintents\"E\n" +
+	"\x11StageExpectations\x120\n" +
+	"\amembers\x18\x01 \x03(\v2\x16.deploy.v1.ExpectationR\amembers\"\x98\x03\n" +
 	"\x13PrepareTrainRequest\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12/\n" +
 	"\x06stages\x18\x02 \x03(\v2\x17.deploy.v1.StageIntentsR\x06stages\x12\x12\n" +
@@ -2361,18 +2408,18 @@ const file_deploy_v1_train_proto_rawDesc = "" +
 	"\x06ticket\x18\t \x01(\tR\x06ticket\x12\x1f\n" +
 	"\vpublic_vars\x18\n" +
 	" \x01(\bR\n" +
-	"publicVars\x122\n" +
-	"\bexpected\x18\v \x03(\v2\x16.deploy.v1.ExpectationR\bexpected\">\n" +
+	"publicVars\x128\n" +
+	"\bexpected\x18\v \x03(\v2\x1c.deploy.v1.StageExpectationsR\bexpected\">\n" +
 	"\x14PrepareTrainResponse\x12&\n" +
-	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x95\x02\n" +
+	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x9b\x02\n" +
 	"\x14RollbackTrainRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12*\n" +
 	"\x02at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x122\n" +
 	"\texception\x18\x05 \x01(\x0e2\x14.deploy.v1.ExceptionR\texception\x12\x16\n" +
-	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x122\n" +
-	"\bexpected\x18\a \x03(\v2\x16.deploy.v1.ExpectationR\bexpected\"?\n" +
+	"\x06ticket\x18\x06 \x01(\tR\x06ticket\x128\n" +
+	"\bexpected\x18\a \x03(\v2\x1c.deploy.v1.StageExpectationsR\bexpected\"?\n" +
 	"\x15RollbackTrainResponse\x12&\n" +
 	"\x05train\x18\x01 \x01(\v2\x10.deploy.v1.TrainR\x05train\"\x98\x01\n" +
 	"\x10PlanTrainRequest\x12:\n" +
@@ -2525,7 +2572,7 @@ func file_deploy_v1_train_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_train_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_deploy_v1_train_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_deploy_v1_train_proto_goTypes = []any{
 	(TrainState)(0),                  // 0: deploy.v1.TrainState
 	(DrainFate)(0),                   // 1: deploy.v1.DrainFate
@@ -2535,118 +2582,120 @@ var file_deploy_v1_train_proto_goTypes = []any{
 	(*DrainedApp)(nil),               // 5: deploy.v1.DrainedApp
 	(*TrainStage)(nil),               // 6: deploy.v1.TrainStage
 	(*StageIntents)(nil),             // 7: deploy.v1.StageIntents
-	(*PrepareTrainRequest)(nil),      // 8: deploy.v1.PrepareTrainRequest
-	(*PrepareTrainResponse)(nil),     // 9: deploy.v1.PrepareTrainResponse
-	(*RollbackTrainRequest)(nil),     // 10: deploy.v1.RollbackTrainRequest
-	(*RollbackTrainResponse)(nil),    // 11: deploy.v1.RollbackTrainResponse
-	(*PlanTrainRequest)(nil),         // 12: deploy.v1.PlanTrainRequest
-	(*PlanTrainResponse)(nil),        // 13: deploy.v1.PlanTrainResponse
-	(*StagePlans)(nil),               // 14: deploy.v1.StagePlans
-	(*DrainNodeRequest)(nil),         // 15: deploy.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),        // 16: deploy.v1.DrainNodeResponse
-	(*ApproveTrainRequest)(nil),      // 17: deploy.v1.ApproveTrainRequest
-	(*ApproveTrainResponse)(nil),     // 18: deploy.v1.ApproveTrainResponse
-	(*RejectTrainRequest)(nil),       // 19: deploy.v1.RejectTrainRequest
-	(*RejectTrainResponse)(nil),      // 20: deploy.v1.RejectTrainResponse
-	(*WithdrawTrainRequest)(nil),     // 21: deploy.v1.WithdrawTrainRequest
-	(*WithdrawTrainResponse)(nil),    // 22: deploy.v1.WithdrawTrainResponse
-	(*CancelTrainRequest)(nil),       // 23: deploy.v1.CancelTrainRequest
-	(*CancelTrainResponse)(nil),      // 24: deploy.v1.CancelTrainResponse
-	(*RetryTrainRequest)(nil),        // 25: deploy.v1.RetryTrainRequest
-	(*RetryTrainResponse)(nil),       // 26: deploy.v1.RetryTrainResponse
-	(*SeenTrain)(nil),                // 27: deploy.v1.SeenTrain
-	(*TrainOffer)(nil),               // 28: deploy.v1.TrainOffer
-	(*GetTrainSteeringRequest)(nil),  // 29: deploy.v1.GetTrainSteeringRequest
-	(*GetTrainSteeringResponse)(nil), // 30: deploy.v1.GetTrainSteeringResponse
-	(*GetTrainRequest)(nil),          // 31: deploy.v1.GetTrainRequest
-	(*GetTrainResponse)(nil),         // 32: deploy.v1.GetTrainResponse
-	(*ListTrainsRequest)(nil),        // 33: deploy.v1.ListTrainsRequest
-	(*ListTrainsResponse)(nil),       // 34: deploy.v1.ListTrainsResponse
-	nil,                              // 35: deploy.v1.ApproveTrainRequest.SignaturesEntry
-	nil,                              // 36: deploy.v1.ApproveTrainResponse.NotVotedEntry
-	(*timestamppb.Timestamp)(nil),    // 37: google.protobuf.Timestamp
-	(*Proposal)(nil),                 // 38: deploy.v1.Proposal
-	(*ReconcileIntent)(nil),          // 39: deploy.v1.ReconcileIntent
-	(Exception)(0),                   // 40: deploy.v1.Exception
+	(*StageExpectations)(nil),        // 8: deploy.v1.StageExpectations
+	(*PrepareTrainRequest)(nil),      // 9: deploy.v1.PrepareTrainRequest
+	(*PrepareTrainResponse)(nil),     // 10: deploy.v1.PrepareTrainResponse
+	(*RollbackTrainRequest)(nil),     // 11: deploy.v1.RollbackTrainRequest
+	(*RollbackTrainResponse)(nil),    // 12: deploy.v1.RollbackTrainResponse
+	(*PlanTrainRequest)(nil),         // 13: deploy.v1.PlanTrainRequest
+	(*PlanTrainResponse)(nil),        // 14: deploy.v1.PlanTrainResponse
+	(*StagePlans)(nil),               // 15: deploy.v1.StagePlans
+	(*DrainNodeRequest)(nil),         // 16: deploy.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),        // 17: deploy.v1.DrainNodeResponse
+	(*ApproveTrainRequest)(nil),      // 18: deploy.v1.ApproveTrainRequest
+	(*ApproveTrainResponse)(nil),     // 19: deploy.v1.ApproveTrainResponse
+	(*RejectTrainRequest)(nil),       // 20: deploy.v1.RejectTrainRequest
+	(*RejectTrainResponse)(nil),      // 21: deploy.v1.RejectTrainResponse
+	(*WithdrawTrainRequest)(nil),     // 22: deploy.v1.WithdrawTrainRequest
+	(*WithdrawTrainResponse)(nil),    // 23: deploy.v1.WithdrawTrainResponse
+	(*CancelTrainRequest)(nil),       // 24: deploy.v1.CancelTrainRequest
+	(*CancelTrainResponse)(nil),      // 25: deploy.v1.CancelTrainResponse
+	(*RetryTrainRequest)(nil),        // 26: deploy.v1.RetryTrainRequest
+	(*RetryTrainResponse)(nil),       // 27: deploy.v1.RetryTrainResponse
+	(*SeenTrain)(nil),                // 28: deploy.v1.SeenTrain
+	(*TrainOffer)(nil),               // 29: deploy.v1.TrainOffer
+	(*GetTrainSteeringRequest)(nil),  // 30: deploy.v1.GetTrainSteeringRequest
+	(*GetTrainSteeringResponse)(nil), // 31: deploy.v1.GetTrainSteeringResponse
+	(*GetTrainRequest)(nil),          // 32: deploy.v1.GetTrainRequest
+	(*GetTrainResponse)(nil),         // 33: deploy.v1.GetTrainResponse
+	(*ListTrainsRequest)(nil),        // 34: deploy.v1.ListTrainsRequest
+	(*ListTrainsResponse)(nil),       // 35: deploy.v1.ListTrainsResponse
+	nil,                              // 36: deploy.v1.ApproveTrainRequest.SignaturesEntry
+	nil,                              // 37: deploy.v1.ApproveTrainResponse.NotVotedEntry
+	(*timestamppb.Timestamp)(nil),    // 38: google.protobuf.Timestamp
+	(*Proposal)(nil),                 // 39: deploy.v1.Proposal
+	(*ReconcileIntent)(nil),          // 40: deploy.v1.ReconcileIntent
 	(*Expectation)(nil),              // 41: deploy.v1.Expectation
-	(*Plan)(nil),                     // 42: deploy.v1.Plan
-	(*Objection)(nil),                // 43: deploy.v1.Objection
-	(*SignedStatement)(nil),          // 44: deploy.v1.SignedStatement
+	(Exception)(0),                   // 42: deploy.v1.Exception
+	(*Plan)(nil),                     // 43: deploy.v1.Plan
+	(*Objection)(nil),                // 44: deploy.v1.Objection
+	(*SignedStatement)(nil),          // 45: deploy.v1.SignedStatement
 }
 var file_deploy_v1_train_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Train.state:type_name -> deploy.v1.TrainState
 	6,  // 1: deploy.v1.Train.stages:type_name -> deploy.v1.TrainStage
-	37, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
-	37, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
-	37, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
+	38, // 2: deploy.v1.Train.created_at:type_name -> google.protobuf.Timestamp
+	38, // 3: deploy.v1.Train.started_at:type_name -> google.protobuf.Timestamp
+	38, // 4: deploy.v1.Train.ended_at:type_name -> google.protobuf.Timestamp
 	4,  // 5: deploy.v1.Train.drain:type_name -> deploy.v1.Drain
 	5,  // 6: deploy.v1.Drain.apps:type_name -> deploy.v1.DrainedApp
 	1,  // 7: deploy.v1.DrainedApp.fate:type_name -> deploy.v1.DrainFate
-	38, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
-	39, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
-	7,  // 10: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
-	37, // 11: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
-	40, // 12: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
-	41, // 13: deploy.v1.PrepareTrainRequest.expected:type_name -> deploy.v1.Expectation
-	3,  // 14: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
-	37, // 15: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
-	40, // 16: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
-	41, // 17: deploy.v1.RollbackTrainRequest.expected:type_name -> deploy.v1.Expectation
-	3,  // 18: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
-	8,  // 19: deploy.v1.PlanTrainRequest.prepare:type_name -> deploy.v1.PrepareTrainRequest
-	10, // 20: deploy.v1.PlanTrainRequest.rollback:type_name -> deploy.v1.RollbackTrainRequest
-	14, // 21: deploy.v1.PlanTrainResponse.stages:type_name -> deploy.v1.StagePlans
-	4,  // 22: deploy.v1.PlanTrainResponse.drain:type_name -> deploy.v1.Drain
-	42, // 23: deploy.v1.StagePlans.plans:type_name -> deploy.v1.Plan
-	37, // 24: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
-	40, // 25: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
-	3,  // 26: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
-	35, // 27: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
-	3,  // 28: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
-	36, // 29: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
-	3,  // 30: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
-	3,  // 31: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
-	27, // 32: deploy.v1.CancelTrainRequest.seen:type_name -> deploy.v1.SeenTrain
-	3,  // 33: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
-	27, // 34: deploy.v1.RetryTrainRequest.seen:type_name -> deploy.v1.SeenTrain
-	3,  // 35: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
-	0,  // 36: deploy.v1.SeenTrain.state:type_name -> deploy.v1.TrainState
-	2,  // 37: deploy.v1.TrainOffer.move:type_name -> deploy.v1.TrainMove
-	43, // 38: deploy.v1.TrainOffer.refusal:type_name -> deploy.v1.Objection
-	27, // 39: deploy.v1.GetTrainSteeringResponse.seen:type_name -> deploy.v1.SeenTrain
-	28, // 40: deploy.v1.GetTrainSteeringResponse.offers:type_name -> deploy.v1.TrainOffer
-	3,  // 41: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
-	3,  // 42: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
-	44, // 43: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
-	8,  // 44: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
-	10, // 45: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
-	12, // 46: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
-	15, // 47: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
-	17, // 48: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
-	19, // 49: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
-	21, // 50: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
-	23, // 51: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
-	25, // 52: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
-	29, // 53: deploy.v1.TrainService.GetTrainSteering:input_type -> deploy.v1.GetTrainSteeringRequest
-	31, // 54: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
-	33, // 55: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
-	9,  // 56: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
-	11, // 57: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
-	13, // 58: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
-	16, // 59: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
-	18, // 60: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
-	20, // 61: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
-	22, // 62: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
-	24, // 63: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
-	26, // 64: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
-	30, // 65: deploy.v1.TrainService.GetTrainSteering:output_type -> deploy.v1.GetTrainSteeringResponse
-	32, // 66: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
-	34, // 67: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
-	56, // [56:68] is the sub-list for method output_type
-	44, // [44:56] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	39, // 8: deploy.v1.TrainStage.members:type_name -> deploy.v1.Proposal
+	40, // 9: deploy.v1.StageIntents.intents:type_name -> deploy.v1.ReconcileIntent
+	41, // 10: deploy.v1.StageExpectations.members:type_name -> deploy.v1.Expectation
+	7,  // 11: deploy.v1.PrepareTrainRequest.stages:type_name -> deploy.v1.StageIntents
+	38, // 12: deploy.v1.PrepareTrainRequest.at:type_name -> google.protobuf.Timestamp
+	42, // 13: deploy.v1.PrepareTrainRequest.exception:type_name -> deploy.v1.Exception
+	8,  // 14: deploy.v1.PrepareTrainRequest.expected:type_name -> deploy.v1.StageExpectations
+	3,  // 15: deploy.v1.PrepareTrainResponse.train:type_name -> deploy.v1.Train
+	38, // 16: deploy.v1.RollbackTrainRequest.at:type_name -> google.protobuf.Timestamp
+	42, // 17: deploy.v1.RollbackTrainRequest.exception:type_name -> deploy.v1.Exception
+	8,  // 18: deploy.v1.RollbackTrainRequest.expected:type_name -> deploy.v1.StageExpectations
+	3,  // 19: deploy.v1.RollbackTrainResponse.train:type_name -> deploy.v1.Train
+	9,  // 20: deploy.v1.PlanTrainRequest.prepare:type_name -> deploy.v1.PrepareTrainRequest
+	11, // 21: deploy.v1.PlanTrainRequest.rollback:type_name -> deploy.v1.RollbackTrainRequest
+	15, // 22: deploy.v1.PlanTrainResponse.stages:type_name -> deploy.v1.StagePlans
+	4,  // 23: deploy.v1.PlanTrainResponse.drain:type_name -> deploy.v1.Drain
+	43, // 24: deploy.v1.StagePlans.plans:type_name -> deploy.v1.Plan
+	38, // 25: deploy.v1.DrainNodeRequest.at:type_name -> google.protobuf.Timestamp
+	42, // 26: deploy.v1.DrainNodeRequest.exception:type_name -> deploy.v1.Exception
+	3,  // 27: deploy.v1.DrainNodeResponse.train:type_name -> deploy.v1.Train
+	36, // 28: deploy.v1.ApproveTrainRequest.signatures:type_name -> deploy.v1.ApproveTrainRequest.SignaturesEntry
+	3,  // 29: deploy.v1.ApproveTrainResponse.train:type_name -> deploy.v1.Train
+	37, // 30: deploy.v1.ApproveTrainResponse.not_voted:type_name -> deploy.v1.ApproveTrainResponse.NotVotedEntry
+	3,  // 31: deploy.v1.RejectTrainResponse.train:type_name -> deploy.v1.Train
+	3,  // 32: deploy.v1.WithdrawTrainResponse.train:type_name -> deploy.v1.Train
+	28, // 33: deploy.v1.CancelTrainRequest.seen:type_name -> deploy.v1.SeenTrain
+	3,  // 34: deploy.v1.CancelTrainResponse.train:type_name -> deploy.v1.Train
+	28, // 35: deploy.v1.RetryTrainRequest.seen:type_name -> deploy.v1.SeenTrain
+	3,  // 36: deploy.v1.RetryTrainResponse.train:type_name -> deploy.v1.Train
+	0,  // 37: deploy.v1.SeenTrain.state:type_name -> deploy.v1.TrainState
+	2,  // 38: deploy.v1.TrainOffer.move:type_name -> deploy.v1.TrainMove
+	44, // 39: deploy.v1.TrainOffer.refusal:type_name -> deploy.v1.Objection
+	28, // 40: deploy.v1.GetTrainSteeringResponse.seen:type_name -> deploy.v1.SeenTrain
+	29, // 41: deploy.v1.GetTrainSteeringResponse.offers:type_name -> deploy.v1.TrainOffer
+	3,  // 42: deploy.v1.GetTrainResponse.train:type_name -> deploy.v1.Train
+	3,  // 43: deploy.v1.ListTrainsResponse.trains:type_name -> deploy.v1.Train
+	45, // 44: deploy.v1.ApproveTrainRequest.SignaturesEntry.value:type_name -> deploy.v1.SignedStatement
+	9,  // 45: deploy.v1.TrainService.PrepareTrain:input_type -> deploy.v1.PrepareTrainRequest
+	11, // 46: deploy.v1.TrainService.RollbackTrain:input_type -> deploy.v1.RollbackTrainRequest
+	13, // 47: deploy.v1.TrainService.PlanTrain:input_type -> deploy.v1.PlanTrainRequest
+	16, // 48: deploy.v1.TrainService.DrainNode:input_type -> deploy.v1.DrainNodeRequest
+	18, // 49: deploy.v1.TrainService.ApproveTrain:input_type -> deploy.v1.ApproveTrainRequest
+	20, // 50: deploy.v1.TrainService.RejectTrain:input_type -> deploy.v1.RejectTrainRequest
+	22, // 51: deploy.v1.TrainService.WithdrawTrain:input_type -> deploy.v1.WithdrawTrainRequest
+	24, // 52: deploy.v1.TrainService.CancelTrain:input_type -> deploy.v1.CancelTrainRequest
+	26, // 53: deploy.v1.TrainService.RetryTrain:input_type -> deploy.v1.RetryTrainRequest
+	30, // 54: deploy.v1.TrainService.GetTrainSteering:input_type -> deploy.v1.GetTrainSteeringRequest
+	32, // 55: deploy.v1.TrainService.GetTrain:input_type -> deploy.v1.GetTrainRequest
+	34, // 56: deploy.v1.TrainService.ListTrains:input_type -> deploy.v1.ListTrainsRequest
+	10, // 57: deploy.v1.TrainService.PrepareTrain:output_type -> deploy.v1.PrepareTrainResponse
+	12, // 58: deploy.v1.TrainService.RollbackTrain:output_type -> deploy.v1.RollbackTrainResponse
+	14, // 59: deploy.v1.TrainService.PlanTrain:output_type -> deploy.v1.PlanTrainResponse
+	17, // 60: deploy.v1.TrainService.DrainNode:output_type -> deploy.v1.DrainNodeResponse
+	19, // 61: deploy.v1.TrainService.ApproveTrain:output_type -> deploy.v1.ApproveTrainResponse
+	21, // 62: deploy.v1.TrainService.RejectTrain:output_type -> deploy.v1.RejectTrainResponse
+	23, // 63: deploy.v1.TrainService.WithdrawTrain:output_type -> deploy.v1.WithdrawTrainResponse
+	25, // 64: deploy.v1.TrainService.CancelTrain:output_type -> deploy.v1.CancelTrainResponse
+	27, // 65: deploy.v1.TrainService.RetryTrain:output_type -> deploy.v1.RetryTrainResponse
+	31, // 66: deploy.v1.TrainService.GetTrainSteering:output_type -> deploy.v1.GetTrainSteeringResponse
+	33, // 67: deploy.v1.TrainService.GetTrain:output_type -> deploy.v1.GetTrainResponse
+	35, // 68: deploy.v1.TrainService.ListTrains:output_type -> deploy.v1.ListTrainsResponse
+	57, // [57:69] is the sub-list for method output_type
+	45, // [45:57] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_train_proto_init() }
@@ -2659,7 +2708,7 @@ func file_deploy_v1_train_proto_init() {
 	file_deploy_v1_policy_proto_init()
 	file_deploy_v1_proposal_proto_init()
 	file_deploy_v1_reconcile_proto_init()
-	file_deploy_v1_train_proto_msgTypes[9].OneofWrappers = []any{
+	file_deploy_v1_train_proto_msgTypes[10].OneofWrappers = []any{
 		(*PlanTrainRequest_Prepare)(nil),
 		(*PlanTrainRequest_Rollback)(nil),
 	}
@@ -2669,7 +2718,7 @@ func file_deploy_v1_train_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_train_proto_rawDesc), len(file_deploy_v1_train_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   34,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
