@@ -14,8 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/security"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
@@ -38,6 +40,38 @@ func tapTwice(b *rig.Browser, selector string) string {
 		button.click(), button.click();
 		return sent;
 	})(document.querySelector(%q))`, selector))
+}
+
+// tapAgainBeforeTheAnswer takes 200 ms for each request, and taps again once the server has used up the link.
+// The first answer never comes, as a browser drops it at the second tap. No script holds that tap back.
+func tapAgainBeforeTheAnswer(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	server, err := url.Parse(r.Server.URL)
+	testkit.Must(t, err)
+	var taps atomic.Int32
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		ErrorLog: log.New(io.Discard, "", 0), // of the first tap
+		Rewrite:  func(req *httputil.ProxyRequest) { req.SetURL(server) },
+		ModifyResponse: func(res *http.Response) error {
+			if res.Request.Method == http.MethodPost && taps.Add(1) == 1 {
+				<-res.Request.Context().Done()
+			}
+			return res.Request.Context().Err()
+		},
+	})
+	t.Cleanup(proxy.Close)
+	b := rig.NewBrowser(t)
+	rig.Command(b, network.EmulateNetworkConditionsByRule, network.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*network.Conditions{{Latency: 200, DownloadThroughput: -1, UploadThroughput: -1}},
+	})
+	rig.Command(b, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	b.Open(proxy.URL + "/fleet")
+	b.Open(strings.Replace(scenario.ConsoleLink(r, "reviewer"), r.Server.URL, proxy.URL, 1))
+	b.Type("#redeem", kb.Enter)
+	testkit.Eventually(t, "the link is used", func() bool { return taps.Load() == 1 })
+	b.Do(chromedp.KeyEvent(kb.Enter))
+	b.Await("body", "reviewer", "Sign out")
+	testkit.Equal(t, "taps, and where they lead", fmt.Sprint(taps.Load(), " ", b.Eval("location.pathname")), "2 /fleet")
 }
 
 // cookiesOf returns the names of those that are secure, with a star on each that a script can read.
@@ -92,9 +126,11 @@ func TestOverHTTPSAPageVotesOnlyAsWhomItNamesAndLosesNoComment(t *testing.T) {
 	testkit.Equal(t, "votes", len(r.Show(p).Approvers), 0)
 
 	b.Press("#back")
+	testkit.Equal(t, "the comment that another user gets", comment(), "")
+	b.Type("#message", "fine by me")
 	testkit.Equal(t, "votes for a double tap", tapTwice(b, "#approve"), "1")
 	b.Await("#stage", "succeeded")
-	r.Ctl("admin", "audit", "list", "--kind", "proposal.voted").OK("reviewer2", "looks right")
+	r.Ctl("admin", "audit", "list", "--kind", "proposal.voted").OK("reviewer2", "fine by me")
 	b.Press(".me button")
 	b.Await("h1", "Sign in")
 	testkit.Equal(t, "cookies", cookiesOf(t, b), "__Host-countersign-next __Host-countersign-zone*")
@@ -105,6 +141,7 @@ func TestAnOpenPageSaysWhatKeepsItOrAChangeWaitingAndRecovers(t *testing.T) {
 	r.Server = r.AddServer()
 	p, b := r.Prepare("shop"), browseAs(t, r, "reviewer")
 	keepsWhatTheReaderDid(t, r, b)
+	tapAgainBeforeTheAnswer(t, r)
 
 	b.Open(r.Server.URL + "/proposals/" + p.ID)
 	b.Hurry()

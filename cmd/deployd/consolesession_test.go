@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -55,6 +56,43 @@ func TestWithoutScriptsASignInLosesNeitherTheLinkNorThePageNorTheForm(t *testing
 	arrived := other.Post("/sign-in", open(other, scenario.ConsoleLink(r, "reviewer")))
 	testkit.Equal(t, "where a form with an org leads", arrived.URL.RequestURI(), "/trains?org=acme")
 	testkit.Equal(t, "votes", len(r.Show(p).Approvers), 0)
+
+	keepsAFormOnlyForItsAuthorAndItsOrg(t, r)
+}
+
+func keepsAFormOnlyForItsAuthorAndItsOrg(t *testing.T, r *rig.Rig) {
+	const page, typed = "/projects/shop/prepare", "my-own-words"
+	r.Ctl("admin", "org", "create", "acme").OK()
+	r.Project("shop", "--org", "acme", "--path", "shop", "--all")
+	r.Ctl("admin", "grant", "add", "author", "requester", "--org", "acme").OK()
+	r.AddUser("colleague", &deployv1.Grant{Role: deployv1.Role_ROLE_REQUESTER})
+	token := scenario.VisitAs(t, r, "author").FormToken()
+	send := func(v scenario.Visitor, field, text string) scenario.Page {
+		return v.Post(page, url.Values{"action": {"plan"}, "form_token": {token}, field: {text}})
+	}
+	lacks := func(what string, in any, part string) {
+		t.Helper()
+		if strings.Contains(fmt.Sprint(in), part) {
+			t.Errorf("%s has %q", what, part)
+		}
+	}
+
+	v := scenario.NewVisitor(t, r.Server.URL)
+	at := send(v, "version", typed).Is(t, http.StatusUnauthorized, typed).URL
+	lacks("the page of the next person to sign in", v.SignIn(r, "colleague").Body, typed)
+	lacks("their cookies", v.Client.Jar.Cookies(at), typed)
+	send(v, "version", typed).Is(t, http.StatusForbidden, "now signed in as colleague", typed)
+	lacks("the page of who has signed in in another tab", v.Get(page).Body, typed)
+
+	v = scenario.VisitAs(t, r, "author")
+	send(v, "version", typed).Is(t, http.StatusForbidden, "Its page will have what you typed")
+	lacks("another org's project of that name", v.Get(page+"?org=acme").Body, typed)
+	v.Get(page).Is(t, http.StatusOK, `name="version" value="`+typed)
+
+	v = scenario.NewVisitor(t, r.Server.URL)
+	send(v, "vars", "PASSWORD="+typed).Is(t, http.StatusUnauthorized, typed)
+	lacks("a cookie, after a form with a var,", v.Client.Jar.Cookies(at), typed)
+	lacks("the page of a form that was not kept", v.SignIn(r, "author").Is(t, http.StatusOK, "was not done").Body, `id="propose"`)
 }
 
 func TestNoRefusalNamesAProjectOrAnOrgThatTheCallerMayNotSee(t *testing.T) {

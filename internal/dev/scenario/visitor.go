@@ -103,8 +103,7 @@ func (v Visitor) Copy() Visitor {
 func VisitAs(t *testing.T, r *rig.Rig, user string) Visitor {
 	t.Helper()
 	v := NewVisitor(t, r.Server.URL)
-	_, code, _ := strings.Cut(ConsoleLink(r, user), "code=")
-	v.Post("/sign-in", url.Values{"code": {code}}).Is(t, http.StatusOK, "Inbox")
+	v.SignIn(r, user).Is(t, http.StatusOK, "Inbox")
 	return v
 }
 
@@ -116,4 +115,11 @@ func BrowseAs(t *testing.T, r *rig.Rig, user string) *rig.Browser {
 	b.Press("#redeem")
 	b.Await("h1", "Inbox")
 	return b
+}
+
+// SignIn uses a link of the user's, and returns the page to which that leads.
+func (v Visitor) SignIn(r *rig.Rig, user string) Page {
+	v.t.Helper()
+	_, code, _ := strings.Cut(ConsoleLink(r, user), "code=")
+	return v.Post("/sign-in", url.Values{"code": {code}})
 }

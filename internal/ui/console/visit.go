@@ -41,17 +41,17 @@ type visit struct {
 	secure bool
 	grants policy.Grants
 	zone   *time.Location
+	// formProof shows that a form came from a page of this session.
+	formProof string
 	// blocked waits for the reason why no change can be dispatched, on a page that has asked.
 	blocked func() string
 
-	Me   *deployv1.WhoAmIResponse
-	Org  string
-	Orgs []string
-	// FormToken shows that a form came from a page of this session.
-	FormToken string
-	Problem   *fault.Error
-	Live      *live
-	Title     string
+	Me      *deployv1.WhoAmIResponse
+	Org     string
+	Orgs    []string
+	Problem *fault.Error
+	Live    *live
+	Title   string
 	// Unsent is a form that came to nothing, on the page that says so and on the one that has it back.
 	Unsent *unsent
 }
@@ -66,7 +66,7 @@ func (c *console) signedIn(page func(*visit) error) func(*visit) error {
 		if token == "" {
 			return v.redirect(v.SignInLink())
 		}
-		v.ctx, v.FormToken = client.WithToken(v.ctx, token), digest.Of([]byte("form\x00"+token)).Hex()
+		v.ctx, v.formProof = client.WithToken(v.ctx, token), digest.Of([]byte("form\x00"+token)).Hex()
 		if v.Me, err = c.whoAmI(v); err != nil {
 			return err
 		}
@@ -95,10 +95,20 @@ func (c *console) whoAmI(v *visit) (*deployv1.WhoAmIResponse, error) {
 	return me, err
 }
 
+// FormToken goes into each form. It also says whose the form is, which nothing else does once its session has ended.
+func (v *visit) FormToken() string { return v.formProof + "_" + v.userTag() }
+
+func (v *visit) userTag() string { return versionOf([]byte(v.Me.GetUser())) }
+
+func (v *visit) sentFormToken() (proof, userTag string) {
+	proof, userTag, _ = strings.Cut(v.r.PostFormValue("form_token"), "_")
+	return proof, userTag
+}
+
 // checkFormToken keeps a page from acting as anyone but the person whose name it shows.
 func (v *visit) checkFormToken() error {
-	given := v.r.PostFormValue("form_token")
-	if v.r.Method != http.MethodPost || subtle.ConstantTimeCompare([]byte(given), []byte(v.FormToken)) == 1 {
+	given, _ := v.sentFormToken()
+	if v.r.Method != http.MethodPost || subtle.ConstantTimeCompare([]byte(given), []byte(v.formProof)) == 1 {
 		return nil
 	}
 	if given == "" {
