@@ -30,9 +30,13 @@ func offerApproval(p *deployv1.Proposal, now time.Time) approvalOffer {
 	case p.GetAt().AsTime().After(now):
 		return approvalOffer{"Approve for the scheduled time", "Yours is the last approval that it needs."}
 	}
+	reach := present.Reach(p)
+	if waves := p.GetReview().GetRollout(); waves != "" {
+		reach += ": " + waves
+	}
 	return approvalOffer{
 		"Approve and " + verb,
-		"Yours is the last approval: it starts on " + present.Reach(p) + " at once, unless a freeze or another change holds it.",
+		"Yours is the last approval, so it starts now, unless a freeze or another change holds it. It goes to " + reach + ".",
 	}
 }
 

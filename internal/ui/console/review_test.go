@@ -165,3 +165,11 @@ func TestApproveSaysWhetherThisVoteStartsTheChange(t *testing.T) {
 	}
 	testkit.Equal(t, "kinds with a verb", len(startVerbs), len(deployv1.Kind_name)-1)
 }
+
+func TestTheLastApprovalSaysInWhichOrderTheNodesChange(t *testing.T) {
+	p := &deployv1.Proposal{
+		Kind: deployv1.Kind_KIND_APPLY, ApprovalsRequired: 1, Nodes: []string{"a", "b", "c"},
+		Review: &deployv1.Review{Rollout: "a canary of 1, then 2 nodes at a time"},
+	}
+	testkit.Contains(t, offerApproval(p, time.Now()).Effect, "3 nodes: a canary of 1, then 2 nodes at a time.")
+}
