@@ -38,7 +38,7 @@ func TestPromise12StatusIsWhatNodesReport(t *testing.T) {
 	// The cordon keeps the node as the snapshot has it.
 	s.Ctl("admin", "node", "cordon", "node-2").OK()
 	restore()
-	row := " apply " + latest + " " + old + " " + v2.ID + " succeeded behind: it now has " + old + " (since "
+	row := " apply " + latest + " " + old + " " + v2.ID + " succeeded behind: it now has " + old + " (for "
 	s.AwaitStatus("shop", "node-2"+row, v2.Applied("node-1", "succeeded in sync"), latest+" on 1", old+" on 1", "behind on 1 node")
 	testkit.Contains(t, strings.Join(strings.Fields(s.Ctl("admin", "node", "show", "node-2").OK()), " "), "shop"+row)
 	s.Ctl("admin", "status").OK("deployed, with trouble", "1 in sync, 1 behind")

@@ -100,7 +100,7 @@ func TestPagesFlagAWarningAnExceptionAndDrift(t *testing.T) {
 
 	testkit.Must(t, os.Remove(filepath.Join(r.Nodes[0].AppDir("shop"), "shop", "conf")))
 	r.AwaitStatus("shop", "drifted: conf")
-	v.Get("/projects/shop").Is(t, http.StatusOK, "drift is reported", `>drifted</span> <span class="meta">conf`)
+	v.Get("/projects/shop").Is(t, http.StatusOK, "<dt>On drift</dt><dd>report</dd>", `>drifted</span> <span class="meta">conf`)
 }
 
 func TestBehindHTTPSTheSessionCookieIsSecure(t *testing.T) {

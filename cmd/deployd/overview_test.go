@@ -44,10 +44,11 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	v.Get("/overview?show=waiting").Is(t, http.StatusOK, "2.1 awaits approval, 0 of 1", "/proposals/"+bad.ID)
 	s.Approve("reviewer", bad, "--wait").Exits(1)
 	hides(v.Get("/overview?show=trouble").Is(t, http.StatusOK, "<strong>1.0</strong>", "2.1 failed and rolled back"), "<strong>2.1")
-	hides(v.Get("/projects").Is(t, http.StatusOK, "1.0 ("+first.Commit[:10]+") on 2"), "2.1 (")
+	hides(v.Get("/projects").Is(t, http.StatusOK, "1.0 ("+first.Commit[:10]+") on 2 nodes"), "2.1 (")
 
 	heal()
 	s.Ctl("reviewer2", "retry", bad.ID, "--wait").OK()
+	v.Get("/projects").Is(t, http.StatusOK, "requested by author, retried <time")
 	page := v.Get("/projects/shop").Is(t, http.StatusOK, `href="/audit?org=default&amp;project=shop"`, "/shop/rollback?to="+first.ID)
 	inOrder(t, page.Body, "/nodes/node-1", "<h2>History", "retry", "started by reviewer2", "rollback from", "started automatically",
 		"Faster checkout", `class="why bad">failed on node-2`, `href="/nodes/node-2"`, "not ready after", "requested by author", "ticket OPS-7")
@@ -61,6 +62,7 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 
 	hides(v.Get("/fleet?project=shop-staging").Is(t, http.StatusOK, `href="/nodes/node-1"`, "2.0 ("), "node-2")
 	v.Get("/fleet?project=shoop").Is(t, http.StatusOK, "shoop", "whole name")
+	outsider.Get("/charts?project=shoop").Is(t, http.StatusForbidden, `value="shoop"`)
 	v.Get("/nodes/node-9").Is(t, http.StatusNotFound, "no node node-9")
 
 	s.Nodes[1].Stop()
@@ -69,6 +71,7 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	v.Get("/overview").Is(t, http.StatusOK, "1 node is down", `href="/nodes/node-2"`, "unreachable on 1 node")
 	v.Get("/projects?find=prod").Is(t, http.StatusOK, `badge caution">deployed, with trouble`, "unreachable on 1 node")
 	s.Ctl("admin", "status").OK("deployed, with trouble", "unreachable on 1 node")
-	v.Get("/nodes/node-2").Is(t, http.StatusOK, "It is down", `href="/projects/shop"`, "2.1 (", ">unreachable<", "<dt>arch</dt>")
+	s.Ctl("admin", "status", "shop").OK("its agent has no link (for ")
+	v.Get("/nodes/node-2").Is(t, http.StatusOK, "It is down", `href="/projects/shop"`, "2.1 (", ">unreachable<", ">for ", "<dt>arch</dt>")
 	hides(v.Get("/projects/shop?state=unreachable").Is(t, http.StatusOK, "/nodes/node-2"), "/nodes/node-1")
 }

@@ -44,7 +44,9 @@ func Health(project *deployv1.Project) (all []Said) {
 		in[count.GetSync()] = count.GetNodes()
 	}
 	add(Bad, "unhealthy", project.GetUnhealthy())
-	add(Bad, "unreachable", in[deployv1.Sync_SYNC_UNREACHABLE])
+	if !isStoppedEverywhere(project) {
+		add(Bad, "unreachable", in[deployv1.Sync_SYNC_UNREACHABLE])
+	}
 	add(Bad, "damaged", in[deployv1.Sync_SYNC_DAMAGED])
 	add(Caution, "unrecorded", in[deployv1.Sync_SYNC_UNRECORDED])
 	add(Caution, "drifted", in[deployv1.Sync_SYNC_DRIFTED])
@@ -68,6 +70,13 @@ func Health(project *deployv1.Project) (all []Said) {
 		return []Said{runsNowhere(project)}
 	}
 	return []Said{{Good, "healthy on " + text.Count(running, "node")}}
+}
+
+// isStoppedEverywhere reports whether each node has carried out a stop, so that the app loses nothing if one is down.
+func isStoppedEverywhere(project *deployv1.Project) bool {
+	last := project.GetLastDispatched()
+	return last.GetKind() == deployv1.Kind_KIND_STOP && hasSucceeded(last) &&
+		len(project.GetRunning()) == 0 && project.GetBehind() == 0 && project.GetForgotten() == 0
 }
 
 func runsNowhere(project *deployv1.Project) Said {
@@ -96,9 +105,10 @@ func Troubles(project *deployv1.Project) (notes []Note) {
 			notes = append(notes, Note{Said: Said{tone, words}, Detail: detail})
 		}
 	}
-	// Whoever closed a failed proposal has seen to it.
+	// Whoever closed a failed proposal has seen to it, unless it has left nodes half way.
 	last := project.GetLastDispatched()
-	if last != nil && !hasSucceeded(last) && Stage(last) != "running" && last.GetClosedBy() == "" {
+	isSeenTo := last.GetClosedBy() != "" && project.GetBehind() == 0
+	if last != nil && !hasSucceeded(last) && Stage(last) != "running" && !isSeenTo {
 		said := Said{cmp.Or(State(Stage(last)).Tone, Bad), subjectOf(last) + " " + Stage(last)}
 		notes = append(notes, Note{Said: said, Detail: Outcome(last.GetRollout()), Proposal: last})
 	}

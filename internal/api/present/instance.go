@@ -92,14 +92,14 @@ func SyncReason(i *deployv1.Instance) string {
 	return strings.Join(parts, "; ")
 }
 
-// Sync is SyncState with the reason, and since when.
+// Sync is SyncState with the reason, and for how long.
 func Sync(i *deployv1.Instance, now time.Time) Said {
 	s := SyncState(i)
 	if reason := SyncReason(i); reason != "" {
 		s.Text += ": " + reason
 	}
 	if i.GetSince() != nil {
-		s.Text += " (since " + Distance(i.GetSince(), now) + ")"
+		s.Text += " (" + Lasted(i.GetSince(), now) + ")"
 	}
 	return s
 }

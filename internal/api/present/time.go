@@ -20,24 +20,31 @@ func Ago(t *timestamppb.Timestamp, now time.Time) string {
 
 // Distance words how far a time is from now: "3m ago", "in 24h".
 func Distance(t *timestamppb.Timestamp, now time.Time) string {
-	d := now.Sub(t.AsTime())
-	var amount string
-	switch size := d.Abs(); {
-	case size < time.Second:
+	switch d := now.Sub(t.AsTime()); {
+	case d.Abs() < time.Second:
 		return "just now"
-	case size < time.Minute:
-		amount = fmt.Sprintf("%.0fs", size.Seconds())
-	case size < time.Hour:
-		amount = fmt.Sprintf("%.0fm", size.Minutes())
-	case size < 48*time.Hour:
-		amount = fmt.Sprintf("%.0fh", size.Hours())
+	case d < 0:
+		return "in " + roughly(-d)
 	default:
-		amount = fmt.Sprintf("%.0f days", size.Hours()/24)
+		return roughly(d) + " ago"
 	}
-	if d < 0 {
-		return "in " + amount
+}
+
+// Lasted words how long a state that began at a time has lasted: "for 3m".
+func Lasted(since *timestamppb.Timestamp, now time.Time) string {
+	return "for " + roughly(max(now.Sub(since.AsTime()), time.Second))
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%.0fs", d.Seconds())
+	case d < time.Hour:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0fh", d.Hours())
 	}
-	return amount + " ago"
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
 // TimeForms are what ParsePast takes.

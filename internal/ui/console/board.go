@@ -68,7 +68,7 @@ func newBoard(projects []*deployv1.Project, open []*deployv1.Proposal, show boar
 	for _, t := range tiles {
 		b.byName[t.GetName()], byApp[t.GetApp()] = t, append(byApp[t.GetApp()], t)
 	}
-	isWanted := func(t *tile) bool { return show.takes(t) && t.matches(find) }
+	isWanted := func(t *tile) bool { return show.takes(t) && projectMatches(t.Project, find) }
 	for app, own := range byApp {
 		if slices.ContainsFunc(own, isWanted) {
 			b.Rows = append(b.Rows, newRow(app, own, b.Columns, isWanted))

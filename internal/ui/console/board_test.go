@@ -58,6 +58,8 @@ func rolledBackFrom(version string) projectEdit {
 	}
 }
 
+func stopped(p *deployv1.Project) { p.Running, p.LastDispatched.Kind = nil, deployv1.Kind_KIND_STOP }
+
 func pendingIn(project, version string) []*deployv1.Proposal {
 	return []*deployv1.Proposal{{
 		Id: "p-open", Project: project, Kind: deployv1.Kind_KIND_APPLY, Version: version,
@@ -110,6 +112,28 @@ func TestTheBoardHasARowForEachAppWithTroubleFirst(t *testing.T) {
 	}
 }
 
+func TestAnAppThatIsUnwellNowComesBeforeOtherFailures(t *testing.T) {
+	b := newBoard([]*deployv1.Project{
+		deployedProject("api", "1", rolledBackFrom("2")),
+		deployedProject("blog", "1", withOneNode(deployv1.Sync_SYNC_UNREACHABLE)),
+		deployedProject("shop", "1", func(p *deployv1.Project) { p.Unhealthy = 2 }),
+	}, nil, onlyTrouble, "")
+	testkit.Equal(t, "the first row", b.Rows[0].App, "shop")
+}
+
+func TestAProjectIsFoundByAFormerName(t *testing.T) {
+	renamed := deployedProject("store", "1", func(p *deployv1.Project) { p.FormerNames = []string{"shop"} })
+	testkit.Equal(t, "the rows", len(newBoard([]*deployv1.Project{renamed}, nil, "", "shop").Rows), 1)
+}
+
+func TestWhatIsStoppedComesAfterWhatRuns(t *testing.T) {
+	found := findInstances([]*deployv1.Instance{
+		{Project: "archive", Sync: deployv1.Sync_SYNC_IN_SYNC, Action: deployv1.Action_ACTION_STOP},
+		{Project: "shop", Sync: deployv1.Sync_SYNC_IN_SYNC, Action: deployv1.Action_ACTION_APPLY},
+	}, "", "")
+	testkit.Equal(t, "the first", found[0].GetProject(), "shop")
+}
+
 func TestAThousandEnvironmentsOfOneAppStayABoundedRow(t *testing.T) {
 	var projects []*deployv1.Project
 	for i := range 1000 {
@@ -138,7 +162,15 @@ func TestATileSaysHowAProjectIsDoingAndWhatWaits(t *testing.T) {
 		"good: healthy on 2 nodes, frozen":                  {rolledBackFrom("2"), closed, func(p *deployv1.Project) { p.Frozen = "on" }},
 		"good: healthy on 2 nodes, a deploy is due":         {func(p *deployv1.Project) { p.DeployDue = true }},
 		"bad: deployed, but runs on no node":                {func(p *deployv1.Project) { p.Running = nil }},
-		"faint: never deployed":                             {func(p *deployv1.Project) { p.Running, p.States, p.LastDispatched = nil, nil, nil }},
+		"faint: stopped":                                    {stopped, withOneNode(deployv1.Sync_SYNC_UNREACHABLE)},
+		"bad: unreachable on 1 node, stop canceled": {
+			lastAsked("2", deployv1.RolloutState_ROLLOUT_STATE_CANCELED), stopped, withOneNode(deployv1.Sync_SYNC_UNREACHABLE),
+		},
+		"bad: behind on 1 node, 2 failed": {
+			lastAsked("2", deployv1.RolloutState_ROLLOUT_STATE_FAILED), closed, withOneNode(deployv1.Sync_SYNC_BEHIND),
+			func(p *deployv1.Project) { p.Behind = 1 },
+		},
+		"faint: never deployed": {func(p *deployv1.Project) { p.Running, p.States, p.LastDispatched = nil, nil, nil }},
 		"good: healthy on 2 nodes, in a train, at stage 2": {func(p *deployv1.Project) {
 			p.TakenBy = &deployv1.TakingTrain{State: deployv1.TrainState_TRAIN_STATE_RUNNING, Stage: 2}
 		}},

@@ -35,12 +35,17 @@ type chartsPage struct {
 func (c *console) charts(v *visit) error {
 	page := chartsPage{Periods: periods, Project: text.Storable(v.Param("project"), 100)}
 	// A mistake in the choice is shown beside it.
-	if err := c.api.Explain(c.fillCharts(v, &page)); fault.Is(err, fault.InvalidArgument) || fault.Is(err, fault.NotFound) {
+	if err := c.api.Explain(c.fillCharts(v, &page)); isBadChoice(err) {
 		v.Problem = fault.From(err)
 	} else if err != nil {
 		return err
 	}
 	return v.render("charts", "Charts", page)
+}
+
+// isBadChoice reports whether a filter may be mistyped. Someone with roles on some projects is denied any other name.
+func isBadChoice(err error) bool {
+	return fault.Is(err, fault.InvalidArgument) || fault.Is(err, fault.NotFound) || fault.Is(err, fault.PermissionDenied)
 }
 
 func (c *console) fillCharts(v *visit, page *chartsPage) (err error) {

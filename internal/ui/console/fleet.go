@@ -67,7 +67,7 @@ func (c *console) fleet(v *visit) (err error) {
 func (c *console) addInstances(v *visit, page *fleetPage) error {
 	res, err := c.api.Projects.GetProject(v.ctx, &deployv1.GetProjectRequest{Org: v.Org, Name: v.Param("project")})
 	err = c.api.Explain(err)
-	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.InvalidArgument) || fault.Is(err, fault.PermissionDenied) {
+	if isBadChoice(err) {
 		page.NoProject = fault.From(err)
 		return nil
 	}

@@ -28,12 +28,16 @@ func (c *console) projects(v *visit) error {
 	if err != nil {
 		return err
 	}
-	projects = slices.DeleteFunc(projects, func(p *deployv1.Project) bool {
-		return !hasWords(v.Param("find"), p.GetName(), p.GetApp(), p.GetEnvironment(), p.GetPool(), present.Running(p))
-	})
+	projects = slices.DeleteFunc(projects, func(p *deployv1.Project) bool { return !projectMatches(p, v.Param("find")) })
 	page := projectsPage{UnknownApps: unknown}
 	page.Projects, page.Pager = cutPage(v, "page", projects, pageSize)
 	return v.render("projects", "Projects", page)
+}
+
+// projectMatches looks for each word in the project's names, its place, its pool and what it runs.
+func projectMatches(p *deployv1.Project, words string) bool {
+	about := []string{p.GetName(), p.GetApp(), p.GetEnvironment(), p.GetPool(), present.Running(p)}
+	return hasWords(words, slices.Concat(about, p.GetFormerNames())...)
 }
 
 type projectPage struct {
@@ -115,13 +119,15 @@ func findInstances(all []*deployv1.Instance, state, words string) []*deployv1.In
 	return found
 }
 
-// calmOf ranks a node that is only in mid-run between those that need a look and those in sync.
+// calmOf ranks a node that is only in mid-run between those that need a look and those in sync. What is stopped is last.
 func calmOf(i *deployv1.Instance) int {
 	switch tone := present.SyncState(i).Tone; {
 	case tone == present.Bad:
 		return 0
-	case tone == present.Good || tone == present.Faint:
+	case tone == present.Good && i.GetAction() == deployv1.Action_ACTION_APPLY:
 		return 3
+	case tone == present.Good || tone == present.Faint:
+		return 4
 	case present.LastRun(i).Tone == present.Busy:
 		return 2
 	}

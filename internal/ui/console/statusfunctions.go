@@ -11,12 +11,12 @@ import (
 func statusFunctions(zone *time.Location) template.FuncMap {
 	return template.FuncMap{
 		"projectState": present.Project, "flags": present.Flags, "formerNames": present.FormerNames, "unknownApp": present.UnknownApp,
-		"running": present.Running, "states": present.States, "installed": present.Installed, "lastRun": present.LastRun,
+		"states": present.States, "installed": present.Installed, "lastRun": present.LastRun,
 		"syncState": present.SyncState, "syncReason": present.SyncReason, "nodeNotes": asOfNow(zone, present.NodeNotes),
 		"history": present.History, "authority": present.Authority, "lastDue": present.LastDue,
 		"place": present.Place, "runsOn": present.RunsOn, "desired": present.Desired, "nodeStanding": present.NodeStanding,
 		"startedBy": present.StartedBy, "historyReason": present.HistoryReason, "noteLink": noteLink, "hasLogs": hasLogs,
-		"importSummary": asOfNow(zone, present.ImportSummary),
+		"importSummary": asOfNow(zone, present.ImportSummary), "lasted": asOfNow(zone, present.Lasted),
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 	underWay
 	needsALook
 	failing
+	// unwell is an app that fails its checks now. A node that is down, or a deploy that failed, may have done no harm.
+	unwell
 )
 
 var urgencies = map[present.Tone]urgency{present.Busy: underWay, present.Caution: needsALook, present.Bad: failing}
@@ -70,6 +72,9 @@ func newTile(p *deployv1.Project, open []*deployv1.Proposal) *tile {
 	}
 	// Health has its worst first.
 	t.Tone, t.urgency = t.Health[0].Tone, urgencies[t.Health[0].Tone]
+	if p.GetUnhealthy() > 0 {
+		t.urgency = unwell
+	}
 	if t.isChanging {
 		t.raiseTo(present.Busy)
 	}
@@ -92,10 +97,6 @@ func (t *tile) columnAmong(columns []environment.Name) environment.Name {
 		return t.environment()
 	}
 	return ""
-}
-
-func (t *tile) matches(words string) bool {
-	return hasWords(words, t.GetName(), t.GetApp(), t.GetEnvironment(), t.GetPool(), present.Running(t.Project))
 }
 
 // hasSourceOf reports whether both deploy the same folder of the same repository, as a promotion needs.
