@@ -24,7 +24,7 @@ func (a api) GetRunbooks(ctx context.Context, req *deployv1.GetRunbooksRequest) 
 	if err != nil {
 		return nil, err
 	}
-	res := &deployv1.GetRunbooksResponse{Services: operation.Services(installs)}
+	res := &deployv1.GetRunbooksResponse{Services: operation.Services(installs), Restartable: operation.Restartable(installs)}
 	if !req.GetWithPlans() {
 		for _, book := range operation.Runbooks(installs) {
 			res.Runbooks = append(res.Runbooks, describeRunbook(book))

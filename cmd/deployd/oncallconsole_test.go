@@ -82,9 +82,13 @@ func TestTheConsoleStartsAnOperationOnceAndOnlyAsItWasShown(t *testing.T) {
 	pager, author := scenario.VisitAs(t, r, "pager"), scenario.VisitAs(t, r, "author")
 	pager.Get(runbooks).Is(t, http.StatusOK, "No runbooks are installed")
 	offers(t, pager.Get(restart).Is(t, http.StatusOK, "No node reports that it has a deploy"), "")
+	offersRestart := func() bool { return strings.Contains(pager.Get("/projects/shop").Body, `id="to-restart"`) }
+	r.Deploy("shop")
+	testkit.Equal(t, "Restart is offered for an app with no service", offersRestart(), false)
 	r.Repo.Commit("Add runbooks", testkit.Files{"shop/deploy.yaml": withInputsAndAUnit})
 	r.Deploy("shop")
 	r.AwaitStatus("shop", "15 3 1 1 *")
+	testkit.Equal(t, "and for one with a unit", offersRestart(), true)
 
 	offers(t, author.Get(runbooks).Is(t, http.StatusOK, "You are not on call", "Dumps a &lt;table&gt;", "one of all, orders"), "")
 	offers(t, author.Get(restart), "")

@@ -10,13 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// app is well while its folder has the file "well". A deploy waits while the rig's folder has a file "hold-NODE",
-// and fails there if it has "sick-NODE".
+// app is well while its folder has the file "well". Its version 2.5.1 fails on node-5.
 const app = `
 rollout: {canary: 1, batch: 34%}
 vars: {workers: 4, banner: "Welcome"}
@@ -30,11 +31,8 @@ tasks:
         banner = ${{ vars.banner }}
   - {id: ready, file: {path: well, content: ""}}
   - id: start
-    command:
-      run: |
-        echo starting ${{ app.version }}
-        while [ -e DIR/hold-${{ node.name }} ]; do sleep 0.2; done
-        if [ -e DIR/sick-${{ node.name }}-${{ app.version }} ]; then echo cannot bind port 8080; exit 1; fi
+    when: app.version == "2.5.1" && node.name == "node-5"
+    command: {run: "echo cannot bind port 8080; exit 1"}
 health: [{path: well}]
 stop: [{command: {run: [echo, stopped]}}]
 runbooks:
@@ -49,7 +47,7 @@ runbooks:
 
 func addApps(r *rig.Rig, names ...string) {
 	for _, name := range names {
-		r.Repo.Commit("Add "+name, testkit.Files{name + "/deploy.yaml": strings.ReplaceAll(app, "DIR", r.Dir)})
+		r.Repo.Commit("Add "+name, testkit.Files{name + "/deploy.yaml": app})
 	}
 }
 
@@ -88,7 +86,6 @@ func TestOrdinary(t *testing.T) {
 
 	r.Deploy("shop-dev", "--version", "1.5.0", "-m", "Gift cards")
 	r.Deploy("shop-staging", "--from", "shop-dev", "-m", "Gift cards")
-	testkit.Files{"sick-node-5-2.5.1": ""}.WriteTo(t, r.Dir)
 	failed := r.Launch("checkout-prod", "--version", "2.5.1", "-m", "Move to the new payment provider")
 	r.Wait(failed).Exits(1)
 	r.Deploy("mailer-dev", "--version", "1.8.0", "-m", "Retry bounced mail")
@@ -101,6 +98,11 @@ func TestOrdinary(t *testing.T) {
 
 	c.shootSections()
 	c.shootProject("checkout-prod")
+	c.shoot("promotion-plan", "/projects/mailer-staging/promote?from=mailer-dev")
+	c.Open(c.server + "/trains")
+	c.Type("#stages", "search-dev@3.7.0 search-prod@3.7.0"+kb.Enter)
+	c.Await("#propose")
+	c.shootOpenPage("train-plan")
 	c.shoot("node", "/nodes/node-3")
 	c.shoot("proposal", "/proposals/"+waiting.ID)
 	c.shoot("proposal-rejected", "/proposals/"+rejected.ID)

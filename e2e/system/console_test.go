@@ -58,7 +58,7 @@ services:
 
 	startedAt := func() string { return e.inspect("shop-prod-web-1", "{{.State.StartedAt}}") }
 	before := startedAt()
-	reviewer.Open(r.Server.URL + "/projects/shop-prod/restart")
+	reviewer.Press("#to-restart")
 	reviewer.Press("#restart")
 	reviewer.Await("#stage", "succeeded")
 	testkit.Equal(t, "the container was restarted", startedAt() != before, true)

@@ -31,7 +31,13 @@ func (c *console) loadProjectHead(v *visit) (projectHead, error) {
 		return projectHead{}, err
 	}
 	_, tab, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, "/projects/"), "/")
-	return projectHead{res, tab, offersFor(res, v.grants)}, nil
+	head := projectHead{res, tab, offersFor(res, v.grants)}
+	if !head.May.Restart {
+		return head, nil
+	}
+	installed, err := c.api.Proposals.GetRunbooks(v.ctx, &deployv1.GetRunbooksRequest{Org: v.Org, Project: res.GetProject().GetName()})
+	head.May.Restart = installed.GetRestartable()
+	return head, err
 }
 
 func offersFor(res *deployv1.GetProjectResponse, grants policy.Grants) projectOffers {

@@ -1484,8 +1484,10 @@ type GetRunbooksResponse struct {
 	// The Compose services and the units that a restart can name, but for units that an expression names.
 	Services []string `protobuf:"bytes,2,rep,name=services,proto3" json:"services,omitempty"`
 	// These two are set with with_plans: what a restart would do, and the nodes that have the app installed.
-	Restart       *OperationPlan `protobuf:"bytes,3,opt,name=restart,proto3" json:"restart,omitempty"`
-	Nodes         []string       `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Restart *OperationPlan `protobuf:"bytes,3,opt,name=restart,proto3" json:"restart,omitempty"`
+	Nodes   []string       `protobuf:"bytes,4,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Some node has a Compose service or a unit of the app to restart.
+	Restartable   bool `protobuf:"varint,5,opt,name=restartable,proto3" json:"restartable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1546,6 +1548,13 @@ func (x *GetRunbooksResponse) GetNodes() []string {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *GetRunbooksResponse) GetRestartable() bool {
+	if x != nil {
+		return x.Restartable
+	}
+	return false
 }
 
 // ApproveRequest is a vote.
@@ -3879,12 +3888,13 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
 	"with_plans\x18\x03 \x01(\bR\twithPlans\x12\x14\n" +
 	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12\x18\n" +
-	"\aservice\x18\x05 \x01(\tR\aservice\"\xb4\x01\n" +
+	"\aservice\x18\x05 \x01(\tR\aservice\"\xd6\x01\n" +
 	"\x13GetRunbooksResponse\x127\n" +
 	"\brunbooks\x18\x01 \x03(\v2\x1b.deploy.v1.InstalledRunbookR\brunbooks\x12\x1a\n" +
 	"\bservices\x18\x02 \x03(\tR\bservices\x122\n" +
 	"\arestart\x18\x03 \x01(\v2\x18.deploy.v1.OperationPlanR\arestart\x12\x14\n" +
-	"\x05nodes\x18\x04 \x03(\tR\x05nodes\"\xb5\x01\n" +
+	"\x05nodes\x18\x04 \x03(\tR\x05nodes\x12 \n" +
+	"\vrestartable\x18\x05 \x01(\bR\vrestartable\"\xb5\x01\n" +
 	"\x0eApproveRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
