@@ -64,6 +64,11 @@ func TestTheConsoleTakesATrainFromPrepareToPromotionAndBack(t *testing.T) {
 	submit(author, "/trains", "action=propose&"+asked).Is(t, http.StatusBadRequest, "which plan it showed")
 	proposeTrain(t, author, plan, "stages=ledger+web@2&version=7&message=kept").Is(t, http.StatusConflict, "web: the plan has changed", "deploy 2", ">kept<")
 	proposeTrain(t, author, plan, "stages=ledger,web@1.4.2&version=7").Is(t, http.StatusConflict, "other members or stages")
+	// A form that comes back after a sign-in is shown, and not sent.
+	signedOut, unsent := scenario.NewVisitor(t, s.Server.URL), formAround(t, plan, "propose", "action=propose&"+asked)
+	signedOut.Post("/trains/plan", unsent).Is(t, http.StatusUnauthorized, "was not done")
+	_, code, _ := strings.Cut(scenario.ConsoleLink(s.Rig, "author"), "code=")
+	signedOut.Post("/sign-in", url.Values{"code": {code}}).Is(t, http.StatusOK, "was not done", "Propose the train")
 	testkit.Equal(t, "trains before one is proposed", s.Query("SELECT count(*)::text FROM trains"), "0")
 	made := proposeTrain(t, author, plan, asked+"&ticket=OPS-7&message=<b>launch").
 		Is(t, http.StatusOK, "&lt;b&gt;launch", "OPS-7", "1.4.2", "ledger-v1", "web-v1")

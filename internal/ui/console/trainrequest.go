@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -45,7 +46,8 @@ func (c *console) requestTrain(v *visit) error {
 		return v.render("train-request", page.Title(), page)
 	}
 	req, err := page.request(v)
-	if err == nil && v.r.PostFormValue("action") == "propose" {
+	// After a sign-in, a GET has the fields of the form that was not sent.
+	if err == nil && v.r.Method == http.MethodPost && v.Param("action") == "propose" {
 		made, err := c.proposeTrain(v, req)
 		if err == nil {
 			return v.redirect(trainPath(made.GetTrain().GetId()))
