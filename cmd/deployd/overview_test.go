@@ -65,10 +65,15 @@ func TestTheConsoleShowsWhatNodesReportAndWhoStartedEachRollout(t *testing.T) {
 	outsider.Get("/charts?project=shoop").Is(t, http.StatusForbidden, `value="shoop"`)
 	v.Get("/nodes/node-9").Is(t, http.StatusNotFound, "no node node-9")
 
+	// It has moved off the node that goes down, and so is in no trouble.
+	s.Project("shop-staging", "--all")
+	s.Deploy("shop-staging")
+	s.Deploy("shop-staging", "--node", "node-1")
 	s.Nodes[1].Stop()
 	s.AwaitConnected(s.Nodes[1], false)
 	testkit.Eventually(t, "the node's exit is noted", func() bool { return s.Query("SELECT exited::text FROM nodes WHERE name = 'node-2'") == "true" })
-	v.Get("/overview").Is(t, http.StatusOK, "1 node is down", `href="/nodes/node-2"`, "unreachable on 1 node")
+	overview := v.Get("/overview").Is(t, http.StatusOK, "1 node is down", `href="/nodes/node-2"`)
+	testkit.Equal(t, "projects that miss the node", strings.Count(overview.Body, "unreachable on 1 node"), 1)
 	v.Get("/projects?find=prod").Is(t, http.StatusOK, `badge caution">deployed, with trouble`, "unreachable on 1 node")
 	s.Ctl("admin", "status").OK("deployed, with trouble", "unreachable on 1 node")
 	s.Ctl("admin", "status", "shop").OK("its agent has no link (for ")

@@ -43,7 +43,11 @@ func Flags(project *deployv1.Project) (flags []string) {
 		add(s.GetTrouble() == "" && s.GetWaitsFor() != "", "runbook %s is due, and waits: %s", s.GetRunbook(), s.GetWaitsFor())
 	}
 	for _, count := range project.GetStates() {
-		add(stateFlags[count.GetSync()] != "", stateFlags[count.GetSync()], text.Count(count.GetNodes(), "node"))
+		nodes := count.GetNodes()
+		if count.GetSync() == deployv1.Sync_SYNC_UNREACHABLE {
+			nodes -= project.GetStoppedUnreachable()
+		}
+		add(nodes > 0 && stateFlags[count.GetSync()] != "", stateFlags[count.GetSync()], text.Count(nodes, "node"))
 	}
 	add(project.GetDeployDue(), "%s", deployDue(project))
 	add(project.GetDrifted() > 0, "drifted on %s", text.Count(project.GetDrifted(), "node"))

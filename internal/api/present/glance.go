@@ -44,9 +44,7 @@ func Health(project *deployv1.Project) (all []Said) {
 		in[count.GetSync()] = count.GetNodes()
 	}
 	add(Bad, "unhealthy", project.GetUnhealthy())
-	if !isStoppedEverywhere(project) {
-		add(Bad, "unreachable", in[deployv1.Sync_SYNC_UNREACHABLE])
-	}
+	add(Bad, "unreachable", in[deployv1.Sync_SYNC_UNREACHABLE]-project.GetStoppedUnreachable())
 	add(Bad, "damaged", in[deployv1.Sync_SYNC_DAMAGED])
 	add(Caution, "unrecorded", in[deployv1.Sync_SYNC_UNRECORDED])
 	add(Caution, "drifted", in[deployv1.Sync_SYNC_DRIFTED])
@@ -70,13 +68,6 @@ func Health(project *deployv1.Project) (all []Said) {
 		return []Said{runsNowhere(project)}
 	}
 	return []Said{{Good, "healthy on " + text.Count(running, "node")}}
-}
-
-// isStoppedEverywhere reports whether each node has carried out a stop, so that the app loses nothing if one is down.
-func isStoppedEverywhere(project *deployv1.Project) bool {
-	last := project.GetLastDispatched()
-	return last.GetKind() == deployv1.Kind_KIND_STOP && hasSucceeded(last) &&
-		len(project.GetRunning()) == 0 && project.GetBehind() == 0 && project.GetForgotten() == 0
 }
 
 func runsNowhere(project *deployv1.Project) Said {

@@ -150,6 +150,12 @@ func (i Instance) unrecorded() string {
 	return ""
 }
 
+// HasLeft reports whether the app was to be taken off the node, and that has been done.
+func (i Instance) HasLeft() bool {
+	_, lags := i.Lag()
+	return i.Desired != nil && i.Desired.Action != revision.ActionApply && !lags
+}
+
 // Lag reports whether the node has other than what is desired, whatever else is wrong there.
 func (i Instance) Lag() (Verdict, bool) {
 	want, app := i.Desired, i.App()

@@ -162,7 +162,7 @@ func TestATileSaysHowAProjectIsDoingAndWhatWaits(t *testing.T) {
 		"good: healthy on 2 nodes, frozen":                  {rolledBackFrom("2"), closed, func(p *deployv1.Project) { p.Frozen = "on" }},
 		"good: healthy on 2 nodes, a deploy is due":         {func(p *deployv1.Project) { p.DeployDue = true }},
 		"bad: deployed, but runs on no node":                {func(p *deployv1.Project) { p.Running = nil }},
-		"faint: stopped":                                    {stopped, withOneNode(deployv1.Sync_SYNC_UNREACHABLE)},
+		"faint: stopped":                                    {stopped, withOneNode(deployv1.Sync_SYNC_UNREACHABLE), func(p *deployv1.Project) { p.StoppedUnreachable = 1 }},
 		"bad: unreachable on 1 node, stop canceled": {
 			lastAsked("2", deployv1.RolloutState_ROLLOUT_STATE_CANCELED), stopped, withOneNode(deployv1.Sync_SYNC_UNREACHABLE),
 		},

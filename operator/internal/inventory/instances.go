@@ -155,6 +155,9 @@ func summarise(instances []*instance, out *deployv1.Project) {
 		if _, lags := i.Lag(); lags && i.Desired.Ended {
 			out.Behind++
 		}
+		if !i.Node.Connected && i.HasLeft() && !i.forgotten {
+			out.StoppedUnreachable++
+		}
 		if i.Desired != nil && len(i.Desired.Drift) > 0 {
 			out.Drifted++
 		}

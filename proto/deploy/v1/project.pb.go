@@ -412,8 +412,10 @@ type Project struct {
 	// The same two as an admin gave them. Each is empty if it follows from the names of the project and its pool.
 	GivenApp         string `protobuf:"bytes,64,opt,name=given_app,json=givenApp,proto3" json:"given_app,omitempty"`
 	GivenEnvironment string `protobuf:"bytes,65,opt,name=given_environment,json=givenEnvironment,proto3" json:"given_environment,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// How many of its unreachable nodes had stopped the app, so that it loses nothing by them.
+	StoppedUnreachable int32 `protobuf:"varint,66,opt,name=stopped_unreachable,json=stoppedUnreachable,proto3" json:"stopped_unreachable,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Project) Reset() {
@@ -808,6 +810,13 @@ func (x *Project) GetGivenEnvironment() string {
 		return x.GivenEnvironment
 	}
 	return ""
+}
+
+func (x *Project) GetStoppedUnreachable() int32 {
+	if x != nil {
+		return x.StoppedUnreachable
+	}
+	return 0
 }
 
 // OutdatedPeers is a group of peers that has changed since it was deployed. In a list, it has only its name.
@@ -2755,7 +2764,7 @@ var File_deploy_v1_project_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_project_proto_rawDesc = "" +
 	"\n" +
-	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x10\n" +
+	"\x17deploy/v1/project.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x16deploy/v1/import.proto\x1a\x16deploy/v1/policy.proto\x1a\x18deploy/v1/proposal.proto\x1a\x16deploy/v1/report.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x18deploy/v1/schedule.proto\x1a\x15deploy/v1/train.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x11\n" +
 	"\aProject\x12\x10\n" +
 	"\x03org\x18\x01 \x01(\tR\x03org\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1e\n" +
@@ -2817,7 +2826,8 @@ const file_deploy_v1_project_proto_rawDesc = "" +
 	"\x03app\x18> \x01(\tR\x03app\x12 \n" +
 	"\venvironment\x18? \x01(\tR\venvironment\x12\x1b\n" +
 	"\tgiven_app\x18@ \x01(\tR\bgivenApp\x12+\n" +
-	"\x11given_environment\x18A \x01(\tR\x10givenEnvironment\x1a7\n" +
+	"\x11given_environment\x18A \x01(\tR\x10givenEnvironment\x12/\n" +
+	"\x13stopped_unreachable\x18B \x01(\x05R\x12stoppedUnreachable\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
