@@ -118,7 +118,7 @@ func (r *Run) Summary() string {
 	words := cmp.Or(strings.Join(parts, ", "), "no tasks")
 	switch undid := r.records[UndoStep].Detail; {
 	case r.Action == revision.ActionUndo && !r.DryRun:
-		words = cmp.Or(undid, "the failed change had not begun here, so there is nothing to undo")
+		words = cmp.Or(undid, "there is nothing to undo: the failed change had not begun here, or has had its undo")
 	case undid != "":
 		words = undid + "; then " + words
 	case r.stops() && counts[plan.Changed]+counts[plan.WouldChange]+counts[plan.Unchanged]+counts[plan.Ignored] == 0:

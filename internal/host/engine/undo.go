@@ -105,6 +105,9 @@ func (r *Run) undo(ctx context.Context, record *undo.Record) error {
 	if rescued {
 		done.leftovers = leftovers
 	}
+	if err := record.NoteRemains(r.remainsFile(), done.failures, r.Host.Mask.Hide); err != nil {
+		done.failures = append(done.failures, fmt.Errorf("cannot note that for a later rollback: %w", err))
+	}
 	done.list(r.output)
 	if step.Detail = r.Host.Mask.Hide(done.String()); done.failures != nil {
 		step.Status = plan.Failed
@@ -114,9 +117,11 @@ func (r *Run) undo(ctx context.Context, record *undo.Record) error {
 	return r.Journal.Ended(step)
 }
 
+func (r *Run) rescuedDir() string { return filepath.Join(r.Host.Site.WorkDir, "rescued") }
+
 // rescueDir is for versions of files that an undo would otherwise lose. Only a person deletes it.
 func (r *Run) rescueDir(which string) string {
-	return filepath.Join(r.Host.Site.WorkDir, "rescued", r.Host.Mark, which)
+	return filepath.Join(r.rescuedDir(), r.Host.Mark, which)
 }
 
 // reverse stops what the runs started while their files are still there, puts the files back, and starts what ran before.
@@ -247,12 +252,12 @@ func lastingSteps(record *undo.Record) (keys []string) {
 func (r *Run) withUndo(err error) error {
 	step, undid := r.records[UndoStep]
 	switch {
-	case !undid || errors.Is(err, task.ErrStopping):
+	case err != nil && (!undid || errors.Is(err, task.ErrStopping)):
 		return err
 	case err != nil:
 		return fmt.Errorf("%w; before that, it %s", err, step.Detail)
 	case step.Status == plan.Failed:
 		return errors.New("the undo is incomplete " + strings.TrimPrefix(step.Detail, undidWords))
 	}
-	return nil
+	return r.answerForRemains()
 }

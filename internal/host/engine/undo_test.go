@@ -264,3 +264,36 @@ tasks: [{file: {path: conf, content: "${{ vars.v }}"}}, {id: second, command: {r
 		})
 	}
 }
+
+func TestALaterRollbackFailsWhileAFileIsAsTheFailedChangeLeftIt(t *testing.T) {
+	const earlier = "tasks: [{file: {path: own, content: earlier}}]"
+	for name, c := range map[string]struct {
+		earlier string
+		mend    func(h *host, out string)
+	}{
+		"mended by hand":               {earlier, func(h *host, out string) { testkit.Files{"conf": "mended"}.WriteTo(h.t, out) }},
+		"a first deploy":               {"", func(h *host, out string) { testkit.Must(h.t, os.Remove(out+"/conf")) }},
+		"another deploy has succeeded": {earlier, func(h *host, _ string) { h.mustDeploy("tasks: [{command: {run: 'true'}}]") }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, out := newHost(t, nil), t.TempDir()
+			testkit.Files{"conf": "the host's own"}.WriteTo(t, out)
+			h.mustDeploy("tasks: [{file: {path: " + out + "/conf, content: bad}}]")
+			// A folder cannot be renamed over a file, even by root.
+			kept, err := filepath.Glob(engine.UndoDir(h.workDir()) + "/*")
+			testkit.Must(t, err)
+			for _, path := range kept {
+				if testkit.Read(path) == "the host's own" {
+					testkit.Must(t, os.Remove(path))
+					testkit.Must(t, os.Mkdir(path, 0o700))
+				}
+			}
+			for range 3 {
+				_, err := h.rollBack(c.earlier)
+				testkit.Contains(t, fmt.Sprint(err), "the undo is incomplete", out+"/conf")
+			}
+			c.mend(h, out)
+			testkit.Equal(t, "it is still named", strings.Contains(h.mustRollBack(c.earlier), "cannot put back"), false)
+		})
+	}
+}

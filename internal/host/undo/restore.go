@@ -2,7 +2,6 @@ package undo
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -167,7 +166,7 @@ func (r *Record) judge(spare map[string]bool, failures map[string]error) (files 
 		}
 		switch {
 		case err != nil:
-			files.Failed = append(files.Failed, fmt.Errorf("cannot put back %s: %w", f.path(), bare(err)))
+			files.Failed = append(files.Failed, f.failure(now, err))
 		case f.Own || (!now.Exists && !f.Old.canBeCopied()):
 			continue // a socket is its program's to make again
 		case now.same(f.Old) || (now.sameContent(f.Old) && now.Inode == f.Old.Inode && !now.isDir()):

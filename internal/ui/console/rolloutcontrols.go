@@ -133,7 +133,7 @@ func (w moveWords) finish(nodes string) rolloutButton {
 	warning := fmt.Sprintf("This takes %s off the %s still to go back, and runs what was there before. "+
 		"It needs no approval, and no freeze holds it.", w.release(), nodes)
 	if w.steered.GetState() == deployv1.RolloutState_ROLLOUT_STATE_FAILED {
-		warning += " If a node has said that it could not put something back, mend that by hand: it does not try again."
+		warning += " If a node has said that it could not put something back, mend that by hand first: it does not try again."
 	}
 	return rolloutButton{Label: "Finish the rollback", Style: "primary", Warning: warning, Confirm: "Yes, roll back " + nodes}
 }
