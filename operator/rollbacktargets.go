@@ -82,6 +82,13 @@ func (a api) ListRollbackTargets(
 	if err != nil {
 		return nil, err
 	}
+	rolledBack, err := store.IsRolledBack(ctx, q, project)
+	if err != nil {
+		return nil, err
+	}
+	if rolledBack && len(targets) > 0 {
+		targets[0].Current = true
+	}
 	res := &deployv1.ListRollbackTargetsResponse{DefaultId: string(defaultOf(targets))}
 	targets = slices.DeleteFunc(targets, func(t rollout.Target) bool { return before != 0 && t.Generation >= before })
 	targets, res.NextPageToken = call.Cut(page, targets, func(t rollout.Target) string { return call.NumberKey(t.Generation) })

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
+	"github.com/countersign-deploy/countersign/store"
 )
 
 // Prepare resolves an intent to an exact revision. It contacts no node and
@@ -33,6 +34,9 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if succeeded != nil && succeeded.Kind == revision.Apply {
 		r.running = succeeded
 	} else if r.running, err = r.revisionOf(ctx, r.store.Read().LastAppliedPlan); err != nil {
+		return nil, err
+	}
+	if r.rolledBack, err = store.IsRolledBack(ctx, r.store.Read(), r.project); err != nil {
 		return nil, err
 	}
 	if r.intent.GetDrain() != nil {
@@ -87,7 +91,7 @@ func (r *resolution) prepare(ctx context.Context) (*deployv1.ReconcileRevision, 
 	if abandoned != nil && rev.Kind == revision.Stop {
 		r.warn("It may still run on %s, which was removed. Stop it there by hand.", text.List(abandoned))
 	}
-	if rev.Base.Digest != "" && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
+	if rev.Base.Digest != "" && !r.rolledBack && (succeeded == nil || succeeded.Digest != rev.Base.Digest) {
 		r.warn("The rollout of %s has not succeeded, or not yet, or only as a dry run. This is compared with what ran before it, and some nodes may differ.", *r.project.BaseProposalID)
 	}
 	review, err := r.review(ctx, changes)

@@ -44,6 +44,8 @@ type resolution struct {
 	// running is the last revision that succeeded, unless that was a stop; or else the last that applied a saved plan.
 	// A review compares with it.
 	running *store.Revision
+	// rolledBack is set by Prepare if the latest change has failed, and every node is back on running.
+	rolledBack bool
 	// runningFiles is its release, once changedFiles has loaded that.
 	runningFiles release.Tree
 	credentials  credential.Set
@@ -255,9 +257,18 @@ func setOf[T comparable](items []T) map[T]bool {
 	return set
 }
 
-// stopping needs no source. It names the last apply, and each node runs the stop tasks of what it has installed.
+// stopping needs no source. It names the last apply that was not rolled back, and each node runs the stop tasks of
+// what it has installed.
 func (r *resolution) stopping(ctx context.Context) (revision.Revision, error) {
-	lastApply, err := r.revisionOf(ctx, r.store.Read().LastApply)
+	// Only its base and its nodes can go stale. The end of a rollback that it has waited for must not make it so.
+	if r.approved != nil {
+		return r.approved.Revision, nil
+	}
+	which := r.store.Read().LastApply
+	if r.rolledBack {
+		which = r.store.Read().LastSucceededApply
+	}
+	lastApply, err := r.revisionOf(ctx, which)
 	if err != nil {
 		return revision.Revision{}, err
 	}

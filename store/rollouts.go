@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/model/plan"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
@@ -83,6 +84,29 @@ func LoadWayBack(ctx context.Context, q db.Reader, rollback rollout.Rollout) (ro
 	}
 	since, err := q.RanSince(ctx, rollback.ProjectID, rollback.Generation)
 	return rollout.WayBack{Failed: rollback.ProposalID, Runs: runs, Since: convert(since, RunOf)}, err
+}
+
+// IsRolledBack reports whether a project's latest change has failed, and every node is back on the deploy before it.
+func IsRolledBack(ctx context.Context, q db.Reader, project db.Project) (bool, error) {
+	successes, err := LoadLastSuccesses(ctx, q, project.ID)
+	good := successes[project.ID]
+	if err != nil || good.IsBase || !good.Stands() || project.InDoubt || project.BaseProposalID == nil {
+		return false, err
+	}
+	succeeded, err := q.GetProposal(ctx, good.Proposal)
+	if err != nil || succeeded.Proposal.Kind != revision.Apply {
+		return false, err
+	}
+	tries, err := LoadTries(ctx, q, *project.BaseProposalID)
+	if err != nil || len(tries) == 0 {
+		return false, err
+	}
+	last := tries[len(tries)-1]
+	if last.Cause != policy.Rollback || !last.State.IsFinal() {
+		return false, nil
+	}
+	way, err := LoadWayBack(ctx, q, last)
+	return err == nil && len(way.Owed()) == 0, err
 }
 
 // LoadBeforeRuns returns the runs of a proposal's before tasks that may have changed something.

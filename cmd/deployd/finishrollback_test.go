@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,4 +97,37 @@ tasks:
 	testkit.Must(t, os.Remove(filepath.Join(s.Dir, "hold")))
 	s.Ctl("author", "finish-rollback", p.ID, "--wait").OK("undone on 1 node")
 	testkit.Equal(t, "what is left", s.Versions(), " ")
+}
+
+func TestARollbackOutlastsARunbookAndLeavesTheEarlierDeployCurrent(t *testing.T) {
+	s := scenario.NewStage(t, rig.Options{Nodes: 2})
+	const app = oneByOne + "\nrunbooks: {look: {tasks: [{command: {run: 'true'}}]}}"
+	s.Release("v1", app)
+	good := s.Deploy("shop", "--version", "1.0")
+	s.Release("v2", app)
+	s.Mark("sick-v2-node-2")
+	letGo := s.Mark("hold-v1-node-2")
+	bad := s.Launch("shop", "--version", "2.0")
+	s.AwaitOutput(bad, "holding")
+	s.Ctl("author", "pause", bad.ID).OK()
+	letGo()
+	v := scenario.VisitAs(t, s.Rig, "author")
+	const mayDiffer = "some nodes may differ"
+	v.Get("/projects/shop/stop").Is(t, http.StatusOK, mayDiffer, "2.0")
+	earlyStop := s.Proposal("author", "stop", "shop")
+
+	// A runbook gives the paused rollback a new generation.
+	s.AddUser("pager", &deployv1.Grant{Role: deployv1.Role_ROLE_ON_CALL})
+	s.Ctl("pager", "run", "shop", "look", "--node", "node-2", "--wait").OK()
+	s.Ctl("author", "show", bad.ID).OK("rollback to 1.0 (" + good.ID + ")")
+	s.Ctl("author", "resume", bad.ID).OK()
+	s.Wait(bad).Exits(1, "rolled back on 2 nodes")
+	s.AwaitStatus("shop", "failed and rolled back")
+
+	lacks(t, v.Get("/projects/shop/rollback").Is(t, http.StatusOK, ">current<").Body, ">previous<")
+	stop := v.Get("/projects/shop/stop").Is(t, http.StatusOK, good.Commit).Body
+	lacks(t, stop, mayDiffer)
+	lacks(t, stop, bad.Commit)
+	// The end of the rollback has not made stale a stop that waited for it.
+	s.Finish(earlyStop)
 }

@@ -3,11 +3,13 @@ INSERT INTO rollouts (proposal_id, project_id, cause, term, generation, pace, is
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'running') RETURNING *;
 
 -- name: ProposalRollouts :many
--- Oldest first: every try and rollback, and the latest few of the rest.
+-- Oldest first: every try, every rollback with what failed just before it, and the latest few of the rest.
 SELECT * FROM rollouts WHERE rollouts.proposal_id = ANY (@proposal_ids::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
-      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT @others::integer))
+      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT @others::integer)
+      OR (state = 'failed' AND 'rollback' = (
+          SELECT later.cause FROM rollouts later WHERE later.proposal_id = rollouts.proposal_id AND later.id > rollouts.id ORDER BY later.id LIMIT 1)))
 ORDER BY id;
 
 -- name: ListRollouts :many

@@ -14,8 +14,10 @@ WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 -- name: ShowRuns :many
 SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
        runs.dry_run, runs.forgotten, runs.output_size, runs.started_at, runs.ended_at,
-       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
-FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
+       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node,
+       proposals.version
+FROM runs JOIN nodes ON nodes.id = runs.node_id JOIN proposals ON proposals.id = runs.proposal_id
+WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name;
 
 -- name: LockActiveRuns :exec
 SELECT FROM runs WHERE rollout_id = $1 AND ended_at IS NULL ORDER BY id FOR NO KEY UPDATE;

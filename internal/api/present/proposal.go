@@ -176,6 +176,9 @@ func (r Run) Doing() string {
 		return wire.Word(r.GetAction())
 	case r.GetAction() == deployv1.Action_ACTION_STOP:
 		return "rollback (stop)"
+	case r.GetVersion() != "":
+		// Deploys that differ only in their vars have the same version.
+		return "rollback to " + r.GetVersion() + " (" + r.GetProposalId() + ")"
 	}
 	return "rollback to " + r.GetProposalId()
 }

@@ -432,11 +432,13 @@ const proposalRollouts = `-- name: ProposalRollouts :many
 SELECT id, proposal_id, project_id, cause, term, generation, state, kill, pace, canary_passed, accepted_broken, accepted_behind, offers, dry_run, dry_runs, detail, started_at, ended_at, forgotten_runs, is_operation, scheduled, started_by FROM rollouts WHERE rollouts.proposal_id = ANY ($1::text[])
   AND (cause NOT IN ('repair', 'catch_up') OR id IN (
       SELECT others.id FROM rollouts others
-      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer))
+      WHERE others.proposal_id = rollouts.proposal_id AND others.cause IN ('repair', 'catch_up') ORDER BY others.id DESC LIMIT $2::integer)
+      OR (state = 'failed' AND 'rollback' = (
+          SELECT later.cause FROM rollouts later WHERE later.proposal_id = rollouts.proposal_id AND later.id > rollouts.id ORDER BY later.id LIMIT 1)))
 ORDER BY id
 `
 
-// Oldest first: every try and rollback, and the latest few of the rest.
+// Oldest first: every try, every rollback with what failed just before it, and the latest few of the rest.
 func (q *Queries) ProposalRollouts(ctx context.Context, proposalIds []string, others int32) ([]Rollout, error) {
 	rows, err := q.db.Query(ctx, proposalRollouts, proposalIds, others)
 	if err != nil {

@@ -945,8 +945,10 @@ func (q *Queries) SelectRunsForUpdate(ctx context.Context, ids []string) ([]Sele
 const showRuns = `-- name: ShowRuns :many
 SELECT runs.id, nodes.name AS node, runs.proposal_id, runs.action, runs.undo, runs.wave, runs.state, runs.detail,
        runs.dry_run, runs.forgotten, runs.output_size, runs.started_at, runs.ended_at,
-       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node
-FROM runs JOIN nodes ON nodes.id = runs.node_id WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
+       (runs.due_at IS NOT NULL)::boolean AS due, (runs.candidates IS NOT NULL AND runs.offered_at IS NULL)::boolean AS has_no_node,
+       proposals.version
+FROM runs JOIN nodes ON nodes.id = runs.node_id JOIN proposals ON proposals.id = runs.proposal_id
+WHERE rollout_id = $1 ORDER BY wave, runs.offline, nodes.name
 `
 
 type ShowRunsRow struct {
@@ -965,6 +967,7 @@ type ShowRunsRow struct {
 	EndedAt    *time.Time
 	Due        bool
 	HasNoNode  bool
+	Version    string
 }
 
 func (q *Queries) ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow, error) {
@@ -992,6 +995,7 @@ func (q *Queries) ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow,
 			&i.EndedAt,
 			&i.Due,
 			&i.HasNoNode,
+			&i.Version,
 		); err != nil {
 			return nil, err
 		}

@@ -67,12 +67,14 @@ func AddRollouts(ctx context.Context, q db.Reader, much Extent, proposals ...*de
 		others = MaxOthers
 	}
 	rollouts, err := q.ProposalRollouts(ctx, text.Keys(byID), others)
+	previous := map[id.Proposal]*deployv1.Rollout{}
 	for i := 0; i < len(rollouts) && err == nil; i++ {
 		r, out := rollouts[i], Rollout(rollouts[i])
 		p := byID[string(r.ProposalID)]
-		if place(p, r, out); much == Bare {
+		if place(p, r, out, previous[r.ProposalID]); much == Bare {
 			p.OtherRollouts = nil
 		}
+		previous[r.ProposalID] = out
 		if much > Bare {
 			err = addRuns(ctx, q, r.ID, out)
 		}
@@ -97,9 +99,11 @@ func WholeRollout(ctx context.Context, q db.Reader, train id.Train, wanted db.Ro
 		rows = slices.Insert(rows, at, wanted)
 	}
 	p, all := &deployv1.Proposal{TrainId: string(train)}, make([]*deployv1.Rollout, len(rows))
+	var previous *deployv1.Rollout
 	for i, r := range rows {
 		all[i] = Rollout(r)
-		place(p, r, all[i])
+		place(p, r, all[i], previous)
+		previous = all[i]
 	}
 	for r := all[at]; r != nil; r = r.GetRollback() {
 		if err := addRuns(ctx, q, r.GetId(), r); err != nil {
@@ -112,10 +116,10 @@ func WholeRollout(ctx context.Context, q db.Reader, train id.Train, wanted db.Ro
 	return all[at], err
 }
 
-// place puts a rollout where it belongs among those of its proposal that came before it.
-func place(p *deployv1.Proposal, r db.Rollout, out *deployv1.Rollout) {
+// place puts a rollout where it belongs among those of its proposal that came before it, of which previous is the last.
+func place(p *deployv1.Proposal, r db.Rollout, out, previous *deployv1.Rollout) {
 	displaced := out
-	switch failed := undone(p, r); {
+	switch failed := undone(p, r, previous); {
 	case failed != nil:
 		displaced, failed.Rollback = failed.GetRollback(), out
 	case r.Cause.IsTry():
@@ -126,9 +130,9 @@ func place(p *deployv1.Proposal, r db.Rollout, out *deployv1.Rollout) {
 	}
 }
 
-// undone finds what a rollback undoes: the failed rollout of the generation before its own. A train fails a try
-// after the fact, and a catch-up or a repair may have come between.
-func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
+// undone finds what a rollback undoes: the failed rollout just before it. Generations cannot tell, since an operation
+// renews that of a paused rollout. A train fails a try after the fact, and a catch-up or a repair may have come between.
+func undone(p *deployv1.Proposal, r db.Rollout, previous *deployv1.Rollout) *deployv1.Rollout {
 	if r.Cause != policy.Rollback {
 		return nil
 	}
@@ -137,10 +141,9 @@ func undone(p *deployv1.Proposal, r db.Rollout) *deployv1.Rollout {
 		return p.GetRollout()
 	}
 	const failed = deployv1.RolloutState_ROLLOUT_STATE_FAILED
-	for _, other := range append([]*deployv1.Rollout{p.GetRollout()}, p.GetOtherRollouts()...) {
-		if other.GetFence().GetGeneration() == r.Generation-1 && other.GetState() == failed {
-			return other
-		}
+	isShown := previous == p.GetRollout() || slices.Contains(p.GetOtherRollouts(), previous)
+	if isShown && previous.GetState() == failed {
+		return previous
 	}
 	if p.GetTrainId() != "" && p.GetRollout().GetState() == failed {
 		return p.GetRollout()
@@ -161,7 +164,7 @@ func addRuns(ctx context.Context, q db.Reader, rolloutID int64, out *deployv1.Ro
 		}
 		out.Runs = append(out.Runs, &deployv1.Run{
 			Id: string(r.ID), Node: r.Node, Wave: r.Wave,
-			Detail: r.Detail, DryRun: r.DryRun, ProposalId: string(r.ProposalID),
+			Detail: r.Detail, DryRun: r.DryRun, ProposalId: string(r.ProposalID), Version: r.Version,
 			Action:    wire.EnumOf[deployv1.Action](store.ActionOf(r.Action, r.Undo)),
 			State:     wire.EnumOf[deployv1.RunState](r.State),
 			StartedAt: wire.Time(r.StartedAt), EndedAt: wire.Time(r.EndedAt), Forgotten: r.Forgotten,

@@ -447,7 +447,7 @@ type RollbackTarget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As lists give it.
 	Proposal *Proposal `protobuf:"bytes,1,opt,name=proposal,proto3" json:"proposal,omitempty"`
-	// It is the project's latest change.
+	// It is the project's latest change, or every node has been rolled back to it automatically.
 	Current bool `protobuf:"varint,2,opt,name=current,proto3" json:"current,omitempty"`
 	// A later rollback went back past it.
 	RolledBackFrom bool `protobuf:"varint,3,opt,name=rolled_back_from,json=rolledBackFrom,proto3" json:"rolled_back_from,omitempty"`

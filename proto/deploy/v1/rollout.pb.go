@@ -690,7 +690,9 @@ type Run struct {
 	// The proposal whose revision it carries. In a rollback, that is an earlier one.
 	ProposalId string `protobuf:"bytes,10,opt,name=proposal_id,json=proposalId,proto3" json:"proposal_id,omitempty"`
 	// It is a stop that succeeded and ran no stop task, so the app may still run on the node.
-	Forgotten     bool `protobuf:"varint,11,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Forgotten bool `protobuf:"varint,11,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// The version of the revision that it carries, if that has one.
+	Version       string `protobuf:"bytes,12,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -802,6 +804,13 @@ func (x *Run) GetForgotten() bool {
 	return false
 }
 
+func (x *Run) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 var File_deploy_v1_rollout_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_rollout_proto_rawDesc = "" +
@@ -837,7 +846,7 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x12\n" +
 	"\x04hint\x18\x04 \x01(\tR\x04hint\x12\x14\n" +
-	"\x05nodes\x18\x05 \x01(\x05R\x05nodes\"\xf5\x02\n" +
+	"\x05nodes\x18\x05 \x01(\x05R\x05nodes\"\x8f\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\tR\x04node\x12)\n" +
@@ -852,7 +861,8 @@ const file_deploy_v1_rollout_proto_rawDesc = "" +
 	"\vproposal_id\x18\n" +
 	" \x01(\tR\n" +
 	"proposalId\x12\x1c\n" +
-	"\tforgotten\x18\v \x01(\bR\tforgotten*\xd2\x01\n" +
+	"\tforgotten\x18\v \x01(\bR\tforgotten\x12\x18\n" +
+	"\aversion\x18\f \x01(\tR\aversion*\xd2\x01\n" +
 	"\fRolloutState\x12\x1d\n" +
 	"\x19ROLLOUT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15ROLLOUT_STATE_RUNNING\x10\x01\x12\x1b\n" +
