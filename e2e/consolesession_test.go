@@ -217,6 +217,8 @@ func keepsWhatTheReaderDid(t *testing.T, r *rig.Rig, b *rig.Browser) {
 	b.Eval(`getSelection().removeAllRanges()`)
 	b.Await("#words", "four")
 
+	// A page is not told of every release, such as one over a menu of the browser's.
+	b.Eval(`dispatchEvent(new PointerEvent("pointerdown"))`)
 	show(fmt.Sprintf(second, "five"))
 	testkit.Equal(t, "the text of a form that has gone", b.Await("#orphans:not([hidden]) pre"), "typed")
 	testkit.Equal(t, "a region that has gone, or a warning, is shown", b.Has("#first, #offline:not([hidden])"), false)

@@ -112,9 +112,9 @@ function replace(old, fresh) {
 }
 
 // A region must not move under a finger, or lose the text that is being selected.
-let pressed = false, releasedAt = 0, composing = false;
-// A tap's click comes a little after its release.
-const isTouched = () => pressed || Date.now() - releasedAt < 300 || isSending();
+let touchedUntil = 0, composing = false;
+const touchFor = (ms) => () => (touchedUntil = Date.now() + ms);
+const isTouched = () => Date.now() < touchedUntil || isSending();
 
 function whyHeld(region) {
   const selection = getSelection();
@@ -239,9 +239,9 @@ nameZone();
 addEventListener("submit", sendOnce);
 addEventListener("pageshow", stopSending);
 addEventListener("input", ({ target }) => edited.add(target));
-addEventListener("pointerdown", () => (pressed = true));
-for (const end of ["pointerup", "pointercancel", "contextmenu", "blur", "keydown"]) addEventListener(end, () => (pressed = false));
-addEventListener("pointerup", () => (releasedAt = Date.now()));
+// A page is not told of every release, so a press ends by itself. A tap's click comes a little after its release.
+addEventListener("pointerdown", touchFor(2000));
+addEventListener("pointerup", touchFor(300));
 addEventListener("compositionstart", () => (composing = true));
 addEventListener("compositionend", () => (composing = false));
 regions(document).forEach(noteSent);
