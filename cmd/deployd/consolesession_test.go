@@ -90,6 +90,12 @@ func keepsAFormOnlyForItsAuthorAndItsOrg(t *testing.T, r *rig.Rig) {
 	v.Get(page).Is(t, http.StatusOK, `name="version" value="`+typed)
 
 	v = scenario.NewVisitor(t, r.Server.URL)
+	plan := scenario.VisitAs(t, r, "author").Get("/trains/plan?stages=shop")
+	proposeTrain(t, v, plan, "stages=shop&message="+typed).Is(t, http.StatusUnauthorized)
+	v.SignIn(r, "author").Is(t, http.StatusOK, "was not done", typed+"</textarea>", "Propose the train")
+	testkit.Equal(t, "trains that a sign-in has proposed", r.Query("SELECT count(*)::text FROM trains"), "0")
+
+	v = scenario.NewVisitor(t, r.Server.URL)
 	send(v, "vars", "PASSWORD="+typed).Is(t, http.StatusUnauthorized, typed)
 	lacks("a cookie, after a form with a var,", v.Client.Jar.Cookies(at), typed)
 	lacks("the page of a form that was not kept", v.SignIn(r, "author").Is(t, http.StatusOK, "was not done").Body, `id="propose"`)

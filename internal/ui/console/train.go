@@ -140,6 +140,10 @@ func orTrain(page func(*visit) error) func(*visit) error {
 }
 
 func (c *console) trains(v *visit) error {
+	// A request for a train is sent to this address, so it comes back here after a sign-in.
+	if v.Unsent != nil {
+		return c.requestTrain(v)
+	}
 	c.follow(v, "", "train,proposal,rollout")
 	req := &deployv1.ListTrainsRequest{Org: v.Org, Project: v.Param("project"), PageToken: v.Param("page")}
 	res, err := c.api.Trains.ListTrains(v.ctx, req)
