@@ -118,7 +118,7 @@ func TestARollbackOutlastsARunbookAndLeavesTheEarlierDeployCurrent(t *testing.T)
 
 	// A runbook gives the paused rollback a new generation.
 	s.AddUser("pager", &deployv1.Grant{Role: deployv1.Role_ROLE_ON_CALL})
-	s.Ctl("pager", "run", "shop", "look", "--node", "node-2", "--wait").OK()
+	s.Ctl("pager", "run", "shop", "look", "--node", "node-1", "--wait").OK()
 	s.Ctl("author", "show", bad.ID).OK("rollback to 1.0 (" + good.ID + ")")
 	s.Ctl("author", "resume", bad.ID).OK()
 	s.Wait(bad).Exits(1, "rolled back on 2 nodes")
