@@ -278,6 +278,8 @@ type Receipt struct {
 	Signed  signed.Statement   `json:"signed,omitzero"`
 	Key     signed.Fingerprint `json:"key,omitempty"`
 	Request Request            `json:"request,omitzero"`
+	// SigningOrigin is where the server required Signed to be made. It must be set if Signed is by a passkey.
+	SigningOrigin signed.Origin `json:"signing_origin,omitempty"`
 	// Policy is what applied to a dispatch.
 	Policy map[string]string `json:"policy,omitempty"`
 	// Loosened says how a change of settings loosened the gate or, on a dispatch, how those since the previous one did.

@@ -28,6 +28,8 @@ type signatures struct {
 	keys    map[[2]string]map[signed.Fingerprint]bool
 	waiting []reading
 	checked int64
+	// pinned are the only signing origins that count, if there are any. origins are those at which passkeys have signed.
+	pinned, origins []signed.Origin
 }
 
 // reading is a receipt on its way through the check.
@@ -40,6 +42,8 @@ type reading struct {
 	receipt Receipt
 	// signer is the key that signed an outcome.
 	signer signed.Fingerprint
+	// origin is where a passkey signed an approval.
+	origin signed.Origin
 	err    error
 }
 
@@ -69,6 +73,9 @@ func (s *signatures) flush() error {
 		if err == nil {
 			err = s.checkKey(r)
 		}
+		if err == nil {
+			err = s.checkOrigin(r)
+		}
 		if err != nil {
 			return tampered("receipt %d carries a signature that is not valid: %v", r.number, err)
 		}
@@ -88,14 +95,29 @@ func (r *reading) check(installation string) (err error) {
 	}
 	if !strings.HasPrefix(string(r.receipt.Kind), "run.") {
 		project := r.receipt.Org + "/" + OriginalName(r.receipt.Project, r.receipt.FormerNames)
-		_, err = r.receipt.Signed.Approval(signed.Subject{Installation: installation, Project: project, Digest: r.receipt.Digest})
-		return err
+		a, err := r.receipt.Signed.Approval(signed.Subject{Installation: installation, Project: project, Digest: r.receipt.Digest})
+		if err != nil {
+			return err
+		}
+		r.origin = a.Origin
+		return a.CheckOrigin(r.receipt.SigningOrigin)
 	}
 	o, err := r.receipt.Signed.Outcome()
 	if r.signer = o.Key; err == nil && !r.receipt.Echoes(o, installation) {
 		return errors.New("the node signed another outcome")
 	}
 	return err
+}
+
+func (s *signatures) checkOrigin(r reading) error {
+	if r.origin == "" || slices.Contains(s.origins, r.origin) {
+		return nil
+	}
+	if len(s.pinned) > 0 && !slices.Contains(s.pinned, r.origin) {
+		return fmt.Errorf("it was made at %.100q, which is not a signing origin that you named", r.origin)
+	}
+	s.origins = append(s.origins, r.origin)
+	return nil
 }
 
 // checkKey must see the receipts in order.

@@ -61,6 +61,18 @@ func NewVerifier(key note.Verifier, head string, kept Kept) (*Verifier, error) {
 	return &v, nil
 }
 
+// PinOrigins refuses a passkey's signature that was made anywhere else. Without it, a signature need only be from the
+// origin that its receipt names, which is the server's word. Call it before Add. With no origins, it does nothing.
+func (v *Verifier) PinOrigins(origins ...signed.Origin) {
+	if len(origins) > 0 {
+		// An earlier run may have had no pin, so its signatures are checked again.
+		v.signatures.pinned, v.vouched = origins, 0
+	}
+}
+
+// SigningOrigins returns where the passkey signatures that were checked had been made, in the order of first use.
+func (v *Verifier) SigningOrigins() []signed.Origin { return v.signatures.origins }
+
 // Add checks the next entry.
 func (v *Verifier) Add(e Entry) error {
 	number := v.tree.Size() + 1

@@ -25,8 +25,9 @@ type Approval struct {
 	Subject
 	Purpose Purpose
 	Expires time.Time
-	// Key is set once the signature has been checked.
+	// Key and Ceremony are set once the signature has been checked.
 	Key Fingerprint
+	Ceremony
 }
 
 func (a Approval) text() string {
@@ -37,6 +38,7 @@ func (a Approval) text() string {
 func (a Approval) Sign(key ssh.Signer) (Statement, error) { return sign(a.text(), a.Purpose, key) }
 
 // Approval checks the signature, and that it is for the subject. It does not look at the clock.
+// A passkey's approval counts only if CheckOrigin passes too.
 func (s Statement) Approval(of Subject) (a Approval, err error) {
 	var expires string
 	if _, err = fmt.Sscanf(s.Text, approvalText, &a.Purpose, &a.Installation, &a.Project, &a.Digest, &expires); err == nil {
@@ -45,7 +47,7 @@ func (s Statement) Approval(of Subject) (a Approval, err error) {
 	if err != nil || a.text() != s.Text || (a.Purpose != ForApproval && a.Purpose != ForBreakGlass) {
 		return Approval{}, errors.New("its statement is not an approval")
 	}
-	switch a.Key, err = s.open(a.Purpose); {
+	switch a.Key, a.Ceremony, err = s.open(a.Purpose); {
 	case err != nil:
 	case a.Installation != of.Installation:
 		err = fmt.Errorf("it is for installation %.40q", a.Installation)

@@ -54,7 +54,7 @@ func (s Statement) Outcome() (o Outcome, err error) {
 	if len(s.Text) > maxSize || json.Unmarshal([]byte(s.Text), &o) != nil || o.Format != outcomeFormat {
 		return Outcome{}, errors.New("its statement is not an outcome")
 	}
-	o.Key, err = s.open(forOutcome)
+	o.Key, _, err = s.open(forOutcome)
 	return o, err
 }
 

@@ -42,6 +42,11 @@ func FingerprintOf(key ssh.PublicKey) Fingerprint { return Fingerprint(ssh.Finge
 // ErrCertificate refuses an SSH certificate, whose authority, dates and principals nothing here would check.
 var ErrCertificate = errors.New("its key is an SSH certificate, and only plain keys count")
 
+var (
+	errNotSSH   = errors.New("it is not an SSH signature")
+	errMismatch = errors.New("it does not match its statement")
+)
+
 func sign(text string, purpose Purpose, key ssh.Signer) (Statement, error) {
 	signature, err := sshsig.Sign(strings.NewReader(text), key, sshsig.HashSHA512, string(purpose))
 	if err != nil {
@@ -50,17 +55,33 @@ func sign(text string, purpose Purpose, key ssh.Signer) (Statement, error) {
 	return Statement{Text: text, Signature: string(sshsig.Armor(signature))}, nil
 }
 
-// open returns the key that signed the statement. Whether that key counts is for the caller to say.
-func (s Statement) open(purpose Purpose) (Fingerprint, error) {
+// open returns the key that signed the statement, and how. Whether that counts is for the caller to say.
+func (s Statement) open(purpose Purpose) (Fingerprint, Ceremony, error) {
 	signature, err := sshsig.Unarmor([]byte(s.Signature))
 	if err != nil || len(s.Signature) > maxSize || !armored.MatchString(s.Signature) {
-		return "", errors.New("it is not an SSH signature")
+		return "", Ceremony{}, errNotSSH
 	}
-	if _, isCertificate := signature.PublicKey.(*ssh.Certificate); isCertificate {
-		return "", ErrCertificate
+	ceremony, err := verify(s.Text, purpose, signature)
+	if err != nil {
+		return "", Ceremony{}, err
 	}
-	if sshsig.Verify(strings.NewReader(s.Text), signature, signature.PublicKey, signature.HashAlgorithm, string(purpose)) != nil {
-		return "", errors.New("it does not match its statement")
+	return FingerprintOf(signature.PublicKey), ceremony, nil
+}
+
+func verify(text string, purpose Purpose, signature *sshsig.Signature) (Ceremony, error) {
+	key, algorithm := signature.PublicKey, signature.HashAlgorithm
+	switch _, isCertificate := key.(*ssh.Certificate); {
+	case isCertificate:
+		return Ceremony{}, ErrCertificate
+	case signature.Namespace != string(purpose) || algorithm.Available() != nil:
+		return Ceremony{}, errMismatch
+	case signature.Signature.Format == webauthnFormat:
+		return verifyWebAuthn(key, signedBlob(text, purpose, algorithm), signature.Signature)
+	case RelyingParty(key) != "":
+		// A program that talks to the authenticator itself can get such a signature, with no signing page.
+		return Ceremony{}, errors.New("its key is a passkey, and it names no origin")
+	case sshsig.Verify(strings.NewReader(text), signature, key, algorithm, string(purpose)) != nil:
+		return Ceremony{}, errMismatch
 	}
-	return FingerprintOf(signature.PublicKey), nil
+	return Ceremony{}, nil
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -26,6 +28,8 @@ type File struct {
 	// Pool and Labels stand in for the server's word, where a revision chooses nodes by a rule.
 	Pool   string
 	Labels map[string]string
+	// SigningOrigin is the only place where a passkey's signature may be made. Without it, the file has no passkeys.
+	SigningOrigin signed.Origin
 
 	signers []signer
 	rules   []rule
@@ -59,6 +63,7 @@ func Parse(name string, data []byte) (*File, error) {
 	var written struct {
 		Pool           string            `json:"pool"`
 		Labels         map[string]string `json:"labels"`
+		SigningOrigin  *yamlfile.Node    `json:"signing_origin"`
 		AllowedSigners *yamlfile.Node    `json:"allowed_signers" required:"true"`
 		Projects       []*yamlfile.Node  `json:"projects" required:"true"`
 	}
@@ -77,7 +82,10 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, top.Errorf("a trust file needs allowed_signers, and a rule under projects")
 	}
 	f := &File{Pool: written.Pool, Labels: written.Labels}
-	if f.signers, err = parseSigners(written.AllowedSigners); err != nil {
+	if f.SigningOrigin, err = parseOrigin(written.SigningOrigin); err != nil {
+		return nil, err
+	}
+	if f.signers, err = parseSigners(written.AllowedSigners, f.SigningOrigin); err != nil {
 		return nil, err
 	}
 	for _, n := range written.Projects {
@@ -90,6 +98,20 @@ func Parse(name string, data []byte) (*File, error) {
 		}
 	}
 	return f, nil
+}
+
+func parseOrigin(n *yamlfile.Node) (signed.Origin, error) {
+	if n == nil {
+		return "", nil
+	}
+	if err := n.Want(yamlfile.Scalar); err != nil {
+		return "", err
+	}
+	origin, err := signed.ParseOrigin(n.Text)
+	if err != nil {
+		return "", n.Errorf("%v", err)
+	}
+	return origin, nil
 }
 
 var matchPattern = regexp.MustCompile(`^[a-z0-9*-]+/[a-z0-9*-]+$`)
@@ -186,6 +208,16 @@ func (f *File) Keys() map[string]string {
 	for i := 0; f != nil && i < len(f.signers); i++ {
 		s := f.signers[i]
 		keys[string(s.key)] = strings.Trim(keys[string(s.key)]+","+strings.Join(s.principals, ","), ",")
+	}
+	return keys
+}
+
+// Passkeys returns the keys that are passkeys. The file may be nil.
+func (f *File) Passkeys() (keys []ssh.PublicKey) {
+	for i := 0; f != nil && i < len(f.signers); i++ {
+		if key := f.signers[i].public; signed.RelyingParty(key) != "" {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }

@@ -22,6 +22,37 @@ func (f *File) ruleFor(project string) (rule, error) {
 	return f.rules[i], nil
 }
 
+// CheckKey says why a signature by the key would not count now for a project, which is ORG/PROJECT by its original name.
+// For a passkey, the signature must also pass CheckOrigin with the file's SigningOrigin.
+func (f *File) CheckKey(project string, key signed.Fingerprint, purpose signed.Purpose, now time.Time) error {
+	r, err := f.ruleFor(project)
+	if err != nil {
+		return err
+	}
+	if _, err := f.signerFor(r, key, purpose, now); err != nil {
+		return fault.New(fault.Untrusted, "%v", err)
+	}
+	return nil
+}
+
+// signerFor returns the key's line, or why the rule does not count the key.
+func (f *File) signerFor(r rule, key signed.Fingerprint, purpose signed.Purpose, now time.Time) (signer, error) {
+	i := slices.IndexFunc(f.signers, func(s signer) bool { return s.key == key })
+	if i < 0 {
+		return signer{}, fmt.Errorf("the key %s is not in the trust file", key)
+	}
+	s := f.signers[i]
+	switch breaks := purpose == signed.ForBreakGlass; {
+	case breaks && !s.isAmong(r.BreakGlass):
+		return s, fmt.Errorf("%s may not break the glass", s.name())
+	case !breaks && !r.takes(s):
+		return s, fmt.Errorf("%s is no signer for this project", s.name())
+	case !s.maySign(purpose, now):
+		return s, fmt.Errorf("the options on the key of %s do not allow this", s.name())
+	}
+	return s, nil
+}
+
 // EverSigned reports whether enough people signed a revision, whether or not that has since expired.
 func (f *File) EverSigned(subject signed.Subject, statements []signed.Statement, now time.Time) bool {
 	r, err := f.ruleFor(subject.Project)
@@ -35,25 +66,19 @@ func (f *File) checkSignatures(r rule, subject signed.Subject, statements []sign
 	reason := fault.Untrusted
 	for _, statement := range statements {
 		a, err := statement.Approval(subject)
-		i := slices.IndexFunc(f.signers, func(s signer) bool { return s.key == a.Key })
+		if err == nil {
+			err = a.CheckOrigin(f.SigningOrigin)
+		}
 		if err != nil {
 			flaws = append(flaws, "one does not count, as "+err.Error())
 			continue
 		}
-		if i < 0 {
-			flaws = append(flaws, fmt.Sprintf("the key %s is not in the trust file", a.Key))
-			continue
-		}
-		switch s, breaks := f.signers[i], a.Purpose == signed.ForBreakGlass; {
-		case breaks && !s.isAmong(r.BreakGlass):
-			flaws = append(flaws, s.name()+" may not break the glass")
-		case !breaks && !r.takes(s):
-			flaws = append(flaws, s.name()+" is no signer for this project")
-		case !s.maySign(a.Purpose, now):
-			flaws = append(flaws, "the options on the key of "+s.name()+" do not allow this")
+		switch s, err := f.signerFor(r, a.Key, a.Purpose, now); {
+		case err != nil:
+			flaws = append(flaws, err.Error())
 		case !a.Expires.After(beyond):
 			reason, flaws = fault.SignatureExpired, append(flaws, fmt.Sprintf("that of %s expired at %s", s.name(), a.Expires.Format(time.RFC3339)))
-		case breaks:
+		case a.Purpose == signed.ForBreakGlass:
 			return nil
 		case !approvers.add(s):
 			flaws = append(flaws, s.name()+" signed twice")

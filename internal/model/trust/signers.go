@@ -18,6 +18,7 @@ import (
 type signer struct {
 	principals []string
 	key        signed.Fingerprint
+	public     ssh.PublicKey
 	// namespaces are patterns. None allows all.
 	namespaces              []string
 	validAfter, validBefore time.Time
@@ -56,7 +57,7 @@ func (p *people) add(s signer) (isNew bool) {
 	return isNew
 }
 
-func parseSigners(n *yamlfile.Node) (signers []signer, err error) {
+func parseSigners(n *yamlfile.Node, origin signed.Origin) (signers []signer, err error) {
 	if err := n.Want(yamlfile.Scalar); err != nil {
 		return nil, err
 	}
@@ -68,12 +69,28 @@ func parseSigners(n *yamlfile.Node) (signers []signer, err error) {
 		if twin := slices.IndexFunc(signers, func(other signer) bool { return other.key == s.key }); err == nil && twin >= 0 {
 			err = fmt.Errorf("%s has the key of %s", s.name(), signers[twin].name())
 		}
+		if err == nil {
+			err = s.checkRelyingParty(origin)
+		}
 		if err != nil {
 			return nil, n.Line(i+1).Errorf("%v", err)
 		}
 		signers = append(signers, s)
 	}
 	return signers, nil
+}
+
+// checkRelyingParty refuses a passkey that could never count, and would yet seem to help meet a threshold.
+func (s signer) checkRelyingParty(origin signed.Origin) error {
+	switch party := signed.RelyingParty(s.public); {
+	case party == "" || party == origin.Host():
+		return nil
+	case origin == "":
+		return fmt.Errorf("the key of %s is a passkey, so the file needs a line such as signing_origin: https://%s",
+			s.name(), party)
+	default:
+		return fmt.Errorf("the passkey of %s belongs to %s, and signing_origin is %s", s.name(), party, origin)
+	}
 }
 
 func parseSigner(line string) (s signer, err error) {
@@ -89,6 +106,7 @@ func parseSigner(line string) (s signer, err error) {
 		return s, errors.New("two keys are on one line: write allowed_signers: | and then each on a line of its own")
 	}
 	s.principals, s.key = strings.Split(strings.Trim(principals, `"`), ","), signed.FingerprintOf(key)
+	s.public = key
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
 		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
