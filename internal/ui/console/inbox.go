@@ -5,17 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-const (
-	// mostListed bounds a list that is read whole.
-	mostListed = 1000
-	mostRecent = 8
-)
+const mostRecent = 8
 
 type inboxPage struct {
 	// ForMe wait for the visitor's vote or signature, and ToReview went past the gate by an exception.
@@ -74,9 +69,7 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 	if err != nil {
 		return err
 	}
-	open, err := c.allProposals(v, &deployv1.ListProposalsRequest{
-		Org: org, States: []deployv1.ProposalState{deployv1.ProposalState_PROPOSAL_STATE_PENDING, deployv1.ProposalState_PROPOSAL_STATE_APPROVED},
-	})
+	open, err := c.allProposals(v, &deployv1.ListProposalsRequest{Org: org, States: statesAtTheGate})
 	if err != nil {
 		return err
 	}
@@ -116,9 +109,7 @@ func (c *console) lacksMySignature(v *visit, listed *deployv1.Proposal) bool {
 }
 
 func (c *console) fillFromProjects(v *visit, org string, page *inboxPage) error {
-	projects, _, err := client.Gather(0, (*deployv1.ListProjectsResponse).GetProjects, func(token string) (*deployv1.ListProjectsResponse, error) {
-		return c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: org, WithoutNodes: true, PageSize: mostListed, PageToken: token})
-	})
+	projects, err := c.projectsWithoutNodes(v, org)
 	for _, project := range projects {
 		for _, p := range []*deployv1.Proposal{project.GetLastDispatched(), project.GetLastOneOff()} {
 			if p != nil && !present.Ended(p) {
@@ -141,12 +132,4 @@ func (c *console) fillFromProjects(v *visit, org string, page *inboxPage) error 
 func mayReview(v *visit, p *deployv1.Proposal) bool {
 	return p.GetException() != 0 && p.GetReviewedBy() == "" && p.GetRollout() != nil && p.GetRequester() != v.Me.GetUser() &&
 		(v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()) || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
-}
-
-func (c *console) allProposals(v *visit, req *deployv1.ListProposalsRequest) ([]*deployv1.Proposal, error) {
-	all, _, err := client.Gather(mostListed, (*deployv1.ListProposalsResponse).GetProposals, func(token string) (*deployv1.ListProposalsResponse, error) {
-		req.PageSize, req.PageToken = mostListed, token
-		return c.api.Proposals.ListProposals(v.ctx, req)
-	})
-	return all, err
 }

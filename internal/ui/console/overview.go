@@ -5,7 +5,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -20,10 +19,6 @@ const (
 	// statusKinds are the receipts after which a project may stand otherwise.
 	statusKinds = "proposal,train,rollout,drift,health,schedule,node,project,policy,pool,leader,log"
 )
-
-var statesAtTheGate = []deployv1.ProposalState{
-	deployv1.ProposalState_PROPOSAL_STATE_PENDING, deployv1.ProposalState_PROPOSAL_STATE_APPROVED,
-}
 
 type overviewPage struct {
 	board
@@ -51,11 +46,11 @@ func (c *console) overview(v *visit) error {
 		calls errgroup.Group
 	)
 	calls.Go(func() (err error) {
-		projects, page.UnknownApps, err = c.projectsWithNodes(v)
+		projects, page.UnknownApps, err = c.allProjects(v, &deployv1.ListProjectsRequest{Org: v.Org})
 		return err
 	})
 	calls.Go(func() (err error) {
-		open, err = c.proposalsAtTheGate(v)
+		open, err = c.allProposals(v, &deployv1.ListProposalsRequest{Org: v.Org, States: statesAtTheGate})
 		return err
 	})
 	calls.Go(func() (err error) {
@@ -72,29 +67,6 @@ func (c *console) overview(v *visit) error {
 		v.Live.Pace = changingPace
 	}
 	return v.render("overview", "Overview", page)
-}
-
-// projectsWithNodes returns all of the org's that the visitor may see, and the apps that are no project's.
-func (c *console) projectsWithNodes(v *visit) (projects []*deployv1.Project, unknown []*deployv1.UnknownApp, err error) {
-	fetch := func(token string) (*deployv1.ListProjectsResponse, error) {
-		res, err := c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{
-			Org: v.Org, PageSize: mostListed, PageToken: token,
-		})
-		unknown = append(unknown, res.GetUnknownApps()...)
-		return res, err
-	}
-	projects, _, err = client.Gather(0, (*deployv1.ListProjectsResponse).GetProjects, fetch)
-	return projects, unknown, err
-}
-
-func (c *console) proposalsAtTheGate(v *visit) ([]*deployv1.Proposal, error) {
-	fetch := func(token string) (*deployv1.ListProposalsResponse, error) {
-		return c.api.Proposals.ListProposals(v.ctx, &deployv1.ListProposalsRequest{
-			Org: v.Org, PageSize: mostListed, PageToken: token, States: statesAtTheGate,
-		})
-	}
-	open, _, err := client.Gather(0, (*deployv1.ListProposalsResponse).GetProposals, fetch)
-	return open, err
 }
 
 func (c *console) downNodes(v *visit) (downNodes, error) {

@@ -24,7 +24,7 @@ type projectsPage struct {
 
 func (c *console) projects(v *visit) error {
 	c.follow(v, "", statusKinds)
-	projects, unknown, err := c.projectsWithNodes(v)
+	projects, unknown, err := c.allProjects(v, &deployv1.ListProjectsRequest{Org: v.Org})
 	if err != nil {
 		return err
 	}

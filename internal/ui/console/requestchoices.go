@@ -3,7 +3,6 @@ package console
 import (
 	"slices"
 
-	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
@@ -40,12 +39,7 @@ func (c *console) promotionSources(v *visit, to *deployv1.Project, names []strin
 	if len(names) == 0 {
 		return nil, nil
 	}
-	projects, _, err := client.Gather(0, (*deployv1.ListProjectsResponse).GetProjects,
-		func(token string) (*deployv1.ListProjectsResponse, error) {
-			return c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{
-				Org: to.GetOrg(), WithoutNodes: true, PageSize: mostListed, PageToken: token,
-			})
-		})
+	projects, err := c.projectsWithoutNodes(v, to.GetOrg())
 	return sourcesAmong(projects, names, to.GetPolicy().GetPromote().GetFrom()), err
 }
 

@@ -56,7 +56,7 @@ func (c *console) loadTrainControls(
 	controls := trainControlsOf(t, steering)
 	promote := slices.IndexFunc(controls.Buttons, func(b trainButton) bool { return b.Move == train.MovePromote })
 	if promote >= 0 {
-		projects, err := c.listProjectsBriefly(v)
+		projects, err := c.projectsWithoutNodes(v, v.Org)
 		if err != nil {
 			return controls, err
 		}

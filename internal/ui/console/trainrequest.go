@@ -83,7 +83,7 @@ func (c *console) beginTrainRequest(v *visit) (page trainRequestPage, err error)
 	if page.Kind != askPromote {
 		return page, nil
 	}
-	projects, err := c.listProjectsBriefly(v)
+	projects, err := c.projectsWithoutNodes(v, v.Org)
 	members := present.SeenMembers(page.Source)
 	targets := promotionTargets(v, members, projects)
 	for _, m := range members {
@@ -97,11 +97,6 @@ func (c *console) beginTrainRequest(v *visit) (page trainRequestPage, err error)
 		page.Projects = append(page.Projects, target.GetName())
 	}
 	return page, err
-}
-
-func (c *console) listProjectsBriefly(v *visit) ([]*deployv1.Project, error) {
-	res, err := c.api.Projects.ListProjects(v.ctx, &deployv1.ListProjectsRequest{Org: v.Org, WithoutNodes: true, PageSize: mostListed})
-	return res.GetProjects(), err
 }
 
 // promotionTargets returns the projects outside a train that the visitor may change.
