@@ -8,11 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"syscall"
 )
-
-// Direct is a flag for opening a file or a folder. It means nothing to those, and spares Go four system calls to find that out.
-const Direct = syscall.O_NONBLOCK
 
 // TempPrefix starts the name of a file that is still being written.
 const TempPrefix = ".countersign-"
