@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/ui/diffview"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -15,7 +16,7 @@ type proposalPage struct {
 	Placement, PlacementOrigin string
 	ShownVersion, VersionNote  string
 	Vars                       []varRow
-	Diffs                      shownDiffs
+	Diffs                      diffview.Diffs
 	Ending                     *ending
 
 	MayApprove, MayReject, MayWithdraw, MayReview, MustSign bool
@@ -39,7 +40,7 @@ func (c *console) getProposal(v *visit, id string, brief bool) (*deployv1.Propos
 // reviewPage has what is the same for every visitor.
 func reviewPage(p *deployv1.Proposal) proposalPage {
 	page := unfoldedPage(p)
-	page.Diffs.fold()
+	page.Diffs.Fold()
 	return page
 }
 
@@ -48,7 +49,7 @@ func unfoldedPage(p *deployv1.Proposal) proposalPage {
 	if p.GetReview().GetNothingToDo() {
 		texts = nil
 	}
-	page.Diffs = showDiffs(p, p.GetReview().GetFiles(), texts)
+	page.Diffs = diffview.Show(p, p.GetReview().GetFiles(), texts)
 	page.Placement, page.PlacementOrigin = present.Placement(p.GetReview())
 	page.ShownVersion, page.VersionNote = present.Version(p)
 	for _, change := range p.GetReview().GetVars() {
@@ -67,7 +68,7 @@ func (c *console) proposal(v *visit) error {
 	v.Org = p.GetOrg()
 	page := unfoldedPage(p)
 	if v.Param("unfold") == "" {
-		page.Diffs.fold()
+		page.Diffs.Fold()
 	}
 	if page.Ending, err = c.loadEnding(v, p); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/api/wire"
+	"github.com/countersign-deploy/countersign/internal/ui/diffview"
 )
 
 // reviewFunctions word a change, and the votes on it.
@@ -15,7 +16,7 @@ func reviewFunctions(zone *time.Location) template.FuncMap {
 		"exception": present.Exception, "refNote": present.RefNote, "again": present.Again, "inputs": present.Inputs,
 		"warnings": present.WarningsOf, "rankLabel": present.RankLabel, "freshData": present.FreshData,
 
-		"cut": present.Cut, "textNodes": present.TextNodes, "baseline": present.Baseline, "anchorOf": anchorOf,
+		"cut": present.Cut, "textNodes": present.TextNodes, "baseline": present.Baseline, "anchorOf": diffview.AnchorOf,
 		"importDetail": present.ImportDetail, "peerGroup": present.PeerGroup, "peerLines": present.PeerLines,
 		"service": present.Service, "pin": present.Pin, "runbookTerms": present.RunbookTerms,
 		"artifacts": wire.ReadArtifacts, "artifactDigest": present.ArtifactDigest, "nodesStopped": present.NodesStopped,

@@ -1,4 +1,4 @@
-package console
+package diffview
 
 import (
 	"fmt"
@@ -19,9 +19,9 @@ const (
 	mostHeadings = 15
 )
 
-// shownDiff is the diff of a file or of a task, as a page shows it.
-type shownDiff struct {
-	fileDiff
+// Diff is the diff of a file or of a task, as a page shows it.
+type Diff struct {
+	Hunks
 	// One of File and Task is set.
 	File *deployv1.FileChange
 	Task *deployv1.TaskText
@@ -34,38 +34,38 @@ type shownDiff struct {
 	ProposalID string
 }
 
-// diffList is the diffs of one card.
-type diffList []*shownDiff
+// List is the diffs of one card.
+type List []*Diff
 
-// textCard is the tasks' texts under one heading.
-type textCard struct {
+// Card is the tasks' texts under one heading.
+type Card struct {
 	Title string
-	Diffs diffList
+	Diffs List
 }
 
-// shownDiffs are all of a review's, or those of a page that follows it.
-type shownDiffs struct {
-	Files diffList
-	Texts []textCard
+// Diffs are all of a review's, or those of a page that follows it.
+type Diffs struct {
+	Files List
+	Texts []Card
 }
 
-// showDiffs leaves every diff open.
-func showDiffs(p *deployv1.Proposal, files []*deployv1.FileChange, texts []*deployv1.TaskText) (all shownDiffs) {
+// Show leaves every diff open.
+func Show(p *deployv1.Proposal, files []*deployv1.FileChange, texts []*deployv1.TaskText) (all Diffs) {
 	var number int
-	show := func(hunks string, file *deployv1.FileChange, task *deployv1.TaskText) *shownDiff {
+	show := func(hunks string, file *deployv1.FileChange, task *deployv1.TaskText) *Diff {
 		number++
-		d := parseDiff(hunks)
+		d := parse(hunks)
 		markChanges(d.Lines)
-		return &shownDiff{
-			fileDiff: d, File: file, Task: task, Open: len(d.Lines) > 0, ProposalID: p.GetId(),
-			Anchor: fmt.Sprintf("diff-%s-%d", anchorOf(p), number),
+		return &Diff{
+			Hunks: d, File: file, Task: task, Open: len(d.Lines) > 0, ProposalID: p.GetId(),
+			Anchor: fmt.Sprintf("diff-%s-%d", AnchorOf(p), number),
 		}
 	}
 	for _, f := range files {
 		all.Files = append(all.Files, show(f.GetDiff(), f, nil))
 	}
 	for _, section := range present.TextSections(texts) {
-		card := textCard{Title: section.Title}
+		card := Card{Title: section.Title}
 		for _, t := range section.Texts {
 			card.Diffs = append(card.Diffs, show(t.GetDiff(), nil, t))
 		}
@@ -74,21 +74,21 @@ func showDiffs(p *deployv1.Proposal, files []*deployv1.FileChange, texts []*depl
 	return all
 }
 
-// anchorOf tells apart the reviews on one page. A plan has no ID, and a train has a project only once.
-func anchorOf(p *deployv1.Proposal) string {
+// AnchorOf tells apart the reviews on one page. A plan has no ID, and a train has a project only once.
+func AnchorOf(p *deployv1.Proposal) string {
 	if p.GetId() == "" {
 		return p.GetProject()
 	}
 	return p.GetId()
 }
 
-// fold keeps a large change to a few screens. Files and tasks fold apart, so that many files hide no command.
-func (s shownDiffs) fold() {
+// Fold keeps a large change to a few screens. Files and tasks fold apart, so that many files hide no command.
+func (s Diffs) Fold() {
 	s.Files.fold()
 	s.allTexts().fold()
 }
 
-func (s shownDiffs) allTexts() (all diffList) {
+func (s Diffs) allTexts() (all List) {
 	for _, card := range s.Texts {
 		all = append(all, card.Diffs...)
 	}
@@ -96,7 +96,7 @@ func (s shownDiffs) allTexts() (all diffList) {
 }
 
 // Folded words what is out of sight until the reader opens it. It is empty if nothing is.
-func (s shownDiffs) Folded() string {
+func (s Diffs) Folded() string {
 	var parts []string
 	if n := s.Files.Folded(); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d of %s", n, text.Count(len(s.Files), "file")))
@@ -107,7 +107,7 @@ func (s shownDiffs) Folded() string {
 	return strings.Join(parts, " and ")
 }
 
-func (l diffList) fold() {
+func (l List) fold() {
 	var total int
 	for _, d := range l {
 		total += 1 + d.rows()
@@ -125,7 +125,7 @@ func (l diffList) fold() {
 }
 
 // rows is about how many a phone needs for the diff.
-func (d fileDiff) rows() (n int) {
+func (d Hunks) rows() (n int) {
 	for _, l := range d.Lines {
 		n += 1 + len(l.Text)/phoneColumns
 	}
@@ -133,18 +133,18 @@ func (d fileDiff) rows() (n int) {
 }
 
 // InSight are the diffs whose headings show.
-func (l diffList) InSight() diffList {
-	if i := slices.IndexFunc(l, func(d *shownDiff) bool { return d.inRest }); i >= 0 {
+func (l List) InSight() List {
+	if i := slices.IndexFunc(l, func(d *Diff) bool { return d.inRest }); i >= 0 {
 		return l[:i]
 	}
 	return l
 }
 
 // Rest are the diffs that are folded as one.
-func (l diffList) Rest() diffList { return l[len(l.InSight()):] }
+func (l List) Rest() List { return l[len(l.InSight()):] }
 
 // Folded counts the diffs that have something out of sight.
-func (l diffList) Folded() int {
+func (l List) Folded() int {
 	n := len(l.Rest())
 	for _, d := range l.InSight() {
 		if !d.Open && len(d.Lines) > 0 {
@@ -155,7 +155,7 @@ func (l diffList) Folded() int {
 }
 
 // Total counts the lines that are added and removed in all.
-func (l diffList) Total() (sum fileDiff) {
+func (l List) Total() (sum Hunks) {
 	for _, d := range l {
 		sum.Added, sum.Removed = sum.Added+d.Added, sum.Removed+d.Removed
 	}

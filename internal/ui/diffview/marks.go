@@ -1,4 +1,4 @@
-package console
+package diffview
 
 import (
 	"strings"
@@ -16,15 +16,15 @@ const (
 	candidates = 4
 )
 
-// linePart is a stretch of a line. It is marked if the line's other version lacks it.
-type linePart struct {
+// Part is a stretch of a line. It is marked if the line's other version lacks it.
+type Part struct {
 	Text   string
 	Marked bool
 }
 
 // markChanges marks what differs between each removed line and the added line that took its place.
-func markChanges(lines []diffLine) {
-	var removed, added []*diffLine
+func markChanges(lines []Line) {
+	var removed, added []*Line
 	budget := maxCompared
 	pairUp := func() {
 		for _, was := range removed {
@@ -47,7 +47,7 @@ func markChanges(lines []diffLine) {
 			removed = append(removed, l)
 		case l.Mark == "-":
 			pairUp()
-			removed, added = []*diffLine{l}, nil
+			removed, added = []*Line{l}, nil
 		case !strings.HasPrefix(l.Text, `\`) || l.Mark != "": // a remark belongs to the line before it
 			pairUp()
 			removed, added = nil, nil
@@ -57,7 +57,7 @@ func markChanges(lines []diffLine) {
 }
 
 // compareWords returns nothing for lines that have too little in common for marks to help.
-func compareWords(before, after string) (was, is []linePart) {
+func compareWords(before, after string) (was, is []Part) {
 	a, b := splitWords(before), splitWords(after)
 	var doneA, doneB, shared int
 	for _, edit := range append(lcs.DiffLines(a, b), lcs.Diff{Start: len(a), End: len(a), ReplStart: len(b), ReplEnd: len(b)}) {
@@ -72,11 +72,11 @@ func compareWords(before, after string) (was, is []linePart) {
 	return was, is
 }
 
-func appendPart(parts []linePart, words []string, marked bool) []linePart {
+func appendPart(parts []Part, words []string, marked bool) []Part {
 	if len(words) == 0 {
 		return parts
 	}
-	return append(parts, linePart{strings.Join(words, ""), marked})
+	return append(parts, Part{strings.Join(words, ""), marked})
 }
 
 func countVisible(words []string) (n int) {
