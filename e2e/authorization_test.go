@@ -54,6 +54,8 @@ var rpcGuards = map[protoreflect.Name]struct {
 	"ReadLog":   {members, `{}`},
 	"GetSignIn": {anyone, `{}`}, "BeginSSO": {anyone, `{}`}, "FinishSSO": {anyone, `{}`}, "RedeemCode": {anyone, `{}`}, "SignInJob": {anyone, `{}`},
 
+	"CreateSigningLink": {guarded, `{"id": "PROPOSAL"}`},
+
 	"CreateOrg": {guarded, `{"name": "x"}`}, "GetOrg": {viewers, `{}`}, "SetOrg": {guarded, `{}`},
 	"SetGroup": {guarded, `{"name": "x", "add": ["author"]}`}, "ListGroups": {viewers, `{}`},
 	"CreateUser": {guarded, `{"name": "x"}`}, "SetUser": {guarded, `{"name": "author"}`}, "ListUsers": {guarded, `{}`}, "OfferLink": {guarded, `{"handle": "x"}`},
@@ -117,6 +119,8 @@ var httpGuards = map[string]struct {
 	"GET /overview": {reach: viewers}, "GET /nodes/{name}": {reach: viewers},
 	"GET /projects": {reach: viewers}, "GET /projects/{name}": {reach: viewers}, "GET /fleet": {reach: viewers},
 	"GET /projects/{name}/plan": {reach: guarded},
+
+	"GET /proposals/{id}/sign": {reach: guarded}, "GET /trains/{id}/sign": {reach: guarded},
 
 	"GET /projects/{name}/prepare": {reach: guarded}, "POST /projects/{name}/prepare": {guarded, "action=plan"},
 	"GET /projects/{name}/promote": {reach: guarded}, "POST /projects/{name}/promote": {guarded, "action=plan"},

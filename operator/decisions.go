@@ -22,6 +22,8 @@ import (
 	"github.com/countersign-deploy/countersign/store"
 )
 
+var errVoteUnsigned = fault.New(fault.PermissionDenied, "the token of a signing link votes only with a signature")
+
 type decisionRequest interface {
 	call.Mutation
 	GetId() string
@@ -130,6 +132,9 @@ func mayVote(c call.Caller, p store.Proposal, reviewed digest.Digest) error {
 func (a api) vote(
 	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal, req *deployv1.ApproveRequest,
 ) error {
+	if c.OnlySigns() && req.GetSignature() == nil {
+		return errVoteUnsigned
+	}
 	message := req.GetMessage()
 	closed := refuseUnlessOpen(ctx, tx, p.Proposal)
 	weighed, err := caseOf(ctx, tx.Queries, p)
@@ -169,7 +174,7 @@ func (a api) vote(
 		if err != nil {
 			return err
 		}
-		receipt.Signed = wire.ReadStatement(req.GetSignature())
+		receipt.Signed, receipt.SigningOrigin = wire.ReadStatement(req.GetSignature()), approval.Origin
 		receipt.Summary += ", and " + wordSignature(approval)
 	}
 	receipt.Summary = call.WithMessage(receipt.Summary, message)

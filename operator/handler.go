@@ -108,7 +108,7 @@ func (s *Service) Handler() http.Handler {
 	mux.Handle(grpcreflect.NewHandlerV1(reflector, guarded))
 	mux.Handle(grpcreflect.NewHandlerV1Alpha(reflector, guarded))
 	mux.Handle(grpchealth.NewHandler(health{s, grpchealth.NewStaticChecker(serviceNames...)}, bounded))
-	return mux
+	return admitSigningPage(s.signingOrigin, mux)
 }
 
 func (s *Service) timed(next connect.UnaryFunc) connect.UnaryFunc {

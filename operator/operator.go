@@ -29,6 +29,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/backend/limit"
 	"github.com/countersign-deploy/countersign/internal/backend/sso"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/operator/internal/applogs"
 	"github.com/countersign-deploy/countersign/operator/internal/auth"
 	"github.com/countersign-deploy/countersign/operator/internal/feed"
@@ -64,6 +65,8 @@ type Config struct {
 	NodeAddress string
 	// URL is where people and jobs reach the API and the console, with no slash at its end.
 	URL string
+	// SigningOrigin is where people sign with passkeys. It is optional, and must not have the host of URL.
+	SigningOrigin signed.Origin
 	// SSO is optional.
 	SSO SSO
 	// SignInsPerMinute limits each address, and PreparesPerMinute each user, on this server. Zero is no limit.
@@ -100,6 +103,8 @@ type Service struct {
 	log        *slog.Logger
 	observe    func(string, error, time.Duration)
 
+	signingOrigin signed.Origin
+
 	signIns, prepares *limit.Limiter
 	plans             *limit.Limiter
 	refusals          limit.Sampler
@@ -119,7 +124,7 @@ type Service struct {
 func New(cfg Config) *Service {
 	s := &Service{
 		store: cfg.Store, fleet: cfg.Fleet, reconciler: cfg.Reconciler,
-		log: cmp.Or(cfg.Logger, slog.Default()), observe: cfg.Observe,
+		log: cmp.Or(cfg.Logger, slog.Default()), observe: cfg.Observe, signingOrigin: cfg.SigningOrigin,
 		signIns:  limit.New(cfg.SignInsPerMinute, "sign-ins from this address"),
 		prepares: limit.New(cfg.PreparesPerMinute, "prepares by this user"),
 		plans:    limit.New(cfg.PreparesPerMinute, "plans by this user"),
@@ -134,7 +139,7 @@ func New(cfg Config) *Service {
 	provider := cfg.SSO.provider(cfg.URL, issuers)
 	changes := guard.New(cfg.Store, settleAll)
 	s.auth = auth.New(auth.Config{
-		Store: cfg.Store, Fleet: cfg.Fleet, Guard: changes, URL: cfg.URL, Log: s.log,
+		Store: cfg.Store, Fleet: cfg.Fleet, Guard: changes, URL: cfg.URL, SigningOrigin: cfg.SigningOrigin, Log: s.log,
 		Issuers: issuers, Provider: provider, Lapse: cmp.Or(cfg.SSO.Lapse, sso.DefaultLapse),
 	})
 	s.feed = feed.New(feed.Config{

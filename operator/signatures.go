@@ -60,7 +60,7 @@ func (a api) sign(
 	}
 	tx.Record(ledger.Receipt{
 		Kind: ledger.ProposalSigned, Actor: c.Actor(), Subject: p.Subject(),
-		Signed: wire.ReadStatement(given), Summary: wordSignature(approval),
+		Signed: wire.ReadStatement(given), SigningOrigin: approval.Origin, Summary: wordSignature(approval),
 	})
 	if p.Proposal.ClosedAt == nil {
 		_, err := settle(ctx, tx, &p)
@@ -85,6 +85,9 @@ func (a api) keepSignature(
 	approval, err := wire.ReadStatement(given).Approval(signed.Subject{
 		Installation: a.store.Installation(), Project: p.Project.Org + "/" + p.Project.OriginalName, Digest: p.Proposal.Digest,
 	})
+	if err == nil {
+		err = approval.CheckOrigin(a.signingOrigin)
+	}
 	if err != nil {
 		return approval, fault.New(fault.BadSignature, "the signature does not count, as %v", err)
 	}

@@ -65,6 +65,9 @@ func maySee(c call.Caller, p store.Proposal) bool {
 func findTrain(ctx context.Context, q db.Reader, which id.Train) (store.Train, error) {
 	c := call.CallerOf(ctx)
 	t, err := store.LoadTrain(ctx, q, which)
+	if err == nil {
+		err = c.RequireSigned(string(which))
+	}
 	switch {
 	case store.IsMissing(err):
 		return t, fault.New(fault.NotFound, "there is no train %.40q", which).WithHint("List them with: deployctl trains")

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (a api) voteOnMember(
 		return nil, err
 	}
 	vote := &deployv1.ApproveRequest{Message: req.GetMessage(), Signature: req.GetSignatures()[string(p.Proposal.ID)]}
-	if err = a.vote(ctx, tx, c, p, vote); fault.Is(err, fault.Dispatched) {
+	if err = a.vote(ctx, tx, c, p, vote); fault.Is(err, fault.Dispatched) || errors.Is(err, errVoteUnsigned) {
 		return err, nil
 	}
 	return nil, err

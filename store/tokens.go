@@ -28,6 +28,17 @@ func (tx *Tx) IssueSession(ctx context.Context, parent db.Token, expires time.Ti
 		})
 }
 
+// IssueSigningToken is IssueToken for the signing page, and for one proposal or train.
+func (tx *Tx) IssueSigningToken(
+	ctx context.Context, parent db.Token, signsFor string, expires time.Time,
+) (db.Token, string, error) {
+	return tx.issue(ctx, ledger.Actor{Name: string(parent.UserName), Token: parent.ID},
+		db.CreateTokenParams{
+			UserName: parent.UserName, Description: "signing " + signsFor, ExpiresAt: expires,
+			SessionOf: string(parent.ID), SignsFor: signsFor,
+		})
+}
+
 func (tx *Tx) issue(ctx context.Context, by ledger.Actor, t db.CreateTokenParams) (db.Token, string, error) {
 	if _, err := tx.LockEnabledUser(ctx, t.UserName); err != nil {
 		return db.Token{}, "", err
@@ -45,6 +56,9 @@ func (tx *Tx) issue(ctx context.Context, by ledger.Actor, t db.CreateTokenParams
 	// through a lapse, and that must not be handed on.
 	if parent.UserName == t.UserName && parent.CreatedBy != ledger.MasterKey.Name {
 		t.CreatedBy = parent.CreatedBy
+	}
+	if t.SignsFor != "" {
+		return tx.mint(ctx, by, ", only to sign "+t.SignsFor, t)
 	}
 	return tx.mint(ctx, by, "", t)
 }

@@ -12,16 +12,18 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/credential"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/program"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/internal/server"
 )
 
 const maxLapse = 24 * time.Hour
 
 // signInFlags say where people reach the server, and how they sign in.
-type signInFlags struct{ secretFile string }
+type signInFlags struct{ secretFile, signingOrigin string }
 
 func (s *signInFlags) flags(flags *pflag.FlagSet, cfg *server.Config) {
 	flags.StringVar(&cfg.URL, "url", "", "the `URL` at which people and CI jobs reach the API and the console (default: from --listen)")
+	flags.StringVar(&s.signingOrigin, "signing-origin", "", "the `URL` of the page on which people sign with passkeys; it needs a host of its own")
 	flags.StringVar(&cfg.Fleet.IDTokenIssuer, "id-token-issuer", "", "the issuer `URL` of runs' OIDC tokens, where clouds find their keys (default: --url)")
 	flags.StringVar(&cfg.SSO.Issuer, "oidc-issuer", "", "`URL` of the OIDC provider that people sign in through")
 	flags.StringVar(&cfg.SSO.ClientID, "oidc-client-id", "", "this installation's client `ID` there")
@@ -43,9 +45,13 @@ func (s *signInFlags) load(proc program.Process, cfg *server.Config, hostname st
 		}
 	}
 	u, err := url.Parse(cfg.URL)
-	switch provider := cfg.SSO; {
-	case err != nil || cfg.URL != u.Scheme+"://"+u.Host || !credential.IsGuarded(u):
+	if err != nil || cfg.URL != u.Scheme+"://"+u.Host || !credential.IsGuarded(u) {
 		return fault.New(fault.InvalidArgument, "--url must be an https URL with no path, such as https://deploy.example.com")
+	}
+	if cfg.SigningOrigin, err = readSigningOrigin(s.signingOrigin, u); err != nil {
+		return err
+	}
+	switch provider := cfg.SSO; {
 	case provider.Issuer == "" && provider.ClientID == "" && s.secretFile == "":
 		return nil
 	case provider.Issuer == "" || provider.ClientID == "":
@@ -58,4 +64,21 @@ func (s *signInFlags) load(proc program.Process, cfg *server.Config, hostname st
 		}
 	}
 	return sso.CheckIssuer(cfg.SSO.Issuer)
+}
+
+// readSigningOrigin refuses a host whose passkeys the console's pages could use: its own, on any port, or a parent.
+func readSigningOrigin(address string, console *url.URL) (signed.Origin, error) {
+	if address == "" {
+		return "", nil
+	}
+	origin, err := signed.ParseOrigin(address)
+	if err != nil {
+		return "", fault.New(fault.InvalidArgument, "--signing-origin: %v", err)
+	}
+	if host := strings.TrimSuffix(strings.ToLower(console.Hostname()), "."); strings.HasSuffix("."+host, "."+origin.Host()) {
+		return "", fault.New(fault.InvalidArgument,
+			"--signing-origin must not have the console's host, or a parent of it: a page of %s could use its passkeys", host).
+			WithHint("Put the signing page on a host that this server cannot write to, such as sign.example.com.")
+	}
+	return origin, nil
 }

@@ -62,6 +62,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 	op := operator.New(operator.Config{
 		Store: cfg.Store, Fleet: fl, Reconciler: reconciler, NodeAddress: cfg.NodeAddress, URL: cfg.URL, SSO: operator.SSO(cfg.SSO), StateDir: cfg.StateDir,
 		SignInsPerMinute: cfg.SignInsPerMinute, PreparesPerMinute: cfg.PreparesPerMinute, Observe: watch.Call, Now: cfg.Now, Logger: cfg.Logger,
+		SigningOrigin: cfg.SigningOrigin,
 	})
 
 	api := &http.Server{Handler: watch.Probes(routes(op.Handler(), cfg)), TLSConfig: cfg.TLS, Protocols: new(http.Protocols)} //nolint:gosec // Serve sets the timeouts
@@ -90,7 +91,7 @@ func serve(ctx context.Context, cfg server.Config) error {
 // routes are all that the API's port serves.
 func routes(api http.Handler, cfg server.Config) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/", console.Beside(api, cfg.URL, cfg.Logger))
+	mux.Handle("/", console.Beside(api, cfg.URL, cfg.SigningOrigin, cfg.Logger))
 	tfe.Serve(mux, api)
 	idtoken.Publish(mux, cfg.Fleet.IDTokenIssuer, cfg.Store.IDTokenKeys, cfg.Logger)
 	return mux

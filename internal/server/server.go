@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/store"
 )
 
@@ -26,7 +27,9 @@ type Config struct {
 	NodeAddress string
 	// URL is where people reach the API.
 	URL string
-	SSO SSO
+	// SigningOrigin is where people sign with passkeys. It is optional.
+	SigningOrigin signed.Origin
+	SSO           SSO
 
 	// Fleet needs no store, folder or logger: those are the ones here.
 	Fleet                               fleet.Config

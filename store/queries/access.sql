@@ -114,8 +114,8 @@ WHERE org = @org AND project IN ('', @project::text) AND role = @role
   AND user_name NOT IN (SELECT i.user_name FROM identities i WHERE i.refused) ORDER BY user_name;
 
 -- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of, makers, unused)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *;
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of, makers, unused, signs_for)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING *;
 
 -- name: NoteTokenUsed :exec
 UPDATE tokens SET unused = false WHERE id = $1;

@@ -18,3 +18,11 @@ UPDATE proposals SET reason = $2, detail = $3 WHERE id = $1 AND state = 'dispatc
 -- name: NodePlatforms :many
 SELECT DISTINCT (facts->>'os' || '/' || (facts->>'arch'))::text FROM nodes
 WHERE org = @org AND name = ANY (@names::text[]) AND removed_at IS NULL AND facts ?& array['os', 'arch'] ORDER BY 1;
+
+-- name: SignerNeedsRevision :one
+-- Whether it is the revision of that proposal, or of a member of that train, or one that its project dispatched earlier.
+SELECT EXISTS (
+    SELECT FROM proposals signed JOIN proposals other ON other.project_id = signed.project_id
+    WHERE (signed.id = @signs_for::text OR signed.train_id = @signs_for::text) AND other.digest = @digest
+      AND (other.id = signed.id OR (other.state = 'dispatched' AND other.position < signed.position))
+);

@@ -113,8 +113,8 @@ func (q *Queries) CreateOrg(ctx context.Context, name string) (int64, error) {
 }
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of, makers, unused)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused
+INSERT INTO tokens (id, user_name, hash, description, created_by, expires_at, job, session_of, makers, unused, signs_for)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for
 `
 
 type CreateTokenParams struct {
@@ -128,6 +128,7 @@ type CreateTokenParams struct {
 	SessionOf   string
 	Makers      policy.Makers
 	Unused      bool
+	SignsFor    string
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -142,6 +143,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.SessionOf,
 		arg.Makers,
 		arg.Unused,
+		arg.SignsFor,
 	)
 	var i Token
 	err := row.Scan(
@@ -157,6 +159,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.Job,
 		&i.Makers,
 		&i.Unused,
+		&i.SignsFor,
 	)
 	return i, err
 }
@@ -315,7 +318,7 @@ func (q *Queries) GetOrg(ctx context.Context, name string) (Org, error) {
 }
 
 const getToken = `-- name: GetToken :one
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused FROM tokens WHERE id = $1
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for FROM tokens WHERE id = $1
 `
 
 func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
@@ -334,6 +337,7 @@ func (q *Queries) GetToken(ctx context.Context, argID id.Token) (Token, error) {
 		&i.Job,
 		&i.Makers,
 		&i.Unused,
+		&i.SignsFor,
 	)
 	return i, err
 }
@@ -560,7 +564,7 @@ func (q *Queries) ListLinks(ctx context.Context, userName string) ([]ListLinksRo
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for FROM tokens WHERE user_name = $1 AND id > $2::text ORDER BY id LIMIT $3
 `
 
 func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string, pageSize int32) ([]Token, error) {
@@ -585,6 +589,7 @@ func (q *Queries) ListTokens(ctx context.Context, userName id.User, after string
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}
@@ -697,7 +702,7 @@ func (q *Queries) RemoveGrant(ctx context.Context, arg RemoveGrantParams) (int64
 const revokeExchanged = `-- name: RevokeExchanged :many
 UPDATE tokens SET revoked_at = now()
 WHERE user_name = $1 AND (id = $2 OR $3::boolean) AND job IS NULL AND revoked_at IS NULL AND expires_at > now()
-RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused
+RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for
 `
 
 func (q *Queries) RevokeExchanged(ctx context.Context, userName id.User, iD id.Token, othersToo bool) ([]Token, error) {
@@ -722,6 +727,7 @@ func (q *Queries) RevokeExchanged(ctx context.Context, userName id.User, iD id.T
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}
@@ -734,7 +740,7 @@ func (q *Queries) RevokeExchanged(ctx context.Context, userName id.User, iD id.T
 }
 
 const revokeToken = `-- name: RevokeToken :many
-UPDATE tokens SET revoked_at = now() WHERE $1::text IN (id, session_of) AND user_name = $2 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused
+UPDATE tokens SET revoked_at = now() WHERE $1::text IN (id, session_of) AND user_name = $2 AND revoked_at IS NULL RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for
 `
 
 func (q *Queries) RevokeToken(ctx context.Context, iD string, userName id.User) ([]Token, error) {
@@ -759,6 +765,7 @@ func (q *Queries) RevokeToken(ctx context.Context, iD string, userName id.User) 
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}
@@ -772,7 +779,7 @@ func (q *Queries) RevokeToken(ctx context.Context, iD string, userName id.User) 
 
 const revokeTokensOf = `-- name: RevokeTokensOf :many
 UPDATE tokens SET revoked_at = now()
-WHERE user_name = $1 AND $2::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused
+WHERE user_name = $1 AND $2::text IN ('', created_by) AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for
 `
 
 func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdBy string) ([]Token, error) {
@@ -797,6 +804,7 @@ func (q *Queries) RevokeTokensOf(ctx context.Context, userName id.User, createdB
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}
@@ -935,7 +943,7 @@ func (q *Queries) TakeLoosening(ctx context.Context, org string, digest digest.D
 }
 
 const tokenByHash = `-- name: TokenByHash :one
-SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.session_of, tokens.job, tokens.makers, tokens.unused, expires_at <= now() AS expired FROM tokens WHERE hash = $1
+SELECT tokens.id, tokens.user_name, tokens.hash, tokens.description, tokens.created_by, tokens.created_at, tokens.expires_at, tokens.revoked_at, tokens.session_of, tokens.job, tokens.makers, tokens.unused, tokens.signs_for, expires_at <= now() AS expired FROM tokens WHERE hash = $1
 `
 
 type TokenByHashRow struct {
@@ -959,13 +967,14 @@ func (q *Queries) TokenByHash(ctx context.Context, hash []byte) (TokenByHashRow,
 		&i.Token.Job,
 		&i.Token.Makers,
 		&i.Token.Unused,
+		&i.Token.SignsFor,
 		&i.Expired,
 	)
 	return i, err
 }
 
 const tokensIssuedBy = `-- name: TokensIssuedBy :many
-SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id
+SELECT id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for FROM tokens WHERE created_by = $1 AND revoked_at IS NULL AND expires_at > now() ORDER BY user_name, id
 `
 
 func (q *Queries) TokensIssuedBy(ctx context.Context, createdBy string) ([]Token, error) {
@@ -990,6 +999,7 @@ func (q *Queries) TokensIssuedBy(ctx context.Context, createdBy string) ([]Token
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}

@@ -763,6 +763,7 @@ type Token struct {
 	Job         *sso.Job
 	Makers      policy.Makers
 	Unused      bool
+	SignsFor    string
 }
 
 type Train struct {

@@ -212,6 +212,7 @@ type Reader interface {
 	RunsToUndo(ctx context.Context, projectID int64, generation int64) ([]Run, error)
 	ScheduleGauges(ctx context.Context) ([]ScheduleGaugesRow, error)
 	ShowRuns(ctx context.Context, rolloutID int64) ([]ShowRunsRow, error)
+	SignerNeedsRevision(ctx context.Context, signsFor string, digest digest.Digest) (bool, error)
 	SilentNodes(ctx context.Context) ([]SilentNodesRow, error)
 	Standing(ctx context.Context, name id.User, earlier time.Time) (StandingRow, error)
 	StoredFiles(ctx context.Context, digests []string) ([]digest.Digest, error)

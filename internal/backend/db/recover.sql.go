@@ -251,7 +251,7 @@ func (q *Queries) RevokeAllPoolTokens(ctx context.Context) ([]RevokeAllPoolToken
 }
 
 const revokeOtherTokens = `-- name: RevokeOtherTokens :many
-UPDATE tokens SET revoked_at = now() WHERE id <> $1 AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused
+UPDATE tokens SET revoked_at = now() WHERE id <> $1 AND revoked_at IS NULL AND expires_at > now() RETURNING id, user_name, hash, description, created_by, created_at, expires_at, revoked_at, session_of, job, makers, unused, signs_for
 `
 
 func (q *Queries) RevokeOtherTokens(ctx context.Context, kept id.Token) ([]Token, error) {
@@ -276,6 +276,7 @@ func (q *Queries) RevokeOtherTokens(ctx context.Context, kept id.Token) ([]Token
 			&i.Job,
 			&i.Makers,
 			&i.Unused,
+			&i.SignsFor,
 		); err != nil {
 			return nil, err
 		}

@@ -153,3 +153,19 @@ func (q *Queries) PutSignature(ctx context.Context, arg PutSignatureParams) erro
 	)
 	return err
 }
+
+const signerNeedsRevision = `-- name: SignerNeedsRevision :one
+SELECT EXISTS (
+    SELECT FROM proposals signed JOIN proposals other ON other.project_id = signed.project_id
+    WHERE (signed.id = $1::text OR signed.train_id = $1::text) AND other.digest = $2
+      AND (other.id = signed.id OR (other.state = 'dispatched' AND other.position < signed.position))
+)
+`
+
+// Whether it is the revision of that proposal, or of a member of that train, or one that its project dispatched earlier.
+func (q *Queries) SignerNeedsRevision(ctx context.Context, signsFor string, digest digest.Digest) (bool, error) {
+	row := q.db.QueryRow(ctx, signerNeedsRevision, signsFor, digest)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}

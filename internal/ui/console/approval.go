@@ -25,8 +25,6 @@ func offerApproval(p *deployv1.Proposal, now time.Time) approvalOffer {
 	switch {
 	case placesOpen(p) > 1:
 		return approvalOffer{"Approve", "It starts once the other approvals are in."}
-	case len(present.FreshSigners(p, now)) < int(p.GetSignaturesRequired()):
-		return approvalOffer{"Approve without signing", "It starts once it has its signatures."}
 	case p.GetAt().AsTime().After(now):
 		return approvalOffer{"Approve for the scheduled time", "Yours is the last approval that it needs."}
 	}

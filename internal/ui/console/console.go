@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/panics"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 )
 
 const (
@@ -34,14 +35,18 @@ type console struct {
 }
 
 // Beside returns a handler for the API and the console together. The URL is where people reach them.
-func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
+// The signing origin may be empty.
+func Beside(api http.Handler, url string, signingOrigin signed.Origin, log *slog.Logger) http.Handler {
+	// Browsers apply form-action to where a form's answer redirects, and Approve leads to the signing page.
+	pagePolicy := strings.TrimSpace(contentPolicy + " " + string(signingOrigin))
 	c := &console{api: client.Within(api), url: url, log: log}
 	mux := http.NewServeMux()
 	for pattern, page := range map[string]func(*visit) error{
 		"GET /{$}":                     c.inbox,
 		"GET /proposals":               c.proposals,
 		"GET /proposals/{id}":          orTrain(c.proposal),
-		"POST /proposals/{id}":         c.acting(c.proposal),
+		"POST /proposals/{id}":         c.orSigning(c.acting(c.proposal), c.proposal),
+		"GET /proposals/{id}/sign":     c.signingDoor,
 		"GET /proposals/{id}/diff":     c.diffPage,
 		"GET /proposals/{id}/rollout":  orTrain(c.rollout),
 		"POST /proposals/{id}/rollout": c.acting(c.rollout),
@@ -49,7 +54,8 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 		"POST /trains":                 c.requestTrain,
 		"GET /trains/plan":             c.requestTrain,
 		"GET /trains/{id}":             c.train,
-		"POST /trains/{id}":            toTrain(c.actOnTrain, c.train),
+		"POST /trains/{id}":            c.orSigning(toTrain(c.actOnTrain, c.train), c.train),
+		"GET /trains/{id}/sign":        c.signingDoor,
 		"GET /overview":                c.overview,
 		"GET /nodes/{name}":            c.node,
 		"GET /projects":                c.projects,
@@ -101,7 +107,7 @@ func Beside(api http.Handler, url string, log *slog.Logger) http.Handler {
 			return
 		}
 		for name, value := range map[string]string{
-			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin",
+			"Content-Security-Policy": pagePolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin",
 			"Cross-Origin-Opener-Policy": "same-origin", "Cache-Control": "no-store",
 		} {
 			w.Header().Set(name, value)

@@ -2,7 +2,6 @@ package console
 
 import (
 	"slices"
-	"time"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/text"
@@ -19,7 +18,8 @@ type proposalPage struct {
 	Diffs                      diffview.Diffs
 	Ending                     *ending
 
-	MayApprove, MayReject, MayWithdraw, MayReview, MustSign bool
+	MayApprove, MayReject, MayWithdraw, MayReview bool
+	Signing                                       *signingOffer
 	// WhyNot says why the visitor has no vote on a pending proposal.
 	WhyNot   string
 	Approval approvalOffer
@@ -77,6 +77,8 @@ func (c *console) proposal(v *visit) error {
 	// People vote on a member's train, and end that.
 	if p.GetTrainId() == "" {
 		page.offerVotes(v)
+	} else if !present.IsOpen(p) {
+		page.Signing = offerSigning(v, p.GetId(), p)
 	}
 	return v.render("proposal", p.GetProject()+" "+p.GetId(), page)
 }
@@ -87,20 +89,16 @@ func (page *proposalPage) offerVotes(v *visit) {
 	isApprover, isOwn := v.hasRole(policy.Approver, p.GetOrg(), p.GetProject()), me == p.GetRequester()
 	page.MayApprove, page.MayReject = slices.Contains(p.GetEligibleApprovers(), me), open && isApprover && !isOwn
 	page.MayWithdraw = open && (isOwn || v.hasRole(policy.Admin, p.GetOrg(), p.GetProject()))
-	page.MustSign, page.Approval = mustSign(p, me, v.Now()), offerApproval(p, v.Now())
+	page.Signing, page.Approval = offerSigning(v, p.GetId(), p), offerApproval(p, v.Now())
 	if !page.MayApprove && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), isApprover, "this project")
 	}
+	page.MayApprove = page.MayApprove && page.Signing == nil
 }
 
 // HasForm reports whether the visitor can decide anything.
 func (page proposalPage) HasForm() bool {
-	return page.MayApprove || page.MayReject || page.MayWithdraw || page.MayReview
-}
-
-func mustSign(p *deployv1.Proposal, me string, now time.Time) bool {
-	lacksSignatures := len(present.FreshSigners(p, now)) < int(p.GetSignaturesRequired())
-	return slices.Contains(present.Unsigned(p, now), me) || (lacksSignatures && slices.Contains(p.GetEligibleApprovers(), me))
+	return page.MayApprove || page.MayReject || page.MayWithdraw || page.MayReview || page.Signing.HasButton()
 }
 
 func whyNoVote(isOwn, hasVoted, isApprover bool, projects string) string {

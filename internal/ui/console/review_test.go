@@ -90,7 +90,6 @@ func TestApproveSaysWhetherThisVoteStartsTheChange(t *testing.T) {
 		"Approve and roll back":          func(p *deployv1.Proposal) { p.Intent = &deployv1.ReconcileIntent{Rollback: true} },
 		"Approve":                        func(p *deployv1.Proposal) { p.Approvers = nil },
 		"Approve ":                       func(p *deployv1.Proposal) { p.GroupsMissing = map[string]int32{"dba": 1, "web": 1} },
-		"Approve without signing":        func(p *deployv1.Proposal) { p.SignaturesRequired = 1 },
 		"Approve for the scheduled time": func(p *deployv1.Proposal) { p.At = timestamppb.New(now.Add(time.Hour)) },
 	} {
 		p := &deployv1.Proposal{Kind: deployv1.Kind_KIND_APPLY, ApprovalsRequired: 2, Approvers: []string{"ann"}}

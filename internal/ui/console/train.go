@@ -93,7 +93,7 @@ func (c *console) loadTrainEnding(v *visit, t *deployv1.Train) (*ending, error) 
 
 // IsDecision reports whether an action is one of the form for votes, beside which its refusal belongs.
 func (trainPage) IsDecision(action string) bool {
-	return slices.Contains([]string{"approve", "reject", "withdraw", "review"}, action)
+	return slices.Contains([]string{"approve", "sign", "reject", "withdraw", "review"}, action)
 }
 
 func memberRows(t *deployv1.Train) [][]memberRow {

@@ -11,8 +11,9 @@ import (
 
 // trainOffers is what the visitor can decide about a train at the gate. It only says which buttons to show.
 type trainOffers struct {
-	MayApprove, MayReject, MayWithdraw, MustSign bool
-	Approval                                     approvalOffer
+	MayApprove, MayReject, MayWithdraw bool
+	Signing                            *signingOffer
+	Approval                           approvalOffer
 	// VotesFor are the projects for which the visitor's vote would count.
 	VotesFor []string
 	// ToReview are the members whose exceptions the visitor may review.
@@ -23,7 +24,7 @@ type trainOffers struct {
 
 // HasForm reports whether the visitor can decide anything.
 func (o trainOffers) HasForm() bool {
-	return o.MayApprove || o.MayReject || o.MayWithdraw || len(o.ToReview) > 0
+	return o.MayApprove || o.MayReject || o.MayWithdraw || len(o.ToReview) > 0 || o.Signing.HasButton()
 }
 
 func offersOn(v *visit, t *deployv1.Train) (o trainOffers) {
@@ -39,7 +40,6 @@ func offersOn(v *visit, t *deployv1.Train) (o trainOffers) {
 		if mayReview(v, m) {
 			o.ToReview = append(o.ToReview, m.GetId())
 		}
-		o.MustSign = o.MustSign || (isOpen && mustSign(m, me, v.Now()))
 	}
 	o.MayApprove, o.Approval = len(o.VotesFor) > 0, offerTrainApproval(t, o.VotesFor, v.Now())
 	o.MayReject, o.MayWithdraw = isOpen && onAny(policy.Approver) && !isOwn, isOpen && (isOwn || onAny(policy.Admin))
@@ -47,6 +47,10 @@ func offersOn(v *visit, t *deployv1.Train) (o trainOffers) {
 		hasVoted := slices.ContainsFunc(seen, func(m *deployv1.Proposal) bool { return slices.Contains(m.GetApprovers(), me) })
 		o.WhyNot = whyNoVote(isOwn, hasVoted, onAny(policy.Approver), "any of its projects")
 	}
+	if isOpen || t.GetState() == deployv1.TrainState_TRAIN_STATE_SUCCEEDED {
+		o.Signing = offerSigning(v, t.GetId(), seen...)
+	}
+	o.MayApprove = o.MayApprove && o.Signing == nil
 	return o
 }
 
@@ -57,8 +61,7 @@ func offerTrainApproval(t *deployv1.Train, votesFor []string, now time.Time) app
 		if m.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 			continue
 		}
-		lacksSignatures := len(present.FreshSigners(m, now)) < int(m.GetSignaturesRequired())
-		if !slices.Contains(votesFor, m.GetProject()) || placesOpen(m) > 1 || lacksSignatures {
+		if !slices.Contains(votesFor, m.GetProject()) || placesOpen(m) > 1 || present.LacksSignatures(m, now) {
 			return approvalOffer{label, "It starts once every member has all that its policy asks for."}
 		}
 	}

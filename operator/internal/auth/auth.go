@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-deploy/countersign/fleet"
 	"github.com/countersign-deploy/countersign/internal/backend/limit"
 	"github.com/countersign-deploy/countersign/internal/backend/sso"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 	"github.com/countersign-deploy/countersign/operator/internal/guard"
 	"github.com/countersign-deploy/countersign/store"
 )
@@ -26,7 +27,9 @@ type Config struct {
 	Lapse time.Duration
 	// URL is where people sign in, and the audience of jobs' tokens.
 	URL string
-	Log *slog.Logger
+	// SigningOrigin is where people sign with passkeys, if they can.
+	SigningOrigin signed.Origin
+	Log           *slog.Logger
 }
 
 // Service handles SignInService, IdentityService, and AccessService but for an org's settings.
@@ -40,7 +43,8 @@ type Service struct {
 	url      string
 	log      *slog.Logger
 	// selfService limits what users do to their own tokens, sessions and links.
-	selfService *limit.Limiter
+	selfService   *limit.Limiter
+	signingOrigin signed.Origin
 }
 
 // New returns a Service. The leader runs its KeepConfirming and LapseOverdue.
@@ -48,6 +52,6 @@ func New(cfg Config) *Service {
 	return &Service{
 		store: cfg.Store, fleet: cfg.Fleet, guard: cfg.Guard,
 		issuers: cfg.Issuers, provider: cfg.Provider, lapse: cfg.Lapse, url: cfg.URL, log: cfg.Log,
-		selfService: limit.New(selfServicePerMinute, "calls of this kind by this user"),
+		selfService: limit.New(selfServicePerMinute, "calls of this kind by this user"), signingOrigin: cfg.SigningOrigin,
 	}
 }

@@ -36,6 +36,9 @@ func (s *Service) Authenticate(ctx context.Context, spec connect.Spec, header ht
 		return call.Caller{}, fault.New(fault.PermissionDenied,
 			"for a person, a bot or a CI job may only read, and act on proposals")
 	}
+	if c.OnlySigns() && !IsForSigning(spec.Procedure) {
+		return call.Caller{}, c.BeyondLink()
+	}
 	if c.Token.Unused {
 		return c, s.store.Autocommit().NoteTokenUsed(ctx, c.Token.ID)
 	}
@@ -46,6 +49,9 @@ func (s *Service) identify(ctx context.Context, tokenHash []byte, handle string)
 	q := s.store.Read()
 	token, err := liveToken(ctx, q, tokenHash)
 	if err != nil {
+		return call.Caller{}, err
+	}
+	if err := checkSession(ctx, q, token); err != nil {
 		return call.Caller{}, err
 	}
 	c := call.Caller{User: token.UserName, Token: token, TokenBy: token.CreatedBy, Makers: token.Makers}
@@ -125,7 +131,10 @@ func grantsInForce(rows []db.Grant, lapsed bool) policy.Grants {
 	return grants
 }
 
-const askForToken = "Ask an admin for a new token, then run: deployctl login"
+const (
+	askForToken = "Ask an admin for a new token, then run: deployctl login"
+	askForLink  = "Open the change in the console, and press its button again."
+)
 
 func liveToken(ctx context.Context, q db.Reader, hash []byte) (db.Token, error) {
 	row, err := q.TokenByHash(ctx, hash)
@@ -152,6 +161,9 @@ func checkLive(token db.Token, expired bool) error {
 		return nil
 	}
 	refusal := fault.New(fault.Unauthenticated, "the token %s", why)
+	if token.SignsFor != "" {
+		return refusal.WithHint(askForLink)
+	}
 	if token.CreatedBy == ledger.SSO.Name {
 		return refusal.WithHint("Sign in again with: deployctl login --sso")
 	}

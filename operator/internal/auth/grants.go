@@ -23,7 +23,7 @@ func (s *Service) WhoAmI(ctx context.Context, _ *deployv1.WhoAmIRequest) (*deplo
 	if err != nil {
 		return nil, err
 	}
-	res := &deployv1.WhoAmIResponse{User: string(c.User), Token: describeToken(c.Token)}
+	res := &deployv1.WhoAmIResponse{User: string(c.User), Token: describeToken(c.Token), SigningOrigin: string(s.signingOrigin)}
 	for _, g := range c.Grants {
 		fromSSO := c.Token.Job == nil && slices.ContainsFunc(rows, func(row db.Grant) bool {
 			return row.FromSSO && row.Role == g.Role && grantScope(row) == g.Scope

@@ -14,11 +14,12 @@ const selfServicePerMinute = 60
 type selfService string
 
 const (
-	makingTokens   selfService = "make"
-	revokingTokens selfService = "revoke"
-	signingIn      selfService = "sign in"
-	makingCodes    selfService = "code"
-	linking        selfService = "link"
+	makingTokens       selfService = "make"
+	revokingTokens     selfService = "revoke"
+	signingIn          selfService = "sign in"
+	makingCodes        selfService = "code"
+	makingSigningLinks selfService = "sign"
+	linking            selfService = "link"
 )
 
 func (s *Service) allowUser(user id.User, kind selfService) error {

@@ -153,5 +153,8 @@ func (c Caller) FindProposal(ctx context.Context, q db.Reader, proposal string) 
 	if err != nil {
 		return p, err
 	}
+	if err := c.RequireSigned(string(p.Proposal.ID), string(p.Train())); err != nil {
+		return p, err
+	}
 	return p, c.RequireOn("proposal "+proposal, policy.Viewer, ScopeOf(p.Project))
 }

@@ -45,6 +45,9 @@ func (s *Service) findRevision(
 	if err != nil {
 		return rev, nil, fault.New(fault.InvalidArgument, "%v", err)
 	}
+	if err := call.CallerOf(ctx).RequireRevision(ctx, q, wanted); err != nil {
+		return rev, nil, err
+	}
 	if proposals, err = q.ProposalsWithDigest(ctx, project.ID, wanted); err != nil {
 		return rev, nil, err
 	}

@@ -863,6 +863,122 @@ func (x *CreateSignInCodeResponse) GetUrl() string {
 	return ""
 }
 
+// CreateSigningLinkRequest names what is to be signed.
+type CreateSigningLinkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A proposal or a train.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A comment for the vote, which the link carries to the page.
+	Message        string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *CreateSigningLinkRequest) Reset() {
+	*x = CreateSigningLinkRequest{}
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSigningLinkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSigningLinkRequest) ProtoMessage() {}
+
+func (x *CreateSigningLinkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSigningLinkRequest.ProtoReflect.Descriptor instead.
+func (*CreateSigningLinkRequest) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CreateSigningLinkRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *CreateSigningLinkRequest) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *CreateSigningLinkRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+// CreateSigningLinkResponse carries the link, which is a secret.
+type CreateSigningLinkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Url           string                 `protobuf:"bytes,1,opt,name=url,proto3" json:"url,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateSigningLinkResponse) Reset() {
+	*x = CreateSigningLinkResponse{}
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateSigningLinkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateSigningLinkResponse) ProtoMessage() {}
+
+func (x *CreateSigningLinkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateSigningLinkResponse.ProtoReflect.Descriptor instead.
+func (*CreateSigningLinkResponse) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CreateSigningLinkResponse) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *CreateSigningLinkResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 // SetUserRequest adds and removes addresses and accounts.
 type SetUserRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -880,7 +996,7 @@ type SetUserRequest struct {
 
 func (x *SetUserRequest) Reset() {
 	*x = SetUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +1008,7 @@ func (x *SetUserRequest) String() string {
 func (*SetUserRequest) ProtoMessage() {}
 
 func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[11]
+	mi := &file_deploy_v1_access_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +1021,7 @@ func (x *SetUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserRequest.ProtoReflect.Descriptor instead.
 func (*SetUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetUserRequest) GetName() string {
@@ -967,7 +1083,7 @@ type SetUserResponse struct {
 
 func (x *SetUserResponse) Reset() {
 	*x = SetUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1095,7 @@ func (x *SetUserResponse) String() string {
 func (*SetUserResponse) ProtoMessage() {}
 
 func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[12]
+	mi := &file_deploy_v1_access_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1108,7 @@ func (x *SetUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetUserResponse.ProtoReflect.Descriptor instead.
 func (*SetUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetUserResponse) GetChanges() []*Change {
@@ -1013,7 +1129,7 @@ type OfferLinkRequest struct {
 
 func (x *OfferLinkRequest) Reset() {
 	*x = OfferLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1141,7 @@ func (x *OfferLinkRequest) String() string {
 func (*OfferLinkRequest) ProtoMessage() {}
 
 func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[13]
+	mi := &file_deploy_v1_access_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1154,7 @@ func (x *OfferLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkRequest.ProtoReflect.Descriptor instead.
 func (*OfferLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *OfferLinkRequest) GetHandle() string {
@@ -1065,7 +1181,7 @@ type OfferLinkResponse struct {
 
 func (x *OfferLinkResponse) Reset() {
 	*x = OfferLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1077,7 +1193,7 @@ func (x *OfferLinkResponse) String() string {
 func (*OfferLinkResponse) ProtoMessage() {}
 
 func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[14]
+	mi := &file_deploy_v1_access_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1090,7 +1206,7 @@ func (x *OfferLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OfferLinkResponse.ProtoReflect.Descriptor instead.
 func (*OfferLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *OfferLinkResponse) GetCode() string {
@@ -1112,7 +1228,7 @@ type SetLinkRequest struct {
 
 func (x *SetLinkRequest) Reset() {
 	*x = SetLinkRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1240,7 @@ func (x *SetLinkRequest) String() string {
 func (*SetLinkRequest) ProtoMessage() {}
 
 func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[15]
+	mi := &file_deploy_v1_access_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1253,7 @@ func (x *SetLinkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkRequest.ProtoReflect.Descriptor instead.
 func (*SetLinkRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetLinkRequest) GetCode() string {
@@ -1171,7 +1287,7 @@ type SetLinkResponse struct {
 
 func (x *SetLinkResponse) Reset() {
 	*x = SetLinkResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1299,7 @@ func (x *SetLinkResponse) String() string {
 func (*SetLinkResponse) ProtoMessage() {}
 
 func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[16]
+	mi := &file_deploy_v1_access_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1312,7 @@ func (x *SetLinkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetLinkResponse.ProtoReflect.Descriptor instead.
 func (*SetLinkResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SetLinkResponse) GetChanges() []*Change {
@@ -1216,7 +1332,7 @@ type GetOrgRequest struct {
 
 func (x *GetOrgRequest) Reset() {
 	*x = GetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1228,7 +1344,7 @@ func (x *GetOrgRequest) String() string {
 func (*GetOrgRequest) ProtoMessage() {}
 
 func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[17]
+	mi := &file_deploy_v1_access_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1241,7 +1357,7 @@ func (x *GetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgRequest.ProtoReflect.Descriptor instead.
 func (*GetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetOrgRequest) GetOrg() string {
@@ -1262,7 +1378,7 @@ type GetOrgResponse struct {
 
 func (x *GetOrgResponse) Reset() {
 	*x = GetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1390,7 @@ func (x *GetOrgResponse) String() string {
 func (*GetOrgResponse) ProtoMessage() {}
 
 func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[18]
+	mi := &file_deploy_v1_access_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1403,7 @@ func (x *GetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOrgResponse.ProtoReflect.Descriptor instead.
 func (*GetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetOrgResponse) GetSecondAdmin() bool {
@@ -1309,7 +1425,7 @@ type SetOrgRequest struct {
 
 func (x *SetOrgRequest) Reset() {
 	*x = SetOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1437,7 @@ func (x *SetOrgRequest) String() string {
 func (*SetOrgRequest) ProtoMessage() {}
 
 func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[19]
+	mi := &file_deploy_v1_access_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1450,7 @@ func (x *SetOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgRequest.ProtoReflect.Descriptor instead.
 func (*SetOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SetOrgRequest) GetOrg() string {
@@ -1368,7 +1484,7 @@ type SetOrgResponse struct {
 
 func (x *SetOrgResponse) Reset() {
 	*x = SetOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1380,7 +1496,7 @@ func (x *SetOrgResponse) String() string {
 func (*SetOrgResponse) ProtoMessage() {}
 
 func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[20]
+	mi := &file_deploy_v1_access_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1393,7 +1509,7 @@ func (x *SetOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetOrgResponse.ProtoReflect.Descriptor instead.
 func (*SetOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SetOrgResponse) GetChanges() []*Change {
@@ -1416,7 +1532,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1428,7 +1544,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[21]
+	mi := &file_deploy_v1_access_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1441,7 +1557,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Group) GetName() string {
@@ -1479,7 +1595,7 @@ type SetGroupRequest struct {
 
 func (x *SetGroupRequest) Reset() {
 	*x = SetGroupRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1491,7 +1607,7 @@ func (x *SetGroupRequest) String() string {
 func (*SetGroupRequest) ProtoMessage() {}
 
 func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[22]
+	mi := &file_deploy_v1_access_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1504,7 +1620,7 @@ func (x *SetGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupRequest.ProtoReflect.Descriptor instead.
 func (*SetGroupRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetGroupRequest) GetOrg() string {
@@ -1552,7 +1668,7 @@ type SetGroupResponse struct {
 
 func (x *SetGroupResponse) Reset() {
 	*x = SetGroupResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +1680,7 @@ func (x *SetGroupResponse) String() string {
 func (*SetGroupResponse) ProtoMessage() {}
 
 func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[23]
+	mi := &file_deploy_v1_access_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +1693,7 @@ func (x *SetGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGroupResponse.ProtoReflect.Descriptor instead.
 func (*SetGroupResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetGroupResponse) GetChanges() []*Change {
@@ -1599,7 +1715,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +1727,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[24]
+	mi := &file_deploy_v1_access_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +1740,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListGroupsRequest) GetOrg() string {
@@ -1659,7 +1775,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +1787,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[25]
+	mi := &file_deploy_v1_access_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1684,7 +1800,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -1717,7 +1833,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1845,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[26]
+	mi := &file_deploy_v1_access_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1858,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Grant) GetUser() string {
@@ -1798,7 +1914,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1810,7 +1926,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[27]
+	mi := &file_deploy_v1_access_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1823,7 +1939,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Token) GetId() string {
@@ -1891,7 +2007,7 @@ type WhoAmIRequest struct {
 
 func (x *WhoAmIRequest) Reset() {
 	*x = WhoAmIRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1903,7 +2019,7 @@ func (x *WhoAmIRequest) String() string {
 func (*WhoAmIRequest) ProtoMessage() {}
 
 func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[28]
+	mi := &file_deploy_v1_access_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1916,7 +2032,7 @@ func (x *WhoAmIRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIRequest.ProtoReflect.Descriptor instead.
 func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
 }
 
 // WhoAmIResponse describes the caller.
@@ -1926,14 +2042,16 @@ type WhoAmIResponse struct {
 	Grants []*Grant               `protobuf:"bytes,2,rep,name=grants,proto3" json:"grants,omitempty"`
 	Token  *Token                 `protobuf:"bytes,3,opt,name=token,proto3" json:"token,omitempty"`
 	// The bots that may act for the caller, each as "BOT as HANDLE".
-	Links         []string `protobuf:"bytes,4,rep,name=links,proto3" json:"links,omitempty"`
+	Links []string `protobuf:"bytes,4,rep,name=links,proto3" json:"links,omitempty"`
+	// Where people sign with passkeys. Empty if the server has no signing page.
+	SigningOrigin string `protobuf:"bytes,5,opt,name=signing_origin,json=signingOrigin,proto3" json:"signing_origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WhoAmIResponse) Reset() {
 	*x = WhoAmIResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1945,7 +2063,7 @@ func (x *WhoAmIResponse) String() string {
 func (*WhoAmIResponse) ProtoMessage() {}
 
 func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[29]
+	mi := &file_deploy_v1_access_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1958,7 +2076,7 @@ func (x *WhoAmIResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WhoAmIResponse.ProtoReflect.Descriptor instead.
 func (*WhoAmIResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WhoAmIResponse) GetUser() string {
@@ -1989,6 +2107,13 @@ func (x *WhoAmIResponse) GetLinks() []string {
 	return nil
 }
 
+func (x *WhoAmIResponse) GetSigningOrigin() string {
+	if x != nil {
+		return x.SigningOrigin
+	}
+	return ""
+}
+
 // CreateOrgRequest names the org.
 type CreateOrgRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -2000,7 +2125,7 @@ type CreateOrgRequest struct {
 
 func (x *CreateOrgRequest) Reset() {
 	*x = CreateOrgRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2137,7 @@ func (x *CreateOrgRequest) String() string {
 func (*CreateOrgRequest) ProtoMessage() {}
 
 func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[30]
+	mi := &file_deploy_v1_access_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2150,7 @@ func (x *CreateOrgRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgRequest.ProtoReflect.Descriptor instead.
 func (*CreateOrgRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CreateOrgRequest) GetName() string {
@@ -2052,7 +2177,7 @@ type CreateOrgResponse struct {
 
 func (x *CreateOrgResponse) Reset() {
 	*x = CreateOrgResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2064,7 +2189,7 @@ func (x *CreateOrgResponse) String() string {
 func (*CreateOrgResponse) ProtoMessage() {}
 
 func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[31]
+	mi := &file_deploy_v1_access_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2077,7 +2202,7 @@ func (x *CreateOrgResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOrgResponse.ProtoReflect.Descriptor instead.
 func (*CreateOrgResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CreateOrgResponse) GetName() string {
@@ -2100,7 +2225,7 @@ type CreateUserRequest struct {
 
 func (x *CreateUserRequest) Reset() {
 	*x = CreateUserRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2112,7 +2237,7 @@ func (x *CreateUserRequest) String() string {
 func (*CreateUserRequest) ProtoMessage() {}
 
 func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[32]
+	mi := &file_deploy_v1_access_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2125,7 +2250,7 @@ func (x *CreateUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserRequest.ProtoReflect.Descriptor instead.
 func (*CreateUserRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CreateUserRequest) GetName() string {
@@ -2159,7 +2284,7 @@ type CreateUserResponse struct {
 
 func (x *CreateUserResponse) Reset() {
 	*x = CreateUserResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2171,7 +2296,7 @@ func (x *CreateUserResponse) String() string {
 func (*CreateUserResponse) ProtoMessage() {}
 
 func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[33]
+	mi := &file_deploy_v1_access_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2184,7 +2309,7 @@ func (x *CreateUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateUserResponse.ProtoReflect.Descriptor instead.
 func (*CreateUserResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CreateUserResponse) GetUser() *User {
@@ -2205,7 +2330,7 @@ type ListUsersRequest struct {
 
 func (x *ListUsersRequest) Reset() {
 	*x = ListUsersRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2217,7 +2342,7 @@ func (x *ListUsersRequest) String() string {
 func (*ListUsersRequest) ProtoMessage() {}
 
 func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[34]
+	mi := &file_deploy_v1_access_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2230,7 +2355,7 @@ func (x *ListUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersRequest.ProtoReflect.Descriptor instead.
 func (*ListUsersRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListUsersRequest) GetPageSize() int32 {
@@ -2260,7 +2385,7 @@ type ListUsersResponse struct {
 
 func (x *ListUsersResponse) Reset() {
 	*x = ListUsersResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2272,7 +2397,7 @@ func (x *ListUsersResponse) String() string {
 func (*ListUsersResponse) ProtoMessage() {}
 
 func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[35]
+	mi := &file_deploy_v1_access_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2285,7 +2410,7 @@ func (x *ListUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListUsersResponse.ProtoReflect.Descriptor instead.
 func (*ListUsersResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListUsersResponse) GetUsers() []*User {
@@ -2320,7 +2445,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2332,7 +2457,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[36]
+	mi := &file_deploy_v1_access_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2345,7 +2470,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *AddGrantRequest) GetGrant() *Grant {
@@ -2372,7 +2497,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2384,7 +2509,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[37]
+	mi := &file_deploy_v1_access_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2397,7 +2522,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AddGrantResponse) GetChanged() bool {
@@ -2418,7 +2543,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[38]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2430,7 +2555,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[38]
+	mi := &file_deploy_v1_access_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2443,7 +2568,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *RemoveGrantRequest) GetGrant() *Grant {
@@ -2471,7 +2596,7 @@ type RemoveGrantResponse struct {
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[39]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2483,7 +2608,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[39]
+	mi := &file_deploy_v1_access_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2496,7 +2621,7 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveGrantResponse) GetFromSso() bool {
@@ -2520,7 +2645,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[40]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2532,7 +2657,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[40]
+	mi := &file_deploy_v1_access_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2545,7 +2670,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListGrantsRequest) GetOrg() string {
@@ -2587,7 +2712,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[41]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2599,7 +2724,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[41]
+	mi := &file_deploy_v1_access_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2612,7 +2737,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -2644,7 +2769,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[42]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2656,7 +2781,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[42]
+	mi := &file_deploy_v1_access_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2669,7 +2794,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -2711,7 +2836,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[43]
+	mi := &file_deploy_v1_access_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2723,7 +2848,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[43]
+	mi := &file_deploy_v1_access_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2736,7 +2861,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -2766,7 +2891,7 @@ type ExchangeTokenRequest struct {
 
 func (x *ExchangeTokenRequest) Reset() {
 	*x = ExchangeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[44]
+	mi := &file_deploy_v1_access_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2778,7 +2903,7 @@ func (x *ExchangeTokenRequest) String() string {
 func (*ExchangeTokenRequest) ProtoMessage() {}
 
 func (x *ExchangeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[44]
+	mi := &file_deploy_v1_access_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2791,7 +2916,7 @@ func (x *ExchangeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExchangeTokenRequest.ProtoReflect.Descriptor instead.
 func (*ExchangeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{44}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ExchangeTokenRequest) GetSecretHash() []byte {
@@ -2822,7 +2947,7 @@ type ExchangeTokenResponse struct {
 
 func (x *ExchangeTokenResponse) Reset() {
 	*x = ExchangeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[45]
+	mi := &file_deploy_v1_access_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2834,7 +2959,7 @@ func (x *ExchangeTokenResponse) String() string {
 func (*ExchangeTokenResponse) ProtoMessage() {}
 
 func (x *ExchangeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[45]
+	mi := &file_deploy_v1_access_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2847,7 +2972,7 @@ func (x *ExchangeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExchangeTokenResponse.ProtoReflect.Descriptor instead.
 func (*ExchangeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{45}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ExchangeTokenResponse) GetToken() *Token {
@@ -2884,7 +3009,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[46]
+	mi := &file_deploy_v1_access_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2896,7 +3021,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[46]
+	mi := &file_deploy_v1_access_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2909,7 +3034,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{46}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListTokensRequest) GetUser() string {
@@ -2944,7 +3069,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[47]
+	mi := &file_deploy_v1_access_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2956,7 +3081,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[47]
+	mi := &file_deploy_v1_access_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2969,7 +3094,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{47}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2997,7 +3122,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_deploy_v1_access_proto_msgTypes[48]
+	mi := &file_deploy_v1_access_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3009,7 +3134,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[48]
+	mi := &file_deploy_v1_access_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3022,7 +3147,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{48}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RevokeTokenRequest) GetId() string {
@@ -3049,7 +3174,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_deploy_v1_access_proto_msgTypes[49]
+	mi := &file_deploy_v1_access_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3061,7 +3186,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_access_proto_msgTypes[49]
+	mi := &file_deploy_v1_access_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3074,7 +3199,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_access_proto_rawDescGZIP(), []int{49}
+	return file_deploy_v1_access_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *RevokeTokenResponse) GetToken() *Token {
@@ -3139,7 +3264,15 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"@\n" +
 	"\x18CreateSignInCodeResponse\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x10\n" +
-	"\x03url\x18\x02 \x01(\tR\x03url\"\xef\x01\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\"m\n" +
+	"\x18CreateSigningLinkRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12'\n" +
+	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\"h\n" +
+	"\x19CreateSigningLinkResponse\x12\x10\n" +
+	"\x03url\x18\x01 \x01(\tR\x03url\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"\xef\x01\n" +
 	"\x0eSetUserRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
@@ -3214,12 +3347,13 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\n" +
 	"revoked_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\trevokedAt\x12\x17\n" +
 	"\aheld_by\x18\b \x03(\tR\x06heldBy\"\x0f\n" +
-	"\rWhoAmIRequest\"\x8c\x01\n" +
+	"\rWhoAmIRequest\"\xb3\x01\n" +
 	"\x0eWhoAmIResponse\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12(\n" +
 	"\x06grants\x18\x02 \x03(\v2\x10.deploy.v1.GrantR\x06grants\x12&\n" +
 	"\x05token\x18\x03 \x01(\v2\x10.deploy.v1.TokenR\x05token\x12\x14\n" +
-	"\x05links\x18\x04 \x03(\tR\x05links\"O\n" +
+	"\x05links\x18\x04 \x03(\tR\x05links\x12%\n" +
+	"\x0esigning_origin\x18\x05 \x01(\tR\rsigningOrigin\"O\n" +
 	"\x10CreateOrgRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\"'\n" +
@@ -3300,7 +3434,7 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\x19LEFTOVER_KIND_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18LEFTOVER_KIND_POOL_TOKEN\x10\x01\x12\x19\n" +
 	"\x15LEFTOVER_KIND_WEBHOOK\x10\x02\x12\x1a\n" +
-	"\x16LEFTOVER_KIND_JOB_RULE\x10\x032\xfe\f\n" +
+	"\x16LEFTOVER_KIND_JOB_RULE\x10\x032\xde\r\n" +
 	"\rAccessService\x12B\n" +
 	"\x06WhoAmI\x12\x18.deploy.v1.WhoAmIRequest\x1a\x19.deploy.v1.WhoAmIResponse\"\x03\x90\x02\x01\x12F\n" +
 	"\tCreateOrg\x12\x1b.deploy.v1.CreateOrgRequest\x1a\x1c.deploy.v1.CreateOrgResponse\x12B\n" +
@@ -3312,7 +3446,8 @@ const file_deploy_v1_access_proto_rawDesc = "" +
 	"\vDisableUser\x12\x1d.deploy.v1.DisableUserRequest\x1a\x1e.deploy.v1.DisableUserResponse\x12I\n" +
 	"\n" +
 	"EnableUser\x12\x1c.deploy.v1.EnableUserRequest\x1a\x1d.deploy.v1.EnableUserResponse\x12[\n" +
-	"\x10CreateSignInCode\x12\".deploy.v1.CreateSignInCodeRequest\x1a#.deploy.v1.CreateSignInCodeResponse\x12@\n" +
+	"\x10CreateSignInCode\x12\".deploy.v1.CreateSignInCodeRequest\x1a#.deploy.v1.CreateSignInCodeResponse\x12^\n" +
+	"\x11CreateSigningLink\x12#.deploy.v1.CreateSigningLinkRequest\x1a$.deploy.v1.CreateSigningLinkResponse\x12@\n" +
 	"\aSetUser\x12\x19.deploy.v1.SetUserRequest\x1a\x1a.deploy.v1.SetUserResponse\x12L\n" +
 	"\vSetNoPerson\x12\x1d.deploy.v1.SetNoPersonRequest\x1a\x1e.deploy.v1.SetNoPersonResponse\x12F\n" +
 	"\tOfferLink\x12\x1b.deploy.v1.OfferLinkRequest\x1a\x1c.deploy.v1.OfferLinkResponse\x12@\n" +
@@ -3343,142 +3478,147 @@ func file_deploy_v1_access_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_access_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_deploy_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_deploy_v1_access_proto_goTypes = []any{
-	(Role)(0),                        // 0: deploy.v1.Role
-	(LeftoverKind)(0),                // 1: deploy.v1.LeftoverKind
-	(*User)(nil),                     // 2: deploy.v1.User
-	(*SetNoPersonRequest)(nil),       // 3: deploy.v1.SetNoPersonRequest
-	(*SetNoPersonResponse)(nil),      // 4: deploy.v1.SetNoPersonResponse
-	(*DisableUserRequest)(nil),       // 5: deploy.v1.DisableUserRequest
-	(*DisableUserResponse)(nil),      // 6: deploy.v1.DisableUserResponse
-	(*Leftover)(nil),                 // 7: deploy.v1.Leftover
-	(*TrustedKey)(nil),               // 8: deploy.v1.TrustedKey
-	(*EnableUserRequest)(nil),        // 9: deploy.v1.EnableUserRequest
-	(*EnableUserResponse)(nil),       // 10: deploy.v1.EnableUserResponse
-	(*CreateSignInCodeRequest)(nil),  // 11: deploy.v1.CreateSignInCodeRequest
-	(*CreateSignInCodeResponse)(nil), // 12: deploy.v1.CreateSignInCodeResponse
-	(*SetUserRequest)(nil),           // 13: deploy.v1.SetUserRequest
-	(*SetUserResponse)(nil),          // 14: deploy.v1.SetUserResponse
-	(*OfferLinkRequest)(nil),         // 15: deploy.v1.OfferLinkRequest
-	(*OfferLinkResponse)(nil),        // 16: deploy.v1.OfferLinkResponse
-	(*SetLinkRequest)(nil),           // 17: deploy.v1.SetLinkRequest
-	(*SetLinkResponse)(nil),          // 18: deploy.v1.SetLinkResponse
-	(*GetOrgRequest)(nil),            // 19: deploy.v1.GetOrgRequest
-	(*GetOrgResponse)(nil),           // 20: deploy.v1.GetOrgResponse
-	(*SetOrgRequest)(nil),            // 21: deploy.v1.SetOrgRequest
-	(*SetOrgResponse)(nil),           // 22: deploy.v1.SetOrgResponse
-	(*Group)(nil),                    // 23: deploy.v1.Group
-	(*SetGroupRequest)(nil),          // 24: deploy.v1.SetGroupRequest
-	(*SetGroupResponse)(nil),         // 25: deploy.v1.SetGroupResponse
-	(*ListGroupsRequest)(nil),        // 26: deploy.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),       // 27: deploy.v1.ListGroupsResponse
-	(*Grant)(nil),                    // 28: deploy.v1.Grant
-	(*Token)(nil),                    // 29: deploy.v1.Token
-	(*WhoAmIRequest)(nil),            // 30: deploy.v1.WhoAmIRequest
-	(*WhoAmIResponse)(nil),           // 31: deploy.v1.WhoAmIResponse
-	(*CreateOrgRequest)(nil),         // 32: deploy.v1.CreateOrgRequest
-	(*CreateOrgResponse)(nil),        // 33: deploy.v1.CreateOrgResponse
-	(*CreateUserRequest)(nil),        // 34: deploy.v1.CreateUserRequest
-	(*CreateUserResponse)(nil),       // 35: deploy.v1.CreateUserResponse
-	(*ListUsersRequest)(nil),         // 36: deploy.v1.ListUsersRequest
-	(*ListUsersResponse)(nil),        // 37: deploy.v1.ListUsersResponse
-	(*AddGrantRequest)(nil),          // 38: deploy.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),         // 39: deploy.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),       // 40: deploy.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),      // 41: deploy.v1.RemoveGrantResponse
-	(*ListGrantsRequest)(nil),        // 42: deploy.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),       // 43: deploy.v1.ListGrantsResponse
-	(*CreateTokenRequest)(nil),       // 44: deploy.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),      // 45: deploy.v1.CreateTokenResponse
-	(*ExchangeTokenRequest)(nil),     // 46: deploy.v1.ExchangeTokenRequest
-	(*ExchangeTokenResponse)(nil),    // 47: deploy.v1.ExchangeTokenResponse
-	(*ListTokensRequest)(nil),        // 48: deploy.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),       // 49: deploy.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),       // 50: deploy.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),      // 51: deploy.v1.RevokeTokenResponse
-	(*timestamppb.Timestamp)(nil),    // 52: google.protobuf.Timestamp
-	(*Change)(nil),                   // 53: deploy.v1.Change
-	(*durationpb.Duration)(nil),      // 54: google.protobuf.Duration
+	(Role)(0),                         // 0: deploy.v1.Role
+	(LeftoverKind)(0),                 // 1: deploy.v1.LeftoverKind
+	(*User)(nil),                      // 2: deploy.v1.User
+	(*SetNoPersonRequest)(nil),        // 3: deploy.v1.SetNoPersonRequest
+	(*SetNoPersonResponse)(nil),       // 4: deploy.v1.SetNoPersonResponse
+	(*DisableUserRequest)(nil),        // 5: deploy.v1.DisableUserRequest
+	(*DisableUserResponse)(nil),       // 6: deploy.v1.DisableUserResponse
+	(*Leftover)(nil),                  // 7: deploy.v1.Leftover
+	(*TrustedKey)(nil),                // 8: deploy.v1.TrustedKey
+	(*EnableUserRequest)(nil),         // 9: deploy.v1.EnableUserRequest
+	(*EnableUserResponse)(nil),        // 10: deploy.v1.EnableUserResponse
+	(*CreateSignInCodeRequest)(nil),   // 11: deploy.v1.CreateSignInCodeRequest
+	(*CreateSignInCodeResponse)(nil),  // 12: deploy.v1.CreateSignInCodeResponse
+	(*CreateSigningLinkRequest)(nil),  // 13: deploy.v1.CreateSigningLinkRequest
+	(*CreateSigningLinkResponse)(nil), // 14: deploy.v1.CreateSigningLinkResponse
+	(*SetUserRequest)(nil),            // 15: deploy.v1.SetUserRequest
+	(*SetUserResponse)(nil),           // 16: deploy.v1.SetUserResponse
+	(*OfferLinkRequest)(nil),          // 17: deploy.v1.OfferLinkRequest
+	(*OfferLinkResponse)(nil),         // 18: deploy.v1.OfferLinkResponse
+	(*SetLinkRequest)(nil),            // 19: deploy.v1.SetLinkRequest
+	(*SetLinkResponse)(nil),           // 20: deploy.v1.SetLinkResponse
+	(*GetOrgRequest)(nil),             // 21: deploy.v1.GetOrgRequest
+	(*GetOrgResponse)(nil),            // 22: deploy.v1.GetOrgResponse
+	(*SetOrgRequest)(nil),             // 23: deploy.v1.SetOrgRequest
+	(*SetOrgResponse)(nil),            // 24: deploy.v1.SetOrgResponse
+	(*Group)(nil),                     // 25: deploy.v1.Group
+	(*SetGroupRequest)(nil),           // 26: deploy.v1.SetGroupRequest
+	(*SetGroupResponse)(nil),          // 27: deploy.v1.SetGroupResponse
+	(*ListGroupsRequest)(nil),         // 28: deploy.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),        // 29: deploy.v1.ListGroupsResponse
+	(*Grant)(nil),                     // 30: deploy.v1.Grant
+	(*Token)(nil),                     // 31: deploy.v1.Token
+	(*WhoAmIRequest)(nil),             // 32: deploy.v1.WhoAmIRequest
+	(*WhoAmIResponse)(nil),            // 33: deploy.v1.WhoAmIResponse
+	(*CreateOrgRequest)(nil),          // 34: deploy.v1.CreateOrgRequest
+	(*CreateOrgResponse)(nil),         // 35: deploy.v1.CreateOrgResponse
+	(*CreateUserRequest)(nil),         // 36: deploy.v1.CreateUserRequest
+	(*CreateUserResponse)(nil),        // 37: deploy.v1.CreateUserResponse
+	(*ListUsersRequest)(nil),          // 38: deploy.v1.ListUsersRequest
+	(*ListUsersResponse)(nil),         // 39: deploy.v1.ListUsersResponse
+	(*AddGrantRequest)(nil),           // 40: deploy.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),          // 41: deploy.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),        // 42: deploy.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),       // 43: deploy.v1.RemoveGrantResponse
+	(*ListGrantsRequest)(nil),         // 44: deploy.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 45: deploy.v1.ListGrantsResponse
+	(*CreateTokenRequest)(nil),        // 46: deploy.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),       // 47: deploy.v1.CreateTokenResponse
+	(*ExchangeTokenRequest)(nil),      // 48: deploy.v1.ExchangeTokenRequest
+	(*ExchangeTokenResponse)(nil),     // 49: deploy.v1.ExchangeTokenResponse
+	(*ListTokensRequest)(nil),         // 50: deploy.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),        // 51: deploy.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),        // 52: deploy.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),       // 53: deploy.v1.RevokeTokenResponse
+	(*timestamppb.Timestamp)(nil),     // 54: google.protobuf.Timestamp
+	(*Change)(nil),                    // 55: deploy.v1.Change
+	(*durationpb.Duration)(nil),       // 56: google.protobuf.Duration
 }
 var file_deploy_v1_access_proto_depIdxs = []int32{
-	52, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	52, // 1: deploy.v1.User.disabled_at:type_name -> google.protobuf.Timestamp
-	52, // 2: deploy.v1.User.lapses_at:type_name -> google.protobuf.Timestamp
-	29, // 3: deploy.v1.DisableUserResponse.tokens_issued:type_name -> deploy.v1.Token
+	54, // 0: deploy.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	54, // 1: deploy.v1.User.disabled_at:type_name -> google.protobuf.Timestamp
+	54, // 2: deploy.v1.User.lapses_at:type_name -> google.protobuf.Timestamp
+	31, // 3: deploy.v1.DisableUserResponse.tokens_issued:type_name -> deploy.v1.Token
 	8,  // 4: deploy.v1.DisableUserResponse.trusted_keys:type_name -> deploy.v1.TrustedKey
 	7,  // 5: deploy.v1.DisableUserResponse.leftovers:type_name -> deploy.v1.Leftover
 	1,  // 6: deploy.v1.Leftover.kind:type_name -> deploy.v1.LeftoverKind
-	53, // 7: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
-	53, // 8: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
-	53, // 9: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
-	53, // 10: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
-	23, // 11: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
-	0,  // 12: deploy.v1.Grant.role:type_name -> deploy.v1.Role
-	52, // 13: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
-	52, // 14: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
-	52, // 15: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
-	28, // 16: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
-	29, // 17: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
-	2,  // 18: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
-	2,  // 19: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
-	28, // 20: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
-	28, // 21: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
-	28, // 22: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
-	54, // 23: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	29, // 24: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
-	29, // 25: deploy.v1.ExchangeTokenResponse.token:type_name -> deploy.v1.Token
-	29, // 26: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
-	29, // 27: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
-	30, // 28: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
-	32, // 29: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
-	19, // 30: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
-	21, // 31: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
-	24, // 32: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
-	26, // 33: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
-	5,  // 34: deploy.v1.AccessService.DisableUser:input_type -> deploy.v1.DisableUserRequest
-	9,  // 35: deploy.v1.AccessService.EnableUser:input_type -> deploy.v1.EnableUserRequest
-	11, // 36: deploy.v1.AccessService.CreateSignInCode:input_type -> deploy.v1.CreateSignInCodeRequest
-	13, // 37: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
-	3,  // 38: deploy.v1.AccessService.SetNoPerson:input_type -> deploy.v1.SetNoPersonRequest
-	15, // 39: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
-	17, // 40: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
-	34, // 41: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
-	36, // 42: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
-	38, // 43: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
-	40, // 44: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
-	42, // 45: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
-	44, // 46: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
-	46, // 47: deploy.v1.AccessService.ExchangeToken:input_type -> deploy.v1.ExchangeTokenRequest
-	48, // 48: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
-	50, // 49: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
-	31, // 50: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
-	33, // 51: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
-	20, // 52: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
-	22, // 53: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
-	25, // 54: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
-	27, // 55: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
-	6,  // 56: deploy.v1.AccessService.DisableUser:output_type -> deploy.v1.DisableUserResponse
-	10, // 57: deploy.v1.AccessService.EnableUser:output_type -> deploy.v1.EnableUserResponse
-	12, // 58: deploy.v1.AccessService.CreateSignInCode:output_type -> deploy.v1.CreateSignInCodeResponse
-	14, // 59: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
-	4,  // 60: deploy.v1.AccessService.SetNoPerson:output_type -> deploy.v1.SetNoPersonResponse
-	16, // 61: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
-	18, // 62: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
-	35, // 63: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
-	37, // 64: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
-	39, // 65: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
-	41, // 66: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
-	43, // 67: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
-	45, // 68: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
-	47, // 69: deploy.v1.AccessService.ExchangeToken:output_type -> deploy.v1.ExchangeTokenResponse
-	49, // 70: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
-	51, // 71: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
-	50, // [50:72] is the sub-list for method output_type
-	28, // [28:50] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	54, // 7: deploy.v1.CreateSigningLinkResponse.expires_at:type_name -> google.protobuf.Timestamp
+	55, // 8: deploy.v1.SetUserResponse.changes:type_name -> deploy.v1.Change
+	55, // 9: deploy.v1.SetLinkResponse.changes:type_name -> deploy.v1.Change
+	55, // 10: deploy.v1.SetOrgResponse.changes:type_name -> deploy.v1.Change
+	55, // 11: deploy.v1.SetGroupResponse.changes:type_name -> deploy.v1.Change
+	25, // 12: deploy.v1.ListGroupsResponse.groups:type_name -> deploy.v1.Group
+	0,  // 13: deploy.v1.Grant.role:type_name -> deploy.v1.Role
+	54, // 14: deploy.v1.Token.created_at:type_name -> google.protobuf.Timestamp
+	54, // 15: deploy.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	54, // 16: deploy.v1.Token.revoked_at:type_name -> google.protobuf.Timestamp
+	30, // 17: deploy.v1.WhoAmIResponse.grants:type_name -> deploy.v1.Grant
+	31, // 18: deploy.v1.WhoAmIResponse.token:type_name -> deploy.v1.Token
+	2,  // 19: deploy.v1.CreateUserResponse.user:type_name -> deploy.v1.User
+	2,  // 20: deploy.v1.ListUsersResponse.users:type_name -> deploy.v1.User
+	30, // 21: deploy.v1.AddGrantRequest.grant:type_name -> deploy.v1.Grant
+	30, // 22: deploy.v1.RemoveGrantRequest.grant:type_name -> deploy.v1.Grant
+	30, // 23: deploy.v1.ListGrantsResponse.grants:type_name -> deploy.v1.Grant
+	56, // 24: deploy.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	31, // 25: deploy.v1.CreateTokenResponse.token:type_name -> deploy.v1.Token
+	31, // 26: deploy.v1.ExchangeTokenResponse.token:type_name -> deploy.v1.Token
+	31, // 27: deploy.v1.ListTokensResponse.tokens:type_name -> deploy.v1.Token
+	31, // 28: deploy.v1.RevokeTokenResponse.token:type_name -> deploy.v1.Token
+	32, // 29: deploy.v1.AccessService.WhoAmI:input_type -> deploy.v1.WhoAmIRequest
+	34, // 30: deploy.v1.AccessService.CreateOrg:input_type -> deploy.v1.CreateOrgRequest
+	21, // 31: deploy.v1.AccessService.GetOrg:input_type -> deploy.v1.GetOrgRequest
+	23, // 32: deploy.v1.AccessService.SetOrg:input_type -> deploy.v1.SetOrgRequest
+	26, // 33: deploy.v1.AccessService.SetGroup:input_type -> deploy.v1.SetGroupRequest
+	28, // 34: deploy.v1.AccessService.ListGroups:input_type -> deploy.v1.ListGroupsRequest
+	5,  // 35: deploy.v1.AccessService.DisableUser:input_type -> deploy.v1.DisableUserRequest
+	9,  // 36: deploy.v1.AccessService.EnableUser:input_type -> deploy.v1.EnableUserRequest
+	11, // 37: deploy.v1.AccessService.CreateSignInCode:input_type -> deploy.v1.CreateSignInCodeRequest
+	13, // 38: deploy.v1.AccessService.CreateSigningLink:input_type -> deploy.v1.CreateSigningLinkRequest
+	15, // 39: deploy.v1.AccessService.SetUser:input_type -> deploy.v1.SetUserRequest
+	3,  // 40: deploy.v1.AccessService.SetNoPerson:input_type -> deploy.v1.SetNoPersonRequest
+	17, // 41: deploy.v1.AccessService.OfferLink:input_type -> deploy.v1.OfferLinkRequest
+	19, // 42: deploy.v1.AccessService.SetLink:input_type -> deploy.v1.SetLinkRequest
+	36, // 43: deploy.v1.AccessService.CreateUser:input_type -> deploy.v1.CreateUserRequest
+	38, // 44: deploy.v1.AccessService.ListUsers:input_type -> deploy.v1.ListUsersRequest
+	40, // 45: deploy.v1.AccessService.AddGrant:input_type -> deploy.v1.AddGrantRequest
+	42, // 46: deploy.v1.AccessService.RemoveGrant:input_type -> deploy.v1.RemoveGrantRequest
+	44, // 47: deploy.v1.AccessService.ListGrants:input_type -> deploy.v1.ListGrantsRequest
+	46, // 48: deploy.v1.AccessService.CreateToken:input_type -> deploy.v1.CreateTokenRequest
+	48, // 49: deploy.v1.AccessService.ExchangeToken:input_type -> deploy.v1.ExchangeTokenRequest
+	50, // 50: deploy.v1.AccessService.ListTokens:input_type -> deploy.v1.ListTokensRequest
+	52, // 51: deploy.v1.AccessService.RevokeToken:input_type -> deploy.v1.RevokeTokenRequest
+	33, // 52: deploy.v1.AccessService.WhoAmI:output_type -> deploy.v1.WhoAmIResponse
+	35, // 53: deploy.v1.AccessService.CreateOrg:output_type -> deploy.v1.CreateOrgResponse
+	22, // 54: deploy.v1.AccessService.GetOrg:output_type -> deploy.v1.GetOrgResponse
+	24, // 55: deploy.v1.AccessService.SetOrg:output_type -> deploy.v1.SetOrgResponse
+	27, // 56: deploy.v1.AccessService.SetGroup:output_type -> deploy.v1.SetGroupResponse
+	29, // 57: deploy.v1.AccessService.ListGroups:output_type -> deploy.v1.ListGroupsResponse
+	6,  // 58: deploy.v1.AccessService.DisableUser:output_type -> deploy.v1.DisableUserResponse
+	10, // 59: deploy.v1.AccessService.EnableUser:output_type -> deploy.v1.EnableUserResponse
+	12, // 60: deploy.v1.AccessService.CreateSignInCode:output_type -> deploy.v1.CreateSignInCodeResponse
+	14, // 61: deploy.v1.AccessService.CreateSigningLink:output_type -> deploy.v1.CreateSigningLinkResponse
+	16, // 62: deploy.v1.AccessService.SetUser:output_type -> deploy.v1.SetUserResponse
+	4,  // 63: deploy.v1.AccessService.SetNoPerson:output_type -> deploy.v1.SetNoPersonResponse
+	18, // 64: deploy.v1.AccessService.OfferLink:output_type -> deploy.v1.OfferLinkResponse
+	20, // 65: deploy.v1.AccessService.SetLink:output_type -> deploy.v1.SetLinkResponse
+	37, // 66: deploy.v1.AccessService.CreateUser:output_type -> deploy.v1.CreateUserResponse
+	39, // 67: deploy.v1.AccessService.ListUsers:output_type -> deploy.v1.ListUsersResponse
+	41, // 68: deploy.v1.AccessService.AddGrant:output_type -> deploy.v1.AddGrantResponse
+	43, // 69: deploy.v1.AccessService.RemoveGrant:output_type -> deploy.v1.RemoveGrantResponse
+	45, // 70: deploy.v1.AccessService.ListGrants:output_type -> deploy.v1.ListGrantsResponse
+	47, // 71: deploy.v1.AccessService.CreateToken:output_type -> deploy.v1.CreateTokenResponse
+	49, // 72: deploy.v1.AccessService.ExchangeToken:output_type -> deploy.v1.ExchangeTokenResponse
+	51, // 73: deploy.v1.AccessService.ListTokens:output_type -> deploy.v1.ListTokensResponse
+	53, // 74: deploy.v1.AccessService.RevokeToken:output_type -> deploy.v1.RevokeTokenResponse
+	52, // [52:75] is the sub-list for method output_type
+	29, // [29:52] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_access_proto_init() }
@@ -3487,14 +3627,14 @@ func file_deploy_v1_access_proto_init() {
 		return
 	}
 	file_deploy_v1_common_proto_init()
-	file_deploy_v1_access_proto_msgTypes[19].OneofWrappers = []any{}
+	file_deploy_v1_access_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_access_proto_rawDesc), len(file_deploy_v1_access_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   50,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -19,28 +19,29 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	AccessService_WhoAmI_FullMethodName           = "/deploy.v1.AccessService/WhoAmI"
-	AccessService_CreateOrg_FullMethodName        = "/deploy.v1.AccessService/CreateOrg"
-	AccessService_GetOrg_FullMethodName           = "/deploy.v1.AccessService/GetOrg"
-	AccessService_SetOrg_FullMethodName           = "/deploy.v1.AccessService/SetOrg"
-	AccessService_SetGroup_FullMethodName         = "/deploy.v1.AccessService/SetGroup"
-	AccessService_ListGroups_FullMethodName       = "/deploy.v1.AccessService/ListGroups"
-	AccessService_DisableUser_FullMethodName      = "/deploy.v1.AccessService/DisableUser"
-	AccessService_EnableUser_FullMethodName       = "/deploy.v1.AccessService/EnableUser"
-	AccessService_CreateSignInCode_FullMethodName = "/deploy.v1.AccessService/CreateSignInCode"
-	AccessService_SetUser_FullMethodName          = "/deploy.v1.AccessService/SetUser"
-	AccessService_SetNoPerson_FullMethodName      = "/deploy.v1.AccessService/SetNoPerson"
-	AccessService_OfferLink_FullMethodName        = "/deploy.v1.AccessService/OfferLink"
-	AccessService_SetLink_FullMethodName          = "/deploy.v1.AccessService/SetLink"
-	AccessService_CreateUser_FullMethodName       = "/deploy.v1.AccessService/CreateUser"
-	AccessService_ListUsers_FullMethodName        = "/deploy.v1.AccessService/ListUsers"
-	AccessService_AddGrant_FullMethodName         = "/deploy.v1.AccessService/AddGrant"
-	AccessService_RemoveGrant_FullMethodName      = "/deploy.v1.AccessService/RemoveGrant"
-	AccessService_ListGrants_FullMethodName       = "/deploy.v1.AccessService/ListGrants"
-	AccessService_CreateToken_FullMethodName      = "/deploy.v1.AccessService/CreateToken"
-	AccessService_ExchangeToken_FullMethodName    = "/deploy.v1.AccessService/ExchangeToken"
-	AccessService_ListTokens_FullMethodName       = "/deploy.v1.AccessService/ListTokens"
-	AccessService_RevokeToken_FullMethodName      = "/deploy.v1.AccessService/RevokeToken"
+	AccessService_WhoAmI_FullMethodName            = "/deploy.v1.AccessService/WhoAmI"
+	AccessService_CreateOrg_FullMethodName         = "/deploy.v1.AccessService/CreateOrg"
+	AccessService_GetOrg_FullMethodName            = "/deploy.v1.AccessService/GetOrg"
+	AccessService_SetOrg_FullMethodName            = "/deploy.v1.AccessService/SetOrg"
+	AccessService_SetGroup_FullMethodName          = "/deploy.v1.AccessService/SetGroup"
+	AccessService_ListGroups_FullMethodName        = "/deploy.v1.AccessService/ListGroups"
+	AccessService_DisableUser_FullMethodName       = "/deploy.v1.AccessService/DisableUser"
+	AccessService_EnableUser_FullMethodName        = "/deploy.v1.AccessService/EnableUser"
+	AccessService_CreateSignInCode_FullMethodName  = "/deploy.v1.AccessService/CreateSignInCode"
+	AccessService_CreateSigningLink_FullMethodName = "/deploy.v1.AccessService/CreateSigningLink"
+	AccessService_SetUser_FullMethodName           = "/deploy.v1.AccessService/SetUser"
+	AccessService_SetNoPerson_FullMethodName       = "/deploy.v1.AccessService/SetNoPerson"
+	AccessService_OfferLink_FullMethodName         = "/deploy.v1.AccessService/OfferLink"
+	AccessService_SetLink_FullMethodName           = "/deploy.v1.AccessService/SetLink"
+	AccessService_CreateUser_FullMethodName        = "/deploy.v1.AccessService/CreateUser"
+	AccessService_ListUsers_FullMethodName         = "/deploy.v1.AccessService/ListUsers"
+	AccessService_AddGrant_FullMethodName          = "/deploy.v1.AccessService/AddGrant"
+	AccessService_RemoveGrant_FullMethodName       = "/deploy.v1.AccessService/RemoveGrant"
+	AccessService_ListGrants_FullMethodName        = "/deploy.v1.AccessService/ListGrants"
+	AccessService_CreateToken_FullMethodName       = "/deploy.v1.AccessService/CreateToken"
+	AccessService_ExchangeToken_FullMethodName     = "/deploy.v1.AccessService/ExchangeToken"
+	AccessService_ListTokens_FullMethodName        = "/deploy.v1.AccessService/ListTokens"
+	AccessService_RevokeToken_FullMethodName       = "/deploy.v1.AccessService/RevokeToken"
 )
 
 // AccessServiceClient is the client API for AccessService service.
@@ -70,6 +71,9 @@ type AccessServiceClient interface {
 	EnableUser(ctx context.Context, in *EnableUserRequest, opts ...grpc.CallOption) (*EnableUserResponse, error)
 	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
 	CreateSignInCode(ctx context.Context, in *CreateSignInCodeRequest, opts ...grpc.CallOption) (*CreateSignInCodeResponse, error)
+	// CreateSigningLink returns a link to the signing page, for an approver or for whoever made an exception.
+	// Its token lasts ten minutes, ends with the caller's, and is good only for reading and signing one proposal or train.
+	CreateSigningLink(ctx context.Context, in *CreateSigningLinkRequest, opts ...grpc.CallOption) (*CreateSigningLinkResponse, error)
 	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(ctx context.Context, in *SetUserRequest, opts ...grpc.CallOption) (*SetUserResponse, error)
 	// SetNoPerson declares that nobody is behind a user or a CI account, or takes that back. For installation admins.
@@ -193,6 +197,16 @@ func (c *accessServiceClient) CreateSignInCode(ctx context.Context, in *CreateSi
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateSignInCodeResponse)
 	err := c.cc.Invoke(ctx, AccessService_CreateSignInCode_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *accessServiceClient) CreateSigningLink(ctx context.Context, in *CreateSigningLinkRequest, opts ...grpc.CallOption) (*CreateSigningLinkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateSigningLinkResponse)
+	err := c.cc.Invoke(ctx, AccessService_CreateSigningLink_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -356,6 +370,9 @@ type AccessServiceServer interface {
 	EnableUser(context.Context, *EnableUserRequest) (*EnableUserResponse, error)
 	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
 	CreateSignInCode(context.Context, *CreateSignInCodeRequest) (*CreateSignInCodeResponse, error)
+	// CreateSigningLink returns a link to the signing page, for an approver or for whoever made an exception.
+	// Its token lasts ten minutes, ends with the caller's, and is good only for reading and signing one proposal or train.
+	CreateSigningLink(context.Context, *CreateSigningLinkRequest) (*CreateSigningLinkResponse, error)
 	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error)
 	// SetNoPerson declares that nobody is behind a user or a CI account, or takes that back. For installation admins.
@@ -421,6 +438,9 @@ func (UnimplementedAccessServiceServer) EnableUser(context.Context, *EnableUserR
 }
 func (UnimplementedAccessServiceServer) CreateSignInCode(context.Context, *CreateSignInCodeRequest) (*CreateSignInCodeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateSignInCode not implemented")
+}
+func (UnimplementedAccessServiceServer) CreateSigningLink(context.Context, *CreateSigningLinkRequest) (*CreateSigningLinkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateSigningLink not implemented")
 }
 func (UnimplementedAccessServiceServer) SetUser(context.Context, *SetUserRequest) (*SetUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetUser not implemented")
@@ -640,6 +660,24 @@ func _AccessService_CreateSignInCode_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AccessServiceServer).CreateSignInCode(ctx, req.(*CreateSignInCodeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AccessService_CreateSigningLink_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateSigningLinkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AccessServiceServer).CreateSigningLink(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AccessService_CreateSigningLink_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AccessServiceServer).CreateSigningLink(ctx, req.(*CreateSigningLinkRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -920,6 +958,10 @@ var AccessService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CreateSignInCode",
 			Handler:    _AccessService_CreateSignInCode_Handler,
+		},
+		{
+			MethodName: "CreateSigningLink",
+			Handler:    _AccessService_CreateSigningLink_Handler,
 		},
 		{
 			MethodName: "SetUser",

@@ -55,6 +55,9 @@ const (
 	// AccessServiceCreateSignInCodeProcedure is the fully-qualified name of the AccessService's
 	// CreateSignInCode RPC.
 	AccessServiceCreateSignInCodeProcedure = "/deploy.v1.AccessService/CreateSignInCode"
+	// AccessServiceCreateSigningLinkProcedure is the fully-qualified name of the AccessService's
+	// CreateSigningLink RPC.
+	AccessServiceCreateSigningLinkProcedure = "/deploy.v1.AccessService/CreateSigningLink"
 	// AccessServiceSetUserProcedure is the fully-qualified name of the AccessService's SetUser RPC.
 	AccessServiceSetUserProcedure = "/deploy.v1.AccessService/SetUser"
 	// AccessServiceSetNoPersonProcedure is the fully-qualified name of the AccessService's SetNoPerson
@@ -113,6 +116,9 @@ type AccessServiceClient interface {
 	EnableUser(context.Context, *v1.EnableUserRequest) (*v1.EnableUserResponse, error)
 	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
 	CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error)
+	// CreateSigningLink returns a link to the signing page, for an approver or for whoever made an exception.
+	// Its token lasts ten minutes, ends with the caller's, and is good only for reading and signing one proposal or train.
+	CreateSigningLink(context.Context, *v1.CreateSigningLinkRequest) (*v1.CreateSigningLinkResponse, error)
 	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// SetNoPerson declares that nobody is behind a user or a CI account, or takes that back. For installation admins.
@@ -212,6 +218,12 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(accessServiceMethods.ByName("CreateSignInCode")),
 			connect.WithClientOptions(opts...),
 		),
+		createSigningLink: connect.NewClient[v1.CreateSigningLinkRequest, v1.CreateSigningLinkResponse](
+			httpClient,
+			baseURL+AccessServiceCreateSigningLinkProcedure,
+			connect.WithSchema(accessServiceMethods.ByName("CreateSigningLink")),
+			connect.WithClientOptions(opts...),
+		),
 		setUser: connect.NewClient[v1.SetUserRequest, v1.SetUserResponse](
 			httpClient,
 			baseURL+AccessServiceSetUserProcedure,
@@ -298,28 +310,29 @@ func NewAccessServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 
 // accessServiceClient implements AccessServiceClient.
 type accessServiceClient struct {
-	whoAmI           *connect.Client[v1.WhoAmIRequest, v1.WhoAmIResponse]
-	createOrg        *connect.Client[v1.CreateOrgRequest, v1.CreateOrgResponse]
-	getOrg           *connect.Client[v1.GetOrgRequest, v1.GetOrgResponse]
-	setOrg           *connect.Client[v1.SetOrgRequest, v1.SetOrgResponse]
-	setGroup         *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
-	listGroups       *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
-	disableUser      *connect.Client[v1.DisableUserRequest, v1.DisableUserResponse]
-	enableUser       *connect.Client[v1.EnableUserRequest, v1.EnableUserResponse]
-	createSignInCode *connect.Client[v1.CreateSignInCodeRequest, v1.CreateSignInCodeResponse]
-	setUser          *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
-	setNoPerson      *connect.Client[v1.SetNoPersonRequest, v1.SetNoPersonResponse]
-	offerLink        *connect.Client[v1.OfferLinkRequest, v1.OfferLinkResponse]
-	setLink          *connect.Client[v1.SetLinkRequest, v1.SetLinkResponse]
-	createUser       *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
-	listUsers        *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
-	addGrant         *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
-	removeGrant      *connect.Client[v1.RemoveGrantRequest, v1.RemoveGrantResponse]
-	listGrants       *connect.Client[v1.ListGrantsRequest, v1.ListGrantsResponse]
-	createToken      *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
-	exchangeToken    *connect.Client[v1.ExchangeTokenRequest, v1.ExchangeTokenResponse]
-	listTokens       *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
-	revokeToken      *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
+	whoAmI            *connect.Client[v1.WhoAmIRequest, v1.WhoAmIResponse]
+	createOrg         *connect.Client[v1.CreateOrgRequest, v1.CreateOrgResponse]
+	getOrg            *connect.Client[v1.GetOrgRequest, v1.GetOrgResponse]
+	setOrg            *connect.Client[v1.SetOrgRequest, v1.SetOrgResponse]
+	setGroup          *connect.Client[v1.SetGroupRequest, v1.SetGroupResponse]
+	listGroups        *connect.Client[v1.ListGroupsRequest, v1.ListGroupsResponse]
+	disableUser       *connect.Client[v1.DisableUserRequest, v1.DisableUserResponse]
+	enableUser        *connect.Client[v1.EnableUserRequest, v1.EnableUserResponse]
+	createSignInCode  *connect.Client[v1.CreateSignInCodeRequest, v1.CreateSignInCodeResponse]
+	createSigningLink *connect.Client[v1.CreateSigningLinkRequest, v1.CreateSigningLinkResponse]
+	setUser           *connect.Client[v1.SetUserRequest, v1.SetUserResponse]
+	setNoPerson       *connect.Client[v1.SetNoPersonRequest, v1.SetNoPersonResponse]
+	offerLink         *connect.Client[v1.OfferLinkRequest, v1.OfferLinkResponse]
+	setLink           *connect.Client[v1.SetLinkRequest, v1.SetLinkResponse]
+	createUser        *connect.Client[v1.CreateUserRequest, v1.CreateUserResponse]
+	listUsers         *connect.Client[v1.ListUsersRequest, v1.ListUsersResponse]
+	addGrant          *connect.Client[v1.AddGrantRequest, v1.AddGrantResponse]
+	removeGrant       *connect.Client[v1.RemoveGrantRequest, v1.RemoveGrantResponse]
+	listGrants        *connect.Client[v1.ListGrantsRequest, v1.ListGrantsResponse]
+	createToken       *connect.Client[v1.CreateTokenRequest, v1.CreateTokenResponse]
+	exchangeToken     *connect.Client[v1.ExchangeTokenRequest, v1.ExchangeTokenResponse]
+	listTokens        *connect.Client[v1.ListTokensRequest, v1.ListTokensResponse]
+	revokeToken       *connect.Client[v1.RevokeTokenRequest, v1.RevokeTokenResponse]
 }
 
 // WhoAmI calls deploy.v1.AccessService.WhoAmI.
@@ -397,6 +410,15 @@ func (c *accessServiceClient) EnableUser(ctx context.Context, req *v1.EnableUser
 // CreateSignInCode calls deploy.v1.AccessService.CreateSignInCode.
 func (c *accessServiceClient) CreateSignInCode(ctx context.Context, req *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error) {
 	response, err := c.createSignInCode.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// CreateSigningLink calls deploy.v1.AccessService.CreateSigningLink.
+func (c *accessServiceClient) CreateSigningLink(ctx context.Context, req *v1.CreateSigningLinkRequest) (*v1.CreateSigningLinkResponse, error) {
+	response, err := c.createSigningLink.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -542,6 +564,9 @@ type AccessServiceHandler interface {
 	EnableUser(context.Context, *v1.EnableUserRequest) (*v1.EnableUserResponse, error)
 	// CreateSignInCode makes a code, good once and for ten minutes, that signs the caller in elsewhere.
 	CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error)
+	// CreateSigningLink returns a link to the signing page, for an approver or for whoever made an exception.
+	// Its token lasts ten minutes, ends with the caller's, and is good only for reading and signing one proposal or train.
+	CreateSigningLink(context.Context, *v1.CreateSigningLinkRequest) (*v1.CreateSigningLinkResponse, error)
 	// SetUser changes a user's addresses and accounts. For installation admins.
 	SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error)
 	// SetNoPerson declares that nobody is behind a user or a CI account, or takes that back. For installation admins.
@@ -635,6 +660,12 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 		AccessServiceCreateSignInCodeProcedure,
 		svc.CreateSignInCode,
 		connect.WithSchema(accessServiceMethods.ByName("CreateSignInCode")),
+		connect.WithHandlerOptions(opts...),
+	)
+	accessServiceCreateSigningLinkHandler := connect.NewUnaryHandlerSimple(
+		AccessServiceCreateSigningLinkProcedure,
+		svc.CreateSigningLink,
+		connect.WithSchema(accessServiceMethods.ByName("CreateSigningLink")),
 		connect.WithHandlerOptions(opts...),
 	)
 	accessServiceSetUserHandler := connect.NewUnaryHandlerSimple(
@@ -738,6 +769,8 @@ func NewAccessServiceHandler(svc AccessServiceHandler, opts ...connect.HandlerOp
 			accessServiceEnableUserHandler.ServeHTTP(w, r)
 		case AccessServiceCreateSignInCodeProcedure:
 			accessServiceCreateSignInCodeHandler.ServeHTTP(w, r)
+		case AccessServiceCreateSigningLinkProcedure:
+			accessServiceCreateSigningLinkHandler.ServeHTTP(w, r)
 		case AccessServiceSetUserProcedure:
 			accessServiceSetUserHandler.ServeHTTP(w, r)
 		case AccessServiceSetNoPersonProcedure:
@@ -807,6 +840,10 @@ func (UnimplementedAccessServiceHandler) EnableUser(context.Context, *v1.EnableU
 
 func (UnimplementedAccessServiceHandler) CreateSignInCode(context.Context, *v1.CreateSignInCodeRequest) (*v1.CreateSignInCodeResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.CreateSignInCode is not implemented"))
+}
+
+func (UnimplementedAccessServiceHandler) CreateSigningLink(context.Context, *v1.CreateSigningLinkRequest) (*v1.CreateSigningLinkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("deploy.v1.AccessService.CreateSigningLink is not implemented"))
 }
 
 func (UnimplementedAccessServiceHandler) SetUser(context.Context, *v1.SetUserRequest) (*v1.SetUserResponse, error) {
