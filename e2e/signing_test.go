@@ -123,10 +123,10 @@ func TestALyingServerCannotShowOneChangeAndGetAnotherSigned(t *testing.T) {
 	r.Exec("UPDATE reviews SET body = ''")
 	testkit.Equal(t, "show has it", strings.Contains(r.Reads(p), "evil"), false)
 	screen, code := onTerminal(t, r, "n\n", "--context", "reviewer", "approve", p.ID, "--key", r.Key("reviewer"))
-	testkit.Contains(t, screen, "+evil-one", `+ vars.intent.word: "evil-two"`, "-v1", "+v2", "which you signed; 1 other revision came between", p.Digest, "[declined]")
+	testkit.Contains(t, screen, "+evil-one", "given with the request", `+ word: "evil-two"`, "-v1", "+v2", "which you signed; 1 other revision came between", p.Digest, "[declined]")
 	testkit.Equal(t, "exit code", code, 3)
 	show := []string{"sign", p.ID, "--show", "--key", r.Key("reviewer2")}
-	r.Ctl("reviewer2", show...).OK("you signed none", "params.run", "nodes[node-1]")
+	r.Ctl("reviewer2", show...).OK("you signed none", "params.run", "+ node-1: apply")
 	testkit.Files{"trust.yaml": r.TrustFile(oneSigner, "reviewer")}.WriteTo(t, r.Dir)
 	r.Ctl("reviewer2", append(show, "--trust-file", r.Dir+"/trust.yaml")...).OK("the people in your trust file signed", "+evil-one")
 

@@ -21,7 +21,7 @@ func TestAVersionReachesASignerABundleAndAFolderThatIsAppliedByHand(t *testing.T
 
 	o.Trust(o.TrustFile(oneSigner, "reviewer"))
 	p := o.Prepare("shop", "--version", "1.4.2")
-	o.Ctl("reviewer", "sign", p.ID, "--key", o.Key("reviewer"), "--show").OK(`+ version: "1.4.2"`, "echo build 1.4.2")
+	o.Ctl("reviewer", "sign", p.ID, "--key", o.Key("reviewer"), "--show").OK("Version    1.4.2", "echo build 1.4.2")
 	bundle, outcome := o.stage(p), filepath.Join(o.Dir, "outcome")
 	o.Wait(p).Exits(1, "skipped on node-1")
 	o.apply(bundle, "--outcome", outcome).OK()

@@ -75,7 +75,7 @@ func TestAChangeOfPeersMakesAProposalStaleAndADeployDue(t *testing.T) {
 
 	due := r.Prepare("lb", "--current")
 	testkit.Contains(t, console.Get("/proposals/"+due.ID).Body, "node-3 has the address 10.0.0.3")
-	r.Ctl("reviewer", "sign", due.ID, "--show", "--key", r.Key("reviewer")).OK(`+ plan.peers.api.nodes[node-3].address: "10.0.0.3"`, "+node-2=10.0.0.2 node-3=10.0.0.3")
+	r.Ctl("reviewer", "sign", due.ID, "--show", "--key", r.Key("reviewer")).OK("the peers api", `+ nodes[node-3].address: "10.0.0.3"`, "+node-2=10.0.0.2 node-3=10.0.0.3")
 	r.Finish(due)
 	testkit.Equal(t, "due after the deploy", isDue(), false)
 

@@ -15,7 +15,11 @@ func TestOnlyWhatDiffersIsShown(t *testing.T) {
 	before := revision.Content{Body: []byte(`{"base":1,"plan":{"tasks":[{"id":"a","run":"x\ny\n"},{"id":"b","run":"z"}]}}`)}
 	after := revision.Content{Body: []byte(`{"base":2,"plan":{"tasks":[{"id":"new","run":["w"]},{"id":"a","run":"x\nY\n"},{"id":"b","run":"z"}]}}`)}
 	after.Targets.List = []revision.Target{{Name: "web-1", Action: revision.ActionApply}, {Name: "web-2", Action: revision.ActionApply}}
-	testkit.Equal(t, "the diff", strings.Join(Settings(before, after), "\n"), `+ plan.tasks[new].run: ["w"]
+	var lines []string
+	for _, change := range Settings(before, after) {
+		lines = append(lines, change.String())
+	}
+	testkit.Equal(t, "the diff", strings.Join(lines, "\n"), `+ plan.tasks[new].run: ["w"]
 - plan.tasks[a].run| "y\n"
 + plan.tasks[a].run| "Y\n"
 + nodes[web-1, web-2]: {"action":"apply"}`)
@@ -36,7 +40,7 @@ func TestNoTwoRevisionsLookAlike(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 50 {
 			body, _ := json.Marshal(map[string]any{"vars": jsonValue(3).Draw(t, "vars")})
-			shown := outline(revision.Content{Body: body})
+			shown, _ := written(outline(revision.Content{Body: body}))
 			if other, taken := seen[shown]; taken && other != string(body) {
 				t.Fatalf("%s and %s are both shown as:\n%s", body, other, shown)
 			}

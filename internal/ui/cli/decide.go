@@ -13,13 +13,14 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/ui/signing"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
 func (a *app) approveCommand() *cobra.Command {
 	req := new(deployv1.ApproveRequest)
 	var wait waiting
-	sign := signing{occasion: withVote}
+	sign := signFlags{occasion: signing.WithVote}
 	cmd := &cobra.Command{
 		Use:   "approve ID",
 		Short: "Approve the digest of a proposal or a train",

@@ -198,7 +198,7 @@ func (p *printer) services(services []*deployv1.ServiceChange) {
 	p.table("  ", t)
 }
 
-// signedServices leaves out the images, which a signer has just read in the plan.
+// signedServices leaves out the images, which a signer reads next.
 func (p *printer) signedServices(services []*deployv1.ServiceChange) {
 	if len(services) == 0 {
 		return

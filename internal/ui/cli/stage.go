@@ -24,6 +24,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/model/release"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 	"github.com/countersign-deploy/countersign/internal/model/secret"
+	"github.com/countersign-deploy/countersign/internal/ui/signing"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -92,15 +93,15 @@ func (a *app) stage(ctx context.Context, s *staging) error {
 		return err
 	}
 	s.File, s.Digest, s.Nodes = cmp.Or(s.File, p.GetProject()+"-"+p.GetId()+".bundle"), digest.Digest(p.GetDigest()), p.GetNodes()
-	c, err := a.fetchRevision(ctx, p.GetOrg(), present.OriginalName(p), s.Digest)
+	c, err := signing.Fetch(ctx, a.api, p.GetOrg(), present.OriginalName(p), s.Digest)
 	if err != nil {
 		return err
 	}
 	if len(c.Revision.Plan.Before) > 0 && c.Revision.Kind == revision.Apply {
 		s.Warnings = append(s.Warnings, "The app has before tasks. One node runs them first, with --before, and the others add --before-done.")
 	}
-	manifest := bundle.Manifest{Proposal: id.Proposal(p.GetId()), Signatures: c.signatures}
-	if manifest.FileKeys, err = a.openSecrets(s, p.GetReview().GetLiterals(), c, a.tree(ctx, c)); err != nil {
+	manifest := bundle.Manifest{Proposal: id.Proposal(p.GetId()), Signatures: c.Signatures}
+	if manifest.FileKeys, err = a.openSecrets(s, p.GetReview().GetLiterals(), c, c.Tree(ctx)); err != nil {
 		return err
 	}
 	return writeNamed(s.File, func(f *os.File) error {
@@ -116,13 +117,13 @@ func (a *app) stage(ctx context.Context, s *staging) error {
 				"Upgrade it, and let it link or import its next outcome. Until then it opens only what is encrypted to its pool.",
 				present.NodeGroup(keyless)))
 		}
-		return a.writeBundle(ctx, f, s, manifest, c, res.GetFileKeys())
+		return writeBundle(ctx, f, s, manifest, c, res.GetFileKeys())
 	})
 }
 
 // openSecrets returns the keys of the age files, if they are asked for, and leaves Plaintext set only if the bundle
 // will contain any secret in the clear.
-func (a *app) openSecrets(s *staging, literals []string, c checked, files release.Tree) (secret.FileKeys, error) {
+func (a *app) openSecrets(s *staging, literals []string, c signing.Checked, files release.Tree) (secret.FileKeys, error) {
 	switch {
 	case !s.Plaintext && s.identityFiles != nil:
 		return nil, fault.New(fault.InvalidArgument, "with --identity, anyone who has the bundle can read its secrets").WithHint("To allow that, add --plaintext-secrets.")
@@ -157,7 +158,7 @@ func (a *app) openSecrets(s *staging, literals []string, c checked, files releas
 	return keys, nil
 }
 
-func (a *app) writeBundle(ctx context.Context, w io.Writer, s *staging, m bundle.Manifest, c checked, wrappedKeys map[string][]byte) error {
+func writeBundle(ctx context.Context, w io.Writer, s *staging, m bundle.Manifest, c signing.Checked, wrappedKeys map[string][]byte) error {
 	b, err := bundle.NewWriter(w, m, c.Content)
 	if err != nil {
 		return err
@@ -173,7 +174,7 @@ func (a *app) writeBundle(ctx context.Context, w io.Writer, s *staging, m bundle
 		seen[f.Digest] = seen[f.Digest] || !needless
 		return needless
 	})
-	if err := a.readFiles(ctx, c, files, func(f release.File, content io.Reader) error { return b.AddFile(f.Digest, content) }); err != nil {
+	if err := c.ReadFiles(ctx, files, func(f release.File, content io.Reader) error { return b.AddFile(f.Digest, content) }); err != nil {
 		return err
 	}
 	if err := s.addImages(ctx, b, c); err != nil {
@@ -182,7 +183,7 @@ func (a *app) writeBundle(ctx context.Context, w io.Writer, s *staging, m bundle
 	return b.Close()
 }
 
-func (s *staging) addImages(ctx context.Context, b *bundle.Writer, c checked) error {
+func (s *staging) addImages(ctx context.Context, b *bundle.Writer, c signing.Checked) error {
 	runs := c.Revision.Plan.Runs()
 	if runs == nil || c.Revision.Kind == revision.Stop {
 		return nil

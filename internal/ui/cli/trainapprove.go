@@ -6,39 +6,14 @@ import (
 	"slices"
 
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
-	"github.com/countersign-deploy/countersign/internal/model/policy"
+	"github.com/countersign-deploy/countersign/internal/ui/signing"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// voter is the caller, as far as the client can tell what the gate will let them do.
-type voter struct {
-	name   string
-	grants policy.Grants
-}
-
-func (a *app) voter(ctx context.Context) (voter, error) {
-	me, err := a.api.Access.WhoAmI(ctx, new(deployv1.WhoAmIRequest))
-	v := voter{name: me.GetUser()}
-	for _, g := range me.GetGrants() {
-		scope := policy.Scope{Org: g.GetOrg(), Project: g.GetProject()}
-		v.grants = append(v.grants, policy.Grant{Role: policy.Role(wire.Word(g.GetRole())), Scope: scope})
-	}
-	return v, err
-}
-
-func (v voter) isApproverOf(m *deployv1.Proposal) bool {
-	return v.grants.Allow(policy.Approver, policy.Scope{Org: m.GetOrg(), Project: m.GetProject()})
-}
-
-func (v voter) hasApproved(m *deployv1.Proposal) bool {
-	return slices.Contains(m.GetApprovers(), v.name)
-}
-
-func (a *app) approveTrain(ctx context.Context, vote *deployv1.ApproveRequest, sign signing, wait waiting) (err error) {
+func (a *app) approveTrain(ctx context.Context, vote *deployv1.ApproveRequest, sign signFlags, wait waiting) (err error) {
 	req := &deployv1.ApproveTrainRequest{Id: vote.GetId(), Digest: vote.GetDigest(), Message: vote.GetMessage()}
 	var signed trainSignatures
 	if sign.keyFile != "" {
@@ -89,27 +64,25 @@ func (a *app) confirmTrain(ctx context.Context, which string) (string, error) {
 	if err := a.needTerminal("show " + which); err != nil {
 		return "", err
 	}
-	t, err := a.readTrain(ctx, which)
+	t, err := signing.ReadTrain(ctx, a.api, which)
 	if err != nil {
 		return "", err
 	}
-	me, err := a.voter(ctx)
+	me, err := signing.WhoVotes(ctx, a.api)
 	if err != nil {
 		return "", err
 	}
 	// Nobody should read a whole train only to be refused. The server says why, and records it.
-	if me.name == t.GetRequester() || endedAtGate(t) {
+	if me.Name == t.GetRequester() || signing.EndedAtGate(t) {
 		return t.GetDigest(), nil
 	}
-	if seen := present.SeenMembers(t); !slices.ContainsFunc(seen, me.isApproverOf) {
-		return "", fault.New(fault.PermissionDenied, "%s lacks the approver role on every project of %s", me.name, which).
-			WithHint("An admin gives it with: deployctl grant add %s approver --project PROJECT", me.name)
+	if seen := present.SeenMembers(t); !slices.ContainsFunc(seen, me.IsApproverOf) {
+		return "", fault.New(fault.PermissionDenied, "%s lacks the approver role on every project of %s", me.Name, which).
+			WithHint("An admin gives it with: deployctl grant add %s approver --project PROJECT", me.Name)
 	}
 	a.progress.train(t, false)
-	if a.agrees(ctx, fmt.Sprintf("Approve train %s as %s?", digest.Digest(t.GetDigest()).Short(), me.name)) {
+	if a.agrees(ctx, fmt.Sprintf("Approve train %s as %s?", digest.Digest(t.GetDigest()).Short(), me.Name)) {
 		return t.GetDigest(), nil
 	}
 	return "", notApproved(which)
 }
-
-func endedAtGate(t *deployv1.Train) bool { return !present.TrainIsOpen(t) && t.GetStartedAt() == nil }

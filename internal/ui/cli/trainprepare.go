@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/model/train"
+	"github.com/countersign-deploy/countersign/internal/ui/signing"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -132,7 +133,7 @@ func (a *app) rollBackTrain(ctx context.Context, ask asking, to string, freshDat
 }
 
 func (a *app) presentNewTrain(ctx context.Context, which string, wait waiting) error {
-	t, err := a.readTrain(ctx, which)
+	t, err := signing.ReadTrain(ctx, a.api, which)
 	if err != nil {
 		a.progress.linef("Prepared %[1]s, and could not read it back. Try: deployctl show %[1]s", which)
 		return err

@@ -11,11 +11,10 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
-	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
-	"github.com/countersign-deploy/countersign/internal/model/train"
+	"github.com/countersign-deploy/countersign/internal/ui/signing"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -101,52 +100,11 @@ func (a *app) getTrain(ctx context.Context, which string) (*deployv1.Train, erro
 	return res.GetTrain(), err
 }
 
-// readTrain returns a train with the whole of each member that the caller may see. Its digest has been computed here,
-// from their revisions' bytes. Of a hidden member there is only the digest to go by.
-func (a *app) readTrain(ctx context.Context, which string) (*deployv1.Train, error) {
-	t, err := a.getTrain(ctx, which)
-	if err != nil {
-		return nil, err
-	}
-	for _, stage := range t.GetStages() {
-		for i, m := range stage.GetMembers() {
-			if present.IsHidden(m) {
-				continue
-			}
-			res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: m.GetId()})
-			if err != nil {
-				return nil, err
-			}
-			stage.Members[i] = res.GetProposal()
-		}
-	}
-	return t, checkTrainDigest(t)
-}
-
-func checkTrainDigest(t *deployv1.Train) error {
-	stages := make([][]digest.Digest, len(t.GetStages()))
-	for i, stage := range t.GetStages() {
-		for _, m := range stage.GetMembers() {
-			// A digest that is not well formed could stand for several members, or stages.
-			named, err := digest.Parse(m.GetDigest())
-			fits := present.IsHidden(m) || (digest.Of(m.GetRevision()) == named && int(m.GetStage()) == i+1)
-			if err != nil || !fits {
-				return forged("the server gave a member of %s, in stage %d, that does not match its digest", t.GetId(), i+1)
-			}
-			stages[i] = append(stages[i], named)
-		}
-	}
-	if string(train.Digest(stages)) != t.GetDigest() {
-		return forged("the members that the server gave for %s do not match its digest", t.GetId())
-	}
-	return nil
-}
-
 func (a *app) showTrain(ctx context.Context, which string, pages paging) error {
 	if err := pages.checkForTrain(which); err != nil {
 		return err
 	}
-	t, err := a.readTrain(ctx, which)
+	t, err := signing.ReadTrain(ctx, a.api, which)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package cli
+package signing
 
 import (
 	"cmp"
@@ -16,9 +16,9 @@ import (
 
 // drawTasks evaluates the plan for each target, from checked bytes. Nobody signs facts, so they stay expressions.
 // It lists the runbooks in first.
-func (a *app) drawTasks(ctx context.Context, d draft, baseline *review.Earlier, first *deployv1.Review) (*review.Tasks, error) {
+func (d Draft) drawTasks(ctx context.Context, baseline *review.Earlier, first *deployv1.Review) (*review.Tasks, error) {
 	texts, rev := new(review.Tasks), d.revision.Revision
-	plan := task.AppOf(rev, a.tree(ctx, d.revision))
+	plan := task.AppOf(rev, d.revision.Tree(ctx))
 	runbooks := review.NewRunbooks(plan, baseline, texts)
 	var stopped []revision.Target
 	for _, t := range d.revision.Targets.List {
@@ -51,7 +51,7 @@ func (a *app) drawTasks(ctx context.Context, d draft, baseline *review.Earlier, 
 	if rev.Kind == revision.Apply {
 		first.Runbooks = runbooks.Changes()
 	}
-	return texts, a.drawStops(ctx, d, stopped, texts)
+	return texts, d.drawStops(ctx, stopped, texts)
 }
 
 func drawRunbooks(runbooks *review.Runbooks, plan *task.App, rev revision.Revision, t revision.Target) error {
@@ -68,11 +68,11 @@ func drawRunbooks(runbooks *review.Runbooks, plan *task.App, rev revision.Revisi
 }
 
 // drawStops takes a node to have the base installed, unless the server names another revision.
-func (a *app) drawStops(ctx context.Context, d draft, stopped []revision.Target, texts *review.Tasks) error {
+func (d Draft) drawStops(ctx context.Context, stopped []revision.Target, texts *review.Tasks) error {
 	if len(stopped) == 0 {
 		return nil
 	}
-	res, err := a.api.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: d.proposal.GetId()})
+	res, err := d.signer.API.Proposals.GetProposal(ctx, &deployv1.GetProposalRequest{Id: d.Proposal.GetId()})
 	if err != nil {
 		return err
 	}
@@ -86,11 +86,11 @@ func (a *app) drawStops(ctx context.Context, d draft, stopped []revision.Target,
 	for _, t := range stopped {
 		installed := cmp.Or(installedOn[t.Name], rev.Base.Digest, d.Digest)
 		if fetched[installed] == nil {
-			c, err := a.fetchRevision(ctx, rev.Org, rev.Project, installed)
+			c, err := d.revision.fetch(ctx, installed)
 			if err != nil {
 				return err
 			}
-			fetched[installed] = review.NewEarlier(c.Revision, c.Targets, a.tree(ctx, c))
+			fetched[installed] = review.NewEarlier(c.Revision, c.Targets, c.Tree(ctx))
 		}
 		steps, err := fetched[installed].StopSteps(t, nil)
 		if err != nil {
