@@ -42,7 +42,7 @@ func TestSlackRunsARunbookAsThePersonAndReportsBack(t *testing.T) {
 	r.Exec("UPDATE schedules SET cron = '0 0 29 2 *', awaited_at = '2096-02-29Z'")
 	said := failing + c.Command("author", "status shop").Answer()
 	scenario.VisitAs(t, r, "reviewer").Get("/projects/shop").
-		Is(t, http.StatusOK, "a schedule is failing", "db.internal is full", "2096-02-29 00:00 UTC", ", due ")
+		Is(t, http.StatusOK, "a schedule is failing", "db.internal is full", "2096-02-29 00:00:00 UTC", ", due ")
 
 	failed := c.Command("author", "run shop backup")
 	testkit.Contains(t, failed.Answer(), "You asked for p-", "runbook backup in shop")

@@ -169,6 +169,7 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 	r.Encrypt("secrets/db.age", "of the pool")
 	r.Repo.Commit("Use a secret", testkit.Files{"shop/deploy.yaml": scenario.UsesSecret})
 	r.Deploy("shop")
+	r.Deploy("shop", "--var", "word=two")
 	r.Deploy("second")
 	r.PrepareTrain("shop second")
 	r.PrepareTrain("second shop")
@@ -194,7 +195,7 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 		for name, value := range fields {
 			if name == "nextPageToken" {
 				testkit.Must(t, json.Unmarshal(value, &next))
-			} else if name != "allowed" {
+			} else if name != "allowed" && name != "defaultId" {
 				// A webhook's place in the log moves by itself.
 				testkit.Must(t, json.Unmarshal(regexp.MustCompile(`"after": ?"\d+"`).ReplaceAll(value, []byte(`"after":""`)), &items))
 			}
@@ -205,12 +206,16 @@ func TestListsPageWithoutGapOrRepeat(t *testing.T) {
 		if !strings.HasPrefix(string(m.Name()), "List") {
 			continue
 		}
-		whole, _ := page(scenario.PathOf(m), "{}")
-		paged, next := page(scenario.PathOf(m), `{"page_size": 1}`)
+		var project string
+		if m.Name() == "ListRollbackTargets" {
+			project = `, "project": "shop"`
+		}
+		whole, _ := page(scenario.PathOf(m), `{"page_size": 0`+project+`}`)
+		paged, next := page(scenario.PathOf(m), `{"page_size": 1`+project+`}`)
 		testkit.Equal(t, scenario.PathOf(m)+" has a second page", len(paged) == 1 && next != "", true)
 		for next != "" {
 			var more []json.RawMessage
-			more, next = page(scenario.PathOf(m), fmt.Sprintf(`{"page_size": 1, "page_token": %q}`, next))
+			more, next = page(scenario.PathOf(m), fmt.Sprintf(`{"page_size": 1, "page_token": %q%s}`, next, project))
 			paged = append(paged, more...)
 		}
 		testkit.Equal(t, scenario.PathOf(m), fmt.Sprintf("%s", paged), fmt.Sprintf("%s", whole))
