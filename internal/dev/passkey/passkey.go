@@ -24,6 +24,8 @@ const (
 	UserVerified byte = 0x04
 )
 
+const sshApplication = "ssh:"
+
 // Passkey is one credential. To make it misbehave, change a field of a copy.
 type Passkey struct {
 	// Origin is that of the page that asks for signatures.
@@ -55,9 +57,29 @@ func (p Passkey) At(origin signed.Origin) Passkey {
 	return p
 }
 
+// ForSSH returns the credential as ssh-keygen would have made it on a hardware key.
+func (p Passkey) ForSSH() Passkey {
+	p.relyingParty, p.Flags = sshApplication, UserPresent
+	return p
+}
+
+func (p Passkey) hardwareKey() ssh.PublicKey {
+	p.t.Helper()
+	point, err := p.private.PublicKey.Bytes()
+	testkit.Must(p.t, err)
+	key, err := ssh.ParsePublicKey(ssh.Marshal(struct{ Type, Curve, Point, Application string }{
+		ssh.KeyAlgoSKECDSA256, "nistp256", string(point), sshApplication,
+	}))
+	testkit.Must(p.t, err)
+	return key
+}
+
 // PublicKey returns the key as OpenSSH knows it.
 func (p Passkey) PublicKey() ssh.PublicKey {
 	p.t.Helper()
+	if p.relyingParty == sshApplication {
+		return p.hardwareKey()
+	}
 	info, err := x509.MarshalPKIXPublicKey(&p.private.PublicKey)
 	testkit.Must(p.t, err)
 	key, err := signed.NewPasskey(info, p.relyingParty)

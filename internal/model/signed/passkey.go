@@ -37,14 +37,21 @@ func NewPasskey(subjectPublicKeyInfo []byte, relyingParty string) (ssh.PublicKey
 // RelyingParty returns the host that a passkey belongs to, or "" for any other key.
 // A hardware key for SSH has the same type, but ssh-keygen starts its application with "ssh:", which is no host name.
 func RelyingParty(key ssh.PublicKey) string {
+	_, relyingParty := readPasskey(key)
+	return relyingParty
+}
+
+// readPasskey returns nothing for a key that is no passkey.
+func readPasskey(key ssh.PublicKey) (public *ecdsa.PublicKey, relyingParty string) {
 	var k securityKey
 	if key.Type() != ssh.KeyAlgoSKECDSA256 || ssh.Unmarshal(key.Marshal(), &k) != nil {
-		return ""
+		return nil, ""
 	}
-	if !hostName.MatchString(k.Application) {
-		return ""
+	public, err := ecdsa.ParseUncompressedPublicKey(elliptic.P256(), k.Point)
+	if err != nil || !hostName.MatchString(k.Application) {
+		return nil, ""
 	}
-	return k.Application
+	return public, k.Application
 }
 
 // SignerLine returns the line of allowed_signers that gives a key to a person.

@@ -55,6 +55,15 @@ func sign(text string, purpose Purpose, key ssh.Signer) (Statement, error) {
 	return Statement{Text: text, Signature: string(sshsig.Armor(signature))}, nil
 }
 
+// PublicKey returns the key that the signature names. It checks nothing.
+func (s Statement) PublicKey() (ssh.PublicKey, error) {
+	signature, err := sshsig.Unarmor([]byte(s.Signature))
+	if err != nil {
+		return nil, errNotSSH
+	}
+	return signature.PublicKey, nil
+}
+
 // open returns the key that signed the statement, and how. Whether that counts is for the caller to say.
 func (s Statement) open(purpose Purpose) (Fingerprint, Ceremony, error) {
 	signature, err := sshsig.Unarmor([]byte(s.Signature))

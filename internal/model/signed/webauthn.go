@@ -127,19 +127,14 @@ func verifyWebAuthn(key ssh.PublicKey, challenge []byte, signature *ssh.Signatur
 	if ssh.Unmarshal(signature.Blob, &numbers) != nil || ssh.Unmarshal(signature.Rest, &fields) != nil {
 		return Ceremony{}, errNotSSH
 	}
-	party := RelyingParty(key)
-	if party == "" || !ecdsa.Verify(ecdsaKey(key), fields.hash(party), numbers.R, numbers.S) {
+	public, party := readPasskey(key)
+	if public == nil || !ecdsa.Verify(public, fields.hash(party), numbers.R, numbers.S) {
 		return Ceremony{}, errMismatch
 	}
 	if err := fields.check(challenge); err != nil {
 		return Ceremony{}, err
 	}
 	return Ceremony{Origin: Origin(fields.Origin), RelyingParty: party, UserVerified: fields.Flags&userVerified != 0}, nil
-}
-
-// ecdsaKey takes a key that has a relying party.
-func ecdsaKey(passkey ssh.PublicKey) *ecdsa.PublicKey {
-	return passkey.(ssh.CryptoPublicKey).CryptoPublicKey().(*ecdsa.PublicKey)
 }
 
 // hash returns what the authenticator signed.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-deploy/countersign/internal/dev/passkey"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 	"github.com/countersign-deploy/countersign/internal/model/revision"
 )
@@ -12,6 +13,8 @@ import (
 func FuzzTrustFile(f *testing.F) {
 	f.Add("allowed_signers: |\n  a <a>\n  b,c valid-before=20300101 <b> note\nprojects: [{match: '*', threshold: 1}]")
 	f.Add("pool: p\nlabels: {a: b}\nallowed_signers: |\n  # a\n  \"a b\" namespaces=\"countersign-*\" <c>\nprojects:\n  - {match: shop, threshold: 1}")
+	f.Add("signing_origin: https://sign.example.com\nallowed_signers: |\n  " + passkey.New(f, "a", signingOrigin).Line() +
+		"\nprojects: [{match: '*', threshold: 1}]")
 	f.Fuzz(func(t *testing.T, content string) {
 		file, err := parse(content)
 		if err != nil {
