@@ -20,7 +20,9 @@ func Setup(cfg Config) task.Setup {
 		return path
 	}
 	return task.Setup{
-		Settings:        facts.Settings{DryRun: cfg.DryRun, RequireSandbox: cfg.RequireSandbox, TofuDir: whole(cfg.TofuDir)},
+		Settings: facts.Settings{
+			DryRun: cfg.DryRun, RequireSandbox: cfg.RequireSandbox, TofuDir: whole(cfg.TofuDir), TrustFile: cfg.wholeTrustFile(),
+		},
 		TofuPluginCache: whole(cmp.Or(cfg.TofuPluginCache, stateDir(cfg.StateDir).tofuPlugins())),
 		Private:         slices.Concat([]string{cfg.StateDir, cfg.trustFile()}, cfg.IdentityFiles),
 		Upgrades:        upgrade.Dir(whole(stateDir(cfg.StateDir).upgrades())),

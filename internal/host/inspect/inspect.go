@@ -25,7 +25,7 @@ func Facts(s facts.Settings) facts.Facts {
 		"hostname": hostname, "distro": release["ID"], "distro_version": release["VERSION_ID"], facts.DryRun: strconv.FormatBool(s.DryRun),
 		facts.Bubblewrap: strconv.FormatBool(have("bwrap")), facts.RequireSandbox: strconv.FormatBool(s.RequireSandbox),
 		facts.Docker: strconv.FormatBool(have("docker")), facts.Systemd: strconv.FormatBool(noSystemd == nil && have("systemctl")),
-		facts.PackageManager: packageManager(release["ID"] + " " + release["ID_LIKE"]),
+		facts.PackageManager: packageManager(release["ID"] + " " + release["ID_LIKE"]), facts.TrustFile: s.TrustFile,
 	}
 	for _, engine := range []string{facts.Tofu, facts.Terraform} {
 		_, err := FindEngine(s.TofuDir, engine)

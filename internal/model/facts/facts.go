@@ -28,12 +28,14 @@ const (
 	UID            = "uid"
 	// Groups has the number and the name of each of the user's groups.
 	Groups = "groups"
+	// TrustFile is the whole path at which the agent looks for its trust file. An older agent does not report it.
+	TrustFile = "trust_file"
 )
 
 // Names are the facts that every node reports.
 var Names = []string{
 	"arch", Bubblewrap, "cpus", "distro", "distro_version", Docker, DryRun, Groups, "hostname", "kernel", "os",
-	PackageManager, RequireSandbox, Root, Systemd, Terraform, Tofu, UID, User,
+	PackageManager, RequireSandbox, Root, Systemd, Terraform, Tofu, TrustFile, UID, User,
 }
 
 // Settings are those of an agent's that show in its facts.
@@ -41,6 +43,8 @@ type Settings struct {
 	DryRun, RequireSandbox bool
 	// TofuDir contains the engines of tofu tasks. Without it they are looked for in PATH.
 	TofuDir string
+	// TrustFile is a whole path, which need not exist.
+	TrustFile string
 }
 
 // Clean keeps the facts that are known, in a form that can be stored.

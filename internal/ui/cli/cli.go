@@ -69,7 +69,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or input; 3 refused, and nothing chang
 		}},
 		{"Writing apps:", []*cobra.Command{a.validateCommand(), a.secretCommand(), a.lockCommand(), a.schemaCommand()}},
 		{"Administration:", []*cobra.Command{
-			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.userCommand(), a.grantCommand(), a.groupCommand(),
+			a.projectCommand(), a.credentialCommand(), a.nodeCommand(), a.poolCommand(), a.trustCommand(), a.userCommand(), a.grantCommand(), a.groupCommand(),
 			a.tokenCommand(), a.orgCommand(), a.configCommand(), a.ssoCommand(), a.ciCommand(), a.webhookCommand(), a.recoverCommand(),
 		}},
 		{"Signing in:", []*cobra.Command{a.loginCommand(), a.whoamiCommand(), a.consoleCommand(), a.linkCommand(), a.contextCommand()}},
