@@ -63,7 +63,7 @@ func TestATrustFileIsWrittenProposedAndRotated(t *testing.T) {
 	r.Repo.Commit("Add a comment", testkit.Files{"keys/trust.yaml": "# later\n" + first})
 	r.Countersign("reviewer", p, "--wait").OK()
 	onNodes(first)
-	r.Wait(r.Launch("shop")).Exits(1, "asks for 1 signature")
+	r.Countersign("reviewer", r.Prepare("shop"), "--wait").OK()
 
 	write("--user", "reviewer2").Exits(2, "no recent signature by reviewer2")
 	write("--user", "reviewer").Exits(3, "no key of reviewer was confirmed", fingerprint("reviewer"))
@@ -74,5 +74,4 @@ func TestATrustFileIsWrittenProposedAndRotated(t *testing.T) {
 	second := commit()
 	r.Countersign("reviewer", r.Proposal("admin", "trust", "propose", dir, "--yes"), "--wait").OK()
 	onNodes(second)
-	r.Countersign("reviewer2", r.Prepare("shop", "--rerun"), "--wait").OK()
 }
