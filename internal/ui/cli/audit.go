@@ -21,7 +21,7 @@ import (
 func (a *app) auditCommand() *cobra.Command {
 	return group("audit", "Read and verify the receipt log",
 		a.auditListCommand(), a.auditExplainCommand(), a.auditAtCommand(), a.auditAccessCommand(), a.auditReportCommand(),
-		a.auditVerifyCommand(), a.auditExportCommand(), a.auditImportCommand())
+		a.auditVerifyCommand(), a.auditExportCommand(), a.auditEvidenceCommand(), a.auditImportCommand())
 }
 
 // period has the flags that bound a search in time.

@@ -65,10 +65,17 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 		Long: `Check every receipt against the signed checkpoints. The hashing is done here, not on the server.
 
 The log's key and latest checkpoint are then kept in a file, and the next run proves that the log
-has only grown since. Keep that file where the database's owner cannot change it.`,
-		Example: "  deployctl audit verify\n  deployctl audit verify --file receipts.jsonl --key log.pub --checkpoint audit.checkpoint",
-		Args:    cobra.NoArgs,
+has only grown since. Keep that file where the database's owner cannot change it.
+
+Given a folder from audit evidence, it also makes each page and CSV again, and compares them.`,
+		Example: `  deployctl audit verify
+  deployctl audit verify --file receipts.jsonl --key log.pub --checkpoint audit.checkpoint
+  deployctl audit verify --file evidence-q1 --key log.pub`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if info, err := os.Stat(file); err == nil && info.IsDir() {
+				return a.verifyEvidence(file, against, partial)
+			}
 			if against.whole = file != "" && !partial; cmd.Flags().Changed("file") {
 				return a.showVerified(against.export(file))
 			}
@@ -78,7 +85,7 @@ has only grown since. Keep that file where the database's owner cannot change it
 		},
 	}
 	against.flags(cmd)
-	cmd.Flags().StringVar(&file, "file", "", "check this `export` instead, with no server; needs --key or --checkpoint")
+	cmd.Flags().StringVar(&file, "file", "", "check this `export` or folder of evidence instead, with no server; needs --key or --checkpoint")
 	cmd.Flags().BoolVar(&partial, "partial", false, "take an export that has only the hashes of some receipts")
 	return cmd
 }
@@ -133,30 +140,31 @@ func (a *app) showVerified(v verified, err error) error {
 	if err != nil {
 		return err
 	}
-	return a.resultValue(func() any { return v }, func() {
-		p := a.out
-		p.line(good.f("Verified %s against the signed checkpoint, and %s of approvers and nodes.", text.Count(v.Receipts, "receipt"), text.Count(v.Signatures, "signature")))
-		if v.Withheld > 0 && v.File != "" {
-			p.line(caution.f("The export is partial: of %s it has only the hashes. Verifying it takes --partial.", text.Count(v.Withheld, "receipt")))
-		} else if v.Withheld > 0 {
-			p.linef("%d of the receipts, which you may not read, were checked by their hashes.", v.Withheld)
+	return a.resultValue(func() any { return v }, func() { a.out.verified(v) })
+}
+
+func (p *printer) verified(v verified) {
+	p.line(good.f("Verified %s against the signed checkpoint, and %s of approvers and nodes.", text.Count(v.Receipts, "receipt"), text.Count(v.Signatures, "signature")))
+	if v.Withheld > 0 && v.File != "" {
+		p.line(caution.f("The export is partial: of %s it has only the hashes. Verifying it takes --partial.", text.Count(v.Withheld, "receipt")))
+	} else if v.Withheld > 0 {
+		p.linef("%d of the receipts, which you may not read, were checked by their hashes.", v.Withheld)
+	}
+	if v.Extends > 0 {
+		p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
+		if v.SignaturesAfter > 0 {
+			p.linef("The signatures up to there were checked then.")
 		}
-		if v.Extends > 0 {
-			p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
-			if v.SignaturesAfter > 0 {
-				p.linef("The signatures up to there were checked then.")
-			}
-		} else {
-			p.linef("This is the first check from here, so a log that was cut short earlier would not show.")
+	} else {
+		p.linef("This is the first check from here, so a log that was cut short earlier would not show.")
+	}
+	p.field("Root", normal.of(v.Root))
+	p.field("Key", normal.of(v.Key))
+	for _, f := range [][2]string{{"Kept in", v.CheckpointFile}, {"Export", v.File}} {
+		if f[1] != "" {
+			p.field(f[0], normal.of(f[1]))
 		}
-		p.field("Root", normal.of(v.Root))
-		p.field("Key", normal.of(v.Key))
-		for _, f := range [][2]string{{"Kept in", v.CheckpointFile}, {"Export", v.File}} {
-			if f[1] != "" {
-				p.field(f[0], normal.of(f[1]))
-			}
-		}
-	})
+	}
 }
 
 func (a *app) verifyServer(ctx context.Context, against verifying, export io.Writer) (verified, error) {

@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-deploy/countersign/internal/base/disk"
+	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/base/text"
+	"github.com/countersign-deploy/countersign/internal/ui/evidence"
+)
+
+// provenFolder is what audit evidence wrote, or what audit verify found in such a folder.
+type provenFolder struct {
+	verified
+	Evidence evidence.Summary `json:"evidence"`
+}
+
+func (a *app) auditEvidenceCommand() *cobra.Command {
+	var params evidence.Params
+	var during period
+	var against verifying
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "evidence --since TIME --seed SEED --dir DIR",
+		Short: "Write a folder for an auditor: a period's changes, a sample in full, exceptions and access",
+		Long: `Write a folder for an auditor: a period's changes, a sample in full, exceptions and access.
+
+The auditor gives the seed, which chooses the sample, and checks the folder with audit verify --file DIR.
+It contains the whole log, so only an admin of the installation is sure to be able to make it.
+Without --until, the period ends at the log's last receipt.`,
+		Example: "  deployctl audit evidence --since 2026-01-01 --until 2026-03-31 --seed 83920417 --dir evidence-q1",
+		Args:    cobra.NoArgs,
+		RunE: a.online(func(ctx context.Context, _ []string) error {
+			since, until, err := during.read(a.proc.Now())
+			if err != nil {
+				return err
+			}
+			if since == nil || dir == "" {
+				return fault.New(fault.InvalidArgument, "--since and --dir cannot be empty")
+			}
+			if params.Org, params.Since = cmp.Or(a.org, id.Default), since.AsTime(); until != nil {
+				params.Until = until.AsTime()
+			}
+			if err := params.Check(); err != nil {
+				return err
+			}
+			var made provenFolder
+			err = fillFolder(dir, func(draft string) (err error) {
+				made, err = a.writeEvidence(ctx, draft, params, against)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			made.File = dir
+			return a.resultValue(func() any { return made }, func() {
+				a.out.line(good.f("Wrote the evidence to %s. Open index.html there.", dir))
+				a.out.evidence(made.Evidence)
+				a.out.field("Key", normal.of(made.Key))
+				a.out.linef("The auditor gets the key from someone else, and runs: deployctl audit verify --file DIR --key KEY")
+			})
+		}),
+	}
+	during.flags(cmd, "")
+	against.flags(cmd)
+	cmd.Flags().StringVar(&params.Seed, "seed", "", "the `text` that the auditor gave, which chooses the sample")
+	cmd.Flags().IntVar(&params.Sample, "sample", 25, "show this `many` changes in full")
+	cmd.Flags().StringVar(&params.Project, "project", "", "only this project's")
+	cmd.Flags().StringVar(&dir, "dir", "", "the `folder` to write, which must be new or empty")
+	for _, name := range []string{"since", "seed", "dir"} {
+		_ = cmd.MarkFlagRequired(name)
+	}
+	return cmd
+}
+
+func (a *app) writeEvidence(
+	ctx context.Context, dir string, params evidence.Params, against verifying,
+) (made provenFolder, err error) {
+	log := evidence.NewLog(params)
+	against.each = log.Add
+	err = disk.Replace(filepath.Join(dir, evidence.ExportFile), 0o600, func(f *os.File) (err error) {
+		w := bufio.NewWriter(f)
+		if made.verified, err = a.verifyServer(ctx, against, w); err != nil {
+			return err
+		}
+		return w.Flush()
+	})
+	if err != nil {
+		return made, err
+	}
+	if made.Withheld > 0 {
+		return made, fault.New(fault.PermissionDenied, "you may not read %s of the log, and a gap could hide a change",
+			text.Count(made.Withheld, "receipt")).WithHint("Have an admin of the installation make the folder.")
+	}
+	folder, err := evidence.Make(ctx, log, a.api)
+	if err != nil {
+		return made, err
+	}
+	made.Evidence = folder.Summary
+	for name, data := range folder.Files {
+		file := filepath.Join(dir, filepath.FromSlash(name))
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return made, err
+		}
+		if err := os.WriteFile(file, data, 0o600); err != nil {
+			return made, err
+		}
+	}
+	return made, nil
+}
+
+func (a *app) verifyEvidence(dir string, against verifying, partial bool) error {
+	if partial {
+		return fault.New(fault.InvalidArgument, "--partial does not go with a folder of evidence: a gap could hide a change")
+	}
+	folder, err := evidence.Open(os.DirFS(dir))
+	if err != nil {
+		return err
+	}
+	var found provenFolder
+	against.each = folder.Log.Add
+	if found.verified, err = against.export(filepath.Join(dir, evidence.ExportFile)); err != nil {
+		flaw := fault.From(err)
+		if flaw.Cause == fault.LogTampered {
+			return fault.New(fault.LogTampered, "%s does not verify: %s", evidence.ExportFile, flaw.Message).
+				WithHint("Do not rely on the folder. Check that the key is this installation's, and ask for a new folder.")
+		}
+		return err
+	}
+	if found.Evidence, err = folder.Check(); err != nil {
+		return err
+	}
+	return a.resultValue(func() any { return found }, func() {
+		a.out.verified(found.verified)
+		a.out.line()
+		a.out.line(good.of("Every page and CSV in the folder follows from the export."))
+		a.out.evidence(found.Evidence)
+		a.out.line(strong.of("Compare the period, scope, seed and sample size with what you asked for."))
+	})
+}
+
+func (p *printer) evidence(s evidence.Summary) {
+	scope := "all projects"
+	if s.Project != "" {
+		scope = "project " + s.Project
+	}
+	p.field("Period", normal.f("from %s up to %s", s.Since.Format(time.RFC3339Nano), s.Until.Format(time.RFC3339Nano)))
+	p.field("Scope", normal.f("%s of org %s", scope, s.Org))
+	p.field("Seed", normal.of(s.Seed))
+	p.field("Sample", normal.f("%d of %s; %d asked for", s.Sampled, text.Count(s.Population, "change"), s.Sample))
+	p.field("Exceptions", normal.f("%d", s.Exceptions))
+	p.field("Outcomes", normal.f("as of %s, where the export ends", s.LogEndsAt.Format(time.RFC3339)))
+	if len(s.LeftOut) == 0 {
+		return
+	}
+	p.line(caution.f("The folder lacks %s. Nothing proves these reasons, so compare the commits in git:",
+		text.Count(len(s.LeftOut), "diff")))
+	var t table
+	for _, o := range s.LeftOut {
+		t.add(normal.of(o.Proposal), normal.of(o.What), normal.of(o.Reason.Words()))
+	}
+	p.table("  ", t)
+}
