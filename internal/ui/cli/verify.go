@@ -19,8 +19,10 @@ import (
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/disk"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/id"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
+	"github.com/countersign-deploy/countersign/internal/model/signed"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -38,12 +40,16 @@ type verified struct {
 	Extends        int64  `json:"extends"`
 	CheckpointFile string `json:"checkpoint_file"`
 	File           string `json:"file"`
+	// SigningOrigins are where passkeys made the signatures that were checked.
+	SigningOrigins []signed.Origin `json:"signing_origins,omitempty"`
 }
 
 // verifying is what a log is checked against.
 type verifying struct {
 	// key is a verifier key, or a file that starts with one.
 	key, checkpointFile string
+	// origins are the only places where passkeys may have signed. If there are none, each receipt names its own.
+	origins []signed.Origin
 	// whole refuses a log in which some receipts are only hashes.
 	whole bool
 	// each, if set, gets the entries as they are read. They hold only if the check ends well.
@@ -53,6 +59,11 @@ type verifying struct {
 func (v *verifying) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&v.checkpointFile, "checkpoint", "", "`file` in which to keep the checkpoint (default, for a server's log: beside the config)")
 	cmd.Flags().StringVar(&v.key, "key", "", "the log's public `key`, or a file that has it")
+	cmd.Flags().Func("signing-origin", "fail if a passkey signed anywhere but at this `URL`; repeatable", func(value string) error {
+		origin, err := signed.ParseOrigin(value)
+		v.origins = append(v.origins, origin)
+		return err
+	})
 }
 
 func (a *app) auditVerifyCommand() *cobra.Command {
@@ -149,6 +160,9 @@ func (p *printer) verified(v verified) {
 		p.line(caution.f("The export is partial: of %s it has only the hashes. Verifying it takes --partial.", text.Count(v.Withheld, "receipt")))
 	} else if v.Withheld > 0 {
 		p.linef("%d of the receipts, which you may not read, were checked by their hashes.", v.Withheld)
+	}
+	if len(v.SigningOrigins) > 0 {
+		p.linef("Passkeys signed at %s.", strings.Join(id.Strings(v.SigningOrigins), ", "))
 	}
 	if v.Extends > 0 {
 		p.linef("The log has only grown since you last verified it, at receipt %d.", v.Extends)
@@ -263,7 +277,8 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 	if err != nil {
 		return found, err
 	}
-	if kept.SignaturesChecked {
+	verifier.PinOrigins(v.origins...)
+	if kept.SignaturesChecked && len(v.origins) == 0 {
 		found.SignaturesAfter = verifier.KeptSize()
 	}
 	const maxNamed = 5
@@ -288,6 +303,7 @@ func (v verifying) check(head ledger.Kept, entries iter.Seq2[ledger.Entry, error
 	}
 	checkpoint, err := verifier.Finish()
 	found.Receipts, found.Root, found.Extends, found.Signatures = checkpoint.Size, checkpoint.Root.String(), verifier.KeptSize(), verifier.Signed()
+	found.SigningOrigins = verifier.SigningOrigins()
 	if err == nil && v.whole && withheld != nil {
 		err = fault.New(fault.LogTampered, "the export lacks the text of %s: %s", text.Count(found.Withheld, "receipt"), strings.Join(withheld, ", ")).
 			WithHint("They were cut out, or whoever made it may not read them. Get one from an admin of the installation, or add --partial.")
