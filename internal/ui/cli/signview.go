@@ -133,7 +133,11 @@ func (p *printer) section(title string, rows []signing.Row) {
 			indent = normal.of("    ")
 		}
 		for _, row := range group.Rows {
-			p.line(indent, editMarks[row.Edit()], normal.of(" "+row.Name+": "+rowValue(row)))
+			mark := editMarks[row.Edit()]
+			if row.Before == row.After { // a move can change what runs, so it must not fade
+				mark = caution.of("~")
+			}
+			p.line(indent, mark.tone.f("%s %s: %s", mark.text, row.Name, rowValue(row)))
 		}
 	}
 }

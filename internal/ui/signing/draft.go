@@ -64,11 +64,14 @@ type EndedError struct {
 	Train    *deployv1.Train
 }
 
-func (e *EndedError) Error() string {
+func (e *EndedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the fault to show, for a caller that has no more to say.
+func (e *EndedError) Unwrap() error {
 	if e.Train != nil {
-		return "train " + e.Train.GetId() + " has ended, and can no longer be signed"
+		return fault.New(fault.Closed, "train %s has ended, and can no longer be signed", e.Train.GetId())
 	}
-	return e.Proposal.GetId() + " is " + present.Stage(e.Proposal) + ", and can no longer be signed"
+	return fault.New(fault.Closed, "%s is %s, and can no longer be signed", e.Proposal.GetId(), present.Stage(e.Proposal))
 }
 
 // Draft fetches and checks a proposal. reviewed is the digest that the signer has already read, or empty.

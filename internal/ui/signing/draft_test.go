@@ -136,3 +136,11 @@ func TestADraftSaysWhetherAVoteGoesWithIt(t *testing.T) {
 		testkit.Equal(t, name+": purpose", d.Purpose, c.purpose)
 	}
 }
+
+func TestAProposalThatHasEndedGetsNoDraft(t *testing.T) {
+	s := newServer(t)
+	s.propose("p-1", "shop", "a", nil).State = deployv1.ProposalState_PROPOSAL_STATE_WITHDRAWN
+	_, err := s.signer().Draft(t.Context(), "p-1", "")
+	testkit.Equal(t, "the reason", fault.From(err).Cause, fault.Closed)
+	testkit.Fails(t, err, "p-1 is withdrawn")
+}

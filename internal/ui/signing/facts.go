@@ -65,7 +65,12 @@ func (c Change) Alarms() []Fact {
 
 // Facts say what the whole revision does, whether or not the earlier one did the same.
 func (c Change) Facts() []Fact {
-	rev, earlier, all := c.Revision, c.earlier.Revision, facts(c.Alarms())
+	rev, all := c.Revision, facts(c.Alarms())
+	// Only a deploy takes the place of anything.
+	var earlier revision.Revision
+	if rev.Kind == revision.Apply {
+		earlier = c.earlier.Revision
+	}
 	switch {
 	case rev.Kind == revision.Check:
 		all.add("Note", "", "it "+present.DryRunNote)

@@ -39,15 +39,36 @@ func TestWhatAnApproverWeighsComesFirstAndInternalsAreFolded(t *testing.T) {
 	s := newServer(t)
 	p := s.propose("p-1", "shop", "web-1", testkit.Files{"run.sh": "true\n"}, withWord("one"), func(r *revision.Revision) {
 		r.Version, r.FreshData, r.Plan.UsesCommit = "1.4.2", []string{"db"}, true
-		r.Images = []plan.Image{{Service: "web", Reference: "nginx:1.27"}}
+		r.Images = []plan.Image{{Service: "web", Reference: "nginx:1.27", Digest: digest.Of(nil)}}
 	})
 	p.Requester, p.Exception = "ann", deployv1.Exception_EXCEPTION_BREAK_GLASS
 	_, html := htmlOf(t, s, "p-1")
 	inSight, folded, _ := strings.Cut(html, `<details class="internals">`)
 	inOrder(t, inSight, "Deploy default/shop", "BREAK-GLASS", "db may start on empty storage", "1.4.2", "web-1",
-		"Vars", "given with the request", "word", "Services and images", "nginx:1.27", "Files", "run.sh")
+		"Vars", "given with the request", "word", "Services and images", "nginx:1.27", "pinned to", "Files", "run.sh")
 	testkit.Equal(t, "an internal is in sight", strings.Contains(inSight, "uses_commit"), false)
 	inOrder(t, folded, "plan.uses_commit", "You sign", "BREAK-GLASS", "empty storage", p.GetDigest(), "sign-here")
+}
+
+func TestTheTitleAndTheFactsSayWhatEachKindDoes(t *testing.T) {
+	for want, rev := range map[string]revision.Revision{
+		"Deploy default/shop; Version: 2, in place of 1":                                                     {Kind: revision.Apply, Version: "2"},
+		"Deploy default/shop; Version: none, in place of 1; Rerun: tasks run even where nothing has changed": {Kind: revision.Apply, Rerun: true},
+		"Stop default/shop":                     {Kind: revision.Stop},
+		"Run a job in default/shop; Version: 2": {Kind: revision.Job, Version: "2"},
+		"Restart web in default/shop":           {Kind: revision.Restart, Operation: &revision.Operation{Service: "web"}},
+		"Run the runbook purge in default/shop; Input: user = cy": {
+			Kind: revision.Runbook, Operation: &revision.Operation{Runbook: "purge", Inputs: map[string]string{"user": "cy"}},
+		},
+	} {
+		c := Change{Revision: rev}
+		c.Project, c.earlier.Revision.Version = "default/shop", "1"
+		got := c.Title()
+		for _, f := range c.Facts() {
+			got += "; " + f.Label + ": " + f.Text
+		}
+		testkit.Equal(t, "the words", got, want)
+	}
 }
 
 func TestOnlyKnownInternalsAreFolded(t *testing.T) {

@@ -141,7 +141,21 @@ func sectionsOf(changes []review.SettingChange) (all Sections) {
 		}
 		*section = append(*section, row)
 	}
+	all.Services = imagesFirst(all.Services)
 	return all
+}
+
+// imagesFirst leads with the name by which people know an image. The revision has it after the image's hashes.
+func imagesFirst(rows []Row) []Row {
+	var images, others []Row
+	for _, row := range rows {
+		if row.Name == "image" {
+			images = append(images, row)
+		} else {
+			others = append(others, row)
+		}
+	}
+	return append(images, others...)
 }
 
 func (r *Row) side(removed bool) *string {
