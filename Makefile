@@ -10,10 +10,13 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 # As in a release. These, and the packages of the system tests, then compile each dependency once between them.
 lint chaos failover screenshots: export CGO_ENABLED := 0
 
-.PHONY: build dist vulncheck demo test-fast test test-system chaos failover bench screenshots fuzz lint generate check-generated clean
+.PHONY: build signer dist vulncheck demo test-fast test test-system chaos failover bench screenshots fuzz lint generate check-generated clean
 
-build: ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot
+build: signer ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot, and the signing page
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+signer: ## the static signing page, in bin/signer
+	scripts/signer bin/signer
 
 dist: ## packages, archives and checksums, in dist/
 	@scripts/get nfpm zip
@@ -87,6 +90,7 @@ lint:
 	@scripts/get buf golangci-lint
 	go build ./...
 	GOOS=windows go build -o /dev/null ./cmd/deployctl
+	GOOS=js GOARCH=wasm go build -trimpath -o /dev/null ./cmd/signer
 	go vet -tags system ./...
 	$(WITH_TOOLS) golangci-lint run
 	$(WITH_TOOLS) buf lint

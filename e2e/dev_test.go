@@ -30,7 +30,9 @@ func TestDevKeepsItsStateAndLeavesNothingRunning(t *testing.T) {
 	testkit.NeedPostgres(t)
 	dir, repo := filepath.Join(t.TempDir(), "it's dev"), testkit.NewRepo(t)
 	repo.Commit("Add the shop", testkit.Files{"deploy.yaml": scenario.Journalling, "version": "v1"})
-	dev := rig.NewDaemon(t, "dev", nil, rig.Bin(t, "deployd"), "dev", "--dir", dir, "--nodes", "2")
+	page := t.TempDir()
+	testkit.Files{"index.html": "the signing page", "signer.wasm.gz": "its program"}.WriteTo(t, page)
+	dev := rig.NewDaemon(t, "dev", nil, rig.Bin(t, "deployd"), "dev", "--dir", dir, "--nodes", "2", "--signer-dir", page)
 	lives := 0
 	start := func() {
 		dev.Start()
@@ -53,6 +55,11 @@ func TestDevKeepsItsStateAndLeavesNothingRunning(t *testing.T) {
 		scenario.NewVisitor(t, link[1]).Post("/sign-in", url.Values{"code": {link[2]}}).Is(t, status, map[int]string{http.StatusOK: "<span>reviewer</span>"}[status])
 	}
 	token := testkit.Read(dir, "tokens/author")
+	signer := regexp.MustCompile(`http://signer\.localhost(:\d+)/#new&user=reviewer`).FindStringSubmatch(dev.Log())
+	signingHost := scenario.NewVisitor(t, "http://127.0.0.1"+signer[1])
+	signingHost.Get("/").Is(t, http.StatusOK, "the signing page")
+	signingHost.Get("/config.json").Is(t, http.StatusOK, link[1])
+	sh("deployctl whoami -o json").OK("http://signer.localhost" + signer[1])
 
 	testkit.Contains(t, dev.Stop(), "exit status 0")
 	testkit.Equal(t, "processes left", processesUnder(dir), "")
@@ -65,6 +72,9 @@ func TestDevKeepsItsStateAndLeavesNothingRunning(t *testing.T) {
 	start()
 	testkit.Equal(t, "the token", testkit.Read(dir, "tokens/author"), token)
 	sh("deployctl status; deployctl audit verify; deployctl prepare shop --all --wait").OK("deployed", "Verified", "succeeded on 2 nodes")
+	// Trust files name the page's port, so it stays.
+	testkit.Files{"nodes/node-1/trust.yaml": "the first node's"}.WriteTo(t, dir)
+	signingHost.Get("/trust.yaml").Is(t, http.StatusOK, "the first node's")
 	dev.Stop()
 }
 

@@ -26,6 +26,8 @@ type Config struct {
 	Dir    string
 	Nodes  int
 	Listen string
+	// SignerDir has the built signing page. If it is empty, the page is looked for beside the program.
+	SignerDir string
 	// Serve runs the server, exactly as deployd serve does.
 	Serve func(context.Context, server.Config) error
 }
@@ -70,6 +72,12 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 	}
 	srv.NodeAddress = srv.Nodes.Addr().String()
 	srv.URL = "http://" + srv.API.Addr().String()
+	page, err := cfg.serveSigningPage(ctx, srv.URL)
+	if err != nil {
+		return err
+	}
+	defer page.stop()
+	srv.SigningOrigin = page.origin
 
 	database, err := postgres.Start(ctx, filepath.Join(cfg.Dir, "postgres"))
 	if err != nil {
@@ -116,7 +124,7 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := cfg.announce(envFile, config, storeConfig.DatabaseURL, links); err != nil {
+	if err := cfg.announce(envFile, config, storeConfig.DatabaseURL, links+"\n"+page.steps(cfg)); err != nil {
 		return err
 	}
 	select {
@@ -128,7 +136,6 @@ func (cfg Config) run(ctx context.Context, envFile string) (err error) {
 }
 
 func (cfg Config) announce(envFile string, config client.ContextFile, databaseURL, links string) error {
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	url := config.Contexts[admin].Server
 	env := fmt.Sprintf("export DEPLOY_CONFIG=%s\nexport DEPLOY_SERVER=%s\nexport DEPLOY_DATABASE_URL=%s\n", quote(cfg.configFile()), quote(url), quote(databaseURL))
 	if err := disk.WriteFile(envFile, []byte(env), 0o600); err != nil {
@@ -146,3 +153,6 @@ Each of these signs in to the console once, within a day. For another, run: depl
 %s`, url, text.Count(cfg.Nodes, "node"), quote(envFile), links)
 	return nil
 }
+
+// quote makes one word for a shell.
+func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
