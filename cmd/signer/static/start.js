@@ -6,6 +6,9 @@ const link = location.hash.slice(1);
 history.replaceState(null, "", location.pathname);
 // A second link in the same tab differs only in its fragment, and so would load nothing.
 addEventListener("hashchange", () => location.reload());
+// A page that opened this one must not swap the change under a finger that is about to press.
+window.opener = null;
+history.scrollRestoration = "manual";
 
 // The file is compressed, as many hosts would not compress it. Some hosts have the browser undo that.
 async function download() {

@@ -30,7 +30,7 @@ func explain(err error) explanation {
 	case fault.Unauthenticated, fault.Lapsed:
 		return explanation{"This link has expired.", "A link lasts ten minutes. " + approveAgain}
 	case fault.ForgedContent:
-		return explanation{sentence(cause.Message), "The server may be compromised. Nothing was signed. Do not approve this in another way, and tell an admin."}
+		return explanation{sentence(cause.Message), "The server may be compromised. Nothing was sent. Do not approve this in another way, and tell an admin."}
 	case fault.ServerUnreachable:
 		return explanation{sentence(cause.Message), "Check your connection. The server must also name this page as its signing origin."}
 	}
