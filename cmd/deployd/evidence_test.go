@@ -54,7 +54,7 @@ before: [{download: {url: "%s/tool", sha256: %s, path: tool}}]`, tools.URL, dige
 		return s.Ctl(user, append([]string{"audit", "evidence", "--since", "24h", "--seed", "lucky 7", "--dir", dir}, more...)...)
 	}
 	write("pager").Exits(4, "a gap could hide a change")
-	write("admin", "--until", "2999-01-01").Exits(2, "may end before the period does")
+	write("admin", "--repo", parent).Exits(2, "git finds no repository")
 	write("admin", "--project", "typo").Exits(2, "never had a project")
 	write("admin", "--sample", "0").Exits(2, "1 change or more")
 	left, err := os.ReadDir(parent)
@@ -86,7 +86,9 @@ before: [{download: {url: "%s/tool", sha256: %s, path: tool}}]`, tools.URL, dige
 
 	// A folder that is there and empty will do, and a project goes by any of its names.
 	narrow := t.TempDir()
-	write("admin", "--dir", narrow, "--project", "api", "--sample", "2").OK("2 of 3 changes")
+	s.Ctl("admin", "org", "create", "labs").OK()
+	write("admin", "--dir", narrow, "--project", "api", "--sample", "2").
+		OK("2 of 3 changes", "receipts.jsonl is the whole log", "other orgs too: labs")
 	rows, err := csv.NewReader(strings.NewReader(testkit.Read(narrow, "sample.csv"))).ReadAll()
 	testkit.Must(t, err)
 	testkit.Equal(t, "the rows of the sample", len(rows), 3)
@@ -102,11 +104,20 @@ before: [{download: {url: "%s/tool", sha256: %s, path: tool}}]`, tools.URL, dige
 		env := []string{"DEPLOY_CONFIG=" + filepath.Join(parent, "no-config")}
 		return rig.Run(t, env, "", append([]string{rig.Deployctl, "audit", "verify", "--file", dir}, more...)...)
 	}
-	inOrder(t, verify(dir, "--key", made.Key).OK(), "Period from", "Scope all projects of org default", "Seed lucky 7",
+	inOrder(t, verify(dir, "--key", made.Key, "--partial").OK(), "The folder is partial",
+		"Period from", "Scope all projects of org default", "Seed lucky 7",
 		"Sample 7 of 7 changes; 25 asked for", edit.ID+" api/old.txt the server has pruned it")
-	verify(narrow, "--key", made.Key).OK("project api of org default")
+	verify(narrow, "--key", made.Key, "--partial").OK("project api of org default")
 	verify(dir).Exits(2, "say which key")
-	verify(dir, "--key", made.Key, "--partial").Exits(2, "--partial does not go with")
+	verify(dir, "--key", made.Key).Exits(2, "the folder is partial: it lacks")
+
+	// A clone has what the server has pruned. No seed is needed, and the period may end today.
+	filled, whole := t.TempDir(), t.TempDir()
+	write("admin", "--dir", filled, "--repo", s.Repo.Dir).OK()
+	testkit.Contains(t, testkit.Read(filled, "index.html"), "-soon pruned")
+	s.Ctl("admin", "audit", "evidence", "--since", "24h", "--until", "now", "--project", "db", "--dir", whole).
+		OK("The period ends before --until")
+	verify(whole, "--key", made.Key).OK("Every page and CSV", "not from an auditor")
 	for name, want := range map[string]string{
 		"index.html": "index.html differs", "population.csv": "population.csv differs", "notes.txt": "notes.txt was added",
 		"receipts.jsonl": "receipts.jsonl does not verify",

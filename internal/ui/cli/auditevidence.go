@@ -28,61 +28,65 @@ func (a *app) auditEvidenceCommand() *cobra.Command {
 	var during period
 	var against verifying
 	var dir string
+	var clones []string
 	cmd := &cobra.Command{
-		Use:   "evidence --since TIME --seed SEED --dir DIR",
+		Use:   "evidence --since TIME --dir DIR",
 		Short: "Write a folder for an auditor: a period's changes, a sample in full, exceptions and access",
 		Long: `Write a folder for an auditor: a period's changes, a sample in full, exceptions and access.
 
 The auditor gives the seed, which chooses the sample, and checks the folder with audit verify --file DIR.
-It contains the whole log, so only an admin of the installation is sure to be able to make it.
-Without --until, the period ends at the log's last receipt.`,
-		Example: "  deployctl audit evidence --since 2026-01-01 --until 2026-03-31 --seed 83920417 --dir evidence-q1",
+It contains the whole log, with every org and project, so only an admin of the installation is sure to be able to make it.
+The period ends with the log's last receipt, if --until is later or is not given.
+The server prunes the files of old releases. To have their diffs, name a clone of each repository with --repo.`,
+		Example: "  deployctl audit evidence --since 2026-01-01 --until 2026-03-31 --seed 83920417 --repo ~/shop --dir q1",
 		Args:    cobra.NoArgs,
-		RunE: a.online(func(ctx context.Context, _ []string) error {
-			since, until, err := during.read(a.proc.Now())
-			if err != nil {
-				return err
-			}
-			if since == nil || dir == "" {
-				return fault.New(fault.InvalidArgument, "--since and --dir cannot be empty")
-			}
-			if params.Org, params.Since = cmp.Or(a.org, id.Default), since.AsTime(); until != nil {
-				params.Until = until.AsTime()
-			}
-			if err := params.Check(); err != nil {
-				return err
-			}
-			var made provenFolder
-			err = fillFolder(dir, func(draft string) (err error) {
-				made, err = a.writeEvidence(ctx, draft, params, against)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			made.File = dir
-			return a.resultValue(func() any { return made }, func() {
-				a.out.line(good.f("Wrote the evidence to %s. Open index.html there.", dir))
-				a.out.evidence(made.Evidence)
-				a.out.field("Key", normal.of(made.Key))
-				a.out.linef("The auditor gets the key from someone else, and runs: deployctl audit verify --file DIR --key KEY")
-			})
-		}),
 	}
+	cmd.RunE = a.online(func(ctx context.Context, _ []string) error {
+		since, until, err := during.read(a.proc.Now())
+		if err != nil {
+			return err
+		}
+		if since == nil || dir == "" {
+			return fault.New(fault.InvalidArgument, "--since and --dir cannot be empty")
+		}
+		if params.Org, params.Since = cmp.Or(a.org, id.Default), since.AsTime(); until != nil {
+			params.Until = until.AsTime()
+		}
+		if !cmd.Flags().Changed("seed") {
+			params.Seed = evidence.OwnSeed()
+		}
+		if err := params.Check(); err != nil {
+			return err
+		}
+		if err := evidence.Clones(clones).Check(ctx); err != nil {
+			return err
+		}
+		var made provenFolder
+		err = fillFolder(dir, func(draft string) (err error) {
+			made, err = a.writeEvidence(ctx, draft, params, against, clones)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		made.File = dir
+		return a.resultValue(func() any { return made }, func() { a.out.madeEvidence(made, params.Until) })
+	})
 	during.flags(cmd, "")
 	against.flags(cmd)
-	cmd.Flags().StringVar(&params.Seed, "seed", "", "the `text` that the auditor gave, which chooses the sample")
+	cmd.Flags().StringVar(&params.Seed, "seed", "", "the `text` that the auditor gave, which chooses the sample (default: a random one, marked as no auditor's)")
 	cmd.Flags().IntVar(&params.Sample, "sample", 25, "show this `many` changes in full")
 	cmd.Flags().StringVar(&params.Project, "project", "", "only this project's")
 	cmd.Flags().StringVar(&dir, "dir", "", "the `folder` to write, which must be new or empty")
-	for _, name := range []string{"since", "seed", "dir"} {
+	cmd.Flags().StringArrayVar(&clones, "repo", nil, "take the files that the server has pruned from the git clone in this `folder`; repeatable")
+	for _, name := range []string{"since", "dir"} {
 		_ = cmd.MarkFlagRequired(name)
 	}
 	return cmd
 }
 
 func (a *app) writeEvidence(
-	ctx context.Context, dir string, params evidence.Params, against verifying,
+	ctx context.Context, dir string, params evidence.Params, against verifying, clones evidence.Clones,
 ) (made provenFolder, err error) {
 	log := evidence.NewLog(params)
 	against.each = log.Add
@@ -100,7 +104,7 @@ func (a *app) writeEvidence(
 		return made, fault.New(fault.PermissionDenied, "you may not read %s of the log, and a gap could hide a change",
 			text.Count(made.Withheld, "receipt")).WithHint("Have an admin of the installation make the folder.")
 	}
-	folder, err := evidence.Make(ctx, log, a.api)
+	folder, err := evidence.Make(ctx, log, a.api, clones)
 	if err != nil {
 		return made, err
 	}
@@ -118,9 +122,6 @@ func (a *app) writeEvidence(
 }
 
 func (a *app) verifyEvidence(dir string, against verifying, partial bool) error {
-	if partial {
-		return fault.New(fault.InvalidArgument, "--partial does not go with a folder of evidence: a gap could hide a change")
-	}
 	folder, err := evidence.Open(os.DirFS(dir))
 	if err != nil {
 		return err
@@ -138,13 +139,51 @@ func (a *app) verifyEvidence(dir string, against verifying, partial bool) error 
 	if found.Evidence, err = folder.Check(); err != nil {
 		return err
 	}
+	// Anyone can take a diff out and draw the folder again, so that must not pass for a whole one.
+	lacking := len(found.Evidence.LeftOut)
+	if lacking > 0 && !partial {
+		hint := "The rest follows from the export. Add --partial to accept that, and to list what is missing."
+		if found.Evidence.LacksPruned() {
+			hint += " For the pruned files, ask for a folder that is made with --repo."
+		}
+		return fault.New(fault.InvalidArgument, "the folder is partial: it lacks %s of the sample, and nothing proves why",
+			text.Count(lacking, "diff")).WithHint("%s", hint)
+	}
 	return a.resultValue(func() any { return found }, func() {
 		a.out.verified(found.verified)
 		a.out.line()
-		a.out.line(good.of("Every page and CSV in the folder follows from the export."))
+		if lacking > 0 {
+			a.out.line(caution.of("The folder is partial. What it has follows from the export."))
+		} else {
+			a.out.line(good.of("Every page and CSV in the folder follows from the export."))
+		}
 		a.out.evidence(found.Evidence)
 		a.out.line(strong.of("Compare the period, scope, seed and sample size with what you asked for."))
 	})
+}
+
+// madeEvidence ends with what the maker must know before they hand the folder over.
+func (p *printer) madeEvidence(made provenFolder, askedUntil time.Time) {
+	s, verify := made.Evidence, "deployctl audit verify --file DIR --key KEY"
+	p.line(good.f("Wrote the evidence to %s. Open index.html there.", made.File))
+	p.field("Key", normal.of(made.Key))
+	p.evidence(s)
+	if s.LacksPruned() {
+		p.line(strong.of("To have the pruned files, make it again with --repo and a full clone of each repository."))
+	}
+	if len(s.LeftOut) > 0 {
+		verify += " --partial"
+	}
+	if s.Until.Before(askedUntil) {
+		p.line(caution.of("The period ends before --until, with the log's last receipt: nothing proves what came after it."))
+	}
+	disclosed := "every project and all time"
+	if len(s.OtherOrgs) > 0 {
+		disclosed += ", and other orgs too: " + text.List(s.OtherOrgs)
+	}
+	p.line(caution.f("Before you hand it over: %s is the whole log, with names, messages and vars. It covers %s.",
+		evidence.ExportFile, disclosed))
+	p.linef("The auditor gets the key from someone else, and runs: %s", verify)
 }
 
 func (p *printer) evidence(s evidence.Summary) {

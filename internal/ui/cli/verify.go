@@ -97,7 +97,7 @@ Given a folder from audit evidence, it also makes each page and CSV again, and c
 	}
 	against.flags(cmd)
 	cmd.Flags().StringVar(&file, "file", "", "check this `export` or folder of evidence instead, with no server; needs --key or --checkpoint")
-	cmd.Flags().BoolVar(&partial, "partial", false, "take an export that has only the hashes of some receipts")
+	cmd.Flags().BoolVar(&partial, "partial", false, "take an export that has only the hashes of some receipts, or a folder that lacks some diffs")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"regexp"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -55,6 +56,9 @@ func Open(dir fs.FS) (*Stored, error) {
 	return s, nil
 }
 
+// litter is what Finder, Explorer, Excel and LibreOffice leave in a folder that someone has only looked at.
+var litter = regexp.MustCompile(`^(\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|~\$\w+\.csv|\.~lock\..+#)$`)
+
 // list refuses a link, whose target could be one thing for the check and another for the reader.
 func (s *Stored) list(name string, entry fs.DirEntry, err error) error {
 	switch {
@@ -65,7 +69,7 @@ func (s *Stored) list(name string, entry fs.DirEntry, err error) error {
 		return edited("%s was added", name)
 	case !entry.Type().IsRegular():
 		return edited("%s is not a regular file", name)
-	default:
+	case !litter.MatchString(entry.Name()):
 		s.names[name] = true
 	}
 	return nil

@@ -116,6 +116,17 @@ func TestACheckRefusesWhatWasAddedAndOtherParameters(t *testing.T) {
 	}
 }
 
+func TestLookingAtAFolderIsNoEdit(t *testing.T) {
+	files := frozen(t)
+	for _, name := range []string{
+		".DS_Store", "content/.DS_Store", "._index.html", "Thumbs.db", "desktop.ini", "~$sample.csv", ".~lock.sample.csv#",
+	} {
+		files[name] = new(fstest.MapFile)
+	}
+	_, err := check(t, files)
+	testkit.Must(t, err)
+}
+
 // Anyone can draw a folder again without some content. All that a check can do is to say so.
 func TestContentThatAnEditorTakesOutIsReported(t *testing.T) {
 	whole := frozen(t)

@@ -6,8 +6,10 @@
 package evidence
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
@@ -31,7 +33,7 @@ type Params struct {
 	// Project is any name that the project has had, or empty for the whole org.
 	Project string    `json:"project"`
 	Since   time.Time `json:"since"`
-	// Until is not in the period. Make takes the zero time for that of the log's last receipt.
+	// Until is not in the period. Make moves it to the log's end, if it is later than that or zero.
 	Until  time.Time `json:"until"`
 	Seed   string    `json:"seed"`
 	Sample int       `json:"sample"`
@@ -41,6 +43,9 @@ type Params struct {
 var seedForm = regexp.MustCompile(`^[!-~]+( [!-~]+)*$`)
 
 const maxSeed = 200
+
+// OwnSeed is for a folder that no auditor gave a seed for. It says so itself, wherever it is shown.
+func OwnSeed() string { return "not from an auditor: " + rand.Text() }
 
 // Check refuses what is wrong whatever the log has.
 func (p Params) Check() error {
@@ -104,6 +109,13 @@ type Summary struct {
 	// LogEndsAt is the time of the export's last receipt. Outcomes are as of then.
 	LogEndsAt time.Time  `json:"log_ends_at"`
 	LeftOut   []Omission `json:"left_out"`
+	// OtherOrgs are those whose receipts the export discloses too.
+	OtherOrgs []string `json:"other_orgs"`
+}
+
+// LacksPruned reports whether a clone could have filled some of the gaps.
+func (s Summary) LacksPruned() bool {
+	return slices.ContainsFunc(s.LeftOut, func(o Omission) bool { return o.Reason == pruned })
 }
 
 // Folder is what belongs beside the export.
@@ -121,7 +133,9 @@ func build(log *Log, from store) (Folder, error) {
 	}
 	content := newContent(from)
 	p := page{
-		Summary:  Summary{Params: log.params, Population: len(period.changes), LogEndsAt: log.lastTime},
+		Summary: Summary{
+			Params: log.params, Population: len(period.changes), LogEndsAt: log.lastTime, OtherOrgs: log.otherOrgs(),
+		},
 		Receipts: log.size, Operations: period.operations, Access: period.access, Notable: period.exceptions,
 	}
 	for _, c := range draw(period.changes, log.params.Sample) {

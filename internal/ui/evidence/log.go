@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
 	"github.com/countersign-deploy/countersign/internal/ui/audit"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -20,7 +21,8 @@ type Log struct {
 	// err is about the first entry that has no readable receipt.
 	err error
 
-	orgExists bool
+	// orgs are all that the log has receipts of.
+	orgs map[string]bool
 	// originals has each project's name at its creation, under every name that it has had.
 	originals map[string]string
 	// decisions has the receipts of each proposal and each train, but for waves and runs, which are most of a log.
@@ -56,7 +58,7 @@ type run struct {
 func NewLog(p Params) *Log {
 	p.Since, p.Until = p.Since.UTC(), p.Until.UTC()
 	return &Log{
-		params: p, originals: map[string]string{}, decisions: map[string][]*deployv1.Receipt{},
+		params: p, orgs: map[string]bool{}, originals: map[string]string{}, decisions: map[string][]*deployv1.Receipt{},
 		runs: map[string][]run{}, operations: map[string]event{}, access: tenures{open: map[holding]int{}},
 	}
 }
@@ -77,16 +79,22 @@ func (l *Log) Add(e ledger.Entry) {
 	if x, ok := exceptionIn(r, l.params.Org); ok {
 		l.notable = append(l.notable, x)
 	}
+	l.orgs[r.Org] = true
 	if r.Org != l.params.Org {
 		return
 	}
-	l.orgExists = true
 	switch {
 	case r.Kind == ledger.ProjectCreated || r.Kind == ledger.ProjectRenamed:
 		l.originals[r.Project] = eventOf(r).original
 	case r.FiledUnder() != "" && r.Kind != ledger.RolloutWave:
 		l.addToChange(r)
 	}
+}
+
+func (l *Log) otherOrgs() []string {
+	return slices.DeleteFunc(append([]string{}, text.Keys(l.orgs)...), func(org string) bool {
+		return org == "" || org == l.params.Org
+	})
 }
 
 func (l *Log) addToChange(r ledger.Receipt) {

@@ -15,12 +15,16 @@ import (
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
-// Make returns the folder for a log that has been verified. It asks the server for the content of the sample.
-func Make(ctx context.Context, log *Log, api *client.Client) (Folder, error) {
-	if log.params.Until.IsZero() {
-		log.params.Until = log.lastTime
+// Make returns the folder for a log that has been verified. It asks the server for the content of the sample,
+// and the clones for what the server has pruned.
+func Make(ctx context.Context, log *Log, api *client.Client, clones Clones) (Folder, error) {
+	if err := log.fitPeriod(); err != nil {
+		return Folder{}, err
 	}
-	s := &server{org: log.params.Org, api: api, fetched: map[string][]byte{}, reasons: map[digest.Digest]Reason{}}
+	s := &server{
+		org: log.params.Org, api: api, clones: clones,
+		fetched: map[string][]byte{}, reasons: map[digest.Digest]Reason{}, commits: map[digest.Digest]string{},
+	}
 	s.fetch = func(i item) (Reason, error) {
 		if i.file.Path == "" {
 			return s.fetchRevision(ctx, i)
@@ -35,9 +39,12 @@ func Make(ctx context.Context, log *Log, api *client.Client) (Folder, error) {
 type server struct {
 	org     string
 	api     *client.Client
+	clones  Clones
 	fetch   func(item) (Reason, error)
 	fetched map[string][]byte
 	reasons map[digest.Digest]Reason
+	// commits has that of each revision that was fetched.
+	commits map[digest.Digest]string
 }
 
 func (s *server) omits(i item) (Reason, error) {
@@ -45,12 +52,14 @@ func (s *server) omits(i item) (Reason, error) {
 		return reason, nil
 	}
 	reason, err := s.fetch(i)
-	if fault.Is(s.api.Explain(err), fault.NotFound) {
+	if s.isPruned(err) {
 		reason, err = pruned, nil
 	}
 	s.reasons[i.digest()] = reason
 	return reason, err
 }
+
+func (s *server) isPruned(err error) bool { return fault.Is(s.api.Explain(err), fault.NotFound) }
 
 func (s *server) read(name string) ([]byte, error) { return s.fetched[name], nil }
 
@@ -74,27 +83,17 @@ func (s *server) fetchRevision(ctx context.Context, i item) (Reason, error) {
 		return "", err
 	}
 	s.fetched[contentName(i.revision)], s.fetched[contentName(rev.Release)] = res.GetRevision(), res.GetRelease()
-	s.fetched[targetsName(i.revision)] = res.GetTargets()
+	s.fetched[targetsName(i.revision)], s.commits[i.revision] = res.GetTargets(), rev.Source.Commit
 	return screenRevision(res.GetRevision()), nil
 }
 
 func (s *server) fetchFile(ctx context.Context, i item) (Reason, error) {
-	stream, err := s.api.Content.ReadFiles(ctx, &deployv1.ReadFilesRequest{
-		Org: s.org, Project: i.project, Digest: string(i.revision), Files: []string{string(i.file.Digest)},
-	})
-	if err != nil {
-		return "", err
+	data, err := s.download(ctx, i)
+	if s.isPruned(err) {
+		if kept, found := s.clones.find(ctx, s.commits[i.revision], i.file); found {
+			data, err = kept, nil
+		}
 	}
-	defer stream.Close()
-	data, err := io.ReadAll(io.LimitReader(wire.Pieces(func() (*deployv1.ReadFilesResponse, error) {
-		if stream.Receive() {
-			return stream.Msg(), nil
-		}
-		if err := stream.Err(); err != nil {
-			return nil, err
-		}
-		return nil, io.ErrUnexpectedEOF
-	}), i.file.Size+1))
 	if err != nil {
 		return "", err
 	}
@@ -104,6 +103,25 @@ func (s *server) fetchFile(ctx context.Context, i item) (Reason, error) {
 	}
 	s.fetched[name] = data
 	return screenFile(data), nil
+}
+
+func (s *server) download(ctx context.Context, i item) ([]byte, error) {
+	stream, err := s.api.Content.ReadFiles(ctx, &deployv1.ReadFilesRequest{
+		Org: s.org, Project: i.project, Digest: string(i.revision), Files: []string{string(i.file.Digest)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return io.ReadAll(io.LimitReader(wire.Pieces(func() (*deployv1.ReadFilesResponse, error) {
+		if stream.Receive() {
+			return stream.Msg(), nil
+		}
+		if err := stream.Err(); err != nil {
+			return nil, err
+		}
+		return nil, io.ErrUnexpectedEOF
+	}), i.file.Size+1))
 }
 
 // screenFile leaves a file out whole, since one with a value masked would no longer have its digest.

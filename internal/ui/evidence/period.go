@@ -58,21 +58,40 @@ func draw(population []*change, size int) []*change {
 	return byLot[:min(size, len(byLot))]
 }
 
+// end is the first moment that the log cannot vouch for. Receipts are timed to the microsecond, and those of one
+// transaction share a time and a checkpoint.
+func (l *Log) end() time.Time { return l.lastTime.Add(time.Microsecond) }
+
+// fitPeriod ends the period with the log, if it would end later or has no end.
+func (l *Log) fitPeriod() error {
+	if l.err != nil {
+		return l.err
+	}
+	if l.lastTime.Before(l.params.Since) {
+		return fault.New(fault.InvalidArgument, "the log has no receipt since the period's start: its last is of %s",
+			l.lastTime.Format(time.RFC3339)).WithHint("Give an earlier --since, or wait until the log has a later receipt.")
+	}
+	if l.params.Until.IsZero() || l.params.Until.After(l.end()) {
+		l.params.Until = l.end()
+	}
+	return nil
+}
+
 // checkCoverage refuses a log that could make an incomplete answer pass for a clean one.
 func (l *Log) checkCoverage() error {
 	p, end := l.params, l.lastTime.Format(time.RFC3339Nano)
 	switch {
 	case l.err != nil:
 		return l.err
-	case !l.orgExists:
+	case !l.orgs[p.Org]:
 		return fault.New(fault.NotFound, "the log has no org %.80q", p.Org)
 	case p.Project != "" && l.originals[p.Project] == "":
 		return fault.New(fault.NotFound, "org %s has never had a project %.80q", p.Org, p.Project)
-	case l.lastTime.Before(p.Until):
+	case p.Until.After(l.end()):
 		// A checkpoint has no time, so only a later receipt shows that nothing was cut from the period's end.
 		return fault.New(fault.InvalidArgument, "the log may end before the period does: its last receipt is of %s, "+
 			"and the period ends at %s", end, p.Until.Format(time.RFC3339Nano)).
-			WithHint("Make the folder once the log has any later receipt, or leave out --until to end at the last one.")
+			WithHint("Do not rely on the folder. Ask for a new one.")
 	case !p.Since.Before(p.Until):
 		return fault.New(fault.InvalidArgument, "the period is empty: it starts at %s, and ends at %s",
 			p.Since.Format(time.RFC3339Nano), p.Until.Format(time.RFC3339Nano))

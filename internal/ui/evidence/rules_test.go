@@ -127,6 +127,19 @@ func TestALogThatCouldHideAChangeIsRefused(t *testing.T) {
 	testkit.Fails(t, log.checkCoverage(), "lacks the text of receipt 3")
 }
 
+func TestAPeriodThatOutlastsTheLogEndsWithItsLastReceipt(t *testing.T) {
+	var h history
+	h.add(9, "", ledger.Receipt{Kind: ledger.OrgCreated})
+	testkit.Fails(t, h.read(t, "").fitPeriod(), "no receipt since the period's start")
+	h.add(15, "", ledger.Receipt{Kind: ledger.PolicyChanged, Loosened: []string{"approvals: 0"}})
+	log := h.read(t, "")
+	testkit.Must(t, log.fitPeriod())
+	p, err := log.period()
+	testkit.Must(t, err)
+	testkit.Equal(t, "the period's end", log.params.Until, day(15).Add(time.Microsecond))
+	testkit.Equal(t, "the exceptions", len(p.exceptions), 1)
+}
+
 func TestTheSampleIsTheLowestLots(t *testing.T) {
 	// printf 'a b:p-1' | sha256sum
 	testkit.Equal(t, "a lot", lot("a b", "p-1"), "e4b3c87d8c325db2778befad892d84600dfafb044b38d266d376c465356e17d1")
