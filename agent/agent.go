@@ -203,6 +203,7 @@ func Run(ctx context.Context, cfg Config) error {
 	a.alive.Go(func() { a.keepReported(ctx) })
 	a.alive.Go(func() { a.watchHold(ctx) })
 	a.alive.Go(func() { a.keepWitnessing(ctx) })
+	a.alive.Go(func() { a.watchTrust(ctx) })
 	a.alive.Go(func() { a.serveMend(ctx) })
 	refusal := a.keepLinked(ctx, cmp.Or(cfg.Server, a.self.Server))
 	if stop(); refusal != nil {

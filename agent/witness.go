@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/countersign-deploy/countersign/internal/base/wake"
 	"github.com/countersign-deploy/countersign/internal/model/ledger"
@@ -30,8 +30,8 @@ var errUnproven = errors.New("the server has not shown that its log extends this
 type witness struct {
 	// due is raised when the next exchange should not wait for its time.
 	due wake.Signal
-	// toldKeys are the trusted keys that the server was last told of.
-	toldKeys atomic.Pointer[map[string]string]
+	// told is what the server was last told of the trust file.
+	told atomic.Pointer[deployv1.WitnessRequest]
 	// writing guards the checkpoint's file, since each run brings checkpoints of its own.
 	writing sync.Mutex
 }
@@ -42,12 +42,19 @@ func (a *agent) keptCheckpoint() ledger.Kept {
 	return kept
 }
 
-func (a *agent) trustedKeys() map[string]string {
+// trustToTell has no checkpoint.
+func (a *agent) trustToTell() *deployv1.WitnessRequest {
 	file, _, _ := loadTrust(a.cfg) // one that cannot be read lets no key in
-	return file.Keys()
+	return &deployv1.WitnessRequest{TrustedKeys: file.Keys(), Trust: a.trustReport()}
 }
 
-// keepWitnessing keeps the log's latest checkpoint between runs, and tells whose keys the node trusts.
+func (a *agent) tellTrustIfChanged() {
+	if !proto.Equal(a.witness.told.Load(), a.trustToTell()) {
+		a.witness.due.Raise()
+	}
+}
+
+// keepWitnessing keeps the log's latest checkpoint between runs, and tells what the node trusts.
 func (a *agent) keepWitnessing(ctx context.Context) {
 	for ctx.Err() == nil {
 		due, wait := a.witness.due.Next(), witnessInterval
@@ -62,12 +69,15 @@ func (a *agent) keepWitnessing(ctx context.Context) {
 
 func (a *agent) exchangeCheckpoint(ctx context.Context) error {
 	return a.ask(ctx, func(ctx context.Context) error {
-		shown, keys := a.keptCheckpoint(), a.trustedKeys()
-		res, err := a.server.Witness(ctx, &deployv1.WitnessRequest{Checkpoint: shown.Checkpoint, TrustedKeys: keys})
+		shown, told := a.keptCheckpoint(), a.trustToTell()
+		res, err := a.server.Witness(ctx, &deployv1.WitnessRequest{
+			Checkpoint: shown.Checkpoint, TrustedKeys: told.GetTrustedKeys(), Trust: told.GetTrust(),
+		})
 		if err != nil {
 			return err
 		}
-		a.witness.toldKeys.Store(&keys)
+		a.witness.told.Store(told)
+		a.tellTrustIfChanged() // while the call was on its way
 		if !a.takeCheckpoint(shown, res) {
 			return errUnproven
 		}
@@ -79,10 +89,10 @@ func (a *agent) exchangeCheckpoint(ctx context.Context) error {
 // The checkpoint comes in the outcome's own answer, as it does for a start. Fetching it later would leave the last
 // seconds unwitnessed, and those are what a failover loses.
 func (a *agent) takeFinalCheckpoint(shown ledger.Kept, answer *deployv1.WitnessResponse) {
-	proven := a.takeCheckpoint(shown, answer)
-	if told := a.witness.toldKeys.Load(); !proven || told == nil || !maps.Equal(*told, a.trustedKeys()) {
+	if !a.takeCheckpoint(shown, answer) {
 		a.witness.due.Raise()
 	}
+	a.tellTrustIfChanged()
 }
 
 // takeCheckpoint keeps the checkpoint of an answer, and reports whether that is proven to extend the one that was shown.

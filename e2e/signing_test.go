@@ -73,6 +73,7 @@ func TestAProjectThatRequiresSignaturesWaitsForThem(t *testing.T) {
 func TestTrustingNodesRollBackRepairRotateKeysAndAskAgain(t *testing.T) {
 	r := shop(t, scenario.Watchful)
 	node := r.Nodes[0]
+	r.IgnoreTrustReports()
 	r.Trust(r.TrustFile(oneSigner, "reviewer"))
 	r.Approve("reviewer", r.Prepare("shop"), "--wait").Exits(1, "the node refused: the trust file asks for 1 signature")
 	scenario.SetPolicy(r, "shop", "signatures: 1")
@@ -158,6 +159,7 @@ func TestALyingServerCannotShowOneChangeAndGetAnotherSigned(t *testing.T) {
 
 func TestANodeThatHasOnlyRefusedDoesNotForgetItsTrustFile(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
+	r.IgnoreTrustReports()
 	r.Trust(r.TrustFile(oneSigner, "reviewer"))
 	const header = "age-encryption.org/v1\n-> X25519 AAAA\nAAAA\n--- AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n"
 	r.Repo.Commit("Hide a script", testkit.Files{"shop/setup.age": header + "echo unseen\n"})

@@ -192,7 +192,7 @@ func TestDisablingAUserTakesEverythingAtOnce(t *testing.T) {
 	c, console := newChat(t, r), scenario.VisitAs(t, r, "reviewer")
 	c.link("reviewer")
 	scheduled, own := r.Prepare("shop", "--var", "word=two", "--at", "2h"), r.Proposal("reviewer", "prepare", "shop", "--var", "word=three")
-	r.Approve("reviewer", scheduled).OK()
+	r.Countersign("reviewer", scheduled).OK()
 	testkit.Equal(t, "before", r.Show(scheduled).State, "approved")
 
 	r.Ctl("author", "user", "disable", "reviewer").Exits(4)

@@ -5,9 +5,11 @@ import (
 	"time"
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
+	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/base/wake"
+	"github.com/countersign-deploy/countersign/internal/model/trust"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -20,7 +22,23 @@ func (s *nodeService) Witness(ctx context.Context, req *deployv1.WitnessRequest)
 			keys[text.Storable(key, 100)] = text.Storable(principals, 500)
 		}
 	}
-	return s.witness(ctx, req.GetCheckpoint(), keys)
+	res, err := s.witness(ctx, req.GetCheckpoint(), keys)
+	if err != nil {
+		return res, err
+	}
+	return res, s.noteTrust(ctx, req.GetTrust())
+}
+
+// noteTrust forgets what a node said before, if it now says nothing: its agent may have been replaced by an older one.
+func (s *nodeService) noteTrust(ctx context.Context, report *deployv1.TrustReport) error {
+	if report == nil || len(report.GetFile()) > trust.MaxReported {
+		return s.store.Autocommit().ForgetNodeTrust(ctx, caller(ctx))
+	}
+	noted := db.NoteNodeTrustParams{NodeID: string(caller(ctx)), Damage: text.Storable(text.Line(report.GetDamage()), 500)}
+	if file := report.GetFile(); len(file) > 0 && noted.Damage == "" {
+		noted.Digest, noted.File = string(digest.Of(file)), file
+	}
+	return s.store.Autocommit().NoteNodeTrust(ctx, noted)
 }
 
 // witness notes the keys, unless they are nil.

@@ -59,6 +59,9 @@ func caseOf(ctx context.Context, q db.Reader, p store.Proposal) (policy.Case, er
 	if c.Signers, err = q.FreshSigners(ctx, row.ID); err != nil {
 		return c, err
 	}
+	if err := addNodesToCase(ctx, q, p, &c); err != nil {
+		return c, err
+	}
 	if c.Policy, err = store.PolicyFor(ctx, q, p); err != nil {
 		return c, err
 	}

@@ -28,6 +28,7 @@ func (s *Service) Lead(ctx context.Context) {
 	defer d.running.Wait()
 	report := func(err error) { s.log.Warn("cannot tend proposals", "error", err) }
 	d.running.Go(func() { wake.Every(ctx, time.Hour, s.store.Autocommit().ForgetOldIdempotencyKeys, report) })
+	d.running.Go(func() { wake.Every(ctx, trustInterval, s.settleForTrust, report) })
 	d.running.Go(func() { s.watchGit(ctx) })
 	d.running.Go(func() { s.proposeSavedPlans(ctx) })
 	d.running.Go(func() { s.scheduler.Lead(ctx) })

@@ -29,8 +29,12 @@ func (a api) outlook(
 		return nil, err
 	}
 	verdict := policy.Judge(c)
+	signatures, err := signaturesForPlan(ctx, a.store.Read(), project, prepared.GetNodes())
+	if err != nil {
+		return nil, err
+	}
 	out = &deployv1.Outlook{
-		Approvals: int32(verdict.People()), Signatures: int32(verdict.Required.Signatures),
+		Approvals: int32(verdict.People()), Signatures: int32(max(verdict.Required.Signatures, signatures)),
 		NeedsTicket: verdict.Required.Ticket, Rules: verdict.Required.Rules, Refusal: wire.Objection(verdict.Barred),
 	}
 	grants, at := call.CallerOf(ctx).Grants, call.ScopeOf(project)

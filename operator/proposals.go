@@ -155,6 +155,9 @@ func readProposal(
 	if err := addSignatures(ctx, q, p, out); err != nil {
 		return out, err
 	}
+	if err := addNodeTrust(ctx, q, p, out); err != nil {
+		return out, err
+	}
 	if err := addSequel(ctx, q, p, out); err != nil {
 		return out, err
 	}

@@ -77,13 +77,13 @@ func wordSignature(a signed.Approval) string {
 	return fmt.Sprintf("signed with the key %s, until %s", a.Key, a.Expires.Format(time.RFC3339))
 }
 
-// keepSignature checks all that a node would, but whether the key is one that it trusts.
+// keepSignature checks all that a node would, as far as the nodes have told whom they trust.
 func (a api) keepSignature(
 	ctx context.Context, tx *store.Tx, c call.Caller, p store.Proposal,
 	given *deployv1.SignedStatement, purpose signed.Purpose,
 ) (signed.Approval, error) {
 	approval, err := wire.ReadStatement(given).Approval(signed.Subject{
-		Installation: a.store.Installation(), Project: p.Project.Org + "/" + p.Project.OriginalName, Digest: p.Proposal.Digest,
+		Installation: a.store.Installation(), Project: signedName(p.Project), Digest: p.Proposal.Digest,
 	})
 	if err == nil {
 		err = approval.CheckOrigin(a.signingOrigin)
@@ -100,6 +100,9 @@ func (a api) keepSignature(
 		return approval, err
 	}
 	if err := checkSignature(approval, c.User, purpose, others, now); err != nil {
+		return approval, err
+	}
+	if err := refuseIfDistrusted(ctx, tx.Queries, p, approval, now); err != nil {
 		return approval, err
 	}
 	return approval, tx.PutSignature(ctx, db.PutSignatureParams{

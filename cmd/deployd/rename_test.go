@@ -60,6 +60,7 @@ func TestARenamedProjectKeepsItsHistoryItsRightsAndItsApp(t *testing.T) {
 	testkit.Equal(t, "what ran", ran(r.Nodes[0]), "v1 one\nv1 two\nv1 one\n")
 	testkit.Equal(t, "the folder and the secret on the node", testkit.Read(r.Nodes[0].AppDir("shop"), "shop", "out"), filepath.Join(r.Nodes[0].AppDir("shop"), "shop")+" hunter2")
 	r.AwaitStatus("store", "in sync")
+	r.IgnoreTrustReports() // the file has no rule for the promotion's project
 	r.Approve("reviewer", promotion).OK()
 	r.AwaitReceipt(promotion, "proposal.dispatched")
 

@@ -84,3 +84,6 @@ SELECT * FROM id_token_keys ORDER BY signs_from;
 -- name: PutIDTokenKey :exec
 WITH withdrawn AS (DELETE FROM id_token_keys WHERE id <> ALL (@kept::text[]))
 INSERT INTO id_token_keys (id, sealed, signs_from) VALUES (@id, @sealed, @signs_from);
+
+-- name: InstallationID :one
+SELECT id::text FROM installation;

@@ -39,10 +39,10 @@ func Again(p *deployv1.Proposal) string {
 	}
 }
 
-// FreshSigners returns those whose signatures have not expired.
+// FreshSigners returns those whose signatures have not expired, and that the gate counts.
 func FreshSigners(p *deployv1.Proposal, now time.Time) (signers []string) {
 	for _, s := range p.GetSignatures() {
-		if s.GetExpiresAt().AsTime().After(now) {
+		if s.GetExpiresAt().AsTime().After(now) && !s.GetNotCounted() {
 			signers = append(signers, s.GetSigner())
 		}
 	}
@@ -107,9 +107,13 @@ func Approvals(p *deployv1.Proposal, now time.Time) string {
 	if places != nil {
 		count += " (lacking " + strings.Join(places, " and ") + ")"
 	}
-	switch missing, eligible := max(need-have, open), p.GetEligibleApprovers(); {
+	// Nodes may ask more people to sign than the policy asks to approve.
+	signers := int(p.GetSignaturesRequired()) - len(FreshSigners(p, now)) - len(Unsigned(p, now))
+	switch missing, eligible := max(need-have, open, signers), p.GetEligibleApprovers(); {
 	case p.GetState() != deployv1.ProposalState_PROPOSAL_STATE_PENDING || p.GetReason() != "":
 		return count
+	case p.GetUnsignable():
+		return count + "; its nodes would refuse it, whoever signed"
 	case missing <= 0 && len(Unsigned(p, now)) > 0:
 		return count + "; needs the signature of " + text.List(Unsigned(p, now))
 	case len(eligible) == 0:

@@ -22,6 +22,9 @@ func NeedsFreshSignatures(p *deployv1.Proposal, now time.Time) bool {
 
 // AwaitsSignatureOf reports whether a proposal at the gate needs a signature that the user can give.
 func AwaitsSignatureOf(p *deployv1.Proposal, user string, now time.Time) bool {
+	if p.GetUnsignable() {
+		return false
+	}
 	mayVote := slices.Contains(p.GetEligibleApprovers(), user)
 	return slices.Contains(Unsigned(p, now), user) || (mayVote && LacksSignatures(p, now))
 }

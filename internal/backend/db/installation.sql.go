@@ -170,6 +170,17 @@ func (q *Queries) GetInstallation(ctx context.Context) (Installation, error) {
 	return i, err
 }
 
+const installationID = `-- name: InstallationID :one
+SELECT id::text FROM installation
+`
+
+func (q *Queries) InstallationID(ctx context.Context) (string, error) {
+	row := q.db.QueryRow(ctx, installationID)
+	var id string
+	err := row.Scan(&id)
+	return id, err
+}
+
 const leapAhead = `-- name: LeapAhead :one
 WITH leap AS (
     SELECT greatest((extract(epoch FROM clock_timestamp() - created_at) * 1000)::bigint,

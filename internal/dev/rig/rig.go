@@ -52,7 +52,8 @@ type Rig struct {
 	Nodes    []*Node
 	Tokens   map[string]string
 
-	options Options
+	ignoresTrust bool
+	options      Options
 	// host is a loopback address of this rig's own, so that a restarted program finds its port free.
 	host    string
 	servers int

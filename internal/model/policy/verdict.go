@@ -47,6 +47,8 @@ type Case struct {
 	VotedWith map[id.User]Makers
 	// Signers are those whose signatures have not expired.
 	Signers []id.User
+	// NodesRefuse is set if most of its nodes would refuse it with the signatures that it has, whatever the policy asks.
+	NodesRefuse bool
 	// Required is the most that the proposal has needed so far, and Policy what applies to the project now.
 	Required Requirement
 	Policy   Policy
@@ -128,7 +130,10 @@ func Judge(c Case) Verdict {
 		}
 		return !slices.Contains(v.Counted, u)
 	})
-	if v.Unsigned = max(0, v.Required.SignaturesUnder(v.Exempt)-len(signed)); v.Exempt {
+	if v.Unsigned = max(0, v.Required.SignaturesUnder(v.Exempt)-len(signed)); c.NodesRefuse {
+		v.Unsigned = max(v.Unsigned, 1)
+	}
+	if v.Exempt {
 		return v
 	}
 	var open int

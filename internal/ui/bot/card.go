@@ -47,8 +47,8 @@ type drawing struct {
 	id, notification string
 }
 
-func drawingOf(p *deployv1.Proposal, page string) drawing {
-	return drawing{card(p, page), p.GetId(), notification(p)}
+func drawingOf(p *deployv1.Proposal, to links) drawing {
+	return drawing{card(p, to), p.GetId(), notification(p)}
 }
 
 // forms are the message, and what to send in its place each time that Slack refuses it.
@@ -69,7 +69,7 @@ func why(message, ticket string) list {
 	return l
 }
 
-func card(p *deployv1.Proposal, page string) layout {
+func card(p *deployv1.Proposal, to links) layout {
 	l := layout{head: []slack.Block{
 		slack.NewHeaderBlock(plain(title(p)+present.RefNote(p), maxHeader)),
 		section(standing(p)...),
@@ -87,7 +87,8 @@ func card(p *deployv1.Proposal, page string) layout {
 		// They contain the values of vars, which no chat is given.
 		l.tail = append(l.tail, small("The commands that will run and the files that are rendered are in the diff, and not here."))
 	}
-	l.tail = append(l.tail, small(p.GetId()+" · "+p.GetDigest()), slack.NewActionBlock("", buttons(p, page)...))
+	l.tail = append(l.tail, signingNote(p.GetId(), p)...)
+	l.tail = append(l.tail, small(p.GetId()+" · "+p.GetDigest()), slack.NewActionBlock("", buttons(p, to)...))
 	return l
 }
 
@@ -129,6 +130,7 @@ func cautions(p *deployv1.Proposal) (all []string) {
 	if p.GetException() != 0 {
 		all = append(all, "This is an exception: "+present.Exception(p))
 	}
+	all = append(all, present.TrustCautions(p)...)
 	for _, u := range p.GetReview().GetUnsupported() {
 		all = append(all, fmt.Sprintf("The run will be refused on %s: %s", present.NodeGroup(u.GetNodes()), strings.Join(u.GetViolations(), "; ")))
 	}
@@ -220,9 +222,11 @@ func troubles(p *deployv1.Proposal) (all []string) {
 }
 
 // buttons carry the digest that the message shows, and a click sends that one.
-func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
+func buttons(p *deployv1.Proposal, to links) (all []slack.BlockElement) {
 	value := p.GetId() + " " + p.GetDigest()
-	if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
+	if needsSignatures(p) {
+		all = signButton(to, p)
+	} else if p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 		question := fmt.Sprintf("%s, with the digest %s, on %s.", title(p), digest.Digest(p.GetDigest()).Short(), present.Reach(p))
 		if fresh := p.GetReview().GetFreshData(); len(fresh) > 0 {
 			question = "FRESH DATA: " + present.FreshData(fresh) + ". " + question
@@ -231,11 +235,11 @@ func buttons(p *deployv1.Proposal, page string) (all []slack.BlockElement) {
 	}
 	switch {
 	case present.IsOpen(p):
-		return append(all, rejectButton(value), linkButton("Read the diff", page))
+		return append(all, rejectButton(value), linkButton("Read the diff", to.page))
 	case p.GetRollout() != nil:
-		return append(all, linkButton("See the rollout", page+"/rollout"))
+		return append(all, linkButton("See the rollout", to.page+"/rollout"))
 	}
-	return append(all, linkButton("See the proposal", page))
+	return append(all, linkButton("See the proposal", to.page))
 }
 
 func approveButton(value, question string) slack.BlockElement {

@@ -16,7 +16,7 @@ func TestFreshDataComesFirstAndIsAskedAboutAgain(t *testing.T) {
 	}
 	const words = "FRESH DATA: db may start on empty storage"
 	testkit.Contains(t, cautions(p)[0], words)
-	approve, err := json.Marshal(buttons(p, "")[0])
+	approve, err := json.Marshal(buttons(p, links{})[0])
 	testkit.Must(t, err)
 	testkit.Contains(t, string(approve), words)
 }

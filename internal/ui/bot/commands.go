@@ -73,7 +73,7 @@ func (b *bot) proposalCommand(ctx context.Context, r request, t typed) ([]slack.
 	if err != nil {
 		return nil, err
 	}
-	return card(p, b.page("/proposals/"+p.GetId())).under(lead).fit(maxMessage), nil
+	return card(p, b.linksTo("/proposals/"+p.GetId())).under(lead).fit(maxMessage), nil
 }
 
 func (b *bot) callForProposal(ctx context.Context, r request, t typed) (withProposal, error) {

@@ -42,7 +42,7 @@ func TestEveryCardFitsAndKeepsWhatAnApproverNeeds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		piece := rapid.StringOfN(rapid.RuneFrom([]rune("a&<\"\n語😀")), 1, 3, -1).Draw(t, "piece")
 		p := crowded(strings.Repeat(piece, rapid.IntRange(1, 700).Draw(t, "length")), rapid.IntRange(0, 12).Draw(t, "items"))
-		blocks := card(p, "https://deploy.example.com").fit(maxMessage)
+		blocks := card(p, links{page: "https://deploy.example.com"}).fit(maxMessage)
 		if size := sizeOf(blocks); size > maxMessage {
 			t.Fatalf("it has %d bytes", size)
 		}
@@ -62,20 +62,20 @@ func TestACardSetsNewDangersApart(t *testing.T) {
 	p := crowded("a", 1)
 	old := warning.List{{Kind: warning.HostNetwork, Subject: "vpn"}}
 	review.SetWarnings(p.GetReview(), append(warning.Others(strings.Split("abcdefghij", "")...), old[0], warning.Warning{Kind: warning.Privileged, Subject: "web"}), old)
-	testkit.Contains(t, strings.Join(sections(card(p, "").fit(maxMessage)), "\n"),
+	testkit.Contains(t, strings.Join(sections(card(p, links{}).fit(maxMessage)), "\n"),
 		"New dangers\n• DANGER: Service web is privileged", "Unchanged warnings\n• Service vpn uses the host's network")
 }
 
 func TestAShortenedCardSaysWhatIsLeftOut(t *testing.T) {
 	read := func(blocks []slack.Block) string { return strings.Join(sections(blocks), "\n") }
-	testkit.Equal(t, "a small one says so", strings.Contains(read(drawingOf(crowded("a", 12), "").forms()[0]), "left out"), false)
+	testkit.Equal(t, "a small one says so", strings.Contains(read(drawingOf(crowded("a", 12), links{}).forms()[0]), "left out"), false)
 
 	p := crowded(strings.Repeat("a", 2000), 12)
 	p.Review.Warnings = []string{strings.Repeat("w", 300)}
-	forms := drawingOf(p, "").forms()
+	forms := drawingOf(p, links{}).forms()
 	testkit.Contains(t, read(forms[0]), "Too long for Slack, so text is left out of: ", "Files (the first 10 of 12)", p.GetReview().GetWarnings()[0])
 	testkit.Contains(t, read(forms[1]), "left out of: Why, Saved plan, Commits, Files. ", p.GetReview().GetWarnings()[0])
 	testkit.Equal(t, "the second form is short", sizeOf(forms[1]) <= shortMessage, true)
 	testkit.Contains(t, read(forms[2]), "summary and buttons are left out", "deployctl show p-1")
-	testkit.Contains(t, read(card(p, "").fit(0)), "Files (12 left out)", "FRESH DATA")
+	testkit.Contains(t, read(card(p, links{}).fit(0)), "Files (12 left out)", "FRESH DATA")
 }

@@ -72,7 +72,7 @@ func (b *bot) operate(ctx context.Context, r request, t typed) ([]slack.Block, e
 	if p, err = b.proposalForChat(ctx, p.GetId()); err != nil {
 		return nil, err
 	}
-	return card(p, b.page("/proposals/"+p.GetId())).under(lead).fit(maxMessage), nil
+	return card(p, b.linksTo("/proposals/"+p.GetId())).under(lead).fit(maxMessage), nil
 }
 
 func (b *bot) callForOperation(ctx context.Context, r request, t typed) (withProposal, error) {

@@ -110,7 +110,7 @@ func (b *bot) drawProposal(ctx context.Context, m *message) (drawing, error) {
 	} else if mayStartRun(present.Current(p)) {
 		m.recheck = time.Now().Add(recheckAfter)
 	}
-	return drawingOf(p, b.page("/proposals/"+p.GetId())), nil
+	return drawingOf(p, b.linksTo("/proposals/"+p.GetId())), nil
 }
 
 // drawTrain is drawProposal for a train.
@@ -130,7 +130,7 @@ func (b *bot) drawTrain(ctx context.Context, m *message) (drawing, error) {
 	case missesReceipts:
 		m.recheck = time.Now().Add(recheckResting)
 	}
-	return drawing{trainCard(t, b.page("/trains/"+t.GetId())), t.GetId(), trainNotification(t)}, nil
+	return drawing{trainCard(t, b.linksTo("/trains/"+t.GetId())), t.GetId(), trainNotification(t)}, nil
 }
 
 // show posts or edits a card. It changes m only if Slack has taken that.

@@ -37,13 +37,13 @@ func fullTrain(name, words string, items int) *deployv1.Train {
 }
 
 func TestATrainOfFiftyFitsAndKeepsWhatAnApproverNeeds(t *testing.T) {
-	testkit.Contains(t, strings.Join(sections(trainCard(fullTrain("service-", "a change", 12), "").fit(maxMessage)), "\n"),
+	testkit.Contains(t, strings.Join(sections(trainCard(fullTrain("service-", "a change", 12), links{}).fit(maxMessage)), "\n"),
 		"Stage 1 · ⏳ pending · service-0: apply", "Stage 25 ·", "Stage 26 ·", "Stage 50 · ⏳ pending · service-49: apply")
 	rapid.Check(t, func(t *rapid.T) {
 		piece := rapid.StringOfN(rapid.RuneFrom([]rune("a&<\"\n語😀")), 1, 3, -1).Draw(t, "piece")
 		name := strings.Repeat("n", rapid.IntRange(1, 61).Draw(t, "name"))
 		full := fullTrain(name, strings.Repeat(piece, rapid.IntRange(1, 300).Draw(t, "length")), rapid.IntRange(0, 2).Draw(t, "items"))
-		blocks := trainCard(full, "https://deploy.example.com").fit(maxMessage)
+		blocks := trainCard(full, links{page: "https://deploy.example.com"}).fit(maxMessage)
 		if size := sizeOf(blocks); size > maxMessage {
 			t.Fatalf("it has %d bytes", size)
 		}
@@ -68,7 +68,7 @@ func TestACardNamesNothingOfAMemberThatIsLeftOut(t *testing.T) {
 	whole.Detail, whole.HeldReason, whole.HeldDetail = "secret1 failed", "frozen", "secret2 is frozen"
 	whole.Stages[0].Members[0].Project, whole.Stages[0].Members[0].Version = "db", ""
 	keepMembers(whole, func(m *deployv1.Proposal) bool { return m.GetProject() == "db" })
-	encoded, err := json.Marshal(drawing{trainCard(whole, ""), whole.GetId(), trainNotification(whole)}.forms())
+	encoded, err := json.Marshal(drawing{trainCard(whole, links{}), whole.GetId(), trainNotification(whole)}.forms())
 	testkit.Must(t, err)
 	testkit.Contains(t, string(encoded), "Train of db, with 49 other projects", "waiting: frozen", "Stage 2 · a project that is not shown here")
 	testkit.Equal(t, "it names another", strings.Contains(string(encoded), "secret") || strings.Contains(string(encoded), "p-0000000001"), false)

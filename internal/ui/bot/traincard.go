@@ -38,11 +38,12 @@ func trainNotification(t *deployv1.Train) string {
 	return fmt.Sprintf("%s (%s): %s", trainTitle(t), t.GetId(), present.TrainState(t).Text)
 }
 
-func trainCard(t *deployv1.Train, page string) layout {
+func trainCard(t *deployv1.Train, to links) layout {
 	members := present.SeenMembers(t)
 	l := layout{
 		head: []slack.Block{slack.NewHeaderBlock(plain(trainTitle(t), maxHeader)), section(trainStanding(t)...)},
-		tail: []slack.Block{small(t.GetId() + " · " + t.GetDigest()), slack.NewActionBlock("", trainButtons(t, page)...)},
+		tail: append(signingNote(t.GetId(), members...),
+			small(t.GetId()+" · "+t.GetDigest()), slack.NewActionBlock("", trainButtons(t, to)...)),
 	}
 	l.lists = append([]list{why(t.GetMessage(), t.GetTicket())}, memberLists(t)...)
 	if !present.TrainIsOpen(t) {
@@ -181,13 +182,15 @@ func joinSummaries(members []*deployv1.Proposal) []list {
 }
 
 // trainButtons carry the digest that the message shows, and a click sends that one.
-func trainButtons(t *deployv1.Train, page string) (all []slack.BlockElement) {
+func trainButtons(t *deployv1.Train, to links) (all []slack.BlockElement) {
 	if !present.TrainIsOpen(t) {
-		return []slack.BlockElement{linkButton("See the train", page)}
+		return []slack.BlockElement{linkButton("See the train", to.page)}
 	}
 	members := present.SeenMembers(t)
 	isPending := func(m *deployv1.Proposal) bool { return m.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING }
-	if slices.ContainsFunc(members, isPending) {
+	if needsSignatures(members...) {
+		all = signButton(to, members...)
+	} else if slices.ContainsFunc(members, isPending) {
 		question := fmt.Sprintf("The digest %s, for %s.", digest.Digest(t.GetDigest()).Short(), present.TrainShape(t))
 		if fresh := slices.DeleteFunc(members, hasNoFreshData); len(fresh) > 0 {
 			services := ofEach(fresh, func(m *deployv1.Proposal) []string { return m.GetReview().GetFreshData() })
@@ -195,5 +198,5 @@ func trainButtons(t *deployv1.Train, page string) (all []slack.BlockElement) {
 		}
 		all = append(all, approveButton(ballotOf(t).String(), question))
 	}
-	return append(all, rejectButton(t.GetId()+" "+t.GetDigest()), linkButton("Read the review", page))
+	return append(all, rejectButton(t.GetId()+" "+t.GetDigest()), linkButton("Read the review", to.page))
 }

@@ -68,7 +68,7 @@ func (b *bot) showTrain(ctx context.Context, t *deployv1.Train, lead string) ([]
 	if err := b.fitForChat(ctx, t); err != nil {
 		return nil, err
 	}
-	return trainCard(t, b.page("/trains/"+t.GetId())).under(lead).fit(maxMessage), nil
+	return trainCard(t, b.linksTo("/trains/"+t.GetId())).under(lead).fit(maxMessage), nil
 }
 
 func (b *bot) proposedTrain(t *deployv1.Train) []slack.Block {

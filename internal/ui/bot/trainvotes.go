@@ -68,7 +68,7 @@ func (b *bot) approveTrain(ctx context.Context, r request, v ballot) ([]slack.Bl
 	}
 	lines := []string{fmt.Sprintf("✅ You approved %s as %s, for %s. Approvals: %s.", v.train, me.GetUser(), text.List(voted), trainApprovals(res.GetTrain()))}
 	if mustSign {
-		lines = append(lines, "The policy also asks for your signature, which a chat cannot make: deployctl approve "+v.train+" --key FILE")
+		lines = append(lines, "It also needs your signature, which a chat cannot make: deployctl approve "+v.train+" --key FILE")
 	}
 	return []slack.Block{section(lines...)}, nil
 }

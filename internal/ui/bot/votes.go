@@ -55,7 +55,7 @@ func (b *bot) approve(ctx context.Context, r request, value string) ([]slack.Blo
 	p := res.GetProposal()
 	lines := []string{fmt.Sprintf("✅ You approved %s as %s. Approvals: %s.", proposal, me.GetUser(), present.Approvals(p, time.Now()))}
 	if slices.Contains(present.Unsigned(p, time.Now()), me.GetUser()) {
-		lines = append(lines, "The policy also asks for your signature, which a chat cannot make: deployctl sign "+proposal+" --key FILE")
+		lines = append(lines, "It also needs your signature, which a chat cannot make: deployctl sign "+proposal+" --key FILE")
 	}
 	return []slack.Block{section(lines...)}, err
 }

@@ -49,6 +49,7 @@ func (a *app) approveCommand() *cobra.Command {
 			p := res.GetProposal()
 			return a.conclude(ctx, p, wait, func() {
 				a.out.linef("Approved %s: %s.", p.GetId(), present.Approvals(p, a.proc.Now()))
+				a.out.trustCautions(p)
 				if !wait.wanted || len(present.Unsigned(p, a.proc.Now())) > 0 {
 					a.out.nextStep(p)
 				}

@@ -35,20 +35,18 @@ func stepAtGate(p *deployv1.Proposal, now time.Time) step {
 	switch {
 	case p.GetReason() != "":
 		return step{"No vote can let it through. End it with", "withdraw " + which}
+	case p.GetUnsignable():
+		return step{"It waits until the trust files of its nodes change. See them with", "status"}
 	case len(unsigned) > 0:
 		return step{"It needs signatures. " + text.List(unsigned) + " can sign with", "sign " + which + " --key FILE"}
 	case len(p.GetEligibleApprovers()) == 0 && len(p.GetGroupsMissing()) > 0:
 		return step{"An admin adds someone with the approver role with", "group add " + text.Keys(p.GetGroupsMissing())[0] + " USER"}
 	case len(p.GetEligibleApprovers()) == 0:
 		return step{"An admin adds an approver with", "grant add USER approver --project " + p.GetProject()}
-	case lacksSignatures(p, now):
+	case present.LacksSignatures(p, now):
 		return step{"An approver runs", "approve " + which + " --key FILE"}
 	}
 	return step{"An approver runs", "approve " + which}
-}
-
-func lacksSignatures(p *deployv1.Proposal, now time.Time) bool {
-	return len(present.FreshSigners(p, now)) < int(p.GetSignaturesRequired())
 }
 
 // stepOf returns the zero step if nothing is left to do.

@@ -164,10 +164,16 @@ func (p *printer) signatures(prop *deployv1.Proposal) {
 	}
 	for _, s := range prop.GetSignatures() {
 		lasts := faint.of(" (until " + p.timestamp(s.GetExpiresAt()) + ")")
-		if !slices.Contains(present.FreshSigners(prop, p.now()), s.GetSigner()) {
+		if s.GetNotCounted() {
+			lasts = bad.of(" (does not count)")
+		} else if !slices.Contains(present.FreshSigners(prop, p.now()), s.GetSigner()) {
 			lasts = faint.of(" (expired)")
 		}
 		p.field(label, normal.f("%s signed with %s", s.GetSigner(), s.GetKey()), lasts)
+		label = ""
+	}
+	for _, line := range present.TrustCautions(prop) {
+		p.field(label, caution.of(line))
 		label = ""
 	}
 }

@@ -18,7 +18,7 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "status [PROJECT]",
-		Short:   "Show the leader and the projects, or one project on each of its nodes",
+		Short:   "Show the leader, the projects and the trust files, or one project on each of its nodes",
 		Example: "  deployctl status\n  deployctl status shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.online(func(ctx context.Context, args []string) error {
@@ -39,10 +39,15 @@ func (a *app) overview(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	trusts, err := a.trustGroups(ctx)
+	if err != nil {
+		return err
+	}
 	return a.resultValue(func() any {
 		object, _ := present.Plain(status.ProtoReflect()).(map[string]any)
 		object["projects"] = plainList(projects)
 		object["unknown_apps"] = plainList(unknown)
+		object["trust_files"] = plainTrustGroups(trusts)
 		return object
 	}, func() {
 		if status.GetBlocked() != "" {
@@ -56,6 +61,7 @@ func (a *app) overview(ctx context.Context) error {
 		for _, app := range unknown {
 			a.out.line(caution.of("! " + present.UnknownApp(app)))
 		}
+		a.out.trustGroups(trusts)
 	})
 }
 

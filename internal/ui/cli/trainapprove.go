@@ -38,6 +38,7 @@ func (a *app) approveTrain(ctx context.Context, vote *deployv1.ApproveRequest, s
 		a.out.linef("Approved %s, for %s.", t.GetId(), text.List(wordsOf(counted, present.MemberName)))
 		a.out.notVoted(t, notVoted, signed.leftOut)
 		a.out.fields("Approvals", present.TrainApprovals(t, a.proc.Now()))
+		a.out.trainTrustCautions(t)
 		lacksSignature := func(m *deployv1.Proposal) bool { return len(present.Unsigned(m, a.proc.Now())) > 0 }
 		if !wait.wanted || slices.ContainsFunc(counted, lacksSignature) {
 			a.out.trainNextStep(t)

@@ -76,6 +76,7 @@ func (p *printer) trainStanding(t *deployv1.Train) {
 		p.field("Exception", bad.f("%s, not yet reviewed", strings.ToUpper(present.Exception(seen[0]))))
 	}
 	p.fields("Approvals", present.TrainApprovals(t, p.now()))
+	p.trainTrustCautions(t)
 	standing := present.TrainState(t)
 	p.field("State", said(standing), normal.of(strings.TrimPrefix(present.TrainStanding(t), standing.Text)))
 }

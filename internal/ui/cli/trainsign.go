@@ -136,6 +136,7 @@ func (a *app) signTrain(ctx context.Context, which, reviewed string, s signFlags
 		for _, m := range present.SeenMembers(t) {
 			a.out.notSigned(m, signed.leftOut)
 		}
+		a.out.trainTrustCautions(t)
 		if !wait.wanted && present.TrainIsOpen(t) {
 			a.out.trainNextStep(t)
 		}

@@ -101,7 +101,8 @@ func (c *console) fillInbox(v *visit, org string, page *inboxPage) error {
 
 // lacksMySignature asks for the proposal, since a list has no signatures.
 func (c *console) lacksMySignature(v *visit, listed *deployv1.Proposal) bool {
-	if listed.GetSignaturesRequired() == 0 {
+	// A list has only what the policy asks for. If it has its votes and still waits, its nodes ask for more.
+	if listed.GetSignaturesRequired() == 0 && placesOpen(listed) > 0 {
 		return false
 	}
 	p, err := c.getProposal(v, listed.GetId(), true)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"github.com/countersign-deploy/countersign/internal/api/present"
 	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/policy"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
@@ -11,6 +12,9 @@ type nodePage struct {
 	// Apps are one page of them. Those that are not in sync come first.
 	Apps  []nodeApp
 	Pager pager
+	// TrustFile names its trust file, and TrustNote says what the node does for lack of a usable one.
+	TrustFile present.Said
+	TrustNote string
 }
 
 type nodeApp struct {
@@ -27,6 +31,7 @@ func (c *console) node(v *visit) error {
 	}
 	instances, pages := cutPage(v, "page", findInstances(res.GetInstances(), "", ""), pageSize)
 	page := nodePage{Node: res.GetNode(), Pager: pages}
+	page.TrustFile, page.TrustNote = present.TrustFile(page.GetTrust())
 	for _, i := range instances {
 		page.Apps = append(page.Apps, nodeApp{i, v.hasRole(policy.OnCallRole, v.Org, i.GetProject())})
 	}

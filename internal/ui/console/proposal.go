@@ -93,7 +93,7 @@ func (page *proposalPage) offerVotes(v *visit) {
 	if !page.MayApprove && p.GetState() == deployv1.ProposalState_PROPOSAL_STATE_PENDING {
 		page.WhyNot = whyNoVote(isOwn, slices.Contains(p.GetApprovers(), me), isApprover, "this project")
 	}
-	page.MayApprove = page.MayApprove && page.Signing == nil
+	page.MayApprove = page.MayApprove && page.Signing == nil && !p.GetUnsignable()
 }
 
 // HasForm reports whether the visitor can decide anything.

@@ -51,6 +51,9 @@ func offersOn(v *visit, t *deployv1.Train) (o trainOffers) {
 		o.Signing = offerSigning(v, t.GetId(), seen...)
 	}
 	o.MayApprove = o.MayApprove && o.Signing == nil
+	if slices.ContainsFunc(seen, (*deployv1.Proposal).GetUnsignable) {
+		o.MayApprove, o.Signing, o.VotesFor = false, nil, nil
+	}
 	return o
 }
 

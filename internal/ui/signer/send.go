@@ -2,6 +2,7 @@ package signer
 
 import (
 	"context"
+	"strings"
 
 	"github.com/countersign-deploy/countersign/internal/api/client"
 	"github.com/countersign-deploy/countersign/internal/api/present"
@@ -89,5 +90,6 @@ func (p *page) vote(ctx context.Context, api *client.Client, b batch, signatures
 }
 
 func (p *page) standing(proposal *deployv1.Proposal) string {
-	return text.Line(proposal.GetProject() + ", approvals: " + present.Approvals(proposal, p.browser.Now()))
+	count := proposal.GetProject() + ", approvals: " + present.Approvals(proposal, p.browser.Now())
+	return text.Line(strings.Join(append([]string{count}, present.TrustCautions(proposal)...), ". "))
 }

@@ -107,8 +107,8 @@ func (s *Service) describeNodes(
 		nodes[i] = describeNode(row, view.Connected(listed[i]))
 		byID[row.Node.ID] = nodes[i]
 	}
-	if !wholeOrg {
-		return nodes, view, nil
+	if err := addTrust(ctx, s.store.Read(), listed, byID, wholeOrg); err != nil || !wholeOrg {
+		return nodes, view, err
 	}
 	unknown, err := s.store.Read().UnknownApps(ctx, listed)
 	for _, app := range unknown {
@@ -124,7 +124,7 @@ func describeNode(row db.ListNodesRow, connected bool) *deployv1.Node {
 		Facts: n.Facts, Vars: n.Vars, Version: n.Version, Address: n.Address, PeerAddress: n.PeerAddress,
 		MaxJobs: n.MaxJobs, Runs: row.Runs, Cordoned: n.Cordoned, BesideServer: row.BesideServer, Hold: n.Hold,
 		DrainedBy: string(store.TrainID(n.DrainedBy)),
-		Reports:   row.Reports, Damage: row.Damage,
+		Reports:   row.Reports, Damage: row.Damage, Trust: unreportedTrust(n),
 		EnrolledAt: timestamppb.New(n.EnrolledAt),
 		LastPingAt: wire.Time(row.HeardAt), CopySeenAt: wire.Time(n.CopySeenAt),
 	}

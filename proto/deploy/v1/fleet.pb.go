@@ -87,6 +87,66 @@ func (NodeState) EnumDescriptor() ([]byte, []int) {
 	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{0}
 }
 
+// TrustState says whether a node asks for signatures.
+type TrustState int32
+
+const (
+	TrustState_TRUST_STATE_UNSPECIFIED TrustState = 0
+	// It runs only what its trust file allows.
+	TrustState_TRUST_STATE_ENFORCED TrustState = 1
+	// It refuses everything, since it cannot use its trust file.
+	TrustState_TRUST_STATE_DAMAGED TrustState = 2
+	// It has no trust file, and takes the server's word.
+	TrustState_TRUST_STATE_NONE TrustState = 3
+	// Its agent has never linked, or is too old to say.
+	TrustState_TRUST_STATE_UNKNOWN TrustState = 4
+)
+
+// Enum value maps for TrustState.
+var (
+	TrustState_name = map[int32]string{
+		0: "TRUST_STATE_UNSPECIFIED",
+		1: "TRUST_STATE_ENFORCED",
+		2: "TRUST_STATE_DAMAGED",
+		3: "TRUST_STATE_NONE",
+		4: "TRUST_STATE_UNKNOWN",
+	}
+	TrustState_value = map[string]int32{
+		"TRUST_STATE_UNSPECIFIED": 0,
+		"TRUST_STATE_ENFORCED":    1,
+		"TRUST_STATE_DAMAGED":     2,
+		"TRUST_STATE_NONE":        3,
+		"TRUST_STATE_UNKNOWN":     4,
+	}
+)
+
+func (x TrustState) Enum() *TrustState {
+	p := new(TrustState)
+	*p = x
+	return p
+}
+
+func (x TrustState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TrustState) Descriptor() protoreflect.EnumDescriptor {
+	return file_deploy_v1_fleet_proto_enumTypes[1].Descriptor()
+}
+
+func (TrustState) Type() protoreflect.EnumType {
+	return &file_deploy_v1_fleet_proto_enumTypes[1]
+}
+
+func (x TrustState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TrustState.Descriptor instead.
+func (TrustState) EnumDescriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
 // Node is a host that runs node-agent.
 type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -129,7 +189,8 @@ type Node struct {
 	// The train that cordoned it, if a drain did.
 	DrainedBy string `protobuf:"bytes,22,opt,name=drained_by,json=drainedBy,proto3" json:"drained_by,omitempty"`
 	// Its address among an app's peers, as an admin has set it. If it is empty, the name serves.
-	PeerAddress   string `protobuf:"bytes,23,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
+	PeerAddress   string     `protobuf:"bytes,23,opt,name=peer_address,json=peerAddress,proto3" json:"peer_address,omitempty"`
+	Trust         *NodeTrust `protobuf:"bytes,24,opt,name=trust,proto3" json:"trust,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -325,6 +386,93 @@ func (x *Node) GetPeerAddress() string {
 	return ""
 }
 
+func (x *Node) GetTrust() *NodeTrust {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
+// NodeTrust is what a node last reported of its trust file.
+type NodeTrust struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	State TrustState             `protobuf:"varint,1,opt,name=state,proto3,enum=deploy.v1.TrustState" json:"state,omitempty"`
+	// The SHA-256 of the file. Empty if the agent reports only the file's keys.
+	Digest string `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The file's rules, in words. Only for those with a role on the whole org.
+	Rules         []string `protobuf:"bytes,3,rep,name=rules,proto3" json:"rules,omitempty"`
+	SigningOrigin string   `protobuf:"bytes,4,opt,name=signing_origin,json=signingOrigin,proto3" json:"signing_origin,omitempty"`
+	// Why it is damaged.
+	Damage        string `protobuf:"bytes,5,opt,name=damage,proto3" json:"damage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeTrust) Reset() {
+	*x = NodeTrust{}
+	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeTrust) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeTrust) ProtoMessage() {}
+
+func (x *NodeTrust) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeTrust.ProtoReflect.Descriptor instead.
+func (*NodeTrust) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NodeTrust) GetState() TrustState {
+	if x != nil {
+		return x.State
+	}
+	return TrustState_TRUST_STATE_UNSPECIFIED
+}
+
+func (x *NodeTrust) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *NodeTrust) GetRules() []string {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *NodeTrust) GetSigningOrigin() string {
+	if x != nil {
+		return x.SigningOrigin
+	}
+	return ""
+}
+
+func (x *NodeTrust) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
+}
+
 // Server is a deployd that has been seen in the last day.
 type Server struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -345,7 +493,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -357,7 +505,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[1]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -370,7 +518,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Server) GetName() string {
@@ -431,7 +579,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +591,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[2]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +604,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{3}
 }
 
 // GetStatusResponse is the server's view of the fleet.
@@ -478,7 +626,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +638,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[3]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +651,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *GetStatusResponse) GetInstallation() string {
@@ -564,7 +712,7 @@ type GetHealthRequest struct {
 
 func (x *GetHealthRequest) Reset() {
 	*x = GetHealthRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +724,7 @@ func (x *GetHealthRequest) String() string {
 func (*GetHealthRequest) ProtoMessage() {}
 
 func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[4]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +737,7 @@ func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
 func (*GetHealthRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
 }
 
 // GetHealthResponse carries what one server measures.
@@ -617,7 +765,7 @@ type GetHealthResponse struct {
 
 func (x *GetHealthResponse) Reset() {
 	*x = GetHealthResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +777,7 @@ func (x *GetHealthResponse) String() string {
 func (*GetHealthResponse) ProtoMessage() {}
 
 func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[5]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +790,7 @@ func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
 func (*GetHealthResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetHealthResponse) GetTime() *timestamppb.Timestamp {
@@ -732,7 +880,7 @@ type ListNodesRequest struct {
 
 func (x *ListNodesRequest) Reset() {
 	*x = ListNodesRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +892,7 @@ func (x *ListNodesRequest) String() string {
 func (*ListNodesRequest) ProtoMessage() {}
 
 func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[6]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +905,7 @@ func (x *ListNodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesRequest.ProtoReflect.Descriptor instead.
 func (*ListNodesRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListNodesRequest) GetOrg() string {
@@ -813,7 +961,7 @@ type ListNodesResponse struct {
 
 func (x *ListNodesResponse) Reset() {
 	*x = ListNodesResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +973,7 @@ func (x *ListNodesResponse) String() string {
 func (*ListNodesResponse) ProtoMessage() {}
 
 func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[7]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +986,7 @@ func (x *ListNodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListNodesResponse.ProtoReflect.Descriptor instead.
 func (*ListNodesResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListNodesResponse) GetNodes() []*Node {
@@ -866,7 +1014,7 @@ type GetNodeRequest struct {
 
 func (x *GetNodeRequest) Reset() {
 	*x = GetNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1026,7 @@ func (x *GetNodeRequest) String() string {
 func (*GetNodeRequest) ProtoMessage() {}
 
 func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[8]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1039,7 @@ func (x *GetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeRequest.ProtoReflect.Descriptor instead.
 func (*GetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetNodeRequest) GetOrg() string {
@@ -919,7 +1067,7 @@ type GetNodeResponse struct {
 
 func (x *GetNodeResponse) Reset() {
 	*x = GetNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1079,7 @@ func (x *GetNodeResponse) String() string {
 func (*GetNodeResponse) ProtoMessage() {}
 
 func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[9]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1092,7 @@ func (x *GetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetNodeResponse.ProtoReflect.Descriptor instead.
 func (*GetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetNodeResponse) GetNode() *Node {
@@ -975,7 +1123,7 @@ type LabelNodeRequest struct {
 
 func (x *LabelNodeRequest) Reset() {
 	*x = LabelNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1135,7 @@ func (x *LabelNodeRequest) String() string {
 func (*LabelNodeRequest) ProtoMessage() {}
 
 func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[10]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1148,7 @@ func (x *LabelNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeRequest.ProtoReflect.Descriptor instead.
 func (*LabelNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LabelNodeRequest) GetOrg() string {
@@ -1049,7 +1197,7 @@ type LabelNodeResponse struct {
 
 func (x *LabelNodeResponse) Reset() {
 	*x = LabelNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +1209,7 @@ func (x *LabelNodeResponse) String() string {
 func (*LabelNodeResponse) ProtoMessage() {}
 
 func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[11]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +1222,7 @@ func (x *LabelNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LabelNodeResponse.ProtoReflect.Descriptor instead.
 func (*LabelNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LabelNodeResponse) GetLabels() map[string]string {
@@ -1111,7 +1259,7 @@ type SetNodeRequest struct {
 
 func (x *SetNodeRequest) Reset() {
 	*x = SetNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1271,7 @@ func (x *SetNodeRequest) String() string {
 func (*SetNodeRequest) ProtoMessage() {}
 
 func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[12]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1284,7 @@ func (x *SetNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeRequest.ProtoReflect.Descriptor instead.
 func (*SetNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SetNodeRequest) GetOrg() string {
@@ -1212,7 +1360,7 @@ type SetNodeResponse struct {
 
 func (x *SetNodeResponse) Reset() {
 	*x = SetNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1224,7 +1372,7 @@ func (x *SetNodeResponse) String() string {
 func (*SetNodeResponse) ProtoMessage() {}
 
 func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[13]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1237,7 +1385,7 @@ func (x *SetNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetNodeResponse.ProtoReflect.Descriptor instead.
 func (*SetNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SetNodeResponse) GetChanges() []*Change {
@@ -1261,7 +1409,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1421,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[14]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1434,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RemoveNodeRequest) GetOrg() string {
@@ -1328,7 +1476,7 @@ type RemoveNodeResponse struct {
 
 func (x *RemoveNodeResponse) Reset() {
 	*x = RemoveNodeResponse{}
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1340,7 +1488,7 @@ func (x *RemoveNodeResponse) String() string {
 func (*RemoveNodeResponse) ProtoMessage() {}
 
 func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_fleet_proto_msgTypes[15]
+	mi := &file_deploy_v1_fleet_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1353,7 +1501,7 @@ func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
 func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_fleet_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RemoveNodeResponse) GetProjects() []string {
@@ -1367,7 +1515,7 @@ var File_deploy_v1_fleet_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\n" +
-	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf0\a\n" +
+	"\x15deploy/v1/fleet.proto\x12\tdeploy.v1\x1a\x16deploy/v1/common.proto\x1a\x17deploy/v1/project.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9c\b\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1397,7 +1545,8 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\funknown_apps\x18\x15 \x03(\tR\vunknownApps\x12\x1d\n" +
 	"\n" +
 	"drained_by\x18\x16 \x01(\tR\tdrainedBy\x12!\n" +
-	"\fpeer_address\x18\x17 \x01(\tR\vpeerAddress\x1a9\n" +
+	"\fpeer_address\x18\x17 \x01(\tR\vpeerAddress\x12*\n" +
+	"\x05trust\x18\x18 \x01(\v2\x14.deploy.v1.NodeTrustR\x05trust\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
@@ -1407,7 +1556,13 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a7\n" +
 	"\tVarsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x01\n" +
+	"\tNodeTrust\x12+\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x15.deploy.v1.TrustStateR\x05state\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05rules\x18\x03 \x03(\tR\x05rules\x12%\n" +
+	"\x0esigning_origin\x18\x04 \x01(\tR\rsigningOrigin\x12\x16\n" +
+	"\x06damage\x18\x05 \x01(\tR\x06damage\"\xc6\x01\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x0e\n" +
@@ -1506,7 +1661,14 @@ const file_deploy_v1_fleet_proto_rawDesc = "" +
 	"\x0fNODE_STATE_BUSY\x10\x02\x12\x16\n" +
 	"\x12NODE_STATE_UNKNOWN\x10\x03\x12\x16\n" +
 	"\x12NODE_STATE_ERRORED\x10\x04\x12\x15\n" +
-	"\x11NODE_STATE_EXITED\x10\x052\x91\x04\n" +
+	"\x11NODE_STATE_EXITED\x10\x05*\x8b\x01\n" +
+	"\n" +
+	"TrustState\x12\x1b\n" +
+	"\x17TRUST_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14TRUST_STATE_ENFORCED\x10\x01\x12\x17\n" +
+	"\x13TRUST_STATE_DAMAGED\x10\x02\x12\x14\n" +
+	"\x10TRUST_STATE_NONE\x10\x03\x12\x17\n" +
+	"\x13TRUST_STATE_UNKNOWN\x10\x042\x91\x04\n" +
 	"\fFleetService\x12K\n" +
 	"\tGetStatus\x12\x1b.deploy.v1.GetStatusRequest\x1a\x1c.deploy.v1.GetStatusResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tGetHealth\x12\x1b.deploy.v1.GetHealthRequest\x1a\x1c.deploy.v1.GetHealthResponse\"\x03\x90\x02\x01\x12K\n" +
@@ -1529,77 +1691,81 @@ func file_deploy_v1_fleet_proto_rawDescGZIP() []byte {
 	return file_deploy_v1_fleet_proto_rawDescData
 }
 
-var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_deploy_v1_fleet_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_deploy_v1_fleet_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_deploy_v1_fleet_proto_goTypes = []any{
 	(NodeState)(0),                // 0: deploy.v1.NodeState
-	(*Node)(nil),                  // 1: deploy.v1.Node
-	(*Server)(nil),                // 2: deploy.v1.Server
-	(*GetStatusRequest)(nil),      // 3: deploy.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),     // 4: deploy.v1.GetStatusResponse
-	(*GetHealthRequest)(nil),      // 5: deploy.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),     // 6: deploy.v1.GetHealthResponse
-	(*ListNodesRequest)(nil),      // 7: deploy.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 8: deploy.v1.ListNodesResponse
-	(*GetNodeRequest)(nil),        // 9: deploy.v1.GetNodeRequest
-	(*GetNodeResponse)(nil),       // 10: deploy.v1.GetNodeResponse
-	(*LabelNodeRequest)(nil),      // 11: deploy.v1.LabelNodeRequest
-	(*LabelNodeResponse)(nil),     // 12: deploy.v1.LabelNodeResponse
-	(*SetNodeRequest)(nil),        // 13: deploy.v1.SetNodeRequest
-	(*SetNodeResponse)(nil),       // 14: deploy.v1.SetNodeResponse
-	(*RemoveNodeRequest)(nil),     // 15: deploy.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),    // 16: deploy.v1.RemoveNodeResponse
-	nil,                           // 17: deploy.v1.Node.LabelsEntry
-	nil,                           // 18: deploy.v1.Node.FactsEntry
-	nil,                           // 19: deploy.v1.Node.VarsEntry
-	nil,                           // 20: deploy.v1.LabelNodeRequest.LabelsEntry
-	nil,                           // 21: deploy.v1.LabelNodeResponse.LabelsEntry
-	nil,                           // 22: deploy.v1.SetNodeRequest.VarsEntry
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 24: google.protobuf.Duration
-	(*Instance)(nil),              // 25: deploy.v1.Instance
-	(*Change)(nil),                // 26: deploy.v1.Change
+	(TrustState)(0),               // 1: deploy.v1.TrustState
+	(*Node)(nil),                  // 2: deploy.v1.Node
+	(*NodeTrust)(nil),             // 3: deploy.v1.NodeTrust
+	(*Server)(nil),                // 4: deploy.v1.Server
+	(*GetStatusRequest)(nil),      // 5: deploy.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),     // 6: deploy.v1.GetStatusResponse
+	(*GetHealthRequest)(nil),      // 7: deploy.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),     // 8: deploy.v1.GetHealthResponse
+	(*ListNodesRequest)(nil),      // 9: deploy.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),     // 10: deploy.v1.ListNodesResponse
+	(*GetNodeRequest)(nil),        // 11: deploy.v1.GetNodeRequest
+	(*GetNodeResponse)(nil),       // 12: deploy.v1.GetNodeResponse
+	(*LabelNodeRequest)(nil),      // 13: deploy.v1.LabelNodeRequest
+	(*LabelNodeResponse)(nil),     // 14: deploy.v1.LabelNodeResponse
+	(*SetNodeRequest)(nil),        // 15: deploy.v1.SetNodeRequest
+	(*SetNodeResponse)(nil),       // 16: deploy.v1.SetNodeResponse
+	(*RemoveNodeRequest)(nil),     // 17: deploy.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),    // 18: deploy.v1.RemoveNodeResponse
+	nil,                           // 19: deploy.v1.Node.LabelsEntry
+	nil,                           // 20: deploy.v1.Node.FactsEntry
+	nil,                           // 21: deploy.v1.Node.VarsEntry
+	nil,                           // 22: deploy.v1.LabelNodeRequest.LabelsEntry
+	nil,                           // 23: deploy.v1.LabelNodeResponse.LabelsEntry
+	nil,                           // 24: deploy.v1.SetNodeRequest.VarsEntry
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 26: google.protobuf.Duration
+	(*Instance)(nil),              // 27: deploy.v1.Instance
+	(*Change)(nil),                // 28: deploy.v1.Change
 }
 var file_deploy_v1_fleet_proto_depIdxs = []int32{
 	0,  // 0: deploy.v1.Node.state:type_name -> deploy.v1.NodeState
-	17, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
-	18, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
-	23, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
-	19, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
-	23, // 5: deploy.v1.Node.last_ping_at:type_name -> google.protobuf.Timestamp
-	24, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
-	23, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
-	23, // 8: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
-	2,  // 9: deploy.v1.GetStatusResponse.servers:type_name -> deploy.v1.Server
-	23, // 10: deploy.v1.GetHealthResponse.time:type_name -> google.protobuf.Timestamp
-	23, // 11: deploy.v1.GetHealthResponse.database_time:type_name -> google.protobuf.Timestamp
-	1,  // 12: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
-	1,  // 13: deploy.v1.GetNodeResponse.node:type_name -> deploy.v1.Node
-	25, // 14: deploy.v1.GetNodeResponse.instances:type_name -> deploy.v1.Instance
-	20, // 15: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
-	21, // 16: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
-	26, // 17: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
-	22, // 18: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
-	26, // 19: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
-	3,  // 20: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
-	5,  // 21: deploy.v1.FleetService.GetHealth:input_type -> deploy.v1.GetHealthRequest
-	7,  // 22: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
-	9,  // 23: deploy.v1.FleetService.GetNode:input_type -> deploy.v1.GetNodeRequest
-	11, // 24: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
-	13, // 25: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
-	15, // 26: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
-	4,  // 27: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
-	6,  // 28: deploy.v1.FleetService.GetHealth:output_type -> deploy.v1.GetHealthResponse
-	8,  // 29: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
-	10, // 30: deploy.v1.FleetService.GetNode:output_type -> deploy.v1.GetNodeResponse
-	12, // 31: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
-	14, // 32: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
-	16, // 33: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
-	27, // [27:34] is the sub-list for method output_type
-	20, // [20:27] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	19, // 1: deploy.v1.Node.labels:type_name -> deploy.v1.Node.LabelsEntry
+	20, // 2: deploy.v1.Node.facts:type_name -> deploy.v1.Node.FactsEntry
+	25, // 3: deploy.v1.Node.enrolled_at:type_name -> google.protobuf.Timestamp
+	21, // 4: deploy.v1.Node.vars:type_name -> deploy.v1.Node.VarsEntry
+	25, // 5: deploy.v1.Node.last_ping_at:type_name -> google.protobuf.Timestamp
+	26, // 6: deploy.v1.Node.clock_skew:type_name -> google.protobuf.Duration
+	25, // 7: deploy.v1.Node.copy_seen_at:type_name -> google.protobuf.Timestamp
+	3,  // 8: deploy.v1.Node.trust:type_name -> deploy.v1.NodeTrust
+	1,  // 9: deploy.v1.NodeTrust.state:type_name -> deploy.v1.TrustState
+	25, // 10: deploy.v1.Server.seen_at:type_name -> google.protobuf.Timestamp
+	4,  // 11: deploy.v1.GetStatusResponse.servers:type_name -> deploy.v1.Server
+	25, // 12: deploy.v1.GetHealthResponse.time:type_name -> google.protobuf.Timestamp
+	25, // 13: deploy.v1.GetHealthResponse.database_time:type_name -> google.protobuf.Timestamp
+	2,  // 14: deploy.v1.ListNodesResponse.nodes:type_name -> deploy.v1.Node
+	2,  // 15: deploy.v1.GetNodeResponse.node:type_name -> deploy.v1.Node
+	27, // 16: deploy.v1.GetNodeResponse.instances:type_name -> deploy.v1.Instance
+	22, // 17: deploy.v1.LabelNodeRequest.labels:type_name -> deploy.v1.LabelNodeRequest.LabelsEntry
+	23, // 18: deploy.v1.LabelNodeResponse.labels:type_name -> deploy.v1.LabelNodeResponse.LabelsEntry
+	28, // 19: deploy.v1.LabelNodeResponse.changes:type_name -> deploy.v1.Change
+	24, // 20: deploy.v1.SetNodeRequest.vars:type_name -> deploy.v1.SetNodeRequest.VarsEntry
+	28, // 21: deploy.v1.SetNodeResponse.changes:type_name -> deploy.v1.Change
+	5,  // 22: deploy.v1.FleetService.GetStatus:input_type -> deploy.v1.GetStatusRequest
+	7,  // 23: deploy.v1.FleetService.GetHealth:input_type -> deploy.v1.GetHealthRequest
+	9,  // 24: deploy.v1.FleetService.ListNodes:input_type -> deploy.v1.ListNodesRequest
+	11, // 25: deploy.v1.FleetService.GetNode:input_type -> deploy.v1.GetNodeRequest
+	13, // 26: deploy.v1.FleetService.LabelNode:input_type -> deploy.v1.LabelNodeRequest
+	15, // 27: deploy.v1.FleetService.SetNode:input_type -> deploy.v1.SetNodeRequest
+	17, // 28: deploy.v1.FleetService.RemoveNode:input_type -> deploy.v1.RemoveNodeRequest
+	6,  // 29: deploy.v1.FleetService.GetStatus:output_type -> deploy.v1.GetStatusResponse
+	8,  // 30: deploy.v1.FleetService.GetHealth:output_type -> deploy.v1.GetHealthResponse
+	10, // 31: deploy.v1.FleetService.ListNodes:output_type -> deploy.v1.ListNodesResponse
+	12, // 32: deploy.v1.FleetService.GetNode:output_type -> deploy.v1.GetNodeResponse
+	14, // 33: deploy.v1.FleetService.LabelNode:output_type -> deploy.v1.LabelNodeResponse
+	16, // 34: deploy.v1.FleetService.SetNode:output_type -> deploy.v1.SetNodeResponse
+	18, // 35: deploy.v1.FleetService.RemoveNode:output_type -> deploy.v1.RemoveNodeResponse
+	29, // [29:36] is the sub-list for method output_type
+	22, // [22:29] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_fleet_proto_init() }
@@ -1609,14 +1775,14 @@ func file_deploy_v1_fleet_proto_init() {
 	}
 	file_deploy_v1_common_proto_init()
 	file_deploy_v1_project_proto_init()
-	file_deploy_v1_fleet_proto_msgTypes[12].OneofWrappers = []any{}
+	file_deploy_v1_fleet_proto_msgTypes[13].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_fleet_proto_rawDesc), len(file_deploy_v1_fleet_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   22,
+			NumEnums:      2,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -2215,7 +2215,9 @@ type WitnessRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Checkpoint string                 `protobuf:"bytes,1,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
 	// The fingerprints in the node's trust file, each with its principals joined by commas.
-	TrustedKeys   map[string]string `protobuf:"bytes,2,rep,name=trusted_keys,json=trustedKeys,proto3" json:"trusted_keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	TrustedKeys map[string]string `protobuf:"bytes,2,rep,name=trusted_keys,json=trustedKeys,proto3" json:"trusted_keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Unset by an agent that is too old to say, or whose file is too large to send.
+	Trust         *TrustReport `protobuf:"bytes,3,opt,name=trust,proto3" json:"trust,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2264,6 +2266,68 @@ func (x *WitnessRequest) GetTrustedKeys() map[string]string {
 	return nil
 }
 
+func (x *WitnessRequest) GetTrust() *TrustReport {
+	if x != nil {
+		return x.Trust
+	}
+	return nil
+}
+
+// TrustReport is empty if the node has no trust file. The node sends it again whenever it changes.
+type TrustReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The trust file that is in force.
+	File []byte `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// Why the node refuses everything, such as a file that is damaged or has gone missing.
+	Damage        string `protobuf:"bytes,2,opt,name=damage,proto3" json:"damage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustReport) Reset() {
+	*x = TrustReport{}
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustReport) ProtoMessage() {}
+
+func (x *TrustReport) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustReport.ProtoReflect.Descriptor instead.
+func (*TrustReport) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *TrustReport) GetFile() []byte {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *TrustReport) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
+}
+
 // WitnessResponse is empty while changes are held over the node's checkpoint.
 type WitnessResponse struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -2278,7 +2342,7 @@ type WitnessResponse struct {
 
 func (x *WitnessResponse) Reset() {
 	*x = WitnessResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	mi := &file_deploy_v1_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2290,7 +2354,7 @@ func (x *WitnessResponse) String() string {
 func (*WitnessResponse) ProtoMessage() {}
 
 func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[39]
+	mi := &file_deploy_v1_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2303,7 +2367,7 @@ func (x *WitnessResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WitnessResponse.ProtoReflect.Descriptor instead.
 func (*WitnessResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *WitnessResponse) GetCheckpoint() string {
@@ -2338,7 +2402,7 @@ type AnnounceRebootRequest struct {
 
 func (x *AnnounceRebootRequest) Reset() {
 	*x = AnnounceRebootRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[40]
+	mi := &file_deploy_v1_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2350,7 +2414,7 @@ func (x *AnnounceRebootRequest) String() string {
 func (*AnnounceRebootRequest) ProtoMessage() {}
 
 func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[40]
+	mi := &file_deploy_v1_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2363,7 +2427,7 @@ func (x *AnnounceRebootRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootRequest.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *AnnounceRebootRequest) GetRunId() string {
@@ -2389,7 +2453,7 @@ type AnnounceRebootResponse struct {
 
 func (x *AnnounceRebootResponse) Reset() {
 	*x = AnnounceRebootResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[41]
+	mi := &file_deploy_v1_node_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2401,7 +2465,7 @@ func (x *AnnounceRebootResponse) String() string {
 func (*AnnounceRebootResponse) ProtoMessage() {}
 
 func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[41]
+	mi := &file_deploy_v1_node_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2414,7 +2478,7 @@ func (x *AnnounceRebootResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnnounceRebootResponse.ProtoReflect.Descriptor instead.
 func (*AnnounceRebootResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{42}
 }
 
 // EndRunRequest is a run's outcome.
@@ -2450,7 +2514,7 @@ type EndRunRequest struct {
 
 func (x *EndRunRequest) Reset() {
 	*x = EndRunRequest{}
-	mi := &file_deploy_v1_node_proto_msgTypes[42]
+	mi := &file_deploy_v1_node_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2462,7 +2526,7 @@ func (x *EndRunRequest) String() string {
 func (*EndRunRequest) ProtoMessage() {}
 
 func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[42]
+	mi := &file_deploy_v1_node_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2475,7 +2539,7 @@ func (x *EndRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunRequest.ProtoReflect.Descriptor instead.
 func (*EndRunRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *EndRunRequest) GetRunId() string {
@@ -2587,7 +2651,7 @@ type EndRunResponse struct {
 
 func (x *EndRunResponse) Reset() {
 	*x = EndRunResponse{}
-	mi := &file_deploy_v1_node_proto_msgTypes[43]
+	mi := &file_deploy_v1_node_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2599,7 +2663,7 @@ func (x *EndRunResponse) String() string {
 func (*EndRunResponse) ProtoMessage() {}
 
 func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_node_proto_msgTypes[43]
+	mi := &file_deploy_v1_node_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2612,7 +2676,7 @@ func (x *EndRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRunResponse.ProtoReflect.Descriptor instead.
 func (*EndRunResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_node_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_node_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *EndRunResponse) GetLog() *WitnessResponse {
@@ -2766,15 +2830,19 @@ const file_deploy_v1_node_proto_rawDesc = "" +
 	"\x12SendReportResponse\"+\n" +
 	"\x11ReportHoldRequest\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\"\x14\n" +
-	"\x12ReportHoldResponse\"\xbf\x01\n" +
+	"\x12ReportHoldResponse\"\xed\x01\n" +
 	"\x0eWitnessRequest\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\tR\n" +
 	"checkpoint\x12M\n" +
-	"\ftrusted_keys\x18\x02 \x03(\v2*.deploy.v1.WitnessRequest.TrustedKeysEntryR\vtrustedKeys\x1a>\n" +
+	"\ftrusted_keys\x18\x02 \x03(\v2*.deploy.v1.WitnessRequest.TrustedKeysEntryR\vtrustedKeys\x12,\n" +
+	"\x05trust\x18\x03 \x01(\v2\x16.deploy.v1.TrustReportR\x05trust\x1a>\n" +
 	"\x10TrustedKeysEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Y\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"9\n" +
+	"\vTrustReport\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\fR\x04file\x12\x16\n" +
+	"\x06damage\x18\x02 \x01(\tR\x06damage\"Y\n" +
 	"\x0fWitnessResponse\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\tR\n" +
@@ -2853,7 +2921,7 @@ func file_deploy_v1_node_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_deploy_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_deploy_v1_node_proto_goTypes = []any{
 	(Stop)(0),                         // 0: deploy.v1.Stop
 	(*EnrolRequest)(nil),              // 1: deploy.v1.EnrolRequest
@@ -2895,106 +2963,108 @@ var file_deploy_v1_node_proto_goTypes = []any{
 	(*ReportHoldRequest)(nil),         // 37: deploy.v1.ReportHoldRequest
 	(*ReportHoldResponse)(nil),        // 38: deploy.v1.ReportHoldResponse
 	(*WitnessRequest)(nil),            // 39: deploy.v1.WitnessRequest
-	(*WitnessResponse)(nil),           // 40: deploy.v1.WitnessResponse
-	(*AnnounceRebootRequest)(nil),     // 41: deploy.v1.AnnounceRebootRequest
-	(*AnnounceRebootResponse)(nil),    // 42: deploy.v1.AnnounceRebootResponse
-	(*EndRunRequest)(nil),             // 43: deploy.v1.EndRunRequest
-	(*EndRunResponse)(nil),            // 44: deploy.v1.EndRunResponse
-	nil,                               // 45: deploy.v1.LinkRequest.FactsEntry
-	nil,                               // 46: deploy.v1.WitnessRequest.TrustedKeysEntry
-	nil,                               // 47: deploy.v1.EndRunRequest.FactsEntry
-	(*timestamppb.Timestamp)(nil),     // 48: google.protobuf.Timestamp
-	(*Report)(nil),                    // 49: deploy.v1.Report
-	(*AppLogAsk)(nil),                 // 50: deploy.v1.AppLogAsk
-	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
-	(*Fence)(nil),                     // 52: deploy.v1.Fence
-	(Action)(0),                       // 53: deploy.v1.Action
-	(Cause)(0),                        // 54: deploy.v1.Cause
-	(*SignedStatement)(nil),           // 55: deploy.v1.SignedStatement
-	(*AppLogBatch)(nil),               // 56: deploy.v1.AppLogBatch
-	(RunState)(0),                     // 57: deploy.v1.RunState
-	(*TaskResult)(nil),                // 58: deploy.v1.TaskResult
-	(*SavedPlan)(nil),                 // 59: deploy.v1.SavedPlan
+	(*TrustReport)(nil),               // 40: deploy.v1.TrustReport
+	(*WitnessResponse)(nil),           // 41: deploy.v1.WitnessResponse
+	(*AnnounceRebootRequest)(nil),     // 42: deploy.v1.AnnounceRebootRequest
+	(*AnnounceRebootResponse)(nil),    // 43: deploy.v1.AnnounceRebootResponse
+	(*EndRunRequest)(nil),             // 44: deploy.v1.EndRunRequest
+	(*EndRunResponse)(nil),            // 45: deploy.v1.EndRunResponse
+	nil,                               // 46: deploy.v1.LinkRequest.FactsEntry
+	nil,                               // 47: deploy.v1.WitnessRequest.TrustedKeysEntry
+	nil,                               // 48: deploy.v1.EndRunRequest.FactsEntry
+	(*timestamppb.Timestamp)(nil),     // 49: google.protobuf.Timestamp
+	(*Report)(nil),                    // 50: deploy.v1.Report
+	(*AppLogAsk)(nil),                 // 51: deploy.v1.AppLogAsk
+	(*durationpb.Duration)(nil),       // 52: google.protobuf.Duration
+	(*Fence)(nil),                     // 53: deploy.v1.Fence
+	(Action)(0),                       // 54: deploy.v1.Action
+	(Cause)(0),                        // 55: deploy.v1.Cause
+	(*SignedStatement)(nil),           // 56: deploy.v1.SignedStatement
+	(*AppLogBatch)(nil),               // 57: deploy.v1.AppLogBatch
+	(RunState)(0),                     // 58: deploy.v1.RunState
+	(*TaskResult)(nil),                // 59: deploy.v1.TaskResult
+	(*SavedPlan)(nil),                 // 60: deploy.v1.SavedPlan
 }
 var file_deploy_v1_node_proto_depIdxs = []int32{
-	45, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
-	48, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
+	46, // 0: deploy.v1.LinkRequest.facts:type_name -> deploy.v1.LinkRequest.FactsEntry
+	49, // 1: deploy.v1.LinkRequest.time:type_name -> google.protobuf.Timestamp
 	4,  // 2: deploy.v1.LinkRequest.protocols:type_name -> deploy.v1.Protocols
-	49, // 3: deploy.v1.LinkRequest.report:type_name -> deploy.v1.Report
+	50, // 3: deploy.v1.LinkRequest.report:type_name -> deploy.v1.Report
 	13, // 4: deploy.v1.LinkResponse.call:type_name -> deploy.v1.Call
 	6,  // 5: deploy.v1.LinkResponse.welcome:type_name -> deploy.v1.Welcome
-	50, // 6: deploy.v1.LinkResponse.app_logs:type_name -> deploy.v1.AppLogAsk
-	48, // 7: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
-	51, // 8: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
+	51, // 6: deploy.v1.LinkResponse.app_logs:type_name -> deploy.v1.AppLogAsk
+	49, // 7: deploy.v1.Welcome.time:type_name -> google.protobuf.Timestamp
+	52, // 8: deploy.v1.Welcome.spread:type_name -> google.protobuf.Duration
 	4,  // 9: deploy.v1.ProbeRequest.protocols:type_name -> deploy.v1.Protocols
-	48, // 10: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
-	52, // 11: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
+	49, // 10: deploy.v1.ProbeResponse.time:type_name -> google.protobuf.Timestamp
+	53, // 11: deploy.v1.Call.fence:type_name -> deploy.v1.Fence
 	0,  // 12: deploy.v1.Call.stop:type_name -> deploy.v1.Stop
-	53, // 13: deploy.v1.Call.action:type_name -> deploy.v1.Action
-	54, // 14: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
-	55, // 15: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
-	52, // 16: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
-	51, // 17: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
-	40, // 18: deploy.v1.StartRunResponse.log:type_name -> deploy.v1.WitnessResponse
-	52, // 19: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
+	54, // 13: deploy.v1.Call.action:type_name -> deploy.v1.Action
+	55, // 14: deploy.v1.Call.cause:type_name -> deploy.v1.Cause
+	56, // 15: deploy.v1.Call.signatures:type_name -> deploy.v1.SignedStatement
+	53, // 16: deploy.v1.StartRunRequest.fence:type_name -> deploy.v1.Fence
+	52, // 17: deploy.v1.StartRunResponse.spread:type_name -> google.protobuf.Duration
+	41, // 18: deploy.v1.StartRunResponse.log:type_name -> deploy.v1.WitnessResponse
+	53, // 19: deploy.v1.RefuseRunRequest.fence:type_name -> deploy.v1.Fence
 	26, // 20: deploy.v1.GetRegistryLoginsResponse.logins:type_name -> deploy.v1.RegistryLogin
-	51, // 21: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
-	56, // 22: deploy.v1.SendAppLogsRequest.batch:type_name -> deploy.v1.AppLogBatch
-	49, // 23: deploy.v1.SendReportRequest.report:type_name -> deploy.v1.Report
-	46, // 24: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
-	51, // 25: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
-	57, // 26: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
-	58, // 27: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
-	47, // 28: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
-	55, // 29: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
-	59, // 30: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
-	49, // 31: deploy.v1.EndRunRequest.report:type_name -> deploy.v1.Report
-	40, // 32: deploy.v1.EndRunResponse.log:type_name -> deploy.v1.WitnessResponse
-	1,  // 33: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
-	3,  // 34: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
-	7,  // 35: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
-	9,  // 36: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
-	11, // 37: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
-	14, // 38: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
-	16, // 39: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
-	35, // 40: deploy.v1.NodeService.SendReport:input_type -> deploy.v1.SendReportRequest
-	18, // 41: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
-	20, // 42: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
-	22, // 43: deploy.v1.NodeService.GetFileKeys:input_type -> deploy.v1.GetFileKeysRequest
-	24, // 44: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
-	27, // 45: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
-	29, // 46: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
-	31, // 47: deploy.v1.NodeService.SendAppLogs:input_type -> deploy.v1.SendAppLogsRequest
-	33, // 48: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
-	37, // 49: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
-	39, // 50: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
-	41, // 51: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
-	43, // 52: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
-	2,  // 53: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
-	5,  // 54: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
-	8,  // 55: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
-	10, // 56: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
-	12, // 57: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
-	15, // 58: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
-	17, // 59: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
-	36, // 60: deploy.v1.NodeService.SendReport:output_type -> deploy.v1.SendReportResponse
-	19, // 61: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
-	21, // 62: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
-	23, // 63: deploy.v1.NodeService.GetFileKeys:output_type -> deploy.v1.GetFileKeysResponse
-	25, // 64: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
-	28, // 65: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
-	30, // 66: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
-	32, // 67: deploy.v1.NodeService.SendAppLogs:output_type -> deploy.v1.SendAppLogsResponse
-	34, // 68: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
-	38, // 69: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
-	40, // 70: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
-	42, // 71: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
-	44, // 72: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
-	53, // [53:73] is the sub-list for method output_type
-	33, // [33:53] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	52, // 21: deploy.v1.IssueIDTokenResponse.life:type_name -> google.protobuf.Duration
+	57, // 22: deploy.v1.SendAppLogsRequest.batch:type_name -> deploy.v1.AppLogBatch
+	50, // 23: deploy.v1.SendReportRequest.report:type_name -> deploy.v1.Report
+	47, // 24: deploy.v1.WitnessRequest.trusted_keys:type_name -> deploy.v1.WitnessRequest.TrustedKeysEntry
+	40, // 25: deploy.v1.WitnessRequest.trust:type_name -> deploy.v1.TrustReport
+	52, // 26: deploy.v1.AnnounceRebootRequest.limit:type_name -> google.protobuf.Duration
+	58, // 27: deploy.v1.EndRunRequest.state:type_name -> deploy.v1.RunState
+	59, // 28: deploy.v1.EndRunRequest.tasks:type_name -> deploy.v1.TaskResult
+	48, // 29: deploy.v1.EndRunRequest.facts:type_name -> deploy.v1.EndRunRequest.FactsEntry
+	56, // 30: deploy.v1.EndRunRequest.signed:type_name -> deploy.v1.SignedStatement
+	60, // 31: deploy.v1.EndRunRequest.saved_plan:type_name -> deploy.v1.SavedPlan
+	50, // 32: deploy.v1.EndRunRequest.report:type_name -> deploy.v1.Report
+	41, // 33: deploy.v1.EndRunResponse.log:type_name -> deploy.v1.WitnessResponse
+	1,  // 34: deploy.v1.NodeService.Enrol:input_type -> deploy.v1.EnrolRequest
+	3,  // 35: deploy.v1.NodeService.Link:input_type -> deploy.v1.LinkRequest
+	7,  // 36: deploy.v1.NodeService.Renew:input_type -> deploy.v1.RenewRequest
+	9,  // 37: deploy.v1.NodeService.Probe:input_type -> deploy.v1.ProbeRequest
+	11, // 38: deploy.v1.NodeService.Exit:input_type -> deploy.v1.ExitRequest
+	14, // 39: deploy.v1.NodeService.StartRun:input_type -> deploy.v1.StartRunRequest
+	16, // 40: deploy.v1.NodeService.RefuseRun:input_type -> deploy.v1.RefuseRunRequest
+	35, // 41: deploy.v1.NodeService.SendReport:input_type -> deploy.v1.SendReportRequest
+	18, // 42: deploy.v1.NodeService.GetRelease:input_type -> deploy.v1.GetReleaseRequest
+	20, // 43: deploy.v1.NodeService.FetchFiles:input_type -> deploy.v1.FetchFilesRequest
+	22, // 44: deploy.v1.NodeService.GetFileKeys:input_type -> deploy.v1.GetFileKeysRequest
+	24, // 45: deploy.v1.NodeService.GetRegistryLogins:input_type -> deploy.v1.GetRegistryLoginsRequest
+	27, // 46: deploy.v1.NodeService.IssueIDToken:input_type -> deploy.v1.IssueIDTokenRequest
+	29, // 47: deploy.v1.NodeService.AppendOutput:input_type -> deploy.v1.AppendOutputRequest
+	31, // 48: deploy.v1.NodeService.SendAppLogs:input_type -> deploy.v1.SendAppLogsRequest
+	33, // 49: deploy.v1.NodeService.ReportDrift:input_type -> deploy.v1.ReportDriftRequest
+	37, // 50: deploy.v1.NodeService.ReportHold:input_type -> deploy.v1.ReportHoldRequest
+	39, // 51: deploy.v1.NodeService.Witness:input_type -> deploy.v1.WitnessRequest
+	42, // 52: deploy.v1.NodeService.AnnounceReboot:input_type -> deploy.v1.AnnounceRebootRequest
+	44, // 53: deploy.v1.NodeService.EndRun:input_type -> deploy.v1.EndRunRequest
+	2,  // 54: deploy.v1.NodeService.Enrol:output_type -> deploy.v1.EnrolResponse
+	5,  // 55: deploy.v1.NodeService.Link:output_type -> deploy.v1.LinkResponse
+	8,  // 56: deploy.v1.NodeService.Renew:output_type -> deploy.v1.RenewResponse
+	10, // 57: deploy.v1.NodeService.Probe:output_type -> deploy.v1.ProbeResponse
+	12, // 58: deploy.v1.NodeService.Exit:output_type -> deploy.v1.ExitResponse
+	15, // 59: deploy.v1.NodeService.StartRun:output_type -> deploy.v1.StartRunResponse
+	17, // 60: deploy.v1.NodeService.RefuseRun:output_type -> deploy.v1.RefuseRunResponse
+	36, // 61: deploy.v1.NodeService.SendReport:output_type -> deploy.v1.SendReportResponse
+	19, // 62: deploy.v1.NodeService.GetRelease:output_type -> deploy.v1.GetReleaseResponse
+	21, // 63: deploy.v1.NodeService.FetchFiles:output_type -> deploy.v1.FetchFilesResponse
+	23, // 64: deploy.v1.NodeService.GetFileKeys:output_type -> deploy.v1.GetFileKeysResponse
+	25, // 65: deploy.v1.NodeService.GetRegistryLogins:output_type -> deploy.v1.GetRegistryLoginsResponse
+	28, // 66: deploy.v1.NodeService.IssueIDToken:output_type -> deploy.v1.IssueIDTokenResponse
+	30, // 67: deploy.v1.NodeService.AppendOutput:output_type -> deploy.v1.AppendOutputResponse
+	32, // 68: deploy.v1.NodeService.SendAppLogs:output_type -> deploy.v1.SendAppLogsResponse
+	34, // 69: deploy.v1.NodeService.ReportDrift:output_type -> deploy.v1.ReportDriftResponse
+	38, // 70: deploy.v1.NodeService.ReportHold:output_type -> deploy.v1.ReportHoldResponse
+	41, // 71: deploy.v1.NodeService.Witness:output_type -> deploy.v1.WitnessResponse
+	43, // 72: deploy.v1.NodeService.AnnounceReboot:output_type -> deploy.v1.AnnounceRebootResponse
+	45, // 73: deploy.v1.NodeService.EndRun:output_type -> deploy.v1.EndRunResponse
+	54, // [54:74] is the sub-list for method output_type
+	34, // [34:54] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_node_proto_init() }
@@ -3013,7 +3083,7 @@ func file_deploy_v1_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_node_proto_rawDesc), len(file_deploy_v1_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   47,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

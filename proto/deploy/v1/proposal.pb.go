@@ -123,9 +123,10 @@ type Proposal struct {
 	// How many of the approvers must be from each group.
 	GroupsRequired map[string]int32 `protobuf:"bytes,27,rep,name=groups_required,json=groupsRequired,proto3" json:"groups_required,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The policy's rules whose conditions it meets.
-	Rules              []string `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
-	Ticket             string   `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
-	SignaturesRequired int32    `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
+	Rules  []string `protobuf:"bytes,28,rep,name=rules,proto3" json:"rules,omitempty"`
+	Ticket string   `protobuf:"bytes,31,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// By the policy or, while it is open and outside lists, by the trust files of most of its nodes.
+	SignaturesRequired int32 `protobuf:"varint,32,opt,name=signatures_required,json=signaturesRequired,proto3" json:"signatures_required,omitempty"`
 	// It is a job that runs on only one of its nodes.
 	AnyNode bool `protobuf:"varint,34,opt,name=any_node,json=anyNode,proto3" json:"any_node,omitempty"`
 	// As in Review.
@@ -163,7 +164,12 @@ type Proposal struct {
 	// The images and downloads that it brings to its nodes.
 	Artifacts []*Artifact `protobuf:"bytes,40,rep,name=artifacts,proto3" json:"artifacts,omitempty"`
 	// The project's earlier names, oldest first. The revision has the first.
-	FormerNames   []string `protobuf:"bytes,43,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	FormerNames []string `protobuf:"bytes,43,rep,name=former_names,json=formerNames,proto3" json:"former_names,omitempty"`
+	// While it is open, the nodes that would refuse it with the signatures that it has.
+	// It stays pending if more than half of its nodes are online and would.
+	NodeRefusals []*NodeRefusal `protobuf:"bytes,71,rep,name=node_refusals,json=nodeRefusals,proto3" json:"node_refusals,omitempty"`
+	// Most of its nodes would refuse it whoever signed: their trust files are damaged, or have no rule for the project.
+	Unsignable    bool `protobuf:"varint,72,opt,name=unsignable,proto3" json:"unsignable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -513,6 +519,82 @@ func (x *Proposal) GetFormerNames() []string {
 	return nil
 }
 
+func (x *Proposal) GetNodeRefusals() []*NodeRefusal {
+	if x != nil {
+		return x.NodeRefusals
+	}
+	return nil
+}
+
+func (x *Proposal) GetUnsignable() bool {
+	if x != nil {
+		return x.Unsignable
+	}
+	return false
+}
+
+// NodeRefusal is what some nodes will decide, going by the trust files that they have reported.
+type NodeRefusal struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Nodes  []string               `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Detail string                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
+	// They are offline, so their files may have changed since.
+	Offline       bool `protobuf:"varint,3,opt,name=offline,proto3" json:"offline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeRefusal) Reset() {
+	*x = NodeRefusal{}
+	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeRefusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeRefusal) ProtoMessage() {}
+
+func (x *NodeRefusal) ProtoReflect() protoreflect.Message {
+	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeRefusal.ProtoReflect.Descriptor instead.
+func (*NodeRefusal) Descriptor() ([]byte, []int) {
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *NodeRefusal) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *NodeRefusal) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *NodeRefusal) GetOffline() bool {
+	if x != nil {
+		return x.Offline
+	}
+	return false
+}
+
 // Signature is a person's signed approval, which nodes check for themselves.
 type Signature struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -522,15 +604,19 @@ type Signature struct {
 	// After this, no node accepts the revision on it for the first time.
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// As in SignedStatement.
-	Statement     string `protobuf:"bytes,4,opt,name=statement,proto3" json:"statement,omitempty"`
-	Signature     string `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
+	Statement string `protobuf:"bytes,4,opt,name=statement,proto3" json:"statement,omitempty"`
+	Signature string `protobuf:"bytes,5,opt,name=signature,proto3" json:"signature,omitempty"`
+	// The proposal's nodes that will not count it. Empty once it has expired.
+	Refusals []*NodeRefusal `protobuf:"bytes,6,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	// They are most of the nodes, so the gate does not count it either.
+	NotCounted    bool `protobuf:"varint,7,opt,name=not_counted,json=notCounted,proto3" json:"not_counted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Signature) Reset() {
 	*x = Signature{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +628,7 @@ func (x *Signature) String() string {
 func (*Signature) ProtoMessage() {}
 
 func (x *Signature) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[1]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +641,7 @@ func (x *Signature) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signature.ProtoReflect.Descriptor instead.
 func (*Signature) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{1}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Signature) GetSigner() string {
@@ -593,6 +679,20 @@ func (x *Signature) GetSignature() string {
 	return ""
 }
 
+func (x *Signature) GetRefusals() []*NodeRefusal {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
+func (x *Signature) GetNotCounted() bool {
+	if x != nil {
+		return x.NotCounted
+	}
+	return false
+}
+
 // Vote is one person's approval of a digest.
 type Vote struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -612,7 +712,7 @@ type Vote struct {
 
 func (x *Vote) Reset() {
 	*x = Vote{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +724,7 @@ func (x *Vote) String() string {
 func (*Vote) ProtoMessage() {}
 
 func (x *Vote) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[2]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +737,7 @@ func (x *Vote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Vote.ProtoReflect.Descriptor instead.
 func (*Vote) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{2}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Vote) GetApprover() string {
@@ -716,7 +816,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +828,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[3]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +841,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{3}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PrepareRequest) GetIntent() *ReconcileIntent {
@@ -821,7 +921,7 @@ type Expectation struct {
 
 func (x *Expectation) Reset() {
 	*x = Expectation{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +933,7 @@ func (x *Expectation) String() string {
 func (*Expectation) ProtoMessage() {}
 
 func (x *Expectation) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[4]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +946,7 @@ func (x *Expectation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expectation.ProtoReflect.Descriptor instead.
 func (*Expectation) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{4}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Expectation) GetDigest() string {
@@ -873,7 +973,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -885,7 +985,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[5]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -898,7 +998,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{5}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PrepareResponse) GetProposal() *Proposal {
@@ -931,7 +1031,7 @@ type RollbackRequest struct {
 
 func (x *RollbackRequest) Reset() {
 	*x = RollbackRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1043,7 @@ func (x *RollbackRequest) String() string {
 func (*RollbackRequest) ProtoMessage() {}
 
 func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[6]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1056,7 @@ func (x *RollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackRequest.ProtoReflect.Descriptor instead.
 func (*RollbackRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{6}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RollbackRequest) GetOrg() string {
@@ -1039,7 +1139,7 @@ type RollbackResponse struct {
 
 func (x *RollbackResponse) Reset() {
 	*x = RollbackResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1151,7 @@ func (x *RollbackResponse) String() string {
 func (*RollbackResponse) ProtoMessage() {}
 
 func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[7]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1164,7 @@ func (x *RollbackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RollbackResponse.ProtoReflect.Descriptor instead.
 func (*RollbackResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{7}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RollbackResponse) GetProposal() *Proposal {
@@ -1097,7 +1197,7 @@ type RunRunbookRequest struct {
 
 func (x *RunRunbookRequest) Reset() {
 	*x = RunRunbookRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1209,7 @@ func (x *RunRunbookRequest) String() string {
 func (*RunRunbookRequest) ProtoMessage() {}
 
 func (x *RunRunbookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[8]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1222,7 @@ func (x *RunRunbookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRunbookRequest.ProtoReflect.Descriptor instead.
 func (*RunRunbookRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{8}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunRunbookRequest) GetOrg() string {
@@ -1205,7 +1305,7 @@ type RunRunbookResponse struct {
 
 func (x *RunRunbookResponse) Reset() {
 	*x = RunRunbookResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1217,7 +1317,7 @@ func (x *RunRunbookResponse) String() string {
 func (*RunRunbookResponse) ProtoMessage() {}
 
 func (x *RunRunbookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[9]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1230,7 +1330,7 @@ func (x *RunRunbookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunRunbookResponse.ProtoReflect.Descriptor instead.
 func (*RunRunbookResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{9}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunRunbookResponse) GetProposal() *Proposal {
@@ -1261,7 +1361,7 @@ type RestartRequest struct {
 
 func (x *RestartRequest) Reset() {
 	*x = RestartRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1373,7 @@ func (x *RestartRequest) String() string {
 func (*RestartRequest) ProtoMessage() {}
 
 func (x *RestartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[10]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1386,7 @@ func (x *RestartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartRequest.ProtoReflect.Descriptor instead.
 func (*RestartRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{10}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RestartRequest) GetOrg() string {
@@ -1362,7 +1462,7 @@ type RestartResponse struct {
 
 func (x *RestartResponse) Reset() {
 	*x = RestartResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1474,7 @@ func (x *RestartResponse) String() string {
 func (*RestartResponse) ProtoMessage() {}
 
 func (x *RestartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[11]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1487,7 @@ func (x *RestartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestartResponse.ProtoReflect.Descriptor instead.
 func (*RestartResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{11}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RestartResponse) GetProposal() *Proposal {
@@ -1413,7 +1513,7 @@ type GetRunbooksRequest struct {
 
 func (x *GetRunbooksRequest) Reset() {
 	*x = GetRunbooksRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1425,7 +1525,7 @@ func (x *GetRunbooksRequest) String() string {
 func (*GetRunbooksRequest) ProtoMessage() {}
 
 func (x *GetRunbooksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[12]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1438,7 +1538,7 @@ func (x *GetRunbooksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunbooksRequest.ProtoReflect.Descriptor instead.
 func (*GetRunbooksRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{12}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetRunbooksRequest) GetOrg() string {
@@ -1494,7 +1594,7 @@ type GetRunbooksResponse struct {
 
 func (x *GetRunbooksResponse) Reset() {
 	*x = GetRunbooksResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1606,7 @@ func (x *GetRunbooksResponse) String() string {
 func (*GetRunbooksResponse) ProtoMessage() {}
 
 func (x *GetRunbooksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[13]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1619,7 @@ func (x *GetRunbooksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunbooksResponse.ProtoReflect.Descriptor instead.
 func (*GetRunbooksResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{13}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetRunbooksResponse) GetRunbooks() []*InstalledRunbook {
@@ -1573,7 +1673,7 @@ type ApproveRequest struct {
 
 func (x *ApproveRequest) Reset() {
 	*x = ApproveRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1685,7 @@ func (x *ApproveRequest) String() string {
 func (*ApproveRequest) ProtoMessage() {}
 
 func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[14]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1698,7 @@ func (x *ApproveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveRequest.ProtoReflect.Descriptor instead.
 func (*ApproveRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{14}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApproveRequest) GetId() string {
@@ -1646,7 +1746,7 @@ type ApproveResponse struct {
 
 func (x *ApproveResponse) Reset() {
 	*x = ApproveResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1758,7 @@ func (x *ApproveResponse) String() string {
 func (*ApproveResponse) ProtoMessage() {}
 
 func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[15]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1771,7 @@ func (x *ApproveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApproveResponse.ProtoReflect.Descriptor instead.
 func (*ApproveResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{15}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ApproveResponse) GetProposal() *Proposal {
@@ -1693,7 +1793,7 @@ type SignRequest struct {
 
 func (x *SignRequest) Reset() {
 	*x = SignRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1705,7 +1805,7 @@ func (x *SignRequest) String() string {
 func (*SignRequest) ProtoMessage() {}
 
 func (x *SignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[16]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1718,7 +1818,7 @@ func (x *SignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignRequest.ProtoReflect.Descriptor instead.
 func (*SignRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{16}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SignRequest) GetId() string {
@@ -1752,7 +1852,7 @@ type SignResponse struct {
 
 func (x *SignResponse) Reset() {
 	*x = SignResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1864,7 @@ func (x *SignResponse) String() string {
 func (*SignResponse) ProtoMessage() {}
 
 func (x *SignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[17]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1877,7 @@ func (x *SignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignResponse.ProtoReflect.Descriptor instead.
 func (*SignResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{17}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SignResponse) GetProposal() *Proposal {
@@ -1800,7 +1900,7 @@ type StageRequest struct {
 
 func (x *StageRequest) Reset() {
 	*x = StageRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1812,7 +1912,7 @@ func (x *StageRequest) String() string {
 func (*StageRequest) ProtoMessage() {}
 
 func (x *StageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[18]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1825,7 +1925,7 @@ func (x *StageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageRequest.ProtoReflect.Descriptor instead.
 func (*StageRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{18}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StageRequest) GetId() string {
@@ -1865,7 +1965,7 @@ type StageResponse struct {
 
 func (x *StageResponse) Reset() {
 	*x = StageResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +1977,7 @@ func (x *StageResponse) String() string {
 func (*StageResponse) ProtoMessage() {}
 
 func (x *StageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[19]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +1990,7 @@ func (x *StageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageResponse.ProtoReflect.Descriptor instead.
 func (*StageResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{19}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StageResponse) GetProposal() *Proposal {
@@ -1936,7 +2036,7 @@ type RejectRequest struct {
 
 func (x *RejectRequest) Reset() {
 	*x = RejectRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2048,7 @@ func (x *RejectRequest) String() string {
 func (*RejectRequest) ProtoMessage() {}
 
 func (x *RejectRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[20]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2061,7 @@ func (x *RejectRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectRequest.ProtoReflect.Descriptor instead.
 func (*RejectRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{20}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RejectRequest) GetId() string {
@@ -2002,7 +2102,7 @@ type RejectResponse struct {
 
 func (x *RejectResponse) Reset() {
 	*x = RejectResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2014,7 +2114,7 @@ func (x *RejectResponse) String() string {
 func (*RejectResponse) ProtoMessage() {}
 
 func (x *RejectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[21]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2027,7 +2127,7 @@ func (x *RejectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RejectResponse.ProtoReflect.Descriptor instead.
 func (*RejectResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{21}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RejectResponse) GetProposal() *Proposal {
@@ -2049,7 +2149,7 @@ type WithdrawRequest struct {
 
 func (x *WithdrawRequest) Reset() {
 	*x = WithdrawRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2061,7 +2161,7 @@ func (x *WithdrawRequest) String() string {
 func (*WithdrawRequest) ProtoMessage() {}
 
 func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[22]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2074,7 +2174,7 @@ func (x *WithdrawRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawRequest.ProtoReflect.Descriptor instead.
 func (*WithdrawRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{22}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WithdrawRequest) GetId() string {
@@ -2108,7 +2208,7 @@ type WithdrawResponse struct {
 
 func (x *WithdrawResponse) Reset() {
 	*x = WithdrawResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2220,7 @@ func (x *WithdrawResponse) String() string {
 func (*WithdrawResponse) ProtoMessage() {}
 
 func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[23]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2233,7 @@ func (x *WithdrawResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WithdrawResponse.ProtoReflect.Descriptor instead.
 func (*WithdrawResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{23}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *WithdrawResponse) GetProposal() *Proposal {
@@ -2158,7 +2258,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2170,7 +2270,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[24]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2183,7 +2283,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{24}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CancelRequest) GetId() string {
@@ -2224,7 +2324,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2236,7 +2336,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[25]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2249,7 +2349,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{25}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CancelResponse) GetProposal() *Proposal {
@@ -2274,7 +2374,7 @@ type PauseRequest struct {
 
 func (x *PauseRequest) Reset() {
 	*x = PauseRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2286,7 +2386,7 @@ func (x *PauseRequest) String() string {
 func (*PauseRequest) ProtoMessage() {}
 
 func (x *PauseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[26]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2299,7 +2399,7 @@ func (x *PauseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseRequest.ProtoReflect.Descriptor instead.
 func (*PauseRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{26}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PauseRequest) GetId() string {
@@ -2340,7 +2440,7 @@ type PauseResponse struct {
 
 func (x *PauseResponse) Reset() {
 	*x = PauseResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2352,7 +2452,7 @@ func (x *PauseResponse) String() string {
 func (*PauseResponse) ProtoMessage() {}
 
 func (x *PauseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[27]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2365,7 +2465,7 @@ func (x *PauseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PauseResponse.ProtoReflect.Descriptor instead.
 func (*PauseResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{27}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PauseResponse) GetProposal() *Proposal {
@@ -2390,7 +2490,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2402,7 +2502,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[28]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2415,7 +2515,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{28}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ResumeRequest) GetId() string {
@@ -2456,7 +2556,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2468,7 +2568,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[29]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2481,7 +2581,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{29}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ResumeResponse) GetProposal() *Proposal {
@@ -2506,7 +2606,7 @@ type RetryRequest struct {
 
 func (x *RetryRequest) Reset() {
 	*x = RetryRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2518,7 +2618,7 @@ func (x *RetryRequest) String() string {
 func (*RetryRequest) ProtoMessage() {}
 
 func (x *RetryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[30]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2531,7 +2631,7 @@ func (x *RetryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryRequest.ProtoReflect.Descriptor instead.
 func (*RetryRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{30}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RetryRequest) GetId() string {
@@ -2572,7 +2672,7 @@ type RetryResponse struct {
 
 func (x *RetryResponse) Reset() {
 	*x = RetryResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2584,7 +2684,7 @@ func (x *RetryResponse) String() string {
 func (*RetryResponse) ProtoMessage() {}
 
 func (x *RetryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[31]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2597,7 +2697,7 @@ func (x *RetryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryResponse.ProtoReflect.Descriptor instead.
 func (*RetryResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{31}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RetryResponse) GetProposal() *Proposal {
@@ -2622,7 +2722,7 @@ type FinishRollbackRequest struct {
 
 func (x *FinishRollbackRequest) Reset() {
 	*x = FinishRollbackRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2634,7 +2734,7 @@ func (x *FinishRollbackRequest) String() string {
 func (*FinishRollbackRequest) ProtoMessage() {}
 
 func (x *FinishRollbackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[32]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2647,7 +2747,7 @@ func (x *FinishRollbackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRollbackRequest.ProtoReflect.Descriptor instead.
 func (*FinishRollbackRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{32}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *FinishRollbackRequest) GetId() string {
@@ -2688,7 +2788,7 @@ type FinishRollbackResponse struct {
 
 func (x *FinishRollbackResponse) Reset() {
 	*x = FinishRollbackResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2700,7 +2800,7 @@ func (x *FinishRollbackResponse) String() string {
 func (*FinishRollbackResponse) ProtoMessage() {}
 
 func (x *FinishRollbackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[33]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2713,7 +2813,7 @@ func (x *FinishRollbackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishRollbackResponse.ProtoReflect.Descriptor instead.
 func (*FinishRollbackResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{33}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FinishRollbackResponse) GetProposal() *Proposal {
@@ -2733,7 +2833,7 @@ type GetSteeringRequest struct {
 
 func (x *GetSteeringRequest) Reset() {
 	*x = GetSteeringRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2745,7 +2845,7 @@ func (x *GetSteeringRequest) String() string {
 func (*GetSteeringRequest) ProtoMessage() {}
 
 func (x *GetSteeringRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[34]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2758,7 +2858,7 @@ func (x *GetSteeringRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSteeringRequest.ProtoReflect.Descriptor instead.
 func (*GetSteeringRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{34}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetSteeringRequest) GetId() string {
@@ -2782,7 +2882,7 @@ type GetSteeringResponse struct {
 
 func (x *GetSteeringResponse) Reset() {
 	*x = GetSteeringResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2794,7 +2894,7 @@ func (x *GetSteeringResponse) String() string {
 func (*GetSteeringResponse) ProtoMessage() {}
 
 func (x *GetSteeringResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[35]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2807,7 +2907,7 @@ func (x *GetSteeringResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSteeringResponse.ProtoReflect.Descriptor instead.
 func (*GetSteeringResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{35}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetSteeringResponse) GetRollout() *Rollout {
@@ -2835,7 +2935,7 @@ type GetRolloutRequest struct {
 
 func (x *GetRolloutRequest) Reset() {
 	*x = GetRolloutRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2847,7 +2947,7 @@ func (x *GetRolloutRequest) String() string {
 func (*GetRolloutRequest) ProtoMessage() {}
 
 func (x *GetRolloutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[36]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2860,7 +2960,7 @@ func (x *GetRolloutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRolloutRequest.ProtoReflect.Descriptor instead.
 func (*GetRolloutRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{36}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetRolloutRequest) GetId() string {
@@ -2887,7 +2987,7 @@ type GetRolloutResponse struct {
 
 func (x *GetRolloutResponse) Reset() {
 	*x = GetRolloutResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2899,7 +2999,7 @@ func (x *GetRolloutResponse) String() string {
 func (*GetRolloutResponse) ProtoMessage() {}
 
 func (x *GetRolloutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[37]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2912,7 +3012,7 @@ func (x *GetRolloutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRolloutResponse.ProtoReflect.Descriptor instead.
 func (*GetRolloutResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{37}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetRolloutResponse) GetRollout() *Rollout {
@@ -2935,7 +3035,7 @@ type ReviewExceptionRequest struct {
 
 func (x *ReviewExceptionRequest) Reset() {
 	*x = ReviewExceptionRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2947,7 +3047,7 @@ func (x *ReviewExceptionRequest) String() string {
 func (*ReviewExceptionRequest) ProtoMessage() {}
 
 func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[38]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2960,7 +3060,7 @@ func (x *ReviewExceptionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionRequest.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{38}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReviewExceptionRequest) GetId() string {
@@ -2994,7 +3094,7 @@ type ReviewExceptionResponse struct {
 
 func (x *ReviewExceptionResponse) Reset() {
 	*x = ReviewExceptionResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3006,7 +3106,7 @@ func (x *ReviewExceptionResponse) String() string {
 func (*ReviewExceptionResponse) ProtoMessage() {}
 
 func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[39]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3019,7 +3119,7 @@ func (x *ReviewExceptionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReviewExceptionResponse.ProtoReflect.Descriptor instead.
 func (*ReviewExceptionResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{39}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReviewExceptionResponse) GetProposal() *Proposal {
@@ -3044,7 +3144,7 @@ type ListRolloutsRequest struct {
 
 func (x *ListRolloutsRequest) Reset() {
 	*x = ListRolloutsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3056,7 +3156,7 @@ func (x *ListRolloutsRequest) String() string {
 func (*ListRolloutsRequest) ProtoMessage() {}
 
 func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[40]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3069,7 +3169,7 @@ func (x *ListRolloutsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsRequest.ProtoReflect.Descriptor instead.
 func (*ListRolloutsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{40}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListRolloutsRequest) GetOrg() string {
@@ -3118,7 +3218,7 @@ type ListRolloutsResponse struct {
 
 func (x *ListRolloutsResponse) Reset() {
 	*x = ListRolloutsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3130,7 +3230,7 @@ func (x *ListRolloutsResponse) String() string {
 func (*ListRolloutsResponse) ProtoMessage() {}
 
 func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[41]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3143,7 +3243,7 @@ func (x *ListRolloutsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRolloutsResponse.ProtoReflect.Descriptor instead.
 func (*ListRolloutsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{41}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListRolloutsResponse) GetRollouts() []*HistoryEntry {
@@ -3178,7 +3278,7 @@ type HistoryEntry struct {
 
 func (x *HistoryEntry) Reset() {
 	*x = HistoryEntry{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3190,7 +3290,7 @@ func (x *HistoryEntry) String() string {
 func (*HistoryEntry) ProtoMessage() {}
 
 func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[42]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3203,7 +3303,7 @@ func (x *HistoryEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryEntry.ProtoReflect.Descriptor instead.
 func (*HistoryEntry) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{42}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *HistoryEntry) GetRollout() *Rollout {
@@ -3260,7 +3360,7 @@ type GetProposalRequest struct {
 
 func (x *GetProposalRequest) Reset() {
 	*x = GetProposalRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3272,7 +3372,7 @@ func (x *GetProposalRequest) String() string {
 func (*GetProposalRequest) ProtoMessage() {}
 
 func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[43]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3285,7 +3385,7 @@ func (x *GetProposalRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalRequest.ProtoReflect.Descriptor instead.
 func (*GetProposalRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{43}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetProposalRequest) GetId() string {
@@ -3312,7 +3412,7 @@ type GetProposalResponse struct {
 
 func (x *GetProposalResponse) Reset() {
 	*x = GetProposalResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3324,7 +3424,7 @@ func (x *GetProposalResponse) String() string {
 func (*GetProposalResponse) ProtoMessage() {}
 
 func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[44]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3337,7 +3437,7 @@ func (x *GetProposalResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProposalResponse.ProtoReflect.Descriptor instead.
 func (*GetProposalResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{44}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetProposalResponse) GetProposal() *Proposal {
@@ -3372,7 +3472,7 @@ type ListProposalsRequest struct {
 
 func (x *ListProposalsRequest) Reset() {
 	*x = ListProposalsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3384,7 +3484,7 @@ func (x *ListProposalsRequest) String() string {
 func (*ListProposalsRequest) ProtoMessage() {}
 
 func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[45]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3397,7 +3497,7 @@ func (x *ListProposalsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsRequest.ProtoReflect.Descriptor instead.
 func (*ListProposalsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{45}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListProposalsRequest) GetOrg() string {
@@ -3475,7 +3575,7 @@ type ListProposalsResponse struct {
 
 func (x *ListProposalsResponse) Reset() {
 	*x = ListProposalsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3487,7 +3587,7 @@ func (x *ListProposalsResponse) String() string {
 func (*ListProposalsResponse) ProtoMessage() {}
 
 func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[46]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3500,7 +3600,7 @@ func (x *ListProposalsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProposalsResponse.ProtoReflect.Descriptor instead.
 func (*ListProposalsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{46}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListProposalsResponse) GetProposals() []*Proposal {
@@ -3533,7 +3633,7 @@ type StreamLogsRequest struct {
 
 func (x *StreamLogsRequest) Reset() {
 	*x = StreamLogsRequest{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3545,7 +3645,7 @@ func (x *StreamLogsRequest) String() string {
 func (*StreamLogsRequest) ProtoMessage() {}
 
 func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[47]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3558,7 +3658,7 @@ func (x *StreamLogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsRequest.ProtoReflect.Descriptor instead.
 func (*StreamLogsRequest) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{47}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *StreamLogsRequest) GetId() string {
@@ -3606,7 +3706,7 @@ type StreamLogsResponse struct {
 
 func (x *StreamLogsResponse) Reset() {
 	*x = StreamLogsResponse{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3618,7 +3718,7 @@ func (x *StreamLogsResponse) String() string {
 func (*StreamLogsResponse) ProtoMessage() {}
 
 func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[48]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3631,7 +3731,7 @@ func (x *StreamLogsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StreamLogsResponse.ProtoReflect.Descriptor instead.
 func (*StreamLogsResponse) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{48}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *StreamLogsResponse) GetNode() string {
@@ -3690,7 +3790,7 @@ type Sequel struct {
 
 func (x *Sequel) Reset() {
 	*x = Sequel{}
-	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3702,7 +3802,7 @@ func (x *Sequel) String() string {
 func (*Sequel) ProtoMessage() {}
 
 func (x *Sequel) ProtoReflect() protoreflect.Message {
-	mi := &file_deploy_v1_proposal_proto_msgTypes[49]
+	mi := &file_deploy_v1_proposal_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3715,7 +3815,7 @@ func (x *Sequel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequel.ProtoReflect.Descriptor instead.
 func (*Sequel) Descriptor() ([]byte, []int) {
-	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{49}
+	return file_deploy_v1_proposal_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Sequel) GetProposalId() string {
@@ -3743,7 +3843,7 @@ var File_deploy_v1_proposal_proto protoreflect.FileDescriptor
 
 const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"\n" +
-	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x0e\n" +
+	"\x18deploy/v1/proposal.proto\x12\tdeploy.v1\x1a\x15deploy/v1/audit.proto\x1a\x16deploy/v1/common.proto\x1a\x19deploy/v1/operation.proto\x1a\x16deploy/v1/policy.proto\x1a\x19deploy/v1/reconcile.proto\x1a\x16deploy/v1/review.proto\x1a\x17deploy/v1/rollout.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\x0f\n" +
 	"\bProposal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03org\x18\x02 \x01(\tR\x03org\x12\x18\n" +
@@ -3796,20 +3896,31 @@ const file_deploy_v1_proposal_proto_rawDesc = "" +
 	"signatures\x18! \x03(\v2\x14.deploy.v1.SignatureR\n" +
 	"signatures\x121\n" +
 	"\tartifacts\x18( \x03(\v2\x13.deploy.v1.ArtifactR\tartifacts\x12!\n" +
-	"\fformer_names\x18+ \x03(\tR\vformerNames\x1aA\n" +
+	"\fformer_names\x18+ \x03(\tR\vformerNames\x12;\n" +
+	"\rnode_refusals\x18G \x03(\v2\x16.deploy.v1.NodeRefusalR\fnodeRefusals\x12\x1e\n" +
+	"\n" +
+	"unsignable\x18H \x01(\bR\n" +
+	"unsignable\x1aA\n" +
 	"\x13GroupsRequiredEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a@\n" +
 	"\x12GroupsMissingEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xac\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"U\n" +
+	"\vNodeRefusal\x12\x14\n" +
+	"\x05nodes\x18\x01 \x03(\tR\x05nodes\x12\x16\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x18\n" +
+	"\aoffline\x18\x03 \x01(\bR\aoffline\"\x81\x02\n" +
 	"\tSignature\x12\x16\n" +
 	"\x06signer\x18\x01 \x01(\tR\x06signer\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x129\n" +
 	"\n" +
 	"expires_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1c\n" +
 	"\tstatement\x18\x04 \x01(\tR\tstatement\x12\x1c\n" +
-	"\tsignature\x18\x05 \x01(\tR\tsignature\"\xe0\x01\n" +
+	"\tsignature\x18\x05 \x01(\tR\tsignature\x122\n" +
+	"\brefusals\x18\x06 \x03(\v2\x16.deploy.v1.NodeRefusalR\brefusals\x12\x1f\n" +
+	"\vnot_counted\x18\a \x01(\bR\n" +
+	"notCounted\"\xe0\x01\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bapprover\x18\x01 \x01(\tR\bapprover\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x18\n" +
@@ -4092,199 +4203,202 @@ func file_deploy_v1_proposal_proto_rawDescGZIP() []byte {
 }
 
 var file_deploy_v1_proposal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_deploy_v1_proposal_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_deploy_v1_proposal_proto_goTypes = []any{
 	(ProposalState)(0),              // 0: deploy.v1.ProposalState
 	(*Proposal)(nil),                // 1: deploy.v1.Proposal
-	(*Signature)(nil),               // 2: deploy.v1.Signature
-	(*Vote)(nil),                    // 3: deploy.v1.Vote
-	(*PrepareRequest)(nil),          // 4: deploy.v1.PrepareRequest
-	(*Expectation)(nil),             // 5: deploy.v1.Expectation
-	(*PrepareResponse)(nil),         // 6: deploy.v1.PrepareResponse
-	(*RollbackRequest)(nil),         // 7: deploy.v1.RollbackRequest
-	(*RollbackResponse)(nil),        // 8: deploy.v1.RollbackResponse
-	(*RunRunbookRequest)(nil),       // 9: deploy.v1.RunRunbookRequest
-	(*RunRunbookResponse)(nil),      // 10: deploy.v1.RunRunbookResponse
-	(*RestartRequest)(nil),          // 11: deploy.v1.RestartRequest
-	(*RestartResponse)(nil),         // 12: deploy.v1.RestartResponse
-	(*GetRunbooksRequest)(nil),      // 13: deploy.v1.GetRunbooksRequest
-	(*GetRunbooksResponse)(nil),     // 14: deploy.v1.GetRunbooksResponse
-	(*ApproveRequest)(nil),          // 15: deploy.v1.ApproveRequest
-	(*ApproveResponse)(nil),         // 16: deploy.v1.ApproveResponse
-	(*SignRequest)(nil),             // 17: deploy.v1.SignRequest
-	(*SignResponse)(nil),            // 18: deploy.v1.SignResponse
-	(*StageRequest)(nil),            // 19: deploy.v1.StageRequest
-	(*StageResponse)(nil),           // 20: deploy.v1.StageResponse
-	(*RejectRequest)(nil),           // 21: deploy.v1.RejectRequest
-	(*RejectResponse)(nil),          // 22: deploy.v1.RejectResponse
-	(*WithdrawRequest)(nil),         // 23: deploy.v1.WithdrawRequest
-	(*WithdrawResponse)(nil),        // 24: deploy.v1.WithdrawResponse
-	(*CancelRequest)(nil),           // 25: deploy.v1.CancelRequest
-	(*CancelResponse)(nil),          // 26: deploy.v1.CancelResponse
-	(*PauseRequest)(nil),            // 27: deploy.v1.PauseRequest
-	(*PauseResponse)(nil),           // 28: deploy.v1.PauseResponse
-	(*ResumeRequest)(nil),           // 29: deploy.v1.ResumeRequest
-	(*ResumeResponse)(nil),          // 30: deploy.v1.ResumeResponse
-	(*RetryRequest)(nil),            // 31: deploy.v1.RetryRequest
-	(*RetryResponse)(nil),           // 32: deploy.v1.RetryResponse
-	(*FinishRollbackRequest)(nil),   // 33: deploy.v1.FinishRollbackRequest
-	(*FinishRollbackResponse)(nil),  // 34: deploy.v1.FinishRollbackResponse
-	(*GetSteeringRequest)(nil),      // 35: deploy.v1.GetSteeringRequest
-	(*GetSteeringResponse)(nil),     // 36: deploy.v1.GetSteeringResponse
-	(*GetRolloutRequest)(nil),       // 37: deploy.v1.GetRolloutRequest
-	(*GetRolloutResponse)(nil),      // 38: deploy.v1.GetRolloutResponse
-	(*ReviewExceptionRequest)(nil),  // 39: deploy.v1.ReviewExceptionRequest
-	(*ReviewExceptionResponse)(nil), // 40: deploy.v1.ReviewExceptionResponse
-	(*ListRolloutsRequest)(nil),     // 41: deploy.v1.ListRolloutsRequest
-	(*ListRolloutsResponse)(nil),    // 42: deploy.v1.ListRolloutsResponse
-	(*HistoryEntry)(nil),            // 43: deploy.v1.HistoryEntry
-	(*GetProposalRequest)(nil),      // 44: deploy.v1.GetProposalRequest
-	(*GetProposalResponse)(nil),     // 45: deploy.v1.GetProposalResponse
-	(*ListProposalsRequest)(nil),    // 46: deploy.v1.ListProposalsRequest
-	(*ListProposalsResponse)(nil),   // 47: deploy.v1.ListProposalsResponse
-	(*StreamLogsRequest)(nil),       // 48: deploy.v1.StreamLogsRequest
-	(*StreamLogsResponse)(nil),      // 49: deploy.v1.StreamLogsResponse
-	(*Sequel)(nil),                  // 50: deploy.v1.Sequel
-	nil,                             // 51: deploy.v1.Proposal.GroupsRequiredEntry
-	nil,                             // 52: deploy.v1.Proposal.GroupsMissingEntry
-	nil,                             // 53: deploy.v1.RunRunbookRequest.InputsEntry
-	nil,                             // 54: deploy.v1.StageResponse.FileKeysEntry
-	(Kind)(0),                       // 55: deploy.v1.Kind
-	(*timestamppb.Timestamp)(nil),   // 56: google.protobuf.Timestamp
-	(*Rollout)(nil),                 // 57: deploy.v1.Rollout
-	(Exception)(0),                  // 58: deploy.v1.Exception
-	(*Operation)(nil),               // 59: deploy.v1.Operation
-	(*ReconcileIntent)(nil),         // 60: deploy.v1.ReconcileIntent
-	(*Receipt)(nil),                 // 61: deploy.v1.Receipt
-	(*Review)(nil),                  // 62: deploy.v1.Review
-	(*Artifact)(nil),                // 63: deploy.v1.Artifact
-	(*InstalledRunbook)(nil),        // 64: deploy.v1.InstalledRunbook
-	(*OperationPlan)(nil),           // 65: deploy.v1.OperationPlan
-	(*SignedStatement)(nil),         // 66: deploy.v1.SignedStatement
-	(*SeenRollout)(nil),             // 67: deploy.v1.SeenRollout
-	(*SteeringOffer)(nil),           // 68: deploy.v1.SteeringOffer
-	(RolloutState)(0),               // 69: deploy.v1.RolloutState
-	(Action)(0),                     // 70: deploy.v1.Action
-	(Cause)(0),                      // 71: deploy.v1.Cause
+	(*NodeRefusal)(nil),             // 2: deploy.v1.NodeRefusal
+	(*Signature)(nil),               // 3: deploy.v1.Signature
+	(*Vote)(nil),                    // 4: deploy.v1.Vote
+	(*PrepareRequest)(nil),          // 5: deploy.v1.PrepareRequest
+	(*Expectation)(nil),             // 6: deploy.v1.Expectation
+	(*PrepareResponse)(nil),         // 7: deploy.v1.PrepareResponse
+	(*RollbackRequest)(nil),         // 8: deploy.v1.RollbackRequest
+	(*RollbackResponse)(nil),        // 9: deploy.v1.RollbackResponse
+	(*RunRunbookRequest)(nil),       // 10: deploy.v1.RunRunbookRequest
+	(*RunRunbookResponse)(nil),      // 11: deploy.v1.RunRunbookResponse
+	(*RestartRequest)(nil),          // 12: deploy.v1.RestartRequest
+	(*RestartResponse)(nil),         // 13: deploy.v1.RestartResponse
+	(*GetRunbooksRequest)(nil),      // 14: deploy.v1.GetRunbooksRequest
+	(*GetRunbooksResponse)(nil),     // 15: deploy.v1.GetRunbooksResponse
+	(*ApproveRequest)(nil),          // 16: deploy.v1.ApproveRequest
+	(*ApproveResponse)(nil),         // 17: deploy.v1.ApproveResponse
+	(*SignRequest)(nil),             // 18: deploy.v1.SignRequest
+	(*SignResponse)(nil),            // 19: deploy.v1.SignResponse
+	(*StageRequest)(nil),            // 20: deploy.v1.StageRequest
+	(*StageResponse)(nil),           // 21: deploy.v1.StageResponse
+	(*RejectRequest)(nil),           // 22: deploy.v1.RejectRequest
+	(*RejectResponse)(nil),          // 23: deploy.v1.RejectResponse
+	(*WithdrawRequest)(nil),         // 24: deploy.v1.WithdrawRequest
+	(*WithdrawResponse)(nil),        // 25: deploy.v1.WithdrawResponse
+	(*CancelRequest)(nil),           // 26: deploy.v1.CancelRequest
+	(*CancelResponse)(nil),          // 27: deploy.v1.CancelResponse
+	(*PauseRequest)(nil),            // 28: deploy.v1.PauseRequest
+	(*PauseResponse)(nil),           // 29: deploy.v1.PauseResponse
+	(*ResumeRequest)(nil),           // 30: deploy.v1.ResumeRequest
+	(*ResumeResponse)(nil),          // 31: deploy.v1.ResumeResponse
+	(*RetryRequest)(nil),            // 32: deploy.v1.RetryRequest
+	(*RetryResponse)(nil),           // 33: deploy.v1.RetryResponse
+	(*FinishRollbackRequest)(nil),   // 34: deploy.v1.FinishRollbackRequest
+	(*FinishRollbackResponse)(nil),  // 35: deploy.v1.FinishRollbackResponse
+	(*GetSteeringRequest)(nil),      // 36: deploy.v1.GetSteeringRequest
+	(*GetSteeringResponse)(nil),     // 37: deploy.v1.GetSteeringResponse
+	(*GetRolloutRequest)(nil),       // 38: deploy.v1.GetRolloutRequest
+	(*GetRolloutResponse)(nil),      // 39: deploy.v1.GetRolloutResponse
+	(*ReviewExceptionRequest)(nil),  // 40: deploy.v1.ReviewExceptionRequest
+	(*ReviewExceptionResponse)(nil), // 41: deploy.v1.ReviewExceptionResponse
+	(*ListRolloutsRequest)(nil),     // 42: deploy.v1.ListRolloutsRequest
+	(*ListRolloutsResponse)(nil),    // 43: deploy.v1.ListRolloutsResponse
+	(*HistoryEntry)(nil),            // 44: deploy.v1.HistoryEntry
+	(*GetProposalRequest)(nil),      // 45: deploy.v1.GetProposalRequest
+	(*GetProposalResponse)(nil),     // 46: deploy.v1.GetProposalResponse
+	(*ListProposalsRequest)(nil),    // 47: deploy.v1.ListProposalsRequest
+	(*ListProposalsResponse)(nil),   // 48: deploy.v1.ListProposalsResponse
+	(*StreamLogsRequest)(nil),       // 49: deploy.v1.StreamLogsRequest
+	(*StreamLogsResponse)(nil),      // 50: deploy.v1.StreamLogsResponse
+	(*Sequel)(nil),                  // 51: deploy.v1.Sequel
+	nil,                             // 52: deploy.v1.Proposal.GroupsRequiredEntry
+	nil,                             // 53: deploy.v1.Proposal.GroupsMissingEntry
+	nil,                             // 54: deploy.v1.RunRunbookRequest.InputsEntry
+	nil,                             // 55: deploy.v1.StageResponse.FileKeysEntry
+	(Kind)(0),                       // 56: deploy.v1.Kind
+	(*timestamppb.Timestamp)(nil),   // 57: google.protobuf.Timestamp
+	(*Rollout)(nil),                 // 58: deploy.v1.Rollout
+	(Exception)(0),                  // 59: deploy.v1.Exception
+	(*Operation)(nil),               // 60: deploy.v1.Operation
+	(*ReconcileIntent)(nil),         // 61: deploy.v1.ReconcileIntent
+	(*Receipt)(nil),                 // 62: deploy.v1.Receipt
+	(*Review)(nil),                  // 63: deploy.v1.Review
+	(*Artifact)(nil),                // 64: deploy.v1.Artifact
+	(*InstalledRunbook)(nil),        // 65: deploy.v1.InstalledRunbook
+	(*OperationPlan)(nil),           // 66: deploy.v1.OperationPlan
+	(*SignedStatement)(nil),         // 67: deploy.v1.SignedStatement
+	(*SeenRollout)(nil),             // 68: deploy.v1.SeenRollout
+	(*SteeringOffer)(nil),           // 69: deploy.v1.SteeringOffer
+	(RolloutState)(0),               // 70: deploy.v1.RolloutState
+	(Action)(0),                     // 71: deploy.v1.Action
+	(Cause)(0),                      // 72: deploy.v1.Cause
 }
 var file_deploy_v1_proposal_proto_depIdxs = []int32{
-	55, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
+	56, // 0: deploy.v1.Proposal.kind:type_name -> deploy.v1.Kind
 	0,  // 1: deploy.v1.Proposal.state:type_name -> deploy.v1.ProposalState
-	56, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
-	56, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
-	57, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
-	56, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
-	58, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
-	51, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
-	59, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
-	56, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
-	60, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
-	3,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
-	61, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
-	62, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
-	50, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
-	52, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
-	57, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
-	2,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
-	63, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
-	56, // 19: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
-	56, // 20: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
-	60, // 21: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
-	56, // 22: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
-	58, // 23: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
-	5,  // 24: deploy.v1.PrepareRequest.expected:type_name -> deploy.v1.Expectation
-	1,  // 25: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
-	56, // 26: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
-	58, // 27: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
-	5,  // 28: deploy.v1.RollbackRequest.expected:type_name -> deploy.v1.Expectation
-	1,  // 29: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	53, // 30: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
-	58, // 31: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 32: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
-	58, // 33: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
-	1,  // 34: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
-	64, // 35: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
-	65, // 36: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
-	66, // 37: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 38: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
-	66, // 39: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
-	1,  // 40: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 41: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
-	54, // 42: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
-	1,  // 43: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
-	1,  // 44: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 45: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 46: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 47: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 48: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 49: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 50: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 51: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 52: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
-	67, // 53: deploy.v1.FinishRollbackRequest.seen:type_name -> deploy.v1.SeenRollout
-	1,  // 54: deploy.v1.FinishRollbackResponse.proposal:type_name -> deploy.v1.Proposal
-	57, // 55: deploy.v1.GetSteeringResponse.rollout:type_name -> deploy.v1.Rollout
-	68, // 56: deploy.v1.GetSteeringResponse.offers:type_name -> deploy.v1.SteeringOffer
-	57, // 57: deploy.v1.GetRolloutResponse.rollout:type_name -> deploy.v1.Rollout
-	1,  // 58: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
-	43, // 59: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
-	57, // 60: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
-	1,  // 61: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
-	1,  // 62: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
-	0,  // 63: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
-	69, // 64: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
-	1,  // 65: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
-	70, // 66: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
-	71, // 67: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
-	4,  // 68: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
-	7,  // 69: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
-	9,  // 70: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
-	11, // 71: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
-	13, // 72: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
-	15, // 73: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
-	17, // 74: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
-	19, // 75: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
-	21, // 76: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
-	23, // 77: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
-	25, // 78: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
-	27, // 79: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
-	29, // 80: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
-	31, // 81: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
-	33, // 82: deploy.v1.ProposalService.FinishRollback:input_type -> deploy.v1.FinishRollbackRequest
-	35, // 83: deploy.v1.ProposalService.GetSteering:input_type -> deploy.v1.GetSteeringRequest
-	37, // 84: deploy.v1.ProposalService.GetRollout:input_type -> deploy.v1.GetRolloutRequest
-	39, // 85: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
-	41, // 86: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
-	44, // 87: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
-	46, // 88: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
-	48, // 89: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
-	6,  // 90: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
-	8,  // 91: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
-	10, // 92: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
-	12, // 93: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
-	14, // 94: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
-	16, // 95: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
-	18, // 96: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
-	20, // 97: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
-	22, // 98: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
-	24, // 99: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
-	26, // 100: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
-	28, // 101: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
-	30, // 102: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
-	32, // 103: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
-	34, // 104: deploy.v1.ProposalService.FinishRollback:output_type -> deploy.v1.FinishRollbackResponse
-	36, // 105: deploy.v1.ProposalService.GetSteering:output_type -> deploy.v1.GetSteeringResponse
-	38, // 106: deploy.v1.ProposalService.GetRollout:output_type -> deploy.v1.GetRolloutResponse
-	40, // 107: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
-	42, // 108: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
-	45, // 109: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
-	47, // 110: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
-	49, // 111: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
-	90, // [90:112] is the sub-list for method output_type
-	68, // [68:90] is the sub-list for method input_type
-	68, // [68:68] is the sub-list for extension type_name
-	68, // [68:68] is the sub-list for extension extendee
-	0,  // [0:68] is the sub-list for field type_name
+	57, // 2: deploy.v1.Proposal.created_at:type_name -> google.protobuf.Timestamp
+	57, // 3: deploy.v1.Proposal.expires_at:type_name -> google.protobuf.Timestamp
+	58, // 4: deploy.v1.Proposal.rollout:type_name -> deploy.v1.Rollout
+	57, // 5: deploy.v1.Proposal.at:type_name -> google.protobuf.Timestamp
+	59, // 6: deploy.v1.Proposal.exception:type_name -> deploy.v1.Exception
+	52, // 7: deploy.v1.Proposal.groups_required:type_name -> deploy.v1.Proposal.GroupsRequiredEntry
+	60, // 8: deploy.v1.Proposal.operation:type_name -> deploy.v1.Operation
+	57, // 9: deploy.v1.Proposal.left_gate_at:type_name -> google.protobuf.Timestamp
+	61, // 10: deploy.v1.Proposal.intent:type_name -> deploy.v1.ReconcileIntent
+	4,  // 11: deploy.v1.Proposal.votes:type_name -> deploy.v1.Vote
+	62, // 12: deploy.v1.Proposal.policy_changes:type_name -> deploy.v1.Receipt
+	63, // 13: deploy.v1.Proposal.review:type_name -> deploy.v1.Review
+	51, // 14: deploy.v1.Proposal.sequel:type_name -> deploy.v1.Sequel
+	53, // 15: deploy.v1.Proposal.groups_missing:type_name -> deploy.v1.Proposal.GroupsMissingEntry
+	58, // 16: deploy.v1.Proposal.other_rollouts:type_name -> deploy.v1.Rollout
+	3,  // 17: deploy.v1.Proposal.signatures:type_name -> deploy.v1.Signature
+	64, // 18: deploy.v1.Proposal.artifacts:type_name -> deploy.v1.Artifact
+	2,  // 19: deploy.v1.Proposal.node_refusals:type_name -> deploy.v1.NodeRefusal
+	57, // 20: deploy.v1.Signature.expires_at:type_name -> google.protobuf.Timestamp
+	2,  // 21: deploy.v1.Signature.refusals:type_name -> deploy.v1.NodeRefusal
+	57, // 22: deploy.v1.Vote.time:type_name -> google.protobuf.Timestamp
+	61, // 23: deploy.v1.PrepareRequest.intent:type_name -> deploy.v1.ReconcileIntent
+	57, // 24: deploy.v1.PrepareRequest.at:type_name -> google.protobuf.Timestamp
+	59, // 25: deploy.v1.PrepareRequest.exception:type_name -> deploy.v1.Exception
+	6,  // 26: deploy.v1.PrepareRequest.expected:type_name -> deploy.v1.Expectation
+	1,  // 27: deploy.v1.PrepareResponse.proposal:type_name -> deploy.v1.Proposal
+	57, // 28: deploy.v1.RollbackRequest.at:type_name -> google.protobuf.Timestamp
+	59, // 29: deploy.v1.RollbackRequest.exception:type_name -> deploy.v1.Exception
+	6,  // 30: deploy.v1.RollbackRequest.expected:type_name -> deploy.v1.Expectation
+	1,  // 31: deploy.v1.RollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	54, // 32: deploy.v1.RunRunbookRequest.inputs:type_name -> deploy.v1.RunRunbookRequest.InputsEntry
+	59, // 33: deploy.v1.RunRunbookRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 34: deploy.v1.RunRunbookResponse.proposal:type_name -> deploy.v1.Proposal
+	59, // 35: deploy.v1.RestartRequest.exception:type_name -> deploy.v1.Exception
+	1,  // 36: deploy.v1.RestartResponse.proposal:type_name -> deploy.v1.Proposal
+	65, // 37: deploy.v1.GetRunbooksResponse.runbooks:type_name -> deploy.v1.InstalledRunbook
+	66, // 38: deploy.v1.GetRunbooksResponse.restart:type_name -> deploy.v1.OperationPlan
+	67, // 39: deploy.v1.ApproveRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 40: deploy.v1.ApproveResponse.proposal:type_name -> deploy.v1.Proposal
+	67, // 41: deploy.v1.SignRequest.signature:type_name -> deploy.v1.SignedStatement
+	1,  // 42: deploy.v1.SignResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 43: deploy.v1.StageResponse.proposal:type_name -> deploy.v1.Proposal
+	55, // 44: deploy.v1.StageResponse.file_keys:type_name -> deploy.v1.StageResponse.FileKeysEntry
+	1,  // 45: deploy.v1.RejectResponse.proposal:type_name -> deploy.v1.Proposal
+	1,  // 46: deploy.v1.WithdrawResponse.proposal:type_name -> deploy.v1.Proposal
+	68, // 47: deploy.v1.CancelRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 48: deploy.v1.CancelResponse.proposal:type_name -> deploy.v1.Proposal
+	68, // 49: deploy.v1.PauseRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 50: deploy.v1.PauseResponse.proposal:type_name -> deploy.v1.Proposal
+	68, // 51: deploy.v1.ResumeRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 52: deploy.v1.ResumeResponse.proposal:type_name -> deploy.v1.Proposal
+	68, // 53: deploy.v1.RetryRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 54: deploy.v1.RetryResponse.proposal:type_name -> deploy.v1.Proposal
+	68, // 55: deploy.v1.FinishRollbackRequest.seen:type_name -> deploy.v1.SeenRollout
+	1,  // 56: deploy.v1.FinishRollbackResponse.proposal:type_name -> deploy.v1.Proposal
+	58, // 57: deploy.v1.GetSteeringResponse.rollout:type_name -> deploy.v1.Rollout
+	69, // 58: deploy.v1.GetSteeringResponse.offers:type_name -> deploy.v1.SteeringOffer
+	58, // 59: deploy.v1.GetRolloutResponse.rollout:type_name -> deploy.v1.Rollout
+	1,  // 60: deploy.v1.ReviewExceptionResponse.proposal:type_name -> deploy.v1.Proposal
+	44, // 61: deploy.v1.ListRolloutsResponse.rollouts:type_name -> deploy.v1.HistoryEntry
+	58, // 62: deploy.v1.HistoryEntry.rollout:type_name -> deploy.v1.Rollout
+	1,  // 63: deploy.v1.HistoryEntry.proposal:type_name -> deploy.v1.Proposal
+	1,  // 64: deploy.v1.GetProposalResponse.proposal:type_name -> deploy.v1.Proposal
+	0,  // 65: deploy.v1.ListProposalsRequest.states:type_name -> deploy.v1.ProposalState
+	70, // 66: deploy.v1.ListProposalsRequest.rollout_states:type_name -> deploy.v1.RolloutState
+	1,  // 67: deploy.v1.ListProposalsResponse.proposals:type_name -> deploy.v1.Proposal
+	71, // 68: deploy.v1.StreamLogsResponse.action:type_name -> deploy.v1.Action
+	72, // 69: deploy.v1.StreamLogsResponse.cause:type_name -> deploy.v1.Cause
+	5,  // 70: deploy.v1.ProposalService.Prepare:input_type -> deploy.v1.PrepareRequest
+	8,  // 71: deploy.v1.ProposalService.Rollback:input_type -> deploy.v1.RollbackRequest
+	10, // 72: deploy.v1.ProposalService.RunRunbook:input_type -> deploy.v1.RunRunbookRequest
+	12, // 73: deploy.v1.ProposalService.Restart:input_type -> deploy.v1.RestartRequest
+	14, // 74: deploy.v1.ProposalService.GetRunbooks:input_type -> deploy.v1.GetRunbooksRequest
+	16, // 75: deploy.v1.ProposalService.Approve:input_type -> deploy.v1.ApproveRequest
+	18, // 76: deploy.v1.ProposalService.Sign:input_type -> deploy.v1.SignRequest
+	20, // 77: deploy.v1.ProposalService.Stage:input_type -> deploy.v1.StageRequest
+	22, // 78: deploy.v1.ProposalService.Reject:input_type -> deploy.v1.RejectRequest
+	24, // 79: deploy.v1.ProposalService.Withdraw:input_type -> deploy.v1.WithdrawRequest
+	26, // 80: deploy.v1.ProposalService.Cancel:input_type -> deploy.v1.CancelRequest
+	28, // 81: deploy.v1.ProposalService.Pause:input_type -> deploy.v1.PauseRequest
+	30, // 82: deploy.v1.ProposalService.Resume:input_type -> deploy.v1.ResumeRequest
+	32, // 83: deploy.v1.ProposalService.Retry:input_type -> deploy.v1.RetryRequest
+	34, // 84: deploy.v1.ProposalService.FinishRollback:input_type -> deploy.v1.FinishRollbackRequest
+	36, // 85: deploy.v1.ProposalService.GetSteering:input_type -> deploy.v1.GetSteeringRequest
+	38, // 86: deploy.v1.ProposalService.GetRollout:input_type -> deploy.v1.GetRolloutRequest
+	40, // 87: deploy.v1.ProposalService.ReviewException:input_type -> deploy.v1.ReviewExceptionRequest
+	42, // 88: deploy.v1.ProposalService.ListRollouts:input_type -> deploy.v1.ListRolloutsRequest
+	45, // 89: deploy.v1.ProposalService.GetProposal:input_type -> deploy.v1.GetProposalRequest
+	47, // 90: deploy.v1.ProposalService.ListProposals:input_type -> deploy.v1.ListProposalsRequest
+	49, // 91: deploy.v1.ProposalService.StreamLogs:input_type -> deploy.v1.StreamLogsRequest
+	7,  // 92: deploy.v1.ProposalService.Prepare:output_type -> deploy.v1.PrepareResponse
+	9,  // 93: deploy.v1.ProposalService.Rollback:output_type -> deploy.v1.RollbackResponse
+	11, // 94: deploy.v1.ProposalService.RunRunbook:output_type -> deploy.v1.RunRunbookResponse
+	13, // 95: deploy.v1.ProposalService.Restart:output_type -> deploy.v1.RestartResponse
+	15, // 96: deploy.v1.ProposalService.GetRunbooks:output_type -> deploy.v1.GetRunbooksResponse
+	17, // 97: deploy.v1.ProposalService.Approve:output_type -> deploy.v1.ApproveResponse
+	19, // 98: deploy.v1.ProposalService.Sign:output_type -> deploy.v1.SignResponse
+	21, // 99: deploy.v1.ProposalService.Stage:output_type -> deploy.v1.StageResponse
+	23, // 100: deploy.v1.ProposalService.Reject:output_type -> deploy.v1.RejectResponse
+	25, // 101: deploy.v1.ProposalService.Withdraw:output_type -> deploy.v1.WithdrawResponse
+	27, // 102: deploy.v1.ProposalService.Cancel:output_type -> deploy.v1.CancelResponse
+	29, // 103: deploy.v1.ProposalService.Pause:output_type -> deploy.v1.PauseResponse
+	31, // 104: deploy.v1.ProposalService.Resume:output_type -> deploy.v1.ResumeResponse
+	33, // 105: deploy.v1.ProposalService.Retry:output_type -> deploy.v1.RetryResponse
+	35, // 106: deploy.v1.ProposalService.FinishRollback:output_type -> deploy.v1.FinishRollbackResponse
+	37, // 107: deploy.v1.ProposalService.GetSteering:output_type -> deploy.v1.GetSteeringResponse
+	39, // 108: deploy.v1.ProposalService.GetRollout:output_type -> deploy.v1.GetRolloutResponse
+	41, // 109: deploy.v1.ProposalService.ReviewException:output_type -> deploy.v1.ReviewExceptionResponse
+	43, // 110: deploy.v1.ProposalService.ListRollouts:output_type -> deploy.v1.ListRolloutsResponse
+	46, // 111: deploy.v1.ProposalService.GetProposal:output_type -> deploy.v1.GetProposalResponse
+	48, // 112: deploy.v1.ProposalService.ListProposals:output_type -> deploy.v1.ListProposalsResponse
+	50, // 113: deploy.v1.ProposalService.StreamLogs:output_type -> deploy.v1.StreamLogsResponse
+	92, // [92:114] is the sub-list for method output_type
+	70, // [70:92] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_deploy_v1_proposal_proto_init() }
@@ -4299,14 +4413,14 @@ func file_deploy_v1_proposal_proto_init() {
 	file_deploy_v1_reconcile_proto_init()
 	file_deploy_v1_review_proto_init()
 	file_deploy_v1_rollout_proto_init()
-	file_deploy_v1_proposal_proto_msgTypes[4].OneofWrappers = []any{}
+	file_deploy_v1_proposal_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_deploy_v1_proposal_proto_rawDesc), len(file_deploy_v1_proposal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   54,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
