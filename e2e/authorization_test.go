@@ -138,6 +138,8 @@ var httpGuards = map[string]struct {
 	"GET /sign-in": {reach: anyone}, "POST /sign-in": {reach: anyone}, "GET /sign-in/sso": {reach: anyone}, "GET /sign-in/callback": {reach: anyone}, "GET /static/{name}": {reach: anyone},
 	// It is served only on a port of its own.
 	"GET /metrics": {reach: anyone},
+	// So is the signing page of deployd dev, which is static and public.
+	"GET /": {reach: anyone}, "GET /config.json": {reach: anyone}, "GET /trust.yaml": {reach: anyone},
 	// Only the project's own secret opens it.
 	"POST /hooks/{org}/{project}": {guarded, "{}"},
 

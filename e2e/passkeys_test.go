@@ -176,6 +176,7 @@ func TestPeopleSignOnTheirPhonesOnlyWhatTheyWereShown(t *testing.T) {
 		&deployv1.ApproveRequest{Id: p.ID, Digest: p.Digest, Signature: wire.Statement(stolen)})
 	testkit.Fails(t, err, "it was made at \""+asSigner(liar))
 	// A dishonest server keeps the signature all the same, and the node refuses it.
+	r.IgnoreTrustReports()
 	r.Exec(fmt.Sprintf(`INSERT INTO signatures (proposal_id, signer, key, statement, signature, expires_at)
 		VALUES ('%s', 'reviewer', '%s', '%s', '%s', now() + interval '1 day')`,
 		p.ID, signed.FingerprintOf(trusted.Passkeys()[0]), stolen.Text, stolen.Signature))
