@@ -17,7 +17,7 @@ type Project struct {
 	Name string
 	// Subject is ORG/PROJECT by the original name, as nodes know it.
 	Subject string
-	// Signatures is how many the server waits for.
+	// Signatures is how many its policy, or that of its pool, asks for.
 	Signatures int
 	Placement  revision.Placement
 }
@@ -53,7 +53,8 @@ func (p Pool) Check(file *trust.File, now time.Time) (warnings []string, err err
 
 func (p Project) warnings(file *trust.File, threshold int) (warnings []string) {
 	if p.Signatures < threshold {
-		warnings = append(warnings, fmt.Sprintf("The nodes will need %s for %s, and the server waits for %d. Set signatures: %d in its policy, or in the pool's.",
+		warnings = append(warnings, fmt.Sprintf(
+			"The nodes will need %s for %s, and its policy asks for %d. Set signatures: %d, so that retries and catch-ups wait for them.",
 			text.Count(threshold, "signature"), p.Name, p.Signatures, threshold))
 	}
 	if (p.Placement.Follow || p.Placement.Any) && !p.Placement.Matches(file.Labels) {

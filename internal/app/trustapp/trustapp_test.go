@@ -60,7 +60,7 @@ func TestAFileIsJudgedAgainstItsPool(t *testing.T) {
 	warnings, err := pool.Check(file, now)
 	testkit.Must(t, err)
 	testkit.Equal(t, "warnings", len(warnings), 2)
-	testkit.Contains(t, strings.Join(warnings, "\n"), "1 signature for shop-lax, and the server waits for 0", "chooses for shop-job")
+	testkit.Contains(t, strings.Join(warnings, "\n"), "1 signature for shop-lax, and its policy asks for 0", "chooses for shop-job")
 
 	_, err = pool.Check(file, now.AddDate(4, 0, 0))
 	testkit.Fails(t, err, "may sign approvals now")
