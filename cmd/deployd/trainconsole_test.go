@@ -140,7 +140,7 @@ func TestTheConsoleOffersOnlyWhatATroubledTrainAllows(t *testing.T) {
 	signed := s.PrepareTrain("api web")
 	page, command := "/trains/"+signed.GetId(), "deployctl approve "+signed.GetId()+" --key FILE"
 	webdev.Get(page).Is(t, http.StatusOK, "0 of 1 signatures", command)
-	submit(webdev, page, "action=approve&digest="+signed.GetDigest()).Is(t, http.StatusOK, command)
+	submit(webdev, page, "action=approve&digest="+signed.GetDigest()).Is(t, http.StatusOK, "deployctl sign "+signed.GetId()+" --key FILE")
 	webdev.Get("/").Is(t, http.StatusOK, `Waiting for you <span class="count">1<`)
 	submit(author, page, "action=withdraw").Is(t, http.StatusOK, "Withdrawn.", "<dt>By</dt><dd>author")
 
