@@ -104,9 +104,10 @@ func (p signingPage) steps(cfg Config) string {
   1. Make one at %s/#new&user=reviewer
   2. Save the trust file that the page shows as trust.yaml, and give it to the nodes:
        for node in %s/*/; do cp trust.yaml "$node"; done
-  3. Have a project ask for a signature, and prepare a change:
-       echo 'signatures: 1' > policy.yaml; deployctl project set PROJECT --policy policy.yaml
-       deployctl --context author prepare PROJECT
+  3. Make a project that asks for a signature, from a git repository with a deploy.yaml, and prepare a change:
+       echo 'signatures: 1' > policy.yaml
+       deployctl project set hello --repo REPOSITORY --all --policy policy.yaml
+       deployctl --context author prepare hello
   4. In the console, as reviewer, press Approve.
 `, p.origin, quote(filepath.Join(cfg.Dir, "nodes")))
 }

@@ -27,7 +27,9 @@ func explain(err error) explanation {
 	}
 	cause := fault.From(err)
 	switch cause.Cause {
-	case fault.Unauthenticated, fault.Lapsed:
+	case fault.Lapsed:
+		return explanation{sentence(cause.Message), "Sign in to the console again, and then press Approve."}
+	case fault.Unauthenticated:
 		return explanation{"This link has expired.", "A link lasts ten minutes. " + approveAgain}
 	case fault.ForgedContent:
 		return explanation{sentence(cause.Message), "The server may be compromised. Nothing was sent. Do not approve this in another way, and tell an admin."}

@@ -72,6 +72,9 @@ func parseLink(fragment string) (link, error) {
 		makesPasskey: values.Has("new"), user: values.Get("user"),
 	}
 	switch {
+	case l.makesPasskey && l.user == "":
+		return l, fault.New(fault.InvalidArgument, "the link does not say whose passkey to make").
+			WithHint("Go back to the console, and follow Make a passkey.")
 	case l.makesPasskey:
 		return l, id.UserName.Check(l.user)
 	case l.id == "" || l.token == "":

@@ -81,6 +81,7 @@ func TestThePageSaysWhyItCannotSign(t *testing.T) {
 		"a link names a server":  {asItIs, good + "&server=https://other.example.com", "This link has expired", back, server},
 		"no link":                {asItIs, "", "There is nothing to sign here", `href="` + server + `"`, ""},
 		"a damaged link":         {asItIs, "id=%zz", "The link is damaged", `href="` + server + `"`, ""},
+		"no name for a passkey":  {asItIs, "new", "does not say whose passkey", `href="` + server + `"`, ""},
 		"a name with a new line": {asItIs, "new&user=ana%0Aeve", "user name", `href="` + server + `"`, ""},
 		"no config":              {file("config.json", ""), good, "has no config.json", "", ""},
 		"a page for a config":    {file("config.json", "<html>"), good, "config.json is not valid", "", ""},
@@ -133,4 +134,11 @@ func TestOnlyASignatureThatNodesWouldCountIsKept(t *testing.T) {
 		testkit.Fails(t, err, "")
 		testkit.Contains(t, explain(err).What, says)
 	}
+}
+
+// A new link would not help.
+func TestLapsedRightsAreNotCalledAnExpiredLink(t *testing.T) {
+	got := explain(fault.New(fault.Lapsed, "the rights of ana have lapsed").WithHint("Sign in again with: deployctl login --sso"))
+	testkit.Equal(t, "what happened", got.What, "The rights of ana have lapsed.")
+	testkit.Contains(t, got.Next, "Sign in to the console again")
 }
