@@ -74,6 +74,10 @@ func TestATrustFileIsWrittenProposedAndRotated(t *testing.T) {
 	second := commit()
 	r.Countersign("reviewer", r.Proposal("admin", "trust", "propose", dir, "--yes"), "--wait").OK()
 	onNodes(second)
+
+	testkit.Files{"trust.yaml": "# edited by hand\n" + second}.WriteTo(t, r.Nodes[0].StateDir)
+	r.Countersign("reviewer2", r.Proposal("admin", "trust", "propose", dir, "--yes"), "--wait").OK()
+	onNodes(second)
 	r.AwaitTrust(second)
 	r.Countersign("reviewer2", r.Prepare("shop", "--rerun"), "--wait").OK()
 }

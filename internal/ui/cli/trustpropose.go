@@ -95,7 +95,8 @@ func (t *trustProposing) run(ctx context.Context, ask asking) error {
 		}
 	}
 	// The pin makes the proposal carry the very file that was checked here.
-	return t.prepare(ctx, &deployv1.ReconcileIntent{Project: t.project, Ref: t.commit, Pin: true}, ask)
+	// The rerun reaches a node that has this revision, but whose file was since changed by hand.
+	return t.prepare(ctx, &deployv1.ReconcileIntent{Project: t.project, Ref: t.commit, Pin: true, Rerun: true}, ask)
 }
 
 func (t *trustProposing) read(ctx context.Context, dir string) (err error) {
