@@ -13,8 +13,6 @@ import (
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
-var browseAs = scenario.BrowseAs
-
 func TestABrowserSignsInReadsADiffApprovesAndWatchesTheRollout(t *testing.T) {
 	r, provider := ssoShop(t, 2)
 	provider.Add("approver", "web-team")
@@ -53,7 +51,7 @@ func TestABrowserSignsInReadsADiffApprovesAndWatchesTheRollout(t *testing.T) {
 
 func TestAStalePagesApprovalIsRefusedWithTheReason(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
-	b := browseAs(t, r, "reviewer")
+	b := scenario.BrowseAs(t, r, "reviewer")
 	// As on a phone that has slept, the page learns nothing more.
 	openAsleep := func(p rig.Proposal) {
 		b.Open(r.Server.URL + "/proposals/" + p.ID)
@@ -86,7 +84,7 @@ func TestTheConsoleSteersRejectsAndShowsEveryPageOnAPhone(t *testing.T) {
 	const bait = `<img src=x onerror="document.title='run'">`
 	latch := scenario.LatchShop(t, r, `echo '<script>document.title="run"</script>'`)
 	r.Repo.Commit(bait+"\u202e"+strings.Repeat("long", 100), testkit.Files{"shop/" + bait: "</td>" + bait + strings.Repeat("wide", 100)})
-	b := browseAs(t, r, "reviewer")
+	b := scenario.BrowseAs(t, r, "reviewer")
 	b.Do(chromedp.EmulateViewport(375, 700))
 
 	rejected := r.Prepare("shop", "-m", bait, "--ticket", "javascript:alert(1)")

@@ -139,7 +139,7 @@ func TestOverHTTPSAPageVotesOnlyAsWhomItNamesAndLosesNoComment(t *testing.T) {
 func TestAnOpenPageSaysWhatKeepsItOrAChangeWaitingAndRecovers(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1, ExternalEtcd: true})
 	r.Server = r.AddServer()
-	p, b := r.Prepare("shop"), browseAs(t, r, "reviewer")
+	p, b := r.Prepare("shop"), scenario.BrowseAs(t, r, "reviewer")
 	keepsWhatTheReaderDid(t, r, b)
 	tapAgainBeforeTheAnswer(t, r)
 

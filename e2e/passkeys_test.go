@@ -80,7 +80,7 @@ func newLiar(t *testing.T, r *rig.Rig, truth, lie string) *httptest.Server {
 // makePasskey returns the user's phone, signed in to the console, and the line of the passkey that it has made.
 func makePasskey(t *testing.T, r *rig.Rig, user string) (rig.Phone, string) {
 	t.Helper()
-	phone := browseAs(t, r, user).AsPhone()
+	phone := scenario.BrowseAs(t, r, user).AsPhone()
 	phone.Press(`[href*="#new"]`)
 	phone.Await("#page", "Make a passkey for "+user)
 	phone.Type("#touch", kb.Enter)

@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
@@ -15,7 +16,7 @@ func TestABrowserPreparesADeployReadsItsPlanAndProposesIt(t *testing.T) {
 	r.Repo.Git("branch", "release", r.Repo.Commit("Release the second version", testkit.Files{"shop/version": "v2"}))
 	r.Repo.Commit("Go on", testkit.Files{"shop/version": "unreleased"})
 
-	b := browseAs(t, r, "author")
+	b := scenario.BrowseAs(t, r, "author")
 	b.Open(r.Server.URL + "/projects/shop")
 	b.Press("#to-prepare")
 	b.Type("#ref", "release")

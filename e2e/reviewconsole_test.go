@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-deploy/countersign/internal/dev/rig"
+	"github.com/countersign-deploy/countersign/internal/dev/scenario"
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
 )
 
@@ -37,7 +38,7 @@ func TestAChangeOf41FilesIsAFewScreensOnAPhone(t *testing.T) {
 	r.Deploy("shop")
 	r.Repo.Commit("Move the sites", manyFiles(8081))
 	page := r.Server.URL + "/proposals/" + r.Prepare("shop", "--var", "word=two   spaces").ID
-	b := browseAs(t, r, "reviewer")
+	b := scenario.BrowseAs(t, r, "reviewer")
 	holds := func(what, script string) {
 		t.Helper()
 		testkit.Eventually(t, what, func() bool { return b.Eval(script) == "true" })

@@ -18,7 +18,7 @@ func TestAnOpenConfirmationClosesWhenARollbackBegins(t *testing.T) {
 	letFail, letGoBack := s.Mark("hold-v2-node-1"), s.Mark("hold-v1-node-1")
 	bad := s.Launch("shop")
 
-	b := browseAs(t, s.Rig, "reviewer")
+	b := scenario.BrowseAs(t, s.Rig, "reviewer")
 	b.Open(s.Server.URL + "/proposals/" + bad.ID + "/rollout")
 	b.Type("#cancel", kb.Enter)
 	b.Await("#controls", "Yes, cancel the rollout")

@@ -17,7 +17,7 @@ func TestABrowserPreparesApprovesFollowsAndRetriesATrain(t *testing.T) {
 	s.Deployed("db api,worker")
 	s.Release("v2", nil)
 	letGo, heal := s.Mark("hold-db-v2"), s.Mark("sick-api-v2")
-	b := browseAs(t, s.Rig, "author")
+	b := scenario.BrowseAs(t, s.Rig, "author")
 	b.Press(`nav [href="/trains"]`)
 	b.Type("#stages-field", "db api@1.4.2,worker")
 	b.Press("#prepare")
