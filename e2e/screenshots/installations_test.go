@@ -100,7 +100,7 @@ func TestOrdinary(t *testing.T) {
 	c.shootProject("checkout-prod")
 	c.shoot("promotion-plan", "/projects/mailer-staging/promote?from=mailer-dev")
 	c.Open(c.server + "/trains")
-	c.Type("#stages", "search-dev@3.7.0 search-prod@3.7.0"+kb.Enter)
+	c.Type("#stages-field", "search-dev@3.7.0 search-prod@3.7.0"+kb.Enter)
 	c.Await("#propose")
 	c.shootOpenPage("train-plan")
 	c.shoot("node", "/nodes/node-3")
