@@ -60,7 +60,8 @@ func TestTheConsoleProposesExactlyThePlanThatItShowed(t *testing.T) {
 	// A form from before a sign-in comes back as it was typed, and only a person sends it again.
 	unsent := formAround(t, shown, "propose", "action=propose&message=unsent&ticket=OPS-1")
 	author.Get(prepare+"?"+unsent.Encode()).Is(t, http.StatusOK, "Propose to deploy")
-	unsent.Set("form_token", "of-an-earlier-session")
+	unsent.Set("form_token", scenario.VisitAs(t, r, "author").FormToken())
+	unsent.Del("vars") // a form that has any is never kept
 	author.Post(prepare, unsent).Is(t, http.StatusForbidden)
 	author.Get(prepare).Is(t, http.StatusOK, "Propose to deploy 1.4.2", "unsent</textarea>")
 	testkit.Equal(t, "the proposals so far", r.Query(proposals), "1")
