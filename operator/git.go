@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -67,20 +68,24 @@ func (s *Service) watchGit(ctx context.Context) {
 // poll asks git about one project. It returns why no proposal could be made, if that is so. The error is the server's
 // own.
 func (s *Service) poll(ctx context.Context, project db.Project, makeWay func()) (fault.Reason, error) {
-	if err := s.store.Autocommit().BeginLook(ctx, project.ID); err != nil {
-		return "", err
+	end := func(why string, again bool) error {
+		return s.store.Autocommit().EndLook(ctx, db.EndLookParams{
+			ID: project.ID, WasDue: project.LookAt, LookError: why, Again: again,
+		})
 	}
 	err := panics.Catch(func() error { return s.proposeFromGit(ctx, project, makeWay) })
 	if err == nil {
-		return "", s.store.Autocommit().EndLook(ctx, "", false, project.ID)
+		return "", end("", false)
 	}
 	f := fault.From(err)
-	class := f.Cause.Class()
-	if class == fault.ClassFailed || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return f.Cause, err
 	}
-	again := class == fault.ClassUnreachable || class == fault.ClassHeld
-	return f.Cause, s.store.Autocommit().EndLook(ctx, text.Storable(f.Message, 2000), again, project.ID)
+	class := f.Cause.Class()
+	if class == fault.ClassFailed {
+		return f.Cause, errors.Join(err, end(project.LookError, true))
+	}
+	return f.Cause, end(text.Storable(f.Message, 2000), class == fault.ClassUnreachable || class == fault.ClassHeld)
 }
 
 // prepareChange returns nil if git has nothing new for the project.

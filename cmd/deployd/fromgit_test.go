@@ -18,7 +18,7 @@ func TestPollingProposesWhatHasChangedOnce(t *testing.T) {
 	r := shop(t, rig.Options{Nodes: 1})
 	r.Project("shop", "--poll", "1s")
 	anotherLook := func() {
-		for range 3 {
+		for range 2 { // the first to end may have begun before
 			last := r.Query("SELECT look_at FROM projects")
 			testkit.Eventually(t, "git is asked again", func() bool { return r.Query("SELECT look_at FROM projects") != last })
 		}
@@ -41,6 +41,29 @@ func TestPollingProposesWhatHasChangedOnce(t *testing.T) {
 	r.Repo.Commit("Break it", testkit.Files{"shop/deploy.yaml": "["})
 	r.AwaitStatus("shop", "no proposal could be made from git: shop/deploy.yaml")
 	testkit.Equal(t, "proposals", r.Query("SELECT count(*) FROM proposals"), "3")
+}
+
+func TestALookAtGitThatDoesNotEndWellIsMadeAgain(t *testing.T) {
+	r := shop(t, rig.Options{Nodes: 1})
+	r.Project("shop", "--poll", "1s")
+	scenario.AwaitProposalOf(r, r.Repo.Git("rev-parse", "HEAD"))
+
+	r.Exec("ALTER TABLE proposals ADD CONSTRAINT no_more CHECK (state <> 'pending') NOT VALID")
+	failed := r.Repo.Commit("Release v2", testkit.Files{"shop/version": "v2"})
+	r.Server.AwaitLog("cannot look for changes in git")
+	r.Exec("ALTER TABLE proposals DROP CONSTRAINT no_more")
+	scenario.AwaitProposalOf(r, failed)
+
+	unlock := testkit.Lock(t, r.Database, "LOCK TABLE proposals IN SHARE MODE")
+	cutShort := r.Repo.Commit("Release v3", testkit.Files{"shop/version": "v3"})
+	testkit.Eventually(t, "the look waits to propose", func() bool {
+		return r.Query(`SELECT count(*) FROM pg_stat_activity
+			WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%INSERT INTO proposals%'`) == "1"
+	})
+	r.Server.Stop()
+	unlock()
+	r.Server.Start()
+	scenario.AwaitProposalOf(r, cutShort)
 }
 
 // The headers are as GitHub, GitLab, Gitea and Bitbucket document them. A system test has the real Gitea.

@@ -312,7 +312,7 @@ func TestPollingLeavesATrainsReleaseToTheTrain(t *testing.T) {
 	polls := map[string]bool{}
 	testkit.Eventually(t, "git has been asked twice", func() bool {
 		polls[s.Query("SELECT look_at FROM projects WHERE name = 'web'")] = true
-		return len(polls) > 3
+		return len(polls) > 2
 	})
 	next := s.Repo.Commit("Mend the web", testkit.Files{"web/index": "mended"})
 	scenario.AwaitProposalOf(s.Rig, next)

@@ -34,13 +34,10 @@ UPDATE projects SET look_at = now() WHERE id = $1;
 -- name: DueLooks :many
 SELECT * FROM projects WHERE look_at <= now() AND archived_at IS NULL ORDER BY look_at;
 
--- name: BeginLook :exec
--- A look that is cut short is made again, and a push that comes during one makes the next due at once.
-UPDATE projects SET look_at = now() + interval '5 minutes' WHERE id = $1;
-
 -- name: EndLook :exec
+-- A look stays due until it ends, so one that is cut short is made again. A push during it has moved look_at, which then stays.
 UPDATE projects SET look_error = @look_error, look_at = CASE
-    WHEN look_at <= now() THEN look_at
+    WHEN look_at IS DISTINCT FROM sqlc.narg(was_due) THEN look_at
     WHEN poll_seconds > 0 THEN now() + make_interval(secs => poll_seconds)
     WHEN @again::boolean THEN now() + interval '1 minute' END
 WHERE id = @id;

@@ -38,16 +38,6 @@ func (q *Queries) AbandonedNodes(ctx context.Context, projectID int64) ([]string
 	return items, nil
 }
 
-const beginLook = `-- name: BeginLook :exec
-UPDATE projects SET look_at = now() + interval '5 minutes' WHERE id = $1
-`
-
-// A look that is cut short is made again, and a push that comes during one makes the next due at once.
-func (q *Queries) BeginLook(ctx context.Context, argID int64) error {
-	_, err := q.db.Exec(ctx, beginLook, argID)
-	return err
-}
-
 const carry = `-- name: Carry :exec
 UPDATE projects SET carried_vars = $2, carried_placement = $3 WHERE id = $1
 `
@@ -159,14 +149,27 @@ func (q *Queries) DueLooks(ctx context.Context) ([]Project, error) {
 
 const endLook = `-- name: EndLook :exec
 UPDATE projects SET look_error = $1, look_at = CASE
-    WHEN look_at <= now() THEN look_at
+    WHEN look_at IS DISTINCT FROM $2 THEN look_at
     WHEN poll_seconds > 0 THEN now() + make_interval(secs => poll_seconds)
-    WHEN $2::boolean THEN now() + interval '1 minute' END
-WHERE id = $3
+    WHEN $3::boolean THEN now() + interval '1 minute' END
+WHERE id = $4
 `
 
-func (q *Queries) EndLook(ctx context.Context, lookError string, again bool, iD int64) error {
-	_, err := q.db.Exec(ctx, endLook, lookError, again, iD)
+type EndLookParams struct {
+	LookError string
+	WasDue    *time.Time
+	Again     bool
+	ID        int64
+}
+
+// A look stays due until it ends, so one that is cut short is made again. A push during it has moved look_at, which then stays.
+func (q *Queries) EndLook(ctx context.Context, arg EndLookParams) error {
+	_, err := q.db.Exec(ctx, endLook,
+		arg.LookError,
+		arg.WasDue,
+		arg.Again,
+		arg.ID,
+	)
 	return err
 }
 
