@@ -31,6 +31,13 @@ func UntilSignal(run func(context.Context, Process) int) int {
 	return run(ctx, OS())
 }
 
+var commonCommands = []func(root *cobra.Command) *cobra.Command{versionCommand}
+
+// AddToEvery gives every program one more command. Call it only from an init function.
+func AddToEvery(newCommand func(root *cobra.Command) *cobra.Command) {
+	commonCommands = append(commonCommands, newCommand)
+}
+
 // Run runs a command tree, and returns the exit code.
 func (p Process) Run(ctx context.Context, root *cobra.Command, report func(*fault.Error)) int {
 	root.SetArgs(append([]string{}, p.Args...)) // for nil, cobra would read the real ones
@@ -39,7 +46,9 @@ func (p Process) Run(ctx context.Context, root *cobra.Command, report func(*faul
 	root.SetErr(p.Stderr)
 	root.Version = version.Version
 	root.SilenceErrors, root.SilenceUsage, root.DisableSuggestions = true, true, true
-	root.AddCommand(manCommand(root), versionCommand(root))
+	for _, newCommand := range commonCommands {
+		root.AddCommand(newCommand(root))
+	}
 	ran := false
 	eachCommand(root, func(cmd *cobra.Command) {
 		if run := cmd.RunE; run != nil {

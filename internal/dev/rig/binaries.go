@@ -42,8 +42,12 @@ func Bin(t testing.TB, name string) string {
 		if binaries.dir = *keepIn; binaries.dir == "" {
 			binaries.dir, binaries.err = os.MkdirTemp("", "countersign-bin")
 		}
+		tags := "-tags=manpages" // tests read the manual's pages
+		if _, isBenchmark := t.(*testing.B); isBenchmark {
+			tags = "-tags="
+		}
 		if binaries.err == nil {
-			binaries.err = Build(t.Context(), binaries.dir, module+"/cmd/...", module+"/e2e/etcd")
+			binaries.err = Build(t.Context(), binaries.dir, tags, module+"/cmd/...", module+"/e2e/etcd")
 		}
 	})
 	testkit.Must(t, binaries.err)
