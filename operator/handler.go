@@ -33,6 +33,8 @@ import (
 const (
 	maxRequest = 4 << 20
 	maxSignIn  = 64 << 10
+	// minCompressed leaves alone an answer that fits in one packet anyway.
+	minCompressed = 1 << 10
 )
 
 var serviceNames = []string{
@@ -74,7 +76,7 @@ type (
 // push webhooks and sign-ins, which bring proofs of their own.
 func (s *Service) Handler() http.Handler {
 	bounded := connect.WithReadMaxBytes(maxRequest)
-	open := connect.WithHandlerOptions(bounded,
+	open := connect.WithHandlerOptions(bounded, connect.WithCompressMinBytes(minCompressed),
 		connect.WithInterceptors(connect.UnaryInterceptorFunc(s.timed), s.errors()),
 		connect.WithCodec(checkedCodec{"proto", proto.Marshal, proto.Unmarshal}),
 		connect.WithCodec(checkedCodec{"json", protojson.Marshal, unmarshalJSON}),
