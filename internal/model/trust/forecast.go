@@ -155,19 +155,12 @@ func (r Report) checkChange(project string, approvals []signed.Approval, now tim
 		return err
 	}
 	found, _ := r.File.ruleFor(project)
-	var approvers people
+	t := tally{file: r.File, rule: found}
 	for _, a := range approvals {
-		s, err := r.File.signerFor(found, a.Key, a.Purpose, now)
-		if err != nil || a.CheckOrigin(r.File.SigningOrigin) != nil {
-			continue
-		}
-		if a.Purpose == signed.ForBreakGlass {
-			return nil
-		}
-		approvers.add(s)
+		t.add(a, now, now)
 	}
-	if approvers.count >= found.Threshold {
+	if t.isEnough() {
 		return nil
 	}
-	return fmt.Errorf("the trust file asks for %s, and it has %d", text.Count(found.Threshold, "signature"), approvers.count)
+	return fmt.Errorf("the trust file asks for %s, and it has %d", text.Count(found.Threshold, "signature"), t.approvers.count)
 }

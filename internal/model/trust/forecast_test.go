@@ -21,7 +21,9 @@ func TestOnlyMostOfTheNodesHoldAChange(t *testing.T) {
 	one, two := file(rule{Match: project, Threshold: 1}), file(rule{Match: project, Threshold: 2, BreakGlass: []string{"sos"}})
 	by := func(purpose signed.Purpose, keys ...signed.Fingerprint) (all []signed.Approval) {
 		for _, key := range keys {
-			all = append(all, signed.Approval{Subject: signed.Subject{Project: project}, Purpose: purpose, Key: key})
+			all = append(all, signed.Approval{
+				Subject: signed.Subject{Project: project}, Purpose: purpose, Key: key, Expires: time.Now().Add(time.Hour),
+			})
 		}
 		return all
 	}

@@ -59,34 +59,57 @@ func (f *File) EverSigned(subject signed.Subject, statements []signed.Statement,
 	return err == nil && f.checkSignatures(r, subject, statements, now, time.Time{}) == nil
 }
 
-// checkSignatures wants the rule's threshold of people, or one who breaks the glass, whose approvals last beyond a time.
+// checkSignatures wants enough approvals that last beyond a time.
 func (f *File) checkSignatures(r rule, subject signed.Subject, statements []signed.Statement, now, beyond time.Time) error {
-	var approvers people
-	var flaws []string
-	reason := fault.Untrusted
+	t := tally{file: f, rule: r}
 	for _, statement := range statements {
-		a, err := statement.Approval(subject)
-		if err == nil {
-			err = a.CheckOrigin(f.SigningOrigin)
+		if a, err := statement.Approval(subject); err != nil {
+			t.discount(err)
+		} else {
+			t.add(a, now, beyond)
 		}
-		if err != nil {
-			flaws = append(flaws, "one does not count, as "+err.Error())
-			continue
-		}
-		switch s, err := f.signerFor(r, a.Key, a.Purpose, now); {
-		case err != nil:
-			flaws = append(flaws, err.Error())
-		case !a.Expires.After(beyond):
-			reason, flaws = fault.SignatureExpired, append(flaws, fmt.Sprintf("that of %s expired at %s", s.name(), a.Expires.Format(time.RFC3339)))
-		case a.Purpose == signed.ForBreakGlass:
+		if t.isEnough() {
 			return nil
-		case !approvers.add(s):
-			flaws = append(flaws, s.name()+" signed twice")
 		}
 	}
-	if approvers.count >= r.Threshold {
-		return nil
+	reason := fault.Untrusted
+	if t.someExpired {
+		reason = fault.SignatureExpired
 	}
-	count := fmt.Sprintf("the trust file asks for %s, and the revision has %d", text.Count(r.Threshold, "signature"), approvers.count)
-	return fault.New(reason, "%s", strings.Join(append([]string{count}, flaws[:min(len(flaws), maxFlaws)]...), "; "))
+	count := fmt.Sprintf("the trust file asks for %s, and the revision has %d", text.Count(r.Threshold, "signature"), t.approvers.count)
+	return fault.New(reason, "%s", strings.Join(append([]string{count}, t.flaws[:min(len(t.flaws), maxFlaws)]...), "; "))
+}
+
+// tally counts the approvals of one change. A node decides by it, and the server foresees that with it.
+type tally struct {
+	file *File
+	rule rule
+
+	approvers               people
+	brokeGlass, someExpired bool
+	flaws                   []string
+}
+
+// isEnough wants the rule's threshold of people, or one who breaks the glass.
+func (t *tally) isEnough() bool { return t.brokeGlass || t.approvers.count >= t.rule.Threshold }
+
+func (t *tally) discount(why error) { t.flaws = append(t.flaws, "one does not count, as "+why.Error()) }
+
+// add takes an approval whose signature has been verified.
+func (t *tally) add(a signed.Approval, now, beyond time.Time) {
+	if err := a.CheckOrigin(t.file.SigningOrigin); err != nil {
+		t.discount(err)
+		return
+	}
+	switch s, err := t.file.signerFor(t.rule, a.Key, a.Purpose, now); {
+	case err != nil:
+		t.flaws = append(t.flaws, err.Error())
+	case !a.Expires.After(beyond):
+		t.someExpired = true
+		t.flaws = append(t.flaws, fmt.Sprintf("that of %s expired at %s", s.name(), a.Expires.Format(time.RFC3339)))
+	case a.Purpose == signed.ForBreakGlass:
+		t.brokeGlass = true
+	case !t.approvers.add(s):
+		t.flaws = append(t.flaws, s.name()+" signed twice")
+	}
 }
