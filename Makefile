@@ -8,9 +8,9 @@ export COUNTERSIGN_TOOLS := $(TOOLS)
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache$(CURDIR)
 
 # As in a release. These, and the packages of the system tests, then compile each dependency once between them.
-lint chaos failover screenshots: export CGO_ENABLED := 0
+lint upgrade chaos failover screenshots: export CGO_ENABLED := 0
 
-.PHONY: build signer dist vulncheck demo test-fast test test-system chaos failover bench screenshots fuzz lint generate check-generated clean
+.PHONY: build signer dist vulncheck demo test-fast test test-system upgrade chaos failover bench screenshots fuzz lint generate check-generated clean
 
 build: signer ## bin/deployd, bin/deployctl, bin/node-agent, bin/deploybot, and the signing page
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -57,6 +57,10 @@ test: ## all tests that need no root, with the race detector
 test-system: ## tests that need root: Docker engines in network namespaces, a systemd host, and the other programs of docs/reference/testing.md
 	@scripts/get postgres postgres-18 pgbouncer git ssh curl cc docker old-compose servers gitea vault systemd-host first-agent balancer nfpm sandbox tofu ansible chromium
 	$(WITH_TOOLS) go test $(RACE) -count=1 -parallel 3 -timeout 30m -tags system ./e2e/system/
+
+upgrade: ## a running installation of the first release, through the steps in CHANGELOG.md; needs git's history
+	@scripts/get postgres git ssh first-release
+	$(GO_TEST) -tags system -v ./e2e/upgrade -first $(TOOLS)/first-release
 
 SEED   ?= 1
 FAULTS ?= 54
