@@ -107,14 +107,14 @@ func TestAScheduleRunsOnceForEachDueTime(t *testing.T) {
 		return n.Query("SELECT excused_at - awaited_at FROM schedules") == "00:59:00"
 	})
 	n.setClock(4, "05:00")
-	n.AwaitStatus("shop", "runbook backup is failing: the run due at 2027-01-04 03:15 CET is still waiting")
+	n.AwaitStatus("shop", "runbook backup is failing: the run due at 2027-01-04 03:15 CET (+01:00) is still waiting")
 	release()
 	n.AwaitStatus("shop", "Project shop: deployed Source", "succeeded, due 2027-01-04 03:15 CET")
 
 	// After an outage, only the latest runs.
 	n.setClock(8, "04:00")
 	n.AwaitStatus("shop", "Project shop: deployed Source", "succeeded, due 2027-01-08 03:15 CET")
-	n.Ctl("admin", "audit", "list", "--kind", "schedule.missed").OK("missed 3 runs due from 2027-01-05 03:15 CET")
+	n.Ctl("admin", "audit", "list", "--kind", "schedule.missed").OK("missed 3 runs due from 2027-01-05 03:15 CET (+01:00)")
 	testkit.Equal(t, "backups", n.backups(), "1 1 2 2")
 
 	// A stop ends the schedule, and the next deploy owes nothing for the time between.
@@ -138,11 +138,11 @@ func TestAFailedOrMissedRunIsReportedUntilOneSucceeds(t *testing.T) {
 
 	mend := n.put("broken")
 	n.setClock(2, "03:15")
-	n.AwaitStatus("shop", "a schedule is failing", "the run due at 2027-01-02 03:15 CET did not succeed", "db.internal is full")
+	n.AwaitStatus("shop", "a schedule is failing", "the run due at 2027-01-02 03:15 CET (+01:00) did not succeed", "db.internal is full")
 	monitor.Get("/metrics").Is(t, http.StatusOK, failing+"1")
 	testkit.Contains(t, n.Ctl("admin", "doctor").Stdout, "the scheduled runbook backup of shop is failing")
 	n.setClock(3, "04:16")
-	n.AwaitStatus("shop", "missed the run due at 2027-01-03 03:15 CET: no server could start it within 1h")
+	n.AwaitStatus("shop", "missed the run due at 2027-01-03 03:15 CET (+01:00): no server could start it within 1h")
 
 	mend()
 	n.Ctl("admin", "grant", "add", "author", "on_call").OK()

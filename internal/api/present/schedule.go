@@ -8,7 +8,6 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/api/wire"
 	"github.com/countersign-deploy/countersign/internal/model/expr"
-	"github.com/countersign-deploy/countersign/internal/model/schedule"
 	deployv1 "github.com/countersign-deploy/countersign/proto/deploy/v1"
 )
 
@@ -46,5 +45,5 @@ func inZoneOf(s *deployv1.Schedule, at *timestamppb.Timestamp) string {
 	if err != nil {
 		zone = time.UTC // a later server may know more zones
 	}
-	return schedule.Words(at.AsTime().In(zone))
+	return at.AsTime().In(zone).Format("2006-01-02 15:04 MST")
 }

@@ -106,7 +106,7 @@ func (m *Missed) add(due time.Time) {
 	m.Count++
 }
 
-// String words it as in "3 runs due from 2027-01-04 03:00 CET".
+// String words it as in "3 runs due from 2027-01-04 03:00 CET (+01:00)".
 func (m Missed) String() string {
 	switch {
 	case m.Count == 1:
@@ -117,5 +117,10 @@ func (m Missed) String() string {
 	return fmt.Sprintf("%d runs due from %s", m.Count, Words(m.First))
 }
 
-// Words writes a due time as its zone's clock shows it.
-func Words(due time.Time) string { return due.Format("2006-01-02 15:04 MST") }
+// Words writes a due time as its zone's clock shows it. The offset lets a reader in another zone convert it.
+func Words(due time.Time) string {
+	if name, _ := due.Zone(); name == "UTC" {
+		return due.Format("2006-01-02 15:04 MST")
+	}
+	return due.Format("2006-01-02 15:04 MST (-07:00)")
+}

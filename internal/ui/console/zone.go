@@ -34,10 +34,11 @@ func (v *visit) Now() time.Time { return time.Now().In(v.Zone()) }
 const momentLayout = time.DateTime + " MST"
 
 // The server words a time in one of these ways, after a preposition. Its sentences are stored, and are the same for
-// every reader. A time that names a zone only by its letters cannot be converted, and says where it is anyway.
+// every reader. Each has an offset, since a zone's letters alone could not be converted.
 var (
 	wordedLayouts = []string{
-		time.RFC3339, "Mon 2006-01-02 15:04:05 UTC", "2006-01-02 15:04 UTC", "Mon 2006-01-02 15:04 (-07:00)",
+		time.RFC3339, "Mon 2006-01-02 15:04:05 UTC", "2006-01-02 15:04 UTC",
+		"Mon 2006-01-02 15:04 (-07:00)", "2006-01-02 15:04 (-07:00)",
 	}
 	wordedTime = regexp.MustCompile(`\b(at|until|since|from|for|of) ((?:[A-Z][a-z]{2} )?\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)` +
 		`(?: \S+( \([+-]\d\d:\d\d\))|(Z\b|[+-]\d\d:\d\d| UTC\b))`)

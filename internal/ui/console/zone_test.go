@@ -2,12 +2,18 @@ package console
 
 import (
 	"testing"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/dev/testkit"
+	"github.com/countersign-deploy/countersign/internal/model/schedule"
 )
 
 func TestASentencesTimesAreInTheReadersZone(t *testing.T) {
+	due := time.Date(2030, 1, 31, 18, 0, 0, 0, time.UTC)
 	for sentence, want := range map[string]string{
+		schedule.Missed{First: due.In(zoneNamed("Europe/Berlin")), Count: 1}.String():  "the run due at 2030-02-01 03:00:00 JST",
+		schedule.Missed{First: due.In(zoneNamed("Asia/Kathmandu")), Count: 2}.String(): "2 runs due from 2030-02-01 03:00:00 JST",
+
 		"the token expired at 2030-01-31T23:30:00Z":                        "the token expired at 2030-02-01 08:30:00 JST",
 		"signed, until 2030-01-31T23:30:00+01:00, at 2030-01-01T00:00:00Z": "signed, until 2030-02-01 07:30:00 JST, at 2030-01-01 09:00:00 JST",
 		"it is scheduled for Thu 2030-01-31 23:30:00 UTC":                  "it is scheduled for 2030-02-01 08:30:00 JST",

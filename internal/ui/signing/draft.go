@@ -178,9 +178,9 @@ func (s Signer) expiry(p *deployv1.Proposal) (time.Time, error) {
 	return expires, nil
 }
 
-// moment shows a time in the reader's zone, and names the zone.
+// moment shows a time in the reader's zone, and names the zone. In a browser, Go names each zone by its offset, as UTC+1.
 func (s Signer) moment(t time.Time) string {
-	return t.In(s.Now().Location()).Format("2006-01-02 15:04:05 MST")
+	return strings.TrimSuffix(t.In(s.Now().Location()).Format("2006-01-02 15:04:05 MST"), "+0")
 }
 
 // Accept says whether a passkey's signature of the draft may be sent. A server that gave the caller another signer's

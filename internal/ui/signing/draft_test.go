@@ -3,6 +3,7 @@ package signing
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-deploy/countersign/internal/base/digest"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
@@ -143,4 +144,11 @@ func TestAProposalThatHasEndedGetsNoDraft(t *testing.T) {
 	_, err := s.signer().Draft(t.Context(), "p-1", "")
 	testkit.Equal(t, "the reason", fault.From(err).Cause, fault.Closed)
 	testkit.Fails(t, err, "p-1 is withdrawn")
+}
+
+func TestABrowsersZoneIsNamedAsPeopleWriteIt(t *testing.T) {
+	for name, want := range map[string]string{"UTC+0": "UTC", "UTC+10": "UTC+10"} {
+		at := time.Date(2030, 1, 31, 18, 0, 0, 0, time.FixedZone(name, 0))
+		testkit.Equal(t, name, Signer{Now: func() time.Time { return at }}.moment(at), "2030-01-31 18:00:00 "+want)
+	}
 }
