@@ -17,19 +17,23 @@ const (
 )
 
 type projectsPage struct {
-	Projects    []*deployv1.Project
-	Pager       pager
-	UnknownApps []*deployv1.UnknownApp
+	Projects      []*deployv1.Project
+	Pager         pager
+	UnknownApps   []*deployv1.UnknownApp
+	ShowsArchived bool
 }
 
 func (c *console) projects(v *visit) error {
 	c.follow(v, "", statusKinds)
-	projects, unknown, err := c.allProjects(v, &deployv1.ListProjectsRequest{Org: v.Org})
+	page := projectsPage{ShowsArchived: v.Param("show") == "archived"}
+	projects, unknown, err := c.allProjects(v, &deployv1.ListProjectsRequest{Org: v.Org, IncludeArchived: page.ShowsArchived})
 	if err != nil {
 		return err
 	}
-	projects = slices.DeleteFunc(projects, func(p *deployv1.Project) bool { return !projectMatches(p, v.Param("find")) })
-	page := projectsPage{UnknownApps: unknown}
+	projects = slices.DeleteFunc(projects, func(p *deployv1.Project) bool {
+		return (p.GetArchivedAt() != nil) != page.ShowsArchived || !projectMatches(p, v.Param("find"))
+	})
+	page.UnknownApps = unknown
 	page.Projects, page.Pager = cutPage(v, "page", projects, pageSize)
 	return v.render("projects", "Projects", page)
 }
