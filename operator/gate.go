@@ -94,12 +94,12 @@ func settleAll(ctx context.Context, tx *store.Tx, at policy.Scope) error {
 }
 
 // refuseUnlessOpen says why nobody can vote on a proposal any more, or withdraw it.
-func refuseUnlessOpen(ctx context.Context, tx *store.Tx, p db.Proposal) error {
+func refuseUnlessOpen(ctx context.Context, q db.Reader, p db.Proposal) error {
 	again := policy.AgainHint(store.WholeOf(p))
 	if p.State == db.ProposalStateRejected || p.State == db.ProposalStateWithdrawn {
 		again = "Prepare the change again."
 	}
-	now, err := tx.Now(ctx)
+	now, err := q.Now(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -107,7 +107,8 @@ func refuseUnlessOpen(ctx context.Context, tx *store.Tx, p db.Proposal) error {
 		return fault.New(fault.Dispatched, "proposal %s has already been dispatched", p.ID).
 			WithHint("Follow it with deployctl wait %[1]s, or stop it with: deployctl cancel %[1]s", p.ID)
 	case p.ClosedAt != nil:
-		return fault.New(fault.Reason(p.Reason), "proposal %s is %s: %s", p.ID, p.State, p.Detail).WithHint("%s", again)
+		return fault.New(fault.Reason(p.Reason), "proposal %s is %s", p.ID, text.StateWith(string(p.State), p.Detail)).
+			WithHint("%s", again)
 	case !now.Before(p.ExpiresAt):
 		return fault.New(fault.Expired, "proposal %s has expired", p.ID).WithHint("%s", again)
 	}

@@ -115,7 +115,7 @@ func TrainStanding(t *deployv1.Train) string {
 	words := stateOf(t).Words()
 	switch {
 	case t.GetDetail() != "":
-		words += ": " + t.GetDetail()
+		words = text.StateWith(words, t.GetDetail())
 	case t.GetStage() > 0 && stateOf(t) != train.Succeeded:
 		// The server leaves the detail out for a caller who may not see every member.
 		words += fmt.Sprintf(" at stage %d of %d", t.GetStage(), len(t.GetStages()))

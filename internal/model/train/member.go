@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/base/fault"
 	"github.com/countersign-deploy/countersign/internal/base/id"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 )
 
@@ -81,7 +82,7 @@ func (m Member) describeDrop() string {
 	if m.Dropped == fault.StaleRevision {
 		return fmt.Sprintf("%s is stale: %s", m, m.DroppedDetail)
 	}
-	return fmt.Sprintf("%s ended as %s: %s", m, m.Dropped, m.DroppedDetail)
+	return fmt.Sprintf("%s ended as %s", m, text.StateWith(string(m.Dropped), m.DroppedDetail))
 }
 
 func (m Member) describeFailure() string {

@@ -95,7 +95,7 @@ func card(p *deployv1.Proposal, to links) layout {
 func standing(p *deployv1.Proposal) []string {
 	stage := marked(present.State(present.Stage(p)))
 	if detail := cmp.Or(present.Outcome(p.GetRollout()), p.GetDetail()); detail != "" {
-		stage += ": " + text.Storable(text.Line(detail), 600)
+		stage += text.AfterState(present.Stage(p), text.Storable(text.Line(detail), 600))
 	}
 	lines := []string{stage}
 	if p.GetKind() == deployv1.Kind_KIND_CHECK {

@@ -88,7 +88,8 @@ func trainStanding(t *deployv1.Train) []string {
 	members := present.SeenMembers(t)
 	stands := present.Said{Tone: present.TrainState(t).Tone, Text: present.TrainStanding(t)}
 	if t.GetDetail() == "" && t.GetStartedAt() == nil && !present.TrainIsOpen(t) {
-		stands.Text += ": " + members[0].GetDetail() // which, unlike the train's, names no other project
+		// A member's detail, unlike the train's, names no other project.
+		stands.Text = text.StateWith(stands.Text, members[0].GetDetail())
 	}
 	lines := []string{text.Storable(text.Line(marked(stands)), 900), strings.TrimSuffix("Requested by "+t.GetRequester()+", "+present.TrainOrigin(t), ", ")}
 	lines = append(lines, drainLines(t)...)

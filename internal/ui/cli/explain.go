@@ -105,7 +105,7 @@ func (a *app) explain(which string, receipts []*deployv1.Receipt) error {
 }
 
 func outcomeOf(outcome audit.Outcome, detail string) []span {
-	return []span{state(spaced(outcome)), normal.of(strings.TrimSuffix(": "+detail, ": "))}
+	return []span{state(spaced(outcome)), normal.of(text.AfterState(spaced(outcome), detail))}
 }
 
 func (p *printer) asked(requester, message, ticket string) {

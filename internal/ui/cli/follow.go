@@ -212,7 +212,7 @@ func verdict(p *deployv1.Proposal) error {
 		}
 		return nil
 	case deployv1.RolloutState_ROLLOUT_STATE_UNSPECIFIED:
-		ended := fault.New(fault.Reason(p.GetReason()), "%s is %s: %s", p.GetId(), present.Stage(p), p.GetDetail())
+		ended := fault.New(fault.Reason(p.GetReason()), "%s is %s", p.GetId(), text.StateWith(present.Stage(p), p.GetDetail()))
 		if p.GetInDoubt() {
 			return ended.WithHint("It may have run in the history that was lost. See what each node has with: deployctl status %s", p.GetProject())
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-deploy/countersign/internal/backend/db"
 	"github.com/countersign-deploy/countersign/internal/base/fault"
+	"github.com/countersign-deploy/countersign/internal/base/text"
 	"github.com/countersign-deploy/countersign/internal/model/rollout"
 	"github.com/countersign-deploy/countersign/internal/model/schedule"
 	"github.com/countersign-deploy/countersign/store"
@@ -49,7 +50,8 @@ func noteEnd(ctx context.Context, tx *store.Tx, row db.EndedScheduledRunsRow, no
 		return err
 	}
 	due := times.Local(run.DueAt)
-	found := missed(schedule.Missed{First: due, Count: 1}, fmt.Sprintf("%s is %s: %s", run.ProposalID, p.Proposal.State, p.Proposal.Detail))
+	found := missed(schedule.Missed{First: due, Count: 1},
+		fmt.Sprintf("%s is %s", run.ProposalID, text.StateWith(string(p.Proposal.State), p.Proposal.Detail)))
 	if state == schedule.Failed {
 		why := strings.TrimSuffix(row.RolloutDetail+". Cause: "+row.FirstFailure, ". Cause: ")
 		found = trouble{words: fmt.Sprintf("the run due at %s did not succeed: %s", schedule.Words(due), why)}
